@@ -1,0 +1,73 @@
+//! A conversation with a model, in no provider's format.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sidekeep_protocol::CallId;
+use sidekeep_protocol::facts::{Api, Finish, Opaque, Usage};
+
+use crate::ToolSpec;
+
+/// Everything in a request but its messages: a `ContextEpoch` with its blobs read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    pub api: Api,
+    pub provider: String,
+    /// The provider's own name for it.
+    pub model: String,
+    pub parameters: Map<String, Value>,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Message {
+    User {
+        text: String,
+    },
+    /// Has text, calls or both. One `Tool` message for each call follows it, in the calls' order.
+    Assistant {
+        text: String,
+        calls: Vec<Call>,
+        /// Who wrote it, and so who may see the opaque fields again.
+        provider: String,
+        opaque: Opaque,
+    },
+    Tool {
+        call_id: CallId,
+        text: String,
+        failed: bool,
+    },
+}
+
+/// A tool call as it is shown to the model again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: CallId,
+    pub name: String,
+    /// Always an object.
+    pub params: Arc<Value>,
+    pub opaque: Opaque,
+}
+
+/// A reply that arrived whole.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<ProposedCall>,
+    pub finish: Finish,
+    pub usage: Option<Usage>,
+    pub opaque: Opaque,
+}
+
+/// A tool call as the model wrote it. The engine checks it, and supplies a missing id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProposedCall {
+    /// Empty if the model gave none.
+    pub id: String,
+    pub name: String,
+    /// Unparsed.
+    pub arguments: String,
+    pub opaque: Opaque,
+}

@@ -1,0 +1,15 @@
+//! The words that the engine, the journal, the models and the tools share. Internal.
+//!
+//! Plain data only: no I/O, no clock and no tokio.
+
+mod blob;
+mod conversation;
+mod environment;
+mod settings;
+mod tool;
+
+pub use blob::{Blob, digest};
+pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
+pub use environment::{Environment, Secret};
+pub use settings::{Endpoint, Model, ModelSettings, Permissions, Provider, ServiceSettings, Settings};
+pub use tool::{Edit, Glob, Grep, Intent, Read, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

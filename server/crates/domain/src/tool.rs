@@ -1,0 +1,171 @@
+//! The model's tools: their arguments, what a call would do, and what came of it.
+
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sidekeep_protocol::facts::{Access, FileChange, FileSeen, ToolStatus};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Read,
+    Write,
+    Edit,
+    Shell,
+    Grep,
+    Glob,
+}
+
+/// A tool as it is described to a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+impl Tool {
+    pub const ALL: [Self; 6] = [Self::Read, Self::Write, Self::Edit, Self::Shell, Self::Grep, Self::Glob];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tool| tool.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        &self.spec().name
+    }
+
+    pub fn spec(self) -> &'static ToolSpec {
+        static SPECS: LazyLock<[ToolSpec; 6]> =
+            LazyLock::new(|| serde_json::from_str(include_str!("tools.json")).expect("tools.json is tested"));
+        &SPECS[self as usize]
+    }
+
+    /// Calls that only read can run side by side, and again after a crash.
+    pub fn only_reads(self) -> bool {
+        matches!(self, Self::Read | Self::Grep | Self::Glob)
+    }
+
+    /// The error is for the model, and names the argument.
+    pub fn parse(self, params: &Value) -> Result<ToolCall, String> {
+        fn arguments<T: DeserializeOwned>(params: &Value) -> Result<T, String> {
+            serde_path_to_error::deserialize(params).map_err(|error| error.to_string())
+        }
+        match self {
+            Self::Read => arguments(params).map(ToolCall::Read),
+            Self::Write => arguments(params).map(ToolCall::Write),
+            Self::Edit => arguments(params).map(ToolCall::Edit),
+            Self::Shell => arguments(params).map(ToolCall::Shell),
+            Self::Grep => arguments(params).map(ToolCall::Grep),
+            Self::Glob => arguments(params).map(ToolCall::Glob),
+        }
+    }
+}
+
+/// A call whose arguments have the right shape.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ToolCall {
+    Read(Read),
+    Write(Write),
+    Edit(Edit),
+    Shell(Shell),
+    Grep(Grep),
+    Glob(Glob),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Read {
+    pub path: String,
+    /// The first line, counted from 1.
+    pub offset: Option<u64>,
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Write {
+    pub path: String,
+    pub content: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Edit {
+    pub path: String,
+    pub old: String,
+    pub new: String,
+    pub all: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Shell {
+    pub command: String,
+    pub timeout_seconds: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Grep {
+    pub pattern: String,
+    pub path: Option<String>,
+    pub glob: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Glob {
+    pub pattern: String,
+}
+
+/// What a call would do, found by looking and without doing it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intent {
+    pub access: Access,
+    /// For `write` and `edit`.
+    pub change: Option<FileChange>,
+    /// Why it would fail. It may quote the file, so the model hears it only if it may read that file.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolOutcome {
+    pub status: ToolStatus,
+    pub output: String,
+    /// Why the status is not `Ok`, and what the model can do about it.
+    pub error: Option<String>,
+    pub exit_code: Option<i32>,
+    pub seen: Option<FileSeen>,
+}
+
+impl ToolOutcome {
+    pub fn ok(output: impl Into<String>) -> Self {
+        Self { status: ToolStatus::Ok, output: output.into(), error: None, exit_code: None, seen: None }
+    }
+
+    pub fn error(error: impl Into<String>) -> Self {
+        Self::not_ok(ToolStatus::Error, error)
+    }
+
+    pub fn not_ok(status: ToolStatus, error: impl Into<String>) -> Self {
+        Self { status, error: Some(error.into()), ..Self::ok("") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_schema_describes_its_own_tool_and_requires_what_parsing_requires() {
+        for tool in Tool::ALL {
+            assert_eq!(tool.name(), format!("{tool:?}").to_lowercase());
+            let required = tool.spec().parameters["required"].as_array().unwrap();
+            let names = || required.iter().map(|name| name.as_str().unwrap());
+            let params = |skip: &str| names().filter(|name| *name != skip).map(|n| (n, json!("x"))).collect();
+            assert!(tool.parse(&params("")).is_ok());
+            for name in names() {
+                assert!(tool.parse(&params(name)).unwrap_err().contains(name));
+            }
+        }
+    }
+}

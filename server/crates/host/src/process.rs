@@ -1,0 +1,51 @@
+//! Processes that outlive the one that starts them.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+/// The running program itself, even after an upgrade has replaced its file.
+pub fn own_image() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// Makes `command` start as nobody's child, in a session of its own and with only its three standard
+/// streams. An editor that kills its process tree or group then cannot reach it, and a CI job does not
+/// wait on a pipe that it inherited.
+///
+/// The child that `spawn` returns is a go-between that exits at once: wait for it.
+#[allow(unsafe_code, reason = "there is no safe way to act between fork and exec")]
+pub fn detach(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure only makes system calls that are safe in a forked child, and does not allocate.
+    unsafe {
+        command.pre_exec(|| {
+            match libc::fork() {
+                -1 => return Err(io::Error::last_os_error()),
+                0 => {}
+                _ => libc::_exit(0),
+            }
+            rustix::process::setsid()?;
+            #[cfg(target_os = "linux")]
+            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            Ok(())
+        })
+    }
+}
+
+/// Asks a service to stop on purpose.
+pub fn ask_to_stop(pid: u32) -> io::Result<()> {
+    signal(pid, Signal::TERM)
+}
+
+/// Asks a service whose socket was deleted to listen again.
+pub fn ask_to_listen(pid: u32) -> io::Result<()> {
+    signal(pid, Signal::USR1)
+}
+
+fn signal(pid: u32, signal: Signal) -> io::Result<()> {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(kill_process(pid, signal)?)
+}

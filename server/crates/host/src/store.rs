@@ -1,0 +1,151 @@
+//! A workspace's private folder of state, and how it is found again.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Folders, failed_to, random_id};
+
+/// `STATE/stores/ID`. The link `STATE/paths/HASH` leads to it from a workspace's path.
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+/// Where the workspace was last seen.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Hints {
+    path: PathBuf,
+    identity: Identity,
+}
+
+/// What a rename keeps. Inode numbers are reused, so the time of birth is part of it.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Identity {
+    inode: u64,
+    born: Option<SystemTime>,
+}
+
+impl Hints {
+    fn of(root: &Path) -> io::Result<Self> {
+        let metadata = root.metadata().map_err(failed_to("use the workspace", root))?;
+        let identity = Identity { inode: metadata.ino(), born: metadata.created().ok() };
+        Ok(Self { path: root.to_owned(), identity })
+    }
+
+    fn was_renamed_to(&self, now: &Self) -> bool {
+        self.identity == now.identity && now.identity.born.is_some() && !self.path.exists()
+    }
+}
+
+impl Store {
+    pub fn at(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    /// The store of the workspace at `root`, also after a rename. Creates nothing.
+    pub fn find(folders: &Folders, root: &Path) -> io::Result<Option<Self>> {
+        if let Some(store) = Self::linked(folders, root) {
+            return Ok(Some(store));
+        }
+        let now = Hints::of(root)?;
+        let renamed = |store: &Self| store.hints().is_some_and(|hints| hints.was_renamed_to(&now));
+        Ok(Self::all(folders)?.into_iter().find(renamed))
+    }
+
+    pub fn find_or_create(folders: &Folders, root: &Path) -> io::Result<Self> {
+        let now = Hints::of(root)?;
+        if let Some(store) = Self::linked(folders, root).filter(|store| store.hints().as_ref() == Some(&now))
+        {
+            return Ok(store);
+        }
+        Self::register(folders, &now).map_err(failed_to("set up the state folder", &folders.state))
+    }
+
+    /// Every workspace's store.
+    pub fn all(folders: &Folders) -> io::Result<Vec<Self>> {
+        let stores = folders.state.join("stores");
+        match fs::read_dir(&stores) {
+            Ok(entries) => entries.map(|entry| Ok(Self::at(entry?.path()))).collect(),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            Err(error) => Err(failed_to("list", &stores)(error)),
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Where the workspace was last seen.
+    pub fn workspace(&self) -> Option<PathBuf> {
+        self.hints().map(|hints| hints.path)
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.folder.join("journal.db")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.folder.join("service.log")
+    }
+
+    pub fn spool(&self) -> PathBuf {
+        self.folder.join("spool")
+    }
+
+    /// Shuts out other users, whatever the umask or a restored backup did.
+    pub fn make_private(&self) -> io::Result<()> {
+        if self.folder.metadata().map_err(failed_to("open", &self.folder))?.mode() & 0o077 == 0 {
+            return Ok(());
+        }
+        fs::set_permissions(&self.folder, Permissions::from_mode(0o700))
+            .map_err(failed_to("protect", &self.folder))
+    }
+
+    fn linked(folders: &Folders, root: &Path) -> Option<Self> {
+        let target = fs::read_link(link_path(folders, root)).ok()?;
+        Some(Self::at(folders.state.join("stores").join(target.file_name()?))).filter(|s| s.folder.is_dir())
+    }
+
+    fn hints(&self) -> Option<Hints> {
+        serde_json::from_slice(&fs::read(self.folder.join("workspace.json")).ok()?).ok()
+    }
+
+    /// Runs under a lock, so that fronts that start together agree on one store.
+    fn register(folders: &Folders, now: &Hints) -> io::Result<Self> {
+        let (paths, stores) = (folders.state.join("paths"), folders.state.join("stores"));
+        create_private(&paths)?;
+        let lock = File::open(&paths)?;
+        lock.lock()?;
+
+        let store = Self::find(folders, &now.path)?.unwrap_or_else(|| Self::at(stores.join(random_id(12))));
+        create_private(&store.folder)?;
+        let old_path = store.workspace();
+        let mut hints = tempfile::NamedTempFile::new_in(&store.folder)?;
+        hints.write_all(&serde_json::to_vec(now)?)?;
+        hints.persist(store.folder.join("workspace.json"))?.sync_all()?;
+
+        let staged = paths.join(random_id(12));
+        symlink(Path::new("../stores").join(store.folder.file_name().unwrap_or_default()), &staged)?;
+        fs::rename(staged, link_path(folders, &now.path))?;
+        if let Some(old_path) = old_path.filter(|old| *old != now.path) {
+            // Left behind, the link would give these sessions to a new folder of the old name.
+            fs::remove_file(link_path(folders, &old_path)).ok();
+        }
+        File::open(stores)?.sync_all()?;
+        lock.sync_all()?;
+        Ok(store)
+    }
+}
+
+fn link_path(folders: &Folders, root: &Path) -> PathBuf {
+    folders.state.join("paths").join(&blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex()[..32])
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}

@@ -1,0 +1,109 @@
+//! What a turn may do, and the questions that it asks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ApprovalId, CallId};
+
+/// The settings that decisions depend on. They are journaled, so the journal explains each decision.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rules {
+    pub edit: Policy,
+    pub shell: Policy,
+    pub max_steps: u32,
+    /// The names of the tools on offer.
+    pub tools: Vec<String>,
+}
+
+/// From the loosest to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    Allow,
+    /// No question where a sandbox contains the command, else ask.
+    Auto,
+    Ask,
+    Deny,
+}
+
+/// What is about to be done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Access {
+    Read {
+        path: String,
+        place: Place,
+    },
+    Write {
+        path: String,
+        place: Place,
+    },
+    Command {
+        command: String,
+    },
+    /// Going on after someone else switched the git branch.
+    Branch {
+        from: String,
+        to: String,
+    },
+}
+
+/// Where a path leads, once symbolic links are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Workspace,
+    /// In `.git` or `.sidekeep`, where a write can change what later runs unasked.
+    Protected,
+    Outside,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ApprovalRequested {
+    pub approval_id: ApprovalId,
+    /// Absent for a question about the turn as a whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<CallId>,
+    /// What is asked, for people. It holds the whole command.
+    pub summary: String,
+    pub access: Access,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ApprovalResolved {
+    pub approval_id: ApprovalId,
+    pub decision: Answer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// What a person can answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Once,
+    Always,
+    Deny,
+}
+
+/// How a question was closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Always,
+    Deny,
+    /// The turn was interrupted first.
+    Withdrawn,
+}
+
+impl From<Decision> for Answer {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::Once => Self::Once,
+            Decision::Always => Self::Always,
+            Decision::Deny => Self::Deny,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What is said to the model.
+
+use serde::{Deserialize, Serialize};
+
+use crate::EventId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UserInput {
+    pub content: String,
+    pub origin: Origin,
+    /// Set when the session was busy. An `InputDelivered` then marks where the model first saw it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+    #[serde(flatten)]
+    pub options: TurnOptions,
+}
+
+/// What a prompt asks of its own turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TurnOptions {
+    /// The session's model from this turn on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_approval: Option<OnApproval>,
+    /// Counted from the prompt, so time in the queue counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Person,
+    Service,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// Joins the running turn before its next request.
+    #[default]
+    Steer,
+    /// Becomes a turn of its own afterwards.
+    Queue,
+}
+
+/// What a turn does with a call that needs approval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnApproval {
+    #[default]
+    Wait,
+    Allow,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputDelivered {
+    pub input_event_id: EventId,
+}
+
+/// The project's instructions changed within an epoch. They are appended, so the request only grows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InstructionsChanged {
+    /// Empty if they were removed.
+    pub content: String,
+}

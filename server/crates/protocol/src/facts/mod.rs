@@ -1,0 +1,76 @@
+//! Event payloads. Readers skip fields and types that they do not know.
+
+mod approval;
+mod input;
+mod reply;
+mod session;
+mod tool;
+
+pub use approval::{Access, Answer, ApprovalRequested, ApprovalResolved, Decision, Place, Policy, Rules};
+pub use input::{Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, TurnOptions, UserInput};
+pub use reply::{Api, ContextEpoch, CutReason, Finish, ModelReply, Opaque, ReplyCut, Usage};
+use serde_json::value::RawValue;
+pub use session::{Outcome, Reason, SessionEvent, SystemError};
+pub use tool::{AgentAction, FileChange, FileSeen, ToolResult, ToolStarted, ToolStatus};
+
+use crate::rpc::to_raw;
+
+macro_rules! facts {
+    ($($name:ident($payload:ty)),* $(,)?) => {
+        /// What an event says. A variant's name is its `event_type`.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Fact {
+            $($name($payload),)*
+            /// A type from a later release.
+            Unknown,
+        }
+
+        impl Fact {
+            pub const TYPES: &[&str] = &[$(stringify!($name)),*];
+
+            pub fn event_type(&self) -> &'static str {
+                match self {
+                    $(Self::$name(_) => stringify!($name),)*
+                    Self::Unknown => "Unknown",
+                }
+            }
+
+            pub(crate) fn payload(&self) -> Box<RawValue> {
+                match self {
+                    $(Self::$name(payload) => to_raw(payload),)*
+                    Self::Unknown => to_raw(&()),
+                }
+            }
+
+            pub(crate) fn parse(event_type: &str, payload: &RawValue) -> serde_json::Result<Self> {
+                match event_type {
+                    $(stringify!($name) => serde_json::from_str(payload.get()).map(Self::$name),)*
+                    _ => Ok(Self::Unknown),
+                }
+            }
+        }
+
+        $(impl From<$payload> for Fact {
+            fn from(payload: $payload) -> Self {
+                Self::$name(payload)
+            }
+        })*
+    };
+}
+
+facts! {
+    SessionEvent(SessionEvent),
+    UserInput(UserInput),
+    InputDelivered(InputDelivered),
+    RulesChanged(Rules),
+    ContextEpoch(ContextEpoch),
+    InstructionsChanged(InstructionsChanged),
+    ModelReply(ModelReply),
+    ReplyCut(ReplyCut),
+    AgentAction(AgentAction),
+    ApprovalRequested(ApprovalRequested),
+    ApprovalResolved(ApprovalResolved),
+    ToolStarted(ToolStarted),
+    ToolResult(ToolResult),
+    SystemError(SystemError),
+}

@@ -1,0 +1,81 @@
+//! What frames a request, and what comes back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Digest, ReplyId};
+
+/// Fields that only their provider understands. They go back to it unchanged, and to no other.
+pub type Opaque = Map<String, Value>;
+
+/// A provider's wire format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Api {
+    #[serde(rename = "openai-chat")]
+    OpenAiChat,
+}
+
+/// Fixes everything in a request but its messages.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextEpoch {
+    /// `provider/model`.
+    pub model: String,
+    pub api: Api,
+    /// Top-level fields of the request's body, such as `temperature`.
+    pub parameters: Map<String, Value>,
+    pub system: Digest,
+    /// The project's instructions, which follow the system prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Digest>,
+    pub tools: Digest,
+}
+
+/// A whole reply. Its text and calls are the `AgentAction`s committed with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelReply {
+    pub reply_id: ReplyId,
+    pub request_hash: Digest,
+    pub finish: Finish,
+    /// Absent if the provider reported none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub opaque: Opaque,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    /// The model chose to end, with or without calls.
+    Stop,
+    /// The output limit ended it.
+    Length,
+    /// The provider's content filter ended it.
+    Filtered,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// All input, cached or not.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cached_tokens: u64,
+}
+
+/// The text of a reply that never finished.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReplyCut {
+    pub reply_id: ReplyId,
+    pub text: String,
+    pub reason: CutReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CutReason {
+    Interrupted,
+    /// The stream broke or the provider reported an error.
+    Failed,
+    /// The service crashed or was stopped.
+    Restart,
+}

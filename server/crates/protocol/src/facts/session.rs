@@ -1,0 +1,90 @@
+//! The life of a session and its turns.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ErrorCode;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum SessionEvent {
+    Created {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        title: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+    },
+    Attached {
+        client: String,
+    },
+    Detached {
+        client: String,
+    },
+    TurnStarted {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        branch: Option<String>,
+    },
+    /// The turn goes on under another branch: it switched by itself, or a person agreed.
+    BranchChanged {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        branch: Option<String>,
+    },
+    /// The turn is ending, and waits only for a started call's result.
+    Interrupting {
+        reason: Reason,
+    },
+    /// The service was stopped on purpose. The turn goes on at the next start.
+    Suspended,
+    /// The turn stays open, but goes on only when a person says so.
+    Paused {
+        reason: Reason,
+        message: String,
+    },
+    Resumed {
+        reason: Reason,
+    },
+    TurnEnded {
+        outcome: Outcome,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<Reason>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
+    },
+    /// A state from a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    Interrupted,
+    /// Only in the answer to `wait`: the turn needs an approval.
+    Waiting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    User,
+    Timeout,
+    BranchChanged,
+    /// See the `SystemError` that caused this event.
+    Error,
+    /// After a stop.
+    Restart,
+    Crash,
+    RepeatedCrashes,
+    LongAbsence,
+    /// The settings or the environment give no model to call.
+    NoModel,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SystemError {
+    pub error_code: ErrorCode,
+    pub message: String,
+}

@@ -1,0 +1,95 @@
+//! What the model does, and what comes of it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::Opaque;
+use crate::{CallId, Digest};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentAction {
+    /// Present for a tool call, absent for text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<CallId>,
+    /// A tool's name, or `respond`.
+    pub action_type: String,
+    pub params: Arc<Value>,
+    /// The arguments as they came, if they were not a JSON object. `params` is then empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub malformed: Option<String>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub opaque: Opaque,
+}
+
+impl AgentAction {
+    pub fn respond(content: &str) -> Self {
+        Self {
+            call_id: None,
+            action_type: "respond".to_owned(),
+            params: Arc::new(json!({ "content": content })),
+            malformed: None,
+            opaque: Opaque::new(),
+        }
+    }
+
+    /// The model's text, unless this is a tool call.
+    pub fn text(&self) -> Option<&str> {
+        self.call_id.is_none().then(|| self.params["content"].as_str())?
+    }
+}
+
+/// Announces a call that changes something, before it does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolStarted {
+    pub call_id: CallId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<FileChange>,
+}
+
+/// The two hashes let a restarted service tell, from the file alone, whether the change was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileChange {
+    /// With symbolic links resolved. Relative inside the workspace, else absolute.
+    pub path: String,
+    /// Absent for a new file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Digest>,
+    pub after: Digest,
+    /// Unified hunks, for people. A long one is cut.
+    pub diff: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: CallId,
+    pub tool_name: String,
+    pub status: ToolStatus,
+    pub output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<FileSeen>,
+}
+
+/// The version of a file that the model now knows. A `write` over any other version is refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileSeen {
+    pub path: String,
+    pub hash: Digest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolStatus {
+    Ok,
+    Error,
+    Denied,
+    Interrupted,
+    NotStarted,
+    /// It started, and nobody saw how it ended.
+    Unknown,
+}

@@ -1,0 +1,28 @@
+//! What crosses the wire and what the journal stores: methods, notifications, events and errors.
+//!
+//! `protocol.md` is the public reference; this crate is internal. It knows nothing of LSP, SQLite or
+//! the engine. Events are snake_case documents; everything else is camelCase.
+
+mod error;
+mod event;
+pub mod facts;
+mod ids;
+pub mod limits;
+pub mod lines;
+pub mod link;
+pub mod methods;
+pub mod notifications;
+pub mod rpc;
+mod view;
+
+pub use error::{ErrorCode, Refusal};
+pub use event::{Event, Record, SCHEMA_VERSION};
+pub use facts::Fact;
+pub use ids::{ApprovalId, CallId, Digest, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
+pub use view::{Approval, Draft, QueuedPrompt, SessionState, SessionSummary, Status, TokenTotals};
+
+/// The product's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Raised only by a change that an older client could not ignore.
+pub const PROTOCOL_VERSION: u32 = 1;

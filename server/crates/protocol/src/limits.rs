@@ -1,0 +1,16 @@
+//! Bounds that a client can meet. `docs/limits.md` lists them.
+
+/// One JSON-RPC message from a client, in bytes.
+pub const FRAME: usize = 16 << 20;
+/// A prompt's text, in bytes.
+pub const PROMPT: usize = 2 << 20;
+/// A title, a model's name, a request id or another label, in bytes.
+pub const LABEL: usize = 1024;
+/// Steered and queued prompts that one session may hold.
+pub const UNDELIVERED_PROMPTS: usize = 100;
+/// Events in one page.
+pub const PAGE_EVENTS: usize = 1000;
+/// A page ends with the event that takes its payloads past this many bytes.
+pub const PAGE_BYTES: usize = 1 << 20;
+/// Unanswered `wait` requests on one connection.
+pub const WAITS: usize = 1000;

@@ -1,0 +1,59 @@
+//! What the service says unasked.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{ErrorCode, Event, ReplyId, SessionId};
+
+pub trait Notification: Serialize + DeserializeOwned {
+    const NAME: &'static str;
+}
+
+macro_rules! notifications {
+    ($($name:literal: $params:ident;)*) => {
+        $(impl Notification for $params {
+            const NAME: &'static str = concat!("sidekeep/", $name);
+        })*
+
+        pub const ALL: &[&str] = &[$($params::NAME),*];
+    };
+}
+
+notifications! {
+    "event": Event;
+    "delta": Delta;
+    "notice": Notice;
+    "stopping": Stopping;
+}
+
+/// A piece of the reply that is arriving.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delta {
+    pub session_id: SessionId,
+    pub reply_id: ReplyId,
+    /// The UTF-8 bytes of this reply and kind that came before `text`.
+    pub offset: usize,
+    pub kind: DeltaKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeltaKind {
+    Text,
+    Reasoning,
+}
+
+/// A passing trouble that is not an event: a retry, an ignored setting, a journal that cannot be written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notice {
+    pub session_id: SessionId,
+    pub code: ErrorCode,
+    pub message: String,
+}
+
+/// The service was stopped on purpose.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stopping {}

@@ -1,0 +1,88 @@
+//! A session as clients see it: small, deliberate, and never the engine's own state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::facts::Access;
+use crate::{ApprovalId, CallId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Idle,
+    Running,
+    /// For an approval.
+    Waiting,
+    /// The last turn was cut short, and `resume` continues it.
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionSummary {
+    pub session_id: SessionId,
+    pub title: String,
+    pub status: Status,
+    /// One line on why it waits, was interrupted or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    pub sequence: Sequence,
+    pub created_at: Timestamp,
+    /// Attaching and detaching do not count.
+    pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionState {
+    pub title: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    pub model: Option<String>,
+    /// The open turn.
+    pub turn_id: Option<TurnId>,
+    pub usage: TokenTotals,
+    pub approvals: Vec<Approval>,
+    pub queued: Vec<QueuedPrompt>,
+    pub draft: Option<Draft>,
+}
+
+/// Sums of what providers reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenTotals {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cached_tokens: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub approval_id: ApprovalId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<CallId>,
+    pub summary: String,
+    pub access: Access,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QueuedPrompt {
+    pub turn_id: TurnId,
+    /// The start of its first line.
+    pub title: String,
+}
+
+/// The reply that is arriving.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Draft {
+    pub reply_id: ReplyId,
+    pub text: String,
+    pub reasoning: String,
+}
