@@ -1,0 +1,54 @@
+//! Keeps a turn on the git branch where it began.
+
+use sidekeep_domain::Tool;
+use sidekeep_protocol::facts::{Access, Decision, OnApproval, Reason, SessionEvent};
+
+use super::Decider;
+use crate::state::PendingCall;
+
+impl Decider<'_> {
+    /// Whether the turn may go on. If someone has switched the branch, it asks first.
+    pub(super) fn check_branch(&mut self) -> bool {
+        let Some(turn) = self.turn() else { return false };
+        let (Some(from), Some(to)) = (&turn.branch, self.world.branch) else { return true };
+        if from == to {
+            return true;
+        }
+        // `allow` is consent to the agent's own calls, not to doing them on another branch.
+        if turn.on_approval == OnApproval::Deny {
+            self.stop_turn(Reason::BranchChanged);
+        } else {
+            self.emit(self.question(None, Access::Branch { from: from.clone(), to: to.to_owned() }, None));
+        }
+        false
+    }
+
+    pub(super) fn answer_branch(&mut self, access: &Access, decision: Decision) {
+        match access {
+            _ if decision == Decision::Deny => self.stop_turn(Reason::BranchChanged),
+            // If it was switched back there is nothing to record, and if on again the turn asks again.
+            Access::Branch { to, .. } if self.world.branch == Some(to) => self.adopt_branch(),
+            _ => {}
+        }
+    }
+
+    /// A switch during a command is the agent's own only if the command can switch. A script that does
+    /// it out of sight makes the turn ask, which is the safe way to be wrong.
+    pub(super) fn adopt_own_switch(&mut self, call: &PendingCall) {
+        let command = call.params["command"].as_str().filter(|_| call.name == Tool::Shell.name());
+        let switched = self.turn().is_some_and(|turn| turn.branch.as_deref() != self.world.branch);
+        if switched && command.is_some_and(can_switch) {
+            self.adopt_branch();
+        }
+    }
+
+    fn adopt_branch(&mut self) {
+        self.emit(SessionEvent::BranchChanged { branch: self.world.branch.map(str::to_owned) });
+    }
+}
+
+fn can_switch(command: &str) -> bool {
+    const VERBS: &[&str] = &["checkout", "switch", "rebase", "bisect", "branch", "init", "symbolic-ref"];
+    let words = || command.split(|c: char| !(c.is_alphanumeric() || c == '-' || c == '_'));
+    words().any(|word| matches!(word, "git" | "gh")) && words().any(|word| VERBS.contains(&word))
+}

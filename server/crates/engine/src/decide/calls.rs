@@ -1,0 +1,120 @@
+//! A tool call's way from the model's reply to its result.
+
+use sidekeep_domain::{Intent, Tool, ToolOutcome};
+use sidekeep_protocol::facts::{
+    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, ToolResult, ToolStarted, ToolStatus,
+};
+use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
+
+use super::Decider;
+use crate::permissions::{self, Clearance, Verdict};
+use crate::state::PendingCall;
+
+impl Decider<'_> {
+    pub(super) fn examined(&mut self, id: &CallId, intent: &Intent) {
+        if self.check_branch() {
+            self.judge(id, intent);
+        }
+        self.advance();
+    }
+
+    fn judge(&mut self, id: &CallId, intent: &Intent) {
+        let Some((turn, call)) = self.turn().and_then(|turn| Some((turn, turn.call(id)?.clone()))) else {
+            return;
+        };
+        let verdict = Clearance::of(&self.progress, turn, &call).judge(&intent.access);
+        // Nobody should be asked about a call that will fail, unless the failure would tell the model
+        // something about a file that it may not read.
+        let secret = matches!(intent.access, Access::Write { place: Place::Outside, .. });
+        match (verdict, self.problem(&call, intent)) {
+            (Verdict::Deny(reason), _) => self.settle(id, ToolOutcome::not_ok(ToolStatus::Denied, reason)),
+            (verdict, Some(problem)) if verdict == Verdict::Allow || !secret => {
+                self.settle(id, ToolOutcome::error(problem));
+            }
+            (Verdict::Ask, _) => {
+                let diff = intent.change.as_ref().map(|change| change.diff.clone());
+                let question = self.question(Some(call.id), intent.access.clone(), diff);
+                self.emit_from(&call.action, question);
+            }
+            // A read is examined again, and this time its clearance lets it through.
+            (Verdict::Allow, _) if call.only_reads() => {}
+            (Verdict::Allow, _) => {
+                self.emit_from(&call.action, ToolStarted { call_id: call.id, change: intent.change.clone() });
+            }
+        }
+    }
+
+    fn problem(&self, call: &PendingCall, intent: &Intent) -> Option<String> {
+        let overwrites = |change: &&FileChange| call.name == Tool::Write.name() && self.is_stale(change);
+        let stale = intent.change.as_ref().filter(overwrites).map(|change| {
+            format!("{} has changed since you read it, so nothing was written. Read it again", change.path)
+        });
+        intent.problem.clone().or(stale)
+    }
+
+    /// Whether the file differs from the version that the model last saw.
+    fn is_stale(&self, change: &FileChange) -> bool {
+        let versions = self.conversation.seen(&change.path).zip(change.before.as_ref());
+        versions.is_some_and(|(seen, found)| seen != found)
+    }
+
+    pub(super) fn question(
+        &self,
+        call_id: Option<CallId>,
+        access: Access,
+        diff: Option<String>,
+    ) -> ApprovalRequested {
+        let approval_id = ApprovalId(format!("{}-a{}", self.id, self.progress.sequence.next()));
+        ApprovalRequested { approval_id, call_id, summary: permissions::summary(&access), access, diff }
+    }
+
+    pub(super) fn approve(
+        &mut self,
+        id: &ApprovalId,
+        decision: Decision,
+        reason: Option<&str>,
+    ) -> Result<(), Refusal> {
+        Refusal::check_size("reason", reason.unwrap_or_default(), limits::PROMPT)?;
+        let question = self.turn().filter(|_| !self.is_overdue()).and_then(|turn| turn.question.clone());
+        let (event, asked) = question.filter(|(_, asked)| asked.approval_id == *id).ok_or_else(|| {
+            let message = format!("no approval {id} is waiting; it may have been answered already");
+            Refusal::new(ErrorCode::ApprovalNotFound, message).with("approvalId", id.0.clone())
+        })?;
+        let resolved = ApprovalResolved {
+            approval_id: id.clone(),
+            decision: decision.into(),
+            reason: reason.map(str::to_owned),
+        };
+        self.emit_from(&event, resolved);
+        match (&asked.call_id, decision) {
+            (None, _) => self.answer_branch(&asked.access, decision),
+            (Some(call), Decision::Deny) => {
+                let message = reason.map_or("the user said no".into(), |why| format!("the user said no: {why}"));
+                self.settle(call, ToolOutcome::not_ok(ToolStatus::Denied, message));
+            }
+            (Some(_), Decision::Once | Decision::Always) => {}
+        }
+        self.advance();
+        Ok(())
+    }
+
+    pub(super) fn finished(&mut self, id: &CallId, outcome: &ToolOutcome) {
+        let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
+        let mut outcome = outcome.clone();
+        // An edit shows the model only the part that it changed, not what someone else did to the rest.
+        if call.started.as_ref().and_then(|started| started.change.as_ref()).is_some_and(|c| self.is_stale(c)) {
+            outcome.seen = None;
+        }
+        self.settle(id, outcome);
+        self.adopt_own_switch(&call);
+        self.advance();
+    }
+
+    /// Gives a call its one result.
+    pub(super) fn settle(&mut self, id: &CallId, outcome: ToolOutcome) {
+        let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
+        let ToolOutcome { status, output, error, exit_code, seen } = outcome;
+        let result = ToolResult { call_id: call.id, tool_name: call.name, status, output, error, exit_code, seen };
+        self.emit_from(&call.action, result);
+    }
+}

@@ -1,0 +1,73 @@
+//! Ends turns early.
+
+use sidekeep_domain::ToolOutcome;
+use sidekeep_protocol::facts::{Answer, ApprovalResolved, CutReason, Outcome, Reason, SessionEvent, ToolStatus};
+use sidekeep_protocol::{EventId, TurnId};
+
+use super::Decider;
+use crate::state::{Queued, Turn};
+
+impl Decider<'_> {
+    /// Ends one turn, or all of them. With nothing to end, it does nothing.
+    pub(super) fn interrupt(&mut self, only: Option<&TurnId>) {
+        let chosen = |id: &TurnId| only.is_none_or(|only| only == id);
+        self.drop_queued(Reason::User, |queued| chosen(&queued.turn));
+        if self.turn().is_some_and(|turn| chosen(&turn.id)) {
+            self.stop_turn(Reason::User);
+            self.advance();
+        }
+    }
+
+    pub(super) fn expire(&mut self) {
+        let now = self.world.now;
+        self.drop_queued(Reason::Timeout, |queued| queued.deadline.is_some_and(|deadline| deadline <= now));
+        if self.is_overdue() {
+            self.stop_turn(Reason::Timeout);
+            self.advance();
+        }
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.turn().and_then(Turn::live_deadline).is_some_and(|deadline| deadline <= self.world.now)
+    }
+
+    fn drop_queued(&mut self, reason: Reason, chosen: impl Fn(&Queued) -> bool) {
+        for queued in self.progress.queue.clone().into_iter().filter(chosen) {
+            let message = Some(format!("{} before it started", cause(reason)));
+            let ended = SessionEvent::TurnEnded { outcome: Outcome::Interrupted, reason: Some(reason), message };
+            self.push(Some(queued.turn), Some(queued.input), ended.into());
+        }
+    }
+
+    /// Ends the open turn, at once or as soon as its started call has a result. The wish is an event, so
+    /// a crash in between cannot bring the turn back.
+    pub(super) fn stop_turn(&mut self, reason: Reason) {
+        let Some(turn) = self.turn().filter(|turn| !turn.is_ending()) else { return };
+        let (question, must_wait) = (turn.question.clone(), turn.started_call().is_some());
+        self.cut_draft(CutReason::Interrupted);
+        let event = self.emit(SessionEvent::Interrupting { reason });
+        if let Some((source, asked)) = question {
+            let approval_id = asked.approval_id.clone();
+            self.emit_from(&source, ApprovalResolved { approval_id, decision: Answer::Withdrawn, reason: None });
+        }
+        if !must_wait {
+            self.end_interrupted(reason, &event);
+        }
+    }
+
+    pub(super) fn end_interrupted(&mut self, reason: Reason, source: &EventId) {
+        let unstarted: Vec<_> = self.turn().iter().flat_map(|turn| &turn.calls).map(|c| c.id.clone()).collect();
+        for call in unstarted {
+            self.settle(&call, ToolOutcome::not_ok(ToolStatus::NotStarted, cause(reason)));
+        }
+        self.end_turn(source, Outcome::Interrupted, Some(reason), Some(cause(reason).to_owned()));
+    }
+}
+
+fn cause(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Timeout => "the turn ran out of time",
+        Reason::BranchChanged => "the git branch was switched under the turn",
+        _ => "the turn was interrupted",
+    }
+}

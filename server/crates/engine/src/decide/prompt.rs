@@ -1,0 +1,88 @@
+//! A person asks for something, or says to go on.
+
+use sidekeep_protocol::facts::{Delivery, Origin, Outcome, Reason, SessionEvent, TurnOptions, UserInput};
+use sidekeep_protocol::methods::Accepted;
+use sidekeep_protocol::{ErrorCode, Refusal, TurnId, limits};
+
+use super::Decider;
+use crate::context;
+use crate::state::Turn;
+
+impl Decider<'_> {
+    pub(super) fn prompt(
+        &mut self,
+        text: &str,
+        delivery: Delivery,
+        options: &TurnOptions,
+    ) -> Result<Accepted, Refusal> {
+        if text.trim().is_empty() {
+            return Err(Refusal::new(ErrorCode::InvalidParams, "the prompt is empty").with("field", "text"));
+        }
+        Refusal::check_size("text", text, limits::PROMPT)?;
+        self.check_room()?;
+        let delivery = self.turn().map(|turn| delivery_during(turn, delivery, options));
+        let content = text.to_owned();
+        self.accept(UserInput { content, origin: Origin::Person, delivery, options: options.clone() })
+    }
+
+    pub(super) fn resume(&mut self) -> Result<Accepted, Refusal> {
+        if let Some(turn) = self.turn() {
+            let accepted = Accepted { sequence: self.progress.sequence, turn_id: turn.id.clone() };
+            if turn.is_paused() {
+                self.turn_model()?;
+                self.unpause();
+            }
+            return Ok(accepted);
+        }
+        if self.progress.last.as_ref().is_none_or(|last| last.outcome == Outcome::Succeeded) {
+            let message = "this session has no unfinished turn; send a prompt instead";
+            return Err(Refusal::new(ErrorCode::NothingToResume, message));
+        }
+        let (content, options) = (context::CONTINUE.to_owned(), TurnOptions::default());
+        self.accept(UserInput { content, origin: Origin::Service, delivery: None, options })
+    }
+
+    /// Refuses now what could only fail later, while the client still has the text.
+    fn accept(&mut self, input: UserInput) -> Result<Accepted, Refusal> {
+        let sequence = self.progress.sequence.next();
+        let (idle, paused) = (self.turn().is_none(), self.turn().is_some_and(Turn::is_paused));
+        let turn_id = match self.turn().filter(|_| input.delivery == Some(Delivery::Steer)) {
+            Some(open) => open.id.clone(),
+            None => {
+                let own = TurnId::new(self.id, sequence);
+                (self.world.model)(input.options.model.as_deref().or(self.progress.model.as_deref()), &own)?;
+                own
+            }
+        };
+        if paused {
+            self.turn_model()?;
+        }
+        self.push(Some(turn_id.clone()), None, input.into());
+        if paused {
+            self.unpause();
+        } else if idle {
+            self.advance();
+        }
+        Ok(Accepted { sequence, turn_id })
+    }
+
+    fn unpause(&mut self) {
+        self.emit(SessionEvent::Resumed { reason: Reason::User });
+        self.advance();
+    }
+
+    fn check_room(&self) -> Result<(), Refusal> {
+        let waiting = self.progress.queue.len() + self.turn().map_or(0, |turn| turn.steers.len());
+        if waiting < limits::UNDELIVERED_PROMPTS {
+            return Ok(());
+        }
+        let message = format!("{waiting} prompts already wait in this session; let it catch up, or interrupt it");
+        Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::UNDELIVERED_PROMPTS))
+    }
+}
+
+/// Options belong to a turn, so a prompt that has any cannot join someone else's. Nor can a prompt join
+/// a turn that is ending.
+fn delivery_during(turn: &Turn, wanted: Delivery, options: &TurnOptions) -> Delivery {
+    if *options != TurnOptions::default() || turn.is_ending() { Delivery::Queue } else { wanted }
+}

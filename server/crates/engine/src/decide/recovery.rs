@@ -1,0 +1,53 @@
+//! A turn meets the end of its service, and the start of the next.
+
+use std::time::Duration;
+
+use sidekeep_protocol::facts::{CutReason, Reason, SessionEvent};
+
+use super::Decider;
+use crate::state::Hold;
+
+/// A turn may be what brings the service down, so this many crashes pause it.
+const CRASHES_THAT_PAUSE: u32 = 3;
+
+impl Decider<'_> {
+    pub(super) fn suspend(&mut self) {
+        if self.turn().is_some_and(|turn| turn.hold.is_none() && turn.question.is_none()) {
+            self.cut_draft(CutReason::Restart);
+            self.emit(SessionEvent::Suspended);
+        }
+    }
+
+    pub(super) fn recover(&mut self) {
+        let absence = self.world.now.since(self.progress.updated_at);
+        let Some(turn) = self.turn().filter(|turn| turn.question.is_none()) else { return };
+        let (reason, crashes) = match turn.hold {
+            None => (Reason::Crash, turn.crashes + 1),
+            Some(Hold::Suspended) => (Reason::Restart, 0),
+            Some(Hold::Paused { .. } | Hold::Interrupting { .. }) => return,
+        };
+        self.cut_draft(CutReason::Restart);
+        if self.is_overdue() {
+            self.expire();
+        } else if let Some((reason, message)) = self.objection(crashes, absence) {
+            self.pause(reason, message);
+        } else {
+            self.emit(SessionEvent::Resumed { reason });
+            self.advance();
+        }
+    }
+
+    /// Why the turn should wait for a person.
+    fn objection(&self, crashes: u32, absence: Duration) -> Option<(Reason, String)> {
+        if crashes >= CRASHES_THAT_PAUSE {
+            return Some((Reason::RepeatedCrashes, format!("the service crashed {crashes} times in this turn")));
+        }
+        let limit = self.world.settings.service.resume_within;
+        if absence > limit {
+            let limit = humantime::format_duration(limit);
+            let message = format!("the turn stood still for more than {limit} (service.resume_within)");
+            return Some((Reason::LongAbsence, message));
+        }
+        self.turn_model().err().map(|refusal| (Reason::NoModel, refusal.message))
+    }
+}

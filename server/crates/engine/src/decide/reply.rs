@@ -1,0 +1,149 @@
+//! The model answers, or fails to.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use sidekeep_domain::{ProposedCall, Reply, Tool, ToolOutcome};
+use sidekeep_protocol::facts::{
+    AgentAction, CutReason, Finish, ModelReply, Outcome, ReplyCut, SystemError, ToolStatus,
+};
+use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId};
+
+use super::Decider;
+
+impl Decider<'_> {
+    pub(super) fn replied(&mut self, id: &ReplyId, request_hash: &Digest, reply: &Reply) {
+        self.draft = None;
+        let event = self.emit(ModelReply {
+            reply_id: id.clone(),
+            request_hash: request_hash.clone(),
+            finish: reply.finish,
+            usage: reply.usage,
+            opaque: reply.opaque.clone(),
+        });
+        let has_text = !reply.text.trim().is_empty();
+        let answer = has_text.then(|| self.emit_from(&event, AgentAction::respond(&reply.text)));
+        if reply.calls.is_empty() {
+            self.conclude(reply.finish, &answer.unwrap_or(event));
+        } else {
+            self.record_calls(reply, &event);
+        }
+        self.advance();
+    }
+
+    pub(super) fn model_failed(&mut self, error: &SystemError) {
+        self.cut_draft(CutReason::Failed);
+        self.fail(error.error_code, error.message.clone());
+        self.advance();
+    }
+
+    /// Keeps the text of a reply that will not be finished.
+    pub(super) fn cut_draft(&mut self, reason: CutReason) {
+        if let Some(draft) = self.draft.take().filter(|draft| !draft.text.is_empty()) {
+            self.emit(ReplyCut { reply_id: draft.reply_id.clone(), text: draft.text.clone(), reason });
+        }
+    }
+
+    /// A reply with no calls ends the turn, unless the person has said more meanwhile.
+    fn conclude(&mut self, finish: Finish, answer: &EventId) {
+        if let Some(cause) = cut_short_by(finish) {
+            self.fail(ErrorCode::ReplyIncomplete, format!("the reply was cut short by {cause}"));
+        } else if self.turn().is_some_and(|turn| turn.steers.is_empty()) {
+            self.end_turn(answer, Outcome::Succeeded, None, None);
+        }
+    }
+
+    /// A call that cannot run gets its result at once.
+    fn record_calls(&mut self, reply: &Reply, event: &EventId) {
+        let mut refused = Vec::new();
+        for proposed in &reply.calls {
+            let (id, action) = self.action(proposed);
+            let problem = match cut_short_by(reply.finish) {
+                Some(cause) => Err(format!(
+                    "your reply was cut short by {cause}, so none of its calls ran. Send less at a time"
+                )),
+                None => self.check(&action),
+            };
+            refused.extend(problem.err().map(|problem| (id, problem)));
+            self.emit_from(event, action);
+        }
+        for (id, problem) in refused {
+            self.settle(&id, ToolOutcome::not_ok(ToolStatus::Error, problem));
+        }
+    }
+
+    fn action(&self, proposed: &ProposedCall) -> (CallId, AgentAction) {
+        let id = self.call_id(&proposed.id);
+        let (params, malformed) = match parse_arguments(&proposed.arguments) {
+            Ok(params) => (params, None),
+            Err(_) => (Map::new(), Some(proposed.arguments.clone())),
+        };
+        // Providers refuse a history that holds a call with no name.
+        let name = if proposed.name.is_empty() { "unnamed" } else { &proposed.name };
+        let action = AgentAction {
+            call_id: Some(id.clone()),
+            action_type: name.to_owned(),
+            params: Arc::new(Value::Object(params)),
+            malformed,
+            opaque: proposed.opaque.clone(),
+        };
+        (id, action)
+    }
+
+    /// The model's id, unless it is missing or taken: a result must name exactly one call.
+    fn call_id(&self, proposed: &str) -> CallId {
+        let taken = |id: &CallId| {
+            self.conversation.has_call(id) || self.turn().is_some_and(|turn| turn.call(id).is_some())
+        };
+        let mut id = CallId::from(proposed);
+        let mut number = self.progress.sequence.next();
+        while id.0.is_empty() || taken(&id) {
+            // Nine letters and digits: the one form that every provider accepts.
+            id = CallId(format!("sk{:07}", number.0));
+            number = number.next();
+        }
+        id
+    }
+
+    fn check(&self, action: &AgentAction) -> Result<(), String> {
+        let name = &action.action_type;
+        let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
+        let tool = Tool::named(name).filter(|_| offered.contains(name));
+        let tool = tool.ok_or_else(|| format!("unknown tool {name:?}; the tools are: {}", offered.join(", ")))?;
+        if let Some(Err(error)) = action.malformed.as_deref().map(parse_arguments) {
+            return Err(format!("the arguments are not a valid JSON object ({error}), so nothing ran"));
+        }
+        tool.parse(&action.params).map(drop).map_err(|error| format!("invalid arguments for {name}: {error}"))
+    }
+}
+
+fn cut_short_by(finish: Finish) -> Option<&'static str> {
+    match finish {
+        Finish::Stop => None,
+        Finish::Length => Some("the model's output length limit"),
+        Finish::Filtered => Some("the provider's content filter"),
+    }
+}
+
+/// Arguments are stored two levels down in an event, and sent further down in a page of events, so they
+/// must stay well within the depth that JSON parsers accept.
+const DEEPEST_ARGUMENTS: usize = 64;
+
+fn parse_arguments(arguments: &str) -> Result<Map<String, Value>, String> {
+    if arguments.trim().is_empty() {
+        return Ok(Map::new());
+    }
+    let params: Map<_, _> = serde_json::from_str(arguments).map_err(|error| error.to_string())?;
+    if params.values().any(|value| depth(value) >= DEEPEST_ARGUMENTS) {
+        return Err(format!("nested more than {DEEPEST_ARGUMENTS} deep"));
+    }
+    Ok(params)
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

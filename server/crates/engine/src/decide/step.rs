@@ -1,0 +1,146 @@
+//! Moves a session on: starts turns, readies each request, and ends turns.
+
+use sidekeep_domain::Model;
+use sidekeep_protocol::facts::{
+    ContextEpoch, InputDelivered, InstructionsChanged, Outcome, Reason, Rules, SessionEvent, SystemError,
+};
+use sidekeep_protocol::{ErrorCode, EventId, Fact, Refusal, TurnId};
+
+use super::Decider;
+use crate::context;
+use crate::state::{Hold, Queued};
+
+impl Decider<'_> {
+    /// Goes as far as it can without a model, a tool or a person. It may add to the conversation, so it
+    /// must not be called while a reply is arriving.
+    pub(super) fn advance(&mut self) {
+        loop {
+            if self.turn().is_none() {
+                let Some(next) = self.progress.queue.first().cloned() else { return };
+                self.start_turn(&next);
+            } else {
+                self.continue_turn();
+            }
+            if self.turn().is_some() {
+                return;
+            }
+        }
+    }
+
+    fn start_turn(&mut self, queued: &Queued) {
+        let wanted = queued.model.as_deref().or(self.progress.model.as_deref());
+        let model = (self.world.model)(wanted, &queued.turn);
+        if let Ok(model) = &model {
+            self.refresh_context(model, &queued.turn, &queued.input);
+        }
+        let started = SessionEvent::TurnStarted { branch: self.world.branch.map(str::to_owned) };
+        self.push(Some(queued.turn.clone()), Some(queued.input.clone()), started.into());
+        if queued.waited {
+            self.deliver(&queued.input);
+        }
+        if let Err(refusal) = model {
+            self.fail(refusal.code, refusal.message);
+        }
+    }
+
+    fn continue_turn(&mut self) {
+        let Some(turn) = self.turn().filter(|turn| turn.started_call().is_none()) else { return };
+        if let Some(Hold::Interrupting { reason, event }) = turn.hold.clone() {
+            return self.end_interrupted(reason, &event);
+        }
+        if turn.hold.is_none() && turn.question.is_none() && self.check_branch() {
+            self.begin_step();
+        }
+    }
+
+    /// Readies the next request, once every call has its result.
+    fn begin_step(&mut self) {
+        let Some(turn) = self.turn().filter(|turn| turn.calls.is_empty()) else { return };
+        let (id, cause, steps) = (turn.id.clone(), turn.cause.clone(), turn.steps);
+        // A person's new words may well break the circle.
+        if let Some(rounds) = turn.repetition.too_many_rounds().filter(|_| turn.steers.is_empty()) {
+            let message = format!("the model repeated the same calls {rounds} times, so the turn was stopped");
+            return self.fail(ErrorCode::LoopDetected, message);
+        }
+        if steps >= self.world.settings.max_steps {
+            let message = format!("the turn reached its limit of {steps} steps (turn.max_steps)");
+            return self.fail(ErrorCode::StepLimit, message);
+        }
+        match self.turn_model() {
+            Ok(model) => {
+                self.refresh_context(&model, &id, &cause);
+                self.deliver_steers();
+            }
+            Err(refusal) => self.pause(Reason::NoModel, refusal.message),
+        }
+    }
+
+    /// A turn keeps the model that it started with. Otherwise a restart under another client's keys
+    /// could send the conversation to a provider that nobody chose.
+    pub(super) fn turn_model(&self) -> Result<Model, Refusal> {
+        let name = self.progress.epoch.as_ref().map(|(_, epoch)| epoch.model.as_str());
+        let id = self.turn().map_or_else(|| TurnId::from(""), |turn| turn.id.clone());
+        (self.world.model)(name, &id)
+    }
+
+    /// Records whatever has changed in the settings and the instructions.
+    fn refresh_context(&mut self, model: &Model, turn: &TurnId, cause: &EventId) {
+        let settings = self.world.settings;
+        let mut changes: Vec<Fact> = Vec::new();
+        let rules = Rules {
+            edit: settings.permissions.edit,
+            shell: settings.permissions.shell,
+            max_steps: settings.max_steps,
+            tools: context::tools(model).iter().map(|tool| tool.name().to_owned()).collect(),
+        };
+        if self.progress.rules.as_ref() != Some(&rules) {
+            changes.push(rules.into());
+        }
+        let (epoch, blobs) = context::epoch(model, self.world.instructions);
+        if !self.progress.epoch.as_ref().is_some_and(|(_, current)| same_but_for_instructions(current, &epoch)) {
+            self.blobs.extend(blobs);
+            changes.push(epoch.into());
+        } else if self.progress.instructions != epoch.instructions {
+            let content = self.world.instructions.unwrap_or_default().to_owned();
+            changes.push(InstructionsChanged { content }.into());
+        }
+        for change in changes {
+            self.push(Some(turn.clone()), Some(cause.clone()), change);
+        }
+    }
+
+    fn deliver_steers(&mut self) {
+        for steer in self.turn().map(|turn| turn.steers.clone()).unwrap_or_default() {
+            self.deliver(&steer);
+        }
+    }
+
+    fn deliver(&mut self, input: &EventId) {
+        self.emit_from(input, InputDelivered { input_event_id: input.clone() });
+    }
+
+    pub(super) fn pause(&mut self, reason: Reason, message: String) {
+        self.emit(SessionEvent::Paused { reason, message });
+    }
+
+    pub(super) fn fail(&mut self, error_code: ErrorCode, message: String) {
+        let error = self.emit(SystemError { error_code, message: message.clone() });
+        self.end_turn(&error, Outcome::Failed, Some(Reason::Error), Some(message));
+    }
+
+    /// Steers that never reached the model still enter the conversation, for the next turn to read.
+    pub(super) fn end_turn(
+        &mut self,
+        source: &EventId,
+        outcome: Outcome,
+        reason: Option<Reason>,
+        message: Option<String>,
+    ) {
+        self.deliver_steers();
+        self.emit_from(source, SessionEvent::TurnEnded { outcome, reason, message });
+    }
+}
+
+fn same_but_for_instructions(current: &ContextEpoch, new: &ContextEpoch) -> bool {
+    *current == ContextEpoch { instructions: current.instructions.clone(), ..new.clone() }
+}

@@ -1,0 +1,185 @@
+//! The open turn.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use sidekeep_domain::Tool;
+use sidekeep_protocol::facts::{
+    Access, Answer, ApprovalRequested, Delivery, OnApproval, Reason, SessionEvent, ToolStarted,
+};
+use sidekeep_protocol::{CallId, EventId, Fact, Record, Sequence, Timestamp, TurnId};
+
+use super::Queued;
+use super::repetition::Repetition;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Turn {
+    pub id: TurnId,
+    /// The latest event that entered the conversation: the source of whatever happens next.
+    pub cause: EventId,
+    pub on_approval: OnApproval,
+    deadline: Option<Timestamp>,
+    pub branch: Option<String>,
+    pub steps: u32,
+    /// Since a person last resumed it.
+    pub crashes: u32,
+    pub hold: Option<Hold>,
+    /// Inputs that wait for the next request.
+    pub steers: Vec<EventId>,
+    /// The last reply's calls that have no result yet, in order.
+    pub calls: Vec<PendingCall>,
+    pub question: Option<(EventId, Arc<ApprovalRequested>)>,
+    /// The last reply's text.
+    pub answer: Option<Arc<str>>,
+    pub repetition: Repetition,
+}
+
+/// Why an open turn takes no further step.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Hold {
+    Suspended,
+    Paused { reason: Reason, message: String },
+    Interrupting { reason: Reason, event: EventId },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PendingCall {
+    pub id: CallId,
+    pub action: EventId,
+    pub sequence: Sequence,
+    pub name: String,
+    pub params: Arc<Value>,
+    /// What a person approved. If the call turns out to need anything else, it asks again.
+    pub approved: Option<Access>,
+    pub started: Option<Arc<ToolStarted>>,
+}
+
+impl PendingCall {
+    pub fn only_reads(&self) -> bool {
+        Tool::named(&self.name).is_some_and(Tool::only_reads)
+    }
+}
+
+impl Turn {
+    pub fn new(queued: Queued, branch: Option<String>) -> Self {
+        Self {
+            id: queued.turn,
+            cause: queued.input,
+            on_approval: queued.on_approval,
+            deadline: queued.deadline,
+            branch,
+            steps: 0,
+            crashes: 0,
+            hold: None,
+            steers: Vec::new(),
+            calls: Vec::new(),
+            question: None,
+            answer: None,
+            repetition: Repetition::default(),
+        }
+    }
+
+    pub fn call(&self, id: &CallId) -> Option<&PendingCall> {
+        self.calls.iter().find(|call| call.id == *id)
+    }
+
+    /// Calls that change something run one at a time, so there is at most one.
+    pub fn started_call(&self) -> Option<&PendingCall> {
+        self.calls.iter().find(|call| call.started.is_some())
+    }
+
+    pub fn is_paused(&self) -> bool {
+        matches!(self.hold, Some(Hold::Paused { .. }))
+    }
+
+    pub fn is_ending(&self) -> bool {
+        matches!(self.hold, Some(Hold::Interrupting { .. }))
+    }
+
+    pub fn live_deadline(&self) -> Option<Timestamp> {
+        self.deadline.filter(|_| !self.is_ending())
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        match &record.fact {
+            Fact::SessionEvent(event) => self.apply_lifecycle(record, event),
+            Fact::UserInput(input) if input.delivery == Some(Delivery::Steer) => {
+                self.steers.push(record.id.clone());
+            }
+            Fact::InputDelivered(delivered) => {
+                self.steers.retain(|steer| *steer != delivered.input_event_id);
+                self.repetition = Repetition::default();
+                self.cause = record.id.clone();
+            }
+            Fact::ModelReply(_) => {
+                self.steps += 1;
+                self.answer = None;
+                self.repetition.begin_step();
+                self.cause = record.id.clone();
+            }
+            Fact::AgentAction(action) => {
+                if let Some(id) = &action.call_id {
+                    self.repetition.add_call(action);
+                    self.calls.push(PendingCall {
+                        id: id.clone(),
+                        action: record.id.clone(),
+                        sequence: record.sequence,
+                        name: action.action_type.clone(),
+                        params: action.params.clone(),
+                        approved: None,
+                        started: None,
+                    });
+                } else {
+                    self.answer = action.text().map(Arc::from);
+                    self.cause = record.id.clone();
+                }
+            }
+            Fact::ApprovalRequested(asked) => self.question = Some((record.id.clone(), asked.clone().into())),
+            Fact::ApprovalResolved(resolved) => {
+                if let Some((_, asked)) = self.question.take()
+                    && matches!(resolved.decision, Answer::Once | Answer::Always)
+                    && let Some(call) = asked.call_id.as_ref().and_then(|id| self.call_mut(id))
+                {
+                    call.approved = Some(asked.access.clone());
+                }
+            }
+            Fact::ToolStarted(started) => {
+                if let Some(call) = self.call_mut(&started.call_id) {
+                    call.started = Some(started.clone().into());
+                }
+            }
+            Fact::ToolResult(result) => {
+                self.calls.retain(|call| call.id != result.call_id);
+                self.repetition.add_result(result);
+                self.cause = record.id.clone();
+            }
+            _ => {}
+        }
+    }
+
+    fn apply_lifecycle(&mut self, record: &Record, event: &SessionEvent) {
+        match event {
+            SessionEvent::BranchChanged { branch } => self.branch.clone_from(branch),
+            SessionEvent::Interrupting { reason } => {
+                self.hold = Some(Hold::Interrupting { reason: *reason, event: record.id.clone() });
+            }
+            SessionEvent::Suspended => self.hold = Some(Hold::Suspended),
+            SessionEvent::Paused { reason, message } => {
+                self.hold = Some(Hold::Paused { reason: *reason, message: message.clone() });
+            }
+            SessionEvent::Resumed { reason } => {
+                self.hold = None;
+                match reason {
+                    Reason::Crash => self.crashes += 1,
+                    Reason::User => self.crashes = 0,
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn call_mut(&mut self, id: &CallId) -> Option<&mut PendingCall> {
+        self.calls.iter_mut().find(|call| call.id == *id)
+    }
+}

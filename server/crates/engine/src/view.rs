@@ -1,0 +1,124 @@
+//! What clients are shown of a session.
+
+use sidekeep_protocol::facts::{Outcome, SessionEvent};
+use sidekeep_protocol::methods::Waited;
+use sidekeep_protocol::{
+    Approval, Draft, Fact, QueuedPrompt, Record, SessionId, SessionState, SessionSummary, Status, TurnId,
+};
+
+use crate::Session;
+use crate::state::{Hold, Progress, Turn};
+
+const TITLE_CHARACTERS: usize = 60;
+const DETAIL_CHARACTERS: usize = 300;
+
+impl Session {
+    pub fn state(&self, draft: Option<Draft>) -> SessionState {
+        let SessionSummary { title, status, detail, model, .. } = self.summary();
+        let queue = self.progress.queue.iter();
+        SessionState {
+            title,
+            status,
+            detail,
+            model,
+            turn_id: self.open_turn().cloned(),
+            usage: self.progress.usage,
+            approvals: self.progress.turn.as_ref().map(approvals).unwrap_or_default(),
+            queued: queue.map(|q| QueuedPrompt { turn_id: q.turn.clone(), title: q.title.clone() }).collect(),
+            draft,
+        }
+    }
+
+    pub fn summary(&self) -> SessionSummary {
+        self.progress.summary(self.id())
+    }
+
+    /// The turn that `wait` means by default.
+    pub fn latest_turn(&self) -> Option<&TurnId> {
+        self.unfinished_turns().last().or(self.progress.last.as_ref().map(|last| &last.turn_id))
+    }
+
+    /// The answer to `wait`, if state alone has one: the turn was the last to end, or a person is needed
+    /// before it can.
+    pub fn settled(&self, turn_id: &TurnId) -> Option<Waited> {
+        if !self.unfinished_turns().any(|unfinished| unfinished == turn_id) {
+            return self.progress.last.as_deref().filter(|last| last.turn_id == *turn_id).cloned();
+        }
+        let open = self.progress.turn.as_ref()?;
+        let (outcome, reason, message) = match (&open.hold, &open.question) {
+            (Some(Hold::Paused { reason, message }), _) => (Outcome::Interrupted, Some(*reason), message),
+            (_, Some((_, asked))) => (Outcome::Waiting, None, &asked.summary),
+            _ => return None,
+        };
+        let (turn_id, message) = (turn_id.clone(), Some(message.clone()));
+        Some(Waited { outcome, turn_id, text: None, reason, message, approvals: approvals(open) })
+    }
+}
+
+impl Progress {
+    pub fn summary(&self, id: &SessionId) -> SessionSummary {
+        let (status, detail) = self.status();
+        SessionSummary {
+            session_id: id.clone(),
+            title: self.title.clone().unwrap_or_default(),
+            status,
+            detail: detail.map(|detail| first_line(detail, DETAIL_CHARACTERS)),
+            model: self.model.clone().or_else(|| self.epoch.as_ref().map(|(_, epoch)| epoch.model.clone())),
+            sequence: self.sequence,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+        }
+    }
+
+    fn status(&self) -> (Status, Option<&str>) {
+        match (&self.turn, self.last.as_deref()) {
+            (Some(Turn { hold: Some(Hold::Paused { message, .. }), .. }), _) => {
+                (Status::Interrupted, Some(message))
+            }
+            (Some(Turn { question: Some((_, asked)), .. }), _) => (Status::Waiting, Some(&asked.summary)),
+            (Some(_), _) => (Status::Running, None),
+            (None, Some(last)) if last.outcome == Outcome::Interrupted => {
+                (Status::Interrupted, last.message.as_deref())
+            }
+            (None, last) => (Status::Idle, last.and_then(|last| last.message.as_deref())),
+        }
+    }
+}
+
+/// The answer to `wait` that a `turn_ended` event stands for.
+pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
+    let Fact::SessionEvent(SessionEvent::TurnEnded { outcome, reason, message }) = &record.fact else {
+        return None;
+    };
+    Some(Waited {
+        outcome: *outcome,
+        turn_id: record.turn.clone()?,
+        text: answer.map(str::to_owned),
+        reason: *reason,
+        message: message.clone(),
+        approvals: Vec::new(),
+    })
+}
+
+fn approvals(turn: &Turn) -> Vec<Approval> {
+    let approval = turn.question.iter().map(|(_, asked)| Approval {
+        approval_id: asked.approval_id.clone(),
+        call_id: asked.call_id.clone(),
+        summary: asked.summary.clone(),
+        access: asked.access.clone(),
+        diff: asked.diff.clone(),
+    });
+    approval.collect()
+}
+
+pub(crate) fn title(text: &str) -> String {
+    first_line(text, TITLE_CHARACTERS)
+}
+
+fn first_line(text: &str, characters: usize) -> String {
+    let line = text.trim_start().lines().next().unwrap_or_default().trim_end();
+    match line.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line.to_owned(),
+    }
+}
