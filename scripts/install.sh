@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Installs what the other scripts need, into the user's cache where it can. Source it.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/sidekeep
+PATH=$PATH:$cache/programs/bin
+
+say() { printf '==> %s\n' "$*" >&2; }
+fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
+have() { command -v "$1" > /dev/null; }
+
+debian_install() {
+  local as_root=()
+  have apt-get || fail "install these first: $*"
+  if ((EUID != 0)); then
+    have sudo || fail "run this as root first: apt-get install $*"
+    as_root=(sudo)
+  fi
+  say "Installing Debian packages: $*"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
+# conda_install PREFIX PACKAGE...
+conda_install() {
+  local prefix=$1 action=create
+  shift
+  [[ -d $prefix/conda-meta ]] && action=install
+  say "Installing from conda-forge into $prefix: $*"
+  MAMBA_ROOT_PREFIX=$cache/mamba micromamba "$action" --yes --quiet --prefix "$prefix" \
+    --override-channels --channel conda-forge "$@"
+}
+
+# need_programs NAME...: for programs whose package has the same name in Debian and in conda-forge.
+need_programs() {
+  local name missing=()
+  for name; do have "$name" || missing+=("$name"); done
+  if ((${#missing[@]} == 0)); then
+    return
+  elif ((EUID != 0)) && have micromamba; then
+    conda_install "$cache/programs" "${missing[@]}"
+  else
+    debian_install "${missing[@]}"
+  fi
+}
+
+# SQLite and the TLS library are compiled from C.
+need_compilers() {
+  have cargo || fail "install Rust first: https://rustup.rs"
+  have cc || debian_install gcc libc6-dev
+}
+
+# need_python FOLDER REQUIREMENTS_FILE: a virtual environment with those packages.
+need_python() {
+  local folder=$1 requirements=$2
+  cmp -s "$requirements" "$folder/requirements.txt" && "$folder/bin/python" -c '' 2> /dev/null && return
+  python3 -c 'import ensurepip, venv' 2> /dev/null || debian_install python3-venv
+  say "Installing Python packages into $folder"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+  cp "$requirements" "$folder/requirements.txt"
+}
