@@ -1,0 +1,177 @@
+//! A scratch home and workspace, and commands run in them.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Output, Running, ScriptedModel};
+
+/// The variable that holds the scripted provider's key.
+pub const KEY_VARIABLE: &str = "SCRIPTED_KEY";
+pub const KEY: &str = "not-a-real-key-5f0c1d7e9b";
+
+/// Dropping it ends the service and whatever that started, and removes every file.
+pub struct Project {
+    pub model: ScriptedModel,
+    /// `SIDEKEEP_HOME`.
+    pub home: PathBuf,
+    /// Canonical. Commands run here.
+    pub workspace: PathBuf,
+    settings: Mutex<BTreeMap<String, Value>>,
+    environment: Mutex<BTreeMap<String, OsString>>,
+    scratch: TempDir,
+}
+
+impl Project {
+    /// An empty workspace outside any repository. The settings are the defaults, but for the model
+    /// `test/scripted` of the provider `test`, whose key is [`KEY`], and `permissions.shell = "allow"`.
+    pub fn new() -> Self {
+        Self::with_folders("home", "workspace")
+    }
+
+    /// The same, with a home and a workspace at these paths under the scratch folder.
+    pub fn with_folders(home: &str, workspace: &str) -> Self {
+        let temporary = std::env::temp_dir().canonicalize().unwrap();
+        let scratch = tempfile::Builder::new().prefix("sidekeep-").tempdir_in(temporary).unwrap();
+        let [home, workspace, user] = [home, workspace, "user"].map(|name| scratch.path().join(name));
+        for folder in [&home, &workspace, &user] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        let (settings, environment) = Default::default();
+        let project = Self { model: ScriptedModel::start(), home, workspace, settings, environment, scratch };
+        project.set_env("SIDEKEEP_HOME", &project.home);
+        project.set_env("HOME", user);
+        project.set_env("PATH", "/usr/local/bin:/usr/bin:/bin");
+        project.set_env("LANG", "C.UTF-8");
+        project.set_env(KEY_VARIABLE, KEY);
+        project.set("model", "test/scripted");
+        project.set("providers.test.api", "openai-chat");
+        project.set("providers.test.base_url", project.model.base_url());
+        project.set("providers.test.api_key_env", KEY_VARIABLE);
+        project.set("permissions.shell", "allow");
+        project
+    }
+
+    /// The folder above the home and the workspace: the place for files outside the workspace.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Rewrites the config with one more setting, such as `set("turn.max_steps", 3)`. The value is a
+    /// string, a number, a boolean or a list of them.
+    pub fn set(&self, key: &str, value: impl Into<Value>) {
+        self.settings.lock().insert(key.to_owned(), value.into());
+        self.write_settings();
+    }
+
+    pub fn unset(&self, key: &str) {
+        self.settings.lock().remove(key);
+        self.write_settings();
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.home.join("config.toml")
+    }
+
+    /// Replaces the whole config, until the next `set`.
+    pub fn write_config(&self, text: impl AsRef<[u8]>) {
+        // A running service must never read half of it.
+        let staged = self.home.join("config.staged");
+        fs::write(&staged, text).unwrap();
+        fs::rename(staged, self.config_file()).unwrap();
+    }
+
+    fn write_settings(&self) {
+        let settings = self.settings.lock();
+        self.write_config(
+            settings.iter().map(|(key, value)| format!("{key} = {value}\n")).collect::<String>(),
+        );
+    }
+
+    /// For the commands started from now on.
+    pub fn set_env(&self, name: &str, value: impl AsRef<OsStr>) {
+        self.environment.lock().insert(name.to_owned(), value.as_ref().to_owned());
+    }
+
+    pub fn unset_env(&self, name: &str) {
+        self.environment.lock().remove(name);
+    }
+
+    /// A path in the workspace.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.workspace.join(path)
+    }
+
+    /// Creates the folders too.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        let path = self.path(path);
+        fs::read_to_string(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+    }
+
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.path(path).exists()
+    }
+
+    /// Any program, in the workspace, with the project's environment and no other.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.environment.lock().iter()).current_dir(&self.workspace);
+        command
+    }
+
+    /// `sidekeep ARGUMENTS`, to adjust and then give to [`Running::start`] or [`super::Rpc::start`].
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_sidekeep"));
+        command.args(arguments);
+        command
+    }
+
+    /// Starts `sidekeep ARGUMENTS`, with stdin open.
+    pub fn spawn(&self, arguments: &[&str]) -> Running {
+        Running::start(&mut self.command(arguments))
+    }
+
+    /// Runs `sidekeep ARGUMENTS` to its end, with empty input.
+    #[track_caller]
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        self.spawn(arguments).finish()
+    }
+
+    #[track_caller]
+    pub fn run_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+        let mut running = self.spawn(arguments);
+        running.write(input);
+        running.finish()
+    }
+
+    /// Runs git in the workspace. It must succeed.
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> Output {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
+        Running::start(self.program("git").args(identity).args(arguments)).finish().success()
+    }
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        self.end_processes();
+        if std::thread::panicking() {
+            eprintln!("--- the model had {} requests", self.model.request_count());
+            let log = self.log();
+            eprintln!("--- service log\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(8000))..]);
+        }
+    }
+}

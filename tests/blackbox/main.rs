@@ -1,0 +1,3 @@
+//! Tests of the real binary, from the outside. Only the model is scripted; see `harness`.
+
+mod harness;
