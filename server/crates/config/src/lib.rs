@@ -1,1 +1,65 @@
+//! Reads the user's and a workspace's settings and instructions, and chooses a model. Internal.
+//!
+//! It is told where the files are and what the environment holds, and looks for neither. It makes no
+//! request, and no message of its own holds a key.
 
+mod builtin;
+mod choice;
+mod entry;
+mod init;
+mod instructions;
+mod loader;
+mod permissions;
+mod providers;
+mod source;
+#[cfg(test)]
+mod tests;
+mod user;
+mod wording;
+mod workspace;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use sidekeep_domain::Settings;
+use sidekeep_protocol::{ErrorCode, Refusal};
+
+pub use init::init;
+pub use loader::Loader;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    /// Its providers include the built-in ones.
+    pub settings: Settings,
+    /// The user's `AGENTS.md`, then the workspace's. Empty if there is neither.
+    pub instructions: String,
+    /// What was read and not obeyed, and why.
+    pub warnings: Vec<String>,
+    user_file: PathBuf,
+    /// What the user's file says of each provider that it names, beyond `settings`.
+    declared: BTreeMap<String, providers::Declaration>,
+}
+
+impl Config {
+    /// As if there were no files.
+    pub fn defaults(user_file: PathBuf) -> Self {
+        let providers = builtin::ALL.iter().map(|builtin| (builtin.name.to_owned(), builtin.provider()));
+        Self {
+            settings: Settings { providers: providers.collect(), ..Settings::default() },
+            instructions: String::new(),
+            warnings: Vec::new(),
+            user_file,
+            declared: BTreeMap::new(),
+        }
+    }
+
+    /// Every variable that holds a provider's key. A name may come twice.
+    pub fn key_variables(&self) -> impl Iterator<Item = &str> {
+        let configured = self.settings.providers.values().filter_map(|p| p.api_key_env.as_deref());
+        configured.chain(builtin::ALL.iter().map(|builtin| builtin.key_variable))
+    }
+}
+
+fn invalid(message: String) -> Refusal {
+    Refusal::new(ErrorCode::ConfigInvalid, message)
+}

@@ -1,0 +1,119 @@
+//! From a model's name, or none, to a model that can be called.
+
+use sidekeep_domain::{Endpoint, Environment, Model, Provider, Secret};
+use sidekeep_protocol::{ErrorCode, Refusal, limits};
+
+use crate::wording::{alternatives, quoted, suggestion};
+use crate::{Config, builtin, invalid, providers};
+
+/// The provider and the model. An error follows the word "model".
+pub(crate) fn split(name: &str) -> Result<(&str, &str), String> {
+    let is_word = |part: &str| !part.is_empty() && part == part.trim() && !part.contains(char::is_control);
+    match name.split_once('/') {
+        _ if name.len() > limits::LABEL => Err(format!("must be at most {} bytes long", limits::LABEL)),
+        Some((provider, model)) if is_word(provider) && is_word(model) => Ok((provider, model)),
+        _ => Err(format!(r#"must have the form "provider/model", not {}"#, quoted(name))),
+    }
+}
+
+impl Config {
+    /// `wanted` if it names one, else the model in the settings, else that of a built-in provider with a key.
+    pub fn model(&self, wanted: Option<&str>, environment: &Environment) -> Result<Model, Refusal> {
+        let full_name = match wanted.filter(|name| !name.is_empty()).or(self.settings.model.as_deref()) {
+            Some(name) => name.to_owned(),
+            None => self.model_by_key(environment).ok_or_else(|| self.no_model())?,
+        };
+        let unknown = |problem| Refusal::new(ErrorCode::NoModel, format!("the model {problem}"));
+        let provider = self.provider_of(&full_name).map_err(unknown)?;
+        let name = &full_name[provider.len() + 1..];
+        let endpoint = self.endpoint(provider, environment)?;
+        let settings = endpoint.provider.models.get(name).cloned().unwrap_or_default();
+        Ok(Model { name: name.to_owned(), settings, endpoint })
+    }
+
+    /// An error follows the word "model".
+    pub(crate) fn provider_of<'a>(&self, full_name: &'a str) -> Result<&'a str, String> {
+        let (provider, _) = split(full_name)?;
+        if self.settings.providers.contains_key(provider) {
+            return Ok(provider);
+        }
+        let known: Vec<_> = self.settings.providers.keys().map(String::as_str).collect();
+        Err(format!(
+            "names the unknown provider {} ({}); a new one needs a [providers.NAME] section in {}",
+            quoted(provider),
+            suggestion(provider, &known),
+            self.user_file.display()
+        ))
+    }
+
+    fn model_by_key(&self, environment: &Environment) -> Option<String> {
+        let builtin = builtin::ALL.iter().find(|builtin| {
+            let variable = self.settings.providers.get(builtin.name).and_then(|p| p.api_key_env.as_deref());
+            variable.is_some_and(|variable| trimmed(environment, variable).is_some())
+        })?;
+        Some(format!("{}/{}", builtin.name, builtin.default_model))
+    }
+
+    fn no_model(&self) -> Refusal {
+        let variables = alternatives(builtin::ALL.iter().map(|builtin| builtin.key_variable.to_owned()));
+        let message = format!(
+            "no model is set up. To get one, do one of these:\n\
+             - Set {variables}.\n\
+             - Set `model` in {}, with a [providers.NAME] section for any OpenAI-compatible server, such as \
+             llama.cpp or Ollama. `sidekeep init` writes that file with examples.\n\
+             - Run scripts/quickstart in Sidekeep's source folder, to try a tiny local model.",
+            self.user_file.display()
+        );
+        Refusal::new(ErrorCode::NoModel, message)
+    }
+
+    fn endpoint(&self, name: &str, environment: &Environment) -> Result<Endpoint, Refusal> {
+        let declared = self.declared.get(name);
+        if let Some(refusal) = declared.and_then(|declared| declared.unusable.clone()) {
+            return Err(refusal);
+        }
+        let mut provider = self.settings.providers[name].clone();
+        let redirect = match declared {
+            Some(declared) if declared.has_base_url => None,
+            _ => base_url_from(environment, name)?,
+        };
+        let key = match key(name, &provider, environment) {
+            // The variable often leads to a local server, which needs no key.
+            Err(refusal) if refusal.code == ErrorCode::KeyMissing && redirect.is_some() => None,
+            key => key?,
+        };
+        if let Some(base_url) = redirect {
+            provider.base_url = base_url;
+        }
+        Ok(Endpoint { name: name.to_owned(), provider, key })
+    }
+}
+
+fn base_url_from(environment: &Environment, provider: &str) -> Result<Option<String>, Refusal> {
+    let Some(variable) = builtin::named(provider).and_then(|builtin| builtin.base_url_variable) else {
+        return Ok(None);
+    };
+    let url = trimmed(environment, variable).map(providers::base_url).transpose();
+    url.map_err(|problem| invalid(format!("the variable {variable} {problem}")))
+}
+
+fn key(name: &str, provider: &Provider, environment: &Environment) -> Result<Option<Secret>, Refusal> {
+    let Some(variable) = provider.api_key_env.as_deref() else { return Ok(None) };
+    match trimmed(environment, variable) {
+        Some(key) if key.chars().all(|c| matches!(c, ' '..='~')) => Ok(Some(Secret::new(key))),
+        Some(_) => Err(invalid(format!(
+            "the variable {variable} holds a line break or another character that no key has; set it again"
+        ))),
+        None => {
+            let message = format!("the provider {} needs a key: set the variable {variable}", quoted(name));
+            Err(Refusal::new(ErrorCode::KeyMissing, message)
+                .with("provider", name)
+                .with("variable", variable))
+        }
+    }
+}
+
+/// A value that was pasted, or came from a file with CRLF line ends, has blanks around it.
+fn trimmed<'a>(environment: &'a Environment, variable: &str) -> Option<&'a str> {
+    environment.get(variable).map(str::trim).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,95 @@
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::process::Command;
+use std::sync::Arc;
+
+use super::{Home, LOCAL, USER, WORKSPACE};
+use crate::source::SIZE_LIMIT;
+
+const AGENTS: &str = "work/AGENTS.md";
+
+#[test]
+fn the_users_instructions_come_before_the_workspaces() {
+    let mut home = Home::new();
+    assert_eq!(home.write(AGENTS, "\u{feff} \r\n").load().instructions, "");
+    home.write("AGENTS.md", "Mine.\n").write(AGENTS, "\u{feff}Ours.\r\nCafé.\r\n");
+    assert_eq!(home.load().instructions, "Mine.\n\nOurs.\nCafé.");
+}
+
+#[test]
+fn a_workspaces_link_is_followed_only_within_the_workspace() {
+    let mut home = Home::new();
+    home.write("work/RULES.md", "inside").write("work-private", "outside");
+    symlink("..", home.path("work/up")).unwrap();
+    for (target, expected) in
+        [("RULES.md", "inside"), ("../work-private", ""), ("up/work-private", ""), ("gone", "")]
+    {
+        symlink(target, home.path(AGENTS)).unwrap();
+        assert_eq!(home.load().instructions, expected);
+        assert_eq!(home.warnings().len(), usize::from(expected.is_empty()));
+        fs::remove_file(home.path(AGENTS)).unwrap();
+    }
+}
+
+#[test]
+fn the_users_files_may_be_links_but_not_broken_ones() {
+    let mut home = Home::new();
+    symlink("dotfile", home.path(USER)).unwrap();
+    assert!(home.error().starts_with("config.toml: is a link to a file that does not exist"));
+    assert_eq!(home.write("dotfile", LOCAL).load().settings.model.as_deref(), Some("local/big"));
+}
+
+#[test]
+fn a_fifo_is_never_waited_for() {
+    let with_fifo = |name| {
+        let home = Home::new();
+        assert!(Command::new("mkfifo").arg(home.path(name)).status().unwrap().success());
+        home
+    };
+    for name in [USER, WORKSPACE, "AGENTS.md"] {
+        assert!(with_fifo(name).error().starts_with(&format!("{name}: is not a regular file")));
+    }
+    assert_eq!(with_fifo(AGENTS).warnings(), ["work/AGENTS.md is ignored: it is not a regular file"]);
+}
+
+#[test]
+fn a_file_may_reach_the_size_limit_and_not_pass_it() {
+    for name in [USER, WORKSPACE, "AGENTS.md", AGENTS] {
+        let mut home = Home::new();
+        home.write(name, "#".repeat(SIZE_LIMIT as usize)).load();
+        for size in [SIZE_LIMIT + 1, 1 << 36] {
+            File::create(home.path(name)).unwrap().set_len(size).unwrap();
+            assert_eq!(home.error(), format!("{name}: is larger than the limit of 256 KiB; shorten it"));
+        }
+    }
+}
+
+#[test]
+fn another_encoding_is_refused_at_its_line() {
+    for (bytes, line) in [(&b"#\n# caf\xe9"[..], 2), (b"\xff\xfe#\0", 1), (b"#\0\n\0", 1)] {
+        for name in [USER, AGENTS] {
+            let error = Home::new().write(name, bytes).error();
+            assert_eq!(error, format!("{name}:{line}: is not UTF-8 text; save the file as UTF-8"));
+        }
+    }
+}
+
+#[test]
+fn the_config_is_the_same_one_until_a_file_says_something_else() {
+    let mut home = Home::with(LOCAL);
+    let first = home.load();
+    assert!(Arc::ptr_eq(&first, &home.load()));
+    assert!(Arc::ptr_eq(&first, &home.write(USER, format!("{LOCAL}# a comment")).load()));
+    assert!(!Arc::ptr_eq(&first, &home.write(AGENTS, "New.").load()));
+}
+
+#[test]
+fn each_change_is_seen_even_in_the_same_instant_and_at_the_same_size() {
+    let mut home = Home::new();
+    for steps in 100..200 {
+        assert_eq!(home.write(USER, format!("turn.max_steps = {steps}")).load().settings.max_steps, steps);
+    }
+    home.write(USER, "broken").error();
+    fs::remove_file(home.path(USER)).unwrap();
+    assert_eq!(home.load().settings.max_steps, 2000);
+}

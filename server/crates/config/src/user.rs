@@ -1,0 +1,86 @@
+//! The user's `config.toml`.
+
+use sidekeep_domain::ServiceSettings;
+use sidekeep_protocol::Refusal;
+
+use crate::entry::{Document, Entry, Table};
+use crate::permissions::{self, Author};
+use crate::source::Source;
+use crate::{Config, choice, providers};
+
+pub(crate) const TOP_LEVEL_KEYS: &[&str] = &[
+    "model",
+    "small_model",
+    "providers",
+    "permissions",
+    "turn",
+    "service",
+    "sandbox",
+    "journal",
+    "assist",
+    "subsessions",
+    "mcp",
+];
+
+pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal> {
+    let document = Document::parse(source)?;
+    let top = document.root().table(TOP_LEVEL_KEYS)?;
+    for provider in top.read("providers", Entry::entries)?.unwrap_or_default() {
+        providers::declare(config, &provider)?;
+    }
+    config.settings.model = top.read("model", |entry| {
+        let name = model_name(entry)?;
+        config.provider_of(name).map_err(|problem| entry.error(problem))?;
+        Ok(name.to_owned())
+    })?;
+    top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
+    if let Some(turn) = top.read("turn", |section| section.table(&["max_steps"]))? {
+        turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
+    }
+    top.read("service", |section| apply_service(&mut config.settings.service, section))?;
+    check_reserved(&top)
+}
+
+pub(crate) fn model_name<'a>(entry: &Entry<'a>) -> Result<&'a str, Refusal> {
+    let name = entry.string()?;
+    choice::split(name).map_err(|problem| entry.error(problem))?;
+    Ok(name)
+}
+
+fn apply_service(service: &mut ServiceSettings, section: &Entry) -> Result<(), Refusal> {
+    let table = section.table(&["session_timeout", "idle_exit", "resume_within"])?;
+    table.set("session_timeout", &mut service.session_timeout, Entry::duration)?;
+    table.set("idle_exit", &mut service.idle_exit, Entry::duration)?;
+    table.set("resume_within", &mut service.resume_within, Entry::duration)
+}
+
+/// These keys have no effect. They are checked all the same, so that a mistake shows when it is made.
+fn check_reserved(top: &Table) -> Result<(), Refusal> {
+    let section = |name, keys| top.read(name, |section| section.table(keys));
+    top.read("small_model", model_name)?;
+    if let Some(sandbox) = section("sandbox", &["enabled", "network"])? {
+        sandbox.read("enabled", Entry::boolean)?;
+        sandbox.read("network", Entry::boolean)?;
+    }
+    if let Some(journal) = section("journal", &["snapshot_interval", "event_retention"])? {
+        journal.read("snapshot_interval", Entry::duration)?;
+        journal.read("event_retention", |entry| entry.number(0..=u32::MAX))?;
+    }
+    if let Some(assist) = section("assist", &["recap", "suggestion", "idle"])? {
+        assist.read("recap", Entry::boolean)?;
+        assist.read("suggestion", Entry::boolean)?;
+        assist.read("idle", Entry::duration)?;
+    }
+    if let Some(subsessions) = section("subsessions", &["max_concurrent", "tree_budget", "retire_timeout"])? {
+        subsessions.read("max_concurrent", Entry::count)?;
+        subsessions.read("tree_budget", Entry::count)?;
+        subsessions.read("retire_timeout", Entry::duration)?;
+    }
+    for server in top.read("mcp", Entry::entries)?.unwrap_or_default() {
+        let command = server.table(&["command"])?.read("command", |entry| entry.list(Entry::string))?;
+        if command.unwrap_or_default().is_empty() {
+            return Err(server.error(r#"needs a command, such as ["docs-server", "--stdio"]"#));
+        }
+    }
+    Ok(())
+}
