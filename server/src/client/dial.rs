@@ -1,0 +1,137 @@
+//! Gets a greeted connection, whatever state the last service left behind.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use sidekeep_host::{ServiceLock, Store, process, socket};
+use sidekeep_protocol::link::{Connect, Connected};
+use sidekeep_protocol::methods::{Kind, Method};
+use sidekeep_protocol::{ErrorCode, Refusal, VERSION, rpc};
+use tokio::time::{sleep, timeout};
+
+use super::connection::{Connection, Peer};
+use super::launch::{Launched, launch};
+use super::{Target, stop, unavailable};
+
+const DEADLINE: Duration = Duration::from_secs(30);
+/// More than the crashes that pause a turn, so that a turn that brings the service down gets its pause.
+const MOST_LAUNCHES: u32 = 5;
+/// The pause between tries doubles up to this. A service that is starting or exiting needs less.
+const LONGEST_PAUSE: Duration = Duration::from_millis(64);
+
+/// Only `Kind::Changes` creates a store. `Kind::Reads` neither starts a service nor gives one an environment.
+pub async fn dial(mut target: Target, name: &'static str, need: Kind) -> Result<Connection, Refusal> {
+    let store = match (need, target.store()?) {
+        (Kind::Reads, None) => return read_journal(target, name, None).await,
+        (Kind::Reads, Some(store)) => store,
+        (Kind::Follows, None) => {
+            let workspace = target.workspace.display();
+            return Err(unavailable(format!("the workspace {workspace} or its state was moved or deleted")));
+        }
+        (Kind::Follows | Kind::Changes, _) => target.claim_store()?,
+    };
+    match timeout(DEADLINE, reach_service(&target, name, &store, need != Kind::Reads)).await {
+        Ok(Ok(Some(connection))) => Ok(connection),
+        Ok(Ok(None)) => read_journal(target, name, Some(store)).await,
+        Ok(Err(refusal)) => Err(refusal),
+        Err(_) => {
+            let holder = ServiceLock::holder(&store).ok().flatten();
+            let process = holder.map(|pid| format!(" (process {pid})")).unwrap_or_default();
+            let (seconds, log) = (DEADLINE.as_secs(), store.log());
+            let message =
+                format!("the service{process} did not answer in {seconds} s; see {}", log.display());
+            Err(unavailable(message))
+        }
+    }
+}
+
+pub fn keeps_dying(store: &Store) -> Refusal {
+    unavailable(format!(
+        "the service keeps dying, so it was not started again; see {}",
+        store.log().display()
+    ))
+}
+
+/// `None` if no service runs and there is no work to start one for.
+async fn reach_service(
+    target: &Target,
+    name: &'static str,
+    store: &Store,
+    works: bool,
+) -> Result<Option<Connection>, Refusal> {
+    let (mut launches, mut pause) = (0, Duration::from_millis(1));
+    loop {
+        match socket::connect(store).await {
+            Ok(stream) => {
+                let peer = Peer::Service { store: store.clone(), pid: stop::peer_pid(&stream) };
+                if let Some(connection) = greet(Connection::new(stream, peer, works), target, name).await? {
+                    return Ok(Some(connection));
+                }
+            }
+            Err(error) => match ServiceLock::holder(store).map_err(unavailable)? {
+                Some(_) if error.kind() == ErrorKind::PermissionDenied => {
+                    let folder = store.folder().display();
+                    return Err(unavailable(format!("cannot reach the service in {folder}: {error}")));
+                }
+                // It has had time to start or to exit, so its socket was deleted or replaced.
+                Some(pid) if pause == LONGEST_PAUSE => drop(process::ask_to_listen(pid)),
+                Some(_) => {}
+                None if !works => return Ok(None),
+                None if launches == MOST_LAUNCHES => return Err(keeps_dying(store)),
+                None => match launch(target, store).await? {
+                    Launched::Listening | Launched::Died => {
+                        launches += 1;
+                        continue;
+                    }
+                    Launched::Beaten => {}
+                },
+            },
+        }
+        sleep(pause).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+async fn read_journal(
+    target: Target,
+    name: &'static str,
+    store: Option<Store>,
+) -> Result<Connection, Refusal> {
+    let stream = sidekeep_service::read_only(target.folders.clone(), store, target.workspace.clone())?;
+    let connection = greet(Connection::new(stream, Peer::Journal, false), &target, name).await?;
+    connection.ok_or_else(reader_failed)
+}
+
+pub fn reader_failed() -> Refusal {
+    Refusal::new(ErrorCode::JournalUnreadable, "reading the journal ended without an answer")
+}
+
+/// `None` if the service is on its way out.
+async fn greet(
+    mut connection: Connection,
+    target: &Target,
+    name: &str,
+) -> Result<Option<Connection>, Refusal> {
+    let connect = Connect {
+        client: name.to_owned(),
+        version: VERSION.to_owned(),
+        workspace: target.workspace.clone(),
+        environment: connection.works.then(environment),
+    };
+    let connect = serde_json::to_value(connect).map_err(unavailable)?;
+    connection.send(&rpc::request(0, Connect::NAME, &connect));
+    let Some(answer) = connection.receive().await else { return Ok(None) };
+    if let Some(refusal) = answer.error.filter(|refusal| refusal.code != ErrorCode::ServiceStopped) {
+        return Err(refusal);
+    }
+    let connected = answer.result.and_then(|result| serde_json::from_str::<Connected>(result.get()).ok());
+    Ok(connected.is_some_and(|connected| !connected.yielding).then_some(connection))
+}
+
+/// JSON cannot carry a variable that is not UTF-8.
+fn environment() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}

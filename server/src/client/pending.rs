@@ -1,0 +1,109 @@
+//! Requests that have no answer yet, kept so that they can be sent again.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+use sidekeep_host::random_id;
+use sidekeep_protocol::methods::{Attach, Detach, Kind, Method, Wait};
+use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
+
+/// Well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
+const MOST_REQUESTS: usize = 4096;
+const MOST_BYTES: usize = 2 * limits::FRAME;
+
+pub struct Request {
+    pub line: String,
+    pub kind: Kind,
+    pub purpose: Purpose,
+    /// It was made after the service had closed the connection.
+    pub came_late: bool,
+}
+
+/// What a request means to the client itself.
+pub enum Purpose {
+    Attach(Attach),
+    Detach(SessionId),
+    Wait(SessionId),
+    Other,
+}
+
+impl Request {
+    pub fn new(
+        ticket: u64,
+        method: &str,
+        kind: Kind,
+        mut params: Map<String, Value>,
+    ) -> Result<Self, Refusal> {
+        if kind == Kind::Changes && params.get("requestId").is_none_or(Value::is_null) {
+            params.insert("requestId".into(), random_id(24).into());
+        }
+        let line = rpc::request(ticket, method, &params);
+        if line.len() > limits::FRAME {
+            // The service would refuse it unread, and so could not say which request it meant.
+            return Err(rpc::Malformed::too_large().refusal);
+        }
+        let purpose = match method {
+            Attach::NAME => Purpose::Attach(rpc::parse_params(params)?),
+            Detach::NAME => Purpose::Detach(rpc::parse_params::<Detach>(params)?.session_id),
+            Wait::NAME => Purpose::Wait(rpc::parse_params::<Wait>(params)?.session_id),
+            _ => Purpose::Other,
+        };
+        Ok(Self { line, kind, purpose, came_late: false })
+    }
+
+    /// The session whose live work it follows.
+    pub fn followed(&self) -> Option<&SessionId> {
+        match &self.purpose {
+            Purpose::Attach(Attach { session_id, .. }) | Purpose::Wait(session_id) => Some(session_id),
+            Purpose::Detach(_) | Purpose::Other => None,
+        }
+    }
+}
+
+/// Tickets only grow, so their order is the order of the requests.
+#[derive(Default)]
+pub struct Pending {
+    requests: BTreeMap<u64, Request>,
+    bytes: usize,
+    last_ticket: u64,
+}
+
+impl Pending {
+    /// From 1: zero is the greeting's.
+    pub fn ticket(&mut self) -> u64 {
+        self.last_ticket += 1;
+        self.last_ticket
+    }
+
+    pub fn insert(&mut self, ticket: u64, request: Request) {
+        self.bytes += request.line.len();
+        self.requests.insert(ticket, request);
+    }
+
+    pub fn remove(&mut self, ticket: u64) -> Option<Request> {
+        self.requests.remove(&ticket).inspect(|request| self.bytes -= request.line.len())
+    }
+
+    pub fn take_all(&mut self) -> BTreeMap<u64, Request> {
+        self.bytes = 0;
+        std::mem::take(&mut self.requests)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Request> {
+        self.requests.values_mut()
+    }
+
+    /// What a connection must allow for all of them. `None` if nothing is pending.
+    pub fn need(&self) -> Option<Kind> {
+        let mut kinds = self.requests.values().map(|request| request.kind);
+        kinds.clone().find(|kind| *kind != Kind::Reads).or_else(|| kinds.next())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.requests.len() < MOST_REQUESTS && self.bytes < MOST_BYTES
+    }
+}
