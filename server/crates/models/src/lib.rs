@@ -1,1 +1,20 @@
+//! Asks a model for a reply: writes the request, reads the stream, and tries again where that helps. Internal.
+//!
+//! It knows nothing of sessions, the journal or what a tool does, and judges no call's arguments. Only an
+//! adapter knows a wire format. No key leaves it, except in a header to the provider's own address.
 
+mod adapter;
+mod address;
+mod complaint;
+mod exchange;
+mod failure;
+mod limits;
+mod openai_chat;
+mod request;
+mod retry;
+mod stream;
+mod transport;
+
+pub use adapter::Progress;
+pub use request::{Request, RequestWriter};
+pub use retry::Models;

@@ -1,0 +1,177 @@
+//! The ways an attempt fails: how often each is worth another, and what the user is told.
+
+use std::time::Duration;
+
+use reqwest::Url;
+use sidekeep_domain::Endpoint;
+use sidekeep_protocol::ErrorCode;
+
+use crate::complaint::{Complaint, Kind};
+use crate::{address, limits};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Failure {
+    BadUrl(String),
+    BadKey,
+    Tls(String),
+    Unreachable {
+        cause: String,
+        /// Refused or timed out, as opposed to a network that is briefly down.
+        lasting: bool,
+    },
+    Redirected(Option<Box<Url>>),
+    /// A web page, or something else that no model sends.
+    NotAModel {
+        status: u16,
+        what: &'static str,
+        retry_after: Option<Duration>,
+    },
+    Complaint(Complaint),
+    /// The connection or the stream broke before the reply was whole.
+    Broken(String),
+    NeverBegan,
+    Stalled,
+    /// Says which limit the reply passed.
+    TooLarge(String),
+}
+
+impl Failure {
+    pub fn too_many_bytes(what: &str, limit: usize) -> Self {
+        Self::TooLarge(format!("{what} of more than {} MiB", limit >> 20))
+    }
+
+    /// The most retries that this kind deserves. `max_retries` bounds it further.
+    pub fn retries(&self) -> u32 {
+        match self {
+            Self::Broken(_) | Self::Complaint(Complaint { kind: Kind::Passing, .. }) => u32::MAX,
+            // A gateway's page or a lost network is either gone in seconds or needs a person.
+            Self::NotAModel { status: 429 | 500.., .. } | Self::Unreachable { lasting: false, .. } => 2,
+            // Each of these has cost minutes already.
+            Self::NeverBegan | Self::Stalled => 1,
+            _ => 0,
+        }
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Complaint(Complaint { retry_after, .. }) | Self::NotAModel { retry_after, .. } => {
+                *retry_after
+            }
+            _ => None,
+        }
+    }
+
+    pub fn code(&self) -> ErrorCode {
+        match self {
+            Self::BadUrl(_) => ErrorCode::ConfigInvalid,
+            Self::BadKey => ErrorCode::ModelAuth,
+            Self::Tls(_) | Self::Unreachable { .. } => ErrorCode::ModelUnreachable,
+            Self::NotAModel { status: 429 | 500.., .. } => ErrorCode::ModelUnavailable,
+            Self::NotAModel { status: 401, .. } => ErrorCode::ModelAuth,
+            Self::Redirected(_) | Self::NotAModel { .. } => ErrorCode::ModelRejected,
+            Self::Broken(_) | Self::NeverBegan | Self::Stalled => ErrorCode::ModelUnavailable,
+            Self::TooLarge(_) => ErrorCode::LimitExceeded,
+            Self::Complaint(complaint) => match complaint.kind {
+                Kind::Key => ErrorCode::ModelAuth,
+                Kind::Overflow => ErrorCode::ContextOverflow,
+                Kind::Quota | Kind::NotFound | Kind::Invalid => ErrorCode::ModelRejected,
+                Kind::Passing => ErrorCode::ModelUnavailable,
+            },
+        }
+    }
+
+    /// What happened, as one line that is safe to journal, log and show.
+    pub fn describe(&self, endpoint: &Endpoint) -> String {
+        let at = address::url(endpoint).map(|url| address::shown(&url)).unwrap_or_default();
+        let quote = |words: &str| quote(words, endpoint);
+        let provider = &endpoint.provider;
+        let what = match self {
+            Self::BadUrl(cause) => format!("has an address that is not a URL: {cause}"),
+            Self::BadKey => {
+                "has a key that cannot go in an HTTP header: it is blank, or holds a line break, \
+                 a control character or a character outside ASCII"
+                    .to_owned()
+            }
+            Self::Tls(cause) => format!("has no trusted TLS connection at {at}: {}", quote(cause)),
+            Self::Unreachable { cause, .. } => format!("cannot be reached at {at}: {}", quote(cause)),
+            Self::Redirected(to) => {
+                let to = to.as_deref().map_or("another address".to_owned(), |to| quote(&address::shown(to)));
+                format!("redirects {at} to {to}, and redirects are not followed")
+            }
+            Self::NotAModel { status, what, .. } => {
+                format!("answered at {at} with {what} (HTTP {status}), not with a model's reply")
+            }
+            Self::Complaint(Complaint { kind, status, words, .. }) => {
+                let what = match kind {
+                    Kind::Key => "refused access",
+                    Kind::Quota => "reports no credit or quota left",
+                    Kind::Overflow => "reports that the conversation no longer fits the model's context",
+                    Kind::NotFound => &format!("has no such model or API at {at}"),
+                    Kind::Invalid => "rejected the request",
+                    Kind::Passing => "reported an error",
+                };
+                let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
+                let words = quote(words);
+                format!("{what}{status}{}{words}", if words.is_empty() { "" } else { ": " })
+            }
+            Self::Broken(cause) => format!("did not finish its reply: {}", quote(cause)),
+            Self::NeverBegan => format!("did not begin its reply within {:?}", provider.first_token_timeout),
+            Self::Stalled => format!("added nothing to its reply for {:?}", provider.idle_timeout),
+            Self::TooLarge(what) => format!("sent {what}, which is past the limit"),
+        };
+        format!("provider {:?} {what}", endpoint.name)
+    }
+
+    /// What to do about it.
+    pub fn advice(&self, endpoint: &Endpoint) -> String {
+        let setting = |key: &str| format!("providers.{}.{key}", endpoint.name);
+        let (base_url, key_env) = (setting("base_url"), setting("api_key_env"));
+        let key = match (&endpoint.provider.api_key_env, &endpoint.key) {
+            (Some(variable), Some(_)) => {
+                format!("Check the key in {variable}, the variable that {key_env} names")
+            }
+            (Some(variable), None) => {
+                format!("No key was sent: set {variable}, the variable that {key_env} names")
+            }
+            (None, _) => format!("Set {key_env} to the variable that holds its key"),
+        };
+        let again = format!("Try again later, or raise {}", setting("max_retries"));
+        match self {
+            Self::BadKey => key,
+            Self::NotAModel { status: 401 | 403, .. } => format!("Check {base_url} and {key_env}"),
+            Self::BadUrl(_) | Self::Redirected(_) | Self::NotAModel { .. } => format!("Check {base_url}"),
+            Self::Tls(_) => format!("Check {base_url} and the system's certificates, or set SSL_CERT_FILE"),
+            Self::Unreachable { .. } => format!("Check that the server runs, and check {base_url}"),
+            Self::Broken(_) => again,
+            Self::NeverBegan => {
+                format!("If the model is only slow, raise {}", setting("first_token_timeout"))
+            }
+            Self::Stalled => format!("If the model is only slow, raise {}", setting("idle_timeout")),
+            Self::TooLarge(_) => "Ask for less at a time".to_owned(),
+            Self::Complaint(complaint) => match complaint.kind {
+                Kind::Key => key,
+                Kind::Quota => "Add credit to the account, or set model to another provider's".to_owned(),
+                Kind::Overflow => "Start a new session, or use a model with a larger context".to_owned(),
+                Kind::NotFound => format!("Check the name in model, and {base_url} (most end in /v1)"),
+                Kind::Invalid => {
+                    format!("Check the name in model, and its parameters in {}", setting("models"))
+                }
+                Kind::Passing if self.retry_after() > Some(limits::RETRY_AFTER) => {
+                    "Try again then".to_owned()
+                }
+                Kind::Passing => again,
+            },
+        }
+    }
+}
+
+/// Secrets go first, so that the cut cannot leave half of one.
+fn quote(words: &str, endpoint: &Endpoint) -> String {
+    let words = address::hide_secrets(words, endpoint);
+    let words = words.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let line = words.collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(limits::QUOTE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.trim_end_matches('.').to_owned(),
+    }
+}

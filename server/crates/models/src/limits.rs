@@ -1,0 +1,23 @@
+//! Bounds on what a provider can make us hold or wait for. `docs/limits.md` lists them.
+
+use std::time::Duration;
+
+/// One event of a stream, or a reply sent as one JSON document, in bytes.
+pub const EVENT: usize = 16 << 20;
+/// A reply's text, calls and opaque fields together, in bytes.
+pub const REPLY: usize = 8 << 20;
+/// Tool calls in one reply.
+pub const CALLS: usize = 256;
+/// Nesting in an opaque field, which must still parse once it is wrapped in an event and a page of events.
+pub const OPAQUE_DEPTH: usize = 32;
+/// What is read of an error's body, in bytes.
+pub const ERROR_BODY: usize = 64 << 10;
+/// What a message quotes of a provider's words, in characters.
+pub const QUOTE: usize = 500;
+
+/// Finding the host, connecting and the TLS handshake.
+pub const CONNECT: Duration = Duration::from_secs(10);
+/// The wait for what is useful but not needed: the usage after a finished reply, or an error's body.
+pub const GRACE: Duration = Duration::from_secs(5);
+/// The longest `Retry-After` that is waited for.
+pub const RETRY_AFTER: Duration = Duration::from_mins(2);

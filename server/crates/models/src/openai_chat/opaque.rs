@@ -1,0 +1,109 @@
+//! Gathers the fields that we do not understand into what the provider would have sent unstreamed.
+
+use serde_json::{Map, Value};
+use sidekeep_protocol::facts::Opaque;
+
+use crate::failure::Failure;
+use crate::limits;
+
+/// Where a block of reasoning has its words.
+pub(super) const BLOCK_TEXT: [&str; 3] = ["text", "summary", "thinking"];
+/// Where a delta has them.
+pub(super) const REASONING_TEXT: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+
+/// Adds one piece of a field. Returns about how many bytes that took.
+pub(super) fn gather(opaque: &mut Opaque, name: String, piece: Value) -> Result<usize, Failure> {
+    if depth(&piece) > limits::OPAQUE_DEPTH {
+        return Err(Failure::TooLarge(format!("a field nested more than {} deep", limits::OPAQUE_DEPTH)));
+    }
+    // An empty string is kept: DeepSeek wants `reasoning_content` back even when it holds nothing.
+    Ok(if piece.is_null() { 0 } else { merge(opaque, name, piece) })
+}
+
+pub(super) fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+fn merge(fields: &mut Map<String, Value>, name: String, piece: Value) -> usize {
+    let Some(whole) = fields.get_mut(&name) else {
+        let added = name.len() + weight(&piece);
+        fields.insert(name, piece);
+        return added;
+    };
+    let is_prose = BLOCK_TEXT.contains(&name.as_str()) || REASONING_TEXT.contains(&name.as_str());
+    match (whole, piece) {
+        // A label or a signature that comes again with each piece.
+        (Value::String(whole), Value::String(piece)) if *whole == piece && !is_prose => 0,
+        (Value::String(whole), Value::String(piece)) => {
+            whole.push_str(&piece);
+            piece.len()
+        }
+        (Value::Array(whole), Value::Array(pieces)) => {
+            pieces.into_iter().map(|piece| append(whole, piece)).sum()
+        }
+        (Value::Object(whole), Value::Object(piece)) => merge_all(whole, piece),
+        (_, piece) if is_empty(&piece) => 0,
+        (whole, piece) => {
+            let added = weight(&piece).saturating_sub(weight(whole));
+            *whole = piece;
+            added
+        }
+    }
+}
+
+fn merge_all(whole: &mut Map<String, Value>, piece: Map<String, Value>) -> usize {
+    piece.into_iter().map(|(name, piece)| merge(whole, name, piece)).sum()
+}
+
+fn append(items: &mut Vec<Value>, piece: Value) -> usize {
+    match (items.last_mut(), piece) {
+        (Some(Value::Object(block)), Value::Object(piece)) if continues(block, &piece) => {
+            merge_all(block, piece)
+        }
+        (_, piece) => {
+            let added = weight(&piece);
+            items.push(piece);
+            added
+        }
+    }
+}
+
+/// A block of reasoning streams as fragments and then a signature, which holds only for the joined text.
+/// Encrypted blocks have no text and come whole, even where they share an index.
+fn continues(block: &Map<String, Value>, piece: &Map<String, Value>) -> bool {
+    fn given<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+        fields.get(name).filter(|value| !is_empty(value))
+    }
+    let agree = |name| given(block, name).zip(given(piece, name)).is_none_or(|(old, new)| old == new);
+    let has_text = BLOCK_TEXT.iter().any(|&name| block.contains_key(name));
+    let adds_text = BLOCK_TEXT.iter().any(|name| given(piece, name).is_some());
+    let sealed = given(block, "signature").is_some() && given(piece, "signature").is_none();
+    has_text
+        && ["type", "index", "id", "format", "signature"].into_iter().all(agree)
+        && !(sealed && adds_text)
+}
+
+/// Counts a value's own room too, so that a flood of empty ones meets the limit.
+fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(fields) => fields.iter().map(|(name, value)| name.len() + weight(value)).sum(),
+            Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+        }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
