@@ -77,6 +77,8 @@ pub(crate) fn summary(access: &Access) -> String {
         Access::Read { path, place } => format!("Read {path}{}", note(place)),
         Access::Write { path, place } => format!("Change {path}{}", note(place)),
         Access::Command { command } => format!("Run {command}"),
-        Access::Branch { from, to } => format!("Go on, though the git branch was switched from {from} to {to}"),
+        Access::Branch { from, to } => {
+            format!("Go on, though the git branch was switched from {from} to {to}")
+        }
     }
 }

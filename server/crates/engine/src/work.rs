@@ -46,11 +46,17 @@ impl Job {
 
     /// Fails only for a call that another release accepted.
     pub fn call(&self) -> Result<ToolCall, String> {
-        Tool::named(&self.name).ok_or_else(|| format!("there is no tool {:?}", self.name))?.parse(&self.params)
+        Tool::named(&self.name)
+            .ok_or_else(|| format!("there is no tool {:?}", self.name))?
+            .parse(&self.params)
     }
 }
 
 impl Work {
+    pub fn should_stop(&self) -> bool {
+        matches!(self, Self::Perform { stop: true, .. })
+    }
+
     /// Whether both name one piece of work, whatever has changed about it.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {

@@ -1,4 +1,4 @@
-//! Writing. When a call returns, what it wrote is on disk.
+//! Writing. When a commit returns, what it wrote is on disk.
 
 use rusqlite::{TransactionBehavior, params};
 use serde_json::value::RawValue;
@@ -27,6 +27,7 @@ pub struct Receipt<'a> {
 
 impl Journal {
     pub fn commit(&mut self, commit: &Commit) -> Result<()> {
+        self.sync_each_write(true)?;
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let summary = commit.summary;
         let number: i64 = transaction
@@ -50,17 +51,19 @@ impl Journal {
                 |row| row.get(0),
             )?;
         for event in commit.events {
-            transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
-                place(session, event.sequence),
-                number,
-                event.event_type,
-                event.timestamp.0,
-                event.event_id.0,
-                event.source_event_id.as_ref().map(|id| &id.0),
-                event.turn_id.as_ref().map(|id| &id.0),
-                event.schema_version,
-                event.payload.get(),
-            ])?;
+            transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+                params![
+                    place(session, event.sequence),
+                    number,
+                    event.event_type,
+                    event.timestamp.0,
+                    event.event_id.0,
+                    event.source_event_id.as_ref().map(|id| &id.0),
+                    event.turn_id.as_ref().map(|id| &id.0),
+                    event.schema_version,
+                    event.payload.get(),
+                ],
+            )?;
         }
         for blob in commit.blobs {
             transaction
@@ -68,9 +71,11 @@ impl Journal {
                 .execute(params![blob.digest.0, blob.bytes])?;
         }
         if let Some(Receipt { request, result }) = commit.receipt {
-            transaction
-                .prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?
-                .execute(params![request, session, result.get()])?;
+            transaction.prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?.execute(params![
+                request,
+                session,
+                result.get()
+            ])?;
         }
         if commit.ends_draft {
             transaction.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([session])?;
@@ -78,10 +83,20 @@ impl Journal {
         Ok(transaction.commit()?)
     }
 
+    /// A draft survives a crash of the service, but is not worth a wait for the disk.
     pub fn save_draft(&mut self, session: &SessionId, draft: &Draft) -> Result<()> {
+        self.sync_each_write(false)?;
         self.connection
             .prepare_cached("INSERT OR REPLACE INTO drafts SELECT key, ?2, ?3 FROM sessions WHERE id = ?1")?
             .execute(params![session.0, draft.reply_id.0, draft.text])?;
+        Ok(())
+    }
+
+    fn sync_each_write(&mut self, wanted: bool) -> Result<()> {
+        if self.syncs != wanted {
+            self.connection.pragma_update(None, "synchronous", if wanted { "FULL" } else { "NORMAL" })?;
+            self.syncs = wanted;
+        }
         Ok(())
     }
 }

@@ -17,12 +17,14 @@ use rusqlite::Connection;
 pub struct Journal {
     connection: Connection,
     path: PathBuf,
+    /// Whether a write waits for the disk.
+    syncs: bool,
 }
 
 impl Journal {
     /// Opens the journal for its one writer, and creates it if there is none.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { connection: format::open_for_writing(path)?, path: path.to_owned() })
+        Ok(Self { connection: format::open_for_writing(path)?, path: path.to_owned(), syncs: true })
     }
 
     /// Opens it for reading, beside a writer or without one. A journal that does not exist is empty.
@@ -31,7 +33,7 @@ impl Journal {
             Some(path) => format::open_for_reading(path)?,
             None => format::empty()?,
         };
-        Ok(Self { connection, path: path.map(Path::to_owned).unwrap_or_default() })
+        Ok(Self { connection, path: path.map(Path::to_owned).unwrap_or_default(), syncs: true })
     }
 
     pub fn path(&self) -> &Path {

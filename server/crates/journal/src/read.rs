@@ -5,7 +5,8 @@ use serde_json::value::RawValue;
 use sidekeep_domain::digest;
 use sidekeep_protocol::methods::{EventPage, Events};
 use sidekeep_protocol::{
-    Digest, Draft, Event, EventId, Record, ReplyId, Sequence, SessionId, SessionSummary, Timestamp, TurnId, limits,
+    Digest, Draft, Event, EventId, Record, ReplyId, Sequence, SessionId, SessionSummary, Timestamp, TurnId,
+    limits,
 };
 
 use crate::format::{place, sequence};
@@ -58,7 +59,12 @@ impl Journal {
     }
 
     /// Passes `apply` each event up to `through`, or to the end, in order.
-    pub fn fold(&self, id: &SessionId, through: Option<Sequence>, mut apply: impl FnMut(&Record)) -> Result<()> {
+    pub fn fold(
+        &self,
+        id: &SessionId,
+        through: Option<Sequence>,
+        mut apply: impl FnMut(&Record),
+    ) -> Result<()> {
         let mut after = Sequence::default();
         loop {
             let page = self.events(&Events::after(id.clone(), after))?;
@@ -95,11 +101,12 @@ impl Journal {
     }
 
     pub fn draft(&self, id: &SessionId) -> Result<Option<Draft>> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT reply_id, text FROM drafts JOIN sessions ON key = session WHERE id = ?")?;
-        let draft =
-            |row: &Row| Ok(Draft { reply_id: ReplyId(row.get(0)?), text: row.get(1)?, reasoning: String::new() });
+        let mut select = self.connection.prepare_cached(
+            "SELECT reply_id, text FROM drafts JOIN sessions ON key = session WHERE id = ?",
+        )?;
+        let draft = |row: &Row| {
+            Ok(Draft { reply_id: ReplyId(row.get(0)?), text: row.get(1)?, reasoning: String::new() })
+        };
         Ok(select.query_row([&id.0], draft).optional()?)
     }
 
@@ -118,8 +125,9 @@ impl Journal {
     }
 
     fn first_record(&self, id: &SessionId, condition: &str, values: impl Params) -> Result<Option<Record>> {
-        let mut select =
-            self.connection.prepare_cached(&format!("SELECT {COLUMNS} FROM events WHERE {condition} LIMIT 1"))?;
+        let mut select = self
+            .connection
+            .prepare_cached(&format!("SELECT {COLUMNS} FROM events WHERE {condition} LIMIT 1"))?;
         let mut rows = select.query(values)?;
         rows.next()?.map(|row| record(&event(id, row)?)).transpose()
     }

@@ -12,5 +12,7 @@ pub const UNDELIVERED_PROMPTS: usize = 100;
 pub const PAGE_EVENTS: usize = 1000;
 /// A page ends with the event that takes its payloads past this many bytes.
 pub const PAGE_BYTES: usize = 1 << 20;
+/// Connections to one service.
+pub const CLIENTS: usize = 256;
 /// Unanswered `wait` requests on one connection.
 pub const WAITS: usize = 1000;

@@ -1,1 +1,17 @@
+//! The per-workspace service: the imperative shell around the engine. Internal.
+//!
+//! One thread, the writer, owns the journal and the sessions. Connections and workers are tasks that
+//! send it messages, and it never waits for any of them. It decides nothing about a conversation: that
+//! is the engine's job. It knows nothing of LSP or of terminals.
 
+mod connection;
+mod launch;
+mod log;
+mod outbox;
+mod reader;
+mod request;
+mod secrets;
+mod workers;
+mod writer;
+
+pub use launch::{Options, ServeError, read_only, serve};

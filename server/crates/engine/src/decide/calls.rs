@@ -2,7 +2,8 @@
 
 use sidekeep_domain::{Intent, Tool, ToolOutcome};
 use sidekeep_protocol::facts::{
-    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, ToolResult, ToolStarted, ToolStatus,
+    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, ToolResult, ToolStarted,
+    ToolStatus,
 };
 use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
 
@@ -89,7 +90,8 @@ impl Decider<'_> {
         match (&asked.call_id, decision) {
             (None, _) => self.answer_branch(&asked.access, decision),
             (Some(call), Decision::Deny) => {
-                let message = reason.map_or("the user said no".into(), |why| format!("the user said no: {why}"));
+                let message =
+                    reason.map_or("the user said no".into(), |why| format!("the user said no: {why}"));
                 self.settle(call, ToolOutcome::not_ok(ToolStatus::Denied, message));
             }
             (Some(_), Decision::Once | Decision::Always) => {}
@@ -102,7 +104,8 @@ impl Decider<'_> {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let mut outcome = outcome.clone();
         // An edit shows the model only the part that it changed, not what someone else did to the rest.
-        if call.started.as_ref().and_then(|started| started.change.as_ref()).is_some_and(|c| self.is_stale(c)) {
+        if call.started.as_ref().and_then(|started| started.change.as_ref()).is_some_and(|c| self.is_stale(c))
+        {
             outcome.seen = None;
         }
         self.settle(id, outcome);
@@ -114,7 +117,8 @@ impl Decider<'_> {
     pub(super) fn settle(&mut self, id: &CallId, outcome: ToolOutcome) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let ToolOutcome { status, output, error, exit_code, seen } = outcome;
-        let result = ToolResult { call_id: call.id, tool_name: call.name, status, output, error, exit_code, seen };
+        let result =
+            ToolResult { call_id: call.id, tool_name: call.name, status, output, error, exit_code, seen };
         self.emit_from(&call.action, result);
     }
 }

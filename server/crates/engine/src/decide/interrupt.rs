@@ -1,7 +1,9 @@
 //! Ends turns early.
 
 use sidekeep_domain::ToolOutcome;
-use sidekeep_protocol::facts::{Answer, ApprovalResolved, CutReason, Outcome, Reason, SessionEvent, ToolStatus};
+use sidekeep_protocol::facts::{
+    Answer, ApprovalResolved, CutReason, Outcome, Reason, SessionEvent, ToolStatus,
+};
 use sidekeep_protocol::{EventId, TurnId};
 
 use super::Decider;
@@ -34,7 +36,8 @@ impl Decider<'_> {
     fn drop_queued(&mut self, reason: Reason, chosen: impl Fn(&Queued) -> bool) {
         for queued in self.progress.queue.clone().into_iter().filter(chosen) {
             let message = Some(format!("{} before it started", cause(reason)));
-            let ended = SessionEvent::TurnEnded { outcome: Outcome::Interrupted, reason: Some(reason), message };
+            let ended =
+                SessionEvent::TurnEnded { outcome: Outcome::Interrupted, reason: Some(reason), message };
             self.push(Some(queued.turn), Some(queued.input), ended.into());
         }
     }
@@ -48,7 +51,10 @@ impl Decider<'_> {
         let event = self.emit(SessionEvent::Interrupting { reason });
         if let Some((source, asked)) = question {
             let approval_id = asked.approval_id.clone();
-            self.emit_from(&source, ApprovalResolved { approval_id, decision: Answer::Withdrawn, reason: None });
+            self.emit_from(
+                &source,
+                ApprovalResolved { approval_id, decision: Answer::Withdrawn, reason: None },
+            );
         }
         if !must_wait {
             self.end_interrupted(reason, &event);
@@ -56,7 +62,8 @@ impl Decider<'_> {
     }
 
     pub(super) fn end_interrupted(&mut self, reason: Reason, source: &EventId) {
-        let unstarted: Vec<_> = self.turn().iter().flat_map(|turn| &turn.calls).map(|c| c.id.clone()).collect();
+        let unstarted: Vec<_> =
+            self.turn().iter().flat_map(|turn| &turn.calls).map(|c| c.id.clone()).collect();
         for call in unstarted {
             self.settle(&call, ToolOutcome::not_ok(ToolStatus::NotStarted, cause(reason)));
         }

@@ -22,19 +22,43 @@ use crate::state::{Conversation, Progress, Turn};
 /// Something that happened to a session.
 #[derive(Clone, Debug)]
 pub enum Input {
-    Prompt { text: String, delivery: Delivery, options: TurnOptions },
+    Prompt {
+        text: String,
+        delivery: Delivery,
+        options: TurnOptions,
+    },
     Resume,
-    Interrupt { turn: Option<TurnId> },
-    Approve { id: ApprovalId, decision: facts::Decision, reason: Option<String> },
-    Attached { client: String },
-    Detached { client: String },
+    Interrupt {
+        turn: Option<TurnId>,
+    },
+    Approve {
+        id: ApprovalId,
+        decision: facts::Decision,
+        reason: Option<String>,
+    },
+    Attached {
+        client: String,
+    },
+    Detached {
+        client: String,
+    },
 
-    Replied { id: ReplyId, request_hash: Digest, reply: Reply },
+    Replied {
+        id: ReplyId,
+        request_hash: Digest,
+        reply: Reply,
+    },
     /// An attempt failed, and another follows.
     Retrying,
     ModelFailed(SystemError),
-    Examined { call: CallId, intent: Intent },
-    Finished { call: CallId, outcome: ToolOutcome },
+    Examined {
+        call: CallId,
+        intent: Intent,
+    },
+    Finished {
+        call: CallId,
+        outcome: ToolOutcome,
+    },
 
     /// The time that `Session::deadline` named has come.
     Deadline,
@@ -70,10 +94,18 @@ pub struct Decision {
 }
 
 /// A new session's first event.
-pub fn create(session: &Session, title: Option<String>, model: Option<String>, world: &World) -> Decision {
-    let mut decider = Decider::new(session, world);
-    decider.emit_outside_turn(SessionEvent::Created { title, model });
-    decider.finish(None)
+pub fn create(session: &Session, title: Option<String>, model: Option<String>, now: Timestamp) -> Decision {
+    let sequence = session.sequence().next();
+    let (id, fact) = (EventId::new(session.id(), sequence), SessionEvent::Created { title, model }.into());
+    let record = Record { id, sequence, timestamp: now, source: None, turn: None, fact };
+    let mut progress = session.progress.clone();
+    progress.apply(&record);
+    Decision {
+        records: vec![record],
+        blobs: Vec::new(),
+        summary: progress.summary(session.id()),
+        accepted: None,
+    }
 }
 
 /// A refusal leaves nothing to commit. Only a client's request is ever refused.
@@ -81,12 +113,18 @@ pub fn decide(session: &Session, input: &Input, world: &World) -> Result<Decisio
     let mut decider = Decider::new(session, world);
     let mut accepted = None;
     match input {
-        Input::Prompt { text, delivery, options } => accepted = Some(decider.prompt(text, *delivery, options)?),
+        Input::Prompt { text, delivery, options } => {
+            accepted = Some(decider.prompt(text, *delivery, options)?)
+        }
         Input::Resume => accepted = Some(decider.resume()?),
         Input::Interrupt { turn } => decider.interrupt(turn.as_ref()),
         Input::Approve { id, decision, reason } => decider.approve(id, *decision, reason.as_deref())?,
-        Input::Attached { client } => decider.emit_outside_turn(SessionEvent::Attached { client: client.clone() }),
-        Input::Detached { client } => decider.emit_outside_turn(SessionEvent::Detached { client: client.clone() }),
+        Input::Attached { client } => {
+            decider.emit_outside_turn(SessionEvent::Attached { client: client.clone() })
+        }
+        Input::Detached { client } => {
+            decider.emit_outside_turn(SessionEvent::Detached { client: client.clone() })
+        }
         Input::Replied { id, request_hash, reply } => decider.replied(id, request_hash, reply),
         Input::Retrying => decider.cut_draft(CutReason::Failed),
         Input::ModelFailed(error) => decider.model_failed(error),

@@ -76,7 +76,8 @@ impl Decider<'_> {
         if waiting < limits::UNDELIVERED_PROMPTS {
             return Ok(());
         }
-        let message = format!("{waiting} prompts already wait in this session; let it catch up, or interrupt it");
+        let message =
+            format!("{waiting} prompts already wait in this session; let it catch up, or interrupt it");
         Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::UNDELIVERED_PROMPTS))
     }
 }

@@ -40,7 +40,10 @@ impl Decider<'_> {
     /// Why the turn should wait for a person.
     fn objection(&self, crashes: u32, absence: Duration) -> Option<(Reason, String)> {
         if crashes >= CRASHES_THAT_PAUSE {
-            return Some((Reason::RepeatedCrashes, format!("the service crashed {crashes} times in this turn")));
+            return Some((
+                Reason::RepeatedCrashes,
+                format!("the service crashed {crashes} times in this turn"),
+            ));
         }
         let limit = self.world.settings.service.resume_within;
         if absence > limit {

@@ -109,7 +109,8 @@ impl Decider<'_> {
         let name = &action.action_type;
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
         let tool = Tool::named(name).filter(|_| offered.contains(name));
-        let tool = tool.ok_or_else(|| format!("unknown tool {name:?}; the tools are: {}", offered.join(", ")))?;
+        let tool =
+            tool.ok_or_else(|| format!("unknown tool {name:?}; the tools are: {}", offered.join(", ")))?;
         if let Some(Err(error)) = action.malformed.as_deref().map(parse_arguments) {
             return Err(format!("the arguments are not a valid JSON object ({error}), so nothing ran"));
         }

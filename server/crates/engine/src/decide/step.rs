@@ -59,7 +59,8 @@ impl Decider<'_> {
         let (id, cause, steps) = (turn.id.clone(), turn.cause.clone(), turn.steps);
         // A person's new words may well break the circle.
         if let Some(rounds) = turn.repetition.too_many_rounds().filter(|_| turn.steers.is_empty()) {
-            let message = format!("the model repeated the same calls {rounds} times, so the turn was stopped");
+            let message =
+                format!("the model repeated the same calls {rounds} times, so the turn was stopped");
             return self.fail(ErrorCode::LoopDetected, message);
         }
         if steps >= self.world.settings.max_steps {
@@ -97,7 +98,12 @@ impl Decider<'_> {
             changes.push(rules.into());
         }
         let (epoch, blobs) = context::epoch(model, self.world.instructions);
-        if !self.progress.epoch.as_ref().is_some_and(|(_, current)| same_but_for_instructions(current, &epoch)) {
+        if !self
+            .progress
+            .epoch
+            .as_ref()
+            .is_some_and(|(_, current)| same_but_for_instructions(current, &epoch))
+        {
             self.blobs.extend(blobs);
             changes.push(epoch.into());
         } else if self.progress.instructions != epoch.instructions {

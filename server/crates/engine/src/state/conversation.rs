@@ -87,7 +87,9 @@ impl Conversation {
         if let Some(opaque) = self.reply.take() {
             self.begin_reply(action.text().unwrap_or_default().to_owned(), opaque);
         }
-        if let (Some(id), Some(Message::Assistant { calls, .. })) = (&action.call_id, self.messages.last_mut()) {
+        if let (Some(id), Some(Message::Assistant { calls, .. })) =
+            (&action.call_id, self.messages.last_mut())
+        {
             calls.push(Call {
                 id: id.clone(),
                 name: action.action_type.clone(),

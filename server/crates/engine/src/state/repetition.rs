@@ -71,7 +71,8 @@ mod tests {
     use super::*;
 
     fn verdict(steps: impl Iterator<Item = (u64, u64)>) -> Option<usize> {
-        Repetition { steps: steps.map(|(calls, results)| Step { calls, results }).collect() }.too_many_rounds()
+        Repetition { steps: steps.map(|(calls, results)| Step { calls, results }).collect() }
+            .too_many_rounds()
     }
 
     #[test]

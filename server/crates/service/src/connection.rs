@@ -1,0 +1,92 @@
+//! One client's socket: requests in, in order, and its outbox out.
+
+use std::sync::Arc;
+
+use sidekeep_protocol::lines::{Line, Lines};
+use sidekeep_protocol::link::Connected;
+use sidekeep_protocol::rpc::{Incoming, Malformed, to_raw};
+use sidekeep_protocol::{VERSION, limits};
+use tokio::io::BufReader;
+use tokio::net::UnixStream;
+use tokio::net::unix::OwnedReadHalf;
+use tokio::sync::oneshot;
+
+use crate::outbox::{self, Outbox};
+use crate::reader::Reader;
+use crate::request::{Call, Request};
+use crate::writer::{ClientId, Inbox, Message};
+
+/// A front has checked the frame already, and may have added to it.
+const LINE_BYTES: usize = 2 * limits::FRAME;
+
+pub struct Connection {
+    pub client: ClientId,
+    pub reader: Arc<Reader>,
+    /// Absent when no service runs, and the journal is only read.
+    pub writer: Option<Inbox>,
+}
+
+impl Connection {
+    pub async fn serve(self, socket: UnixStream) {
+        let (input, output) = socket.into_split();
+        let (outbox, courier) = outbox::open();
+        self.tell(Message::Joined(self.client, outbox.clone()));
+        let receiving = async {
+            self.receive(input, &outbox).await;
+            self.tell(Message::Left(self.client));
+        };
+        let delivering = async {
+            // A client that can no longer be written to may have sent requests that still count.
+            if courier.deliver(output, || self.tell(Message::CaughtUp(self.client))).await.is_err() {
+                std::future::pending::<()>().await;
+            }
+        };
+        tokio::select! {
+            () = receiving => {}
+            () = delivering => self.tell(Message::Left(self.client)),
+        }
+    }
+
+    async fn receive(&self, input: OwnedReadHalf, outbox: &Outbox) {
+        let mut lines = Lines::new(BufReader::new(input), LINE_BYTES);
+        while let Ok(Some(line)) = lines.next().await {
+            let message = match line {
+                Line::Whole(bytes) => Incoming::parse(&bytes),
+                Line::TooLong => Err(Malformed::too_large()),
+            };
+            match message {
+                Ok(Incoming::Call { id: Some(id), method, params }) => {
+                    match Call::parse(id.clone(), &method, params) {
+                        Ok(call) => self.carry_out(call, outbox).await,
+                        Err(refusal) => outbox.answer(&id, &Err(refusal)),
+                    }
+                }
+                Ok(_) => {}
+                Err(malformed) => outbox.send(malformed.response()),
+            }
+            outbox.room_for_an_answer().await;
+        }
+    }
+
+    /// Returns once the request has taken effect, so that the next one sees it.
+    async fn carry_out(&self, call: Call, outbox: &Outbox) {
+        if self.writer.is_some() && !self.reader.suffices_for(&call.request) {
+            let (done, is_done) = oneshot::channel();
+            self.tell(Message::Called { client: self.client, call: Box::new(call), done });
+            is_done.await.ok();
+        } else if matches!(call.request, Request::Connect(_)) {
+            outbox.answer(&call.id, &Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding: false })));
+        } else {
+            let (reader, outbox) = (self.reader.clone(), outbox.clone());
+            tokio::task::spawn_blocking(move || outbox.answer(&call.id, &reader.answer(&call.request)))
+                .await
+                .ok();
+        }
+    }
+
+    fn tell(&self, message: Message) {
+        if let Some(writer) = &self.writer {
+            writer.send(message);
+        }
+    }
+}

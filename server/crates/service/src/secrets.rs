@@ -1,0 +1,60 @@
+//! Keeps API keys out of the journal, out of what the model reads, and out of commands.
+
+use sidekeep_config::Config;
+use sidekeep_domain::{Environment, Intent, Secret, ToolCall, ToolOutcome};
+
+/// A shorter value is a placeholder such as `ollama`, and hiding it would mangle ordinary text.
+const SHORTEST_KEY: usize = 12;
+
+/// The keys in one client's environment.
+pub struct Secrets {
+    /// Each with the mark that stands in for it.
+    keys: Vec<(Secret, String)>,
+}
+
+impl Secrets {
+    pub fn of(config: &Config, environment: &Environment) -> Self {
+        let key = |name| {
+            let value = environment.get(name).map(str::trim).filter(|value| value.len() >= SHORTEST_KEY)?;
+            Some((Secret::new(value), format!("[redacted: {name}]")))
+        };
+        Self { keys: config.key_variables().filter_map(key).collect() }
+    }
+
+    pub fn redact(&self, text: &mut String) {
+        for (key, mark) in &self.keys {
+            if text.contains(key.expose()) {
+                *text = text.replace(key.expose(), mark);
+            }
+        }
+    }
+
+    pub fn redact_outcome(&self, outcome: &mut ToolOutcome) {
+        std::iter::once(&mut outcome.output).chain(&mut outcome.error).for_each(|text| self.redact(text));
+    }
+
+    /// Also refuses to write a mark back, which would replace the user's key with it.
+    pub fn redact_intent(&self, call: &ToolCall, intent: &mut Intent) {
+        let diff = intent.change.as_mut().map(|change| &mut change.diff);
+        diff.into_iter().chain(&mut intent.problem).for_each(|text| self.redact(text));
+        let written = match call {
+            ToolCall::Write(write) => &write.content,
+            ToolCall::Edit(edit) => &edit.new,
+            _ => return,
+        };
+        if let Some((_, mark)) = self.keys.iter().find(|(_, mark)| written.contains(mark)) {
+            intent.problem = Some(format!(
+                "{mark} stands for a key that you may not see, so nothing was written. Edit the text around it"
+            ));
+        }
+    }
+
+    /// The environment for a command: no key, under its own name or any other.
+    pub fn withhold(&self, config: &Config, environment: &Environment) -> Environment {
+        let is_key = |name, value: &str| {
+            config.key_variables().any(|variable| variable == name)
+                || self.keys.iter().any(|(key, _)| value.contains(key.expose()))
+        };
+        environment.iter().filter(|(name, value)| !is_key(*name, value)).collect()
+    }
+}

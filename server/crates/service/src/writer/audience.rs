@@ -1,0 +1,216 @@
+//! Tells clients what happens in the sessions that they follow.
+//!
+//! Every event is sent from the journal, from the client's cursor on. A client that is up to date and
+//! one that is a million events behind take the same path, so neither can miss one or get it twice.
+
+use serde_json::Value;
+use sidekeep_engine::{Input, Session, ended_turn};
+use sidekeep_journal::{Error, Journal};
+use sidekeep_protocol::link::Reattach;
+use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt, Wait, Waited};
+use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice};
+use sidekeep_protocol::rpc::{Answer, to_raw};
+use sidekeep_protocol::{Draft, ErrorCode, Fact, Refusal, ReplyId, Sequence, SessionId, TurnId, limits};
+
+use super::clients::Client;
+use super::live::Live;
+use super::{ClientId, Writer};
+use crate::outbox::Outbox;
+use crate::reader::{check_reached, unreadable};
+
+pub struct Attachment {
+    /// The last event that was sent.
+    cursor: Sequence,
+    /// How much of which reply was sent.
+    draft: Option<DraftCursor>,
+}
+
+struct DraftCursor {
+    reply: ReplyId,
+    text: usize,
+    reasoning: usize,
+}
+
+impl DraftCursor {
+    fn at_end_of(draft: &Draft) -> Self {
+        Self { reply: draft.reply_id.clone(), text: draft.text.len(), reasoning: draft.reasoning.len() }
+    }
+}
+
+/// An unanswered `wait`.
+pub struct Waiter {
+    id: Value,
+    pub session: SessionId,
+    turn: TurnId,
+    /// Held back until the client has the events up to that sequence.
+    answer: Option<(Sequence, Answer)>,
+}
+
+impl Writer {
+    pub(super) fn attach(&mut self, client: ClientId, attach: &Attach) -> Answer {
+        let Attach { session_id: id, after_sequence } = attach;
+        check_reached(
+            "afterSequence",
+            after_sequence.unwrap_or_default(),
+            self.live(id)?.session.sequence(),
+        )?;
+        if let Some(name) = self.name_to_record(client, |client| !client.attachments.contains_key(id)) {
+            self.note_presence(id, &Input::Attached { client: name });
+        }
+        let StateAt { sequence, state } = self.state(id)?;
+        let draft = state.draft.as_ref().map(DraftCursor::at_end_of);
+        self.follow(client, id, Attachment { cursor: after_sequence.unwrap_or(sequence), draft });
+        Ok(to_raw(&Attached { session_id: id.clone(), sequence, state }))
+    }
+
+    pub(super) fn reattach(&mut self, client: ClientId, reattach: &Reattach) -> Answer {
+        let Reattach { session_id: id, after_sequence } = reattach;
+        check_reached("afterSequence", *after_sequence, self.live(id)?.session.sequence())?;
+        self.follow(client, id, Attachment { cursor: *after_sequence, draft: None });
+        Ok(to_raw(&()))
+    }
+
+    pub(super) fn detach(&mut self, client: ClientId, id: &SessionId) -> Answer {
+        self.live(id)?;
+        if let Some(name) = self.name_to_record(client, |client| client.attachments.contains_key(id)) {
+            self.note_presence(id, &Input::Detached { client: name });
+        }
+        if let Some(client) = self.clients.get_mut(&client) {
+            client.attachments.remove(id);
+        }
+        self.changed.insert(id.clone());
+        Ok(to_raw(&()))
+    }
+
+    pub(super) fn wait(&mut self, client: ClientId, id: Value, wait: Wait) -> Result<(), Refusal> {
+        let Wait { session_id: session, turn_id } = wait;
+        let latest = self.live(&session)?.session.latest_turn().cloned();
+        let turn = turn_id.or(latest);
+        let turn =
+            turn.ok_or_else(|| Refusal::new(ErrorCode::TurnNotFound, "this session has had no turn yet"))?;
+        let Some(client) = self.clients.get_mut(&client) else { return Ok(()) };
+        if client.waiters.len() >= limits::WAITS {
+            let message = format!("this connection already has {} unanswered waits", limits::WAITS);
+            return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::WAITS));
+        }
+        self.changed.insert(session.clone());
+        client.waiters.push(Waiter { id, session, turn, answer: None });
+        Ok(())
+    }
+
+    pub(super) fn publish(&mut self, id: &SessionId) {
+        let Some(live) = self.sessions.get(id) else { return };
+        for client in self.clients.values_mut() {
+            if let Err(error) = client.send_news(live, &self.journal) {
+                // Skipping the damage would pass off a part of the session as the whole.
+                let Refusal { code, message, .. } = unreadable(self.journal.path(), error);
+                client.outbox.notify(&Notice { session_id: id.clone(), code, message });
+                client.attachments.remove(id);
+            }
+            client.answer_waiters(&live.session, &self.journal);
+        }
+    }
+
+    pub(super) fn catch_up(&mut self, client: ClientId) {
+        if let Some(client) = self.clients.get_mut(&client) {
+            client.is_behind = false;
+            self.changed.extend(client.attachments.keys().cloned());
+        }
+    }
+
+    /// A notice is of the moment, so a client that is not reading does without.
+    pub(super) fn tell_audience(&self, id: &SessionId, code: ErrorCode, message: &str) {
+        let notice = Notice { session_id: id.clone(), code, message: message.to_owned() };
+        let audience = self.clients.values().filter(|client| client.follows(id) && !client.outbox.is_full());
+        audience.for_each(|client| client.outbox.notify(&notice));
+    }
+
+    fn follow(&mut self, client: ClientId, id: &SessionId, attachment: Attachment) {
+        if let Some(client) = self.clients.get_mut(&client) {
+            client.attachments.insert(id.clone(), attachment);
+            self.changed.insert(id.clone());
+        }
+    }
+
+    /// A client that only reads leaves no trace in the journal.
+    fn name_to_record(&self, client: ClientId, is_news: impl Fn(&Client) -> bool) -> Option<String> {
+        let client =
+            self.clients.get(&client).filter(|client| client.environment.is_some() && is_news(client))?;
+        Some(client.name.clone())
+    }
+}
+
+impl Client {
+    /// At most one page, so that no client holds the writer for long.
+    fn send_news(&mut self, live: &Live, journal: &Journal) -> Result<(), Error> {
+        let (id, last) = (live.session.id(), live.session.sequence());
+        let Some(attachment) = self.attachments.get_mut(id) else { return Ok(()) };
+        if attachment.cursor < last && !self.is_behind && !self.outbox.is_full() {
+            for event in journal.events(&Events::after(id.clone(), attachment.cursor))?.events {
+                attachment.cursor = event.sequence;
+                self.outbox.notify(&event);
+            }
+        }
+        if attachment.cursor < last || self.outbox.is_full() {
+            if !std::mem::replace(&mut self.is_behind, true) {
+                self.outbox.mark();
+            }
+        } else if let Some(draft) = &live.drafting.draft {
+            attachment.send_deltas(id, draft, &self.outbox);
+        }
+        Ok(())
+    }
+
+    fn answer_waiters(&mut self, session: &Session, journal: &Journal) {
+        let sent = self.attachments.get(session.id()).map(|attachment| attachment.cursor);
+        self.waiters.retain_mut(|waiter| {
+            if waiter.session != *session.id() {
+                return true;
+            }
+            if waiter.answer.is_none() {
+                let answer = outcome(session, &waiter.turn, journal).transpose();
+                waiter.answer =
+                    answer.map(|answer| (session.sequence(), answer.map(|waited| to_raw(&waited))));
+            }
+            let due =
+                waiter.answer.as_ref().filter(|(sequence, _)| sent.is_none_or(|sent| sent >= *sequence));
+            due.inspect(|(_, answer)| self.outbox.answer(&waiter.id, answer)).is_none()
+        });
+    }
+}
+
+impl Attachment {
+    fn send_deltas(&mut self, session: &SessionId, draft: &Draft, outbox: &Outbox) {
+        let sent =
+            self.draft.replace(DraftCursor::at_end_of(draft)).filter(|sent| sent.reply == draft.reply_id);
+        let (text, reasoning) = sent.map_or((0, 0), |sent| (sent.text, sent.reasoning));
+        let parts =
+            [(DeltaKind::Reasoning, &draft.reasoning, reasoning), (DeltaKind::Text, &draft.text, text)];
+        for (kind, whole, offset) in parts.into_iter().filter(|(_, whole, offset)| whole.len() > *offset) {
+            let (session_id, reply_id) = (session.clone(), draft.reply_id.clone());
+            outbox.notify(&Delta { session_id, reply_id, offset, kind, text: whole[offset..].to_owned() });
+        }
+    }
+}
+
+/// `None` while the turn goes on by itself.
+fn outcome(session: &Session, turn: &TurnId, journal: &Journal) -> Result<Option<Waited>, Refusal> {
+    let settled = session.settled(turn);
+    if settled.is_some() || session.unfinished_turns().any(|unfinished| unfinished == turn) {
+        return Ok(settled);
+    }
+    let past =
+        past_outcome(session.id(), turn, journal).map_err(|error| unreadable(journal.path(), error))?;
+    past.map(Some).ok_or_else(|| Refusal::new(ErrorCode::TurnNotFound, "this session has no such turn"))
+}
+
+/// A turn's answer is what caused its end.
+fn past_outcome(id: &SessionId, turn: &TurnId, journal: &Journal) -> Result<Option<Waited>, Error> {
+    let Some(end) = journal.turn_end(id, turn)? else { return Ok(None) };
+    let source = end.source.as_ref().and_then(|source| source.sequence());
+    let source = source.map(|sequence| journal.record(id, sequence)).transpose()?.flatten();
+    Ok(match source.map(|source| source.fact) {
+        Some(Fact::AgentAction(action)) => ended_turn(&end, action.text()),
+        _ => ended_turn(&end, None),
+    })
+}

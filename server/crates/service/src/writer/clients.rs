@@ -1,0 +1,125 @@
+//! Clients come, ask and go.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use semver::Version;
+use sidekeep_domain::Environment;
+use sidekeep_engine::Input;
+use sidekeep_protocol::link::{Connect, Connected};
+use sidekeep_protocol::methods::StateAt;
+use sidekeep_protocol::rpc::{Answer, to_raw};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits};
+use tracing::{debug, info};
+
+use super::audience::{Attachment, Waiter};
+use super::{ClientId, Writer};
+use crate::outbox::Outbox;
+use crate::request::{Call, Request};
+
+pub struct Client {
+    pub outbox: Outbox,
+    /// The front's command, such as `lsp`.
+    pub name: String,
+    /// Absent for a client that only reads.
+    pub environment: Option<Arc<Environment>>,
+    pub attachments: BTreeMap<SessionId, Attachment>,
+    pub waiters: Vec<Waiter>,
+    /// Its outbox holds a mark, and it gets no more events until that is reached.
+    pub is_behind: bool,
+    /// The warnings about the settings that it has had.
+    pub warned: Vec<String>,
+}
+
+impl Client {
+    pub fn new(outbox: Outbox) -> Self {
+        Self {
+            outbox,
+            name: String::new(),
+            environment: None,
+            attachments: BTreeMap::new(),
+            waiters: Vec::new(),
+            is_behind: false,
+            warned: Vec::new(),
+        }
+    }
+
+    pub fn follows(&self, session: &SessionId) -> bool {
+        self.attachments.contains_key(session) || self.waiters.iter().any(|waiter| waiter.session == *session)
+    }
+}
+
+impl Writer {
+    pub(super) fn answer(&mut self, client: ClientId, Call { id, request, changes, receipt }: Call) {
+        let Some(outbox) = self.clients.get(&client).map(|client| client.outbox.clone()) else { return };
+        let answer = match request {
+            request if changes => self.change(client, request, receipt.as_deref()),
+            Request::Connect(connect) => self.connect(client, connect),
+            Request::Attach(attach) => self.attach(client, &attach),
+            Request::Reattach(reattach) => self.reattach(client, &reattach),
+            Request::Detach(detach) => self.detach(client, &detach.session_id),
+            Request::State(state) => self.state(&state.session_id).map(|state| to_raw(&state)),
+            Request::Wait(wait) => match self.wait(client, id.clone(), wait) {
+                Ok(()) => return,
+                Err(refusal) => Err(refusal),
+            },
+            request => self.reader.answer(&request),
+        };
+        outbox.answer(&id, &answer);
+    }
+
+    pub(super) fn state(&mut self, id: &SessionId) -> Result<StateAt, Refusal> {
+        let live = self.live(id)?;
+        Ok(StateAt {
+            sequence: live.session.sequence(),
+            state: live.session.state(live.drafting.draft.clone()),
+        })
+    }
+
+    fn connect(
+        &mut self,
+        id: ClientId,
+        Connect { client, version, workspace, environment }: Connect,
+    ) -> Answer {
+        debug!(client, version, "connected");
+        if self.clients.len() > limits::CLIENTS {
+            let message = format!("the service already has {} clients, which is its limit", limits::CLIENTS);
+            return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::CLIENTS));
+        }
+        let environment = environment.map(|variables| Arc::new(variables.into_iter().collect()));
+        // With another front connected, the two would take turns at starting their own release.
+        let yielding =
+            environment.is_some() && is_newer(&version) && self.clients.len() == 1 && !self.is_working();
+        if yielding {
+            info!(version, "making way for a newer release");
+            self.exiting = true;
+        } else if let Some(environment) = &environment {
+            self.root = workspace;
+            self.wake(environment);
+        }
+        if let Some(entry) = self.clients.get_mut(&id) {
+            (entry.name, entry.environment) = (client, environment);
+        }
+        Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding }))
+    }
+
+    pub(super) fn see_off(&mut self, id: ClientId) {
+        let Some(client) = self.clients.remove(&id) else { return };
+        debug!(client = client.name, "left");
+        for session in client.attachments.keys().filter(|_| client.environment.is_some()) {
+            self.note_presence(session, &Input::Detached { client: client.name.clone() });
+        }
+        self.settings.refresh(&self.root);
+    }
+
+    /// A full disk must not keep anyone from watching a session, so a failure is only logged.
+    pub(super) fn note_presence(&mut self, session: &SessionId, input: &Input) {
+        if let Err(refusal) = self.decide(session, input, None) {
+            debug!(%session, %refusal, "cannot record who is attached");
+        }
+    }
+}
+
+fn is_newer(version: &str) -> bool {
+    matches!((Version::parse(version), Version::parse(VERSION)), (Ok(theirs), Ok(ours)) if theirs > ours)
+}

@@ -1,0 +1,197 @@
+//! The one writer: takes a message, decides, commits, publishes, and starts what should run.
+
+mod audience;
+mod changes;
+mod clients;
+mod commit;
+mod draft;
+mod jobs;
+mod live;
+mod settings;
+mod timers;
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use sidekeep_domain::Environment;
+use sidekeep_engine::Input;
+use sidekeep_host::Store;
+use sidekeep_journal::Journal;
+use sidekeep_protocol::notifications::Stopping;
+use sidekeep_protocol::{Refusal, SessionId, Status};
+use tokio::sync::oneshot;
+use tracing::{info, warn};
+
+use self::clients::Client;
+use self::live::Live;
+use self::settings::CurrentSettings;
+use crate::Options;
+use crate::outbox::Outbox;
+use crate::reader::{Reader, unreadable};
+use crate::request::Call;
+use crate::workers::{Report, Ticket, Workers};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClientId(pub u64);
+
+pub enum Message {
+    Joined(ClientId, Outbox),
+    Called {
+        client: ClientId,
+        call: Box<Call>,
+        done: oneshot::Sender<()>,
+    },
+    /// A client has been sent everything up to its outbox's mark.
+    CaughtUp(ClientId),
+    Left(ClientId),
+    Reported(Ticket, Box<Report>),
+    Stop,
+}
+
+#[derive(Clone)]
+pub struct Inbox(mpsc::Sender<Message>);
+
+impl Inbox {
+    pub fn open() -> (Self, mpsc::Receiver<Message>) {
+        let (sender, receiver) = mpsc::channel();
+        (Self(sender), receiver)
+    }
+
+    /// Once the writer has gone, the process is about to follow.
+    pub fn send(&self, message: Message) {
+        self.0.send(message).ok();
+    }
+}
+
+pub struct Writer {
+    store: Store,
+    root: PathBuf,
+    journal: Journal,
+    reader: Arc<Reader>,
+    workers: Workers,
+    settings: CurrentSettings,
+    sessions: BTreeMap<SessionId, Live>,
+    clients: BTreeMap<ClientId, Client>,
+    /// Sessions with news for their clients and their workers.
+    changed: BTreeSet<SessionId>,
+    jobs_started: u64,
+    /// When there last was work, or a client that could ask for some.
+    needed_at: Instant,
+    exiting: bool,
+}
+
+impl Writer {
+    pub fn new(options: Options, journal: Journal, reader: Arc<Reader>, workers: Workers) -> Self {
+        let mut writer = Self {
+            settings: CurrentSettings::load(options.folders.config_file, &options.workspace),
+            store: options.store,
+            root: options.workspace,
+            journal,
+            reader,
+            workers,
+            sessions: BTreeMap::new(),
+            clients: BTreeMap::new(),
+            changed: BTreeSet::new(),
+            jobs_started: 0,
+            needed_at: Instant::now(),
+            exiting: false,
+        };
+        if let Some(environment) = options.environment {
+            writer.wake(&Arc::new(environment.into_iter().collect()));
+        }
+        writer
+    }
+
+    pub fn run(mut self, messages: &mpsc::Receiver<Message>) {
+        self.follow_up();
+        while !self.exiting {
+            let message = match self.time_to_next_timer() {
+                Some(patience) => messages.recv_timeout(patience).ok(),
+                None => messages.recv().ok(),
+            };
+            if self.is_needed() {
+                self.needed_at = Instant::now();
+            }
+            if let Some(message) = message {
+                self.receive(message);
+                self.follow_up();
+            }
+            if !self.exiting {
+                self.fire_timers();
+            }
+        }
+        self.clients.values().for_each(|client| client.outbox.close());
+        self.reader.close();
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message {
+            Message::Joined(id, outbox) => drop(self.clients.insert(id, Client::new(outbox))),
+            Message::Called { client, call, done } => {
+                self.answer(client, *call);
+                done.send(()).ok();
+            }
+            Message::CaughtUp(client) => self.catch_up(client),
+            Message::Left(client) => self.see_off(client),
+            Message::Reported(ticket, report) => self.take_report(&ticket, *report),
+            Message::Stop => self.stop(),
+        }
+    }
+
+    /// Comes after a request's answer, so a client learns a turn's id before the turn's events.
+    fn follow_up(&mut self) {
+        while let Some(id) = self.changed.pop_first() {
+            self.publish(&id);
+            self.reconcile(&id);
+        }
+    }
+
+    /// Takes up the turns that the last service left open, with the first environment that comes.
+    fn wake(&mut self, environment: &Arc<Environment>) {
+        if self.reader.is_awake() {
+            return;
+        }
+        self.reader.wake();
+        let sessions = self.journal.sessions().inspect_err(|error| warn!(%error, "cannot list sessions"));
+        let open =
+            sessions.into_iter().flatten().filter(|s| matches!(s.status, Status::Running | Status::Waiting));
+        for id in open.map(|summary| summary.session_id) {
+            match self.live(&id) {
+                Ok(live) => {
+                    live.environments.inherit(environment);
+                    self.commit_pending(&id);
+                }
+                Err(refusal) => warn!(session = %id, %refusal, "cannot take up its turn"),
+            }
+        }
+        self.sweep_spool();
+    }
+
+    fn stop(&mut self) {
+        info!("stopping on request");
+        let taken_up = self.sessions.iter().filter(|(_, live)| !live.needs_recovery);
+        for id in taken_up.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            // If this fails, the next start takes the stop for a crash, which loses nothing either.
+            self.decide(&id, &Input::Suspend, None).ok();
+        }
+        std::mem::take(&mut self.changed).iter().for_each(|id| self.publish(id));
+        self.clients.values().for_each(|client| client.outbox.notify(&Stopping {}));
+        self.exiting = true;
+    }
+
+    /// A session, loaded if need be.
+    fn live(&mut self, id: &SessionId) -> Result<&mut Live, Refusal> {
+        let live = match self.sessions.entry(id.clone()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let loaded = Live::load(&self.journal, id);
+                entry.insert(loaded.map_err(|error| unreadable(self.journal.path(), error))?)
+            }
+        };
+        live.used_at = Instant::now();
+        Ok(live)
+    }
+}

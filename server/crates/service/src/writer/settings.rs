@@ -1,0 +1,54 @@
+//! The settings in force. They are read again for each decision, so a change needs no restart.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sidekeep_config::{Config, Loader};
+use sidekeep_domain::{Environment, Model};
+use sidekeep_protocol::Refusal;
+
+pub struct CurrentSettings {
+    loader: Loader,
+    /// The last that loaded, else the defaults.
+    pub config: Arc<Config>,
+    has_loaded: bool,
+    /// Why the files as they are now do not load.
+    pub fault: Option<Refusal>,
+}
+
+/// What a broken config file does to a decision.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfBroken {
+    /// Someone is there to mend it.
+    Refuse,
+    /// A file that is half edited must not end a turn.
+    UseLastGood,
+}
+
+impl CurrentSettings {
+    pub fn load(user_file: PathBuf, root: &Path) -> Self {
+        let config = Arc::new(Config::defaults(user_file.clone()));
+        let mut settings = Self { loader: Loader::new(user_file), config, has_loaded: false, fault: None };
+        settings.refresh(root);
+        settings
+    }
+
+    pub fn refresh(&mut self, root: &Path) {
+        match self.loader.load(root) {
+            Ok(config) => (self.config, self.has_loaded, self.fault) = (config, true, None),
+            Err(fault) => self.fault = Some(fault),
+        }
+    }
+
+    pub fn model(
+        &self,
+        wanted: Option<&str>,
+        environment: &Environment,
+        if_broken: IfBroken,
+    ) -> Result<Model, Refusal> {
+        match &self.fault {
+            Some(fault) if if_broken == IfBroken::Refuse || !self.has_loaded => Err(fault.clone()),
+            _ => self.config.model(wanted, environment),
+        }
+    }
+}
