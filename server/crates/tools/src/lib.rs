@@ -1,1 +1,87 @@
+//! The model's tools: files, search and commands. Internal.
+//!
+//! They say what a call would do, and do it when told. Whether it may be done is not decided here, and
+//! nothing here knows of sessions, settings or the journal.
 
+mod durable;
+mod files;
+mod first;
+mod limits;
+mod location;
+mod search;
+mod shell;
+mod text;
+mod watch;
+
+use std::path::Path;
+
+use sidekeep_domain::{Intent, ToolCall, ToolOutcome};
+use sidekeep_protocol::facts::{Access, FileChange};
+use tokio_util::sync::CancellationToken;
+
+use crate::files::Revision;
+use crate::location::Location;
+use crate::search::{GlobSearch, GrepSearch};
+use crate::watch::Watch;
+
+pub use shell::{RUNNER_ARGUMENT, run_command, runner_main};
+
+/// What `call` would do in the workspace at `root`, a canonical path. It blocks, and changes nothing.
+///
+/// The error is for arguments that are wrong in themselves. It gives away nothing of a file.
+pub fn examine(root: &Path, call: &ToolCall) -> Result<Intent, ToolOutcome> {
+    let only = |access| Intent { access, change: None, problem: None };
+    let reads = |location: &Location| only(location.read_access());
+    let intent = match call {
+        ToolCall::Read(read) => Location::find(root, &read.path).map(|file| reads(&file)),
+        ToolCall::Grep(grep) => GrepSearch::new(root, grep).map(|search| reads(search.start())),
+        ToolCall::Glob(glob) => GlobSearch::new(root, glob).map(|search| reads(search.start())),
+        ToolCall::Write(write) => Revision::Write(write).examine(root),
+        ToolCall::Edit(edit) => Revision::Edit(edit).examine(root),
+        ToolCall::Shell(call) => {
+            shell::check(call).map(|_| only(Access::Command { command: call.command.clone() }))
+        }
+    };
+    intent.map_err(ToolOutcome::error)
+}
+
+/// Performs a `read`, `grep` or `glob`. It blocks.
+pub fn look(root: &Path, call: &ToolCall, cancel: &CancellationToken) -> ToolOutcome {
+    let watch = Watch::new(cancel, limits::LOOK_TIME);
+    let outcome = match call {
+        ToolCall::Read(read) => files::read(root, read, &watch),
+        ToolCall::Grep(grep) => GrepSearch::new(root, grep).and_then(|search| search.run(&watch)),
+        ToolCall::Glob(glob) => GlobSearch::new(root, glob).and_then(|search| search.run(&watch)),
+        _ => Err("this call does more than read".to_owned()),
+    };
+    watch.interruption().unwrap_or_else(|| outcome.unwrap_or_else(ToolOutcome::error))
+}
+
+/// Makes the `change` that `examine` found for a `write` or an `edit`. It blocks.
+///
+/// Called again with the same `spool`, as after a crash, it settles the call by looking at the file. With
+/// `stopping`, it begins nothing.
+pub fn change_file(
+    root: &Path,
+    call: &ToolCall,
+    change: &FileChange,
+    spool: &Path,
+    stopping: bool,
+) -> ToolOutcome {
+    let revision = match call {
+        ToolCall::Write(write) => Revision::Write(write),
+        ToolCall::Edit(edit) => Revision::Edit(edit),
+        _ => return ToolOutcome::error("this call changes no file"),
+    };
+    files::change(root, revision, change, spool, stopping).unwrap_or_else(ToolOutcome::error)
+}
+
+/// Removes what a call kept for the case of a crash. Its result must be in the journal first.
+pub fn discard_spool(spool: &Path) {
+    match std::fs::remove_dir_all(spool) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            tracing::warn!("cannot remove {}: {error}", spool.display());
+        }
+        _ => {}
+    }
+}

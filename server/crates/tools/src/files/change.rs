@@ -1,0 +1,171 @@
+//! Carries out an announced change. The file itself tells whether that has happened already.
+
+use std::path::Path;
+
+use sidekeep_domain::{ToolOutcome, digest};
+use sidekeep_protocol::facts::{FileChange, FileSeen, ToolStatus};
+
+use super::open::Version;
+use super::replace::Replacement;
+use super::revision::{Revision, check_writable};
+use crate::durable;
+
+pub fn change(
+    root: &Path,
+    revision: Revision,
+    change: &FileChange,
+    spool: &Path,
+    stopping: bool,
+) -> Result<ToolOutcome, String> {
+    let name = &change.path;
+    let path = root.join(name);
+    let replacement = Replacement::new(&path, spool);
+    replacement.remove_leftover();
+
+    let location = revision.locate(root)?;
+    if location.path != path {
+        return Err(format!(
+            "the path now leads to {}, not to {name}, so nothing was written",
+            location.name
+        ));
+    }
+    let failed = |error| format!("cannot write {name}: {error}");
+    let found = Version::load(&location)?;
+    let hash = found.as_ref().map(|found| digest(&found.bytes));
+    if hash.as_ref() == Some(&change.after) {
+        durable::sync_name(&path).map_err(failed)?;
+        return Ok(done(revision, change, ""));
+    }
+    // Another release may have announced the change, and may have worked it out differently.
+    let revise = |before: Option<&[u8]>| {
+        let revised = revision.apply(&location, before).ok()?;
+        (before.map(digest) == change.before && digest(&revised.bytes) == change.after).then_some(revised)
+    };
+
+    if let Some(revised) = revise(found.as_ref().map(|found| found.bytes.as_slice())) {
+        if stopping {
+            return Ok(ToolOutcome::not_ok(ToolStatus::NotStarted, format!("{name} was not changed")));
+        }
+        match &found {
+            Some(found) => {
+                check_writable(&location, found)?;
+                replacement.replace(found, &revised.bytes).map_err(failed)?;
+            }
+            None => replacement.create(&revised.bytes).map_err(failed)?,
+        }
+        return Ok(done(revision, change, &revised.remark));
+    }
+    if let Some((found, before)) = found.zip(replacement.backup())
+        && let Some(revised) = revise(Some(&before))
+        && is_torn(&found.bytes, &before, &revised.bytes)
+    {
+        replacement.overwrite(&revised.bytes).map_err(failed)?;
+        return Ok(done(revision, change, &revised.remark));
+    }
+    Err(format!("something else changed {name} in the meantime, so it was left as it is. Read it again"))
+}
+
+/// Whether `found` is what an unfinished overwrite leaves, rather than someone's later work.
+fn is_torn(found: &[u8], before: &[u8], after: &[u8]) -> bool {
+    let explained = |(at, byte): (usize, &u8)| before.get(at) == Some(byte) || after.get(at) == Some(byte);
+    found.len() >= before.len().min(after.len()) && found.iter().enumerate().all(explained)
+}
+
+fn done(revision: Revision, change: &FileChange, remark: &str) -> ToolOutcome {
+    let verb = match (revision, &change.before) {
+        (Revision::Edit(_), _) => "Edited",
+        (Revision::Write(_), Some(_)) => "Wrote",
+        (Revision::Write(_), None) => "Created",
+    };
+    let seen = FileSeen { path: change.path.clone(), hash: change.after.clone() };
+    ToolOutcome { seen: Some(seen), ..ToolOutcome::ok(format!("{verb} {}{remark}.", change.path)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::PathBuf;
+
+    use sidekeep_domain::Edit;
+
+    use super::*;
+
+    /// An edit that has been announced, and that a crash may have cut off.
+    struct Announced {
+        _scratch: tempfile::TempDir,
+        root: PathBuf,
+        spool: PathBuf,
+        edit: Edit,
+        change: FileChange,
+    }
+
+    impl Announced {
+        fn new() -> Self {
+            let scratch = tempfile::tempdir().unwrap();
+            let [root, spool] =
+                ["work", "spool/1"].map(|name| scratch.path().canonicalize().unwrap().join(name));
+            fs::create_dir(&root).unwrap();
+            fs::write(root.join("a"), "one two three").unwrap();
+            let edit = Edit { path: "a".into(), old: "one".into(), new: "one more".into(), all: None };
+            let change = Revision::Edit(&edit).examine(&root).unwrap().change.unwrap();
+            Self { _scratch: scratch, root, spool, edit, change }
+        }
+
+        fn settle(&self, stopping: bool) -> (Result<ToolStatus, String>, String) {
+            let outcome = change(&self.root, Revision::Edit(&self.edit), &self.change, &self.spool, stopping);
+            (outcome.map(|outcome| outcome.status), fs::read_to_string(self.root.join("a")).unwrap())
+        }
+
+        fn put(&self, name: &str, content: &str) {
+            fs::write(self.root.join(name), content).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_change_is_made_once_however_often_it_is_asked_for() {
+        let call = Announced::new();
+        assert_eq!(call.settle(true), (Ok(ToolStatus::NotStarted), "one two three".into()));
+        for stopping in [false, false, true] {
+            assert_eq!(call.settle(stopping), (Ok(ToolStatus::Ok), "one more two three".into()));
+        }
+    }
+
+    #[test]
+    fn a_temporary_file_that_a_crash_left_is_removed() {
+        for stopping in [true, false] {
+            let call = Announced::new();
+            fs::write(Replacement::new(&call.root.join("a"), &call.spool).temporary(), "one m").unwrap();
+            call.settle(stopping).0.unwrap();
+            assert_eq!(call.root.read_dir().unwrap().count(), 1);
+        }
+    }
+
+    #[test]
+    fn a_file_or_a_link_that_changed_since_it_was_examined_is_left_alone() {
+        let call = Announced::new();
+        call.put("a", "one of mine");
+        let (outcome, content) = call.settle(false);
+        assert!(outcome.unwrap_err().contains("Read it again"));
+        assert_eq!(content, "one of mine");
+
+        call.put("b", "one two three");
+        fs::remove_file(call.root.join("a")).unwrap();
+        std::os::unix::fs::symlink("b", call.root.join("a")).unwrap();
+        let (outcome, content) = call.settle(false);
+        assert!(outcome.unwrap_err().contains("now leads to b"));
+        assert_eq!(content, "one two three");
+    }
+
+    #[test]
+    fn a_torn_overwrite_is_finished_but_a_persons_later_work_is_not_touched() {
+        let call = Announced::new();
+        fs::hard_link(call.root.join("a"), call.root.join("b")).unwrap();
+        call.settle(false).0.unwrap();
+        call.put("a", "one morethree");
+        assert_eq!(call.settle(true), (Ok(ToolStatus::Ok), "one more two three".into()));
+        call.put("a", "one more two four");
+        let (outcome, content) = call.settle(false);
+        assert!(outcome.is_err());
+        assert_eq!(content, "one more two four");
+    }
+}

@@ -1,0 +1,14 @@
+//! `read`, `write` and `edit`.
+
+mod change;
+mod diff;
+mod edit;
+mod nearest;
+pub mod open;
+mod read;
+mod replace;
+mod revision;
+
+pub use change::change;
+pub use read::read;
+pub use revision::Revision;

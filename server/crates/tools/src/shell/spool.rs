@@ -1,0 +1,145 @@
+//! The folder through which a runner and a service meet, even across a crash or an upgrade.
+//!
+//! | File | What it is |
+//! |---|---|
+//! | `line` | A FIFO, and the runner's lock. A byte on it means "stop" |
+//! | `claim` | Created exclusively, and synced, before the command starts. One `Entry` a line |
+//! | `output` | See `output` |
+//!
+//! The runner is born holding the line's reading end, so there is no moment at which it exists, or has
+//! claimed, and does not hold it. The kernel closes it however the runner ends, and wakes whoever holds
+//! a writing end. A held line means "running". A free one means "never started" without a claim, and
+//! "read the result" with one. This much, and the claim's first line, is the same in every version.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+use super::processes::Identity;
+use crate::durable;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Version(u32),
+    /// The shell, by which the command is found if its runner dies.
+    Started(Identity),
+    Ended(Ended),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ended {
+    pub how: Ending,
+    pub leftovers: Leftovers,
+    /// All that the command wrote. `output` has seen fewer if the disk was full.
+    pub output_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+    Stopped,
+    /// The shell could not be started.
+    Failed(String),
+}
+
+/// What became of the processes that were still there at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leftovers {
+    None,
+    Ended,
+    Survived,
+}
+
+#[derive(Clone)]
+pub struct Spool(PathBuf);
+
+impl Spool {
+    pub fn at(folder: &Path) -> Self {
+        Self(folder.to_owned())
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn output(&self) -> PathBuf {
+        self.0.join("output")
+    }
+
+    /// A new runner's end of the line, and the service's.
+    pub fn open_line(&self) -> io::Result<(File, File)> {
+        durable::create_folder(&self.0, 0o700)?;
+        match rustix::fs::mkfifoat(CWD, self.line(), Mode::RUSR | Mode::WUSR) {
+            Ok(()) | Err(Errno::EXIST) => {}
+            Err(error) => return Err(error.into()),
+        }
+        // Being a writer too, the runner sees no end of file when the service dies.
+        Ok((self.open(OFlags::RDWR)?, self.open(OFlags::WRONLY | OFlags::NONBLOCK)?))
+    }
+
+    /// The service's end, if a runner holds the other.
+    pub fn line_to_runner(&self) -> io::Result<Option<File>> {
+        match self.open(OFlags::WRONLY | OFlags::NONBLOCK) {
+            Err(Errno::NXIO | Errno::NOENT) => Ok(None),
+            line => Ok(Some(line?)),
+        }
+    }
+
+    /// Writes as a reader too, so that a runner that has just gone causes no SIGPIPE.
+    pub fn ask_to_stop(&self) -> io::Result<()> {
+        self.open(OFlags::RDWR | OFlags::NONBLOCK)?.write_all(b"\n")
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        self.claim_file().exists()
+    }
+
+    /// Wins the right to run the command. `None` if another has had it.
+    pub fn claim(&self) -> io::Result<Option<Claim>> {
+        let path = self.claim_file();
+        let claim = match File::options().append(true).create_new(true).open(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
+            file => Claim(file?),
+        };
+        let made = claim.add(&Entry::Version(VERSION)).and_then(|()| claim.0.sync_all());
+        made.and_then(|()| durable::sync_name(&path)).inspect_err(|_| _ = fs::remove_file(&path))?;
+        Ok(Some(claim))
+    }
+
+    /// A line that was cut off, or that a later release added, is passed over.
+    pub fn entries(&self) -> io::Result<Vec<Entry>> {
+        let claim = fs::read(self.claim_file())?;
+        Ok(claim.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    fn open(&self, flags: OFlags) -> Result<File, Errno> {
+        rustix::fs::open(self.line(), flags | OFlags::CLOEXEC, Mode::empty()).map(File::from)
+    }
+
+    fn line(&self) -> PathBuf {
+        self.0.join("line")
+    }
+
+    fn claim_file(&self) -> PathBuf {
+        self.0.join("claim")
+    }
+}
+
+pub struct Claim(File);
+
+impl Claim {
+    pub fn add(&self, entry: &Entry) -> io::Result<()> {
+        (&self.0).write_all((serde_json::to_string(entry)? + "\n").as_bytes())
+    }
+}
