@@ -71,9 +71,6 @@ pub(crate) fn base_url(text: &str) -> Result<String, String> {
     if !url.username().is_empty() || url.password().is_some() {
         return Err("must not hold a user name or password; name a key's variable in api_key_env".to_owned());
     }
-    if url.path().trim_end_matches('/').ends_with("/chat/completions") {
-        return Err(r#"must end before "/chat/completions", which Sidekeep adds"#.to_owned());
-    }
     Ok(url.as_str().trim_end_matches('/').to_owned())
 }
 

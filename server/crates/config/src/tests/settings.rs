@@ -99,7 +99,6 @@ fn a_mistake_is_explained_with_its_line_and_key() {
             "providers.x.base_url = 'http://a:port'",
             "1: providers.x.base_url is not a valid URL: invalid port",
         ),
-        ("providers.x.base_url = 'http://a/chat/completions'", "1: providers.x.base_url must end before"),
         ("providers.openai.idle_timeout = '0s'", "1: providers.openai.idle_timeout must be more than zero"),
         (
             "[providers.openai.models.gpt-4.1]",
