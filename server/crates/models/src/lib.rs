@@ -13,6 +13,8 @@ mod openai_chat;
 mod request;
 mod retry;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod transport;
 
 pub use adapter::Progress;

@@ -1,0 +1,148 @@
+//! Tests from the outside in: bodies written, bodies read, and exchanges with a loopback server.
+
+mod calls;
+mod errors;
+mod opaque;
+mod replies;
+mod requests;
+mod retries;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use scripted_model::ScriptedModel;
+use serde_json::{Map, Value, json};
+use sidekeep_domain::{Endpoint, Frame, Message, Provider, Reply, Secret};
+use sidekeep_protocol::facts::{Api, SystemError};
+use sidekeep_protocol::notifications::DeltaKind;
+
+use crate::adapter::adapter;
+use crate::failure::Failure;
+use crate::stream::{Body, Deadline};
+use crate::{Models, Progress, Request, RequestWriter};
+
+const KEY: &str = "not-a-real-key-77c1";
+const DONE: &str = "data: [DONE]\n\n";
+
+fn frame() -> Frame {
+    Frame {
+        api: Api::OpenAiChat,
+        provider: "local".to_owned(),
+        model: "big".to_owned(),
+        parameters: Map::new(),
+        system: "Be brief.".to_owned(),
+        tools: Vec::new(),
+    }
+}
+
+fn user(text: &str) -> Message {
+    Message::User { text: text.to_owned() }
+}
+
+fn object(value: Value) -> Map<String, Value> {
+    serde_json::from_value(value).unwrap()
+}
+
+fn event(data: Value) -> String {
+    format!("data: {data}\n\n")
+}
+
+fn delta(delta: Value) -> String {
+    event(json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]}))
+}
+
+fn text(text: &str) -> String {
+    delta(json!({"content": text}))
+}
+
+fn finish(reason: &str) -> String {
+    event(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}))
+}
+
+/// The deltas of one kind since the last retry, joined.
+fn shown(progress: &[Progress], wanted: DeltaKind) -> String {
+    progress.iter().fold(String::new(), |shown, progress| match progress {
+        Progress::Delta { kind, text } if *kind == wanted => shown + text,
+        Progress::Delta { .. } => shown,
+        Progress::Retrying { .. } => String::new(),
+    })
+}
+
+async fn read_body(body: Body) -> (Result<Reply, Failure>, Vec<Progress>) {
+    let (deadline, mut progress) = (Deadline::start(&Provider::new(Api::OpenAiChat, "")), Vec::new());
+    let assembler = adapter(Api::OpenAiChat).assembler();
+    let reply = crate::stream::read(body, assembler, deadline, &mut |news| progress.push(news)).await;
+    (reply, progress)
+}
+
+async fn read_chunks<'a>(
+    chunks: impl IntoIterator<Item = &'a [u8]>,
+) -> (Result<Reply, Failure>, Vec<Progress>) {
+    let chunks: Vec<_> = chunks.into_iter().map(|chunk| Ok(Bytes::copy_from_slice(chunk))).collect();
+    read_body(stream::iter(chunks).boxed()).await
+}
+
+async fn read_once(body: &str) -> Result<Reply, Failure> {
+    read_chunks([body.as_bytes()]).await.0
+}
+
+/// Reads a body whole, a byte at a time, and in two at every byte. All must agree.
+async fn read_all_ways(body: &str) -> (Result<Reply, Failure>, Vec<Progress>) {
+    let bytes = body.as_bytes();
+    let whole = read_chunks([bytes]).await;
+    assert_eq!(read_chunks(bytes.chunks(1)).await, whole, "a byte at a time");
+    for at in 0..bytes.len() {
+        assert_eq!(read_chunks([&bytes[..at], &bytes[at..]]).await, whole, "split at byte {at}");
+    }
+    whole
+}
+
+async fn reply(body: &str) -> Reply {
+    let (reply, progress) = read_all_ways(body).await;
+    let reply = reply.unwrap();
+    assert_eq!(shown(&progress, DeltaKind::Text), reply.text);
+    reply
+}
+
+/// A scripted server, and a provider named `local` that points to it.
+struct Bench {
+    server: ScriptedModel,
+    endpoint: Endpoint,
+    models: Models,
+    request: Request,
+}
+
+impl Bench {
+    fn new(script: impl IntoIterator<Item = scripted_model::Reply>) -> Self {
+        let server = ScriptedModel::start();
+        server.script(script);
+        let mut provider = Provider::new(Api::OpenAiChat, server.base_url());
+        provider.api_key_env = Some("LOCAL_KEY".to_owned());
+        let endpoint = Endpoint { name: "local".to_owned(), provider, key: Some(Secret::new(KEY)) };
+        let request = RequestWriter::new(frame()).request(&[user("Hello")]);
+        Self { server, endpoint, models: Models::default(), request }
+    }
+
+    async fn ask(&self) -> (Result<Reply, SystemError>, Vec<Progress>) {
+        let mut progress = Vec::new();
+        let asking = self.models.complete(&self.endpoint, &self.request, |news| progress.push(news));
+        (tokio::time::timeout(scripted_model::PATIENCE, asking).await.expect("it hangs"), progress)
+    }
+
+    async fn answer(&self) -> String {
+        self.ask().await.0.unwrap().text
+    }
+
+    /// Fails with no retry.
+    async fn refusal(&self) -> SystemError {
+        let (reply, progress) = self.ask().await;
+        assert!(!progress.iter().any(|news| matches!(news, Progress::Retrying { .. })), "{progress:?}");
+        reply.unwrap_err()
+    }
+}
+
+#[track_caller]
+fn assert_says(error: &SystemError, parts: &[&str]) {
+    for part in parts.iter().chain(&["provider \"local\""]) {
+        assert!(error.message.contains(part), "{part:?} is not in {:?}", error.message);
+    }
+}
