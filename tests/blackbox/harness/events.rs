@@ -24,3 +24,7 @@ pub fn only<'a>(events: &'a [Value], wanted: &str) -> &'a Value {
     assert_eq!(found.len(), 1, "expected one {wanted} in {:?}", kinds(events));
     found[0]
 }
+
+pub fn sequences(events: &[Value]) -> Vec<u64> {
+    events.iter().map(|event| event["sequence"].as_u64().unwrap()).collect()
+}

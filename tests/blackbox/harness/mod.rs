@@ -21,6 +21,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod events;
+mod journal;
 mod latch;
 mod process;
 mod project;
@@ -30,7 +31,7 @@ mod session;
 mod tools;
 mod wait;
 
-pub use events::{kind, kinds, only, payloads};
+pub use events::{kind, kinds, only, payloads, sequences};
 pub use latch::Latch;
 pub use process::{Output, Running, is_alive, parent_of, signal, wait_until_gone};
 pub use project::{KEY, KEY_VARIABLE, Project};

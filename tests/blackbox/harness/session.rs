@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Project, Rpc, kind};
+use super::{Project, Rpc, kind, kinds, wait_for};
 
 impl Rpc {
     /// Gives its id.
@@ -107,5 +107,11 @@ impl Project {
     #[track_caller]
     pub fn events(&self, session: &str) -> Vec<Value> {
         self.run(&["events", "dump", "--session", session]).success().json_lines()
+    }
+
+    /// Polls [`Project::events`] until they hold one of this [`kind`], and gives them all.
+    #[track_caller]
+    pub fn wait_for_event(&self, session: &str, wanted: &str) -> Vec<Value> {
+        wait_for(wanted, || Some(self.events(session)).filter(|events| kinds(events).contains(&wanted)))
     }
 }
