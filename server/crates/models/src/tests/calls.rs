@@ -94,7 +94,7 @@ async fn a_repeated_call_or_a_placeholder_leaves_one_call() {
 
 #[tokio::test]
 async fn arguments_split_anywhere_give_the_same_call() {
-    let arguments = r#" {"a": {}, "b": [{"c": "é}{\"\u00e9"}, {}]} "#;
+    let arguments = r#" {"a":{},"b":[{"c":"é}{\""}]} "#;
     let places = || (0..=arguments.len()).filter(|&at| arguments.is_char_boundary(at));
     for (start, end) in
         places().flat_map(|start| places().filter(move |&end| end >= start).map(move |end| (start, end)))

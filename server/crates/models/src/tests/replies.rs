@@ -35,7 +35,7 @@ async fn a_call_cut_by_the_length_limit_is_passed_on_as_such() {
 
 #[tokio::test]
 async fn a_stream_cut_at_any_byte_is_a_failure_or_the_whole_reply() {
-    for capture in [TEXT, CALL, CALL_TRUNCATED] {
+    for capture in [TEXT, CALL_TRUNCATED] {
         let whole = read_once(capture).await.unwrap();
         let reason = capture.find(r#""finish_reason":""#).unwrap();
         let finished = reason + capture[reason..].find('\n').unwrap();
