@@ -3,9 +3,6 @@
 use std::cmp::Reverse;
 use std::net::IpAddr;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use sidekeep_domain::Endpoint;
@@ -21,6 +18,9 @@ pub(crate) fn url(endpoint: &Endpoint) -> Result<Url, Failure> {
         Url::parse(&endpoint.provider.base_url).map_err(|error| Failure::BadUrl(error.to_string()))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(Failure::BadUrl("it must begin with http:// or https://".to_owned()));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(Failure::BadUrl("it must not hold a user name or password".to_owned()));
     }
     // People also paste the whole address of the API.
     let suffix = adapter(endpoint.provider.api).path();
@@ -63,15 +63,10 @@ fn key(endpoint: &Endpoint) -> Option<&str> {
 pub(crate) fn hide_secrets(text: &str, endpoint: &Endpoint) -> String {
     let mut secrets: Vec<String> = key(endpoint).map(str::to_owned).into_iter().collect();
     if let Ok(url) = url(endpoint) {
-        let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
-        let (user, password) = (url.username(), url.password().unwrap_or_default());
-        let query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-        for part in [user, password].into_iter().chain(query.map(|(_, value)| value)) {
-            secrets.extend([part.to_owned(), decoded(part)]);
-        }
-        if !user.is_empty() || !password.is_empty() {
-            secrets.push(STANDARD.encode(format!("{}:{}", decoded(user), decoded(password))));
-        }
+        // Some gateways take their key in the query.
+        let encoded = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        secrets.extend(encoded.map(|(_, value)| value.to_owned()));
+        secrets.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
     }
     secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
     // One may be part of another.

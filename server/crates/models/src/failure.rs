@@ -86,7 +86,7 @@ impl Failure {
         let quote = |words: &str| quote(words, endpoint);
         let provider = &endpoint.provider;
         let what = match self {
-            Self::BadUrl(cause) => format!("has an address that is not a URL: {cause}"),
+            Self::BadUrl(cause) => format!("has an address that cannot be used: {cause}"),
             Self::BadKey => {
                 "has a key that cannot go in an HTTP header: it is blank, or holds a line break, \
                  a control character or a character outside ASCII"

@@ -91,7 +91,7 @@ async fn a_refused_connection_fails_at_once() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let (mut bench, address) = (Bench::new([]), socket.local_addr().unwrap());
-    bench.endpoint.provider.base_url = format!("http://user:hunter2@{address}/v1?key=hunter2");
+    bench.endpoint.provider.base_url = format!("http://{address}/v1?key=hunter2");
     let error = bench.refusal().await;
     assert_eq!(error.error_code, ModelUnreachable);
     assert_says(&error, &[&format!("http://{address}/v1"), "refused", "providers.local.base_url"]);
@@ -114,8 +114,10 @@ async fn https_to_a_plain_server_fails_at_once() {
 }
 
 #[tokio::test]
-async fn an_address_that_is_no_url_is_a_config_error() {
-    for base_url in ["", "user:hunter2@localhost/v1", "http://user:hunter2@[/v1"] {
+async fn an_address_that_is_no_url_or_holds_a_password_is_a_config_error() {
+    let server = ScriptedModel::start();
+    let with_password = server.base_url().replace("//", "//user:hunter2@");
+    for base_url in ["", "user:hunter2@localhost/v1", "http://user:hunter2@[/v1", &with_password] {
         let mut bench = Bench::new([]);
         bench.endpoint.provider.base_url = base_url.to_owned();
         let error = bench.refusal().await;
@@ -156,19 +158,16 @@ async fn a_key_loses_the_line_end_of_the_file_it_came_from() {
 
 #[tokio::test]
 async fn credentials_that_a_provider_quotes_are_hidden() {
-    for (key, scheme) in [(Some(Secret::new(KEY)), "Bearer"), (None, "Basic")] {
-        let mut bench = Bench::new([]);
-        bench.endpoint.key = key;
-        bench.endpoint.provider.base_url =
-            bench.server.base_url().replace("//", "//me:hun%40ter2@") + "?key=query-key";
-        bench.server.respond_with(|request| {
-            let sent = request.headers.iter().filter(|(name, _)| name == "authorization");
-            let sent: String = sent.map(|(_, value)| value.as_str()).collect();
-            Script::error(401, &format!("<{sent}> <hun@ter2> <{}>", request.path))
-        });
-        let expected = format!("<{scheme} [hidden]> <[hidden]> </v1/chat/completions?key=[hidden]>");
-        assert_says(&bench.refusal().await, &[&expected]);
-    }
+    let mut bench = Bench::new([]);
+    bench.endpoint.provider.base_url += "?key=hun%40ter2";
+    bench.server.respond_with(|request| {
+        let sent = request.header("authorization").unwrap();
+        Script::error(401, &format!("<{sent}> <hun@ter2> <{}>", request.path))
+    });
+    assert_says(
+        &bench.refusal().await,
+        &["<Bearer [hidden]> <[hidden]> </v1/chat/completions?key=[hidden]>"],
+    );
 }
 
 #[tokio::test]
