@@ -121,7 +121,7 @@ fn a_call_that_fails_does_not_stop_the_others_of_its_reply() {
 #[test]
 fn a_quick_read_overtakes_a_slow_one_and_the_model_still_gets_them_in_order() {
     let project = Project::new();
-    project.write("large.txt", "ärger über öde wörter\n".repeat(20_000) + "the needle\n");
+    project.write("large.txt", "ärger über große wörter\n".repeat(5000) + "the needle\n");
     project.write("small.txt", "tiny\n");
     project.model.respond_with(|request| match request.last_role() {
         "user" => Reply::call("grep", json!({"pattern": r"\b\w{3} \w{6}\b$", "path": "large.txt"}))

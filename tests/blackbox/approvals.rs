@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Reply, Rpc, assert_contains, kinds, only, payloads, tool_results};
+use crate::harness::{Gate, Project, Reply, Rpc, assert_contains, kinds, only, payloads, tool_results};
 
 const COMMAND: &str = "echo ran >> runs";
 
@@ -195,6 +195,38 @@ fn an_edit_that_must_ask_shows_its_diff_and_keeps_what_the_user_changes_meanwhil
     rpc.decide(&session, "once");
     rpc.answer(&session);
     assert_eq!(project.read("a.txt"), "new\nthe user's line\n");
+}
+
+#[test]
+fn an_approval_is_for_the_file_that_was_shown_not_for_wherever_its_link_leads_later() {
+    let project = project();
+    let [shown, other] = ["shown.txt", "other.txt"].map(|name| project.scratch().join(name));
+    for path in [&shown, &other] {
+        fs::write(path, "kept").unwrap();
+    }
+    symlink(&shown, project.path("link")).unwrap();
+    let (mut rpc, session) = start(&project, [Reply::call("write", json!({"path": "link", "content": "x"}))]);
+    rpc.question(&session);
+    fs::remove_file(project.path("link")).unwrap();
+    symlink(&other, project.path("link")).unwrap();
+
+    assert_eq!(rpc.decide(&session, "once")["access"]["path"], json!(shown));
+    assert_eq!(rpc.question(&session)["access"]["path"], json!(other));
+    assert_eq!(fs::read_to_string(other).unwrap(), "kept");
+}
+
+#[test]
+fn settings_that_are_tightened_while_the_model_replies_apply_to_that_replys_calls() {
+    let (project, gate) = (Project::new(), Gate::new());
+    let (mut rpc, session) =
+        start(&project, [Reply::gate(&gate).and_call("shell", json!({"command": COMMAND}))]);
+    gate.wait_until_reached();
+    project.set("permissions.shell", "deny");
+    gate.open();
+
+    rpc.answer(&session);
+    assert_eq!(tool_results(&rpc.journal(&session))[0].status, "denied");
+    assert!(!project.exists("runs"));
 }
 
 #[test]

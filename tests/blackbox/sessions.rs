@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use sidekeep_protocol::limits;
 
-use crate::harness::{Project, Reply, Rpc, kind, kinds, only, sequences};
+use crate::harness::{Project, Reply, Rpc, kind, kinds, only, sequences, wait_until};
 
 /// A finished turn with one command, in a session that nobody attached to.
 fn finished_turn(project: &Project) -> (Rpc, String) {
@@ -125,6 +125,21 @@ fn a_restart_changes_no_event_no_state_and_no_answer() {
     let before = view();
     project.kill_service();
     assert_eq!(view(), before);
+}
+
+#[test]
+fn an_unused_session_is_unloaded_and_loses_nothing() {
+    let project = Project::new();
+    project.set("service.session_timeout", "50ms");
+    project.set_env("SIDEKEEP_LOG", "debug");
+    let (mut rpc, session) = finished_turn(&project);
+    let unloaded =
+        |log: &str| log.split_once("turn ended").is_some_and(|(_, rest)| rest.contains("unloaded"));
+    wait_until("the session to be unloaded", || unloaded(&project.log()));
+
+    project.model.script([Reply::text("Still here.")]);
+    assert_eq!(rpc.turn(&session, "Again.")["text"], "Still here.");
+    assert!(project.model.request(3).messages().starts_with(project.model.request(2).messages()));
 }
 
 #[test]

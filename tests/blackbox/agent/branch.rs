@@ -68,6 +68,19 @@ fn with_nobody_to_ask_a_switch_ends_the_turn() {
 }
 
 #[test]
+fn a_switch_while_no_service_ran_is_noticed_before_the_model_is_asked_again() {
+    let project = repository();
+    project.model.script([Reply::empty().and_stall()]);
+    let session = project.rpc().start_turn("Write.");
+    project.model.request(1);
+    project.kill_service();
+    project.git(&["switch", "-q", "-c", "release"]);
+
+    assert_eq!(project.rpc().question(&session)["access"]["kind"], "branch");
+    assert_eq!(project.model.request_count(), 1);
+}
+
+#[test]
 fn the_agents_own_switch_and_one_between_turns_ask_nothing() {
     let project = repository();
     let mut rpc = project.rpc();

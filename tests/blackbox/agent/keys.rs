@@ -61,6 +61,27 @@ fn a_key_that_the_provider_quotes_in_an_error_is_not_recorded() {
 }
 
 #[test]
+fn a_key_in_a_file_or_a_prompt_is_hidden_from_the_journal_and_the_model() {
+    let project = Project::new();
+    project.write(".env", format!("KEY={KEY}\nDEBUG=0\n"));
+    project.model.script([
+        Reply::call("read", json!({"path": ".env"}))
+            .and_call("grep", json!({"pattern": "KEY", "path": ".env"}))
+            .and_call("shell", json!({"command": "cat .env"}))
+            .and_call("edit", json!({"path": ".env", "old": "DEBUG=0", "new": "DEBUG=1"})),
+        Reply::text("Done."),
+    ]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn(&format!("My key is {KEY}. Turn on debugging."));
+    rpc.answer(&session);
+
+    assert_eq!(project.read(".env"), format!("KEY={KEY}\nDEBUG=1\n"));
+    assert!(!project.model.request(2).body_text().contains(KEY));
+    project.stop_service();
+    assert!(assert_no_key_under(project.store().folder()) > 0);
+}
+
+#[test]
 fn a_turn_uses_the_environment_of_the_client_that_prompted() {
     let project = Project::new();
     project.set_env("ONLY_FIRST", "stale");

@@ -100,6 +100,35 @@ fn a_restart_without_the_key_pauses_the_turn_until_a_client_brings_one() {
 }
 
 #[test]
+fn a_restart_under_a_broken_config_pauses_the_turn_until_that_is_mended() {
+    let project = Project::new();
+    let (_, session) = stalled_turn(&project, 1);
+    project.kill_service();
+    project.write_config("model = ");
+
+    let mut rpc = project.rpc();
+    assert_contains(&assert_paused(&mut rpc, &session, "no_model"), "config.toml:1");
+    project.set("model", "test/another");
+    rpc.call("resume", json!({"sessionId": session}));
+    assert_eq!(rpc.answer(&session), "At last.");
+    assert_eq!(project.model.request(2).json()["model"], "scripted", "a turn keeps its model");
+}
+
+#[test]
+fn a_turn_whose_time_ran_out_while_no_service_ran_is_not_resumed() {
+    let project = Project::new();
+    project.model.script([Reply::empty().and_stall()]);
+    let session = project.rpc().create_session();
+    project.rpc().call("prompt", json!({"sessionId": session, "text": "Go.", "timeoutMs": 600_000}));
+    project.model.request(1);
+    project.kill_service();
+    project.sql("UPDATE events SET timestamp = timestamp - 600000");
+
+    assert_eq!(project.rpc().wait(&session)["reason"], "timeout");
+    assert_eq!(project.model.request_count(), 1);
+}
+
+#[test]
 fn a_paused_turn_can_be_interrupted_for_good() {
     let project = Project::new();
     let (_, session) = stalled_turn(&project, 1);

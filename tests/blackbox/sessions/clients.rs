@@ -107,18 +107,3 @@ fn a_client_that_stops_reading_holds_up_nobody_and_later_catches_up() {
         assert!(heard == journal);
     }
 }
-
-#[test]
-fn a_session_that_was_unloaded_while_attached_goes_on_as_before() {
-    let project = Project::new();
-    project.set("service.session_timeout", "1ms");
-    project.model.script(["One.", "Two."].map(Reply::text));
-    let mut rpc = project.rpc();
-    let session = rpc.start_turn("First");
-    rpc.answer(&session);
-    project.events(&session);
-
-    assert_eq!(rpc.turn(&session, "Second")["text"], "Two.");
-    assert_eq!(project.model.request(2).texts("assistant"), ["One."]);
-    assert_eq!(rpc.notifications("event"), rpc.journal(&session));
-}

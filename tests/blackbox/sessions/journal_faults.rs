@@ -2,10 +2,11 @@
 
 use std::fs;
 
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::json;
 
 use super::finished_turn;
-use crate::harness::{Project, Reply, assert_contains, kinds, sequences};
+use crate::harness::{Gate, Project, Reply, assert_contains, kinds, sequences};
 
 #[test]
 fn a_prompt_that_cannot_be_stored_is_refused_and_can_be_sent_again() {
@@ -52,6 +53,47 @@ fn a_failed_commit_is_told_starts_no_tool_and_loses_nothing_once_it_is_mended() 
         let heard = sequences(&rpc.notifications("event"));
         assert!(heard.iter().copied().eq(1..=heard.len() as u64), "{heard:?}");
     }
+}
+
+#[test]
+fn a_client_that_comes_while_commits_fail_is_told_too() {
+    let project = Project::new();
+    project.model.script([Reply::text("Done.")]);
+    let mut first = project.rpc();
+    let session = first.create_session();
+    first.attach(&session, 0);
+    project.fail_commits_of("ModelReply");
+    first.prompt(&session, "Go.");
+    first.notification("notice", |notice| notice["code"] == "JOURNAL_WRITE_FAILED");
+
+    for method in ["attach", "wait"] {
+        let mut late = project.rpc();
+        late.begin(method, json!({"sessionId": session}));
+        late.notification("notice", |notice| notice["code"] == "JOURNAL_WRITE_FAILED");
+    }
+}
+
+#[test]
+fn a_service_outlives_a_real_limit_on_the_size_of_its_files() {
+    let project = Project::new();
+    let gate = Gate::new();
+    project.model.script([Reply::gate(&gate).and_call("write", json!({"path": "a.txt", "content": "a"}))]);
+    project.model.script([Reply::text("Done.")]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    let service = project.wait_for_service();
+    let limit_files = |current| {
+        let limit = Rlimit { current, ..getrlimit(Resource::Fsize) };
+        prlimit(Pid::from_raw(service.cast_signed()), Resource::Fsize, limit).unwrap();
+    };
+    limit_files(Some(1));
+    gate.open();
+    rpc.notification("notice", |notice| notice["code"] == "JOURNAL_WRITE_FAILED");
+    assert!(!project.exists("a.txt"));
+
+    limit_files(getrlimit(Resource::Fsize).current);
+    assert_eq!(rpc.answer(&session), "Done.");
+    assert_eq!((project.read("a.txt"), project.service_pid()), ("a".to_owned(), Some(service)));
 }
 
 #[test]
