@@ -28,6 +28,10 @@ pub fn detach(command: &mut Command) -> &mut Command {
                 _ => libc::_exit(0),
             }
             rustix::process::setsid()?;
+            // What `nohup` or an editor ignores would otherwise be ignored by every command too.
+            for signal in 1..32 {
+                libc::signal(signal, libc::SIG_DFL);
+            }
             #[cfg(target_os = "linux")]
             libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
             Ok(())

@@ -93,6 +93,11 @@ impl Store {
         self.folder.join("service.log")
     }
 
+    /// Holds the process id of the last service that was stopped on purpose.
+    pub fn stop_mark(&self) -> PathBuf {
+        self.folder.join("service.stopped")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.folder.join("spool")
     }

@@ -10,6 +10,8 @@ pub enum Error {
     Sqlite(#[from] rusqlite::Error),
     #[error("it has format {0}, from a newer Sidekeep, and was left untouched; upgrade Sidekeep to open it")]
     Newer(u32),
+    #[error("its path is longer than the {0} bytes that SQLite can open; set SIDEKEEP_HOME to a shorter one")]
+    LongPath(usize),
     #[error("it is damaged: {0}")]
     Damaged(String),
     #[error("it has no session {0}")]

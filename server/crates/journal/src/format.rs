@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// The format that this build writes. It is kept in SQLite's `user_version`.
 pub const FORMAT: u32 = 1;
 
+/// SQLite's 512, less the suffixes that it adds.
+const PATH_BYTES: usize = 500;
+
 const SEQUENCE_BITS: u32 = 40;
 const LAST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 1;
 
@@ -24,6 +27,9 @@ pub(crate) fn sequence(place: i64) -> Sequence {
 }
 
 pub(crate) fn open_for_writing(path: &Path) -> Result<Connection> {
+    if path.as_os_str().len() > PATH_BYTES {
+        return Err(Error::LongPath(PATH_BYTES));
+    }
     let mut connection = Connection::open(path)?;
     // Only an outside tool can hold the write lock, and every session waits while we do.
     connection.busy_timeout(Duration::from_millis(250))?;

@@ -172,6 +172,8 @@ impl Writer {
 
     fn stop(&mut self) {
         info!("stopping on request");
+        // For a front that is too far behind to hear of it, and would take this for a crash.
+        std::fs::write(self.store.stop_mark(), std::process::id().to_string()).ok();
         let taken_up = self.sessions.iter().filter(|(_, live)| !live.needs_recovery);
         for id in taken_up.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             // If this fails, the next start takes the stop for a crash, which loses nothing either.
