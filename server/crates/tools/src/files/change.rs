@@ -62,7 +62,11 @@ pub fn change(
         replacement.overwrite(&revised.bytes).map_err(failed)?;
         return Ok(done(revision, change, &revised.remark));
     }
-    Err(format!("something else changed {name} in the meantime, so it was left as it is. Read it again"))
+    // After a crash, that other change may have come on top of ours.
+    Err(format!(
+        "something else changed {name} in the meantime, so it was left as it is. \
+         Read it again, to see whether it still needs this change"
+    ))
 }
 
 /// Whether `found` is what an unfinished overwrite leaves, rather than someone's later work.
