@@ -74,7 +74,7 @@ async fn reach_service(
                     let folder = store.folder().display();
                     return Err(unavailable(format!("cannot reach the service in {folder}: {error}")));
                 }
-                // It has had time to start or to exit, so its socket was deleted or replaced.
+                // It has had time to start or to exit, so its socket was deleted.
                 Some(pid) if pause == LONGEST_PAUSE => drop(process::ask_to_listen(pid)),
                 Some(_) => {}
                 None if !works => return Ok(None),
@@ -98,7 +98,7 @@ async fn read_journal(
     name: &'static str,
     store: Option<Store>,
 ) -> Result<Connection, Refusal> {
-    let stream = sidekeep_service::read_only(target.folders.clone(), store, target.workspace.clone())?;
+    let stream = sidekeep_service::read_only(store)?;
     let connection = greet(Connection::new(stream, Peer::Journal, false), &target, name).await?;
     connection.ok_or_else(reader_failed)
 }

@@ -10,6 +10,8 @@ use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
 /// Well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
 const MOST_REQUESTS: usize = 4096;
 const MOST_BYTES: usize = 2 * limits::FRAME;
+/// What the service reads. A frame grows by its `requestId`, and where `1e9` is written out in full.
+const LONGEST_LINE: usize = 2 * limits::FRAME;
 
 pub struct Request {
     pub line: String,
@@ -38,7 +40,7 @@ impl Request {
             params.insert("requestId".into(), random_id(24).into());
         }
         let line = rpc::request(ticket, method, &params);
-        if line.len() > limits::FRAME {
+        if line.len() > LONGEST_LINE {
             // The service would refuse it unread, and so could not say which request it meant.
             return Err(rpc::Malformed::too_large().refusal);
         }
