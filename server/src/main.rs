@@ -1,1 +1,17 @@
-fn main() {}
+//! One binary in three roles: a front, a workspace's service, and the runner of one command.
+
+mod cli;
+mod client;
+mod lsp;
+mod rpc;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // A runner starts for every command, so the hidden roles pay for no parser and no runtime.
+    match std::env::args_os().nth(1) {
+        Some(role) if role == sidekeep_tools::RUNNER_ARGUMENT => sidekeep_tools::runner_main(),
+        Some(role) if role == client::SERVICE_ARGUMENT => client::service_main(),
+        _ => cli::main(),
+    }
+}

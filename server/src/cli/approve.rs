@@ -1,0 +1,55 @@
+//! `sidekeep approve`.
+
+use sidekeep_protocol::facts::Decision;
+use sidekeep_protocol::{SessionSummary, methods};
+
+use super::arguments::Approve;
+use super::choice::{self, Choice, Purpose};
+use super::failure::{Exit, Failure};
+use super::show::{Line, output, safe, style};
+use super::workspace::Workspace;
+
+pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Failure> {
+    let mut reader = workspace.reader("approve");
+    let choice = Choice::load(&mut reader).await?;
+    let session_id = session(&choice, &options)?.session_id.clone();
+    let waiting = choice::state(&mut reader, &session_id).await?.state.approvals;
+    let wanted = options.approval.as_deref();
+    let approval = waiting.into_iter().find(|approval| wanted.is_none_or(|id| id == approval.approval_id.0));
+    let approval = approval.ok_or_else(|| match wanted {
+        Some(id) => {
+            Failure::failed(format!("no approval {id} is waiting; it may have been answered already"))
+        }
+        None => Failure::failed(format!("session {session_id} is not waiting for an approval")),
+    })?;
+
+    let (decision, verdict) = match (options.deny, options.always) {
+        (true, _) => (Decision::Deny, Line::of(style::WARNING, "Denied: ")),
+        (_, true) => (Decision::Always, Line::of(style::GOOD, "Allowed for the rest of the session: ")),
+        _ => (Decision::Once, Line::of(style::GOOD, "Allowed: ")),
+    };
+    let follow = workspace.session_command("attach", &session_id);
+    let request =
+        methods::Approve { session_id, approval_id: approval.approval_id, decision, reason: options.reason };
+    workspace.worker("approve").call(&request).await?;
+    output::lines(&[
+        verdict.and(style::PLAIN, safe::reveal(&approval.summary)),
+        Line::of(style::DIM, format!("To see what follows: {follow}")),
+    ])?;
+    Ok(Exit::Done)
+}
+
+/// An approval's id starts with its session's.
+fn session<'a>(choice: &'a Choice, options: &Approve) -> Result<&'a SessionSummary, Failure> {
+    match (&options.approval, &options.session.prefix) {
+        (Some(id), None) => {
+            let owner = choice.0.iter().find(|session| id.starts_with(&format!("{}-", session.session_id)));
+            owner.ok_or_else(|| {
+                Failure::usage(format!(
+                    "{id:?} is not the id of an approval here; `sidekeep ps` shows what waits"
+                ))
+            })
+        }
+        (_, prefix) => choice.pick(prefix.as_deref(), Purpose::Control),
+    }
+}

@@ -1,0 +1,206 @@
+//! The command line. The comments here are its help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 done, 1 failed, 2 usage or config, 3 needs approval, 130 interrupted.";
+
+/// A coding agent whose work outlives the editor
+#[derive(Parser)]
+#[command(name = "sidekeep", bin_name = "sidekeep", version, arg_required_else_help = true)]
+#[command(after_help = "Start with `sidekeep attach` to talk, or `sidekeep run \"TASK\"` for one task.")]
+pub struct Arguments {
+    /// The project's folder [default: found from the current folder]
+    #[arg(long, global = true, value_name = "DIR", display_order = 100)]
+    pub workspace: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Talk with the agent; its work goes on when you leave
+    Attach(Attach),
+    /// Do one task: the answer goes to stdout, progress to stderr
+    #[command(after_help = EXIT_CODES)]
+    Run(Run),
+    /// Continue an interrupted turn, and follow it as `run` does
+    #[command(after_help = EXIT_CODES)]
+    Resume(Resume),
+    /// Answer the question that a session waits on
+    Approve(Approve),
+    /// End a session's turn, and the prompts queued behind it
+    Interrupt(Session),
+    /// List the workspace's service and sessions
+    Ps {
+        /// List every workspace
+        #[arg(long, short)]
+        all: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Read a session's journal
+    #[command(subcommand)]
+    Events(EventsCommand),
+    /// Start, stop or inspect the workspace's service
+    #[command(subcommand)]
+    Server(ServerCommand),
+    /// Write a commented config file, unless you have one
+    Init,
+    /// Serve an editor: LSP on stdin and stdout
+    Lsp {
+        /// Accepted because editors pass it
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Serve a script: one JSON-RPC message a line on stdin and stdout
+    Rpc,
+}
+
+#[derive(Args)]
+pub struct Session {
+    /// The session's id, or the start of it [default: the latest]
+    #[arg(long = "session", id = "session", value_name = "ID")]
+    pub prefix: Option<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Attach {
+    #[command(flatten)]
+    pub session: Session,
+    /// Begin a new session
+    #[arg(long, conflicts_with = "session")]
+    pub new: bool,
+    /// The session's model, from your next prompt on
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// The task, or - to read it from stdin
+    #[arg(required = true)]
+    pub text: Vec<String>,
+    /// Go on in this session, and not in a new one
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Go on in the latest session
+    #[arg(long = "continue", short = 'c', conflicts_with = "session")]
+    pub latest: bool,
+    /// The session's model, from this turn on
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    #[command(flatten)]
+    pub following: Following,
+    /// Allow whatever would need approval; what the settings deny stays denied
+    #[arg(long, short, conflicts_with = "on_approval")]
+    pub yes: bool,
+    /// Interrupt the turn after this long, such as 90s or 30m
+    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    pub timeout: Option<Duration>,
+    /// What a call that needs approval does [default: ask on a terminal, else exit 3]
+    #[arg(long, value_name = "WHAT")]
+    pub on_approval: Option<WhenAsked>,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    #[command(flatten)]
+    pub session: Session,
+    #[command(flatten)]
+    pub following: Following,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Following {
+    /// Print the session's id and leave the turn running
+    #[arg(long, short)]
+    pub detach: bool,
+    /// Print events as JSON Lines
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum WhenAsked {
+    /// Stay until some client answers
+    Wait,
+    /// Refuse the call, and let the model go on
+    Deny,
+}
+
+#[derive(Args)]
+pub struct Approve {
+    /// The approval's id [default: the one that waits]
+    pub approval: Option<String>,
+    #[command(flatten)]
+    pub session: Session,
+    /// Also allow the very same thing for the rest of the session
+    #[arg(long, conflicts_with = "deny")]
+    pub always: bool,
+    /// Refuse it
+    #[arg(long)]
+    pub deny: bool,
+    /// Tell the model why you refuse
+    #[arg(long, requires = "deny", conflicts_with = "always", value_name = "TEXT")]
+    pub reason: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum EventsCommand {
+    /// Print every event as JSON Lines
+    Dump {
+        #[command(flatten)]
+        session: Session,
+        /// The output's format
+        #[arg(long, default_value = "json", value_parser = ["json"])]
+        format: String,
+        /// The same as --format json
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ServerCommand {
+    /// Start the service, and go on with unfinished turns; other commands do this when they need to
+    Start {
+        /// Be the service, until SIGINT or SIGTERM
+        #[arg(long)]
+        foreground: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Stop the service; a running turn goes on at the next start
+    Stop,
+    /// Say whether the service runs
+    Status(Format),
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(duration) if duration.as_millis() > 0 => Ok(duration),
+        Ok(_) => Err("it must be at least 1ms".to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_definitions_agree_with_each_other() {
+        super::Arguments::command().debug_assert();
+    }
+}

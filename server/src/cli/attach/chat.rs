@@ -1,0 +1,311 @@
+//! Turns what a person says into requests, and what the service says into the transcript.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use sidekeep_protocol::facts::Delivery;
+use sidekeep_protocol::methods::{Attach, CreateSession, Interrupt, Method, Prompt, Resume};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
+
+use super::history::History;
+use crate::cli::input::Typed;
+use crate::cli::input::answer::Verdict;
+use crate::cli::news::{self, News};
+use crate::cli::show::{Line, Screen, Transcript, Viewer, style, words};
+use crate::cli::workspace::Workspace;
+use crate::client::Client;
+
+/// How long leaving waits for the service to confirm what was just sent.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+const HELP: &[(&str, &str)] = &[
+    ("Enter", "send; while the agent works, steer it at its next step"),
+    ("Tab, /queue TEXT", "while the agent works, send as a turn of its own afterwards"),
+    ("Alt-Enter, \\ Enter", "start a new line"),
+    ("Up, Down, Ctrl-R", "recall earlier prompts; Ctrl-R finds what you have typed"),
+    ("Ctrl-C", "interrupt the turn, or else clear the line"),
+    ("/resume", "continue a turn that was paused, was interrupted or failed"),
+    ("Ctrl-D, Ctrl-Q, /quit", "detach; the work goes on"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Next {
+    Stay,
+    Leave,
+}
+
+/// A request whose answer has not come.
+enum Sent {
+    Prompt(String),
+    Resume,
+    Answer,
+    Interrupt,
+}
+
+pub struct Chat<'a> {
+    pub transcript: Transcript,
+    pub client: Client,
+    /// A prompt that the service refused, for the person to send again.
+    pub returned: Option<String>,
+    pub last_refusal: Option<Refusal>,
+    workspace: &'a Workspace,
+    /// A new session is made at its first prompt, so that looking in leaves nothing behind.
+    session: Option<SessionId>,
+    /// The model to ask for, until a prompt has.
+    model: Option<String>,
+    sent: BTreeMap<u64, Sent>,
+    seen: Sequence,
+    /// The last event that an answer has told us to expect.
+    promised: Sequence,
+}
+
+impl<'a> Chat<'a> {
+    pub fn new(workspace: &'a Workspace, screen: Screen, model: Option<String>) -> Self {
+        Self {
+            transcript: Transcript::new(screen, Viewer::Attached),
+            client: workspace.worker("attach"),
+            returned: None,
+            last_refusal: None,
+            workspace,
+            session: None,
+            model,
+            sent: BTreeMap::new(),
+            seen: Sequence::default(),
+            promised: Sequence::default(),
+        }
+    }
+
+    /// Shows where the session stands, and returns its recent prompts. `others` are active too.
+    pub async fn open(
+        &mut self,
+        session: Option<&SessionSummary>,
+        others: usize,
+    ) -> Result<Vec<String>, Refusal> {
+        let Some(SessionSummary { session_id: id, title, .. }) = session else {
+            self.print_heading("new session", others);
+            return Ok(Vec::new());
+        };
+        let attached = self.client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        (self.session, self.seen) = (Some(id.clone()), attached.sequence);
+        let history = History::load(&mut self.client, id, attached.sequence).await?;
+        history.earlier.iter().for_each(|event| self.transcript.event(event));
+        self.transcript.screen.discard();
+        self.print_heading(if title.is_empty() { "untitled" } else { title }, others);
+        if !history.is_whole {
+            let dump = self.workspace.session_command("events dump", id);
+            self.transcript.note(style::DIM, "…", &format!("For what came before: {dump}"));
+        }
+        history.recent.iter().for_each(|event| self.transcript.event(event));
+        self.transcript.catch_up(attached.state);
+        Ok(history.prompts())
+    }
+
+    /// The model and the session, as far as they are known.
+    pub fn names(&self) -> Vec<String> {
+        let model = self.model.as_ref().or(self.transcript.model.as_ref());
+        model.cloned().into_iter().chain(self.session.as_ref().map(|id| format!("session {id}"))).collect()
+    }
+
+    /// Whether there is a turn to interrupt, or one on its way.
+    pub fn is_busy(&self) -> bool {
+        self.transcript.is_busy() || self.expects_more()
+    }
+
+    pub fn expects_more(&self) -> bool {
+        !self.sent.is_empty() || self.seen < self.promised
+    }
+
+    /// Whether `typed` is the answer to the open question. A line begun before the question never is.
+    pub fn answer_in(&self, typed: &Typed) -> Option<Verdict> {
+        self.transcript.open_question().filter(|question| question.shown < typed.began)?;
+        Verdict::read(&typed.text)
+    }
+
+    pub async fn submit(&mut self, typed: Typed, delivery: Delivery) -> Next {
+        if let Some(verdict) = self.answer_in(&typed) {
+            self.answer(verdict).await;
+            return Next::Stay;
+        }
+        let text = typed.text.trim();
+        match text.split_once(char::is_whitespace).unwrap_or((text, "")) {
+            ("", _) => {}
+            ("/quit", "") => return Next::Leave,
+            ("/help", "") => self.print_help(),
+            ("/resume", "") => self.resume().await,
+            ("/queue", "") => self.transcript.note(style::WARNING, "!", "/queue takes the text of a prompt."),
+            ("/queue", text) => self.prompt(text.trim_start().to_owned(), Delivery::Queue).await,
+            (word, "")
+                if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)) =>
+            {
+                self.transcript.note(
+                    style::WARNING,
+                    "!",
+                    &format!("There is no command {word}; /help lists them."),
+                );
+            }
+            _ => self.prompt(typed.text, delivery).await,
+        }
+        Next::Stay
+    }
+
+    pub async fn interrupt(&mut self) {
+        if let Some(session_id) = self.session.clone() {
+            self.send(&Interrupt { session_id, turn_id: None }, Sent::Interrupt).await;
+        }
+    }
+
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Event(event) => {
+                self.seen = event.sequence;
+                self.transcript.event(&event);
+            }
+            News::Delta(delta) => self.transcript.delta(&delta),
+            News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
+            News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
+                (Some(sent), Err(refusal)) => self.refused(sent, refusal),
+                (Some(sent @ (Sent::Prompt(_) | Sent::Resume)), Ok(result)) => {
+                    let accepted = news::result::<Prompt>(&result);
+                    self.promised = accepted.map_or(self.promised, |accepted| accepted.sequence);
+                    self.model.take_if(|_| matches!(sent, Sent::Prompt(_)));
+                }
+                _ => {}
+            },
+            News::Stopping => self.disconnected("The service was stopped."),
+            News::Lost(refusal) => {
+                self.disconnected(&refusal.message);
+                self.last_refusal = Some(refusal);
+            }
+        }
+        self.transcript.screen.touch();
+    }
+
+    /// Says what is left behind, and how to come back.
+    pub async fn leave(&mut self) {
+        let confirmed = async {
+            while self.expects_more() {
+                let news = news::next(&mut self.client).await;
+                self.hear(news);
+            }
+        };
+        if tokio::time::timeout(LAST_WORDS, confirmed).await.is_err() {
+            self.transcript.note(
+                style::WARNING,
+                "!",
+                "The service has not confirmed the last thing that you sent.",
+            );
+        }
+        self.transcript.close_reply();
+        if let Some(id) = &self.session {
+            let state = match self.transcript.open_question() {
+                Some(_) => "Detached; the question waits.",
+                None if self.transcript.is_working() => "Detached; the turn goes on.",
+                None => "Detached.",
+            };
+            let back = self.workspace.session_command("attach", id);
+            self.transcript.screen.gap();
+            self.transcript.screen.print(&Line::of(style::DIM, format!("{state} To return: {back}")));
+        }
+        self.transcript.screen.finish().ok();
+    }
+
+    async fn prompt(&mut self, text: String, delivery: Delivery) {
+        let session = match self.session_for_prompt().await {
+            Ok(session) => session,
+            Err(refusal) => return self.refused(Sent::Prompt(text), refusal),
+        };
+        let prompt = Prompt {
+            delivery: Some(delivery),
+            model: self.model.clone(),
+            ..Prompt::new(session, text.clone())
+        };
+        self.send(&prompt, Sent::Prompt(text)).await;
+    }
+
+    async fn session_for_prompt(&mut self) -> Result<SessionId, Refusal> {
+        if let Some(id) = &self.session {
+            return Ok(id.clone());
+        }
+        let create = CreateSession { title: None, model: Some(self.model.clone().unwrap_or_default()) };
+        let id = self.client.call(&create).await?.session_id;
+        let attached = self.client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        (self.session, self.seen, self.model) = (Some(id.clone()), attached.sequence, None);
+        self.transcript.catch_up(attached.state);
+        Ok(id)
+    }
+
+    async fn resume(&mut self) {
+        match self.session.clone() {
+            Some(session_id) => self.send(&Resume { session_id }, Sent::Resume).await,
+            None => self.transcript.note(style::WARNING, "!", "There is nothing to resume yet."),
+        }
+    }
+
+    async fn answer(&mut self, verdict: Verdict) {
+        let Some((session, question)) = self.session.as_ref().zip(self.transcript.question.as_mut()) else {
+            return;
+        };
+        question.answered = true;
+        let request = verdict.on(session, &question.approval);
+        self.send(&request, Sent::Answer).await;
+    }
+
+    async fn send(&mut self, request: &impl Method, sent: Sent) {
+        match news::start(&mut self.client, request).await {
+            Ok(ticket) => drop(self.sent.insert(ticket, sent)),
+            Err(refusal) => self.refused(sent, refusal),
+        }
+    }
+
+    fn refused(&mut self, sent: Sent, refusal: Refusal) {
+        match (sent, refusal.code) {
+            // Another client was quicker, and its answer is the one on show.
+            (Sent::Answer, ErrorCode::ApprovalNotFound) => {
+                return self.transcript.note(style::WARNING, "!", "That question had been answered already.");
+            }
+            // Starting the service again has resumed the turn, and it was quick.
+            (Sent::Resume, ErrorCode::NothingToResume) if self.transcript.is_busy() => return,
+            (Sent::Answer, _) => {
+                self.transcript.question.iter_mut().for_each(|question| question.answered = false)
+            }
+            (Sent::Prompt(text), _) => self.returned = Some(text),
+            (Sent::Resume | Sent::Interrupt, _) => {}
+        }
+        self.transcript.note(style::BAD, "✗", &refusal.message);
+        self.last_refusal = Some(refusal);
+    }
+
+    fn disconnected(&mut self, why: &str) {
+        self.promised = self.seen;
+        self.transcript.cut_reply();
+        self.transcript.note(style::WARNING, "■", why);
+        if self.transcript.is_busy() && self.transcript.open_question().is_none() {
+            self.transcript.halted = true;
+            self.transcript.hint("Nothing is lost. /resume starts it again and continues the turn.");
+        } else {
+            self.transcript.hint("Nothing is lost. It starts again when you send something.");
+        }
+    }
+
+    fn print_heading(&mut self, title: &str, others: usize) {
+        let root = &self.workspace.target.workspace;
+        let folder = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
+        let heading = Line::of(style::ACCENT.bold(), "Sidekeep").and(style::DIM, format!(" · {folder} · "));
+        let screen = &mut self.transcript.screen;
+        screen.print(&heading.and(style::PLAIN, title).clip(screen.size().0));
+        if others > 0 {
+            let others = words::count(others, "other active session");
+            screen.print(&Line::of(style::DIM, format!("{others}: see `{}`", self.workspace.command("ps"))));
+        }
+    }
+
+    fn print_help(&mut self) {
+        let screen = &mut self.transcript.screen;
+        screen.gap();
+        for (keys, meaning) in HELP {
+            let lead = Line::of(style::ACCENT, format!("  {keys:23}"));
+            let indent = Line::of(style::PLAIN, " ".repeat(lead.width()));
+            screen.print_beside(&lead, &indent, &Line::of(style::PLAIN, meaning));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Which session a command means.
+
+use sidekeep_protocol::methods::{Sessions, State, StateAt};
+use sidekeep_protocol::{Refusal, SessionId, SessionSummary, Status};
+
+use super::failure::Failure;
+use super::show::{safe, words};
+use crate::client::Client;
+
+const LISTED: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The latest session.
+    Look,
+    /// The latest, unless several are active: a guess could change the wrong one.
+    Continue,
+    /// The same, but the only active one comes before the latest.
+    Control,
+}
+
+/// A workspace's sessions, the latest first.
+pub struct Choice(pub Vec<SessionSummary>);
+
+impl Choice {
+    pub async fn load(client: &mut Client) -> Result<Self, Refusal> {
+        Ok(Self(client.call(&Sessions {}).await?.sessions))
+    }
+
+    pub fn pick(&self, prefix: Option<&str>, purpose: Purpose) -> Result<&SessionSummary, Failure> {
+        if let Some(prefix) = prefix {
+            return self.named(prefix);
+        }
+        match (purpose, self.active().as_slice()) {
+            (Purpose::Control, [only]) => Ok(only),
+            (Purpose::Control | Purpose::Continue, several @ [_, _, ..]) => {
+                Err(ambiguous("several sessions are active; name one with --session ID", several))
+            }
+            _ => self.0.first().ok_or_else(|| {
+                Failure::usage(
+                    "this workspace has no sessions yet; `sidekeep run` or `sidekeep attach` begins one",
+                )
+            }),
+        }
+    }
+
+    pub fn active(&self) -> Vec<&SessionSummary> {
+        self.0.iter().filter(|session| matches!(session.status, Status::Running | Status::Waiting)).collect()
+    }
+
+    fn named(&self, prefix: &str) -> Result<&SessionSummary, Failure> {
+        if prefix.is_empty() {
+            // Most likely a script's unset variable.
+            return Err(Failure::usage("--session is empty; `sidekeep ps` lists the sessions"));
+        }
+        let found: Vec<_> =
+            self.0.iter().filter(|session| session.session_id.0.starts_with(prefix)).collect();
+        match found.as_slice() {
+            [] => Err(Failure::usage(format!(
+                "this workspace has no session {prefix:?}; `sidekeep ps` lists them"
+            ))),
+            [only] => Ok(only),
+            several => Err(ambiguous(
+                &format!("several sessions start with {prefix:?}; give more of the id"),
+                several,
+            )),
+        }
+    }
+}
+
+pub async fn state(client: &mut Client, session: &SessionId) -> Result<StateAt, Refusal> {
+    client.call(&State { session_id: session.clone(), at_sequence: None }).await
+}
+
+fn ambiguous(problem: &str, sessions: &[&SessionSummary]) -> Failure {
+    let row = |session: &&SessionSummary| {
+        format!(
+            "\n  {}  {:11}  {}",
+            session.session_id,
+            words::status(session.status),
+            safe::defuse(&session.title)
+        )
+    };
+    Failure::usage(format!("{problem}:{}", sessions.iter().take(LISTED).map(row).collect::<String>()))
+}

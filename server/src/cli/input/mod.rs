@@ -1,0 +1,9 @@
+//! Everything that a person types.
+
+pub mod answer;
+mod editor;
+mod keys;
+pub mod lines;
+
+pub use editor::{Editor, Typed};
+pub use keys::{Keyboard, Stroke};

@@ -1,0 +1,81 @@
+//! The commands that people and scripts run. They reach a session only through `client`, and a terminal
+//! only through `show`.
+
+mod approve;
+mod arguments;
+mod attach;
+mod choice;
+mod events;
+mod failure;
+mod init;
+mod input;
+mod interrupt;
+mod news;
+mod ps;
+mod run;
+mod server;
+mod show;
+mod workspace;
+
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command, EventsCommand, ServerCommand};
+use clap::Parser;
+use failure::{Exit, Failure};
+use show::{Line, output, style};
+use workspace::Workspace;
+
+use crate::{lsp, rpc};
+
+pub fn main() -> ExitCode {
+    match Arguments::try_parse() {
+        Ok(arguments) => execute(arguments).unwrap_or_else(|failure| failure.report().into()),
+        Err(error) => misused(&error).into(),
+    }
+}
+
+fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCode, Failure> {
+    let workspace = || Workspace::find(folder.as_deref());
+    let exit = match command {
+        Command::Lsp { .. } => return block_on(async { Ok(lsp::serve(folder.clone()).await) }),
+        Command::Rpc => return block_on(async { Ok(rpc::serve(workspace()?.target).await) }),
+        Command::Run(options) => block_on(run::run(&workspace()?, options)),
+        Command::Resume(options) => block_on(run::resume(&workspace()?, options)),
+        Command::Attach(options) => block_on(attach::attach(&workspace()?, options)),
+        Command::Approve(options) => block_on(approve::approve(&workspace()?, options)),
+        Command::Interrupt(session) => block_on(interrupt::interrupt(&workspace()?, session)),
+        Command::Ps { all, format } => block_on(ps::list(&workspace()?, all, format)),
+        Command::Events(EventsCommand::Dump { session, .. }) => {
+            block_on(events::dump(&workspace()?, session))
+        }
+        Command::Server(ServerCommand::Start { foreground: true, format }) => {
+            server::serve(&workspace()?, format)
+        }
+        Command::Server(ServerCommand::Start { format, .. }) => {
+            block_on(server::start(&workspace()?, format))
+        }
+        Command::Server(ServerCommand::Stop) => block_on(server::stop(&workspace()?)),
+        Command::Server(ServerCommand::Status(format)) => server::status(&workspace()?, format),
+        Command::Init => init::init(),
+    };
+    exit.map(ExitCode::from)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A read of stdin may never return.
+    runtime.shutdown_background();
+    result
+}
+
+/// Also where `--help` and `--version` end up.
+fn misused(error: &clap::Error) -> Exit {
+    let text = error.render().to_string();
+    // Only errors quote the arguments, which may hold anything.
+    match text.strip_prefix("error: ") {
+        Some(message) => output::remark(Line::of(style::BAD.bold(), "error: "), message),
+        None => drop(error.print()),
+    }
+    if error.use_stderr() { Exit::Usage } else { Exit::Done }
+}

@@ -1,0 +1,260 @@
+//! Follows one turn until it ends, or needs a person who is not there.
+
+use std::io;
+
+use sidekeep_protocol::facts::{Outcome, Reason, SessionEvent};
+use sidekeep_protocol::methods::{Interrupt, Wait, Waited};
+use sidekeep_protocol::{
+    Approval, ApprovalId, ErrorCode, Event, Fact, Refusal, SessionId, SessionState, TurnId,
+};
+
+use super::cancel::Cancel;
+use crate::cli::arguments::Following;
+use crate::cli::failure::{Exit, Failure};
+use crate::cli::input::answer::{self, Verdict};
+use crate::cli::input::lines;
+use crate::cli::news::{self, News};
+use crate::cli::show::{Line, Screen, Transcript, Viewer, output, style};
+use crate::cli::workspace::Workspace;
+use crate::client::Client;
+
+pub struct Plan {
+    pub session: SessionId,
+    pub turn: TurnId,
+    /// As it was before the events that will arrive.
+    pub state: Option<SessionState>,
+    pub following: Following,
+    /// With nobody to ask, wait for another client's answer.
+    pub stays: bool,
+}
+
+pub struct Follower<'a> {
+    workspace: &'a Workspace,
+    client: Client,
+    plan: Plan,
+    transcript: Transcript,
+    /// The ticket of the `wait` that is out.
+    waiting: Option<u64>,
+    /// The question that we have put to the person, or told them of.
+    raised: Option<ApprovalId>,
+    can_ask: bool,
+    interrupting: bool,
+    /// What comes after our turn's end belongs to someone else.
+    ended: bool,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(workspace: &'a Workspace, client: Client, mut plan: Plan) -> Self {
+        let screen = Screen::new(io::stderr());
+        // Events on stdout would be written across the live rows.
+        let screen = if plan.following.json { screen.without_live_rows() } else { screen };
+        let mut transcript = Transcript::new(screen, Viewer::Run);
+        if let Some(state) = plan.state.take() {
+            if state.turn_id.as_ref().is_some_and(|open| *open != plan.turn) {
+                transcript.note(style::DIM, "…", "Queued behind the session's open turn");
+            }
+            transcript.catch_up(state);
+        }
+        let can_ask = lines::person_is_there();
+        Self {
+            workspace,
+            client,
+            plan,
+            transcript,
+            waiting: None,
+            raised: None,
+            can_ask,
+            interrupting: false,
+            ended: false,
+        }
+    }
+
+    pub async fn follow(mut self, mut cancel: Cancel) -> Result<Exit, Failure> {
+        let waited = self.until_settled(&mut cancel).await;
+        self.transcript.screen.gap();
+        self.transcript.screen.finish().ok();
+        self.conclude(waited?)
+    }
+
+    async fn until_settled(&mut self, cancel: &mut Cancel) -> Result<Waited, Failure> {
+        loop {
+            if cancel.has_come() && !std::mem::replace(&mut self.interrupting, true) {
+                let interrupt = Interrupt {
+                    session_id: self.plan.session.clone(),
+                    turn_id: Some(self.plan.turn.clone()),
+                };
+                cancel.despite(self.client.call(&interrupt)).await??;
+                // An answer from before the interrupt is out of date.
+                (self.waiting, self.raised) = (None, None);
+            }
+            if self.waiting.is_none() && self.raised_question().is_none() {
+                let wait =
+                    Wait { session_id: self.plan.session.clone(), turn_id: Some(self.plan.turn.clone()) };
+                let ticket = cancel.despite(news::start(&mut self.client, &wait)).await?;
+                self.waiting = Some(ticket.map_err(|refusal| self.refused(refusal))?);
+                continue;
+            }
+            let asking = self.can_ask && self.raised_question().is_some();
+            tokio::select! {
+                biased;
+                signal = cancel.next() => signal?,
+                () = self.transcript.screen.due(self.transcript.is_working()) => self.draw(asking),
+                line = lines::from_terminal(), if asking => cancel.despite(self.answer(line)).await??,
+                news = news::next(&mut self.client) => {
+                    if let Some(waited) = self.hear(news)? {
+                        return Ok(waited);
+                    }
+                }
+            }
+        }
+    }
+
+    fn raised_question(&self) -> Option<&Approval> {
+        let approval = self.transcript.open_question().map(|question| &question.approval);
+        approval.filter(|approval| self.raised.as_ref() == Some(&approval.approval_id))
+    }
+
+    fn draw(&mut self, asking: bool) {
+        let rows = match self.raised_question().filter(|_| asking) {
+            Some(approval) => vec![answer::choices(approval), Line::of(style::WARNING.bold(), "› ")],
+            None => self.transcript.rows("Ctrl-C interrupts"),
+        };
+        self.transcript.screen.draw(&rows, None);
+    }
+
+    fn hear(&mut self, news: News) -> Result<Option<Waited>, Failure> {
+        match news {
+            News::Event(event) if !self.ended => self.event(&event)?,
+            News::Delta(delta) if !self.ended => self.transcript.delta(&delta),
+            News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
+            News::Answer { ticket, answer } if self.waiting == Some(ticket) => {
+                self.waiting = None;
+                let waited = news::result::<Wait>(&answer.map_err(|refusal| self.refused(refusal))?)?;
+                return Ok(if waited.outcome == Outcome::Waiting {
+                    self.blocked(waited)
+                } else {
+                    Some(waited)
+                });
+            }
+            News::Stopping => return Err(self.stopped()),
+            News::Lost(refusal) => return Err(self.refused(refusal)),
+            News::Event(_) | News::Delta(_) | News::Answer { .. } => {}
+        }
+        Ok(None)
+    }
+
+    fn event(&mut self, event: &Event) -> Result<(), Failure> {
+        let fact = event.fact().unwrap_or(Fact::Unknown);
+        if self.plan.following.json {
+            output::json(event)?;
+        }
+        // Beside JSON, only questions are worth showing again.
+        if !self.plan.following.json || matches!(fact, Fact::ApprovalRequested(_) | Fact::ApprovalResolved(_))
+        {
+            self.transcript.event(event);
+        }
+        if matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded { .. }))
+            && event.turn_id.as_ref() == Some(&self.plan.turn)
+        {
+            // A queued turn can end while the question before it stays open.
+            (self.ended, self.raised) = (true, None);
+        }
+        Ok(())
+    }
+
+    /// Gives `waited` back if nobody will answer.
+    fn blocked(&mut self, waited: Waited) -> Option<Waited> {
+        let approval = waited.approvals.first()?;
+        if !self.can_ask && !self.plan.stays {
+            return Some(waited);
+        }
+        self.raised = Some(approval.approval_id.clone());
+        self.raised_question()?;
+        if self.can_ask {
+            // What was typed before the question was there to be read is no answer to it.
+            lines::discard_typed();
+            self.repeat_choices();
+        } else {
+            let message =
+                self.how_to_approve("Waiting for an answer from another client.", &approval.approval_id);
+            message.lines().for_each(|line| self.transcript.screen.print(&Line::of(style::PLAIN, line)));
+        }
+        None
+    }
+
+    fn repeat_choices(&mut self) {
+        match self.raised_question().map(answer::choices) {
+            Some(choices) if !self.transcript.screen.is_live() => self.transcript.screen.print(&choices),
+            _ => self.transcript.screen.touch(),
+        }
+    }
+
+    async fn answer(&mut self, line: Option<String>) -> Result<(), Refusal> {
+        let Some(line) = line else {
+            (self.can_ask, self.raised) = (false, None);
+            return Ok(());
+        };
+        self.transcript.screen.abandon_rows();
+        let request = Verdict::read(&line)
+            .zip(self.raised_question())
+            .map(|(verdict, approval)| verdict.on(&self.plan.session, approval));
+        let Some(request) = request else {
+            self.repeat_choices();
+            return Ok(());
+        };
+        self.transcript.question.iter_mut().for_each(|question| question.answered = true);
+        match self.client.call(&request).await {
+            // Another client was quicker, and its answer is about to be shown.
+            Err(refusal) if refusal.code == ErrorCode::ApprovalNotFound => Ok(()),
+            answer => answer,
+        }
+    }
+
+    fn conclude(&self, waited: Waited) -> Result<Exit, Failure> {
+        let message = waited.message.unwrap_or_default();
+        let resume = self.workspace.session_command("resume", &self.plan.session);
+        match (waited.outcome, waited.approvals.first()) {
+            (Outcome::Succeeded, _) => {
+                if let Some(text) = waited.text.filter(|_| !self.plan.following.json) {
+                    output::answer(&text)?;
+                }
+                Ok(Exit::Done)
+            }
+            (Outcome::Waiting, Some(approval)) => {
+                let how = self.how_to_approve("The turn waits for this approval.", &approval.approval_id);
+                let more = "With --yes or --on-approval deny, a run does not stop to ask.";
+                Err(Failure { exit: Exit::NeedsApproval, message: format!("{how}\n{more}") })
+            }
+            (Outcome::Interrupted, _) if waited.reason == Some(Reason::NoModel) => {
+                Err(Failure::usage(format!("{message}\nThen, to continue: {resume}")))
+            }
+            (Outcome::Interrupted, _) if waited.reason == Some(Reason::User) => {
+                Err(Failure::interrupted(format!("Interrupted. To continue: {resume}")))
+            }
+            (Outcome::Interrupted, _) => {
+                Err(Failure::interrupted(format!("Interrupted: {message}. To continue: {resume}")))
+            }
+            _ => Err(Failure::failed(format!("{message}\nTo try again: {resume}"))),
+        }
+    }
+
+    fn how_to_approve(&self, lead: &str, id: &ApprovalId) -> String {
+        let command = |flag| self.workspace.command(&format!("approve {id}{flag}"));
+        format!("{lead}\n  To allow it:  {}\n  To refuse it: {}", command(""), command(" --deny"))
+    }
+
+    fn refused(&self, refusal: Refusal) -> Failure {
+        if refusal.code == ErrorCode::ServiceStopped {
+            return self.stopped();
+        }
+        let resume = self.workspace.session_command("resume", &self.plan.session);
+        Failure::failed(format!("{refusal}\nThe turn is kept. To follow it again: {resume}"))
+    }
+
+    fn stopped(&self) -> Failure {
+        let resume = self.workspace.session_command("resume", &self.plan.session);
+        Failure::interrupted(format!(
+            "The service was stopped. The turn goes on at its next start, or now with: {resume}"
+        ))
+    }
+}

@@ -1,0 +1,136 @@
+//! `sidekeep run` and `sidekeep resume`: begin one turn, and see it to its end.
+
+mod cancel;
+mod follow;
+
+use std::time::Duration;
+
+use cancel::Cancel;
+use follow::{Follower, Plan};
+use serde_json::json;
+use sidekeep_protocol::facts::{Delivery, OnApproval};
+use sidekeep_protocol::methods::{self, Attach, CreateSession, Prompt};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
+
+use super::arguments::{Following, Resume, Run, WhenAsked};
+use super::choice::{self, Choice, Purpose};
+use super::failure::{Exit, Failure};
+use super::input::lines;
+use super::show::output;
+use super::workspace::Workspace;
+use crate::client::Client;
+
+pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
+    let mut cancel = Cancel::listen()?;
+    let mut client = workspace.worker("run");
+    let (prompt, state) = cancel.unless(prepare(workspace, &mut client, &options)).await?;
+    cancel.after(options.timeout);
+    let session = prompt.session_id.clone();
+    let turn = cancel.despite(client.call(&prompt)).await??.turn_id;
+    let (following, stays) = (options.following, options.on_approval == Some(WhenAsked::Wait));
+    see_through(workspace, client, cancel, Plan { session, turn, state, following, stays }).await
+}
+
+pub async fn resume(workspace: &Workspace, options: Resume) -> Result<Exit, Failure> {
+    let mut cancel = Cancel::listen()?;
+    // Looking comes first: merely connecting for work resumes a turn that a stop left open.
+    let (session, before) = cancel
+        .unless(async {
+            let mut reader = workspace.reader("resume");
+            let choice = Choice::load(&mut reader).await?;
+            let session =
+                choice.pick(options.session.prefix.as_deref(), Purpose::Continue)?.session_id.clone();
+            Ok((session.clone(), choice::state(&mut reader, &session).await?))
+        })
+        .await?;
+    let (mut client, following) = (workspace.worker("resume"), options.following);
+    let begin = async {
+        let state = watch(&mut client, &session, Some(before.sequence), following).await?;
+        // The open turn may have ended since, and then there is only its end left to report.
+        if let Some(turn) =
+            before.state.turn_id.clone().filter(|_| state.as_ref().is_some_and(|s| s.turn_id.is_none()))
+        {
+            return Ok(turn);
+        }
+        match (
+            client.call(&methods::Resume { session_id: session.clone() }).await,
+            before.state.turn_id.clone(),
+        ) {
+            (Err(refusal), Some(turn)) if refusal.code == ErrorCode::NothingToResume => Ok(turn),
+            (answer, _) => answer.map(|accepted| accepted.turn_id),
+        }
+    };
+    let turn: TurnId = cancel.despite(begin).await??;
+    let plan = Plan { session, turn, state: Some(before.state), following, stays: false };
+    see_through(workspace, client, cancel, plan).await
+}
+
+/// Everything that can be given up with nothing left running.
+async fn prepare(
+    workspace: &Workspace,
+    client: &mut Client,
+    options: &Run,
+) -> Result<(Prompt, Option<SessionState>), Failure> {
+    let text = if options.text == ["-"] { lines::whole().await? } else { options.text.join(" ") };
+    if text.trim().is_empty() {
+        return Err(Failure::usage("the prompt is empty"));
+    }
+    Refusal::check_size("the prompt", &text, limits::PROMPT)?;
+
+    let (session, after, model) = if options.latest || options.session.is_some() {
+        let choice = Choice::load(&mut workspace.reader("run")).await?;
+        let session = choice.pick(options.session.as_deref(), Purpose::Continue)?;
+        (session.session_id.clone(), None, options.model.clone())
+    } else {
+        let create = CreateSession { title: None, model: Some(options.model.clone().unwrap_or_default()) };
+        (client.call(&create).await?.session_id, Some(Sequence::default()), None)
+    };
+    let state = watch(client, &session, after, options.following).await?;
+    let on_approval = match options.on_approval {
+        _ if options.yes => Some(OnApproval::Allow),
+        Some(WhenAsked::Deny) => Some(OnApproval::Deny),
+        Some(WhenAsked::Wait) | None => None,
+    };
+    let prompt = Prompt {
+        // A turn of its own, so that the answer is to this prompt and a signal ends nobody else's work.
+        delivery: Some(Delivery::Queue),
+        model,
+        on_approval,
+        timeout_ms: options.timeout.map(milliseconds),
+        ..Prompt::new(session, text)
+    };
+    Ok((prompt, state))
+}
+
+async fn watch(
+    client: &mut Client,
+    session: &SessionId,
+    after_sequence: Option<Sequence>,
+    following: Following,
+) -> Result<Option<SessionState>, Refusal> {
+    if following.detach {
+        return Ok(None);
+    }
+    Ok(Some(client.call(&Attach { session_id: session.clone(), after_sequence }).await?.state))
+}
+
+async fn see_through(
+    workspace: &Workspace,
+    client: Client,
+    cancel: Cancel,
+    plan: Plan,
+) -> Result<Exit, Failure> {
+    if !plan.following.detach || cancel.has_come() {
+        return Follower::new(workspace, client, plan).follow(cancel).await;
+    }
+    if plan.following.json {
+        output::json(json!({ "sessionId": plan.session, "turnId": plan.turn }))?;
+    } else {
+        output::line(&plan.session.0)?;
+    }
+    Ok(Exit::Done)
+}
+
+fn milliseconds(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,15 @@
+//! Everything that a person sees. Text gets there only as a `Line` or through `safe`.
+
+mod calls;
+mod line;
+pub mod output;
+mod prose;
+mod reply;
+pub mod safe;
+mod screen;
+mod transcript;
+pub mod words;
+
+pub use line::{Line, style};
+pub use screen::{Cursor, Screen};
+pub use transcript::{Transcript, Viewer};

@@ -1,0 +1,47 @@
+//! Numbers, times and states as people read them.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use sidekeep_protocol::{Status, Timestamp};
+
+pub fn now() -> Timestamp {
+    Timestamp(0).plus(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn tokens(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+pub fn elapsed(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn age(then: Timestamp) -> String {
+    match now().since(then).as_secs() / 60 {
+        0 => "just now".to_owned(),
+        minutes @ ..60 => format!("{minutes}m ago"),
+        minutes @ ..1440 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    }
+}
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Idle => "idle",
+        Status::Running => "running",
+        Status::Waiting => "waiting",
+        Status::Interrupted => "interrupted",
+    }
+}
