@@ -38,14 +38,26 @@ fn syntax_error(source: &Source, error: &toml::de::Error) -> Refusal {
         return invalid(format!("{}: not valid TOML: {}", source.path.display(), error.message()));
     };
     let start = source.text.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
-    let line = source.text[start..].lines().next().unwrap_or_default().trim();
+    let line = source.text[start..].lines().next().unwrap_or_default().trim_ascii();
     let key = if line.starts_with('[') { Some(line) } else { line.split_once('=').map(|(key, _)| key) };
     let at = key.map(|key| format!(" at {}", quoted(key.trim()))).unwrap_or_default();
-    let hint = if line.contains(['“', '”', '‘', '’']) { " (use straight quotes)" } else { "" };
+    let hint = paste_hint(line);
     invalid(format!("{}: not valid TOML{at}: {}{hint}", source.place(span.start), error.message()))
 }
 
-#[derive(Clone)]
+/// What a copy from a web page or a chat leaves in a line.
+fn paste_hint(line: &str) -> &'static str {
+    if line.contains(['“', '”', '‘', '’']) {
+        " (use straight quotes)"
+    } else if line.contains('\u{a0}') {
+        " (replace the no-break space with a plain one)"
+    } else if line.starts_with("```") {
+        " (remove the Markdown fence)"
+    } else {
+        ""
+    }
+}
+
 pub(crate) struct Entry<'a> {
     source: &'a Source,
     pub key: &'a str,

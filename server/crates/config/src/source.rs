@@ -28,6 +28,8 @@ enum Fault {
     TooLarge,
     #[error(":{line}: is not UTF-8 text; save the file as UTF-8")]
     NotText { line: usize },
+    #[error(":{line}: holds a NUL byte; save the file as plain UTF-8 text")]
+    Nul { line: usize },
 }
 
 impl Source {
@@ -61,9 +63,9 @@ fn read_text(path: &Path) -> Result<Option<String>, Fault> {
     let not_text = |offset| Fault::NotText { line: line_at(&bytes, offset) };
     let text = str::from_utf8(&bytes).map_err(|error| not_text(error.valid_up_to()))?;
     if let Some(offset) = text.find('\0') {
-        return Err(not_text(offset));
+        return Err(Fault::Nul { line: line_at(&bytes, offset) });
     }
-    Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+    Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")))
 }
 
 fn line_at(bytes: &[u8], offset: usize) -> usize {

@@ -12,8 +12,8 @@ const AGENTS: &str = "work/AGENTS.md";
 fn the_users_instructions_come_before_the_workspaces() {
     let mut home = Home::new();
     assert_eq!(home.write(AGENTS, "\u{feff} \r\n").load().instructions, "");
-    home.write("AGENTS.md", "Mine.\n").write(AGENTS, "\u{feff}Ours.\r\nCafé.\r\n");
-    assert_eq!(home.load().instructions, "Mine.\n\nOurs.\nCafé.");
+    home.write("AGENTS.md", "Mine.\n").write(AGENTS, "\u{feff}Ours.\r\nCafé.\rEnd.\r\n");
+    assert_eq!(home.load().instructions, "Mine.\n\nOurs.\nCafé.\nEnd.");
 }
 
 #[test]
@@ -66,10 +66,14 @@ fn a_file_may_reach_the_size_limit_and_not_pass_it() {
 
 #[test]
 fn another_encoding_is_refused_at_its_line() {
-    for (bytes, line) in [(&b"#\n# caf\xe9"[..], 2), (b"\xff\xfe#\0", 1), (b"#\0\n\0", 1)] {
+    for (bytes, expected) in [
+        (&b"#\n# caf\xe9"[..], "2: is not UTF-8"),
+        (b"\xff\xfe#\0", "1: is not UTF-8"),
+        (b"#\0\n\0", "1: holds a NUL"),
+    ] {
         for name in [USER, AGENTS] {
             let error = Home::new().write(name, bytes).error();
-            assert_eq!(error, format!("{name}:{line}: is not UTF-8 text; save the file as UTF-8"));
+            assert!(error.starts_with(&format!("{name}:{expected}")), "{error}");
         }
     }
 }

@@ -117,6 +117,16 @@ fn a_mistake_is_explained_with_its_line_and_key() {
 }
 
 #[test]
+fn what_a_web_page_leaves_in_pasted_text_is_named() {
+    for (text, cause) in
+        [("model = “a/b”", "straight quotes"), ("model\u{a0}= 'a/b'", "no-break space"), ("```toml", "fence")]
+    {
+        let error = Home::with(text).error();
+        assert!(error.starts_with("config.toml:1: ") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_key_that_was_pasted_into_the_file_is_not_repeated_in_the_error() {
     for line in [
         "api_key = 'sk-SECRET'",
