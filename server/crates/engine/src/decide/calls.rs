@@ -1,8 +1,8 @@
 //! A tool call's way from the model's reply to its result.
 
-use sidekeep_domain::{Intent, Tool, ToolOutcome};
+use sidekeep_domain::{Intent, Permissions, Tool, ToolOutcome};
 use sidekeep_protocol::facts::{
-    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, ToolResult, ToolStarted,
+    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, Rules, ToolResult, ToolStarted,
     ToolStatus,
 };
 use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
@@ -14,9 +14,20 @@ use crate::state::PendingCall;
 impl Decider<'_> {
     pub(super) fn examined(&mut self, id: &CallId, intent: &Intent) {
         if self.check_branch() {
+            self.refresh_permissions();
             self.judge(id, intent);
         }
         self.advance();
+    }
+
+    /// A person who tightens a setting means the very next call.
+    fn refresh_permissions(&mut self) {
+        let Permissions { edit, shell } = self.world.settings.permissions;
+        if let Some(rules) =
+            self.progress.rules.as_ref().filter(|rules| (rules.edit, rules.shell) != (edit, shell))
+        {
+            self.emit(Rules { edit, shell, ..rules.clone() });
+        }
     }
 
     fn judge(&mut self, id: &CallId, intent: &Intent) {

@@ -94,6 +94,7 @@ impl Writer {
             return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::WAITS));
         }
         self.changed.insert(session.clone());
+        client.hear_of_stall(self.sessions.get(&session));
         client.waiters.push(Waiter { id, session, turn, answer: None });
         Ok(())
     }
@@ -127,6 +128,7 @@ impl Writer {
 
     fn follow(&mut self, client: ClientId, id: &SessionId, attachment: Attachment) {
         if let Some(client) = self.clients.get_mut(&client) {
+            client.hear_of_stall(self.sessions.get(id));
             client.attachments.insert(id.clone(), attachment);
             self.changed.insert(id.clone());
         }
@@ -141,6 +143,12 @@ impl Writer {
 }
 
 impl Client {
+    /// For a client that begins to follow a session after the others were told.
+    fn hear_of_stall(&self, live: Option<&Live>) {
+        let stall = live.filter(|live| !self.follows(live.session.id())).and_then(|live| live.stall.as_ref());
+        stall.inspect(|stall| self.outbox.notify(&stall.notice));
+    }
+
     /// At most one page, so that no client holds the writer for long.
     fn send_news(&mut self, live: &Live, journal: &Journal) -> Result<(), Error> {
         let (id, last) = (live.session.id(), live.session.sequence());

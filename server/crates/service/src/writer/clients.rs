@@ -70,10 +70,9 @@ impl Writer {
 
     pub(super) fn state(&mut self, id: &SessionId) -> Result<StateAt, Refusal> {
         let live = self.live(id)?;
-        Ok(StateAt {
-            sequence: live.session.sequence(),
-            state: live.session.state(live.drafting.draft.clone()),
-        })
+        let mut state = live.session.state(live.drafting.draft.clone());
+        state.detail = live.stall.as_ref().map(|stall| stall.notice.message.clone()).or(state.detail);
+        Ok(StateAt { sequence: live.session.sequence(), state })
     }
 
     fn connect(

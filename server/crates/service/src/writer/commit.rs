@@ -6,11 +6,13 @@ use sidekeep_engine::{Decision, Input, World};
 use sidekeep_host::git_branch;
 use sidekeep_journal::{Commit, Receipt};
 use sidekeep_protocol::facts::SessionEvent;
+use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId, Timestamp, TurnId};
 use tracing::{debug, error, info};
 
 use super::Writer;
+use super::live::Stall;
 use super::settings::IfBroken;
 
 /// Between attempts at a journal that cannot be written.
@@ -84,16 +86,19 @@ impl Writer {
     pub(super) fn commit_pending(&mut self, id: &SessionId) {
         let committed = self.try_pending(id);
         let Some(live) = self.sessions.get_mut(id) else { return };
-        let was_stalled = live.retry_at.is_some();
-        live.retry_at = committed.is_err().then(|| Instant::now() + RETRY);
-        match committed {
-            Err(refusal) if !was_stalled => {
-                error!(session = %id, %refusal, "stalled");
-                let message = format!("{refusal}. Nothing is lost: the turn goes on once that is mended");
-                self.tell_audience(id, refusal.code, &message);
+        let was_stalled = live.stall.take().is_some();
+        let Err(Refusal { code, message, .. }) = committed else {
+            if was_stalled {
+                info!(session = %id, "the journal can be written again");
             }
-            Ok(()) if was_stalled => info!(session = %id, "the journal can be written again"),
-            _ => {}
+            return;
+        };
+        let message = format!("{message}. Nothing is lost: the turn goes on once that is mended");
+        let notice = Notice { session_id: id.clone(), code, message: message.clone() };
+        live.stall = Some(Stall { notice, retry_at: Instant::now() + RETRY });
+        if !was_stalled {
+            error!(session = %id, "{message}");
+            self.tell_audience(id, code, &message);
         }
     }
 

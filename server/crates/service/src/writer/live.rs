@@ -8,6 +8,7 @@ use sidekeep_domain::Environment;
 use sidekeep_engine::Session;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_models::RequestWriter;
+use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::{Sequence, SessionId, Status, TurnId};
 
 use super::draft::Drafting;
@@ -23,9 +24,14 @@ pub struct Live {
     pub requests: Option<(Sequence, RequestWriter)>,
     /// An earlier service left it at work. Nothing runs until that is an event.
     pub needs_recovery: bool,
-    /// A commit failed, and is tried again then.
-    pub retry_at: Option<Instant>,
+    pub stall: Option<Stall>,
     pub used_at: Instant,
+}
+
+/// A commit failed, and the session waits until it succeeds.
+pub struct Stall {
+    pub notice: Notice,
+    pub retry_at: Instant,
 }
 
 impl Live {
@@ -37,7 +43,7 @@ impl Live {
             jobs: Vec::new(),
             drafting: Drafting::default(),
             requests: None,
-            retry_at: None,
+            stall: None,
             used_at: Instant::now(),
         }
     }

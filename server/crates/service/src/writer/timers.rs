@@ -51,7 +51,7 @@ impl Writer {
     }
 
     pub(super) fn is_working(&self) -> bool {
-        self.sessions.values().any(|live| !live.jobs.is_empty() || live.retry_at.is_some())
+        self.sessions.values().any(|live| !live.jobs.is_empty() || live.stall.is_some())
     }
 
     fn next_timer(&self) -> Option<(Duration, Timer)> {
@@ -71,7 +71,10 @@ impl Writer {
 
     fn time_to_commit(&self, live: &Live) -> Option<Duration> {
         let deadline = live.session.deadline().filter(|_| self.reader.is_awake());
-        live.retry_at.map(until).or(deadline.map(|deadline| deadline.since(now())))
+        live.stall
+            .as_ref()
+            .map(|stall| until(stall.retry_at))
+            .or(deadline.map(|deadline| deadline.since(now())))
     }
 
     fn time_to_unload(&self, id: &SessionId, live: &Live) -> Option<Duration> {
