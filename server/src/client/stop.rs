@@ -1,7 +1,6 @@
-//! Stops a service on purpose, in a way that no front mistakes for a crash.
+//! Stops a service on purpose, and tells such a stop from a crash.
 
 use std::fs;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use sidekeep_host::{ServiceLock, Store, process, socket};
@@ -15,12 +14,9 @@ const DEADLINE: Duration = Duration::from_secs(30);
 /// Returns once the service is gone. False if none ran.
 pub async fn stop_service(store: &Store) -> Result<bool, Refusal> {
     let Some(pid) = running(store).await? else { return Ok(false) };
-    // A full disk must not prevent the stop.
-    fs::write(mark(store), pid.to_string()).ok();
     if let Err(error) = process::ask_to_stop(pid)
         && running(store).await? == Some(pid)
     {
-        clear_mark(store);
         return Err(unavailable(format!("cannot stop the service (process {pid}): {error}")));
     }
     let asked = Instant::now();
@@ -37,12 +33,12 @@ pub async fn stop_service(store: &Store) -> Result<bool, Refusal> {
 
 /// A front that was not reading misses `sidekeep/stopping`, and learns of the stop here.
 pub fn was_stopped(store: &Store, pid: u32) -> bool {
-    fs::read_to_string(mark(store)).is_ok_and(|stopped| stopped == pid.to_string())
+    fs::read_to_string(store.stop_mark()).is_ok_and(|stopped| stopped == pid.to_string())
 }
 
 /// A later service may get the same process id.
 pub fn clear_mark(store: &Store) {
-    fs::remove_file(mark(store)).ok();
+    fs::remove_file(store.stop_mark()).ok();
 }
 
 pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
@@ -55,8 +51,4 @@ async fn running(store: &Store) -> Result<Option<u32>, Refusal> {
         Some(pid) => Ok(Some(pid)),
         None => Ok(socket::connect(store).await.ok().as_ref().and_then(peer_pid)),
     }
-}
-
-fn mark(store: &Store) -> PathBuf {
-    store.folder().join("service.stopped")
 }
