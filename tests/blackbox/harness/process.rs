@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
@@ -113,10 +113,6 @@ impl Running {
         wait_until(&format!("{part:?} on stderr"), || self.stderr().contains(part));
     }
 
-    pub fn has_exited(&mut self) -> bool {
-        self.child.try_wait().unwrap().is_some()
-    }
-
     /// Waits for it to exit by itself, with stdin left as it is.
     #[track_caller]
     pub fn wait(&mut self) -> Output {
@@ -185,6 +181,23 @@ pub fn signal(pid: u32, signal: Signal) {
 
 pub(super) fn try_signal(pid: u32, signal: Signal) -> bool {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).is_ok()
+}
+
+/// Under `nohup` or `&` the tests start with signals ignored, and so would every process that they start.
+/// A signal that is caught, unlike one that is ignored, has its default again in a child.
+pub(super) fn stop_passing_on_ignored_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let ignored = u64::from_str_radix(&status_field(std::process::id(), "SigIgn").unwrap(), 16).unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        let _context = runtime.enter();
+        for number in [Signal::HUP, Signal::INT, Signal::QUIT].map(Signal::as_raw) {
+            if ignored & (1 << (number - 1)) != 0 {
+                // The handler stays for the life of the process.
+                drop(tokio::signal::unix::signal(number.into()).unwrap());
+            }
+        }
+    });
 }
 
 /// A zombie is not alive: a container may have nobody to reap it.

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::process::stop_passing_on_ignored_signals;
 use super::{Output, Running, ScriptedModel};
 
 /// The variable that holds the scripted provider's key.
@@ -37,6 +38,7 @@ impl Project {
 
     /// The same, with a home and a workspace at these paths under the scratch folder.
     pub fn with_folders(home: &str, workspace: &str) -> Self {
+        stop_passing_on_ignored_signals();
         let temporary = std::env::temp_dir().canonicalize().unwrap();
         let scratch = tempfile::Builder::new().prefix("sidekeep-").tempdir_in(temporary).unwrap();
         let [home, workspace, user] = [home, workspace, "user"].map(|name| scratch.path().join(name));
