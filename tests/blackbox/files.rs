@@ -3,11 +3,15 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, symlink};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use rustix::fs::{CWD, Mode, XattrFlags, getxattr, mkfifoat, setxattr};
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Reply, assert_contains, only, payloads, tool_results};
+use crate::harness::{
+    Gate, PATIENCE, Project, Reply, Signal, assert_contains, only, payloads, signal, tool_results,
+    wait_until, wait_until_gone,
+};
 
 type Call = (&'static str, Value);
 
@@ -249,6 +253,44 @@ fn a_reader_never_sees_half_of_a_change() {
     done.store(true, Ordering::SeqCst);
     reader.join().unwrap();
     assert!(project.read("a") == version(7));
+}
+
+#[test]
+fn a_killed_service_leaves_no_half_written_file_even_if_none_takes_its_place() {
+    for linked in [false, true] {
+        let project = Project::new();
+        let filler = "0123456789abcde\n".repeat(1 << 19);
+        let (before, after) = (format!("X\n{filler}"), format!("YY\n{filler}"));
+        project.write("a", &before);
+        if linked {
+            fs::hard_link(project.path("a"), project.scratch().join("other")).unwrap();
+        }
+        let gate = Gate::new();
+        let (name, arguments) = edit("a", "X", "YY");
+        project.model.script([Reply::gate(&gate).and_call(name, arguments), Reply::text("Done.")]);
+        project.model.respond_with(|_| Reply::text("Done."));
+        let session = project.run(&["run", "--detach", "Go."]).success().stdout.trim().to_owned();
+        let (service, file) = (project.wait_for_service(), File::open(project.path("a")).unwrap());
+        gate.open();
+
+        // The write takes milliseconds, so this looks without a pause.
+        let started = Instant::now();
+        let mut first = [b'X'];
+        while first == [b'X'] && names(&project) == ["a"] && file.metadata().unwrap().nlink() > 0 {
+            assert!(started.elapsed() < PATIENCE, "gave up waiting for the write to begin");
+            file.read_exact_at(&mut first, 0).unwrap();
+        }
+        signal(service, Signal::KILL);
+        wait_until_gone(service);
+        wait_until("the file to be whole", || [&before, &after].contains(&&project.read("a")));
+
+        project.run(&["server", "start"]).success();
+        let mut rpc = project.rpc();
+        rpc.answer(&session);
+        tool_results(&rpc.journal(&session))[0].ok();
+        assert!(project.read("a") == after);
+        assert_eq!(names(&project), ["a"]);
+    }
 }
 
 #[test]

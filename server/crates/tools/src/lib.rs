@@ -13,7 +13,9 @@ mod shell;
 mod text;
 mod watch;
 
+use std::io::{self, Write};
 use std::path::Path;
+use std::process::ExitCode;
 
 use sidekeep_domain::{Intent, ToolCall, ToolOutcome};
 use sidekeep_protocol::facts::{Access, FileChange};
@@ -24,7 +26,10 @@ use crate::location::Location;
 use crate::search::{GlobSearch, GrepSearch};
 use crate::watch::Watch;
 
-pub use shell::{RUNNER_ARGUMENT, run_command, runner_main};
+pub use shell::run_command;
+
+/// The first argument that makes the binary a runner.
+pub const RUNNER_ARGUMENT: &str = "__runner";
 
 /// What `call` would do in the workspace at `root`, a canonical path. It blocks, and changes nothing.
 ///
@@ -79,9 +84,20 @@ pub fn change_file(
 /// Removes what a call kept for the case of a crash. Its result must be in the journal first.
 pub fn discard_spool(spool: &Path) {
     match std::fs::remove_dir_all(spool) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
             tracing::warn!("cannot remove {}: {error}", spool.display());
         }
         _ => {}
     }
+}
+
+/// The process that does what must not end with the service: a command, or a write in place.
+pub fn runner_main() -> ExitCode {
+    let writes = std::env::args_os().nth(2).is_some_and(|argument| argument == files::WRITER_ARGUMENT);
+    let Err(error) = (if writes { files::run_writer() } else { shell::run_runner() }) else {
+        return ExitCode::SUCCESS;
+    };
+    // Whoever would have read this may be gone.
+    writeln!(io::stderr(), "{error}").ok();
+    ExitCode::FAILURE
 }

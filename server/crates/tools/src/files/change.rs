@@ -6,6 +6,7 @@ use sidekeep_domain::{ToolOutcome, digest};
 use sidekeep_protocol::facts::{FileChange, FileSeen, ToolStatus};
 
 use super::open::Version;
+use super::overwrite::{Overwrite, is_torn};
 use super::replace::Replacement;
 use super::revision::{Revision, check_writable};
 use crate::durable;
@@ -21,6 +22,8 @@ pub fn change(
     let path = root.join(name);
     let replacement = Replacement::new(&path, spool);
     replacement.remove_leftover();
+    let overwrite = Overwrite { path: &path, spool };
+    overwrite.wait_for_writer();
 
     let location = revision.locate(root)?;
     if location.path != path {
@@ -55,11 +58,11 @@ pub fn change(
         }
         return Ok(done(revision, change, &revised.remark));
     }
-    if let Some((found, before)) = found.zip(replacement.backup())
+    if let Some((found, before)) = found.zip(overwrite.backup())
         && let Some(revised) = revise(Some(&before))
         && is_torn(&found.bytes, &before, &revised.bytes)
     {
-        replacement.overwrite(&revised.bytes).map_err(failed)?;
+        overwrite.mend(&revised.bytes).map_err(failed)?;
         return Ok(done(revision, change, &revised.remark));
     }
     // After a crash, that other change may have come on top of ours.
@@ -67,12 +70,6 @@ pub fn change(
         "something else changed {name} in the meantime, so it was left as it is. \
          Read it again, to see whether it still needs this change"
     ))
-}
-
-/// Whether `found` is what an unfinished overwrite leaves, rather than someone's later work.
-fn is_torn(found: &[u8], before: &[u8], after: &[u8]) -> bool {
-    let explained = |(at, byte): (usize, &u8)| before.get(at) == Some(byte) || after.get(at) == Some(byte);
-    found.len() >= before.len().min(after.len()) && found.iter().enumerate().all(explained)
 }
 
 fn done(revision: Revision, change: &FileChange, remark: &str) -> ToolOutcome {
@@ -163,8 +160,7 @@ mod tests {
     #[test]
     fn a_torn_overwrite_is_finished_but_a_persons_later_work_is_not_touched() {
         let call = Announced::new();
-        fs::hard_link(call.root.join("a"), call.root.join("b")).unwrap();
-        call.settle(false).0.unwrap();
+        Overwrite { path: &call.root.join("a"), spool: &call.spool }.back_up(b"one two three").unwrap();
         call.put("a", "one morethree");
         assert_eq!(call.settle(true), (Ok(ToolStatus::Ok), "one more two three".into()));
         call.put("a", "one more two four");

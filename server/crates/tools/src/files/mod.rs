@@ -5,10 +5,12 @@ mod diff;
 mod edit;
 mod nearest;
 pub mod open;
+mod overwrite;
 mod read;
 mod replace;
 mod revision;
 
 pub use change::change;
+pub use overwrite::{WRITER_ARGUMENT, run_writer};
 pub use read::read;
 pub use revision::Revision;

@@ -1,12 +1,11 @@
 //! Puts new content under a file's name, durably, and keeps all else about the file.
 //!
 //! A finished copy is renamed over it, so nobody ever sees half. Where a copy cannot be the same file (it
-//! has other names or another owner, is a mount point, or its folder is closed), it is overwritten, behind
-//! a backup in the spool from which a restarted service finishes the job.
+//! has other names or another owner, is a mount point, or its folder is closed), it is overwritten.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{OFlags, XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
@@ -14,6 +13,7 @@ use sidekeep_domain::digest;
 use tempfile::NamedTempFile;
 
 use super::open::{self, Version};
+use super::overwrite::Overwrite;
 use crate::durable;
 
 /// The most that Linux allows for an extended attribute, and for the list of them.
@@ -39,11 +39,6 @@ impl<'a> Replacement<'a> {
         fs::remove_file(self.temporary()).ok();
     }
 
-    /// The old content, if an overwrite was begun.
-    pub fn backup(&self) -> Option<Vec<u8>> {
-        fs::read(self.spool.join("before")).ok()
-    }
-
     pub fn create(&self, bytes: &[u8]) -> io::Result<()> {
         durable::create_folder(self.folder(), 0o777)?;
         let copy = self.stage(bytes, 0o666)?;
@@ -66,10 +61,6 @@ impl<'a> Replacement<'a> {
         }
     }
 
-    pub fn overwrite(&self, bytes: &[u8]) -> io::Result<()> {
-        fill(&open::exactly(self.path, OFlags::WRONLY)?, bytes)
-    }
-
     fn rename_over(&self, old: &Version, bytes: &[u8]) -> io::Result<()> {
         let copy = self.stage(bytes, 0o600)?;
         let (file, owner) = (copy.as_file(), (old.metadata.uid(), old.metadata.gid()));
@@ -86,14 +77,10 @@ impl<'a> Replacement<'a> {
     }
 
     fn replace_in_place(&self, old: &Version, bytes: &[u8]) -> io::Result<()> {
-        let file = open::exactly(self.path, OFlags::WRONLY)?;
-        durable::create_folder(self.spool, 0o700)?;
-        let backup = self.spool.join("before");
-        fill(&File::create(&backup)?, &old.bytes)?;
-        durable::sync_name(&backup)?;
+        let overwrite = Overwrite { path: self.path, spool: self.spool };
+        overwrite.back_up(&old.bytes)?;
         self.check_untouched(&old.metadata)?;
-        // The old content fits where it was, even on a disk that the new content has just filled.
-        fill(&file, bytes).inspect_err(|_| _ = fill(&file, &old.bytes))
+        overwrite.perform(&old.bytes, bytes)
     }
 
     /// The copy removes itself unless it is renamed.
@@ -101,8 +88,9 @@ impl<'a> Replacement<'a> {
         let mut copy = tempfile::Builder::new()
             .prefix(self.temporary().file_name().unwrap_or_default())
             .rand_bytes(0)
-            .permissions(Permissions::from_mode(mode))
-            .tempfile_in(self.folder())?;
+            .make_in(self.folder(), |path| {
+                File::options().write(true).create_new(true).mode(mode).open(path)
+            })?;
         copy.as_file_mut().write_all(bytes)?;
         Ok(copy)
     }
@@ -119,12 +107,6 @@ impl<'a> Replacement<'a> {
     fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(self.path)
     }
-}
-
-fn fill(file: &File, bytes: &[u8]) -> io::Result<()> {
-    file.write_all_at(bytes, 0)?;
-    file.set_len(bytes.len() as u64)?;
-    file.sync_all()
 }
 
 /// Extended attributes hold access lists and security labels too. The copy may have inherited some from

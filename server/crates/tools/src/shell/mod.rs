@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use self::spool::Spool;
 use crate::limits;
 
-pub use runner::{RUNNER_ARGUMENT, runner_main};
+pub use runner::run as run_runner;
 
 /// How long a runner gets to obey a stop, or its own time-out, before it counts as lost.
 const PATIENCE: Duration = Duration::from_secs(5);

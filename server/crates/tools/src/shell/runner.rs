@@ -1,10 +1,10 @@
 //! The runner: a process that sees one command through, whatever becomes of the service.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
@@ -17,9 +17,8 @@ use rustix::process::{Pid, Signal, WaitOptions, wait};
 use super::output::Output;
 use super::processes::{self, Identity};
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
+use crate::RUNNER_ARGUMENT;
 
-/// The first argument that makes the binary a runner.
-pub const RUNNER_ARGUMENT: &str = "__runner";
 /// Carries the command. As an argument, a `pkill -f` in it would match the runner.
 const COMMAND_VARIABLE: &str = "__SIDEKEEP_COMMAND";
 
@@ -33,7 +32,7 @@ const KILL_ROUND: Duration = Duration::from_millis(20);
 /// For the pipe's end, which never comes if the pipe was handed to a process that is not ours.
 const DRAIN: Duration = Duration::from_millis(250);
 
-/// Gives a runner its task, in the form that `runner_main` reads.
+/// Gives a runner its task, in the form that `run` reads.
 pub fn instruct(runner: &mut Command, spool: &Spool, command: &str, timeout: Duration) -> io::Result<()> {
     runner
         .arg(RUNNER_ARGUMENT)
@@ -44,17 +43,7 @@ pub fn instruct(runner: &mut Command, spool: &Spool, command: &str, timeout: Dur
 }
 
 /// The whole life of a runner. Its folder and environment are the command's, and its input is the line.
-pub fn runner_main() -> ExitCode {
-    match run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            writeln!(io::stderr(), "{error}").ok();
-            ExitCode::FAILURE
-        }
-    }
-}
-
-fn run() -> io::Result<()> {
+pub fn run() -> io::Result<()> {
     let (spool, command, timeout) =
         task().ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;
     let Some(claim) = spool.claim()? else { return Ok(()) };
