@@ -1,16 +1,20 @@
 //! Tests of the real binary, from the outside. Only the model is scripted; see `harness`.
 
-mod harness;
 mod agent;
 mod approvals;
-mod durability;
-mod sessions;
-mod streams;
-mod lsp;
-mod rpc;
-mod service;
+mod attach;
+mod commands;
 mod config;
-mod quickstart;
+mod durability;
 mod files;
+mod harness;
+mod lsp;
+mod quickstart;
+mod rpc;
+mod run;
 mod search;
+mod service;
+mod sessions;
 mod shell;
+mod streams;
+mod terminal;

@@ -120,7 +120,7 @@ impl Terminal<'_, '_> {
     fn draw(&mut self) {
         let transcript = &self.chat.transcript;
         let width = transcript.screen.size().0;
-        let mut rows = transcript.rows("Ctrl-C interrupts");
+        let mut rows = transcript.rows();
         let question = transcript.open_question();
         rows.extend(question.iter().flat_map(|question| answer::choices(&question.approval).wrap(width)));
 

@@ -1,4 +1,6 @@
-//! The conversation without a terminal: a prompt or an answer a line.
+//! The conversation without live rows: a prompt or an answer a line.
+
+use std::io::{self, IsTerminal};
 
 use sidekeep_protocol::SessionSummary;
 use sidekeep_protocol::facts::Delivery;
@@ -9,45 +11,53 @@ use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::{answer, lines};
 use crate::cli::news;
 
-/// At the end of its input it stays until the work is done or needs a person.
+/// A person's lines steer as usual. A script's are all there at once, so each waits for the work that the
+/// one before it began, and so does the end of the input.
 pub async fn converse(
     chat: &mut Chat<'_>,
     session: Option<&SessionSummary>,
     others: usize,
 ) -> Result<Exit, Failure> {
+    let is_script = !io::stdin().is_terminal();
+    let delivery = if is_script { Delivery::Queue } else { Delivery::Steer };
     let mut lines = lines::each();
     chat.open(session, others).await?;
     let mut interrupts = signal(SignalKind::interrupt())?;
-    let (mut reading, mut offered, mut ending) = (true, None, Ok(Exit::Done));
-    while reading || chat.expects_more() || chat.transcript.is_working() {
-        let question = chat.transcript.open_question().map(|question| question.approval.clone());
+    let (mut has_spoken, mut offered) = (false, None);
+    let ending = loop {
+        let question = chat.transcript.open_question().map(|question| &question.approval);
         if let Some(approval) = question.filter(|approval| offered.as_ref() != Some(&approval.approval_id)) {
-            chat.transcript.screen.print(&answer::choices(&approval));
-            offered = Some(approval.approval_id);
+            offered = Some(approval.approval_id.clone());
+            let choices = answer::choices(approval);
+            chat.transcript.screen.print(&choices);
         }
+        let holds = is_script && has_spoken && (chat.expects_more() || chat.transcript.is_working());
         tokio::select! {
             biased;
             _ = interrupts.recv() => {
                 if !chat.is_busy() {
-                    ending = Ok(Exit::Interrupted);
-                    break;
+                    break Ok(Exit::Interrupted);
                 }
                 chat.interrupt().await;
             }
             () = chat.transcript.screen.due(false) => chat.transcript.screen.draw(&[], None),
             news = news::next(&mut chat.client) => chat.hear(news),
-            // Each line is a turn of its own, and waits for the one before, so a script of any length fits.
-            line = lines.recv(), if reading && !chat.expects_more() && !chat.transcript.is_working() => match line {
-                Some(Ok(typed)) => reading = chat.submit(typed, Delivery::Queue).await == Next::Stay,
-                Some(Err(failure)) => (reading, ending) = (false, Err(failure)),
-                None => reading = false,
+            line = lines.recv(), if !holds => match line {
+                Some(Ok(typed)) => {
+                    has_spoken = true;
+                    if chat.submit(typed, delivery).await == Next::Leave {
+                        break Ok(Exit::Done);
+                    }
+                }
+                Some(Err(failure)) => break Err(failure),
+                None => break Ok(Exit::Done),
             },
         }
-    }
+    };
     chat.leave().await;
     match (ending?, chat.last_refusal.take()) {
-        (Exit::Done, Some(refusal)) => Ok(Failure::from(refusal).exit),
-        (Exit::Done, None) if chat.transcript.open_question().is_some() => Ok(Exit::NeedsApproval),
+        (Exit::Done, Some(refusal)) if is_script => Ok(Failure::from(refusal).exit),
+        (Exit::Done, _) if is_script && chat.transcript.open_question().is_some() => Ok(Exit::NeedsApproval),
         (exit, _) => Ok(exit),
     }
 }

@@ -5,13 +5,19 @@
 use std::io;
 use std::time::Duration;
 
+use sidekeep_protocol::methods::Interrupt;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::cli::failure::Failure;
+use crate::cli::block_on;
+use crate::cli::failure::{Exit, Failure};
+use crate::client::{Client, Mode, Target};
 
 /// How long the service gets to end a turn before we leave without its word.
 const GRACE: Duration = Duration::from_secs(10);
+
+/// A front that is still there this long after a signal may be stuck.
+const STUCK: Duration = Duration::from_millis(500);
 
 pub struct Cancel {
     interrupt: Signal,
@@ -72,4 +78,17 @@ impl Cancel {
             }
         }
     }
+}
+
+/// A write to a pipe that nobody reads stops the main thread, so a signal needs another to end the turn.
+pub fn stand_by(target: Target, interrupt: Interrupt) {
+    std::thread::spawn(move || {
+        block_on::<()>(async {
+            Cancel::listen()?.next().await?;
+            sleep(STUCK).await;
+            timeout(GRACE, Client::new(target, "run", Mode::Work).call(&interrupt)).await.ok();
+            sleep(GRACE).await;
+            std::process::exit(Exit::Interrupted as i32)
+        })
+    });
 }

@@ -8,7 +8,7 @@ use sidekeep_protocol::{
     Approval, ApprovalId, ErrorCode, Event, Fact, Refusal, SessionId, SessionState, TurnId,
 };
 
-use super::cancel::Cancel;
+use super::cancel::{self, Cancel};
 use crate::cli::arguments::Following;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::answer::{self, Verdict};
@@ -70,6 +70,7 @@ impl<'a> Follower<'a> {
     }
 
     pub async fn follow(mut self, mut cancel: Cancel) -> Result<Exit, Failure> {
+        cancel::stand_by(self.workspace.target.clone(), self.interrupt());
         let waited = self.until_settled(&mut cancel).await;
         self.transcript.screen.gap();
         self.transcript.screen.finish().ok();
@@ -79,10 +80,7 @@ impl<'a> Follower<'a> {
     async fn until_settled(&mut self, cancel: &mut Cancel) -> Result<Waited, Failure> {
         loop {
             if cancel.has_come() && !std::mem::replace(&mut self.interrupting, true) {
-                let interrupt = Interrupt {
-                    session_id: self.plan.session.clone(),
-                    turn_id: Some(self.plan.turn.clone()),
-                };
+                let interrupt = self.interrupt();
                 cancel.despite(self.client.call(&interrupt)).await??;
                 // An answer from before the interrupt is out of date.
                 (self.waiting, self.raised) = (None, None);
@@ -109,6 +107,10 @@ impl<'a> Follower<'a> {
         }
     }
 
+    fn interrupt(&self) -> Interrupt {
+        Interrupt { session_id: self.plan.session.clone(), turn_id: Some(self.plan.turn.clone()) }
+    }
+
     fn raised_question(&self) -> Option<&Approval> {
         let approval = self.transcript.open_question().map(|question| &question.approval);
         approval.filter(|approval| self.raised.as_ref() == Some(&approval.approval_id))
@@ -117,7 +119,7 @@ impl<'a> Follower<'a> {
     fn draw(&mut self, asking: bool) {
         let rows = match self.raised_question().filter(|_| asking) {
             Some(approval) => vec![answer::choices(approval), Line::of(style::WARNING.bold(), "› ")],
-            None => self.transcript.rows("Ctrl-C interrupts"),
+            None => self.transcript.rows(),
         };
         self.transcript.screen.draw(&rows, None);
     }

@@ -2,13 +2,15 @@
 
 use super::{Line, Screen, style};
 
-/// A longer line is shown in pieces, so that a frame's cost does not grow with it.
-const LONGEST_OPEN_LINE: usize = 4096;
+/// The open line is let go of after this many rows, even within a mark, a word or a line of code.
+const MOST_OPEN_ROWS: usize = 8;
 
 #[derive(Default)]
 pub struct Prose {
-    /// The last line, while it has no end.
+    /// The part of the last line that later text could still change.
     open: String,
+    /// The last row of a long line whose earlier rows are shown already, and what stands before it.
+    begun: Option<(String, Line)>,
     /// The mark that began the code block that we are in.
     fence: Option<String>,
 }
@@ -25,11 +27,7 @@ impl Prose {
         for line in self.open.drain(..whole).collect::<String>().lines() {
             self.print(line, screen);
         }
-        if self.open.len() > LONGEST_OPEN_LINE {
-            let end = self.open.rfind(' ').map_or(self.open.len(), |space| space + 1);
-            let piece: String = self.open.drain(..end).collect();
-            self.print(&piece, screen);
-        }
+        self.print_full_rows(screen);
         screen.touch();
     }
 
@@ -37,43 +35,73 @@ impl Prose {
         let last = std::mem::take(&mut self.open);
         if !screen.is_live() {
             screen.stream(&last);
-        } else if !last.is_empty() {
+        } else if !last.is_empty() || self.begun.is_some() {
             self.print(&last, screen);
         }
     }
 
     /// The open line, as live rows.
     pub fn rows(&self, screen: &Screen) -> Vec<Line> {
-        if self.open.is_empty() {
+        if self.open.is_empty() && self.begun.is_none() {
             return Vec::new();
         }
-        self.set(self.open.trim_end_matches('\r'), screen)
+        self.set(self.open.trim_end_matches('\r'), screen).into_iter().map(join).collect()
+    }
+
+    /// Keeps the live rows few, so that a long paragraph can be scrolled while it grows.
+    fn print_full_rows(&mut self, screen: &mut Screen) {
+        let (text, width) = (self.open.trim_end_matches('\r'), screen.size().0);
+        let words = &text[..text.rfind(' ').map_or(0, |space| space + 1)];
+        let is_paired = |mark| words.matches(mark).count().is_multiple_of(2);
+        let end = if self.fence.is_none() && words.len() > 2 * width && is_paired("`") && is_paired("**") {
+            words.len()
+        } else if text.len() > MOST_OPEN_ROWS * width {
+            text.len()
+        } else {
+            return;
+        };
+        let mut rows = self.set(&text[..end], screen);
+        self.open.drain(..end);
+        self.begun = rows.pop();
+        rows.into_iter().for_each(|row| screen.print(&join(row)));
     }
 
     fn print(&mut self, text: &str, screen: &mut Screen) {
+        let whole = self.begun.is_none();
         match &self.fence {
             // Code is left for the terminal to wrap, so that it can be copied whole.
-            Some(mark) if !closes(text, mark) => return screen.print(&Line::of(style::PLAIN, text)),
-            _ if text.trim().is_empty() => return screen.gap(),
-            _ => self.set(text, screen).iter().for_each(|row| screen.print(row)),
+            Some(mark) if whole && !closes(text, mark) => return screen.print(&Line::of(style::PLAIN, text)),
+            _ if whole && text.trim().is_empty() => return screen.gap(),
+            _ => self.set(text, screen).into_iter().for_each(|row| screen.print(&join(row))),
         }
-        self.fence = self.fence.is_none().then(|| fence_mark(text)).flatten();
+        if self.begun.take().is_none() {
+            self.fence = self.fence.is_none().then(|| fence_mark(text)).flatten();
+        }
     }
 
-    fn set(&self, text: &str, screen: &Screen) -> Vec<Line> {
+    /// Rows, each with its list marker or indentation.
+    fn set(&self, text: &str, screen: &Screen) -> Vec<(String, Line)> {
         let width = screen.size().0;
-        match &self.fence {
-            Some(mark) if !closes(text, mark) => return Line::of(style::PLAIN, text).wrap(width),
-            None if fence_mark(text).is_none() => {}
-            _ => return Line::of(style::DIM, text).wrap(width),
-        }
-        let (marker, body) = text.split_at(list_marker(text).min(width / 2));
         // Without colour, the marks themselves are the only emphasis there is.
-        let body = if screen.has_colour() { emphasise(body) } else { Line::of(style::PLAIN, body) };
-        let rows = body.wrap(width - marker.len()).into_iter().enumerate();
-        let lead = |row| if row == 0 { marker.to_owned() } else { " ".repeat(marker.len()) };
-        rows.map(|(number, row)| Line::of(style::PLAIN, lead(number)).then(row)).collect()
+        let marked = screen.has_colour() && self.fence.is_none();
+        let styled = |text| if marked { emphasise(text) } else { Line::of(style::PLAIN, text) };
+        let (mut lead, body) = match (&self.begun, &self.fence) {
+            (Some((lead, row)), _) => (lead.clone(), row.clone().then(styled(text))),
+            (None, Some(mark)) if !closes(text, mark) => (String::new(), styled(text)),
+            (None, None) if fence_mark(text).is_none() => {
+                let (marker, body) = text.split_at(list_marker(text).min(width / 2));
+                (marker.to_owned(), styled(body))
+            }
+            _ => (String::new(), Line::of(style::DIM, text)),
+        };
+        let indent = " ".repeat(lead.len());
+        let rows = body.wrap(width.saturating_sub(indent.len())).into_iter();
+        rows.map(|row| (std::mem::replace(&mut lead, indent.clone()), row)).collect()
     }
+}
+
+fn join((lead, row): (String, Line)) -> Line {
+    Line::of(style::PLAIN, lead).then(row)
 }
 
 fn fence_mark(text: &str) -> Option<String> {

@@ -83,6 +83,7 @@ impl Screen {
             Ok(size) if size.ws_col > 1 && size.ws_row > 0 => {
                 (usize::from(size.ws_col) - 1, size.ws_row.into())
             }
+            _ if self.live => (79, 24),
             _ => (119, 24),
         }
     }

@@ -1,0 +1,191 @@
+//! Tells a session's story from its events, and knows where it stands.
+
+mod rows;
+mod speech;
+mod turns;
+mod work;
+
+use std::time::Instant;
+
+use anstyle::Style;
+use sidekeep_protocol::facts::{ApprovalRequested, SessionEvent, UserInput};
+use sidekeep_protocol::notifications::{Delta, DeltaKind};
+use sidekeep_protocol::{Approval, CallId, Event, EventId, Fact, ReplyId, SessionState, Status, TurnId};
+use turns::Turn;
+
+use super::calls::Call;
+use super::reply::Reply;
+use super::{Line, Screen, style, words};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Viewer {
+    /// Sees the whole conversation.
+    Attached,
+    /// Sees the work. The answer and the turn's end are for the command to report.
+    Run,
+}
+
+pub struct Question {
+    pub approval: Approval,
+    pub shown: Instant,
+    /// This front has sent an answer.
+    pub answered: bool,
+}
+
+/// Something that was said while the session was busy, and that the model has not seen yet.
+struct Waiting {
+    event: EventId,
+    turn: Option<TurnId>,
+    input: UserInput,
+}
+
+pub struct Transcript {
+    pub screen: Screen,
+    pub question: Option<Question>,
+    pub model: Option<String>,
+    /// The open turn stands still until a person acts.
+    pub halted: bool,
+    viewer: Viewer,
+    turn: Option<Turn>,
+    unfinished: Vec<TurnId>,
+    waiting: Vec<Waiting>,
+    /// Queued prompts whose turns ended before they started.
+    dropped: Vec<Line>,
+    reply: Option<Reply>,
+    /// The last reply to end, whose late deltas mean nothing.
+    ended_reply: Option<ReplyId>,
+    /// For `Viewer::Run`: text that the next event shows to be the answer, or a remark on the way.
+    held: Option<String>,
+    calls: Vec<Call>,
+    /// The call that the last lines were about, and whether it has started.
+    announced: Option<(CallId, bool)>,
+    among_calls: bool,
+}
+
+impl Transcript {
+    pub fn new(screen: Screen, viewer: Viewer) -> Self {
+        Self {
+            screen,
+            question: None,
+            model: None,
+            halted: false,
+            viewer,
+            turn: None,
+            unfinished: Vec::new(),
+            waiting: Vec::new(),
+            dropped: Vec::new(),
+            reply: None,
+            ended_reply: None,
+            held: None,
+            calls: Vec::new(),
+            announced: None,
+            among_calls: false,
+        }
+    }
+
+    /// Whether a turn is open or queued.
+    pub fn is_busy(&self) -> bool {
+        !self.unfinished.is_empty()
+    }
+
+    /// Whether more will come without a person's help.
+    pub fn is_working(&self) -> bool {
+        self.is_busy() && !self.halted && self.open_question().is_none()
+    }
+
+    pub fn open_question(&self) -> Option<&Question> {
+        self.question.as_ref().filter(|question| !question.answered)
+    }
+
+    /// Takes from the session's state what the events shown so far have left out.
+    pub fn catch_up(&mut self, state: SessionState) {
+        let queued = state.queued.into_iter().map(|queued| queued.turn_id);
+        self.unfinished = state.turn_id.clone().into_iter().chain(queued).collect();
+        self.model = state.model;
+        self.halted = state.turn_id.is_some() && state.status == Status::Interrupted;
+        self.turn = self.turn.take().or(state.turn_id.map(|id| Turn::new(id, words::now())));
+        if let Some(approval) = state.approvals.into_iter().next().filter(|_| self.question.is_none()) {
+            self.ask(approval);
+        }
+        if let Some(draft) = state.draft {
+            self.extend_reply(&draft.reply_id, DeltaKind::Reasoning, 0, &draft.reasoning);
+            self.extend_reply(&draft.reply_id, DeltaKind::Text, 0, &draft.text);
+        }
+    }
+
+    pub fn delta(&mut self, delta: &Delta) {
+        if self.ended_reply.as_ref() != Some(&delta.reply_id) {
+            self.extend_reply(&delta.reply_id, delta.kind, delta.offset, &delta.text);
+        }
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        match event.fact() {
+            Ok(Fact::SessionEvent(SessionEvent::Attached { .. } | SessionEvent::Detached { .. })) => return,
+            Ok(Fact::SessionEvent(change)) => self.lifecycle(event, change),
+            Ok(Fact::UserInput(input)) => self.input(event, input),
+            Ok(Fact::InputDelivered(delivered)) => {
+                if let Some(place) = self.waiting.iter().position(|w| w.event == delivered.input_event_id) {
+                    let waiting = self.waiting.remove(place);
+                    self.print_input(&waiting.input);
+                }
+            }
+            Ok(Fact::ContextEpoch(epoch)) => self.model = Some(epoch.model),
+            Ok(Fact::ModelReply(reply)) => {
+                self.extend_reply(&reply.reply_id, DeltaKind::Text, 0, "");
+                if let (Some(turn), Some(usage)) = (&mut self.turn, reply.usage) {
+                    turn.usage.input_tokens = turn.usage.input_tokens.saturating_add(usage.input_tokens);
+                    turn.usage.output_tokens = turn.usage.output_tokens.saturating_add(usage.output_tokens);
+                }
+            }
+            Ok(Fact::ReplyCut(cut)) => {
+                self.extend_reply(&cut.reply_id, DeltaKind::Text, 0, &cut.text);
+                self.cut_reply();
+            }
+            Ok(Fact::AgentAction(action)) => self.action(action),
+            Ok(Fact::ApprovalRequested(ApprovalRequested {
+                approval_id,
+                call_id,
+                summary,
+                access,
+                diff,
+            })) => {
+                self.ask(Approval { approval_id, call_id, summary, access, diff });
+            }
+            Ok(Fact::ApprovalResolved(resolved)) => self.resolved(&resolved),
+            Ok(Fact::ToolStarted(started)) => self.started(started.call_id, started.change.map(|c| c.diff)),
+            Ok(Fact::ToolResult(result)) => self.result(&result),
+            Ok(_) => {}
+            Err(error) => {
+                self.note(style::WARNING, "!", &format!("cannot show event {}: {error}", event.sequence))
+            }
+        }
+        self.screen.touch();
+    }
+
+    /// A remark of our own, set apart from the conversation.
+    pub fn note(&mut self, style: Style, mark: &str, message: &str) {
+        self.set_apart();
+        let (mut lead, indent) = (Line::of(style, format!("{mark} ")), Line::of(style::PLAIN, "  "));
+        for line in message.lines() {
+            self.screen.print_beside(&lead, &indent, &Line::of(style, line));
+            lead = indent.clone();
+        }
+    }
+
+    /// Goes under a note.
+    pub fn hint(&mut self, text: &str) {
+        let indent = Line::of(style::PLAIN, "  ");
+        self.screen.print_beside(&indent, &indent, &Line::of(style::DIM, text));
+    }
+
+    fn set_apart(&mut self) {
+        self.screen.gap();
+        (self.announced, self.among_calls) = (None, false);
+    }
+}
+
+fn first_line(text: &str) -> Line {
+    let line = text.trim_start().lines().next().unwrap_or_default();
+    Line::of(style::PLAIN, &line[..line.floor_char_boundary(1000)])
+}

@@ -1,0 +1,110 @@
+//! How turns start, pause and end.
+
+use sidekeep_protocol::facts::{Outcome, Reason, SessionEvent, Usage};
+use sidekeep_protocol::{Event, Timestamp, TurnId};
+
+use super::{Transcript, Viewer, first_line};
+use crate::cli::show::{Line, style, words};
+
+pub(super) struct Turn {
+    id: TurnId,
+    pub started: Timestamp,
+    pub usage: Usage,
+    pub ending: bool,
+}
+
+impl Turn {
+    pub fn new(id: TurnId, started: Timestamp) -> Self {
+        Self { id, started, usage: Usage::default(), ending: false }
+    }
+
+    fn tally(&self, now: Timestamp) -> String {
+        let time = format!("Done in {}", words::elapsed(now.since(self.started)));
+        if self.usage == Usage::default() {
+            return time;
+        }
+        let (input, output) =
+            (words::tokens(self.usage.input_tokens), words::tokens(self.usage.output_tokens));
+        format!("{time} · {input} tokens in, {output} out")
+    }
+}
+
+impl Transcript {
+    pub(super) fn lifecycle(&mut self, event: &Event, change: SessionEvent) {
+        match change {
+            SessionEvent::TurnStarted { .. } => {
+                self.turn = event.turn_id.clone().map(|id| Turn::new(id, event.timestamp));
+                self.halted = false;
+            }
+            SessionEvent::BranchChanged { branch: Some(branch) } => {
+                self.note(style::DIM, "↪", &format!("Now on the branch {branch}"));
+            }
+            SessionEvent::Interrupting { .. } => {
+                self.turn.iter_mut().for_each(|turn| turn.ending = true);
+                self.halted = false;
+            }
+            SessionEvent::Suspended => self.halted = true,
+            SessionEvent::Paused { message, .. } => {
+                self.cut_reply();
+                self.halted = true;
+                if self.viewer == Viewer::Attached {
+                    self.note(style::WARNING, "■", &format!("Paused: {message}"));
+                    self.hint("/resume continues the turn, and Ctrl-C ends it.");
+                }
+            }
+            SessionEvent::Resumed { reason } => {
+                self.cut_reply();
+                if std::mem::take(&mut self.halted) && reason != Reason::Crash {
+                    self.note(style::DIM, "↻", "Resumed");
+                }
+            }
+            SessionEvent::TurnEnded { outcome, reason, message } => {
+                self.unfinished.retain(|turn| Some(turn) != event.turn_id.as_ref());
+                if self.turn.as_ref().is_some_and(|turn| Some(&turn.id) != event.turn_id.as_ref()) {
+                    return self.drop_queued(event);
+                }
+                self.ended(event, outcome, reason, &message.unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+
+    /// It is told when the open turn ends, so that it does not break into a reply.
+    fn drop_queued(&mut self, event: &Event) {
+        let dropped = self.waiting.extract_if(.., |waiting| waiting.turn == event.turn_id);
+        self.dropped.extend(dropped.map(|waiting| first_line(&waiting.input.content).clip(60)));
+    }
+
+    fn ended(&mut self, event: &Event, outcome: Outcome, reason: Option<Reason>, message: &str) {
+        let turn = self.turn.take();
+        (self.halted, self.question) = (false, None);
+        self.calls.clear();
+        self.cut_reply();
+        if outcome == Outcome::Succeeded {
+            self.held = None;
+        }
+        self.release_held();
+        match (self.viewer, outcome) {
+            (Viewer::Run, _) | (_, Outcome::Waiting) => {}
+            (_, Outcome::Succeeded) => {
+                self.note(
+                    style::DIM,
+                    "✓",
+                    &turn.map_or("Done".to_owned(), |turn| turn.tally(event.timestamp)),
+                );
+            }
+            (_, Outcome::Failed) => {
+                self.note(style::BAD, "✗", &format!("Failed: {message}"));
+                self.hint("/resume tries again.");
+            }
+            (_, Outcome::Interrupted) => {
+                let cause = if reason == Some(Reason::User) { String::new() } else { format!(": {message}") };
+                self.note(style::WARNING, "■", &format!("Interrupted{cause}"));
+                self.hint("/resume continues, or say what to do instead.");
+            }
+        }
+        for prompt in std::mem::take(&mut self.dropped) {
+            self.screen.print(&Line::of(style::DIM, "  Dropped from the queue: ").then(prompt));
+        }
+    }
+}
