@@ -56,6 +56,9 @@ impl<'a> Follower<'a> {
             transcript.catch_up(state);
         }
         let can_ask = lines::person_is_there();
+        if can_ask && transcript.question.is_some() {
+            lines::discard_typed();
+        }
         Self {
             workspace,
             client,
@@ -150,6 +153,10 @@ impl<'a> Follower<'a> {
         if self.plan.following.json {
             output::json(event)?;
         }
+        // What was typed before the question was there to be read is no answer to it.
+        if self.can_ask && matches!(fact, Fact::ApprovalRequested(_)) {
+            lines::discard_typed();
+        }
         // Beside JSON, only questions are worth showing again.
         if !self.plan.following.json || matches!(fact, Fact::ApprovalRequested(_) | Fact::ApprovalResolved(_))
         {
@@ -173,8 +180,6 @@ impl<'a> Follower<'a> {
         self.raised = Some(approval.approval_id.clone());
         self.raised_question()?;
         if self.can_ask {
-            // What was typed before the question was there to be read is no answer to it.
-            lines::discard_typed();
             self.repeat_choices();
         } else {
             let message =
