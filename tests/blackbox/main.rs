@@ -9,6 +9,7 @@ mod durability;
 mod files;
 mod harness;
 mod lsp;
+mod protocol_reference;
 mod quickstart;
 mod rpc;
 mod run;
