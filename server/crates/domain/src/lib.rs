@@ -11,5 +11,7 @@ mod tool;
 pub use blob::{Blob, digest};
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
-pub use settings::{Endpoint, Model, ModelSettings, Permissions, Provider, ServiceSettings, Settings};
-pub use tool::{Edit, Glob, Grep, Intent, Read, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};
+pub use settings::{
+    Endpoint, JournalSettings, Model, ModelSettings, Permissions, Provider, ServiceSettings, Settings,
+};
+pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

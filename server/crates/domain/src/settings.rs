@@ -17,6 +17,7 @@ pub struct Settings {
     /// Model replies in one turn.
     pub max_steps: u32,
     pub service: ServiceSettings,
+    pub journal: JournalSettings,
 }
 
 impl Default for Settings {
@@ -30,6 +31,11 @@ impl Default for Settings {
                 session_timeout: Duration::from_mins(30),
                 idle_exit: Duration::from_mins(10),
                 resume_within: Duration::from_hours(4),
+            },
+            journal: JournalSettings {
+                snapshot_interval: Duration::from_mins(5),
+                event_retention: 1000,
+                undo_quota: 1 << 30,
             },
         }
     }
@@ -47,6 +53,15 @@ pub struct ServiceSettings {
     pub idle_exit: Duration,
     /// A turn whose last event is older than this is not resumed unasked.
     pub resume_within: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct JournalSettings {
+    pub snapshot_interval: Duration,
+    /// A session's latest events that stay uncompressed.
+    pub event_retention: u64,
+    /// Bytes for earlier versions of a workspace's files.
+    pub undo_quota: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -15,6 +15,7 @@ pub enum Tool {
     Shell,
     Grep,
     Glob,
+    Recall,
 }
 
 /// A tool as it is described to a model.
@@ -27,7 +28,8 @@ pub struct ToolSpec {
 }
 
 impl Tool {
-    pub const ALL: [Self; 6] = [Self::Read, Self::Write, Self::Edit, Self::Shell, Self::Grep, Self::Glob];
+    pub const ALL: [Self; 7] =
+        [Self::Read, Self::Write, Self::Edit, Self::Shell, Self::Grep, Self::Glob, Self::Recall];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
@@ -38,14 +40,14 @@ impl Tool {
     }
 
     pub fn spec(self) -> &'static ToolSpec {
-        static SPECS: LazyLock<[ToolSpec; 6]> =
+        static SPECS: LazyLock<[ToolSpec; Tool::ALL.len()]> =
             LazyLock::new(|| serde_json::from_str(include_str!("tools.json")).expect("tools.json is tested"));
         &SPECS[self as usize]
     }
 
     /// Calls that only read can run side by side, and again after a crash.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::Read | Self::Grep | Self::Glob)
+        matches!(self, Self::Read | Self::Grep | Self::Glob | Self::Recall)
     }
 
     /// The error is for the model, and names the argument.
@@ -60,6 +62,7 @@ impl Tool {
             Self::Shell => arguments(params).map(ToolCall::Shell),
             Self::Grep => arguments(params).map(ToolCall::Grep),
             Self::Glob => arguments(params).map(ToolCall::Glob),
+            Self::Recall => arguments(params).map(ToolCall::Recall),
         }
     }
 }
@@ -73,6 +76,7 @@ pub enum ToolCall {
     Shell(Shell),
     Grep(Grep),
     Glob(Glob),
+    Recall(Recall),
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -113,6 +117,15 @@ pub struct Grep {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Glob {
     pub pattern: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Recall {
+    pub query: Option<String>,
+    /// With a query, only earlier events are searched.
+    pub event: Option<u64>,
+    /// In bytes.
+    pub offset: Option<usize>,
 }
 
 /// What a call would do, found by looking and without doing it.

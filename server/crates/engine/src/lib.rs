@@ -1,22 +1,28 @@
 //! Sidekeep's decisions. Internal.
 //!
-//! Three functions make the whole loop: [`decide`] turns an input into events, [`Session::apply`] folds
-//! an event into state, and [`Session::work`] says what should be running in that state. A restart
-//! needs nothing more than the last two.
+//! Three steps make the whole loop: [`decide`] turns an input into events, [`Session::apply`] and
+//! [`Conversation::apply`] fold them, and [`Session::work`] says what should be running in that state. A
+//! restart needs nothing more than the last two.
 //!
 //! No I/O, no clock, no randomness and no tokio: what a decision needs to know comes in a [`World`].
 
+mod compaction;
 mod context;
+mod conversation;
 mod decide;
+mod housekeeping;
 mod permissions;
 mod state;
 mod view;
 mod work;
 
-pub use context::frame;
-pub use decide::{Decision, Input, World, create, decide};
+pub use compaction::summary_request;
+pub use context::{excerpt, frame, result_text, tokens};
+pub use conversation::{Conversation, History, lineage};
+pub use decide::{Decision, Input, World, decide};
+pub use housekeeping::{Chore, keep_house};
 pub use permissions::Clearance;
-pub use state::Session;
+pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch};
 pub use view::ended_turn;
 pub use work::{Job, Work};
 

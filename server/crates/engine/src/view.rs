@@ -1,9 +1,10 @@
 //! What clients are shown of a session.
 
-use sidekeep_protocol::facts::{Outcome, SessionEvent};
+use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
-    Approval, Draft, Fact, QueuedPrompt, Record, SessionId, SessionState, SessionSummary, Status, TurnId,
+    Approval, Draft, ErrorCode, Fact, QueuedPrompt, Record, Refusal, SessionId, SessionState, SessionSummary,
+    Status, TurnId,
 };
 
 use crate::Session;
@@ -25,12 +26,18 @@ impl Session {
             usage: self.progress.usage,
             approvals: self.progress.turn.as_ref().map(approvals).unwrap_or_default(),
             queued: queue.map(|q| QueuedPrompt { turn_id: q.turn.clone(), title: q.title.clone() }).collect(),
+            pins: self.progress.pins.to_vec(),
             draft,
         }
     }
 
     pub fn summary(&self) -> SessionSummary {
         self.progress.summary(self.id())
+    }
+
+    /// Refuses to have the session `done` to, such as "deleted", while it is at work.
+    pub fn check_at_rest(&self, done: &str) -> Result<(), Refusal> {
+        if self.is_busy() { Err(self.progress.busy(done)) } else { Ok(()) }
     }
 
     /// The turn that `wait` means by default.
@@ -64,10 +71,20 @@ impl Progress {
             status,
             detail: detail.map(|detail| first_line(detail, DETAIL_CHARACTERS)),
             model: self.model.clone().or_else(|| self.epoch.as_ref().map(|(_, epoch)| epoch.model.clone())),
+            archived: self.archived,
             sequence: self.sequence,
             created_at: self.created_at,
             updated_at: self.updated_at,
         }
+    }
+
+    /// `done` is what was to be done to the session, such as "reverted".
+    pub fn busy(&self, done: &str) -> Refusal {
+        let advice = if self.turn.is_some() { "interrupt its turn, or wait for it" } else { "try again" };
+        Refusal::new(
+            ErrorCode::SessionBusy,
+            format!("a session cannot be {done} while it is at work; {advice}"),
+        )
     }
 
     fn status(&self) -> (Status, Option<&str>) {
@@ -77,7 +94,10 @@ impl Progress {
             }
             (Some(Turn { question: Some((_, asked)), .. }), _) => (Status::Waiting, Some(&asked.summary)),
             (Some(_), _) => (Status::Running, None),
-            (None, Some(last)) if last.outcome == Outcome::Interrupted => {
+            (None, _) if self.restoring.is_some() => (Status::Running, Some("restoring files")),
+            (None, Some(last))
+                if last.outcome == Outcome::Interrupted && last.reason != Some(Reason::Copied) =>
+            {
                 (Status::Interrupted, last.message.as_deref())
             }
             (None, last) => (Status::Idle, last.and_then(|last| last.message.as_deref())),
@@ -87,7 +107,8 @@ impl Progress {
 
 /// The answer to `wait` that a `turn_ended` event stands for.
 pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
-    let Fact::SessionEvent(SessionEvent::TurnEnded { outcome, reason, message }) = &record.fact else {
+    let Fact::SessionEvent(SessionEvent::TurnEnded(Ending { outcome, reason, message })) = &record.fact
+    else {
         return None;
     };
     Some(Waited {

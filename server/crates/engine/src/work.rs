@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use sidekeep_domain::{Tool, ToolCall};
-use sidekeep_protocol::facts::ToolStarted;
-use sidekeep_protocol::{CallId, Sequence, TurnId};
+use sidekeep_protocol::facts::{FileDelta, ToolStarted};
+use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
-use crate::state::PendingCall;
-use crate::{Clearance, Session};
+use crate::compaction::Pressure;
+use crate::state::{Hold, PendingCall};
+use crate::{Clearance, Conversation, Session, Watch};
 
 /// Reads that run side by side in one session.
 const PARALLEL_READS: usize = 16;
@@ -20,12 +21,20 @@ const PARALLEL_READS: usize = 16;
 pub enum Work {
     /// Ask the model. Ends in `Input::Replied` or `Input::ModelFailed`.
     Reply { turn: TurnId },
+    /// Make room first, with the answer to `summary_request` if it `needs_summary`. Ends in
+    /// `Input::Compacted` or `Input::ModelFailed`.
+    Compact { turn: TurnId, needs_summary: bool },
     /// Find out what a call would do. A read that `clearance` allows is done at once, and ends in
     /// `Input::Finished`; anything else ends in `Input::Examined`.
     Examine { job: Job, clearance: Clearance },
     /// Carry out an announced call, at most once however often this is asked. It always ends in
     /// `Input::Finished`: `stop` hurries it, and never abandons it.
     Perform { job: Job, started: Arc<ToolStarted>, stop: bool },
+    /// Compare the workspace with the baseline from before the turn's first command. Ends in
+    /// `Input::Surveyed`.
+    Survey { turn: TurnId, watch: Watch },
+    /// Carry out a revert's changes to files, which may be partly made. Ends in `Input::Restored`.
+    Restore { revert: EventId, files: Arc<[FileDelta]> },
 }
 
 /// A tool call, as a worker needs it.
@@ -60,7 +69,10 @@ impl Work {
     /// Whether both name one piece of work, whatever has changed about it.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Reply { turn: a }, Self::Reply { turn: b }) => a == b,
+            (Self::Reply { turn: a }, Self::Reply { turn: b })
+            | (Self::Compact { turn: a, .. }, Self::Compact { turn: b, .. })
+            | (Self::Survey { turn: a, .. }, Self::Survey { turn: b, .. }) => a == b,
+            (Self::Restore { revert: a, .. }, Self::Restore { revert: b, .. }) => a == b,
             (Self::Examine { job: a, .. }, Self::Examine { job: b, .. })
             | (Self::Perform { job: a, .. }, Self::Perform { job: b, .. }) => a.sequence == b.sequence,
             _ => false,
@@ -70,8 +82,17 @@ impl Work {
 
 impl Session {
     /// Calls run in their order, but for neighbouring reads, which run together.
-    pub fn work(&self) -> Vec<Work> {
+    pub fn work(&self, conversation: &Conversation) -> Vec<Work> {
+        if let Some((revert, files)) = self.progress.restoring.clone() {
+            return vec![Work::Restore { revert, files }];
+        }
         let Some(turn) = &self.progress.turn else { return Vec::new() };
+        if let Some(Hold::Closing { .. }) = turn.hold {
+            return vec![Work::Survey {
+                turn: turn.id.clone(),
+                watch: turn.watch.clone().unwrap_or_default(),
+            }];
+        }
         let stop = turn.is_ending();
         if turn.question.is_some() || (turn.hold.is_some() && !stop) {
             return Vec::new();
@@ -80,7 +101,11 @@ impl Session {
             return vec![Work::Perform { job: Job::of(call), started: started.clone(), stop }];
         }
         if turn.calls.is_empty() {
-            return vec![Work::Reply { turn: turn.id.clone() }];
+            let turn = turn.id.clone();
+            return vec![match Pressure::plan(&self.progress, conversation) {
+                Some(plan) => Work::Compact { turn, needs_summary: plan.needs_summary() },
+                None => Work::Reply { turn },
+            }];
         }
         let reads = turn.calls.iter().take_while(|call| call.only_reads()).count();
         let examine =

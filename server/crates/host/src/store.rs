@@ -89,6 +89,11 @@ impl Store {
         self.folder.join("journal.db")
     }
 
+    /// Earlier versions of files.
+    pub fn versions(&self) -> PathBuf {
+        self.folder.join("versions.db")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.folder.join("service.log")
     }

@@ -21,6 +21,18 @@ pub enum ErrorCode {
     TurnNotFound,
     ApprovalNotFound,
     NothingToResume,
+    EventNotFound,
+    PinNotFound,
+    /// It has a turn that is not over.
+    SessionBusy,
+    /// The model has not replied at or before that point.
+    NoReply,
+    /// A checkpoint is damaged or from another release, and state was rebuilt without it.
+    CheckpointUnusable,
+    ExportFailed,
+    ImportInvalid,
+    /// The store of earlier versions of files cannot be used.
+    UndoUnavailable,
     ConfigInvalid,
     NoModel,
     KeyMissing,

@@ -32,6 +32,7 @@ text_ids! {
     /// A tool call. The model's own id where it gave a usable one.
     CallId,
     ApprovalId,
+    SnapshotId,
     /// One attempt at a model's reply.
     ReplyId,
     /// Names content by its hash.
@@ -61,6 +62,10 @@ impl TurnId {
 pub struct Sequence(pub u64);
 
 impl Sequence {
+    pub fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
+
     pub fn next(self) -> Self {
         Self(self.0.saturating_add(1))
     }

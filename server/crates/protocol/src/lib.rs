@@ -18,7 +18,9 @@ mod view;
 pub use error::{ErrorCode, Refusal};
 pub use event::{Event, Record, SCHEMA_VERSION};
 pub use facts::Fact;
-pub use ids::{ApprovalId, CallId, Digest, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
+pub use ids::{
+    ApprovalId, CallId, Digest, EventId, ReplyId, Sequence, SessionId, SnapshotId, Timestamp, TurnId,
+};
 pub use view::{Approval, Draft, QueuedPrompt, SessionState, SessionSummary, Status, TokenTotals};
 
 /// The product's version.

@@ -8,6 +8,10 @@ pub const PROMPT: usize = 2 << 20;
 pub const LABEL: usize = 1024;
 /// Steered and queued prompts that one session may hold.
 pub const UNDELIVERED_PROMPTS: usize = 100;
+/// Pinned constraints in one session.
+pub const PINS: usize = 50;
+/// A pinned constraint, in bytes.
+pub const PIN: usize = 4096;
 /// Events in one page.
 pub const PAGE_EVENTS: usize = 1000;
 /// A page ends with the event that takes its payloads past this many bytes.

@@ -27,9 +27,11 @@ pub struct SessionSummary {
     pub detail: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub archived: bool,
     pub sequence: Sequence,
     pub created_at: Timestamp,
-    /// Attaching and detaching do not count.
+    /// Only what happens to the conversation counts.
     pub updated_at: Timestamp,
 }
 
@@ -46,6 +48,7 @@ pub struct SessionState {
     pub usage: TokenTotals,
     pub approvals: Vec<Approval>,
     pub queued: Vec<QueuedPrompt>,
+    pub pins: Vec<String>,
     pub draft: Option<Draft>,
 }
 

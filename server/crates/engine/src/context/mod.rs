@@ -1,24 +1,34 @@
 //! The words that frame a request.
 
+mod size;
+
 use sidekeep_domain::{Blob, Frame, Model, Tool};
-use sidekeep_protocol::Digest;
-use sidekeep_protocol::facts::{ContextEpoch, ToolResult, ToolStatus};
+use sidekeep_protocol::facts::{ContextEpoch, FileDelta, ToolResult, ToolStatus};
+use sidekeep_protocol::{Digest, Sequence};
+pub(crate) use size::{call_tokens, message_tokens};
+pub use size::{excerpt, tokens};
 
 const SYSTEM_PROMPT: &str = include_str!("system.md");
 
 /// The prompt that stands in for a person's "go on".
 pub(crate) const CONTINUE: &str = "The last turn was cut short. Continue from where it stopped.";
 
+/// The result of a call whose real one a revert took back.
+pub(crate) const TAKEN_BACK: &str =
+    "The user took the session back to before this call's result. Check what came of it.";
+
 pub(crate) fn tools(model: &Model) -> &[Tool] {
     model.settings.tools.as_deref().unwrap_or(&Tool::ALL)
 }
 
 /// The epoch that would begin now, and the blobs that it names.
-pub(crate) fn epoch(model: &Model, instructions: Option<&str>) -> (ContextEpoch, Vec<Blob>) {
+pub(crate) fn epoch(model: &Model, instructions: Option<&str>, pins: &[String]) -> (ContextEpoch, Vec<Blob>) {
     let specs: Vec<_> = tools(model).iter().map(|tool| tool.spec()).collect();
     let tools = Blob::new(serde_json::to_vec(&specs).expect("tool schemas are plain JSON"));
     let system = Blob::new(model.settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end());
     let instructions = instructions.map(Blob::new);
+    let blob_bytes: usize =
+        [&system, &tools].into_iter().chain(&instructions).map(|blob| blob.bytes.len()).sum();
     let epoch = ContextEpoch {
         model: model.full_name(),
         api: model.endpoint.provider.api,
@@ -26,6 +36,8 @@ pub(crate) fn epoch(model: &Model, instructions: Option<&str>) -> (ContextEpoch,
         system: system.digest.clone(),
         instructions: instructions.as_ref().map(|blob| blob.digest.clone()),
         tools: tools.digest.clone(),
+        pins: pins.to_vec(),
+        estimated_tokens: size::tokens_in(blob_bytes + pins.iter().map(String::len).sum::<usize>()),
     };
     (epoch, [system, tools].into_iter().chain(instructions).collect())
 }
@@ -39,6 +51,12 @@ pub fn frame<E: From<serde_json::Error>>(
     let mut system = text(&epoch.system)?;
     if let Some(instructions) = &epoch.instructions {
         system = format!("{system}\n\nThe project's instructions (AGENTS.md):\n\n{}", text(instructions)?);
+    }
+    if !epoch.pins.is_empty() {
+        system = format!(
+            "{system}\n\nThe user has pinned these constraints, which always hold:\n\n- {}",
+            epoch.pins.join("\n- ")
+        );
     }
     let (provider, model) = split_model(&epoch.model);
     Ok(Frame {
@@ -62,7 +80,22 @@ pub(crate) fn changed_instructions(content: &str) -> String {
     format!("The project's instructions (AGENTS.md) changed. These replace the earlier ones:\n\n{content}")
 }
 
-pub(crate) fn result_text(result: &ToolResult) -> String {
+pub(crate) fn summary_text(summary: &str) -> String {
+    let note = "[Earlier messages were removed to make room. The recall tool finds them again.]";
+    if summary.is_empty() { note.to_owned() } else { format!("{note}\nA summary of them:\n\n{summary}") }
+}
+
+pub(crate) fn trimmed_text(result: Sequence) -> String {
+    format!("[Output removed to make room. It is event {result} for the recall tool.]")
+}
+
+pub(crate) fn restored_files(files: &[FileDelta]) -> String {
+    let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
+    format!("[The user put these files back to earlier versions: {}]", excerpt(&paths.join(", "), 2000))
+}
+
+/// A result as the model reads it.
+pub fn result_text(result: &ToolResult) -> String {
     let label = match result.status {
         // Some providers refuse an empty message.
         ToolStatus::Ok if result.output.is_empty() => return "(no output)".to_owned(),

@@ -39,7 +39,11 @@ impl Decider<'_> {
         // something about a file that it may not read.
         let secret = matches!(intent.access, Access::Write { place: Place::Outside, .. });
         match (verdict, self.problem(&call, intent)) {
-            (Verdict::Deny(reason), _) => self.settle(id, ToolOutcome::not_ok(ToolStatus::Denied, reason)),
+            (Verdict::Deny(reason), _) => self.record_result(
+                id,
+                ToolOutcome::not_ok(ToolStatus::Denied, reason),
+                Some(intent.access.clone()),
+            ),
             (verdict, Some(problem)) if verdict == Verdict::Allow || !secret => {
                 self.settle(id, ToolOutcome::error(problem));
             }
@@ -51,7 +55,14 @@ impl Decider<'_> {
             // A read is examined again, and this time its clearance lets it through.
             (Verdict::Allow, _) if call.only_reads() => {}
             (Verdict::Allow, _) => {
-                self.emit_from(&call.action, ToolStarted { call_id: call.id, change: intent.change.clone() });
+                self.emit_from(
+                    &call.action,
+                    ToolStarted {
+                        call_id: call.id,
+                        access: intent.access.clone(),
+                        change: intent.change.clone(),
+                    },
+                );
             }
         }
     }
@@ -126,10 +137,22 @@ impl Decider<'_> {
 
     /// Gives a call its one result.
     pub(super) fn settle(&mut self, id: &CallId, outcome: ToolOutcome) {
+        self.record_result(id, outcome, None);
+    }
+
+    fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let ToolOutcome { status, output, error, exit_code, seen } = outcome;
-        let result =
-            ToolResult { call_id: call.id, tool_name: call.name, status, output, error, exit_code, seen };
+        let result = ToolResult {
+            call_id: call.id,
+            tool_name: call.name,
+            status,
+            output,
+            error,
+            exit_code,
+            seen,
+            access,
+        };
         self.emit_from(&call.action, result);
     }
 }

@@ -2,7 +2,7 @@
 
 use sidekeep_domain::ToolOutcome;
 use sidekeep_protocol::facts::{
-    Answer, ApprovalResolved, CutReason, Outcome, Reason, SessionEvent, ToolStatus,
+    Answer, ApprovalResolved, CutReason, Ending, Outcome, Reason, SessionEvent, ToolStatus,
 };
 use sidekeep_protocol::{EventId, TurnId};
 
@@ -33,11 +33,14 @@ impl Decider<'_> {
         self.turn().and_then(Turn::live_deadline).is_some_and(|deadline| deadline <= self.world.now)
     }
 
-    fn drop_queued(&mut self, reason: Reason, chosen: impl Fn(&Queued) -> bool) {
+    pub(super) fn drop_queued(&mut self, reason: Reason, chosen: impl Fn(&Queued) -> bool) {
         for queued in self.progress.queue.clone().into_iter().filter(chosen) {
             let message = Some(format!("{} before it started", cause(reason)));
-            let ended =
-                SessionEvent::TurnEnded { outcome: Outcome::Interrupted, reason: Some(reason), message };
+            let ended = SessionEvent::TurnEnded(Ending {
+                outcome: Outcome::Interrupted,
+                reason: Some(reason),
+                message,
+            });
             self.push(Some(queued.turn), Some(queued.input), ended.into());
         }
     }
@@ -46,28 +49,42 @@ impl Decider<'_> {
     /// a crash in between cannot bring the turn back.
     pub(super) fn stop_turn(&mut self, reason: Reason) {
         let Some(turn) = self.turn().filter(|turn| !turn.is_ending()) else { return };
-        let (question, must_wait) = (turn.question.clone(), turn.started_call().is_some());
+        let must_wait = turn.started_call().is_some();
         self.cut_draft(CutReason::Interrupted);
         let event = self.emit(SessionEvent::Interrupting { reason });
-        if let Some((source, asked)) = question {
+        self.withdraw_question();
+        if !must_wait {
+            self.end_interrupted(reason, &event);
+        }
+    }
+
+    pub(super) fn withdraw_question(&mut self) {
+        if let Some((source, asked)) = self.turn().and_then(|turn| turn.question.clone()) {
             let approval_id = asked.approval_id.clone();
             self.emit_from(
                 &source,
                 ApprovalResolved { approval_id, decision: Answer::Withdrawn, reason: None },
             );
         }
-        if !must_wait {
-            self.end_interrupted(reason, &event);
-        }
     }
 
     pub(super) fn end_interrupted(&mut self, reason: Reason, source: &EventId) {
+        let ending = self.abandon_calls(reason);
+        self.end_turn(source, ending);
+    }
+
+    /// Gives each call that has not started its result, and says how the turn then ends.
+    pub(super) fn abandon_calls(&mut self, reason: Reason) -> Ending {
         let unstarted: Vec<_> =
             self.turn().iter().flat_map(|turn| &turn.calls).map(|c| c.id.clone()).collect();
         for call in unstarted {
             self.settle(&call, ToolOutcome::not_ok(ToolStatus::NotStarted, cause(reason)));
         }
-        self.end_turn(source, Outcome::Interrupted, Some(reason), Some(cause(reason).to_owned()));
+        Ending {
+            outcome: Outcome::Interrupted,
+            reason: Some(reason),
+            message: Some(cause(reason).to_owned()),
+        }
     }
 }
 
@@ -75,6 +92,7 @@ fn cause(reason: Reason) -> &'static str {
     match reason {
         Reason::Timeout => "the turn ran out of time",
         Reason::BranchChanged => "the git branch was switched under the turn",
+        Reason::Copied => "the session was copied in the middle of the turn",
         _ => "the turn was interrupted",
     }
 }

@@ -2,6 +2,8 @@
 
 mod branch;
 mod calls;
+mod compact;
+mod history;
 mod interrupt;
 mod prompt;
 mod recovery;
@@ -9,15 +11,18 @@ mod reply;
 mod step;
 
 use sidekeep_domain::{Blob, Intent, Model, Reply, Settings, ToolOutcome};
-use sidekeep_protocol::facts::{self, CutReason, Delivery, SessionEvent, SystemError, TurnOptions};
+use sidekeep_protocol::facts::{
+    self, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError, TurnOptions,
+    Usage,
+};
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{
-    ApprovalId, CallId, Digest, Draft, EventId, Fact, Record, Refusal, ReplyId, SessionId, SessionSummary,
-    Timestamp, TurnId,
+    ApprovalId, CallId, Digest, Draft, EventId, Fact, Record, Refusal, ReplyId, Sequence, SessionId,
+    SessionSummary, Timestamp, TurnId,
 };
 
-use crate::Session;
-use crate::state::{Conversation, Progress, Turn};
+use crate::state::{Progress, Turn};
+use crate::{Conversation, Session};
 
 /// Something that happened to a session.
 #[derive(Clone, Debug)]
@@ -36,12 +41,14 @@ pub enum Input {
         decision: facts::Decision,
         reason: Option<String>,
     },
-    Attached {
-        client: String,
+    Compact,
+    /// Its files were chosen when `planned_at` was the session's last event.
+    Revert {
+        reverted: Reverted,
+        planned_at: Sequence,
     },
-    Detached {
-        client: String,
-    },
+    /// The session's events so far are copies. It holds `Forked` or `Imported`.
+    Copied(SessionEvent),
 
     Replied {
         id: ReplyId,
@@ -59,6 +66,13 @@ pub enum Input {
         call: CallId,
         outcome: ToolOutcome,
     },
+    /// The summary is empty if none was needed, or none could be had.
+    Compacted {
+        summary: String,
+        usage: Option<Usage>,
+    },
+    Surveyed(FilesChanged),
+    Restored(FilesRestored),
 
     /// The time that `Session::deadline` named has come.
     Deadline,
@@ -89,28 +103,18 @@ pub struct Decision {
     pub blobs: Vec<Blob>,
     /// The session once the records are applied.
     pub summary: SessionSummary,
-    /// For `Prompt` and `Resume`.
+    /// For `Prompt`, `Resume` and `Compact`.
     pub accepted: Option<Accepted>,
 }
 
-/// A new session's first event.
-pub fn create(session: &Session, title: Option<String>, model: Option<String>, now: Timestamp) -> Decision {
-    let sequence = session.sequence().next();
-    let (id, fact) = (EventId::new(session.id(), sequence), SessionEvent::Created { title, model }.into());
-    let record = Record { id, sequence, timestamp: now, source: None, turn: None, fact };
-    let mut progress = session.progress.clone();
-    progress.apply(&record);
-    Decision {
-        records: vec![record],
-        blobs: Vec::new(),
-        summary: progress.summary(session.id()),
-        accepted: None,
-    }
-}
-
 /// A refusal leaves nothing to commit. Only a client's request is ever refused.
-pub fn decide(session: &Session, input: &Input, world: &World) -> Result<Decision, Refusal> {
-    let mut decider = Decider::new(session, world);
+pub fn decide(
+    session: &Session,
+    conversation: &Conversation,
+    input: &Input,
+    world: &World,
+) -> Result<Decision, Refusal> {
+    let mut decider = Decider::new(session, conversation, world);
     let mut accepted = None;
     match input {
         Input::Prompt { text, delivery, options } => {
@@ -119,17 +123,17 @@ pub fn decide(session: &Session, input: &Input, world: &World) -> Result<Decisio
         Input::Resume => accepted = Some(decider.resume()?),
         Input::Interrupt { turn } => decider.interrupt(turn.as_ref()),
         Input::Approve { id, decision, reason } => decider.approve(id, *decision, reason.as_deref())?,
-        Input::Attached { client } => {
-            decider.emit_outside_turn(SessionEvent::Attached { client: client.clone() })
-        }
-        Input::Detached { client } => {
-            decider.emit_outside_turn(SessionEvent::Detached { client: client.clone() })
-        }
+        Input::Compact => accepted = Some(decider.request_compaction()?),
+        Input::Revert { reverted, planned_at } => decider.revert(reverted, *planned_at)?,
+        Input::Copied(origin) => decider.copied(origin),
         Input::Replied { id, request_hash, reply } => decider.replied(id, request_hash, reply),
         Input::Retrying => decider.cut_draft(CutReason::Failed),
         Input::ModelFailed(error) => decider.model_failed(error),
         Input::Examined { call, intent } => decider.examined(call, intent),
         Input::Finished { call, outcome } => decider.finished(call, outcome),
+        Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
+        Input::Surveyed(changed) => decider.surveyed(changed),
+        Input::Restored(restored) => decider.restored(restored),
         Input::Deadline => decider.expire(),
         Input::Suspend => decider.suspend(),
         Input::Recover => decider.recover(),
@@ -152,11 +156,11 @@ struct Decider<'a> {
 }
 
 impl<'a> Decider<'a> {
-    fn new(session: &'a Session, world: &'a World<'a>) -> Self {
+    fn new(session: &'a Session, conversation: &'a Conversation, world: &'a World<'a>) -> Self {
         Self {
             id: &session.id,
             progress: session.progress.clone(),
-            conversation: &session.conversation,
+            conversation,
             world,
             draft: world.draft,
             records: Vec::new(),
@@ -179,10 +183,6 @@ impl<'a> Decider<'a> {
     fn emit_from(&mut self, source: &EventId, fact: impl Into<Fact>) -> EventId {
         let turn = self.turn().map(|turn| turn.id.clone());
         self.push(turn, Some(source.clone()), fact.into())
-    }
-
-    fn emit_outside_turn(&mut self, event: SessionEvent) {
-        self.push(None, None, event.into());
     }
 
     fn push(&mut self, turn: Option<TurnId>, source: Option<EventId>, fact: Fact) -> EventId {

@@ -2,7 +2,7 @@
 
 use sidekeep_protocol::facts::{Delivery, Origin, Outcome, Reason, SessionEvent, TurnOptions, UserInput};
 use sidekeep_protocol::methods::Accepted;
-use sidekeep_protocol::{ErrorCode, Refusal, TurnId, limits};
+use sidekeep_protocol::{ErrorCode, Fact, Refusal, TurnId, limits};
 
 use super::Decider;
 use crate::context;
@@ -22,7 +22,8 @@ impl Decider<'_> {
         self.check_room()?;
         let delivery = self.turn().map(|turn| delivery_during(turn, delivery, options));
         let content = text.to_owned();
-        self.accept(UserInput { content, origin: Origin::Person, delivery, options: options.clone() })
+        let input = UserInput { content, origin: Origin::Person, delivery, options: options.clone() };
+        self.accept(input.into(), options.model.as_deref(), delivery == Some(Delivery::Steer))
     }
 
     pub(super) fn resume(&mut self) -> Result<Accepted, Refusal> {
@@ -39,25 +40,37 @@ impl Decider<'_> {
             return Err(Refusal::new(ErrorCode::NothingToResume, message));
         }
         let (content, options) = (context::CONTINUE.to_owned(), TurnOptions::default());
-        self.accept(UserInput { content, origin: Origin::Service, delivery: None, options })
+        self.accept(
+            UserInput { content, origin: Origin::Service, delivery: None, options }.into(),
+            None,
+            false,
+        )
     }
 
     /// Refuses now what could only fail later, while the client still has the text.
-    fn accept(&mut self, input: UserInput) -> Result<Accepted, Refusal> {
+    pub(super) fn accept(
+        &mut self,
+        request: Fact,
+        model: Option<&str>,
+        steers: bool,
+    ) -> Result<Accepted, Refusal> {
+        if self.progress.restoring.is_some() {
+            return Err(self.progress.busy("prompted"));
+        }
         let sequence = self.progress.sequence.next();
         let (idle, paused) = (self.turn().is_none(), self.turn().is_some_and(Turn::is_paused));
-        let turn_id = match self.turn().filter(|_| input.delivery == Some(Delivery::Steer)) {
+        let turn_id = match self.turn().filter(|_| steers) {
             Some(open) => open.id.clone(),
             None => {
                 let own = TurnId::new(self.id, sequence);
-                (self.world.model)(input.options.model.as_deref().or(self.progress.model.as_deref()), &own)?;
+                (self.world.model)(model.or(self.progress.model.as_deref()), &own)?;
                 own
             }
         };
         if paused {
             self.turn_model()?;
         }
-        self.push(Some(turn_id.clone()), None, input.into());
+        self.push(Some(turn_id.clone()), None, request);
         if paused {
             self.unpause();
         } else if idle {
@@ -71,7 +84,7 @@ impl Decider<'_> {
         self.advance();
     }
 
-    fn check_room(&self) -> Result<(), Refusal> {
+    pub(super) fn check_room(&self) -> Result<(), Refusal> {
         let waiting = self.progress.queue.len() + self.turn().map_or(0, |turn| turn.steers.len());
         if waiting < limits::UNDELIVERED_PROMPTS {
             return Ok(());
@@ -83,7 +96,8 @@ impl Decider<'_> {
 }
 
 /// Options belong to a turn, so a prompt that has any cannot join someone else's. Nor can a prompt join
-/// a turn that is ending.
+/// a turn that is ending, or a compaction.
 fn delivery_during(turn: &Turn, wanted: Delivery, options: &TurnOptions) -> Delivery {
-    if *options != TurnOptions::default() || turn.is_ending() { Delivery::Queue } else { wanted }
+    let stands_alone = *options != TurnOptions::default() || turn.is_ending() || turn.is_compaction;
+    if stands_alone { Delivery::Queue } else { wanted }
 }

@@ -24,7 +24,7 @@ impl Decider<'_> {
         let (reason, crashes) = match turn.hold {
             None => (Reason::Crash, turn.crashes + 1),
             Some(Hold::Suspended) => (Reason::Restart, 0),
-            Some(Hold::Paused { .. } | Hold::Interrupting { .. }) => return,
+            Some(Hold::Paused { .. } | Hold::Interrupting { .. } | Hold::Closing { .. }) => return,
         };
         self.cut_draft(CutReason::Restart);
         if self.is_overdue() {

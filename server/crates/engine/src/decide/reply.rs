@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use sidekeep_domain::{ProposedCall, Reply, Tool, ToolOutcome};
 use sidekeep_protocol::facts::{
-    AgentAction, CutReason, Finish, ModelReply, Outcome, ReplyCut, SystemError, ToolStatus,
+    AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SystemError, ToolStatus,
 };
 use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId};
 
@@ -33,7 +33,11 @@ impl Decider<'_> {
 
     pub(super) fn model_failed(&mut self, error: &SystemError) {
         self.cut_draft(CutReason::Failed);
-        self.fail(error.error_code, error.message.clone());
+        if self.can_make_room(error) {
+            self.emit(error.clone());
+        } else {
+            self.fail(error.error_code, error.message.clone());
+        }
         self.advance();
     }
 
@@ -49,7 +53,7 @@ impl Decider<'_> {
         if let Some(cause) = cut_short_by(finish) {
             self.fail(ErrorCode::ReplyIncomplete, format!("the reply was cut short by {cause}"));
         } else if self.turn().is_some_and(|turn| turn.steers.is_empty()) {
-            self.end_turn(answer, Outcome::Succeeded, None, None);
+            self.end_turn(answer, Ending::SUCCESS);
         }
     }
 

@@ -2,7 +2,8 @@
 
 use sidekeep_domain::Model;
 use sidekeep_protocol::facts::{
-    ContextEpoch, InputDelivered, InstructionsChanged, Outcome, Reason, Rules, SessionEvent, SystemError,
+    ContextEpoch, Ending, FilesChanged, InputDelivered, InstructionsChanged, Outcome, Reason, Rules,
+    SessionEvent, SystemError,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Refusal, TurnId};
 
@@ -92,18 +93,15 @@ impl Decider<'_> {
             edit: settings.permissions.edit,
             shell: settings.permissions.shell,
             max_steps: settings.max_steps,
+            context_window: model.settings.context_window,
             tools: context::tools(model).iter().map(|tool| tool.name().to_owned()).collect(),
         };
         if self.progress.rules.as_ref() != Some(&rules) {
             changes.push(rules.into());
         }
-        let (epoch, blobs) = context::epoch(model, self.world.instructions);
-        if !self
-            .progress
-            .epoch
-            .as_ref()
-            .is_some_and(|(_, current)| same_but_for_instructions(current, &epoch))
-        {
+        let (epoch, blobs) = context::epoch(model, self.world.instructions, &self.progress.pins);
+        let current = self.progress.epoch.as_ref().filter(|_| !self.progress.epoch_is_spent);
+        if !current.is_some_and(|(_, current)| same_but_for_instructions(current, &epoch)) {
             self.blobs.extend(blobs);
             changes.push(epoch.into());
         } else if self.progress.instructions != epoch.instructions {
@@ -131,22 +129,36 @@ impl Decider<'_> {
 
     pub(super) fn fail(&mut self, error_code: ErrorCode, message: String) {
         let error = self.emit(SystemError { error_code, message: message.clone() });
-        self.end_turn(&error, Outcome::Failed, Some(Reason::Error), Some(message));
+        self.end_turn(
+            &error,
+            Ending { outcome: Outcome::Failed, reason: Some(Reason::Error), message: Some(message) },
+        );
     }
 
     /// Steers that never reached the model still enter the conversation, for the next turn to read.
-    pub(super) fn end_turn(
-        &mut self,
-        source: &EventId,
-        outcome: Outcome,
-        reason: Option<Reason>,
-        message: Option<String>,
-    ) {
+    pub(super) fn end_turn(&mut self, source: &EventId, ending: Ending) {
         self.deliver_steers();
-        self.emit_from(source, SessionEvent::TurnEnded { outcome, reason, message });
+        // What a person changes once they hear that the turn is over must not be put down to its commands.
+        let ran_commands = self.turn().is_some_and(|turn| turn.watch.is_some());
+        self.emit_from(
+            source,
+            if ran_commands { SessionEvent::Closing(ending) } else { SessionEvent::TurnEnded(ending) },
+        );
+    }
+
+    pub(super) fn surveyed(&mut self, changed: &FilesChanged) {
+        let Some(Hold::Closing { source, ending }) = self.turn().and_then(|turn| turn.hold.clone()) else {
+            return;
+        };
+        if !changed.files.is_empty() || changed.incomplete.is_some() {
+            self.emit_from(&source, changed.clone());
+        }
+        self.emit_from(&source, SessionEvent::TurnEnded(ending));
+        self.advance();
     }
 }
 
 fn same_but_for_instructions(current: &ContextEpoch, new: &ContextEpoch) -> bool {
-    *current == ContextEpoch { instructions: current.instructions.clone(), ..new.clone() }
+    let (instructions, estimated_tokens) = (current.instructions.clone(), current.estimated_tokens);
+    *current == ContextEpoch { instructions, estimated_tokens, ..new.clone() }
 }

@@ -1,35 +1,56 @@
-//! A session's state: a fold of its events.
+//! A session's state: a fold of its events, small enough to copy for each decision and to checkpoint often.
 
-mod conversation;
 mod progress;
 mod repetition;
 mod turn;
+mod watch;
 
-pub(crate) use conversation::Conversation;
 pub(crate) use progress::{Progress, Queued};
-use sidekeep_domain::Message;
+use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::ContextEpoch;
 use sidekeep_protocol::{Record, Sequence, SessionId, Timestamp, TurnId};
 pub(crate) use turn::{Hold, PendingCall, Turn};
+pub use watch::Watch;
 
-/// Two folds of the same events. A decision copies the small one and only reads the large one, so its
-/// cost does not grow with the session.
+/// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {
     pub(crate) id: SessionId,
     pub(crate) progress: Progress,
-    pub(crate) conversation: Conversation,
+}
+
+/// The last checkpoint, and what has happened since.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unsaved {
+    pub base: Sequence,
+    /// The time of the first change since. Attaching and detaching are no change.
+    pub since: Option<Timestamp>,
 }
 
 impl Session {
     /// The state before the first event.
     pub fn new(id: SessionId) -> Self {
-        Self { id, progress: Progress::default(), conversation: Conversation::default() }
+        Self { id, progress: Progress::default() }
+    }
+
+    /// It does not hold the id, so it serves a fork too.
+    pub fn snapshot(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.progress).expect("state is plain JSON")
+    }
+
+    pub fn from_snapshot(id: SessionId, snapshot: &[u8]) -> serde_json::Result<Self> {
+        Ok(Self { id, progress: serde_json::from_slice(snapshot)? })
+    }
+
+    /// The same state, for a copy of its events.
+    pub fn copied_as(self, id: SessionId) -> Self {
+        Self { id, ..self }
     }
 
     pub fn apply(&mut self, record: &Record) {
         self.progress.apply(record);
-        self.conversation.apply(record);
     }
 
     pub fn id(&self) -> &SessionId {
@@ -40,14 +61,18 @@ impl Session {
         self.progress.sequence
     }
 
+    /// The last event that bore on the conversation or on files.
+    pub fn last_activity(&self) -> Sequence {
+        self.progress.last_activity
+    }
+
+    pub fn unsaved(&self) -> Unsaved {
+        self.progress.unsaved
+    }
+
     /// The current epoch, and the event that began it.
     pub fn epoch(&self) -> Option<(Sequence, &ContextEpoch)> {
         self.progress.epoch.as_ref().map(|(sequence, epoch)| (*sequence, epoch))
-    }
-
-    /// Within an epoch, these only grow.
-    pub fn messages(&self) -> &[Message] {
-        self.conversation.messages()
     }
 
     pub fn open_turn(&self) -> Option<&TurnId> {
@@ -62,6 +87,15 @@ impl Session {
     /// The id that a prompt would get now, if it made a turn of its own.
     pub fn next_turn(&self) -> TurnId {
         TurnId::new(&self.id, self.sequence().next())
+    }
+
+    /// Whether a turn is open or a revert is under way.
+    pub fn is_busy(&self) -> bool {
+        self.progress.is_busy()
+    }
+
+    pub fn is_restoring(&self) -> bool {
+        self.progress.restoring.is_some()
     }
 
     pub fn is_paused(&self) -> bool {

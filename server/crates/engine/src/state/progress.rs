@@ -1,28 +1,36 @@
-//! The small fold: where a session stands.
+//! Where a session stands.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use sidekeep_domain::digest;
 use sidekeep_protocol::facts::{
-    Access, Answer, ContextEpoch, Delivery, OnApproval, Origin, Outcome, Rules, SessionEvent, UserInput,
+    Access, Answer, ContextEpoch, Delivery, FileDelta, OnApproval, Origin, Outcome, Reverted, Rules,
+    SessionEvent, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
-use super::Turn;
+use super::{Turn, Unsaved};
 use crate::view::{ended_turn, title};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     pub sequence: Sequence,
+    pub last_activity: Sequence,
+    pub unsaved: Unsaved,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     pub title: Option<String>,
+    pub archived: bool,
     /// The model that the user chose for this session. Without one it follows the settings.
     pub model: Option<String>,
+    pub pins: Arc<Vec<String>>,
     pub rules: Option<Rules>,
     pub epoch: Option<(Sequence, ContextEpoch)>,
+    /// The conversation was rewritten, so the next request needs a new epoch.
+    pub epoch_is_spent: bool,
     /// The project's instructions as the model last heard them.
     pub instructions: Option<Digest>,
     pub usage: TokenTotals,
@@ -30,72 +38,111 @@ pub(crate) struct Progress {
     pub grants: Arc<Vec<Access>>,
     pub turn: Option<Turn>,
     pub queue: Vec<Queued>,
-    /// How the last turn that started ended.
+    /// How the last turn that started ended, unless a revert has come since.
     pub last: Option<Arc<Waited>>,
+    /// A revert whose files are not yet restored.
+    pub restoring: Option<(EventId, Arc<[FileDelta]>)>,
 }
 
-/// A prompt whose turn has not started.
-#[derive(Clone, Debug, PartialEq)]
+/// A request whose turn has not started.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Queued {
     pub turn: TurnId,
     pub input: EventId,
     pub title: String,
-    /// Whether it had to wait for another turn.
+    /// Whether it is a prompt that had to wait for another turn.
     pub waited: bool,
+    pub is_compaction: bool,
     pub model: Option<String>,
     pub on_approval: OnApproval,
     pub deadline: Option<Timestamp>,
 }
 
+impl Queued {
+    fn new(record: &Record, title: String, options: &TurnOptions) -> Option<Self> {
+        Some(Self {
+            turn: record.turn.clone()?,
+            input: record.id.clone(),
+            title,
+            waited: matches!(&record.fact, Fact::UserInput(input) if input.delivery.is_some()),
+            is_compaction: matches!(record.fact, Fact::CompactionRequested(_)),
+            model: options.model.clone(),
+            on_approval: options.on_approval.unwrap_or_default(),
+            deadline: options.timeout_ms.map(|ms| record.timestamp.plus(Duration::from_millis(ms))),
+        })
+    }
+}
+
 impl Progress {
+    pub fn is_busy(&self) -> bool {
+        self.turn.is_some() || self.restoring.is_some()
+    }
+
     pub fn apply(&mut self, record: &Record) {
         self.sequence = record.sequence;
         match &record.fact {
             Fact::SessionEvent(SessionEvent::Attached { .. } | SessionEvent::Detached { .. }) => return,
+            Fact::Checkpoint(checkpoint) => {
+                self.unsaved = Unsaved { base: checkpoint.base_sequence, since: None };
+                return;
+            }
             Fact::SessionEvent(event) => self.apply_lifecycle(record, event),
             Fact::UserInput(input) => self.apply_input(record, input),
+            Fact::CompactionRequested(_) => {
+                self.queue.extend(Queued::new(record, "Compaction".to_owned(), &TurnOptions::default()));
+            }
+            Fact::PinsChanged(changed) => self.pins = changed.pins.clone().into(),
             Fact::RulesChanged(rules) => self.rules = Some(rules.clone()),
             Fact::ContextEpoch(epoch) => {
                 self.instructions.clone_from(&epoch.instructions);
-                self.epoch = Some((record.sequence, epoch.clone()));
+                (self.epoch, self.epoch_is_spent) = (Some((record.sequence, epoch.clone())), false);
             }
             Fact::InstructionsChanged(changed) => {
                 self.instructions = (!changed.content.is_empty()).then(|| digest(changed.content.as_bytes()));
             }
-            Fact::ModelReply(reply) => {
-                let (usage, totals) = (reply.usage.unwrap_or_default(), &mut self.usage);
-                totals.input_tokens = totals.input_tokens.saturating_add(usage.input_tokens);
-                totals.output_tokens = totals.output_tokens.saturating_add(usage.output_tokens);
-                totals.cached_tokens = totals.cached_tokens.saturating_add(usage.cached_tokens);
+            Fact::ModelReply(reply) => self.count(reply.usage),
+            Fact::Compacted(compacted) => {
+                self.count(compacted.summary.as_ref().and_then(|summary| summary.usage));
+                self.epoch_is_spent = true;
             }
             Fact::ApprovalResolved(resolved) if resolved.decision == Answer::Always => {
                 let question = self.turn.as_ref().and_then(|turn| turn.question.as_ref());
                 Arc::make_mut(&mut self.grants).extend(question.map(|(_, asked)| asked.access.clone()));
             }
+            Fact::Reverted(reverted) => self.apply_revert(record, reverted),
+            Fact::FilesRestored(_) => self.restoring = None,
             _ => {}
         }
-        self.updated_at = record.timestamp;
+        self.unsaved.since.get_or_insert(record.timestamp);
+        if is_activity(record) {
+            (self.last_activity, self.updated_at) = (record.sequence, record.timestamp);
+        }
         if let Some(turn) = self.turn.as_mut().filter(|turn| record.turn.as_ref() == Some(&turn.id)) {
             turn.apply(record);
         }
+    }
+
+    fn count(&mut self, usage: Option<Usage>) {
+        let (usage, totals) = (usage.unwrap_or_default(), &mut self.usage);
+        totals.input_tokens = totals.input_tokens.saturating_add(usage.input_tokens);
+        totals.output_tokens = totals.output_tokens.saturating_add(usage.output_tokens);
+        totals.cached_tokens = totals.cached_tokens.saturating_add(usage.cached_tokens);
     }
 
     fn apply_input(&mut self, record: &Record, input: &UserInput) {
         if input.origin == Origin::Person && self.title.is_none() {
             self.title = Some(title(&input.content));
         }
-        let Some(turn) = record.turn.clone().filter(|_| input.delivery != Some(Delivery::Steer)) else {
-            return;
-        };
-        self.queue.push(Queued {
-            turn,
-            input: record.id.clone(),
-            title: title(&input.content),
-            waited: input.delivery.is_some(),
-            model: input.options.model.clone(),
-            on_approval: input.options.on_approval.unwrap_or_default(),
-            deadline: input.options.timeout_ms.map(|ms| record.timestamp.plus(Duration::from_millis(ms))),
-        });
+        if input.delivery != Some(Delivery::Steer) {
+            self.queue.extend(Queued::new(record, title(&input.content), &input.options));
+        }
+    }
+
+    fn apply_revert(&mut self, record: &Record, reverted: &Reverted) {
+        if reverted.conversation {
+            (self.last, self.epoch_is_spent) = (None, true);
+        }
+        self.restoring = (!reverted.files.is_empty()).then(|| (record.id.clone(), reverted.files[..].into()));
     }
 
     fn apply_lifecycle(&mut self, record: &Record, event: &SessionEvent) {
@@ -105,16 +152,24 @@ impl Progress {
                 self.title.clone_from(title);
                 self.model.clone_from(model);
             }
+            SessionEvent::Renamed { title } => self.title = Some(title.clone()),
+            SessionEvent::Archived => self.archived = true,
+            SessionEvent::Unarchived => self.archived = false,
+            SessionEvent::Forked { .. } => {
+                (self.created_at, self.archived, self.restoring) = (record.timestamp, false, None);
+            }
+            SessionEvent::Imported => (self.grants, self.restoring) = Default::default(),
             SessionEvent::TurnStarted { branch } => {
+                self.archived = false;
                 if let Some(queued) = self.dequeue(record) {
                     self.model = queued.model.clone().or(self.model.take());
                     self.turn = Some(Turn::new(queued, branch.clone()));
                 }
             }
-            SessionEvent::TurnEnded { outcome, .. } => {
+            SessionEvent::TurnEnded(ending) => {
                 self.dequeue(record);
                 if let Some(turn) = self.turn.take_if(|turn| record.turn.as_ref() == Some(&turn.id)) {
-                    let answer = turn.answer.as_deref().filter(|_| *outcome == Outcome::Succeeded);
+                    let answer = turn.answer.as_deref().filter(|_| ending.outcome == Outcome::Succeeded);
                     self.last = ended_turn(record, answer).map(Arc::new);
                 }
             }
@@ -126,4 +181,16 @@ impl Progress {
         let place = self.queue.iter().position(|queued| record.turn.as_ref() == Some(&queued.turn))?;
         Some(self.queue.remove(place))
     }
+}
+
+/// Housekeeping does not make a session the latest one.
+fn is_activity(record: &Record) -> bool {
+    use SessionEvent::{Created, Forked, Imported};
+    record.turn.is_some()
+        || matches!(
+            record.fact,
+            Fact::SessionEvent(Created { .. } | Forked { .. } | Imported)
+                | Fact::Reverted(_)
+                | Fact::FilesRestored(_)
+        )
 }

@@ -1,5 +1,6 @@
 //! Notices a turn that goes round in circles.
 
+use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{AgentAction, ToolResult};
 
 /// The longest circle that is noticed, in steps.
@@ -10,13 +11,13 @@ const FRUITLESS_ROUNDS: usize = 5;
 /// timestamp in the output must not hide a loop for ever.
 const ANY_ROUNDS: usize = 25;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Repetition {
     steps: Vec<Step>,
 }
 
 /// Sums of hashes, so the order in which parallel calls finish makes no difference.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Step {
     calls: u64,
     results: u64,

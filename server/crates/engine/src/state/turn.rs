@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sidekeep_domain::Tool;
 use sidekeep_protocol::facts::{
-    Access, Answer, ApprovalRequested, Delivery, OnApproval, Reason, SessionEvent, ToolStarted,
+    Access, Answer, ApprovalRequested, Delivery, Ending, OnApproval, Reason, SessionEvent, ToolResult,
+    ToolStarted, ToolStatus,
 };
-use sidekeep_protocol::{CallId, EventId, Fact, Record, Sequence, Timestamp, TurnId};
+use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TurnId};
 
-use super::Queued;
 use super::repetition::Repetition;
+use super::{Queued, Watch};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
     pub id: TurnId,
     /// The latest event that entered the conversation: the source of whatever happens next.
@@ -31,18 +33,29 @@ pub(crate) struct Turn {
     pub question: Option<(EventId, Arc<ApprovalRequested>)>,
     /// The last reply's text.
     pub answer: Option<Arc<str>>,
+    /// The last reply has text and no calls.
+    pub is_answered: bool,
     pub repetition: Repetition,
+    /// Once it has run a command.
+    pub watch: Option<Watch>,
+    /// It was asked for a compaction, and nothing else.
+    pub is_compaction: bool,
+    /// How often the next request has been refused as too long.
+    pub overflows: usize,
+    /// Since the last reply or overflow.
+    pub has_compacted: bool,
 }
 
 /// Why an open turn takes no further step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Hold {
     Suspended,
     Paused { reason: Reason, message: String },
     Interrupting { reason: Reason, event: EventId },
+    Closing { source: EventId, ending: Ending },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PendingCall {
     pub id: CallId,
     pub action: EventId,
@@ -75,7 +88,12 @@ impl Turn {
             calls: Vec::new(),
             question: None,
             answer: None,
+            is_answered: false,
             repetition: Repetition::default(),
+            watch: None,
+            is_compaction: queued.is_compaction,
+            overflows: 0,
+            has_compacted: false,
         }
     }
 
@@ -93,7 +111,7 @@ impl Turn {
     }
 
     pub fn is_ending(&self) -> bool {
-        matches!(self.hold, Some(Hold::Interrupting { .. }))
+        matches!(self.hold, Some(Hold::Interrupting { .. } | Hold::Closing { .. }))
     }
 
     pub fn live_deadline(&self) -> Option<Timestamp> {
@@ -108,16 +126,17 @@ impl Turn {
             }
             Fact::InputDelivered(delivered) => {
                 self.steers.retain(|steer| *steer != delivered.input_event_id);
-                self.repetition = Repetition::default();
+                (self.repetition, self.is_answered) = Default::default();
                 self.cause = record.id.clone();
             }
             Fact::ModelReply(_) => {
                 self.steps += 1;
-                self.answer = None;
+                (self.answer, self.is_answered, self.overflows, self.has_compacted) = (None, false, 0, false);
                 self.repetition.begin_step();
                 self.cause = record.id.clone();
             }
             Fact::AgentAction(action) => {
+                self.is_answered = action.call_id.is_none();
                 if let Some(id) = &action.call_id {
                     self.repetition.add_call(action);
                     self.calls.push(PendingCall {
@@ -144,17 +163,30 @@ impl Turn {
                 }
             }
             Fact::ToolStarted(started) => {
+                if matches!(started.access, Access::Command { .. }) {
+                    self.watch.get_or_insert_default();
+                }
                 if let Some(call) = self.call_mut(&started.call_id) {
                     call.started = Some(started.clone().into());
                 }
             }
-            Fact::ToolResult(result) => {
-                self.calls.retain(|call| call.id != result.call_id);
-                self.repetition.add_result(result);
-                self.cause = record.id.clone();
+            Fact::ToolResult(result) => self.apply_result(record, result),
+            Fact::SystemError(error) if error.error_code == ErrorCode::ContextOverflow => {
+                (self.overflows, self.has_compacted) = (self.overflows + 1, false);
             }
+            Fact::Compacted(_) => self.has_compacted = true,
             _ => {}
         }
+    }
+
+    fn apply_result(&mut self, record: &Record, result: &ToolResult) {
+        let started =
+            self.calls.extract_if(.., |call| call.id == result.call_id).find_map(|call| call.started);
+        if let (Some(watch), Some(started)) = (&mut self.watch, started) {
+            watch.add_result(record.sequence, started.change.as_ref(), result.status == ToolStatus::Ok);
+        }
+        self.repetition.add_result(result);
+        self.cause = record.id.clone();
     }
 
     fn apply_lifecycle(&mut self, record: &Record, event: &SessionEvent) {
@@ -162,6 +194,10 @@ impl Turn {
             SessionEvent::BranchChanged { branch } => self.branch.clone_from(branch),
             SessionEvent::Interrupting { reason } => {
                 self.hold = Some(Hold::Interrupting { reason: *reason, event: record.id.clone() });
+            }
+            SessionEvent::Closing(ending) => {
+                let source = record.source.clone().unwrap_or_else(|| record.id.clone());
+                self.hold = Some(Hold::Closing { source, ending: ending.clone() });
             }
             SessionEvent::Suspended => self.hold = Some(Hold::Suspended),
             SessionEvent::Paused { reason, message } => {

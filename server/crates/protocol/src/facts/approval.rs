@@ -10,6 +10,9 @@ pub struct Rules {
     pub edit: Policy,
     pub shell: Policy,
     pub max_steps: u32,
+    /// In tokens, if the settings give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
 }

@@ -66,3 +66,9 @@ pub struct InstructionsChanged {
     /// Empty if they were removed.
     pub content: String,
 }
+
+/// The constraints that a person has pinned. They reach the model with the next epoch, which they begin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PinsChanged {
+    pub pins: Vec<String>,
+}

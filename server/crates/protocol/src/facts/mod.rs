@@ -1,16 +1,24 @@
 //! Event payloads. Readers skip fields and types that they do not know.
 
 mod approval;
+mod compaction;
+mod history;
 mod input;
 mod reply;
 mod session;
 mod tool;
 
 pub use approval::{Access, Answer, ApprovalRequested, ApprovalResolved, Decision, Place, Policy, Rules};
-pub use input::{Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, TurnOptions, UserInput};
+pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};
+pub use history::{
+    Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Reverted, Trigger, Unrestored,
+};
+pub use input::{
+    Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, PinsChanged, TurnOptions, UserInput,
+};
 pub use reply::{Api, ContextEpoch, CutReason, Finish, ModelReply, Opaque, ReplyCut, Usage};
 use serde_json::value::RawValue;
-pub use session::{Outcome, Reason, SessionEvent, SystemError};
+pub use session::{Ending, Outcome, Reason, SessionEvent, SystemError};
 pub use tool::{AgentAction, FileChange, FileSeen, ToolResult, ToolStarted, ToolStatus};
 
 use crate::rpc::to_raw;
@@ -73,4 +81,11 @@ facts! {
     ToolStarted(ToolStarted),
     ToolResult(ToolResult),
     SystemError(SystemError),
+    PinsChanged(PinsChanged),
+    CompactionRequested(CompactionRequested),
+    Compacted(Compacted),
+    Checkpoint(Checkpoint),
+    FilesChanged(FilesChanged),
+    Reverted(Reverted),
+    FilesRestored(FilesRestored),
 }

@@ -28,6 +28,11 @@ pub struct ContextEpoch {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Digest>,
     pub tools: Digest,
+    /// They end the system prompt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<String>,
+    /// What all this takes of the model's window.
+    pub estimated_tokens: u64,
 }
 
 /// A whole reply. Its text and calls are the `AgentAction`s committed with it.

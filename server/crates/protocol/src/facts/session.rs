@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ErrorCode;
+use crate::{ErrorCode, Sequence, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
@@ -42,16 +42,37 @@ pub enum SessionEvent {
     Resumed {
         reason: Reason,
     },
-    TurnEnded {
-        outcome: Outcome,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        reason: Option<Reason>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        message: Option<String>,
+    /// The turn is over, and waits only for the list of files that its commands changed.
+    Closing(Ending),
+    TurnEnded(Ending),
+    Renamed {
+        title: String,
     },
+    Archived,
+    Unarchived,
+    /// The events before this one are copies.
+    Forked {
+        from: SessionId,
+        at: Sequence,
+    },
+    /// The events before this one came from a file, so what they allowed is allowed no longer.
+    Imported,
     /// A state from a later release.
     #[serde(other)]
     Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+impl Ending {
+    pub const SUCCESS: Self = Self { outcome: Outcome::Succeeded, reason: None, message: None };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +100,8 @@ pub enum Reason {
     LongAbsence,
     /// The settings or the environment give no model to call.
     NoModel,
+    /// The session was forked or exported in the middle of the turn.
+    Copied,
     #[serde(other)]
     Unknown,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Opaque;
+use super::{Access, Opaque};
 use crate::{CallId, Digest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,7 @@ impl AgentAction {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolStarted {
     pub call_id: CallId,
+    pub access: Access,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<FileChange>,
 }
@@ -73,6 +74,9 @@ pub struct ToolResult {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
+    /// What the rules denied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<Access>,
 }
 
 /// The version of a file that the model now knows. A `write` over any other version is refused.

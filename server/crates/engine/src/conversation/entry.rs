@@ -1,0 +1,62 @@
+//! A piece of the conversation that is kept or dropped whole, so that no call is parted from its result.
+
+use sidekeep_protocol::{Sequence, TurnId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Entry {
+    pub kind: Kind,
+    /// The event that it stands for.
+    pub id: Sequence,
+    /// Entries are in this order.
+    pub entered: Sequence,
+    /// Folding just these makes the entry again.
+    pub events: Vec<Sequence>,
+    /// For a step, the `source_event_id` of its reply.
+    pub source: Option<Sequence>,
+    /// One for each `Tool` message, in their order.
+    pub results: Vec<ResultMark>,
+    pub messages: usize,
+    pub tokens: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Request {
+        turn: Option<TurnId>,
+        by_person: bool,
+    },
+    /// A reply, its calls and their results.
+    Step,
+    /// What there was of an interrupted reply.
+    Cut,
+    Instructions,
+    /// Tells the model of files that were restored.
+    Note,
+    Summary,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ResultMark {
+    pub sequence: Sequence,
+    pub is_trimmed: bool,
+}
+
+impl Entry {
+    pub fn new(kind: Kind, id: Sequence) -> Self {
+        Self {
+            kind,
+            id,
+            entered: id,
+            events: vec![id],
+            source: None,
+            results: Vec::new(),
+            messages: 0,
+            tokens: 0,
+        }
+    }
+
+    pub fn add_result(&mut self, sequence: Sequence) {
+        self.events.push(sequence);
+        self.results.push(ResultMark { sequence, is_trimmed: false });
+    }
+}

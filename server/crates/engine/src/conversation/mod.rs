@@ -1,0 +1,214 @@
+//! What the model has been told: a fold of events, like a session, but as large as the model's window.
+//!
+//! It is in no checkpoint. It is read back from the journal when a turn needs it, and a `Compacted` event
+//! bounds how much that is.
+
+mod entry;
+mod load;
+mod rewrite;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) use entry::{Entry, Kind, ResultMark};
+pub use load::{History, lineage};
+use sidekeep_domain::{Call, Message};
+use sidekeep_protocol::facts::{
+    AgentAction, CutReason, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
+};
+use sidekeep_protocol::{CallId, Digest, EventId, Fact, Record, Sequence, TurnId};
+
+use crate::context;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conversation {
+    messages: Vec<Message>,
+    /// Divides `messages` into the pieces that are kept or dropped whole.
+    entries: Vec<Entry>,
+    /// The estimate for all messages.
+    tokens: u64,
+    /// The provider's count for the last request and its reply, and our estimate at that time.
+    counted: Option<(u64, u64)>,
+    /// The current epoch's event and provider.
+    epoch: (Sequence, String),
+    undelivered: Vec<Undelivered>,
+    /// Until its first action. A reply with no action leaves no message.
+    reply: Option<(Entry, Opaque)>,
+    /// Results wait here until all are in, so that they follow their calls in the calls' order.
+    awaited: Vec<Awaited>,
+    call_ids: BTreeSet<CallId>,
+    /// Each with a number that grows with time.
+    files_seen: BTreeMap<String, (u64, Digest)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Undelivered {
+    event: EventId,
+    sequence: Sequence,
+    turn: Option<TurnId>,
+    by_person: bool,
+    /// It came to an idle session, and enters when its turn starts.
+    direct: bool,
+    text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Awaited {
+    call: CallId,
+    result: Option<(Sequence, Message)>,
+}
+
+impl Conversation {
+    /// Within an epoch, these only grow.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&Entry, &[Message])> {
+        let mut rest = &self.messages[..];
+        self.entries.iter().map(move |entry| (entry, rest.split_off(..entry.messages).unwrap_or_default()))
+    }
+
+    pub(crate) fn estimated_tokens(&self) -> u64 {
+        self.tokens
+    }
+
+    /// The next request's size by the provider's last count, with an estimate for what came since.
+    pub(crate) fn counted_tokens(&self) -> Option<u64> {
+        self.counted.map(|(count, estimate)| count.saturating_add(self.tokens.saturating_sub(estimate)))
+    }
+
+    pub(crate) fn has_call(&self, id: &CallId) -> bool {
+        self.call_ids.contains(id)
+    }
+
+    /// The version of a file that the model last saw.
+    pub(crate) fn seen(&self, path: &str) -> Option<&Digest> {
+        self.files_seen.get(path).map(|(_, hash)| hash)
+    }
+
+    /// Whether `apply` is enough for this event. If not, `load` the conversation again.
+    pub fn follows(record: &Record) -> bool {
+        !matches!(&record.fact, Fact::Reverted(reverted) if reverted.conversation)
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        let sequence = record.sequence;
+        match &record.fact {
+            Fact::UserInput(input) => self.undelivered.push(Undelivered {
+                event: record.id.clone(),
+                sequence,
+                turn: record.turn.clone(),
+                by_person: input.origin == Origin::Person,
+                direct: input.delivery.is_none(),
+                text: input.content.clone(),
+            }),
+            Fact::SessionEvent(SessionEvent::TurnStarted { .. } | SessionEvent::Forked { .. }) => {
+                self.deliver(sequence, |input| input.direct);
+            }
+            Fact::InputDelivered(delivered) => {
+                self.deliver(sequence, |input| input.event == delivered.input_event_id);
+            }
+            Fact::SessionEvent(SessionEvent::TurnEnded(_)) => {
+                self.undelivered.retain(|input| input.turn != record.turn);
+            }
+            Fact::ContextEpoch(epoch) => self.begin_epoch(sequence, epoch),
+            Fact::InstructionsChanged(changed) => {
+                self.say(
+                    Entry::new(Kind::Instructions, sequence),
+                    context::changed_instructions(&changed.content),
+                );
+            }
+            Fact::ModelReply(reply) => self.expect_actions(record, reply),
+            Fact::AgentAction(action) => self.add_action(sequence, action),
+            // The user has read this text, and their next message may refer to it.
+            Fact::ReplyCut(cut) if cut.reason == CutReason::Interrupted => {
+                let text = format!("{}\n[Interrupted here.]", cut.text);
+                self.begin_reply(Entry::new(Kind::Cut, sequence), text, Opaque::new());
+            }
+            Fact::ToolResult(result) => self.add_result(sequence, result),
+            Fact::Compacted(compacted) => self.compact(sequence, compacted),
+            Fact::Reverted(reverted) => self.revert(sequence, reverted),
+            _ => {}
+        }
+    }
+
+    fn deliver(&mut self, by: Sequence, wanted: impl Fn(&Undelivered) -> bool) {
+        for input in self.undelivered.extract_if(.., |input| wanted(input)).collect::<Vec<_>>() {
+            let kind = Kind::Request { turn: input.turn, by_person: input.by_person };
+            let entry =
+                Entry { entered: by, events: vec![input.sequence, by], ..Entry::new(kind, input.sequence) };
+            self.say(entry, input.text);
+        }
+    }
+
+    fn say(&mut self, entry: Entry, text: String) {
+        self.entries.push(entry);
+        self.add_message(Message::User { text });
+    }
+
+    fn add_message(&mut self, message: Message) {
+        self.grow(context::message_tokens(&message));
+        self.entries.last_mut().into_iter().for_each(|entry| entry.messages += 1);
+        self.messages.push(message);
+    }
+
+    fn grow(&mut self, tokens: u64) {
+        self.tokens += tokens;
+        self.entries.last_mut().into_iter().for_each(|entry| entry.tokens += tokens);
+    }
+
+    fn expect_actions(&mut self, record: &Record, reply: &ModelReply) {
+        let source = record.source.as_ref().and_then(EventId::sequence);
+        self.reply =
+            Some((Entry { source, ..Entry::new(Kind::Step, record.sequence) }, reply.opaque.clone()));
+        self.counted = reply.usage.map(|usage| (usage.input_tokens, self.tokens));
+    }
+
+    fn begin_reply(&mut self, mut entry: Entry, text: String, opaque: Opaque) {
+        let (epoch, provider) = self.epoch.clone();
+        entry.events.insert(0, epoch);
+        self.entries.push(entry);
+        self.add_message(Message::Assistant { text, calls: Vec::new(), provider, opaque });
+    }
+
+    fn add_action(&mut self, sequence: Sequence, action: &AgentAction) {
+        if let Some((entry, opaque)) = self.reply.take() {
+            self.begin_reply(entry, action.text().unwrap_or_default().to_owned(), opaque);
+        }
+        let (Some(entry), Some(Message::Assistant { calls, .. })) =
+            (self.entries.last_mut(), self.messages.last_mut())
+        else {
+            return;
+        };
+        entry.events.push(sequence);
+        let Some(id) = action.call_id.clone() else { return };
+        let (name, params, opaque) =
+            (action.action_type.clone(), action.params.clone(), action.opaque.clone());
+        let call = Call { id: id.clone(), name, params, opaque };
+        let tokens = context::call_tokens(&call);
+        calls.push(call);
+        self.grow(tokens);
+        self.awaited.push(Awaited { call: id.clone(), result: None });
+        self.call_ids.insert(id);
+    }
+
+    fn add_result(&mut self, sequence: Sequence, result: &ToolResult) {
+        if let Some(seen) = &result.seen {
+            self.files_seen.insert(seen.path.clone(), (sequence.0, seen.hash.clone()));
+        }
+        self.answer(&result.call_id, sequence, context::result_text(result), result.status != ToolStatus::Ok);
+    }
+
+    fn answer(&mut self, call: &CallId, sequence: Sequence, text: String, failed: bool) {
+        if let Some(awaited) = self.awaited.iter_mut().find(|awaited| awaited.call == *call) {
+            awaited.result = Some((sequence, Message::Tool { call_id: call.clone(), text, failed }));
+        }
+        if self.awaited.iter().all(|awaited| awaited.result.is_some()) {
+            for (sequence, message) in std::mem::take(&mut self.awaited).into_iter().filter_map(|a| a.result)
+            {
+                self.entries.last_mut().into_iter().for_each(|entry| entry.add_result(sequence));
+                self.add_message(message);
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Reverts, and copies of a session.
+
+use sidekeep_domain::ToolOutcome;
+use sidekeep_protocol::facts::{Ending, FilesRestored, Reason, Reverted, SessionEvent, ToolStatus};
+use sidekeep_protocol::{Refusal, Sequence};
+
+use super::Decider;
+use crate::state::Hold;
+
+impl Decider<'_> {
+    /// The files were chosen as of `planned_at`.
+    pub(super) fn revert(&mut self, reverted: &Reverted, planned_at: Sequence) -> Result<(), Refusal> {
+        if self.progress.is_busy() || self.progress.last_activity > planned_at {
+            return Err(self.progress.busy("reverted"));
+        }
+        if reverted.conversation || !reverted.files.is_empty() {
+            self.push(None, None, reverted.clone().into());
+        }
+        Ok(())
+    }
+
+    pub(super) fn restored(&mut self, restored: &FilesRestored) {
+        if let Some((revert, _)) = self.progress.restoring.clone() {
+            self.push(None, Some(revert), restored.clone().into());
+        }
+    }
+
+    /// Whatever the original was in the middle of, the copy is at rest: it must neither run the original's
+    /// calls again nor act on a file that someone sent.
+    pub(super) fn copied(&mut self, origin: &SessionEvent) {
+        let needs_mark =
+            self.progress.is_busy() || !self.progress.queue.is_empty() || !self.progress.grants.is_empty();
+        if *origin == SessionEvent::Imported && !needs_mark {
+            return;
+        }
+        let mark = self.push(None, None, origin.clone().into());
+        self.drop_queued(Reason::Copied, |_| true);
+        let Some(turn) = self.turn().cloned() else { return };
+        self.withdraw_question();
+        if let Some(call) = turn.started_call() {
+            let error = "the session was copied while this ran; check what came of it";
+            self.settle(&call.id, ToolOutcome::not_ok(ToolStatus::Unknown, error));
+        }
+        let interrupted = self.abandon_calls(Reason::Copied);
+        let (source, ending) = match turn.hold {
+            Some(Hold::Closing { source, ending }) => (source, ending),
+            None if turn.is_answered => (turn.cause, Ending::SUCCESS),
+            _ => (mark, interrupted),
+        };
+        self.emit_from(&source, SessionEvent::TurnEnded(ending));
+    }
+}

@@ -1,0 +1,115 @@
+//! Events outside any turn, which need neither the conversation nor the settings.
+
+use sidekeep_protocol::facts::{Checkpoint, PinsChanged, SessionEvent, SystemError, Trigger};
+use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, SnapshotId, Timestamp, limits};
+
+use crate::state::Progress;
+use crate::{Decision, Session};
+
+#[derive(Clone, Debug)]
+pub enum Chore {
+    Create {
+        title: Option<String>,
+        model: Option<String>,
+    },
+    Attached {
+        client: String,
+    },
+    Detached {
+        client: String,
+    },
+    Rename {
+        title: String,
+    },
+    Archive {
+        archived: bool,
+    },
+    Pin {
+        text: String,
+    },
+    Unpin {
+        text: String,
+    },
+    /// Store `Session::snapshot`, from before the decision, with it.
+    Checkpoint {
+        trigger: Trigger,
+        label: Option<String>,
+    },
+    Report(SystemError),
+}
+
+/// One event, or none if it would change nothing.
+pub fn keep_house(session: &Session, chore: Chore, now: Timestamp) -> Result<Decision, Refusal> {
+    let (id, sequence) = (session.id(), session.sequence().next());
+    let record = |fact| Record {
+        id: EventId::new(id, sequence),
+        sequence,
+        timestamp: now,
+        source: None,
+        turn: None,
+        fact,
+    };
+    let records: Vec<_> = fact(session, chore)?.map(record).into_iter().collect();
+    let mut progress = session.progress.clone();
+    records.iter().for_each(|record| progress.apply(record));
+    Ok(Decision { records, blobs: Vec::new(), summary: progress.summary(id), accepted: None })
+}
+
+fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
+    let progress = &session.progress;
+    let check_label = |field, text: &Option<String>| {
+        Refusal::check_size(field, text.as_deref().unwrap_or_default(), limits::LABEL)
+    };
+    Ok(Some(match chore {
+        Chore::Create { title, model } => {
+            check_label("title", &title)?;
+            SessionEvent::Created { title: title.filter(|title| !title.trim().is_empty()), model }.into()
+        }
+        Chore::Attached { client } => SessionEvent::Attached { client }.into(),
+        Chore::Detached { client } => SessionEvent::Detached { client }.into(),
+        Chore::Rename { title } => {
+            SessionEvent::Renamed { title: words("title", &title, limits::LABEL)? }.into()
+        }
+        Chore::Archive { archived } if archived == progress.archived => return Ok(None),
+        Chore::Archive { archived: true } if progress.is_busy() => return Err(progress.busy("archived")),
+        Chore::Archive { archived: true } => SessionEvent::Archived.into(),
+        Chore::Archive { archived: false } => SessionEvent::Unarchived.into(),
+        Chore::Pin { text } => return pin(progress, words("text", &text, limits::PIN)?),
+        Chore::Unpin { text } => unpin(progress, text.trim())?,
+        Chore::Checkpoint { trigger, label } => {
+            check_label("label", &label)?;
+            let base_sequence = progress.sequence;
+            let snapshot_id = SnapshotId(format!("{}-c{base_sequence}", session.id()));
+            Checkpoint { snapshot_id, base_sequence, trigger, label }.into()
+        }
+        Chore::Report(error) => error.into(),
+    }))
+}
+
+fn pin(progress: &Progress, text: String) -> Result<Option<Fact>, Refusal> {
+    if progress.pins.contains(&text) {
+        return Ok(None);
+    }
+    if progress.pins.len() >= limits::PINS {
+        let message =
+            format!("this session already has {} pins; unpin one, or move some to AGENTS.md", limits::PINS);
+        return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::PINS));
+    }
+    Ok(Some(PinsChanged { pins: progress.pins.iter().cloned().chain([text]).collect() }.into()))
+}
+
+fn unpin(progress: &Progress, text: &str) -> Result<Fact, Refusal> {
+    let pins: Vec<_> = progress.pins.iter().filter(|pin| *pin != text).cloned().collect();
+    if pins.len() == progress.pins.len() {
+        return Err(Refusal::new(ErrorCode::PinNotFound, "this session has no pin with that text"));
+    }
+    Ok(PinsChanged { pins }.into())
+}
+
+fn words(field: &str, text: &str, limit: usize) -> Result<String, Refusal> {
+    Refusal::check_size(field, text, limit)?;
+    match text.trim() {
+        "" => Err(Refusal::new(ErrorCode::InvalidParams, format!("{field} is empty")).with("field", field)),
+        text => Ok(text.to_owned()),
+    }
+}

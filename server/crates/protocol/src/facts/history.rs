@@ -1,0 +1,83 @@
+//! Checkpoints, and going back.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Sequence, SnapshotId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub snapshot_id: SnapshotId,
+    /// The last event that the snapshot includes.
+    pub base_sequence: Sequence,
+    pub trigger: Trigger,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+}
+
+/// Why a checkpoint was taken. Only those taken on request are never pruned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Request,
+    Interval,
+    Events,
+    Unload,
+    /// The latest one could not be used.
+    Repair,
+    #[serde(other)]
+    Unknown,
+}
+
+/// A file's way from one version to another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDelta {
+    pub path: String,
+    /// Absent if it did not exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Digest>,
+    /// Absent if it was deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Digest>,
+    /// The permission bits to give it, if it has to be created again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
+}
+
+/// What changed between a turn's first command and its end, and was not done by `write` or `edit`. It may
+/// be someone else's work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FilesChanged {
+    pub files: Vec<CommandChange>,
+    /// Why the list may lack some files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandChange {
+    #[serde(flatten)]
+    pub delta: FileDelta,
+    /// The result of the last command that could have made it.
+    pub at: Sequence,
+}
+
+/// Announces a revert. If it has files, a `FilesRestored` follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reverted {
+    pub to_sequence: Sequence,
+    /// Whether the conversation goes back too.
+    pub conversation: bool,
+    pub files: Vec<FileDelta>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FilesRestored {
+    /// The files that were left as they were after all.
+    pub failed: Vec<Unrestored>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unrestored {
+    pub path: String,
+    pub reason: String,
+}

@@ -1,0 +1,206 @@
+//! Looking at a session's past, and going back to it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::facts::Trigger;
+use crate::{Event, EventId, Sequence, SessionId, SessionState, SnapshotId, Timestamp, TurnId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Events {
+    pub session_id: SessionId,
+    pub after_sequence: Option<Sequence>,
+    pub before_sequence: Option<Sequence>,
+    pub types: Option<Vec<String>>,
+    /// Inclusive.
+    pub since: Option<Timestamp>,
+    /// Exclusive.
+    pub until: Option<Timestamp>,
+    /// Text that some value in the payload holds, in any case.
+    pub grep: Option<String>,
+    pub newest_first: Option<bool>,
+    pub limit: Option<usize>,
+}
+
+impl Events {
+    pub fn after(session_id: SessionId, sequence: Sequence) -> Self {
+        Self {
+            session_id,
+            after_sequence: Some(sequence),
+            before_sequence: None,
+            types: None,
+            since: None,
+            until: None,
+            grep: None,
+            newest_first: None,
+            limit: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EventPage {
+    pub events: Vec<Event>,
+    pub has_more: bool,
+}
+
+/// An event, then its source, and so on back to what a client did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Why {
+    pub session_id: SessionId,
+    pub event_id: EventId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct State {
+    pub session_id: SessionId,
+    pub at_sequence: Option<Sequence>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StateAt {
+    pub sequence: Sequence,
+    pub state: SessionState,
+    /// Checkpoints that could not be used. The state is whole all the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Context {
+    pub session_id: SessionId,
+    pub at_sequence: Option<Sequence>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextAt {
+    /// The body, byte for byte.
+    pub request: Box<RawValue>,
+    /// Whether it has the hash that the reply recorded.
+    pub exact: bool,
+    /// Of the `ModelReply` that it produced.
+    pub sequence: Sequence,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CreateCheckpoint {
+    pub session_id: SessionId,
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckpointCreated {
+    pub snapshot_id: SnapshotId,
+    pub base_sequence: Sequence,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkpoints {
+    pub session_id: SessionId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckpointList {
+    /// The oldest comes first.
+    pub checkpoints: Vec<CheckpointSummary>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckpointSummary {
+    pub snapshot_id: SnapshotId,
+    pub base_sequence: Sequence,
+    pub trigger: Trigger,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fork {
+    pub session_id: SessionId,
+    pub at_sequence: Option<Sequence>,
+    pub title: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diff {
+    pub session_id: SessionId,
+    pub turn_id: Option<TurnId>,
+    /// Files, or folders.
+    pub paths: Option<Vec<String>>,
+    /// The last path of the page before.
+    pub after_path: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DiffPage {
+    /// In the order of their paths.
+    pub files: Vec<FileDiff>,
+    pub has_more: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileDiff {
+    pub path: String,
+    pub status: FileStatus,
+    /// It changed while commands ran, so the change may be someone else's.
+    pub uncertain: bool,
+    /// A unified diff with its headers, or one line on why there is none.
+    pub diff: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revert {
+    pub session_id: SessionId,
+    pub to_sequence: Sequence,
+    pub dry_run: Option<bool>,
+    /// Files, or folders. Choosing some leaves the conversation as it is.
+    pub paths: Option<Vec<String>>,
+    pub files_only: Option<bool>,
+    pub include_commands: Option<bool>,
+}
+
+impl Revert {
+    pub fn takes_conversation(&self) -> bool {
+        self.files_only != Some(true) && self.paths.is_none()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Restoration {
+    pub restored: Vec<String>,
+    pub conflicts: Vec<String>,
+    pub uncertain: Vec<String>,
+    /// Why each conflict is one, and whatever else a person should know.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// Reverting to this undoes the revert. Absent if nothing was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo_sequence: Option<Sequence>,
+}

@@ -1,0 +1,96 @@
+//! Requests. Each type is a method's params, and names the method and its result.
+
+mod history;
+mod sessions;
+mod turns;
+
+pub use history::*;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+pub use sessions::*;
+pub use turns::*;
+
+pub trait Method: Serialize + DeserializeOwned {
+    const NAME: &'static str;
+    type Result: Serialize + DeserializeOwned;
+}
+
+/// What a method needs of the service.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Can be answered from the journal alone, so it never starts a stopped service.
+    Reads,
+    /// Follows live work.
+    Follows,
+    /// Changes something, and takes a `requestId`.
+    Changes,
+}
+
+macro_rules! methods {
+    ($($name:literal: $params:ident => $result:ty, $kind:ident;)*) => {
+        $(impl Method for $params {
+            const NAME: &'static str = concat!("sidekeep/", $name);
+            type Result = $result;
+        })*
+
+        /// Every public method.
+        pub const ALL: &[(&str, Kind)] = &[$(($params::NAME, Kind::$kind)),*];
+    };
+}
+
+methods! {
+    "hello": Hello => Greeting, Reads;
+    "createSession": CreateSession => Created, Changes;
+    "sessions": Sessions => SessionList, Reads;
+    "state": State => StateAt, Reads;
+    "events": Events => EventPage, Reads;
+    "attach": Attach => Attached, Follows;
+    "detach": Detach => (), Reads;
+    "wait": Wait => Waited, Follows;
+    "prompt": Prompt => Accepted, Changes;
+    "resume": Resume => Accepted, Changes;
+    "interrupt": Interrupt => (), Changes;
+    "approve": Approve => (), Changes;
+    "compact": Compact => Accepted, Changes;
+    "pin": Pin => (), Changes;
+    "unpin": Unpin => (), Changes;
+    "why": Why => EventPage, Reads;
+    "context": Context => ContextAt, Reads;
+    "createCheckpoint": CreateCheckpoint => CheckpointCreated, Changes;
+    "checkpoints": Checkpoints => CheckpointList, Reads;
+    "fork": Fork => Created, Changes;
+    "diff": Diff => DiffPage, Reads;
+    "revert": Revert => Restoration, Changes;
+    "renameSession": RenameSession => (), Changes;
+    "archiveSession": ArchiveSession => (), Changes;
+    "deleteSession": DeleteSession => (), Changes;
+    "exportSession": ExportSession => Exported, Reads;
+    "importSession": ImportSession => Created, Changes;
+}
+
+/// `None` for a name that is not a public method.
+pub fn kind(name: &str, params: &Map<String, Value>) -> Option<Kind> {
+    if name == Revert::NAME && params.get("dryRun") == Some(&Value::Bool(true)) {
+        return Some(Kind::Reads);
+    }
+    ALL.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hello {}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Greeting {
+    pub version: String,
+    pub protocol_version: u32,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capabilities {
+    pub methods: Vec<String>,
+    pub event_types: Vec<String>,
+}
