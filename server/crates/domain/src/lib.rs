@@ -2,12 +2,14 @@
 //!
 //! Plain data only: no I/O, no clock and no tokio.
 
+mod attachment;
 mod blob;
 mod conversation;
 mod environment;
 mod settings;
 mod tool;
 
+pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest};
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};

@@ -4,6 +4,10 @@
 pub const FRAME: usize = 16 << 20;
 /// A prompt's text, in bytes.
 pub const PROMPT: usize = 2 << 20;
+/// Attachments of one prompt. Together they may hold as much as its text.
+pub const ATTACHMENTS: usize = 100;
+/// An attachment's label, path or address, in bytes.
+pub const ATTACHMENT_NAME: usize = 4096;
 /// A title, a model's name, a request id or another label, in bytes.
 pub const LABEL: usize = 1024;
 /// Steered and queued prompts that one session may hold.

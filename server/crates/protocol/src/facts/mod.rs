@@ -1,6 +1,7 @@
 //! Event payloads. Readers skip fields and types that they do not know.
 
 mod approval;
+mod attachment;
 mod compaction;
 mod history;
 mod input;
@@ -9,6 +10,7 @@ mod session;
 mod tool;
 
 pub use approval::{Access, Answer, ApprovalRequested, ApprovalResolved, Decision, Place, Policy, Rules};
+pub use attachment::{Attachment, AttachmentKind, Lines};
 pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};
 pub use history::{
     Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Reverted, Trigger, Unrestored,
