@@ -45,6 +45,9 @@ pub enum Command {
     /// Read a session's journal
     #[command(subcommand)]
     Events(EventsCommand),
+    /// List, rename, archive, delete or move sessions
+    #[command(subcommand)]
+    Session(super::session::Command),
     /// Start, stop or inspect the workspace's service
     #[command(subcommand)]
     Server(ServerCommand),

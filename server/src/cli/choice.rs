@@ -19,12 +19,12 @@ pub enum Purpose {
     Control,
 }
 
-/// A workspace's sessions, the latest first.
+/// A workspace's sessions, the latest first. An archived one is meant only when it is named.
 pub struct Choice(pub Vec<SessionSummary>);
 
 impl Choice {
     pub async fn load(client: &mut Client) -> Result<Self, Refusal> {
-        Ok(Self(client.call(&Sessions {}).await?.sessions))
+        Ok(Self(client.call(&Sessions { include_archived: Some(true) }).await?.sessions))
     }
 
     pub fn pick(&self, prefix: Option<&str>, purpose: Purpose) -> Result<&SessionSummary, Failure> {
@@ -36,12 +36,18 @@ impl Choice {
             (Purpose::Control | Purpose::Continue, several @ [_, _, ..]) => {
                 Err(ambiguous("several sessions are active; name one with --session ID", several))
             }
-            _ => self.0.first().ok_or_else(|| {
-                Failure::usage(
-                    "this workspace has no sessions yet; `sidekeep run` or `sidekeep attach` begins one",
-                )
+            _ => self.latest().ok_or_else(|| {
+                Failure::usage(if self.0.is_empty() {
+                    "this workspace has no sessions yet; `sidekeep run` or `sidekeep attach` begins one"
+                } else {
+                    "every session here is archived; name one that `sidekeep session list --all` shows"
+                })
             }),
         }
+    }
+
+    pub fn latest(&self) -> Option<&SessionSummary> {
+        self.0.iter().find(|session| !session.archived)
     }
 
     pub fn active(&self) -> Vec<&SessionSummary> {
@@ -66,6 +72,14 @@ impl Choice {
             )),
         }
     }
+}
+
+pub async fn find(
+    client: &mut Client,
+    prefix: Option<&str>,
+    purpose: Purpose,
+) -> Result<SessionSummary, Failure> {
+    Choice::load(client).await?.pick(prefix, purpose).cloned()
 }
 
 pub async fn state(client: &mut Client, session: &SessionId) -> Result<StateAt, Refusal> {

@@ -14,6 +14,7 @@ mod news;
 mod ps;
 mod run;
 mod server;
+mod session;
 mod show;
 mod workspace;
 
@@ -56,6 +57,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         }
         Command::Server(ServerCommand::Stop) => block_on(server::stop(&workspace()?)),
         Command::Server(ServerCommand::Status(format)) => server::status(&workspace()?, format),
+        Command::Session(command) => block_on(session::execute(&workspace()?, command)),
         Command::Init => init::init(),
     };
     exit.map(ExitCode::from)

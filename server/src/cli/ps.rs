@@ -5,16 +5,14 @@ use std::io;
 use serde::Serialize;
 use serde_json::json;
 use sidekeep_host::{ServiceLock, Store};
-use sidekeep_protocol::{SessionSummary, Status};
+use sidekeep_protocol::SessionSummary;
+use sidekeep_protocol::methods::Sessions;
 
 use super::arguments::Format;
-use super::choice::Choice;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, style, words};
+use super::show::{Line, output, sessions, style};
 use super::workspace::Workspace;
 use crate::client::{Client, Mode, Target};
-
-const TITLE_WIDTH: usize = 80;
 
 #[derive(Serialize)]
 struct Service {
@@ -57,8 +55,8 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
 impl Service {
     async fn read(target: Target, pid: io::Result<Option<u32>>) -> Self {
         let workspace = target.workspace.to_string_lossy().into_owned();
-        let (sessions, error) = match Choice::load(&mut Client::new(target, "ps", Mode::Read)).await {
-            Ok(Choice(sessions)) => (sessions, pid.as_ref().err().map(io::Error::to_string)),
+        let (sessions, error) = match Client::new(target, "ps", Mode::Read).call(&Sessions::default()).await {
+            Ok(list) => (list.sessions, pid.as_ref().err().map(io::Error::to_string)),
             Err(refusal) => (Vec::new(), Some(refusal.message)),
         };
         let pid = pid.unwrap_or_default();
@@ -69,32 +67,11 @@ impl Service {
         let state =
             self.pid.map_or("service not running".to_owned(), |pid| format!("service running, pid {pid}"));
         let mut lines = vec![Line::of(style::BOLD, &self.workspace).and(style::DIM, format!(" · {state}"))];
-        let Some(width) = self.sessions.iter().map(|session| session.session_id.0.len().max(7)).max() else {
+        if self.sessions.is_empty() {
             let why = if self.error.is_some() { "Its sessions cannot be read." } else { "No sessions yet." };
             lines.push(Line::of(style::DIM, why));
-            return lines;
-        };
-        lines.push(Line::of(
-            style::DIM,
-            format!("{:width$}  {:11}  {:9}  TITLE", "SESSION", "STATUS", "UPDATED"),
-        ));
-        for session in &self.sessions {
-            let colour = match session.status {
-                Status::Idle => style::PLAIN,
-                Status::Running => style::GOOD,
-                Status::Waiting | Status::Interrupted => style::WARNING,
-            };
-            let row = Line::of(style::ACCENT, format!("{:width$}  ", session.session_id))
-                .and(colour, format!("{:11}  ", words::status(session.status)))
-                .and(style::DIM, format!("{:9}  ", words::age(session.updated_at)));
-            lines.push(row.then(Line::of(style::PLAIN, &session.title).clip(TITLE_WIDTH)));
-            lines.extend(
-                session
-                    .detail
-                    .iter()
-                    .map(|detail| Line::of(style::DIM, format!("{:width$}  └ {detail}", ""))),
-            );
         }
+        lines.extend(sessions::table(&self.sessions));
         lines
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sidekeep_protocol::methods::Attach;
-use sidekeep_protocol::notifications::{Delta, DeltaKind, Notification};
-use sidekeep_protocol::{Draft, Event, ReplyId, Sequence, SessionId, rpc};
+use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice, Notification};
+use sidekeep_protocol::{Draft, ErrorCode, Event, ReplyId, Sequence, SessionId, rpc};
 
 #[derive(Default)]
 pub struct Attachments(BTreeMap<SessionId, Attachment>);
@@ -80,6 +80,12 @@ impl Attachments {
             let is_new = event.sequence > attachment.cursor;
             attachment.cursor = attachment.cursor.max(event.sequence);
             return is_new.then_some(params);
+        }
+        if method == Notice::NAME
+            && let Ok(notice) = serde_json::from_str::<Notice>(params.get())
+            && notice.code == ErrorCode::SessionNotFound
+        {
+            self.end(&notice.session_id);
         }
         if method == Delta::NAME
             && let Ok(delta) = serde_json::from_str::<Delta>(params.get())

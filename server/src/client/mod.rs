@@ -108,7 +108,7 @@ impl Client {
 
     /// Sends a request. Its one answer comes from `next`, under the ticket that this returns.
     pub async fn start(&mut self, method: &str, params: Map<String, Value>) -> Result<u64, Refusal> {
-        let kind = methods::kind(method).ok_or_else(|| rpc::method_not_found(method))?;
+        let kind = methods::kind(method, &params).ok_or_else(|| rpc::method_not_found(method))?;
         let ticket = self.pending.ticket();
         let mut request = Request::new(ticket, method, kind, params)?;
         if let Some(session) = request.followed()

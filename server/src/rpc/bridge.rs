@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde_json::Map;
 use sidekeep_protocol::methods::{self, Method, Wait};
 use sidekeep_protocol::notifications::{Notice, Notification};
 use sidekeep_protocol::rpc::{self, Answer, Malformed};
@@ -70,7 +71,7 @@ impl Bridge {
         }
         let started = match rpc::params_object(params) {
             Ok(params) => self.client.start(&method, params).await,
-            Err(_) if methods::kind(&method).is_none() => Err(rpc::method_not_found(&method)),
+            Err(_) if methods::kind(&method, &Map::new()).is_none() => Err(rpc::method_not_found(&method)),
             Err(refusal) => Err(refusal),
         };
         match (started, id) {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use serde_json::{Map, Number, Value};
 use sidekeep_protocol::Refusal;
 use toml::de::{DeInteger, DeTable, DeValue};
@@ -201,6 +202,14 @@ impl<'a> Entry<'a> {
             }
             Err(_) => Err(self.error(format!("must be {EXPECTED}, not {}", quoted(text)))),
         }
+    }
+
+    /// In bytes.
+    pub(crate) fn size(&self) -> Result<u64, Refusal> {
+        const EXPECTED: &str = r#"a size such as "500 MB" or "1 GiB""#;
+        let text = self.value.as_str().ok_or_else(|| self.wrong_type(EXPECTED))?;
+        let size = text.parse::<ByteSize>().map(|size| size.as_u64());
+        size.map_err(|_| self.error(format!("must be {EXPECTED}, not {}", quoted(text))))
     }
 
     pub(crate) fn one_of<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Refusal> {

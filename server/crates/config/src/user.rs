@@ -1,6 +1,6 @@
 //! The user's `config.toml`.
 
-use sidekeep_domain::ServiceSettings;
+use sidekeep_domain::{JournalSettings, ServiceSettings};
 use sidekeep_protocol::Refusal;
 
 use crate::entry::{Document, Entry, Table};
@@ -38,6 +38,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;
+    top.read("journal", |section| apply_journal(&mut config.settings.journal, section))?;
     check_reserved(&top)
 }
 
@@ -54,6 +55,15 @@ fn apply_service(service: &mut ServiceSettings, section: &Entry) -> Result<(), R
     table.set("resume_within", &mut service.resume_within, Entry::duration)
 }
 
+fn apply_journal(journal: &mut JournalSettings, section: &Entry) -> Result<(), Refusal> {
+    let table = section.table(&["snapshot_interval", "event_retention", "undo_quota"])?;
+    table.set("snapshot_interval", &mut journal.snapshot_interval, Entry::duration)?;
+    table.set("event_retention", &mut journal.event_retention, |entry| {
+        entry.number(0..=u32::MAX).map(u64::from)
+    })?;
+    table.set("undo_quota", &mut journal.undo_quota, Entry::size)
+}
+
 /// These keys have no effect. They are checked all the same, so that a mistake shows when it is made.
 fn check_reserved(top: &Table) -> Result<(), Refusal> {
     let section = |name, keys| top.read(name, |section| section.table(keys));
@@ -61,10 +71,6 @@ fn check_reserved(top: &Table) -> Result<(), Refusal> {
     if let Some(sandbox) = section("sandbox", &["enabled", "network"])? {
         sandbox.read("enabled", Entry::boolean)?;
         sandbox.read("network", Entry::boolean)?;
-    }
-    if let Some(journal) = section("journal", &["snapshot_interval", "event_retention"])? {
-        journal.read("snapshot_interval", Entry::duration)?;
-        journal.read("event_retention", |entry| entry.number(0..=u32::MAX))?;
     }
     if let Some(assist) = section("assist", &["recap", "suggestion", "idle"])? {
         assist.read("recap", Entry::boolean)?;

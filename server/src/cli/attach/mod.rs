@@ -18,7 +18,7 @@ use super::workspace::Workspace;
 pub async fn attach(workspace: &Workspace, options: Attach) -> Result<Exit, Failure> {
     let choice = Choice::load(&mut workspace.reader("attach")).await?;
     let prefix = options.session.prefix.as_deref();
-    let session = if options.new || (choice.0.is_empty() && prefix.is_none()) {
+    let session = if options.new || (choice.latest().is_none() && prefix.is_none()) {
         None
     } else {
         Some(choice.pick(prefix, Purpose::Look)?)

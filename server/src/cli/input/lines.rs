@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 
 use super::Typed;
 use crate::cli::failure::Failure;
+use crate::cli::show::output;
 
 /// Room for a prompt of the greatest length with CRLF line ends and a byte order mark, and one byte more.
 const READ_AT_MOST: u64 = 2 * limits::PROMPT as u64 + 4;
@@ -46,6 +47,13 @@ pub fn person_is_there() -> bool {
 /// Drops what was typed at the terminal and not yet read.
 pub fn discard_typed() {
     tcflush(io::stdin(), QueueSelector::IFlush).ok();
+}
+
+/// Asks on the terminal. Anything but a yes is a no.
+pub async fn confirm(question: &str) -> bool {
+    discard_typed();
+    output::ask(&format!("{question} [y/N] "));
+    from_terminal().await.is_some_and(|line| matches!(line.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
 }
 
 /// One line from a terminal that does its own editing; `None` at its end. It is cancel-safe, and leaves no

@@ -162,7 +162,7 @@ impl<'a> Follower<'a> {
         {
             self.transcript.event(event);
         }
-        if matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded { .. }))
+        if matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded(_)))
             && event.turn_id.as_ref() == Some(&self.plan.turn)
         {
             // A queued turn can end while the question before it stays open.

@@ -11,6 +11,7 @@ use super::safe::defuse;
 /// Only the terminal's own palette, so that light and dark themes both work.
 pub mod style {
     use anstyle::{AnsiColor, Style};
+    use sidekeep_protocol::Status;
 
     pub const PLAIN: Style = Style::new();
     pub const BOLD: Style = Style::new().bold();
@@ -19,6 +20,14 @@ pub mod style {
     pub const GOOD: Style = AnsiColor::Green.on_default();
     pub const WARNING: Style = AnsiColor::Yellow.on_default();
     pub const BAD: Style = AnsiColor::Red.on_default();
+
+    pub fn of_status(status: Status) -> Style {
+        match status {
+            Status::Idle => PLAIN,
+            Status::Running => GOOD,
+            Status::Waiting | Status::Interrupted => WARNING,
+        }
+    }
 }
 
 const TAB: &str = "    ";

@@ -7,6 +7,7 @@ mod prose;
 mod reply;
 pub mod safe;
 mod screen;
+pub mod sessions;
 mod transcript;
 pub mod words;
 

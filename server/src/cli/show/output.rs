@@ -54,6 +54,11 @@ pub fn remark(label: Line, message: &str) {
     screen.finish().ok();
 }
 
+/// Leaves the cursor after the question.
+pub fn ask(question: &str) {
+    io::stderr().write_all(safe::defuse(question).as_bytes()).ok();
+}
+
 fn written(result: io::Result<()>) -> Result<Reader, Failure> {
     match result {
         Ok(()) => Ok(Reader::Listening),

@@ -2,7 +2,7 @@ use std::fs;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sidekeep_domain::{Permissions, ServiceSettings, Settings, Tool};
+use sidekeep_domain::{JournalSettings, Permissions, ServiceSettings, Settings, Tool};
 use sidekeep_protocol::facts::Policy;
 
 use super::{Home, LOCAL, USER};
@@ -19,6 +19,12 @@ fn every_key_is_read() {
     assert_eq!(settings.max_steps, 7);
     let [session_timeout, idle_exit, resume_within] = [1, 2, 0].map(Duration::from_mins);
     assert_eq!(settings.service, ServiceSettings { session_timeout, idle_exit, resume_within });
+    let journal = JournalSettings {
+        snapshot_interval: Duration::from_mins(3),
+        event_retention: 50,
+        undo_quota: 3 << 19,
+    };
+    assert_eq!(settings.journal, journal);
     let provider = &settings.providers["local"];
     assert_eq!(provider.base_url, "http://127.0.0.1:8080/v1");
     assert_eq!(provider.api_key_env.as_deref(), Some("LOCAL_KEY"));
@@ -49,7 +55,7 @@ fn every_key_refuses_a_value_of_the_wrong_type_and_a_misspelling_at_its_own_line
     let lines: Vec<_> = text.lines().collect();
     let keys: Vec<_> =
         (0..).zip(&lines).filter_map(|(at, line)| Some((at, line.split_once(" = ")?))).collect();
-    assert_eq!(keys.len(), 31);
+    assert_eq!(keys.len(), 32);
     for (at, (key, value)) in keys {
         for (line, expected) in [
             (format!("{key} = 1979-05-27"), format!("{key} must be ")),
@@ -91,6 +97,9 @@ fn a_mistake_is_explained_with_its_line_and_key() {
         ("service.idle_exit = 10", r#"1: service.idle_exit must be a duration such as "90s""#),
         ("service.idle_exit = 'soon'", r#"1: service.idle_exit must be a duration such as "90s""#),
         ("service.idle_exit = '9999999999y'", "1: service.idle_exit must be under ten years"),
+        ("journal.undo_quota = 5", r#"1: journal.undo_quota must be a size such as "500 MB""#),
+        ("journal.undo_quota = '-1 GB'", r#"1: journal.undo_quota must be a size such as "500 MB""#),
+        ("journal.undo_quota = 'plenty'", r#"1: journal.undo_quota must be a size such as "500 MB""#),
         ("[mcp.docs]", "1: mcp.docs needs a command"),
         ("[providers.x]", "1: providers.x needs a base_url"),
         ("[providers.'a/b']", r#"1: providers."a/b" needs another name"#),

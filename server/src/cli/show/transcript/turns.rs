@@ -1,6 +1,6 @@
 //! How turns start, pause and end.
 
-use sidekeep_protocol::facts::{Outcome, Reason, SessionEvent, Usage};
+use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent, Usage};
 use sidekeep_protocol::{Event, Timestamp, TurnId};
 
 use super::{Transcript, Viewer, first_line};
@@ -58,7 +58,7 @@ impl Transcript {
                     self.note(style::DIM, "↻", "Resumed");
                 }
             }
-            SessionEvent::TurnEnded { outcome, reason, message } => {
+            SessionEvent::TurnEnded(Ending { outcome, reason, message }) => {
                 self.unfinished.retain(|turn| Some(turn) != event.turn_id.as_ref());
                 if self.turn.as_ref().is_some_and(|turn| Some(&turn.id) != event.turn_id.as_ref()) {
                     return self.drop_queued(event);

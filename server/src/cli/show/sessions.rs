@@ -1,0 +1,38 @@
+//! Sessions, in a list or by name.
+
+use sidekeep_protocol::{SessionSummary, Status};
+
+use super::{Line, style, words};
+
+const TITLE_WIDTH: usize = 80;
+
+/// Empty if there are none.
+pub fn table(sessions: &[SessionSummary]) -> Vec<Line> {
+    let Some(width) = sessions.iter().map(|session| session.session_id.0.len().max(7)).max() else {
+        return Vec::new();
+    };
+    let heading = format!("{:width$}  {:11}  {:9}  TITLE", "SESSION", "STATUS", "UPDATED");
+    let mut lines = vec![Line::of(style::DIM, heading)];
+    for session in sessions {
+        let (colour, status) = match session.status {
+            Status::Idle if session.archived => (style::DIM, "archived"),
+            status => (style::of_status(status), words::status(status)),
+        };
+        let row = Line::of(style::ACCENT, format!("{:width$}  ", session.session_id))
+            .and(colour, format!("{status:11}  "))
+            .and(style::DIM, format!("{:9}  ", words::age(session.updated_at)));
+        lines.push(row.then(Line::of(style::PLAIN, &session.title).clip(TITLE_WIDTH)));
+        let detail = |detail| Line::of(style::DIM, format!("{:width$}  └ {detail}", ""));
+        lines.extend(session.detail.iter().map(detail));
+    }
+    lines
+}
+
+/// For use in a sentence.
+pub fn name(SessionSummary { session_id, title, .. }: &SessionSummary) -> String {
+    if title.is_empty() {
+        format!("session {session_id}")
+    } else {
+        format!("session {session_id} (\"{title}\")")
+    }
+}
