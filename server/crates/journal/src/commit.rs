@@ -1,12 +1,12 @@
 //! Writing. When a commit returns, what it wrote is on disk.
 
-use rusqlite::{TransactionBehavior, params};
+use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde_json::value::RawValue;
 use sidekeep_domain::Blob;
 use sidekeep_protocol::{Draft, Event, SessionId, SessionSummary};
 
-use crate::format::place;
-use crate::{Journal, Result};
+use crate::place::{Stream, sequence};
+use crate::{Error, Journal, Result, Snapshot, Source, copy, row, snapshots, spans};
 
 /// What is stored together or not at all.
 pub struct Commit<'a> {
@@ -17,86 +17,165 @@ pub struct Commit<'a> {
     pub receipt: Option<Receipt<'a>>,
     /// The events hold the draft's text, as a whole reply or a cut one.
     pub ends_draft: bool,
+    /// Goes with the `Checkpoint` in `events`.
+    pub snapshot: Option<Snapshot<'a>>,
+    /// A new session starts as a copy of these events, and `events` follow them.
+    pub copy: Option<Source<'a>>,
 }
 
 /// Lets a repeated request be answered without being carried out again.
+#[derive(Clone, Copy)]
 pub struct Receipt<'a> {
     pub request: &'a str,
     pub result: &'a RawValue,
 }
 
+/// Whether a write must survive a loss of power. One that need not is still atomic.
+#[derive(PartialEq)]
+pub(crate) enum Durability {
+    OnDisk,
+    Lazy,
+}
+
+impl<'a> Commit<'a> {
+    /// Events and nothing else.
+    pub fn new(summary: &'a SessionSummary, events: &'a [Event]) -> Self {
+        Self { summary, events, blobs: &[], receipt: None, ends_draft: false, snapshot: None, copy: None }
+    }
+}
+
+impl Receipt<'_> {
+    pub(crate) fn store(self, connection: &Connection, session: Option<i64>) -> Result<()> {
+        let mut insert = connection.prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?;
+        insert.execute(params![self.request, session, self.result.get()])?;
+        Ok(())
+    }
+}
+
 impl Journal {
     pub fn commit(&mut self, commit: &Commit) -> Result<()> {
-        self.sync_each_write(true)?;
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let summary = commit.summary;
-        let number: i64 = transaction
-            .prepare_cached("UPDATE clock SET commits = commits + 1 RETURNING commits")?
-            .query_row([], |row| row.get(0))?;
-        let session: i64 = transaction
-            .prepare_cached(
-                "INSERT INTO sessions (id, sequence, last_active, summary) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT (id) DO UPDATE SET sequence = ?2, summary = ?4,
-                     last_active = iif(summary ->> 'updatedAt' = ?5, last_active, ?3)
-                 RETURNING key",
-            )?
-            .query_row(
-                params![
-                    summary.session_id.0,
-                    summary.sequence.0.cast_signed(),
-                    number,
-                    serde_json::to_string(summary)?,
-                    summary.updated_at.0
-                ],
-                |row| row.get(0),
-            )?;
-        for event in commit.events {
-            transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-                params![
-                    place(session, event.sequence),
-                    number,
-                    event.event_type,
-                    event.timestamp.0,
-                    event.event_id.0,
-                    event.source_event_id.as_ref().map(|id| &id.0),
-                    event.turn_id.as_ref().map(|id| &id.0),
-                    event.schema_version,
-                    event.payload.get(),
-                ],
-            )?;
-        }
-        for blob in commit.blobs {
-            transaction
-                .prepare_cached("INSERT OR IGNORE INTO blobs VALUES (?, ?)")?
-                .execute(params![blob.digest.0, blob.bytes])?;
-        }
-        if let Some(Receipt { request, result }) = commit.receipt {
-            transaction.prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?.execute(params![
-                request,
-                session,
-                result.get()
-            ])?;
-        }
-        if commit.ends_draft {
-            transaction.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([session])?;
-        }
-        Ok(transaction.commit()?)
+        self.commit_all(std::slice::from_ref(commit))
+    }
+
+    /// One transaction and one commit number, for any number of sessions.
+    pub fn commit_all(&mut self, commits: &[Commit]) -> Result<()> {
+        self.write(Durability::OnDisk, |journal| {
+            // Another journal's commits are numbered on from ours, so that they keep their groups and order.
+            let before = journal.clock()?;
+            let mut number = before + 1;
+            for other in commits.iter().filter_map(|commit| commit.copy.as_ref()?.journal) {
+                number = number.max(before + other.clock()? + 1);
+            }
+            journal
+                .connection
+                .prepare_cached("UPDATE clock SET commits = ?")?
+                .execute([number.cast_signed()])?;
+            commits.iter().try_for_each(|commit| journal.store(commit, before, number))
+        })
     }
 
     /// A draft survives a crash of the service, but is not worth a wait for the disk.
     pub fn save_draft(&mut self, session: &SessionId, draft: &Draft) -> Result<()> {
-        self.sync_each_write(false)?;
-        self.connection
-            .prepare_cached("INSERT OR REPLACE INTO drafts SELECT key, ?2, ?3 FROM sessions WHERE id = ?1")?
-            .execute(params![session.0, draft.reply_id.0, draft.text])?;
-        Ok(())
+        self.write(Durability::Lazy, |journal| {
+            journal
+                .connection
+                .prepare_cached(
+                    "INSERT OR REPLACE INTO drafts SELECT key, ?2, ?3 FROM sessions WHERE id = ?1",
+                )?
+                .execute(params![session.0, draft.reply_id.0, draft.text])?;
+            Ok(())
+        })
     }
 
-    fn sync_each_write(&mut self, wanted: bool) -> Result<()> {
-        if self.syncs != wanted {
-            self.connection.pragma_update(None, "synchronous", if wanted { "FULL" } else { "NORMAL" })?;
-            self.syncs = wanted;
+    /// Runs `change` as one transaction.
+    pub(crate) fn write<T>(
+        &mut self,
+        durability: Durability,
+        change: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let syncs = durability == Durability::OnDisk;
+        if self.syncs != syncs {
+            self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
+            self.syncs = syncs;
+        }
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let outcome = change(self)?;
+        transaction.commit()?;
+        Ok(outcome)
+    }
+
+    fn clock(&self) -> Result<u64> {
+        let mut select = self.connection.prepare_cached("SELECT commits FROM clock")?;
+        Ok(select.query_row([], |row| row.get::<_, i64>(0))?.cast_unsigned())
+    }
+
+    fn store(&self, commit: &Commit, clock_before: u64, number: u64) -> Result<()> {
+        let mut stream = self.store_summary(commit.summary, number)?;
+        if let Some(source) = &commit.copy {
+            let (from, renumber) = source.journal.map_or((self, 0), |other| (other, clock_before));
+            copy::copy(from, source, renumber, &mut stream)?;
+        }
+        for event in commit.events {
+            append(&mut stream, number, event, false)?;
+        }
+        self.connection
+            .prepare_cached("UPDATE sessions SET sequence = ? WHERE key = ?")?
+            .execute([stream.last.0.cast_signed(), stream.key])?;
+        for blob in commit.blobs {
+            store_blob(&stream, blob)?;
+        }
+        if let Some(snapshot) = &commit.snapshot {
+            snapshots::store(&stream, snapshot)?;
+        }
+        if let Some(receipt) = commit.receipt {
+            receipt.store(&self.connection, Some(stream.key))?;
+        }
+        if commit.ends_draft {
+            self.connection.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([stream.key])?;
         }
         Ok(())
     }
+
+    fn store_summary<'a>(&'a self, summary: &'a SessionSummary, number: u64) -> Result<Stream<'a>> {
+        let (connection, id) = (&self.connection, &summary.session_id);
+        let mut upsert = connection.prepare_cached(
+            "INSERT INTO sessions (id, sequence, last_active, summary) VALUES (?1, 0, ?2, ?3)
+             ON CONFLICT (id) DO UPDATE SET summary = ?3,
+                 last_active = iif(summary ->> 'updatedAt' = ?4, last_active, ?2)
+             RETURNING key, sequence",
+        )?;
+        let values =
+            params![id.0, number.cast_signed(), serde_json::to_string(summary)?, summary.updated_at.0];
+        let (key, last) = upsert.query_row(values, |row| row.try_into())?;
+        Ok(Stream { connection, id, key, last: sequence(last) })
+    }
+}
+
+pub(crate) fn append(stream: &mut Stream, commit: u64, event: &Event, is_packed: bool) -> Result<()> {
+    if event.sequence != stream.last.next() {
+        return Err(Error::OutOfOrder {
+            session: stream.id.clone(),
+            last: stream.last,
+            given: event.sequence,
+        });
+    }
+    row::insert(stream, commit, event, is_packed)?;
+    spans::widen(stream, event)?;
+    stream.last = event.sequence;
+    Ok(())
+}
+
+/// Storing a blob again mends a damaged copy of it.
+pub(crate) fn store_blob(stream: &Stream, blob: &Blob) -> Result<()> {
+    stream
+        .connection
+        .prepare_cached(
+            "INSERT INTO blobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes != ?2",
+        )?
+        .execute(params![blob.digest.0, blob.bytes])?;
+    stream
+        .connection
+        .prepare_cached("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)")?
+        .execute(params![stream.key, blob.digest.0])?;
+    Ok(())
 }

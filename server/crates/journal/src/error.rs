@@ -1,6 +1,9 @@
 //! What can go wrong with a journal. The caller adds its path.
 
-use sidekeep_protocol::SessionId;
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use sidekeep_protocol::{Sequence, SessionId};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -10,12 +13,30 @@ pub enum Error {
     Sqlite(#[from] rusqlite::Error),
     #[error("it has format {0}, from a newer Sidekeep, and was left untouched; upgrade Sidekeep to open it")]
     Newer(u32),
+    #[error("it has the older format {0}; `sidekeep server start` backs it up and upgrades it")]
+    Older(u32),
+    #[error("it needs an upgrade, but was left as it is, since the backup {} failed: {cause}", path.display())]
+    NoBackup { path: PathBuf, cause: String },
     #[error("its path is longer than the {0} bytes that SQLite can open; set SIDEKEEP_HOME to a shorter one")]
     LongPath(usize),
     #[error("it is damaged: {0}")]
     Damaged(String),
     #[error("it has no session {0}")]
     NoSession(SessionId),
+    #[error("event {given} of session {session} cannot follow event {last}")]
+    OutOfOrder { session: SessionId, last: Sequence, given: Sequence },
+    #[error("its events cannot be compressed: {0}")]
+    Compression(std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn unreadable(session: &SessionId, sequence: Sequence, cause: impl Display) -> Self {
+        Self::Damaged(format!("event {sequence} of session {session} cannot be read ({cause})"))
+    }
+
+    pub(crate) fn missing(session: &SessionId, sequence: Sequence) -> Self {
+        Self::Damaged(format!("event {sequence} of session {session} is missing"))
+    }
 }
 
 impl From<serde_json::Error> for Error {

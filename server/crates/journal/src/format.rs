@@ -3,68 +3,72 @@
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-use sidekeep_protocol::Sequence;
 
+use crate::migrate::{MIGRATIONS, Migration, migrate};
 use crate::{Error, Result};
 
 /// The format that this build writes. It is kept in SQLite's `user_version`.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = after(MIGRATIONS);
 
 /// SQLite's 512, less the suffixes that it adds.
 const PATH_BYTES: usize = 500;
 
-const SEQUENCE_BITS: u32 = 40;
-const LAST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 1;
-
-/// An event's row. A sequence beyond any real one gives the end of the session's range.
-pub(crate) fn place(session: i64, sequence: Sequence) -> i64 {
-    (session << SEQUENCE_BITS) | sequence.0.min(LAST_SEQUENCE).cast_signed()
+/// `schema.sql` is format 1 for ever, and each migration makes the next.
+const fn after(migrations: &[Migration]) -> u32 {
+    1 + migrations.len() as u32
 }
 
-pub(crate) fn sequence(place: i64) -> Sequence {
-    Sequence(place.cast_unsigned() & LAST_SEQUENCE)
-}
-
-pub(crate) fn open_for_writing(path: &Path) -> Result<Connection> {
+pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<Connection> {
     if path.as_os_str().len() > PATH_BYTES {
         return Err(Error::LongPath(PATH_BYTES));
     }
     let mut connection = Connection::open(path)?;
     // Only an outside tool can hold the write lock, and every session waits while we do.
     connection.busy_timeout(Duration::from_millis(250))?;
-    let is_new = format(&connection)? == 0;
+    // Closing would otherwise fold the log into a file that we refuse to touch.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let found = format(&connection, after(migrations))?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    // A row wastes up to half a page, so small pages keep the file close to the size of its payloads.
     connection.execute_batch(
-        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-         PRAGMA journal_size_limit = 8388608;",
+        "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+         PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 8388608;",
     )?;
-    if is_new {
-        create(&mut connection)?;
+    match found {
+        0 => create(&mut connection, migrations)?,
+        _ => migrate(&mut connection, path, found, migrations)?,
     }
     Ok(connection)
 }
 
-pub(crate) fn open_for_reading(path: &Path) -> Result<Connection> {
+pub(crate) fn open_for_reading(path: &Path, current: u32) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    if format(&connection)? == 0 { empty() } else { Ok(connection) }
+    match format(&connection, current)? {
+        0 => empty(),
+        older if older < current => Err(Error::Older(older)),
+        _ => Ok(connection),
+    }
 }
 
 pub(crate) fn empty() -> Result<Connection> {
     let mut connection = Connection::open_in_memory()?;
-    create(&mut connection)?;
+    create(&mut connection, MIGRATIONS)?;
     Ok(connection)
 }
 
-fn format(connection: &Connection) -> Result<u32> {
+fn format(connection: &Connection, current: u32) -> Result<u32> {
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        newer if newer > FORMAT => Err(Error::Newer(newer)),
+        newer if newer > current => Err(Error::Newer(newer)),
         format => Ok(format),
     }
 }
 
-fn create(connection: &mut Connection) -> Result<()> {
+fn create(connection: &mut Connection, migrations: &[Migration]) -> Result<()> {
     let transaction = connection.transaction()?;
     transaction.execute_batch(include_str!("schema.sql"))?;
-    transaction.pragma_update(None, "user_version", FORMAT)?;
+    migrations.iter().try_for_each(|migration| migration(&transaction))?;
+    transaction.pragma_update(None, "user_version", after(migrations))?;
     Ok(transaction.commit()?)
 }

@@ -3,16 +3,29 @@
 //! It stores payloads as they are given, and decides nothing. One process writes; any may read.
 
 mod commit;
+mod copy;
+mod delete;
 mod error;
 mod format;
+mod migrate;
+mod pack;
+mod place;
+mod query;
 mod read;
+mod retention;
+mod row;
+mod scan;
+mod snapshots;
+mod spans;
 
 use std::path::{Path, PathBuf};
 
 pub use commit::{Commit, Receipt};
+pub use copy::Source;
 pub use error::{Error, Result};
 pub use format::FORMAT;
 use rusqlite::Connection;
+pub use snapshots::{Snapshot, StoredSnapshot};
 
 pub struct Journal {
     connection: Connection,
@@ -22,18 +35,24 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Opens the journal for its one writer, and creates it if there is none.
+    /// Opens the journal for its one writer. It is created if there is none, and migrated if it is older.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { connection: format::open_for_writing(path)?, path: path.to_owned(), syncs: true })
+        Ok(Self::new(format::open_for_writing(path, migrate::MIGRATIONS)?, path))
     }
 
     /// Opens it for reading, beside a writer or without one. A journal that does not exist is empty.
     pub fn open_for_reading(path: Option<&Path>) -> Result<Self> {
         let connection = match path.filter(|path| path.exists()) {
-            Some(path) => format::open_for_reading(path)?,
+            Some(path) => format::open_for_reading(path, FORMAT)?,
             None => format::empty()?,
         };
-        Ok(Self { connection, path: path.map(Path::to_owned).unwrap_or_default(), syncs: true })
+        Ok(Self::new(connection, path.unwrap_or(Path::new(""))))
+    }
+
+    fn new(connection: Connection, path: &Path) -> Self {
+        // Room for every statement in this crate.
+        connection.set_prepared_statement_cache_capacity(64);
+        Self { connection, path: path.to_owned(), syncs: true }
     }
 
     pub fn path(&self) -> &Path {

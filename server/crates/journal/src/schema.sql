@@ -2,37 +2,62 @@
 CREATE TABLE clock (commits INTEGER NOT NULL) STRICT;
 INSERT INTO clock VALUES (0);
 
--- All but `key` and `id` is a cache of the fold, so that listing sessions loads none of them.
+-- `summary` is a cache of the fold, so that listing sessions loads none of them.
 CREATE TABLE sessions (
     key         INTEGER PRIMARY KEY,
     id          TEXT NOT NULL UNIQUE,
-    sequence    INTEGER NOT NULL,
+    sequence    INTEGER NOT NULL, -- of its last event
     last_active INTEGER NOT NULL, -- the commit that last changed `updatedAt`; clocks tie and go back
     summary     TEXT NOT NULL
 ) STRICT;
 
 -- `place` is the session's key in the high bits and the sequence in the low 40. A session's events are
--- therefore one range of the table, with no index beside it.
+-- therefore one range of the table, and of each index.
 CREATE TABLE events (
     place          INTEGER PRIMARY KEY,
     commit_number  INTEGER NOT NULL,
     event_type     TEXT NOT NULL,
+    mark           TEXT,             -- a finer kind: a SessionEvent's state, or `respond`
     timestamp      INTEGER NOT NULL,
     event_id       TEXT NOT NULL,
     source         TEXT,
     turn           TEXT,
     schema_version INTEGER NOT NULL,
-    payload        ANY NOT NULL
+    payload        TEXT              -- NULL once it is in a pack
+) STRICT;
+CREATE INDEX events_by_type ON events (event_type);
+CREATE INDEX events_by_mark ON events (mark) WHERE mark IS NOT NULL;
+CREATE INDEX turn_ends ON events (turn) WHERE mark = 'turn_ended';
+
+-- The times that each run of 1,024 events covers. `span` is `place >> 10`.
+CREATE TABLE spans (span INTEGER PRIMARY KEY, earliest INTEGER NOT NULL, latest INTEGER NOT NULL) STRICT;
+
+-- The payloads of the events from `first` to `place`, each ended by a NUL, as one zstd frame.
+CREATE TABLE packs (place INTEGER PRIMARY KEY, first INTEGER NOT NULL, bytes BLOB NOT NULL) STRICT;
+
+-- `place` is that of the checkpoint's base sequence.
+CREATE TABLE snapshots (
+    place       INTEGER PRIMARY KEY,
+    snapshot_id TEXT NOT NULL,
+    cause       TEXT NOT NULL,
+    label       TEXT,
+    created_at  INTEGER NOT NULL,
+    version     TEXT NOT NULL,
+    checksum    TEXT NOT NULL,
+    bytes       BLOB NOT NULL
 ) STRICT;
 
 CREATE TABLE blobs (digest TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
 
+-- A blob lasts while some session uses it.
+CREATE TABLE blob_uses (
+    session INTEGER NOT NULL,
+    digest  TEXT NOT NULL,
+    PRIMARY KEY (session, digest)
+) STRICT, WITHOUT ROWID;
+
 -- The reply that is arriving, overwritten as it grows.
 CREATE TABLE drafts (session INTEGER PRIMARY KEY, reply_id TEXT NOT NULL, text TEXT NOT NULL) STRICT;
 
--- The first result of each request that had a `requestId`.
-CREATE TABLE receipts (
-    request TEXT PRIMARY KEY,
-    session INTEGER NOT NULL,
-    result  TEXT NOT NULL
-) STRICT, WITHOUT ROWID;
+-- The first result of each request that had a `requestId`. A deletion's belongs to no session.
+CREATE TABLE receipts (request TEXT PRIMARY KEY, session INTEGER, result TEXT NOT NULL) STRICT, WITHOUT ROWID;

@@ -1,0 +1,46 @@
+//! Bringing an older journal up to this build's format, with a backup first.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use rusqlite::{Connection, Transaction};
+
+use crate::{Error, Result};
+
+pub(crate) type Migration = fn(&Transaction) -> Result<()>;
+
+/// The first takes format 1 to 2, and so on. A released one is never changed.
+pub(crate) const MIGRATIONS: &[Migration] = &[];
+
+/// All steps are one transaction, so a failure or a crash leaves the journal as it was.
+pub(crate) fn migrate(connection: &mut Connection, path: &Path, from: u32, all: &[Migration]) -> Result<()> {
+    let due = &all[from as usize - 1..];
+    if due.is_empty() {
+        return Ok(());
+    }
+    let backup = path.with_file_name(format!("journal-format-{from}.backup.db"));
+    back_up(connection, &backup)
+        .map_err(|cause| Error::NoBackup { path: backup, cause: cause.to_string() })?;
+    let transaction = connection.transaction()?;
+    due.iter().try_for_each(|migration| migration(&transaction))?;
+    transaction.pragma_update(None, "user_version", from + due.len() as u32)?;
+    Ok(transaction.commit()?)
+}
+
+/// The backup gets its name only when it is whole and on disk.
+fn back_up(connection: &Connection, backup: &Path) -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let partial = backup.with_extension("partial");
+    match fs::remove_file(&partial) {
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+        _ => {}
+    }
+    connection.execute("VACUUM INTO CAST(? AS TEXT)", [partial.as_os_str().as_bytes()])?;
+    File::open(&partial)?.sync_all()?;
+    fs::rename(&partial, backup)?;
+    if let Some(folder) = backup.parent() {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Where a session's rows are. A place is the session's key in the high bits and a sequence in the low ones.
+
+use rusqlite::{Connection, OptionalExtension};
+use sidekeep_protocol::{Sequence, SessionId};
+
+use crate::{Error, Result};
+
+const SEQUENCE_BITS: u32 = 40;
+const LAST_SEQUENCE: u64 = (1 << SEQUENCE_BITS) - 1;
+
+/// One session's part of the journal.
+#[derive(Clone, Copy)]
+pub(crate) struct Stream<'a> {
+    pub connection: &'a Connection,
+    pub id: &'a SessionId,
+    pub key: i64,
+    pub last: Sequence,
+}
+
+/// From `first` to `last`, inclusive. It is empty if they cross.
+#[derive(Clone, Copy)]
+pub(crate) struct Places {
+    pub first: i64,
+    pub last: i64,
+}
+
+impl<'a> Stream<'a> {
+    pub fn find(connection: &'a Connection, id: &'a SessionId) -> Result<Self> {
+        let mut select = connection.prepare_cached("SELECT key, sequence FROM sessions WHERE id = ?")?;
+        let found = select
+            .query_row([&id.0], |row| {
+                Ok(Self { connection, id, key: row.get(0)?, last: sequence(row.get(1)?) })
+            })
+            .optional()?;
+        found.ok_or_else(|| Error::NoSession(id.clone()))
+    }
+
+    /// A sequence beyond any real one gives the end of the session's range.
+    pub fn place(&self, sequence: Sequence) -> i64 {
+        (self.key << SEQUENCE_BITS) | sequence.0.min(LAST_SEQUENCE).cast_signed()
+    }
+
+    /// Each of these must hold an event.
+    pub fn between(&self, after: Sequence, through: Sequence) -> Places {
+        Places { first: self.place(after) + 1, last: self.place(through.min(self.last)) }
+    }
+
+    /// Every place that the session could use.
+    pub fn range(&self) -> [i64; 2] {
+        [self.place(Sequence(0)), self.place(Sequence(LAST_SEQUENCE))]
+    }
+}
+
+pub(crate) fn sequence(place: i64) -> Sequence {
+    Sequence(place.cast_unsigned() & LAST_SEQUENCE)
+}

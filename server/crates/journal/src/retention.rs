@@ -1,0 +1,56 @@
+//! Retention: old payloads move into packs. Their rows stay, so every index still finds them.
+
+use std::ops::ControlFlow;
+
+use sidekeep_protocol::{Sequence, SessionId};
+
+use crate::commit::Durability;
+use crate::delete::release_pages;
+use crate::pack::Packer;
+use crate::place::{Places, Stream, sequence};
+use crate::scan::{Order, Scan};
+use crate::{Journal, Result, row};
+
+impl Journal {
+    /// Compresses one pack's worth of the events up to `through`, and says whether more is left. With
+    /// nothing to do, it writes nothing.
+    pub fn compress(&mut self, id: &SessionId, through: Sequence) -> Result<bool> {
+        let due = self.with_stream(id, |stream| Ok(stream.between(packed_through(&stream)?, through)))?;
+        if due.first > due.last {
+            return Ok(false);
+        }
+        self.write(Durability::Lazy, |journal| {
+            let reached = pack(Stream::find(&journal.connection, id)?, due)?;
+            release_pages(&journal.connection)?;
+            Ok(reached < due.last)
+        })
+    }
+}
+
+fn packed_through(stream: &Stream) -> Result<Sequence> {
+    let mut select =
+        stream.connection.prepare_cached("SELECT max(place) FROM packs WHERE place BETWEEN ? AND ?")?;
+    let place: Option<i64> = select.query_row(stream.range(), |row| row.get(0))?;
+    Ok(place.map(sequence).unwrap_or_default())
+}
+
+/// Returns the last place that it packed.
+fn pack(stream: Stream, due: Places) -> Result<i64> {
+    let (mut packer, mut batch) = (Packer::default(), Vec::new());
+    let _ = Scan::new(stream, Order::OldestFirst).all(due, |stored| {
+        packer.add(&stream, &stored.event);
+        batch.push(stored);
+        Ok(if packer.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    let reached = due.first + batch.len() as i64 - 1;
+    // SQLite does not merge pages whose rows only shrink, so the rows are written anew.
+    stream
+        .connection
+        .prepare_cached("DELETE FROM events WHERE place BETWEEN ? AND ?")?
+        .execute([due.first, reached])?;
+    for stored in &batch {
+        row::insert(&stream, stored.commit, &stored.event, true)?;
+    }
+    packer.flush(&stream)?;
+    Ok(reached)
+}
