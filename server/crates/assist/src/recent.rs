@@ -1,0 +1,195 @@
+//! What to read: a person's last few requests, and what came of each.
+//!
+//! Pages hold only requests and the ends of turns. Each turn's last words are then looked up by
+//! themselves, so no number of steps can hide a request.
+
+use std::convert::Infallible;
+
+use sidekeep_engine::{History, lineage};
+use sidekeep_protocol::facts::{Attachment, Delivery, Origin, Outcome, SessionEvent, UserInput};
+use sidekeep_protocol::{EventId, Fact, Record, Sequence};
+
+use crate::Skip;
+
+const TURNS: usize = 3;
+const PAGE: usize = 50;
+const PAGES: usize = 8;
+const MESSAGES: &[&str] = &["UserInput", "InputDelivered", "turn_ended"];
+const WORDS: &[&str] = &["respond", "ReplyCut"];
+
+/// A history that can be read backwards.
+pub trait Latest: History {
+    /// The newest first. A kind is an event's type, `turn_ended` or `respond`.
+    fn latest(&self, kinds: &[&str], through: Sequence, limit: usize) -> Result<Vec<Record>, Self::Error>;
+}
+
+impl Latest for [Record] {
+    fn latest(&self, kinds: &[&str], through: Sequence, limit: usize) -> Result<Vec<Record>, Infallible> {
+        let is_wanted = |record: &&Record| {
+            let finer = match &record.fact {
+                Fact::SessionEvent(SessionEvent::TurnEnded(_)) => "turn_ended",
+                Fact::AgentAction(action) if action.text().is_some() => "respond",
+                fact => fact.event_type(),
+            };
+            record.sequence <= through
+                && (kinds.contains(&finer) || kinds.contains(&record.fact.event_type()))
+        };
+        Ok(self.iter().rev().filter(is_wanted).take(limit).cloned().collect())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recent {
+    /// The oldest first. The last one is finished.
+    pub exchanges: Vec<Exchange>,
+    /// The last answer's event.
+    pub answer_id: EventId,
+    /// The `provider/model` that gave it.
+    pub answered_by: Option<String>,
+}
+
+/// A person's turn, with any turns that the service added to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exchange {
+    /// The request, then whatever steered it.
+    pub said: Vec<Said>,
+    /// The agent's last words, if it had any.
+    pub answer: String,
+    pub is_finished: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Said {
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+}
+
+/// As of the event `through`, leaving out what a revert took back.
+pub fn read<H: Latest + ?Sized>(history: &H, through: Sequence) -> Result<Result<Recent, Skip>, H::Error> {
+    let spans = lineage(history, through)?;
+    let Some(messages) = page_back(history, &spans)? else { return Ok(Err(Skip::NoProgress)) };
+    let (mut exchanges, mut last_answer, mut end) = (Vec::new(), None, through);
+    for turn in human_turns(&messages) {
+        let words = last_in(history, &spans, WORDS, turn.entered, end)?;
+        // A turn that ends on an empty reply succeeds too, but its end names that reply and no text.
+        let is_finished = words.as_ref().is_some_and(|words| Some(&words.id) == turn.succeeded_with);
+        if exchanges.is_empty() {
+            last_answer =
+                words.as_ref().filter(|_| is_finished).map(|words| (words.id.clone(), words.sequence));
+        }
+        let answer = words.as_ref().map_or("", text).to_owned();
+        let said = turn.inputs.into_iter().rev().map(Said::from).collect();
+        exchanges.insert(0, Exchange { said, answer, is_finished });
+        end = turn.entered;
+    }
+    let Some((answer_id, answered_at)) = last_answer else {
+        let is_lost = exchanges.is_empty() && !messages.is_empty();
+        return Ok(Err(if is_lost { Skip::RequestNotFound } else { Skip::NoAnswer }));
+    };
+    let answered_by = match last_in(history, &spans, &["ContextEpoch"], Sequence(0), answered_at)? {
+        Some(Record { fact: Fact::ContextEpoch(epoch), .. }) => Some(epoch.model),
+        _ => None,
+    };
+    Ok(Ok(Recent { exchanges, answer_id, answered_by }))
+}
+
+/// Events after the first sequence and up to the second.
+type Span = (Sequence, Sequence);
+
+/// Messages, the newest first, until there are enough. `None` if a page does not lead further back.
+fn page_back<H: Latest + ?Sized>(history: &H, spans: &[Span]) -> Result<Option<Vec<Record>>, H::Error> {
+    let (mut messages, mut pages) = (Vec::new(), 0);
+    for &(after, mut through) in spans {
+        while through > after && pages < PAGES && human_turns(&messages).len() < TURNS {
+            let page = history.latest(MESSAGES, through, PAGE)?;
+            pages += 1;
+            let is_last = page.len() < PAGE;
+            for record in page {
+                if record.sequence > through {
+                    return Ok(None);
+                }
+                through = record.sequence.previous();
+                messages.extend((record.sequence > after).then_some(record));
+            }
+            if is_last {
+                break;
+            }
+        }
+    }
+    Ok(Some(messages))
+}
+
+struct HumanTurn<'a> {
+    /// Where its request entered the conversation. One that was queued was written earlier.
+    entered: Sequence,
+    /// The person's, the newest first.
+    inputs: Vec<&'a UserInput>,
+    /// The event that it ended on, if it succeeded.
+    succeeded_with: Option<&'a EventId>,
+}
+
+/// The last turns that `messages` hold whole, the newest first.
+fn human_turns(messages: &[Record]) -> Vec<HumanTurn<'_>> {
+    let (mut turns, mut inputs, mut last_turn) = (Vec::new(), Vec::new(), None);
+    for message in messages {
+        let written = match &message.fact {
+            Fact::UserInput(input) if input.delivery.is_none() => Some(message),
+            Fact::InputDelivered(delivered) => messages.iter().find(|m| m.id == delivered.input_event_id),
+            _ => continue,
+        };
+        let Some(Record { fact: Fact::UserInput(input), turn, .. }) = written else { break };
+        let ended_in = *last_turn.get_or_insert(turn);
+        if input.origin != Origin::Person {
+            continue;
+        }
+        inputs.push(input);
+        if input.delivery != Some(Delivery::Steer) {
+            let succeeded_with = messages.iter().filter(|m| m.turn == *ended_in).find_map(successful_end);
+            turns.push(HumanTurn { entered: message.sequence, inputs, succeeded_with });
+            (inputs, last_turn) = (Vec::new(), None);
+        }
+        if turns.len() == TURNS {
+            break;
+        }
+    }
+    turns
+}
+
+fn successful_end(record: &Record) -> Option<&EventId> {
+    match &record.fact {
+        Fact::SessionEvent(SessionEvent::TurnEnded(ending)) if ending.outcome == Outcome::Succeeded => {
+            record.source.as_ref()
+        }
+        _ => None,
+    }
+}
+
+fn last_in<H: Latest + ?Sized>(
+    history: &H,
+    spans: &[Span],
+    kinds: &[&str],
+    after: Sequence,
+    through: Sequence,
+) -> Result<Option<Record>, H::Error> {
+    let overlaps = spans.iter().map(|span| (span.0.max(after), span.1.min(through)));
+    for (after, through) in overlaps.filter(|(after, through)| after < through) {
+        if let Some(record) = history.latest(kinds, through, 1)?.pop().filter(|last| last.sequence > after) {
+            return Ok(Some(record));
+        }
+    }
+    Ok(None)
+}
+
+fn text(words: &Record) -> &str {
+    match &words.fact {
+        Fact::AgentAction(action) => action.text().unwrap_or_default(),
+        Fact::ReplyCut(cut) => &cut.text,
+        _ => "",
+    }
+}
+
+impl From<&UserInput> for Said {
+    fn from(input: &UserInput) -> Self {
+        Self { text: input.content.clone(), attachments: Vec::new() }
+    }
+}

@@ -1,0 +1,76 @@
+//! How to read the model's reply.
+
+use serde_json::{Deserializer, Map, Value};
+use sidekeep_domain::Reply;
+use sidekeep_protocol::facts::Finish;
+
+use crate::{Question, Skip};
+
+// In characters.
+const RECAP: usize = 320;
+const SUGGESTION: usize = 500;
+
+/// Each attempt may read to the reply's end, so their number is what keeps the search linear.
+const ATTEMPTS: usize = 16;
+/// What models write where they mean to write nothing.
+const BLANKS: [&str; 5] = ["", "none", "null", "n/a", "no suggestion"];
+
+/// Each is one line, and is empty if it was not wanted, not given or dropped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Advice {
+    pub recap: String,
+    pub suggestion: String,
+}
+
+impl Question {
+    pub fn interpret(&self, reply: &Reply) -> Result<Advice, Skip> {
+        let text =
+            after_reasoning(&reply.text).filter(|_| reply.finish == Finish::Stop).ok_or(Skip::CutShort)?;
+        let (recap, suggestion) =
+            (self.wanted.recap.then_some("recap"), self.wanted.suggestion.then_some("suggestion"));
+        let is_text = |value: &Value| value.is_string() || value.is_null();
+        let fields = objects(text)
+            .find(|object| recap.iter().chain(&suggestion).any(|name| object.get(*name).is_some_and(is_text)))
+            .ok_or(Skip::Unusable)?;
+        let field = |name: Option<&str>, limit| {
+            let text = clamp(fields.get(name?)?.as_str()?, limit);
+            let is_in_language = self.language.as_ref().is_none_or(|language| language.admits(&text));
+            (is_in_language && !is_blank(&text)).then_some(text)
+        };
+        match (field(recap, RECAP), field(suggestion, SUGGESTION)) {
+            (None, None) if self.wanted.recap => Err(Skip::Unusable),
+            (recap, suggestion) => {
+                Ok(Advice { recap: recap.unwrap_or_default(), suggestion: suggestion.unwrap_or_default() })
+            }
+        }
+    }
+}
+
+/// Some servers leave a model's reasoning in its text. `None` if that never ends.
+fn after_reasoning(text: &str) -> Option<&str> {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(reasoning) => Some(reasoning.split_once("</think>")?.1),
+        None => Some(text),
+    }
+}
+
+/// The last first, since a model may repeat the form or a draft before it answers.
+fn objects(text: &str) -> impl Iterator<Item = Map<String, Value>> {
+    let starts = text.rmatch_indices('{').map(|(start, _)| &text[start..]);
+    let likely = starts.filter(|rest| rest[1..].trim_start().starts_with('"')).take(ATTEMPTS);
+    likely.filter_map(|rest| Deserializer::from_str(rest).into_iter().next()?.ok())
+}
+
+fn clamp(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let line = words.collect::<Vec<_>>().join(" ");
+    if line.chars().nth(limit).is_none() {
+        return line;
+    }
+    line.chars().take(limit - 1).chain(['…']).collect()
+}
+
+fn is_blank(text: &str) -> bool {
+    let words = text.trim_matches(|c: char| !c.is_alphanumeric());
+    BLANKS.iter().any(|blank| words.eq_ignore_ascii_case(blank))
+}

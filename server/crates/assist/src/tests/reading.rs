@@ -1,0 +1,306 @@
+use std::cell::Cell;
+
+use serde_json::{Value, json};
+use sidekeep_engine::History;
+use sidekeep_protocol::{Event, Record, Sequence};
+
+use crate::{Latest, Recent, Skip, read};
+
+/// Events in the shape that the engine gives them. A turn is named by the sequence of its request.
+#[derive(Default)]
+struct Log {
+    records: Vec<Record>,
+    turn: u64,
+}
+
+impl Log {
+    fn add(&mut self, event_type: &str, turn: u64, payload: Value) -> u64 {
+        let sequence = self.records.len() as u64 + 1;
+        let event = json!({
+            "event_id": format!("s-{sequence}"), "event_type": event_type, "session_id": "s",
+            "sequence": sequence, "timestamp": 0, "source_event_id": format!("s-{}", sequence - 1),
+            "turn_id": format!("s-t{turn}"), "schema_version": 1, "payload": payload,
+        });
+        self.records.push(serde_json::from_str::<Event>(&event.to_string()).unwrap().to_record().unwrap());
+        sequence
+    }
+
+    fn emit(&mut self, event_type: &str, payload: Value) -> u64 {
+        self.add(event_type, self.turn, payload)
+    }
+
+    fn open(&mut self, input: Value) {
+        self.turn = self.records.len() as u64 + 1;
+        self.emit("UserInput", input);
+    }
+
+    fn prompt(&mut self, text: &str) {
+        self.open(json!({"content": text, "origin": "person"}));
+    }
+
+    fn queue(&mut self, text: &str) -> u64 {
+        let turn = self.records.len() as u64 + 1;
+        self.add("UserInput", turn, json!({"content": text, "origin": "person", "delivery": "queue"}))
+    }
+
+    fn steer(&mut self, text: &str, origin: &str) {
+        let input = self.emit("UserInput", json!({"content": text, "origin": origin, "delivery": "steer"}));
+        self.deliver(input);
+    }
+
+    fn deliver(&mut self, input: u64) {
+        self.emit("InputDelivered", json!({"input_event_id": format!("s-{input}")}));
+    }
+
+    fn say(&mut self, text: &str) -> u64 {
+        self.emit("AgentAction", json!({"action_type": "respond", "params": {"content": text}}))
+    }
+
+    fn call(&mut self) {
+        self.emit(
+            "AgentAction",
+            json!({"call_id": "c", "action_type": "read", "params": {"content": "payload"}}),
+        );
+        self.emit(
+            "ToolResult",
+            json!({"call_id": "c", "tool_name": "read", "status": "ok", "output": "payload"}),
+        );
+    }
+
+    fn end(&mut self, outcome: &str) -> u64 {
+        self.emit("SessionEvent", json!({"state": "turn_ended", "outcome": outcome}))
+    }
+
+    fn answer(&mut self, text: &str) -> u64 {
+        self.say(text);
+        self.end("succeeded")
+    }
+
+    fn talk(&mut self, request: &str, answer: &str) -> u64 {
+        self.prompt(request);
+        self.answer(answer)
+    }
+
+    fn epoch(&mut self, model: &str) {
+        let epoch = json!({
+            "model": model, "api": "openai-chat", "parameters": {}, "system": "a", "tools": "b", "estimated_tokens": 1,
+        });
+        self.emit("ContextEpoch", epoch);
+    }
+
+    fn revert(&mut self, to: u64, conversation: bool) {
+        self.add("Reverted", 0, json!({"to_sequence": to, "conversation": conversation, "files": []}));
+    }
+
+    fn last(&self) -> Sequence {
+        Sequence(self.records.len() as u64)
+    }
+
+    fn read(&self) -> Result<Recent, Skip> {
+        read(&self.records[..], self.last()).unwrap()
+    }
+
+    fn outline(&self) -> Vec<String> {
+        let exchanges = self.read().unwrap().exchanges.into_iter().map(|exchange| {
+            let said: Vec<_> = exchange.said.into_iter().map(|said| said.text).collect();
+            let mark = if exchange.is_finished { "" } else { " (unfinished)" };
+            format!("{} > {}{mark}", said.join(" + "), exchange.answer)
+        });
+        exchanges.collect()
+    }
+}
+
+enum Fault {
+    None,
+    Fails,
+    Repeats,
+}
+
+struct Watched<'a> {
+    log: &'a Log,
+    fault: Fault,
+    pages: Cell<usize>,
+}
+
+impl Watched<'_> {
+    fn read(log: &Log, fault: Fault) -> (Result<Result<Recent, Skip>, &'static str>, usize) {
+        let watched = Watched { log, fault, pages: Cell::new(0) };
+        (read(&watched, log.last()), watched.pages.get())
+    }
+}
+
+impl History for Watched<'_> {
+    type Error = &'static str;
+
+    fn each(&self, _: Sequence, _: Sequence, _: impl FnMut(&Record)) -> Result<(), Self::Error> {
+        panic!("the history was scanned")
+    }
+
+    fn last(&self, event_type: &str, through: Sequence) -> Result<Option<Record>, Self::Error> {
+        Ok(History::last(&self.log.records[..], event_type, through).unwrap())
+    }
+}
+
+impl Latest for Watched<'_> {
+    fn latest(&self, kinds: &[&str], through: Sequence, limit: usize) -> Result<Vec<Record>, Self::Error> {
+        assert!(limit == 1 || limit == 50);
+        self.pages.set(self.pages.get() + usize::from(limit == 50));
+        let through = match self.fault {
+            Fault::Fails if self.pages.get() > 1 => return Err("the disk failed"),
+            Fault::Repeats => self.log.last(),
+            _ => through,
+        };
+        Ok(self.log.records.latest(kinds, through, limit).unwrap())
+    }
+}
+
+/// The last turn has two messages for each report, and two more.
+fn after_reports(reports: usize) -> Log {
+    let mut log = Log::default();
+    log.talk("first", "one");
+    log.prompt("second");
+    (0..reports).for_each(|_| log.steer("report", "service"));
+    log.answer("two");
+    log
+}
+
+#[test]
+fn the_last_three_turns_take_one_page_however_long_the_session() {
+    let mut log = Log::default();
+    for n in 1..=300 {
+        log.talk(&format!("q{n}"), &format!("a{n}"));
+    }
+    assert_eq!(log.outline(), ["q298 > a298", "q299 > a299", "q300 > a300"]);
+    assert_eq!(log.read().unwrap().answer_id.0, "s-899");
+    assert_eq!(Watched::read(&log, Fault::None).1, 1);
+}
+
+#[test]
+fn five_hundred_narrated_calls_do_not_hide_their_request() {
+    let mut log = Log::default();
+    log.prompt("port it");
+    for _ in 0..500 {
+        log.say("Next file.");
+        log.call();
+    }
+    log.answer("Ported.");
+    assert_eq!(log.outline(), ["port it > Ported."]);
+}
+
+#[test]
+fn eight_pages_give_fewer_turns_and_then_none() {
+    assert_eq!(after_reports(198).outline(), ["first > one", "second > two"]);
+    assert_eq!(after_reports(199).outline(), ["second > two"]);
+    assert_eq!(Watched::read(&after_reports(200), Fault::None), (Ok(Err(Skip::RequestNotFound)), 8));
+}
+
+#[test]
+fn a_read_that_fails_or_makes_no_progress_gives_nothing() {
+    assert_eq!(Watched::read(&after_reports(30), Fault::Fails).0, Err("the disk failed"));
+    assert_eq!(Watched::read(&after_reports(30), Fault::Repeats), (Ok(Err(Skip::NoProgress)), 2));
+}
+
+#[test]
+fn instructions_summaries_and_a_compactions_own_turn_are_left_out() {
+    let mut log = Log::default();
+    log.prompt("fix it");
+    log.emit("InstructionsChanged", json!({"content": "injected"}));
+    log.answer("Fixed.");
+    log.turn = log.add("CompactionRequested", 5, json!({}));
+    let summary = json!({"text": "summary", "through": 1});
+    log.emit(
+        "Compacted",
+        json!({"cause": "request", "kept": [], "trimmed": [], "summary": summary, "seen": []}),
+    );
+    log.end("succeeded");
+    assert_eq!(log.outline(), ["fix it > Fixed."]);
+}
+
+#[test]
+fn synthetic_messages_and_steers_stay_in_their_human_turn() {
+    let mut log = Log::default();
+    log.talk("a", "1");
+    log.talk("b", "2");
+    log.prompt("c");
+    log.steer("and d", "person");
+    log.steer("a child's report", "service");
+    log.say("Halfway.");
+    log.end("interrupted");
+    log.open(json!({"content": "Continue.", "origin": "service"}));
+    log.answer("3");
+    assert_eq!(log.outline(), ["a > 1", "b > 2", "c + and d > 3"]);
+}
+
+#[test]
+fn an_interrupted_turn_stays_with_its_last_progress() {
+    let mut log = Log::default();
+    log.prompt("a");
+    log.say("Looking.");
+    log.emit("ReplyCut", json!({"reply_id": "r", "text": "The cause is", "reason": "interrupted"}));
+    log.end("interrupted");
+    log.prompt("b");
+    log.end("failed");
+    log.talk("c", "3");
+    assert_eq!(log.outline(), ["a > The cause is (unfinished)", "b >  (unfinished)", "c > 3"]);
+}
+
+#[test]
+fn a_queued_prompt_counts_from_its_delivery_and_a_dropped_one_never() {
+    let mut log = Log::default();
+    log.prompt("a");
+    let (kept, dropped) = (log.queue("b"), log.queue("never mind"));
+    log.add("SessionEvent", dropped, json!({"state": "turn_ended", "outcome": "interrupted"}));
+    log.answer("1");
+    log.turn = kept;
+    log.deliver(kept);
+    log.answer("2");
+    assert_eq!(log.outline(), ["a > 1", "b > 2"]);
+}
+
+#[test]
+fn only_a_complete_successful_answer_with_text_is_recapped() {
+    let endings: [fn(&mut Log); 4] = [
+        |_| {},
+        |log| _ = log.end("failed"),
+        |log| _ = log.end("interrupted"),
+        |log| {
+            log.call();
+            log.emit("ModelReply", json!({"reply_id": "r", "request_hash": "h", "finish": "stop"}));
+            log.end("succeeded");
+        },
+    ];
+    for end in endings {
+        let mut log = Log::default();
+        log.talk("a", "1");
+        log.prompt("b");
+        log.say("Looking.");
+        end(&mut log);
+        assert_eq!(log.read(), Err(Skip::NoAnswer));
+    }
+    assert_eq!(Log::default().read(), Err(Skip::NoAnswer));
+}
+
+#[test]
+fn what_a_revert_took_back_is_left_out() {
+    let mut log = Log::default();
+    log.talk("a", "1");
+    log.prompt("b");
+    let midway = log.say("Looking.");
+    log.answer("taken back");
+    log.talk("taken back", "taken back");
+    log.revert(midway, true);
+    log.talk("c", "3");
+    log.revert(1, false);
+    assert_eq!(log.outline(), ["a > 1", "b > Looking. (unfinished)", "c > 3"]);
+}
+
+#[test]
+fn the_model_is_the_one_that_gave_the_last_answer() {
+    let mut log = Log::default();
+    log.epoch("one/big");
+    log.talk("a", "1");
+    log.epoch("two/big");
+    log.talk("b", "2");
+    log.epoch("three/big");
+    assert_eq!(log.read().unwrap().answered_by.as_deref(), Some("two/big"));
+}
