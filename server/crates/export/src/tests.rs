@@ -1,0 +1,144 @@
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::{Value, json};
+use sidekeep_domain::digest;
+use sidekeep_protocol::Event;
+
+use crate::{Error, Item, NewFile, Reader, Writer};
+
+const BINARY: &[u8] = b"\0\xff";
+
+fn event(session: &str, sequence: u64, event_type: &str, payload: Value) -> Event {
+    let event = json!({
+        "event_id": format!("{session}-{sequence}"), "event_type": event_type, "session_id": session,
+        "sequence": sequence, "timestamp": 7, "schema_version": 1, "payload": payload,
+    });
+    serde_json::from_str(&event.to_string()).unwrap()
+}
+
+/// Line 1 is the header, 2 a blob, 3 to 7 events, 8 a file and 9 the end.
+fn sample() -> String {
+    let created = json!({"state": "created"});
+    let epoch = json!({
+        "model": "p/m", "api": "openai-chat", "parameters": {}, "estimated_tokens": 1,
+        "system": digest(b"[]"), "tools": digest(b"[]"), "later_field": true,
+    });
+    let revert = json!({"to_sequence": 1, "conversation": true, "files": []});
+    let mut writer = Writer::new(Vec::new(), &["root".into(), "child".into()]).unwrap();
+    writer.blob(&"root".into(), b"[]").unwrap();
+    writer.event(40, &event("root", 1, "SessionEvent", created.clone())).unwrap();
+    writer.event(52, &event("root", 2, "LaterType", json!({"é": [1.5]}))).unwrap();
+    writer.event(52, &event("child", 1, "SessionEvent", created)).unwrap();
+    writer.event(53, &event("root", 3, "ContextEpoch", epoch)).unwrap();
+    writer.event(60, &event("root", 4, "Reverted", revert)).unwrap();
+    writer.file(&"child".into(), BINARY).unwrap();
+    String::from_utf8(writer.finish().unwrap().0).unwrap()
+}
+
+fn read(input: impl BufRead) -> Result<Vec<Item>, Error> {
+    let mut reader = Reader::new(input)?;
+    std::iter::from_fn(|| reader.next_item().transpose()).collect()
+}
+
+fn rewrite(text: &str) -> String {
+    let mut writer = Writer::new(Vec::new(), Reader::new(text.as_bytes()).unwrap().sessions()).unwrap();
+    for (item, number) in read(text.as_bytes()).unwrap().into_iter().zip(0..) {
+        match item {
+            Item::Blob(session, blob) => writer.blob(&session, &blob.bytes).unwrap(),
+            Item::Commit(entries) => entries.iter().for_each(|e| writer.event(number, &e.event).unwrap()),
+            Item::File(session, blob) => writer.file(&session, &blob.bytes).unwrap(),
+        }
+    }
+    String::from_utf8(writer.finish().unwrap().0).unwrap()
+}
+
+#[test]
+fn what_is_read_is_what_was_written_with_unknown_types_and_commits_across_sessions() {
+    assert_eq!(rewrite(&sample()), sample());
+    let items = read(sample().as_bytes()).unwrap();
+    assert!(matches!(&items[2], Item::Commit(entries) if entries.len() == 2));
+    assert!(matches!(&items[5], Item::File(_, blob) if blob.bytes == BINARY));
+}
+
+#[test]
+fn a_bom_crlf_blank_lines_and_lines_from_a_later_release_change_nothing() {
+    let saved = format!("\u{feff}\n{}", sample().trim_end().replace('\n', "\r\n \r\n"));
+    assert_eq!(rewrite(&saved), sample());
+    assert_eq!(rewrite(&sample().replace(r#"{"end""#, "{\"later\":1}\n{\"end\"")), sample());
+}
+
+#[test]
+fn a_file_cut_at_any_byte_or_short_of_any_line_is_refused() {
+    let text = sample();
+    let header = text.find('\n').unwrap();
+    for length in 0..text.trim_end().len() {
+        let cause = read(&text.as_bytes()[..length]).unwrap_err().cause;
+        assert!(length < header || cause.contains("cut short"), "{length}: {cause}");
+    }
+    for line in text.split_inclusive('\n') {
+        assert!(read(text.replace(line, "").as_bytes()).is_err(), "{line}");
+    }
+}
+
+#[test]
+fn each_fault_is_refused_with_its_line_and_cause() {
+    let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    let faults = [
+        (r#""sidekeep-export""#, r#""other""#, "line 1: this is not a file that"),
+        (r#""version":1,"#, r#""version":2,"sessions":0,"#, "line 1: it has format 2, from a newer"),
+        (r#"["root","#, r#"["../root","#, r#"line 1: "../root" is no session id"#),
+        (r#"["root","#, r#"["","#, r#"line 1: "" is no session id"#),
+        (r#"["root","#, r#"["child","#, "line 1: it names the session child twice"),
+        (r#"["root","child"]"#, "[]", "line 1: it names 0 sessions"),
+        (r#","child"]"#, "]", "line 5: the first line does not name the session child"),
+        (r#","child"]"#, r#","child","idle"]"#, "line 9: the session idle has no events"),
+        (r#""text":"[]""#, r#""text":"[ ]""#, "line 2: its content has the digest"),
+        (r#""text":"[]""#, r#""other":1"#, "line 2: it must have one of"),
+        (r#""base64":""#, r#""base64":"*"#, "line 8: its base64 is bad"),
+        (r#""created""#, r#""archived""#, "line 3: a session's first event"),
+        (r#""sequence":2"#, r#""sequence":3"#, "line 4: event 2 of session root is due here, not 3"),
+        (r#""root-2""#, r#""root-9""#, "line 4: the id root-9 does not end in its sequence"),
+        (r#""source_event_id":null"#, r#""source_event_id":"root-1""#, "line 3: its source, root-1, is not"),
+        (r#""turn_id":null"#, r#""turn_id":"a/b""#, r#"line 3: "a/b" is no turn id"#),
+        ("[1.5]", &deep, "line 4: its payload is bad: recursion limit"),
+        (r#""model":"p/m","#, "", "line 6: its payload is bad: missing field `model`"),
+        (r#""system":""#, r#""system":"0"#, "line 6: no earlier line holds the blob"),
+        (r#""to_sequence":1"#, r#""to_sequence":4"#, "line 7: event 4 refers to event 4"),
+        (r#""commit":3"#, r#""commit":1"#, "line 6: commit 1 cannot follow commit 2"),
+        (r#""commit":3,"#, "", "line 6: an event needs a `commit`"),
+        (r#""commit":3"#, r#""commit"=3"#, "line 6: expected `:` at column 10"),
+        (r#""files":1}}"#, "\"files\":1}}\n{}", "line 10: it follows the closing line"),
+    ];
+    for (sound, faulty, expected) in faults {
+        let error = read(sample().replacen(sound, faulty, 1).as_bytes()).unwrap_err().to_string();
+        assert!(error.starts_with(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_line_with_no_end_is_refused_at_the_limit() {
+    let header = sample().split_inclusive('\n').next().unwrap().to_owned();
+    let error = read(BufReader::new(header.as_bytes().chain(io::repeat(b'x')))).unwrap_err();
+    assert_eq!(error.to_string(), "line 2: it is longer than 64 MiB");
+}
+
+#[test]
+fn a_new_file_is_private_appears_only_when_whole_and_replaces_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a");
+    let [mut first, second, abandoned] = [(); 3].map(|()| NewFile::create(&path).unwrap());
+    first.write_all(b"first").unwrap();
+    drop(abandoned);
+    assert!(!path.exists());
+
+    first.publish().unwrap();
+    assert_eq!(second.publish().unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+    assert_eq!(fs::read(&path).unwrap(), b"first");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+
+    symlink("nowhere", folder.path().join("link")).unwrap();
+    assert!(NewFile::create(&folder.path().join("link")).is_err());
+}

@@ -1,0 +1,186 @@
+//! From a recorded decision back to what it answered. A new kind of input needs an arm here.
+//!
+//! Only what came from outside is taken: a person's words, a model's reply, a tool's result. What the engine
+//! made of it is left for the engine to make again.
+
+use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome};
+use sidekeep_engine::{Chore, Input, Session, Work};
+use sidekeep_protocol::facts::{
+    Access, AgentAction, Answer, ApprovalResolved, CutReason, Decision, FileChange, FilesChanged, ModelReply,
+    Origin, Place, Reason, SessionEvent, ToolResult,
+};
+use sidekeep_protocol::{CallId, Digest, Fact, Record, TurnId};
+
+/// For an event that is a decision by itself.
+pub fn chore(session: &Session, record: &Record) -> Option<Chore> {
+    Some(match record.fact.clone() {
+        Fact::SessionEvent(event) => match event {
+            SessionEvent::Created { title, model } => Chore::Create { title, model },
+            SessionEvent::Attached { client } => Chore::Attached { client },
+            SessionEvent::Detached { client } => Chore::Detached { client },
+            SessionEvent::Renamed { title } => Chore::Rename { title },
+            SessionEvent::Archived => Chore::Archive { archived: true },
+            SessionEvent::Unarchived => Chore::Archive { archived: false },
+            _ => return None,
+        },
+        Fact::PinsChanged(mut changed) => {
+            match session.state(None).pins.into_iter().find(|pin| !changed.pins.contains(pin)) {
+                Some(text) => Chore::Unpin { text },
+                None => Chore::Pin { text: changed.pins.pop()? },
+            }
+        }
+        Fact::Checkpoint(checkpoint) => {
+            Chore::Checkpoint { trigger: checkpoint.trigger, label: checkpoint.label }
+        }
+        Fact::SystemError(error) if record.turn.is_none() => Chore::Report(error),
+        _ => return None,
+    })
+}
+
+/// `work` is what the engine wanted done at the time.
+pub fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Input> {
+    let (first, rest) = records.split_first()?;
+    Some(match first.fact.clone() {
+        Fact::UserInput(input) if input.origin == Origin::Service => Input::Resume,
+        Fact::UserInput(input) => Input::Prompt {
+            text: input.content,
+            delivery: input.delivery.unwrap_or_default(),
+            options: input.options,
+        },
+        Fact::ApprovalResolved(resolved) => approval(resolved)?,
+        Fact::CompactionRequested(_) => Input::Compact,
+        Fact::Reverted(reverted) => Input::Revert { reverted, planned_at: session.sequence() },
+
+        Fact::ModelReply(reply) => replied(reply, rest),
+        Fact::SystemError(error) => Input::ModelFailed(error),
+        Fact::ReplyCut(cut) => input(session, work, rest).unwrap_or(match cut.reason {
+            CutReason::Failed => Input::Retrying,
+            CutReason::Restart => Input::Recover,
+            CutReason::Interrupted => Input::Interrupt { turn: first.turn.clone() },
+        }),
+        Fact::Compacted(compacted) => {
+            let (summary, usage) = compacted.summary.map(|summary| (summary.text, summary.usage)).unzip();
+            Input::Compacted { summary: summary.unwrap_or_default(), usage: usage.flatten() }
+        }
+
+        Fact::ToolResult(result) if result.access.is_none() => finished(result),
+        Fact::ToolResult(_) | Fact::ToolStarted(_) | Fact::ApprovalRequested(_) => examined(work, records)?,
+        Fact::RulesChanged(_) => examined(work, rest)?,
+        Fact::FilesChanged(changed) => Input::Surveyed(changed),
+        Fact::FilesRestored(restored) => Input::Restored(restored),
+
+        Fact::SessionEvent(event) => lifecycle(session, work, event, records)?,
+        _ => return None,
+    })
+}
+
+fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[Record]) -> Option<Input> {
+    let reason = match event {
+        SessionEvent::Forked { .. } | SessionEvent::Imported => return Some(Input::Copied(event)),
+        SessionEvent::Suspended => return Some(Input::Suspend),
+        SessionEvent::Resumed { reason: Reason::User } => return Some(Input::Resume),
+        SessionEvent::Resumed { .. } | SessionEvent::Paused { .. } => return Some(Input::Recover),
+        SessionEvent::TurnEnded(_) if records[0].turn.as_ref() == session.open_turn() => {
+            return Some(Input::Surveyed(FilesChanged { files: Vec::new(), incomplete: None }));
+        }
+        SessionEvent::TurnEnded(ending) => ending.reason?,
+        SessionEvent::Interrupting { reason } => reason,
+        _ => return None,
+    };
+    match reason {
+        Reason::User => Some(Input::Interrupt { turn: only_interrupted(records) }),
+        Reason::Timeout => Some(Input::Deadline),
+        Reason::BranchChanged => examined(work, records),
+        _ => None,
+    }
+}
+
+/// Whether the engine, as it is today, asks for the work that `input` reports on.
+pub fn is_awaited(input: &Input, work: &[Work]) -> bool {
+    let any = |wanted: &dyn Fn(&Work) -> bool| work.iter().any(wanted);
+    match input {
+        Input::Replied { .. } => any(&|work| matches!(work, Work::Reply { .. })),
+        Input::Compacted { .. } => any(&|work| matches!(work, Work::Compact { .. })),
+        Input::Retrying | Input::ModelFailed(_) => {
+            any(&|work| matches!(work, Work::Reply { .. } | Work::Compact { .. }))
+        }
+        Input::Examined { call, .. } => any(&|work| examinee(work) == Some(call)),
+        Input::Finished { call, .. } => any(
+            &|work| matches!(work, Work::Examine { job, .. } | Work::Perform { job, .. } if job.call_id == *call),
+        ),
+        _ => true,
+    }
+}
+
+fn only_interrupted(records: &[Record]) -> Option<TurnId> {
+    let is_interrupt = |record: &&Record| match &record.fact {
+        Fact::SessionEvent(SessionEvent::Interrupting { reason }) => *reason == Reason::User,
+        Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => ending.reason == Some(Reason::User),
+        _ => false,
+    };
+    let first = &records[0].turn;
+    first.clone().filter(|_| records.iter().filter(is_interrupt).all(|record| record.turn == *first))
+}
+
+fn approval(ApprovalResolved { approval_id, decision, reason }: ApprovalResolved) -> Option<Input> {
+    let mut decisions = [Decision::Once, Decision::Always, Decision::Deny].into_iter();
+    Some(Input::Approve {
+        id: approval_id,
+        decision: decisions.find(|d| Answer::from(*d) == decision)?,
+        reason,
+    })
+}
+
+fn replied(
+    ModelReply { reply_id, request_hash, finish, usage, opaque }: ModelReply,
+    rest: &[Record],
+) -> Input {
+    let actions = || {
+        rest.iter().filter_map(|record| match &record.fact {
+            Fact::AgentAction(action) => Some(action),
+            _ => None,
+        })
+    };
+    let call = |action: &AgentAction| {
+        Some(ProposedCall {
+            id: action.call_id.clone()?.0,
+            name: action.action_type.clone(),
+            arguments: action.malformed.clone().unwrap_or_else(|| action.params.to_string()),
+            opaque: action.opaque.clone(),
+        })
+    };
+    let (text, calls) =
+        (actions().filter_map(AgentAction::text).collect(), actions().filter_map(call).collect());
+    Input::Replied { id: reply_id, request_hash, reply: Reply { text, calls, finish, usage, opaque } }
+}
+
+fn finished(ToolResult { call_id, status, output, error, exit_code, seen, .. }: ToolResult) -> Input {
+    Input::Finished { call: call_id, outcome: ToolOutcome { status, output, error, exit_code, seen } }
+}
+
+/// `verdict` begins with what came of the examination. Where that does not say what the call was to do,
+/// nothing depended on it, and a harmless read stands in.
+fn examined(work: &[Work], verdict: &[Record]) -> Option<Input> {
+    let harmless = Access::Read { path: String::new(), place: Place::Workspace };
+    let (call, access, change, problem) = match verdict.first().map(|record| record.fact.clone()) {
+        Some(Fact::ToolStarted(started)) => (started.call_id, started.access, started.change, None),
+        Some(Fact::ToolResult(result)) => match result.access {
+            Some(denied) => (result.call_id, denied, None, None),
+            None => (result.call_id, harmless, None, result.error),
+        },
+        Some(Fact::ApprovalRequested(asked)) if asked.call_id.is_some() => {
+            let change =
+                |diff| FileChange { path: String::new(), before: None, after: Digest::from(""), diff };
+            (asked.call_id?, asked.access, asked.diff.map(change), None)
+        }
+        _ => (work.iter().find_map(examinee)?.clone(), harmless, None, None),
+    };
+    Some(Input::Examined { call, intent: Intent { access, change, problem } })
+}
+
+fn examinee(work: &Work) -> Option<&CallId> {
+    match work {
+        Work::Examine { job, .. } => Some(&job.call_id),
+        _ => None,
+    }
+}

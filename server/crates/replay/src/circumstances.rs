@@ -1,0 +1,155 @@
+//! The `World` of a recorded decision. The engine records each change in the world as it acts on it, so the
+//! latest record, the decision's own included, says how things stood.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use sidekeep_domain::{Endpoint, Model, ModelSettings, Permissions, Provider, Settings, Tool};
+use sidekeep_engine::World;
+use sidekeep_protocol::facts::{Access, Api, ContextEpoch, Reason, Rules, SessionEvent};
+use sidekeep_protocol::{Digest, Draft, ErrorCode, Fact, Record, Refusal, Timestamp, TurnId};
+
+use crate::Blobs;
+
+/// What holds from one decision to the next.
+#[derive(Clone, Default)]
+pub struct Circumstances {
+    rules: Option<Rules>,
+    pub epoch: Option<ContextEpoch>,
+    /// `None` is today's built-in one.
+    system_prompt: Option<String>,
+    instructions: Option<String>,
+    /// The open turn's.
+    branch: Option<String>,
+    steps: u32,
+    moment: Moment,
+}
+
+/// What held for the latest decision alone.
+#[derive(Clone, Default)]
+struct Moment {
+    now: Timestamp,
+    draft: Option<Draft>,
+    switched_to: Option<String>,
+    /// Limits that were met before any event could record them.
+    max_steps: Option<u32>,
+    resume_within: Option<Duration>,
+    started: Option<TurnId>,
+    lacks_model: BTreeMap<TurnId, Refusal>,
+}
+
+impl Circumstances {
+    /// Takes in the events of the next decision.
+    pub fn learn(&mut self, records: &[Record], blobs: &Blobs) {
+        self.moment = Moment { now: records[0].timestamp, ..Moment::default() };
+        records.iter().for_each(|record| self.learn_from(record, blobs));
+    }
+
+    pub fn with_built_in_prompt(&self) -> Self {
+        Self { system_prompt: None, ..self.clone() }
+    }
+
+    pub fn in_world<T>(&self, decide: impl FnOnce(&World) -> T) -> T {
+        let Moment { now, draft, switched_to, lacks_model, .. } = &self.moment;
+        decide(&World {
+            now: *now,
+            settings: &self.settings(),
+            instructions: self.instructions.as_deref(),
+            branch: switched_to.as_deref().or(self.branch.as_deref()),
+            draft: draft.as_ref(),
+            model: &|wanted, turn| lacks_model.get(turn).cloned().map_or_else(|| Ok(self.model(wanted)), Err),
+        })
+    }
+
+    fn learn_from(&mut self, record: &Record, blobs: &Blobs) {
+        let text = |digest: &Digest| Some(String::from_utf8_lossy(blobs.get(digest)?).into_owned());
+        match &record.fact {
+            Fact::RulesChanged(rules) => self.rules = Some(rules.clone()),
+            Fact::ContextEpoch(epoch) => {
+                self.system_prompt = text(&epoch.system);
+                self.instructions = epoch.instructions.as_ref().and_then(text);
+                self.epoch = Some(epoch.clone());
+            }
+            Fact::InstructionsChanged(changed) => {
+                self.instructions = Some(changed.content.clone()).filter(|content| !content.is_empty());
+            }
+            Fact::ModelReply(_) => self.steps += 1,
+            Fact::ReplyCut(cut) => {
+                let (reply_id, text) = (cut.reply_id.clone(), cut.text.clone());
+                self.moment.draft = Some(Draft { reply_id, text, reasoning: String::new() });
+            }
+            Fact::ApprovalRequested(asked) => {
+                if let Access::Branch { to, .. } = &asked.access {
+                    self.moment.switched_to = Some(to.clone());
+                }
+            }
+            Fact::SystemError(error) if self.moment.started.is_some() => {
+                self.lack_model(record, Refusal::new(error.error_code, &error.message));
+            }
+            Fact::SystemError(error) if error.error_code == ErrorCode::StepLimit => {
+                self.moment.max_steps = Some(self.steps);
+            }
+            Fact::SessionEvent(event) => self.learn_from_lifecycle(record, event),
+            _ => {}
+        }
+    }
+
+    fn learn_from_lifecycle(&mut self, record: &Record, event: &SessionEvent) {
+        match event {
+            SessionEvent::TurnStarted { branch } => {
+                (self.branch, self.steps) = (branch.clone(), 0);
+                self.moment.started.clone_from(&record.turn);
+                self.moment.switched_to = None;
+            }
+            SessionEvent::BranchChanged { branch } => self.branch.clone_from(branch),
+            SessionEvent::Interrupting { reason: Reason::BranchChanged } => {
+                self.moment.switched_to = Some("another branch".to_owned());
+            }
+            SessionEvent::Paused { reason: Reason::NoModel, message } => {
+                self.lack_model(record, Refusal::new(ErrorCode::NoModel, message));
+            }
+            // Only the message has the setting.
+            SessionEvent::Paused { reason: Reason::LongAbsence, message } => {
+                let limit = message.split_once("more than ").and_then(|(_, rest)| rest.split(" (").next());
+                self.moment.resume_within = limit.and_then(|limit| humantime::parse_duration(limit).ok());
+            }
+            _ => {}
+        }
+    }
+
+    fn lack_model(&mut self, record: &Record, refusal: Refusal) {
+        self.moment.lacks_model.extend(record.turn.clone().map(|turn| (turn, refusal)));
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        if let Some(Rules { edit, shell, max_steps, .. }) = self.rules {
+            settings.permissions = Permissions { edit, shell };
+            // A turn that goes on to start here has recorded the limit itself.
+            let unrecorded = self.moment.max_steps.filter(|_| !self.started_with_model());
+            settings.max_steps = unrecorded.map_or(max_steps, |met| met.min(max_steps));
+        }
+        settings.service.resume_within = self.moment.resume_within.unwrap_or(Duration::MAX);
+        settings
+    }
+
+    fn started_with_model(&self) -> bool {
+        self.moment.started.as_ref().is_some_and(|turn| !self.moment.lacks_model.contains_key(turn))
+    }
+
+    /// It has no address and no key, and nothing calls it.
+    fn model(&self, wanted: Option<&str>) -> Model {
+        let (epoch, rules) = (self.epoch.as_ref(), self.rules.as_ref());
+        let full_name = wanted.filter(|name| !name.is_empty()).or(epoch.map(|epoch| epoch.model.as_str()));
+        let (provider, name) = full_name.and_then(|name| name.split_once('/')).unwrap_or_default();
+        let settings = ModelSettings {
+            context_window: rules.and_then(|rules| rules.context_window),
+            tools: rules.map(|rules| rules.tools.iter().filter_map(|name| Tool::named(name)).collect()),
+            system_prompt: self.system_prompt.clone(),
+            parameters: epoch.map(|epoch| epoch.parameters.clone()).unwrap_or_default(),
+        };
+        let api = epoch.map_or(Api::OpenAiChat, |epoch| epoch.api);
+        let endpoint = Endpoint { name: provider.to_owned(), provider: Provider::new(api, ""), key: None };
+        Model { name: name.to_owned(), settings, endpoint }
+    }
+}
