@@ -39,9 +39,11 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
     if !wanted.any() {
         return Err(Skip::SwitchedOff);
     }
-    let (system, language) = (instructions(wanted), Language::of(exchanges));
+    let ((system, form), language) = (instructions(wanted), Language::of(exchanges));
     let sample =
         language.as_ref().map(|language| Block::new("language_sample", language.sample(LANGUAGE_SAMPLE)));
+    // Without the form at its very end, a small model answers in the transcript's tags.
+    let ending = format!("{}\n{form}", write(sample.as_slice()));
     let sides: Vec<_> =
         exchanges.iter().map(|exchange| (user_side(exchange), agent_side(exchange))).collect();
 
@@ -49,7 +51,7 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
     let budget = token_budget(model, &system);
     let mut room = PROMPT;
     let text = loop {
-        let text = transcript(&sides, sample.as_slice(), room)?;
+        let text = transcript(&sides, room.saturating_sub(ending.chars().count()))? + &ending;
         if tokens(&text) <= budget {
             break text;
         }
@@ -66,12 +68,14 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
     Ok(Question { frame, message: Message::User { text }, wanted, language })
 }
 
-fn instructions(wanted: Wanted) -> String {
+/// The system prompt, and the form of the reply.
+fn instructions(wanted: Wanted) -> (String, String) {
     let fields = [(wanted.recap, "recap", RECAP), (wanted.suggestion, "suggestion", SUGGESTION)];
     let (form, rules): (Vec<_>, String) = (fields.into_iter().filter(|(is_wanted, ..)| *is_wanted))
         .map(|(_, name, rule)| (format!(r#""{name}": "...""#), format!("\n{rule}")))
         .unzip();
-    format!("{INSTRUCTIONS}{rules}\nReply with this JSON alone: {{{}}}", form.join(", "))
+    let form = format!("Reply with this JSON alone: {{{}}}", form.join(", "));
+    (format!("{INSTRUCTIONS}{rules}\n{form}"), form)
 }
 
 /// A server refuses a request whose input and output limit together pass its window.
@@ -109,18 +113,17 @@ fn agent_side(exchange: &Exchange) -> Vec<Block> {
 }
 
 /// In at most `room` characters. Older turns go whole, and only the last is ever cut to fit.
-fn transcript(sides: &[(Vec<Block>, Vec<Block>)], sample: &[Block], room: usize) -> Result<String, Skip> {
+fn transcript(sides: &[(Vec<Block>, Vec<Block>)], mut room: usize) -> Result<String, Skip> {
     let (user, agent) = sides.last().ok_or(Skip::NoAnswer)?;
-    let mut room = room.saturating_sub(length(sample));
-    let mut parts = vec![write(sample)];
     if length(user) + length(agent) > room {
         if room < LEAST {
             return Err(Skip::NoRoom);
         }
         let user = fit(user, room.div_ceil(3).max(room.saturating_sub(length(agent))));
         let agent = fit(agent, room - length(&user));
-        return Ok([write(&user), write(&agent), write(sample)].concat());
+        return Ok(write(&user) + &write(&agent));
     }
+    let mut parts = Vec::new();
     for (user, agent) in sides.iter().rev() {
         let Some(left) = room.checked_sub(length(user) + length(agent)) else { break };
         room = left;

@@ -38,7 +38,8 @@ fn the_transcript_shows_turns_attachments_and_comments_as_separate_blocks() {
         "<user>Port the parser</user>\n<agent status=\"unfinished\">Halfway</agent>\n<user>ok</user>\n\
          <attachment kind=\"code_comment\" label=\"a.rs\" lines=\"3-4\">Vec<u8></attachment>\n\
          <user_comment>Why this type?</user_comment>\n<agent>It is binary.</agent>\n\
-         <language_sample>ok Why this type?</language_sample>\n"
+         <language_sample>ok Why this type?</language_sample>\n\n\
+         Reply with this JSON alone: {\"recap\": \"...\", \"suggestion\": \"...\"}"
     );
 }
 
