@@ -93,6 +93,11 @@ impl<'a> Plan<'a> {
         self.conversation.estimated_tokens() - self.tokens()
     }
 
+    fn is_worthwhile(&self) -> bool {
+        self.gain() > self.conversation.estimated_tokens() / 8
+    }
+
+    /// Where the model gave no summary, the earlier one goes on.
     pub fn into_event(self, summary: &str, usage: Option<Usage>) -> Compacted {
         let kept = || self.parts.iter().filter(|part| part.fate != Fate::Drop);
         let before = kept().flat_map(|part| &part.entry.results).filter(|mark| mark.is_trimmed);
@@ -100,7 +105,9 @@ impl<'a> Plan<'a> {
             kept().filter(|part| part.fate == Fate::Trim).flat_map(Part::long_results).map(|(mark, _)| mark);
         let mut trimmed: Vec<_> = before.chain(now).map(|mark| mark.sequence).collect();
         trimmed.sort_unstable();
-        let text = context::excerpt(summary.trim(), self.pressure.summary_bytes()).into_owned();
+        let summary =
+            Some(summary.trim()).filter(|new| !new.is_empty()).unwrap_or(self.conversation.summary());
+        let text = context::excerpt(summary, self.pressure.summary_bytes()).into_owned();
         Compacted {
             cause: self.pressure.cause,
             kept: self.conversation.events_of(kept().map(|part| part.entry)),

@@ -36,9 +36,12 @@ impl Pressure {
             return None;
         }
         if turn.overflows > 0 {
-            // The first attempt spares the work in progress. Each further one halves it, and the last drops it.
-            let ceiling = [u64::MAX, size / 2].get(turn.overflows - 1).copied().unwrap_or(0);
-            return Some(plan(Self { cause: CompactionCause::Overflow, goal: size / 2, ceiling, ..base }));
+            // The first attempt spares the work in progress, the second halves it, and the last drops it.
+            // One that frees little would only be refused again.
+            let attempt =
+                |ceiling| plan(Self { cause: CompactionCause::Overflow, goal: size / 2, ceiling, ..base });
+            let mut milder = [u64::MAX, size / 2].into_iter().skip(turn.overflows - 1).map(attempt);
+            return Some(milder.find(Plan::is_worthwhile).unwrap_or_else(|| attempt(0)));
         }
 
         let (estimated, counted) = (base.frame + size, conversation.counted_tokens().unwrap_or(0));
@@ -49,7 +52,7 @@ impl Pressure {
         let cause = if counted >= estimated { CompactionCause::Usage } else { CompactionCause::Estimate };
         let goal = size.saturating_mul(base.window / 2) / request.max(1);
         // A compaction that frees little would be due again at the next step.
-        Some(plan(Self { cause, goal, ceiling: u64::MAX, ..base })).filter(|plan| plan.gain() > size / 8)
+        Some(plan(Self { cause, goal, ceiling: u64::MAX, ..base })).filter(Plan::is_worthwhile)
     }
 
     /// Keeps nothing but what must survive.

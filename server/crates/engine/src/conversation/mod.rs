@@ -30,6 +30,8 @@ pub struct Conversation {
     counted: Option<(u64, u64)>,
     /// The current epoch's event and provider.
     epoch: (Sequence, String),
+    /// What the latest summary says.
+    summary: String,
     undelivered: Vec<Undelivered>,
     /// Until its first action. A reply with no action leaves no message.
     reply: Option<(Entry, Opaque)>,
@@ -75,6 +77,10 @@ impl Conversation {
     /// The next request's size by the provider's last count, with an estimate for what came since.
     pub(crate) fn counted_tokens(&self) -> Option<u64> {
         self.counted.map(|(count, estimate)| count.saturating_add(self.tokens.saturating_sub(estimate)))
+    }
+
+    pub(crate) fn summary(&self) -> &str {
+        &self.summary
     }
 
     pub(crate) fn has_call(&self, id: &CallId) -> bool {

@@ -39,6 +39,9 @@ impl Conversation {
                 );
             }
         });
+        if let Some(summary) = summary {
+            self.summary.clone_from(&summary.text);
+        }
         self.files_seen =
             seen.iter().zip(0..).map(|(s, age)| (s.path.clone(), (age, s.hash.clone()))).collect();
         (self.reply, self.counted) = (None, None);

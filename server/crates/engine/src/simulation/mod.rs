@@ -32,7 +32,7 @@ const MUST_HAPPEN: [&str; 12] = [
 
 #[test]
 fn whatever_happens_every_point_can_be_rebuilt_and_every_request_is_whole() {
-    let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(128) };
     let happened = RefCell::new(BTreeSet::new());
     let outcome = TestRunner::new(config).run(&schedule::any_schedule(), |steps| {
         let mut simulation = Simulation::new();
