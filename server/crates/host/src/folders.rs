@@ -1,7 +1,7 @@
 //! The user's config and state folders.
 
 use std::io;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
@@ -24,5 +24,14 @@ impl Folders {
             config_file: base.config_dir().join("sidekeep/config.toml"),
             state: base.state_dir().unwrap_or_else(|| base.data_dir()).join("sidekeep"),
         })
+    }
+
+    /// Whether a canonical path is the config file, or a part of the state.
+    pub fn hold(&self, path: &Path) -> bool {
+        let config_folder = self.config_file.parent().and_then(|folder| folder.canonicalize().ok());
+        let unwritten =
+            config_folder.zip(self.config_file.file_name()).map(|(folder, name)| folder.join(name));
+        let own = [self.config_file.canonicalize().ok().or(unwritten), self.state.canonicalize().ok()];
+        own.into_iter().flatten().any(|own| path.starts_with(own))
     }
 }

@@ -1,11 +1,12 @@
 //! One client's socket: requests in, in order, and its outbox out.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sidekeep_protocol::lines::{Line, Lines};
 use sidekeep_protocol::link::Connected;
 use sidekeep_protocol::rpc::{Incoming, Malformed, to_raw};
-use sidekeep_protocol::{VERSION, limits};
+use sidekeep_protocol::{ErrorCode, Refusal, VERSION, limits};
 use tokio::io::BufReader;
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedReadHalf;
@@ -49,6 +50,7 @@ impl Connection {
 
     async fn receive(&self, input: OwnedReadHalf, outbox: &Outbox) {
         let mut lines = Lines::new(BufReader::new(input), LINE_BYTES);
+        let mut root = PathBuf::new();
         while let Ok(Some(line)) = lines.next().await {
             let message = match line {
                 Line::Whole(bytes) => Incoming::parse(&bytes),
@@ -57,7 +59,12 @@ impl Connection {
             match message {
                 Ok(Incoming::Call { id: Some(id), method, params }) => {
                     match Call::parse(id.clone(), &method, params) {
-                        Ok(call) => self.carry_out(call, outbox).await,
+                        Ok(call) => {
+                            if let Request::Connect(connect) = &call.request {
+                                root.clone_from(&connect.workspace);
+                            }
+                            self.carry_out(call, &root, outbox).await;
+                        }
                         Err(refusal) => outbox.answer(&id, &Err(refusal)),
                     }
                 }
@@ -69,19 +76,40 @@ impl Connection {
     }
 
     /// Returns once the request has taken effect, so that the next one sees it.
-    async fn carry_out(&self, call: Call, outbox: &Outbox) {
-        if self.writer.is_some() && !self.reader.suffices_for(&call.request) {
-            let (done, is_done) = oneshot::channel();
-            self.tell(Message::Called { client: self.client, call: Box::new(call), done });
-            is_done.await.ok();
+    async fn carry_out(&self, call: Call, root: &Path, outbox: &Outbox) {
+        let id = call.id.clone();
+        if self.writer.is_some() && !self.reader.suffices_for(&call) {
+            let call = if call.needs_preparing() {
+                self.consult_reader(root, |reader, root| reader.prepare(call, root)).await
+            } else {
+                Ok(call)
+            };
+            match call {
+                Ok(call) => self.ask_writer(call).await,
+                Err(refusal) => outbox.answer(&id, &Err(refusal)),
+            }
         } else if matches!(call.request, Request::Connect(_)) {
-            outbox.answer(&call.id, &Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding: false })));
+            outbox.answer(&id, &Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding: false })));
         } else {
-            let (reader, outbox) = (self.reader.clone(), outbox.clone());
-            tokio::task::spawn_blocking(move || outbox.answer(&call.id, &reader.answer(&call.request)))
-                .await
-                .ok();
+            let answer = self.consult_reader(root, move |reader, root| reader.answer(&call.request, root));
+            outbox.answer(&id, &answer.await);
         }
+    }
+
+    async fn ask_writer(&self, call: Call) {
+        let (done, is_done) = oneshot::channel();
+        self.tell(Message::Called { client: self.client, call: Box::new(call), done });
+        is_done.await.ok();
+    }
+
+    async fn consult_reader<T: Send + 'static>(
+        &self,
+        root: &Path,
+        ask: impl FnOnce(&Reader, &Path) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (reader, root) = (self.reader.clone(), root.to_owned());
+        let answer = tokio::task::spawn_blocking(move || ask(&reader, &root)).await;
+        answer.map_err(|error| Refusal::new(ErrorCode::ServiceUnavailable, error.to_string()))?
     }
 
     fn tell(&self, message: Message) {

@@ -69,7 +69,7 @@ pub fn serve(options: Options, on_ready: impl FnOnce()) -> Result<(), ServeError
 pub fn read_only(store: Option<Store>) -> Result<UnixStream, Refusal> {
     let (ours, theirs) =
         UnixStream::pair().map_err(|error| Refusal::new(ErrorCode::ServiceUnavailable, error.to_string()))?;
-    let reader = Arc::new(Reader::new(store.map(|store| store.journal())));
+    let reader = Arc::new(Reader::new(store));
     tokio::spawn(Connection { client: ClientId(0), reader, writer: None }.serve(ours));
     Ok(theirs)
 }
@@ -106,11 +106,12 @@ async fn run(
     let path = store.journal();
     let journal =
         Journal::open(&path).map_err(|error| ServeError::Failed(unreadable(&path, error).message))?;
-    let reader = Arc::new(Reader::new(Some(path)));
+    let reader = Arc::new(Reader::new(Some(store.clone())));
     let mut listener = socket::listen(&store, lock)?;
 
     let (inbox, messages) = Inbox::open();
-    let workers = Workers::new(runtime::Handle::current(), inbox.clone());
+    let workers =
+        Workers::new(runtime::Handle::current(), inbox.clone(), reader.clone(), options.folders.clone());
     let (finished, mut has_finished) = oneshot::channel();
     let writer_reader = reader.clone();
     std::thread::Builder::new().name("writer".into()).spawn(move || {

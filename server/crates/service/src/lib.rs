@@ -11,6 +11,7 @@ mod outbox;
 mod reader;
 mod request;
 mod secrets;
+mod transfer;
 mod workers;
 mod writer;
 

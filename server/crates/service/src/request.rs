@@ -2,16 +2,20 @@
 
 use serde_json::{Map, Value};
 use sidekeep_protocol::link::{Connect, Reattach};
-use sidekeep_protocol::methods::{
-    self, Approve, Attach, CreateSession, Detach, Events, Hello, Interrupt, Kind, Method, Prompt, Resume,
-    Sessions, State, Wait,
-};
+use sidekeep_protocol::methods::{self, *};
 use sidekeep_protocol::{ErrorCode, Refusal, limits, rpc};
+
+use crate::reader::PlannedRevert;
+use crate::transfer::Staged;
 
 macro_rules! requests {
     ($($name:ident),* $(,)?) => {
         pub enum Request {
-            $($name($name)),*
+            $($name($name),)*
+            /// What `Reader::prepare` makes of a `Revert`.
+            PlannedRevert(PlannedRevert),
+            /// What it makes of an `ImportSession`.
+            StagedImport(Box<Staged>),
         }
 
         impl Request {
@@ -27,13 +31,15 @@ macro_rules! requests {
 
 requests! {
     Connect, Reattach, Hello, CreateSession, Sessions, State, Events, Attach, Detach, Wait, Prompt, Resume,
-    Interrupt, Approve,
+    Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
+    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession,
 }
 
 pub struct Call {
     pub id: Value,
     pub request: Request,
-    pub changes: bool,
+    /// Absent for what only fronts send.
+    pub kind: Option<Kind>,
     /// Names this request among its repeats. Scripts number their requests from 1, so a `requestId` only
     /// counts as a repeat for the same method and session.
     pub receipt: Option<String>,
@@ -42,9 +48,13 @@ pub struct Call {
 impl Call {
     pub fn parse(id: Value, method: &str, params: Value) -> Result<Self, Refusal> {
         let params = rpc::params_object(params)?;
-        let changes = methods::kind(method) == Some(Kind::Changes);
-        let receipt = if changes { receipt(method, &params)? } else { None };
-        Ok(Self { id, request: Request::of(method, params)?, changes, receipt })
+        let kind = methods::kind(method, &params);
+        let receipt = if kind == Some(Kind::Changes) { receipt(method, &params)? } else { None };
+        Ok(Self { id, request: Request::of(method, params)?, kind, receipt })
+    }
+
+    pub fn needs_preparing(&self) -> bool {
+        matches!(self.request, Request::Revert(_) | Request::ImportSession(_))
     }
 }
 

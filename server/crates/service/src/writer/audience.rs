@@ -4,7 +4,7 @@
 //! one that is a million events behind take the same path, so neither can miss one or get it twice.
 
 use serde_json::Value;
-use sidekeep_engine::{Input, Session, ended_turn};
+use sidekeep_engine::{Chore, Session, ended_turn};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::link::Reattach;
 use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt, Wait, Waited};
@@ -55,9 +55,9 @@ impl Writer {
             self.live(id)?.session.sequence(),
         )?;
         if let Some(name) = self.name_to_record(client, |client| !client.attachments.contains_key(id)) {
-            self.note_presence(id, &Input::Attached { client: name });
+            self.note_presence(id, Chore::Attached { client: name });
         }
-        let StateAt { sequence, state } = self.state(id)?;
+        let StateAt { sequence, state, .. } = self.state(id)?;
         let draft = state.draft.as_ref().map(DraftCursor::at_end_of);
         self.follow(client, id, Attachment { cursor: after_sequence.unwrap_or(sequence), draft });
         Ok(to_raw(&Attached { session_id: id.clone(), sequence, state }))
@@ -73,7 +73,7 @@ impl Writer {
     pub(super) fn detach(&mut self, client: ClientId, id: &SessionId) -> Answer {
         self.live(id)?;
         if let Some(name) = self.name_to_record(client, |client| client.attachments.contains_key(id)) {
-            self.note_presence(id, &Input::Detached { client: name });
+            self.note_presence(id, Chore::Detached { client: name });
         }
         if let Some(client) = self.clients.get_mut(&client) {
             client.attachments.remove(id);
@@ -124,6 +124,25 @@ impl Writer {
         let notice = Notice { session_id: id.clone(), code, message: message.to_owned() };
         let audience = self.clients.values().filter(|client| client.follows(id) && !client.outbox.is_full());
         audience.for_each(|client| client.outbox.notify(&notice));
+    }
+
+    /// For a session that is gone.
+    pub(super) fn dismiss_audience(&mut self, id: &SessionId) {
+        let gone = Refusal::new(ErrorCode::SessionNotFound, format!("session {id} was deleted"));
+        for client in self.clients.values_mut() {
+            if client.attachments.remove(id).is_some() {
+                client.outbox.notify(&Notice {
+                    session_id: id.clone(),
+                    code: gone.code,
+                    message: gone.message.clone(),
+                });
+            }
+            for waiter in client.waiters.extract_if(.., |waiter| waiter.session == *id) {
+                client
+                    .outbox
+                    .answer(&waiter.id, &waiter.answer.map_or(Err(gone.clone()), |(_, answer)| answer));
+            }
+        }
     }
 
     fn follow(&mut self, client: ClientId, id: &SessionId, attachment: Attachment) {

@@ -3,76 +3,88 @@
 use std::sync::Arc;
 
 use sidekeep_domain::Environment;
-use sidekeep_engine::{Input, Session};
-use sidekeep_host::random_id;
-use sidekeep_journal::Receipt;
-use sidekeep_protocol::facts::TurnOptions;
-use sidekeep_protocol::methods::{Approve, CreateSession, Created, Interrupt, Prompt, Resume};
+use sidekeep_engine::{Chore, Input};
+use sidekeep_protocol::facts::{Trigger, TurnOptions};
+use sidekeep_protocol::methods::{
+    Approve, ArchiveSession, Compact, CreateCheckpoint, Interrupt, Pin, Prompt, RenameSession, Resume, Unpin,
+};
 use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
-use super::commit::now;
-use super::live::Live;
-use super::settings::IfBroken;
+use super::clients::Caller;
 use super::{ClientId, Writer};
-use crate::reader::unreadable;
 use crate::request::Request;
 use crate::secrets::Secrets;
 
 impl Writer {
-    pub(super) fn change(&mut self, client: ClientId, request: Request, receipt: Option<&str>) -> Answer {
-        let environment = self.clients.get(&client).and_then(|client| client.environment.clone());
-        let environment = environment.ok_or_else(|| {
-            Refusal::new(ErrorCode::InvalidRequest, "this connection was opened only to read")
-        })?;
-        let first_result = receipt.map(|receipt| self.journal.receipt(receipt)).transpose();
-        if let Some(result) = first_result.map_err(|error| unreadable(self.journal.path(), error))?.flatten()
-        {
-            return Ok(result);
-        }
-        self.settings.refresh(&self.root);
+    pub(super) fn change(&mut self, caller: Caller, mut request: Request, receipt: Option<&str>) {
+        let Some(environment) =
+            self.clients.get(&caller.client).and_then(|client| client.environment.clone())
+        else {
+            let refusal = Refusal::new(ErrorCode::InvalidRequest, "this connection was opened only to read");
+            return caller.answer(&Err(refusal));
+        };
+        self.refresh_settings();
         let secrets = Secrets::of(&self.settings.config, &environment);
+        free_text(&mut request).into_iter().for_each(|text| secrets.redact(text));
+
+        match (request, self.first_answer(receipt)) {
+            (Request::Revert(revert), Some(answer)) => self.hold_revert(&revert.session_id, caller, answer),
+            (Request::PlannedRevert(planned), first) => {
+                let id = planned.session.clone();
+                let answer = first.unwrap_or_else(|| self.revert(planned, receipt));
+                self.hold_revert(&id, caller, answer);
+            }
+            (_, Some(answer)) => caller.answer(&answer),
+            (Request::DeleteSession(delete), None) => match self.delete(&delete.session_id, receipt) {
+                Ok(gone) => self.workers.forget(gone, move || caller.answer(&Ok(to_raw(&())))),
+                Err(refusal) => caller.answer(&Err(refusal)),
+            },
+            (request, None) => {
+                let answer = self.carry_out(caller.client, request, &environment, receipt);
+                caller.answer(&answer);
+            }
+        }
+    }
+
+    fn first_answer(&self, receipt: Option<&str>) -> Option<Answer> {
+        self.journal.receipt(receipt?).map_err(|error| self.unreadable(error)).transpose()
+    }
+
+    fn carry_out(
+        &mut self,
+        client: ClientId,
+        request: Request,
+        environment: &Arc<Environment>,
+        receipt: Option<&str>,
+    ) -> Answer {
         let (id, input) = match request {
-            Request::CreateSession(create) => return self.create(create, &environment, receipt),
-            Request::Prompt(prompt) => prompt_input(prompt, &secrets)?,
+            Request::CreateSession(create) => return self.create(create, environment, receipt),
+            Request::Fork(fork) => return self.fork(fork, receipt),
+            Request::StagedImport(staged) => return self.import(&staged, receipt),
+            Request::Prompt(prompt) => prompt_input(prompt)?,
             Request::Resume(Resume { session_id }) => (session_id, Input::Resume),
+            Request::Compact(Compact { session_id }) => (session_id, Input::Compact),
             Request::Interrupt(Interrupt { session_id, turn_id }) => {
                 (session_id, Input::Interrupt { turn: turn_id })
             }
-            Request::Approve(Approve { session_id, approval_id, decision, mut reason }) => {
-                reason.iter_mut().for_each(|reason| secrets.redact(reason));
+            Request::Approve(Approve { session_id, approval_id, decision, reason }) => {
                 (session_id, Input::Approve { id: approval_id, decision, reason })
             }
-            request => return self.reader.answer(&request),
+            request => {
+                let (id, chore) = chore(request)?;
+                self.live(&id)?;
+                return self.keep_house(&id, chore, receipt);
+            }
         };
         self.try_pending(&id)?;
-        self.lend_environment(&id, &environment);
+        self.lend_environment(&id, environment);
         let result = self.decide(&id, &input, receipt)?;
         if matches!(input, Input::Prompt { .. }) {
             self.warn_of_settings(client, &id);
         }
         Ok(result)
-    }
-
-    fn create(&mut self, create: CreateSession, environment: &Environment, receipt: Option<&str>) -> Answer {
-        let CreateSession { mut title, model } = create;
-        Refusal::check_size("title", title.as_deref().unwrap_or_default(), limits::LABEL)?;
-        title.iter_mut().for_each(|title| Secrets::of(&self.settings.config, environment).redact(title));
-        let checked = model.is_some();
-        let model = model.filter(|name| !name.is_empty());
-        if checked {
-            Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
-            self.settings.model(model.as_deref(), environment, IfBroken::Refuse)?;
-        }
-
-        let session = Session::new(SessionId(random_id(10)));
-        let id = session.id().clone();
-        let decision = sidekeep_engine::create(&session, title, model, now());
-        let result = to_raw(&Created { session_id: id.clone() });
-        self.sessions.insert(id.clone(), Live::new(session));
-        let committed = self.commit(&decision, receipt.map(|request| Receipt { request, result: &result }));
-        committed.inspect_err(|_| drop(self.sessions.remove(&id))).map(|()| result)
     }
 
     /// A new turn takes the environment of the client that asks for it. So does an open one that cannot
@@ -104,14 +116,45 @@ impl Writer {
     }
 }
 
-fn prompt_input(prompt: Prompt, secrets: &Secrets) -> Result<(SessionId, Input), Refusal> {
-    let Prompt { session_id, mut text, attachments, delivery, model, on_approval, timeout_ms } = prompt;
+/// Where a person could paste a key.
+fn free_text(request: &mut Request) -> Vec<&mut String> {
+    match request {
+        Request::Prompt(Prompt { text, .. })
+        | Request::Pin(Pin { text, .. })
+        | Request::Unpin(Unpin { text, .. })
+        | Request::RenameSession(RenameSession { title: text, .. }) => vec![text],
+        Request::CreateSession(create) => create.title.iter_mut().collect(),
+        Request::Fork(fork) => fork.title.iter_mut().collect(),
+        Request::CreateCheckpoint(create) => create.label.iter_mut().collect(),
+        Request::Approve(approve) => approve.reason.iter_mut().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
+    Ok(match request {
+        Request::Pin(Pin { session_id, text }) => (session_id, Chore::Pin { text }),
+        Request::Unpin(Unpin { session_id, text }) => (session_id, Chore::Unpin { text }),
+        Request::RenameSession(RenameSession { session_id, title }) => (session_id, Chore::Rename { title }),
+        Request::ArchiveSession(ArchiveSession { session_id, archived }) => {
+            (session_id, Chore::Archive { archived: archived.unwrap_or(true) })
+        }
+        Request::CreateCheckpoint(CreateCheckpoint { session_id, label }) => {
+            (session_id, Chore::Checkpoint { trigger: Trigger::Request, label })
+        }
+        // Only a repeat comes unprepared, so its first result has gone with its session.
+        _ => return Err(Refusal::new(ErrorCode::SessionNotFound, "the session was deleted meanwhile")),
+    })
+}
+
+fn prompt_input(prompt: Prompt) -> Result<(SessionId, Input), Refusal> {
+    let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms } = prompt;
     if attachments.is_some_and(|attachments| !attachments.is_empty()) {
         let message = "this release takes no attachments; put their text in the prompt";
         return Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "attachments"));
     }
     Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
-    secrets.redact(&mut text);
+
     let options = TurnOptions { model, on_approval, timeout_ms };
     Ok((session_id, Input::Prompt { text, delivery: delivery.unwrap_or_default(), options }))
 }

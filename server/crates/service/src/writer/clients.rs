@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use semver::Version;
+use serde_json::Value;
 use sidekeep_domain::Environment;
-use sidekeep_engine::Input;
+use sidekeep_engine::Chore;
 use sidekeep_protocol::link::{Connect, Connected};
-use sidekeep_protocol::methods::StateAt;
+use sidekeep_protocol::methods::{Kind, StateAt};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits};
+use tokio::sync::oneshot;
 use tracing::{debug, info};
 
 use super::audience::{Attachment, Waiter};
@@ -49,30 +51,48 @@ impl Client {
     }
 }
 
+/// Whoever waits for a request's answer. Their next request is read once they have it.
+pub struct Caller {
+    pub client: ClientId,
+    id: Value,
+    outbox: Outbox,
+    _done: oneshot::Sender<()>,
+}
+
+impl Caller {
+    pub fn answer(self, answer: &Answer) {
+        self.outbox.answer(&self.id, answer);
+    }
+}
+
 impl Writer {
-    pub(super) fn answer(&mut self, client: ClientId, Call { id, request, changes, receipt }: Call) {
+    pub(super) fn answer(&mut self, client: ClientId, call: Call, done: oneshot::Sender<()>) {
         let Some(outbox) = self.clients.get(&client).map(|client| client.outbox.clone()) else { return };
+        let Call { id, request, kind, receipt } = call;
+        let caller = Caller { client, id, outbox, _done: done };
         let answer = match request {
-            request if changes => self.change(client, request, receipt.as_deref()),
+            request if kind == Some(Kind::Changes) => {
+                return self.change(caller, request, receipt.as_deref());
+            }
             Request::Connect(connect) => self.connect(client, connect),
             Request::Attach(attach) => self.attach(client, &attach),
             Request::Reattach(reattach) => self.reattach(client, &reattach),
             Request::Detach(detach) => self.detach(client, &detach.session_id),
             Request::State(state) => self.state(&state.session_id).map(|state| to_raw(&state)),
-            Request::Wait(wait) => match self.wait(client, id.clone(), wait) {
+            Request::Wait(wait) => match self.wait(client, caller.id.clone(), wait) {
                 Ok(()) => return,
                 Err(refusal) => Err(refusal),
             },
-            request => self.reader.answer(&request),
+            request => self.reader.answer(&request, &self.root),
         };
-        outbox.answer(&id, &answer);
+        caller.answer(&answer);
     }
 
     pub(super) fn state(&mut self, id: &SessionId) -> Result<StateAt, Refusal> {
         let live = self.live(id)?;
         let mut state = live.session.state(live.drafting.draft.clone());
         state.detail = live.stall.as_ref().map(|stall| stall.notice.message.clone()).or(state.detail);
-        Ok(StateAt { sequence: live.session.sequence(), state })
+        Ok(StateAt { sequence: live.session.sequence(), state, warnings: Vec::new() })
     }
 
     fn connect(
@@ -106,14 +126,16 @@ impl Writer {
         let Some(client) = self.clients.remove(&id) else { return };
         debug!(client = client.name, "left");
         for session in client.attachments.keys().filter(|_| client.environment.is_some()) {
-            self.note_presence(session, &Input::Detached { client: client.name.clone() });
+            self.note_presence(session, Chore::Detached { client: client.name.clone() });
         }
-        self.settings.refresh(&self.root);
+        self.refresh_settings();
     }
 
     /// A full disk must not keep anyone from watching a session, so a failure is only logged.
-    pub(super) fn note_presence(&mut self, session: &SessionId, input: &Input) {
-        if let Err(refusal) = self.decide(session, input, None) {
+    pub(super) fn note_presence(&mut self, session: &SessionId, presence: Chore) {
+        if let Err(refusal) =
+            self.live(session).map(drop).and_then(|()| self.keep_house(session, presence, None))
+        {
             debug!(%session, %refusal, "cannot record who is attached");
         }
     }

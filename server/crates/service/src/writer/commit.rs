@@ -1,37 +1,63 @@
 //! Journal first: a decision is on disk before state changes, a client hears of it or an effect starts.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-use sidekeep_engine::{Decision, Input, World};
+use serde_json::value::RawValue;
+use sidekeep_engine::{Chore, Decision, Input, SNAPSHOT_VERSION, World};
 use sidekeep_host::git_branch;
-use sidekeep_journal::{Commit, Receipt};
-use sidekeep_protocol::facts::SessionEvent;
-use sidekeep_protocol::notifications::Notice;
+use sidekeep_journal::{Commit, Error, Receipt, Snapshot, Source};
+use sidekeep_protocol::facts::{Checkpoint, Ending, SessionEvent};
+use sidekeep_protocol::methods::CheckpointCreated;
+
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId, Timestamp, TurnId};
-use tracing::{debug, error, info};
+use tracing::{debug, info};
 
 use super::Writer;
-use super::live::Stall;
-use super::settings::IfBroken;
 
-/// Between attempts at a journal that cannot be written.
-const RETRY: Duration = Duration::from_secs(1);
+use super::live::Live;
+use super::settings::IfBroken;
 
 pub fn now() -> Timestamp {
     Timestamp(0).plus(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
+/// A decision, and what is committed with it.
+pub struct Entry<'a> {
+    pub decision: &'a Decision,
+    pub receipt: Option<Receipt<'a>>,
+    pub copy: Option<Source<'a>>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn new(decision: &'a Decision, request: Option<&'a str>, result: &'a RawValue) -> Self {
+        Self { decision, receipt: request.map(|request| Receipt { request, result }), copy: None }
+    }
+}
+
 impl Writer {
     /// Takes an input through the engine and the journal. On a refusal nothing has changed.
     pub(super) fn decide(&mut self, id: &SessionId, input: &Input, receipt: Option<&str>) -> Answer {
+        let decision = self.consider(id, input)?;
+        let result = to_raw(&decision.accepted);
+        self.commit(vec![Entry::new(&decision, receipt, &result)]).map(|()| result)
+    }
+
+    /// What the engine makes of an input.
+    pub(super) fn consider(&mut self, id: &SessionId, input: &Input) -> Result<Decision, Refusal> {
         self.live(id)?;
-        self.settings.refresh(&self.root);
+        self.refresh_settings();
+        let loading = self.sessions.get_mut(id).map(|live| live.load_conversation(&self.journal));
+        loading.transpose().map_err(|error| self.unreadable(error))?;
+        self.consider_in(&self.sessions[id], input)
+    }
+
+    pub(super) fn consider_in(&self, live: &Live, input: &Input) -> Result<Decision, Refusal> {
+        let settings = &self.settings;
         let if_broken = match input {
-            Input::Prompt { .. } | Input::Resume | Input::Recover => IfBroken::Refuse,
+            Input::Prompt { .. } | Input::Resume | Input::Compact | Input::Recover => IfBroken::Refuse,
             _ => IfBroken::UseLastGood,
         };
-        let (live, settings) = (&self.sessions[id], &self.settings);
         let branch = git_branch(&self.root);
         let world = World {
             now: now(),
@@ -43,84 +69,95 @@ impl Writer {
                 settings.model(wanted, live.environments.of(Some(turn)), if_broken)
             },
         };
-        let decision = sidekeep_engine::decide(&live.session, input, &world)?;
-        let result = to_raw(&decision.accepted);
-        self.commit(&decision, receipt.map(|request| Receipt { request, result: &result }))?;
-        Ok(result)
+        sidekeep_engine::decide(&live.session, &live.conversation(), input, &world)
     }
 
-    pub(super) fn commit(&mut self, decision: &Decision, receipt: Option<Receipt>) -> Result<(), Refusal> {
-        let Decision { records, blobs, summary, .. } = decision;
-        let id = &summary.session_id;
-        let ends_draft =
-            records.iter().any(|record| matches!(record.fact, Fact::ModelReply(_) | Fact::ReplyCut(_)));
-        if !records.is_empty() || receipt.is_some() {
-            let events: Vec<_> = records.iter().map(|record| record.to_event(id)).collect();
-            let committed =
-                self.journal.commit(&Commit { summary, events: &events, blobs, receipt, ends_draft });
-            committed.map_err(|error| {
-                let message = format!("cannot write the journal {}: {error}", self.journal.path().display());
-                Refusal::new(ErrorCode::JournalWriteFailed, message)
-            })?;
-        }
+    /// For a session that is loaded. It does not count as a use of it.
+    pub(super) fn keep_house(&mut self, id: &SessionId, chore: Chore, receipt: Option<&str>) -> Answer {
+        let decision = sidekeep_engine::keep_house(&self.sessions[id].session, chore, now())?;
+        let result = match checkpoint(&decision) {
+            Some(Checkpoint { snapshot_id, base_sequence, .. }) => {
+                to_raw(&CheckpointCreated { snapshot_id: snapshot_id.clone(), base_sequence: *base_sequence })
+            }
+            None => to_raw(&()),
+        };
+        self.commit(vec![Entry::new(&decision, receipt, &result)]).map(|()| result)
+    }
 
-        let live = self.live(id)?;
+    /// One transaction, for sessions that are loaded.
+    pub(super) fn commit(&mut self, entries: Vec<Entry>) -> Result<(), Refusal> {
+        let decisions: Vec<_> = entries.iter().map(|entry| entry.decision).collect();
+        self.store_entries(entries).map_err(|error| self.unwritable(&error))?;
+        decisions.into_iter().for_each(|decision| self.apply(decision));
+        Ok(())
+    }
+
+    pub(super) fn unwritable(&self, error: &Error) -> Refusal {
+        let message = format!("cannot write the journal {}: {error}", self.journal.path().display());
+        Refusal::new(ErrorCode::JournalWriteFailed, message)
+    }
+
+    fn store_entries(&mut self, mut entries: Vec<Entry>) -> Result<(), Error> {
+        entries.retain(|entry| {
+            !entry.decision.records.is_empty() || entry.receipt.is_some() || entry.copy.is_some()
+        });
+        let encode = |Entry { decision, .. }: &Entry| {
+            let id = &decision.summary.session_id;
+            let events: Vec<_> = decision.records.iter().map(|record| record.to_event(id)).collect();
+            (events, checkpoint(decision).map(|_| self.sessions[id].session.snapshot()))
+        };
+        let encoded: Vec<_> = entries.iter().map(encode).collect();
+        let commits =
+            entries.into_iter().zip(&encoded).map(|(Entry { decision, receipt, copy }, (events, state))| {
+                let snapshot =
+                    checkpoint(decision).zip(state.as_deref()).map(|(checkpoint, bytes)| Snapshot {
+                        checkpoint,
+                        created_at: decision.records[0].timestamp,
+                        version: SNAPSHOT_VERSION,
+                        bytes,
+                    });
+                let Decision { summary, blobs, .. } = decision;
+                Commit { summary, events, blobs, receipt, ends_draft: ends_draft(decision), snapshot, copy }
+            });
+        let commits: Vec<_> = commits.collect();
+        if commits.is_empty() { Ok(()) } else { self.journal.commit_all(&commits) }
+    }
+
+    fn apply(&mut self, decision: &Decision) {
+        let id = &decision.summary.session_id;
+        let Some(live) = self.sessions.get_mut(id) else { return };
         let started_call = live.session.started_call();
-        for record in records {
+        for record in &decision.records {
             log(id, record);
-            live.session.apply(record);
+            live.apply(record);
+            if let (Fact::SessionEvent(SessionEvent::TurnEnded(_)), Some(turn)) = (&record.fact, &record.turn)
+            {
+                self.workers.drop_baseline(id.clone(), turn.clone());
+            }
         }
         live.environments.keep_for(&live.session);
-        if ends_draft {
+        if ends_draft(decision) {
             live.drafting.end();
         }
         if let Some(call) = started_call.filter(|call| live.session.started_call() != Some(*call)) {
             self.workers.discard(self.spool(id, call));
         }
+        if let Some(checkpoint) = checkpoint(decision) {
+            self.plan_compression(id, checkpoint.base_sequence);
+        }
         self.changed.insert(id.clone());
-        Ok(())
     }
+}
 
-    /// Commits what no client waits to hear of: a recovery, a deadline, the results of work. If the
-    /// journal refuses, all of it is kept and tried again.
-    pub(super) fn commit_pending(&mut self, id: &SessionId) {
-        let committed = self.try_pending(id);
-        let Some(live) = self.sessions.get_mut(id) else { return };
-        let was_stalled = live.stall.take().is_some();
-        let Err(Refusal { code, message, .. }) = committed else {
-            if was_stalled {
-                info!(session = %id, "the journal can be written again");
-            }
-            return;
-        };
-        let message = format!("{message}. Nothing is lost: the turn goes on once that is mended");
-        let notice = Notice { session_id: id.clone(), code, message: message.clone() };
-        live.stall = Some(Stall { notice, retry_at: Instant::now() + RETRY });
-        if !was_stalled {
-            error!(session = %id, "{message}");
-            self.tell_audience(id, code, &message);
-        }
+fn checkpoint(decision: &Decision) -> Option<&Checkpoint> {
+    match &decision.records.first()?.fact {
+        Fact::Checkpoint(checkpoint) => Some(checkpoint),
+        _ => None,
     }
+}
 
-    pub(super) fn try_pending(&mut self, id: &SessionId) -> Result<(), Refusal> {
-        if self.live(id)?.needs_recovery {
-            self.decide(id, &Input::Recover, None)?;
-            self.live(id)?.needs_recovery = false;
-        }
-        while let Some((number, result)) = self.live(id)?.take_result() {
-            let committed = self.decide(id, &result, None);
-            let live = self.live(id)?;
-            if let Err(refusal) = committed {
-                live.keep_result(number, result);
-                return Err(refusal);
-            }
-            live.retire(number);
-        }
-        if self.live(id)?.session.deadline().is_some_and(|deadline| deadline <= now()) {
-            self.decide(id, &Input::Deadline, None)?;
-        }
-        Ok(())
-    }
+fn ends_draft(decision: &Decision) -> bool {
+    decision.records.iter().any(|record| matches!(record.fact, Fact::ModelReply(_) | Fact::ReplyCut(_)))
 }
 
 /// Never a payload: the log is for sharing in a bug report.
@@ -129,7 +166,7 @@ fn log(session: &SessionId, record: &Record) {
         Fact::SessionEvent(SessionEvent::TurnStarted { .. }) => info!(%session, "turn started"),
         Fact::SessionEvent(SessionEvent::Resumed { reason }) => info!(%session, ?reason, "turn resumed"),
         Fact::SessionEvent(SessionEvent::Paused { reason, .. }) => info!(%session, ?reason, "turn paused"),
-        Fact::SessionEvent(SessionEvent::TurnEnded { outcome, .. }) => {
+        Fact::SessionEvent(SessionEvent::TurnEnded(Ending { outcome, .. })) => {
             info!(%session, ?outcome, "turn ended")
         }
         Fact::SystemError(error) => info!(%session, code = ?error.error_code, "error"),

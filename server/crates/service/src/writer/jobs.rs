@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use sidekeep_domain::Endpoint;
 use sidekeep_engine::{Input, Work};
-use sidekeep_journal::Error;
-use sidekeep_models::{Progress, Request, RequestWriter};
+
+use sidekeep_models::Progress;
 use sidekeep_protocol::facts::SystemError;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 use tokio_util::sync::CancellationToken;
@@ -14,8 +13,7 @@ use tracing::info;
 
 use super::Writer;
 use super::live::Live;
-use super::settings::IfBroken;
-use crate::reader::unreadable;
+
 use crate::workers::{Assignment, Report, Ticket};
 
 /// It stays listed until its result is committed, so a failed commit cannot make it run again.
@@ -45,7 +43,7 @@ impl Live {
 
     /// Returns the work that is wanted.
     fn abandon_unwanted_jobs(&mut self) -> Vec<Work> {
-        let wanted = self.session.work();
+        let wanted = self.work();
         let unwanted = self.jobs.extract_if(.., |job| !wanted.iter().any(|work| work.is_same(&job.work)));
         unwanted.for_each(|job| job.stop.cancel());
         wanted
@@ -87,40 +85,30 @@ impl Writer {
             environment: live.open_turn_environment().clone(),
             stop,
         };
+        let turn = live.session.open_turn().cloned().unwrap_or_else(|| "".into());
         match work {
             Work::Reply { .. } => match self.next_request(id) {
                 Ok((endpoint, request)) => self.workers.reply(assignment, endpoint, request),
-                Err(Refusal { code: error_code, message, .. }) => {
-                    self.take_report(
-                        &ticket,
-                        Report::Done(Input::ModelFailed(SystemError { error_code, message })),
-                    );
-                }
+                Err(refusal) => self.take_report(&ticket, cannot_ask(refusal)),
             },
+            Work::Compact { needs_summary: true, .. } => match self.summary_request(id) {
+                Ok((endpoint, request)) => self.workers.summarise(assignment, endpoint, request),
+                Err(refusal) => self.take_report(&ticket, cannot_ask(refusal)),
+            },
+            Work::Compact { needs_summary: false, .. } => {
+                self.take_report(
+                    &ticket,
+                    Report::Done(Input::Compacted { summary: String::new(), usage: None }),
+                );
+            }
             Work::Examine { job, clearance } => self.workers.examine(assignment, job, clearance),
             Work::Perform { job, started, .. } => {
                 let spool = self.spool(id, job.sequence);
-                self.workers.perform(assignment, job, started.change.clone(), spool);
+                self.workers.perform(assignment, turn, job, started.change.clone(), spool);
             }
+            Work::Survey { turn, watch } => self.workers.survey(assignment, turn, watch),
+            Work::Restore { files, .. } => self.workers.restore(assignment, files),
         }
-    }
-
-    fn next_request(&mut self, id: &SessionId) -> Result<(Endpoint, Request), Refusal> {
-        let damaged = |error| unreadable(self.journal.path(), error);
-        let live = self.sessions.get_mut(id).ok_or_else(|| damaged(Error::NoSession(id.clone())))?;
-        let epoch = live.session.epoch().ok_or_else(|| Error::Damaged("a turn has no epoch".to_owned()));
-        let (began, epoch) = epoch.map_err(damaged)?;
-        let model =
-            self.settings.model(Some(&epoch.model), live.open_turn_environment(), IfBroken::UseLastGood)?;
-        let mut requests = match live.requests.take() {
-            Some((cached, requests)) if cached == began => requests,
-            _ => RequestWriter::new(
-                sidekeep_engine::frame(epoch, |name| self.journal.blob(name)).map_err(damaged)?,
-            ),
-        };
-        let request = requests.request(live.session.messages());
-        live.requests = Some((began, requests));
-        Ok((model.endpoint, request))
     }
 
     pub(super) fn take_report(&mut self, Ticket { session: id, number }: &Ticket, report: Report) {
@@ -171,4 +159,8 @@ impl Writer {
             }
         }
     }
+}
+
+fn cannot_ask(Refusal { code: error_code, message, .. }: Refusal) -> Report {
+    Report::Done(Input::ModelFailed(SystemError { error_code, message }))
 }

@@ -1,22 +1,26 @@
 //! A loaded session: its fold, and what is known of it only in memory.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use sidekeep_domain::Environment;
-use sidekeep_engine::Session;
+use sidekeep_engine::{Conversation, Session, Work};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_models::RequestWriter;
 use sidekeep_protocol::notifications::Notice;
-use sidekeep_protocol::{Sequence, SessionId, Status, TurnId};
+use sidekeep_protocol::{Record, Sequence, Status, TurnId};
 
 use super::draft::Drafting;
 use super::jobs::RunningJob;
-use crate::reader;
+use super::reverts::HeldRevert;
+use crate::reader::past;
 
 pub struct Live {
     pub session: Session,
+    /// Read when a decision needs it, so that attaching costs the same however long the session is.
+    pub conversation: Option<Conversation>,
     pub environments: Environments,
     pub jobs: Vec<RunningJob>,
     pub drafting: Drafting,
@@ -25,6 +29,9 @@ pub struct Live {
     /// An earlier service left it at work. Nothing runs until that is an event.
     pub needs_recovery: bool,
     pub stall: Option<Stall>,
+    pub reverts: Vec<HeldRevert>,
+    /// When an automatic checkpoint last failed.
+    pub checkpoint_failed_at: Option<Instant>,
     pub used_at: Instant,
 }
 
@@ -39,21 +46,39 @@ impl Live {
         Self {
             needs_recovery: session.summary().status == Status::Running,
             session,
+            conversation: None,
             environments: Environments::default(),
             jobs: Vec::new(),
             drafting: Drafting::default(),
             requests: None,
             stall: None,
+            reverts: Vec::new(),
+            checkpoint_failed_at: None,
             used_at: Instant::now(),
         }
     }
 
-    pub fn load(journal: &Journal, id: &SessionId) -> Result<Self, Error> {
-        let mut live = Self::new(reader::load(journal, id, None)?);
-        if live.needs_recovery {
-            live.drafting.draft = journal.draft(id)?;
+    pub fn load_conversation(&mut self, journal: &Journal) -> Result<(), Error> {
+        if self.conversation.is_none() {
+            self.conversation =
+                Some(past::conversation(journal, self.session.id(), self.session.sequence())?);
         }
-        Ok(live)
+        Ok(())
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        self.session.apply(record);
+        self.conversation.take_if(|_| !Conversation::follows(record));
+        self.conversation.iter_mut().for_each(|conversation| conversation.apply(record));
+    }
+
+    /// Empty until it is loaded. Only a decision can make a session want the model, and a decision loads it.
+    pub fn conversation(&self) -> Cow<'_, Conversation> {
+        self.conversation.as_ref().map(Cow::Borrowed).unwrap_or_default()
+    }
+
+    pub fn work(&self) -> Vec<Work> {
+        self.session.work(&self.conversation())
     }
 
     pub fn open_turn_environment(&self) -> &Arc<Environment> {

@@ -4,13 +4,17 @@ mod audience;
 mod changes;
 mod clients;
 mod commit;
+mod copies;
 mod draft;
 mod jobs;
+mod keeping;
 mod live;
+mod pending;
+mod requests;
+mod reverts;
 mod settings;
 mod timers;
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -19,13 +23,14 @@ use std::time::Instant;
 use sidekeep_domain::Environment;
 use sidekeep_engine::Input;
 use sidekeep_host::Store;
-use sidekeep_journal::Journal;
+use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::notifications::Stopping;
 use sidekeep_protocol::{Refusal, SessionId, Status};
 use tokio::sync::oneshot;
 use tracing::{info, warn};
 
 use self::clients::Client;
+use self::keeping::Compression;
 use self::live::Live;
 use self::settings::CurrentSettings;
 use crate::Options;
@@ -78,6 +83,7 @@ pub struct Writer {
     /// Sessions with news for their clients and their workers.
     changed: BTreeSet<SessionId>,
     jobs_started: u64,
+    compression: Compression,
     /// When there last was work, or a client that could ask for some.
     needed_at: Instant,
     exiting: bool,
@@ -96,6 +102,7 @@ impl Writer {
             clients: BTreeMap::new(),
             changed: BTreeSet::new(),
             jobs_started: 0,
+            compression: Compression::default(),
             needed_at: Instant::now(),
             exiting: false,
         };
@@ -130,10 +137,7 @@ impl Writer {
     fn receive(&mut self, message: Message) {
         match message {
             Message::Joined(id, outbox) => drop(self.clients.insert(id, Client::new(outbox))),
-            Message::Called { client, call, done } => {
-                self.answer(client, *call);
-                done.send(()).ok();
-            }
+            Message::Called { client, call, done } => self.answer(client, *call, done),
             Message::CaughtUp(client) => self.catch_up(client),
             Message::Left(client) => self.see_off(client),
             Message::Reported(ticket, report) => self.take_report(&ticket, *report),
@@ -145,6 +149,7 @@ impl Writer {
     fn follow_up(&mut self) {
         while let Some(id) = self.changed.pop_first() {
             self.publish(&id);
+            self.answer_reverts(&id);
             self.reconcile(&id);
         }
     }
@@ -186,14 +191,20 @@ impl Writer {
 
     /// A session, loaded if need be.
     fn live(&mut self, id: &SessionId) -> Result<&mut Live, Refusal> {
-        let live = match self.sessions.entry(id.clone()) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                let loaded = Live::load(&self.journal, id);
-                entry.insert(loaded.map_err(|error| unreadable(self.journal.path(), error))?)
-            }
-        };
+        if !self.sessions.contains_key(id) {
+            self.load(id).map_err(|error| self.unreadable(error))?;
+        }
+        let live = self.sessions.get_mut(id).expect("it was just loaded");
         live.used_at = Instant::now();
         Ok(live)
+    }
+
+    fn unreadable(&self, error: Error) -> Refusal {
+        unreadable(self.journal.path(), error)
+    }
+
+    fn refresh_settings(&mut self) {
+        self.settings.refresh(&self.root);
+        self.reader.versions.set_quota(self.settings.config.settings.journal.undo_quota);
     }
 }

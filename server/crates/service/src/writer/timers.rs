@@ -3,21 +3,24 @@
 
 use std::time::{Duration, Instant};
 
-use sidekeep_protocol::SessionId;
-use tracing::{debug, info};
+use sidekeep_protocol::facts::Trigger;
+use sidekeep_protocol::{ErrorCode, SessionId};
+use tracing::info;
 
 use super::Writer;
 use super::commit::now;
-use super::live::Live;
+use super::live::{Live, Stall};
 
 /// The front that starts a service has this long to connect, however short `idle_exit` is.
 const FIRST_CLIENT: Duration = Duration::from_secs(10);
 
-enum Timer {
-    SaveDraft(SessionId),
+enum Timer<'a> {
+    SaveDraft(&'a SessionId),
     /// A turn's deadline, or another attempt at a failed commit.
-    CommitPending(SessionId),
-    Unload(SessionId),
+    CommitPending(&'a SessionId),
+    Checkpoint(&'a SessionId, Trigger),
+    Unload(&'a SessionId),
+    Compress,
     Exit,
 }
 
@@ -27,19 +30,14 @@ impl Writer {
     }
 
     pub(super) fn fire_timers(&mut self) {
-        while let Some((Duration::ZERO, timer)) = self.next_timer() {
+        while let Some((Duration::ZERO, timer)) = self.next_timer().filter(|_| !self.exiting) {
             match timer {
-                Timer::SaveDraft(id) => self.save_draft_if_due(&id),
-                Timer::CommitPending(id) => self.commit_pending(&id),
-                Timer::Unload(id) => {
-                    debug!(session = %id, "unloaded");
-                    self.sessions.remove(&id);
-                }
-                Timer::Exit => {
-                    info!("idle");
-                    self.exiting = true;
-                    return;
-                }
+                Timer::SaveDraft(id) => self.save_draft_if_due(&id.clone()),
+                Timer::CommitPending(id) => self.commit_pending(&id.clone()),
+                Timer::Checkpoint(id, trigger) => self.checkpoint(&id.clone(), trigger),
+                Timer::Unload(id) => self.unload(&id.clone()),
+                Timer::Compress => self.compress_a_batch(),
+                Timer::Exit => self.wind_down(),
             }
             self.follow_up();
         }
@@ -51,22 +49,35 @@ impl Writer {
     }
 
     pub(super) fn is_working(&self) -> bool {
-        self.sessions.values().any(|live| !live.jobs.is_empty() || live.stall.is_some())
+        // A full disk is mended under a waiting service. A damaged journal is not.
+        let can_mend = |stall: &Stall| stall.notice.code != ErrorCode::JournalUnreadable;
+        self.sessions.values().any(|live| live.stall.as_ref().map_or(!live.jobs.is_empty(), can_mend))
     }
 
-    fn next_timer(&self) -> Option<(Duration, Timer)> {
+    /// Exits, unless the last checkpoints have left something to compress.
+    fn wind_down(&mut self) {
+        let unsaved = self.sessions.iter().filter(|(_, live)| live.session.unsaved().since.is_some());
+        for id in unsaved.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            self.checkpoint(&id, Trigger::Unload);
+        }
+        if self.compression.next_batch_at.is_none() {
+            info!("idle");
+            self.exiting = true;
+        }
+    }
+
+    fn next_timer(&self) -> Option<(Duration, Timer<'_>)> {
         let sessions = self.sessions.iter().flat_map(|(id, live)| {
-            let timers: [(_, fn(_) -> _); _] = [
-                (live.drafting.save_at.map(until), Timer::SaveDraft),
-                (self.time_to_commit(live), Timer::CommitPending),
-                (self.time_to_unload(id, live), Timer::Unload),
-            ];
-            timers.into_iter().filter_map(move |(remaining, timer)| Some((remaining?, timer, id)))
+            [
+                live.drafting.save_at.map(|due| (until(due), Timer::SaveDraft(id))),
+                self.time_to_commit(live).map(|remaining| (remaining, Timer::CommitPending(id))),
+                self.next_checkpoint(live).map(|(remaining, why)| (remaining, Timer::Checkpoint(id, why))),
+                self.time_to_unload(id, live).map(|remaining| (remaining, Timer::Unload(id))),
+            ]
         });
-        let session = sessions.min_by_key(|(remaining, ..)| *remaining);
-        let session = session.map(|(remaining, timer, id)| (remaining, timer(id.clone())));
-        let exit = self.time_to_exit().map(|remaining| (remaining, Timer::Exit));
-        session.into_iter().chain(exit).min_by_key(|(remaining, _)| *remaining)
+        let compress = self.compression.next_batch_at.map(|due| (until(due), Timer::Compress));
+        let exit = || self.time_to_exit().map(|remaining| (remaining, Timer::Exit));
+        sessions.chain([compress.or_else(exit)]).flatten().min_by_key(|(remaining, _)| *remaining)
     }
 
     fn time_to_commit(&self, live: &Live) -> Option<Duration> {
@@ -78,8 +89,7 @@ impl Writer {
     }
 
     fn time_to_unload(&self, id: &SessionId, live: &Live) -> Option<Duration> {
-        let in_use =
-            live.session.open_turn().is_some() || self.clients.values().any(|client| client.follows(id));
+        let in_use = live.session.is_busy() || self.clients.values().any(|client| client.follows(id));
         let timeout = self.settings.config.settings.service.session_timeout;
         (!in_use).then(|| timeout.saturating_sub(live.used_at.elapsed()))
     }

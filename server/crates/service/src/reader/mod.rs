@@ -1,0 +1,192 @@
+//! Answers that need only the journal. They have connections of their own, so a long read holds up no
+//! turn, and they work the same when no service runs.
+
+mod files;
+mod looking;
+pub mod past;
+mod recall;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use files::PlannedRevert;
+use parking_lot::Mutex;
+use serde::Serialize;
+use sidekeep_host::Store;
+use sidekeep_journal::{Error, Journal};
+use sidekeep_protocol::methods::{
+    self, Capabilities, CheckpointList, Greeting, SessionList, Sessions, State, StateAt,
+};
+use sidekeep_protocol::rpc::{Answer, to_raw};
+use sidekeep_protocol::{ErrorCode, Fact, PROTOCOL_VERSION, Refusal, Sequence, SessionId, Status, VERSION};
+use sidekeep_undo::Versions;
+
+use crate::request::{Call, Request};
+use crate::transfer;
+
+/// Connections that stay open between reads.
+const SPARE_CONNECTIONS: usize = 2;
+
+pub struct Reader {
+    /// Absent for a workspace that has never had a session.
+    store: Option<Store>,
+    pub versions: Versions,
+    spare: Mutex<Vec<Journal>>,
+    /// Whether open turns are being worked on.
+    awake: AtomicBool,
+}
+
+impl Reader {
+    pub fn new(store: Option<Store>) -> Self {
+        let versions = Versions::new(store.as_ref().map(Store::versions).unwrap_or_default());
+        Self { store, versions, spare: Mutex::default(), awake: AtomicBool::new(false) }
+    }
+
+    pub fn is_awake(&self) -> bool {
+        self.awake.load(Ordering::Relaxed)
+    }
+
+    pub fn wake(&self) {
+        self.awake.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the writer has nothing to add to the answer.
+    pub fn suffices_for(&self, call: &Call) -> bool {
+        match &call.request {
+            Request::State(state) => state.at_sequence.is_some() || !self.is_awake(),
+            Request::Detach(_) => false,
+            _ => call.kind == Some(methods::Kind::Reads),
+        }
+    }
+
+    /// `root` is the workspace as the client knows it.
+    pub fn answer(&self, request: &Request, root: &Path) -> Answer {
+        fn raw(result: Result<impl Serialize, Refusal>) -> Answer {
+            result.map(|result| to_raw(&result))
+        }
+        match request {
+            Request::Hello(_) => raw(Ok(greeting())),
+            Request::Sessions(query) => raw(self.sessions(query)),
+            Request::Events(query) => raw(self.read(|journal| journal.events(query))),
+            Request::State(query) => raw(self.state(query)),
+            Request::Why(query) => raw(self.why(query)),
+            Request::Context(query) => raw(self.context(query)),
+            Request::Checkpoints(query) => raw(self
+                .read(|journal| journal.checkpoints(&query.session_id))
+                .map(|checkpoints| CheckpointList { checkpoints })),
+            Request::Diff(query) => raw(self.diff(query)),
+            Request::Revert(revert) if revert.dry_run == Some(true) => {
+                raw(self.plan_revert(revert, root).map(|planned| planned.restoration))
+            }
+            Request::ExportSession(export) => {
+                raw(self.read(|journal| Ok(transfer::export(journal, &self.versions, export)))?)
+            }
+            Request::Detach(_) => raw(Ok(())),
+            _ => Err(Refusal::new(ErrorCode::ServiceStopped, "the service is not running")),
+        }
+    }
+
+    /// Does the slow part of a change, so that the writer has only to commit it.
+    pub fn prepare(&self, call: Call, root: &Path) -> Result<Call, Refusal> {
+        if let Some(receipt) = &call.receipt
+            && self.read(|journal| journal.receipt(receipt))?.is_some()
+        {
+            return Ok(call);
+        }
+        let request = match (call.request, &self.store) {
+            (Request::Revert(revert), _) => Request::PlannedRevert(self.plan_revert(&revert, root)?),
+            (Request::ImportSession(import), Some(store)) => {
+                let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();
+                Request::StagedImport(Box::new(transfer::stage(
+                    &import.path,
+                    store,
+                    &self.versions,
+                    &is_taken,
+                )?))
+            }
+            (request, _) => request,
+        };
+        Ok(Call { request, ..call })
+    }
+
+    /// Lets the writer's connection be the last to close, which folds the log into the database.
+    pub fn close(&self) {
+        self.spare.lock().clear();
+    }
+
+    fn sessions(&self, query: &Sessions) -> Result<SessionList, Refusal> {
+        let mut sessions = self.read(Journal::sessions)?;
+        sessions.retain(|session| !session.archived || query.include_archived == Some(true));
+        for session in &mut sessions {
+            self.own_up(&mut session.status, &mut session.detail);
+        }
+        Ok(SessionList { sessions })
+    }
+
+    fn state(&self, State { session_id, at_sequence }: &State) -> Result<StateAt, Refusal> {
+        let sequence = self.point("atSequence", session_id, *at_sequence)?;
+        let loaded = self.read(|journal| past::load(journal, session_id, sequence))?;
+        let mut state = loaded.session.state(None);
+        if at_sequence.is_none() {
+            state.draft = self.read(|journal| journal.draft(session_id))?;
+            self.own_up(&mut state.status, &mut state.detail);
+        }
+        Ok(StateAt { sequence, state, warnings: loaded.warning.into_iter().collect() })
+    }
+
+    /// The sequence that a client means: by default, the last.
+    fn point(&self, field: &str, id: &SessionId, wanted: Option<Sequence>) -> Result<Sequence, Refusal> {
+        let last = self.read(|journal| journal.last_sequence(id))?;
+        check_reached(field, wanted.unwrap_or(last), last).map(|()| wanted.unwrap_or(last))
+    }
+
+    /// A turn that nobody works on is not shown as running.
+    fn own_up(&self, status: &mut Status, detail: &mut Option<String>) {
+        if *status == Status::Running && !self.is_awake() {
+            *status = Status::Interrupted;
+            *detail = Some("the service went down; the turn goes on at its next start".to_owned());
+        }
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Journal) -> Result<T, Error>) -> Result<T, Refusal> {
+        let path = self.store.as_ref().map(Store::journal);
+        let refuse = |error| unreadable(path.as_deref().unwrap_or(Path::new("")), error);
+        let spare = self.spare.lock().pop();
+        let journal = spare.map_or_else(|| Journal::open_for_reading(path.as_deref()), Ok).map_err(refuse)?;
+        let result = read(&journal).map_err(refuse);
+        let mut spare = self.spare.lock();
+        if spare.len() < SPARE_CONNECTIONS {
+            spare.push(journal);
+        }
+        result
+    }
+}
+
+pub fn check_reached(field: &str, wanted: Sequence, last: Sequence) -> Result<(), Refusal> {
+    if wanted <= last {
+        return Ok(());
+    }
+    let message = format!("{field} is {wanted}, but the session's last event is {last}");
+    Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", field).with("sequence", last.0))
+}
+
+pub fn unreadable(journal: &Path, error: Error) -> Refusal {
+    match error {
+        Error::NoSession(SessionId(mut id)) => {
+            id.truncate(id.floor_char_boundary(100));
+            let message = format!("this workspace has no session {id:?}; `sidekeep ps` lists them");
+            Refusal::new(ErrorCode::SessionNotFound, message).with("sessionId", id)
+        }
+        error => {
+            let message = format!("cannot read the journal {}: {error}", journal.display());
+            Refusal::new(ErrorCode::JournalUnreadable, message)
+        }
+    }
+}
+
+fn greeting() -> Greeting {
+    let methods = methods::ALL.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let event_types = Fact::TYPES.iter().map(|name| (*name).to_owned()).collect();
+    let capabilities = Capabilities { methods, event_types };
+    Greeting { version: VERSION.to_owned(), protocol_version: PROTOCOL_VERSION, capabilities }
+}

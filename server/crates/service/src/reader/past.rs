@@ -1,0 +1,84 @@
+//! Rebuilds a session as it was after any event: from a checkpoint, and the events that followed it.
+
+use sidekeep_engine::{Conversation, History, SNAPSHOT_VERSION, Session};
+use sidekeep_journal::{Error, Journal};
+use sidekeep_protocol::{Record, Sequence, SessionId};
+
+/// One session's events, as the engine reads them.
+pub struct Stored<'a>(pub &'a Journal, pub &'a SessionId);
+
+impl History for Stored<'_> {
+    type Error = Error;
+
+    fn each(&self, after: Sequence, through: Sequence, visit: impl FnMut(&Record)) -> Result<(), Error> {
+        self.0.each(self.1, after, through, visit)
+    }
+
+    fn last(&self, event_type: &str, through: Sequence) -> Result<Option<Record>, Error> {
+        Ok(self.0.latest(self.1, &[event_type], through, 1)?.pop())
+    }
+}
+
+pub struct Loaded {
+    pub session: Session,
+    /// Says so, if a checkpoint had to be passed over.
+    pub warning: Option<String>,
+    /// This release's snapshots for the checkpoints of another, by their bases.
+    pub renewed: Vec<(Sequence, Vec<u8>)>,
+}
+
+enum Unusable {
+    Damaged,
+    OfVersion(String),
+}
+
+pub fn load(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Loaded, Error> {
+    let bases = journal.checkpoints(id)?.into_iter().map(|checkpoint| checkpoint.base_sequence);
+    let (mut session, mut passed_over) = (Session::new(id.clone()), Vec::new());
+    for base in bases.rev().filter(|base| *base <= through) {
+        match restore(journal, id, base)? {
+            Ok(restored) => {
+                session = restored;
+                break;
+            }
+            Err(unusable) => passed_over.push((base, unusable)),
+        }
+    }
+    let warning = passed_over.first().map(|(base, why)| warning(*base, why, session.sequence()));
+
+    let mut renewed = Vec::new();
+    for (base, _) in passed_over.iter().rev().filter(|(_, why)| matches!(why, Unusable::OfVersion(_))) {
+        journal.each(id, session.sequence(), *base, |record| session.apply(record))?;
+        renewed.push((*base, session.snapshot()));
+    }
+    journal.each(id, session.sequence(), through, |record| session.apply(record))?;
+    Ok(Loaded { session, warning, renewed })
+}
+
+pub fn conversation(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Conversation, Error> {
+    Conversation::load(&Stored(journal, id), through)
+}
+
+fn restore(journal: &Journal, id: &SessionId, base: Sequence) -> Result<Result<Session, Unusable>, Error> {
+    let stored = match journal.snapshot(id, base) {
+        Err(Error::Damaged(_)) => return Ok(Err(Unusable::Damaged)),
+        stored => stored?,
+    };
+    if stored.version != SNAPSHOT_VERSION {
+        return Ok(Err(Unusable::OfVersion(stored.version)));
+    }
+    let session = Session::from_snapshot(id.clone(), &stored.bytes).ok();
+    Ok(session.filter(|session| session.sequence() == base).ok_or(Unusable::Damaged))
+}
+
+fn warning(base: Sequence, why: &Unusable, fallback: Sequence) -> String {
+    let why = match why {
+        Unusable::Damaged => "is damaged".to_owned(),
+        Unusable::OfVersion(version) => format!("is from another version ({version})"),
+    };
+    let source = match fallback {
+        Sequence(0) => "its first event".to_owned(),
+        earlier => format!("the checkpoint at event {earlier}"),
+    };
+    format!("the checkpoint at event {base} {why}, so the session was rebuilt from {source}. Nothing is lost")
+}

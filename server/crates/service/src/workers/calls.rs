@@ -1,0 +1,131 @@
+//! Examines and performs tool calls.
+
+use std::path::{Path, PathBuf};
+
+use sidekeep_domain::{Shell, ToolCall, ToolOutcome};
+use sidekeep_engine::{Clearance, Input, Job};
+use sidekeep_protocol::TurnId;
+use sidekeep_protocol::facts::{Access, FileChange, Place};
+use tracing::warn;
+
+use super::{Assignment, Report, Workers};
+
+impl Assignment {
+    fn finished(&self, job: Job, mut outcome: ToolOutcome) -> Input {
+        self.secrets().redact_outcome(&mut outcome);
+        Input::Finished { call: job.call_id, outcome }
+    }
+}
+
+impl Workers {
+    pub fn examine(&self, assignment: Assignment, job: Job, clearance: Clearance) {
+        self.on_a_thread(assignment, move |workers, assignment| {
+            workers
+                .look_into(assignment, &job, &clearance)
+                .unwrap_or_else(|outcome| assignment.finished(job, outcome))
+        });
+    }
+
+    pub fn perform(
+        &self,
+        assignment: Assignment,
+        turn: TurnId,
+        job: Job,
+        change: Option<FileChange>,
+        spool: PathBuf,
+    ) {
+        if let Ok(ToolCall::Shell(shell)) = job.call() {
+            let workers = self.clone();
+            self.runtime.spawn(async move {
+                let outcome = workers.run_command(&assignment, turn, &shell, &spool).await;
+                workers.report(&assignment, Report::Done(assignment.finished(job, outcome)));
+            });
+            return;
+        }
+        self.on_a_thread(assignment, move |workers, assignment| {
+            let outcome = match (job.call(), change) {
+                (Ok(call), Some(change)) => workers.change_file(assignment, &call, &change, &spool),
+                (Ok(_), None) => ToolOutcome::error("the journal does not say what this call was to change"),
+                (Err(error), _) => ToolOutcome::error(error),
+            };
+            assignment.finished(job, outcome)
+        });
+    }
+
+    pub fn discard(&self, spool: PathBuf) {
+        self.runtime.spawn_blocking(move || sidekeep_tools::discard_spool(&spool));
+    }
+
+    /// Ends in an outcome if the call needs no decision.
+    fn look_into(
+        &self,
+        assignment: &Assignment,
+        job: &Job,
+        clearance: &Clearance,
+    ) -> Result<Input, ToolOutcome> {
+        let Assignment { ticket, root, stop, .. } = assignment;
+        let call = job.call().map_err(ToolOutcome::error)?;
+        if let ToolCall::Recall(recall) = &call {
+            return Err(self.reader.recall(&ticket.session, job.sequence, recall));
+        }
+        let mut intent = sidekeep_tools::examine(root, &call)?;
+        self.guard_own_files(root, &mut intent.access);
+        let is_free_read = matches!(intent.access, Access::Read { .. }) && clearance.allows(&intent.access);
+        if is_free_read && intent.problem.is_none() {
+            return Err(sidekeep_tools::look(root, &call, stop));
+        }
+        assignment.secrets().redact_intent(&call, &mut intent);
+        Ok(Input::Examined { call: job.call_id.clone(), intent })
+    }
+
+    /// A workspace can hold the user's settings and state, as a home folder does.
+    fn guard_own_files(&self, root: &Path, access: &mut Access) {
+        let (Access::Read { path, place } | Access::Write { path, place }) = access else { return };
+        if *place == Place::Workspace && self.folders.hold(&root.join(path)) {
+            *place = Place::Protected;
+        }
+    }
+
+    async fn run_command(
+        &self,
+        assignment: &Assignment,
+        turn: TurnId,
+        shell: &Shell,
+        spool: &Path,
+    ) -> ToolOutcome {
+        let (versions, Assignment { ticket, root, stop, .. }) =
+            (self.reader.versions.clone(), assignment.clone());
+        let baseline =
+            self.runtime.spawn_blocking(move || versions.take_baseline(&ticket.session, &turn, &root, &stop));
+        // The survey at the turn's end tells the user that undo lacks these changes.
+        if let Ok(Err(error)) = baseline.await {
+            warn!(%error, "cannot take a baseline");
+        }
+        let Assignment { root, config, environment, stop, .. } = assignment;
+        let environment = assignment.secrets().withhold(config, environment);
+        sidekeep_tools::run_command(root, shell, &environment, spool, stop.clone()).await
+    }
+
+    fn change_file(
+        &self,
+        assignment: &Assignment,
+        call: &ToolCall,
+        change: &FileChange,
+        spool: &Path,
+    ) -> ToolOutcome {
+        let Assignment { ticket, root, stop, .. } = assignment;
+        let keep = || self.reader.versions.keep_change(&ticket.session, root, change);
+        let kept = keep();
+        // Even then, a change that was made before a crash must be found and reported.
+        let outcome =
+            sidekeep_tools::change_file(root, call, change, spool, stop.is_cancelled() || kept.is_err());
+        if let (Err(error), None) = (kept, &outcome.seen) {
+            let path = &change.path;
+            return ToolOutcome::error(format!(
+                "cannot keep {path} for undo, so it was not changed: {error}"
+            ));
+        }
+        keep().unwrap_or_else(|error| warn!(%error, "cannot keep a file's new version"));
+        outcome
+    }
+}

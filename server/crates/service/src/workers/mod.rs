@@ -1,0 +1,81 @@
+//! Carries out the work that the engine wants, off the writer's thread, and reports back to it.
+
+mod calls;
+mod model;
+mod undo;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sidekeep_config::Config;
+use sidekeep_domain::{Environment, Reply};
+use sidekeep_engine::Input;
+use sidekeep_host::Folders;
+use sidekeep_models::{Models, Progress};
+use sidekeep_protocol::{Digest, SessionId};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use crate::reader::Reader;
+use crate::secrets::Secrets;
+use crate::writer::{Inbox, Message};
+
+/// Names one start of one piece of work, so that a late report of abandoned work is known for what it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub session: SessionId,
+    pub number: u64,
+}
+
+pub enum Report {
+    Progress(Progress),
+    Replied { request_hash: Digest, reply: Reply },
+    Done(Input),
+}
+
+/// What a piece of work may use.
+#[derive(Clone)]
+pub struct Assignment {
+    pub ticket: Ticket,
+    pub root: PathBuf,
+    pub config: Arc<Config>,
+    /// That of the client that asked for the turn.
+    pub environment: Arc<Environment>,
+    pub stop: CancellationToken,
+}
+
+impl Assignment {
+    fn secrets(&self) -> Secrets {
+        Secrets::of(&self.config, &self.environment)
+    }
+}
+
+#[derive(Clone)]
+pub struct Workers {
+    runtime: Handle,
+    inbox: Inbox,
+    models: Models,
+    reader: Arc<Reader>,
+    folders: Arc<Folders>,
+}
+
+impl Workers {
+    pub fn new(runtime: Handle, inbox: Inbox, reader: Arc<Reader>, folders: Folders) -> Self {
+        Self { runtime, inbox, models: Models::default(), reader, folders: Arc::new(folders) }
+    }
+
+    /// For work that blocks.
+    fn on_a_thread(
+        &self,
+        assignment: Assignment,
+        work: impl FnOnce(&Self, &Assignment) -> Input + Send + 'static,
+    ) {
+        let workers = self.clone();
+        self.runtime
+            .spawn_blocking(move || workers.report(&assignment, Report::Done(work(&workers, &assignment))));
+    }
+
+    fn report(&self, assignment: &Assignment, report: Report) {
+        self.inbox.send(Message::Reported(assignment.ticket.clone(), Box::new(report)));
+    }
+}

@@ -1,0 +1,71 @@
+//! Asks a model.
+
+use sidekeep_domain::{Endpoint, Reply};
+use sidekeep_engine::Input;
+use sidekeep_models::{Progress, Request};
+use sidekeep_protocol::ErrorCode;
+use sidekeep_protocol::facts::SystemError;
+
+use super::{Assignment, Report, Workers};
+
+impl Workers {
+    pub fn reply(&self, assignment: Assignment, endpoint: Endpoint, request: Request) {
+        let request_hash = request.hash.clone();
+        self.ask(
+            assignment,
+            endpoint,
+            request,
+            |_| true,
+            |result| match result {
+                Ok(reply) => Report::Replied { request_hash, reply },
+                Err(error) => Report::Done(Input::ModelFailed(error)),
+            },
+        );
+    }
+
+    /// A summary is no answer to the user, so its text is not streamed.
+    pub fn summarise(&self, assignment: Assignment, endpoint: Endpoint, request: Request) {
+        let is_news = |progress: &Progress| matches!(progress, Progress::Retrying { .. });
+        self.ask(assignment, endpoint, request, is_news, |result| {
+            Report::Done(match result {
+                Ok(Reply { text, usage, .. }) => Input::Compacted { summary: text, usage },
+                // The turn can go on without one: `recall` still finds what is dropped.
+                Err(SystemError {
+                    error_code: ErrorCode::ContextOverflow | ErrorCode::ReplyIncomplete,
+                    ..
+                }) => Input::Compacted { summary: String::new(), usage: None },
+                Err(error) => Input::ModelFailed(error),
+            })
+        });
+    }
+
+    fn ask(
+        &self,
+        assignment: Assignment,
+        endpoint: Endpoint,
+        request: Request,
+        is_news: fn(&Progress) -> bool,
+        conclude: impl FnOnce(Result<Reply, SystemError>) -> Report + Send + 'static,
+    ) {
+        let workers = self.clone();
+        self.runtime.spawn(async move {
+            let secrets = assignment.secrets();
+            let on_progress = |mut progress| {
+                if let Progress::Retrying { message } = &mut progress {
+                    secrets.redact(message);
+                }
+                if is_news(&progress) {
+                    workers.report(&assignment, Report::Progress(progress));
+                }
+            };
+            let asking = workers.models.complete(&endpoint, &request, on_progress);
+            let Some(mut result) = assignment.stop.run_until_cancelled(asking).await else { return };
+            if let Err(error) = &mut result {
+                secrets.redact(&mut error.message);
+            }
+            // The next request is written in the same buffer.
+            drop(request);
+            workers.report(&assignment, conclude(result));
+        });
+    }
+}

@@ -1,0 +1,146 @@
+//! Sessions come into being, as new ones, forks or imports, and are deleted.
+
+use sidekeep_domain::Environment;
+use sidekeep_engine::{Chore, Decision, Input, Session, keep_house};
+use sidekeep_host::random_id;
+use sidekeep_journal::{Receipt, Source};
+use sidekeep_protocol::facts::{SessionEvent, Trigger};
+use sidekeep_protocol::methods::{CreateSession, Created, Fork};
+use sidekeep_protocol::rpc::{Answer, to_raw};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, limits};
+
+use super::Writer;
+use super::commit::{Entry, now};
+use super::live::Live;
+use super::settings::IfBroken;
+use crate::reader::{check_reached, past};
+use crate::transfer::Staged;
+
+/// A session that is not yet in the journal.
+struct Newcomer<'a> {
+    session: Session,
+    decision: Decision,
+    copy: Option<Source<'a>>,
+}
+
+impl Writer {
+    pub(super) fn create(
+        &mut self,
+        create: CreateSession,
+        environment: &Environment,
+        receipt: Option<&str>,
+    ) -> Answer {
+        let checked = create.model.is_some();
+        let model = create.model.filter(|name| !name.is_empty());
+        if checked {
+            Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
+            self.settings.model(model.as_deref(), environment, IfBroken::Refuse)?;
+        }
+        let session = Session::new(new_id());
+        let decision = keep_house(&session, Chore::Create { title: create.title, model }, now())?;
+        self.admit(vec![Newcomer { session, decision, copy: None }], receipt)
+    }
+
+    pub(super) fn fork(
+        &mut self,
+        Fork { session_id: from, at_sequence, title }: Fork,
+        receipt: Option<&str>,
+    ) -> Answer {
+        let last = self.live(&from)?.session.sequence();
+        let at = at_sequence.unwrap_or(last).max(Sequence(1));
+        check_reached("atSequence", at, last)?;
+        let original = past::load(&self.journal, &from, at).map_err(|error| self.unreadable(error))?.session;
+        let session = original.copied_as(new_id());
+        let mut decision = self.bring_to_rest(&session, SessionEvent::Forked { from: from.clone(), at })?;
+        if let Some(title) = title {
+            let mut forked = session.clone();
+            decision.records.iter().for_each(|record| forked.apply(record));
+            let renamed = keep_house(&forked, Chore::Rename { title }, now())?;
+            decision.records.extend(renamed.records);
+            decision.summary = renamed.summary;
+        }
+        self.reader.versions.share(&from, session.id()).map_err(|error| {
+            Refusal::new(
+                ErrorCode::UndoUnavailable,
+                format!("cannot share the files that undo needs: {error}"),
+            )
+        })?;
+        let copy = Some(Source { journal: None, session: &from, through: at });
+        self.admit(vec![Newcomer { session, decision, copy }], receipt)
+    }
+
+    pub(super) fn import(&mut self, staged: &Staged, receipt: Option<&str>) -> Answer {
+        let mut newcomers = Vec::new();
+        for session in &staged.sessions {
+            if self.journal.last_sequence(session.id()).is_ok() {
+                let message = format!(
+                    "session {} was imported meanwhile; import the file again for a copy",
+                    session.id()
+                );
+                return Err(Refusal::new(ErrorCode::ImportInvalid, message));
+            }
+            let decision = self.bring_to_rest(session, SessionEvent::Imported)?;
+            let copy =
+                Source { journal: Some(&staged.journal), session: session.id(), through: session.sequence() };
+            newcomers.push(Newcomer { session: session.clone(), decision, copy: Some(copy) });
+        }
+        self.admit(newcomers, receipt)
+    }
+
+    /// Returns the sessions that are gone.
+    pub(super) fn delete(
+        &mut self,
+        id: &SessionId,
+        receipt: Option<&str>,
+    ) -> Result<Vec<SessionId>, Refusal> {
+        match self.live(id) {
+            Ok(live) => live.session.check_at_rest("deleted")?,
+            // Deleting is the one way to be rid of a damaged session.
+            Err(refusal) if refusal.code == ErrorCode::JournalUnreadable => {}
+            Err(refusal) => return Err(refusal),
+        }
+        let (ids, result) = (vec![id.clone()], to_raw(&()));
+        let receipt = receipt.map(|request| Receipt { request, result: &result });
+        self.journal.delete(&ids, receipt).map_err(|error| self.unwritable(&error))?;
+        for id in &ids {
+            self.sessions.remove(id);
+            self.dismiss_audience(id);
+        }
+        Ok(ids)
+    }
+
+    /// Ending what the original was in the middle of needs no conversation.
+    fn bring_to_rest(&self, session: &Session, origin: SessionEvent) -> Result<Decision, Refusal> {
+        self.consider_in(&Live::new(session.clone()), &Input::Copied(origin))
+    }
+
+    /// The first is the one that the client is told of.
+    fn admit(&mut self, newcomers: Vec<Newcomer>, receipt: Option<&str>) -> Answer {
+        let (mut decisions, mut copies) = (Vec::new(), Vec::new());
+        for Newcomer { session, decision, copy } in newcomers {
+            self.sessions.insert(session.id().clone(), Live { needs_recovery: false, ..Live::new(session) });
+            decisions.push(decision);
+            copies.push(copy);
+        }
+        let ids = || decisions.iter().map(|decision| &decision.summary.session_id);
+        let result = to_raw(&ids().next().map(|id| Created { session_id: id.clone() }));
+        let mut receipt = receipt;
+        let entry = |(decision, copy)| Entry { copy, ..Entry::new(decision, receipt.take(), &result) };
+        if let Err(refusal) = self.commit(decisions.iter().zip(copies).map(entry).collect()) {
+            ids().for_each(|id| drop(self.sessions.remove(id)));
+            return Err(refusal);
+        }
+        // An export has the events of checkpoints, but not their snapshots.
+        for id in ids() {
+            let has_snapshot = self.journal.checkpoints(id).is_ok_and(|checkpoints| !checkpoints.is_empty());
+            if !has_snapshot && self.sessions[id].session.unsaved().base.0 > 0 {
+                self.checkpoint(id, Trigger::Repair);
+            }
+        }
+        Ok(result)
+    }
+}
+
+fn new_id() -> SessionId {
+    SessionId(random_id(10))
+}

@@ -1,0 +1,58 @@
+//! What must be committed though no client waits for it, and what happens when it cannot be.
+
+use std::time::{Duration, Instant};
+
+use sidekeep_engine::Input;
+use sidekeep_protocol::notifications::Notice;
+use sidekeep_protocol::{Refusal, SessionId};
+use tracing::{error, info};
+
+use super::Writer;
+use super::commit::now;
+use super::live::Stall;
+
+/// Between attempts at a journal that cannot be written.
+const RETRY: Duration = Duration::from_secs(1);
+
+impl Writer {
+    /// Commits what no client waits to hear of: a recovery, a deadline, the results of work. If the
+    /// journal refuses, all of it is kept and tried again.
+    pub(super) fn commit_pending(&mut self, id: &SessionId) {
+        let committed = self.try_pending(id);
+        let Some(live) = self.sessions.get_mut(id) else { return };
+        let was_stalled = live.stall.take().is_some();
+        let Err(Refusal { code, message, .. }) = committed else {
+            if was_stalled {
+                info!(session = %id, "the journal can be written again");
+            }
+            return;
+        };
+        let message = format!("{message}. Nothing is lost: the turn goes on once that is mended");
+        let notice = Notice { session_id: id.clone(), code, message: message.clone() };
+        live.stall = Some(Stall { notice, retry_at: Instant::now() + RETRY });
+        if !was_stalled {
+            error!(session = %id, "{message}");
+            self.tell_audience(id, code, &message);
+        }
+    }
+
+    pub(super) fn try_pending(&mut self, id: &SessionId) -> Result<(), Refusal> {
+        if self.live(id)?.needs_recovery {
+            self.decide(id, &Input::Recover, None)?;
+            self.live(id)?.needs_recovery = false;
+        }
+        while let Some((number, result)) = self.live(id)?.take_result() {
+            let committed = self.decide(id, &result, None);
+            let live = self.live(id)?;
+            if let Err(refusal) = committed {
+                live.keep_result(number, result);
+                return Err(refusal);
+            }
+            live.retire(number);
+        }
+        if self.live(id)?.session.deadline().is_some_and(|deadline| deadline <= now()) {
+            self.decide(id, &Input::Deadline, None)?;
+        }
+        Ok(())
+    }
+}
