@@ -3,6 +3,7 @@
 //! They say what a call would do, and do it when told. Whether it may be done is not decided here, and
 //! nothing here knows of sessions, settings or the journal.
 
+pub mod disk;
 mod durable;
 mod files;
 mod first;

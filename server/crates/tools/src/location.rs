@@ -27,6 +27,7 @@ pub struct Location {
 impl Location {
     pub fn find(root: &Path, given: &str) -> Result<Self, String> {
         check(given)?;
+        check_root(root)?;
         let path = resolve(root, given).ok_or_else(|| format!("{given} is a loop of symbolic links"))?;
         if path.to_str().is_none() {
             return Err(format!("{given} leads to a name that is not UTF-8. Use the shell"));
@@ -47,9 +48,8 @@ impl Location {
                 "{given} names a folder. Give a file's path; its folders are made as needed"
             ));
         }
-        let leads_here = |link| resolve(root, link).is_some_and(|target| location.path.starts_with(target));
         let by_link = is_protected(Path::new(given).strip_prefix(root).unwrap_or(Path::new(given)));
-        if location.place == Place::Workspace && (by_link || PROTECTED_LINKS.into_iter().any(leads_here)) {
+        if location.place == Place::Workspace && (by_link || Protected::of(root).covers(&location.path)) {
             location.place = Place::Protected;
         }
         Ok(location)
@@ -64,10 +64,34 @@ impl Location {
     }
 }
 
+/// The parts of a workspace that can make git or Sidekeep run something.
+pub struct Protected<'a> {
+    root: &'a Path,
+    link_targets: Vec<PathBuf>,
+}
+
+impl<'a> Protected<'a> {
+    pub fn of(root: &'a Path) -> Self {
+        Self { root, link_targets: PROTECTED_LINKS.iter().filter_map(|link| resolve(root, link)).collect() }
+    }
+
+    /// `path` is absolute.
+    pub fn covers(&self, path: &Path) -> bool {
+        path.strip_prefix(self.root).is_ok_and(is_protected)
+            || self.link_targets.iter().any(|target| path.starts_with(target))
+    }
+}
+
 /// How events and the model know a path.
 pub fn name_of(root: &Path, path: &Path) -> String {
     let name = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
     if name.is_empty() { ".".to_owned() } else { name.into_owned() }
+}
+
+/// A write makes the folders that it needs, and must not make a second workspace.
+pub fn check_root(root: &Path) -> Result<(), String> {
+    let gone = || format!("the workspace {} is gone: it was moved or deleted", root.display());
+    root.is_dir().then_some(()).ok_or_else(gone)
 }
 
 fn check(given: &str) -> Result<(), String> {

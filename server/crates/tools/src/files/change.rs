@@ -6,7 +6,7 @@ use sidekeep_domain::{ToolOutcome, digest};
 use sidekeep_protocol::facts::{FileChange, FileSeen, ToolStatus};
 
 use super::open::Version;
-use super::overwrite::{Overwrite, is_torn};
+use super::overwrite::Overwrite;
 use super::replace::Replacement;
 use super::revision::{Revision, check_writable};
 use crate::durable;
@@ -21,9 +21,7 @@ pub fn change(
     let name = &change.path;
     let path = root.join(name);
     let replacement = Replacement::new(&path, spool);
-    replacement.remove_leftover();
-    let overwrite = Overwrite { path: &path, spool };
-    overwrite.wait_for_writer();
+    replacement.recover();
 
     let location = revision.locate(root)?;
     if location.path != path {
@@ -54,15 +52,14 @@ pub fn change(
                 check_writable(&location, found)?;
                 replacement.replace(found, &revised.bytes).map_err(failed)?;
             }
-            None => replacement.create(&revised.bytes).map_err(failed)?,
+            None => replacement.create(&revised.bytes, None).map_err(failed)?,
         }
         return Ok(done(revision, change, &revised.remark));
     }
-    if let Some((found, before)) = found.zip(overwrite.backup())
+    if let Some((found, before)) = found.zip(Overwrite { path: &path, spool }.backup())
         && let Some(revised) = revise(Some(&before))
-        && is_torn(&found.bytes, &before, &revised.bytes)
+        && replacement.mend(&found.bytes, &revised.bytes).map_err(failed)?
     {
-        overwrite.mend(&revised.bytes).map_err(failed)?;
         return Ok(done(revision, change, &revised.remark));
     }
     // After a crash, that other change may have come on top of ours.

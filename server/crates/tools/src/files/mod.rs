@@ -1,13 +1,13 @@
 //! `read`, `write` and `edit`.
 
 mod change;
-mod diff;
+pub mod diff;
 mod edit;
 mod nearest;
 pub mod open;
 mod overwrite;
 mod read;
-mod replace;
+pub mod replace;
 mod revision;
 
 pub use change::change;

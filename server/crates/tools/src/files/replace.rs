@@ -3,9 +3,9 @@
 //! A finished copy is renamed over it, so nobody ever sees half. Where a copy cannot be the same file (it
 //! has other names or another owner, is a mount point, or its folder is closed), it is overwritten.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{OFlags, XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
@@ -13,7 +13,7 @@ use sidekeep_domain::digest;
 use tempfile::NamedTempFile;
 
 use super::open::{self, Version};
-use super::overwrite::Overwrite;
+use super::overwrite::{Overwrite, is_torn};
 use crate::durable;
 
 /// The most that Linux allows for an extended attribute, and for the list of them.
@@ -35,15 +35,52 @@ impl<'a> Replacement<'a> {
         self.path.with_file_name(format!(".sidekeep-{call:.16}.tmp"))
     }
 
-    pub fn remove_leftover(&self) {
+    /// Clears up after an attempt that a crash cut off. It comes before any look at the file.
+    pub fn recover(&self) {
         fs::remove_file(self.temporary()).ok();
+        self.overwrite().wait_for_writer();
     }
 
-    pub fn create(&self, bytes: &[u8]) -> io::Result<()> {
+    /// Finishes an overwrite that a power cut left half done. False if `found` is not what that leaves.
+    pub fn mend(&self, found: &[u8], bytes: &[u8]) -> io::Result<bool> {
+        let torn = self.overwrite().backup().is_some_and(|before| is_torn(found, &before, bytes));
+        if torn {
+            self.overwrite().mend(bytes)?;
+        }
+        Ok(torn)
+    }
+
+    /// Without a `mode`, the umask decides.
+    pub fn create(&self, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
         durable::create_folder(self.folder(), 0o777)?;
-        let copy = self.stage(bytes, 0o666)?;
-        copy.as_file().sync_all()?;
-        copy.persist_noclobber(self.path)?;
+        self.stage_new(bytes, mode)?.persist_noclobber(self.path)?;
+        durable::sync_name(self.path)
+    }
+
+    /// Puts a file in the place of a symbolic link.
+    pub fn replace_link(&self, old: &Metadata, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
+        let copy = self.stage_new(bytes, mode)?;
+        self.check_untouched(old)?;
+        copy.persist(self.path)?;
+        durable::sync_name(self.path)
+    }
+
+    /// Makes the name a symbolic link, in the place of `old` if it exists.
+    pub fn link(&self, old: Option<&Metadata>, target: &Path) -> io::Result<()> {
+        if let Some(old) = old {
+            let link = self.make_temporary(|path| symlink(target, path))?;
+            self.check_untouched(old)?;
+            link.persist(self.path)?;
+        } else {
+            durable::create_folder(self.folder(), 0o777)?;
+            symlink(target, self.path)?;
+        }
+        durable::sync_name(self.path)
+    }
+
+    pub fn remove(&self, old: &Metadata) -> io::Result<()> {
+        self.check_untouched(old)?;
+        fs::remove_file(self.path)?;
         durable::sync_name(self.path)
     }
 
@@ -77,22 +114,38 @@ impl<'a> Replacement<'a> {
     }
 
     fn replace_in_place(&self, old: &Version, bytes: &[u8]) -> io::Result<()> {
-        let overwrite = Overwrite { path: self.path, spool: self.spool };
+        let overwrite = self.overwrite();
         overwrite.back_up(&old.bytes)?;
         self.check_untouched(&old.metadata)?;
         overwrite.perform(&old.bytes, bytes)
     }
 
-    /// The copy removes itself unless it is renamed.
+    fn stage_new(&self, bytes: &[u8], mode: Option<u32>) -> io::Result<NamedTempFile> {
+        let copy = self.stage(bytes, mode.unwrap_or(0o666))?;
+        if let Some(mode) = mode {
+            copy.as_file().set_permissions(Permissions::from_mode(mode))?;
+        }
+        copy.as_file().sync_all()?;
+        Ok(copy)
+    }
+
     fn stage(&self, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-        let mut copy = tempfile::Builder::new()
-            .prefix(self.temporary().file_name().unwrap_or_default())
-            .rand_bytes(0)
-            .make_in(self.folder(), |path| {
-                File::options().write(true).create_new(true).mode(mode).open(path)
-            })?;
+        let mut copy =
+            self.make_temporary(|path| File::options().write(true).create_new(true).mode(mode).open(path))?;
         copy.as_file_mut().write_all(bytes)?;
         Ok(copy)
+    }
+
+    /// It removes itself unless it is renamed.
+    fn make_temporary<T>(&self, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+        tempfile::Builder::new()
+            .prefix(self.temporary().file_name().unwrap_or_default())
+            .rand_bytes(0)
+            .make_in(self.folder(), make)
+    }
+
+    fn overwrite(&self) -> Overwrite<'a> {
+        Overwrite { path: self.path, spool: self.spool }
     }
 
     /// Syncing takes long enough for an editor to save in between.

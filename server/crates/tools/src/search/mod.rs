@@ -3,7 +3,7 @@
 mod glob;
 mod grep;
 mod pattern;
-mod walk;
+pub mod walk;
 
 pub use glob::GlobSearch;
 pub use grep::GrepSearch;

@@ -31,7 +31,7 @@ impl<'a> Walk<'a> {
     where
         V: FnMut(&DirEntry) + Send,
     {
-        self.builder(start).max_depth(depth).build_parallel().run(|| {
+        builder(self.root, &start.path, start.place).max_depth(depth).build_parallel().run(|| {
             let mut visit = visitor();
             Box::new(move |entry| {
                 if self.watch.is_over() {
@@ -70,18 +70,23 @@ impl<'a> Walk<'a> {
             _ => {}
         }
     }
+}
 
-    /// Hidden files are part of a project. Git's own are not, unless the search starts among them.
-    fn builder(&self, start: &Location) -> WalkBuilder {
-        let mut builder = WalkBuilder::new(&start.path);
-        builder.current_dir(self.root).hidden(false).filter_entry(|entry| entry.file_name() != ".git");
-        if start.place != Place::Outside && !self.root.join(".git").exists() {
-            // The workspace's ignore files count without a repository, but not those of the folders above.
-            builder.require_git(false).parents(false);
-            if start.path != self.root {
-                builder.add_ignore(self.root.join(".gitignore"));
-            }
+/// A walk of the whole workspace, but for what its ignore files leave out.
+pub fn unignored(root: &Path) -> WalkBuilder {
+    builder(root, root, Place::Workspace)
+}
+
+/// Hidden files are part of a project. Git's own are not, unless the search starts among them.
+fn builder(root: &Path, start: &Path, place: Place) -> WalkBuilder {
+    let mut builder = WalkBuilder::new(start);
+    builder.current_dir(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git");
+    if place != Place::Outside && !root.join(".git").exists() {
+        // The workspace's ignore files count without a repository, but not those of the folders above.
+        builder.require_git(false).parents(false);
+        if start != root {
+            builder.add_ignore(root.join(".gitignore"));
         }
-        builder
     }
+    builder
 }

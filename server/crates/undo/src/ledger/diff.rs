@@ -1,0 +1,122 @@
+//! Shows what a session or a turn changed, a page at a time.
+
+use std::borrow::Cow;
+use std::ops::Bound;
+
+use sidekeep_protocol::limits::PAGE_BYTES;
+use sidekeep_protocol::methods::{Diff, DiffPage, FileDiff, FileStatus};
+use sidekeep_protocol::{Digest, ErrorCode, Refusal};
+use sidekeep_tools::disk;
+
+use super::Ledger;
+use super::choice::Choice;
+use super::steps::{Blame, Step, blame};
+use crate::{Versions, content, limits};
+
+impl Ledger {
+    /// It reads stored versions alone, so what others have done to the files since is not in it.
+    pub fn diff(&self, versions: &Versions, request: &Diff) -> Result<DiffPage, Refusal> {
+        let turn = request.turn_id.as_ref();
+        if let Some(turn) = turn.filter(|turn| !self.turns.contains_key(turn)) {
+            let message = format!("session {} has not run a turn {turn}", request.session_id);
+            return Err(Refusal::new(ErrorCode::TurnNotFound, message));
+        }
+        let choice = Choice::new(request.paths.as_deref(), None);
+        let start = request.after_path.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
+        let mut page = DiffPage::default();
+        if request.after_path.is_none() {
+            page.warnings = self.gaps(|id, _| turn.is_none_or(|turn| turn == id));
+        }
+        let (mut printer, mut written) = (Printer { versions, read: 0 }, 0);
+        for (name, steps) in
+            self.files.range::<str, _>((start, Bound::Unbounded)).filter(|(name, _)| choice.includes(name))
+        {
+            let steps: Vec<_> =
+                steps.iter().filter(|step| turn.is_none() || step.turn.as_ref() == turn).collect();
+            let stretches = stretches(&steps);
+            let (Some(first), Some(last)) = (stretches.first(), stretches.last()) else { continue };
+            if page.files.len() >= limits::PAGE_FILES
+                || written >= PAGE_BYTES
+                || printer.read >= limits::PAGE_INPUT
+            {
+                page.has_more = true;
+                break;
+            }
+            let status = match (first.before, last.after) {
+                (_, None) => FileStatus::Deleted,
+                (None, _) => FileStatus::Added,
+                _ => FileStatus::Modified,
+            };
+            let uncertain = stretches.iter().any(|stretch| stretch.is_uncertain);
+            let diff = printer.file(name, &stretches);
+            written += diff.len();
+            page.files.push(FileDiff { path: name.clone(), status, uncertain, diff });
+        }
+        Ok(page)
+    }
+}
+
+/// Steps that follow each other with nobody else's change between.
+struct Stretch<'a> {
+    before: &'a Option<Digest>,
+    after: &'a Option<Digest>,
+    is_uncertain: bool,
+}
+
+/// Those that end as they began are left out.
+fn stretches<'a>(steps: &[&'a Step]) -> Vec<Stretch<'a>> {
+    let stretch = |steps: &[&'a Step]| {
+        let (before, after) = (&steps.first()?.before, &steps.last()?.after);
+        (before != after).then(|| Stretch {
+            before,
+            after,
+            is_uncertain: blame(steps, after) != Blame::Agent,
+        })
+    };
+    steps.chunk_by(|step, next| step.after == next.before).filter_map(stretch).collect()
+}
+
+struct Printer<'a> {
+    versions: &'a Versions,
+    /// Bytes of versions so far.
+    read: usize,
+}
+
+impl Printer<'_> {
+    fn file(&mut self, name: &str, stretches: &[Stretch]) -> String {
+        let (mut text, read_before) = (String::new(), self.read);
+        for stretch in stretches {
+            if text.len() >= limits::FILE_DIFFS || self.read - read_before >= limits::PAGE_INPUT {
+                return text + "[Later changes to this file are not shown. Ask for them by turn.]\n";
+            }
+            text += &self
+                .stretch(name, stretch)
+                .unwrap_or_else(|cause| format!("No diff of {}: {cause}\n", on_one_line(name)));
+        }
+        text
+    }
+
+    fn stretch(&mut self, name: &str, stretch: &Stretch) -> Result<String, String> {
+        let (before, after) = (self.text(stretch.before)?, self.text(stretch.after)?);
+        let header = |side: &str, version: &Option<Digest>| match version {
+            Some(_) => on_one_line(&format!("{side}/{}", name.trim_start_matches('/'))).into_owned(),
+            None => "/dev/null".to_owned(),
+        };
+        let (old, new) = (header("a", stretch.before), header("b", stretch.after));
+        Ok(format!("--- {old}\n+++ {new}\n{}", disk::unified(&before, &after)))
+    }
+
+    fn text(&mut self, version: &Option<Digest>) -> Result<Vec<u8>, String> {
+        let Some(digest) = version else { return Ok(Vec::new()) };
+        let bytes = self.versions.require(digest)?;
+        self.read += bytes.len();
+        if let Some(target) = content::link_target(&bytes) {
+            return Ok(format!("symbolic link to {}\n", target.display()).into());
+        }
+        disk::other_than_text(&bytes).map_or(Ok(bytes), |_| Err("it is a binary file".to_owned()))
+    }
+}
+
+fn on_one_line(name: &str) -> Cow<'_, str> {
+    if name.contains(char::is_control) { format!("{name:?}").into() } else { name.into() }
+}

@@ -1,0 +1,26 @@
+//! The bounds of undo. Sizes are in bytes, and `docs/undo.md` lists them.
+
+use std::time::Duration;
+
+/// Files and folders that a scan lists.
+pub const NAMES: usize = 250_000;
+pub const LISTING_TIME: Duration = Duration::from_secs(10);
+/// Files that a scan has no time to read are left to the next.
+pub const READING_TIME: Duration = Duration::from_secs(10);
+
+/// The list of files in one event: a turn's, and a revert's.
+pub const SURVEYED: usize = 4 << 20;
+pub const REVERTED: usize = 8 << 20;
+/// Warnings of one kind in an answer.
+pub const WARNINGS: usize = 100;
+
+pub const PAGE_FILES: usize = 200;
+/// A page ends with the file that takes the versions read for it past this.
+pub const PAGE_INPUT: usize = 64 << 20;
+/// One file's diffs, where someone else's changes part them.
+pub const FILE_DIFFS: usize = 256 << 10;
+
+/// About what a file takes in an event: its path, two digests and the names of the fields.
+pub fn listed_size(path: &str) -> usize {
+    path.len() + 128
+}

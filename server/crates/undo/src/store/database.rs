@@ -1,0 +1,54 @@
+//! Opens the SQLite file that holds the versions.
+
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, TransactionBehavior};
+use sidekeep_tools::disk;
+
+const FORMAT: u32 = 1;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub fn create(path: &Path) -> Result<()> {
+    disk::create_folder(path.parent().unwrap_or(path), 0o700)?;
+    // SQLite gives its other files the mode of this one.
+    File::options().append(true).create(true).mode(0o600).open(path)?;
+    Ok(())
+}
+
+pub fn open(path: &Path) -> Result<Connection> {
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(10))?;
+    match format(&connection)? {
+        0 => set_up(&mut connection)?,
+        FORMAT => {}
+        _ => return Err("a newer Sidekeep wrote it, so it is left as it is".into()),
+    }
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1048576")?;
+    Ok(connection)
+}
+
+/// Gives the space of deleted rows back to the file system.
+pub fn shrink(connection: &Connection) -> Result<()> {
+    // Each step frees one page.
+    connection.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.try_for_each(|step| step)?;
+    Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+}
+
+fn format(connection: &Connection) -> Result<u32> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+fn set_up(connection: &mut Connection) -> Result<()> {
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have been quicker.
+    if format(&transaction)? == 0 {
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.pragma_update(None, "user_version", FORMAT)?;
+    }
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,204 @@
+//! Earlier versions of files, each stored once, by its content.
+
+mod database;
+pub mod rows;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use database::Result;
+use parking_lot::{Mutex, MutexGuard};
+use rows::Packed;
+use rusqlite::{Connection, TransactionBehavior, params};
+use sidekeep_protocol::facts::FileChange;
+use sidekeep_protocol::{Digest, SessionId};
+
+use crate::content;
+
+/// One workspace's store. It creates nothing until it must write.
+#[derive(Clone)]
+pub struct Versions(Arc<Shared>);
+
+struct Shared {
+    folder: PathBuf,
+    quota: AtomicU64,
+    connection: Mutex<Option<Connection>>,
+    scanning: Mutex<()>,
+}
+
+impl Versions {
+    /// It has no quota until it is given one.
+    pub fn new(folder: PathBuf) -> Self {
+        let quota = AtomicU64::new(u64::MAX);
+        Self(Arc::new(Shared { folder, quota, connection: Mutex::default(), scanning: Mutex::default() }))
+    }
+
+    /// It applies from the next write on.
+    pub fn set_quota(&self, bytes: u64) {
+        self.0.quota.store(bytes, Ordering::Relaxed);
+    }
+
+    /// Keeps the file as it is now, durably, if that is `change.before` or `change.after`. It is called
+    /// before a `write` or an `edit`, and again after it.
+    pub fn keep_change(&self, session: &SessionId, root: &Path, change: &FileChange) -> io::Result<()> {
+        let path = root.join(&change.path);
+        // A file that cannot be read is the edit's to report.
+        let Ok(found) = content::read(&path) else { return self.note_missing_folders(session, root, &path) };
+        let version = Packed::new(&found.bytes);
+        if version.digest == change.after || Some(&version.digest) == change.before.as_ref() {
+            self.write(|db| rows::keep(db, session, &version))?;
+        }
+        self.enforce_quota()
+    }
+
+    pub fn put(&self, session: &SessionId, bytes: &[u8]) -> io::Result<Digest> {
+        let version = Packed::new(bytes);
+        self.write(|db| rows::keep(db, session, &version))?;
+        self.enforce_quota()?;
+        Ok(version.digest)
+    }
+
+    /// A version that is damaged is an error.
+    pub fn get(&self, digest: &Digest) -> io::Result<Option<Vec<u8>>> {
+        let damaged = || io::Error::new(io::ErrorKind::InvalidData, "the stored version is damaged");
+        self.read(|db| rows::find(db, digest))?.map(|found| found.unpack().ok_or_else(damaged)).transpose()
+    }
+
+    /// The versions that are kept for `session`. The oldest comes first.
+    pub fn digests(&self, session: &SessionId) -> io::Result<Vec<Digest>> {
+        self.read(|db| {
+            let mut select =
+                db.prepare("SELECT digest FROM holds WHERE session = ? ORDER BY used, digest")?;
+            Ok(select
+                .query_map([&session.0], |row| row.get(0).map(Digest))?
+                .collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    /// Keeps for `to` whatever is kept for `from`.
+    pub fn share(&self, from: &SessionId, to: &SessionId) -> io::Result<()> {
+        self.update(|db| {
+            for copy in [
+                "INSERT OR IGNORE INTO holds SELECT digest, ?2, used FROM holds WHERE session = ?1",
+                "INSERT OR IGNORE INTO folders SELECT ?2, path FROM folders WHERE session = ?1",
+            ] {
+                db.execute(copy, [&from.0, &to.0])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Frees what no other session uses.
+    pub fn forget(&self, session: &SessionId) -> io::Result<()> {
+        let _no_scan = self.0.scanning.lock();
+        self.update(|db| {
+            db.execute("DELETE FROM folders WHERE session = ?", [&session.0])?;
+            rows::release_deleted(db, "DELETE FROM holds WHERE session = ? RETURNING digest", session)?;
+            crate::watch::forget(db, session)
+        })?;
+        self.read(database::shrink)
+    }
+
+    /// The version, or why it cannot be had.
+    pub(crate) fn require(&self, digest: &Digest) -> std::result::Result<Vec<u8>, String> {
+        let gone = "that version is not kept: journal.undo_quota drops the oldest, or it was never stored";
+        self.get(digest).map_err(|error| error.to_string())?.ok_or_else(|| gone.to_owned())
+    }
+
+    /// Notes the folders that must be made for a file at `path`.
+    pub(crate) fn note_missing_folders(
+        &self,
+        session: &SessionId,
+        root: &Path,
+        path: &Path,
+    ) -> io::Result<()> {
+        let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
+        let missing: Vec<_> = missing.filter_map(|folder| folder.strip_prefix(root).ok()).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        self.write(|db| {
+            missing
+                .iter()
+                .try_for_each(|folder| rows::note_folder(db, session, folder.as_os_str().as_encoded_bytes()))
+        })
+    }
+
+    pub(crate) fn made_folder(&self, session: &SessionId, folder: &[u8]) -> bool {
+        let select = "SELECT 1 FROM folders WHERE session = ? AND path = ?";
+        self.read(|db| Ok(db.prepare_cached(select)?.exists(params![session.0, folder])?)).unwrap_or(false)
+    }
+
+    /// If Sidekeep's state lies inside `root`, the folder of the root that holds it.
+    pub(crate) fn top_folder_in(&self, root: &Path) -> Option<PathBuf> {
+        let existing = self.0.folder.ancestors().find_map(|folder| folder.canonicalize().ok())?;
+        Some(root.join(existing.strip_prefix(root).ok()?.iter().next()?))
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    pub(crate) fn quota(&self) -> u64 {
+        self.0.quota.load(Ordering::Relaxed)
+    }
+
+    /// Scans take turns, as they share the tree.
+    pub(crate) fn scanning(&self) -> &Mutex<()> {
+        &self.0.scanning
+    }
+
+    /// It makes more room than it needs, so that a full store is not sorted at each edit.
+    pub(crate) fn enforce_quota(&self) -> io::Result<()> {
+        let quota = self.quota();
+        if self.read(rows::size)? > quota {
+            self.write(|db| rows::evict(db, quota - quota / 10))?;
+            self.read(database::shrink)?;
+        }
+        Ok(())
+    }
+
+    /// A store that does not exist gives the default.
+    pub(crate) fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> io::Result<T> {
+        if self.file().exists() { self.connect(|db| read(db)) } else { Ok(T::default()) }
+    }
+
+    /// One durable transaction.
+    pub(crate) fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T>) -> io::Result<T> {
+        self.connect(|db| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute("UPDATE totals SET clock = clock + 1", [])?;
+            let written = write(&transaction)?;
+            transaction.commit()?;
+            Ok(written)
+        })
+    }
+
+    /// As `write`, for what has no effect on an empty store.
+    pub(crate) fn update(&self, write: impl FnOnce(&Connection) -> Result<()>) -> io::Result<()> {
+        if self.file().exists() { self.write(write) } else { Ok(()) }
+    }
+
+    fn connect<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> io::Result<T> {
+        let (file, mut slot) = (self.file(), self.0.connection.lock());
+        let attempt = || {
+            // A person may delete the folder at any time, to free its space.
+            if !file.exists() {
+                *slot = None;
+                database::create(&file)?;
+            }
+            let connection = slot.take().map_or_else(|| database::open(&file), Ok)?;
+            work(slot.insert(connection))
+        };
+        let outcome = { attempt }();
+        // Or else a scan's batches would starve an edit.
+        MutexGuard::unlock_fair(slot);
+        outcome.map_err(|error| io::Error::other(format!("cannot use {}: {error}", file.display())))
+    }
+
+    fn file(&self) -> PathBuf {
+        self.0.folder.join("versions.db")
+    }
+}

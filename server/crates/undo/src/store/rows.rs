@@ -1,0 +1,127 @@
+//! Versions in the database: how they are packed, who holds them, and which go when.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use sidekeep_domain::digest;
+use sidekeep_protocol::{Digest, SessionId};
+use sidekeep_tools::disk::LARGEST_FILE;
+
+use super::Result;
+
+/// Below this size, compression saves less than it costs.
+const WORTH_PACKING: usize = 256;
+
+/// A version, ready to be stored.
+pub struct Packed {
+    pub digest: Digest,
+    is_compressed: bool,
+    bytes: Vec<u8>,
+}
+
+impl Packed {
+    pub fn new(bytes: &[u8]) -> Self {
+        let compressed = (WORTH_PACKING..=LARGEST_FILE)
+            .contains(&bytes.len())
+            .then(|| zstd::bulk::compress(bytes, 1).ok())
+            .flatten()
+            .filter(|compressed| compressed.len() < bytes.len());
+        Self {
+            digest: digest(bytes),
+            is_compressed: compressed.is_some(),
+            bytes: compressed.unwrap_or_else(|| bytes.to_owned()),
+        }
+    }
+
+    pub fn insert(&self, db: &Connection) -> Result<()> {
+        db.prepare_cached("INSERT OR IGNORE INTO versions VALUES (?, ?, ?)")?.execute(params![
+            self.digest.0,
+            self.is_compressed,
+            self.bytes
+        ])?;
+        Ok(())
+    }
+
+    /// `None` if it is damaged.
+    pub fn unpack(self) -> Option<Vec<u8>> {
+        let bytes = match self.is_compressed {
+            true => zstd::bulk::decompress(&self.bytes, unpacked_size(&self.bytes)?).ok()?,
+            false => self.bytes,
+        };
+        (digest(&bytes) == self.digest).then_some(bytes)
+    }
+}
+
+fn unpacked_size(frame: &[u8]) -> Option<usize> {
+    let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
+    usize::try_from(size).ok().filter(|size| *size <= LARGEST_FILE)
+}
+
+pub fn find(db: &Connection, digest: &Digest) -> Result<Option<Packed>> {
+    let mut select = db.prepare_cached("SELECT packed, bytes FROM versions WHERE digest = ?")?;
+    let found = select.query_row([&digest.0], |row| {
+        Ok(Packed { digest: digest.clone(), is_compressed: row.get(0)?, bytes: row.get(1)? })
+    });
+    Ok(found.optional()?)
+}
+
+/// Stores it for `session`. A copy that is damaged gives way.
+pub fn keep(db: &Connection, session: &SessionId, version: &Packed) -> Result<()> {
+    if find(db, &version.digest)?.and_then(Packed::unpack).is_none() {
+        db.execute("DELETE FROM versions WHERE digest = ?", [&version.digest.0])?;
+        version.insert(db)?;
+    }
+    hold(db, session, &version.digest)
+}
+
+pub fn hold(db: &Connection, session: &SessionId, digest: &Digest) -> Result<()> {
+    db.prepare_cached("REPLACE INTO holds SELECT digest, ?, clock FROM versions, totals WHERE digest = ?")?
+        .execute([&session.0, &digest.0])?;
+    Ok(())
+}
+
+/// Deletes the version, unless something still needs it.
+pub fn release(db: &Connection, digest: &str) -> Result<()> {
+    db.prepare_cached(
+        "DELETE FROM versions
+         WHERE digest = ?1 AND (SELECT used IS NULL AND NOT is_watched FROM uses WHERE digest = ?1)",
+    )?
+    .execute([digest])?;
+    Ok(())
+}
+
+/// Runs a `DELETE` of a session's rows that returns their digests, and releases those.
+pub fn release_deleted(db: &Connection, delete: &str, session: &SessionId) -> Result<()> {
+    let digests: Vec<Option<String>> =
+        db.prepare(delete)?.query_map([&session.0], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+    digests.iter().flatten().try_for_each(|digest| release(db, digest))
+}
+
+pub fn note_folder(db: &Connection, session: &SessionId, path: &[u8]) -> Result<()> {
+    db.prepare_cached("INSERT OR IGNORE INTO folders VALUES (?, ?)")?.execute(params![session.0, path])?;
+    Ok(())
+}
+
+pub fn size(db: &Connection) -> Result<u64> {
+    Ok(db
+        .prepare_cached("SELECT size FROM totals")?
+        .query_row([], |row| row.get::<_, i64>(0))?
+        .cast_unsigned())
+}
+
+/// The oldest go first. Those of the workspace as it is go last, since the next scan would bring them back.
+pub fn evict(db: &Connection, down_to: u64) -> Result<()> {
+    let mut select = db.prepare("SELECT digest FROM uses ORDER BY is_watched, used")?;
+    let digests: Vec<String> = select.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+    for digest in digests {
+        if size(db)? <= down_to {
+            break;
+        }
+        for statement in [
+            "DELETE FROM versions WHERE digest = ?",
+            "DELETE FROM holds WHERE digest = ?",
+            "UPDATE tree SET digest = NULL WHERE digest = ?",
+        ] {
+            db.prepare_cached(statement)?.execute([&digest])?;
+        }
+    }
+    Ok(())
+}

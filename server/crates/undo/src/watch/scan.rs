@@ -1,0 +1,161 @@
+//! Brings the tree up to date with a listing, and reads only the files that may have changed.
+
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::{Instant, SystemTime};
+
+use rusqlite::Connection;
+use sidekeep_tools::disk::LARGEST_FILE;
+use tokio_util::sync::CancellationToken;
+
+use super::entry::{Entry, FileEntry};
+use super::listing::{Listed, Listing};
+use crate::store::Result;
+use crate::store::rows::Packed;
+use crate::{Versions, content, limits};
+
+/// A transaction ends after this many names or bytes, so that memory stays small and edits get their turn.
+const BATCH_NAMES: usize = 2000;
+const BATCH_BYTES: u64 = 4 << 20;
+
+pub struct Scan<'a> {
+    pub versions: &'a Versions,
+    pub root: &'a Path,
+    pub cancel: &'a CancellationToken,
+    /// Whether to read the unchanged files that earlier scans had no time or room for.
+    pub catches_up: bool,
+}
+
+/// In this order, a scan that runs out of time or room has done what matters most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    WasStored,
+    Changed,
+    NeverRead,
+}
+
+struct Stale {
+    path: Box<[u8]>,
+    /// `None` if it is gone.
+    listed: Option<Listed>,
+    urgency: Urgency,
+}
+
+struct Update {
+    path: Box<[u8]>,
+    entry: Option<Entry>,
+    version: Option<Packed>,
+}
+
+impl Stale {
+    fn size(&self) -> u64 {
+        match self.listed {
+            Some(Listed::File { size, .. }) => size,
+            _ => 0,
+        }
+    }
+}
+
+impl Scan<'_> {
+    /// A scan that is cancelled or killed leaves every baseline whole.
+    pub fn run(&self, listing: Listing) -> io::Result<()> {
+        // The other half is for what sessions changed.
+        let mut room = self.versions.quota() / 2;
+        let mut stale = self.versions.write(|db| self.compare(db, listing, &mut room))?;
+        stale.sort_unstable_by(|a, b| (a.urgency, a.size(), &a.path).cmp(&(b.urgency, b.size(), &b.path)));
+
+        let deadline = Instant::now() + limits::READING_TIME;
+        let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+        for stale in stale.into_iter().take_while(|_| !self.cancel.is_cancelled()) {
+            let size = stale.size();
+            let may_read = size <= room.min(LARGEST_FILE as u64) && Instant::now() < deadline;
+            if may_read {
+                (room, batch_bytes) = (room - size, batch_bytes + size);
+            } else if stale.urgency == Urgency::NeverRead {
+                continue;
+            }
+            batch.push(self.examine(stale, may_read));
+            if batch.len() >= BATCH_NAMES || batch_bytes >= BATCH_BYTES {
+                self.store(&std::mem::take(&mut batch))?;
+                batch_bytes = 0;
+            }
+        }
+        self.store(&batch)
+    }
+
+    /// Takes from `room` the size of the files that are stored and unchanged.
+    fn compare(
+        &self,
+        db: &Connection,
+        Listing { mut names, .. }: Listing,
+        room: &mut u64,
+    ) -> Result<Vec<Stale>> {
+        let mut stale = Vec::new();
+        let mut select = db.prepare("SELECT * FROM tree")?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let path = row.get_ref(0)?.as_blob()?;
+            let listed = names.remove(path);
+            let urgency = match (Entry::from_row(row)?, &listed) {
+                (Some(Entry::Folder), Some(Listed::Folder))
+                | (Some(Entry::Unlisted), Some(Listed::Unlisted)) => continue,
+                (Some(Entry::File(known)), Some(Listed::File { stamp, size })) => {
+                    match (known.digest.is_some(), known.stamp == *stamp) {
+                        (true, true) if known.is_settled => {
+                            *room = room.saturating_sub(*size);
+                            continue;
+                        }
+                        (true, _) => Urgency::WasStored,
+                        (false, true) if self.catches_up => Urgency::NeverRead,
+                        (false, true) => continue,
+                        (false, false) => Urgency::Changed,
+                    }
+                }
+                _ => Urgency::Changed,
+            };
+            stale.push(Stale { path: path.into(), listed, urgency });
+        }
+        let new = |(path, listed)| Stale { path, listed: Some(listed), urgency: Urgency::Changed };
+        stale.extend(names.into_iter().map(new));
+        Ok(stale)
+    }
+
+    fn examine(&self, Stale { path, listed, .. }: Stale, may_read: bool) -> Update {
+        let (entry, version) = match listed {
+            None => (None, None),
+            Some(Listed::Folder) => (Some(Entry::Folder), None),
+            Some(Listed::Unlisted) => (Some(Entry::Unlisted), None),
+            Some(Listed::File { stamp, .. }) => {
+                let now = SystemTime::now();
+                match may_read.then(|| content::read(&self.root.join(OsStr::from_bytes(&path)))) {
+                    Some(Ok(found)) => {
+                        let version = Packed::new(&found.bytes);
+                        let digest = Some(version.digest.clone());
+                        (
+                            Some(Entry::File(FileEntry { digest, ..FileEntry::new(&found.metadata, now) })),
+                            Some(version),
+                        )
+                    }
+                    Some(Err(error)) if error.kind() == ErrorKind::NotFound => (None, None),
+                    _ => (
+                        Some(Entry::File(FileEntry { stamp, is_settled: false, mode: None, digest: None })),
+                        None,
+                    ),
+                }
+            }
+        };
+        Update { path, entry, version }
+    }
+
+    fn store(&self, batch: &[Update]) -> io::Result<()> {
+        self.versions.write(|db| {
+            for Update { path, entry, version } in batch {
+                version.iter().try_for_each(|version| version.insert(db))?;
+                Entry::store(db, path, entry.as_ref())?;
+            }
+            Ok(())
+        })
+    }
+}
