@@ -3,11 +3,16 @@
 mod agent;
 mod approvals;
 mod attach;
+mod checkpoints;
 mod commands;
+mod compaction;
 mod config;
+mod context;
 mod durability;
 mod files;
+mod fork;
 mod harness;
+mod looking;
 mod lsp;
 mod protocol_reference;
 mod quickstart;

@@ -2,6 +2,7 @@
 
 mod clients;
 mod journal_faults;
+mod keeping;
 mod repeats;
 
 use std::collections::BTreeSet;

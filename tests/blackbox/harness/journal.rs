@@ -10,6 +10,12 @@ impl Project {
         self.database().execute_batch(statements).unwrap();
     }
 
+    /// The one number that a query gives.
+    #[track_caller]
+    pub fn count(&self, query: &str) -> i64 {
+        self.database().query_row(query, [], |row| row.get(0)).unwrap()
+    }
+
     /// Makes each commit that holds an event of this type fail, as on a full disk.
     pub fn fail_commits_of(&self, event_type: &str) {
         self.sql(&format!(

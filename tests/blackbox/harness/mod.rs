@@ -36,6 +36,6 @@ pub use process::{Output, Running, is_alive, parent_of, signal, wait_until_gone}
 pub use project::{KEY, KEY_VARIABLE, Project};
 pub use rpc::{Framing, Rpc};
 pub use rustix::process::Signal;
-pub use scripted_model::{Gate, PATIENCE, Reply, ScriptedModel};
+pub use scripted_model::{Gate, PATIENCE, Reply, Request, ScriptedModel};
 pub use tools::{ToolResult, tool_results};
 pub use wait::{assert_contains, wait_for, wait_until};

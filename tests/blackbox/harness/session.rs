@@ -73,6 +73,26 @@ impl Rpc {
         self.call("state", json!({ "sessionId": session }))["state"].take()
     }
 
+    /// That of the session's last event.
+    #[track_caller]
+    pub fn sequence(&mut self, session: &str) -> u64 {
+        self.call("state", json!({ "sessionId": session }))["sequence"].as_u64().unwrap()
+    }
+
+    /// Asks for a compaction, and waits for it to succeed.
+    #[track_caller]
+    pub fn compact(&mut self, session: &str) {
+        self.call("compact", json!({ "sessionId": session }));
+        self.answer(session);
+    }
+
+    /// Gives the new session's id.
+    #[track_caller]
+    pub fn fork(&mut self, session: &str, at: u64) -> String {
+        let created = self.call("fork", json!({ "sessionId": session, "atSequence": at }));
+        created["sessionId"].as_str().unwrap().to_owned()
+    }
+
     /// All of the session's events, through the `events` method.
     #[track_caller]
     pub fn journal(&mut self, session: &str) -> Vec<Value> {

@@ -21,6 +21,7 @@ pub struct ScriptedModel {
 }
 
 type Responder = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
+type Interceptor = Arc<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
 
 #[derive(Default)]
 struct Shared {
@@ -32,6 +33,7 @@ struct Shared {
 struct State {
     script: VecDeque<Reply>,
     responder: Option<Responder>,
+    interceptor: Option<Interceptor>,
     requests: Vec<Arc<Request>>,
     /// The requests whose client left before the reply's end.
     hung_up: BTreeSet<usize>,
@@ -63,6 +65,12 @@ impl ScriptedModel {
     /// Answers whenever the script is empty.
     pub fn respond_with(&self, responder: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         self.shared.state.lock().responder = Some(Arc::new(responder));
+    }
+
+    /// Sees each request first. One that it answers takes nothing from the script. It must not block, or
+    /// call this model.
+    pub fn intercept(&self, interceptor: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) {
+        self.shared.state.lock().interceptor = Some(Arc::new(interceptor));
     }
 
     /// Every request so far.
@@ -147,7 +155,9 @@ impl Shared {
         let mut state = self.state.lock();
         let request = Arc::new(Request { number: state.requests.len() + 1, ..request });
         state.requests.push(request.clone());
-        let (scripted, responder) = (state.script.pop_front(), state.responder.clone());
+        let intercepted = state.interceptor.as_ref().and_then(|interceptor| interceptor(&request));
+        let (scripted, responder) =
+            (intercepted.or_else(|| state.script.pop_front()), state.responder.clone());
         drop(state);
         self.changed.notify_all();
         let reply = scripted.or_else(|| responder.map(|responder| responder(&request)));

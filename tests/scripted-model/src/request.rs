@@ -52,6 +52,11 @@ impl Request {
         self.messages().last().map(content).unwrap_or_default()
     }
 
+    /// Whether it asks for a compaction's summary.
+    pub fn wants_summary(&self) -> bool {
+        self.tools().is_empty() && self.last_text().starts_with("<transcript>")
+    }
+
     /// The names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
         let tools = self.json()["tools"].as_array().into_iter().flatten();
