@@ -1,15 +1,15 @@
 //! Deleting sessions, and giving their space back to the file system.
 
 use rusqlite::Connection;
-use sidekeep_protocol::{Sequence, SessionId};
+use sidekeep_protocol::SessionId;
 
 use crate::commit::Durability;
 use crate::place::Stream;
 use crate::spans::SPAN_BITS;
 use crate::{Journal, Receipt, Result};
 
-/// Events that are deleted between two releases of pages.
-const SLICE: usize = 256;
+/// Rows that are deleted between two releases of pages.
+const SLICE: i64 = 10_000;
 
 impl Journal {
     /// All of them go, or none. It reads no event, so a damaged session can be deleted too.
@@ -33,15 +33,16 @@ impl Journal {
 fn delete(stream: &Stream) -> Result<()> {
     let connection = stream.connection;
     let [first, last] = stream.range();
-    // Releasing a page searches the list of free ones, so that list is kept short. The newest events go
-    // first, since they lie nearest the end of the file.
-    for from in (0..=stream.last.0 as usize).rev().step_by(SLICE).chain([0]) {
-        for table in ["events", "packs"] {
-            let mut delete =
-                connection.prepare_cached(&format!("DELETE FROM {table} WHERE place BETWEEN ? AND ?"))?;
-            delete.execute([stream.place(Sequence(from as u64)), last])?;
+    // Releasing a page searches the list of free ones, so that list is kept short. The newest rows go first,
+    // since they lie nearest the end of the file.
+    for table in ["pieces", "events", "packs"] {
+        let mut delete = connection.prepare(&format!(
+            "DELETE FROM {table}
+             WHERE place IN (SELECT place FROM {table} WHERE place BETWEEN ? AND ? ORDER BY place DESC LIMIT ?)"
+        ))?;
+        while delete.execute([first, last, SLICE])? > 0 {
+            release_pages(connection)?;
         }
-        release_pages(connection)?;
     }
     connection.execute("DELETE FROM snapshots WHERE place BETWEEN ? AND ?", [first, last])?;
     connection

@@ -31,10 +31,9 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let found = format(&connection, after(migrations))?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    // A row wastes up to half a page, so small pages keep the file close to the size of its payloads.
     connection.execute_batch(
-        "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-         PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 8388608;",
+        "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+         PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;",
     )?;
     match found {
         0 => create(&mut connection, migrations)?,

@@ -9,6 +9,7 @@ mod error;
 mod format;
 mod migrate;
 mod pack;
+mod pieces;
 mod place;
 mod query;
 mod read;

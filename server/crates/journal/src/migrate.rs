@@ -1,7 +1,7 @@
 //! Bringing an older journal up to this build's format, with a backup first.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -21,8 +21,12 @@ pub(crate) fn migrate(connection: &mut Connection, path: &Path, from: u32, all: 
         return Ok(());
     }
     let backup = path.with_file_name(format!("journal-format-{from}.backup.db"));
-    back_up(connection, &backup)
-        .map_err(|cause| Error::NoBackup { path: backup, cause: cause.to_string() })?;
+    let partial = backup.with_extension("partial");
+    if let Err(cause) = back_up(connection, &partial, &backup) {
+        // The disk may be full, and half a backup would keep it so.
+        fs::remove_file(partial).ok();
+        return Err(Error::NoBackup { path: backup, cause: cause.to_string() });
+    }
     let transaction = connection.transaction()?;
     due.iter().try_for_each(|migration| migration(&transaction))?;
     transaction.pragma_update(None, "user_version", from + due.len() as u32)?;
@@ -30,17 +34,12 @@ pub(crate) fn migrate(connection: &mut Connection, path: &Path, from: u32, all: 
 }
 
 /// The backup gets its name only when it is whole and on disk.
-fn back_up(connection: &Connection, backup: &Path) -> std::result::Result<(), Box<dyn std::error::Error>> {
-    let partial = backup.with_extension("partial");
-    match fs::remove_file(&partial) {
-        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-        _ => {}
-    }
-    connection.execute("VACUUM INTO CAST(? AS TEXT)", [partial.as_os_str().as_bytes()])?;
-    File::open(&partial)?.sync_all()?;
-    fs::rename(&partial, backup)?;
-    if let Some(folder) = backup.parent() {
-        File::open(folder)?.sync_all()?;
-    }
-    Ok(())
+fn back_up(connection: &Connection, partial: &Path, backup: &Path) -> io::Result<()> {
+    let file = File::create(partial)?;
+    connection
+        .execute("VACUUM INTO CAST(? AS TEXT)", [partial.as_os_str().as_bytes()])
+        .map_err(io::Error::other)?;
+    file.sync_all()?;
+    fs::rename(partial, backup)?;
+    backup.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }

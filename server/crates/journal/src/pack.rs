@@ -61,11 +61,11 @@ pub(crate) struct Unpacker {
 }
 
 impl Unpacker {
-    pub fn payload(&mut self, stream: &Stream, place: i64) -> Result<&str> {
+    pub fn payload(&mut self, stream: &Stream, place: i64) -> Result<Option<String>> {
         if self.get(place).is_none() {
             *self = Self::load(stream, place)?;
         }
-        self.get(place).ok_or_else(|| Error::unreadable(stream.id, sequence(place), "its payload is missing"))
+        Ok(self.get(place).map(str::to_owned))
     }
 
     fn get(&self, place: i64) -> Option<&str> {

@@ -9,7 +9,7 @@ use crate::delete::release_pages;
 use crate::pack::Packer;
 use crate::place::{Places, Stream, sequence};
 use crate::scan::{Order, Scan};
-use crate::{Journal, Result, row};
+use crate::{Journal, Result, pieces, row};
 
 impl Journal {
     /// Compresses one pack's worth of the events up to `through`, and says whether more is left. With
@@ -43,6 +43,7 @@ fn pack(stream: Stream, due: Places) -> Result<i64> {
         Ok(if packer.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
     let reached = due.first + batch.len() as i64 - 1;
+    pieces::discard(&stream, Places { last: reached, ..due })?;
     // SQLite does not merge pages whose rows only shrink, so the rows are written anew.
     stream
         .connection

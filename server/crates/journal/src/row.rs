@@ -7,11 +7,11 @@ use serde_json::value::RawValue;
 use sidekeep_protocol::{Event, EventId, Timestamp, TurnId};
 
 use crate::pack::Unpacker;
-use crate::place::{Stream, sequence};
-use crate::{Error, Result};
+use crate::place::{Places, Stream, sequence};
+use crate::{Error, Result, pieces};
 
-pub(crate) const COLUMNS: &str =
-    "place, commit_number, event_type, timestamp, event_id, source, turn, schema_version, payload";
+pub(crate) const COLUMNS: &str = "place, commit_number, event_type, timestamp, event_id, source, turn,
+    schema_version, payload, first_piece, last_piece";
 
 pub(crate) struct Stored {
     pub commit: u64,
@@ -19,16 +19,18 @@ pub(crate) struct Stored {
     pub is_packed: bool,
 }
 
-/// The one way from a row to an event, whether its payload is in the row or in a pack.
+/// The one way from a row to an event, wherever its payload is.
 pub(crate) fn read(stream: &Stream, row: &Row, unpacker: &mut Unpacker) -> Result<Stored> {
     let place = row.get(0)?;
     let unreadable = |cause: &dyn std::fmt::Display| Error::unreadable(stream.id, sequence(place), cause);
-    let inline: Option<String> = row.get(8).map_err(|error| unreadable(&error))?;
-    let is_packed = inline.is_none();
-    let payload = match inline {
-        Some(payload) => payload,
-        None => unpacker.payload(stream, place)?.to_owned(),
+    let (inline, first, last): (Option<String>, _, _) =
+        (row.get(8).map_err(|error| unreadable(&error))?, row.get(9)?, row.get(10)?);
+    let (payload, is_packed) = match (inline, Option::zip(first, last)) {
+        (Some(payload), _) => (Some(payload), false),
+        (None, Some((first, last))) => (pieces::join(stream, Places { first, last })?, false),
+        (None, None) => (unpacker.payload(stream, place)?, true),
     };
+    let payload = payload.ok_or_else(|| unreadable(&"its payload is missing or altered"))?;
     let payload = RawValue::from_string(payload).map_err(|error| unreadable(&error))?;
     let envelope = || -> rusqlite::Result<Stored> {
         let event = Event {
@@ -48,8 +50,11 @@ pub(crate) fn read(stream: &Stream, row: &Row, unpacker: &mut Unpacker) -> Resul
 }
 
 pub(crate) fn insert(stream: &Stream, commit: u64, event: &Event, is_packed: bool) -> Result<()> {
+    let payload = (!is_packed).then(|| event.payload.get());
+    let long = payload.filter(|payload| payload.len() > pieces::PIECE_BYTES);
+    let pieces = long.map(|payload| pieces::store(stream, payload)).transpose()?;
     let mut insert =
-        stream.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        stream.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     insert.execute(params![
         stream.place(event.sequence),
         commit.cast_signed(),
@@ -60,7 +65,9 @@ pub(crate) fn insert(stream: &Stream, commit: u64, event: &Event, is_packed: boo
         event.source_event_id.as_ref().map(|id| &id.0),
         event.turn_id.as_ref().map(|id| &id.0),
         event.schema_version,
-        (!is_packed).then(|| event.payload.get()),
+        pieces.map(|pieces| pieces.first),
+        pieces.map(|pieces| pieces.last),
+        payload.filter(|_| pieces.is_none()),
     ])?;
     Ok(())
 }

@@ -23,7 +23,9 @@ CREATE TABLE events (
     source         TEXT,
     turn           TEXT,
     schema_version INTEGER NOT NULL,
-    payload        TEXT              -- NULL once it is in a pack
+    first_piece    INTEGER,          -- where a long payload is
+    last_piece     INTEGER,
+    payload        TEXT              -- a short one. With neither, it is in a pack
 ) STRICT;
 CREATE INDEX events_by_type ON events (event_type);
 CREATE INDEX events_by_mark ON events (mark) WHERE mark IS NOT NULL;
@@ -31,6 +33,9 @@ CREATE INDEX turn_ends ON events (turn) WHERE mark = 'turn_ended';
 
 -- The times that each run of 1,024 events covers. `span` is `place >> 10`.
 CREATE TABLE spans (span INTEGER PRIMARY KEY, earliest INTEGER NOT NULL, latest INTEGER NOT NULL) STRICT;
+
+-- Long payloads, in pieces. The low bits of `place` count a session's pieces.
+CREATE TABLE pieces (place INTEGER PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
 
 -- The payloads of the events from `first` to `place`, each ended by a NUL, as one zstd frame.
 CREATE TABLE packs (place INTEGER PRIMARY KEY, first INTEGER NOT NULL, bytes BLOB NOT NULL) STRICT;
