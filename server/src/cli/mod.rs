@@ -12,10 +12,12 @@ mod input;
 mod interrupt;
 mod news;
 mod ps;
+mod replay;
 mod run;
 mod server;
 mod session;
 mod show;
+mod transfer;
 mod workspace;
 
 use std::process::ExitCode;
@@ -58,6 +60,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Server(ServerCommand::Stop) => block_on(server::stop(&workspace()?)),
         Command::Server(ServerCommand::Status(format)) => server::status(&workspace()?, format),
         Command::Session(command) => block_on(session::execute(&workspace()?, command)),
+        Command::Replay(options) => replay::replay(options),
         Command::Init => init::init(),
     };
     exit.map(ExitCode::from)

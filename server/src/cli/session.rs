@@ -45,6 +45,8 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    #[command(flatten)]
+    Transfer(super::transfer::Command),
 }
 
 /// A session that is named with or without `--session`.
@@ -73,6 +75,7 @@ pub async fn execute(workspace: &Workspace, command: Command) -> Result<Exit, Fa
         Command::Rename { session, title } => rename(workspace, session.find(workspace).await?, title).await,
         Command::Archive { session, undo } => archive(workspace, session.find(workspace).await?, !undo).await,
         Command::Delete { session, yes } => delete(workspace, session.find(workspace).await?, yes).await,
+        Command::Transfer(command) => super::transfer::execute(workspace, command).await,
     }
 }
 

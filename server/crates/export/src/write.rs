@@ -1,4 +1,4 @@
-//! Writes a file: the blobs first, then the events, then the versions of files.
+//! Writes a file. A blob must come before the commit that names it.
 
 use std::borrow::Cow;
 use std::io::{self, Write};

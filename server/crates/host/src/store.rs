@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Folders, failed_to, random_id};
+use crate::{Folders, ServiceLock, failed_to, random_id};
 
 /// `STATE/stores/ID`. The link `STATE/paths/HASH` leads to it from a workspace's path.
 #[derive(Clone, Debug)]
@@ -37,8 +37,10 @@ impl Hints {
         Ok(Self { path: root.to_owned(), identity })
     }
 
+    /// A symbolic link may have been left at the old path.
     fn was_renamed_to(&self, now: &Self) -> bool {
-        self.identity == now.identity && now.identity.born.is_some() && !self.path.exists()
+        let is_vacated = || self.path.canonicalize().ok().is_none_or(|path| path == now.path);
+        self.identity == now.identity && now.identity.born.is_some() && is_vacated()
     }
 }
 
@@ -64,6 +66,19 @@ impl Store {
             return Ok(store);
         }
         Self::register(folders, &now).map_err(failed_to("set up the state folder", &folders.state))
+    }
+
+    /// Makes this the store of the workspace at `root`, in the place of any that it had.
+    pub fn relink(&self, folders: &Folders, root: &Path) -> io::Result<()> {
+        let (now, _stopped) = (Hints::of(root)?, self.keep_stopped()?);
+        let relink = || lock_paths(folders).and_then(|lock| self.record(folders, &now, &lock));
+        relink().map_err(failed_to("relink", &self.folder))
+    }
+
+    /// Deletes it with all that it holds.
+    pub fn remove(self) -> io::Result<()> {
+        let _stopped = self.keep_stopped()?;
+        fs::remove_dir_all(&self.folder).map_err(failed_to("remove", &self.folder))
     }
 
     /// Every workspace's store.
@@ -125,31 +140,47 @@ impl Store {
         serde_json::from_slice(&fs::read(self.folder.join("workspace.json")).ok()?).ok()
     }
 
-    /// Runs under a lock, so that fronts that start together agree on one store.
+    fn keep_stopped(&self) -> io::Result<ServiceLock> {
+        ServiceLock::take(self)?.ok_or_else(|| {
+            io::Error::other(format!("a service has started in {}; try again", self.folder.display()))
+        })
+    }
+
     fn register(folders: &Folders, now: &Hints) -> io::Result<Self> {
-        let (paths, stores) = (folders.state.join("paths"), folders.state.join("stores"));
-        create_private(&paths)?;
-        let lock = File::open(&paths)?;
-        lock.lock()?;
-
-        let store = Self::find(folders, &now.path)?.unwrap_or_else(|| Self::at(stores.join(random_id(12))));
+        let lock = lock_paths(folders)?;
+        let new = || Self::at(folders.state.join("stores").join(random_id(12)));
+        let store = Self::find(folders, &now.path)?.unwrap_or_else(new);
         create_private(&store.folder)?;
-        let old_path = store.workspace();
-        let mut hints = tempfile::NamedTempFile::new_in(&store.folder)?;
-        hints.write_all(&serde_json::to_vec(now)?)?;
-        hints.persist(store.folder.join("workspace.json"))?.sync_all()?;
+        store.record(folders, now, &lock)?;
+        Ok(store)
+    }
 
-        let staged = paths.join(random_id(12));
-        symlink(Path::new("../stores").join(store.folder.file_name().unwrap_or_default()), &staged)?;
+    /// Notes where the workspace is now. `paths` is from `lock_paths`.
+    fn record(&self, folders: &Folders, now: &Hints, paths: &File) -> io::Result<()> {
+        let old_path = self.workspace();
+        let mut hints = tempfile::NamedTempFile::new_in(&self.folder)?;
+        hints.write_all(&serde_json::to_vec(now)?)?;
+        hints.persist(self.folder.join("workspace.json"))?.sync_all()?;
+
+        let staged = folders.state.join("paths").join(random_id(12));
+        symlink(Path::new("../stores").join(self.folder.file_name().unwrap_or_default()), &staged)?;
         fs::rename(staged, link_path(folders, &now.path))?;
         if let Some(old_path) = old_path.filter(|old| *old != now.path) {
             // Left behind, the link would give these sessions to a new folder of the old name.
             fs::remove_file(link_path(folders, &old_path)).ok();
         }
-        File::open(stores)?.sync_all()?;
-        lock.sync_all()?;
-        Ok(store)
+        File::open(folders.state.join("stores"))?.sync_all()?;
+        paths.sync_all()
     }
+}
+
+/// The folder of links, locked so that fronts that start together agree on one store.
+fn lock_paths(folders: &Folders) -> io::Result<File> {
+    let paths = folders.state.join("paths");
+    create_private(&paths)?;
+    let lock = File::open(&paths)?;
+    lock.lock()?;
+    Ok(lock)
 }
 
 fn link_path(folders: &Folders, root: &Path) -> PathBuf {

@@ -53,11 +53,13 @@ pub fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Inp
 
         Fact::ModelReply(reply) => replied(reply, rest),
         Fact::SystemError(error) => Input::ModelFailed(error),
-        Fact::ReplyCut(cut) => input(session, work, rest).unwrap_or(match cut.reason {
-            CutReason::Failed => Input::Retrying,
-            CutReason::Restart => Input::Recover,
-            CutReason::Interrupted => Input::Interrupt { turn: first.turn.clone() },
-        }),
+        Fact::ReplyCut(cut) => match (cut.reason, input(session, work, rest)) {
+            (CutReason::Restart, Some(Input::Suspend)) => Input::Suspend,
+            (CutReason::Restart, _) => Input::Recover,
+            (_, Some(input)) => input,
+            (CutReason::Failed, None) => Input::Retrying,
+            (CutReason::Interrupted, None) => Input::Interrupt { turn: first.turn.clone() },
+        },
         Fact::Compacted(compacted) => {
             let (summary, usage) = compacted.summary.map(|summary| (summary.text, summary.usage)).unzip();
             Input::Compacted { summary: summary.unwrap_or_default(), usage: usage.flatten() }
