@@ -37,6 +37,11 @@ pub(crate) trait Adapter: Sync {
 
     fn key_header(&self, key: &str) -> (HeaderName, String);
 
+    /// The query that makes the list of models come in one page.
+    fn whole_list(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
     /// The body as far as the list of messages, which is left open.
     fn write_opening(&self, frame: &Frame, body: &mut Vec<u8>);
 

@@ -14,6 +14,10 @@ use crate::failure::Failure;
 const SHORTEST_SECRET: usize = 4;
 
 pub(crate) fn url(endpoint: &Endpoint) -> Result<Url, Failure> {
+    url_of(endpoint, adapter(endpoint.provider.api).path())
+}
+
+pub(crate) fn url_of(endpoint: &Endpoint, path: &str) -> Result<Url, Failure> {
     let mut url =
         Url::parse(&endpoint.provider.base_url).map_err(|error| Failure::BadUrl(error.to_string()))?;
     if !matches!(url.scheme(), "http" | "https") {
@@ -25,7 +29,7 @@ pub(crate) fn url(endpoint: &Endpoint) -> Result<Url, Failure> {
     // People also paste the whole address of the API.
     let suffix = adapter(endpoint.provider.api).path();
     let base = url.path().trim_end_matches('/');
-    url.set_path(&format!("{}{suffix}", base.strip_suffix(suffix).unwrap_or(base)));
+    url.set_path(&format!("{}{path}", base.strip_suffix(suffix).unwrap_or(base)));
     Ok(url)
 }
 

@@ -34,7 +34,7 @@ pub(crate) async fn attempt(
     stream::read(Box::pin(body), adapter(endpoint.provider.api).assembler(), deadline, on_progress).await
 }
 
-async fn read_error(mut response: Response) -> Failure {
+pub(crate) async fn read_error(mut response: Response) -> Failure {
     if response.status().is_redirection() {
         let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
         return Failure::Redirected(location.and_then(|to| response.url().join(to).ok()).map(Box::new));

@@ -31,6 +31,8 @@ pub(crate) enum Failure {
     Broken(String),
     NeverBegan,
     Stalled,
+    /// The list of models did not come in time.
+    NoList,
     /// Says which limit the reply passed.
     TooLarge(String),
 }
@@ -69,7 +71,7 @@ impl Failure {
             Self::NotAModel { status: 429 | 500.., .. } => ErrorCode::ModelUnavailable,
             Self::NotAModel { status: 401, .. } => ErrorCode::ModelAuth,
             Self::Redirected(_) | Self::NotAModel { .. } => ErrorCode::ModelRejected,
-            Self::Broken(_) | Self::NeverBegan | Self::Stalled => ErrorCode::ModelUnavailable,
+            Self::Broken(_) | Self::NeverBegan | Self::Stalled | Self::NoList => ErrorCode::ModelUnavailable,
             Self::TooLarge(_) => ErrorCode::LimitExceeded,
             Self::Complaint(complaint) => match complaint.kind {
                 Kind::Key => ErrorCode::ModelAuth,
@@ -117,6 +119,7 @@ impl Failure {
             Self::Broken(cause) => format!("did not finish its reply: {}", quote(cause)),
             Self::NeverBegan => format!("did not begin its reply within {:?}", provider.first_token_timeout),
             Self::Stalled => format!("added nothing to its reply for {:?}", provider.idle_timeout),
+            Self::NoList => format!("did not list its models within {:?}", limits::LISTING),
             Self::TooLarge(what) => format!("sent {what}, which is past the limit"),
         };
         format!("provider {:?} {what}", endpoint.name)
@@ -141,7 +144,9 @@ impl Failure {
             Self::NotAModel { status: 401 | 403, .. } => format!("Check {base_url} and {key_env}"),
             Self::BadUrl(_) | Self::Redirected(_) | Self::NotAModel { .. } => format!("Check {base_url}"),
             Self::Tls(_) => format!("Check {base_url} and the system's certificates, or set SSL_CERT_FILE"),
-            Self::Unreachable { .. } => format!("Check that the server runs, and check {base_url}"),
+            Self::Unreachable { .. } | Self::NoList => {
+                format!("Check that the server runs, and check {base_url}")
+            }
             Self::Broken(_) => again,
             Self::NeverBegan => {
                 format!("If the model is only slow, raise {}", setting("first_token_timeout"))

@@ -9,6 +9,7 @@ mod complaint;
 mod exchange;
 mod failure;
 mod limits;
+mod listing;
 mod openai_chat;
 mod request;
 mod retry;

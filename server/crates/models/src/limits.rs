@@ -17,6 +17,8 @@ pub const QUOTE: usize = 500;
 
 /// Finding the host, connecting and the TLS handshake.
 pub const CONNECT: Duration = Duration::from_secs(10);
+/// All of a request for the list of models.
+pub const LISTING: Duration = Duration::from_secs(10);
 /// The wait for what is useful but not needed: the usage after a finished reply, or an error's body.
 pub const GRACE: Duration = Duration::from_secs(5);
 /// The longest `Retry-After` that is waited for.

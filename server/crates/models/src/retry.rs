@@ -21,7 +21,7 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// The way to every provider. Clones share their connections.
 #[derive(Clone, Default)]
 pub struct Models {
-    clients: Arc<Clients>,
+    pub(crate) clients: Arc<Clients>,
 }
 
 impl Models {
@@ -56,7 +56,7 @@ impl Models {
     }
 }
 
-fn give_up(failure: &Failure, endpoint: &Endpoint, attempts: usize) -> SystemError {
+pub(crate) fn give_up(failure: &Failure, endpoint: &Endpoint, attempts: usize) -> SystemError {
     let mut sentences = vec![failure.describe(endpoint)];
     if attempts > 1 {
         sentences.push(format!("Gave up after {attempts} attempts"));

@@ -67,7 +67,7 @@ pub(crate) async fn read(
     let body = stream::iter([Ok(first)]).chain(body).boxed();
     match mark {
         b'<' => return Err(not_a_model(WEB_PAGE)),
-        b'{' | b'[' => assembler.take_document(read_document(body, &deadline).await?, on_progress)?,
+        b'{' | b'[' => assembler.take_document(deadline.wait(read_document(body)).await??, on_progress)?,
         // A comment, or one of the fields `data`, `event`, `id` and `retry`.
         b':' | b'd' | b'e' | b'i' | b'r' => {
             match read_events(body, &mut *assembler, deadline, on_progress).await {
@@ -81,9 +81,9 @@ pub(crate) async fn read(
     if assembler.is_whole() { Ok(assembler.into_reply()) } else { Err(broken("the stream ended early")) }
 }
 
-async fn read_document(mut body: Body, deadline: &Deadline) -> Result<serde_json::Value, Failure> {
+pub(crate) async fn read_document(mut body: Body) -> Result<serde_json::Value, Failure> {
     let mut document = Vec::new();
-    while let Some(chunk) = deadline.wait(body.try_next()).await?? {
+    while let Some(chunk) = body.try_next().await? {
         if document.len() + chunk.len() > limits::EVENT {
             return Err(Failure::too_many_bytes("an answer", limits::EVENT));
         }
@@ -146,6 +146,6 @@ fn broken(cause: impl ToString) -> Failure {
     Failure::Broken(cause.to_string())
 }
 
-fn not_a_model(what: &'static str) -> Failure {
+pub(crate) fn not_a_model(what: &'static str) -> Failure {
     Failure::NotAModel { status: 200, what, retry_after: None }
 }

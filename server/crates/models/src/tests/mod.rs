@@ -2,6 +2,7 @@
 
 mod calls;
 mod errors;
+mod listing;
 mod opaque;
 mod replies;
 mod requests;
