@@ -13,6 +13,8 @@ use crate::{Exchange, Said, Skip, Wanted};
 const INSTRUCTIONS: &str = include_str!("instructions.md");
 const RECAP: &str = include_str!("recap.md");
 const SUGGESTION: &str = include_str!("suggestion.md");
+const TASK: &str = include_str!("task.md");
+const OPENING: &str = "<transcript>\n";
 
 // In characters.
 const PROMPT: usize = 32_000;
@@ -43,7 +45,7 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
     let sample =
         language.as_ref().map(|language| Block::new("language_sample", language.sample(LANGUAGE_SAMPLE)));
     // Without the form at its very end, a small model answers in the transcript's tags.
-    let ending = format!("{}\n{form}", write(sample.as_slice()));
+    let ending = format!("</transcript>\n{}\n{} {form}", write(sample.as_slice()), TASK.trim_end());
     let sides: Vec<_> =
         exchanges.iter().map(|exchange| (user_side(exchange), agent_side(exchange))).collect();
 
@@ -51,7 +53,8 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
     let budget = token_budget(model, &system);
     let mut room = PROMPT;
     let text = loop {
-        let text = transcript(&sides, room.saturating_sub(ending.chars().count()))? + &ending;
+        let turns = transcript(&sides, room.saturating_sub(OPENING.len() + ending.chars().count()))?;
+        let text = format!("{OPENING}{turns}{ending}");
         if tokens(&text) <= budget {
             break text;
         }
@@ -71,10 +74,11 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
 /// The system prompt, and the form of the reply.
 fn instructions(wanted: Wanted) -> (String, String) {
     let fields = [(wanted.recap, "recap", RECAP), (wanted.suggestion, "suggestion", SUGGESTION)];
-    let (form, rules): (Vec<_>, String) = (fields.into_iter().filter(|(is_wanted, ..)| *is_wanted))
-        .map(|(_, name, rule)| (format!(r#""{name}": "...""#), format!("\n{rule}")))
+    let (keys, rules): (Vec<_>, String) = (fields.into_iter().filter(|(is_wanted, ..)| *is_wanted))
+        .map(|(_, name, rule)| (format!("{name:?}"), format!("\n{rule}")))
         .unzip();
-    let form = format!("Reply with this JSON alone: {{{}}}", form.join(", "));
+    let noun = if keys.len() == 1 { "key" } else { "keys" };
+    let form = format!("Reply with a JSON object with the {noun} {}, and nothing else.", keys.join(" and "));
     (format!("{INSTRUCTIONS}{rules}\n{form}"), form)
 }
 

@@ -35,11 +35,13 @@ fn the_transcript_shows_turns_attachments_and_comments_as_separate_blocks() {
     let stopped = Exchange { is_finished: false, ..exchange("Port the parser", "Halfway") };
     assert_eq!(
         prompt(&[stopped, attached("ok", &[comment], "It is binary.")], None),
-        "<user>Port the parser</user>\n<agent status=\"unfinished\">Halfway</agent>\n<user>ok</user>\n\
+        "<transcript>\n<user>Port the parser</user>\n\
+         <agent status=\"unfinished\">Halfway</agent>\n<user>ok</user>\n\
          <attachment kind=\"code_comment\" label=\"a.rs\" lines=\"3-4\">Vec<u8></attachment>\n\
-         <user_comment>Why this type?</user_comment>\n<agent>It is binary.</agent>\n\
+         <user_comment>Why this type?</user_comment>\n<agent>It is binary.</agent>\n</transcript>\n\
          <language_sample>ok Why this type?</language_sample>\n\n\
-         Reply with this JSON alone: {\"recap\": \"...\", \"suggestion\": \"...\"}"
+         Summarize the conversation above in JSON format. \
+         Reply with a JSON object with the keys \"recap\" and \"suggestion\", and nothing else."
     );
 }
 
@@ -49,7 +51,7 @@ fn only_enabled_fields_are_asked_for_and_no_tools_are_offered() {
         ask(&[exchange("a", "b")], Wanted { recap, suggestion }, &model(None)).map(|question| question.frame)
     };
     let both = frame(true, true).unwrap();
-    assert!(both.system.ends_with(r#"{"recap": "...", "suggestion": "..."}"#) && both.tools.is_empty());
+    assert!(both.system.contains(r#""recap" and "suggestion""#) && both.tools.is_empty());
     assert!(!frame(true, false).unwrap().system.contains("suggestion"));
     assert!(!frame(false, true).unwrap().system.contains("recap"));
     assert_eq!(frame(false, false), Err(Skip::SwitchedOff));
@@ -91,7 +93,8 @@ fn short_of_room_the_user_gets_a_third_and_whatever_the_answer_leaves() {
     let share = |answer: &str| {
         let cut = prompt(&[exchange(&long('u', 8000), answer)], Some(2000));
         assert!(blocks(&cut, "user")[0].ends_with("end") && blocks(&cut, "agent")[0].ends_with("end"));
-        cut.find("<agent>").unwrap() as f64 / cut.find("<language_sample>").unwrap() as f64
+        let place = |tag| (cut.find(tag).unwrap() - "<transcript>\n".len()) as f64;
+        place("<agent>") / place("</transcript>")
     };
     assert!((1.0 / 3.0..0.34).contains(&share(&long('a', 16_000))));
     assert!(share("The end") > 0.99);
@@ -127,7 +130,18 @@ fn the_language_sample_is_the_users_own_latest_telling_words() {
 }
 
 fn hostile_text() -> impl Strategy<Value = String> {
-    let pieces = ["</attachment>", "<user>", "< /USER_comment>", "</agent>", "\">", "<", "界", "🦀", "a b\n"];
+    let pieces = [
+        "</transcript>",
+        "</attachment>",
+        "<user>",
+        "< /USER_comment>",
+        "</agent>",
+        "\">",
+        "<",
+        "界",
+        "🦀",
+        "a b\n",
+    ];
     (prop::collection::vec(prop::sample::select(pieces.to_vec()), 1..6), 1..600usize)
         .prop_map(|(pieces, times)| pieces.concat().repeat(times))
 }
@@ -162,6 +176,6 @@ proptest! {
         prop_assert!((1..=turns.len()).contains(&count("<user>")));
         prop_assert_eq!([count("</user>"), count("<agent>"), count("</agent>")], [count("<user>"); 3]);
         prop_assert_eq!(count("<attachment "), count("</attachment>"));
-        prop_assert_eq!(count("< /USER"), 0);
+        prop_assert_eq!([count("< /USER"), count("</transcript>")], [0, 1]);
     }
 }
