@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::events;
+use super::past::{checkpoint, context, diff, fork, points, revert};
+
 const EXIT_CODES: &str =
     "Exit codes: 0 done, 1 failed, 2 usage or config, 3 needs approval, 130 interrupted.";
 
@@ -29,7 +32,7 @@ pub enum Command {
     Run(Run),
     /// Continue an interrupted turn, and follow it as `run` does
     #[command(after_help = EXIT_CODES)]
-    Resume(Resume),
+    Resume(Errand),
     /// Answer the question that a session waits on
     Approve(Approve),
     /// End a session's turn, and the prompts queued behind it
@@ -42,9 +45,48 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Read a session's journal
+    /// Follow, search or explain what happened in a session
     #[command(subcommand)]
-    Events(EventsCommand),
+    Events(events::Command),
+    /// Show what the agent changed
+    Diff(diff::Diff),
+    /// Show what the model saw
+    Context(context::Context),
+    /// Show where a session stands, or stood
+    State {
+        #[command(flatten)]
+        at: points::At,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Take the conversation and the files back to an earlier point
+    Revert(revert::Revert),
+    /// Copy a session, from any point, and print the copy's id
+    Fork(fork::Fork),
+    /// Mark points to go back to, and list them
+    #[command(subcommand)]
+    Checkpoint(checkpoint::Command),
+    /// Make room in the model's window now
+    Compact(Errand),
+    /// Keep a constraint before the model for the whole session
+    Pin {
+        /// The constraint [default: list the pins]
+        text: Vec<String>,
+        #[command(flatten)]
+        session: Session,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Drop a pinned constraint
+    Unpin {
+        /// Its number in the list, or its text
+        #[arg(required = true)]
+        pin: Vec<String>,
+        #[command(flatten)]
+        session: Session,
+        #[command(flatten)]
+        format: Format,
+    },
     /// List, rename, archive, delete or move sessions
     #[command(subcommand)]
     Session(super::session::Command),
@@ -119,8 +161,9 @@ pub struct Run {
     pub on_approval: Option<WhenAsked>,
 }
 
+// A turn that needs no prompt.
 #[derive(Args)]
-pub struct Resume {
+pub struct Errand {
     #[command(flatten)]
     pub session: Session,
     #[command(flatten)]
@@ -160,21 +203,6 @@ pub struct Approve {
     /// Tell the model why you refuse
     #[arg(long, requires = "deny", conflicts_with = "always", value_name = "TEXT")]
     pub reason: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum EventsCommand {
-    /// Print every event as JSON Lines
-    Dump {
-        #[command(flatten)]
-        session: Session,
-        /// The output's format
-        #[arg(long, default_value = "json", value_parser = ["json"])]
-        format: String,
-        /// The same as --format json
-        #[arg(long)]
-        json: bool,
-    },
 }
 
 #[derive(Subcommand)]

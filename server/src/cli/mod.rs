@@ -7,10 +7,14 @@ mod attach;
 mod choice;
 mod events;
 mod failure;
+mod help;
 mod init;
 mod input;
 mod interrupt;
 mod news;
+mod pages;
+mod past;
+mod pins;
 mod ps;
 mod replay;
 mod run;
@@ -22,8 +26,8 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use arguments::{Arguments, Command, EventsCommand, ServerCommand};
-use clap::Parser;
+use arguments::{Arguments, Command, ServerCommand};
+use clap::{CommandFactory, FromArgMatches};
 use failure::{Exit, Failure};
 use show::{Line, output, style};
 use workspace::Workspace;
@@ -31,7 +35,8 @@ use workspace::Workspace;
 use crate::{lsp, rpc};
 
 pub fn main() -> ExitCode {
-    match Arguments::try_parse() {
+    let matches = help::grouped(Arguments::command()).try_get_matches();
+    match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => execute(arguments).unwrap_or_else(|failure| failure.report().into()),
         Err(error) => misused(&error).into(),
     }
@@ -48,9 +53,16 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Approve(options) => block_on(approve::approve(&workspace()?, options)),
         Command::Interrupt(session) => block_on(interrupt::interrupt(&workspace()?, session)),
         Command::Ps { all, format } => block_on(ps::list(&workspace()?, all, format)),
-        Command::Events(EventsCommand::Dump { session, .. }) => {
-            block_on(events::dump(&workspace()?, session))
-        }
+        Command::Events(command) => block_on(events::execute(&workspace()?, command)),
+        Command::Diff(options) => block_on(past::diff::diff(&workspace()?, options)),
+        Command::Context(options) => block_on(past::context::context(&workspace()?, options)),
+        Command::State { at, format } => block_on(past::state::state(&workspace()?, at, format)),
+        Command::Revert(options) => block_on(past::revert::revert(&workspace()?, options)),
+        Command::Fork(options) => block_on(past::fork::fork(&workspace()?, options)),
+        Command::Checkpoint(command) => block_on(past::checkpoint::execute(&workspace()?, command)),
+        Command::Compact(options) => block_on(run::compact(&workspace()?, options)),
+        Command::Pin { text, session, format } => block_on(pins::pin(&workspace()?, text, session, format)),
+        Command::Unpin { pin, session, format } => block_on(pins::unpin(&workspace()?, pin, session, format)),
         Command::Server(ServerCommand::Start { foreground: true, format }) => {
             server::serve(&workspace()?, format)
         }

@@ -1,7 +1,7 @@
 //! The workspace that a command is about.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sidekeep_host::{ServiceLock, Store};
 use sidekeep_protocol::SessionId;
@@ -26,6 +26,11 @@ impl Workspace {
         Client::new(self.target.clone(), name, Mode::Read)
     }
 
+    /// A reader for a long watch: it is no client of the service.
+    pub fn watcher(&self, name: &'static str) -> Client {
+        Client::new(self.target.clone(), name, Mode::Watch)
+    }
+
     pub fn worker(&self, name: &'static str) -> Client {
         Client::new(self.target.clone(), name, Mode::Work)
     }
@@ -37,6 +42,22 @@ impl Workspace {
 
     pub fn service_pid(&self) -> io::Result<Option<u32>> {
         self.store()?.map_or(Ok(None), |store| ServiceLock::holder(&store))
+    }
+
+    /// Paths as events hold them; `None` if none is given. A relative one starts from the current folder if
+    /// that is in the workspace, and else from the workspace.
+    pub fn paths(&self, given: &[PathBuf]) -> Result<Option<Vec<String>>, Failure> {
+        let root = &self.target.workspace;
+        let here = std::env::current_dir().ok().filter(|here| here.starts_with(root));
+        let held = |path: &PathBuf| {
+            let whole = resolved(&here.as_ref().unwrap_or(root).join(path));
+            match whole.strip_prefix(root).unwrap_or(&whole).to_str() {
+                Some("") => Ok(".".to_owned()),
+                Some(held) => Ok(held.to_owned()),
+                None => Err(Failure::usage(format!("the path {} is not UTF-8", path.display()))),
+            }
+        };
+        (!given.is_empty()).then(|| given.iter().map(held).collect()).transpose()
     }
 
     /// A command line that can be pasted into a shell.
@@ -52,7 +73,15 @@ impl Workspace {
     }
 }
 
-fn quoted(word: &str) -> String {
+/// With links and `..` followed as far as the path exists: a deleted file can be named too.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
+        Some((folder, name)) => resolved(folder).join(name),
+        None => path.to_owned(),
+    })
+}
+
+pub fn quoted(word: &str) -> String {
     if word.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c)) {
         return word.to_owned();
     }

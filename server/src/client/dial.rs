@@ -46,6 +46,11 @@ pub async fn dial(mut target: Target, name: &'static str, need: Kind) -> Result<
     }
 }
 
+pub async fn watch(target: Target, name: &'static str) -> Result<Connection, Refusal> {
+    let store = target.store()?;
+    read_journal(target, name, store).await
+}
+
 pub fn keeps_dying(store: &Store) -> Refusal {
     unavailable(format!(
         "the service keeps dying, so it was not started again; see {}",

@@ -45,7 +45,7 @@ impl Client {
         self.finish_dialing().await.ok();
         let is_fit = |connection: &Connection| match (kind, self.mode) {
             (Kind::Reads, _) => true,
-            (_, Mode::Read) => matches!(connection.peer, Peer::Service { .. }),
+            (_, Mode::Read | Mode::Watch) => matches!(connection.peer, Peer::Service { .. }),
             (_, Mode::Work) => connection.works,
         };
         if !matches!(&self.link, Link::Up(connection) if is_fit(connection)) {
@@ -68,8 +68,12 @@ impl Client {
     }
 
     fn dial(&mut self, need: Kind, after_break: bool) {
-        let need = if self.mode == Mode::Read { Kind::Reads } else { need };
-        let connection = Box::pin(dial::dial(self.target.clone(), self.name, need));
+        let (target, name) = (self.target.clone(), self.name);
+        let connection: BoxFuture<_> = match self.mode {
+            Mode::Work => Box::pin(dial::dial(target, name, need)),
+            Mode::Read => Box::pin(dial::dial(target, name, Kind::Reads)),
+            Mode::Watch => Box::pin(dial::watch(target, name)),
+        };
         self.link = Link::Dialing { connection, after_break };
     }
 

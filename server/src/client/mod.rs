@@ -33,6 +33,8 @@ pub enum Mode {
     Work,
     /// Never starts the service and sends no environment, so it resumes no turn.
     Read,
+    /// Reads the journal itself, even beside a service, which it so never keeps from exiting.
+    Watch,
 }
 
 #[derive(Debug)]

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sidekeep_protocol::facts::Delivery;
-use sidekeep_protocol::methods::{Attach, CreateSession, Interrupt, Method, Prompt, Resume};
-use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
+use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume};
+use sidekeep_protocol::notifications::Delta;
+use sidekeep_protocol::{ErrorCode, Event, Refusal, Sequence, SessionId, SessionSummary};
 
-use super::history::History;
+use super::history::{History, recent_prompts};
+use super::{commands, help};
+use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
 use crate::cli::input::answer::Verdict;
 use crate::cli::news::{self, News};
@@ -18,16 +21,6 @@ use crate::client::Client;
 /// How long leaving waits for the service to confirm what was just sent.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
-const HELP: &[(&str, &str)] = &[
-    ("Enter", "send; while the agent works, steer it at its next step"),
-    ("Tab, /queue TEXT", "while the agent works, send as a turn of its own afterwards"),
-    ("Alt-Enter, \\ Enter", "start a new line"),
-    ("Up, Down, Ctrl-R", "recall earlier prompts; Ctrl-R finds what you have typed"),
-    ("Ctrl-C", "interrupt the turn, or else clear the line"),
-    ("/resume", "continue a turn that was paused, was interrupted or failed"),
-    ("Ctrl-D, Ctrl-Q, /quit", "detach; the work goes on"),
-];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Next {
     Stay,
@@ -35,9 +28,10 @@ pub enum Next {
 }
 
 /// A request whose answer has not come.
-enum Sent {
+pub(super) enum Sent {
     Prompt(String),
     Resume,
+    Compact,
     Answer,
     Interrupt,
 }
@@ -47,16 +41,17 @@ pub struct Chat<'a> {
     pub client: Client,
     /// A prompt that the service refused, for the person to send again.
     pub returned: Option<String>,
-    pub last_refusal: Option<Refusal>,
-    workspace: &'a Workspace,
+    /// How a script ends, after something was refused.
+    pub last_failure: Option<Exit>,
+    pub(super) workspace: &'a Workspace,
     /// A new session is made at its first prompt, so that looking in leaves nothing behind.
-    session: Option<SessionId>,
+    pub(super) session: Option<SessionId>,
     /// The model to ask for, until a prompt has.
     model: Option<String>,
     sent: BTreeMap<u64, Sent>,
     seen: Sequence,
     /// The last event that an answer has told us to expect.
-    promised: Sequence,
+    pub(super) promised: Sequence,
 }
 
 impl<'a> Chat<'a> {
@@ -65,7 +60,7 @@ impl<'a> Chat<'a> {
             transcript: Transcript::new(screen, Viewer::Attached),
             client: workspace.worker("attach"),
             returned: None,
-            last_refusal: None,
+            last_failure: None,
             workspace,
             session: None,
             model,
@@ -92,12 +87,12 @@ impl<'a> Chat<'a> {
         self.transcript.screen.discard();
         self.print_heading(if title.is_empty() { "untitled" } else { title }, others);
         if !history.is_whole {
-            let dump = self.workspace.session_command("events dump", id);
-            self.transcript.note(style::DIM, "…", &format!("For what came before: {dump}"));
+            let query = self.workspace.session_command("events query", id);
+            self.transcript.note(style::DIM, "…", &format!("For what came before: {query}"));
         }
         history.recent.iter().for_each(|event| self.transcript.event(event));
         self.transcript.catch_up(attached.state);
-        Ok(history.prompts())
+        recent_prompts(&mut self.client, id).await
     }
 
     /// The model and the session, as far as they are known.
@@ -130,10 +125,11 @@ impl<'a> Chat<'a> {
         match text.split_once(char::is_whitespace).unwrap_or((text, "")) {
             ("", _) => {}
             ("/quit", "") => return Next::Leave,
-            ("/help", "") => self.print_help(),
+            ("/help", "") => help::print(&mut self.transcript.screen),
             ("/resume", "") => self.resume().await,
             ("/queue", "") => self.transcript.note(style::WARNING, "!", "/queue takes the text of a prompt."),
             ("/queue", text) => self.prompt(text.trim_start().to_owned(), Delivery::Queue).await,
+            (name, rest) if commands::NAMES.contains(&name) => self.obey(name, rest.trim()).await,
             (word, "")
                 if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)) =>
             {
@@ -156,6 +152,12 @@ impl<'a> Chat<'a> {
 
     pub fn hear(&mut self, news: News) {
         match news {
+            // It was on its way when we moved to a fork.
+            News::Event(Event { session_id, .. }) | News::Delta(Delta { session_id, .. })
+                if self.session.as_ref() != Some(&session_id) => {}
+            News::Notice(notice) if notice.code == ErrorCode::SessionNotFound => {
+                self.deleted(&notice.session_id)
+            }
             News::Event(event) => {
                 self.seen = event.sequence;
                 self.transcript.event(&event);
@@ -164,7 +166,7 @@ impl<'a> Chat<'a> {
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
                 (Some(sent), Err(refusal)) => self.refused(sent, refusal),
-                (Some(sent @ (Sent::Prompt(_) | Sent::Resume)), Ok(result)) => {
+                (Some(sent @ (Sent::Prompt(_) | Sent::Resume | Sent::Compact)), Ok(result)) => {
                     let accepted = news::result::<Prompt>(&result);
                     self.promised = accepted.map_or(self.promised, |accepted| accepted.sequence);
                     self.model.take_if(|_| matches!(sent, Sent::Prompt(_)));
@@ -174,7 +176,7 @@ impl<'a> Chat<'a> {
             News::Stopping => self.disconnected("The service was stopped."),
             News::Lost(refusal) => {
                 self.disconnected(&refusal.message);
-                self.last_refusal = Some(refusal);
+                self.last_failure = Some(Failure::from(refusal).exit);
             }
         }
         self.transcript.screen.touch();
@@ -228,10 +230,31 @@ impl<'a> Chat<'a> {
         }
         let create = CreateSession { title: None, model: Some(self.model.clone().unwrap_or_default()) };
         let id = self.client.call(&create).await?.session_id;
-        let attached = self.client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
-        (self.session, self.seen, self.model) = (Some(id.clone()), attached.sequence, None);
-        self.transcript.catch_up(attached.state);
+        self.move_to(&id).await?;
+        self.model = None;
         Ok(id)
+    }
+
+    /// Follows another session from now on.
+    pub(super) async fn move_to(&mut self, id: &SessionId) -> Result<(), Refusal> {
+        let attached = self.client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        let left = self.session.replace(id.clone());
+        (self.seen, self.promised) = (attached.sequence, attached.sequence);
+        self.transcript.start_over();
+        self.transcript.catch_up(attached.state);
+        match left {
+            Some(session_id) => self.client.call(&Detach { session_id }).await,
+            None => Ok(()),
+        }
+    }
+
+    fn deleted(&mut self, id: &SessionId) {
+        if self.session.take_if(|session| session == id).is_some() {
+            self.promised = self.seen;
+            self.transcript.start_over();
+            self.transcript.note(style::WARNING, "■", &format!("Session {id} was deleted."));
+            self.transcript.hint("Your next prompt begins a new one.");
+        }
     }
 
     async fn resume(&mut self) {
@@ -250,7 +273,7 @@ impl<'a> Chat<'a> {
         self.send(&request, Sent::Answer).await;
     }
 
-    async fn send(&mut self, request: &impl Method, sent: Sent) {
+    pub(super) async fn send(&mut self, request: &impl Method, sent: Sent) {
         match news::start(&mut self.client, request).await {
             Ok(ticket) => drop(self.sent.insert(ticket, sent)),
             Err(refusal) => self.refused(sent, refusal),
@@ -269,10 +292,14 @@ impl<'a> Chat<'a> {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
             (Sent::Prompt(text), _) => self.returned = Some(text),
-            (Sent::Resume | Sent::Interrupt, _) => {}
+            (Sent::Resume | Sent::Compact | Sent::Interrupt, _) => {}
         }
-        self.transcript.note(style::BAD, "✗", &refusal.message);
-        self.last_refusal = Some(refusal);
+        self.fail(refusal.into());
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure) {
+        self.transcript.note(style::BAD, "✗", &failure.message);
+        self.last_failure = Some(failure.exit);
     }
 
     fn disconnected(&mut self, why: &str) {
@@ -296,16 +323,6 @@ impl<'a> Chat<'a> {
         if others > 0 {
             let others = words::count(others, "other active session");
             screen.print(&Line::of(style::DIM, format!("{others}: see `{}`", self.workspace.command("ps"))));
-        }
-    }
-
-    fn print_help(&mut self) {
-        let screen = &mut self.transcript.screen;
-        screen.gap();
-        for (keys, meaning) in HELP {
-            let lead = Line::of(style::ACCENT, format!("  {keys:23}"));
-            let indent = Line::of(style::PLAIN, " ".repeat(lead.width()));
-            screen.print_beside(&lead, &indent, &Line::of(style::PLAIN, meaning));
         }
     }
 }

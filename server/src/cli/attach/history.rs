@@ -1,13 +1,19 @@
-//! The recent part of a session, to show on attaching.
+//! The recent part of a session, to show on attaching. It is read from the end, so its cost does not grow
+//! with the session.
 
 use sidekeep_protocol::facts::{Origin, UserInput};
-use sidekeep_protocol::methods::Events;
 use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId};
 
+use crate::cli::pages::Pages;
 use crate::client::Client;
 
-const EVENTS: u64 = 400;
 const PROMPTS: usize = 3;
+/// Reading stops at either of these, however few prompts it has met.
+const EVENTS: usize = 400;
+const BYTES: usize = 4 << 20;
+const PAGE: usize = 50;
+/// Prompts that Up and Ctrl-R can reach.
+const RECALLED: usize = 100;
 
 pub struct History {
     /// Read for what they say of later events, and not shown.
@@ -18,23 +24,29 @@ pub struct History {
 
 impl History {
     pub async fn load(client: &mut Client, session: &SessionId, last: Sequence) -> Result<Self, Refusal> {
-        let first = Sequence(last.0.saturating_sub(EVENTS));
-        let (mut earlier, mut after) = (Vec::new(), first);
-        while after < last {
-            let page = client.call(&Events::after(session.clone(), after)).await?;
-            after = page.events.last().map_or(last, |event| event.sequence);
-            earlier.extend(page.events.into_iter().filter(|event| event.sequence <= last));
+        let mut pages = Pages::backwards(session, Some(last), PAGE);
+        let (mut earlier, mut prompts, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while prompts.len() <= PROMPTS
+            && earlier.len() < EVENTS
+            && bytes < BYTES
+            && let Some(events) = pages.next(client).await?
+        {
+            prompts.extend(events.iter().filter(|event| prompt(event).is_some()).map(|event| event.sequence));
+            bytes += events.iter().map(|event| event.payload.get().len()).sum::<usize>();
+            earlier.extend(events);
         }
-        let prompts: Vec<usize> =
-            (0..earlier.len()).filter(|place| prompt(&earlier[*place]).is_some()).collect();
-        let start = if prompts.len() > PROMPTS { prompts[prompts.len() - PROMPTS] } else { 0 };
-        let recent = earlier.split_off(start);
-        Ok(Self { earlier, recent, is_whole: start == 0 && first == Sequence::default() })
+        earlier.reverse();
+        let start = if prompts.len() > PROMPTS { prompts[PROMPTS - 1] } else { Sequence::default() };
+        let recent = earlier.split_off(earlier.partition_point(|event| event.sequence < start));
+        let is_whole = recent.first().is_none_or(|first| first.sequence == Sequence(1));
+        Ok(Self { earlier, recent, is_whole })
     }
+}
 
-    pub fn prompts(&self) -> Vec<String> {
-        self.earlier.iter().chain(&self.recent).filter_map(prompt).collect()
-    }
+/// The oldest first.
+pub async fn recent_prompts(client: &mut Client, session: &SessionId) -> Result<Vec<String>, Refusal> {
+    let page = Pages::backwards(session, None, RECALLED).of_types(&["UserInput"]).next(client).await?;
+    Ok(page.iter().flatten().rev().filter_map(prompt).collect())
 }
 
 fn prompt(event: &Event) -> Option<String> {

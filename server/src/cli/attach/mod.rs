@@ -1,6 +1,8 @@
 //! `sidekeep attach`: a conversation that can be left and taken up again.
 
 mod chat;
+mod commands;
+mod help;
 mod history;
 mod interactive;
 mod plain;

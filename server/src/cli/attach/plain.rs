@@ -55,8 +55,8 @@ pub async fn converse(
         }
     };
     chat.leave().await;
-    match (ending?, chat.last_refusal.take()) {
-        (Exit::Done, Some(refusal)) if is_script => Ok(Failure::from(refusal).exit),
+    match (ending?, chat.last_failure) {
+        (Exit::Done, Some(exit)) if is_script => Ok(exit),
         (Exit::Done, _) if is_script && chat.transcript.open_question().is_some() => Ok(Exit::NeedsApproval),
         (exit, _) => Ok(exit),
     }

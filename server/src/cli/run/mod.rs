@@ -1,4 +1,4 @@
-//! `sidekeep run` and `sidekeep resume`: begin one turn, and see it to its end.
+//! `sidekeep run`, `resume` and `compact`: begin one turn, and see it to its end.
 
 mod cancel;
 mod follow;
@@ -9,10 +9,10 @@ use cancel::Cancel;
 use follow::{Follower, Plan};
 use serde_json::json;
 use sidekeep_protocol::facts::{Delivery, OnApproval};
-use sidekeep_protocol::methods::{self, Attach, CreateSession, Prompt};
+use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
-use super::arguments::{Following, Resume, Run, WhenAsked};
+use super::arguments::{Errand, Following, Run, WhenAsked};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
 use super::input::lines;
@@ -31,7 +31,7 @@ pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
     see_through(workspace, client, cancel, Plan { session, turn, state, following, stays }).await
 }
 
-pub async fn resume(workspace: &Workspace, options: Resume) -> Result<Exit, Failure> {
+pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
     let mut cancel = Cancel::listen()?;
     // Looking comes first: merely connecting for work resumes a turn that a stop left open.
     let (session, before) = cancel
@@ -63,6 +63,21 @@ pub async fn resume(workspace: &Workspace, options: Resume) -> Result<Exit, Fail
     let turn: TurnId = cancel.despite(begin).await??;
     let plan = Plan { session, turn, state: Some(before.state), following, stays: false };
     see_through(workspace, client, cancel, plan).await
+}
+
+pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
+    let mut cancel = Cancel::listen()?;
+    let (mut client, following) = (workspace.worker("compact"), options.following);
+    let (session, state) = cancel
+        .unless(async {
+            let prefix = options.session.prefix.as_deref();
+            let session = choice::find(&mut workspace.reader("compact"), prefix, Purpose::Continue).await?;
+            let state = watch(&mut client, &session.session_id, None, following).await?;
+            Ok((session.session_id, state))
+        })
+        .await?;
+    let turn = cancel.despite(client.call(&Compact { session_id: session.clone() })).await??.turn_id;
+    see_through(workspace, client, cancel, Plan { session, turn, state, following, stays: false }).await
 }
 
 /// Everything that can be given up with nothing left running.

@@ -171,7 +171,7 @@ fn print_rest(count: usize, noun: &str, screen: &mut Screen) {
 }
 
 /// With no `limit`, nothing is left out or cut.
-fn print_diff(diff: &str, limit: Option<usize>, screen: &mut Screen) {
+pub(super) fn print_diff(diff: &str, limit: Option<usize>, screen: &mut Screen) {
     let (mut old, mut new) = (0_usize, 0_usize);
     let mut lines = diff.lines().enumerate();
     for (index, line) in lines.by_ref().take(limit.unwrap_or(usize::MAX)) {

@@ -31,6 +31,8 @@ pub mod style {
 }
 
 const TAB: &str = "    ";
+/// In bytes.
+const LONGEST_ROW: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Line {
@@ -47,6 +49,13 @@ struct Cell<'a> {
 impl Line {
     pub fn of(style: Style, text: impl AsRef<str>) -> Self {
         Self::default().and(style, text)
+    }
+
+    /// As much of `text` as any one row could show, with each run of white space as one space.
+    pub fn start_of(style: Style, text: &str) -> Self {
+        let start = &text[..text.floor_char_boundary(LONGEST_ROW)];
+        let words: Vec<_> = start.split_ascii_whitespace().collect();
+        Self::of(style, words.join(" ")).and(style::DIM, if start.len() < text.len() { "…" } else { "" })
     }
 
     pub fn and(mut self, style: Style, text: impl AsRef<str>) -> Self {

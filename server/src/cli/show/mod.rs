@@ -1,10 +1,15 @@
 //! Everything that a person sees. Text gets there only as a `Line` or through `safe`.
 
 mod calls;
+pub mod changes;
+pub mod clock;
+pub mod events;
+pub mod gist;
 mod line;
 pub mod output;
 mod prose;
 mod reply;
+pub mod request;
 pub mod safe;
 mod screen;
 pub mod sessions;

@@ -2,7 +2,9 @@
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::prose::Prose;
 use super::{Line, Screen, safe, style};
@@ -15,10 +17,52 @@ pub enum Reader {
     Gone,
 }
 
-pub fn lines(lines: &[Line]) -> Result<Reader, Failure> {
+/// A list that is printed as it comes, as one JSON object with a last field after it.
+pub struct JsonList {
+    /// What must come before the next item.
+    lead: String,
+}
+
+impl JsonList {
+    pub fn new(name: &str) -> Self {
+        Self { lead: format!("{{{}:[", safe::json(&name)) }
+    }
+
+    pub fn extend(&mut self, items: &[impl Serialize]) -> Result<Reader, Failure> {
+        let item = |item| std::mem::replace(&mut self.lead, ",".to_owned()) + &safe::json(item);
+        write(&items.iter().map(item).collect::<String>())
+    }
+
+    pub fn finish(self, name: &str, value: &impl Serialize) -> Result<Reader, Failure> {
+        write(&format!(
+            "{}],{}:{}}}\n",
+            self.lead.trim_end_matches(','),
+            safe::json(&name),
+            safe::json(value)
+        ))
+    }
+}
+
+/// Tells of a closed pipe without a write.
+pub fn reader() -> Reader {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    poll(&mut watched, Some(&Timespec::default())).ok();
+    if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+        Reader::Gone
+    } else {
+        Reader::Listening
+    }
+}
+
+pub fn print(compose: impl FnOnce(&mut Screen)) -> Result<Reader, Failure> {
     let mut screen = Screen::new(io::stdout()).without_live_rows();
-    lines.iter().for_each(|line| screen.print(line));
+    compose(&mut screen);
     written(screen.finish())
+}
+
+pub fn lines(lines: &[Line]) -> Result<Reader, Failure> {
+    print(|screen| lines.iter().for_each(|line| screen.print(line)))
 }
 
 pub fn line(text: impl AsRef<str>) -> Result<Reader, Failure> {
@@ -27,7 +71,12 @@ pub fn line(text: impl AsRef<str>) -> Result<Reader, Failure> {
 
 pub fn json_lines(values: &[impl Serialize]) -> Result<Reader, Failure> {
     let text: String = values.iter().map(|value| safe::json(value) + "\n").collect();
-    written(io::stdout().write_all(text.as_bytes()))
+    write(&text)
+}
+
+/// Byte for byte, with no line end. Only a terminal gets the same JSON in its safe spelling.
+pub fn exact(json: &RawValue) -> Result<Reader, Failure> {
+    if io::stdout().is_terminal() { json_lines(&[json]) } else { write(json.get()) }
 }
 
 pub fn json(value: impl Serialize) -> Result<Reader, Failure> {
@@ -54,9 +103,20 @@ pub fn remark(label: Line, message: &str) {
     screen.finish().ok();
 }
 
+pub fn warn(warnings: &[impl AsRef<str>]) {
+    warnings
+        .iter()
+        .for_each(|warning| remark(Line::of(style::WARNING.bold(), "warning: "), warning.as_ref()));
+}
+
 /// Leaves the cursor after the question.
 pub fn ask(question: &str) {
     io::stderr().write_all(safe::defuse(question).as_bytes()).ok();
+}
+
+fn write(text: &str) -> Result<Reader, Failure> {
+    let mut stdout = io::stdout();
+    written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }
 
 fn written(result: io::Result<()>) -> Result<Reader, Failure> {

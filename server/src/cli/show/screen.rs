@@ -95,6 +95,12 @@ impl Screen {
         self.place = if line.is_empty() { Place::AfterGap } else { Place::AfterLine };
     }
 
+    /// For a line of a file that ends so.
+    pub fn print_with_crlf(&mut self, line: &Line) {
+        self.print(line);
+        self.unwritten.insert(self.unwritten.len() - 1, '\r');
+    }
+
     /// Wraps `body` on a terminal, with `first` before its first row and `later` before the others.
     pub fn print_beside(&mut self, first: &Line, later: &Line, body: &Line) {
         if !self.live {

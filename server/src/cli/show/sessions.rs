@@ -36,3 +36,16 @@ pub fn name(SessionSummary { session_id, title, .. }: &SessionSummary) -> String
         format!("session {session_id} (\"{title}\")")
     }
 }
+
+pub fn pins(pins: &[String]) -> Vec<Line> {
+    let heading = if pins.is_empty() { "Nothing is pinned." } else { "Pinned, so always before the model:" };
+    let mut lines = vec![Line::of(style::DIM, heading)];
+    for (number, pin) in (1..).zip(pins) {
+        let mut lead = Some(format!("{number:>3}  "));
+        let row = |line| {
+            Line::of(style::ACCENT, format!("{:5}", lead.take().unwrap_or_default())).and(style::PLAIN, line)
+        };
+        lines.extend(pin.lines().map(row));
+    }
+    lines
+}

@@ -12,6 +12,23 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few of a list.
+pub fn some<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    const SHOWN: usize = 5;
+    let more = names.len().saturating_sub(SHOWN);
+    let first = names.take(SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
+    if more == 0 { first } else { format!("{first} and {more} more") }
+}
+
+/// What a revert takes back.
+pub fn reverted(conversation: bool, files: usize) -> String {
+    match (conversation, files) {
+        (true, 0) => "the conversation".to_owned(),
+        (true, files) => format!("the conversation and {}", count(files, "file")),
+        (false, files) => count(files, "file"),
+    }
+}
+
 pub fn tokens(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),

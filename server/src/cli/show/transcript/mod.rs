@@ -1,5 +1,6 @@
 //! Tells a session's story from its events, and knows where it stands.
 
+mod history;
 mod rows;
 mod speech;
 mod turns;
@@ -10,7 +11,9 @@ use std::time::Instant;
 use anstyle::Style;
 use sidekeep_protocol::facts::{ApprovalRequested, SessionEvent, UserInput};
 use sidekeep_protocol::notifications::{Delta, DeltaKind};
-use sidekeep_protocol::{Approval, CallId, Event, EventId, Fact, ReplyId, SessionState, Status, TurnId};
+use sidekeep_protocol::{
+    Approval, CallId, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
+};
 use turns::Turn;
 
 use super::calls::Call;
@@ -45,9 +48,13 @@ pub struct Transcript {
     pub model: Option<String>,
     /// The open turn stands still until a person acts.
     pub halted: bool,
+    /// The events just before those reverts that this front has made and reported itself.
+    pub reported_reverts: Vec<Sequence>,
     viewer: Viewer,
     turn: Option<Turn>,
     unfinished: Vec<TurnId>,
+    /// The unfinished turns that only compact.
+    compactions: Vec<TurnId>,
     waiting: Vec<Waiting>,
     /// Queued prompts whose turns ended before they started.
     dropped: Vec<Line>,
@@ -69,9 +76,11 @@ impl Transcript {
             question: None,
             model: None,
             halted: false,
+            reported_reverts: Vec::new(),
             viewer,
             turn: None,
             unfinished: Vec::new(),
+            compactions: Vec::new(),
             waiting: Vec::new(),
             dropped: Vec::new(),
             reply: None,
@@ -81,6 +90,13 @@ impl Transcript {
             announced: None,
             among_calls: false,
         }
+    }
+
+    /// Forgets the session, and keeps what is on the screen.
+    pub fn start_over(&mut self) {
+        self.cut_reply();
+        let screen = std::mem::replace(&mut self.screen, Screen::new(std::io::stdout()));
+        *self = Self::new(screen, self.viewer);
     }
 
     /// Whether a turn is open or queued.
@@ -155,6 +171,19 @@ impl Transcript {
             Ok(Fact::ApprovalResolved(resolved)) => self.resolved(&resolved),
             Ok(Fact::ToolStarted(started)) => self.started(started.call_id, started.change.map(|c| c.diff)),
             Ok(Fact::ToolResult(result)) => self.result(&result),
+            Ok(Fact::CompactionRequested(_)) => {
+                self.unfinished.extend(event.turn_id.clone());
+                self.compactions.extend(event.turn_id.clone());
+            }
+            Ok(Fact::Compacted(compacted)) => self.compacted(&compacted),
+            Ok(Fact::FilesChanged(changed)) => self.files_changed(&changed),
+            Ok(Fact::Reverted(reverted)) => self.reverted(event, &reverted),
+            Ok(Fact::FilesRestored(restored)) => self.restored(event, &restored),
+            Ok(Fact::PinsChanged(changed)) => self.print_pins(&changed.pins),
+            Ok(Fact::Checkpoint(checkpoint)) => self.checkpoint(&checkpoint),
+            Ok(Fact::SystemError(error)) if event.turn_id.is_none() => {
+                self.note(style::WARNING, "!", &error.message)
+            }
             Ok(_) => {}
             Err(error) => {
                 self.note(style::WARNING, "!", &format!("cannot show event {}: {error}", event.sequence))
@@ -179,7 +208,7 @@ impl Transcript {
         self.screen.print_beside(&indent, &indent, &Line::of(style::DIM, text));
     }
 
-    fn set_apart(&mut self) {
+    pub fn set_apart(&mut self) {
         self.screen.gap();
         (self.announced, self.among_calls) = (None, false);
     }

@@ -19,6 +19,7 @@ impl Transcript {
         if let Some(turn) = self.turn.as_ref().filter(|_| self.is_working()) {
             let doing = match (&self.announced, &self.reply) {
                 _ if turn.ending => "Stopping",
+                _ if self.is_compacting(Some(&turn.id)) => "Compacting",
                 (Some((_, true)), _) => "Running",
                 (_, Some(reply)) if reply.is_writing() => "Writing",
                 _ if self.calls.is_empty() => "Thinking",

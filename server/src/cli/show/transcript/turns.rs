@@ -7,15 +7,16 @@ use super::{Transcript, Viewer, first_line};
 use crate::cli::show::{Line, style, words};
 
 pub(super) struct Turn {
-    id: TurnId,
+    pub id: TurnId,
     pub started: Timestamp,
     pub usage: Usage,
     pub ending: bool,
+    pub has_compacted: bool,
 }
 
 impl Turn {
     pub fn new(id: TurnId, started: Timestamp) -> Self {
-        Self { id, started, usage: Usage::default(), ending: false }
+        Self { id, started, usage: Usage::default(), ending: false, has_compacted: false }
     }
 
     fn tally(&self, now: Timestamp) -> String {
@@ -65,8 +66,18 @@ impl Transcript {
                 }
                 self.ended(event, outcome, reason, &message.unwrap_or_default());
             }
+            SessionEvent::Renamed { title } if self.viewer == Viewer::Attached => {
+                self.note(style::DIM, "✎", &format!("Renamed: {title}"));
+            }
+            SessionEvent::Forked { from, at } => {
+                self.note(style::DIM, "↳", &format!("Forked from session {from} at event {at}"));
+            }
             _ => {}
         }
+    }
+
+    pub(super) fn is_compacting(&self, turn: Option<&TurnId>) -> bool {
+        turn.is_some_and(|turn| self.compactions.contains(turn))
     }
 
     /// It is told when the open turn ends, so that it does not break into a reply.
@@ -84,7 +95,14 @@ impl Transcript {
             self.held = None;
         }
         self.release_held();
+        let is_compaction = self.is_compacting(event.turn_id.as_ref());
+        self.compactions.retain(|turn| self.unfinished.contains(turn));
         match (self.viewer, outcome) {
+            (_, Outcome::Succeeded) if is_compaction => {
+                if !turn.is_some_and(|turn| turn.has_compacted) {
+                    self.note(style::DIM, "≡", "There is nothing to compact yet.");
+                }
+            }
             (Viewer::Run, _) | (_, Outcome::Waiting) => {}
             (_, Outcome::Succeeded) => {
                 self.note(
@@ -97,6 +115,7 @@ impl Transcript {
                 self.note(style::BAD, "✗", &format!("Failed: {message}"));
                 self.hint("/resume tries again.");
             }
+            (_, Outcome::Interrupted) if reason == Some(Reason::Copied) => {}
             (_, Outcome::Interrupted) => {
                 let cause = if reason == Some(Reason::User) { String::new() } else { format!(": {message}") };
                 self.note(style::WARNING, "■", &format!("Interrupted{cause}"));

@@ -1,0 +1,38 @@
+//! What `/help` says.
+
+use crate::cli::show::{Line, Screen, style};
+
+const GROUPS: &[&[(&str, &str)]] = &[
+    &[
+        ("Enter", "send; while the agent works, steer it at its next step"),
+        ("Tab, /queue TEXT", "while the agent works, send as a turn of its own afterwards"),
+        ("Alt-Enter, \\ Enter", "start a new line"),
+        ("Up, Down, Ctrl-R", "recall earlier prompts; Ctrl-R finds what you have typed"),
+        ("Ctrl-C", "interrupt the turn, or else clear the line"),
+        ("/resume", "continue a turn that was paused, was interrupted or failed"),
+        ("Ctrl-D, Ctrl-Q, /quit", "detach; the work goes on"),
+    ],
+    &[
+        ("/diff [all]", "show what the last turn changed, or the whole session"),
+        ("/undo", "take back your last prompt, and its changes to files"),
+        ("/checkpoint [LABEL]", "mark this point"),
+        ("/revert [SEQ|LABEL]", "go back to a point, or list the latest ones"),
+        ("/fork [SEQ|LABEL]", "go on in a copy of the session"),
+    ],
+    &[
+        ("/compact", "make room in the model's window"),
+        ("/pin [TEXT], /unpin N", "keep a constraint before the model, word for word"),
+        ("/rename TITLE", "give the session another title"),
+    ],
+];
+
+pub fn print(screen: &mut Screen) {
+    for group in GROUPS {
+        screen.gap();
+        for (keys, meaning) in *group {
+            let lead = Line::of(style::ACCENT, format!("  {keys:23}"));
+            let indent = Line::of(style::PLAIN, " ".repeat(lead.width()));
+            screen.print_beside(&lead, &indent, &Line::of(style::PLAIN, meaning));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! `sidekeep checkpoint`.
+
+use clap::Subcommand;
+use sidekeep_protocol::methods::{Checkpoints, CreateCheckpoint};
+
+use crate::cli::arguments::{Format, Session};
+use crate::cli::choice::{self, Purpose};
+use crate::cli::failure::{Exit, Failure};
+use crate::cli::show::{Line, gist, output, style, words};
+use crate::cli::workspace::Workspace;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Mark this point, to revert to it or fork from it later
+    Create {
+        /// A name that --at and --to will take
+        #[arg(id = "name", value_name = "LABEL")]
+        name: Option<String>,
+        /// The same as LABEL
+        #[arg(long, conflicts_with = "name")]
+        label: Option<String>,
+        #[command(flatten)]
+        session: Session,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List a session's checkpoints, the oldest first
+    List {
+        #[command(flatten)]
+        session: Session,
+        #[command(flatten)]
+        format: Format,
+    },
+}
+
+pub async fn execute(workspace: &Workspace, command: Command) -> Result<Exit, Failure> {
+    match command {
+        Command::Create { name, label, session, format } => {
+            create(workspace, name.or(label), session, format).await
+        }
+        Command::List { session, format } => list(workspace, session, format).await,
+    }
+}
+
+async fn create(
+    workspace: &Workspace,
+    label: Option<String>,
+    session: Session,
+    format: Format,
+) -> Result<Exit, Failure> {
+    let mut reader = workspace.reader("checkpoint");
+    let id = choice::find(&mut reader, session.prefix.as_deref(), Purpose::Continue).await?.session_id;
+    let created =
+        workspace.worker("checkpoint").call(&CreateCheckpoint { session_id: id.clone(), label }).await?;
+    if format.json {
+        output::json(created)?;
+        return Ok(Exit::Done);
+    }
+    let back = workspace.session_command(&format!("revert --to {}", created.base_sequence), &id);
+    output::lines(&[
+        Line::of(
+            style::PLAIN,
+            format!("Checkpoint {} marks event {}.", created.snapshot_id, created.base_sequence),
+        ),
+        Line::of(style::DIM, format!("To come back to it: {back}")),
+    ])?;
+    Ok(Exit::Done)
+}
+
+async fn list(workspace: &Workspace, session: Session, format: Format) -> Result<Exit, Failure> {
+    let mut reader = workspace.reader("checkpoint");
+    let session_id = choice::find(&mut reader, session.prefix.as_deref(), Purpose::Look).await?.session_id;
+    let list = reader.call(&Checkpoints { session_id }).await?;
+    if format.json {
+        output::json(list)?;
+        return Ok(Exit::Done);
+    }
+    let heading = if list.checkpoints.is_empty() {
+        "No checkpoints yet."
+    } else {
+        "  EVENT  TAKEN      ON        LABEL"
+    };
+    let rows = list.checkpoints.iter().map(|checkpoint| {
+        let (age, trigger) = (words::age(checkpoint.created_at), gist::name(checkpoint.trigger));
+        let row = Line::of(style::ACCENT, format!("{:>7}", checkpoint.base_sequence.0));
+        match &checkpoint.label {
+            Some(label) => row.and(style::DIM, format!("  {age:9}  {trigger:8}  ")).and(style::PLAIN, label),
+            None => row.and(style::DIM, format!("  {age:9}  {trigger}")),
+        }
+    });
+    output::lines(&[Line::of(style::DIM, heading)].into_iter().chain(rows).collect::<Vec<_>>())?;
+    Ok(Exit::Done)
+}

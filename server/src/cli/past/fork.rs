@@ -1,0 +1,39 @@
+//! `sidekeep fork`.
+
+use clap::Args;
+use sidekeep_protocol::methods;
+
+use super::points::At;
+use crate::cli::arguments::Format;
+use crate::cli::choice::Purpose;
+use crate::cli::failure::{Exit, Failure};
+use crate::cli::show::{Line, output};
+use crate::cli::workspace::Workspace;
+
+#[derive(Args)]
+pub struct Fork {
+    #[command(flatten)]
+    at: At,
+    /// The new session's title [default: the same]
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Only the id goes to stdout, as with `run --detach`.
+pub async fn fork(workspace: &Workspace, options: Fork) -> Result<Exit, Failure> {
+    let (session, at_sequence) = options.at.find(&mut workspace.reader("fork"), Purpose::Continue).await?;
+    let request = methods::Fork { session_id: session.session_id, at_sequence, title: options.title };
+    let created = workspace.worker("fork").call(&request).await?;
+    if options.format.json {
+        output::json(created)?;
+        return Ok(Exit::Done);
+    }
+    output::line(&created.session_id.0)?;
+    let attach = workspace.session_command("attach", &created.session_id);
+    let place = at_sequence.map(|at| format!(" at event {at}")).unwrap_or_default();
+    let done = format!("Forked session {}{place}. The files stay as they are now.", request.session_id);
+    output::remark(Line::default(), &format!("{done}\nTo go on in the fork: {attach}"));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,52 @@
+//! `sidekeep state`.
+
+use sidekeep_protocol::methods::{State, StateAt};
+use sidekeep_protocol::{SessionState, SessionSummary};
+
+use super::points::At;
+use crate::cli::arguments::Format;
+use crate::cli::choice::Purpose;
+use crate::cli::failure::{Exit, Failure};
+use crate::cli::show::{Line, output, style, words};
+use crate::cli::workspace::Workspace;
+
+pub async fn state(workspace: &Workspace, at: At, format: Format) -> Result<Exit, Failure> {
+    let mut client = workspace.reader("state");
+    let (session, at_sequence) = at.find(&mut client, Purpose::Look).await?;
+    let found = client.call(&State { session_id: session.session_id.clone(), at_sequence }).await?;
+    output::warn(&found.warnings);
+    if format.json {
+        output::json(found)?;
+    } else {
+        output::print(|screen| {
+            let width = screen.size().0;
+            record(&session, &found).iter().for_each(|line| screen.print(&line.clip(width)));
+        })?;
+    }
+    Ok(Exit::Done)
+}
+
+fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -> Vec<Line> {
+    let SessionState { title, status, detail, model, turn_id, usage, .. } = state;
+    let label = |name: &str| Line::of(style::DIM, format!("  {name:8} "));
+    let field = |name: &str, text: &str| label(name).then(Line::start_of(style::PLAIN, text));
+    let place = format!(" · event {sequence} of {}", session.sequence.max(*sequence));
+    let mut lines =
+        vec![Line::of(style::BOLD, format!("Session {}", session.session_id)).and(style::DIM, place)];
+    lines.extend((!title.is_empty()).then(|| field("title", title)));
+    let detail = detail.as_ref().map(|detail| format!(" · {detail}")).unwrap_or_default();
+    lines
+        .push(label("status").and(style::of_status(*status), words::status(*status)).and(style::DIM, detail));
+    lines.extend(model.iter().map(|model| field("model", model)));
+    lines.extend(turn_id.iter().map(|turn| field("turn", &turn.0)));
+    let [input, cached, output] =
+        [usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(words::tokens);
+    lines.push(field("tokens", &format!("{input} in ({cached} cached), {output} out")));
+    lines.extend(state.approvals.iter().map(|approval| field("asks", &approval.summary)));
+    lines.extend(state.queued.iter().map(|queued| field("queued", &queued.title)));
+    lines.extend(state.pins.iter().map(|pin| field("pinned", pin)));
+    lines.extend(
+        state.draft.iter().filter(|draft| !draft.text.is_empty()).map(|draft| field("writing", &draft.text)),
+    );
+    lines
+}

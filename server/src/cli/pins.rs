@@ -1,0 +1,61 @@
+//! `sidekeep pin` and `sidekeep unpin`.
+
+use serde_json::json;
+use sidekeep_protocol::SessionId;
+use sidekeep_protocol::methods::{Pin, Unpin};
+
+use super::arguments::{Format, Session};
+use super::choice::{self, Purpose};
+use super::failure::{Exit, Failure};
+use super::show::{output, sessions};
+use super::workspace::Workspace;
+use crate::client::Client;
+
+/// With no text it only lists them.
+pub async fn pin(
+    workspace: &Workspace,
+    words: Vec<String>,
+    session: Session,
+    format: Format,
+) -> Result<Exit, Failure> {
+    let mut reader = workspace.reader("pin");
+    let purpose = if words.is_empty() { Purpose::Look } else { Purpose::Continue };
+    let id = choice::find(&mut reader, session.prefix.as_deref(), purpose).await?.session_id;
+    if !words.is_empty() {
+        workspace.worker("pin").call(&Pin { session_id: id.clone(), text: words.join(" ") }).await?;
+    }
+    print(workspace, &id, format).await
+}
+
+pub async fn unpin(
+    workspace: &Workspace,
+    words: Vec<String>,
+    session: Session,
+    format: Format,
+) -> Result<Exit, Failure> {
+    let mut reader = workspace.reader("unpin");
+    let id = choice::find(&mut reader, session.prefix.as_deref(), Purpose::Continue).await?.session_id;
+    let request = removal(&mut reader, &id, &words.join(" ")).await?;
+    workspace.worker("unpin").call(&request).await?;
+    print(workspace, &id, format).await
+}
+
+/// `name` is a pin's text, or its number in the list.
+pub async fn removal(client: &mut Client, session: &SessionId, name: &str) -> Result<Unpin, Failure> {
+    let (pins, name) = (choice::state(client, session).await?.state.pins, name.trim());
+    let numbered = || pins.get(name.parse::<usize>().ok()?.checked_sub(1)?);
+    match pins.iter().find(|pin| *pin == name).or_else(numbered) {
+        Some(text) => Ok(Unpin { session_id: session.clone(), text: text.clone() }),
+        None => Err(Failure::usage(format!("there is no pin {name:?}; give the text of one, or its number"))),
+    }
+}
+
+async fn print(workspace: &Workspace, session: &SessionId, format: Format) -> Result<Exit, Failure> {
+    let pins = choice::state(&mut workspace.reader("pin"), session).await?.state.pins;
+    if format.json {
+        output::json(json!({ "pins": pins }))?;
+    } else {
+        output::lines(&sessions::pins(&pins))?;
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,188 @@
+//! What an event says, in one line.
+
+use serde::Serialize;
+use sidekeep_protocol::Fact;
+use sidekeep_protocol::facts::{
+    Access, AgentAction, Compacted, CompactionCause, Delivery, Ending, Finish, ModelReply, Origin, Outcome,
+    Reverted, SessionEvent, ToolResult, ToolStatus,
+};
+
+use super::{Line, style, words};
+
+/// `None` for what a later release has added.
+pub fn gist(fact: &Fact) -> Option<Line> {
+    let (style, text) = match fact {
+        Fact::SessionEvent(change) => return lifecycle(change),
+        Fact::UserInput(input) if input.origin == Origin::Service => (style::DIM, input.content.clone()),
+        Fact::UserInput(input) => {
+            let when = match input.delivery {
+                None => "",
+                Some(Delivery::Steer) => "steers: ",
+                Some(Delivery::Queue) => "queued: ",
+            };
+            let lead = Line::of(style::ACCENT.bold(), "› ").and(style::DIM, when);
+            return Some(lead.then(Line::start_of(style::BOLD, &input.content)));
+        }
+        Fact::InputDelivered(delivered) => {
+            let input = delivered.input_event_id.sequence()?;
+            (style::DIM, format!("the model gets the input of event {input}"))
+        }
+        Fact::RulesChanged(rules) => {
+            (style::DIM, format!("edit: {}, shell: {}", name(rules.edit), name(rules.shell)))
+        }
+        Fact::ContextEpoch(epoch) => (style::DIM, epoch.model.clone()),
+        Fact::InstructionsChanged(changed) if changed.content.is_empty() => {
+            (style::DIM, "removed".to_owned())
+        }
+        Fact::InstructionsChanged(changed) => (style::DIM, changed.content.clone()),
+        Fact::ModelReply(reply) => (style::DIM, cost(reply)),
+        Fact::ReplyCut(cut) => (style::WARNING, format!("{}: {}", name(cut.reason), cut.text)),
+        Fact::AgentAction(action) => return Some(deed(action)),
+        Fact::ApprovalRequested(asked) => (style::WARNING, format!("{}?", asked.summary)),
+        Fact::ApprovalResolved(resolved) => {
+            (style::PLAIN, with(name(resolved.decision), resolved.reason.as_deref()))
+        }
+        Fact::ToolStarted(started) => match &started.access {
+            Access::Read { path, .. } | Access::Write { path, .. } => (style::DIM, path.clone()),
+            Access::Command { command } => (style::DIM, command.clone()),
+            Access::Branch { to, .. } => (style::DIM, to.clone()),
+        },
+        Fact::ToolResult(result) => return Some(outcome(result)),
+        Fact::SystemError(error) => (style::BAD, error.message.clone()),
+        Fact::PinsChanged(changed) => (
+            style::PLAIN,
+            with(words::count(changed.pins.len(), "pin"), changed.pins.last().map(String::as_str)),
+        ),
+        Fact::CompactionRequested(_) => (style::PLAIN, "on request".to_owned()),
+        Fact::Compacted(compacted) => (style::PLAIN, compaction(compacted)),
+        Fact::Checkpoint(checkpoint) => match &checkpoint.label {
+            Some(label) => (style::PLAIN, format!("of event {}: {label}", checkpoint.base_sequence)),
+            None => {
+                (style::DIM, format!("of event {} ({})", checkpoint.base_sequence, name(checkpoint.trigger)))
+            }
+        },
+        Fact::FilesChanged(changed) if changed.files.is_empty() => {
+            (style::DIM, with("none".to_owned(), changed.incomplete.as_deref()))
+        }
+        Fact::FilesChanged(changed) => {
+            (style::PLAIN, words::some(changed.files.iter().map(|file| &file.delta.path)))
+        }
+        Fact::Reverted(reverted) => (style::WARNING, reversal(reverted)),
+        Fact::FilesRestored(restored) if restored.failed.is_empty() => (style::DIM, "all".to_owned()),
+        Fact::FilesRestored(restored) => (
+            style::WARNING,
+            format!("all but {}", words::some(restored.failed.iter().map(|file| &file.path))),
+        ),
+        _ => return None,
+    };
+    Some(Line::start_of(style, &text))
+}
+
+pub fn compaction(compacted: &Compacted) -> String {
+    let trimmed = format!("left out {}", words::count(compacted.trimmed.len(), "old tool output"));
+    let done = match &compacted.summary {
+        Some(summary) if summary.text.is_empty() => {
+            "dropped older steps, of which the model gave no summary".to_owned()
+        }
+        Some(_) => "summarised older steps".to_owned(),
+        None => trimmed,
+    };
+    match compacted.cause {
+        CompactionCause::Request => done,
+        CompactionCause::Usage | CompactionCause::Estimate => format!("{done}, as the window was filling"),
+        CompactionCause::Overflow => format!("{done}, as a request was too long"),
+    }
+}
+
+pub fn reversal(reverted: &Reverted) -> String {
+    format!(
+        "{} to event {}",
+        words::reverted(reverted.conversation, reverted.files.len()),
+        reverted.to_sequence
+    )
+}
+
+/// A value's name in an event, as words.
+pub fn name(value: impl Serialize) -> String {
+    serde_json::to_value(value).unwrap_or_default().as_str().unwrap_or_default().replace('_', " ")
+}
+
+fn with(text: String, detail: Option<&str>) -> String {
+    match detail.filter(|detail| !detail.trim().is_empty()) {
+        Some(detail) => format!("{text}: {detail}"),
+        None => text,
+    }
+}
+
+fn lifecycle(change: &SessionEvent) -> Option<Line> {
+    let (style, text) = match change {
+        SessionEvent::Created { title, .. } => (style::DIM, with("created".to_owned(), title.as_deref())),
+        SessionEvent::Attached { client } => (style::DIM, format!("`{client}` attached")),
+        SessionEvent::Detached { client } => (style::DIM, format!("`{client}` detached")),
+        SessionEvent::TurnStarted { branch: None } => (style::DIM, "turn started".to_owned()),
+        SessionEvent::TurnStarted { branch: Some(branch) } => {
+            (style::DIM, format!("turn started on {branch}"))
+        }
+        SessionEvent::BranchChanged { branch } => {
+            (style::PLAIN, with("branch changed".to_owned(), branch.as_deref()))
+        }
+        SessionEvent::Interrupting { reason } => (style::WARNING, format!("interrupting ({})", name(reason))),
+        SessionEvent::Suspended => (style::WARNING, "suspended: the service was stopped".to_owned()),
+        SessionEvent::Paused { message, .. } => (style::WARNING, format!("paused: {message}")),
+        SessionEvent::Resumed { reason } => (style::PLAIN, format!("resumed ({})", name(reason))),
+        SessionEvent::Closing(_) => (style::DIM, "looking for what commands changed".to_owned()),
+        SessionEvent::TurnEnded(Ending { outcome, message, .. }) => {
+            let style = match outcome {
+                Outcome::Succeeded => style::GOOD,
+                Outcome::Failed => style::BAD,
+                Outcome::Interrupted | Outcome::Waiting => style::WARNING,
+            };
+            (style, with(format!("turn {}", name(outcome)), message.as_deref()))
+        }
+        SessionEvent::Renamed { title } => (style::PLAIN, format!("renamed: {title}")),
+        SessionEvent::Archived => (style::PLAIN, "archived".to_owned()),
+        SessionEvent::Unarchived => (style::PLAIN, "brought back from the archive".to_owned()),
+        SessionEvent::Forked { from, at } => {
+            (style::PLAIN, format!("forked from session {from} at event {at}"))
+        }
+        SessionEvent::Imported => (style::PLAIN, "imported".to_owned()),
+        SessionEvent::Unknown => return None,
+    };
+    Some(Line::start_of(style, &text))
+}
+
+fn cost(reply: &ModelReply) -> String {
+    let usage = reply.usage.map_or("no usage reported".to_owned(), |usage| {
+        format!("{} tokens in, {} out", words::tokens(usage.input_tokens), words::tokens(usage.output_tokens))
+    });
+    match reply.finish {
+        Finish::Stop => usage,
+        Finish::Length => format!("{usage}; ended by the output limit"),
+        Finish::Filtered => format!("{usage}; ended by the content filter"),
+    }
+}
+
+fn deed(action: &AgentAction) -> Line {
+    if let Some(text) = action.text() {
+        return Line::start_of(style::PLAIN, text);
+    }
+    let subject = ["command", "pattern", "path"].iter().find_map(|name| action.params.get(name)?.as_str());
+    let subject =
+        subject.or(action.malformed.as_deref()).map_or_else(|| action.params.to_string(), str::to_owned);
+    Line::start_of(style::BOLD, &action.action_type)
+        .and(style::PLAIN, " ")
+        .then(Line::start_of(style::PLAIN, &subject))
+}
+
+fn outcome(result: &ToolResult) -> Line {
+    let (style, status) = match (result.exit_code.filter(|code| *code != 0), result.status) {
+        (Some(code), _) => (style::BAD, format!("exit {code}")),
+        (None, ToolStatus::Ok) => (style::GOOD, name(result.status)),
+        (None, ToolStatus::Error) => (style::BAD, name(result.status)),
+        (None, status) => (style::WARNING, name(status)),
+    };
+    let said = with(String::new(), result.error.as_deref().or(Some(result.output.trim_start())));
+    Line::of(style::DIM, format!("{} ", result.tool_name))
+        .and(style, status)
+        .then(Line::start_of(style::DIM, &said))
+}
