@@ -37,10 +37,13 @@ impl Hints {
         Ok(Self { path: root.to_owned(), identity })
     }
 
-    /// A symbolic link may have been left at the old path.
+    /// Something else may stand at the old path by now, such as a symbolic link to the new one.
     fn was_renamed_to(&self, now: &Self) -> bool {
-        let is_vacated = || self.path.canonicalize().ok().is_none_or(|path| path == now.path);
-        self.identity == now.identity && now.identity.born.is_some() && is_vacated()
+        let is_still_there = || {
+            self.path.canonicalize().is_ok_and(|path| path == self.path)
+                && Self::of(&self.path).is_ok_and(|there| there == *self)
+        };
+        self.identity == now.identity && now.identity.born.is_some() && !is_still_there()
     }
 }
 

@@ -1,1 +1,116 @@
+mod recorder;
 
+use std::cell::RefCell;
+
+use proptest::collection::vec;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use recorder::Recorder;
+use sidekeep_domain::Blob;
+use sidekeep_protocol::{Fact, Record};
+
+use crate::{Report, replay, wording};
+
+fn replayed(export: &str) -> Report {
+    replay(export.as_bytes()).unwrap()
+}
+
+/// The property says nothing of what no schedule reaches.
+const MUST_HAPPEN: [&str; 18] = [
+    r#""state":"imported""#,
+    r#""state":"forked""#,
+    r#""state":"suspended""#,
+    r#""state":"branch_changed""#,
+    r#""reason":"branch_changed""#,
+    r#""reason":"timeout""#,
+    r#""reason":"no_model""#,
+    r#""reason":"long_absence""#,
+    r#""reason":"failed""#,
+    r#""reason":"restart""#,
+    r#""origin":"service""#,
+    r#""delivery":"steer""#,
+    r#""delivery":"queue""#,
+    r#""status":"denied""#,
+    r#""decision":"withdrawn""#,
+    r#""cause":"overflow""#,
+    r#""summary":{"#,
+    "STEP_LIMIT",
+];
+
+#[test]
+fn whatever_happens_to_a_session_it_replays_the_same() {
+    let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let types = Fact::TYPES.iter().map(|name| format!(r#""event_type":"{name}""#));
+    let unseen = RefCell::new(types.chain(MUST_HAPPEN.map(str::to_owned)).collect::<Vec<_>>());
+    let outcome = TestRunner::new(config).run(&vec((0..60usize, 0..100_000usize), 1..120), |steps| {
+        let mut recorder = Recorder::new();
+        steps.into_iter().for_each(|(kind, choice)| recorder.step(kind, choice));
+        let export = recorder.export();
+        let report = replayed(&export);
+        assert!(report.difference.is_none() && report.notes.is_empty(), "{report:#?}");
+        assert_eq!(report.events, recorder.records.len() as u64);
+        unseen.borrow_mut().retain(|mark| !export.contains(mark));
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    assert_eq!(unseen.into_inner(), [""; 0]);
+}
+
+#[test]
+fn a_decision_that_lacks_its_last_event_differs() {
+    let mut recorder = Recorder::new();
+    recorder.chat();
+    recorder.records.pop();
+    let difference = replayed(&recorder.export()).difference.unwrap();
+    assert!(difference.recorded.is_none());
+    assert!(difference.decided.unwrap().payload.get().contains("turn_ended"));
+}
+
+#[test]
+fn events_that_belong_together_differ_if_they_were_committed_apart() {
+    let mut recorder = Recorder::new();
+    recorder.chat();
+    let export = recorder.export();
+    let (before, last) = export.rsplit_once(r#"{"commit":3,"#).unwrap();
+    let difference = replayed(&format!(r#"{before}{{"commit":4,{last}"#)).difference.unwrap();
+    assert_eq!(difference.sequence, recorder.records.last().unwrap().sequence);
+}
+
+#[test]
+fn another_system_prompt_is_a_note_and_its_requests_are_still_checked() {
+    let mut recorder = Recorder::new();
+    recorder.model.system_prompt = Some("An earlier release's prompt.".to_owned());
+    recorder.chat();
+    let report = replayed(&recorder.export());
+    assert_eq!((report.difference.is_none(), report.requests), (true, 1));
+    assert_eq!(Vec::from_iter(report.notes), [wording::OTHER_PROMPT]);
+}
+
+/// Makes the turns so far look as if a release with another description of `read` had recorded them.
+fn reword_tools(recorder: &mut Recorder) {
+    let today = wording::last_epoch(&recorder.records).unwrap().tools.clone();
+    let specs = String::from_utf8(recorder.blobs[&today].clone()).unwrap();
+    let Blob { digest, bytes } =
+        Blob::new(specs.replacen(r#""description":""#, r#""description":"Old. "#, 1));
+    recorder.blobs.insert(digest.clone(), bytes);
+    recorder.rewrite(|record: &mut Record| {
+        if let Fact::ContextEpoch(epoch) = &mut record.fact {
+            (epoch.tools, epoch.estimated_tokens) = (digest.clone(), epoch.estimated_tokens + 1);
+        }
+    });
+}
+
+#[test]
+fn reworded_tools_are_a_note_also_where_a_session_went_on_after_an_upgrade() {
+    let mut recorder = Recorder::new();
+    recorder.chat();
+    recorder.chat();
+    reword_tools(&mut recorder);
+    recorder.chat();
+
+    let export = recorder.export();
+    assert_eq!(export.matches("ContextEpoch").count(), 2);
+    let report = replayed(&export);
+    assert!(report.difference.is_none(), "{report:#?}");
+    assert_eq!(report.requests, 3);
+    assert_eq!(Vec::from_iter(report.notes), ["The tool `read` is described differently today."]);
+}
