@@ -3,7 +3,7 @@
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde_json::value::RawValue;
 use sidekeep_domain::Blob;
-use sidekeep_protocol::{Draft, Event, SessionId, SessionSummary};
+use sidekeep_protocol::{Draft, Event, Sequence, SessionId, SessionSummary};
 
 use crate::place::{Stream, sequence};
 use crate::{Error, Journal, Result, Snapshot, Source, copy, row, snapshots, spans};
@@ -116,7 +116,7 @@ impl Journal {
             copy::copy(from, source, renumber, &mut stream)?;
         }
         for event in commit.events {
-            append(&mut stream, number, event, false)?;
+            append(&mut stream, number, event, None)?;
         }
         self.connection
             .prepare_cached("UPDATE sessions SET sequence = ? WHERE key = ?")?
@@ -139,7 +139,7 @@ impl Journal {
     fn store_summary<'a>(&'a self, summary: &'a SessionSummary, number: u64) -> Result<Stream<'a>> {
         let (connection, id) = (&self.connection, &summary.session_id);
         let mut upsert = connection.prepare_cached(
-            "INSERT INTO sessions (id, sequence, last_active, summary) VALUES (?1, 0, ?2, ?3)
+            "INSERT INTO sessions (id, sequence, last_active, packed, summary) VALUES (?1, 0, ?2, 0, ?3)
              ON CONFLICT (id) DO UPDATE SET summary = ?3,
                  last_active = iif(summary ->> 'updatedAt' = ?4, last_active, ?2)
              RETURNING key, sequence",
@@ -151,7 +151,7 @@ impl Journal {
     }
 }
 
-pub(crate) fn append(stream: &mut Stream, commit: u64, event: &Event, is_packed: bool) -> Result<()> {
+pub(crate) fn append(stream: &mut Stream, commit: u64, event: &Event, pack: Option<Sequence>) -> Result<()> {
     if event.sequence != stream.last.next() {
         return Err(Error::OutOfOrder {
             session: stream.id.clone(),
@@ -159,7 +159,7 @@ pub(crate) fn append(stream: &mut Stream, commit: u64, event: &Event, is_packed:
             given: event.sequence,
         });
     }
-    row::insert(stream, commit, event, is_packed)?;
+    row::insert(stream, commit, event, pack)?;
     spans::widen(stream, event)?;
     stream.last = event.sequence;
     Ok(())

@@ -19,16 +19,14 @@ pub struct Source<'a> {
     pub through: Sequence,
 }
 
-/// Holds one pack in memory at most. What was compressed stays so. `renumber` is added to commit numbers.
+/// Holds one batch in memory at most. What was compressed stays so. `renumber` is added to commit numbers.
 pub(crate) fn copy(journal: &Journal, source: &Source, renumber: u64, to: &mut Stream) -> Result<()> {
     journal.with_stream(source.session, |from| {
         let mut packer = Packer::default();
         let places = from.between(Sequence(0), source.through);
         let _ = Scan::new(from, Order::OldestFirst).all(places, |stored| {
-            append(to, stored.commit + renumber, &stored.event, stored.is_packed)?;
-            if stored.is_packed {
-                packer.add(to, &stored.event);
-            }
+            let pack = stored.is_packed.then(|| packer.add(&stored.event));
+            append(to, stored.commit + renumber, &stored.event, pack)?;
             if packer.is_full() {
                 packer.flush(to)?;
             }

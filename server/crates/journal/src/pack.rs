@@ -1,90 +1,101 @@
-//! Packs: the payloads of a run of events, compressed together. Most are too short to shrink alone.
+//! Packs: payloads that are compressed together, since most are too short to shrink alone.
+//!
+//! A batch of events gives one pack for each of its types. A query for a rare type then decompresses
+//! little more than what it returns.
+
+use std::collections::BTreeMap;
 
 use rusqlite::{OptionalExtension, params};
-use sidekeep_protocol::Event;
+use sidekeep_protocol::{Event, Sequence};
 use zstd::zstd_safe::CParameter;
 
-use crate::place::{Stream, sequence};
+use crate::place::Stream;
 use crate::{Error, Result};
 
-/// Reading one old event costs the decompression of its pack, so packs stay small.
-const PACK_BYTES: usize = 128 << 10;
-const PACK_EVENTS: i64 = 512;
+/// Reading one old event costs the decompression of its pack, so batches stay small.
+const BATCH_BYTES: usize = 128 << 10;
+const BATCH_EVENTS: usize = 512;
 const LEVEL: i32 = 3;
 
-/// JSON cannot hold this byte.
+/// Ends each entry of a pack. JSON cannot hold this byte.
 const END: char = '\0';
 
 #[derive(Default)]
 pub(crate) struct Packer {
-    text: String,
-    count: i64,
-    last: i64,
+    /// By event type, each with the sequence of its first event, which names it.
+    packs: BTreeMap<String, (Sequence, String)>,
+    bytes: usize,
+    events: usize,
+    last: Sequence,
 }
 
 impl Packer {
-    /// Events come in order, with no gap.
-    pub fn add(&mut self, stream: &Stream, event: &Event) {
-        self.text.push_str(event.payload.get());
-        self.text.push(END);
-        self.count += 1;
-        self.last = stream.place(event.sequence);
+    /// Events come in order. Returns the name of the event's pack.
+    pub fn add(&mut self, event: &Event) -> Sequence {
+        let (name, text) =
+            self.packs.entry(event.event_type.clone()).or_insert((event.sequence, String::new()));
+        text.push_str(&format!("{} {}{END}", event.sequence, event.payload));
+        self.bytes += event.payload.get().len();
+        self.events += 1;
+        self.last = event.sequence;
+        *name
     }
 
     pub fn is_full(&self) -> bool {
-        self.text.len() >= PACK_BYTES || self.count >= PACK_EVENTS
+        self.bytes >= BATCH_BYTES || self.events >= BATCH_EVENTS
     }
 
-    /// Stores what was added, and starts again.
+    /// Stores the batch, and starts another.
     pub fn flush(&mut self, stream: &Stream) -> Result<()> {
-        let Self { text, count, last } = std::mem::take(self);
-        if count > 0 {
-            let bytes = compress(text.as_bytes()).map_err(Error::Compression)?;
-            let mut insert = stream.connection.prepare_cached("INSERT INTO packs VALUES (?, ?, ?)")?;
-            insert.execute(params![last, last - count + 1, bytes])?;
+        let Self { packs, last, .. } = std::mem::take(self);
+        let mut insert = stream.connection.prepare_cached("INSERT INTO packs VALUES (?, ?)")?;
+        for (name, text) in packs.into_values() {
+            insert.execute(params![stream.place(name), compress(&text).map_err(Error::Compression)?])?;
         }
+        let mut advance =
+            stream.connection.prepare_cached("UPDATE sessions SET packed = max(packed, ?) WHERE key = ?")?;
+        advance.execute([last.0.cast_signed(), stream.key])?;
         Ok(())
     }
 }
 
-fn compress(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+fn compress(text: &str) -> std::io::Result<Vec<u8>> {
     let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
     compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-    compressor.compress(bytes)
+    compressor.compress(text.as_bytes())
 }
 
-/// Holds the pack that was last needed.
+type Pack = BTreeMap<Sequence, String>;
+
+/// Holds the packs that a walk is in the middle of.
 #[derive(Default)]
 pub(crate) struct Unpacker {
-    first: i64,
-    payloads: Vec<String>,
+    open: BTreeMap<Sequence, Pack>,
 }
 
 impl Unpacker {
-    pub fn payload(&mut self, stream: &Stream, place: i64) -> Result<Option<String>> {
-        if self.get(place).is_none() {
-            *self = Self::load(stream, place)?;
+    /// `None` if the pack is missing, or lacks it.
+    pub fn payload(&mut self, stream: &Stream, name: Sequence, sequence: Sequence) -> Result<Option<String>> {
+        if !self.open.contains_key(&name) {
+            let spans_it = |pack: &Pack| {
+                pack.range(..sequence).next().is_some() && pack.range(sequence..).next().is_some()
+            };
+            self.open.retain(|_, pack| spans_it(pack));
+            self.open.insert(name, load(stream, name, sequence)?);
         }
-        Ok(self.get(place).map(str::to_owned))
+        Ok(self.open.get(&name).and_then(|pack| pack.get(&sequence)).cloned())
     }
+}
 
-    fn get(&self, place: i64) -> Option<&str> {
-        let index = usize::try_from(place.checked_sub(self.first)?).ok()?;
-        self.payloads.get(index).map(String::as_str)
-    }
-
-    fn load(stream: &Stream, place: i64) -> Result<Self> {
-        let mut select = stream.connection.prepare_cached(
-            "SELECT first, place, bytes FROM packs WHERE place >= ? ORDER BY place LIMIT 1",
-        )?;
-        let found: Option<(i64, i64, Vec<u8>)> =
-            select.query_row([place], |row| row.try_into()).optional()?;
-        let Some((first, last, bytes)) = found else { return Ok(Self::default()) };
-        let text = zstd::Decoder::with_buffer(&bytes[..]).and_then(std::io::read_to_string);
-        let text = text.map_err(|error| Error::unreadable(stream.id, sequence(place), error))?;
-        let payloads: Vec<_> = text.split_terminator(END).map(str::to_owned).collect();
-        // Otherwise an event could be shown with its neighbour's payload.
-        let lines_up = first.checked_add(payloads.len() as i64 - 1) == Some(last);
-        Ok(if lines_up { Self { first, payloads } } else { Self::default() })
-    }
+fn load(stream: &Stream, name: Sequence, wanted: Sequence) -> Result<Pack> {
+    let mut select = stream.connection.prepare_cached("SELECT bytes FROM packs WHERE place = ?")?;
+    let bytes: Option<Vec<u8>> = select.query_row([stream.place(name)], |row| row.get(0)).optional()?;
+    let Some(bytes) = bytes else { return Ok(Pack::new()) };
+    let text = zstd::Decoder::with_buffer(&bytes[..]).and_then(std::io::read_to_string);
+    let text = text.map_err(|error| Error::unreadable(stream.id, wanted, error))?;
+    let entry = |entry: &str| {
+        let (sequence, payload) = entry.split_once(' ')?;
+        Some((Sequence(sequence.parse().ok()?), payload.to_owned()))
+    };
+    Ok(text.split_terminator(END).filter_map(entry).collect())
 }

@@ -12,7 +12,7 @@ use crate::scan::{Order, Scan};
 use crate::{Journal, Result, pieces, row};
 
 impl Journal {
-    /// Compresses one pack's worth of the events up to `through`, and says whether more is left. With
+    /// Compresses one batch of the events up to `through`, and says whether more is left. With
     /// nothing to do, it writes nothing.
     pub fn compress(&mut self, id: &SessionId, through: Sequence) -> Result<bool> {
         let due = self.with_stream(id, |stream| Ok(stream.between(packed_through(&stream)?, through)))?;
@@ -28,18 +28,15 @@ impl Journal {
 }
 
 fn packed_through(stream: &Stream) -> Result<Sequence> {
-    let mut select =
-        stream.connection.prepare_cached("SELECT max(place) FROM packs WHERE place BETWEEN ? AND ?")?;
-    let place: Option<i64> = select.query_row(stream.range(), |row| row.get(0))?;
-    Ok(place.map(sequence).unwrap_or_default())
+    let mut select = stream.connection.prepare_cached("SELECT packed FROM sessions WHERE key = ?")?;
+    Ok(sequence(select.query_row([stream.key], |row| row.get(0))?))
 }
 
 /// Returns the last place that it packed.
 fn pack(stream: Stream, due: Places) -> Result<i64> {
     let (mut packer, mut batch) = (Packer::default(), Vec::new());
     let _ = Scan::new(stream, Order::OldestFirst).all(due, |stored| {
-        packer.add(&stream, &stored.event);
-        batch.push(stored);
+        batch.push((packer.add(&stored.event), stored));
         Ok(if packer.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
     let reached = due.first + batch.len() as i64 - 1;
@@ -49,8 +46,8 @@ fn pack(stream: Stream, due: Places) -> Result<i64> {
         .connection
         .prepare_cached("DELETE FROM events WHERE place BETWEEN ? AND ?")?
         .execute([due.first, reached])?;
-    for stored in &batch {
-        row::insert(&stream, stored.commit, &stored.event, true)?;
+    for (pack, stored) in &batch {
+        row::insert(&stream, stored.commit, &stored.event, Some(*pack))?;
     }
     packer.flush(&stream)?;
     Ok(reached)

@@ -4,14 +4,14 @@ use rusqlite::{Row, params};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
-use sidekeep_protocol::{Event, EventId, Timestamp, TurnId};
+use sidekeep_protocol::{Event, EventId, Sequence, Timestamp, TurnId};
 
 use crate::pack::Unpacker;
 use crate::place::{Places, Stream, sequence};
 use crate::{Error, Result, pieces};
 
 pub(crate) const COLUMNS: &str = "place, commit_number, event_type, timestamp, event_id, source, turn,
-    schema_version, payload, first_piece, last_piece";
+    schema_version, payload, first_piece, last_piece, pack";
 
 pub(crate) struct Stored {
     pub commit: u64,
@@ -23,12 +23,11 @@ pub(crate) struct Stored {
 pub(crate) fn read(stream: &Stream, row: &Row, unpacker: &mut Unpacker) -> Result<Stored> {
     let place = row.get(0)?;
     let unreadable = |cause: &dyn std::fmt::Display| Error::unreadable(stream.id, sequence(place), cause);
-    let (inline, first, last): (Option<String>, _, _) =
-        (row.get(8).map_err(|error| unreadable(&error))?, row.get(9)?, row.get(10)?);
-    let (payload, is_packed) = match (inline, Option::zip(first, last)) {
-        (Some(payload), _) => (Some(payload), false),
-        (None, Some((first, last))) => (pieces::join(stream, Places { first, last })?, false),
-        (None, None) => (unpacker.payload(stream, place)?, true),
+    let pack: Option<i64> = row.get(11)?;
+    let payload = match (pack, Option::zip(row.get(9)?, row.get(10)?)) {
+        (Some(pack), _) => unpacker.payload(stream, sequence(pack), sequence(place))?,
+        (None, Some((first, last))) => pieces::join(stream, Places { first, last })?,
+        (None, None) => row.get(8).map_err(|error| unreadable(&error))?,
     };
     let payload = payload.ok_or_else(|| unreadable(&"its payload is missing or altered"))?;
     let payload = RawValue::from_string(payload).map_err(|error| unreadable(&error))?;
@@ -44,17 +43,18 @@ pub(crate) fn read(stream: &Stream, row: &Row, unpacker: &mut Unpacker) -> Resul
             schema_version: row.get(7)?,
             payload,
         };
-        Ok(Stored { commit: row.get::<_, i64>(1)?.cast_unsigned(), event, is_packed })
+        Ok(Stored { commit: row.get::<_, i64>(1)?.cast_unsigned(), event, is_packed: pack.is_some() })
     };
     envelope().map_err(|error| unreadable(&error))
 }
 
-pub(crate) fn insert(stream: &Stream, commit: u64, event: &Event, is_packed: bool) -> Result<()> {
-    let payload = (!is_packed).then(|| event.payload.get());
+pub(crate) fn insert(stream: &Stream, commit: u64, event: &Event, pack: Option<Sequence>) -> Result<()> {
+    let payload = pack.is_none().then(|| event.payload.get());
     let long = payload.filter(|payload| payload.len() > pieces::PIECE_BYTES);
     let pieces = long.map(|payload| pieces::store(stream, payload)).transpose()?;
-    let mut insert =
-        stream.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut insert = stream
+        .connection
+        .prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     insert.execute(params![
         stream.place(event.sequence),
         commit.cast_signed(),
@@ -65,6 +65,7 @@ pub(crate) fn insert(stream: &Stream, commit: u64, event: &Event, is_packed: boo
         event.source_event_id.as_ref().map(|id| &id.0),
         event.turn_id.as_ref().map(|id| &id.0),
         event.schema_version,
+        pack.map(|name| name.0.cast_signed()),
         pieces.map(|pieces| pieces.first),
         pieces.map(|pieces| pieces.last),
         payload.filter(|_| pieces.is_none()),

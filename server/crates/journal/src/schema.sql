@@ -8,6 +8,7 @@ CREATE TABLE sessions (
     id          TEXT NOT NULL UNIQUE,
     sequence    INTEGER NOT NULL, -- of its last event
     last_active INTEGER NOT NULL, -- the commit that last changed `updatedAt`; clocks tie and go back
+    packed      INTEGER NOT NULL, -- the events up to this one are compressed
     summary     TEXT NOT NULL
 ) STRICT;
 
@@ -23,9 +24,11 @@ CREATE TABLE events (
     source         TEXT,
     turn           TEXT,
     schema_version INTEGER NOT NULL,
-    first_piece    INTEGER,          -- where a long payload is
+    -- The payload is in one of three places.
+    pack           INTEGER,          -- an old one: the sequence that names its pack
+    first_piece    INTEGER,          -- a long one
     last_piece     INTEGER,
-    payload        TEXT              -- a short one. With neither, it is in a pack
+    payload        TEXT              -- a short one
 ) STRICT;
 CREATE INDEX events_by_type ON events (event_type);
 CREATE INDEX events_by_mark ON events (mark) WHERE mark IS NOT NULL;
@@ -37,8 +40,8 @@ CREATE TABLE spans (span INTEGER PRIMARY KEY, earliest INTEGER NOT NULL, latest 
 -- Long payloads, in pieces. The low bits of `place` count a session's pieces.
 CREATE TABLE pieces (place INTEGER PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
 
--- The payloads of the events from `first` to `place`, each ended by a NUL, as one zstd frame.
-CREATE TABLE packs (place INTEGER PRIMARY KEY, first INTEGER NOT NULL, bytes BLOB NOT NULL) STRICT;
+-- Old payloads of one type, as one zstd frame of entries "SEQUENCE PAYLOAD\0". `place` is that of the first.
+CREATE TABLE packs (place INTEGER PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
 
 -- `place` is that of the checkpoint's base sequence.
 CREATE TABLE snapshots (

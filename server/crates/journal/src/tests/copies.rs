@@ -31,7 +31,7 @@ fn a_fork_at_any_point_holds_what_came_before_and_outlives_the_original() {
         assert_eq!(copied.pop().unwrap().0, 4, "its own first event has the next commit number");
         assert!(copied == expected);
         assert_eq!(
-            scratch.number("SELECT count(*) FROM events WHERE coalesce(payload, first_piece) IS NULL"),
+            scratch.number("SELECT count(*) FROM events WHERE pack IS NOT NULL"),
             through.min(1150) as i64
         );
         assert_eq!(scratch.page(&Events { until: Some(Timestamp(2)), ..all("b") }), (vec![1], false));

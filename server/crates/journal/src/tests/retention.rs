@@ -23,7 +23,7 @@ fn compression_changes_nothing_that_can_be_read() {
         scratch.compress("a", through);
         assert!(scratch.stored("a").unwrap() == before);
         assert_eq!(
-            scratch.number("SELECT count(*) FROM events WHERE coalesce(payload, first_piece) IS NULL"),
+            scratch.number("SELECT count(*) FROM events WHERE pack IS NOT NULL"),
             through.cast_signed()
         );
     }
@@ -47,7 +47,7 @@ fn a_damaged_pack_is_an_error_and_later_events_still_read() {
     for damage in [
         "DELETE FROM packs WHERE place = (SELECT min(place) FROM packs)",
         "DELETE FROM packs",
-        "UPDATE packs SET first = first - 1",
+        "UPDATE packs SET bytes = (SELECT bytes FROM packs ORDER BY place DESC)",
         "UPDATE packs SET bytes = substr(bytes, 1, length(bytes) - 1)",
         "UPDATE packs SET bytes = unhex(hex(substr(bytes, 1, length(bytes) - 4)) || '00000000')",
     ] {
@@ -61,4 +61,15 @@ fn a_damaged_pack_is_an_error_and_later_events_still_read() {
         assert!(error.starts_with("it is damaged: event 1 of session a cannot be read"), "{damage}: {error}");
         assert_eq!(scratch.page(&Events::after("a".into(), Sequence(4))), (vec![5], false));
     }
+}
+
+#[test]
+fn a_query_by_type_decompresses_no_other_type() {
+    let mut scratch = Scratch::new();
+    scratch.append(
+        &[answers("a", 1..=1), vec![custom("a", 2, "Rare", json!({}))], answers("a", 3..=3)].concat(),
+    );
+    scratch.compress("a", 3);
+    scratch.tamper("UPDATE packs SET bytes = x'00' WHERE place = (SELECT min(place) FROM packs)");
+    assert_eq!(scratch.page(&Events { types: Some(vec!["Rare".into()]), ..all("a") }), (vec![2], false));
 }
