@@ -79,7 +79,7 @@ impl Restorer<'_> {
                 (Some(&**old), self.versions.write(|db| rows::keep(db, self.session, &version)))
             }
             Found::Obstacle(folder) => {
-                (None, Ok(fs::remove_dir(folder).map_err(|_| self.workspace.in_the_way(folder))?))
+                (None, Ok(remove_if_bare(folder).map_err(|_| self.workspace.in_the_way(folder))?))
             }
             Found::Nothing => {
                 (None, self.versions.note_missing_folders(self.session, self.workspace.root, path))
@@ -99,6 +99,17 @@ impl Restorer<'_> {
             }
         }
     }
+}
+
+/// Removes a folder that holds nothing but folders.
+fn remove_if_bare(folder: &Path) -> io::Result<()> {
+    for child in folder.read_dir()? {
+        let child = child?;
+        if child.file_type()?.is_dir() {
+            remove_if_bare(&child.path())?;
+        }
+    }
+    fs::remove_dir(folder)
 }
 
 fn put(

@@ -28,8 +28,10 @@ pub struct Ledger {
 
 #[derive(Default)]
 struct Turn {
-    /// The results of its first and its last command.
-    commands: Option<(Sequence, Sequence)>,
+    /// The result of its first command.
+    first_command: Option<Sequence>,
+    /// The result of its last, or the start of one that runs.
+    last_command: Option<Sequence>,
     is_over: bool,
     /// Why some of what its commands did may be missing.
     gap: Option<String>,
@@ -43,7 +45,12 @@ impl Ledger {
     pub fn add(&mut self, record: &Record) {
         match &record.fact {
             Fact::SessionEvent(event) => self.add_lifecycle(record, event),
-            Fact::ToolStarted(started) => self.started = Some(started.clone()),
+            Fact::ToolStarted(started) => {
+                if let (Access::Command { .. }, Some(turn)) = (&started.access, self.turn(record)) {
+                    turn.last_command = Some(record.sequence);
+                }
+                self.started = Some(started.clone());
+            }
             Fact::ToolResult(result) => self.add_result(record, result),
             Fact::FilesChanged(changed) => {
                 for change in &changed.files {
@@ -95,11 +102,9 @@ impl Ledger {
             let delta =
                 FileDelta { path: change.path, before: change.before, after: Some(change.after), mode: None };
             self.add_step(record, record.sequence, Author::Edit, delta);
-        } else if let (Access::Command { .. }, Some(turn)) = (started.access, self.turn(record))
-            && result.status != ToolStatus::NotStarted
-        {
-            turn.commands =
-                Some((turn.commands.map_or(record.sequence, |(first, _)| first), record.sequence));
+        } else if let (Access::Command { .. }, Some(turn)) = (started.access, self.turn(record)) {
+            turn.first_command.get_or_insert(record.sequence);
+            turn.last_command = Some(record.sequence);
         }
     }
 
@@ -121,7 +126,7 @@ impl Ledger {
         let mut gaps = BTreeMap::new();
         for (id, turn) in &self.turns {
             let gap = turn.gap.as_deref().or((!turn.is_over).then_some("the turn has not ended"));
-            if let (Some((_, last)), Some(gap)) = (turn.commands, gap)
+            if let (Some(last), Some(gap)) = (turn.last_command, gap)
                 && wanted(id, last)
             {
                 gaps.insert(last, format!("Not all that the commands of turn {id} did is recorded: {gap}"));

@@ -9,7 +9,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, Sequence};
 
 use super::choice::Choice;
 use super::steps::{Blame, Step, blame};
-use super::{Ledger, at_most_a_few};
+use super::{Ledger, Turn, at_most_a_few};
 use crate::workspace::{Found, Workspace};
 use crate::{Versions, content, limits, name};
 
@@ -97,10 +97,9 @@ impl Ledger {
     }
 
     fn split_turn_warning(&self, to: Sequence) -> Option<String> {
-        let (id, _) = self
-            .turns
-            .iter()
-            .find(|(_, turn)| turn.commands.is_some_and(|(first, last)| first <= to && to < last))?;
+        let is_split =
+            |turn: &Turn| turn.first_command.is_some_and(|first| first <= to) && turn.last_command > Some(to);
+        let (id, _) = self.turns.iter().find(|(_, turn)| is_split(turn))?;
         Some(format!(
             "Event {to} lies between two commands of turn {id}. Their changes are known only together, so \
              those of the earlier ones may go back too"
