@@ -146,6 +146,18 @@ fn an_unused_session_gets_one_as_it_is_unloaded_and_comes_back_whole() {
 }
 
 #[test]
+fn a_service_that_exits_for_want_of_work_takes_one_first() {
+    let project = counting_project();
+    project.set("service.idle_exit", "100ms");
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.turn(&session, "One");
+    rpc.close();
+    wait_until("the service to exit", || project.service_pid().is_none());
+    assert_eq!(triggers(&mut project.rpc(), &session), ["unload"]);
+}
+
+#[test]
 fn recovery_reads_nothing_before_the_latest_one_and_applies_nothing_twice() {
     let project = counting_project();
     let (session, [first, latest]) = crashed_session(&project);

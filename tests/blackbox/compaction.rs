@@ -279,3 +279,26 @@ fn a_provider_that_fails_to_summarise_costs_no_history_and_resume_tries_again() 
     assert_eq!(rpc.answer(&session), "Done.");
     assert_contains(summary_requests(&project)[1].last_text(), "inside thought1.");
 }
+
+#[test]
+fn a_summary_that_is_refused_for_good_does_not_wedge_the_session() {
+    let project = project_with_window(Some(WINDOW));
+    summarise_with(&project, Reply::error(400, "the prompt was filtered"));
+    project.model.script(musings(9));
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Think it over.");
+    rpc.wait(&session);
+    assert_eq!(rpc.turn(&session, "Go on.")["outcome"], "succeeded");
+}
+
+#[test]
+fn a_turn_that_was_cut_short_can_still_be_resumed_after_a_compaction_on_request() {
+    let project = project_with_window(None);
+    project.model.script(musings(2).into_iter().chain([Reply::error(400, "not now")]));
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Think it over.");
+    assert_eq!(rpc.wait(&session)["outcome"], "failed");
+    rpc.compact(&session);
+    rpc.call("resume", json!({"sessionId": session}));
+    assert_eq!(rpc.answer(&session), "Done.");
+}

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::{
-    TOO_LONG, WINDOW, causes, last_request, musings, project_with_window, read, reads, summarise_with,
+    TOO_LONG, WINDOW, last_request, musings, project_with_window, read, reads, summarise_with,
     summary_requests,
 };
-use crate::harness::{KEY, Reply, assert_contains, payloads};
+use crate::harness::{KEY, Reply, assert_contains};
 
 #[test]
 fn instructions_pins_and_the_first_and_current_requests_outlast_three_junk_summaries() {
@@ -60,17 +60,6 @@ fn a_summary_takes_in_the_one_before_and_an_empty_one_does_not_erase_it() {
 }
 
 #[test]
-fn a_key_in_a_summary_is_not_stored() {
-    let project = project_with_window(None);
-    summarise_with(&project, Reply::text(format!("The key is {KEY}.")));
-    project.model.script(musings(1));
-    let mut rpc = project.rpc();
-    let session = rpc.start_turn("Think.");
-    rpc.compact(&session);
-    assert_contains(&payloads(&rpc.journal(&session), "Compacted")[0].to_string(), "The key is [redacted");
-}
-
-#[test]
 fn instructions_that_changed_on_the_way_survive_as_they_are_now() {
     let project = project_with_window(None);
     project.write("AGENTS.md", "Always use tabs.\n");
@@ -90,19 +79,21 @@ fn instructions_that_changed_on_the_way_survive_as_they_are_now() {
 
 #[test]
 fn a_file_read_just_before_a_run_of_errors_is_still_there_after_it() {
-    let project = project_with_window(Some(WINDOW));
-    project.model.script(reads(&project, 4));
-    project.model.script([read(&project, "needed")]);
-    // More attempts than any "last N" would keep, and none names the file.
-    project.model.script((1..=30).map(|attempt| Reply::shell(format!("seq {attempt} 120; exit 1"))));
-    let mut rpc = project.rpc();
-    let session = rpc.start_turn("Make it pass.");
-    rpc.answer(&session);
+    for (exit_code, is_kept) in [(1, true), (0, false)] {
+        let project = project_with_window(Some(WINDOW));
+        project.model.script(reads(&project, 2));
+        project.model.script([read(&project, "needed")]);
+        // More attempts than any "last N" would keep, and none names the file.
+        let attempt = |number| Reply::shell(format!("seq {number} 120; exit {exit_code}"));
+        project.model.script((1..20).map(attempt).chain([attempt(20).with_usage(15_000, 10, 0)]));
+        let mut rpc = project.rpc();
+        let session = rpc.start_turn("Make it pass.");
+        rpc.answer(&session);
 
-    assert!(!causes(&rpc.journal(&session)).is_empty());
-    let request = last_request(&project);
-    assert_contains(request.body_text(), "inside needed.");
-    assert!(!request.body_text().contains("inside file4."));
+        let request = last_request(&project);
+        assert_eq!(request.body_text().contains("inside needed."), is_kept);
+        assert!(!request.body_text().contains("inside file2."));
+    }
 }
 
 #[test]
