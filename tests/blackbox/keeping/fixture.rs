@@ -1,0 +1,123 @@
+//! The store in `tests/fixtures/format-1`, which every build must open. Change the build, never the store.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use sidekeep_host::{Folders, Store};
+
+use crate::harness::{Project, Reply, Rpc, assert_contains, payloads};
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/format-1");
+
+/// The service runs, so any migration is done.
+fn opened() -> (Project, Rpc) {
+    let project = Project::new();
+    let folders = Folders { config_file: project.config_file(), state: project.home.join("state") };
+    let store = Store::find_or_create(&folders, &project.workspace).unwrap();
+    copy(&Path::new(FIXTURE).join("store"), store.folder());
+    copy(&Path::new(FIXTURE).join("workspace"), &project.workspace);
+    project.run(&["server", "start"]).success();
+    let rpc = project.rpc();
+    (project, rpc)
+}
+
+fn copy(from: &Path, to: &Path) {
+    if from.is_file() {
+        return fs::write(to, fs::read(from).unwrap()).unwrap();
+    }
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        copy(&entry.path(), &to.join(entry.file_name()));
+    }
+}
+
+fn sessions(rpc: &mut Rpc) -> Vec<Value> {
+    rpc.call("sessions", json!({"includeArchived": true}))["sessions"].as_array().unwrap().clone()
+}
+
+fn titled(rpc: &mut Rpc, title: &str) -> String {
+    let sessions = sessions(rpc);
+    sessions.iter().find(|session| session["title"] == title).unwrap()["sessionId"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn it_opens_whole() {
+    let (project, mut rpc) = opened();
+    let listed =
+        sessions(&mut rpc).into_iter().map(|s| json!([s["title"], s["status"], s["archived"] == true]));
+    assert_eq!(
+        listed.collect::<Value>(),
+        json!([
+            ["waiting", "waiting", false],
+            ["archived", "idle", true],
+            ["soup", "idle", false],
+            ["fork", "idle", false]
+        ])
+    );
+
+    let recorded = fs::read_to_string(Path::new(FIXTURE).join("events.jsonl")).unwrap();
+    let recorded: Vec<Value> = recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for title in ["archived", "fork", "soup", "waiting"] {
+        let session = titled(&mut rpc, title);
+        let expected: Vec<_> =
+            recorded.iter().filter(|event| event["session_id"] == *session).cloned().collect();
+        // A later build may have added a note that it rebuilt the session's checkpoint.
+        assert_eq!(project.events(&session)[..expected.len()], expected);
+        for event in &expected {
+            let at = json!({"sessionId": session, "atSequence": event["sequence"]});
+            assert_eq!(rpc.call("state", at.clone())["sequence"], event["sequence"]);
+            if event["event_type"] == "ModelReply" {
+                assert_eq!(rpc.call("context", at)["exact"], true, "at {}", event["event_id"]);
+            }
+        }
+    }
+    let soup = titled(&mut rpc, "soup");
+    let checkpoints = rpc.call("checkpoints", json!({"sessionId": soup}));
+    assert_eq!(checkpoints["checkpoints"][0]["label"], "before the compaction");
+    let painted = rpc.call("events", json!({"sessionId": soup, "types": ["Painted"], "since": 0}));
+    assert_eq!(painted["events"][0]["payload"], json!({"colour": "blue", "coats": [1, 2]}));
+}
+
+#[test]
+fn a_session_in_it_goes_on_from_its_compaction_and_its_revert() {
+    let (project, mut rpc) = opened();
+    let soup = titled(&mut rpc, "soup");
+    project.model.script([Reply::text("Four.")]);
+    assert_eq!(rpc.turn(&soup, "How many does it serve?")["text"], "Four.");
+
+    let request = project.model.request(1);
+    for part in
+        ["Never add sugar.", "Halve the salt", "its salt was halved", "Three days", "without the crème"]
+    {
+        assert_contains(request.body_text(), part);
+    }
+    assert!(!request.body_text().contains("pineapple"));
+}
+
+#[test]
+fn its_question_can_be_answered() {
+    let (project, mut rpc) = opened();
+    let waiting = titled(&mut rpc, "waiting");
+    project.model.script([Reply::text("Fourteen.")]);
+    rpc.decide(&waiting, "once");
+    assert_eq!(rpc.answer(&waiting), "Fourteen.");
+    assert_contains(
+        payloads(&project.events(&waiting), "ToolResult")[0]["output"].as_str().unwrap(),
+        "14 soup.txt",
+    );
+}
+
+#[test]
+fn its_files_can_be_taken_back() {
+    let (project, mut rpc) = opened();
+    let soup = titled(&mut rpc, "soup");
+    let reverted = rpc.call("revert", json!({"sessionId": soup, "toSequence": 1, "includeCommands": true}));
+    assert_eq!(reverted["restored"], json!(["list.txt", "soup.txt"]), "{reverted}");
+    assert!(
+        project.read("soup.txt").starts_with("Leek soup\n2 spoons of salt\n") && !project.exists("list.txt")
+    );
+}
