@@ -1,6 +1,6 @@
 //! From a model's name, or none, to a model that can be called.
 
-use sidekeep_domain::{Endpoint, Environment, Model, Provider, Secret};
+use sidekeep_domain::{Endpoint, Environment, Header, Model, Secret};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use crate::wording::{alternatives, quoted, suggestion};
@@ -48,8 +48,9 @@ impl Config {
 
     fn model_by_key(&self, environment: &Environment) -> Option<String> {
         let builtin = builtin::ALL.iter().find(|builtin| {
-            let variable = self.settings.providers.get(builtin.name).and_then(|p| p.api_key_env.as_deref());
-            variable.is_some_and(|variable| trimmed(environment, variable).is_some())
+            let provider = &self.settings.providers[builtin.name];
+            let key = provider.api_key_env.as_deref().and_then(|variable| trimmed(environment, variable));
+            key.is_some() || provider.api_key_command.is_some()
         })?;
         Some(format!("{}/{}", builtin.name, builtin.default_model))
     }
@@ -59,8 +60,8 @@ impl Config {
         let message = format!(
             "no model is set up. To get one, do one of these:\n\
              - Set {variables}.\n\
-             - Set `model` in {}, with a [providers.NAME] section for any OpenAI-compatible server, such as \
-             llama.cpp or Ollama. `sidekeep init` writes that file with examples.\n\
+             - Set `model` in {}, to \"ollama/NAME\", \"lmstudio/NAME\" or \"llamacpp/NAME\", or with a \
+             [providers.NAME] section for any other server. `sidekeep init` writes that file with examples.\n\
              - Run scripts/quickstart in Sidekeep's source folder, to try a tiny local model.",
             self.user_file.display()
         );
@@ -69,21 +70,31 @@ impl Config {
 
     fn endpoint(&self, name: &str, environment: &Environment) -> Result<Endpoint, Refusal> {
         let declared = self.declared.get(name);
-        if let Some(refusal) = declared.and_then(|declared| declared.unusable.clone()) {
-            return Err(refusal);
-        }
         let mut provider = self.settings.providers[name].clone();
         let redirect = match declared {
             Some(declared) if declared.has_base_url => None,
             _ => base_url_from(environment, name)?,
         };
-        let key = match key(name, &provider, environment) {
+        let key =
+            provider.api_key_env.as_deref().map(|variable| secret(name, "a key", variable, environment));
+        let key = match key.transpose() {
             // The variable often leads to a local server, which needs no key.
             Err(refusal) if refusal.code == ErrorCode::KeyMissing && redirect.is_some() => None,
             key => key?,
         };
         if let Some(base_url) = redirect {
             provider.base_url = base_url;
+            if !declared.is_some_and(|declared| declared.has_api) {
+                provider.api = builtin::api_elsewhere(name);
+            }
+        }
+        for Header { name: header, variable, value } in &mut provider.headers {
+            if let Some(variable) = variable {
+                *value = secret(name, &format!("its header {header}"), variable, environment)?;
+            }
+        }
+        if let Some(command) = &mut provider.api_key_command {
+            command.environment = environment.clone();
         }
         Ok(Endpoint { name: name.to_owned(), provider, key })
     }
@@ -97,15 +108,14 @@ fn base_url_from(environment: &Environment, provider: &str) -> Result<Option<Str
     url.map_err(|problem| invalid(format!("the variable {variable} {problem}")))
 }
 
-fn key(name: &str, provider: &Provider, environment: &Environment) -> Result<Option<Secret>, Refusal> {
-    let Some(variable) = provider.api_key_env.as_deref() else { return Ok(None) };
+fn secret(name: &str, what: &str, variable: &str, environment: &Environment) -> Result<Secret, Refusal> {
     match trimmed(environment, variable) {
-        Some(key) if key.chars().all(|c| matches!(c, ' '..='~')) => Ok(Some(Secret::new(key))),
+        Some(key) if providers::fits_a_header(key) => Ok(Secret::new(key)),
         Some(_) => Err(invalid(format!(
             "the variable {variable} holds a line break or another character that no key has; set it again"
         ))),
         None => {
-            let message = format!("the provider {} needs a key: set the variable {variable}", quoted(name));
+            let message = format!("the provider {} needs {what}: set the variable {variable}", quoted(name));
             Err(Refusal::new(ErrorCode::KeyMissing, message)
                 .with("provider", name)
                 .with("variable", variable))

@@ -43,7 +43,7 @@ pub struct Config {
 impl Config {
     /// As if there were no files.
     pub fn defaults(user_file: PathBuf) -> Self {
-        let providers = builtin::ALL.iter().map(|builtin| (builtin.name.to_owned(), builtin.provider()));
+        let providers = builtin::providers().map(|(name, provider)| (name.to_owned(), provider));
         Self {
             settings: Settings { providers: providers.collect(), ..Settings::default() },
             instructions: String::new(),
@@ -53,9 +53,11 @@ impl Config {
         }
     }
 
-    /// Every variable that holds a provider's key. A name may come twice.
+    /// Every variable that holds a provider's key, or a header's value. A name may come twice.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let configured = self.settings.providers.values().filter_map(|p| p.api_key_env.as_deref());
+        let headers = self.settings.providers.values().flat_map(|provider| &provider.headers);
+        let configured = configured.chain(headers.filter_map(|header| header.variable.as_deref()));
         configured.chain(builtin::ALL.iter().map(|builtin| builtin.key_variable))
     }
 }

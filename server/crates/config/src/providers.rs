@@ -3,26 +3,42 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sidekeep_domain::{ModelSettings, Provider, Tool};
+use sidekeep_domain::{Environment, Header, KeyCommand, ModelSettings, Price, Provider, Secret, Tool};
 use sidekeep_protocol::Refusal;
 use sidekeep_protocol::facts::Api;
 use url::Url;
 
 use crate::entry::Entry;
-use crate::wording::quoted;
 use crate::{Config, builtin};
 
-const KEYS: &[&str] =
-    &["api", "base_url", "api_key_env", "first_token_timeout", "idle_timeout", "max_retries", "models"];
+const KEYS: &[&str] = &[
+    "api",
+    "base_url",
+    "api_key_env",
+    "api_key_command",
+    "headers",
+    "first_token_timeout",
+    "idle_timeout",
+    "max_retries",
+    "models",
+];
+const APIS: &[(&str, Api)] = &[
+    ("openai-chat", Api::OpenAiChat),
+    ("openai-responses", Api::OpenAiResponses),
+    ("anthropic", Api::Anthropic),
+];
+/// The headers that say how a request travels, or what its body is.
+const RESERVED_HEADERS: &[&str] =
+    &["host", "connection", "content-length", "content-type", "transfer-encoding"];
 /// The parts of a request that Sidekeep writes.
-const RESERVED_PARAMETERS: &[&str] = &["model", "messages", "tools", "stream"];
+const RESERVED_PARAMETERS: &[&str] =
+    &["model", "messages", "input", "system", "instructions", "tools", "stream"];
 const MOST_RETRIES: u32 = 100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Declaration {
     pub has_base_url: bool,
-    /// Why it cannot be called. That matters only to someone who picks it.
-    pub unusable: Option<Refusal>,
+    pub has_api: bool,
 }
 
 pub(crate) fn declare(config: &mut Config, section: &Entry) -> Result<(), Refusal> {
@@ -32,31 +48,66 @@ pub(crate) fn declare(config: &mut Config, section: &Entry) -> Result<(), Refusa
     }
     let table = section.table(KEYS)?;
     // A built-in provider's key is meant for its own address, so a new address starts from nothing.
-    let mut provider = match (table.get("base_url"), builtin::named(name)) {
-        (Some(entry), _) => {
-            Provider::new(Api::OpenAiChat, base_url(entry.string()?).map_err(|problem| entry.error(problem))?)
-        }
-        (None, Some(builtin)) => builtin.provider(),
+    let preset = builtin::providers().find(|(known, _)| *known == name);
+    let mut provider = match (table.get("base_url"), preset) {
+        (Some(entry), _) => Provider::new(
+            builtin::api_elsewhere(name),
+            base_url(entry.string()?).map_err(|problem| entry.error(problem))?,
+        ),
+        (None, Some((_, preset))) => preset,
         (None, None) => return Err(section.error(r#"needs a base_url, such as "http://127.0.0.1:8080/v1""#)),
     };
+    table.set("api", &mut provider.api, |entry| entry.one_of(APIS))?;
     table.set("api_key_env", &mut provider.api_key_env, |entry| variable_name(entry).map(Some))?;
+    if let Some(entry) = table.get("api_key_command") {
+        if table.get("api_key_env").is_some() {
+            return Err(entry.error("cannot be set together with api_key_env; keep one"));
+        }
+        (provider.api_key_env, provider.api_key_command) = (None, Some(key_command(entry)?));
+    }
+    table.set("headers", &mut provider.headers, |entry| entry.entries()?.iter().map(header).collect())?;
     table.set("first_token_timeout", &mut provider.first_token_timeout, timeout)?;
     table.set("idle_timeout", &mut provider.idle_timeout, timeout)?;
     table.set("max_retries", &mut provider.max_retries, |entry| entry.number(0..=MOST_RETRIES))?;
     for model in table.read("models", Entry::entries)?.unwrap_or_default() {
         provider.models.insert(model.key.to_owned(), model_settings(&model)?);
     }
-    let unusable = table.read("api", unknown_api)?.flatten();
-    let has_base_url = table.get("base_url").is_some();
-    config.declared.insert(name.to_owned(), Declaration { has_base_url, unusable });
+    let [has_base_url, has_api] = ["base_url", "api"].map(|key| table.get(key).is_some());
+    config.declared.insert(name.to_owned(), Declaration { has_base_url, has_api });
     config.settings.providers.insert(name.to_owned(), provider);
     Ok(())
 }
 
-fn unknown_api(entry: &Entry) -> Result<Option<Refusal>, Refusal> {
-    let api = entry.string()?;
-    let problem = || format!(r#"cannot be {}: this version speaks only "openai-chat""#, quoted(api));
-    Ok((api != "openai-chat").then(|| entry.error(problem())))
+fn key_command(entry: &Entry) -> Result<KeyCommand, Refusal> {
+    let mut words = entry.list(Entry::string)?.into_iter().map(str::to_owned);
+    let program = words.next().filter(|program| !program.is_empty());
+    let program =
+        program.ok_or_else(|| entry.error(r#"must name a program, as in ["pass", "show", "my-key"]"#))?;
+    Ok(KeyCommand { program, arguments: words.collect(), environment: Environment::default() })
+}
+
+fn header(entry: &Entry) -> Result<Header, Refusal> {
+    let name = entry.key.to_ascii_lowercase();
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+        return Err(entry.error("is not a header's name: use letters, digits and hyphens"));
+    }
+    if RESERVED_HEADERS.contains(&name.as_str()) {
+        return Err(entry.error("cannot be set: Sidekeep writes that header"));
+    }
+    let (variable, value) = match entry.string() {
+        Ok(value) if fits_a_header(value) => (None, value),
+        Ok(_) => return Err(entry.error("must be one line of ASCII text")),
+        Err(_) => {
+            let expected = || entry.error(r#"must be a string in quotes, or { env = "VARIABLE" }"#);
+            let table = entry.table(&["env"]).map_err(|_| expected())?;
+            (Some(table.read("env", variable_name)?.ok_or_else(expected)?), "")
+        }
+    };
+    Ok(Header { name, variable, value: Secret::new(value) })
+}
+
+pub(crate) fn fits_a_header(value: &str) -> bool {
+    value.chars().all(|c| matches!(c, ' '..='~'))
 }
 
 /// The error leaves the text out, since an address can hold a password.
@@ -97,12 +148,35 @@ fn timeout(entry: &Entry) -> Result<Duration, Refusal> {
 }
 
 fn model_settings(section: &Entry) -> Result<ModelSettings, Refusal> {
-    let table = section.table(&["context_window", "tools", "system_prompt", "parameters"])?;
+    let table = section.table(&["context_window", "tools", "system_prompt", "parameters", "price"])?;
     Ok(ModelSettings {
         context_window: table.read("context_window", Entry::count)?.map(u64::from),
         tools: table.read("tools", tools)?,
         system_prompt: table.read("system_prompt", Entry::string)?.map(str::to_owned),
         parameters: table.read("parameters", parameters)?.unwrap_or_default(),
+        price: table.read("price", price)?,
+    })
+}
+
+fn price(section: &Entry) -> Result<Price, Refusal> {
+    let (table, values) =
+        (section.table(&["input", "output", "cache_read", "cache_write"])?, section.json_object()?);
+    let dollars = |key| {
+        table.read(key, |entry| {
+            let dollars = values[key].as_f64().filter(|dollars| (0.0..=1e6).contains(dollars));
+            dollars.ok_or_else(|| {
+                entry.error("must be a number of US dollars for a million tokens, such as 2.5")
+            })
+        })
+    };
+    let both = dollars("input")?.zip(dollars("output")?);
+    let (input, output) = both.ok_or_else(|| section.error("needs both input and output"))?;
+    let (cache_read, cache_write) = (dollars("cache_read")?, dollars("cache_write")?);
+    Ok(Price {
+        input,
+        output,
+        cache_read: cache_read.unwrap_or(input),
+        cache_write: cache_write.unwrap_or(input),
     })
 }
 

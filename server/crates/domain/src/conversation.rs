@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use sidekeep_protocol::CallId;
 use sidekeep_protocol::facts::{Api, Finish, Opaque, Usage};
 
-use crate::ToolSpec;
+use crate::{Image, ToolSpec};
 
 /// Everything in a request but its messages: a `ContextEpoch` with its blobs read.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,14 +17,29 @@ pub struct Frame {
     /// The provider's own name for it.
     pub model: String,
     pub parameters: Map<String, Value>,
+    /// With none, the model's own default holds.
+    pub effort: Option<Effort>,
     pub system: String,
     pub tools: Vec<ToolSpec>,
+}
+
+/// How hard a model reasons. The APIs share these names, and a model refuses a level that it lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Message {
     User {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     /// Has text, calls or both. One `Tool` message for each call follows it, in the calls' order.
     Assistant {
@@ -37,8 +52,16 @@ pub enum Message {
     Tool {
         call_id: CallId,
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
         failed: bool,
     },
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), images: Vec::new() }
+    }
 }
 
 /// A tool call as it is shown to the model again.

@@ -6,14 +6,17 @@ mod attachment;
 mod blob;
 mod conversation;
 mod environment;
+mod image;
 mod settings;
 mod tool;
 
 pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest};
-pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
+pub use conversation::{Call, Effort, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
+pub use image::{Image, MediaType};
 pub use settings::{
-    Endpoint, JournalSettings, Model, ModelSettings, Permissions, Provider, ServiceSettings, Settings,
+    Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price, Provider,
+    ServiceSettings, Settings,
 };
 pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

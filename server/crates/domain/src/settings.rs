@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::{Api, Policy};
+use sidekeep_protocol::facts::{Api, Policy, Usage};
 
-use crate::{Secret, Tool};
+use crate::{Environment, Secret, Tool};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -69,6 +69,8 @@ pub struct Provider {
     pub api: Api,
     pub base_url: String,
     pub api_key_env: Option<String>,
+    pub api_key_command: Option<KeyCommand>,
+    pub headers: Vec<Header>,
     /// The longest wait for a reply to begin, which covers reading the prompt.
     pub first_token_timeout: Duration,
     /// The longest silence once it has begun. Keep-alives do not end a silence.
@@ -83,12 +85,32 @@ impl Provider {
             api,
             base_url: base_url.into(),
             api_key_env: None,
+            api_key_command: None,
+            headers: Vec::new(),
             first_token_timeout: Duration::from_mins(10),
             idle_timeout: Duration::from_mins(5),
             max_retries: 5,
             models: BTreeMap::new(),
         }
     }
+}
+
+/// Prints a key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyCommand {
+    pub program: String,
+    pub arguments: Vec<String>,
+    /// In an [`Endpoint`], the client's.
+    pub environment: Environment,
+}
+
+/// Goes with each request to a provider.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Header {
+    pub name: String,
+    /// Where an [`Endpoint`] takes the value from, if the settings do not give it.
+    pub variable: Option<String>,
+    pub value: Secret,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -100,6 +122,31 @@ pub struct ModelSettings {
     pub system_prompt: Option<String>,
     /// Top-level fields of the request's body, such as `temperature`.
     pub parameters: Map<String, Value>,
+    pub price: Option<Price>,
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+}
+
+impl Price {
+    /// In US dollars.
+    pub fn of(&self, usage: Usage) -> f64 {
+        let fresh =
+            usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
+        let shares = [
+            (fresh, self.input),
+            (usage.output_tokens, self.output),
+            (usage.cached_tokens, self.cache_read),
+            (usage.cache_write_tokens, self.cache_write),
+        ];
+        shares.into_iter().map(|(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
+    }
 }
 
 /// A model that can be called now.

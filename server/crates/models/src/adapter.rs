@@ -1,14 +1,17 @@
 //! What a wire format supplies. HTTP, deadlines, retries and error messages are the same for all.
 
-use reqwest::header::HeaderName;
-use serde_json::Value;
+use reqwest::header::{AUTHORIZATION, HeaderName};
+use serde_json::{Map, Value};
 use sidekeep_domain::{Frame, Message, Reply};
 use sidekeep_protocol::facts::Api;
 use sidekeep_protocol::notifications::DeltaKind;
 use sse_stream::Sse;
 
+use crate::anthropic::Anthropic;
 use crate::failure::Failure;
 use crate::openai_chat::OpenAiChat;
+use crate::openai_responses::OpenAiResponses;
+use crate::request::Prompt;
 
 /// News of a reply that is not yet whole.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +31,8 @@ pub(crate) type OnProgress<'a> = &'a mut (dyn FnMut(Progress) + Send);
 pub(crate) fn adapter(api: Api) -> &'static dyn Adapter {
     match api {
         Api::OpenAiChat => &OpenAiChat,
+        Api::OpenAiResponses => &OpenAiResponses,
+        Api::Anthropic => &Anthropic,
     }
 }
 
@@ -35,22 +40,36 @@ pub(crate) trait Adapter: Sync {
     /// What follows `base_url`.
     fn path(&self) -> &'static str;
 
-    fn key_header(&self, key: &str) -> (HeaderName, String);
+    /// What comes before that, unless `base_url` ends with it: providers publish their address both ways.
+    fn version_path(&self) -> &'static str {
+        ""
+    }
+
+    fn key_header(&self, key: &str) -> (HeaderName, String) {
+        (AUTHORIZATION, format!("Bearer {key}"))
+    }
+
+    fn version_header(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
 
     /// The query that makes the list of models come in one page.
     fn whole_list(&self) -> Option<(&'static str, &'static str)> {
         None
     }
 
-    /// The body as far as the list of messages, which is left open.
-    fn write_opening(&self, frame: &Frame, body: &mut Vec<u8>);
+    /// The body of a request with no message. Its last field is the list that they go in.
+    fn opening(&self, frame: &Frame) -> Map<String, Value>;
 
-    fn write_message(&self, frame: &Frame, message: &Message, body: &mut Vec<u8>);
+    /// What that list gains for one prompt, one reply, or all the results of one reply's calls.
+    fn items(&self, frame: &Frame, group: &[Message], before: &Prompt) -> Vec<Value>;
 
-    /// What ends the body after its last message.
-    fn closing(&self) -> &'static [u8];
+    /// The `cache_control` for the last block of a group. Each group must then end with a list of blocks.
+    fn cache_marker(&self, _: &Frame) -> Option<Value> {
+        None
+    }
 
-    fn assembler(&self) -> Box<dyn Assembler>;
+    fn assembler(&self, prompt: &Prompt) -> Box<dyn Assembler>;
 }
 
 /// Builds one reply.

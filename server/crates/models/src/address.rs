@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::net::IpAddr;
 
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderValue};
-use sidekeep_domain::Endpoint;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use sidekeep_domain::{Endpoint, Header};
 
 use crate::adapter::adapter;
 use crate::failure::Failure;
@@ -27,9 +27,10 @@ pub(crate) fn url_of(endpoint: &Endpoint, path: &str) -> Result<Url, Failure> {
         return Err(Failure::BadUrl("it must not hold a user name or password".to_owned()));
     }
     // People also paste the whole address of the API.
-    let suffix = adapter(endpoint.provider.api).path();
-    let base = url.path().trim_end_matches('/');
-    url.set_path(&format!("{}{path}", base.strip_suffix(suffix).unwrap_or(base)));
+    let adapter = adapter(endpoint.provider.api);
+    let (base, version) = (url.path().trim_end_matches('/'), adapter.version_path());
+    let base = base.strip_suffix(adapter.path()).unwrap_or(base);
+    url.set_path(&format!("{}{version}{path}", base.strip_suffix(version).unwrap_or(base)));
     Ok(url)
 }
 
@@ -47,15 +48,28 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub(crate) fn key_headers(endpoint: &Endpoint) -> Result<HeaderMap, Failure> {
-    let Some(key) = key(endpoint) else { return Ok(HeaderMap::new()) };
-    if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') {
-        return Err(Failure::BadKey);
+/// The user's own come last, and replace any of the same name.
+pub(crate) fn headers(endpoint: &Endpoint) -> Result<HeaderMap, Failure> {
+    let (adapter, mut headers) = (adapter(endpoint.provider.api), HeaderMap::new());
+    if let Some((name, value)) = adapter.version_header() {
+        headers.insert(name, HeaderValue::from_static(value));
     }
-    let (name, value) = adapter(endpoint.provider.api).key_header(key);
-    let mut value = HeaderValue::try_from(value).map_err(|_| Failure::BadKey)?;
+    if let Some(key) = key(endpoint) {
+        let (name, value) = adapter.key_header(key);
+        headers.insert(name, sensitive(&value).filter(|_| !key.is_empty()).ok_or(Failure::BadKey)?);
+    }
+    for Header { name, value, .. } in &endpoint.provider.headers {
+        let header = HeaderName::try_from(name).ok().zip(sensitive(value.expose()));
+        let (name, value) = header.ok_or(Failure::BadKey)?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+fn sensitive(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::try_from(text).ok()?;
     value.set_sensitive(true);
-    Ok(HeaderMap::from_iter([(name, value)]))
+    text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ').then_some(value)
 }
 
 /// A key that was read from a file often brings the file's line end along.
@@ -66,6 +80,10 @@ fn key(endpoint: &Endpoint) -> Option<&str> {
 /// Providers quote what they were sent, credentials included.
 pub(crate) fn hide_secrets(text: &str, endpoint: &Endpoint) -> String {
     let mut secrets: Vec<String> = key(endpoint).map(str::to_owned).into_iter().collect();
+    // A scheme such as `Bearer` may come first, and is not quoted back.
+    let values =
+        endpoint.provider.headers.iter().filter_map(|header| header.value.expose().rsplit(' ').next());
+    secrets.extend(values.map(str::to_owned));
     if let Ok(url) = url(endpoint) {
         // Some gateways take their key in the query.
         let encoded = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));

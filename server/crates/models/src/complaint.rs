@@ -36,11 +36,15 @@ const QUOTA: &[&str] = &[
     "insufficient balance",
     "insufficient credits",
     "credit balance is too low",
+    "specified api usage limits",
 ];
 
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "context length exceeded",
+    "context_window_exceeded",
+    "exceed context limit",
+    "request_too_large",
     "exceed_context_size",
     "context size has been exceeded",
     "exceeds the available context",
@@ -92,7 +96,7 @@ impl Complaint {
             Some(408 | 409 | 425 | 500..) => Kind::Passing,
             Some(_) => Kind::Invalid,
             None if says(&["model_not_found", "not_found_error"]) => Kind::NotFound,
-            None if says(&["invalid_request_error"]) => Kind::Invalid,
+            None if says(&["invalid_request_error", "invalid_prompt", "invalid_image"]) => Kind::Invalid,
             None => Kind::Passing,
         };
         Self { kind, status, words, retry_after }

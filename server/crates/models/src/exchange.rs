@@ -19,11 +19,11 @@ pub(crate) async fn attempt(
     request: &Request,
     on_progress: OnProgress<'_>,
 ) -> Result<Reply, Failure> {
-    let (url, key) = (address::url(endpoint)?, address::key_headers(endpoint)?);
+    let (url, headers) = (address::url(endpoint)?, address::headers(endpoint)?);
     let post = (clients.for_url(&url).await?.post(url))
         .header(CONTENT_TYPE, "application/json")
         .header(ACCEPT, "text/event-stream, application/json")
-        .headers(key)
+        .headers(headers)
         .body(request.body.clone());
     let deadline = Deadline::start(&endpoint.provider);
     let response = deadline.wait(post.send()).await?.map_err(transport::failure)?;
@@ -31,7 +31,8 @@ pub(crate) async fn attempt(
         return Err(read_error(response).await);
     }
     let body = response.bytes_stream().map_err(transport::failure);
-    stream::read(Box::pin(body), adapter(endpoint.provider.api).assembler(), deadline, on_progress).await
+    let assembler = adapter(endpoint.provider.api).assembler(&request.prompt);
+    stream::read(Box::pin(body), assembler, deadline, on_progress).await
 }
 
 pub(crate) async fn read_error(mut response: Response) -> Failure {

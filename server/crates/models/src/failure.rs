@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use reqwest::Url;
+use serde_json::Value;
 use sidekeep_domain::Endpoint;
 use sidekeep_protocol::ErrorCode;
 
@@ -13,6 +14,8 @@ use crate::{address, limits};
 pub(crate) enum Failure {
     BadUrl(String),
     BadKey,
+    /// Says what the key command did instead.
+    NoKey(String),
     Tls(String),
     Unreachable {
         cause: String,
@@ -42,6 +45,11 @@ impl Failure {
         Self::TooLarge(format!("{what} of more than {} MiB", limit >> 20))
     }
 
+    /// An error that came after a status of 200.
+    pub fn reported(body: &Value) -> Self {
+        Self::Complaint(Complaint::from_body(body))
+    }
+
     /// The most retries that this kind deserves. `max_retries` bounds it further.
     pub fn retries(&self) -> u32 {
         match self {
@@ -66,7 +74,7 @@ impl Failure {
     pub fn code(&self) -> ErrorCode {
         match self {
             Self::BadUrl(_) => ErrorCode::ConfigInvalid,
-            Self::BadKey => ErrorCode::ModelAuth,
+            Self::BadKey | Self::NoKey(_) => ErrorCode::ModelAuth,
             Self::Tls(_) | Self::Unreachable { .. } => ErrorCode::ModelUnreachable,
             Self::NotAModel { status: 429 | 500.., .. } => ErrorCode::ModelUnavailable,
             Self::NotAModel { status: 401, .. } => ErrorCode::ModelAuth,
@@ -94,6 +102,7 @@ impl Failure {
                  a control character or a character outside ASCII"
                     .to_owned()
             }
+            Self::NoKey(what) => format!("has no key: its command {what}"),
             Self::Tls(cause) => format!("has no trusted TLS connection at {at}: {}", quote(cause)),
             Self::Unreachable { cause, .. } => format!("cannot be reached at {at}: {}", quote(cause)),
             Self::Redirected(to) => {
@@ -130,6 +139,12 @@ impl Failure {
         let setting = |key: &str| format!("providers.{}.{key}", endpoint.name);
         let (base_url, key_env) = (setting("base_url"), setting("api_key_env"));
         let key = match (&endpoint.provider.api_key_env, &endpoint.key) {
+            _ if endpoint.provider.api_key_command.is_some() => {
+                format!(
+                    "Run the command in {} yourself, and check what it prints",
+                    setting("api_key_command")
+                )
+            }
             (Some(variable), Some(_)) => {
                 format!("Check the key in {variable}, the variable that {key_env} names")
             }
@@ -140,7 +155,7 @@ impl Failure {
         };
         let again = format!("Try again later, or raise {}", setting("max_retries"));
         match self {
-            Self::BadKey => key,
+            Self::BadKey | Self::NoKey(_) => key,
             Self::NotAModel { status: 401 | 403, .. } => format!("Check {base_url} and {key_env}"),
             Self::BadUrl(_) | Self::Redirected(_) | Self::NotAModel { .. } => format!("Check {base_url}"),
             Self::Tls(_) => format!("Check {base_url} and the system's certificates, or set SSL_CERT_FILE"),

@@ -5,12 +5,19 @@
 
 mod adapter;
 mod address;
+mod anthropic;
 mod complaint;
 mod exchange;
 mod failure;
+mod fields;
+mod key_command;
+mod layout;
 mod limits;
 mod listing;
+mod measure;
 mod openai_chat;
+mod openai_responses;
+mod parts;
 mod request;
 mod retry;
 mod stream;

@@ -8,13 +8,21 @@ pub const EVENT: usize = 16 << 20;
 pub const REPLY: usize = 8 << 20;
 /// Tool calls in one reply.
 pub const CALLS: usize = 256;
+/// Texts, calls and blocks of reasoning in one reply.
+pub const PARTS: usize = 4 * CALLS;
 /// Nesting in an opaque field, which must still parse once it is wrapped in an event and a page of events.
 pub const OPAQUE_DEPTH: usize = 32;
 /// What is read of an error's body, in bytes.
 pub const ERROR_BODY: usize = 64 << 10;
 /// What a message quotes of a provider's words, in characters.
 pub const QUOTE: usize = 500;
+/// The line that a key command prints, in bytes.
+pub const KEY: usize = 16 << 10;
+/// Keys from commands that are remembered.
+pub const KEYS: usize = 32;
 
+/// A key command, which may wait for a fingerprint or a passphrase.
+pub const KEY_COMMAND: Duration = Duration::from_mins(1);
 /// Finding the host, connecting and the TLS handshake.
 pub const CONNECT: Duration = Duration::from_secs(10);
 /// All of a request for the list of models.

@@ -15,6 +15,8 @@ use crate::{Models, address, exchange, limits, stream, transport};
 impl Models {
     /// The provider's own names for its models, sorted. It is asked once, and has ten seconds to answer.
     pub async fn list(&self, endpoint: &Endpoint) -> Result<Vec<String>, SystemError> {
+        let endpoint =
+            &*self.keys.unlock(endpoint).await.map_err(|failure| give_up(&failure, endpoint, 1))?;
         let names = timeout(limits::LISTING, self.names(endpoint)).await.unwrap_or(Err(Failure::NoList));
         names.map_err(|failure| give_up(&failure, endpoint, 1))
     }
@@ -25,8 +27,7 @@ impl Models {
             url.query_pairs_mut().append_pair(name, value);
         }
         let get = self.clients.for_url(&url).await?.get(url).header(ACCEPT, "application/json");
-        let response =
-            get.headers(address::key_headers(endpoint)?).send().await.map_err(transport::failure)?;
+        let response = get.headers(address::headers(endpoint)?).send().await.map_err(transport::failure)?;
         if !response.status().is_success() {
             return Err(exchange::read_error(response).await);
         }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use sidekeep_domain::{Endpoint, Reply};
+use sidekeep_domain::{Endpoint, Reply, Secret};
+use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::SystemError;
 
 use crate::failure::Failure;
+use crate::key_command::Keys;
 use crate::transport::Clients;
 use crate::{Progress, Request, exchange, limits};
 
@@ -22,9 +24,15 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 #[derive(Clone, Default)]
 pub struct Models {
     pub(crate) clients: Arc<Clients>,
+    pub(crate) keys: Arc<Keys>,
 }
 
 impl Models {
+    /// The keys that commands have printed, for whoever must hide them.
+    pub fn command_keys(&self) -> Vec<Secret> {
+        self.keys.all()
+    }
+
     /// Dropping the future closes the connection, which tells the provider to stop.
     pub async fn complete(
         &self,
@@ -33,12 +41,22 @@ impl Models {
         mut on_progress: impl FnMut(Progress) + Send,
     ) -> Result<Reply, SystemError> {
         let mut backoff = BACKOFF.with_max_times(endpoint.provider.max_retries as usize).build();
-        let mut retried = Vec::new();
+        let (mut retried, mut is_renewed) = (Vec::new(), false);
         loop {
+            let unlocked = self.keys.unlock(endpoint).await;
+            let endpoint = &*unlocked.map_err(|failure| give_up(&failure, endpoint, 1))?;
             let failure = match exchange::attempt(&self.clients, endpoint, request, &mut on_progress).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
+            // A command's key may only have expired.
+            if failure.code() == ErrorCode::ModelAuth && self.keys.forget(endpoint) && !is_renewed {
+                is_renewed = true;
+                on_progress(Progress::Retrying {
+                    message: format!("{}. Getting a new key", failure.describe(endpoint)),
+                });
+                continue;
+            }
             let alike = retried.iter().filter(|&&kind| kind == discriminant(&failure)).count();
             let wait = backoff
                 .next()

@@ -68,15 +68,19 @@ pub(crate) async fn read(
     match mark {
         b'<' => return Err(not_a_model(WEB_PAGE)),
         b'{' | b'[' => assembler.take_document(deadline.wait(read_document(body)).await??, on_progress)?,
-        // A comment, or one of the fields `data`, `event`, `id` and `retry`.
-        b':' | b'd' | b'e' | b'i' | b'r' => {
-            match read_events(body, &mut *assembler, deadline, on_progress).await {
+        _ => {
+            // It opens with a comment, or one of the fields `data`, `event`, `id` and `retry`. A stream may
+            // also open with any other field, and then its first event tells.
+            let mut is_stream = b":deir".contains(&mark);
+            match read_events(body, &mut *assembler, deadline, &mut is_stream, on_progress).await {
+                Ok(()) if !is_stream => {
+                    return Err(not_a_model("something that is neither JSON nor an event stream"));
+                }
                 // Only the usage can be missing.
                 Err(Failure::Broken(_) | Failure::Stalled) if assembler.is_whole() => {}
                 result => result?,
             }
         }
-        _ => return Err(not_a_model("something that is neither JSON nor an event stream")),
     }
     if assembler.is_whole() { Ok(assembler.into_reply()) } else { Err(broken("the stream ended early")) }
 }
@@ -99,10 +103,12 @@ async fn read_events(
     body: Body,
     assembler: &mut dyn Assembler,
     mut deadline: Deadline,
+    is_stream: &mut bool,
     on_progress: OnProgress<'_>,
 ) -> Result<(), Failure> {
     let mut events = events(body);
     while let Some(event) = deadline.wait(events.try_next()).await?? {
+        *is_stream |= event.data.is_some();
         match assembler.take_event(&event, on_progress)? {
             Step::Idle => {}
             Step::Advanced => deadline.advance(assembler.is_whole()),

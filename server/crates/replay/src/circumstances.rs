@@ -147,6 +147,7 @@ impl Circumstances {
             tools: rules.map(|rules| rules.tools.iter().filter_map(|name| Tool::named(name)).collect()),
             system_prompt: self.system_prompt.clone(),
             parameters: epoch.map(|epoch| epoch.parameters.clone()).unwrap_or_default(),
+            price: None,
         };
         let api = epoch.map_or(Api::OpenAiChat, |epoch| epoch.api);
         let endpoint = Endpoint { name: provider.to_owned(), provider: Provider::new(api, ""), key: None };

@@ -65,10 +65,11 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
         provider: model.endpoint.name.clone(),
         model: model.name.clone(),
         parameters: model.settings.parameters.clone(),
+        effort: None,
         system,
         tools: Vec::new(),
     };
-    Ok(Question { frame, message: Message::User { text }, wanted, language })
+    Ok(Question { frame, message: Message::user(text), wanted, language })
 }
 
 /// The system prompt, and the form of the reply.

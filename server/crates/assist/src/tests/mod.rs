@@ -28,6 +28,6 @@ fn model(context_window: Option<u64>) -> Model {
 }
 
 fn text(question: &Question) -> &str {
-    let Message::User { text } = &question.message else { panic!("not a user's message") };
+    let Message::User { text, .. } = &question.message else { panic!("not a user's message") };
     text
 }

@@ -1,4 +1,5 @@
 use sidekeep_domain::{Model, Secret};
+use sidekeep_protocol::facts::{Api, Usage};
 use sidekeep_protocol::{ErrorCode, Refusal};
 
 use super::{Home, LOCAL};
@@ -84,12 +85,96 @@ fn a_built_in_provider_keeps_its_key_until_it_gets_a_new_address() {
 }
 
 #[test]
-fn another_api_is_an_error_only_for_the_provider_that_is_used() {
-    let settings = format!("{LOCAL}[providers.anthropic]\napi = 'anthropic'");
-    assert!(choose(&settings, None, &[]).is_ok());
-    let refusal = choose(&settings, Some("anthropic/x"), &[]).unwrap_err();
-    assert_eq!(refusal.code, ErrorCode::ConfigInvalid);
-    assert!(refusal.message.contains(r#"config.toml:5: providers.anthropic.api cannot be "anthropic""#));
+fn a_provider_speaks_its_own_api_at_home_and_the_common_one_elsewhere() {
+    let (keys, url) = ([("OPENAI_API_KEY", "k"), ("ANTHROPIC_API_KEY", "k")], "http://127.0.0.1:7");
+    let moved = [("OPENAI_BASE_URL", url), ("ANTHROPIC_BASE_URL", url)];
+    for (settings, variables, model, api) in [
+        ("", keys, "openai/x", Api::OpenAiResponses),
+        ("", moved, "openai/x", Api::OpenAiChat),
+        ("providers.openai.api = 'openai-responses'", moved, "openai/x", Api::OpenAiResponses),
+        ("providers.openai.api = 'openai-chat'", keys, "openai/x", Api::OpenAiChat),
+        ("providers.openai.base_url = 'http://127.0.0.1:7'", keys, "openai/x", Api::OpenAiChat),
+        ("", keys, "anthropic/x", Api::Anthropic),
+        ("", moved, "anthropic/x", Api::Anthropic),
+        ("providers.anthropic.base_url = 'http://127.0.0.1:7'", keys, "anthropic/x", Api::Anthropic),
+    ] {
+        assert_eq!(
+            choose(settings, Some(model), &variables).unwrap().endpoint.provider.api,
+            api,
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn one_line_chooses_a_local_server() {
+    for (name, port) in [("ollama", 11434), ("lmstudio", 1234), ("llamacpp", 8080)] {
+        let endpoint = choose(&format!("model = '{name}/qwen3:8b'"), None, &[]).unwrap().endpoint;
+        assert_eq!((endpoint.provider.base_url, endpoint.key), (format!("http://127.0.0.1:{port}/v1"), None));
+    }
+}
+
+#[test]
+fn a_header_from_a_variable_is_treated_like_a_key() {
+    let settings = format!("{LOCAL}headers = {{ X-Team = 'tools', X-Token = {{ env = 'TOKEN' }} }}");
+    let headers = choose(&settings, None, &[("TOKEN", "t\n")]).unwrap().endpoint.provider.headers;
+    let headers: Vec<_> =
+        headers.iter().map(|header| (header.name.as_str(), header.value.expose())).collect();
+    assert_eq!(headers, [("x-team", "tools"), ("x-token", "t")]);
+    let refusal = choose(&settings, None, &[]).unwrap_err();
+    assert!(
+        refusal.code == ErrorCode::KeyMissing && refusal.message.contains("x-token: set the variable TOKEN")
+    );
+    assert!(Home::with(&settings).load().key_variables().any(|name| name == "TOKEN"));
+}
+
+#[test]
+fn a_key_command_replaces_a_presets_variable_and_gets_the_clients_environment() {
+    let settings = "providers.gemini.api_key_command = ['pass', 'gemini']";
+    let endpoint = choose(settings, None, &[("GEMINI_API_KEY", "k")]).unwrap().endpoint;
+    assert_eq!((endpoint.name.as_str(), endpoint.key), ("gemini", None));
+    let command = endpoint.provider.api_key_command.unwrap();
+    assert_eq!((command.program.as_str(), command.environment.get("GEMINI_API_KEY")), ("pass", Some("k")));
+}
+
+#[test]
+fn a_price_counts_each_token_once_and_there_is_none_unless_it_is_set() {
+    let usage = Usage {
+        input_tokens: 7_000_000,
+        cached_tokens: 4_000_000,
+        cache_write_tokens: 2_000_000,
+        output_tokens: 500_000,
+    };
+    let cost = |line: &str| {
+        choose(&format!("{LOCAL}{line}"), None, &[]).unwrap().settings.price.map(|price| price.of(usage))
+    };
+    assert_eq!(
+        cost("models.big.price = { input = 2, output = 10, cache_read = 0.25, cache_write = 2.5 }"),
+        Some(13.0)
+    );
+    assert_eq!(cost("models.big.price = { input = 2, output = 10 }"), Some(19.0));
+    assert_eq!(cost(""), None);
+}
+
+#[test]
+fn a_mistake_in_a_provider_is_named_without_its_value() {
+    for (line, expected) in [
+        ("api = 'antropic'", r#"did you mean "anthropic"?"#),
+        ("api_key_command = 'echo SECRET'", "must be a list"),
+        ("api_key_command = []", "must name a program"),
+        ("api_key_command = ['x']\napi_key_env = 'X'", "keep one"),
+        ("headers = { 'a b' = 'SECRET' }", "not a header's name"),
+        ("headers = { Host = 'SECRET' }", "Sidekeep writes that header"),
+        (r#"headers = { a = "SECRET\nb: c" }"#, "one line"),
+        ("headers = { a = 7 }", "VARIABLE"),
+        ("headers = { a = { env = 'sk-SECRET' } }", "not the key"),
+        ("models.big.price = { input = 1 }", "both input and output"),
+        ("models.big.price = { input = -1, output = 1 }", "price.input must be a number"),
+        ("models.big.price = { input = 1, output = '$3' }", "price.output must be a number"),
+    ] {
+        let message = Home::with(&format!("{LOCAL}{line}")).error();
+        assert!(message.contains(expected) && !message.contains("SECRET"), "{line}: {message}");
+    }
 }
 
 #[test]

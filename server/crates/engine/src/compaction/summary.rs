@@ -20,7 +20,7 @@ pub fn summary_request(session: &Session, conversation: &Conversation, frame: Fr
         excerpt(&whole, plan.pressure.transcript_bytes()).into_owned()
     });
     let text = format!("<transcript>\n{}</transcript>", transcript.unwrap_or_default());
-    (Frame { system: PROMPT.trim_end().to_owned(), tools: Vec::new(), ..frame }, Message::User { text })
+    (Frame { system: PROMPT.trim_end().to_owned(), tools: Vec::new(), ..frame }, Message::user(text))
 }
 
 fn lines(part: &Part) -> Vec<String> {
@@ -28,10 +28,10 @@ fn lines(part: &Part) -> Vec<String> {
     let mut lines = Vec::new();
     for message in part.messages {
         match message {
-            Message::User { text } if part.entry.kind == Kind::Summary => {
+            Message::User { text, .. } if part.entry.kind == Kind::Summary => {
                 lines.push(line("Earlier summary", text, WORDS_BYTES));
             }
-            Message::User { text } => lines.push(line("User", text, WORDS_BYTES)),
+            Message::User { text, .. } => lines.push(line("User", text, WORDS_BYTES)),
             Message::Assistant { text, calls, .. } => {
                 lines.extend((!text.is_empty()).then(|| line("Agent", text, WORDS_BYTES)));
                 let called = calls.iter().map(|call| format!("{} {}", call.name, call.params));

@@ -64,6 +64,7 @@ pub fn frame<E: From<serde_json::Error>>(
         provider: provider.to_owned(),
         model: model.to_owned(),
         parameters: epoch.parameters.clone(),
+        effort: None,
         system,
         tools: serde_json::from_slice(&blob(&epoch.tools)?)?,
     })

@@ -19,7 +19,7 @@ pub(super) fn tokens_in(bytes: usize) -> u64 {
 
 pub(crate) fn message_tokens(message: &Message) -> u64 {
     let content = match message {
-        Message::User { text } | Message::Tool { text, .. } => tokens(text),
+        Message::User { text, .. } | Message::Tool { text, .. } => tokens(text),
         Message::Assistant { text, calls, opaque, .. } => {
             tokens(text) + opaque_tokens(opaque) + calls.iter().map(call_tokens).sum::<u64>()
         }

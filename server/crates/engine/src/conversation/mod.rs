@@ -11,9 +11,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::{Entry, Kind, ResultMark};
 pub use load::{History, lineage};
-use sidekeep_domain::{Call, Message};
+use sidekeep_domain::{Call, Message, Tool};
 use sidekeep_protocol::facts::{
-    AgentAction, CutReason, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
+    AgentAction, CutReason, FileSeen, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
 };
 use sidekeep_protocol::{CallId, Digest, EventId, Fact, Record, Sequence, TurnId};
 
@@ -37,6 +37,8 @@ pub struct Conversation {
     reply: Option<(Entry, Opaque)>,
     /// Results wait here until all are in, so that they follow their calls in the calls' order.
     awaited: Vec<Awaited>,
+    /// What their reads found. The reply's other calls were written without knowing it.
+    unseen_reads: Vec<(Sequence, FileSeen)>,
     call_ids: BTreeSet<CallId>,
     /// Each with a number that grows with time.
     files_seen: BTreeMap<String, (u64, Digest)>,
@@ -149,7 +151,7 @@ impl Conversation {
 
     fn say(&mut self, entry: Entry, text: String) {
         self.entries.push(entry);
-        self.add_message(Message::User { text });
+        self.add_message(Message::user(text));
     }
 
     fn add_message(&mut self, message: Message) {
@@ -199,15 +201,24 @@ impl Conversation {
     }
 
     fn add_result(&mut self, sequence: Sequence, result: &ToolResult) {
-        if let Some(seen) = &result.seen {
-            self.files_seen.insert(seen.path.clone(), (sequence.0, seen.hash.clone()));
+        match result.seen.clone() {
+            Some(seen) if result.tool_name == Tool::Read.name() => self.unseen_reads.push((sequence, seen)),
+            Some(seen) => self.see(sequence, seen),
+            None => {}
         }
         self.answer(&result.call_id, sequence, context::result_text(result), result.status != ToolStatus::Ok);
     }
 
+    fn see(&mut self, at: Sequence, FileSeen { path, hash }: FileSeen) {
+        if self.files_seen.get(&path).is_none_or(|(known_at, _)| *known_at < at.0) {
+            self.files_seen.insert(path, (at.0, hash));
+        }
+    }
+
     fn answer(&mut self, call: &CallId, sequence: Sequence, text: String, failed: bool) {
         if let Some(awaited) = self.awaited.iter_mut().find(|awaited| awaited.call == *call) {
-            awaited.result = Some((sequence, Message::Tool { call_id: call.clone(), text, failed }));
+            awaited.result =
+                Some((sequence, Message::Tool { call_id: call.clone(), text, images: Vec::new(), failed }));
         }
         if self.awaited.iter().all(|awaited| awaited.result.is_some()) {
             for (sequence, message) in std::mem::take(&mut self.awaited).into_iter().filter_map(|a| a.result)
@@ -215,6 +226,7 @@ impl Conversation {
                 self.entries.last_mut().into_iter().for_each(|entry| entry.add_result(sequence));
                 self.add_message(message);
             }
+            std::mem::take(&mut self.unseen_reads).into_iter().for_each(|(at, seen)| self.see(at, seen));
         }
     }
 }

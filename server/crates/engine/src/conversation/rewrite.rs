@@ -33,10 +33,7 @@ impl Conversation {
             if let Some(summary) = summary {
                 let entry = Entry { entered: summary.through, ..Entry::new(Kind::Summary, sequence) };
                 let place = parts.partition_point(|(entry, _)| entry.entered <= summary.through);
-                parts.insert(
-                    place,
-                    (entry, vec![Message::User { text: context::summary_text(&summary.text) }]),
-                );
+                parts.insert(place, (entry, vec![Message::user(context::summary_text(&summary.text))]));
             }
         });
         if let Some(summary) = summary {

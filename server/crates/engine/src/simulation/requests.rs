@@ -83,7 +83,7 @@ impl Request {
 
     fn user_texts(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.messages.iter().filter_map(|message| match message {
-            Message::User { text } => Some(text.as_str()),
+            Message::User { text, .. } => Some(text.as_str()),
             _ => None,
         })
     }

@@ -9,7 +9,8 @@ use sidekeep_domain::ProposedCall;
 
 use super::opaque;
 use crate::failure::Failure;
-use crate::limits;
+use crate::parts::{object, take};
+use crate::{limits, measure};
 
 #[derive(Default)]
 pub(super) struct Calls(Vec<Partial>);
@@ -126,24 +127,15 @@ impl Partial {
 
 impl Fragment {
     fn new(mut rest: Map<String, Value>) -> Self {
-        let mut take = |name| rest.shift_remove(name).unwrap_or_default();
-        let (index, id, mut function, _) = (take("index"), take("id"), take("function"), take("type"));
-        let mut part = |name| function.get_mut(name).map(Value::take).unwrap_or_default();
-        let (name, arguments) = (part("name"), part("arguments"));
-        Self { index: index.as_u64(), id: text(id), name: text(name), arguments: text(arguments), rest }
+        let [index, function, _] =
+            ["index", "function", "type"].map(|name| rest.shift_remove(name).unwrap_or_default());
+        let (id, mut function) = (take(&mut rest, "id"), object(function));
+        let [name, arguments] = ["name", "arguments"].map(|name| take(&mut function, name));
+        Self { index: index.as_u64(), id, name, arguments, rest }
     }
 
     fn is_blank(&self) -> bool {
         [&self.id, &self.name, &self.arguments].iter().all(|text| text.is_empty())
-            && self.rest.values().all(opaque::is_empty)
-    }
-}
-
-/// Some servers send arguments as an object, or an id as a number.
-fn text(value: Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text,
-        other => other.to_string(),
+            && self.rest.values().all(measure::is_empty)
     }
 }

@@ -5,10 +5,11 @@ mod opaque;
 mod reply;
 mod request;
 
-use reqwest::header::{AUTHORIZATION, HeaderName};
+use serde_json::{Map, Value};
 use sidekeep_domain::{Frame, Message};
 
 use crate::adapter::{Adapter, Assembler};
+use crate::request::Prompt;
 
 pub(crate) struct OpenAiChat;
 
@@ -17,23 +18,15 @@ impl Adapter for OpenAiChat {
         "/chat/completions"
     }
 
-    fn key_header(&self, key: &str) -> (HeaderName, String) {
-        (AUTHORIZATION, format!("Bearer {key}"))
+    fn opening(&self, frame: &Frame) -> Map<String, Value> {
+        request::opening(frame)
     }
 
-    fn write_opening(&self, frame: &Frame, body: &mut Vec<u8>) {
-        request::write_opening(frame, body);
+    fn items(&self, frame: &Frame, group: &[Message], _: &Prompt) -> Vec<Value> {
+        request::messages(frame, group)
     }
 
-    fn write_message(&self, frame: &Frame, message: &Message, body: &mut Vec<u8>) {
-        request::write_message(frame, message, body);
-    }
-
-    fn closing(&self) -> &'static [u8] {
-        request::CLOSING
-    }
-
-    fn assembler(&self) -> Box<dyn Assembler> {
+    fn assembler(&self, _: &Prompt) -> Box<dyn Assembler> {
         Box::<reply::PartialReply>::default()
     }
 }

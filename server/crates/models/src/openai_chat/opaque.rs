@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use sidekeep_protocol::facts::Opaque;
 
 use crate::failure::Failure;
-use crate::limits;
+use crate::measure::{check_depth, is_empty, weight};
 
 /// Where a block of reasoning has its words.
 pub(super) const BLOCK_TEXT: [&str; 3] = ["text", "summary", "thinking"];
@@ -13,21 +13,9 @@ pub(super) const REASONING_TEXT: [&str; 3] = ["reasoning_content", "reasoning", 
 
 /// Adds one piece of a field. Returns about how many bytes that took.
 pub(super) fn gather(opaque: &mut Opaque, name: String, piece: Value) -> Result<usize, Failure> {
-    if depth(&piece) > limits::OPAQUE_DEPTH {
-        return Err(Failure::TooLarge(format!("a field nested more than {} deep", limits::OPAQUE_DEPTH)));
-    }
+    check_depth(&piece)?;
     // An empty string is kept: DeepSeek wants `reasoning_content` back even when it holds nothing.
     Ok(if piece.is_null() { 0 } else { merge(opaque, name, piece) })
-}
-
-pub(super) fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields.is_empty(),
-        Value::Bool(_) | Value::Number(_) => false,
-    }
 }
 
 fn merge(fields: &mut Map<String, Value>, name: String, piece: Value) -> usize {
@@ -87,23 +75,4 @@ fn continues(block: &Map<String, Value>, piece: &Map<String, Value>) -> bool {
     has_text
         && ["type", "index", "id", "format", "signature"].into_iter().all(agree)
         && !(sealed && adds_text)
-}
-
-/// Counts a value's own room too, so that a flood of empty ones meets the limit.
-fn weight(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(weight).sum(),
-            Value::Object(fields) => fields.iter().map(|(name, value)| name.len() + weight(value)).sum(),
-            Value::Null | Value::Bool(_) | Value::Number(_) => 0,
-        }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }

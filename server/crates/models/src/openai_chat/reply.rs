@@ -9,9 +9,8 @@ use sse_stream::Sse;
 use super::calls::Calls;
 use super::opaque::{self, BLOCK_TEXT, REASONING_TEXT};
 use crate::adapter::{Assembler, OnProgress, Progress, Step};
-use crate::complaint::Complaint;
 use crate::failure::Failure;
-use crate::limits;
+use crate::{limits, measure};
 
 /// Fields that describe the stream or the output. A request has no place for them, and strict servers say so.
 const NOT_SENT_BACK: [&str; 7] =
@@ -41,7 +40,7 @@ impl Assembler for PartialReply {
             return Ok(Step::Ended);
         }
         match (event.event.as_deref(), serde_json::from_str(data)) {
-            (Some("error"), error) => Err(complaint(&error.unwrap_or_else(|_| data.into()))),
+            (Some("error"), error) => Err(Failure::reported(&error.unwrap_or_else(|_| data.into()))),
             (None | Some("" | "message"), Ok(chunk)) => self.take_chunk(chunk, on_progress),
             // To skip it would leave a hole in the reply.
             (None | Some("" | "message"), Err(error)) if data.starts_with('{') => {
@@ -116,7 +115,7 @@ impl PartialReply {
         let (reasoning, text) = (reasoning_in(&delta), text_in(&delta));
         let (mut grew, mut added) = (!reasoning.is_empty() || !text.is_empty(), text.len());
         for (name, value) in delta {
-            let is_news = !opaque::is_empty(&value);
+            let is_news = !measure::is_empty(&value);
             let bytes = match (name.as_str(), value) {
                 ("tool_calls", Value::Array(fragments)) => self.take_calls(fragments)?,
                 ("tool_calls" | "content" | "refusal", _) => 0,
@@ -172,16 +171,12 @@ fn words(value: &Value) -> String {
 
 fn check_for_error(body: &Value) -> Result<(), Failure> {
     let error = &body.get(0).unwrap_or(body)["error"];
-    let reported = !opaque::is_empty(error) && *error != false;
+    let reported = !measure::is_empty(error) && *error != false;
     if reported || body["object"] == "error" || body["type"] == "error" {
-        Err(complaint(body))
+        Err(Failure::reported(body))
     } else {
         Ok(())
     }
-}
-
-fn complaint(body: &Value) -> Failure {
-    Failure::Complaint(Complaint::from_body(body))
 }
 
 fn finish(reason: &str) -> Result<Option<Finish>, Failure> {
@@ -213,6 +208,7 @@ fn usage(usage: &Value) -> Option<Usage> {
         input_tokens: count(&usage["prompt_tokens"]),
         output_tokens: count(&usage["completion_tokens"]),
         cached_tokens: cached.into_iter().map(count).max().unwrap_or(0),
+        cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
     };
     (usage != Usage::default()).then_some(usage)
 }

@@ -1,26 +1,17 @@
 //! The request's body. The messages come last, so that each body begins with the one before.
 
 use serde_json::{Map, Value, json};
-use sidekeep_domain::{Call, Frame, Message, ToolSpec};
+use sidekeep_domain::{Call, Frame, Image, Message, ToolSpec};
 use sidekeep_protocol::facts::Opaque;
 
-pub(super) const CLOSING: &[u8] = b"]}";
+use crate::fields::{data_url, with_parameters};
+use crate::layout;
 
-/// The fields that no parameter can set.
-const OURS: [&str; 4] = ["model", "messages", "stream", "tools"];
-/// The parameters that OpenAI refuses in a request with no tools.
-const ABOUT_TOOLS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
-
-pub(super) fn write_opening(frame: &Frame, body: &mut Vec<u8>) {
-    let mut fields = Map::new();
-    fields.insert("model".to_owned(), json!(frame.model));
-    fields.insert("stream".to_owned(), json!(true));
-    fields.insert("stream_options".to_owned(), json!({"include_usage": true}));
-    for (name, value) in &frame.parameters {
-        if !(OURS.contains(&name.as_str()) || frame.tools.is_empty() && ABOUT_TOOLS.contains(&name.as_str()))
-        {
-            fields.insert(name.clone(), value.clone());
-        }
+pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
+    let mut fields =
+        with_parameters(frame, [("stream_options", json!({"include_usage": true}))], &["messages"]);
+    if let Some(effort) = frame.effort {
+        fields.insert("reasoning_effort".to_owned(), json!(effort));
     }
     // A few strict servers refuse the field, and TOML has no null to remove it with.
     if fields["stream_options"] == false {
@@ -31,13 +22,26 @@ pub(super) fn write_opening(frame: &Frame, body: &mut Vec<u8>) {
     }
     let system = (!frame.system.is_empty()).then(|| json!({"role": "system", "content": frame.system}));
     fields.insert("messages".to_owned(), system.into_iter().collect());
-    write(&Value::Object(fields), body);
-    body.truncate(body.len() - CLOSING.len());
+    fields
 }
 
-pub(super) fn write_message(frame: &Frame, message: &Message, body: &mut Vec<u8>) {
-    let message = match message {
-        Message::User { text } => json!({"role": "user", "content": text}),
+/// A tool's message can hold only text, and nothing may come between results. So their images follow them all.
+pub(super) fn messages(frame: &Frame, group: &[Message]) -> Vec<Value> {
+    let shown = group.iter().flat_map(|message| match message {
+        Message::Tool { call_id, images, .. } if !images.is_empty() => {
+            parts(&format!("The result of the call {call_id} includes:"), images)
+        }
+        _ => Vec::new(),
+    });
+    let shown: Vec<_> = shown.collect();
+    let shown = (!shown.is_empty()).then(|| json!({"role": "user", "content": shown}));
+    group.iter().map(|each| message(frame, each)).chain(shown).collect()
+}
+
+fn message(frame: &Frame, message: &Message) -> Value {
+    match message {
+        Message::User { text, images } if images.is_empty() => json!({"role": "user", "content": text}),
+        Message::User { text, images } => json!({"role": "user", "content": parts(text, images)}),
         Message::Tool { call_id, text, .. } => {
             json!({"role": "tool", "tool_call_id": call_id, "content": text})
         }
@@ -50,11 +54,13 @@ pub(super) fn write_message(frame: &Frame, message: &Message, body: &mut Vec<u8>
             }
             with_opaque(message, own.then_some(opaque))
         }
-    };
-    if !body.ends_with(b"[") {
-        body.push(b',');
     }
-    write(&message, body);
+}
+
+fn parts(text: &str, images: &[Image]) -> Vec<Value> {
+    let text = (!text.is_empty()).then(|| json!({"type": "text", "text": text}));
+    let image = |image| json!({"type": "image_url", "image_url": {"url": data_url(image)}});
+    text.into_iter().chain(images.iter().map(image)).collect()
 }
 
 fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
@@ -69,13 +75,10 @@ fn call(Call { id, name, params, opaque }: &Call, own: bool) -> Value {
 
 fn with_opaque(mut object: Value, opaque: Option<&Opaque>) -> Value {
     if let Value::Object(fields) = &mut object {
-        for (name, value) in opaque.into_iter().flatten() {
+        let is_layout = |name: &str| [layout::ANTHROPIC, layout::OPENAI_RESPONSES].contains(&name);
+        for (name, value) in opaque.into_iter().flatten().filter(|(name, _)| !is_layout(name)) {
             fields.entry(name).or_insert_with(|| value.clone());
         }
     }
     object
-}
-
-fn write(value: &Value, body: &mut Vec<u8>) {
-    serde_json::to_writer(body, value).expect("a JSON value can be written to memory");
 }

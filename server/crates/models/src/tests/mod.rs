@@ -30,13 +30,14 @@ fn frame() -> Frame {
         provider: "local".to_owned(),
         model: "big".to_owned(),
         parameters: Map::new(),
+        effort: None,
         system: "Be brief.".to_owned(),
         tools: Vec::new(),
     }
 }
 
 fn user(text: &str) -> Message {
-    Message::User { text: text.to_owned() }
+    Message::user(text)
 }
 
 fn object(value: Value) -> Map<String, Value> {
@@ -70,7 +71,7 @@ fn shown(progress: &[Progress], wanted: DeltaKind) -> String {
 
 async fn read_body(body: Body) -> (Result<Reply, Failure>, Vec<Progress>) {
     let (deadline, mut progress) = (Deadline::start(&Provider::new(Api::OpenAiChat, "")), Vec::new());
-    let assembler = adapter(Api::OpenAiChat).assembler();
+    let assembler = adapter(Api::OpenAiChat).assembler(&Default::default());
     let reply = crate::stream::read(body, assembler, deadline, &mut |news| progress.push(news)).await;
     (reply, progress)
 }

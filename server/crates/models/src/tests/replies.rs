@@ -23,7 +23,7 @@ async fn a_llama_cpp_call_reads_the_same_however_it_is_split() {
     let [call] = &reply.calls[..] else { panic!("{reply:?}") };
     assert_eq!((&*call.id, &*call.name), ("b8xPgxEgaBUujTBoj3SSLgCnAbeU8aaW", "read_file"));
     assert_eq!(call.arguments, r#"{"path": "a.txt"}"#);
-    assert_eq!(reply.usage, Some(Usage { input_tokens: 294, output_tokens: 33, cached_tokens: 0 }));
+    assert_eq!(reply.usage, Some(Usage { input_tokens: 294, output_tokens: 33, ..Usage::default() }));
     assert_eq!(reply.finish, Finish::Stop);
 }
 
@@ -129,7 +129,10 @@ async fn usage_is_found_in_each_providers_place_and_zeros_do_not_replace_it() {
         json!({"choices": [{"usage": counts(json!({"cached_tokens": 4}))}]}),
     ] {
         let reply = reply(&[text("a"), finish("stop"), event(chunk), zeros.clone()].concat()).await;
-        assert_eq!(reply.usage, Some(Usage { input_tokens: 9, output_tokens: 2, cached_tokens: 4 }));
+        assert_eq!(
+            reply.usage,
+            Some(Usage { input_tokens: 9, output_tokens: 2, cached_tokens: 4, cache_write_tokens: 0 })
+        );
     }
 }
 

@@ -16,7 +16,8 @@ fn assistant(provider: &str) -> Message {
 }
 
 fn conversation(provider: &str) -> Vec<Message> {
-    let result = Message::Tool { call_id: "a".into(), text: "x\n]}".to_owned(), failed: false };
+    let result =
+        Message::Tool { call_id: "a".into(), text: "x\n]}".to_owned(), images: Vec::new(), failed: false };
     vec![user("Read \"it\" ["), assistant(provider), result, user("Thanks")]
 }
 

@@ -13,6 +13,10 @@ pub type Opaque = Map<String, Value>;
 pub enum Api {
     #[serde(rename = "openai-chat")]
     OpenAiChat,
+    #[serde(rename = "openai-responses")]
+    OpenAiResponses,
+    #[serde(rename = "anthropic")]
+    Anthropic,
 }
 
 /// Fixes everything in a request but its messages.
@@ -64,7 +68,15 @@ pub struct Usage {
     /// All input, cached or not.
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// The input that was read from the provider's cache.
     pub cached_tokens: u64,
+    /// The input that was written to it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// The text of a reply that never finished.

@@ -32,7 +32,7 @@ impl Reader {
             else {
                 return Ok(None);
             };
-            let Request { body, hash } = request_before(journal, session_id, sequence)?;
+            let Request { body, hash, .. } = request_before(journal, session_id, sequence)?;
             let request: Box<RawValue> = serde_json::from_slice(&body)?;
             Ok(Some(ContextAt { request, exact: hash == reply.request_hash, sequence }))
         })?;

@@ -1,0 +1,50 @@
+//! What the bodies of all formats have in common.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+use sidekeep_domain::{Frame, Image, digest};
+
+/// The parameters that providers refuse in a request with no tools.
+const ABOUT_TOOLS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
+const LONGEST_IDENTIFIER: usize = 64;
+
+/// The model, `defaults`, and the frame's parameters over those, but for the fields named in `ours`.
+pub(crate) fn with_parameters<const N: usize>(
+    frame: &Frame,
+    defaults: [(&str, Value); N],
+    ours: &[&str],
+) -> Map<String, Value> {
+    let is_allowed = |name: &str| {
+        !(["model", "stream", "tools"].contains(&name)
+            || ours.contains(&name)
+            || frame.tools.is_empty() && ABOUT_TOOLS.contains(&name))
+    };
+    let first = [("model", frame.model.as_str().into()), ("stream", true.into())].into_iter().chain(defaults);
+    let parameters = frame.parameters.iter().filter(|(name, _)| is_allowed(name));
+    (first.map(|(name, value)| (name.to_owned(), value)))
+        .chain(parameters.map(|(name, value)| (name.clone(), value.clone())))
+        .collect()
+}
+
+/// Sets `outer.inner`, and keeps what a parameter has put beside it.
+pub(crate) fn set_within(fields: &mut Map<String, Value>, outer: &str, inner: &str, value: Value) {
+    let mut object = fields.get(outer).and_then(Value::as_object).cloned().unwrap_or_default();
+    object.insert(inner.to_owned(), value);
+    fields.insert(outer.to_owned(), object.into());
+}
+
+/// A call's id or a tool's name as strict providers take it. Another provider's ids can hold anything, and so
+/// can the name of a tool that a model made up.
+pub(crate) fn identifier(text: &str) -> Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    if (1..=LONGEST_IDENTIFIER).contains(&text.len()) && text.bytes().all(is_plain) {
+        return text.into();
+    }
+    let readable: String = text.bytes().filter(|&byte| is_plain(byte)).take(24).map(char::from).collect();
+    format!("{readable}_{}", digest(text.as_bytes())).into()
+}
+
+pub(crate) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type.name(), image.base64())
+}

@@ -1,0 +1,30 @@
+//! OpenAI's Responses format, without the state that it can keep on the server.
+
+mod reply;
+mod request;
+
+use serde_json::{Map, Value};
+use sidekeep_domain::{Frame, Message};
+
+use crate::adapter::{Adapter, Assembler};
+use crate::request::Prompt;
+
+pub(crate) struct OpenAiResponses;
+
+impl Adapter for OpenAiResponses {
+    fn path(&self) -> &'static str {
+        "/responses"
+    }
+
+    fn opening(&self, frame: &Frame) -> Map<String, Value> {
+        request::opening(frame)
+    }
+
+    fn items(&self, frame: &Frame, group: &[Message], _: &Prompt) -> Vec<Value> {
+        group.iter().flat_map(|message| request::items(frame, message)).collect()
+    }
+
+    fn assembler(&self, _: &Prompt) -> Box<dyn Assembler> {
+        Box::<reply::PartialReply>::default()
+    }
+}
