@@ -107,9 +107,9 @@ impl Store {
         self.folder.join("journal.db")
     }
 
-    /// Earlier versions of files.
+    /// The folder for earlier versions of files.
     pub fn versions(&self) -> PathBuf {
-        self.folder.join("versions.db")
+        self.folder.join("versions")
     }
 
     pub fn log(&self) -> PathBuf {

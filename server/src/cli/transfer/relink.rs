@@ -15,9 +15,12 @@ pub async fn relink(workspace: &Workspace, from: Option<&Path>) -> Result<(), Fa
     let Target { folders, workspace: root } = &workspace.target;
     let own = workspace.store()?;
     let Some(from) = from else { return Err(choices(workspace, "say where this workspace was").await?) };
-    let spellings = spellings(from)?;
-    let was_there = |store: Store| Some((store.workspace().filter(|path| spellings.contains(path))?, store));
-    let Some((old_path, old)) = Store::all(folders)?.into_iter().find_map(was_there) else {
+    let stores = Store::all(folders)?;
+    let store_of = |path: PathBuf| {
+        let store = stores.iter().find(|store| store.workspace().as_ref() == Some(&path))?;
+        Some((path, store))
+    };
+    let Some((old_path, old)) = spellings(from)?.into_iter().find_map(store_of) else {
         return Err(choices(workspace, &format!("no sessions are kept for {}", from.display())).await?);
     };
     if own.as_ref().is_some_and(|own| own.folder() == old.folder()) {
@@ -87,7 +90,8 @@ async fn choices(workspace: &Workspace, problem: &str) -> Result<Failure, Failur
     }))
 }
 
-/// What a store may have recorded for `path`, whose end may be gone or be a symbolic link by now.
+/// What a store may have recorded for `path`, whose end may be gone or be a symbolic link by now. The
+/// spelling that follows the fewest links comes first.
 fn spellings(path: &Path) -> Result<Vec<PathBuf>, Failure> {
     let mut plain = PathBuf::new();
     for part in path::absolute(path)?.components() {
@@ -97,7 +101,9 @@ fn spellings(path: &Path) -> Result<Vec<PathBuf>, Failure> {
         }
     }
     let resolved = |start: &Path| Some(start.canonicalize().ok()?.join(plain.strip_prefix(start).ok()?));
-    Ok(plain.ancestors().filter_map(resolved).collect())
+    let mut spellings: Vec<_> = plain.ancestors().filter_map(resolved).collect();
+    spellings.reverse();
+    Ok(spellings)
 }
 
 fn reader_at(workspace: &Workspace, path: &Path) -> Client {
