@@ -1,5 +1,7 @@
 //! `sidekeep attach`, on a real terminal and on plain lines.
 
+mod commands;
+
 use insta::assert_snapshot;
 use serde_json::json;
 

@@ -1,13 +1,72 @@
 //! The small commands: `ps`, `server`, `events`, `approve`, `interrupt` and `init`.
 
+mod events;
+mod going_back;
+mod keeping;
+
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::harness::{Project, Reply, Running, Signal, assert_contains, only, payloads, sequences};
+use crate::harness::{
+    Output, Project, Reply, Running, Signal, assert_contains, only, payloads, sequences, wait_until,
+};
 use crate::terminal::{masked, session_ids};
 
 fn detached(project: &Project, text: &str) -> String {
     project.run(&["run", "--detach", text]).success().stdout.trim_end().to_owned()
+}
+
+/// Two turns: one fixes `src/greet.py` and runs a command that writes `out.log`, one adds `NOTES.md`.
+fn worked_project() -> Project {
+    let project = Project::new();
+    project.write("src/greet.py", BEFORE);
+    project.model.script([
+        Reply::text("I'll read it first.")
+            .and_call("read", json!({"path": "src/greet.py"}))
+            .with_usage(900, 20, 0),
+        Reply::call("edit", json!({"path": "src/greet.py", "old": "Helo", "new": "Hello"})),
+        Reply::shell("echo ran > out.log; printf 'checked\\n1 warning: unused Name\\n'"),
+        Reply::text("Fixed the typo."),
+        Reply::call("write", json!({"path": "NOTES.md", "content": "Greetings work.\n"})),
+        Reply::text("Noted."),
+    ]);
+    project.run(&["run", "Fix the greeting"]).success();
+    project.run(&["run", "--continue", "Write a note"]).success();
+    project
+}
+
+const BEFORE: &str = "def greet(name):\n    return 'Helo ' + name\n";
+
+/// Runs a line in a shell that has `sidekeep` on its path.
+#[track_caller]
+fn shell(project: &Project, line: &str) -> Output {
+    let script = format!("sidekeep() {{ \"$0\" \"$@\"; }}; {line}");
+    let mut shell = project.program("bash");
+    Running::start(shell.args(["-o", "pipefail", "-c", &script, env!("CARGO_BIN_EXE_sidekeep")])).finish()
+}
+
+/// What a person sees who types these lines.
+fn typed(project: &Project, lines: &[&str]) -> String {
+    let seen = |line: &&str| {
+        wait_until("earlier commands to have detached", || {
+            session_ids(project).iter().all(|id| is_deserted(project, id))
+        });
+        let Output { code, stdout, .. } = shell(project, &format!("{{ {line}; }} 2>&1"));
+        let code = if code == 0 { String::new() } else { format!("[exit {code}]\n") };
+        format!("$ {line}\n{stdout}{code}\n")
+    };
+    masked(project, &lines.iter().map(seen).collect::<String>())
+}
+
+fn is_deserted(project: &Project, session: &str) -> bool {
+    let events = project.events(session);
+    payloads(&events, "attached").len() == payloads(&events, "detached").len()
+}
+
+/// The command that follows `lead` in some advice.
+#[track_caller]
+fn advised<'a>(text: &'a str, lead: &str) -> &'a str {
+    text.lines().find_map(|line| line.strip_prefix(lead)).unwrap_or_else(|| panic!("no {lead:?} in:\n{text}"))
 }
 
 #[test]
@@ -30,8 +89,11 @@ fn commands_that_read_create_nothing_in_a_new_workspace() {
     assert_eq!(project.run(&["ps", "--all", "--json"]).success().json(), json!({"services": []}));
     assert_eq!(project.run(&["server", "status", "--json"]).success().json()["running"], false);
     assert_contains(&project.run(&["server", "stop"]).success().stdout, "not running");
-    for command in [&["events", "dump"][..], &["approve"], &["interrupt"], &["resume"]] {
-        assert_contains(&project.run(command).exits_with(2).stderr, "no sessions yet");
+    assert_eq!(project.run(&["session", "list", "--json"]).success().json(), json!({"sessions": []}));
+    let commands = "events dump,events tail,events query,events why 1,approve,interrupt,resume,state,context,diff,\
+        fork,revert --last,checkpoint list,checkpoint create,compact,pin,unpin 1,session delete";
+    for command in commands.split(',').map(|command| command.split(' ').collect::<Vec<_>>()) {
+        assert_contains(&project.run(&command).exits_with(2).stderr, "no sessions yet");
     }
     assert!(!project.home.join("state").exists());
 }
@@ -49,9 +111,14 @@ fn ps_shows_each_state_and_reading_never_resumes_a_turn() {
 
     project.stop_service();
     assert_snapshot!("ps_stopped", masked(&project, &project.run(&["ps"]).success().stdout));
-    for command in [&["events", "dump"][..], &["ps", "--all"], &["server", "status"]] {
-        project.run(command).success();
+    let commands = "events dump,events tail,events query,events why 1,ps --all,server status,state,state --at 2,\
+        diff,diff --last,checkpoint list,pin,session list";
+    for command in commands.split(',') {
+        project.run(&command.split(' ').collect::<Vec<_>>()).success();
     }
+    let finished = session_ids(&project).pop().unwrap();
+    project.run(&["context", "--session", &finished]).success();
+    project.run(&["revert", "--last", "--dry-run", "--session", &finished]).success();
     assert_eq!((project.service_pid(), project.model.request_count()), (None, 3));
 }
 
@@ -93,6 +160,16 @@ fn the_service_starts_once_reports_its_pid_and_stops() {
 }
 
 #[test]
+fn a_service_whose_lock_file_was_deleted_is_still_reported() {
+    let project = Project::new();
+    let pid = project.run(&["server", "start", "--json"]).success().json()["pid"].take();
+    std::fs::remove_file(project.store().folder().join("service.lock")).unwrap();
+    let (status, listed) = (project.run(&["server", "status", "--json"]), project.run(&["ps", "--json"]));
+    assert_contains(&project.run(&["server", "stop"]).success().stdout, "has stopped");
+    assert_eq!((&status.json()["pid"], &listed.json()["services"][0]["pid"]), (&pid, &pid));
+}
+
+#[test]
 fn in_the_foreground_the_command_is_the_service_and_resumes_open_turns() {
     let project = Project::new();
     project.model.script([Reply::empty().and_stall(), Reply::text("Finished.")]);
@@ -120,10 +197,21 @@ fn dump_prints_every_page_and_ends_quietly_at_a_closed_pipe() {
     assert_eq!(sequences(&events), (1..=events.len() as u64).collect::<Vec<_>>());
     assert_eq!(payloads(&events, "turn_ended").len(), 3);
 
-    let mut shell = project.program("bash");
-    shell.args(["-o", "pipefail", "-c", "\"$0\" events dump | head -n 1", env!("CARGO_BIN_EXE_sidekeep")]);
-    let cut = Running::start(&mut shell).finish().success();
+    let cut = shell(&project, "sidekeep events dump | head -n 1").success();
     assert_eq!((cut.json(), &*cut.stderr), (events[0].clone(), ""));
+    for command in
+        ["context", "context --raw", "context --json", "events query --json", "events tail -f -n 99 --json"]
+    {
+        assert_eq!(
+            shell(&project, &format!("sidekeep {command} | head -c 1")).success().stderr,
+            "",
+            "{command}"
+        );
+    }
+    let sequences_of = |command| sequences(&shell(&project, command).success().json_lines());
+    let reversed = sequences_of("sidekeep events query --json --reverse --type UserInput");
+    assert!(reversed.len() == 3 && reversed.is_sorted_by(|a, b| a > b), "{reversed:?}");
+    assert_eq!(sequences_of("sidekeep events query --json --reverse --type UserInput -n 2"), reversed[..2]);
 }
 
 #[test]

@@ -101,7 +101,41 @@ fn a_failed_turn_exits_1_and_resume_tries_again() {
     assert_contains(&failed.stderr, "sidekeep resume --session");
     assert!(!failed.stderr.contains('\x1b'));
     assert_eq!(project.run(&["resume"]).success().stdout, "Now it works.\n");
-    assert_contains(&project.run(&["resume"]).exits_with(1).stderr, "no unfinished turn");
+}
+
+#[test]
+fn resume_gives_the_answer_of_a_turn_that_has_finished_since_its_approval() {
+    let project = asking_project();
+    project.run(&["run", "Go"]).exits_with(3);
+    project.run(&["approve"]).success();
+    project.wait_for_event(&session_ids(&project)[0], "turn_ended");
+    let resumed = project.run(&["resume"]).success();
+    assert_eq!((&*resumed.stdout, project.model.request_count()), ("Over.\n", 2));
+    assert_contains(&resumed.stderr, "over already");
+
+    let empty = project.rpc().create_session();
+    assert_contains(
+        &project.run(&["resume", "--session", &empty]).exits_with(1).stderr,
+        "no unfinished turn",
+    );
+}
+
+#[test]
+fn a_prompt_behind_another_turns_question_is_said_to_stay_queued() {
+    let project = asking_project();
+    project.run(&["run", "Go"]).exits_with(3);
+    let behind = project.run(&["run", "--continue", "--on-approval", "deny", "More"]).exits_with(3).stderr;
+    assert_contains(&behind, "Your prompt stays queued");
+    assert!(!behind.contains("--on-approval"), "{behind}");
+}
+
+#[test]
+fn a_prompt_that_cannot_fit_is_not_met_with_advice_to_try_again() {
+    let project = Project::new();
+    project.model.respond_with(|_| Reply::error(400, "This model's maximum context length is 8 tokens"));
+    let failed = project.run(&["run", "Go"]).exits_with(1).stderr;
+    assert!(failed.contains("sidekeep revert --last") && !failed.contains("sidekeep resume"), "{failed}");
+    assert_contains(&project.run(&["attach"]).success().stdout, "/undo");
 }
 
 #[test]

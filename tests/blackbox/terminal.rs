@@ -104,7 +104,7 @@ pub fn session_ids(project: &Project) -> Vec<String> {
     sessions.iter().map(|session| session["sessionId"].as_str().unwrap().to_owned()).collect()
 }
 
-/// Without what differs from run to run: ids, folders, the process id, seconds and the spinner's phase.
+/// Without what differs from run to run: ids, folders, the process id, times and the spinner's phase.
 pub fn masked(project: &Project, text: &str) -> String {
     let mut text = text.replace(project.scratch().to_str().unwrap(), "/SCRATCH");
     for id in session_ids(project) {
@@ -113,9 +113,15 @@ pub fn masked(project: &Project, text: &str) -> String {
     if let Some(pid) = project.service_pid() {
         text = text.replace(&format!("pid {pid}"), "pid PID");
     }
+    let has_shape = |word: &str, shape| word.replace(|c: char| c.is_ascii_digit(), "0").trim_end() == shape;
+    let is_day =
+        |line: &str| line.len() < 16 && line.get(4..).is_some_and(|date| has_shape(date, "0000-00-00"));
+    // Around midnight there are two.
+    let text: String = text.split_inclusive('\n').filter(|line| !is_day(line)).collect();
     let is_seconds = |word: &str| word.trim_end().strip_suffix('s').is_some_and(|n| n.parse::<u8>().is_ok());
     let words = text.split_inclusive([' ', '\n']).map(|word| match word.split_once('s') {
         Some((_, space)) if is_seconds(word) => format!("Ns{space}"),
+        _ if has_shape(word, "00:00:00") => format!("HH:MM:SS{}", &word[8..]),
         _ => word.replace(|c| ('⠁'..='⣿').contains(&c), "*"),
     });
     words.collect()

@@ -90,7 +90,7 @@ pub enum Command {
     /// List, rename, archive, delete or move sessions
     #[command(subcommand)]
     Session(super::session::Command),
-    /// Check that today's Sidekeep decides as it did in an exported session
+    /// Check that an exported session is still decided the same way
     #[command(after_help = super::replay::EXIT_CODES)]
     Replay(super::replay::Replay),
     /// Start, stop or inspect the workspace's service

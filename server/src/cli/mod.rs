@@ -70,7 +70,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
             block_on(server::start(&workspace()?, format))
         }
         Command::Server(ServerCommand::Stop) => block_on(server::stop(&workspace()?)),
-        Command::Server(ServerCommand::Status(format)) => server::status(&workspace()?, format),
+        Command::Server(ServerCommand::Status(format)) => block_on(server::status(&workspace()?, format)),
         Command::Session(command) => block_on(session::execute(&workspace()?, command)),
         Command::Replay(options) => replay::replay(options),
         Command::Init => init::init(),

@@ -1,10 +1,8 @@
 //! `sidekeep ps`.
 
-use std::io;
-
 use serde::Serialize;
 use serde_json::json;
-use sidekeep_host::{ServiceLock, Store};
+use sidekeep_host::Store;
 use sidekeep_protocol::SessionSummary;
 use sidekeep_protocol::methods::Sessions;
 
@@ -12,7 +10,7 @@ use super::arguments::Format;
 use super::failure::{Exit, Failure};
 use super::show::{Line, output, sessions, style};
 use super::workspace::Workspace;
-use crate::client::{Client, Mode, Target};
+use crate::client::{self, Client, Mode, Target};
 
 #[derive(Serialize)]
 struct Service {
@@ -32,11 +30,12 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
         for store in Store::all(&workspace.target.folders)? {
             let Some(root) = store.workspace() else { continue };
             let target = Target { folders: workspace.target.folders.clone(), workspace: root };
-            services.push(Service::read(target, ServiceLock::holder(&store)).await);
+            services
+                .push(Service::read(target, client::service_pid(&store).await.map_err(Failure::from)).await);
         }
         services.sort_by(|a, b| (b.running, &a.workspace).cmp(&(a.running, &b.workspace)));
     } else {
-        services.push(Service::read(workspace.target.clone(), workspace.service_pid()).await);
+        services.push(Service::read(workspace.target.clone(), workspace.service_pid().await).await);
     }
     if format.json {
         output::json(json!({ "services": services }))?;
@@ -53,10 +52,10 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
 }
 
 impl Service {
-    async fn read(target: Target, pid: io::Result<Option<u32>>) -> Self {
+    async fn read(target: Target, pid: Result<Option<u32>, Failure>) -> Self {
         let workspace = target.workspace.to_string_lossy().into_owned();
         let (sessions, error) = match Client::new(target, "ps", Mode::Read).call(&Sessions::default()).await {
-            Ok(list) => (list.sessions, pid.as_ref().err().map(io::Error::to_string)),
+            Ok(list) => (list.sessions, pid.as_ref().err().map(|failure| failure.message.clone())),
             Err(refusal) => (Vec::new(), Some(refusal.message)),
         };
         let pid = pid.unwrap_or_default();

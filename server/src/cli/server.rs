@@ -13,7 +13,7 @@ use crate::client::stop_service;
 pub async fn start(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let mut client = workspace.worker("server");
     client.connect().await?;
-    status(workspace, format)
+    status(workspace, format).await
 }
 
 pub fn serve(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
@@ -44,8 +44,8 @@ pub async fn stop(workspace: &Workspace) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-pub fn status(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
-    describe(workspace, workspace.store()?.as_ref(), workspace.service_pid()?, format)
+pub async fn status(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
+    describe(workspace, workspace.store()?.as_ref(), workspace.service_pid().await?, format)
 }
 
 fn describe(

@@ -3,11 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use sidekeep_host::{ServiceLock, Store};
+use sidekeep_host::Store;
 use sidekeep_protocol::SessionId;
 
 use super::failure::Failure;
-use crate::client::{Client, Mode, Target};
+use crate::client::{self, Client, Mode, Target};
 
 pub struct Workspace {
     pub target: Target,
@@ -40,8 +40,9 @@ impl Workspace {
         Store::find(&self.target.folders, &self.target.workspace)
     }
 
-    pub fn service_pid(&self) -> io::Result<Option<u32>> {
-        self.store()?.map_or(Ok(None), |store| ServiceLock::holder(&store))
+    pub async fn service_pid(&self) -> Result<Option<u32>, Failure> {
+        let Some(store) = self.store()? else { return Ok(None) };
+        Ok(client::service_pid(&store).await?)
     }
 
     /// Paths as events hold them; `None` if none is given. A relative one starts from the current folder if

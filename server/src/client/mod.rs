@@ -24,7 +24,7 @@ use attachments::Attachments;
 pub use launch::{SERVICE_ARGUMENT, service_main};
 use link::Link;
 use pending::{Pending, Request};
-pub use stop::stop_service;
+pub use stop::{running as service_pid, stop_service};
 pub use target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -46,7 +46,7 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
 }
 
 /// The socket still tells if the lock's file was deleted.
-async fn running(store: &Store) -> Result<Option<u32>, Refusal> {
+pub async fn running(store: &Store) -> Result<Option<u32>, Refusal> {
     match ServiceLock::holder(store).map_err(unavailable)? {
         Some(pid) => Ok(Some(pid)),
         None => Ok(socket::connect(store).await.ok().as_ref().and_then(peer_pid)),

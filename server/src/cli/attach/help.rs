@@ -5,15 +5,15 @@ use crate::cli::show::{Line, Screen, style};
 const GROUPS: &[&[(&str, &str)]] = &[
     &[
         ("Enter", "send; while the agent works, steer it at its next step"),
-        ("Tab, /queue TEXT", "while the agent works, send as a turn of its own afterwards"),
+        ("Tab, /queue TEXT", "while the agent works, send as the next turn"),
         ("Alt-Enter, \\ Enter", "start a new line"),
-        ("Up, Down, Ctrl-R", "recall earlier prompts; Ctrl-R finds what you have typed"),
+        ("Up, Down, Ctrl-R", "recall prompts; Ctrl-R finds what you have typed"),
         ("Ctrl-C", "interrupt the turn, or else clear the line"),
-        ("/resume", "continue a turn that was paused, was interrupted or failed"),
+        ("/resume", "continue a paused, interrupted or failed turn"),
         ("Ctrl-D, Ctrl-Q, /quit", "detach; the work goes on"),
     ],
     &[
-        ("/diff [all]", "show what the last turn changed, or the whole session"),
+        ("/diff [all]", "show the last turn's changes, or the session's"),
         ("/undo", "take back your last prompt, and its changes to files"),
         ("/checkpoint [LABEL]", "mark this point"),
         ("/revert [SEQ|LABEL]", "go back to a point, or list the latest ones"),

@@ -84,7 +84,6 @@ impl Follower {
                     return Err(Failure::failed(format!("session {only} was deleted")));
                 }
             }
-            self.seen.retain(|id, _| only.is_some() || sessions.iter().any(|s| s.session_id == *id));
             sessions.retain(|session| self.seen.get(&session.session_id) < Some(&session.sequence));
             for session in sessions.iter().rev() {
                 pause = SHORTEST_PAUSE;

@@ -78,7 +78,7 @@ async fn list(workspace: &Workspace, session: Session, format: Format) -> Result
     let heading = if list.checkpoints.is_empty() {
         "No checkpoints yet."
     } else {
-        "  EVENT  TAKEN      ON        LABEL"
+        "  EVENT  TAKEN      TRIGGER   LABEL"
     };
     let rows = list.checkpoints.iter().map(|checkpoint| {
         let (age, trigger) = (words::age(checkpoint.created_at), gist::name(checkpoint.trigger));

@@ -39,6 +39,8 @@ pub struct Follower<'a> {
     raised: Option<ApprovalId>,
     can_ask: bool,
     interrupting: bool,
+    /// Our turn has not started, since another is open.
+    is_queued: bool,
     /// What comes after our turn's end belongs to someone else.
     ended: bool,
 }
@@ -49,8 +51,10 @@ impl<'a> Follower<'a> {
         // Events on stdout would be written across the live rows.
         let screen = if plan.following.json { screen.without_live_rows() } else { screen };
         let mut transcript = Transcript::new(screen, Viewer::Run);
+        let open = plan.state.as_ref().and_then(|state| state.turn_id.as_ref());
+        let is_queued = open.is_some_and(|open| *open != plan.turn);
         if let Some(state) = plan.state.take() {
-            if state.turn_id.as_ref().is_some_and(|open| *open != plan.turn) {
+            if is_queued {
                 transcript.note(style::DIM, "…", "Queued behind the session's open turn");
             }
             transcript.catch_up(state);
@@ -68,6 +72,7 @@ impl<'a> Follower<'a> {
             raised: None,
             can_ask,
             interrupting: false,
+            is_queued,
             ended: false,
         }
     }
@@ -157,14 +162,15 @@ impl<'a> Follower<'a> {
         if self.can_ask && matches!(fact, Fact::ApprovalRequested(_)) {
             lines::discard_typed();
         }
-        // Beside JSON, only questions are worth showing again.
-        if !self.plan.following.json || matches!(fact, Fact::ApprovalRequested(_) | Fact::ApprovalResolved(_))
+        // Beside JSON, only questions and errors are worth a second look.
+        if !self.plan.following.json
+            || matches!(fact, Fact::ApprovalRequested(_) | Fact::ApprovalResolved(_) | Fact::SystemError(_))
         {
             self.transcript.event(event);
         }
-        if matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded(_)))
-            && event.turn_id.as_ref() == Some(&self.plan.turn)
-        {
+        let is_ours = event.turn_id.as_ref() == Some(&self.plan.turn);
+        self.is_queued &= !(is_ours && matches!(fact, Fact::SessionEvent(SessionEvent::TurnStarted { .. })));
+        if is_ours && matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded(_))) {
             // A queued turn can end while the question before it stays open.
             (self.ended, self.raised) = (true, None);
         }
@@ -228,8 +234,23 @@ impl<'a> Follower<'a> {
                 Ok(Exit::Done)
             }
             (Outcome::Waiting, Some(approval)) => {
-                let how = self.how_to_approve("The turn waits for this approval.", &approval.approval_id);
-                let more = "With --yes or --on-approval deny, a run does not stop to ask.";
+                let (lead, more) = if self.is_queued {
+                    let session = self.workspace.session_command("attach", &self.plan.session);
+                    let lead = "Another turn waits for this approval.";
+                    (
+                        lead,
+                        format!(
+                            "Your prompt stays queued, and runs after that turn. To follow both: {session}"
+                        ),
+                    )
+                } else {
+                    let unasked = "With --yes or --on-approval deny, a run does not stop to ask.";
+                    (
+                        "The turn waits for this approval.",
+                        format!("Then, for the answer: {resume}\n{unasked}"),
+                    )
+                };
+                let how = self.how_to_approve(lead, &approval.approval_id);
                 Err(Failure { exit: Exit::NeedsApproval, message: format!("{how}\n{more}") })
             }
             (Outcome::Interrupted, _) if waited.reason == Some(Reason::NoModel) => {
@@ -240,6 +261,10 @@ impl<'a> Follower<'a> {
             }
             (Outcome::Interrupted, _) => {
                 Err(Failure::interrupted(format!("Interrupted: {message}. To continue: {resume}")))
+            }
+            _ if self.transcript.has_overflowed => {
+                let revert = self.workspace.session_command("revert --last", &self.plan.session);
+                Err(Failure::failed(format!("{message}\nTo take back the last prompt: {revert}")))
             }
             _ => Err(Failure::failed(format!("{message}\nTo try again: {resume}"))),
         }

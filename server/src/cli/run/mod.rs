@@ -9,14 +9,14 @@ use cancel::Cancel;
 use follow::{Follower, Plan};
 use serde_json::json;
 use sidekeep_protocol::facts::{Delivery, OnApproval};
-use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt};
+use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, Wait};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
 use super::arguments::{Errand, Following, Run, WhenAsked};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
 use super::input::lines;
-use super::show::output;
+use super::show::{Line, output};
 use super::workspace::Workspace;
 use crate::client::Client;
 
@@ -57,6 +57,13 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
             before.state.turn_id.clone(),
         ) {
             (Err(refusal), Some(turn)) if refusal.code == ErrorCode::NothingToResume => Ok(turn),
+            // It may have finished since the command that advised this one, so its answer is wanted.
+            (Err(refusal), None) if refusal.code == ErrorCode::NothingToResume => {
+                let last = client.call(&Wait { session_id: session.clone(), turn_id: None }).await;
+                let turn = last.map_err(|_| refusal)?.turn_id;
+                output::remark(Line::default(), "The last turn is over already.");
+                Ok(turn)
+            }
             (answer, _) => answer.map(|accepted| accepted.turn_id),
         }
     };

@@ -87,9 +87,10 @@ pub fn report(request: &Revert, done: &Restoration, command: impl Fn(&Revert) ->
         let files_only = if is_dry { request.files_only } else { Some(true) };
         let again = Revert { include_commands: Some(true), files_only, ..request.clone() };
         lines.push(hint(
-            "Uncertain files changed while commands ran, perhaps not by the agent, so they stay.".to_owned(),
+            "Uncertain files stay: they changed while commands ran, perhaps by others.".to_owned(),
         ));
-        lines.push(hint(format!("To revert them too: {}", command(&again))));
+        let verb = if is_dry { "check" } else { "revert" };
+        lines.push(hint(format!("To {verb} them too: {}", command(&again))));
     }
     if let Some(to_sequence) = done.undo_sequence {
         let files_only = Some(!request.takes_conversation());

@@ -85,6 +85,7 @@ pub fn compaction(compacted: &Compacted) -> String {
             "dropped older steps, of which the model gave no summary".to_owned()
         }
         Some(_) => "summarised older steps".to_owned(),
+        None if compacted.trimmed.is_empty() => "found nothing to leave out".to_owned(),
         None => trimmed,
     };
     match compacted.cause {

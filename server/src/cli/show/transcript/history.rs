@@ -10,7 +10,6 @@ impl Transcript {
     pub(super) fn compacted(&mut self, compacted: &Compacted) {
         self.release_held();
         self.note(style::DIM, "≡", &format!("Compacted: {}", gist::compaction(compacted)));
-        self.turn.iter_mut().for_each(|turn| turn.has_compacted = true);
     }
 
     /// The model's answer may be held back, so this leaves it be.

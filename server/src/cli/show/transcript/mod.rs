@@ -12,7 +12,7 @@ use anstyle::Style;
 use sidekeep_protocol::facts::{ApprovalRequested, SessionEvent, UserInput};
 use sidekeep_protocol::notifications::{Delta, DeltaKind};
 use sidekeep_protocol::{
-    Approval, CallId, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
+    Approval, CallId, ErrorCode, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
 };
 use turns::Turn;
 
@@ -48,6 +48,8 @@ pub struct Transcript {
     pub model: Option<String>,
     /// The open turn stands still until a person acts.
     pub halted: bool,
+    /// The last error was that the conversation does not fit, which trying again cannot mend.
+    pub has_overflowed: bool,
     /// The events just before those reverts that this front has made and reported itself.
     pub reported_reverts: Vec<Sequence>,
     viewer: Viewer,
@@ -76,6 +78,7 @@ impl Transcript {
             question: None,
             model: None,
             halted: false,
+            has_overflowed: false,
             reported_reverts: Vec::new(),
             viewer,
             turn: None,
@@ -183,6 +186,9 @@ impl Transcript {
             Ok(Fact::Checkpoint(checkpoint)) => self.checkpoint(&checkpoint),
             Ok(Fact::SystemError(error)) if event.turn_id.is_none() => {
                 self.note(style::WARNING, "!", &error.message)
+            }
+            Ok(Fact::SystemError(error)) => {
+                self.has_overflowed = error.error_code == ErrorCode::ContextOverflow
             }
             Ok(_) => {}
             Err(error) => {

@@ -11,12 +11,11 @@ pub(super) struct Turn {
     pub started: Timestamp,
     pub usage: Usage,
     pub ending: bool,
-    pub has_compacted: bool,
 }
 
 impl Turn {
     pub fn new(id: TurnId, started: Timestamp) -> Self {
-        Self { id, started, usage: Usage::default(), ending: false, has_compacted: false }
+        Self { id, started, usage: Usage::default(), ending: false }
     }
 
     fn tally(&self, now: Timestamp) -> String {
@@ -98,11 +97,7 @@ impl Transcript {
         let is_compaction = self.is_compacting(event.turn_id.as_ref());
         self.compactions.retain(|turn| self.unfinished.contains(turn));
         match (self.viewer, outcome) {
-            (_, Outcome::Succeeded) if is_compaction => {
-                if !turn.is_some_and(|turn| turn.has_compacted) {
-                    self.note(style::DIM, "≡", "There is nothing to compact yet.");
-                }
-            }
+            (_, Outcome::Succeeded) if is_compaction => {}
             (Viewer::Run, _) | (_, Outcome::Waiting) => {}
             (_, Outcome::Succeeded) => {
                 self.note(
@@ -113,7 +108,11 @@ impl Transcript {
             }
             (_, Outcome::Failed) => {
                 self.note(style::BAD, "✗", &format!("Failed: {message}"));
-                self.hint("/resume tries again.");
+                self.hint(if self.has_overflowed {
+                    "/undo takes back your last prompt."
+                } else {
+                    "/resume tries again."
+                });
             }
             (_, Outcome::Interrupted) if reason == Some(Reason::Copied) => {}
             (_, Outcome::Interrupted) => {

@@ -1,0 +1,79 @@
+//! The slash commands, and what other clients do to the session.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use super::{IDLE, attach};
+use crate::harness::{Project, Reply, assert_contains, wait_until};
+use crate::terminal::{masked, session_ids};
+
+fn project_that_writes() -> Project {
+    let project = Project::new();
+    let write = Reply::call("write", json!({"path": "a.txt", "content": "one\ntwo\n"}));
+    project.model.script([write, Reply::shell("echo x > build.log"), Reply::text("Written.")]);
+    project.model.respond_with(|_| Reply::text("Ok."));
+    project
+}
+
+#[test]
+fn a_turn_can_be_looked_at_undone_and_brought_back() {
+    let project = project_that_writes();
+    let terminal = attach(&project);
+    terminal.enter("Write a.txt");
+    terminal.wait_for("Done in");
+    terminal.enter("/diff");
+    terminal.wait_for("added     build.log");
+    terminal.enter("/undo");
+    terminal.wait_for("To undo this");
+    assert!(!project.exists("a.txt"));
+    let text = terminal.text();
+    terminal.enter(text.lines().find_map(|line| line.strip_prefix("  To undo this: ")).unwrap());
+    wait_until("a second report", || terminal.text().matches("To undo this").count() == 2);
+    assert_snapshot!(terminal.settled(IDLE));
+    assert_eq!(project.read("a.txt"), "one\ntwo\n");
+}
+
+#[test]
+fn a_script_can_use_each_command() {
+    let project = project_that_writes();
+    let script = "/undo\nWrite a.txt\n/checkpoint first try\n/pin Use tabs\n/pin\n/unpin 1\n/rename Letters\n\
+        Say more\n/diff\n/revert\n/revert first try --dry-run\n/undo now\n/compact\n/fork first try\nIn the fork\n/help\n";
+    let output = project.run_with_input(&["attach"], script).exits_with(2);
+    assert_snapshot!(masked(&project, &output.stdout));
+    let last = project.model.requests().pop().unwrap();
+    assert_eq!((last.last_text(), last.body_text().contains("Say more")), ("In the fork", false));
+    assert_eq!(session_ids(&project).len(), 2);
+}
+
+#[test]
+fn another_clients_revert_is_shown_and_after_a_deletion_a_prompt_begins_afresh() {
+    let project = project_that_writes();
+    project.run(&["run", "Write a.txt"]).success();
+    let (terminal, first) = (attach(&project), session_ids(&project).remove(0));
+    terminal.wait_for("Written.");
+    project.run(&["revert", "--last"]).success();
+    terminal.wait_for("↶ Reverted the conversation and 1 file to event 2");
+    project.run(&["session", "delete"]).success();
+    terminal.wait_for(&format!("Session {first} was deleted."));
+    terminal.enter("Begin again");
+    assert_eq!(project.model.request(4).texts("user"), ["Begin again"]);
+    terminal.wait_for("Ok.");
+}
+
+#[test]
+fn a_long_session_is_read_only_as_far_back_as_it_is_shown() {
+    let project = Project::new();
+    project.model.respond_with(|request| Reply::text(format!("Answer {}.", request.number)));
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    (1..=30).for_each(|number| drop(rpc.turn(&session, &format!("Prompt {number}"))));
+    rpc.call("createCheckpoint", json!({"sessionId": session}));
+    project.stop_service();
+    // Whatever read these would fail.
+    project.sql("UPDATE events SET payload = '{' WHERE place & 0xffff < 100 AND event_type = 'ModelReply'");
+    project.run(&["events", "dump"]).exits_with(1);
+
+    let shown = project.run(&["attach"]).success().stdout;
+    assert_contains(&shown, "› Prompt 28");
+    assert!(shown.contains("Answer 30.") && !shown.contains("Answer 27."), "{shown}");
+}
