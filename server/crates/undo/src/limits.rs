@@ -5,8 +5,10 @@ use std::time::Duration;
 /// Files and folders that a scan lists.
 pub const NAMES: usize = 250_000;
 pub const LISTING_TIME: Duration = Duration::from_secs(10);
-/// Files that a scan has no time to read are left to the next.
+/// Files that a scan has no time to read are left to later ones.
 pub const READING_TIME: Duration = Duration::from_secs(10);
+/// A later baseline reads those only for this long, so that one turn alone waits for a large workspace.
+pub const CATCHING_UP_TIME: Duration = Duration::from_secs(1);
 
 /// The list of files in one event: a turn's, and a revert's.
 pub const SURVEYED: usize = 4 << 20;

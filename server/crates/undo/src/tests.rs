@@ -150,6 +150,17 @@ fn a_baseline_takes_half_the_quota_and_the_smallest_files_first() {
 }
 
 #[test]
+fn a_later_baseline_reads_what_an_earlier_one_left() {
+    let scratch = Scratch::new(&[("f", "content")]);
+    scratch.versions.set_quota(2);
+    scratch.begin("a");
+    assert!(scratch.end("a").incomplete.is_none() && !scratch.has("content"));
+    scratch.versions.set_quota(100);
+    scratch.begin("a");
+    assert!(scratch.has("content"));
+}
+
+#[test]
 fn a_version_goes_with_the_last_thing_that_needs_it() {
     let scratch = Scratch::new(&[("f", "passing")]);
     let [a, b] = ["a", "b"].map(SessionId::from);

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::Connection;
 use sidekeep_tools::disk::LARGEST_FILE;
@@ -34,6 +34,13 @@ enum Urgency {
     WasStored,
     Changed,
     NeverRead,
+}
+
+impl Urgency {
+    /// For how long a scan reads such files.
+    fn time(self) -> Duration {
+        if self == Self::NeverRead { limits::CATCHING_UP_TIME } else { limits::READING_TIME }
+    }
 }
 
 struct Stale {
@@ -66,11 +73,11 @@ impl Scan<'_> {
         let mut stale = self.versions.write(|db| self.compare(db, listing, &mut room))?;
         stale.sort_unstable_by(|a, b| (a.urgency, a.size(), &a.path).cmp(&(b.urgency, b.size(), &b.path)));
 
-        let deadline = Instant::now() + limits::READING_TIME;
+        let started = Instant::now();
         let (mut batch, mut batch_bytes) = (Vec::new(), 0);
         for stale in stale.into_iter().take_while(|_| !self.cancel.is_cancelled()) {
             let size = stale.size();
-            let may_read = size <= room.min(LARGEST_FILE as u64) && Instant::now() < deadline;
+            let may_read = size <= room.min(LARGEST_FILE as u64) && started.elapsed() < stale.urgency.time();
             if may_read {
                 (room, batch_bytes) = (room - size, batch_bytes + size);
             } else if stale.urgency == Urgency::NeverRead {
