@@ -8,6 +8,7 @@ mod home;
 mod query;
 mod report;
 mod size;
+mod upkeep;
 mod workload;
 
 use std::process::ExitCode;
@@ -19,8 +20,12 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Measure = fn(&mut Sessions, &mut Report) -> Result<()>;
 
 /// `size` comes first, since it needs the long session before anything has compressed it.
-const MEASUREMENTS: &[(&str, Measure)] =
-    &[("size", size::measure), ("attach", attach::measure), ("query", query::measure)];
+const MEASUREMENTS: &[(&str, Measure)] = &[
+    ("size", size::measure),
+    ("attach", attach::measure),
+    ("query", query::measure),
+    ("upkeep", upkeep::measure),
+];
 
 fn main() -> ExitCode {
     match run() {
