@@ -15,6 +15,7 @@
 //! assert!(model.base_url().ends_with("/v1"));
 //! ```
 
+mod anthropic;
 mod chat;
 mod gate;
 mod http;
@@ -22,6 +23,7 @@ mod model;
 mod play;
 mod reply;
 mod request;
+mod responses;
 
 use std::time::Duration;
 

@@ -42,7 +42,9 @@ async fn a_stream_cut_at_any_byte_is_a_failure_or_the_whole_reply() {
         for at in 0..capture.len() {
             let head = Ok(Bytes::from(&capture.as_bytes()[..at]));
             let reset = stream::iter([head, Err(Failure::Broken("reset".to_owned()))]).boxed();
-            for (result, needed) in [(read_once(&capture[..at]).await, 0), (read_body(reset).await.0, 2)] {
+            for (result, needed) in
+                [(read_once(&capture[..at]).await, 0), (read_body(Api::OpenAiChat, reset).await.0, 2)]
+            {
                 match result {
                     Ok(reply) if at >= finished => assert_eq!(Reply { usage: whole.usage, ..reply }, whole),
                     Err(Failure::Broken(_)) if at < finished + needed => {}
@@ -197,7 +199,7 @@ async fn an_endless_event_document_or_reply_ends_at_its_limit() {
     ] {
         let pieces = stream::repeat(Ok(Bytes::from(piece))).take(1000);
         let body = stream::iter([Ok(Bytes::from(start))]).chain(pieces).boxed();
-        assert_eq!(read_body(body).await.0, Err(Failure::TooLarge(limit.to_owned())));
+        assert_eq!(read_body(Api::OpenAiChat, body).await.0, Err(Failure::TooLarge(limit.to_owned())));
     }
 }
 
@@ -206,5 +208,5 @@ async fn the_event_limit_does_not_bound_the_stream() {
     let padded = event(json!({"choices": [{"delta": {"content": "a"}}], "padding": "x".repeat(1 << 20)}));
     let (count, ending) = (limits::EVENT / padded.len() + 2, finish("stop"));
     let chunks = std::iter::repeat_n(padded.as_bytes(), count).chain([ending.as_bytes()]);
-    assert_eq!(read_chunks(chunks).await.0.unwrap().text, "a".repeat(count));
+    assert_eq!(read_chunks_in(Api::OpenAiChat, chunks).await.0.unwrap().text, "a".repeat(count));
 }

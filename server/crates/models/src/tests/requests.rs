@@ -21,10 +21,6 @@ fn conversation(provider: &str) -> Vec<Message> {
     vec![user("Read \"it\" ["), assistant(provider), result, user("Thanks")]
 }
 
-fn body(frame: Frame, messages: &[Message]) -> Value {
-    serde_json::from_slice(&RequestWriter::new(frame).request(messages).body).unwrap()
-}
-
 #[test]
 fn a_request_streams_with_usage_and_returns_opaque_fields_to_their_provider() {
     let spec = Tool::Read.spec();
