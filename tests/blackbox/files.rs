@@ -365,3 +365,27 @@ fn a_log_of_two_gigabytes_is_read_in_part_and_is_too_large_to_change() {
         assert_contains(result.failure(), "larger than 16 MiB");
     }
 }
+
+#[test]
+fn a_read_in_the_same_reply_does_not_license_a_write_over_the_users_change() {
+    let project = Project::new();
+    project.write("a.txt", "old\n");
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    let read = json!({"path": "a.txt"});
+    project.run_tools_in(&mut rpc, &session, [("read", read.clone())]);
+    project.write("a.txt", "the user's\n");
+
+    let write = |content: &str| json!({"path": "a.txt", "content": content});
+    project.model.script([
+        Reply::call("read", read.clone()).and_call("write", write("blind")),
+        Reply::call("read", read).and_call("write", write("informed")),
+        Reply::call("write", write("last")),
+        Reply::text("Done."),
+    ]);
+    rpc.turn(&session, "Rewrite it.");
+    let results = tool_results(&rpc.journal(&session));
+    assert_contains(results[2].failure(), "changed since you read it");
+    assert_contains(results[3].ok(), "the user's");
+    assert_eq!((&*results[4].status, &*project.read("a.txt")), ("ok", "last"));
+}

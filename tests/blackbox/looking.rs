@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::harness::{Project, Reply, Rpc, kind, kinds, only, sequences};
 
+type Wanted<'a> = &'a dyn Fn(&Value) -> bool;
+
 /// Two turns. The first reads, and then runs a command that needs approval.
 fn session_with_a_past() -> (Project, Rpc, String) {
     let project = Project::new();
@@ -48,7 +50,7 @@ fn each_filter_gives_the_same_events_whatever_the_pages_and_the_direction() {
     let time = |event: &Value| event["timestamp"].as_i64().unwrap();
     let middle = time(only(&all, "ApprovalResolved"));
     let is_action = |event: &Value| ["AgentAction", "UserInput"].contains(&kind(event));
-    let cases: [(Value, &dyn Fn(&Value) -> bool); 7] = [
+    let cases: [(Value, Wanted); 7] = [
         (json!({}), &|_| true),
         (json!({"types": ["AgentAction", "UserInput", "AgentAction"]}), &is_action),
         (json!({"since": middle}), &|event| time(event) >= middle),

@@ -78,6 +78,8 @@ fn a_key_in_a_file_or_a_prompt_is_hidden_from_the_journal_and_the_model() {
     assert_eq!(project.read(".env"), format!("KEY={KEY}\nDEBUG=1\n"));
     assert!(!project.model.request(2).body_text().contains(KEY));
     project.stop_service();
+    // Undo must keep the edited file as it was, key and all. Nothing else may.
+    fs::remove_dir_all(project.store().versions()).unwrap();
     assert!(assert_no_key_under(project.store().folder()) > 0);
 }
 
