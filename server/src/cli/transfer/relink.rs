@@ -28,7 +28,7 @@ pub async fn relink(workspace: &Workspace, from: Option<&Path>) -> Result<(), Fa
         return Ok(());
     }
 
-    stop_service(&old).await?;
+    stop_service(old).await?;
     let present = sessions(&mut workspace.reader("session")).await?;
     if !present.is_empty() {
         let copied = copy(reader_at(workspace, &old_path), workspace, &present).await?;

@@ -97,7 +97,7 @@ impl Recorder {
             12..15 if matches!(self.session.work(&self.conversation)[..], [Work::Reply { .. }]) => {
                 self.draft =
                     Some(Draft { reply_id: "d".into(), text: "So".into(), reasoning: String::new() });
-                (choice % 3 == 0).then(|| self.feed(Input::Retrying));
+                choice.is_multiple_of(3).then(|| self.feed(Input::Retrying));
             }
             15 => {
                 let turn = self.session.unfinished_turns().nth(choice % 4).cloned();
@@ -106,7 +106,7 @@ impl Recorder {
             16 => self.feed(Input::Resume),
             17 => self.feed(Input::Compact),
             18 | 19 => {
-                (choice % 3 == 0).then(|| self.feed(Input::Suspend));
+                choice.is_multiple_of(3).then(|| self.feed(Input::Suspend));
                 self.now = self.now.plus(Duration::from_mins(pick(choice, &[0, 0, 0, 2, 300])));
                 self.feed(Input::Recover);
             }
@@ -117,10 +117,11 @@ impl Recorder {
             21 => {
                 let file = FileDelta { path: "f".into(), before: Some("1".into()), after: None, mode: None };
                 let files = pick(choice, &[vec![], vec![file]]);
-                let reverted = Reverted { to_sequence: earlier, conversation: choice % 5 > 0, files };
+                let reverted =
+                    Reverted { to_sequence: earlier, conversation: !choice.is_multiple_of(5), files };
                 self.feed(Input::Revert { reverted, planned_at: last });
             }
-            22 if choice % 3 == 0 => self.copy(last, SessionEvent::Imported),
+            22 if choice.is_multiple_of(3) => self.copy(last, SessionEvent::Imported),
             22 => self.copy(earlier, SessionEvent::Forked { from: self.session.id().clone(), at: earlier }),
             23 => self.keep_house(choice),
             24..30 => self.change_world(choice),
@@ -157,7 +158,7 @@ impl Recorder {
             Chore::Unpin { text: text.clone() },
             Chore::Rename { title: text.clone() },
             Chore::Attached { client: text },
-            Chore::Archive { archived: choice % 2 == 0 },
+            Chore::Archive { archived: choice.is_multiple_of(2) },
             Chore::Checkpoint { trigger: Trigger::Request, label: None },
             Chore::Report(failure(ErrorCode::CheckpointUnusable)),
         ];
@@ -174,8 +175,8 @@ impl Recorder {
             3 => self.settings.service.resume_within = Duration::from_secs(pick(choice, &[90, 4000])),
             4 => self.model.context_window = pick(choice, &[None, Some(2000), Some(4000)]),
             5 => self.default_model = pick(choice, &["p/m", "q/a/b"]),
-            6 => self.has_key = choice % 3 > 0,
-            7 => self.instructions = (choice % 3 > 0).then(|| format!("Rule {choice}")),
+            6 => self.has_key = !choice.is_multiple_of(3),
+            7 => self.instructions = (!choice.is_multiple_of(3)).then(|| format!("Rule {choice}")),
             _ => self.branch = pick(choice, &[Some("main"), Some("next"), Some("other"), None]),
         }
     }
