@@ -75,9 +75,10 @@ impl Case {
     pub fn mark(&self, Advice { recap, suggestion }: &Advice) -> Marks {
         let holds =
             |text: &str, terms: &[String]| terms.iter().any(|term| text.to_lowercase().contains(term));
+        let is_echo = self.turns.iter().any(|turn| turn.user.contains(recap));
         Marks {
             usable: true,
-            recap: holds(recap, &self.recap) && recap.split_whitespace().count() <= LONGEST_RECAP,
+            recap: holds(recap, &self.recap) && !is_echo && recap.split_whitespace().count() <= LONGEST_RECAP,
             suggestion: holds(suggestion, &self.suggestion)
                 || suggestion.is_empty() && self.suggestion.is_empty(),
         }
@@ -109,6 +110,7 @@ mod tests {
             (marks.recap, marks.suggestion)
         };
         assert_eq!(mark("commit-it", "Committed the Pagination fix.", ""), (true, true));
+        assert_eq!(mark("commit-it", "Pagination skips the last row", ""), (false, true));
         assert_eq!(mark("commit-it", "Made a commit.", "Push it."), (false, false));
         assert_eq!(mark("commit-it", &"pagination ".repeat(41), ""), (false, true));
         assert_eq!(mark("two-of-three", "", "Migrate the invoices table."), (false, true));
