@@ -62,17 +62,6 @@ fn a_missing_key_is_named_before_any_request() {
 }
 
 #[test]
-fn a_provider_of_another_api_is_in_the_way_only_when_it_is_picked() {
-    let project = Project::new();
-    project.set("providers.other.api", "anthropic");
-    project.set("providers.other.base_url", project.model.base_url());
-    project.model.script([Reply::text("Hi.")]);
-    project.run(&["run", "Hello"]).success();
-    let stderr = project.run(&["run", "--model", "other/x", "Hello"]).exits_with(2).stderr;
-    assert_contains(&stderr, r#"providers.other.api cannot be "anthropic""#);
-}
-
-#[test]
 fn a_models_own_settings_narrow_the_request() {
     let project = Project::new();
     project.set("providers.test.models.scripted.tools", json!(["edit", "read"]));

@@ -16,6 +16,7 @@ mod keeping;
 mod looking;
 mod lsp;
 mod protocol_reference;
+mod providers;
 mod quickstart;
 mod replay;
 mod rpc;

@@ -30,7 +30,13 @@ impl Assembler for PartialReply {
         match name.as_str() {
             "error" => return Err(Failure::reported(&data)),
             "message_start" => self.take_counts(&data["message"]["usage"]),
-            "content_block_start" => self.start(index, object(data["content_block"].take()), on_progress)?,
+            "content_block_start" => {
+                self.start(index, object(data["content_block"].take()), on_progress)?;
+                // Where its thinking is not shown, a model can be silent for minutes after this.
+                if self.parts.list.last().is_some_and(is_thinking) {
+                    return Ok(Step::Idle);
+                }
+            }
             "content_block_delta" => self.extend(index, &data["delta"], on_progress)?,
             "message_delta" => {
                 self.take_counts(&data["usage"]);
