@@ -92,6 +92,25 @@ fn context_and_state_are_set_for_reading() {
 }
 
 #[test]
+fn context_sets_out_the_other_wire_formats_too() {
+    let formats = [
+        ("anthropic", Reply::for_anthropic as fn(Reply) -> Reply),
+        ("openai-responses", Reply::for_responses),
+    ];
+    for (api, spoken) in formats {
+        let project = Project::new();
+        project.set("providers.test.api", api);
+        project.set("providers.test.models.scripted.system_prompt", "Be brief.");
+        project.set("providers.test.models.scripted.tools", json!(["read"]));
+        project.write("a.txt", "one\ntwo\n");
+        let read = Reply::text("Reading.").and_call("read", json!({"path": "a.txt"}));
+        project.model.script([read, Reply::text("Two lines.")].map(spoken));
+        project.run(&["run", "Count the lines"]).success();
+        assert_snapshot!(api, typed(&project, &["sidekeep context"]));
+    }
+}
+
+#[test]
 fn no_command_lets_a_control_character_through_but_raw_bytes_go_to_a_pipe() {
     let (project, nasty) = (Project::new(), "x\x1b]2;taken\x07\u{9b}2J\u{202e}\ry");
     project.model.script([

@@ -36,7 +36,9 @@ impl History {
             earlier.extend(events);
         }
         earlier.reverse();
-        let start = if prompts.len() > PROMPTS { prompts[PROMPTS - 1] } else { Sequence::default() };
+        let has_all =
+            prompts.len() <= PROMPTS && earlier.first().is_some_and(|first| first.sequence == Sequence(1));
+        let start = prompts.get(PROMPTS - 1).filter(|_| !has_all).copied().unwrap_or_default();
         let recent = earlier.split_off(earlier.partition_point(|event| event.sequence < start));
         let is_whole = recent.first().is_none_or(|first| first.sequence == Sequence(1));
         Ok(Self { earlier, recent, is_whole })
