@@ -51,7 +51,7 @@ fn pages_are_bounded_and_a_binary_file_gets_one_line() {
     let project = Project::new();
     let mut agent = Agent::new(&project);
     agent.turn([shell(
-        "printf 'a\\0' > binary; seq 50000 > long; for n in $(seq 100 349); do echo > $n; done",
+        "printf 'a\\0' > binary; seq 100000 > long; for n in $(seq 100 349); do echo > $n; done",
     )]);
 
     let first = agent.call("diff", json!({}));
@@ -61,6 +61,6 @@ fn pages_are_bounded_and_a_binary_file_gets_one_line() {
     assert_eq!((files.len(), &files[0]["path"], &second["hasMore"]), (52, &json!("300"), &json!(false)));
     assert_eq!(files[50]["diff"], "No diff of binary: it is a binary file\n");
     let long = files[51]["diff"].as_str().unwrap();
-    assert!(long.len() < 70_000);
+    assert!(long.len() < 530_000);
     assert_contains(long, "The rest of the change is not shown");
 }

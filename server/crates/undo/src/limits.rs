@@ -19,8 +19,8 @@ pub const WARNINGS: usize = 100;
 pub const PAGE_FILES: usize = 200;
 /// A page ends with the file that takes the versions read for it past this.
 pub const PAGE_INPUT: usize = 64 << 20;
-/// One file's diffs, where someone else's changes part them.
-pub const FILE_DIFFS: usize = 256 << 10;
+/// One diff. A file that has several gets no more once they are this long together.
+pub const DIFF: usize = 512 << 10;
 
 /// About what a file takes in an event: its path, two digests and the names of the fields.
 pub fn listed_size(path: &str) -> usize {

@@ -13,7 +13,20 @@ const SHOWN_LINE: usize = 2000;
 /// After this the diff is still right, but no longer the shortest.
 const EFFORT: Duration = Duration::from_millis(100);
 
+/// For a glance: it has no CRs, and long lines are cut.
 pub fn unified(before: &[u8], after: &[u8]) -> String {
+    hunks(before, after, limits::DIFF, |line| {
+        let (line, whole) = text::clip(text::without_line_end(line.as_bytes()), SHOWN_LINE);
+        if whole { line } else { line + "[…]" }
+    })
+}
+
+/// Hunks that can be applied, if they fit in `limit` bytes.
+pub fn patch(before: &[u8], after: &[u8], limit: usize) -> String {
+    hunks(before, after, limit, |line| line.strip_suffix('\n').unwrap_or(line).to_owned())
+}
+
+fn hunks(before: &[u8], after: &[u8], limit: usize, show: fn(&str) -> String) -> String {
     let (skipped, before, after) = changed_part(before, after);
     let mut output = String::new();
     let (removed, added) = (text::count_line_ends(before), text::count_line_ends(after));
@@ -34,12 +47,12 @@ pub fn unified(before: &[u8], after: &[u8]) -> String {
         let new = span(skipped, first.new_range().start..last.new_range().end);
         output += &format!("@@ -{old} +{new} @@\n");
         for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-            if output.len() > limits::DIFF {
+            let line = show(change.value());
+            if output.len() + line.len() > limit {
                 add_note(&mut output, "The rest of the change is not shown.");
                 return output;
             }
-            let (line, whole) = text::clip(text::without_line_end(change.value().as_bytes()), SHOWN_LINE);
-            output += &format!("{}{line}{}\n", change.tag(), if whole { "" } else { "[…]" });
+            output += &format!("{}{line}\n", change.tag());
             if !change.value().ends_with('\n') {
                 output += "\\ No newline at end of file\n";
             }
@@ -81,6 +94,14 @@ mod tests {
         assert_eq!(diff, "@@ -17,7 +17,7 @@\n 17\n 18\n 19\n-20\n+x\n 21\n 22\n 23\n");
         assert_eq!(unified(b"", b"a"), "@@ -0,0 +1 @@\n+a\n\\ No newline at end of file\n");
         assert_eq!(unified(b"a\n", b"a\n"), "");
+    }
+
+    #[test]
+    fn a_patch_keeps_carriage_returns_and_whole_lines() {
+        let long = "x".repeat(5000);
+        let diff = patch(format!("{long}\n").as_bytes(), format!("{long}\r\n").as_bytes(), 20_000);
+        assert_eq!(diff, format!("@@ -1 +1 @@\n-{long}\n+{long}\r\n"));
+        assert!(patch(b"", long.as_bytes(), 100).len() < 100);
     }
 
     #[test]

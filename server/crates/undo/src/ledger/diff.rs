@@ -86,7 +86,7 @@ impl Printer<'_> {
     fn file(&mut self, name: &str, stretches: &[Stretch]) -> String {
         let (mut text, read_before) = (String::new(), self.read);
         for stretch in stretches {
-            if text.len() >= limits::FILE_DIFFS || self.read - read_before >= limits::PAGE_INPUT {
+            if text.len() >= limits::DIFF || self.read - read_before >= limits::PAGE_INPUT {
                 return text + "[Later changes to this file are not shown. Ask for them by turn.]\n";
             }
             text += &self
@@ -103,7 +103,7 @@ impl Printer<'_> {
             None => "/dev/null".to_owned(),
         };
         let (old, new) = (header("a", stretch.before), header("b", stretch.after));
-        Ok(format!("--- {old}\n+++ {new}\n{}", disk::unified(&before, &after)))
+        Ok(format!("--- {old}\n+++ {new}\n{}", disk::patch(&before, &after, limits::DIFF)))
     }
 
     fn text(&mut self, version: &Option<Digest>) -> Result<Vec<u8>, String> {
