@@ -7,7 +7,7 @@ use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome};
 use sidekeep_engine::{Chore, Input, Session, Work};
 use sidekeep_protocol::facts::{
     Access, AgentAction, Answer, ApprovalResolved, CutReason, Decision, FileChange, FilesChanged, ModelReply,
-    Origin, Place, Reason, SessionEvent, ToolResult,
+    Origin, Place, Reason, SessionEvent, ToolResult, ToolStatus,
 };
 use sidekeep_protocol::{CallId, Digest, Fact, Record, TurnId};
 
@@ -74,6 +74,12 @@ pub fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Inp
         Fact::SessionEvent(event) => lifecycle(session, work, event, records)?,
         _ => return None,
     })
+}
+
+/// A call can fail as it is examined or as it runs, and its result does not say which.
+pub fn other_input(input: &Input, work: &[Work], records: &[Record]) -> Option<Input> {
+    let has_failed = matches!(input, Input::Finished { outcome, .. } if outcome.status == ToolStatus::Error);
+    examined(work, records).filter(|other| has_failed && is_awaited(other, work))
 }
 
 fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[Record]) -> Option<Input> {

@@ -109,7 +109,7 @@ impl Player {
             epoch.zip(self.circumstances.epoch.as_ref()).is_some_and(|(new, old)| new.tools != old.tools);
         let upgraded = is_upgrade.then(|| wording::after_upgrade(&self.session, &recorded[0]));
         self.circumstances.learn(recorded, blobs);
-        let decide_in = |circumstances: &Circumstances| {
+        let decide_in = |circumstances: &Circumstances, input: &Input| {
             let session = upgraded.as_ref().unwrap_or(&self.session);
             circumstances
                 .in_world(|world| decide(session, &self.conversation, input, world))
@@ -117,12 +117,19 @@ impl Player {
         };
         if let Some(epoch) = epoch {
             report.notes.extend(wording::notes_on_tools(epoch, blobs));
-            let by_default = decide_in(&self.circumstances.with_built_in_prompt()).unwrap_or_default();
+            let by_default = decide_in(&self.circumstances.with_built_in_prompt(), input).unwrap_or_default();
             if wording::last_epoch(&by_default).is_none_or(|today| today.system != epoch.system) {
                 report.notes.insert(wording::OTHER_PROMPT.to_owned());
             }
         }
-        decide_in(&self.circumstances).map_err(|refusal| self.refused(&recorded[0], &refusal))
+        let decided =
+            decide_in(&self.circumstances, input).map_err(|refusal| self.refused(&recorded[0], &refusal))?;
+        if same_types(recorded, &decided) {
+            return Ok(decided);
+        }
+        let other = cause::other_input(input, &self.session.work(&self.conversation), recorded);
+        let other = other.and_then(|other| decide_in(&self.circumstances, &other).ok());
+        Ok(other.filter(|other| same_types(recorded, other)).unwrap_or(decided))
     }
 
     /// Applies the events that agree.
@@ -184,6 +191,11 @@ impl Player {
             messages: Vec::new(),
         })
     }
+}
+
+fn same_types(a: &[Record], b: &[Record]) -> bool {
+    let types = |record: &Record| record.fact.event_type();
+    a.iter().map(types).eq(b.iter().map(types))
 }
 
 /// Events outside any turn may share a commit with a decision that they are no part of.

@@ -56,6 +56,15 @@ fn whatever_happens_to_a_session_it_replays_the_same() {
 }
 
 #[test]
+fn a_git_command_that_fails_unstarted_as_the_repository_goes_is_not_taken_for_a_switch() {
+    let kinds = [0, 30, 0, 24, 0, 0, 30, 30, 30, 8, 16, 30, 30, 24, 30];
+    let choices = [56967, 27154, 0, 89412, 26955, 0, 24, 22039, 0, 6182, 0, 7890, 67042, 96838, 2872];
+    let mut recorder = Recorder::new();
+    kinds.into_iter().zip(choices).for_each(|(kind, choice)| recorder.step(kind, choice));
+    assert!(replayed(&recorder.export()).difference.is_none());
+}
+
+#[test]
 fn a_decision_that_lacks_its_last_event_differs() {
     let mut recorder = Recorder::new();
     recorder.chat();
