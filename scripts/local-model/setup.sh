@@ -10,14 +10,18 @@ weights_sha256=f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8
 work=$cache/$name
 model=$cache/$name-Q8_0.gguf
 llama=$cache/llama.cpp
+python=$cache/converter/bin/python
+
+need_tools() { need_python "$cache/converter" scripts/local-model/requirements.txt >&2; }
 
 need_llama() {
   if [[ ! -e $llama/installed ]]; then
     have llama-server && have llama-quantize && return
-    have micromamba || fail "the tiny model needs llama.cpp. Put llama-server and llama-quantize on PATH,
-or install micromamba (https://mamba.readthedocs.io) and this script fetches them. Then run it again."
+    need_tools
+    say "Installing llama.cpp from conda-forge into $llama"
     rm -rf "$llama"
-    conda_install "$llama" 'llama.cpp=9222=cpu*' >&2
+    "$python" scripts/local-model/install_llama.py "$llama" >&2 ||
+      fail "cannot install llama.cpp. Run this again, or put llama-server and llama-quantize on PATH"
     touch "$llama/installed"
   fi
   PATH=$llama/bin:$PATH
@@ -41,7 +45,7 @@ check_space() {
 
 convert() {
   check_space
-  need_python "$cache/converter" scripts/local-model/requirements.txt >&2
+  need_tools
   download config.json
   download tokenizer.json
   download model.safetensors
@@ -51,7 +55,7 @@ convert() {
     fail "the downloaded weights have the wrong checksum, and were deleted; run this again"
   fi
   say "Converting the model for llama.cpp"
-  "$cache/converter/bin/python" scripts/local-model/to_gguf.py "$work" "$work/f16.part"
+  "$python" scripts/local-model/to_gguf.py "$work" "$work/f16.part"
   mv "$work/f16.part" "$work/f16.gguf"
 }
 
