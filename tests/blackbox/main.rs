@@ -27,5 +27,5 @@ mod sessions;
 mod shell;
 mod streams;
 mod terminal;
-mod undo;
 mod transfer;
+mod undo;

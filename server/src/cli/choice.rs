@@ -19,12 +19,12 @@ pub enum Purpose {
     Control,
 }
 
-/// A workspace's sessions, the latest first. An archived one is meant only when it is named.
+/// A workspace's sessions, the latest first. An archived one or a subsession is meant only when it is named.
 pub struct Choice(pub Vec<SessionSummary>);
 
 impl Choice {
     pub async fn load(client: &mut Client) -> Result<Self, Refusal> {
-        Ok(Self(client.call(&Sessions { include_archived: Some(true) }).await?.sessions))
+        Ok(Self(client.call(&Sessions::ALL).await?.sessions))
     }
 
     pub fn pick(&self, prefix: Option<&str>, purpose: Purpose) -> Result<&SessionSummary, Failure> {
@@ -47,11 +47,15 @@ impl Choice {
     }
 
     pub fn latest(&self) -> Option<&SessionSummary> {
-        self.0.iter().find(|session| !session.archived)
+        self.roots().find(|session| !session.archived)
     }
 
     pub fn active(&self) -> Vec<&SessionSummary> {
-        self.0.iter().filter(|session| matches!(session.status, Status::Running | Status::Waiting)).collect()
+        self.roots().filter(|session| matches!(session.status, Status::Running | Status::Waiting)).collect()
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &SessionSummary> {
+        self.0.iter().filter(|session| session.node.is_none())
     }
 
     fn named(&self, prefix: &str) -> Result<&SessionSummary, Failure> {

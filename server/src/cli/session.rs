@@ -80,7 +80,8 @@ pub async fn execute(workspace: &Workspace, command: Command) -> Result<Exit, Fa
 }
 
 async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Exit, Failure> {
-    let everything = workspace.reader("session").call(&Sessions { include_archived: Some(true) }).await?;
+    let everything =
+        workspace.reader("session").call(&Sessions { include_subsessions: None, ..Sessions::ALL }).await?;
     let (sessions, hidden): (Vec<_>, Vec<_>) =
         everything.sessions.into_iter().partition(|session| all || !session.archived);
     if format.json {

@@ -190,6 +190,6 @@ fn text(words: &Record) -> &str {
 
 impl From<&UserInput> for Said {
     fn from(input: &UserInput) -> Self {
-        Self { text: input.content.clone(), attachments: Vec::new() }
+        Self { text: input.content.clone(), attachments: input.attachments.clone() }
     }
 }

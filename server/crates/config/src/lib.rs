@@ -12,6 +12,7 @@ mod loader;
 mod permissions;
 mod providers;
 mod source;
+mod subsessions;
 #[cfg(test)]
 mod tests;
 mod user;

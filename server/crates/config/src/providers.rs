@@ -181,7 +181,7 @@ fn price(section: &Entry) -> Result<Price, Refusal> {
 }
 
 /// Each once and in a fixed order, however they were listed.
-fn tools(entry: &Entry) -> Result<Vec<Tool>, Refusal> {
+pub(crate) fn tools(entry: &Entry) -> Result<Vec<Tool>, Refusal> {
     let choices = Tool::ALL.map(|tool| (tool.name(), tool));
     let listed = entry.list(|item| item.one_of(&choices))?;
     Ok(Tool::ALL.into_iter().filter(|tool| listed.contains(tool)).collect())

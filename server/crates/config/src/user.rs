@@ -1,12 +1,12 @@
 //! The user's `config.toml`.
 
-use sidekeep_domain::{JournalSettings, ServiceSettings};
+use sidekeep_domain::{AssistSettings, JournalSettings, ServiceSettings};
 use sidekeep_protocol::Refusal;
 
 use crate::entry::{Document, Entry, Table};
 use crate::permissions::{self, Author};
 use crate::source::Source;
-use crate::{Config, choice, providers};
+use crate::{Config, choice, providers, subsessions};
 
 pub(crate) const TOP_LEVEL_KEYS: &[&str] = &[
     "model",
@@ -28,17 +28,21 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     for provider in top.read("providers", Entry::entries)?.unwrap_or_default() {
         providers::declare(config, &provider)?;
     }
-    config.settings.model = top.read("model", |entry| {
+    let known_model = |entry: &Entry| {
         let name = model_name(entry)?;
         config.provider_of(name).map_err(|problem| entry.error(problem))?;
         Ok(name.to_owned())
-    })?;
+    };
+    let models = (top.read("model", known_model)?, top.read("small_model", known_model)?);
+    (config.settings.model, config.settings.small_model) = models;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
     if let Some(turn) = top.read("turn", |section| section.table(&["max_steps"]))? {
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;
     top.read("journal", |section| apply_journal(&mut config.settings.journal, section))?;
+    top.read("assist", |section| apply_assist(&mut config.settings.assist, section))?;
+    top.read("subsessions", |section| subsessions::apply(&mut config.settings.subsessions, section))?;
     check_reserved(&top)
 }
 
@@ -64,23 +68,20 @@ fn apply_journal(journal: &mut JournalSettings, section: &Entry) -> Result<(), R
     table.set("undo_quota", &mut journal.undo_quota, Entry::size)
 }
 
+fn apply_assist(assist: &mut AssistSettings, section: &Entry) -> Result<(), Refusal> {
+    let table = section.table(&["recap", "suggestion", "idle"])?;
+    table.set("recap", &mut assist.recap, Entry::boolean)?;
+    table.set("suggestion", &mut assist.suggestion, Entry::boolean)?;
+    table.set("idle", &mut assist.idle, Entry::duration)
+}
+
 /// These keys have no effect. They are checked all the same, so that a mistake shows when it is made.
 fn check_reserved(top: &Table) -> Result<(), Refusal> {
     let section = |name, keys| top.read(name, |section| section.table(keys));
-    top.read("small_model", model_name)?;
+
     if let Some(sandbox) = section("sandbox", &["enabled", "network"])? {
         sandbox.read("enabled", Entry::boolean)?;
         sandbox.read("network", Entry::boolean)?;
-    }
-    if let Some(assist) = section("assist", &["recap", "suggestion", "idle"])? {
-        assist.read("recap", Entry::boolean)?;
-        assist.read("suggestion", Entry::boolean)?;
-        assist.read("idle", Entry::duration)?;
-    }
-    if let Some(subsessions) = section("subsessions", &["max_concurrent", "tree_budget", "retire_timeout"])? {
-        subsessions.read("max_concurrent", Entry::count)?;
-        subsessions.read("tree_budget", Entry::count)?;
-        subsessions.read("retire_timeout", Entry::duration)?;
     }
     for server in top.read("mcp", Entry::entries)?.unwrap_or_default() {
         let command = server.table(&["command"])?.read("command", |entry| entry.list(Entry::string))?;

@@ -7,6 +7,7 @@ mod blob;
 mod conversation;
 mod environment;
 mod image;
+mod role;
 mod settings;
 mod tool;
 
@@ -15,8 +16,9 @@ pub use blob::{Blob, digest};
 pub use conversation::{Call, Effort, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use image::{Image, MediaType};
+pub use role::{Role, SubsessionSettings, Tier};
 pub use settings::{
-    Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price, Provider,
-    ServiceSettings, Settings,
+    AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price,
+    Provider, ServiceSettings, Settings,
 };
 pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

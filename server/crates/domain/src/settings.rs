@@ -6,24 +6,28 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use sidekeep_protocol::facts::{Api, Policy, Usage};
 
-use crate::{Environment, Secret, Tool};
+use crate::{Environment, Secret, SubsessionSettings, Tool};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// `provider/model`.
     pub model: Option<String>,
+    pub small_model: Option<String>,
     pub providers: BTreeMap<String, Provider>,
     pub permissions: Permissions,
     /// Model replies in one turn.
     pub max_steps: u32,
     pub service: ServiceSettings,
     pub journal: JournalSettings,
+    pub assist: AssistSettings,
+    pub subsessions: SubsessionSettings,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             model: None,
+            small_model: None,
             providers: BTreeMap::new(),
             permissions: Permissions { edit: Policy::Allow, shell: Policy::Auto },
             max_steps: 2000,
@@ -37,6 +41,8 @@ impl Default for Settings {
                 event_retention: 1000,
                 undo_quota: 1 << 30,
             },
+            assist: AssistSettings { recap: true, suggestion: true, idle: Duration::from_mins(1) },
+            subsessions: SubsessionSettings::default(),
         }
     }
 }
@@ -62,6 +68,13 @@ pub struct JournalSettings {
     pub event_retention: u64,
     /// Bytes for earlier versions of a workspace's files.
     pub undo_quota: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AssistSettings {
+    pub recap: bool,
+    pub suggestion: bool,
+    pub idle: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -16,6 +16,10 @@ pub enum Tool {
     Grep,
     Glob,
     Recall,
+    SubsessionSpawn,
+    SubsessionSucceed,
+    SubsessionCheckpoint,
+    SubsessionReport,
 }
 
 /// A tool as it is described to a model.
@@ -28,8 +32,19 @@ pub struct ToolSpec {
 }
 
 impl Tool {
-    pub const ALL: [Self; 7] =
-        [Self::Read, Self::Write, Self::Edit, Self::Shell, Self::Grep, Self::Glob, Self::Recall];
+    pub const ALL: [Self; 11] = [
+        Self::Read,
+        Self::Write,
+        Self::Edit,
+        Self::Shell,
+        Self::Grep,
+        Self::Glob,
+        Self::Recall,
+        Self::SubsessionSpawn,
+        Self::SubsessionSucceed,
+        Self::SubsessionCheckpoint,
+        Self::SubsessionReport,
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
@@ -50,6 +65,20 @@ impl Tool {
         matches!(self, Self::Read | Self::Grep | Self::Glob | Self::Recall)
     }
 
+    pub fn starts_children(self) -> bool {
+        matches!(self, Self::SubsessionSpawn | Self::SubsessionSucceed)
+    }
+
+    /// Every child has these, and no root does.
+    pub fn is_for_children(self) -> bool {
+        matches!(self, Self::SubsessionCheckpoint | Self::SubsessionReport)
+    }
+
+    /// The engine carries these out by itself.
+    pub fn acts_on_the_tree(self) -> bool {
+        self.starts_children() || self.is_for_children()
+    }
+
     /// The error is for the model, and names the argument.
     pub fn parse(self, params: &Value) -> Result<ToolCall, String> {
         fn arguments<T: DeserializeOwned>(params: &Value) -> Result<T, String> {
@@ -63,6 +92,10 @@ impl Tool {
             Self::Grep => arguments(params).map(ToolCall::Grep),
             Self::Glob => arguments(params).map(ToolCall::Glob),
             Self::Recall => arguments(params).map(ToolCall::Recall),
+            Self::SubsessionSpawn
+            | Self::SubsessionSucceed
+            | Self::SubsessionCheckpoint
+            | Self::SubsessionReport => Ok(ToolCall::Subsession),
         }
     }
 }
@@ -77,6 +110,8 @@ pub enum ToolCall {
     Grep(Grep),
     Glob(Glob),
     Recall(Recall),
+    /// Its arguments are left to the gates, which refuse in an order of their own.
+    Subsession,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -171,12 +206,12 @@ mod tests {
     #[test]
     fn each_schema_describes_its_own_tool_and_requires_what_parsing_requires() {
         for tool in Tool::ALL {
-            assert_eq!(tool.name(), format!("{tool:?}").to_lowercase());
+            assert_eq!(tool.name().replace('_', ""), format!("{tool:?}").to_lowercase());
             let required = tool.spec().parameters["required"].as_array().unwrap();
             let names = || required.iter().map(|name| name.as_str().unwrap());
             let params = |skip: &str| names().filter(|name| *name != skip).map(|n| (n, json!("x"))).collect();
             assert!(tool.parse(&params("")).is_ok());
-            for name in names() {
+            for name in names().filter(|_| !tool.acts_on_the_tree()) {
                 assert!(tool.parse(&params(name)).unwrap_err().contains(name));
             }
         }

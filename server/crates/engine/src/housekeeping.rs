@@ -1,6 +1,8 @@
 //! Events outside any turn, which need neither the conversation nor the settings.
 
-use sidekeep_protocol::facts::{Checkpoint, PinsChanged, SessionEvent, SystemError, Trigger};
+use sidekeep_protocol::facts::{
+    AssistGenerated, Checkpoint, PinsChanged, SessionEvent, SuggestionDismissed, SystemError, Trigger,
+};
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, SnapshotId, Timestamp, limits};
 
 use crate::state::Progress;
@@ -36,6 +38,13 @@ pub enum Chore {
         label: Option<String>,
     },
     Report(SystemError),
+    /// Comes to nothing unless its answer is still `Session::assistable`.
+    Assist(AssistGenerated),
+    Dismiss {
+        for_message: Option<EventId>,
+    },
+    /// A child has given no sign of life for `retire_timeout`. It lets a sweep after a restart know.
+    Silent,
 }
 
 /// One event, or none if it would change nothing.
@@ -45,14 +54,25 @@ pub fn keep_house(session: &Session, chore: Chore, now: Timestamp) -> Result<Dec
         id: EventId::new(id, sequence),
         sequence,
         timestamp: now,
-        source: None,
+        source: if let Fact::AssistGenerated(said) = &fact {
+            Some(said.for_message_id.clone())
+        } else {
+            None
+        },
         turn: None,
         fact,
     };
     let records: Vec<_> = fact(session, chore)?.map(record).into_iter().collect();
     let mut progress = session.progress.clone();
     records.iter().for_each(|record| progress.apply(record));
-    Ok(Decision { records, blobs: Vec::new(), summary: progress.summary(id), accepted: None })
+    Ok(Decision {
+        records,
+        blobs: Vec::new(),
+        summary: progress.summary(id),
+        accepted: None,
+        spawned: None,
+        mail: Vec::new(),
+    })
 }
 
 fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
@@ -83,10 +103,20 @@ fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
             Checkpoint { snapshot_id, base_sequence, trigger, label }.into()
         }
         Chore::Report(error) => error.into(),
+        Chore::Assist(said) if session.assistable() == Some(&said.for_message_id) => said.into(),
+        Chore::Assist(_) => return Ok(None),
+        Chore::Dismiss { for_message } => return Ok(dismiss(session, for_message)),
+        Chore::Silent => SessionEvent::Silent.into(),
     }))
 }
 
+fn dismiss(session: &Session, meant: Option<EventId>) -> Option<Fact> {
+    let for_message_id = session.assist().filter(|assist| !assist.suggestion.is_empty())?.for_message_id;
+    meant.is_none_or(|meant| meant == for_message_id).then(|| SuggestionDismissed { for_message_id }.into())
+}
+
 fn pin(progress: &Progress, text: String) -> Result<Option<Fact>, Refusal> {
+    progress.check_root("given a pin")?;
     if progress.pins.contains(&text) {
         return Ok(None);
     }

@@ -12,17 +12,21 @@ mod conversation;
 mod decide;
 mod housekeeping;
 mod permissions;
+mod round;
 mod state;
+mod subsession;
 mod view;
 mod work;
 
 pub use compaction::summary_request;
 pub use context::{excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};
-pub use decide::{Decision, Input, World, decide};
+pub use decide::{Decision, Input, Mail, SpawnRequest, World, decide};
 pub use housekeeping::{Chore, keep_house};
 pub use permissions::Clearance;
+pub use round::{Moved, settle};
 pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch};
+pub use subsession::{Glob, Node, Tree, handover};
 pub use view::ended_turn;
 pub use work::{Job, Work};
 

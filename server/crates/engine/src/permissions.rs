@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use sidekeep_protocol::facts::{Access, OnApproval, Place, Policy};
+use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
+use crate::Glob;
 use crate::state::{PendingCall, Progress, Turn};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,7 +13,7 @@ pub(crate) enum Verdict {
     Allow,
     Ask,
     /// With the reason, for the model.
-    Deny(&'static str),
+    Deny(String),
 }
 
 /// Everything that bears on one call's permission. A worker carries it, so that a harmless read needs no
@@ -22,6 +24,8 @@ pub struct Clearance {
     shell: Policy,
     on_approval: OnApproval,
     grants: Arc<Vec<Access>>,
+    /// The rules that a person granted a successor.
+    granted: Vec<String>,
     approved: Option<Access>,
 }
 
@@ -33,7 +37,12 @@ impl Clearance {
             shell: rules.map_or(Policy::Ask, |rules| rules.shell),
             on_approval: turn.on_approval,
             grants: progress.grants.clone(),
-            approved: call.approved.clone(),
+            granted: progress
+                .member
+                .as_ref()
+                .map(|member| member.briefed.node.grant.clone())
+                .unwrap_or_default(),
+            approved: call.approved.as_ref().map(|asked| asked.access.clone()),
         }
     }
 
@@ -45,25 +54,75 @@ impl Clearance {
     pub(crate) fn judge(&self, access: &Access) -> Verdict {
         let free = match access {
             Access::Write { .. } if self.edit == Policy::Deny => {
-                return Verdict::Deny("the user's settings forbid changing files (permissions.edit)");
+                return Verdict::Deny(
+                    "the user's settings forbid changing files (permissions.edit)".to_owned(),
+                );
             }
             Access::Command { .. } if self.shell == Policy::Deny => {
-                return Verdict::Deny("the user's settings forbid running commands (permissions.shell)");
+                return Verdict::Deny(
+                    "the user's settings forbid running commands (permissions.shell)".to_owned(),
+                );
             }
             Access::Read { place, .. } => *place != Place::Outside,
             Access::Write { place, .. } => *place == Place::Workspace && self.edit != Policy::Ask,
             Access::Command { .. } => self.shell == Policy::Allow,
             Access::Branch { .. } => false,
         };
-        if free || self.approved.as_ref() == Some(access) || self.grants.contains(access) {
+        let is_granted =
+            || self.grants.contains(access) || self.granted.iter().any(|rule| grants(rule, access));
+        if free || self.approved.as_ref() == Some(access) || is_granted() {
             return Verdict::Allow;
         }
         match self.on_approval {
             OnApproval::Allow => Verdict::Allow,
             OnApproval::Wait => Verdict::Ask,
-            OnApproval::Deny => Verdict::Deny("this needs approval, and nobody is there to give it"),
+            OnApproval::Deny => {
+                Verdict::Deny("this needs approval, and nobody is there to give it".to_owned())
+            }
         }
     }
+}
+
+/// A grant is `read:GLOB`, `write:GLOB`, or a shell rule.
+fn grants(rule: &str, access: &Access) -> bool {
+    match (rule.split_once(':'), access) {
+        (Some(("read", glob)), Access::Read { path, .. })
+        | (Some(("write", glob)), Access::Write { path, .. }) => {
+            let relative = |text| str::trim_start_matches(text, '/');
+            glob.starts_with('/') == path.starts_with('/')
+                && Glob::new(relative(glob)).is_ok_and(|glob| glob.matches(relative(path)))
+        }
+        (_, Access::Command { command }) => {
+            let is_plain = |rest: &str| !rest.contains([';', '&', '|', '<', '>', '`', '$', '(', '\n']);
+            let rest = rule.strip_suffix(" *").and_then(|start| command.trim().strip_prefix(start));
+            rule == command.trim()
+                || rest.is_some_and(|rest| (rest.is_empty() || rest.starts_with(' ')) && is_plain(rest))
+        }
+        _ => false,
+    }
+}
+
+pub(crate) fn check_grant(rule: &str) -> Result<(), Refusal> {
+    Refusal::check_size("grant", rule, limits::MISSION)?;
+    let problem = match rule.split_once(':') {
+        Some(("read" | "write", glob)) => Glob::new(glob.trim_start_matches('/')).err(),
+        _ => rule.trim().is_empty().then_some("is empty"),
+    };
+    let refuse = |problem| {
+        Refusal::new(ErrorCode::InvalidParams, format!("the grant {rule:?} {problem}")).with("field", "grant")
+    };
+    problem.map(refuse).map_or(Ok(()), Err)
+}
+
+/// The narrowest grant that allows it.
+pub(crate) fn grant_for(access: &Access) -> Option<String> {
+    let rule = match access {
+        Access::Read { path, .. } => format!("read:{}", Glob::escape(path)),
+        Access::Write { path, .. } => format!("write:{}", Glob::escape(path)),
+        Access::Command { command } => command.trim().to_owned(),
+        Access::Branch { .. } => return None,
+    };
+    check_grant(&rule).is_ok().then_some(rule)
 }
 
 /// The question, as a person reads it.

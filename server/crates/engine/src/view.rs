@@ -3,19 +3,20 @@
 use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
-    Approval, Draft, ErrorCode, Fact, QueuedPrompt, Record, Refusal, SessionId, SessionState, SessionSummary,
-    Status, TurnId,
+    Approval, Assist, Draft, ErrorCode, Fact, QueuedPrompt, Record, Refusal, SessionId, SessionState,
+    SessionSummary, Status, TurnId,
 };
 
 use crate::Session;
 use crate::state::{Hold, Progress, Turn};
+use crate::subsession::Member;
 
 const TITLE_CHARACTERS: usize = 60;
 const DETAIL_CHARACTERS: usize = 300;
 
 impl Session {
     pub fn state(&self, draft: Option<Draft>) -> SessionState {
-        let SessionSummary { title, status, detail, model, .. } = self.summary();
+        let SessionSummary { title, status, detail, model, node, .. } = self.summary();
         let queue = self.progress.queue.iter();
         SessionState {
             title,
@@ -28,7 +29,24 @@ impl Session {
             queued: queue.map(|q| QueuedPrompt { turn_id: q.turn.clone(), title: q.title.clone() }).collect(),
             pins: self.progress.pins.to_vec(),
             draft,
+            assist: self.assist(),
+            node,
         }
+    }
+
+    /// While it is fresh.
+    pub fn assist(&self) -> Option<Assist> {
+        self.progress.recap.view(self.id())
+    }
+
+    /// Refuses to have a child `done` to, such as "deleted", apart from its tree.
+    pub fn check_root(&self, done: &str) -> Result<(), Refusal> {
+        self.progress.check_root(done)
+    }
+
+    /// Refuses to have the session `done` to, such as "forked", while children of its own are running.
+    pub fn check_settled(&self, done: &str) -> Result<(), Refusal> {
+        self.tree().running().next().map_or(Ok(()), |_| Err(self.progress.busy(done)))
     }
 
     pub fn summary(&self) -> SessionSummary {
@@ -72,6 +90,8 @@ impl Progress {
             detail: detail.map(|detail| first_line(detail, DETAIL_CHARACTERS)),
             model: self.model.clone().or_else(|| self.epoch.as_ref().map(|(_, epoch)| epoch.model.clone())),
             archived: self.archived,
+            recap: self.recap.view(id).map(|assist| assist.recap).filter(|recap| !recap.is_empty()),
+            node: self.member.as_ref().map(Member::summary),
             sequence: self.sequence,
             created_at: self.created_at,
             updated_at: self.updated_at,
@@ -80,11 +100,25 @@ impl Progress {
 
     /// `done` is what was to be done to the session, such as "reverted".
     pub fn busy(&self, done: &str) -> Refusal {
+        if self.tree.running().next().is_some() {
+            let message = format!(
+                "a session cannot be {done} while its subsessions run; interrupt it, or wait for them"
+            );
+            return Refusal::new(ErrorCode::ChildrenLive, message);
+        }
         let advice = if self.turn.is_some() { "interrupt its turn, or wait for it" } else { "try again" };
         Refusal::new(
             ErrorCode::SessionBusy,
             format!("a session cannot be {done} while it is at work; {advice}"),
         )
+    }
+
+    pub fn check_root(&self, done: &str) -> Result<(), Refusal> {
+        let Some(member) = &self.member else { return Ok(()) };
+        member.check_open()?;
+        let message =
+            format!("a subsession cannot be {done}; its root is session {}", member.briefed.root_id);
+        Err(Refusal::new(ErrorCode::SessionBusy, message))
     }
 
     fn status(&self) -> (Status, Option<&str>) {
@@ -93,10 +127,12 @@ impl Progress {
                 (Status::Interrupted, Some(message))
             }
             (Some(Turn { question: Some((_, asked)), .. }), _) => (Status::Waiting, Some(&asked.summary)),
-            (Some(_), _) => (Status::Running, None),
+            (Some(turn), _) => (Status::Running, turn.is_awaiting.then_some("waiting for its subsessions")),
             (None, _) if self.restoring.is_some() => (Status::Running, Some("restoring files")),
             (None, Some(last))
-                if last.outcome == Outcome::Interrupted && last.reason != Some(Reason::Copied) =>
+                if last.outcome == Outcome::Interrupted
+                    && last.reason != Some(Reason::Copied)
+                    && self.member.is_none() =>
             {
                 (Status::Interrupted, last.message.as_deref())
             }

@@ -30,6 +30,8 @@ pub enum Work {
     /// Carry out an announced call, at most once however often this is asked. It always ends in
     /// `Input::Finished`: `stop` hurries it, and never abandons it.
     Perform { job: Job, started: Arc<ToolStarted>, stop: bool },
+    /// Ends at once, in `Input::ActOnTheTree`. Before one that `spawns`, send the root `Input::Sweep`.
+    ActOnTheTree { job: Job, spawns: bool },
     /// Compare the workspace with the baseline from before the turn's first command. Ends in
     /// `Input::Surveyed`.
     Survey { turn: TurnId, watch: Watch },
@@ -74,6 +76,7 @@ impl Work {
             | (Self::Survey { turn: a, .. }, Self::Survey { turn: b, .. }) => a == b,
             (Self::Restore { revert: a, .. }, Self::Restore { revert: b, .. }) => a == b,
             (Self::Examine { job: a, .. }, Self::Examine { job: b, .. })
+            | (Self::ActOnTheTree { job: a, .. }, Self::ActOnTheTree { job: b, .. })
             | (Self::Perform { job: a, .. }, Self::Perform { job: b, .. }) => a.sequence == b.sequence,
             _ => false,
         }
@@ -99,6 +102,13 @@ impl Session {
         }
         if let Some(call @ PendingCall { started: Some(started), .. }) = turn.started_call() {
             return vec![Work::Perform { job: Job::of(call), started: started.clone(), stop }];
+        }
+        if stop || turn.is_awaiting {
+            return Vec::new();
+        }
+        if let Some(call) = turn.calls.first().filter(|call| call.acts_on_the_tree()) {
+            let spawns = Tool::named(&call.name).is_some_and(Tool::starts_children);
+            return vec![Work::ActOnTheTree { job: Job::of(call), spawns }];
         }
         if turn.calls.is_empty() {
             let turn = turn.id.clone();

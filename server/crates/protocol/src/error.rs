@@ -33,6 +33,25 @@ pub enum ErrorCode {
     ImportInvalid,
     /// The store of earlier versions of files cannot be used.
     UndoUnavailable,
+    BriefInvalid,
+    RoleUnknown,
+    RoleUnsafe,
+    DepthExceeded,
+    ToolFilterViolation,
+    ScopeOverlap,
+    ScopeViolation,
+    BudgetExceeded,
+    ConcurrencyExceeded,
+    ReportTooLarge,
+    ReportInvalid,
+    VerifyMissing,
+    NodeNotFound,
+    NodeClosed,
+    /// It is running, is done, or has a successor already.
+    NotSucceedable,
+    ChildrenLive,
+    /// No recap could be made; the message says why.
+    AssistUnavailable,
     ConfigInvalid,
     NoModel,
     KeyMissing,
@@ -58,6 +77,11 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
+    /// As it is on the wire.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
     /// JSON-RPC's and LSP's own numbers where they have one, else LSP's `RequestFailed`.
     pub fn number(self) -> i64 {
         match self {

@@ -21,7 +21,9 @@ pub use facts::Fact;
 pub use ids::{
     ApprovalId, CallId, Digest, EventId, ReplyId, Sequence, SessionId, SnapshotId, Timestamp, TurnId,
 };
-pub use view::{Approval, Draft, QueuedPrompt, SessionState, SessionSummary, Status, TokenTotals};
+pub use view::{
+    Approval, Assist, Draft, NodeSummary, QueuedPrompt, SessionState, SessionSummary, Status, TokenTotals,
+};
 
 /// The product's version.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

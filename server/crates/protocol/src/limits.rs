@@ -24,3 +24,17 @@ pub const PAGE_BYTES: usize = 1 << 20;
 pub const CLIENTS: usize = 256;
 /// Unanswered `wait` requests on one connection.
 pub const WAITS: usize = 1000;
+/// Nodes in one tree, closed ones included.
+pub const NODES: usize = 2000;
+/// Levels of children below a root.
+pub const TREE_DEPTH: u32 = 8;
+/// A brief's mission, in bytes.
+pub const MISSION: usize = 64 << 10;
+/// The items in a brief's `scope`, `verify` or `report.sections`, or in a grant.
+pub const BRIEF_ITEMS: usize = 50;
+/// The largest `report.maxTokens`.
+pub const REPORT_TOKENS: u64 = 16_000;
+/// The reports that a node shows.
+pub const REPORTS_SHOWN: usize = 50;
+/// The text of a subsession's checkpoint, in bytes.
+pub const SUBSESSION_CHECKPOINT: usize = 16 << 10;

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorCode, Event, ReplyId, SessionId};
+use crate::{Assist, ErrorCode, Event, ReplyId, SessionId};
 
 pub trait Notification: Serialize + DeserializeOwned {
     const NAME: &'static str;
@@ -22,6 +22,8 @@ macro_rules! notifications {
 notifications! {
     "event": Event;
     "delta": Delta;
+    "assist": Assist;
+    "treeChanged": TreeChanged;
     "notice": Notice;
     "stopping": Stopping;
 }
@@ -52,6 +54,14 @@ pub struct Notice {
     pub session_id: SessionId,
     pub code: ErrorCode,
     pub message: String,
+}
+
+/// `tree` has a new answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TreeChanged {
+    /// The session that the client is attached to.
+    pub session_id: SessionId,
 }
 
 /// The service was stopped on purpose.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::Access;
-use crate::{ApprovalId, CallId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
+use crate::facts::{Access, NodeStatus};
+use crate::{ApprovalId, CallId, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -29,6 +29,12 @@ pub struct SessionSummary {
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub archived: bool,
+    /// While it is fresh.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recap: Option<String>,
+    /// For a subsession.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeSummary>,
     pub sequence: Sequence,
     pub created_at: Timestamp,
     /// Only what happens to the conversation counts.
@@ -50,6 +56,37 @@ pub struct SessionState {
     pub queued: Vec<QueuedPrompt>,
     pub pins: Vec<String>,
     pub draft: Option<Draft>,
+    /// While it is fresh.
+    pub assist: Option<Assist>,
+    /// For a subsession.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeSummary>,
+}
+
+/// A subsession's place in its tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeSummary {
+    pub root_id: SessionId,
+    pub parent_id: SessionId,
+    pub role: String,
+    pub status: NodeStatus,
+    /// What counts against its cap. Absent unless the provider counted it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_used: Option<u64>,
+}
+
+/// A recap and a suggested next message. Either may be empty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Assist {
+    pub session_id: SessionId,
+    pub recap: String,
+    pub suggestion: String,
+    /// The answer's event.
+    #[serde(rename = "forMessageID")]
+    pub for_message_id: EventId,
+    pub generated_at: Timestamp,
 }
 
 /// Sums of what providers reported.

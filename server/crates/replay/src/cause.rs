@@ -19,6 +19,7 @@ pub fn chore(session: &Session, record: &Record) -> Option<Chore> {
             SessionEvent::Attached { client } => Chore::Attached { client },
             SessionEvent::Detached { client } => Chore::Detached { client },
             SessionEvent::Renamed { title } => Chore::Rename { title },
+            SessionEvent::Silent => Chore::Silent,
             SessionEvent::Archived => Chore::Archive { archived: true },
             SessionEvent::Unarchived => Chore::Archive { archived: false },
             _ => return None,
@@ -32,6 +33,10 @@ pub fn chore(session: &Session, record: &Record) -> Option<Chore> {
         Fact::Checkpoint(checkpoint) => {
             Chore::Checkpoint { trigger: checkpoint.trigger, label: checkpoint.label }
         }
+        Fact::AssistGenerated(said) => Chore::Assist(said),
+        Fact::SuggestionDismissed(dismissed) => {
+            Chore::Dismiss { for_message: Some(dismissed.for_message_id) }
+        }
         Fact::SystemError(error) if record.turn.is_none() => Chore::Report(error),
         _ => return None,
     })
@@ -44,6 +49,7 @@ pub fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Inp
         Fact::UserInput(input) if input.origin == Origin::Service => Input::Resume,
         Fact::UserInput(input) => Input::Prompt {
             text: input.content,
+            attachments: input.attachments,
             delivery: input.delivery.unwrap_or_default(),
             options: input.options,
         },
@@ -85,6 +91,7 @@ pub fn other_input(input: &Input, work: &[Work], records: &[Record]) -> Option<I
 fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[Record]) -> Option<Input> {
     let reason = match event {
         SessionEvent::Forked { .. } | SessionEvent::Imported => return Some(Input::Copied(event)),
+        SessionEvent::ModelChosen { model } => return Some(Input::SetModel(model)),
         SessionEvent::Suspended => return Some(Input::Suspend),
         SessionEvent::Resumed { reason: Reason::User } => return Some(Input::Resume),
         SessionEvent::Resumed { .. } | SessionEvent::Paused { .. } => return Some(Input::Recover),
@@ -177,8 +184,12 @@ fn examined(work: &[Work], verdict: &[Record]) -> Option<Input> {
             None => (result.call_id, harmless, None, result.error),
         },
         Some(Fact::ApprovalRequested(asked)) if asked.call_id.is_some() => {
-            let change =
-                |diff| FileChange { path: String::new(), before: None, after: Digest::from(""), diff };
+            let change = |diff| FileChange {
+                path: String::new(),
+                before: asked.before,
+                after: Digest::from(""),
+                diff,
+            };
             (asked.call_id?, asked.access, asked.diff.map(change), None)
         }
         _ => (work.iter().find_map(examinee)?.clone(), harmless, None, None),

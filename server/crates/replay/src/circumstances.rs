@@ -57,6 +57,7 @@ impl Circumstances {
             instructions: self.instructions.as_deref(),
             branch: switched_to.as_deref().or(self.branch.as_deref()),
             draft: draft.as_ref(),
+            root: None,
             model: &|wanted, turn| lacks_model.get(turn).cloned().map_or_else(|| Ok(self.model(wanted)), Err),
         })
     }

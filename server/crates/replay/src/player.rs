@@ -216,7 +216,7 @@ fn doing(work: &[Work]) -> String {
         None => "has no work under way".to_owned(),
         Some(Work::Reply { .. }) => "is asking the model".to_owned(),
         Some(Work::Compact { .. }) => "is compacting the conversation".to_owned(),
-        Some(Work::Examine { job, .. } | Work::Perform { job, .. }) => {
+        Some(Work::Examine { job, .. } | Work::Perform { job, .. } | Work::ActOnTheTree { job, .. }) => {
             format!("is at the call {}", job.call_id)
         }
         Some(Work::Survey { .. }) => "is looking for what commands changed".to_owned(),

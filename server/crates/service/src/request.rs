@@ -32,7 +32,38 @@ macro_rules! requests {
 requests! {
     Connect, Reattach, Hello, CreateSession, Sessions, State, Events, Attach, Detach, Wait, Prompt, Resume,
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
-    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession,
+    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, GetAssist, DismissSuggestion, Spawn, Succeed,
+    Tree, Handover,
+}
+
+impl Request {
+    /// Wherever a person could paste a key.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Prompt(Prompt { text, attachments, .. }) => {
+                attachments.iter_mut().flatten().flat_map(strings).chain([text]).collect()
+            }
+            Self::Pin(Pin { text, .. }) | Self::Unpin(Unpin { text, .. }) => vec![text],
+            Self::RenameSession(rename) => vec![&mut rename.title],
+            Self::CreateSession(CreateSession { title, .. }) | Self::Fork(Fork { title, .. }) => {
+                title.iter_mut().collect()
+            }
+            Self::CreateCheckpoint(create) => create.label.iter_mut().collect(),
+            Self::Approve(approve) => approve.reason.iter_mut().collect(),
+            Self::Spawn(spawn) => strings(&mut spawn.brief),
+            Self::Succeed(succeed) => succeed.patch.iter_mut().flat_map(strings).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn strings(value: &mut Value) -> Vec<&mut String> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter_mut().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values_mut().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
 }
 
 pub struct Call {

@@ -1,5 +1,7 @@
 //! Keeps API keys out of the journal, out of what the model reads, and out of commands.
 
+use std::borrow::Cow;
+
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Intent, Secret, ToolCall, ToolOutcome};
 
@@ -26,6 +28,12 @@ impl Secrets {
             if text.contains(key.expose()) {
                 *text = text.replace(key.expose(), mark);
             }
+        }
+    }
+
+    pub fn redact_borrowed(&self, text: &mut Cow<str>) {
+        if self.keys.iter().any(|(key, _)| text.contains(key.expose())) {
+            self.redact(text.to_mut());
         }
     }
 

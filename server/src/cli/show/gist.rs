@@ -147,6 +147,10 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
             (style::PLAIN, format!("forked from session {from} at event {at}"))
         }
         SessionEvent::Imported => (style::PLAIN, "imported".to_owned()),
+        SessionEvent::Awaiting => (style::DIM, "waiting for its subsessions".to_owned()),
+        SessionEvent::ModelChosen { model } => (style::PLAIN, format!("model changed to {model}")),
+        SessionEvent::Silent => (style::WARNING, "no sign of life".to_owned()),
+        SessionEvent::Closed { status } => (style::PLAIN, format!("closed: {}", status.name())),
         SessionEvent::Unknown => return None,
     };
     Some(Line::start_of(style, &text))

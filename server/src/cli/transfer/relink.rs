@@ -111,5 +111,5 @@ fn reader_at(workspace: &Workspace, path: &Path) -> Client {
 }
 
 async fn sessions(client: &mut Client) -> Result<Vec<SessionSummary>, Failure> {
-    Ok(client.call(&Sessions { include_archived: Some(true) }).await?.sessions)
+    Ok(client.call(&Sessions { include_subsessions: None, ..Sessions::ALL }).await?.sessions)
 }

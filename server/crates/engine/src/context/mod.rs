@@ -2,11 +2,15 @@
 
 mod size;
 
-use sidekeep_domain::{Blob, Frame, Model, Tool};
+use std::collections::BTreeMap;
+
+use sidekeep_domain::{Blob, Frame, Model, Role, Tool, ToolSpec};
 use sidekeep_protocol::facts::{ContextEpoch, FileDelta, ToolResult, ToolStatus};
 use sidekeep_protocol::{Digest, Sequence};
 pub(crate) use size::{call_tokens, message_tokens};
 pub use size::{excerpt, tokens};
+
+use crate::subsession::{Member, roles_text};
 
 const SYSTEM_PROMPT: &str = include_str!("system.md");
 
@@ -17,13 +21,33 @@ pub(crate) const CONTINUE: &str = "The last turn was cut short. Continue from wh
 pub(crate) const TAKEN_BACK: &str =
     "The user took the session back to before this call's result. Check what came of it.";
 
-pub(crate) fn tools(model: &Model) -> &[Tool] {
-    model.settings.tools.as_deref().unwrap_or(&Tool::ALL)
+/// A model's settings can narrow its tools, but a child must be able to report.
+pub(crate) fn tool_names(model: &Model, member: Option<&Member>) -> Vec<String> {
+    let suits_model = |tool: &Tool| model.settings.tools.as_ref().is_none_or(|tools| tools.contains(tool));
+    let is_offered = |tool: &Tool| match member {
+        _ if tool.is_for_children() => member.is_some(),
+        Some(member) => suits_model(tool) && member.briefed.node.tools.iter().any(|name| name == tool.name()),
+        None => suits_model(tool),
+    };
+    Tool::ALL.into_iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
+}
+
+pub(crate) fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Vec<ToolSpec> {
+    let spec = |tool: Tool| {
+        let mut spec = tool.spec().clone();
+        spec.description.extend((tool == Tool::SubsessionSpawn).then(|| roles_text(roles)));
+        spec
+    };
+    names.iter().filter_map(|name| Tool::named(name)).map(spec).collect()
 }
 
 /// The epoch that would begin now, and the blobs that it names.
-pub(crate) fn epoch(model: &Model, instructions: Option<&str>, pins: &[String]) -> (ContextEpoch, Vec<Blob>) {
-    let specs: Vec<_> = tools(model).iter().map(|tool| tool.spec()).collect();
+pub(crate) fn epoch(
+    model: &Model,
+    specs: &[ToolSpec],
+    instructions: Option<&str>,
+    pins: &[String],
+) -> (ContextEpoch, Vec<Blob>) {
     let tools = Blob::new(serde_json::to_vec(&specs).expect("tool schemas are plain JSON"));
     let system = Blob::new(model.settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end());
     let instructions = instructions.map(Blob::new);

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::{Entry, Kind, ResultMark};
 pub use load::{History, lineage};
-use sidekeep_domain::{Call, Message, Tool};
+use sidekeep_domain::{Call, Message, Tool, prompt_text};
 use sidekeep_protocol::facts::{
     AgentAction, CutReason, FileSeen, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
 };
@@ -106,9 +106,9 @@ impl Conversation {
                 event: record.id.clone(),
                 sequence,
                 turn: record.turn.clone(),
-                by_person: input.origin == Origin::Person,
+                by_person: matches!(input.origin, Origin::Person | Origin::Brief),
                 direct: input.delivery.is_none(),
-                text: input.content.clone(),
+                text: prompt_text(&input.content, &input.attachments),
             }),
             Fact::SessionEvent(SessionEvent::TurnStarted { .. } | SessionEvent::Forked { .. }) => {
                 self.deliver(sequence, |input| input.direct);

@@ -15,10 +15,11 @@ impl Decider<'_> {
             return true;
         }
         // `allow` is consent to the agent's own calls, not to doing them on another branch.
-        if turn.on_approval == OnApproval::Deny {
-            self.stop_turn(Reason::BranchChanged);
-        } else {
-            self.emit(self.question(None, Access::Branch { from: from.clone(), to: to.to_owned() }, None));
+        let access = Access::Branch { from: from.clone(), to: to.to_owned() };
+        match self.progress.person() {
+            _ if turn.on_approval == OnApproval::Deny => self.stop_turn(Reason::BranchChanged),
+            Some(person) => drop(self.emit(self.question(person, None, access))),
+            None => self.block(None, &access),
         }
         false
     }
@@ -47,8 +48,13 @@ impl Decider<'_> {
     }
 }
 
-fn can_switch(command: &str) -> bool {
-    const VERBS: &[&str] = &["checkout", "switch", "rebase", "bisect", "branch", "init", "symbolic-ref"];
-    let words = || command.split(|c: char| !(c.is_alphanumeric() || c == '-' || c == '_'));
-    words().any(|word| matches!(word, "git" | "gh")) && words().any(|word| VERBS.contains(&word))
+fn can_switch(script: &str) -> bool {
+    const VERBS: &[&str] = &["checkout", "switch", "rebase", "bisect", "init"];
+    script.split([';', '&', '|', '\n']).any(|command| {
+        let words = || command.split(|c: char| !(c.is_alphanumeric() || c == '-' || c == '_'));
+        let has = |wanted: &[&str]| words().any(|word| wanted.contains(&word));
+        let renames = has(&["branch"]) && has(&["-m", "-M", "--move"]);
+        let sets_head = has(&["symbolic-ref"]) && has(&["heads"]);
+        has(&["git", "gh"]) && (has(VERBS) || renames || sets_head)
+    })
 }

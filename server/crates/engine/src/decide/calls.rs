@@ -9,7 +9,8 @@ use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
 
 use super::Decider;
 use crate::permissions::{self, Clearance, Verdict};
-use crate::state::PendingCall;
+use crate::state::{PendingCall, Person};
+use crate::subsession::{check_write, refusal_text};
 
 impl Decider<'_> {
     pub(super) fn examined(&mut self, id: &CallId, intent: &Intent) {
@@ -34,7 +35,13 @@ impl Decider<'_> {
         let Some((turn, call)) = self.turn().and_then(|turn| Some((turn, turn.call(id)?.clone()))) else {
             return;
         };
-        let verdict = Clearance::of(&self.progress, turn, &call).judge(&intent.access);
+        let before = intent.change.as_ref().and_then(|change| change.before.clone());
+        // An approval is of the change that was shown.
+        let call = PendingCall { approved: call.approved.filter(|asked| asked.before == before), ..call };
+        let verdict = match self.check_scope(&intent.access) {
+            Ok(()) => Clearance::of(&self.progress, turn, &call).judge(&intent.access),
+            Err(refusal) => Verdict::Deny(refusal_text(&refusal)),
+        };
         // Nobody should be asked about a call that will fail, unless the failure would tell the model
         // something about a file that it may not read.
         let secret = matches!(intent.access, Access::Write { place: Place::Outside, .. });
@@ -47,11 +54,14 @@ impl Decider<'_> {
             (verdict, Some(problem)) if verdict == Verdict::Allow || !secret => {
                 self.settle(id, ToolOutcome::error(problem));
             }
-            (Verdict::Ask, _) => {
-                let diff = intent.change.as_ref().map(|change| change.diff.clone());
-                let question = self.question(Some(call.id), intent.access.clone(), diff);
-                self.emit_from(&call.action, question);
-            }
+            (Verdict::Ask, _) => match self.progress.person() {
+                Some(person) => {
+                    let diff = intent.change.as_ref().map(|change| change.diff.clone());
+                    let question = self.question(person, Some(call.id), intent.access.clone());
+                    self.emit_from(&call.action, ApprovalRequested { diff, before, ..question });
+                }
+                None => self.block(Some(id), &intent.access),
+            },
             // A read is examined again, and this time its clearance lets it through.
             (Verdict::Allow, _) if call.only_reads() => {}
             (Verdict::Allow, _) => {
@@ -65,6 +75,12 @@ impl Decider<'_> {
                 );
             }
         }
+    }
+
+    fn check_scope(&self, access: &Access) -> Result<(), Refusal> {
+        let Access::Write { path, place } = access else { return Ok(()) };
+        let scope = self.progress.member.as_ref().map(|member| &member.brief().scope[..]);
+        check_write(self.tree(), self.id, scope, path, *place)
     }
 
     fn problem(&self, call: &PendingCall, intent: &Intent) -> Option<String> {
@@ -81,14 +97,16 @@ impl Decider<'_> {
         versions.is_some_and(|(seen, found)| seen != found)
     }
 
-    pub(super) fn question(
-        &self,
-        call_id: Option<CallId>,
-        access: Access,
-        diff: Option<String>,
-    ) -> ApprovalRequested {
+    pub(super) fn question(&self, _: Person, call_id: Option<CallId>, access: Access) -> ApprovalRequested {
         let approval_id = ApprovalId(format!("{}-a{}", self.id, self.progress.sequence.next()));
-        ApprovalRequested { approval_id, call_id, summary: permissions::summary(&access), access, diff }
+        ApprovalRequested {
+            approval_id,
+            call_id,
+            summary: permissions::summary(&access),
+            access,
+            diff: None,
+            before: None,
+        }
     }
 
     pub(super) fn approve(
@@ -140,7 +158,7 @@ impl Decider<'_> {
         self.record_result(id, outcome, None);
     }
 
-    fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
+    pub(super) fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let ToolOutcome { status, output, error, exit_code, seen } = outcome;
         let result = ToolResult {

@@ -12,6 +12,7 @@ const ATTEMPTS: usize = 3;
 
 impl Decider<'_> {
     pub(super) fn request_compaction(&mut self) -> Result<Accepted, Refusal> {
+        self.progress.check_root("compacted on request")?;
         self.check_room()?;
         self.accept(CompactionRequested {}.into(), None, false)
     }

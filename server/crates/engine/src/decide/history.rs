@@ -1,15 +1,18 @@
 //! Reverts, and copies of a session.
 
 use sidekeep_domain::ToolOutcome;
-use sidekeep_protocol::facts::{Ending, FilesRestored, Reason, Reverted, SessionEvent, ToolStatus};
+use sidekeep_protocol::facts::{
+    Ending, FilesRestored, OnApproval, Reason, Reverted, SessionEvent, ToolStatus,
+};
 use sidekeep_protocol::{Refusal, Sequence};
 
 use super::Decider;
-use crate::state::Hold;
+use crate::state::{Hold, Progress};
 
 impl Decider<'_> {
     /// The files were chosen as of `planned_at`.
     pub(super) fn revert(&mut self, reverted: &Reverted, planned_at: Sequence) -> Result<(), Refusal> {
+        self.progress.check_root("reverted")?;
         if self.progress.is_busy() || self.progress.last_activity > planned_at {
             return Err(self.progress.busy("reverted"));
         }
@@ -28,8 +31,9 @@ impl Decider<'_> {
     /// Whatever the original was in the middle of, the copy is at rest: it must neither run the original's
     /// calls again nor act on a file that someone sent.
     pub(super) fn copied(&mut self, origin: &SessionEvent) {
-        let needs_mark =
-            self.progress.is_busy() || !self.progress.queue.is_empty() || !self.progress.grants.is_empty();
+        let Progress { queue, grants, last_options, .. } = &self.progress;
+        let allows_anything = !grants.is_empty() || last_options.on_approval == Some(OnApproval::Allow);
+        let needs_mark = self.progress.is_busy() || !queue.is_empty() || allows_anything;
         if *origin == SessionEvent::Imported && !needs_mark {
             return;
         }
@@ -44,7 +48,9 @@ impl Decider<'_> {
         let interrupted = self.abandon_calls(Reason::Copied);
         let (source, ending) = match turn.hold {
             Some(Hold::Closing { source, ending }) => (source, ending),
-            None if turn.is_answered => (turn.cause, Ending::SUCCESS),
+            None if turn.is_answered && !turn.is_awaiting && self.progress.member.is_none() => {
+                (turn.cause, Ending::SUCCESS)
+            }
             _ => (mark, interrupted),
         };
         self.emit_from(&source, SessionEvent::TurnEnded(ending));

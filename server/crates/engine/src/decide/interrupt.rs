@@ -2,7 +2,7 @@
 
 use sidekeep_domain::ToolOutcome;
 use sidekeep_protocol::facts::{
-    Answer, ApprovalResolved, CutReason, Ending, Outcome, Reason, SessionEvent, ToolStatus,
+    Answer, ApprovalResolved, CutReason, Ending, NodeStatus, Outcome, Reason, SessionEvent, ToolStatus,
 };
 use sidekeep_protocol::{EventId, TurnId};
 
@@ -45,13 +45,15 @@ impl Decider<'_> {
         }
     }
 
-    /// Ends the open turn, at once or as soon as its started call has a result. The wish is an event, so
-    /// a crash in between cannot bring the turn back.
+    /// Ends the open turn, at once or as soon as its started call has a result and its tree has closed. The
+    /// wish is an event, so a crash in between cannot bring the turn back.
     pub(super) fn stop_turn(&mut self, reason: Reason) {
         let Some(turn) = self.turn().filter(|turn| !turn.is_ending()) else { return };
-        let must_wait = turn.started_call().is_some();
+        let must_wait = turn.started_call().is_some() || self.progress.tree.running().next().is_some();
         self.cut_draft(CutReason::Interrupted);
         let event = self.emit(SessionEvent::Interrupting { reason });
+        self.give_up(NodeStatus::Retired, cause(reason));
+        self.stop_children(self.id, NodeStatus::Retired, cause(reason));
         self.withdraw_question();
         if !must_wait {
             self.end_interrupted(reason, &event);
@@ -75,15 +77,19 @@ impl Decider<'_> {
 
     /// Gives each call that has not started its result, and says how the turn then ends.
     pub(super) fn abandon_calls(&mut self, reason: Reason) -> Ending {
-        let unstarted: Vec<_> =
-            self.turn().iter().flat_map(|turn| &turn.calls).map(|c| c.id.clone()).collect();
-        for call in unstarted {
-            self.settle(&call, ToolOutcome::not_ok(ToolStatus::NotStarted, cause(reason)));
-        }
+        self.settle_unstarted(cause(reason));
         Ending {
             outcome: Outcome::Interrupted,
             reason: Some(reason),
             message: Some(cause(reason).to_owned()),
+        }
+    }
+
+    pub(super) fn settle_unstarted(&mut self, why: &str) {
+        let calls: Vec<_> =
+            self.turn().iter().flat_map(|turn| &turn.calls).map(|call| call.id.clone()).collect();
+        for call in calls {
+            self.settle(&call, ToolOutcome::not_ok(ToolStatus::NotStarted, why));
         }
     }
 }
@@ -93,6 +99,7 @@ fn cause(reason: Reason) -> &'static str {
         Reason::Timeout => "the turn ran out of time",
         Reason::BranchChanged => "the git branch was switched under the turn",
         Reason::Copied => "the session was copied in the middle of the turn",
+        Reason::Tree => "the subsession was stopped",
         _ => "the turn was interrupted",
     }
 }

@@ -2,18 +2,23 @@
 
 mod branch;
 mod calls;
+mod child;
 mod compact;
 mod history;
 mod interrupt;
+mod mail;
+mod parent;
 mod prompt;
 mod recovery;
 mod reply;
+mod root;
 mod step;
 
+pub use mail::{Mail, SpawnRequest};
 use sidekeep_domain::{Blob, Intent, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
-    self, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError, TurnOptions,
-    Usage,
+    self, Attachment, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError,
+    TurnOptions, Usage,
 };
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{
@@ -29,6 +34,7 @@ use crate::{Conversation, Session};
 pub enum Input {
     Prompt {
         text: String,
+        attachments: Vec<Attachment>,
         delivery: Delivery,
         options: TurnOptions,
     },
@@ -42,6 +48,13 @@ pub enum Input {
         reason: Option<String>,
     },
     Compact,
+    SetModel(String),
+    /// For a root. Without a `parent`, a successor goes to the nearest ancestor that is still running.
+    Spawn {
+        parent: Option<SessionId>,
+        request: SpawnRequest,
+        grant: Vec<String>,
+    },
     /// Its files were chosen when `planned_at` was the session's last event.
     Revert {
         reverted: Reverted,
@@ -73,6 +86,11 @@ pub enum Input {
     },
     Surveyed(FilesChanged),
     Restored(FilesRestored),
+    /// It is this call's turn.
+    ActOnTheTree(CallId),
+    Mail(Mail),
+    /// For a root: the nodes that have given no sign of life for `retire_timeout`.
+    Sweep(Vec<SessionId>),
 
     /// The time that `Session::deadline` named has come.
     Deadline,
@@ -90,6 +108,8 @@ pub struct World<'a> {
     pub branch: Option<&'a str>,
     /// The reply that is arriving, or that was when the service died.
     pub draft: Option<&'a Draft>,
+    /// For a child.
+    pub root: Option<&'a Session>,
     /// Looks up a model, or the default one, with the keys of the client that asked for a turn.
     pub model: &'a ModelLookup<'a>,
 }
@@ -105,6 +125,9 @@ pub struct Decision {
     pub summary: SessionSummary,
     /// For `Prompt`, `Resume` and `Compact`.
     pub accepted: Option<Accepted>,
+    pub spawned: Option<SessionId>,
+    /// For other sessions of the tree. `settle` delivers it.
+    pub mail: Vec<(SessionId, Input)>,
 }
 
 /// A refusal leaves nothing to commit. Only a client's request is ever refused.
@@ -117,13 +140,17 @@ pub fn decide(
     let mut decider = Decider::new(session, conversation, world);
     let mut accepted = None;
     match input {
-        Input::Prompt { text, delivery, options } => {
-            accepted = Some(decider.prompt(text, *delivery, options)?)
+        Input::Prompt { text, attachments, delivery, options } => {
+            accepted = Some(decider.prompt(text, attachments, *delivery, options)?)
         }
         Input::Resume => accepted = Some(decider.resume()?),
         Input::Interrupt { turn } => decider.interrupt(turn.as_ref()),
         Input::Approve { id, decision, reason } => decider.approve(id, *decision, reason.as_deref())?,
         Input::Compact => accepted = Some(decider.request_compaction()?),
+        Input::SetModel(model) => decider.set_model(model)?,
+        Input::Spawn { parent, request, grant } => {
+            decider.spawn_for_client(parent.as_ref(), request, grant)?
+        }
         Input::Revert { reverted, planned_at } => decider.revert(reverted, *planned_at)?,
         Input::Copied(origin) => decider.copied(origin),
         Input::Replied { id, request_hash, reply } => decider.replied(id, request_hash, reply),
@@ -134,6 +161,9 @@ pub fn decide(
         Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
         Input::Surveyed(changed) => decider.surveyed(changed),
         Input::Restored(restored) => decider.restored(restored),
+        Input::ActOnTheTree(call) => decider.act_on_the_tree(call),
+        Input::Mail(mail) => decider.open(mail)?,
+        Input::Sweep(silent) => decider.sweep(silent),
         Input::Deadline => decider.expire(),
         Input::Suspend => decider.suspend(),
         Input::Recover => decider.recover(),
@@ -153,6 +183,8 @@ struct Decider<'a> {
     draft: Option<&'a Draft>,
     records: Vec<Record>,
     blobs: Vec<Blob>,
+    spawned: Option<SessionId>,
+    mail: Vec<(SessionId, Input)>,
 }
 
 impl<'a> Decider<'a> {
@@ -165,6 +197,8 @@ impl<'a> Decider<'a> {
             draft: world.draft,
             records: Vec::new(),
             blobs: Vec::new(),
+            spawned: None,
+            mail: Vec::new(),
         }
     }
 
@@ -196,6 +230,13 @@ impl<'a> Decider<'a> {
 
     fn finish(self, accepted: Option<Accepted>) -> Decision {
         let summary = self.progress.summary(self.id);
-        Decision { records: self.records, blobs: self.blobs, summary, accepted }
+        Decision {
+            records: self.records,
+            blobs: self.blobs,
+            summary,
+            accepted,
+            spawned: self.spawned,
+            mail: self.mail,
+        }
     }
 }

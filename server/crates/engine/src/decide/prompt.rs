@@ -1,47 +1,75 @@
 //! A person asks for something, or says to go on.
 
-use sidekeep_protocol::facts::{Delivery, Origin, Outcome, Reason, SessionEvent, TurnOptions, UserInput};
+use sidekeep_protocol::facts::{
+    Attachment, Delivery, Origin, Outcome, Reason, SessionEvent, TurnOptions, UserInput,
+};
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{ErrorCode, Fact, Refusal, TurnId, limits};
 
 use super::Decider;
 use crate::context;
-use crate::state::Turn;
+use crate::state::{Hold, Turn};
 
 impl Decider<'_> {
     pub(super) fn prompt(
         &mut self,
         text: &str,
+        attachments: &[Attachment],
         delivery: Delivery,
         options: &TurnOptions,
     ) -> Result<Accepted, Refusal> {
-        if text.trim().is_empty() {
+        if text.trim().is_empty() && attachments.is_empty() {
             return Err(Refusal::new(ErrorCode::InvalidParams, "the prompt is empty").with("field", "text"));
         }
         Refusal::check_size("text", text, limits::PROMPT)?;
         self.check_room()?;
-        let delivery = self.turn().map(|turn| delivery_during(turn, delivery, options));
-        let content = text.to_owned();
-        let input = UserInput { content, origin: Origin::Person, delivery, options: options.clone() };
-        self.accept(input.into(), options.model.as_deref(), delivery == Some(Delivery::Steer))
+        let mut options = options.clone();
+        // A tree can run for hours, and a choice of model should not wait for it.
+        if let Some(model) = options.model.take_if(|_| self.progress.tree.running().next().is_some()) {
+            self.set_model(&model)?;
+        }
+        let delivery = self.turn().map(|turn| delivery_during(turn, delivery, &options));
+        let steers = delivery == Some(Delivery::Steer);
+        if !steers {
+            self.progress.check_root("given a turn of its own")?;
+        }
+        let model = options.model.clone();
+        let input = UserInput {
+            attachments: attachments.to_vec(),
+            options,
+            ..UserInput::new(Origin::Person, text, delivery)
+        };
+        self.accept(input.into(), model.as_deref(), steers)
+    }
+
+    pub(super) fn set_model(&mut self, name: &str) -> Result<(), Refusal> {
+        Refusal::check_size("model", name, limits::LABEL)?;
+        self.progress.check_root("given another model")?;
+        let turn = self.turn().map(|turn| turn.id.clone());
+        let own = TurnId::new(self.id, self.progress.sequence.next());
+        let model = (self.world.model)(Some(name), turn.as_ref().unwrap_or(&own))?.full_name();
+        self.push(turn, None, SessionEvent::ModelChosen { model }.into());
+        Ok(())
     }
 
     pub(super) fn resume(&mut self) -> Result<Accepted, Refusal> {
         if let Some(turn) = self.turn() {
             let accepted = Accepted { sequence: self.progress.sequence, turn_id: turn.id.clone() };
-            if turn.is_paused() {
+            let is_held = self.progress.member.is_some() && turn.hold == Some(Hold::Suspended);
+            if turn.is_paused() || (is_held && !self.root_is_paused()) {
                 self.turn_model()?;
                 self.unpause();
             }
             return Ok(accepted);
         }
+        self.progress.check_root("resumed")?;
         if self.progress.last.as_ref().is_none_or(|last| last.outcome == Outcome::Succeeded) {
             let message = "this session has no unfinished turn; send a prompt instead";
             return Err(Refusal::new(ErrorCode::NothingToResume, message));
         }
-        let (content, options) = (context::CONTINUE.to_owned(), TurnOptions::default());
+        let options = self.progress.last_options.clone();
         self.accept(
-            UserInput { content, origin: Origin::Service, delivery: None, options }.into(),
+            UserInput { options, ..UserInput::new(Origin::Service, context::CONTINUE, None) }.into(),
             None,
             false,
         )
@@ -75,12 +103,15 @@ impl Decider<'_> {
             self.unpause();
         } else if idle {
             self.advance();
+        } else {
+            self.wake();
         }
         Ok(Accepted { sequence, turn_id })
     }
 
     fn unpause(&mut self) {
         self.emit(SessionEvent::Resumed { reason: Reason::User });
+        self.resume_tree();
         self.advance();
     }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 use sidekeep_protocol::facts::{CutReason, Reason, SessionEvent};
 
 use super::Decider;
+use super::mail::Letter;
+use crate::Session;
 use crate::state::Hold;
 
 /// A turn may be what brings the service down, so this many crashes pause it.
@@ -12,7 +14,7 @@ const CRASHES_THAT_PAUSE: u32 = 3;
 
 impl Decider<'_> {
     pub(super) fn suspend(&mut self) {
-        if self.turn().is_some_and(|turn| turn.hold.is_none() && turn.question.is_none()) {
+        if self.turn().is_some_and(|turn| turn.hold.is_none() && !turn.is_at_rest()) {
             self.cut_draft(CutReason::Restart);
             self.emit(SessionEvent::Suspended);
         }
@@ -20,7 +22,7 @@ impl Decider<'_> {
 
     pub(super) fn recover(&mut self) {
         let absence = self.world.now.since(self.progress.updated_at);
-        let Some(turn) = self.turn().filter(|turn| turn.question.is_none()) else { return };
+        let Some(turn) = self.turn().filter(|turn| !turn.is_at_rest()) else { return };
         let (reason, crashes) = match turn.hold {
             None => (Reason::Crash, turn.crashes + 1),
             Some(Hold::Suspended) => (Reason::Restart, 0),
@@ -29,12 +31,30 @@ impl Decider<'_> {
         self.cut_draft(CutReason::Restart);
         if self.is_overdue() {
             self.expire();
+        } else if self.root_is_paused() {
+            self.suspend();
         } else if let Some((reason, message)) = self.objection(crashes, absence) {
             self.pause(reason, message);
         } else {
             self.emit(SessionEvent::Resumed { reason });
             self.advance();
         }
+    }
+
+    pub(super) fn root_is_paused(&self) -> bool {
+        self.world.root.is_some_and(Session::is_paused)
+    }
+
+    /// Only a root waits for a person. A child is held, and goes on when its root does.
+    pub(super) fn pause(&mut self, reason: Reason, message: String) {
+        if self.progress.person().is_some() {
+            self.emit(SessionEvent::Paused { reason, message });
+            return;
+        }
+        if self.turn().is_some_and(|turn| turn.hold.is_none()) {
+            self.emit(SessionEvent::Suspended);
+        }
+        self.tell_root(Letter::Pause { reason, message: format!("in subsession {}, {message}", self.id) });
     }
 
     /// Why the turn should wait for a person.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use sidekeep_domain::{ProposedCall, Reply, Tool, ToolOutcome};
 use sidekeep_protocol::facts::{
-    AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SystemError, ToolStatus,
+    AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, ToolStatus,
 };
 use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId};
 
@@ -24,7 +24,7 @@ impl Decider<'_> {
         let has_text = !reply.text.trim().is_empty();
         let answer = has_text.then(|| self.emit_from(&event, AgentAction::respond(&reply.text)));
         if reply.calls.is_empty() {
-            self.conclude(reply.finish, &answer.unwrap_or(event));
+            self.conclude(reply.finish, has_text, &answer.unwrap_or(event));
         } else {
             self.record_calls(reply, &event);
         }
@@ -48,11 +48,22 @@ impl Decider<'_> {
         }
     }
 
-    /// A reply with no calls ends the turn, unless the person has said more meanwhile.
-    fn conclude(&mut self, finish: Finish, answer: &EventId) {
+    /// A reply with no calls ends the turn, unless more has been said meanwhile, or reports are to come.
+    fn conclude(&mut self, finish: Finish, has_text: bool, answer: &EventId) {
         if let Some(cause) = cut_short_by(finish) {
-            self.fail(ErrorCode::ReplyIncomplete, format!("the reply was cut short by {cause}"));
-        } else if self.turn().is_some_and(|turn| turn.steers.is_empty()) {
+            return self.fail(ErrorCode::ReplyIncomplete, format!("the reply was cut short by {cause}"));
+        }
+        let Some(steps) = self.turn().filter(|turn| turn.steers.is_empty()).map(|turn| turn.steps) else {
+            return;
+        };
+        if self.running_below() > 0 {
+            self.emit_from(answer, SessionEvent::Awaiting);
+        } else if let Some(member) = self.progress.member.clone() {
+            self.remind_or_fail(&member);
+        } else if steps == 1 && !has_text {
+            // After its calls, a model may well have nothing to add.
+            self.fail(ErrorCode::ReplyIncomplete, "the model's reply was empty".to_owned());
+        } else {
             self.end_turn(answer, Ending::SUCCESS);
         }
     }
@@ -112,7 +123,9 @@ impl Decider<'_> {
     fn check(&self, action: &AgentAction) -> Result<(), String> {
         let name = &action.action_type;
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
-        let tool = Tool::named(name).filter(|_| offered.contains(name));
+        // A leaf that tries to delegate is told so by the gates.
+        let is_for_the_gates = |tool: &Tool| tool.starts_children() && self.progress.member.is_some();
+        let tool = Tool::named(name).filter(|tool| offered.contains(name) || is_for_the_gates(tool));
         let tool =
             tool.ok_or_else(|| format!("unknown tool {name:?}; the tools are: {}", offered.join(", ")))?;
         if let Some(Err(error)) = action.malformed.as_deref().map(parse_arguments) {

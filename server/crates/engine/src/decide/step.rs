@@ -2,8 +2,8 @@
 
 use sidekeep_domain::Model;
 use sidekeep_protocol::facts::{
-    ContextEpoch, Ending, FilesChanged, InputDelivered, InstructionsChanged, Outcome, Reason, Rules,
-    SessionEvent, SystemError,
+    ContextEpoch, Ending, FilesChanged, InputDelivered, InstructionsChanged, NodeStatus, Outcome, Reason,
+    Rules, SessionEvent, SystemError,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Refusal, TurnId};
 
@@ -29,7 +29,7 @@ impl Decider<'_> {
     }
 
     fn start_turn(&mut self, queued: &Queued) {
-        let wanted = queued.model.as_deref().or(self.progress.model.as_deref());
+        let wanted = queued.options.model.as_deref().or(self.progress.model.as_deref());
         let model = (self.world.model)(wanted, &queued.turn);
         if let Ok(model) = &model {
             self.refresh_context(model, &queued.turn, &queued.input);
@@ -47,9 +47,12 @@ impl Decider<'_> {
     fn continue_turn(&mut self) {
         let Some(turn) = self.turn().filter(|turn| turn.started_call().is_none()) else { return };
         if let Some(Hold::Interrupting { reason, event }) = turn.hold.clone() {
-            return self.end_interrupted(reason, &event);
+            if self.progress.tree.running().next().is_none() {
+                self.end_interrupted(reason, &event);
+            }
+            return;
         }
-        if turn.hold.is_none() && turn.question.is_none() && self.check_branch() {
+        if turn.hold.is_none() && !turn.is_at_rest() && self.check_branch() {
             self.begin_step();
         }
     }
@@ -68,6 +71,11 @@ impl Decider<'_> {
             let message = format!("the turn reached its limit of {steps} steps (turn.max_steps)");
             return self.fail(ErrorCode::StepLimit, message);
         }
+        if let Some(member) = self.progress.member.as_ref().filter(|m| m.spent.total() >= m.brief().token_cap)
+        {
+            let message = format!("it reached its cap of {} tokens", member.brief().token_cap);
+            return self.fail(ErrorCode::BudgetExceeded, message);
+        }
         match self.turn_model() {
             Ok(model) => {
                 self.refresh_context(&model, &id, &cause);
@@ -77,10 +85,14 @@ impl Decider<'_> {
         }
     }
 
-    /// A turn keeps the model that it started with. Otherwise a restart under another client's keys
-    /// could send the conversation to a provider that nobody chose.
+    /// A turn keeps its model until a person chooses another. Otherwise a restart under another client's
+    /// keys could send the conversation to a provider that nobody chose.
     pub(super) fn turn_model(&self) -> Result<Model, Refusal> {
-        let name = self.progress.epoch.as_ref().map(|(_, epoch)| epoch.model.as_str());
+        let name = self.progress.model.as_deref().or(self
+            .progress
+            .epoch
+            .as_ref()
+            .map(|(_, epoch)| epoch.model.as_str()));
         let id = self.turn().map_or_else(|| TurnId::from(""), |turn| turn.id.clone());
         (self.world.model)(name, &id)
     }
@@ -94,12 +106,13 @@ impl Decider<'_> {
             shell: settings.permissions.shell,
             max_steps: settings.max_steps,
             context_window: model.settings.context_window,
-            tools: context::tools(model).iter().map(|tool| tool.name().to_owned()).collect(),
+            tools: context::tool_names(model, self.progress.member.as_ref()),
         };
+        let tools = context::tool_specs(&rules.tools, &settings.subsessions.roles);
+        let (epoch, blobs) = context::epoch(model, &tools, self.world.instructions, &self.progress.pins);
         if self.progress.rules.as_ref() != Some(&rules) {
             changes.push(rules.into());
         }
-        let (epoch, blobs) = context::epoch(model, self.world.instructions, &self.progress.pins);
         let current = self.progress.epoch.as_ref().filter(|_| !self.progress.epoch_is_spent);
         if !current.is_some_and(|(_, current)| same_but_for_instructions(current, &epoch)) {
             self.blobs.extend(blobs);
@@ -123,12 +136,14 @@ impl Decider<'_> {
         self.emit_from(input, InputDelivered { input_event_id: input.clone() });
     }
 
-    pub(super) fn pause(&mut self, reason: Reason, message: String) {
-        self.emit(SessionEvent::Paused { reason, message });
-    }
-
+    /// A root's trouble does not stop its children: it tries again at their next report.
     pub(super) fn fail(&mut self, error_code: ErrorCode, message: String) {
         let error = self.emit(SystemError { error_code, message: message.clone() });
+        if self.progress.tree.running().next().is_some() {
+            self.emit_from(&error, SessionEvent::Awaiting);
+            return;
+        }
+        self.give_up(NodeStatus::Failed, &message);
         self.end_turn(
             &error,
             Ending { outcome: Outcome::Failed, reason: Some(Reason::Error), message: Some(message) },

@@ -47,6 +47,7 @@ impl Simulation {
         let (number, events) = (self.steps, self.session().sequence().0);
         match *step {
             Step::Prompt { queue, timed } => self.feed(Input::Prompt {
+                attachments: Vec::new(),
                 text: format!("prompt {number}{}", " and so on".repeat(number % 4 * 15)),
                 delivery: if queue { Delivery::Queue } else { Delivery::Steer },
                 options: TurnOptions { timeout_ms: timed.then_some(90_000), ..TurnOptions::default() },
@@ -140,6 +141,7 @@ impl Simulation {
 
     fn feed(&mut self, input: Input) {
         let world = World {
+            root: None,
             now: self.now,
             settings: &Settings::default(),
             instructions: self.instructions.as_deref(),

@@ -22,6 +22,7 @@ pub fn finish(work: &Work, choice: usize, tokens: u64) -> Input {
         }
         Work::Examine { job, clearance } => examine(job, clearance, choice),
         Work::Perform { job, .. } => result(job, choice),
+        Work::ActOnTheTree { job, .. } => Input::ActOnTheTree(job.call_id.clone()),
         Work::Survey { watch, .. } => {
             let files: Vec<CommandChange> = watch.attribute(&[changed_file()][..choice % 2]);
             Input::Surveyed(FilesChanged { files, incomplete: None })

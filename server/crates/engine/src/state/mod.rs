@@ -1,19 +1,22 @@
 //! A session's state: a fold of its events, small enough to copy for each decision and to checkpoint often.
 
 mod progress;
+mod recap;
 mod repetition;
 mod turn;
 mod watch;
 
-pub(crate) use progress::{Progress, Queued};
+pub(crate) use progress::{Person, Progress, Queued};
 use serde::{Deserialize, Serialize};
-use sidekeep_protocol::facts::ContextEpoch;
-use sidekeep_protocol::{Record, Sequence, SessionId, Timestamp, TurnId};
+use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
+use sidekeep_protocol::{EventId, Record, Sequence, SessionId, Timestamp, TurnId};
 pub(crate) use turn::{Hold, PendingCall, Turn};
 pub use watch::Watch;
 
+use crate::Tree;
+
 /// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
-pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {
@@ -100,6 +103,44 @@ impl Session {
 
     pub fn is_paused(&self) -> bool {
         self.progress.turn.as_ref().is_some_and(Turn::is_paused)
+    }
+
+    /// Empty for a child.
+    pub fn tree(&self) -> &Tree {
+        &self.progress.tree
+    }
+
+    /// For a child.
+    pub fn briefed(&self) -> Option<&Briefed> {
+        self.progress.member.as_ref().map(|member| member.briefed.as_ref())
+    }
+
+    /// Its own id, unless it is a child.
+    pub fn root(&self) -> &SessionId {
+        self.briefed().map_or(&self.id, |briefed| &briefed.root_id)
+    }
+
+    pub fn subsession_checkpoint(&self) -> Option<&SubsessionCheckpoint> {
+        self.progress.member.as_ref()?.checkpoint.as_deref()
+    }
+
+    /// Whether it is a running child that waits for nothing but its model or a read. Its runner vouches for
+    /// a command, and its children for a wait.
+    pub fn can_fall_silent(&self) -> bool {
+        let waits = |turn: &Turn| turn.is_awaiting || turn.started_call().is_some();
+        self.progress.member.as_ref().is_some_and(|member| !member.is_closed())
+            && !self.progress.turn.as_ref().is_some_and(waits)
+    }
+
+    /// Whether `Chore::Silent` has come since its last sign of life.
+    pub fn is_marked_silent(&self) -> bool {
+        self.progress.member.as_ref().is_some_and(|member| member.is_silent)
+    }
+
+    /// The answer that Session Assist may speak of now.
+    pub fn assistable(&self) -> Option<&EventId> {
+        let Progress { recap, member, archived, .. } = &self.progress;
+        recap.answer.as_ref().filter(|_| member.is_none() && !archived)
     }
 
     /// When `Input::Deadline` is next due.

@@ -6,13 +6,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::digest;
 use sidekeep_protocol::facts::{
-    Access, Answer, ContextEpoch, Delivery, FileDelta, OnApproval, Origin, Outcome, Reverted, Rules,
-    SessionEvent, TurnOptions, Usage, UserInput,
+    Access, Answer, ContextEpoch, Delivery, FileDelta, Origin, Outcome, Reverted, Rules, SessionEvent,
+    TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
+use super::recap::Recap;
 use super::{Turn, Unsaved};
+use crate::subsession::{Member, Tree};
 use crate::view::{ended_turn, title};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,7 +44,16 @@ pub(crate) struct Progress {
     pub last: Option<Arc<Waited>>,
     /// A revert whose files are not yet restored.
     pub restoring: Option<(EventId, Arc<[FileDelta]>)>,
+    /// Those of the last turn that started, for `resume` to go on with.
+    pub last_options: TurnOptions,
+    pub recap: Recap,
+    pub tree: Tree,
+    /// For a child.
+    pub member: Option<Member>,
 }
+
+/// Shows that a person can be asked. A question cannot be made without one, and a child never has one.
+pub(crate) struct Person(());
 
 /// A request whose turn has not started.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,8 +64,7 @@ pub(crate) struct Queued {
     /// Whether it is a prompt that had to wait for another turn.
     pub waited: bool,
     pub is_compaction: bool,
-    pub model: Option<String>,
-    pub on_approval: OnApproval,
+    pub options: TurnOptions,
     pub deadline: Option<Timestamp>,
 }
 
@@ -66,8 +76,7 @@ impl Queued {
             title,
             waited: matches!(&record.fact, Fact::UserInput(input) if input.delivery.is_some()),
             is_compaction: matches!(record.fact, Fact::CompactionRequested(_)),
-            model: options.model.clone(),
-            on_approval: options.on_approval.unwrap_or_default(),
+            options: options.clone(),
             deadline: options.timeout_ms.map(|ms| record.timestamp.plus(Duration::from_millis(ms))),
         })
     }
@@ -78,8 +87,15 @@ impl Progress {
         self.turn.is_some() || self.restoring.is_some()
     }
 
+    pub fn person(&self) -> Option<Person> {
+        self.member.is_none().then_some(Person(()))
+    }
+
     pub fn apply(&mut self, record: &Record) {
         self.sequence = record.sequence;
+        self.recap.apply(record, self.turn.as_ref());
+        self.tree.apply(record);
+        self.member.iter_mut().for_each(|member| member.apply(record));
         match &record.fact {
             Fact::SessionEvent(SessionEvent::Attached { .. } | SessionEvent::Detached { .. }) => return,
             Fact::Checkpoint(checkpoint) => {
@@ -91,6 +107,18 @@ impl Progress {
             Fact::CompactionRequested(_) => {
                 self.queue.extend(Queued::new(record, "Compaction".to_owned(), &TurnOptions::default()));
             }
+            Fact::NodeSpawned(spawned) if self.turn.is_none() => {
+                self.title.get_or_insert_with(|| title(&spawned.brief.mission));
+                self.queue.extend(Queued::new(
+                    record,
+                    title(&spawned.brief.mission),
+                    &TurnOptions::default(),
+                ));
+            }
+            Fact::Briefed(briefed) => {
+                (self.member, self.grants) = (Some(Member::new(briefed)), briefed.inherited.clone().into())
+            }
+            Fact::AssistGenerated(generated) => self.count(generated.usage),
             Fact::PinsChanged(changed) => self.pins = changed.pins.clone().into(),
             Fact::RulesChanged(rules) => self.rules = Some(rules.clone()),
             Fact::ContextEpoch(epoch) => {
@@ -131,7 +159,8 @@ impl Progress {
 
     fn apply_input(&mut self, record: &Record, input: &UserInput) {
         if input.origin == Origin::Person && self.title.is_none() {
-            self.title = Some(title(&input.content));
+            let attached = || input.attachments.first().map(|attachment| attachment.title());
+            self.title = Some(title(&input.content)).filter(|title| !title.is_empty()).or_else(attached);
         }
         if input.delivery != Some(Delivery::Steer) {
             self.queue.extend(Queued::new(record, title(&input.content), &input.options));
@@ -153,16 +182,20 @@ impl Progress {
                 self.model.clone_from(model);
             }
             SessionEvent::Renamed { title } => self.title = Some(title.clone()),
+            SessionEvent::ModelChosen { model } => self.model = Some(model.clone()),
             SessionEvent::Archived => self.archived = true,
             SessionEvent::Unarchived => self.archived = false,
             SessionEvent::Forked { .. } => {
                 (self.created_at, self.archived, self.restoring) = (record.timestamp, false, None);
             }
-            SessionEvent::Imported => (self.grants, self.restoring) = Default::default(),
+            SessionEvent::Imported => (self.grants, self.restoring, self.last_options) = Default::default(),
             SessionEvent::TurnStarted { branch } => {
                 self.archived = false;
                 if let Some(queued) = self.dequeue(record) {
-                    self.model = queued.model.clone().or(self.model.take());
+                    self.model = queued.options.model.clone().or(self.model.take());
+                    if !queued.is_compaction {
+                        self.last_options = TurnOptions { model: None, ..queued.options.clone() };
+                    }
                     self.turn = Some(Turn::new(queued, branch.clone()));
                 }
             }
@@ -170,7 +203,11 @@ impl Progress {
                 self.dequeue(record);
                 if let Some(turn) = self.turn.take_if(|turn| record.turn.as_ref() == Some(&turn.id)) {
                     let answer = turn.answer.as_deref().filter(|_| ending.outcome == Outcome::Succeeded);
-                    self.last = ended_turn(record, answer).map(Arc::new);
+                    let is_unfinished = |last: &Waited| last.outcome != Outcome::Succeeded;
+                    // A compaction must not hide the turn that `resume` would continue.
+                    if !(turn.is_compaction && self.last.as_deref().is_some_and(is_unfinished)) {
+                        self.last = ended_turn(record, answer).map(Arc::new);
+                    }
                 }
             }
             _ => {}

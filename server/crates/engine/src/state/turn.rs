@@ -35,6 +35,8 @@ pub(crate) struct Turn {
     pub answer: Option<Arc<str>>,
     /// The last reply has text and no calls.
     pub is_answered: bool,
+    /// It has nothing to do until a child reports, or a person says more.
+    pub is_awaiting: bool,
     pub repetition: Repetition,
     /// Once it has run a command.
     pub watch: Option<Watch>,
@@ -63,11 +65,15 @@ pub(crate) struct PendingCall {
     pub name: String,
     pub params: Arc<Value>,
     /// What a person approved. If the call turns out to need anything else, it asks again.
-    pub approved: Option<Access>,
+    pub approved: Option<Arc<ApprovalRequested>>,
     pub started: Option<Arc<ToolStarted>>,
 }
 
 impl PendingCall {
+    pub fn acts_on_the_tree(&self) -> bool {
+        Tool::named(&self.name).is_some_and(Tool::acts_on_the_tree)
+    }
+
     pub fn only_reads(&self) -> bool {
         Tool::named(&self.name).is_some_and(Tool::only_reads)
     }
@@ -78,7 +84,7 @@ impl Turn {
         Self {
             id: queued.turn,
             cause: queued.input,
-            on_approval: queued.on_approval,
+            on_approval: queued.options.on_approval.unwrap_or_default(),
             deadline: queued.deadline,
             branch,
             steps: 0,
@@ -89,6 +95,7 @@ impl Turn {
             question: None,
             answer: None,
             is_answered: false,
+            is_awaiting: false,
             repetition: Repetition::default(),
             watch: None,
             is_compaction: queued.is_compaction,
@@ -110,6 +117,11 @@ impl Turn {
         matches!(self.hold, Some(Hold::Paused { .. }))
     }
 
+    /// It waits for someone else, and does that just as well with no service.
+    pub fn is_at_rest(&self) -> bool {
+        self.question.is_some() || (self.is_awaiting && self.steers.is_empty())
+    }
+
     pub fn is_ending(&self) -> bool {
         matches!(self.hold, Some(Hold::Interrupting { .. } | Hold::Closing { .. }))
     }
@@ -126,7 +138,7 @@ impl Turn {
             }
             Fact::InputDelivered(delivered) => {
                 self.steers.retain(|steer| *steer != delivered.input_event_id);
-                (self.repetition, self.is_answered) = Default::default();
+                (self.repetition, self.is_answered, self.is_awaiting) = Default::default();
                 self.cause = record.id.clone();
             }
             Fact::ModelReply(_) => {
@@ -159,7 +171,7 @@ impl Turn {
                     && matches!(resolved.decision, Answer::Once | Answer::Always)
                     && let Some(call) = asked.call_id.as_ref().and_then(|id| self.call_mut(id))
                 {
-                    call.approved = Some(asked.access.clone());
+                    call.approved = Some(asked.clone());
                 }
             }
             Fact::ToolStarted(started) => {
@@ -199,6 +211,7 @@ impl Turn {
                 let source = record.source.clone().unwrap_or_else(|| record.id.clone());
                 self.hold = Some(Hold::Closing { source, ending: ending.clone() });
             }
+            SessionEvent::Awaiting => self.is_awaiting = true,
             SessionEvent::Suspended => self.hold = Some(Hold::Suspended),
             SessionEvent::Paused { reason, message } => {
                 self.hold = Some(Hold::Paused { reason: *reason, message: message.clone() });

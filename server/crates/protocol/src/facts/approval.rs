@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ApprovalId, CallId};
+use crate::{ApprovalId, CallId, Digest};
 
 /// The settings that decisions depend on. They are journaled, so the journal explains each decision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +71,9 @@ pub struct ApprovalRequested {
     pub access: Access,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The version of the file that `diff` is against. The answer holds for no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

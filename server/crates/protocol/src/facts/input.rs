@@ -2,17 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Attachment;
 use crate::EventId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UserInput {
     pub content: String,
     pub origin: Origin,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
     /// Set when the session was busy. An `InputDelivered` then marks where the model first saw it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
     #[serde(flatten)]
     pub options: TurnOptions,
+}
+
+impl UserInput {
+    pub fn new(origin: Origin, content: impl Into<String>, delivery: Option<Delivery>) -> Self {
+        Self {
+            content: content.into(),
+            origin,
+            attachments: Vec::new(),
+            delivery,
+            options: TurnOptions::default(),
+        }
+    }
 }
 
 /// What a prompt asks of its own turn.
@@ -32,6 +47,10 @@ pub struct TurnOptions {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Person,
+    /// What a child starts from.
+    Brief,
+    /// A child's final report.
+    Report,
     Service,
 }
 

@@ -1,15 +1,18 @@
 //! Event payloads. Readers skip fields and types that they do not know.
 
 mod approval;
+mod assist;
 mod attachment;
 mod compaction;
 mod history;
 mod input;
 mod reply;
 mod session;
+mod subsession;
 mod tool;
 
 pub use approval::{Access, Answer, ApprovalRequested, ApprovalResolved, Decision, Place, Policy, Rules};
+pub use assist::{AssistGenerated, SuggestionDismissed};
 pub use attachment::{Attachment, AttachmentKind, Lines};
 pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};
 pub use history::{
@@ -21,6 +24,10 @@ pub use input::{
 pub use reply::{Api, ContextEpoch, CutReason, Finish, ModelReply, Opaque, ReplyCut, Usage};
 use serde_json::value::RawValue;
 pub use session::{Ending, Outcome, Reason, SessionEvent, SystemError};
+pub use subsession::{
+    Brief, Briefed, NodeCheckpointed, NodeClosed, NodeReported, NodeSpawned, NodeStatus, Report, ReportKind,
+    ReportOutcome, ReportSpec, SubsessionCheckpoint,
+};
 pub use tool::{AgentAction, FileChange, FileSeen, ToolResult, ToolStarted, ToolStatus};
 
 use crate::rpc::to_raw;
@@ -90,4 +97,12 @@ facts! {
     FilesChanged(FilesChanged),
     Reverted(Reverted),
     FilesRestored(FilesRestored),
+    AssistGenerated(AssistGenerated),
+    SuggestionDismissed(SuggestionDismissed),
+    NodeSpawned(NodeSpawned),
+    NodeReported(NodeReported),
+    NodeCheckpointed(NodeCheckpointed),
+    NodeClosed(NodeClosed),
+    Briefed(Briefed),
+    SubsessionCheckpoint(SubsessionCheckpoint),
 }

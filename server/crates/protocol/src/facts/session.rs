@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::NodeStatus;
 use crate::{ErrorCode, Sequence, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +42,18 @@ pub enum SessionEvent {
     },
     Resumed {
         reason: Reason,
+    },
+    /// The turn has nothing to do until a child reports.
+    Awaiting,
+    /// For the open turn's next request, and for later turns.
+    ModelChosen {
+        model: String,
+    },
+    /// A child has given no sign of life for `subsessions.retire_timeout`.
+    Silent,
+    /// A child takes no more input, for good.
+    Closed {
+        status: NodeStatus,
     },
     /// The turn is over, and waits only for the list of files that its commands changed.
     Closing(Ending),
@@ -102,6 +115,8 @@ pub enum Reason {
     NoModel,
     /// The session was forked or exported in the middle of the turn.
     Copied,
+    /// A subsession closed without being done. Its final report says why.
+    Tree,
     #[serde(other)]
     Unknown,
 }

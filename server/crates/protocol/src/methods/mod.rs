@@ -1,15 +1,21 @@
 //! Requests. Each type is a method's params, and names the method and its result.
 
+mod assist;
 mod history;
 mod sessions;
+mod tree;
 mod turns;
 
+pub use assist::*;
 pub use history::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use sessions::*;
+pub use tree::*;
 pub use turns::*;
+
+use crate::Assist;
 
 pub trait Method: Serialize + DeserializeOwned {
     const NAME: &'static str;
@@ -67,6 +73,14 @@ methods! {
     "deleteSession": DeleteSession => (), Changes;
     "exportSession": ExportSession => Exported, Reads;
     "importSession": ImportSession => Created, Changes;
+    "setModel": SetModel => (), Changes;
+    "getAssist": GetAssist => Option<Assist>, Reads;
+    "generateAssist": GenerateAssist => Assist, Changes;
+    "dismissSuggestion": DismissSuggestion => (), Changes;
+    "spawn": Spawn => Spawned, Changes;
+    "succeed": Succeed => Spawned, Changes;
+    "tree": Tree => TreeView, Reads;
+    "handover": Handover => HandoverNote, Reads;
 }
 
 /// `None` for a name that is not a public method.

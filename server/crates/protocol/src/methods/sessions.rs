@@ -22,6 +22,19 @@ pub struct Created {
 #[serde(rename_all = "camelCase")]
 pub struct Sessions {
     pub include_archived: Option<bool>,
+    pub include_subsessions: Option<bool>,
+}
+
+impl Sessions {
+    pub const ALL: Self = Self { include_archived: Some(true), include_subsessions: Some(true) };
+}
+
+/// It holds from the next request on, also in a turn that is running.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetModel {
+    pub session_id: SessionId,
+    pub model: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -138,7 +138,12 @@ impl Recorder {
             _ => TurnOptions::default(),
         };
         let delivery = pick(choice, &[Delivery::Steer, Delivery::Queue]);
-        self.feed(Input::Prompt { text: format!("Prompt {choice}"), delivery, options });
+        self.feed(Input::Prompt {
+            attachments: Vec::new(),
+            text: format!("Prompt {choice}"),
+            delivery,
+            options,
+        });
     }
 
     fn answer(&mut self, choice: usize) {
@@ -207,6 +212,7 @@ impl Recorder {
             }
             Work::Examine { job, clearance } => examine(job, clearance, choice),
             Work::Perform { job, .. } => result(job, choice),
+            Work::ActOnTheTree { job, .. } => Input::ActOnTheTree(job.call_id.clone()),
             Work::Survey { .. } => Input::Surveyed(FilesChanged {
                 files: Vec::new(),
                 incomplete: pick(choice, &[None, Some("Big".into())]),
@@ -237,6 +243,7 @@ impl Recorder {
 
     fn feed(&mut self, input: Input) {
         let world = World {
+            root: None,
             now: self.now,
             settings: &self.settings,
             instructions: self.instructions.as_deref(),

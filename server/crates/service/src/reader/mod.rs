@@ -5,6 +5,7 @@ mod files;
 mod looking;
 pub mod past;
 mod recall;
+mod tree;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use files::PlannedRevert;
 use parking_lot::Mutex;
 use serde::Serialize;
+use sidekeep_engine::Session;
 use sidekeep_host::Store;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::methods::{
@@ -20,6 +22,7 @@ use sidekeep_protocol::methods::{
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Fact, PROTOCOL_VERSION, Refusal, Sequence, SessionId, Status, VERSION};
 use sidekeep_undo::Versions;
+pub use tree::as_node;
 
 use crate::request::{Call, Request};
 use crate::transfer;
@@ -74,6 +77,9 @@ impl Reader {
             Request::Checkpoints(query) => raw(self
                 .read(|journal| journal.checkpoints(&query.session_id))
                 .map(|checkpoints| CheckpointList { checkpoints })),
+            Request::GetAssist(query) => raw(self.session(&query.session_id).map(|session| session.assist())),
+            Request::Tree(query) => raw(self.tree(&query.session_id)),
+            Request::Handover(query) => raw(self.handover(&query.node_id)),
             Request::Diff(query) => raw(self.diff(query)),
             Request::Revert(revert) if revert.dry_run == Some(true) => {
                 raw(self.plan_revert(revert, root).map(|planned| planned.restoration))
@@ -117,6 +123,7 @@ impl Reader {
     fn sessions(&self, query: &Sessions) -> Result<SessionList, Refusal> {
         let mut sessions = self.read(Journal::sessions)?;
         sessions.retain(|session| !session.archived || query.include_archived == Some(true));
+        sessions.retain(|session| session.node.is_none() || query.include_subsessions == Some(true));
         for session in &mut sessions {
             self.own_up(&mut session.status, &mut session.detail);
         }
@@ -132,6 +139,10 @@ impl Reader {
             self.own_up(&mut state.status, &mut state.detail);
         }
         Ok(StateAt { sequence, state, warnings: loaded.warning.into_iter().collect() })
+    }
+
+    fn session(&self, id: &SessionId) -> Result<Session, Refusal> {
+        self.read(|journal| Ok(past::load(journal, id, journal.last_sequence(id)?)?.session))
     }
 
     /// The sequence that a client means: by default, the last.

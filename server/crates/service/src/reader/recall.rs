@@ -3,7 +3,7 @@
 //! What a revert took back is out of its reach, as it is out of the conversation.
 
 use serde_json::Value;
-use sidekeep_domain::{Recall, Tool, ToolOutcome};
+use sidekeep_domain::{Recall, Tool, ToolOutcome, prompt_text};
 use sidekeep_engine::{lineage, result_text};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::methods::Events;
@@ -57,7 +57,10 @@ impl Memory<'_> {
                 let page = self.journal.events(&query)?;
                 for event in &page.events {
                     query.before_sequence = Some(event.sequence);
-                    hits.extend(hit(&event.to_record()?, text));
+                    let record = event.to_record()?;
+                    if !is_echo(&record) && self.was_heard(&record)? {
+                        hits.extend(hit(&record, text));
+                    }
                     if hits.len() == HITS {
                         hits.push(format!("[For earlier ones, search again with event={}.]", event.sequence));
                         return Ok(ToolOutcome::ok(hits.join("\n")));
@@ -75,10 +78,28 @@ impl Memory<'_> {
         }))
     }
 
+    fn reaches(&self, event: Sequence) -> bool {
+        self.spans.iter().any(|(after, through)| *after < event && event <= *through)
+    }
+
+    /// A prompt that waits in the queue, or was dropped from it, is not the model's to act on.
+    fn was_heard(&self, record: &Record) -> Result<bool, Error> {
+        if !matches!(&record.fact, Fact::UserInput(input) if input.delivery.is_some()) {
+            return Ok(true);
+        }
+        let types = Some(vec!["InputDelivered".to_owned()]);
+        let later =
+            self.journal.events(&Events { types, ..Events::after(self.session.clone(), record.sequence) })?;
+        Ok(later
+            .events
+            .iter()
+            .any(|event| event.source_event_id.as_ref() == Some(&record.id) && self.reaches(event.sequence)))
+    }
+
     fn reread(&self, event: Sequence, offset: usize) -> Result<ToolOutcome, Error> {
-        let is_reachable = self.spans.iter().any(|(after, through)| *after < event && event <= *through);
-        let record = if is_reachable { self.journal.record(self.session, event)? } else { None };
-        let Some((speaker, text)) = record.as_ref().and_then(words) else {
+        let record = if self.reaches(event) { self.journal.record(self.session, event)? } else { None };
+        let was_heard = record.as_ref().map_or(Ok(false), |record| self.was_heard(record))?;
+        let Some((speaker, text)) = record.as_ref().filter(|_| was_heard).and_then(words) else {
             return Ok(ToolOutcome::error(format!("event {event} is no earlier message, call or result")));
         };
         let start = text.floor_char_boundary(offset);
@@ -92,18 +113,24 @@ impl Memory<'_> {
     }
 }
 
-/// Who said what. Earlier uses of `recall` would only echo other events.
-fn words(record: &Record) -> Option<(String, String)> {
-    let recall = Tool::Recall.name();
+/// Earlier uses of `recall` only repeat other events.
+fn is_echo(record: &Record) -> bool {
     match &record.fact {
-        Fact::UserInput(input) => Some(("user".to_owned(), input.content.clone())),
-        Fact::AgentAction(action) if action.action_type != recall => Some(match action.text() {
+        Fact::AgentAction(action) => action.action_type == Tool::Recall.name(),
+        Fact::ToolResult(result) => result.tool_name == Tool::Recall.name(),
+        _ => false,
+    }
+}
+
+/// Who said what.
+fn words(record: &Record) -> Option<(String, String)> {
+    match &record.fact {
+        Fact::UserInput(input) => Some(("user".to_owned(), prompt_text(&input.content, &input.attachments))),
+        Fact::AgentAction(action) => Some(match action.text() {
             Some(text) => ("you".to_owned(), text.to_owned()),
             None => (format!("your {} call", action.action_type), arguments(&action.params)),
         }),
-        Fact::ToolResult(result) if result.tool_name != recall => {
-            Some((format!("{} result", result.tool_name), result_text(result)))
-        }
+        Fact::ToolResult(result) => Some((format!("{} result", result.tool_name), result_text(result))),
         Fact::Compacted(compacted) => Some(("summary".to_owned(), compacted.summary.as_ref()?.text.clone())),
         _ => None,
     }

@@ -31,7 +31,8 @@ impl Workers {
                 Ok(Reply { text, usage, .. }) => Input::Compacted { summary: text, usage },
                 // The turn can go on without one: `recall` still finds what is dropped.
                 Err(SystemError {
-                    error_code: ErrorCode::ContextOverflow | ErrorCode::ReplyIncomplete,
+                    error_code:
+                        ErrorCode::ContextOverflow | ErrorCode::ReplyIncomplete | ErrorCode::ModelRejected,
                     ..
                 }) => Input::Compacted { summary: String::new(), usage: None },
                 Err(error) => Input::ModelFailed(error),

@@ -8,21 +8,26 @@ use sidekeep_engine::{Chore, Session, ended_turn};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::link::Reattach;
 use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt, Wait, Waited};
-use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice};
+use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice, TreeChanged};
 use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{Draft, ErrorCode, Fact, Refusal, ReplyId, Sequence, SessionId, TurnId, limits};
+use sidekeep_protocol::{
+    Assist, Draft, ErrorCode, Fact, Refusal, ReplyId, Sequence, SessionId, TurnId, limits,
+};
 
 use super::clients::Client;
 use super::live::Live;
 use super::{ClientId, Writer};
 use crate::outbox::Outbox;
-use crate::reader::{check_reached, unreadable};
+use crate::reader::{check_reached, past, unreadable};
 
 pub struct Attachment {
     /// The last event that was sent.
     cursor: Sequence,
     /// How much of which reply was sent.
     draft: Option<DraftCursor>,
+    /// What the client takes to be fresh.
+    assist: Option<Assist>,
+    tree_has_changed: bool,
 }
 
 struct DraftCursor {
@@ -59,14 +64,25 @@ impl Writer {
         }
         let StateAt { sequence, state, .. } = self.state(id)?;
         let draft = state.draft.as_ref().map(DraftCursor::at_end_of);
-        self.follow(client, id, Attachment { cursor: after_sequence.unwrap_or(sequence), draft });
+        let (cursor, assist) = (after_sequence.unwrap_or(sequence), state.assist.clone());
+        self.follow(client, id, Attachment { cursor, draft, assist, tree_has_changed: false });
         Ok(to_raw(&Attached { session_id: id.clone(), sequence, state }))
     }
 
     pub(super) fn reattach(&mut self, client: ClientId, reattach: &Reattach) -> Answer {
         let Reattach { session_id: id, after_sequence } = reattach;
         check_reached("afterSequence", *after_sequence, self.live(id)?.session.sequence())?;
-        self.follow(client, id, Attachment { cursor: *after_sequence, draft: None });
+        let then =
+            past::load(&self.journal, id, *after_sequence).map_err(|error| self.unreadable(error))?.session;
+        let now = &self.sessions[id].session;
+        let tree_has_changed = now.briefed().is_some() || now.tree().nodes().next().is_some();
+        // The crash may have come between an event and the notification that follows it.
+        let assist = then.assist().filter(|_| now.assist().is_none());
+        self.follow(
+            client,
+            id,
+            Attachment { cursor: *after_sequence, draft: None, assist, tree_has_changed },
+        );
         Ok(to_raw(&()))
     }
 
@@ -126,6 +142,16 @@ impl Writer {
         audience.for_each(|client| client.outbox.notify(&notice));
     }
 
+    /// For everyone who is attached to any session in the tree of `id`.
+    pub(super) fn tree_changed(&mut self, id: &SessionId) {
+        let root_of = |id: &SessionId| self.sessions.get(id).map(|live| live.session.root());
+        let attachments = self.clients.values_mut().flat_map(|client| &mut client.attachments);
+        for (attached, attachment) in attachments.filter(|(attached, _)| root_of(attached) == root_of(id)) {
+            attachment.tree_has_changed = true;
+            self.changed.insert(attached.clone());
+        }
+    }
+
     /// For a session that is gone.
     pub(super) fn dismiss_audience(&mut self, id: &SessionId) {
         let gone = Refusal::new(ErrorCode::SessionNotFound, format!("session {id} was deleted"));
@@ -182,8 +208,8 @@ impl Client {
             if !std::mem::replace(&mut self.is_behind, true) {
                 self.outbox.mark();
             }
-        } else if let Some(draft) = &live.drafting.draft {
-            attachment.send_deltas(id, draft, &self.outbox);
+        } else {
+            attachment.send_views(live, &self.outbox);
         }
         Ok(())
     }
@@ -207,6 +233,22 @@ impl Client {
 }
 
 impl Attachment {
+    /// Only how things stand now, so a client that fell behind is spared what has passed.
+    fn send_views(&mut self, live: &Live, outbox: &Outbox) {
+        let (id, assist) = (live.session.id(), live.session.assist());
+        if let Some(draft) = &live.drafting.draft {
+            self.send_deltas(id, draft, outbox);
+        }
+        if self.assist != assist {
+            let emptied = |stale| Assist { recap: String::new(), suggestion: String::new(), ..stale };
+            let stale = std::mem::replace(&mut self.assist, assist.clone()).map(emptied);
+            assist.or(stale).inspect(|news| outbox.notify(news));
+        }
+        if std::mem::take(&mut self.tree_has_changed) {
+            outbox.notify(&TreeChanged { session_id: id.clone() });
+        }
+    }
+
     fn send_deltas(&mut self, session: &SessionId, draft: &Draft, outbox: &Outbox) {
         let sent =
             self.draft.replace(DraftCursor::at_end_of(draft)).filter(|sent| sent.reply == draft.reply_id);

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use sidekeep_domain::Environment;
+use sidekeep_domain::{Environment, parse_attachments};
 use sidekeep_engine::{Chore, Input};
 use sidekeep_protocol::facts::{Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
-    Approve, ArchiveSession, Compact, CreateCheckpoint, Interrupt, Pin, Prompt, RenameSession, Resume, Unpin,
+    Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin, Prompt,
+    RenameSession, Resume, SetModel, Unpin,
 };
 use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::rpc::{Answer, to_raw};
@@ -27,7 +28,7 @@ impl Writer {
         };
         self.refresh_settings();
         let secrets = Secrets::of(&self.settings.config, &environment);
-        free_text(&mut request).into_iter().for_each(|text| secrets.redact(text));
+        request.texts_mut().into_iter().for_each(|text| secrets.redact(text));
 
         match (request, self.first_answer(receipt)) {
             (Request::Revert(revert), Some(answer)) => self.hold_revert(&revert.session_id, caller, answer),
@@ -64,6 +65,9 @@ impl Writer {
             Request::Fork(fork) => return self.fork(fork, receipt),
             Request::StagedImport(staged) => return self.import(&staged, receipt),
             Request::Prompt(prompt) => prompt_input(prompt)?,
+            Request::SetModel(SetModel { session_id, model }) => (session_id, Input::SetModel(model)),
+            Request::Spawn(spawn) => self.spawn_input(spawn)?,
+            Request::Succeed(succeed) => self.succeed_input(succeed)?,
             Request::Resume(Resume { session_id }) => (session_id, Input::Resume),
             Request::Compact(Compact { session_id }) => (session_id, Input::Compact),
             Request::Interrupt(Interrupt { session_id, turn_id }) => {
@@ -90,11 +94,11 @@ impl Writer {
     /// A new turn takes the environment of the client that asks for it. So does an open one that cannot
     /// go on with its own.
     fn lend_environment(&mut self, id: &SessionId, environment: &Arc<Environment>) {
+        let lacks_key = self.lacks_key(id);
         let Some(live) = self.sessions.get_mut(id) else { return };
         live.environments.assign(live.session.next_turn(), environment);
         let Some(turn) = live.session.open_turn() else { return };
-        let model = live.session.epoch().map(|(_, epoch)| epoch.model.as_str());
-        let lacks_key = self.settings.config.model(model, live.open_turn_environment()).is_err();
+
         if live.session.is_paused() || lacks_key {
             live.environments.assign(turn.clone(), environment);
             live.environments.inherit(environment);
@@ -116,21 +120,6 @@ impl Writer {
     }
 }
 
-/// Where a person could paste a key.
-fn free_text(request: &mut Request) -> Vec<&mut String> {
-    match request {
-        Request::Prompt(Prompt { text, .. })
-        | Request::Pin(Pin { text, .. })
-        | Request::Unpin(Unpin { text, .. })
-        | Request::RenameSession(RenameSession { title: text, .. }) => vec![text],
-        Request::CreateSession(create) => create.title.iter_mut().collect(),
-        Request::Fork(fork) => fork.title.iter_mut().collect(),
-        Request::CreateCheckpoint(create) => create.label.iter_mut().collect(),
-        Request::Approve(approve) => approve.reason.iter_mut().collect(),
-        _ => Vec::new(),
-    }
-}
-
 fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
     Ok(match request {
         Request::Pin(Pin { session_id, text }) => (session_id, Chore::Pin { text }),
@@ -142,6 +131,9 @@ fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
         Request::CreateCheckpoint(CreateCheckpoint { session_id, label }) => {
             (session_id, Chore::Checkpoint { trigger: Trigger::Request, label })
         }
+        Request::DismissSuggestion(DismissSuggestion { session_id, for_message_id }) => {
+            (session_id, Chore::Dismiss { for_message: for_message_id })
+        }
         // Only a repeat comes unprepared, so its first result has gone with its session.
         _ => return Err(Refusal::new(ErrorCode::SessionNotFound, "the session was deleted meanwhile")),
     })
@@ -149,12 +141,9 @@ fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
 
 fn prompt_input(prompt: Prompt) -> Result<(SessionId, Input), Refusal> {
     let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms } = prompt;
-    if attachments.is_some_and(|attachments| !attachments.is_empty()) {
-        let message = "this release takes no attachments; put their text in the prompt";
-        return Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "attachments"));
-    }
+    let attachments = parse_attachments(&attachments.unwrap_or_default())?;
     Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
 
     let options = TurnOptions { model, on_approval, timeout_ms };
-    Ok((session_id, Input::Prompt { text, delivery: delivery.unwrap_or_default(), options }))
+    Ok((session_id, Input::Prompt { text, attachments, delivery: delivery.unwrap_or_default(), options }))
 }

@@ -3,20 +3,18 @@
 use std::time::SystemTime;
 
 use serde_json::value::RawValue;
-use sidekeep_engine::{Chore, Decision, Input, SNAPSHOT_VERSION, World};
-use sidekeep_host::git_branch;
+use sidekeep_engine::{Chore, Decision, SNAPSHOT_VERSION, Session};
 use sidekeep_journal::{Commit, Error, Receipt, Snapshot, Source};
 use sidekeep_protocol::facts::{Checkpoint, Ending, SessionEvent};
 use sidekeep_protocol::methods::CheckpointCreated;
 
 use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId, Timestamp, TurnId};
+use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId, Timestamp};
 use tracing::{debug, info};
 
 use super::Writer;
 
 use super::live::Live;
-use super::settings::IfBroken;
 
 pub fn now() -> Timestamp {
     Timestamp(0).plus(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
@@ -36,42 +34,6 @@ impl<'a> Entry<'a> {
 }
 
 impl Writer {
-    /// Takes an input through the engine and the journal. On a refusal nothing has changed.
-    pub(super) fn decide(&mut self, id: &SessionId, input: &Input, receipt: Option<&str>) -> Answer {
-        let decision = self.consider(id, input)?;
-        let result = to_raw(&decision.accepted);
-        self.commit(vec![Entry::new(&decision, receipt, &result)]).map(|()| result)
-    }
-
-    /// What the engine makes of an input.
-    pub(super) fn consider(&mut self, id: &SessionId, input: &Input) -> Result<Decision, Refusal> {
-        self.live(id)?;
-        self.refresh_settings();
-        let loading = self.sessions.get_mut(id).map(|live| live.load_conversation(&self.journal));
-        loading.transpose().map_err(|error| self.unreadable(error))?;
-        self.consider_in(&self.sessions[id], input)
-    }
-
-    pub(super) fn consider_in(&self, live: &Live, input: &Input) -> Result<Decision, Refusal> {
-        let settings = &self.settings;
-        let if_broken = match input {
-            Input::Prompt { .. } | Input::Resume | Input::Compact | Input::Recover => IfBroken::Refuse,
-            _ => IfBroken::UseLastGood,
-        };
-        let branch = git_branch(&self.root);
-        let world = World {
-            now: now(),
-            settings: &settings.config.settings,
-            instructions: Some(settings.config.instructions.as_str()).filter(|text| !text.is_empty()),
-            branch: branch.as_deref(),
-            draft: live.drafting.draft.as_ref(),
-            model: &|wanted, turn: &TurnId| {
-                settings.model(wanted, live.environments.of(Some(turn)), if_broken)
-            },
-        };
-        sidekeep_engine::decide(&live.session, &live.conversation(), input, &world)
-    }
-
     /// For a session that is loaded. It does not count as a use of it.
     pub(super) fn keep_house(&mut self, id: &SessionId, chore: Chore, receipt: Option<&str>) -> Answer {
         let decision = sidekeep_engine::keep_house(&self.sessions[id].session, chore, now())?;
@@ -84,7 +46,7 @@ impl Writer {
         self.commit(vec![Entry::new(&decision, receipt, &result)]).map(|()| result)
     }
 
-    /// One transaction, for sessions that are loaded.
+    /// One transaction, for sessions that are loaded or new.
     pub(super) fn commit(&mut self, entries: Vec<Entry>) -> Result<(), Refusal> {
         let decisions: Vec<_> = entries.iter().map(|entry| entry.decision).collect();
         self.store_entries(entries).map_err(|error| self.unwritable(&error))?;
@@ -125,7 +87,7 @@ impl Writer {
 
     fn apply(&mut self, decision: &Decision) {
         let id = &decision.summary.session_id;
-        let Some(live) = self.sessions.get_mut(id) else { return };
+        let live = self.sessions.entry(id.clone()).or_insert_with(|| Live::unborn(Session::new(id.clone())));
         let started_call = live.session.started_call();
         for record in &decision.records {
             log(id, record);
@@ -145,6 +107,9 @@ impl Writer {
         if let Some(checkpoint) = checkpoint(decision) {
             self.plan_compression(id, checkpoint.base_sequence);
         }
+        if decision.records.iter().any(|record| shows_in_the_tree(record, decision)) {
+            self.tree_changed(id);
+        }
         self.changed.insert(id.clone());
     }
 }
@@ -153,6 +118,16 @@ fn checkpoint(decision: &Decision) -> Option<&Checkpoint> {
     match &decision.records.first()?.fact {
         Fact::Checkpoint(checkpoint) => Some(checkpoint),
         _ => None,
+    }
+}
+
+fn shows_in_the_tree(record: &Record, decision: &Decision) -> bool {
+    match &record.fact {
+        Fact::NodeSpawned(_) | Fact::NodeReported(_) | Fact::NodeCheckpointed(_) | Fact::NodeClosed(_) => {
+            true
+        }
+        Fact::ModelReply(reply) => reply.usage.is_some() && decision.summary.node.is_some(),
+        _ => false,
     }
 }
 

@@ -46,7 +46,10 @@ impl Writer {
         Fork { session_id: from, at_sequence, title }: Fork,
         receipt: Option<&str>,
     ) -> Answer {
-        let last = self.live(&from)?.session.sequence();
+        let original = &self.live(&from)?.session;
+        original.check_root("forked")?;
+        original.check_settled("forked")?;
+        let last = original.sequence();
         let at = at_sequence.unwrap_or(last).max(Sequence(1));
         check_reached("atSequence", at, last)?;
         let original = past::load(&self.journal, &from, at).map_err(|error| self.unreadable(error))?.session;
@@ -87,19 +90,25 @@ impl Writer {
         self.admit(newcomers, receipt)
     }
 
-    /// Returns the sessions that are gone.
+    /// Returns the sessions that are gone: the root, and its whole tree.
     pub(super) fn delete(
         &mut self,
         id: &SessionId,
         receipt: Option<&str>,
     ) -> Result<Vec<SessionId>, Refusal> {
         match self.live(id) {
-            Ok(live) => live.session.check_at_rest("deleted")?,
+            Ok(live) => live.session.check_root("deleted").and(live.session.check_at_rest("deleted"))?,
             // Deleting is the one way to be rid of a damaged session.
             Err(refusal) if refusal.code == ErrorCode::JournalUnreadable => {}
             Err(refusal) => return Err(refusal),
         }
-        let (ids, result) = (vec![id.clone()], to_raw(&()));
+        let all = self.journal.sessions().map_err(|error| self.unreadable(error))?.into_iter();
+        let children = all.filter(|other| other.node.as_ref().is_some_and(|node| node.root_id == *id));
+        let ids: Vec<_> = children.map(|child| child.session_id).chain([id.clone()]).collect();
+        ids.iter()
+            .filter_map(|id| self.sessions.get(id))
+            .try_for_each(|live| live.session.check_at_rest("deleted"))?;
+        let result = to_raw(&());
         let receipt = receipt.map(|request| Receipt { request, result: &result });
         self.journal.delete(&ids, receipt).map_err(|error| self.unwritable(&error))?;
         for id in &ids {
@@ -111,14 +120,14 @@ impl Writer {
 
     /// Ending what the original was in the middle of needs no conversation.
     fn bring_to_rest(&self, session: &Session, origin: SessionEvent) -> Result<Decision, Refusal> {
-        self.consider_in(&Live::new(session.clone()), &Input::Copied(origin))
+        self.ask_engine(session, None, &Input::Copied(origin), IfBroken::UseLastGood)
     }
 
     /// The first is the one that the client is told of.
     fn admit(&mut self, newcomers: Vec<Newcomer>, receipt: Option<&str>) -> Answer {
         let (mut decisions, mut copies) = (Vec::new(), Vec::new());
         for Newcomer { session, decision, copy } in newcomers {
-            self.sessions.insert(session.id().clone(), Live { needs_recovery: false, ..Live::new(session) });
+            self.sessions.insert(session.id().clone(), Live::unborn(session));
             decisions.push(decision);
             copies.push(copy);
         }

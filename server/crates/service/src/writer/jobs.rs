@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use sidekeep_engine::{Input, Work};
 
@@ -77,12 +78,12 @@ impl Writer {
             stop.cancel();
         }
         live.jobs.push(RunningJob { number, work: work.clone(), stop: stop.clone(), result: None });
-        let ticket = Ticket { session: id.clone(), number };
+        let (live, ticket) = (&self.sessions[id], Ticket { session: id.clone(), number });
         let assignment = Assignment {
             ticket: ticket.clone(),
             root: self.root.clone(),
             config: self.settings.config.clone(),
-            environment: live.open_turn_environment().clone(),
+            environment: self.environment(live).clone(),
             stop,
         };
         let turn = live.session.open_turn().cloned().unwrap_or_else(|| "".into());
@@ -106,6 +107,11 @@ impl Writer {
                 let spool = self.spool(id, job.sequence);
                 self.workers.perform(assignment, turn, job, started.change.clone(), spool);
             }
+            Work::ActOnTheTree { job, spawns } => {
+                // If the journal refuses the sweep, it refuses the call too, and that is tried again.
+                spawns.then(|| self.sweep(id));
+                self.take_report(&ticket, Report::Done(Input::ActOnTheTree(job.call_id)));
+            }
             Work::Survey { turn, watch } => self.workers.survey(assignment, turn, watch),
             Work::Restore { files, .. } => self.workers.restore(assignment, files),
         }
@@ -115,6 +121,9 @@ impl Writer {
         let Some(live) = self.sessions.get_mut(id) else { return };
         if !live.jobs.iter().any(|job| job.number == *number) {
             return;
+        }
+        if !matches!(report, Report::Progress(Progress::Retrying { .. })) {
+            live.heard_at = Some(Instant::now());
         }
         let result = match report {
             Report::Progress(Progress::Delta { kind, text }) => {

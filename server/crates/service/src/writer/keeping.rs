@@ -35,6 +35,7 @@ impl Writer {
         if live.needs_recovery {
             live.drafting.draft = self.journal.draft(id)?;
         }
+        live.heard_at.take_if(|_| live.session.is_marked_silent() && live.drafting.draft.is_none());
         self.sessions.insert(id.clone(), live);
         let Some(message) = warning else { return Ok(()) };
 

@@ -9,8 +9,9 @@ use sidekeep_domain::Environment;
 use sidekeep_engine::{Conversation, Session, Work};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_models::RequestWriter;
+use sidekeep_protocol::facts::SessionEvent;
 use sidekeep_protocol::notifications::Notice;
-use sidekeep_protocol::{Record, Sequence, Status, TurnId};
+use sidekeep_protocol::{Fact, Record, Sequence, Status, TurnId};
 
 use super::draft::Drafting;
 use super::jobs::RunningJob;
@@ -28,6 +29,11 @@ pub struct Live {
     pub requests: Option<(Sequence, RequestWriter)>,
     /// An earlier service left it at work. Nothing runs until that is an event.
     pub needs_recovery: bool,
+    /// For a root: until then, its recovery waits for a front that has its model's key.
+    pub recover_at: Option<Instant>,
+    /// For a child: its last sign of life, by a clock that stands still while the machine sleeps. Absent once
+    /// that is longer ago than `retire_timeout`.
+    pub heard_at: Option<Instant>,
     pub stall: Option<Stall>,
     pub reverts: Vec<HeldRevert>,
     /// When an automatic checkpoint last failed.
@@ -51,11 +57,19 @@ impl Live {
             jobs: Vec::new(),
             drafting: Drafting::default(),
             requests: None,
+            recover_at: None,
+            heard_at: Some(Instant::now()),
             stall: None,
             reverts: Vec::new(),
             checkpoint_failed_at: None,
             used_at: Instant::now(),
         }
+    }
+
+    /// For a session that is about to be committed for the first time.
+    pub fn unborn(session: Session) -> Self {
+        let conversation = (session.sequence().0 == 0).then(Conversation::default);
+        Self { needs_recovery: false, conversation, ..Self::new(session) }
     }
 
     pub fn load_conversation(&mut self, journal: &Journal) -> Result<(), Error> {
@@ -67,6 +81,11 @@ impl Live {
     }
 
     pub fn apply(&mut self, record: &Record) {
+        if !self.session.can_fall_silent()
+            || matches!(record.fact, Fact::SessionEvent(SessionEvent::Resumed { .. }))
+        {
+            self.heard_at = Some(Instant::now());
+        }
         self.session.apply(record);
         self.conversation.take_if(|_| !Conversation::follows(record));
         self.conversation.iter_mut().for_each(|conversation| conversation.apply(record));
@@ -97,6 +116,10 @@ pub struct Environments {
 impl Environments {
     pub fn of(&self, turn: Option<&TurnId>) -> &Arc<Environment> {
         turn.and_then(|turn| self.prompted.get(turn)).unwrap_or(&self.inherited)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Environment>> {
+        self.prompted.values().chain([&self.inherited])
     }
 
     pub fn assign(&mut self, turn: TurnId, environment: &Arc<Environment>) {

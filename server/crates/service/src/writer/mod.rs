@@ -4,30 +4,32 @@ mod audience;
 mod changes;
 mod clients;
 mod commit;
+mod consider;
 mod copies;
 mod draft;
 mod jobs;
 mod keeping;
 mod live;
 mod pending;
+mod recovery;
 mod requests;
 mod reverts;
 mod settings;
 mod timers;
+mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use sidekeep_domain::Environment;
 use sidekeep_engine::Input;
 use sidekeep_host::Store;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::notifications::Stopping;
-use sidekeep_protocol::{Refusal, SessionId, Status};
+use sidekeep_protocol::{Refusal, SessionId};
 use tokio::sync::oneshot;
-use tracing::{info, warn};
+use tracing::info;
 
 use self::clients::Client;
 use self::keeping::Compression;
@@ -152,27 +154,6 @@ impl Writer {
             self.answer_reverts(&id);
             self.reconcile(&id);
         }
-    }
-
-    /// Takes up the turns that the last service left open, with the first environment that comes.
-    fn wake(&mut self, environment: &Arc<Environment>) {
-        if self.reader.is_awake() {
-            return;
-        }
-        self.reader.wake();
-        let sessions = self.journal.sessions().inspect_err(|error| warn!(%error, "cannot list sessions"));
-        let open =
-            sessions.into_iter().flatten().filter(|s| matches!(s.status, Status::Running | Status::Waiting));
-        for id in open.map(|summary| summary.session_id) {
-            match self.live(&id) {
-                Ok(live) => {
-                    live.environments.inherit(environment);
-                    self.commit_pending(&id);
-                }
-                Err(refusal) => warn!(session = %id, %refusal, "cannot take up its turn"),
-            }
-        }
-        self.sweep_spool();
     }
 
     fn stop(&mut self) {

@@ -36,8 +36,7 @@ impl Writer {
     fn epoch<'a>(&self, live: &'a Live) -> Result<(Sequence, &'a ContextEpoch, Endpoint), Refusal> {
         let damaged = || self.unreadable(Error::Damaged("a turn has no epoch".to_owned()));
         let (began, epoch) = live.session.epoch().ok_or_else(damaged)?;
-        let model =
-            self.settings.model(Some(&epoch.model), live.open_turn_environment(), IfBroken::UseLastGood)?;
+        let model = self.settings.model(Some(&epoch.model), self.environment(live), IfBroken::UseLastGood)?;
         Ok((began, epoch, model.endpoint))
     }
 

@@ -8,7 +8,7 @@ use sidekeep_protocol::{EventId, Fact, SessionId};
 
 use super::Writer;
 use super::clients::Caller;
-use super::commit::Entry;
+
 use crate::reader::PlannedRevert;
 
 pub struct HeldRevert {
@@ -20,10 +20,10 @@ impl Writer {
     pub(super) fn revert(&mut self, planned: PlannedRevert, receipt: Option<&str>) -> Answer {
         let PlannedRevert { session, reverted, planned_at, mut restoration } = planned;
         self.try_pending(&session)?;
-        let decision = self.consider(&session, &Input::Revert { reverted, planned_at })?;
-        restoration.undo_sequence = decision.records.first().map(|reverted| reverted.sequence.previous());
+        let decisions = self.consider(&session, &Input::Revert { reverted, planned_at })?;
+        restoration.undo_sequence = decisions[0].records.first().map(|reverted| reverted.sequence.previous());
         let result = to_raw(&restoration);
-        self.commit(vec![Entry::new(&decision, receipt, &result)]).map(|()| result)
+        self.commit_round(&decisions, receipt, &result).map(|()| result)
     }
 
     /// A repeated request comes this way too, so it gets the same answer.

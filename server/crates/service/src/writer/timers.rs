@@ -19,6 +19,8 @@ enum Timer<'a> {
     /// A turn's deadline, or another attempt at a failed commit.
     CommitPending(&'a SessionId),
     Checkpoint(&'a SessionId, Trigger),
+    Recover(&'a SessionId),
+    Silence(&'a SessionId),
     Unload(&'a SessionId),
     Compress,
     Exit,
@@ -35,6 +37,8 @@ impl Writer {
                 Timer::SaveDraft(id) => self.save_draft_if_due(&id.clone()),
                 Timer::CommitPending(id) => self.commit_pending(&id.clone()),
                 Timer::Checkpoint(id, trigger) => self.checkpoint(&id.clone(), trigger),
+                Timer::Recover(id) => self.recover_tree(&id.clone()),
+                Timer::Silence(id) => self.mark_silent(&id.clone()),
                 Timer::Unload(id) => self.unload(&id.clone()),
                 Timer::Compress => self.compress_a_batch(),
                 Timer::Exit => self.wind_down(),
@@ -51,7 +55,8 @@ impl Writer {
     pub(super) fn is_working(&self) -> bool {
         // A full disk is mended under a waiting service. A damaged journal is not.
         let can_mend = |stall: &Stall| stall.notice.code != ErrorCode::JournalUnreadable;
-        self.sessions.values().any(|live| live.stall.as_ref().map_or(!live.jobs.is_empty(), can_mend))
+        let has_work = |live: &Live| !live.jobs.is_empty() || live.recover_at.is_some();
+        self.sessions.values().any(|live| live.stall.as_ref().map_or(has_work(live), can_mend))
     }
 
     /// Exits, unless the last checkpoints have left something to compress.
@@ -72,6 +77,8 @@ impl Writer {
                 live.drafting.save_at.map(|due| (until(due), Timer::SaveDraft(id))),
                 self.time_to_commit(live).map(|remaining| (remaining, Timer::CommitPending(id))),
                 self.next_checkpoint(live).map(|(remaining, why)| (remaining, Timer::Checkpoint(id, why))),
+                live.recover_at.map(|due| (until(due), Timer::Recover(id))),
+                self.time_to_silence(live).map(|remaining| (remaining, Timer::Silence(id))),
                 self.time_to_unload(id, live).map(|remaining| (remaining, Timer::Unload(id))),
             ]
         });
@@ -89,7 +96,9 @@ impl Writer {
     }
 
     fn time_to_unload(&self, id: &SessionId, live: &Live) -> Option<Duration> {
-        let in_use = live.session.is_busy() || self.clients.values().any(|client| client.follows(id));
+        let in_use = live.session.is_busy()
+            || live.recover_at.is_some()
+            || self.clients.values().any(|client| client.follows(id));
         let timeout = self.settings.config.settings.service.session_timeout;
         (!in_use).then(|| timeout.saturating_sub(live.used_at.elapsed()))
     }

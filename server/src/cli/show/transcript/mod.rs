@@ -168,6 +168,7 @@ impl Transcript {
                 summary,
                 access,
                 diff,
+                ..
             })) => {
                 self.ask(Approval { approval_id, call_id, summary, access, diff });
             }

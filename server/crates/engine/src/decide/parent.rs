@@ -1,0 +1,70 @@
+//! A parent, root or not: it calls the tools of the tree, waits, and hears reports.
+
+use serde_json::Value;
+use sidekeep_domain::{Tool, ToolOutcome};
+use sidekeep_protocol::facts::{Delivery, Origin, UserInput};
+use sidekeep_protocol::{CallId, EventId, SessionId};
+
+use super::Decider;
+use super::mail::{Letter, SpawnRequest};
+use crate::state::Hold;
+use crate::subsession::{Tree, refusal_text};
+
+impl Decider<'_> {
+    pub(super) fn tree(&self) -> &Tree {
+        self.world.root.map_or(&self.progress.tree, |root| &root.progress.tree)
+    }
+
+    /// A root counts its whole tree, since orphans close after their parents.
+    pub(super) fn running_below(&self) -> usize {
+        match self.progress.member {
+            Some(_) => self.tree().running_children(self.id).count(),
+            None => self.tree().running().count(),
+        }
+    }
+
+    pub(super) fn act_on_the_tree(&mut self, id: &CallId) {
+        let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
+        let argument = |name| call.params.get(name).cloned().unwrap_or(Value::Null);
+        let request = match Tool::named(&call.name) {
+            Some(Tool::SubsessionSpawn) => SpawnRequest::Brief(argument("brief")),
+            Some(Tool::SubsessionSucceed) => SpawnRequest::Successor {
+                of: SessionId::from(argument("nodeId").as_str().unwrap_or_default()),
+                patch: argument("patch"),
+            },
+            tool => {
+                let done = if tool == Some(Tool::SubsessionReport) {
+                    self.report(&call)
+                } else {
+                    self.checkpoint(&call)
+                };
+                done.unwrap_or_else(|refusal| self.settle(id, ToolOutcome::error(refusal_text(&refusal))));
+                return self.advance();
+            }
+        };
+        self.tell_root(Letter::Spawn { parent: self.id.clone(), call: call.id, request });
+    }
+
+    pub(super) fn take_report(&mut self, text: &str) {
+        if self.progress.member.as_ref().is_some_and(|member| !member.is_closed()) {
+            self.hear(self.turn().map(|turn| turn.cause.clone()), text);
+            self.wake();
+        }
+    }
+
+    /// It enters the conversation before the next request, as a steer does.
+    pub(super) fn hear(&mut self, source: Option<EventId>, report: &str) {
+        let turn = self.turn().map(|turn| turn.id.clone());
+        self.push(turn, source, UserInput::new(Origin::Report, report, Some(Delivery::Steer)).into());
+    }
+
+    /// Moves on a turn that nothing else would.
+    pub(super) fn wake(&mut self) {
+        if self
+            .turn()
+            .is_some_and(|turn| turn.is_awaiting || matches!(turn.hold, Some(Hold::Interrupting { .. })))
+        {
+            self.advance();
+        }
+    }
+}

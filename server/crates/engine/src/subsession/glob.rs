@@ -1,0 +1,218 @@
+//! Globs over workspace paths, which can be compared with each other as well as matched.
+
+/// What braces may multiply one glob to.
+const ALTERNATIVES: usize = 32;
+const BYTES: usize = 512;
+
+/// `*`, `?` and `[a-z]` stay within a name, `**` spans folders, `{a,b}` gives choices and `\` escapes. A glob
+/// with no wildcard names a file, or a folder and all below it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Glob(Vec<Vec<Segment>>);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Segment {
+    AnyDepth,
+    Name(Vec<Token>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Token {
+    Star,
+    Literal(char),
+    /// `?` is the negation of nothing.
+    Class {
+        negated: bool,
+        ranges: Vec<(char, char)>,
+    },
+}
+
+impl Glob {
+    /// The error says what is wrong with it.
+    pub fn new(text: &str) -> Result<Self, &'static str> {
+        if text.len() > BYTES {
+            return Err("is longer than 512 bytes");
+        }
+        expand(text)?.iter().map(|text| segments(text)).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Matches `path` alone.
+    pub fn escape(path: &str) -> String {
+        let escaped = |c| ['\\', c].into_iter().skip(usize::from(!"*?[{}\\".contains(c)));
+        path.chars().flat_map(escaped).collect()
+    }
+
+    /// `path` is relative, with its links resolved.
+    pub fn matches(&self, path: &str) -> bool {
+        let name = |name: &str| Segment::Name(name.chars().map(Token::Literal).collect());
+        self.overlaps(&Self(vec![path.split('/').map(name).collect()]))
+    }
+
+    /// Never false if some path matches both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().any(|ours| other.0.iter().any(|theirs| meet(ours, theirs)))
+    }
+
+    /// Never true if some path matches this and none of `outer`.
+    pub fn lies_within(&self, outer: &[Self]) -> bool {
+        let outer = || outer.iter().flat_map(|glob| &glob.0);
+        self.0.iter().all(|inner| outer().any(|outer| cover(outer, inner)))
+    }
+
+    /// For each choice, the path up to its first wildcard. Empty for the workspace itself.
+    pub fn prefixes(&self) -> Vec<String> {
+        let prefix = |segments: &Vec<Segment>| {
+            segments.iter().map_while(Segment::literal).collect::<Vec<_>>().join("/")
+        };
+        self.0.iter().map(prefix).collect()
+    }
+}
+
+/// An item of a pattern, at the level of names or of characters.
+trait Item {
+    /// Stands for any run of items, even none.
+    fn is_run(&self) -> bool;
+    fn meets(&self, other: &Self) -> bool;
+    fn covers(&self, inner: &Self) -> bool;
+}
+
+impl Item for Segment {
+    fn is_run(&self) -> bool {
+        *self == Self::AnyDepth
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Name(a), Self::Name(b)) if meet(a, b))
+    }
+
+    fn covers(&self, inner: &Self) -> bool {
+        matches!((self, inner), (Self::Name(a), Self::Name(b)) if cover(a, b))
+    }
+}
+
+impl Item for Token {
+    fn is_run(&self) -> bool {
+        *self == Self::Star
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Class { .. }, Self::Class { .. }))
+            || self.covers(other)
+            || other.covers(self)
+    }
+
+    fn covers(&self, inner: &Self) -> bool {
+        match (self, inner) {
+            (Self::Class { negated, ranges }, Self::Literal(c)) => {
+                ranges.iter().any(|(first, last)| (first..=last).contains(&c)) != *negated
+            }
+            (Self::Class { negated: true, ranges }, Self::Class { .. }) if ranges.is_empty() => true,
+            _ => self == inner,
+        }
+    }
+}
+
+impl Segment {
+    fn literal(&self) -> Option<String> {
+        let Self::Name(tokens) = self else { return None };
+        tokens.iter().map(|token| if let Token::Literal(c) = token { Some(*c) } else { None }).collect()
+    }
+}
+
+fn meet<T: Item>(a: &[T], b: &[T]) -> bool {
+    align(a, b, T::is_run, T::meets)
+}
+
+fn cover<T: Item>(outer: &[T], inner: &[T]) -> bool {
+    align(outer, inner, |_| false, T::covers)
+}
+
+/// Whether both can be walked to their ends, where a run swallows items of the other and any other two must
+/// `pair`.
+fn align<T: Item>(a: &[T], b: &[T], swallows_a: fn(&T) -> bool, pair: fn(&T, &T) -> bool) -> bool {
+    // `row[j]` says whether `a[i..]` and `b[j..]` can; `below` is the row for `i + 1`.
+    let mut below = vec![false; b.len() + 1];
+    for i in (0..=a.len()).rev() {
+        let mut row = vec![false; b.len() + 1];
+        for j in (0..=b.len()).rev() {
+            let (x, y) = (a.get(i), b.get(j));
+            row[j] = if x.is_some_and(T::is_run) || y.is_some_and(swallows_a) {
+                below[j] || (y.is_some() && row[j + 1])
+            } else {
+                x.zip(y).map_or(x.is_none() && y.is_none(), |(x, y)| below[j + 1] && pair(x, y))
+            };
+        }
+        below = row;
+    }
+    below[0]
+}
+
+/// One text for each choice in the braces.
+fn expand(text: &str) -> Result<Vec<String>, &'static str> {
+    let (mut done, mut choices): (_, Option<Vec<String>>) = (vec![String::new()], None);
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        match (c, &mut choices) {
+            ('{', Some(_)) => return Err("has braces within braces"),
+            ('{', None) => choices = Some(vec![String::new()]),
+            (',', Some(open)) => open.push(String::new()),
+            ('}', Some(open)) if done.len() * open.len() > ALTERNATIVES => {
+                return Err("has more than 32 choices");
+            }
+            ('}', Some(open)) => {
+                done = done
+                    .iter()
+                    .flat_map(|start| open.iter().map(move |end| format!("{start}{end}")))
+                    .collect();
+                choices = None;
+            }
+            (c, open) => {
+                let escaped = if c == '\\' { chars.next() } else { None };
+                let ends = open
+                    .as_mut()
+                    .map_or(&mut done[..], |open| open.rchunks_mut(1).next().unwrap_or_default());
+                ends.iter_mut().for_each(|end| end.extend([c].into_iter().chain(escaped)));
+            }
+        }
+    }
+    if choices.is_some() { Err("has a { with no }") } else { Ok(done) }
+}
+
+fn segments(text: &str) -> Result<Vec<Segment>, &'static str> {
+    if text.trim().is_empty() || text.starts_with('/') {
+        return Err("must be a path relative to the workspace");
+    }
+    let mut segments = Vec::new();
+    for name in text.split('/').filter(|name| !matches!(*name, "" | ".")) {
+        segments.push(if name == "**" { Segment::AnyDepth } else { Segment::Name(tokens(name)?) });
+    }
+    if segments.iter().any(|segment| segment.literal().as_deref() == Some("..")) {
+        return Err("may not hold `..`");
+    }
+    if text.ends_with('/') || segments.iter().all(|segment| segment.literal().is_some()) {
+        segments.push(Segment::AnyDepth);
+    }
+    Ok(segments)
+}
+
+fn tokens(name: &str) -> Result<Vec<Token>, &'static str> {
+    let (mut tokens, mut chars) = (Vec::new(), name.chars().peekable());
+    while let Some(c) = chars.next() {
+        tokens.push(match c {
+            '*' => Token::Star,
+            '?' => Token::Class { negated: true, ranges: Vec::new() },
+            '\\' => Token::Literal(chars.next().ok_or("ends a name with a backslash")?),
+            '[' => {
+                let (negated, mut ranges) = (chars.next_if(|c| matches!(c, '!' | '^')).is_some(), Vec::new());
+                while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
+                    let first = chars.next().ok_or("has a [ with no ]")?;
+                    let is_range =
+                        chars.peek() == Some(&'-') && chars.clone().nth(1).is_some_and(|c| c != ']');
+                    ranges.push((first, if is_range { chars.nth(1).unwrap_or(first) } else { first }));
+                }
+                Token::Class { negated, ranges }
+            }
+            c => Token::Literal(c),
+        });
+    }
+    Ok(tokens)
+}

@@ -1,0 +1,160 @@
+//! What a child knows of itself: a fold of its own events.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sidekeep_protocol::facts::{
+    Access, Brief, Briefed, NodeStatus, Origin, Reason, SessionEvent, SubsessionCheckpoint, ToolResult,
+    ToolStatus, Usage,
+};
+use sidekeep_protocol::{ErrorCode, Fact, NodeSummary, Record, Refusal, SessionId};
+
+use crate::context::{result_text, tokens};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub briefed: Arc<Briefed>,
+    pub status: NodeStatus,
+    pub checkpoint: Option<Arc<SubsessionCheckpoint>>,
+    /// The `verify` commands that have passed since its last edit.
+    pub verified: BTreeSet<String>,
+    pub was_reminded: bool,
+    pub is_silent: bool,
+    pub spent: Spent,
+    /// What its started call does.
+    doing: Option<Access>,
+}
+
+/// New input plus output, which is what `tokenCap` bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spent {
+    counted: u64,
+    /// For the replies that the provider did not count.
+    estimated: u64,
+    /// By the provider's count: the last request and its reply, which the next one sends again.
+    history: Option<u64>,
+    /// An estimate of the input that has come since the last reply.
+    unsent: u64,
+}
+
+impl Member {
+    pub fn new(briefed: &Briefed) -> Self {
+        Self {
+            briefed: Arc::new(briefed.clone()),
+            status: NodeStatus::Running,
+            checkpoint: None,
+            verified: BTreeSet::new(),
+            was_reminded: false,
+            is_silent: false,
+            spent: Spent::default(),
+            doing: None,
+        }
+    }
+
+    pub fn brief(&self) -> &Brief {
+        &self.briefed.node.brief
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.status != NodeStatus::Running
+    }
+
+    pub fn check_open(&self) -> Result<(), Refusal> {
+        if self.is_closed() { Err(closed(&self.briefed.node.node_id, self.status)) } else { Ok(()) }
+    }
+
+    pub fn summary(&self) -> NodeSummary {
+        NodeSummary {
+            root_id: self.briefed.root_id.clone(),
+            parent_id: self.briefed.node.parent_id.clone(),
+            role: self.brief().role.clone(),
+            status: self.status,
+            tokens_used: self.spent.measured(),
+        }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        self.spent.apply(&record.fact);
+        match &record.fact {
+            Fact::SessionEvent(SessionEvent::Closed { status }) => self.status = *status,
+            Fact::SessionEvent(SessionEvent::Imported) if !self.is_closed() => {
+                self.status = NodeStatus::Retired
+            }
+            Fact::SessionEvent(SessionEvent::Silent) => self.is_silent = true,
+            Fact::ModelReply(_)
+            | Fact::ReplyCut(_)
+            | Fact::Compacted(_)
+            | Fact::SessionEvent(SessionEvent::Resumed { reason: Reason::User }) => self.is_silent = false,
+            Fact::SubsessionCheckpoint(checkpoint) => self.checkpoint = Some(Arc::new(checkpoint.clone())),
+            Fact::UserInput(input) if input.origin == Origin::Service => self.was_reminded = true,
+            // A child of its own may have edited what was verified.
+            Fact::UserInput(input) if input.origin == Origin::Report => self.verified.clear(),
+            Fact::ToolStarted(started) => self.doing = Some(started.access.clone()),
+            Fact::ToolResult(result) => self.apply_result(result),
+            _ => {}
+        }
+    }
+
+    fn apply_result(&mut self, result: &ToolResult) {
+        self.is_silent = false;
+        match self.doing.take() {
+            Some(Access::Write { .. }) if result.status == ToolStatus::Ok => self.verified.clear(),
+            Some(Access::Command { command })
+                if self.brief().verify.iter().any(|own| own == command.trim()) =>
+            {
+                if result.exit_code == Some(0) {
+                    self.verified.insert(command.trim().to_owned());
+                } else {
+                    self.verified.remove(command.trim());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Spent {
+    pub fn total(&self) -> u64 {
+        self.counted.saturating_add(self.estimated)
+    }
+
+    /// An estimate enforces the cap, but is never shown.
+    pub fn measured(&self) -> Option<u64> {
+        (self.counted > 0).then_some(self.counted)
+    }
+
+    fn apply(&mut self, fact: &Fact) {
+        match fact {
+            Fact::ContextEpoch(epoch) if self.total() == 0 => self.unsent += epoch.estimated_tokens,
+            Fact::UserInput(input) => self.unsent += tokens(&input.content),
+            Fact::ToolResult(result) => self.unsent += tokens(&result_text(result)),
+            Fact::ModelReply(reply) => self.add_reply(reply.usage),
+            Fact::AgentAction(action) if self.history.is_none() => {
+                self.estimated += tokens(&action.params.to_string())
+            }
+            Fact::Compacted(compacted) => {
+                let usage = compacted.summary.as_ref().and_then(|summary| summary.usage);
+                self.counted = self.counted.saturating_add(usage.map_or(0, |usage| usage.output_tokens));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_reply(&mut self, usage: Option<Usage>) {
+        let unsent = std::mem::take(&mut self.unsent);
+        let Some(Usage { input_tokens, output_tokens, .. }) = usage else {
+            (self.estimated, self.history) = (self.estimated.saturating_add(unsent), None);
+            return;
+        };
+        let resent = self.history.replace(input_tokens.saturating_add(output_tokens)).unwrap_or(self.total());
+        self.counted =
+            self.counted.saturating_add(input_tokens.saturating_sub(resent)).saturating_add(output_tokens);
+    }
+}
+
+pub(super) fn closed(node: &SessionId, status: NodeStatus) -> Refusal {
+    let advice = if status == NodeStatus::Done { "" } else { "; `succeed` starts a node that continues it" };
+    let message = format!("subsession {node} is closed for good ({}){advice}", status.name());
+    Refusal::new(ErrorCode::NodeClosed, message).with("nodeId", node.0.clone())
+}

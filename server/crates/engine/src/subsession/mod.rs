@@ -1,0 +1,18 @@
+//! The rules of delegation, as pure functions of a tree, the settings and what a child has done.
+
+mod brief;
+mod gates;
+mod glob;
+mod member;
+mod report;
+mod tree;
+mod wording;
+
+pub(crate) use brief::{patched, read_brief};
+pub(crate) use gates::{Parent, check_write, plan_spawn};
+pub use glob::Glob;
+pub(crate) use member::Member;
+pub(crate) use report::{check_report, read_checkpoint};
+pub use tree::{Node, Tree};
+pub use wording::handover;
+pub(crate) use wording::{REMINDER, brief_text, refusal_text, report_text, roles_text, seed};
