@@ -4,6 +4,7 @@ use futures_util::TryStreamExt;
 use reqwest::header::ACCEPT;
 use serde_json::Value;
 use sidekeep_domain::Endpoint;
+use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::SystemError;
 use tokio::time::timeout;
 
@@ -18,6 +19,9 @@ impl Models {
         let endpoint =
             &*self.keys.unlock(endpoint).await.map_err(|failure| give_up(&failure, endpoint, 1))?;
         let names = timeout(limits::LISTING, self.names(endpoint)).await.unwrap_or(Err(Failure::NoList));
+        if names.as_ref().is_err_and(|failure| failure.code() == ErrorCode::ModelAuth) {
+            self.keys.forget(endpoint);
+        }
         names.map_err(|failure| give_up(&failure, endpoint, 1))
     }
 

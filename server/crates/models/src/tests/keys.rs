@@ -43,6 +43,14 @@ async fn a_commands_key_is_kept_until_it_is_refused_and_is_renewed_once() {
 }
 
 #[tokio::test]
+async fn a_key_that_is_refused_for_a_listing_is_forgotten() {
+    let bench = bench(command("echo stale", &TempDir::new().unwrap()), [Scripted::error(401, "no")]);
+    bench.models.list(&bench.endpoint).await.unwrap_err();
+    assert_eq!(bench.server.request(1).header("authorization"), Some("Bearer stale"));
+    assert_eq!(bench.models.command_keys(), []);
+}
+
+#[tokio::test]
 async fn a_command_that_gives_no_key_is_reported_without_its_output() {
     let folder = TempDir::new().unwrap();
     let missing = KeyCommand { program: "no-such-SECRET".to_owned(), ..command("", &folder) };
