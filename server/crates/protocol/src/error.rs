@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 /// The stable name in an error's `data.code` or a `SystemError`'s `error_code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ErrorCode {
     ParseError,

@@ -11,6 +11,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 /// An event as it is stored and sent. The payload stays unparsed, so whatever a later release added
 /// passes through whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Event {
     pub event_id: EventId,
     pub event_type: String,

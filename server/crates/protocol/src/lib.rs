@@ -13,6 +13,8 @@ pub mod link;
 pub mod methods;
 pub mod notifications;
 pub mod rpc;
+#[cfg(test)]
+mod schema;
 mod view;
 
 pub use error::{ErrorCode, Refusal};

@@ -16,6 +16,11 @@ macro_rules! notifications {
         })*
 
         pub const ALL: &[&str] = &[$($params::NAME),*];
+
+        #[cfg(test)]
+        pub(crate) fn describe(catalog: &mut crate::schema::Catalog) {
+            $(catalog.notification::<$params>($name);)*
+        }
     };
 }
 
@@ -30,6 +35,7 @@ notifications! {
 
 /// A piece of the reply that is arriving.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Delta {
     pub session_id: SessionId,
@@ -41,6 +47,7 @@ pub struct Delta {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum DeltaKind {
     Text,
@@ -49,6 +56,7 @@ pub enum DeltaKind {
 
 /// A passing trouble that is not an event: a retry, an ignored setting, a journal that cannot be written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Notice {
     pub session_id: SessionId,
@@ -58,6 +66,7 @@ pub struct Notice {
 
 /// `tree` has a new answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TreeChanged {
     /// The session that the client is attached to.
@@ -66,4 +75,5 @@ pub struct TreeChanged {
 
 /// The service was stopped on purpose.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Stopping {}

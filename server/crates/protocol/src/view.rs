@@ -6,6 +6,7 @@ use crate::facts::{Access, NodeStatus};
 use crate::{ApprovalId, CallId, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Idle,
@@ -17,6 +18,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SessionSummary {
     pub session_id: SessionId,
@@ -42,6 +44,7 @@ pub struct SessionSummary {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct SessionState {
     pub title: String,
@@ -65,6 +68,7 @@ pub struct SessionState {
 
 /// A subsession's place in its tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct NodeSummary {
     pub root_id: SessionId,
@@ -78,6 +82,7 @@ pub struct NodeSummary {
 
 /// A recap and a suggested next message. Either may be empty.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Assist {
     pub session_id: SessionId,
@@ -91,6 +96,7 @@ pub struct Assist {
 
 /// Sums of what providers reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TokenTotals {
     pub input_tokens: u64,
@@ -99,6 +105,7 @@ pub struct TokenTotals {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub approval_id: ApprovalId,
@@ -111,6 +118,7 @@ pub struct Approval {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct QueuedPrompt {
     pub turn_id: TurnId,
@@ -120,6 +128,7 @@ pub struct QueuedPrompt {
 
 /// The reply that is arriving.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Draft {
     pub reply_id: ReplyId,

@@ -6,6 +6,7 @@ use crate::{ApprovalId, CallId, Digest};
 
 /// The settings that decisions depend on. They are journaled, so the journal explains each decision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Rules {
     pub edit: Policy,
     pub shell: Policy,
@@ -19,6 +20,7 @@ pub struct Rules {
 
 /// From the loosest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Policy {
     Allow,
@@ -30,6 +32,7 @@ pub enum Policy {
 
 /// What is about to be done.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Access {
     Read {
@@ -52,6 +55,7 @@ pub enum Access {
 
 /// Where a path leads, once symbolic links are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     Workspace,
@@ -61,6 +65,7 @@ pub enum Place {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ApprovalRequested {
     pub approval_id: ApprovalId,
     /// Absent for a question about the turn as a whole.
@@ -77,6 +82,7 @@ pub struct ApprovalRequested {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ApprovalResolved {
     pub approval_id: ApprovalId,
     pub decision: Answer,
@@ -86,6 +92,7 @@ pub struct ApprovalResolved {
 
 /// What a person can answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Once,
@@ -95,6 +102,7 @@ pub enum Decision {
 
 /// How a question was closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Once,

@@ -7,6 +7,7 @@ use crate::EventId;
 
 /// A field that was switched off is absent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AssistGenerated {
     /// The answer that it is about.
     pub for_message_id: EventId,
@@ -20,6 +21,7 @@ pub struct AssistGenerated {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SuggestionDismissed {
     pub for_message_id: EventId,
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Its fields have one-word names, so it reads the same in a request and in an event. Its kind says which
 /// of them it has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Attachment {
     pub kind: AttachmentKind,
     /// A title for people: that of an issue, say, or the name of a check.
@@ -27,6 +28,7 @@ pub struct Attachment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum AttachmentKind {
     CodeComment,
@@ -49,6 +51,7 @@ pub enum AttachmentKind {
 
 /// Counted from 1, and inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Lines {
     pub start: u32,
     pub end: u32,

@@ -7,10 +7,12 @@ use crate::Sequence;
 
 /// A person asks for a compaction. It is a turn of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CompactionRequested {}
 
 /// Says all that the conversation holds from here on, so nothing earlier need be read to rebuild it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Compacted {
     pub cause: CompactionCause,
     /// The earlier events that the conversation is still made of, as inclusive ranges in order.
@@ -24,6 +26,7 @@ pub struct Compacted {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum CompactionCause {
     /// The provider's count of tokens neared the window.
@@ -37,6 +40,7 @@ pub enum CompactionCause {
 
 /// Stands in for what was dropped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Summary {
     /// Empty if the model gave none.
     pub text: String,

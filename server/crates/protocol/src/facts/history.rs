@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Digest, Sequence, SnapshotId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Checkpoint {
     pub snapshot_id: SnapshotId,
     /// The last event that the snapshot includes.
@@ -16,6 +17,7 @@ pub struct Checkpoint {
 
 /// Why a checkpoint was taken. Only those taken on request are never pruned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     Request,
@@ -30,6 +32,7 @@ pub enum Trigger {
 
 /// A file's way from one version to another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FileDelta {
     pub path: String,
     /// Absent if it did not exist.
@@ -46,6 +49,7 @@ pub struct FileDelta {
 /// What changed between a turn's first command and its end, and was not done by `write` or `edit`. It may
 /// be someone else's work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FilesChanged {
     pub files: Vec<CommandChange>,
     /// Why the list may lack some files.
@@ -54,6 +58,7 @@ pub struct FilesChanged {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CommandChange {
     #[serde(flatten)]
     pub delta: FileDelta,
@@ -63,6 +68,7 @@ pub struct CommandChange {
 
 /// Announces a revert. If it has files, a `FilesRestored` follows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Reverted {
     pub to_sequence: Sequence,
     /// Whether the conversation goes back too.
@@ -71,12 +77,14 @@ pub struct Reverted {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FilesRestored {
     /// The files that were left as they were after all.
     pub failed: Vec<Unrestored>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unrestored {
     pub path: String,
     pub reason: String,

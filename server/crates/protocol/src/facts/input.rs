@@ -6,6 +6,7 @@ use super::Attachment;
 use crate::EventId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UserInput {
     pub content: String,
     pub origin: Origin,
@@ -32,6 +33,7 @@ impl UserInput {
 
 /// What a prompt asks of its own turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TurnOptions {
     /// The session's model from this turn on.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,6 +46,7 @@ pub struct TurnOptions {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Person,
@@ -55,6 +58,7 @@ pub enum Origin {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
     /// Joins the running turn before its next request.
@@ -66,6 +70,7 @@ pub enum Delivery {
 
 /// What a turn does with a call that needs approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum OnApproval {
     #[default]
@@ -75,12 +80,14 @@ pub enum OnApproval {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct InputDelivered {
     pub input_event_id: EventId,
 }
 
 /// The project's instructions changed within an epoch. They are appended, so the request only grows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct InstructionsChanged {
     /// Empty if they were removed.
     pub content: String,
@@ -88,6 +95,7 @@ pub struct InstructionsChanged {
 
 /// The constraints that a person has pinned. They reach the model with the next epoch, which they begin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PinsChanged {
     pub pins: Vec<String>,
 }

@@ -67,6 +67,11 @@ macro_rules! facts {
             }
         }
 
+        #[cfg(test)]
+        pub(crate) fn describe(catalog: &mut crate::schema::Catalog) {
+            $(catalog.payload::<$payload>(stringify!($name));)*
+        }
+
         $(impl From<$payload> for Fact {
             fn from(payload: $payload) -> Self {
                 Self::$name(payload)

@@ -10,6 +10,7 @@ pub type Opaque = Map<String, Value>;
 
 /// A provider's wire format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Api {
     #[serde(rename = "openai-chat")]
     OpenAiChat,
@@ -21,6 +22,7 @@ pub enum Api {
 
 /// Fixes everything in a request but its messages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ContextEpoch {
     /// `provider/model`.
     pub model: String,
@@ -41,6 +43,7 @@ pub struct ContextEpoch {
 
 /// A whole reply. Its text and calls are the `AgentAction`s committed with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ModelReply {
     pub reply_id: ReplyId,
     pub request_hash: Digest,
@@ -53,6 +56,7 @@ pub struct ModelReply {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
     /// The model chose to end, with or without calls.
@@ -64,6 +68,7 @@ pub enum Finish {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Usage {
     /// All input, cached or not.
     pub input_tokens: u64,
@@ -81,6 +86,7 @@ fn is_zero(count: &u64) -> bool {
 
 /// The text of a reply that never finished.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ReplyCut {
     pub reply_id: ReplyId,
     pub text: String,
@@ -88,6 +94,7 @@ pub struct ReplyCut {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum CutReason {
     Interrupted,

@@ -9,6 +9,7 @@ use crate::{EventId, SessionId};
 
 /// All that a child is told. It has one spelling, in methods, tools and events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Brief {
     pub brief_version: u32,
@@ -30,6 +31,7 @@ pub struct Brief {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ReportSpec {
     pub sections: Vec<String>,
@@ -37,6 +39,7 @@ pub struct ReportSpec {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report {
     pub kind: ReportKind,
     /// In a final one.
@@ -50,6 +53,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ReportKind {
     Progress,
@@ -57,6 +61,7 @@ pub enum ReportKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ReportOutcome {
     Done,
@@ -65,6 +70,7 @@ pub enum ReportOutcome {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum NodeStatus {
     Running,
@@ -92,6 +98,7 @@ impl NodeStatus {
 
 /// Its timestamp is the node's claim time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NodeSpawned {
     pub node_id: SessionId,
     pub parent_id: SessionId,
@@ -107,12 +114,14 @@ pub struct NodeSpawned {
 
 /// A progress report.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NodeReported {
     pub node_id: SessionId,
     pub report: Report,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NodeCheckpointed {
     pub node_id: SessionId,
     /// The child's `SubsessionCheckpoint`.
@@ -121,6 +130,7 @@ pub struct NodeCheckpointed {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NodeClosed {
     pub node_id: SessionId,
     pub status: NodeStatus,
@@ -135,6 +145,7 @@ pub struct NodeClosed {
 
 /// Makes a session a child, and fixes its limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Briefed {
     pub root_id: SessionId,
     #[serde(flatten)]
@@ -145,6 +156,7 @@ pub struct Briefed {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SubsessionCheckpoint {
     pub phase: String,
     pub status: String,

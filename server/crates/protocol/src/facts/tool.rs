@@ -9,6 +9,7 @@ use super::{Access, Opaque};
 use crate::{CallId, Digest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AgentAction {
     /// Present for a tool call, absent for text.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +43,7 @@ impl AgentAction {
 
 /// Announces a call that changes something, before it does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ToolStarted {
     pub call_id: CallId,
     pub access: Access,
@@ -51,6 +53,7 @@ pub struct ToolStarted {
 
 /// The two hashes let a restarted service tell, from the file alone, whether the change was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FileChange {
     /// With symbolic links resolved. Relative inside the workspace, else absolute.
     pub path: String,
@@ -63,6 +66,7 @@ pub struct FileChange {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ToolResult {
     pub call_id: CallId,
     pub tool_name: String,
@@ -81,12 +85,14 @@ pub struct ToolResult {
 
 /// The version of a file that the model now knows. A `write` over any other version is refused.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FileSeen {
     pub path: String,
     pub hash: Digest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ToolStatus {
     Ok,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{EventId, SessionId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct GetAssist {
     pub session_id: SessionId,
@@ -12,6 +13,7 @@ pub struct GetAssist {
 
 /// Asks a model now, and answers when it has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct GenerateAssist {
     pub session_id: SessionId,
@@ -19,6 +21,7 @@ pub struct GenerateAssist {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct DismissSuggestion {
     pub session_id: SessionId,

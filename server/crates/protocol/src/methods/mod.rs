@@ -42,6 +42,11 @@ macro_rules! methods {
 
         /// Every public method.
         pub const ALL: &[(&str, Kind)] = &[$(($params::NAME, Kind::$kind)),*];
+
+        #[cfg(test)]
+        pub(crate) fn describe(catalog: &mut crate::schema::Catalog) {
+            $(catalog.method::<$params, $result>($name);)*
+        }
     };
 }
 
@@ -92,9 +97,11 @@ pub fn kind(name: &str, params: &Map<String, Value>) -> Option<Kind> {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Hello {}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Greeting {
     pub version: String,
@@ -103,6 +110,7 @@ pub struct Greeting {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Capabilities {
     pub methods: Vec<String>,

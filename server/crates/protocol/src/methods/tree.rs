@@ -7,6 +7,7 @@ use crate::facts::{NodeStatus, Report};
 use crate::{EventId, SessionId, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Spawn {
     pub session_id: SessionId,
@@ -16,6 +17,7 @@ pub struct Spawn {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Succeed {
     pub node_id: SessionId,
@@ -25,6 +27,7 @@ pub struct Succeed {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a rule, or a list of rules")]
 pub enum Grant {
     Rule(String),
@@ -41,6 +44,7 @@ impl Grant {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Spawned {
     pub node_id: SessionId,
@@ -48,12 +52,14 @@ pub struct Spawned {
 
 /// Any session of a tree names the whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Tree {
     pub session_id: SessionId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TreeView {
     pub root_id: SessionId,
@@ -64,6 +70,7 @@ pub struct TreeView {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct NodeView {
     pub node_id: SessionId,
@@ -97,6 +104,7 @@ pub struct NodeView {
 
 /// Names a `SubsessionCheckpoint` in the node's own events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CheckpointPointer {
     pub event_id: EventId,
@@ -104,12 +112,14 @@ pub struct CheckpointPointer {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Handover {
     pub node_id: SessionId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct HandoverNote {
     pub text: String,
 }

@@ -7,6 +7,7 @@ use crate::facts::{Decision, Delivery, OnApproval, Outcome, Reason};
 use crate::{Approval, ApprovalId, Sequence, SessionId, SessionState, TurnId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Attach {
     pub session_id: SessionId,
@@ -14,6 +15,7 @@ pub struct Attach {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Attached {
     pub session_id: SessionId,
@@ -22,12 +24,14 @@ pub struct Attached {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Detach {
     pub session_id: SessionId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Wait {
     pub session_id: SessionId,
@@ -35,6 +39,7 @@ pub struct Wait {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Waited {
     pub outcome: Outcome,
@@ -52,6 +57,7 @@ pub struct Waited {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Prompt {
     pub session_id: SessionId,
@@ -78,6 +84,7 @@ impl Prompt {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Accepted {
     pub sequence: Sequence,
@@ -86,12 +93,14 @@ pub struct Accepted {
 
 /// Continues a turn that is paused, was interrupted or failed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Resume {
     pub session_id: SessionId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Interrupt {
     pub session_id: SessionId,
@@ -100,6 +109,7 @@ pub struct Interrupt {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Approve {
     pub session_id: SessionId,
@@ -110,6 +120,7 @@ pub struct Approve {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Compact {
     pub session_id: SessionId,
@@ -117,6 +128,7 @@ pub struct Compact {
 
 /// Keeps a constraint before the model, word for word, whatever is compacted or reverted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Pin {
     pub session_id: SessionId,
@@ -124,6 +136,7 @@ pub struct Pin {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Unpin {
     pub session_id: SessionId,
