@@ -2,6 +2,7 @@
 
 mod agent;
 mod approvals;
+mod assist;
 mod attach;
 mod checkpoints;
 mod commands;

@@ -31,7 +31,8 @@ pub struct Project {
 
 impl Project {
     /// An empty workspace outside any repository. The settings are the defaults, but for the model
-    /// `test/scripted` of the provider `test`, whose key is [`KEY`], and `permissions.shell = "allow"`.
+    /// `test/scripted` of the provider `test`, whose key is [`KEY`], `permissions.shell = "allow"`, and
+    /// Session Assist, which is off so that it takes no reply from a script.
     pub fn new() -> Self {
         Self::with_folders("home", "workspace")
     }
@@ -57,7 +58,17 @@ impl Project {
         project.set("providers.test.base_url", project.model.base_url());
         project.set("providers.test.api_key_env", KEY_VARIABLE);
         project.set("permissions.shell", "allow");
+        project.set("assist.recap", false);
+        project.set("assist.suggestion", false);
         project
+    }
+
+    /// Switches Session Assist on. With `small_model` set, it asks for no list of models.
+    pub fn assist_after(&self, idle: &str) {
+        self.set("small_model", "test/small");
+        self.set("assist.idle", idle);
+        self.unset("assist.recap");
+        self.unset("assist.suggestion");
     }
 
     /// The folder above the home and the workspace: the place for files outside the workspace.

@@ -30,18 +30,29 @@ pub struct Candidates<'a> {
     pub session_model: &'a str,
 }
 
+impl Candidates<'_> {
+    /// Whether `listed` could change the choice.
+    pub fn needs_a_list(&self) -> bool {
+        self.named().is_none() && small_among(self.configured).is_none()
+    }
+
+    fn named(&self) -> Option<&str> {
+        [self.requested, self.small_model].into_iter().flatten().find(|name| !name.is_empty())
+    }
+}
+
 /// A full name. Its provider gave the last answer, unless the person named it.
 pub fn choose_model(candidates: &Candidates) -> String {
-    if let Some(named) =
-        [candidates.requested, candidates.small_model].into_iter().flatten().find(|n| !n.is_empty())
-    {
+    if let Some(named) = candidates.named() {
         return named.to_owned();
     }
-    let small = FAMILIES.iter().find_map(|family| {
-        best_of(family, candidates.configured).or_else(|| best_of(family, candidates.listed))
-    });
-    small
+    small_among(candidates.configured)
+        .or_else(|| small_among(candidates.listed))
         .map_or_else(|| candidates.session_model.to_owned(), |name| format!("{}/{name}", candidates.provider))
+}
+
+fn small_among(names: &[String]) -> Option<&String> {
+    FAMILIES.iter().find_map(|family| best_of(family, names))
 }
 
 /// A stable model before a preview, then the newest, then an alias before a dated snapshot.

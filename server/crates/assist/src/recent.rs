@@ -5,7 +5,7 @@
 
 use std::convert::Infallible;
 
-use sidekeep_engine::{History, lineage};
+use sidekeep_engine::{History, Session, lineage};
 use sidekeep_protocol::facts::{Attachment, Delivery, Origin, Outcome, SessionEvent, UserInput};
 use sidekeep_protocol::{EventId, Fact, Record, Sequence};
 
@@ -62,6 +62,16 @@ pub struct Exchange {
 pub struct Said {
     pub text: String,
     pub attachments: Vec<Attachment>,
+}
+
+/// The answer that a recap would be for, or why there is none.
+pub fn last_answer(session: &Session) -> Result<EventId, Skip> {
+    session.assistable().cloned().ok_or_else(|| match session {
+        _ if session.briefed().is_some() => Skip::Subsession,
+        _ if session.summary().archived => Skip::Archived,
+        _ if session.is_busy() => Skip::Busy,
+        _ => Skip::NoAnswer,
+    })
 }
 
 /// As of the event `through`, leaving out what a revert took back.

@@ -4,7 +4,7 @@ use serde_json::{Deserializer, Map, Value};
 use sidekeep_domain::Reply;
 use sidekeep_protocol::facts::Finish;
 
-use crate::{Question, Skip};
+use crate::{Question, Skip, Wanted};
 
 // In characters.
 const RECAP: usize = 320;
@@ -20,6 +20,19 @@ const BLANKS: [&str; 5] = ["", "none", "null", "n/a", "no suggestion"];
 pub struct Advice {
     pub recap: String,
     pub suggestion: String,
+}
+
+impl Advice {
+    /// The recap and the suggestion to write: each only if it was asked for, and is still switched on.
+    pub fn fields(self, asked: Wanted, enabled: Wanted) -> Result<(Option<String>, Option<String>), Skip> {
+        let recap = Some(self.recap).filter(|recap| asked.recap && enabled.recap && !recap.is_empty());
+        let suggestion = Some(self.suggestion).filter(|_| asked.suggestion && enabled.suggestion);
+        match (&recap, &suggestion) {
+            (None, None) if enabled.any() => Err(Skip::Unusable),
+            (None, None) => Err(Skip::SwitchedOff),
+            _ => Ok((recap, suggestion)),
+        }
+    }
 }
 
 impl Question {

@@ -1,5 +1,6 @@
 //! Carries out the work that the engine wants, off the writer's thread, and reports back to it.
 
+pub mod assist;
 mod calls;
 mod model;
 mod undo;
@@ -55,13 +56,21 @@ pub struct Workers {
     runtime: Handle,
     inbox: Inbox,
     models: Models,
+    listings: assist::Listings,
     reader: Arc<Reader>,
     folders: Arc<Folders>,
 }
 
 impl Workers {
     pub fn new(runtime: Handle, inbox: Inbox, reader: Arc<Reader>, folders: Folders) -> Self {
-        Self { runtime, inbox, models: Models::default(), reader, folders: Arc::new(folders) }
+        Self {
+            runtime,
+            inbox,
+            models: Models::default(),
+            listings: Default::default(),
+            reader,
+            folders: Arc::new(folders),
+        }
     }
 
     /// For work that blocks.

@@ -42,6 +42,9 @@ impl Writer {
                 Ok(gone) => self.workers.forget(gone, move || caller.answer(&Ok(to_raw(&())))),
                 Err(refusal) => caller.answer(&Err(refusal)),
             },
+            (Request::GenerateAssist(request), None) => {
+                self.demand_assist(caller, request, environment, receipt)
+            }
             (request, None) => {
                 let answer = self.carry_out(caller.client, request, &environment, receipt);
                 caller.answer(&answer);

@@ -56,10 +56,15 @@ pub struct Caller {
     pub client: ClientId,
     id: Value,
     outbox: Outbox,
-    _done: oneshot::Sender<()>,
+    _done: Option<oneshot::Sender<()>>,
 }
 
 impl Caller {
+    /// Lets their next request be read before this one has its answer.
+    pub fn step_aside(self) -> Self {
+        Self { _done: None, ..self }
+    }
+
     pub fn answer(self, answer: &Answer) {
         self.outbox.answer(&self.id, answer);
     }
@@ -69,7 +74,7 @@ impl Writer {
     pub(super) fn answer(&mut self, client: ClientId, call: Call, done: oneshot::Sender<()>) {
         let Some(outbox) = self.clients.get(&client).map(|client| client.outbox.clone()) else { return };
         let Call { id, request, kind, receipt } = call;
-        let caller = Caller { client, id, outbox, _done: done };
+        let caller = Caller { client, id, outbox, _done: Some(done) };
         let answer = match request {
             request if kind == Some(Kind::Changes) => {
                 return self.change(caller, request, receipt.as_deref());

@@ -97,6 +97,7 @@ impl Writer {
                 self.workers.drop_baseline(id.clone(), turn.clone());
             }
         }
+        live.schedule_assist(&decision.records);
         live.environments.keep_for(&live.session);
         if ends_draft(decision) {
             live.drafting.end();

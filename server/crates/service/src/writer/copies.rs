@@ -112,7 +112,7 @@ impl Writer {
         let receipt = receipt.map(|request| Receipt { request, result: &result });
         self.journal.delete(&ids, receipt).map_err(|error| self.unwritable(&error))?;
         for id in &ids {
-            self.sessions.remove(id);
+            self.sessions.remove(id).into_iter().for_each(|live| live.assisting.abandon());
             self.dismiss_audience(id);
         }
         Ok(ids)

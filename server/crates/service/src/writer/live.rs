@@ -13,6 +13,7 @@ use sidekeep_protocol::facts::SessionEvent;
 use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::{Fact, Record, Sequence, Status, TurnId};
 
+use super::assist::Assisting;
 use super::draft::Drafting;
 use super::jobs::RunningJob;
 use super::reverts::HeldRevert;
@@ -25,6 +26,7 @@ pub struct Live {
     pub environments: Environments,
     pub jobs: Vec<RunningJob>,
     pub drafting: Drafting,
+    pub assisting: Assisting,
     /// With the event that began its epoch.
     pub requests: Option<(Sequence, RequestWriter)>,
     /// An earlier service left it at work. Nothing runs until that is an event.
@@ -56,6 +58,7 @@ impl Live {
             environments: Environments::default(),
             jobs: Vec::new(),
             drafting: Drafting::default(),
+            assisting: Assisting::default(),
             requests: None,
             recover_at: None,
             heard_at: Some(Instant::now()),

@@ -1,5 +1,6 @@
 //! The one writer: takes a message, decides, commits, publishes, and starts what should run.
 
+mod assist;
 mod audience;
 mod changes;
 mod clients;
@@ -39,6 +40,7 @@ use crate::Options;
 use crate::outbox::Outbox;
 use crate::reader::{Reader, unreadable};
 use crate::request::Call;
+use crate::workers::assist::Generated;
 use crate::workers::{Report, Ticket, Workers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +57,7 @@ pub enum Message {
     CaughtUp(ClientId),
     Left(ClientId),
     Reported(Ticket, Box<Report>),
+    Assisted(Ticket, Box<Result<Generated, Refusal>>),
     Stop,
 }
 
@@ -143,6 +146,7 @@ impl Writer {
             Message::CaughtUp(client) => self.catch_up(client),
             Message::Left(client) => self.see_off(client),
             Message::Reported(ticket, report) => self.take_report(&ticket, *report),
+            Message::Assisted(ticket, result) => self.conclude_assist(&ticket, *result),
             Message::Stop => self.stop(),
         }
     }

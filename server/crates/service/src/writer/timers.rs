@@ -21,6 +21,7 @@ enum Timer<'a> {
     Checkpoint(&'a SessionId, Trigger),
     Recover(&'a SessionId),
     Silence(&'a SessionId),
+    Assist(&'a SessionId),
     Unload(&'a SessionId),
     Compress,
     Exit,
@@ -39,6 +40,7 @@ impl Writer {
                 Timer::Checkpoint(id, trigger) => self.checkpoint(&id.clone(), trigger),
                 Timer::Recover(id) => self.recover_tree(&id.clone()),
                 Timer::Silence(id) => self.mark_silent(&id.clone()),
+                Timer::Assist(id) => self.step_assist(&id.clone()),
                 Timer::Unload(id) => self.unload(&id.clone()),
                 Timer::Compress => self.compress_a_batch(),
                 Timer::Exit => self.wind_down(),
@@ -79,6 +81,7 @@ impl Writer {
                 self.next_checkpoint(live).map(|(remaining, why)| (remaining, Timer::Checkpoint(id, why))),
                 live.recover_at.map(|due| (until(due), Timer::Recover(id))),
                 self.time_to_silence(live).map(|remaining| (remaining, Timer::Silence(id))),
+                self.time_to_assist(live).map(|remaining| (remaining, Timer::Assist(id))),
                 self.time_to_unload(id, live).map(|remaining| (remaining, Timer::Unload(id))),
             ]
         });
@@ -98,6 +101,7 @@ impl Writer {
     fn time_to_unload(&self, id: &SessionId, live: &Live) -> Option<Duration> {
         let in_use = live.session.is_busy()
             || live.recover_at.is_some()
+            || live.assisting.is_pending()
             || self.clients.values().any(|client| client.follows(id));
         let timeout = self.settings.config.settings.service.session_timeout;
         (!in_use).then(|| timeout.saturating_sub(live.used_at.elapsed()))
@@ -106,7 +110,8 @@ impl Writer {
     fn time_to_exit(&self) -> Option<Duration> {
         let idle_exit = self.settings.config.settings.service.idle_exit;
         let patience = if self.reader.is_awake() { idle_exit } else { idle_exit.max(FIRST_CLIENT) };
-        (self.clients.is_empty() && !self.is_working())
+        let owes_a_recap = self.sessions.values().any(|live| live.assisting.is_pending());
+        (self.clients.is_empty() && !self.is_working() && !owes_a_recap)
             .then(|| patience.saturating_sub(self.needed_at.elapsed()))
     }
 }
