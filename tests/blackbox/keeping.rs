@@ -78,6 +78,25 @@ fn a_damaged_compressed_event_is_reported_and_never_left_out() {
 }
 
 #[test]
+fn a_fork_saves_what_comes_before_the_damage() {
+    let project = Project::new();
+    project.model.script(["One.", "Two.", "Three."].map(Reply::text));
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.turn(&session, "First.");
+    let sound = rpc.journal(&session).len().to_string();
+    rpc.turn(&session, "Second.");
+    drop(rpc);
+    project.stop_service();
+    project.sql("DELETE FROM events WHERE payload LIKE '%Second.%'");
+
+    assert_contains(&project.run(&["fork", "--session", &session]).exits_with(1).stderr, "damaged");
+    project.run(&["fork", "--session", &session, "--at", &sound]).success();
+    assert_eq!(project.run(&["run", "--continue", "Third."]).success().stdout, "Three.\n");
+    assert_eq!(project.model.request(3).texts("user"), ["First.", "Third."]);
+}
+
+#[test]
 fn deleting_gives_the_space_back_at_once_and_a_fork_lives_on() {
     let project = Project::new();
     let mut rpc = project.rpc();
