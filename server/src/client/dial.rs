@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use sidekeep_host::{ServiceLock, Store, process, socket};
 use sidekeep_protocol::link::{Connect, Connected};
-use sidekeep_protocol::methods::{Kind, Method};
+use sidekeep_protocol::methods::{Interrupt, Kind, Method};
 use sidekeep_protocol::{ErrorCode, Refusal, VERSION, rpc};
 use tokio::time::{sleep, timeout};
 
@@ -21,7 +21,12 @@ const MOST_LAUNCHES: u32 = 5;
 const LONGEST_PAUSE: Duration = Duration::from_millis(64);
 
 /// Only `Kind::Changes` creates a store. `Kind::Reads` neither starts a service nor gives one an environment.
-pub async fn dial(mut target: Target, name: &'static str, need: Kind) -> Result<Connection, Refusal> {
+pub async fn dial(
+    mut target: Target,
+    name: &'static str,
+    need: Kind,
+    interrupts: Vec<Interrupt>,
+) -> Result<Connection, Refusal> {
     let store = match (need, target.store()?) {
         (Kind::Reads, None) => return read_journal(target, name, None).await,
         (Kind::Reads, Some(store)) => store,
@@ -31,7 +36,7 @@ pub async fn dial(mut target: Target, name: &'static str, need: Kind) -> Result<
         }
         (Kind::Follows | Kind::Changes, _) => target.claim_store()?,
     };
-    match timeout(DEADLINE, reach_service(&target, name, &store, need != Kind::Reads)).await {
+    match timeout(DEADLINE, reach_service(&target, name, &store, need != Kind::Reads, &interrupts)).await {
         Ok(Ok(Some(connection))) => Ok(connection),
         Ok(Ok(None)) => read_journal(target, name, Some(store)).await,
         Ok(Err(refusal)) => Err(refusal),
@@ -64,13 +69,16 @@ async fn reach_service(
     name: &'static str,
     store: &Store,
     works: bool,
+    interrupts: &[Interrupt],
 ) -> Result<Option<Connection>, Refusal> {
     let (mut launches, mut pause) = (0, Duration::from_millis(1));
     loop {
         match socket::connect(store).await {
             Ok(stream) => {
                 let peer = Peer::Service { store: store.clone(), pid: stop::peer_pid(&stream) };
-                if let Some(connection) = greet(Connection::new(stream, peer, works), target, name).await? {
+                if let Some(connection) =
+                    greet(Connection::new(stream, peer, works), target, name, interrupts).await?
+                {
                     return Ok(Some(connection));
                 }
             }
@@ -104,7 +112,7 @@ async fn read_journal(
     store: Option<Store>,
 ) -> Result<Connection, Refusal> {
     let stream = sidekeep_service::read_only(store)?;
-    let connection = greet(Connection::new(stream, Peer::Journal, false), &target, name).await?;
+    let connection = greet(Connection::new(stream, Peer::Journal, false), &target, name, &[]).await?;
     connection.ok_or_else(reader_failed)
 }
 
@@ -117,12 +125,14 @@ async fn greet(
     mut connection: Connection,
     target: &Target,
     name: &str,
+    interrupts: &[Interrupt],
 ) -> Result<Option<Connection>, Refusal> {
     let connect = Connect {
         client: name.to_owned(),
         version: VERSION.to_owned(),
         workspace: target.workspace.clone(),
         environment: connection.works.then(environment),
+        interrupts: interrupts.to_vec(),
     };
     let connect = serde_json::to_value(connect).map_err(unavailable)?;
     connection.send(&rpc::request(0, Connect::NAME, &connect));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sidekeep_protocol::link::Reattach;
-use sidekeep_protocol::methods::{Kind, Method};
+use sidekeep_protocol::methods::{Interrupt, Kind, Method};
 use sidekeep_protocol::notifications::{Notice, Notification, Stopping};
 use sidekeep_protocol::rpc::{self, FromService};
 use sidekeep_protocol::{ErrorCode, Refusal};
@@ -40,8 +40,8 @@ impl Link {
 }
 
 impl Client {
-    /// Leaves the link up, and fit for a request of this kind.
-    pub(super) async fn reach(&mut self, kind: Kind) -> Result<(), Refusal> {
+    /// Leaves the link up, and fit for a request of this kind, which may be an `interrupt`.
+    pub(super) async fn reach(&mut self, kind: Kind, interrupt: Option<Interrupt>) -> Result<(), Refusal> {
         self.finish_dialing().await.ok();
         let is_fit = |connection: &Connection| match (kind, self.mode) {
             (Kind::Reads, _) => true,
@@ -50,7 +50,7 @@ impl Client {
         };
         if !matches!(&self.link, Link::Up(connection) if is_fit(connection)) {
             // Only reads can be pending on the old connection, and they are safe to send again.
-            self.dial(kind, false);
+            self.dial_for(kind, false, interrupt);
         }
         self.finish_dialing().await
     }
@@ -68,10 +68,15 @@ impl Client {
     }
 
     fn dial(&mut self, need: Kind, after_break: bool) {
+        self.dial_for(need, after_break, None);
+    }
+
+    fn dial_for(&mut self, need: Kind, after_break: bool, interrupt: Option<Interrupt>) {
         let (target, name) = (self.target.clone(), self.name);
+        let interrupts = self.pending.interrupts().chain(interrupt).collect();
         let connection: BoxFuture<_> = match self.mode {
-            Mode::Work => Box::pin(dial::dial(target, name, need)),
-            Mode::Read => Box::pin(dial::dial(target, name, Kind::Reads)),
+            Mode::Work => Box::pin(dial::dial(target, name, need, interrupts)),
+            Mode::Read => Box::pin(dial::dial(target, name, Kind::Reads, interrupts)),
             Mode::Watch => Box::pin(dial::watch(target, name)),
         };
         self.link = Link::Dialing { connection, after_break };

@@ -83,7 +83,7 @@ impl Client {
 
     /// In `Mode::Work`, this starts the service and lets open turns go on.
     pub async fn connect(&mut self) -> Result<(), Refusal> {
-        self.reach(Kind::Changes).await
+        self.reach(Kind::Changes, None).await
     }
 
     /// Whatever else arrives meanwhile is kept for `next`, so a request that takes long on an attached
@@ -120,7 +120,7 @@ impl Client {
             let message = format!("there is no session {:?}: this workspace has none yet", session.0);
             return Err(Refusal::new(ErrorCode::SessionNotFound, message).with("sessionId", &*session.0));
         }
-        self.reach(kind).await?;
+        self.reach(kind, request.interrupt()).await?;
         if let Link::Up(connection) = &mut self.link {
             connection.send(&request.line);
             request.came_late = connection.is_closed();

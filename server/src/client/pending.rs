@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use sidekeep_host::random_id;
-use sidekeep_protocol::methods::{Attach, Detach, Kind, Method, Wait};
+use sidekeep_protocol::methods::{Attach, Detach, Interrupt, Kind, Method, Wait};
 use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
 
 /// Well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
@@ -26,6 +26,7 @@ pub enum Purpose {
     Attach(Attach),
     Detach(SessionId),
     Wait(SessionId),
+    Interrupt(Interrupt),
     Other,
 }
 
@@ -48,6 +49,7 @@ impl Request {
             Attach::NAME => Purpose::Attach(rpc::parse_params(params)?),
             Detach::NAME => Purpose::Detach(rpc::parse_params::<Detach>(params)?.session_id),
             Wait::NAME => Purpose::Wait(rpc::parse_params::<Wait>(params)?.session_id),
+            Interrupt::NAME => Purpose::Interrupt(rpc::parse_params(params)?),
             _ => Purpose::Other,
         };
         Ok(Self { line, kind, purpose, came_late: false })
@@ -57,8 +59,13 @@ impl Request {
     pub fn followed(&self) -> Option<&SessionId> {
         match &self.purpose {
             Purpose::Attach(Attach { session_id, .. }) | Purpose::Wait(session_id) => Some(session_id),
-            Purpose::Detach(_) | Purpose::Other => None,
+            Purpose::Detach(_) | Purpose::Interrupt(_) | Purpose::Other => None,
         }
+    }
+
+    pub fn interrupt(&self) -> Option<Interrupt> {
+        let Purpose::Interrupt(interrupt) = &self.purpose else { return None };
+        Some(interrupt.clone())
     }
 }
 
@@ -99,6 +106,10 @@ impl Pending {
     pub fn need(&self) -> Option<Kind> {
         let mut kinds = self.requests.values().map(|request| request.kind);
         kinds.clone().find(|kind| *kind != Kind::Reads).or_else(|| kinds.next())
+    }
+
+    pub fn interrupts(&self) -> impl Iterator<Item = Interrupt> {
+        self.requests.values().filter_map(Request::interrupt)
     }
 
     pub fn is_empty(&self) -> bool {

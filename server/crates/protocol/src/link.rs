@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::methods::Method;
+use crate::methods::{Interrupt, Method};
 use crate::{Sequence, SessionId};
 
 /// A connection's first request.
@@ -20,6 +20,9 @@ pub struct Connect {
     pub workspace: PathBuf,
     /// The front's environment. A front that only reads sends none, and so resumes no turn.
     pub environment: Option<BTreeMap<String, String>>,
+    /// The front is about to ask for these, so the turns that they end are not resumed first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub interrupts: Vec<Interrupt>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

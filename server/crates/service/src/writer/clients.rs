@@ -103,7 +103,7 @@ impl Writer {
     fn connect(
         &mut self,
         id: ClientId,
-        Connect { client, version, workspace, environment }: Connect,
+        Connect { client, version, workspace, environment, interrupts }: Connect,
     ) -> Answer {
         debug!(client, version, "connected");
         if self.clients.len() > limits::CLIENTS {
@@ -119,7 +119,7 @@ impl Writer {
             self.exiting = true;
         } else if let Some(environment) = &environment {
             self.root = workspace;
-            self.wake(environment);
+            self.wake(environment, interrupts);
         }
         if let Some(entry) = self.clients.get_mut(&id) {
             (entry.name, entry.environment) = (client, environment);

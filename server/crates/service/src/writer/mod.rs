@@ -112,7 +112,7 @@ impl Writer {
             exiting: false,
         };
         if let Some(environment) = options.environment {
-            writer.wake(&Arc::new(environment.into_iter().collect()));
+            writer.wake(&Arc::new(environment.into_iter().collect()), Vec::new());
         }
         writer
     }

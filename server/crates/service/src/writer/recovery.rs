@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sidekeep_domain::Environment;
+use sidekeep_engine::Input;
+use sidekeep_protocol::methods::Interrupt;
 use sidekeep_protocol::{SessionId, Status};
 use tracing::warn;
 
@@ -15,7 +17,7 @@ const WAIT_FOR_A_KEY: Duration = Duration::from_secs(1);
 
 impl Writer {
     /// For each environment that a front brings.
-    pub(super) fn wake(&mut self, environment: &Arc<Environment>) {
+    pub(super) fn wake(&mut self, environment: &Arc<Environment>, interrupts: Vec<Interrupt>) {
         if !self.reader.is_awake() {
             self.reader.wake();
             self.load_open_sessions();
@@ -26,10 +28,24 @@ impl Writer {
             live.environments.inherit(environment);
             id.clone()
         };
-        for root in waiting.map(offer).collect::<Vec<_>>() {
+        let roots: Vec<_> = waiting.map(offer).collect();
+        interrupts.into_iter().for_each(|interrupt| self.end_before_recovery(interrupt));
+        for root in roots {
             if !self.lacks_key(&root) {
                 self.recover_tree(&root);
             }
+        }
+    }
+
+    /// Spares the turn a request that would only be cut off. The interrupt itself follows, and reports any
+    /// refusal.
+    fn end_before_recovery(&mut self, Interrupt { session_id: id, turn_id }: Interrupt) {
+        let Some(live) = self.sessions.get(&id).filter(|live| live.needs_recovery) else { return };
+        let left_open = live.session.open_turn().cloned();
+        self.decide(&id, &Input::Interrupt { turn: turn_id }, None).ok();
+        if let Some(live) = self.sessions.get_mut(&id) {
+            // A queued turn may have begun, and no service has died under that.
+            live.needs_recovery = live.session.open_turn() == left_open.as_ref();
         }
     }
 
