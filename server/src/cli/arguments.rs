@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::events;
 use super::past::{checkpoint, context, diff, fork, points, revert};
+use super::{events, recap, tree};
 
 const EXIT_CODES: &str =
     "Exit codes: 0 done, 1 failed, 2 usage or config, 3 needs approval, 130 interrupted.";
@@ -45,6 +45,14 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Say in a line where a session stands
+    Recap(recap::Recap),
+    /// Show a session's subsessions, and those that are blocked
+    Tree(tree::Tree),
+    /// Print a note on a subsession's work, ready to paste
+    Handover(tree::Handover),
+    /// Start a successor to a blocked, failed or retired subsession
+    Succeed(tree::Succeed),
     /// Follow, search or explain what happened in a session
     #[command(subcommand)]
     Events(events::Command),

@@ -46,6 +46,23 @@ impl Choice {
         }
     }
 
+    /// A subsession, by the start of its id.
+    pub fn node(&self, prefix: &str) -> Result<&SessionSummary, Failure> {
+        let matches =
+            |session: &&SessionSummary| !prefix.is_empty() && session.session_id.0.starts_with(prefix);
+        let found: Vec<_> = self.0.iter().filter(|session| session.node.is_some()).filter(matches).collect();
+        match found.as_slice() {
+            [] => Err(Failure::usage(format!(
+                "this workspace has no subsession {prefix:?}; `sidekeep tree` lists them"
+            ))),
+            [only] => Ok(only),
+            several => Err(ambiguous(
+                &format!("several subsessions start with {prefix:?}; give more of the id"),
+                several,
+            )),
+        }
+    }
+
     pub fn latest(&self) -> Option<&SessionSummary> {
         self.roots().find(|session| !session.archived)
     }
@@ -95,7 +112,7 @@ fn ambiguous(problem: &str, sessions: &[&SessionSummary]) -> Failure {
         format!(
             "\n  {}  {:11}  {}",
             session.session_id,
-            words::status(session.status),
+            session.node.as_ref().map_or(words::status(session.status), |node| node.status.name()),
             safe::defuse(&session.title)
         )
     };

@@ -57,7 +57,7 @@ impl From<Refusal> for Failure {
         use ErrorCode::*;
         match refusal.code {
             InvalidParams | LimitExceeded | FrameTooLarge | SessionNotFound | ConfigInvalid | NoModel
-            | KeyMissing => Self::usage(refusal.message),
+            | KeyMissing | NodeNotFound | BriefInvalid => Self::usage(refusal.message),
             _ => Self::failed(refusal.message),
         }
     }

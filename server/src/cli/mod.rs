@@ -16,12 +16,14 @@ mod pages;
 mod past;
 mod pins;
 mod ps;
+mod recap;
 mod replay;
 mod run;
 mod server;
 mod session;
 mod show;
 mod transfer;
+mod tree;
 mod workspace;
 
 use std::process::ExitCode;
@@ -53,6 +55,10 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Approve(options) => block_on(approve::approve(&workspace()?, options)),
         Command::Interrupt(session) => block_on(interrupt::interrupt(&workspace()?, session)),
         Command::Ps { all, format } => block_on(ps::list(&workspace()?, all, format)),
+        Command::Recap(options) => block_on(recap::recap(&workspace()?, options)),
+        Command::Tree(options) => block_on(tree::tree(&workspace()?, options)),
+        Command::Handover(options) => block_on(tree::handover(&workspace()?, options)),
+        Command::Succeed(options) => block_on(tree::succeed(&workspace()?, options)),
         Command::Events(command) => block_on(events::execute(&workspace()?, command)),
         Command::Diff(options) => block_on(past::diff::diff(&workspace()?, options)),
         Command::Context(options) => block_on(past::context::context(&workspace()?, options)),

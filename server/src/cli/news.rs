@@ -3,9 +3,9 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 use sidekeep_protocol::methods::Method;
-use sidekeep_protocol::notifications::{Delta, Notice, Notification, Stopping};
+use sidekeep_protocol::notifications::{Delta, Notice, Notification, Stopping, TreeChanged};
 use sidekeep_protocol::rpc::{Answer, params_object};
-use sidekeep_protocol::{ErrorCode, Event, Refusal};
+use sidekeep_protocol::{Assist, ErrorCode, Event, Refusal};
 
 use crate::client::{Arrival, Client};
 
@@ -13,6 +13,8 @@ pub enum News {
     Event(Event),
     Delta(Delta),
     Notice(Notice),
+    Assist(Assist),
+    TreeChanged,
     Answer { ticket: u64, answer: Answer },
     Stopping,
     Lost(Refusal),
@@ -28,6 +30,8 @@ pub async fn next(client: &mut Client) -> News {
                 Event::NAME => serde_json::from_str(params.get()).ok().map(News::Event),
                 Delta::NAME => serde_json::from_str(params.get()).ok().map(News::Delta),
                 Notice::NAME => serde_json::from_str(params.get()).ok().map(News::Notice),
+                Assist::NAME => serde_json::from_str(params.get()).ok().map(News::Assist),
+                TreeChanged::NAME => Some(News::TreeChanged),
                 Stopping::NAME => Some(News::Stopping),
                 _ => None,
             },

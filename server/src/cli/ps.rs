@@ -4,11 +4,12 @@ use serde::Serialize;
 use serde_json::json;
 use sidekeep_host::Store;
 use sidekeep_protocol::SessionSummary;
+use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::methods::Sessions;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, sessions, style};
+use super::show::{Line, output, sessions, style, words};
 use super::workspace::Workspace;
 use crate::client::{self, Client, Mode, Target};
 
@@ -17,10 +18,19 @@ struct Service {
     workspace: String,
     running: bool,
     pid: Option<u32>,
-    sessions: Vec<SessionSummary>,
+    sessions: Vec<Root>,
     /// Why the sessions could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Root {
+    #[serde(flatten)]
+    summary: SessionSummary,
+    /// At any depth.
+    running_subsessions: usize,
 }
 
 /// One workspace that cannot be read does not hide the others.
@@ -54,8 +64,11 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
 impl Service {
     async fn read(target: Target, pid: Result<Option<u32>, Failure>) -> Self {
         let workspace = target.workspace.to_string_lossy().into_owned();
-        let (sessions, error) = match Client::new(target, "ps", Mode::Read).call(&Sessions::default()).await {
-            Ok(list) => (list.sessions, pid.as_ref().err().map(|failure| failure.message.clone())),
+        let request = Sessions { include_archived: None, ..Sessions::ALL };
+        let (sessions, error) = match Client::new(target, "ps", Mode::Read).call(&request).await {
+            Ok(list) => {
+                (Root::among(&list.sessions), pid.as_ref().err().map(|failure| failure.message.clone()))
+            }
             Err(refusal) => (Vec::new(), Some(refusal.message)),
         };
         let pid = pid.unwrap_or_default();
@@ -70,7 +83,29 @@ impl Service {
             let why = if self.error.is_some() { "Its sessions cannot be read." } else { "No sessions yet." };
             lines.push(Line::of(style::DIM, why));
         }
-        lines.extend(sessions::table(&self.sessions));
+        lines.extend(sessions::table(&self.sessions.iter().map(Root::row).collect::<Vec<_>>()));
         lines
+    }
+}
+
+impl Root {
+    fn among(sessions: &[SessionSummary]) -> Vec<Self> {
+        let nodes = sessions.iter().filter_map(|session| session.node.as_ref());
+        let running: Vec<_> = nodes.filter(|node| node.status == NodeStatus::Running).collect();
+        let root = |summary: &SessionSummary| Self {
+            summary: summary.clone(),
+            running_subsessions: running.iter().filter(|node| node.root_id == summary.session_id).count(),
+        };
+        sessions.iter().filter(|session| session.node.is_none()).map(root).collect()
+    }
+
+    fn row(&self) -> SessionSummary {
+        let count = format!("{} running", words::count(self.running_subsessions, "subsession"));
+        let detail = match &self.summary.detail {
+            detail if self.running_subsessions == 0 => detail.clone(),
+            Some(detail) => Some(format!("{detail} · {count}")),
+            None => Some(count),
+        };
+        SessionSummary { detail, ..self.summary.clone() }
     }
 }

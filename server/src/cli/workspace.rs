@@ -7,6 +7,7 @@ use sidekeep_host::Store;
 use sidekeep_protocol::SessionId;
 
 use super::failure::Failure;
+use super::show::safe;
 use crate::client::{self, Client, Mode, Target};
 
 pub struct Workspace {
@@ -82,9 +83,20 @@ fn resolved(path: &Path) -> PathBuf {
     })
 }
 
+/// One word for a shell, which also stays the same word once it has been shown and pasted.
 pub fn quoted(word: &str) -> String {
-    if word.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c)) {
+    if word.contains('\t') || safe::reveal(word) != word {
+        let spell = |byte: u8| match byte {
+            b'\n' => r"\n".to_owned(),
+            b' '..=b'~' if !br"'\!".contains(&byte) => char::from(byte).to_string(),
+            _ => format!("\\{byte:03o}"),
+        };
+        return format!("$'{}'", word.bytes().map(spell).collect::<String>());
+    }
+    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c)) {
         return word.to_owned();
     }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    // Fish reads a backslash even within single quotes.
+    let escape = |c: char| if matches!(c, '\'' | '\\') { format!("'\\{c}'") } else { c.to_string() };
+    format!("'{}'", word.chars().map(escape).collect::<String>())
 }

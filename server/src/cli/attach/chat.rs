@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sidekeep_protocol::facts::Delivery;
-use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume};
+use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume, Tree};
 use sidekeep_protocol::notifications::Delta;
-use sidekeep_protocol::{ErrorCode, Event, Refusal, Sequence, SessionId, SessionSummary};
+use sidekeep_protocol::{Assist, ErrorCode, Event, Refusal, Sequence, SessionId, SessionSummary};
 
 use super::history::{History, recent_prompts};
 use super::{commands, help};
@@ -34,6 +34,7 @@ pub(super) enum Sent {
     Compact,
     Answer,
     Interrupt,
+    Dismissal,
 }
 
 pub struct Chat<'a> {
@@ -47,7 +48,10 @@ pub struct Chat<'a> {
     /// A new session is made at its first prompt, so that looking in leaves nothing behind.
     pub(super) session: Option<SessionId>,
     /// The model to ask for, until a prompt has.
-    model: Option<String>,
+    pub(super) model: Option<String>,
+    pub(super) assist: Option<Assist>,
+    /// The ticket of the `/recap` that is out. Leaving does not wait for it.
+    pub(super) recapping: Option<u64>,
     sent: BTreeMap<u64, Sent>,
     seen: Sequence,
     /// The last event that an answer has told us to expect.
@@ -64,6 +68,8 @@ impl<'a> Chat<'a> {
             workspace,
             session: None,
             model,
+            assist: None,
+            recapping: None,
             sent: BTreeMap::new(),
             seen: Sequence::default(),
             promised: Sequence::default(),
@@ -91,6 +97,10 @@ impl<'a> Chat<'a> {
             self.transcript.note(style::DIM, "…", &format!("For what came before: {query}"));
         }
         history.recent.iter().for_each(|event| self.transcript.event(event));
+        if !history.is_whole && attached.state.turn_id.is_some() && attached.state.node.is_none() {
+            self.transcript.know_of(&self.client.call(&Tree { session_id: id.clone() }).await?);
+        }
+        self.take_assist(attached.state.assist.clone());
         self.transcript.catch_up(attached.state);
         recent_prompts(&mut self.client, id).await
     }
@@ -98,7 +108,8 @@ impl<'a> Chat<'a> {
     /// The model and the session, as far as they are known.
     pub fn names(&self) -> Vec<String> {
         let model = self.model.as_ref().or(self.transcript.model.as_ref());
-        model.cloned().into_iter().chain(self.session.as_ref().map(|id| format!("session {id}"))).collect()
+        let kind = if self.transcript.is_subsession { "subsession" } else { "session" };
+        model.cloned().into_iter().chain(self.session.as_ref().map(|id| format!("{kind} {id}"))).collect()
     }
 
     /// Whether there is a turn to interrupt, or one on its way.
@@ -129,6 +140,7 @@ impl<'a> Chat<'a> {
             ("/resume", "") => self.resume().await,
             ("/queue", "") => self.transcript.note(style::WARNING, "!", "/queue takes the text of a prompt."),
             ("/queue", text) => self.prompt(text.trim_start().to_owned(), Delivery::Queue).await,
+            ("/model", model) => self.choose_model(model.trim()).await,
             (name, rest) if commands::NAMES.contains(&name) => self.obey(name, rest.trim()).await,
             (word, "")
                 if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)) =>
@@ -153,7 +165,9 @@ impl<'a> Chat<'a> {
     pub fn hear(&mut self, news: News) {
         match news {
             // It was on its way when we moved to a fork.
-            News::Event(Event { session_id, .. }) | News::Delta(Delta { session_id, .. })
+            News::Event(Event { session_id, .. })
+            | News::Delta(Delta { session_id, .. })
+            | News::Assist(Assist { session_id, .. })
                 if self.session.as_ref() != Some(&session_id) => {}
             News::Notice(notice) if notice.code == ErrorCode::SessionNotFound => {
                 self.deleted(&notice.session_id)
@@ -164,6 +178,9 @@ impl<'a> Chat<'a> {
             }
             News::Delta(delta) => self.transcript.delta(&delta),
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
+            News::Assist(assist) => self.take_assist(Some(assist)),
+            News::TreeChanged => {}
+            News::Answer { ticket, answer } if self.recapping == Some(ticket) => self.recapped(answer),
             News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
                 (Some(sent), Err(refusal)) => self.refused(sent, refusal),
                 (Some(sent @ (Sent::Prompt(_) | Sent::Resume | Sent::Compact)), Ok(result)) => {
@@ -241,6 +258,7 @@ impl<'a> Chat<'a> {
         let left = self.session.replace(id.clone());
         (self.seen, self.promised) = (attached.sequence, attached.sequence);
         self.transcript.start_over();
+        self.take_assist(attached.state.assist.clone());
         self.transcript.catch_up(attached.state);
         match left {
             Some(session_id) => self.client.call(&Detach { session_id }).await,
@@ -250,7 +268,7 @@ impl<'a> Chat<'a> {
 
     fn deleted(&mut self, id: &SessionId) {
         if self.session.take_if(|session| session == id).is_some() {
-            self.promised = self.seen;
+            (self.promised, self.assist) = (self.seen, None);
             self.transcript.start_over();
             self.transcript.note(style::WARNING, "■", &format!("Session {id} was deleted."));
             self.transcript.hint("Your next prompt begins a new one.");
@@ -292,7 +310,7 @@ impl<'a> Chat<'a> {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
             (Sent::Prompt(text), _) => self.returned = Some(text),
-            (Sent::Resume | Sent::Compact | Sent::Interrupt, _) => {}
+            (Sent::Resume | Sent::Compact | Sent::Interrupt | Sent::Dismissal, _) => {}
         }
         self.fail(refusal.into());
     }

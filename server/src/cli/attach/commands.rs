@@ -1,6 +1,8 @@
 //! Slash commands that act on the session.
 
-use sidekeep_protocol::methods::{Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert};
+use sidekeep_protocol::methods::{
+    Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, SetModel,
+};
 use sidekeep_protocol::{Sequence, SessionId};
 
 use super::chat::{Chat, Sent};
@@ -8,13 +10,25 @@ use crate::cli::failure::Failure;
 use crate::cli::past::diff::Changes;
 use crate::cli::past::{points, revert};
 use crate::cli::show::{Line, changes, style};
+use crate::cli::tree::Picture;
 use crate::cli::{choice, pins};
 
 /// `/diff` shows this many lines of changes, and after them only names, up to as many again.
 const DIFF_LINES: usize = 300;
 
-pub const NAMES: &[&str] =
-    &["/diff", "/undo", "/revert", "/checkpoint", "/fork", "/compact", "/pin", "/unpin", "/rename"];
+pub const NAMES: &[&str] = &[
+    "/diff",
+    "/undo",
+    "/revert",
+    "/checkpoint",
+    "/fork",
+    "/compact",
+    "/pin",
+    "/unpin",
+    "/rename",
+    "/recap",
+    "/tree",
+];
 
 impl Chat<'_> {
     /// `name` is one of `NAMES`.
@@ -47,6 +61,9 @@ impl Chat<'_> {
             ("/pin", _) => self.change(&Pin { session_id: id, text: rest.to_owned() }).await,
             ("/unpin", "") => Err(Failure::usage("/unpin takes a pin's number or text; /pin lists them.")),
             ("/unpin", _) => self.unpin(id, rest).await,
+            ("/recap", _) => self.recap(id, given).await,
+            ("/tree", "") => self.tree(id).await,
+            ("/tree", _) => Err(Failure::usage("/tree takes no text.")),
             (_, "") => Err(Failure::usage("/rename takes the new title.")),
             _ => self.change(&RenameSession { session_id: id, title: rest.to_owned() }).await,
         };
@@ -54,6 +71,33 @@ impl Chat<'_> {
             self.fail(failure);
         }
         self.transcript.screen.touch();
+    }
+
+    /// Before there is a session, the first prompt finds out whether the model exists.
+    pub(super) async fn choose_model(&mut self, model: &str) {
+        let said = match self.session.clone() {
+            _ if model.is_empty() => match self.model.as_ref().or(self.transcript.model.as_ref()) {
+                Some(model) => format!("The model is {model}. /model PROVIDER/MODEL changes it."),
+                None => "The model is that of your settings. /model PROVIDER/MODEL changes it.".to_owned(),
+            },
+            None => format!("Your first prompt will go to {}", self.model.insert(model.to_owned())),
+            Some(session_id) => {
+                match self.change(&SetModel { session_id, model: model.to_owned() }).await {
+                    Ok(()) => self.model = None,
+                    Err(failure) => self.fail(failure),
+                }
+                return;
+            }
+        };
+        self.transcript.note(style::DIM, "✎", &said);
+    }
+
+    async fn tree(&mut self, id: SessionId) -> Result<(), Failure> {
+        let picture = Picture::take(&mut self.client, &id).await?;
+        self.transcript.set_apart();
+        let screen = &mut self.transcript.screen;
+        picture.lines(self.workspace, screen.size().0).iter().for_each(|line| screen.print(line));
+        Ok(())
     }
 
     /// For a change that its own event will show.

@@ -20,6 +20,12 @@ const GROUPS: &[&[(&str, &str)]] = &[
         ("/fork [SEQ|LABEL]", "go on in a copy of the session"),
     ],
     &[
+        ("/recap [MODEL]", "say in a line where the session stands"),
+        ("Tab, Esc", "take a suggestion into the empty input, or dismiss it"),
+        ("/tree", "show the subsessions, and those that are blocked"),
+        ("/model [MODEL]", "show or change the session's model"),
+    ],
+    &[
         ("/compact", "make room in the model's window"),
         ("/pin [TEXT], /unpin N", "keep a constraint before the model, word for word"),
         ("/rename TITLE", "give the session another title"),

@@ -104,9 +104,19 @@ impl Terminal<'_, '_> {
             (KeyModifiers::NONE, KeyCode::Tab) if self.chat.is_busy() => {
                 return Ok(self.submit(Delivery::Queue).await);
             }
+            (KeyModifiers::NONE, KeyCode::Tab) => {
+                let suggestion = self.suggestion().unwrap_or_default().to_owned();
+                self.editor.insert(&suggestion, at);
+            }
+            (_, KeyCode::Esc) if self.suggestion().is_some() => self.chat.dismiss_suggestion().await,
             _ => self.editor.key(key, at),
         }
         Ok(Next::Stay)
+    }
+
+    /// The one on show.
+    fn suggestion(&self) -> Option<&str> {
+        self.chat.suggestion().filter(|_| self.editor.is_empty())
     }
 
     async fn submit(&mut self, delivery: Delivery) -> Next {
@@ -121,12 +131,16 @@ impl Terminal<'_, '_> {
         let transcript = &self.chat.transcript;
         let width = transcript.screen.size().0;
         let mut rows = transcript.rows();
+        rows.extend(self.chat.recap_rows(width));
         let question = transcript.open_question();
         rows.extend(question.iter().flat_map(|question| answer::choices(&question.approval).wrap(width)));
 
         let rule = Line::of(style::DIM, "─".repeat(width));
         rows.push(rule.clone());
-        let (typed, cursor) = self.editor.rows(width.saturating_sub(MARK_WIDTH));
+        let room = width.saturating_sub(MARK_WIDTH);
+        let (typed, cursor) = self.editor.rows(room);
+        let typed =
+            self.suggestion().map_or(typed, |text| Line::of(style::DIM, text.replace('\n', " ")).wrap(room));
         let cursor = Cursor { row: rows.len() + cursor.row, column: MARK_WIDTH + cursor.column };
         let colour = if question.is_some() { style::WARNING } else { style::ACCENT };
         let mark = |row| Line::of(colour.bold(), if row == 0 { "› " } else { "  " });
@@ -145,6 +159,7 @@ impl Terminal<'_, '_> {
             _ if self.chat.transcript.is_working() && !self.editor.is_empty() => {
                 "Enter steers this turn · Tab queues for the next".to_owned()
             }
+            _ if self.suggestion().is_some() => "Tab takes the suggestion · Esc dismisses it".to_owned(),
             _ => [self.chat.names(), vec!["/help".to_owned(), "Ctrl-D detaches".to_owned()]]
                 .concat()
                 .join(" · "),

@@ -1,5 +1,6 @@
 //! `sidekeep attach`: a conversation that can be left and taken up again.
 
+mod assist;
 mod chat;
 mod commands;
 mod help;

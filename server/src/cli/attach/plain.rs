@@ -31,7 +31,8 @@ pub async fn converse(
             let choices = answer::choices(approval);
             chat.transcript.screen.print(&choices);
         }
-        let holds = is_script && has_spoken && (chat.expects_more() || chat.transcript.is_working());
+        let is_under_way = chat.expects_more() || chat.transcript.is_working() || chat.recapping.is_some();
+        let holds = is_script && has_spoken && is_under_way;
         tokio::select! {
             biased;
             _ = interrupts.recv() => {

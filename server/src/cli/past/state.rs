@@ -37,6 +37,9 @@ fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -
     let detail = detail.as_ref().map(|detail| format!(" · {detail}")).unwrap_or_default();
     lines
         .push(label("status").and(style::of_status(*status), words::status(*status)).and(style::DIM, detail));
+    lines.extend(state.node.iter().map(|node| {
+        field("node", &format!("{}, {}, under {}", node.role, node.status.name(), node.parent_id))
+    }));
     lines.extend(model.iter().map(|model| field("model", model)));
     lines.extend(turn_id.iter().map(|turn| field("turn", &turn.0)));
     let [input, cached, output] =
@@ -44,6 +47,8 @@ fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -
     lines.push(field("tokens", &format!("{input} in ({cached} cached), {output} out")));
     lines.extend(state.approvals.iter().map(|approval| field("asks", &approval.summary)));
     lines.extend(state.queued.iter().map(|queued| field("queued", &queued.title)));
+    let recap = state.assist.iter().filter(|assist| !assist.recap.is_empty());
+    lines.extend(recap.map(|assist| field("recap", &assist.recap)));
     lines.extend(state.pins.iter().map(|pin| field("pinned", pin)));
     lines.extend(
         state.draft.iter().filter(|draft| !draft.text.is_empty()).map(|draft| field("writing", &draft.text)),

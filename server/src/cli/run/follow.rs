@@ -2,8 +2,8 @@
 
 use std::io;
 
-use sidekeep_protocol::facts::{Outcome, Reason, SessionEvent};
-use sidekeep_protocol::methods::{Interrupt, Wait, Waited};
+use sidekeep_protocol::facts::{NodeStatus, Outcome, Reason, SessionEvent};
+use sidekeep_protocol::methods::{Interrupt, Tree, Wait, Waited};
 use sidekeep_protocol::{
     Approval, ApprovalId, ErrorCode, Event, Fact, Refusal, SessionId, SessionState, TurnId,
 };
@@ -15,6 +15,7 @@ use crate::cli::input::answer::{self, Verdict};
 use crate::cli::input::lines;
 use crate::cli::news::{self, News};
 use crate::cli::show::{Line, Screen, Transcript, Viewer, output, style};
+use crate::cli::tree;
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
 
@@ -26,6 +27,8 @@ pub struct Plan {
     pub following: Following,
     /// With nobody to ask, wait for another client's answer.
     pub stays: bool,
+    /// All of the turn's events are still to arrive.
+    pub is_new: bool,
 }
 
 pub struct Follower<'a> {
@@ -43,6 +46,8 @@ pub struct Follower<'a> {
     is_queued: bool,
     /// What comes after our turn's end belongs to someone else.
     ended: bool,
+    /// A subsession has ended blocked, or may have before we came.
+    may_have_blocked: bool,
 }
 
 impl<'a> Follower<'a> {
@@ -64,6 +69,7 @@ impl<'a> Follower<'a> {
             lines::discard_typed();
         }
         Self {
+            may_have_blocked: !plan.is_new,
             workspace,
             client,
             plan,
@@ -82,7 +88,24 @@ impl<'a> Follower<'a> {
         let waited = self.until_settled(&mut cancel).await;
         self.transcript.screen.gap();
         self.transcript.screen.finish().ok();
-        self.conclude(waited?)
+        let waited = waited?;
+        let is_over = matches!(waited.outcome, Outcome::Succeeded | Outcome::Failed);
+        let exit = self.conclude(waited);
+        if is_over && self.may_have_blocked {
+            cancel.despite(self.tell_of_blocked()).await.ok();
+        }
+        exit
+    }
+
+    /// It comes after the answer, so that it does not scroll away.
+    async fn tell_of_blocked(&mut self) {
+        match self.client.call(&Tree { session_id: self.plan.session.clone() }).await {
+            Ok(view) => {
+                tree::queue(self.workspace, &view).iter().for_each(|line| self.transcript.screen.print(line))
+            }
+            Err(refusal) => output::warn(&[format!("cannot tell which subsessions are blocked: {refusal}")]),
+        }
+        self.transcript.screen.finish().ok();
     }
 
     async fn until_settled(&mut self, cancel: &mut Cancel) -> Result<Waited, Failure> {
@@ -148,7 +171,7 @@ impl<'a> Follower<'a> {
             }
             News::Stopping => return Err(self.stopped()),
             News::Lost(refusal) => return Err(self.refused(refusal)),
-            News::Event(_) | News::Delta(_) | News::Answer { .. } => {}
+            News::Event(_) | News::Delta(_) | News::Answer { .. } | News::Assist(_) | News::TreeChanged => {}
         }
         Ok(None)
     }
@@ -168,6 +191,8 @@ impl<'a> Follower<'a> {
         {
             self.transcript.event(event);
         }
+        self.may_have_blocked |=
+            matches!(&fact, Fact::NodeClosed(node) if node.status == NodeStatus::Blocked);
         let is_ours = event.turn_id.as_ref() == Some(&self.plan.turn);
         self.is_queued &= !(is_ours && matches!(fact, Fact::SessionEvent(SessionEvent::TurnStarted { .. })));
         if is_ours && matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded(_))) {

@@ -28,7 +28,8 @@ pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
     let session = prompt.session_id.clone();
     let turn = cancel.despite(client.call(&prompt)).await??.turn_id;
     let (following, stays) = (options.following, options.on_approval == Some(WhenAsked::Wait));
-    see_through(workspace, client, cancel, Plan { session, turn, state, following, stays }).await
+    see_through(workspace, client, cancel, Plan { session, turn, state, following, stays, is_new: true })
+        .await
 }
 
 pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
@@ -68,7 +69,7 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
         }
     };
     let turn: TurnId = cancel.despite(begin).await??;
-    let plan = Plan { session, turn, state: Some(before.state), following, stays: false };
+    let plan = Plan { session, turn, state: Some(before.state), following, stays: false, is_new: false };
     see_through(workspace, client, cancel, plan).await
 }
 
@@ -84,7 +85,13 @@ pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Fai
         })
         .await?;
     let turn = cancel.despite(client.call(&Compact { session_id: session.clone() })).await??.turn_id;
-    see_through(workspace, client, cancel, Plan { session, turn, state, following, stays: false }).await
+    see_through(
+        workspace,
+        client,
+        cancel,
+        Plan { session, turn, state, following, stays: false, is_new: true },
+    )
+    .await
 }
 
 /// Everything that can be given up with nothing left running.

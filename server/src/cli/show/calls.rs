@@ -2,11 +2,13 @@
 
 use anstream::adapter::strip_str;
 use anstyle::Style;
-use sidekeep_protocol::facts::{Access, AgentAction, ToolResult, ToolStatus};
-use sidekeep_protocol::{Approval, CallId};
+use serde::Deserialize;
+use sidekeep_protocol::facts::{Access, AgentAction, Report, ToolResult, ToolStatus};
+use sidekeep_protocol::methods::Spawned;
+use sidekeep_protocol::{Approval, CallId, SessionId};
 
 use super::safe::reveal;
-use super::{Line, Screen, style, words};
+use super::{Line, Screen, gist, nodes, style, words};
 
 const DIFF_LINES: usize = 40;
 const OUTPUT_LINES: usize = 6;
@@ -54,6 +56,9 @@ impl Call {
             let room = screen.size().0.saturating_sub(note.width());
             screen.print(&self.headline(if ok { style::GOOD } else { style::BAD }).clip(room).then(note));
         }
+        if let Some(report) = self.report().filter(|_| ok) {
+            print_quote(&nodes::report_text(&report), DIFF_LINES, screen);
+        }
         if let Some(diff) = self.diff.as_deref().filter(|_| ok && !self.diff_shown) {
             print_diff(diff, Some(DIFF_LINES), screen);
         }
@@ -71,7 +76,17 @@ impl Call {
         self.action.params.get(name)?.as_str()
     }
 
+    fn report(&self) -> Option<Report> {
+        (self.action.action_type == "subsession_report")
+            .then(|| Report::deserialize(&*self.action.params).ok())?
+    }
+
     fn headline(&self, mark: Style) -> Line {
+        if let Some((verb, subject)) = self.delegation() {
+            return Line::of(mark, "● ")
+                .and(style::BOLD, format!("{verb} "))
+                .then(Line::start_of(style::PLAIN, &subject));
+        }
         let (verb, subject) = match self.action.action_type.as_str() {
             "read" => ("Read", "path"),
             "write" => ("Write", "path"),
@@ -92,7 +107,29 @@ impl Call {
         line
     }
 
+    fn delegation(&self) -> Option<(&str, String)> {
+        let text =
+            |place| self.action.params.pointer(place).and_then(|value| value.as_str()).unwrap_or_default();
+        let subject = gist::subject(&self.action).unwrap_or_default();
+        Some(match self.action.action_type.strip_prefix("subsession_")? {
+            "spawn" => ("Spawn", format!("{}: {subject}", text("/brief/role"))),
+            "succeed" => ("Succeed", subject.to_owned()),
+            "checkpoint" => ("Checkpoint", format!("{subject}: {}", text("/status"))),
+            "report" => ("Report", self.argument("outcome").unwrap_or(text("/kind")).to_owned()),
+            _ => return None,
+        })
+    }
+
+    /// The subsession that it started.
+    pub fn spawned(&self, output: &str) -> Option<SessionId> {
+        self.delegation()?;
+        serde_json::from_str::<Spawned>(output).ok().map(|spawned| spawned.node_id)
+    }
+
     fn measure(&self, output: &str) -> String {
+        if let Some(node) = self.spawned(output) {
+            return format!(" · {node}");
+        }
         if let Some(diff) = &self.diff {
             let signs =
                 [' ', '+', '-'].map(|sign| diff.lines().filter(|line| line.starts_with(sign)).count());
@@ -162,6 +199,16 @@ fn print_output(output: &str, screen: &mut Screen) {
         let last = line.trim_end().rsplit('\r').next().unwrap_or_default();
         screen.print(&Line::of(style::DIM, format!("  │ {}", strip_str(last))).clip(screen.size().0));
     }
+}
+
+/// The first lines of a text that is neither the person's nor the agent's answer.
+pub(super) fn print_quote(text: &str, limit: usize, screen: &mut Screen) {
+    let margin = Line::of(style::DIM, "  │ ");
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    for line in lines.by_ref().take(limit) {
+        screen.print_beside(&margin, &margin, &Line::of(style::PLAIN, line).clip(4 * screen.size().0));
+    }
+    print_rest(lines.count(), "more line", screen);
 }
 
 fn print_rest(count: usize, noun: &str, screen: &mut Screen) {

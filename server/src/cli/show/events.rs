@@ -1,6 +1,6 @@
 //! The journal as rows, one an event.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sidekeep_protocol::{Event, Fact, Sequence};
 
 use super::gist::gist;
@@ -45,7 +45,10 @@ impl Rows {
     pub fn print_whole(&mut self, event: &Event, screen: &mut Screen) {
         let (lead, gist) = (self.lead(event, screen), summary(event));
         let body = match event.fact() {
-            Ok(Fact::UserInput(input)) => input.content,
+            Ok(Fact::UserInput(input)) => {
+                let attached = input.attachments.iter().map(|attachment| fields(&json!(attachment)));
+                [input.content + "\n"].into_iter().chain(attached).collect::<Vec<_>>().join("\n")
+            }
             Ok(Fact::ToolResult(result)) => {
                 result.error.into_iter().chain([result.output]).collect::<Vec<_>>().join("\n")
             }

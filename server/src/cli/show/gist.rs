@@ -3,24 +3,31 @@
 use serde::Serialize;
 use sidekeep_protocol::Fact;
 use sidekeep_protocol::facts::{
-    Access, AgentAction, Compacted, CompactionCause, Delivery, Ending, Finish, ModelReply, Origin, Outcome,
-    Reverted, SessionEvent, ToolResult, ToolStatus,
+    Access, AgentAction, Compacted, CompactionCause, Delivery, Ending, Finish, ModelReply, NodeClosed,
+    NodeSpawned, Origin, Outcome, Reverted, SessionEvent, ToolResult, ToolStatus,
 };
 
-use super::{Line, style, words};
+use super::{Line, nodes, style, words};
 
 /// `None` for what a later release has added.
 pub fn gist(fact: &Fact) -> Option<Line> {
     let (style, text) = match fact {
         Fact::SessionEvent(change) => return lifecycle(change),
-        Fact::UserInput(input) if input.origin == Origin::Service => (style::DIM, input.content.clone()),
+        Fact::UserInput(input) if input.origin == Origin::Brief => {
+            (style::DIM, format!("brief: {}", input.content))
+        }
+        Fact::UserInput(input) if input.origin != Origin::Person => (style::DIM, input.content.clone()),
         Fact::UserInput(input) => {
             let when = match input.delivery {
                 None => "",
                 Some(Delivery::Steer) => "steers: ",
                 Some(Delivery::Queue) => "queued: ",
             };
-            let lead = Line::of(style::ACCENT.bold(), "› ").and(style::DIM, when);
+            let attached = match input.attachments.len() {
+                0 => String::new(),
+                count => format!("[{}] ", words::count(count, "attachment")),
+            };
+            let lead = Line::of(style::ACCENT.bold(), "› ").and(style::DIM, when).and(style::DIM, attached);
             return Some(lead.then(Line::start_of(style::BOLD, &input.content)));
         }
         Fact::InputDelivered(delivered) => {
@@ -73,9 +80,56 @@ pub fn gist(fact: &Fact) -> Option<Line> {
             style::WARNING,
             format!("all but {}", words::some(restored.failed.iter().map(|file| &file.path))),
         ),
+        Fact::AssistGenerated(assist) => {
+            let recap =
+                assist.recap.clone().filter(|recap| !recap.is_empty()).unwrap_or("no recap".to_owned());
+            match assist.suggestion.as_ref().filter(|suggestion| !suggestion.is_empty()) {
+                Some(suggestion) => (style::PLAIN, format!("{recap} · suggests: {suggestion}")),
+                None => (style::PLAIN, recap),
+            }
+        }
+        Fact::SuggestionDismissed(dismissed) => {
+            (style::DIM, format!("for the answer of event {}", dismissed.for_message_id.sequence()?))
+        }
+        Fact::NodeSpawned(NodeSpawned { node_id, brief, .. }) => {
+            (style::PLAIN, format!("{node_id} {}: {}", brief.role, brief.mission))
+        }
+        Fact::NodeReported(reported) => {
+            (style::DIM, format!("{}: {}", reported.node_id, reported.report.summary))
+        }
+        Fact::NodeCheckpointed(pointer) => (style::DIM, format!("{}: {}", pointer.node_id, pointer.phase)),
+        Fact::NodeClosed(NodeClosed { node_id, status, report, .. }) => {
+            let said = report.blockers.first().unwrap_or(&report.summary);
+            (nodes::colour(*status), format!("{node_id} {}: {said}", status.name()))
+        }
+        Fact::Briefed(briefed) => (style::PLAIN, terms(&briefed.node)),
+        Fact::SubsessionCheckpoint(checkpoint) => {
+            (style::PLAIN, with(checkpoint.phase.clone(), Some(&checkpoint.status)))
+        }
         _ => return None,
     };
     Some(Line::start_of(style, &text))
+}
+
+/// A subsession's place and limits.
+pub fn terms(NodeSpawned { parent_id, brief, grant, .. }: &NodeSpawned) -> String {
+    let list =
+        |name, items: &[String]| (!items.is_empty()).then(|| format!("{name} {}", words::some(items.iter())));
+    let terms = [
+        Some(format!("{} under {parent_id}", brief.role)),
+        Some(format!("cap {} tokens", words::tokens(brief.token_cap))),
+        list("scope", &brief.scope),
+        list("verify", &brief.verify),
+        brief.continues.as_ref().map(|old| format!("continues {old}")),
+        list("granted", grant),
+    ];
+    terms.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// What a tool call is about, if one of its arguments says so.
+pub fn subject(action: &AgentAction) -> Option<&str> {
+    let places = ["/command", "/pattern", "/path", "/brief/mission", "/nodeId", "/summary", "/phase"];
+    places.iter().find_map(|place| action.params.pointer(place)?.as_str())
 }
 
 pub fn compaction(compacted: &Compacted) -> String {
@@ -171,9 +225,9 @@ fn deed(action: &AgentAction) -> Line {
     if let Some(text) = action.text() {
         return Line::start_of(style::PLAIN, text);
     }
-    let subject = ["command", "pattern", "path"].iter().find_map(|name| action.params.get(name)?.as_str());
-    let subject =
-        subject.or(action.malformed.as_deref()).map_or_else(|| action.params.to_string(), str::to_owned);
+    let subject = subject(action)
+        .or(action.malformed.as_deref())
+        .map_or_else(|| action.params.to_string(), str::to_owned);
     Line::start_of(style::BOLD, &action.action_type)
         .and(style::PLAIN, " ")
         .then(Line::start_of(style::PLAIN, &subject))

@@ -6,6 +6,7 @@ pub mod clock;
 pub mod events;
 pub mod gist;
 mod line;
+pub mod nodes;
 pub mod output;
 mod prose;
 mod reply;

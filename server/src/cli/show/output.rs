@@ -55,6 +55,11 @@ pub fn reader() -> Reader {
     }
 }
 
+/// The columns that a row may fill. Only a terminal has a limit.
+pub fn width() -> usize {
+    if io::stdout().is_terminal() { Screen::new(io::stdout()).size().0 } else { usize::MAX }
+}
+
 pub fn print(compose: impl FnOnce(&mut Screen)) -> Result<Reader, Failure> {
     let mut screen = Screen::new(io::stdout()).without_live_rows();
     compose(&mut screen);

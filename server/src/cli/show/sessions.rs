@@ -1,8 +1,8 @@
 //! Sessions, in a list or by name.
 
-use sidekeep_protocol::{SessionSummary, Status};
+use sidekeep_protocol::{Assist, SessionSummary, Status};
 
-use super::{Line, style, words};
+use super::{Line, output, style, words};
 
 const TITLE_WIDTH: usize = 80;
 
@@ -22,10 +22,22 @@ pub fn table(sessions: &[SessionSummary]) -> Vec<Line> {
             .and(colour, format!("{status:11}  "))
             .and(style::DIM, format!("{:9}  ", words::age(session.updated_at)));
         lines.push(row.then(Line::of(style::PLAIN, &session.title).clip(TITLE_WIDTH)));
-        let detail = |detail| Line::of(style::DIM, format!("{:width$}  └ {detail}", ""));
-        lines.extend(session.detail.iter().map(detail));
+        let Some(standing) = session.detail.as_ref().or(session.recap.as_ref()) else { continue };
+        let rows = Line::of(style::DIM, standing).wrap(output::width().saturating_sub(width + 4).max(20));
+        for (number, row) in rows.into_iter().enumerate() {
+            let mark = if number == 0 { '└' } else { ' ' };
+            lines.push(Line::of(style::DIM, format!("{:width$}  {mark} ", "")).then(row));
+        }
     }
     lines
+}
+
+/// The recap, and under it any suggestion.
+pub fn assist(Assist { recap, suggestion, .. }: &Assist) -> Vec<Line> {
+    let recap = (!recap.is_empty()).then(|| Line::of(style::PLAIN, recap));
+    let lead = Line::of(style::DIM, "Suggested next: ");
+    let suggestion = (!suggestion.is_empty()).then(|| lead.and(style::PLAIN, suggestion.replace('\n', " ")));
+    recap.into_iter().chain(suggestion).collect()
 }
 
 /// For use in a sentence.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use sidekeep_protocol::facts::Attachment;
 use sidekeep_protocol::{Status, Timestamp};
 
 pub fn now() -> Timestamp {
@@ -18,6 +19,14 @@ pub fn some<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
     let more = names.len().saturating_sub(SHOWN);
     let first = names.take(SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
     if more == 0 { first } else { format!("{first} and {more} more") }
+}
+
+pub fn attachment(attachment: &Attachment) -> String {
+    let lines = attachment
+        .lines
+        .map(|lines| format!("({} {lines})", if lines.start == lines.end { "line" } else { "lines" }));
+    let parts = [Some(attachment.kind.name().replace('_', " ")), Some(attachment.title()), lines];
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// What a revert takes back.

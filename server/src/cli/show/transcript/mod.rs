@@ -3,6 +3,7 @@
 mod history;
 mod rows;
 mod speech;
+mod tree;
 mod turns;
 mod work;
 
@@ -14,6 +15,7 @@ use sidekeep_protocol::notifications::{Delta, DeltaKind};
 use sidekeep_protocol::{
     Approval, CallId, ErrorCode, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
 };
+use tree::Children;
 use turns::Turn;
 
 use super::calls::Call;
@@ -52,7 +54,10 @@ pub struct Transcript {
     pub has_overflowed: bool,
     /// The events just before those reverts that this front has made and reported itself.
     pub reported_reverts: Vec<Sequence>,
+    /// The session is a child, which a person can only read or stop.
+    pub is_subsession: bool,
     viewer: Viewer,
+    children: Children,
     turn: Option<Turn>,
     unfinished: Vec<TurnId>,
     /// The unfinished turns that only compact.
@@ -80,7 +85,9 @@ impl Transcript {
             halted: false,
             has_overflowed: false,
             reported_reverts: Vec::new(),
+            is_subsession: false,
             viewer,
+            children: Children::default(),
             turn: None,
             unfinished: Vec::new(),
             compactions: Vec::new(),
@@ -120,7 +127,7 @@ impl Transcript {
     pub fn catch_up(&mut self, state: SessionState) {
         let queued = state.queued.into_iter().map(|queued| queued.turn_id);
         self.unfinished = state.turn_id.clone().into_iter().chain(queued).collect();
-        self.model = state.model;
+        (self.model, self.is_subsession) = (state.model, state.node.is_some());
         self.halted = state.turn_id.is_some() && state.status == Status::Interrupted;
         self.turn = self.turn.take().or(state.turn_id.map(|id| Turn::new(id, words::now())));
         if let Some(approval) = state.approvals.into_iter().next().filter(|_| self.question.is_none()) {
@@ -144,6 +151,7 @@ impl Transcript {
             Ok(Fact::SessionEvent(change)) => self.lifecycle(event, change),
             Ok(Fact::UserInput(input)) => self.input(event, input),
             Ok(Fact::InputDelivered(delivered)) => {
+                self.turn.iter_mut().for_each(|turn| turn.is_awaiting = false);
                 if let Some(place) = self.waiting.iter().position(|w| w.event == delivered.input_event_id) {
                     let waiting = self.waiting.remove(place);
                     self.print_input(&waiting.input);
@@ -185,6 +193,13 @@ impl Transcript {
             Ok(Fact::FilesRestored(restored)) => self.restored(event, &restored),
             Ok(Fact::PinsChanged(changed)) => self.print_pins(&changed.pins),
             Ok(Fact::Checkpoint(checkpoint)) => self.checkpoint(&checkpoint),
+            Ok(Fact::NodeSpawned(spawned)) => self.spawned(event, &spawned),
+            Ok(Fact::NodeReported(node)) => self.children.progressed(&node.node_id, &node.report.summary),
+            Ok(Fact::NodeCheckpointed(node)) => {
+                self.children.progressed(&node.node_id, &format!("◆ {}", node.phase))
+            }
+            Ok(Fact::NodeClosed(closed)) => self.node_closed(event, &closed),
+            Ok(Fact::Briefed(briefed)) => self.briefed(&briefed),
             Ok(Fact::SystemError(error)) if event.turn_id.is_none() => {
                 self.note(style::WARNING, "!", &error.message)
             }
@@ -196,6 +211,7 @@ impl Transcript {
                 self.note(style::WARNING, "!", &format!("cannot show event {}: {error}", event.sequence))
             }
         }
+        self.tell_of_children();
         self.screen.touch();
     }
 

@@ -20,6 +20,7 @@ impl Transcript {
             let doing = match (&self.announced, &self.reply) {
                 _ if turn.ending => "Stopping",
                 _ if self.is_compacting(Some(&turn.id)) => "Compacting",
+                _ if turn.is_awaiting => "Waiting for subsessions",
                 (Some((_, true)), _) => "Running",
                 (_, Some(reply)) if reply.is_writing() => "Writing",
                 _ if self.calls.is_empty() => "Thinking",
@@ -30,6 +31,7 @@ impl Transcript {
             let detail = format!(" {} · Ctrl-C interrupts", words::elapsed(elapsed));
             rows.push(Line::of(style::ACCENT, format!("{spinner} {doing}")).and(style::DIM, detail));
         }
+        rows.extend(self.children.rows());
         for Waiting { input, .. } in self.waiting.iter().take(WAITING_ROWS) {
             let when = if input.delivery == Some(Delivery::Queue) { "queued" } else { "next step" };
             rows.push(Line::of(style::DIM, format!("  ↳ {when}: ")).then(first_line(&input.content)));

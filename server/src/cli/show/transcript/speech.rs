@@ -5,12 +5,13 @@ use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{Event, ReplyId};
 
 use super::{Transcript, Viewer, Waiting};
-use crate::cli::show::calls::Call;
+use crate::cli::show::calls::{Call, print_quote};
 use crate::cli::show::prose::Prose;
 use crate::cli::show::reply::Reply;
 use crate::cli::show::{Line, style, words};
 
 const PROMPT_LINES: usize = 20;
+const QUOTE_LINES: usize = 3;
 
 impl Transcript {
     pub(super) fn input(&mut self, event: &Event, input: UserInput) {
@@ -18,6 +19,12 @@ impl Transcript {
             self.unfinished.extend(event.turn_id.clone());
         }
         match (self.viewer, input.delivery) {
+            // Without a delivery, the service's word is that the turn was resumed.
+            (_, delivery)
+                if input.origin != Origin::Person && (input.origin, delivery) != (Origin::Service, None) =>
+            {
+                self.word_from_the_tree(event, &input);
+            }
             (Viewer::Attached, None) => self.print_input(&input),
             (Viewer::Run, None | Some(Delivery::Queue)) => {}
             _ => self.waiting.push(Waiting {
@@ -43,6 +50,15 @@ impl Transcript {
         match lines.count() {
             0 => {}
             more => self.hint(&format!("… {}", words::count(more, "more line"))),
+        }
+        for attachment in &input.attachments {
+            let name = Line::start_of(style::DIM, &words::attachment(attachment));
+            self.screen.print(&Line::of(style::ACCENT, "  + ").then(name).clip(self.screen.size().0));
+            print_quote(attachment.quote.as_deref().unwrap_or_default(), QUOTE_LINES, &mut self.screen);
+            let indent = Line::of(style::PLAIN, "    ");
+            for line in attachment.comment.iter().flat_map(|comment| comment.lines()).take(PROMPT_LINES) {
+                self.screen.print_beside(&indent, &indent, &Line::of(style::BOLD, line).clip(4000));
+            }
         }
     }
 

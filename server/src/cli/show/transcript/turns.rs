@@ -11,11 +11,13 @@ pub(super) struct Turn {
     pub started: Timestamp,
     pub usage: Usage,
     pub ending: bool,
+    /// For its subsessions.
+    pub is_awaiting: bool,
 }
 
 impl Turn {
     pub fn new(id: TurnId, started: Timestamp) -> Self {
-        Self { id, started, usage: Usage::default(), ending: false }
+        Self { id, started, usage: Usage::default(), ending: false, is_awaiting: false }
     }
 
     fn tally(&self, now: Timestamp) -> String {
@@ -68,6 +70,12 @@ impl Transcript {
             SessionEvent::Renamed { title } if self.viewer == Viewer::Attached => {
                 self.note(style::DIM, "✎", &format!("Renamed: {title}"));
             }
+            SessionEvent::Awaiting => self.awaiting(),
+            SessionEvent::Closed { status } => self.closed(status),
+            SessionEvent::ModelChosen { model } => {
+                self.note(style::DIM, "✎", &format!("The model is now {model}"));
+                self.model = Some(model);
+            }
             SessionEvent::Forked { from, at } => {
                 self.note(style::DIM, "↳", &format!("Forked from session {from} at event {at}"));
             }
@@ -94,10 +102,14 @@ impl Transcript {
             self.held = None;
         }
         self.release_held();
+        self.tell_of_children();
         let is_compaction = self.is_compacting(event.turn_id.as_ref());
         self.compactions.retain(|turn| self.unfinished.contains(turn));
         match (self.viewer, outcome) {
             (_, Outcome::Succeeded) if is_compaction => {}
+            // It has closed, and cannot be resumed.
+            (_, Outcome::Failed) if self.is_subsession && reason != Some(Reason::Tree) => self.hint(message),
+            _ if self.is_subsession => {}
             (Viewer::Run, _) | (_, Outcome::Waiting) => {}
             (_, Outcome::Succeeded) => {
                 self.note(

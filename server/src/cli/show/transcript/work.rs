@@ -53,6 +53,10 @@ impl Transcript {
     pub(super) fn result(&mut self, result: &ToolResult) {
         let Some(place) = self.calls.iter().position(|call| call.id == result.call_id) else { return };
         let call = self.calls.remove(place);
+        if call.spawned(&result.output).is_some_and(|node| self.children.is_running(&node)) {
+            // `NodeSpawned` has said it.
+            return;
+        }
         let announced = self.turn_to(&call.id);
         // Calls that an interrupt dropped before anyone saw them are no news.
         if announced || result.status != ToolStatus::NotStarted {
