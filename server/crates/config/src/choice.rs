@@ -1,6 +1,6 @@
 //! From a model's name, or none, to a model that can be called.
 
-use sidekeep_domain::{Endpoint, Environment, Header, Model, Secret};
+use sidekeep_domain::{Endpoint, Environment, Header, Model, Provider, Secret};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use crate::wording::{alternatives, quoted, suggestion};
@@ -28,7 +28,33 @@ impl Config {
         let name = &full_name[provider.len() + 1..];
         let endpoint = self.endpoint(provider, environment)?;
         let settings = endpoint.provider.models.get(name).cloned().unwrap_or_default();
+        if self.settings.max_cost.is_some() && settings.price.is_none() {
+            let file = self.user_file.display();
+            return Err(invalid(format!(
+                "turn.max_cost cannot be kept, since {full_name} has no price; give it one in {file}"
+            )));
+        }
         Ok(Model { name: name.to_owned(), settings, endpoint })
+    }
+
+    /// The providers that the user has named or has a key for. A local server is asked only once it is named.
+    pub fn providers_in_use(&self, environment: &Environment) -> Vec<Result<Endpoint, Refusal>> {
+        let chosen = [&self.settings.model, &self.settings.small_model];
+        let is_in_use = |(name, provider): &(&String, &Provider)| {
+            self.declared.contains_key(*name)
+                || provider
+                    .api_key_env
+                    .as_deref()
+                    .and_then(|variable| trimmed(environment, variable))
+                    .is_some()
+                || chosen.into_iter().flatten().any(|model| self.provider_of(model) == Ok(name))
+        };
+        self.settings
+            .providers
+            .iter()
+            .filter(is_in_use)
+            .map(|(name, _)| self.endpoint(name, environment))
+            .collect()
     }
 
     /// An error follows the word "model".

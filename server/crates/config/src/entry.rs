@@ -204,6 +204,11 @@ impl<'a> Entry<'a> {
         }
     }
 
+    pub(crate) fn dollars(&self) -> Result<f64, Refusal> {
+        let dollars = self.json()?.as_f64().filter(|dollars| (0.0..=1e6).contains(dollars));
+        dollars.ok_or_else(|| self.error("must be a number of US dollars, such as 2.5"))
+    }
+
     /// In bytes.
     pub(crate) fn size(&self) -> Result<u64, Refusal> {
         const EXPECTED: &str = r#"a size such as "500 MB" or "1 GiB""#;

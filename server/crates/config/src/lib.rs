@@ -5,6 +5,7 @@
 
 mod builtin;
 mod choice;
+mod commands;
 mod entry;
 mod init;
 mod instructions;
@@ -26,6 +27,7 @@ use sidekeep_domain::Settings;
 use sidekeep_protocol::{ErrorCode, Refusal};
 
 pub use init::init;
+pub use instructions::{instructions_file, nested_instructions};
 pub use loader::Loader;
 
 #[derive(Clone, Debug, PartialEq)]

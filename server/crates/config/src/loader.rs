@@ -1,4 +1,4 @@
-//! Keeping a `Config` in step with its files, at the cost of four `stat` calls.
+//! Keeping a `Config` in step with its files, at the cost of six `stat` calls.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -53,24 +53,25 @@ impl Loader {
 #[derive(PartialEq)]
 struct Files {
     user_settings: PathBuf,
-    user_instructions: PathBuf,
+    user_folder: PathBuf,
     workspace_settings: PathBuf,
-    workspace_instructions: PathBuf,
+    root: PathBuf,
 }
 
 impl Files {
     fn of(user_file: &Path, root: &Path) -> Self {
         Self {
             user_settings: user_file.to_owned(),
-            user_instructions: user_file.with_file_name("AGENTS.md"),
+            user_folder: user_file.with_file_name(""),
             workspace_settings: root.join(".sidekeep/config.toml"),
-            workspace_instructions: root.join("AGENTS.md"),
+            root: root.to_owned(),
         }
     }
 
     fn stamps(&self) -> Stamps {
-        [&self.user_settings, &self.user_instructions, &self.workspace_settings, &self.workspace_instructions]
-            .map(|path| Stamp::of(path))
+        let [[a, b], [c, d]] =
+            [&self.user_folder, &self.root].map(|folder| instructions::NAMES.map(|name| folder.join(name)));
+        [&self.user_settings, &self.workspace_settings, &a, &b, &c, &d].map(|path| Stamp::of(path))
     }
 
     fn read(&self, root: &Path) -> Result<Config, Refusal> {
@@ -85,12 +86,12 @@ impl Files {
         {
             workspace::apply(&mut config, &source)?;
         }
-        instructions::apply(&mut config, &self.user_instructions, &self.workspace_instructions, root)?;
+        instructions::apply(&mut config, &self.user_folder, root)?;
         Ok(config)
     }
 }
 
-type Stamps = [Option<Stamp>; 4];
+type Stamps = [Option<Stamp>; 6];
 
 /// It holds the time of the last change of any kind, which unlike the modification time cannot be set back.
 #[derive(Clone, Copy, PartialEq)]

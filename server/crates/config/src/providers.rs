@@ -159,16 +159,8 @@ fn model_settings(section: &Entry) -> Result<ModelSettings, Refusal> {
 }
 
 fn price(section: &Entry) -> Result<Price, Refusal> {
-    let (table, values) =
-        (section.table(&["input", "output", "cache_read", "cache_write"])?, section.json_object()?);
-    let dollars = |key| {
-        table.read(key, |entry| {
-            let dollars = values[key].as_f64().filter(|dollars| (0.0..=1e6).contains(dollars));
-            dollars.ok_or_else(|| {
-                entry.error("must be a number of US dollars for a million tokens, such as 2.5")
-            })
-        })
-    };
+    let table = section.table(&["input", "output", "cache_read", "cache_write"])?;
+    let dollars = |key| table.read(key, Entry::dollars);
     let both = dollars("input")?.zip(dollars("output")?);
     let (input, output) = both.ok_or_else(|| section.error("needs both input and output"))?;
     let (cache_read, cache_write) = (dollars("cache_read")?, dollars("cache_write")?);

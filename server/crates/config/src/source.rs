@@ -39,6 +39,20 @@ impl Source {
         Ok(text.map(|text| Self { path: path.to_owned(), text }))
     }
 
+    /// Where a workspace's file really is. Its text goes to a provider, so a cloned link must not choose a
+    /// file of the user's. The error is a warning.
+    pub(crate) fn inside(path: &Path, root: &Path) -> Result<PathBuf, String> {
+        let why = match path.canonicalize() {
+            Ok(target) if !root.canonicalize().is_ok_and(|root| target.starts_with(root)) => {
+                "it is a link that leads out of the workspace"
+            }
+            Ok(target) if !target.is_file() => "it is not a regular file",
+            Ok(target) => return Ok(target),
+            Err(_) => "it is a link that leads nowhere",
+        };
+        Err(format!("{} is ignored: {why}", path.display()))
+    }
+
     /// `file:line`.
     pub(crate) fn place(&self, offset: usize) -> String {
         format!("{}:{}", self.path.display(), line_at(self.text.as_bytes(), offset))

@@ -1,6 +1,6 @@
 //! The user's `config.toml`.
 
-use sidekeep_domain::{AssistSettings, JournalSettings, ServiceSettings};
+use sidekeep_domain::{AssistSettings, Effort, JournalSettings, ServiceSettings};
 use sidekeep_protocol::Refusal;
 
 use crate::entry::{Document, Entry, Table};
@@ -11,6 +11,8 @@ use crate::{Config, choice, providers, subsessions};
 pub(crate) const TOP_LEVEL_KEYS: &[&str] = &[
     "model",
     "small_model",
+    "effort",
+    "notify",
     "providers",
     "permissions",
     "turn",
@@ -35,8 +37,13 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     };
     let models = (top.read("model", known_model)?, top.read("small_model", known_model)?);
     (config.settings.model, config.settings.small_model) = models;
+    config.settings.effort = top.read("effort", |entry| entry.one_of(&Effort::NAMED))?;
+    top.set("notify", &mut config.settings.notify, |entry| {
+        entry.list(|word| word.string().map(str::to_owned))
+    })?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
-    if let Some(turn) = top.read("turn", |section| section.table(&["max_steps"]))? {
+    if let Some(turn) = top.read("turn", |section| section.table(&["max_steps", "max_cost"]))? {
+        config.settings.max_cost = turn.read("max_cost", Entry::dollars)?;
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;

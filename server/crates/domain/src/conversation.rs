@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sidekeep_protocol::CallId;
-use sidekeep_protocol::facts::{Api, Finish, Opaque, Usage};
+use sidekeep_protocol::facts::{Api, Effort, Finish, Opaque, Usage};
 
 use crate::{Image, ToolSpec};
 
@@ -21,17 +21,6 @@ pub struct Frame {
     pub effort: Option<Effort>,
     pub system: String,
     pub tools: Vec<ToolSpec>,
-}
-
-/// How hard a model reasons. The APIs share these names, and a model refuses a level that it lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Effort {
-    Low,
-    Medium,
-    High,
-    XHigh,
-    Max,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

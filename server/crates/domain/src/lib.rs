@@ -13,7 +13,7 @@ mod tool;
 
 pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest};
-pub use conversation::{Call, Effort, Frame, Message, ProposedCall, Reply};
+pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use image::{Image, MediaType};
 pub use role::{Role, SubsessionSettings, Tier};
@@ -21,4 +21,5 @@ pub use settings::{
     AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price,
     Provider, ServiceSettings, Settings,
 };
+pub use sidekeep_protocol::facts::Effort;
 pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

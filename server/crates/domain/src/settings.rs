@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::{Api, Policy, Usage};
+use sidekeep_protocol::facts::{Api, Effort, Policy, Usage};
 
 use crate::{Environment, Secret, SubsessionSettings, Tool};
 
@@ -17,6 +17,11 @@ pub struct Settings {
     pub permissions: Permissions,
     /// Model replies in one turn.
     pub max_steps: u32,
+    /// US dollars in one turn, with its subsessions.
+    pub max_cost: Option<f64>,
+    pub effort: Option<Effort>,
+    /// A program and its arguments, to run when a turn ends or needs a person. Empty for none.
+    pub notify: Vec<String>,
     pub service: ServiceSettings,
     pub journal: JournalSettings,
     pub assist: AssistSettings,
@@ -31,6 +36,9 @@ impl Default for Settings {
             providers: BTreeMap::new(),
             permissions: Permissions { edit: Policy::Allow, shell: Policy::Auto },
             max_steps: 2000,
+            max_cost: None,
+            effort: None,
+            notify: Vec::new(),
             service: ServiceSettings {
                 session_timeout: Duration::from_mins(30),
                 idle_exit: Duration::from_mins(10),
@@ -172,6 +180,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// Adds the cost, if the price is known.
+    pub fn priced(&self, usage: Usage) -> Usage {
+        Usage { cost: self.settings.price.map(|price| price.of(usage)), ..usage }
+    }
+
     /// `provider/model`.
     pub fn full_name(&self) -> String {
         format!("{}/{}", self.endpoint.name, self.name)

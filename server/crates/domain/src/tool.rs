@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sidekeep_protocol::facts::{Access, FileChange, FileSeen, ToolStatus};
+use sidekeep_protocol::facts::{Access, FileChange, FileSeen, TodosChanged, ToolStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -16,6 +16,7 @@ pub enum Tool {
     Grep,
     Glob,
     Recall,
+    Todo,
     SubsessionSpawn,
     SubsessionSucceed,
     SubsessionCheckpoint,
@@ -32,7 +33,7 @@ pub struct ToolSpec {
 }
 
 impl Tool {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Read,
         Self::Write,
         Self::Edit,
@@ -40,6 +41,7 @@ impl Tool {
         Self::Grep,
         Self::Glob,
         Self::Recall,
+        Self::Todo,
         Self::SubsessionSpawn,
         Self::SubsessionSucceed,
         Self::SubsessionCheckpoint,
@@ -63,6 +65,11 @@ impl Tool {
     /// Calls that only read can run side by side, and again after a crash.
     pub fn only_reads(self) -> bool {
         matches!(self, Self::Read | Self::Grep | Self::Glob | Self::Recall)
+    }
+
+    /// Whether it is on offer in plan mode.
+    pub fn suits_planning(self) -> bool {
+        !matches!(self, Self::Write | Self::Edit | Self::Shell)
     }
 
     pub fn starts_children(self) -> bool {
@@ -92,6 +99,7 @@ impl Tool {
             Self::Grep => arguments(params).map(ToolCall::Grep),
             Self::Glob => arguments(params).map(ToolCall::Glob),
             Self::Recall => arguments(params).map(ToolCall::Recall),
+            Self::Todo => arguments(params).map(ToolCall::Todo),
             Self::SubsessionSpawn
             | Self::SubsessionSucceed
             | Self::SubsessionCheckpoint
@@ -110,6 +118,7 @@ pub enum ToolCall {
     Grep(Grep),
     Glob(Glob),
     Recall(Recall),
+    Todo(TodosChanged),
     /// Its arguments are left to the gates, which refuse in an order of their own.
     Subsession,
 }
@@ -209,7 +218,12 @@ mod tests {
             assert_eq!(tool.name().replace('_', ""), format!("{tool:?}").to_lowercase());
             let required = tool.spec().parameters["required"].as_array().unwrap();
             let names = || required.iter().map(|name| name.as_str().unwrap());
-            let params = |skip: &str| names().filter(|name| *name != skip).map(|n| (n, json!("x"))).collect();
+            let params = |skip: &str| {
+                names()
+                    .filter(|name| *name != skip)
+                    .map(|n| (n, if n == "items" { json!([]) } else { json!("x") }))
+                    .collect()
+            };
             assert!(tool.parse(&params("")).is_ok());
             for name in names().filter(|_| !tool.acts_on_the_tree()) {
                 assert!(tool.parse(&params(name)).unwrap_err().contains(name));

@@ -21,7 +21,7 @@ mod work;
 pub use compaction::summary_request;
 pub use context::{excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};
-pub use decide::{Decision, Input, Mail, SpawnRequest, World, decide};
+pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide};
 pub use housekeeping::{Chore, keep_house};
 pub use permissions::Clearance;
 pub use round::{Moved, settle};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sidekeep_protocol::facts::{Access, OnApproval, Place, Policy};
+use sidekeep_protocol::facts::{Access, Mode, OnApproval, Place, Policy};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use crate::Glob;
@@ -22,6 +22,7 @@ pub(crate) enum Verdict {
 pub struct Clearance {
     edit: Policy,
     shell: Policy,
+    mode: Mode,
     on_approval: OnApproval,
     grants: Arc<Vec<Access>>,
     /// The rules that a person granted a successor.
@@ -35,6 +36,7 @@ impl Clearance {
         Self {
             edit: rules.map_or(Policy::Ask, |rules| rules.edit),
             shell: rules.map_or(Policy::Ask, |rules| rules.shell),
+            mode: progress.mode,
             on_approval: turn.on_approval,
             grants: progress.grants.clone(),
             granted: progress
@@ -53,6 +55,9 @@ impl Clearance {
     /// A denial in the settings comes first, so that no approval can override it.
     pub(crate) fn judge(&self, access: &Access) -> Verdict {
         let free = match access {
+            Access::Write { .. } | Access::Command { .. } if self.mode == Mode::Plan => {
+                return Verdict::Deny("the session is in plan mode, where nothing may be changed".to_owned());
+            }
             Access::Write { .. } if self.edit == Policy::Deny => {
                 return Verdict::Deny(
                     "the user's settings forbid changing files (permissions.edit)".to_owned(),

@@ -4,12 +4,11 @@ use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
     Approval, Assist, Draft, ErrorCode, Fact, QueuedPrompt, Record, Refusal, SessionId, SessionState,
-    SessionSummary, Status, TurnId,
+    SessionSummary, Status, TokenTotals, TurnId,
 };
 
 use crate::Session;
 use crate::state::{Hold, Progress, Turn};
-use crate::subsession::Member;
 
 const TITLE_CHARACTERS: usize = 60;
 const DETAIL_CHARACTERS: usize = 300;
@@ -24,7 +23,11 @@ impl Session {
             detail,
             model,
             turn_id: self.open_turn().cloned(),
+            mode: self.progress.mode,
+            effort: self.progress.effort,
             usage: self.progress.usage,
+            turn_usage: self.progress.turn_usage,
+            todos: self.progress.todos.to_vec(),
             approvals: self.progress.turn.as_ref().map(approvals).unwrap_or_default(),
             queued: queue.map(|q| QueuedPrompt { turn_id: q.turn.clone(), title: q.title.clone() }).collect(),
             pins: self.progress.pins.to_vec(),
@@ -32,6 +35,10 @@ impl Session {
             assist: self.assist(),
             node,
         }
+    }
+
+    pub fn usage(&self) -> TokenTotals {
+        self.progress.usage
     }
 
     /// While it is fresh.
@@ -91,7 +98,7 @@ impl Progress {
             model: self.model.clone().or_else(|| self.epoch.as_ref().map(|(_, epoch)| epoch.model.clone())),
             archived: self.archived,
             recap: self.recap.view(id).map(|assist| assist.recap).filter(|recap| !recap.is_empty()),
-            node: self.member.as_ref().map(Member::summary),
+            node: self.member.as_ref().map(|member| member.summary(self.usage)),
             sequence: self.sequence,
             created_at: self.created_at,
             updated_at: self.updated_at,

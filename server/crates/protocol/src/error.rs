@@ -71,6 +71,7 @@ pub enum ErrorCode {
     ContextOverflow,
     ReplyIncomplete,
     StepLimit,
+    SpendingLimit,
     LoopDetected,
     /// A name from a later release.
     #[serde(other)]

@@ -38,3 +38,5 @@ pub const REPORT_TOKENS: u64 = 16_000;
 pub const REPORTS_SHOWN: usize = 50;
 /// The text of a subsession's checkpoint, in bytes.
 pub const SUBSESSION_CHECKPOINT: usize = 16 << 10;
+/// The items in a to-do list.
+pub const TODOS: usize = 100;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Access, NodeStatus};
+use crate::facts::{Access, Effort, Mode, NodeStatus, Todo, Usage};
 use crate::{ApprovalId, CallId, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,7 +54,14 @@ pub struct SessionState {
     pub model: Option<String>,
     /// The open turn.
     pub turn_id: Option<TurnId>,
+    pub mode: Mode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+    /// With that of its closed subsessions.
     pub usage: TokenTotals,
+    /// The same, for the open turn or else the last.
+    pub turn_usage: TokenTotals,
+    pub todos: Vec<Todo>,
     pub approvals: Vec<Approval>,
     pub queued: Vec<QueuedPrompt>,
     pub pins: Vec<String>,
@@ -78,6 +85,8 @@ pub struct NodeSummary {
     /// What counts against its cap. Absent unless the provider counted it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_used: Option<u64>,
+    #[serde(default)]
+    pub usage: TokenTotals,
 }
 
 /// A recap and a suggested next message. Either may be empty.
@@ -95,13 +104,31 @@ pub struct Assist {
 }
 
 /// Sums of what providers reported.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct TokenTotals {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cached_tokens: u64,
+    /// In US dollars, for the replies whose price was known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl TokenTotals {
+    pub fn add(&mut self, usage: Usage) {
+        self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(usage.cached_tokens);
+        self.cost = self.cost.into_iter().chain(usage.cost).reduce(|sum, cost| sum + cost);
+    }
+}
+
+impl From<TokenTotals> for Usage {
+    fn from(TokenTotals { input_tokens, output_tokens, cached_tokens, cost }: TokenTotals) -> Self {
+        Self { input_tokens, output_tokens, cached_tokens, cost, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@
 //! made of it is left for the engine to make again.
 
 use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome};
-use sidekeep_engine::{Chore, Input, Session, Work};
+use sidekeep_engine::{Choice, Chore, Input, Session, Work};
 use sidekeep_protocol::facts::{
     Access, AgentAction, Answer, ApprovalResolved, CutReason, Decision, FileChange, FilesChanged, ModelReply,
     Origin, Place, Reason, SessionEvent, ToolResult, ToolStatus,
@@ -91,7 +91,7 @@ pub fn other_input(input: &Input, work: &[Work], records: &[Record]) -> Option<I
 fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[Record]) -> Option<Input> {
     let reason = match event {
         SessionEvent::Forked { .. } | SessionEvent::Imported => return Some(Input::Copied(event)),
-        SessionEvent::ModelChosen { model } => return Some(Input::SetModel(model)),
+        SessionEvent::ModelChosen { model } => return Some(Input::Choose(vec![Choice::Model(model)])),
         SessionEvent::Suspended => return Some(Input::Suspend),
         SessionEvent::Resumed { reason: Reason::User } => return Some(Input::Resume),
         SessionEvent::Resumed { .. } | SessionEvent::Paused { .. } => return Some(Input::Recover),

@@ -52,6 +52,7 @@ impl Circumstances {
     pub fn in_world<T>(&self, decide: impl FnOnce(&World) -> T) -> T {
         let Moment { now, draft, switched_to, lacks_model, .. } = &self.moment;
         decide(&World {
+            others_spent: 0.0,
             now: *now,
             settings: &self.settings(),
             instructions: self.instructions.as_deref(),

@@ -32,7 +32,8 @@ macro_rules! requests {
 requests! {
     Connect, Reattach, Hello, CreateSession, Sessions, State, Events, Attach, Detach, Wait, Prompt, Resume,
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
-    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
+    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, Models,
+    Commands, GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
     Tree, Handover,
 }
 

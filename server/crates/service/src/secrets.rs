@@ -23,6 +23,13 @@ impl Secrets {
         Self { keys: config.key_variables().filter_map(key).collect() }
     }
 
+    /// Adds keys that came from an `api_key_command`.
+    pub fn and(mut self, keys: Vec<Secret>) -> Self {
+        let long_enough = keys.into_iter().filter(|key| key.expose().len() >= SHORTEST_KEY);
+        self.keys.extend(long_enough.map(|key| (key, "[redacted: api_key_command]".to_owned())));
+        self
+    }
+
     pub fn redact(&self, text: &mut String) {
         for (key, mark) in &self.keys {
             if text.contains(key.expose()) {

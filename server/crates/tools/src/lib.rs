@@ -44,7 +44,9 @@ pub fn examine(root: &Path, call: &ToolCall) -> Result<Intent, ToolOutcome> {
         ToolCall::Glob(glob) => GlobSearch::new(root, glob).map(|search| reads(search.start())),
         ToolCall::Write(write) => Revision::Write(write).examine(root),
         ToolCall::Edit(edit) => Revision::Edit(edit).examine(root),
-        ToolCall::Recall(_) | ToolCall::Subsession => Err("this call concerns no file or command".to_owned()),
+        ToolCall::Recall(_) | ToolCall::Todo(_) | ToolCall::Subsession => {
+            Err("this call concerns no file or command".to_owned())
+        }
         ToolCall::Shell(call) => {
             shell::check(call).map(|_| only(Access::Command { command: call.command.clone() }))
         }

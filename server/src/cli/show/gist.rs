@@ -203,6 +203,11 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
         SessionEvent::Imported => (style::PLAIN, "imported".to_owned()),
         SessionEvent::Awaiting => (style::DIM, "waiting for its subsessions".to_owned()),
         SessionEvent::ModelChosen { model } => (style::PLAIN, format!("model changed to {model}")),
+        SessionEvent::EffortChosen { effort } => (
+            style::PLAIN,
+            format!("effort changed to {}", effort.as_ref().map_or("default".to_owned(), name)),
+        ),
+        SessionEvent::ModeChosen { mode } => (style::PLAIN, format!("mode changed to {}", name(mode))),
         SessionEvent::Silent => (style::WARNING, "no sign of life".to_owned()),
         SessionEvent::Closed { status } => (style::PLAIN, format!("closed: {}", status.name())),
         SessionEvent::Unknown => return None,

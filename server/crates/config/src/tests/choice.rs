@@ -144,6 +144,7 @@ fn a_price_counts_each_token_once_and_there_is_none_unless_it_is_set() {
         cached_tokens: 4_000_000,
         cache_write_tokens: 2_000_000,
         output_tokens: 500_000,
+        cost: None,
     };
     let cost = |line: &str| {
         choose(&format!("{LOCAL}{line}"), None, &[]).unwrap().settings.price.map(|price| price.of(usage))

@@ -5,14 +5,17 @@ mod size;
 use std::collections::BTreeMap;
 
 use sidekeep_domain::{Blob, Frame, Model, Role, Tool, ToolSpec};
-use sidekeep_protocol::facts::{ContextEpoch, FileDelta, ToolResult, ToolStatus};
+use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, ToolResult, ToolStatus};
 use sidekeep_protocol::{Digest, Sequence};
 pub(crate) use size::{call_tokens, message_tokens};
 pub use size::{excerpt, tokens};
 
-use crate::subsession::{Member, roles_text};
+use crate::World;
+use crate::state::Progress;
+use crate::subsession::roles_text;
 
 const SYSTEM_PROMPT: &str = include_str!("system.md");
+const PLAN_PROMPT: &str = include_str!("plan.md");
 
 /// The prompt that stands in for a person's "go on".
 pub(crate) const CONTINUE: &str = "The last turn was cut short. Continue from where it stopped.";
@@ -22,12 +25,13 @@ pub(crate) const TAKEN_BACK: &str =
     "The user took the session back to before this call's result. Check what came of it.";
 
 /// A model's settings can narrow its tools, but a child must be able to report.
-pub(crate) fn tool_names(model: &Model, member: Option<&Member>) -> Vec<String> {
+pub(crate) fn tool_names(model: &Model, progress: &Progress) -> Vec<String> {
+    let member = progress.member.as_ref();
     let suits_model = |tool: &Tool| model.settings.tools.as_ref().is_none_or(|tools| tools.contains(tool));
     let is_offered = |tool: &Tool| match member {
         _ if tool.is_for_children() => member.is_some(),
         Some(member) => suits_model(tool) && member.briefed.node.tools.iter().any(|name| name == tool.name()),
-        None => suits_model(tool),
+        None => suits_model(tool) && (progress.mode == Mode::Normal || tool.suits_planning()),
     };
     Tool::ALL.into_iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
 }
@@ -45,18 +49,21 @@ pub(crate) fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Ve
 pub(crate) fn epoch(
     model: &Model,
     specs: &[ToolSpec],
-    instructions: Option<&str>,
-    pins: &[String],
+    progress: &Progress,
+    world: &World,
 ) -> (ContextEpoch, Vec<Blob>) {
+    let pins = &progress.pins;
     let tools = Blob::new(serde_json::to_vec(&specs).expect("tool schemas are plain JSON"));
     let system = Blob::new(model.settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end());
-    let instructions = instructions.map(Blob::new);
+    let instructions = world.instructions.map(Blob::new);
     let blob_bytes: usize =
         [&system, &tools].into_iter().chain(&instructions).map(|blob| blob.bytes.len()).sum();
     let epoch = ContextEpoch {
         model: model.full_name(),
         api: model.endpoint.provider.api,
         parameters: model.settings.parameters.clone(),
+        effort: progress.effort.or(world.settings.effort),
+        planning: progress.mode == Mode::Plan,
         system: system.digest.clone(),
         instructions: instructions.as_ref().map(|blob| blob.digest.clone()),
         tools: tools.digest.clone(),
@@ -76,6 +83,9 @@ pub fn frame<E: From<serde_json::Error>>(
     if let Some(instructions) = &epoch.instructions {
         system = format!("{system}\n\nThe project's instructions (AGENTS.md):\n\n{}", text(instructions)?);
     }
+    if epoch.planning {
+        system = format!("{system}\n\n{}", PLAN_PROMPT.trim_end());
+    }
     if !epoch.pins.is_empty() {
         system = format!(
             "{system}\n\nThe user has pinned these constraints, which always hold:\n\n- {}",
@@ -88,7 +98,7 @@ pub fn frame<E: From<serde_json::Error>>(
         provider: provider.to_owned(),
         model: model.to_owned(),
         parameters: epoch.parameters.clone(),
-        effort: None,
+        effort: epoch.effort,
         system,
         tools: serde_json::from_slice(&blob(&epoch.tools)?)?,
     })

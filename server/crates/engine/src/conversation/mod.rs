@@ -94,6 +94,10 @@ impl Conversation {
         self.files_seen.get(path).map(|(_, hash)| hash)
     }
 
+    pub fn paths_seen(&self) -> impl Iterator<Item = &str> {
+        self.files_seen.keys().map(String::as_str)
+    }
+
     /// Whether `apply` is enough for this event. If not, `load` the conversation again.
     pub fn follows(record: &Record) -> bool {
         !matches!(&record.fact, Fact::Reverted(reverted) if reverted.conversation)

@@ -49,7 +49,9 @@ impl Decider<'_> {
         self.settle(&call.id, ToolOutcome::ok("Recorded."));
         let (status, ending) = match report.outcome {
             None => {
-                return Ok(self.tell_root(Letter::Reported(NodeReported { node_id: self.id.clone(), report })));
+                return Ok(
+                    self.tell_root(Letter::Reported(NodeReported { node_id: self.id.clone(), report }))
+                );
             }
             Some(ReportOutcome::Done) => (NodeStatus::Done, Ending::SUCCESS),
             Some(ReportOutcome::Failed) => (NodeStatus::Failed, failure(&report.summary)),
@@ -127,6 +129,7 @@ impl Decider<'_> {
             status,
             report,
             tokens_used,
+            usage: self.progress.usage.into(),
             needs,
         }));
         self.emit_from(source, SessionEvent::Closed { status })

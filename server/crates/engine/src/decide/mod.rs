@@ -3,6 +3,7 @@
 mod branch;
 mod calls;
 mod child;
+mod choices;
 mod compact;
 mod history;
 mod interrupt;
@@ -14,6 +15,7 @@ mod reply;
 mod root;
 mod step;
 
+pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
 use sidekeep_domain::{Blob, Intent, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
@@ -48,7 +50,7 @@ pub enum Input {
         reason: Option<String>,
     },
     Compact,
-    SetModel(String),
+    Choose(Vec<Choice>),
     /// For a root. Without a `parent`, a successor goes to the nearest ancestor that is still running.
     Spawn {
         parent: Option<SessionId>,
@@ -110,6 +112,8 @@ pub struct World<'a> {
     pub draft: Option<&'a Draft>,
     /// For a child.
     pub root: Option<&'a Session>,
+    /// US dollars that the tree's other running children have spent.
+    pub others_spent: f64,
     /// Looks up a model, or the default one, with the keys of the client that asked for a turn.
     pub model: &'a ModelLookup<'a>,
 }
@@ -147,7 +151,7 @@ pub fn decide(
         Input::Interrupt { turn } => decider.interrupt(turn.as_ref()),
         Input::Approve { id, decision, reason } => decider.approve(id, *decision, reason.as_deref())?,
         Input::Compact => accepted = Some(decider.request_compaction()?),
-        Input::SetModel(model) => decider.set_model(model)?,
+        Input::Choose(choices) => choices.iter().try_for_each(|choice| decider.choose(choice))?,
         Input::Spawn { parent, request, grant } => {
             decider.spawn_for_client(parent.as_ref(), request, grant)?
         }

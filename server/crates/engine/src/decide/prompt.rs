@@ -6,7 +6,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{ErrorCode, Fact, Refusal, TurnId, limits};
 
-use super::Decider;
+use super::{Choice, Decider};
 use crate::context;
 use crate::state::{Hold, Turn};
 
@@ -26,7 +26,7 @@ impl Decider<'_> {
         let mut options = options.clone();
         // A tree can run for hours, and a choice of model should not wait for it.
         if let Some(model) = options.model.take_if(|_| self.progress.tree.running().next().is_some()) {
-            self.set_model(&model)?;
+            self.choose(&Choice::Model(model))?;
         }
         let delivery = self.turn().map(|turn| delivery_during(turn, delivery, &options));
         let steers = delivery == Some(Delivery::Steer);
@@ -40,16 +40,6 @@ impl Decider<'_> {
             ..UserInput::new(Origin::Person, text, delivery)
         };
         self.accept(input.into(), model.as_deref(), steers)
-    }
-
-    pub(super) fn set_model(&mut self, name: &str) -> Result<(), Refusal> {
-        Refusal::check_size("model", name, limits::LABEL)?;
-        self.progress.check_root("given another model")?;
-        let turn = self.turn().map(|turn| turn.id.clone());
-        let own = TurnId::new(self.id, self.progress.sequence.next());
-        let model = (self.world.model)(Some(name), turn.as_ref().unwrap_or(&own))?.full_name();
-        self.push(turn, None, SessionEvent::ModelChosen { model }.into());
-        Ok(())
     }
 
     pub(super) fn resume(&mut self) -> Result<Accepted, Refusal> {

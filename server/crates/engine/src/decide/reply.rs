@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use sidekeep_domain::{ProposedCall, Reply, Tool, ToolOutcome};
+use sidekeep_domain::{ProposedCall, Reply, Tool, ToolCall, ToolOutcome};
 use sidekeep_protocol::facts::{
-    AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, ToolStatus,
+    AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, TodosChanged,
 };
-use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId};
+use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId, limits};
 
 use super::Decider;
 
@@ -68,23 +68,37 @@ impl Decider<'_> {
         }
     }
 
-    /// A call that cannot run gets its result at once.
+    /// A call that cannot run, or needs no worker, gets its result at once.
     fn record_calls(&mut self, reply: &Reply, event: &EventId) {
-        let mut refused = Vec::new();
+        let mut checked = Vec::new();
         for proposed in &reply.calls {
             let (id, action) = self.action(proposed);
-            let problem = match cut_short_by(reply.finish) {
+            let call = match cut_short_by(reply.finish) {
                 Some(cause) => Err(format!(
                     "your reply was cut short by {cause}, so none of its calls ran. Send less at a time"
                 )),
                 None => self.check(&action),
             };
-            refused.extend(problem.err().map(|problem| (id, problem)));
-            self.emit_from(event, action);
+            checked.push((id, self.emit_from(event, action), call));
         }
-        for (id, problem) in refused {
-            self.settle(&id, ToolOutcome::not_ok(ToolStatus::Error, problem));
+        for (id, action, call) in checked {
+            match call {
+                Ok(ToolCall::Todo(todos)) => self.note_todos(&id, &action, todos),
+                Ok(_) => {}
+                Err(problem) => self.settle(&id, ToolOutcome::error(problem)),
+            }
         }
+    }
+
+    fn note_todos(&mut self, call: &CallId, action: &EventId, todos: TodosChanged) {
+        if todos.items.len() > limits::TODOS || todos.items.iter().any(|item| item.text.len() > limits::LABEL)
+        {
+            let problem =
+                format!("the list may have {} items of {} bytes each", limits::TODOS, limits::LABEL);
+            return self.settle(call, ToolOutcome::error(problem));
+        }
+        self.emit_from(action, todos);
+        self.settle(call, ToolOutcome::ok("Noted."));
     }
 
     fn action(&self, proposed: &ProposedCall) -> (CallId, AgentAction) {
@@ -120,7 +134,7 @@ impl Decider<'_> {
         id
     }
 
-    fn check(&self, action: &AgentAction) -> Result<(), String> {
+    fn check(&self, action: &AgentAction) -> Result<ToolCall, String> {
         let name = &action.action_type;
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
         // A leaf that tries to delegate is told so by the gates.
@@ -131,7 +145,7 @@ impl Decider<'_> {
         if let Some(Err(error)) = action.malformed.as_deref().map(parse_arguments) {
             return Err(format!("the arguments are not a valid JSON object ({error}), so nothing ran"));
         }
-        tool.parse(&action.params).map(drop).map_err(|error| format!("invalid arguments for {name}: {error}"))
+        tool.parse(&action.params).map_err(|error| format!("invalid arguments for {name}: {error}"))
     }
 }
 

@@ -73,7 +73,7 @@ impl Decider<'_> {
         } else {
             (self.world.model)(self.progress.model.as_deref(), &turn)
         }?;
-        let own_tools = context::tool_names(&main, None);
+        let own_tools = context::tool_names(&main, &self.progress);
         let limits = match parent == self.id {
             true => Parent::root(parent, &own_tools, &settings.subsessions),
             false => Parent::node(tree.node(parent)?)?,

@@ -76,6 +76,10 @@ impl Decider<'_> {
             let message = format!("it reached its cap of {} tokens", member.brief().token_cap);
             return self.fail(ErrorCode::BudgetExceeded, message);
         }
+        if let Some(limit) = self.world.settings.max_cost.filter(|limit| self.turn_cost() >= *limit) {
+            let message = format!("the turn reached its spending limit of ${limit} (turn.max_cost)");
+            return self.fail(ErrorCode::SpendingLimit, message);
+        }
         match self.turn_model() {
             Ok(model) => {
                 self.refresh_context(&model, &id, &cause);
@@ -83,6 +87,12 @@ impl Decider<'_> {
             }
             Err(refusal) => self.pause(Reason::NoModel, refusal.message),
         }
+    }
+
+    /// That of the root's turn, with every subsession in it.
+    fn turn_cost(&self) -> f64 {
+        let sessions = self.world.root.map(|root| &root.progress).into_iter().chain([&self.progress]);
+        sessions.filter_map(|progress| progress.turn_usage.cost).sum::<f64>() + self.world.others_spent
     }
 
     /// A turn keeps its model until a person chooses another. Otherwise a restart under another client's
@@ -106,10 +116,10 @@ impl Decider<'_> {
             shell: settings.permissions.shell,
             max_steps: settings.max_steps,
             context_window: model.settings.context_window,
-            tools: context::tool_names(model, self.progress.member.as_ref()),
+            tools: context::tool_names(model, &self.progress),
         };
         let tools = context::tool_specs(&rules.tools, &settings.subsessions.roles);
-        let (epoch, blobs) = context::epoch(model, &tools, self.world.instructions, &self.progress.pins);
+        let (epoch, blobs) = context::epoch(model, &tools, &self.progress, self.world);
         if self.progress.rules.as_ref() != Some(&rules) {
             changes.push(rules.into());
         }

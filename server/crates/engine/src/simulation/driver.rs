@@ -141,6 +141,7 @@ impl Simulation {
 
     fn feed(&mut self, input: Input) {
         let world = World {
+            others_spent: 0.0,
             root: None,
             now: self.now,
             settings: &Settings::default(),

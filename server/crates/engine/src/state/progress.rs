@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::digest;
 use sidekeep_protocol::facts::{
-    Access, Answer, ContextEpoch, Delivery, FileDelta, Origin, Outcome, Reverted, Rules, SessionEvent,
-    TurnOptions, Usage, UserInput,
+    Access, Answer, ContextEpoch, Delivery, Effort, FileDelta, Mode, Origin, Outcome, Reverted, Rules,
+    SessionEvent, Todo, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
@@ -35,7 +35,12 @@ pub(crate) struct Progress {
     pub epoch_is_spent: bool,
     /// The project's instructions as the model last heard them.
     pub instructions: Option<Digest>,
+    pub effort: Option<Effort>,
+    pub mode: Mode,
+    pub todos: Arc<Vec<Todo>>,
     pub usage: TokenTotals,
+    /// Of the open turn, or else the last.
+    pub turn_usage: TokenTotals,
     /// What was approved with `always`.
     pub grants: Arc<Vec<Access>>,
     pub turn: Option<Turn>,
@@ -118,7 +123,9 @@ impl Progress {
             Fact::Briefed(briefed) => {
                 (self.member, self.grants) = (Some(Member::new(briefed)), briefed.inherited.clone().into())
             }
-            Fact::AssistGenerated(generated) => self.count(generated.usage),
+            Fact::AssistGenerated(generated) => self.usage.add(generated.usage.unwrap_or_default()),
+            Fact::NodeClosed(closed) => self.count(Some(closed.usage)),
+            Fact::TodosChanged(changed) => self.todos = changed.items.clone().into(),
             Fact::PinsChanged(changed) => self.pins = changed.pins.clone().into(),
             Fact::RulesChanged(rules) => self.rules = Some(rules.clone()),
             Fact::ContextEpoch(epoch) => {
@@ -151,10 +158,8 @@ impl Progress {
     }
 
     fn count(&mut self, usage: Option<Usage>) {
-        let (usage, totals) = (usage.unwrap_or_default(), &mut self.usage);
-        totals.input_tokens = totals.input_tokens.saturating_add(usage.input_tokens);
-        totals.output_tokens = totals.output_tokens.saturating_add(usage.output_tokens);
-        totals.cached_tokens = totals.cached_tokens.saturating_add(usage.cached_tokens);
+        self.usage.add(usage.unwrap_or_default());
+        self.turn_usage.add(usage.unwrap_or_default());
     }
 
     fn apply_input(&mut self, record: &Record, input: &UserInput) {
@@ -169,7 +174,7 @@ impl Progress {
 
     fn apply_revert(&mut self, record: &Record, reverted: &Reverted) {
         if reverted.conversation {
-            (self.last, self.epoch_is_spent) = (None, true);
+            (self.last, self.todos, self.epoch_is_spent) = (None, Arc::default(), true);
         }
         self.restoring = (!reverted.files.is_empty()).then(|| (record.id.clone(), reverted.files[..].into()));
     }
@@ -183,6 +188,8 @@ impl Progress {
             }
             SessionEvent::Renamed { title } => self.title = Some(title.clone()),
             SessionEvent::ModelChosen { model } => self.model = Some(model.clone()),
+            SessionEvent::EffortChosen { effort } => self.effort = *effort,
+            SessionEvent::ModeChosen { mode } => self.mode = *mode,
             SessionEvent::Archived => self.archived = true,
             SessionEvent::Unarchived => self.archived = false,
             SessionEvent::Forked { .. } => {
@@ -190,7 +197,7 @@ impl Progress {
             }
             SessionEvent::Imported => (self.grants, self.restoring, self.last_options) = Default::default(),
             SessionEvent::TurnStarted { branch } => {
-                self.archived = false;
+                (self.archived, self.turn_usage) = Default::default();
                 if let Some(queued) = self.dequeue(record) {
                     self.model = queued.options.model.clone().or(self.model.take());
                     if !queued.is_compaction {

@@ -8,7 +8,7 @@ use sidekeep_protocol::facts::{
     Access, Brief, Briefed, NodeStatus, Origin, Reason, SessionEvent, SubsessionCheckpoint, ToolResult,
     ToolStatus, Usage,
 };
-use sidekeep_protocol::{ErrorCode, Fact, NodeSummary, Record, Refusal, SessionId};
+use sidekeep_protocol::{ErrorCode, Fact, NodeSummary, Record, Refusal, SessionId, TokenTotals};
 
 use crate::context::{result_text, tokens};
 
@@ -64,13 +64,14 @@ impl Member {
         if self.is_closed() { Err(closed(&self.briefed.node.node_id, self.status)) } else { Ok(()) }
     }
 
-    pub fn summary(&self) -> NodeSummary {
+    pub fn summary(&self, usage: TokenTotals) -> NodeSummary {
         NodeSummary {
             root_id: self.briefed.root_id.clone(),
             parent_id: self.briefed.node.parent_id.clone(),
             role: self.brief().role.clone(),
             status: self.status,
             tokens_used: self.spent.measured(),
+            usage,
         }
     }
 

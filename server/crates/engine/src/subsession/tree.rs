@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{NodeClosed, NodeSpawned, NodeStatus, Report, SessionEvent};
 use sidekeep_protocol::methods::{CheckpointPointer, NodeView};
-use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, Sequence, SessionId, Timestamp, limits};
+use sidekeep_protocol::{
+    ErrorCode, EventId, Fact, NodeSummary, Record, Refusal, Sequence, SessionId, Timestamp, limits,
+};
 
 use crate::view::title;
 
@@ -122,8 +124,8 @@ impl Node {
         &self.spawned.node_id
     }
 
-    /// `reports` are those that `self.reports` names. A running node's tokens are in its own session.
-    pub fn view(&self, reports: Vec<Report>, tokens_used: Option<u64>) -> NodeView {
+    /// `reports` are those that `self.reports` names. `own` is from the node's own session.
+    pub fn view(&self, reports: Vec<Report>, own: Option<&NodeSummary>) -> NodeView {
         let NodeSpawned { node_id, parent_id, brief, overlaps, .. } = self.spawned.clone();
         NodeView {
             node_id,
@@ -134,7 +136,8 @@ impl Node {
             status: self.status,
             claimed_at: self.claimed_at,
             token_cap: brief.token_cap,
-            tokens_used: self.closed.as_ref().map_or(tokens_used, |closed| closed.tokens_used),
+            tokens_used: own.and_then(|own| own.tokens_used),
+            usage: own.map(|own| own.usage).unwrap_or_default(),
             continues: brief.continues,
             successor: self.successor.clone(),
             checkpoint: self.checkpoint.clone(),

@@ -69,7 +69,7 @@ impl Assembler for PartialReply {
         let Self { prompt, mut parts, finish, counts } = *self;
         let [fresh, cached_tokens, cache_write_tokens, output_tokens] = counts;
         let input_tokens = fresh.saturating_add(cached_tokens).saturating_add(cache_write_tokens);
-        let usage = Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens };
+        let usage = Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens, cost: None };
         // A local server's thinking has no signature, but still wants the field.
         for part in parts.list.iter_mut().filter(|part| is_thinking(part)) {
             part.fields.entry("signature").or_insert(json!(""));

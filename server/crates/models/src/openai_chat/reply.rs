@@ -209,6 +209,7 @@ fn usage(usage: &Value) -> Option<Usage> {
         output_tokens: count(&usage["completion_tokens"]),
         cached_tokens: cached.into_iter().map(count).max().unwrap_or(0),
         cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
+        cost: None,
     };
     (usage != Usage::default()).then_some(usage)
 }

@@ -179,6 +179,7 @@ fn usage(usage: &Value) -> Option<Usage> {
         output_tokens: count(&usage["output_tokens"]),
         cached_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
         cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
+        cost: None,
     };
     (usage != Usage::default()).then_some(usage)
 }

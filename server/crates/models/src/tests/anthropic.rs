@@ -57,7 +57,13 @@ async fn the_recordings_read_the_same_however_they_are_split() {
     assert_eq!((text.text.as_str(), text.finish), ("The capital of France is Paris.", Finish::Stop));
     assert_eq!(
         text.usage,
-        Some(Usage { input_tokens: 27, output_tokens: 8, cached_tokens: 26, cache_write_tokens: 0 })
+        Some(Usage {
+            input_tokens: 27,
+            output_tokens: 8,
+            cached_tokens: 26,
+            cache_write_tokens: 0,
+            cost: None
+        })
     );
     let call = reply_in(API, include_str!("../../captures/messages-toolcall.sse")).await;
     assert_eq!(calls_of(&call), [["OfQDdfM44C001urTVDy7XIGX4nY6r7Q3", "read_file", r#"{"path": "a.txt"}"#]]);
@@ -69,7 +75,8 @@ async fn cache_reads_and_writes_count_as_input_and_a_later_null_changes_nothing(
     let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 20, "output_tokens": 1});
     let start = event(json!({"type": "message_start", "message": {"usage": usage}}));
     let end = json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"input_tokens": null, "output_tokens": 9}});
-    let usage = Usage { input_tokens: 123, output_tokens: 9, cached_tokens: 100, cache_write_tokens: 20 };
+    let usage =
+        Usage { input_tokens: 123, output_tokens: 9, cached_tokens: 100, cache_write_tokens: 20, cost: None };
     assert_eq!(reply_in(API, &(start + &event(end))).await.usage, Some(usage));
 }
 

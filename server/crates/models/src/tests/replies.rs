@@ -133,7 +133,13 @@ async fn usage_is_found_in_each_providers_place_and_zeros_do_not_replace_it() {
         let reply = reply(&[text("a"), finish("stop"), event(chunk), zeros.clone()].concat()).await;
         assert_eq!(
             reply.usage,
-            Some(Usage { input_tokens: 9, output_tokens: 2, cached_tokens: 4, cache_write_tokens: 0 })
+            Some(Usage {
+                input_tokens: 9,
+                output_tokens: 2,
+                cached_tokens: 4,
+                cache_write_tokens: 0,
+                cost: None
+            })
         );
     }
 }

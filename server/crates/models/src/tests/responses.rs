@@ -33,7 +33,13 @@ async fn the_recordings_read_the_same_however_they_are_split() {
     assert_eq!((text.text.as_str(), text.finish), ("The capital of France is Paris.", Finish::Stop));
     assert_eq!(
         text.usage,
-        Some(Usage { input_tokens: 27, output_tokens: 8, cached_tokens: 26, cache_write_tokens: 0 })
+        Some(Usage {
+            input_tokens: 27,
+            output_tokens: 8,
+            cached_tokens: 26,
+            cache_write_tokens: 0,
+            cost: None
+        })
     );
     let call = reply_in(API, include_str!("../../captures/responses-toolcall.sse")).await;
     assert_eq!(

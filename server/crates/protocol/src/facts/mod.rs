@@ -6,6 +6,7 @@ mod attachment;
 mod compaction;
 mod history;
 mod input;
+mod plan;
 mod reply;
 mod session;
 mod subsession;
@@ -21,7 +22,8 @@ pub use history::{
 pub use input::{
     Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, PinsChanged, TurnOptions, UserInput,
 };
-pub use reply::{Api, ContextEpoch, CutReason, Finish, ModelReply, Opaque, ReplyCut, Usage};
+pub use plan::{Mode, Todo, TodoStatus, TodosChanged};
+pub use reply::{Api, ContextEpoch, CutReason, Effort, Finish, ModelReply, Opaque, ReplyCut, Usage};
 use serde_json::value::RawValue;
 pub use session::{Ending, Outcome, Reason, SessionEvent, SystemError};
 pub use subsession::{
@@ -102,6 +104,7 @@ facts! {
     FilesChanged(FilesChanged),
     Reverted(Reverted),
     FilesRestored(FilesRestored),
+    TodosChanged(TodosChanged),
     AssistGenerated(AssistGenerated),
     SuggestionDismissed(SuggestionDismissed),
     NodeSpawned(NodeSpawned),

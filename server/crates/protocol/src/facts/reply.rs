@@ -20,6 +20,28 @@ pub enum Api {
     Anthropic,
 }
 
+/// How hard a model reasons. The APIs share these names, and a model refuses a level that it lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
+}
+
+impl Effort {
+    pub const NAMED: [(&str, Self); 5] = [
+        ("low", Self::Low),
+        ("medium", Self::Medium),
+        ("high", Self::High),
+        ("xhigh", Self::XHigh),
+        ("max", Self::Max),
+    ];
+}
+
 /// Fixes everything in a request but its messages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -29,6 +51,11 @@ pub struct ContextEpoch {
     pub api: Api,
     /// Top-level fields of the request's body, such as `temperature`.
     pub parameters: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+    /// The system prompt then says so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub planning: bool,
     pub system: Digest,
     /// The project's instructions, which follow the system prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,7 +94,7 @@ pub enum Finish {
     Filtered,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Usage {
     /// All input, cached or not.
@@ -78,6 +105,9 @@ pub struct Usage {
     /// The input that was written to it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cache_write_tokens: u64,
+    /// In US dollars, at the price that the settings gave at the time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 fn is_zero(count: &u64) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::NodeStatus;
+use super::{Effort, Mode, NodeStatus};
 use crate::{ErrorCode, Sequence, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +49,14 @@ pub enum SessionEvent {
     /// For the open turn's next request, and for later turns.
     ModelChosen {
         model: String,
+    },
+    /// Without one, the session follows the settings.
+    EffortChosen {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        effort: Option<Effort>,
+    },
+    ModeChosen {
+        mode: Mode,
     },
     /// A child has given no sign of life for `subsessions.retire_timeout`.
     Silent,

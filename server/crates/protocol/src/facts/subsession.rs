@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Access;
+use super::{Access, Usage};
 use crate::{EventId, SessionId};
 
 /// All that a child is told. It has one spelling, in methods, tools and events.
@@ -138,6 +138,9 @@ pub struct NodeClosed {
     /// Absent unless the provider counted them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_used: Option<u64>,
+    /// As its providers reported it, resent history included.
+    #[serde(default)]
+    pub usage: Usage,
     /// The grant that would have let a blocked node go on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs: Option<String>,

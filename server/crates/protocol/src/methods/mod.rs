@@ -1,12 +1,14 @@
 //! Requests. Each type is a method's params, and names the method and its result.
 
 mod assist;
+mod choices;
 mod history;
 mod sessions;
 mod tree;
 mod turns;
 
 pub use assist::*;
+pub use choices::*;
 pub use history::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -79,6 +81,9 @@ methods! {
     "exportSession": ExportSession => Exported, Reads;
     "importSession": ImportSession => Created, Changes;
     "setModel": SetModel => (), Changes;
+    "setMode": SetMode => (), Changes;
+    "models": Models => ModelList, Follows;
+    "commands": Commands => CommandList, Follows;
     "getAssist": GetAssist => Option<Assist>, Reads;
     "generateAssist": GenerateAssist => Assist, Changes;
     "dismissSuggestion": DismissSuggestion => (), Changes;

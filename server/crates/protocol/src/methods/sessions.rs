@@ -32,15 +32,6 @@ impl Sessions {
     pub const ALL: Self = Self { include_archived: Some(true), include_subsessions: Some(true) };
 }
 
-/// It holds from the next request on, also in a turn that is running.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
-pub struct SetModel {
-    pub session_id: SessionId,
-    pub model: String,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SessionList {

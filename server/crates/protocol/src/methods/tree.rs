@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::facts::{NodeStatus, Report};
-use crate::{EventId, SessionId, Timestamp};
+use crate::{EventId, SessionId, Timestamp, TokenTotals};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -67,6 +67,8 @@ pub struct TreeView {
     pub nodes: Vec<NodeView>,
     /// The blocked nodes that have no successor.
     pub blocked: Vec<SessionId>,
+    /// The root's and every node's.
+    pub usage: TokenTotals,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +86,7 @@ pub struct NodeView {
     pub token_cap: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_used: Option<u64>,
+    pub usage: TokenTotals,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<SessionId>,
     #[serde(skip_serializing_if = "Option::is_none")]

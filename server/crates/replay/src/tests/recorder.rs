@@ -243,6 +243,7 @@ impl Recorder {
 
     fn feed(&mut self, input: Input) {
         let world = World {
+            others_spent: 0.0,
             root: None,
             now: self.now,
             settings: &self.settings,

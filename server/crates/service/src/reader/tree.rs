@@ -2,7 +2,7 @@
 
 use sidekeep_engine::{Node, Session, handover};
 use sidekeep_journal::{Error, Journal};
-use sidekeep_protocol::facts::{NodeClosed, NodeReported};
+use sidekeep_protocol::facts::{NodeClosed, NodeReported, NodeStatus};
 use sidekeep_protocol::methods::{HandoverNote, NodeView, TreeView};
 use sidekeep_protocol::{ErrorCode, Fact, Refusal, SessionId};
 
@@ -11,10 +11,15 @@ use super::Reader;
 impl Reader {
     pub(super) fn tree(&self, id: &SessionId) -> Result<TreeView, Refusal> {
         let root = self.root_of(id)?;
-        let nodes =
+        let nodes: Vec<NodeView> =
             self.read(|journal| root.tree().nodes().map(|node| view(journal, root.id(), node)).collect())?;
         let blocked = root.tree().blocked().map(|node| node.id().clone()).collect();
-        Ok(TreeView { root_id: root.id().clone(), nodes, blocked })
+        let mut usage = root.usage();
+        nodes
+            .iter()
+            .filter(|node| node.status == NodeStatus::Running)
+            .for_each(|node| usage.add(node.usage.into()));
+        Ok(TreeView { root_id: root.id().clone(), nodes, blocked, usage })
     }
 
     pub(super) fn handover(&self, id: &SessionId) -> Result<HandoverNote, Refusal> {
@@ -44,5 +49,5 @@ fn view(journal: &Journal, root: &SessionId, node: &Node) -> Result<NodeView, Er
             reports.push(report);
         }
     }
-    Ok(node.view(reports, journal.summary(node.id())?.node.and_then(|own| own.tokens_used)))
+    Ok(node.view(reports, journal.summary(node.id())?.node.as_ref()))
 }

@@ -80,7 +80,8 @@ impl Workers {
         let mut reply = reply.map_err(|error| unavailable(error.message))?;
         secrets.redact(&mut reply.text);
         let advice = question.interpret(&reply).map_err(unavailable)?;
-        Ok(Generated { advice, asked: commission.wanted, model: model.full_name(), usage: reply.usage })
+        let usage = reply.usage.map(|usage| model.priced(usage));
+        Ok(Generated { advice, asked: commission.wanted, model: model.full_name(), usage })
     }
 
     async fn recent(&self, assignment: &Assignment, through: Sequence) -> Result<Recent, Refusal> {

@@ -9,20 +9,14 @@ use sidekeep_protocol::facts::{Access, FileChange, Place};
 use tracing::warn;
 
 use super::{Assignment, Report, Workers};
-
-impl Assignment {
-    fn finished(&self, job: Job, mut outcome: ToolOutcome) -> Input {
-        self.secrets().redact_outcome(&mut outcome);
-        Input::Finished { call: job.call_id, outcome }
-    }
-}
+use crate::secrets::Secrets;
 
 impl Workers {
     pub fn examine(&self, assignment: Assignment, job: Job, clearance: Clearance) {
         self.on_a_thread(assignment, move |workers, assignment| {
             workers
                 .look_into(assignment, &job, &clearance)
-                .unwrap_or_else(|outcome| assignment.finished(job, outcome))
+                .unwrap_or_else(|outcome| workers.finished(assignment, job, outcome))
         });
     }
 
@@ -38,7 +32,7 @@ impl Workers {
             let workers = self.clone();
             self.runtime.spawn(async move {
                 let outcome = workers.run_command(&assignment, turn, &shell, &spool).await;
-                workers.report(&assignment, Report::Done(assignment.finished(job, outcome)));
+                workers.report(&assignment, Report::Done(workers.finished(&assignment, job, outcome)));
             });
             return;
         }
@@ -48,12 +42,21 @@ impl Workers {
                 (Ok(_), None) => ToolOutcome::error("the journal does not say what this call was to change"),
                 (Err(error), _) => ToolOutcome::error(error),
             };
-            assignment.finished(job, outcome)
+            workers.finished(assignment, job, outcome)
         });
     }
 
     pub fn discard(&self, spool: PathBuf) {
         self.runtime.spawn_blocking(move || sidekeep_tools::discard_spool(&spool));
+    }
+
+    fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {
+        self.secrets(assignment).redact_outcome(&mut outcome);
+        Input::Finished { call: job.call_id, outcome }
+    }
+
+    fn secrets(&self, assignment: &Assignment) -> Secrets {
+        assignment.secrets().and(self.models.command_keys())
     }
 
     /// Ends in an outcome if the call needs no decision.
@@ -74,7 +77,7 @@ impl Workers {
         if is_free_read && intent.problem.is_none() {
             return Err(sidekeep_tools::look(root, &call, stop));
         }
-        assignment.secrets().redact_intent(&call, &mut intent);
+        self.secrets(assignment).redact_intent(&call, &mut intent);
         Ok(Input::Examined { call: job.call_id.clone(), intent })
     }
 
@@ -102,7 +105,7 @@ impl Workers {
             warn!(%error, "cannot take a baseline");
         }
         let Assignment { root, config, environment, stop, .. } = assignment;
-        let environment = assignment.secrets().withhold(config, environment);
+        let environment = self.secrets(assignment).withhold(config, environment);
         sidekeep_tools::run_command(root, shell, &environment, spool, stop.clone()).await
     }
 

@@ -2,7 +2,9 @@
 
 pub mod assist;
 mod calls;
+mod listing;
 mod model;
+mod notify;
 mod undo;
 
 use std::path::PathBuf;

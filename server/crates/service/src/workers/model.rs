@@ -1,6 +1,6 @@
 //! Asks a model.
 
-use sidekeep_domain::{Endpoint, Reply};
+use sidekeep_domain::{Model, Reply};
 use sidekeep_engine::Input;
 use sidekeep_models::{Progress, Request};
 use sidekeep_protocol::ErrorCode;
@@ -9,11 +9,11 @@ use sidekeep_protocol::facts::SystemError;
 use super::{Assignment, Report, Workers};
 
 impl Workers {
-    pub fn reply(&self, assignment: Assignment, endpoint: Endpoint, request: Request) {
+    pub fn reply(&self, assignment: Assignment, model: Model, request: Request) {
         let request_hash = request.hash.clone();
         self.ask(
             assignment,
-            endpoint,
+            model,
             request,
             |_| true,
             |result| match result {
@@ -24,9 +24,9 @@ impl Workers {
     }
 
     /// A summary is no answer to the user, so its text is not streamed.
-    pub fn summarise(&self, assignment: Assignment, endpoint: Endpoint, request: Request) {
+    pub fn summarise(&self, assignment: Assignment, model: Model, request: Request) {
         let is_news = |progress: &Progress| matches!(progress, Progress::Retrying { .. });
-        self.ask(assignment, endpoint, request, is_news, |result| {
+        self.ask(assignment, model, request, is_news, |result| {
             Report::Done(match result {
                 Ok(Reply { text, usage, .. }) => Input::Compacted { summary: text, usage },
                 // The turn can go on without one: `recall` still finds what is dropped.
@@ -43,7 +43,7 @@ impl Workers {
     fn ask(
         &self,
         assignment: Assignment,
-        endpoint: Endpoint,
+        model: Model,
         request: Request,
         is_news: fn(&Progress) -> bool,
         conclude: impl FnOnce(Result<Reply, SystemError>) -> Report + Send + 'static,
@@ -59,10 +59,11 @@ impl Workers {
                     workers.report(&assignment, Report::Progress(progress));
                 }
             };
-            let asking = workers.models.complete(&endpoint, &request, on_progress);
+            let asking = workers.models.complete(&model.endpoint, &request, on_progress);
             let Some(mut result) = assignment.stop.run_until_cancelled(asking).await else { return };
-            if let Err(error) = &mut result {
-                secrets.redact(&mut error.message);
+            match &mut result {
+                Ok(reply) => reply.usage = reply.usage.map(|usage| model.priced(usage)),
+                Err(error) => secrets.redact(&mut error.message),
             }
             // The next request is written in the same buffer.
             drop(request);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use sidekeep_domain::{Environment, parse_attachments};
-use sidekeep_engine::{Chore, Input};
-use sidekeep_protocol::facts::{Trigger, TurnOptions};
+use sidekeep_engine::{Choice, Chore, Input};
+use sidekeep_protocol::facts::{Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
     Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin, Prompt,
-    RenameSession, Resume, SetModel, Unpin,
+    RenameSession, Resume, SetMode, SetModel, Unpin,
 };
 use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::rpc::{Answer, to_raw};
@@ -67,8 +67,17 @@ impl Writer {
             Request::CreateSession(create) => return self.create(create, environment, receipt),
             Request::Fork(fork) => return self.fork(fork, receipt),
             Request::StagedImport(staged) => return self.import(&staged, receipt),
-            Request::Prompt(prompt) => prompt_input(prompt)?,
-            Request::SetModel(SetModel { session_id, model }) => (session_id, Input::SetModel(model)),
+            Request::Prompt(prompt) => {
+                let expanded = self.settings.config.expand_command(&self.root, &prompt.text)?;
+                prompt_input(Prompt { text: expanded.unwrap_or(prompt.text), ..prompt })?
+            }
+            Request::SetModel(SetModel { session_id, model, effort }) => {
+                let effort = effort.as_deref().map(effort_choice).transpose()?;
+                (session_id, Input::Choose(model.map(Choice::Model).into_iter().chain(effort).collect()))
+            }
+            Request::SetMode(SetMode { session_id, mode }) => {
+                (session_id, Input::Choose(vec![Choice::Mode(mode)]))
+            }
             Request::Spawn(spawn) => self.spawn_input(spawn)?,
             Request::Succeed(succeed) => self.succeed_input(succeed)?,
             Request::Resume(Resume { session_id }) => (session_id, Input::Resume),
@@ -140,6 +149,16 @@ fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
         // Only a repeat comes unprepared, so its first result has gone with its session.
         _ => return Err(Refusal::new(ErrorCode::SessionNotFound, "the session was deleted meanwhile")),
     })
+}
+
+fn effort_choice(name: &str) -> Result<Choice, Refusal> {
+    let effort = Effort::NAMED.into_iter().find(|(known, _)| *known == name).map(|(_, effort)| effort);
+    if effort.is_none() && name != "default" {
+        let message =
+            format!("effort must be one of {}, default", Effort::NAMED.map(|(name, _)| name).join(", "));
+        return Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "effort"));
+    }
+    Ok(Choice::Effort(effort))
 }
 
 fn prompt_input(prompt: Prompt) -> Result<(SessionId, Input), Refusal> {

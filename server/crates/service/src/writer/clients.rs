@@ -84,6 +84,8 @@ impl Writer {
             Request::Reattach(reattach) => self.reattach(client, &reattach),
             Request::Detach(detach) => self.detach(client, &detach.session_id),
             Request::State(state) => self.state(&state.session_id).map(|state| to_raw(&state)),
+            Request::Commands(_) => Ok(to_raw(&self.settings.config.commands(&self.root))),
+            Request::Models(_) => return self.list_models(caller),
             Request::Wait(wait) => match self.wait(client, caller.id.clone(), wait) {
                 Ok(()) => return,
                 Err(refusal) => Err(refusal),
@@ -91,6 +93,17 @@ impl Writer {
             request => self.reader.answer(&request, &self.root),
         };
         caller.answer(&answer);
+    }
+
+    /// Providers can be slow, so the client's later requests do not wait for this one.
+    fn list_models(&mut self, Caller { client, id, outbox, .. }: Caller) {
+        self.refresh_settings();
+        if let Some(fault) = self.settings.fault.clone() {
+            return outbox.answer(&id, &Err(fault));
+        }
+        let environment = self.clients.get(&client).and_then(|client| client.environment.clone());
+        let answer = move |list| outbox.answer(&id, &Ok(to_raw(&list)));
+        self.workers.list_models(self.settings.config.clone(), environment.unwrap_or_default(), answer);
     }
 
     pub(super) fn state(&mut self, id: &SessionId) -> Result<StateAt, Refusal> {

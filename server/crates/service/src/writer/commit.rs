@@ -98,6 +98,8 @@ impl Writer {
             }
         }
         live.schedule_assist(&decision.records);
+        self.notify_user(id, decision);
+        let Some(live) = self.sessions.get_mut(id) else { return };
         live.environments.keep_for(&live.session);
         if ends_draft(decision) {
             live.drafting.end();

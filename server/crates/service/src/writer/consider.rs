@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::value::RawValue;
+use sidekeep_domain::ToolOutcome;
 use sidekeep_engine::{Conversation, Decision, Input, Moved, Session, World, settle};
 use sidekeep_host::git_branch;
 use sidekeep_protocol::methods::Spawned;
@@ -40,6 +41,11 @@ impl Writer {
     /// One decision for each session that the input moves, the first being for `id`.
     pub(super) fn consider(&mut self, id: &SessionId, input: &Input) -> Result<Vec<Decision>, Refusal> {
         let root = self.live(id)?.session.root().clone();
+        if let (Input::Finished { outcome: ToolOutcome { seen: Some(seen), .. }, .. }, Some(live)) =
+            (input, self.sessions.get_mut(id))
+        {
+            live.nested.notice(&self.root, &seen.path);
+        }
         self.live(&root)?;
         self.refresh_settings();
         let if_broken = match input {
@@ -47,14 +53,15 @@ impl Writer {
             | Input::Resume
             | Input::Compact
             | Input::Recover
-            | Input::SetModel(_)
+            | Input::Choose(_)
             | Input::Spawn { .. } => IfBroken::Refuse,
             _ => IfBroken::UseLastGood,
         };
         settle(id, input, |id, input, moved| {
             if moved.session(id).is_none() && !input.begins_a_session() {
                 self.live(id)?;
-                let loading = self.sessions.get_mut(id).map(|live| live.load_conversation(&self.journal));
+                let loading =
+                    self.sessions.get_mut(id).map(|live| live.load_conversation(&self.journal, &self.root));
                 loading.transpose().map_err(|error| self.unreadable(error))?;
             }
             let session = self.as_moved(id, moved).cloned().unwrap_or_else(|| Session::new(id.clone()));
@@ -77,6 +84,9 @@ impl Writer {
         let environments =
             self.sessions.get(root.unwrap_or(session).id()).map_or(&none, |live| &live.environments);
         let mut instructions = Cow::from(&settings.config.instructions);
+        for text in live.iter().flat_map(|live| live.nested.texts(&self.root)) {
+            instructions = format!("{instructions}\n\n{text}").trim_start().to_owned().into();
+        }
         for environment in environments.all() {
             Secrets::of(&settings.config, environment).redact_borrowed(&mut instructions);
         }
@@ -88,6 +98,7 @@ impl Writer {
             branch: branch.as_deref(),
             draft: live.and_then(|live| live.drafting.draft.as_ref()),
             root,
+            others_spent: self.others_spent(session, root.unwrap_or(session)),
             model: &|wanted, turn: &TurnId| {
                 let turn = root.map_or(Some(turn), Session::open_turn);
                 settings.model(wanted, environments.of(turn), if_broken)
@@ -95,6 +106,11 @@ impl Writer {
         };
         let conversation: Cow<Conversation> = live.map(Live::conversation).unwrap_or_default();
         sidekeep_engine::decide(session, &conversation, input, &world)
+    }
+
+    fn others_spent(&self, session: &Session, root: &Session) -> f64 {
+        let others = root.tree().running().filter(|node| node.id() != session.id());
+        others.filter_map(|node| self.sessions.get(node.id())?.session.usage().cost).sum()
     }
 
     fn as_moved<'a>(&'a self, id: &SessionId, moved: &'a Moved) -> Option<&'a Session> {

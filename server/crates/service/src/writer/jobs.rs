@@ -89,11 +89,11 @@ impl Writer {
         let turn = live.session.open_turn().cloned().unwrap_or_else(|| "".into());
         match work {
             Work::Reply { .. } => match self.next_request(id) {
-                Ok((endpoint, request)) => self.workers.reply(assignment, endpoint, request),
+                Ok((model, request)) => self.workers.reply(assignment, model, request),
                 Err(refusal) => self.take_report(&ticket, cannot_ask(refusal)),
             },
             Work::Compact { needs_summary: true, .. } => match self.summary_request(id) {
-                Ok((endpoint, request)) => self.workers.summarise(assignment, endpoint, request),
+                Ok((model, request)) => self.workers.summarise(assignment, model, request),
                 Err(refusal) => self.take_report(&ticket, cannot_ask(refusal)),
             },
             Work::Compact { needs_summary: false, .. } => {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,6 +16,7 @@ use sidekeep_protocol::{Fact, Record, Sequence, Status, TurnId};
 
 use super::assist::Assisting;
 use super::draft::Drafting;
+use super::instructions::Nested;
 use super::jobs::RunningJob;
 use super::reverts::HeldRevert;
 use crate::reader::past;
@@ -23,6 +25,7 @@ pub struct Live {
     pub session: Session,
     /// Read when a decision needs it, so that attaching costs the same however long the session is.
     pub conversation: Option<Conversation>,
+    pub nested: Nested,
     pub environments: Environments,
     pub jobs: Vec<RunningJob>,
     pub drafting: Drafting,
@@ -55,6 +58,7 @@ impl Live {
             needs_recovery: session.summary().status == Status::Running,
             session,
             conversation: None,
+            nested: Nested::default(),
             environments: Environments::default(),
             jobs: Vec::new(),
             drafting: Drafting::default(),
@@ -75,10 +79,11 @@ impl Live {
         Self { needs_recovery: false, conversation, ..Self::new(session) }
     }
 
-    pub fn load_conversation(&mut self, journal: &Journal) -> Result<(), Error> {
+    pub fn load_conversation(&mut self, journal: &Journal, root: &Path) -> Result<(), Error> {
         if self.conversation.is_none() {
-            self.conversation =
-                Some(past::conversation(journal, self.session.id(), self.session.sequence())?);
+            let conversation = past::conversation(journal, self.session.id(), self.session.sequence())?;
+            conversation.paths_seen().for_each(|path| self.nested.notice(root, path));
+            self.conversation = Some(conversation);
         }
         Ok(())
     }

@@ -1,0 +1,38 @@
+//! A person chooses a session's model, its effort or its mode.
+
+use sidekeep_protocol::facts::{Effort, Mode, SessionEvent};
+use sidekeep_protocol::{Refusal, TurnId, limits};
+
+use super::Decider;
+
+#[derive(Clone, Debug)]
+pub enum Choice {
+    Model(String),
+    /// `None` goes back to that of the settings.
+    Effort(Option<Effort>),
+    Mode(Mode),
+}
+
+impl Decider<'_> {
+    pub(super) fn choose(&mut self, choice: &Choice) -> Result<(), Refusal> {
+        self.progress.check_root("given another model or mode")?;
+        let turn = self.turn().map(|turn| turn.id.clone());
+        let chosen = match choice {
+            Choice::Model(name) => {
+                Refusal::check_size("model", name, limits::LABEL)?;
+                let own = TurnId::new(self.id, self.progress.sequence.next());
+                let model = (self.world.model)(Some(name), turn.as_ref().unwrap_or(&own))?;
+                SessionEvent::ModelChosen { model: model.full_name() }
+            }
+            Choice::Effort(effort) => SessionEvent::EffortChosen { effort: *effort },
+            Choice::Mode(mode) if *mode == self.progress.mode => return Ok(()),
+            // They would go on changing files.
+            Choice::Mode(Mode::Plan) if self.running_below() > 0 => {
+                return Err(self.progress.busy("put in plan mode"));
+            }
+            Choice::Mode(mode) => SessionEvent::ModeChosen { mode: *mode },
+        };
+        self.push(turn, None, chosen.into());
+        Ok(())
+    }
+}
