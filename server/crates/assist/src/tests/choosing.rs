@@ -44,8 +44,18 @@ fn look_alikes_and_variants_are_passed_over() {
 }
 
 #[test]
-fn within_a_family_the_configured_then_the_stable_then_the_newest_wins() {
-    assert_eq!(among("gpt-4o-mini", "gpt-5-mini"), "p/gpt-4o-mini");
+fn a_named_or_configured_small_model_settles_it_with_no_list() {
+    assert_eq!(among("big gpt-4o-mini", "gpt-5-nano gpt-5-mini"), "p/gpt-4o-mini");
+    let (big, small) = (&names("big"), &names("big gpt-4o-mini"));
+    let open = Candidates { configured: big, ..Default::default() };
+    assert!(open.needs_a_list());
+    assert!(!Candidates { configured: small, ..open }.needs_a_list());
+    assert!(!Candidates { small_model: Some("q/set"), ..open }.needs_a_list());
+    assert!(!Candidates { requested: Some("q/asked"), ..open }.needs_a_list());
+}
+
+#[test]
+fn within_a_family_the_stable_then_the_newest_wins() {
     for (listed, best) in [
         ("gpt-4.1-mini gpt-4o-mini-2024-07-18", "gpt-4.1-mini"),
         ("gpt-5-mini-2025-08-07 gpt-5-mini gpt-4.1-mini", "gpt-5-mini"),

@@ -1,7 +1,9 @@
 mod asking;
 mod choosing;
+mod log;
 mod reading;
 mod replies;
+mod timing;
 
 use serde_json::Value;
 use sidekeep_domain::{Endpoint, Message, Model, ModelSettings, Provider, parse_attachments};

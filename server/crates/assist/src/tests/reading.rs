@@ -1,101 +1,13 @@
 use std::cell::Cell;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use sidekeep_engine::History;
-use sidekeep_protocol::{Event, Record, Sequence};
+use sidekeep_protocol::{Record, Sequence};
 
+use super::log::Log;
 use crate::{Latest, Recent, Skip, read};
 
-/// Events in the shape that the engine gives them. A turn is named by the sequence of its request.
-#[derive(Default)]
-struct Log {
-    records: Vec<Record>,
-    turn: u64,
-}
-
 impl Log {
-    fn add(&mut self, event_type: &str, turn: u64, payload: Value) -> u64 {
-        let sequence = self.records.len() as u64 + 1;
-        let event = json!({
-            "event_id": format!("s-{sequence}"), "event_type": event_type, "session_id": "s",
-            "sequence": sequence, "timestamp": 0, "source_event_id": format!("s-{}", sequence - 1),
-            "turn_id": format!("s-t{turn}"), "schema_version": 1, "payload": payload,
-        });
-        self.records.push(serde_json::from_str::<Event>(&event.to_string()).unwrap().to_record().unwrap());
-        sequence
-    }
-
-    fn emit(&mut self, event_type: &str, payload: Value) -> u64 {
-        self.add(event_type, self.turn, payload)
-    }
-
-    fn open(&mut self, input: Value) {
-        self.turn = self.records.len() as u64 + 1;
-        self.emit("UserInput", input);
-    }
-
-    fn prompt(&mut self, text: &str) {
-        self.open(json!({"content": text, "origin": "person"}));
-    }
-
-    fn queue(&mut self, text: &str) -> u64 {
-        let turn = self.records.len() as u64 + 1;
-        self.add("UserInput", turn, json!({"content": text, "origin": "person", "delivery": "queue"}))
-    }
-
-    fn steer(&mut self, text: &str, origin: &str) {
-        let input = self.emit("UserInput", json!({"content": text, "origin": origin, "delivery": "steer"}));
-        self.deliver(input);
-    }
-
-    fn deliver(&mut self, input: u64) {
-        self.emit("InputDelivered", json!({"input_event_id": format!("s-{input}")}));
-    }
-
-    fn say(&mut self, text: &str) -> u64 {
-        self.emit("AgentAction", json!({"action_type": "respond", "params": {"content": text}}))
-    }
-
-    fn call(&mut self) {
-        self.emit(
-            "AgentAction",
-            json!({"call_id": "c", "action_type": "read", "params": {"content": "payload"}}),
-        );
-        self.emit(
-            "ToolResult",
-            json!({"call_id": "c", "tool_name": "read", "status": "ok", "output": "payload"}),
-        );
-    }
-
-    fn end(&mut self, outcome: &str) -> u64 {
-        self.emit("SessionEvent", json!({"state": "turn_ended", "outcome": outcome}))
-    }
-
-    fn answer(&mut self, text: &str) -> u64 {
-        self.say(text);
-        self.end("succeeded")
-    }
-
-    fn talk(&mut self, request: &str, answer: &str) -> u64 {
-        self.prompt(request);
-        self.answer(answer)
-    }
-
-    fn epoch(&mut self, model: &str) {
-        let epoch = json!({
-            "model": model, "api": "openai-chat", "parameters": {}, "system": "a", "tools": "b", "estimated_tokens": 1,
-        });
-        self.emit("ContextEpoch", epoch);
-    }
-
-    fn revert(&mut self, to: u64, conversation: bool) {
-        self.add("Reverted", 0, json!({"to_sequence": to, "conversation": conversation, "files": []}));
-    }
-
-    fn last(&self) -> Sequence {
-        Sequence(self.records.len() as u64)
-    }
-
     fn read(&self) -> Result<Recent, Skip> {
         read(&self.records[..], self.last()).unwrap()
     }
