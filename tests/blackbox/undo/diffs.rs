@@ -3,6 +3,39 @@
 use super::*;
 use crate::harness::assert_contains;
 
+/// The files of an only page, without their digests.
+fn diffs(agent: &mut Agent, params: Value) -> Value {
+    let mut page = agent.call("diff", params);
+    assert_eq!((&page["hasMore"], &page["warnings"]), (&json!(false), &Value::Null));
+    for file in page["files"].as_array_mut().unwrap() {
+        file.as_object_mut().unwrap().retain(|field, _| field != "before" && field != "after");
+    }
+    page["files"].take()
+}
+
+#[test]
+fn both_sides_of_a_change_can_be_read_whole_unless_binary_too_large_or_gone() {
+    let project = project_with([("a", "é 1\r\n"), ("gone", "x")]);
+    let mut agent = Agent::new(&project);
+    agent.turn([edit("a", "1", "2"), shell("rm gone; printf 'a\\0' > binary; seq 400000 > long")]);
+    let files = agent.call("diff", json!({}))["files"].take();
+    let [a, binary, gone, long] = [0, 1, 2, 3].map(|place| &files[place]);
+    assert_eq!((binary.get("before"), gone.get("after")), (None, None));
+
+    project.stop_service();
+    let mut rpc = project.rpc();
+    for (digest, text) in [(&a["before"], "é 1\r\n"), (&a["after"], "é 2\r\n"), (&gone["before"], "x")] {
+        assert_eq!(rpc.call("fileVersion", json!({"digest": digest})), json!({"text": text}));
+    }
+    for (digest, reason) in
+        [(&binary["after"], "binary"), (&long["after"], "too_large"), (&json!("../a"), "gone")]
+    {
+        let refusal = rpc.refused("fileVersion", json!({"digest": digest}), "VERSION_UNAVAILABLE");
+        assert_eq!(refusal["data"]["reason"], reason, "{refusal}");
+    }
+    assert_eq!(project.service_pid(), None);
+}
+
 #[test]
 fn a_diff_is_by_session_or_by_turn_and_needs_no_service() {
     let project = project_with([("a", "1\n"), ("gone", "x\n")]);
@@ -15,19 +48,18 @@ fn a_diff_is_by_session_or_by_turn_and_needs_no_service() {
     let new = file("new", "added", false, "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n".to_owned());
 
     let turn = agent.journal().iter().rev().find_map(|event| event["turn_id"].as_str()).unwrap().to_owned();
-    let whole = json!({"files": [file("a", "modified", false, a(1, 3)), gone, new], "hasMore": false});
-    assert_eq!(agent.call("diff", json!({})), whole);
+    assert_eq!(diffs(&mut agent, json!({})), json!([file("a", "modified", false, a(1, 3)), gone, new]));
     assert_eq!(
-        agent.call("diff", json!({"turnId": turn}))["files"],
+        diffs(&mut agent, json!({"turnId": turn})),
         json!([file("a", "modified", false, a(2, 3)), gone])
     );
-    assert_eq!(agent.call("diff", json!({"paths": ["new"]}))["files"], json!([new]));
+    assert_eq!(diffs(&mut agent, json!({"paths": ["new"]})), json!([new]));
     agent.rpc.refused("diff", json!({"sessionId": agent.session, "turnId": "none"}), "TURN_NOT_FOUND");
 
     agent.revert_commands(middle);
     project.stop_service();
     agent.rpc = project.rpc();
-    assert_eq!(agent.call("diff", json!({}))["files"], json!([file("a", "modified", false, a(1, 2)), new]));
+    assert_eq!(diffs(&mut agent, json!({})), json!([file("a", "modified", false, a(1, 2)), new]));
     assert_eq!(project.service_pid(), None);
 }
 

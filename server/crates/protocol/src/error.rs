@@ -34,6 +34,8 @@ pub enum ErrorCode {
     ImportInvalid,
     /// The store of earlier versions of files cannot be used.
     UndoUnavailable,
+    /// A version of a file cannot be shown. `data.reason` is `gone`, `binary` or `too_large`.
+    VersionUnavailable,
     BriefInvalid,
     RoleUnknown,
     RoleUnsafe,

@@ -27,6 +27,14 @@ pub fn link_target(version: &[u8]) -> Option<&Path> {
     version.strip_prefix(LINK).map(|target| Path::new(OsStr::from_bytes(target)))
 }
 
+/// A version as a person reads it. `None` if it is binary.
+pub fn shown(version: Vec<u8>) -> Option<Vec<u8>> {
+    match link_target(&version) {
+        Some(target) => Some(format!("symbolic link to {}\n", target.display()).into()),
+        None => disk::other_than_text(&version).is_none().then_some(version),
+    }
+}
+
 /// A link has none of its own.
 pub fn mode(metadata: &Metadata) -> Option<u32> {
     metadata.is_file().then(|| metadata.mode() & 0o777)

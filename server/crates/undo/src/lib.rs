@@ -9,6 +9,7 @@ mod limits;
 mod name;
 mod restore;
 mod store;
+mod text;
 mod watch;
 mod workspace;
 

@@ -21,6 +21,8 @@ pub const PAGE_FILES: usize = 200;
 pub const PAGE_INPUT: usize = 64 << 20;
 /// One diff. A file that has several gets no more once they are this long together.
 pub const DIFF: usize = 512 << 10;
+/// One version that is asked for whole.
+pub const TEXT: usize = 2 << 20;
 
 /// About what a file takes in an event: its path, two digests and the names of the fields.
 pub fn listed_size(path: &str) -> usize {

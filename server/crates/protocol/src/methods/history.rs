@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::facts::Trigger;
-use crate::{Event, EventId, Sequence, SessionId, SessionState, SnapshotId, Timestamp, TurnId};
+use crate::{Digest, Event, EventId, Sequence, SessionId, SessionState, SnapshotId, Timestamp, TurnId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -179,6 +179,24 @@ pub struct FileDiff {
     pub uncertain: bool,
     /// A unified diff with its headers, or one line on why there is none.
     pub diff: String,
+    /// The version before the first change, for `fileVersion`. Absent if the file did not exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Digest>,
+    /// The version after the last change. Absent if the file was deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Digest>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FileVersion {
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FileText {
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -74,6 +74,7 @@ methods! {
     "checkpoints": Checkpoints => CheckpointList, Reads;
     "fork": Fork => Created, Changes;
     "diff": Diff => DiffPage, Reads;
+    "fileVersion": FileVersion => FileText, Reads;
     "revert": Revert => Restoration, Changes;
     "renameSession": RenameSession => (), Changes;
     "archiveSession": ArchiveSession => (), Changes;

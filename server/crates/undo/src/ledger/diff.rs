@@ -50,7 +50,8 @@ impl Ledger {
             let uncertain = stretches.iter().any(|stretch| stretch.is_uncertain);
             let diff = printer.file(name, &stretches);
             written += diff.len();
-            page.files.push(FileDiff { path: name.clone(), status, uncertain, diff });
+            let (before, after) = (first.before.clone(), last.after.clone());
+            page.files.push(FileDiff { path: name.clone(), status, uncertain, diff, before, after });
         }
         Ok(page)
     }
@@ -110,10 +111,7 @@ impl Printer<'_> {
         let Some(digest) = version else { return Ok(Vec::new()) };
         let bytes = self.versions.require(digest)?;
         self.read += bytes.len();
-        if let Some(target) = content::link_target(&bytes) {
-            return Ok(format!("symbolic link to {}\n", target.display()).into());
-        }
-        disk::other_than_text(&bytes).map_or(Ok(bytes), |_| Err("it is a binary file".to_owned()))
+        content::shown(bytes).ok_or_else(|| "it is a binary file".to_owned())
     }
 }
 

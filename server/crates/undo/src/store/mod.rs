@@ -17,6 +17,9 @@ use sidekeep_protocol::{Digest, SessionId};
 
 use crate::content;
 
+pub const GONE: &str =
+    "that version is not kept: journal.undo_quota drops the oldest, or it was never stored";
+
 /// One workspace's store. It creates nothing until it must write.
 #[derive(Clone)]
 pub struct Versions(Arc<Shared>);
@@ -103,8 +106,7 @@ impl Versions {
 
     /// The version, or why it cannot be had.
     pub(crate) fn require(&self, digest: &Digest) -> std::result::Result<Vec<u8>, String> {
-        let gone = "that version is not kept: journal.undo_quota drops the oldest, or it was never stored";
-        self.get(digest).map_err(|error| error.to_string())?.ok_or_else(|| gone.to_owned())
+        self.get(digest).map_err(|error| error.to_string())?.ok_or_else(|| GONE.to_owned())
     }
 
     /// Notes the folders that must be made for a file at `path`.
