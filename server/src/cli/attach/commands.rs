@@ -82,7 +82,8 @@ impl Chat<'_> {
             },
             None => format!("Your first prompt will go to {}", self.model.insert(model.to_owned())),
             Some(session_id) => {
-                match self.change(&SetModel { session_id, model: model.to_owned() }).await {
+                match self.change(&SetModel { session_id, model: Some(model.to_owned()), effort: None }).await
+                {
                     Ok(()) => self.model = None,
                     Err(failure) => self.fail(failure),
                 }
