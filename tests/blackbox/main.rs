@@ -27,6 +27,7 @@ mod service;
 mod sessions;
 mod shell;
 mod streams;
+mod subsessions;
 mod terminal;
 mod transfer;
 mod undo;

@@ -28,6 +28,7 @@ mod rpc;
 mod service;
 mod session;
 mod tools;
+mod tree;
 mod wait;
 
 pub use events::{kind, kinds, only, payloads, sequences};
@@ -38,4 +39,5 @@ pub use rpc::{Framing, Rpc};
 pub use rustix::process::Signal;
 pub use scripted_model::{Gate, PATIENCE, Reply, Request, ScriptedModel};
 pub use tools::{ToolResult, tool_results};
+pub use tree::{brief, done_report, reply_done, reply_spawn, with};
 pub use wait::{assert_contains, wait_for, wait_until};

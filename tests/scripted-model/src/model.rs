@@ -32,6 +32,8 @@ struct Shared {
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
+    /// By how a conversation opens.
+    own_scripts: BTreeMap<String, VecDeque<Reply>>,
     responder: Option<Responder>,
     interceptor: Option<Interceptor>,
     requests: Vec<Arc<Request>>,
@@ -62,6 +64,12 @@ impl ScriptedModel {
         self.shared.state.lock().script.extend(replies);
     }
 
+    /// Adds to a script of its own for each conversation that [`Request::opens_with`] this text, as a
+    /// subsession's does with its mission. Such a conversation takes nothing from the common script.
+    pub fn script_for(&self, opening: &str, replies: impl IntoIterator<Item = Reply>) {
+        self.shared.state.lock().own_scripts.entry(opening.to_owned()).or_default().extend(replies);
+    }
+
     /// Answers whenever the script is empty.
     pub fn respond_with(&self, responder: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         self.shared.state.lock().responder = Some(Arc::new(responder));
@@ -76,6 +84,11 @@ impl ScriptedModel {
     /// Every request so far.
     pub fn requests(&self) -> Vec<Arc<Request>> {
         self.shared.state.lock().requests.clone()
+    }
+
+    /// Those of the conversations that open with this text.
+    pub fn requests_for(&self, opening: &str) -> Vec<Arc<Request>> {
+        self.requests().into_iter().filter(|request| request.opens_with(opening)).collect()
     }
 
     pub fn request_count(&self) -> usize {
@@ -122,6 +135,13 @@ impl Drop for ScriptedModel {
     }
 }
 
+impl State {
+    fn script_of(&mut self, request: &Request) -> &mut VecDeque<Reply> {
+        let own = self.own_scripts.iter_mut().rfind(|(opening, _)| request.opens_with(opening));
+        own.map_or(&mut self.script, |(_, script)| script)
+    }
+}
+
 impl Shared {
     fn accept(self: Arc<Self>, listener: &TcpListener) {
         for (connection, socket) in (1..).zip(listener.incoming().flatten().map(Arc::new)) {
@@ -157,7 +177,7 @@ impl Shared {
         state.requests.push(request.clone());
         let intercepted = state.interceptor.as_ref().and_then(|interceptor| interceptor(&request));
         let (scripted, responder) =
-            (intercepted.or_else(|| state.script.pop_front()), state.responder.clone());
+            (intercepted.or_else(|| state.script_of(&request).pop_front()), state.responder.clone());
         drop(state);
         self.changed.notify_all();
         let reply = scripted.or_else(|| responder.map(|responder| responder(&request)));

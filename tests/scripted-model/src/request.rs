@@ -44,6 +44,12 @@ impl Request {
         self.messages().iter().filter(|message| message["role"] == role).map(content).collect()
     }
 
+    /// Whether its first `user` message starts with this text.
+    pub fn opens_with(&self, text: &str) -> bool {
+        let is_chat = self.path.contains("/chat/completions");
+        is_chat && self.texts("user").first().is_some_and(|first| first.starts_with(text))
+    }
+
     pub fn last_role(&self) -> &str {
         self.messages().last().and_then(|message| message["role"].as_str()).unwrap_or_default()
     }

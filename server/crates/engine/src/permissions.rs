@@ -119,13 +119,15 @@ pub(crate) fn check_grant(rule: &str) -> Result<(), Refusal> {
     problem.map(refuse).map_or(Ok(()), Err)
 }
 
-/// The narrowest grant that allows it.
+/// The narrowest grant that allows it. There is none for a command such as `rm *`, which as a rule says more.
 pub(crate) fn grant_for(access: &Access) -> Option<String> {
+    let reads_as_a_pattern =
+        |rule: &str| rule.ends_with(" *") || matches!(rule.split_once(':'), Some(("read" | "write", _)));
     let rule = match access {
         Access::Read { path, .. } => format!("read:{}", Glob::escape(path)),
         Access::Write { path, .. } => format!("write:{}", Glob::escape(path)),
-        Access::Command { command } => command.trim().to_owned(),
-        Access::Branch { .. } => return None,
+        Access::Command { command } if !reads_as_a_pattern(command.trim()) => command.trim().to_owned(),
+        Access::Command { .. } | Access::Branch { .. } => return None,
     };
     check_grant(&rule).is_ok().then_some(rule)
 }

@@ -129,7 +129,8 @@ impl<'a> Plan<'a> {
         self.parts.iter().filter(|part| part.fate == Fate::Drop && part.entry.kind != Kind::Instructions)
     }
 
-    /// The first request, and the current one with every steer that joined it.
+    /// The first request, and the current one with every steer that joined it. A turn can hear any number of
+    /// reports, so those are safe only until the model has read them.
     fn protect_requests(&mut self) {
         let turn_of = |part: &Part<'a>| match &part.entry.kind {
             Kind::Request { turn, .. } => Some(turn),
@@ -138,9 +139,13 @@ impl<'a> Plan<'a> {
         let first = self.parts.iter().position(Part::is_by_person);
         let by_person = self.parts.iter().rfind(|part| part.is_by_person()).and_then(turn_of);
         let latest = self.parts.iter().rev().find_map(turn_of);
+        let opening = self.parts.iter().position(|part| turn_of(part) == latest);
+        let replied =
+            self.parts.iter().rposition(|part| matches!(part.messages, [Message::Assistant { .. }, ..]));
         for (place, part) in self.parts.iter_mut().enumerate() {
+            let is_spent = !part.is_by_person() && Some(place) != opening && Some(place) < replied;
             let is_current = turn_of(part).is_some_and(|turn| [by_person, latest].contains(&Some(turn)));
-            part.is_needed |= is_current || Some(place) == first;
+            part.is_needed |= (is_current && !is_spent) || Some(place) == first;
         }
     }
 

@@ -23,7 +23,8 @@ const REASON_BYTES: usize = 500;
 impl Decider<'_> {
     pub(super) fn hand_over(&mut self, own: &Node, start: &Start) {
         let checkpoint = self.progress.member.as_ref().and_then(|member| member.checkpoint.as_deref());
-        let start = Start { seed: Some(seed(own, checkpoint)), ..start.clone() };
+        let mut start = Start { seed: Some(seed(own, checkpoint)), ..start.clone() };
+        start.briefed.handed_over = checkpoint.cloned();
         self.send(&start.briefed.node.node_id.clone(), Letter::Start(Box::new(start)));
     }
 
@@ -101,10 +102,11 @@ impl Decider<'_> {
     /// The service's checkpoint keeps what the child's last one said.
     fn close_for_it(&mut self, status: NodeStatus, report: Report, needs: Option<String>) -> Option<EventId> {
         let member = self.progress.member.as_ref().filter(|member| !member.is_closed())?;
-        let unstarted =
-            || SubsessionCheckpoint { phase: "start".to_owned(), ..SubsessionCheckpoint::default() };
-        let mut checkpoint = member.checkpoint.as_deref().cloned().unwrap_or_else(unstarted);
-        checkpoint.status = format!("{} {}", checkpoint.status, report.summary).trim().to_owned();
+        let checkpoint = member.checkpoint.as_deref().cloned().unwrap_or_else(|| SubsessionCheckpoint {
+            phase: "start".to_owned(),
+            status: "It recorded no checkpoint of its own.".to_owned(),
+            ..SubsessionCheckpoint::default()
+        });
         let cause = self.turn()?.cause.clone();
         self.record_checkpoint(&cause, checkpoint);
         Some(self.close(&cause, status, report, needs))

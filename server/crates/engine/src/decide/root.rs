@@ -4,7 +4,7 @@
 
 use sidekeep_domain::{Tier, ToolOutcome, digest};
 use sidekeep_protocol::facts::{
-    Briefed, NodeClosed, NodeSpawned, NodeStatus, OnApproval, Reason, SessionEvent, TurnOptions,
+    Briefed, CutReason, NodeClosed, NodeSpawned, NodeStatus, OnApproval, Reason, SessionEvent, TurnOptions,
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Refusal, SessionId, TurnId, limits};
 
@@ -109,7 +109,12 @@ impl Decider<'_> {
         let predecessor =
             node.brief.continues.as_ref().and_then(|id| self.progress.tree.node(id).ok()).cloned();
         let start = Start {
-            briefed: Briefed { root_id: self.id.clone(), node, inherited: self.progress.grants.to_vec() },
+            briefed: Briefed {
+                root_id: self.id.clone(),
+                node,
+                inherited: self.progress.grants.to_vec(),
+                handed_over: None,
+            },
             options: TurnOptions { model: Some(model), on_approval, timeout_ms: None },
             seed: None,
         };
@@ -158,6 +163,7 @@ impl Decider<'_> {
 
     pub(super) fn pause_tree(&mut self, reason: Reason, message: &str) {
         if self.turn().is_some_and(|turn| !turn.is_ending() && !turn.is_paused()) {
+            self.cut_draft(CutReason::Restart);
             self.pause(reason, message.to_owned());
         }
     }

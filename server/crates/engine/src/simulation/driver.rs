@@ -169,6 +169,7 @@ impl Simulation {
             if work != before
                 || matches!(input, Input::Replied { .. } | Input::ModelFailed(_) | Input::Recover)
             {
+                assert_eq!(requests::waiting(&self.journal), [], "a steer was left behind");
                 request.check(self.last_request.as_ref(), &self.journal, self.instructions.as_deref());
             } else {
                 assert_eq!(self.last_request.as_ref(), Some(&request), "it changed under a running reply");

@@ -5,6 +5,7 @@ mod journal;
 mod requests;
 mod schedule;
 mod stand_ins;
+mod trees;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use sidekeep_domain::{Frame, Message};
-use sidekeep_protocol::facts::Delivery;
-use sidekeep_protocol::{Fact, Sequence};
+use sidekeep_protocol::facts::{Delivery, Origin};
+use sidekeep_protocol::{EventId, Fact, Sequence};
 
 use super::journal::Journal;
 use crate::conversation::Kind;
@@ -70,10 +70,15 @@ impl Request {
         if let Some((_, first)) = first {
             assert!(self.messages.contains(&first[0]), "the first request is gone");
         }
+        let replied = journal.records().iter().rfind(|record| matches!(record.fact, Fact::AgentAction(_)));
+        let replied = replied.map_or(Sequence(0), |record| record.sequence);
         for record in
             journal.records().iter().filter(|record| record.turn.as_ref() == live.session.open_turn())
         {
-            if let Fact::UserInput(input) = &record.fact {
+            if let Fact::UserInput(input) = &record.fact
+                && !waiting(journal).contains(&record.id)
+                && (input.origin == Origin::Person || input.delivery.is_none() || record.sequence > replied)
+            {
                 let what =
                     if input.delivery == Some(Delivery::Steer) { "a steer" } else { "the current request" };
                 assert!(self.user_texts().any(|text| text == input.content), "{what} is gone");
@@ -87,6 +92,11 @@ impl Request {
             _ => None,
         })
     }
+}
+
+/// The steers that are yet to be delivered.
+pub fn waiting(journal: &Journal) -> &[EventId] {
+    journal.live().session.progress.turn.as_ref().map_or(&[], |turn| &turn.steers)
 }
 
 pub fn frame(journal: &Journal) -> Frame {

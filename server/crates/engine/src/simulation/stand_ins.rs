@@ -70,6 +70,7 @@ fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
     let access = match job.call().unwrap() {
         ToolCall::Read(read) if read.path == "out" => Access::Read { path: read.path, place: Place::Outside },
         ToolCall::Read(read) => Access::Read { path: read.path, place: Place::Workspace },
+        ToolCall::Write(write) => Access::Write { path: write.path, place: Place::Workspace },
         ToolCall::Shell(shell) => Access::Command { command: shell.command },
         call => unreachable!("{call:?} is never proposed"),
     };

@@ -20,6 +20,8 @@ const FIELDS: [&str; 10] = [
     "allowOverlap",
 ];
 const COMMAND_BYTES: usize = 4096;
+/// Bounds the time that the writer spends on comparing two scopes.
+const SCOPE_BYTES: usize = 8 << 10;
 const SECTION_BYTES: usize = 100;
 
 /// Refuses the first field at fault, in the order of `FIELDS`.
@@ -105,7 +107,9 @@ impl Field<'_> {
             Glob::new(glob)
                 .map_err(|problem| invalid(self.name, &format!("has {glob:?}, which {problem}")))?;
         }
-        Ok(globs)
+        let size: usize = globs.iter().map(|glob| Glob::size(glob)).sum();
+        let problem = format!("has {size} bytes with its braces spelled out; the limit is {SCOPE_BYTES}");
+        self.check(size <= SCOPE_BYTES, &problem).map(|()| globs)
     }
 
     fn number(&self, least: u64, most: u64) -> Result<u64, Refusal> {

@@ -5,7 +5,8 @@ const ALTERNATIVES: usize = 32;
 const BYTES: usize = 512;
 
 /// `*`, `?` and `[a-z]` stay within a name, `**` spans folders, `{a,b}` gives choices and `\` escapes. A glob
-/// with no wildcard names a file, or a folder and all below it.
+/// that ends in `/` names all below a folder. A plain path names a file, and unless it has an extension, all
+/// below a folder of that name too.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Glob(Vec<Vec<Segment>>);
 
@@ -32,12 +33,21 @@ impl Glob {
         if text.len() > BYTES {
             return Err("is longer than 512 bytes");
         }
-        expand(text)?.iter().map(|text| segments(text)).collect::<Result<_, _>>().map(Self)
+        if text.starts_with('!') {
+            return Err("starts with `!`, but a glob cannot exclude");
+        }
+        let choices = expand(text)?.iter().map(|text| choices(text)).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self(choices.concat()))
     }
 
-    /// Matches `path` alone.
+    /// In bytes, with its braces spelled out. Comparing two globs costs up to the product of their sizes.
+    pub(super) fn size(text: &str) -> usize {
+        expand(text).iter().flatten().map(String::len).sum()
+    }
+
+    /// Takes each character of `path` as it is.
     pub fn escape(path: &str) -> String {
-        let escaped = |c| ['\\', c].into_iter().skip(usize::from(!"*?[{}\\".contains(c)));
+        let escaped = |c| ['\\', c].into_iter().skip(usize::from(!"*?[{}!\\".contains(c)));
         path.chars().flat_map(escaped).collect()
     }
 
@@ -63,7 +73,9 @@ impl Glob {
         let prefix = |segments: &Vec<Segment>| {
             segments.iter().map_while(Segment::literal).collect::<Vec<_>>().join("/")
         };
-        self.0.iter().map(prefix).collect()
+        let mut prefixes: Vec<_> = self.0.iter().map(prefix).collect();
+        prefixes.dedup();
+        prefixes
     }
 }
 
@@ -118,32 +130,38 @@ impl Segment {
     }
 }
 
+/// Where both have a run, each can swallow the other's middle, so only their ends must agree.
 fn meet<T: Item>(a: &[T], b: &[T]) -> bool {
-    align(a, b, T::is_run, T::meets)
+    let is_fixed = |(x, y): &(&T, &T)| !x.is_run() && !y.is_run();
+    match (a.iter().any(T::is_run), b.iter().any(T::is_run)) {
+        (true, true) => {
+            let (heads, tails) = (a.iter().zip(b), a.iter().rev().zip(b.iter().rev()));
+            heads.take_while(is_fixed).chain(tails.take_while(is_fixed)).all(|(x, y)| x.meets(y))
+        }
+        (_, false) => fits(a, b, T::meets),
+        (false, true) => fits(b, a, T::meets),
+    }
 }
 
 fn cover<T: Item>(outer: &[T], inner: &[T]) -> bool {
-    align(outer, inner, |_| false, T::covers)
+    fits(outer, inner, T::covers)
 }
 
-/// Whether both can be walked to their ends, where a run swallows items of the other and any other two must
-/// `pair`.
-fn align<T: Item>(a: &[T], b: &[T], swallows_a: fn(&T) -> bool, pair: fn(&T, &T) -> bool) -> bool {
-    // `row[j]` says whether `a[i..]` and `b[j..]` can; `below` is the row for `i + 1`.
-    let mut below = vec![false; b.len() + 1];
-    for i in (0..=a.len()).rev() {
-        let mut row = vec![false; b.len() + 1];
-        for j in (0..=b.len()).rev() {
-            let (x, y) = (a.get(i), b.get(j));
-            row[j] = if x.is_some_and(T::is_run) || y.is_some_and(swallows_a) {
-                below[j] || (y.is_some() && row[j + 1])
-            } else {
-                x.zip(y).map_or(x.is_none() && y.is_none(), |(x, y)| below[j + 1] && pair(x, y))
-            };
-        }
-        below = row;
-    }
-    below[0]
+/// Whether the runs of `pattern` can swallow so much of `items` that the rest `pair`. The earliest place for
+/// what stands between two runs is always the best, so nothing is tried twice.
+fn fits<T: Item>(pattern: &[T], items: &[T], pair: fn(&T, &T) -> bool) -> bool {
+    let agree = |piece: &[T], items: &[T]| piece.iter().zip(items).all(|(x, y)| pair(x, y));
+    let mut pieces = pattern.split(T::is_run);
+    let head = pieces.next().unwrap_or_default();
+    let Some(tail) = pieces.next_back() else { return head.len() == items.len() && agree(head, items) };
+    let Some(spare) = items.len().checked_sub(head.len() + tail.len()) else { return false };
+    let (middle, end) = items[head.len()..].split_at(spare);
+    let mut pieces = pieces.filter(|piece| !piece.is_empty());
+    let place = |from: usize, piece: &[T]| {
+        let skipped = middle[from..].windows(piece.len()).position(|window| agree(piece, window))?;
+        Some(from + skipped + piece.len())
+    };
+    agree(head, items) && agree(tail, end) && pieces.try_fold(0, place).is_some()
 }
 
 /// One text for each choice in the braces.
@@ -177,7 +195,8 @@ fn expand(text: &str) -> Result<Vec<String>, &'static str> {
     if choices.is_some() { Err("has a { with no }") } else { Ok(done) }
 }
 
-fn segments(text: &str) -> Result<Vec<Segment>, &'static str> {
+/// For a text with no braces: the file that it names, what lies below the folder that it names, or both.
+fn choices(text: &str) -> Result<Vec<Vec<Segment>>, &'static str> {
     if text.trim().is_empty() || text.starts_with('/') {
         return Err("must be a path relative to the workspace");
     }
@@ -188,10 +207,15 @@ fn segments(text: &str) -> Result<Vec<Segment>, &'static str> {
     if segments.iter().any(|segment| segment.literal().as_deref() == Some("..")) {
         return Err("may not hold `..`");
     }
-    if text.ends_with('/') || segments.iter().all(|segment| segment.literal().is_some()) {
-        segments.push(Segment::AnyDepth);
-    }
-    Ok(segments)
+    let is_folder =
+        segments.pop_if(|last| last.is_run()).is_some() || segments.is_empty() || text.ends_with('/');
+    let below = [&segments[..], &[Segment::AnyDepth, Segment::Name(vec![Token::Star])]].concat();
+    let names: Option<Vec<_>> = segments.iter().map(Segment::literal).collect();
+    Ok(match names.and_then(|mut names| names.pop()) {
+        _ if is_folder => vec![below],
+        Some(last) if !last.trim_start_matches('.').contains('.') => vec![segments, below],
+        _ => vec![segments],
+    })
 }
 
 fn tokens(name: &str) -> Result<Vec<Token>, &'static str> {

@@ -16,6 +16,7 @@ use crate::context::{result_text, tokens};
 pub(crate) struct Member {
     pub briefed: Arc<Briefed>,
     pub status: NodeStatus,
+    /// Its last one, else its predecessor's.
     pub checkpoint: Option<Arc<SubsessionCheckpoint>>,
     /// The `verify` commands that have passed since its last edit.
     pub verified: BTreeSet<String>,
@@ -43,7 +44,7 @@ impl Member {
         Self {
             briefed: Arc::new(briefed.clone()),
             status: NodeStatus::Running,
-            checkpoint: None,
+            checkpoint: briefed.handed_over.clone().map(Arc::new),
             verified: BTreeSet::new(),
             was_reminded: false,
             is_silent: false,
@@ -100,7 +101,7 @@ impl Member {
     fn apply_result(&mut self, result: &ToolResult) {
         self.is_silent = false;
         match self.doing.take() {
-            Some(Access::Write { .. }) if result.status == ToolStatus::Ok => self.verified.clear(),
+            Some(Access::Write { .. }) if result.status != ToolStatus::Error => self.verified.clear(),
             Some(Access::Command { command })
                 if self.brief().verify.iter().any(|own| own == command.trim()) =>
             {
@@ -144,7 +145,8 @@ impl Spent {
 
     fn add_reply(&mut self, usage: Option<Usage>) {
         let unsent = std::mem::take(&mut self.unsent);
-        let Some(Usage { input_tokens, output_tokens, .. }) = usage else {
+        // Some servers fill in zeros for what they do not count.
+        let Some(Usage { input_tokens: input_tokens @ 1.., output_tokens, .. }) = usage else {
             (self.estimated, self.history) = (self.estimated.saturating_add(unsent), None);
             return;
         };

@@ -5,6 +5,8 @@ mod gates;
 mod glob;
 mod member;
 mod report;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod wording;
 

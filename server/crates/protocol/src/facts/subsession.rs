@@ -156,6 +156,9 @@ pub struct Briefed {
     /// What a person had approved with `always` in the root.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inherited: Vec<Access>,
+    /// Its predecessor's last checkpoint, which stands until it records one of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handed_over: Option<SubsessionCheckpoint>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
