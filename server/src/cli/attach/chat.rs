@@ -143,7 +143,8 @@ impl<'a> Chat<'a> {
             ("/model", model) => self.choose_model(model.trim()).await,
             (name, rest) if commands::NAMES.contains(&name) => self.obey(name, rest.trim()).await,
             (word, "")
-                if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)) =>
+                if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
+                    && !self.is_own_command(word).await =>
             {
                 self.transcript.note(
                     style::WARNING,

@@ -1,7 +1,7 @@
 //! Slash commands that act on the session.
 
 use sidekeep_protocol::methods::{
-    Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, SetModel,
+    Commands, Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, SetModel,
 };
 use sidekeep_protocol::{Sequence, SessionId};
 
@@ -71,6 +71,14 @@ impl Chat<'_> {
             self.fail(failure);
         }
         self.transcript.screen.touch();
+    }
+
+    /// Whether the service expands `word` from one of the person's own files.
+    pub(super) async fn is_own_command(&mut self, word: &str) -> bool {
+        // Only a service knows them, and a new workspace has none yet.
+        self.client.connect().await.ok();
+        let list = self.client.call(&Commands {}).await;
+        list.is_ok_and(|list| list.commands.iter().any(|own| word.strip_prefix('/') == Some(&own.name)))
     }
 
     /// Before there is a session, the first prompt finds out whether the model exists.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sidekeep_protocol::Fact;
 use sidekeep_protocol::facts::{
     Access, AgentAction, Compacted, CompactionCause, Delivery, Ending, Finish, ModelReply, NodeClosed,
-    NodeSpawned, Origin, Outcome, Reverted, SessionEvent, ToolResult, ToolStatus,
+    NodeSpawned, Origin, Outcome, Reverted, SessionEvent, TodoStatus, TodosChanged, ToolResult, ToolStatus,
 };
 
 use super::{Line, nodes, style, words};
@@ -80,6 +80,14 @@ pub fn gist(fact: &Fact) -> Option<Line> {
             style::WARNING,
             format!("all but {}", words::some(restored.failed.iter().map(|file| &file.path))),
         ),
+        Fact::TodosChanged(TodosChanged { items }) => {
+            let done = items.iter().filter(|item| item.status == TodoStatus::Done).count();
+            let doing = items.iter().find(|item| item.status == TodoStatus::Doing);
+            (
+                style::PLAIN,
+                with(format!("{done} of {} done", items.len()), doing.map(|item| item.text.as_str())),
+            )
+        }
         Fact::AssistGenerated(assist) => {
             let recap =
                 assist.recap.clone().filter(|recap| !recap.is_empty()).unwrap_or("no recap".to_owned());

@@ -129,7 +129,10 @@ impl Transcript {
         self.unfinished = state.turn_id.clone().into_iter().chain(queued).collect();
         (self.model, self.is_subsession) = (state.model, state.node.is_some());
         self.halted = state.turn_id.is_some() && state.status == Status::Interrupted;
-        self.turn = self.turn.take().or(state.turn_id.map(|id| Turn::new(id, words::now())));
+        // A running turn has a `detail` while it waits for its subsessions.
+        let is_awaiting = state.status == Status::Running && state.detail.is_some();
+        let open = state.turn_id.map(|id| Turn { is_awaiting, ..Turn::new(id, words::now()) });
+        self.turn = self.turn.take().or(open);
         if let Some(approval) = state.approvals.into_iter().next().filter(|_| self.question.is_none()) {
             self.ask(approval);
         }

@@ -14,14 +14,14 @@ const RUNNING_ROWS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Children {
-    running: Vec<Child>,
+    pub running: Vec<Child>,
     /// News that waits for a reply, a question or a command to end.
     untold: Vec<Aside>,
     /// The last `NodeClosed`, whose report then comes again as an input.
     last_closing: Option<EventId>,
 }
 
-struct Child {
+pub(super) struct Child {
     id: SessionId,
     role: String,
     mission: Line,

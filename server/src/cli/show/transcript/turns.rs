@@ -97,6 +97,7 @@ impl Transcript {
         let turn = self.turn.take();
         (self.halted, self.question) = (false, None);
         self.calls.clear();
+        self.children.running.clear();
         self.cut_reply();
         if outcome == Outcome::Succeeded {
             self.held = None;
