@@ -1,5 +1,6 @@
 //! `sidekeep attach`, on a real terminal and on plain lines.
 
+mod assist;
 mod commands;
 
 use insta::assert_snapshot;

@@ -3,12 +3,15 @@
 mod events;
 mod going_back;
 mod keeping;
+mod recap;
+mod tree;
 
 use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::harness::{
     Output, Project, Reply, Running, Signal, assert_contains, only, payloads, sequences, wait_until,
+    wait_until_gone,
 };
 use crate::terminal::{masked, session_ids};
 
@@ -91,7 +94,7 @@ fn commands_that_read_create_nothing_in_a_new_workspace() {
     assert_contains(&project.run(&["server", "stop"]).success().stdout, "not running");
     assert_eq!(project.run(&["session", "list", "--json"]).success().json(), json!({"sessions": []}));
     let commands = "events dump,events tail,events query,events why 1,approve,interrupt,resume,state,context,diff,\
-        fork,revert --last,checkpoint list,checkpoint create,compact,pin,unpin 1,session delete";
+        fork,revert --last,checkpoint list,checkpoint create,recap,tree,compact,pin,unpin 1,session delete";
     for command in commands.split(',').map(|command| command.split(' ').collect::<Vec<_>>()) {
         assert_contains(&project.run(&command).exits_with(2).stderr, "no sessions yet");
     }
@@ -282,4 +285,33 @@ fn init_writes_a_config_once() {
     project.write_config("# mine\n");
     assert_contains(&project.run(&["init"]).success().stdout, "left as it is");
     assert_eq!(std::fs::read_to_string(project.config_file()).unwrap(), "# mine\n");
+}
+
+#[test]
+fn interrupt_after_a_stop_or_a_crash_does_not_resume_the_turn_first() {
+    for stop in [Project::stop_service, |project: &Project| _ = project.kill_service()] {
+        let project = Project::new();
+        project.model.respond_with(|_| Reply::text("Half").and_stall());
+        let session = detached(&project, "Go");
+        project.model.request(1);
+        stop(&project);
+        project.run(&["interrupt"]).success();
+        let events = project.events(&session);
+        assert_eq!(only(&events, "turn_ended")["payload"]["outcome"], "interrupted");
+        assert_eq!((payloads(&events, "resumed").len(), project.model.request_count()), (0, 1));
+    }
+}
+
+#[test]
+fn interrupt_after_a_crash_ends_the_command_that_outlived_the_service() {
+    let project = Project::new();
+    project.model.script([Reply::shell("echo $$ > pid.new; mv pid.new pid; exec sleep 600")]);
+    let session = detached(&project, "Go");
+    wait_until("the command to start", || project.exists("pid"));
+    project.kill_service();
+    project.run(&["interrupt"]).success();
+    let events = project.wait_for_event(&session, "turn_ended");
+    wait_until_gone(project.read("pid").trim().parse().unwrap());
+    assert_eq!(only(&events, "ToolResult")["payload"]["status"], "interrupted");
+    assert_eq!((payloads(&events, "resumed").len(), project.model.request_count()), (0, 1));
 }

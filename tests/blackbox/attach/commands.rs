@@ -77,3 +77,14 @@ fn a_long_session_is_read_only_as_far_back_as_it_is_shown() {
     assert_contains(&shown, "› Prompt 28");
     assert!(shown.contains("Answer 30.") && !shown.contains("Answer 27."), "{shown}");
 }
+
+#[test]
+fn a_command_of_the_users_own_is_sent_and_a_mistyped_one_is_not() {
+    let project = Project::new();
+    std::fs::create_dir(project.home.join("commands")).unwrap();
+    std::fs::write(project.home.join("commands/review.md"), "Review the last change.").unwrap();
+    project.model.script([Reply::text("Ok.")]);
+    let shown = project.run_with_input(&["attach"], "/reveiw\n/review\n").success().stdout;
+    assert_contains(&shown, "There is no command /reveiw");
+    assert_contains(project.model.request(1).last_text(), "Review the last change.");
+}
