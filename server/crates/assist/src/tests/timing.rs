@@ -111,8 +111,10 @@ fn state(name: &str) -> impl FnOnce(&mut Log) {
     event("SessionEvent", json!({"state": name}))
 }
 
-/// Each thing that leaves an answer behind, and why there is no recap afterwards.
-fn upsets() -> [(fn(&mut Log), Skip); 4] {
+/// Something that leaves an answer behind, and why there is no recap afterwards.
+type Upset = (fn(&mut Log), Skip);
+
+fn upsets() -> [Upset; 4] {
     [
         (begin, Skip::Busy),
         (|log| state("archived")(log), Skip::Archived),
