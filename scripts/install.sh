@@ -59,3 +59,23 @@ need_python() {
   "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
   cp "$requirements" "$folder/requirements.txt"
 }
+
+# Runs a command with code-server, and the Node that comes with it, first on the PATH.
+with_node() { PATH=$cache/code-server/bin:$PATH "$@"; }
+
+# need_npm FOLDER: the packages in its lock file.
+need_npm() {
+  cmp -s "$1/package-lock.json" "$1/node_modules/.installed.json" && return
+  say "Installing npm packages into $1"
+  with_node npm --prefix "$1" ci --ignore-scripts --no-audit --no-fund --silent
+  cp "$1/package-lock.json" "$1/node_modules/.installed.json"
+}
+
+# code-server is VS Code served to a browser.
+need_vscode() {
+  if [[ ! -x $cache/code-server/bin/code-server ]]; then
+    have micromamba || fail "install micromamba first, for code-server: https://mamba.readthedocs.io"
+    conda_install "$cache/code-server" code-server=4.114
+  fi
+  need_npm editors/vscode
+}
