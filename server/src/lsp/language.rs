@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use lsp_types::{InitializeParams, InitializeResult, ServerCapabilities, ServerInfo};
+use lsp_types::{InitializeParams, InitializeResult, ServerCapabilities, ServerInfo, TextDocumentSyncKind};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sidekeep_protocol::rpc::{self, Answer};
 use sidekeep_protocol::{ErrorCode, PROTOCOL_VERSION, Refusal, VERSION};
 use tower_lsp::{LanguageServer, LspService, jsonrpc};
 use tower_service::Service;
+
+use super::standard;
 
 pub struct Language(LspService<Server>);
 
@@ -20,11 +22,17 @@ struct Server {
 #[tower_lsp::async_trait]
 impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> jsonrpc::Result<InitializeResult> {
+        let has_standard_ui = params.initialization_options.as_ref().is_none_or(standard::is_wanted);
         *self.folder.lock() = named_folder(params);
         // Hover, completion and formatting are left to the language's own server.
         let experimental = Some(json!({"sidekeep": {"protocolVersion": PROTOCOL_VERSION}}));
+        let text_document_sync = Some(TextDocumentSyncKind::FULL.into());
+        let mut capabilities = ServerCapabilities { experimental, text_document_sync, ..Default::default() };
+        if has_standard_ui {
+            standard::advertise(&mut capabilities);
+        }
         Ok(InitializeResult {
-            capabilities: ServerCapabilities { experimental, ..ServerCapabilities::default() },
+            capabilities,
             server_info: Some(ServerInfo { name: "sidekeep".into(), version: Some(VERSION.into()) }),
         })
     }

@@ -87,6 +87,11 @@ impl Bridge {
         self.release();
     }
 
+    /// A whole message of the front's own.
+    pub fn send(&mut self, message: &str) {
+        self.outbox.push(message);
+    }
+
     pub fn refuse(&mut self, Malformed { id, refusal }: Malformed) {
         self.answer(Some(Id::of(&id)), &Err(refusal));
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sidekeep_protocol::{SessionId, methods};
+use sidekeep_protocol::{Sequence, SessionId, methods};
 
 use super::points;
 use crate::cli::arguments::{Format, Session};
@@ -79,6 +79,35 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     };
     output::lines(&changes::report(&request, &done, command))?;
     Ok(Exit::Done)
+}
+
+/// A revert as it is typed after `/revert SEQ`.
+pub fn with_flags(
+    session_id: SessionId,
+    to_sequence: Sequence,
+    flags: &str,
+) -> Result<methods::Revert, Failure> {
+    let mut request = methods::Revert {
+        session_id,
+        to_sequence,
+        dry_run: None,
+        paths: None,
+        files_only: None,
+        include_commands: None,
+    };
+    for flag in flags.split_whitespace() {
+        *match flag {
+            "--dry-run" => &mut request.dry_run,
+            "--files-only" => &mut request.files_only,
+            "--include-commands" => &mut request.include_commands,
+            _ => {
+                return Err(Failure::usage(format!(
+                    "{flag} is none of --dry-run, --files-only and --include-commands."
+                )));
+            }
+        } = Some(true);
+    }
+    Ok(request)
 }
 
 /// The point and the flags that ask for this revert.

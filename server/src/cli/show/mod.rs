@@ -1,6 +1,6 @@
 //! Everything that a person sees. Text gets there only as a `Line` or through `safe`.
 
-mod calls;
+pub mod calls;
 pub mod changes;
 pub mod clock;
 pub mod events;

@@ -77,7 +77,7 @@ pub fn report_text(report: &Report) -> String {
     [report.summary.clone()].into_iter().chain(sections).chain(blockers).collect::<Vec<_>>().join("\n")
 }
 
-fn facts(node: &NodeView) -> String {
+pub fn facts(node: &NodeView) -> String {
     let cap = words::tokens(node.token_cap);
     let tokens = match node.tokens_used {
         Some(used) => format!("{} of {cap} tokens", words::tokens(used)),

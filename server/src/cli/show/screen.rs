@@ -65,6 +65,16 @@ impl Screen {
         }
     }
 
+    /// For plain text that is never drawn, only taken.
+    pub fn in_memory() -> Self {
+        Self { live: false, colour: false, ..Self::new(io::stderr()) }
+    }
+
+    /// What was printed since the last time.
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.unwritten)
+    }
+
     pub fn without_live_rows(self) -> Self {
         Self { live: false, ..self }
     }

@@ -1,0 +1,325 @@
+//! Keeps the editor's view in step with the session.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lsp_types::{Diagnostic, MessageType};
+use serde_json::value::RawValue;
+use sidekeep_host::Store;
+use sidekeep_protocol::facts::{Attachment, Ending, Outcome, SessionEvent};
+use sidekeep_protocol::methods::{Detach, Sessions};
+use sidekeep_protocol::notifications::{Delta, Notice, Notification, Stopping};
+use sidekeep_protocol::{ErrorCode, Event, Fact, Refusal, SessionId, SessionSummary, Status};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep_until};
+
+use super::editor::Editor;
+use super::files::Files;
+use super::followed::Followed;
+use super::order::Verb;
+use super::{Document, Input, done};
+use crate::cli::show::words;
+use crate::client::{self, Arrival, Client, Mode, Target};
+
+/// Changes are gathered for this long, so that a fast stream does not flood the editor.
+const FRAME: Duration = Duration::from_millis(80);
+
+/// A change to the prompt, which waits for the editor to have it open, and for the next frame: Helix's
+/// key for sending empties the buffer itself, in the one way that leaves nothing unsaved.
+pub enum Rewrite {
+    /// If it still holds this.
+    Clear(String),
+    /// If it is empty.
+    Fill(String),
+}
+
+pub struct Chat {
+    pub editor: Editor,
+    pub client: Client,
+    pub files: Files,
+    /// A new session is made at its first prompt, so that looking in leaves nothing behind.
+    pub session: Option<Followed>,
+    /// Whether `session` is settled, be it as none.
+    pub has_chosen: bool,
+    /// For the next prompt.
+    pub attachments: Vec<Attachment>,
+    pub rewrite: Option<Rewrite>,
+    /// It stays in view until the next order, since a message is gone at the next key.
+    pub trouble: Option<String>,
+    /// The page that keeps up with the session.
+    pub transcript: Option<PathBuf>,
+    target: Target,
+    /// What this turn has written to.
+    edited: BTreeSet<String>,
+    /// To be said at the next frame, after the end of progress, which would wipe it.
+    news: Option<(MessageType, String)>,
+    has_new_state: bool,
+    frame: Option<Instant>,
+    progress: Option<String>,
+    published: BTreeMap<PathBuf, Vec<Diagnostic>>,
+}
+
+impl Chat {
+    pub fn new(editor: Editor, target: Target) -> Self {
+        Self {
+            editor,
+            client: Client::new(target.clone(), "lsp", Mode::Work),
+            files: Files::new(&target.folders),
+            session: None,
+            has_chosen: false,
+            attachments: Vec::new(),
+            rewrite: None,
+            trouble: None,
+            transcript: None,
+            target,
+            edited: BTreeSet::new(),
+            news: None,
+            has_new_state: false,
+            frame: None,
+            progress: None,
+            published: BTreeMap::new(),
+        }
+    }
+
+    pub async fn run(mut self, mut inbox: UnboundedReceiver<Input>) {
+        loop {
+            tokio::select! {
+                biased;
+                Some(input) = inbox.recv() => self.take(input).await,
+                () = sleep_until(self.frame.unwrap_or_else(Instant::now)), if self.frame.is_some() => {
+                    self.frame = None;
+                    self.draw().await;
+                    continue;
+                }
+                arrival = self.client.next() => self.hear(arrival),
+            }
+            self.frame.get_or_insert_with(|| Instant::now() + FRAME);
+        }
+    }
+
+    /// Takes up the session that was left, unless the person has chosen another.
+    pub async fn choose(&mut self) -> Result<(), Refusal> {
+        if !self.has_chosen
+            && let Some(latest) = self.latest().await?
+        {
+            self.follow(Some(&latest.session_id)).await?;
+        }
+        self.has_chosen = true;
+        Ok(())
+    }
+
+    pub async fn follow(&mut self, id: Option<&SessionId>) -> Result<(), Refusal> {
+        if id != self.session.as_ref().map(|session| &session.id) {
+            let next = match id {
+                Some(id) => Some(Followed::attach(&mut self.client, id).await?),
+                None => None,
+            };
+            (self.transcript, self.edited) = (None, BTreeSet::new());
+            if let Some(left) = std::mem::replace(&mut self.session, next) {
+                self.client.call(&Detach { session_id: left.id }).await.ok();
+            }
+        }
+        self.has_chosen = true;
+        Ok(())
+    }
+
+    pub fn report(&mut self, kind: MessageType, text: impl Into<String>) {
+        self.news = Some((kind, text.into()));
+    }
+
+    async fn take(&mut self, input: Input) {
+        match input {
+            // A project that has never used Sidekeep is not to hear of its troubles.
+            Input::Started => drop(self.greet().await),
+            Input::Changed(file, Some(document)) => self.changed(file, document).await,
+            Input::Changed(file, None) => {
+                self.files.close(&file);
+                self.transcript.take_if(|transcript| *transcript == file);
+            }
+            Input::Menu { id, file, line } => self.editor.offer(&id, &self.menu(&file, line)),
+            Input::Order(id, order) => {
+                self.trouble = None;
+                match self.obey(order).await {
+                    Ok(()) => self.editor.answer(&id, &done()),
+                    Err(refusal) => {
+                        self.trouble = Some(refusal.message.clone());
+                        self.editor.refuse(&id, refusal);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Only work that is going on is followed unasked, since attaching would start a stopped service.
+    async fn greet(&mut self) -> Result<(), Refusal> {
+        self.files.sweep();
+        let Ok(Some(store)) = Store::find(&self.target.folders, &self.target.workspace) else {
+            return Ok(());
+        };
+        let Some(latest) = self.latest().await? else { return Ok(()) };
+        if is_active(&latest) && client::service_pid(&store).await?.is_some() {
+            self.follow(Some(&latest.session_id)).await?;
+        }
+        let open = self.editor.way_to(Verb::Prompt);
+        match (latest.status, latest.recap) {
+            (Status::Waiting, _) => {
+                self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"))
+            }
+            (_, Some(recap)) => self.report(MessageType::INFO, recap),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn latest(&mut self) -> Result<Option<SessionSummary>, Refusal> {
+        let sessions = self.client.call(&Sessions::default()).await?.sessions;
+        Ok(sessions.into_iter().min_by_key(|session| !is_active(session)))
+    }
+
+    async fn changed(&mut self, file: PathBuf, document: Document) {
+        let is_prompt = file == self.files.prompt;
+        if self.files.open.insert(file, document).is_none() && is_prompt {
+            let created = self.files.create_prompt().map_err(|error| self.unwritable(&error));
+            if let Err(refusal) = created.and(self.choose().await) {
+                self.trouble = Some(refusal.message);
+            }
+        }
+    }
+
+    pub fn unwritable(&self, error: &std::io::Error) -> Refusal {
+        let folder = super::folder(&self.target.folders);
+        Refusal::new(ErrorCode::ConfigInvalid, format!("cannot write in {}: {error}", folder.display()))
+    }
+
+    fn hear(&mut self, arrival: Arrival) {
+        match arrival {
+            Arrival::Notification { method, params } => {
+                self.has_new_state |= method != Delta::NAME;
+                self.notified(&method, &params);
+            }
+            Arrival::Lost(refusal) => self.alarm(refusal.message),
+            Arrival::Answer { .. } => {}
+        }
+    }
+
+    /// What was on its way from a session that has been left is dropped.
+    fn notified(&mut self, method: &str, params: &RawValue) -> Option<()> {
+        let session = self.session.as_mut()?;
+        match method {
+            Delta::NAME => {
+                let delta: Delta = serde_json::from_str(params.get()).ok()?;
+                (delta.session_id == session.id).then(|| session.story.delta(&delta))
+            }
+            Event::NAME => {
+                let event: Event = serde_json::from_str(params.get()).ok()?;
+                (event.session_id == session.id).then(|| session.story.event(&event))?;
+                event.fact().ok().map(|fact| self.announce(fact))
+            }
+            Notice::NAME => {
+                let notice: Notice = serde_json::from_str(params.get()).ok()?;
+                self.session.take_if(|ours| {
+                    notice.code == ErrorCode::SessionNotFound && notice.session_id == ours.id
+                });
+                self.report(MessageType::WARNING, notice.message);
+                Some(())
+            }
+            Stopping::NAME => {
+                self.alarm(
+                    "the service was stopped. Nothing is lost: it starts again when you send something"
+                        .to_owned(),
+                );
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    fn alarm(&mut self, trouble: String) {
+        self.report(MessageType::WARNING, &trouble);
+        self.trouble = Some(trouble);
+        self.session.iter_mut().for_each(|session| session.story.transcript.halted = true);
+    }
+
+    /// For a person who is looking at their code.
+    fn announce(&mut self, fact: Fact) {
+        let open = self.editor.way_to(Verb::Prompt);
+        match fact {
+            Fact::ToolStarted(started) => self.edited.extend(started.change.map(|change| change.path)),
+            Fact::ApprovalRequested(_) => {
+                self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"))
+            }
+            Fact::SessionEvent(SessionEvent::Paused { message, .. }) => {
+                self.report(MessageType::WARNING, format!("paused: {message}"));
+            }
+            Fact::SessionEvent(SessionEvent::TurnEnded(Ending { outcome, message, .. })) => {
+                let edited = std::mem::take(&mut self.edited);
+                match outcome {
+                    Outcome::Failed => {
+                        self.report(MessageType::ERROR, format!("failed: {}", message.unwrap_or_default()))
+                    }
+                    Outcome::Interrupted | Outcome::Waiting => {
+                        self.report(MessageType::WARNING, "interrupted")
+                    }
+                    Outcome::Succeeded if edited.is_empty() => self.report(MessageType::INFO, "done"),
+                    Outcome::Succeeded => {
+                        let (files, reload) = (words::some(edited.iter()), self.editor.way_to_reload());
+                        self.report(
+                            MessageType::INFO,
+                            format!("done · changed {files} · {reload} brings a buffer up to date"),
+                        );
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    async fn draw(&mut self) {
+        if let Some(session) = self.session.as_mut().filter(|_| std::mem::take(&mut self.has_new_state)) {
+            if let Err(refusal) = session.refresh(&mut self.client).await {
+                self.trouble = Some(refusal.message);
+            }
+            if let Some(Err(error)) =
+                self.transcript.as_ref().map(|file| self.files.write(file, &session.story.text))
+            {
+                self.trouble = Some(self.unwritable(&error).message);
+            }
+        }
+        self.rewrite_prompt();
+        let progress = self.session.as_ref().and_then(|session| session.story.transcript.doing());
+        let progress = progress.map(str::to_lowercase);
+        self.editor.progress(self.progress.as_deref(), progress.as_deref());
+        self.progress = progress;
+        if let Some((kind, text)) = self.news.take() {
+            self.editor.say(kind, &text);
+        }
+        self.publish();
+    }
+
+    fn rewrite_prompt(&mut self) {
+        let Some(prompt) = self.files.open.get(&self.files.prompt) else { return };
+        let text = match self.rewrite.take() {
+            Some(Rewrite::Clear(sent)) if sent == self.files.typed() => String::new(),
+            Some(Rewrite::Fill(text)) if self.files.typed().is_empty() => text,
+            _ => return,
+        };
+        self.editor.replace(&self.files.prompt, prompt, text);
+    }
+
+    fn publish(&mut self) {
+        let panels = self.files.open.iter().map(|(file, open)| (file.clone(), self.panel(file, open)));
+        let panels: BTreeMap<_, _> = panels.collect();
+        for closed in self.published.keys().filter(|file| !panels.contains_key(*file)) {
+            self.editor.annotate(closed, Vec::new());
+        }
+        for (file, panel) in panels.iter().filter(|(file, panel)| self.published.get(*file) != Some(panel)) {
+            self.editor.annotate(file, panel.clone());
+        }
+        self.published = panels;
+    }
+}
+
+fn is_active(session: &SessionSummary) -> bool {
+    matches!(session.status, Status::Running | Status::Waiting)
+}

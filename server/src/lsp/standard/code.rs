@@ -1,0 +1,105 @@
+//! The actions in a person's own files, and what they attach to a prompt.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use lsp_types::{CodeActionParams, CodeActionTriggerKind, Range, Url};
+use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
+
+use super::Document;
+use super::order::{Action, Order, Subject, Verb};
+use crate::cli::show::words;
+
+/// A mark counts only before a space, which leaves out `#include` and `--flag`.
+const COMMENT_MARKS: &[&str] = &["//", "///", "//!", "#", "--", ";", ";;", "%", "/*", "/**", "<!--", "(*"];
+const COMMENT_ENDS: &[&str] = &["*/", "-->", "*)"];
+
+pub fn actions(params: &CodeActionParams, text: &str) -> Vec<Action> {
+    let diagnostics = &params.context.diagnostics;
+    // An editor that asks at every move of the cursor would show its light bulb on every line.
+    if params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC) && diagnostics.is_empty() {
+        return Vec::new();
+    }
+    let all: Vec<&str> = text.lines().collect();
+    let whole = Lines { start: 1, end: all.len().max(1) as u32 };
+    let selected = lines_of(params.range, whole.end);
+    let mut report = String::new();
+    for diagnostic in diagnostics {
+        writeln!(report, "line {}: {}", u64::from(diagnostic.range.start.line) + 1, diagnostic.message).ok();
+    }
+    let about = |verb, text: &str, lines, diagnostics: &str| {
+        let (uri, diagnostics) = (params.text_document.uri.clone(), diagnostics.to_owned());
+        Order::new(verb, text).about(Subject::Code { uri, lines, diagnostics })
+    };
+
+    let mut actions = Vec::new();
+    if let Some((lines, comment)) = comment_at(&all, selected) {
+        actions.push(about(Verb::Send, &comment, lines, "").titled("Sidekeep: do what this comment says"));
+    }
+    if !diagnostics.is_empty() {
+        let title = format!("Sidekeep: fix {}", words::count(diagnostics.len(), "diagnostic"));
+        actions.push(about(Verb::Send, "Fix these diagnostics.", selected, &report).titled(title));
+    }
+    if selected != whole {
+        let noun = if selected.start == selected.end { "line" } else { "lines" };
+        let title = format!("Sidekeep: ask about {noun} {selected}");
+        actions.push(about(Verb::Prompt, "", selected, &report).titled(title));
+    }
+    actions.push(about(Verb::Prompt, "", whole, &report).titled("Sidekeep: ask about this file"));
+    actions
+}
+
+/// It quotes the editor's text, saved or not.
+pub fn attachments(
+    order: &Order,
+    workspace: &Path,
+    open: impl Fn(&Url) -> Option<Document>,
+) -> Vec<Attachment> {
+    let Some(Subject::Code { uri, lines, diagnostics }) = &order.subject else { return Vec::new() };
+    let path = uri.to_file_path().map_or_else(
+        |()| uri.to_string(),
+        |path| {
+            let path = path.canonicalize().unwrap_or(path);
+            path.strip_prefix(workspace).unwrap_or(&path).display().to_string()
+        },
+    );
+    let quote = open(uri).map(|Document { text, .. }| {
+        let through_end = text.lines().take(lines.end as usize);
+        through_end.skip(lines.start.saturating_sub(1) as usize).collect::<Vec<_>>().join("\n")
+    });
+    let attachment = |kind, lines, quote| Attachment {
+        kind,
+        label: None,
+        path: Some(path.clone()),
+        url: None,
+        lines,
+        quote,
+        comment: None,
+    };
+    let report = Some(diagnostics.clone()).filter(|report| !report.is_empty());
+    let report = report.map(|report| attachment(AttachmentKind::Diagnostics, None, Some(report)));
+    [attachment(AttachmentKind::FileQuote, Some(*lines), quote)].into_iter().chain(report).collect()
+}
+
+/// A range that ends at the start of a line does not take that line in.
+fn lines_of(Range { start, end }: Range, last: u32) -> Lines {
+    let start = start.line.saturating_add(1).min(last);
+    Lines { start, end: end.line.saturating_add(u32::from(end.character > 0)).clamp(start, last) }
+}
+
+/// The run of comment lines in which the selection starts, with whatever else is selected.
+fn comment_at(all: &[&str], selected: Lines) -> Option<(Lines, String)> {
+    let at = selected.start as usize - 1;
+    comment(all.get(at)?)?;
+    let first = at - all[..at].iter().rev().map_while(|line| comment(line)).count();
+    let said: Vec<&str> = all[first..].iter().map_while(|line| comment(line)).collect();
+    let lines = Lines { start: first as u32 + 1, end: selected.end.max((first + said.len()) as u32) };
+    Some((lines, said.join("\n").trim().to_owned())).filter(|(_, said)| !said.is_empty())
+}
+
+fn comment(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let (mark, said) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let said = COMMENT_ENDS.iter().find_map(|end| said.strip_suffix(end)).unwrap_or(said);
+    COMMENT_MARKS.contains(&mark).then(|| said.trim())
+}

@@ -1,0 +1,102 @@
+//! The session that the editor shows: its state, and its story in the terminal's own words.
+
+use sidekeep_protocol::methods::{Attach, State, Tree};
+use sidekeep_protocol::notifications::Delta;
+use sidekeep_protocol::{Event, Refusal, Sequence, SessionId, SessionState};
+
+use crate::cli::pages::Pages;
+use crate::cli::show::{Screen, Transcript, Viewer};
+use crate::client::Client;
+
+/// A story begins at most this many events, or this many bytes of events, back.
+const EVENTS: usize = 2000;
+const EVENT_BYTES: usize = 8 << 20;
+const PAGE: usize = 250;
+/// Past this, its older half is dropped.
+const TEXT_BYTES: usize = 2 << 20;
+const CUT: &str = "… For what came before: `sidekeep events query`\n\n";
+
+pub struct Followed {
+    pub id: SessionId,
+    /// The last that could be had.
+    pub state: SessionState,
+    pub subsessions: usize,
+    pub blocked: usize,
+    pub story: Story,
+}
+
+pub struct Story {
+    pub transcript: Transcript,
+    pub text: String,
+    /// Where in `text` the open question begins.
+    question: Option<usize>,
+}
+
+impl Followed {
+    pub async fn attach(client: &mut Client, id: &SessionId) -> Result<Self, Refusal> {
+        let attached = client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        let mut story = Story::read(client, id, Some(attached.sequence)).await?;
+        story.tell(|transcript| transcript.catch_up(attached.state.clone()));
+        let mut followed = Self { id: id.clone(), state: attached.state, subsessions: 0, blocked: 0, story };
+        followed.count_subsessions(client).await?;
+        Ok(followed)
+    }
+
+    pub async fn refresh(&mut self, client: &mut Client) -> Result<(), Refusal> {
+        self.state = client.call(&State { session_id: self.id.clone(), at_sequence: None }).await?.state;
+        self.count_subsessions(client).await
+    }
+
+    async fn count_subsessions(&mut self, client: &mut Client) -> Result<(), Refusal> {
+        let tree = client.call(&Tree { session_id: self.id.clone() }).await?;
+        self.story.transcript.know_of(&tree);
+        (self.subsessions, self.blocked) = (tree.nodes.len(), tree.blocked.len());
+        Ok(())
+    }
+}
+
+impl Story {
+    pub async fn read(
+        client: &mut Client,
+        id: &SessionId,
+        through: Option<Sequence>,
+    ) -> Result<Self, Refusal> {
+        let (mut pages, mut events, mut bytes) = (Pages::backwards(id, through, PAGE), Vec::new(), 0);
+        while events.len() < EVENTS
+            && bytes < EVENT_BYTES
+            && let Some(page) = pages.next(client).await?
+        {
+            bytes += page.iter().map(|event| event.payload.get().len()).sum::<usize>();
+            events.extend(page);
+        }
+        let is_whole = events.last().is_none_or(|first| first.sequence == Sequence(1));
+        let text = if is_whole { String::new() } else { CUT.to_owned() };
+        let mut story =
+            Self { transcript: Transcript::new(Screen::in_memory(), Viewer::Attached), text, question: None };
+        events.iter().rev().for_each(|event| story.event(event));
+        Ok(story)
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        self.tell(|transcript| transcript.event(event));
+    }
+
+    pub fn delta(&mut self, delta: &Delta) {
+        self.tell(|transcript| transcript.delta(delta));
+    }
+
+    pub fn tell(&mut self, add: impl FnOnce(&mut Transcript)) {
+        if self.text.len() > TEXT_BYTES {
+            self.text.replace_range(..self.text.floor_char_boundary(self.text.len() - TEXT_BYTES / 2), CUT);
+            self.question = None;
+        }
+        add(&mut self.transcript);
+        self.question = self.transcript.question.as_ref().and(self.question.or(Some(self.text.len())));
+        self.text.push_str(&self.transcript.screen.take());
+    }
+
+    /// An open question is shown apart.
+    pub fn before_question(&self) -> &str {
+        &self.text[..self.question.unwrap_or(self.text.len())]
+    }
+}

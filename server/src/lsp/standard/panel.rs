@@ -1,0 +1,209 @@
+//! What is live: diagnostics under the prompt and at the end of the transcript. They change without
+//! touching the buffer, but cannot scroll.
+
+use std::path::Path;
+
+use lsp_types::{Diagnostic, DiagnosticSeverity as Severity};
+use sidekeep_protocol::facts::{Mode, Todo, TodoStatus};
+use sidekeep_protocol::{Approval, Status};
+
+use super::Document;
+use super::chat::Chat;
+use super::editor::start_of;
+use super::followed::Followed;
+use super::order::Verb;
+use crate::cli::show::safe::defuse_lines;
+use crate::cli::show::{Line, Screen, calls, gist, style, words};
+
+/// Rows are reckoned at this width. The editor wraps them at its own.
+const WIDTH: usize = 80;
+const STORY_ROWS: usize = 14;
+const QUESTION_ROWS: usize = 16;
+
+impl Chat {
+    /// The gravest come first, as Helix orders them.
+    pub fn panel(&self, file: &Path, open: &Document) -> Vec<Diagnostic> {
+        let is_prompt = file == self.files.prompt;
+        if !is_prompt && self.transcript.as_deref() != Some(file) {
+            return Vec::new();
+        }
+        let actions = self.editor.way_to_actions();
+        let mut notes: Vec<_> =
+            self.trouble.iter().map(|trouble| (Severity::ERROR, trouble.clone())).collect();
+        if let Some(approval) = self.approval() {
+            let how = if self.shows_whole(approval, file) {
+                format!("{actions} answers")
+            } else {
+                format!("{} shows all of it, to be answered there", self.editor.way_to(Verb::Transcript))
+            };
+            let question = question(approval);
+            let shown = if is_prompt { first_rows(&question, QUESTION_ROWS) } else { "Waiting for you" };
+            notes.push((Severity::WARNING, format!("{}\n→ {how}", shown.trim_end())));
+        }
+        if let Some(suggestion) = self.suggestion() {
+            notes.push((Severity::INFORMATION, format!("[ {suggestion} ]  {actions} uses or dismisses it")));
+        }
+        if is_prompt && !self.attachments.is_empty() {
+            notes.push((Severity::INFORMATION, self.attached()));
+        }
+        if let Some(session) = &self.session {
+            notes.push((Severity::HINT, self.story(session, (!is_prompt).then_some(&open.text))));
+            notes.push((Severity::HINT, todos(&session.state.todos)));
+            let recap = session.state.assist.as_ref().filter(|assist| !assist.recap.is_empty());
+            notes.extend(recap.map(|assist| (Severity::HINT, format!("Recap: {}", assist.recap))));
+        }
+        notes.push((Severity::HINT, self.status(is_prompt)));
+
+        let range = start_of(last_line(&open.text));
+        let notes = notes.into_iter().filter(|(_, text)| !text.is_empty());
+        let diagnostic = |(severity, text): (_, String)| {
+            Diagnostic::new(
+                range,
+                Some(severity),
+                None,
+                Some("sidekeep".to_owned()),
+                defuse_lines(&text),
+                None,
+                None,
+            )
+        };
+        notes.map(diagnostic).collect()
+    }
+
+    pub fn approval(&self) -> Option<&Approval> {
+        self.session.as_ref()?.state.approvals.first()
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.state.mode == Mode::Plan)
+    }
+
+    /// Nothing is offered for approval that cannot be read in full.
+    pub fn shows_whole(&self, approval: &Approval, file: &Path) -> bool {
+        let question = question(approval);
+        if file == self.files.prompt {
+            first_rows(&question, QUESTION_ROWS) == question
+        } else {
+            self.files.open.get(file).is_some_and(|open| open.text.trim_end().ends_with(question.trim_end()))
+        }
+    }
+
+    /// Only while nothing is typed.
+    pub fn suggestion(&self) -> Option<&str> {
+        let suggestion = self.session.as_ref()?.state.assist.as_ref()?.suggestion.as_str();
+        Some(suggestion).filter(|suggestion| !suggestion.is_empty() && self.files.typed().is_empty())
+    }
+
+    fn attached(&self) -> String {
+        let names = self.attachments.iter().map(|attachment| match attachment.lines {
+            Some(lines) => format!("{}:{lines}", attachment.title()),
+            None => "its diagnostics".to_owned(),
+        });
+        format!("With this prompt: {}", names.collect::<Vec<_>>().join(", "))
+    }
+
+    /// Its end, and in the transcript only what the buffer lacks.
+    fn story(&self, session: &Followed, buffer: Option<&String>) -> String {
+        let whole = session.story.before_question();
+        let new = match buffer {
+            Some(buffer) if session.story.text.starts_with(buffer) => {
+                whole.get(buffer.len()..).unwrap_or_default()
+            }
+            _ => whole,
+        };
+        let rows = if self.approval().is_some() { STORY_ROWS / 2 } else { STORY_ROWS };
+        let mut lines = last_rows(new, rows);
+        if buffer.is_some() && !lines.is_empty() {
+            lines.push(format!("→ {} brings this into the transcript", self.editor.way_to_reload()));
+        }
+        lines.extend(session.story.transcript.waiting_rows().iter().map(|row| row.clip(WIDTH).render(false)));
+        lines.join("\n")
+    }
+
+    fn status(&self, is_prompt: bool) -> String {
+        let Some(session @ Followed { state, .. }) = &self.session else {
+            return format!("New session\n{}", self.keys(is_prompt, false));
+        };
+        let doing = session.story.transcript.doing();
+        let mut parts = vec![
+            match (state.status, doing) {
+                (Status::Waiting, _) => "Waiting for you",
+                (_, Some(doing)) => doing,
+                (Status::Running | Status::Interrupted, None) if session.story.transcript.halted => "Paused",
+                (Status::Interrupted, None) => "Interrupted",
+                (Status::Idle | Status::Running, None) => "Idle",
+            }
+            .to_owned(),
+        ];
+        parts.extend(self.is_planning().then(|| "plan mode".to_owned()));
+        parts.extend(state.model.clone());
+        parts.extend(state.effort.map(|effort| format!("{} effort", gist::name(effort))));
+        let tokens = state.usage.input_tokens.saturating_add(state.usage.output_tokens);
+        parts.extend((tokens > 0).then(|| format!("{} tokens", words::tokens(tokens))));
+        parts.extend(state.usage.cost.map(|cost| format!("${cost:.2}")));
+        parts.extend(
+            (session.blocked > 0).then(|| format!("{} blocked", words::count(session.blocked, "subsession"))),
+        );
+        format!("{}\n{}", parts.join(" · "), self.keys(is_prompt, doing.is_some()))
+    }
+
+    fn keys(&self, is_prompt: bool, is_working: bool) -> String {
+        let way = |verb| self.editor.way_to(verb);
+        let first = match (is_prompt, is_working) {
+            (_, true) if self.files.typed().is_empty() => format!("{} interrupts", way(Verb::Interrupt)),
+            (true, true) => format!("{} steers", way(Verb::Send)),
+            (true, false) => format!("{} sends", way(Verb::Send)),
+            (false, _) => format!("{} replies", way(Verb::Prompt)),
+        };
+        format!("{first} · {} for more", self.editor.way_to_actions())
+    }
+}
+
+/// The last that holds anything.
+pub fn last_line(text: &str) -> usize {
+    text.trim_end().matches('\n').count()
+}
+
+/// One line, until all is done.
+fn todos(todos: &[Todo]) -> String {
+    let with = |status| todos.iter().filter(move |todo| todo.status == status);
+    let next = with(TodoStatus::Doing).chain(with(TodoStatus::Pending)).next();
+    let done = with(TodoStatus::Done).count();
+    next.map(|next| format!("To do ({done} of {} done): {}", todos.len(), next.text)).unwrap_or_default()
+}
+
+fn question(approval: &Approval) -> String {
+    let mut screen = Screen::in_memory();
+    calls::print_question(approval, &mut screen);
+    screen.take()
+}
+
+fn rows_of(line: &str) -> usize {
+    line.chars().count().div_ceil(WIDTH).max(1)
+}
+
+/// Whole lines.
+fn first_rows(text: &str, most: usize) -> &str {
+    let mut rows = 0;
+    let fitting = text.split_inclusive('\n').take_while(|line| {
+        rows += rows_of(line);
+        rows <= most
+    });
+    &text[..fitting.map(str::len).sum()]
+}
+
+/// Without blank lines, for which there is no room.
+fn last_rows(text: &str, mut room: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for line in text.lines().rev().filter(|line| !line.trim().is_empty()) {
+        if rows_of(line) > room {
+            let end = &line[line.floor_char_boundary(line.len() - room * WIDTH)..];
+            lines.push(format!("…{end}"));
+            break;
+        }
+        room -= rows_of(line);
+        lines.push(Line::of(style::PLAIN, line).render(false));
+    }
+    lines.reverse();
+    lines
+}
