@@ -9,6 +9,7 @@ mod commands;
 mod compaction;
 mod config;
 mod context;
+mod daily;
 mod durability;
 mod files;
 mod fork;

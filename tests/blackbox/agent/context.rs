@@ -20,16 +20,30 @@ fn assert_each_request_extends_the_last(project: &Project) {
 }
 
 #[test]
-fn the_first_request_is_compact_and_offers_the_seven_tools() {
+fn the_first_request_is_compact_and_offers_the_built_in_tools() {
     let project = Project::new();
     project.model.script([Reply::text("Hello.")]);
     project.run(&["run", "Hi."]).success();
 
     let request = project.model.request(1);
-    assert_eq!(request.tools(), ["read", "write", "edit", "shell", "grep", "glob", "recall"]);
+    assert_eq!(
+        request.tools(),
+        [
+            "read",
+            "write",
+            "edit",
+            "shell",
+            "grep",
+            "glob",
+            "recall",
+            "todo",
+            "subsession_spawn",
+            "subsession_succeed"
+        ]
+    );
     assert_eq!(request.json()["model"], "scripted");
     assert_contains(request.texts("system")[0], "coding agent");
-    assert!(request.body.len() < 4096, "{} bytes", request.body.len());
+    assert!(request.body.len() < 10_000, "{} bytes", request.body.len());
 }
 
 #[test]

@@ -4,6 +4,8 @@ use serde_json::{Map, Value};
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
+use crate::Image;
+
 /// The fields that any kind may have.
 const COMMON: [&str; 4] = ["kind", "label", "quote", "comment"];
 
@@ -17,6 +19,7 @@ fn shape(kind: AttachmentKind) -> (&'static [&'static str], &'static [&'static s
         ChatQuote | Unknown => (&["quote"], &[]),
         TerminalSelection => (&["quote"], &["lines"]),
         PrComment => (&["quote"], &["path", "lines", "url"]),
+        Image => (&["data"], &["data", "path"]),
         PrCheck => (&["label"], &["url"]),
         BrowserAnnotation | GithubIssue | GithubPr | LinearIssue => (&["url"], &["url"]),
     }
@@ -62,6 +65,7 @@ fn parse(place: String, value: &Value) -> Result<Attachment, Refusal> {
         lines: fields.get("lines").map(|value| lines(fields.place("lines"), value)).transpose()?,
         quote: fields.text("quote", limits::PROMPT)?,
         comment: fields.text("comment", limits::PROMPT)?,
+        data: fields.image("data")?,
     })
 }
 
@@ -100,6 +104,15 @@ impl<'a> Fields<'a> {
         let text = value.as_str().ok_or_else(|| self.invalid(name, "must be a string"))?;
         Refusal::check_size(&self.place(name), text, limit)?;
         Ok(Some(text.to_owned()))
+    }
+
+    fn image(&self, name: &str) -> Result<Option<String>, Refusal> {
+        let data = self.text(name, limits::FRAME)?;
+        data.as_deref()
+            .map(Image::from_base64)
+            .transpose()
+            .map_err(|problem| self.invalid(name, &problem))?;
+        Ok(data)
     }
 
     fn allow_only(&self, known: &[&str]) -> Result<(), Refusal> {
@@ -173,6 +186,7 @@ mod tests {
             json!({"kind": "github_pr", "url": "u"}),
             json!({"kind": "linear_issue", "url": "u"}),
             json!({"kind": "diagnostics", "quote": "x", "path": "a.rs"}),
+            json!({"kind": "image", "path": "a.gif", "data": "R0lGODlh"}),
         ];
         let parsed = parse_attachments(&sent).unwrap();
         assert_eq!(parsed.iter().map(|attachment| attachment.kind).collect::<Vec<_>>(), AttachmentKind::ALL);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use sidekeep_protocol::limits;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Image {
@@ -36,9 +37,33 @@ impl MediaType {
             Self::Webp => "image/webp",
         }
     }
+
+    /// By a file's first bytes.
+    pub fn of(start: &[u8]) -> Option<Self> {
+        match start {
+            [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some(Self::Png),
+            [0xff, 0xd8, 0xff, ..] => Some(Self::Jpeg),
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some(Self::Gif),
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some(Self::Webp),
+            _ => None,
+        }
+    }
 }
 
 impl Image {
+    /// The error follows the image's name.
+    pub fn new(bytes: &[u8]) -> Result<Self, String> {
+        let media_type = MediaType::of(bytes).ok_or("is not a PNG, JPEG, GIF or WebP image")?;
+        if bytes.len() > limits::IMAGE {
+            return Err(format!("is an image of more than {} bytes; scale it down", limits::IMAGE));
+        }
+        Ok(Self { media_type, bytes: bytes.into() })
+    }
+
+    pub fn from_base64(text: &str) -> Result<Self, String> {
+        Self::new(&STANDARD.decode(text).map_err(|error| format!("is not base64 ({error})"))?)
+    }
+
     pub fn base64(&self) -> String {
         STANDARD.encode(&self.bytes)
     }

@@ -190,11 +190,20 @@ pub struct ToolOutcome {
     pub error: Option<String>,
     pub exit_code: Option<i32>,
     pub seen: Option<FileSeen>,
+    /// In base64.
+    pub image: Option<String>,
 }
 
 impl ToolOutcome {
     pub fn ok(output: impl Into<String>) -> Self {
-        Self { status: ToolStatus::Ok, output: output.into(), error: None, exit_code: None, seen: None }
+        Self {
+            status: ToolStatus::Ok,
+            output: output.into(),
+            error: None,
+            exit_code: None,
+            seen: None,
+            image: None,
+        }
     }
 
     pub fn error(error: impl Into<String>) -> Self {

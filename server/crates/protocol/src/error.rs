@@ -70,6 +70,8 @@ pub enum ErrorCode {
     ModelUnreachable,
     /// The provider kept failing until the retries ran out.
     ModelUnavailable,
+    /// It refused a request that held images, so the turn goes on without them.
+    ImagesRejected,
     ContextOverflow,
     ReplyIncomplete,
     StepLimit,

@@ -40,3 +40,5 @@ pub const REPORTS_SHOWN: usize = 50;
 pub const SUBSESSION_CHECKPOINT: usize = 16 << 10;
 /// The items in a to-do list.
 pub const TODOS: usize = 100;
+/// An image, in bytes. In base64 that is the 5 MB which every provider takes.
+pub const IMAGE: usize = 3_750_000;

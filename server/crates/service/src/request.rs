@@ -5,7 +5,7 @@ use sidekeep_protocol::link::{Connect, Reattach};
 use sidekeep_protocol::methods::{self, *};
 use sidekeep_protocol::{ErrorCode, Refusal, limits, rpc};
 
-use crate::reader::PlannedRevert;
+use crate::reader::{PlannedRevert, names_an_image};
 use crate::transfer::Staged;
 
 macro_rules! requests {
@@ -86,7 +86,10 @@ impl Call {
     }
 
     pub fn needs_preparing(&self) -> bool {
-        matches!(self.request, Request::Revert(_) | Request::ImportSession(_))
+        match &self.request {
+            Request::Prompt(prompt) => names_an_image(prompt),
+            request => matches!(request, Request::Revert(_) | Request::ImportSession(_)),
+        }
     }
 }
 

@@ -35,8 +35,9 @@ struct Part<'a> {
 
 impl Part<'_> {
     fn tokens_if(&self, fate: Fate) -> u64 {
-        let saving = |(mark, text): (&ResultMark, &str)| {
-            context::tokens(text).saturating_sub(context::tokens(&context::trimmed_text(mark.sequence)))
+        let saving = |(mark, output): (&ResultMark, &Message)| {
+            let trimmed = Message::user(context::trimmed_text(mark.sequence));
+            context::message_tokens(output).saturating_sub(context::message_tokens(&trimmed))
         };
         match fate {
             Fate::Keep => self.entry.tokens,
@@ -49,12 +50,13 @@ impl Part<'_> {
         self.tokens_if(self.fate)
     }
 
-    fn long_results(&self) -> impl Iterator<Item = (&ResultMark, &str)> {
-        let outputs = self.messages.iter().filter_map(|message| match message {
-            Message::Tool { text, .. } => Some(text.as_str()),
-            _ => None,
-        });
-        self.entry.results.iter().zip(outputs).filter(|(_, text)| text.len() > SHORT_OUTPUT)
+    fn long_results(&self) -> impl Iterator<Item = (&ResultMark, &Message)> {
+        let is_long = |message: &Message| matches!(message, Message::Tool { text, images, .. } if text.len() > SHORT_OUTPUT || !images.is_empty());
+        self.entry
+            .results
+            .iter()
+            .zip(self.messages.iter().skip(1))
+            .filter(move |(_, message)| is_long(message))
     }
 
     fn is_by_person(&self) -> bool {

@@ -20,6 +20,8 @@ const PLAN_PROMPT: &str = include_str!("plan.md");
 /// The prompt that stands in for a person's "go on".
 pub(crate) const CONTINUE: &str = "The last turn was cut short. Continue from where it stopped.";
 
+pub(crate) const IMAGE_DROPPED: &str = "\n[The provider refused the image, so you cannot see it.]";
+
 /// The result of a call whose real one a revert took back.
 pub(crate) const TAKEN_BACK: &str =
     "The user took the session back to before this call's result. Check what came of it.";

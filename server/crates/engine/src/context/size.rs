@@ -8,6 +8,9 @@ use sidekeep_protocol::facts::Opaque;
 /// What a provider adds around each message and each call.
 const WRAPPING_TOKENS: u64 = 4;
 
+/// About what providers count for a screenshot.
+const IMAGE_TOKENS: u64 = 1600;
+
 /// The one rule for every estimate: a token for each four bytes of UTF-8, rounded up.
 pub fn tokens(text: &str) -> u64 {
     tokens_in(text.len())
@@ -19,7 +22,9 @@ pub(super) fn tokens_in(bytes: usize) -> u64 {
 
 pub(crate) fn message_tokens(message: &Message) -> u64 {
     let content = match message {
-        Message::User { text, .. } | Message::Tool { text, .. } => tokens(text),
+        Message::User { text, images } | Message::Tool { text, images, .. } => {
+            tokens(text) + IMAGE_TOKENS * images.len() as u64
+        }
         Message::Assistant { text, calls, opaque, .. } => {
             tokens(text) + opaque_tokens(opaque) + calls.iter().map(call_tokens).sum::<u64>()
         }

@@ -11,11 +11,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::{Entry, Kind, ResultMark};
 pub use load::{History, lineage};
-use sidekeep_domain::{Call, Message, Tool, prompt_text};
+use sidekeep_domain::{Call, Image, Message, Tool, prompt_text};
 use sidekeep_protocol::facts::{
     AgentAction, CutReason, FileSeen, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
 };
-use sidekeep_protocol::{CallId, Digest, EventId, Fact, Record, Sequence, TurnId};
+use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, Fact, Record, Sequence, TurnId};
 
 use crate::context;
 
@@ -52,7 +52,7 @@ struct Undelivered {
     by_person: bool,
     /// It came to an idle session, and enters when its turn starts.
     direct: bool,
-    text: String,
+    message: Message,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +85,10 @@ impl Conversation {
         &self.summary
     }
 
+    pub(crate) fn has_images(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::User { images, .. } | Message::Tool { images, .. } if !images.is_empty()))
+    }
+
     pub(crate) fn has_call(&self, id: &CallId) -> bool {
         self.call_ids.contains(id)
     }
@@ -112,7 +116,12 @@ impl Conversation {
                 turn: record.turn.clone(),
                 by_person: matches!(input.origin, Origin::Person | Origin::Brief),
                 direct: input.delivery.is_none(),
-                text: prompt_text(&input.content, &input.attachments),
+                message: Message::User {
+                    text: prompt_text(&input.content, &input.attachments),
+                    images: images(
+                        input.attachments.iter().filter_map(|attachment| attachment.data.as_ref()),
+                    ),
+                },
             }),
             Fact::SessionEvent(SessionEvent::TurnStarted { .. } | SessionEvent::Forked { .. }) => {
                 self.deliver(sequence, |input| input.direct);
@@ -138,6 +147,9 @@ impl Conversation {
                 self.begin_reply(Entry::new(Kind::Cut, sequence), text, Opaque::new());
             }
             Fact::ToolResult(result) => self.add_result(sequence, result),
+            Fact::SystemError(error) if error.error_code == ErrorCode::ImagesRejected => {
+                self.drop_images(sequence)
+            }
             Fact::Compacted(compacted) => self.compact(sequence, compacted),
             Fact::Reverted(reverted) => self.revert(sequence, reverted),
             _ => {}
@@ -149,7 +161,8 @@ impl Conversation {
             let kind = Kind::Request { turn: input.turn, by_person: input.by_person };
             let entry =
                 Entry { entered: by, events: vec![input.sequence, by], ..Entry::new(kind, input.sequence) };
-            self.say(entry, input.text);
+            self.entries.push(entry);
+            self.add_message(input.message);
         }
     }
 
@@ -210,7 +223,8 @@ impl Conversation {
             Some(seen) => self.see(sequence, seen),
             None => {}
         }
-        self.answer(&result.call_id, sequence, context::result_text(result), result.status != ToolStatus::Ok);
+        let (text, failed) = (context::result_text(result), result.status != ToolStatus::Ok);
+        self.answer(&result.call_id, sequence, text, images(&result.image), failed);
     }
 
     fn see(&mut self, at: Sequence, FileSeen { path, hash }: FileSeen) {
@@ -219,10 +233,9 @@ impl Conversation {
         }
     }
 
-    fn answer(&mut self, call: &CallId, sequence: Sequence, text: String, failed: bool) {
+    fn answer(&mut self, call: &CallId, sequence: Sequence, text: String, images: Vec<Image>, failed: bool) {
         if let Some(awaited) = self.awaited.iter_mut().find(|awaited| awaited.call == *call) {
-            awaited.result =
-                Some((sequence, Message::Tool { call_id: call.clone(), text, images: Vec::new(), failed }));
+            awaited.result = Some((sequence, Message::Tool { call_id: call.clone(), text, images, failed }));
         }
         if self.awaited.iter().all(|awaited| awaited.result.is_some()) {
             for (sequence, message) in std::mem::take(&mut self.awaited).into_iter().filter_map(|a| a.result)
@@ -233,4 +246,9 @@ impl Conversation {
             std::mem::take(&mut self.unseen_reads).into_iter().for_each(|(at, seen)| self.see(at, seen));
         }
     }
+}
+
+/// They were checked before they were committed.
+fn images<'a>(encoded: impl IntoIterator<Item = &'a String>) -> Vec<Image> {
+    encoded.into_iter().filter_map(|data| Image::from_base64(data).ok()).collect()
 }

@@ -44,6 +44,21 @@ impl Conversation {
         (self.reply, self.counted) = (None, None);
     }
 
+    pub(super) fn drop_images(&mut self, rejection: Sequence) {
+        self.rewrite(|parts| {
+            for (entry, messages) in parts {
+                for message in messages {
+                    if let Message::User { text, images } | Message::Tool { text, images, .. } = message
+                        && !std::mem::take(images).is_empty()
+                    {
+                        text.push_str(context::IMAGE_DROPPED);
+                        entry.events.push(rejection);
+                    }
+                }
+            }
+        });
+    }
+
     /// For a revert of the conversation, `self` is the conversation at the point that it goes back to.
     pub(super) fn revert(&mut self, sequence: Sequence, reverted: &Reverted) {
         if !reverted.conversation {
@@ -51,7 +66,7 @@ impl Conversation {
         }
         let unanswered = self.awaited.iter().filter(|awaited| awaited.result.is_none());
         for call in unanswered.map(|awaited| awaited.call.clone()).collect::<Vec<_>>() {
-            self.answer(&call, sequence, context::TAKEN_BACK.to_owned(), true);
+            self.answer(&call, sequence, context::TAKEN_BACK.to_owned(), Vec::new(), true);
         }
         self.deliver(sequence, |input| input.direct);
         self.undelivered.clear();
@@ -110,10 +125,11 @@ impl Conversation {
 
 fn trim(entry: &mut Entry, messages: &mut [Message], trimmed: &[Sequence]) {
     for (mark, message) in entry.results.iter_mut().zip(messages.iter_mut().skip(1)) {
-        if let Message::Tool { text, .. } = message
+        if let Message::Tool { text, images, .. } = message
             && trimmed.binary_search(&mark.sequence).is_ok()
         {
             mark.is_trimmed = true;
+            images.clear();
             *text = context::trimmed_text(mark.sequence);
         }
     }

@@ -160,7 +160,7 @@ impl Decider<'_> {
 
     pub(super) fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let ToolOutcome { status, output, error, exit_code, seen } = outcome;
+        let ToolOutcome { status, output, error, exit_code, seen, image } = outcome;
         let result = ToolResult {
             call_id: call.id,
             tool_name: call.name,
@@ -169,6 +169,7 @@ impl Decider<'_> {
             error,
             exit_code,
             seen,
+            image,
             access,
         };
         self.emit_from(&call.action, result);

@@ -33,7 +33,11 @@ impl Decider<'_> {
 
     pub(super) fn model_failed(&mut self, error: &SystemError) {
         self.cut_draft(CutReason::Failed);
-        if self.can_make_room(error) {
+        let is_refusal = matches!(error.error_code, ErrorCode::ModelRejected | ErrorCode::ImagesRejected);
+        if is_refusal && self.conversation.has_images() {
+            // Else one bad image, or a model that cannot see, would fail every later request too.
+            self.emit(SystemError { error_code: ErrorCode::ImagesRejected, ..error.clone() });
+        } else if self.can_make_room(error) {
             self.emit(error.clone());
         } else {
             self.fail(error.error_code, error.message.clone());

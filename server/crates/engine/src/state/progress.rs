@@ -10,7 +10,7 @@ use sidekeep_protocol::facts::{
     SessionEvent, Todo, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
-use sidekeep_protocol::{Digest, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
+use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
 use super::recap::Recap;
 use super::{Turn, Unsaved};
@@ -134,6 +134,9 @@ impl Progress {
             }
             Fact::InstructionsChanged(changed) => {
                 self.instructions = (!changed.content.is_empty()).then(|| digest(changed.content.as_bytes()));
+            }
+            Fact::SystemError(error) if error.error_code == ErrorCode::ImagesRejected => {
+                self.epoch_is_spent = true
             }
             Fact::ModelReply(reply) => self.count(reply.usage),
             Fact::Compacted(compacted) => {

@@ -11,7 +11,7 @@ pub struct Attachment {
     /// A title for people: that of an issue, say, or the name of a check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// Only a name: nothing reads the file on an attachment's account.
+    /// Only a name, but for an image that comes without its `data`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// Only a name: nothing fetches it.
@@ -25,6 +25,9 @@ pub struct Attachment {
     /// The person's own words about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
+    /// An image, in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +47,7 @@ pub enum AttachmentKind {
     LinearIssue,
     /// What a compiler, a linter or a language server reports.
     Diagnostics,
+    Image,
     /// A kind from a later release.
     #[serde(other)]
     Unknown,
@@ -58,7 +62,7 @@ pub struct Lines {
 }
 
 impl AttachmentKind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::CodeComment,
         Self::FileQuote,
         Self::ChatQuote,
@@ -70,6 +74,7 @@ impl AttachmentKind {
         Self::GithubPr,
         Self::LinearIssue,
         Self::Diagnostics,
+        Self::Image,
     ];
 
     pub fn name(self) -> &'static str {
@@ -85,6 +90,7 @@ impl AttachmentKind {
             Self::GithubPr => "github_pr",
             Self::LinearIssue => "linear_issue",
             Self::Diagnostics => "diagnostics",
+            Self::Image => "image",
             Self::Unknown => "unknown",
         }
     }

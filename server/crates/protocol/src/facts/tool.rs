@@ -78,6 +78,9 @@ pub struct ToolResult {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
+    /// The picture that a `read` found, in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     /// What the rules denied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,

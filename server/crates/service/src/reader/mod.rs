@@ -2,6 +2,7 @@
 //! turn, and they work the same when no service runs.
 
 mod files;
+mod images;
 mod looking;
 pub mod past;
 mod recall;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use files::PlannedRevert;
+pub use images::names_an_image;
 use parking_lot::Mutex;
 use serde::Serialize;
 use sidekeep_engine::Session;
@@ -101,6 +103,7 @@ impl Reader {
             return Ok(call);
         }
         let request = match (call.request, &self.store) {
+            (Request::Prompt(prompt), _) => Request::Prompt(images::read_images(prompt, root)?),
             (Request::Revert(revert), _) => Request::PlannedRevert(self.plan_revert(&revert, root)?),
             (Request::ImportSession(import), Some(store)) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();

@@ -5,7 +5,7 @@
 use std::io::{self, BufRead, BufReader, Read as _, Seek};
 use std::path::Path;
 
-use sidekeep_domain::{Read, ToolOutcome, digest};
+use sidekeep_domain::{Image, MediaType, Read, ToolOutcome, digest};
 use sidekeep_protocol::facts::FileSeen;
 
 use super::open::{self, unreadable};
@@ -43,10 +43,23 @@ fn read_file(location: &Location, range: Range, watch: &Watch) -> io::Result<Too
         let reader = BufReader::with_capacity(256 << 10, watch.over(file));
         return page(location, reader, range, metadata.len(), None);
     };
+    if MediaType::of(&bytes).is_some() {
+        return Ok(picture(location, &bytes));
+    }
     let ends = text::count_line_ends(&bytes) as u64;
     let lines = ends + u64::from(bytes.last().is_some_and(|last| *last != b'\n'));
     let outcome = page(location, bytes.as_slice(), range, bytes.len() as u64, Some(lines))?;
     Ok(ToolOutcome { seen: Some(FileSeen { path: location.name.clone(), hash: digest(&bytes) }), ..outcome })
+}
+
+fn picture(location: &Location, bytes: &[u8]) -> ToolOutcome {
+    match Image::new(bytes) {
+        Ok(image) => {
+            let words = format!("[{}, {} bytes]", image.media_type.name(), bytes.len());
+            ToolOutcome { image: Some(image.base64()), ..ToolOutcome::ok(words) }
+        }
+        Err(problem) => ToolOutcome::error(format!("{} {problem}", location.name)),
+    }
 }
 
 /// `lines` is unknown for a file too large to count them in.

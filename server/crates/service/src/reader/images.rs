@@ -1,0 +1,53 @@
+//! Reads the images that a prompt names by their paths.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde_json::Value;
+use sidekeep_domain::Image;
+use sidekeep_protocol::methods::Prompt;
+use sidekeep_protocol::{ErrorCode, Refusal, limits};
+
+pub fn names_an_image(prompt: &Prompt) -> bool {
+    prompt.attachments.iter().flatten().any(|attachment| path_to_read(attachment).is_some())
+}
+
+/// Together they may be as large as if they had come in the request.
+pub(super) fn read_images(mut prompt: Prompt, root: &Path) -> Result<Prompt, Refusal> {
+    let mut bytes = 0;
+    for (index, attachment) in prompt.attachments.iter_mut().flatten().enumerate() {
+        let Some(path) = path_to_read(attachment) else { continue };
+        let field = format!("attachments[{index}].path");
+        Refusal::check_size(&field, path, limits::ATTACHMENT_NAME)?;
+        let refuse = |code, problem| {
+            Refusal::new(code, format!("{field}: {path} {problem}")).with("field", field.as_str())
+        };
+        let content = read(&root.join(path)).map_err(|error| format!("cannot be read: {error}"));
+        let data = content
+            .and_then(|content| Image::new(&content))
+            .map_err(|problem| refuse(ErrorCode::InvalidParams, problem))?
+            .base64();
+        bytes += data.len();
+        if bytes > limits::FRAME {
+            return Err(refuse(
+                ErrorCode::LimitExceeded,
+                format!("takes the prompt's images past {} bytes", limits::FRAME),
+            ));
+        }
+        attachment["data"] = data.into();
+    }
+    Ok(prompt)
+}
+
+fn path_to_read(attachment: &Value) -> Option<&str> {
+    attachment["path"].as_str().filter(|_| attachment["kind"] == "image" && attachment["data"].is_null())
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limits::IMAGE as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
