@@ -20,7 +20,7 @@ const MOST_LAUNCHES: u32 = 5;
 /// The pause between tries doubles up to this. A service that is starting or exiting needs less.
 const LONGEST_PAUSE: Duration = Duration::from_millis(64);
 
-/// Only `Kind::Changes` creates a store. `Kind::Reads` neither starts a service nor gives one an environment.
+/// `Kind::Follows` creates no store. `Kind::Reads` neither starts a service nor gives one an environment.
 pub async fn dial(
     mut target: Target,
     name: &'static str,
@@ -34,7 +34,7 @@ pub async fn dial(
             let workspace = target.workspace.display();
             return Err(unavailable(format!("the workspace {workspace} or its state was moved or deleted")));
         }
-        (Kind::Follows | Kind::Changes, _) => target.claim_store()?,
+        (Kind::Follows | Kind::Consults | Kind::Changes, _) => target.claim_store()?,
     };
     match timeout(DEADLINE, reach_service(&target, name, &store, need != Kind::Reads, &interrupts)).await {
         Ok(Ok(Some(connection))) => Ok(connection),

@@ -31,6 +31,8 @@ pub enum Kind {
     Reads,
     /// Follows live work.
     Follows,
+    /// Needs the settings as the service has them, and no session.
+    Consults,
     /// Changes something, and takes a `requestId`.
     Changes,
 }
@@ -83,8 +85,8 @@ methods! {
     "importSession": ImportSession => Created, Changes;
     "setModel": SetModel => (), Changes;
     "setMode": SetMode => (), Changes;
-    "models": Models => ModelList, Follows;
-    "commands": Commands => CommandList, Follows;
+    "models": Models => ModelList, Consults;
+    "commands": Commands => CommandList, Consults;
     "getAssist": GetAssist => Option<Assist>, Reads;
     "generateAssist": GenerateAssist => Assist, Changes;
     "dismissSuggestion": DismissSuggestion => (), Changes;
