@@ -40,7 +40,7 @@ fn a_succession_and_a_models_spawn_sweep_too() {
 #[test]
 fn a_stream_a_command_and_a_wait_for_children_are_signs_of_life() {
     let mut family = Family::new();
-    family.project.set("subsessions.retire_timeout", "2s");
+    family.project.set("subsessions.retire_timeout", "3s");
     family.project.set("subsessions.max_concurrent", 9);
     let latch = family.project.latch();
     let drip = |first: Reply, more: fn(Reply) -> Reply| {

@@ -20,6 +20,8 @@ pub enum Progress {
         kind: DeltaKind,
         text: String,
     },
+    /// The reply still moves, perhaps in a part that has no deltas. At most one a second.
+    Alive,
     /// The attempt failed and another follows: forget the deltas so far.
     Retrying {
         message: String,

@@ -11,11 +11,13 @@ use sidekeep_domain::{Provider, Reply};
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::{Instant, timeout};
 
-use crate::adapter::{Assembler, OnProgress, Step};
+use crate::adapter::{Assembler, OnProgress, Progress, Step};
 use crate::failure::Failure;
 use crate::limits;
 
 pub(crate) const WEB_PAGE: &str = "an HTML page";
+
+const PULSE: Duration = Duration::from_secs(1);
 
 pub(crate) type Body = BoxStream<'static, Result<Bytes, Failure>>;
 
@@ -106,12 +108,18 @@ async fn read_events(
     is_stream: &mut bool,
     on_progress: OnProgress<'_>,
 ) -> Result<(), Failure> {
-    let mut events = events(body);
+    let (mut events, mut last_pulse) = (events(body), Instant::now());
     while let Some(event) = deadline.wait(events.try_next()).await?? {
         *is_stream |= event.data.is_some();
         match assembler.take_event(&event, on_progress)? {
             Step::Idle => {}
-            Step::Advanced => deadline.advance(assembler.is_whole()),
+            Step::Advanced => {
+                deadline.advance(assembler.is_whole());
+                if last_pulse.elapsed() >= PULSE {
+                    last_pulse = Instant::now();
+                    on_progress(Progress::Alive);
+                }
+            }
             Step::Ended => {
                 // A connection is used again only if its body was read to the end. Nobody need wait for that.
                 tokio::spawn(timeout(limits::GRACE, async move { events.next().await.is_none() }));

@@ -111,7 +111,7 @@ fn finish(reason: &str) -> String {
 fn shown(progress: &[Progress], wanted: DeltaKind) -> String {
     progress.iter().fold(String::new(), |shown, progress| match progress {
         Progress::Delta { kind, text } if *kind == wanted => shown + text,
-        Progress::Delta { .. } => shown,
+        Progress::Delta { .. } | Progress::Alive => shown,
         Progress::Retrying { .. } => String::new(),
     })
 }

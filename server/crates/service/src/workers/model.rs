@@ -25,7 +25,7 @@ impl Workers {
 
     /// A summary is no answer to the user, so its text is not streamed.
     pub fn summarise(&self, assignment: Assignment, model: Model, request: Request) {
-        let is_news = |progress: &Progress| matches!(progress, Progress::Retrying { .. });
+        let is_news = |progress: &Progress| !matches!(progress, Progress::Delta { .. });
         self.ask(assignment, model, request, is_news, |result| {
             Report::Done(match result {
                 Ok(Reply { text, usage, .. }) => Input::Compacted { summary: text, usage },

@@ -131,6 +131,7 @@ impl Writer {
                 self.save_draft_if_due(id);
                 return self.publish(id);
             }
+            Report::Progress(Progress::Alive) => return,
             Report::Progress(Progress::Retrying { message }) => return self.retry_reply(id, &message),
             Report::Replied { request_hash, reply } => {
                 Input::Replied { id: live.drafting.id(), request_hash, reply }
