@@ -3,6 +3,7 @@
 //! To add a measurement, write a module with a `measure` function and list it in `MEASUREMENTS`.
 
 mod attach;
+mod delegation;
 mod front;
 mod home;
 mod query;
@@ -25,6 +26,7 @@ const MEASUREMENTS: &[(&str, Measure)] = &[
     ("attach", attach::measure),
     ("query", query::measure),
     ("upkeep", upkeep::measure),
+    ("delegation", delegation::measure),
 ];
 
 fn main() -> ExitCode {

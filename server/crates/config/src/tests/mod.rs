@@ -1,5 +1,6 @@
 mod choice;
 mod files;
+mod roles;
 mod settings;
 mod workspace;
 

@@ -77,7 +77,7 @@ fn a_mistake_is_explained_with_its_line_and_key() {
     let model = format!("{LOCAL}[providers.local.models.big]\n");
     for (text, expected) in [
         ("\n\nmodle = 'a/b'", r#"3: unknown key "modle" (did you mean "model"?)"#),
-        ("[turn]\ncolour = 1", r#"2: unknown key "colour" in [turn] (expected "max_steps")"#),
+        ("[turn]\ncolour = 1", r#"2: unknown key "colour" in [turn] (expected "max_steps" or "max_cost")"#),
         ("[turn]\nmodel = 'a/b'", r#"2: unknown key "model" in [turn] (it belongs at the top of the file"#),
         ("\"\\u001b[2J\" = 1", r#"1: unknown key "\u{1b}[2J""#),
         ("model = 'gpt'", r#"1: model must have the form "provider/model", not "gpt""#),
@@ -198,7 +198,7 @@ fn the_examples_that_init_writes_load_and_show_the_real_defaults() {
     let model = config.model(None, &[("LOCAL_KEY", "k")].into_iter().collect()).unwrap();
     assert_eq!(
         (model.full_name().as_str(), model.settings.tools),
-        ("local/my-model", Some(Tool::ALL.into()))
+        ("local/my-model", Some(Tool::ALL[..=Tool::Recall as usize].into()))
     );
     let rest = Settings { model: None, providers: Default::default(), ..config.settings.clone() };
     assert_eq!(rest, Settings::default());
