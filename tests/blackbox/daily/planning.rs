@@ -47,7 +47,9 @@ fn plan_mode_stops_a_change_that_the_model_was_already_writing() {
     rpc.call("setMode", json!({"sessionId": session, "mode": "plan"}));
     gate.open();
     rpc.wait(&session);
-    assert_contains(tool_results(&rpc.journal(&session))[0].failure(), "plan mode");
+    let result = &tool_results(&rpc.journal(&session))[0];
+    assert_eq!(result.status, "denied");
+    assert_contains(&result.error, "plan mode");
     assert!(!project.exists("a"));
 }
 
