@@ -4,6 +4,7 @@ mod cli;
 mod client;
 mod lsp;
 mod rpc;
+mod setup;
 
 use std::process::ExitCode;
 

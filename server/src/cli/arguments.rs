@@ -106,6 +106,8 @@ pub enum Command {
     Server(ServerCommand),
     /// Write a commented config file, unless you have one
     Init,
+    /// Set up Neovim, Helix or VS Code; it is safe to repeat
+    Setup(crate::setup::Setup),
     /// Serve an editor: LSP on stdin and stdout
     Lsp {
         /// Accepted because editors pass it

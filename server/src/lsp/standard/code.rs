@@ -68,6 +68,7 @@ pub fn attachments(
         through_end.skip(lines.start.saturating_sub(1) as usize).collect::<Vec<_>>().join("\n")
     });
     let attachment = |kind, lines, quote| Attachment {
+        data: None,
         kind,
         label: None,
         path: Some(path.clone()),

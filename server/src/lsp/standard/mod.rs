@@ -37,7 +37,7 @@ use crate::client::Target;
 use crate::rpc::{Call, Id};
 use chat::Chat;
 use editor::Editor;
-pub use files::folder;
+pub use files::{folder, prompt_file};
 use order::{Order, Verb};
 
 /// A document as the editor has it.
