@@ -1,0 +1,13 @@
+import type { Chat } from "../chat/chat";
+import type { Subject } from "../chat/messages";
+import type { Workbench } from "../session/workbench";
+import type { Views } from "../views/views";
+
+export interface Parts {
+  workbench: Workbench;
+  chat: Chat;
+  views: Views;
+}
+
+/** Each is registered under `sidekeep.` and its name. */
+export type Commands = Record<string, (parts: Parts, subject: Subject) => unknown>;

@@ -1,0 +1,43 @@
+// Registers every command, so that a failure in any of them reaches the person.
+
+import * as vscode from "vscode";
+import type { Subject } from "../chat/messages";
+import { configFile } from "../front/program";
+import { attachCommands } from "./attach";
+import type { Commands, Parts } from "./command";
+import { complain } from "./dialogs";
+import { pastCommands } from "./past";
+import { reviewCommands } from "./review";
+import { sessionCommands } from "./sessions";
+import { subsessionCommands } from "./subsessions";
+import { turnCommands } from "./turns";
+
+export function registerCommands(parts: Parts, log: vscode.OutputChannel): vscode.Disposable[] {
+  const commands: Commands = {
+    ...attachCommands,
+    ...pastCommands,
+    ...reviewCommands,
+    ...sessionCommands,
+    ...subsessionCommands,
+    ...turnCommands,
+    refresh: ({ views }) => views.refresh(),
+    restart: ({ workbench }) => workbench.reconnect(),
+    showLog: () => log.show(),
+    async openConfig({ workbench }) {
+      await workbench.front();
+      await vscode.window.showTextDocument(await configFile());
+    },
+    openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", "sidekeep.path"),
+    openFolder: () => vscode.commands.executeCommand("vscode.openFolder"),
+    manageTrust: () => vscode.commands.executeCommand("workbench.trust.manage"),
+  };
+  return Object.entries(commands).map(([name, run]) =>
+    vscode.commands.registerCommand(`sidekeep.${name}`, async (subject?: Subject | null) => {
+      try {
+        await run(parts, subject ?? {});
+      } catch (error) {
+        void complain(error);
+      }
+    }),
+  );
+}

@@ -1,0 +1,83 @@
+// One `sidekeep lsp` process. The language client keeps it told of open buffers, and applies its edits.
+
+import * as vscode from "vscode";
+import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import type { Method, Notifications, Params, Result } from "../protocol";
+import { Obstacle, RECONNECT, SHOW_LOG } from "./problem";
+import { launchFront } from "./program";
+import { Root } from "./root";
+
+/** Its failures are shown in the chat, with what to do, so it raises no pop-ups of its own. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+export class Front {
+  private readonly emitters = new Map<string, vscode.EventEmitter<unknown>>();
+  private readonly exited = new vscode.EventEmitter<void>();
+  readonly onExit = this.exited.event;
+
+  private constructor(
+    private readonly client: LanguageClient,
+    readonly root: Root,
+  ) {}
+
+  static async start(folder: vscode.WorkspaceFolder, log: vscode.OutputChannel): Promise<Front> {
+    const root = new Root(folder.uri);
+    const child = await launchFront();
+    const client = new QuietClient("sidekeep", "Sidekeep", () => Promise.resolve(child), {
+      workspaceFolder: folder,
+      documentSelector: [{ scheme: "file" }],
+      initializationOptions: { standardUi: false },
+      outputChannel: log,
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue, handled: true }),
+        closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
+      },
+    });
+    const front = new Front(client, root);
+    child.once("exit", () => front.exited.fire());
+    try {
+      await new Promise<void>((resolve, reject) => {
+        child.once("exit", reject);
+        client.start().then(resolve, reject);
+      });
+    } catch {
+      child.kill();
+      throw new Obstacle({
+        title: "Sidekeep did not start",
+        message: `\`${child.spawnfile}\` did not answer as Sidekeep does. The log has what it said.`,
+        remedies: [SHOW_LOG, RECONNECT],
+      });
+    }
+    return front;
+  }
+
+  call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    return this.client.sendRequest(`sidekeep/${method}`, params);
+  }
+
+  /** The language client keeps one handler for each name, so listeners share it. */
+  on<N extends keyof Notifications>(
+    name: N,
+    listener: (params: Notifications[N]) => void,
+  ): vscode.Disposable {
+    let emitter = this.emitters.get(name);
+    if (!emitter) {
+      const created = new vscode.EventEmitter<unknown>();
+      this.client.onNotification(`sidekeep/${name}`, (params: unknown) => created.fire(params));
+      this.emitters.set(name, (emitter = created));
+    }
+    return emitter.event((params) => listener(params as Notifications[N]));
+  }
+
+  /** The service, and any turn in it, goes on. */
+  async stop(): Promise<void> {
+    this.exited.dispose();
+    if (this.client.isRunning()) await this.client.stop().catch(() => undefined);
+  }
+}

@@ -1,0 +1,40 @@
+// A failure in words, with the commands that may mend it.
+
+import { ResponseError } from "vscode-languageclient/node";
+import type { Problem, Remedy } from "../chat/messages";
+import type { ErrorCode } from "../protocol";
+import { sentence } from "../wording";
+
+/** A failure of the extension's own, as opposed to the service's refusal. */
+export class Obstacle extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.message);
+  }
+}
+
+export const RECONNECT: Remedy = { label: "Reconnect", action: "restart" };
+export const SHOW_LOG: Remedy = { label: "Show log", action: "showLog" };
+const OPEN_CONFIG: Remedy = { label: "Open config.toml", action: "openConfig" };
+
+export function codeOf(error: unknown): ErrorCode | undefined {
+  if (!(error instanceof ResponseError)) return undefined;
+  return (error.data as { code?: ErrorCode } | undefined)?.code;
+}
+
+export function problemOf(error: unknown): Problem {
+  if (error instanceof Obstacle) return error.problem;
+  const message = sentence(error instanceof Error ? error.message : String(error));
+  switch (codeOf(error)) {
+    case "NO_MODEL":
+    case "KEY_MISSING":
+      return { title: "Sidekeep needs a model", message, remedies: [OPEN_CONFIG] };
+    case "CONFIG_INVALID":
+      return { title: "The settings have a mistake", message, remedies: [OPEN_CONFIG] };
+    case "METHOD_NOT_FOUND":
+      return { title: "Update the sidekeep program", message, remedies: [RECONNECT] };
+    case "SERVICE_UNAVAILABLE":
+      return { message, remedies: [RECONNECT, SHOW_LOG] };
+    default:
+      return { message, remedies: [] };
+  }
+}

@@ -1,0 +1,1621 @@
+// Made from protocol.schema.json by scripts/generate-protocol. Do not edit.
+
+export type SessionId = string;
+export type Status = ("idle" | "running") | "waiting" | "interrupted";
+export type NodeStatus = ("running" | "done" | "failed" | "blocked") | "retired" | "orphaned";
+/**
+ * An event's place in its session, from 1. Zero is before the first event.
+ */
+export type Sequence = number;
+/**
+ * Milliseconds since the Unix epoch.
+ */
+export type Timestamp = number;
+export type TurnId = string;
+export type Mode = "normal" | "plan";
+/**
+ * How hard a model reasons. The APIs share these names, and a model refuses a level that it lacks.
+ */
+export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
+export type TodoStatus = "pending" | "doing" | "done";
+export type ApprovalId = string;
+/**
+ * A tool call. The model's own id where it gave a usable one.
+ */
+export type CallId = string;
+/**
+ * What is about to be done.
+ */
+export type Access =
+  | {
+      kind: "read";
+      path: string;
+      place: Place;
+    }
+  | {
+      kind: "write";
+      path: string;
+      place: Place;
+    }
+  | {
+      kind: "command";
+      command: string;
+    }
+  | {
+      kind: "branch";
+      from: string;
+      to: string;
+    };
+/**
+ * Where a path leads, once symbolic links are followed.
+ */
+export type Place = ("workspace" | "outside") | "protected";
+/**
+ * One attempt at a model's reply.
+ */
+export type ReplyId = string;
+export type EventId = string;
+export type Outcome = ("succeeded" | "failed" | "interrupted") | "waiting";
+export type Reason =
+  | ("user" | "timeout" | "branch_changed" | "crash" | "repeated_crashes" | "long_absence" | "unknown")
+  | "error"
+  | "restart"
+  | "no_model"
+  | "copied"
+  | "tree";
+export type Delivery = "steer" | "queue";
+/**
+ * What a turn does with a call that needs approval.
+ */
+export type OnApproval = "wait" | "allow" | "deny";
+/**
+ * What a person can answer.
+ */
+export type Decision = "once" | "always" | "deny";
+export type SnapshotId = string;
+/**
+ * Why a checkpoint was taken. Only those taken on request are never pruned.
+ */
+export type Trigger = ("request" | "interval" | "events" | "unload" | "unknown") | "repair";
+export type FileStatus = "added" | "modified" | "deleted";
+/**
+ * Names content by its hash.
+ */
+export type Digest = string;
+export type Grant = string | string[];
+export type ReportKind = "progress" | "final";
+export type ReportOutcome = "done" | "failed" | "blocked";
+export type DeltaKind = "text" | "reasoning";
+/**
+ * The stable name in an error's `data.code` or a `SystemError`'s `error_code`.
+ */
+export type ErrorCode =
+  | (
+      | "PARSE_ERROR"
+      | "INVALID_REQUEST"
+      | "METHOD_NOT_FOUND"
+      | "INVALID_PARAMS"
+      | "FRAME_TOO_LARGE"
+      | "NOT_INITIALIZED"
+      | "REQUEST_CANCELLED"
+      | "LIMIT_EXCEEDED"
+      | "SESSION_NOT_FOUND"
+      | "TURN_NOT_FOUND"
+      | "APPROVAL_NOT_FOUND"
+      | "NOTHING_TO_RESUME"
+      | "EVENT_NOT_FOUND"
+      | "PIN_NOT_FOUND"
+      | "EXPORT_FAILED"
+      | "IMPORT_INVALID"
+      | "BRIEF_INVALID"
+      | "ROLE_UNKNOWN"
+      | "ROLE_UNSAFE"
+      | "DEPTH_EXCEEDED"
+      | "TOOL_FILTER_VIOLATION"
+      | "SCOPE_OVERLAP"
+      | "SCOPE_VIOLATION"
+      | "BUDGET_EXCEEDED"
+      | "CONCURRENCY_EXCEEDED"
+      | "REPORT_TOO_LARGE"
+      | "REPORT_INVALID"
+      | "VERIFY_MISSING"
+      | "NODE_NOT_FOUND"
+      | "NODE_CLOSED"
+      | "CHILDREN_LIVE"
+      | "CONFIG_INVALID"
+      | "NO_MODEL"
+      | "KEY_MISSING"
+      | "SERVICE_STOPPED"
+      | "SERVICE_UNAVAILABLE"
+      | "JOURNAL_WRITE_FAILED"
+      | "JOURNAL_UNREADABLE"
+      | "CONTEXT_OVERFLOW"
+      | "REPLY_INCOMPLETE"
+      | "STEP_LIMIT"
+      | "SPENDING_LIMIT"
+      | "LOOP_DETECTED"
+    )
+  | "SESSION_BUSY"
+  | "NO_REPLY"
+  | "CHECKPOINT_UNUSABLE"
+  | "UNDO_UNAVAILABLE"
+  | "VERSION_UNAVAILABLE"
+  | "NOT_SUCCEEDABLE"
+  | "ASSIST_UNAVAILABLE"
+  | "MODEL_AUTH"
+  | "MODEL_REJECTED"
+  | "MODEL_UNREACHABLE"
+  | "MODEL_UNAVAILABLE"
+  | "IMAGES_REJECTED"
+  | "UNKNOWN";
+export type SessionEvent =
+  | {
+      state: "created";
+      title?: string | null;
+      model?: string | null;
+    }
+  | {
+      state: "attached";
+      client: string;
+    }
+  | {
+      state: "detached";
+      client: string;
+    }
+  | {
+      state: "turn_started";
+      branch?: string | null;
+    }
+  | {
+      state: "branch_changed";
+      branch?: string | null;
+    }
+  | {
+      state: "interrupting";
+      reason: Reason;
+    }
+  | {
+      state: "suspended";
+    }
+  | {
+      state: "paused";
+      reason: Reason;
+      message: string;
+    }
+  | {
+      state: "resumed";
+      reason: Reason;
+    }
+  | {
+      state: "awaiting";
+    }
+  | {
+      state: "model_chosen";
+      model: string;
+    }
+  | {
+      state: "effort_chosen";
+      effort?: Effort | null;
+    }
+  | {
+      state: "mode_chosen";
+      mode: Mode;
+    }
+  | {
+      state: "silent";
+    }
+  | {
+      state: "closed";
+      status: NodeStatus;
+    }
+  | (Ending & {
+      state: "closing";
+    })
+  | (Ending & {
+      state: "turn_ended";
+    })
+  | {
+      state: "renamed";
+      title: string;
+    }
+  | {
+      state: "archived";
+    }
+  | {
+      state: "unarchived";
+    }
+  | {
+      state: "forked";
+      from: SessionId;
+      at: Sequence;
+    }
+  | {
+      state: "imported";
+    }
+  | {
+      state: "unknown";
+    };
+export type Origin = ("person" | "service") | "brief" | "report";
+export type AttachmentKind =
+  | (
+      | "code_comment"
+      | "chat_quote"
+      | "browser_annotation"
+      | "pr_comment"
+      | "pr_check"
+      | "terminal_selection"
+      | "github_issue"
+      | "github_pr"
+      | "linear_issue"
+      | "image"
+    )
+  | "file_quote"
+  | "diagnostics"
+  | "unknown";
+/**
+ * From the loosest to the strictest.
+ */
+export type Policy = ("allow" | "ask" | "deny") | "auto";
+/**
+ * A provider's wire format.
+ */
+export type Api = "openai-chat" | "openai-responses" | "anthropic";
+export type Finish = "stop" | "length" | "filtered";
+export type CutReason = "interrupted" | "failed" | "restart";
+/**
+ * How a question was closed.
+ */
+export type Answer = ("once" | "always" | "deny") | "withdrawn";
+export type ToolStatus = ("ok" | "error" | "denied" | "interrupted" | "not_started") | "unknown";
+export type CompactionCause = "request" | "usage" | "estimate" | "overflow";
+
+/**
+ * This release's messages, as protocol.md explains them. On the wire, the names of methods and notifications begin with `sidekeep/`. Later releases add fields and values.
+ */
+export interface Protocol {
+  methods: {
+    hello: {
+      params: Hello;
+      result: Greeting;
+    };
+    createSession: {
+      params: CreateSession;
+      result: Created;
+    };
+    sessions: {
+      params: Sessions;
+      result: SessionList;
+    };
+    state: {
+      params: State;
+      result: StateAt;
+    };
+    events: {
+      params: Events;
+      result: EventPage;
+    };
+    attach: {
+      params: Attach;
+      result: Attached;
+    };
+    detach: {
+      params: Detach;
+      result: null;
+    };
+    wait: {
+      params: Wait;
+      result: Waited;
+    };
+    prompt: {
+      params: Prompt;
+      result: Accepted;
+    };
+    resume: {
+      params: Resume;
+      result: Accepted;
+    };
+    interrupt: {
+      params: Interrupt;
+      result: null;
+    };
+    approve: {
+      params: Approve;
+      result: null;
+    };
+    compact: {
+      params: Compact;
+      result: Accepted;
+    };
+    pin: {
+      params: Pin;
+      result: null;
+    };
+    unpin: {
+      params: Unpin;
+      result: null;
+    };
+    why: {
+      params: Why;
+      result: EventPage;
+    };
+    context: {
+      params: Context;
+      result: ContextAt;
+    };
+    createCheckpoint: {
+      params: CreateCheckpoint;
+      result: CheckpointCreated;
+    };
+    checkpoints: {
+      params: Checkpoints;
+      result: CheckpointList;
+    };
+    fork: {
+      params: Fork;
+      result: Created;
+    };
+    diff: {
+      params: Diff;
+      result: DiffPage;
+    };
+    fileVersion: {
+      params: FileVersion;
+      result: FileText;
+    };
+    revert: {
+      params: Revert;
+      result: Restoration;
+    };
+    renameSession: {
+      params: RenameSession;
+      result: null;
+    };
+    archiveSession: {
+      params: ArchiveSession;
+      result: null;
+    };
+    deleteSession: {
+      params: DeleteSession;
+      result: null;
+    };
+    exportSession: {
+      params: ExportSession;
+      result: Exported;
+    };
+    importSession: {
+      params: ImportSession;
+      result: Created;
+    };
+    setModel: {
+      params: SetModel;
+      result: null;
+    };
+    setMode: {
+      params: SetMode;
+      result: null;
+    };
+    models: {
+      params: Models;
+      result: ModelList;
+    };
+    commands: {
+      params: Commands;
+      result: CommandList;
+    };
+    getAssist: {
+      params: GetAssist;
+      result: Assist | null;
+    };
+    generateAssist: {
+      params: GenerateAssist;
+      result: Assist;
+    };
+    dismissSuggestion: {
+      params: DismissSuggestion;
+      result: null;
+    };
+    spawn: {
+      params: Spawn;
+      result: Spawned;
+    };
+    succeed: {
+      params: Succeed;
+      result: Spawned;
+    };
+    tree: {
+      params: Tree;
+      result: TreeView;
+    };
+    handover: {
+      params: Handover;
+      result: HandoverNote;
+    };
+  };
+  notifications: {
+    event: Event;
+    delta: Delta;
+    assist: Assist;
+    treeChanged: TreeChanged;
+    notice: Notice;
+    stopping: Stopping;
+  };
+  payloads: {
+    SessionEvent: SessionEvent;
+    UserInput: UserInput;
+    InputDelivered: InputDelivered;
+    RulesChanged: Rules;
+    ContextEpoch: ContextEpoch;
+    InstructionsChanged: InstructionsChanged;
+    ModelReply: ModelReply;
+    ReplyCut: ReplyCut;
+    AgentAction: AgentAction;
+    ApprovalRequested: ApprovalRequested;
+    ApprovalResolved: ApprovalResolved;
+    ToolStarted: ToolStarted;
+    ToolResult: ToolResult;
+    SystemError: SystemError;
+    PinsChanged: PinsChanged;
+    CompactionRequested: CompactionRequested;
+    Compacted: Compacted;
+    Checkpoint: Checkpoint;
+    FilesChanged: FilesChanged;
+    Reverted: Reverted;
+    FilesRestored: FilesRestored;
+    TodosChanged: TodosChanged;
+    AssistGenerated: AssistGenerated;
+    SuggestionDismissed: SuggestionDismissed;
+    NodeSpawned: NodeSpawned;
+    NodeReported: NodeReported;
+    NodeCheckpointed: NodeCheckpointed;
+    NodeClosed: NodeClosed;
+    Briefed: Briefed;
+    SubsessionCheckpoint: SubsessionCheckpoint;
+  };
+}
+export interface Hello {}
+export interface Greeting {
+  version: string;
+  protocolVersion: number;
+  capabilities: Capabilities;
+}
+export interface Capabilities {
+  methods: string[];
+  eventTypes: string[];
+}
+export interface CreateSession {
+  title?: string | null;
+  model?: string | null;
+}
+export interface Created {
+  sessionId: SessionId;
+}
+export interface Sessions {
+  includeArchived?: boolean | null;
+  includeSubsessions?: boolean | null;
+}
+export interface SessionList {
+  /**
+   * The most recently updated comes first.
+   */
+  sessions: SessionSummary[];
+}
+export interface SessionSummary {
+  sessionId: SessionId;
+  title: string;
+  status: Status;
+  /**
+   * One line on why it waits, was interrupted or failed.
+   */
+  detail?: string | null;
+  model?: string | null;
+  archived?: boolean;
+  /**
+   * While it is fresh.
+   */
+  recap?: string | null;
+  /**
+   * For a subsession.
+   */
+  node?: NodeSummary | null;
+  sequence: Sequence;
+  createdAt: Timestamp;
+  /**
+   * Only what happens to the conversation counts.
+   */
+  updatedAt: Timestamp;
+}
+/**
+ * A subsession's place in its tree.
+ */
+export interface NodeSummary {
+  rootId: SessionId;
+  parentId: SessionId;
+  role: string;
+  status: NodeStatus;
+  /**
+   * What counts against its cap. Absent unless the provider counted it.
+   */
+  tokensUsed?: number | null;
+  usage: TokenTotals;
+}
+/**
+ * Sums of what providers reported.
+ */
+export interface TokenTotals {
+  inputTokens: number;
+  outputTokens: number;
+  cachedTokens: number;
+  /**
+   * In US dollars, for the replies whose price was known.
+   */
+  cost?: number | null;
+}
+export interface State {
+  sessionId: SessionId;
+  atSequence?: Sequence | null;
+}
+export interface StateAt {
+  sequence: Sequence;
+  state: SessionState;
+  /**
+   * Checkpoints that could not be used. The state is whole all the same.
+   */
+  warnings?: string[];
+}
+export interface SessionState {
+  title: string;
+  status: Status;
+  detail?: string | null;
+  model: string | null;
+  /**
+   * The open turn.
+   */
+  turnId: TurnId | null;
+  mode: Mode;
+  effort?: Effort | null;
+  /**
+   * With that of its closed subsessions.
+   */
+  usage: TokenTotals;
+  /**
+   * The same, for the open turn or else the last.
+   */
+  turnUsage: TokenTotals;
+  todos: Todo[];
+  approvals: Approval[];
+  queued: QueuedPrompt[];
+  pins: string[];
+  draft: Draft | null;
+  /**
+   * While it is fresh.
+   */
+  assist: Assist | null;
+  /**
+   * For a subsession.
+   */
+  node?: NodeSummary | null;
+}
+export interface Todo {
+  text: string;
+  status: TodoStatus;
+}
+export interface Approval {
+  approvalId: ApprovalId;
+  callId?: CallId | null;
+  summary: string;
+  access: Access;
+  diff?: string | null;
+}
+export interface QueuedPrompt {
+  turnId: TurnId;
+  /**
+   * The start of its first line.
+   */
+  title: string;
+}
+/**
+ * The reply that is arriving.
+ */
+export interface Draft {
+  replyId: ReplyId;
+  text: string;
+  reasoning: string;
+}
+/**
+ * A recap and a suggested next message. Either may be empty.
+ */
+export interface Assist {
+  sessionId: SessionId;
+  recap: string;
+  suggestion: string;
+  /**
+   * The answer's event.
+   */
+  forMessageID: EventId;
+  generatedAt: Timestamp;
+}
+export interface Events {
+  sessionId: SessionId;
+  afterSequence?: Sequence | null;
+  beforeSequence?: Sequence | null;
+  types?: string[] | null;
+  /**
+   * Inclusive.
+   */
+  since?: Timestamp | null;
+  /**
+   * Exclusive.
+   */
+  until?: Timestamp | null;
+  /**
+   * Text that some value in the payload holds, in any case.
+   */
+  grep?: string | null;
+  newestFirst?: boolean | null;
+  limit?: number | null;
+}
+export interface EventPage {
+  events: Event[];
+  hasMore: boolean;
+}
+/**
+ * An event as it is stored and sent. The payload stays unparsed, so whatever a later release added
+ * passes through whole.
+ */
+export interface Event {
+  event_id: EventId;
+  event_type: string;
+  session_id: SessionId;
+  sequence: Sequence;
+  timestamp: Timestamp;
+  source_event_id: EventId | null;
+  turn_id: TurnId | null;
+  schema_version: number;
+  payload: unknown;
+}
+export interface Attach {
+  sessionId: SessionId;
+  afterSequence?: Sequence | null;
+}
+export interface Attached {
+  sessionId: SessionId;
+  sequence: Sequence;
+  state: SessionState;
+}
+export interface Detach {
+  sessionId: SessionId;
+}
+export interface Wait {
+  sessionId: SessionId;
+  turnId?: TurnId | null;
+}
+export interface Waited {
+  outcome: Outcome;
+  turnId: TurnId;
+  /**
+   * The answer.
+   */
+  text?: string | null;
+  reason?: Reason | null;
+  /**
+   * Why it did not succeed, for people.
+   */
+  message?: string | null;
+  approvals?: Approval[];
+}
+export interface Prompt {
+  sessionId: SessionId;
+  text: string;
+  attachments?: unknown[] | null;
+  delivery?: Delivery | null;
+  model?: string | null;
+  onApproval?: OnApproval | null;
+  timeoutMs?: number | null;
+}
+export interface Accepted {
+  sequence: Sequence;
+  turnId: TurnId;
+}
+/**
+ * Continues a turn that is paused, was interrupted or failed.
+ */
+export interface Resume {
+  sessionId: SessionId;
+}
+export interface Interrupt {
+  sessionId: SessionId;
+  /**
+   * Ends only this turn. Without it, queued turns end too.
+   */
+  turnId?: TurnId | null;
+}
+export interface Approve {
+  sessionId: SessionId;
+  approvalId: ApprovalId;
+  decision: Decision;
+  /**
+   * Passed to the model with a denial.
+   */
+  reason?: string | null;
+}
+export interface Compact {
+  sessionId: SessionId;
+}
+/**
+ * Keeps a constraint before the model, word for word, whatever is compacted or reverted.
+ */
+export interface Pin {
+  sessionId: SessionId;
+  text: string;
+}
+export interface Unpin {
+  sessionId: SessionId;
+  text: string;
+}
+/**
+ * An event, then its source, and so on back to what a client did.
+ */
+export interface Why {
+  sessionId: SessionId;
+  eventId: EventId;
+}
+export interface Context {
+  sessionId: SessionId;
+  atSequence?: Sequence | null;
+}
+export interface ContextAt {
+  /**
+   * The body, byte for byte.
+   */
+  request: {
+    [k: string]: unknown;
+  };
+  /**
+   * Whether it has the hash that the reply recorded.
+   */
+  exact: boolean;
+  /**
+   * Of the `ModelReply` that it produced.
+   */
+  sequence: Sequence;
+}
+export interface CreateCheckpoint {
+  sessionId: SessionId;
+  label?: string | null;
+}
+export interface CheckpointCreated {
+  snapshotId: SnapshotId;
+  baseSequence: Sequence;
+}
+export interface Checkpoints {
+  sessionId: SessionId;
+}
+export interface CheckpointList {
+  /**
+   * The oldest comes first.
+   */
+  checkpoints: CheckpointSummary[];
+}
+export interface CheckpointSummary {
+  snapshotId: SnapshotId;
+  baseSequence: Sequence;
+  trigger: Trigger;
+  label?: string | null;
+  createdAt: Timestamp;
+}
+export interface Fork {
+  sessionId: SessionId;
+  atSequence?: Sequence | null;
+  title?: string | null;
+}
+export interface Diff {
+  sessionId: SessionId;
+  turnId?: TurnId | null;
+  /**
+   * Files, or folders.
+   */
+  paths?: string[] | null;
+  /**
+   * The last path of the page before.
+   */
+  afterPath?: string | null;
+}
+export interface DiffPage {
+  /**
+   * In the order of their paths.
+   */
+  files: FileDiff[];
+  hasMore: boolean;
+  warnings?: string[];
+}
+export interface FileDiff {
+  path: string;
+  status: FileStatus;
+  /**
+   * It changed while commands ran, so the change may be someone else's.
+   */
+  uncertain: boolean;
+  /**
+   * A unified diff with its headers, or one line on why there is none.
+   */
+  diff: string;
+  /**
+   * The version before the first change, for `fileVersion`. Absent if the file did not exist.
+   */
+  before?: Digest | null;
+  /**
+   * The version after the last change. Absent if the file was deleted.
+   */
+  after?: Digest | null;
+}
+export interface FileVersion {
+  digest: Digest;
+}
+export interface FileText {
+  text: string;
+}
+export interface Revert {
+  sessionId: SessionId;
+  toSequence: Sequence;
+  dryRun?: boolean | null;
+  /**
+   * Files, or folders. Choosing some leaves the conversation as it is.
+   */
+  paths?: string[] | null;
+  filesOnly?: boolean | null;
+  includeCommands?: boolean | null;
+}
+export interface Restoration {
+  restored: string[];
+  conflicts: string[];
+  uncertain: string[];
+  /**
+   * Why each conflict is one, and whatever else a person should know.
+   */
+  warnings?: string[];
+  /**
+   * Reverting to this undoes the revert. Absent if nothing was done.
+   */
+  undoSequence?: Sequence | null;
+}
+export interface RenameSession {
+  sessionId: SessionId;
+  title: string;
+}
+export interface ArchiveSession {
+  sessionId: SessionId;
+  /**
+   * False brings it back.
+   */
+  archived?: boolean | null;
+}
+export interface DeleteSession {
+  sessionId: SessionId;
+}
+export interface ExportSession {
+  sessionId: SessionId;
+  /**
+   * Absolute. It must not exist.
+   */
+  path: string;
+}
+export interface Exported {
+  events: number;
+}
+export interface ImportSession {
+  /**
+   * Absolute.
+   */
+  path: string;
+}
+export interface SetModel {
+  sessionId: SessionId;
+  model?: string | null;
+  /**
+   * `low`, `medium`, `high`, `xhigh`, `max`, or `default` for that of the settings.
+   */
+  effort?: string | null;
+}
+export interface SetMode {
+  sessionId: SessionId;
+  mode: Mode;
+}
+/**
+ * Asks each provider that is set up.
+ */
+export interface Models {}
+export interface ModelList {
+  /**
+   * Each as `provider/model`.
+   */
+  models: string[];
+  default?: string | null;
+  /**
+   * Why a provider's list is missing.
+   */
+  warnings: string[];
+}
+export interface Commands {}
+export interface CommandList {
+  commands: SlashCommand[];
+  /**
+   * Why a file is not among them.
+   */
+  warnings: string[];
+}
+/**
+ * A prompt that begins with `/name` stands for the text of its file.
+ */
+export interface SlashCommand {
+  name: string;
+  description: string;
+}
+export interface GetAssist {
+  sessionId: SessionId;
+}
+/**
+ * Asks a model now, and answers when it has.
+ */
+export interface GenerateAssist {
+  sessionId: SessionId;
+  model?: string | null;
+}
+export interface DismissSuggestion {
+  sessionId: SessionId;
+  /**
+   * With it, a suggestion for any other answer stays.
+   */
+  forMessageID?: EventId | null;
+}
+export interface Spawn {
+  sessionId: SessionId;
+  /**
+   * Checked by the first gate, which names the field at fault.
+   */
+  brief?: {
+    [k: string]: unknown;
+  };
+}
+export interface Spawned {
+  nodeId: SessionId;
+}
+export interface Succeed {
+  nodeId: SessionId;
+  /**
+   * Fields that replace those of the old brief.
+   */
+  patch?: {
+    [k: string]: unknown;
+  };
+  grant?: Grant | null;
+}
+/**
+ * Any session of a tree names the whole.
+ */
+export interface Tree {
+  sessionId: SessionId;
+}
+export interface TreeView {
+  rootId: SessionId;
+  /**
+   * In the order of their spawns, so a parent comes before its children.
+   */
+  nodes: NodeView[];
+  /**
+   * The blocked nodes that have no successor.
+   */
+  blocked: SessionId[];
+  /**
+   * The root's and every node's.
+   */
+  usage: TokenTotals;
+}
+export interface NodeView {
+  nodeId: SessionId;
+  parentId: SessionId;
+  role: string;
+  /**
+   * The start of its mission.
+   */
+  title: string;
+  scope: string[];
+  status: NodeStatus;
+  claimedAt: Timestamp;
+  tokenCap: number;
+  tokensUsed?: number | null;
+  usage: TokenTotals;
+  continues?: SessionId | null;
+  successor?: SessionId | null;
+  checkpoint?: CheckpointPointer | null;
+  /**
+   * The latest.
+   */
+  report?: Report | null;
+  /**
+   * The latest ones, oldest first.
+   */
+  reports: Report[];
+  /**
+   * The grant that would have let a blocked node go on.
+   */
+  needs?: string | null;
+  overlaps?: SessionId[];
+}
+/**
+ * Names a `SubsessionCheckpoint` in the node's own events.
+ */
+export interface CheckpointPointer {
+  eventId: EventId;
+  phase: string;
+}
+export interface Report {
+  kind: ReportKind;
+  /**
+   * In a final one.
+   */
+  outcome?: ReportOutcome | null;
+  summary: string;
+  sections?: {
+    [k: string]: string;
+  };
+  blockers?: string[];
+}
+export interface Handover {
+  nodeId: SessionId;
+}
+export interface HandoverNote {
+  text: string;
+}
+/**
+ * A piece of the reply that is arriving.
+ */
+export interface Delta {
+  sessionId: SessionId;
+  replyId: ReplyId;
+  /**
+   * The UTF-8 bytes of this reply and kind that came before `text`.
+   */
+  offset: number;
+  kind: DeltaKind;
+  text: string;
+}
+/**
+ * `tree` has a new answer.
+ */
+export interface TreeChanged {
+  /**
+   * The session that the client is attached to.
+   */
+  sessionId: SessionId;
+}
+/**
+ * A passing trouble that is not an event: a retry, an ignored setting, a journal that cannot be written.
+ */
+export interface Notice {
+  sessionId: SessionId;
+  code: ErrorCode;
+  message: string;
+}
+/**
+ * The service was stopped on purpose.
+ */
+export interface Stopping {}
+export interface Ending {
+  outcome: Outcome;
+  reason?: Reason | null;
+  message?: string | null;
+}
+/**
+ * What a prompt asks of its own turn.
+ */
+export interface UserInput {
+  content: string;
+  origin: Origin;
+  attachments?: Attachment[];
+  /**
+   * Set when the session was busy. An `InputDelivered` then marks where the model first saw it.
+   */
+  delivery?: Delivery | null;
+  /**
+   * The session's model from this turn on.
+   */
+  model?: string | null;
+  on_approval?: OnApproval | null;
+  /**
+   * Counted from the prompt, so time in the queue counts.
+   */
+  timeout_ms?: number | null;
+}
+/**
+ * Its fields have one-word names, so it reads the same in a request and in an event. Its kind says which
+ * of them it has.
+ */
+export interface Attachment {
+  kind: AttachmentKind;
+  /**
+   * A title for people: that of an issue, say, or the name of a check.
+   */
+  label?: string | null;
+  /**
+   * Only a name, but for an image that comes without its `data`.
+   */
+  path?: string | null;
+  /**
+   * Only a name: nothing fetches it.
+   */
+  url?: string | null;
+  lines?: Lines | null;
+  /**
+   * Text that the person did not write.
+   */
+  quote?: string | null;
+  /**
+   * The person's own words about it.
+   */
+  comment?: string | null;
+  /**
+   * An image, in base64.
+   */
+  data?: string | null;
+}
+/**
+ * Counted from 1, and inclusive.
+ */
+export interface Lines {
+  start: number;
+  end: number;
+}
+export interface InputDelivered {
+  input_event_id: EventId;
+}
+/**
+ * The settings that decisions depend on. They are journaled, so the journal explains each decision.
+ */
+export interface Rules {
+  edit: Policy;
+  shell: Policy;
+  max_steps: number;
+  /**
+   * In tokens, if the settings give it.
+   */
+  context_window?: number | null;
+  /**
+   * The names of the tools on offer.
+   */
+  tools: string[];
+}
+/**
+ * Fixes everything in a request but its messages.
+ */
+export interface ContextEpoch {
+  /**
+   * `provider/model`.
+   */
+  model: string;
+  api: Api;
+  /**
+   * Top-level fields of the request's body, such as `temperature`.
+   */
+  parameters: {
+    [k: string]: unknown;
+  };
+  effort?: Effort | null;
+  /**
+   * The system prompt then says so.
+   */
+  planning?: boolean;
+  system: Digest;
+  /**
+   * The project's instructions, which follow the system prompt.
+   */
+  instructions?: Digest | null;
+  tools: Digest;
+  /**
+   * They end the system prompt.
+   */
+  pins?: string[];
+  /**
+   * What all this takes of the model's window.
+   */
+  estimated_tokens: number;
+}
+/**
+ * The project's instructions changed within an epoch. They are appended, so the request only grows.
+ */
+export interface InstructionsChanged {
+  /**
+   * Empty if they were removed.
+   */
+  content: string;
+}
+/**
+ * A whole reply. Its text and calls are the `AgentAction`s committed with it.
+ */
+export interface ModelReply {
+  reply_id: ReplyId;
+  request_hash: Digest;
+  finish: Finish;
+  /**
+   * Absent if the provider reported none.
+   */
+  usage?: Usage | null;
+  opaque?: {
+    [k: string]: unknown;
+  };
+}
+export interface Usage {
+  /**
+   * All input, cached or not.
+   */
+  input_tokens: number;
+  output_tokens: number;
+  /**
+   * The input that was read from the provider's cache.
+   */
+  cached_tokens: number;
+  /**
+   * The input that was written to it.
+   */
+  cache_write_tokens?: number;
+  /**
+   * In US dollars, at the price that the settings gave at the time.
+   */
+  cost?: number | null;
+}
+/**
+ * The text of a reply that never finished.
+ */
+export interface ReplyCut {
+  reply_id: ReplyId;
+  text: string;
+  reason: CutReason;
+}
+export interface AgentAction {
+  /**
+   * Present for a tool call, absent for text.
+   */
+  call_id?: CallId | null;
+  /**
+   * A tool's name, or `respond`.
+   */
+  action_type: string;
+  params: unknown;
+  /**
+   * The arguments as they came, if they were not a JSON object. `params` is then empty.
+   */
+  malformed?: string | null;
+  opaque?: {
+    [k: string]: unknown;
+  };
+}
+export interface ApprovalRequested {
+  approval_id: ApprovalId;
+  /**
+   * Absent for a question about the turn as a whole.
+   */
+  call_id?: CallId | null;
+  /**
+   * What is asked, for people. It holds the whole command.
+   */
+  summary: string;
+  access: Access;
+  diff?: string | null;
+  /**
+   * The version of the file that `diff` is against. The answer holds for no other.
+   */
+  before?: Digest | null;
+}
+export interface ApprovalResolved {
+  approval_id: ApprovalId;
+  decision: Answer;
+  reason?: string | null;
+}
+/**
+ * Announces a call that changes something, before it does.
+ */
+export interface ToolStarted {
+  call_id: CallId;
+  access: Access;
+  change?: FileChange | null;
+}
+/**
+ * The two hashes let a restarted service tell, from the file alone, whether the change was made.
+ */
+export interface FileChange {
+  /**
+   * With symbolic links resolved. Relative inside the workspace, else absolute.
+   */
+  path: string;
+  /**
+   * Absent for a new file.
+   */
+  before?: Digest | null;
+  after: Digest;
+  /**
+   * Unified hunks, for people. A long one is cut.
+   */
+  diff: string;
+}
+export interface ToolResult {
+  call_id: CallId;
+  tool_name: string;
+  status: ToolStatus;
+  output: string;
+  error?: string | null;
+  exit_code?: number | null;
+  seen?: FileSeen | null;
+  /**
+   * The picture that a `read` found, in base64.
+   */
+  image?: string | null;
+  /**
+   * What the rules denied.
+   */
+  access?: Access | null;
+}
+/**
+ * The version of a file that the model now knows. A `write` over any other version is refused.
+ */
+export interface FileSeen {
+  path: string;
+  hash: Digest;
+}
+export interface SystemError {
+  error_code: ErrorCode;
+  message: string;
+}
+/**
+ * The constraints that a person has pinned. They reach the model with the next epoch, which they begin.
+ */
+export interface PinsChanged {
+  pins: string[];
+}
+/**
+ * A person asks for a compaction. It is a turn of its own.
+ */
+export interface CompactionRequested {}
+/**
+ * Says all that the conversation holds from here on, so nothing earlier need be read to rebuild it.
+ */
+export interface Compacted {
+  cause: CompactionCause;
+  /**
+   * The earlier events that the conversation is still made of, as inclusive ranges in order.
+   */
+  kept: [Sequence, Sequence][];
+  /**
+   * The kept results whose output is left out, in order.
+   */
+  trimmed: Sequence[];
+  summary?: Summary | null;
+  /**
+   * The versions of files that the model last saw, the oldest first.
+   */
+  seen: FileSeen[];
+}
+/**
+ * Stands in for what was dropped.
+ */
+export interface Summary {
+  /**
+   * Empty if the model gave none.
+   */
+  text: string;
+  /**
+   * It takes the place of the message that entered the conversation here.
+   */
+  through: Sequence;
+  usage?: Usage | null;
+}
+export interface Checkpoint {
+  snapshot_id: SnapshotId;
+  /**
+   * The last event that the snapshot includes.
+   */
+  base_sequence: Sequence;
+  trigger: Trigger;
+  label?: string | null;
+}
+/**
+ * What changed between a turn's first command and its end, and was not done by `write` or `edit`. It may
+ * be someone else's work.
+ */
+export interface FilesChanged {
+  files: CommandChange[];
+  /**
+   * Why the list may lack some files.
+   */
+  incomplete?: string | null;
+}
+/**
+ * A file's way from one version to another.
+ */
+export interface CommandChange {
+  path: string;
+  /**
+   * Absent if it did not exist.
+   */
+  before?: Digest | null;
+  /**
+   * Absent if it was deleted.
+   */
+  after?: Digest | null;
+  /**
+   * The permission bits to give it, if it has to be created again.
+   */
+  mode?: number | null;
+  /**
+   * The result of the last command that could have made it.
+   */
+  at: Sequence;
+}
+/**
+ * Announces a revert. If it has files, a `FilesRestored` follows.
+ */
+export interface Reverted {
+  to_sequence: Sequence;
+  /**
+   * Whether the conversation goes back too.
+   */
+  conversation: boolean;
+  files: FileDelta[];
+}
+/**
+ * A file's way from one version to another.
+ */
+export interface FileDelta {
+  path: string;
+  /**
+   * Absent if it did not exist.
+   */
+  before?: Digest | null;
+  /**
+   * Absent if it was deleted.
+   */
+  after?: Digest | null;
+  /**
+   * The permission bits to give it, if it has to be created again.
+   */
+  mode?: number | null;
+}
+export interface FilesRestored {
+  /**
+   * The files that were left as they were after all.
+   */
+  failed: Unrestored[];
+}
+export interface Unrestored {
+  path: string;
+  reason: string;
+}
+/**
+ * The whole list.
+ */
+export interface TodosChanged {
+  items: Todo[];
+}
+/**
+ * A field that was switched off is absent.
+ */
+export interface AssistGenerated {
+  /**
+   * The answer that it is about.
+   */
+  for_message_id: EventId;
+  recap?: string | null;
+  suggestion?: string | null;
+  model: string;
+  usage?: Usage | null;
+}
+export interface SuggestionDismissed {
+  for_message_id: EventId;
+}
+/**
+ * Its timestamp is the node's claim time.
+ */
+export interface NodeSpawned {
+  node_id: SessionId;
+  parent_id: SessionId;
+  brief: Brief;
+  tools: string[];
+  /**
+   * The siblings whose scope `allowOverlap` let it share.
+   */
+  overlaps?: SessionId[];
+  /**
+   * Rules that a person allowed for this node alone.
+   */
+  grant?: string[];
+}
+/**
+ * All that a child is told. It has one spelling, in methods, tools and events.
+ */
+export interface Brief {
+  briefVersion: number;
+  role: string;
+  mission: string;
+  /**
+   * Globs for the files that it may change.
+   */
+  scope: string[];
+  tokenCap: number;
+  /**
+   * The levels of children that it may have below it.
+   */
+  depth: number;
+  report: ReportSpec;
+  /**
+   * Commands that must pass before it may report `done`.
+   */
+  verify?: string[];
+  continues?: SessionId | null;
+  allowOverlap?: boolean;
+}
+export interface ReportSpec {
+  sections: string[];
+  maxTokens: number;
+}
+/**
+ * A progress report.
+ */
+export interface NodeReported {
+  node_id: SessionId;
+  report: Report;
+}
+export interface NodeCheckpointed {
+  node_id: SessionId;
+  /**
+   * The child's `SubsessionCheckpoint`.
+   */
+  event_id: EventId;
+  phase: string;
+}
+export interface NodeClosed {
+  node_id: SessionId;
+  status: NodeStatus;
+  report: Report;
+  /**
+   * Absent unless the provider counted them.
+   */
+  tokens_used?: number | null;
+  /**
+   * As its providers reported it, resent history included.
+   */
+  usage: Usage;
+  /**
+   * The grant that would have let a blocked node go on.
+   */
+  needs?: string | null;
+}
+/**
+ * Makes a session a child, and fixes its limits.
+ */
+export interface Briefed {
+  root_id: SessionId;
+  node_id: SessionId;
+  parent_id: SessionId;
+  brief: Brief;
+  tools: string[];
+  /**
+   * The siblings whose scope `allowOverlap` let it share.
+   */
+  overlaps?: SessionId[];
+  /**
+   * Rules that a person allowed for this node alone.
+   */
+  grant?: string[];
+  /**
+   * What a person had approved with `always` in the root.
+   */
+  inherited?: Access[];
+  /**
+   * Its predecessor's last checkpoint, which stands until it records one of its own.
+   */
+  handed_over?: SubsessionCheckpoint | null;
+}
+export interface SubsessionCheckpoint {
+  phase: string;
+  status: string;
+  decisions: string[];
+  next: string[];
+}

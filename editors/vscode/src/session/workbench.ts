@@ -1,0 +1,183 @@
+// Which folder and which session this window shows, and what keeps it from showing one.
+
+import * as vscode from "vscode";
+import type { Problem } from "../chat/messages";
+import { Front } from "../front/front";
+import { Obstacle, problemOf, RECONNECT, SHOW_LOG } from "../front/problem";
+import { type Change, Session } from "./session";
+
+export type News = Change | { kind: "switched" };
+
+const UNTRUSTED: Problem = {
+  title: "This folder is not trusted",
+  message: "Sidekeep edits files and runs commands, so it starts only in a folder that you trust.",
+  remedies: [{ label: "Manage Workspace Trust", action: "manageTrust" }],
+};
+const NO_FOLDER: Problem = {
+  title: "No folder is open",
+  message: "Sidekeep works in a project's folder.",
+  remedies: [{ label: "Open a folder", action: "openFolder" }],
+};
+const FRONT_EXITED: Problem = {
+  title: "The connection to Sidekeep was lost",
+  message: "The session is safe, and a running turn goes on.",
+  remedies: [RECONNECT, SHOW_LOG],
+};
+const SERVICE_STOPPED: Problem = {
+  title: "Sidekeep's service was stopped",
+  message: "Reconnecting starts it again, and an open turn then goes on.",
+  remedies: [RECONNECT],
+};
+
+export class Workbench {
+  folder: vscode.WorkspaceFolder | undefined;
+  session: Session | undefined;
+  /** Why there is no working connection. What was on show stays. */
+  problem: Problem | undefined;
+
+  private current: Front | undefined;
+  /** A folder's front outlasts a switch, so that an agent there still sees unsaved text. */
+  private readonly fronts = new Map<string, Front>();
+  private queue: Promise<unknown> = Promise.resolve();
+  private readonly news = new vscode.EventEmitter<News>();
+  readonly onNews = this.news.event;
+
+  constructor(
+    private readonly memory: vscode.Memento,
+    private readonly log: vscode.OutputChannel,
+  ) {}
+
+  get connected(): Front | undefined {
+    return this.current;
+  }
+
+  /** Waits for any switch that is under way. */
+  async front(): Promise<Front> {
+    await this.queue;
+    return this.requireFront();
+  }
+
+  async shown(): Promise<Session> {
+    await this.front();
+    if (!this.session) throw new Error("No session is open. Send a prompt, or switch to one.");
+    return this.session;
+  }
+
+  /** A session is created only when there is something to put in it. The empty name checks the default model. */
+  shownOrNew(model = ""): Promise<Session> {
+    return this.inTurn(async () => {
+      const front = this.requireFront();
+      if (this.session) return this.session;
+      const { sessionId } = await front.call("createSession", { model });
+      const session = await Session.open(front, sessionId);
+      this.adopt(session);
+      return session;
+    });
+  }
+
+  /** With no id, the next prompt begins a session. */
+  show(sessionId: string | undefined): Promise<void> {
+    return this.inTurn(async () => {
+      const front = this.requireFront();
+      if (sessionId === this.session?.id) return;
+      this.adopt(sessionId ? await Session.open(front, sessionId) : undefined);
+    });
+  }
+
+  connect(chosen?: vscode.WorkspaceFolder): Promise<void> {
+    return this.inTurn(() => this.connectTo(chosen));
+  }
+
+  reconnect(): Promise<void> {
+    return this.inTurn(async () => {
+      await this.stop();
+      await this.connectTo(undefined);
+    });
+  }
+
+  async stop(): Promise<void> {
+    const fronts = [...this.fronts.values()];
+    this.fronts.clear();
+    this.current = undefined;
+    await Promise.all(fronts.map((front) => front.stop()));
+  }
+
+  private async connectTo(chosen: vscode.WorkspaceFolder | undefined): Promise<void> {
+    const folders = vscode.workspace.workspaceFolders ?? [];
+    const wanted = chosen?.uri.toString() ?? this.memory.get<string>("folder");
+    const folder = folders.find(({ uri }) => uri.toString() === wanted) ?? folders[0];
+    if (folder?.uri.toString() !== this.folder?.uri.toString()) {
+      this.session?.close();
+      this.session = this.current = undefined;
+    } else if (this.current) {
+      return;
+    }
+    this.folder = folder;
+    try {
+      if (!vscode.workspace.isTrusted) throw new Obstacle(UNTRUSTED);
+      if (!folder) throw new Obstacle(NO_FOLDER);
+      void this.memory.update("folder", folder.uri.toString());
+      const front = (this.current = this.fronts.get(folder.uri.toString()) ?? (await this.launch(folder)));
+      const sessionId = this.session?.id ?? (await this.lastShown(front));
+      this.adopt(sessionId ? await Session.open(front, sessionId) : undefined);
+    } catch (error) {
+      this.problem = problemOf(error);
+      this.news.fire({ kind: this.session ? "state" : "switched" });
+    }
+  }
+
+  private async launch(folder: vscode.WorkspaceFolder): Promise<Front> {
+    const front = await Front.start(folder, this.log);
+    this.fronts.set(folder.uri.toString(), front);
+    front.onExit(() => {
+      this.fronts.delete(folder.uri.toString());
+      if (front !== this.current) return;
+      this.current = undefined;
+      this.report(FRONT_EXITED);
+    });
+    front.on("stopping", () => {
+      if (front === this.current && this.session) this.report(SERVICE_STOPPED);
+    });
+    front.on("event", () => {
+      if (front === this.current && this.problem === SERVICE_STOPPED) this.report(undefined);
+    });
+    return front;
+  }
+
+  /** The session that was on show, else the latest. An empty id remembers that none was. */
+  private async lastShown(front: Front): Promise<string | undefined> {
+    const remembered = this.memory.get<string>(this.memoryKey());
+    if (remembered === "") return undefined;
+    const { sessions } = await front.call("sessions", {});
+    return (sessions.find(({ sessionId }) => sessionId === remembered) ?? sessions[0])?.sessionId;
+  }
+
+  private adopt(session: Session | undefined): void {
+    this.session?.close();
+    this.session = session;
+    this.problem = undefined;
+    session?.onChange((change) => this.news.fire(change));
+    void this.memory.update(this.memoryKey(), session?.state.node?.rootId ?? session?.id ?? "");
+    this.news.fire({ kind: "switched" });
+  }
+
+  private report(problem: Problem | undefined): void {
+    this.problem = problem;
+    this.news.fire({ kind: "state" });
+  }
+
+  private memoryKey(): string {
+    return `session ${this.folder?.uri.toString() ?? ""}`;
+  }
+
+  private requireFront(): Front {
+    if (!this.current) throw new Obstacle(this.problem ?? FRONT_EXITED);
+    return this.current;
+  }
+
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.queue.then(work);
+    this.queue = done.catch(() => undefined);
+    return done;
+  }
+}

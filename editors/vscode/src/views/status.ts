@@ -1,0 +1,40 @@
+// Status at a glance: the status bar item, and the context keys that menus depend on.
+
+import * as vscode from "vscode";
+import type { Workbench } from "../session/workbench";
+import { inert, spent, spentInFull, titleOf } from "../wording";
+import { STATUS } from "./sessions";
+
+export function showStatus(workbench: Workbench): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right);
+  item.name = "Sidekeep";
+  item.command = "sidekeep.focusChat";
+
+  const draw = (): void => {
+    const { session, problem } = workbench;
+    const state = session?.state;
+    const waiting = state?.status === "waiting";
+    if (problem) {
+      item.text = "$(warning) Sidekeep";
+      item.tooltip = inert(problem.title ?? problem.message);
+    } else if (state) {
+      const { icon, words } = STATUS[state.status];
+      item.text = [`$(${icon.id}) Sidekeep: ${words}`, spent(state.usage)].filter(Boolean).join(" · ");
+      const lines = [titleOf(state), state.detail, state.model, spentInFull(state.usage)];
+      item.tooltip = inert(lines.filter(Boolean).join("\n"));
+    } else {
+      item.text = "$(comment) Sidekeep";
+      item.tooltip = "Open the chat";
+    }
+    item.backgroundColor = waiting ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    void vscode.commands.executeCommand("setContext", "sidekeep.hasSession", session !== undefined);
+    void vscode.commands.executeCommand("setContext", "sidekeep.waiting", waiting);
+  };
+
+  draw();
+  item.show();
+  const listening = workbench.onNews(({ kind }) => {
+    if (kind === "state" || kind === "switched") draw();
+  });
+  return vscode.Disposable.from(item, listening);
+}

@@ -1,0 +1,59 @@
+// The four tree views, and the news that makes each one stale.
+
+import * as vscode from "vscode";
+import type { EventType } from "../protocol";
+import type { News, Workbench } from "../session/workbench";
+import { Changes } from "./changes";
+import { Checkpoints } from "./checkpoints";
+import type { List } from "./list";
+import { Sessions } from "./sessions";
+import { Subsessions } from "./subsessions";
+
+const TOUCHING_FILES: EventType[] = ["ToolResult", "FilesChanged", "FilesRestored", "NodeClosed"];
+/** Nothing announces a change in a session that is not attached. */
+const SESSIONS_POLL_MS = 5000;
+
+export class Views {
+  readonly sessions: Sessions;
+  readonly subsessions: Subsessions;
+  private readonly checkpoints: Checkpoints;
+  private readonly changes: Changes;
+  private readonly poll: NodeJS.Timeout;
+
+  constructor(workbench: Workbench) {
+    this.sessions = new Sessions(workbench);
+    this.subsessions = new Subsessions(workbench);
+    this.checkpoints = new Checkpoints(workbench);
+    this.changes = new Changes(workbench);
+    workbench.onNews((news) => this.take(news));
+    this.poll = setInterval(() => {
+      if (vscode.window.state.focused) this.sessions.refresh();
+    }, SESSIONS_POLL_MS);
+  }
+
+  refresh(): void {
+    for (const list of this.all()) list.refresh();
+  }
+
+  dispose(): void {
+    clearInterval(this.poll);
+    for (const list of this.all()) list.dispose();
+  }
+
+  private all(): List[] {
+    return [this.sessions, this.subsessions, this.checkpoints, this.changes];
+  }
+
+  private take(news: News): void {
+    if (news.kind === "switched") {
+      this.checkpoints.reset();
+      this.changes.reset();
+      this.refresh();
+    }
+    if (news.kind === "state") this.sessions.refresh();
+    if (news.kind === "tree") this.subsessions.refresh();
+    if (news.kind !== "event") return;
+    if (news.event.event_type === "Checkpoint") this.checkpoints.refresh();
+    if (TOUCHING_FILES.includes(news.event.event_type)) this.changes.refresh();
+  }
+}

@@ -1,0 +1,46 @@
+// The question that a turn waits on, with the whole command or change.
+
+import type { Access, Approval, Decision } from "../../protocol";
+import { visible } from "../../wording";
+import { button, type Child, el, icon, titled } from "../dom";
+import { send } from "../host";
+import { diffBlock, diffSize, highlighted } from "../text/code";
+
+function alwaysCovers(access: Access): string {
+  return `For the rest of this session: ${access.kind === "command" ? "this command" : "this file"}`;
+}
+
+export function approvalCard({ approvalId, summary, access, diff, rule }: Approval): Child[] {
+  const reason = el("input");
+  reason.placeholder = reason.ariaLabel = "Or say what to do instead";
+  const answer = (decision: Decision): void => {
+    const words = decision === "deny" ? reason.value.trim() : "";
+    send({ type: "approve", approvalId, decision, reason: words || undefined });
+  };
+  reason.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing && reason.value.trim()) answer("deny");
+  });
+
+  const command = access.kind === "command" ? access.command : undefined;
+  // The summary holds the command, and anything else that matters about it.
+  const question = command ? summary.replace(command, "this command") : summary;
+  const always = button("secondary", () => answer("always"), "Always allow");
+  const card = el(
+    "section",
+    "card approval",
+    el("header", "", icon("shield"), el("span", "words", `${visible(question)}?`), diff && diffSize(diff)),
+    command && el("pre", "", highlighted(visible(command), "bash")),
+    diff && diffBlock(visible(diff)),
+    rule && el("p", "rule", "Always allow saves ", el("code", "", visible(rule))),
+    el(
+      "div",
+      "buttons",
+      button("primary", () => answer("once"), "Allow"),
+      access.kind !== "branch" && (rule ? always : titled(alwaysCovers(access), always)),
+      button("secondary", () => answer("deny"), "Deny"),
+    ),
+    reason,
+  );
+  card.role = "alert";
+  return [card];
+}

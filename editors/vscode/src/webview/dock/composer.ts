@@ -1,0 +1,192 @@
+// Where a prompt is written. Nothing leaves it until the service has taken the prompt.
+
+import type { Surroundings } from "../../chat/messages";
+import type { Attachment, Delivery } from "../../protocol";
+import { attachmentTag } from "../attachment";
+import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
+import { keep, kept, run, send } from "../host";
+import { Menu } from "./menu";
+import { settings, usage } from "./settings";
+
+export class Composer {
+  private readonly input = el("textarea");
+  readonly menu = new Menu(this.input, (text) => {
+    if (text.startsWith("@")) this.mentioned.add(text.slice(1));
+    this.changed();
+  });
+  private readonly chip = new Slot("suggestion", (text: string) => this.drawChip(text));
+  private readonly tags = new Slot("tags", () => this.drawTags());
+  private readonly settings = new Slot("settings", settings);
+  private readonly usage = new Slot("usage", usage);
+  private readonly stop = iconButton("debug-stop", "Interrupt (Esc)", () => run("interrupt"));
+  private readonly submit = iconButton("arrow-up", "Send", () => this.send("steer"));
+  readonly element = el(
+    "div",
+    "composer",
+    this.menu.element,
+    this.tags.element,
+    el("div", "entry", this.input, this.chip.element),
+    el("div", "bar", this.settings.element, this.usage.element, this.stop, this.submit),
+  );
+
+  private around: Surroundings | undefined;
+  private attachments: Attachment[] = [];
+  private readonly mentioned = new Set<string>();
+  private sending: { text: string; attachments: Attachment[] } | undefined;
+  private lastSent = "";
+
+  constructor() {
+    ({ text: this.input.value, attachments: this.attachments } = kept());
+    this.input.ariaLabel = "Prompt";
+    this.submit.classList.add("send");
+    this.input.addEventListener("input", () => this.changed());
+    this.input.addEventListener("paste", (paste) => this.takeImages(paste));
+    this.input.addEventListener("keydown", (press) => {
+      if (press.isComposing || !this.takeKey(press)) return;
+      press.preventDefault();
+      press.stopPropagation();
+    });
+    this.changed();
+  }
+
+  show(around: Surroundings): void {
+    this.around = around;
+    const { state, folder } = around;
+    this.settings.show({ model: state?.model, mode: state?.mode, effort: state?.effort, folder });
+    this.usage.show(state && { usage: state.usage, turnUsage: state.turnUsage });
+    this.element.hidden = state?.node != null && state.node.status !== "running";
+    this.stop.hidden = !this.isBusy;
+    this.input.placeholder = this.isBusy
+      ? "Steer it, or Alt+Enter to queue"
+      : "Ask for a change, or a question";
+    this.draw();
+  }
+
+  /** What is being written is never replaced. */
+  add(text: string | undefined, attachments: Attachment[] = []): void {
+    if (text && !this.input.value.trim()) this.input.value = text;
+    const held = new Set(this.attachments.map((one) => JSON.stringify(one)));
+    this.attachments = [...this.attachments, ...attachments.filter((one) => !held.has(JSON.stringify(one)))];
+    this.changed();
+  }
+
+  focus(): void {
+    this.input.focus();
+  }
+
+  /** A prompt that was refused comes back, before whatever has been typed since. */
+  settle(taken: boolean): void {
+    const sent = this.sending;
+    this.sending = undefined;
+    if (sent && !taken) {
+      this.input.value = [sent.text, this.input.value].filter(Boolean).join("\n");
+      this.attachments = [...sent.attachments, ...this.attachments];
+    }
+    this.changed();
+  }
+
+  private get isBusy(): boolean {
+    const status = this.around?.state?.status;
+    return status === "running" || status === "waiting";
+  }
+
+  private get canSend(): boolean {
+    return !this.sending && (this.input.value.trim() !== "" || this.attachments.length > 0);
+  }
+
+  private get suggestion(): string {
+    return this.input.value || this.sending ? "" : (this.around?.state?.assist?.suggestion ?? "");
+  }
+
+  private takeKey({ key, shiftKey, altKey, ctrlKey, metaKey }: KeyboardEvent): boolean {
+    if (!shiftKey && this.menu.takeKey(key)) return true;
+    const sends = altKey || ctrlKey || metaKey || (!shiftKey && this.around?.enterSends !== false);
+    if (key === "Enter" && sends) this.send(altKey ? "queue" : "steer");
+    else if (key === "Tab" && !shiftKey && !ctrlKey && this.suggestion) this.accept();
+    else if (key === "Escape" && this.suggestion) this.dismiss();
+    else if (key === "Escape" && this.isBusy) run("interrupt");
+    else if (key === "ArrowUp" && !this.input.value && this.lastSent) this.add(this.lastSent);
+    else return false;
+    return true;
+  }
+
+  private send(delivery: Delivery): void {
+    if (!this.canSend) return;
+    const { value: text } = this.input;
+    const mentions = [...this.mentioned]
+      .filter((path) => text.includes(`@${path}`) && !this.attachments.some((one) => one.path === path))
+      .map((path): Attachment => ({ kind: "file_quote", path }));
+    send({ type: "prompt", text: text.trimEnd(), attachments: [...this.attachments, ...mentions], delivery });
+    this.sending = { text, attachments: this.attachments };
+    [this.lastSent, this.input.value, this.attachments] = [text, "", []];
+    this.menu.close();
+    this.draw();
+  }
+
+  private accept(): void {
+    this.add(this.suggestion);
+    this.focus();
+  }
+
+  private dismiss(): void {
+    const assist = this.around?.state?.assist;
+    if (assist) send({ type: "dismiss", forMessageID: assist.forMessageID });
+    this.focus();
+  }
+
+  private takeImages({ clipboardData }: ClipboardEvent): void {
+    for (const file of clipboardData?.files ?? []) {
+      if (!file.type.startsWith("image/")) continue;
+      const reader = new FileReader();
+      reader.addEventListener("load", () => {
+        const data = (reader.result as string).split(",")[1];
+        this.add(undefined, [{ kind: "image", label: "Pasted image", data }]);
+      });
+      reader.readAsDataURL(file);
+    }
+  }
+
+  private changed(): void {
+    keep({ text: this.input.value, attachments: this.attachments.filter((one) => !one.data) });
+    this.draw();
+  }
+
+  private draw(): void {
+    this.chip.show(this.suggestion || undefined);
+    this.tags.show([
+      this.attachments.map(({ path, label, lines }) => [path, label, lines]),
+      this.around?.editor,
+    ]);
+    this.submit.disabled = !this.canSend;
+    this.submit.hidden = this.isBusy && !this.canSend;
+  }
+
+  private drawChip(text: string): Child[] {
+    const use = button(
+      "use",
+      () => this.accept(),
+      icon("sparkle"),
+      el("span", "", text),
+      el("kbd", "", "Tab"),
+    );
+    const dismiss = iconButton("close", "Dismiss the suggestion (Esc)", () => this.dismiss());
+    return [el("div", "chip", titled("Put this in the input. Nothing is sent.", use), dismiss)];
+  }
+
+  private drawTags(): Child[] {
+    const tags = this.attachments.map((attachment, index) =>
+      attachmentTag(
+        attachment,
+        iconButton("close", "Remove the attachment", () => {
+          this.attachments = this.attachments.toSpliced(index, 1);
+          this.changed();
+          this.focus();
+        }),
+      ),
+    );
+    const editor = this.around?.editor;
+    if (!editor || tags.some((tag) => tag.textContent === editor.label)) return tags;
+    const offer = button("tag offer", () => run(editor.action), icon("add"), el("span", "", editor.label));
+    return [...tags, titled("Attach this", offer)];
+  }
+}

@@ -1,0 +1,86 @@
+// What waits above the composer: problems, to-dos, queued prompts, background commands and blocked children.
+
+import type { Problem } from "../../chat/messages";
+import type { NodeSummary, NodeView, QueuedPrompt, SessionState, Todo } from "../../protocol";
+import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
+import { run, send } from "../host";
+import { markdown } from "../text/markdown";
+
+const BLOCKED_SHOWN = 3;
+
+function strip(picture: string, words: string, ...more: Child[]): HTMLElement {
+  return el("div", "strip", icon(picture), titled(words, el("span", "words", words)), ...more);
+}
+
+export function problemCard({ title, message, remedies }: Problem): Child[] {
+  const buttons = remedies.map(({ label, action }, index) =>
+    button(index === 0 ? "primary" : "secondary", () => run(action), label),
+  );
+  const card = el(
+    "section",
+    "card problem",
+    el("header", "", icon("warning"), el("span", "words", title ?? message)),
+    title && markdown(message),
+    buttons.length > 0 && el("div", "buttons", ...buttons),
+  );
+  card.role = "alert";
+  return [card];
+}
+
+export function queuedPrompts(queued: QueuedPrompt[]): Child[] {
+  return queued.map(({ turnId, title }) =>
+    strip(
+      "list-ordered",
+      title,
+      el("span", "aside", "queued"),
+      iconButton("close", "Drop this prompt", () => run("interrupt", { turnId })),
+    ),
+  );
+}
+
+export function backgroundCommands(commands: SessionState["background"]): Child[] {
+  return commands.map(({ id, command }) =>
+    strip(
+      "terminal",
+      command,
+      el("span", "aside", "running"),
+      iconButton("debug-stop", "Stop this command", () => send({ type: "stopCommand", id })),
+    ),
+  );
+}
+
+export function blockedChildren(nodes: NodeView[]): Child[] {
+  const more = nodes.length - BLOCKED_SHOWN;
+  const strips = nodes.slice(0, BLOCKED_SHOWN).map(({ nodeId: sessionId, title }) =>
+    strip(
+      "lock",
+      `Blocked: ${title}`,
+      button("link", () => run("startSuccessor", { sessionId }), "Continue…"),
+    ),
+  );
+  return [...strips, more > 0 && strip("ellipsis", `${more} more in the Subsessions view`)];
+}
+
+export function childBanner({ parentId, role, status }: NodeSummary): Child[] {
+  const back = button("link", () => run("openSession", { sessionId: parentId }), "Back to its parent");
+  return [strip("type-hierarchy-sub", `Subsession · ${role} · ${status}`, back)];
+}
+
+/** It stays folded or unfolded as the list changes, and goes once all is done. */
+export function todoList(): Slot<Todo[]> {
+  const icons = { pending: "circle-large", doing: "arrow-circle-right", done: "pass-filled" };
+  const [head, body] = [el("summary"), el("div", "body")];
+  const details = el("details", "fold todos", head, body);
+  return new Slot("", (todos) => {
+    const done = todos.filter(({ status }) => status === "done").length;
+    const next =
+      todos.find(({ status }) => status === "doing") ?? todos.find(({ status }) => status === "pending");
+    if (!next) return [];
+    const progress = el("span", "aside", `${done} of ${todos.length}`);
+    head.replaceChildren(icon("checklist"), el("span", "words", next.text), progress, icon("chevron-right"));
+    body.replaceChildren(
+      ...todos.map(({ text, status }) => el("div", `todo ${status}`, icon(icons[status]), text)),
+    );
+    return [details];
+  });
+}

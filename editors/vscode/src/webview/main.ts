@@ -1,0 +1,115 @@
+// The chat's page: a transcript, and under it a dock with the composer.
+
+import "@vscode/codicons/dist/codicon.css";
+import "./style/base.css";
+import "./style/transcript.css";
+import "./style/text.css";
+import "./style/dock.css";
+
+import type { Problem, Surroundings, ToPage } from "../chat/messages";
+import { approvalCard } from "./dock/approval";
+import { Composer } from "./dock/composer";
+import {
+  backgroundCommands,
+  blockedChildren,
+  childBanner,
+  problemCard,
+  queuedPrompts,
+  todoList,
+} from "./dock/strips";
+import { el, Slot } from "./dom";
+import { send } from "./host";
+import { activity, passingTrouble, recap, welcome } from "./transcript/tail";
+import { Transcript } from "./transcript/transcript";
+
+const banner = new Slot("banner", childBanner);
+const tail = {
+  welcome: new Slot("welcome", welcome),
+  trouble: new Slot("", passingTrouble),
+  activity: new Slot("", activity),
+  recap: new Slot("", recap),
+};
+const dock = {
+  todos: todoList(),
+  background: new Slot("", backgroundCommands),
+  queued: new Slot("", queuedPrompts),
+  blocked: new Slot("blocked", blockedChildren),
+  approval: new Slot("", approvalCard),
+  problem: new Slot("", problemCard),
+};
+const elements = (slots: Record<string, { element: HTMLElement }>): HTMLElement[] =>
+  Object.values(slots).map(({ element }) => element);
+const transcript = new Transcript(...elements(tail));
+const composer = new Composer();
+
+let sessionId: string | undefined;
+let around: Surroundings | undefined;
+/** Why the last prompt was not taken. */
+let refusal: Problem | undefined;
+
+function draw(): void {
+  if (!around) return;
+  const { state, problem, blocked, recent } = around;
+  const hadFocus = document.hasFocus() && document.activeElement !== document.body;
+  banner.show(state?.node);
+  tail.welcome.show(transcript.isEmpty && !problem ? (state ? [] : recent) : undefined);
+  tail.activity.show(state && !problem ? { status: state.status, detail: state.detail } : undefined);
+  tail.recap.show(state?.assist?.recap);
+  dock.todos.show(state?.todos);
+  dock.background.show(state?.background);
+  dock.queued.show(state?.queued);
+  dock.blocked.show(state && blocked);
+  dock.approval.show(state?.approvals[0]);
+  dock.problem.show(problem ?? refusal);
+  composer.show(around);
+  // The button that was pressed may be gone now.
+  if (hadFocus && document.activeElement === document.body) composer.focus();
+}
+
+function take(message: ToPage): void {
+  switch (message.type) {
+    case "open":
+      sessionId = message.sessionId;
+      refusal = undefined;
+      tail.trouble.show(undefined);
+      transcript.open(message.page, message.draft);
+      break;
+    case "live":
+      tail.trouble.show(undefined);
+      transcript.take(message.items);
+      if (!transcript.isEmpty) tail.welcome.show(undefined);
+      break;
+    case "earlier":
+      if (message.sessionId === sessionId) transcript.prepend(message.before, message.page);
+      break;
+    case "surroundings":
+      around = message.surroundings;
+      draw();
+      break;
+    case "notice":
+      tail.trouble.show(message.message);
+      break;
+    case "compose":
+      composer.add(message.text, message.attachments);
+      composer.focus();
+      break;
+    case "sent":
+      refusal = message.problem;
+      composer.settle(!refusal);
+      transcript.follow();
+      draw();
+      break;
+    case "completions":
+      composer.menu.offer(message.word, message.completions);
+      break;
+  }
+}
+
+tail.activity.element.role = "status";
+document.body.append(
+  banner.element,
+  transcript.element,
+  el("footer", "dock", ...elements(dock), composer.element),
+);
+window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => take(data));
+send({ type: "ready" });

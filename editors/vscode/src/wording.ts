@@ -1,0 +1,64 @@
+// Words that the views and the chat share.
+
+import type { SessionState, TokenTotals } from "./protocol";
+
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function compact(number: number): string {
+  return COMPACT.format(number).replace("K", "k");
+}
+
+export function count(number: number, noun: string): string {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function firstLine(text: string): string {
+  return text.trimStart().slice(0, 200).split("\n", 1)[0] ?? "";
+}
+
+export function sentence(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function titleOf(session: Pick<SessionState, "title">): string {
+  return session.title || "New session";
+}
+
+export function ago(timestamp: number): string {
+  const minutes = Math.floor((Date.now() - timestamp) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
+  return new Date(timestamp).toLocaleDateString(undefined, { day: "numeric", month: "short" });
+}
+
+/** Empty until a provider has counted something. */
+export function spent({ inputTokens, outputTokens, cost }: TokenTotals): string {
+  if (inputTokens + outputTokens === 0) return "";
+  const tokens = `${compact(inputTokens + outputTokens)} tokens`;
+  if (cost == null) return tokens;
+  return `${tokens} · ${cost > 0 && cost < 0.01 ? "<$0.01" : `$${cost.toFixed(2)}`}`;
+}
+
+export function spentInFull({ inputTokens, outputTokens, cachedTokens }: TokenTotals): string {
+  return `${compact(inputTokens)} tokens in (${compact(cachedTokens)} cached), ${compact(outputTokens)} out`;
+}
+
+/** Spells out the characters that could hide or reorder part of what a person is asked to approve. */
+export function visible(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\n\t]|\p{Cf}/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16) ?? ""}}`,
+  );
+}
+
+/** VS Code turns `[a](command:…)` in a message into a link, and `$(name)` in a label into an icon. */
+export function inert(text: string): string {
+  return text.replaceAll("](", "]\u200b(").replaceAll("$(", "$\u200b(");
+}
+
+export function tally(diff: string): { added: number; removed: number } {
+  const lines = diff.slice(Math.max(0, diff.search(/^@@/m))).split("\n");
+  const beginning = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
+  return { added: beginning("+"), removed: beginning("-") };
+}
