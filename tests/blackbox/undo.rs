@@ -5,6 +5,7 @@ mod conversation;
 mod diffs;
 mod edits;
 mod faults;
+mod trees;
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

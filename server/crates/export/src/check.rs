@@ -7,6 +7,7 @@ use sidekeep_protocol::facts::SessionEvent;
 use sidekeep_protocol::{Digest, Event, Fact, Record, Sequence, SessionId};
 
 use crate::line::SESSIONS;
+use crate::tree::Shape;
 
 const ID_BYTES: usize = 100;
 
@@ -14,6 +15,7 @@ const ID_BYTES: usize = 100;
 pub struct Seen {
     last: BTreeMap<SessionId, Sequence>,
     blobs: BTreeSet<Digest>,
+    pub tree: Shape,
 }
 
 impl Seen {
@@ -28,7 +30,7 @@ impl Seen {
                 return Err(format!("it names the session {session} twice"));
             }
         }
-        Ok(Self { last, blobs: BTreeSet::new() })
+        Ok(Self { last, blobs: BTreeSet::new(), tree: Shape::new(sessions) })
     }
 
     /// The session's last event so far.
@@ -57,6 +59,7 @@ impl Seen {
         if let Some(missing) = blobs_named(&record.fact).into_iter().find(|blob| !self.blobs.contains(blob)) {
             return Err(format!("no earlier line holds the blob {missing:.40}"));
         }
+        self.tree.add(session, &record)?;
         self.last.insert(session.clone(), due);
         Ok(record)
     }
@@ -68,7 +71,7 @@ impl Seen {
 }
 
 /// Ids end up in the names of files, and in commands that people paste.
-fn check_id(what: &str, id: &str) -> Result<(), String> {
+pub fn check_id(what: &str, id: &str) -> Result<(), String> {
     let is_safe = |c| matches!(c, 'a'..='z' | '0'..='9' | '-');
     if (1..=ID_BYTES).contains(&id.len()) && id.chars().all(is_safe) && !id.starts_with('-') {
         return Ok(());

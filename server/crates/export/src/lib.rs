@@ -8,11 +8,14 @@ mod error;
 mod line;
 mod new_file;
 mod read;
+mod rename;
+mod tree;
 mod write;
 
 pub use error::Error;
 pub use new_file::NewFile;
 pub use read::{Entry, Item, Reader};
+pub use rename::{copied_node_id, rename_sessions};
 pub use write::Writer;
 
 #[cfg(test)]

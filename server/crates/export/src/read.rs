@@ -106,6 +106,7 @@ impl<R: BufRead> Reader<R> {
             line = self.line()?;
         }
         self.ahead = Some(line);
+        self.seen.tree.end_commit()?;
         Ok(entries)
     }
 
@@ -121,6 +122,7 @@ impl<R: BufRead> Reader<R> {
             return Err(format!("it counts {}, but the file has {}", words(promised), words(self.totals)));
         }
         self.seen.check_none_is_empty()?;
+        self.seen.tree.end_file()?;
         if self.lines.advance()? {
             return Err("it follows the closing line; a file holds one export".to_owned());
         }

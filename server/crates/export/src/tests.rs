@@ -18,7 +18,7 @@ fn event(session: &str, sequence: u64, event_type: &str, payload: Value) -> Even
     serde_json::from_str(&event.to_string()).unwrap()
 }
 
-/// Line 1 is the header, 2 a blob, 3 to 7 events, 8 a file and 9 the end.
+/// Line 1 is the header, 2 a blob, 3 to 9 events, 10 a file and 11 the end.
 fn sample() -> String {
     let created = json!({"state": "created"});
     let epoch = json!({
@@ -26,13 +26,21 @@ fn sample() -> String {
         "system": digest(b"[]"), "tools": digest(b"[]"), "later_field": true,
     });
     let revert = json!({"to_sequence": 1, "conversation": true, "files": []});
+    let node = json!({"node_id": "child", "parent_id": "root", "tools": [], "brief": {
+        "briefVersion": 1, "role": "worker", "mission": "Work", "scope": [], "tokenCap": 1, "depth": 0,
+        "report": {"sections": [], "maxTokens": 1},
+    }});
+    let mut briefed = node.clone();
+    briefed["root_id"] = json!("root");
     let mut writer = Writer::new(Vec::new(), &["root".into(), "child".into()]).unwrap();
     writer.blob(&"root".into(), b"[]").unwrap();
     writer.event(40, &event("root", 1, "SessionEvent", created.clone())).unwrap();
     writer.event(52, &event("root", 2, "LaterType", json!({"é": [1.5]}))).unwrap();
+    writer.event(52, &event("root", 3, "NodeSpawned", node)).unwrap();
     writer.event(52, &event("child", 1, "SessionEvent", created)).unwrap();
-    writer.event(53, &event("root", 3, "ContextEpoch", epoch)).unwrap();
-    writer.event(60, &event("root", 4, "Reverted", revert)).unwrap();
+    writer.event(52, &event("child", 2, "Briefed", briefed)).unwrap();
+    writer.event(53, &event("root", 4, "ContextEpoch", epoch)).unwrap();
+    writer.event(60, &event("root", 5, "Reverted", revert)).unwrap();
     writer.file(&"child".into(), BINARY).unwrap();
     String::from_utf8(writer.finish().unwrap().0).unwrap()
 }
@@ -58,7 +66,7 @@ fn rewrite(text: &str) -> String {
 fn what_is_read_is_what_was_written_with_unknown_types_and_commits_across_sessions() {
     assert_eq!(rewrite(&sample()), sample());
     let items = read(sample().as_bytes()).unwrap();
-    assert!(matches!(&items[2], Item::Commit(entries) if entries.len() == 2));
+    assert!(matches!(&items[2], Item::Commit(entries) if entries.len() == 4));
     assert!(matches!(&items[5], Item::File(_, blob) if blob.bytes == BINARY));
 }
 
@@ -92,24 +100,31 @@ fn each_fault_is_refused_with_its_line_and_cause() {
         (r#"["root","#, r#"["","#, r#"line 1: "" is no session id"#),
         (r#"["root","#, r#"["child","#, "line 1: it names the session child twice"),
         (r#"["root","child"]"#, "[]", "line 1: it names 0 sessions"),
-        (r#","child"]"#, "]", "line 5: the first line does not name the session child"),
-        (r#","child"]"#, r#","child","idle"]"#, "line 9: the session idle has no events"),
+        (r#","child"]"#, "]", "line 6: the first line does not name the session child"),
+        (r#","child"]"#, r#","child","idle"]"#, "line 11: the session idle has no events"),
         (r#""text":"[]""#, r#""text":"[ ]""#, "line 2: its content has the digest"),
         (r#""text":"[]""#, r#""other":1"#, "line 2: it must have one of"),
-        (r#""base64":""#, r#""base64":"*"#, "line 8: its base64 is bad"),
+        (r#""base64":""#, r#""base64":"*"#, "line 10: its base64 is bad"),
         (r#""created""#, r#""archived""#, "line 3: a session's first event"),
         (r#""sequence":2"#, r#""sequence":3"#, "line 4: event 2 of session root is due here, not 3"),
         (r#""root-2""#, r#""root-9""#, "line 4: the id root-9 does not end in its sequence"),
         (r#""source_event_id":null"#, r#""source_event_id":"root-1""#, "line 3: its source, root-1, is not"),
         (r#""turn_id":null"#, r#""turn_id":"a/b""#, r#"line 3: "a/b" is no turn id"#),
         ("[1.5]", &deep, "line 4: its payload is bad: recursion limit"),
-        (r#""model":"p/m","#, "", "line 6: its payload is bad: missing field `model`"),
-        (r#""system":""#, r#""system":"0"#, "line 6: no earlier line holds the blob"),
-        (r#""to_sequence":1"#, r#""to_sequence":4"#, "line 7: event 4 refers to event 4"),
-        (r#""commit":3"#, r#""commit":1"#, "line 6: commit 1 cannot follow commit 2"),
-        (r#""commit":3,"#, "", "line 6: an event needs a `commit`"),
-        (r#""commit":3"#, r#""commit"=3"#, "line 6: expected `:` at column 10"),
-        (r#""files":1}}"#, "\"files\":1}}\n{}", "line 10: it follows the closing line"),
+        (r#""model":"p/m","#, "", "line 8: its payload is bad: missing field `model`"),
+        (r#""system":""#, r#""system":"0"#, "line 8: no earlier line holds the blob"),
+        (r#""to_sequence":1"#, r#""to_sequence":5"#, "line 9: event 5 refers to event 5"),
+        (r#""node_id":"child""#, r#""node_id":"root""#, "line 5: session root is in its tree twice"),
+        (r#""node_id":"child""#, r#""node_id":"other""#, "line 6: the root has not spawned session child"),
+        (r#""parent_id":"root""#, r#""parent_id":"child""#, "line 5: the parent of subsession child"),
+        (r#""depth":0"#, r#""depth":0,"continues":"child""#, "line 5: it names child, which is not"),
+        (r#""root_id":"root""#, r#""root_id":"other""#, "line 7: session child belongs to the tree of other"),
+        (r#""depth":0"#, r#""depth":1"#, "line 7: subsession child is briefed otherwise"),
+        (r#""Briefed""#, r#""LaterType""#, "line 7: a subsession's second event"),
+        (r#""commit":3"#, r#""commit":1"#, "line 8: commit 1 cannot follow commit 2"),
+        (r#""commit":3,"#, "", "line 8: an event needs a `commit`"),
+        (r#""commit":3"#, r#""commit"=3"#, "line 8: expected `:` at column 10"),
+        (r#""files":1}}"#, "\"files\":1}}\n{}", "line 12: it follows the closing line"),
     ];
     for (sound, faulty, expected) in faults {
         let error = read(sample().replacen(sound, faulty, 1).as_bytes()).unwrap_err().to_string();

@@ -2,6 +2,7 @@
 //!
 //! It stores payloads as they are given, and decides nothing. One process writes; any may read.
 
+mod batch;
 mod commit;
 mod copy;
 mod delete;
@@ -18,9 +19,11 @@ mod row;
 mod scan;
 mod snapshots;
 mod spans;
+mod sparse;
 
 use std::path::{Path, PathBuf};
 
+pub use batch::Batch;
 pub use commit::{Commit, Receipt};
 pub use copy::Source;
 pub use error::{Error, Result};

@@ -1,6 +1,6 @@
 //! Earlier versions of files, diffs and reverts. Internal.
 //!
-//! `Versions` holds what files contained, and `Ledger` what a session did to them. They know files and
+//! `Versions` holds what files contained, and `Ledger` what a tree of sessions did to them. They know files and
 //! facts, and neither the journal nor the engine. Everything here blocks.
 
 mod content;
@@ -13,7 +13,7 @@ mod text;
 mod watch;
 mod workspace;
 
-pub use ledger::{Ledger, Plan};
+pub use ledger::{History, Ledger, Moment, Plan};
 pub use store::Versions;
 pub use watch::Survey;
 

@@ -76,7 +76,7 @@ fn changes(scratch: &Scratch, survey: &Survey) -> Vec<String> {
 fn reading_creates_nothing() {
     let (scratch, session) = (Scratch::new(&[]), SessionId::from("a"));
     assert!(!scratch.has("a") && scratch.versions.digests(&session).unwrap().is_empty());
-    scratch.versions.share(&session, &"b".into()).unwrap();
+    scratch.versions.share([&session], &"b".into()).unwrap();
     scratch.versions.forget(&session).unwrap();
     assert!(scratch.end("a").incomplete.unwrap().contains("no baseline"));
     assert!(!scratch.versions.folder().exists());
@@ -172,7 +172,7 @@ fn a_version_goes_with_the_last_thing_that_needs_it() {
 
     let large: Vec<_> = (0..30_000u32).flat_map(|n| digest(&n.to_le_bytes()).0.into_bytes()).collect();
     let shared = scratch.versions.put(&a, &large).unwrap();
-    scratch.versions.share(&a, &b).unwrap();
+    scratch.versions.share([&a], &b).unwrap();
     scratch.versions.forget(&a).unwrap();
     assert!(!scratch.has("watched") && scratch.versions.get(&shared).unwrap() == Some(large));
     assert_eq!(scratch.versions.digests(&b).unwrap(), [shared]);

@@ -1,12 +1,13 @@
-//! What a session did to files, and what a revert would do to them.
+//! What a session and its subsessions did to files, and what a revert would do to them.
 
 use std::path::Path;
 
 use sidekeep_host::git_branch;
+use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::facts::Reverted;
-use sidekeep_protocol::methods::{Diff, DiffPage, Events, Restoration, Revert};
-use sidekeep_protocol::{Refusal, Sequence, SessionId};
-use sidekeep_undo::{Ledger, Plan};
+use sidekeep_protocol::methods::{Diff, DiffPage, Restoration, Revert};
+use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
+use sidekeep_undo::{History, Ledger, Moment, Plan};
 
 use super::{Reader, check_reached};
 
@@ -18,45 +19,78 @@ pub struct PlannedRevert {
     pub restoration: Restoration,
 }
 
+/// The ledger of a diff that has more pages, so that they need not each read the session.
+pub struct Paging {
+    root: SessionId,
+    read_at: Sequence,
+    ledger: Ledger,
+}
+
+struct Stored<'a>(&'a Journal);
+
+impl History for Stored<'_> {
+    type Error = Error;
+
+    fn each(&self, id: &SessionId, types: &[&str], visit: impl FnMut(u64, &Record)) -> Result<(), Error> {
+        self.0.each_sparsely(id, types, ["ToolStarted", "ToolResult"], visit)
+    }
+
+    fn commit_of(&self, id: &SessionId, sequence: Sequence) -> Result<Option<u64>, Error> {
+        let mut found = None;
+        match self.0.each_stored(id, sequence.previous(), sequence, |commit, _| Ok(found = Some(commit))) {
+            Ok(()) | Err(Error::NoSession(_)) => Ok(found),
+            Err(error) => Err(error),
+        }
+    }
+}
+
 impl Reader {
+    /// A subsession's changes are told from its siblings' only in the ledger of the whole tree.
     pub(super) fn diff(&self, query: &Diff) -> Result<DiffPage, Refusal> {
-        let last = self.point("sequence", &query.session_id, None)?;
-        self.ledger(&query.session_id, last)?.diff(&self.versions, query)
+        let id = &query.session_id;
+        let root = self.read(|journal| journal.summary(id))?.node.map_or(id.clone(), |node| node.root_id);
+        let read_at = self.point("sequence", &root, None)?;
+        let goes_on =
+            |kept: &Paging| query.after_path.is_some() && kept.root == root && kept.read_at == read_at;
+        let kept = self.paging.lock().take().filter(goes_on);
+        let ledger = kept.map_or_else(|| self.ledger(&root), |kept| Ok(kept.ledger))?;
+        let page = ledger.diff(&self.versions, query, query.turn_id.as_ref().or(ledger.turn_of(id)))?;
+        *self.paging.lock() = page.has_more.then_some(Paging { root, read_at, ledger });
+        Ok(page)
     }
 
     pub(super) fn plan_revert(&self, revert: &Revert, root: &Path) -> Result<PlannedRevert, Refusal> {
         let (session, to_sequence) = (revert.session_id.clone(), revert.to_sequence);
+        if self.read(|journal| journal.summary(&session))?.node.is_some() {
+            self.session(&session)?.check_root("reverted")?;
+        }
         let planned_at = self.point("sequence", &session, None)?;
         check_reached("toSequence", to_sequence, planned_at)?;
-        let Plan { files, restoration } = self.ledger(&session, planned_at)?.plan(
-            &self.versions,
-            root,
-            git_branch(root).as_deref(),
-            revert,
-        )?;
+        let commit = self.read(|journal| Stored(journal).commit_of(&session, to_sequence))?.unwrap_or(0);
+        let (ledger, back_to) = (self.ledger(&session)?, Moment { commit, sequence: to_sequence });
+        let Plan { files, restoration } =
+            ledger.plan(&self.versions, root, git_branch(root).as_deref(), revert, back_to)?;
+        if revert.dry_run != Some(true) {
+            self.take_over_from_nodes(&ledger, &session)?;
+        }
         let reverted = Reverted { to_sequence, conversation: revert.takes_conversation(), files };
         Ok(PlannedRevert { session, reverted, planned_at, restoration })
     }
 
-    fn ledger(&self, id: &SessionId, through: Sequence) -> Result<Ledger, Refusal> {
-        let mut ledger = Ledger::default();
-        let mut query = Events {
-            types: Some(Ledger::TYPES.iter().map(|name| (*name).to_owned()).collect()),
-            before_sequence: Some(through.next()),
-            ..Events::after(id.clone(), Sequence(0))
-        };
-        self.read(|journal| {
-            loop {
-                let page = journal.events(&query)?;
-                for event in &page.events {
-                    ledger.add(&event.to_record()?);
-                    query.after_sequence = Some(event.sequence);
-                }
-                if !page.has_more {
-                    return Ok(());
-                }
-            }
-        })?;
-        Ok(ledger)
+    /// The root is to restore their versions, and to remove the folders that they made.
+    fn take_over_from_nodes(&self, ledger: &Ledger, root: &SessionId) -> Result<(), Refusal> {
+        if ledger.is_settling() {
+            let message = "a subsession is still noting what it changed; try again in a moment";
+            return Err(Refusal::new(ErrorCode::ChildrenLive, message));
+        }
+        if ledger.nodes().next().is_none() {
+            return Ok(());
+        }
+        let shared = self.versions.share(ledger.nodes(), root);
+        shared.map_err(|error| Refusal::new(ErrorCode::UndoUnavailable, error.to_string()))
+    }
+
+    fn ledger(&self, root: &SessionId) -> Result<Ledger, Refusal> {
+        self.read(|journal| journal.read_consistently(|journal| Ledger::of(&Stored(journal), root)))
     }
 }

@@ -37,6 +37,7 @@ pub struct Reader {
     store: Option<Store>,
     pub versions: Versions,
     spare: Mutex<Vec<Journal>>,
+    paging: Mutex<Option<files::Paging>>,
     /// Whether open turns are being worked on.
     awake: AtomicBool,
 }
@@ -44,7 +45,13 @@ pub struct Reader {
 impl Reader {
     pub fn new(store: Option<Store>) -> Self {
         let versions = Versions::new(store.as_ref().map(Store::versions).unwrap_or_default());
-        Self { store, versions, spare: Mutex::default(), awake: AtomicBool::new(false) }
+        Self {
+            store,
+            versions,
+            spare: Mutex::default(),
+            paging: Mutex::default(),
+            awake: AtomicBool::new(false),
+        }
     }
 
     pub fn is_awake(&self) -> bool {
@@ -102,19 +109,14 @@ impl Reader {
         {
             return Ok(call);
         }
-        let request = match (call.request, &self.store) {
-            (Request::Prompt(prompt), _) => Request::Prompt(images::read_images(prompt, root)?),
-            (Request::Revert(revert), _) => Request::PlannedRevert(self.plan_revert(&revert, root)?),
-            (Request::ImportSession(import), Some(store)) => {
+        let request = match call.request {
+            Request::Prompt(prompt) => Request::Prompt(images::read_images(prompt, root)?),
+            Request::Revert(revert) => Request::PlannedRevert(self.plan_revert(&revert, root)?),
+            Request::ImportSession(import) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();
-                Request::StagedImport(Box::new(transfer::stage(
-                    &import.path,
-                    store,
-                    &self.versions,
-                    &is_taken,
-                )?))
+                Request::StagedImport(Box::new(transfer::stage(&import.path, &self.versions, &is_taken)?))
             }
-            (request, _) => request,
+            request => request,
         };
         Ok(Call { request, ..call })
     }

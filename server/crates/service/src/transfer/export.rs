@@ -1,4 +1,4 @@
-//! Writes sessions to a new file, as they were at one moment.
+//! Writes a tree of sessions to a new file, as it was at one moment.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
@@ -10,7 +10,7 @@ use sidekeep_protocol::methods::{ExportSession, Exported};
 use sidekeep_protocol::{Digest, ErrorCode, Event, Refusal, Sequence, SessionId};
 use sidekeep_undo::Versions;
 
-use crate::reader::unreadable;
+use crate::reader::{past, unreadable};
 
 /// The events of one session that are in memory at a time.
 const PAGE: u64 = 32;
@@ -26,8 +26,8 @@ enum Fault {
 pub fn export(journal: &Journal, versions: &Versions, request: &ExportSession) -> Result<Exported, Refusal> {
     let ExportSession { session_id, path } = request;
     super::check_absolute(path)?;
-    let tree = std::slice::from_ref(session_id);
-    match journal.read_consistently(|journal| write(journal, versions, tree, path)) {
+    match journal.read_consistently(|journal| write(journal, versions, &tree_of(journal, session_id)?, path))
+    {
         Ok(events) => Ok(Exported { events }),
         Err(Fault::Journal(error)) => Err(unreadable(journal.path(), error)),
         Err(Fault::File(error)) => Err(Refusal::new(
@@ -37,21 +37,35 @@ pub fn export(journal: &Journal, versions: &Versions, request: &ExportSession) -
     }
 }
 
+/// The root, and then its nodes in the order of their spawns.
+fn tree_of(journal: &Journal, id: &SessionId) -> Result<Vec<SessionId>, Error> {
+    let root = journal.summary(id)?.node.map_or(id.clone(), |node| node.root_id);
+    let session = past::load(journal, &root, journal.last_sequence(&root)?)?.session;
+    Ok([root].into_iter().chain(session.tree().nodes().map(|node| node.id().clone())).collect())
+}
+
 fn write(journal: &Journal, versions: &Versions, tree: &[SessionId], path: &Path) -> Result<u64, Fault> {
     let mut cursors: Vec<_> =
         tree.iter().map(|id| Cursor::new(journal, versions, id)).collect::<Result<_, _>>()?;
     let mut writer = Writer::new(NewFile::create(path)?, tree)?;
-    while let Some(number) = cursors.iter().filter_map(Cursor::next_commit).min() {
-        let mut events = Vec::new();
-        for cursor in &mut cursors {
-            while let Some(event) = cursor.take(number)? {
-                for blob in cursor.note_content(&event) {
-                    writer.blob(cursor.id, &journal.blob(&blob)?)?;
-                }
-                events.push(event);
+    let mut due: BTreeSet<_> = cursors
+        .iter()
+        .enumerate()
+        .filter_map(|(place, cursor)| Some((cursor.next_commit()?, place)))
+        .collect();
+    let mut events = Vec::new();
+    while let Some((number, place)) = due.pop_first() {
+        let cursor = &mut cursors[place];
+        while let Some(event) = cursor.take(number)? {
+            for blob in cursor.note_content(&event) {
+                writer.blob(cursor.id, &journal.blob(&blob)?)?;
             }
+            events.push(event);
         }
-        events.iter().try_for_each(|event| writer.event(number, event))?;
+        due.extend(cursor.next_commit().map(|next| (next, place)));
+        if due.first().is_none_or(|(next, _)| *next != number) {
+            events.drain(..).try_for_each(|event| writer.event(number, &event))?;
+        }
     }
     for cursor in &cursors {
         for digest in &cursor.named_files {
@@ -90,7 +104,8 @@ impl<'a> Cursor<'a> {
             files: versions.digests(id)?.into_iter().collect(),
             named_files: Vec::new(),
         };
-        cursor.read_after(Sequence(0))?;
+        // Most of a tree's sessions wait for their turn, so each begins with little.
+        cursor.read(Sequence(0), 1)?;
         Ok(cursor)
     }
 
@@ -104,13 +119,13 @@ impl<'a> Cursor<'a> {
             return Ok(None);
         };
         if self.ahead.is_empty() {
-            self.read_after(event.sequence)?;
+            self.read(event.sequence, PAGE)?;
         }
         Ok(Some(event))
     }
 
-    fn read_after(&mut self, after: Sequence) -> Result<(), Error> {
-        self.journal.each_stored(self.id, after, self.last.min(Sequence(after.0 + PAGE)), |number, event| {
+    fn read(&mut self, after: Sequence, count: u64) -> Result<(), Error> {
+        self.journal.each_stored(self.id, after, self.last.min(Sequence(after.0 + count)), |number, event| {
             self.ahead.push_back((number, event));
             Ok(())
         })

@@ -6,26 +6,46 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use sidekeep_domain::Blob;
 use sidekeep_engine::Session;
-use sidekeep_export::{Entry, Item, Reader};
-use sidekeep_host::{Store, random_id};
-use sidekeep_journal::{Commit, Journal};
-use sidekeep_protocol::{ErrorCode, Event, Refusal, SessionId};
+use sidekeep_export::{Entry, Item, Reader, copied_node_id, rename_sessions};
+use sidekeep_host::random_id;
+use sidekeep_journal::{Batch, Commit, Journal};
+use sidekeep_protocol::facts::NodeStatus;
+use sidekeep_protocol::{ErrorCode, Fact, Refusal, SessionId};
 use sidekeep_undo::Versions;
 
-/// A file's sessions, checked and ready to be copied into the workspace's journal.
+/// The bytes of payloads and blobs that wait in memory for one transaction.
+const BATCH_BYTES: usize = 1 << 20;
+/// A node begins with three blobs at most: a system prompt, instructions and tools.
+const EARLY_BLOBS: usize = 8;
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+/// A file's tree, checked and ready to be copied into the workspace's journal.
 pub struct Staged {
     pub journal: Journal,
     /// The root comes first.
     pub sessions: Vec<Session>,
-    /// From each session's id in the file to its place in `sessions`.
-    places: BTreeMap<SessionId, usize>,
 }
 
-/// A session whose id `is_taken` gets a new one.
+struct Stager<'a> {
+    staged: Staged,
+    versions: &'a Versions,
+    /// From each session's id in the file to its place in `staged.sessions`.
+    places: BTreeMap<SessionId, usize>,
+    is_renamed: bool,
+    commits: u64,
+    /// By place, what is not yet stored.
+    batches: BTreeMap<usize, Batch>,
+    batched_bytes: usize,
+    /// A node's first blobs come before the event that gives it its id.
+    early_blobs: Vec<(SessionId, Blob)>,
+}
+
+/// If the id of any of its sessions `is_taken`, the whole tree gets new ones.
 pub fn stage(
     path: &Path,
-    _store: &Store,
     versions: &Versions,
     is_taken: &dyn Fn(&SessionId) -> bool,
 ) -> Result<Staged, Refusal> {
@@ -35,59 +55,114 @@ pub fn stage(
     })
 }
 
-fn read(
-    path: &Path,
-    versions: &Versions,
-    is_taken: &dyn Fn(&SessionId) -> bool,
-) -> Result<Staged, Box<dyn Error>> {
+fn read(path: &Path, versions: &Versions, is_taken: &dyn Fn(&SessionId) -> bool) -> Outcome<Staged> {
     // Opening a pipe could wait for ever.
     if !path.metadata()?.is_file() {
         return Err("it is not a regular file".into());
     }
     let mut reader = Reader::new(BufReader::new(File::open(path)?))?;
-    let free = |id: &SessionId| if is_taken(id) { SessionId(random_id(10)) } else { id.clone() };
-    let mut staged = Staged {
-        // With no name, SQLite keeps it in a file that is unlinked from birth and never waits for the disk.
-        journal: Journal::open(Path::new(""))?,
-        sessions: reader.sessions().iter().map(free).map(Session::new).collect(),
-        places: reader.sessions().iter().cloned().zip(0..).collect(),
-    };
-    staged.fill(&mut reader, versions).inspect_err(|_| {
-        staged.sessions.iter().for_each(|session| drop(versions.forget(session.id())));
+    // With no name, SQLite keeps it in a file that is unlinked from birth and never waits for the disk.
+    let staged = Staged { journal: Journal::open(Path::new(""))?, sessions: Vec::new() };
+    let (root, is_renamed) = (reader.sessions()[0].clone(), reader.sessions().iter().any(is_taken));
+    let (places, commits, batches, batched_bytes, early_blobs) = Default::default();
+    let mut stager =
+        Stager { staged, versions, places, is_renamed, commits, batches, batched_bytes, early_blobs };
+    stager.begin(&root, SessionId(random_id(10)))?;
+    stager.fill(&mut reader).inspect_err(|_| {
+        stager.staged.sessions.iter().for_each(|session| drop(versions.forget(session.id())));
     })?;
-    Ok(staged)
+    Ok(stager.staged)
 }
 
-impl Staged {
-    fn fill(&mut self, reader: &mut Reader<impl BufRead>, versions: &Versions) -> Result<(), Box<dyn Error>> {
+impl Stager<'_> {
+    fn fill(&mut self, reader: &mut Reader<impl BufRead>) -> Outcome<()> {
+        let in_file = reader.sessions().to_vec();
         while let Some(item) = reader.next_item()? {
             match item {
-                Item::Blob(id, blob) => {
-                    let summary = self.session(&id).summary();
-                    self.journal.commit(&Commit { blobs: &[blob], ..Commit::new(&summary, &[]) })?;
-                }
-                Item::Commit(entries) => self.commit(entries)?,
-                Item::File(id, file) => drop(versions.put(self.session(&id).id(), &file.bytes)?),
+                Item::Blob(id, blob) => self.add_blob(&id, blob)?,
+                Item::Commit(entries) => self.add_commit(entries, &in_file)?,
+                Item::File(id, file) => self.add_file(&id, &file)?,
             }
+            if self.batched_bytes >= BATCH_BYTES {
+                self.store()?;
+            }
+        }
+        self.store()?;
+        self.check_turns()
+    }
+
+    fn begin(&mut self, id_in_file: &SessionId, new_id: SessionId) -> Outcome<()> {
+        let session = Session::new(if self.is_renamed { new_id } else { id_in_file.clone() });
+        self.staged.journal.commit(&Commit::new(&session.summary(), &[]))?;
+        self.places.insert(id_in_file.clone(), self.staged.sessions.len());
+        self.staged.sessions.push(session);
+        std::mem::take(&mut self.early_blobs).into_iter().try_for_each(|(id, blob)| self.add_blob(&id, blob))
+    }
+
+    fn add_commit(&mut self, entries: Vec<Entry>, in_file: &[SessionId]) -> Outcome<()> {
+        self.commits += 1;
+        for Entry { mut event, mut record } in entries {
+            if let Fact::NodeSpawned(spawned) = &record.fact
+                && in_file.contains(&spawned.node_id)
+            {
+                self.begin(&spawned.node_id, copied_node_id(self.staged.sessions[0].id(), &record.id))?;
+            }
+            let new_id = |id: &SessionId| Some(self.staged.sessions[*self.places.get(id)?].id().clone());
+            if self.is_renamed && rename_sessions(&mut event, new_id) {
+                record = event.to_record()?;
+            }
+            // The reader lets through only the root's events, and those of the nodes that it has spawned.
+            let (place, commit) = (self.places[&event.session_id], self.commits);
+            self.staged.sessions[place].apply(&record);
+            self.batched_bytes += event.payload.get().len() + size_of_val(&event);
+            self.batch(place).events.push((commit, event));
         }
         Ok(())
     }
 
-    fn commit(&mut self, entries: Vec<Entry>) -> sidekeep_journal::Result<()> {
-        let mut parts: BTreeMap<SessionId, Vec<Event>> = BTreeMap::new();
-        for Entry { event, record } in entries {
-            self.session(&event.session_id).apply(&record);
-            parts.entry(event.session_id.clone()).or_default().push(event);
+    fn add_blob(&mut self, id: &SessionId, blob: Blob) -> Outcome<()> {
+        if let Some(place) = self.places.get(id).copied() {
+            self.batched_bytes += blob.bytes.len();
+            self.batch(place).blobs.push(blob);
+            return Ok(());
         }
-        // The journal files events under their commit's session, whatever id they came with.
-        let parts: Vec<_> =
-            parts.into_iter().map(|(id, events)| (self.session(&id).summary(), events)).collect();
-        let commits: Vec<_> = parts.iter().map(|(summary, events)| Commit::new(summary, events)).collect();
-        self.journal.commit_all(&commits)
+        self.early_blobs.push((id.clone(), blob));
+        if self.early_blobs.len() > EARLY_BLOBS {
+            return Err(format!("it has too many blobs of session {id} before its first event").into());
+        }
+        Ok(())
     }
 
-    /// The reader lets through only the sessions that its header names.
-    fn session(&mut self, id_in_file: &SessionId) -> &mut Session {
-        &mut self.sessions[self.places[id_in_file]]
+    fn add_file(&self, id: &SessionId, file: &Blob) -> Outcome<()> {
+        let place =
+            self.places.get(id).ok_or_else(|| format!("a file of session {id} comes before its events"))?;
+        Ok(self.versions.put(self.staged.sessions[*place].id(), &file.bytes).map(drop)?)
+    }
+
+    fn store(&mut self) -> sidekeep_journal::Result<()> {
+        self.batched_bytes = 0;
+        self.staged.journal.store_batches(&Vec::from_iter(std::mem::take(&mut self.batches).into_values()))
+    }
+
+    /// An import retires a running node as it ends the turns, so a node with none would run for ever.
+    fn check_turns(&self) -> Outcome<()> {
+        let root = &self.staged.sessions[0];
+        let is_running = |session: &&Session| {
+            session.summary().node.is_some_and(|node| node.status == NodeStatus::Running)
+        };
+        let mut running = self.staged.sessions.iter().filter(is_running);
+        match running.find(|node| node.open_turn().is_none() || root.open_turn().is_none()) {
+            Some(node) => Err(format!("subsession {} is running outside any turn", node.id()).into()),
+            None => Ok(()),
+        }
+    }
+
+    fn batch(&mut self, place: usize) -> &mut Batch {
+        let session = self.staged.sessions[place].id();
+        self.batches.entry(place).or_insert_with(|| Batch {
+            session: session.clone(),
+            events: Vec::new(),
+            blobs: Vec::new(),
+        })
     }
 }

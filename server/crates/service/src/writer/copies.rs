@@ -46,10 +46,17 @@ impl Writer {
         Fork { session_id: from, at_sequence, title }: Fork,
         receipt: Option<&str>,
     ) -> Answer {
-        let original = &self.live(&from)?.session;
-        original.check_root("forked")?;
-        original.check_settled("forked")?;
-        let last = original.sequence();
+        match self.live(&from) {
+            Ok(live) => live.session.check_root("forked").and(live.session.check_settled("forked"))?,
+            // A fork from before the damage saves what it can.
+            Err(refusal) if refusal.code == ErrorCode::JournalUnreadable && at_sequence.is_some() => {
+                if self.journal.summary(&from).map_err(|error| self.unreadable(error))?.node.is_some() {
+                    return Err(refusal);
+                }
+            }
+            Err(refusal) => return Err(refusal),
+        }
+        let last = self.journal.last_sequence(&from).map_err(|error| self.unreadable(error))?;
         let at = at_sequence.unwrap_or(last).max(Sequence(1));
         check_reached("atSequence", at, last)?;
         let original = past::load(&self.journal, &from, at).map_err(|error| self.unreadable(error))?.session;
@@ -62,7 +69,7 @@ impl Writer {
             decision.records.extend(renamed.records);
             decision.summary = renamed.summary;
         }
-        self.reader.versions.share(&from, session.id()).map_err(|error| {
+        self.reader.versions.share([&from], session.id()).map_err(|error| {
             Refusal::new(
                 ErrorCode::UndoUnavailable,
                 format!("cannot share the files that undo needs: {error}"),

@@ -5,35 +5,45 @@ use std::ops::Bound;
 
 use sidekeep_protocol::limits::PAGE_BYTES;
 use sidekeep_protocol::methods::{Diff, DiffPage, FileDiff, FileStatus};
-use sidekeep_protocol::{Digest, ErrorCode, Refusal};
+use sidekeep_protocol::{Digest, ErrorCode, Refusal, TurnId};
 use sidekeep_tools::disk;
 
-use super::Ledger;
 use super::choice::Choice;
 use super::steps::{Blame, Step, blame};
+use super::{Ledger, Moment};
 use crate::{Versions, content, limits};
 
 impl Ledger {
-    /// It reads stored versions alone, so what others have done to the files since is not in it.
-    pub fn diff(&self, versions: &Versions, request: &Diff) -> Result<DiffPage, Refusal> {
-        let turn = request.turn_id.as_ref();
-        if let Some(turn) = turn.filter(|turn| !self.turns.contains_key(turn)) {
-            let message = format!("session {} has not run a turn {turn}", request.session_id);
-            return Err(Refusal::new(ErrorCode::TurnNotFound, message));
-        }
+    /// It reads stored versions alone, so what others have done to the files since is not in it. `turn` may be
+    /// a subsession's, and takes in the subsessions below it.
+    pub fn diff(
+        &self,
+        versions: &Versions,
+        request: &Diff,
+        turn: Option<&TurnId>,
+    ) -> Result<DiffPage, Refusal> {
+        let place = |id: &TurnId| {
+            let message = format!("session {} has not run a turn {id}", request.session_id);
+            self.turns
+                .iter()
+                .position(|turn| turn.id == *id)
+                .ok_or(Refusal::new(ErrorCode::TurnNotFound, message))
+        };
+        let whole = turn.map(place).transpose()?;
+        let is_shown =
+            |step: &&Step| whole.is_none() || step.turns.iter().any(|turn| self.is_part(*turn, whole));
         let choice = Choice::new(request.paths.as_deref(), None);
         let start = request.after_path.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
         let mut page = DiffPage::default();
         if request.after_path.is_none() {
-            page.warnings = self.gaps(|id, _| turn.is_none_or(|turn| turn == id));
+            page.warnings = self.gaps(whole, Moment::default());
         }
         let (mut printer, mut written) = (Printer { versions, read: 0 }, 0);
-        for (name, steps) in
+        for (name, file) in
             self.files.range::<str, _>((start, Bound::Unbounded)).filter(|(name, _)| choice.includes(name))
         {
-            let steps: Vec<_> =
-                steps.iter().filter(|step| turn.is_none() || step.turn.as_ref() == turn).collect();
-            let stretches = stretches(&steps);
+            let steps = file.steps();
+            let stretches = stretches(&steps.iter().filter(is_shown).collect::<Vec<_>>());
             let (Some(first), Some(last)) = (stretches.first(), stretches.last()) else { continue };
             if page.files.len() >= limits::PAGE_FILES
                 || written >= PAGE_BYTES

@@ -8,8 +8,9 @@ use sidekeep_protocol::methods::{Restoration, Revert};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence};
 
 use super::choice::Choice;
+use super::file::File;
 use super::steps::{Blame, Step, blame};
-use super::{Ledger, Turn, at_most_a_few};
+use super::{Ledger, Moment, Turn, at_most_a_few};
 use crate::workspace::{Found, Workspace};
 use crate::{Versions, content, limits, name};
 
@@ -34,13 +35,14 @@ struct Planner<'a> {
 }
 
 impl Ledger {
-    /// `branch` is the git branch now.
+    /// `branch` is the git branch now, and `back_to` the moment of the request's `toSequence`.
     pub fn plan(
         &self,
         versions: &Versions,
         root: &Path,
         branch: Option<&str>,
         request: &Revert,
+        back_to: Moment,
     ) -> Result<Plan, Refusal> {
         if request.paths.as_ref().is_some_and(|paths| paths.is_empty() || paths.contains(&String::new())) {
             let message = "paths must name files or folders. For all files, give filesOnly";
@@ -49,9 +51,12 @@ impl Ledger {
         let (to, choice) = (request.to_sequence, Choice::new(request.paths.as_deref(), Some(root)));
         let includes_commands = request.include_commands == Some(true);
         let planner = Planner { versions, workspace: Workspace::new(root, versions), includes_commands };
+        let since =
+            |file: &File| file.steps().into_iter().filter(|step| step.at > back_to).collect::<Vec<_>>();
         let changed: Vec<_> = (self.files.iter())
-            .map(|(name, steps)| (name.as_str(), &steps[steps.partition_point(|step| step.at <= to)..]))
-            .filter(|(name, steps)| !steps.is_empty() && choice.includes(name))
+            .filter(|(name, _)| choice.includes(name))
+            .map(|(name, file)| (name.as_str(), since(file)))
+            .filter(|(_, steps)| !steps.is_empty())
             .collect();
 
         let (mut files, mut uncertain, mut conflicts) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -73,8 +78,8 @@ impl Ledger {
         let mut warnings = Vec::from_iter(self.branch_warning(to, branch));
         warnings.extend(at_most_a_few(conflicts.iter().map(explain).collect()));
         warnings.extend(at_most_a_few(unmatched.collect()));
-        warnings.extend(self.split_turn_warning(to).filter(|_| includes_commands));
-        warnings.extend(self.gaps(|_, last_command| last_command > to));
+        warnings.extend(self.split_turn_warning(back_to).filter(|_| includes_commands));
+        warnings.extend(self.gaps(None, back_to));
         let restored = files.iter().map(|file| file.path.clone()).collect();
         let conflicts = conflicts.into_keys().collect();
         Ok(Plan {
@@ -96,10 +101,11 @@ impl Ledger {
         ))
     }
 
-    fn split_turn_warning(&self, to: Sequence) -> Option<String> {
-        let is_split =
-            |turn: &Turn| turn.first_command.is_some_and(|first| first <= to) && turn.last_command > Some(to);
-        let (id, _) = self.turns.iter().find(|(_, turn)| is_split(turn))?;
+    fn split_turn_warning(&self, to: Moment) -> Option<String> {
+        let is_split = |turn: &&Turn| {
+            turn.results.first().is_some_and(|(_, first)| *first <= to) && turn.last_command > Some(to)
+        };
+        let (id, to) = (&self.turns.iter().find(is_split)?.id, to.sequence);
         Some(format!(
             "Event {to} lies between two commands of turn {id}. Their changes are known only together, so \
              those of the earlier ones may go back too"

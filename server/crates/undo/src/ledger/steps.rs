@@ -2,11 +2,15 @@
 
 use std::collections::HashMap;
 
-use sidekeep_protocol::{Digest, Sequence, TurnId};
+use sidekeep_protocol::Digest;
 
+use super::{Moment, TurnPlace};
+
+#[derive(Clone)]
 pub struct Step {
-    pub at: Sequence,
-    pub turn: Option<TurnId>,
+    pub at: Moment,
+    /// An edit's turn, or each whose commands may have made it.
+    pub turns: Vec<TurnPlace>,
     pub author: Author,
     pub before: Option<Digest>,
     pub after: Option<Digest>,
@@ -64,8 +68,8 @@ mod tests {
                 _ => Author::Revert,
             };
             Step {
-                at: Sequence(0),
-                turn: None,
+                at: Moment::default(),
+                turns: Vec::new(),
                 author,
                 before: Some(before.into()),
                 after: Some(after.into()),

@@ -80,14 +80,16 @@ impl Versions {
         })
     }
 
-    /// Keeps for `to` whatever is kept for `from`.
-    pub fn share(&self, from: &SessionId, to: &SessionId) -> io::Result<()> {
+    /// Keeps for `to` whatever is kept for any of `from`.
+    pub fn share<'a>(&self, from: impl IntoIterator<Item = &'a SessionId>, to: &SessionId) -> io::Result<()> {
         self.update(|db| {
-            for copy in [
-                "INSERT OR IGNORE INTO holds SELECT digest, ?2, used FROM holds WHERE session = ?1",
-                "INSERT OR IGNORE INTO folders SELECT ?2, path FROM folders WHERE session = ?1",
-            ] {
-                db.execute(copy, [&from.0, &to.0])?;
+            for from in from {
+                for copy in [
+                    "INSERT OR IGNORE INTO holds SELECT digest, ?2, used FROM holds WHERE session = ?1",
+                    "INSERT OR IGNORE INTO folders SELECT ?2, path FROM folders WHERE session = ?1",
+                ] {
+                    db.prepare_cached(copy)?.execute([&from.0, &to.0])?;
+                }
             }
             Ok(())
         })

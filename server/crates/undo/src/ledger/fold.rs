@@ -1,0 +1,251 @@
+//! Reads a root's events into a ledger, and then those of each subsession that they name.
+
+use std::collections::HashMap;
+
+use sidekeep_protocol::facts::{
+    Access, FileDelta, FilesChanged, SessionEvent, ToolResult, ToolStarted, ToolStatus,
+};
+use sidekeep_protocol::{Fact, Record, Sequence, SessionId, TurnId};
+
+use super::file::{Comparison, Exact};
+use super::steps::{Author, Step};
+use super::{Ledger, Moment, Turn, TurnPlace};
+
+const COPIED: &str = "the session was copied before the turn ended";
+
+/// A workspace's events, as the ledger reads them.
+pub trait History {
+    type Error;
+
+    /// Visits in order, each with the number of its commit, the events of these types and the `ToolResult`
+    /// of each `ToolStarted`. Other results changed nothing, and they are the bulk of a session.
+    fn each(
+        &self,
+        id: &SessionId,
+        types: &[&str],
+        visit: impl FnMut(u64, &Record),
+    ) -> Result<(), Self::Error>;
+
+    /// `None` if there is no such session or event.
+    fn commit_of(&self, id: &SessionId, sequence: Sequence) -> Result<Option<u64>, Self::Error>;
+}
+
+struct Node {
+    id: SessionId,
+    parent: SessionId,
+    /// The root's.
+    turn: TurnPlace,
+    spawned_in: u64,
+    is_closed: bool,
+    /// The last event that a fork copied, if the node was running then.
+    left_at: Option<Sequence>,
+}
+
+/// The state of reading one session.
+struct Fold<'a> {
+    ledger: &'a mut Ledger,
+    /// For a subsession: its parent's turn.
+    within: Option<TurnPlace>,
+    turns: HashMap<TurnId, TurnPlace>,
+    nodes: Vec<Node>,
+    /// Calls that change something run one at a time.
+    started: Option<(Moment, ToolStarted)>,
+    last_revert: Moment,
+}
+
+impl Ledger {
+    const TYPES: &[&str] = &[
+        "SessionEvent",
+        "ToolStarted",
+        "FilesChanged",
+        "Reverted",
+        "FilesRestored",
+        "NodeSpawned",
+        "NodeClosed",
+    ];
+
+    /// A fork has its original's subsessions, as they were at the event that it was made from.
+    pub fn of<H: History>(history: &H, root: &SessionId) -> Result<Self, H::Error> {
+        let mut ledger = Self::default();
+        let mut fold = Fold::new(&mut ledger, None);
+        history.each(root, Self::TYPES, |commit, record| fold.add(commit, record))?;
+        for node in fold.nodes {
+            // An imported fork may name a session that is here by chance, on another clock.
+            if history.commit_of(&node.id, Sequence(1))? != Some(node.spawned_in) {
+                ledger.gone.push((node.id, node.turn));
+                continue;
+            }
+            let cut = node.left_at.map(|last| history.commit_of(root, last)).transpose()?.flatten();
+            let within = ledger.nodes.get(&node.parent).copied().unwrap_or(node.turn);
+            let mut fold = Fold::new(&mut ledger, Some(within));
+            history.each(&node.id, Self::TYPES, |commit, record| {
+                if cut.is_none_or(|cut| commit <= cut) {
+                    fold.add(commit, record);
+                }
+            })?;
+            if cut.is_some() {
+                fold.leave_turns();
+            }
+            let turn = fold.turns.into_values().min();
+            ledger.nodes.extend(turn.map(|turn| (node.id, turn)));
+        }
+        Ok(ledger)
+    }
+}
+
+impl<'a> Fold<'a> {
+    fn new(ledger: &'a mut Ledger, within: Option<TurnPlace>) -> Self {
+        let (turns, nodes, started, last_revert) = Default::default();
+        Self { ledger, within, turns, nodes, started, last_revert }
+    }
+
+    fn add(&mut self, commit: u64, record: &Record) {
+        let now = Moment { commit, sequence: if self.is_root() { record.sequence } else { Sequence(0) } };
+        match &record.fact {
+            Fact::SessionEvent(event) => self.add_lifecycle(now, record, event),
+            Fact::ToolStarted(started) => {
+                if let (Access::Command { .. }, Some(turn)) = (&started.access, self.turn(record)) {
+                    turn.watched_from.get_or_insert(now);
+                    turn.last_command = Some(now);
+                }
+                self.started = Some((now, started.clone()));
+            }
+            Fact::ToolResult(result) => self.add_result(now, record, result),
+            Fact::FilesChanged(changed) => self.add_survey(now, record, changed),
+            Fact::Reverted(reverted) => {
+                self.last_revert = now;
+                for file in &reverted.files {
+                    self.add_exact(None, [now, now], Author::Revert, file.clone());
+                }
+            }
+            Fact::FilesRestored(restored) => {
+                for failure in &restored.failed {
+                    if let Some(file) = self.ledger.files.get_mut(&failure.path) {
+                        file.withdraw(self.last_revert);
+                    }
+                }
+            }
+            Fact::NodeSpawned(spawned) => {
+                let (id, parent) = (spawned.node_id.clone(), spawned.parent_id.clone());
+                let node =
+                    |turn| Node { id, parent, turn, spawned_in: commit, is_closed: false, left_at: None };
+                let node = self.place(record).map(node);
+                self.nodes.extend(node);
+            }
+            Fact::NodeClosed(closed) => {
+                if let Some(node) = self.nodes.iter_mut().rfind(|node| node.id == closed.node_id) {
+                    node.is_closed = true;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_lifecycle(&mut self, now: Moment, record: &Record, event: &SessionEvent) {
+        match event {
+            SessionEvent::TurnStarted { branch } | SessionEvent::BranchChanged { branch } => {
+                self.place(record);
+                if self.is_root() && self.ledger.branches.last().is_none_or(|(_, last)| last != branch) {
+                    self.ledger.branches.push((record.sequence, branch.clone()));
+                }
+            }
+            SessionEvent::Closing(_) => {
+                self.turn(record).into_iter().for_each(|turn| turn.closing = Some(now))
+            }
+            SessionEvent::TurnEnded(_) => {
+                self.turn(record).into_iter().for_each(|turn| turn.ended = Some(now))
+            }
+            SessionEvent::Imported => self.leave_turns(),
+            SessionEvent::Forked { .. } => {
+                self.leave_turns();
+                for node in self.nodes.iter_mut().filter(|node| !node.is_closed) {
+                    node.left_at.get_or_insert(record.sequence.previous());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_result(&mut self, now: Moment, record: &Record, result: &ToolResult) {
+        let Some((start, started)) = self.started.take_if(|(_, started)| started.call_id == result.call_id)
+        else {
+            return;
+        };
+        // If an edit whose end is unknown was never made, the file shows that.
+        if let (Some(change), ToolStatus::Ok | ToolStatus::Unknown) = (started.change, result.status) {
+            let delta =
+                FileDelta { path: change.path, before: change.before, after: Some(change.after), mode: None };
+            // A sibling's edit may build on this one and still have its result first.
+            let (at, turn) = (if self.is_root() { now } else { start }, self.place(record));
+            self.add_exact(turn, [at, now], Author::Edit, delta);
+        } else if let (Access::Command { .. }, Some(turn)) = (started.access, self.turn(record)) {
+            turn.results.push((record.sequence, now));
+            turn.last_command = Some(now);
+        }
+    }
+
+    fn add_exact(
+        &mut self,
+        turn: Option<TurnPlace>,
+        [at, done]: [Moment; 2],
+        author: Author,
+        delta: FileDelta,
+    ) {
+        let FileDelta { path, before, after, mode } = delta;
+        let step = Step { at, turns: Vec::from_iter(turn), author, before, after, mode };
+        self.ledger.files.entry(path).or_default().add_exact(Exact { step, done });
+    }
+
+    fn add_survey(&mut self, now: Moment, record: &Record, changed: &FilesChanged) {
+        let Some(place) = self.place(record) else { return };
+        let turn = &mut self.ledger.turns[place];
+        turn.gap.clone_from(&changed.incomplete);
+        let first_result = turn.results.first().map_or(now, |(_, first)| *first);
+        for change in &changed.files {
+            let result = turn.results.binary_search_by_key(&change.at, |(sequence, _)| *sequence);
+            self.ledger.files.entry(change.delta.path.clone()).or_default().add_comparison(Comparison {
+                delta: change.delta.clone(),
+                turn: place,
+                last_command: result.map_or(now, |found| turn.results[found].1),
+                baseline: turn.watched_from.unwrap_or(first_result)..=first_result,
+                survey: turn.closing.unwrap_or(now)..=now,
+            });
+        }
+    }
+
+    fn leave_turns(&mut self) {
+        for place in self.turns.values() {
+            let turn = &mut self.ledger.turns[*place];
+            if turn.ended.is_none() {
+                turn.gap = Some(COPIED.to_owned());
+            }
+        }
+    }
+
+    fn is_root(&self) -> bool {
+        self.within.is_none()
+    }
+
+    fn turn(&mut self, record: &Record) -> Option<&mut Turn> {
+        self.place(record).map(|place| &mut self.ledger.turns[place])
+    }
+
+    fn place(&mut self, record: &Record) -> Option<TurnPlace> {
+        let place = self.turns.entry(record.turn.clone()?).or_insert_with_key(|id| {
+            let (watched_from, results, last_command, closing, ended, gap) = Default::default();
+            let (id, within) = (id.clone(), self.within);
+            self.ledger.turns.push(Turn {
+                id,
+                within,
+                watched_from,
+                results,
+                last_command,
+                closing,
+                ended,
+                gap,
+            });
+            self.ledger.turns.len() - 1
+        });
+        Some(*place)
+    }
+}
