@@ -7,7 +7,7 @@ use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome};
 use sidekeep_engine::{Choice, Chore, Input, Session, Work};
 use sidekeep_protocol::facts::{
     Access, AgentAction, Answer, ApprovalResolved, CutReason, Decision, FileChange, FilesChanged, ModelReply,
-    Origin, Place, Reason, SessionEvent, ToolResult, ToolStatus,
+    Origin, Place, Reason, SessionEvent, ToolResult, ToolStatus, TurnOptions,
 };
 use sidekeep_protocol::{CallId, Digest, Fact, Record, TurnId};
 
@@ -42,8 +42,26 @@ pub fn chore(session: &Session, record: &Record) -> Option<Chore> {
     })
 }
 
-/// `work` is what the engine wanted done at the time.
-pub fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Input> {
+/// What may have led to these events of one session, the likeliest first. `work` is what the engine wanted
+/// done at the time.
+pub fn inputs(session: &Session, work: &[Work], records: &[Record]) -> Vec<Input> {
+    let likeliest = input(session, work, records);
+    // A call can fail as it is examined or as it runs, and its result does not say which.
+    let has_failed =
+        matches!(&likeliest, Some(Input::Finished { outcome, .. }) if outcome.status == ToolStatus::Error);
+    let failed_unstarted = examined(work, records).filter(|_| has_failed);
+    let on_the_tree = work.iter().find_map(|work| match work {
+        Work::ActOnTheTree { job, .. } => Some(Input::ActOnTheTree(job.call_id.clone())),
+        _ => None,
+    });
+    [likeliest, failed_unstarted, on_the_tree]
+        .into_iter()
+        .flatten()
+        .filter(|input| is_awaited(input, work))
+        .collect()
+}
+
+fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Input> {
     let (first, rest) = records.split_first()?;
     Some(match first.fact.clone() {
         Fact::UserInput(input) if input.origin == Origin::Service => Input::Resume,
@@ -74,24 +92,41 @@ pub fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Inp
         Fact::ToolResult(result) if result.access.is_none() => finished(result),
         Fact::ToolResult(_) | Fact::ToolStarted(_) | Fact::ApprovalRequested(_) => examined(work, records)?,
         Fact::RulesChanged(_) => examined(work, rest)?,
+        // A child is blocked by a switch of the branch.
+        Fact::SubsessionCheckpoint(_) => examined(work, records)?,
         Fact::FilesChanged(changed) => Input::Surveyed(changed),
         Fact::FilesRestored(restored) => Input::Restored(restored),
 
+        Fact::SessionEvent(_) if choice(first).is_some() => chosen(session, work, records),
         Fact::SessionEvent(event) => lifecycle(session, work, event, records)?,
         _ => return None,
     })
 }
 
-/// A call can fail as it is examined or as it runs, and its result does not say which.
-pub fn other_input(input: &Input, work: &[Work], records: &[Record]) -> Option<Input> {
-    let has_failed = matches!(input, Input::Finished { outcome, .. } if outcome.status == ToolStatus::Error);
-    examined(work, records).filter(|other| has_failed && is_awaited(other, work))
+fn choice(record: &Record) -> Option<Choice> {
+    match &record.fact {
+        Fact::SessionEvent(SessionEvent::ModelChosen { model }) => Some(Choice::Model(model.clone())),
+        Fact::SessionEvent(SessionEvent::EffortChosen { effort }) => Some(Choice::Effort(*effort)),
+        Fact::SessionEvent(SessionEvent::ModeChosen { mode }) => Some(Choice::Mode(*mode)),
+        _ => None,
+    }
+}
+
+/// While a tree runs, a prompt's model is chosen at once.
+fn chosen(session: &Session, work: &[Work], records: &[Record]) -> Input {
+    let choices: Vec<_> = records.iter().map_while(choice).collect();
+    match (&choices[..], input(session, work, &records[choices.len()..])) {
+        ([Choice::Model(model)], Some(Input::Prompt { text, attachments, delivery, options })) => {
+            let options = TurnOptions { model: Some(model.clone()), ..options };
+            Input::Prompt { text, attachments, delivery, options }
+        }
+        _ => Input::Choose(choices),
+    }
 }
 
 fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[Record]) -> Option<Input> {
     let reason = match event {
         SessionEvent::Forked { .. } | SessionEvent::Imported => return Some(Input::Copied(event)),
-        SessionEvent::ModelChosen { model } => return Some(Input::Choose(vec![Choice::Model(model)])),
         SessionEvent::Suspended => return Some(Input::Suspend),
         SessionEvent::Resumed { reason: Reason::User } => return Some(Input::Resume),
         SessionEvent::Resumed { .. } | SessionEvent::Paused { .. } => return Some(Input::Recover),
@@ -111,7 +146,7 @@ fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[R
 }
 
 /// Whether the engine, as it is today, asks for the work that `input` reports on.
-pub fn is_awaited(input: &Input, work: &[Work]) -> bool {
+fn is_awaited(input: &Input, work: &[Work]) -> bool {
     let any = |wanted: &dyn Fn(&Work) -> bool| work.iter().any(wanted);
     match input {
         Input::Replied { .. } => any(&|work| matches!(work, Work::Reply { .. })),
@@ -120,9 +155,14 @@ pub fn is_awaited(input: &Input, work: &[Work]) -> bool {
             any(&|work| matches!(work, Work::Reply { .. } | Work::Compact { .. }))
         }
         Input::Examined { call, .. } => any(&|work| examinee(work) == Some(call)),
-        Input::Finished { call, .. } => any(
-            &|work| matches!(work, Work::Examine { job, .. } | Work::Perform { job, .. } if job.call_id == *call),
-        ),
+        Input::Finished { call, outcome } => any(&|work| match work {
+            Work::Examine { job, .. } | Work::Perform { job, .. } => job.call_id == *call,
+            // A spawn may have been refused for settings that no event records.
+            Work::ActOnTheTree { job, spawns } => {
+                job.call_id == *call && *spawns && outcome.status == ToolStatus::Error
+            }
+            _ => false,
+        }),
         _ => true,
     }
 }

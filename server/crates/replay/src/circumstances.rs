@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sidekeep_domain::{Endpoint, Model, ModelSettings, Permissions, Provider, Settings, Tool};
-use sidekeep_engine::World;
+use sidekeep_engine::{Session, World};
 use sidekeep_protocol::facts::{Access, Api, ContextEpoch, Reason, Rules, SessionEvent};
 use sidekeep_protocol::{Digest, Draft, ErrorCode, Fact, Record, Refusal, Timestamp, TurnId};
 
 use crate::Blobs;
+use crate::delegation::{Delegation, paused_for};
 
 /// What holds from one decision to the next.
 #[derive(Clone, Default)]
@@ -28,11 +29,11 @@ pub struct Circumstances {
 /// What held for the latest decision alone.
 #[derive(Clone, Default)]
 struct Moment {
-    now: Timestamp,
     draft: Option<Draft>,
     switched_to: Option<String>,
     /// Limits that were met before any event could record them.
     max_steps: Option<u32>,
+    max_cost: Option<f64>,
     resume_within: Option<Duration>,
     started: Option<TurnId>,
     lacks_model: BTreeMap<TurnId, Refusal>,
@@ -41,24 +42,69 @@ struct Moment {
 impl Circumstances {
     /// Takes in the events of the next decision.
     pub fn learn(&mut self, records: &[Record], blobs: &Blobs) {
-        self.moment = Moment { now: records[0].timestamp, ..Moment::default() };
         records.iter().for_each(|record| self.learn_from(record, blobs));
+    }
+
+    /// Forgets what held for that decision alone.
+    pub fn move_on(&mut self) {
+        self.moment = Moment::default();
+    }
+
+    /// Why a child cannot go on is told in its root's events, and not in its `own`.
+    pub fn learn_as_child(&mut self, child: &Session, own: &[Record], at_root: &[Record]) {
+        let Some(turn) = child.open_turn().filter(|_| child.briefed().is_some()) else { return };
+        let is_held = |record: &Record| matches!(record.fact, Fact::SessionEvent(SessionEvent::Suspended));
+        // Within a step only the lack of a model holds it, and a root that is paused already says nothing.
+        if own.iter().skip_while(|record| matches!(record.fact, Fact::ReplyCut(_))).skip(1).any(is_held) {
+            self.moment.lacks_model.insert(turn.clone(), Refusal::new(ErrorCode::NoModel, ""));
+        }
+        for record in at_root {
+            match &record.fact {
+                Fact::SessionEvent(SessionEvent::Paused { reason, message }) => {
+                    if let Some((_, message)) = paused_for(message).filter(|(id, _)| id == child.id()) {
+                        let paused = SessionEvent::Paused { reason: *reason, message: message.to_owned() };
+                        self.learn_from_lifecycle(
+                            &Record { turn: Some(turn.clone()), ..record.clone() },
+                            &paused,
+                        );
+                    }
+                }
+                Fact::NodeClosed(closed) if closed.node_id == *child.id() => {
+                    let switch = closed
+                        .report
+                        .blockers
+                        .iter()
+                        .find(|text| text.contains("the git branch was switched"));
+                    self.moment.switched_to =
+                        switch.and_then(|text| text.rsplit(' ').next()).map(str::to_owned);
+                }
+                _ => {}
+            }
+        }
     }
 
     pub fn with_built_in_prompt(&self) -> Self {
         Self { system_prompt: None, ..self.clone() }
     }
 
-    pub fn in_world<T>(&self, decide: impl FnOnce(&World) -> T) -> T {
-        let Moment { now, draft, switched_to, lacks_model, .. } = &self.moment;
+    pub fn in_world<T>(
+        &self,
+        now: Timestamp,
+        root: Option<&Session>,
+        delegation: &Delegation,
+        decide: impl FnOnce(&World) -> T,
+    ) -> T {
+        let Moment { draft, switched_to, lacks_model, .. } = &self.moment;
+        let mut settings = self.settings();
+        delegation.set(&mut settings);
         decide(&World {
-            others_spent: 0.0,
-            now: *now,
-            settings: &self.settings(),
+            others_spent: self.moment.max_cost.unwrap_or_default(),
+            now,
+            settings: &settings,
             instructions: self.instructions.as_deref(),
             branch: switched_to.as_deref().or(self.branch.as_deref()),
             draft: draft.as_ref(),
-            root: None,
+            root,
             model: &|wanted, turn| lacks_model.get(turn).cloned().map_or_else(|| Ok(self.model(wanted)), Err),
         })
     }
@@ -90,6 +136,10 @@ impl Circumstances {
             }
             Fact::SystemError(error) if error.error_code == ErrorCode::StepLimit => {
                 self.moment.max_steps = Some(self.steps);
+            }
+            Fact::SystemError(error) if error.error_code == ErrorCode::SpendingLimit => {
+                let limit = error.message.split_once('$').and_then(|(_, rest)| rest.split(' ').next());
+                self.moment.max_cost = limit.and_then(|limit| limit.parse().ok());
             }
             Fact::SessionEvent(event) => self.learn_from_lifecycle(record, event),
             _ => {}
@@ -131,6 +181,8 @@ impl Circumstances {
             let unrecorded = self.moment.max_steps.filter(|_| !self.started_with_model());
             settings.max_steps = unrecorded.map_or(max_steps, |met| met.min(max_steps));
         }
+        settings.effort = self.epoch.as_ref().and_then(|epoch| epoch.effort);
+        settings.max_cost = self.moment.max_cost;
         settings.service.resume_within = self.moment.resume_within.unwrap_or(Duration::MAX);
         settings
     }

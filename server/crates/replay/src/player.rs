@@ -1,26 +1,32 @@
-//! Takes one session through its recorded decisions.
+//! One session, as far as it has been played.
 
-use sidekeep_engine::{Chore, Conversation, Input, Session, Work, decide, keep_house};
+use sidekeep_engine::{Chore, Conversation, Session, Work, keep_house};
 use sidekeep_protocol::facts::SessionEvent;
-use sidekeep_protocol::{Fact, Record, Refusal, SessionId};
+use sidekeep_protocol::{Digest, Fact, Record, Refusal, SessionId};
 
 use crate::circumstances::Circumstances;
+use crate::names::author;
 use crate::requests::{Mismatch, Requests};
-use crate::{Blobs, Difference, Report, cause, wording};
-
-type Played<T> = Result<T, Box<Difference>>;
+use crate::{Blobs, Difference, Played, wording};
 
 pub struct Player {
     /// In the file. `session` has the id under which the current decision was made.
     id: SessionId,
-    session: Session,
-    conversation: Conversation,
+    pub session: Session,
+    pub conversation: Conversation,
     /// A revert may go back to any of these.
     history: Vec<Record>,
-    circumstances: Circumstances,
+    pub circumstances: Circumstances,
     requests: Requests,
     /// Today's last decision went on where the recorded one stops. Only a fork cuts a decision short.
-    unfinished: Option<Box<Difference>>,
+    pub unfinished: Option<Box<Difference>>,
+}
+
+/// How far today's decision is the recorded one.
+pub struct Agreement {
+    pub events: usize,
+    /// It holds `Player::unfinished`, if all that was recorded agrees.
+    pub verdict: Played<Option<Box<Difference>>>,
 }
 
 impl Player {
@@ -37,143 +43,87 @@ impl Player {
         }
     }
 
-    /// Plays this session's part of a commit.
-    pub fn play(&mut self, commit: &[Record], blobs: &Blobs, report: &mut Report) -> Played<()> {
-        let same_decision = |a: &Record, b: &Record| !is_copy_mark(b) && !stands_alone(a) && !stands_alone(b);
-        for recorded in commit.chunk_by(same_decision) {
-            let is_fork = matches!(recorded[0].fact, Fact::SessionEvent(SessionEvent::Forked { .. }));
-            if let Some(difference) = self.unfinished.take().filter(|_| !is_fork) {
-                return Err(difference);
-            }
-            if recorded.iter().all(is_unknown) {
-                report.notes.insert("Events from a later release were passed over.".to_owned());
-                recorded.iter().for_each(|record| self.apply(record.clone()));
-                continue;
-            }
-            let decided = self.decide(recorded, blobs, report)?;
-            self.compare(recorded, decided)?;
-            report.decisions += 1;
-            report.events += recorded.len() as u64;
+    /// Readies it for the decision that begins with `first`.
+    pub fn begin(&mut self, first: &Record) -> Played<()> {
+        let is_fork = matches!(first.fact, Fact::SessionEvent(SessionEvent::Forked { .. }));
+        self.unfinished.take().filter(|_| !is_fork).map_or(Ok(()), Err)?;
+        if author(&first.id) != *self.session.id() {
+            self.session = self.session.clone().copied_as(author(&first.id));
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Option<Box<Difference>> {
-        self.unfinished
+    pub fn refold(&mut self, change: impl Fn(Record) -> Record) {
+        self.history = std::mem::take(&mut self.history).into_iter().map(change).collect();
+        self.session = Session::new(self.session.id().clone());
+        self.history.iter().for_each(|record| self.session.apply(record));
     }
 
-    fn decide(&mut self, recorded: &[Record], blobs: &Blobs, report: &mut Report) -> Played<Vec<Record>> {
-        let first = &recorded[0];
-        // A copy keeps the ids of its events, and those were derived from the original's id.
-        if let Some((author, _)) = first.id.0.rsplit_once('-').filter(|(id, _)| *id != self.session.id().0) {
-            self.session = self.session.clone().copied_as(author.into());
-        }
-        match cause::chore(&self.session, first) {
-            Some(chore) => self.keep_house(chore, first),
-            None => {
-                let input = self.input(recorded)?;
-                if let Input::Replied { request_hash, .. } = &input {
-                    let (epoch, messages) = (self.circumstances.epoch.as_ref(), self.conversation.messages());
-                    let checked = self.requests.check(request_hash, epoch, messages, blobs);
-                    checked.map_err(|mismatch| self.other_request(first, mismatch))?;
-                    report.requests += 1;
-                }
-                self.answer(&input, recorded, blobs, report)
-            }
-        }
+    pub fn pass_over(&mut self, recorded: &[Record], blobs: &Blobs) {
+        self.circumstances.learn(recorded, blobs);
+        self.circumstances.move_on();
+        self.apply(recorded);
     }
 
-    fn keep_house(&self, chore: Chore, recorded: &Record) -> Played<Vec<Record>> {
-        let decision = keep_house(&self.session, chore, recorded.timestamp);
-        Ok(decision.map_err(|refusal| self.refused(recorded, &refusal))?.records)
+    pub fn keep_house(&mut self, chore: Chore, recorded: &[Record]) -> Played<()> {
+        let decision = keep_house(&self.session, chore, recorded[0].timestamp);
+        let decided = decision.map_err(|refusal| self.refused(recorded.first(), &refusal))?.records;
+        self.unfinished = self.compare(recorded, &decided).verdict?;
+        self.apply(recorded);
+        Ok(())
     }
 
-    fn input(&self, recorded: &[Record]) -> Played<Input> {
-        let work = self.session.work(&self.conversation);
-        let input = cause::input(&self.session, &work, recorded);
-        input.filter(|input| cause::is_awaited(input, &work)).ok_or_else(|| {
-            let message = format!("nothing leads to this event, since today's engine {}", doing(&work));
-            self.difference(Some(&recorded[0]), None, message)
+    pub fn work(&self) -> Vec<Work> {
+        self.session.work(&self.conversation)
+    }
+
+    pub fn check_request(&mut self, hash: &Digest, reply: &Record, blobs: &Blobs) -> Played<()> {
+        let checked =
+            self.requests.check(hash, self.circumstances.epoch.as_ref(), self.conversation.messages(), blobs);
+        checked.map_err(|Mismatch { message, new_messages }| {
+            Box::new(Difference { messages: new_messages, ..*self.difference(Some(reply), None, message) })
         })
     }
 
-    fn answer(
-        &mut self,
-        input: &Input,
-        recorded: &[Record],
-        blobs: &Blobs,
-        report: &mut Report,
-    ) -> Played<Vec<Record>> {
-        let epoch = wording::last_epoch(recorded);
-        let is_upgrade =
-            epoch.zip(self.circumstances.epoch.as_ref()).is_some_and(|(new, old)| new.tools != old.tools);
-        let upgraded = is_upgrade.then(|| wording::after_upgrade(&self.session, &recorded[0]));
-        self.circumstances.learn(recorded, blobs);
-        let decide_in = |circumstances: &Circumstances, input: &Input| {
-            let session = upgraded.as_ref().unwrap_or(&self.session);
-            circumstances
-                .in_world(|world| decide(session, &self.conversation, input, world))
-                .map(|d| d.records)
+    pub fn compare(&self, recorded: &[Record], decided: &[Record]) -> Agreement {
+        let events =
+            recorded.iter().zip(decided).take_while(|(then, now)| wording::is_same(then, now)).count();
+        let (then, now) = (recorded.get(events), decided.get(events));
+        let verdict = match (then, now) {
+            (None, None) => Ok(None),
+            (None, Some(_)) if events == 0 => Err("today's engine moves this session too"),
+            (None, Some(_)) => Ok(Some(self.difference(
+                then,
+                now,
+                "today's engine goes on where the recorded decision stops",
+            ))),
+            (Some(_), None) => Err("today's engine stops before this event"),
+            (Some(_), Some(_)) => Err("today's engine decides otherwise"),
         };
-        if let Some(epoch) = epoch {
-            report.notes.extend(wording::notes_on_tools(epoch, blobs));
-            let by_default = decide_in(&self.circumstances.with_built_in_prompt(), input).unwrap_or_default();
-            if wording::last_epoch(&by_default).is_none_or(|today| today.system != epoch.system) {
-                report.notes.insert(wording::OTHER_PROMPT.to_owned());
+        Agreement { events, verdict: verdict.map_err(|message| self.difference(then, now, message)) }
+    }
+
+    pub fn apply(&mut self, records: &[Record]) {
+        for record in records {
+            self.session.apply(record);
+            self.requests.apply(record);
+            self.history.push(record.clone());
+            if Conversation::follows(record) {
+                self.conversation.apply(record);
+            } else {
+                let Ok(conversation) = Conversation::load(&self.history[..], self.session.sequence());
+                self.conversation = conversation;
             }
         }
-        let decided =
-            decide_in(&self.circumstances, input).map_err(|refusal| self.refused(&recorded[0], &refusal))?;
-        if same_types(recorded, &decided) {
-            return Ok(decided);
-        }
-        let other = cause::other_input(input, &self.session.work(&self.conversation), recorded);
-        let other = other.and_then(|other| decide_in(&self.circumstances, &other).ok());
-        Ok(other.filter(|other| same_types(recorded, other)).unwrap_or(decided))
     }
 
-    /// Applies the events that agree.
-    fn compare(&mut self, recorded: &[Record], decided: Vec<Record>) -> Played<()> {
-        let mut decided = decided.into_iter();
-        for mut recorded in recorded.iter().cloned() {
-            let Some(mut decided) = decided.next() else {
-                return Err(self.difference(Some(&recorded), None, "today's engine stops before this event"));
-            };
-            wording::overlook_descriptions(&mut recorded, &mut decided);
-            if recorded != decided {
-                return Err(self.difference(
-                    Some(&recorded),
-                    Some(&decided),
-                    "today's engine decides otherwise",
-                ));
-            }
-            self.apply(recorded);
-        }
-        let more = "today's engine goes on where the recorded decision stops";
-        self.unfinished = decided.next().map(|extra| self.difference(None, Some(&extra), more));
-        Ok(())
+    pub fn refused(&self, recorded: Option<&Record>, refusal: &Refusal) -> Box<Difference> {
+        self.difference(recorded, None, format!("today's engine refuses this: {refusal}"))
     }
 
-    fn apply(&mut self, record: Record) {
-        self.session.apply(&record);
-        self.requests.apply(&record);
-        let follows = Conversation::follows(&record);
-        if follows {
-            self.conversation.apply(&record);
-        }
-        self.history.push(record);
-        if !follows {
-            let Ok(conversation) = Conversation::load(&self.history[..], self.session.sequence());
-            self.conversation = conversation;
-        }
-    }
-
-    fn refused(&self, recorded: &Record, refusal: &Refusal) -> Box<Difference> {
-        self.difference(Some(recorded), None, format!("today's engine refuses this: {refusal}"))
-    }
-
-    fn other_request(&self, reply: &Record, Mismatch { message, new_messages }: Mismatch) -> Box<Difference> {
-        Box::new(Difference { messages: new_messages, ..*self.difference(Some(reply), None, message) })
+    pub fn has_no_cause(&self, recorded: &Record) -> Box<Difference> {
+        let message = format!("nothing leads to this event, since today's engine {}", doing(&self.work()));
+        self.difference(Some(recorded), None, message)
     }
 
     fn difference(
@@ -184,31 +134,13 @@ impl Player {
     ) -> Box<Difference> {
         Box::new(Difference {
             session_id: self.id.clone(),
-            sequence: self.session.sequence().next(),
+            sequence: recorded.or(decided).map_or(self.session.sequence().next(), |record| record.sequence),
             message: message.into(),
             recorded: recorded.map(|record| record.to_event(&self.id)),
             decided: decided.map(|record| record.to_event(&self.id)),
             messages: Vec::new(),
         })
     }
-}
-
-fn same_types(a: &[Record], b: &[Record]) -> bool {
-    let types = |record: &Record| record.fact.event_type();
-    a.iter().map(types).eq(b.iter().map(types))
-}
-
-/// Events outside any turn may share a commit with a decision that they are no part of.
-fn stands_alone(record: &Record) -> bool {
-    record.turn.is_none() && !is_copy_mark(record)
-}
-
-fn is_copy_mark(record: &Record) -> bool {
-    matches!(record.fact, Fact::SessionEvent(SessionEvent::Forked { .. } | SessionEvent::Imported))
-}
-
-fn is_unknown(record: &Record) -> bool {
-    matches!(record.fact, Fact::Unknown | Fact::SessionEvent(SessionEvent::Unknown))
 }
 
 fn doing(work: &[Work]) -> String {
