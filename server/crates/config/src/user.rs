@@ -1,6 +1,6 @@
 //! The user's `config.toml`.
 
-use sidekeep_domain::{AssistSettings, Effort, JournalSettings, ServiceSettings};
+use sidekeep_domain::{AssistSettings, Effort, JournalSettings, SandboxSettings, ServiceSettings};
 use sidekeep_protocol::Refusal;
 
 use crate::entry::{Document, Entry, Table};
@@ -48,6 +48,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;
     top.read("journal", |section| apply_journal(&mut config.settings.journal, section))?;
+    top.read("sandbox", |section| apply_sandbox(&mut config.settings.sandbox, section))?;
     top.read("assist", |section| apply_assist(&mut config.settings.assist, section))?;
     top.read("subsessions", |section| subsessions::apply(&mut config.settings.subsessions, section))?;
     check_reserved(&top)
@@ -75,6 +76,13 @@ fn apply_journal(journal: &mut JournalSettings, section: &Entry) -> Result<(), R
     table.set("undo_quota", &mut journal.undo_quota, Entry::size)
 }
 
+fn apply_sandbox(sandbox: &mut SandboxSettings, section: &Entry) -> Result<(), Refusal> {
+    let table = section.table(&["enabled", "network", "writable"])?;
+    table.set("enabled", &mut sandbox.enabled, Entry::boolean)?;
+    table.set("network", &mut sandbox.network, Entry::boolean)?;
+    table.set("writable", &mut sandbox.writable, |entry| entry.list(|path| path.string().map(str::to_owned)))
+}
+
 fn apply_assist(assist: &mut AssistSettings, section: &Entry) -> Result<(), Refusal> {
     let table = section.table(&["recap", "suggestion", "idle"])?;
     table.set("recap", &mut assist.recap, Entry::boolean)?;
@@ -84,12 +92,6 @@ fn apply_assist(assist: &mut AssistSettings, section: &Entry) -> Result<(), Refu
 
 /// These keys have no effect. They are checked all the same, so that a mistake shows when it is made.
 fn check_reserved(top: &Table) -> Result<(), Refusal> {
-    let section = |name, keys| top.read(name, |section| section.table(keys));
-
-    if let Some(sandbox) = section("sandbox", &["enabled", "network"])? {
-        sandbox.read("enabled", Entry::boolean)?;
-        sandbox.read("network", Entry::boolean)?;
-    }
     for server in top.read("mcp", Entry::entries)?.unwrap_or_default() {
         let command = server.table(&["command"])?.read("command", |entry| entry.list(Entry::string))?;
         if command.unwrap_or_default().is_empty() {

@@ -19,7 +19,7 @@ pub use image::{Image, MediaType};
 pub use role::{Role, SubsessionSettings, Tier};
 pub use settings::{
     AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price,
-    Provider, ServiceSettings, Settings,
+    Provider, SandboxSettings, ServiceSettings, Settings,
 };
 pub use sidekeep_protocol::facts::Effort;
 pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

@@ -15,6 +15,7 @@ pub struct Settings {
     pub small_model: Option<String>,
     pub providers: BTreeMap<String, Provider>,
     pub permissions: Permissions,
+    pub sandbox: SandboxSettings,
     /// Model replies in one turn.
     pub max_steps: u32,
     /// US dollars in one turn, with its subsessions.
@@ -35,6 +36,7 @@ impl Default for Settings {
             small_model: None,
             providers: BTreeMap::new(),
             permissions: Permissions { edit: Policy::Allow, shell: Policy::Auto },
+            sandbox: SandboxSettings { enabled: true, network: false, writable: Vec::new() },
             max_steps: 2000,
             max_cost: None,
             effort: None,
@@ -59,6 +61,14 @@ impl Default for Settings {
 pub struct Permissions {
     pub edit: Policy,
     pub shell: Policy,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SandboxSettings {
+    pub enabled: bool,
+    pub network: bool,
+    /// Folders that commands may write to, besides the workspace and the usual package caches.
+    pub writable: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

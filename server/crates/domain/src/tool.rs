@@ -149,6 +149,9 @@ pub struct Edit {
 pub struct Shell {
     pub command: String,
     pub timeout_seconds: Option<f64>,
+    pub background: Option<bool>,
+    pub network: Option<bool>,
+    pub unsandboxed: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -97,7 +97,7 @@ fn grants(rule: &str, access: &Access) -> bool {
             glob.starts_with('/') == path.starts_with('/')
                 && Glob::new(relative(glob)).is_ok_and(|glob| glob.matches(relative(path)))
         }
-        (_, Access::Command { command }) => {
+        (_, Access::Command { command, .. }) => {
             let is_plain = |rest: &str| !rest.contains([';', '&', '|', '<', '>', '`', '$', '(', '\n']);
             let rest = rule.strip_suffix(" *").and_then(|start| command.trim().strip_prefix(start));
             rule == command.trim()
@@ -126,7 +126,7 @@ pub(crate) fn grant_for(access: &Access) -> Option<String> {
     let rule = match access {
         Access::Read { path, .. } => format!("read:{}", Glob::escape(path)),
         Access::Write { path, .. } => format!("write:{}", Glob::escape(path)),
-        Access::Command { command } if !reads_as_a_pattern(command.trim()) => command.trim().to_owned(),
+        Access::Command { command, .. } if !reads_as_a_pattern(command.trim()) => command.trim().to_owned(),
         Access::Command { .. } | Access::Branch { .. } => return None,
     };
     check_grant(&rule).is_ok().then_some(rule)
@@ -142,7 +142,7 @@ pub(crate) fn summary(access: &Access) -> String {
     match access {
         Access::Read { path, place } => format!("Read {path}{}", note(place)),
         Access::Write { path, place } => format!("Change {path}{}", note(place)),
-        Access::Command { command } => format!("Run {command}"),
+        Access::Command { command, .. } => format!("Run {command}"),
         Access::Branch { from, to } => {
             format!("Go on, though the git branch was switched from {from} to {to}")
         }

@@ -47,9 +47,9 @@ pub fn examine(root: &Path, call: &ToolCall) -> Result<Intent, ToolOutcome> {
         ToolCall::Recall(_) | ToolCall::Todo(_) | ToolCall::Subsession => {
             Err("this call concerns no file or command".to_owned())
         }
-        ToolCall::Shell(call) => {
-            shell::check(call).map(|_| only(Access::Command { command: call.command.clone() }))
-        }
+        ToolCall::Shell(call) => shell::check(call).map(|_| {
+            only(Access::Command { command: call.command.clone(), confinement: Default::default() })
+        }),
     };
     intent.map_err(ToolOutcome::error)
 }

@@ -37,7 +37,7 @@ impl Verdict {
 /// It counts a command's lines, since the first of many may have scrolled away.
 pub fn choices(approval: &Approval) -> Line {
     let lines = match &approval.access {
-        Access::Command { command } => command.lines().count(),
+        Access::Command { command, .. } => command.lines().count(),
         _ => 1,
     };
     let ask =

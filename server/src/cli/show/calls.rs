@@ -151,7 +151,7 @@ impl Call {
 pub fn print_question(approval: &Approval, screen: &mut Screen) {
     let (mark, indent) = (Line::of(style::WARNING.bold(), "? "), Line::of(style::PLAIN, "  "));
     screen.gap();
-    if let Access::Command { command } = &approval.access {
+    if let Access::Command { command, .. } = &approval.access {
         screen.print(&mark.and(style::BOLD, "Run this command?"));
         let margin = Line::of(style::WARNING, "  $ ");
         let wrapped = Line::of(style::WARNING, "  │ ");

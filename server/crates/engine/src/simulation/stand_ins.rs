@@ -71,7 +71,7 @@ fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
         ToolCall::Read(read) if read.path == "out" => Access::Read { path: read.path, place: Place::Outside },
         ToolCall::Read(read) => Access::Read { path: read.path, place: Place::Workspace },
         ToolCall::Write(write) => Access::Write { path: write.path, place: Place::Workspace },
-        ToolCall::Shell(shell) => Access::Command { command: shell.command },
+        ToolCall::Shell(shell) => Access::Command { command: shell.command, confinement: Default::default() },
         call => unreachable!("{call:?} is never proposed"),
     };
     if matches!(access, Access::Read { .. }) && clearance.allows(&access) {

@@ -102,7 +102,7 @@ impl Member {
         self.is_silent = false;
         match self.doing.take() {
             Some(Access::Write { .. }) if result.status != ToolStatus::Error => self.verified.clear(),
-            Some(Access::Command { command })
+            Some(Access::Command { command, .. })
                 if self.brief().verify.iter().any(|own| own == command.trim()) =>
             {
                 if result.exit_code == Some(0) {

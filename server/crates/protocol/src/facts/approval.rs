@@ -45,12 +45,29 @@ pub enum Access {
     },
     Command {
         command: String,
+        #[serde(default)]
+        confinement: Confinement,
     },
     /// Going on after someone else switched the git branch.
     Branch {
         from: String,
         to: String,
     },
+}
+
+/// How a command is run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Confinement {
+    Sandboxed,
+    /// In the sandbox, but with a network that the settings do not give.
+    Networked,
+    /// Outside it, because the call asked for that.
+    Unsandboxed,
+    /// Outside it, because none works or it is switched off.
+    #[default]
+    Unavailable,
 }
 
 /// Where a path leads, once symbolic links are followed.

@@ -12,7 +12,9 @@ mod session;
 mod subsession;
 mod tool;
 
-pub use approval::{Access, Answer, ApprovalRequested, ApprovalResolved, Decision, Place, Policy, Rules};
+pub use approval::{
+    Access, Answer, ApprovalRequested, ApprovalResolved, Confinement, Decision, Place, Policy, Rules,
+};
 pub use assist::{AssistGenerated, SuggestionDismissed};
 pub use attachment::{Attachment, AttachmentKind, Lines};
 pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};

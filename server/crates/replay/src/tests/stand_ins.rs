@@ -77,7 +77,9 @@ pub fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
             (Access::Read { path: read.path, place: Place::Workspace }, None)
         }
         ToolCall::Read(read) => (Access::Read { path: read.path, place: Place::Outside }, None),
-        ToolCall::Shell(shell) => (Access::Command { command: shell.command }, None),
+        ToolCall::Shell(shell) => {
+            (Access::Command { command: shell.command, confinement: Default::default() }, None)
+        }
         _ => {
             let before = pick(choice, &[None, Some("1".into()), Some("2".into())]);
             let change = FileChange { path: "f".into(), before, after: "3".into(), diff: "+é".into() };

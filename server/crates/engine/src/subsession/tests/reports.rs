@@ -65,7 +65,12 @@ fn done_waits_for_children_and_nothing_follows_a_closing() {
 fn done_needs_each_verify_command_to_have_passed_since_the_last_edit() {
     let mut member = member(json!({ "verify": ["make", "make test"] }));
     let run = |member: &mut Member, command: &str, exit_code| {
-        perform(member, Access::Command { command: command.into() }, "ok", exit_code);
+        perform(
+            member,
+            Access::Command { command: command.into(), confinement: Default::default() },
+            "ok",
+            exit_code,
+        );
         judge(member, json!({}))
     };
     let edit = |member: &mut Member, status| {
