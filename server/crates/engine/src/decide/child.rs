@@ -50,9 +50,8 @@ impl Decider<'_> {
         self.settle(&call.id, ToolOutcome::ok("Recorded."));
         let (status, ending) = match report.outcome {
             None => {
-                return Ok(
-                    self.tell_root(Letter::Reported(NodeReported { node_id: self.id.clone(), report }))
-                );
+                self.tell_root(Letter::Reported(NodeReported { node_id: self.id.clone(), report }));
+                return Ok(());
             }
             Some(ReportOutcome::Done) => (NodeStatus::Done, Ending::SUCCESS),
             Some(ReportOutcome::Failed) => (NodeStatus::Failed, failure(&report.summary)),

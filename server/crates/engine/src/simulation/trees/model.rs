@@ -16,7 +16,7 @@ pub fn secret(session: &SessionId) -> String {
 }
 
 pub fn brief(choice: usize, for_a_root: bool) -> Value {
-    let (folder, is_lead) = (FOLDERS[choice % 4], for_a_root && choice % 3 > 0);
+    let (folder, is_lead) = (FOLDERS[choice % 4], for_a_root && !choice.is_multiple_of(3));
     json!({
         "briefVersion": 1,
         "role": if is_lead { "lead" } else { "worker" },
