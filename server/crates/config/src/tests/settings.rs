@@ -200,7 +200,8 @@ fn the_examples_that_init_writes_load_and_show_the_real_defaults() {
         (model.full_name().as_str(), model.settings.tools),
         ("local/my-model", Some(Tool::ALL[..=Tool::Recall as usize].into()))
     );
-    let rest = Settings { model: None, providers: Default::default(), ..config.settings.clone() };
+    let rest =
+        Settings { model: None, small_model: None, providers: Default::default(), ..config.settings.clone() };
     assert_eq!(rest, Settings::default());
     assert!(config.warnings.is_empty());
 }
