@@ -79,3 +79,10 @@ need_vscode() {
   fi
   need_npm editors/vscode
 }
+
+# The tests look for it here.
+need_helix() {
+  [[ -x $cache/helix/bin/hx ]] && return
+  have micromamba || fail "install micromamba first, for Helix: https://mamba.readthedocs.io"
+  conda_install "$cache/helix" helix=25.07
+}
