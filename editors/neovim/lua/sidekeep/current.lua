@@ -1,0 +1,163 @@
+-- The session that the panel shows and that commands act on.
+local Session = require("sidekeep.session")
+local buffers = require("sidekeep.buffers")
+local front = require("sidekeep.front")
+local say = require("sidekeep.say")
+local soon = require("sidekeep.soon")
+local workspace = require("sidekeep.workspace")
+
+---@class sidekeep.Current
+---@field session? sidekeep.Session Absent until the first prompt of a new session.
+---@field problem? string Why the last attempt to connect or to send failed.
+local M = {}
+
+---@type fun(event?: sidekeep.Event)[]
+local watchers = {}
+---Whether it is settled which session to show.
+local is_chosen = false
+---@type fun(connected: boolean)[]?
+local waiting
+
+---@param watcher fun(event?: sidekeep.Event) The event is given if it is news.
+function M.watch(watcher)
+  table.insert(watchers, watcher)
+end
+
+---Commands and subsessions change files without an event that says so.
+local keep_reloading
+keep_reloading = soon(1000, function()
+  buffers.refresh()
+  local session = M.session
+  if session and session:is_followed() and session.state and session.state.status == "running" then
+    keep_reloading()
+  end
+end)
+
+---@param event? sidekeep.Event
+local function changed(event)
+  if event then
+    buffers.refresh()
+  end
+  keep_reloading()
+  for _, watcher in ipairs(watchers) do
+    watcher(event)
+  end
+end
+
+---@param problem? string
+function M.set_problem(problem)
+  M.problem = problem
+  changed()
+end
+
+---@param id? string Without one, the next prompt starts a session.
+function M.switch(id)
+  if M.session then
+    M.session:leave()
+  end
+  is_chosen, M.session = true, id and Session.follow(id, changed) or nil
+  if id then
+    workspace.remember_session(id)
+  end
+  M.set_problem(nil)
+end
+
+---Moves to the workspace of the current directory, if that is another.
+function M.follow_directory()
+  local root = workspace.find()
+  if root ~= workspace.root then
+    front.stop()
+    M.switch(nil)
+    workspace.root, is_chosen, waiting = root, false, nil
+  end
+end
+
+---Takes up the session that was last shown in this workspace, or else its latest.
+---@param done fun(connected: boolean)
+function M.connect(done)
+  if M.session and not (M.session:is_followed() and (M.session.sequence or not M.session.problem)) then
+    M.switch(M.session.id)
+  end
+  if is_chosen then
+    return done(true)
+  elseif waiting then
+    waiting[#waiting + 1] = done
+    return
+  end
+  waiting = { done }
+  front.request("sessions", {}, function(refusal, result)
+    local callbacks = waiting or {}
+    waiting = nil
+    if refusal then
+      M.set_problem(refusal.message)
+    elseif not is_chosen then
+      local last = workspace.last_session()
+      local found = vim.iter(result.sessions):find(function(session)
+        return session.sessionId == last
+      end) or result.sessions[1]
+      M.switch(found and found.sessionId)
+    end
+    for _, callback in ipairs(callbacks) do
+      callback(not refusal)
+    end
+  end)
+end
+
+---@param use fun(session: sidekeep.Session) Called once its state is known.
+function M.with(use)
+  M.connect(function(connected)
+    local session = M.session
+    if not connected then
+      return
+    elseif not session then
+      return say.info("There is no session yet. Send a prompt first.")
+    end
+    front.call("state", { sessionId = session.id }, function(result)
+      session.state = result.state
+      use(session)
+    end)
+  end)
+end
+
+---Calls a method about the session.
+---@param method string
+---@param params? table
+---@param done? fun(result: any)
+function M.call(method, params, done)
+  M.with(function(session)
+    front.call(method, vim.tbl_extend("error", { sessionId = session.id }, params or {}), done)
+  end)
+end
+
+---Like `call`, but starts a session if there is none, and shows a refusal under the transcript.
+---@param method string
+---@param params table
+---@param done? fun(succeeded: boolean)
+function M.start(method, params, done)
+  ---@param refusal? sidekeep.Refusal
+  local function finish(refusal)
+    M.set_problem(refusal and refusal.message)
+    return done and done(not refusal)
+  end
+  ---@param id string
+  local function send(id)
+    front.request(method, vim.tbl_extend("error", { sessionId = id }, params), finish)
+  end
+  M.connect(function(connected)
+    if not connected then
+      return done and done(false)
+    elseif M.session then
+      return send(M.session.id)
+    end
+    -- The model is checked first, so that a missing one leaves no empty session behind.
+    front.request("createSession", { model = params.model or "" }, function(refusal, created)
+      if refusal then
+        return finish(refusal)
+      end
+      M.switch(created.sessionId)
+      send(created.sessionId)
+    end)
+  end)
+end
+
+return M

@@ -1,0 +1,139 @@
+-- Browses a session's events, the newest first, a page at a time.
+local Page = require("sidekeep.ui.page")
+local current = require("sidekeep.current")
+local front = require("sidekeep.front")
+local history = require("sidekeep.history")
+local keys = require("sidekeep.ui.keys")
+local line = require("sidekeep.ui.line")
+local step = require("sidekeep.transcript.step")
+local text = require("sidekeep.text")
+local window = require("sidekeep.ui.window")
+local words = require("sidekeep.words")
+
+local M = {}
+
+local PAGE = 500
+
+---@param event sidekeep.Event
+---@return string
+local function gist(event)
+  local payload = event.payload
+  if event.event_type == "AgentAction" then
+    return payload.call_id
+        and table.concat({ step.headline({ tool = payload.action_type, params = payload.params }) }, " ")
+      or payload.params.content
+  end
+  local parts = {}
+  for _, field in ipairs({
+    "state",
+    "tool_name",
+    "status",
+    "outcome",
+    "decision",
+    "model",
+    "label",
+    "content",
+    "summary",
+    "message",
+    "recap",
+  }) do
+    parts[#parts + 1] = type(payload[field]) == "string" and payload[field] or nil
+  end
+  return words.facts(unpack(parts))
+end
+
+---@param event sidekeep.Event
+---@return sidekeep.Line
+local function row(event)
+  local time = os.date("%H:%M:%S", math.floor(event.timestamp / 1000))
+  local made = line.new(
+    { ("%5d  %s  "):format(event.sequence, time), "SidekeepDim" },
+    {
+      ("%-18s "):format(event.event_type),
+      event.event_type == "SystemError" and "SidekeepError" or "SidekeepAccent",
+    },
+    { text.gist(gist(event)) }
+  )
+  made.item = event
+  return made
+end
+
+---Fields as an outline, with each text on lines of its own, as it was written.
+---@param value table
+---@param indent string
+---@param lines sidekeep.Line[]
+---@return sidekeep.Line[]
+local function outline(value, indent, lines)
+  for key, inner in vim.spairs(value) do
+    local name = { indent .. key .. ": ", "SidekeepKey" }
+    if type(inner) == "table" then
+      table.insert(lines, line.new(name))
+      outline(inner, indent .. "  ", lines)
+    elseif tostring(inner):find("\n") then
+      table.insert(lines, line.new(name))
+      vim.list_extend(lines, line.beside({ indent .. "  │ ", "SidekeepDim" }, inner))
+    else
+      table.insert(lines, line.new(name, { tostring(inner) }))
+    end
+  end
+  return lines
+end
+
+---@param event sidekeep.Event
+local function inspect(event)
+  local page = Page.new("event", "sidekeep-event")
+  page:set(outline(event, "", {}))
+  window.float(page.buffer, "Event " .. event.sequence, { width = 90, height = #page.lines + 2 })
+  keys.bind(page.buffer, {})
+end
+
+---@param grep? string Only the events that hold this text.
+function M.open(grep)
+  current.with(function(session)
+    local page = Page.new("events", "sidekeep-events")
+    vim.bo[page.buffer].bufhidden = "wipe"
+    local lines = {}
+    ---@param before? integer
+    local function load(before)
+      local query =
+        { sessionId = session.id, grep = grep, newestFirst = true, beforeSequence = before, limit = PAGE }
+      front.call("events", query, function(result)
+        if page:exists() and before == (lines[#lines] and lines[#lines].item.sequence) then
+          vim.list_extend(lines, vim.tbl_map(row, result.events))
+          local last =
+            line.dim(result.hasMore and "… <CR> loads earlier events" or words.count(#lines, "event"))
+          last.item = result.hasMore and { before = lines[#lines].item.sequence } or nil
+          page:set(vim.list_extend(vim.list_slice(lines), { last }))
+        end
+      end)
+    end
+    local shown = vim.api.nvim_open_win(page.buffer, true, { split = "below", win = -1, height = 15 })
+    local hints = window.bar(
+      keys.hints({ "open", "inspect" }, { "fork", "fork" }, { "revert", "revert" }, { "close", "close " })
+    )
+    window.dress(
+      shown,
+      { wrap = false, cursorline = true, winbar = window.bar({ " Events" }) .. "%=" .. hints }
+    )
+    local actions = {
+      open = page:on_item(function(item)
+        if item.before then
+          load(item.before)
+        else
+          inspect(item)
+        end
+      end),
+    }
+    for _, action in ipairs({ "fork", "revert" }) do
+      actions[action] = page:on_item(function(item)
+        if item.sequence and current.session == session then
+          history[action](item.sequence)
+        end
+      end)
+    end
+    keys.bind(page.buffer, actions)
+    load()
+  end)
+end
+
+return M

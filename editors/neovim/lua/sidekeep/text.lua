@@ -1,0 +1,69 @@
+-- Makes outside text safe to show.
+local M = {}
+
+---Controls, line separators and bidirectional overrides, as patterns of UTF-8 bytes.
+local ACTS = { "[%z\1-\8\10-\31\127]", "\194[\128-\159]", "\226\128[\168-\174]", "\226\129[\166-\169]" }
+---Invisible characters, and blanks that a shell does not take for one.
+local HIDES = {
+  "\194[\160\173]",
+  "\216\156",
+  "\225\154\128",
+  "\226\128[\128-\143\175]",
+  "\226\129[\159-\164]",
+  "\227\128\128",
+  "\239\187\191",
+  "\243\160[\128\129].",
+}
+
+---@param character string
+---@return string
+local function spell(character)
+  return ("<U+%04X>"):format(#character == 1 and character:byte() or vim.fn.char2nr(character))
+end
+
+---@param text string
+---@param patterns string[]
+---@return string
+local function spell_out(text, patterns)
+  if text:find("[^ -~]") then
+    for _, pattern in ipairs(patterns) do
+      text = text:gsub(pattern, spell)
+    end
+  end
+  return text
+end
+
+---One line, in which nothing acts on a terminal or reorders its neighbours.
+---@param text string
+---@return string
+function M.defuse(text)
+  return spell_out(text, ACTS)
+end
+
+---For a line that a person approves, where nothing may hide.
+---@param text string
+---@return string
+function M.reveal(text)
+  return spell_out(M.defuse(text), HIDES)
+end
+
+---@param text string
+---@return string[]
+function M.lines(text)
+  return vim.split(text:gsub("\r\n", "\n"), "\n", { plain = true, trimempty = true })
+end
+
+---The start of the first line.
+---@param text string
+---@param most? integer Characters.
+---@return string
+function M.gist(text, most)
+  most = most or 80
+  text = vim.trim(text)
+  local first = text:match("^[^\r\n]*")
+  local line = M.defuse(first:sub(1, most * 4 + 4))
+  local start = #line > most and vim.fn.strcharpart(line, 0, most) or line
+  return (start ~= line or first ~= text) and start .. "…" or start
+end
+
+return M

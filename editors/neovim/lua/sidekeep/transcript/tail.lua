@@ -1,0 +1,137 @@
+-- What stands under the last event: the arriving reply, to-dos, a question, the recap, any trouble.
+local keys = require("sidekeep.ui.keys")
+local line = require("sidekeep.ui.line")
+local markdown = require("sidekeep.ui.markdown")
+local text = require("sidekeep.text")
+local words = require("sidekeep.words")
+
+local M = {}
+
+local TODOS = {
+  pending = { "○ ", "SidekeepDim" },
+  doing = { "◐ ", "SidekeepAccent" },
+  done = { "✓ ", "SidekeepOk" },
+}
+
+---@param state sidekeep.State
+---@return sidekeep.Line[]
+local function todos(state)
+  local lines, is_finished = { line.new({ "To do", "SidekeepTitle" }) }, true
+  for _, todo in ipairs(state.todos or {}) do
+    local is_done = todo.status == "done"
+    is_finished = is_finished and is_done
+    table.insert(
+      lines,
+      line.new(TODOS[todo.status] or TODOS.pending, { todo.text, is_done and "SidekeepDim" or nil })
+    )
+  end
+  return is_finished and {} or lines
+end
+
+---Shows all that would be approved. Each row has a margin, so that no text can pass for ours.
+---@param approval sidekeep.Approval
+---@return sidekeep.Line[]
+local function question(approval)
+  local command = approval.access.command
+  local heading = command and "Run this command" or text.reveal(approval.summary)
+  local lines = { line.new({ "? " .. heading .. "?", "SidekeepWarning" }) }
+  for index, row in ipairs(command and vim.split(command, "\n") or {}) do
+    table.insert(
+      lines,
+      line.new({ index == 1 and "  $ " or "  │ ", "SidekeepWarning" }, { text.reveal(row) })
+    )
+  end
+  vim.list_extend(lines, line.diff(approval.diff or ""))
+  if command and approval.summary ~= "Run " .. command then
+    table.insert(lines, line.dim("  " .. text.reveal(approval.summary)))
+  end
+  local always = approval.rule and "always: " .. text.reveal(approval.rule) or "always"
+  table.insert(
+    lines,
+    line.new({ "  " }, keys.hints({ "approve", "yes" }, { "deny", "no" }, { "always", always }))
+  )
+  return lines
+end
+
+---@param session sidekeep.Session
+---@param state sidekeep.State
+---@return sidekeep.Line[]
+local function activity(session, state)
+  local lines, tree, draft = {}, session.tree, session.draft
+  for _, node in ipairs(tree and not state.node and tree.nodes or {}) do
+    if node.status == "running" then
+      table.insert(
+        lines,
+        line.new({ "◇ ", "SidekeepAccent" }, { node.role .. ": " .. node.title, "SidekeepDim" })
+      )
+      lines[#lines].item = { node = node.nodeId }
+    end
+  end
+  if tree and #tree.blocked > 0 and not state.node then
+    local blocked = "◇ " .. words.count(#tree.blocked, "blocked subsession")
+    table.insert(lines, line.new({ blocked, "SidekeepWarning" }, { " · :Sidekeep tree", "SidekeepDim" }))
+  end
+  for _, job in ipairs(state.background or {}) do
+    table.insert(lines, line.dim("◐ In the background: " .. text.gist(job.command) .. " · :Sidekeep stop"))
+  end
+  for _, queued in ipairs(state.queued) do
+    table.insert(lines, line.dim("○ Queued: " .. queued.title))
+  end
+  if state.status == "running" then
+    local thought = draft and draft.text == "" and vim.trim(draft.reasoning:sub(-2000)):match("^.*\n(.*)$")
+    local is_thinking = draft and draft.text == "" and draft.reasoning ~= ""
+    local doing = is_thinking and "◐ Thinking… " or "◐ Working…"
+    table.insert(lines, line.new({ doing, "SidekeepAccent" }, { text.gist(thought or ""), "SidekeepDim" }))
+  elseif state.status == "interrupted" and not state.node then
+    table.insert(lines, line.dim(":Sidekeep resume continues, or say what to do instead."))
+  end
+  return lines
+end
+
+---@return sidekeep.Line[]
+local function welcome()
+  return {
+    line.new({ "Ask for a change, or about the code." }),
+    line.dim("The work goes on if you quit Neovim."),
+    line.new(),
+    line.new({ "@path                  ", "SidekeepKey" }, { "names a file", "SidekeepDim" }),
+    line.new({ ":'<,'>Sidekeep add     ", "SidekeepKey" }, { "adds a selection", "SidekeepDim" }),
+    line.new({ ":Sidekeep diagnostics  ", "SidekeepKey" }, { "adds a file's errors", "SidekeepDim" }),
+    line.new({ ":Sidekeep sessions     ", "SidekeepKey" }, { "lists earlier work", "SidekeepDim" }),
+  }
+end
+
+---@param session? sidekeep.Session
+---@param problem? string
+---@return sidekeep.Line[]
+function M.render(session, problem)
+  local lines, is_first = {}, not session or #session.log.blocks == 0
+  ---@param part sidekeep.Line[]
+  local function add(part)
+    if #part > 0 then
+      vim.list_extend(vim.list_extend(lines, { not is_first and line.new() or nil }), part)
+      is_first = false
+    end
+  end
+  local state = session and session.state
+  if session and state then
+    add(markdown.lines(session.draft and session.draft.text or ""))
+    add(todos(state))
+    add(activity(session, state))
+    if session.assist and session.assist.recap ~= "" then
+      add({
+        line.new({ "Recap", "SidekeepRecap" }),
+        unpack(line.beside({ "│ ", "SidekeepRecap" }, session.assist.recap)),
+      })
+    end
+    add(line.beside({ "│ ", "SidekeepWarning" }, session.notice or "", "SidekeepWarning"))
+    add(state.approvals[1] and question(state.approvals[1]) or {})
+  end
+  add(line.beside({ "│ ", "SidekeepError" }, problem or session and session.problem or ""))
+  if is_first then
+    add(session and session.sequence ~= session.live_after and { line.dim("Loading…") } or welcome())
+  end
+  return lines
+end
+
+return M

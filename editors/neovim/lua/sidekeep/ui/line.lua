@@ -1,0 +1,92 @@
+-- Highlighted lines. All text in Sidekeep's pages passes through here, and is defused.
+local text = require("sidekeep.text")
+local words = require("sidekeep.words")
+
+local M = {}
+
+---@alias sidekeep.Chunk { [1]: string, [2]: string? } Text, and its highlight group.
+---@alias sidekeep.Span { [1]: integer, [2]: integer, [3]: string, conceal: string? } Byte offsets, and a group.
+
+---@class sidekeep.Line
+---@field text string
+---@field spans sidekeep.Span[]|fun(): sidekeep.Span[] A function is called when the line comes into view.
+---@field item? any What keys act on.
+
+---@param ... sidekeep.Chunk
+---@return sidekeep.Line
+function M.new(...)
+  local whole, spans = "", {}
+  for _, chunk in ipairs({ ... }) do
+    local start = #whole
+    whole = whole .. text.defuse(chunk[1])
+    if chunk[2] and #whole > start then
+      spans[#spans + 1] = { start, #whole, chunk[2] }
+    end
+  end
+  return { text = whole, spans = spans }
+end
+
+---@param content string
+---@return sidekeep.Line
+function M.dim(content)
+  return M.new({ content, "SidekeepDim" })
+end
+
+---@param margin sidekeep.Chunk
+---@param content string
+---@param highlight? string
+---@return sidekeep.Line[]
+function M.beside(margin, content, highlight)
+  return vim.tbl_map(function(row)
+    return M.new(margin, { row, highlight })
+  end, text.lines(content))
+end
+
+---The end of a tool's output, where the verdict usually is.
+---@param output string
+---@param most integer
+---@return sidekeep.Line[]
+function M.output(output, most)
+  local rows = text.lines((output:gsub("\27%[[%d;?]*[A-Za-z]", "")))
+  local skipped = math.max(0, #rows - most)
+  local lines = { skipped > 0 and M.dim("  … " .. words.count(skipped, "earlier line")) or nil }
+  for index = skipped + 1, #rows do
+    -- Of a progress bar, the last state.
+    lines[#lines + 1] = M.dim("  │ " .. (rows[index]:match("^.*\r(.+)") or rows[index]))
+  end
+  return lines
+end
+
+local SIGNS = { ["+"] = "SidekeepAdded", ["-"] = "SidekeepRemoved", ["@"] = "SidekeepDim" }
+
+---@param diff string Unified hunks.
+---@return sidekeep.Line[]
+function M.diff(diff)
+  return vim.tbl_map(function(row)
+    return M.new({ "  │ ", "SidekeepDim" }, { text.reveal(row), SIGNS[row:sub(1, 1)] })
+  end, text.lines(diff))
+end
+
+---@param diff string
+---@return sidekeep.Chunk added, sidekeep.Chunk removed
+function M.diff_size(diff)
+  local hunks = diff:match("@@.*") or ""
+  local _, added = hunks:gsub("\n%+", "")
+  local _, removed = hunks:gsub("\n%-", "")
+  return { added > 0 and " +" .. added or "", "SidekeepAdded" }, {
+    removed > 0 and " -" .. removed or "",
+    "SidekeepRemoved",
+  }
+end
+
+---@param lines sidekeep.Line[]
+---@param item any
+---@return sidekeep.Line[]
+function M.about(lines, item)
+  for _, line in ipairs(lines) do
+    line.item = item
+  end
+  return lines
+end
+
+return M

@@ -1,0 +1,73 @@
+-- Numbers and names, as people read them.
+local M = {}
+
+---@param number integer
+---@param noun string
+---@return string
+function M.count(number, noun)
+  return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
+end
+
+---@param count integer
+---@return string
+function M.tokens(count)
+  if count < 1000 then
+    return tostring(count)
+  end
+  return count < 999950 and ("%.1fk"):format(count / 1e3) or ("%.1fM"):format(count / 1e6)
+end
+
+---@param milliseconds number
+---@return string
+function M.duration(milliseconds)
+  local seconds = math.max(0, milliseconds / 1000)
+  for _, unit in ipairs({ { 86400, "d" }, { 3600, "h" }, { 60, "m" } }) do
+    if seconds >= unit[1] then
+      return math.floor(seconds / unit[1]) .. unit[2]
+    end
+  end
+  return (seconds < 10 and "%.1fs" or "%.0fs"):format(seconds)
+end
+
+---@param timestamp integer
+---@return string
+function M.ago(timestamp)
+  local passed = os.time() * 1000 - timestamp
+  return passed < 60000 and "just now" or M.duration(passed) .. " ago"
+end
+
+---Joins the parts that are there.
+---@param ... string|false|nil
+---@return string
+function M.facts(...)
+  local parts = {}
+  for index = 1, select("#", ...) do
+    local part = select(index, ...)
+    if part and part ~= "" then
+      parts[#parts + 1] = part
+    end
+  end
+  return table.concat(parts, " · ")
+end
+
+---@param usage sidekeep.Usage
+---@return string
+function M.usage(usage)
+  local total = usage.inputTokens + usage.outputTokens
+  local cost = usage.cost
+    and (usage.cost > 0 and usage.cost < 0.01 and "<$0.01" or ("$%.2f"):format(usage.cost))
+  return M.facts(total > 0 and M.tokens(total) .. " tokens", cost)
+end
+
+---@param attachment sidekeep.Attachment
+---@return string
+function M.attachment(attachment)
+  local name, lines =
+    attachment.label or attachment.path or attachment.url or attachment.kind, attachment.lines
+  if not lines then
+    return name
+  end
+  return name .. ":" .. lines.start .. (lines["end"] > lines.start and "-" .. lines["end"] or "")
+end
+
+return M
