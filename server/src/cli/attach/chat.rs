@@ -30,7 +30,7 @@ pub enum Next {
 /// A request whose answer has not come.
 pub(super) enum Sent {
     Prompt(String),
-    Resume,
+    Resume { was_open: bool },
     Compact,
     Answer,
     Interrupt,
@@ -184,7 +184,7 @@ impl<'a> Chat<'a> {
             News::Answer { ticket, answer } if self.recapping == Some(ticket) => self.recapped(answer),
             News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
                 (Some(sent), Err(refusal)) => self.refused(sent, refusal),
-                (Some(sent @ (Sent::Prompt(_) | Sent::Resume | Sent::Compact)), Ok(result)) => {
+                (Some(sent @ (Sent::Prompt(_) | Sent::Resume { .. } | Sent::Compact)), Ok(result)) => {
                     let accepted = news::result::<Prompt>(&result);
                     self.promised = accepted.map_or(self.promised, |accepted| accepted.sequence);
                     self.model.take_if(|_| matches!(sent, Sent::Prompt(_)));
@@ -277,8 +277,9 @@ impl<'a> Chat<'a> {
     }
 
     async fn resume(&mut self) {
+        let was_open = self.transcript.is_busy();
         match self.session.clone() {
-            Some(session_id) => self.send(&Resume { session_id }, Sent::Resume).await,
+            Some(session_id) => self.send(&Resume { session_id }, Sent::Resume { was_open }).await,
             None => self.transcript.note(style::WARNING, "!", "There is nothing to resume yet."),
         }
     }
@@ -306,12 +307,12 @@ impl<'a> Chat<'a> {
                 return self.transcript.note(style::WARNING, "!", "That question had been answered already.");
             }
             // Starting the service again has resumed the turn, and it was quick.
-            (Sent::Resume, ErrorCode::NothingToResume) if self.transcript.is_busy() => return,
+            (Sent::Resume { was_open: true }, ErrorCode::NothingToResume) => return,
             (Sent::Answer, _) => {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
             (Sent::Prompt(text), _) => self.returned = Some(text),
-            (Sent::Resume | Sent::Compact | Sent::Interrupt | Sent::Dismissal, _) => {}
+            (Sent::Resume { .. } | Sent::Compact | Sent::Interrupt | Sent::Dismissal, _) => {}
         }
         self.fail(refusal.into());
     }
