@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Gate, Output, Project, Reply, assert_contains, kinds};
+use crate::harness::{Gate, Output, Project, Reply, assert_contains, brief, kinds, reply_done, with};
+use crate::transfer::trees::{grown, ids};
 use crate::transfer::{export, import};
 
 const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/recordings");
@@ -22,16 +23,21 @@ fn replay(exported: &str, flags: &[&str]) -> Output {
     output
 }
 
-/// The session must have these kinds of events, and every event and request must be made again.
+/// The session's tree must have these kinds of events, and every event and request must be made again.
+/// `RECORD_AS=NAME` keeps its export as a recording.
 #[track_caller]
 fn assert_replays(project: &Project, session: &str, wanted: &[&str]) {
     project.stop_service();
-    let events = project.events(session);
+    let events: Vec<_> = ids(project, session).iter().flat_map(|id| project.events(id)).collect();
     let kinds = kinds(&events);
     for kind in wanted {
         assert!(kinds.contains(kind), "no {kind} in {kinds:?}");
     }
-    let report = replay(&export(project, session), &["--json"]).success().json();
+    let exported = export(project, session);
+    let report = replay(&exported, &["--json"]).success().json();
+    if let Ok(name) = std::env::var("RECORD_AS") {
+        fs::write(Path::new(RECORDINGS).join(format!("{name}.jsonl")), exported).unwrap();
+    }
     let replies = kinds.iter().filter(|kind| **kind == "ModelReply").count();
     assert_eq!(
         [&report["events"], &report["requests"], &report["notes"]],
@@ -141,6 +147,96 @@ fn pins_compactions_reverts_forks_and_imports_replay() {
         &project,
         &copy,
         &["PinsChanged", "Compacted", "Checkpoint", "FilesRestored", "forked", "renamed"],
+    );
+}
+
+#[test]
+fn a_tree_replays_also_where_it_went_on_after_an_import_beside_its_original() {
+    let project = Project::new();
+    let mut root = grown(&project)[0].clone();
+    for _ in 0..2 {
+        root = import(&project, &export(&project, &root));
+        let (mut rpc, failed) = (project.rpc(), ids(&project, &root).pop().unwrap());
+        project.model.script_for("Dig.", [Reply::error(401, "no")]);
+        rpc.call("succeed", json!({"nodeId": failed}));
+        rpc.answer(&root);
+    }
+    assert_replays(&project, &root, &["NodeReported", "NodeCheckpointed", "NodeClosed", "SystemError"]);
+}
+
+#[test]
+fn nodes_with_a_role_of_their_own_that_are_blocked_crash_or_are_interrupted_replay() {
+    let project = Project::new();
+    project.set("permissions.shell", "ask");
+    project.set("small_model", "test/small");
+    project.set("subsessions.roles.tester.tier", "small");
+    project.set("subsessions.roles.tester.tools", json!(["read", "shell"]));
+    project.model.respond_with(|_| Reply::text("Noted."));
+    project
+        .model
+        .script_for("Test.", [Reply::shell("touch a"), Reply::shell("touch a"), reply_done("Tested.")]);
+    project.model.script_for("Think.", ["Crashed", "Stopped"].map(|text| Reply::text(text).and_stall()));
+    let mut rpc = project.rpc();
+    let root = rpc.create_session();
+    rpc.spawn(&root, brief("Think.", "b"));
+    let blocked = rpc.spawn(&root, with(brief("Test.", "a"), json!({"role": "tester"})));
+    assert_eq!(rpc.closed_node(&blocked)["status"], "blocked");
+    let successor = rpc.call("succeed", json!({"nodeId": blocked, "grant": "touch a"}))["nodeId"].take();
+    rpc.answer(successor.as_str().unwrap());
+    project.wait_for_saved_draft("Crashed");
+    project.kill_service();
+    rpc.call("prompt", json!({"sessionId": root, "text": "Go on.", "model": "test/other"}));
+    project.wait_for_saved_draft("Stopped");
+    rpc.call("interrupt", json!({"sessionId": root}));
+    rpc.wait(&root);
+    assert_replays(&project, &root, &["awaiting", "model_chosen", "resumed", "ReplyCut", "interrupting"]);
+}
+
+#[test]
+fn a_tree_differs_in_the_session_whose_event_does() {
+    let project = Project::new();
+    let [root, lead, _] = grown(&project);
+    let altered = export(&project, &root).replacen(r"\nNo.", r"\nYes.", 1);
+    let difference = replay(&altered, &["--json"]).exits_with(1).json()["difference"].take();
+    assert_eq!(
+        [&difference["sessionId"], &difference["decided"]["payload"]["origin"]],
+        [lead.as_str(), "report"]
+    );
+}
+
+#[test]
+fn a_forks_replay_passes_over_its_originals_tree_and_checks_the_rest() {
+    let project = Project::new();
+    let [root, ..] = grown(&project);
+    let mut rpc = project.rpc();
+    let last = rpc.sequence(&root);
+    let fork = rpc.fork(&root, last);
+    rpc.turn(&fork, "And now?");
+    let exported = export(&project, &fork);
+    assert_contains(&replay(&exported, &[]).success().stdout, "was passed over");
+    replay(&exported.replace("And now?", "And then?"), &[]).exits_with(1);
+}
+
+#[test]
+fn attachments_choices_of_model_and_recaps_replay() {
+    let project = Project::new();
+    project.assist_after("1h");
+    let said = json!({"recap": "The parser now skips comments.", "suggestion": "Run the parser's tests"});
+    project
+        .model
+        .script([Reply::text("I changed the parser to skip comments."), Reply::text(said.to_string())]);
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.call("setModel", json!({"sessionId": session, "model": "test/other", "effort": "high"}));
+    let quote = json!({"kind": "file_quote", "path": "parser.rs", "quote": "fn parse() {}"});
+    rpc.call("prompt", json!({"sessionId": session, "text": "Skip comments.", "attachments": [quote]}));
+    rpc.answer(&session);
+    rpc.call("generateAssist", json!({"sessionId": session}));
+    rpc.call("dismissSuggestion", json!({"sessionId": session}));
+    assert_replays(
+        &project,
+        &session,
+        &["model_chosen", "effort_chosen", "AssistGenerated", "SuggestionDismissed"],
     );
 }
 

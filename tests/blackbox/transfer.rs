@@ -1,6 +1,7 @@
 //! `session export`, `import` and `relink`.
 
 mod relink;
+pub mod trees;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -194,22 +195,4 @@ fn a_forks_export_holds_nothing_that_its_original_did_later() {
     let session = worked(&project);
     let exported = export(&project, &project.rpc().fork(&session, 1));
     assert!(!exported.contains("Be brief.") && !exported.contains("old é"), "{exported}");
-}
-
-#[test]
-fn sessions_that_share_commits_are_imported_together() {
-    let project = Project::new();
-    let created = |session: &str| {
-        json!({"commit": 1, "event": {
-            "event_id": format!("{session}-1"), "event_type": "SessionEvent", "session_id": session,
-            "sequence": 1, "timestamp": 0, "schema_version": 1, "payload": {"state": "created"},
-        }})
-    };
-    let header = json!({"format": "sidekeep-export", "version": 1, "sessions": ["root", "child"]});
-    let end = json!({"end": {"events": 2, "blobs": 0, "files": 0}});
-    assert_eq!(
-        import(&project, &format!("{header}\n{}\n{}\n{end}\n", created("root"), created("child"))),
-        "root"
-    );
-    assert_eq!(project.events("child")[0]["event_id"], "child-1");
 }
