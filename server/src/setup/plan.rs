@@ -75,6 +75,14 @@ impl Plan {
 
     pub fn apply(self) -> Result<(), Failure> {
         for change in &self.changes {
+            if let Change::Edit { file, .. } = change
+                && fs::metadata(file).is_ok_and(|found| found.permissions().readonly())
+            {
+                let advice = "`--dry-run` shows the changes to make by hand";
+                return Err(Failure::failed(format!("{} is read-only; {advice}", file.display())));
+            }
+        }
+        for change in &self.changes {
             let backup = change.apply()?.map(|backup| format!(" (it was: {})", backup.display()));
             let done = Line::of(style::GOOD, "Wrote ").and(style::PLAIN, change.summary());
             output::lines(&[done.and(style::DIM, backup.unwrap_or_default())])?;
@@ -113,10 +121,6 @@ impl Change {
                 new.iter().try_for_each(|(file, content)| write(file, content)).map(|()| None)
             }
             Self::Edit { file, old, new } => {
-                if fs::metadata(file).is_ok_and(|found| found.permissions().readonly()) {
-                    let advice = "`--dry-run` shows the changes to make by hand";
-                    return Err(Failure::failed(format!("{} is read-only; {advice}", file.display())));
-                }
                 let backup = old.as_ref().map(|_| back_up(file)).transpose()?;
                 write(file, new.as_bytes()).map(|()| backup)
             }

@@ -281,7 +281,7 @@ impl Chat {
                 self.trouble = Some(refusal.message);
             }
             if let Some(Err(error)) =
-                self.transcript.as_ref().map(|file| self.files.write(file, &session.story.text))
+                self.transcript.as_ref().map(|file| self.files.write(file, &session.story.page()))
             {
                 self.trouble = Some(self.unwritable(&error).message);
             }
@@ -302,6 +302,11 @@ impl Chat {
         let text = match self.rewrite.take() {
             Some(Rewrite::Clear(sent)) if sent == self.files.typed() => String::new(),
             Some(Rewrite::Fill(text)) if self.files.typed().is_empty() => text,
+            // A refused prompt, which Helix has yet to empty.
+            Some(Rewrite::Fill(text)) if text == self.files.typed() => {
+                self.rewrite = Some(Rewrite::Fill(text));
+                return;
+            }
             _ => return,
         };
         self.editor.replace(&self.files.prompt, prompt, text);

@@ -106,7 +106,8 @@ impl Editor {
     /// The editor refuses it if the person has typed since `old`.
     pub fn replace(&self, file: &Path, old: &Document, new_text: String) {
         let Ok(uri) = Url::from_file_path(file) else { return };
-        let past_the_end = Position::new(old.text.split('\n').count() as u32, 0);
+        let (line, last) = old.text.split('\n').enumerate().last().unwrap_or_default();
+        let past_the_end = Position::new(line as u32, last.len() as u32);
         let edit = TextDocumentEdit {
             text_document: OptionalVersionedTextDocumentIdentifier::new(uri, old.version),
             edits: vec![OneOf::Left(TextEdit::new(Range::new(Position::default(), past_the_end), new_text))],
@@ -162,7 +163,7 @@ impl Editor {
     }
 }
 
-pub fn start_of(line: usize) -> Range {
+fn start_of(line: usize) -> Range {
     let start = Position::new(line as u32, 0);
     Range::new(start, start)
 }

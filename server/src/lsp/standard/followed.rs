@@ -27,8 +27,15 @@ pub struct Followed {
 
 pub struct Story {
     pub transcript: Transcript,
-    pub text: String,
-    /// Where in `text` the open question begins.
+    whole: Text,
+    /// Without the output and the diffs of finished steps, for a panel that cannot scroll.
+    outline: Text,
+}
+
+#[derive(Clone)]
+struct Text {
+    told: String,
+    /// Where the open question begins.
     question: Option<usize>,
 }
 
@@ -70,15 +77,16 @@ impl Story {
             events.extend(page);
         }
         let is_whole = events.last().is_none_or(|first| first.sequence == Sequence(1));
-        let text = if is_whole { String::new() } else { CUT.to_owned() };
-        let mut story =
-            Self { transcript: Transcript::new(Screen::in_memory(), Viewer::Attached), text, question: None };
+        let whole = Text { told: if is_whole { "" } else { CUT }.to_owned(), question: None };
+        let transcript = Transcript::new(Screen::in_memory(), Viewer::Attached);
+        let mut story = Self { transcript, outline: whole.clone(), whole };
         events.iter().rev().for_each(|event| story.event(event));
         Ok(story)
     }
 
     pub fn event(&mut self, event: &Event) {
-        self.tell(|transcript| transcript.event(event));
+        self.transcript.event(event);
+        self.collect(matches!(event.event_type.as_str(), "ToolResult" | "ApprovalRequested"));
     }
 
     pub fn delta(&mut self, delta: &Delta) {
@@ -86,17 +94,47 @@ impl Story {
     }
 
     pub fn tell(&mut self, add: impl FnOnce(&mut Transcript)) {
-        if self.text.len() > TEXT_BYTES {
-            self.text.replace_range(..self.text.floor_char_boundary(self.text.len() - TEXT_BYTES / 2), CUT);
+        add(&mut self.transcript);
+        self.collect(false);
+    }
+
+    /// It ends in an empty line, under which the panel has the whole width.
+    pub fn page(&self) -> String {
+        format!("{}\n\n", self.whole.told.trim_end())
+    }
+
+    pub fn outline(&self) -> &str {
+        self.outline.before_question()
+    }
+
+    /// What was told after `page` was made.
+    pub fn since(&self, page: &str) -> &str {
+        let (told, page) = (self.whole.before_question(), page.trim_end());
+        if self.whole.told.starts_with(page) { told.get(page.len()..).unwrap_or_default() } else { told }
+    }
+
+    fn collect(&mut self, is_step: bool) {
+        let (new, is_asking) = (self.transcript.screen.take(), self.transcript.question.is_some());
+        let is_detail =
+            |line: &str| is_step && ["   ", "  │", "  …"].iter().any(|lead| line.starts_with(lead));
+        self.outline
+            .push(&new.split_inclusive('\n').filter(|line| !is_detail(line)).collect::<String>(), is_asking);
+        self.whole.push(&new, is_asking);
+    }
+}
+
+impl Text {
+    fn push(&mut self, new: &str, is_asking: bool) {
+        if self.told.len() > TEXT_BYTES {
+            self.told.replace_range(..self.told.floor_char_boundary(self.told.len() - TEXT_BYTES / 2), CUT);
             self.question = None;
         }
-        add(&mut self.transcript);
-        self.question = self.transcript.question.as_ref().and(self.question.or(Some(self.text.len())));
-        self.text.push_str(&self.transcript.screen.take());
+        self.question = is_asking.then(|| self.question.unwrap_or(self.told.len()));
+        self.told.push_str(new);
     }
 
     /// An open question is shown apart.
-    pub fn before_question(&self) -> &str {
-        &self.text[..self.question.unwrap_or(self.text.len())]
+    fn before_question(&self) -> &str {
+        &self.told[..self.question.unwrap_or(self.told.len())]
     }
 }

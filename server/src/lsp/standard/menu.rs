@@ -6,6 +6,8 @@ use sidekeep_protocol::Status;
 
 use super::chat::Chat;
 use super::order::{Action, Order, Subject, Verb};
+use crate::cli::show::safe::reveal;
+use crate::cli::show::{Line, style};
 
 impl Chat {
     pub fn menu(&self, file: &Path, line: usize) -> Vec<Action> {
@@ -29,10 +31,11 @@ impl Chat {
             (has_text && is_busy, Verb::Queue, "", "Send after this turn"),
             (is_prompt && !self.attachments.is_empty(), Verb::Unattach, "", "Drop what is attached"),
             (!is_prompt, Verb::Prompt, "", "Go to the prompt"),
+            // Before anything that acts, for a key that was meant for a question which has just gone.
+            (has_session, Verb::Transcript, "", "Transcript"),
             (is_busy, Verb::Interrupt, "", "Interrupt"),
             (status == Some(Status::Interrupted), Verb::Resume, "", "Resume the turn"),
             (has_tree, Verb::Tree, "", "Subsessions"),
-            (has_session, Verb::Transcript, "", "Transcript"),
             (has_session, Verb::Diff, "", "Changes in the last turn"),
             (has_session, Verb::Diff, "all", "Changes in the whole session"),
             (has_session, Verb::New, "", "New session"),
@@ -68,8 +71,10 @@ impl Chat {
             Order::new(verb, "").about(Subject::Approval(approval.approval_id.clone())).titled(title)
         };
         if self.shows_whole(approval, file) {
+            // The menu covers the question.
+            let asked = Line::start_of(style::PLAIN, &reveal(&approval.summary)).clip(60);
             vec![
-                answer(Verb::Allow, "Allow once"),
+                answer(Verb::Allow, &format!("Allow once: {}", asked.render(false))),
                 answer(Verb::Deny, "Deny"),
                 answer(Verb::Always, "Allow always"),
             ]

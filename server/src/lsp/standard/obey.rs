@@ -1,5 +1,7 @@
 //! Turns an order into requests.
 
+use std::path::PathBuf;
+
 use lsp_types::MessageType;
 use sidekeep_protocol::facts::{Decision, Mode};
 use sidekeep_protocol::methods::{
@@ -198,9 +200,9 @@ impl Chat {
     async fn show_transcript(&mut self, id: SessionId) -> Result<(), Refusal> {
         let Some(session) = self.session.as_ref().filter(|session| session.id == id) else {
             let story = Story::read(&mut self.client, &id, None).await?;
-            return self.open(Page::at_end(format!("transcript-{id}.md"), story.text));
+            return self.open(Page::at_end(format!("transcript-{id}.md"), story.page()));
         };
-        let page = Page::at_end("transcript.md".to_owned(), session.story.text.clone());
+        let page = Page::at_end("transcript.md".to_owned(), session.story.page());
         self.transcript = Some(self.show(page)?);
         Ok(())
     }
@@ -220,7 +222,7 @@ impl Chat {
         self.show(page).map(drop)
     }
 
-    fn show(&mut self, page: Page) -> Result<std::path::PathBuf, Refusal> {
+    fn show(&mut self, page: Page) -> Result<PathBuf, Refusal> {
         let cursor = page.cursor;
         let file = self.files.add(page).map_err(|error| self.unwritable(&error))?;
         self.editor.show(&file, Some(cursor));

@@ -10,7 +10,6 @@ use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
 use super::invalid;
 use super::order::{Action, Order, Verb};
-use super::panel::last_line;
 use crate::cli::pages::{Pages, event_at};
 use crate::cli::past::diff::Changes;
 use crate::cli::past::points;
@@ -38,7 +37,7 @@ impl Page {
     }
 
     pub fn at_end(name: String, text: String) -> Self {
-        Self { cursor: last_line(&text), ..Self::new(&name, text) }
+        Self { cursor: text.lines().count().saturating_sub(1), ..Self::new(&name, text) }
     }
 
     fn list(name: &str, heading: &str) -> Self {
@@ -154,7 +153,7 @@ pub async fn events(client: &mut Client, id: SessionId, number: &str) -> Result<
     {
         events.extend(more);
     }
-    let mut page = Page::list("events.md", "Events");
+    let mut page = Page::list("events.log", "Events");
     let mut rows = Rows::new(events.first().map(|last| last.sequence).unwrap_or_default());
     for event in events.iter().take(EVENTS).rev() {
         let whole = Order::new(Verb::Events, event.sequence).titled("Read this event");

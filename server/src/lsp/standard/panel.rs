@@ -3,17 +3,16 @@
 
 use std::path::Path;
 
-use lsp_types::{Diagnostic, DiagnosticSeverity as Severity};
+use lsp_types::{Diagnostic, DiagnosticSeverity as Severity, Position, Range};
 use sidekeep_protocol::facts::{Mode, Todo, TodoStatus};
 use sidekeep_protocol::{Approval, Status};
 
 use super::Document;
 use super::chat::Chat;
-use super::editor::start_of;
 use super::followed::Followed;
 use super::order::Verb;
 use crate::cli::show::safe::defuse_lines;
-use crate::cli::show::{Line, Screen, calls, gist, style, words};
+use crate::cli::show::{Screen, calls, gist, words};
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;
@@ -41,7 +40,7 @@ impl Chat {
             notes.push((Severity::WARNING, format!("{}\n→ {how}", shown.trim_end())));
         }
         if let Some(suggestion) = self.suggestion() {
-            notes.push((Severity::INFORMATION, format!("[ {suggestion} ]  {actions} uses or dismisses it")));
+            notes.push((Severity::INFORMATION, format!("[ {suggestion} ]  {actions} to use it")));
         }
         if is_prompt && !self.attachments.is_empty() {
             notes.push((Severity::INFORMATION, self.attached()));
@@ -54,7 +53,7 @@ impl Chat {
         }
         notes.push((Severity::HINT, self.status(is_prompt)));
 
-        let range = start_of(last_line(&open.text));
+        let range = anchor(&open.text);
         let notes = notes.into_iter().filter(|(_, text)| !text.is_empty());
         let diagnostic = |(severity, text): (_, String)| {
             Diagnostic::new(
@@ -95,24 +94,18 @@ impl Chat {
     }
 
     fn attached(&self) -> String {
-        let names = self.attachments.iter().map(|attachment| match attachment.lines {
-            Some(lines) => format!("{}:{lines}", attachment.title()),
-            None => "its diagnostics".to_owned(),
-        });
-        format!("With this prompt: {}", names.collect::<Vec<_>>().join(", "))
+        let names: Vec<_> = self.attachments.iter().map(words::attachment).collect();
+        format!("With this prompt: {}", names.join(", "))
     }
 
     /// Its end, and in the transcript only what the buffer lacks.
     fn story(&self, session: &Followed, buffer: Option<&String>) -> String {
-        let whole = session.story.before_question();
-        let new = match buffer {
-            Some(buffer) if session.story.text.starts_with(buffer) => {
-                whole.get(buffer.len()..).unwrap_or_default()
-            }
-            _ => whole,
-        };
+        let story = buffer.map_or(session.story.outline(), |buffer| session.story.since(buffer));
         let rows = if self.approval().is_some() { STORY_ROWS / 2 } else { STORY_ROWS };
-        let mut lines = last_rows(new, rows);
+        let (mut lines, is_cut) = last_rows(story, rows);
+        if is_cut && buffer.is_none() {
+            lines.insert(0, format!("… {} shows it all", self.editor.way_to(Verb::Transcript)));
+        }
         if buffer.is_some() && !lines.is_empty() {
             lines.push(format!("→ {} brings this into the transcript", self.editor.way_to_reload()));
         }
@@ -159,9 +152,12 @@ impl Chat {
     }
 }
 
-/// The last that holds anything.
-pub fn last_line(text: &str) -> usize {
-    text.trim_end().matches('\n').count()
+/// On the last line, where the cursor usually is. At the start of a line that wraps, it would cut that in two.
+fn anchor(text: &str) -> Range {
+    let (line, last) = text.lines().enumerate().last().unwrap_or_default();
+    // Bytes are at or past the line's end in every encoding, and LSP takes that for the end.
+    let place = Position::new(line as u32, if last.len() > WIDTH / 2 { last.len() as u32 } else { 0 });
+    Range::new(place, place)
 }
 
 /// One line, until all is done.
@@ -192,18 +188,19 @@ fn first_rows(text: &str, most: usize) -> &str {
     &text[..fitting.map(str::len).sum()]
 }
 
-/// Without blank lines, for which there is no room.
-fn last_rows(text: &str, mut room: usize) -> Vec<String> {
-    let mut lines = Vec::new();
+/// Without blank lines, for which there is no room. Also says whether anything is left out.
+fn last_rows(text: &str, mut room: usize) -> (Vec<String>, bool) {
+    let (mut lines, mut is_cut) = (Vec::new(), false);
     for line in text.lines().rev().filter(|line| !line.trim().is_empty()) {
         if rows_of(line) > room {
             let end = &line[line.floor_char_boundary(line.len() - room * WIDTH)..];
-            lines.push(format!("…{end}"));
+            lines.extend((room > 0).then(|| format!("…{end}")));
+            is_cut = true;
             break;
         }
         room -= rows_of(line);
-        lines.push(Line::of(style::PLAIN, line).render(false));
+        lines.push(line.replace('\t', "    "));
     }
     lines.reverse();
-    lines
+    (lines, is_cut)
 }

@@ -1,0 +1,110 @@
+//! The lists that stand in for pickers.
+
+use serde_json::json;
+
+use super::Editor;
+use crate::harness::{Project, Reply, assert_contains, brief, reply_done, reply_spawn, wait_until};
+use crate::terminal::session_ids;
+
+fn write(content: &str) -> [Reply; 2] {
+    [
+        Reply::call("write", json!({"path": "a.txt", "content": content})),
+        Reply::text(format!("Wrote {content}")),
+    ]
+}
+
+#[test]
+fn sessions_are_started_listed_and_switched_and_the_model_and_mode_changed() {
+    let project = Project::new();
+    project.set("providers.test.models.other.context_window", 100_000);
+    project.model.respond_with(|request| Reply::text(format!("Heard {}", request.last_text())));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Apples");
+    editor.panel("Heard Apples");
+    editor.act_in_prompt("New session");
+    editor.panel("New session");
+    assert_eq!(session_ids(&project).len(), 1);
+    editor.send("Pears");
+    editor.panel("Heard Pears");
+
+    let sessions = editor.page("sessions", "");
+    editor.act(&sessions.uri, sessions.line_of("Apples"), "Switch to this session");
+    assert!(!editor.panel("Heard Apples").contains("Pears"));
+    let models = editor.page("model", "");
+    editor.act(&models.uri, models.line_of("test/other"), "Use this model");
+    editor.act(&models.uri, models.line_of("- high"), "Use this effort");
+    editor.act_in_prompt("Plan mode");
+    editor.panel("Idle · plan mode · test/other · high effort");
+}
+
+#[test]
+fn changes_are_reviewed_and_a_checkpoint_is_reverted_to_and_forked_from() {
+    let project = Project::new();
+    project.model.script(write("one\n").into_iter().chain(write("two\n")));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("First");
+    editor.seen("window/showMessage", "done · changed a.txt");
+    editor.send("/checkpoint good");
+    let before = editor.page("diff", "");
+    editor.send("Second");
+    editor.panel("Wrote two");
+    editor.panel("Idle");
+    let last = editor.page("diff", "");
+    assert_contains(&last.text, "-one\n+two\n");
+    assert_ne!(before.uri, last.uri, "an open page would show its old text");
+    assert!(!editor.page("diff", "all").text.contains("one"));
+
+    let events = editor.page("events", "");
+    editor.act(&events.uri, events.line_of("Second"), "Read this event");
+    assert_contains(&editor.shown().text, "UserInput");
+
+    let history = editor.page("history", "");
+    let checkpoint = history.line_of("**checkpoint**: good");
+    editor.act(&history.uri, checkpoint, "See what a revert");
+    editor.panel("Would revert the conversation and 1 file");
+    assert_eq!(project.read("a.txt"), "two\n");
+    editor.act(&history.uri, checkpoint, "Revert only the files");
+    assert_eq!(project.read("a.txt"), "one\n");
+    editor.act(&history.uri, history.line_of("before: Second"), "Fork from here");
+    assert!(!editor.panel("Forked from").contains("Second"));
+}
+
+#[test]
+fn a_blocked_child_is_read_handed_over_and_succeeded_with_its_grant() {
+    let project = Project::new();
+    project.set("permissions.shell", "ask");
+    project.model.script([reply_spawn([brief("Write the manual", "docs/**")])]);
+    let command = Reply::shell("mkdir docs");
+    project
+        .model
+        .script_for("Write the manual", [command, Reply::shell("mkdir docs"), reply_done("Written.")]);
+    project.model.respond_with(|_| Reply::text("Waiting."));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Delegate");
+    editor.panel("1 subsession blocked");
+    let tree = editor.page("tree", "");
+    let child = tree.line_of("needs the grant `mkdir docs`");
+    editor.act(&tree.uri, child, "Read its transcript");
+    assert_contains(&editor.shown().text, "mkdir docs");
+    editor.act(&tree.uri, child, "Open its handover");
+    assert_contains(&editor.shown().text, "Write the manual");
+    editor.act(&tree.uri, child, "grant it: mkdir docs");
+    wait_until("the successor's command", || project.exists("docs"));
+    editor.panel_without("1 subsession blocked");
+}
+
+#[test]
+fn pages_are_private_and_go_with_their_front() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = Project::new();
+    let [mut killed, mut closed] = [(); 2].map(|()| Editor::start(&project));
+    let [left, removed] =
+        [&mut killed, &mut closed].map(|editor| editor.page("sessions", "").uri.to_file_path().unwrap());
+    assert_eq!(left.parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    closed.lsp.close();
+    assert!(left.exists() && !removed.exists());
+    drop(killed);
+    let _next = Editor::start(&project);
+    wait_until("the pages of the killed front to go", || !left.exists());
+}
