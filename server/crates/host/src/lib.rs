@@ -2,8 +2,10 @@
 //!
 //! It knows nothing of sessions or the protocol.
 
+mod editors;
 mod folders;
 mod lock;
+mod overwritten;
 pub mod process;
 pub mod socket;
 mod store;
@@ -12,8 +14,10 @@ mod workspace;
 use std::io;
 use std::path::Path;
 
+pub use editors::{EditorAddress, EditorListing};
 pub use folders::Folders;
 pub use lock::ServiceLock;
+pub use overwritten::Overwritten;
 pub use store::Store;
 pub use workspace::{git_branch, workspace_root};
 

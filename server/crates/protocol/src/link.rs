@@ -3,11 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use crate::methods::{Interrupt, Method};
-use crate::{Sequence, SessionId};
+use crate::{Digest, Sequence, SessionId};
 
 /// A connection's first request.
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,4 +50,29 @@ pub struct Reattach {
 impl Method for Reattach {
     const NAME: &'static str = "link/reattach";
     type Result = ();
+}
+
+/// What a service says to a front that holds an editor's buffers: one line on a connection of its own. The
+/// answer is one line too, a list of `UnsavedBuffer`. Paths are absolute, and free of symbolic links.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum ToEditor {
+    /// Asks for the modified buffers of this file, or in this folder.
+    Unsaved { under: PathBuf },
+    /// The file is about to become `after`, which holds the buffer's text as it was `taken`. This comes
+    /// first, so that the front can tell what happened even if the service dies.
+    Saving { path: PathBuf, taken: String, after: Digest, session: SessionId },
+    /// The session has edited or reverted these files.
+    Changed { paths: Vec<PathBuf>, session: SessionId },
+}
+
+/// What the person changed is the way from `base` to `text`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UnsavedBuffer {
+    pub path: PathBuf,
+    pub base: String,
+    pub text: String,
+    /// Absent if it differed from the file when it was opened, and has not changed since.
+    pub changed_at: Option<SystemTime>,
 }

@@ -4,6 +4,7 @@
 //! send it messages, and it never waits for any of them. It decides nothing about a conversation: that
 //! is the engine's job. It knows nothing of LSP or of terminals.
 
+mod buffers;
 mod connection;
 mod launch;
 mod log;

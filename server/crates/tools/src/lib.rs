@@ -15,7 +15,7 @@ mod text;
 mod watch;
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use sidekeep_domain::{Intent, ToolCall, ToolOutcome};
@@ -27,23 +27,36 @@ use crate::location::Location;
 use crate::search::{GlobSearch, GrepSearch};
 use crate::watch::Watch;
 
+pub use files::unsaved::{Unsaved, UnsavedFile};
 pub use shell::run_command;
 
 /// The first argument that makes the binary a runner.
 pub const RUNNER_ARGUMENT: &str = "__runner";
 
+/// The file or folder whose content `call` would see.
+pub fn content_in_reach(root: &Path, call: &ToolCall) -> Option<PathBuf> {
+    let given = match call {
+        ToolCall::Read(read) => &read.path,
+        ToolCall::Write(write) => &write.path,
+        ToolCall::Edit(edit) => &edit.path,
+        ToolCall::Grep(grep) => return Some(GrepSearch::new(root, grep).ok()?.start().path.clone()),
+        _ => return None,
+    };
+    Some(Location::find(root, given).ok()?.path).filter(|path| !path.is_dir())
+}
+
 /// What `call` would do in the workspace at `root`, a canonical path. It blocks, and changes nothing.
 ///
 /// The error is for arguments that are wrong in themselves. It gives away nothing of a file.
-pub fn examine(root: &Path, call: &ToolCall) -> Result<Intent, ToolOutcome> {
+pub fn examine(root: &Path, call: &ToolCall, unsaved: &Unsaved) -> Result<Intent, ToolOutcome> {
     let only = |access| Intent { access, change: None, problem: None };
     let reads = |location: &Location| only(location.read_access());
     let intent = match call {
         ToolCall::Read(read) => Location::find(root, &read.path).map(|file| reads(&file)),
         ToolCall::Grep(grep) => GrepSearch::new(root, grep).map(|search| reads(search.start())),
         ToolCall::Glob(glob) => GlobSearch::new(root, glob).map(|search| reads(search.start())),
-        ToolCall::Write(write) => Revision::Write(write).examine(root),
-        ToolCall::Edit(edit) => Revision::Edit(edit).examine(root),
+        ToolCall::Write(write) => Revision::Write(write).examine(root, unsaved),
+        ToolCall::Edit(edit) => Revision::Edit(edit).examine(root, unsaved),
         ToolCall::Recall(_) | ToolCall::Todo(_) | ToolCall::Subsession => {
             Err("this call concerns no file or command".to_owned())
         }
@@ -55,11 +68,11 @@ pub fn examine(root: &Path, call: &ToolCall) -> Result<Intent, ToolOutcome> {
 }
 
 /// Performs a `read`, `grep` or `glob`. It blocks.
-pub fn look(root: &Path, call: &ToolCall, cancel: &CancellationToken) -> ToolOutcome {
+pub fn look(root: &Path, call: &ToolCall, unsaved: &Unsaved, cancel: &CancellationToken) -> ToolOutcome {
     let watch = Watch::new(cancel, limits::LOOK_TIME);
     let outcome = match call {
-        ToolCall::Read(read) => files::read(root, read, &watch),
-        ToolCall::Grep(grep) => GrepSearch::new(root, grep).and_then(|search| search.run(&watch)),
+        ToolCall::Read(read) => files::read(root, read, unsaved, &watch),
+        ToolCall::Grep(grep) => GrepSearch::new(root, grep).and_then(|search| search.run(unsaved, &watch)),
         ToolCall::Glob(glob) => GlobSearch::new(root, glob).and_then(|search| search.run(&watch)),
         _ => Err("this call does more than read".to_owned()),
     };
@@ -74,6 +87,7 @@ pub fn change_file(
     root: &Path,
     call: &ToolCall,
     change: &FileChange,
+    unsaved: Option<&UnsavedFile>,
     spool: &Path,
     stopping: bool,
 ) -> ToolOutcome {
@@ -82,7 +96,7 @@ pub fn change_file(
         ToolCall::Edit(edit) => Revision::Edit(edit),
         _ => return ToolOutcome::error("this call changes no file"),
     };
-    files::change(root, revision, change, spool, stopping).unwrap_or_else(ToolOutcome::error)
+    files::change(root, revision, change, unsaved, spool, stopping).unwrap_or_else(ToolOutcome::error)
 }
 
 /// Removes what a call kept for the case of a crash. Its result must be in the journal first.

@@ -51,6 +51,7 @@ impl Workers {
     }
 
     fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {
+        self.buffers.loss(assignment.scene()).into_iter().for_each(|loss| loss.add_to(&mut outcome));
         self.secrets(assignment).redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id, outcome }
     }
@@ -71,11 +72,11 @@ impl Workers {
         if let ToolCall::Recall(recall) = &call {
             return Err(self.reader.recall(&ticket.session, job.sequence, recall));
         }
-        let mut intent = sidekeep_tools::examine(root, &call)?;
+        let mut intent = self.buffers.examine(assignment.scene(), &call)?;
         self.guard_own_files(root, &mut intent.access);
         let is_free_read = matches!(intent.access, Access::Read { .. }) && clearance.allows(&intent.access);
         if is_free_read && intent.problem.is_none() {
-            return Err(sidekeep_tools::look(root, &call, stop));
+            return Err(self.buffers.look(assignment.scene(), &call, stop));
         }
         self.secrets(assignment).redact_intent(&call, &mut intent);
         Ok(Input::Examined { call: job.call_id.clone(), intent })
@@ -120,8 +121,8 @@ impl Workers {
         let keep = || self.reader.versions.keep_change(&ticket.session, root, change);
         let kept = keep();
         // Even then, a change that was made before a crash must be found and reported.
-        let outcome =
-            sidekeep_tools::change_file(root, call, change, spool, stop.is_cancelled() || kept.is_err());
+        let stopping = stop.is_cancelled() || kept.is_err();
+        let outcome = self.buffers.change_file(assignment.scene(), call, change, spool, stopping);
         if let (Err(error), None) = (kept, &outcome.seen) {
             let path = &change.path;
             return ToolOutcome::error(format!(

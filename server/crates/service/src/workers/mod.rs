@@ -19,6 +19,7 @@ use sidekeep_protocol::{Digest, SessionId};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use crate::buffers::{Buffers, Scene};
 use crate::reader::Reader;
 use crate::secrets::Secrets;
 use crate::writer::{Inbox, Message};
@@ -48,6 +49,10 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    fn scene(&self) -> Scene<'_> {
+        Scene { session: &self.ticket.session, root: &self.root }
+    }
+
     fn secrets(&self) -> Secrets {
         Secrets::of(&self.config, &self.environment)
     }
@@ -61,11 +66,13 @@ pub struct Workers {
     listings: assist::Listings,
     reader: Arc<Reader>,
     folders: Arc<Folders>,
+    pub buffers: Arc<Buffers>,
 }
 
 impl Workers {
     pub fn new(runtime: Handle, inbox: Inbox, reader: Arc<Reader>, folders: Folders) -> Self {
         Self {
+            buffers: Arc::new(Buffers::new(runtime.clone(), folders.clone(), reader.clone())),
             runtime,
             inbox,
             models: Models::default(),

@@ -13,16 +13,17 @@ impl Workers {
     pub fn survey(&self, assignment: Assignment, turn: TurnId, watch: Watch) {
         self.on_a_thread(assignment, move |workers, Assignment { ticket, root, .. }| {
             let survey = workers.reader.versions.survey(&ticket.session, &turn, root, &watch.edited());
-            Input::Surveyed(FilesChanged {
-                files: watch.attribute(&survey.files),
-                incomplete: survey.incomplete,
-            })
+            let mut files = watch.attribute(&survey.files);
+            files.retain(|change| !workers.buffers.is_a_save(&change.delta));
+            Input::Surveyed(FilesChanged { files, incomplete: survey.incomplete })
         });
     }
 
     pub fn restore(&self, assignment: Assignment, files: Arc<[FileDelta]>) {
-        self.on_a_thread(assignment, move |workers, Assignment { ticket, root, .. }| {
-            Input::Restored(workers.reader.versions.restore(&ticket.session, root, &files))
+        self.on_a_thread(assignment, move |workers, assignment @ Assignment { ticket, root, .. }| {
+            let restored = workers.reader.versions.restore(&ticket.session, root, &files);
+            workers.buffers.tell_of_restored(assignment.scene(), &files, &restored);
+            Input::Restored(restored)
         });
     }
 

@@ -15,6 +15,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
 use super::clients::Caller;
 use super::{ClientId, Writer};
+use crate::buffers::{Loss, Scene};
 use crate::request::Request;
 use crate::secrets::Secrets;
 
@@ -63,7 +64,7 @@ impl Writer {
         environment: &Arc<Environment>,
         receipt: Option<&str>,
     ) -> Answer {
-        let (id, input) = match request {
+        let (id, mut input) = match request {
             Request::CreateSession(create) => return self.create(create, environment, receipt),
             Request::Fork(fork) => return self.fork(fork, receipt),
             Request::StagedImport(staged) => return self.import(&staged, receipt),
@@ -96,8 +97,15 @@ impl Writer {
         };
         self.try_pending(&id)?;
         self.lend_environment(&id, environment);
+        let loss = self.workers.buffers.loss(Scene { session: &id, root: &self.root });
+        if let Input::Prompt { text, attachments, .. } = &mut input
+            && !(text.trim().is_empty() && attachments.is_empty())
+        {
+            attachments.extend(loss.as_ref().map(Loss::attachment));
+        }
         let result = self.decide(&id, &input, receipt)?;
         if matches!(input, Input::Prompt { .. }) {
+            loss.into_iter().for_each(Loss::mark_told);
             self.warn_of_settings(client, &id);
         }
         Ok(result)

@@ -9,12 +9,14 @@ use super::open::Version;
 use super::overwrite::Overwrite;
 use super::replace::Replacement;
 use super::revision::{Revision, check_writable};
+use super::unsaved::UnsavedFile;
 use crate::durable;
 
 pub fn change(
     root: &Path,
     revision: Revision,
     change: &FileChange,
+    unsaved: Option<&UnsavedFile>,
     spool: &Path,
     stopping: bool,
 ) -> Result<ToolOutcome, String> {
@@ -43,7 +45,8 @@ pub fn change(
         (before.map(digest) == change.before && digest(&revised.bytes) == change.after).then_some(revised)
     };
 
-    if let Some(revised) = revise(found.as_ref().map(|found| found.bytes.as_slice())) {
+    let unsaved = unsaved.filter(|file| file.on_disk == hash).map(|file| file.text.as_bytes());
+    if let Some(revised) = revise(unsaved.or(found.as_ref().map(|found| found.bytes.as_slice()))) {
         if stopping {
             return Ok(ToolOutcome::not_ok(ToolStatus::NotStarted, format!("{name} was not changed")));
         }
@@ -105,12 +108,13 @@ mod tests {
             fs::create_dir(&root).unwrap();
             fs::write(root.join("a"), "one two three").unwrap();
             let edit = Edit { path: "a".into(), old: "one".into(), new: "one more".into(), all: None };
-            let change = Revision::Edit(&edit).examine(&root).unwrap().change.unwrap();
+            let change = Revision::Edit(&edit).examine(&root, &Default::default()).unwrap().change.unwrap();
             Self { _scratch: scratch, root, spool, edit, change }
         }
 
         fn settle(&self, stopping: bool) -> (Result<ToolStatus, String>, String) {
-            let outcome = change(&self.root, Revision::Edit(&self.edit), &self.change, &self.spool, stopping);
+            let outcome =
+                change(&self.root, Revision::Edit(&self.edit), &self.change, None, &self.spool, stopping);
             (outcome.map(|outcome| outcome.status), fs::read_to_string(self.root.join("a")).unwrap())
         }
 

@@ -9,6 +9,7 @@ use sidekeep_domain::{Image, MediaType, Read, ToolOutcome, digest};
 use sidekeep_protocol::facts::FileSeen;
 
 use super::open::{self, unreadable};
+use super::unsaved::Unsaved;
 use crate::first::First;
 use crate::limits;
 use crate::location::Location;
@@ -22,16 +23,17 @@ struct Range {
     count: u64,
 }
 
-pub fn read(root: &Path, call: &Read, watch: &Watch) -> Result<ToolOutcome, String> {
+pub fn read(root: &Path, call: &Read, unsaved: &Unsaved, watch: &Watch) -> Result<ToolOutcome, String> {
     let location = Location::find(root, &call.path)?;
     // Some models fill every optional number with zero.
     let range = Range {
         first: call.offset.unwrap_or(1).max(1),
         count: call.limit.filter(|limit| *limit > 0).unwrap_or(limits::READ_LINES),
     };
-    let outcome = match location.path.is_dir() {
-        true => list(&location.path, range, watch).map(ToolOutcome::ok),
-        false => read_file(&location, range, watch),
+    let outcome = match unsaved.get(&location.path) {
+        Some(file) => read_whole(&location, file.text.as_bytes(), range),
+        None if location.path.is_dir() => list(&location.path, range, watch).map(ToolOutcome::ok),
+        None => read_file(&location, range, watch),
     };
     outcome.map_err(unreadable(&location))
 }
@@ -46,10 +48,14 @@ fn read_file(location: &Location, range: Range, watch: &Watch) -> io::Result<Too
     if MediaType::of(&bytes).is_some() {
         return Ok(picture(location, &bytes));
     }
-    let ends = text::count_line_ends(&bytes) as u64;
+    read_whole(location, &bytes, range)
+}
+
+fn read_whole(location: &Location, bytes: &[u8], range: Range) -> io::Result<ToolOutcome> {
+    let ends = text::count_line_ends(bytes) as u64;
     let lines = ends + u64::from(bytes.last().is_some_and(|last| *last != b'\n'));
-    let outcome = page(location, bytes.as_slice(), range, bytes.len() as u64, Some(lines))?;
-    Ok(ToolOutcome { seen: Some(FileSeen { path: location.name.clone(), hash: digest(&bytes) }), ..outcome })
+    let outcome = page(location, bytes, range, bytes.len() as u64, Some(lines))?;
+    Ok(ToolOutcome { seen: Some(FileSeen { path: location.name.clone(), hash: digest(bytes) }), ..outcome })
 }
 
 fn picture(location: &Location, bytes: &[u8]) -> ToolOutcome {

@@ -8,6 +8,7 @@ use sidekeep_domain::{Edit, Intent, Write, digest};
 use sidekeep_protocol::facts::FileChange;
 
 use super::open::Version;
+use super::unsaved::Unsaved;
 use super::{diff, edit};
 use crate::location::Location;
 use crate::{limits, text};
@@ -30,9 +31,9 @@ impl Revision<'_> {
         Location::find_for_change(root, path)
     }
 
-    pub fn examine(self, root: &Path) -> Result<Intent, String> {
+    pub fn examine(self, root: &Path, unsaved: &Unsaved) -> Result<Intent, String> {
         let location = self.locate(root)?;
-        let change = self.plan(&location);
+        let change = self.plan(&location, unsaved);
         Ok(Intent {
             access: location.write_access(),
             problem: change.as_ref().err().cloned(),
@@ -40,12 +41,13 @@ impl Revision<'_> {
         })
     }
 
-    fn plan(self, location: &Location) -> Result<FileChange, String> {
+    fn plan(self, location: &Location, unsaved: &Unsaved) -> Result<FileChange, String> {
         let found = Version::load(location)?;
         if let Some(found) = &found {
             check_writable(location, found)?;
         }
-        let before = found.as_ref().map(|found| found.bytes.as_slice());
+        let unsaved = unsaved.get(&location.path).map(|file| file.text.as_bytes());
+        let before = unsaved.or(found.as_ref().map(|found| found.bytes.as_slice()));
         let after = self.apply(location, before)?.bytes;
         Ok(FileChange {
             path: location.name.clone(),

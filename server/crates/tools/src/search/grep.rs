@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -16,6 +16,7 @@ use sidekeep_domain::{Grep, ToolOutcome};
 use super::pattern::{PathPattern, check_size};
 use super::walk::Walk;
 use crate::files::open::{self, unreadable};
+use crate::files::unsaved::Unsaved;
 use crate::first::First;
 use crate::limits;
 use crate::location::{Location, name_of};
@@ -61,12 +62,26 @@ impl<'a> GrepSearch<'a> {
         &self.start
     }
 
-    pub fn run(&self, watch: &Watch) -> Result<ToolOutcome, String> {
+    pub fn run(&self, unsaved: &Unsaved, watch: &Watch) -> Result<ToolOutcome, String> {
         let found = Found::new(First::new(limits::MATCHES));
         let walk = Walk::new(self.root, watch);
+        // A walk finds no file that has never been saved.
+        let unwalked =
+            |path: &Path, is_new: bool| path == self.start.path || (is_new && self.is_chosen(path));
+        for (path, file) in unsaved.iter().filter(|(path, file)| unwalked(path, file.on_disk.is_none())) {
+            self.search(
+                &mut searcher(BinaryDetection::quit(0)),
+                &self.matcher,
+                path,
+                file.text.as_bytes(),
+                watch,
+                &found,
+            )
+            .unwrap_or_else(|error| walk.failed(path, error));
+        }
         if self.start.path.is_dir() {
-            self.search_folder(&walk, watch, &found);
-        } else {
+            self.search_folder(&walk, unsaved, watch, &found);
+        } else if !unsaved.contains_key(&self.start.path) {
             let file = self.open_named_file()?;
             let mut searcher = searcher(BinaryDetection::convert(0));
             if let Err(error) =
@@ -97,7 +112,7 @@ impl<'a> GrepSearch<'a> {
         }
     }
 
-    fn search_folder(&self, walk: &Walk, watch: &Watch, found: &Found) {
+    fn search_folder(&self, walk: &Walk, unsaved: &Unsaved, watch: &Watch, found: &Found) {
         walk.run(&self.start, None, || {
             // A matcher of its own spares each thread a lock on the regex's cache.
             let (mut searcher, matcher) = (searcher(BinaryDetection::quit(0)), self.matcher.clone());
@@ -106,9 +121,13 @@ impl<'a> GrepSearch<'a> {
                 let too_late = || found.read().cutoff().is_some_and(|(last, _)| path.as_os_str() > last);
                 if entry.file_type().is_some_and(|kind| kind.is_file()) && self.is_chosen(path) && !too_late()
                 {
-                    open::exactly(path, OFlags::RDONLY)
-                        .and_then(|file| self.search(&mut searcher, &matcher, path, file, watch, found))
-                        .unwrap_or_else(|error| walk.failed(path, error));
+                    let mut search =
+                        |text: &mut dyn Read| self.search(&mut searcher, &matcher, path, text, watch, found);
+                    let searched = match unsaved.get(path) {
+                        Some(file) => search(&mut file.text.as_bytes()),
+                        None => open::exactly(path, OFlags::RDONLY).and_then(|mut file| search(&mut file)),
+                    };
+                    searched.unwrap_or_else(|error| walk.failed(path, error));
                 }
             }
         });
@@ -127,7 +146,7 @@ impl<'a> GrepSearch<'a> {
         searcher: &mut Searcher,
         matcher: &RegexMatcher,
         path: &Path,
-        file: File,
+        file: impl Read,
         watch: &Watch,
         found: &Found,
     ) -> io::Result<()> {

@@ -1,0 +1,195 @@
+//! Puts the editors' unsaved text in the tools' way, and tells the editors what the tools changed.
+//!
+//! A change on top of unsaved text is recorded as going from that text, so `diff` and `revert` take it for
+//! the person's. Everything here blocks. `docs/editors.md` gives the rules.
+
+mod editors;
+mod loss;
+mod overlay;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sidekeep_domain::{Intent, ToolCall, ToolOutcome, digest};
+use sidekeep_host::Folders;
+use sidekeep_protocol::facts::{FileChange, FileDelta, FileSeen, FilesRestored};
+use sidekeep_protocol::link::ToEditor;
+use sidekeep_protocol::{Digest, SessionId};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use self::editors::Editors;
+pub use self::loss::Loss;
+use self::overlay::Overlay;
+use crate::reader::Reader;
+
+/// Changes between their announcement and their making.
+const PLANS: usize = 8;
+const VERSIONS: usize = 1024;
+
+pub struct Buffers {
+    editors: Editors,
+    folders: Folders,
+    reader: Arc<Reader>,
+    /// What changes were worked out on, so that typing meanwhile does not void them.
+    plans: Recent<Arc<Overlay>, PLANS>,
+    /// The unsaved texts that a session has read.
+    shown: Recent<(SessionId, FileSeen), VERSIONS>,
+    /// Those that a change has taken to the disk.
+    saved: Recent<FileSeen, VERSIONS>,
+}
+
+/// For whom, and where.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub session: &'a SessionId,
+    pub root: &'a Path,
+}
+
+struct Recent<T, const MOST: usize>(Mutex<VecDeque<T>>);
+
+impl Buffers {
+    pub fn new(runtime: Handle, folders: Folders, reader: Arc<Reader>) -> Self {
+        let editors = Editors::new(runtime, folders.clone());
+        Self { editors, folders, reader, plans: Recent::new(), shown: Recent::new(), saved: Recent::new() }
+    }
+
+    pub fn examine(&self, scene: Scene, call: &ToolCall) -> Result<Intent, ToolOutcome> {
+        let changes = matches!(call, ToolCall::Write(_) | ToolCall::Edit(_));
+        let overlay = if changes { self.overlay(scene.root, call) } else { Overlay::default() };
+        let mut intent = sidekeep_tools::examine(scene.root, call, &overlay.files)?;
+        if let Some(before) = intent.change.as_ref().and_then(before).filter(|_| !overlay.files.is_empty()) {
+            let has_read = self.shown.has(|(session, seen)| session == scene.session && *seen == before);
+            if matches!(call, ToolCall::Write(_)) && !has_read {
+                let name = before.path;
+                intent.problem = Some(format!(
+                    "{name} has unsaved changes in an editor, so nothing was written. Read it first"
+                ));
+            }
+            self.plans.add(Arc::new(overlay));
+        }
+        Ok(intent)
+    }
+
+    pub fn look(&self, scene: Scene, call: &ToolCall, stop: &CancellationToken) -> ToolOutcome {
+        let overlay = self.overlay(scene.root, call);
+        let mut outcome = sidekeep_tools::look(scene.root, call, &overlay.files, stop);
+        if let Some(seen) = outcome.seen.clone().filter(|_| !overlay.files.is_empty()) {
+            self.shown.add((scene.session.clone(), seen));
+        }
+        overlay.annotate(scene.root, &mut outcome);
+        outcome
+    }
+
+    /// As `sidekeep_tools::change_file`, and as safe to repeat.
+    pub fn change_file(
+        &self,
+        scene: Scene,
+        call: &ToolCall,
+        change: &FileChange,
+        spool: &Path,
+        stopping: bool,
+    ) -> ToolOutcome {
+        let path = scene.root.join(&change.path);
+        let now = Arc::new(Overlay::gather(&self.editors, scene.root, &path, |_| false));
+        let footing = self.footing(&now, &path, change).filter(|_| !stopping);
+        if let Some(Err(error)) = footing.as_ref().map(|footing| self.prepare(scene, footing, &path, change))
+        {
+            let name = &change.path;
+            return ToolOutcome::error(format!(
+                "cannot keep {name} for undo, so it was not changed: {error}"
+            ));
+        }
+        let unsaved = footing.as_ref().map(|footing| &footing.files[&path]);
+        let mut outcome = sidekeep_tools::change_file(scene.root, call, change, unsaved, spool, stopping);
+        if outcome.seen.is_some() {
+            self.tell(scene, vec![path]);
+            now.annotate(scene.root, &mut outcome);
+        }
+        outcome
+    }
+
+    pub fn tell_of_restored(&self, scene: Scene, files: &[FileDelta], restored: &FilesRestored) {
+        let failed: BTreeSet<_> = restored.failed.iter().map(|failure| &failure.path).collect();
+        let names = files.iter().map(|file| &file.path).filter(|name| !failed.contains(name));
+        self.tell(scene, names.map(|name| scene.root.join(name)).collect());
+    }
+
+    /// Whether this change, which a survey would put down to commands, ends in the person's unsaved text.
+    pub fn is_a_save(&self, delta: &FileDelta) -> bool {
+        self.saved.has(|saved| saved.path == delta.path && Some(&saved.hash) == delta.after.as_ref())
+    }
+
+    fn overlay(&self, root: &Path, call: &ToolCall) -> Overlay {
+        let is_past = |version: &Digest| matches!(self.reader.versions.get(version), Ok(Some(_)));
+        let under = sidekeep_tools::content_in_reach(root, call);
+        under.map(|under| Overlay::gather(&self.editors, root, &under, is_past)).unwrap_or_default()
+    }
+
+    /// The unsaved text that the change was worked out on, unless the person has since discarded theirs.
+    fn footing(&self, now: &Arc<Overlay>, path: &Path, change: &FileChange) -> Option<Arc<Overlay>> {
+        let on_disk = &now.files.get(path)?.on_disk;
+        let fits = |overlay: &Arc<Overlay>| {
+            let file = overlay.files.get(path).filter(|file| file.on_disk == *on_disk);
+            file.is_some_and(|file| Some(digest(file.text.as_bytes())) == change.before)
+        };
+        let planned = self.plans.take(fits);
+        Some(now.clone()).filter(fits).or(planned)
+    }
+
+    /// All that must outlast a crash just after the write.
+    fn prepare(&self, scene: Scene, footing: &Overlay, path: &Path, change: &FileChange) -> io::Result<()> {
+        self.reader.versions.put(scene.session, footing.files[path].text.as_bytes())?;
+        before(change).into_iter().for_each(|version| self.saved.add(version));
+        let session = self.root_of(scene.session);
+        for (editor, taken) in &footing.taken[path] {
+            let (path, taken, after) = (path.to_owned(), taken.clone(), change.after.clone());
+            self.editors
+                .call(editor, &ToEditor::Saving { path, taken, after, session: session.clone() })
+                .ok();
+        }
+        Ok(())
+    }
+
+    fn tell(&self, scene: Scene, paths: Vec<PathBuf>) {
+        let editors = self.editors.near(scene.root);
+        if !editors.is_empty() {
+            // A subsession will have closed by the time of a save.
+            let changed = ToEditor::Changed { paths, session: self.root_of(scene.session) };
+            editors.iter().for_each(|editor| drop(self.editors.call(editor, &changed)));
+        }
+    }
+
+    fn root_of(&self, id: &SessionId) -> SessionId {
+        let node = self.reader.read(|journal| journal.summary(id)).ok().and_then(|summary| summary.node);
+        node.map_or_else(|| id.clone(), |node| node.root_id)
+    }
+}
+
+impl<T, const MOST: usize> Recent<T, MOST> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn add(&self, item: T) {
+        let mut items = self.0.lock();
+        items.push_front(item);
+        items.truncate(MOST);
+    }
+
+    fn has(&self, wanted: impl Fn(&T) -> bool) -> bool {
+        self.0.lock().iter().any(wanted)
+    }
+
+    fn take(&self, wanted: impl Fn(&T) -> bool) -> Option<T> {
+        let mut items = self.0.lock();
+        items.iter().position(wanted).and_then(|place| items.remove(place))
+    }
+}
+
+fn before(change: &FileChange) -> Option<FileSeen> {
+    Some(FileSeen { path: change.path.clone(), hash: change.before.clone()? })
+}

@@ -1,0 +1,197 @@
+//! Carries a change from one version of a text over to another, line by line.
+//!
+//! Editors drop a BOM and even out line ends, so neither counts as a change, and the target keeps its own.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use memchr::memchr2;
+use similar::{Algorithm, DiffTag};
+
+/// After this a comparison is still right, but no longer the shortest.
+const EFFORT: Duration = Duration::from_millis(500);
+const BOM: char = '\u{feff}';
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    text: &'a str,
+    /// Empty only for the last line.
+    end: &'a str,
+}
+
+/// Lines that took the place of others.
+struct Hunk {
+    old: Range<usize>,
+    new: Range<usize>,
+}
+
+/// Whether they differ at most in a BOM and in line ends, the last one included.
+pub fn same_lines(one: &str, other: &str) -> bool {
+    one == other || lines(one).map(|line| line.text).eq(lines(other).map(|line| line.text))
+}
+
+/// `target`, with the change from `base` to `changed` in it. `None` if both change a line, differently.
+pub fn carry(base: &str, changed: &str, target: &str) -> Option<String> {
+    let [old, new, own] = [base, changed, target].map(|text| lines(text).collect::<Vec<_>>());
+    let [old_texts, new_texts, own_texts] =
+        [&old, &new, &own].map(|lines| lines.iter().map(|line| line.text).collect::<Vec<_>>());
+    let own_hunks = hunks(&old_texts, &own_texts);
+    let usual_end = usual_end(&own).or(usual_end(&new)).unwrap_or("\n");
+
+    let (mut merged, mut copied) = (Vec::new(), 0);
+    for hunk in hunks(&old_texts, &new_texts) {
+        let added = &new_texts[hunk.new.clone()];
+        let first_near = own_hunks.partition_point(|own| own.old.end < hunk.old.start);
+        let near = || own_hunks[first_near..].iter().take_while(|own| own.old.start <= hunk.old.end);
+        if near().any(|own| own.old == hunk.old && own_texts[own.new.clone()] == *added) {
+            continue;
+        }
+        // A neighbour with one of these lines may be this very change and more, which must not come twice.
+        let repeats = |line: &&str| !line.trim().is_empty() && added.contains(line);
+        if near().any(|own| own.collides_with(&hunk) || own_texts[own.new.clone()].iter().any(repeats)) {
+            return None;
+        }
+        let above = own_hunks[..own_hunks.partition_point(|own| own.old.end <= hunk.old.start)].last();
+        let start = above.map_or(hunk.old.start, |own| own.new.end + hunk.old.start - own.old.end);
+        merged.extend(&own[copied..start]);
+        merged.extend(added.iter().map(|text| Line { text, end: usual_end }));
+        copied = start + hunk.old.len();
+    }
+    merged.extend(&own[copied..]);
+
+    let is_ended = |lines: &[Line]| lines.last().is_some_and(|last| !last.end.is_empty());
+    let ends = if is_ended(&old) == is_ended(&new) { is_ended(&own) } else { is_ended(&new) };
+    let mut result = String::from_iter(target.starts_with(BOM).then_some(BOM));
+    for (index, Line { text, end }) in merged.iter().enumerate() {
+        result.push_str(text);
+        if ends || index + 1 < merged.len() {
+            result.push_str(if end.is_empty() { usual_end } else { end });
+        }
+    }
+    Some(result)
+}
+
+/// The ranges of `old` that must be replaced to make `new`, in order. None splits a line end.
+pub fn replacements<'a>(old: &str, new: &'a str) -> Vec<(Range<usize>, &'a str)> {
+    let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let [old_starts, new_starts] = [&old_lines, &new_lines].map(|lines| {
+        let lengths = lines.iter().map(|line| line.len()).chain([0]);
+        lengths.scan(0, |at, length| Some(std::mem::replace(at, *at + length))).collect::<Vec<_>>()
+    });
+    let narrow = |hunk: Hunk| {
+        let start = old_starts[hunk.old.start];
+        let gone = &old[start..old_starts[hunk.old.end]];
+        let added = &new[new_starts[hunk.new.start]..new_starts[hunk.new.end]];
+        let mut head = shared(gone.chars(), added.chars());
+        head -= usize::from(gone[..head].ends_with('\r'));
+        let mut tail = shared(gone[head..].chars().rev(), added[head..].chars().rev());
+        let cuts_line_end = |text: &str| text[..text.len() - tail].ends_with('\r');
+        if gone[gone.len() - tail..].starts_with('\n') && (cuts_line_end(gone) || cuts_line_end(added)) {
+            tail -= 1;
+        }
+        (start + head..start + gone.len() - tail, &added[head..added.len() - tail])
+    };
+    hunks(&old_lines, &new_lines).into_iter().map(narrow).collect()
+}
+
+impl Hunk {
+    fn collides_with(&self, other: &Self) -> bool {
+        self.old == other.old || (self.old.start < other.old.end && other.old.start < self.old.end)
+    }
+}
+
+/// An empty text is one empty line, as it is in an editor.
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let mut rest = Some(text.strip_prefix(BOM).unwrap_or(text));
+    std::iter::from_fn(move || {
+        let all = rest?;
+        let (text, after) = all.split_at(memchr2(b'\r', b'\n', all.as_bytes()).unwrap_or(all.len()));
+        let (end, after) = after.split_at(if after.starts_with("\r\n") { 2 } else { after.len().min(1) });
+        rest = Some(after).filter(|after| !after.is_empty());
+        Some(Line { text, end })
+    })
+}
+
+fn usual_end(lines: &[Line]) -> Option<&'static str> {
+    let counts = ["\r", "\r\n", "\n"].map(|end| (end, lines.iter().filter(|line| line.end == end).count()));
+    counts.into_iter().filter(|(_, count)| *count > 0).max_by_key(|(_, count)| *count).map(|(end, _)| end)
+}
+
+fn hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
+    let deadline = Some(Instant::now() + EFFORT);
+    let (mut hunks, mut at) = (Vec::<Hunk>::new(), (0, 0));
+    for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
+        let end = (at.0 + operation.old_range().len(), at.1 + operation.new_range().len());
+        if operation.tag() != DiffTag::Equal {
+            let joined = hunks.pop_if(|last| last.old.end == at.0);
+            let start = joined.map_or(at, |last| (last.old.start, last.new.start));
+            hunks.push(Hunk { old: start.0..end.0, new: start.1..end.1 });
+        }
+        at = end;
+    }
+    hunks
+}
+
+/// In bytes.
+fn shared(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(one, other)| one == other).map(|(same, _)| same.len_utf8()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn changes_to_different_lines_both_survive_in_the_targets_form() {
+        for (base, changed, target, expected) in [
+            ("a\nb\n", "A\nb\n", "a\nB\n", Some("A\nB\n")),
+            ("a\nb\n", "a\nx\nb\n", "\u{feff}a\r\nb\r\n", Some("\u{feff}a\r\nx\r\nb\r\n")),
+            ("a\nb\nc\n", "a\nb\nC\n", "a\r\nb\nc\n", Some("a\r\nb\nC\n")),
+            ("a\n", "a\nb\n", "a", Some("a\nb")),
+            ("a", "a\n", "top\na", Some("top\na\n")),
+            ("\n", "x\n", "", Some("x")),
+            ("a\nb\n", "a\nx\nb\n", "A\nb\n", Some("A\nx\nb\n")),
+            ("a\nb\n", "a\nB\n", "a\nx\nb\n", Some("a\nx\nB\n")),
+            ("a\nb\nc\n", "A\nb\nC\n", "A\nb\nc\n", Some("A\nb\nC\n")),
+            ("a\n", "b\n", "c\n", None),
+            ("a\n", "a\nb\n", "a\nc\n", None),
+            ("a\nb\n", "a\nx\nb\n", "a\nx\nB\n", None),
+            ("a\nb\nc\n", "a\nx\nb\nc\n", "c\n", None),
+        ] {
+            assert_eq!(carry(base, changed, target).as_deref(), expected, "{changed:?} onto {target:?}");
+        }
+    }
+
+    #[test]
+    fn a_replacement_covers_only_what_differs() {
+        assert_eq!(replacements("one 🦀\r\nb\r\nc", "one 🦞\r\nb\r\nc!"), [(4..8, "🦞"), (14..14, "!")]);
+    }
+
+    const TEXT: &str = "(a|b|🦀|\n|\n|\r\n){0,16}";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_change_changes_no_byte_and_a_change_comes_once(base in TEXT, changed in TEXT, target in TEXT) {
+            prop_assert_eq!(carry(&base, &base, &target), Some(target.clone()));
+            prop_assert_eq!(carry(&base, &changed, &changed), Some(changed.clone()));
+            prop_assert!(same_lines(&carry(&base, &changed, &base).unwrap(), &changed));
+            prop_assert_eq!(carry(&base, &changed, &target).is_some(), carry(&base, &target, &changed).is_some());
+        }
+
+        #[test]
+        fn replacements_make_the_new_text(old in TEXT, new in TEXT) {
+            let mut made = old.clone();
+            for (range, text) in replacements(&old, &new).into_iter().rev() {
+                let splits = |at| old[..at].ends_with('\r') && old[at..].starts_with('\n');
+                prop_assert!(!splits(range.start) && !splits(range.end));
+                made.replace_range(range, text);
+            }
+            prop_assert_eq!(made, new);
+        }
+    }
+}
