@@ -86,3 +86,12 @@ need_helix() {
   have micromamba || fail "install micromamba first, for Helix: https://mamba.readthedocs.io"
   conda_install "$cache/helix" helix=25.07
 }
+
+# Neovim with Lua's checkers, and the oldest Neovim that the plugin supports. That build allows
+# versions of two libraries with which it cannot start.
+need_neovim() {
+  [[ -x $cache/neovim/bin/lua-language-server && -x $cache/neovim-oldest/bin/nvim ]] && return
+  have micromamba || fail "install micromamba first, for Neovim: https://mamba.readthedocs.io"
+  conda_install "$cache/neovim" nvim=0.12 stylua=2.5 selene=0.29 lua-language-server=3.17
+  conda_install "$cache/neovim-oldest" nvim=0.10.0 unibilium=2.1.1 'libtree-sitter<0.25'
+}

@@ -43,9 +43,16 @@ end
 ---@type table<integer, true>
 local edited = {}
 
+---Each buffer's file, as it was when last checked.
+---@type table<integer, table>
+local checked = {}
+
 ---@param buffer integer
 local function reload(buffer)
-  local file = io.open(vim.api.nvim_buf_get_name(buffer), "rb")
+  local path = vim.api.nvim_buf_get_name(buffer)
+  local stat = vim.uv.fs_stat(path)
+  local stamp = stat and stat.type == "file" and { stat.ctime, stat.size }
+  local file = stamp and not vim.deep_equal(stamp, checked[buffer]) and io.open(path, "rb")
   if not file then
     return
   end
@@ -56,7 +63,7 @@ local function reload(buffer)
     vim.bo[buffer].modified = false
   end
   if not vim.bo[buffer].modified then
-    edited[buffer] = nil
+    edited[buffer], checked[buffer] = nil, stamp or nil
     vim.api.nvim_buf_call(buffer, function()
       local own = vim.api.nvim_get_option_value("autoread", { scope = "local" })
       vim.cmd("setlocal autoread | silent! checktime " .. buffer)

@@ -134,10 +134,11 @@ end
 ---@param params table
 ---@param done? fun(succeeded: boolean)
 function M.start(method, params, done)
+  done = done or function() end
   ---@param refusal? sidekeep.Refusal
   local function finish(refusal)
     M.set_problem(refusal and refusal.message)
-    return done and done(not refusal)
+    done(not refusal)
   end
   ---@param id string
   local function send(id)
@@ -145,7 +146,7 @@ function M.start(method, params, done)
   end
   M.connect(function(connected)
     if not connected then
-      return done and done(false)
+      return done(false)
     elseif M.session then
       return send(M.session.id)
     end

@@ -46,14 +46,10 @@ end
 ---@return sidekeep.Line
 local function row(event)
   local time = os.date("%H:%M:%S", math.floor(event.timestamp / 1000))
-  local made = line.new(
-    { ("%5d  %s  "):format(event.sequence, time), "SidekeepDim" },
-    {
-      ("%-18s "):format(event.event_type),
-      event.event_type == "SystemError" and "SidekeepError" or "SidekeepAccent",
-    },
-    { text.gist(gist(event)) }
-  )
+  local made = line.new({ ("%5d  %s  "):format(event.sequence, time), "SidekeepDim" }, {
+    ("%-18s "):format(event.event_type),
+    event.event_type == "SystemError" and "SidekeepError" or "SidekeepAccent",
+  }, { text.gist(gist(event)) })
   made.item = event
   return made
 end

@@ -20,9 +20,13 @@ M.HOW_TO_INSTALL = "Install it with `cargo install --locked --path server` in Si
 ---@type sidekeep.Front?
 local running
 
----Hears the notifications by their short names, and `exit` with a `message`.
 ---@type fun(name: string, params: table)
-M.listener = function() end
+local listener
+
+---@param hear fun(name: string, params: table) Gets notifications by their short names, and `exit` with a `message`.
+function M.listen(hear)
+  listener = hear
+end
 
 local has_methods = vim.fn.has("nvim-0.11") == 1
 
@@ -41,6 +45,16 @@ local function without_nulls(value)
 end
 
 ---@param front sidekeep.Front
+---@param message string
+local function refuse_unanswered(front, message)
+  local unanswered = front.unanswered
+  front.unanswered = {}
+  for answer in pairs(unanswered) do
+    answer({ message = message })
+  end
+end
+
+---@param front sidekeep.Front
 ---@param code integer
 local function exited(front, code)
   if running ~= front or vim.v.exiting ~= vim.NIL then
@@ -51,12 +65,8 @@ local function exited(front, code)
     config.options.path,
     code
   )
-  local unanswered = front.unanswered
-  front.unanswered = {}
-  for answer in pairs(unanswered) do
-    answer({ message = message })
-  end
-  M.listener("exit", { message = message })
+  refuse_unanswered(front, message)
+  listener("exit", { message = message })
 end
 
 ---@return sidekeep.Front?, string? problem
@@ -71,7 +81,7 @@ local function start()
   for _, name in ipairs({ "event", "delta", "assist", "treeChanged", "notice", "stopping" }) do
     handlers["sidekeep/" .. name] = function(_, params)
       if running == front then
-        M.listener(name, without_nulls(params))
+        listener(name, without_nulls(params))
       end
     end
   end
@@ -165,12 +175,12 @@ function M.is_running()
   return running ~= nil
 end
 
----The service and its turns go on. What is unanswered stays so.
+---The service and its turns go on.
 function M.stop()
   local front = running
   running = nil
   if front then
-    front.unanswered = {}
+    refuse_unanswered(front, "The workspace has changed.")
     local client = vim.lsp.get_client_by_id(front.id)
     if client then
       client.rpc.terminate()

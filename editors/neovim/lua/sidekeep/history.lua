@@ -102,7 +102,9 @@ function M.revert(sequence, paths, done)
           buffers.refresh()
           say.info(("Restored %s."):format(words.count(#result.restored, "file")))
           vim.tbl_map(say.warn, result.warnings or {})
-          return done and done()
+          if done then
+            done()
+          end
         end)
       end
       table.insert(choices, { label, revert })

@@ -1,17 +1,14 @@
 -- The column at the side: the current session's transcript, with the prompt under it.
 local Transcript = require("sidekeep.transcript")
+local bars = require("sidekeep.bars")
 local browse = require("sidekeep.transcript.browse")
 local completion = require("sidekeep.completion")
 local config = require("sidekeep.config")
 local current = require("sidekeep.current")
-local keys = require("sidekeep.ui.keys")
 local prompt = require("sidekeep.prompt")
 local soon = require("sidekeep.soon")
-local status = require("sidekeep.status")
-local text = require("sidekeep.text")
 local turn = require("sidekeep.turn")
 local window = require("sidekeep.ui.window")
-local words = require("sidekeep.words")
 
 local M = {}
 
@@ -19,7 +16,7 @@ local TALLEST_PROMPT = 12
 
 ---@type sidekeep.Transcript?
 local transcript
----@type { transcript: integer, prompt: integer }?
+---@type { transcript: integer, prompt: integer, height?: integer }?
 local windows
 
 ---@return boolean
@@ -33,55 +30,28 @@ function M.window()
   return windows and is_here and windows.transcript or nil
 end
 
----@param state? sidekeep.State
----@return string
-local function title_bar(state)
-  if not state then
-    return window.bar({ " Sidekeep" })
-  end
-  local word, highlight = status.look(state.status)
-  local usage = words.usage(state.usage)
-  -- The title gives way first, from its end.
-  local right =
-    { { " " .. word, highlight }, { (usage == "" and "" or " · " .. usage) .. " ", "SidekeepDim" } }
-  local room = vim.api.nvim_win_get_width(assert(windows).transcript)
-    - vim.fn.strwidth(right[1][1] .. right[2][1])
-  local title = text.gist(state.title == "" and "New session" or state.title, math.max(1, room - 3))
-  return window.bar({ " " .. title }) .. "%<%=" .. window.bar(unpack(right))
-end
-
----@param state? sidekeep.State
----@return string
-local function prompt_bar(state)
-  if #prompt.attached > 0 then
-    local names = table.concat(vim.tbl_map(words.attachment, prompt.attached), ", ")
-    return window.bar({ " + " .. names, "SidekeepAccent" })
-      .. "%="
-      .. window.bar(keys.hints({ "detach", "remove " }))
-  end
-  local is_busy = state and (state.status == "running" or state.status == "waiting")
-  local hints = is_busy and { { "send", "steer" }, { "interrupt", "stop" } }
-    or { { "send", "send" }, { "help", "keys" } }
-  local plan = { state and state.mode == "plan" and " plan" or "", "SidekeepWarning" }
-  local model = { " " .. words.facts(state and state.model, state and state.effort) .. " ", "SidekeepDim" }
-  return window.bar({ " " }, keys.hints(unpack(hints)))
-    .. "%="
-    .. window.bar(plan)
-    .. "%<"
-    .. window.bar(model)
-end
-
 local function draw()
   if not (windows and transcript and transcript.page:exists()) then
     return
   end
   local session = current.session
   local state = session and session.state
-  window.set(windows.transcript, { winbar = title_bar(state) })
-  window.set(windows.prompt, { winbar = prompt_bar(state) })
+  window.set(
+    windows.transcript,
+    { winbar = bars.title(state, vim.api.nvim_win_get_width(windows.transcript)) }
+  )
+  window.set(windows.prompt, { winbar = bars.prompt(state, prompt.attached) })
   local chip = prompt.draw_chip(vim.api.nvim_win_get_width(windows.prompt))
   local needed = math.min(chip or vim.api.nvim_win_text_height(windows.prompt, {}).all, TALLEST_PROMPT)
-  vim.api.nvim_win_set_height(windows.prompt, math.max(needed, config.options.prompt_height) + 1)
+  local height = math.max(needed, config.options.prompt_height) + 1
+  -- A height that the user chose stays until the text needs another.
+  if height ~= windows.height then
+    windows.height = height
+    vim.api.nvim_win_set_height(windows.prompt, height)
+    vim.api.nvim_win_call(windows.prompt, function()
+      vim.fn.winrestview({ topline = 1, skipcol = 0 })
+    end)
+  end
   transcript:draw(session, current.problem)
   local approval = state and state.approvals[1]
   turn.shown = session and approval and { sessionId = session.id, approvalId = approval.approvalId } or nil
@@ -150,7 +120,10 @@ local function watch_windows(open)
       end
     end,
   })
-  vim.api.nvim_create_autocmd("WinResized", { group = group, callback = M.redraw })
+  vim.api.nvim_create_autocmd(
+    { "WinResized", "InsertEnter", "InsertLeave" },
+    { group = group, callback = M.redraw }
+  )
 end
 
 ---Shows the panel in this tab page, and leaves the cursor where it is.

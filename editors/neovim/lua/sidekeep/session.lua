@@ -50,7 +50,7 @@ function Session.follow(id, changed)
 end
 
 ---A refusal leaves the last good view, with the reason under it.
----@private
+---@package
 ---@param method string
 ---@param params table
 ---@param take fun(result: any)
@@ -124,7 +124,9 @@ function Session:take_delta(delta)
   end
 end
 
-function front.listener(name, params)
+---@param name string
+---@param params table
+local function hear(name, params)
   if name == "exit" or name == "stopping" then
     for id, session in pairs(followed) do
       session.problem = params.message or "The service was stopped. Your next prompt starts it again."
@@ -149,5 +151,6 @@ function front.listener(name, params)
   end
   session.changed()
 end
+front.listen(hear)
 
 return Session

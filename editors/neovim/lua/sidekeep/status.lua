@@ -13,7 +13,8 @@ local LOOKS = {
 ---@param status string
 ---@return string word, string highlight
 function M.look(status)
-  return unpack(LOOKS[status] or LOOKS.running)
+  local look = LOOKS[status] or LOOKS.running
+  return look[1], look[2]
 end
 
 ---@param state sidekeep.State

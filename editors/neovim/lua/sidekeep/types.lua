@@ -22,7 +22,7 @@
 ---@class sidekeep.Approval
 ---@field approvalId string
 ---@field summary string
----@field access { kind: string, command?: string }
+---@field access { kind: string, command?: string, confinement?: string }
 ---@field diff? string
 ---@field rule? string
 

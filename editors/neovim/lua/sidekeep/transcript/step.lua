@@ -86,7 +86,7 @@ function M.render(step)
   local lines
   if step.change and ending == "" then
     lines =
-      vim.list_extend(head(mark, highlight, line.diff_size(step.change.diff)), line.diff(step.change.diff))
+      vim.list_extend(head(mark, highlight, line.diff_size(step.change.diff)), line.changes(step.change.diff))
     return lines, #lines > SHORT and "closed" or "open"
   end
   local is_quiet = step.tool == "read" or step.tool == "todo" or vim.startswith(step.tool, "subsession_")

@@ -7,6 +7,10 @@ local words = require("sidekeep.words")
 
 local M = {}
 
+---The start of a taller question may be out of view.
+local TALL_QUESTION = 10
+local CONFINEMENTS = { networked = " with the network", unsandboxed = " outside the sandbox" }
+
 local TODOS = {
   pending = { "○ ", "SidekeepDim" },
   doing = { "◐ ", "SidekeepAccent" },
@@ -33,7 +37,8 @@ end
 ---@return sidekeep.Line[]
 local function question(approval)
   local command = approval.access.command
-  local heading = command and "Run this command" or text.reveal(approval.summary)
+  local how = CONFINEMENTS[approval.access.confinement] or ""
+  local heading = command and "Run this command" .. how or text.reveal(approval.summary)
   local lines = { line.new({ "? " .. heading .. "?", "SidekeepWarning" }) }
   for index, row in ipairs(command and vim.split(command, "\n") or {}) do
     table.insert(
@@ -42,8 +47,12 @@ local function question(approval)
     )
   end
   vim.list_extend(lines, line.diff(approval.diff or ""))
-  if command and approval.summary ~= "Run " .. command then
-    table.insert(lines, line.dim("  " .. text.reveal(approval.summary)))
+  if #lines > TALL_QUESTION or #(command or "") > 40 * TALL_QUESTION then
+    local size = words.facts(words.count(#lines - 1, "line"), command and words.count(#command, "byte"))
+    table.insert(
+      lines,
+      line.new({ ("  %s? %s: read from the top."):format(heading, size), "SidekeepWarning" })
+    )
   end
   local always = approval.rule and "always: " .. text.reveal(approval.rule) or "always"
   table.insert(
@@ -120,8 +129,8 @@ function M.render(session, problem)
     add(activity(session, state))
     if session.assist and session.assist.recap ~= "" then
       add({
-        line.new({ "Recap", "SidekeepRecap" }),
-        unpack(line.beside({ "│ ", "SidekeepRecap" }, session.assist.recap)),
+        line.new({ "◆ Recap", "SidekeepRecap" }),
+        unpack(line.beside({ "  " }, session.assist.recap)),
       })
     end
     add(line.beside({ "│ ", "SidekeepWarning" }, session.notice or "", "SidekeepWarning"))

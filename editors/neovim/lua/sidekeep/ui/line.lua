@@ -67,6 +67,29 @@ function M.diff(diff)
   end, text.lines(diff))
 end
 
+---Only the lines that changed, with their numbers.
+---@param diff string Unified hunks.
+---@return sidekeep.Line[]
+function M.changes(diff)
+  local lines, old, new, has_gap = {}, 0, 0, false
+  for _, row in ipairs(text.lines(diff)) do
+    local sign, from, to = row:sub(1, 1), row:match("^@@ %-(%d+)%S* %+(%d+)")
+    if from then
+      old, new, has_gap = tonumber(from) or 0, tonumber(to) or 0, true
+    elseif sign == " " then
+      old, new, has_gap = old + 1, new + 1, true
+    elseif sign == "+" or sign == "-" then
+      lines[#lines + 1] = has_gap and #lines > 0 and M.dim("   ⋮") or nil
+      local number = { ("%4d "):format(sign == "+" and new or old), "SidekeepDim" }
+      lines[#lines + 1] = M.new(number, { sign .. " " .. text.reveal(row:sub(2)), SIGNS[sign] })
+      old, new, has_gap = old + (sign == "-" and 1 or 0), new + (sign == "+" and 1 or 0), false
+    elseif sign ~= "\\" then
+      lines[#lines + 1] = M.dim("     " .. row)
+    end
+  end
+  return lines
+end
+
 ---@param diff string
 ---@return sidekeep.Chunk added, sidekeep.Chunk removed
 function M.diff_size(diff)

@@ -25,11 +25,12 @@ local function parse(rows, spans)
     end
     for id, node in query:iter_captures(tree:root(), source) do
       local name, conceal = query.captures[id], CONCEALED[node:type()] and "" or nil
-      if conceal or not (UNCOLOURED[name] or vim.startswith(name, "_")) then
+      local is_fence = node:type() == "fenced_code_block_delimiter" or node:type() == "language"
+      if conceal or is_fence or not (UNCOLOURED[name] or vim.startswith(name, "_")) then
         local first, from, last, to = node:range()
         for row = first + 1, math.min(last + 1, #rows) do
           spans[row] = spans[row] or {}
-          local group = ("@%s.%s"):format(name, language:lang())
+          local group = is_fence and "SidekeepDim" or ("@%s.%s"):format(name, language:lang())
           local span = { row == first + 1 and from or 0, row == last + 1 and to or #rows[row], group }
           span.conceal = conceal
           table.insert(spans[row], span)

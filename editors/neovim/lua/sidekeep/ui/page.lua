@@ -40,7 +40,8 @@ function Page.new(name, filetype)
   vim.bo[buffer].modifiable = false
   vim.bo[buffer].undolevels = -1
   -- A wrapped line hangs under its margin or its bullet.
-  vim.bo[buffer].formatlistpat = [[^[ │]*\([│▌●◇✓✗■○◐└$?*+-]\|\d\+\.\)\s\+]]
+  vim.bo[buffer].formatlistpat =
+    [[^[ │0-9]*\([│▌●◇✓✗■○◐└$?*+-]\|[├└]─\|\d\+\.\)\s\+]]
   pages[buffer] = setmetatable({ buffer = buffer, lines = { { text = "", spans = {} } } }, Page)
   vim.api.nvim_create_autocmd("BufUnload", {
     buffer = buffer,

@@ -1,0 +1,117 @@
+local check = require("harness.check")
+
+return function(test)
+  test("a prompt takes a selection, a file, diagnostics and a completed mention", function(project, model)
+    project:write("a.py", "first\nsecond\nthird\n")
+    project:write("docs/long name.md", "")
+    project:write("b.py", "all of b\n")
+    local editor = project:open("a.py")
+    editor:lua([[vim.diagnostic.set(vim.api.nvim_create_namespace("test"), 0, {
+      { lnum = 2, col = 0, message = "not defined", severity = 1, source = "lint" } })]])
+    editor:run("xmap <F2> <Plug>(sidekeep-add)")
+    editor:type("jV<F2>")
+    editor:sees("+ a.py:2")
+    editor:run("Sidekeep diagnostics")
+    editor:sees("1 diagnostic in a.py")
+    editor:run("wincmd t | edit b.py | Sidekeep add")
+    editor:sees("a.py, b.py")
+    editor:type("See @lnam<Tab>")
+    editor:has_text("sidekeep://prompt", "See @docs/long\\ name.md")
+    editor:type(".<C-s>")
+    editor:sees("✓ Done")
+    for _, part in ipairs({
+      "second",
+      "a.py:3:1: error: not defined (lint)",
+      "all of b",
+      "docs/long name.md",
+    }) do
+      check.holds(model:heard(), part)
+    end
+    check.lacks(model:heard(), "\nthird")
+    editor:no_longer_sees("a.py, b.py")
+  end)
+
+  test("the agent reads unsaved text, and its edit goes on top of it", function(project, model)
+    project:write("a.txt", "🌍 one\r\ntwo\r\n")
+    model:script({
+      { { "read", { path = "a.txt" } } },
+      { { "edit", { path = "a.txt", old = "one", new = "ONE" } } },
+    })
+    local editor = project:open("a.txt")
+    editor:type("Gounsaved<Esc>:Sidekeep send Go<CR>")
+    editor:sees("✓ Done")
+    check.holds(vim.inspect(model.requests[2].messages), "unsaved")
+    editor:has_text("a.txt", "🌍 ONE\ntwo\nunsaved")
+    check.equal(project:read("a.txt"), "🌍 ONE\r\ntwo\r\nunsaved\r\n")
+    check.soon(function()
+      check.equal(editor:eval("&modified"), 0)
+    end)
+    editor:type("A!<Esc>:write<CR>")
+    check.soon(function()
+      check.holds(project:read("a.txt"), "unsaved!")
+    end)
+  end)
+
+  test("a slash command is completed, and an image goes to the model", function(project, model)
+    vim.fn.mkdir(project.home .. "/commands")
+    vim.fn.writefile({ "Describe $ARGUMENTS briefly." }, project.home .. "/commands/describe.md")
+    local pixel =
+      "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+    local image = assert(io.open(project.root .. "/dot.png", "wb"))
+    image:write(vim.base64.decode(pixel))
+    image:close()
+    local editor = project:open()
+    editor:run("Sidekeep")
+    check.soon(function()
+      editor:type("<C-u>/des<Tab>")
+      check.equal(editor:text("sidekeep://prompt"), "/describe")
+    end)
+    editor:type(" @dot.png<C-s>")
+    editor:sees("✓ Done")
+    check.holds(model:heard(), "Describe @dot.png briefly.")
+    check.holds(model:heard(), pixel)
+  end)
+
+  test("a command's change reloads a buffer, but never one with unsaved text", function(project, model)
+    project:configure('[permissions]\nshell = "allow"')
+    project:write("clean.txt", "old\n")
+    project:write("dirty.txt", "old\n")
+    model:script({ { { "shell", { command = "echo newer | tee clean.txt dirty.txt" } } } })
+    local editor = project:open("dirty.txt")
+    editor:run("set noautoread | call setline(1, 'mine') | split clean.txt | Sidekeep send Go")
+    editor:has_text("clean.txt", "newer")
+    editor:sees("✓ Done")
+    check.equal(editor:text("dirty.txt"), "mine")
+    check.equal(editor:eval("&autoread"), 0)
+  end)
+
+  test("changes are reviewed in diff mode, where one file can be reverted", function(project, model)
+    project:write("a.txt", "old a\n")
+    model:script({
+      { { "edit", { path = "a.txt", old = "old", new = "new" } } },
+      { "One." },
+      { { "write", { path = "b.txt", content = "new b\n" } } },
+      { "Two." },
+    })
+    local editor = project:open("a.txt")
+    editor:ask("First", "One.")
+    editor:ask("Second", "Two.")
+    editor:run("Sidekeep diff turn")
+    editor:sees("1 changed file")
+    editor:sees("A b.txt +1")
+    editor:run("Sidekeep diff")
+    editor:sees("M a.txt +1 -1")
+    editor:has_text("sidekeep://before/a.txt", "old a")
+    check.equal(editor:eval("map([1, 2], {_, n -> [bufname(winbufnr(n)), getwinvar(n, '&diff')]})"), {
+      { "sidekeep://before/a.txt", 1 },
+      { "a.txt", 1 },
+    })
+    editor:type("j")
+    editor:sees("new b")
+    editor:type("kgR")
+    editor:pick("Only restore a.txt")
+    editor:has_text("a.txt", "old a")
+    check.equal(project:read("b.txt"), "new b\n")
+    check.equal(editor:eval("[tabpagenr('$'), &diff]"), { 1, 0 })
+  end)
+end

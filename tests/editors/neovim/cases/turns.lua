@@ -1,0 +1,165 @@
+local Model = require("harness.model")
+local check = require("harness.check")
+
+return function(test)
+  test("an edit that needs approval shows its diff, and waits for the answer", function(project, model)
+    project:configure('[permissions]\nedit = "ask"')
+    project:write("a.txt", "old\n")
+    model:script({ { { "edit", { path = "a.txt", old = "old", new = "new" } } }, { "Changed." } })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Change it<Esc><CR>")
+    editor:sees("? Change a.txt?")
+    editor:sees("│ -old")
+    editor:sees("│ +new")
+    editor:has_status("waiting for you")
+    check.equal(project:read("a.txt"), "old\n")
+    editor:type("gy")
+    editor:sees("Changed.")
+    editor:no_longer_sees("? Change")
+    check.equal(project:read("a.txt"), "new\n")
+  end)
+
+  test(
+    "a question is shown whole before it can be answered, and a denial gives its reason",
+    function(project, model)
+      local gate = Model.gate()
+      model:script({
+        { gate, { "shell", { command = "echo one\ntouch\226\128\139 ran" } } },
+        { "Understood." },
+      })
+      local editor = project:open()
+      editor:run("Sidekeep send Run it")
+      editor:run("Sidekeep close")
+      gate.open()
+      editor:is_told("Waiting for you: Run echo one…")
+      editor:run("Sidekeep approve")
+      editor:is_told("Read the question")
+      editor:sees("│ touch<U+200B> ran")
+      editor:run("Sidekeep deny Not on Fridays")
+      editor:sees("Understood.")
+      editor:sees("■ Run echo one… · denied")
+      check.holds(model:heard(), "Not on Fridays")
+    end
+  )
+
+  test("a command that is too tall for the window says so beside the keys", function(project, model)
+    model:script({ { { "shell", { command = "touch hidden" .. ("\n"):rep(99) .. "ls" } } } })
+    local editor = project:open()
+    editor:run("Sidekeep send Go")
+    editor:sees("100 lines")
+    check.holds(editor:text("sidekeep://transcript"), "$ touch hidden")
+  end)
+
+  test("a reader who has moved up stays there while the reply grows", function(project, model)
+    local gate = Model.gate()
+    model:script({ { "Top\n" .. ("filler\n"):rep(100) .. "Middle\n", gate, "Bottom" } })
+    local editor = project:open()
+    editor:run("Sidekeep send Go")
+    editor:sees("Middle")
+    editor:go_to("transcript", "Top")
+    gate.open()
+    check.soon(function()
+      check.holds(editor:text("sidekeep://transcript"), "✓ Done")
+    end)
+    check.equal(editor:eval("getline('.')"), "Top")
+    check.lacks(editor:screen(), "Bottom")
+  end)
+
+  test("a prompt steers the running turn, or waits in the queue", function(project, model)
+    local gate = Model.gate()
+    model:script({ { "Looking.", gate, { "glob", { pattern = "*" } } }, { "Steered." }, { "Afterwards." } })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Start<C-s>")
+    editor:sees("Looking.")
+    editor:type("Use tabs<C-s>")
+    editor:sees("steers the running turn")
+    editor:has_text("sidekeep://prompt", "")
+    editor:type("Then rest<Esc>g<CR>")
+    editor:sees("Queued: Then rest")
+    gate.open()
+    editor:sees("Afterwards.")
+    check.holds(vim.inspect(model.requests[2].messages), "Use tabs")
+    check.lacks(vim.inspect(model.requests[2].messages), "Then rest")
+    assert(editor:text("sidekeep://transcript"):match("Steered%..*Then rest.*Afterwards%."))
+    editor:type("<C-p><C-p>")
+    editor:has_text("sidekeep://prompt", "Use tabs")
+  end)
+
+  test("an interrupted turn keeps its words, and can be resumed", function(project, model)
+    model:script({ { "Half a thought", Model.gate() }, { "The whole thought." } })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Think<Esc><CR>")
+    editor:sees("Half a thought")
+    editor:type("<C-c>")
+    editor:sees("■ Interrupted")
+    editor:has_status("interrupted")
+    editor:sees("Half a thought")
+    editor:run("Sidekeep resume")
+    editor:sees("The whole thought.")
+  end)
+
+  test("steps fold while the user types, and a failure and a short diff stay open", function(project, model)
+    project:configure('[permissions]\nshell = "allow"')
+    local todos = { { text = "Count", status = "done" }, { text = "Report back", status = "doing" } }
+    model:script({
+      {
+        { "shell", { command = "seq 1001 1003" } },
+        { "shell", { command = "echo $((40 + 2))nd; exit 3" } },
+        { "write", { path = "new.txt", content = "fresh\n" } },
+        { "todo", { items = todos } },
+      },
+      { "It is **bold**." },
+    })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Go<C-s>")
+    editor:sees("✓ Done")
+    check.equal(editor:eval("mode()"), "i")
+    for _, shown in ipairs({
+      "● Run seq 1001 1003 · 3 lines",
+      "exit 3 · 1 line",
+      "│ 42nd",
+      "1 + fresh",
+      "◐ Report back",
+    }) do
+      editor:sees(shown)
+    end
+    check.lacks(editor:screen(), "│ 1002")
+    editor:run("Sidekeep close")
+    editor:run("Sidekeep open")
+    editor:sees("│ 42nd")
+    check.lacks(editor:screen(), "│ 1002")
+    editor:go_to("transcript", "Run seq")
+    editor:type("<Tab>")
+    editor:sees("│ 1002")
+    editor:go_to("transcript", "Write new.txt")
+    editor:type("<CR>")
+    editor:has_text("new.txt", "fresh")
+    check.equal(editor:eval("&buftype .. &foldtext .. &winbar"), "foldtext()")
+  end)
+
+  test("text from a model stays text", function(project, model)
+    local title = "%{execute('let g:ran = 1')}"
+    local path = "a|let g:ran=1|%{x}.txt"
+    local reply = "\27]0;title\7 \0 \226\128\174gpj\r\nvim: set shiftwidth=7 :"
+    model.advice = { recap = "one\27[31m", suggestion = "<Esc>:let g:ran=1<CR>" }
+    model:script({ { { "write", { path = path, content = "x\n" } } }, { reply } })
+    local editor = project:open()
+    editor:run("Sidekeep send Go")
+    editor:sees("<U+001B>]0;title<U+0007> <U+0000> <U+202E>gpj")
+    editor:run("Sidekeep rename " .. title)
+    editor:sees(title)
+    editor:sees("dismiss")
+    editor:run("Sidekeep accept")
+    editor:has_text("sidekeep://prompt", model.advice.suggestion)
+    editor:go_to("transcript", "Write a")
+    editor:run("doautocmd BufRead")
+    check.equal(editor:eval("&shiftwidth"), 8)
+    editor:type("<CR>")
+    check.soon(function()
+      check.equal(editor:eval("expand('%:t')"), path)
+    end)
+    editor:run("Sidekeep diff")
+    editor:sees("A " .. path)
+    check.equal(editor:eval("exists('g:ran')"), 0)
+  end)
+end
