@@ -97,6 +97,13 @@ impl Circumstances {
         let Moment { draft, switched_to, lacks_model, .. } = &self.moment;
         let mut settings = self.settings();
         delegation.set(&mut settings);
+        let model = |wanted: Option<&str>| {
+            let mut model = self.model(wanted);
+            if root.is_none() {
+                delegation.widen(&mut model);
+            }
+            model
+        };
         decide(&World {
             others_spent: self.moment.max_cost.unwrap_or_default(),
             now,
@@ -105,7 +112,7 @@ impl Circumstances {
             branch: switched_to.as_deref().or(self.branch.as_deref()),
             draft: draft.as_ref(),
             root,
-            model: &|wanted, turn| lacks_model.get(turn).cloned().map_or_else(|| Ok(self.model(wanted)), Err),
+            model: &|wanted, turn| lacks_model.get(turn).cloned().map_or_else(|| Ok(model(wanted)), Err),
         })
     }
 

@@ -1,6 +1,6 @@
 //! What a root's events tell of the round that they were made in.
 
-use sidekeep_domain::{Role, Settings, Tier, Tool};
+use sidekeep_domain::{Model, Role, Settings, Tier, Tool};
 use sidekeep_engine::{Input, SpawnRequest};
 use sidekeep_protocol::facts::{NodeClosed, NodeSpawned, NodeStatus, SessionEvent};
 use sidekeep_protocol::{Fact, Record, SessionId, limits};
@@ -37,6 +37,13 @@ impl Delegation {
             }
         }
         found
+    }
+
+    /// The root had the new node's tools, though it may have left plan mode since its tools were last recorded.
+    pub fn widen(&self, roots_model: &mut Model) {
+        if let Some((tools, (_, role))) = roots_model.settings.tools.as_mut().zip(self.role.as_ref()) {
+            tools.extend(&role.tools);
+        }
     }
 
     pub fn set(&self, settings: &mut Settings) {

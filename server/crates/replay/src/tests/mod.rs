@@ -163,3 +163,12 @@ fn a_tree_that_was_recorded_before_a_tool_was_added_replays_the_same() {
     assert!(report.difference.is_none() && report.notes.is_empty(), "{report:#?}");
     assert_eq!(report.requests, 2);
 }
+
+#[test]
+fn a_client_can_spawn_a_worker_as_soon_as_the_root_has_left_plan_mode() {
+    let mut recorder = Recorder::new();
+    [(60, 2), (0, 0), (60, 3), (65, 8)].into_iter().for_each(|(kind, choice)| recorder.step(kind, choice));
+    let export = recorder.export();
+    assert!(export.contains(r#""planning":true"#) && export.contains("Briefed"));
+    assert!(replayed(&export).difference.is_none());
+}

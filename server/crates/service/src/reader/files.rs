@@ -37,7 +37,11 @@ impl History for Stored<'_> {
 
     fn commit_of(&self, id: &SessionId, sequence: Sequence) -> Result<Option<u64>, Error> {
         let mut found = None;
-        match self.0.each_stored(id, sequence.previous(), sequence, |commit, _| Ok(found = Some(commit))) {
+        let note = |commit, _| {
+            found = Some(commit);
+            Ok(())
+        };
+        match self.0.each_stored(id, sequence.previous(), sequence, note) {
             Ok(()) | Err(Error::NoSession(_)) => Ok(found),
             Err(error) => Err(error),
         }
