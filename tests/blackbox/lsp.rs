@@ -1,5 +1,7 @@
 //! `sidekeep lsp`: the lifecycle, the framing, and Sidekeep's methods through it.
 
+mod folders;
+
 use std::fs;
 use std::path::Path;
 
@@ -43,12 +45,13 @@ fn titles(project: &Project) -> Vec<Value> {
 
 #[test]
 fn each_editor_can_open_a_project_and_that_starts_nothing() {
-    for capture in CAPTURES {
+    for (capture, encoding) in CAPTURES.into_iter().zip(["utf-16", "utf-8", "utf-8"]) {
         let project = Project::new();
         let mut lsp = start(&project, &["lsp", "--stdio"]);
         lsp.send(capture.replace("/project", project.workspace.to_str().unwrap()));
         let result = lsp.next()["result"].take();
         assert_eq!(result["serverInfo"]["name"], "sidekeep");
+        assert_eq!(result["capabilities"]["positionEncoding"], encoding);
         for claim in ["hoverProvider", "completionProvider", "documentFormattingProvider"] {
             assert_eq!(result["capabilities"].get(claim), None);
         }
@@ -58,8 +61,8 @@ fn each_editor_can_open_a_project_and_that_starts_nothing() {
             json!({ "uri": uri(&project.path("a.rs")), "languageId": "rust", "version": 1, "text": "" });
         lsp.notify("textDocument/didOpen", json!({ "textDocument": document }));
         lsp.send(json!({ "jsonrpc": "2.0", "id": "list", "method": "sidekeep/sessions" }));
-        assert_eq!(lsp.next()["result"], json!({ "sessions": [] }));
-        assert!(!project.home.join("state").exists());
+        assert_eq!(lsp.response("list")["result"], json!({ "sessions": [] }));
+        assert!(!project.home.join("state/stores").exists());
 
         lsp.send(json!({ "id": "new", "method": "sidekeep/createSession", "params": { "title": "Mine" } }));
         lsp.response("new");

@@ -4,6 +4,7 @@ mod agent;
 mod approvals;
 mod assist;
 mod attach;
+mod buffers;
 mod checkpoints;
 mod commands;
 mod compaction;

@@ -1,39 +1,79 @@
-//! The documents that the editor has open.
+//! The documents that the editor has open, each with its text as the editor has it.
 
 use std::collections::HashMap;
 
-use lsp_types::notification::{
-    DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Notification,
-};
-use lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, Url};
-use serde::Deserialize;
+use lsp_types::{TextDocumentContentChangeEvent, Url};
 
+use super::positions::Counting;
 use super::standard::Document;
-use crate::rpc::Call;
+
+const MOST: usize = 2000;
+const LARGEST: usize = 8 << 20;
+const BYTES: usize = 64 << 20;
 
 #[derive(Default)]
-pub struct Documents(HashMap<Url, Document>);
+pub struct Documents {
+    open: HashMap<Url, Document>,
+    bytes: usize,
+}
+
+/// Why a document is not held. Half its changes would be worse than none.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dropped {
+    TooLarge,
+    TooMany,
+    OutOfStep,
+}
 
 impl Documents {
-    pub fn get(&self, uri: &Url) -> Option<Document> {
-        self.0.get(uri).cloned()
+    pub fn get(&self, uri: &Url) -> Option<&Document> {
+        self.open.get(uri)
     }
 
-    pub fn apply(&mut self, call: &Call) -> Option<Document> {
-        match call.method.as_str() {
-            DidOpenTextDocument::METHOD => {
-                let opened = DidOpenTextDocumentParams::deserialize(&call.params).ok()?.text_document;
-                self.0.insert(opened.uri, Document { text: opened.text, version: opened.version })
+    pub fn open(&mut self, uri: Url, document: Document) -> Result<&Document, Dropped> {
+        self.close(&uri);
+        if document.text.len() > LARGEST {
+            return Err(Dropped::TooLarge);
+        }
+        if self.open.len() == MOST || self.bytes + document.text.len() > BYTES {
+            return Err(Dropped::TooMany);
+        }
+        self.bytes += document.text.len();
+        Ok(self.open.entry(uri).or_insert(document))
+    }
+
+    pub fn change(
+        &mut self,
+        uri: &Url,
+        version: i32,
+        change: TextDocumentContentChangeEvent,
+        counting: Counting,
+    ) -> Result<&Document, Dropped> {
+        let Document { mut text, .. } = self.close(uri).ok_or(Dropped::OutOfStep)?;
+        match change.range {
+            Some(range) => {
+                let [start, end] = [range.start, range.end].map(|position| counting.offset(&text, position));
+                // Some editors name a line far past the last, to mean the end.
+                let end = end.unwrap_or(text.len());
+                let start = start.filter(|start| *start <= end).ok_or(Dropped::OutOfStep)?;
+                text.replace_range(start..end, &change.text);
             }
-            DidChangeTextDocument::METHOD => {
-                let mut changed = DidChangeTextDocumentParams::deserialize(&call.params).ok()?;
-                let (text, version) = (changed.content_changes.pop()?.text, changed.text_document.version);
-                self.0.insert(changed.text_document.uri, Document { text, version })
-            }
-            DidCloseTextDocument::METHOD => {
-                self.0.remove(&DidCloseTextDocumentParams::deserialize(&call.params).ok()?.text_document.uri)
-            }
-            _ => None,
+            None => text = change.text,
+        }
+        self.open(uri.clone(), Document { text, version })
+    }
+
+    pub fn close(&mut self, uri: &Url) -> Option<Document> {
+        self.open.remove(uri).inspect(|document| self.bytes -= document.text.len())
+    }
+}
+
+impl Dropped {
+    pub fn cause(self) -> String {
+        match self {
+            Self::TooLarge => format!("it is larger than {} MiB", LARGEST >> 20),
+            Self::TooMany => format!("open files exceed {MOST}, or {} MiB", BYTES >> 20),
+            Self::OutOfStep => "the editor sent a change that does not fit it".to_owned(),
         }
     }
 }

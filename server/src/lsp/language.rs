@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use lsp_types::{InitializeParams, InitializeResult, ServerCapabilities, ServerInfo, TextDocumentSyncKind};
+use lsp_types::{
+    InitializeParams, InitializeResult, OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
+    TextDocumentSyncOptions, Url, WorkspaceFolder, WorkspaceFoldersServerCapabilities,
+    WorkspaceServerCapabilities,
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sidekeep_protocol::rpc::{self, Answer};
@@ -10,24 +14,43 @@ use sidekeep_protocol::{ErrorCode, PROTOCOL_VERSION, Refusal, VERSION};
 use tower_lsp::{LanguageServer, LspService, jsonrpc};
 use tower_service::Service;
 
+use super::positions::Counting;
 use super::standard;
 
 pub struct Language(LspService<Server>);
 
 #[derive(Default)]
 struct Server {
-    folder: Mutex<Option<PathBuf>>,
+    folders: Mutex<Vec<PathBuf>>,
 }
 
 #[tower_lsp::async_trait]
 impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> jsonrpc::Result<InitializeResult> {
         let has_standard_ui = params.initialization_options.as_ref().is_none_or(standard::is_wanted);
-        *self.folder.lock() = named_folder(params);
+        let encoding = Counting::agreed_in(&json!(params)).encoding();
+        *self.folders.lock() = named_folders(params);
+        let sync = TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::INCREMENTAL),
+            save: Some(true.into()),
+            ..Default::default()
+        };
+        let folders = WorkspaceFoldersServerCapabilities {
+            supported: Some(true),
+            change_notifications: Some(OneOf::Left(true)),
+        };
         // Hover, completion and formatting are left to the language's own server.
-        let experimental = Some(json!({"sidekeep": {"protocolVersion": PROTOCOL_VERSION}}));
-        let text_document_sync = Some(TextDocumentSyncKind::FULL.into());
-        let mut capabilities = ServerCapabilities { experimental, text_document_sync, ..Default::default() };
+        let mut capabilities = ServerCapabilities {
+            position_encoding: Some(encoding),
+            text_document_sync: Some(sync.into()),
+            workspace: Some(WorkspaceServerCapabilities {
+                workspace_folders: Some(folders),
+                file_operations: None,
+            }),
+            experimental: Some(json!({"sidekeep": {"protocolVersion": PROTOCOL_VERSION}})),
+            ..Default::default()
+        };
         if has_standard_ui {
             standard::advertise(&mut capabilities);
         }
@@ -47,9 +70,9 @@ impl Language {
         Self(LspService::new(|_editor| Server::default()).0)
     }
 
-    /// The folder that `initialize` named.
-    pub fn folder(&self) -> Option<PathBuf> {
-        self.0.inner().folder.lock().clone()
+    /// The folders that `initialize` named.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.0.inner().folders.lock().clone()
     }
 
     /// The answer to a notification means nothing.
@@ -75,10 +98,19 @@ impl Language {
     }
 }
 
+/// Those that are on this machine.
+pub fn local(folders: Vec<WorkspaceFolder>) -> Vec<PathBuf> {
+    folders.iter().filter_map(|folder| path(&folder.uri)).collect()
+}
+
+fn path(uri: &Url) -> Option<PathBuf> {
+    uri.to_file_path().ok().filter(|_| uri.scheme() == "file")
+}
+
 #[allow(deprecated, reason = "Helix sends only `rootPath` outside a project")]
-fn named_folder(params: InitializeParams) -> Option<PathBuf> {
-    let folders = params.workspace_folders.into_iter().flatten().map(|folder| folder.uri);
-    let mut local = folders.chain(params.root_uri).filter(|uri| uri.scheme() == "file");
+fn named_folders(params: InitializeParams) -> Vec<PathBuf> {
+    let folders = local(params.workspace_folders.unwrap_or_default());
     let root_path = params.root_path.filter(|path| !path.is_empty()).map(PathBuf::from);
-    local.find_map(|uri| uri.to_file_path().ok()).or(root_path)
+    let root = params.root_uri.as_ref().and_then(path).or(root_path);
+    if folders.is_empty() { Vec::from_iter(root) } else { folders }
 }

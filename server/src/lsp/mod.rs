@@ -3,26 +3,36 @@
 //! Messages are taken one at a time, in order. `sidekeep/*` goes over the bridge to the service, and the
 //! rest to tower-lsp, whose own server loop is not used: it ends at the first bad frame, and reorders.
 
+mod buffers;
 mod documents;
 mod frames;
 mod language;
+mod positions;
 pub mod standard;
+mod workspaces;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use futures_util::future::{Either, OptionFuture};
-use lsp_types::notification::{Cancel, Exit, Notification};
+use futures_util::future::OptionFuture;
+use lsp_types::DidChangeWorkspaceFoldersParams;
+use lsp_types::notification::{Cancel, DidChangeWorkspaceFolders, Exit, Notification};
 use lsp_types::request::{Initialize, Request, Shutdown};
+use serde::Deserialize;
+use serde_json::Value;
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
+use tokio::io::{BufReader, Stdin};
+use tokio::time::timeout;
 
 use crate::client::{Client, Mode, Target};
 use crate::rpc::{self, Bridge, Call, Framing, Id};
-use documents::Documents;
-use frames::Frames;
+use buffers::{Buffers, resolved};
+use frames::{Frame, Frames};
 use language::Language;
+use positions::Counting;
 use standard::Standard;
+use workspaces::Workspaces;
 
 /// How long the front stays after `exit`, for requests that are on their way and output that is unread.
 const PARTING: Duration = Duration::from_secs(2);
@@ -38,12 +48,18 @@ struct Front {
     phase: Phase,
     bridge: Bridge,
     language: Language,
-    documents: Documents,
+    buffers: Buffers,
+    workspaces: Workspaces,
     /// Absent until `initialize`, and for a plugin that has its own interface.
     standard: Option<Standard>,
     target: Target,
     /// As it may without `--workspace`.
     editor_names_workspace: bool,
+}
+
+enum Happening {
+    Read(Frame),
+    ForEditor(Vec<String>),
 }
 
 pub async fn serve(workspace: Option<PathBuf>) -> ExitCode {
@@ -55,30 +71,19 @@ pub async fn serve(workspace: Option<PathBuf>) -> ExitCode {
         }
     };
     let mut frames = Frames::new(rpc::input(), limits::FRAME);
-    loop {
-        let next = async {
-            tokio::select! {
-                frame = frames.next() => Either::Left(frame),
-                Some(message) = OptionFuture::from(front.standard.as_mut().map(Standard::next)) => Either::Right(message),
-            }
-        };
-        let frame = match front.bridge.until(next).await {
-            Some(Either::Left(Ok(Some(frame)))) => frame,
-            Some(Either::Right(message)) => {
-                front.bridge.send(&message);
-                continue;
-            }
-            _ => break,
-        };
-        match frame.map(|body| front.bridge.parse(&body)) {
-            Ok(Some(call)) if call.method == Exit::METHOD => break,
-            Ok(Some(call)) => front.handle(call).await,
-            Ok(None) => {}
-            Err(malformed) => front.bridge.refuse(*malformed),
+    while let Some(happening) = front.next(&mut frames).await {
+        match happening {
+            Happening::ForEditor(messages) => front.send(messages),
+            Happening::Read(Err(malformed)) => front.bridge.refuse(*malformed),
+            Happening::Read(Ok(body)) => match front.bridge.parse(&body) {
+                Some(call) if call.method == Exit::METHOD => break,
+                Some(call) => front.handle(call).await,
+                None => front.buffers.take_other(&body),
+            },
         }
     }
-    front.bridge.cancel_waits(|_| true);
-    tokio::time::timeout(PARTING, front.bridge.finish()).await.ok();
+    front.cancel_waits(|_| true);
+    timeout(PARTING, front.finish()).await.ok();
     if front.phase == Phase::ShutDown { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -92,11 +97,36 @@ impl Front {
             phase: Phase::Uninitialized,
             bridge: Bridge::new(client(target.clone()), Framing::ContentLength),
             language: Language::new(),
-            documents: Documents::default(),
+            buffers: Buffers::new(target.folders.clone()),
+            workspaces: Workspaces::new(&target, Vec::new()),
             standard: None,
             target,
             editor_names_workspace: workspace.is_none(),
         })
+    }
+
+    /// `None` once the editor has gone.
+    async fn next(&mut self, frames: &mut Frames<BufReader<Stdin>>) -> Option<Happening> {
+        let Self { bridge, buffers, workspaces, standard, .. } = self;
+        let has_room = workspaces.has_room();
+        let others = async {
+            tokio::select! {
+                frame = frames.next(), if has_room => frame.ok().flatten().map(Happening::Read),
+                messages = workspaces.next() => Some(Happening::ForEditor(messages)),
+                Some(message) = OptionFuture::from(standard.as_mut().map(Standard::next)) => {
+                    Some(Happening::ForEditor(vec![message]))
+                }
+            }
+        };
+        // An edit for a buffer goes out first: the next keystroke would void it.
+        let next = async {
+            tokio::select! {
+                biased;
+                Some(message) = buffers.next() => Some(Happening::ForEditor(vec![message])),
+                happening = others => happening,
+            }
+        };
+        bridge.until(next).await?
     }
 
     async fn handle(&mut self, call: Call) {
@@ -115,20 +145,21 @@ impl Front {
             }
             (Phase::Serving, Shutdown::METHOD) if call.id.is_some() => {
                 self.phase = Phase::ShutDown;
-                self.bridge.cancel_waits(|_| true);
+                self.cancel_waits(|_| true);
                 // Editors send null or {} here, and tower-lsp refuses both.
-                self.language.handle(call.method, serde_json::Value::Null, true).await
+                self.language.handle(call.method, Value::Null, true).await
             }
             (Phase::Serving, Cancel::METHOD) if call.id.is_none() => {
                 let cancelled = Id::of(&call.params["id"]);
-                return self.bridge.cancel_waits(|id| *id == cancelled);
+                return self.cancel_waits(|id| *id == cancelled);
             }
-            (Phase::Serving, method) if method.starts_with("sidekeep/") => {
-                return self.bridge.forward(call).await;
+            (Phase::Serving, DidChangeWorkspaceFolders::METHOD) if call.id.is_none() => {
+                return self.change_folders(&call.params).await;
             }
+            (Phase::Serving, method) if method.starts_with("sidekeep/") => return self.forward(call).await,
             (Phase::Serving, _) => {
-                self.documents.apply(&call);
-                if self.standard.as_mut().is_some_and(|ui| ui.take(&call, |uri| self.documents.get(uri))) {
+                self.buffers.apply(&call);
+                if self.standard.as_mut().is_some_and(|ui| ui.take(&call, |uri| self.buffers.document(uri))) {
                     return;
                 }
                 self.language.handle(call.method, call.params, call.id.is_some()).await
@@ -137,13 +168,62 @@ impl Front {
         self.bridge.answer(call.id, &answer);
     }
 
-    fn begin(&mut self, initialize: &serde_json::Value) {
+    fn begin(&mut self, initialize: &Value) {
         self.phase = Phase::Serving;
-        if let Some(folder) = self.language.folder().filter(|_| self.editor_names_workspace) {
-            self.target = Target::named(self.target.folders.clone(), folder);
-            self.bridge.redirect(client(self.target.clone()));
+        let mut folders = self.language.folders();
+        match folders.first().filter(|_| self.editor_names_workspace) {
+            Some(folder) => {
+                self.target = Target::named(self.target.folders.clone(), resolved(folder));
+                self.bridge.redirect(client(self.target.clone()));
+            }
+            None => folders.insert(0, self.target.workspace.clone()),
         }
+        self.workspaces = Workspaces::new(&self.target, folders);
+        self.buffers.count_as(Counting::agreed_in(initialize));
+        self.buffers.serve(self.workspaces.roots());
         self.standard = Standard::new(initialize, self.target.clone());
+    }
+
+    async fn forward(&mut self, call: Call) {
+        let id = call.id.clone();
+        match self.workspaces.forward(call).await {
+            Ok(Some(call)) => self.bridge.forward(call).await,
+            Ok(None) => {}
+            Err(refusal) => self.bridge.answer(id, &Err(refusal)),
+        }
+    }
+
+    async fn change_folders(&mut self, params: &Value) {
+        let Ok(DidChangeWorkspaceFoldersParams { event }) = Deserialize::deserialize(params) else { return };
+        let answers = self.workspaces.change(language::local(event.added), &language::local(event.removed));
+        self.send(answers);
+        self.buffers.serve(self.workspaces.roots());
+        if self.workspaces.release_bridge() {
+            self.bridge.cancel_waits(|_| true);
+            // A client that is never asked anything connects to nothing.
+            if timeout(PARTING, self.bridge.finish()).await.is_ok() {
+                self.bridge.redirect(client(self.target.clone()));
+            }
+        }
+    }
+
+    fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) {
+        self.bridge.cancel_waits(&chosen);
+        let answers = self.workspaces.cancel_waits(chosen);
+        self.send(answers);
+    }
+
+    async fn finish(&mut self) {
+        while self.workspaces.owes_answers()
+            && let Some(messages) = self.bridge.until(self.workspaces.next()).await
+        {
+            self.send(messages);
+        }
+        self.bridge.finish().await;
+    }
+
+    fn send(&mut self, messages: Vec<String>) {
+        messages.iter().for_each(|message| self.bridge.send(message));
     }
 }
 

@@ -1,0 +1,60 @@
+//! The file behind a buffer, read again only when it has changed.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sidekeep_tools::disk::OnDisk;
+
+/// Inode, length and time of change.
+pub type Stamp = Option<(u64, u64, i64, i64)>;
+
+pub struct Disk {
+    /// Free of symbolic links, as the tools know it.
+    pub path: PathBuf,
+    /// Absent if it is missing, or is not UTF-8 text.
+    pub text: Option<Arc<str>>,
+    pub stamp: Stamp,
+}
+
+impl Disk {
+    pub fn at(path: &Path) -> Self {
+        let mut disk = Self { path: resolved(path), text: None, stamp: None };
+        disk.read();
+        disk
+    }
+
+    pub fn refresh(&mut self) {
+        if stamp(&self.path) != self.stamp {
+            self.read();
+        }
+    }
+
+    /// For a known change, which may have come within one tick of the file system's clock.
+    pub fn read(&mut self) {
+        self.stamp = stamp(&self.path);
+        self.text = match OnDisk::at(&self.path) {
+            OnDisk::Text(text) => Some(text.into()),
+            OnDisk::Nothing | OnDisk::Other => None,
+        };
+    }
+}
+
+/// Its end need not exist yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    let through = |above: &Path| {
+        Some(
+            above
+                .canonicalize()
+                .ok()?
+                .components()
+                .chain(path.strip_prefix(above).ok()?.components())
+                .collect(),
+        )
+    };
+    path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
+}
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}

@@ -1,0 +1,200 @@
+//! The editor's workspace folders, each with a service of its own, and which of them a request is for.
+//!
+//! The bridge carries the requests of the folder that came first. Those of the others go round it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use futures_util::future::select_all;
+use lsp_types::Url;
+use serde_json::Value;
+use sidekeep_host::Folders;
+use sidekeep_protocol::methods::{Events, Method, Wait};
+use sidekeep_protocol::notifications::{Notice, Notification};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, rpc};
+
+use super::buffers::resolved;
+use crate::client::{Arrival, Client, Mode, Target};
+use crate::rpc::{Call, Id};
+
+const FOLDERS: usize = 64;
+/// Sessions whose workspace is remembered.
+const HOMES: usize = 4096;
+
+pub struct Workspaces {
+    state: Folders,
+    /// As the editor names them, each with its workspace. Those in one repository share that.
+    folders: Vec<(PathBuf, PathBuf)>,
+    bridged: Option<PathBuf>,
+    others: BTreeMap<PathBuf, Other>,
+    homes: HashMap<SessionId, PathBuf>,
+}
+
+struct Other {
+    client: Client,
+    /// By ticket, with whether it is a `wait`.
+    unanswered: BTreeMap<u64, (Option<Id>, bool)>,
+}
+
+impl Workspaces {
+    /// `bridged` is the workspace of the first of `folders`.
+    pub fn new(bridged: &Target, folders: Vec<PathBuf>) -> Self {
+        let mut workspaces = Self {
+            state: bridged.folders.clone(),
+            folders: Vec::new(),
+            bridged: Some(bridged.workspace.clone()),
+            others: BTreeMap::new(),
+            homes: HashMap::new(),
+        };
+        folders.into_iter().for_each(|folder| workspaces.add(folder));
+        workspaces
+    }
+
+    pub fn roots(&self) -> Vec<PathBuf> {
+        self.folders.iter().map(|(_, root)| root.clone()).collect()
+    }
+
+    fn add(&mut self, folder: PathBuf) {
+        if self.folders.len() < FOLDERS && self.folders.iter().all(|(known, _)| *known != folder) {
+            let root = Target::named(self.state.clone(), resolved(&folder)).workspace;
+            self.folders.push((folder, root));
+        }
+    }
+
+    /// Gives the answers to what was pending in a workspace that has gone with its last folder. Its turns go on.
+    pub fn change(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) -> Vec<String> {
+        self.folders.retain(|(known, _)| !removed.contains(known));
+        added.into_iter().for_each(|folder| self.add(folder));
+        let roots = self.roots();
+        self.homes.retain(|_, root| roots.contains(root));
+        let gone = self.others.extract_if(.., |root, _| !roots.contains(root));
+        let ids = gone.flat_map(|(_, other)| other.unanswered.into_values()).filter_map(|(id, _)| id);
+        ids.map(|id| cancelled(&id, "the folder was removed from the workspace")).collect()
+    }
+
+    /// True once, when the bridge's workspace has gone.
+    pub fn release_bridge(&mut self) -> bool {
+        self.bridged.take_if(|bridged| self.folders.iter().all(|(_, root)| root != bridged)).is_some()
+    }
+
+    /// Gives the call back if it is the bridge's to carry.
+    pub async fn forward(&mut self, mut call: Call) -> Result<Option<Call>, Refusal> {
+        let root = self.route(&mut call.params).await?;
+        if Some(&root) == self.bridged.as_ref() {
+            return Ok(Some(call));
+        }
+        let (target, waits) = (self.target(&root), call.method == Wait::NAME);
+        if call.id.is_some() || !waits {
+            let new = || Other { client: super::client(target), unanswered: BTreeMap::new() };
+            let other = self.others.entry(root).or_insert_with(new);
+            let ticket = other.client.start(&call.method, rpc::params_object(call.params)?).await?;
+            other.unanswered.insert(ticket, (call.id, waits));
+        }
+        Ok(None)
+    }
+
+    /// Messages for the editor. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Vec<String> {
+        if self.others.is_empty() {
+            return std::future::pending().await;
+        }
+        select_all(self.others.values_mut().map(|other| Box::pin(other.next()))).await.0
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.others.values().all(|other| other.client.has_room())
+    }
+
+    pub fn owes_answers(&self) -> bool {
+        self.others.values().any(|other| !other.unanswered.is_empty())
+    }
+
+    /// Gives their answers.
+    pub fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) -> Vec<String> {
+        let mut answers = Vec::new();
+        for Other { client, unanswered } in self.others.values_mut() {
+            for (ticket, (id, _)) in
+                unanswered.extract_if(.., |_, (id, waits)| *waits && id.iter().any(&chosen))
+            {
+                client.forget(ticket);
+                answers.extend(id.map(|id| cancelled(&id, "the wait was cancelled; the turn goes on")));
+            }
+        }
+        answers
+    }
+
+    /// Takes `workspace` out of the params.
+    async fn route(&mut self, params: &mut Value) -> Result<PathBuf, Refusal> {
+        let named = params.as_object_mut().and_then(|params| params.remove("workspace"));
+        let named = named.filter(|name| !name.is_null()).map(|name| self.named(&name)).transpose()?;
+        let session =
+            ["sessionId", "nodeId"].into_iter().find_map(|field| params[field].as_str()).map(SessionId::from);
+        let known = session.as_ref().and_then(|session| self.homes.get(session));
+        let likely = named
+            .or(known.cloned())
+            .or_else(|| self.folders.first().map(|(_, root)| root.clone()))
+            .ok_or_else(|| {
+                Refusal::new(ErrorCode::InvalidRequest, "the editor has no workspace folder; add one")
+            })?;
+        let is_in_doubt = known != Some(&likely) && self.folders.iter().any(|(_, root)| *root != likely);
+        match session.filter(|_| is_in_doubt) {
+            Some(session) => Ok(self.home(session, &likely).await.unwrap_or(likely)),
+            None => Ok(likely),
+        }
+    }
+
+    fn named(&self, name: &Value) -> Result<PathBuf, Refusal> {
+        let text = name.as_str().unwrap_or_default();
+        let path =
+            Url::parse(text).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| text.into());
+        let path = Some(path).filter(|path| path.is_absolute()).map(|path| resolved(&path));
+        let is_it = |(folder, root): &&(PathBuf, PathBuf)| {
+            path.iter().any(|path| path == root || *path == resolved(folder))
+        };
+        self.folders.iter().find(is_it).map(|(_, root)| root.clone()).ok_or_else(|| {
+            let known: Vec<_> = self.folders.iter().map(|(folder, _)| folder.display().to_string()).collect();
+            let message = format!("workspace must be the path or URI of one of: {}", known.join(", "));
+            Refusal::new(ErrorCode::InvalidParams, message).with("field", "workspace")
+        })
+    }
+
+    /// Reads the journals, which starts no service. An imported session can be in two, so `likely` comes first.
+    async fn home(&mut self, session: SessionId, likely: &Path) -> Option<PathBuf> {
+        let query = Events { limit: Some(1), ..Events::after(session.clone(), Sequence(0)) };
+        for root in [likely.to_owned()].into_iter().chain(self.roots()) {
+            if Client::new(self.target(&root), "lsp", Mode::Watch).call(&query).await.is_ok() {
+                if self.homes.len() == HOMES {
+                    self.homes.clear();
+                }
+                self.homes.insert(session, root.clone());
+                return Some(root);
+            }
+        }
+        None
+    }
+
+    fn target(&self, root: &Path) -> Target {
+        Target { folders: self.state.clone(), workspace: root.to_owned() }
+    }
+}
+
+impl Other {
+    async fn next(&mut self) -> Vec<String> {
+        match self.client.next().await {
+            Arrival::Answer { ticket, answer } => {
+                let id = self.unanswered.remove(&ticket).and_then(|(id, _)| id);
+                id.iter().map(|id| id.response(&answer)).collect()
+            }
+            Arrival::Notification { method, params } => vec![rpc::notification(&method, &params)],
+            Arrival::Lost(Refusal { code, message, .. }) => {
+                let notice =
+                    |id: &SessionId| Notice { session_id: id.clone(), code, message: message.clone() };
+                self.client.attached().map(|id| rpc::notification(Notice::NAME, &notice(id))).collect()
+            }
+        }
+    }
+}
+
+fn cancelled(id: &Id, why: &str) -> String {
+    id.response(&Err(Refusal::new(ErrorCode::RequestCancelled, why)))
+}
