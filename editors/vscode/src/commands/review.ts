@@ -2,31 +2,35 @@
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import type { Session } from "../session/session";
 import { changedFiles } from "../views/changes";
 import { versionUri } from "../views/documents";
 import { titleOf } from "../wording";
 import type { Commands } from "./command";
 import { tell } from "./dialogs";
 
+async function review(session: Session, turnId?: string, path?: string): Promise<void> {
+  const files = await changedFiles(session, turnId, path);
+  const sides = files.map((file) => [
+    session.front.root.uri(file.path),
+    versionUri(file.path, file.before),
+    versionUri(file.path, file.after),
+  ]);
+  const [only] = files;
+  if (!only) {
+    tell(`This ${turnId ? "turn" : "session"} has changed no files.`);
+  } else if (files.length === 1) {
+    const title = `${basename(only.path)} (Sidekeep's changes)`;
+    await vscode.commands.executeCommand("vscode.diff", ...(sides[0]?.slice(1) ?? []), title);
+  } else {
+    await vscode.commands.executeCommand("vscode.changes", `Sidekeep: ${titleOf(session.state)}`, sides);
+  }
+}
+
 export const reviewCommands: Commands = {
-  async reviewChanges({ workbench }, { turnId, path }) {
-    const session = await workbench.shown();
-    const files = await changedFiles(session, turnId, path);
-    const sides = files.map((file) => [
-      session.front.root.uri(file.path),
-      versionUri(file.path, file.before),
-      versionUri(file.path, file.after),
-    ]);
-    const [only] = files;
-    if (!only) {
-      tell(`This ${turnId ? "turn" : "session"} has changed no files.`);
-    } else if (files.length === 1) {
-      const title = `${basename(only.path)} (Sidekeep's changes)`;
-      await vscode.commands.executeCommand("vscode.diff", ...(sides[0]?.slice(1) ?? []), title);
-    } else {
-      await vscode.commands.executeCommand("vscode.changes", `Sidekeep: ${titleOf(session.state)}`, sides);
-    }
-  },
+  // A button in a view's title is given the focused row, so this takes no path.
+  reviewChanges: async ({ workbench }, { turnId }) => review(await workbench.shown(), turnId),
+  reviewFile: async ({ workbench }, { path }) => review(await workbench.shown(), undefined, path),
 
   /** A model can write any path in a link, so only the workspace's files open. */
   async openFile({ workbench }, { path = "", line }) {

@@ -1,8 +1,16 @@
-// One `sidekeep lsp` process. The language client keeps it told of open buffers, and applies its edits.
+// One `sidekeep lsp` process. The language client keeps it told of open buffers.
 
 import * as vscode from "vscode";
-import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  RevealOutputChannelOn,
+  ShowMessageNotification,
+} from "vscode-languageclient/node";
 import type { Method, Notifications, Params, Result } from "../protocol";
+import { inert } from "../wording";
+import { takeEdits } from "./edits";
 import { Obstacle, RECONNECT, SHOW_LOG } from "./problem";
 import { launchFront } from "./program";
 import { Root } from "./root";
@@ -39,6 +47,11 @@ export class Front {
         closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
       },
     });
+    // Its warnings name files, and a model chooses those names.
+    client.onNotification(ShowMessageNotification.type, ({ message }) => {
+      void vscode.window.showWarningMessage(inert(message));
+    });
+    takeEdits(client);
     const front = new Front(client, root);
     child.once("exit", () => front.exited.fire());
     try {

@@ -40,6 +40,7 @@ export type Access =
   | {
       kind: "command";
       command: string;
+      confinement: Confinement & string;
     }
   | {
       kind: "branch";
@@ -50,6 +51,10 @@ export type Access =
  * Where a path leads, once symbolic links are followed.
  */
 export type Place = ("workspace" | "outside") | "protected";
+/**
+ * How a command is run.
+ */
+export type Confinement = "sandboxed" | "networked" | "unsandboxed" | "unavailable";
 /**
  * One attempt at a model's reply.
  */

@@ -37,7 +37,7 @@ export class Changes extends List {
           .filter(Boolean)
           .join(" · "),
         tooltip: uncertain ? `${path}\n\n${doubt}` : path,
-        command: opening("reviewChanges", { path }),
+        command: opening("reviewFile", { path }),
       };
       return { item, path };
     });

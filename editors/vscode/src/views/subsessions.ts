@@ -74,8 +74,9 @@ function row(node: NodeView, children: Row[]): Row {
 
 function queueRow(node: NodeView): Row {
   const { item, sessionId } = row(node, []);
-  const description = node.needs ? `needs ${node.needs}` : node.report?.summary;
-  return { sessionId, item: { ...item, id: `blocked ${node.nodeId}`, description } };
+  item.id = `blocked ${node.nodeId}`;
+  item.description = node.needs ? `needs ${node.needs}` : node.report?.summary;
+  return { item, sessionId };
 }
 
 function group(label: string, children: Row[]): Row {

@@ -33,7 +33,23 @@ export function button(className: string, press: () => void, ...children: Child[
   element.addEventListener("click", (click) => {
     // Inside a summary, it would also fold the step.
     click.preventDefault();
+    // The second click of a pair could land on the next approval, which nobody has read.
+    if (click.detail < 2) press();
+  });
+  return element;
+}
+
+/** Unlike a button, it wraps with the text around it. */
+export function link(press: () => void, ...children: Child[]): HTMLElement {
+  const element = el("a", "", ...children);
+  element.role = "link";
+  element.tabIndex = 0;
+  element.addEventListener("click", (click) => {
+    click.preventDefault();
     press();
+  });
+  element.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter") element.click();
   });
   return element;
 }

@@ -1,10 +1,17 @@
 // The question that a turn waits on, with the whole command or change.
 
-import type { Access, Approval, Decision } from "../../protocol";
+import type { Access, Approval, Confinement, Decision } from "../../protocol";
 import { visible } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
 import { send } from "../host";
 import { diffBlock, diffSize, highlighted } from "../text/code";
+
+const CONFINEMENTS: Record<Confinement, string> = {
+  sandboxed: "Run this command in the sandbox",
+  networked: "Run this command with the network",
+  unsandboxed: "Run this command outside the sandbox",
+  unavailable: "Run this command",
+};
 
 function alwaysCovers(access: Access): string {
   return `For the rest of this session: ${access.kind === "command" ? "this command" : "this file"}`;
@@ -22,15 +29,14 @@ export function approvalCard({ approvalId, summary, access, diff, rule }: Approv
   });
 
   const command = access.kind === "command" ? access.command : undefined;
-  // The summary holds the command, and anything else that matters about it.
-  const question = command ? summary.replace(command, "this command") : summary;
+  const question = access.kind === "command" ? CONFINEMENTS[access.confinement] : summary;
   const always = button("secondary", () => answer("always"), "Always allow");
   const card = el(
     "section",
     "card approval",
     el("header", "", icon("shield"), el("span", "words", `${visible(question)}?`), diff && diffSize(diff)),
     command && el("pre", "", highlighted(visible(command), "bash")),
-    diff && diffBlock(visible(diff)),
+    diff && diffBlock(visible(diff), "path" in access ? access.path : ""),
     rule && el("p", "rule", "Always allow saves ", el("code", "", visible(rule))),
     el(
       "div",

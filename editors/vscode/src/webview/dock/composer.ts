@@ -39,6 +39,7 @@ export class Composer {
     ({ text: this.input.value, attachments: this.attachments } = kept());
     this.input.ariaLabel = "Prompt";
     this.submit.classList.add("send");
+    this.stop.classList.add("stop");
     this.input.addEventListener("input", () => this.changed());
     this.input.addEventListener("paste", (paste) => this.takeImages(paste));
     this.input.addEventListener("keydown", (press) => {

@@ -24,14 +24,26 @@ export function codeBlock(text: string, language: string): HTMLElement {
   return el("div", "code", el("pre", "", highlighted(text, language)), copyButton("Copy the code", text));
 }
 
-export function diffBlock(diff: string): HTMLElement {
-  const lines = diff.replace(/\n$/, "").split("\n");
+/** Each line is highlighted by itself, in the language that the file's extension names. */
+export function diffBlock(diff: string, path: string): HTMLElement {
   const kinds: Record<string, string> = { "+": "added", "-": "removed", " ": "same" };
-  const row = (line: string): HTMLElement => {
+  const language = diff.length <= HIGHLIGHTED_CHARACTERS ? (path.split(".").pop() ?? "") : "";
+  const rows: HTMLElement[] = [];
+  let number = 0;
+  for (const line of diff.replace(/\n$/, "").split("\n")) {
+    const kind = kinds[line.charAt(0)];
     const start = /^@@ \S+ \+(\d+)/.exec(line)?.[1];
-    return el("div", kinds[line.charAt(0)] ?? "hunk", start ? `Line ${Math.max(1, Number(start))}` : line);
-  };
-  return el("pre", "diff", el("code", "", ...lines.map(row)));
+    if (start) {
+      number = Number(start);
+      if (rows.length > 0) rows.push(el("div", "aside", "⋯"));
+    } else if (kind) {
+      const margin = el("span", "margin", `${kind === "removed" ? "" : number++} ${line.charAt(0)}`);
+      rows.push(el("div", kind, margin, highlighted(line.slice(1), language)));
+    } else {
+      rows.push(el("div", "aside", line));
+    }
+  }
+  return el("pre", "diff", el("div", "lines", ...rows));
 }
 
 export function diffSize(diff: string): HTMLElement {

@@ -1,7 +1,7 @@
 // Markdown as elements. HTML stays text, an image is never loaded, and a link leads only to the web or to a file.
 
 import MarkdownIt, { type Token } from "markdown-it";
-import { button, el, titled } from "../dom";
+import { el, link, titled } from "../dom";
 import { run } from "../host";
 import { codeBlock } from "./code";
 
@@ -56,7 +56,7 @@ function build(tokens: Token[], root: HTMLElement): void {
 
 /** A token's tag is one of the parser's own, never the writer's. */
 function container(token: Token): HTMLElement {
-  if (token.type === "link_open") return link(String(token.attrGet("href")));
+  if (token.type === "link_open") return linkTo(String(token.attrGet("href")));
   const element = document.createElement(token.tag);
   if (element instanceof HTMLOListElement) element.start = Number(token.attrGet("start") ?? 1);
   element.style.textAlign = /right|center/.exec(String(token.attrGet("style")))?.[0] ?? "";
@@ -84,7 +84,7 @@ function leaf({ type, content, info }: Token): Node | string {
   }
 }
 
-function link(address: string): HTMLElement {
+function linkTo(address: string): HTMLElement {
   if (/^https?:\/\//i.test(address)) return titled(address, Object.assign(el("a"), { href: address }));
   const hasScheme = /^[a-z][a-z\d+.-]*:(?!\d+(:\d+)?$)/i.test(address);
   return hasScheme || /^(#|\/\/|$)/.test(address) ? el("span") : fileLink(parser.normalizeLinkText(address));
@@ -93,5 +93,5 @@ function link(address: string): HTMLElement {
 function fileLink(place: string, label?: Node): HTMLElement {
   const [, path = place, line] = /^(.*?)(?::|#L)(\d+)(?:[:-]L?\d+)?$/.exec(place) ?? [];
   const open = (): void => run("openFile", { path, line: line ? Number(line) : undefined });
-  return titled(`Open ${place}`, button("link", open, label));
+  return titled(`Open ${place}`, link(open, label));
 }

@@ -1,8 +1,8 @@
 // The one-line notes for events that are neither a message nor a tool call.
 
 import type { Event, SessionEvent } from "../../protocol";
-import { count, firstLine, sentence } from "../../wording";
-import { button, type Child, el, fold, icon } from "../dom";
+import { count, sentence } from "../../wording";
+import { type Child, el, fold, icon, link } from "../dom";
 import { run } from "../host";
 import { markdown } from "../text/markdown";
 
@@ -10,8 +10,8 @@ export function note(picture: string, className: string, ...words: Child[]): HTM
   return el("div", `note ${className}`, icon(picture), el("span", "", ...words));
 }
 
-function sessionLink(sessionId: string, words: string): HTMLElement {
-  return button("link", () => run("openSession", { sessionId }), words);
+export function sessionLink(sessionId: string, words: string): HTMLElement {
+  return link(() => run("openSession", { sessionId }), words);
 }
 
 export function noteFor({ event_type, payload }: Event): HTMLElement | undefined {
@@ -42,22 +42,6 @@ export function noteFor({ event_type, payload }: Event): HTMLElement | undefined
     }
     case "PinsChanged":
       return note("pin", "", `Pinned: ${payload.pins.join("; ") || "nothing"}`);
-    case "NodeSpawned":
-      return note(
-        "arrow-small-right",
-        "",
-        sessionLink(payload.node_id, `Open the ${payload.brief.role}'s transcript`),
-      );
-    case "NodeClosed": {
-      const done = payload.status === "done";
-      const link = sessionLink(payload.node_id, `Subsession ${payload.status}`);
-      return note(
-        done ? "pass" : "warning",
-        done ? "" : "warning",
-        link,
-        ` ${firstLine(payload.report.summary)}`,
-      );
-    }
     default:
       return undefined;
   }

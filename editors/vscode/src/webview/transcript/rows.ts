@@ -1,6 +1,7 @@
 // Turns a run of events into rows.
 
 import type { Event, UserInput } from "../../protocol";
+import { closedRow, spawnedRow } from "./children";
 import { answerRow, inputRow, turnFoot } from "./messages";
 import { noteFor } from "./notes";
 import { Step } from "./step";
@@ -11,6 +12,7 @@ export class Rows {
   private readonly approvals = new Map<string, Step>();
   private readonly undelivered = new Map<string, { input: UserInput; row?: HTMLElement }>();
   private readonly changed = new Set<string>();
+  private readonly missions = new Map<string, string>();
   private answer = "";
 
   /** `delivered` holds the inputs that a later page saw delivered, without having the input itself. */
@@ -55,11 +57,18 @@ export class Rows {
         this.steps.get(payload.call_id)?.start(payload.change);
         return undefined;
       case "ToolResult": {
-        const path = this.steps.get(payload.call_id)?.finish(payload);
+        const step = this.steps.get(payload.call_id);
+        const path = step?.finish(payload);
+        if (payload.status === "ok" && this.isShownOtherwise(payload.tool_name)) step?.element.remove();
         this.steps.delete(payload.call_id);
         if (path) this.changed.add(path);
         return undefined;
       }
+      case "NodeSpawned":
+        this.missions.set(payload.node_id, payload.brief.mission);
+        return spawnedRow(payload);
+      case "NodeClosed":
+        return closedRow(payload, this.missions.get(payload.node_id));
       case "FilesChanged":
         for (const { path } of payload.files) this.changed.add(path);
         return undefined;
@@ -70,6 +79,11 @@ export class Rows {
     }
   }
 
+  /** Only a root has events for its children. A child's transcript keeps the calls and the reports. */
+  private isShownOtherwise(what: string): boolean {
+    return this.missions.size > 0 && ["subsession_spawn", "subsession_succeed", "report"].includes(what);
+  }
+
   private say(text: string): HTMLElement | undefined {
     this.answer = text;
     return text.trim() ? answerRow(text) : undefined;
@@ -77,6 +91,7 @@ export class Rows {
 
   /** A queued prompt waits above the composer. A steer shows at once, and moves to where the model saw it. */
   private input({ payload: input, event_id, sequence }: Event<"UserInput">): HTMLElement | undefined {
+    if (this.isShownOtherwise(input.origin)) return undefined;
     if (!input.delivery) return inputRow(input, sequence - 1);
     if (this.delivered.has(event_id)) return inputRow(input);
     const row = input.delivery === "steer" && input.origin === "person" ? inputRow(input) : undefined;

@@ -14,6 +14,7 @@ const TOOLS: Record<string, [string, string, string]> = {
   shell: ["Run", "terminal", "command"],
   grep: ["Search", "search", "pattern"],
   glob: ["Find", "search", "pattern"],
+  background: ["Check on", "terminal", "id"],
   recall: ["Recall", "history", "query"],
   todo: ["Update the to-dos", "checklist", ""],
   subsession_spawn: ["Delegate", "type-hierarchy-sub", "mission"],
@@ -41,6 +42,7 @@ export class Step {
   private change: FileChange | undefined;
   private result: ToolResult | undefined;
   private asking = false;
+  private started = false;
 
   constructor(private readonly action: AgentAction) {
     this.element.addEventListener("toggle", () => this.drawBody());
@@ -54,6 +56,8 @@ export class Step {
 
   start(change: FileChange | null | undefined): void {
     this.change = change ?? undefined;
+    this.started = true;
+    this.draw();
   }
 
   /** Gives the file that it changed. */
@@ -65,9 +69,11 @@ export class Step {
     return this.change?.path;
   }
 
-  private argument(name: string): string {
+  /** With no name, the first. */
+  private argument(name?: string): string {
     const params = this.action.params as { brief?: object };
-    const value = ({ ...params.brief, ...params } as Record<string, unknown>)[name];
+    const values: Record<string, unknown> = { ...params.brief, ...params };
+    const value = name ? values[name] : Object.values(values)[0];
     return typeof value === "string" ? value : "";
   }
 
@@ -84,7 +90,7 @@ export class Step {
     const line = Number(/^@@ \S+ \+(\d+)/.exec(change?.diff ?? "")?.[1]) || undefined;
     const open = (): void => run("openFile", { path: this.argument("path"), line });
     const parts: Child[] = [
-      icon(asking ? "question" : result ? picture : "loading"),
+      icon(asking ? "question" : this.started && !result ? "loading" : picture),
       el("span", "verb", verb),
       titled(subject, el("span", "subject", subject)),
       result && change && diffSize(change.diff),
@@ -102,7 +108,7 @@ export class Step {
 
   private details(): Child[] {
     const { action, result, change } = this;
-    if (change) return [diffBlock(change.diff)];
+    if (change) return [diffBlock(change.diff, change.path)];
     const command = action.action_type === "shell" && this.argument("command");
     const asked = command
       ? highlighted(command, "bash")

@@ -54,7 +54,7 @@ export class Transcript {
   }
 
   get isEmpty(): boolean {
-    return this.list.childElementCount === 0 && this.earlier.hidden !== false;
+    return this.list.childElementCount === 0 && this.earlier.hidden;
   }
 
   open(page: Page, draft: Draft | null): void {

@@ -1,0 +1,71 @@
+// A first start, and each thing that can be missing from it.
+
+import assert from "node:assert/strict";
+import { access, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execute, until } from "./harness/project.js";
+import { suite } from "./harness/suite.js";
+
+const { project, editor, model, step } = await suite(() => {}, { trusted: false });
+const [program, started] = ["bin/sidekeep", "started"].map((name) => join(project.scratch, name));
+
+step("nothing is started until the folder is trusted, and a program that fails is reported", async () => {
+  await writeFile(program, `#!/bin/sh\necho "$@" >> ${started}\nexit 1\n`, { mode: 0o755 });
+  await project.write(".vscode/settings.json", JSON.stringify({ "sidekeep.path": "/from/the/project" }));
+  await editor.open();
+  await editor.sees(".problem", "This folder is not trusted");
+  await editor.say("Hello");
+  await until("the prompt comes back", async () => (await editor.input.inputValue()) === "Hello");
+  await assert.rejects(access(started));
+
+  await editor.press("Manage Workspace Trust");
+  await editor.page
+    .getByRole("button", { name: /^Trust\b/ })
+    .first()
+    .click();
+  await editor.sees(".problem", "Sidekeep did not start");
+  assert.equal(await readFile(started, "utf8"), "lsp --stdio\n");
+  await editor.page.locator(".monaco-modal-editor-block .codicon-close:visible").first().click();
+});
+
+step("a missing program is named, with how to get it", async () => {
+  await rm(program);
+  await editor.press("Reconnect");
+  await editor.sees(".problem", /sidekeep was not found.*cargo install/);
+  await project.install();
+  await editor.press("Try again");
+  await editor.chat.locator(".problem").waitFor({ state: "detached" });
+});
+
+step("a missing model is explained, and the prompt is kept until there is one", async () => {
+  await editor.say("Hello there");
+  await editor.sees(".problem", /Sidekeep needs a model.*ANTHROPIC_API_KEY/s);
+  assert.equal(await editor.input.inputValue(), "Hello there");
+  await editor.press("Open config.toml");
+  await editor.page.locator(".tab.active", { hasText: "config.toml" }).waitFor();
+
+  await project.configure();
+  model.replies.push(["Good day."]);
+  await editor.input.press("Enter");
+  await editor.sees(".rows .answer", "Good day.");
+  await editor.chat.locator(".problem").waitFor({ state: "detached" });
+});
+
+step("when the front dies the last good view stays, and reconnecting goes on from it", async () => {
+  const sessions = await editor.view("Sessions");
+  const row = sessions.getByRole("treeitem").filter({ hasText: "Hello there" });
+  await row.waitFor();
+  const front = await execute("pgrep", ["--pgroup", String(editor.server.pid), "--full", "sidekeep lsp"]);
+  process.kill(Number(front.stdout), "SIGKILL");
+  await editor.sees(".problem", "The connection to Sidekeep was lost");
+  await sessions.getByText("Could not refresh").waitFor();
+  assert.ok(await row.isVisible());
+  await editor.sees(".rows .answer", "Good day.");
+
+  await editor.press("Reconnect");
+  await sessions.getByText("Could not refresh").waitFor({ state: "hidden" });
+  model.replies.push(["Still here."]);
+  await editor.say("Are you there?");
+  await editor.sees(".rows .answer", "Still here.");
+  assert.equal(await editor.chat.locator(".prompt").count(), 2);
+});
