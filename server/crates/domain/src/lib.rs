@@ -7,6 +7,7 @@ mod blob;
 mod conversation;
 mod environment;
 mod image;
+mod mcp;
 mod role;
 mod settings;
 mod tool;
@@ -16,6 +17,7 @@ pub use blob::{Blob, digest};
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use image::{Image, MediaType};
+pub use mcp::{McpRule, McpServer, McpTool};
 pub use role::{Role, SubsessionSettings, Tier};
 pub use settings::{
     AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price,

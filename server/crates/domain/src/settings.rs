@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use sidekeep_protocol::facts::{Api, Effort, Policy, Usage};
 
-use crate::{Environment, Secret, SubsessionSettings, Tool};
+use crate::{Environment, McpServer, Secret, SubsessionSettings, Tool};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -27,6 +27,7 @@ pub struct Settings {
     pub journal: JournalSettings,
     pub assist: AssistSettings,
     pub subsessions: SubsessionSettings,
+    pub mcp: Vec<McpServer>,
 }
 
 impl Default for Settings {
@@ -53,6 +54,7 @@ impl Default for Settings {
             },
             assist: AssistSettings { recap: true, suggestion: true, idle: Duration::from_mins(1) },
             subsessions: SubsessionSettings::default(),
+            mcp: Vec::new(),
         }
     }
 }

@@ -1,0 +1,161 @@
+//! MCP servers, their tools, and the rules that name them.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Environment, ToolSpec, digest};
+
+/// The most that every provider accepts.
+const LONGEST_NAME: usize = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct McpServer {
+    pub name: String,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// Added to the client's environment.
+    pub env: Environment,
+    /// For one call.
+    pub timeout: Duration,
+    /// How long a request to the model waits for the server's first start.
+    pub wait: Duration,
+}
+
+impl McpServer {
+    /// The error follows the server's name.
+    pub fn new(name: &str, command: Vec<String>, env: Environment) -> Result<Self, &'static str> {
+        if !(1..=LONGEST_NAME).contains(&name.len())
+            || name.contains(|c: char| "/*".contains(c) || c.is_control())
+        {
+            return Err("needs another name: up to 64 bytes, without / and *");
+        }
+        if command.first().is_none_or(String::is_empty) {
+            return Err(r#"needs a command, such as ["docs-server", "--stdio"]"#);
+        }
+        let (timeout, wait) = (Duration::from_mins(5), Duration::from_secs(5));
+        Ok(Self { name: name.to_owned(), command, env, timeout, wait })
+    }
+}
+
+/// An epoch's list of tools holds it in this form, so the journal alone says where a call goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct McpTool {
+    #[serde(flatten)]
+    pub spec: ToolSpec,
+    pub server: String,
+    /// The server's own name for it.
+    pub tool: String,
+}
+
+impl McpTool {
+    pub fn new(server: &str, tool: &str, description: String, parameters: Value) -> Self {
+        let spec = ToolSpec { name: name_for_models(server, tool), description, parameters };
+        Self { spec, server: server.to_owned(), tool: tool.to_owned() }
+    }
+
+    /// Whether a name that a model was offered is an MCP tool's.
+    pub fn is_name(name: &str) -> bool {
+        name.starts_with("mcp_")
+    }
+
+    /// Those in an epoch's list of tools.
+    pub fn listed_in(blob: &[u8]) -> Vec<Self> {
+        let tools: Vec<Value> = serde_json::from_slice(blob).unwrap_or_default();
+        tools.into_iter().filter_map(|tool| serde_json::from_value(tool).ok()).collect()
+    }
+}
+
+/// `mcp__SERVER__TOOL` where providers accept that and it reads only one way. Any other has a hash where
+/// that has its second underscore.
+fn name_for_models(server: &str, tool: &str) -> String {
+    let is_accepted = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let plain = format!("mcp__{server}__{tool}");
+    let is_ambiguous = server.contains("__") || server.ends_with('_');
+    if plain.len() <= LONGEST_NAME && plain.chars().all(is_accepted) && !is_ambiguous {
+        return plain;
+    }
+    let hash = digest(format!("{server}/{tool}").as_bytes()).0;
+    let name = format!("mcp_{}_{server:.16}_{tool}", &hash[hash.len() - 12..]);
+    name.chars().map(|c| if is_accepted(c) { c } else { '_' }).take(LONGEST_NAME).collect()
+}
+
+/// `mcp:SERVER/TOOL`, where `*` stands for any text in either name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct McpRule<'a> {
+    server: &'a str,
+    tool: &'a str,
+}
+
+impl<'a> McpRule<'a> {
+    pub const PREFIX: &'static str = "mcp:";
+    pub const EVERY_TOOL: &'static str = "mcp:*/*";
+    /// Follows a text that has the prefix and is no rule.
+    pub const MALFORMED: &'static str = "must have the form mcp:SERVER/TOOL, where either name may hold *";
+
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (server, tool) = text.strip_prefix(Self::PREFIX)?.split_once('/')?;
+        (!server.is_empty() && !tool.is_empty()).then_some(Self { server, tool })
+    }
+
+    /// The rule for just this tool.
+    pub fn text_for(server: &str, tool: &str) -> String {
+        format!("{}{server}/{tool}", Self::PREFIX)
+    }
+
+    pub fn matches(self, server: &str, tool: &str) -> bool {
+        self.reaches(server) && fits(self.tool, tool)
+    }
+
+    pub fn reaches(self, server: &str) -> bool {
+        fits(self.server, server)
+    }
+
+    /// Whether it matches all that `other` does.
+    pub fn covers(self, other: Self) -> bool {
+        self.matches(other.server, other.tool)
+    }
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    let after = |text| middle.split('*').try_fold(text, |text: &str, part| Some(text.split_once(part)?.1));
+    between.and_then(after).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn names_suit_every_provider_and_no_two_tools_share_one() {
+        let long = "t".repeat(100);
+        let parts = ["a", "a_", "_a", "a__a", "a_a", "a.a", "a a", "é", "è", &long, &format!("{long}2")];
+        let pairs = parts.iter().flat_map(|server| parts.iter().map(move |tool| (server, tool)));
+        let names: BTreeSet<_> = pairs.map(|(server, tool)| name_for_models(server, tool)).collect();
+        assert_eq!(names.len(), parts.len() * parts.len());
+        for name in names {
+            assert!(McpTool::is_name(&name) && name.len() <= 64, "{name}");
+            assert!(name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'), "{name}");
+        }
+        assert_eq!(name_for_models("docs", "get-page"), "mcp__docs__get-page");
+    }
+
+    #[test]
+    fn a_star_stands_for_any_text_within_one_name() {
+        let matches = |rule, tool| McpRule::parse(rule).unwrap().matches("docs", tool);
+        for rule in ["mcp:docs/get_page", "mcp:*/*", "mcp:d*/get_*", "mcp:docs/*_*e", "mcp:docs/get_page**"] {
+            assert!(matches(rule, "get_page"), "{rule}");
+        }
+        for rule in ["mcp:docs/get", "mcp:doc/*", "mcp:docs/get_p*page", "mcp:docs/*page*get*"] {
+            assert!(!matches(rule, "get_page"), "{rule}");
+        }
+        assert!(!matches("mcp:*/read", "delete/read"));
+        assert_eq!(["mcp:*", "mcp:docs/", "docs/*"].map(McpRule::parse), [None; 3]);
+    }
+}

@@ -1,0 +1,107 @@
+//! Carries messages to and from a server, at a bounded cost whatever it sends.
+
+use std::io;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage, ServerNotification};
+use rmcp::transport::Transport;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::{Notify, mpsc};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+
+use crate::limits;
+
+/// After this many lines, with a long one counting for several, reading rests for `REST`.
+const BURST: usize = 100;
+const REST: Duration = Duration::from_millis(10);
+const BYTES_IN_A_LINE: usize = 4096;
+
+/// What the transport notices for itself.
+#[derive(Default)]
+pub struct Signals {
+    pub tools_changed: Notify,
+    /// Why it gave the server up.
+    pub offence: OnceLock<String>,
+}
+
+pub struct Pipes {
+    lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
+    outgoing: mpsc::Sender<Vec<u8>>,
+    signals: Arc<Signals>,
+    burst: usize,
+    rest_until: Option<Instant>,
+}
+
+impl Pipes {
+    pub fn new(mut input: ChildStdin, output: ChildStdout, signals: Arc<Signals>) -> Self {
+        let (outgoing, mut unread) = mpsc::channel::<Vec<u8>>(limits::UNREAD);
+        tokio::spawn(async move {
+            while let Some(line) = unread.recv().await
+                && input.write_all(&line).await.is_ok()
+            {}
+        });
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), limits::MESSAGE);
+        Self { lines: FramedRead::new(output, codec), outgoing, signals, burst: 0, rest_until: None }
+    }
+
+    fn queue(&self, message: &ClientJsonRpcMessage) -> io::Result<()> {
+        let mut line = serde_json::to_vec(message)?;
+        line.push(b'\n');
+        if let Err(mpsc::error::TrySendError::Full(_)) = self.outgoing.try_send(line) {
+            self.signals.offence.get_or_init(|| "does not read its input".to_owned());
+        }
+        Ok(())
+    }
+
+    /// rmcp may drop this at any await, so what must last is in `self`.
+    async fn next_line(&mut self) -> Option<impl AsRef<[u8]> + use<>> {
+        if let Some(moment) = self.rest_until {
+            sleep_until(moment).await;
+            self.rest_until = None;
+        }
+        let Ok(line) = self.lines.next().await? else {
+            let offence = format!("sent a message of more than {} MiB", limits::MESSAGE >> 20);
+            self.signals.offence.get_or_init(|| offence);
+            return None;
+        };
+        self.burst += 1 + line.len() / BYTES_IN_A_LINE;
+        if self.burst >= BURST {
+            self.rest_until = Some(Instant::now() + REST * (self.burst / BURST) as u32);
+            self.burst = 0;
+        }
+        Some(line)
+    }
+}
+
+impl Transport<RoleClient> for Pipes {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + 'static {
+        std::future::ready(self.queue(&message))
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        while self.signals.offence.get().is_none() {
+            match serde_json::from_slice(self.next_line().await?.as_ref()) {
+                Ok(ServerJsonRpcMessage::Notification(news)) => {
+                    if let ServerNotification::ToolListChangedNotification(_) = news.notification {
+                        self.signals.tools_changed.notify_one();
+                    }
+                }
+                Ok(message) => return Some(message),
+                // Many servers print a banner or a log here too.
+                Err(_) => {}
+            }
+        }
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
