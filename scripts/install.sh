@@ -49,6 +49,15 @@ need_compilers() {
   have cc || debian_install gcc libc6-dev
 }
 
+# Bubblewrap, and the tools that the tests run in it. Their environment has only the system's programs.
+need_sandbox() {
+  local PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin absent=()
+  have bwrap || absent+=(bubblewrap)
+  have npm || absent+=(npm)
+  /usr/bin/python3 -c 'import pytest' 2> /dev/null || absent+=(python3-pytest)
+  ((${#absent[@]} == 0)) || debian_install "${absent[@]}"
+}
+
 # need_python FOLDER REQUIREMENTS_FILE: a virtual environment with those packages.
 need_python() {
   local folder=$1 requirements=$2

@@ -13,6 +13,7 @@ pub enum Tool {
     Write,
     Edit,
     Shell,
+    Background,
     Grep,
     Glob,
     Recall,
@@ -33,11 +34,12 @@ pub struct ToolSpec {
 }
 
 impl Tool {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Read,
         Self::Write,
         Self::Edit,
         Self::Shell,
+        Self::Background,
         Self::Grep,
         Self::Glob,
         Self::Recall,
@@ -62,9 +64,9 @@ impl Tool {
         &SPECS[self as usize]
     }
 
-    /// Calls that only read can run side by side, and again after a crash.
+    /// Calls that change no file and start nothing can run side by side, and again after a crash.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::Read | Self::Grep | Self::Glob | Self::Recall)
+        matches!(self, Self::Read | Self::Grep | Self::Glob | Self::Recall | Self::Background)
     }
 
     /// Whether it is on offer in plan mode.
@@ -96,6 +98,7 @@ impl Tool {
             Self::Write => arguments(params).map(ToolCall::Write),
             Self::Edit => arguments(params).map(ToolCall::Edit),
             Self::Shell => arguments(params).map(ToolCall::Shell),
+            Self::Background => arguments(params).map(ToolCall::Background),
             Self::Grep => arguments(params).map(ToolCall::Grep),
             Self::Glob => arguments(params).map(ToolCall::Glob),
             Self::Recall => arguments(params).map(ToolCall::Recall),
@@ -115,6 +118,7 @@ pub enum ToolCall {
     Write(Write),
     Edit(Edit),
     Shell(Shell),
+    Background(Background),
     Grep(Grep),
     Glob(Glob),
     Recall(Recall),
@@ -152,6 +156,18 @@ pub struct Shell {
     pub background: Option<bool>,
     pub network: Option<bool>,
     pub unsandboxed: Option<bool>,
+}
+
+impl Shell {
+    pub fn runs_in_background(&self) -> bool {
+        self.background == Some(true)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Background {
+    pub id: String,
+    pub stop: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -211,6 +227,11 @@ impl ToolOutcome {
 
     pub fn error(error: impl Into<String>) -> Self {
         Self::not_ok(ToolStatus::Error, error)
+    }
+
+    /// For a `shell` call: whether its command was left running in the background.
+    pub fn runs_on(&self) -> bool {
+        self.status == ToolStatus::Ok && self.exit_code.is_none()
     }
 
     pub fn not_ok(status: ToolStatus, error: impl Into<String>) -> Self {

@@ -38,6 +38,11 @@ pub enum Chore {
         label: Option<String>,
     },
     Report(SystemError),
+    /// A background command has ended, or is to end.
+    EndCommand {
+        id: String,
+        message: String,
+    },
     /// Comes to nothing unless its answer is still `Session::assistable`.
     Assist(AssistGenerated),
     Dismiss {
@@ -102,6 +107,11 @@ fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
             let snapshot_id = SnapshotId(format!("{}-c{base_sequence}", session.id()));
             Checkpoint { snapshot_id, base_sequence, trigger, label }.into()
         }
+        Chore::EndCommand { id, .. } if !session.runs_in_background(&id) => {
+            let message = "no command with that id runs in this session's background; it may have ended";
+            return Err(Refusal::new(ErrorCode::CommandNotFound, message));
+        }
+        Chore::EndCommand { id, message } => SessionEvent::BackgroundEnded { id, message }.into(),
         Chore::Report(error) => error.into(),
         Chore::Assist(said) if session.assistable() == Some(&said.for_message_id) => said.into(),
         Chore::Assist(_) => return Ok(None),

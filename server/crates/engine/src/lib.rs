@@ -25,7 +25,7 @@ pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide};
 pub use housekeeping::{Chore, keep_house};
 pub use permissions::Clearance;
 pub use round::{Moved, settle};
-pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch};
+pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch, background_id};
 pub use subsession::{Glob, Node, Tree, handover};
 pub use view::ended_turn;
 pub use work::{Job, Work};

@@ -125,6 +125,11 @@ impl Store {
         self.folder.join("spool")
     }
 
+    /// The folder for what each session's commands keep between calls.
+    pub fn scratch(&self) -> PathBuf {
+        self.folder.join("scratch")
+    }
+
     /// Shuts out other users, whatever the umask or a restored backup did.
     pub fn make_private(&self) -> io::Result<()> {
         if self.folder.metadata().map_err(failed_to("open", &self.folder))?.mode() & 0o077 == 0 {

@@ -24,6 +24,7 @@ pub enum ErrorCode {
     NothingToResume,
     EventNotFound,
     PinNotFound,
+    CommandNotFound,
     /// It has a turn that is not over.
     SessionBusy,
     /// The model has not replied at or before that point.

@@ -24,7 +24,8 @@ pub use ids::{
     ApprovalId, CallId, Digest, EventId, ReplyId, Sequence, SessionId, SnapshotId, Timestamp, TurnId,
 };
 pub use view::{
-    Approval, Assist, Draft, NodeSummary, QueuedPrompt, SessionState, SessionSummary, Status, TokenTotals,
+    Approval, Assist, BackgroundCommand, Draft, NodeSummary, QueuedPrompt, SessionState, SessionSummary,
+    Status, TokenTotals,
 };
 
 /// The product's version.

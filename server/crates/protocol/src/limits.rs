@@ -16,6 +16,8 @@ pub const UNDELIVERED_PROMPTS: usize = 100;
 pub const PINS: usize = 50;
 /// A pinned constraint, in bytes.
 pub const PIN: usize = 4096;
+/// Commands that one session may have running in the background.
+pub const BACKGROUND_COMMANDS: usize = 8;
 /// Events in one page.
 pub const PAGE_EVENTS: usize = 1000;
 /// A page ends with the event that takes its payloads past this many bytes.

@@ -34,6 +34,8 @@ pub struct SessionSummary {
     /// While it is fresh.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recap: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<BackgroundCommand>,
     /// For a subsession.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<NodeSummary>,
@@ -62,6 +64,7 @@ pub struct SessionState {
     /// The same, for the open turn or else the last.
     pub turn_usage: TokenTotals,
     pub todos: Vec<Todo>,
+    pub background: Vec<BackgroundCommand>,
     pub approvals: Vec<Approval>,
     pub queued: Vec<QueuedPrompt>,
     pub pins: Vec<String>,
@@ -71,6 +74,14 @@ pub struct SessionState {
     /// For a subsession.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<NodeSummary>,
+}
+
+/// A command that runs on after its call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct BackgroundCommand {
+    pub id: String,
+    pub command: String,
 }
 
 /// A subsession's place in its tree.

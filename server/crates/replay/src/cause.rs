@@ -19,6 +19,7 @@ pub fn chore(session: &Session, record: &Record) -> Option<Chore> {
             SessionEvent::Attached { client } => Chore::Attached { client },
             SessionEvent::Detached { client } => Chore::Detached { client },
             SessionEvent::Renamed { title } => Chore::Rename { title },
+            SessionEvent::BackgroundEnded { id, message } => Chore::EndCommand { id, message },
             SessionEvent::Silent => Chore::Silent,
             SessionEvent::Archived => Chore::Archive { archived: true },
             SessionEvent::Unarchived => Chore::Archive { archived: false },

@@ -9,6 +9,7 @@ mod files;
 mod first;
 mod limits;
 mod location;
+pub mod sandbox;
 mod search;
 mod shell;
 mod text;
@@ -28,7 +29,7 @@ use crate::search::{GlobSearch, GrepSearch};
 use crate::watch::Watch;
 
 pub use files::unsaved::{Unsaved, UnsavedFile};
-pub use shell::run_command;
+pub use shell::{BackgroundCommand, Scratch, Surroundings, run_command};
 
 /// The first argument that makes the binary a runner.
 pub const RUNNER_ARGUMENT: &str = "__runner";
@@ -57,7 +58,7 @@ pub fn examine(root: &Path, call: &ToolCall, unsaved: &Unsaved) -> Result<Intent
         ToolCall::Glob(glob) => GlobSearch::new(root, glob).map(|search| reads(search.start())),
         ToolCall::Write(write) => Revision::Write(write).examine(root, unsaved),
         ToolCall::Edit(edit) => Revision::Edit(edit).examine(root, unsaved),
-        ToolCall::Recall(_) | ToolCall::Todo(_) | ToolCall::Subsession => {
+        ToolCall::Background(_) | ToolCall::Recall(_) | ToolCall::Todo(_) | ToolCall::Subsession => {
             Err("this call concerns no file or command".to_owned())
         }
         ToolCall::Shell(call) => shell::check(call).map(|_| {

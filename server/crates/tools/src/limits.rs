@@ -28,5 +28,8 @@ pub const LOOK_TIME: Duration = Duration::from_secs(60);
 pub const COMMAND: usize = 120_000;
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+pub const LONGEST_BACKGROUND: Duration = Duration::from_hours(24);
+/// What one reading of a background command gives.
+pub const BACKGROUND_OUTPUT: usize = 8000;
 pub const OUTPUT_HEAD: usize = 10_000;
 pub const OUTPUT_TAIL: usize = 20_000;

@@ -216,6 +216,8 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
             format!("effort changed to {}", effort.as_ref().map_or("default".to_owned(), name)),
         ),
         SessionEvent::ModeChosen { mode } => (style::PLAIN, format!("mode changed to {}", name(mode))),
+        SessionEvent::BackgroundStarted { id, command } => (style::PLAIN, format!("{id} runs on: {command}")),
+        SessionEvent::BackgroundEnded { id, message } => (style::PLAIN, format!("{id} is over: {message}")),
         SessionEvent::Silent => (style::WARNING, "no sign of life".to_owned()),
         SessionEvent::Closed { status } => (style::PLAIN, format!("closed: {}", status.name())),
         SessionEvent::Unknown => return None,

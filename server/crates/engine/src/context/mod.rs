@@ -35,6 +35,10 @@ pub(crate) fn tool_names(model: &Model, progress: &Progress) -> Vec<String> {
         Some(member) => suits_model(tool) && member.briefed.node.tools.iter().any(|name| name == tool.name()),
         None => suits_model(tool) && (progress.mode == Mode::Normal || tool.suits_planning()),
     };
+    let is_offered = |tool: &Tool| match tool {
+        Tool::Background => suits_model(tool) && is_offered(&Tool::Shell),
+        _ => is_offered(tool),
+    };
     Tool::ALL.into_iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
 }
 

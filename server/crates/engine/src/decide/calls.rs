@@ -2,14 +2,14 @@
 
 use sidekeep_domain::{Intent, Permissions, Tool, ToolOutcome};
 use sidekeep_protocol::facts::{
-    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, Rules, ToolResult, ToolStarted,
-    ToolStatus,
+    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, Rules, SessionEvent,
+    ToolResult, ToolStarted, ToolStatus,
 };
 use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
 
 use super::Decider;
 use crate::permissions::{self, Clearance, Verdict};
-use crate::state::{PendingCall, Person};
+use crate::state::{PendingCall, Person, background_id};
 use crate::subsession::{check_write, refusal_text};
 
 impl Decider<'_> {
@@ -148,7 +148,15 @@ impl Decider<'_> {
         {
             outcome.seen = None;
         }
+        let runs_on = outcome.runs_on() && call.params["background"] == true;
         self.settle(id, outcome);
+        if runs_on
+            && let Some(Access::Command { command, .. }) =
+                call.started.as_ref().map(|started| &started.access)
+        {
+            let (id, command) = (background_id(call.sequence), command.clone());
+            self.emit_from(&call.action, SessionEvent::BackgroundStarted { id, command });
+        }
         self.adopt_own_switch(&call);
         self.advance();
     }

@@ -1,11 +1,13 @@
 //! A session's state: a fold of its events, small enough to copy for each decision and to checkpoint often.
 
+mod background;
 mod progress;
 mod recap;
 mod repetition;
 mod turn;
 mod watch;
 
+pub use background::background_id;
 pub(crate) use progress::{Person, Progress, Queued};
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
@@ -143,9 +145,13 @@ impl Session {
         recap.answer.as_ref().filter(|_| member.is_none() && !archived)
     }
 
+    /// When the open turn runs out of time.
+    pub fn turn_deadline(&self) -> Option<Timestamp> {
+        self.progress.turn.as_ref().and_then(Turn::live_deadline)
+    }
+
     /// When `Input::Deadline` is next due.
     pub fn deadline(&self) -> Option<Timestamp> {
-        let open = self.progress.turn.as_ref().and_then(Turn::live_deadline);
-        self.progress.queue.iter().filter_map(|queued| queued.deadline).chain(open).min()
+        self.progress.queue.iter().filter_map(|queued| queued.deadline).chain(self.turn_deadline()).min()
     }
 }

@@ -12,6 +12,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
+use super::background::Background;
 use super::recap::Recap;
 use super::{Turn, Unsaved};
 use crate::subsession::{Member, Tree};
@@ -52,6 +53,8 @@ pub(crate) struct Progress {
     /// Those of the last turn that started, for `resume` to go on with.
     pub last_options: TurnOptions,
     pub recap: Recap,
+    #[serde(default)]
+    pub background: Background,
     pub tree: Tree,
     /// For a child.
     pub member: Option<Member>,
@@ -100,6 +103,7 @@ impl Progress {
         self.sequence = record.sequence;
         self.recap.apply(record, self.turn.as_ref());
         self.tree.apply(record);
+        self.background.apply(&record.fact);
         self.member.iter_mut().for_each(|member| member.apply(record));
         match &record.fact {
             Fact::SessionEvent(SessionEvent::Attached { .. } | SessionEvent::Detached { .. }) => return,

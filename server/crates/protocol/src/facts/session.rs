@@ -58,6 +58,16 @@ pub enum SessionEvent {
     ModeChosen {
         mode: Mode,
     },
+    /// A command runs on after its call's result: until it ends, or the session is archived or closed.
+    BackgroundStarted {
+        id: String,
+        command: String,
+    },
+    BackgroundEnded {
+        id: String,
+        /// How it ended.
+        message: String,
+    },
     /// A child has given no sign of life for `subsessions.retire_timeout`.
     Silent,
     /// A child takes no more input, for good.

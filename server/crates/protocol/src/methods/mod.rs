@@ -66,6 +66,7 @@ methods! {
     "prompt": Prompt => Accepted, Changes;
     "resume": Resume => Accepted, Changes;
     "interrupt": Interrupt => (), Changes;
+    "stopCommand": StopCommand => (), Changes;
     "approve": Approve => (), Changes;
     "compact": Compact => Accepted, Changes;
     "pin": Pin => (), Changes;

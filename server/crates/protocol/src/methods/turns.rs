@@ -142,3 +142,12 @@ pub struct Unpin {
     pub session_id: SessionId,
     pub text: String,
 }
+
+/// Ends a command that runs in the background.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct StopCommand {
+    pub session_id: SessionId,
+    pub id: String,
+}

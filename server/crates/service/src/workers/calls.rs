@@ -1,11 +1,12 @@
 //! Examines and performs tool calls.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use sidekeep_domain::{Shell, ToolCall, ToolOutcome};
+use sidekeep_domain::{ToolCall, ToolOutcome};
 use sidekeep_engine::{Clearance, Input, Job};
 use sidekeep_protocol::TurnId;
-use sidekeep_protocol::facts::{Access, FileChange, Place};
+use sidekeep_protocol::facts::{Access, FileChange, Place, ToolStarted};
 use tracing::warn;
 
 use super::{Assignment, Report, Workers};
@@ -25,20 +26,21 @@ impl Workers {
         assignment: Assignment,
         turn: TurnId,
         job: Job,
-        change: Option<FileChange>,
+        started: Arc<ToolStarted>,
         spool: PathBuf,
     ) {
         if let Ok(ToolCall::Shell(shell)) = job.call() {
             let workers = self.clone();
             self.runtime.spawn(async move {
-                let outcome = workers.run_command(&assignment, turn, &shell, &spool).await;
+                let outcome =
+                    workers.run_command(&assignment, turn, (&job, &shell), &started.access, &spool).await;
                 workers.report(&assignment, Report::Done(workers.finished(&assignment, job, outcome)));
             });
             return;
         }
         self.on_a_thread(assignment, move |workers, assignment| {
-            let outcome = match (job.call(), change) {
-                (Ok(call), Some(change)) => workers.change_file(assignment, &call, &change, &spool),
+            let outcome = match (job.call(), &started.change) {
+                (Ok(call), Some(change)) => workers.change_file(assignment, &call, change, &spool),
                 (Ok(_), None) => ToolOutcome::error("the journal does not say what this call was to change"),
                 (Err(error), _) => ToolOutcome::error(error),
             };
@@ -56,7 +58,7 @@ impl Workers {
         Input::Finished { call: job.call_id, outcome }
     }
 
-    fn secrets(&self, assignment: &Assignment) -> Secrets {
+    pub(super) fn secrets(&self, assignment: &Assignment) -> Secrets {
         assignment.secrets().and(self.models.command_keys())
     }
 
@@ -72,8 +74,15 @@ impl Workers {
         if let ToolCall::Recall(recall) = &call {
             return Err(self.reader.recall(&ticket.session, job.sequence, recall));
         }
+        if let ToolCall::Background(call) = &call {
+            let command = assignment.commands.scratch.command(&call.id);
+            return Err(self.runtime.block_on(command.inspect(call.stop == Some(true))));
+        }
         let mut intent = self.buffers.examine(assignment.scene(), &call)?;
         self.guard_own_files(root, &mut intent.access);
+        if let ToolCall::Shell(shell) = &call {
+            assignment.confine(shell, &mut intent);
+        }
         let is_free_read = matches!(intent.access, Access::Read { .. }) && clearance.allows(&intent.access);
         if is_free_read && intent.problem.is_none() {
             return Err(self.buffers.look(assignment.scene(), &call, stop));
@@ -88,26 +97,6 @@ impl Workers {
         if *place == Place::Workspace && self.folders.hold(&root.join(path)) {
             *place = Place::Protected;
         }
-    }
-
-    async fn run_command(
-        &self,
-        assignment: &Assignment,
-        turn: TurnId,
-        shell: &Shell,
-        spool: &Path,
-    ) -> ToolOutcome {
-        let (versions, Assignment { ticket, root, stop, .. }) =
-            (self.reader.versions.clone(), assignment.clone());
-        let baseline =
-            self.runtime.spawn_blocking(move || versions.take_baseline(&ticket.session, &turn, &root, &stop));
-        // The survey at the turn's end tells the user that undo lacks these changes.
-        if let Ok(Err(error)) = baseline.await {
-            warn!(%error, "cannot take a baseline");
-        }
-        let Assignment { root, config, environment, stop, .. } = assignment;
-        let environment = self.secrets(assignment).withhold(config, environment);
-        sidekeep_tools::run_command(root, shell, &environment, spool, stop.clone()).await
     }
 
     fn change_file(

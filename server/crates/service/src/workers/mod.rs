@@ -2,6 +2,7 @@
 
 pub mod assist;
 mod calls;
+mod commands;
 mod listing;
 mod model;
 mod notify;
@@ -19,6 +20,7 @@ use sidekeep_protocol::{Digest, SessionId};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+pub use self::commands::CommandContext;
 use crate::buffers::{Buffers, Scene};
 use crate::reader::Reader;
 use crate::secrets::Secrets;
@@ -45,6 +47,7 @@ pub struct Assignment {
     pub config: Arc<Config>,
     /// That of the client that asked for the turn.
     pub environment: Arc<Environment>,
+    pub commands: CommandContext,
     pub stop: CancellationToken,
 }
 

@@ -150,6 +150,7 @@ impl Writer {
             root: self.root.clone(),
             config: self.settings.config.clone(),
             environment: job.keys,
+            commands: self.command_context(&self.sessions[id].session),
             stop,
         };
         self.workers.assist(assignment, commission);

@@ -7,7 +7,7 @@ use sidekeep_engine::{Choice, Chore, Input};
 use sidekeep_protocol::facts::{Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
     Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin, Prompt,
-    RenameSession, Resume, SetMode, SetModel, Unpin,
+    RenameSession, Resume, SetMode, SetModel, StopCommand, Unpin,
 };
 use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::rpc::{Answer, to_raw};
@@ -144,6 +144,9 @@ fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
     Ok(match request {
         Request::Pin(Pin { session_id, text }) => (session_id, Chore::Pin { text }),
         Request::Unpin(Unpin { session_id, text }) => (session_id, Chore::Unpin { text }),
+        Request::StopCommand(StopCommand { session_id, id }) => {
+            (session_id, Chore::EndCommand { id, message: "the user stopped it".to_owned() })
+        }
         Request::RenameSession(RenameSession { session_id, title }) => (session_id, Chore::Rename { title }),
         Request::ArchiveSession(ArchiveSession { session_id, archived }) => {
             (session_id, Chore::Archive { archived: archived.unwrap_or(true) })

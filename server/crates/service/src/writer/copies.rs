@@ -121,6 +121,7 @@ impl Writer {
         for id in &ids {
             self.sessions.remove(id).into_iter().for_each(|live| live.assisting.abandon());
             self.dismiss_audience(id);
+            self.clear_scratch(id);
         }
         Ok(ids)
     }

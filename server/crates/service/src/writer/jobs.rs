@@ -84,6 +84,7 @@ impl Writer {
             root: self.root.clone(),
             config: self.settings.config.clone(),
             environment: self.environment(live).clone(),
+            commands: self.command_context(&live.session),
             stop,
         };
         let turn = live.session.open_turn().cloned().unwrap_or_else(|| "".into());
@@ -105,7 +106,7 @@ impl Writer {
             Work::Examine { job, clearance } => self.workers.examine(assignment, job, clearance),
             Work::Perform { job, started, .. } => {
                 let spool = self.spool(id, job.sequence);
-                self.workers.perform(assignment, turn, job, started.change.clone(), spool);
+                self.workers.perform(assignment, turn, job, started, spool);
             }
             Work::ActOnTheTree { job, spawns } => {
                 // If the journal refuses the sweep, it refuses the call too, and that is tried again.

@@ -55,6 +55,7 @@ impl Writer {
             self.checkpoint(id, Trigger::Unload);
         }
         self.sessions.remove(id);
+        self.clear_scratch(id);
         debug!(session = %id, "unloaded");
     }
 

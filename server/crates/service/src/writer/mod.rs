@@ -4,6 +4,7 @@ mod assist;
 mod audience;
 mod changes;
 mod clients;
+mod commands;
 mod commit;
 mod consider;
 mod copies;
@@ -35,6 +36,7 @@ use tokio::sync::oneshot;
 use tracing::info;
 
 use self::clients::Client;
+use self::commands::Watched;
 use self::keeping::Compression;
 use self::live::Live;
 use self::settings::CurrentSettings;
@@ -60,6 +62,12 @@ pub enum Message {
     Left(ClientId),
     Reported(Ticket, Box<Report>),
     Assisted(Ticket, Box<Result<Generated, Refusal>>),
+    /// One that ran in the background.
+    CommandEnded {
+        session: SessionId,
+        id: String,
+        message: String,
+    },
     Stop,
 }
 
@@ -90,6 +98,7 @@ pub struct Writer {
     /// Sessions with news for their clients and their workers.
     changed: BTreeSet<SessionId>,
     jobs_started: u64,
+    watched: Watched,
     compression: Compression,
     /// When there last was work, or a client that could ask for some.
     needed_at: Instant,
@@ -109,6 +118,7 @@ impl Writer {
             clients: BTreeMap::new(),
             changed: BTreeSet::new(),
             jobs_started: 0,
+            watched: Watched::new(),
             compression: Compression::default(),
             needed_at: Instant::now(),
             exiting: false,
@@ -149,6 +159,7 @@ impl Writer {
             Message::Left(client) => self.see_off(client),
             Message::Reported(ticket, report) => self.take_report(&ticket, *report),
             Message::Assisted(ticket, result) => self.conclude_assist(&ticket, *result),
+            Message::CommandEnded { session, id, message } => self.command_ended(session, id, message),
             Message::Stop => self.stop(),
         }
     }
@@ -159,6 +170,7 @@ impl Writer {
             self.publish(&id);
             self.answer_reverts(&id);
             self.reconcile(&id);
+            self.reconcile_commands(&id);
         }
     }
 

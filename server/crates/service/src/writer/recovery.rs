@@ -22,6 +22,7 @@ impl Writer {
             self.reader.wake();
             self.load_open_sessions();
             self.sweep_spool();
+            self.adopt_commands();
         }
         let waiting = self.sessions.iter_mut().filter(|(_, live)| live.recover_at.is_some());
         let offer = |(id, live): (&SessionId, &mut Live)| {

@@ -58,7 +58,8 @@ impl Writer {
         // A full disk is mended under a waiting service. A damaged journal is not.
         let can_mend = |stall: &Stall| stall.notice.code != ErrorCode::JournalUnreadable;
         let has_work = |live: &Live| !live.jobs.is_empty() || live.recover_at.is_some();
-        self.sessions.values().any(|live| live.stall.as_ref().map_or(has_work(live), can_mend))
+        !self.watched.is_empty()
+            || self.sessions.values().any(|live| live.stall.as_ref().map_or(has_work(live), can_mend))
     }
 
     /// Exits, unless the last checkpoints have left something to compress.
@@ -100,6 +101,7 @@ impl Writer {
 
     fn time_to_unload(&self, id: &SessionId, live: &Live) -> Option<Duration> {
         let in_use = live.session.is_busy()
+            || !live.session.background().is_empty()
             || live.recover_at.is_some()
             || live.assisting.is_pending()
             || self.clients.values().any(|client| client.follows(id));

@@ -1,18 +1,20 @@
 //! `shell`: the service's side. It starts a runner or adopts one, waits for it, and reads its spool.
 
+mod background;
 mod environment;
 mod output;
 mod processes;
 mod report;
 mod runner;
+mod scratch;
 mod spool;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ChildStderr, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use sidekeep_domain::{Environment, Shell, ToolOutcome};
 use sidekeep_host::process::{detach, own_image};
@@ -22,13 +24,30 @@ use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
+use self::runner::Task;
 use self::spool::Spool;
 use crate::limits;
+use crate::sandbox::{self, Sandbox};
 
+pub use background::BackgroundCommand;
 pub use runner::run as run_runner;
+pub use scratch::Scratch;
 
 /// How long a runner gets to obey a stop, or its own time-out, before it counts as lost.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a background command is waited for. One that fails at once is best reported by its own call.
+const FIRST_LOOK: Duration = Duration::from_millis(500);
+
+/// Where and how a command runs.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub root: PathBuf,
+    pub environment: Environment,
+    /// With one, the command runs in it or not at all.
+    pub sandbox: Option<Sandbox>,
+    /// When the runner stops it unasked, as there may be no service to ask.
+    pub deadline: Option<SystemTime>,
+}
 
 /// Checks a call's arguments, and gives its time-out.
 pub fn check(call: &Shell) -> Result<Duration, String> {
@@ -42,12 +61,14 @@ pub fn check(call: &Shell) -> Result<Duration, String> {
         let limit = limits::COMMAND;
         return Err(format!("the command is longer than {limit} bytes. Write it to a file, and run that"));
     }
+    let (default, longest) = match call.runs_in_background() {
+        true => (limits::LONGEST_BACKGROUND, limits::LONGEST_BACKGROUND),
+        false => (limits::DEFAULT_TIMEOUT, limits::LONGEST_TIMEOUT),
+    };
     // Some models fill every optional number with zero, and some count in milliseconds.
     match call.timeout_seconds.filter(|seconds| *seconds != 0.0) {
-        None => Ok(limits::DEFAULT_TIMEOUT),
-        Some(seconds) if seconds > 0.0 => {
-            Ok(Duration::from_secs_f64(seconds.min(limits::LONGEST_TIMEOUT.as_secs_f64())))
-        }
+        None => Ok(default),
+        Some(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(longest.as_secs_f64()))),
         Some(seconds) => Err(format!("timeout_seconds is {seconds}, but must be more than 0")),
     }
 }
@@ -56,63 +77,88 @@ pub fn check(call: &Shell) -> Result<Duration, String> {
 ///
 /// Dropping the future leaves the command running. `stop` ends it.
 pub async fn run_command(
-    root: &Path,
     call: &Shell,
-    environment: &Environment,
+    surroundings: &Surroundings,
     spool: &Path,
-    stop: CancellationToken,
+    stop: &CancellationToken,
 ) -> ToolOutcome {
+    let spool = Spool::at(spool);
+    let outcome = run(&spool, call, surroundings, stop).await;
+    let mut outcome = outcome.unwrap_or_else(|| report::unknown(&spool, "it has not ended"));
+    surroundings.sandbox.iter().for_each(|sandbox| sandbox.explain(&call.command, &mut outcome));
+    outcome
+}
+
+/// `None` for a background command that runs on.
+async fn run(
+    spool: &Spool,
+    call: &Shell,
+    surroundings: &Surroundings,
+    stop: &CancellationToken,
+) -> Option<ToolOutcome> {
     let timeout = match check(call) {
         Ok(timeout) => timeout,
-        Err(error) => return ToolOutcome::error(error),
+        Err(error) => return Some(ToolOutcome::error(error)),
     };
-    let spool = Spool::at(spool);
-    let command = || runner_command(root, call, timeout, environment, &spool);
-    supervise(&spool, command, timeout, &stop).await.unwrap_or_else(|error| match spool.is_claimed() {
-        true => report::unknown(&spool, &format!("its result cannot be read ({error})")),
-        false => ToolOutcome::error(format!("the command could not be started: {error}")),
+    supervise(spool, call, surroundings, timeout, stop).await.unwrap_or_else(|error| {
+        Some(match spool.is_claimed() {
+            true => report::unknown(spool, &format!("its result cannot be read ({error})")),
+            false => ToolOutcome::error(format!("the command could not be started: {error}")),
+        })
     })
 }
 
 async fn supervise(
     spool: &Spool,
-    command: impl FnOnce() -> io::Result<Command>,
+    call: &Shell,
+    surroundings: &Surroundings,
     timeout: Duration,
     stop: &CancellationToken,
-) -> io::Result<ToolOutcome> {
+) -> io::Result<Option<ToolOutcome>> {
+    let look = if call.runs_in_background() { FIRST_LOOK } else { Duration::MAX };
+    let attend =
+        async |line| tokio::time::timeout(look, wait(spool, line, timeout, stop)).await.unwrap_or(Ok(false));
     // A runner that was started just before a crash may not have made its claim yet, or may never.
     if let Some(line) = spool.line_to_runner()? {
-        wait(spool, line, timeout, stop).await?;
+        attend(line).await?;
     }
     if !spool.is_claimed() {
         if stop.is_cancelled() {
-            return Ok(ToolOutcome::not_ok(
-                ToolStatus::NotStarted,
-                "the command was stopped before it started",
-            ));
+            let error = "the command was stopped before it started";
+            return Ok(Some(ToolOutcome::not_ok(ToolStatus::NotStarted, error)));
         }
-        let (command, place) = (command()?, spool.clone());
-        let (line, errors) = spawn_blocking(move || launch(command, &place)).await??;
-        if wait(spool, line, timeout, stop).await? && !spool.is_claimed() {
+        let (call, surroundings, place) = (call.clone(), surroundings.clone(), spool.clone());
+        let start = move || launch(runner_command(&call, surroundings, timeout, &place)?, &place);
+        let (line, errors) = spawn_blocking(start).await??;
+        if attend(line).await? && !spool.is_claimed() {
             return Err(io::Error::other(last_words(errors)));
         }
     }
-    report::outcome(spool, timeout)
+    if call.runs_in_background() && spool.has_runner() {
+        return Ok(None);
+    }
+    report::outcome(spool, Some(timeout)).map(Some)
 }
 
 fn runner_command(
-    root: &Path,
     call: &Shell,
+    Surroundings { root, environment, sandbox, deadline }: Surroundings,
     timeout: Duration,
-    environment: &Environment,
     spool: &Spool,
 ) -> io::Result<Command> {
     if !root.is_dir() {
         return Err(io::Error::other(format!("the workspace {} is gone", root.display())));
     }
+    let find = |sandbox| sandbox::probe(&root, environment.get("PATH")).map(|found| (sandbox, found));
+    let sandbox = sandbox.map(find).transpose().map_err(io::Error::other)?;
     let mut command = Command::new(own_image()?);
-    command.arg0("sidekeep").current_dir(root).env_clear().envs(environment::for_command(environment, root));
-    runner::instruct(&mut command, spool, &call.command, timeout)?;
+    command
+        .arg0("sidekeep")
+        .current_dir(&root)
+        .env_clear()
+        .envs(environment::for_command(&environment, &root));
+    let task = Task { timeout, deadline, in_background: call.runs_in_background(), sandbox };
+    runner::instruct(&mut command, spool, &call.command, &task)?;
     Ok(command)
 }
 

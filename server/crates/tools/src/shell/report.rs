@@ -10,7 +10,7 @@ use super::output::Output;
 use super::spool::{Ended, Ending, Entry, Leftovers, Spool, VERSION};
 use crate::text::add_note;
 
-pub fn outcome(spool: &Spool, timeout: Duration) -> io::Result<ToolOutcome> {
+pub fn outcome(spool: &Spool, timeout: Option<Duration>) -> io::Result<ToolOutcome> {
     Ok(match spool.entries()?.as_slice() {
         [Entry::Version(VERSION), .., Entry::Ended(ended)] => {
             known(ended, &Output::load(&spool.output()), timeout)
@@ -40,14 +40,14 @@ pub fn unknown(spool: &Spool, cause: &str) -> ToolOutcome {
     }
 }
 
-fn known(ended: &Ended, output: &Output, timeout: Duration) -> ToolOutcome {
+fn known(ended: &Ended, output: &Output, timeout: Option<Duration>) -> ToolOutcome {
     let mut outcome = match &ended.how {
         Ending::Exited(0) => ToolOutcome::ok(""),
         Ending::Exited(code) => ToolOutcome::error(format!("the command ended with exit status {code}")),
         Ending::Signalled(signal) => ToolOutcome::error(format!("the command was killed by signal {signal}")),
         Ending::TimedOut => ToolOutcome::error(format!(
-            "the command timed out after {} s, and was ended. If it needs longer, set timeout_seconds",
-            timeout.as_secs_f64()
+            "the command timed out{}, and was ended. If it needs longer, set timeout_seconds",
+            timeout.map(|timeout| format!(" after {} s", timeout.as_secs_f64())).unwrap_or_default()
         )),
         Ending::Stopped => {
             ToolOutcome::not_ok(ToolStatus::Interrupted, "the command was ended before it finished")
@@ -67,6 +67,10 @@ fn known(ended: &Ended, output: &Output, timeout: Duration) -> ToolOutcome {
     if ended.leftovers == Leftovers::Survived {
         add_note(&mut outcome.output, "Some of the command's processes could not be ended.");
     }
+    for path in &ended.put_back {
+        let note = format!("The sandbox protects {path}, so the command's change to it was set aside.");
+        add_note(&mut outcome.output, &note);
+    }
     outcome
 }
 
@@ -78,7 +82,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("claim"), claim).unwrap();
         std::fs::write(folder.path().join("output"), output).unwrap();
-        outcome(&Spool::at(folder.path()), Duration::ZERO).unwrap()
+        outcome(&Spool::at(folder.path()), None).unwrap()
     }
 
     const CLAIM: &str = r#"{"version":1}

@@ -28,7 +28,7 @@ pub const VERSION: u32 = 1;
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Version(u32),
-    /// The shell, by which the command is found if its runner dies.
+    /// The shell or its sandbox, by which the command is found if its runner dies.
     Started(Identity),
     Ended(Ended),
 }
@@ -39,6 +39,9 @@ pub struct Ended {
     pub leftovers: Leftovers,
     /// All that the command wrote. `output` has seen fewer if the disk was full.
     pub output_bytes: u64,
+    /// Paths that the sandbox forbids it to change, but could only put back afterwards.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub put_back: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,6 +97,10 @@ impl Spool {
             Err(Errno::NXIO | Errno::NOENT) => Ok(None),
             line => Ok(Some(line?)),
         }
+    }
+
+    pub fn has_runner(&self) -> bool {
+        self.line_to_runner().is_ok_and(|line| line.is_some())
     }
 
     /// Writes as a reader too, so that a runner that has just gone causes no SIGPIPE.

@@ -1,0 +1,172 @@
+//! The parts of a repository that make git run a program: a command that changed one would get out of the
+//! sandbox the next time that the user ran git.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use super::probe::find_program;
+use super::{Guard, Mounts, expand_home, folder_from, subfolders};
+
+/// For `git config`, which a FIFO among its files would hold for ever.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// Levels of folders below `modules`, and of submodules within submodules.
+const DEPTH: usize = 8;
+
+pub struct Repository {
+    worktree: PathBuf,
+    /// Where its `HEAD` is.
+    git: PathBuf,
+    /// Where its objects, config and hooks are. It differs in a linked worktree.
+    common: PathBuf,
+}
+
+impl Repository {
+    pub fn at(worktree: &Path) -> Option<Self> {
+        let dot = worktree.join(".git");
+        let git = if dot.is_dir() { dot } else { worktree.join(text(&dot)?.strip_prefix("gitdir:")?.trim()) };
+        let common = text(&git.join("commondir")).map_or_else(|| git.clone(), |path| git.join(path.trim()));
+        Some(Self { worktree: worktree.to_owned(), git, common })
+    }
+
+    /// The folder that a commit writes to, if it names this worktree in return. Without that check, a `.git`
+    /// file could open any folder.
+    pub fn own_store(&self) -> Option<PathBuf> {
+        let (git, common) = (self.git.canonicalize().ok()?, self.common.canonicalize().ok()?);
+        let named = if git.parent()? == common.join("worktrees") {
+            git.join(text(&git.join("gitdir"))?.trim()).parent()?.to_owned()
+        } else {
+            common.join(values(&common.join("config"), "worktree").pop()?)
+        };
+        (named.canonicalize().ok()? == self.worktree).then_some(common)
+    }
+}
+
+pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, repository: Option<Repository>) {
+    let mut found = Sensitive::default();
+    found.files.extend([
+        expand_home("~/.gitconfig"),
+        folder_from("XDG_CONFIG_HOME", "~/.config").join("git/config"),
+    ]);
+    if let Some(repository) = repository {
+        found.add_configured(root, root);
+        found.add_repository(root, &repository, DEPTH);
+    }
+    for paths in [&mut found.files, &mut found.folders] {
+        paths.retain(|path| path.is_absolute());
+        paths.sort();
+        paths.dedup();
+    }
+    found.folders.iter().for_each(|folder| guard.folder(mounts, folder));
+    found.files.iter().for_each(|file| guard.file(mounts, file));
+}
+
+#[derive(Default)]
+struct Sensitive {
+    files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+impl Sensitive {
+    fn add_repository(
+        &mut self,
+        root: &Path,
+        Repository { worktree, git, common }: &Repository,
+        depth: usize,
+    ) {
+        self.files.extend(Some(worktree.join(".git")).filter(|dot| dot.is_file()));
+        self.files.extend(["commondir", "config.worktree"].map(|name| git.join(name)));
+        self.files.extend(Some(git.join("gitdir")).filter(|_| git != common));
+        self.add_store(root, common, depth);
+        let own = git.canonicalize().ok();
+        let others = subfolders(&common.join("worktrees")).filter(|other| other.canonicalize().ok() != own);
+        self.folders.extend(others);
+        if git != common {
+            self.add_modules(root, &git.join("modules"), depth);
+        }
+        // A submodule that was cloned in place has no folder under `modules`.
+        for path in values(&worktree.join(".gitmodules"), "path").iter().filter(|_| depth > 0) {
+            let cloned = Repository::at(&worktree.join(path)).filter(|module| module.git.ends_with(".git"));
+            if let Some(module) = cloned.filter(|module| !self.has(&module.common)) {
+                self.add_configured(root, &module.worktree);
+                self.add_repository(root, &module, depth - 1);
+            }
+        }
+    }
+
+    fn add_store(&mut self, root: &Path, store: &Path, depth: usize) {
+        self.folders.push(store.join("hooks"));
+        self.files.extend(["config", "config.worktree", "commondir"].map(|name| store.join(name)));
+        self.add_modules(root, &store.join("modules"), depth);
+    }
+
+    /// A submodule's name may have slashes, so its store can lie deeper.
+    fn add_modules(&mut self, root: &Path, folder: &Path, depth: usize) {
+        for store in subfolders(folder).filter(|_| depth > 0) {
+            let config = store.join("config");
+            let Some(settings) = text(&config).map(|text| text.to_lowercase()) else {
+                self.add_modules(root, &store, depth - 1);
+                continue;
+            };
+            self.add_store(root, &store, depth - 1);
+            for worktree in
+                values(&config, "worktree").iter().filter_map(|path| store.join(path).canonicalize().ok())
+            {
+                self.files.extend(Some(worktree.join(".git")).filter(|dot| dot.is_file()));
+                if settings.contains("hookspath") || settings.contains("[include") {
+                    self.add_configured(root, &worktree);
+                }
+            }
+        }
+    }
+
+    /// Each file that git reads its settings from, or would if it existed, and each `core.hooksPath`.
+    fn add_configured(&mut self, root: &Path, worktree: &Path) {
+        let listing = settings(root, worktree).unwrap_or_default();
+        let mut fields = listing.split('\0');
+        while let (Some(origin), Some(setting)) = (fields.next(), fields.next()) {
+            let file = origin.strip_prefix("file:").map(|file| worktree.join(file));
+            let (key, value) = setting.split_once('\n').unwrap_or_default();
+            if key == "core.hookspath" {
+                self.folders.push(worktree.join(expand_home(value)));
+            } else if key.starts_with("include") && key.ends_with(".path") {
+                self.files
+                    .extend(file.iter().filter_map(|file| Some(file.parent()?.join(expand_home(value)))));
+            }
+            self.files.extend(file);
+        }
+    }
+
+    fn has(&self, store: &Path) -> bool {
+        let store = store.canonicalize().ok();
+        self.folders.iter().any(|hooks| hooks.parent().and_then(|known| known.canonicalize().ok()) == store)
+    }
+}
+
+fn settings(root: &Path, worktree: &Path) -> Option<String> {
+    let mut git = Command::new(find_program("git", root, env::var_os("PATH").as_deref())?);
+    git.args(["config", "--list", "--show-origin", "--null"]).current_dir(worktree);
+    let mut git = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let (mut output, (sender, listing)) = (git.stdout.take()?, mpsc::channel());
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        output.read_to_end(&mut bytes).map(|_| sender.send(bytes))
+    });
+    let listing = listing.recv_timeout(PATIENCE);
+    git.kill().and_then(|()| git.wait()).ok();
+    Some(String::from_utf8_lossy(&listing.ok()?).into_owned())
+}
+
+fn text(file: &Path) -> Option<String> {
+    file.is_file().then(|| fs::read(file).ok())?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Of a key that git itself writes, so in its plain form.
+fn values(config: &Path, key: &str) -> Vec<String> {
+    let value =
+        |line: &str| Some(line.trim().strip_prefix(key)?.strip_prefix(" = ")?.trim_matches('"').to_owned());
+    text(config).unwrap_or_default().lines().filter_map(value).collect()
+}

@@ -1,0 +1,119 @@
+//! Keeps a path unchangeable though it lies in a writable folder.
+//!
+//! A read-only mount is not enough: a folder above it could be renamed, a link on the way replaced, and a
+//! missing path created. So folders on the way become mounts too, which cannot be renamed, and a missing
+//! folder gets a placeholder. No mount can hold a link or the absence of a file: those are put back after.
+
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::mounts::{Mount, Mounts};
+use super::placeholder::Placeholder;
+
+/// As many as Linux follows.
+const LINKS: usize = 40;
+
+pub struct Guard {
+    root: PathBuf,
+    /// What a command sees in place of a missing folder.
+    blank: PathBuf,
+    placeholders: Vec<Placeholder>,
+    /// Each path must stay a link to this target, or stay absent.
+    watched: Vec<(PathBuf, Option<PathBuf>)>,
+}
+
+impl Guard {
+    pub(super) fn new(root: &Path, spare: &Path) -> io::Result<Self> {
+        let blank = spare.join("blank");
+        fs::create_dir_all(&blank)?;
+        if root.join(".git").exists() {
+            // Or `git clean -d` and `git stash -u` would fail to remove it.
+            fs::write(blank.join(".gitignore"), "*\n")?;
+        }
+        Ok(Self { root: root.to_owned(), blank, placeholders: Vec::new(), watched: Vec::new() })
+    }
+
+    pub(super) fn folder(&mut self, mounts: &mut Mounts, path: &Path) {
+        self.protect(mounts, path, true);
+    }
+
+    pub(super) fn file(&mut self, mounts: &mut Mounts, path: &Path) {
+        self.protect(mounts, path, false);
+    }
+
+    /// Sees to it that something is at `path` while the command runs. Says whether that is a mere placeholder.
+    pub(super) fn provide(&mut self, path: &Path) -> bool {
+        let placeholder = Placeholder::hold(path).ok().flatten();
+        let is_empty = placeholder.as_ref().is_some_and(Placeholder::is_empty);
+        self.placeholders.extend(placeholder);
+        is_empty
+    }
+
+    /// Once the command has ended. Gives the paths that it changed and that were put back.
+    pub fn release(mut self) -> Vec<String> {
+        let watched = std::mem::take(&mut self.watched).into_iter();
+        let restored = watched.filter(|(path, target)| put_back(path, target.as_deref()));
+        restored.map(|(path, _)| path.display().to_string()).collect()
+    }
+
+    fn protect(&mut self, mounts: &mut Mounts, path: &Path, is_folder: bool) {
+        let (mut at, mut ahead, mut links) = (PathBuf::from("/"), names(path), 0);
+        while let Some(name) = ahead.pop() {
+            if name == ".." {
+                at.pop();
+                continue;
+            }
+            let is_exposed = mounts.is_writable(&at);
+            at.push(name);
+            if let Some(target) = at.read_link().ok().filter(|_| links < LINKS) {
+                self.watched.extend(is_exposed.then(|| (at.clone(), Some(target.clone()))));
+                at.pop();
+                ahead.extend(names(&target));
+                links += 1;
+            } else if is_exposed && is_folder && !self.root.starts_with(&at) && self.provide(&at) {
+                return mounts.set(at, Mount::StandIn(self.blank.clone()));
+            } else if !at.exists() {
+                at.extend(ahead.iter().rev());
+                return self.watched.extend(is_exposed.then_some((at, None)));
+            } else if is_exposed && mounts.is_writable(&at) {
+                mounts.set(&at, Mount::Writable);
+            }
+        }
+        if !self.root.starts_with(&at) {
+            mounts.close(&at);
+        }
+    }
+}
+
+impl Drop for Guard {
+    /// The innermost placeholder goes first.
+    fn drop(&mut self) {
+        self.placeholders.drain(..).rev().for_each(drop);
+    }
+}
+
+/// The first is last.
+fn names(path: &Path) -> Vec<OsString> {
+    path.iter().rev().filter(|name| *name != ".").map(OsString::from).collect()
+}
+
+/// What is in the way is renamed, never deleted, since the user may have made it meanwhile.
+fn put_back(path: &Path, target: Option<&Path>) -> bool {
+    let is_intact = match target {
+        Some(target) => path.read_link().is_ok_and(|found| found == target),
+        None => path.symlink_metadata().is_err(),
+    };
+    if !is_intact {
+        // A link that the command put on the way must not lead us out of the sandbox.
+        let intruder = path.ancestors().filter(|folder| folder.is_symlink()).last().unwrap_or(path);
+        let aside = (1..).map(|number| PathBuf::from(format!("{}.refused-{number}", intruder.display())));
+        aside
+            .into_iter()
+            .find(|name| name.symlink_metadata().is_err())
+            .map(|name| fs::rename(intruder, name));
+        target.map(|target| symlink(target, path));
+    }
+    !is_intact
+}

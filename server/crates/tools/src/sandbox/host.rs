@@ -1,0 +1,72 @@
+//! What a read-only view would still give away: sockets, which can be used without writing, and credentials.
+
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::{Mount, Mounts, expand_home};
+
+const CREDENTIALS: [&str; 9] = [
+    "~/.aws",
+    "~/.azure",
+    "~/.config/gcloud",
+    "~/.config/gh",
+    "~/.docker",
+    "~/.git-credentials",
+    "~/.gnupg",
+    "~/.kube",
+    "~/.ssh",
+];
+
+/// Hides where programs keep their sockets, but for the folders there that the command cannot do without.
+pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, temporary: &Path) {
+    let shared: Vec<_> = ["/tmp", "/var/tmp"].iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
+    shared.iter().for_each(|folder| mounts.set(folder, Mount::Private(temporary.to_owned())));
+    mounts.hide(Path::new("/run"));
+    let runtime = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+    runtime.iter().filter(|folder| !root.starts_with(folder)).for_each(|folder| mounts.hide(folder));
+
+    // A program's files are often beside its `bin`.
+    let programs: Vec<_> = env::var_os("PATH").iter().flat_map(env::split_paths).collect();
+    let programs =
+        programs.iter().map(|folder| folder.parent().filter(|_| folder.ends_with("bin")).unwrap_or(folder));
+    let (home, names) = (expand_home("~"), fs::canonicalize("/etc/resolv.conf").unwrap_or_default());
+    for needed in programs.chain([root, &home, &names]).filter(|path| path.is_absolute()) {
+        // With all of its folder in `/tmp`, a write beside the workspace is refused rather than lost.
+        let whole = needed.ancestors().find(|path| shared.iter().any(|folder| path.parent() == Some(folder)));
+        let needed = whole.unwrap_or(needed);
+        let is_shared = shared.iter().any(|folder| folder == needed) || needed == Path::new("/run");
+        if !mounts.is_visible(needed) && !is_shared && needed.exists() {
+            mounts.set(needed, Mount::ReadOnly);
+        }
+    }
+}
+
+pub fn hide_credentials(mounts: &mut Mounts, root: &Path) {
+    let paths = CREDENTIALS.map(expand_home).into_iter();
+    paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
+}
+
+/// Those that are bound now, wherever they are. The format is that of proc_net(5).
+pub fn hide_sockets(mounts: &mut Mounts) {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let mut paths: Vec<_> =
+        table.lines().filter_map(|line| Some(Path::new(&line[line.find(" /")? + 1..]))).collect();
+    paths.sort();
+    paths.dedup();
+    let is_socket = |path: &&Path| path.metadata().is_ok_and(|found| found.file_type().is_socket());
+    paths.into_iter().filter(is_socket).for_each(|path| mounts.hide(path));
+}
+
+/// Sockets with no path, such as X11's, come with the host's network. From Linux 6.12, this keeps the
+/// calling thread and all that it starts from them. Before, it does nothing.
+pub fn shut_abstract_sockets() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use landlock::{Ruleset, RulesetAttr, Scope};
+        let rules = Ruleset::default().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create);
+        rules.and_then(|rules| rules.restrict_self()).map_err(io::Error::other)?;
+    }
+    Ok(())
+}

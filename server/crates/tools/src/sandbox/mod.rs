@@ -1,0 +1,107 @@
+//! Confines a command with bubblewrap. `docs/sandbox.md` says what that stops, and what it does not.
+//!
+//! The service says what is wanted, in a [`Sandbox`]. The runner turns that into mounts just before the
+//! command starts, and tidies up after it, so neither depends on the service staying alive.
+
+mod caches;
+mod git;
+mod guard;
+mod host;
+mod mounts;
+mod placeholder;
+mod probe;
+mod refusals;
+mod scope;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::guard::Guard;
+use self::mounts::{Mount, Mounts};
+pub use self::probe::{Bubblewrap, probe};
+
+/// With no network, these tools would try again for a minute or more.
+const NO_RETRIES: [&str; 4] =
+    ["CARGO_NET_RETRY", "PIP_RETRIES", "UV_HTTP_RETRIES", "npm_config_fetch_retries"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub network: bool,
+    /// Folders besides the workspace and the caches. One may start with `~`, or be relative to the workspace.
+    pub writable: Vec<String>,
+    /// If only a part of the workspace may be written: the paths of its globs, up to their first wildcards.
+    pub scope: Option<Vec<String>>,
+    /// The folder that the command sees as `/tmp`.
+    pub temporary: PathBuf,
+    /// Sidekeep's own: the first cannot be changed, and the second cannot be seen.
+    pub config_file: PathBuf,
+    pub state: PathBuf,
+}
+
+impl Sandbox {
+    /// The command to which a program and its arguments are added, and what must outlive that.
+    ///
+    /// For a runner, whose folder is the workspace and whose environment is the command's. `spare` is a
+    /// folder of its own.
+    pub(crate) fn prepare(&self, bubblewrap: &Bubblewrap, spare: &Path) -> io::Result<(Command, Guard)> {
+        let root = env::current_dir()?;
+        fs::create_dir_all(&self.temporary)?;
+        let mut mounts = Mounts::new();
+        let mut guard = Guard::new(&root, spare)?;
+        host::hide_shared_folders(&mut mounts, &root, &self.temporary);
+
+        let repository = git::Repository::at(&root);
+        match self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty)) {
+            Some(prefixes) => scope::open(&mut mounts, &mut guard, &root, prefixes),
+            None => {
+                mounts.open(&root);
+                repository
+                    .iter()
+                    .filter_map(git::Repository::own_store)
+                    .for_each(|store| mounts.open(&store));
+            }
+        }
+        let configured = self.writable.iter().map(|folder| root.join(expand_home(folder)));
+        caches::folders(&root).into_iter().chain(configured).for_each(|folder| mounts.open(&folder));
+
+        git::protect(&mut mounts, &mut guard, &root, repository);
+        guard.folder(&mut mounts, &root.join(".sidekeep"));
+        self.config_file.parent().into_iter().for_each(|folder| guard.folder(&mut mounts, folder));
+        guard.file(&mut mounts, &self.config_file);
+        guard.folder(&mut mounts, &self.state);
+        mounts.hide(&self.state);
+        host::hide_credentials(&mut mounts, &root);
+        host::hide_sockets(&mut mounts);
+
+        let mut command = bubblewrap.command(self.network);
+        command.args(mounts.arguments()).arg("--chdir").arg(&root).arg("--");
+        command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
+        if self.network {
+            host::shut_abstract_sockets()?;
+        } else {
+            command.envs(NO_RETRIES.map(|name| (name, "0")));
+        }
+        Ok((command, guard))
+    }
+}
+
+fn expand_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
+/// The folder that `variable` names, else `default`.
+fn folder_from(variable: &str, default: &str) -> PathBuf {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or(expand_home(default))
+}
+
+/// Links are left out.
+fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}

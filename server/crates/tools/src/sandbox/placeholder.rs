@@ -1,0 +1,65 @@
+//! An empty folder that exists only while commands run, because a mount needs something to lie on.
+//!
+//! Removing it would undo that mount in every sandbox. So each runner holds a shared lock on it, and the last
+//! one removes it. Its sticky bit tells it from a folder of the user's, even after a runner was killed.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+const STICKY: u32 = 0o1000;
+/// A folder that is sticky in earnest can be written by others.
+const SHARED: u32 = 0o022;
+
+pub struct Placeholder {
+    path: PathBuf,
+    folder: File,
+}
+
+impl Placeholder {
+    /// `None` if something real is there.
+    pub fn hold(path: &Path) -> io::Result<Option<Self>> {
+        loop {
+            match Self::try_hold(path) {
+                // Its last holder has just removed it.
+                Err(error)
+                    if error.kind() == ErrorKind::NotFound && path.parent().is_some_and(Path::is_dir) => {}
+                held => return held,
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    }
+
+    fn try_hold(path: &Path) -> io::Result<Option<Self>> {
+        match DirBuilder::new().mode(STICKY | 0o755).create(path) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            _ => {}
+        }
+        let found = path.symlink_metadata()?;
+        if !found.is_dir() || found.mode() & (STICKY | SHARED) != STICKY {
+            return Ok(None);
+        }
+        let folder = File::open(path)?;
+        folder.lock_shared()?;
+        if folder.metadata()?.ino() != path.symlink_metadata()?.ino() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        Ok(Some(Self { path: path.to_owned(), folder }))
+    }
+}
+
+impl Drop for Placeholder {
+    fn drop(&mut self) {
+        // Something was put in it, so it is a real folder now.
+        if self.folder.try_lock().is_ok()
+            && fs::remove_dir(&self.path).is_err()
+            && let Ok(found) = self.folder.metadata()
+        {
+            self.folder.set_permissions(Permissions::from_mode(found.mode() & !STICKY)).ok();
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Finds bubblewrap, and tries whether this machine lets it work.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::mounts::Mounts;
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// What root needs to build in folders of other users, as it does in a container. None undoes a mount.
+const FILE_CAPABILITIES: [&str; 3] = ["CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER"];
+
+/// A bubblewrap that works.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bubblewrap {
+    pub program: PathBuf,
+    /// Root can do without a user namespace, in which it could not write the files of other users.
+    as_root: bool,
+}
+
+/// The sandbox for the workspace at `root`, given the user's `PATH`. The error says why there is none, and
+/// how to mend that. It blocks for a moment, once for each program that it finds.
+pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, String> {
+    static TRIED: Mutex<BTreeMap<PathBuf, Result<Bubblewrap, String>>> = Mutex::new(BTreeMap::new());
+    if !cfg!(target_os = "linux") {
+        return Err("the sandbox needs Linux".to_owned());
+    }
+    let program = find_program("bwrap", root, path_variable.map(OsStr::new))
+        .ok_or("bubblewrap is not installed. Install your system's `bubblewrap` package")?;
+    let attempt = |program: &PathBuf| {
+        let try_as = |as_root| Bubblewrap { program: program.clone(), as_root }.tried();
+        let privileged = rustix::process::geteuid().is_root().then(|| try_as(true));
+        privileged.filter(Result::is_ok).unwrap_or_else(|| try_as(false))
+    };
+    TRIED.lock().entry(program).or_insert_with_key(attempt).clone()
+}
+
+/// A program to run outside the sandbox, so never one in the workspace, which a command could have written.
+pub(super) fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr>) -> Option<PathBuf> {
+    let folders = path_variable.into_iter().flat_map(env::split_paths).chain(env::split_paths(SYSTEM_PATH));
+    let trusted = folders.filter(|folder| folder.is_absolute() && !folder.starts_with(root));
+    trusted
+        .filter_map(|folder| folder.join(name).canonicalize().ok())
+        .find(|program| program.is_file() && !program.starts_with(root))
+}
+
+impl Bubblewrap {
+    /// It starts no session and does not die with its parent: the runner has no terminal, and ends it.
+    pub(super) fn command(&self, network: bool) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]);
+        if self.as_root {
+            command.args(FILE_CAPABILITIES.into_iter().flat_map(|name| ["--cap-add", name]));
+        } else {
+            command.arg("--unshare-user");
+        }
+        command.args((!network).then_some("--unshare-net"));
+        command
+    }
+
+    fn tried(self) -> Result<Self, String> {
+        let mut command = self.command(false);
+        command.args(Mounts::new().arguments()).args(["--", "/bin/sh", "-c", ":"]);
+        let ran = command.env_clear().current_dir("/").stdin(Stdio::null()).output();
+        let program = self.program.display();
+        let output =
+            ran.map_err(|error| format!("cannot run {program}: {error}. Install bubblewrap again"))?;
+        if output.status.success() {
+            return Ok(self);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let cause = said.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
+        Err(format!(
+            "{program} cannot make a sandbox here ({cause}). It needs unprivileged user namespaces, which a \
+             container or an AppArmor policy may forbid"
+        ))
+    }
+}

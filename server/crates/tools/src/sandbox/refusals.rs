@@ -1,0 +1,68 @@
+//! Tells the model when a failure is the sandbox's doing, and how to ask for more.
+//!
+//! The kernel refuses and the program reports it, so its words are all that there is to go by.
+
+use sidekeep_domain::ToolOutcome;
+
+use super::Sandbox;
+use crate::text::add_note;
+
+const WRITE: [&str; 2] = ["read-only file system", "device or resource busy"];
+const GIT_CONFIG: &str = "could not write config file";
+const NETWORK: [&str; 4] = [
+    "could not resolve host",
+    "failure in name resolution",
+    "network is unreachable",
+    "failed to connect to",
+];
+/// These are common in source code and logs, so they count only in a command that failed.
+const NETWORK_FAILURE: [&str; 8] = [
+    "connection refused",
+    "couldn't resolve",
+    "dial tcp",
+    "eai_again",
+    "econnrefused",
+    "enetunreach",
+    "enotfound",
+    "name or service not known",
+];
+const HIDDEN: [&str; 6] = [
+    "docker daemon",
+    "failed to connect to bus",
+    "gpg failed",
+    "host key verification",
+    "publickey",
+    ".sock",
+];
+
+impl Sandbox {
+    /// Also for a command that succeeded: `git switch` does, though it could not set an upstream.
+    pub(crate) fn explain(&self, command: &str, outcome: &mut ToolOutcome) {
+        let (output, failed) = (outcome.output.to_lowercase(), outcome.error.is_some());
+        let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+        let mut note = |text: &str| add_note(&mut outcome.output, text);
+        if says(&[GIT_CONFIG]) {
+            note("The sandbox keeps git's config read-only. To change it, ask with `unsandboxed: true`.");
+        } else if says(&WRITE) {
+            let open = if self.scope.is_some() { "your scope, ignored folders" } else { "the workspace" };
+            note(&format!(
+                "The sandbox lets a command write only in {open}, /tmp and package caches, and never to git's \
+                 hooks and config or Sidekeep's settings. To write elsewhere, ask with `unsandboxed: true`."
+            ));
+        }
+        // `curl -s` fails without a word.
+        let is_silent_fetch = output.is_empty() && command.contains("://");
+        if !self.network && (says(&NETWORK) || (failed && (says(&NETWORK_FAILURE) || is_silent_fetch))) {
+            note(
+                "The sandbox has no network, not even to this machine's servers or another command's. If the \
+                 command needs one, ask with `network: true`.",
+            );
+        }
+        if failed && says(&HIDDEN) {
+            note(
+                "The sandbox hides this machine's sockets and the user's credentials. If the command needs \
+                 them, ask with `unsandboxed: true`.",
+            );
+        }
+    }
+}

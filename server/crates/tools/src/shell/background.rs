@@ -1,0 +1,99 @@
+//! Commands that run on after their call has its result.
+
+use std::io;
+
+use sidekeep_domain::{Shell, ToolOutcome};
+use tokio_util::sync::CancellationToken;
+
+use super::output::Output;
+use super::spool::Spool;
+use super::{Surroundings, report, run, wait};
+use crate::limits;
+use crate::text::add_note;
+
+pub struct BackgroundCommand {
+    pub(super) id: String,
+    pub(super) spool: Spool,
+}
+
+impl BackgroundCommand {
+    /// Starts it, unless it was started before. It gives its result at once if it ends at once.
+    pub async fn start(
+        &self,
+        call: &Shell,
+        surroundings: &Surroundings,
+        stop: &CancellationToken,
+    ) -> ToolOutcome {
+        let mut outcome = run(&self.spool, call, surroundings, stop).await.unwrap_or_else(|| {
+            self.so_far(&format!(
+                "It runs in the background as {}. The `background` tool reads or stops it.",
+                self.id
+            ))
+        });
+        if let Some(sandbox) = &surroundings.sandbox {
+            sandbox.explain(&call.command, &mut outcome);
+            if !sandbox.network && outcome.runs_on() {
+                let note = "Its network is its own: a server that others must reach needs `network: true`.";
+                add_note(&mut outcome.output, note);
+            }
+        }
+        outcome
+    }
+
+    /// Waits for its end, which `stop` brings about, and says how it ended.
+    pub async fn watch(&self, stop: &CancellationToken) -> String {
+        self.wait(stop).await.ok();
+        self.result().1
+    }
+
+    /// The `background` tool. It can be repeated after a crash.
+    pub async fn inspect(&self, stop: bool) -> ToolOutcome {
+        if !self.is_running() && !self.spool.is_claimed() {
+            return ToolOutcome::error(format!("there is no background command {:?}", self.id));
+        }
+        if stop {
+            let now = CancellationToken::new();
+            now.cancel();
+            self.wait(&now).await.ok();
+        } else if self.is_running() {
+            return self.so_far("It is still running.");
+        }
+        let (output, ending) = self.result();
+        let mut output = latest(output);
+        add_note(&mut output, &format!("It is over: {ending}."));
+        ToolOutcome::ok(output)
+    }
+
+    async fn wait(&self, stop: &CancellationToken) -> io::Result<()> {
+        if let Some(line) = self.spool.line_to_runner()? {
+            wait(&self.spool, line, limits::LONGEST_BACKGROUND, stop).await?;
+        }
+        Ok(())
+    }
+
+    fn is_running(&self) -> bool {
+        self.spool.has_runner()
+    }
+
+    fn so_far(&self, note: &str) -> ToolOutcome {
+        let mut output = latest(Output::load(&self.spool.output()).text());
+        add_note(&mut output, note);
+        ToolOutcome::ok(output)
+    }
+
+    /// Its output, and how it ended.
+    fn result(&self) -> (String, String) {
+        let outcome = report::outcome(&self.spool, None).unwrap_or_else(|error| {
+            report::unknown(&self.spool, &format!("its result cannot be read ({error})"))
+        });
+        (outcome.output, outcome.error.unwrap_or_else(|| "the command ended with exit status 0".to_owned()))
+    }
+}
+
+/// A log is read again and again, so each reading is short.
+fn latest(output: String) -> String {
+    let Some(cut) = output.len().checked_sub(limits::BACKGROUND_OUTPUT) else { return output };
+    let tail = &output[output.ceil_char_boundary(cut)..];
+    let lines = tail.split_once('\n').map(|(_, lines)| lines).filter(|lines| lines.len() > tail.len() / 2);
+    format!("[Earlier output is left out.]\n{}", lines.unwrap_or(tail))
+}
