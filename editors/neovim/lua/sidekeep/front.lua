@@ -91,6 +91,8 @@ local function start()
     cmd = { program, "lsp", "--stdio" },
     root_dir = workspace.root,
     init_options = { standardUi = false },
+    -- Neovim 0.12's incremental changes are a line out once a buffer has been emptied.
+    flags = { allow_incremental_sync = false },
     handlers = handlers,
     on_init = vim.schedule_wrap(function(client)
       if running == front then

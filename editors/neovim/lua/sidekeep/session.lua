@@ -129,8 +129,11 @@ end
 local function hear(name, params)
   if name == "exit" or name == "stopping" then
     for id, session in pairs(followed) do
-      session.problem = params.message or "The service was stopped. Your next prompt starts it again."
-      followed[id] = name == "stopping" and session or nil
+      if name == "exit" then
+        followed[id], session.problem = nil, params.message
+      else
+        session.notice = "The service was stopped. Your next prompt starts it again."
+      end
       session.changed()
     end
     return

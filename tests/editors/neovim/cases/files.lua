@@ -52,6 +52,40 @@ return function(test)
     end)
   end)
 
+  test(
+    "what is typed after connecting reaches the agent exactly, in a file opened later",
+    function(project, model)
+      project:write("a.txt", "zero\n")
+      model:script({
+        { "Ready." },
+        { { "edit", { path = "a.txt", old = "one", new = "ONE" } } },
+        { "Edited." },
+      })
+      local editor = project:open()
+      editor:ask("Hello", "Ready.")
+      editor:type(":edit a.txt<CR>Oé<Esc>ddddione<Esc>:Sidekeep send Go<CR>")
+      editor:sees("Edited.")
+      check.equal(project:read("a.txt"), "ONE\n")
+      editor:has_text("a.txt", "ONE")
+    end
+  )
+
+  test("an edit for an older version of a buffer is refused, and not claimed", function(project)
+    project:write("a.txt", "one\n")
+    local editor = project:open("a.txt")
+    editor:ask("Go", "Nothing more is scripted.")
+    editor:run("call setline(1, 'typed')")
+    local answer = editor:lua([[
+      local client, start = vim.lsp.get_clients({ name = "sidekeep" })[1], { line = 0, character = 0 }
+      local change = {
+        textDocument = { uri = vim.uri_from_bufnr(0), version = 0 },
+        edits = { { range = { start = start, ["end"] = start }, newText = "late " } },
+      }
+      return client.handlers["workspace/applyEdit"](nil, { edit = { documentChanges = { change } } }, { client_id = client.id })
+    ]])
+    check.equal({ answer.applied, editor:text("a.txt") }, { false, "typed" })
+  end)
+
   test("a slash command is completed, and an image goes to the model", function(project, model)
     vim.fn.mkdir(project.home .. "/commands")
     vim.fn.writefile({ "Describe $ARGUMENTS briefly." }, project.home .. "/commands/describe.md")
@@ -112,6 +146,8 @@ return function(test)
     editor:pick("Only restore a.txt")
     editor:has_text("a.txt", "old a")
     check.equal(project:read("b.txt"), "new b\n")
-    check.equal(editor:eval("[tabpagenr('$'), &diff]"), { 1, 0 })
+    check.soon(function()
+      check.equal(editor:eval("[tabpagenr('$'), &diff]"), { 1, 0 })
+    end)
   end)
 end

@@ -89,29 +89,28 @@ return function(test)
     editor:sees("content: Early.")
   end)
 
-  test("a session of 10,000 events opens at its end, and loads the rest on request", function(project, model)
-    project:configure("[turn]\nmax_steps = 1000")
-    for round = 1, 20 do
-      local reply = { ("Round %d."):format(round) }
-      for call = 1, 250 do
-        table.insert(reply, { "glob", { pattern = ("*-%d-%d"):format(round, call) } })
-      end
-      model:script({ reply })
+  test("a long session opens at its end, and loads the rest on request", function(project, model)
+    model:script({ { "The very start." }, { "The very end." } })
+    project:cli("run", "Start")
+    local session = project:cli("session", "list", "--json"):match('"sessionId": ?"(.-)"')
+    local requests = {}
+    for id = 1, 2200 do
+      local params = { sessionId = session, mode = id % 2 == 1 and "plan" or "normal" }
+      requests[id] =
+        vim.json.encode({ jsonrpc = "2.0", id = id, method = "sidekeep/setMode", params = params })
     end
-    model:script({ { "The very end." } })
-    project:cli("run", "The very start")
+    project:pipe(requests, "rpc")
+    project:cli("run", "--continue", "End")
     local editor = project:open()
     editor:run("Sidekeep")
     editor:sees("The very end.")
-    check.lacks(editor:text("sidekeep://transcript"), "The very start")
+    check.lacks(editor:text("sidekeep://transcript"), "The very start.")
     editor:go_to("transcript", "earlier events")
     editor:type("<CR>")
     check.soon(function()
       local shown = editor:text("sidekeep://transcript")
-      check.equal(
-        { select(2, shown:gsub("● Find", "")), shown:match("The very start.*The very end") ~= nil },
-        { 5000, true }
-      )
+      check.equal(select(2, shown:gsub("Plan mode", "")), 1100)
+      assert(shown:match("The very start.*The very end"))
     end)
     editor:sees("The very end.")
   end)

@@ -124,6 +124,8 @@ return function(test)
       editor:sees(shown)
     end
     check.lacks(editor:screen(), "│ 1002")
+    local has_parser = editor:lua("return (pcall(vim.treesitter.get_string_parser, '', 'markdown'))")
+    editor:sees(has_parser and "It is bold." or "It is **bold**.")
     editor:run("Sidekeep close")
     editor:run("Sidekeep open")
     editor:sees("│ 42nd")

@@ -49,12 +49,17 @@ function Project:read(path)
 end
 
 function Project:cli(...)
+  return self:pipe(nil, ...)
+end
+
+function Project:pipe(lines, ...)
   -- With `clear_env`, Neovim 0.10's `vim.system` passes no variable at all.
   local command = { "env", "-i" }
   for name, value in pairs(self.environment) do
     table.insert(command, name .. "=" .. value)
   end
-  local ran = vim.system(vim.list_extend(command, { self.program, ... }), { cwd = self.root }):wait()
+  local ran =
+    vim.system(vim.list_extend(command, { self.program, ... }), { cwd = self.root, stdin = lines }):wait()
   assert(ran.code == 0, ran.stderr)
   return ran.stdout
 end

@@ -6,33 +6,38 @@ local window = require("sidekeep.ui.window")
 
 local M = {}
 
----By action: the default key, what it does, and its modes if not just Normal.
----@type table<string, { [1]: string, [2]: string, [3]: string[]? }>
-local ACTIONS = {
-  accept = { "<Tab>", "Take the suggestion, or complete an @file or a /command", { "n", "i" } },
-  always = { "gY", "Approve, and do not ask again" },
-  approve = { "gy", "Approve once" },
-  close = { "q", "Close" },
-  deny = { "gn", "Deny" },
-  detach = { "gx", "Remove the last attachment" },
-  dismiss = { "<C-]>", "Dismiss the suggestion", { "n", "i" } },
-  fork = { "gF", "Fork from here" },
-  handover = { "gh", "Copy the handover" },
-  help = { "g?", "Show these keys" },
-  interrupt = { "<C-c>", "Interrupt the turn" },
-  newer = { "<C-n>", "Recall a later prompt" },
-  next = { "]]", "Go to the next" },
-  older = { "<C-p>", "Recall an earlier prompt" },
-  open = { "<CR>", "Open what is under the cursor" },
-  previous = { "[[", "Go to the previous" },
-  queue = { "g<CR>", "Send, to run after this turn" },
-  revert = { "gR", "Revert from here" },
-  send = { "<C-s>", "Send, or steer the running turn", { "n", "i" } },
-  submit = { "<CR>", "Send, from Normal mode" },
-  succeed = { "gs", "Start a successor" },
-  toggle = { "<Tab>", "Show or hide a step's details" },
-  write = { "i", "Write a prompt" },
+---In the order of the help: the default key, what it does, and its modes if not just Normal.
+---@type { action: string, [1]: string, [2]: string, [3]: string[]? }[]
+local KEYS = {
+  { action = "send", "<C-s>", "Send, or steer the running turn", { "n", "i" } },
+  { action = "submit", "<CR>", "Send, from Normal mode" },
+  { action = "queue", "g<CR>", "Send, to run after this turn" },
+  { action = "accept", "<Tab>", "Take the suggestion, or complete an @file or a /command", { "n", "i" } },
+  { action = "dismiss", "<C-]>", "Dismiss the suggestion", { "n", "i" } },
+  { action = "older", "<C-p>", "Recall an earlier prompt" },
+  { action = "newer", "<C-n>", "Recall a later prompt" },
+  { action = "detach", "gx", "Remove the last attachment" },
+  { action = "open", "<CR>", "Open what is under the cursor" },
+  { action = "toggle", "<Tab>", "Show or hide a step's details" },
+  { action = "previous", "[[", "Go to the previous" },
+  { action = "next", "]]", "Go to the next" },
+  { action = "write", "i", "Write a prompt" },
+  { action = "approve", "gy", "Approve once" },
+  { action = "always", "gY", "Approve, and do not ask again" },
+  { action = "deny", "gn", "Deny" },
+  { action = "interrupt", "<C-c>", "Interrupt the turn" },
+  { action = "handover", "gh", "Copy the handover" },
+  { action = "succeed", "gs", "Start a successor" },
+  { action = "fork", "gF", "Fork from here" },
+  { action = "revert", "gR", "Revert from here" },
+  { action = "help", "g?", "Show these keys" },
+  { action = "close", "q", "Close" },
 }
+
+local ACTIONS = {}
+for _, key in ipairs(KEYS) do
+  ACTIONS[key.action] = key
+end
 
 ---@param action string
 ---@return string? key Absent if the user has switched it off.
@@ -55,12 +60,13 @@ function M.hints(...)
   return unpack(chunks)
 end
 
----@param actions string[]
+---@param actions table<string, function>
 local function show(actions)
   local lines = {}
-  for _, action in ipairs(actions) do
-    if M.of(action) then
-      table.insert(lines, line.new({ ("%-7s "):format(M.of(action)), "SidekeepKey" }, { ACTIONS[action][2] }))
+  for _, key in ipairs(KEYS) do
+    local action = key.action
+    if actions[action] and M.of(action) then
+      table.insert(lines, line.new({ ("%-7s "):format(M.of(action)), "SidekeepKey" }, { key[2] }))
     end
   end
   vim.list_extend(lines, { line.new(), line.dim(":help sidekeep has the commands.") })
@@ -78,7 +84,7 @@ function M.bind(buffer, actions)
     window.close(vim.api.nvim_get_current_win())
   end
   actions.help = actions.help or function()
-    show(vim.fn.sort(vim.tbl_keys(actions)))
+    show(actions)
   end
   for action, run in pairs(actions) do
     local key = M.of(action)

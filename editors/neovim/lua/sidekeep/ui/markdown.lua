@@ -1,18 +1,18 @@
--- Highlights a reply with Tree-sitter. Each is parsed alone, and only once it is in view, so a long
--- transcript costs nothing and an open code fence cannot spill into what follows.
+-- Highlights a reply with Tree-sitter. Each passage is parsed alone, and only once it is in view,
+-- so a long transcript costs nothing and an open code fence cannot spill into the next reply.
 local text = require("sidekeep.text")
 
 local M = {}
 
-local LARGEST_PARSED = 100000
+local LARGEST_PARSED = 20000
 local UNCOLOURED = { spell = true, nospell = true, conceal = true, none = true, ["markup.raw.block"] = true }
 ---A link's address is never hidden.
 local CONCEALED = { code_span_delimiter = true, emphasis_delimiter = true }
 
----@param rows string[]
+---@param source string
+---@param rows string[] Its lines.
 ---@param spans table<integer, sidekeep.Span[]> By row, filled in.
-local function parse(rows, spans)
-  local source = table.concat(rows, "\n") .. "\n"
+local function parse(source, rows, spans)
   if #source > LARGEST_PARSED then
     return
   end
@@ -40,23 +40,51 @@ local function parse(rows, spans)
   end)
 end
 
+---Spans by source. A reply that is arriving is drawn again and again, and only its last passage is new.
+---@type table<string, table<integer, sidekeep.Span[]>>
+local parsed = setmetatable({}, { __mode = "v" })
+
+---Cuts before each paragraph at the margin that is outside a code fence.
+---@param rows string[]
+---@return string[][]
+local function passages(rows)
+  local all, fence = {}, nil
+  for index, row in ipairs(rows) do
+    if index == 1 or (not fence and rows[index - 1] == "" and row:find("^%S")) then
+      table.insert(all, {})
+    end
+    table.insert(all[#all], row)
+    local marks = row:match("^%s*(```+)[^`]*$") or row:match("^%s*(~~~+)")
+    if marks and not fence then
+      fence = marks
+    elseif marks and fence and vim.startswith(marks, fence) then
+      fence = nil
+    end
+  end
+  return all
+end
+
 ---@param content string
 ---@return sidekeep.Line[]
 function M.lines(content)
-  local rows = vim.tbl_map(text.defuse, text.lines(content))
-  local lines, spans = {}, nil
-  for index, row in ipairs(rows) do
-    lines[index] = {
-      text = row,
-      spans = function()
-        if not spans then
-          spans = {}
-          -- Some builds of Neovim come without parsers. The text is then plain.
-          pcall(parse, rows, spans)
-        end
-        return spans[index] or {}
-      end,
-    }
+  local lines = {}
+  for _, rows in ipairs(passages(vim.tbl_map(text.defuse, text.lines(content)))) do
+    local source = table.concat(rows, "\n") .. "\n"
+    local spans = parsed[source]
+    for index, row in ipairs(rows) do
+      lines[#lines + 1] = {
+        text = row,
+        spans = function()
+          if not spans then
+            spans = {}
+            parsed[source] = spans
+            -- Some builds of Neovim come without parsers. The text is then plain.
+            pcall(parse, source, rows, spans)
+          end
+          return spans[index] or {}
+        end,
+      }
+    end
   end
   return lines
 end
