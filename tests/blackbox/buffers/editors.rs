@@ -16,6 +16,17 @@ fn the_unsaved_text_of_two_editors_is_merged_and_both_get_all() {
 }
 
 #[test]
+fn two_buffers_of_one_file_in_one_editor_each_keep_the_others_text() {
+    let (project, mut editor) = typed();
+    std::os::unix::fs::symlink(FILE, project.path("link")).unwrap();
+    editor.load(&project, "link", SAVED);
+    editor.replace("two", "2");
+    let [_, seen] = project.run_tools([edit("four", "FOUR"), read()]);
+    assert_eq!(seen.ok(), BOTH.replace("two", "2"));
+    assert_eq!((editor.edits_offered(), editor.warnings()), (2, vec![]));
+}
+
+#[test]
 fn where_two_editors_conflict_the_later_is_used_and_the_other_keeps_its_text() {
     let (project, mut later) = opened();
     let mut earlier = Editor::open(&project, FILE, SAVED);

@@ -59,9 +59,9 @@ impl Method for Reattach {
 pub enum ToEditor {
     /// Asks for the modified buffers of this file, or in this folder.
     Unsaved { under: PathBuf },
-    /// The file is about to become `after`, which holds the buffer's text as it was `taken`. This comes
+    /// The buffer's file is about to become `after`, which holds its text as it was `taken`. This comes
     /// first, so that the front can tell what happened even if the service dies.
-    Saving { path: PathBuf, taken: String, after: Digest, session: SessionId },
+    Saving { buffer: String, taken: String, after: Digest, session: SessionId },
     /// The session has edited or reverted these files.
     Changed { paths: Vec<PathBuf>, session: SessionId },
 }
@@ -70,6 +70,8 @@ pub enum ToEditor {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UnsavedBuffer {
+    /// The editor's own. Through links, one file can have several buffers.
+    pub name: String,
     pub path: PathBuf,
     pub base: String,
     pub text: String,

@@ -90,10 +90,11 @@ impl Buffer {
         &self.disk.path
     }
 
-    pub fn unsaved(&mut self, text: &str) -> Option<UnsavedBuffer> {
+    pub fn unsaved(&mut self, name: &str, text: &str) -> Option<UnsavedBuffer> {
         self.finish_saving();
         let changed_at = if let State::ChangedAt(time) = self.state { Some(time) } else { None };
         (*text != *self.base).then(|| UnsavedBuffer {
+            name: name.to_owned(),
             path: self.disk.path.clone(),
             base: self.base.to_string(),
             text: text.to_owned(),

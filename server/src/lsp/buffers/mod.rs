@@ -212,17 +212,14 @@ impl Shared {
         {
             match &message {
                 ToEditor::Unsaved { under } if buffer.path().starts_with(under) => {
-                    unsaved.extend(buffer.unsaved(&document.text));
+                    unsaved.extend(buffer.unsaved(uri.as_str(), &document.text));
                 }
-                ToEditor::Saving { path, taken, after, session } if buffer.path() == path => {
-                    // Through a link, a file can have a second buffer, whose text this is not.
-                    if buffer.unsaved(&document.text).is_some() {
-                        buffer.expect(Saving {
-                            taken: taken.clone(),
-                            after: after.clone(),
-                            session: session.clone(),
-                        });
-                    }
+                ToEditor::Saving { buffer: name, taken, after, session } if name == uri.as_str() => {
+                    buffer.expect(Saving {
+                        taken: taken.clone(),
+                        after: after.clone(),
+                        session: session.clone(),
+                    });
                 }
                 ToEditor::Changed { paths, session } if paths.iter().any(|path| path == buffer.path()) => {
                     buffer.overtaken_by(session.clone());

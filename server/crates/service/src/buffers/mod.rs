@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::editors::Editors;
 pub use self::loss::Loss;
-use self::overlay::Overlay;
+use self::overlay::{Overlay, Taken};
 use crate::reader::Reader;
 
 /// Changes between their announcement and their making.
@@ -145,10 +145,10 @@ impl Buffers {
         self.reader.versions.put(scene.session, footing.files[path].text.as_bytes())?;
         before(change).into_iter().for_each(|version| self.saved.add(version));
         let session = self.root_of(scene.session);
-        for (editor, taken) in &footing.taken[path] {
-            let (path, taken, after) = (path.to_owned(), taken.clone(), change.after.clone());
+        for Taken { editor, buffer, text } in &footing.taken[path] {
+            let (buffer, taken, after) = (buffer.clone(), text.clone(), change.after.clone());
             self.editors
-                .call(editor, &ToEditor::Saving { path, taken, after, session: session.clone() })
+                .call(editor, &ToEditor::Saving { buffer, taken, after, session: session.clone() })
                 .ok();
         }
         Ok(())

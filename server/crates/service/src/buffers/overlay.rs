@@ -20,9 +20,15 @@ const NAMED: usize = 10;
 pub struct Overlay {
     pub files: Unsaved,
     /// For each of `files`, the texts that went into it.
-    pub taken: BTreeMap<PathBuf, Vec<(EditorAddress, String)>>,
+    pub taken: BTreeMap<PathBuf, Vec<Taken>>,
     left_out: BTreeSet<PathBuf>,
     is_unsure: bool,
+}
+
+pub struct Taken {
+    pub editor: EditorAddress,
+    pub buffer: String,
+    pub text: String,
 }
 
 impl Overlay {
@@ -42,7 +48,7 @@ impl Overlay {
     }
 
     fn add(&mut self, editor: EditorAddress, buffer: UnsavedBuffer, is_past: impl Fn(&Digest) -> bool) {
-        let UnsavedBuffer { path, base, text, changed_at } = buffer;
+        let UnsavedBuffer { name, path, base, text, changed_at } = buffer;
         let below = match self.files.get(&path) {
             Some(file) => file.clone(),
             None => match OnDisk::at(&path) {
@@ -56,7 +62,7 @@ impl Overlay {
         // A front that has just started cannot tell unsaved text from a buffer that has fallen behind.
         let is_stale = changed_at.is_none() && is_past(&version);
         if !is_stale && below.on_disk != Some(version) {
-            self.taken.entry(path.clone()).or_default().push((editor, text));
+            self.taken.entry(path.clone()).or_default().push(Taken { editor, buffer: name, text });
             self.files.insert(path, UnsavedFile { text: merged, ..below });
         }
     }

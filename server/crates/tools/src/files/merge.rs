@@ -79,9 +79,13 @@ pub fn replacements<'a>(old: &str, new: &'a str) -> Vec<(Range<usize>, &'a str)>
         lengths.scan(0, |at, length| Some(std::mem::replace(at, *at + length))).collect::<Vec<_>>()
     });
     let narrow = |hunk: Hunk| {
-        let start = old_starts[hunk.old.start];
-        let gone = &old[start..old_starts[hunk.old.end]];
-        let added = &new[new_starts[hunk.new.start]..new_starts[hunk.new.end]];
+        let [start, end] = [hunk.old.start, hunk.old.end].map(|line| old_starts[line]);
+        // To Neovim there is no place after the last line end, so a change there is put before that.
+        let ending = final_end(&old[..start]);
+        let is_last = end == old.len() && final_end(old) == ending && final_end(new) == ending;
+        let shift = if is_last { ending.len() } else { 0 };
+        let (start, gone) = (start - shift, &old[start - shift..end - shift]);
+        let added = &new[new_starts[hunk.new.start] - shift..new_starts[hunk.new.end] - shift];
         let mut head = shared(gone.chars(), added.chars());
         head -= usize::from(gone[..head].ends_with('\r'));
         let mut tail = shared(gone[head..].chars().rev(), added[head..].chars().rev());
@@ -110,6 +114,10 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
         rest = Some(after).filter(|after| !after.is_empty());
         Some(Line { text, end })
     })
+}
+
+fn final_end(text: &str) -> &'static str {
+    ["\r\n", "\n"].into_iter().find(|end| text.ends_with(end)).unwrap_or_default()
 }
 
 fn usual_end(lines: &[Line]) -> Option<&'static str> {
@@ -168,6 +176,8 @@ mod tests {
     #[test]
     fn a_replacement_covers_only_what_differs() {
         assert_eq!(replacements("one 🦀\r\nb\r\nc", "one 🦞\r\nb\r\nc!"), [(4..8, "🦞"), (14..14, "!")]);
+        assert_eq!(replacements("a\r\n", "a\r\nb\r\n"), [(1..1, "\r\nb")]);
+        assert_eq!(replacements("a\nb\n", "a\n"), [(1..3, "")]);
     }
 
     const TEXT: &str = "(a|b|🦀|\n|\n|\r\n){0,16}";
