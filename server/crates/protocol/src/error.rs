@@ -56,6 +56,8 @@ pub enum ErrorCode {
     ChildrenLive,
     /// No recap could be made; the message says why.
     AssistUnavailable,
+    /// An MCP server is slow or has failed, or some of its tools are left out.
+    McpUnavailable,
     ConfigInvalid,
     NoModel,
     KeyMissing,

@@ -3,6 +3,7 @@
 mod assist;
 mod choices;
 mod history;
+mod mcp;
 mod sessions;
 mod tree;
 mod turns;
@@ -10,6 +11,7 @@ mod turns;
 pub use assist::*;
 pub use choices::*;
 pub use history::*;
+pub use mcp::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -86,6 +88,7 @@ methods! {
     "importSession": ImportSession => Created, Changes;
     "setModel": SetModel => (), Changes;
     "setMode": SetMode => (), Changes;
+    "setMcpServers": SetMcpServers => (), Changes;
     "models": Models => ModelList, Consults;
     "commands": Commands => CommandList, Consults;
     "getAssist": GetAssist => Option<Assist>, Reads;
