@@ -139,6 +139,20 @@ return function(test)
     check.equal(editor:eval("&buftype .. &foldtext .. &winbar"), "foldtext()")
   end)
 
+  test("a background command is shown until it is stopped", function(project, model)
+    model:script({ { { "shell", { command = "sleep 300", background = true } } }, { "Serving." } })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Serve<Esc><CR>")
+    editor:sees("$ sleep 300")
+    editor:type("gY")
+    editor:sees("Serving.")
+    editor:sees("In the background: sleep 300")
+    editor:run("Sidekeep stop")
+    editor:pick("sleep 300")
+    editor:sees("A background command ended")
+    editor:no_longer_sees("In the background")
+  end)
+
   test("text from a model stays text", function(project, model)
     local title = "%{execute('let g:ran = 1')}"
     local path = "a|let g:ran=1|%{x}.txt"

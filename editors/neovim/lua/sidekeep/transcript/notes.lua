@@ -50,6 +50,9 @@ local NOTES = {
   mode_chosen = function(choice)
     return note(choice.mode == "plan" and "○ Plan mode: the agent changes nothing" or "○ Normal mode")
   end,
+  background_ended = function(ending)
+    return note("○ A background command ended", nil, ending.message)
+  end,
   forked = function(fork)
     return note(("○ Forked from session %s at event %d"):format(fork.from, fork.at))
   end,
