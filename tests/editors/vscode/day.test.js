@@ -359,3 +359,16 @@ step("10,000 events leave a small page, and earlier ones come on scrolling up", 
   assert.deepEqual(steps, Array.from({ length: (replies - from + 1) * callsEach }, expected));
   assert.equal(await editor.chat.locator(".step .ending").count(), steps.length);
 });
+
+step("a background command is listed, and stopped", async () => {
+  await project.configure('[permissions]\nshell = "allow"');
+  await editor.newSession();
+  model.replies.push([call("shell", { command: "sleep 600", background: true })], ["It runs."]);
+  await editor.say("Start the server");
+  await editor.sees(".rows .answer", "It runs.");
+  await editor.sees(".strip", "sleep 600");
+  await editor.press("Stop this command");
+  await editor.chat.locator(".strip").waitFor({ state: "detached" });
+  const { sessionId } = await project.latest();
+  assert.deepEqual((await project.ask("state", { sessionId })).state.background, []);
+});

@@ -110,6 +110,7 @@ export type ErrorCode =
       | "NOTHING_TO_RESUME"
       | "EVENT_NOT_FOUND"
       | "PIN_NOT_FOUND"
+      | "COMMAND_NOT_FOUND"
       | "EXPORT_FAILED"
       | "IMPORT_INVALID"
       | "BRIEF_INVALID"
@@ -147,6 +148,7 @@ export type ErrorCode =
   | "VERSION_UNAVAILABLE"
   | "NOT_SUCCEEDABLE"
   | "ASSIST_UNAVAILABLE"
+  | "MCP_UNAVAILABLE"
   | "MODEL_AUTH"
   | "MODEL_REJECTED"
   | "MODEL_UNREACHABLE"
@@ -205,6 +207,19 @@ export type SessionEvent =
   | {
       state: "mode_chosen";
       mode: Mode;
+    }
+  | {
+      state: "background_started";
+      id: string;
+      command: string;
+    }
+  | {
+      state: "background_ended";
+      id: string;
+      /**
+       * How it ended.
+       */
+      message: string;
     }
   | {
       state: "silent";
@@ -323,6 +338,10 @@ export interface Protocol {
       params: Interrupt;
       result: null;
     };
+    stopCommand: {
+      params: StopCommand;
+      result: null;
+    };
     approve: {
       params: Approve;
       result: null;
@@ -397,6 +416,10 @@ export interface Protocol {
     };
     setMode: {
       params: SetMode;
+      result: null;
+    };
+    setMcpServers: {
+      params: SetMcpServers;
       result: null;
     };
     models: {
@@ -518,6 +541,7 @@ export interface SessionSummary {
    * While it is fresh.
    */
   recap?: string | null;
+  background?: BackgroundCommand[];
   /**
    * For a subsession.
    */
@@ -528,6 +552,13 @@ export interface SessionSummary {
    * Only what happens to the conversation counts.
    */
   updatedAt: Timestamp;
+}
+/**
+ * A command that runs on after its call.
+ */
+export interface BackgroundCommand {
+  id: string;
+  command: string;
 }
 /**
  * A subsession's place in its tree.
@@ -587,6 +618,7 @@ export interface SessionState {
    */
   turnUsage: TokenTotals;
   todos: Todo[];
+  background: BackgroundCommand[];
   approvals: Approval[];
   queued: QueuedPrompt[];
   pins: string[];
@@ -733,6 +765,13 @@ export interface Interrupt {
    * Ends only this turn. Without it, queued turns end too.
    */
   turnId?: TurnId | null;
+}
+/**
+ * Ends a command that runs in the background.
+ */
+export interface StopCommand {
+  sessionId: SessionId;
+  id: string;
 }
 export interface Approve {
   sessionId: SessionId;
@@ -924,6 +963,26 @@ export interface SetModel {
 export interface SetMode {
   sessionId: SessionId;
   mode: Mode;
+}
+/**
+ * Replaces those that were given for this session before. They are held in memory only.
+ */
+export interface SetMcpServers {
+  sessionId: SessionId;
+  servers: ClientMcpServer[];
+}
+/**
+ * It has no `Debug`, since `env` may hold secrets.
+ */
+export interface ClientMcpServer {
+  name: string;
+  /**
+   * The program and its arguments.
+   */
+  command: string[];
+  env?: {
+    [k: string]: string;
+  } | null;
 }
 /**
  * Asks each provider that is set up.

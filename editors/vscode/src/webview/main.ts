@@ -73,6 +73,7 @@ function take(message: ToPage): void {
       refusal = undefined;
       tail.trouble.show(undefined);
       transcript.open(message.page, message.draft);
+      composer.dropIfSent(message.page.events);
       break;
     case "live":
       tail.trouble.show(undefined);

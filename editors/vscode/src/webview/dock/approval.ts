@@ -1,6 +1,6 @@
 // The question that a turn waits on, with the whole command or change.
 
-import type { Access, Approval, Confinement, Decision } from "../../protocol";
+import type { Approval, Confinement, Decision } from "../../protocol";
 import { visible } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
 import { send } from "../host";
@@ -12,10 +12,6 @@ const CONFINEMENTS: Record<Confinement, string> = {
   unsandboxed: "Run this command outside the sandbox",
   unavailable: "Run this command",
 };
-
-function alwaysCovers(access: Access): string {
-  return `For the rest of this session: ${access.kind === "command" ? "this command" : "this file"}`;
-}
 
 export function approvalCard({ approvalId, summary, access, diff, rule }: Approval): Child[] {
   const reason = el("input");
@@ -36,13 +32,16 @@ export function approvalCard({ approvalId, summary, access, diff, rule }: Approv
     "card approval",
     el("header", "", icon("shield"), el("span", "words", `${visible(question)}?`), diff && diffSize(diff)),
     command && el("pre", "", highlighted(visible(command), "bash")),
+    "arguments" in access &&
+      el("pre", "", highlighted(visible(JSON.stringify(access.arguments, null, 2)), "json")),
     diff && diffBlock(visible(diff), "path" in access ? access.path : ""),
     rule && el("p", "rule", "Always allow saves ", el("code", "", visible(rule))),
     el(
       "div",
       "buttons",
       button("primary", () => answer("once"), "Allow"),
-      access.kind !== "branch" && (rule ? always : titled(alwaysCovers(access), always)),
+      access.kind !== "branch" &&
+        (rule ? always : titled("Allow the same for the rest of this session", always)),
       button("secondary", () => answer("deny"), "Deny"),
     ),
     reason,

@@ -1,7 +1,7 @@
 // Where a prompt is written. Nothing leaves it until the service has taken the prompt.
 
 import type { Surroundings } from "../../chat/messages";
-import type { Attachment, Delivery } from "../../protocol";
+import type { Attachment, Delivery, Event } from "../../protocol";
 import { attachmentTag } from "../attachment";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
 import { keep, kept, run, send } from "../host";
@@ -34,6 +34,7 @@ export class Composer {
   private readonly mentioned = new Set<string>();
   private sending: { text: string; attachments: Attachment[] } | undefined;
   private lastSent = "";
+  private restored = kept().text;
 
   constructor() {
     ({ text: this.input.value, attachments: this.attachments } = kept());
@@ -68,6 +69,16 @@ export class Composer {
     if (text && !this.input.value.trim()) this.input.value = text;
     const held = new Set(this.attachments.map((one) => JSON.stringify(one)));
     this.attachments = [...this.attachments, ...attachments.filter((one) => !held.has(JSON.stringify(one)))];
+    this.changed();
+  }
+
+  /** VS Code stores the input only now and then, so after a crash it may bring back a prompt that was sent. */
+  dropIfSent(events: Event[]): void {
+    const { restored } = this;
+    if (!restored || restored !== this.input.value) return;
+    const said = events.filter((event) => event.event_type === "UserInput").map(({ payload }) => payload);
+    if (!said.findLast(({ origin }) => origin === "person")?.content.startsWith(restored.trimEnd())) return;
+    [this.restored, this.input.value, this.attachments] = ["", "", []];
     this.changed();
   }
 

@@ -43,7 +43,7 @@ export function diffBlock(diff: string, path: string): HTMLElement {
       rows.push(el("div", "aside", line));
     }
   }
-  return el("pre", "diff", el("div", "lines", ...rows));
+  return el("pre", "diff", ...rows);
 }
 
 export function diffSize(diff: string): HTMLElement {

@@ -72,6 +72,8 @@ function sessionNote(event: SessionEvent): HTMLElement | undefined {
       );
     case "branch_changed":
       return note("git-branch", "", `Now on the branch ${event.branch ?? ""}`);
+    case "background_ended":
+      return note("terminal", "", sentence(event.message));
     case "forked":
       return note("repo-forked", "", "Forked from ", sessionLink(event.from, "another session"));
     default:
