@@ -3,16 +3,28 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Project, wait_for};
+use parking_lot::Mutex;
+
+use super::{Project, sandbox, wait_for};
+
+/// No process has this id. It stands for a shell that had ended before it was looked for.
+const GONE: u32 = i32::MAX as u32;
 
 /// For a command what a `Gate` is for a reply. It also counts how often the command ran.
 pub struct Latch {
     folder: PathBuf,
+    arrived: Mutex<Vec<u32>>,
 }
 
 impl Project {
     pub fn latch(&self) -> Latch {
-        Latch { folder: tempfile::tempdir_in(self.scratch()).unwrap().keep() }
+        Latch { folder: tempfile::tempdir_in(self.latches()).unwrap().keep(), arrived: Mutex::default() }
+    }
+
+    pub(super) fn latches(&self) -> PathBuf {
+        let folder = self.scratch().join("latches");
+        fs::create_dir_all(&folder).unwrap();
+        folder
     }
 }
 
@@ -33,10 +45,16 @@ impl Latch {
         wait_for("a command to reach its latch", || self.arrivals().first().copied())
     }
 
-    /// The process id of each shell that came.
+    /// The process id of each shell that came. In a sandbox it knows itself by another, so it is looked for.
     pub fn arrivals(&self) -> Vec<u32> {
         let arrivals = fs::read_to_string(self.folder.join("arrivals")).unwrap_or_default();
-        arrivals.lines().map(|pid| pid.parse().unwrap()).collect()
+        let mut arrived = self.arrived.lock();
+        for own_id in arrivals.lines().skip(arrived.len()) {
+            let shells = sandbox::shells(self.folder.to_str().unwrap(), own_id);
+            let new = shells.into_iter().find(|shell| !arrived.contains(shell));
+            arrived.push(new.unwrap_or(GONE));
+        }
+        arrived.clone()
     }
 
     pub fn open(&self) {

@@ -25,6 +25,7 @@ mod latch;
 mod process;
 mod project;
 mod rpc;
+mod sandbox;
 mod service;
 mod session;
 mod tools;
@@ -37,6 +38,7 @@ pub use process::{Output, Running, is_alive, parent_of, signal, wait_until_gone}
 pub use project::{KEY, KEY_VARIABLE, Project};
 pub use rpc::{Framing, Rpc};
 pub use rustix::process::Signal;
+pub(crate) use sandbox::{runner_of, with_and_without_the_sandbox};
 pub use scripted_model::{Gate, PATIENCE, Reply, Request, ScriptedModel};
 pub use tools::{ToolResult, tool_results};
 pub use tree::{brief, done_report, reply_done, reply_spawn, with};

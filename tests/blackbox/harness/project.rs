@@ -31,8 +31,9 @@ pub struct Project {
 
 impl Project {
     /// An empty workspace outside any repository. The settings are the defaults, but for the model
-    /// `test/scripted` of the provider `test`, whose key is [`KEY`], `permissions.shell = "allow"`, and
-    /// Session Assist, which is off so that it takes no reply from a script.
+    /// `test/scripted` of the provider `test`, whose key is [`KEY`], `permissions.shell = "allow"`, the
+    /// sandbox, which [`Project::sandboxed`] leaves on, and Session Assist, which is off so that it takes no
+    /// reply from a script.
     pub fn new() -> Self {
         Self::with_folders("home", "workspace")
     }
@@ -58,6 +59,7 @@ impl Project {
         project.set("providers.test.base_url", project.model.base_url());
         project.set("providers.test.api_key_env", KEY_VARIABLE);
         project.set("permissions.shell", "allow");
+        project.set("sandbox.enabled", false);
         project.set("assist.recap", false);
         project.set("assist.suggestion", false);
         project
