@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Project, Reply, Rpc, Signal, ToolResult, assert_contains, is_alive, parent_of, signal, tool_results,
-    wait_until, wait_until_gone,
+    Project, Reply, Rpc, Signal, ToolResult, assert_contains, is_alive, runner_of, signal, tool_results,
+    wait_until, wait_until_gone, with_and_without_the_sandbox,
 };
 
 /// Leaves a plain child, one in a session of its own, an orphan, and one that ignores SIGTERM. It goes on
@@ -24,8 +24,9 @@ fn shell(command: &str) -> (&'static str, Value) {
     ("shell", json!({ "command": command }))
 }
 
-fn family(project: &Project) -> [u32; 4] {
-    project.read("pids").lines().map(|pid| pid.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap()
+#[track_caller]
+fn assert_the_family_is_gone(project: &Project) {
+    assert_eq!((project.read("pids").lines().count(), project.running("sleep")), (4, vec![]));
 }
 
 /// Starts a turn that runs `command`, and then answers.
@@ -59,9 +60,7 @@ fn peak_memory_in_mib(pid: u32) -> u64 {
     peak.trim().parse::<u64>().unwrap() >> 10
 }
 
-#[test]
-fn a_command_gives_both_streams_in_order_and_how_it_ended() {
-    let project = Project::new();
+fn a_command_gives_both_streams_in_order_and_how_it_ended(project: Project) {
     let [fine, failed, killed, unknown, bytes] = project.run_tools([
         shell("[[ -n $BASH ]] && pwd"),
         shell("echo one; echo two >&2; echo three; exit 3"),
@@ -78,26 +77,20 @@ fn a_command_gives_both_streams_in_order_and_how_it_ended() {
     wait_until("the spool to be emptied", || project.store().spool().read_dir().unwrap().count() == 0);
 }
 
-#[test]
-fn what_a_command_leaves_running_is_ended_and_does_not_hold_up_its_result() {
-    let project = Project::new();
+fn what_a_command_leaves_running_is_ended_and_does_not_hold_up_its_result(project: Project) {
     let [left, late] = project.run_tools([shell(&format!("{FAMILY}; echo up")), shell("echo quick")]);
     assert_eq!(left.ok(), "up\n[What the command left running was ended.]\n");
-    assert_eq!(family(&project).map(is_alive), [false; 4]);
+    assert_the_family_is_gone(&project);
     assert_eq!(late.ok(), "quick\n");
 }
 
-#[test]
-fn an_orphan_that_ends_is_seen_to_be_gone() {
-    let project = Project::new();
+fn an_orphan_that_ends_is_seen_to_be_gone(project: Project) {
     let command =
         "(true & echo $! > pid); while kill -0 $(cat pid) 2> /dev/null; do sleep 0.01; done; echo gone";
     assert_eq!(project.run_tools([shell(command)])[0].ok(), "gone\n");
 }
 
-#[test]
-fn nothing_waits_for_input_a_terminal_a_pager_or_an_editor() {
-    let project = Project::new();
+fn nothing_waits_for_input_a_terminal_a_pager_or_an_editor(project: Project) {
     project.git(&["init"]);
     project.git(&["commit", "--allow-empty", "-m", "first words"]);
     for name in ["PAGER", "GIT_PAGER", "EDITOR", "GIT_EDITOR", "VISUAL"] {
@@ -118,9 +111,9 @@ fn nothing_waits_for_input_a_terminal_a_pager_or_an_editor() {
     assert_contains(&commit.output, "empty commit message");
 }
 
-#[test]
-fn a_command_gets_the_clients_variables_which_never_reach_the_disk_and_no_open_file_of_ours() {
-    let project = Project::new();
+fn a_command_gets_the_clients_variables_which_never_reach_the_disk_and_no_open_file_of_ours(
+    project: Project,
+) {
     project.set_env("PRIVATE", "an-unusual-value");
     let latch = project.latch();
     let command =
@@ -132,30 +125,24 @@ fn a_command_gets_the_clients_variables_which_never_reach_the_disk_and_no_open_f
     assert_eq!(result(&mut rpc, &session).ok(), "16\n0\n0\n1\n2\n");
 }
 
-#[test]
-fn a_time_out_ends_every_process_and_gives_the_output_so_far() {
-    let project = Project::new();
+fn a_time_out_ends_every_process_and_gives_the_output_so_far(project: Project) {
     let command = format!("{FAMILY}; echo so far; wait");
     let result = project.run_tool("shell", json!({ "command": command, "timeout_seconds": 3 }));
     assert_contains(result.failure(), "timed out after 3 s");
     assert_eq!((&*result.output, result.exit_code), ("so far\n", None));
-    assert_eq!(family(&project).map(is_alive), [false; 4]);
+    assert_the_family_is_gone(&project);
 }
 
-#[test]
-fn an_interrupt_ends_every_process_and_gives_the_output_so_far() {
-    let project = Project::new();
+fn an_interrupt_ends_every_process_and_gives_the_output_so_far(project: Project) {
     let (mut rpc, session) = start(&project, &format!("{FAMILY}; echo so far; : > ready; wait"));
-    wait_until("the command to be ready", || project.exists("ready"));
+    wait_until("the command to be ready", || project.exists("ready") && project.running("sleep").len() == 4);
     rpc.call("interrupt", json!({ "sessionId": session }));
     let result = result(&mut rpc, &session);
     assert_eq!((&*result.status, &*result.output), ("interrupted", "so far\n"));
-    assert_eq!(family(&project).map(is_alive), [false; 4]);
+    assert_the_family_is_gone(&project);
 }
 
-#[test]
-fn the_runner_enforces_the_time_out_when_no_service_runs() {
-    let project = Project::new();
+fn the_runner_enforces_the_time_out_when_no_service_runs(project: Project) {
     let latch = project.latch();
     let call = json!({ "command": format!("echo so far; {}", latch.command()), "timeout_seconds": 2 });
     project.model.script([Reply::call("shell", call), Reply::text("Done.")]);
@@ -170,9 +157,22 @@ fn the_runner_enforces_the_time_out_when_no_service_runs() {
     assert_eq!((&*result.output, latch.arrivals().len()), ("so far\n", 1));
 }
 
-#[test]
-fn a_command_that_a_restarted_service_adopted_can_be_interrupted() {
-    let project = Project::new();
+fn the_runner_enforces_the_turns_time_out_when_no_service_runs(project: Project) {
+    let latch = project.latch();
+    project.model.script([Reply::shell(format!("{}; touch after", latch.command()))]);
+    let session =
+        project.run(&["run", "--detach", "--timeout", "4s", "Go."]).success().stdout.trim().to_owned();
+    let shell = latch.wait_until_reached();
+    project.kill_service();
+    wait_until_gone(shell);
+
+    project.run(&["server", "start"]).success();
+    let mut rpc = project.rpc();
+    assert_eq!(rpc.wait(&session)["reason"], "timeout");
+    assert_eq!((&*result(&mut rpc, &session).status, project.exists("after")), ("interrupted", false));
+}
+
+fn a_command_that_a_restarted_service_adopted_can_be_interrupted(project: Project) {
     let latch = project.latch();
     let (mut rpc, session) = start(&project, &format!("echo so far; {}", latch.command()));
     let shell = latch.wait_until_reached();
@@ -184,17 +184,17 @@ fn a_command_that_a_restarted_service_adopted_can_be_interrupted() {
     assert!(result.output.starts_with("so far\n") && !is_alive(shell));
 }
 
-#[test]
-fn the_loss_of_a_runner_ends_its_command_and_gives_an_unknown_result_with_the_output_so_far() {
-    let project = Project::new();
+fn the_loss_of_a_runner_ends_its_command_and_gives_an_unknown_result_with_the_output_so_far(
+    project: Project,
+) {
     let latch = project.latch();
     let (mut rpc, session) = start(&project, &format!("echo so far; {}", latch.command()));
     let shell = latch.wait_until_reached();
-    let is_recorded = |spool: String| spool.contains("so far") && spool.contains(&format!(":{shell},"));
+    let is_recorded = |spool: String| spool.contains("so far") && spool.contains(r#"{"started":"#);
     wait_until("the runner to record the shell and its output", || {
         is_recorded(stored(&project.store().spool()))
     });
-    signal(parent_of(shell).unwrap(), Signal::KILL);
+    signal(runner_of(shell), Signal::KILL);
     let result = result(&mut rpc, &session);
     assert_eq!((&*result.status, &*result.output), ("unknown", "so far\n"));
     assert_contains(project.model.requests()[1].last_text(), "check before you run it again");
@@ -202,23 +202,19 @@ fn the_loss_of_a_runner_ends_its_command_and_gives_an_unknown_result_with_the_ou
     assert_eq!(latch.arrivals().len(), 1);
 }
 
-#[test]
-fn a_frozen_runner_does_not_hold_up_an_interrupt_for_ever() {
-    let project = Project::new();
+fn a_frozen_runner_does_not_hold_up_an_interrupt_for_ever(project: Project) {
     let latch = project.latch();
     let (mut rpc, session) = start(&project, &latch.command());
-    signal(parent_of(latch.wait_until_reached()).unwrap(), Signal::STOP);
+    signal(runner_of(latch.wait_until_reached()), Signal::STOP);
     rpc.call("interrupt", json!({ "sessionId": session }));
     assert_eq!(result(&mut rpc, &session).status, "unknown");
 }
 
-#[test]
-fn a_gigabyte_of_output_leaves_memory_and_spool_small_and_gives_the_head_and_the_tail() {
-    let project = Project::new();
+fn a_gigabyte_of_output_leaves_memory_and_spool_small_and_gives_the_head_and_the_tail(project: Project) {
     let latch = project.latch();
     let command = format!("echo first; yes | head -c 1000000000; echo last; {}", latch.command());
     let (mut rpc, session) = start(&project, &command);
-    let runner = parent_of(latch.wait_until_reached()).unwrap();
+    let runner = runner_of(latch.wait_until_reached());
     assert!(stored(&project.store().spool()).len() < 32_000);
     assert!(peak_memory_in_mib(runner) < 100 && peak_memory_in_mib(project.wait_for_service()) < 100);
     latch.open();
@@ -228,16 +224,13 @@ fn a_gigabyte_of_output_leaves_memory_and_spool_small_and_gives_the_head_and_the
     assert!(result.ok().len() < 30_100);
 }
 
-#[test]
-fn endless_output_ends_at_the_time_out() {
-    let result = Project::new().run_tool("shell", json!({ "command": "yes", "timeout_seconds": 0.3 }));
+fn endless_output_ends_at_the_time_out(project: Project) {
+    let result = project.run_tool("shell", json!({ "command": "yes", "timeout_seconds": 0.3 }));
     assert_contains(result.failure(), "timed out");
     assert!(result.output.len() < 30_100);
 }
 
-#[test]
-fn a_bad_command_is_refused_with_the_cause_and_the_longest_one_runs() {
-    let project = Project::new();
+fn a_bad_command_is_refused_with_the_cause_and_the_longest_one_runs(project: Project) {
     let padded = |length: usize| format!("echo ran #{}", "x".repeat(length - 10));
     let timed = |seconds: f64| ("shell", json!({ "command": "echo ran", "timeout_seconds": seconds }));
     let [empty, nul, long, negative, fine @ ..] = project.run_tools([
@@ -254,4 +247,22 @@ fn a_bad_command_is_refused_with_the_cause_and_the_longest_one_runs() {
     assert_contains(long.failure(), "longer than 120000 bytes");
     assert_contains(negative.failure(), "timeout_seconds");
     assert_eq!(fine.map(|result| result.output), ["ran\n"; 3]);
+}
+
+with_and_without_the_sandbox! {
+    a_command_gives_both_streams_in_order_and_how_it_ended,
+    what_a_command_leaves_running_is_ended_and_does_not_hold_up_its_result,
+    an_orphan_that_ends_is_seen_to_be_gone,
+    nothing_waits_for_input_a_terminal_a_pager_or_an_editor,
+    a_command_gets_the_clients_variables_which_never_reach_the_disk_and_no_open_file_of_ours,
+    a_time_out_ends_every_process_and_gives_the_output_so_far,
+    an_interrupt_ends_every_process_and_gives_the_output_so_far,
+    the_runner_enforces_the_time_out_when_no_service_runs,
+    the_runner_enforces_the_turns_time_out_when_no_service_runs,
+    a_command_that_a_restarted_service_adopted_can_be_interrupted,
+    the_loss_of_a_runner_ends_its_command_and_gives_an_unknown_result_with_the_output_so_far,
+    a_frozen_runner_does_not_hold_up_an_interrupt_for_ever,
+    a_gigabyte_of_output_leaves_memory_and_spool_small_and_gives_the_head_and_the_tail,
+    endless_output_ends_at_the_time_out,
+    a_bad_command_is_refused_with_the_cause_and_the_longest_one_runs,
 }

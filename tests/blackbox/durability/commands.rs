@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use crate::harness::{
-    Latch, Project, Reply, Rpc, Signal, assert_contains, is_alive, parent_of, signal, tool_results,
-    wait_until, wait_until_gone,
+    Latch, Project, Reply, Rpc, Signal, assert_contains, is_alive, runner_of, signal, tool_results,
+    wait_until, wait_until_gone, with_and_without_the_sandbox,
 };
 
 struct Held {
@@ -24,7 +24,7 @@ fn hold_a_command(project: &Project) -> (Rpc, Held) {
     let mut rpc = project.rpc();
     let session = rpc.start_turn("Build it.");
     let shell = latch.wait_until_reached();
-    (rpc, Held { latch, session, shell, runner: parent_of(shell).unwrap() })
+    (rpc, Held { latch, session, shell, runner: runner_of(shell) })
 }
 
 #[track_caller]
@@ -38,9 +38,7 @@ fn assert_the_real_result_arrives(project: &Project, rpc: &mut Rpc, held: &Held)
     assert_contains(request.last_text(), "7");
 }
 
-#[test]
-fn a_command_that_is_running_at_a_crash_is_adopted() {
-    let project = Project::new();
+fn a_command_that_is_running_at_a_crash_is_adopted(project: Project) {
     let (mut rpc, held) = hold_a_command(&project);
     project.kill_service();
     rpc.event("resumed");
@@ -49,9 +47,7 @@ fn a_command_that_is_running_at_a_crash_is_adopted() {
     assert_the_real_result_arrives(&project, &mut rpc, &held);
 }
 
-#[test]
-fn a_command_that_ends_while_no_service_runs_has_its_result_read_later() {
-    let project = Project::new();
+fn a_command_that_ends_while_no_service_runs_has_its_result_read_later(project: Project) {
     let (_, held) = hold_a_command(&project);
     project.kill_service();
     held.latch.open();
@@ -60,9 +56,7 @@ fn a_command_that_ends_while_no_service_runs_has_its_result_read_later() {
     assert_the_real_result_arrives(&project, &mut project.rpc(), &held);
 }
 
-#[test]
-fn a_command_runs_on_through_a_stop() {
-    let project = Project::new();
+fn a_command_runs_on_through_a_stop(project: Project) {
     let (_editor, held) = hold_a_command(&project);
     project.stop_service();
     assert!(is_alive(held.shell));
@@ -70,9 +64,7 @@ fn a_command_runs_on_through_a_stop() {
     assert_the_real_result_arrives(&project, &mut project.rpc(), &held);
 }
 
-#[test]
-fn a_command_keeps_its_result_while_its_turn_is_paused_by_crashes() {
-    let project = Project::new();
+fn a_command_keeps_its_result_while_its_turn_is_paused_by_crashes(project: Project) {
     let (_, held) = hold_a_command(&project);
     for _ in 0..3 {
         project.kill_service();
@@ -90,8 +82,10 @@ fn a_command_keeps_its_result_while_its_turn_is_paused_by_crashes() {
 
 #[test]
 fn if_the_runner_dies_the_result_is_unknown_and_the_model_is_told_to_check() {
-    for service_dies_too in [true, false] {
-        let project = Project::new();
+    for (new, service_dies_too) in
+        [Project::new, Project::sandboxed].into_iter().flat_map(|new| [(new, true), (new, false)])
+    {
+        let project = new();
         let (_, held) = hold_a_command(&project);
         if service_dies_too {
             project.kill_service();
@@ -108,9 +102,7 @@ fn if_the_runner_dies_the_result_is_unknown_and_the_model_is_told_to_check() {
     }
 }
 
-#[test]
-fn an_adopted_command_can_be_interrupted() {
-    let project = Project::new();
+fn an_adopted_command_can_be_interrupted(project: Project) {
     let (mut rpc, held) = hold_a_command(&project);
     project.kill_service();
     rpc.event("resumed");
@@ -122,9 +114,7 @@ fn an_adopted_command_can_be_interrupted() {
     assert_eq!((&*results[0].status, &*results[0].output), ("interrupted", "before\n"));
 }
 
-#[test]
-fn a_crash_does_not_undo_an_interrupt() {
-    let project = Project::new();
+fn a_crash_does_not_undo_an_interrupt(project: Project) {
     let (mut rpc, held) = hold_a_command(&project);
     project.fail_commits_of("ToolResult");
     rpc.call("interrupt", json!({"sessionId": held.session}));
@@ -137,9 +127,7 @@ fn a_crash_does_not_undo_an_interrupt() {
     assert_eq!((held.latch.arrivals().len(), project.model.request_count()), (1, 1));
 }
 
-#[test]
-fn the_spool_is_cleared_once_the_result_is_recorded() {
-    let project = Project::new();
+fn the_spool_is_cleared_once_the_result_is_recorded(project: Project) {
     let (mut rpc, held) = hold_a_command(&project);
     let spool = project.store().spool();
     assert!(fs::read_dir(&spool).unwrap().next().is_some());
@@ -147,4 +135,14 @@ fn the_spool_is_cleared_once_the_result_is_recorded() {
     held.latch.open();
     rpc.answer(&held.session);
     wait_until("the spool to be cleared", || fs::read_dir(&spool).map_or(0, Iterator::count) == 0);
+}
+
+with_and_without_the_sandbox! {
+    a_command_that_is_running_at_a_crash_is_adopted,
+    a_command_that_ends_while_no_service_runs_has_its_result_read_later,
+    a_command_runs_on_through_a_stop,
+    a_command_keeps_its_result_while_its_turn_is_paused_by_crashes,
+    an_adopted_command_can_be_interrupted,
+    a_crash_does_not_undo_an_interrupt,
+    the_spool_is_cleared_once_the_result_is_recorded,
 }

@@ -7,7 +7,7 @@ use crate::harness::{Project, Reply, kinds, only, payloads, tool_results};
 #[test]
 fn a_connected_front_restarts_the_service_and_its_client_sees_no_gap() {
     for connect in [Project::rpc, Project::lsp] {
-        let project = Project::new();
+        let project = Project::sandboxed();
         project.model.script([Reply::text("Half").and_stall(), Reply::text("Whole.")]);
         let mut rpc = connect(&project);
         let session = rpc.start_turn("Talk.");
@@ -28,7 +28,7 @@ fn a_connected_front_restarts_the_service_and_its_client_sees_no_gap() {
 
 #[test]
 fn with_no_front_the_next_command_that_works_resumes_the_turn_and_one_that_reads_does_not() {
-    let project = Project::new();
+    let project = Project::sandboxed();
     project.model.script([Reply::empty().and_stall(), Reply::text("Whole.")]);
     let session = project.rpc().start_turn("Talk.");
     project.model.request(1);
@@ -45,7 +45,7 @@ fn with_no_front_the_next_command_that_works_resumes_the_turn_and_one_that_reads
 
 #[test]
 fn a_reply_that_was_cut_off_is_asked_for_again_and_its_draft_stays_readable() {
-    let project = Project::new();
+    let project = Project::sandboxed();
     let cut = Reply::text("Half a thought").and_call("shell", json!({"command": "touch ran"})).and_stall();
     project.model.script([cut, Reply::text("A whole thought.")]);
     let mut rpc = project.rpc();
@@ -62,7 +62,7 @@ fn a_reply_that_was_cut_off_is_asked_for_again_and_its_draft_stays_readable() {
 
 #[test]
 fn every_session_that_was_at_work_goes_on() {
-    let project = Project::new();
+    let project = Project::sandboxed();
     project.model.script(vec![Reply::empty().and_stall(); 3]);
     project.model.respond_with(|request| Reply::text(request.last_text()));
     let mut rpc = project.rpc();
@@ -79,7 +79,7 @@ fn every_session_that_was_at_work_goes_on() {
 /// The kill lands somewhere soon after each event in turn, so between them they cover every stage.
 #[test]
 fn a_crash_at_any_point_of_a_turn_does_each_thing_exactly_once() {
-    let project = Project::new();
+    let project = Project::sandboxed();
     project.model.respond_with(|request| {
         let path = request.texts("user")[0];
         match request.texts("tool").len() {

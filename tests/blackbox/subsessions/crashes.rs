@@ -5,10 +5,11 @@ use super::*;
 #[test]
 fn eight_children_outlive_kill_9_and_each_reports_once() {
     let mut family = Family::new();
+    family.project.use_the_sandbox();
     family.project.set("subsessions.max_concurrent", 8);
     let latch = family.project.latch();
     for part in 0..8 {
-        let command = Reply::shell(format!("{}; echo ran >> {part}", latch.command()));
+        let command = Reply::shell(format!("{}; echo ran >> {part}/log", latch.command()));
         let cut_off = if part % 2 == 0 { command } else { Reply::text("So far").and_stall() };
         family.start(brief(&format!("Part {part}"), &part.to_string()), [cut_off, reply_done("Did it.")]);
     }
@@ -21,7 +22,7 @@ fn eight_children_outlive_kill_9_and_each_reports_once() {
 
     family.rpc.answer(&family.root);
     assert_eq!(family.statuses(), ["done"; 8]);
-    assert_eq!(["0", "2", "4", "6"].map(|part| family.project.read(part)), ["ran\n"; 4]);
+    assert_eq!(["0", "2", "4", "6"].map(|part| family.project.read(format!("{part}/log"))), ["ran\n"; 4]);
     assert_eq!(family.project.model.requests_for("Part").len(), 16);
     assert_eq!(family.project.model.requests_for("[Final").pop().unwrap().texts("user").len(), 8);
 }

@@ -12,6 +12,7 @@ mod placeholder;
 mod probe;
 mod refusals;
 mod scope;
+mod status;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,9 +20,10 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::guard::Guard;
+use self::guard::Guard;
 use self::mounts::{Mount, Mounts};
 pub use self::probe::{Bubblewrap, probe};
+use self::status::Status;
 
 /// With no network, these tools would try again for a minute or more.
 const NO_RETRIES: [&str; 4] =
@@ -41,12 +43,18 @@ pub struct Sandbox {
     pub state: PathBuf,
 }
 
+/// What must outlive a sandboxed command.
+pub(crate) struct Enclosure {
+    pub guard: Guard,
+    pub status: Status,
+}
+
 impl Sandbox {
-    /// The command to which a program and its arguments are added, and what must outlive that.
+    /// The command to which a program and its arguments are added.
     ///
     /// For a runner, whose folder is the workspace and whose environment is the command's. `spare` is a
     /// folder of its own.
-    pub(crate) fn prepare(&self, bubblewrap: &Bubblewrap, spare: &Path) -> io::Result<(Command, Guard)> {
+    pub(crate) fn prepare(&self, bubblewrap: &Bubblewrap, spare: &Path) -> io::Result<(Command, Enclosure)> {
         let root = env::current_dir()?;
         fs::create_dir_all(&self.temporary)?;
         let mut mounts = Mounts::new();
@@ -77,6 +85,7 @@ impl Sandbox {
         host::hide_sockets(&mut mounts);
 
         let mut command = bubblewrap.command(self.network);
+        let status = Status::ask(&mut command)?;
         command.args(mounts.arguments()).arg("--chdir").arg(&root).arg("--");
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
         if self.network {
@@ -84,7 +93,7 @@ impl Sandbox {
         } else {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
         }
-        Ok((command, guard))
+        Ok((command, Enclosure { guard, status }))
     }
 }
 

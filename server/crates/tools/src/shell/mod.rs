@@ -8,6 +8,7 @@ mod report;
 mod runner;
 mod scratch;
 mod spool;
+mod task;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -24,8 +25,8 @@ use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use self::runner::Task;
 use self::spool::Spool;
+use self::task::Task;
 use crate::limits;
 use crate::sandbox::{self, Sandbox};
 
@@ -158,7 +159,7 @@ fn runner_command(
         .env_clear()
         .envs(environment::for_command(&environment, &root));
     let task = Task { timeout, deadline, in_background: call.runs_in_background(), sandbox };
-    runner::instruct(&mut command, spool, &call.command, &task)?;
+    task.send(&mut command, spool, &call.command)?;
     Ok(command)
 }
 

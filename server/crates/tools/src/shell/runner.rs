@@ -3,27 +3,25 @@
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, wait};
-use serde::{Deserialize, Serialize};
 
 use super::output::Output;
 use super::processes::{self, Identity};
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
+use super::task::Task;
 use crate::RUNNER_ARGUMENT;
-use crate::sandbox::{Bubblewrap, Guard, Sandbox};
+use crate::sandbox::Enclosure;
 
-/// Carries the command. As an argument, a `pkill -f` in it would match the runner.
-const COMMAND_VARIABLE: &str = "__SIDEKEEP_COMMAND";
-const TASK_VARIABLE: &str = "__SIDEKEEP_TASK";
+/// A sandbox cannot be made if something that it is to hide, such as a socket, goes at that very moment.
+const SANDBOX_ATTEMPTS: usize = 3;
 
 /// For what outlives the shell by a moment, like the `tee` in `> >(tee log)`.
 const LINGER: Duration = Duration::from_millis(100);
@@ -35,67 +33,41 @@ const KILL_ROUND: Duration = Duration::from_millis(20);
 /// For the pipe's end, which never comes if the pipe was handed to a process that is not ours.
 const DRAIN: Duration = Duration::from_millis(250);
 
-/// How a runner is to run its command.
-#[derive(Serialize, Deserialize)]
-pub struct Task {
-    pub timeout: Duration,
-    pub deadline: Option<SystemTime>,
-    /// It lasts as long as any of its processes, not only as long as its shell.
-    pub in_background: bool,
-    pub sandbox: Option<(Sandbox, Bubblewrap)>,
-}
-
-impl Task {
-    /// How long the command may run from now, and how it ends after that.
-    fn allowance(&self) -> (Duration, Ending) {
-        match self.deadline.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default()) {
-            Some(left) if left < self.timeout => (left, Ending::Stopped),
-            _ => (self.timeout, Ending::TimedOut),
-        }
-    }
-}
-
-/// Gives a runner its task, in the form that `run` reads.
-pub fn instruct(runner: &mut Command, spool: &Spool, command: &str, task: &Task) -> io::Result<()> {
-    runner.arg(RUNNER_ARGUMENT).arg(std::path::absolute(spool.folder())?);
-    runner.env(COMMAND_VARIABLE, command).env(TASK_VARIABLE, serde_json::to_string(task)?);
-    Ok(())
-}
-
 /// The whole life of a runner. Its folder and environment are the command's, and its input is the line.
 pub fn run() -> io::Result<()> {
-    let (spool, command, task) = instructions()
+    let (spool, command, task) = Task::receive()
         .ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;
     let Some(claim) = spool.claim()? else { return Ok(()) };
-    let ended = shell(&command, &task, &spool).and_then(|(shell, guard)| {
-        let ended = Running::start(&spool, &claim, shell)?.finish(&task);
-        Ok(Ended { put_back: guard.map(Guard::release).unwrap_or_default(), ..ended })
-    });
-    claim.add(&Entry::Ended(ended.unwrap_or_else(|error| Ended {
+    let ended = see_through(&spool, &claim, &command, &task).unwrap_or_else(|error| Ended {
         how: Ending::Failed(error.to_string()),
         leftovers: Leftovers::None,
         output_bytes: 0,
         put_back: Vec::new(),
-    })))
+    });
+    claim.add(&Entry::Ended(ended))
 }
 
-fn instructions() -> Option<(Spool, String, Task)> {
-    let spool = Spool::at(std::env::args_os().nth(2)?.as_ref());
-    let task = serde_json::from_str(&std::env::var(TASK_VARIABLE).ok()?).ok()?;
-    Some((spool, std::env::var(COMMAND_VARIABLE).ok()?, task))
-}
-
-/// The one place that says how a command's text becomes a process.
-fn shell(command: &str, task: &Task, spool: &Spool) -> io::Result<(Command, Option<Guard>)> {
-    let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
-    let sandbox =
-        task.sandbox.as_ref().map(|(sandbox, bubblewrap)| sandbox.prepare(bubblewrap, spool.folder()));
-    let (mut sandbox, guard) = sandbox.transpose()?.unzip();
-    sandbox.as_mut().map(|sandbox| sandbox.arg(bash));
-    let mut shell = sandbox.unwrap_or_else(|| Command::new(bash));
-    // The last argument is the name by which it speaks of itself.
-    shell.args(["-c", "--", command, "bash"]).env_remove(COMMAND_VARIABLE).env_remove(TASK_VARIABLE);
-    Ok((shell, guard))
+/// An error means that nothing ran.
+fn see_through(spool: &Spool, claim: &Claim, command: &str, task: &Task) -> io::Result<Ended> {
+    let (sender, news) = mpsc::channel();
+    watch(&sender, |_| io::stdin().read_exact(&mut [0]).ok().map(|()| News::Stop))?;
+    for _ in 0..SANDBOX_ATTEMPTS {
+        let (shell, enclosure) = task.shell(command, spool)?;
+        let mut running = Running::start(spool, claim, shell, &sender, &news)?;
+        let ended = running.finish(task);
+        let Some(Enclosure { guard, status }) = enclosure else { return Ok(ended) };
+        let put_back = guard.release();
+        let may_be_refused = ended.how == Ending::Exited(1) && ended.leftovers == Leftovers::None;
+        if running.stopped || !(may_be_refused && status.nothing_ran()) {
+            return Ok(Ended { put_back, ..ended });
+        }
+    }
+    let cause = Output::load(&spool.output()).text();
+    File::create(spool.output())?;
+    Err(io::Error::other(format!(
+        "its sandbox could not be made ({}). To do without, ask with `unsandboxed: true`",
+        cause.trim()
+    )))
 }
 
 /// What the threads that block on the line, the pipe and the children have seen.
@@ -106,30 +78,34 @@ enum News {
     OutputEnded,
 }
 
-struct Running {
+struct Running<'a> {
     /// Also the id of its process group.
     shell: Pid,
     output: Arc<Mutex<Output>>,
-    news: Receiver<News>,
+    news: &'a Receiver<News>,
     ending: Option<Ending>,
     stopped: bool,
     childless: bool,
     output_ended: bool,
 }
 
-impl Running {
+impl<'a> Running<'a> {
     /// Everything that can fail comes before the shell, so an error means that nothing ran.
-    fn start(spool: &Spool, claim: &Claim, mut shell: Command) -> io::Result<Self> {
+    fn start(
+        spool: &Spool,
+        claim: &Claim,
+        mut shell: Command,
+        sender: &Sender<News>,
+        news: &'a Receiver<News>,
+    ) -> io::Result<Self> {
         processes::adopt_orphans();
         let file = File::create(spool.output())?;
         let (reader, writer) = io::pipe()?;
         let output = Arc::new(Mutex::new(Output::new()));
-        let (sender, news) = mpsc::channel();
         let (started, shell_id) = mpsc::channel();
         let kept = output.clone();
-        watch(&sender, move |_| Some(record(reader, &kept, &file)))?;
-        watch(&sender, |_| io::stdin().read_exact(&mut [0]).ok().map(|()| News::Stop))?;
-        watch(&sender, move |news| Some(reap(shell_id.recv().ok()?, news)))?;
+        watch(sender, move |_| Some(record(reader, &kept, &file)))?;
+        watch(sender, move |news| Some(reap(shell_id.recv().ok()?, news)))?;
 
         let child = shell
             .process_group(0)
@@ -150,12 +126,12 @@ impl Running {
         Ok(Self { shell, output, news, ending: None, stopped: false, childless: false, output_ended: false })
     }
 
-    fn finish(mut self, task: &Task) -> Ended {
+    fn finish(&mut self, task: &Task) -> Ended {
         let (time, overdue) = task.allowance();
         let is_over = |running: &Self| running.ending.is_some() && (running.childless || !task.in_background);
         self.wait_until(time, |running| running.stopped || is_over(running));
         let cut_short = if self.stopped { Ending::Stopped } else { overdue };
-        let how = self.ending.clone().filter(|_| is_over(&self)).unwrap_or(cut_short);
+        let how = self.ending.clone().filter(|_| is_over(self)).unwrap_or(cut_short);
         let by_itself = matches!(how, Ending::Exited(_) | Ending::Signalled(_));
         let leftovers =
             if by_itself && self.is_childless_within(LINGER) { Leftovers::None } else { self.end_all() };

@@ -1,0 +1,64 @@
+//! What a runner is to do, and how that reaches it.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+use std::{env, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::spool::{Ending, Spool};
+use crate::RUNNER_ARGUMENT;
+use crate::sandbox::{Bubblewrap, Enclosure, Sandbox};
+
+/// Carries the command. As an argument, a `pkill -f` in it would match the runner.
+const COMMAND_VARIABLE: &str = "__SIDEKEEP_COMMAND";
+const TASK_VARIABLE: &str = "__SIDEKEEP_TASK";
+
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    pub timeout: Duration,
+    pub deadline: Option<SystemTime>,
+    /// It lasts as long as any of its processes, not only as long as its shell.
+    pub in_background: bool,
+    pub sandbox: Option<(Sandbox, Bubblewrap)>,
+}
+
+impl Task {
+    pub fn send(&self, runner: &mut Command, spool: &Spool, command: &str) -> io::Result<()> {
+        runner.arg(RUNNER_ARGUMENT).arg(std::path::absolute(spool.folder())?);
+        runner.env(COMMAND_VARIABLE, command).env(TASK_VARIABLE, serde_json::to_string(self)?);
+        Ok(())
+    }
+
+    /// With its spool and its command.
+    pub fn receive() -> Option<(Spool, String, Self)> {
+        let spool = Spool::at(env::args_os().nth(2)?.as_ref());
+        let task = serde_json::from_str(&env::var(TASK_VARIABLE).ok()?).ok()?;
+        Some((spool, env::var(COMMAND_VARIABLE).ok()?, task))
+    }
+
+    /// How long the command may run from now, and how it ends after that.
+    pub fn allowance(&self) -> (Duration, Ending) {
+        match self.deadline.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default()) {
+            Some(left) if left < self.timeout => (left, Ending::Stopped),
+            _ => (self.timeout, Ending::TimedOut),
+        }
+    }
+
+    /// The one place that says how a command's text becomes a process.
+    pub fn shell(&self, command: &str, spool: &Spool) -> io::Result<(Command, Option<Enclosure>)> {
+        let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
+        let (mut shell, enclosure) = match &self.sandbox {
+            Some((sandbox, bubblewrap)) => {
+                let (mut shell, enclosure) = sandbox.prepare(bubblewrap, spool.folder())?;
+                shell.arg(bash);
+                (shell, Some(enclosure))
+            }
+            None => (Command::new(bash), None),
+        };
+        // The last argument is the name by which it speaks of itself.
+        shell.args(["-c", "--", command, "bash"]).env_remove(COMMAND_VARIABLE).env_remove(TASK_VARIABLE);
+        Ok((shell, enclosure))
+    }
+}

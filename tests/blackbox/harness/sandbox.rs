@@ -1,0 +1,65 @@
+//! Projects whose commands run in the sandbox, and their processes as seen from outside it.
+
+use std::fs;
+
+use super::{Project, parent_of};
+
+/// Makes two tests of each function, which takes its project.
+macro_rules! with_and_without_the_sandbox {
+    ($($test:ident),* $(,)?) => {
+        mod sandboxed {
+            $(#[test] fn $test() { super::$test(crate::harness::Project::sandboxed()) })*
+        }
+        mod unsandboxed {
+            $(#[test] fn $test() { super::$test(crate::harness::Project::new()) })*
+        }
+    };
+}
+pub(crate) use with_and_without_the_sandbox;
+
+impl Project {
+    /// Like [`Project::new`], but with the sandbox.
+    #[track_caller]
+    pub fn sandboxed() -> Self {
+        let project = Self::new();
+        project.use_the_sandbox();
+        project
+    }
+
+    /// Fails where none works, or a test could pass without one.
+    #[track_caller]
+    pub fn use_the_sandbox(&self) {
+        if let Err(reason) = sidekeep_tools::sandbox::probe(&self.workspace, None) {
+            panic!("this test needs the sandbox, but {reason}");
+        }
+        self.unset("sandbox.enabled");
+        self.set("sandbox.writable", vec![self.latches().to_str().unwrap()]);
+    }
+
+    /// The ids of the project's living processes that run `program`.
+    pub fn running(&self, program: &str) -> Vec<u32> {
+        let runs_it = |pid: &u32| arguments(*pid).split('\0').next() == Some(program);
+        self.processes().into_iter().filter(runs_it).collect()
+    }
+}
+
+#[track_caller]
+pub fn runner_of(pid: u32) -> u32 {
+    let mut ancestors = std::iter::successors(Some(pid), |pid| parent_of(*pid));
+    ancestors.find(|pid| arguments(*pid).starts_with("sidekeep\0__runner")).expect("it has no runner")
+}
+
+/// The shells whose command holds `text`, and that know themselves as `own_id`.
+pub(super) fn shells(text: &str, own_id: &str) -> Vec<u32> {
+    let is_it = |pid: &u32| {
+        let (arguments, status) = (arguments(*pid), fs::read_to_string(format!("/proc/{pid}/status")));
+        let has_id = |line: &str| line.starts_with("NSpid:") && line.rsplit('\t').next() == Some(own_id);
+        arguments.contains(text) && status.unwrap_or_default().lines().any(has_id)
+    };
+    let entries = fs::read_dir("/proc").unwrap().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_it).collect()
+}
+
+fn arguments(pid: u32) -> String {
+    String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default()).into_owned()
+}

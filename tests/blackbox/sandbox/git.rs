@@ -1,0 +1,170 @@
+//! Git works in the sandbox, but nothing that would make it run a program can be changed.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use super::{assert_refused, names, run};
+use crate::harness::{Project, assert_contains};
+
+const COMMIT: &str =
+    "echo new > new && git add -A && git commit -qm Inside && git log -1 --format=%s --name-only";
+
+fn project() -> Project {
+    let project = Project::sandboxed();
+    let identity = "[user]\nname = Test\nemail = test@example.invalid\n";
+    fs::write(project.scratch().join("user/.gitconfig"), identity).unwrap();
+    project
+}
+
+fn create_repository(project: &Project, folder: &str) {
+    project.git(&["init", "--initial-branch=main", folder]);
+    project.git(&["-C", folder, "commit", "--allow-empty", "-m", "First"]);
+}
+
+fn repository() -> Project {
+    let project = project();
+    create_repository(&project, ".");
+    project
+}
+
+#[test]
+fn daily_git_works_and_sees_no_trace_of_the_sandbox() {
+    let project = repository();
+    assert_eq!(run(&project, COMMIT).ok(), "Inside\n\nnew\n");
+    let tidy =
+        "touch a && git stash -qu && touch b && git clean -qfd && git switch -qc other && git status -s";
+    assert_eq!(run(&project, tidy).ok(), "");
+    assert_eq!(names(&project), [".git", "new"]);
+}
+
+#[test]
+fn a_repository_can_be_made_and_is_protected_from_then_on() {
+    let project = project();
+    assert_eq!(run(&project, &format!("git init -q && {COMMIT}")).ok(), "Inside\n\nnew\n");
+    assert_refused(&project, &["touch .git/hooks/pre-commit"]);
+}
+
+#[test]
+fn hooks_and_config_cannot_be_changed_nor_the_folder_replaced() {
+    let project = repository();
+    project.write("shared.gitconfig", "");
+    project.git(&["config", "include.path", "../shared.gitconfig"]);
+    let config = project.read(".git/config");
+    assert_refused(
+        &project,
+        &[
+            "touch .git/hooks/pre-commit",
+            "mv .git/hooks .git/moved",
+            "git config core.fsmonitor x",
+            "git config --global core.fsmonitor x",
+            "echo x >> .git/config",
+            "ln .git/config linked",
+            "echo x >> shared.gitconfig",
+            "mv .git moved",
+        ],
+    );
+    assert_eq!(project.read(".git/config"), config);
+}
+
+#[test]
+fn the_hooks_path_is_protected_whether_it_exists_or_not() {
+    let project = repository();
+    fs::remove_dir_all(project.path(".git/hooks")).unwrap();
+    project.git(&["config", "core.hooksPath", "tools/hooks"]);
+    let attempts = [
+        "mkdir -p .git/hooks && touch .git/hooks/pre-commit",
+        "mkdir -p tools/hooks && touch tools/hooks/pre-commit",
+        "mv tools moved",
+    ];
+    assert_refused(&project, &attempts);
+    assert!(!project.exists("tools") && !project.exists(".git/hooks"));
+    project.write("tools/hooks/readme", "");
+    assert_refused(&project, &attempts);
+    run(&project, "touch tools/other").ok();
+}
+
+#[test]
+fn what_no_mount_can_protect_is_put_back() {
+    let project = repository();
+    fs::rename(project.path(".git/hooks"), project.path("hooks")).unwrap();
+    symlink("../hooks", project.path(".git/hooks")).unwrap();
+    project.git(&["config", "include.path", "../local/config"]);
+    create_repository(&project, "../other");
+    assert_refused(&project, &["touch .git/hooks/pre-commit"]);
+
+    let result =
+        run(&project, "rm .git/hooks; mkdir .git/hooks; echo x > .git/commondir; ln -s ../other/.git local");
+    assert_contains(result.ok(), ".git/commondir, so the command's change to it was set aside");
+    assert_eq!(project.path(".git/hooks").read_link().unwrap().to_str(), Some("../hooks"));
+    assert!(!project.exists(".git/commondir") && !project.exists("local"));
+    assert!(project.exists("../other/.git/config"));
+}
+
+#[test]
+fn the_model_hears_that_an_upstream_was_not_set() {
+    let project = repository();
+    assert_contains(
+        &run(&project, "git switch -c other --track main").output,
+        "keeps git's config read-only",
+    );
+}
+
+#[test]
+fn a_worktree_can_commit_but_not_touch_the_shared_hooks_or_config() {
+    let project = project();
+    create_repository(&project, "../main");
+    project.git(&["-C", "../main", "worktree", "add", "../workspace"]);
+    project.git(&["-C", "../main", "worktree", "add", "../third"]);
+    assert_eq!(run(&project, COMMIT).ok(), "Inside\n\nnew\n");
+    assert_refused(
+        &project,
+        &[
+            "touch ../main/file",
+            "touch ../main/.git/hooks/pre-commit",
+            "git config core.fsmonitor x",
+            "echo x > ../main/.git/worktrees/workspace/commondir",
+            "echo x > ../main/.git/worktrees/third/commondir",
+            "mv ../main/.git/worktrees ../main/.git/moved",
+            "echo x > .git",
+            "rm .git",
+        ],
+    );
+}
+
+#[test]
+fn a_git_file_cannot_open_someone_elses_repository() {
+    let project = project();
+    create_repository(&project, "../other");
+    run(&project, "echo 'gitdir: ../other/.git' > .git").ok();
+    assert_refused(&project, &["touch ../other/.git/planted"]);
+}
+
+#[test]
+fn a_submodule_can_commit_and_is_protected_too() {
+    let project = repository();
+    create_repository(&project, "../library");
+    let library = project.scratch().join("library");
+    project.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        library.to_str().unwrap(),
+        "vendor/a",
+    ]);
+    project.git(&["-C", "vendor/a", "config", "core.hooksPath", "own-hooks"]);
+    create_repository(&project, "cloned");
+    project.git(&["submodule", "add", "./cloned", "cloned"]);
+    assert_eq!(run(&project, &format!("cd vendor/a && {COMMIT}")).ok(), "Inside\n\nnew\n");
+    assert_refused(
+        &project,
+        &[
+            "touch .git/modules/vendor/a/hooks/pre-commit",
+            "mkdir -p vendor/a/own-hooks && touch vendor/a/own-hooks/pre-commit",
+            "git -C vendor/a config core.fsmonitor x",
+            "mv .git/modules/vendor .git/moved",
+            "echo x > vendor/a/.git",
+            "touch cloned/.git/hooks/pre-commit",
+        ],
+    );
+}

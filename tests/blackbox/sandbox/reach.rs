@@ -1,0 +1,110 @@
+//! The network, sockets, processes and credentials.
+
+use std::fs;
+use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+
+use serde_json::json;
+
+use super::{assert_refused, run};
+use crate::harness::{KEY, Project, Reply, ToolResult, assert_contains, tool_results};
+
+/// Runs the command with these arguments allowed.
+fn run_with(project: &Project, argument: &str, command: &str) -> ToolResult {
+    project
+        .model
+        .script([Reply::call("shell", json!({ "command": command, argument: true })), Reply::text("Done.")]);
+    let session = project.run(&["run", "--detach", "--yes", "Go."]).success().stdout.trim().to_owned();
+    let mut rpc = project.rpc();
+    rpc.answer(&session);
+    tool_results(&rpc.journal(&session)).remove(0)
+}
+
+fn connect(address: &str) -> String {
+    format!(r#"python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("{address}")'"#)
+}
+
+#[test]
+fn the_network_is_private_unless_it_is_asked_for_or_set() {
+    let project = Project::sandboxed();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let command = format!(": > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
+    let refused = run(&project, &command);
+    refused.failure();
+    assert_contains(&refused.output, "ask with `network: true`");
+    run_with(&project, "network", &command).ok();
+    project.set("sandbox.network", true);
+    run(&project, &command).ok();
+}
+
+#[test]
+fn a_command_can_serve_itself() {
+    let script = r#"from socket import *
+server = create_server(("127.0.0.1", 0)); create_connection(server.getsockname())
+own = socket(AF_UNIX); own.bind("/tmp/own"); own.listen(); socket(AF_UNIX).connect("/tmp/own")"#;
+    run(&Project::sandboxed(), &format!("python3 -c '{script}'")).ok();
+}
+
+#[test]
+fn no_socket_of_the_host_can_be_reached_even_with_the_network() {
+    let project = Project::sandboxed();
+    let (elsewhere, runtime) = (tempfile::tempdir_in("/tmp").unwrap(), project.scratch().join("run"));
+    fs::create_dir(&runtime).unwrap();
+    project.set_env("XDG_RUNTIME_DIR", &runtime);
+    project.run(&["server", "start"]).success();
+    let own = [
+        elsewhere.path().join("s"),
+        runtime.join("bus"),
+        project.scratch().join("user/a b"),
+        project.path("s"),
+    ];
+    let _listeners = own.each_ref().map(|path| UnixListener::bind(path).unwrap());
+    let paths = own.into_iter().chain([project.store().folder().join("service.sock")]);
+    let attempts: Vec<_> = paths.map(|path| connect(path.to_str().unwrap())).collect();
+    run_with(&project, "unsandboxed", &attempts.join(" && ")).ok();
+    for network in [false, true] {
+        project.set("sandbox.network", network);
+        assert_refused(&project, &attempts.iter().map(String::as_str).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_socket_with_no_path_cannot_be_reached() {
+    let project = Project::sandboxed();
+    let name = project.scratch().to_str().unwrap();
+    let _listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+    let attempt = connect(&format!("\\0{name}"));
+    run_with(&project, "unsandboxed", &attempt).ok();
+    assert_refused(&project, &[&attempt]);
+
+    // 444 is landlock_create_ruleset, which gives its version. The sixth can shut these sockets.
+    let version = run(&project, "python3 -c 'import ctypes; print(ctypes.CDLL(None).syscall(444, 0, 0, 1))'");
+    let can_shut = version.ok().trim().parse::<i32>().unwrap() >= 6;
+    assert_eq!(run_with(&project, "network", &attempt).status, if can_shut { "error" } else { "ok" });
+}
+
+#[test]
+fn no_process_outside_can_be_seen_so_no_key_can_be_read() {
+    let project = Project::sandboxed();
+    let _front_with_the_key = project.rpc();
+    project.run(&["server", "start"]).success();
+    // The brackets keep the search from finding itself.
+    let (first, rest) = KEY.split_at(1);
+    let search = format!("grep -qs '[{first}]{rest}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline");
+    let service = project.wait_for_service();
+    assert_refused(
+        &project,
+        &[&search, &format!("kill -0 {service}"), "ls /proc/1/root/$SIDEKEEP_HOME/state/stores"],
+    );
+}
+
+#[test]
+fn the_usual_credentials_are_hidden_and_the_rest_of_the_home_can_be_read() {
+    let project = Project::sandboxed();
+    for path in [".ssh/id_ed25519", ".git-credentials", "notes"] {
+        project.write(format!("../user/{path}"), "made up");
+    }
+    assert_refused(&project, &["grep made ~/.ssh/id_ed25519", "grep made ~/.git-credentials"]);
+    assert_eq!(run(&project, "cat ~/notes").ok(), "made up");
+}
