@@ -164,6 +164,22 @@ fn a_stopped_service_leaves_the_last_view_and_starts_again_at_the_next_prompt() 
 }
 
 #[test]
+fn the_next_to_do_and_background_commands_show_and_a_command_is_stopped() {
+    let project = Project::new();
+    let items = json!([{"text": "Start it", "status": "done"}, {"text": "Try it", "status": "doing"}]);
+    project.model.script([
+        Reply::call("todo", json!({"items": items})),
+        Reply::call("shell", json!({"command": "sleep 600", "background": true})),
+    ]);
+    project.model.respond_with(|_| Reply::text("It runs."));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Serve");
+    assert_contains(&editor.panel("In the background: sleep 600"), "To do (1 of 2 done): Try it");
+    editor.act_in_prompt("Stop: sleep 600");
+    editor.panel_without("In the background: sleep 600");
+}
+
+#[test]
 fn a_bad_order_is_refused_aloud() {
     let project = Project::new();
     let mut editor = Editor::start(&project);

@@ -122,8 +122,9 @@ impl Editor {
     pub fn annotate(&self, file: &Path, mut diagnostics: Vec<Diagnostic>) {
         let Ok(uri) = Url::from_file_path(file) else { return };
         if self.is_helix {
-            // It stacks them from the bottom up.
+            // It stacks them from the bottom up, with no gap, and trims any blank but Braille's.
             diagnostics.reverse();
+            diagnostics.iter_mut().skip(1).for_each(|above| above.message.push_str("\n\u{2800}"));
         }
         self.notify::<PublishDiagnostics>(&PublishDiagnosticsParams::new(uri, diagnostics, None));
     }

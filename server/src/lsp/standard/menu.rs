@@ -6,8 +6,7 @@ use sidekeep_protocol::Status;
 
 use super::chat::Chat;
 use super::order::{Action, Order, Subject, Verb};
-use crate::cli::show::safe::reveal;
-use crate::cli::show::{Line, style};
+use super::panel::short;
 
 impl Chat {
     pub fn menu(&self, file: &Path, line: usize) -> Vec<Action> {
@@ -54,6 +53,11 @@ impl Chat {
         ];
         let offered = entries.into_iter().filter(|(fits, ..)| *fits);
         menu.extend(offered.map(|(_, verb, text, title)| Order::new(verb, text).titled(title)));
+        let background = self.session.iter().flat_map(|session| &session.state.background);
+        menu.extend(
+            background
+                .map(|job| Order::new(Verb::Stop, &job.id).titled(format!("Stop: {}", short(&job.command)))),
+        );
         menu
     }
 
@@ -72,9 +76,9 @@ impl Chat {
         };
         if self.shows_whole(approval, file) {
             // The menu covers the question.
-            let asked = Line::start_of(style::PLAIN, &reveal(&approval.summary)).clip(60);
+            let asked = short(&approval.summary);
             vec![
-                answer(Verb::Allow, &format!("Allow once: {}", asked.render(false))),
+                answer(Verb::Allow, &format!("Allow once: {asked}")),
                 answer(Verb::Deny, "Deny"),
                 answer(Verb::Always, "Allow always"),
             ]

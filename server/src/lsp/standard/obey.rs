@@ -6,7 +6,7 @@ use lsp_types::MessageType;
 use sidekeep_protocol::facts::{Decision, Mode};
 use sidekeep_protocol::methods::{
     Approve, Compact, CreateCheckpoint, DismissSuggestion, Fork, Grant, Interrupt, Method, Resume, SetMode,
-    SetModel, Succeed,
+    SetModel, StopCommand, Succeed,
 };
 use sidekeep_protocol::{Refusal, Sequence, SessionId};
 
@@ -48,6 +48,7 @@ impl Chat {
             }
             Verb::Interrupt => self.change(Interrupt { session_id: session()?, turn_id: None }).await,
             Verb::Resume => self.change(Resume { session_id: session()? }).await,
+            Verb::Stop => self.change(StopCommand { session_id: session()?, id: text }).await,
             Verb::Allow => self.answer(session()?, subject, Decision::Once, None).await,
             Verb::Always => self.answer(session()?, subject, Decision::Always, None).await,
             Verb::Deny => self.answer(session()?, subject, Decision::Deny, given).await,

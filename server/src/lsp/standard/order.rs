@@ -32,6 +32,7 @@ verbs! {
     Unattach "unattach",
     Interrupt "interrupt",
     Resume "resume",
+    Stop "stop",
     Allow "allow",
     Always "always",
     Deny "deny",

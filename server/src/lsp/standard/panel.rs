@@ -11,12 +11,12 @@ use super::Document;
 use super::chat::Chat;
 use super::followed::Followed;
 use super::order::Verb;
-use crate::cli::show::safe::defuse_lines;
-use crate::cli::show::{Screen, calls, gist, words};
+use crate::cli::show::safe::{defuse_lines, reveal};
+use crate::cli::show::{Line, Screen, calls, gist, style, words};
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;
-const STORY_ROWS: usize = 14;
+const STORY_ROWS: usize = 16;
 const QUESTION_ROWS: usize = 16;
 
 impl Chat {
@@ -48,6 +48,10 @@ impl Chat {
         if let Some(session) = &self.session {
             notes.push((Severity::HINT, self.story(session, (!is_prompt).then_some(&open.text))));
             notes.push((Severity::HINT, todos(&session.state.todos)));
+            let background = session.state.background.iter();
+            let rows: Vec<_> =
+                background.map(|job| format!("In the background: {}", short(&job.command))).collect();
+            notes.push((Severity::HINT, rows.join("\n")));
             let recap = session.state.assist.as_ref().filter(|assist| !assist.recap.is_empty());
             notes.extend(recap.map(|assist| (Severity::HINT, format!("Recap: {}", assist.recap))));
         }
@@ -83,7 +87,10 @@ impl Chat {
         if file == self.files.prompt {
             first_rows(&question, QUESTION_ROWS) == question
         } else {
-            self.files.open.get(file).is_some_and(|open| open.text.trim_end().ends_with(question.trim_end()))
+            let Some((open, session)) = self.files.open.get(file).zip(self.session.as_ref()) else {
+                return false;
+            };
+            session.story.since(&open.text).trim().is_empty() && open.text.contains(question.trim_end())
         }
     }
 
@@ -133,7 +140,12 @@ impl Chat {
         parts.extend(state.effort.map(|effort| format!("{} effort", gist::name(effort))));
         let tokens = state.usage.input_tokens.saturating_add(state.usage.output_tokens);
         parts.extend((tokens > 0).then(|| format!("{} tokens", words::tokens(tokens))));
-        parts.extend(state.usage.cost.map(|cost| format!("${cost:.2}")));
+        parts.extend(
+            state
+                .usage
+                .cost
+                .map(|cost| if cost < 0.005 { "<$0.01".to_owned() } else { format!("${cost:.2}") }),
+        );
         parts.extend(
             (session.blocked > 0).then(|| format!("{} blocked", words::count(session.blocked, "subsession"))),
         );
@@ -158,6 +170,11 @@ fn anchor(text: &str) -> Range {
     // Bytes are at or past the line's end in every encoding, and LSP takes that for the end.
     let place = Position::new(line as u32, if last.len() > WIDTH / 2 { last.len() as u32 } else { 0 });
     Range::new(place, place)
+}
+
+/// A command, on one line.
+pub fn short(command: &str) -> String {
+    Line::start_of(style::PLAIN, &reveal(command)).clip(60).render(false)
 }
 
 /// One line, until all is done.
@@ -188,10 +205,10 @@ fn first_rows(text: &str, most: usize) -> &str {
     &text[..fitting.map(str::len).sum()]
 }
 
-/// Without blank lines, for which there is no room. Also says whether anything is left out.
+/// Also says whether anything is left out.
 fn last_rows(text: &str, mut room: usize) -> (Vec<String>, bool) {
     let (mut lines, mut is_cut) = (Vec::new(), false);
-    for line in text.lines().rev().filter(|line| !line.trim().is_empty()) {
+    for line in text.trim_matches('\n').lines().rev() {
         if rows_of(line) > room {
             let end = &line[line.floor_char_boundary(line.len() - room * WIDTH)..];
             lines.extend((room > 0).then(|| format!("…{end}")));
