@@ -106,6 +106,8 @@ pub enum Command {
     Server(ServerCommand),
     /// Write a commented config file, unless you have one
     Init,
+    /// Let this workspace's own settings do all that yours can
+    Trust(super::trust::Options),
     /// Set up Neovim, Helix or VS Code; it is safe to repeat
     Setup(crate::setup::Setup),
     /// Serve an editor: LSP on stdin and stdout

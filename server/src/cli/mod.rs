@@ -24,6 +24,7 @@ mod session;
 pub mod show;
 mod transfer;
 mod tree;
+mod trust;
 pub mod workspace;
 
 use std::process::ExitCode;
@@ -80,6 +81,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Session(command) => block_on(session::execute(&workspace()?, command)),
         Command::Replay(options) => replay::replay(options),
         Command::Init => init::init(),
+        Command::Trust(options) => trust::trust(&workspace()?, options),
         Command::Setup(options) => crate::setup::setup(options),
     };
     exit.map(ExitCode::from)

@@ -6,6 +6,7 @@
 mod builtin;
 mod choice;
 mod commands;
+mod consent;
 mod entry;
 mod init;
 mod instructions;
@@ -21,11 +22,12 @@ mod wording;
 mod workspace;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sidekeep_domain::Settings;
 use sidekeep_protocol::{ErrorCode, Refusal};
 
+pub use consent::{Consent, Trust};
 pub use init::init;
 pub use instructions::{instructions_file, nested_instructions};
 pub use loader::Loader;
@@ -54,6 +56,10 @@ impl Config {
             user_file,
             declared: BTreeMap::new(),
         }
+    }
+
+    pub fn consent(&self, root: &Path) -> Consent {
+        Consent::of(&self.user_file, root)
     }
 
     /// Every variable that holds a provider's key, or a header's value. A name may come twice.

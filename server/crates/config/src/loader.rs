@@ -1,4 +1,4 @@
-//! Keeping a `Config` in step with its files, at the cost of six `stat` calls.
+//! Keeping a `Config` in step with its files, at the cost of eight `stat` calls.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use sidekeep_protocol::Refusal;
 
 use crate::source::Source;
-use crate::{Config, instructions, user, workspace};
+use crate::{Config, Consent, Trust, instructions, user, workspace};
 
 /// File times are coarse: a file that changed this recently can change again and keep its stamp.
 const SETTLING_SECONDS: u64 = 2;
@@ -54,7 +54,7 @@ impl Loader {
 struct Files {
     user_settings: PathBuf,
     user_folder: PathBuf,
-    workspace_settings: PathBuf,
+    consent: Consent,
     root: PathBuf,
 }
 
@@ -63,7 +63,7 @@ impl Files {
         Self {
             user_settings: user_file.to_owned(),
             user_folder: user_file.with_file_name(""),
-            workspace_settings: root.join(".sidekeep/config.toml"),
+            consent: Consent::of(user_file, root),
             root: root.to_owned(),
         }
     }
@@ -71,7 +71,8 @@ impl Files {
     fn stamps(&self) -> Stamps {
         let [[a, b], [c, d]] =
             [&self.user_folder, &self.root].map(|folder| instructions::NAMES.map(|name| folder.join(name)));
-        [&self.user_settings, &self.workspace_settings, &a, &b, &c, &d].map(|path| Stamp::of(path))
+        let Consent { settings, trusted, rules, .. } = &self.consent;
+        [&self.user_settings, settings, trusted, rules, &a, &b, &c, &d].map(|path| Stamp::of(path))
     }
 
     fn read(&self, root: &Path) -> Result<Config, Refusal> {
@@ -81,17 +82,30 @@ impl Files {
             user::apply(&mut config, source)?;
         }
         // They are one file when `SIDEKEEP_HOME` is the workspace's `.sidekeep`.
-        if let Some(source) = Source::read(&self.workspace_settings)?
+        if let Some(source) = Source::read(&self.consent.settings)?
             && users.is_none_or(|users| users.text != source.text)
         {
-            workspace::apply(&mut config, &source)?;
+            match self.consent.trust_in(&source)? {
+                Trust::Given => user::apply(&mut config, &source)?,
+                trust => {
+                    let changed = || {
+                        format!(
+                            "{} has changed since you trusted it; read it, and run `sidekeep trust` again",
+                            source.path.display()
+                        )
+                    };
+                    config.warnings.extend((trust == Trust::Outdated).then(changed));
+                    workspace::apply(&mut config, &source)?;
+                }
+            }
         }
+        config.settings.permissions.allow.extend(self.consent.saved_rules()?);
         instructions::apply(&mut config, &self.user_folder, root)?;
         Ok(config)
     }
 }
 
-type Stamps = [Option<Stamp>; 6];
+type Stamps = [Option<Stamp>; 8];
 
 /// It holds the time of the last change of any kind, which unlike the modification time cannot be set back.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,11 +1,13 @@
 //! The `[permissions]` section, which both the user and a workspace may have.
 
 use sidekeep_domain::Permissions;
+use sidekeep_engine::check_rule;
 use sidekeep_protocol::Refusal;
 use sidekeep_protocol::facts::Policy;
 
 use crate::Config;
 use crate::entry::Entry;
+use crate::wording::quoted;
 
 const EDIT: [(&str, Policy); 3] = [("allow", Policy::Allow), ("ask", Policy::Ask), ("deny", Policy::Deny)];
 const SHELL: [(&str, Policy); 4] =
@@ -14,37 +16,39 @@ const SHELL: [(&str, Policy); 4] =
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Author {
     User,
-    /// It may only tighten.
+    /// One that is not trusted. It may only tighten.
     Workspace,
 }
 
 pub(crate) fn apply(config: &mut Config, section: &Entry, author: Author) -> Result<(), Refusal> {
     let table = section.table(&["edit", "shell", "allow", "deny"])?;
-    let Permissions { edit, shell } = &mut config.settings.permissions;
+    let Permissions { edit, shell, allow, deny } = &mut config.settings.permissions;
     let mut ignore = |entry: &Entry| {
-        config.warnings.push(entry.remark("is ignored: a workspace may only tighten your permissions"));
+        config.warnings.push(
+            entry.remark("is ignored: a workspace may only tighten your permissions, until `sidekeep trust`"),
+        );
     };
-    for (key, policy, choices) in [("edit", edit, &EDIT[..]), ("shell", &mut *shell, &SHELL[..])] {
+    for (key, policy, choices) in [("edit", edit, &EDIT[..]), ("shell", shell, &SHELL[..])] {
         let Some(entry) = table.get(key) else { continue };
         match entry.one_of(choices)? {
             looser if author == Author::Workspace && looser < *policy => ignore(entry),
             wanted => *policy = wanted,
         }
     }
-    if let Some(entry) = table.get("allow")
-        && !entry.list(Entry::string)?.is_empty()
-        && author == Author::Workspace
-    {
-        ignore(entry);
-    }
-    if let Some(entry) = table.get("deny")
-        && !entry.list(Entry::string)?.is_empty()
-        && *shell != Policy::Deny
-    {
-        *shell = Policy::Ask;
-        config
-            .warnings
-            .push(entry.remark("is not enforced by this version, so every command needs approval"));
+    deny.extend(table.read("deny", rules)?.unwrap_or_default());
+    if let Some(entry) = table.get("allow") {
+        match rules(entry)? {
+            looser if author == Author::Workspace && !looser.is_empty() => ignore(entry),
+            wanted => allow.extend(wanted),
+        }
     }
     Ok(())
+}
+
+fn rules(list: &Entry) -> Result<Vec<String>, Refusal> {
+    list.list(|entry| {
+        let rule = entry.string()?;
+        check_rule(rule).map_err(|problem| entry.error(format!("has {}, which {problem}", quoted(rule))))?;
+        Ok(rule.to_owned())
+    })
 }

@@ -1,4 +1,4 @@
-//! The user's `config.toml`.
+//! The user's `config.toml`, or that of a workspace which they trust. What it does not set stays as it was.
 
 use sidekeep_domain::{AssistSettings, Effort, JournalSettings, SandboxSettings, ServiceSettings};
 use sidekeep_protocol::Refusal;
@@ -36,14 +36,16 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
         Ok(name.to_owned())
     };
     let models = (top.read("model", known_model)?, top.read("small_model", known_model)?);
-    (config.settings.model, config.settings.small_model) = models;
-    config.settings.effort = top.read("effort", |entry| entry.one_of(&Effort::NAMED))?;
+    let settings = &mut config.settings;
+    (settings.model, settings.small_model) =
+        (models.0.or(settings.model.take()), models.1.or(settings.small_model.take()));
+    top.set("effort", &mut settings.effort, |entry| entry.one_of(&Effort::NAMED).map(Some))?;
     top.set("notify", &mut config.settings.notify, |entry| {
         entry.list(|word| word.string().map(str::to_owned))
     })?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
     if let Some(turn) = top.read("turn", |section| section.table(&["max_steps", "max_cost"]))? {
-        config.settings.max_cost = turn.read("max_cost", Entry::dollars)?;
+        turn.set("max_cost", &mut config.settings.max_cost, |entry| entry.dollars().map(Some))?;
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;

@@ -1,5 +1,5 @@
-//! A workspace's `.sidekeep/config.toml`. It came with the code, so it is not trusted: it cannot say where
-//! requests and keys go, nor allow more than the user does.
+//! A workspace's `.sidekeep/config.toml`. It came with the code, so until it is trusted it cannot say
+//! where requests and keys go, nor allow more than the user does.
 
 use sidekeep_protocol::Refusal;
 
@@ -16,10 +16,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
         match entry.key {
             "model" => pick_model(config, &entry)?,
             "permissions" => permissions::apply(config, &entry, Author::Workspace)?,
-            _ => config.warnings.push(entry.remark(format!(
-                "is ignored: a workspace may only pick a model and tighten permissions; set it in {}",
-                config.user_file.display()
-            ))),
+            _ => config.warnings.push(entry.remark("is ignored: a workspace may only pick a model and tighten permissions, until `sidekeep trust`")),
         }
     }
     Ok(())

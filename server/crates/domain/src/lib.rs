@@ -9,6 +9,7 @@ mod environment;
 mod image;
 mod mcp;
 mod role;
+mod secret_files;
 mod settings;
 mod tool;
 
@@ -19,9 +20,10 @@ pub use environment::{Environment, Secret};
 pub use image::{Image, MediaType};
 pub use mcp::{McpRule, McpServer, McpTool};
 pub use role::{Role, SubsessionSettings, Tier};
+pub use secret_files::is_likely_secret;
 pub use settings::{
-    AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Permissions, Price,
-    Provider, SandboxSettings, ServiceSettings, Settings,
+    AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Price, Provider,
+    SandboxSettings, ServiceSettings, Settings,
 };
-pub use sidekeep_protocol::facts::Effort;
+pub use sidekeep_protocol::facts::{Effort, Permissions};
 pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::{Api, Effort, Policy, Usage};
+use sidekeep_protocol::facts::{Api, Effort, Permissions, Usage};
 
 use crate::{Environment, McpServer, Secret, SubsessionSettings, Tool};
 
@@ -36,7 +36,7 @@ impl Default for Settings {
             model: None,
             small_model: None,
             providers: BTreeMap::new(),
-            permissions: Permissions { edit: Policy::Allow, shell: Policy::Auto },
+            permissions: Permissions::default(),
             sandbox: SandboxSettings { enabled: true, network: false, writable: Vec::new() },
             max_steps: 2000,
             max_cost: None,
@@ -57,12 +57,6 @@ impl Default for Settings {
             mcp: Vec::new(),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Permissions {
-    pub edit: Policy,
-    pub shell: Policy,
 }
 
 #[derive(Clone, Debug, PartialEq)]

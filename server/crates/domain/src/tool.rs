@@ -71,7 +71,7 @@ impl Tool {
 
     /// Whether it is on offer in plan mode.
     pub fn suits_planning(self) -> bool {
-        !matches!(self, Self::Write | Self::Edit | Self::Shell)
+        !matches!(self, Self::Write | Self::Edit)
     }
 
     pub fn starts_children(self) -> bool {

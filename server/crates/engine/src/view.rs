@@ -38,6 +38,15 @@ impl Session {
         }
     }
 
+    /// What `always` would save, for the approval that is waiting.
+    pub fn rules_on_offer(&self) -> &[String] {
+        self.progress
+            .turn
+            .as_ref()
+            .and_then(|turn| turn.question.as_ref())
+            .map_or(&[], |(_, asked)| &asked.rules)
+    }
+
     pub fn usage(&self) -> TokenTotals {
         self.progress.usage
     }
@@ -167,14 +176,7 @@ pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
 }
 
 fn approvals(turn: &Turn) -> Vec<Approval> {
-    let approval = turn.question.iter().map(|(_, asked)| Approval {
-        approval_id: asked.approval_id.clone(),
-        call_id: asked.call_id.clone(),
-        summary: asked.summary.clone(),
-        access: asked.access.clone(),
-        diff: asked.diff.clone(),
-    });
-    approval.collect()
+    turn.question.iter().map(|(_, asked)| asked.as_ref().clone().into()).collect()
 }
 
 pub(crate) fn title(text: &str) -> String {

@@ -26,12 +26,13 @@ impl Folders {
         })
     }
 
-    /// Whether a canonical path is the config file, or a part of the state.
+    /// Whether a canonical path is a part of the user's settings or state.
     pub fn hold(&self, path: &Path) -> bool {
-        let config_folder = self.config_file.parent().and_then(|folder| folder.canonicalize().ok());
-        let unwritten =
-            config_folder.zip(self.config_file.file_name()).map(|(folder, name)| folder.join(name));
-        let own = [self.config_file.canonicalize().ok().or(unwritten), self.state.canonicalize().ok()];
-        own.into_iter().flatten().any(|own| path.starts_with(own))
+        let folder = self.config_file.parent().and_then(|folder| folder.canonicalize().ok());
+        let names =
+            self.config_file.file_name().into_iter().chain(["workspaces".as_ref(), "commands".as_ref()]);
+        let unwritten = names.filter_map(|name| Some(folder.as_ref()?.join(name)));
+        let linked = [&self.config_file, &self.state].into_iter().filter_map(|own| own.canonicalize().ok());
+        unwritten.chain(linked).any(|own| path.starts_with(own))
     }
 }

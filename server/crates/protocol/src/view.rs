@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Access, Effort, Mode, NodeStatus, Todo, Usage};
+use crate::facts::{Access, ApprovalRequested, Effort, Mode, NodeStatus, Todo, Usage};
 use crate::{ApprovalId, CallId, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +153,24 @@ pub struct Approval {
     pub access: Access,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The rules that `always` would save, for people.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+}
+
+impl From<ApprovalRequested> for Approval {
+    fn from(
+        ApprovalRequested { approval_id, call_id, summary, access, diff, rules, .. }: ApprovalRequested,
+    ) -> Self {
+        Self {
+            approval_id,
+            call_id,
+            summary,
+            access,
+            diff,
+            rule: (!rules.is_empty()).then(|| rules.join(", ")),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sidekeep_domain::{Endpoint, Model, ModelSettings, Permissions, Provider, Settings, Tool};
+use sidekeep_domain::{Endpoint, Model, ModelSettings, Provider, Settings, Tool};
 use sidekeep_engine::{Session, World};
 use sidekeep_protocol::facts::{Access, Api, ContextEpoch, Reason, Rules, SessionEvent};
 use sidekeep_protocol::{Digest, Draft, ErrorCode, Fact, Record, Refusal, Timestamp, TurnId};
@@ -182,8 +182,8 @@ impl Circumstances {
 
     fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        if let Some(Rules { edit, shell, max_steps, .. }) = self.rules {
-            settings.permissions = Permissions { edit, shell };
+        if let Some(Rules { permissions, max_steps, .. }) = self.rules.clone() {
+            settings.permissions = permissions;
             // A turn that goes on to start here has recorded the limit itself.
             let unrecorded = self.moment.max_steps.filter(|_| !self.started_with_model());
             settings.max_steps = unrecorded.map_or(max_steps, |met| met.min(max_steps));

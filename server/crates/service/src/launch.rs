@@ -25,6 +25,9 @@ use crate::writer::{ClientId, Inbox, Message, Writer};
 /// How long an exit waits for clients to take their last messages, and for a file to be finished.
 const FAREWELL: Duration = Duration::from_secs(1);
 
+/// The shell parser recurses. Only what is used of it takes memory.
+const WRITER_STACK: usize = 64 << 20;
+
 pub struct Options {
     pub folders: Folders,
     pub store: Store,
@@ -114,7 +117,7 @@ async fn run(
         Workers::new(runtime::Handle::current(), inbox.clone(), reader.clone(), options.folders.clone());
     let (finished, mut has_finished) = oneshot::channel();
     let writer_reader = reader.clone();
-    std::thread::Builder::new().name("writer".into()).spawn(move || {
+    std::thread::Builder::new().name("writer".into()).stack_size(WRITER_STACK).spawn(move || {
         Writer::new(options, journal, writer_reader, workers).run(&messages);
         finished.send(()).ok();
     })?;

@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::files::Revision;
 use crate::location::Location;
+pub use crate::search::MayShow;
 use crate::search::{GlobSearch, GrepSearch};
 use crate::watch::Watch;
 
@@ -40,7 +41,9 @@ pub fn content_in_reach(root: &Path, call: &ToolCall) -> Option<PathBuf> {
         ToolCall::Read(read) => &read.path,
         ToolCall::Write(write) => &write.path,
         ToolCall::Edit(edit) => &edit.path,
-        ToolCall::Grep(grep) => return Some(GrepSearch::new(root, grep).ok()?.start().path.clone()),
+        ToolCall::Grep(grep) => {
+            return Some(GrepSearch::new(root, grep, &|_| false).ok()?.start().path.clone());
+        }
         _ => return None,
     };
     Some(Location::find(root, given).ok()?.path).filter(|path| !path.is_dir())
@@ -54,7 +57,7 @@ pub fn examine(root: &Path, call: &ToolCall, unsaved: &Unsaved) -> Result<Intent
     let reads = |location: &Location| only(location.read_access());
     let intent = match call {
         ToolCall::Read(read) => Location::find(root, &read.path).map(|file| reads(&file)),
-        ToolCall::Grep(grep) => GrepSearch::new(root, grep).map(|search| reads(search.start())),
+        ToolCall::Grep(grep) => GrepSearch::new(root, grep, &|_| false).map(|search| reads(search.start())),
         ToolCall::Glob(glob) => GlobSearch::new(root, glob).map(|search| reads(search.start())),
         ToolCall::Write(write) => Revision::Write(write).examine(root, unsaved),
         ToolCall::Edit(edit) => Revision::Edit(edit).examine(root, unsaved),
@@ -69,11 +72,19 @@ pub fn examine(root: &Path, call: &ToolCall, unsaved: &Unsaved) -> Result<Intent
 }
 
 /// Performs a `read`, `grep` or `glob`. It blocks.
-pub fn look(root: &Path, call: &ToolCall, unsaved: &Unsaved, cancel: &CancellationToken) -> ToolOutcome {
+pub fn look(
+    root: &Path,
+    call: &ToolCall,
+    unsaved: &Unsaved,
+    may_show: MayShow,
+    cancel: &CancellationToken,
+) -> ToolOutcome {
     let watch = Watch::new(cancel, limits::LOOK_TIME);
     let outcome = match call {
         ToolCall::Read(read) => files::read(root, read, unsaved, &watch),
-        ToolCall::Grep(grep) => GrepSearch::new(root, grep).and_then(|search| search.run(unsaved, &watch)),
+        ToolCall::Grep(grep) => {
+            GrepSearch::new(root, grep, may_show).and_then(|search| search.run(unsaved, &watch))
+        }
         ToolCall::Glob(glob) => GlobSearch::new(root, glob).and_then(|search| search.run(&watch)),
         _ => Err("this call does more than read".to_owned()),
     };

@@ -34,9 +34,10 @@ pub fn gist(fact: &Fact) -> Option<Line> {
             let input = delivered.input_event_id.sequence()?;
             (style::DIM, format!("the model gets the input of event {input}"))
         }
-        Fact::RulesChanged(rules) => {
-            (style::DIM, format!("edit: {}, shell: {}", name(rules.edit), name(rules.shell)))
-        }
+        Fact::RulesChanged(rules) => (
+            style::DIM,
+            format!("edit: {}, shell: {}", name(rules.permissions.edit), name(rules.permissions.shell)),
+        ),
         Fact::ContextEpoch(epoch) => (style::DIM, epoch.model.clone()),
         Fact::InstructionsChanged(changed) if changed.content.is_empty() => {
             (style::DIM, "removed".to_owned())

@@ -2,7 +2,7 @@ use std::fs;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sidekeep_domain::{JournalSettings, Permissions, ServiceSettings, Settings, Tool};
+use sidekeep_domain::{JournalSettings, ServiceSettings, Settings, Tool};
 use sidekeep_protocol::facts::Policy;
 
 use super::{Home, LOCAL, USER};
@@ -15,7 +15,7 @@ fn every_key_is_read() {
     let config = Home::with(EVERY_KEY).load();
     let settings = &config.settings;
     assert_eq!(settings.model.as_deref(), Some("local/org/big"));
-    assert_eq!(settings.permissions, Permissions { edit: Policy::Ask, shell: Policy::Deny });
+    assert_eq!((settings.permissions.edit, settings.permissions.shell), (Policy::Ask, Policy::Deny));
     assert_eq!(settings.max_steps, 7);
     let [session_timeout, idle_exit, resume_within] = [1, 2, 0].map(Duration::from_mins);
     assert_eq!(settings.service, ServiceSettings { session_timeout, idle_exit, resume_within });

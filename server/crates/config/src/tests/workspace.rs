@@ -1,4 +1,3 @@
-use sidekeep_domain::Permissions;
 use sidekeep_protocol::facts::Policy;
 
 use super::{Home, LOCAL, USER, WORKSPACE};
@@ -13,7 +12,10 @@ fn a_workspace_can_tighten_permissions_and_never_loosen_them() {
             let mut home = Home::with(&text(users_name));
             let strictest = users.max(workspaces);
             let config = home.write(WORKSPACE, text(name)).load();
-            assert_eq!(config.settings.permissions, Permissions { edit: strictest, shell: strictest });
+            assert_eq!(
+                (config.settings.permissions.edit, config.settings.permissions.shell),
+                (strictest, strictest)
+            );
             assert_eq!(config.warnings.len(), if workspaces < users { 2 } else { 0 });
         }
     }

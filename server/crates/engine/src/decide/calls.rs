@@ -1,6 +1,6 @@
 //! A tool call's way from the model's reply to its result.
 
-use sidekeep_domain::{Intent, Permissions, Tool, ToolOutcome};
+use sidekeep_domain::{Intent, Tool, ToolOutcome};
 use sidekeep_protocol::facts::{
     Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, Rules, SessionEvent,
     ToolResult, ToolStarted, ToolStatus,
@@ -23,11 +23,9 @@ impl Decider<'_> {
 
     /// A person who tightens a setting means the very next call.
     fn refresh_permissions(&mut self) {
-        let Permissions { edit, shell } = self.world.settings.permissions;
-        if let Some(rules) =
-            self.progress.rules.as_ref().filter(|rules| (rules.edit, rules.shell) != (edit, shell))
-        {
-            self.emit(Rules { edit, shell, ..rules.clone() });
+        let permissions = &self.world.settings.permissions;
+        if let Some(rules) = self.progress.rules.as_ref().filter(|rules| rules.permissions != *permissions) {
+            self.emit(Rules { permissions: permissions.clone(), ..rules.clone() });
         }
     }
 
@@ -38,13 +36,30 @@ impl Decider<'_> {
         let before = intent.change.as_ref().and_then(|change| change.before.clone());
         // An approval is of the change that was shown.
         let call = PendingCall { approved: call.approved.filter(|asked| asked.before == before), ..call };
+        let clearance = Clearance::of(&self.progress, turn, &call);
         let verdict = match self.check_scope(&intent.access) {
-            Ok(()) => Clearance::of(&self.progress, turn, &call).judge(&intent.access),
+            Ok(()) => clearance.judge(&intent.access),
             Err(refusal) => Verdict::Deny(refusal_text(&refusal)),
         };
         // Nobody should be asked about a call that will fail, unless the failure would tell the model
         // something about a file that it may not read.
-        let secret = matches!(intent.access, Access::Write { place: Place::Outside, .. });
+        let secret = match intent.access.clone() {
+            Access::Write { path, place } => !clearance.allows(&Access::Read { path, place }),
+            _ => false,
+        };
+        // An edit tells the model of the file's text, by succeeding or failing.
+        let verdict = match &intent.access {
+            Access::Write { path, place }
+                if verdict == Verdict::Allow
+                    && call.name == Tool::Edit.name()
+                    && call.approved.is_none()
+                    && !self.progress.grants.contains(&intent.access)
+                    && *place == Place::Workspace =>
+            {
+                clearance.judge(&Access::Read { path: path.clone(), place: *place })
+            }
+            _ => verdict,
+        };
         match (verdict, self.problem(&call, intent)) {
             (Verdict::Deny(reason), _) => self.record_result(
                 id,
@@ -58,7 +73,8 @@ impl Decider<'_> {
                 Some(person) => {
                     let diff = intent.change.as_ref().map(|change| change.diff.clone());
                     let question = self.question(person, Some(call.id), intent.access.clone());
-                    self.emit_from(&call.action, ApprovalRequested { diff, before, ..question });
+                    let rules = clearance.rules_to_save(&intent.access);
+                    self.emit_from(&call.action, ApprovalRequested { diff, before, rules, ..question });
                 }
                 None => self.block(Some(id), &intent.access),
             },
@@ -106,6 +122,7 @@ impl Decider<'_> {
             access,
             diff: None,
             before: None,
+            rules: Vec::new(),
         }
     }
 

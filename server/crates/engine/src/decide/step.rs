@@ -112,8 +112,7 @@ impl Decider<'_> {
         let settings = self.world.settings;
         let mut changes: Vec<Fact> = Vec::new();
         let rules = Rules {
-            edit: settings.permissions.edit,
-            shell: settings.permissions.shell,
+            permissions: settings.permissions.clone(),
             max_steps: settings.max_steps,
             context_window: model.settings.context_window,
             tools: context::tool_names(model, &self.progress),

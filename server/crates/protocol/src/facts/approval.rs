@@ -8,14 +8,31 @@ use crate::{ApprovalId, CallId, Digest};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Rules {
-    pub edit: Policy,
-    pub shell: Policy,
+    #[serde(flatten)]
+    pub permissions: Permissions,
     pub max_steps: u32,
     /// In tokens, if the settings give it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_window: Option<u64>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Permissions {
+    pub edit: Policy,
+    pub shell: Policy,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<String>,
+}
+
+impl Default for Permissions {
+    fn default() -> Self {
+        Self { edit: Policy::Allow, shell: Policy::Auto, allow: Vec::new(), deny: Vec::new() }
+    }
 }
 
 /// From the loosest to the strictest.
@@ -96,6 +113,9 @@ pub struct ApprovalRequested {
     /// The version of the file that `diff` is against. The answer holds for no other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Digest>,
+    /// What `always` adds to the workspace's rules.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -74,9 +74,15 @@ impl Buffers {
         Ok(intent)
     }
 
-    pub fn look(&self, scene: Scene, call: &ToolCall, stop: &CancellationToken) -> ToolOutcome {
+    pub fn look(
+        &self,
+        scene: Scene,
+        call: &ToolCall,
+        may_show: sidekeep_tools::MayShow,
+        stop: &CancellationToken,
+    ) -> ToolOutcome {
         let overlay = self.overlay(scene.root, call);
-        let mut outcome = sidekeep_tools::look(scene.root, call, &overlay.files, stop);
+        let mut outcome = sidekeep_tools::look(scene.root, call, &overlay.files, may_show, stop);
         if let Some(seen) = outcome.seen.clone().filter(|_| !overlay.files.is_empty()) {
             self.shown.add((scene.session.clone(), seen));
         }

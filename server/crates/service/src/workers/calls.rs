@@ -85,7 +85,7 @@ impl Workers {
         }
         let is_free_read = matches!(intent.access, Access::Read { .. }) && clearance.allows(&intent.access);
         if is_free_read && intent.problem.is_none() {
-            return Err(self.buffers.look(assignment.scene(), &call, stop));
+            return Err(self.buffers.look(assignment.scene(), &call, &clearance.lets_search(), stop));
         }
         self.secrets(assignment).redact_intent(&call, &mut intent);
         Ok(Input::Examined { call: job.call_id.clone(), intent })

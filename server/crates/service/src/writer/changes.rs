@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sidekeep_domain::{Environment, parse_attachments};
 use sidekeep_engine::{Choice, Chore, Input};
-use sidekeep_protocol::facts::{Effort, Trigger, TurnOptions};
+use sidekeep_protocol::facts::{Decision, Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
     Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin, Prompt,
     RenameSession, Resume, SetMode, SetModel, StopCommand, Unpin,
@@ -103,12 +103,33 @@ impl Writer {
         {
             attachments.extend(loss.as_ref().map(Loss::attachment));
         }
+        let rules = self.rules_to_save(&id, &input);
         let result = self.decide(&id, &input, receipt)?;
+        self.save_rules(&id, &rules);
         if matches!(input, Input::Prompt { .. }) {
             loss.into_iter().for_each(Loss::mark_told);
             self.warn_of_settings(client, &id);
         }
         Ok(result)
+    }
+
+    fn rules_to_save(&self, id: &SessionId, input: &Input) -> Vec<String> {
+        let is_always = matches!(input, Input::Approve { decision: Decision::Always, .. });
+        self.sessions
+            .get(id)
+            .filter(|_| is_always)
+            .map(|live| live.session.rules_on_offer().to_vec())
+            .unwrap_or_default()
+    }
+
+    /// The approval holds for the session all the same.
+    fn save_rules(&self, id: &SessionId, rules: &[String]) {
+        if !rules.is_empty()
+            && let Err(Refusal { code, message, .. }) =
+                self.settings.config.consent(&self.root).save_rules(rules)
+        {
+            self.tell_audience(id, code, &message);
+        }
     }
 
     /// A new turn takes the environment of the client that asks for it. So does an open one that cannot

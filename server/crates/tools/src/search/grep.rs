@@ -29,16 +29,20 @@ const REGEX_MEMORY: usize = 16 << 20;
 /// By path, then by line.
 type Found = RwLock<First<(OsString, u64)>>;
 
+/// Whether a search may show a file that it comes upon, by its name in the workspace.
+pub type MayShow<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+
 pub struct GrepSearch<'a> {
     root: &'a Path,
     start: Location,
     matcher: RegexMatcher,
     /// With whether a file must match it, or must not.
     glob: Option<(PathPattern, bool)>,
+    may_show: MayShow<'a>,
 }
 
 impl<'a> GrepSearch<'a> {
-    pub fn new(root: &'a Path, call: &Grep) -> Result<Self, String> {
+    pub fn new(root: &'a Path, call: &Grep, may_show: MayShow<'a>) -> Result<Self, String> {
         check_size(&call.pattern)?;
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
@@ -55,7 +59,13 @@ impl<'a> GrepSearch<'a> {
             let inside = Path::new(glob).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(glob);
             PathPattern::new(inside.trim_start_matches("./"), glob.contains('/')).map(|glob| (glob, wanted))
         });
-        Ok(Self { root, start: Location::find(root, path.unwrap_or("."))?, matcher, glob: glob.transpose()? })
+        Ok(Self {
+            root,
+            start: Location::find(root, path.unwrap_or("."))?,
+            matcher,
+            glob: glob.transpose()?,
+            may_show,
+        })
     }
 
     pub fn start(&self) -> &Location {
@@ -138,7 +148,7 @@ impl<'a> GrepSearch<'a> {
         self.glob.as_ref().is_none_or(|(glob, wanted)| {
             let from_root = || self.start.path != self.root && glob.matches(path, self.root);
             (glob.matches(path, &self.start.path) || from_root()) == *wanted
-        })
+        }) && (self.may_show)(&name_of(self.root, path))
     }
 
     fn search(

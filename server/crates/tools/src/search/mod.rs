@@ -6,4 +6,4 @@ mod pattern;
 pub mod walk;
 
 pub use glob::GlobSearch;
-pub use grep::GrepSearch;
+pub use grep::{GrepSearch, MayShow};

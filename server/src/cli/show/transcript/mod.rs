@@ -10,7 +10,7 @@ mod work;
 use std::time::Instant;
 
 use anstyle::Style;
-use sidekeep_protocol::facts::{ApprovalRequested, SessionEvent, UserInput};
+use sidekeep_protocol::facts::{SessionEvent, UserInput};
 use sidekeep_protocol::notifications::{Delta, DeltaKind};
 use sidekeep_protocol::{
     Approval, CallId, ErrorCode, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
@@ -173,16 +173,7 @@ impl Transcript {
                 self.cut_reply();
             }
             Ok(Fact::AgentAction(action)) => self.action(action),
-            Ok(Fact::ApprovalRequested(ApprovalRequested {
-                approval_id,
-                call_id,
-                summary,
-                access,
-                diff,
-                ..
-            })) => {
-                self.ask(Approval { approval_id, call_id, summary, access, diff });
-            }
+            Ok(Fact::ApprovalRequested(asked)) => self.ask(asked.into()),
             Ok(Fact::ApprovalResolved(resolved)) => self.resolved(&resolved),
             Ok(Fact::ToolStarted(started)) => self.started(started.call_id, started.change.map(|c| c.diff)),
             Ok(Fact::ToolResult(result)) => self.result(&result),

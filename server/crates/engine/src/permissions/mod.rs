@@ -1,0 +1,184 @@
+//! Whether a call may go ahead.
+
+mod command;
+mod known;
+mod rule;
+mod script;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use rule::check_rule;
+pub(crate) use rule::{check_grant, grant_for};
+use sidekeep_domain::is_likely_secret;
+use sidekeep_protocol::facts::{Access, Mode, OnApproval, Permissions, Place, Policy};
+
+use self::command::Command;
+use self::rule::{Match, Rule};
+use crate::state::{PendingCall, Progress, Turn};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Allow,
+    Ask,
+    /// With the reason, for the model.
+    Deny(String),
+}
+
+/// Everything that bears on one call's permission. A worker carries it, so that a harmless read needs no
+/// second trip to the writer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clearance {
+    permissions: Permissions,
+    mode: Mode,
+    on_approval: OnApproval,
+    /// What a person has approved for the session.
+    always: Arc<Vec<Access>>,
+    /// The rules that a person granted a successor.
+    granted: Vec<String>,
+    approved: Option<Access>,
+}
+
+impl Clearance {
+    pub(crate) fn of(progress: &Progress, turn: &Turn, call: &PendingCall) -> Self {
+        let cautious = || Permissions { edit: Policy::Ask, shell: Policy::Ask, ..Permissions::default() };
+        Self {
+            permissions: progress.rules.as_ref().map_or_else(cautious, |rules| rules.permissions.clone()),
+            mode: progress.mode,
+            on_approval: turn.on_approval,
+            always: progress.grants.clone(),
+            granted: progress
+                .member
+                .as_ref()
+                .map(|member| member.briefed.node.grant.clone())
+                .unwrap_or_default(),
+            approved: call.approved.as_ref().map(|asked| asked.access.clone()),
+        }
+    }
+
+    pub fn allows(&self, access: &Access) -> bool {
+        self.judge(access) == Verdict::Allow
+    }
+
+    /// Whether a search may show a file that it comes upon.
+    pub fn lets_search(&self) -> impl Fn(&str) -> bool + Sync + use<> {
+        let deny: Vec<_> = rules(self.permissions.deny.iter().filter(|rule| rule.starts_with("read:")));
+        move |path| {
+            let access = || Access::Read { path: path.to_owned(), place: Place::Workspace };
+            !is_likely_secret(path) && !deny.iter().any(|rule| rule.names_path(&access()))
+        }
+    }
+
+    /// A denial comes first, so that no approval can override it.
+    pub(crate) fn judge(&self, access: &Access) -> Verdict {
+        let command = command_of(access);
+        let denial = match self.denial(access, command.as_ref()) {
+            Some((Match::Yes, reason)) => return Verdict::Deny(reason),
+            denial => denial.map(|(_, doubt)| doubt),
+        };
+        let is_approved = self.approved.as_ref() == Some(access) || self.always.contains(access);
+        if is_approved || (denial.is_none() && self.is_free(access, command.as_ref())) {
+            return Verdict::Allow;
+        }
+        match (self.on_approval, denial) {
+            (OnApproval::Wait, _) => Verdict::Ask,
+            (_, Some(doubt)) => Verdict::Deny(doubt),
+            (OnApproval::Allow, None) => Verdict::Allow,
+            (OnApproval::Deny, None) => {
+                Verdict::Deny("this needs approval, and nobody is there to give it".to_owned())
+            }
+        }
+    }
+
+    /// What `always` would add to the workspace's rules.
+    pub(crate) fn rules_to_save(&self, access: &Access) -> Vec<String> {
+        let allow = rules(self.permissions.allow.iter());
+        command_of(access)
+            .map(|command| command.rules_to_save(self.permissions.shell, &allow))
+            .unwrap_or_default()
+    }
+
+    fn denial(&self, access: &Access, command: Option<&Command>) -> Option<(Match, String)> {
+        let Permissions { edit, shell, deny, .. } = &self.permissions;
+        let writes = matches!(access, Access::Write { .. });
+        let flatly = if self.mode == Mode::Plan
+            && (writes || command.is_some_and(|command| !command.only_reads()))
+        {
+            Some(
+                "the session is in plan mode, where nothing may be changed, and only commands such as `ls` and `git log` run",
+            )
+        } else if writes && *edit == Policy::Deny {
+            Some("the user's settings forbid changing files (permissions.edit)")
+        } else {
+            (command.is_some() && *shell == Policy::Deny)
+                .then_some("the user's settings forbid running commands (permissions.shell)")
+        };
+        if let Some(reason) = flatly {
+            return Some((Match::Yes, reason.to_owned()));
+        }
+        let matching = |text: &String| match (Rule::parse(text), command) {
+            (Ok(rule), Some(command)) => command.is_denied_by(&rule),
+            (Ok(rule), None) if rule.names_path(access) => Match::Yes,
+            _ => Match::No,
+        };
+        match deny.iter().map(|rule| (matching(rule), rule)).max_by_key(|(found, _)| *found)? {
+            (Match::Yes, rule) => {
+                Some((Match::Yes, format!("the user's rule {rule:?} forbids this (permissions.deny)")))
+            }
+            (Match::Maybe, rule) => Some((
+                Match::Maybe,
+                format!("this could be what the user's rule {rule:?} forbids; write it without expansions"),
+            )),
+            (Match::No, _) => None,
+        }
+    }
+
+    fn is_free(&self, access: &Access, command: Option<&Command>) -> bool {
+        let allow = || rules(self.permissions.allow.iter().chain(&self.granted));
+        let by_default = match access {
+            Access::Read { path, place } => *place == Place::Workspace && !is_likely_secret(path),
+            Access::Write { place, .. } => *place == Place::Workspace && self.permissions.edit != Policy::Ask,
+            Access::Command { command: script, confinement } => {
+                self.granted.contains(&format!("{}{}", rule::prefix(*confinement), script.trim()))
+                    || command.is_some_and(|command| command.is_free(self.permissions.shell, &allow()))
+            }
+            Access::Branch { .. } => false,
+        };
+        by_default || allow().iter().any(|rule| rule.names_path(access))
+    }
+}
+
+fn command_of(access: &Access) -> Option<Command> {
+    match access {
+        Access::Command { command, confinement } => Some(Command::new(command, *confinement)),
+        _ => None,
+    }
+}
+
+fn rules<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<Rule> {
+    texts.filter_map(|text| Rule::parse(text).ok()).collect()
+}
+
+/// The question, as a person reads it.
+pub(crate) fn summary(access: &Access) -> String {
+    let note = |place: &Place| match place {
+        Place::Workspace => "",
+        Place::Protected => " (git's or Sidekeep's own files)",
+        Place::Outside => " (outside the workspace)",
+    };
+    match access {
+        Access::Read { path, place } if is_likely_secret(path) => {
+            format!("Read {path}, which may hold secrets{}", note(place))
+        }
+        Access::Read { path, place } => format!("Read {path}{}", note(place)),
+        Access::Write { path, place } => format!("Change {path}{}", note(place)),
+        Access::Command { command, confinement } => match Command::new(command, *confinement).caution() {
+            Some(caution) => format!("Run, {caution}: {command}"),
+            None => format!("Run {command}"),
+        },
+        Access::Branch { from, to } => {
+            format!("Go on, though the git branch was switched from {from} to {to}")
+        }
+    }
+}

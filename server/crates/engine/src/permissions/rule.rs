@@ -1,0 +1,186 @@
+//! The rules in `permissions.allow` and `permissions.deny`, and in grants.
+
+use sidekeep_protocol::facts::{Access, Confinement};
+use sidekeep_protocol::{ErrorCode, Refusal, limits};
+
+use super::known;
+use super::script::{Part, STAR, Word, parts};
+use crate::Glob;
+
+const RULE_BYTES: usize = 4096;
+
+pub(super) enum Rule {
+    Read(PathRule),
+    Write(PathRule),
+    Command(CommandRule),
+}
+
+pub(super) struct PathRule {
+    is_absolute: bool,
+    glob: Glob,
+}
+
+pub(super) struct CommandRule {
+    /// What it allows beyond the sandbox.
+    reach: Option<Confinement>,
+    /// `STAR` stands for any characters, and alone for any words.
+    words: Vec<String>,
+}
+
+/// How sure it is that a command is one that a rule names.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Match {
+    No,
+    /// It depends on what an expansion gives.
+    Maybe,
+    Yes,
+}
+
+/// The error follows the rule.
+pub fn check_rule(text: &str) -> Result<(), &'static str> {
+    Rule::parse(text).map(drop)
+}
+
+/// A grant may also be a whole script, word for word.
+pub(crate) fn check_grant(text: &str) -> Result<(), Refusal> {
+    Refusal::check_size("grant", text, limits::MISSION)?;
+    let is_script = !text.trim().is_empty() && !matches!(text.split_once(':'), Some(("read" | "write", _)));
+    check_rule(text).or_else(|problem| if is_script { Ok(()) } else { Err(problem) }).map_err(|problem| {
+        Refusal::new(ErrorCode::InvalidParams, format!("the grant {text:?} {problem}")).with("field", "grant")
+    })
+}
+
+/// The grant that allows it and nothing more. A command such as `rm *` has none, since as a rule it says more.
+pub(crate) fn grant_for(access: &Access) -> Option<String> {
+    let grant = match access {
+        Access::Read { path, .. } => format!("read:{}", Glob::escape(path)),
+        Access::Write { path, .. } => format!("write:{}", Glob::escape(path)),
+        Access::Command { command, confinement } => format!("{}{}", prefix(*confinement), command.trim()),
+        Access::Branch { .. } => return None,
+    };
+    let says_more = match (access, Rule::parse(&grant)) {
+        (Access::Command { confinement, .. }, Ok(Rule::Command(rule))) => {
+            rule.words.iter().any(|word| word.contains(STAR))
+                || rule.reach.is_some_and(|reach| reach != *confinement)
+        }
+        (Access::Command { .. }, Ok(_)) => true,
+        _ => false,
+    };
+    (!says_more && check_grant(&grant).is_ok()).then_some(grant)
+}
+
+pub(super) fn prefix(confinement: Confinement) -> &'static str {
+    match confinement {
+        Confinement::Networked => "network:",
+        Confinement::Unsandboxed => "unsandboxed:",
+        Confinement::Sandboxed | Confinement::Unavailable => "",
+    }
+}
+
+impl Rule {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let command = |reach, text| match &parts(text)[..] {
+            [Part::Command(words)] if words.iter().all(is_pattern) => Ok(Self::Command(CommandRule {
+                reach,
+                words: words.iter().map(|word| word.text.clone()).collect(),
+            })),
+            _ => Err("must be one command, with `*` as its only wildcard and no redirect or variable"),
+        };
+        match text.split_once(':') {
+            _ if text.len() > RULE_BYTES => Err("is longer than 4,096 bytes"),
+            Some(("read", glob)) => PathRule::new(glob).map(Self::Read),
+            Some(("write", glob)) => PathRule::new(glob).map(Self::Write),
+            Some(("network", rest)) => command(Some(Confinement::Networked), rest),
+            Some(("unsandboxed", rest)) => command(Some(Confinement::Unsandboxed), rest),
+            _ => command(None, text),
+        }
+    }
+
+    pub fn names_path(&self, access: &Access) -> bool {
+        match (self, access) {
+            (Self::Read(rule), Access::Read { path, .. })
+            | (Self::Write(rule), Access::Write { path, .. }) => {
+                rule.is_absolute == path.starts_with('/') && rule.glob.matches(path.trim_start_matches('/'))
+            }
+            _ => false,
+        }
+    }
+
+    /// Only what is written counts: no other path to the program, and no option that the rule leaves out.
+    pub fn allows(&self, words: &[Word], confinement: Confinement) -> bool {
+        let Self::Command(rule) = self else { return false };
+        let reaches = prefix(confinement).is_empty()
+            || rule.reach == Some(confinement)
+            || rule.reach == Some(Confinement::Unsandboxed);
+        // `env *` would allow everything.
+        let names_what_runs =
+            !known::is_wrapper(words) || rule.words.iter().filter(|word| !is_star(word)).count() > 1;
+        reaches && names_what_runs && rule.matches(words) == Match::Yes
+    }
+
+    /// It sees through a path to the program, a wrapper and git's own options.
+    pub fn denies(&self, words: &[Word], confinement: Confinement) -> Match {
+        let Self::Command(rule) = self else { return Match::No };
+        if rule.reach.is_some_and(|reach| reach != confinement && confinement != Confinement::Unsandboxed) {
+            return Match::No;
+        }
+        let matches = known::commands_in(words).enumerate().map(|(skipped, command)| {
+            let program = Word { text: command[0].program().to_owned(), ..command[0].clone() };
+            let plain: Vec<_> =
+                [program].into_iter().chain(known::arguments(command).iter().cloned()).collect();
+            match rule.matches(command).max(rule.matches(&plain)) {
+                // Any argument of a wrapper could be the program, but few are.
+                Match::Maybe if skipped > 0 && !command[0].text.is_empty() && !command[0].is_literal => {
+                    Match::No
+                }
+                found => found,
+            }
+        });
+        matches.max().unwrap_or(Match::No)
+    }
+}
+
+impl PathRule {
+    fn new(glob: &str) -> Result<Self, &'static str> {
+        Ok(Self { is_absolute: glob.starts_with('/'), glob: Glob::new(glob.trim_start_matches('/'))? })
+    }
+}
+
+impl CommandRule {
+    fn matches(&self, words: &[Word]) -> Match {
+        // `row[j]` is for the rule's words from here on, against `words[j..]`.
+        let mut row = vec![Match::No; words.len() + 1];
+        row[words.len()] = Match::Yes;
+        for pattern in [None].into_iter().chain(self.words.iter().rev().map(Some)) {
+            let below = row.clone();
+            row[words.len()] =
+                if pattern.is_none_or(|pattern| is_star(pattern)) { below[words.len()] } else { Match::No };
+            for (j, word) in words.iter().enumerate().rev() {
+                row[j] = match pattern {
+                    Some(pattern) if is_star(pattern) => below[j].max(row[j + 1]),
+                    _ if !word.is_literal => below[j].max(row[j + 1]).min(Match::Maybe),
+                    Some(pattern) if fits(pattern, &word.text) => below[j + 1],
+                    _ => Match::No,
+                };
+            }
+        }
+        row[0]
+    }
+}
+
+fn is_pattern(word: &Word) -> bool {
+    word.is_literal || (word.text.contains(STAR) && !word.text.contains(['?', '[', '{', '~']))
+}
+
+fn is_star(pattern: &str) -> bool {
+    pattern.chars().eq([STAR])
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    let mut pieces = pattern.split(STAR);
+    let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    pieces
+        .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
+        .is_some_and(|rest| rest.ends_with(last))
+}

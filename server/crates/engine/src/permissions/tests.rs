@@ -1,0 +1,290 @@
+use sidekeep_protocol::facts::Confinement::{self, Networked, Sandboxed, Unavailable, Unsandboxed};
+
+use super::*;
+
+fn clearance(shell: Policy, allow: &[&str], deny: &[&str]) -> Clearance {
+    let owned = |rules: &[&str]| rules.iter().map(|rule| (*rule).to_owned()).collect();
+    Clearance {
+        permissions: Permissions { edit: Policy::Allow, shell, allow: owned(allow), deny: owned(deny) },
+        mode: Mode::Normal,
+        on_approval: OnApproval::Wait,
+        always: Arc::default(),
+        granted: Vec::new(),
+        approved: None,
+    }
+}
+
+fn run(command: &str, confinement: Confinement) -> Access {
+    Access::Command { command: command.to_owned(), confinement }
+}
+
+#[track_caller]
+fn expect(clearance: &Clearance, confinement: Confinement, wanted: &str, commands: &[&str]) {
+    let verdict = |command: &&str| format!("{:?}", clearance.judge(&run(command, confinement)));
+    let others: Vec<_> = commands.iter().filter(|command| !verdict(command).starts_with(wanted)).collect();
+    assert!(others.is_empty(), "not {wanted}: {others:#?}");
+}
+
+#[test]
+fn a_rule_allows_its_own_command_and_nothing_that_rides_along() {
+    let clearance = clearance(Policy::Ask, &["git status *", "cat notes/*.md", "env *"], &[]);
+    let allowed = [
+        "git status",
+        "git  status -s 'a b'",
+        "'git' \"status\" $X *.rs",
+        "git status 2>&1 >/dev/null",
+        "cd src && CI=1 git status; cat notes/a.md # rm x",
+    ];
+    expect(&clearance, Unavailable, "Allow", &allowed);
+    expect(
+        &clearance,
+        Unavailable,
+        "Ask",
+        &[
+            "git status && rm x",
+            "git status $(rm x)",
+            "git status `rm x`",
+            "git status \"$(rm x)\"",
+            "git status > x",
+            "git status &> x",
+            "git status >& x",
+            "git status < /etc/passwd",
+            "git status | rm x",
+            "git status & rm x",
+            "git status\nrm x",
+            "git status <(rm x)",
+            "git status > >(rm x)",
+            "git status ${X:-$(rm x)}",
+            "git status $((a[$(rm x)]))",
+            "git status ${X@P}",
+            "git status <<E\n$(rm x)\nE",
+            "git status <<< $(rm x)",
+            "env A=1 rm x",
+            "sh -c 'rm x'",
+            "PATH=. git status",
+            "PATH=.; git status",
+            "for PATH in .; do git status; done",
+            "git() { rm x; }; git status",
+            "if git status; then rm x; fi",
+            "(rm x)",
+            "{ git status; } > x",
+            "[[ 'a[$(rm x)]' -eq 1 ]]",
+            "cd /; git status",
+            "git statusx",
+            "git -c core.fsmonitor=x status",
+            "./git status",
+            "git $X",
+            "$X status",
+            "cat notes/a.md b",
+            "git status 'open",
+        ],
+    );
+}
+
+#[test]
+fn a_deny_rule_sees_through_wrappers_and_wins_over_every_approval() {
+    let mut clearance = clearance(Policy::Allow, &["git *"], &["git push *"]);
+    clearance.on_approval = OnApproval::Allow;
+    let denied = [
+        "git push",
+        "true && git push origin",
+        "echo $(git push)",
+        "/usr/bin/git push",
+        "git -C . --no-pager push",
+        "g\\it pu''sh",
+        "env A=1 timeout 5 git push",
+        "A=1 git push",
+        "sh -c 'git push'",
+        "bash -lc \"sh -c 'git push'\"",
+        "eval git push",
+        "xargs sh -c 'git push'",
+        "find . -exec git push {} +",
+        "f() { git push; }; f",
+        "trap 'git push' EXIT",
+        "case x in x) git push;; esac",
+    ];
+    expect(&clearance, Sandboxed, "Deny", &denied);
+    clearance.approved = Some(run("git push", Sandboxed));
+    expect(&clearance, Sandboxed, "Deny", &["git push"]);
+    expect(
+        &clearance,
+        Sandboxed,
+        "Allow",
+        &[
+            "git commit -m push",
+            "git stash push",
+            "echo git push",
+            "git log $X",
+            "find . -name *.rs",
+            "sh build.sh",
+        ],
+    );
+
+    let doubtful = [
+        "git $VERB",
+        "$GIT push",
+        "git pus?",
+        "eval \"$X\"",
+        "echo x | sh",
+        "git 'open",
+        "env $X",
+        "git $'push'",
+    ];
+    expect(&clearance, Sandboxed, "Deny", &doubtful);
+    clearance.on_approval = OnApproval::Wait;
+    expect(&clearance, Sandboxed, "Ask", &doubtful);
+}
+
+#[test]
+fn in_the_sandbox_auto_asks_only_about_what_undo_cannot_restore_and_about_secrets() {
+    let auto = clearance(Policy::Auto, &[], &[]);
+    expect(
+        &auto,
+        Sandboxed,
+        "Allow",
+        &[
+            "cargo test 2>&1 | tail -5 > log",
+            "rm -rf target",
+            "git reset HEAD~1",
+            "git clean -nd",
+            "git branch -d done",
+            "git commit -m 'clean --hard'",
+            "for f in *.rs; do [[ -s $f ]] && wc -l \"${f%.rs}\"; done",
+            "python3 - <<'E'\nprint((((((((((1))))))))))\nE",
+            "cat .env.example",
+            "echo .env >> .gitignore",
+            "git commit -m \"$(cat <<'E'\nIt's done (really)\nE\n)\"",
+            "if ! make; then echo $((1 + 2)); fi",
+        ],
+    );
+    expect(
+        &auto,
+        Sandboxed,
+        "Ask",
+        &[
+            "git clean -fdx",
+            "git reset --hard",
+            "git -C a reset --har HEAD~",
+            "git branch -D x",
+            "git branch --delete --force x",
+            "sh -c 'git stash drop'",
+            "make && env git clean -f",
+            "rm -rf .git",
+            "cat .env",
+            "cat .env*",
+            "grep x < a/.env.local",
+            "cat ~/.ssh/id_ed25519",
+            "git show HEAD:.env",
+            "echo 'open",
+        ],
+    );
+    for confinement in [Networked, Unsandboxed] {
+        expect(&auto, confinement, "Ask", &["true"]);
+    }
+}
+
+#[test]
+fn a_rule_reaches_beyond_the_sandbox_only_if_it_says_so() {
+    let clearance = clearance(
+        Policy::Auto,
+        &["make *", "network:npm ci", "unsandboxed:docker ps"],
+        &["unsandboxed:rm *"],
+    );
+    expect(&clearance, Networked, "Allow", &["npm ci", "docker ps"]);
+    expect(&clearance, Networked, "Ask", &["make", "rm x"]);
+    expect(&clearance, Unsandboxed, "Ask", &["make", "npm ci"]);
+    expect(&clearance, Unsandboxed, "Deny", &["rm x"]);
+}
+
+#[test]
+fn with_no_sandbox_and_in_plan_mode_only_reading_commands_are_free() {
+    let reading = [
+        "ls -la src",
+        "git status --short && git log -3 | true",
+        "cd src; git diff HEAD~1 -- a.rs",
+        "git branch --show-current",
+    ];
+    let more = [
+        "touch x",
+        "ls > x",
+        "ls /",
+        "ls ../x",
+        "git diff --output=x",
+        "git diff --no-index a b",
+        "git branch x",
+        "ls $(rm x)",
+        "git show HEAD:.env",
+    ];
+    let mut auto = clearance(Policy::Auto, &[], &[]);
+    expect(&auto, Unavailable, "Allow", &reading);
+    expect(&auto, Unavailable, "Ask", &more);
+    auto.mode = Mode::Plan;
+    expect(&auto, Sandboxed, "Allow", &reading);
+    expect(&auto, Sandboxed, "Deny", &more);
+}
+
+#[test]
+fn always_saves_the_narrowest_rules_that_would_do() {
+    let clearance = clearance(Policy::Ask, &["ls *"], &[]);
+    let cases: [(_, _, &[&str]); 7] = [
+        ("cargo test -p a", Sandboxed, &["cargo test *"]),
+        ("ls && cd a && rm 'a b' '*'", Sandboxed, &["rm 'a b' '*'"]),
+        ("git push origin; git status", Sandboxed, &["git push origin", "git status *"]),
+        ("cargo build --release", Networked, &["network:cargo build --release"]),
+        ("rm *", Sandboxed, &[]),
+        ("make > log", Sandboxed, &[]),
+        ("rm $X", Sandboxed, &[]),
+    ];
+    for (command, confinement, rules) in cases {
+        assert_eq!(clearance.rules_to_save(&run(command, confinement)), rules, "{command}");
+    }
+}
+
+#[test]
+fn a_nodes_need_allows_what_blocked_it_and_no_more() {
+    for access in [
+        run("make > log && rm x", Sandboxed),
+        run("npm ci", Networked),
+        Access::Read { path: "/a/[b]*".into(), place: Place::Outside },
+    ] {
+        let granted =
+            Clearance { granted: vec![grant_for(&access).unwrap()], ..clearance(Policy::Ask, &[], &[]) };
+        assert!(granted.allows(&access));
+        assert!(!granted.allows(&run("npm ci", Unsandboxed)) && !granted.allows(&run("rm x", Sandboxed)));
+    }
+    for command in ["rm *", "read:/etc", "unsandboxed:ls"] {
+        assert_eq!(grant_for(&run(command, Sandboxed)), None);
+    }
+}
+
+#[test]
+fn what_is_too_deep_to_parse_asks() {
+    let auto = clearance(Policy::Auto, &[], &[]);
+    for (open, close) in [
+        ("(", ")"),
+        ("( ", " )"),
+        ("$(", ")"),
+        ("\"$(", ")\""),
+        ("${x:-", "}"),
+        ("$((", "))"),
+        ("{ ", "; }"),
+        ("if ", "; then :; fi"),
+        ("<(", ")"),
+        ("f() ", ""),
+    ] {
+        for depth in [8, 20, 64, 10_000] {
+            let script = format!("{}true{}", open.repeat(depth), close.repeat(depth));
+            for script in [&script, &format!("a {script}"), &open.repeat(depth)] {
+                assert!(!auto.allows(&run(&format!("{script}; git clean -f"), Sandboxed)));
+            }
+        }
+    }
+    for script in [
+        format!("[[ {} x ]]", "! ".repeat(4000)),
+        format!("[[ {} x ]]", "! ".repeat(32)),
+        format!("[[ x {}]]", "&& x ".repeat(2000)),
+        format!("a {}", "@(".repeat(10_000)),
+    ] {
+        assert!(!auto.allows(&run(&format!("{script}; git clean -f"), Sandboxed)));
+    }
+}
