@@ -1,4 +1,5 @@
-// Takes the pictures in docs/images: `node tests/editors/vscode/screenshots.js [FOLDER]`, after scripts/test.
+// Takes the pictures in docs/images, or in the folder given. Run scripts/test first, then this with Node,
+// with ~/.cache/sidekeep/code-server/bin first on the PATH.
 
 import { join } from "node:path";
 import { Editor } from "./harness/editor.js";
@@ -10,7 +11,7 @@ const folder = process.argv[2] ?? join(REPOSITORY, "docs/images");
 const project = await Project.create();
 await project.install();
 await project.configure('[permissions]\nshell = "allow"');
-const editor = await Editor.start(project, { viewport: { width: 1180, height: 820 } });
+const editor = await Editor.start(project, { viewport: { width: 1180, height: 860 } });
 const { model } = project;
 
 async function shoot(name, theme) {
