@@ -33,6 +33,7 @@ fn the_first_request_is_compact_and_offers_the_built_in_tools() {
             "write",
             "edit",
             "shell",
+            "background",
             "grep",
             "glob",
             "recall",
