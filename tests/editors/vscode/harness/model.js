@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
 export const call = (name, args) => ({ name, args });
+export const thought = (reasoning) => ({ reasoning });
 
 /** A part of a reply that holds back the rest until `open()` is called. */
 export function gate() {
@@ -13,7 +14,7 @@ export function gate() {
 }
 
 export class Model {
-  /** A reply is a list of parts: text, calls and gates. Children have a script of their own. */
+  /** A reply is a list of parts: text, thoughts, calls and gates. Children have a script of their own. */
   replies = [];
   childReplies = [];
   advice = { recap: "", suggestion: "" };
@@ -51,6 +52,7 @@ export class Model {
     for (const part of parts) {
       if (part instanceof Promise) await part;
       else if (typeof part === "string") delta({ content: part });
+      else if (part.reasoning) delta({ reasoning_content: part.reasoning });
       else {
         const called = { name: part.name, arguments: JSON.stringify(part.args) };
         delta({

@@ -10,7 +10,7 @@ import { Model } from "./model.js";
 
 export const REPOSITORY = join(import.meta.dirname, "../../../..");
 export const DEADLINE_MS = 90_000;
-const BINARY = process.env.SIDEKEEP_BINARY ?? join(REPOSITORY, "target/debug/sidekeep");
+export const BINARY = process.env.SIDEKEEP_BINARY ?? join(REPOSITORY, "target/debug/sidekeep");
 
 export const execute = promisify(execFile);
 
