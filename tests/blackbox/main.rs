@@ -20,6 +20,7 @@ mod helix;
 mod keeping;
 mod looking;
 mod lsp;
+mod mcp;
 mod permissions;
 mod protocol_reference;
 mod providers;

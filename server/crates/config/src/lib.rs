@@ -11,6 +11,7 @@ mod entry;
 mod init;
 mod instructions;
 mod loader;
+mod mcp;
 mod permissions;
 mod providers;
 mod source;

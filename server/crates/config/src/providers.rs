@@ -141,7 +141,7 @@ fn variable_name(entry: &Entry) -> Result<String, Refusal> {
     Ok(name.to_owned())
 }
 
-fn timeout(entry: &Entry) -> Result<Duration, Refusal> {
+pub(crate) fn timeout(entry: &Entry) -> Result<Duration, Refusal> {
     Some(entry.duration()?)
         .filter(|time| !time.is_zero())
         .ok_or_else(|| entry.error("must be more than zero"))
@@ -152,6 +152,7 @@ fn model_settings(section: &Entry) -> Result<ModelSettings, Refusal> {
     Ok(ModelSettings {
         context_window: table.read("context_window", Entry::count)?.map(u64::from),
         tools: table.read("tools", tools)?,
+        mcp_tools: table.read("tools", crate::mcp::rules)?,
         system_prompt: table.read("system_prompt", Entry::string)?.map(str::to_owned),
         parameters: table.read("parameters", parameters)?.unwrap_or_default(),
         price: table.read("price", price)?,
@@ -175,8 +176,9 @@ fn price(section: &Entry) -> Result<Price, Refusal> {
 /// Each once and in a fixed order, however they were listed.
 pub(crate) fn tools(entry: &Entry) -> Result<Vec<Tool>, Refusal> {
     let choices = Tool::ALL.map(|tool| (tool.name(), tool));
-    let listed = entry.list(|item| item.one_of(&choices))?;
-    Ok(Tool::ALL.into_iter().filter(|tool| listed.contains(tool)).collect())
+    let listed =
+        entry.list(|item| crate::mcp::rule(item)?.is_none().then(|| item.one_of(&choices)).transpose())?;
+    Ok(Tool::ALL.into_iter().filter(|tool| listed.contains(&Some(*tool))).collect())
 }
 
 fn parameters(section: &Entry) -> Result<Map<String, Value>, Refusal> {

@@ -25,10 +25,12 @@ fn role(entry: &Entry, built_in: Option<Role>) -> Result<Role, Refusal> {
     if built_in.is_none() && table.get("tools").is_none() {
         return Err(entry.error(r#"needs tools, such as ["read", "grep", "glob"]"#));
     }
-    let mut role = built_in.unwrap_or(Role { tier: Tier::Main, depth_cap: 0, tools: Vec::new() });
+    let mut role =
+        built_in.unwrap_or(Role { tier: Tier::Main, depth_cap: 0, tools: Vec::new(), mcp_tools: Vec::new() });
     table.set("tier", &mut role.tier, |tier| tier.one_of(&[("main", Tier::Main), ("small", Tier::Small)]))?;
     table.set("depth_cap", &mut role.depth_cap, |cap| cap.number(0..=limits::TREE_DEPTH - 1))?;
     table.set("tools", &mut role.tools, tools)?;
+    table.set("tools", &mut role.mcp_tools, crate::mcp::rules)?;
     match role.unsafe_tool() {
         Some(tool) => {
             Err(entry.error(format!("has depth_cap 0, so it may not have the tool {}", tool.name())))

@@ -3,10 +3,10 @@
 use sidekeep_domain::{AssistSettings, Effort, JournalSettings, SandboxSettings, ServiceSettings};
 use sidekeep_protocol::Refusal;
 
-use crate::entry::{Document, Entry, Table};
+use crate::entry::{Document, Entry};
 use crate::permissions::{self, Author};
 use crate::source::Source;
-use crate::{Config, choice, providers, subsessions};
+use crate::{Config, choice, mcp, providers, subsessions};
 
 pub(crate) const TOP_LEVEL_KEYS: &[&str] = &[
     "model",
@@ -53,7 +53,8 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     top.read("sandbox", |section| apply_sandbox(&mut config.settings.sandbox, section))?;
     top.read("assist", |section| apply_assist(&mut config.settings.assist, section))?;
     top.read("subsessions", |section| subsessions::apply(&mut config.settings.subsessions, section))?;
-    check_reserved(&top)
+    top.read("mcp", |sections| mcp::apply(&mut config.settings.mcp, sections))?;
+    Ok(())
 }
 
 pub(crate) fn model_name<'a>(entry: &Entry<'a>) -> Result<&'a str, Refusal> {
@@ -90,15 +91,4 @@ fn apply_assist(assist: &mut AssistSettings, section: &Entry) -> Result<(), Refu
     table.set("recap", &mut assist.recap, Entry::boolean)?;
     table.set("suggestion", &mut assist.suggestion, Entry::boolean)?;
     table.set("idle", &mut assist.idle, Entry::duration)
-}
-
-/// These keys have no effect. They are checked all the same, so that a mistake shows when it is made.
-fn check_reserved(top: &Table) -> Result<(), Refusal> {
-    for server in top.read("mcp", Entry::entries)?.unwrap_or_default() {
-        let command = server.table(&["command"])?.read("command", |entry| entry.list(Entry::string))?;
-        if command.unwrap_or_default().is_empty() {
-            return Err(server.error(r#"needs a command, such as ["docs-server", "--stdio"]"#));
-        }
-    }
-    Ok(())
 }

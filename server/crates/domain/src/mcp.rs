@@ -1,5 +1,6 @@
 //! MCP servers, their tools, and the rules that name them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ pub struct McpServer {
     pub command: Vec<String>,
     /// Added to the client's environment.
     pub env: Environment,
+    /// From the workspace's root.
+    pub cwd: PathBuf,
     /// For one call.
     pub timeout: Duration,
     /// How long a request to the model waits for the server's first start.
@@ -24,6 +27,9 @@ pub struct McpServer {
 }
 
 impl McpServer {
+    /// In the settings, and again for one session.
+    pub const MOST: usize = 32;
+
     /// The error follows the server's name.
     pub fn new(name: &str, command: Vec<String>, env: Environment) -> Result<Self, &'static str> {
         if !(1..=LONGEST_NAME).contains(&name.len())
@@ -35,7 +41,7 @@ impl McpServer {
             return Err(r#"needs a command, such as ["docs-server", "--stdio"]"#);
         }
         let (timeout, wait) = (Duration::from_mins(5), Duration::from_secs(5));
-        Ok(Self { name: name.to_owned(), command, env, timeout, wait })
+        Ok(Self { name: name.to_owned(), command, env, cwd: PathBuf::new(), timeout, wait })
     }
 }
 

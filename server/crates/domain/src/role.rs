@@ -23,6 +23,8 @@ pub struct Role {
     pub depth_cap: u32,
     /// Besides `recall`, `subsession_checkpoint` and `subsession_report`, which every child has.
     pub tools: Vec<Tool>,
+    /// The `mcp:` rules in the same list.
+    pub mcp_tools: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +44,7 @@ impl Default for SubsessionSettings {
     fn default() -> Self {
         use Tool::{Edit, Glob, Grep, Read, Shell, SubsessionSpawn, SubsessionSucceed, Write};
         let role = |name: &str, tier, depth_cap, tools: &[Tool]| {
-            (name.to_owned(), Role { tier, depth_cap, tools: tools.into() })
+            (name.to_owned(), Role { tier, depth_cap, tools: tools.into(), mcp_tools: Vec::new() })
         };
         Self {
             max_concurrent: 4,

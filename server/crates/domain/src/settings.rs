@@ -145,6 +145,8 @@ pub struct ModelSettings {
     pub context_window: Option<u64>,
     /// Narrows the tools on offer.
     pub tools: Option<Vec<Tool>>,
+    /// The `mcp:` rules in the same list.
+    pub mcp_tools: Option<Vec<String>>,
     /// Replaces the built-in system prompt.
     pub system_prompt: Option<String>,
     /// Top-level fields of the request's body, such as `temperature`.

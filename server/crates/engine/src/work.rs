@@ -19,7 +19,7 @@ const PARALLEL_READS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
-    /// Ask the model. Ends in `Input::Replied` or `Input::ModelFailed`.
+    /// Ask the model. Ends in `Input::Replied` or `Input::ModelFailed`, or unasked in `Input::ToolsListed`.
     Reply { turn: TurnId },
     /// Make room first, with the answer to `summary_request` if it `needs_summary`. Ends in
     /// `Input::Compacted` or `Input::ModelFailed`.
@@ -45,8 +45,8 @@ pub struct Job {
     pub call_id: CallId,
     /// Of its `AgentAction`. Unlike a model's id, it is safe in a file's name.
     pub sequence: Sequence,
-    name: String,
-    params: Arc<Value>,
+    pub name: String,
+    pub params: Arc<Value>,
 }
 
 impl Job {

@@ -13,5 +13,4 @@ mod server;
 mod tools;
 mod transport;
 
-pub use limits::SERVERS;
 pub use server::{Checked, Server, check};

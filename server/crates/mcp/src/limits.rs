@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-/// In the settings, and again for one session.
-pub const SERVERS: usize = 32;
 /// Until it has listed its tools. `npx` may have a package to fetch first.
 pub const START: Duration = Duration::from_mins(2);
 /// A server that has failed this often within `FAILURE_MEMORY` is not started.
 pub const FAILURES: usize = 3;
 pub const FAILURE_MEMORY: Duration = Duration::from_mins(5);
+/// Until then after a failure, only a call starts it again.
+pub const RETRY: Duration = Duration::from_secs(30);
 
 pub const MESSAGE: usize = 16 << 20;
 /// Messages that wait for a server to read them.

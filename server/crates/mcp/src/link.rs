@@ -27,7 +27,7 @@ const RELIST_REST: Duration = Duration::from_millis(200);
 
 pub struct Link {
     pub server: McpServer,
-    pub root: PathBuf,
+    pub folder: PathBuf,
     pub environment: Environment,
     pub unwanted: CancellationToken,
 }
@@ -53,8 +53,14 @@ impl Link {
         let mut refusal = None;
         for lifecycle in [ClientLifecycleMode::Initialize, discover] {
             let (mut process, input, output) =
-                match Process::start(&self.server.command, &self.root, &self.environment) {
+                match Process::start(&self.server.command, &self.folder, &self.environment) {
                     Ok(started) => started,
+                    Err(_) if !self.folder.is_dir() => {
+                        return tell(News::Failed(format!(
+                            "cannot be started: {} is no folder",
+                            self.folder.display()
+                        )));
+                    }
                     Err(error) => {
                         let program = &self.server.command[0];
                         return tell(News::Failed(format!("cannot be started: {program}: {error}")));

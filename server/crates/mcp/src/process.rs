@@ -29,13 +29,13 @@ pub struct Process {
 impl Process {
     pub fn start(
         command: &[String],
-        root: &Path,
+        folder: &Path,
         environment: &Environment,
     ) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let guard = Command::new("/bin/sh")
             .args(["-c", GUARD])
-            .current_dir(root)
+            .current_dir(folder)
             .env_clear()
             .env("PATH", format!("/usr/bin:/bin:{}", environment.get("PATH").unwrap_or("/bin")))
             .stdin(Stdio::piped())
@@ -45,10 +45,10 @@ impl Process {
             .spawn()?;
         let mut server = Command::new(program)
             .args(arguments)
-            .current_dir(root)
+            .current_dir(folder)
             .env_clear()
             .envs(environment.iter())
-            .env("PWD", root)
+            .env("PWD", folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

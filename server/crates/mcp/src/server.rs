@@ -49,14 +49,21 @@ impl Server {
         Self { settings, root: root.to_owned(), state: Default::default(), unwanted: Default::default() }
     }
 
+    /// Starts it for a request that could offer its tools, unless it has only just failed.
+    pub fn prepare(&self, environment: &Environment) {
+        if self.state.borrow().failed_at.last().is_none_or(|moment| moment.elapsed() >= limits::RETRY) {
+            self.wake(environment);
+        }
+    }
+
     /// Starts it, unless it runs or has failed too often. It gets all of `environment`.
-    pub fn wake(&self, environment: &Environment) {
+    pub(crate) fn wake(&self, environment: &Environment) {
         if !self.state.send_if_modified(State::begin) {
             return;
         }
         let link = Link {
             server: self.settings.clone(),
-            root: self.root.clone(),
+            folder: self.root.join(&self.settings.cwd).components().collect(),
             environment: environment.iter().chain(self.settings.env.iter()).collect(),
             unwanted: self.unwanted.clone(),
         };

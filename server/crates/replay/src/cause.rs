@@ -92,6 +92,11 @@ fn input(session: &Session, work: &[Work], records: &[Record]) -> Option<Input> 
 
         Fact::ToolResult(result) if result.access.is_none() => finished(result),
         Fact::ToolResult(_) | Fact::ToolStarted(_) | Fact::ApprovalRequested(_) => examined(work, records)?,
+        Fact::RulesChanged(_) | Fact::ContextEpoch(_) | Fact::InstructionsChanged(_)
+            if is_awaited(&Input::ToolsListed, work) =>
+        {
+            Input::ToolsListed
+        }
         Fact::RulesChanged(_) => examined(work, rest)?,
         // A child is blocked by a switch of the branch.
         Fact::SubsessionCheckpoint(_) => examined(work, records)?,
@@ -150,7 +155,7 @@ fn lifecycle(session: &Session, work: &[Work], event: SessionEvent, records: &[R
 fn is_awaited(input: &Input, work: &[Work]) -> bool {
     let any = |wanted: &dyn Fn(&Work) -> bool| work.iter().any(wanted);
     match input {
-        Input::Replied { .. } => any(&|work| matches!(work, Work::Reply { .. })),
+        Input::Replied { .. } | Input::ToolsListed => any(&|work| matches!(work, Work::Reply { .. })),
         Input::Compacted { .. } => any(&|work| matches!(work, Work::Compact { .. })),
         Input::Retrying | Input::ModelFailed(_) => {
             any(&|work| matches!(work, Work::Reply { .. } | Work::Compact { .. }))

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sidekeep_domain::{Endpoint, Model, ModelSettings, Provider, Settings, Tool};
+use sidekeep_domain::{Endpoint, McpTool, Model, ModelSettings, Provider, Settings, Tool};
 use sidekeep_engine::{Session, World};
 use sidekeep_protocol::facts::{Access, Api, ContextEpoch, Reason, Rules, SessionEvent};
 use sidekeep_protocol::{Digest, Draft, ErrorCode, Fact, Record, Refusal, Timestamp, TurnId};
@@ -20,6 +20,7 @@ pub struct Circumstances {
     /// `None` is today's built-in one.
     system_prompt: Option<String>,
     instructions: Option<String>,
+    mcp_tools: Vec<McpTool>,
     /// The open turn's.
     branch: Option<String>,
     steps: u32,
@@ -110,6 +111,7 @@ impl Circumstances {
             settings: &settings,
             instructions: self.instructions.as_deref(),
             branch: switched_to.as_deref().or(self.branch.as_deref()),
+            mcp_tools: &self.mcp_tools,
             draft: draft.as_ref(),
             root,
             model: &|wanted, turn| lacks_model.get(turn).cloned().map_or_else(|| Ok(model(wanted)), Err),
@@ -123,6 +125,7 @@ impl Circumstances {
             Fact::ContextEpoch(epoch) => {
                 self.system_prompt = text(&epoch.system);
                 self.instructions = epoch.instructions.as_ref().and_then(text);
+                self.mcp_tools = McpTool::listed_in(blobs.get(&epoch.tools).map_or(&[], Vec::as_slice));
                 self.epoch = Some(epoch.clone());
             }
             Fact::InstructionsChanged(changed) => {
@@ -206,6 +209,7 @@ impl Circumstances {
         let settings = ModelSettings {
             context_window: rules.and_then(|rules| rules.context_window),
             tools: rules.map(|rules| rules.tools.iter().filter_map(|name| Tool::named(name)).collect()),
+            mcp_tools: None,
             system_prompt: self.system_prompt.clone(),
             parameters: epoch.map(|epoch| epoch.parameters.clone()).unwrap_or_default(),
             price: None,

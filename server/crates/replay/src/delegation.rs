@@ -1,6 +1,6 @@
 //! What a root's events tell of the round that they were made in.
 
-use sidekeep_domain::{Model, Role, Settings, Tier, Tool};
+use sidekeep_domain::{McpRule, Model, Role, Settings, Tier, Tool};
 use sidekeep_engine::{Input, SpawnRequest};
 use sidekeep_protocol::facts::{NodeClosed, NodeSpawned, NodeStatus, SessionEvent};
 use sidekeep_protocol::{Fact, Record, SessionId, limits};
@@ -24,8 +24,10 @@ impl Delegation {
         for record in parts.iter().flat_map(|part| part.records) {
             match &record.fact {
                 Fact::NodeSpawned(NodeSpawned { brief, tools, .. }) => {
+                    let mcp_tools =
+                        tools.iter().filter(|name| name.starts_with(McpRule::PREFIX)).cloned().collect();
                     let tools = tools.iter().filter_map(|name| Tool::named(name)).collect();
-                    let role = Role { tier: Tier::Small, depth_cap: limits::TREE_DEPTH, tools };
+                    let role = Role { tier: Tier::Small, depth_cap: limits::TREE_DEPTH, tools, mcp_tools };
                     found.role = Some((brief.role.clone(), role));
                 }
                 Fact::SessionEvent(SessionEvent::Created { model, .. }) => found.model.clone_from(model),

@@ -17,3 +17,5 @@ mod workers;
 mod writer;
 
 pub use launch::{Options, ServeError, read_only, serve};
+pub use sidekeep_mcp::Checked as McpChecked;
+pub use workers::mcp::check_mcp_server;

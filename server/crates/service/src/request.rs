@@ -34,7 +34,7 @@ requests! {
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, Models,
     Commands, GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
-    Tree, Handover, FileVersion, StopCommand,
+    Tree, Handover, FileVersion, SetMcpServers, StopCommand,
 }
 
 impl Request {

@@ -53,6 +53,7 @@ pub fn gist(fact: &Fact) -> Option<Line> {
         Fact::ToolStarted(started) => match &started.access {
             Access::Read { path, .. } | Access::Write { path, .. } => (style::DIM, path.clone()),
             Access::Command { command, .. } => (style::DIM, command.clone()),
+            Access::Mcp { server, tool, .. } => (style::DIM, format!("{server}/{tool}")),
             Access::Branch { to, .. } => (style::DIM, to.clone()),
         },
         Fact::ToolResult(result) => return Some(outcome(result)),

@@ -1,10 +1,13 @@
 //! The words that frame a request.
 
+mod mcp;
 mod size;
 
 use std::collections::BTreeMap;
 
-use sidekeep_domain::{Blob, Frame, Model, Role, Tool, ToolSpec};
+pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tools};
+use serde_json::json;
+use sidekeep_domain::{Blob, Frame, McpTool, Model, Role, Tool, ToolSpec};
 use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, ToolResult, ToolStatus};
 use sidekeep_protocol::{Digest, Sequence};
 pub(crate) use size::{call_tokens, message_tokens};
@@ -55,10 +58,13 @@ pub(crate) fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Ve
 pub(crate) fn epoch(
     model: &Model,
     specs: &[ToolSpec],
+    mcp_tools: &[&McpTool],
     progress: &Progress,
     world: &World,
 ) -> (ContextEpoch, Vec<Blob>) {
     let pins = &progress.pins;
+    let specs: Vec<_> =
+        specs.iter().map(|spec| json!(spec)).chain(mcp_tools.iter().map(|tool| json!(tool))).collect();
     let tools = Blob::new(serde_json::to_vec(&specs).expect("tool schemas are plain JSON"));
     let system = Blob::new(model.settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end());
     let instructions = world.instructions.map(Blob::new);

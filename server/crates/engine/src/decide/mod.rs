@@ -17,7 +17,7 @@ mod step;
 
 pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
-use sidekeep_domain::{Blob, Intent, Model, Reply, Settings, ToolOutcome};
+use sidekeep_domain::{Blob, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
     self, Attachment, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError,
     TurnOptions, Usage,
@@ -70,6 +70,8 @@ pub enum Input {
         request_hash: Digest,
         reply: Reply,
     },
+    /// `World::mcp_tools` may have changed, and the reply that is wanted has not been asked for.
+    ToolsListed,
     /// An attempt failed, and another follows.
     Retrying,
     ModelFailed(SystemError),
@@ -108,6 +110,7 @@ pub struct World<'a> {
     pub settings: &'a Settings,
     pub instructions: Option<&'a str>,
     pub branch: Option<&'a str>,
+    pub mcp_tools: &'a [McpTool],
     /// The reply that is arriving, or that was when the service died.
     pub draft: Option<&'a Draft>,
     /// For a child.
@@ -158,6 +161,7 @@ pub fn decide(
         Input::Revert { reverted, planned_at } => decider.revert(reverted, *planned_at)?,
         Input::Copied(origin) => decider.copied(origin),
         Input::Replied { id, request_hash, reply } => decider.replied(id, request_hash, reply),
+        Input::ToolsListed => decider.tools_listed(),
         Input::Retrying => decider.cut_draft(CutReason::Failed),
         Input::ModelFailed(error) => decider.model_failed(error),
         Input::Examined { call, intent } => decider.examined(call, intent),

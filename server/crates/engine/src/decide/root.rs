@@ -73,7 +73,8 @@ impl Decider<'_> {
         } else {
             (self.world.model)(self.progress.model.as_deref(), &turn)
         }?;
-        let own_tools = context::tool_names(&main, &self.progress);
+        let own_tools =
+            [context::tool_names(&main, &self.progress), context::mcp_rules(&main, &self.progress)].concat();
         let limits = match parent == self.id {
             true => Parent::root(parent, &own_tools, &settings.subsessions),
             false => Parent::node(tree.node(parent)?)?,

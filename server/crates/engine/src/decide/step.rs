@@ -89,6 +89,13 @@ impl Decider<'_> {
         }
     }
 
+    /// The request that was readied has not been sent, so it can still get other tools.
+    pub(super) fn tools_listed(&mut self) {
+        if let Some((turn, model)) = self.turn().cloned().zip(self.turn_model().ok()) {
+            self.refresh_context(&model, &turn.id, &turn.cause);
+        }
+    }
+
     /// That of the root's turn, with every subsession in it.
     fn turn_cost(&self) -> f64 {
         let sessions = self.world.root.map(|root| &root.progress).into_iter().chain([&self.progress]);
@@ -111,14 +118,16 @@ impl Decider<'_> {
     fn refresh_context(&mut self, model: &Model, turn: &TurnId, cause: &EventId) {
         let settings = self.world.settings;
         let mut changes: Vec<Fact> = Vec::new();
+        let mcp_tools = context::mcp_tools(model, &self.progress, self.world.mcp_tools);
+        let mcp_names = mcp_tools.iter().map(|tool| tool.spec.name.clone());
         let rules = Rules {
             permissions: settings.permissions.clone(),
             max_steps: settings.max_steps,
             context_window: model.settings.context_window,
-            tools: context::tool_names(model, &self.progress),
+            tools: context::tool_names(model, &self.progress).into_iter().chain(mcp_names).collect(),
         };
         let tools = context::tool_specs(&rules.tools, &settings.subsessions.roles);
-        let (epoch, blobs) = context::epoch(model, &tools, &self.progress, self.world);
+        let (epoch, blobs) = context::epoch(model, &tools, &mcp_tools, &self.progress, self.world);
         if self.progress.rules.as_ref() != Some(&rules) {
             changes.push(rules.into());
         }

@@ -66,7 +66,7 @@ impl Clearance {
         let deny: Vec<_> = rules(self.permissions.deny.iter().filter(|rule| rule.starts_with("read:")));
         move |path| {
             let access = || Access::Read { path: path.to_owned(), place: Place::Workspace };
-            !is_likely_secret(path) && !deny.iter().any(|rule| rule.names_path(&access()))
+            !is_likely_secret(path) && !deny.iter().any(|rule| rule.names(&access()))
         }
     }
 
@@ -93,6 +93,9 @@ impl Clearance {
 
     /// What `always` would add to the workspace's rules.
     pub(crate) fn rules_to_save(&self, access: &Access) -> Vec<String> {
+        if let Access::Mcp { .. } = access {
+            return grant_for(access).into_iter().collect();
+        }
         let allow = rules(self.permissions.allow.iter());
         command_of(access)
             .map(|command| command.rules_to_save(self.permissions.shell, &allow))
@@ -103,7 +106,9 @@ impl Clearance {
         let Permissions { edit, shell, deny, .. } = &self.permissions;
         let writes = matches!(access, Access::Write { .. });
         let flatly = if self.mode == Mode::Plan
-            && (writes || command.is_some_and(|command| !command.only_reads()))
+            && (writes
+                || matches!(access, Access::Mcp { .. })
+                || command.is_some_and(|command| !command.only_reads()))
         {
             Some(
                 "the session is in plan mode, where nothing may be changed, and only commands such as `ls` and `git log` run",
@@ -119,7 +124,7 @@ impl Clearance {
         }
         let matching = |text: &String| match (Rule::parse(text), command) {
             (Ok(rule), Some(command)) => command.is_denied_by(&rule),
-            (Ok(rule), None) if rule.names_path(access) => Match::Yes,
+            (Ok(rule), None) if rule.names(access) => Match::Yes,
             _ => Match::No,
         };
         match deny.iter().map(|rule| (matching(rule), rule)).max_by_key(|(found, _)| *found)? {
@@ -143,9 +148,9 @@ impl Clearance {
                 self.granted.contains(&format!("{}{}", rule::prefix(*confinement), script.trim()))
                     || command.is_some_and(|command| command.is_free(self.permissions.shell, &allow()))
             }
-            Access::Branch { .. } => false,
+            Access::Mcp { .. } | Access::Branch { .. } => false,
         };
-        by_default || allow().iter().any(|rule| rule.names_path(access))
+        by_default || allow().iter().any(|rule| rule.names(access))
     }
 }
 
@@ -177,6 +182,9 @@ pub(crate) fn summary(access: &Access) -> String {
             Some(caution) => format!("Run, {caution}: {command}"),
             None => format!("Run {command}"),
         },
+        Access::Mcp { server, tool, arguments } => {
+            format!("Call the MCP tool {server}/{tool} with {arguments}")
+        }
         Access::Branch { from, to } => {
             format!("Go on, though the git branch was switched from {from} to {to}")
         }

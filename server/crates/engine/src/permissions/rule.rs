@@ -1,5 +1,6 @@
 //! The rules in `permissions.allow` and `permissions.deny`, and in grants.
 
+use sidekeep_domain::McpRule;
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
@@ -13,6 +14,8 @@ pub(super) enum Rule {
     Read(PathRule),
     Write(PathRule),
     Command(CommandRule),
+    /// The text of an `McpRule`.
+    Mcp(String),
 }
 
 pub(super) struct PathRule {
@@ -44,7 +47,8 @@ pub fn check_rule(text: &str) -> Result<(), &'static str> {
 /// A grant may also be a whole script, word for word.
 pub(crate) fn check_grant(text: &str) -> Result<(), Refusal> {
     Refusal::check_size("grant", text, limits::MISSION)?;
-    let is_script = !text.trim().is_empty() && !matches!(text.split_once(':'), Some(("read" | "write", _)));
+    let is_script =
+        !text.trim().is_empty() && !matches!(text.split_once(':'), Some(("read" | "write" | "mcp", _)));
     check_rule(text).or_else(|problem| if is_script { Ok(()) } else { Err(problem) }).map_err(|problem| {
         Refusal::new(ErrorCode::InvalidParams, format!("the grant {text:?} {problem}")).with("field", "grant")
     })
@@ -56,6 +60,7 @@ pub(crate) fn grant_for(access: &Access) -> Option<String> {
         Access::Read { path, .. } => format!("read:{}", Glob::escape(path)),
         Access::Write { path, .. } => format!("write:{}", Glob::escape(path)),
         Access::Command { command, confinement } => format!("{}{}", prefix(*confinement), command.trim()),
+        Access::Mcp { server, tool, .. } => McpRule::text_for(server, tool),
         Access::Branch { .. } => return None,
     };
     let says_more = match (access, Rule::parse(&grant)) {
@@ -90,17 +95,24 @@ impl Rule {
             _ if text.len() > RULE_BYTES => Err("is longer than 4,096 bytes"),
             Some(("read", glob)) => PathRule::new(glob).map(Self::Read),
             Some(("write", glob)) => PathRule::new(glob).map(Self::Write),
+            Some(("mcp", _)) => {
+                McpRule::parse(text).map(|_| Self::Mcp(text.to_owned())).ok_or(McpRule::MALFORMED)
+            }
             Some(("network", rest)) => command(Some(Confinement::Networked), rest),
             Some(("unsandboxed", rest)) => command(Some(Confinement::Unsandboxed), rest),
             _ => command(None, text),
         }
     }
 
-    pub fn names_path(&self, access: &Access) -> bool {
+    /// For anything but a command.
+    pub fn names(&self, access: &Access) -> bool {
         match (self, access) {
             (Self::Read(rule), Access::Read { path, .. })
             | (Self::Write(rule), Access::Write { path, .. }) => {
                 rule.is_absolute == path.starts_with('/') && rule.glob.matches(path.trim_start_matches('/'))
+            }
+            (Self::Mcp(text), Access::Mcp { server, tool, .. }) => {
+                McpRule::parse(text).is_some_and(|rule| rule.matches(server, tool))
             }
             _ => false,
         }

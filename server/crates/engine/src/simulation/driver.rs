@@ -141,6 +141,7 @@ impl Simulation {
 
     fn feed(&mut self, input: Input) {
         let world = World {
+            mcp_tools: &[],
             others_spent: 0.0,
             root: None,
             now: self.now,

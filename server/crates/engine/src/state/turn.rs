@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sidekeep_domain::Tool;
 use sidekeep_protocol::facts::{
-    Access, Answer, ApprovalRequested, Delivery, Ending, OnApproval, Reason, SessionEvent, ToolResult,
-    ToolStarted, ToolStatus,
+    Answer, ApprovalRequested, Delivery, Ending, OnApproval, Reason, SessionEvent, ToolResult, ToolStarted,
+    ToolStatus,
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TurnId};
 
@@ -175,7 +175,7 @@ impl Turn {
                 }
             }
             Fact::ToolStarted(started) => {
-                if matches!(started.access, Access::Command { .. }) {
+                if started.access.is_opaque() {
                     self.watch.get_or_insert_default();
                 }
                 if let Some(call) = self.call_mut(&started.call_id) {

@@ -7,6 +7,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
 use super::brief::invalid;
 use super::{Glob, Node, Tree, read_brief};
+use crate::context::common_mcp_rules;
 
 /// Whoever is to have the child, with the limits that pass down from it.
 pub(crate) struct Parent<'a> {
@@ -104,7 +105,8 @@ impl<'a> Parent<'a> {
         let lacking: Vec<_> =
             tools.clone().filter(|tool| !is_given(tool) && !has(tool)).map(Tool::name).collect();
         if lacking.is_empty() {
-            return Ok(tools.map(|tool| tool.name().to_owned()).collect());
+            let mcp_rules = common_mcp_rules(&role.mcp_tools, self.tools);
+            return Ok(tools.map(|tool| tool.name().to_owned()).chain(mcp_rules).collect());
         }
         let message =
             format!("the role {} has tools that its parent lacks: {}", brief.role, lacking.join(", "));

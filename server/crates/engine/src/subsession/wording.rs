@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sidekeep_domain::{Role, Tool};
 use sidekeep_protocol::Refusal;
-use sidekeep_protocol::facts::{Brief, NodeClosed, SubsessionCheckpoint};
+use sidekeep_protocol::facts::{Brief, NodeClosed, Report, SubsessionCheckpoint};
 
 use super::Node;
 use crate::context::excerpt;
@@ -38,18 +38,21 @@ pub(crate) fn report_text(node: &Node, NodeClosed { node_id, status, report, .. 
     let Brief { role, mission, .. } = &node.spawned.brief;
     let head =
         format!("[Final report of subsession {node_id} ({role}: {}): {}]", title(mission), status.name());
+    format!("{head}\n{}", report_body(report)).trim_end().to_owned()
+}
+
+fn report_body(report: &Report) -> String {
     let sections: String = report.sections.iter().map(|(name, text)| format!("{name}: {text}\n")).collect();
-    format!("{head}\n{}\n{sections}{}", report.summary, list("Blockers", &report.blockers))
-        .trim_end()
-        .to_owned()
+    format!("{}\n{sections}{}", report.summary, list("Blockers", &report.blockers))
 }
 
 /// Where a node's work stands, in bounded space and with nothing of its transcript.
 pub(crate) fn seed(node: &Node, checkpoint: Option<&SubsessionCheckpoint>) -> String {
     let head = format!("This continues subsession {}, which is {}.\n", node.id(), node.status.name());
-    let report = node.closed.as_ref().map(|NodeClosed { report, .. }| {
-        format!("Its final report: {}\n{}", report.summary, list("Blockers", &report.blockers))
-    });
+    let report = node
+        .closed
+        .as_ref()
+        .map(|NodeClosed { report, .. }| format!("Its final report: {}", report_body(report)));
     let checkpoint = node.checkpoint.as_ref().zip(checkpoint).map(|(pointer, checkpoint)| {
         let SubsessionCheckpoint { phase, status, decisions, next } = checkpoint;
         let head = format!("Its last checkpoint ({}), in the phase {phase:?}: {status}\n", pointer.event_id);
@@ -78,7 +81,8 @@ pub(crate) fn refusal_text(refusal: &Refusal) -> String {
 /// For the description of `subsession_spawn`.
 pub(crate) fn roles_text(roles: &BTreeMap<String, Role>) -> String {
     let describe = |(name, role): (&String, &Role)| {
-        let changes = role.tools.iter().any(|tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Shell));
+        let changes = !role.mcp_tools.is_empty()
+            || role.tools.iter().any(|tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Shell));
         let depth = (role.depth_cap > 0).then(|| format!(" (depth up to {})", role.depth_cap));
         format!("{name}{}{}", if changes { "" } else { " (read-only)" }, depth.unwrap_or_default())
     };

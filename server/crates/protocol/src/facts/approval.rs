@@ -1,6 +1,9 @@
 //! What a turn may do, and the questions that it asks.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{ApprovalId, CallId, Digest};
 
@@ -65,11 +68,24 @@ pub enum Access {
         #[serde(default)]
         confinement: Confinement,
     },
+    /// A call of an MCP server's tool, by the server's own name for it.
+    Mcp {
+        server: String,
+        tool: String,
+        arguments: Arc<Value>,
+    },
     /// Going on after someone else switched the git branch.
     Branch {
         from: String,
         to: String,
     },
+}
+
+impl Access {
+    /// Whether it may change files that no event names.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self, Self::Command { .. } | Self::Mcp { .. })
+    }
 }
 
 /// How a command is run.

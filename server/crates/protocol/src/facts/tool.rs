@@ -78,7 +78,7 @@ pub struct ToolResult {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
-    /// The picture that a `read` found, in base64.
+    /// The picture that a `read` found or an MCP tool gave, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
     /// What the rules denied.

@@ -164,6 +164,7 @@ impl Recorder {
     fn ask(&self, session: &Session, root: Option<&Session>, input: &Input) -> Result<Decision, Refusal> {
         let (stream, none) = (self.stream(session.id()), Conversation::default());
         let world = World {
+            mcp_tools: &[],
             others_spent: 0.0,
             root,
             now: self.now,

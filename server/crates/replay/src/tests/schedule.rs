@@ -185,8 +185,10 @@ impl Recorder {
     }
 
     fn change_limits(&mut self, choice: usize) {
-        let (settings, role) =
-            (&mut self.settings, Role { tier: Tier::Small, depth_cap: 0, tools: vec![Tool::Read] });
+        let (settings, role) = (
+            &mut self.settings,
+            Role { tier: Tier::Small, depth_cap: 0, tools: vec![Tool::Read], mcp_tools: Vec::new() },
+        );
         match choice % 6 {
             0 => settings.subsessions.max_concurrent = 1,
             1 => settings.subsessions.retire_timeout = Duration::from_secs(90),

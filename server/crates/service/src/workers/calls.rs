@@ -52,7 +52,7 @@ impl Workers {
         self.runtime.spawn_blocking(move || sidekeep_tools::discard_spool(&spool));
     }
 
-    fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {
+    pub(super) fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {
         self.buffers.loss(assignment.scene()).into_iter().for_each(|loss| loss.add_to(&mut outcome));
         self.secrets(assignment).redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id, outcome }

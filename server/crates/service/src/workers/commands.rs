@@ -105,7 +105,7 @@ impl Workers {
         })
     }
 
-    async fn take_baseline(&self, assignment: &Assignment, turn: TurnId) {
+    pub(super) async fn take_baseline(&self, assignment: &Assignment, turn: TurnId) {
         let (versions, Assignment { ticket, root, stop, .. }) =
             (self.reader.versions.clone(), assignment.clone());
         let baseline =

@@ -4,6 +4,7 @@ pub mod assist;
 mod calls;
 mod commands;
 mod listing;
+pub mod mcp;
 mod model;
 mod notify;
 mod undo;

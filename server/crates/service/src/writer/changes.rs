@@ -66,6 +66,7 @@ impl Writer {
     ) -> Answer {
         let (id, mut input) = match request {
             Request::CreateSession(create) => return self.create(create, environment, receipt),
+            Request::SetMcpServers(servers) => return self.set_mcp_servers(servers),
             Request::Fork(fork) => return self.fork(fork, receipt),
             Request::StagedImport(staged) => return self.import(&staged, receipt),
             Request::Prompt(prompt) => {

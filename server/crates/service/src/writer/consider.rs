@@ -96,6 +96,7 @@ impl Writer {
             settings: &settings.config.settings,
             instructions: Some(instructions.as_ref()).filter(|text| !text.is_empty()),
             branch: branch.as_deref(),
+            mcp_tools: live.map_or(&[], |live| live.mcp.tools()),
             draft: live.and_then(|live| live.drafting.draft.as_ref()),
             root,
             others_spent: self.others_spent(session, root.unwrap_or(session)),

@@ -88,6 +88,7 @@ impl Writer {
             stop,
         };
         let turn = live.session.open_turn().cloned().unwrap_or_else(|| "".into());
+        let Some(assignment) = self.start_mcp_work(assignment, &work) else { return };
         match work {
             Work::Reply { .. } => match self.next_request(id) {
                 Ok((model, request)) => self.workers.reply(assignment, model, request),

@@ -18,6 +18,7 @@ use super::assist::Assisting;
 use super::draft::Drafting;
 use super::instructions::Nested;
 use super::jobs::RunningJob;
+use super::mcp::SessionMcp;
 use super::reverts::HeldRevert;
 use crate::reader::past;
 
@@ -26,6 +27,7 @@ pub struct Live {
     /// Read when a decision needs it, so that attaching costs the same however long the session is.
     pub conversation: Option<Conversation>,
     pub nested: Nested,
+    pub mcp: SessionMcp,
     pub environments: Environments,
     pub jobs: Vec<RunningJob>,
     pub drafting: Drafting,
@@ -59,6 +61,7 @@ impl Live {
             session,
             conversation: None,
             nested: Nested::default(),
+            mcp: SessionMcp::default(),
             environments: Environments::default(),
             jobs: Vec::new(),
             drafting: Drafting::default(),
@@ -84,6 +87,7 @@ impl Live {
             let conversation = past::conversation(journal, self.session.id(), self.session.sequence())?;
             conversation.paths_seen().for_each(|path| self.nested.notice(root, path));
             self.conversation = Some(conversation);
+            self.mcp.load(journal, &self.session);
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ mod instructions;
 mod jobs;
 mod keeping;
 mod live;
+mod mcp;
 mod notify;
 mod pending;
 mod recovery;
@@ -93,6 +94,8 @@ pub struct Writer {
     reader: Arc<Reader>,
     workers: Workers,
     settings: CurrentSettings,
+    /// Those of the settings.
+    mcp_servers: mcp::Servers,
     sessions: BTreeMap<SessionId, Live>,
     clients: BTreeMap<ClientId, Client>,
     /// Sessions with news for their clients and their workers.
@@ -114,6 +117,7 @@ impl Writer {
             journal,
             reader,
             workers,
+            mcp_servers: mcp::Servers::default(),
             sessions: BTreeMap::new(),
             clients: BTreeMap::new(),
             changed: BTreeSet::new(),
@@ -204,6 +208,7 @@ impl Writer {
 
     fn refresh_settings(&mut self) {
         self.settings.refresh(&self.root);
+        self.mcp_servers.follow(&self.settings.config.settings.mcp, &self.root);
         self.reader.versions.set_quota(self.settings.config.settings.journal.undo_quota);
     }
 }

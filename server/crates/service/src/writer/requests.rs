@@ -33,7 +33,7 @@ impl Writer {
     }
 
     /// With the event that began it, and its model.
-    fn epoch<'a>(&self, live: &'a Live) -> Result<(Sequence, &'a ContextEpoch, Model), Refusal> {
+    pub(super) fn epoch<'a>(&self, live: &'a Live) -> Result<(Sequence, &'a ContextEpoch, Model), Refusal> {
         let damaged = || self.unreadable(Error::Damaged("a turn has no epoch".to_owned()));
         let (began, epoch) = live.session.epoch().ok_or_else(damaged)?;
         let model = self.settings.model(Some(&epoch.model), self.environment(live), IfBroken::UseLastGood)?;

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use sidekeep_protocol::facts::{
-    Access, FileDelta, FilesChanged, SessionEvent, ToolResult, ToolStarted, ToolStatus,
-};
+use sidekeep_protocol::facts::{FileDelta, FilesChanged, SessionEvent, ToolResult, ToolStarted, ToolStatus};
 use sidekeep_protocol::{Fact, Record, Sequence, SessionId, TurnId};
 
 use super::file::{Comparison, Exact};
@@ -104,7 +102,9 @@ impl<'a> Fold<'a> {
         match &record.fact {
             Fact::SessionEvent(event) => self.add_lifecycle(now, record, event),
             Fact::ToolStarted(started) => {
-                if let (Access::Command { .. }, Some(turn)) = (&started.access, self.turn(record)) {
+                if started.access.is_opaque()
+                    && let Some(turn) = self.turn(record)
+                {
                     turn.watched_from.get_or_insert(now);
                     turn.last_command = Some(now);
                 }
@@ -178,7 +178,9 @@ impl<'a> Fold<'a> {
             // A sibling's edit may build on this one and still have its result first.
             let (at, turn) = (if self.is_root() { now } else { start }, self.place(record));
             self.add_exact(turn, [at, now], Author::Edit, delta);
-        } else if let (Access::Command { .. }, Some(turn)) = (started.access, self.turn(record)) {
+        } else if started.access.is_opaque()
+            && let Some(turn) = self.turn(record)
+        {
             turn.results.push((record.sequence, now));
             turn.last_command = Some(now);
         }

@@ -204,6 +204,7 @@ impl Simulation {
             let live = self.journals.get(id).unwrap_or(&unborn).live();
             let (session, root) = (moved.session(id).unwrap_or(&live.session), SessionId::from(ROOT));
             let world = World {
+                mcp_tools: &[],
                 root: (*id != root).then(|| moved.session(&root).unwrap_or(self.session(&root))),
                 now: self.now,
                 others_spent: 0.0,

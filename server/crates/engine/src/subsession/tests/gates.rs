@@ -46,7 +46,10 @@ impl Family {
     }
 
     fn add_role(&mut self, name: &str, depth_cap: u32, tools: &[Tool]) {
-        self.rules.roles.insert(name.into(), Role { tier: Tier::Main, depth_cap, tools: tools.into() });
+        self.rules.roles.insert(
+            name.into(),
+            Role { tier: Tier::Main, depth_cap, tools: tools.into(), mcp_tools: Vec::new() },
+        );
     }
 }
 

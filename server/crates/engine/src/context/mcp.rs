@@ -1,0 +1,50 @@
+//! Which MCP tools a session is offered.
+
+use sidekeep_domain::{McpRule, McpTool, Model};
+use sidekeep_protocol::facts::Mode;
+
+use crate::Session;
+use crate::state::Progress;
+
+impl Session {
+    /// Whether its next request could offer a tool of this server.
+    pub fn may_use_mcp_server(&self, model: &Model, server: &str) -> bool {
+        parsed(&mcp_rules(model, &self.progress)).any(|rule| rule.reaches(server))
+    }
+}
+
+/// Nothing vouches that an MCP tool only reads, so plan mode has none.
+pub(crate) fn mcp_rules(model: &Model, progress: &Progress) -> Vec<String> {
+    let every_tool = || vec![McpRule::EVERY_TOOL.to_owned()];
+    let suit_model = model.settings.mcp_tools.clone().unwrap_or_else(every_tool);
+    match &progress.member {
+        Some(member) => common_mcp_rules(&member.briefed.node.tools, &suit_model),
+        None if progress.mode == Mode::Normal => suit_model,
+        None => Vec::new(),
+    }
+}
+
+pub(crate) fn mcp_tools<'a>(model: &Model, progress: &Progress, known: &'a [McpTool]) -> Vec<&'a McpTool> {
+    let rules = mcp_rules(model, progress);
+    known.iter().filter(|tool| parsed(&rules).any(|rule| rule.matches(&tool.server, &tool.tool))).collect()
+}
+
+/// The rules of each list that lie within a rule of the other.
+pub(crate) fn common_mcp_rules(first: &[String], second: &[String]) -> Vec<String> {
+    let mut common: Vec<String> = Vec::new();
+    for (own, other) in [(first, second), (second, first)] {
+        for text in own {
+            let lies_within = |texts| {
+                McpRule::parse(text).is_some_and(|rule| parsed(texts).any(|outer| outer.covers(rule)))
+            };
+            if lies_within(other) && !common.contains(text) {
+                common.push(text.clone());
+            }
+        }
+    }
+    common
+}
+
+fn parsed(texts: &[String]) -> impl Iterator<Item = McpRule<'_>> {
+    texts.iter().filter_map(|text| McpRule::parse(text))
+}

@@ -1,0 +1,74 @@
+//! Starts MCP servers, waits for them and calls them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use sidekeep_config::Config;
+use sidekeep_domain::{Environment, McpServer, ToolOutcome};
+use sidekeep_engine::{Input, Job};
+use sidekeep_mcp::{Checked, Server};
+use sidekeep_protocol::TurnId;
+
+use super::{Assignment, Report, Workers};
+use crate::secrets::Secrets;
+
+/// Starts a server as a session would, has it list its tools, and ends it. The error follows its name.
+pub async fn check_mcp_server(
+    config: &Config,
+    server: &McpServer,
+    root: &Path,
+    environment: &Environment,
+    patience: Duration,
+) -> Result<Checked, String> {
+    let environment = Secrets::of(config, environment).withhold(config, environment);
+    sidekeep_mcp::check(server, root, &environment, patience).await
+}
+
+impl Workers {
+    pub fn wake_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]) {
+        let environment = self.server_environment(assignment);
+        servers.iter().for_each(|server| server.prepare(&environment));
+    }
+
+    /// Waits for each as long as it deserves.
+    pub fn await_servers(&self, assignment: Assignment, servers: Vec<Arc<Server>>) {
+        let workers = self.clone();
+        self.runtime.spawn(async move {
+            let waits = servers
+                .iter()
+                .filter_map(|server| Some(tokio::time::timeout(server.patience()?, server.settled())));
+            if assignment.stop.run_until_cancelled(join_all(waits)).await.is_some() {
+                workers.report(&assignment, Report::Done(Input::ToolsListed));
+            }
+        });
+    }
+
+    pub fn call_server(
+        &self,
+        assignment: Assignment,
+        (turn, job): (TurnId, Job),
+        (server, tool): (Result<Arc<Server>, String>, String),
+        spool: PathBuf,
+    ) {
+        let workers = self.clone();
+        self.runtime.spawn(async move {
+            let outcome = match (Server::cut_off(&spool), server) {
+                (Some(outcome), _) => outcome,
+                (None, Err(problem)) => ToolOutcome::error(problem),
+                (None, Ok(server)) => {
+                    // It can change files as a command can.
+                    workers.take_baseline(&assignment, turn).await;
+                    let environment = workers.server_environment(&assignment);
+                    server.call(&tool, &job.params, &environment, &spool, &assignment.stop).await
+                }
+            };
+            workers.report(&assignment, Report::Done(workers.finished(&assignment, job, outcome)));
+        });
+    }
+
+    fn server_environment(&self, assignment: &Assignment) -> Environment {
+        self.secrets(assignment).withhold(&assignment.config, &assignment.environment)
+    }
+}
