@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Front } from "../front/front";
-import type { Approval, Decision } from "../protocol";
+import type { Decision } from "../protocol";
 import { visible } from "../wording";
 import type { Commands } from "./command";
 import { type Choice, pick } from "./dialogs";
@@ -37,7 +37,7 @@ export const turnCommands: Commands = {
   /** The chat is opened beside the question, because only it shows a whole command or diff. */
   async answer({ workbench, chat }) {
     const { front, id: sessionId, state } = await workbench.shown();
-    const approval: Approval | undefined = state.approvals[0];
+    const [approval] = state.approvals;
     if (!approval) return;
     if (!chat.visible) return chat.compose();
     const decision = await pick<Decision>(visible(approval.summary), [

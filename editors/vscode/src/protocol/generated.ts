@@ -43,6 +43,12 @@ export type Access =
       confinement: Confinement & string;
     }
   | {
+      kind: "mcp";
+      server: string;
+      tool: string;
+      arguments: unknown;
+    }
+  | {
       kind: "branch";
       from: string;
       to: string;
@@ -642,6 +648,10 @@ export interface Approval {
   summary: string;
   access: Access;
   diff?: string | null;
+  /**
+   * The rules that `always` would save, for people.
+   */
+  rule?: string | null;
 }
 export interface QueuedPrompt {
   turnId: TurnId;
@@ -1238,6 +1248,8 @@ export interface InputDelivered {
 export interface Rules {
   edit: Policy;
   shell: Policy;
+  allow?: string[];
+  deny?: string[];
   max_steps: number;
   /**
    * In tokens, if the settings give it.
@@ -1368,6 +1380,10 @@ export interface ApprovalRequested {
    * The version of the file that `diff` is against. The answer holds for no other.
    */
   before?: Digest | null;
+  /**
+   * What `always` adds to the workspace's rules.
+   */
+  rules?: string[];
 }
 export interface ApprovalResolved {
   approval_id: ApprovalId;
@@ -1409,7 +1425,7 @@ export interface ToolResult {
   exit_code?: number | null;
   seen?: FileSeen | null;
   /**
-   * The picture that a `read` found, in base64.
+   * The picture that a `read` found or an MCP tool gave, in base64.
    */
   image?: string | null;
   /**

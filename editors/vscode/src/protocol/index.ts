@@ -1,6 +1,6 @@
 // The generated types, arranged for looking up by name.
 
-import type { Approval as Question, Event as Envelope, Protocol } from "./generated";
+import type { Event as Envelope, Protocol } from "./generated";
 
 export type * from "./generated";
 
@@ -17,6 +17,3 @@ export type Event<T extends EventType = EventType> = {
 }[T];
 
 export type Notifications = Omit<Protocol["notifications"], "event"> & { event: Event };
-
-/** `rule` is what "always" would save. */
-export type Approval = Question & { rule?: string | null };
