@@ -72,6 +72,14 @@ fn a_command_writes_in_the_workspace_and_the_configured_folders_and_is_told_why_
 }
 
 #[test]
+fn a_link_in_place_of_a_cache_opens_nothing() {
+    let project = Project::sandboxed();
+    project.set_env("CARGO_HOME", project.path("cargo"));
+    run(&project, "mkdir cargo && ln -s ~ cargo/git").ok();
+    assert_refused(&project, &["touch ~/planted"]);
+}
+
+#[test]
 fn the_temporary_folder_is_the_sessions_own_and_goes_with_it() {
     let project = Project::sandboxed();
     let theirs = tempfile::NamedTempFile::new_in("/tmp").unwrap();

@@ -5,7 +5,7 @@ use std::fs;
 use std::time::{Duration, SystemTime};
 
 use sidekeep_engine::{Chore, Glob, Session, background_id};
-use sidekeep_protocol::{SessionId, Timestamp};
+use sidekeep_protocol::{SessionId, SessionSummary, Status, Timestamp};
 use sidekeep_tools::Scratch;
 use tokio_util::sync::CancellationToken;
 
@@ -66,7 +66,12 @@ impl Writer {
     /// Takes up what the last service left running, and stops what it had no time to stop.
     pub(super) fn adopt_commands(&mut self) {
         let Ok(summaries) = self.journal.sessions() else { return };
-        for summary in summaries.into_iter().filter(|summary| !summary.background.is_empty()) {
+        // A paused turn may be in the middle of a call.
+        let is_in_use = |summary: &SessionSummary| {
+            let may_be_paused = summary.status == Status::Interrupted;
+            !summary.background.is_empty() || (may_be_paused && self.scratch(&summary.session_id).exists())
+        };
+        for summary in summaries.into_iter().filter(is_in_use).collect::<Vec<_>>() {
             if self.live(&summary.session_id).is_ok() {
                 self.reconcile_commands(&summary.session_id);
             }

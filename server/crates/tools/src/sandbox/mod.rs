@@ -73,7 +73,8 @@ impl Sandbox {
             }
         }
         let configured = self.writable.iter().map(|folder| root.join(expand_home(folder)));
-        caches::folders(&root).into_iter().chain(configured).for_each(|folder| mounts.open(&folder));
+        let folders = caches::folders(&root).into_iter().chain(configured);
+        folders.filter(|folder| !has_link_within(&root, folder)).for_each(|folder| mounts.open(&folder));
 
         git::protect(&mut mounts, &mut guard, &root, repository);
         guard.folder(&mut mounts, &root.join(".sidekeep"));
@@ -95,6 +96,12 @@ impl Sandbox {
         }
         Ok((command, Enclosure { guard, status }))
     }
+}
+
+/// A command could have made such a link, to open whatever it leads to.
+fn has_link_within(root: &Path, path: &Path) -> bool {
+    let is_within = |folder: &Path| folder.canonicalize().is_ok_and(|folder| folder.starts_with(root));
+    path.ancestors().any(|part| part.is_symlink() && part.parent().is_some_and(is_within))
 }
 
 fn expand_home(path: &str) -> PathBuf {

@@ -16,6 +16,10 @@ impl Scratch {
         Self(folder)
     }
 
+    pub fn exists(&self) -> bool {
+        self.0.exists()
+    }
+
     pub fn temporary(&self) -> PathBuf {
         self.0.join("tmp")
     }
