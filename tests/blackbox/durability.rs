@@ -1,5 +1,6 @@
 //! A turn outlives its front.
 
+mod aftermath;
 mod bounds;
 mod commands;
 mod crashes;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use sidekeep_host::random_id;
-use sidekeep_protocol::methods::{Attach, Detach, Interrupt, Kind, Method, Wait};
+use sidekeep_protocol::methods::{Attach, DeleteSession, Detach, Interrupt, Kind, Method, Revert, Wait};
 use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
 
 /// Well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
@@ -26,6 +26,7 @@ pub enum Purpose {
     Attach(Attach),
     Detach(SessionId),
     Wait(SessionId),
+    /// It ends a turn that the last service left open, before that can go on.
     Interrupt(Interrupt),
     Other,
 }
@@ -50,6 +51,10 @@ impl Request {
             Detach::NAME => Purpose::Detach(rpc::parse_params::<Detach>(params)?.session_id),
             Wait::NAME => Purpose::Wait(rpc::parse_params::<Wait>(params)?.session_id),
             Interrupt::NAME => Purpose::Interrupt(rpc::parse_params(params)?),
+            // Whoever wants a session's work gone does not want more of it first.
+            Revert::NAME | DeleteSession::NAME if kind == Kind::Changes => {
+                Purpose::Interrupt(Interrupt { turn_id: None, ..rpc::parse_params(params)? })
+            }
             _ => Purpose::Other,
         };
         Ok(Self { line, kind, purpose, came_late: false })

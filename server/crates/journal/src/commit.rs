@@ -59,7 +59,7 @@ impl Journal {
 
     /// One transaction and one commit number, for any number of sessions.
     pub fn commit_all(&mut self, commits: &[Commit]) -> Result<()> {
-        self.write(Durability::OnDisk, |journal| {
+        let number = self.write(Durability::OnDisk, |journal| {
             // Another journal's commits are numbered on from ours, so that they keep their groups and order.
             let before = journal.clock()?;
             let mut number = before + 1;
@@ -70,8 +70,10 @@ impl Journal {
                 .connection
                 .prepare_cached("UPDATE clock SET commits = ?")?
                 .execute([number.cast_signed()])?;
-            commits.iter().try_for_each(|commit| journal.store(commit, before, number))
-        })
+            commits.iter().try_for_each(|commit| journal.store(commit, before, number)).map(|()| number)
+        })?;
+        self.advance_mark(number);
+        Ok(())
     }
 
     /// A draft survives a crash of the service, but is not worth a wait for the disk.
@@ -104,7 +106,7 @@ impl Journal {
         Ok(outcome)
     }
 
-    fn clock(&self) -> Result<u64> {
+    pub(crate) fn clock(&self) -> Result<u64> {
         let mut select = self.connection.prepare_cached("SELECT commits FROM clock")?;
         Ok(select.query_row([], |row| row.get::<_, i64>(0))?.cast_unsigned())
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
+use crate::mark::Mark;
 use crate::migrate::{MIGRATIONS, Migration, migrate};
 use crate::{Error, Result};
 
@@ -24,12 +25,14 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
     if path.as_os_str().len() > PATH_BYTES {
         return Err(Error::LongPath(PATH_BYTES));
     }
+    let mark = Mark::read(path)?;
     let mut connection = Connection::open(path)?;
     // Only an outside tool can hold the write lock, and every session waits while we do.
     connection.busy_timeout(Duration::from_millis(250))?;
     // Closing would otherwise fold the log into a file that we refuse to touch.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let found = format(&connection, after(migrations))?;
+    mark.check(&connection, found)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     connection.execute_batch(
         "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
@@ -43,8 +46,11 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
 }
 
 pub(crate) fn open_for_reading(path: &Path, current: u32) -> Result<Connection> {
+    let mark = Mark::read(path)?;
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    match format(&connection, current)? {
+    let found = format(&connection, current)?;
+    mark.check(&connection, found)?;
+    match found {
         0 => empty(),
         older if older < current => Err(Error::Older(older)),
         _ => Ok(connection),

@@ -8,6 +8,7 @@ mod copy;
 mod delete;
 mod error;
 mod format;
+mod mark;
 mod migrate;
 mod pack;
 mod pieces;
@@ -21,6 +22,7 @@ mod snapshots;
 mod spans;
 mod sparse;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub use batch::Batch;
@@ -36,12 +38,16 @@ pub struct Journal {
     path: PathBuf,
     /// Whether a write waits for the disk.
     syncs: bool,
+    mark: Option<File>,
 }
 
 impl Journal {
     /// Opens the journal for its one writer. It is created if there is none, and migrated if it is older.
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::new(format::open_for_writing(path, migrate::MIGRATIONS)?, path))
+        let connection = format::open_for_writing(path, migrate::MIGRATIONS)?;
+        let journal = Self { mark: mark::open(path), ..Self::new(connection, path) };
+        journal.advance_mark(journal.clock()?);
+        Ok(journal)
     }
 
     /// Opens it for reading, beside a writer or without one. A journal that does not exist is empty.
@@ -56,7 +62,11 @@ impl Journal {
     fn new(connection: Connection, path: &Path) -> Self {
         // Room for every statement in this crate.
         connection.set_prepared_statement_cache_capacity(64);
-        Self { connection, path: path.to_owned(), syncs: true }
+        Self { connection, path: path.to_owned(), syncs: true, mark: None }
+    }
+
+    fn advance_mark(&self, commits: u64) {
+        self.mark.iter().for_each(|file| mark::advance(file, commits));
     }
 
     pub fn path(&self) -> &Path {

@@ -41,7 +41,10 @@ impl Pressure {
             let attempt =
                 |ceiling| plan(Self { cause: CompactionCause::Overflow, goal: size / 2, ceiling, ..base });
             let mut milder = [u64::MAX, size / 2].into_iter().skip(turn.overflows - 1).map(attempt);
-            return Some(milder.find(Plan::is_worthwhile).unwrap_or_else(|| attempt(0)));
+            let found =
+                milder.find(Plan::is_worthwhile).or_else(|| Some(attempt(0)).filter(Plan::is_worthwhile));
+            // What must survive can be more than half, and then only leaving out all the rest may help.
+            return Some(found.unwrap_or_else(|| plan(Self { cause: CompactionCause::Overflow, ..base })));
         }
 
         let (estimated, counted) = (base.frame + size, conversation.counted_tokens().unwrap_or(0));
@@ -76,7 +79,7 @@ impl Pressure {
     /// For the text to be summarised. Dense text has a token in every three bytes, so this is half the window.
     pub(super) fn transcript_bytes(&self) -> usize {
         let window = match self.cause {
-            CompactionCause::Overflow => self.window.min(self.frame + 2 * self.goal),
+            CompactionCause::Overflow => self.window.min(self.frame + 2 * self.goal).max(1000),
             _ => self.window,
         };
         (window / 2 * 3) as usize

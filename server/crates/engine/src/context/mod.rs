@@ -141,6 +141,13 @@ pub(crate) fn restored_files(files: &[FileDelta]) -> String {
     format!("[The user put these files back to earlier versions: {}]", excerpt(&paths.join(", "), 2000))
 }
 
+pub(crate) fn files_left(paths: &[String]) -> String {
+    format!(
+        "[The user took the session back to here, but these files keep later changes: {}]",
+        excerpt(&paths.join(", "), 2000)
+    )
+}
+
 /// A result as the model reads it.
 pub fn result_text(result: &ToolResult) -> String {
     let label = match result.status {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use sidekeep_domain::Message;
-use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Compacted, ContextEpoch, FileSeen, Reverted};
+use sidekeep_protocol::{Digest, Sequence};
 
 use super::{Conversation, Entry, Kind};
 use crate::context;
@@ -71,6 +71,12 @@ impl Conversation {
         self.deliver(sequence, |input| input.direct);
         self.undelivered.clear();
         self.reply = None;
+        if !reverted.left.is_empty() {
+            // No file has this hash, so none of these can be overwritten before it is read again.
+            let unseen = |path: &String| (path.clone(), (sequence.0, Digest::from("")));
+            self.files_seen.extend(reverted.left.iter().map(unseen));
+            self.say(Entry::new(Kind::Note, sequence), context::files_left(&reverted.left));
+        }
     }
 
     /// The events that `entries` and everything still to be delivered are made of, as ranges.

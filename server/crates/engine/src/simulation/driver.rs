@@ -75,7 +75,12 @@ impl Simulation {
             Step::Checkpoint => self.do_chore(Chore::Checkpoint { trigger: Trigger::Interval, label: None }),
             Step::Revert { to, conversation, files } => {
                 let files = files.then(stand_ins::changed_file).into_iter().collect();
-                let reverted = Reverted { to_sequence: Sequence(to.among(events)), conversation, files };
+                let reverted = Reverted {
+                    to_sequence: Sequence(to.among(events)),
+                    conversation,
+                    files,
+                    left: Vec::new(),
+                };
                 self.feed(Input::Revert { reverted, planned_at: Sequence(events) });
             }
             Step::Fork(at) => self.fork(Sequence(at.among(events))),

@@ -74,6 +74,9 @@ pub struct Reverted {
     /// Whether the conversation goes back too.
     pub conversation: bool,
     pub files: Vec<FileDelta>,
+    /// The files that keep their later changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -54,8 +54,12 @@ impl Recorder {
             21 => {
                 let file = FileDelta { path: "f".into(), before: Some("1".into()), after: None, mode: None };
                 let files = pick(choice, &[vec![], vec![file]]);
-                let reverted =
-                    Reverted { to_sequence: earlier, conversation: !choice.is_multiple_of(5), files };
+                let reverted = Reverted {
+                    to_sequence: earlier,
+                    conversation: !choice.is_multiple_of(5),
+                    files,
+                    left: Vec::new(),
+                };
                 self.feed(ROOT, Input::Revert { reverted, planned_at: last });
             }
             22 if choice.is_multiple_of(2) => self.import(),

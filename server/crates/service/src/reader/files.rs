@@ -72,12 +72,17 @@ impl Reader {
         check_reached("toSequence", to_sequence, planned_at)?;
         let commit = self.read(|journal| Stored(journal).commit_of(&session, to_sequence))?.unwrap_or(0);
         let (ledger, back_to) = (self.ledger(&session)?, Moment { commit, sequence: to_sequence });
-        let Plan { files, restoration } =
+        let Plan { files, mut restoration } =
             ledger.plan(&self.versions, root, git_branch(root).as_deref(), revert, back_to)?;
         if revert.dry_run != Some(true) {
             self.take_over_from_nodes(&ledger, &session)?;
+        } else if self.is_awake() {
+            restoration
+                .warnings
+                .extend(self.session(&session)?.check_at_rest("reverted").err().map(|busy| busy.message));
         }
-        let reverted = Reverted { to_sequence, conversation: revert.takes_conversation(), files };
+        let left = [&restoration.conflicts[..], &restoration.uncertain[..]].concat();
+        let reverted = Reverted { to_sequence, conversation: revert.takes_conversation(), files, left };
         Ok(PlannedRevert { session, reverted, planned_at, restoration })
     }
 

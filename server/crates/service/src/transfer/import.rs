@@ -7,12 +7,12 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use sidekeep_domain::Blob;
-use sidekeep_engine::Session;
+use sidekeep_engine::{SNAPSHOT_VERSION, Session};
 use sidekeep_export::{Entry, Item, Reader, copied_node_id, rename_sessions};
 use sidekeep_host::random_id;
-use sidekeep_journal::{Batch, Commit, Journal};
-use sidekeep_protocol::facts::NodeStatus;
-use sidekeep_protocol::{ErrorCode, Fact, Refusal, SessionId};
+use sidekeep_journal::{Batch, Commit, Journal, Snapshot};
+use sidekeep_protocol::facts::{NodeStatus, Trigger};
+use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId};
 use sidekeep_undo::Versions;
 
 /// The bytes of payloads and blobs that wait in memory for one transaction.
@@ -113,11 +113,28 @@ impl Stager<'_> {
             }
             // The reader lets through only the root's events, and those of the nodes that it has spawned.
             let (place, commit) = (self.places[&event.session_id], self.commits);
+            self.keep_checkpoint(place, &record)?;
             self.staged.sessions[place].apply(&record);
             self.batched_bytes += event.payload.get().len() + size_of_val(&event);
             self.batch(place).events.push((commit, event));
         }
         Ok(())
+    }
+
+    /// A file has no snapshots, and a checkpoint that a person asked for is listed only with one.
+    fn keep_checkpoint(&mut self, place: usize, record: &Record) -> Outcome<()> {
+        let Fact::Checkpoint(checkpoint) = &record.fact else { return Ok(()) };
+        if checkpoint.trigger != Trigger::Request
+            || checkpoint.base_sequence != self.staged.sessions[place].sequence()
+        {
+            return Ok(());
+        }
+        self.store()?;
+        let Staged { journal, sessions } = &mut self.staged;
+        let (summary, bytes) = (sessions[place].summary(), sessions[place].snapshot());
+        let snapshot =
+            Snapshot { checkpoint, created_at: record.timestamp, version: SNAPSHOT_VERSION, bytes: &bytes };
+        Ok(journal.commit(&Commit { snapshot: Some(snapshot), ..Commit::new(&summary, &[]) })?)
     }
 
     fn add_blob(&mut self, id: &SessionId, blob: Blob) -> Outcome<()> {

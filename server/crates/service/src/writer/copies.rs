@@ -147,10 +147,12 @@ impl Writer {
             ids().for_each(|id| drop(self.sessions.remove(id)));
             return Err(refusal);
         }
-        // An export has the events of checkpoints, but not their snapshots.
+        // An export has the events of automatic checkpoints, but not their snapshots.
         for id in ids() {
-            let has_snapshot = self.journal.checkpoints(id).is_ok_and(|checkpoints| !checkpoints.is_empty());
-            if !has_snapshot && self.sessions[id].session.unsaved().base.0 > 0 {
+            let latest = self.journal.checkpoints(id).ok().and_then(|mut checkpoints| checkpoints.pop());
+            if latest.map(|latest| latest.base_sequence).unwrap_or_default()
+                < self.sessions[id].session.unsaved().base
+            {
                 self.checkpoint(id, Trigger::Repair);
             }
         }
