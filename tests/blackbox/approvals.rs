@@ -29,12 +29,15 @@ fn answer(session: &str, approval: &Value, decision: &str) -> Value {
 }
 
 #[test]
-fn by_default_a_command_waits_for_approval() {
+fn with_no_sandbox_a_command_waits_for_approval() {
     let project = project();
     let (mut rpc, session) = start(&project, [Reply::shell(COMMAND)]);
 
     let approval = rpc.question(&session);
-    assert_eq!(approval["access"], json!({"kind": "command", "command": COMMAND}));
+    assert_eq!(
+        approval["access"],
+        json!({"kind": "command", "command": COMMAND, "confinement": "unavailable"})
+    );
     assert_eq!(rpc.event("ApprovalRequested")["payload"]["approval_id"], approval["approvalId"]);
     assert_eq!(rpc.state(&session)["approvals"], json!([approval]));
     assert_eq!(rpc.call("sessions", json!({}))["sessions"][0]["status"], "waiting");
@@ -195,6 +198,24 @@ fn an_edit_that_must_ask_shows_its_diff_and_keeps_what_the_user_changes_meanwhil
     rpc.decide(&session, "once");
     rpc.answer(&session);
     assert_eq!(project.read("a.txt"), "new\nthe user's line\n");
+}
+
+#[test]
+fn a_change_that_has_become_another_while_it_waited_asks_again() {
+    let edit = ("edit", json!({"path": "a", "old": "x", "new": "y", "all": true}));
+    for ((tool, arguments), at_first) in
+        [(edit, Some("x\n")), (("write", json!({"path": "a", "content": "y\n"})), None)]
+    {
+        let project = project();
+        project.set("permissions.edit", "ask");
+        at_first.inspect(|text| project.write("a", text));
+        let (mut rpc, session) = start(&project, [Reply::call(tool, arguments)]);
+        rpc.question(&session);
+        project.write("a", "x\nthe user's x\n");
+        rpc.decide(&session, "once");
+        assert_contains(rpc.question(&session)["diff"].as_str().unwrap(), "-the user's x");
+        assert_eq!(project.read("a"), "x\nthe user's x\n");
+    }
 }
 
 #[test]

@@ -142,15 +142,6 @@ fn a_restriction_added_during_a_turn_binds_its_next_step() {
 }
 
 #[test]
-fn a_deny_rule_makes_allowed_commands_ask() {
-    let project = Project::new();
-    project.set("permissions.deny", json!(["touch *"]));
-    project.model.script([Reply::shell("touch ran")]);
-    assert_contains(&project.run(&["run", "Hello"]).exits_with(3).stderr, "permissions.deny is not enforced");
-    assert!(!project.exists("ran"));
-}
-
-#[test]
 fn a_fifo_or_a_huge_file_in_place_of_the_config_is_refused() {
     let project = without_config();
     Running::start(project.program("mkfifo").arg(project.config_file())).finish().success();

@@ -34,8 +34,8 @@ impl Decider<'_> {
             return;
         };
         let before = intent.change.as_ref().and_then(|change| change.before.clone());
-        // An approval is of the change that was shown.
-        let call = PendingCall { approved: call.approved.filter(|asked| asked.before == before), ..call };
+        let approved = call.approved.clone().filter(|asked| is_what_was_shown(asked, intent));
+        let call = PendingCall { approved, ..call };
         let clearance = Clearance::of(&self.progress, turn, &call);
         let verdict = match self.check_scope(&intent.access) {
             Ok(()) => clearance.judge(&intent.access),
@@ -199,4 +199,16 @@ impl Decider<'_> {
         };
         self.emit_from(&call.action, result);
     }
+}
+
+/// The file may change while the question waits. The answer still holds if the same lines go and come.
+fn is_what_was_shown(asked: &ApprovalRequested, intent: &Intent) -> bool {
+    /// A longer diff may have been cut.
+    const WHOLE_DIFF: usize = 16 << 10;
+    fn changed_lines(diff: &str) -> impl Iterator<Item = &str> {
+        diff.lines().filter(|line| line.starts_with(['+', '-']))
+    }
+    let (Some(change), Some(shown)) = (&intent.change, &asked.diff) else { return true };
+    asked.before == change.before
+        || (shown.len() < WHOLE_DIFF && changed_lines(shown).eq(changed_lines(&change.diff)))
 }
