@@ -60,7 +60,8 @@ pub fn carry(base: &str, changed: &str, target: &str) -> Option<String> {
     merged.extend(&own[copied..]);
 
     let is_ended = |lines: &[Line]| lines.last().is_some_and(|last| !last.end.is_empty());
-    let ends = if is_ended(&old) == is_ended(&new) { is_ended(&own) } else { is_ended(&new) };
+    let fills_empty_target = target.is_empty() && old_texts != new_texts;
+    let ends = is_ended(if is_ended(&old) != is_ended(&new) || fills_empty_target { &new } else { &own });
     let mut result = String::from_iter(target.starts_with(BOM).then_some(BOM));
     for (index, Line { text, end }) in merged.iter().enumerate() {
         result.push_str(text);
@@ -160,7 +161,7 @@ mod tests {
             ("a\nb\nc\n", "a\nb\nC\n", "a\r\nb\nc\n", Some("a\r\nb\nC\n")),
             ("a\n", "a\nb\n", "a", Some("a\nb")),
             ("a", "a\n", "top\na", Some("top\na\n")),
-            ("\n", "x\n", "", Some("x")),
+            ("\n", "x\n", "", Some("x\n")),
             ("a\nb\n", "a\nx\nb\n", "A\nb\n", Some("A\nx\nb\n")),
             ("a\nb\n", "a\nB\n", "a\nx\nb\n", Some("a\nx\nB\n")),
             ("a\nb\nc\n", "A\nb\nC\n", "A\nb\nc\n", Some("A\nb\nC\n")),
