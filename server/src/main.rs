@@ -1,5 +1,6 @@
 //! One binary in three roles: a front, a workspace's service, and the runner of one command.
 
+mod acp;
 mod cli;
 mod client;
 mod lsp;

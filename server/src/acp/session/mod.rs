@@ -1,0 +1,273 @@
+//! One open session: it carries out the editor's orders, and follows the session's events.
+
+mod events;
+
+use std::rc::Rc;
+
+use serde_json::Value;
+use sidekeep_protocol::facts::Mode;
+use sidekeep_protocol::methods::{
+    Accepted, Approve, Attach, Attached, ClientMcpServer, Commands, Compact, Interrupt, Resume,
+    SetMcpServers, SetMode, SlashCommand, State,
+};
+use sidekeep_protocol::notifications::DeltaKind;
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
+use tokio::sync::mpsc;
+
+use super::calls::Calls;
+use super::choices::{self, BuiltIn};
+use super::folder::Folder;
+use super::peer::Peer;
+use super::questions::{Questions, Reply};
+use super::schema::{
+    AvailableCommandsUpdate, ContentBlock, LoadSessionResponse, McpServer, NewSessionResponse,
+    SessionInfoUpdate, SessionUpdate, SetSessionModeResponse,
+};
+use super::transcript::Transcript;
+use super::turns::Turns;
+use super::{prompt, servers};
+use crate::client::Client;
+
+pub enum Order {
+    Prompt {
+        id: Value,
+        blocks: Vec<ContentBlock>,
+    },
+    SetMode {
+        id: Value,
+        mode: Mode,
+    },
+    Cancel,
+    /// To a permission request. An error has no `result`.
+    Answer {
+        request: i64,
+        result: Value,
+    },
+}
+
+/// A `session/new` or a `session/load`.
+pub struct Opening {
+    pub id: Value,
+    pub is_new: bool,
+    pub servers: Vec<McpServer>,
+}
+
+pub struct Session {
+    id: SessionId,
+    peer: Rc<Peer>,
+    client: Client,
+    folder: Folder,
+    /// Until the history has been replayed.
+    replay: Option<Replay>,
+    transcript: Transcript,
+    calls: Calls,
+    questions: Questions,
+    turns: Turns,
+    servers: Vec<ClientMcpServer>,
+    commands: Vec<SlashCommand>,
+    /// As the editor last heard it.
+    title: String,
+}
+
+struct Replay {
+    request: Value,
+    is_new: bool,
+    /// Where the history ends, and how things stood then.
+    end: Attached,
+    /// They wait for the answer, before which an editor may not know the session.
+    warnings: Vec<String>,
+}
+
+impl Session {
+    pub async fn open(
+        peer: Rc<Peer>,
+        mut client: Client,
+        folder: Folder,
+        id: SessionId,
+        Opening { id: request, is_new, servers }: Opening,
+    ) -> Result<Self, Refusal> {
+        let after_sequence = (!is_new).then_some(Sequence(0));
+        let end = client.call(&Attach { session_id: id.clone(), after_sequence }).await?;
+        let (servers, warnings) = servers::sort(servers);
+        Ok(Self {
+            transcript: Transcript::new(peer.clone(), id.clone()),
+            replay: Some(Replay { request, is_new, end, warnings }),
+            calls: Calls::default(),
+            questions: Questions::default(),
+            turns: Turns::default(),
+            commands: Vec::new(),
+            title: String::new(),
+            id,
+            peer,
+            client,
+            folder,
+            servers,
+        })
+    }
+
+    /// Until there are no more orders, or the session is gone.
+    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
+        if self.replay.as_ref().is_some_and(|replay| replay.is_new) {
+            self.catch_up().await;
+        }
+        let parting = Refusal::new(ErrorCode::RequestCancelled, "the session was left; its turn goes on");
+        let cause = loop {
+            let arrival = async {
+                self.peer.room_for_updates().await;
+                self.client.next().await
+            };
+            tokio::select! {
+                biased;
+                order = orders.recv() => match order {
+                    Some(order) => self.obey(order).await,
+                    None => break parting,
+                },
+                arrival = arrival => if let Err(gone) = self.hear(arrival).await {
+                    break gone;
+                },
+            }
+            if self.replay.is_none() {
+                self.questions.ask(&self.peer);
+            }
+        };
+        orders.close();
+        while let Some(order) = orders.recv().await {
+            if let Order::Prompt { id, .. } | Order::SetMode { id, .. } = order {
+                self.peer.refuse(&id, cause.clone());
+            }
+        }
+        self.questions.close_all(&self.peer);
+        self.turns.give_up(&cause, &self.peer);
+        if let Some(replay) = self.replay {
+            self.peer.refuse(&replay.request, cause);
+        }
+    }
+
+    async fn obey(&mut self, order: Order) {
+        let session_id = self.id.clone();
+        match order {
+            Order::Prompt { id, blocks } => match self.prompt(blocks).await {
+                Ok(accepted) => self.turns.add(id, accepted),
+                Err(refusal) => self.peer.refuse(&id, refusal),
+            },
+            Order::SetMode { id, mode } => match self.client.call(&SetMode { session_id, mode }).await {
+                Ok(()) => self.peer.answer(&id, &SetSessionModeResponse::new()),
+                Err(refusal) => self.peer.refuse(&id, refusal),
+            },
+            Order::Cancel => match self.client.call(&Interrupt { session_id, turn_id: None }).await {
+                Ok(()) => self.turns.cancel(),
+                Err(refusal) => self.warn(format!("The turn could not be interrupted: {refusal}")),
+            },
+            Order::Answer { request, result } => self.answer(request, result).await,
+        }
+    }
+
+    async fn prompt(&mut self, blocks: Vec<ContentBlock>) -> Result<Accepted, Refusal> {
+        let prompt = prompt::read(&self.id, blocks, &self.folder)?;
+        self.restore_servers().await;
+        self.questions.renew();
+        // Commands are files, which the person may have changed meanwhile.
+        if self.read_commands().await {
+            self.offer_commands();
+        }
+        let is_bare = prompt.attachments.as_ref().is_none_or(Vec::is_empty);
+        let session_id = self.id.clone();
+        match choices::built_in(&prompt.text, &self.commands).filter(|_| is_bare) {
+            Some(BuiltIn::Compact) => self.client.call(&Compact { session_id }).await,
+            Some(BuiltIn::Resume) => self.client.call(&Resume { session_id }).await,
+            None => self.client.call(&prompt).await,
+        }
+    }
+
+    async fn answer(&mut self, request: i64, result: Value) {
+        let trouble = match self.questions.take_reply(request, result) {
+            None | Some(Reply::Cancelled) => return,
+            Some(Reply::Unusable) => "the editor chose none of its options".to_owned(),
+            Some(Reply::Decided(approval_id, decision)) => {
+                self.restore_servers().await;
+                let approve = Approve { session_id: self.id.clone(), approval_id, decision, reason: None };
+                match self.client.call(&approve).await {
+                    Err(refusal) if refusal.code != ErrorCode::ApprovalNotFound => refusal.message,
+                    _ => return,
+                }
+            }
+        };
+        self.warn(format!("The question is still open: {trouble}. Answer it with `sidekeep approve`."));
+    }
+
+    /// The history is over, so the editor gets its answer, and then how things stand.
+    async fn catch_up(&mut self) {
+        self.send_servers().await;
+        self.read_commands().await;
+        let Some(Replay { request, is_new, end: Attached { state, .. }, warnings }) = self.replay.take()
+        else {
+            return;
+        };
+        if let Some(draft) = &state.draft {
+            self.transcript.stream(&draft.reply_id, DeltaKind::Reasoning, &draft.reasoning);
+            self.transcript.stream(&draft.reply_id, DeltaKind::Text, &draft.text);
+        }
+        if !state.todos.is_empty() {
+            self.transcript.plan(&state.todos);
+        }
+        let modes = choices::modes(state.mode);
+        if is_new {
+            self.peer.answer(&request, &NewSessionResponse::new(self.id.0.clone()).modes(modes));
+            self.title = state.title;
+        } else {
+            self.peer.answer(&request, &LoadSessionResponse::new().modes(modes));
+            self.retitle(state.title);
+        }
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        self.offer_commands();
+    }
+
+    /// A service holds them in memory only, and may have been restarted since.
+    async fn restore_servers(&mut self) {
+        if !self.servers.is_empty() {
+            self.send_servers().await;
+        }
+    }
+
+    async fn send_servers(&mut self) {
+        let request = SetMcpServers { session_id: self.id.clone(), servers: self.servers.clone() };
+        if let Err(refusal) = self.client.call(&request).await
+            && !self.servers.is_empty()
+        {
+            self.warn(format!("The editor's MCP servers are left out: {refusal}"));
+        }
+    }
+
+    /// Returns whether they have changed.
+    async fn read_commands(&mut self) -> bool {
+        let Ok(list) = self.client.call(&Commands {}).await else { return false };
+        let before = std::mem::replace(&mut self.commands, list.commands);
+        choices::commands(&before) != choices::commands(&self.commands)
+    }
+
+    fn offer_commands(&mut self) {
+        let commands = AvailableCommandsUpdate::new(choices::commands(&self.commands));
+        self.transcript.update(SessionUpdate::AvailableCommandsUpdate(commands));
+    }
+
+    /// A session takes its title from its first prompt, with no event.
+    async fn look_at_title(&mut self) {
+        if let Ok(now) = self.client.call(&State { session_id: self.id.clone(), at_sequence: None }).await {
+            self.retitle(now.state.title);
+        }
+    }
+
+    fn retitle(&mut self, title: String) {
+        if title != self.title {
+            self.title.clone_from(&title);
+            self.transcript.update(SessionUpdate::SessionInfoUpdate(SessionInfoUpdate::new().title(title)));
+        }
+    }
+
+    fn warn(&mut self, warning: String) {
+        match &mut self.replay {
+            Some(replay) => replay.warnings.push(warning),
+            None => self.transcript.warn(&warning),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A session's messages and plan, as updates. The editor cannot take text back, so each piece is sent once.
+
+use std::rc::Rc;
+
+use sidekeep_protocol::facts::{CutReason, ReplyCut, Todo, TodoStatus};
+use sidekeep_protocol::notifications::DeltaKind;
+use sidekeep_protocol::{EventId, ReplyId, SessionId};
+
+use super::peer::Peer;
+use super::schema::{
+    ContentBlock, ContentChunk, MessageId, Notice, NoticeSeverity, Plan, PlanEntry, PlanEntryPriority,
+    PlanEntryStatus, SessionUpdate,
+};
+use crate::cli::show::safe;
+
+pub struct Transcript {
+    peer: Rc<Peer>,
+    session: SessionId,
+    reply: Option<Reply>,
+    /// The agent's message that the editor shows last, if nothing has followed it.
+    last_message: Option<String>,
+    remarks: u64,
+}
+
+/// The reply that is arriving.
+struct Reply {
+    id: ReplyId,
+    shown: String,
+}
+
+impl Transcript {
+    pub fn new(peer: Rc<Peer>, session: SessionId) -> Self {
+        Self { peer, session, reply: None, last_message: None, remarks: 0 }
+    }
+
+    pub fn update(&mut self, update: SessionUpdate) {
+        use SessionUpdate::{AgentThoughtChunk, ToolCall, UserMessageChunk};
+        if matches!(update, UserMessageChunk(_) | AgentThoughtChunk(_) | ToolCall(_)) {
+            self.last_message = None;
+        }
+        self.peer.update(&self.session, update);
+    }
+
+    pub fn input(&mut self, event: &EventId, blocks: Vec<ContentBlock>) {
+        self.last_message = None;
+        for block in blocks {
+            self.update(SessionUpdate::UserMessageChunk(chunk(&event.0, block)));
+        }
+    }
+
+    pub fn stream(&mut self, reply: &ReplyId, kind: DeltaKind, text: &str) {
+        let reply = self.turn_to(reply);
+        let id = reply.id.0.clone();
+        match kind {
+            _ if text.is_empty() => {}
+            DeltaKind::Text => {
+                reply.shown += text;
+                self.say(id, text);
+            }
+            DeltaKind::Reasoning => {
+                self.update(SessionUpdate::AgentThoughtChunk(chunk(&format!("{id}-thought"), text.into())));
+            }
+        }
+    }
+
+    /// A reply has ended, and `finish` will give its text, if it has any.
+    pub fn replied(&mut self, reply: &ReplyId) {
+        self.turn_to(reply);
+    }
+
+    /// Sends what the stream has not.
+    pub fn finish(&mut self, whole: &str) {
+        let Some(Reply { id, shown }) = self.reply.take() else { return };
+        match whole.strip_prefix(&shown) {
+            Some("") => {}
+            Some(rest) => self.say(id.0, rest),
+            None if whole.trim() == shown.trim() => {}
+            None => self.say(format!("{id}-whole"), whole),
+        }
+    }
+
+    pub fn cut(&mut self, cut: &ReplyCut) {
+        self.turn_to(&cut.reply_id);
+        self.finish(&cut.text);
+        if cut.reason != CutReason::Interrupted {
+            self.remark(CUT_OFF);
+        }
+    }
+
+    pub fn plan(&mut self, todos: &[Todo]) {
+        let entry = |todo: &Todo| {
+            let status = match todo.status {
+                TodoStatus::Pending => PlanEntryStatus::Pending,
+                TodoStatus::Doing => PlanEntryStatus::InProgress,
+                TodoStatus::Done => PlanEntryStatus::Completed,
+            };
+            PlanEntry::new(&todo.text, PlanEntryPriority::Medium, status)
+        };
+        self.update(SessionUpdate::Plan(Plan::new(todos.iter().map(entry).collect())));
+    }
+
+    /// Sidekeep's own words, as a part of the conversation.
+    pub fn remark(&mut self, text: &str) {
+        self.remarks += 1;
+        self.say(format!("remark-{}", self.remarks), &format!("> {}\n\n", plain(text)));
+    }
+
+    /// A passing trouble.
+    pub fn warn(&mut self, text: &str) {
+        if self.peer.shows_notices.get() {
+            self.update(SessionUpdate::Notice(Notice::new(NoticeSeverity::Warning, text)));
+        } else {
+            self.remark(text);
+        }
+    }
+
+    /// After a crash or a retry, another reply takes the place of the one that was arriving.
+    fn turn_to(&mut self, id: &ReplyId) -> &mut Reply {
+        if self.reply.take_if(|reply| reply.id != *id).is_some_and(|lost| !lost.shown.trim().is_empty()) {
+            self.remark(CUT_OFF);
+        }
+        self.reply.get_or_insert_with(|| Reply { id: id.clone(), shown: String::new() })
+    }
+
+    /// Not every editor parts messages by their ids, so a blank line does too.
+    fn say(&mut self, message: String, text: &str) {
+        let gap = if self.last_message.as_ref().is_some_and(|last| *last != message) { "\n\n" } else { "" };
+        self.update(SessionUpdate::AgentMessageChunk(chunk(&message, format!("{gap}{text}").into())));
+        self.last_message = Some(message);
+    }
+}
+
+const CUT_OFF: &str = "That reply was cut off.";
+
+fn chunk(message: &str, content: ContentBlock) -> ContentChunk {
+    ContentChunk::new(content).message_id(MessageId::new(message))
+}
+
+/// One line, in which a provider's or a server's words can make no link, image or tag.
+fn plain(text: &str) -> String {
+    let line = safe::defuse(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+    line.replace('\\', r"\\").replace('[', r"\[").replace('<', r"\<")
+}
