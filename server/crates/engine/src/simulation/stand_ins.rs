@@ -24,7 +24,8 @@ pub fn finish(work: &Work, choice: usize, tokens: u64) -> Input {
         Work::Perform { job, .. } => result(job, choice),
         Work::ActOnTheTree { job, .. } => Input::ActOnTheTree(job.call_id.clone()),
         Work::Survey { watch, .. } => {
-            let files: Vec<CommandChange> = watch.attribute(&[changed_file()][..choice % 2]);
+            let files: Vec<CommandChange> =
+                watch.attribute(&[changed_file()][..usize::from(choice % 8 != 1)]);
             Input::Surveyed(FilesChanged { files, incomplete: None })
         }
         Work::Restore { .. } => Input::Restored(FilesRestored::default()),
