@@ -77,10 +77,11 @@ impl Chat {
         if self.shows_whole(approval, file) {
             // The menu covers the question.
             let asked = short(&approval.summary);
+            let rule = approval.rule.as_ref().map(|rule| format!(": {}", short(rule))).unwrap_or_default();
             vec![
                 answer(Verb::Allow, &format!("Allow once: {asked}")),
                 answer(Verb::Deny, "Deny"),
-                answer(Verb::Always, "Allow always"),
+                answer(Verb::Always, &format!("Allow always{rule}")),
             ]
         } else {
             vec![
