@@ -1,5 +1,7 @@
 //! The small commands: `ps`, `server`, `events`, `approve`, `interrupt` and `init`.
 
+mod daily;
+mod doctor;
 mod events;
 mod going_back;
 mod keeping;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use sidekeep_protocol::facts::Effort;
 
 use super::past::{checkpoint, context, diff, fork, points, revert};
 use super::{events, recap, tree};
@@ -104,18 +105,27 @@ pub enum Command {
     /// Start, stop or inspect the workspace's service
     #[command(subcommand)]
     Server(ServerCommand),
+    /// Check everything that work depends on, and say how to mend it
+    #[command(after_help = "It changes nothing and spends no tokens. It exits 1 only for what stops work.")]
+    Doctor(Format),
+    /// List the models of the providers that are set up
+    Models(Format),
     /// Write a commented config file, unless you have one
     Init,
     /// Let this workspace's own settings do all that yours can
     Trust(super::trust::Options),
     /// Set up Neovim, Helix or VS Code; it is safe to repeat
     Setup(crate::setup::Setup),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Serve an editor: LSP on stdin and stdout
     Lsp {
         /// Accepted because editors pass it
         #[arg(long)]
         stdio: bool,
     },
+    /// Serve Zed, JetBrains or Emacs: the Agent Client Protocol on stdin and stdout
+    Acp,
     /// Serve a script: one JSON-RPC message a line on stdin and stdout
     Rpc,
 }
@@ -160,6 +170,18 @@ pub struct Run {
     /// The session's model, from this turn on
     #[arg(long, value_name = "PROVIDER/MODEL")]
     pub model: Option<String>,
+    /// How hard the model thinks, from now on
+    #[arg(long, value_name = "LEVEL", value_parser = efforts())]
+    pub effort: Option<String>,
+    /// Put the session in plan mode, where the agent can change nothing
+    #[arg(long)]
+    pub plan: bool,
+    /// End the session's plan mode
+    #[arg(long, conflicts_with = "plan")]
+    pub no_plan: bool,
+    /// Attach a picture; repeat it for more
+    #[arg(long, value_name = "PATH")]
+    pub image: Vec<PathBuf>,
     #[command(flatten)]
     pub following: Following,
     /// Allow whatever would need approval; what the settings deny stays denied
@@ -206,7 +228,7 @@ pub struct Approve {
     pub approval: Option<String>,
     #[command(flatten)]
     pub session: Session,
-    /// Also allow the very same thing for the rest of the session
+    /// Also allow it from now on, as the question says
     #[arg(long, conflicts_with = "deny")]
     pub always: bool,
     /// Refuse it
@@ -231,6 +253,10 @@ pub enum ServerCommand {
     Stop,
     /// Say whether the service runs
     Status(Format),
+}
+
+pub fn efforts() -> Vec<&'static str> {
+    Effort::NAMED.iter().map(|(name, _)| *name).chain(["default"]).collect()
 }
 
 fn timeout(text: &str) -> Result<Duration, String> {

@@ -27,7 +27,7 @@ pub fn grouped(command: Command) -> Command {
         writeln!(template, "{header}{title}:{header:#}").ok();
         for member in members {
             let (name, about) = (member.get_name(), member.get_about().cloned().unwrap_or_default());
-            writeln!(template, "  {literal}{name:10}{literal:#}  {about}").ok();
+            writeln!(template, "  {literal}{name:11}{literal:#}  {about}").ok();
         }
         writeln!(template).ok();
     }

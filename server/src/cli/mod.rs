@@ -5,12 +5,15 @@ mod approve;
 mod arguments;
 mod attach;
 mod choice;
+mod completions;
+mod doctor;
 mod events;
 pub mod failure;
 mod help;
 mod init;
 mod input;
 mod interrupt;
+mod models;
 mod news;
 pub mod pages;
 pub mod past;
@@ -33,9 +36,10 @@ use arguments::{Arguments, Command, ServerCommand};
 use clap::{CommandFactory, FromArgMatches};
 use failure::{Exit, Failure};
 use show::{Line, output, style};
+use sidekeep_host::Folders;
 use workspace::Workspace;
 
-use crate::{lsp, rpc};
+use crate::{acp, lsp, rpc};
 
 pub fn main() -> ExitCode {
     let matches = help::grouped(Arguments::command()).try_get_matches();
@@ -49,6 +53,10 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
     let workspace = || Workspace::find(folder.as_deref());
     let exit = match command {
         Command::Lsp { .. } => return block_on(async { Ok(lsp::serve(folder.clone()).await) }),
+        Command::Acp if folder.is_some() => {
+            Err(Failure::usage("acp takes no --workspace: each session names its own"))
+        }
+        Command::Acp => return block_on(async { Ok(acp::serve(Folders::from_environment()?).await) }),
         Command::Rpc => return block_on(async { Ok(rpc::serve(workspace()?.target).await) }),
         Command::Run(options) => block_on(run::run(&workspace()?, options)),
         Command::Resume(options) => block_on(run::resume(&workspace()?, options)),
@@ -80,6 +88,9 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Server(ServerCommand::Status(format)) => block_on(server::status(&workspace()?, format)),
         Command::Session(command) => block_on(session::execute(&workspace()?, command)),
         Command::Replay(options) => replay::replay(options),
+        Command::Doctor(format) => block_on(doctor::doctor(&workspace()?, format)),
+        Command::Models(format) => block_on(models::models(&workspace()?, format)),
+        Command::Completions { shell } => completions::completions(shell),
         Command::Init => init::init(),
         Command::Trust(options) => trust::trust(&workspace()?, options),
         Command::Setup(options) => crate::setup::setup(options),

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sidekeep_protocol::facts::Delivery;
+use serde_json::Value;
+use sidekeep_protocol::facts::{Delivery, Mode, TodoStatus};
 use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume, Tree};
 use sidekeep_protocol::notifications::Delta;
-use sidekeep_protocol::{Assist, ErrorCode, Event, Refusal, Sequence, SessionId, SessionSummary};
+use sidekeep_protocol::{Assist, ErrorCode, Event, Fact, Refusal, Sequence, SessionId, SessionSummary};
 
 use super::history::{History, recent_prompts};
-use super::{commands, help};
+use super::{choices, commands, help};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
 use crate::cli::input::answer::Verdict;
 use crate::cli::news::{self, News};
-use crate::cli::show::{Line, Screen, Transcript, Viewer, style, words};
+use crate::cli::show::{Line, Screen, Transcript, Viewer, gist, style, words};
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
 
@@ -29,8 +30,11 @@ pub enum Next {
 
 /// A request whose answer has not come.
 pub(super) enum Sent {
-    Prompt(String),
-    Resume { was_open: bool },
+    /// With its images.
+    Prompt(String, Vec<Value>),
+    Resume {
+        was_open: bool,
+    },
     Compact,
     Answer,
     Interrupt,
@@ -49,6 +53,8 @@ pub struct Chat<'a> {
     pub(super) session: Option<SessionId>,
     /// The model to ask for, until a prompt has.
     pub(super) model: Option<String>,
+    /// They go with the next prompt.
+    pub(super) images: Vec<Value>,
     pub(super) assist: Option<Assist>,
     /// The ticket of the `/recap` that is out. Leaving does not wait for it.
     pub(super) recapping: Option<u64>,
@@ -68,6 +74,7 @@ impl<'a> Chat<'a> {
             workspace,
             session: None,
             model,
+            images: Vec::new(),
             assist: None,
             recapping: None,
             sent: BTreeMap::new(),
@@ -100,16 +107,30 @@ impl<'a> Chat<'a> {
         if !history.is_whole && attached.state.turn_id.is_some() && attached.state.node.is_none() {
             self.transcript.know_of(&self.client.call(&Tree { session_id: id.clone() }).await?);
         }
+        let is_listed = history.recent.iter().any(|event| matches!(event.fact(), Ok(Fact::TodosChanged(_))));
+        if !is_listed && attached.state.todos.iter().any(|todo| todo.status != TodoStatus::Done) {
+            self.transcript.print_todos(&attached.state.todos);
+        }
+        if !attached.state.background.is_empty() && self.transcript.question.is_none() {
+            self.list_background(&attached.state.background);
+        }
         self.take_assist(attached.state.assist.clone());
         self.transcript.catch_up(attached.state);
         recent_prompts(&mut self.client, id).await
     }
 
-    /// The model and the session, as far as they are known.
+    /// What bears on the next prompt, and the session, as far as they are known.
     pub fn names(&self) -> Vec<String> {
         let model = self.model.as_ref().or(self.transcript.model.as_ref());
         let kind = if self.transcript.is_subsession { "subsession" } else { "session" };
-        model.cloned().into_iter().chain(self.session.as_ref().map(|id| format!("{kind} {id}"))).collect()
+        let names = [
+            (self.transcript.mode == Mode::Plan).then(|| "plan mode".to_owned()),
+            (!self.images.is_empty()).then(|| words::count(self.images.len(), "image")),
+            model.cloned(),
+            self.transcript.effort.map(|effort| format!("{} effort", gist::name(effort))),
+            self.session.as_ref().map(|id| format!("{kind} {id}")),
+        ];
+        names.into_iter().flatten().collect()
     }
 
     /// Whether there is a turn to interrupt, or one on its way.
@@ -140,7 +161,7 @@ impl<'a> Chat<'a> {
             ("/resume", "") => self.resume().await,
             ("/queue", "") => self.transcript.note(style::WARNING, "!", "/queue takes the text of a prompt."),
             ("/queue", text) => self.prompt(text.trim_start().to_owned(), Delivery::Queue).await,
-            ("/model", model) => self.choose_model(model.trim()).await,
+            (name, rest) if choices::NAMES.contains(&name) => self.choose(name, rest.trim(), delivery).await,
             (name, rest) if commands::NAMES.contains(&name) => self.obey(name, rest.trim()).await,
             (word, "")
                 if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
@@ -184,10 +205,10 @@ impl<'a> Chat<'a> {
             News::Answer { ticket, answer } if self.recapping == Some(ticket) => self.recapped(answer),
             News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
                 (Some(sent), Err(refusal)) => self.refused(sent, refusal),
-                (Some(sent @ (Sent::Prompt(_) | Sent::Resume { .. } | Sent::Compact)), Ok(result)) => {
+                (Some(sent @ (Sent::Prompt(..) | Sent::Resume { .. } | Sent::Compact)), Ok(result)) => {
                     let accepted = news::result::<Prompt>(&result);
                     self.promised = accepted.map_or(self.promised, |accepted| accepted.sequence);
-                    self.model.take_if(|_| matches!(sent, Sent::Prompt(_)));
+                    self.model.take_if(|_| matches!(sent, Sent::Prompt(..)));
                 }
                 _ => {}
             },
@@ -229,20 +250,22 @@ impl<'a> Chat<'a> {
         self.transcript.screen.finish().ok();
     }
 
-    async fn prompt(&mut self, text: String, delivery: Delivery) {
+    pub(super) async fn prompt(&mut self, text: String, delivery: Delivery) {
+        let images = std::mem::take(&mut self.images);
         let session = match self.session_for_prompt().await {
             Ok(session) => session,
-            Err(refusal) => return self.refused(Sent::Prompt(text), refusal),
+            Err(refusal) => return self.refused(Sent::Prompt(text, images), refusal),
         };
         let prompt = Prompt {
             delivery: Some(delivery),
+            attachments: Some(images.clone()).filter(|images| !images.is_empty()),
             model: self.model.clone(),
             ..Prompt::new(session, text.clone())
         };
-        self.send(&prompt, Sent::Prompt(text)).await;
+        self.send(&prompt, Sent::Prompt(text, images)).await;
     }
 
-    async fn session_for_prompt(&mut self) -> Result<SessionId, Refusal> {
+    pub(super) async fn session_for_prompt(&mut self) -> Result<SessionId, Refusal> {
         if let Some(id) = &self.session {
             return Ok(id.clone());
         }
@@ -311,7 +334,10 @@ impl<'a> Chat<'a> {
             (Sent::Answer, _) => {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
-            (Sent::Prompt(text), _) => self.returned = Some(text),
+            (Sent::Prompt(text, images), _) => {
+                self.returned = Some(text);
+                self.images.extend(images);
+            }
             (Sent::Resume { .. } | Sent::Compact | Sent::Interrupt | Sent::Dismissal, _) => {}
         }
         self.fail(refusal.into());

@@ -1,15 +1,15 @@
 //! Slash commands that act on the session.
 
 use sidekeep_protocol::methods::{
-    Commands, Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, SetModel,
+    Commands, Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, StopCommand,
 };
-use sidekeep_protocol::{Sequence, SessionId};
+use sidekeep_protocol::{BackgroundCommand, Sequence, SessionId};
 
 use super::chat::{Chat, Sent};
 use crate::cli::failure::Failure;
 use crate::cli::past::diff::Changes;
 use crate::cli::past::{points, revert};
-use crate::cli::show::{Line, changes, style};
+use crate::cli::show::{Line, changes, sessions, style};
 use crate::cli::tree::Picture;
 use crate::cli::{choice, pins};
 
@@ -28,6 +28,7 @@ pub const NAMES: &[&str] = &[
     "/rename",
     "/recap",
     "/tree",
+    "/stop",
 ];
 
 impl Chat<'_> {
@@ -62,6 +63,7 @@ impl Chat<'_> {
             ("/unpin", "") => Err(Failure::usage("/unpin takes a pin's number or text; /pin lists them.")),
             ("/unpin", _) => self.unpin(id, rest).await,
             ("/recap", _) => self.recap(id, given).await,
+            ("/stop", _) => self.stop(id, rest).await,
             ("/tree", "") => self.tree(id).await,
             ("/tree", _) => Err(Failure::usage("/tree takes no text.")),
             (_, "") => Err(Failure::usage("/rename takes the new title.")),
@@ -81,24 +83,29 @@ impl Chat<'_> {
         list.is_ok_and(|list| list.commands.iter().any(|own| word.strip_prefix('/') == Some(&own.name)))
     }
 
-    /// Before there is a session, the first prompt finds out whether the model exists.
-    pub(super) async fn choose_model(&mut self, model: &str) {
-        let said = match self.session.clone() {
-            _ if model.is_empty() => match self.model.as_ref().or(self.transcript.model.as_ref()) {
-                Some(model) => format!("The model is {model}. /model PROVIDER/MODEL changes it."),
-                None => "The model is that of your settings. /model PROVIDER/MODEL changes it.".to_owned(),
-            },
-            None => format!("Your first prompt will go to {}", self.model.insert(model.to_owned())),
-            Some(session_id) => {
-                match self.change(&SetModel { session_id, model: Some(model.to_owned()), effort: None }).await
-                {
-                    Ok(()) => self.model = None,
-                    Err(failure) => self.fail(failure),
-                }
-                return;
+    /// With no `name`, the only one that runs.
+    async fn stop(&mut self, session_id: SessionId, name: &str) -> Result<(), Failure> {
+        let running = choice::state(&mut self.client, &session_id).await?.state.background;
+        let id = match (name, running.as_slice()) {
+            ("", []) => return Err(Failure::usage("No command runs in the background.")),
+            ("", [only]) => only.id.clone(),
+            ("", several) => {
+                self.list_background(several);
+                return Ok(());
             }
+            _ => name.to_owned(),
         };
-        self.transcript.note(style::DIM, "✎", &said);
+        self.change(&StopCommand { session_id, id }).await
+    }
+
+    pub(super) fn list_background(&mut self, running: &[BackgroundCommand]) {
+        self.transcript.note(style::DIM, "&", "In the background, until /stop ID:");
+        let screen = &mut self.transcript.screen;
+        for command in running {
+            screen.print(
+                &Line::of(style::PLAIN, "  ").then(sessions::background(command)).clip(screen.size().0),
+            );
+        }
     }
 
     async fn tree(&mut self, id: SessionId) -> Result<(), Failure> {
@@ -110,7 +117,7 @@ impl Chat<'_> {
     }
 
     /// For a change that its own event will show.
-    async fn change(&mut self, request: &impl Method) -> Result<(), Failure> {
+    pub(super) async fn change(&mut self, request: &impl Method) -> Result<(), Failure> {
         self.client.call(request).await?;
         self.expect_events().await
     }

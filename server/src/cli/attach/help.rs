@@ -23,7 +23,14 @@ const GROUPS: &[&[(&str, &str)]] = &[
         ("/recap [MODEL]", "say in a line where the session stands"),
         ("Tab, Esc", "take a suggestion into the empty input, or dismiss it"),
         ("/tree", "show the subsessions, and those that are blocked"),
+        ("/stop [ID]", "end a command that runs in the background"),
+    ],
+    &[
+        ("/plan [TEXT]", "switch plan mode, in which nothing can be changed"),
+        ("/image PATH", "attach a picture to your next prompt"),
         ("/model [MODEL]", "show or change the session's model"),
+        ("/models [TEXT]", "list the models, or those that have the text"),
+        ("/effort [LEVEL]", "show or change how hard the model thinks"),
     ],
     &[
         ("/compact", "make room in the model's window"),

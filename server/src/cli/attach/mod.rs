@@ -2,6 +2,7 @@
 
 mod assist;
 mod chat;
+mod choices;
 mod commands;
 mod help;
 mod history;

@@ -42,8 +42,8 @@ pub fn choices(approval: &Approval) -> Line {
     };
     let ask =
         if lines > 1 { format!("Allow all {}?", words::count(lines, "line")) } else { "Allow?".to_owned() };
-    let choices =
-        [("y", " yes · "), ("a", " always in this session · "), ("n", " no, or "), ("n REASON", "")];
+    let always = if approval.rule.is_some() { " always · " } else { " always in this session · " };
+    let choices = [("y", " yes · "), ("a", always), ("n", " no, or "), ("n REASON", "")];
     let line = Line::of(style::WARNING.bold(), ask + " ");
     choices.iter().fold(line, |line, (key, meaning)| line.and(style::BOLD, key).and(style::DIM, meaning))
 }

@@ -3,6 +3,7 @@
 pub mod answer;
 mod editor;
 mod keys;
+pub mod image;
 pub mod lines;
 
 pub use editor::{Editor, Typed};

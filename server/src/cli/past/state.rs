@@ -1,5 +1,6 @@
 //! `sidekeep state`.
 
+use sidekeep_protocol::facts::Mode;
 use sidekeep_protocol::methods::{State, StateAt};
 use sidekeep_protocol::{SessionState, SessionSummary};
 
@@ -7,7 +8,7 @@ use super::points::At;
 use crate::cli::arguments::Format;
 use crate::cli::choice::Purpose;
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::{Line, output, style, words};
+use crate::cli::show::{Line, gist, output, sessions, style, words};
 use crate::cli::workspace::Workspace;
 
 pub async fn state(workspace: &Workspace, at: At, format: Format) -> Result<Exit, Failure> {
@@ -41,10 +42,16 @@ fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -
         field("node", &format!("{}, {}, under {}", node.role, node.status.name(), node.parent_id))
     }));
     lines.extend(model.iter().map(|model| field("model", model)));
+    lines.extend(state.effort.map(|effort| field("effort", &gist::name(effort))));
+    lines.extend((state.mode == Mode::Plan).then(|| field("mode", "plan")));
     lines.extend(turn_id.iter().map(|turn| field("turn", &turn.0)));
-    let [input, cached, output] =
-        [usage.input_tokens, usage.cached_tokens, usage.output_tokens].map(words::tokens);
-    lines.push(field("tokens", &format!("{input} in ({cached} cached), {output} out")));
+    lines.push(field("usage", &words::usage(*usage)));
+    if state.turn_usage != *usage {
+        let turn = if turn_id.is_some() { "this turn" } else { "the last turn" };
+        lines.push(label("").and(style::DIM, format!("{turn}: {}", words::usage(state.turn_usage))));
+    }
+    lines.extend(state.todos.iter().map(|todo| label("to do").then(sessions::todo(todo))));
+    lines.extend(state.background.iter().map(|command| label("runs").then(sessions::background(command))));
     lines.extend(state.approvals.iter().map(|approval| field("asks", &approval.summary)));
     lines.extend(state.queued.iter().map(|queued| field("queued", &queued.title)));
     let recap = state.assist.iter().filter(|assist| !assist.recap.is_empty());

@@ -8,14 +8,15 @@ use std::time::Duration;
 use cancel::Cancel;
 use follow::{Follower, Plan};
 use serde_json::json;
-use sidekeep_protocol::facts::{Delivery, OnApproval};
-use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, Wait};
-use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
+use sidekeep_protocol::facts::{Delivery, Mode, OnApproval};
+use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, SetMode, SetModel, Wait};
+use sidekeep_protocol::{ErrorCode, Fact, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
 use super::arguments::{Errand, Following, Run, WhenAsked};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
-use super::input::lines;
+use super::input::{image, lines};
+use super::pages::Pages;
 use super::show::{Line, output};
 use super::workspace::Workspace;
 use crate::client::Client;
@@ -23,10 +24,13 @@ use crate::client::Client;
 pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
     let mut cancel = Cancel::listen()?;
     let mut client = workspace.worker("run");
-    let (prompt, state) = cancel.unless(prepare(workspace, &mut client, &options)).await?;
+    let (prompt, state, known) = cancel.unless(prepare(workspace, &mut client, &options)).await?;
     cancel.after(options.timeout);
     let session = prompt.session_id.clone();
     let turn = cancel.despite(client.call(&prompt)).await??.turn_id;
+    if let Some(known) = known {
+        cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
+    }
     let (following, stays) = (options.following, options.on_approval == Some(WhenAsked::Wait));
     see_through(workspace, client, cancel, Plan { session, turn, state, following, stays, is_new: true })
         .await
@@ -76,15 +80,16 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
 pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
     let mut cancel = Cancel::listen()?;
     let (mut client, following) = (workspace.worker("compact"), options.following);
-    let (session, state) = cancel
+    let (session, state, known) = cancel
         .unless(async {
             let prefix = options.session.prefix.as_deref();
             let session = choice::find(&mut workspace.reader("compact"), prefix, Purpose::Continue).await?;
             let state = watch(&mut client, &session.session_id, None, following).await?;
-            Ok((session.session_id, state))
+            Ok((session.session_id, state, session.sequence))
         })
         .await?;
     let turn = cancel.despite(client.call(&Compact { session_id: session.clone() })).await??.turn_id;
+    cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
     see_through(
         workspace,
         client,
@@ -94,27 +99,38 @@ pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Fai
     .await
 }
 
-/// Everything that can be given up with nothing left running.
+/// Everything that can be given up with nothing left running. The sequence is where an old session stood.
 async fn prepare(
     workspace: &Workspace,
     client: &mut Client,
     options: &Run,
-) -> Result<(Prompt, Option<SessionState>), Failure> {
+) -> Result<(Prompt, Option<SessionState>, Option<Sequence>), Failure> {
     let text = if options.text == ["-"] { lines::whole().await? } else { options.text.join(" ") };
     if text.trim().is_empty() {
         return Err(Failure::usage("the prompt is empty"));
     }
     Refusal::check_size("the prompt", &text, limits::PROMPT)?;
+    let images = options.image.iter().map(|file| image::attachment(workspace, file));
+    let images = images.collect::<Result<Vec<_>, _>>()?;
 
-    let (session, after, model) = if options.latest || options.session.is_some() {
+    let (session, known, model) = if options.latest || options.session.is_some() {
         let choice = Choice::load(&mut workspace.reader("run")).await?;
         let session = choice.pick(options.session.as_deref(), Purpose::Continue)?;
-        (session.session_id.clone(), None, options.model.clone())
+        (session.session_id.clone(), Some(session.sequence), options.model.clone())
     } else {
         let create = CreateSession { title: None, model: Some(options.model.clone().unwrap_or_default()) };
-        (client.call(&create).await?.session_id, Some(Sequence::default()), None)
+        (client.call(&create).await?.session_id, None, None)
     };
-    let state = watch(client, &session, after, options.following).await?;
+    let state = watch(client, &session, known.is_none().then(Sequence::default), options.following).await?;
+    if let Some(effort) = options.effort.clone() {
+        client.call(&SetModel { session_id: session.clone(), model: None, effort: Some(effort) }).await?;
+    }
+    if options.plan || options.no_plan {
+        let mode = if options.plan { Mode::Plan } else { Mode::Normal };
+        client.call(&SetMode { session_id: session.clone(), mode }).await?;
+    } else if state.as_ref().is_some_and(|state| state.mode == Mode::Plan) {
+        output::warn(&["the session is in plan mode, so nothing will be changed; --no-plan ends that"]);
+    }
     let on_approval = match options.on_approval {
         _ if options.yes => Some(OnApproval::Allow),
         Some(WhenAsked::Deny) => Some(OnApproval::Deny),
@@ -123,12 +139,25 @@ async fn prepare(
     let prompt = Prompt {
         // A turn of its own, so that the answer is to this prompt and a signal ends nobody else's work.
         delivery: Some(Delivery::Queue),
+        attachments: Some(images).filter(|images| !images.is_empty()),
         model,
         on_approval,
         timeout_ms: options.timeout.map(milliseconds),
         ..Prompt::new(session, text)
     };
-    Ok((prompt, state))
+    Ok((prompt, state, known))
+}
+
+/// Loading a session reports a bad checkpoint before we can be attached to hear of it.
+async fn warn_of_repairs(client: &mut Client, session: &SessionId, known: Sequence) {
+    let errors = Pages::backwards(session, None, 10).of_types(&["SystemError"]).next(client).await;
+    for event in errors.iter().flatten().flatten().filter(|event| event.sequence > known) {
+        if let Ok(Fact::SystemError(error)) = event.fact()
+            && error.error_code == ErrorCode::CheckpointUnusable
+        {
+            output::warn(&[error.message]);
+        }
+    }
 }
 
 async fn watch(

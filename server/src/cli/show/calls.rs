@@ -1,17 +1,19 @@
-//! Tool calls: their headlines, diffs, results and questions.
+//! Tool calls: their headlines, diffs and results.
 
 use anstream::adapter::strip_str;
 use anstyle::Style;
 use serde::Deserialize;
-use sidekeep_protocol::facts::{Access, AgentAction, Report, ToolResult, ToolStatus};
+use sidekeep_protocol::facts::{AgentAction, Report, ToolResult, ToolStatus};
 use sidekeep_protocol::methods::Spawned;
-use sidekeep_protocol::{Approval, CallId, SessionId};
+use sidekeep_protocol::{CallId, SessionId};
 
+pub use super::question::print_question;
 use super::safe::reveal;
 use super::{Line, Screen, gist, nodes, style, words};
 
 const DIFF_LINES: usize = 40;
 const OUTPUT_LINES: usize = 6;
+const MCP_LINES: usize = 3;
 const COMMAND_LINES: usize = 6;
 
 pub struct Call {
@@ -30,6 +32,16 @@ impl Call {
 
     pub fn is_command(&self) -> bool {
         self.action.action_type == "shell"
+    }
+
+    pub fn is_to_do_list(&self) -> bool {
+        self.action.action_type == "todo"
+    }
+
+    /// As `server/tool`.
+    fn mcp_tool(&self) -> Option<String> {
+        let name = self.action.action_type.strip_prefix("mcp_")?;
+        Some(name.trim_start_matches('_').replacen("__", "/", 1))
     }
 
     pub fn print_command(&self, screen: &mut Screen) {
@@ -55,6 +67,9 @@ impl Call {
             let note = Line::of(style::DIM, if ok { self.measure(&result.output) } else { String::new() });
             let room = screen.size().0.saturating_sub(note.width());
             screen.print(&self.headline(if ok { style::GOOD } else { style::BAD }).clip(room).then(note));
+        }
+        if ok && self.mcp_tool().is_some() {
+            print_quote(&result.output, MCP_LINES, screen);
         }
         if let Some(report) = self.report().filter(|_| ok) {
             print_quote(&nodes::report_text(&report), DIFF_LINES, screen);
@@ -87,12 +102,21 @@ impl Call {
                 .and(style::BOLD, format!("{verb} "))
                 .then(Line::start_of(style::PLAIN, &subject));
         }
+        if let Some(tool) = self.mcp_tool() {
+            let arguments = self.action.params.as_object().into_iter().flatten();
+            let arguments: String = arguments.map(|(name, value)| format!(" {name}={value}")).collect();
+            let call = Line::of(mark, "● ").and(style::BOLD, "Call ").and(style::PLAIN, tool);
+            return call.and(style::DIM, &arguments[..arguments.floor_char_boundary(1000)]);
+        }
         let (verb, subject) = match self.action.action_type.as_str() {
             "read" => ("Read", "path"),
             "write" => ("Write", "path"),
             "edit" => ("Edit", "path"),
             "grep" => ("Search", "pattern"),
             "glob" => ("Find", "pattern"),
+            "background" if self.action.params["stop"] == true => ("Stop", "id"),
+            "background" => ("Check on", "id"),
+            "todo" => ("To do", "path"),
             other => (other, "path"),
         };
         let mut line = Line::of(mark, "● ").and(style::BOLD, verb);
@@ -144,30 +168,6 @@ impl Call {
             ("grep" | "read", lines) => format!(" · {}", words::count(lines, "line")),
             _ => String::new(),
         }
-    }
-}
-
-/// Shows all that would be approved. Each row has a margin, so that no text can pass for ours.
-pub fn print_question(approval: &Approval, screen: &mut Screen) {
-    let (mark, indent) = (Line::of(style::WARNING.bold(), "? "), Line::of(style::PLAIN, "  "));
-    screen.gap();
-    if let Access::Command { command, .. } = &approval.access {
-        screen.print(&mark.and(style::BOLD, "Run this command?"));
-        let margin = Line::of(style::WARNING, "  $ ");
-        let wrapped = Line::of(style::WARNING, "  │ ");
-        for (number, line) in command.trim_end_matches('\n').split('\n').enumerate() {
-            let lead = if number == 0 { &margin } else { &wrapped };
-            screen.print_beside(
-                lead,
-                &Line::of(style::WARNING, "  ┆ "),
-                &Line::of(style::PLAIN, reveal(line)),
-            );
-        }
-    } else {
-        screen.print_beside(&mark, &indent, &Line::of(style::BOLD, reveal(&approval.summary) + "?"));
-    }
-    if let Some(diff) = &approval.diff {
-        print_diff(diff, None, screen);
     }
 }
 

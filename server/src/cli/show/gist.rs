@@ -1,11 +1,11 @@
 //! What an event says, in one line.
 
 use serde::Serialize;
-use sidekeep_protocol::Fact;
 use sidekeep_protocol::facts::{
     Access, AgentAction, Compacted, CompactionCause, Delivery, Ending, Finish, ModelReply, NodeClosed,
     NodeSpawned, Origin, Outcome, Reverted, SessionEvent, TodoStatus, TodosChanged, ToolResult, ToolStatus,
 };
+use sidekeep_protocol::{Fact, TokenTotals};
 
 use super::{Line, nodes, style, words};
 
@@ -229,7 +229,9 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
 
 fn cost(reply: &ModelReply) -> String {
     let usage = reply.usage.map_or("no usage reported".to_owned(), |usage| {
-        format!("{} tokens in, {} out", words::tokens(usage.input_tokens), words::tokens(usage.output_tokens))
+        let mut totals = TokenTotals::default();
+        totals.add(usage);
+        words::usage(totals)
     });
     match reply.finish {
         Finish::Stop => usage,

@@ -9,6 +9,7 @@ mod line;
 pub mod nodes;
 pub mod output;
 mod prose;
+mod question;
 mod reply;
 pub mod request;
 pub mod safe;

@@ -55,6 +55,10 @@ pub fn reader() -> Reader {
     }
 }
 
+pub fn is_for_a_person() -> bool {
+    io::stdout().is_terminal()
+}
+
 /// The columns that a row may fill. Only a terminal has a limit.
 pub fn width() -> usize {
     if io::stdout().is_terminal() { Screen::new(io::stdout()).size().0 } else { usize::MAX }
@@ -119,7 +123,8 @@ pub fn ask(question: &str) {
     io::stderr().write_all(safe::defuse(question).as_bytes()).ok();
 }
 
-fn write(text: &str) -> Result<Reader, Failure> {
+/// As it is, so only for text that is safe already.
+pub fn write(text: &str) -> Result<Reader, Failure> {
     let mut stdout = io::stdout();
     written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }

@@ -1,6 +1,7 @@
 //! Sessions, in a list or by name.
 
-use sidekeep_protocol::{Assist, SessionSummary, Status};
+use sidekeep_protocol::facts::{Todo, TodoStatus};
+use sidekeep_protocol::{Assist, BackgroundCommand, SessionSummary, Status};
 
 use super::{Line, output, style, words};
 
@@ -22,14 +23,31 @@ pub fn table(sessions: &[SessionSummary]) -> Vec<Line> {
             .and(colour, format!("{status:11}  "))
             .and(style::DIM, format!("{:9}  ", words::age(session.updated_at)));
         lines.push(row.then(Line::of(style::PLAIN, &session.title).clip(TITLE_WIDTH)));
-        let Some(standing) = session.detail.as_ref().or(session.recap.as_ref()) else { continue };
-        let rows = Line::of(style::DIM, standing).wrap(output::width().saturating_sub(width + 4).max(20));
-        for (number, row) in rows.into_iter().enumerate() {
-            let mark = if number == 0 { '└' } else { ' ' };
-            lines.push(Line::of(style::DIM, format!("{:width$}  {mark} ", "")).then(row));
+        for standing in session.detail.iter().chain(&session.recap) {
+            let rows = Line::of(style::DIM, standing).wrap(output::width().saturating_sub(width + 4).max(20));
+            for (number, row) in rows.into_iter().enumerate() {
+                let mark = if number == 0 { '└' } else { ' ' };
+                lines.push(Line::of(style::DIM, format!("{:width$}  {mark} ", "")).then(row));
+            }
         }
+        let margin = Line::of(style::DIM, format!("{:width$}  & ", ""));
+        let running = session.background.iter().map(|command| margin.clone().then(background(command)));
+        lines.extend(running.map(|row| row.clip(output::width())));
     }
     lines
+}
+
+pub fn background(BackgroundCommand { id, command }: &BackgroundCommand) -> Line {
+    Line::of(style::ACCENT, format!("{id}  ")).then(Line::start_of(style::PLAIN, command))
+}
+
+pub fn todo(Todo { text, status }: &Todo) -> Line {
+    let (mark, body) = match status {
+        TodoStatus::Done => (Line::of(style::GOOD, "✓ "), style::DIM),
+        TodoStatus::Doing => (Line::of(style::ACCENT, "▸ "), style::BOLD),
+        TodoStatus::Pending => (Line::of(style::DIM, "○ "), style::PLAIN),
+    };
+    mark.then(Line::start_of(body, text))
 }
 
 /// The recap, and under it any suggestion.

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sidekeep_protocol::facts::Attachment;
-use sidekeep_protocol::{Status, Timestamp};
+use sidekeep_protocol::{Status, Timestamp, TokenTotals};
 
 pub fn now() -> Timestamp {
     Timestamp(0).plus(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
@@ -43,6 +43,25 @@ pub fn tokens(number: u64) -> String {
         ..1000 => number.to_string(),
         1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
         _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+/// Cache hits only where there were some, and the cost only where it is known.
+pub fn usage(totals: TokenTotals) -> String {
+    let cached = match totals.cached_tokens {
+        0 => String::new(),
+        cached => format!(" ({} cached)", tokens(cached)),
+    };
+    let cost = totals.cost.map(|cost| format!(" · {}", dollars(cost))).unwrap_or_default();
+    format!("{} tokens in{cached}, {} out{cost}", tokens(totals.input_tokens), tokens(totals.output_tokens))
+}
+
+/// A turn with a cheap model costs less than a cent, and is not free.
+pub fn dollars(cost: f64) -> String {
+    match cost {
+        ..=0.0 | 0.1.. => format!("${cost:.2}"),
+        ..0.0001 => "under $0.0001".to_owned(),
+        _ => format!("${cost:.4}"),
     }
 }
 

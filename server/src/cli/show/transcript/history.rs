@@ -8,6 +8,7 @@ use crate::cli::show::{Line, gist, sessions, style, words};
 
 impl Transcript {
     pub(super) fn compacted(&mut self, compacted: &Compacted) {
+        self.spend(compacted.summary.as_ref().and_then(|summary| summary.usage));
         self.release_held();
         self.note(style::DIM, "≡", &format!("Compacted: {}", gist::compaction(compacted)));
     }

@@ -10,7 +10,7 @@ mod work;
 use std::time::Instant;
 
 use anstyle::Style;
-use sidekeep_protocol::facts::{SessionEvent, UserInput};
+use sidekeep_protocol::facts::{Effort, Mode, SessionEvent, UserInput};
 use sidekeep_protocol::notifications::{Delta, DeltaKind};
 use sidekeep_protocol::{
     Approval, CallId, ErrorCode, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
@@ -26,7 +26,7 @@ use super::{Line, Screen, style, words};
 pub enum Viewer {
     /// Sees the whole conversation.
     Attached,
-    /// Sees the work. The answer and the turn's end are for the command to report.
+    /// Sees the work. The answer, and why there is none, are for the command to report.
     Run,
 }
 
@@ -48,6 +48,8 @@ pub struct Transcript {
     pub screen: Screen,
     pub question: Option<Question>,
     pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub mode: Mode,
     /// The open turn stands still until a person acts.
     pub halted: bool,
     /// The last error was that the conversation does not fit, which trying again cannot mend.
@@ -82,6 +84,8 @@ impl Transcript {
             screen,
             question: None,
             model: None,
+            effort: None,
+            mode: Mode::Normal,
             halted: false,
             has_overflowed: false,
             reported_reverts: Vec::new(),
@@ -128,11 +132,12 @@ impl Transcript {
         let queued = state.queued.into_iter().map(|queued| queued.turn_id);
         self.unfinished = state.turn_id.clone().into_iter().chain(queued).collect();
         (self.model, self.is_subsession) = (state.model, state.node.is_some());
+        (self.effort, self.mode) = (state.effort, state.mode);
         self.halted = state.turn_id.is_some() && state.status == Status::Interrupted;
         // A running turn has a `detail` while it waits for its subsessions.
         let is_awaiting = state.status == Status::Running && state.detail.is_some();
         let open = state.turn_id.map(|id| Turn { is_awaiting, ..Turn::new(id, words::now()) });
-        self.turn = self.turn.take().or(open);
+        self.turn = self.turn.take().or(open).map(|turn| Turn { usage: state.turn_usage, ..turn });
         if let Some(approval) = state.approvals.into_iter().next().filter(|_| self.question.is_none()) {
             self.ask(approval);
         }
@@ -163,10 +168,7 @@ impl Transcript {
             Ok(Fact::ContextEpoch(epoch)) => self.model = Some(epoch.model),
             Ok(Fact::ModelReply(reply)) => {
                 self.extend_reply(&reply.reply_id, DeltaKind::Text, 0, "");
-                if let (Some(turn), Some(usage)) = (&mut self.turn, reply.usage) {
-                    turn.usage.input_tokens = turn.usage.input_tokens.saturating_add(usage.input_tokens);
-                    turn.usage.output_tokens = turn.usage.output_tokens.saturating_add(usage.output_tokens);
-                }
+                self.spend(reply.usage);
             }
             Ok(Fact::ReplyCut(cut)) => {
                 self.extend_reply(&cut.reply_id, DeltaKind::Text, 0, &cut.text);
@@ -185,6 +187,7 @@ impl Transcript {
             Ok(Fact::FilesChanged(changed)) => self.files_changed(&changed),
             Ok(Fact::Reverted(reverted)) => self.reverted(event, &reverted),
             Ok(Fact::FilesRestored(restored)) => self.restored(event, &restored),
+            Ok(Fact::TodosChanged(changed)) => self.print_todos(&changed.items),
             Ok(Fact::PinsChanged(changed)) => self.print_pins(&changed.pins),
             Ok(Fact::Checkpoint(checkpoint)) => self.checkpoint(&checkpoint),
             Ok(Fact::NodeSpawned(spawned)) => self.spawned(event, &spawned),

@@ -94,7 +94,8 @@ impl Transcript {
     }
 
     pub(super) fn node_closed(&mut self, event: &Event, closed: &NodeClosed) {
-        let NodeClosed { node_id, status, report, .. } = closed;
+        let NodeClosed { node_id, status, report, usage, .. } = closed;
+        self.spend(Some(*usage));
         let child = self.children.running.extract_if(.., |child| child.id == *node_id).next();
         let mut heading = Line::of(nodes::colour(*status), "◇ ")
             .and(style::BOLD, format!("Subsession {node_id} "))
@@ -144,6 +145,12 @@ impl Transcript {
         if !self.screen.is_live() {
             self.note(style::DIM, "…", "Waiting for subsessions");
         }
+    }
+
+    /// For news that can come at any moment.
+    pub(super) fn tell_between_replies(&mut self, news: Line) {
+        let heading = news.clip(self.screen.size().0);
+        self.children.untold.push(Aside { heading, quote: String::new(), hint: None });
     }
 
     pub(super) fn tell_of_children(&mut self) {

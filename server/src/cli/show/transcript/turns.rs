@@ -1,15 +1,16 @@
 //! How turns start, pause and end.
 
-use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent, Usage};
-use sidekeep_protocol::{Event, Timestamp, TurnId};
+use sidekeep_protocol::facts::{Ending, Mode, Outcome, Reason, SessionEvent, Usage};
+use sidekeep_protocol::{Event, Timestamp, TokenTotals, TurnId};
 
 use super::{Transcript, Viewer, first_line};
-use crate::cli::show::{Line, style, words};
+use crate::cli::show::{Line, gist, style, words};
 
 pub(super) struct Turn {
     pub id: TurnId,
     pub started: Timestamp,
-    pub usage: Usage,
+    /// With that of its closed subsessions.
+    pub usage: TokenTotals,
     pub ending: bool,
     /// For its subsessions.
     pub is_awaiting: bool,
@@ -17,17 +18,16 @@ pub(super) struct Turn {
 
 impl Turn {
     pub fn new(id: TurnId, started: Timestamp) -> Self {
-        Self { id, started, usage: Usage::default(), ending: false, is_awaiting: false }
+        Self { id, started, usage: TokenTotals::default(), ending: false, is_awaiting: false }
     }
 
     fn tally(&self, now: Timestamp) -> String {
         let time = format!("Done in {}", words::elapsed(now.since(self.started)));
-        if self.usage == Usage::default() {
-            return time;
-        }
-        let (input, output) =
-            (words::tokens(self.usage.input_tokens), words::tokens(self.usage.output_tokens));
-        format!("{time} · {input} tokens in, {output} out")
+        if self.is_counted() { format!("{time} · {}", words::usage(self.usage)) } else { time }
+    }
+
+    fn is_counted(&self) -> bool {
+        self.usage != TokenTotals::default()
     }
 }
 
@@ -76,10 +76,33 @@ impl Transcript {
                 self.note(style::DIM, "✎", &format!("The model is now {model}"));
                 self.model = Some(model);
             }
+            SessionEvent::EffortChosen { effort } => {
+                let level = effort.map_or("that of your settings".to_owned(), gist::name);
+                self.note(style::DIM, "✎", &format!("The effort is now {level}"));
+                self.effort = effort;
+            }
+            SessionEvent::ModeChosen { mode } => {
+                let said = match mode {
+                    Mode::Plan => "Plan mode is on: the agent can change nothing",
+                    Mode::Normal => "Plan mode is off",
+                };
+                self.note(style::DIM, "✎", said);
+                self.mode = mode;
+            }
+            SessionEvent::BackgroundEnded { id, message } => {
+                let news = Line::of(style::DIM, format!("& The background command {id} is over: "));
+                self.tell_between_replies(news.then(Line::start_of(style::DIM, &message)));
+            }
             SessionEvent::Forked { from, at } => {
                 self.note(style::DIM, "↳", &format!("Forked from session {from} at event {at}"));
             }
             _ => {}
+        }
+    }
+
+    pub(super) fn spend(&mut self, usage: Option<Usage>) {
+        if let Some((turn, usage)) = self.turn.as_mut().zip(usage) {
+            turn.usage.add(usage);
         }
     }
 
@@ -95,6 +118,7 @@ impl Transcript {
 
     fn ended(&mut self, event: &Event, outcome: Outcome, reason: Option<Reason>, message: &str) {
         let turn = self.turn.take();
+        let spent = turn.as_ref().map(|turn| turn.usage);
         (self.halted, self.question) = (false, None);
         self.calls.clear();
         self.children.running.clear();
@@ -111,7 +135,8 @@ impl Transcript {
             // It has closed, and cannot be resumed.
             (_, Outcome::Failed) if self.is_subsession && reason != Some(Reason::Tree) => self.hint(message),
             _ if self.is_subsession => {}
-            (Viewer::Run, _) | (_, Outcome::Waiting) => {}
+            (Viewer::Run, Outcome::Succeeded) if !turn.as_ref().is_some_and(Turn::is_counted) => {}
+            (Viewer::Run, Outcome::Failed | Outcome::Interrupted) | (_, Outcome::Waiting) => {}
             (_, Outcome::Succeeded) => {
                 self.note(
                     style::DIM,
@@ -133,6 +158,9 @@ impl Transcript {
                 self.note(style::WARNING, "■", &format!("Interrupted{cause}"));
                 self.hint("/resume continues, or say what to do instead.");
             }
+        }
+        if let Some(usage) = spent.filter(|usage| usage.cost.is_some() && outcome != Outcome::Succeeded) {
+            self.hint(&format!("The turn used {}", words::usage(usage)));
         }
         for prompt in std::mem::take(&mut self.dropped) {
             self.screen.print(&Line::of(style::DIM, "  Dropped from the queue: ").then(prompt));

@@ -2,12 +2,14 @@
 
 use std::time::Instant;
 
-use sidekeep_protocol::facts::{Answer, ApprovalResolved, ToolResult, ToolStatus};
+use sidekeep_protocol::facts::{Answer, ApprovalResolved, Todo, TodoStatus, ToolResult, ToolStatus};
 use sidekeep_protocol::{Approval, CallId};
 
 use super::{Question, Transcript, first_line};
 use crate::cli::show::calls::print_question;
-use crate::cli::show::{Line, style};
+use crate::cli::show::{Line, sessions, style};
+
+const TODOS_SHOWN: usize = 12;
 
 impl Transcript {
     pub(super) fn ask(&mut self, approval: Approval) {
@@ -24,6 +26,9 @@ impl Transcript {
         let Some(question) = self.question.take() else { return };
         let line = match resolved.decision {
             Answer::Once => Line::of(style::GOOD, "  ✓ allowed"),
+            Answer::Always if question.approval.rule.is_some() => {
+                Line::of(style::GOOD, "  ✓ allowed from now on")
+            }
             Answer::Always => Line::of(style::GOOD, "  ✓ allowed for the rest of the session"),
             Answer::Deny => Line::of(style::WARNING, "  ✗ denied"),
             Answer::Withdrawn => return,
@@ -57,10 +62,33 @@ impl Transcript {
             // `NodeSpawned` has said it.
             return;
         }
+        if call.is_to_do_list() && result.status == ToolStatus::Ok {
+            // `TodosChanged` shows it.
+            return;
+        }
         let announced = self.turn_to(&call.id);
         // Calls that an interrupt dropped before anyone saw them are no news.
         if announced || result.status != ToolStatus::NotStarted {
             call.print_result(result, announced, &mut self.screen);
+        }
+    }
+
+    /// Of a long list, the part where the work stands.
+    pub fn print_todos(&mut self, todos: &[Todo]) {
+        let is_done = |todo: &&Todo| todo.status == TodoStatus::Done;
+        let progress = match todos.len() {
+            0 => " · nothing".to_owned(),
+            all => format!(" · {} of {all} done", todos.iter().filter(is_done).count()),
+        };
+        let start = todos.iter().take_while(is_done).count().min(todos.len().saturating_sub(TODOS_SHOWN));
+        self.set_apart();
+        self.screen.print(&Line::of(style::GOOD, "● ").and(style::BOLD, "To do").and(style::DIM, progress));
+        for todo in todos.iter().skip(start).take(TODOS_SHOWN) {
+            let row = Line::of(style::PLAIN, "  ").then(sessions::todo(todo));
+            self.screen.print(&row.clip(self.screen.size().0));
+        }
+        if todos.len() > start + TODOS_SHOWN {
+            self.hint(&format!("… {} more", todos.len() - start - TODOS_SHOWN));
         }
     }
 

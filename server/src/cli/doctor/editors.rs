@@ -1,0 +1,103 @@
+//! Which editors are installed, and whether each has what `sidekeep setup` gives it. None is started.
+
+use std::fs;
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+use sidekeep_domain::Environment;
+use toml_edit::DocumentMut;
+
+use super::finding::{Check, Finding};
+
+struct Editor {
+    name: &'static str,
+    /// What `sidekeep setup` calls it.
+    argument: &'static str,
+    programs: &'static [&'static str],
+    integration: fn(&Xdg, &Environment) -> Integration,
+}
+
+enum Integration {
+    Missing,
+    /// From another release.
+    Outdated,
+    Present,
+}
+
+const EDITORS: [Editor; 3] = [
+    Editor { name: "Neovim", argument: "neovim", programs: &["nvim"], integration: neovim },
+    Editor { name: "Helix", argument: "helix", programs: &["hx", "helix"], integration: helix },
+    Editor {
+        name: "VS Code",
+        argument: "vscode",
+        programs: &["code", "codium", "code-insiders", "code-server"],
+        integration: vscode,
+    },
+];
+
+pub fn check(environment: &Environment) -> Vec<Finding> {
+    let Ok(user) = Xdg::new() else {
+        return vec![Check::Editors.warning("cannot find your home folder").remedy("Set HOME.")];
+    };
+    let path: Vec<PathBuf> = std::env::split_paths(environment.get("PATH").unwrap_or_default()).collect();
+    let is_on_path = |program: &&str| path.iter().any(|folder| folder.join(program).is_file());
+    let installed = EDITORS.iter().filter(|editor| editor.programs.iter().any(is_on_path));
+    let mut findings: Vec<_> = installed.map(|editor| editor.check(&user, environment)).collect();
+    if findings.is_empty() {
+        findings.push(Check::Editors.ok("none of Neovim, Helix and VS Code is on your PATH"));
+    } else if !is_on_path(&"sidekeep") {
+        let finding = Check::Editors.warning("`sidekeep` is not on your PATH, where editors look for it");
+        findings.push(finding.remedy("Add its folder to PATH."));
+    }
+    findings
+}
+
+impl Editor {
+    fn check(&self, user: &Xdg, environment: &Environment) -> Finding {
+        let Self { name, argument, .. } = self;
+        let trouble = match (self.integration)(user, environment) {
+            Integration::Present => return Check::Editors.ok(format!("{name} is set up")),
+            Integration::Outdated => "was set up by another release",
+            Integration::Missing => "is installed, but not set up",
+        };
+        Check::Editors.warning(format!("{name} {trouble}")).remedy(format!("Run: sidekeep setup {argument}"))
+    }
+}
+
+fn neovim(user: &Xdg, environment: &Environment) -> Integration {
+    let data = user.data_dir().join(environment.get("NVIM_APPNAME").unwrap_or("nvim"));
+    let folder = data.join("site/pack/sidekeep/start/sidekeep");
+    let is_current =
+        |(path, content): &(&str, &[u8])| fs::read(folder.join(path)).is_ok_and(|found| found == *content);
+    match folder.exists() {
+        false => Integration::Missing,
+        true if sidekeep_editors::NEOVIM.iter().all(is_current) => Integration::Present,
+        true => Integration::Outdated,
+    }
+}
+
+fn helix(user: &Xdg, _: &Environment) -> Integration {
+    let text = fs::read_to_string(user.config_dir().join("helix/languages.toml")).unwrap_or_default();
+    let languages: DocumentMut = text.parse().unwrap_or_default();
+    match languages.get("language-server").and_then(|servers| servers.get("sidekeep")) {
+        Some(_) => Integration::Present,
+        None => Integration::Missing,
+    }
+}
+
+/// An extension's folder is named `PUBLISHER.NAME-VERSION`.
+fn vscode(user: &Xdg, _: &Environment) -> Integration {
+    let homes = [".vscode", ".vscode-oss", ".vscode-insiders", ".vscode-server"]
+        .map(|name| user.home_dir().join(name));
+    let homes = homes.into_iter().chain([user.data_dir().join("code-server")]);
+    let extensions = homes.filter_map(|home| home.join("extensions").read_dir().ok()).flatten().flatten();
+    let versions: Vec<String> = extensions
+        .filter_map(|entry| Some(entry.file_name().to_str()?.strip_prefix("sidekeep.sidekeep-")?.to_owned()))
+        .collect();
+    match versions.iter().any(|version| version == env!("CARGO_PKG_VERSION")) {
+        true => Integration::Present,
+        false if versions.is_empty() => Integration::Missing,
+        false => Integration::Outdated,
+    }
+}

@@ -1,0 +1,76 @@
+//! `sidekeep doctor`: looks at everything that work depends on, and says how to mend it. It writes nothing,
+//! starts no service and spends no tokens.
+
+mod editors;
+mod finding;
+mod journal;
+mod logout;
+mod model;
+mod settings;
+mod tools;
+
+use finding::{Finding, Health};
+use serde_json::json;
+use sidekeep_config::Loader;
+use sidekeep_domain::Environment;
+
+use super::arguments::Format;
+use super::failure::{Exit, Failure};
+use super::show::{Line, output, style, words};
+use super::workspace::Workspace;
+
+pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
+    let environment: Environment = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .collect();
+    let (root, config_file) = (&workspace.target.workspace, &workspace.target.folders.config_file);
+    let mut report = Report { findings: Vec::new(), format };
+
+    let config = Loader::new(config_file.clone()).load(root);
+    report.add(settings::check(workspace, config.as_deref()))?;
+    if let Ok(config) = &config {
+        report.add(model::check(workspace, config, &environment).await)?;
+        report.add([tools::sandbox(config, root, &environment)])?;
+        report.add(tools::servers(config, root, &environment).await)?;
+    }
+    report.add(journal::check(workspace).await)?;
+    report.add(editors::check(&environment))?;
+    report.add([logout::check(workspace, &environment).await])?;
+    report.conclude()
+}
+
+struct Report {
+    findings: Vec<Finding>,
+    format: Format,
+}
+
+impl Report {
+    /// A person sees each finding at once, since the next may take seconds.
+    fn add(&mut self, findings: impl IntoIterator<Item = Finding>) -> Result<(), Failure> {
+        for finding in findings {
+            if !self.format.json {
+                output::print(|screen| finding.print(screen))?;
+            }
+            self.findings.push(finding);
+        }
+        Ok(())
+    }
+
+    fn conclude(self) -> Result<Exit, Failure> {
+        let count = |health| self.findings.iter().filter(|finding| finding.status == health).count();
+        let (errors, warnings) = (count(Health::Error), count(Health::Warning));
+        let verdict = match (errors, warnings) {
+            (0, 0) => Line::of(style::GOOD, "Ready to work."),
+            (0, _) => {
+                Line::of(style::PLAIN, format!("Ready to work, with {}.", words::count(warnings, "warning")))
+            }
+            _ => Line::of(style::BAD, format!("Not ready: {} to mend.", words::count(errors, "error"))),
+        };
+        if self.format.json {
+            output::json(json!({ "ready": errors == 0, "checks": self.findings }))?;
+        } else {
+            output::lines(&[Line::default(), verdict])?;
+        }
+        Ok(if errors == 0 { Exit::Done } else { Exit::Failed })
+    }
+}

@@ -1,0 +1,44 @@
+//! The key and the model. Only the model's own provider is asked, and only for its list.
+
+use sidekeep_config::Config;
+use sidekeep_domain::{Endpoint, Environment};
+use sidekeep_models::Models;
+use sidekeep_protocol::ErrorCode;
+
+use super::finding::{Check, Finding};
+use crate::cli::workspace::Workspace;
+
+pub async fn check(workspace: &Workspace, config: &Config, environment: &Environment) -> Vec<Finding> {
+    let model = match config.model(None, environment) {
+        Ok(model) => model,
+        Err(refusal) if refusal.code == ErrorCode::KeyMissing => {
+            return vec![Check::Key.error(refusal.message)];
+        }
+        Err(refusal) => return vec![Check::Model.error(refusal.message)],
+    };
+    let name = model.full_name();
+    let finding = match Models::default().list(&model.endpoint).await {
+        Ok(listed) if listed.contains(&model.name) => {
+            Check::Model.ok(format!("{name} is listed by its provider"))
+        }
+        // Providers leave out aliases, and some local servers answer to any name.
+        Ok(_) => Check::Model
+            .warning(format!("{name} is not listed by its provider, which may refuse it"))
+            .remedy(format!("Check the name against: {}", workspace.command("models"))),
+        Err(error) => match error.error_code {
+            ErrorCode::ModelAuth | ErrorCode::KeyMissing => return vec![Check::Key.error(error.message)],
+            ErrorCode::ModelUnreachable => Check::Model.error(error.message),
+            // A server may well reply, though it has no list.
+            _ => Check::Model.warning(format!("cannot tell whether {name} is there: {}", error.message)),
+        },
+    };
+    vec![Check::Key.ok(source_of_key(&model.endpoint)), finding]
+}
+
+fn source_of_key(Endpoint { name, provider, key }: &Endpoint) -> String {
+    match (provider.api_key_env.as_ref().filter(|_| key.is_some()), &provider.api_key_command) {
+        (Some(variable), _) => format!("from the variable {variable}"),
+        (None, Some(command)) => format!("from the command {}", command.program),
+        (None, None) => format!("none is set for the provider {name}"),
+    }
+}

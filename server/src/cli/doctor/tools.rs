@@ -1,0 +1,51 @@
+//! What the agent's calls run in: the sandbox, and MCP servers. Work goes on without either.
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use sidekeep_config::Config;
+use sidekeep_domain::{Environment, McpServer};
+use sidekeep_service::{McpChecked, check_mcp_server};
+use sidekeep_tools::sandbox::probe;
+
+use super::finding::{Check, Finding};
+use crate::cli::show::words;
+
+/// For a server to start and list its tools.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Finding {
+    let settings = &config.settings.sandbox;
+    if !settings.enabled {
+        return Check::Sandbox
+            .warning("it is switched off, so commands run with all your rights")
+            .remedy("Remove `sandbox.enabled = false` from your settings.");
+    }
+    match probe(root, environment.get("PATH")) {
+        Ok(bubblewrap) => {
+            let network = if settings.network { "with the network" } else { "with a private network" };
+            Check::Sandbox.ok(format!("commands run in {}, {network}", bubblewrap.program.display()))
+        }
+        Err(reason) => Check::Sandbox.warning(format!("commands run with all your rights: {reason}")),
+    }
+}
+
+pub async fn servers(config: &Config, root: &Path, environment: &Environment) -> Vec<Finding> {
+    let check = async |server: &McpServer| {
+        let name = &server.name;
+        match check_mcp_server(config, server, root, environment, PATIENCE).await {
+            Ok(McpChecked { tools, left_out }) => {
+                let offer = format!("{name} offers {}", words::count(tools, "tool"));
+                match left_out {
+                    None => Check::Mcp.ok(offer),
+                    Some(left_out) => Check::Mcp.warning(format!("{offer}, and {left_out}")),
+                }
+            }
+            Err(problem) => Check::Mcp.warning(format!("{name} {problem}")).remedy(format!(
+                "Mend or remove [mcp.{name}] in your settings. Work goes on without its tools."
+            )),
+        }
+    };
+    join_all(config.settings.mcp.iter().map(check)).await
+}

@@ -1,0 +1,32 @@
+//! `sidekeep models`.
+
+use sidekeep_protocol::methods::Models;
+
+use super::arguments::Format;
+use super::failure::{Exit, Failure};
+use super::show::{Line, output, style};
+use super::workspace::Workspace;
+
+/// A pipe gets bare names, for `grep` and `--model`.
+pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
+    let mut client = workspace.worker("models");
+    client.connect().await?;
+    let list = client.call(&Models {}).await?;
+    output::warn(&list.warnings);
+    if format.json {
+        output::json(&list)?;
+    } else {
+        let default = list.default.as_deref().filter(|_| output::is_for_a_person());
+        output::lines(&list.models.iter().map(|model| row(model, default, "default")).collect::<Vec<_>>())?;
+    }
+    Ok(if list.models.is_empty() { Exit::Usage } else { Exit::Done })
+}
+
+/// `mark` says what the `chosen` one is.
+pub fn row(model: &str, chosen: Option<&str>, mark: &str) -> Line {
+    if chosen == Some(model) {
+        Line::of(style::BOLD, model).and(style::DIM, format!(" · {mark}"))
+    } else {
+        Line::of(style::PLAIN, model)
+    }
+}
