@@ -88,3 +88,22 @@ fn a_command_of_the_users_own_is_sent_and_a_mistyped_one_is_not() {
     assert_contains(&shown, "There is no command /reveiw");
     assert_contains(project.model.request(1).last_text(), "Review the last change.");
 }
+
+#[test]
+fn the_status_row_holds_what_bears_on_the_next_prompt_and_a_refused_prompt_keeps_its_image() {
+    let project = Project::new();
+    project.write("a.gif", b"GIF89a\x01\x00\x01\x00\x00\x00");
+    project.model.script([Reply::text("A dot.")]);
+    let terminal = attach(&project);
+    terminal.enter("/plan");
+    terminal.enter("/image a.gif");
+    terminal.wait_for("plan mode · 1 image");
+    project.set("turn.max_cost", 1);
+    terminal.enter("What is it?");
+    terminal.wait_for("turn.max_cost cannot be kept");
+    project.unset("turn.max_cost");
+    terminal.press(&["Enter"]);
+    terminal.wait_for("A dot.");
+    assert_contains(project.model.request(1).body_text(), "data:image/gif");
+    terminal.wait_until_gone("plan mode · 1 image");
+}

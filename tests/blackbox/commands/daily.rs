@@ -165,7 +165,9 @@ fn an_mcp_call_is_shown_with_its_server_its_arguments_and_its_answer() {
 
 #[test]
 fn run_and_attach_warn_once_of_the_bad_checkpoint_that_they_met() {
-    for arguments in [&["run", "-c", "Again"][..], &["run", "-c", "--detach", "Again"], &["attach"]] {
+    for arguments in
+        [&["run", "-c", "Again"][..], &["run", "-c", "--detach", "Again"], &["compact"], &["attach"]]
+    {
         let project = Project::new();
         project.model.respond_with(|_| Reply::text("Ok."));
         project.run(&["run", "Hello"]).success();
