@@ -25,6 +25,7 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
 
     let (decision, verdict) = match (options.deny, options.always) {
         (true, _) => (Decision::Deny, Line::of(style::WARNING, "Denied: ")),
+        (_, true) if approval.rule.is_some() => (Decision::Always, Line::of(style::GOOD, "Allowed: ")),
         (_, true) => (Decision::Always, Line::of(style::GOOD, "Allowed for the rest of the session: ")),
         _ => (Decision::Once, Line::of(style::GOOD, "Allowed: ")),
     };
@@ -32,10 +33,13 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
     let request =
         methods::Approve { session_id, approval_id: approval.approval_id, decision, reason: options.reason };
     workspace.worker("approve").call(&request).await?;
-    output::lines(&[
-        verdict.and(style::PLAIN, safe::reveal(&approval.summary)),
-        Line::of(style::DIM, format!("To see what follows: {follow}")),
-    ])?;
+    let mut lines = vec![verdict.and(style::PLAIN, safe::reveal(&approval.summary))];
+    let saved = approval.rule.filter(|_| options.always);
+    lines.extend(saved.map(|rule| {
+        Line::of(style::GOOD, "Saved for this workspace: ").and(style::PLAIN, safe::reveal(&rule))
+    }));
+    lines.push(Line::of(style::DIM, format!("To see what follows: {follow}")));
+    output::lines(&lines)?;
     Ok(Exit::Done)
 }
 

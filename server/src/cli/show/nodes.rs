@@ -4,6 +4,7 @@ use anstyle::Style;
 use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::{NodeStatus, Report};
 use sidekeep_protocol::methods::{NodeView, TreeView};
+use sidekeep_protocol::{SessionId, TokenTotals};
 
 use super::safe::reveal;
 use super::{Line, style, words};
@@ -51,6 +52,9 @@ pub fn rows(tree: &TreeView) -> Vec<Line> {
                 .map(|report| margin.clone().then(Line::start_of(style::PLAIN, &report.summary))),
         );
     }
+    if tree.usage != TokenTotals::default() {
+        rows.push(Line::of(style::DIM, format!("In all: {}", words::usage(tree.usage))));
+    }
     rows
 }
 
@@ -85,6 +89,7 @@ pub fn facts(node: &NodeView) -> String {
     };
     let facts = [
         Some(tokens),
+        node.usage.cost.map(words::dollars),
         node.continues.as_ref().map(|old| format!("continues {old}")),
         node.successor.as_ref().map(|new| format!("continued by {new}")),
         node.checkpoint.as_ref().map(|checkpoint| format!("◆ {}", checkpoint.phase)),
