@@ -328,18 +328,18 @@ fn reading_a_folder_lists_it() {
 #[test]
 fn a_binary_file_a_huge_line_and_a_fifo_get_a_bounded_answer() {
     let project = Project::new();
-    project.write("image", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
+    project.write("program", b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0");
     project.write("line", "€".repeat(1_700_000) + "\nnext\n");
     mkfifoat(CWD, project.path("pipe"), Mode::RWXU).unwrap();
     let [binary, line, edited, pipes @ ..] = project.run_tools([
-        read("image"),
+        read("program"),
         read("line"),
         edit("line", "€\nnext", "$\nnext"),
         read("pipe"),
         write("pipe", "x"),
         edit("pipe", "x", "y"),
     ]);
-    assert_eq!(binary.failure(), "image (16 bytes) is a binary file");
+    assert_eq!(binary.failure(), "program (16 bytes) is a binary file");
     assert!(line.ok().len() < 5000 && line.ok().ends_with("the rest.]\nnext\n"), "{}", line.output);
     assert!(!line.ok().contains('\u{fffd}'));
     edited.ok();

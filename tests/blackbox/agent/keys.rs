@@ -63,6 +63,7 @@ fn a_key_that_the_provider_quotes_in_an_error_is_not_recorded() {
 #[test]
 fn a_key_in_a_file_or_a_prompt_is_hidden_from_the_journal_and_the_model() {
     let project = Project::new();
+    project.set("permissions.allow", json!(["read:.env"]));
     project.write(".env", format!("KEY={KEY}\nDEBUG=0\n"));
     project.model.script([
         Reply::call("read", json!({"path": ".env"}))

@@ -98,6 +98,7 @@ fn links_odd_names_and_swaps_of_file_and_folder_go_back() {
 #[test]
 fn an_ignored_file_is_never_stored_nor_taken_for_new_when_its_rule_goes() {
     let project = project_with([(".gitignore", ".env\ndata/\n"), (".env", "secret"), ("data/a", "a")]);
+    project.set("permissions.allow", vec!["read:.env"]);
     project.write("data/big", noise(1, 2 << 20));
     let mut agent = Agent::new(&project);
     let start = agent.turn([shell("echo more >> data/a")]);

@@ -170,16 +170,6 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
-fn deny_rules_make_every_command_ask_since_they_are_not_enforced() {
-    let mut home = Home::with("[permissions]\nshell = 'allow'\ndeny = ['git push *']");
-    assert_eq!(home.load().settings.permissions.shell, Policy::Ask);
-    assert!(home.warnings()[0].starts_with("config.toml:3: permissions.deny is not enforced"));
-    home.write(USER, "[permissions]\nshell = 'allow'\ndeny = []");
-    assert_eq!(home.load().settings.permissions.shell, Policy::Allow);
-    assert!(home.warnings().is_empty());
-}
-
-#[test]
 fn init_writes_a_file_that_changes_nothing_and_never_overwrites_one() {
     let mut home = Home::new();
     assert!(init(&home.path("new/folder/config.toml")).unwrap());

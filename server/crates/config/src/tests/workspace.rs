@@ -22,10 +22,10 @@ fn a_workspace_can_tighten_permissions_and_never_loosen_them() {
 }
 
 #[test]
-fn a_workspaces_deny_rules_make_commands_ask() {
-    let mut home = Home::with("permissions.shell = 'allow'");
+fn a_workspaces_deny_rules_add_to_the_users() {
+    let mut home = Home::with("permissions.deny = ['git push *']");
     let config = home.write(WORKSPACE, "permissions.deny = ['rm *']").load();
-    assert_eq!(config.settings.permissions.shell, Policy::Ask);
+    assert_eq!(config.settings.permissions.deny, ["git push *", "rm *"]);
 }
 
 #[test]
