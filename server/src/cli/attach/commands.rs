@@ -3,7 +3,7 @@
 use sidekeep_protocol::methods::{
     Commands, Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, StopCommand,
 };
-use sidekeep_protocol::{BackgroundCommand, Sequence, SessionId};
+use sidekeep_protocol::{BackgroundCommand, SessionId};
 
 use super::chat::{Chat, Sent};
 use crate::cli::failure::Failure;
@@ -170,14 +170,14 @@ impl Chat<'_> {
         let last = points::last_turn(&mut self.client, &id, true).await?;
         let before =
             Line::of(style::DIM, "Back to before: ").then(Line::start_of(style::PLAIN, &last.prompt));
-        self.go_back(request(id, last.before, flags)?, Some(before)).await
+        self.go_back(revert::with_flags(id, last.before, flags)?, Some(before)).await
     }
 
     async fn revert(&mut self, id: SessionId, rest: &str) -> Result<(), Failure> {
         let (point, flags) = rest.split_at(rest.find("--").unwrap_or(rest.len()));
         if !point.trim().is_empty() {
             let to = points::resolve(&mut self.client, &id, point.trim()).await?;
-            return self.go_back(request(id, to, flags)?, None).await;
+            return self.go_back(revert::with_flags(id, to, flags)?, None).await;
         }
         let offer = revert::offer(&mut self.client, &id).await?;
         self.transcript.note(style::PLAIN, "↶", "/revert takes an event's number or a checkpoint's label.");
@@ -236,28 +236,4 @@ impl Chat<'_> {
         let request = pins::removal(&mut self.client, &id, name).await?;
         self.change(&request).await
     }
-}
-
-fn request(session_id: SessionId, to_sequence: Sequence, flags: &str) -> Result<Revert, Failure> {
-    let mut request = Revert {
-        session_id,
-        to_sequence,
-        dry_run: None,
-        paths: None,
-        files_only: None,
-        include_commands: None,
-    };
-    for flag in flags.split_whitespace() {
-        *match flag {
-            "--dry-run" => &mut request.dry_run,
-            "--files-only" => &mut request.files_only,
-            "--include-commands" => &mut request.include_commands,
-            _ => {
-                return Err(Failure::usage(format!(
-                    "{flag} is none of --dry-run, --files-only and --include-commands."
-                )));
-            }
-        } = Some(true);
-    }
-    Ok(request)
 }

@@ -51,7 +51,7 @@ impl Transcript {
                 self.halted = true;
                 if self.viewer == Viewer::Attached {
                     self.note(style::WARNING, "■", &format!("Paused: {message}"));
-                    self.hint("/resume continues the turn, and Ctrl-C ends it.");
+                    self.hint("/resume continues the turn, and an interrupt ends it.");
                 }
             }
             SessionEvent::Resumed { reason } => {
