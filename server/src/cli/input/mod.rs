@@ -2,8 +2,8 @@
 
 pub mod answer;
 mod editor;
-mod keys;
 pub mod image;
+mod keys;
 pub mod lines;
 
 pub use editor::{Editor, Typed};

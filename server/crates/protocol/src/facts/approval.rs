@@ -126,7 +126,7 @@ pub struct ApprovalRequested {
     pub access: Access,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
-    /// The version of the file that `diff` is against. 
+    /// The version of the file that `diff` is against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Digest>,
     /// What `always` adds to the workspace's rules.
