@@ -7,6 +7,7 @@ use super::arguments::Approve;
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
 use super::show::{Line, output, safe, style};
+use super::tree;
 use super::workspace::Workspace;
 
 pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Failure> {
@@ -16,12 +17,18 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
     let waiting = choice::state(&mut reader, &session_id).await?.state.approvals;
     let wanted = options.approval.as_deref();
     let approval = waiting.into_iter().find(|approval| wanted.is_none_or(|id| id == approval.approval_id.0));
-    let approval = approval.ok_or_else(|| match wanted {
-        Some(id) => {
-            Failure::failed(format!("no approval {id} is waiting; it may have been answered already"))
+    let Some(approval) = approval else {
+        if let Some(id) = wanted {
+            return Err(Failure::failed(format!(
+                "no approval {id} is waiting; it may have been answered already"
+            )));
         }
-        None => Failure::failed(format!("session {session_id} is not waiting for an approval")),
-    })?;
+        let view = reader.call(&methods::Tree { session_id: session_id.clone() }).await?;
+        let advice = tree::first_advice(workspace, &view)
+            .map(|command| format!(", but a subsession is blocked. To go on: {command}"));
+        let advice = advice.unwrap_or_default();
+        return Err(Failure::failed(format!("session {session_id} is not waiting for an approval{advice}")));
+    };
 
     let (decision, verdict) = match (options.deny, options.always) {
         (true, _) => (Decision::Deny, Line::of(style::WARNING, "Denied: ")),

@@ -31,6 +31,9 @@ struct Root {
     summary: SessionSummary,
     /// At any depth.
     running_subsessions: usize,
+    /// Those of them that stand still.
+    #[serde(skip)]
+    held: usize,
 }
 
 /// One workspace that cannot be read does not hide the others.
@@ -92,20 +95,20 @@ impl Root {
     fn among(sessions: &[SessionSummary]) -> Vec<Self> {
         let nodes = sessions.iter().filter_map(|session| session.node.as_ref());
         let running: Vec<_> = nodes.filter(|node| node.status == NodeStatus::Running).collect();
-        let root = |summary: &SessionSummary| Self {
-            summary: summary.clone(),
-            running_subsessions: running.iter().filter(|node| node.root_id == summary.session_id).count(),
+        let root = |summary: &SessionSummary| {
+            let own = running.iter().filter(|node| node.root_id == summary.session_id);
+            let held = own.clone().filter(|node| node.held).count();
+            Self { summary: summary.clone(), running_subsessions: own.count(), held }
         };
         sessions.iter().filter(|session| session.node.is_none()).map(root).collect()
     }
 
     fn row(&self) -> SessionSummary {
-        let count = format!("{} running", words::count(self.running_subsessions, "subsession"));
-        let detail = match &self.summary.detail {
-            detail if self.running_subsessions == 0 => detail.clone(),
-            Some(detail) => Some(format!("{detail} · {count}")),
-            None => Some(count),
-        };
+        let counts = [(self.running_subsessions - self.held, "running"), (self.held, "held")];
+        let counts = (counts.into_iter().filter(|(count, _)| *count > 0))
+            .map(|(count, state)| format!("{} {state}", words::count(count, "subsession")));
+        let parts: Vec<_> = self.summary.detail.iter().cloned().chain(counts).collect();
+        let detail = (!parts.is_empty()).then(|| parts.join(" · "));
         SessionSummary { detail, ..self.summary.clone() }
     }
 }

@@ -3,14 +3,15 @@
 use clap::Args;
 use serde_json::json;
 use sidekeep_protocol::facts::{Outcome, SessionEvent};
-use sidekeep_protocol::methods::GenerateAssist;
+use sidekeep_protocol::methods::{GenerateAssist, Tree};
 use sidekeep_protocol::{Fact, Refusal, SessionId, SessionState, Status};
 
 use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
 use super::pages::Pages;
-use super::show::{output, sessions};
+use super::show::{nodes, output, sessions};
+use super::tree;
 use super::workspace::Workspace;
 use crate::client::Client;
 
@@ -42,17 +43,20 @@ pub async fn recap(workspace: &Workspace, options: Recap) -> Result<Exit, Failur
     }
     let wants_new = options.new || options.model.is_some();
     let assist = match state.assist.filter(|fresh| !wants_new && !fresh.recap.is_empty()) {
-        Some(fresh) => fresh,
+        Some(fresh) => Ok(fresh),
         None => {
-            workspace.worker("recap").call(&GenerateAssist { session_id: id, model: options.model }).await?
+            let request = GenerateAssist { session_id: id.clone(), model: options.model };
+            workspace.worker("recap").call(&request).await
         }
     };
     if options.format.json {
-        output::json(assist)?;
-    } else {
-        output::lines(&sessions::assist(&assist))?;
+        output::json(assist?)?;
+        return Ok(Exit::Done);
     }
-    Ok(Exit::Done)
+    // What is blocked is known without a model, so it is shown even if there is no recap.
+    let queue = tree::queue(workspace, &reader.call(&Tree { session_id: id }).await?);
+    output::lines(&[assist.as_ref().map(sessions::assist).unwrap_or_default(), queue].concat())?;
+    Ok(assist.map(|_| Exit::Done)?)
 }
 
 /// Where a session stands that has no finished answer for a model to recap.
@@ -62,25 +66,32 @@ pub async fn standing(
     state: &SessionState,
 ) -> Result<Option<String>, Refusal> {
     let lead = match (&state.node, state.status) {
-        (Some(node), _) => format!("A subsession ({}), {}", node.role, node.status.name()),
+        (Some(node), _) => format!("A subsession ({}), {}", node.role, nodes::status(node.status, node.held)),
         (_, Status::Running) => "At work".to_owned(),
         (_, Status::Waiting) => "Waits for approval".to_owned(),
         (_, Status::Interrupted) => "Interrupted".to_owned(),
         (_, Status::Idle) if state.detail.is_none() => return Ok(None),
-        (_, Status::Idle) if has_failed(client, id).await? => "Failed".to_owned(),
-        (_, Status::Idle) => "Unfinished".to_owned(),
+        (_, Status::Idle) => match last_outcome(client, id).await? {
+            Some(Outcome::Failed) => "Failed".to_owned(),
+            Some(Outcome::Succeeded) if has_blocked_nodes(client, id).await? => return Ok(None),
+            _ => "Unfinished".to_owned(),
+        },
     };
     Ok(Some(state.detail.as_ref().map_or_else(|| format!("{lead}."), |detail| format!("{lead}: {detail}"))))
 }
 
-async fn has_failed(client: &mut Client, id: &SessionId) -> Result<bool, Refusal> {
+async fn has_blocked_nodes(client: &mut Client, id: &SessionId) -> Result<bool, Refusal> {
+    Ok(!client.call(&Tree { session_id: id.clone() }).await?.blocked.is_empty())
+}
+
+async fn last_outcome(client: &mut Client, id: &SessionId) -> Result<Option<Outcome>, Refusal> {
     let mut pages = Pages::backwards(id, None, 50).of_types(&["SessionEvent"]);
     while let Some(events) = pages.next(client).await? {
         for event in events {
             if let Ok(Fact::SessionEvent(SessionEvent::TurnEnded(ending))) = event.fact() {
-                return Ok(ending.outcome == Outcome::Failed);
+                return Ok(Some(ending.outcome));
             }
         }
     }
-    Ok(false)
+    Ok(None)
 }

@@ -67,7 +67,7 @@ impl Case {
         let exchange = |turn: &Turn| {
             let attachments = parse_attachments(&turn.attachments).expect("cases.toml is tested");
             let said = vec![Said { text: turn.user.clone(), attachments }];
-            Exchange { said, answer: turn.agent.clone(), is_finished: !turn.interrupted }
+            Exchange { said, reports: Vec::new(), answer: turn.agent.clone(), is_finished: !turn.interrupted }
         };
         self.turns.iter().map(exchange).collect()
     }

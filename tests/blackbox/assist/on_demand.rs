@@ -151,3 +151,15 @@ fn a_journal_that_cannot_be_written_refuses_it_and_a_retry_works() {
     project.mend_commits();
     assert_eq!(rpc.call("generateAssist", params)["recap"], RECAP);
 }
+
+#[test]
+fn a_recap_outlasts_a_compaction_and_another_can_be_made() {
+    let Setup { project, small: _small } = setup("1h");
+    let mut rpc = project.rpc();
+    let session = answered(&mut rpc);
+    let made = generate(&mut rpc, &session);
+    rpc.call("compact", about(&session));
+    rpc.wait(&session);
+    assert_eq!(rpc.call("getAssist", about(&session)), made);
+    assert_eq!(generate(&mut rpc, &session)["forMessageID"], made["forMessageID"]);
+}

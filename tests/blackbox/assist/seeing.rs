@@ -210,8 +210,33 @@ fn a_childs_report_stays_inside_the_human_turn_and_the_child_gets_no_recap() {
     let child = rpc.nodes(&session)[0]["nodeId"].as_str().unwrap().to_owned();
     assert_unavailable(&mut rpc, &child, "subsession");
 
-    let expected = "<user>Port the parser, then test it.</user>\n<agent>Ported.</agent>\n";
-    assert_eq!(transcript(&mut rpc, &small, &session), expected);
+    let seen = transcript(&mut rpc, &small, &session);
+    assert!(seen.starts_with("<user>Port the parser, then test it.</user>\n"), "{seen}");
+    let ending = "The child's report.\nchanges: None.</subagent_report>\n<agent>Ported.</agent>\n";
+    assert!(seen.ends_with(ending) && seen.matches("<user>").count() == 1, "{seen}");
     settle(&project, rpc);
     assert_eq!(small.request_count(), 1);
+}
+
+#[test]
+fn a_clients_spawn_is_a_request_and_its_report_stays_in_the_turn() {
+    let Setup { project, small } = setup("1h");
+    let mut rpc = project.rpc();
+    let session = rpc.call("createSession", json!({}))["sessionId"].as_str().unwrap().to_owned();
+    for (turns, mission) in [(1, "Port the lexer"), (2, "Port the parser")] {
+        project.model.script_for(mission, [reply_done("Ported.")]);
+        rpc.spawn(&session, brief(mission, "**"));
+        rpc.answer(&session);
+        let shown = shown(&mut rpc, &small, &session);
+        assert_contains(&shown, &format!("<user>{mission}</user>\n<subagent_report>[Final report"));
+        assert_eq!(shown.matches("</subagent_report>\n<agent>Answer").count(), turns, "{shown}");
+    }
+}
+
+#[test]
+fn attachments_that_are_no_list_are_refused_with_the_field_named() {
+    let Setup { project, .. } = setup("1h");
+    let mut rpc = project.rpc();
+    let params = json!({ "sessionId": answered(&mut rpc), "text": "Look", "attachments": {} });
+    assert_eq!(rpc.refused("prompt", params, "INVALID_PARAMS")["data"]["field"], "attachments");
 }

@@ -108,6 +108,41 @@ fn a_blocked_child_is_told_of_and_goes_on_by_the_advised_command() {
 }
 
 #[test]
+fn the_advice_keeps_earlier_grants_so_a_child_with_two_needs_finishes() {
+    let project = Project::new();
+    project.set("permissions.shell", "ask");
+    project.model.script([reply_spawn([brief("Build", "**")])]);
+    project.model.respond_with(|_| Reply::text("Noted."));
+    let commands = ["a", "a", "b", "a", "b"].map(|name| Reply::shell(format!("touch {name}")));
+    project.model.script_for("Build", commands.into_iter().chain([reply_done("Built.")]));
+    project.run(&["run", "Do it"]).success();
+    for grants in ["--grant 'touch a'", "--grant 'touch a' --grant 'touch b'"] {
+        let tree = project.run(&["tree"]).success().stdout;
+        assert!(advised(&tree, TO_ALLOW).ends_with(grants), "{tree}");
+        shell(&project, advised(&tree, TO_ALLOW)).success();
+        wait_until("the root to be idle", || !project.run(&["tree"]).stdout.contains("running"));
+    }
+    let last = nodes(&project).remove(2);
+    assert_eq!((&last["status"], &last["grant"]), (&json!("done"), &json!(["touch a", "touch b"])));
+    assert!(!project.run(&["ps"]).success().stdout.contains("blocked"));
+}
+
+#[test]
+fn ps_recap_and_approve_each_point_to_a_blocked_child() {
+    let project = delegating_project("mkdir docs");
+    project.assist_after("1h");
+    project.run(&["run", "Do it all"]).success();
+    let command = format!("sidekeep succeed {} --grant 'mkdir docs'", node_ids(&project)[2]);
+    assert_contains(&project.run(&["approve"]).exits_with(1).stderr, &command);
+    project.model.script([Reply::text("No JSON."), Reply::text(r#"{"recap": "Only the docs are left."}"#)]);
+    assert_contains(&project.run(&["recap"]).exits_with(1).stdout, &command);
+    for (name, pointer) in [("recap", command.as_str()), ("ps", "a subsession is blocked")] {
+        let shown = project.run(&[name]).success().stdout;
+        assert!(shown.contains("Only the docs are left.") && shown.contains(pointer), "{shown}");
+    }
+}
+
+#[test]
 fn the_advised_grant_is_the_very_command_whatever_it_holds() {
     for command in
         [r#"touch 'it'\''s' "$HOME" `id` \\ !! é"#, "touch a\n\techo '\u{202e}b\\' !x\u{a0}1", "-x"]

@@ -48,6 +48,9 @@ fn a_child_that_cannot_go_on_unasked_pauses_its_root_and_resumes_with_it() {
         let waited = family.rpc.wait(&family.root);
         assert_eq!([&waited["outcome"], &waited["reason"]], ["interrupted", reason]);
         assert!(!kinds(&family.rpc.journal(&child)).contains(&"paused"));
+        assert_eq!(family.rpc.node(&child)["held"], true);
+        assert_contains(&family.project.run(&["tree"]).success().stdout, &format!("{child}  held"));
+        assert!(!family.project.run(&["ps"]).success().stdout.contains("subsession running"));
 
         family.end_service(false);
         family.project.set_env(KEY_VARIABLE, KEY);

@@ -150,3 +150,13 @@ fn a_seed_is_bounded_however_much_was_recorded() {
     assert!(request.last_text().len() < 5000);
     ["No schema", "The last step"].into_iter().for_each(|part| assert_contains(request.last_text(), part));
 }
+
+#[test]
+fn a_handover_holds_the_sections_of_the_final_report() {
+    let mut family = Family::new();
+    let report =
+        json!({ "kind": "final", "outcome": "failed", "summary": "No.", "sections": { "changes": "Half." } });
+    let (node, _) = family.run(brief("Try", "**"), [Reply::call("subsession_report", report)]);
+    let note = family.rpc.call("handover", json!({ "nodeId": node["nodeId"] }));
+    assert_contains(&text(&note["text"]), "No.\nchanges: Half.\n");
+}

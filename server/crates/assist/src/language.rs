@@ -104,15 +104,30 @@ fn own_words(message: &str) -> String {
 
 /// A quotation, indented code, a command or a line of a log.
 fn is_pasted(line: &str) -> bool {
-    let first = line.split_whitespace().next().unwrap_or_default();
+    // People tag their own lines too, as in "[bug] it crashes".
+    if let Some(bracketed) = line.strip_prefix('[') {
+        let Some((tag, rest)) = bracketed.split_once(']') else { return true };
+        let is_label = tag.starts_with(|c: char| c.is_alphabetic() || c == ' ') && !is_level(first_word(tag));
+        return !is_label || rest.trim().is_empty() || rest.trim_start().starts_with('[') || is_logged(rest);
+    }
+    ["    ", "\t", ">", "$ ", "Traceback ("].iter().any(|mark| line.starts_with(mark)) || is_logged(line)
+}
+
+fn is_logged(line: &str) -> bool {
+    let first = first_word(line);
     let name = first.split([':', '[']).next().unwrap_or_default();
-    let is_level = LOG_LEVELS.iter().any(|level| name.eq_ignore_ascii_case(level))
-        || name.ends_with("Error")
-        || name.ends_with("Exception");
     let is_time = first.starts_with(|c: char| c.is_ascii_digit()) && first.matches([':', '-']).count() >= 2;
-    ["    ", "\t", ">", "$ ", "[", "Traceback ("].iter().any(|mark| line.starts_with(mark))
-        || is_level && (name != first || !name.contains(char::is_lowercase))
-        || is_time
+    is_time || is_level(name) && (name != first || !name.contains(char::is_lowercase))
+}
+
+fn is_level(name: &str) -> bool {
+    LOG_LEVELS.iter().any(|level| name.eq_ignore_ascii_case(level))
+        || name.ends_with("Error")
+        || name.ends_with("Exception")
+}
+
+fn first_word(text: &str) -> &str {
+    text.split_whitespace().next().unwrap_or_default()
 }
 
 /// A line without its quotations, paths and addresses.

@@ -20,7 +20,7 @@ use sidekeep_domain::AssistSettings;
 
 pub use ask::{Question, ask};
 pub use choice::{Candidates, choose_model};
-pub use recent::{Exchange, Latest, Recent, Said, last_answer, read};
+pub use recent::{Exchange, Heard, Latest, Recent, Said, last_answer, read};
 pub use reply::Advice;
 pub use schedule::{Job, Schedule, Step};
 

@@ -1,6 +1,6 @@
 //! What to read: a person's last few requests, and what came of each.
 //!
-//! Pages hold only requests and the ends of turns. Each turn's last words are then looked up by
+//! Pages hold only requests, spawns, reports and the ends of turns. The agent's words are then looked up by
 //! themselves, so no number of steps can hide a request.
 
 use std::convert::Infallible;
@@ -14,7 +14,9 @@ use crate::Skip;
 const TURNS: usize = 3;
 const PAGE: usize = 50;
 const PAGES: usize = 8;
-const MESSAGES: &[&str] = &["UserInput", "InputDelivered", "turn_ended"];
+/// Of a turn's reports, this many of the first and as many of the last.
+const REPORTS_AT_EACH_END: usize = 4;
+const MESSAGES: &[&str] = &["UserInput", "InputDelivered", "NodeSpawned", "turn_ended"];
 const WORDS: &[&str] = &["respond", "ReplyCut"];
 
 /// A history that can be read backwards.
@@ -53,9 +55,19 @@ pub struct Recent {
 pub struct Exchange {
     /// The request, then whatever steered it.
     pub said: Vec<Said>,
+    /// The oldest first.
+    pub reports: Vec<Heard>,
     /// The agent's last words, if it had any.
     pub answer: String,
     pub is_finished: bool,
+}
+
+/// A subsession's final report. The answer to one may be a mere "Noted", so what came before it is kept.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heard {
+    /// The agent's last words before it, if it had any since the report before.
+    pub after: String,
+    pub report: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,8 +100,9 @@ pub fn read<H: Latest + ?Sized>(history: &H, through: Sequence) -> Result<Result
                 words.as_ref().filter(|_| is_finished).map(|words| (words.id.clone(), words.sequence));
         }
         let answer = words.as_ref().map_or("", text).to_owned();
-        let said = turn.inputs.into_iter().rev().map(Said::from).collect();
-        exchanges.insert(0, Exchange { said, answer, is_finished });
+        let reports = heard(history, &spans, &turn, words.as_ref())?;
+        let said = turn.said.into_iter().rev().collect();
+        exchanges.insert(0, Exchange { said, reports, answer, is_finished });
         end = turn.entered;
     }
     let Some((answer_id, answered_at)) = last_answer else {
@@ -101,6 +114,24 @@ pub fn read<H: Latest + ?Sized>(history: &H, through: Sequence) -> Result<Result
         _ => None,
     };
     Ok(Ok(Recent { exchanges, answer_id, answered_by }))
+}
+
+fn heard<H: Latest + ?Sized>(
+    history: &H,
+    spans: &[Span],
+    turn: &HumanTurn,
+    answer: Option<&Record>,
+) -> Result<Vec<Heard>, H::Error> {
+    let (mut heard, mut since) = (Vec::new(), turn.entered);
+    for (place, &(entered, report)) in turn.reports.iter().rev().enumerate() {
+        if place < REPORTS_AT_EACH_END || turn.reports.len() - place <= REPORTS_AT_EACH_END {
+            let words = last_in(history, spans, WORDS, since, entered)?;
+            let after = words.as_ref().filter(|words| Some(*words) != answer).map_or("", text);
+            heard.push(Heard { after: after.to_owned(), report: report.to_owned() });
+            since = entered;
+        }
+    }
+    Ok(heard)
 }
 
 /// Events after the first sequence and up to the second.
@@ -133,30 +164,47 @@ struct HumanTurn<'a> {
     /// Where its request entered the conversation. One that was queued was written earlier.
     entered: Sequence,
     /// The person's, the newest first.
-    inputs: Vec<&'a UserInput>,
+    said: Vec<Said>,
+    /// With where each entered the conversation, the newest first.
+    reports: Vec<(Sequence, &'a str)>,
     /// The event that it ended on, if it succeeded.
     succeeded_with: Option<&'a EventId>,
 }
 
 /// The last turns that `messages` hold whole, the newest first.
 fn human_turns(messages: &[Record]) -> Vec<HumanTurn<'_>> {
-    let (mut turns, mut inputs, mut last_turn) = (Vec::new(), Vec::new(), None);
+    let (mut turns, mut said, mut reports, mut last_turn) = (Vec::new(), Vec::new(), Vec::new(), None);
     for message in messages {
         let written = match &message.fact {
             Fact::UserInput(input) if input.delivery.is_none() => Some(message),
             Fact::InputDelivered(delivered) => messages.iter().find(|m| m.id == delivered.input_event_id),
+            // With no call for a source, it is a client's. A successor only goes on with an earlier request.
+            Fact::NodeSpawned(node) if message.source.is_none() && node.brief.continues.is_none() => {
+                Some(message)
+            }
             _ => continue,
         };
-        let Some(Record { fact: Fact::UserInput(input), turn, .. }) = written else { break };
-        let ended_in = *last_turn.get_or_insert(turn);
-        if input.origin != Origin::Person {
-            continue;
-        }
-        inputs.push(input);
-        if input.delivery != Some(Delivery::Steer) {
+        let Some(written) = written else { break };
+        let ended_in = *last_turn.get_or_insert(&written.turn);
+        let is_request = match &written.fact {
+            Fact::UserInput(input) if input.origin == Origin::Person => {
+                said.push(Said::from(input));
+                input.delivery != Some(Delivery::Steer)
+            }
+            Fact::UserInput(input) if input.origin == Origin::Report => {
+                reports.push((message.sequence, input.content.as_str()));
+                false
+            }
+            Fact::NodeSpawned(node) => {
+                said.push(Said { text: node.brief.mission.clone(), attachments: Vec::new() });
+                written.turn.as_ref().is_some_and(|turn| turn.is_named_after(written.sequence))
+            }
+            _ => false,
+        };
+        if is_request {
             let succeeded_with = messages.iter().filter(|m| m.turn == *ended_in).find_map(successful_end);
-            turns.push(HumanTurn { entered: message.sequence, inputs, succeeded_with });
-            (inputs, last_turn) = (Vec::new(), None);
+            turns.push(HumanTurn { entered: message.sequence, said, reports, succeeded_with });
+            (said, reports, last_turn) = (Vec::new(), Vec::new(), None);
         }
         if turns.len() == TURNS {
             break;

@@ -10,10 +10,12 @@ use crate::{Question, Skip, Wanted};
 const RECAP: usize = 320;
 const SUGGESTION: usize = 500;
 
-/// Each attempt may read to the reply's end, so their number is what keeps the search linear.
+/// Each failed attempt may read to the reply's end, so their number is what keeps the search linear.
 const ATTEMPTS: usize = 16;
 /// What models write where they mean to write nothing.
 const BLANKS: [&str; 5] = ["", "none", "null", "n/a", "no suggestion"];
+/// What stands for a field's text where a model spells out the form.
+const PLACEHOLDERS: [&str; 4] = ["text", "string", "recap", "suggestion"];
 
 /// Each is one line, and is empty if it was not wanted, not given or dropped.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,9 +43,15 @@ impl Question {
             after_reasoning(&reply.text).filter(|_| reply.finish == Finish::Stop).ok_or(Skip::CutShort)?;
         let (recap, suggestion) =
             (self.wanted.recap.then_some("recap"), self.wanted.suggestion.then_some("suggestion"));
-        let is_text = |value: &Value| value.is_string() || value.is_null();
-        let fields = objects(text)
-            .find(|object| recap.iter().chain(&suggestion).any(|name| object.get(*name).is_some_and(is_text)))
+        let names: Vec<_> = recap.into_iter().chain(suggestion).collect();
+        // A model may spell out the form on either side of its answer. Among equals, the last is no draft.
+        let fields = (objects(text).iter().filter_map(|object| holder(object, &names)))
+            .max_by_key(|fields| {
+                let text = |name: &str| fields.get(name).and_then(Value::as_str);
+                let has_recap = recap.and_then(text).is_some_and(|recap| !is_blank(recap));
+                (has_recap, !names.iter().copied().filter_map(text).any(is_placeholder))
+            })
+            .cloned()
             .ok_or(Skip::Unusable)?;
         let field = |name: Option<&str>, limit| {
             let text = clamp(fields.get(name?)?.as_str()?, limit);
@@ -67,11 +75,37 @@ fn after_reasoning(text: &str) -> Option<&str> {
     }
 }
 
-/// The last first, since a model may repeat the form or a draft before it answers.
-fn objects(text: &str) -> impl Iterator<Item = Map<String, Value>> {
-    let starts = text.rmatch_indices('{').map(|(start, _)| &text[start..]);
-    let likely = starts.filter(|rest| rest[1..].trim_start().starts_with('"')).take(ATTEMPTS);
-    likely.filter_map(|rest| Deserializer::from_str(rest).into_iter().next()?.ok())
+/// Those that stand in no other, in order.
+fn objects(mut text: &str) -> Vec<Value> {
+    let (mut objects, mut failures) = (Vec::new(), 0);
+    while let Some(start) = text.find('{').filter(|_| failures < ATTEMPTS) {
+        let mut values = Deserializer::from_str(&text[start..]).into_iter();
+        text = &text[start + 1..];
+        if !text.trim_start().starts_with('"') {
+            continue;
+        }
+        match values.next() {
+            Some(Ok(object)) => {
+                objects.push(object);
+                text = &text[values.byte_offset() - 1..];
+            }
+            _ => failures += 1,
+        }
+    }
+    objects
+}
+
+/// The outermost object that has one of these fields.
+fn holder<'a>(value: &'a Value, names: &[&str]) -> Option<&'a Map<String, Value>> {
+    let is_text = |value: &Value| value.is_string() || value.is_null();
+    match value {
+        Value::Object(fields) if names.iter().any(|name| fields.get(*name).is_some_and(is_text)) => {
+            Some(fields)
+        }
+        Value::Object(fields) => fields.values().find_map(|value| holder(value, names)),
+        Value::Array(items) => items.iter().find_map(|value| holder(value, names)),
+        _ => None,
+    }
 }
 
 fn clamp(text: &str, limit: usize) -> String {
@@ -85,5 +119,13 @@ fn clamp(text: &str, limit: usize) -> String {
 
 fn is_blank(text: &str) -> bool {
     let words = text.trim_matches(|c: char| !c.is_alphanumeric());
-    BLANKS.iter().any(|blank| words.eq_ignore_ascii_case(blank))
+    is_placeholder(text) || BLANKS.iter().any(|blank| words.eq_ignore_ascii_case(blank))
+}
+
+fn is_placeholder(text: &str) -> bool {
+    let (text, words) = (text.trim(), text.trim_matches(|c: char| !c.is_alphanumeric()));
+    let is_slot = text.starts_with('<') && text.find('>') == Some(text.len() - 1);
+    is_slot
+        || words.is_empty() && !text.is_empty()
+        || PLACEHOLDERS.iter().any(|placeholder| words.eq_ignore_ascii_case(placeholder))
 }

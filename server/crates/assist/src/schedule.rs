@@ -19,6 +19,8 @@ pub struct Schedule<K, A> {
     window: Option<Window<K>>,
     demands: VecDeque<Demand<K, A>>,
     run: Option<Run<A>>,
+    /// The last answer that had its automatic run.
+    served: Option<EventId>,
 }
 
 struct Window<K> {
@@ -75,7 +77,7 @@ enum Next {
 
 impl<K, A> Default for Schedule<K, A> {
     fn default() -> Self {
-        Self { window: None, demands: VecDeque::new(), run: None }
+        Self { window: None, demands: VecDeque::new(), run: None, served: None }
     }
 }
 
@@ -96,7 +98,8 @@ impl<K, A> Schedule<K, A> {
         {
             run.state = RunState::Overtaken;
         }
-        if let Some((answer, end)) = session.assistable().zip(own_turn_end(session, records)) {
+        let is_owed = |answer: &&EventId| session.assist().is_none() && self.served.as_ref() != Some(answer);
+        if let Some((answer, end)) = session.assistable().filter(is_owed).zip(own_turn_end(records)) {
             let job = Job { answer: answer.clone(), model: None, keys: keys(end.turn.as_ref()) };
             self.window = Some(Window { since: now, job });
         }
@@ -141,7 +144,11 @@ impl<K, A> Schedule<K, A> {
                 return self.demands.remove(place).map(|demand| Step::Drop(Some(demand.asker), why));
             }
             Next::StartDemand => self.demands.pop_front().map(|demand| (Some(demand.asker), demand.job))?,
-            Next::StartWindow => (None, self.window.take()?.job),
+            Next::StartWindow => {
+                let job = self.window.take()?.job;
+                self.served = Some(job.answer.clone());
+                (None, job)
+            }
         };
         self.run = Some(Run { since: now, answer: job.answer.clone(), asker, state: RunState::Wanted });
         Some(Step::Start(job, settings.into()))
@@ -179,14 +186,11 @@ impl<K, A> Schedule<K, A> {
     }
 }
 
-/// The end of the turn that gave the last answer. A copy only winds up what its original had begun.
-fn own_turn_end<'a>(session: &Session, records: &'a [Record]) -> Option<&'a Record> {
+/// The end of the turn that left the session idle. A copy only winds up what its original had begun.
+fn own_turn_end(records: &[Record]) -> Option<&Record> {
     let is_copy = |record: &Record| {
         matches!(record.fact, Fact::SessionEvent(SessionEvent::Forked { .. } | SessionEvent::Imported))
     };
-    let is_end = |record: &&Record| {
-        matches!(record.fact, Fact::SessionEvent(SessionEvent::TurnEnded(_)))
-            && record.source.as_ref() == session.assistable()
-    };
-    records.iter().find(is_end).filter(|_| !records.iter().any(is_copy))
+    let is_end = |record: &&Record| matches!(record.fact, Fact::SessionEvent(SessionEvent::TurnEnded(_)));
+    records.iter().rfind(is_end).filter(|_| !records.iter().any(is_copy))
 }

@@ -54,7 +54,8 @@ fn parse(place: String, value: &Value) -> Result<Attachment, Refusal> {
     })?;
     let (needed, own) = shape(kind);
     fields.allow_only(&[&COMMON, own].concat())?;
-    if let Some(missing) = needed.iter().find(|name| fields.get(name).is_none()) {
+    let is_blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
+    if let Some(missing) = needed.iter().find(|name| fields.get(name).is_none_or(is_blank)) {
         return Err(fields.invalid(missing, &format!("is needed by a {}, and cannot be empty", kind.name())));
     }
     Ok(Attachment {
@@ -207,6 +208,7 @@ mod tests {
             (json!({"kind": "chat_quote", "qoute": "x"}), ".qoute"),
             (json!({"kind": "chat_quote", "quote": "x", "path": "a"}), ".path"),
             (json!({"kind": "code_comment", "path": "a"}), ".comment"),
+            (json!({"kind": "code_comment", "path": "a", "comment": " \n"}), ".comment"),
             (json!({"kind": "github_pr", "label": "x"}), ".url"),
             (with_lines(json!([1, 2])), ".lines"),
             (with_lines(json!({"start": 0})), ".lines.start"),

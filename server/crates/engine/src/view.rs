@@ -100,16 +100,18 @@ impl Session {
 impl Progress {
     pub fn summary(&self, id: &SessionId) -> SessionSummary {
         let (status, detail) = self.status();
+        let detail = detail.map(|detail| first_line(detail, DETAIL_CHARACTERS));
+        let is_suspended = self.turn.as_ref().is_some_and(|turn| turn.hold == Some(Hold::Suspended));
         SessionSummary {
             session_id: id.clone(),
             title: self.title.clone().unwrap_or_default(),
             status,
-            detail: detail.map(|detail| first_line(detail, DETAIL_CHARACTERS)),
+            detail: detail.or_else(|| self.blocked().filter(|_| status == Status::Idle)),
             model: self.model.clone().or_else(|| self.epoch.as_ref().map(|(_, epoch)| epoch.model.clone())),
             archived: self.archived,
             background: self.background.running().to_vec(),
             recap: self.recap.view(id).map(|assist| assist.recap).filter(|recap| !recap.is_empty()),
-            node: self.member.as_ref().map(|member| member.summary(self.usage)),
+            node: self.member.as_ref().map(|member| member.summary(self.usage, is_suspended)),
             sequence: self.sequence,
             created_at: self.created_at,
             updated_at: self.updated_at,
@@ -137,6 +139,14 @@ impl Progress {
         let message =
             format!("a subsession cannot be {done}; its root is session {}", member.briefed.root_id);
         Err(Refusal::new(ErrorCode::SessionBusy, message))
+    }
+
+    fn blocked(&self) -> Option<String> {
+        match self.tree.blocked().count() {
+            0 => None,
+            1 => Some("a subsession is blocked; `sidekeep tree` shows how to go on".to_owned()),
+            count => Some(format!("{count} subsessions are blocked; `sidekeep tree` shows how to go on")),
+        }
     }
 
     fn status(&self) -> (Status, Option<&str>) {

@@ -56,6 +56,10 @@ impl TurnId {
     pub fn new(session: &SessionId, input: Sequence) -> Self {
         Self(format!("{session}-t{input}"))
     }
+
+    pub fn is_named_after(&self, input: Sequence) -> bool {
+        self.0.ends_with(&format!("-t{input}"))
+    }
 }
 
 /// An event's place in its session, from 1. Zero is before the first event.

@@ -80,8 +80,13 @@ pub fn params_object(params: Value) -> Result<Map<String, Value>, Refusal> {
 
 /// The error names the field.
 pub fn parse_params<T: DeserializeOwned>(params: Map<String, Value>) -> Result<T, Refusal> {
-    serde_path_to_error::deserialize(Value::Object(params))
-        .map_err(|error| Refusal::new(ErrorCode::InvalidParams, format!("invalid params: {error}")))
+    serde_path_to_error::deserialize(Value::Object(params)).map_err(|error| {
+        let refusal = Refusal::new(ErrorCode::InvalidParams, format!("invalid params: {error}"));
+        match error.path().iter().len() {
+            0 => refusal,
+            _ => refusal.with("field", error.path().to_string()),
+        }
+    })
 }
 
 pub fn method_not_found(method: &str) -> Refusal {

@@ -93,6 +93,9 @@ pub struct NodeSummary {
     pub parent_id: SessionId,
     pub role: String,
     pub status: NodeStatus,
+    /// It is running, but stands still until its root or the service goes on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
     /// What counts against its cap. Absent unless the provider counted it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens_used: Option<u64>,

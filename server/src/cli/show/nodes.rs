@@ -1,7 +1,6 @@
 //! Subsessions: a tree's rows, its blocked queue, and reports.
 
 use anstyle::Style;
-use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::{NodeStatus, Report};
 use sidekeep_protocol::methods::{NodeView, TreeView};
 use sidekeep_protocol::{SessionId, TokenTotals};
@@ -18,6 +17,10 @@ struct Placed<'a> {
 
 pub fn is_running(node: &NodeView) -> bool {
     node.status == NodeStatus::Running
+}
+
+pub fn status(status: NodeStatus, is_held: bool) -> &'static str {
+    if is_held { "held" } else { status.name() }
 }
 
 pub fn colour(status: NodeStatus) -> Style {
@@ -40,7 +43,7 @@ pub fn rows(tree: &TreeView) -> Vec<Line> {
         rows.push(
             Line::of(style::DIM, branch)
                 .and(style::ACCENT, format!("{}  ", node.node_id))
-                .and(colour(node.status), node.status.name())
+                .and(colour(node.status), status(node.status, node.held))
                 .and(style::BOLD, format!("  {}: ", node.role))
                 .and(style::PLAIN, &node.title),
         );

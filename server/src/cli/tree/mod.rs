@@ -153,8 +153,19 @@ fn blocked(tree: &TreeView) -> impl Iterator<Item = &NodeView> {
 }
 
 fn queue_entry(workspace: &Workspace, node: &NodeView) -> Vec<Line> {
-    let grant = node.needs.as_ref().map(|rule| format!(" --grant {}", quoted(rule))).unwrap_or_default();
-    nodes::blocked(node, &workspace.command(&format!("succeed {}{grant}", node.node_id)))
+    nodes::blocked(node, &advice(workspace, node))
+}
+
+/// The command that continues the first blocked node.
+pub fn first_advice(workspace: &Workspace, tree: &TreeView) -> Option<String> {
+    blocked(tree).next().map(|node| advice(workspace, node))
+}
+
+/// A grant does not pass to a successor, which would block on what its predecessor was allowed.
+fn advice(workspace: &Workspace, node: &NodeView) -> String {
+    let rules = node.grant.iter().chain(&node.needs);
+    let grants: String = rules.map(|rule| format!(" --grant {}", quoted(rule))).collect();
+    workspace.command(&format!("succeed {}{grants}", node.node_id))
 }
 
 async fn print_checkpoints(client: &mut Client, root: &SessionId) -> Result<(), Failure> {

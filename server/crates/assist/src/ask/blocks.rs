@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-const TAGS: [&str; 5] = ["transcript", "user", "agent", "attachment", "language_sample"];
+const TAGS: [&str; 6] = ["transcript", "user", "agent", "subagent_report", "attachment", "language_sample"];
 const OMITTED: &str = "\n[Content omitted]\n";
 /// A block that would keep fewer characters than this is left out instead.
 const LEAST: usize = 60;

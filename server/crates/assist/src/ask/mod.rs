@@ -8,7 +8,7 @@ use sidekeep_domain::{Frame, Message, Model};
 use sidekeep_engine::tokens;
 
 use crate::language::Language;
-use crate::{Exchange, Said, Skip, Wanted};
+use crate::{Exchange, Heard, Said, Skip, Wanted};
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
 const RECAP: &str = include_str!("recap.md");
@@ -20,6 +20,8 @@ const OPENING: &str = "<transcript>\n";
 const PROMPT: usize = 32_000;
 const USER_TEXT: usize = 8_000;
 const ANSWER: usize = 16_000;
+const BEFORE_REPORT: usize = 4_000;
+const REPORT: usize = 1_000;
 const LABEL: usize = 300;
 const QUOTE: usize = 4_000;
 const LANGUAGE_SAMPLE: usize = 200;
@@ -114,7 +116,13 @@ fn message(said: &Said) -> Vec<Block> {
 
 fn agent_side(exchange: &Exchange) -> Vec<Block> {
     let status = if exchange.is_finished { "" } else { "unfinished" };
-    vec![Block::new("agent", &excerpt(&exchange.answer, ANSWER)).with("status", status)]
+    let mut blocks = Vec::new();
+    for Heard { after, report } in &exchange.reports {
+        blocks.extend((!after.is_empty()).then(|| Block::new("agent", &excerpt(after, BEFORE_REPORT))));
+        blocks.push(Block::new("subagent_report", &excerpt(report, REPORT)));
+    }
+    blocks.push(Block::new("agent", &excerpt(&exchange.answer, ANSWER)).with("status", status));
+    blocks
 }
 
 /// In at most `room` characters. Older turns go whole, and only the last is ever cut to fit.

@@ -17,7 +17,7 @@ fn exchange(request: &str, answer: &str) -> Exchange {
 
 fn attached(request: &str, attachments: &[Value], answer: &str) -> Exchange {
     let said = Said { text: request.to_owned(), attachments: parse_attachments(attachments).unwrap() };
-    Exchange { said: vec![said], answer: answer.to_owned(), is_finished: true }
+    Exchange { said: vec![said], reports: Vec::new(), answer: answer.to_owned(), is_finished: true }
 }
 
 fn model(context_window: Option<u64>) -> Model {

@@ -216,3 +216,21 @@ fn the_model_is_the_one_that_gave_the_last_answer() {
     log.epoch("three/big");
     assert_eq!(log.read().unwrap().answered_by.as_deref(), Some("two/big"));
 }
+
+#[test]
+fn a_turn_keeps_its_first_and_last_reports_and_what_the_agent_said_before_each() {
+    let mut log = Log::default();
+    log.prompt("a");
+    log.say("I rewrote it.");
+    for n in 1..=20 {
+        log.steer(&n.to_string(), "report");
+        if n == 10 {
+            log.say("Halfway.");
+        }
+    }
+    log.answer("Noted.");
+    let reports = log.read().unwrap().exchanges.remove(0).reports;
+    let heard: Vec<_> = reports.iter().map(|heard| format!("{}{}", heard.after, heard.report)).collect();
+    assert_eq!(heard, ["I rewrote it.1", "2", "3", "4", "Halfway.17", "18", "19", "20"]);
+    assert_eq!(log.outline(), ["a > Noted."]);
+}

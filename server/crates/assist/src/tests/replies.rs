@@ -35,6 +35,25 @@ fn json_is_found_bare_in_a_fence_or_in_prose() {
 }
 
 #[test]
+fn neither_a_nested_object_nor_the_form_passes_for_the_answer() {
+    let real = r#"{"recap": "Fixed <a> and <b>", "suggestion": ""}"#;
+    for text in [
+        format!(r#"{real} I used the format {{"recap": "<text>", "suggestion": "<text>"}}"#),
+        format!(r#"{real} The form was {{"recap": "...", "suggestion": "..."}}"#),
+        format!(r#"{real} as in {{"recap": "string", "suggestion": "string"}}, or {{"suggestion": null}}"#),
+        format!(r#"{{"recap": "A draft", "suggestion": "Go on."}} Or rather: {real}"#),
+        real.replace('}', r#", "meta": {"recap": "Inner", "suggestion": "Inner"}}"#),
+    ] {
+        assert_eq!(read(&text), advice("Fixed <a> and <b>", ""), "{text}");
+    }
+    assert_eq!(read(r#"{"recap": "a", "suggestion": "b", "meta": {"suggestion": null}}"#), advice("a", "b"));
+    assert_eq!(read(r#"{"recap": "<about 20 words>", "suggestion": ""}"#), Err(Skip::Unusable));
+    let (wanted, text) =
+        (Wanted { recap: false, suggestion: true }, r#"{"suggestion": "b"} {"suggestion": "…"}"#);
+    assert_eq!(interpret(&[exchange("a", "b")], wanted, text, Finish::Stop), advice("", "b"));
+}
+
+#[test]
 fn an_empty_suggestion_is_a_success_that_keeps_the_recap() {
     for empty in [json!(""), json!(null), json!(" None. "), json!("N/A"), json!("..."), json!([])] {
         assert_eq!(read(&json!({"recap": "Fixed.", "suggestion": empty}).to_string()), advice("Fixed.", ""));

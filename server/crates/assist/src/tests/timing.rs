@@ -364,3 +364,48 @@ fn new_work_refuses_every_request() {
     assert_eq!(bench.after(0), Some(Step::Abort(Some("first"), Skip::Overtaken)));
     assert_eq!(bench.schedule.askers().count(), 0);
 }
+
+fn begin_compaction(log: &mut Log) {
+    log.turn = log.last().0 + 1;
+    log.emit("CompactionRequested", json!({}));
+    log.emit("SessionEvent", json!({"state": "turn_started"}));
+}
+
+#[test]
+fn a_compaction_only_sets_a_recap_aside_however_it_ends() {
+    for outcome in ["succeeded", "failed", "interrupted"] {
+        let mut bench = Bench::answered();
+        bench.write_recap();
+        let recap = bench.session.assist().unwrap();
+        bench.commit(begin_compaction);
+        assert_eq!(bench.session.assist(), None);
+        bench.commit(|log| _ = log.end(outcome));
+        assert_eq!(bench.session.assist(), Some(recap));
+        assert!(bench.is_at_rest());
+    }
+}
+
+#[test]
+fn a_compaction_starts_the_wait_again_unless_the_answer_has_had_its_run() {
+    let mut bench = Bench::answered();
+    let answer = bench.answer();
+    assert_eq!(bench.after(59), None);
+    bench.commit(begin_compaction);
+    assert!(bench.is_at_rest());
+    bench.commit(|log| _ = log.end("succeeded"));
+    assert_eq!(bench.starts_after(60).0.answer, answer);
+    assert_eq!(bench.schedule.finish(), (None, Ok(answer)));
+    bench.commit(begin_compaction);
+    bench.commit(|log| _ = log.end("succeeded"));
+    assert!(bench.is_at_rest());
+}
+
+#[test]
+fn a_compaction_brings_back_no_answer_from_before_a_failed_turn() {
+    let mut bench = Bench::answered();
+    for (begin, outcome) in [(begin as fn(&mut Log), "failed"), (begin_compaction, "succeeded")] {
+        bench.commit(begin);
+        bench.commit(|log| _ = log.end(outcome));
+    }
+    assert_eq!(last_answer(&bench.session), Err(Skip::NoAnswer));
+}

@@ -12,6 +12,9 @@ pub(crate) struct Recap {
     pub answer: Option<EventId>,
     /// For `answer`.
     generated: Option<(Timestamp, AssistGenerated)>,
+    /// As it stood before the open turn. A compaction says nothing new, so its end brings that back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    before_turn: Option<Box<Self>>,
 }
 
 impl Recap {
@@ -25,11 +28,19 @@ impl Recap {
     /// `turn` is the open one, from before the event.
     pub fn apply(&mut self, record: &Record, turn: Option<&Turn>) {
         match &record.fact {
-            Fact::SessionEvent(SessionEvent::TurnStarted { .. }) | Fact::Reverted(_) => {
-                *self = Self::default()
+            Fact::SessionEvent(SessionEvent::TurnStarted { .. }) => {
+                let before = Self { before_turn: None, ..std::mem::take(self) };
+                self.before_turn = before.answer.is_some().then(|| Box::new(before));
             }
-            Fact::SessionEvent(SessionEvent::TurnEnded(ending)) if ending.outcome == Outcome::Succeeded => {
-                self.answer = record.source.clone().filter(|_| turn.is_some_and(|turn| turn.is_answered));
+            Fact::Reverted(_) => *self = Self::default(),
+            Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => {
+                let Some(turn) = turn.filter(|turn| record.turn.as_ref() == Some(&turn.id)) else { return };
+                let before = self.before_turn.take();
+                if turn.is_compaction {
+                    *self = *before.unwrap_or_default();
+                } else if ending.outcome == Outcome::Succeeded && turn.is_answered {
+                    self.answer.clone_from(&record.source);
+                }
             }
             Fact::AssistGenerated(generated) if self.answer.as_ref() == Some(&generated.for_message_id) => {
                 self.generated = Some((record.timestamp, generated.clone()));

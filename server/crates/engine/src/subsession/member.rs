@@ -31,10 +31,16 @@ pub(crate) struct Member {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Spent {
     counted: u64,
-    /// For the replies that the provider did not count.
+    /// For what the provider did not count.
     estimated: u64,
     /// By the provider's count: the last request and its reply, which the next one sends again.
     history: Option<u64>,
+    /// By the provider's count: the last request alone.
+    #[serde(default)]
+    request: u64,
+    /// Whether the conversation may have shrunk since that request.
+    #[serde(default)]
+    was_rewritten: bool,
     /// An estimate of the input that has come since the last reply.
     unsent: u64,
 }
@@ -65,12 +71,13 @@ impl Member {
         if self.is_closed() { Err(closed(&self.briefed.node.node_id, self.status)) } else { Ok(()) }
     }
 
-    pub fn summary(&self, usage: TokenTotals) -> NodeSummary {
+    pub fn summary(&self, usage: TokenTotals, is_suspended: bool) -> NodeSummary {
         NodeSummary {
             root_id: self.briefed.root_id.clone(),
             parent_id: self.briefed.node.parent_id.clone(),
             role: self.brief().role.clone(),
             status: self.status,
+            held: is_suspended && !self.is_closed(),
             tokens_used: self.spent.measured(),
             usage,
         }
@@ -129,6 +136,7 @@ impl Spent {
     fn apply(&mut self, fact: &Fact) {
         match fact {
             Fact::ContextEpoch(epoch) if self.total() == 0 => self.unsent += epoch.estimated_tokens,
+            Fact::ContextEpoch(_) => self.was_rewritten = true,
             Fact::UserInput(input) => self.unsent += tokens(&input.content),
             Fact::ToolResult(result) => self.unsent += tokens(&result_text(result)),
             Fact::ModelReply(reply) => self.add_reply(reply.usage),
@@ -150,6 +158,12 @@ impl Spent {
             (self.estimated, self.history) = (self.estimated.saturating_add(unsent), None);
             return;
         };
+        // Some give a fixed number, or what is left once they have cut the request to their window.
+        let last = std::mem::replace(&mut self.request, input_tokens);
+        let may_shrink = std::mem::take(&mut self.was_rewritten);
+        if input_tokens == last || input_tokens < last && !may_shrink {
+            self.estimated = self.estimated.saturating_add(unsent);
+        }
         let resent = self.history.replace(input_tokens.saturating_add(output_tokens)).unwrap_or(self.total());
         self.counted =
             self.counted.saturating_add(input_tokens.saturating_sub(resent)).saturating_add(output_tokens);

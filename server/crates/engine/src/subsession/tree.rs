@@ -126,7 +126,7 @@ impl Node {
 
     /// `reports` are those that `self.reports` names. `own` is from the node's own session.
     pub fn view(&self, reports: Vec<Report>, own: Option<&NodeSummary>) -> NodeView {
-        let NodeSpawned { node_id, parent_id, brief, overlaps, .. } = self.spawned.clone();
+        let NodeSpawned { node_id, parent_id, brief, overlaps, grant, .. } = self.spawned.clone();
         NodeView {
             node_id,
             parent_id,
@@ -134,6 +134,7 @@ impl Node {
             title: title(&brief.mission),
             scope: brief.scope,
             status: self.status,
+            held: self.status == NodeStatus::Running && own.is_some_and(|own| own.held),
             claimed_at: self.claimed_at,
             token_cap: brief.token_cap,
             tokens_used: own.and_then(|own| own.tokens_used),
@@ -143,6 +144,7 @@ impl Node {
             checkpoint: self.checkpoint.clone(),
             report: reports.last().cloned(),
             reports,
+            grant,
             needs: self.closed.as_ref().and_then(|closed| closed.needs.clone()),
             overlaps,
         }

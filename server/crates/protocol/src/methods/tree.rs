@@ -82,6 +82,9 @@ pub struct NodeView {
     pub title: String,
     pub scope: Vec<String>,
     pub status: NodeStatus,
+    /// It is running, but stands still until its root or the service goes on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
     pub claimed_at: Timestamp,
     pub token_cap: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,7 +101,10 @@ pub struct NodeView {
     pub report: Option<Report>,
     /// The latest ones, oldest first.
     pub reports: Vec<Report>,
-    /// The grant that would have let a blocked node go on.
+    /// The rules that a person granted it. A successor has only those that it is granted again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grant: Vec<String>,
+    /// The rule that would have let a blocked node go on, on top of its `grant`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

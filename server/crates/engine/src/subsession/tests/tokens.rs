@@ -1,21 +1,21 @@
-use sidekeep_protocol::facts::{AgentAction, ModelReply, Origin, Usage, UserInput};
+use sidekeep_protocol::facts::{AgentAction, ContextEpoch, ModelReply, Origin, Usage, UserInput};
 
 use super::*;
 
-/// Each step is 100 tokens of new input and a reply of 50, by estimate. Gives what is enforced and shown.
+/// By estimate, 100 tokens of new input and a reply of 50.
+fn step(member: &mut Member, usage: Option<(u64, u64)>) {
+    let usage =
+        usage.map(|(input_tokens, output_tokens)| Usage { input_tokens, output_tokens, ..Usage::default() });
+    let reply = json!({ "reply_id": "r", "request_hash": "h", "finish": "stop", "usage": usage });
+    member.apply(&record(1, UserInput::new(Origin::Person, "x".repeat(400), None)));
+    member.apply(&record(2, payload::<ModelReply>(reply)));
+    member.apply(&record(3, AgentAction::respond(&"x".repeat(200 - r#"{"content":""}"#.len()))));
+}
+
+/// What is enforced, and what is shown.
 fn spent_after(usages: &[Option<(u64, u64)>]) -> (u64, Option<u64>) {
     let mut member = member(json!({}));
-    for usage in usages {
-        let usage = usage.map(|(input_tokens, output_tokens)| Usage {
-            input_tokens,
-            output_tokens,
-            ..Usage::default()
-        });
-        let reply = json!({ "reply_id": "r", "request_hash": "h", "finish": "stop", "usage": usage });
-        member.apply(&record(1, UserInput::new(Origin::Person, "x".repeat(400), None)));
-        member.apply(&record(2, payload::<ModelReply>(reply)));
-        member.apply(&record(3, AgentAction::respond(&"x".repeat(200 - r#"{"content":""}"#.len()))));
-    }
+    usages.iter().for_each(|usage| step(&mut member, *usage));
     (member.spent.total(), member.spent.measured())
 }
 
@@ -27,7 +27,23 @@ fn history_that_is_sent_again_is_not_counted_again() {
 
 #[test]
 fn a_request_that_shrank_gives_nothing_back() {
-    assert_eq!(spent_after(&[Some((1000, 10)), Some((200, 10)), Some((310, 10))]).0, 1130);
+    let mut member = member(json!({}));
+    step(&mut member, Some((1000, 10)));
+    let epoch = json!({
+        "model": "p/m", "api": "openai-chat", "parameters": {}, "system": "a", "tools": "b", "estimated_tokens": 1,
+    });
+    member.apply(&record(4, payload::<ContextEpoch>(epoch)));
+    step(&mut member, Some((200, 10)));
+    step(&mut member, Some((310, 10)));
+    assert_eq!(member.spent.total(), 1130);
+}
+
+#[test]
+fn input_is_estimated_only_where_the_count_fails_to_grow() {
+    assert_eq!(spent_after(&[Some((1000, 10)); 3]), (1230, Some(1030)));
+    assert_eq!(spent_after(&[Some((1000, 10)), Some((990, 10))]), (1120, Some(1020)));
+    // Reasoning counts as output, and is not always sent again.
+    assert_eq!(spent_after(&[Some((1000, 500)), Some((1020, 10))]), (1510, Some(1510)));
 }
 
 #[test]
