@@ -575,6 +575,10 @@ export interface NodeSummary {
   role: string;
   status: NodeStatus;
   /**
+   * It is running, but stands still until its root or the service goes on.
+   */
+  held?: boolean;
+  /**
    * What counts against its cap. Absent unless the provider counted it.
    */
   tokensUsed?: number | null;
@@ -1094,6 +1098,10 @@ export interface NodeView {
   title: string;
   scope: string[];
   status: NodeStatus;
+  /**
+   * It is running, but stands still until its root or the service goes on.
+   */
+  held?: boolean;
   claimedAt: Timestamp;
   tokenCap: number;
   tokensUsed?: number | null;
@@ -1110,7 +1118,11 @@ export interface NodeView {
    */
   reports: Report[];
   /**
-   * The grant that would have let a blocked node go on.
+   * The rules that a person granted it. A successor has only those that it is granted again.
+   */
+  grant?: string[];
+  /**
+   * The rule that would have let a blocked node go on, on top of its `grant`.
    */
   needs?: string | null;
   overlaps?: SessionId[];
@@ -1377,7 +1389,7 @@ export interface ApprovalRequested {
   access: Access;
   diff?: string | null;
   /**
-   * The version of the file that `diff` is against. The answer holds for no other.
+   * The version of the file that `diff` is against.
    */
   before?: Digest | null;
   /**
@@ -1539,6 +1551,10 @@ export interface Reverted {
    */
   conversation: boolean;
   files: FileDelta[];
+  /**
+   * The files that keep their later changes.
+   */
+  left?: string[];
 }
 /**
  * A file's way from one version to another.
