@@ -67,6 +67,7 @@ step("dismissing the chip removes it for every client", async () => {
 });
 
 step("a blocked child shows in the tree, and the stale recap goes", async () => {
+  await project.configure('[permissions]\nshell = "ask"');
   model.advice = { recap: "", suggestion: "" };
   model.replies.push([delegate("Check the tests", "test_*.py")], ["Waiting."], ["The child is blocked."]);
   model.childReplies.push(["I need the shell.", call("shell", { command: "echo checked" })]);
