@@ -35,7 +35,6 @@ fn largest_requests(calls: usize) -> Result<(f64, f64)> {
     let (home, model, gates) = (Home::new()?, ScriptedModel::start(), [(); CHILDREN].map(|()| Gate::new()));
     home.configure(&format!(
         "model = 'test/scripted'
-         assist = {{ recap = false, suggestion = false }}
          providers.test = {{ api = 'openai-chat', base_url = '{}' }}",
         model.base_url()
     ))?;

@@ -34,7 +34,7 @@ impl Home {
     pub fn configure(&self, config: &str) -> Result<()> {
         // A running service must never read half of it.
         let staged = self.scratch.path().join("config.staged");
-        fs::write(&staged, config)?;
+        fs::write(&staged, format!("assist = {{ recap = false, suggestion = false }}\n{config}"))?;
         Ok(fs::rename(staged, self.scratch.path().join("config.toml"))?)
     }
 
