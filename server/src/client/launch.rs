@@ -1,13 +1,13 @@
 //! Both ends of starting a service: the front that launches it, and the process that becomes it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
 use serde::{Deserialize, Serialize};
-use sidekeep_host::{Folders, Store, process};
+use sidekeep_host::{Folders, Store, os, process};
 use sidekeep_protocol::Refusal;
 use sidekeep_service::{Options, ServeError};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -64,7 +64,7 @@ pub async fn launch(target: &Target, store: &Store) -> Result<Launched, Refusal>
 }
 
 async fn spawn(target: &Target, store: &Store) -> io::Result<String> {
-    let mut command = Command::new(process::own_image()?);
+    let mut command = Command::new(os::own_image()?);
     command
         .arg0("sidekeep")
         .arg(SERVICE_ARGUMENT)
@@ -90,8 +90,7 @@ pub fn service_main() -> ExitCode {
         eprintln!("sidekeep: {SERVICE_ARGUMENT} is internal; use `sidekeep server start`");
         return ExitCode::from(2);
     };
-    // Started through /proc/self/exe, the process would be listed as "exe".
-    fs::write("/proc/self/comm", "sidekeep").ok();
+    os::name_this_process("sidekeep");
     let folders = Folders { config_file, state };
     let options = Options { folders, store: Store::at(store), workspace, environment: None };
     match sidekeep_service::serve(options, || report(&Report::Listening)) {

@@ -5,6 +5,7 @@
 mod editors;
 mod folders;
 mod lock;
+pub mod os;
 mod overwritten;
 pub mod process;
 pub mod socket;

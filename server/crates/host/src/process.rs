@@ -2,15 +2,11 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The running program itself, even after an upgrade has replaced its file.
-pub fn own_image() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
+use crate::os;
 
 /// Makes `command` start as nobody's child, in a session of its own and with only its three standard
 /// streams. An editor that kills its process tree or group then cannot reach it, and a CI job does not
@@ -32,8 +28,7 @@ pub fn detach(command: &mut Command) -> &mut Command {
             for signal in 1..32 {
                 libc::signal(signal, libc::SIG_DFL);
             }
-            #[cfg(target_os = "linux")]
-            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            os::inherit_only_standard_streams();
             Ok(())
         })
     }

@@ -2,13 +2,12 @@
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::{ServiceLock, Store, failed_to};
+use crate::{ServiceLock, Store, failed_to, os};
 
 const NAME: &str = "service.sock";
 
@@ -52,5 +51,5 @@ fn address(store: &Store) -> io::Result<(PathBuf, Option<File>)> {
         return Ok((path, None));
     }
     let folder = File::open(store.folder())?;
-    Ok((Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(NAME), Some(folder)))
+    Ok((os::short_path(&folder).join(NAME), Some(folder)))
 }

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::{env, io, iter};
 
 use reqwest::{Client, Url, redirect};
+use sidekeep_host::os;
 use tokio::sync::OnceCell;
 
 use crate::failure::Failure;
@@ -41,16 +42,11 @@ fn build(direct: bool, tls: bool) -> Result<Client, Failure> {
     // Fails only if it is installed already.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
+    let mut builder = os::wait_for_slow_readers(Client::builder())
         .user_agent(concat!("sidekeep/", env!("CARGO_PKG_VERSION")))
         // The key and the conversation go to the configured address and no other.
         .redirect(redirect::Policy::none())
         .connect_timeout(limits::CONNECT);
-    #[cfg(target_os = "linux")]
-    {
-        // A busy local server can leave a long request unread for minutes.
-        builder = builder.tcp_user_timeout(None);
-    }
     if direct {
         builder = builder.no_proxy();
     }

@@ -9,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::Environment;
+use sidekeep_host::os;
 
 use super::finding::{Check, Finding};
 use crate::cli::workspace::Workspace;
@@ -27,7 +28,7 @@ enum Fate {
 pub async fn check(workspace: &Workspace, environment: &Environment) -> Finding {
     let running = workspace.service_pid().await.ok().flatten();
     let pid = running.unwrap_or_else(std::process::id);
-    let group = fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
+    let group = os::control_groups(pid);
     let user = environment.get("USER").or(environment.get("LOGNAME")).unwrap_or_default();
     let service = if running.is_some() { "the service" } else { "a service started from here" };
     let ends =
@@ -43,7 +44,7 @@ pub async fn check(workspace: &Workspace, environment: &Environment) -> Finding 
     }
 }
 
-/// `group` is the text of `/proc/PID/cgroup`.
+/// `group` is the text of [`os::control_groups`].
 fn fate(root: &Path, group: &str, user: &str) -> Fate {
     let is_in = |start: &str, end: &str| {
         group.split(['/', '\n']).any(|unit| unit.starts_with(start) && unit.ends_with(end))

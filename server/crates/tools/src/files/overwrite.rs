@@ -12,7 +12,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use rustix::fs::OFlags;
-use sidekeep_host::process::{detach, own_image};
+use sidekeep_host::os::own_image;
+use sidekeep_host::process::detach;
 
 use super::open;
 use crate::{RUNNER_ARGUMENT, durable};

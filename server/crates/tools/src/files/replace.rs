@@ -8,16 +8,14 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{OFlags, XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
+use rustix::fs::OFlags;
 use sidekeep_domain::digest;
+use sidekeep_host::os::copy_attributes;
 use tempfile::NamedTempFile;
 
 use super::open::{self, Version};
 use super::overwrite::{Overwrite, is_torn};
 use crate::durable;
-
-/// The most that Linux allows for an extended attribute, and for the list of them.
-const ATTRIBUTE: usize = 64 << 10;
 
 pub struct Replacement<'a> {
     path: &'a Path,
@@ -160,26 +158,4 @@ impl<'a> Replacement<'a> {
     fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(self.path)
     }
-}
-
-/// Extended attributes hold access lists and security labels too. The copy may have inherited some from
-/// its folder that the file does not have.
-fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
-    let wanted = attribute_names(from);
-    for name in attribute_names(to).iter().filter(|name| !wanted.contains(name)) {
-        fremovexattr(to, name.as_slice())?;
-    }
-    for name in &wanted {
-        let mut value = vec![0; ATTRIBUTE];
-        let length = fgetxattr(from, name.as_slice(), &mut value[..])?;
-        fsetxattr(to, name.as_slice(), &value[..length], XattrFlags::empty())?;
-    }
-    Ok(())
-}
-
-/// None, where the file system has no such thing.
-fn attribute_names(file: &File) -> Vec<Vec<u8>> {
-    let mut list = vec![0; ATTRIBUTE];
-    let length = flistxattr(file, &mut list[..]).unwrap_or(0);
-    list[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(Vec::from).collect()
 }

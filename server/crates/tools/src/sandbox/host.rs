@@ -2,7 +2,9 @@
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
+
+use sidekeep_host::os;
 
 use super::{Mount, Mounts, expand_home};
 
@@ -47,26 +49,8 @@ pub fn hide_credentials(mounts: &mut Mounts, root: &Path) {
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
 
-/// Those that are bound now, wherever they are. The format is that of proc_net(5).
+/// Those that are bound now, wherever they are.
 pub fn hide_sockets(mounts: &mut Mounts) {
-    let table = fs::read("/proc/net/unix").unwrap_or_default();
-    let table = String::from_utf8_lossy(&table);
-    let mut paths: Vec<_> =
-        table.lines().filter_map(|line| Some(Path::new(&line[line.find(" /")? + 1..]))).collect();
-    paths.sort();
-    paths.dedup();
-    let is_socket = |path: &&Path| path.metadata().is_ok_and(|found| found.file_type().is_socket());
-    paths.into_iter().filter(is_socket).for_each(|path| mounts.hide(path));
-}
-
-/// Sockets with no path, such as X11's, come with the host's network. From Linux 6.12, this keeps the
-/// calling thread and all that it starts from them. Before, it does nothing.
-pub fn shut_abstract_sockets() -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    {
-        use landlock::{Ruleset, RulesetAttr, Scope};
-        let rules = Ruleset::default().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create);
-        rules.and_then(|rules| rules.restrict_self()).map_err(io::Error::other)?;
-    }
-    Ok(())
+    let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
+    os::bound_sockets().into_iter().filter(is_socket).for_each(|path| mounts.hide(&path));
 }

@@ -19,6 +19,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
+use sidekeep_host::os;
 
 use self::guard::Guard;
 use self::mounts::{Mount, Mounts};
@@ -90,7 +91,7 @@ impl Sandbox {
         command.args(mounts.arguments()).arg("--chdir").arg(&root).arg("--");
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
         if self.network {
-            host::shut_abstract_sockets()?;
+            os::shut_abstract_sockets()?;
         } else {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
         }

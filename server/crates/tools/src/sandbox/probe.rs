@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use sidekeep_host::os;
 
 use super::mounts::Mounts;
 
@@ -28,7 +29,7 @@ pub struct Bubblewrap {
 /// how to mend that. It blocks for a moment, once for each program that it finds.
 pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, String> {
     static TRIED: Mutex<BTreeMap<PathBuf, Result<Bubblewrap, String>>> = Mutex::new(BTreeMap::new());
-    if !cfg!(target_os = "linux") {
+    if !os::HAS_NAMESPACES {
         return Err("the sandbox needs Linux".to_owned());
     }
     let program = find_program("bwrap", root, path_variable.map(OsStr::new))

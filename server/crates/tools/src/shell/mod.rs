@@ -3,7 +3,6 @@
 mod background;
 mod environment;
 mod output;
-mod processes;
 mod report;
 mod runner;
 mod scratch;
@@ -18,7 +17,8 @@ use std::process::{ChildStderr, Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use sidekeep_domain::{Environment, Shell, ToolOutcome};
-use sidekeep_host::process::{detach, own_image};
+use sidekeep_host::os::own_image;
+use sidekeep_host::process::detach;
 use sidekeep_protocol::facts::ToolStatus;
 use tokio::io::Interest;
 use tokio::net::unix::pipe;

@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, wait};
+use sidekeep_host::os::processes::{self, Identity};
 
 use super::output::Output;
-use super::processes::{self, Identity};
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
 use super::task::Task;
 use crate::RUNNER_ARGUMENT;

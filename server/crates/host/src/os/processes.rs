@@ -1,4 +1,4 @@
-//! Finds a command's processes, wherever they have moved. This is the part that needs Linux.
+//! Finds a command's processes, wherever they have moved.
 
 use std::collections::BTreeMap;
 use std::fs;
