@@ -2,20 +2,19 @@
 //!
 //! The bridge carries the requests of the folder that came first. Those of the others go round it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use futures_util::future::select_all;
 use lsp_types::Url;
 use serde_json::Value;
 use sidekeep_host::Folders;
-use sidekeep_protocol::methods::{Events, Method, Wait};
-use sidekeep_protocol::notifications::{Notice, Notification};
-use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, rpc};
+use sidekeep_protocol::methods::Events;
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 
 use super::buffers::resolved;
-use crate::client::{Arrival, Client, Mode, Target};
-use crate::rpc::{Call, Id};
+use crate::client::{Client, Mode, Target};
+use crate::rpc::{Call, Id, Relay};
 
 const FOLDERS: usize = 64;
 /// Sessions whose workspace is remembered.
@@ -26,14 +25,8 @@ pub struct Workspaces {
     /// As the editor names them, each with its workspace. Those in one repository share that.
     folders: Vec<(PathBuf, PathBuf)>,
     bridged: Option<PathBuf>,
-    others: BTreeMap<PathBuf, Other>,
+    others: BTreeMap<PathBuf, Relay>,
     homes: HashMap<SessionId, PathBuf>,
-}
-
-struct Other {
-    client: Client,
-    /// By ticket, with whether it is a `wait`.
-    unanswered: BTreeMap<u64, (Option<Id>, bool)>,
 }
 
 impl Workspaces {
@@ -51,7 +44,8 @@ impl Workspaces {
     }
 
     pub fn roots(&self) -> Vec<PathBuf> {
-        self.folders.iter().map(|(_, root)| root.clone()).collect()
+        let mut seen = HashSet::new();
+        self.folders.iter().map(|(_, root)| root).filter(|root| seen.insert(*root)).cloned().collect()
     }
 
     fn add(&mut self, folder: PathBuf) {
@@ -68,8 +62,7 @@ impl Workspaces {
         let roots = self.roots();
         self.homes.retain(|_, root| roots.contains(root));
         let gone = self.others.extract_if(.., |root, _| !roots.contains(root));
-        let ids = gone.flat_map(|(_, other)| other.unanswered.into_values()).filter_map(|(id, _)| id);
-        ids.map(|id| cancelled(&id, "the folder was removed from the workspace")).collect()
+        gone.flat_map(|(_, other)| other.abandon("the folder was removed from the workspace")).collect()
     }
 
     /// True once, when the bridge's workspace has gone.
@@ -83,14 +76,9 @@ impl Workspaces {
         if Some(&root) == self.bridged.as_ref() {
             return Ok(Some(call));
         }
-        let (target, waits) = (self.target(&root), call.method == Wait::NAME);
-        if call.id.is_some() || !waits {
-            let new = || Other { client: super::client(target), unanswered: BTreeMap::new() };
-            let other = self.others.entry(root).or_insert_with(new);
-            let ticket = other.client.start(&call.method, rpc::params_object(call.params)?).await?;
-            other.unanswered.insert(ticket, (call.id, waits));
-        }
-        Ok(None)
+        let target = self.target(&root);
+        let other = self.others.entry(root).or_insert_with(|| Relay::new(super::client(target)));
+        other.forward(call).await.map(|()| None)
     }
 
     /// Messages for the editor. Dropping the future loses nothing.
@@ -106,21 +94,12 @@ impl Workspaces {
     }
 
     pub fn owes_answers(&self) -> bool {
-        self.others.values().any(|other| !other.unanswered.is_empty())
+        self.others.values().any(Relay::owes_answers)
     }
 
     /// Gives their answers.
     pub fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) -> Vec<String> {
-        let mut answers = Vec::new();
-        for Other { client, unanswered } in self.others.values_mut() {
-            for (ticket, (id, _)) in
-                unanswered.extract_if(.., |_, (id, waits)| *waits && id.iter().any(&chosen))
-            {
-                client.forget(ticket);
-                answers.extend(id.map(|id| cancelled(&id, "the wait was cancelled; the turn goes on")));
-            }
-        }
-        answers
+        self.others.values_mut().flat_map(|other| other.cancel_waits(&chosen)).collect()
     }
 
     /// Takes `workspace` out of the params.
@@ -176,25 +155,4 @@ impl Workspaces {
     fn target(&self, root: &Path) -> Target {
         Target { folders: self.state.clone(), workspace: root.to_owned() }
     }
-}
-
-impl Other {
-    async fn next(&mut self) -> Vec<String> {
-        match self.client.next().await {
-            Arrival::Answer { ticket, answer } => {
-                let id = self.unanswered.remove(&ticket).and_then(|(id, _)| id);
-                id.iter().map(|id| id.response(&answer)).collect()
-            }
-            Arrival::Notification { method, params } => vec![rpc::notification(&method, &params)],
-            Arrival::Lost(Refusal { code, message, .. }) => {
-                let notice =
-                    |id: &SessionId| Notice { session_id: id.clone(), code, message: message.clone() };
-                self.client.attached().map(|id| rpc::notification(Notice::NAME, &notice(id))).collect()
-            }
-        }
-    }
-}
-
-fn cancelled(id: &Id, why: &str) -> String {
-    id.response(&Err(Refusal::new(ErrorCode::RequestCancelled, why)))
 }

@@ -1,18 +1,14 @@
 //! Carries a client's calls to the service in order, and the answers and notifications back.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde_json::Map;
-use sidekeep_protocol::methods::{self, Method, Wait};
-use sidekeep_protocol::notifications::{Notice, Notification};
-use sidekeep_protocol::rpc::{self, Answer, Malformed};
-use sidekeep_protocol::{ErrorCode, Refusal};
+use sidekeep_protocol::rpc::{Answer, Malformed};
 use tokio::time::timeout;
 
 use super::message::{Call, Id};
 use super::outbox::{Framing, Outbox};
-use crate::client::{Arrival, Client};
+use super::relay::Relay;
+use crate::client::Client;
 
 /// Past this much unread output nothing is taken from the service, which then holds the events back.
 const BACKLOG_THAT_PAUSES_SERVICE: usize = 256 << 10;
@@ -22,12 +18,9 @@ const BACKLOG_THAT_PAUSES_INPUT: usize = 4 << 20;
 const REPLAY_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Bridge {
-    client: Client,
+    relay: Relay,
     outbox: Outbox,
-    /// Calls that the service answers at once, by ticket. A notification has no id.
-    calls: BTreeMap<u64, Option<Id>>,
-    waits: BTreeMap<u64, Id>,
-    /// An answer of the front's own, which keeps its place behind `calls`.
+    /// An answer of the front's own, which keeps its place behind the open calls.
     held: Option<String>,
     /// Nobody reads the output any more.
     closed: bool,
@@ -35,13 +28,12 @@ pub struct Bridge {
 
 impl Bridge {
     pub fn new(client: Client, framing: Framing) -> Self {
-        let outbox = Outbox::new(framing);
-        Self { client, outbox, calls: BTreeMap::new(), waits: BTreeMap::new(), held: None, closed: false }
+        Self { relay: Relay::new(client), outbox: Outbox::new(framing), held: None, closed: false }
     }
 
     /// For a front that learns its workspace late. Nothing may have been forwarded yet.
     pub fn redirect(&mut self, client: Client) {
-        self.client = client;
+        self.relay = Relay::new(client);
     }
 
     /// Carries messages until there is room for `input` and it is ready. `None` if the output is closed.
@@ -49,7 +41,7 @@ impl Bridge {
         let mut input = std::pin::pin!(input);
         while !self.closed {
             let has_room = self.held.is_none()
-                && self.client.has_room()
+                && self.relay.client.has_room()
                 && self.outbox.backlog() < BACKLOG_THAT_PAUSES_INPUT;
             tokio::select! {
                 input = &mut input, if has_room => return Some(input),
@@ -64,20 +56,10 @@ impl Bridge {
         Call::parse(message).map_err(|malformed| self.refuse(*malformed)).ok()?
     }
 
-    pub async fn forward(&mut self, Call { id, method, params }: Call) {
-        let waits = method == Wait::NAME;
-        if waits && id.is_none() {
-            return;
-        }
-        let started = match rpc::params_object(params) {
-            Ok(params) => self.client.start(&method, params).await,
-            Err(_) if methods::kind(&method, &Map::new()).is_none() => Err(rpc::method_not_found(&method)),
-            Err(refusal) => Err(refusal),
-        };
-        match (started, id) {
-            (Ok(ticket), Some(id)) if waits => drop(self.waits.insert(ticket, id)),
-            (Ok(ticket), id) => drop(self.calls.insert(ticket, id)),
-            (Err(refusal), id) => self.answer(id, &Err(refusal)),
+    pub async fn forward(&mut self, call: Call) {
+        let id = call.id.clone();
+        if let Err(refusal) = self.relay.forward(call).await {
+            self.answer(id, &Err(refusal));
         }
     }
 
@@ -96,25 +78,17 @@ impl Bridge {
         self.answer(Some(Id::of(&id)), &Err(refusal));
     }
 
-    /// Only a `wait` can be cancelled: any other request has taken effect, or is about to.
     pub fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) {
-        for (ticket, id) in self.waits.extract_if(.., |_, id| chosen(id)) {
-            self.client.forget(ticket);
-            let refusal =
-                Refusal::new(ErrorCode::RequestCancelled, "the wait was cancelled; the turn goes on");
-            self.outbox.push(&id.response(&Err(refusal)));
-        }
+        self.relay.cancel_waits(chosen).iter().for_each(|answer| self.outbox.push(answer));
     }
 
     /// Answers what is pending, and sends the past events that an `attach` asked for.
     pub async fn finish(&mut self) {
         while !self.closed {
-            if !self.calls.is_empty()
-                || !self.waits.is_empty()
-                || (self.is_paused() && self.client.is_catching_up())
-            {
+            let is_catching_up = self.relay.client.is_catching_up();
+            if self.relay.owes_answers() || (self.is_paused() && is_catching_up) {
                 self.step().await;
-            } else if !self.client.is_catching_up() || timeout(REPLAY_PATIENCE, self.step()).await.is_err() {
+            } else if !is_catching_up || timeout(REPLAY_PATIENCE, self.step()).await.is_err() {
                 break;
             }
         }
@@ -133,33 +107,15 @@ impl Bridge {
         tokio::select! {
             biased;
             written = self.outbox.write(), if !self.outbox.is_flushed() => self.closed = written.is_err(),
-            arrival = self.client.next(), if !is_paused => self.deliver(arrival),
-        }
-    }
-
-    fn deliver(&mut self, arrival: Arrival) {
-        match arrival {
-            Arrival::Answer { ticket, answer } => {
-                if let Some(id) = self.calls.remove(&ticket).flatten().or_else(|| self.waits.remove(&ticket))
-                {
-                    self.outbox.push(&id.response(&answer));
-                }
+            messages = self.relay.next(), if !is_paused => {
+                messages.iter().for_each(|message| self.outbox.push(message));
                 self.release();
-            }
-            Arrival::Notification { method, params } => {
-                self.outbox.push(&rpc::notification(&method, &params))
-            }
-            Arrival::Lost(Refusal { code, message, .. }) => {
-                for session in self.client.attached() {
-                    let notice = Notice { session_id: session.clone(), code, message: message.clone() };
-                    self.outbox.push(&rpc::notification(Notice::NAME, &notice));
-                }
             }
         }
     }
 
     fn release(&mut self) {
-        if let Some(response) = self.held.take_if(|_| self.calls.is_empty()) {
+        if let Some(response) = self.held.take_if(|_| !self.relay.has_open_calls()) {
             self.outbox.push(&response);
         }
     }

@@ -4,6 +4,7 @@
 mod bridge;
 mod message;
 mod outbox;
+mod relay;
 
 use std::process::ExitCode;
 
@@ -15,6 +16,7 @@ use tokio::io::{BufReader, Stdin};
 pub use bridge::Bridge;
 pub use message::{Call, Id};
 pub use outbox::Framing;
+pub use relay::Relay;
 
 use crate::client::{Client, Mode, Target};
 
