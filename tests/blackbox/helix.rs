@@ -41,6 +41,7 @@ impl<'a> Helix<'a> {
     fn send(&self, text: &str) {
         self.0.write(&format!("i{text}"));
         self.0.wait_for(text);
+        self.0.wait_for(" INS ");
         // An escape that a key follows at once would read as Alt and that key.
         self.0.press(&["Escape"]);
         self.0.wait_for(" NOR ");
@@ -137,6 +138,7 @@ fn a_comment_is_sent_from_the_code_and_a_command_is_approved_in_the_prompt() {
     helix.0.wait_for("Sidekeep: waiting for you");
     helix.menu("i");
     helix.0.wait_for("$ touch made");
+    helix.0.wait_for("Always saves, for this workspace: touch made");
     assert!(!project.exists("made"));
     helix.act("Allow once", 0);
     wait_until("the command to run", || project.exists("made"));

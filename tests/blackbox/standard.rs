@@ -1,6 +1,7 @@
 //! The interface in standard LSP messages, as any editor with no plugin gets it.
 
 mod editor;
+mod folders;
 mod pages;
 
 use serde_json::{Value, json};
@@ -123,6 +124,23 @@ fn a_question_is_answered_only_where_it_can_be_read_whole_and_never_for_the_next
     editor.send("/deny Not that one");
     assert_contains(project.model.request(3).last_text(), "Not that one");
     assert_eq!((project.exists("long"), project.exists("next")), (true, false));
+}
+
+#[test]
+fn an_mcp_call_shows_its_arguments_and_the_rule_that_always_saves() {
+    let project = Project::new();
+    let server = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/mcp/faulty.py");
+    project.set("mcp.f.command", json!(["python3", server, project.scratch().join("mcp.log")]));
+    project.set("mcp.f.wait", "2m");
+    let echo = |text| Reply::call("mcp__f__echo", json!({"text": text}));
+    project.model.script([echo("one\u{200b}"), echo("two"), Reply::text("Echoed.")]);
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Echo");
+    let question = editor.panel("? Call the MCP tool f/echo?");
+    assert_contains(&question, r#""text": "one\u{200b}""#);
+    assert_contains(&question, "Always saves, for this workspace: mcp:f/echo");
+    editor.act_in_prompt("Allow always: mcp:f/echo");
+    assert_contains(&editor.panel("Echoed."), r#"● Call f/echo text="two""#);
 }
 
 #[test]

@@ -181,7 +181,7 @@ impl Front {
         self.workspaces = Workspaces::new(&self.target, folders);
         self.buffers.count_as(Counting::agreed_in(initialize));
         self.buffers.serve(self.workspaces.roots());
-        self.standard = Standard::new(initialize, self.target.clone());
+        self.standard = Standard::new(initialize, self.target.clone(), self.workspaces.roots());
     }
 
     async fn forward(&mut self, call: Call) {
@@ -198,6 +198,7 @@ impl Front {
         let answers = self.workspaces.change(language::local(event.added), &language::local(event.removed));
         self.send(answers);
         self.buffers.serve(self.workspaces.roots());
+        self.standard.iter().for_each(|ui| ui.serve(self.workspaces.roots()));
         if self.workspaces.release_bridge() {
             self.bridge.cancel_waits(|_| true);
             // A client that is never asked anything connects to nothing.

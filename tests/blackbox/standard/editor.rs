@@ -40,12 +40,15 @@ impl<'a> Editor<'a> {
     }
 
     pub fn with_options(project: &'a Project, options: Value) -> Self {
+        Self::with_params(project, json!({"initializationOptions": options}))
+    }
+
+    /// Those of `initialize`, but for the capabilities.
+    pub fn with_params(project: &'a Project, mut params: Value) -> Self {
         let mut lsp = Rpc::start(&mut project.command(&["lsp"]), Framing::Lsp);
-        let window = json!({"showDocument": {"support": true}, "workDoneProgress": true});
-        let id = lsp.request(
-            "initialize",
-            json!({"capabilities": {"window": window}, "initializationOptions": options}),
-        );
+        params["capabilities"] =
+            json!({"window": {"showDocument": {"support": true}, "workDoneProgress": true}});
+        let id = lsp.request("initialize", params);
         let capabilities = lsp.result(id)["capabilities"].take();
         lsp.notify("initialized", json!({}));
         Self { lsp, capabilities, project, version: 1 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Editor;
-use crate::harness::{Project, Reply, assert_contains, brief, reply_done, reply_spawn, wait_until};
+use crate::harness::{Project, Reply, assert_contains, brief, reply_done, reply_spawn, wait_for, wait_until};
 use crate::terminal::session_ids;
 
 fn write(content: &str) -> [Reply; 2] {
@@ -67,6 +67,10 @@ fn changes_are_reviewed_and_a_checkpoint_is_reverted_to_and_forked_from() {
     assert_eq!(project.read("a.txt"), "one\n");
     editor.act(&history.uri, history.line_of("before: Second"), "Fork from here");
     assert!(!editor.panel("Forked from").contains("Second"));
+
+    let stale = editor.menu(&history.uri, checkpoint);
+    let refusal = editor.attempt("revert", stale[1]["command"]["arguments"].clone());
+    assert_contains(refusal["error"]["message"].as_str().unwrap(), "that list is of another session");
 }
 
 #[test]
@@ -88,9 +92,70 @@ fn a_blocked_child_is_read_handed_over_and_succeeded_with_its_grant() {
     assert_contains(&editor.shown().text, "mkdir docs");
     editor.act(&tree.uri, child, "Open its handover");
     assert_contains(&editor.shown().text, "Write the manual");
-    editor.act(&tree.uri, child, "grant it: mkdir docs");
+    editor.act(&tree.uri, child, "grant it `mkdir docs`");
     wait_until("the successor's command", || project.exists("docs"));
     editor.panel_without("1 subsession blocked");
+}
+
+#[test]
+fn a_successor_gets_the_earlier_grants_too_by_an_action_or_by_a_command() {
+    let project = Project::new();
+    project.set("permissions.shell", "ask");
+    project.model.script([reply_spawn([brief("Build", "**")])]);
+    project.model.respond_with(|_| Reply::text("Noted."));
+    let commands = "aababcabc".chars().map(|name| Reply::shell(format!("touch {name}")));
+    project.model.script_for("Build", commands.chain([reply_done("Built.")]));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Delegate");
+    editor.seen("window/showMessage", "1 subsession blocked · done");
+    let blocked_on = |editor: &mut Editor, rule: &str| {
+        let row = format!("needs the grant `{rule}`");
+        let tree = wait_for(&row, || Some(editor.page("tree", "")).filter(|tree| tree.text.contains(&row)));
+        (tree.line_of(&row), tree)
+    };
+    let (line, tree) = blocked_on(&mut editor, "touch a");
+    editor.act(&tree.uri, line, "grant it `touch a`");
+    let (line, tree) = blocked_on(&mut editor, "touch b");
+    assert_contains(&tree.text, "was granted `touch a`");
+    editor.act(&tree.uri, line, "grant it `touch a`, `touch b`");
+    blocked_on(&mut editor, "touch c");
+    let mut rpc = project.rpc();
+    let third = rpc.nodes(&session_ids(&project)[0]).remove(2);
+    editor.order("succeed", json!([third["nodeId"], "touch c"]));
+    wait_until("the last successor's last command", || project.exists("c"));
+}
+
+#[test]
+fn a_blocked_child_is_told_of_beside_the_recap() {
+    let project = Project::new();
+    project.set("permissions.shell", "ask");
+    project.assist_after("1h");
+    project.model.script([reply_spawn([brief("Build", "**")])]);
+    project.model.script_for("Build", [Reply::shell("make")]);
+    project.model.respond_with(|_| Reply::text(r#"{"recap": "Began the build."}"#));
+    project.run(&["run", "Delegate"]).success();
+    project.run(&["recap"]).success();
+    let mut editor = Editor::start(&project);
+    editor.seen("window/showMessage", "shows how to go on · Began the build.");
+    assert_contains(&editor.page("sessions", "").text, "shows how to go on\n  Began the build.");
+    editor.page("prompt", "");
+    assert_contains(&editor.panel("Recap: Began the build."), "1 subsession blocked");
+}
+
+#[test]
+fn a_child_that_stands_still_shows_as_held() {
+    let project = Project::new();
+    project.set("service.resume_within", "0s");
+    project.model.script([reply_spawn([brief("Build", "**")])]);
+    project.model.script_for("Build", [Reply::text("Half").and_stall()]);
+    project.model.respond_with(|_| Reply::text("Noted."));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Delegate");
+    editor.panel("Waiting for subsessions");
+    wait_until("the child to start", || !project.model.requests_for("Build").is_empty());
+    project.kill_service();
+    editor.seen("window/showMessage", "paused");
+    assert_contains(&editor.page("tree", "").text, "**held** · worker: Build");
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use lsp_types::{Diagnostic, MessageType};
 use serde_json::value::RawValue;
-use sidekeep_host::Store;
 use sidekeep_protocol::facts::{Attachment, Ending, Outcome, SessionEvent};
 use sidekeep_protocol::methods::{Detach, Sessions};
 use sidekeep_protocol::notifications::{Delta, Notice, Notification, Stopping};
@@ -24,6 +23,7 @@ use crate::client::{self, Arrival, Client, Mode, Target};
 
 /// Changes are gathered for this long, so that a fast stream does not flood the editor.
 const FRAME: Duration = Duration::from_millis(80);
+const DONE: &str = "done";
 
 /// A change to the prompt, which waits for the editor to have it open, and for the next frame: Helix's
 /// key for sending empties the buffer itself, in the one way that leaves nothing unsaved.
@@ -49,7 +49,9 @@ pub struct Chat {
     pub trouble: Option<String>,
     /// The page that keeps up with the session.
     pub transcript: Option<PathBuf>,
-    target: Target,
+    pub target: Target,
+    /// The editor's workspaces.
+    pub roots: Vec<PathBuf>,
     /// What this turn has written to.
     edited: BTreeSet<String>,
     /// To be said at the next frame, after the end of progress, which would wipe it.
@@ -61,7 +63,7 @@ pub struct Chat {
 }
 
 impl Chat {
-    pub fn new(editor: Editor, target: Target) -> Self {
+    pub fn new(editor: Editor, target: Target, roots: Vec<PathBuf>) -> Self {
         Self {
             editor,
             client: Client::new(target.clone(), "lsp", Mode::Work),
@@ -73,6 +75,7 @@ impl Chat {
             trouble: None,
             transcript: None,
             target,
+            roots,
             edited: BTreeSet::new(),
             news: None,
             has_new_state: false,
@@ -115,13 +118,18 @@ impl Chat {
                 Some(id) => Some(Followed::attach(&mut self.client, id).await?),
                 None => None,
             };
-            (self.transcript, self.edited) = (None, BTreeSet::new());
-            if let Some(left) = std::mem::replace(&mut self.session, next) {
+            if let Some(left) = self.show_session(next) {
                 self.client.call(&Detach { session_id: left.id }).await.ok();
             }
         }
         self.has_chosen = true;
         Ok(())
+    }
+
+    /// Gives the one that was shown.
+    pub fn show_session(&mut self, next: Option<Followed>) -> Option<Followed> {
+        (self.transcript, self.edited) = (None, BTreeSet::new());
+        std::mem::replace(&mut self.session, next)
     }
 
     pub fn report(&mut self, kind: MessageType, text: impl Into<String>) {
@@ -132,6 +140,11 @@ impl Chat {
         match input {
             // A project that has never used Sidekeep is not to hear of its troubles.
             Input::Started => drop(self.greet().await),
+            Input::Roots(roots) => {
+                if let Err(refusal) = self.set_roots(roots).await {
+                    self.trouble = Some(refusal.message);
+                }
+            }
             Input::Changed(file, Some(document)) => self.changed(file, document).await,
             Input::Changed(file, None) => {
                 self.files.close(&file);
@@ -154,19 +167,19 @@ impl Chat {
     /// Only work that is going on is followed unasked, since attaching would start a stopped service.
     async fn greet(&mut self) -> Result<(), Refusal> {
         self.files.sweep();
-        let Ok(Some(store)) = Store::find(&self.target.folders, &self.target.workspace) else {
-            return Ok(());
-        };
-        let Some(latest) = self.latest().await? else { return Ok(()) };
+        let Some((store, latest)) = self.return_to_latest().await else { return Ok(()) };
         if is_active(&latest) && client::service_pid(&store).await?.is_some() {
             self.follow(Some(&latest.session_id)).await?;
         }
         let open = self.editor.way_to(Verb::Prompt);
-        match (latest.status, latest.recap) {
-            (Status::Waiting, _) => {
+        match (latest.status, latest.detail, latest.recap) {
+            (Status::Waiting, ..) => {
                 self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"))
             }
-            (_, Some(recap)) => self.report(MessageType::INFO, recap),
+            (Status::Idle, Some(detail), Some(recap)) => {
+                self.report(MessageType::WARNING, format!("{detail} · {recap}"))
+            }
+            (_, _, Some(recap)) => self.report(MessageType::INFO, recap),
             _ => {}
         }
         Ok(())
@@ -261,12 +274,12 @@ impl Chat {
                     Outcome::Interrupted | Outcome::Waiting => {
                         self.report(MessageType::WARNING, "interrupted")
                     }
-                    Outcome::Succeeded if edited.is_empty() => self.report(MessageType::INFO, "done"),
+                    Outcome::Succeeded if edited.is_empty() => self.report(MessageType::INFO, DONE),
                     Outcome::Succeeded => {
                         let (files, reload) = (words::some(edited.iter()), self.editor.way_to_reload());
                         self.report(
                             MessageType::INFO,
-                            format!("done · changed {files} · {reload} brings a buffer up to date"),
+                            format!("{DONE} · changed {files} · {reload} brings a buffer up to date"),
                         );
                     }
                 }
@@ -292,7 +305,14 @@ impl Chat {
         self.editor.progress(self.progress.as_deref(), progress.as_deref());
         self.progress = progress;
         if let Some((kind, text)) = self.news.take() {
-            self.editor.say(kind, &text);
+            // A bare "done" would mislead, and only now is the tree up to date.
+            match self.session.as_ref().map(|session| session.blocked).filter(|_| text.starts_with(DONE)) {
+                Some(blocked @ 1..) => {
+                    let count = words::count(blocked, "subsession");
+                    self.editor.say(MessageType::WARNING, &format!("{count} blocked · {text}"));
+                }
+                _ => self.editor.say(kind, &text),
+            }
         }
         self.publish();
     }
@@ -325,6 +345,6 @@ impl Chat {
     }
 }
 
-fn is_active(session: &SessionSummary) -> bool {
+pub fn is_active(session: &SessionSummary) -> bool {
     matches!(session.status, Status::Running | Status::Waiting)
 }

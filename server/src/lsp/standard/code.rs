@@ -1,7 +1,6 @@
 //! The actions in a person's own files, and what they attach to a prompt.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use lsp_types::{CodeActionParams, CodeActionTriggerKind, Range, Url};
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
@@ -9,6 +8,7 @@ use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
 use super::Document;
 use super::order::{Action, Order, Subject, Verb};
 use crate::cli::show::words;
+use crate::lsp::buffers::resolved;
 
 /// A mark counts only before a space, which leaves out `#include` and `--flag`.
 const COMMENT_MARKS: &[&str] = &["//", "///", "//!", "#", "--", ";", ";;", "%", "/*", "/**", "<!--", "(*"];
@@ -49,20 +49,11 @@ pub fn actions(params: &CodeActionParams, text: &str) -> Vec<Action> {
     actions
 }
 
-/// It quotes the editor's text, saved or not.
-pub fn attachments(
-    order: &Order,
-    workspace: &Path,
-    open: impl Fn(&Url) -> Option<Document>,
-) -> Vec<Attachment> {
+/// It quotes the editor's text, saved or not. Paths are absolute.
+pub fn attachments(order: &Order, open: impl Fn(&Url) -> Option<Document>) -> Vec<Attachment> {
     let Some(Subject::Code { uri, lines, diagnostics }) = &order.subject else { return Vec::new() };
-    let path = uri.to_file_path().map_or_else(
-        |()| uri.to_string(),
-        |path| {
-            let path = path.canonicalize().unwrap_or(path);
-            path.strip_prefix(workspace).unwrap_or(&path).display().to_string()
-        },
-    );
+    let path =
+        uri.to_file_path().map_or_else(|()| uri.to_string(), |path| resolved(&path).display().to_string());
     let quote = open(uri).map(|Document { text, .. }| {
         let through_end = text.lines().take(lines.end as usize);
         through_end.skip(lines.start.saturating_sub(1) as usize).collect::<Vec<_>>().join("\n")

@@ -39,6 +39,7 @@ impl Chat {
             (has_session, Verb::Diff, "all", "Changes in the whole session"),
             (has_session, Verb::New, "", "New session"),
             (true, Verb::Sessions, "", "Sessions"),
+            (self.folder_name().is_some(), Verb::Folder, "", "Workspace folders"),
             (true, Verb::Model, "", "Model and effort"),
             (
                 true,

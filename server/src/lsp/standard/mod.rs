@@ -8,6 +8,7 @@ mod chat;
 mod code;
 mod editor;
 mod files;
+mod folders;
 mod followed;
 mod menu;
 mod obey;
@@ -50,6 +51,8 @@ pub struct Document {
 /// What the editor did.
 enum Input {
     Started,
+    /// Its workspaces are now these.
+    Roots(Vec<PathBuf>),
     /// One of our own files was opened, changed or closed.
     Changed(PathBuf, Option<Document>),
     Menu {
@@ -62,7 +65,6 @@ enum Input {
 
 pub struct Standard {
     editor: Editor,
-    workspace: PathBuf,
     folder: PathBuf,
     inputs: UnboundedSender<Input>,
     outputs: UnboundedReceiver<String>,
@@ -82,15 +84,19 @@ pub fn advertise(capabilities: &mut ServerCapabilities) {
 
 impl Standard {
     /// `initialize` is that request's params.
-    pub fn new(initialize: &Value, target: Target) -> Option<Self> {
+    pub fn new(initialize: &Value, target: Target, roots: Vec<PathBuf>) -> Option<Self> {
         if !is_wanted(&initialize["initializationOptions"]) {
             return None;
         }
         let ((inputs, inbox), (outbox, outputs)) = (unbounded_channel(), unbounded_channel());
         let editor = Editor::new(initialize, outbox);
-        let (workspace, folder) = (target.workspace.clone(), folder(&target.folders));
-        let chat = Chat::new(editor.clone(), target).run(inbox).fuse().boxed_local();
-        Some(Self { editor, workspace, folder, inputs, outputs, chat })
+        let folder = folder(&target.folders);
+        let chat = Chat::new(editor.clone(), target, roots).run(inbox).fuse().boxed_local();
+        Some(Self { editor, folder, inputs, outputs, chat })
+    }
+
+    pub fn serve(&self, roots: Vec<PathBuf>) {
+        self.pass(Input::Roots(roots));
     }
 
     /// Works until there is a message for the editor. Dropping the future loses nothing.
@@ -110,7 +116,7 @@ impl Standard {
             (CodeActionRequest::METHOD, Some(id)) => params(call).map(|params| self.offer(id, &params, open)),
             (ExecuteCommand::METHOD, Some(id)) => {
                 params(call).and_then(Order::from_editor).map(|mut order| {
-                    order.attachments = code::attachments(&order, &self.workspace, open);
+                    order.attachments = code::attachments(&order, open);
                     self.pass(Input::Order(id.clone(), order));
                 })
             }

@@ -6,7 +6,7 @@ use lsp_types::MessageType;
 use sidekeep_protocol::facts::{Decision, Mode};
 use sidekeep_protocol::methods::{
     Approve, Compact, CreateCheckpoint, DismissSuggestion, Fork, Grant, Interrupt, Method, Resume, SetMode,
-    SetModel, StopCommand, Succeed,
+    SetModel, StopCommand, Succeed, Tree,
 };
 use sidekeep_protocol::{Refusal, Sequence, SessionId};
 
@@ -17,15 +17,24 @@ use super::order::{Order, Subject, Verb};
 use super::pages::{self, Page};
 use crate::cli::past::{points, revert};
 use crate::cli::show::changes;
+use crate::lsp::buffers::resolved;
 
 impl Chat {
     pub async fn obey(&mut self, order: Order) -> Result<(), Refusal> {
-        if !matches!(order.verb, Verb::New | Verb::Switch | Verb::Sessions) {
+        if let Some(Subject::Code { uri, .. }) = &order.subject
+            && let Ok(file) = uri.to_file_path()
+        {
+            self.enter_home_of(&resolved(&file)).await?;
+        }
+        if !matches!(order.verb, Verb::New | Verb::Switch | Verb::Sessions | Verb::Folder) {
             self.choose().await?;
         }
         let Order { verb, text, subject, attachments } = order;
         let given = Some(text.clone()).filter(|text| !text.is_empty());
         let current = self.session.as_ref().map(|session| session.id.clone());
+        if matches!(&subject, Some(Subject::Session(listed)) if Some(listed) != current.as_ref()) {
+            return Err(invalid("that list is of another session; switch back, or open it again"));
+        }
         let session = || {
             current.clone().ok_or_else(|| invalid("there is no session yet; your first prompt begins one"))
         };
@@ -70,6 +79,11 @@ impl Chat {
             Verb::Sessions | Verb::Switch => {
                 let page = pages::sessions(&mut self.client, current.as_ref()).await?;
                 self.open(page)
+            }
+            Verb::Folder if text.is_empty() => self.open(pages::folders(&self.roots, &self.target.workspace)),
+            Verb::Folder => {
+                self.enter_named(&text).await?;
+                self.show_prompt()
             }
             Verb::Effort if !text.is_empty() => {
                 let session_id = self.begun().await?;
@@ -117,9 +131,7 @@ impl Chat {
                 self.open(page)
             }
             Verb::Succeed => {
-                let (node, rule) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
-                let grant = Some(rule.trim().to_owned()).filter(|rule| !rule.is_empty()).map(Grant::Rule);
-                self.change(Succeed { node_id: node.into(), patch: None, grant }).await?;
+                self.succeed(&text, subject).await?;
                 self.show_tree(session()?).await
             }
         }
@@ -143,6 +155,23 @@ impl Chat {
             (_, None) => return Err(invalid("no question is waiting")),
         };
         self.change(Approve { session_id, approval_id, decision, reason }).await
+    }
+
+    /// A typed rule goes on top of the node's own, without which its successor would block as before.
+    async fn succeed(&mut self, text: &str, subject: Option<Subject>) -> Result<(), Refusal> {
+        let (node, rule) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let node_id = SessionId::from(node);
+        let rules = match subject {
+            Some(Subject::Grant(rules)) => rules,
+            _ => {
+                let nodes = self.client.call(&Tree { session_id: node_id.clone() }).await?.nodes;
+                let earlier =
+                    nodes.into_iter().filter(|node| node.node_id == node_id).flat_map(|node| node.grant);
+                earlier.chain(Some(rule.trim().to_owned()).filter(|rule| !rule.is_empty())).collect()
+            }
+        };
+        let grant = (!rules.is_empty()).then_some(Grant::Rules(rules));
+        self.change(Succeed { node_id, patch: None, grant }).await
     }
 
     fn accept(&mut self) -> Result<(), Refusal> {

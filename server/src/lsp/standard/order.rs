@@ -4,7 +4,7 @@ use lsp_types::{ExecuteCommandParams, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sidekeep_protocol::facts::{Attachment, Lines};
-use sidekeep_protocol::{ApprovalId, Refusal};
+use sidekeep_protocol::{ApprovalId, Refusal, SessionId};
 
 use super::invalid;
 
@@ -43,6 +43,7 @@ verbs! {
     New "new",
     Sessions "sessions",
     Switch "switch",
+    Folder "folder",
     Model "model",
     Effort "effort",
     Plan "plan",
@@ -74,7 +75,15 @@ impl Verb {
 #[serde(rename_all = "camelCase")]
 pub enum Subject {
     Approval(ApprovalId),
-    Code { uri: Url, lines: Lines, diagnostics: String },
+    /// The session whose events a list numbers.
+    Session(SessionId),
+    /// Every rule that the successor gets.
+    Grant(Vec<String>),
+    Code {
+        uri: Url,
+        lines: Lines,
+        diagnostics: String,
+    },
 }
 
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! Lists and long texts, as files to read. A list stands in for a picker: each line has its own actions.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use sidekeep_protocol::facts::{Effort, NodeStatus, Trigger};
 use sidekeep_protocol::methods::{
@@ -9,7 +10,7 @@ use sidekeep_protocol::methods::{
 use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
 use super::invalid;
-use super::order::{Action, Order, Verb};
+use super::order::{Action, Order, Subject, Verb};
 use crate::cli::pages::{Pages, event_at};
 use crate::cli::past::diff::Changes;
 use crate::cli::past::points;
@@ -85,11 +86,18 @@ pub async fn sessions(client: &mut Client, current: Option<&SessionId>) -> Resul
         let (status, age) = (words::status(session.status), words::age(session.updated_at));
         let mark = if current == Some(id) { " · **current**" } else { "" };
         page.row(&format!("- {title} · {status} · {age} · `{id}`{mark}"), &actions);
-        if let Some(more) = session.detail.or(session.recap) {
-            page.row(&format!("  {}", brief(&more)), &actions);
+        for more in session.detail.iter().chain(&session.recap) {
+            page.row(&format!("  {}", brief(more)), &actions);
         }
     }
     Ok(page.or_say("There is none yet. Your first prompt begins one."))
+}
+
+pub fn folders(roots: &[PathBuf], current: &Path) -> Page {
+    let mut page = Page::list("folders.md", "Workspace folders");
+    let names: Vec<_> = roots.iter().map(|root| root.to_string_lossy()).collect();
+    page.choices(Verb::Folder, &names, current.to_str());
+    page.or_say("The editor has none.")
 }
 
 pub async fn models(client: &mut Client, state: Option<&SessionState>) -> Result<Page, Refusal> {
@@ -122,7 +130,7 @@ pub async fn history(client: &mut Client, id: SessionId) -> Result<Page, Refusal
     let turns = points::last_turns(client, &id, TURNS, true).await?.into_iter();
     let mut points: Vec<_> =
         turns.map(|turn| (turn.before, turn.time, format!("before: {}", brief(&turn.prompt)))).collect();
-    for checkpoint in client.call(&Checkpoints { session_id: id }).await?.checkpoints {
+    for checkpoint in client.call(&Checkpoints { session_id: id.clone() }).await?.checkpoints {
         let what = match (checkpoint.label, checkpoint.trigger) {
             (Some(label), _) => format!("**checkpoint**: {}", brief(&label)),
             (None, Trigger::Request) => "**checkpoint**".to_owned(),
@@ -133,7 +141,7 @@ pub async fn history(client: &mut Client, id: SessionId) -> Result<Page, Refusal
     points.sort_by_key(|(at, ..)| std::cmp::Reverse(*at));
     let mut page = Page::list("history.md", "Checkpoints and turns");
     for (at, time, what) in points {
-        page.row(&format!("- `{at}` · {} · {what}", words::age(time)), &ways_back(at));
+        page.row(&format!("- `{at}` · {} · {what}", words::age(time)), &ways_back(&id, at));
     }
     Ok(page.or_say("There is none yet."))
 }
@@ -156,8 +164,10 @@ pub async fn events(client: &mut Client, id: SessionId, number: &str) -> Result<
     let mut page = Page::list("events.log", "Events");
     let mut rows = Rows::new(events.first().map(|last| last.sequence).unwrap_or_default());
     for event in events.iter().take(EVENTS).rev() {
-        let whole = Order::new(Verb::Events, event.sequence).titled("Read this event");
-        let actions: Vec<_> = [whole].into_iter().chain(ways_back(event.sequence)).collect();
+        let whole = Order::new(Verb::Events, event.sequence)
+            .about(Subject::Session(id.clone()))
+            .titled("Read this event");
+        let actions: Vec<_> = [whole].into_iter().chain(ways_back(&id, event.sequence)).collect();
         rows.print(event, &mut screen);
         screen.take().lines().for_each(|row| page.row(row, &actions));
     }
@@ -201,9 +211,9 @@ pub async fn tree(client: &mut Client, session_id: SessionId) -> Result<Page, Re
         for blocker in node.report.iter().flat_map(|report| &report.blockers) {
             page.row(&format!("  - {}", brief(blocker)), &actions);
         }
-        node.needs
-            .iter()
-            .for_each(|rule| page.row(&format!("  - needs the grant `{}`", reveal(rule)), &actions));
+        for (lead, rules) in [("was granted", &node.grant[..]), ("needs the grant", node.needs.as_slice())] {
+            rules.iter().for_each(|rule| page.row(&format!("  - {lead} `{}`", reveal(rule)), &actions));
+        }
     }
     Ok(page.or_say("This session has delegated nothing."))
 }
@@ -216,7 +226,7 @@ pub async fn handover(client: &mut Client, node_id: SessionId) -> Result<Page, R
 fn branches(tree: &TreeView, parent: &SessionId, depth: usize, page: &mut Page) {
     for node in tree.nodes.iter().filter(|node| node.parent_id == *parent) {
         let (indent, actions) = ("  ".repeat(depth), node_actions(node));
-        let (status, title, id) = (node.status.name(), brief(&node.title), &node.node_id);
+        let (status, title, id) = (nodes::status(node.status, node.held), brief(&node.title), &node.node_id);
         let row =
             format!("{indent}- **{status}** · {}: {title} · {} · `{id}`", node.role, nodes::facts(node));
         page.row(&row, &actions);
@@ -234,21 +244,28 @@ fn node_actions(node: &NodeView) -> Vec<Action> {
         Order::new(Verb::Handover, id).titled("Open its handover, to copy"),
     ];
     if node.successor.is_none() && !matches!(node.status, NodeStatus::Running | NodeStatus::Done) {
-        actions.extend(node.needs.iter().map(|rule| {
-            let title = format!("Start a successor, and grant it: {}", reveal(rule));
-            Order::new(Verb::Succeed, format!("{id} {rule}")).titled(title)
-        }));
-        actions.push(Order::new(Verb::Succeed, id).titled("Start a successor"));
+        let succeed = |rules| Order::new(Verb::Succeed, id).about(Subject::Grant(rules));
+        // A grant does not pass to a successor, which would block on what its predecessor was allowed.
+        let rules: Vec<_> = node.grant.iter().chain(&node.needs).cloned().collect();
+        if !rules.is_empty() {
+            let shown: Vec<_> = rules.iter().map(|rule| format!("`{}`", reveal(rule))).collect();
+            actions
+                .push(succeed(rules).titled(format!("Start a successor, and grant it {}", shown.join(", "))));
+        }
+        actions.push(succeed(Vec::new()).titled("Start a successor with no grant"));
     }
     actions
 }
 
-fn ways_back(at: Sequence) -> Vec<Action> {
+fn ways_back(id: &SessionId, at: Sequence) -> Vec<Action> {
+    let way = |verb, flag: &str, title: &str| {
+        Order::new(verb, format!("{at} {flag}")).about(Subject::Session(id.clone())).titled(title)
+    };
     vec![
-        Order::new(Verb::Revert, format!("{at} --dry-run")).titled("See what a revert to here would do"),
-        Order::new(Verb::Revert, at).titled("Revert the conversation and the files to here"),
-        Order::new(Verb::Revert, format!("{at} --files-only")).titled("Revert only the files to here"),
-        Order::new(Verb::Fork, at).titled("Fork from here"),
+        way(Verb::Revert, "--dry-run", "See what a revert to here would do"),
+        way(Verb::Revert, "", "Revert the conversation and the files to here"),
+        way(Verb::Revert, "--files-only", "Revert only the files to here"),
+        way(Verb::Fork, "", "Fork from here"),
     ]
 }
 

@@ -39,6 +39,10 @@ impl Chat {
             let shown = if is_prompt { first_rows(&question, QUESTION_ROWS) } else { "Waiting for you" };
             notes.push((Severity::WARNING, format!("{}\n→ {how}", shown.trim_end())));
         }
+        if let Some(Followed { blocked: blocked @ 1.., .. }) = self.session {
+            let count = words::count(blocked, "subsession");
+            notes.push((Severity::WARNING, format!("{count} blocked\n→ {actions}, then Subsessions")));
+        }
         if let Some(suggestion) = self.suggestion() {
             notes.push((Severity::INFORMATION, format!("[ {suggestion} ]  {actions} to use it")));
         }
@@ -101,7 +105,7 @@ impl Chat {
     }
 
     fn attached(&self) -> String {
-        let names: Vec<_> = self.attachments.iter().map(words::attachment).collect();
+        let names: Vec<_> = self.attachments.iter().map(|it| words::attachment(&self.as_sent(it))).collect();
         format!("With this prompt: {}", names.join(", "))
     }
 
@@ -121,8 +125,9 @@ impl Chat {
     }
 
     fn status(&self, is_prompt: bool) -> String {
+        let place = self.folder_name().map(|name| format!(" · in {name}")).unwrap_or_default();
         let Some(session @ Followed { state, .. }) = &self.session else {
-            return format!("New session\n{}", self.keys(is_prompt, false));
+            return format!("New session{place}\n{}", self.keys(is_prompt, false));
         };
         let doing = session.story.transcript.doing();
         let mut parts = vec![
@@ -140,16 +145,8 @@ impl Chat {
         parts.extend(state.effort.map(|effort| format!("{} effort", gist::name(effort))));
         let tokens = state.usage.input_tokens.saturating_add(state.usage.output_tokens);
         parts.extend((tokens > 0).then(|| format!("{} tokens", words::tokens(tokens))));
-        parts.extend(
-            state
-                .usage
-                .cost
-                .map(|cost| if cost < 0.005 { "<$0.01".to_owned() } else { format!("${cost:.2}") }),
-        );
-        parts.extend(
-            (session.blocked > 0).then(|| format!("{} blocked", words::count(session.blocked, "subsession"))),
-        );
-        format!("{}\n{}", parts.join(" · "), self.keys(is_prompt, doing.is_some()))
+        parts.extend(state.usage.cost.map(words::dollars));
+        format!("{}{place}\n{}", parts.join(" · "), self.keys(is_prompt, doing.is_some()))
     }
 
     fn keys(&self, is_prompt: bool, is_working: bool) -> String {

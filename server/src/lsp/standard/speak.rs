@@ -48,7 +48,7 @@ impl Chat {
         let session = self.begun().await?;
         let prompt = Prompt {
             delivery: Some(if verb == Verb::Queue { Delivery::Queue } else { Delivery::Steer }),
-            attachments: Some(attachments.iter().map(|attachment| json!(attachment)).collect()),
+            attachments: Some(attachments.iter().map(|attachment| json!(self.as_sent(attachment))).collect()),
             ..Prompt::new(session, text)
         };
         self.client.call(&prompt).await.map(drop)
