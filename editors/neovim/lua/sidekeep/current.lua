@@ -119,6 +119,17 @@ function M.with(use)
   end)
 end
 
+---For a list whose event numbers would mean something else in another session.
+---@param id string
+---@return boolean
+function M.is_still(id)
+  local is_same = M.session ~= nil and M.session.id == id
+  if not is_same then
+    say.warn("That list is of another session. Switch back, or open it again.")
+  end
+  return is_same
+end
+
 ---Calls a method about the session.
 ---@param method string
 ---@param params? table

@@ -122,7 +122,7 @@ function M.open(grep)
     }
     for _, action in ipairs({ "fork", "revert" }) do
       actions[action] = page:on_item(function(item)
-        if item.sequence and current.session == session then
+        if item.sequence and current.is_still(session.id) then
           history[action](item.sequence)
         end
       end)

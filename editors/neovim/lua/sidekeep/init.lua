@@ -11,8 +11,8 @@ end
 ---@return string
 function M.status()
   local current = package.loaded["sidekeep.current"]
-  local state = current and current.session and current.session.state
-  return state and require("sidekeep.status").summary(state) or ""
+  local session = current and current.session
+  return session and session.state and require("sidekeep.status").summary(session.state, session.tree) or ""
 end
 
 return M

@@ -115,6 +115,7 @@ local close = function() end
 ---@param point integer The event that the changes come after.
 local function lay_out(files, point)
   close()
+  local session = assert(current.session).id
   local origin = vim.api.nvim_get_current_win()
   local page = Page.new("changes", "sidekeep-changes")
   page:set(vim.tbl_map(row, files))
@@ -138,7 +139,9 @@ local function lay_out(files, point)
     vim.fn.win_gotoid(after)
   end
   review.actions.revert = function()
-    history.revert(point, { files[vim.fn.line(".")].path }, review.actions.close)
+    if current.is_still(session) then
+      history.revert(point, { files[vim.fn.line(".")].path }, review.actions.close)
+    end
   end
   keys.bind(page.buffer, review.actions)
   local hints = window.bar(

@@ -10,7 +10,8 @@ local RECENT = 2000
 ---@field id string
 ---@field log sidekeep.Log
 ---@field sequence? integer The last event taken, once attached.
----@field live_after integer Later events are news, and not history.
+---@field live_after integer The state from the last attach takes in the events up to this one.
+---@field package news_after integer Later events are news, and not history.
 ---@field state? sidekeep.State The last good one.
 ---@field tree? sidekeep.Tree
 ---@field draft? sidekeep.Draft
@@ -30,7 +31,8 @@ local followed = {}
 ---@param changed fun(event?: sidekeep.Event)
 ---@return sidekeep.Session
 function Session.follow(id, changed)
-  local self = setmetatable({ id = id, log = Log.new(0), live_after = 0, changed = changed }, Session)
+  local self =
+    setmetatable({ id = id, log = Log.new(0), live_after = 0, news_after = 0, changed = changed }, Session)
   self.refresh = soon(40, function()
     self:ask("state", {}, function(result)
       self.state, self.assist = result.state, result.state.assist
@@ -43,7 +45,7 @@ function Session.follow(id, changed)
   end)
   followed[id] = self
   self:ask("state", {}, function(result)
-    self.state = result.state
+    self.state, self.news_after = result.state, result.sequence
     self:attach(math.max(0, result.sequence - RECENT))
   end)
   return self
@@ -101,8 +103,10 @@ function Session:take_event(event)
   end
   self.sequence = event.sequence
   self.log:take(event)
+  local is_news = event.sequence > self.news_after
+  self.news_after = math.max(self.news_after, event.sequence)
   if event.sequence <= self.live_after then
-    return self.changed()
+    return self.changed(is_news and event or nil)
   end
   local ends_draft = self.draft and event.payload.reply_id == self.draft.replyId
   if ends_draft or event.payload.state == "turn_ended" then

@@ -18,9 +18,11 @@ function M.look(status)
 end
 
 ---@param state sidekeep.State
+---@param tree? sidekeep.Tree
 ---@return string
-function M.summary(state)
-  return words.facts(M.look(state.status), state.mode == "plan" and "plan", words.usage(state.usage))
+function M.summary(state, tree)
+  local blocked = tree and #tree.blocked > 0 and #tree.blocked .. " blocked"
+  return words.facts(M.look(state.status), blocked, state.mode == "plan" and "plan", words.usage(state.usage))
 end
 
 return M

@@ -24,6 +24,7 @@ local function facts(node)
   local cap = words.tokens(node.tokenCap) .. " tokens"
   return words.facts(
     node.tokensUsed and words.tokens(node.tokensUsed) .. " of " .. cap or "cap " .. cap,
+    words.cost(node.usage),
     node.checkpoint and "at " .. text.gist(node.checkpoint.phase, 30),
     node.continues and "a successor",
     node.successor and "has a successor"
@@ -41,10 +42,11 @@ local function branches(tree, parent, margin, lines)
   for index, node in ipairs(children) do
     local is_last = index == #children
     local under = margin .. (is_last and "   " or "│  ")
+    local status = node.held and "held" or node.status
     local own = {
       line.new(
         { margin .. (is_last and "└─ " or "├─ "), "SidekeepDim" },
-        { node.status, notes.NODE_HIGHLIGHTS[node.status] or "SidekeepDim" },
+        { status, notes.NODE_HIGHLIGHTS[status] or "SidekeepDim" },
         { " " .. node.role .. ": ", "SidekeepTitle" },
         { node.title }
       ),
@@ -65,6 +67,10 @@ local function blocked(node)
   for _, reason in ipairs(#(report.blockers or {}) > 0 and report.blockers or { report.summary }) do
     table.insert(lines, line.new({ "  │ ", "SidekeepWarning" }, { text.reveal(reason) }))
   end
+  for _, rule in ipairs(node.grant or {}) do
+    table.insert(lines, line.new({ "  was granted ", "SidekeepDim" }, { text.reveal(rule) }))
+  end
+  lines[#lines + 1] = node.needs and line.new({ "  needs ", "SidekeepDim" }, { text.reveal(node.needs) })
   local go_on = node.needs and "allow that and go on" or "go on"
   table.insert(
     lines,
@@ -108,11 +114,46 @@ local function copy_handover(node)
   end)
 end
 
+---A grant does not pass to a successor, which would block on what its predecessor was allowed.
 ---@param node sidekeep.Node
 local function succeed(node)
-  say.ask("Allow the successor (empty for nothing more): ", node.needs, function(grant)
-    front.call("succeed", { nodeId = node.nodeId, grant = grant ~= "" and grant or nil })
-  end)
+  ---@param more? string
+  ---@return string[]
+  local function earlier_and(more)
+    return vim.list_extend(vim.list_slice(node.grant or {}), { more ~= "" and more or nil })
+  end
+  ---@param rules string[]
+  local function start(rules)
+    front.call("succeed", { nodeId = node.nodeId, grant = #rules > 0 and rules or nil })
+  end
+  ---@param label string
+  ---@param rules string[]
+  ---@return { [1]: string, [2]: fun() }
+  local function choice(label, rules)
+    return {
+      label,
+      function()
+        start(rules)
+      end,
+    }
+  end
+  local function ask()
+    -- One line of input cannot hold every rule, and half of one would grant something else.
+    local draft = node.needs and text.reveal(node.needs) == node.needs and node.needs or nil
+    say.ask("Grant: ", draft, function(rule)
+      start(earlier_and(rule))
+    end)
+  end
+  local advised, choices = earlier_and(node.needs), {}
+  if #advised > 0 then
+    choices[1] = choice("Grant `" .. table.concat(vim.tbl_map(text.reveal, advised), "`, `") .. "`", advised)
+  end
+  table.insert(choices, choice("Grant nothing", {}))
+  table.insert(
+    choices,
+    { node.grant and "Grant what it had, and another rule…" or "Grant another rule…", ask }
+  )
+  say.offer("Start a successor", choices)
 end
 
 function M.open()

@@ -22,7 +22,7 @@
 ---@class sidekeep.Approval
 ---@field approvalId string
 ---@field summary string
----@field access { kind: string, command?: string, confinement?: string }
+---@field access { kind: string, command?: string, server?: string, tool?: string }
 ---@field diff? string
 ---@field rule? string
 
@@ -39,6 +39,7 @@
 ---@class sidekeep.State
 ---@field title string
 ---@field status "idle"|"running"|"waiting"|"interrupted"
+---@field detail? string
 ---@field model? string
 ---@field mode "normal"|"plan"
 ---@field effort? string
@@ -70,12 +71,15 @@
 ---@field role string
 ---@field title string
 ---@field status string
+---@field held? boolean
 ---@field tokenCap integer
 ---@field tokensUsed? integer
+---@field usage sidekeep.Usage
 ---@field report? sidekeep.Report
 ---@field checkpoint? { phase: string }
 ---@field successor? string
 ---@field continues? string
+---@field grant? string[]
 ---@field needs? string
 
 ---@class sidekeep.Tree

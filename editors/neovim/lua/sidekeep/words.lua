@@ -51,12 +51,16 @@ function M.facts(...)
 end
 
 ---@param usage sidekeep.Usage
+---@return string?
+function M.cost(usage)
+  return usage.cost and (usage.cost > 0 and usage.cost < 0.01 and "<$0.01" or ("$%.2f"):format(usage.cost))
+end
+
+---@param usage sidekeep.Usage
 ---@return string
 function M.usage(usage)
   local total = usage.inputTokens + usage.outputTokens
-  local cost = usage.cost
-    and (usage.cost > 0 and usage.cost < 0.01 and "<$0.01" or ("$%.2f"):format(usage.cost))
-  return M.facts(total > 0 and M.tokens(total) .. " tokens", cost)
+  return M.facts(total > 0 and M.tokens(total) .. " tokens", M.cost(usage))
 end
 
 ---@param attachment sidekeep.Attachment

@@ -149,5 +149,12 @@ return function(test)
     check.soon(function()
       check.equal(editor:eval("[tabpagenr('$'), &diff]"), { 1, 0 })
     end)
+
+    editor:run("Sidekeep diff")
+    editor:sees("1 changed file")
+    editor:run("Sidekeep new")
+    editor:go_to("changes", "b.txt")
+    editor:type("gR")
+    editor:is_told("That list is of another session")
   end)
 end

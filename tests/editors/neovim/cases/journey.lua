@@ -1,15 +1,6 @@
 local Model = require("harness.model")
 local check = require("harness.check")
 
-local function spawn(mission)
-  local report = { sections = { "changes" }, maxTokens = 400 }
-  local brief = { briefVersion = 1, role = "worker", mission = mission, scope = { "docs/**" } }
-  return {
-    "subsession_spawn",
-    { brief = vim.tbl_extend("error", brief, { tokenCap = 50000, depth = 0, report = report }) },
-  }
-end
-
 return function(test)
   test("a turn outlives the editor, and ends in a recap, a chip and a blocked child", function(project, model)
     project:write("greet.txt", "helo\n")
@@ -18,7 +9,7 @@ return function(test)
     model:script({
       { { "edit", { path = "greet.txt", old = "helo", new = "hello" } } },
       { "I mended it, ", gate, "while you were away." },
-      { spawn("Typeset the manual") },
+      { Model.spawn("Typeset the manual") },
     })
     local editor = project:open("greet.txt")
     editor:type(":Sidekeep<CR>Mend the greeting<C-s>")
@@ -46,9 +37,8 @@ return function(test)
     check.lacks(project:cli("events", "query", "--type", "UserInput"), "Now build")
 
     local touch = { "shell", { command = "touch docs-built" } }
-    local done = { kind = "final", outcome = "done", summary = "Typeset.", sections = { changes = "None." } }
     model.advice = { recap = "", suggestion = "" }
-    model:script_for("Typeset the manual", { { touch }, { touch }, { { "subsession_report", done } } })
+    model:script_for("Typeset the manual", { { touch }, { touch }, { Model.report("Typeset.") } })
     editor:type("<C-s>")
     editor:sees("1 blocked subsession")
     editor:no_longer_sees("The greeting is mended.")
@@ -65,6 +55,7 @@ return function(test)
     editor:type("q")
     editor:go_to("tree", "allow that and go on")
     editor:type("gs")
+    editor:pick("Grant `touch docs-built`")
     editor:sees("└─ done worker: Typeset the manual")
     editor:no_longer_sees("Blocked")
     check.equal(project:read("docs-built"), "")

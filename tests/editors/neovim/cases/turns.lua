@@ -42,6 +42,32 @@ return function(test)
     end
   )
 
+  test("an MCP call shows its exact arguments, and the rule that always saves", function(project, model)
+    local server = { "python3", project.plugin .. "/../../tests/mcp/faulty.py", project.folder .. "/mcp.log" }
+    project:configure(('[mcp.f]\nwait = "2m"\ncommand = ["%s"]'):format(table.concat(server, '", "')))
+    model:script({
+      { { "mcp__f__echo", '{"id":12345678901234567891,"note":null}' } },
+      { { "mcp__f__echo", { id = 2 } } },
+      { "Echoed." },
+    })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Echo<Esc><CR>")
+    editor:sees("? Call the MCP tool f/echo?")
+    editor:sees('│ {"id":12345678901234567891,"note":null}')
+    editor:sees("gY always: mcp:f/echo")
+    editor:type("gY")
+    editor:sees('● Call f/echo {"id":2}')
+    editor:sees("Echoed.")
+  end)
+
+  test("a command that undo cannot take back says so", function(project, model)
+    model:script({ { { "shell", { command = "git clean -fd" } } } })
+    local editor = project:open()
+    editor:run("Sidekeep send Tidy")
+    editor:sees("? Run this command, beyond what undo can restore?")
+    editor:sees("$ git clean -fd")
+  end)
+
   test("a command that is too tall for the window says so beside the keys", function(project, model)
     model:script({ { { "shell", { command = "touch hidden" .. ("\n"):rep(99) .. "ls" } } } })
     local editor = project:open()
@@ -71,6 +97,7 @@ return function(test)
     local editor = project:open()
     editor:type(":Sidekeep<CR>Start<C-s>")
     editor:sees("Looking.")
+    editor:has_text("sidekeep://prompt", "")
     editor:type("Use tabs<C-s>")
     editor:sees("steers the running turn")
     editor:has_text("sidekeep://prompt", "")

@@ -24,12 +24,12 @@ end
 
 -- Waits until `assertion` no longer fails.
 function M.soon(assertion)
-  local deadline = vim.uv.now() + (tonumber(vim.env.PATIENCE) or PATIENCE)
+  local deadline = vim.uv.hrtime() / 1e6 + (tonumber(vim.env.PATIENCE) or PATIENCE)
   while true do
     local passed, failure = pcall(assertion)
     if passed then
       return
-    elseif vim.uv.now() > deadline then
+    elseif vim.uv.hrtime() / 1e6 > deadline then
       error(failure, 0)
     end
     vim.wait(20)

@@ -14,6 +14,17 @@ function Model.gate()
   return gate
 end
 
+function Model.spawn(mission)
+  local brief = { briefVersion = 1, role = "worker", mission = mission, scope = { "docs/**" }, depth = 0 }
+  brief.tokenCap, brief.report = 50000, { sections = { "changes" }, maxTokens = 400 }
+  return { "subsession_spawn", { brief = brief } }
+end
+
+function Model.report(summary)
+  local report = { kind = "final", outcome = "done", summary = summary, sections = { changes = "None." } }
+  return { "subsession_report", report }
+end
+
 function Model.start()
   local self =
     setmetatable({ requests = {}, scripts = { [""] = {} }, calls = 0, server = vim.uv.new_tcp() }, Model)
@@ -82,7 +93,8 @@ function Model:serve(socket, body)
       if type(part) == "string" then
         chunk({ content = part })
       elseif not part.is_gate then
-        local call = { name = part[1], arguments = vim.json.encode(part[2]) }
+        local arguments = type(part[2]) == "string" and part[2] or vim.json.encode(part[2])
+        local call = { name = part[1], arguments = arguments }
         self.calls = self.calls + 1
         chunk({
           tool_calls = {

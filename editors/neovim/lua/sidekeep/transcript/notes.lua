@@ -10,6 +10,7 @@ M.NODE_HIGHLIGHTS = {
   done = "SidekeepOk",
   failed = "SidekeepError",
   blocked = "SidekeepWarning",
+  held = "SidekeepWarning",
 }
 
 ---@param heading string

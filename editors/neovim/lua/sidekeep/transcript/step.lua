@@ -17,10 +17,12 @@ local SHORT = 24
 
 ---By tool: a verb, and where its subject is among the arguments.
 local HEADLINES = {
+  background = { "Check on", "id" },
   edit = { "Edit", "path" },
   glob = { "Find", "pattern" },
   grep = { "Search", "pattern" },
   read = { "Read", "path" },
+  recall = { "Recall", "query" },
   shell = { "Run", "command" },
   subsession_checkpoint = { "Checkpoint", "phase" },
   subsession_report = { "Report", "summary" },
@@ -42,6 +44,13 @@ local ENDINGS = {
 ---@param step sidekeep.Step
 ---@return string verb, string subject
 function M.headline(step)
+  local server_tool = step.tool:match("^mcp_+(.+)")
+  if server_tool then
+    local arguments = type(step.params) == "table" and next(step.params) and vim.json.encode(step.params)
+    return "Call " .. server_tool:gsub("__", "/", 1), arguments or ""
+  elseif step.tool == "background" and step.params.stop == true then
+    return "Stop", tostring(step.params.id)
+  end
   local headline = HEADLINES[step.tool] or { step.tool, "path" }
   local subject = vim.tbl_get(step.params, unpack(headline, 2))
   return headline[1], type(subject) == "string" and subject or ""
@@ -95,7 +104,7 @@ function M.render(step)
   local facts = words.facts(ending, size)
   lines = head(mark, highlight, { facts ~= "" and " · " .. facts or "", "SidekeepDim" })
   if gist ~= subject then
-    vim.list_extend(lines, line.beside({ "  $ ", "SidekeepDim" }, subject))
+    vim.list_extend(lines, line.beside({ step.tool == "shell" and "  $ " or "    ", "SidekeepDim" }, subject))
   end
   vim.list_extend(lines, line.output(output, OUTPUT_LINES))
   if result.error and not has_failed then

@@ -9,7 +9,6 @@ local M = {}
 
 ---The start of a taller question may be out of view.
 local TALL_QUESTION = 10
-local CONFINEMENTS = { networked = " with the network", unsandboxed = " outside the sandbox" }
 
 local TODOS = {
   pending = { "○ ", "SidekeepDim" },
@@ -32,23 +31,35 @@ local function todos(state)
   return is_finished and {} or lines
 end
 
+---Cuts the service's own summary in two, since decoding an MCP call's arguments would round their numbers.
+---@param approval sidekeep.Approval
+---@return string heading, string? subject
+local function split(approval)
+  local access, summary = approval.access, approval.summary
+  if access.command then
+    return "Run this command" .. (summary:match("^Run(, .-): ") or ""), access.command
+  end
+  local call = access.kind == "mcp" and ("Call the MCP tool %s/%s"):format(access.server, access.tool)
+  if call and vim.startswith(summary, call .. " with ") then
+    return call, summary:sub(#(call .. " with ") + 1)
+  end
+  return summary
+end
+
 ---Shows all that would be approved. Each row has a margin, so that no text can pass for ours.
 ---@param approval sidekeep.Approval
 ---@return sidekeep.Line[]
 local function question(approval)
-  local command = approval.access.command
-  local how = CONFINEMENTS[approval.access.confinement] or ""
-  local heading = command and "Run this command" .. how or text.reveal(approval.summary)
+  local heading, subject = split(approval)
+  heading = text.reveal(heading)
   local lines = { line.new({ "? " .. heading .. "?", "SidekeepWarning" }) }
-  for index, row in ipairs(command and vim.split(command, "\n") or {}) do
-    table.insert(
-      lines,
-      line.new({ index == 1 and "  $ " or "  │ ", "SidekeepWarning" }, { text.reveal(row) })
-    )
+  for index, row in ipairs(subject and vim.split(subject, "\n") or {}) do
+    local margin = index == 1 and approval.access.command and "  $ " or "  │ "
+    table.insert(lines, line.new({ margin, "SidekeepWarning" }, { text.reveal(row) }))
   end
   vim.list_extend(lines, line.diff(approval.diff or ""))
-  if #lines > TALL_QUESTION or #(command or "") > 40 * TALL_QUESTION then
-    local size = words.facts(words.count(#lines - 1, "line"), command and words.count(#command, "byte"))
+  if #lines > TALL_QUESTION or #(subject or "") > 40 * TALL_QUESTION then
+    local size = words.facts(words.count(#lines - 1, "line"), subject and words.count(#subject, "byte"))
     table.insert(
       lines,
       line.new({ ("  %s? %s: read from the top."):format(heading, size), "SidekeepWarning" })
@@ -69,10 +80,8 @@ local function activity(session, state)
   local lines, tree, draft = {}, session.tree, session.draft
   for _, node in ipairs(tree and not state.node and tree.nodes or {}) do
     if node.status == "running" then
-      table.insert(
-        lines,
-        line.new({ "◇ ", "SidekeepAccent" }, { node.role .. ": " .. node.title, "SidekeepDim" })
-      )
+      local about = words.facts(node.role .. ": " .. node.title, node.held and "held")
+      table.insert(lines, line.new({ "◇ ", "SidekeepAccent" }, { about, "SidekeepDim" }))
       lines[#lines].item = { node = node.nodeId }
     end
   end
@@ -89,7 +98,8 @@ local function activity(session, state)
   if state.status == "running" then
     local thought = draft and draft.text == "" and vim.trim(draft.reasoning:sub(-2000)):match("^.*\n(.*)$")
     local is_thinking = draft and draft.text == "" and draft.reasoning ~= ""
-    local doing = is_thinking and "◐ Thinking… " or "◐ Working…"
+    local doing = is_thinking and "◐ Thinking… "
+      or ("◐ %s…"):format((state.detail or "working"):gsub("^%l", string.upper))
     table.insert(lines, line.new({ doing, "SidekeepAccent" }, { text.gist(thought or ""), "SidekeepDim" }))
   elseif state.status == "interrupted" and not state.node then
     table.insert(lines, line.dim(":Sidekeep resume continues, or say what to do instead."))
