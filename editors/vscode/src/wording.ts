@@ -1,8 +1,15 @@
 // Words that the views and the chat share.
 
-import type { SessionState, TokenTotals } from "./protocol";
+import type { NodeSummary, SessionState, Status, TokenTotals } from "./protocol";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const STATUS_WORDS: Record<Status, string> = {
+  idle: "idle",
+  running: "working",
+  waiting: "waiting for you",
+  interrupted: "interrupted",
+};
 
 export function compact(number: number): string {
   return COMPACT.format(number).replace("K", "k");
@@ -22,6 +29,13 @@ export function sentence(text: string): string {
 
 export function titleOf(session: Pick<SessionState, "title">): string {
   return session.title || "New session";
+}
+
+export function statusOf({
+  status,
+  held,
+}: Pick<NodeSummary, "status" | "held">): NodeSummary["status"] | "held" {
+  return held ? "held" : status;
 }
 
 export function ago(timestamp: number): string {

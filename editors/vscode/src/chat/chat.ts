@@ -24,6 +24,7 @@ export class Chat implements vscode.WebviewViewProvider {
   private early: ToPage[] = [];
   private live: Extract<ToPage, { type: "live" }>["items"] = [];
   private recent: SessionSummary[] = [];
+  private completing: vscode.CancellationTokenSource | undefined;
 
   constructor(
     private readonly extension: vscode.Uri,
@@ -32,6 +33,9 @@ export class Chat implements vscode.WebviewViewProvider {
   ) {
     workbench.onNews((news) => this.takeNews(news));
     views.subsessions.onLoad(this.update);
+    views.onSessionsStale(() => {
+      if (this.visible && !workbench.session) void this.listRecent();
+    });
   }
 
   get visible(): boolean {
@@ -53,6 +57,12 @@ export class Chat implements vscode.WebviewViewProvider {
     await vscode.commands.executeCommand("sidekeep.chat.focus");
     if (this.ready) this.post({ type: "compose", ...addition });
     else this.early.push({ type: "compose", ...addition });
+  }
+
+  /** The focus moves first. A long session is slow to open, and by then the person may be typing elsewhere. */
+  async show(sessionId: string | undefined, text?: string): Promise<void> {
+    await this.compose({ text });
+    await this.workbench.show(sessionId);
   }
 
   readonly update = coalesce(async () => {
@@ -100,7 +110,7 @@ export class Chat implements vscode.WebviewViewProvider {
 
   private async listRecent(): Promise<void> {
     const list = await this.workbench.connected?.call("sessions", {}).catch(() => undefined);
-    this.recent = list?.sessions.slice(0, RECENT_SESSIONS) ?? [];
+    if (list) this.recent = list.sessions.slice(0, RECENT_SESSIONS);
     this.update();
   }
 
@@ -149,10 +159,14 @@ export class Chat implements vscode.WebviewViewProvider {
     }
   }
 
+  /** Each key starts a search of the whole folder, so it ends the one before. */
   private async complete(word: string): Promise<void> {
+    this.completing?.cancel();
+    const { token } = (this.completing = new vscode.CancellationTokenSource());
     const { connected, folder } = this.workbench;
-    const completions = connected && folder ? await complete(connected, folder, word).catch(() => []) : [];
-    this.post({ type: "completions", word, completions });
+    const completions =
+      connected && folder ? await complete(connected, folder, word, token).catch(() => []) : [];
+    if (!token.isCancellationRequested) this.post({ type: "completions", word, completions });
   }
 
   private async earlier(before: number): Promise<void> {

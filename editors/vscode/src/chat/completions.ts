@@ -12,6 +12,7 @@ export async function complete(
   front: Front,
   folder: vscode.WorkspaceFolder,
   word: string,
+  cancel: vscode.CancellationToken,
 ): Promise<Completion[]> {
   const query = word.slice(1).toLowerCase();
   if (word.startsWith("/")) {
@@ -24,6 +25,7 @@ export async function complete(
     new vscode.RelativePattern(folder, `**/*${anyCase(query.split("/").pop() ?? "")}*`),
     excluded(folder),
     SEARCHED,
+    cancel,
   );
   const [openNames, foundNames] = [open, found].map((uris) =>
     uris.filter((uri) => front.root.holds(uri)).map((uri) => front.root.name(uri)),

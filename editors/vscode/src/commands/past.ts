@@ -86,8 +86,7 @@ export const pastCommands: Commands = {
       subject.sequence === undefined ? await pick("Fork from", [now, ...(await points(session))]) : subject;
     if (!point) return;
     const fork = await session.front.call("fork", { sessionId: session.id, atSequence: point.sequence });
-    await workbench.show(fork.sessionId);
-    await chat.compose({ text: point.prompt });
+    await chat.show(fork.sessionId, point.prompt);
   },
 
   async revert({ workbench, chat }, subject) {

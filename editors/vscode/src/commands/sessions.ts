@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Subject } from "../chat/messages";
 import type { Front } from "../front/front";
-import { standing, STATUS } from "../views/sessions";
+import { standing, STATUS_ICONS } from "../views/sessions";
 import { titleOf } from "../wording";
 import type { Commands, Parts } from "./command";
 import { confirm, pick } from "./dialogs";
@@ -25,16 +25,8 @@ async function putAway({ workbench, views }: Parts, sessionId: string): Promise<
 
 export const sessionCommands: Commands = {
   focusChat: ({ chat }) => chat.compose(),
-
-  async newSession({ workbench, chat }) {
-    await workbench.show(undefined);
-    await chat.compose();
-  },
-
-  async openSession({ workbench, chat }, { sessionId }) {
-    await workbench.show(sessionId);
-    await chat.compose();
-  },
+  newSession: ({ chat }) => chat.show(undefined),
+  openSession: ({ chat }, { sessionId }) => chat.show(sessionId),
 
   async switchSession({ workbench, chat }) {
     const front = await workbench.front();
@@ -45,15 +37,14 @@ export const sessionCommands: Commands = {
         value: session,
         label: titleOf(session),
         description: session.archived ? "archived; choose it to bring it back" : standing(session),
-        detail: session.recap ?? session.detail ?? undefined,
-        iconPath: session.archived ? new vscode.ThemeIcon("archive") : STATUS[session.status].icon,
+        detail: session.recap ?? undefined,
+        iconPath: session.archived ? new vscode.ThemeIcon("archive") : STATUS_ICONS[session.status],
       }));
     const chosen = await pick(choices.length > 0 ? "Switch to a session" : "No sessions yet", choices);
     if (!chosen) return;
     const { sessionId, archived } = chosen;
     if (archived) await front.call("archiveSession", { sessionId, archived: false });
-    await workbench.show(sessionId);
-    await chat.compose();
+    await chat.show(sessionId);
   },
 
   async renameSession(parts, subject) {

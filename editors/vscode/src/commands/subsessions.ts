@@ -5,9 +5,9 @@ import type { Subject } from "../chat/messages";
 import type { NodeView } from "../protocol";
 import type { Session } from "../session/session";
 import { isSucceedable } from "../views/subsessions";
-import { inert } from "../wording";
+import { inert, statusOf, visible } from "../wording";
 import type { Commands } from "./command";
-import { pick, tell } from "./dialogs";
+import { type Choice, inertChoice, pick, tell } from "./dialogs";
 
 /** The node of the row that was chosen, else one that the person picks. */
 async function meant(
@@ -19,8 +19,29 @@ async function meant(
   if (sessionId) return nodes.find(({ nodeId }) => nodeId === sessionId);
   const choices = nodes
     .filter(fits)
-    .map((node) => ({ value: node, label: node.title, description: node.status }));
+    .map((node) => ({ value: node, label: node.title, description: statusOf(node) }));
   return pick(choices.length > 0 ? "Which subsession?" : "No subsession fits", choices);
+}
+
+/** A grant does not pass to a successor, which would block on what its predecessor was allowed. */
+async function askGrant({ title: mission, grant = [], needs }: NodeView): Promise<string[] | undefined> {
+  const title = inert(`Start a successor to "${mission}"`);
+  const offer = (rule: string, description: string): Choice<string> =>
+    inertChoice({ value: rule, label: visible(rule), description, picked: true });
+  const another: Choice<string> = { value: "", label: "Another rule…", alwaysShow: true };
+  const choices = [
+    ...grant.map((rule) => offer(rule, "granted before")),
+    ...(needs ? [offer(needs, "what blocked it")] : []),
+    another,
+  ];
+  const placeHolder = "What the successor alone may do without asking";
+  const chosen = await vscode.window.showQuickPick(choices, { title, placeHolder, canPickMany: true });
+  if (!chosen?.includes(another)) return chosen?.map(({ value }) => value);
+
+  const prompt = "A rule, such as cargo test * or write:docs/**";
+  const rule = await vscode.window.showInputBox({ title, prompt, value: needs ?? "" });
+  if (rule === undefined) return undefined;
+  return [...new Set([...chosen.map(({ value }) => value), rule.trim()])].filter(Boolean);
 }
 
 export const subsessionCommands: Commands = {
@@ -37,13 +58,8 @@ export const subsessionCommands: Commands = {
     const session = await workbench.shown();
     const node = await meant(session, subject, isSucceedable);
     if (!node) return;
-    const grant = await vscode.window.showInputBox({
-      title: inert(`Start a successor to "${node.title}"`),
-      prompt: "What the successor alone may do without asking. Leave it empty to grant nothing.",
-      value: node.needs ?? "",
-    });
-    if (grant === undefined) return;
-    await session.front.call("succeed", { nodeId: node.nodeId, grant: grant.trim() || undefined });
+    const grant = await askGrant(node);
+    if (grant) await session.front.call("succeed", { nodeId: node.nodeId, grant });
   },
 
   async stopSubsession({ workbench }, { sessionId }) {

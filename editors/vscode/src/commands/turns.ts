@@ -40,9 +40,11 @@ export const turnCommands: Commands = {
     const [approval] = state.approvals;
     if (!approval) return;
     if (!chat.visible) return chat.compose();
+    const description = approval.rule ? `saves ${visible(approval.rule)}` : "for the rest of this session";
+    const always: Choice<Decision> = { value: "always", label: "Always allow", description };
     const decision = await pick<Decision>(visible(approval.summary), [
       { value: "once", label: "Allow" },
-      { value: "always", label: "Always allow", description: approval.rule ?? undefined },
+      ...(approval.access.kind === "branch" ? [] : [always]),
       { value: "deny", label: "Deny" },
     ]);
     if (decision) await front.call("approve", { sessionId, approvalId: approval.approvalId, decision });
@@ -60,7 +62,12 @@ export const turnCommands: Commands = {
   },
 
   async chooseEffort({ workbench }) {
-    const choices = EFFORTS.map((value) => ({ value, label: value }));
+    const current = workbench.session?.state.effort ?? "default";
+    const choices = EFFORTS.map((value) => ({
+      value,
+      label: value,
+      description: value === current ? "current" : "",
+    }));
     const effort = await pick("How hard the model thinks", choices);
     if (!effort) return;
     const { front, id: sessionId } = await workbench.shownOrNew();

@@ -3,18 +3,19 @@
 import type * as vscode from "vscode";
 import type { SessionSummary, Status } from "../protocol";
 import type { Workbench } from "../session/workbench";
-import { ago, titleOf } from "../wording";
+import { ago, STATUS_WORDS, titleOf } from "../wording";
 import { icon, List, opening, type Row } from "./list";
 
-export const STATUS: Record<Status, { icon: vscode.ThemeIcon; words: string }> = {
-  idle: { icon: icon("comment"), words: "idle" },
-  running: { icon: icon("loading~spin"), words: "working" },
-  waiting: { icon: icon("bell-dot", "list.warningForeground"), words: "waiting for you" },
-  interrupted: { icon: icon("debug-pause"), words: "interrupted" },
+export const STATUS_ICONS: Record<Status, vscode.ThemeIcon> = {
+  idle: icon("comment"),
+  running: icon("loading~spin"),
+  waiting: icon("bell-dot", "list.warningForeground"),
+  interrupted: icon("debug-pause"),
 };
 
-export function standing({ status, updatedAt }: SessionSummary): string {
-  return status === "idle" ? ago(updatedAt) : STATUS[status].words;
+export function standing({ status, detail, updatedAt }: SessionSummary): string {
+  const lead = status === "idle" ? ago(updatedAt) : STATUS_WORDS[status];
+  return detail ? `${lead} · ${detail}` : lead;
 }
 
 export class Sessions extends List {
@@ -32,7 +33,7 @@ export class Sessions extends List {
         label: titleOf(session),
         description: `${shown ? "open · " : ""}${standing(session)}`,
         tooltip: [titleOf(session), detail, recap, model].filter(Boolean).join("\n\n"),
-        iconPath: STATUS[status].icon,
+        iconPath: STATUS_ICONS[status],
         command: opening("openSession", { sessionId }),
       };
       return { item, sessionId };

@@ -2,8 +2,8 @@
 
 import * as vscode from "vscode";
 import type { Workbench } from "../session/workbench";
-import { inert, spent, spentInFull, titleOf } from "../wording";
-import { STATUS } from "./sessions";
+import { inert, spent, spentInFull, STATUS_WORDS, titleOf } from "../wording";
+import { STATUS_ICONS } from "./sessions";
 
 export function showStatus(workbench: Workbench): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right);
@@ -18,7 +18,7 @@ export function showStatus(workbench: Workbench): vscode.Disposable {
       item.text = "$(warning) Sidekeep";
       item.tooltip = inert(problem.title ?? problem.message);
     } else if (state) {
-      const { icon, words } = STATUS[state.status];
+      const [icon, words] = [STATUS_ICONS[state.status], STATUS_WORDS[state.status]];
       item.text = [`$(${icon.id}) Sidekeep: ${words}`, spent(state.usage)].filter(Boolean).join(" · ");
       const lines = [titleOf(state), state.detail, state.model, spentInFull(state.usage)];
       item.tooltip = inert(lines.filter(Boolean).join("\n"));

@@ -3,11 +3,12 @@
 import * as vscode from "vscode";
 import type { NodeStatus, NodeView } from "../protocol";
 import type { Workbench } from "../session/workbench";
-import { compact, count } from "../wording";
+import { compact, count, statusOf } from "../wording";
 import { icon, List, opening, type Row } from "./list";
 
-const ICONS: Record<NodeStatus, vscode.ThemeIcon> = {
+const ICONS: Record<NodeStatus | "held", vscode.ThemeIcon> = {
   running: icon("loading~spin"),
+  held: icon("debug-pause", "list.warningForeground"),
   done: icon("pass", "testing.iconPassed"),
   failed: icon("error", "list.errorForeground"),
   blocked: icon("lock", "list.warningForeground"),
@@ -56,15 +57,24 @@ function row(node: NodeView, children: Row[]): Row {
   const { nodeId: sessionId, title, role, status, tokensUsed, tokenCap, checkpoint, report, scope } = node;
   const tokens = tokensUsed == null ? "" : `${compact(tokensUsed)} of ${compact(tokenCap)} tokens`;
   const phase = status === "running" ? checkpoint?.phase : node.successor && "continued";
+  const held = node.held && "It stands still until you resume the session that began it.";
+  const granted = node.grant?.length && `Granted: ${node.grant.join(", ")}`;
   const { Expanded, None } = vscode.TreeItemCollapsibleState;
   const item: vscode.TreeItem = {
     id: sessionId,
     label: title,
-    description: [status, phase, role, tokens].filter(Boolean).join(" · "),
-    tooltip: [title, report?.summary, ...(report?.blockers ?? []), scope.join(", ")]
+    description: [statusOf(node), phase, role, tokens].filter(Boolean).join(" · "),
+    tooltip: [
+      title,
+      held,
+      report?.summary,
+      ...(report?.blockers ?? []),
+      `Scope: ${scope.join(", ")}`,
+      granted,
+    ]
       .filter(Boolean)
       .join("\n\n"),
-    iconPath: ICONS[status],
+    iconPath: ICONS[statusOf(node)],
     contextValue: isSucceedable(node) ? "succeedable" : status,
     collapsibleState: children.length > 0 ? Expanded : None,
     command: opening("openSession", { sessionId }),

@@ -19,6 +19,8 @@ export class Views {
   private readonly checkpoints: Checkpoints;
   private readonly changes: Changes;
   private readonly poll: NodeJS.Timeout;
+  private readonly sessionsStale = new vscode.EventEmitter<void>();
+  readonly onSessionsStale = this.sessionsStale.event;
 
   constructor(workbench: Workbench) {
     this.sessions = new Sessions(workbench);
@@ -26,13 +28,15 @@ export class Views {
     this.checkpoints = new Checkpoints(workbench);
     this.changes = new Changes(workbench);
     workbench.onNews((news) => this.take(news));
+    this.onSessionsStale(this.sessions.refresh);
     this.poll = setInterval(() => {
-      if (vscode.window.state.focused) this.sessions.refresh();
+      if (vscode.window.state.focused) this.sessionsStale.fire();
     }, SESSIONS_POLL_MS);
   }
 
   refresh(): void {
     for (const list of this.all()) list.refresh();
+    this.sessionsStale.fire();
   }
 
   dispose(): void {

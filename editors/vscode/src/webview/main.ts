@@ -50,7 +50,8 @@ let refusal: Problem | undefined;
 function draw(): void {
   if (!around) return;
   const { state, problem, blocked, recent } = around;
-  const hadFocus = document.hasFocus() && document.activeElement !== document.body;
+  const hadFocus =
+    document.hasFocus() && (document.activeElement !== document.body || composer.element.hidden);
   banner.show(state?.node);
   tail.welcome.show(transcript.isEmpty && !problem ? (state ? [] : recent) : undefined);
   tail.activity.show(state && !problem ? { status: state.status, detail: state.detail } : undefined);
@@ -62,7 +63,7 @@ function draw(): void {
   dock.approval.show(state?.approvals[0]);
   dock.problem.show(problem ?? refusal);
   composer.show(around);
-  // The button that was pressed may be gone now.
+  // The button that was pressed may be gone now, or the composer may be back.
   if (hadFocus && document.activeElement === document.body) composer.focus();
 }
 

@@ -34,6 +34,7 @@ export class Composer {
   private readonly mentioned = new Set<string>();
   private sending: { text: string; attachments: Attachment[] } | undefined;
   private lastSent = "";
+  private isOwedFocus = false;
   private restored = kept().text;
 
   constructor() {
@@ -47,6 +48,9 @@ export class Composer {
       if (press.isComposing || !this.takeKey(press)) return;
       press.preventDefault();
       press.stopPropagation();
+    });
+    window.addEventListener("focus", () => {
+      if (this.isOwedFocus || document.activeElement === document.body) this.focus();
     });
     this.changed();
   }
@@ -82,8 +86,10 @@ export class Composer {
     this.changed();
   }
 
+  /** Only VS Code gives the page the focus. Taking it could cut off what the person types elsewhere. */
   focus(): void {
-    this.input.focus();
+    this.isOwedFocus = !document.hasFocus();
+    if (!this.isOwedFocus) this.input.focus();
   }
 
   /** A prompt that was refused comes back, before whatever has been typed since. */

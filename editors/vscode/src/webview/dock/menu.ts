@@ -35,13 +35,13 @@ export class Menu {
     this.element.role = "listbox";
     input.setAttribute("aria-controls", this.element.id);
     input.addEventListener("input", () => this.look());
-    input.addEventListener("blur", () => this.close());
     input.addEventListener("click", () => this.close());
     this.close();
   }
 
   offer(word: string, completions: Completion[]): void {
     if (word !== this.word) return;
+    const chosen = this.index > 0 ? this.entries[this.index]?.text : undefined;
     // The user's own command of a name wins.
     const builtIn = BUILT_IN.filter(
       ({ text }) => text.startsWith(word) && !completions.some((own) => own.text === text),
@@ -49,7 +49,11 @@ export class Menu {
     this.entries = [...builtIn, ...completions].sort(
       (a, b) => Number(b.text === word) - Number(a.text === word),
     );
-    this.index = 0;
+    // An answer that comes late must not move what the person has gone down to.
+    this.index = Math.max(
+      0,
+      this.entries.findIndex(({ text }) => text === chosen),
+    );
     this.draw();
   }
 
@@ -86,6 +90,7 @@ export class Menu {
     // What still fits stays until the answer comes, so Enter never takes an entry for an earlier word.
     const typed = this.word.slice(1).toLowerCase();
     const fitting = this.entries.filter(({ text, action }) => !action && text.toLowerCase().includes(typed));
+    this.index = 0;
     this.offer(this.word, fitting);
     send({ type: "complete", word: this.word });
   }

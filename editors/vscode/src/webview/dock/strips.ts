@@ -2,6 +2,7 @@
 
 import type { Problem } from "../../chat/messages";
 import type { NodeSummary, NodeView, QueuedPrompt, SessionState, Todo } from "../../protocol";
+import { statusOf } from "../../wording";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
 import { run, send } from "../host";
 import { markdown } from "../text/markdown";
@@ -61,9 +62,10 @@ export function blockedChildren(nodes: NodeView[]): Child[] {
   return [...strips, more > 0 && strip("ellipsis", `${more} more in the Subsessions view`)];
 }
 
-export function childBanner({ parentId, role, status }: NodeSummary): Child[] {
+export function childBanner(node: NodeSummary): Child[] {
+  const { parentId, role } = node;
   const back = button("link", () => run("openSession", { sessionId: parentId }), "Back to its parent");
-  return [strip("type-hierarchy-sub", `Subsession · ${role} · ${status}`, back)];
+  return [strip("type-hierarchy-sub", `Subsession · ${role} · ${statusOf(node)}`, back)];
 }
 
 /** It stays folded or unfolded as the list changes, and goes once all is done. */

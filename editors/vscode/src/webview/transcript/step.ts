@@ -35,6 +35,11 @@ const ENDINGS: Record<ToolStatus, string> = {
 /** A change of no more lines than this is shown unasked. */
 const SMALL_DIFF_LINES = 16;
 
+function manner(tool: string): [string, string, string] {
+  const known = Object.hasOwn(TOOLS, tool) ? TOOLS[tool] : undefined;
+  return known ?? [tool.replace(/^mcp__(.+?)__/, "$1/"), "tools", ""];
+}
+
 export class Step {
   private readonly head = el("summary");
   private readonly body = el("div", "body");
@@ -78,12 +83,7 @@ export class Step {
   }
 
   private draw(): void {
-    const { action_type: tool } = this.action;
-    const [verb, picture, telling] = (Object.hasOwn(TOOLS, tool) ? TOOLS[tool] : undefined) ?? [
-      tool,
-      "tools",
-      "",
-    ];
+    const [verb, picture, telling] = manner(this.action.action_type);
     const { result, change, asking } = this;
     const subject = firstLine(this.argument(telling));
     const ending = result?.exit_code ? `exit ${result.exit_code}` : result && ENDINGS[result.status];

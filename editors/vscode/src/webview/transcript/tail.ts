@@ -1,8 +1,8 @@
 // What stands under the last row: a sign of work, the recap, or a welcome.
 
 import type { SessionState, SessionSummary } from "../../protocol";
-import { ago, sentence, titleOf } from "../../wording";
-import { button, type Child, el, icon } from "../dom";
+import { ago, sentence, STATUS_WORDS, titleOf } from "../../wording";
+import { button, type Child, el, icon, titled } from "../dom";
 import { run } from "../host";
 import { note } from "./notes";
 
@@ -24,15 +24,11 @@ export function recap(text: string): Child[] {
 export function welcome(recent: SessionSummary[]): Child[] {
   const hint = (key: string, words: string): HTMLElement => el("li", "", el("kbd", "", key), words);
   const row = (session: SessionSummary): HTMLElement => {
-    const { sessionId, status, updatedAt } = session;
-    const standing = { running: "working", waiting: "waiting for you" }[status as string] ?? ago(updatedAt);
+    const { sessionId, status, detail, recap, updatedAt } = session;
+    const standing = status === "idle" ? ago(updatedAt) : STATUS_WORDS[status];
     const open = (): void => run("openSession", { sessionId });
-    return button(
-      "session",
-      open,
-      el("span", "words", titleOf(session)),
-      el("span", `when ${status}`, standing),
-    );
+    const parts = [el("span", "words", titleOf(session)), el("span", `when ${status}`, standing)];
+    return titled([detail, recap].filter(Boolean).join("\n\n"), button("session", open, ...parts));
   };
   return [
     el("h1", "", "What shall we work on?"),
