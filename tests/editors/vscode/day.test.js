@@ -1,8 +1,10 @@
 // A day's work in VS Code, from the first prompt on.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
+import { tap } from "./harness/controls.js";
 import { call, gate } from "./harness/model.js";
-import { until } from "./harness/project.js";
+import { REPOSITORY, until } from "./harness/project.js";
 import { delegate, finish, FIX } from "./harness/script.js";
 import { suite } from "./harness/suite.js";
 
@@ -13,9 +15,11 @@ const { project, editor, model, step } = await suite(async (project) => {
 const original = await project.read("temperature.py");
 const clipboard = () => editor.page.evaluate(() => navigator.clipboard.readText());
 const ending = gate();
+const [checked, twice] = ["echo checked", "echo twice"].map((command) => call("shell", { command }));
 
 step("a prompt streams its reply, and edits a file that is open", async () => {
   await editor.open();
+  await editor.watching();
   await editor.openFile("temperature.py");
   assert.deepEqual((await project.ask("sessions")).sessions, []);
   model.replies.push(
@@ -42,7 +46,7 @@ step(
     await until("the turn ends", async () => (await project.latest()).status === "idle");
     await editor.open();
     await editor.sees(".prompt", "Fix the failing test");
-    await editor.sees(".rows .answer", "It is fixed, and the tests agree.");
+    await editor.answered("It is fixed, and the tests agree.");
     await editor.sees(".recap", model.advice.recap);
     await editor.sees(".chip", model.advice.suggestion);
     await editor.status.filter({ hasText: /idle · [\d.]+k tokens · \$0\.0\d/ }).waitFor();
@@ -70,54 +74,80 @@ step("a blocked child shows in the tree, and the stale recap goes", async () => 
   await project.configure('[permissions]\nshell = "ask"');
   model.advice = { recap: "", suggestion: "" };
   model.replies.push([delegate("Check the tests", "test_*.py")], ["Waiting."], ["The child is blocked."]);
-  model.childReplies.push(["I need the shell.", call("shell", { command: "echo checked" })]);
+  const waited = gate();
+  model.childReplies.push(["I need the shell.", waited, checked]);
   await editor.say("Have a child check it");
+  await editor.sees(".rows .answer", "Waiting.");
+  waited.open();
   await editor.sees(".blocked", "Check the tests");
   await editor.chat.locator(".recap").waitFor({ state: "detached" });
   const tree = await editor.view("Subsessions");
   await tree.getByRole("treeitem").filter({ hasText: "needs echo checked" }).waitFor();
-  await editor.sees(".rows .answer", "The child is blocked.");
+  await editor.answered("The child is blocked.");
 });
 
 step("a child's transcript opens, its handover is copied, and a successor starts with a grant", async () => {
   const tree = await editor.view("Subsessions");
   const blocked = tree.getByRole("treeitem").filter({ hasText: "needs echo checked" });
-  await blocked.click({ position: { x: 80, y: 10 } });
+  await tap(blocked.locator(".label-name"));
   await editor.sees(".answer", "I need the shell.");
   await editor.press("Back to its parent");
   await editor.sees(".prompt", "Have a child check it");
+  await editor.inChat();
 
   await editor.rowAction(blocked, "Copy Handover");
-  await until("the handover is copied", async () => (await clipboard()).includes("Mission: Check the tests"));
-  await editor.command("Notifications: Clear All Notifications");
+  await editor.notified("The handover is copied");
+  assert.match(await clipboard(), /Mission: Check the tests/);
 
-  model.childReplies.push([call("shell", { command: "echo checked" })], [finish("All is well")]);
-  model.replies.push(["The successor is done."]);
+  model.childReplies.push([checked], [twice]);
+  model.replies.push(["It needs more."]);
   await editor.rowAction(blocked, "Start Successor");
-  await editor.enter("What the successor alone may do");
-  await editor.sees(".fold summary", /Done.*Check the tests/);
-  await editor.sees(".rows .answer", "The successor is done.");
+  await editor.tick("What the successor alone may do", ["echo checked"]);
+  await editor.answered("It needs more.");
   await blocked.waitFor({ state: "detached" });
+});
+
+step("the list of sessions says what is blocked beside the recap", async () => {
+  model.advice = { recap: "A child ran one of two commands.", suggestion: "" };
+  model.replies.push(["Not yet."]);
+  await editor.say("Is it done?");
+  await editor.answered("Not yet.");
+  await until("the recap is made", async () => (await project.latest()).recap);
+  await editor.command("Sidekeep: Switch Session…");
+  await editor.choices.filter({ hasText: "blocked" }).filter({ hasText: model.advice.recap }).waitFor();
+  await editor.choose("Switch to a session", "Fix the failing test");
+  await editor.inChat();
+  model.advice = { recap: "", suggestion: "" };
+});
+
+step("a second successor is granted what the first had, what blocked it, and one more rule", async () => {
+  model.childReplies.push([checked], [twice], [finish("All is well")]);
+  model.replies.push(["The successor is done."]);
+  await editor.press("Continue…");
+  await editor.tick("What the successor alone may do", ["echo checked", "echo twice"], "Another rule…");
+  await editor.enter("A rule, such as", "cargo test *");
+  await editor.sees(".fold summary", /Done.*Check the tests/);
+  await editor.answered("The successor is done.");
+  const { nodes } = await project.ask("tree", { sessionId: (await project.latest()).sessionId });
+  assert.deepEqual(nodes.at(-1).grant, ["echo checked", "echo twice", "cargo test *"]);
   await editor.view("Subsessions", false);
 });
 
 step("changes open in the diff editor, and a revert takes them back", async () => {
   const changes = await editor.view("Changes");
-  await changes.getByRole("treeitem").filter({ hasText: "temperature.py" }).click();
+  await tap(changes.locator(".label-name", { hasText: "temperature.py" }));
   await editor.page.locator(".monaco-diff-editor .view-line", { hasText: FIX.args.old }).first().waitFor();
   await editor.page.locator(".monaco-diff-editor .view-line", { hasText: FIX.args.new }).first().waitFor();
 
-  await editor.idle();
   await editor.command("Sidekeep: Revert…");
-  await editor.choose("Before: Fix the failing test");
-  const dialog = editor.page.locator(".monaco-dialog-box", { hasText: "Goes back: temperature.py" });
-  await dialog.getByRole("button", { name: "Revert", exact: true }).click();
+  await editor.choose("Revert to", "Before: Fix the failing test");
+  await editor.confirm("Goes back: temperature.py", "Revert");
   await editor.sees(".prompt.undone", "Fix the failing test");
   await changes.getByText("This session has changed no files.").waitFor();
   assert.equal(await project.read("temperature.py"), original);
   await until("the prompt is back", async () => (await editor.input.inputValue()) === "Fix the failing test");
 
-  await editor.page.locator(".notification-toast").getByRole("button", { name: "Undo" }).click();
+  await editor.notified("Reverted, with 1 file restored", "Undo");
   await editor.chat.locator(".prompt.undone").first().waitFor({ state: "detached" });
   await until("the edit is back", async () => (await project.read("temperature.py")).includes(FIX.args.new));
   await editor.view("Changes", false);
@@ -133,24 +163,53 @@ step("a checkpoint is listed and forked from, and sessions are switched", async 
 
   const sessions = (await editor.view("Sessions")).getByRole("treeitem");
   await sessions.nth(1).waitFor();
-  await sessions.filter({ hasNotText: "open ·" }).click();
+  await tap(sessions.filter({ hasNotText: "open ·" }).locator(".label-name"));
   await editor.sees(".note", "Checkpoint: green");
   assert.equal(await editor.chat.getByText("Forked from").count(), 0);
+});
+
+step("a session is archived and brought back, and another is deleted", async () => {
+  const sessions = (await editor.view("Sessions")).getByRole("treeitem");
+  const all = async () => (await project.ask("sessions", { includeArchived: true })).sessions;
+  await editor.command("Sidekeep: Rename Session…");
+  await editor.enter("The session's title", "The original");
+  await editor.rowAction(sessions.filter({ hasText: "The original" }), "Archive Session");
+  await editor.sees(".welcome", "Recent sessions");
+  await sessions.nth(1).waitFor({ state: "detached" });
+
+  await tap(editor.chat.locator(".welcome .session").filter({ hasNotText: "The original" }));
+  await editor.sees(".note", "Forked from");
+  await editor.command("Sidekeep: Delete Session…");
+  await editor.confirm("Your files stay as they are", "Delete");
+  await sessions.waitFor({ state: "detached" });
+  await editor.chat.locator(".welcome:not(:has(.session))").waitFor();
+  assert.deepEqual(
+    (await all()).map(({ title, archived }) => [title, archived]),
+    [["The original", true]],
+  );
+
+  await editor.command("Sidekeep: Switch Session…");
+  await editor.choose("Switch to a session", "The original");
+  await editor.sees(".note", "Checkpoint: green");
+  await sessions.filter({ hasText: "The original" }).waitFor();
   await editor.view("Sessions", false);
 });
 
 step("events are searched, and one opens with its causes", async () => {
   await editor.command("Sidekeep: Browse Events…");
-  await editor.page.getByPlaceholder("Search this session's events").fill("mend the formula");
-  await editor.choose("I will mend the formula");
+  await editor.choose("Search this session's events", "I will mend the formula");
+  await editor.inFile("causes.json");
   await editor.page.locator(".view-line", { hasText: '"event_type": "AgentAction"' }).first().waitFor();
 });
 
-step("the model and plan mode are chosen, and to-dos show", async () => {
+step("the model, the effort and plan mode are chosen, and to-dos show", async () => {
   await editor.newSession();
   await editor.say("/model");
-  await editor.choose("local/thinker");
+  await editor.choose("The model for this session", "local/thinker");
   await editor.sees(".setting", "thinker");
+  await editor.say("/effort");
+  await editor.choose("How hard the model thinks", "medium");
+  await editor.sees(".setting", "medium");
   await editor.press("Plan");
   await editor.sees(".setting[aria-pressed=true]", "Plan");
   const items = [
@@ -159,9 +218,10 @@ step("the model and plan mode are chosen, and to-dos show", async () => {
   ];
   model.replies.push([call("todo", { items })], ["Here is the plan."]);
   await editor.say("Plan it");
-  await editor.sees(".rows .answer", "Here is the plan.");
+  await editor.answered("Here is the plan.");
   await editor.sees(".todos summary", /Write a plan.*1 of 2/);
   assert.equal(model.requests.at(-1).model, "thinker");
+  assert.equal(model.requests.at(-1).reasoning_effort, "medium");
 });
 
 step("a selection, problems and an @file go with a prompt", async () => {
@@ -171,19 +231,21 @@ step("a selection, problems and an @file go with a prompt", async () => {
   await editor.page.locator(".squiggly-error").first().waitFor();
   await editor.command("Sidekeep: Add Problems to Chat");
   await editor.sees(".composer .tag", "1 problem in broken.json");
+  await editor.inChat();
   await editor.openFile("broken.json");
   await editor.page.keyboard.press("Control+a");
   await editor.sees(".offer", "broken.json:1");
   await editor.page.keyboard.press("Control+Alt+k");
   await editor.sees(".composer .tag:not(.offer)", "broken.json:1");
 
+  await editor.inChat();
   await editor.input.pressSequentially("See @TEST_t");
   await editor.sees(".menu li", "test_temperature.py");
   await editor.input.press("Enter");
   assert.equal(await editor.input.inputValue(), "See @test_temperature.py ");
   model.replies.push(["Seen."]);
-  await editor.input.press("Enter");
-  await editor.sees(".rows .answer", "Seen.");
+  await editor.send();
+  await editor.answered("Seen.");
   const said = model.requests.at(-1).messages.at(-1).content;
   assert.match(said, /broken\.json:1:7: error: Value expected/);
   assert.match(said, /lines 1\]\n```\n\{"a": \}/);
@@ -204,8 +266,8 @@ step("a pasted image and a person's own slash command reach the model", async ()
   await editor.sees(".menu li", "/describe");
   await editor.input.press("Tab");
   model.replies.push(["A small square."]);
-  await editor.input.press("Enter");
-  await editor.sees(".rows .answer", "A small square.");
+  await editor.send();
+  await editor.answered("A small square.");
   assert.match(model.heard, /Describe the picture/);
   assert.match(model.heard, /data:image\/png;base64/);
 });
@@ -242,12 +304,29 @@ step("an approval shows its diff or its whole command, and waits for the answer"
 
   await editor.sees(".approval pre", "echo safe\\u{202e}; touch ran");
   assert.equal(await project.read("notes.md"), "Mind the gap\n");
-  await editor.chat.getByLabel("Or say what to do instead").fill("No commands today");
-  await editor.page.keyboard.press("Enter");
-  await editor.sees(".rows .answer", "As you wish.");
+  const instead = editor.chat.getByLabel("Or say what to do instead");
+  await instead.fill("No commands today");
+  await instead.press("Enter");
+  await editor.answered("As you wish.");
   assert.match(model.heard, /No commands today/);
   await assert.rejects(project.read("ran"));
   await project.configure();
+});
+
+step("an MCP call shows its arguments, and the rule that is saved by always allowing it", async () => {
+  const server = join(REPOSITORY, "tests/mcp/node_modules/.bin/mcp-server-everything");
+  await project.configure(
+    `[mcp.demo]\ncommand = ${JSON.stringify([process.execPath, server])}\nwait = "90s"`,
+  );
+  const echo = (message) => [call("mcp__demo__echo", { message })];
+  model.replies.push(echo("first words"), echo("second words"), ["Both came back."]);
+  await editor.say("Try the echo");
+  await editor.sees(".approval pre", '"message": "first words"');
+  await editor.sees(".approval .rule code", "mcp:demo/echo");
+  await editor.press("Always allow");
+  await editor.answered("Both came back.");
+  await editor.sees(".step .verb", "demo/echo");
+  assert.match(model.heard, /Echo: first words.*Echo: second words/);
 });
 
 step("while the chat is hidden, an approval raises a message with no live link in it", async () => {
@@ -264,15 +343,13 @@ step("while the chat is hidden, an approval raises a message with no live link i
   await editor.command("Sidekeep: Rename Session…");
   await editor.enter("The session's title", "Questions");
   hidden.open();
-  const toast = editor.page.locator(".notification-toast", { hasText: "command:workbench.action.quit" });
-  await toast.waitFor();
-  assert.equal(await toast.locator(".notification-list-item-message a").count(), 0);
-  await toast.getByRole("button", { name: "Open Chat" }).click();
+  assert.deepEqual(await editor.notified("command:workbench.action.quit", "Open Chat"), { links: 0 });
+  await editor.inChat();
   await editor.sees(".approval", "echo [go]");
   await editor.command("Sidekeep: Answer Approval…");
-  await editor.choose("Deny");
+  await editor.choose("echo [go]", "Deny");
   await editor.sees(".step .ending", "denied");
-  await editor.sees(".rows .answer", "No, then.");
+  await editor.answered("No, then.");
   await project.configure();
 });
 
@@ -284,7 +361,7 @@ step("the agent edits on top of unsaved text, and the file then saves without a 
   model.replies.push([call("edit", { path: "notes.md", old: "words", new: "thoughts" })], ["Edited."]);
   await editor.say("Edit my notes");
   await editor.page.locator(".view-line", { hasText: "thoughts" }).waitFor();
-  await editor.sees(".rows .answer", "Edited.");
+  await editor.answered("Edited.");
   assert.equal(await project.read("notes.md"), "Mind the gap\nUnsaved 🌡 thoughts");
   await editor.page.locator(".tab.active.dirty").waitFor({ state: "detached" });
   await editor.openFile("notes.md");
@@ -308,8 +385,8 @@ step("hostile Markdown stays text", async () => {
   ];
   model.replies.push([call("read", { path: "<b>[x](command:x)</b>" })], [hostile.join("\n\n")]);
   await editor.say("<b>Be</b> hostile");
-  await editor.sees(".rows .answer", "The end.");
-  await editor.chat.locator(".step summary").click();
+  await editor.answered("The end.");
+  await tap(editor.chat.locator(".step summary"));
   await editor.sees(".step pre", "<b>[x](command:x)</b>");
   await editor.sees(".answer", hostile[0]);
   await editor.sees(".code", "</code></pre><b>bold</b>");
@@ -323,9 +400,8 @@ step("hostile Markdown stays text", async () => {
     editor.strayRequests.filter((url) => url.startsWith(away)),
     [],
   );
-  await editor.chat.getByRole("link", { name: "outside" }).click();
-  await editor.page.locator(".notification-toast", { hasText: "is outside the workspace" }).waitFor();
-  await editor.command("Notifications: Clear All Notifications");
+  await tap(editor.chat.getByRole("link", { name: "outside" }));
+  await editor.notified("is outside the workspace");
   await assert.rejects(
     editor.input.evaluate((input) => (input.parentElement.innerHTML = "<b>")),
     /TrustedHTML/,
@@ -342,23 +418,28 @@ step("10,000 events leave a small page, and earlier ones come on scrolling up", 
   }
   model.replies.push(["All rounds are done."]);
   await editor.say("Go round");
-  await editor.sees(".rows .answer", "All rounds are done.");
+  // Each wait has a deadline of its own, so a slow machine only has to keep moving.
+  for (let left = replies; left >= 0; left -= 10) {
+    await until(`${left} replies are left`, () => model.replies.length <= left);
+  }
+  await editor.answered("All rounds are done.");
   const { sequence } = await project.latest();
   const rows = editor.chat.locator(".rows > *");
   context.diagnostic(`${sequence} events, ${await rows.count()} rows`);
   assert.ok(sequence > 10_000);
   assert.ok((await rows.count()) < 500);
 
-  const firstRound = async () =>
-    Number(/\d+/.exec(await editor.chat.locator(".answer").first().textContent()));
-  const before = await firstRound();
+  const shown = () =>
+    editor.chat.locator(".rows").evaluate((rows) => ({
+      from: Number(/\d+/.exec(rows.querySelector(".answer").textContent)),
+      steps: [...rows.querySelectorAll(".step:has(.ending) .subject")].map((step) => step.textContent),
+    }));
+  const before = await shown();
   await editor.chat.locator(".scroller").evaluate((scroller) => scroller.scrollTo(0, 0));
-  await until("earlier rounds come", async () => (await firstRound()) < before);
-  const steps = await editor.chat.locator(".step .subject").allTextContents();
-  const from = await firstRound();
+  await until("earlier rounds come", async () => (await shown()).from < before.from);
+  const { from, steps } = await shown();
   const expected = (_, n) => `none-${from + Math.floor(n / callsEach)}-${n % callsEach}`;
   assert.deepEqual(steps, Array.from({ length: (replies - from + 1) * callsEach }, expected));
-  assert.equal(await editor.chat.locator(".step .ending").count(), steps.length);
 });
 
 step("a background command is listed, and stopped", async () => {
@@ -366,10 +447,41 @@ step("a background command is listed, and stopped", async () => {
   await editor.newSession();
   model.replies.push([call("shell", { command: "sleep 600", background: true })], ["It runs."]);
   await editor.say("Start the server");
-  await editor.sees(".rows .answer", "It runs.");
+  await editor.answered("It runs.");
   await editor.sees(".strip", "sleep 600");
   await editor.press("Stop this command");
   await editor.chat.locator(".strip").waitFor({ state: "detached" });
   const { sessionId } = await project.latest();
   assert.deepEqual((await project.ask("state", { sessionId })).state.background, []);
+});
+
+step("changes to several files open in one diff editor", async () => {
+  const write = (path) => call("write", { path, content: `All about ${path}\n` });
+  model.replies.push([write("one.txt"), write("two.txt")], ["Both are written."]);
+  await editor.say("Write two files");
+  await editor.press("Review 2 changed files");
+  for (const name of ["one.txt", "two.txt"]) {
+    await editor.page.locator(".multiDiffEntry .view-line", { hasText: `All about ${name}` }).waitFor();
+  }
+});
+
+step("in a window with two folders, each has its own sessions and files", async () => {
+  await project.write("../other/README.md", "Another project\n");
+  const folders = [{ path: "temperature" }, { path: "other" }];
+  await project.write("../both.code-workspace", JSON.stringify({ folders }));
+  await editor.visit({ workspace: join(project.scratch, "both.code-workspace") });
+  await editor.answered("Both are written.");
+
+  await editor.press("temperature");
+  await editor.choose("The folder to work in", "other");
+  await editor.sees(".setting", "other");
+  await editor.chat.locator(".welcome:not(:has(.session))").waitFor();
+  model.replies.push([call("write", { path: "here.txt", content: "Here\n" })], ["It is here."]);
+  await editor.say("Leave a mark");
+  await editor.answered("It is here.");
+  assert.equal(await project.read("../other/here.txt"), "Here\n");
+
+  await editor.press("other");
+  await editor.choose("The folder to work in", "temperature");
+  await editor.answered("Both are written.");
 });

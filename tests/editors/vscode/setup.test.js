@@ -3,7 +3,10 @@
 import assert from "node:assert/strict";
 import { access, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { tap } from "./harness/controls.js";
+import { gate } from "./harness/model.js";
 import { execute, until } from "./harness/project.js";
+import { delegate, finish } from "./harness/script.js";
 import { suite } from "./harness/suite.js";
 
 const { project, editor, model, step } = await suite(() => {}, { trusted: false });
@@ -19,13 +22,12 @@ step("nothing is started until the folder is trusted, and a program that fails i
   await assert.rejects(access(started));
 
   await editor.press("Manage Workspace Trust");
-  await editor.page
-    .getByRole("button", { name: /^Trust\b/ })
-    .first()
-    .click();
+  await tap(editor.page.getByRole("button", { name: /^Trust\b/ }).first());
   await editor.sees(".problem", "Sidekeep did not start");
   assert.equal(await readFile(started, "utf8"), "lsp --stdio\n");
-  await editor.page.locator(".monaco-modal-editor-block .codicon-close:visible").first().click();
+  const modal = editor.page.locator(".monaco-modal-editor-block");
+  await tap(modal.locator(".codicon-close:visible").first());
+  await modal.waitFor({ state: "detached" });
 });
 
 step("a missing program is named, with how to get it", async () => {
@@ -42,12 +44,12 @@ step("a missing model is explained, and the prompt is kept until there is one", 
   await editor.sees(".problem", /Sidekeep needs a model.*ANTHROPIC_API_KEY/s);
   assert.equal(await editor.input.inputValue(), "Hello there");
   await editor.press("Open config.toml");
-  await editor.page.locator(".tab.active", { hasText: "config.toml" }).waitFor();
+  await editor.inFile("config.toml");
 
   await project.configure();
   model.replies.push(["Good day."]);
-  await editor.input.press("Enter");
-  await editor.sees(".rows .answer", "Good day.");
+  await editor.send();
+  await editor.answered("Good day.");
   await editor.chat.locator(".problem").waitFor({ state: "detached" });
 });
 
@@ -66,6 +68,25 @@ step("when the front dies the last good view stays, and reconnecting goes on fro
   await sessions.getByText("Could not refresh").waitFor({ state: "hidden" });
   model.replies.push(["Still here."]);
   await editor.say("Are you there?");
-  await editor.sees(".rows .answer", "Still here.");
+  await editor.answered("Still here.");
   assert.equal(await editor.chat.locator(".prompt").count(), 2);
+  await editor.view("Sessions", false);
+});
+
+step("after a long stop of the service a child is held, and goes on with its root", async () => {
+  await project.configure('[service]\nresume_within = "0s"');
+  model.replies.push([delegate("Check the tests", "test_*.py")], ["Waiting."], ["All is checked."]);
+  model.childReplies.push([gate()], [finish("All is well")]);
+  await editor.say("Have a child check it");
+  await editor.sees(".rows .answer", "Waiting.");
+  await until("the child asks the model", () => model.childReplies.length === 1);
+  await project.sidekeep("server", "stop");
+  await editor.sees(".problem", "Sidekeep's service was stopped");
+
+  await editor.press("Reconnect");
+  const child = (await editor.view("Subsessions")).getByRole("treeitem");
+  await child.filter({ hasText: "held · worker" }).waitFor();
+  await editor.press("Resume");
+  await editor.answered("All is checked.");
+  await child.filter({ hasText: "done · worker" }).waitFor();
 });

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
+import { Controls, tap } from "./controls.js";
 import { DEADLINE_MS, execute, REPOSITORY, until } from "./project.js";
 
 const SETTINGS = {
@@ -18,11 +19,19 @@ const SETTINGS = {
   "editor.minimap.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
   "window.autoDetectColorScheme": true,
+  // Nothing may move, pop up or close by itself between finding a control and using it.
+  "workbench.reduceMotion": "on",
+  "workbench.hover.delay": 3_600_000,
+  "workbench.quickOpen.closeOnFocusLost": false,
+  "remote.autoForwardPorts": false,
+  "extensions.ignoreRecommendations": true,
 };
 
-export class Editor {
+export class Editor extends Controls {
   /** Every address outside the editor's own server that a page asked for. None is let through. */
   strayRequests = [];
+  pageErrors = [];
+  serverLog = "";
 
   static async start(project, { trusted = true, viewport = { width: 1280, height: 900 } } = {}) {
     const editor = Object.assign(new Editor(), { project, trusted });
@@ -39,6 +48,7 @@ export class Editor {
       permissions: ["clipboard-read", "clipboard-write"],
     });
     editor.context.setDefaultTimeout(DEADLINE_MS);
+    editor.context.on("weberror", (thrown) => editor.pageErrors.push(thrown.error().message));
     // A webview's own files have a made-up host, which VS Code's service worker answers.
     const isOwn = ({ hostname }) =>
       hostname === "127.0.0.1" || hostname.endsWith(".vscode-resource.vscode-cdn.net");
@@ -71,19 +81,25 @@ export class Editor {
   async open() {
     const flags = ["--bind-addr", `127.0.0.1:${this.port ?? 0}`, "--auth", "none", "--disable-proxy"];
     if (this.trusted) flags.push("--disable-workspace-trust");
-    const options = { env: this.#environment, detached: true, stdio: ["ignore", "pipe", "ignore"] };
+    const options = { env: this.#environment, detached: true, stdio: ["ignore", "pipe", "pipe"] };
     this.server = spawn("code-server", [...this.#flags, ...flags], options);
-    let log = "";
-    this.server.stdout.on("data", (chunk) => (log += chunk));
+    this.serverLog = "";
+    for (const stream of [this.server.stdout, this.server.stderr]) {
+      stream.on("data", (chunk) => (this.serverLog += chunk));
+    }
     this.port = await until(
       "code-server listens",
-      () => /listening on http:\/\/127\.0\.0\.1:(\d+)/.exec(log)?.[1],
+      () => /listening on http:\/\/127\.0\.0\.1:(\d+)\//.exec(this.serverLog)?.[1],
     );
     this.page = await this.context.newPage();
-    await this.page.goto(`http://127.0.0.1:${this.port}/?folder=${this.project.folder}`);
-    await this.status.waitFor();
-    await this.status.click();
-    await this.input.waitFor();
+    await this.visit({ folder: this.project.folder });
+  }
+
+  /** Loads a `folder` or a `workspace` in the window, and goes to the chat. */
+  async visit(place) {
+    await this.page.goto(`http://127.0.0.1:${this.port}/?${new URLSearchParams(place)}`);
+    await tap(this.status.getByRole("button"));
+    await this.inChat();
   }
 
   /** Ends the window, its server, the extension host and the front, with no chance to tidy up. */
@@ -99,79 +115,5 @@ export class Editor {
   async stop() {
     await this.quit();
     await this.browser.close();
-  }
-
-  get chat() {
-    return this.page.frameLocator("iframe.webview").frameLocator("#active-frame");
-  }
-
-  get input() {
-    return this.chat.getByRole("textbox", { name: "Prompt", exact: true });
-  }
-
-  get status() {
-    return this.page.locator('[id="sidekeep.sidekeep.status"]');
-  }
-
-  /** Waits until an element of the chat holds this text. */
-  sees(selector, hasText) {
-    return this.chat.locator(selector, { hasText }).last().waitFor();
-  }
-
-  press(name) {
-    return this.chat.getByRole("button", { name, exact: true }).last().click();
-  }
-
-  async say(text, key = "Enter") {
-    await this.input.fill(text);
-    await this.chat.locator(".send:enabled").waitFor();
-    await this.input.press(key);
-  }
-
-  async idle() {
-    await this.status.filter({ hasText: "idle" }).waitFor();
-  }
-
-  async #quickOpen(text, label) {
-    await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(text);
-    await this.choose(label);
-  }
-
-  command(title) {
-    return this.#quickOpen(`>${title}`, title);
-  }
-
-  async openFile(name) {
-    await this.#quickOpen(name, name);
-    await this.page.locator(`.monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
-  }
-
-  choose(hasText) {
-    return this.page.locator(".quick-input-list .monaco-list-row", { hasText }).first().click();
-  }
-
-  /** Answers the input box that shows these words. With no text, it keeps what is there. */
-  async enter(hasText, text) {
-    const box = this.page.locator(".quick-input-widget", { hasText }).locator(".quick-input-box input");
-    if (text !== undefined) await box.fill(text);
-    await box.press("Enter");
-  }
-
-  async newSession() {
-    await this.command("Sidekeep: New Session");
-    await this.sees(".welcome", "Recent sessions");
-  }
-
-  /** Unfolds a tree view, or folds it. */
-  async view(name, unfolded = true) {
-    const header = this.page.locator(".pane-header", { has: this.page.locator(`h3:text-is("${name}")`) });
-    if ((await header.getAttribute("aria-expanded")) !== String(unfolded)) await header.locator("h3").click();
-    return header.locator("..");
-  }
-
-  async rowAction(row, name) {
-    await row.hover();
-    await row.getByRole("button", { name }).click();
   }
 }

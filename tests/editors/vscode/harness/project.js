@@ -1,7 +1,7 @@
 // A scratch project with a home of its own, a scripted model, and the real `sidekeep`.
 
 import { execFile } from "node:child_process";
-import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, readFile, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
@@ -48,7 +48,7 @@ export class Project {
     return symlink(BINARY, join(this.scratch, "bin/sidekeep"));
   }
 
-  configure(more = "") {
+  async configure(more = "") {
     const config = `
       model = "local/coder"
       small_model = "local/small"
@@ -62,7 +62,9 @@ export class Project {
       [assist]
       idle = "200ms"
       ${more}`;
-    return writeFile(join(this.scratch, "home/config.toml"), config);
+    // The service may read it at any moment.
+    await writeFile(join(this.scratch, "config.toml"), config);
+    await rename(join(this.scratch, "config.toml"), join(this.scratch, "home/config.toml"));
   }
 
   read(name) {
@@ -75,7 +77,12 @@ export class Project {
   }
 
   sidekeep(...args) {
-    return execute(BINARY, args, { cwd: this.folder, env: this.environment, maxBuffer: 1 << 26 });
+    return execute(BINARY, args, {
+      cwd: this.folder,
+      env: this.environment,
+      maxBuffer: 1 << 26,
+      timeout: DEADLINE_MS,
+    });
   }
 
   /** One request, as a second client. */

@@ -1,8 +1,8 @@
 // One project and one editor for a file's tests, which run in order: the editor is slow to start.
 
-import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import { diagnose } from "./diagnosis.js";
 import { Editor } from "./editor.js";
 import { Project, REPOSITORY } from "./project.js";
 
@@ -17,18 +17,17 @@ export async function suite(prepare, options) {
     await project.remove();
   });
 
-  /** A failure leaves a picture of the window. Later tests build on earlier ones, so they fail at once. */
-  let failed;
+  /** Later tests build on earlier ones, so they cannot run after a failure. */
+  let failed = false;
   const step = (name, body) =>
     test(name, async (context) => {
-      if (failed) throw new Error(`not reached, after the failure of "${failed}"`);
+      if (failed) return context.skip("an earlier step failed");
       try {
         await body(context);
       } catch (error) {
-        failed = name;
-        await mkdir(PICTURES, { recursive: true });
-        await editor.page?.screenshot({ path: join(PICTURES, `${name.replace(/\W+/g, "-")}.png`) });
-        throw error;
+        failed = true;
+        const picture = join(PICTURES, `${name.replace(/\W+/g, "-")}.png`);
+        throw new Error(`${error.stack}\n\n${await diagnose(editor, picture)}`, { cause: error });
       }
     });
   return { project, editor, model: project.model, step };
