@@ -1,10 +1,12 @@
 // Bundles the extension, and the page that its chat view shows.
 
+import { writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { notices } from "./notices.mjs";
 
-const shared = { bundle: true, minify: true, outdir: "dist", logLevel: "warning" };
+const shared = { bundle: true, minify: true, metafile: true, outdir: "dist", logLevel: "warning" };
 
-await Promise.all([
+const bundles = await Promise.all([
   build({
     ...shared,
     entryPoints: ["src/extension.ts"],
@@ -19,3 +21,7 @@ await Promise.all([
     loader: { ".ttf": "file" },
   }),
 ]);
+writeFileSync(
+  "dist/THIRD-PARTY.txt",
+  notices(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+);
