@@ -25,12 +25,12 @@ use agent_client_protocol_schema::v1 as schema;
 use serde_json::Value;
 use sidekeep_host::Folders;
 use sidekeep_protocol::limits;
-use sidekeep_protocol::lines::{Line, Lines};
+use sidekeep_protocol::lines::{Line, Lines, without_bom};
 use sidekeep_protocol::rpc::{Incoming, Malformed};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::timeout;
 
-use crate::rpc::{input, without_bom};
+use crate::rpc::input;
 use agent::Agent;
 use peer::Peer;
 

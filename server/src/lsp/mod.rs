@@ -5,7 +5,6 @@
 
 mod buffers;
 mod documents;
-mod frames;
 mod language;
 mod positions;
 pub mod standard;
@@ -21,6 +20,7 @@ use lsp_types::notification::{Cancel, DidChangeWorkspaceFolders, Exit, Notificat
 use lsp_types::request::{Initialize, Request, Shutdown};
 use serde::Deserialize;
 use serde_json::Value;
+use sidekeep_protocol::frames::{Frame, Frames};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 use tokio::io::{BufReader, Stdin};
 use tokio::time::timeout;
@@ -28,7 +28,6 @@ use tokio::time::timeout;
 use crate::client::{Client, Mode, Target};
 use crate::rpc::{self, Bridge, Call, Framing, Id};
 use buffers::{Buffers, resolved};
-use frames::{Frame, Frames};
 use language::Language;
 use positions::Counting;
 use standard::Standard;

@@ -9,7 +9,7 @@ mod relay;
 use std::process::ExitCode;
 
 use sidekeep_protocol::limits;
-use sidekeep_protocol::lines::{Line, Lines};
+use sidekeep_protocol::lines::{Line, Lines, without_bom};
 use sidekeep_protocol::rpc::Malformed;
 use tokio::io::{BufReader, Stdin};
 
@@ -41,8 +41,4 @@ pub async fn serve(target: Target) -> ExitCode {
 /// Each read of it is a trip to another thread, so the buffer is as large as a pipe's.
 pub fn input() -> BufReader<Stdin> {
     BufReader::with_capacity(64 << 10, tokio::io::stdin())
-}
-
-pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }

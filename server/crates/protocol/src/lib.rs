@@ -1,11 +1,12 @@
 //! What crosses the wire and what the journal stores: methods, notifications, events and errors.
 //!
-//! `protocol.md` is the public reference; this crate is internal. It knows nothing of LSP, SQLite or
-//! the engine. Events are snake_case documents; everything else is camelCase.
+//! `protocol.md` is the public reference; this crate is internal. It knows nothing of LSP's methods,
+//! SQLite or the engine. Events are snake_case documents; everything else is camelCase.
 
 mod error;
 mod event;
 pub mod facts;
+pub mod frames;
 mod ids;
 pub mod limits;
 pub mod lines;

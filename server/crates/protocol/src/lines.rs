@@ -57,6 +57,10 @@ impl<R: AsyncBufRead + Unpin> Lines<R> {
     }
 }
 
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 #[cfg(test)]
 mod tests {
     use tokio::io::BufReader;

@@ -1,15 +1,15 @@
-//! Reads LSP's frames, and finds the next one after a bad one.
+//! Reads `Content-Length` frames, and finds the next one after a bad one.
 //!
 //! It never trusts a bad frame's length. It looks for a line that ends in `Content-Length: N`, which no
 //! JSON body can hold, since a string has no raw line break.
 
 use std::io;
 
-use sidekeep_protocol::ErrorCode;
-use sidekeep_protocol::rpc::Malformed;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
-use crate::rpc::without_bom;
+use crate::ErrorCode;
+use crate::lines::without_bom;
+use crate::rpc::Malformed;
 
 const LENGTH_HEADER: &[u8] = b"content-length";
 const LONGEST_HEADER: usize = 8 << 10;
