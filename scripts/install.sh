@@ -89,6 +89,12 @@ need_vscode() {
   need_npm editors/vscode
 }
 
+need_release_checkers() {
+  [[ -x $cache/release/bin/cargo-deny ]] && return
+  have micromamba || fail "install micromamba first, for cargo-deny: https://mamba.readthedocs.io"
+  conda_install "$cache/release" cargo-deny=0.19 actionlint=1.7
+}
+
 # The tests look for it here.
 need_helix() {
   [[ -x $cache/helix/bin/hx ]] && return
