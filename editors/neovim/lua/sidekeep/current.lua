@@ -125,7 +125,7 @@ end
 function M.is_still(id)
   local is_same = M.session ~= nil and M.session.id == id
   if not is_same then
-    say.warn("That list is of another session. Switch back, or open it again.")
+    say.warn("That list is of another session; open it again.")
   end
   return is_same
 end

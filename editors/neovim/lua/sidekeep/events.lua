@@ -103,7 +103,8 @@ function M.open(grep)
         end
       end)
     end
-    local shown = vim.api.nvim_open_win(page.buffer, true, { split = "below", win = -1, height = 15 })
+    local place = { split = "below", win = -1, height = math.floor(vim.o.lines / 3) }
+    local shown = vim.api.nvim_open_win(page.buffer, true, place)
     local hints = window.bar(
       keys.hints({ "open", "inspect" }, { "fork", "fork" }, { "revert", "revert" }, { "close", "close " })
     )

@@ -30,7 +30,9 @@ end
 
 local function check_model()
   if not front.is_running() then
-    return vim.health.info("Not connected. After :Sidekeep connect, the model is checked too.")
+    return vim.health.info(
+      "Not connected. :Sidekeep connect lets this check the model, as `sidekeep doctor` does."
+    )
   end
   vim.health.ok("Connected for " .. workspace.root)
   local refusal, listed

@@ -141,7 +141,7 @@ end
 function M.checkpoints()
   current.call("checkpoints", {}, function(result)
     if #result.checkpoints == 0 then
-      return say.info("There is no checkpoint yet. :Sidekeep checkpoint makes one.")
+      return say.info("No checkpoint yet. :Sidekeep checkpoint makes one.")
     end
     say.pick(
       "Checkpoint",

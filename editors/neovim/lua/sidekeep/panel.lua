@@ -94,7 +94,7 @@ local function make_transcript()
 end
 
 ---The two windows live and die together, and never keep Neovim open by themselves.
----@param open { transcript: integer, prompt: integer }
+---@param open { transcript: integer, prompt: integer, height?: integer }
 local function watch_windows(open)
   local group = vim.api.nvim_create_augroup("sidekeep.panel", {})
   vim.api.nvim_create_autocmd("WinClosed", {
@@ -105,6 +105,19 @@ local function watch_windows(open)
       vim.schedule(function()
         window.close(open.prompt)
         window.close(open.transcript)
+      end)
+    end,
+  })
+  -- Neovim gives the rows of a split that closes below, such as the quickfix list, all to the prompt.
+  vim.api.nvim_create_autocmd("WinClosed", {
+    group = group,
+    callback = function()
+      local before = windows == open and vim.api.nvim_win_get_height(open.prompt)
+      vim.schedule(function()
+        if windows == open and vim.api.nvim_win_get_height(open.prompt) ~= before then
+          open.height = nil
+          draw()
+        end
       end)
     end,
   })

@@ -173,6 +173,10 @@ local function fetch(query, point, files)
     elseif #files == 0 then
       say.info("The agent has changed no file" .. (query.turnId and " in the last turn." or "."))
     else
+      -- What commands left behind is often a cache, and no place to begin.
+      table.sort(files, function(a, b)
+        return a.uncertain == b.uncertain and a.path < b.path or b.uncertain and not a.uncertain
+      end)
       lay_out(files, point)
     end
   end)

@@ -168,7 +168,7 @@ function M.open()
     local beside = panel.window()
     local height = math.floor(vim.o.lines / 3)
     local place = { split = beside and "above" or "below", win = beside or -1, height = height }
-    local hints = window.bar(keys.hints({ "open", "transcript" }, { "help", "keys " }))
+    local hints = window.bar(keys.hints({ "open", "read" }, { "succeed", "successor" }, { "help", "keys " }))
     vim.cmd.stopinsert()
     window.dress(vim.api.nvim_open_win(page.buffer, true, place), {
       cursorline = true,

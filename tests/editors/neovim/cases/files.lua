@@ -110,13 +110,19 @@ return function(test)
     project:configure('[permissions]\nshell = "allow"')
     project:write("clean.txt", "old\n")
     project:write("dirty.txt", "old\n")
-    model:script({ { { "shell", { command = "echo newer | tee clean.txt dirty.txt" } } } })
+    model:script({
+      { { "shell", { command = "echo newer | tee clean.txt dirty.txt" } } },
+      { { "write", { path = "own.txt", content = "own\n" } } },
+    })
     local editor = project:open("dirty.txt")
     editor:run("set noautoread | call setline(1, 'mine') | split clean.txt | Sidekeep send Go")
     editor:has_text("clean.txt", "newer")
     editor:sees("✓ Done")
     check.equal(editor:text("dirty.txt"), "mine")
     check.equal(editor:eval("&autoread"), 0)
+    editor:run("Sidekeep diff")
+    editor:sees("clean.txt +1 -1 · changed while commands ran")
+    check.equal(editor:eval("getline(1)"), "A own.txt +1")
   end)
 
   test("changes are reviewed in diff mode, where one file can be reverted", function(project, model)
