@@ -19,10 +19,11 @@ pub(crate) fn read_request(reader: &mut BufReader<&TcpStream>, connection: usize
         }
         headers.push((name.to_ascii_lowercase(), value.trim().to_owned()));
     }
+    let began = Instant::now();
     let mut body = vec![0; length];
     reader.read_exact(&mut body)?;
     let (received, json) = (Instant::now(), OnceLock::new());
-    Ok(Request { number: 0, connection, received, method, path, headers, body, json })
+    Ok(Request { number: 0, connection, began, received, method, path, headers, body, json })
 }
 
 fn read_line(reader: &mut impl BufRead) -> io::Result<String> {

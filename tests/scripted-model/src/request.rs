@@ -11,6 +11,8 @@ pub struct Request {
     pub number: usize,
     /// The TCP connection that carried it, from 1.
     pub connection: usize,
+    /// When its headers had come.
+    pub began: Instant,
     /// When its last byte came.
     pub received: Instant,
     pub method: String,
