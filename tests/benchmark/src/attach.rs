@@ -1,19 +1,25 @@
 //! A cold attach: no service runs, and the journal is not in the kernel's cache.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Advice, fadvise};
 use serde_json::json;
 
 use crate::Result;
-use crate::report::{Report, median_ms};
-use crate::workload::{Session, Sessions};
+use crate::bench::Bench;
+use crate::processes::peak;
+use crate::report::{Report, grouped, median_ms};
+use crate::workload::Session;
 
 const RUNS: usize = 31;
 
-pub fn measure(sessions: &mut Sessions, report: &mut Report) -> Result<()> {
-    let [short, long] = sessions.short_and_long()?;
+pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+    let [short, long] = bench.short_and_long()?;
+    judge(short, long, report)
+}
+
+pub fn judge(short: &Session, long: &Session, report: &mut Report) -> Result<()> {
     short.compress()?;
     long.compress()?;
     let (mut short_times, mut long_times, mut memory) = (Vec::new(), Vec::new(), 0.0_f64);
@@ -25,27 +31,25 @@ pub fn measure(sessions: &mut Sessions, report: &mut Report) -> Result<()> {
         memory = memory.max(peak);
     }
     let baseline = median_ms(short_times);
-    report.figure("A cold attach to 1,000 events", baseline, "ms");
-    report.at_most("A cold attach to 100,000 events", median_ms(long_times), "ms", 2.0 * baseline);
+    let what = |session: &Session| format!("A cold attach to {} events", grouped(session.events));
+    report.figure(&what(short), baseline, "ms");
+    report.at_most(&what(long), median_ms(long_times), "ms", 2.0 * baseline);
     report.at_most("Its peak memory, front and service together", memory, "MiB", 50.0);
     Ok(())
 }
 
 /// The time from starting the front to its answer, and the memory in MiB.
-fn attach(Session { home, id }: &Session) -> Result<(Duration, f64)> {
+fn attach(Session { home, id, events }: &Session) -> Result<(Duration, f64)> {
     fadvise(File::open(home.store.journal())?, 0, None, Advice::DontNeed)?;
     let start = Instant::now();
     let mut front = home.rpc()?;
-    front.call("attach", json!({ "sessionId": id }))?;
+    let attached = front.call("attach", json!({ "sessionId": id }))?;
     let time = start.elapsed();
-    let memory = peak_memory(front.pid())? + peak_memory(home.service()?.ok_or("no service runs")?)?;
+    if attached["sequence"].as_u64().is_none_or(|sequence| sequence < *events as u64) {
+        return Err(format!("an attach reached only event {}", attached["sequence"]).into());
+    }
+    let memory = peak(front.pid())? + peak(home.service()?.ok_or("no service runs")?)?;
     drop(front);
     home.stop()?;
     Ok((time, memory))
-}
-
-fn peak_memory(pid: u32) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    Ok(kib.ok_or("the kernel reports no peak memory")?.trim().parse::<f64>()? / 1024.0)
 }

@@ -6,17 +6,17 @@ use scripted_model::{Gate, Reply, ScriptedModel};
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::bench::Bench;
 use crate::home::Home;
 use crate::report::Report;
-use crate::workload::Sessions;
 
 const CHILDREN: usize = 2;
 const PROMPT: &str = "Survey the code.";
 
-pub fn measure(_: &mut Sessions, report: &mut Report) -> Result<()> {
+pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let mut parents = Vec::new();
     for calls in [5, 500] {
-        let (parent, child) = largest_requests(calls)?;
+        let (parent, child) = largest_requests(bench, calls)?;
         report.figure(&format!("A child's last request, after {calls} tool calls"), child / 1024.0, "KiB");
         report.figure(
             &format!("The last request of the parent of {CHILDREN} such children"),
@@ -31,14 +31,15 @@ pub fn measure(_: &mut Sessions, report: &mut Report) -> Result<()> {
 }
 
 /// In bytes: the parent's, and a child's.
-fn largest_requests(calls: usize) -> Result<(f64, f64)> {
-    let (home, model, gates) = (Home::new()?, ScriptedModel::start(), [(); CHILDREN].map(|()| Gate::new()));
+fn largest_requests(bench: &Bench, calls: usize) -> Result<(f64, f64)> {
+    let (home, model, gates) =
+        (Home::new(bench)?, ScriptedModel::start(), [(); CHILDREN].map(|()| Gate::new()));
     home.configure(&format!(
         "model = 'test/scripted'
          providers.test = {{ api = 'openai-chat', base_url = '{}' }}",
         model.base_url()
     ))?;
-    fs::write(home.workspace.join("source.rs"), "let answer = question.ask();\n".repeat(calls + 10))?;
+    fs::write(home.scratch.workspace.join("source.rs"), "let answer = question.ask();\n".repeat(calls + 10))?;
     let mut spawns = Reply::empty();
     for (child, gate) in gates.iter().enumerate() {
         let mission = format!("Read part {child}.");

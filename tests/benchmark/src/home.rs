@@ -1,45 +1,44 @@
-//! A scratch home and workspace, with a clean environment.
+//! Sidekeep in a scratch home, with its store at hand.
 
-use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sidekeep_host::{Folders, ServiceLock, Store};
-use tempfile::TempDir;
 
 use crate::Result;
+use crate::bench::Bench;
 use crate::front::Front;
+use crate::processes::holds_within;
+use crate::scratch::Scratch;
 
 const PATIENCE: Duration = Duration::from_mins(10);
 
 pub struct Home {
-    pub workspace: PathBuf,
+    pub scratch: Scratch,
     pub store: Store,
-    /// Beside this program, so it is of the same build.
     binary: PathBuf,
-    scratch: TempDir,
 }
 
 impl Home {
-    pub fn new() -> Result<Self> {
-        let scratch = tempfile::tempdir_in(std::env::temp_dir().canonicalize()?)?;
-        let [workspace, config_file, state] =
-            ["workspace", "config.toml", "state"].map(|name| scratch.path().join(name));
-        fs::create_dir(&workspace)?;
-        let store = Store::find_or_create(&Folders { config_file, state }, &workspace)?;
-        Ok(Self { workspace, store, binary: std::env::current_exe()?.with_file_name("sidekeep"), scratch })
+    pub fn new(bench: &Bench) -> Result<Self> {
+        let scratch = Scratch::new(bench)?;
+        let [config_file, state] = ["config.toml", "state"].map(|name| scratch.home.join(name));
+        let store = Store::find_or_create(&Folders { config_file, state }, &scratch.workspace)?;
+        Ok(Self { scratch, store, binary: bench.binary.clone() })
     }
 
+    /// With Assist off, since it would take replies from a script.
     pub fn configure(&self, config: &str) -> Result<()> {
-        // A running service must never read half of it.
-        let staged = self.scratch.path().join("config.staged");
-        fs::write(&staged, format!("assist = {{ recap = false, suggestion = false }}\n{config}"))?;
-        Ok(fs::rename(staged, self.scratch.path().join("config.toml"))?)
+        self.scratch
+            .put("config.toml", &format!("assist = {{ recap = false, suggestion = false }}\n{config}"))
     }
 
     pub fn rpc(&self) -> Result<Front> {
-        Front::start(self.command(&["rpc"]))
+        Front::start(self.scratch.command(&self.binary, &["rpc"]))
+    }
+
+    pub fn lsp(&self) -> Result<Front> {
+        Front::start_lsp(self.scratch.command(&self.binary, &["lsp"]), &self.scratch.workspace)
     }
 
     pub fn service(&self) -> Result<Option<u32>> {
@@ -47,19 +46,13 @@ impl Home {
     }
 
     pub fn stop(&self) -> Result<()> {
-        self.command(&["server", "stop"]).output()?;
+        self.scratch.command(&self.binary, &["server", "stop"]).output()?;
         self.wait_for_exit()
     }
 
     pub fn wait_for_exit(&self) -> Result<()> {
-        let start = Instant::now();
-        while self.service()?.is_some() {
-            if start.elapsed() > PATIENCE {
-                return Err("the service does not exit".into());
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Ok(())
+        let exited = holds_within(PATIENCE, || Ok(self.service()?.is_none()))?;
+        if exited { Ok(()) } else { Err("the service does not exit".into()) }
     }
 
     /// Every file of the store but the service's log.
@@ -72,13 +65,6 @@ impl Home {
             }
         }
         Ok(bytes)
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.args(arguments).current_dir(&self.workspace).env_clear();
-        command.env("SIDEKEEP_HOME", self.scratch.path()).env("HOME", self.scratch.path());
-        command
     }
 }
 

@@ -15,21 +15,69 @@ impl Report {
     }
 
     pub fn figure(&self, what: &str, value: f64, unit: &str) {
-        println!("| {what} | {value:.1} {unit} | |");
+        println!("| {what} | {} | |", amount(value, unit));
     }
 
     pub fn at_most(&mut self, what: &str, value: f64, unit: &str, target: f64) {
-        let verdict = if value <= target { "" } else { ": **missed**" };
-        self.misses += usize::from(value > target);
-        println!("| {what} | {value:.1} {unit} | at most {target:.1} {unit}{verdict} |");
+        self.judge(what, &amount(value, unit), &format!("at most {}", amount(target, unit)), value <= target);
+    }
+
+    pub fn at_most_a_share(&mut self, what: &str, value: f64, unit: &str, best_peer: f64, times: u8) {
+        let target = best_peer / f64::from(times);
+        let wording = format!("at most {}, 1/{times} of the best peer", amount(target, unit));
+        self.judge(what, &amount(value, unit), &wording, value <= target);
+    }
+
+    pub fn none(&mut self, what: &str, count: u64) {
+        self.judge(what, &count.to_string(), "none", count == 0);
+    }
+
+    /// Its target depends on a program that was not measured.
+    pub fn unjudged(&self, what: &str, value: f64, unit: &str) {
+        println!("| {what} | {} | not judged |", amount(value, unit));
+    }
+
+    pub fn absent(&self, what: &str) {
+        println!("| {what} | not installed | |");
     }
 
     pub fn misses(&self) -> usize {
         self.misses
     }
+
+    fn judge(&mut self, what: &str, result: &str, target: &str, is_met: bool) {
+        self.misses += usize::from(!is_met);
+        println!("| {what} | {result} | {target}{} |", if is_met { "" } else { ": **missed**" });
+    }
 }
 
-pub fn median_ms(mut times: Vec<Duration>) -> f64 {
+fn amount(value: f64, unit: &str) -> String {
+    let decimals = if value < 5.0 { 2 } else { 1 };
+    format!("{value:.decimals$} {unit}")
+}
+
+/// With commas between the thousands.
+pub fn grouped(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+pub fn ms(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+pub fn mean_ms(times: &[Duration]) -> f64 {
+    ms(times.iter().sum()) / times.len() as f64
+}
+
+pub fn median_ms(times: Vec<Duration>) -> f64 {
+    percentile_ms(times, 50)
+}
+
+/// By nearest rank.
+pub fn percentile_ms(mut times: Vec<Duration>, percent: usize) -> f64 {
     times.sort();
-    times[times.len() / 2].as_secs_f64() * 1000.0
+    ms(times[(times.len() * percent).div_ceil(100) - 1])
 }

@@ -5,27 +5,28 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::report::Report;
-use crate::workload::Sessions;
+use crate::bench::Bench;
+use crate::report::{Report, grouped, ms};
 
-pub fn measure(sessions: &mut Sessions, report: &mut Report) -> Result<()> {
-    let [_, long] = sessions.short_and_long()?;
+pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+    let [_, long] = bench.short_and_long()?;
     long.compress()?;
     let mut front = long.home.rpc()?;
     front.call("attach", json!({ "sessionId": long.id }))?;
     let mut time = |what: &str, method: &str, params: Value| -> Result<Value> {
         let start = Instant::now();
         let result = front.call(method, params)?;
-        report.figure(what, start.elapsed().as_secs_f64() * 1000.0, "ms");
+        report.figure(what, ms(start.elapsed()), "ms");
         Ok(result)
     };
+    let (point, all) = (bench.scaled(59_000), grouped(long.events));
     time(
-        "The state at event 59,000 of 100,000",
+        &format!("The state at event {} of {all}", grouped(point)),
         "state",
-        json!({ "sessionId": long.id, "atSequence": 59_000 }),
+        json!({ "sessionId": long.id, "atSequence": point }),
     )?;
     time(
-        "A text search of all 100,000",
+        &format!("A text search of all {all}"),
         "events",
         json!({ "sessionId": long.id, "grep": "occurs nowhere" }),
     )?;

@@ -5,45 +5,43 @@ use std::path::Path;
 
 use scripted_model::{Reply, ScriptedModel};
 use serde_json::json;
-use sidekeep_journal::Journal;
-use sidekeep_protocol::{Event, Sequence, SessionId};
+use sidekeep_journal::{Commit, Journal};
+use sidekeep_protocol::{Event, EventId, Sequence, SessionId, Timestamp};
 
 use crate::Result;
+use crate::bench::Bench;
 use crate::home::Home;
 
 /// A scripted model keeps each request, so a new one takes over after so many turns.
 const TURNS_PER_MODEL: usize = 200;
 
-/// Each is made when it is first needed.
-#[derive(Default)]
-pub struct Sessions {
-    short: Option<Session>,
-    long: Option<Session>,
-}
+/// The time of a repeated session's last event.
+pub const REPEATS_END: i64 = 1_750_000_000_000;
+/// Between two of its events, in milliseconds. A million of them span about two months.
+const STEP: i64 = 5000;
+/// As many as the default retention leaves uncompressed.
+const BATCH: usize = 1000;
 
-impl Sessions {
-    /// Of 1,000 and 100,000 events.
-    pub fn short_and_long(&mut self) -> Result<[&Session; 2]> {
-        Ok([made(&mut self.short, 1000)?, made(&mut self.long, 100_000)?])
-    }
-}
-
-fn made(slot: &mut Option<Session>, events: u64) -> Result<&Session> {
-    let session = slot.take().map_or_else(|| Session::make(events), Ok)?;
-    Ok(slot.insert(session))
+#[derive(PartialEq)]
+pub enum Packing {
+    Loose,
+    /// All but the last events.
+    Compressed,
 }
 
 /// Alone in its store. No service runs.
 pub struct Session {
     pub home: Home,
     pub id: SessionId,
+    /// It has a few more.
+    pub events: usize,
 }
 
 impl Session {
     /// Nothing in it is compressed. It ends with the turn that takes it past `events`.
-    fn make(events: u64) -> Result<Self> {
-        let home = Home::new()?;
-        let mut agent = Agent { files: copy_source(&home.workspace)?, dice: 1 };
+    pub fn make(bench: &Bench, events: usize) -> Result<Self> {
+        let home = Home::new(bench)?;
+        let mut agent = Agent { files: copy_source(&home.scratch.workspace)?, dice: 1 };
         let mut front = home.rpc()?;
         let id: SessionId =
             serde_json::from_value(front.call("createSession", json!({}))?["sessionId"].take())?;
@@ -56,8 +54,7 @@ impl Session {
                 model.script(agent.turn());
                 let prompt =
                     json!({ "sessionId": id, "text": format!("What has changed since event {reached}?") });
-                reached =
-                    front.call("prompt", prompt)?["sequence"].as_u64().ok_or("a prompt has no sequence")?;
+                reached = serde_json::from_value(front.call("prompt", prompt)?["sequence"].take())?;
                 let waited = front.call("wait", json!({ "sessionId": id }))?;
                 if waited["outcome"] != "succeeded" {
                     return Err(format!("a turn ended with {waited}").into());
@@ -69,7 +66,32 @@ impl Session {
         }
         drop(front);
         home.stop()?;
-        Ok(Self { home, id })
+        Ok(Self { home, id, events })
+    }
+
+    /// Its events so many times over, with new sequences and times. That is far quicker than making them.
+    /// The result can be queried and attached to, but is no conversation.
+    pub fn repeat(&self, bench: &Bench, times: usize, packing: Packing) -> Result<Self> {
+        let (home, id) = (Home::new(bench)?, self.id.clone());
+        let mut summary = Journal::open_for_reading(Some(&self.home.store.journal()))?.summary(&id)?;
+        let mut journal = Journal::open(&home.store.journal())?;
+        let last = Sequence(summary.sequence.0 * times as u64);
+        let (mut batch, mut sequence) = (Vec::new(), Sequence(0));
+        for _ in 0..times {
+            self.each(|event| {
+                sequence = sequence.next();
+                let timestamp = Timestamp(REPEATS_END - STEP * (last.0 - sequence.0).cast_signed());
+                batch.push(Event { event_id: EventId::new(&id, sequence), sequence, timestamp, ..event });
+                if batch.len() == BATCH || sequence == last {
+                    summary.sequence = sequence;
+                    journal.commit(&Commit::new(&summary, &std::mem::take(&mut batch)))?;
+                    let old = Sequence(sequence.0 - BATCH as u64);
+                    while packing == Packing::Compressed && journal.compress(&id, old)? {}
+                }
+                Ok(())
+            })?;
+        }
+        Ok(Self { home, id, events: self.events * times })
     }
 
     /// Lets the service take a checkpoint, and compress what the default retention would have by now.
