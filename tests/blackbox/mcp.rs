@@ -208,8 +208,43 @@ fn a_server_without_the_older_handshake_works() {
 }
 
 #[test]
+fn a_result_carries_as_many_images_as_it_has_room_for() {
+    let (project, _) = Faulty::allowed("none");
+    let show = |sizes: &[usize]| ("mcp__f__echo", json!({ "images": sizes }));
+    let results = project.run_tools([show(&[10; 9]), show(&[2_000_000, 2_000_000, 10])]);
+    let counts = |text: &str| ["which is attached", "was left out"].map(|mark| text.matches(mark).count());
+    assert_eq!(results.map(|result| counts(result.ok())), [[8, 1], [2, 1]]);
+    assert_eq!(project.model.request(3).body_text().matches("data:image/gif;base64,").count(), 10);
+}
+
+#[test]
+fn a_server_starts_in_the_workspace_only_once_that_is_trusted_or_named() {
+    let (project, server) = Faulty::allowed("none");
+    let folder = || {
+        project.run_tool("mcp__f__echo", json!({})).ok();
+        server.entries().iter().rev().find_map(|entry| entry["cwd"].as_str().map(PathBuf::from)).unwrap()
+    };
+    project.write(".sidekeep/config.toml", "");
+    assert_eq!(folder(), project.scratch().join("user"));
+    project.run(&["trust"]).success();
+    assert_eq!(folder(), project.workspace);
+    project.run(&["trust", "--revoke"]).success();
+    assert_eq!(folder(), project.scratch().join("user"));
+    project.set("mcp.f.cwd", ".");
+    assert_eq!(folder(), project.workspace);
+}
+
+#[test]
+fn a_server_finds_the_workspace_among_its_roots() {
+    let project = with_reference_server();
+    let roots = project.run_tool("mcp__all__get-roots-list", json!({}));
+    assert_contains(roots.ok(), &format!("file://{}", project.workspace.display()));
+}
+
+#[test]
 fn a_file_that_a_server_changes_can_be_reverted() {
     let (project, _) = Faulty::allowed("none");
+    project.set("mcp.f.cwd", ".");
     let mut rpc = project.rpc();
     let session = rpc.create_session();
     project.run_tools_in(&mut rpc, &session, [("mcp__f__touch", json!({}))]);
@@ -235,6 +270,7 @@ fn a_clients_servers_are_for_its_session_alone_and_never_journaled() {
     assert!(mcp_tools(&project.model.requests().pop().unwrap()).is_empty());
     assert!(!(export(&project, &session) + &project.log()).contains("only-in-memory"));
     let [pid] = server.pids()[..] else { panic!("{:?}", server.pids()) };
+    assert_eq!(server.entries()[0]["cwd"], json!(project.scratch().join("user")));
 
     for (servers, problem) in [
         (json!([own, own]), "servers[1] has the name of an earlier one"),

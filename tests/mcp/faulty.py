@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +56,11 @@ def list_tools(cursor: str) -> dict[str, object]:
     return {"tools": TOOLS[5:]} if page else {"tools": TOOLS[:5], "nextCursor": "1"}
 
 
-def call(name: str, arguments: object) -> dict[str, object] | None:
+def call(name: str, arguments: dict[str, Any]) -> dict[str, object] | None:
     text = json.dumps(arguments)
+    if sizes := arguments.get("images"):
+        pictures = [b64encode(b"GIF89a".ljust(size, b"x")).decode() for size in sizes]
+        return {"content": [{"type": "image", "mimeType": "image/gif", "data": data} for data in pictures]}
     if name == "hang":
         return None
     if name == "crash":
@@ -94,7 +98,7 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, object] | None:
     return call(params["name"], params["arguments"]) if method == "tools/call" else None
 
 
-log({"pid": os.getpid()})
+log({"pid": os.getpid(), "cwd": os.getcwd()})
 if FAULT == "dead":
     sys.exit("no licence")
 if FAULT == "stubborn":

@@ -8,11 +8,11 @@ use crate::harness::{KEY_VARIABLE, Project, Reply, wait_for};
 fn it_hears_of_a_question_and_of_the_end_on_stdin_and_gets_no_key() {
     let project = Project::new();
     project.set("permissions.shell", "ask");
-    project.set("notify", json!(["sh", "-c", format!("test -z \"${KEY_VARIABLE}\" && cat >> ../heard")]));
+    project.set("notify", json!(["sh", "-c", format!("test -z \"${KEY_VARIABLE}\" && cat >> heard")]));
     project.model.script([Reply::shell("true"), Reply::text("$(touch pwned)")]);
     let heard = |count: usize| {
         wait_for("the notify command", || {
-            let text = std::fs::read_to_string(project.scratch().join("heard")).ok()?;
+            let text = std::fs::read_to_string(project.scratch().join("user/heard")).ok()?;
             serde_json::from_str::<Value>(text.lines().nth(count - 1)?).ok()
         })
     };
@@ -29,7 +29,7 @@ fn it_hears_of_a_question_and_of_the_end_on_stdin_and_gets_no_key() {
         (&ended["outcome"], &ended["text"], &ended["sessionId"]),
         (&json!("succeeded"), &json!("$(touch pwned)"), &json!(session))
     );
-    assert!(!project.exists("pwned"));
+    assert!(!project.scratch().join("user/pwned").exists());
 }
 
 #[test]

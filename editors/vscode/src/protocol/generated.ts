@@ -1437,9 +1437,9 @@ export interface ToolResult {
   exit_code?: number | null;
   seen?: FileSeen | null;
   /**
-   * The picture that a `read` found or an MCP tool gave, in base64.
+   * The picture that a `read` found, or those that an MCP tool gave, in base64.
    */
-  image?: string | null;
+  images?: string[];
   /**
    * What the rules denied.
    */

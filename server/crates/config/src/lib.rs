@@ -41,6 +41,8 @@ pub struct Config {
     pub instructions: String,
     /// What was read and not obeyed, and why.
     pub warnings: Vec<String>,
+    /// Whether the workspace has settings, and the user trusts them. Only then do programs start in it unbidden.
+    pub is_trusted: bool,
     user_file: PathBuf,
     /// What the user's file says of each provider that it names, beyond `settings`.
     declared: BTreeMap<String, providers::Declaration>,
@@ -54,6 +56,7 @@ impl Config {
             settings: Settings { providers: providers.collect(), ..Settings::default() },
             instructions: String::new(),
             warnings: Vec::new(),
+            is_trusted: false,
             user_file,
             declared: BTreeMap::new(),
         }

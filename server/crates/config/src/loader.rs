@@ -86,7 +86,13 @@ impl Files {
             && users.is_none_or(|users| users.text != source.text)
         {
             match self.consent.trust_in(&source)? {
-                Trust::Given => user::apply(&mut config, &source)?,
+                Trust::Given => {
+                    user::apply(&mut config, &source)?;
+                    config.is_trusted = true;
+                    for server in &mut config.settings.mcp {
+                        server.cwd.get_or_insert_default();
+                    }
+                }
                 trust => {
                     let changed = || {
                         format!(

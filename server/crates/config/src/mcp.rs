@@ -30,7 +30,7 @@ fn server(section: &Entry) -> Result<Option<McpServer>, Refusal> {
         variables.iter().map(|entry| Ok((entry.key, entry.string()?))).collect::<Result<_, Refusal>>()?;
     let mut server = McpServer::new(section.key, command.unwrap_or_default(), env)
         .map_err(|problem| section.error(problem))?;
-    table.set("cwd", &mut server.cwd, |entry| entry.string().map(Into::into))?;
+    server.cwd = table.read("cwd", |entry| entry.string().map(Into::into))?;
     table.set("timeout", &mut server.timeout, timeout)?;
     table.set("wait", &mut server.wait, Entry::duration)?;
     Ok(Some(server))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<String, String>);
@@ -10,6 +11,12 @@ impl Environment {
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// Where the user's own programs start, so that `npx NAME` finds nothing that came with a repository.
+    pub fn home(&self) -> &Path {
+        let home = self.get("HOME").map(Path::new);
+        home.filter(|home| home.is_absolute()).unwrap_or(Path::new("/"))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

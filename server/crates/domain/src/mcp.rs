@@ -18,8 +18,8 @@ pub struct McpServer {
     pub command: Vec<String>,
     /// Added to the client's environment.
     pub env: Environment,
-    /// From the workspace's root.
-    pub cwd: PathBuf,
+    /// From the workspace's root. Without it, the server starts in the user's home folder.
+    pub cwd: Option<PathBuf>,
     /// For one call.
     pub timeout: Duration,
     /// How long a request to the model waits for the server's first start.
@@ -41,7 +41,7 @@ impl McpServer {
             return Err(r#"needs a command, such as ["docs-server", "--stdio"]"#);
         }
         let (timeout, wait) = (Duration::from_mins(5), Duration::from_secs(5));
-        Ok(Self { name: name.to_owned(), command, env, cwd: PathBuf::new(), timeout, wait })
+        Ok(Self { name: name.to_owned(), command, env, cwd: None, timeout, wait })
     }
 }
 

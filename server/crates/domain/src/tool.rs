@@ -210,7 +210,7 @@ pub struct ToolOutcome {
     pub exit_code: Option<i32>,
     pub seen: Option<FileSeen>,
     /// In base64.
-    pub image: Option<String>,
+    pub images: Vec<String>,
 }
 
 impl ToolOutcome {
@@ -221,7 +221,7 @@ impl ToolOutcome {
             error: None,
             exit_code: None,
             seen: None,
-            image: None,
+            images: Vec::new(),
         }
     }
 

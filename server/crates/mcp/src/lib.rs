@@ -4,6 +4,7 @@
 //! its own. This is the one crate that knows rmcp. It knows nothing of sessions or permissions.
 
 mod call;
+mod client;
 mod limits;
 mod link;
 mod masking;

@@ -27,3 +27,5 @@ pub const SCHEMA_DEPTH: usize = 32;
 
 /// What a call gives the model.
 pub const RESULT: usize = 50_000;
+/// Together they may be as large as one that is attached to a prompt.
+pub const IMAGES: usize = 8;

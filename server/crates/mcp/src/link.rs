@@ -5,18 +5,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::{
-    ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, ProtocolVersion,
-};
+use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, serve_client_with_lifecycle};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 use sidekeep_domain::{Environment, McpServer};
-use sidekeep_protocol::VERSION;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
+use crate::client::Client;
 use crate::limits;
 use crate::process::Process;
 use crate::tools::Listing;
@@ -27,6 +24,9 @@ const RELIST_REST: Duration = Duration::from_millis(200);
 
 pub struct Link {
     pub server: McpServer,
+    /// The workspace.
+    pub root: PathBuf,
+    /// Where the server starts.
     pub folder: PathBuf,
     pub environment: Environment,
     pub unwanted: CancellationToken,
@@ -97,9 +97,7 @@ impl Link {
         signals: &Signals,
         tell: &impl Fn(News),
     ) -> Failure {
-        let mut client =
-            ClientConfig::new(ClientCapabilities::default(), Implementation::new("sidekeep", VERSION));
-        client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        let client = Client::new(&self.root);
         let late = || Failure::Other(format!("did not list its tools within {} s", limits::START.as_secs()));
         let mut deadline = Instant::now() + limits::START;
         let running = match timeout_at(deadline, serve_client_with_lifecycle(client, pipes, lifecycle)).await

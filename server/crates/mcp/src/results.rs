@@ -2,31 +2,36 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use sidekeep_domain::{Environment, Image, ToolOutcome};
+use sidekeep_protocol::limits::IMAGE;
 
 use crate::limits;
 use crate::masking::tame;
 
 /// `variables` are the server's own.
 pub fn outcome(result: CallToolResult, variables: &Environment) -> ToolOutcome {
-    let mut image = None;
+    let mut images = Vec::new();
     // MCP asks a server to say the same in text, so both would cost double.
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
     let structured = result.structured_content.filter(|_| !has_text).map(|content| content.to_string());
     let parts: Vec<_> =
-        result.content.into_iter().map(|block| text(block, &mut image)).chain(structured).collect();
+        result.content.into_iter().map(|block| text(block, &mut images)).chain(structured).collect();
     let text = tame(parts.join("\n"), limits::RESULT, variables);
+    let images = images.iter().map(Image::base64).collect();
     match result.is_error {
         Some(true) if text.is_empty() => ToolOutcome::error("the tool failed, and did not say why"),
-        Some(true) => ToolOutcome { image, ..ToolOutcome::error(text) },
-        _ => ToolOutcome { image, ..ToolOutcome::ok(text) },
+        Some(true) => ToolOutcome { images, ..ToolOutcome::error(text) },
+        _ => ToolOutcome { images, ..ToolOutcome::ok(text) },
     }
 }
 
-fn text(block: ContentBlock, image: &mut Option<String>) -> String {
+fn text(block: ContentBlock, images: &mut Vec<Image>) -> String {
+    let room = IMAGE - images.iter().map(|image| image.bytes.len()).sum::<usize>();
     let mut picture = |data: &str| match Image::from_base64(data) {
-        Ok(_) if image.is_some() => "[A further image was left out.]".to_owned(),
+        Ok(found) if images.len() == limits::IMAGES || found.bytes.len() > room => {
+            "[A further image was left out, since a result has room for no more.]".to_owned()
+        }
         Ok(found) => {
-            *image = Some(found.base64());
+            images.push(found);
             "[An image, which is attached.]".to_owned()
         }
         Err(problem) => format!("[An image was left out: it {problem}.]"),

@@ -61,9 +61,14 @@ impl Server {
         if !self.state.send_if_modified(State::begin) {
             return;
         }
+        let folder = match &self.settings.cwd {
+            Some(cwd) => self.root.join(cwd).components().collect(),
+            None => environment.home().to_owned(),
+        };
         let link = Link {
             server: self.settings.clone(),
-            folder: self.root.join(&self.settings.cwd).components().collect(),
+            root: self.root.clone(),
+            folder,
             environment: environment.iter().chain(self.settings.env.iter()).collect(),
             unwanted: self.unwanted.clone(),
         };

@@ -215,8 +215,8 @@ fn replied(
     Input::Replied { id: reply_id, request_hash, reply: Reply { text, calls, finish, usage, opaque } }
 }
 
-fn finished(ToolResult { call_id, status, output, error, exit_code, seen, image, .. }: ToolResult) -> Input {
-    Input::Finished { call: call_id, outcome: ToolOutcome { status, output, error, exit_code, seen, image } }
+fn finished(ToolResult { call_id, status, output, error, exit_code, seen, images, .. }: ToolResult) -> Input {
+    Input::Finished { call: call_id, outcome: ToolOutcome { status, output, error, exit_code, seen, images } }
 }
 
 /// `verdict` begins with what came of the examination. Where that does not say what the call was to do,

@@ -224,7 +224,7 @@ impl Conversation {
             None => {}
         }
         let (text, failed) = (context::result_text(result), result.status != ToolStatus::Ok);
-        self.answer(&result.call_id, sequence, text, images(&result.image), failed);
+        self.answer(&result.call_id, sequence, text, images(&result.images), failed);
     }
 
     fn see(&mut self, at: Sequence, FileSeen { path, hash }: FileSeen) {

@@ -185,7 +185,7 @@ impl Decider<'_> {
 
     pub(super) fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let ToolOutcome { status, output, error, exit_code, seen, image } = outcome;
+        let ToolOutcome { status, output, error, exit_code, seen, images } = outcome;
         let result = ToolResult {
             call_id: call.id,
             tool_name: call.name,
@@ -194,7 +194,7 @@ impl Decider<'_> {
             error,
             exit_code,
             seen,
-            image,
+            images,
             access,
         };
         self.emit_from(&call.action, result);

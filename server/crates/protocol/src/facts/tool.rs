@@ -78,9 +78,9 @@ pub struct ToolResult {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
-    /// The picture that a `read` found or an MCP tool gave, in base64.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub image: Option<String>,
+    /// The picture that a `read` found, or those that an MCP tool gave, in base64.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<String>,
     /// What the rules denied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,

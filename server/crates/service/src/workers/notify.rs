@@ -1,7 +1,7 @@
 //! Runs the user's `notify` command.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -17,10 +17,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 impl Workers {
     /// No shell reads `command`, and `news` goes to its stdin, so nothing in it can become a command.
-    pub fn notify(&self, command: &[String], root: PathBuf, environment: &Environment, news: Value) {
+    pub fn notify(&self, command: &[String], folder: &Path, environment: &Environment, news: Value) {
         let Some((program, arguments)) = command.split_first() else { return };
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(root).env_clear().envs(environment.iter());
+        command.args(arguments).current_dir(folder).env_clear().envs(environment.iter());
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         self.runtime.spawn(async move {
             match run(command, &news).await {

@@ -1,6 +1,6 @@
 //! Which MCP servers a session has, and what its decisions know of their tools.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sidekeep_domain::{Intent, McpServer, McpTool, ToolOutcome};
@@ -68,7 +68,8 @@ impl Writer {
                 true => Err("has the name of an earlier one"),
                 false => McpServer::new(&name, command, env.into_iter().flatten().collect()),
             };
-            wanted.push(server.map_err(|problem| invalid(format!("servers[{index}] {problem}")))?);
+            let server = server.map_err(|problem| invalid(format!("servers[{index}] {problem}")))?;
+            wanted.push(McpServer { cwd: self.settings.config.is_trusted.then(PathBuf::new), ..server });
         }
         let root = self.root.clone();
         let live = self.live(&session_id)?;

@@ -33,7 +33,8 @@ impl Writer {
                 (json!(id), json!(decision.summary.title), json!(self.root));
             let environment = live.environments.of(record.turn.as_ref());
             let environment = Secrets::of(config, environment).withhold(config, environment);
-            self.workers.notify(&config.settings.notify, self.root.clone(), &environment, news);
+            let folder = if config.is_trusted { &self.root } else { environment.home() };
+            self.workers.notify(&config.settings.notify, folder, &environment, news);
         }
     }
 }

@@ -62,7 +62,7 @@ fn picture(location: &Location, bytes: &[u8]) -> ToolOutcome {
     match Image::new(bytes) {
         Ok(image) => {
             let words = format!("[{}, {} bytes]", image.media_type.name(), bytes.len());
-            ToolOutcome { image: Some(image.base64()), ..ToolOutcome::ok(words) }
+            ToolOutcome { images: vec![image.base64()], ..ToolOutcome::ok(words) }
         }
         Err(problem) => ToolOutcome::error(format!("{} {problem}", location.name)),
     }
