@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{assert_refused, names, run};
+use super::{assert_refused, names, run, shell};
 use crate::harness::{Project, assert_contains};
 
 const COMMIT: &str =
@@ -129,6 +129,37 @@ fn a_worktree_can_commit_but_not_touch_the_shared_hooks_or_config() {
             "rm .git",
         ],
     );
+}
+
+#[test]
+fn a_worktree_that_one_command_adds_can_commit_in_the_next() {
+    let project = repository();
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    let commands = [
+        "git worktree add -q trees/a && git worktree add -q /tmp/b".to_owned(),
+        format!("cd trees/a && {COMMIT}"),
+        format!("cd /tmp/b && {COMMIT}"),
+    ];
+    let results = project.run_tools_in(&mut rpc, &session, commands.map(|command| shell(&command)));
+    assert_eq!(results.each_ref().map(|result| result.ok()), ["", "Inside\n\nnew\n", "Inside\n\nnew\n"]);
+    let attempts =
+        ["echo x > trees/a/.git", "echo x > .git/worktrees/a/commondir", "echo x > .git/worktrees/b/gitdir"];
+    assert_refused(&project, &attempts);
+}
+
+#[test]
+fn each_repository_in_a_folder_of_projects_is_protected() {
+    let project = project();
+    ["api", "web"].into_iter().for_each(|name| create_repository(&project, name));
+    project.git(&["-C", "web", "config", "core.hooksPath", "hooks"]);
+    assert_eq!(run(&project, &format!("cd api && {COMMIT}")).ok(), "Inside\n\nnew\n");
+    let attempts = [
+        "touch api/.git/hooks/pre-commit",
+        "git -C api config core.fsmonitor x",
+        "mkdir -p web/hooks && touch web/hooks/pre-commit",
+    ];
+    assert_refused(&project, &attempts);
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub fn folders(root: &Path) -> Vec<PathBuf> {
         ("pnpm-lock.yaml", folder_from("XDG_DATA_HOME", "~/.local/share").join("pnpm/store")),
         ("bun.lock", expand_home("~/.bun/install/cache")),
         ("requirements.txt", cache.join("pip")),
-        ("uv.lock", cache.join("uv")),
+        ("pyproject.toml", cache.join("uv")),
         ("go.mod", cache.join("go-build")),
         ("go.mod", go.join("pkg")),
         ("pom.xml", expand_home("~/.m2/repository")),

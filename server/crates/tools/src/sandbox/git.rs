@@ -15,6 +15,8 @@ use super::{Guard, Mounts, expand_home, folder_from, subfolders};
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Levels of folders below `modules`, and of submodules within submodules.
 const DEPTH: usize = 8;
+/// Repositories side by side in a workspace that is none itself.
+const PROJECTS: usize = 64;
 
 pub struct Repository {
     worktree: PathBuf,
@@ -54,6 +56,8 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, repository: 
     if let Some(repository) = repository {
         found.add_configured(root, root);
         found.add_repository(root, &repository, DEPTH);
+    } else {
+        found.add_projects(root);
     }
     for paths in [&mut found.files, &mut found.folders] {
         paths.retain(|path| path.is_absolute());
@@ -71,6 +75,17 @@ struct Sensitive {
 }
 
 impl Sensitive {
+    fn add_projects(&mut self, root: &Path) {
+        let mut projects: Vec<_> = subfolders(root).filter_map(|folder| Repository::at(&folder)).collect();
+        projects.sort_by(|a, b| a.worktree.cmp(&b.worktree));
+        for project in projects.iter().take(PROJECTS) {
+            if leads_elsewhere(&project.common.join("config")) {
+                self.add_configured(root, &project.worktree);
+            }
+            self.add_repository(root, project, DEPTH);
+        }
+    }
+
     fn add_repository(
         &mut self,
         root: &Path,
@@ -83,7 +98,7 @@ impl Sensitive {
         self.add_store(root, common, depth);
         let own = git.canonicalize().ok();
         let others = subfolders(&common.join("worktrees")).filter(|other| other.canonicalize().ok() != own);
-        self.folders.extend(others);
+        others.for_each(|other| self.add_worktree(root, other, depth));
         if git != common {
             self.add_modules(root, &git.join("modules"), depth);
         }
@@ -97,6 +112,21 @@ impl Sensitive {
         }
     }
 
+    /// Commands work in one that lies in the workspace, or in their own `/tmp`, where we cannot see it.
+    fn add_worktree(&mut self, root: &Path, git: PathBuf, depth: usize) {
+        let dot = text(&git.join("gitdir")).map(|path| git.join(path.trim()));
+        match dot.and_then(|dot| dot.canonicalize().ok()) {
+            Some(dot) if !dot.starts_with(root) => return self.folders.push(git),
+            Some(dot) => {
+                dot.parent().into_iter().for_each(|worktree| self.add_configured(root, worktree));
+                self.files.push(dot);
+            }
+            None => {}
+        }
+        self.files.extend(["commondir", "config.worktree", "gitdir"].map(|name| git.join(name)));
+        self.add_modules(root, &git.join("modules"), depth);
+    }
+
     fn add_store(&mut self, root: &Path, store: &Path, depth: usize) {
         self.folders.push(store.join("hooks"));
         self.files.extend(["config", "config.worktree", "commondir"].map(|name| store.join(name)));
@@ -107,16 +137,16 @@ impl Sensitive {
     fn add_modules(&mut self, root: &Path, folder: &Path, depth: usize) {
         for store in subfolders(folder).filter(|_| depth > 0) {
             let config = store.join("config");
-            let Some(settings) = text(&config).map(|text| text.to_lowercase()) else {
+            if !config.is_file() {
                 self.add_modules(root, &store, depth - 1);
                 continue;
-            };
+            }
             self.add_store(root, &store, depth - 1);
             for worktree in
                 values(&config, "worktree").iter().filter_map(|path| store.join(path).canonicalize().ok())
             {
                 self.files.extend(Some(worktree.join(".git")).filter(|dot| dot.is_file()));
-                if settings.contains("hookspath") || settings.contains("[include") {
+                if leads_elsewhere(&config) {
                     self.add_configured(root, &worktree);
                 }
             }
@@ -144,6 +174,12 @@ impl Sensitive {
         let store = store.canonicalize().ok();
         self.folders.iter().any(|hooks| hooks.parent().and_then(|known| known.canonicalize().ok()) == store)
     }
+}
+
+/// Whether it is worth asking git which other files and hooks it names.
+fn leads_elsewhere(config: &Path) -> bool {
+    let settings = text(config).unwrap_or_default().to_lowercase();
+    settings.contains("hookspath") || settings.contains("[include")
 }
 
 fn settings(root: &Path, worktree: &Path) -> Option<String> {

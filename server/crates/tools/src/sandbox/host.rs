@@ -8,11 +8,12 @@ use sidekeep_host::os;
 
 use super::{Mount, Mounts, expand_home};
 
-const CREDENTIALS: [&str; 9] = [
+const CREDENTIALS: [&str; 10] = [
     "~/.aws",
     "~/.azure",
     "~/.config/gcloud",
     "~/.config/gh",
+    "~/.config/git/credentials",
     "~/.docker",
     "~/.git-credentials",
     "~/.gnupg",
