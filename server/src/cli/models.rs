@@ -1,17 +1,21 @@
-//! `sidekeep models`.
+//! `sidekeep models`. It asks the providers itself, since to start the service would resume a stopped turn.
 
-use sidekeep_protocol::methods::Models;
+use sidekeep_config::Loader;
+use sidekeep_models::Models;
+use sidekeep_service::list_models;
 
 use super::arguments::Format;
+use super::doctor::environment;
 use super::failure::{Exit, Failure};
 use super::show::{Line, output, style};
 use super::workspace::Workspace;
 
 /// A pipe gets bare names, for `grep` and `--model`.
 pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
-    let mut client = workspace.worker("models");
-    client.connect().await?;
-    let list = client.call(&Models {}).await?;
+    let target = &workspace.target;
+    let config = Loader::new(target.folders.config_file.clone()).load(&target.workspace)?;
+    let list = list_models(&Models::default(), &config, &environment()).await;
+    output::warn(&config.warnings);
     output::warn(&list.warnings);
     if format.json {
         output::json(&list)?;

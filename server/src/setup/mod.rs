@@ -16,6 +16,8 @@ use crate::cli::failure::{Exit, Failure};
 use crate::cli::workspace::quoted;
 use plan::Plan;
 
+pub const VSCODE_PROGRAMS: [&str; 4] = ["code", "codium", "code-insiders", "code-server"];
+
 #[derive(Args)]
 pub struct Setup {
     editor: Editor,
@@ -42,9 +44,17 @@ pub fn setup(Setup { editor, dry_run }: Setup) -> Result<Exit, Failure> {
     if dry_run { plan.show() } else { plan.apply() }.map(|()| Exit::Done)
 }
 
-fn neovim(user: &Xdg) -> Result<Plan, Failure> {
+pub fn neovim_folder(user: &Xdg) -> PathBuf {
     let name = std::env::var_os("NVIM_APPNAME").filter(|name| !name.is_empty()).unwrap_or("nvim".into());
-    let folder = user.data_dir().join(name).join("site/pack/sidekeep/start/sidekeep");
+    user.data_dir().join(name).join("site/pack/sidekeep/start/sidekeep")
+}
+
+pub fn helix_folder(user: &Xdg) -> PathBuf {
+    user.config_dir().join("helix")
+}
+
+fn neovim(user: &Xdg) -> Result<Plan, Failure> {
+    let folder = neovim_folder(user);
     let mut plan = Plan::default();
     plan.mirror(&folder, sidekeep_editors::NEOVIM, &[])?;
     plan.advise_on_path();
@@ -59,8 +69,7 @@ fn vscode(folders: &Folders) -> Result<Plan, Failure> {
     let mut plan = Plan::default();
     plan.mirror(&folder, sidekeep_editors::VSCODE, &["node_modules", "dist", "sidekeep.vsix"])?;
     plan.advise_on_path();
-    let code =
-        ["code", "codium", "code-insiders", "code-server"].into_iter().find(|name| on_path(name).is_some());
+    let code = VSCODE_PROGRAMS.into_iter().find(|name| on_path(name).is_some());
     plan.advise("This builds the extension and installs it. It needs Node 22 or later:");
     plan.advise(format!(
         "  (cd {} && npm ci --ignore-scripts && npm run package && {} --install-extension sidekeep.vsix)",
@@ -70,7 +79,7 @@ fn vscode(folders: &Folders) -> Result<Plan, Failure> {
     Ok(plan)
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
+pub fn on_path(program: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH")?;
     std::env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file())
 }

@@ -30,6 +30,7 @@ fn models_gives_a_pipe_bare_names_and_says_why_a_list_is_missing() {
     let project = Project::new();
     project.model.script([listing(), Reply::error(401, "no")]);
     assert_eq!(project.run(&["models"]).success().stdout, "test/big\ntest/scripted\n");
+    assert_eq!(project.service_pid(), None, "a service would resume stopped turns");
     let refused = project.run(&["models", "--json"]).success();
     assert_eq!(refused.json()["default"], "test/scripted");
     assert_contains(&refused.stderr, "401");

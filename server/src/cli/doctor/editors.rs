@@ -1,21 +1,20 @@
 //! Which editors are installed, and whether each has what `sidekeep setup` gives it. None is started.
 
 use std::fs;
-use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
-use sidekeep_domain::Environment;
 use toml_edit::DocumentMut;
 
 use super::finding::{Check, Finding};
+use crate::setup::{VSCODE_PROGRAMS, helix_folder, neovim_folder, on_path};
 
 struct Editor {
     name: &'static str,
     /// What `sidekeep setup` calls it.
     argument: &'static str,
     programs: &'static [&'static str],
-    integration: fn(&Xdg, &Environment) -> Integration,
+    integration: fn(&Xdg) -> Integration,
 }
 
 enum Integration {
@@ -28,22 +27,16 @@ enum Integration {
 const EDITORS: [Editor; 3] = [
     Editor { name: "Neovim", argument: "neovim", programs: &["nvim"], integration: neovim },
     Editor { name: "Helix", argument: "helix", programs: &["hx", "helix"], integration: helix },
-    Editor {
-        name: "VS Code",
-        argument: "vscode",
-        programs: &["code", "codium", "code-insiders", "code-server"],
-        integration: vscode,
-    },
+    Editor { name: "VS Code", argument: "vscode", programs: &VSCODE_PROGRAMS, integration: vscode },
 ];
 
-pub fn check(environment: &Environment) -> Vec<Finding> {
+pub fn check() -> Vec<Finding> {
     let Ok(user) = Xdg::new() else {
         return vec![Check::Editors.warning("cannot find your home folder").remedy("Set HOME.")];
     };
-    let path: Vec<PathBuf> = std::env::split_paths(environment.get("PATH").unwrap_or_default()).collect();
-    let is_on_path = |program: &&str| path.iter().any(|folder| folder.join(program).is_file());
+    let is_on_path = |program: &&str| on_path(program).is_some();
     let installed = EDITORS.iter().filter(|editor| editor.programs.iter().any(is_on_path));
-    let mut findings: Vec<_> = installed.map(|editor| editor.check(&user, environment)).collect();
+    let mut findings: Vec<_> = installed.map(|editor| editor.check(&user)).collect();
     if findings.is_empty() {
         findings.push(Check::Editors.ok("none of Neovim, Helix and VS Code is on your PATH"));
     } else if !is_on_path(&"sidekeep") {
@@ -54,9 +47,9 @@ pub fn check(environment: &Environment) -> Vec<Finding> {
 }
 
 impl Editor {
-    fn check(&self, user: &Xdg, environment: &Environment) -> Finding {
+    fn check(&self, user: &Xdg) -> Finding {
         let Self { name, argument, .. } = self;
-        let trouble = match (self.integration)(user, environment) {
+        let trouble = match (self.integration)(user) {
             Integration::Present => return Check::Editors.ok(format!("{name} is set up")),
             Integration::Outdated => "was set up by another release",
             Integration::Missing => "is installed, but not set up",
@@ -65,9 +58,8 @@ impl Editor {
     }
 }
 
-fn neovim(user: &Xdg, environment: &Environment) -> Integration {
-    let data = user.data_dir().join(environment.get("NVIM_APPNAME").unwrap_or("nvim"));
-    let folder = data.join("site/pack/sidekeep/start/sidekeep");
+fn neovim(user: &Xdg) -> Integration {
+    let folder = neovim_folder(user);
     let is_current =
         |(path, content): &(&str, &[u8])| fs::read(folder.join(path)).is_ok_and(|found| found == *content);
     match folder.exists() {
@@ -77,8 +69,8 @@ fn neovim(user: &Xdg, environment: &Environment) -> Integration {
     }
 }
 
-fn helix(user: &Xdg, _: &Environment) -> Integration {
-    let text = fs::read_to_string(user.config_dir().join("helix/languages.toml")).unwrap_or_default();
+fn helix(user: &Xdg) -> Integration {
+    let text = fs::read_to_string(helix_folder(user).join("languages.toml")).unwrap_or_default();
     let languages: DocumentMut = text.parse().unwrap_or_default();
     match languages.get("language-server").and_then(|servers| servers.get("sidekeep")) {
         Some(_) => Integration::Present,
@@ -87,7 +79,7 @@ fn helix(user: &Xdg, _: &Environment) -> Integration {
 }
 
 /// An extension's folder is named `PUBLISHER.NAME-VERSION`.
-fn vscode(user: &Xdg, _: &Environment) -> Integration {
+fn vscode(user: &Xdg) -> Integration {
     let homes = [".vscode", ".vscode-oss", ".vscode-insiders", ".vscode-server"]
         .map(|name| user.home_dir().join(name));
     let homes = homes.into_iter().chain([user.data_dir().join("code-server")]);

@@ -20,9 +20,7 @@ use super::show::{Line, output, style, words};
 use super::workspace::Workspace;
 
 pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
-    let environment: Environment = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-        .collect();
+    let environment = environment();
     let (root, config_file) = (&workspace.target.workspace, &workspace.target.folders.config_file);
     let mut report = Report { findings: Vec::new(), format };
 
@@ -34,9 +32,15 @@ pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failu
         report.add(tools::servers(config, root, &environment).await)?;
     }
     report.add(journal::check(workspace).await)?;
-    report.add(editors::check(&environment))?;
+    report.add(editors::check())?;
     report.add([logout::check(workspace, &environment).await])?;
     report.conclude()
+}
+
+/// As a service would get it from this process.
+pub fn environment() -> Environment {
+    let variables = std::env::vars_os();
+    variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 struct Report {

@@ -21,7 +21,7 @@ use settings::Settings;
 const USUAL_FOLDER: &str = ".local/state/sidekeep/chat";
 
 pub fn plan(user: &Xdg, folders: &Folders) -> Result<Plan, Failure> {
-    let folder = user.config_dir().join("helix");
+    let folder = super::helix_folder(user);
     let mut config = Settings::read(folder.join("config.toml"))?;
     let mut languages = Settings::read(folder.join("languages.toml"))?;
     let helix = Helix::find()?;

@@ -3,7 +3,7 @@
 pub mod assist;
 mod calls;
 mod commands;
-mod listing;
+pub mod listing;
 pub mod mcp;
 mod model;
 mod notify;
