@@ -7,7 +7,7 @@ use agent_client_protocol_schema::ProtocolVersion;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sidekeep_host::Folders;
-use sidekeep_protocol::methods::CreateSession;
+use sidekeep_protocol::methods::{ArchiveSession, CreateSession};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits, rpc};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_local};
@@ -48,7 +48,10 @@ impl Agent {
             "initialize" => self.peer.answer(id, &self.initialize(parse(params)?)),
             "session/new" => self.create(id, parse(params)?).await?,
             "session/load" => self.load(id, parse(params)?).await?,
-            "session/list" => self.peer.answer(id, &list::sessions(&self.folders, parse(params)?).await?),
+            "session/list" => {
+                let is_open = |session: &SessionId| self.sessions.contains_key(session);
+                self.peer.answer(id, &list::sessions(&self.folders, parse(params)?, &is_open).await?);
+            }
             "session/prompt" => {
                 let PromptRequest { session_id, prompt, .. } = parse(params)?;
                 self.pass(&named(&session_id), Order::Prompt { id: id.clone(), blocks: prompt }).await?;
@@ -109,6 +112,8 @@ impl Agent {
         // An empty name checks the default model, so a missing key is told before a prompt is typed.
         let session =
             client.call(&CreateSession { title: None, model: Some(String::new()) }).await?.session_id;
+        // Editors open one whenever their panel opens. Its first prompt brings it back.
+        client.call(&ArchiveSession { session_id: session.clone(), archived: None }).await?;
         let opening = Opening { id: id.clone(), is_new: true, servers: request.mcp_servers };
         self.keep(session.clone(), Session::open(self.peer.clone(), client, folder, session, opening).await?);
         Ok(())

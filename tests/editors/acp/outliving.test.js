@@ -114,6 +114,23 @@ scenario("a stop on purpose ends the prompt, and /resume goes on", async ({ open
   assert.match(editor.text(), /Whole\.$/);
 });
 
+scenario("a session that got no prompt stays out of the way", async ({ open, model, project }) => {
+  const editor = await open();
+  const used = (await editor.create()).sessionId;
+  model.replies.push(["One."], ["Two."]);
+  await editor.say("Go");
+  const unused = (await editor.create()).sessionId;
+  await editor.kill();
+
+  const later = await open();
+  const ids = ({ sessions }) => sessions.map(({ sessionId }) => sessionId);
+  assert.deepEqual(ids(await later.request("session/list", {})), [used]);
+  assert.deepEqual(ids(await project.ask("sessions", {})), [used]);
+  await later.load(unused);
+  await later.say("Now");
+  assert.deepEqual(ids(await project.ask("sessions", {})), [unused, used]);
+});
+
 scenario("a deleted session says so", async ({ open, project }) => {
   const editor = await open();
   const { sessionId } = await editor.create();
