@@ -108,7 +108,7 @@ local function watch_windows(open)
       end)
     end,
   })
-  -- Neovim gives the rows of a split that closes below, such as the quickfix list, all to the prompt.
+  -- Neovim gives the rows of a split that closes below, such as a terminal, all to the prompt.
   vim.api.nvim_create_autocmd("WinClosed", {
     group = group,
     callback = function()
