@@ -11,6 +11,8 @@ export const STATUS_WORDS: Record<Status, string> = {
   interrupted: "interrupted",
 };
 
+export const HELD = "It stands still until you resume the session that began it.";
+
 export function compact(number: number): string {
   return COMPACT.format(number).replace("K", "k");
 }

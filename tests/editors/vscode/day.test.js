@@ -466,10 +466,7 @@ step("changes to several files open in one diff editor", async () => {
 });
 
 step("in a window with two folders, each has its own sessions and files", async () => {
-  await project.write("../other/README.md", "Another project\n");
-  const folders = [{ path: "temperature" }, { path: "other" }];
-  await project.write("../both.code-workspace", JSON.stringify({ folders }));
-  await editor.visit({ workspace: join(project.scratch, "both.code-workspace") });
+  await editor.visit({ workspace: await project.addNeighbour("other") });
   await editor.answered("Both are written.");
 
   await editor.press("temperature");

@@ -86,7 +86,29 @@ step("after a long stop of the service a child is held, and goes on with its roo
   await editor.press("Reconnect");
   const child = (await editor.view("Subsessions")).getByRole("treeitem");
   await child.filter({ hasText: "held · worker" }).waitFor();
+  await tap(child.locator(".label-name"));
+  await editor.sees(".banner", "Held");
   await editor.press("Resume");
-  await editor.answered("All is checked.");
   await child.filter({ hasText: "done · worker" }).waitFor();
+  await editor.sees(".banner", "Done");
+  await editor.press("Back to its parent");
+  await editor.answered("All is checked.");
+});
+
+step("an ignored setting is named until that is dismissed, and a failed turn is tried again", async () => {
+  await project.write(".sidekeep/config.toml", '[permissions]\nallow = ["make"]\n');
+  await editor.say("Make a list");
+  await editor.sees(".note.error", "the script has ended");
+  model.replies.push(["- [x] Begin\n- [ ] End"]);
+  await editor.press("Try again");
+  await editor.answered(/☑ Begin\s*☐ End/);
+  await editor.chat.getByRole("button", { name: "Try again" }).waitFor({ state: "detached" });
+  await editor.sees(".warnings", /permissions\.allow.*sidekeep trust/);
+  await editor.press("Dismiss the warning");
+  await editor.chat.locator(".warnings").waitFor({ state: "hidden" });
+});
+
+step("a session that another client deletes leaves the chat", async () => {
+  await project.ask("deleteSession", { sessionId: (await project.latest()).sessionId });
+  await editor.sees(".welcome", "What shall we work on?");
 });

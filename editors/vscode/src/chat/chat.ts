@@ -12,7 +12,7 @@ import type { News, Workbench } from "../session/workbench";
 import type { Views } from "../views/views";
 import { titleOf } from "../wording";
 import { complete } from "./completions";
-import { ACTIONS, type FromPage, type Surroundings, type ToPage } from "./messages";
+import { ACTIONS, type FromPage, type Live, type Surroundings, type ToPage } from "./messages";
 import { loadPage } from "./page";
 
 const RECENT_SESSIONS = 4;
@@ -22,7 +22,7 @@ export class Chat implements vscode.WebviewViewProvider {
   private ready = false;
   /** What was meant for the composer before the page had loaded. */
   private early: ToPage[] = [];
-  private live: Extract<ToPage, { type: "live" }>["items"] = [];
+  private live: Live[] = [];
   private recent: SessionSummary[] = [];
   private completing: vscode.CancellationTokenSource | undefined;
 
@@ -73,6 +73,7 @@ export class Chat implements vscode.WebviewViewProvider {
     const surroundings: Surroundings = {
       state: session && { ...session.state, draft: null },
       problem,
+      warnings: [...(this.workbench.connected?.warnings ?? [])],
       blocked: this.views.subsessions.blocked,
       recent: this.recent,
       folder: (vscode.workspace.workspaceFolders?.length ?? 0) > 1 ? folder?.name : undefined,
@@ -92,8 +93,7 @@ export class Chat implements vscode.WebviewViewProvider {
     if (news.kind === "state") this.update();
     if (!this.ready) return;
     if (news.kind === "switched") this.open();
-    if (news.kind === "notice") this.post({ type: "notice", message: news.message });
-    if (news.kind === "event" || news.kind === "delta") {
+    if (news.kind === "event" || news.kind === "delta" || news.kind === "notice") {
       this.live.push(news);
       this.flush();
     }
@@ -125,6 +125,10 @@ export class Chat implements vscode.WebviewViewProvider {
         return vscode.commands.executeCommand(`sidekeep.${message.action}`, message.subject);
       case "copy":
         return vscode.env.clipboard.writeText(message.text);
+      case "dismissWarning":
+        this.workbench.connected?.warnings.delete(message.message);
+        this.update();
+        return;
       case "prompt":
         return this.prompt(message);
       case "complete":

@@ -78,6 +78,7 @@ export interface Completion {
 export interface Surroundings {
   state?: SessionState;
   problem?: Problem;
+  warnings: string[];
   blocked: NodeView[];
   recent: SessionSummary[];
   /** Only where the window has several. */
@@ -87,12 +88,13 @@ export interface Surroundings {
   enterSends: boolean;
 }
 
+export type Live = { event: Event } | { delta: Delta } | { message: string };
+
 export type ToPage =
   | { type: "open"; sessionId?: string; page: Page; draft: Draft | null }
   | { type: "earlier"; sessionId: string; before: number; page?: Page }
-  | { type: "live"; items: ({ event: Event } | { delta: Delta })[] }
+  | { type: "live"; items: Live[] }
   | { type: "surroundings"; surroundings: Surroundings }
-  | { type: "notice"; message: string }
   | { type: "compose"; text?: string; attachments?: Attachment[] }
   | { type: "sent"; problem?: Problem }
   | { type: "completions"; word: string; completions: Completion[] };
@@ -103,6 +105,7 @@ export type FromPage =
   | { type: "prompt"; text: string; attachments: Attachment[]; delivery: Delivery }
   | { type: "approve"; approvalId: string; decision: Decision; reason?: string }
   | { type: "dismiss"; forMessageID: string }
+  | { type: "dismissWarning"; message: string }
   | { type: "stopCommand"; id: string }
   | { type: "complete"; word: string }
   | { type: "copy"; text: string }

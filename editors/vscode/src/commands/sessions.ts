@@ -19,7 +19,7 @@ async function meant(
 }
 
 async function putAway({ workbench, views }: Parts, sessionId: string): Promise<void> {
-  if (workbench.session?.id === sessionId) await workbench.show(undefined);
+  await workbench.leave(sessionId);
   views.refresh();
 }
 

@@ -25,8 +25,8 @@ export const turnCommands: Commands = {
   },
 
   async resume({ workbench }) {
-    const { front, id: sessionId } = await workbench.shown();
-    await front.call("resume", { sessionId });
+    const { front, id, state } = await workbench.shown();
+    await front.call("resume", { sessionId: state.node?.rootId ?? id });
   },
 
   async compact({ workbench }) {

@@ -26,6 +26,8 @@ export class Front {
   private readonly emitters = new Map<string, vscode.EventEmitter<unknown>>();
   private readonly exited = new vscode.EventEmitter<void>();
   readonly onExit = this.exited.event;
+  /** The service gives each one once, so they are kept until the person dismisses them. */
+  readonly warnings = new Set<string>();
 
   private constructor(
     private readonly client: LanguageClient,

@@ -16,6 +16,13 @@ export const RECONNECT: Remedy = { label: "Reconnect", action: "restart" };
 export const SHOW_LOG: Remedy = { label: "Show log", action: "showLog" };
 const OPEN_CONFIG: Remedy = { label: "Open config.toml", action: "openConfig" };
 
+/** These end when the session goes on. Any other notice, such as an ignored setting, stays true. */
+export function isPassing(code: ErrorCode): boolean {
+  return ["MODEL_UNAVAILABLE", "JOURNAL_WRITE_FAILED", "SERVICE_UNAVAILABLE", "SERVICE_STOPPED"].includes(
+    code,
+  );
+}
+
 export function codeOf(error: unknown): ErrorCode | undefined {
   if (!(error instanceof ResponseError)) return undefined;
   return (error.data as { code?: ErrorCode } | undefined)?.code;

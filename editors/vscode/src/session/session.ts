@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Page } from "../chat/messages";
 import { coalesce } from "../coalesce";
 import type { Front } from "../front/front";
+import { isPassing } from "../front/problem";
 import type { Attached, Delta, Draft, Event, SessionState } from "../protocol";
 import { fromFirstReply, PAGE_EVENTS, pageBefore } from "./pages";
 import { endsDraft, withDelta } from "./draft";
@@ -45,8 +46,8 @@ export class Session {
       }),
       front.on("assist", this.refresh),
       front.on("treeChanged", () => this.changed.fire({ kind: "tree" })),
-      front.on("notice", ({ sessionId, message }) => {
-        if (sessionId === this.id) this.changed.fire({ kind: "notice", message });
+      front.on("notice", ({ sessionId, code, message }) => {
+        if (sessionId === this.id && isPassing(code)) this.changed.fire({ kind: "notice", message });
       }),
     ];
   }

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Problem } from "../chat/messages";
 import { Front } from "../front/front";
-import { Obstacle, problemOf, RECONNECT, SHOW_LOG } from "../front/problem";
+import { isPassing, Obstacle, problemOf, RECONNECT, SHOW_LOG } from "../front/problem";
 import { type Change, Session } from "./session";
 
 export type News = Change | { kind: "switched" };
@@ -84,6 +84,13 @@ export class Workbench {
     });
   }
 
+  /** For a session that is deleted or archived. */
+  leave(sessionId: string): Promise<void> {
+    return this.inTurn(() => {
+      if (sessionId === this.session?.id) this.adopt(undefined);
+    });
+  }
+
   connect(chosen?: vscode.WorkspaceFolder): Promise<void> {
     return this.inTurn(() => this.connectTo(chosen));
   }
@@ -138,6 +145,14 @@ export class Workbench {
     front.on("stopping", () => {
       if (front === this.current && this.session) this.report(SERVICE_STOPPED);
     });
+    front.on("notice", ({ sessionId, code, message }) => {
+      if (code === "SESSION_NOT_FOUND") {
+        void this.leave(sessionId);
+      } else if (!isPassing(code)) {
+        front.warnings.add(message);
+        this.news.fire({ kind: "state" });
+      }
+    });
     front.on("event", () => {
       if (front === this.current && this.problem === SERVICE_STOPPED) this.report(undefined);
     });
@@ -175,7 +190,7 @@ export class Workbench {
     return this.current;
   }
 
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+  private inTurn<T>(work: () => T | Promise<T>): Promise<T> {
     const done = this.queue.then(work);
     this.queue = done.catch(() => undefined);
     return done;

@@ -18,7 +18,8 @@ export function showStatus(workbench: Workbench): vscode.Disposable {
       item.text = "$(warning) Sidekeep";
       item.tooltip = inert(problem.title ?? problem.message);
     } else if (state) {
-      const [icon, words] = [STATUS_ICONS[state.status], STATUS_WORDS[state.status]];
+      const status = state.node?.held ? "interrupted" : state.status;
+      const [icon, words] = [STATUS_ICONS[status], STATUS_WORDS[status]];
       item.text = [`$(${icon.id}) Sidekeep: ${words}`, spent(state.usage)].filter(Boolean).join(" · ");
       const lines = [titleOf(state), state.detail, state.model, spentInFull(state.usage)];
       item.tooltip = inert(lines.filter(Boolean).join("\n"));

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { NodeStatus, NodeView } from "../protocol";
 import type { Workbench } from "../session/workbench";
-import { compact, count, statusOf } from "../wording";
+import { compact, count, HELD, statusOf } from "../wording";
 import { icon, List, opening, type Row } from "./list";
 
 const ICONS: Record<NodeStatus | "held", vscode.ThemeIcon> = {
@@ -57,7 +57,6 @@ function row(node: NodeView, children: Row[]): Row {
   const { nodeId: sessionId, title, role, status, tokensUsed, tokenCap, checkpoint, report, scope } = node;
   const tokens = tokensUsed == null ? "" : `${compact(tokensUsed)} of ${compact(tokenCap)} tokens`;
   const phase = status === "running" ? checkpoint?.phase : node.successor && "continued";
-  const held = node.held && "It stands still until you resume the session that began it.";
   const granted = node.grant?.length && `Granted: ${node.grant.join(", ")}`;
   const { Expanded, None } = vscode.TreeItemCollapsibleState;
   const item: vscode.TreeItem = {
@@ -66,7 +65,7 @@ function row(node: NodeView, children: Row[]): Row {
     description: [statusOf(node), phase, role, tokens].filter(Boolean).join(" · "),
     tooltip: [
       title,
-      held,
+      node.held && HELD,
       report?.summary,
       ...(report?.blockers ?? []),
       `Scope: ${scope.join(", ")}`,

@@ -16,6 +16,7 @@ import {
   problemCard,
   queuedPrompts,
   todoList,
+  warningNotes,
 } from "./dock/strips";
 import { el, Slot } from "./dom";
 import { send } from "./host";
@@ -30,6 +31,7 @@ const tail = {
   recap: new Slot("", recap),
 };
 const dock = {
+  warnings: new Slot("warnings", warningNotes),
   todos: todoList(),
   background: new Slot("", backgroundCommands),
   queued: new Slot("", queuedPrompts),
@@ -47,6 +49,14 @@ let around: Surroundings | undefined;
 /** Why the last prompt was not taken. */
 let refusal: Problem | undefined;
 
+function drawActivity(): void {
+  const state = around?.problem ? undefined : around?.state;
+  const hasFailed = transcript.hasFailed && !state?.node;
+  tail.activity.show(
+    state && { status: state.status, detail: state.detail, held: state.node?.held, hasFailed },
+  );
+}
+
 function draw(): void {
   if (!around) return;
   const { state, problem, blocked, recent } = around;
@@ -54,8 +64,9 @@ function draw(): void {
     document.hasFocus() && (document.activeElement !== document.body || composer.element.hidden);
   banner.show(state?.node);
   tail.welcome.show(transcript.isEmpty && !problem ? (state ? [] : recent) : undefined);
-  tail.activity.show(state && !problem ? { status: state.status, detail: state.detail } : undefined);
+  drawActivity();
   tail.recap.show(state?.assist?.recap);
+  dock.warnings.show(around.warnings);
   dock.todos.show(state?.todos);
   dock.background.show(state?.background);
   dock.queued.show(state?.queued);
@@ -76,20 +87,20 @@ function take(message: ToPage): void {
       transcript.open(message.page, message.draft);
       composer.dropIfSent(message.page.events);
       break;
-    case "live":
-      tail.trouble.show(undefined);
+    case "live": {
+      const last = message.items.at(-1);
+      tail.trouble.show(last && "message" in last ? last.message : undefined);
       transcript.take(message.items);
       if (!transcript.isEmpty) tail.welcome.show(undefined);
+      drawActivity();
       break;
+    }
     case "earlier":
       if (message.sessionId === sessionId) transcript.prepend(message.before, message.page);
       break;
     case "surroundings":
       around = message.surroundings;
       draw();
-      break;
-    case "notice":
-      tail.trouble.show(message.message);
       break;
     case "compose":
       composer.add(message.text, message.attachments);

@@ -13,8 +13,11 @@ function focused(body) {
 }
 
 async function logs(folder, ending) {
-  const names = (await readdir(folder, { recursive: true })).filter((name) => name.endsWith(ending)).sort();
-  return (await Promise.all(names.map((name) => readFile(join(folder, name), "utf8")))).join("");
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+  const files = entries.filter(({ name }) => name.endsWith(ending));
+  return (
+    await Promise.all(files.map(({ parentPath, name }) => readFile(join(parentPath, name), "utf8")))
+  ).join("");
 }
 
 async function lastEvents(project) {

@@ -26,6 +26,7 @@ export async function until(what, condition) {
 
 export class Project {
   model = new Model();
+  neighbours = [];
 
   static async create() {
     const project = new Project();
@@ -76,6 +77,15 @@ export class Project {
     await writeFile(join(this.folder, name), text);
   }
 
+  /** Makes a second folder, and returns a VS Code workspace that holds both. */
+  async addNeighbour(name) {
+    const [neighbour, workspace] = [name, "both.code-workspace"].map((one) => join(this.scratch, one));
+    await mkdir(neighbour);
+    this.neighbours.push(neighbour);
+    await writeFile(workspace, JSON.stringify({ folders: [{ path: this.folder }, { path: neighbour }] }));
+    return workspace;
+  }
+
   sidekeep(...args) {
     return execute(BINARY, args, {
       cwd: this.folder,
@@ -102,7 +112,9 @@ export class Project {
   }
 
   async remove() {
-    await this.sidekeep("server", "stop");
+    for (const folder of [this.folder, ...this.neighbours]) {
+      await this.sidekeep("server", "stop", "--workspace", folder);
+    }
     this.model.close();
     await rm(this.scratch, { recursive: true, maxRetries: 5 });
   }

@@ -1,6 +1,6 @@
 // The question that a turn waits on, with the whole command or change.
 
-import type { Approval, Confinement, Decision } from "../../protocol";
+import type { Access, Approval, Confinement, Decision } from "../../protocol";
 import { visible } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
 import { send } from "../host";
@@ -12,6 +12,12 @@ const CONFINEMENTS: Record<Confinement, string> = {
   unsandboxed: "Run this command outside the sandbox",
   unavailable: "Run this command",
 };
+
+/** Where the summary would repeat what the card shows below it. */
+function questionOf(access: Access): string | undefined {
+  if (access.kind === "command") return CONFINEMENTS[access.confinement];
+  return access.kind === "mcp" ? `Call the MCP tool ${access.server}/${access.tool}` : undefined;
+}
 
 export function approvalCard({ approvalId, summary, access, diff, rule }: Approval): Child[] {
   const reason = el("input");
@@ -25,7 +31,7 @@ export function approvalCard({ approvalId, summary, access, diff, rule }: Approv
   });
 
   const command = access.kind === "command" ? access.command : undefined;
-  const question = access.kind === "command" ? CONFINEMENTS[access.confinement] : summary;
+  const question = questionOf(access) ?? summary;
   const always = button("secondary", () => answer("always"), "Always allow");
   const card = el(
     "section",

@@ -2,7 +2,7 @@
 
 import type { Problem } from "../../chat/messages";
 import type { NodeSummary, NodeView, QueuedPrompt, SessionState, Todo } from "../../protocol";
-import { statusOf } from "../../wording";
+import { sentence, statusOf } from "../../wording";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
 import { run, send } from "../host";
 import { markdown } from "../text/markdown";
@@ -26,6 +26,15 @@ export function problemCard({ title, message, remedies }: Problem): Child[] {
   );
   card.role = "alert";
   return [card];
+}
+
+export function warningNotes(warnings: string[]): Child[] {
+  return warnings.map((message) => {
+    const dismiss = iconButton("close", "Dismiss the warning", () =>
+      send({ type: "dismissWarning", message }),
+    );
+    return el("div", "note warning", icon("warning"), el("span", "", message), dismiss);
+  });
 }
 
 export function queuedPrompts(queued: QueuedPrompt[]): Child[] {
@@ -65,7 +74,7 @@ export function blockedChildren(nodes: NodeView[]): Child[] {
 export function childBanner(node: NodeSummary): Child[] {
   const { parentId, role } = node;
   const back = button("link", () => run("openSession", { sessionId: parentId }), "Back to its parent");
-  return [strip("type-hierarchy-sub", `Subsession · ${role} · ${statusOf(node)}`, back)];
+  return [strip("type-hierarchy-sub", `${sentence(statusOf(node))} · ${role} subsession`, back)];
 }
 
 /** It stays folded or unfolded as the list changes, and goes once all is done. */

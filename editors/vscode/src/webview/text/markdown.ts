@@ -50,7 +50,7 @@ function build(tokens: Token[], root: HTMLElement): void {
     if (token.nesting < 0) open.pop();
     else if (token.nesting > 0) open.push(parent.appendChild(container(token)));
     else if (token.type === "inline") build(token.children ?? [], parent);
-    else parent.append(leaf(token));
+    else parent.append(leaf(token, parent instanceof HTMLLIElement && !parent.hasChildNodes()));
   }
 }
 
@@ -63,7 +63,7 @@ function container(token: Token): HTMLElement {
   return element;
 }
 
-function leaf({ type, content, info }: Token): Node | string {
+function leaf({ type, content, info }: Token, beginsItem: boolean): Node | string {
   switch (type) {
     case "fence":
     case "code_block":
@@ -79,6 +79,8 @@ function leaf({ type, content, info }: Token): Node | string {
       return el("br");
     case "hr":
       return el("hr");
+    case "text":
+      return beginsItem ? content.replace(/^\[ \] /, "☐ ").replace(/^\[x\] /i, "☑ ") : content;
     default:
       return content;
   }

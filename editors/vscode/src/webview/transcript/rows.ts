@@ -1,12 +1,14 @@
 // Turns a run of events into rows.
 
-import type { Event, UserInput } from "../../protocol";
+import type { Event, Outcome, UserInput } from "../../protocol";
 import { closedRow, spawnedRow } from "./children";
 import { answerRow, inputRow, turnFoot } from "./messages";
 import { noteFor } from "./notes";
 import { Step } from "./step";
 
 export class Rows {
+  /** Of the last turn that ended. */
+  outcome: Outcome | undefined;
   /** The calls that have no result yet. */
   private readonly steps = new Map<string, Step>();
   private readonly approvals = new Map<string, Step>();
@@ -73,7 +75,9 @@ export class Rows {
         for (const { path } of payload.files) this.changed.add(path);
         return undefined;
       case "SessionEvent":
-        return payload.state === "turn_ended" ? this.ending(event) : noteFor(event);
+        if (payload.state !== "turn_ended") return noteFor(event);
+        this.outcome = payload.outcome;
+        return this.ending(event);
       default:
         return noteFor(event);
     }

@@ -1,16 +1,25 @@
 // What stands under the last row: a sign of work, the recap, or a welcome.
 
 import type { SessionState, SessionSummary } from "../../protocol";
-import { ago, sentence, STATUS_WORDS, titleOf } from "../../wording";
+import { ago, HELD, sentence, STATUS_WORDS, titleOf } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
 import { run } from "../host";
 import { note } from "./notes";
 
-export function activity({ status, detail }: Pick<SessionState, "status" | "detail">): Child[] {
-  if (status === "running")
-    return [el("div", "note working", el("span", "pulse"), sentence(detail ?? "working…"))];
-  if (status !== "interrupted") return [];
-  return [button("pill", () => run("resume"), icon("debug-continue"), "Resume")];
+interface Activity extends Pick<SessionState, "status" | "detail"> {
+  held?: boolean;
+  hasFailed: boolean;
+}
+
+export function activity({ status, detail, held, hasFailed }: Activity): Child[] {
+  const resume = (words: string): HTMLElement =>
+    button("pill", () => run("resume"), icon("debug-continue"), words);
+  if (held) return [note("debug-pause", "warning", HELD), resume("Resume")];
+  if (status === "interrupted") return [resume("Resume")];
+  if (status === "idle") return [hasFailed && detail && resume("Try again")];
+  return [
+    status === "running" && el("div", "note working", el("span", "pulse"), sentence(detail ?? "working…")),
+  ];
 }
 
 export function passingTrouble(message: string): Child[] {

@@ -1,7 +1,7 @@
 // The scrolling conversation. It holds only its latest rows, and asks for earlier ones as they are reached.
 
-import type { Page } from "../../chat/messages";
-import type { Delta, Draft, Event } from "../../protocol";
+import type { Live, Page } from "../../chat/messages";
+import type { Draft, Event } from "../../protocol";
 import { endsDraft, withDelta } from "../../session/draft";
 import { button, el, iconButton } from "../dom";
 import { send } from "../host";
@@ -57,6 +57,10 @@ export class Transcript {
     return this.list.childElementCount === 0 && this.earlier.hidden;
   }
 
+  get hasFailed(): boolean {
+    return this.rows.outcome === "failed";
+  }
+
   open(page: Page, draft: Draft | null): void {
     this.list.replaceChildren();
     this.delivered = new Set();
@@ -69,12 +73,12 @@ export class Transcript {
     this.follow();
   }
 
-  take(items: ({ event: Event } | { delta: Delta })[]): void {
+  take(items: Live[]): void {
     const reverts = this.reverts.length;
     for (const item of items) {
       if ("delta" in item) {
         this.draft = withDelta(this.draft, item.delta);
-      } else {
+      } else if ("event" in item) {
         if (endsDraft(item.event)) this.draft = null;
         this.add(item.event, this.rows);
       }
