@@ -1,12 +1,8 @@
 //! What is known of particular programs.
 
+use super::rule::fits;
 use super::script::Word;
 
-/// Each runs the command among its arguments.
-const WRAPPERS: [&str; 20] = [
-    "env", "sudo", "doas", "timeout", "nice", "ionice", "nohup", "setsid", "stdbuf", "time", "command",
-    "builtin", "exec", "xargs", "find", "watch", "flock", "npx", "busybox", "chronic",
-];
 /// Their first argument says what they do.
 const WITH_SUBCOMMANDS: [&str; 8] = ["git", "cargo", "npm", "pnpm", "yarn", "go", "make", "dotnet"];
 /// Subcommands that a saved rule may allow with any arguments.
@@ -19,16 +15,6 @@ const HARMLESS_VARIABLES: [&str; 8] =
     ["CI", "NO_COLOR", "FORCE_COLOR", "LANG", "LC_ALL", "TZ", "RUST_LOG", "RUST_BACKTRACE"];
 /// git's own options that take the next word as their value.
 const GIT_OPTIONS: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
-
-/// The command itself, and behind a wrapper every one that its arguments could be.
-pub(super) fn commands_in(words: &[Word]) -> impl Iterator<Item = &[Word]> {
-    let starts = if is_wrapper(words) { words.len() } else { words.len().min(1) };
-    (0..starts).map(|start| &words[start..])
-}
-
-pub(super) fn is_wrapper(words: &[Word]) -> bool {
-    words.first().is_some_and(|first| WRAPPERS.contains(&first.program()))
-}
 
 /// The arguments from the subcommand on.
 pub(super) fn arguments(words: &[Word]) -> &[Word] {
@@ -63,20 +49,59 @@ pub(super) fn stays_inside(word: &Word) -> bool {
 /// A program that shows no file's content but through git, changes nothing and runs nothing else.
 pub(super) fn only_reads(words: &[Word]) -> bool {
     let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
+    is_filter(words)
+        || words.iter().all(stays_inside)
+            && match texts[..] {
+                ["ls" | "pwd" | "echo" | "true" | "false" | "which", ..] => true,
+                ["git", ref rest @ ..] => git_only_reads(rest),
+                _ => false,
+            }
+}
+
+fn git_only_reads(mut texts: &[&str]) -> bool {
+    while let ["--no-pager" | "-P", rest @ ..] | ["-C", _, rest @ ..] = texts {
+        texts = rest;
+    }
     // git takes any unambiguous start of a long option.
-    let does_more =
-        |text: &&str| ["--ou", "--ex", "--no-i", "--he"].iter().any(|start| text.starts_with(start));
-    words.iter().all(stays_inside)
-        && match texts[..] {
-            ["ls" | "pwd" | "echo" | "true" | "false" | "which", ..] => true,
-            ["git", "status" | "diff" | "log" | "show" | "ls-files" | "rev-parse", ref rest @ ..] => {
-                !rest.iter().any(does_more)
-            }
-            ["git", "branch", ref rest @ ..] => {
-                rest.iter().all(|text| matches!(*text, "-a" | "-r" | "-v" | "--show-current"))
-            }
-            _ => false,
+    let does_more = |text: &&str| {
+        ["--ou", "--ext", "--no-i", "--he", "--con"].iter().any(|start| text.starts_with(start))
+    };
+    match texts {
+        [
+            "status" | "diff" | "log" | "show" | "blame" | "ls-files" | "rev-parse" | "merge-base",
+            rest @ ..,
+        ]
+        | ["stash", "list", rest @ ..] => !rest.iter().any(does_more),
+        ["branch", rest @ ..] => rest
+            .iter()
+            .all(|text| matches!(*text, "-a" | "-r" | "-v" | "-vv" | "--all" | "--list" | "--show-current")),
+        _ => false,
+    }
+}
+
+/// It only passes on a part of its input, as `tail -20` does, and opens no file.
+pub(super) fn is_filter(words: &[Word]) -> bool {
+    // The options that it may have, those of them that take a number, and how many patterns it takes.
+    let (plain, counted, mut patterns) = match words[0].text.as_str() {
+        "head" | "tail" => ("", "nc", 0),
+        "wc" => ("lwcm", "", 0),
+        "sort" => ("nruh", "", 0),
+        "uniq" => ("c", "", 0),
+        "cat" => ("n", "", 0),
+        "grep" => ("EFcinoqvw", "ABC", 1),
+        _ => return false,
+    };
+    let is_known = |c: char| c.is_ascii_digit() || plain.contains(c) || counted.contains(c);
+    for (before, word) in words.iter().zip(&words[1..]) {
+        let is_count = before.is_option()
+            && before.text.ends_with(|c| counted.contains(c))
+            && word.text.parse::<u32>().is_ok();
+        if word.is_option() && !word.text[1..].chars().all(is_known) {
+            return false;
         }
+        patterns -= i32::from(!word.is_option() && !is_count);
+    }
+    patterns == 0 && words.iter().all(|word| word.is_literal)
 }
 
 /// Undo keeps neither ignored files nor anything of git's.
@@ -85,29 +110,43 @@ pub(super) fn defeats_undo(words: &[Word]) -> bool {
     let has = |short: char, long: &str| {
         texts.iter().any(|text| match text.strip_prefix("--") {
             Some(name) => !name.is_empty() && long.starts_with(name.split('=').next().unwrap_or(name)),
-            None => text.starts_with('-') && text.contains(short),
+            None => text.starts_with('-') && !text.contains(' ') && text.contains(short),
         })
     };
+    let is_gits = |path: &&str| {
+        path.split('/').any(|name| name.starts_with('.') && fits(name, ".git")) && !path.ends_with(".lock")
+    };
     match (words[0].program(), &texts[..]) {
-        ("rm", paths) => {
-            paths.iter().any(|path| path.split('/').any(|name| name == ".git") && !path.ends_with(".lock"))
+        ("rm", paths) => paths.iter().any(is_gits),
+        ("find", rest) => {
+            rest.iter().any(|text| matches!(*text, "-delete" | "rm"))
+                && !rest.iter().any(|text| text.ends_with(".lock"))
+                && rest.iter().take_while(|text| !text.starts_with('-')).any(is_gits)
         }
-        ("git", ["clean", ..]) => !has('n', "dry-run"),
+        // What follows an `e` is a pattern, as in `-enode_modules`.
+        ("git", ["clean", rest @ ..]) => {
+            let is_dry = |text: &&str| {
+                text.starts_with('-') && text.split('e').next().is_some_and(|flags| flags.contains('n'))
+            };
+            !has(' ', "dry-run") && !rest.iter().filter(|text| !text.starts_with("--")).any(is_dry)
+        }
         ("git", ["reset", ..]) => has(' ', "hard"),
         ("git", ["branch", ..]) => has('D', "") || has('M', "") || has('f', "force"),
         ("git", ["push", rest @ ..]) => {
             has('f', "force-with-lease")
                 || has('d', "delete")
                 || has(' ', "mirror")
+                || has(' ', "prune")
                 || rest.iter().any(|text| text.starts_with(['+', ':']))
         }
-        ("git", ["worktree", "remove", ..]) => has('f', "force"),
+        ("git", ["worktree", "remove", ..] | ["submodule", "deinit", ..]) => has('f', "force"),
+        ("git", ["tag", ..]) => has('d', "delete") || has('f', "force"),
         ("git", ["gc", ..]) => has(' ', "prune"),
         (
             "git",
             ["stash", "drop" | "clear", ..]
             | ["reflog", "expire" | "delete", ..]
-            | ["update-ref" | "prune" | "filter-branch", ..],
+            | ["update-ref" | "prune" | "filter-branch" | "filter-repo", ..],
         ) => true,
         _ => false,
     }

@@ -2,10 +2,13 @@
 
 mod command;
 mod known;
+mod options;
+mod paths;
 mod rule;
 mod script;
 #[cfg(test)]
 mod tests;
+mod wrappers;
 
 use std::sync::Arc;
 
@@ -97,9 +100,7 @@ impl Clearance {
             return grant_for(access).into_iter().collect();
         }
         let allow = rules(self.permissions.allow.iter());
-        command_of(access)
-            .map(|command| command.rules_to_save(self.permissions.shell, &allow))
-            .unwrap_or_default()
+        command_of(access).map(|command| command.rules_to_save(&self.permissions, &allow)).unwrap_or_default()
     }
 
     fn denial(&self, access: &Access, command: Option<&Command>) -> Option<(Match, String)> {
@@ -127,30 +128,33 @@ impl Clearance {
             (Ok(rule), None) if rule.names(access) => Match::Yes,
             _ => Match::No,
         };
-        match deny.iter().map(|rule| (matching(rule), rule)).max_by_key(|(found, _)| *found)? {
+        let concerning = deny.iter().filter(|rule| Rule::may_concern(rule, access));
+        match concerning.map(|rule| (matching(rule), rule)).max_by_key(|(found, _)| *found)? {
             (Match::Yes, rule) => {
                 Some((Match::Yes, format!("the user's rule {rule:?} forbids this (permissions.deny)")))
             }
             (Match::Maybe, rule) => Some((
                 Match::Maybe,
-                format!("this could be what the user's rule {rule:?} forbids; write it without expansions"),
+                format!(
+                    "this could be what the user's rule {rule:?} forbids. If it is not, write it more plainly"
+                ),
             )),
             (Match::No, _) => None,
         }
     }
 
     fn is_free(&self, access: &Access, command: Option<&Command>) -> bool {
-        let allow = || rules(self.permissions.allow.iter().chain(&self.granted));
-        let by_default = match access {
-            Access::Read { path, place } => *place == Place::Workspace && !is_likely_secret(path),
-            Access::Write { place, .. } => *place == Place::Workspace && self.permissions.edit != Policy::Ask,
+        let texts = || self.permissions.allow.iter().chain(&self.granted);
+        let allow = || rules(texts().filter(|rule| Rule::may_concern(rule, access)));
+        match access {
+            Access::Read { path, place: Place::Workspace } if !is_likely_secret(path) => true,
+            Access::Write { place: Place::Workspace, .. } if self.permissions.edit != Policy::Ask => true,
             Access::Command { command: script, confinement } => {
                 self.granted.contains(&format!("{}{}", rule::prefix(*confinement), script.trim()))
-                    || command.is_some_and(|command| command.is_free(self.permissions.shell, &allow()))
+                    || command.is_some_and(|command| command.is_free(&self.permissions, &allow()))
             }
-            Access::Mcp { .. } | Access::Branch { .. } => false,
-        };
-        by_default || allow().iter().any(|rule| rule.names(access))
+            _ => allow().iter().any(|rule| rule.names(access)),
+        }
     }
 }
 

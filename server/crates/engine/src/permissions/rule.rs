@@ -4,11 +4,14 @@ use sidekeep_domain::McpRule;
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
-use super::known;
-use super::script::{Part, STAR, Word, parts};
+use super::options::Sorted;
+use super::script::{Part, STAR, Word, outer_parts};
+use super::{known, wrappers};
 use crate::Glob;
 
 const RULE_BYTES: usize = 4096;
+/// How many options with a value are looked past for a subcommand.
+const LEADING_VALUES: usize = 4;
 
 pub(super) enum Rule {
     Read(PathRule),
@@ -34,7 +37,7 @@ pub(super) struct CommandRule {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Match {
     No,
-    /// It depends on what an expansion gives.
+    /// It depends on what an expansion gives, or on what a program makes of its arguments.
     Maybe,
     Yes,
 }
@@ -84,7 +87,7 @@ pub(super) fn prefix(confinement: Confinement) -> &'static str {
 
 impl Rule {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let command = |reach, text| match &parts(text)[..] {
+        let command = |reach, text| match &outer_parts(text)[..] {
             [Part::Command(words)] if words.iter().all(is_pattern) => Ok(Self::Command(CommandRule {
                 reach,
                 words: words.iter().map(|word| word.text.clone()).collect(),
@@ -104,13 +107,22 @@ impl Rule {
         }
     }
 
+    /// Whether the rule `text` could be about `access`, which is far cheaper to tell than to parse it.
+    pub fn may_concern(text: &str, access: &Access) -> bool {
+        match access {
+            Access::Read { .. } => text.starts_with("read:"),
+            Access::Write { .. } => text.starts_with("write:"),
+            Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
+            Access::Command { .. } => true,
+            Access::Branch { .. } => false,
+        }
+    }
+
     /// For anything but a command.
     pub fn names(&self, access: &Access) -> bool {
         match (self, access) {
             (Self::Read(rule), Access::Read { path, .. })
-            | (Self::Write(rule), Access::Write { path, .. }) => {
-                rule.is_absolute == path.starts_with('/') && rule.glob.matches(path.trim_start_matches('/'))
-            }
+            | (Self::Write(rule), Access::Write { path, .. }) => rule.matches(path),
             (Self::Mcp(text), Access::Mcp { server, tool, .. }) => {
                 McpRule::parse(text).is_some_and(|rule| rule.matches(server, tool))
             }
@@ -126,21 +138,21 @@ impl Rule {
             || rule.reach == Some(Confinement::Unsandboxed);
         // `env *` would allow everything.
         let names_what_runs =
-            !known::is_wrapper(words) || rule.words.iter().filter(|word| !is_star(word)).count() > 1;
+            !wrappers::is_wrapper(words) || rule.words.iter().filter(|word| !is_star(word)).count() > 1;
         reaches && names_what_runs && rule.matches(words) == Match::Yes
     }
 
-    /// It sees through a path to the program, a wrapper and git's own options.
+    /// It sees through a path to the program, a wrapper, and the order and spelling of options.
     pub fn denies(&self, words: &[Word], confinement: Confinement) -> Match {
         let Self::Command(rule) = self else { return Match::No };
         if rule.reach.is_some_and(|reach| reach != confinement && confinement != Confinement::Unsandboxed) {
             return Match::No;
         }
-        let matches = known::commands_in(words).enumerate().map(|(skipped, command)| {
+        let matches = wrappers::commands_in(words).enumerate().map(|(skipped, command)| {
             let program = Word { text: command[0].program().to_owned(), ..command[0].clone() };
             let plain: Vec<_> =
                 [program].into_iter().chain(known::arguments(command).iter().cloned()).collect();
-            match rule.matches(command).max(rule.matches(&plain)) {
+            match rule.matches(command).max(rule.matches(&plain)).max(rule.resembles(&plain)) {
                 // Any argument of a wrapper could be the program, but few are.
                 Match::Maybe if skipped > 0 && !command[0].text.is_empty() && !command[0].is_literal => {
                     Match::No
@@ -156,9 +168,29 @@ impl PathRule {
     fn new(glob: &str) -> Result<Self, &'static str> {
         Ok(Self { is_absolute: glob.starts_with('/'), glob: Glob::new(glob.trim_start_matches('/'))? })
     }
+
+    pub fn matches(&self, path: &str) -> bool {
+        self.is_absolute == path.starts_with('/') && self.glob.matches(path.trim_start_matches('/'))
+    }
 }
 
 impl CommandRule {
+    /// As `rm -rf *` does `rm x -f -R`. A `*` also stands for further options, wherever they are.
+    fn resembles(&self, words: &[Word]) -> Match {
+        let own: Vec<_> =
+            self.words.iter().map(|text| Word { text: text.clone(), is_literal: true }).collect();
+        let (own, found) = (Sorted::new(&own), Sorted::new(words));
+        let has = |wanted: &String| found.options.iter().any(|option| fits(wanted, option));
+        let is_open = self.words.iter().any(|word| is_star(word));
+        if !own.options.iter().all(has) || (!is_open && own.options.len() < found.options.len()) {
+            return Match::No;
+        }
+        let rule = Self { reach: None, words: own.operands.into_iter().map(|word| word.text).collect() };
+        let without = |values: usize| [&found.operands[..1], &found.operands[1 + values..]].concat();
+        let best = (0..=found.values.min(LEADING_VALUES)).map(|values| rule.matches(&without(values))).max();
+        best.unwrap_or(Match::No).min(if found.is_certain { Match::Yes } else { Match::Maybe })
+    }
+
     fn matches(&self, words: &[Word]) -> Match {
         // `row[j]` is for the rule's words from here on, against `words[j..]`.
         let mut row = vec![Match::No; words.len() + 1];
@@ -188,7 +220,7 @@ fn is_star(pattern: &str) -> bool {
     pattern.chars().eq([STAR])
 }
 
-fn fits(pattern: &str, text: &str) -> bool {
+pub(super) fn fits(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split(STAR);
     let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };

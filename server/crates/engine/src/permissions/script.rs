@@ -7,12 +7,13 @@ use brush_parser::ast::{IoFileRedirectKind, IoFileRedirectTarget, IoRedirect};
 use brush_parser::word::{self, ParameterExpr, WordPiece, WordPieceWithSource};
 use brush_parser::{ParserOptions, Token};
 
+use super::wrappers::{Code, code_in, commands_in};
+
 /// The parser recurses and backtracks, so what is nested deeper than this is not given to it.
 const NESTING: usize = 8;
 const SUBSTITUTIONS: usize = 64;
 const TOKENS: usize = 5000;
 const NEGATIONS: usize = 32;
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "su"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Part {
@@ -20,6 +21,8 @@ pub(super) enum Part {
     Command(Vec<Word>),
     /// A variable, which may change what a program does.
     Sets(String),
+    /// What a variable is given, which a later command may open.
+    Value(Word),
     Reads(Word),
     Writes(Word),
     /// Code that cannot be seen from here, or cannot be parsed.
@@ -39,14 +42,26 @@ pub(super) struct Word {
 pub(super) const STAR: char = '\0';
 
 pub(super) fn parts(script: &str) -> Vec<Part> {
-    let mut walk = Walk { parts: Vec::new(), depth: 0, options: ParserOptions::default() };
-    walk.script(script);
-    walk.parts
+    Walk::through(script, true)
+}
+
+/// For a rule, whose words are patterns even where a command's would be code, as in `eval *`.
+pub(super) fn outer_parts(script: &str) -> Vec<Part> {
+    Walk::through(script, false)
 }
 
 impl Word {
     pub fn is(&self, text: &str) -> bool {
         self.is_literal && self.text == text
+    }
+
+    pub fn is_option(&self) -> bool {
+        self.text.starts_with('-')
+    }
+
+    /// Whether its program is one of `names`, which spaces set apart.
+    pub fn is_among(&self, names: &str) -> bool {
+        names.split(' ').any(|name| name == self.program())
     }
 
     /// The last part of a path.
@@ -59,9 +74,16 @@ struct Walk {
     parts: Vec<Part>,
     depth: usize,
     options: ParserOptions,
+    follows_code: bool,
 }
 
 impl Walk {
+    fn through(script: &str, follows_code: bool) -> Vec<Part> {
+        let mut walk = Self { parts: Vec::new(), depth: 0, options: ParserOptions::default(), follows_code };
+        walk.script(script);
+        walk.parts
+    }
+
     fn script(&mut self, script: &str) {
         let substitutions = script.matches("$(").count() + script.matches("${").count();
         let program = (self.depth < NESTING && substitutions <= SUBSTITUTIONS && !script.contains(STAR))
@@ -109,7 +131,10 @@ impl Walk {
             CompoundCommand::Subshell(subshell) => self.list(&subshell.list),
             CompoundCommand::ForClause(clause) => {
                 self.parts.push(Part::Sets(clause.variable_name.clone()));
-                clause.values.iter().flatten().for_each(|value| drop(self.word(value)));
+                for value in clause.values.iter().flatten() {
+                    let value = self.word(value);
+                    self.parts.push(Part::Value(value));
+                }
                 self.list(&clause.body.list);
             }
             CompoundCommand::CaseClause(clause) => {
@@ -156,7 +181,12 @@ impl Walk {
     fn arithmetic(&mut self, text: &str) {
         let is_plain = text.chars().all(|c| c.is_ascii_digit() || " +-*/%()".contains(c));
         self.parts.extend((!is_plain).then(|| Part::Sets(String::new())));
-        self.parts.extend((text.contains("$(") || text.contains('`')).then_some(Part::Unknown));
+        if text.contains("\\$") || text.contains("\\`") {
+            self.parts.push(Part::Unknown);
+        } else if text.contains("$(") || text.contains('`') {
+            // Quotes hide nothing in a here-document either.
+            self.expand(text, true);
+        }
     }
 
     fn simple(&mut self, simple: &ast::SimpleCommand) {
@@ -165,45 +195,36 @@ impl Walk {
             let word = self.item(item);
             match item {
                 Item::AssignmentWord(assignment, _) => {
-                    self.parts.push(Part::Sets(assignment.name.to_string()))
+                    self.parts.push(Part::Sets(assignment.name.to_string()));
+                    self.parts.extend(word.map(Part::Value));
                 }
                 _ => words.extend(word),
             }
         }
         words.extend(simple.word_or_name.as_ref().map(|name| self.word(name)));
         words.extend(simple.suffix.iter().flat_map(|suffix| &suffix.0).filter_map(|item| self.item(item)));
-        self.scripts_in(&words);
-        self.parts.extend((!words.is_empty()).then_some(Part::Command(words)));
+        if words.is_empty() {
+            return;
+        }
+        if self.follows_code {
+            commands_in(&words).filter_map(code_in).for_each(|code| self.code(code, simple));
+        }
+        self.parts.push(Part::Command(words));
     }
 
-    /// The arguments that are shell code in their turn, also behind a program such as `env` or `xargs`.
-    fn scripts_in(&mut self, words: &[Word]) {
-        let mut commands = super::known::commands_in(words);
-        let Some([program, arguments @ ..]) = commands.find(|words| {
-            SHELLS.contains(&words[0].program()) || matches!(words[0].program(), "eval" | "trap")
-        }) else {
-            return;
-        };
-        let is_option = |word: &&Word| word.text.starts_with(['-', '+']);
-        let takes_code = |word: &Word| {
-            word.text.starts_with('-') && !word.text.starts_with("--") && word.text.contains('c')
-        };
-        let code = match arguments.iter().position(takes_code) {
-            _ if !SHELLS.contains(&program.program()) => arguments,
-            Some(option) => &arguments[option + 1..],
-            // With no file to run, it runs what is piped to it.
-            None => {
-                return self
-                    .parts
-                    .extend(arguments.iter().all(|word| is_option(&word)).then_some(Part::Unknown));
+    fn code(&mut self, code: Code, command: &ast::SimpleCommand) {
+        let script = match code {
+            Code::Words(words) => {
+                let texts: Option<Vec<_>> =
+                    words.iter().map(|word| word.is_literal.then_some(word.text.as_str())).collect();
+                texts.map(|texts| texts.join(" "))
             }
+            Code::Input => literal_input(command),
+            Code::Unseen => None,
         };
-        let code: Vec<_> =
-            code.iter().skip_while(is_option).take(if program.is("eval") { usize::MAX } else { 1 }).collect();
-        if code.iter().all(|word| word.is_literal) {
-            self.script(&code.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "));
-        } else {
-            self.parts.push(Part::Unknown);
+        match script {
+            Some(script) => self.script(&script),
+            None => self.parts.push(Part::Unknown),
         }
     }
 
@@ -216,7 +237,7 @@ impl Walk {
             }
             Item::ProcessSubstitution(_, subshell) => {
                 self.list(&subshell.list);
-                Some(Word { text: String::new(), is_literal: false })
+                Some(Word { text: "/dev/fd/".to_owned(), is_literal: false })
             }
         }
     }
@@ -300,13 +321,29 @@ impl Walk {
                     indirect: false,
                 })
                 | WordPiece::AnsiCQuotedText(_) => {}
-                WordPiece::ParameterExpansion(_) => {
-                    self.arithmetic(source.get(*start_index..*end_index).unwrap_or("`"))
-                }
+                WordPiece::ParameterExpansion(_) => match source.get(start_index + 1..*end_index) {
+                    Some(braces) => self.arithmetic(braces),
+                    None => self.parts.push(Part::Unknown),
+                },
             }
             word.is_literal = false;
         }
     }
+}
+
+/// A here-document in which nothing is expanded, if no other input takes its place.
+fn literal_input(command: &ast::SimpleCommand) -> Option<String> {
+    let mut inputs = command.suffix.iter().flat_map(|suffix| &suffix.0).filter_map(|item| match item {
+        Item::IoRedirect(IoRedirect::HereDocument(None, document)) => Some(Some(document)),
+        Item::IoRedirect(
+            IoRedirect::HereString(..)
+            | IoRedirect::File(_, IoFileRedirectKind::Read | IoFileRedirectKind::DuplicateInput, _),
+        ) => Some(None),
+        _ => None,
+    });
+    let document = inputs.next_back()??;
+    let text = &document.doc.value;
+    (!document.requires_expansion || !text.contains(['$', '`', '\\'])).then(|| text.clone())
 }
 
 fn is_modest(tokens: &[Token]) -> bool {

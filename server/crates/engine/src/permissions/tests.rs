@@ -2,6 +2,8 @@ use sidekeep_protocol::facts::Confinement::{self, Networked, Sandboxed, Unavaila
 
 use super::*;
 
+mod everyday;
+
 fn clearance(shell: Policy, allow: &[&str], deny: &[&str]) -> Clearance {
     let owned = |rules: &[&str]| rules.iter().map(|rule| (*rule).to_owned()).collect();
     Clearance {
@@ -190,8 +192,8 @@ fn a_rule_reaches_beyond_the_sandbox_only_if_it_says_so() {
         &["make *", "network:npm ci", "unsandboxed:docker ps"],
         &["unsandboxed:rm *"],
     );
-    expect(&clearance, Networked, "Allow", &["npm ci", "docker ps"]);
-    expect(&clearance, Networked, "Ask", &["make", "rm x"]);
+    expect(&clearance, Networked, "Allow", &["npm ci", "docker ps", "npm ci 2>&1 | tail -20"]);
+    expect(&clearance, Networked, "Ask", &["make", "rm x", "npm ci | tee log"]);
     expect(&clearance, Unsandboxed, "Ask", &["make", "npm ci"]);
     expect(&clearance, Unsandboxed, "Deny", &["rm x"]);
 }
@@ -201,7 +203,10 @@ fn with_no_sandbox_and_in_plan_mode_only_reading_commands_are_free() {
     let reading = [
         "ls -la src",
         "git status --short && git log -3 | true",
-        "cd src; git diff HEAD~1 -- a.rs",
+        "git diff HEAD~1 --exit-code -- a.rs",
+        "git --no-pager log --oneline | head -20",
+        "git ls-files --others --exclude-standard | grep -v -A 2 x | sort -u | wc -l",
+        "cd src; ls | tail -n 5",
         "git branch --show-current",
     ];
     let more = [
@@ -212,13 +217,25 @@ fn with_no_sandbox_and_in_plan_mode_only_reading_commands_are_free() {
         "git diff --output=x",
         "git diff --no-index a b",
         "git branch x",
+        "git diff --ext-diff",
+        "git -c core.fsmonitor=x status",
+        "git -C .. status",
+        "ls | sort -o x",
+        "head 20",
+        "tail -n 5 x",
+        "grep -r x",
+        "grep x y",
+        "wc --files0-from=x",
         "ls $(rm x)",
         "git show HEAD:.env",
     ];
     let mut auto = clearance(Policy::Auto, &[], &[]);
     expect(&auto, Unavailable, "Allow", &reading);
     expect(&auto, Unavailable, "Ask", &more);
+    let elsewhere = ["cd vendor/a; git status", "git -C vendor/a log"];
+    expect(&auto, Unavailable, "Ask", &elsewhere);
     auto.mode = Mode::Plan;
+    expect(&auto, Sandboxed, "Allow", &elsewhere);
     expect(&auto, Sandboxed, "Allow", &reading);
     expect(&auto, Sandboxed, "Deny", &more);
 }
@@ -226,11 +243,12 @@ fn with_no_sandbox_and_in_plan_mode_only_reading_commands_are_free() {
 #[test]
 fn always_saves_the_narrowest_rules_that_would_do() {
     let clearance = clearance(Policy::Ask, &["ls *"], &[]);
-    let cases: [(_, _, &[&str]); 7] = [
+    let cases: [(_, _, &[&str]); 8] = [
         ("cargo test -p a", Sandboxed, &["cargo test *"]),
         ("ls && cd a && rm 'a b' '*'", Sandboxed, &["rm 'a b' '*'"]),
         ("git push origin; git status", Sandboxed, &["git push origin", "git status *"]),
         ("cargo build --release", Networked, &["network:cargo build --release"]),
+        ("git diff .env", Sandboxed, &["git diff .env"]),
         ("rm *", Sandboxed, &[]),
         ("make > log", Sandboxed, &[]),
         ("rm $X", Sandboxed, &[]),
