@@ -149,6 +149,19 @@ fn a_worktree_that_one_command_adds_can_commit_in_the_next() {
 }
 
 #[test]
+fn gc_works_beside_another_worktree_and_one_that_is_hidden_is_not_pruned() {
+    let project = repository();
+    project.git(&["worktree", "add", "../beside"]);
+    run(&project, "git gc -q").ok();
+
+    let hidden = tempfile::tempdir_in("/tmp").unwrap();
+    let hidden = hidden.path().join("hidden");
+    project.git(&["worktree", "add", hidden.to_str().unwrap()]);
+    run(&project, "git worktree prune");
+    project.git(&["-C", hidden.to_str().unwrap(), "status"]);
+}
+
+#[test]
 fn each_repository_in_a_folder_of_projects_is_protected() {
     let project = project();
     ["api", "web"].into_iter().for_each(|name| create_repository(&project, name));

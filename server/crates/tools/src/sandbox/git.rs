@@ -59,6 +59,9 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, repository: 
     } else {
         found.add_projects(root);
     }
+    // Git would take a worktree that the command cannot see for deleted, and prune it.
+    let unseen = found.elsewhere.into_iter().filter(|(dot, _)| !mounts.is_visible(dot));
+    found.folders.extend(unseen.map(|(_, git)| git));
     for paths in [&mut found.files, &mut found.folders] {
         paths.retain(|path| path.is_absolute());
         paths.sort();
@@ -72,6 +75,8 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, repository: 
 struct Sensitive {
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    /// The `.git` file and the git folder of each worktree outside the workspace.
+    elsewhere: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Sensitive {
@@ -112,15 +117,14 @@ impl Sensitive {
         }
     }
 
-    /// Commands work in one that lies in the workspace, or in their own `/tmp`, where we cannot see it.
+    /// Its folder stays open: commands may work in it, and `git gc` locks the `HEAD` of every worktree.
     fn add_worktree(&mut self, root: &Path, git: PathBuf, depth: usize) {
-        let dot = text(&git.join("gitdir")).map(|path| git.join(path.trim()));
-        match dot.and_then(|dot| dot.canonicalize().ok()) {
-            Some(dot) if !dot.starts_with(root) => return self.folders.push(git),
-            Some(dot) => {
+        match text(&git.join("gitdir")).and_then(|path| git.join(path.trim()).canonicalize().ok()) {
+            Some(dot) if dot.starts_with(root) => {
                 dot.parent().into_iter().for_each(|worktree| self.add_configured(root, worktree));
                 self.files.push(dot);
             }
+            Some(dot) => self.elsewhere.push((dot, git.clone())),
             None => {}
         }
         self.files.extend(["commondir", "config.worktree", "gitdir"].map(|name| git.join(name)));
