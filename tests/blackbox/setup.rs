@@ -112,7 +112,8 @@ fn helix_changes_nothing_when_it_cannot_do_it_all() {
 fn neovim_gets_the_plugin_and_an_upgrade_leaves_no_old_file() {
     let project = Project::new();
     let folder = project.scratch().join("user/.local/share/nvim/site/pack/sidekeep/start/sidekeep");
-    assert_contains(&project.run(&["setup", "neovim", "--dry-run"]).success().stdout, "Would write");
+    let dry = project.run(&["setup", "neovim", "--dry-run"]).success().stdout;
+    assert!(dry.starts_with("Would write") && dry.contains("Nothing was written"), "{dry}");
     assert!(!folder.exists());
     project.run(&["setup", "neovim"]).success();
     let plugin = read(folder.join("plugin/sidekeep.lua"));

@@ -70,6 +70,9 @@ impl Plan {
                 output::print(|screen| changes::print_patch(&patch, screen))?;
             }
         }
+        if !self.changes.is_empty() {
+            output::line("Nothing was written. After a run without --dry-run:")?;
+        }
         self.finish()
     }
 
