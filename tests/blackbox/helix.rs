@@ -38,13 +38,17 @@ impl<'a> Helix<'a> {
         self.0.press(&["Space", "i", key]);
     }
 
-    fn send(&self, text: &str) {
+    fn insert(&self, text: &str) {
         self.0.write(&format!("i{text}"));
         self.0.wait_for(text);
         self.0.wait_for(" INS ");
         // An escape that a key follows at once would read as Alt and that key.
         self.0.press(&["Escape"]);
         self.0.wait_for(" NOR ");
+    }
+
+    fn send(&self, text: &str) {
+        self.insert(text);
         self.menu("Enter");
     }
 
@@ -144,6 +148,36 @@ fn a_comment_is_sent_from_the_code_and_a_command_is_approved_in_the_prompt() {
     wait_until("the command to run", || project.exists("made"));
     helix.0.wait_for("Made it.");
     helix.quit();
+}
+
+#[test]
+fn the_panel_fits_a_small_terminal_and_a_stale_buffer_gets_the_edit_when_it_is_typed_in() {
+    let project = set_up("home");
+    project.write("answer.lua", "-- The answer.\n\n\nreturn 41\n");
+    project.assist_after("50ms");
+    project.model.script([
+        Reply::call("edit", json!({"path": "answer.lua", "old": "return 41", "new": "return 42"})),
+        Reply::text("A line.\n".repeat(40) + "The last line."),
+        Reply::text(json!({"recap": RECAP, "suggestion": SUGGESTION}).to_string()),
+    ]);
+    let helix = Helix::open(&project, "answer.lua");
+    helix.0.resize(80, 24);
+    helix.menu("i");
+    helix.0.wait_for("New session");
+    helix.send("Mend the answer");
+    wait_until("the whole panel", || {
+        let screen = helix.0.text();
+        [SUGGESTION, "The last line.", RECAP, "Idle · ", "Space a for more"]
+            .iter()
+            .all(|it| screen.contains(it))
+    });
+
+    helix.0.write("ga");
+    helix.0.wait_for("return 41");
+    helix.insert("%");
+    helix.0.wait_for("return 42");
+    helix.0.enter(":w!");
+    wait_until("the save", || project.read("answer.lua") == "%-- The answer.\n\n\nreturn 42\n");
 }
 
 #[test]

@@ -103,6 +103,18 @@ fn a_selection_goes_with_its_unsaved_text_and_its_diagnostics() {
 }
 
 #[test]
+fn a_picture_from_outside_the_workspace_goes_with_the_next_prompt() {
+    let project = Project::new();
+    project.model.script([Reply::text("A dot.")]);
+    project.write("../user/a b.gif", b"GIF89a\x01\x00\x01\x00\x00\x00");
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("/image ~/a b.gif");
+    assert_contains(&editor.panel("With this prompt: image"), "a b.gif");
+    editor.send("What is it?");
+    assert_contains(&project.model.request(1).body_text(), "data:image/gif;base64,R0lGODlhAQABAAAA");
+}
+
+#[test]
 fn a_question_is_answered_only_where_it_can_be_read_whole_and_never_for_the_next() {
     let project = Project::new();
     project.set("permissions.shell", "ask");
@@ -140,7 +152,9 @@ fn an_mcp_call_shows_its_arguments_and_the_rule_that_always_saves() {
     assert_contains(&question, r#""text": "one\u{200b}""#);
     assert_contains(&question, "Always saves, for this workspace: mcp:f/echo");
     editor.act_in_prompt("Allow always: mcp:f/echo");
-    assert_contains(&editor.panel("Echoed."), r#"● Call f/echo text="two""#);
+    let story = editor.panel("Echoed.");
+    assert_contains(&story, r#"● Call f/echo text="two""#);
+    assert!(!story.contains("Always saves"), "{story}");
 }
 
 #[test]
@@ -206,6 +220,7 @@ fn a_bad_order_is_refused_aloud() {
         ("send", json!([{"text": "x"}]), "takes text"),
         ("diff", json!([]), "there is no session yet"),
         ("switch", json!(["../nowhere"]), "../nowhere"),
+        ("image", json!(["none.png"]), "none.png is no file"),
         ("accept", json!([]), "there is no suggestion"),
     ] {
         assert_contains(editor.attempt(command, arguments)["error"]["message"].as_str().unwrap(), cause);

@@ -109,7 +109,9 @@ impl Buffers {
 
     /// For a message that is no call: a response, or one that cannot be read.
     pub fn take_other(&self, body: &[u8]) {
-        if let Ok(response) = serde_json::from_slice(body) {
+        if sidekeep_protocol::shape::check(body).is_ok()
+            && let Ok(response) = serde_json::from_slice(body)
+        {
             self.take_response(&response);
         } else if String::from_utf8_lossy(body).contains(DidChangeTextDocument::METHOD) {
             // Nothing tells which buffer has now missed a change.

@@ -58,19 +58,15 @@ pub fn attachments(order: &Order, open: impl Fn(&Url) -> Option<Document>) -> Ve
         let through_end = text.lines().take(lines.end as usize);
         through_end.skip(lines.start.saturating_sub(1) as usize).collect::<Vec<_>>().join("\n")
     });
-    let attachment = |kind, lines, quote| Attachment {
-        data: None,
-        kind,
-        label: None,
-        path: Some(path.clone()),
-        url: None,
-        lines,
-        quote,
-        comment: None,
-    };
+    let attachment = |kind, lines, quote| Attachment { lines, quote, ..attachment(kind, &path) };
     let report = Some(diagnostics.clone()).filter(|report| !report.is_empty());
     let report = report.map(|report| attachment(AttachmentKind::Diagnostics, None, Some(report)));
     [attachment(AttachmentKind::FileQuote, Some(*lines), quote)].into_iter().chain(report).collect()
+}
+
+pub fn attachment(kind: AttachmentKind, path: &str) -> Attachment {
+    let path = Some(path.to_owned());
+    Attachment { kind, path, label: None, url: None, lines: None, quote: None, comment: None, data: None }
 }
 
 /// A range that ends at the start of a line does not take that line in.

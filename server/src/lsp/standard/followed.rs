@@ -28,7 +28,7 @@ pub struct Followed {
 pub struct Story {
     pub transcript: Transcript,
     whole: Text,
-    /// Without the output and the diffs of finished steps, for a panel that cannot scroll.
+    /// Without the output, the diffs and the offered rules of finished steps, for a panel that cannot scroll.
     outline: Text,
 }
 
@@ -115,8 +115,9 @@ impl Story {
 
     fn collect(&mut self, is_step: bool) {
         let (new, is_asking) = (self.transcript.screen.take(), self.transcript.question.is_some());
-        let is_detail =
-            |line: &str| is_step && ["   ", "  │", "  …"].iter().any(|lead| line.starts_with(lead));
+        let is_detail = |line: &str| {
+            is_step && ["   ", "  │", "  …", "  Always saves"].iter().any(|lead| line.starts_with(lead))
+        };
         self.outline
             .push(&new.split_inclusive('\n').filter(|line| !is_detail(line)).collect::<String>(), is_asking);
         self.whole.push(&new, is_asking);

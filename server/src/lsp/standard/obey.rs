@@ -51,6 +51,7 @@ impl Chat {
             }
             Verb::Send | Verb::Queue if text.is_empty() => self.send_typed(verb).await,
             Verb::Send | Verb::Queue => self.send(verb, text, &attachments).await,
+            Verb::Image => self.attach_image(&text),
             Verb::Unattach => {
                 self.attachments.clear();
                 Ok(())

@@ -29,6 +29,7 @@ verbs! {
     Prompt "prompt",
     Send "send",
     Queue "queue",
+    Image "image",
     Unattach "unattach",
     Interrupt "interrupt",
     Resume "resume",

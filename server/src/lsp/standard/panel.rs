@@ -16,7 +16,9 @@ use crate::cli::show::{Line, Screen, calls, gist, style, words};
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;
-const STORY_ROWS: usize = 16;
+/// The story takes what the other notes leave of these, so that the status still shows in a terminal of 24.
+const ROWS: usize = 19;
+const LEAST_STORY_ROWS: usize = 4;
 const QUESTION_ROWS: usize = 16;
 
 impl Chat {
@@ -49,8 +51,8 @@ impl Chat {
         if is_prompt && !self.attachments.is_empty() {
             notes.push((Severity::INFORMATION, self.attached()));
         }
+        let story_at = notes.len();
         if let Some(session) = &self.session {
-            notes.push((Severity::HINT, self.story(session, (!is_prompt).then_some(&open.text))));
             notes.push((Severity::HINT, todos(&session.state.todos)));
             let background = session.state.background.iter();
             let rows: Vec<_> =
@@ -60,6 +62,14 @@ impl Chat {
             notes.extend(recap.map(|assist| (Severity::HINT, format!("Recap: {}", assist.recap))));
         }
         notes.push((Severity::HINT, self.status(is_prompt)));
+        if let Some(session) = &self.session {
+            // Each note is followed by a gap.
+            let shown = notes.iter().filter(|(_, text)| !text.is_empty());
+            let taken: usize = shown.map(|(_, text)| text.lines().map(rows_of).sum::<usize>() + 1).sum();
+            let room = ROWS.saturating_sub(taken).max(LEAST_STORY_ROWS);
+            let story = self.story(session, (!is_prompt).then_some(&open.text), room);
+            notes.insert(story_at, (Severity::HINT, story));
+        }
 
         let range = anchor(&open.text);
         let notes = notes.into_iter().filter(|(_, text)| !text.is_empty());
@@ -110,17 +120,17 @@ impl Chat {
     }
 
     /// Its end, and in the transcript only what the buffer lacks.
-    fn story(&self, session: &Followed, buffer: Option<&String>) -> String {
+    fn story(&self, session: &Followed, buffer: Option<&String>, room: usize) -> String {
         let story = buffer.map_or(session.story.outline(), |buffer| session.story.since(buffer));
-        let rows = if self.approval().is_some() { STORY_ROWS / 2 } else { STORY_ROWS };
-        let (mut lines, is_cut) = last_rows(story, rows);
+        let waiting = session.story.transcript.waiting_rows();
+        let (mut lines, is_cut) = last_rows(story, room.saturating_sub(waiting.len()).max(1));
         if is_cut && buffer.is_none() {
             lines.insert(0, format!("… {} shows it all", self.editor.way_to(Verb::Transcript)));
         }
         if buffer.is_some() && !lines.is_empty() {
             lines.push(format!("→ {} brings this into the transcript", self.editor.way_to_reload()));
         }
-        lines.extend(session.story.transcript.waiting_rows().iter().map(|row| row.clip(WIDTH).render(false)));
+        lines.extend(waiting.iter().map(|row| row.clip(WIDTH).render(false)));
         lines.join("\n")
     }
 
@@ -208,6 +218,7 @@ fn last_rows(text: &str, mut room: usize) -> (Vec<String>, bool) {
     for line in text.trim_matches('\n').lines().rev() {
         if rows_of(line) > room {
             let end = &line[line.floor_char_boundary(line.len() - room * WIDTH)..];
+            let end = end.find(' ').filter(|space| *space < WIDTH / 4).map_or(end, |space| &end[space..]);
             lines.extend((room > 0).then(|| format!("…{end}")));
             is_cut = true;
             break;
@@ -215,6 +226,7 @@ fn last_rows(text: &str, mut room: usize) -> (Vec<String>, bool) {
         room -= rows_of(line);
         lines.push(line.replace('\t', "    "));
     }
+    lines.pop_if(|first| first.is_empty());
     lines.reverse();
     (lines, is_cut)
 }

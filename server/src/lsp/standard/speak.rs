@@ -2,13 +2,13 @@
 
 use lsp_types::MessageType;
 use serde_json::json;
-use sidekeep_protocol::facts::{Attachment, Delivery};
+use sidekeep_protocol::facts::{Attachment, AttachmentKind, Delivery};
 use sidekeep_protocol::methods::{CreateSession, Prompt};
 use sidekeep_protocol::{Refusal, SessionId};
 
 use super::chat::{Chat, Rewrite};
-use super::invalid;
 use super::order::{Order, Verb};
+use super::{code, invalid};
 
 impl Chat {
     /// Sends what is in the prompt, or obeys it if it is one of our slash commands.
@@ -52,6 +52,20 @@ impl Chat {
             ..Prompt::new(session, text)
         };
         self.client.call(&prompt).await.map(drop)
+    }
+
+    /// The service reads it when the prompt is sent.
+    pub(super) fn attach_image(&mut self, name: &str) -> Result<(), Refusal> {
+        let at_home = name.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+        let file = at_home.unwrap_or_else(|| self.target.workspace.join(name));
+        if !file.is_file() {
+            return Err(invalid(format!(
+                "that takes the path of a picture, and {} is no file",
+                file.display()
+            )));
+        }
+        self.attachments.push(code::attachment(AttachmentKind::Image, &file.display().to_string()));
+        self.show_prompt()
     }
 
     /// The session, which is made now if there is none.
