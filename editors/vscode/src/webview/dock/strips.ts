@@ -33,7 +33,7 @@ export function warningNotes(warnings: string[]): Child[] {
     const dismiss = iconButton("close", "Dismiss the warning", () =>
       send({ type: "dismissWarning", message }),
     );
-    return el("div", "note warning", icon("warning"), el("span", "", message), dismiss);
+    return el("div", "note warning", icon("warning"), el("span", "", sentence(message)), dismiss);
   });
 }
 
