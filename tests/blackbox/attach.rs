@@ -319,20 +319,23 @@ fn escapes_from_the_model_do_not_act_on_the_terminal_and_no_color_is_obeyed() {
 
 #[test]
 fn a_reply_longer_than_the_screen_and_a_resize_leave_each_word_once() {
-    let (project, gate) = (Project::new(), Gate::new());
+    let project = Project::new();
     let words = |range: std::ops::Range<usize>| range.map(|number| format!("w{number}x "));
-    let reply = words(0..700).fold(Reply::empty(), Reply::and_text).and_gate(&gate);
-    project.model.script([words(700..1500).fold(reply, Reply::and_text)]);
+    project.model.script([0..700, 720..1500].map(|range| words(range).fold(Reply::empty(), Reply::and_text)));
     let terminal = attach(&project);
     terminal.enter("Go");
-    terminal.wait_for("w699x");
+    terminal.wait_for("Done in");
+    terminal.write(&words(700..720).collect::<String>());
+    terminal.wait_for("w719x");
+    // Nothing moves now. A terminal wraps its rows before it tells of its new size, so no program can
+    // place a frame that it draws between the two.
+    terminal.settled(IDLE);
     terminal.resize(50, 30);
     terminal.wait_for(&format!("\n{}\n", "─".repeat(49)));
-    gate.open();
-    terminal.wait_for("Done in");
-    terminal.wait_until_gone("Writing");
+    terminal.enter("");
+    wait_until("both turns to end", || terminal.text().matches("Done in").count() == 2);
     // The terminal has wrapped the older rows again, also within words.
-    let text = terminal.text().replace('\n', "");
+    let text = terminal.settled(IDLE).replace('\n', "");
     let wrong: Vec<_> = words(0..1500).filter(|word| text.matches(word.trim()).count() != 1).collect();
     assert_eq!(wrong, [""; 0]);
     assert_eq!(text.matches('─').count(), 2 * 49);
