@@ -16,6 +16,7 @@ pub mod notifications;
 pub mod rpc;
 #[cfg(test)]
 mod schema;
+pub mod shape;
 mod view;
 
 pub use error::{ErrorCode, Refusal};

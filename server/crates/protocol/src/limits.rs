@@ -2,6 +2,10 @@
 
 /// One JSON-RPC message from a client, in bytes.
 pub const FRAME: usize = 16 << 20;
+/// The JSON values in one. An empty list or object counts as two.
+pub const VALUES: usize = 1_000_000;
+/// Its levels of lists and objects: all that the JSON parser allows.
+pub const NESTING: usize = 127;
 /// A prompt's text, in bytes.
 pub const PROMPT: usize = 2 << 20;
 /// Attachments of one prompt. Together they may hold as much as its text.

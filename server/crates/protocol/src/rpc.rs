@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::{ErrorCode, Refusal, limits};
+use crate::{ErrorCode, Refusal, limits, shape};
 
 /// A method's result, or why there is none.
 pub type Answer = Result<Box<RawValue>, Refusal>;
@@ -44,6 +44,12 @@ impl Malformed {
 
 impl Incoming {
     pub fn parse(bytes: &[u8]) -> Result<Self, Box<Malformed>> {
+        shape::check(bytes)?;
+        Self::parse_relayed(bytes)
+    }
+
+    /// For a message whose shape a front has checked, and may have added to.
+    pub fn parse_relayed(bytes: &[u8]) -> Result<Self, Box<Malformed>> {
         let mut message = match serde_json::from_slice(bytes) {
             Ok(Value::Object(message)) => message,
             Ok(_) => {

@@ -53,7 +53,7 @@ impl Connection {
         let mut root = PathBuf::new();
         while let Ok(Some(line)) = lines.next().await {
             let message = match line {
-                Line::Whole(bytes) => Incoming::parse(&bytes),
+                Line::Whole(bytes) => Incoming::parse_relayed(&bytes),
                 Line::TooLong => Err(Malformed::too_large()),
             };
             match message {
