@@ -1,7 +1,7 @@
 //! The workspace that a front serves, and the store that belongs to it.
 
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use sidekeep_host::{Folders, Store, workspace_root};
 use sidekeep_protocol::{ErrorCode, Refusal};
@@ -15,10 +15,21 @@ pub struct Target {
 }
 
 impl Target {
-    /// The workspace around the given folder, or around the current one.
-    pub fn find(workspace: Option<&Path>) -> Result<Self, Refusal> {
-        let workspace = workspace_root(workspace.unwrap_or(Path::new("."))).map_err(unusable)?;
-        Ok(Self { folders: Folders::from_environment().map_err(unusable)?, workspace })
+    /// The workspace around the given folder, or around the current one. One that is gone can still be named,
+    /// to read its sessions or to stop its service.
+    pub fn find(folder: Option<&Path>) -> Result<Self, Refusal> {
+        let folders = Folders::from_environment().map_err(unusable)?;
+        let workspace = match (workspace_root(folder.unwrap_or(Path::new("."))), folder) {
+            (Err(error), None) if error.kind() == ErrorKind::NotFound => Err(io::Error::other(
+                "the current folder was deleted; go to another, where `sidekeep ps --all` lists its sessions",
+            )),
+            (Err(error), Some(gone)) if error.kind() == ErrorKind::NotFound => {
+                let gone: PathBuf = path::absolute(gone).unwrap_or_default().components().collect();
+                Store::find(&folders, &gone).ok().flatten().map(|_| gone).ok_or(error)
+            }
+            (root, _) => root,
+        };
+        Ok(Self { folders, workspace: workspace.map_err(unusable)? })
     }
 
     /// The current folder, unchecked: an editor may name another.

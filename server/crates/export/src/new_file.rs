@@ -1,13 +1,15 @@
 //! A private file that appears whole or not at all, and never in the place of another.
 
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 /// Dropping it leaves nothing.
 pub struct NewFile {
-    staged: BufWriter<NamedTempFile>,
+    staged: BufWriter<File>,
+    staged_path: TempPath,
     path: PathBuf,
 }
 
@@ -19,14 +21,14 @@ impl NewFile {
         let staged = tempfile::Builder::new().prefix(".sidekeep-").tempfile_in(folder).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot write in {} ({})", folder.display(), error.kind()))
         })?;
-        Ok(Self { staged: BufWriter::new(staged), path: path.to_owned() })
+        let (staged, staged_path) = staged.into_parts();
+        Ok(Self { staged: BufWriter::new(staged), staged_path, path: path.to_owned() })
     }
 
     pub fn publish(self) -> io::Result<()> {
-        let staged = self.staged.into_inner()?;
-        staged.as_file().sync_all()?;
-        match staged.persist_noclobber(&self.path) {
-            Ok(_) => Ok(()),
+        self.staged.into_inner()?.sync_all()?;
+        match self.staged_path.persist_noclobber(&self.path) {
+            Ok(()) => Ok(()),
             Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(exists()),
             Err(failed) => Err(failed.error),
         }

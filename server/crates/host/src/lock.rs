@@ -6,7 +6,6 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::Errno;
@@ -21,7 +20,7 @@ pub struct ServiceLock {
 impl ServiceLock {
     /// `None` if another process holds it.
     pub fn take(store: &Store) -> io::Result<Option<Self>> {
-        let path = lock_path(store);
+        let path = store.lock();
         let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(&path);
         let file = file.map_err(failed_to("open", &path))?;
         match fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
@@ -34,7 +33,7 @@ impl ServiceLock {
     /// The running service's process id. The service itself must not ask: closing any handle on the
     /// file would drop its lock.
     pub fn holder(store: &Store) -> io::Result<Option<u32>> {
-        let path = lock_path(store);
+        let path = store.lock();
         let file = match File::open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             file => file.map_err(failed_to("open", &path))?,
@@ -42,8 +41,4 @@ impl ServiceLock {
         let held = fcntl_getlk(&file, &Flock::from(FlockType::WriteLock))?;
         Ok(held.and_then(|lock| lock.pid).map(|pid| pid.as_raw_nonzero().get().unsigned_abs()))
     }
-}
-
-fn lock_path(store: &Store) -> PathBuf {
-    store.folder().join("service.lock")
 }

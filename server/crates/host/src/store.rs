@@ -112,6 +112,10 @@ impl Store {
         self.folder.join("versions")
     }
 
+    pub fn lock(&self) -> PathBuf {
+        self.folder.join("service.lock")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.folder.join("service.log")
     }
@@ -167,7 +171,7 @@ impl Store {
     fn record(&self, folders: &Folders, now: &Hints, paths: &File) -> io::Result<()> {
         let old_path = self.workspace();
         let mut hints = tempfile::NamedTempFile::new_in(&self.folder)?;
-        hints.write_all(&serde_json::to_vec(now)?)?;
+        hints.as_file_mut().write_all(&serde_json::to_vec(now)?)?;
         hints.persist(self.folder.join("workspace.json"))?.sync_all()?;
 
         let staged = folders.state.join("paths").join(random_id(12));

@@ -8,7 +8,10 @@ use crate::failed_to;
 /// The canonical path of the repository that encloses `folder`, else of `folder` itself.
 pub fn workspace_root(folder: &Path) -> io::Result<PathBuf> {
     let unusable = |error| failed_to("use the workspace", folder)(error);
-    let canonical = folder.canonicalize().map_err(unusable)?;
+    let canonical = folder.canonicalize().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => unusable(io::Error::new(error.kind(), "there is no such folder")),
+        _ => unusable(error),
+    })?;
     if !canonical.is_dir() {
         return Err(unusable(ErrorKind::NotADirectory.into()));
     }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use rusqlite::{ErrorCode, ffi};
 use sidekeep_protocol::{Sequence, SessionId};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -10,7 +11,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
-    Sqlite(#[from] rusqlite::Error),
+    Sqlite(rusqlite::Error),
+    #[error("its disk is full; make room there")]
+    Full,
+    #[error("{0}; check that its folder is there and can be written")]
+    Inaccessible(rusqlite::Error),
+    /// SQLite's own structures, and not just one session's rows.
+    #[error("it is damaged ({0}); `sidekeep doctor` says what to do")]
+    Corrupt(String),
     #[error("it has format {0}, from a newer Sidekeep, and was left untouched; upgrade Sidekeep to open it")]
     Newer(u32),
     #[error("it has the older format {0}; `sidekeep server start` backs it up and upgrades it")]
@@ -36,6 +44,20 @@ impl Error {
 
     pub(crate) fn missing(session: &SessionId, sequence: Sequence) -> Self {
         Self::Damaged(format!("event {sequence} of session {session} is missing"))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error().map(|failure| (failure.code, failure.extended_code.get())) {
+            // Where the log's index cannot grow, SQLite only says "disk I/O error".
+            Some((ErrorCode::DiskFull, _) | (_, ffi::SQLITE_IOERR_SHMSIZE)) => Self::Full,
+            Some((ErrorCode::CannotOpen | ErrorCode::ReadOnly, _)) => Self::Inaccessible(error),
+            Some((ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase, _)) => {
+                Self::Corrupt(error.to_string())
+            }
+            _ => Self::Sqlite(error),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The file's format, and how it is opened.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -34,9 +35,12 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
     let found = format(&connection, after(migrations))?;
     mark.check(&connection, found)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    // These are a commit, which would keep a service from starting on a full disk.
+    if found == 0 {
+        connection.execute_batch("PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL")?;
+    }
     connection.execute_batch(
-        "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-         PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;",
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;",
     )?;
     match found {
         0 => create(&mut connection, migrations)?,
@@ -47,7 +51,26 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
 
 pub(crate) fn open_for_reading(path: &Path, current: u32) -> Result<Connection> {
     let mark = Mark::read(path)?;
-    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    if !path.exists() {
+        return empty();
+    }
+    checked(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, &mark, current)
+}
+
+/// Even a reader makes an index of the log, for which a full or read-only disk has no room. If there is no
+/// log, the database alone holds everything.
+pub(crate) fn open_frozen(path: &Path, current: u32) -> Option<Result<Connection>> {
+    let open = || {
+        let escaped: String = path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let mark = Mark::read(path)?;
+        checked(Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?, &mark, current)
+    };
+    let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
+    (!has_log).then(open)
+}
+
+fn checked(connection: Connection, mark: &Mark, current: u32) -> Result<Connection> {
     let found = format(&connection, current)?;
     mark.check(&connection, found)?;
     match found {

@@ -39,6 +39,7 @@ pub struct Journal {
     /// Whether a write waits for the disk.
     syncs: bool,
     mark: Option<File>,
+    is_frozen: bool,
 }
 
 impl Journal {
@@ -52,17 +53,34 @@ impl Journal {
 
     /// Opens it for reading, beside a writer or without one. A journal that does not exist is empty.
     pub fn open_for_reading(path: Option<&Path>) -> Result<Self> {
-        let connection = match path.filter(|path| path.exists()) {
-            Some(path) => format::open_for_reading(path, FORMAT)?,
-            None => format::empty()?,
-        };
-        Ok(Self::new(connection, path.unwrap_or(Path::new(""))))
+        let Some(path) = path else { return Ok(Self::new(format::empty()?, Path::new(""))) };
+        match format::open_for_reading(path, FORMAT) {
+            Err(error @ (Error::Full | Error::Inaccessible(_))) => {
+                let connection = format::open_frozen(path, FORMAT).unwrap_or(Err(error))?;
+                Ok(Self { is_frozen: true, ..Self::new(connection, path) })
+            }
+            connection => Ok(Self::new(connection?, path)),
+        }
+    }
+
+    /// Whether it was opened on a disk that cannot be written, and so will see no later commit.
+    pub fn is_frozen(&self) -> bool {
+        self.is_frozen
+    }
+
+    /// Reads every page of the database, and checks SQLite's structures.
+    pub fn check(&self) -> Result<()> {
+        let verdict: String = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        match verdict.lines().last().unwrap_or_default() {
+            "ok" => Ok(()),
+            fault => Err(Error::Corrupt(fault.to_owned())),
+        }
     }
 
     fn new(connection: Connection, path: &Path) -> Self {
         // Room for every statement in this crate.
         connection.set_prepared_statement_cache_capacity(64);
-        Self { connection, path: path.to_owned(), syncs: true, mark: None }
+        Self { connection, path: path.to_owned(), syncs: true, mark: None, is_frozen: false }
     }
 
     fn advance_mark(&self, commits: u64) {

@@ -1,6 +1,6 @@
 //! The number of the last commit, kept beside the database.
 //!
-//! SQLite takes a damaged log for one that ends early, and an emptied file for a new database. Only something
+//! SQLite takes a damaged log for one that ends early, and an emptied or missing file for a new database. Only something
 //! outside them can tell that commits are missing.
 
 use std::fs::{self, File};
@@ -20,10 +20,14 @@ impl Mark {
     /// Comes before the database is opened: SQLite deletes the log of an empty one, and a writer may be
     /// committing meanwhile.
     pub fn read(database: &Path) -> Result<Self> {
-        let (path, size) = (path(database), database.metadata().ok().map(|metadata| metadata.len()));
-        let text = size.and_then(|_| fs::read_to_string(&path).ok()).unwrap_or_default();
-        let mark = Self { path, commits: text.trim().parse().unwrap_or(0) };
-        if size == Some(0) { mark.compare(0).map(|()| mark) } else { Ok(mark) }
+        let path = path(database);
+        let commits = fs::read_to_string(&path).unwrap_or_default().trim().parse().unwrap_or(0);
+        let mark = Self { path, commits };
+        match database.metadata() {
+            Ok(file) if file.len() > 0 => Ok(mark),
+            Err(_) if commits > 0 => Err(mark.loss("is missing")),
+            _ => mark.compare(0).map(|()| mark),
+        }
     }
 
     pub fn check(&self, connection: &Connection, format: u32) -> Result<()> {
@@ -35,12 +39,16 @@ impl Mark {
         if found >= self.commits {
             return Ok(());
         }
-        Err(Error::Damaged(format!(
-            "it holds {found} commits, but had {}. Its files were left as they are. Restore a backup, or copy them \
+        Err(self.loss(&format!("holds {found} commits")))
+    }
+
+    fn loss(&self, state: &str) -> Error {
+        Error::Damaged(format!(
+            "it {state}, but had {} commits. Its files were left as they are. Restore a backup, or copy them \
              and delete {} to go on with what is left",
             self.commits,
             self.path.display()
-        )))
+        ))
     }
 }
 

@@ -1,8 +1,10 @@
-//! Whether the journal can be written, and its latest sessions loaded.
+//! Whether the journal can be written, is sound, and its latest sessions loaded.
 
 use std::path::Path;
 
 use rustix::fs::{Access, access, statvfs};
+use sidekeep_host::Store;
+use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::methods::{Sessions, State};
 
 use super::finding::{Check, Finding};
@@ -28,12 +30,22 @@ pub async fn check(workspace: &Workspace) -> Vec<Finding> {
     let file = store.journal();
     let mut findings = Vec::from_iter(obstacle(store.folder()).or_else(|| obstacle(&file)));
     let mut client = workspace.reader("doctor");
-    let sessions = match client.call(&Sessions::ALL).await {
-        Ok(list) => list.sessions,
-        Err(refusal) => {
-            let (stop, folder) = (workspace.command("server stop"), store.folder().display());
-            let remedy = format!("To begin again with no sessions, run `{stop}` and move {folder} away.");
-            findings.push(Check::Journal.error(refusal.message).remedy(remedy));
+    let listed = client.call(&Sessions::ALL).await;
+    let sessions = match (Journal::open_for_reading(Some(&file)).and_then(|journal| journal.check()), listed)
+    {
+        (Ok(()), Ok(list)) => list.sessions,
+        (Err(Error::Corrupt(cause)), listed) => {
+            let finding = Check::Journal.error(format!("{}: it is damaged ({cause})", file.display()));
+            findings.push(finding.remedy(salvage(workspace, &store, listed.is_ok())));
+            return findings;
+        }
+        // Any other fault names its own remedy.
+        (Err(error), _) => {
+            findings.push(Check::Journal.error(format!("cannot read {}: {error}", file.display())));
+            return findings;
+        }
+        (Ok(()), Err(refusal)) => {
+            findings.push(Check::Journal.error(refusal.message).remedy(salvage(workspace, &store, false)));
             return findings;
         }
     };
@@ -58,6 +70,19 @@ pub async fn check(workspace: &Workspace) -> Vec<Finding> {
         )));
     }
     findings
+}
+
+fn salvage(workspace: &Workspace, store: &Store, lists_sessions: bool) -> String {
+    let [stop, export, import] =
+        ["server stop", "session export", "session import"].map(|name| workspace.command(name));
+    let afresh = format!("run `{stop}` and move {} away", store.folder().display());
+    if lists_sessions {
+        format!(
+            "Restore a backup. Or save each session with `{export}`, then {afresh}, and bring them back with `{import}`."
+        )
+    } else {
+        format!("Restore a backup. To begin again with no sessions, {afresh}.")
+    }
 }
 
 /// What stands in the way of writing at `path`, which need not exist yet.

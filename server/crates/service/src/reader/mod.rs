@@ -172,7 +172,7 @@ impl Reader {
         let journal = spare.map_or_else(|| Journal::open_for_reading(path.as_deref()), Ok).map_err(refuse)?;
         let result = read(&journal).map_err(refuse);
         let mut spare = self.spare.lock();
-        if spare.len() < SPARE_CONNECTIONS {
+        if spare.len() < SPARE_CONNECTIONS && !journal.is_frozen() {
             spare.push(journal);
         }
         result

@@ -48,6 +48,7 @@ impl Writer {
 
     /// One transaction, for sessions that are loaded or new.
     pub(super) fn commit(&mut self, entries: Vec<Entry>) -> Result<(), Refusal> {
+        self.check_tenure()?;
         let decisions: Vec<_> = entries.iter().map(|entry| entry.decision).collect();
         self.store_entries(entries).map_err(|error| self.unwritable(&error))?;
         decisions.into_iter().for_each(|decision| self.apply(decision));
@@ -56,7 +57,10 @@ impl Writer {
 
     pub(super) fn unwritable(&self, error: &Error) -> Refusal {
         let message = format!("cannot write the journal {}: {error}", self.journal.path().display());
-        Refusal::new(ErrorCode::JournalWriteFailed, message)
+        match error {
+            Error::Corrupt(_) => Refusal::new(ErrorCode::JournalUnreadable, message),
+            _ => Refusal::new(ErrorCode::JournalWriteFailed, message),
+        }
     }
 
     fn store_entries(&mut self, mut entries: Vec<Entry>) -> Result<(), Error> {

@@ -66,7 +66,10 @@ impl Writer {
             (Duration::ZERO, Trigger::Events)
         } else {
             let interval = self.settings.config.settings.journal.snapshot_interval;
-            (interval.saturating_sub(now().since(unsaved.since?)), Trigger::Interval)
+            let (now, changed) = (now(), unsaved.since?);
+            // A change that lies in the future, as after the clock was set back, is not waited for.
+            let waited = if changed <= now { now.since(changed) } else { interval };
+            (interval.saturating_sub(waited), Trigger::Interval)
         };
         let pause = live.checkpoint_failed_at.map(|failed| CHECKPOINT_RETRY.saturating_sub(failed.elapsed()));
         Some((remaining.max(pause.unwrap_or_default()), trigger))

@@ -20,6 +20,7 @@ mod recovery;
 mod requests;
 mod reverts;
 mod settings;
+mod tenure;
 mod timers;
 mod tree;
 
@@ -41,6 +42,7 @@ use self::commands::Watched;
 use self::keeping::Compression;
 use self::live::Live;
 use self::settings::CurrentSettings;
+use self::tenure::Tenure;
 use crate::Options;
 use crate::outbox::Outbox;
 use crate::reader::{Reader, unreadable};
@@ -89,6 +91,7 @@ impl Inbox {
 
 pub struct Writer {
     store: Store,
+    tenure: Tenure,
     root: PathBuf,
     journal: Journal,
     reader: Arc<Reader>,
@@ -112,6 +115,7 @@ impl Writer {
     pub fn new(options: Options, journal: Journal, reader: Arc<Reader>, workers: Workers) -> Self {
         let mut writer = Self {
             settings: CurrentSettings::load(options.folders.config_file, &options.workspace),
+            tenure: Tenure::of(&options.store),
             store: options.store,
             root: options.workspace,
             journal,
@@ -158,6 +162,8 @@ impl Writer {
     fn receive(&mut self, message: Message) {
         match message {
             Message::Joined(id, outbox) => drop(self.clients.insert(id, Client::new(outbox))),
+            // Left unanswered, the request is sent again to whichever service comes next.
+            Message::Called { .. } if self.check_tenure().is_err() => {}
             Message::Called { client, call, done } => self.answer(client, *call, done),
             Message::CaughtUp(client) => self.catch_up(client),
             Message::Left(client) => self.see_off(client),

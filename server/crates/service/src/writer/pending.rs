@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use sidekeep_engine::Input;
 use sidekeep_protocol::notifications::Notice;
-use sidekeep_protocol::{Refusal, SessionId};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
 use tracing::{error, info};
 
 use super::Writer;
@@ -21,13 +21,15 @@ impl Writer {
         let committed = self.try_pending(id);
         let Some(live) = self.sessions.get_mut(id) else { return };
         let was_stalled = live.stall.take().is_some();
-        let Err(Refusal { code, message, .. }) = committed else {
+        let Err(Refusal { code, mut message, .. }) = committed else {
             if was_stalled {
                 info!(session = %id, "the journal can be written again");
             }
             return;
         };
-        let message = format!("{message}. Nothing is lost: the turn goes on once that is mended");
+        if code == ErrorCode::JournalWriteFailed {
+            message += ". Nothing is lost: the turn goes on once that is mended";
+        }
         let notice = Notice { session_id: id.clone(), code, message: message.clone() };
         live.stall = Some(Stall { notice, retry_at: Instant::now() + RETRY });
         if !was_stalled {

@@ -165,7 +165,7 @@ fn runner_command(
 
 /// Takes `command` whole, because it holds the runner's end of the line until it is dropped.
 fn launch(mut command: Command, spool: &Spool) -> io::Result<(File, Option<ChildStderr>)> {
-    let (runners_end, line) = spool.open_line()?;
+    let (runners_end, line) = spool.open_line().map_err(|error| spool.unwritable(&error))?;
     let mut child =
         detach(&mut command).stdin(runners_end).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     let errors = child.stderr.take();

@@ -37,7 +37,7 @@ const DRAIN: Duration = Duration::from_millis(250);
 pub fn run() -> io::Result<()> {
     let (spool, command, task) = Task::receive()
         .ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;
-    let Some(claim) = spool.claim()? else { return Ok(()) };
+    let Some(claim) = spool.claim().map_err(|error| spool.unwritable(&error))? else { return Ok(()) };
     let ended = see_through(&spool, &claim, &command, &task).unwrap_or_else(|error| Ended {
         how: Ending::Failed(error.to_string()),
         leftovers: Leftovers::None,

@@ -76,6 +76,14 @@ impl Spool {
         &self.0
     }
 
+    /// Names the folder, or the fault would seem to lie with the workspace.
+    pub fn unwritable(&self, error: &io::Error) -> io::Error {
+        io::Error::new(
+            error.kind(),
+            format!("cannot write in Sidekeep's state folder {}: {error}", self.0.display()),
+        )
+    }
+
     pub fn output(&self) -> PathBuf {
         self.0.join("output")
     }

@@ -1,11 +1,12 @@
 //! Opens the SQLite file that holds the versions.
 
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use sidekeep_tools::disk;
 
 const FORMAT: u32 = 1;
@@ -29,6 +30,16 @@ pub fn open(path: &Path) -> Result<Connection> {
     }
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1048576")?;
     Ok(connection)
+}
+
+/// For reading where the disk is full or read-only, and so has no room for an index of the log. `None` unless
+/// the file alone holds everything.
+pub fn open_frozen(path: &Path) -> Option<Connection> {
+    let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
+    let escaped: String = path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
+    (!has_log && format(&connection).ok()? == FORMAT).then_some(connection)
 }
 
 /// Gives the space of deleted rows back to the file system.

@@ -165,8 +165,13 @@ impl Versions {
     }
 
     /// A store that does not exist gives the default.
-    pub(crate) fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> io::Result<T> {
-        if self.file().exists() { self.connect(|db| read(db)) } else { Ok(T::default()) }
+    pub(crate) fn read<T: Default>(&self, read: impl Fn(&Connection) -> Result<T>) -> io::Result<T> {
+        let file = self.file();
+        if !file.exists() {
+            return Ok(T::default());
+        }
+        let frozen = || read(&database::open_frozen(&file)?).ok();
+        self.connect(|db| read(db)).or_else(|error| frozen().ok_or(error))
     }
 
     /// One durable transaction.
