@@ -44,7 +44,7 @@ impl Config {
         }
         let text =
             if places > 0 { body.replace(PLACEHOLDER, arguments) } else { format!("{body}\n\n{arguments}") };
-        Ok(Some(text.trim_end().to_owned()))
+        Ok(Some(text.trim().to_owned()))
     }
 
     /// The user's own come first, so that a cloned repository cannot change what they mean.
@@ -52,27 +52,46 @@ impl Config {
         let workspaces = markdown_files(&root.join(".sidekeep/commands"));
         let workspaces = workspaces.map(|(name, file)| (name, Source::inside(&file, root)));
         let users = markdown_files(&self.user_file.with_file_name("commands"));
-        workspaces.chain(users.map(|(name, file)| (name, Ok(file)))).collect()
+        let files = workspaces.chain(users.map(|(name, file)| (name, Ok(file))));
+        files.map(|(name, file)| (name.clone(), file.and_then(|file| check_name(&name, file)))).collect()
     }
 }
 
+/// Hidden files are left out: editors and macOS put their own beside a person's.
 fn markdown_files(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    let is_name =
-        |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-    folder.read_dir().into_iter().flatten().flatten().take(FILES).filter_map(move |entry| {
-        let name = entry.file_name().to_str()?.strip_suffix(".md").filter(is_name)?.to_owned();
-        Some((name, entry.path()))
+    folder.read_dir().into_iter().flatten().flatten().take(FILES).filter_map(|entry| {
+        let file_name = entry.file_name();
+        let (name, extension) = file_name.to_str()?.rsplit_once('.')?;
+        let is_hidden = name.is_empty() || name.starts_with('.');
+        (extension.eq_ignore_ascii_case("md") && !is_hidden).then(|| (name.to_owned(), entry.path()))
     })
 }
 
+fn check_name(name: &str, file: PathBuf) -> Result<PathBuf, String> {
+    let Some(odd) = name.chars().find(|c| !(c.is_alphanumeric() || "-_".contains(*c))) else {
+        return Ok(file);
+    };
+    Err(format!(
+        "{} is ignored: a command's name has letters, digits, - and _, but no {odd:?}",
+        file.display()
+    ))
+}
+
 fn split_front_matter(text: &str) -> (&str, &str) {
-    let parts = text.trim_start().strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
-    parts.unwrap_or(("", text))
+    let text = text.trim_start();
+    let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((*end, line.trim_end() == "---"))
+    });
+    match (lines.next(), lines.find(|(_, is_fence)| *is_fence)) {
+        (Some((_, true)), Some((end, _))) => text.split_at(end),
+        _ => ("", text),
+    }
 }
 
 fn description(text: &str) -> String {
     let (front, body) = split_front_matter(text);
     let given = front.lines().find_map(|line| line.strip_prefix("description:"));
     let line = given.or(body.trim_start().lines().next()).unwrap_or_default();
-    line.trim_matches([' ', '#', '"', '\'']).chars().take(DESCRIPTION_CHARACTERS).collect()
+    line.trim_matches([' ', '\t', '#', '"', '\'']).chars().take(DESCRIPTION_CHARACTERS).collect()
 }

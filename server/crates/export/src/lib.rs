@@ -14,7 +14,7 @@ mod write;
 
 pub use error::Error;
 pub use new_file::NewFile;
-pub use read::{Entry, Item, Reader};
+pub use read::{Entry, Item, Reader, read_start};
 pub use rename::{copied_node_id, rename_sessions};
 pub use write::Writer;
 

@@ -12,6 +12,7 @@ use crate::check::Seen;
 use crate::line::{COMMIT_BYTES, Content, FORMAT, Header, LINE_BYTES, Line, Signature, Totals, VERSION};
 
 const CUT: &str = "the file was cut short; export the session again";
+const NOT_TEXT: &str = "it is not UTF-8 text; unpack the file, or save it as UTF-8";
 
 #[derive(Debug)]
 pub enum Item {
@@ -130,6 +131,13 @@ impl<R: BufRead> Reader<R> {
     }
 }
 
+/// Reads as far as the header, and gives that much, so that a stream that is no export need not be stored.
+pub fn read_start(input: impl BufRead) -> Result<Vec<u8>, Error> {
+    let mut lines = Lines { input, text: Vec::new(), number: 0 };
+    lines.header().map_err(|cause| lines.error(cause))?;
+    Ok([vec![b'\n'; lines.number as usize - 1], lines.text].concat())
+}
+
 struct Lines<R> {
     input: R,
     /// The current line, with its end.
@@ -163,7 +171,9 @@ impl<R: BufRead> Lines<R> {
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         serde_json::from_slice(self.json()).map_err(|error| {
-            if self.text.ends_with(b"\n") || error.is_data() {
+            if !self.is_text() {
+                NOT_TEXT.to_owned()
+            } else if self.text.ends_with(b"\n") || error.is_data() {
                 format!("{} at column {}", describe(&error), error.column())
             } else {
                 format!("it stops halfway, so {CUT}")
@@ -171,11 +181,17 @@ impl<R: BufRead> Lines<R> {
         })
     }
 
+    /// A character that a cut has split does not count against it.
+    fn is_text(&self) -> bool {
+        !self.text.contains(&0) && !str::from_utf8(&self.text).is_err_and(|error| error.error_len().is_some())
+    }
+
     fn header(&mut self) -> Result<Header, String> {
         if !self.advance()? {
             return Err("the file is empty".to_owned());
         }
         match self.parse::<Signature>().ok().filter(|signature| signature.format == FORMAT) {
+            None if !self.is_text() => Err(NOT_TEXT.to_owned()),
             None => Err("this is not a file that `sidekeep session export` wrote".to_owned()),
             Some(Signature { version, .. }) if version > VERSION => {
                 Err(format!("it has format {version}, from a newer Sidekeep; upgrade Sidekeep to read it"))

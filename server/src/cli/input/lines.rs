@@ -15,13 +15,14 @@ use crate::cli::show::output;
 /// Room for a prompt of the greatest length with CRLF line ends and a byte order mark, and one byte more.
 const READ_AT_MOST: u64 = 2 * limits::PROMPT as u64 + 4;
 
-/// All of stdin, as one prompt.
+/// All of stdin, as one prompt, without the blank lines around it.
 pub async fn whole() -> Result<String, Failure> {
     let read = tokio::task::spawn_blocking(|| {
         let mut bytes = Vec::new();
         io::stdin().take(READ_AT_MOST).read_to_end(&mut bytes).map(|_| bytes)
     });
-    decode(read.await.map_err(io::Error::other)?.map_err(unreadable)?)
+    let text = decode(read.await.map_err(io::Error::other)?.map_err(unreadable)?)?;
+    Ok(text.trim_start_matches('\n').trim_end().to_owned())
 }
 
 /// Stdin line by line. A trailing backslash joins the next line on. A failure is the last item.
@@ -90,9 +91,10 @@ fn decode(bytes: Vec<u8>) -> Result<String, Failure> {
     if bytes.len() as u64 >= READ_AT_MOST {
         return Err(too_long());
     }
-    let text = String::from_utf8(bytes)
-        .map_err(|error| Failure::usage(format!("stdin is not UTF-8 text: {error}")))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    // UTF-16 with no byte order mark can pass for UTF-8, but for its NULs.
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(|| Failure::usage("stdin is not UTF-8 text; save it as plain UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn too_long() -> Failure {

@@ -3,7 +3,7 @@
 mod relink;
 
 use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::io::{self, BufReader, ErrorKind, IsTerminal, Read};
 use std::path::{self, Path, PathBuf};
 
 use clap::Subcommand;
@@ -115,14 +115,13 @@ async fn import(workspace: &Workspace, file: &Path, format: Format) -> Result<()
     Ok(())
 }
 
-async fn import_stream(
-    workspace: &Workspace,
-    mut stream: impl Read,
-    name: &str,
-) -> Result<SessionId, Failure> {
+async fn import_stream(workspace: &Workspace, stream: impl Read, name: &str) -> Result<SessionId, Failure> {
+    let mut stream = BufReader::new(stream);
+    let start = sidekeep_export::read_start(&mut stream)
+        .map_err(|error| Failure::failed(format!("cannot import {name}: {error}")))?;
     let mut scratch = NamedTempFile::new()?;
-    io::copy(&mut stream, &mut scratch)
-        .map_err(|error| Failure::failed(format!("cannot read {name}: {error}")))?;
+    io::copy(&mut start.chain(stream), &mut scratch)
+        .map_err(|error| Failure::failed(format!("cannot copy {name} to a temporary file: {error}")))?;
     match workspace.worker("session").call(&ImportSession { path: scratch.path().to_owned() }).await {
         Ok(created) => Ok(created.session_id),
         Err(mut refusal) => {
