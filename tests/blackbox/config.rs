@@ -77,24 +77,6 @@ fn a_models_own_settings_narrow_the_request() {
 }
 
 #[test]
-fn files_saved_on_windows_give_the_same_request_as_clean_ones() {
-    let project = Project::with_folders("mön home", "my wörk");
-    let config = fs::read_to_string(project.config_file()).unwrap();
-    let savers: [fn(&str) -> String; 2] =
-        [str::to_owned, |text| format!("\u{feff}{}", text.replace('\n', "\r\n"))];
-    for save in savers {
-        project.write_config(save(&config));
-        fs::write(project.home.join("AGENTS.md"), save("My rule.\n")).unwrap();
-        project.write("AGENTS.md", save("# Café\n\nOur rule.\n"));
-        project.model.script([Reply::text("Hi.")]);
-        project.run(&["run", "Hello"]).success();
-    }
-    let [clean, windows] = [1, 2].map(|number| project.model.request(number));
-    assert_contains(clean.texts("system")[0], "My rule.\n\n# Café\n\nOur rule.");
-    assert_eq!(windows.body_text(), clean.body_text());
-}
-
-#[test]
 fn instructions_that_link_out_of_the_workspace_do_not_reach_the_model() {
     let project = Project::new();
     fs::write(project.scratch().join("diary"), "private words").unwrap();

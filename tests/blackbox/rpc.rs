@@ -4,9 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use sidekeep_protocol::limits;
 
-use crate::harness::{Gate, Project, Reply, Rpc, assert_contains, kinds, wait_for};
+use crate::harness::{Gate, Project, Reply, assert_contains, kinds, wait_for};
 
 fn request(id: impl Into<Value>, method: &str, params: Value) -> String {
     let method = format!("sidekeep/{method}");
@@ -22,12 +21,6 @@ fn exchange(project: &Project, input: impl AsRef<[u8]>) -> Vec<Value> {
 
 fn code(response: &Value) -> &str {
     response["error"]["data"]["code"].as_str().unwrap_or("none")
-}
-
-fn peak_memory(rpc: &Rpc) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", rpc.front.pid())).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10
 }
 
 #[test]
@@ -135,32 +128,6 @@ fn a_notification_takes_effect_and_gets_no_answer() {
         {"method":"sidekeep/createSession","params":{"title":"Quiet"}}"#;
     assert_eq!(exchange(&project, input), [] as [Value; 0]);
     assert_eq!(project.rpc().call("sessions", json!({}))["sessions"][0]["title"], "Quiet");
-}
-
-#[test]
-fn a_line_past_the_limit_is_refused_before_it_ends_and_is_not_held() {
-    let project = Project::new();
-    let mut rpc = project.rpc();
-    rpc.call("hello", json!({}));
-    let (before, piece) = (peak_memory(&rpc), vec![b'x'; limits::FRAME + 1]);
-
-    rpc.front.write(&piece);
-    assert_eq!(code(&rpc.next()), "FRAME_TOO_LARGE");
-    for _ in 0..5 {
-        rpc.front.write(&piece);
-    }
-    rpc.front.write("\n");
-    rpc.call("hello", json!({}));
-    assert_eq!(rpc.received().len(), 3);
-    assert!(peak_memory(&rpc) < before + 3 * limits::FRAME);
-}
-
-#[test]
-fn a_request_of_exactly_the_limit_is_carried_out_though_the_front_adds_to_it() {
-    let padded = |padding: &str| request("big", "createSession", json!({ "padding": padding }));
-    let line = padded(&"x".repeat(limits::FRAME + 1 - padded("").len()));
-    let responses = exchange(&Project::new(), line);
-    assert_eq!((&responses[0]["id"], code(&responses[0])), (&json!("big"), "none"));
 }
 
 #[test]

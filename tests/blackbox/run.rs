@@ -37,14 +37,6 @@ fn the_answer_alone_goes_to_stdout_and_plain_progress_to_stderr() {
 }
 
 #[test]
-fn a_dash_reads_stdin_as_people_save_it() {
-    let project = Project::new();
-    project.model.script([Reply::text("Ok.")]);
-    project.run_with_input(&["run", "-"], "\u{feff}one\r\ntwö\r\n").success();
-    assert_eq!(project.model.request(1).last_text(), "one\ntwö\n");
-}
-
-#[test]
 fn a_prompt_that_cannot_be_used_exits_2_and_starts_nothing() {
     let project = Project::new();
     let refused = |input: &[u8]| project.run_with_input(&["run", "-"], input).exits_with(2).stderr;

@@ -26,6 +26,7 @@ pub struct Project {
     pub workspace: PathBuf,
     settings: Mutex<BTreeMap<String, Value>>,
     environment: Mutex<BTreeMap<String, OsString>>,
+    launcher: Mutex<Vec<OsString>>,
     scratch: TempDir,
 }
 
@@ -48,7 +49,9 @@ impl Project {
             fs::create_dir_all(folder).unwrap();
         }
         let (settings, environment) = Default::default();
-        let project = Self { model: ScriptedModel::start(), home, workspace, settings, environment, scratch };
+        let launcher = Mutex::new(vec![env!("CARGO_BIN_EXE_sidekeep").into()]);
+        let model = ScriptedModel::start();
+        let project = Self { model, home, workspace, settings, environment, launcher, scratch };
         project.set_env("SIDEKEEP_HOME", &project.home);
         project.set_env("HOME", user);
         project.set_env("PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -147,10 +150,16 @@ impl Project {
         command
     }
 
+    /// The words that stand for `sidekeep` in the commands started from now on.
+    pub fn launch_with(&self, words: impl IntoIterator<Item = impl Into<OsString>>) {
+        *self.launcher.lock() = words.into_iter().map(Into::into).collect();
+    }
+
     /// `sidekeep ARGUMENTS`, to adjust and then give to [`Running::start`] or [`super::Rpc::start`].
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_sidekeep"));
-        command.args(arguments);
+        let launcher = self.launcher.lock();
+        let mut command = self.program(&launcher[0]);
+        command.args(&launcher[1..]).args(arguments);
         command
     }
 
