@@ -38,6 +38,7 @@ impl Simulation {
             last_request: None,
             steps: 0,
         };
+        simulation.journal.reopens_at_each_event = true;
         simulation.do_chore(Chore::Create { title: None, model: None });
         simulation
     }

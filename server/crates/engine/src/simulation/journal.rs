@@ -25,6 +25,10 @@ pub struct Journal {
     /// By base sequence.
     snapshots: BTreeMap<Sequence, Vec<u8>>,
     pub blobs: BTreeMap<Digest, Vec<u8>>,
+    /// Whether it is reopened after each event, as a fork or a look at the past may do.
+    pub reopens_at_each_event: bool,
+    /// Since it was last reopened.
+    has_news: bool,
 }
 
 impl Journal {
@@ -32,7 +36,14 @@ impl Journal {
         let (session, conversation) = (Session::new(id), Conversation::default());
         let snapshots = BTreeMap::from([(Sequence(0), session.snapshot())]);
         let live = vec![Live { session, uncompacted: conversation.clone(), conversation }];
-        Self { records: Vec::new(), live, snapshots, blobs: BTreeMap::new() }
+        Self {
+            records: Vec::new(),
+            live,
+            snapshots,
+            blobs: BTreeMap::new(),
+            reopens_at_each_event: false,
+            has_news: false,
+        }
     }
 
     pub fn records(&self) -> &[Record] {
@@ -76,10 +87,17 @@ impl Journal {
         }
         self.records.push(record.to_event(live.session.id()).to_record().unwrap());
         self.live.push(live);
-        self.check_latest();
+        self.has_news = true;
+        if self.reopens_at_each_event {
+            self.reopen();
+        }
     }
 
-    fn check_latest(&self) {
+    /// What a new service would load must be what the last one held.
+    pub fn reopen(&mut self) {
+        if !std::mem::take(&mut self.has_news) {
+            return;
+        }
         let Live { session, conversation, .. } = self.live();
         let (base, snapshot) = self.snapshots.last_key_value().unwrap();
         assert_eq!(&self.fold(*base, snapshot), session, "the last checkpoint and its tail");

@@ -1,5 +1,6 @@
 //! Plays the service for one tree.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use sidekeep_domain::{Endpoint, Model, ModelSettings, Provider, Settings};
 use sidekeep_protocol::facts::{self, Api, Delivery, OnApproval, Trigger, TurnOptions};
 use sidekeep_protocol::{Draft, ErrorCode, Fact, Record, Refusal, SessionId, Status, Timestamp};
 
+use super::assist::Assisting;
 use super::{Step, model};
 use crate::simulation::journal::Journal;
 use crate::simulation::requests::Request;
@@ -20,8 +22,11 @@ pub struct Simulation {
     pub settings: Settings,
     /// Those that the last service left at work, and this one has not yet taken up.
     pub unrecovered: BTreeSet<SessionId>,
+    pub assisting: Assisting,
+    /// What has happened that no event shows.
+    pub occasions: BTreeSet<&'static str>,
+    pub now: Timestamp,
     crashes_at_every_commit: bool,
-    now: Timestamp,
     branch: String,
     has_key: bool,
     drafts: BTreeMap<SessionId, Draft>,
@@ -40,6 +45,8 @@ impl Simulation {
             journals: BTreeMap::from([(ROOT.into(), Journal::new(ROOT.into()))]),
             settings,
             unrecovered: BTreeSet::new(),
+            assisting: Assisting::new(),
+            occasions: BTreeSet::new(),
             crashes_at_every_commit,
             now: Timestamp(0),
             branch: "main".into(),
@@ -64,16 +71,15 @@ impl Simulation {
         self.session(id).work(&self.journals[id].live().conversation)
     }
 
-    pub fn take(&mut self, step: Step, number: usize) {
-        let events = self.event_count();
-        self.act(step, number);
-        if self.crashes_at_every_commit && self.event_count() > events {
-            self.crash(1);
-            self.request(&ROOT.into(), Input::Resume);
-        }
+    pub fn note(&mut self, occasion: &'static str) {
+        self.occasions.insert(occasion);
     }
 
-    /// With no further trouble and a willing person, all work must end.
+    pub fn take(&mut self, step: Step, number: usize) {
+        self.crash_if_it_commits(|simulation| simulation.act(step, number));
+    }
+
+    /// With a willing person and no trouble but crashes, all work must end.
     pub fn heal(&mut self) {
         self.has_key = true;
         for _ in 0..1000 {
@@ -82,13 +88,41 @@ impl Simulation {
             if busy.is_empty() {
                 return;
             }
-            if self.root().live().session.is_paused() {
-                self.request(&ROOT.into(), Input::Resume);
+            self.resume_if_paused();
+            self.take(Step::Answer, 0);
+            for id in &busy {
+                self.crash_if_it_commits(|simulation| simulation.finish(id, 0, true));
             }
-            self.act(Step::Answer, 0);
-            busy.iter().for_each(|id| self.finish(id, 0, true));
         }
         panic!("a turn never ends");
+    }
+
+    /// For a tree at rest. Whatever came before, one more turn must get its answer, and that its recap.
+    pub fn work_once_more(&mut self) {
+        self.crashes_at_every_commit = false;
+        (self.settings.assist.recap, self.settings.assist.suggestion) = (true, true);
+        self.request(&ROOT.into(), prompt(0));
+        self.take(Step::Rest, 0);
+        // The first may only make way for the second.
+        (0..2).for_each(|_| self.take(Step::FinishRecap, 0));
+        self.check_it_has_its_recap();
+    }
+
+    /// Only the commits of the recovery itself are spared, or no schedule would get past its first.
+    fn crash_if_it_commits(&mut self, action: impl FnOnce(&mut Self)) {
+        let events = self.event_count();
+        action(self);
+        self.fire_assist();
+        if self.crashes_at_every_commit && self.event_count() > events {
+            self.crash(1);
+            self.resume_if_paused();
+        }
+    }
+
+    fn resume_if_paused(&mut self) {
+        if self.root().live().session.is_paused() {
+            self.request(&ROOT.into(), Input::Resume);
+        }
     }
 
     fn act(&mut self, step: Step, number: usize) {
@@ -148,15 +182,33 @@ impl Simulation {
                 self.now = self.now.plus(Duration::from_mins(1));
                 self.request(&root, Input::Deadline);
             }
+            Step::Rest => {
+                self.heal();
+                self.act(Step::TimePasses, 0);
+            }
+            Step::Recap => {
+                self.heal();
+                self.act(if choice % 2 == 0 { Step::TimePasses } else { Step::AskForRecap }, 100);
+                self.fire_assist();
+                self.finish_recap(choice / 2);
+            }
+            Step::AskForRecap => self.ask_for_recap(mostly_root, choice / 3),
+            Step::FinishRecap => self.finish_recap(choice),
+            Step::Dismiss => self.do_chore(&root, Chore::Dismiss { for_message: None }),
+            Step::SwitchAssist => {
+                (self.settings.assist.recap, self.settings.assist.suggestion) =
+                    (choice % 2 == 0, choice % 3 == 0)
+            }
         }
     }
 
-    /// The journal has already shown that each session loads as it was. For some `choice`s, the commits that
-    /// take up the children fail at first.
+    /// For some `choice`s, the commits that take up the children fail at first.
     fn crash(&mut self, choice: usize) {
+        self.journals.values_mut().for_each(Journal::reopen);
         let is_running = |id: &&SessionId| self.session(id).summary().status == Status::Running;
         self.unrecovered = self.journals.keys().filter(is_running).cloned().collect();
         self.kept.clear();
+        self.forget_assist();
         self.recover(&ROOT.into());
         for id in self.unrecovered.clone().iter().filter(|_| !choice.is_multiple_of(3)) {
             self.recover(id);
@@ -181,6 +233,7 @@ impl Simulation {
         let records =
             || self.consider(id, &result).unwrap().into_iter().flat_map(|decision| decision.records);
         assert!(records().eq(records()), "a second attempt decided otherwise");
+        self.note("failed commit");
         self.kept.push((id.clone(), work.clone(), result));
     }
 
@@ -196,12 +249,12 @@ impl Simulation {
 
     fn consider(&self, id: &SessionId, input: &Input) -> Result<Vec<Decision>, Refusal> {
         settle(id, input, |id, input, moved| {
-            let unborn = Journal::new(id.clone());
+            let unborn = LazyCell::new(|| Journal::new(id.clone()));
             assert_eq!(
                 input.begins_a_session(),
                 !self.journals.contains_key(id) && moved.session(id).is_none()
             );
-            let live = self.journals.get(id).unwrap_or(&unborn).live();
+            let live = self.journals.get(id).unwrap_or_else(|| &unborn).live();
             let (session, root) = (moved.session(id).unwrap_or(&live.session), SessionId::from(ROOT));
             let world = World {
                 mcp_tools: &[],
@@ -223,6 +276,7 @@ impl Simulation {
             let id = decision.summary.session_id.clone();
             let has_ended = |record: &Record| matches!(record.fact, Fact::ModelReply(_) | Fact::ReplyCut(_));
             let ends_draft = decision.records.iter().any(has_ended);
+            self.observe_for_assist(&id, &decision.records);
             self.journals.entry(id.clone()).or_insert_with(|| Journal::new(id.clone())).commit(decision);
             let wanted = self.work(&id);
             if matches!(wanted[..], [Work::Reply { .. }]) && !self.unrecovered.contains(&id) {
@@ -234,6 +288,7 @@ impl Simulation {
             }
         }
         self.check_commit();
+        self.check_recaps();
     }
 
     fn check_request(&mut self, id: &SessionId) {
@@ -242,7 +297,7 @@ impl Simulation {
         self.last_requests.insert(id.clone(), request);
     }
 
-    fn do_chore(&mut self, id: &SessionId, chore: Chore) {
+    pub fn do_chore(&mut self, id: &SessionId, chore: Chore) {
         self.commit(vec![keep_house(self.session(id), chore, self.now).unwrap()]);
     }
 
@@ -250,7 +305,7 @@ impl Simulation {
         self.journals.values().map(|journal| journal.records().len()).sum()
     }
 
-    fn model(&self) -> Result<Model, Refusal> {
+    pub fn model(&self) -> Result<Model, Refusal> {
         let provider = Provider::new(Api::OpenAiChat, "http://localhost");
         let endpoint = Endpoint { name: "p".into(), provider, key: None };
         let settings = ModelSettings { context_window: Some(3500), ..ModelSettings::default() };
