@@ -5,6 +5,7 @@ mod bounds;
 mod commands;
 mod crashes;
 mod edits;
+mod kills;
 
 use std::os::unix::process::CommandExt;
 

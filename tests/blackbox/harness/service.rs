@@ -76,7 +76,7 @@ impl Project {
 
     /// Services, runners and commands are detached on purpose, so no process tree leads to them. They are
     /// known by this test's own scratch folder: they work in it, or they are Sidekeep and were given it.
-    pub(super) fn processes(&self) -> Vec<u32> {
+    pub fn processes(&self) -> Vec<u32> {
         let scratch = self.scratch().to_string_lossy();
         let is_ours = |pid: &u32| {
             let entry = PathBuf::from(format!("/proc/{pid}"));
