@@ -15,6 +15,7 @@ mod layout;
 mod limits;
 mod listing;
 mod measure;
+mod offline;
 mod openai_chat;
 mod openai_responses;
 mod parts;
