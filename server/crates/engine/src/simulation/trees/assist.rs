@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use serde_json::json;
-use sidekeep_assist::{Job, Question, Schedule, Step, Wanted, ask, last_answer, read};
+use sidekeep_assist::{Job, Question, Schedule, Skip, Step, Wanted, ask, last_answer, read};
 use sidekeep_domain::Reply;
 use sidekeep_protocol::facts::{AssistGenerated, Finish, Outcome, SessionEvent};
 use sidekeep_protocol::{EventId, Fact, Record, SessionId, Timestamp};
@@ -22,8 +22,6 @@ pub struct Assisting {
     sessions: BTreeMap<SessionId, sidekeep_engine::Session>,
     /// Those who ask are numbered.
     askers: usize,
-    /// The answers that have had an automatic run.
-    served: BTreeSet<EventId>,
     memory: Memory,
 }
 
@@ -32,6 +30,8 @@ pub struct Assisting {
 struct Memory {
     schedules: BTreeMap<SessionId, Schedule<(), usize>>,
     unanswered: BTreeSet<usize>,
+    /// The answers that have had an automatic run.
+    served: BTreeSet<EventId>,
     run: Option<Run>,
 }
 
@@ -39,15 +39,15 @@ struct Run {
     /// The one that the model was shown.
     answer: EventId,
     wanted: Wanted,
-    /// Absent if there is no model to ask.
+    /// Absent if there is no model to ask, or nothing to ask about.
     question: Option<Question>,
     has_reports: bool,
 }
 
 impl Assisting {
     pub fn new() -> Self {
-        let (sessions, served, memory) = Default::default();
-        Self { start: Instant::now(), sessions, askers: 0, served, memory }
+        let (sessions, memory) = Default::default();
+        Self { start: Instant::now(), sessions, askers: 0, memory }
     }
 
     fn schedule(&mut self, id: &SessionId) -> &mut Schedule<(), usize> {
@@ -145,11 +145,19 @@ impl Simulation {
         let root = SessionId::from(ROOT);
         let waiting = self.assisting.schedule(&root).askers().count();
         assert!(
-            waiting > 0 || self.assisting.served.insert(answer.clone()),
+            waiting > 0 || self.assisting.memory.served.insert(answer.clone()),
             "{answer} has two automatic runs"
         );
         let Ok(recent) = read(self.root().records(), self.session(&root).sequence());
-        let recent = recent.unwrap_or_else(|why| panic!("there is nothing to read for {answer}: {why}"));
+        let recent = match recent {
+            Ok(recent) => recent,
+            // To resume a compaction that came first is to get an answer that nobody asked for.
+            Err(Skip::RequestNotFound) if self.began_with_a_compaction() => {
+                let run = Run { answer, wanted, question: None, has_reports: false };
+                return self.assisting.memory.run = Some(run);
+            }
+            Err(why) => panic!("there is nothing to read for {answer}: {why}"),
+        };
         let question = self.model().ok().map(|model| ask(&recent.exchanges, wanted, &model).unwrap());
         let text = format!("{:?}", recent.exchanges);
         for child in self.journals.keys().filter(|id| **id != root) {
@@ -158,6 +166,11 @@ impl Simulation {
         let has_reports = recent.exchanges.iter().any(|exchange| !exchange.reports.is_empty());
         let run = Run { answer: recent.answer_id, wanted, question, has_reports };
         assert!(self.assisting.memory.run.replace(run).is_none(), "two recaps are made at once");
+    }
+
+    fn began_with_a_compaction(&self) -> bool {
+        let first = self.root().records().iter().find(|record| record.turn.is_some());
+        first.is_some_and(|record| matches!(record.fact, Fact::CompactionRequested(_)))
     }
 
     fn instant(&self) -> Instant {

@@ -111,29 +111,39 @@ fn any_step() -> impl Strategy<Value = (Step, usize)> {
 fn whatever_happens_to_a_tree_its_limits_hold_and_every_turn_ends() {
     let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().expect(name));
     let (cases, seed) = (number("SIDEKEEP_SCHEDULES", SAMPLE), number("SIDEKEEP_SEED", 1));
-    let (next, counts) = (AtomicU32::new(0), Mutex::default());
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| {
-                while let first = next.fetch_add(BATCH, Ordering::Relaxed)
-                    && first < cases
-                {
-                    if first > 0 && first % 1024 == 0 {
-                        println!("{first} schedules begun");
-                    }
-                    run_batch(u64::from(seed) << 32 | u64::from(first), BATCH.min(cases - first), &counts);
-                }
-            });
-        }
-    });
-    let counts: Counts = counts.into_inner().unwrap();
+    let counts = run(seed, cases);
     println!("Of {cases} schedules, these many had each: {counts:#?}");
     for occasion in MUST_HAPPEN.into_iter().filter(|_| cases >= SAMPLE) {
         assert!(counts.contains_key(occasion), "no schedule had a {occasion}");
     }
 }
 
-fn run_batch(seed: u64, cases: u32, counts: &Mutex<Counts>) {
+/// On every core, until the first failure.
+fn run(seed: u32, cases: u32) -> Counts {
+    let (next, counts) = (AtomicU32::new(0), Mutex::default());
+    let take_batches = || {
+        while let first = next.fetch_add(BATCH, Ordering::Relaxed)
+            && first < cases
+        {
+            if first > 0 && first % 1024 == 0 {
+                println!("{first} schedules begun");
+            }
+            let seed = u64::from(seed) << 32 | u64::from(first);
+            if let Err(failure) = run_batch(seed, BATCH.min(cases - first), &counts) {
+                next.store(cases, Ordering::Relaxed);
+                panic!("{failure}");
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(take_batches);
+        }
+    });
+    counts.into_inner().unwrap()
+}
+
+fn run_batch(seed: u64, cases: u32, counts: &Mutex<Counts>) -> Result<(), String> {
     let config =
         Config { rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::with_cases(cases) };
     let schedules = (prop::bool::weighted(0.25), prop::collection::vec(any_step(), 1..100));
@@ -149,7 +159,7 @@ fn run_batch(seed: u64, cases: u32, counts: &Mutex<Counts>) {
         occasions.into_iter().for_each(|occasion| *counts.entry(occasion).or_default() += 1);
         Ok(())
     });
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    outcome.map_err(|failure| failure.to_string())
 }
 
 fn occasions(simulation: &Simulation) -> BTreeSet<String> {
