@@ -101,7 +101,7 @@ fn a_service_whose_state_is_deleted_says_so_and_ends_before_it_acts_unrecorded()
     gate.open();
 
     let told = run.finish().exits_with(1).stderr;
-    assert_contains(&told, "its state was moved or deleted");
+    assert!(told.ends_with("its state was moved or deleted\n"), "{told}");
     wait_until_gone(service);
     assert!(!project.exists("a.txt"));
     edited(&project);

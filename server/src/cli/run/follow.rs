@@ -304,6 +304,9 @@ impl<'a> Follower<'a> {
         if refusal.code == ErrorCode::ServiceStopped {
             return self.stopped();
         }
+        if matches!(self.workspace.store(), Ok(None)) {
+            return Failure::failed(refusal.message);
+        }
         let resume = self.workspace.session_command("resume", &self.plan.session);
         Failure::failed(format!("{refusal}\nThe turn is kept. To follow it again: {resume}"))
     }
