@@ -15,7 +15,7 @@ fn serve(project: &Project) -> (Running, Disk<'_>) {
     let shared_memory = Disk::mount(project, "/dev/shm");
     set_clock(project, 0);
     // The loader fills in `$LIB`.
-    project.set_env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1");
+    shared_memory.launch_with_variables(&["LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1"]);
     let service = project.spawn(&["server", "start", "--foreground"]);
     service.wait_for_stdout("is running");
     (service, shared_memory)

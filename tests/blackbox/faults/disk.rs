@@ -26,8 +26,15 @@ impl<'a> Disk<'a> {
             Running::start(unshare.args(["--map-root-user", "--mount", "sh", "-c", &script]).arg(&folder));
         holder.wait_for_stdout("mounted");
         let disk = Self { project, folder, holder };
-        project.launch_with(disk.entrance().into_iter().chain([env!("CARGO_BIN_EXE_sidekeep").to_owned()]));
+        disk.launch_with_variables(&[]);
         disk
+    }
+
+    /// Each is `NAME=VALUE`, and is set only once a command sees the disk.
+    pub fn launch_with_variables(&self, variables: &[&str]) {
+        let entrance = self.entrance();
+        let words = entrance.iter().map(String::as_str).chain(variables.iter().copied());
+        self.project.launch_with(words.chain([env!("CARGO_BIN_EXE_sidekeep")]));
     }
 
     /// A path on it, for the test itself.
