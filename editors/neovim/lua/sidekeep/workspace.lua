@@ -1,11 +1,26 @@
 -- The workspace's root, paths in it, and the session that was last shown there.
 local M = {}
 
+---By the service's rule, so that both mean the same by a path. In a worktree, `.git` names the real folder.
+---@param git string
+---@return boolean
+local function is_repository(git)
+  if vim.fn.filereadable(git) == 1 then
+    local real = (vim.fn.readfile(git, "", 1)[1] or ""):match("^gitdir:%s*(.-)%s*$")
+    if not real then
+      return false
+    end
+    git = vim.startswith(real, "/") and real or vim.fs.joinpath(vim.fs.dirname(git), real)
+  end
+  return vim.fn.filereadable(git .. "/HEAD") == 1
+end
+
 ---@return string root That of the current directory.
 function M.find()
   local folder = vim.fn.getcwd()
   folder = vim.uv.fs_realpath(folder) or folder
-  local git = vim.fs.find(".git", { path = folder, upward = true })[1]
+  local git =
+    vim.iter(vim.fs.find(".git", { path = folder, upward = true, limit = math.huge })):find(is_repository)
   return git and vim.fs.dirname(git) or folder
 end
 

@@ -36,6 +36,21 @@ return function(test)
     editor:sees("Here.")
   end)
 
+  test(
+    "the workspace is the repository above, as in a terminal, past a .git that is none",
+    function(project, model)
+      model:script({ { "Found." } })
+      project:write(".git", "gitdir: real\n")
+      project:write("real/HEAD", "ref: refs/heads/main\n")
+      vim.fn.mkdir(project.root .. "/inner/.git", "p")
+      project:write("inner/a.txt", "")
+      local editor = project:open()
+      editor:run("cd inner")
+      editor:ask("See @inner/a.txt", "Found.")
+      editor:sees("+ inner/a.txt")
+    end
+  )
+
   test("the model, the effort and the mode can be chosen before the first prompt", function(project, model)
     local editor = project:open()
     editor:run("Sidekeep open")
