@@ -68,7 +68,10 @@ impl<'a> Helix<'a> {
 
 fn set_up(home: &str) -> Project {
     let project = Project::with_folders(home, "workspace");
-    install(&project);
+    // No other server starts, and setup need not run Helix for each language's defaults.
+    let names = include_str!("../../editors/helix/language-names.txt").lines();
+    let lists = names.map(|name| format!("[[language]]\nname = \"{name}\"\nlanguage-servers = []\n"));
+    fs::write(install(&project).join("languages.toml"), lists.collect::<String>()).unwrap();
     project.run(&["setup", "helix"]).success();
     project.git(&["init", "--quiet"]);
     project.write("answer.lua", "-- Make it 42.\nreturn 41\n");

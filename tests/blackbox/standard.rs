@@ -111,7 +111,7 @@ fn a_picture_from_outside_the_workspace_goes_with_the_next_prompt() {
     editor.send("/image ~/a b.gif");
     assert_contains(&editor.panel("With this prompt: image"), "a b.gif");
     editor.send("What is it?");
-    assert_contains(&project.model.request(1).body_text(), "data:image/gif;base64,R0lGODlhAQABAAAA");
+    assert_contains(project.model.request(1).body_text(), "data:image/gif;base64,R0lGODlhAQABAAAA");
 }
 
 #[test]
