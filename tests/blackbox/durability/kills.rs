@@ -79,8 +79,8 @@ impl Round<'_> {
         let mut round = Round { project: &project, dice, client, kills: Vec::new(), verdict };
         let has_ended = verdict.judge(Check::Turns, || round.work());
         let (kills, heard) = (round.kills, round.client.leave());
-        if has_ended {
-            verdict.judge(Check::Processes, || checks::no_process_is_left(&project));
+        if has_ended && verdict.judge(Check::Processes, || checks::no_process_is_left(&project)) {
+            verdict.judge(Check::Files, || checks::no_file_is_left_behind(&project));
         }
         let mut journals = Vec::new();
         verdict.judge(Check::Events, || {

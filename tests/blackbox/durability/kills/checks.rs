@@ -81,7 +81,7 @@ pub fn what_was_heard_is_stored(heard: &Heard, journals: &[Vec<Value>]) {
 }
 
 pub fn no_command_ran_twice(project: &Project) {
-    assert_eq!(repeated(workload::commands_that_ran(project)), None);
+    assert_eq!(repeated(workload::commands_that_ran(project)), None, "it is in the log twice");
 }
 
 pub fn requests_make_sense(project: &Project) {
@@ -108,6 +108,10 @@ pub fn files_are_whole(project: &Project) {
 pub fn files_are_whole_at_rest(project: &Project) {
     files_are_whole(project);
     is_a_version(LINKED, &project.read(LINKED));
+}
+
+/// A sandbox keeps placeholders in the workspace while its command runs.
+pub fn no_file_is_left_behind(project: &Project) {
     let names = [LEDGER, LINKED].into_iter().chain(FOLDERS).map(str::to_owned);
     let names = names.chain(FOLDERS.map(workload::command_log)).chain(notes().map(|(path, _)| path));
     let known: BTreeSet<_> = names.map(|name| project.path(name)).collect();
@@ -131,7 +135,7 @@ pub fn all_work_is_done(project: &Project, journals: &[Vec<Value>]) {
     let reports = payloads(&journals[0], "UserInput").into_iter().filter(|input| input["origin"] == "report");
     assert_eq!(reports.count(), TURNS as usize, "each child reports once");
     assert!(!payloads(&journals[0], "Compacted").is_empty(), "nothing was compacted");
-    assert_eq!(workload::commands_that_ran(project), workload::all_commands());
+    assert_eq!(workload::commands_that_ran(project), workload::all_commands(), "the commands that ran");
     assert!(notes().all(|(path, _)| project.exists(path)), "a file was never written");
     for path in [LEDGER, LINKED] {
         assert!(project.read(path) == workload::ledger(TURNS), "{path} lacks an edit");
