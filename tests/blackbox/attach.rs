@@ -335,7 +335,7 @@ fn a_reply_longer_than_the_screen_and_a_resize_leave_each_word_once() {
     terminal.enter("");
     wait_until("both turns to end", || terminal.text().matches("Done in").count() == 2);
     // The terminal has wrapped the older rows again, also within words.
-    let text = terminal.settled(IDLE).replace('\n', "");
+    let text = terminal.settled("…").replace('\n', "");
     let wrong: Vec<_> = words(0..1500).filter(|word| text.matches(word.trim()).count() != 1).collect();
     assert_eq!(wrong, [""; 0]);
     assert_eq!(text.matches('─').count(), 2 * 49);
