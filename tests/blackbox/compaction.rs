@@ -299,6 +299,7 @@ fn a_turn_that_was_cut_short_can_still_be_resumed_after_a_compaction_on_request(
     let session = rpc.start_turn("Think it over.");
     assert_eq!(rpc.wait(&session)["outcome"], "failed");
     rpc.compact(&session);
+    assert_eq!(rpc.wait(&session)["outcome"], "succeeded", "the compaction is still the last turn");
     rpc.call("resume", json!({"sessionId": session}));
     assert_eq!(rpc.answer(&session), "Done.");
 }

@@ -77,7 +77,11 @@ impl Session {
 
     /// The turn that `wait` means by default.
     pub fn latest_turn(&self) -> Option<&TurnId> {
-        self.unfinished_turns().last().or(self.progress.last.as_ref().map(|last| &last.turn_id))
+        let Progress { last, later_compaction, .. } = &self.progress;
+        self.unfinished_turns()
+            .last()
+            .or(later_compaction.as_ref())
+            .or(last.as_ref().map(|last| &last.turn_id))
     }
 
     /// The answer to `wait`, if state alone has one: the turn was the last to end, or a person is needed

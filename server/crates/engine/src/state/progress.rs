@@ -48,12 +48,13 @@ pub(crate) struct Progress {
     pub queue: Vec<Queued>,
     /// How the last turn that started ended, unless a revert has come since.
     pub last: Option<Arc<Waited>>,
+    /// A compaction that has ended since `last`, and has left that for `resume` to continue.
+    pub later_compaction: Option<TurnId>,
     /// A revert whose files are not yet restored.
     pub restoring: Option<(EventId, Arc<[FileDelta]>)>,
     /// Those of the last turn that started, for `resume` to go on with.
     pub last_options: TurnOptions,
     pub recap: Recap,
-    #[serde(default)]
     pub background: Background,
     pub tree: Tree,
     /// For a child.
@@ -181,7 +182,8 @@ impl Progress {
 
     fn apply_revert(&mut self, record: &Record, reverted: &Reverted) {
         if reverted.conversation {
-            (self.last, self.todos, self.epoch_is_spent) = (None, Arc::default(), true);
+            (self.last, self.later_compaction) = (None, None);
+            (self.todos, self.epoch_is_spent) = (Arc::default(), true);
         }
         self.restoring = (!reverted.files.is_empty()).then(|| (record.id.clone(), reverted.files[..].into()));
     }
@@ -218,8 +220,9 @@ impl Progress {
                 if let Some(turn) = self.turn.take_if(|turn| record.turn.as_ref() == Some(&turn.id)) {
                     let answer = turn.answer.as_deref().filter(|_| ending.outcome == Outcome::Succeeded);
                     let is_unfinished = |last: &Waited| last.outcome != Outcome::Succeeded;
-                    // A compaction must not hide the turn that `resume` would continue.
-                    if !(turn.is_compaction && self.last.as_deref().is_some_and(is_unfinished)) {
+                    let is_aside = turn.is_compaction && self.last.as_deref().is_some_and(is_unfinished);
+                    self.later_compaction = is_aside.then(|| turn.id.clone());
+                    if !is_aside {
                         self.last = ended_turn(record, answer).map(Arc::new);
                     }
                 }

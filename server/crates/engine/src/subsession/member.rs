@@ -36,10 +36,8 @@ pub(crate) struct Spent {
     /// By the provider's count: the last request and its reply, which the next one sends again.
     history: Option<u64>,
     /// By the provider's count: the last request alone.
-    #[serde(default)]
     request: u64,
     /// Whether the conversation may have shrunk since that request.
-    #[serde(default)]
     was_rewritten: bool,
     /// An estimate of the input that has come since the last reply.
     unsent: u64,
