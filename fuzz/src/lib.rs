@@ -20,7 +20,7 @@ pub struct Target {
     vocabulary: &'static [&'static str],
 }
 
-pub static TARGETS: [Target; 8] = [
+pub static TARGETS: [Target; 9] = [
     Target { name: "lines", check: framing::lines, vocabulary: &["server/crates/protocol/src/rpc.rs"] },
     Target { name: "frames", check: framing::frames, vocabulary: &["server/crates/protocol/src/rpc.rs"] },
     Target {
@@ -44,6 +44,11 @@ pub static TARGETS: [Target; 8] = [
     },
     Target { name: "recap", check: recap::check, vocabulary: &["server/crates/assist/src/reply.rs"] },
     Target { name: "globs", check: globs::check, vocabulary: &[] },
+    Target {
+        name: "commands",
+        check: |input| sidekeep_engine::check_rule(&String::from_utf8_lossy(input)).is_ok(),
+        vocabulary: &["server/crates/engine/src/permissions/tests.rs"],
+    },
     Target { name: "import", check: import::check, vocabulary: &["protocol.schema.json"] },
 ];
 

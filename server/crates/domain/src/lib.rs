@@ -12,6 +12,7 @@ mod role;
 mod secret_files;
 mod settings;
 mod tool;
+mod wildcard;
 
 pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest};
@@ -27,3 +28,4 @@ pub use settings::{
 };
 pub use sidekeep_protocol::facts::{Effort, Permissions};
 pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};
+pub use wildcard::fits;

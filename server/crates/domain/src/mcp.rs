@@ -111,25 +111,17 @@ impl<'a> McpRule<'a> {
     }
 
     pub fn matches(self, server: &str, tool: &str) -> bool {
-        self.reaches(server) && fits(self.tool, tool)
+        self.reaches(server) && crate::fits(self.tool, '*', tool)
     }
 
     pub fn reaches(self, server: &str) -> bool {
-        fits(self.server, server)
+        crate::fits(self.server, '*', server)
     }
 
     /// Whether it matches all that `other` does.
     pub fn covers(self, other: Self) -> bool {
         self.matches(other.server, other.tool)
     }
-}
-
-fn fits(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    let after = |text| middle.split('*').try_fold(text, |text: &str, part| Some(text.split_once(part)?.1));
-    between.and_then(after).is_some()
 }
 
 #[cfg(test)]

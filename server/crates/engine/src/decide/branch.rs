@@ -4,6 +4,7 @@ use sidekeep_domain::Tool;
 use sidekeep_protocol::facts::{Access, Decision, OnApproval, Reason, SessionEvent};
 
 use super::Decider;
+use crate::permissions::can_switch_branch;
 use crate::state::PendingCall;
 
 impl Decider<'_> {
@@ -38,7 +39,7 @@ impl Decider<'_> {
     pub(super) fn adopt_own_switch(&mut self, call: &PendingCall) {
         let command = call.params["command"].as_str().filter(|_| call.name == Tool::Shell.name());
         let switched = self.turn().is_some_and(|turn| turn.branch.as_deref() != self.world.branch);
-        if switched && command.is_some_and(can_switch) {
+        if switched && command.is_some_and(can_switch_branch) {
             self.adopt_branch();
         }
     }
@@ -46,15 +47,4 @@ impl Decider<'_> {
     fn adopt_branch(&mut self) {
         self.emit(SessionEvent::BranchChanged { branch: self.world.branch.map(str::to_owned) });
     }
-}
-
-fn can_switch(script: &str) -> bool {
-    const VERBS: &[&str] = &["checkout", "switch", "rebase", "bisect", "init"];
-    script.split([';', '&', '|', '\n']).any(|command| {
-        let words = || command.split(|c: char| !(c.is_alphanumeric() || c == '-' || c == '_'));
-        let has = |wanted: &[&str]| words().any(|word| wanted.contains(&word));
-        let renames = has(&["branch"]) && has(&["-m", "-M", "--move"]);
-        let sets_head = has(&["symbolic-ref"]) && has(&["heads"]);
-        has(&["git", "gh"]) && (has(VERBS) || renames || sets_head)
-    })
 }

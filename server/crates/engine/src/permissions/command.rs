@@ -1,5 +1,7 @@
 //! Judges a command: each of its parts alone, and the strictest verdict wins.
 
+use std::collections::BTreeSet;
+
 use sidekeep_protocol::facts::{Confinement, Permissions, Policy};
 
 use super::paths::{self, names_a_secret};
@@ -64,7 +66,8 @@ impl Command {
         };
         let mut rules: Vec<_> =
             self.in_question(permissions, allow).map(rule).collect::<Option<_>>().unwrap_or_default();
-        rules.dedup();
+        let mut seen = BTreeSet::new();
+        rules.retain(|rule| seen.insert(rule.clone()));
         rules
     }
 
@@ -106,6 +109,11 @@ impl Command {
     fn is_allowed(&self, part: &Part, allow: &[Rule]) -> bool {
         matches!(part, Part::Command(words) if allow.iter().any(|rule| rule.allows(words, self.confinement)))
     }
+}
+
+pub(crate) fn can_switch_branch(script: &str) -> bool {
+    let can_switch = |words: &[Word]| wrappers::commands_in(words).any(known::can_switch_branch);
+    parts(script).iter().any(|part| is_command(part, can_switch))
 }
 
 /// It needs no rule, wherever the command runs.

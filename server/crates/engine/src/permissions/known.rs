@@ -28,6 +28,18 @@ pub(super) fn arguments(words: &[Word]) -> &[Word] {
     rest
 }
 
+pub(super) fn can_switch_branch(words: &[Word]) -> bool {
+    let [verb, rest @ ..] = arguments(words) else { return false };
+    let has = |wanted: &[&str]| rest.iter().any(|word| wanted.contains(&word.text.as_str()));
+    match (words[0].program(), verb.text.as_str()) {
+        ("git", "checkout" | "switch" | "rebase" | "bisect" | "init") => true,
+        ("git", "branch") => has(&["-m", "-M", "--move"]),
+        ("git", "symbolic-ref") => rest.iter().any(|word| word.text.starts_with("refs/heads/")),
+        ("gh", "pr" | "issue") => has(&["checkout", "--checkout"]),
+        _ => false,
+    }
+}
+
 pub(super) fn is_harmless_variable(name: &str) -> bool {
     HARMLESS_VARIABLES.contains(&name)
 }

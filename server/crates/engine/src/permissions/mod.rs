@@ -1,5 +1,6 @@
 //! Whether a call may go ahead.
 
+mod bounds;
 mod command;
 mod known;
 mod options;
@@ -12,6 +13,7 @@ mod wrappers;
 
 use std::sync::Arc;
 
+pub(crate) use command::can_switch_branch;
 pub use rule::check_rule;
 pub(crate) use rule::{check_grant, grant_for};
 use sidekeep_domain::is_likely_secret;

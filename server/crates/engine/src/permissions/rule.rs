@@ -221,10 +221,5 @@ fn is_star(pattern: &str) -> bool {
 }
 
 pub(super) fn fits(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split(STAR);
-    let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces
-        .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
-        .is_some_and(|rest| rest.ends_with(last))
+    sidekeep_domain::fits(pattern, STAR, text)
 }

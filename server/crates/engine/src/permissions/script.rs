@@ -1,19 +1,14 @@
 //! Takes a shell script apart into the things that it would do, so that each can be judged alone.
 
+use brush_parser::ParserOptions;
 use brush_parser::ast::{
     self, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, ExtendedTestExpr,
 };
 use brush_parser::ast::{IoFileRedirectKind, IoFileRedirectTarget, IoRedirect};
 use brush_parser::word::{self, ParameterExpr, WordPiece, WordPieceWithSource};
-use brush_parser::{ParserOptions, Token};
 
+use super::bounds::{self, NESTING};
 use super::wrappers::{Code, code_in, commands_in};
-
-/// The parser recurses and backtracks, so what is nested deeper than this is not given to it.
-const NESTING: usize = 8;
-const SUBSTITUTIONS: usize = 64;
-const TOKENS: usize = 5000;
-const NEGATIONS: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Part {
@@ -85,11 +80,10 @@ impl Walk {
     }
 
     fn script(&mut self, script: &str) {
-        let substitutions = script.matches("$(").count() + script.matches("${").count();
-        let program = (self.depth < NESTING && substitutions <= SUBSTITUTIONS && !script.contains(STAR))
+        let program = (self.depth < NESTING && bounds::admit_script(script) && !script.contains(STAR))
             .then(|| brush_parser::uncached_tokenize_str(script, &self.options.tokenizer_options()).ok())
             .flatten()
-            .filter(|tokens| is_modest(tokens))
+            .filter(|tokens| bounds::admit_tokens(tokens))
             .and_then(|tokens| brush_parser::parse_tokens(&tokens, &self.options).ok());
         let Some(program) = program else { return self.parts.push(Part::Unknown) };
         self.depth += 1;
@@ -278,8 +272,7 @@ impl Walk {
     fn expand(&mut self, source: &str, is_document: bool) -> Word {
         let mut word = Word { text: String::new(), is_literal: true };
         let parse = if is_document { word::parse_heredoc } else { word::parse };
-        let is_modest = !source.contains('$') || depth(source.chars().map(bracket)) <= NESTING;
-        match is_modest.then(|| parse(source, &self.options)) {
+        match bounds::admit_word(source).then(|| parse(source, &self.options)) {
             Some(Ok(pieces)) => self.pieces(&pieces, source, is_document, &mut word),
             _ => {
                 word.is_literal = false;
@@ -344,38 +337,4 @@ fn literal_input(command: &ast::SimpleCommand) -> Option<String> {
     let document = inputs.next_back()??;
     let text = &document.doc.value;
     (!document.requires_expansion || !text.contains(['$', '`', '\\'])).then(|| text.clone())
-}
-
-fn is_modest(tokens: &[Token]) -> bool {
-    let mut starts_a_command = true;
-    let step = |token: &Token| {
-        let is_operator = matches!(token, Token::Operator(..));
-        let is_keyword = std::mem::replace(&mut starts_a_command, is_operator);
-        starts_a_command |= is_keyword
-            && matches!(
-                token.to_str(),
-                "if" | "then" | "elif" | "else" | "while" | "until" | "do" | "{" | "!" | "time" | "coproc"
-            );
-        match token.to_str() {
-            "(" if is_operator => 1,
-            ")" if is_operator => -1,
-            "{" | "coproc" | "if" | "while" | "until" | "for" | "case" if is_keyword => 1,
-            "}" | "fi" | "done" | "esac" if is_keyword => -1,
-            _ => 0,
-        }
-    };
-    let negations = tokens.iter().filter(|token| token.to_str() == "!").count();
-    tokens.len() <= TOKENS && negations <= NEGATIONS && depth(tokens.iter().map(step)) <= NESTING
-}
-
-fn bracket(c: char) -> isize {
-    isize::from(matches!(c, '(' | '{' | '[')) - isize::from(matches!(c, ')' | '}' | ']'))
-}
-
-fn depth(steps: impl Iterator<Item = isize>) -> usize {
-    let levels = steps.scan(0_usize, |level, step| {
-        *level = level.saturating_add_signed(step);
-        Some(*level)
-    });
-    levels.max().unwrap_or(0)
 }

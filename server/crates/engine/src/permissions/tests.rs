@@ -285,6 +285,7 @@ fn what_is_too_deep_to_parse_asks() {
         ("\"$(", ")\""),
         ("${x:-", "}"),
         ("$((", "))"),
+        ("$[", "]"),
         ("{ ", "; }"),
         ("if ", "; then :; fi"),
         ("<(", ")"),
@@ -304,5 +305,41 @@ fn what_is_too_deep_to_parse_asks() {
         format!("a {}", "@(".repeat(10_000)),
     ] {
         assert!(!auto.allows(&run(&format!("{script}; git clean -f"), Sandboxed)));
+    }
+}
+
+#[test]
+fn a_number_that_would_overflow_the_parser_asks() {
+    let auto = clearance(Policy::Auto, &[], &[]);
+    let huge = "9".repeat(25);
+    for script in ["echo N>f", "cat N<f", "ls ~N", "ls ~+N/a", "ls ~-N", "a=b:~N ls", "echo $(ls ~N)"] {
+        assert!(!auto.allows(&run(&script.replace('N', &huge), Sandboxed)), "{script}");
+    }
+    for script in [format!("echo {huge} >f"), "git show HEAD~12 2>f".to_owned()] {
+        assert!(auto.allows(&run(&script, Sandboxed)), "{script}");
+    }
+}
+
+#[test]
+fn a_rule_is_offered_once_however_often_its_command_comes() {
+    let ask = clearance(Policy::Ask, &[], &[]);
+    let command = Command::new("cargo test; cargo fmt; cargo test", Sandboxed);
+    assert_eq!(command.rules_to_save(&ask.permissions, &[]), ["cargo test *", "cargo fmt *"]);
+}
+
+#[test]
+fn only_its_subcommand_says_that_git_can_switch_the_branch() {
+    for script in [
+        "git switch -c own",
+        "make && git -C . checkout \"$B\"",
+        "env A=1 git branch -M main",
+        "sh -c 'git rebase main'",
+        "git symbolic-ref HEAD refs/heads/b",
+        "gh pr checkout 7",
+    ] {
+        assert!(can_switch_branch(script), "{script}");
+    }
+    for script in ["git add src/init.rs && make", "git commit -m 'fix checkout'", "git branch b", "git"] {
+        assert!(!can_switch_branch(script), "{script}");
     }
 }
