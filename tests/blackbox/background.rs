@@ -191,3 +191,15 @@ fn a_session_with_one_replays() {
     );
     project.run(&["replay", "export.jsonl"]).success();
 }
+
+#[test]
+fn it_is_no_part_of_an_import() {
+    let (project, elsewhere) = (Project::sandboxed(), Project::new());
+    let (_rpc, server) = serve(&project);
+    let export = project.run(&["session", "export", "--session", &server.session]).success();
+    elsewhere.write("export.jsonl", export.stdout);
+    elsewhere.run(&["session", "import", "export.jsonl"]).success();
+    let sessions = elsewhere.rpc().call("sessions", json!({}));
+    assert_eq!(sessions["sessions"][0]["status"], "idle");
+    assert_eq!(sessions["sessions"][0].get("background"), None);
+}

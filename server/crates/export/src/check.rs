@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::SessionEvent;
+use sidekeep_protocol::facts::{Compacted, SessionEvent};
 use sidekeep_protocol::{Digest, Event, Fact, Record, Sequence, SessionId};
 
 use crate::line::SESSIONS;
@@ -55,6 +55,9 @@ impl Seen {
         }
         if let Some(later) = events_named(&record.fact).into_iter().find(|named| *named >= due) {
             return Err(format!("event {due} refers to event {later}, which does not come before it"));
+        }
+        if matches!(&record.fact, Fact::Compacted(compacted) if !is_in_order(compacted)) {
+            return Err(format!("the events that event {due} keeps or trims are not in order"));
         }
         if let Some(missing) = blobs_named(&record.fact).into_iter().find(|blob| !self.blobs.contains(blob)) {
             return Err(format!("no earlier line holds the blob {missing:.40}"));
@@ -113,6 +116,12 @@ fn events_named(fact: &Fact) -> Vec<Sequence> {
         }
         _ => Vec::new(),
     }
+}
+
+fn is_in_order(Compacted { kept, trimmed, .. }: &Compacted) -> bool {
+    kept.iter().all(|(first, last)| first <= last)
+        && kept.is_sorted_by(|a, b| a.1 < b.0)
+        && trimmed.is_sorted()
 }
 
 fn blobs_named(fact: &Fact) -> Vec<&Digest> {

@@ -166,7 +166,7 @@ impl<R: BufRead> Lines<R> {
     }
 
     fn json(&self) -> &[u8] {
-        self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text).trim_ascii()
+        sidekeep_protocol::lines::without_bom(&self.text).trim_ascii()
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {

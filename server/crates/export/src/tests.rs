@@ -133,6 +133,22 @@ fn each_fault_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
+fn a_compaction_that_would_repeat_events_is_refused() {
+    let with = |kept: &str, trimmed: &str| {
+        let payload =
+            format!(r#""cause":"request","kept":{kept},"trimmed":{trimmed},"seen":[],"to_sequence""#);
+        read(sample().replace("Reverted", "Compacted").replace(r#""to_sequence""#, &payload).as_bytes())
+    };
+    assert!(with("[[1,2],[3,3]]", "[2,3]").is_ok());
+    for (kept, trimmed) in
+        [("[[1,3],[1,3]]", "[]"), ("[[1,2],[2,3]]", "[]"), ("[[3,1]]", "[]"), ("[[1,3]]", "[3,2]")]
+    {
+        let error = with(kept, trimmed).unwrap_err().to_string();
+        assert!(error.ends_with("keeps or trims are not in order"), "{error}");
+    }
+}
+
+#[test]
 fn a_line_with_no_end_is_refused_at_the_limit() {
     let header = sample().split_inclusive('\n').next().unwrap().to_owned();
     let error = read(BufReader::new(header.as_bytes().chain(io::repeat(b'x')))).unwrap_err();

@@ -31,10 +31,10 @@ impl Decider<'_> {
     /// Whatever the original was in the middle of, the copy is at rest: it must neither run the original's
     /// calls again nor act on a file that someone sent.
     pub(super) fn copied(&mut self, origin: &SessionEvent) {
-        let Progress { queue, grants, last_options, .. } = &self.progress;
+        let Progress { queue, grants, last_options, background, .. } = &self.progress;
         let allows_anything = !grants.is_empty() || last_options.on_approval == Some(OnApproval::Allow);
-        let needs_mark = self.progress.is_busy() || !queue.is_empty() || allows_anything;
-        if *origin == SessionEvent::Imported && !needs_mark {
+        let is_at_work = self.progress.is_busy() || !queue.is_empty() || !background.running().is_empty();
+        if *origin == SessionEvent::Imported && !is_at_work && !allows_anything {
             return;
         }
         let mark = self.push(None, None, origin.clone().into());
