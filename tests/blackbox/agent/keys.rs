@@ -112,3 +112,23 @@ fn a_client_without_the_key_is_refused_though_another_has_it() {
     assert_contains(error["message"].as_str().unwrap(), KEY_VARIABLE);
     assert_eq!(kinds(&first.journal(&session)), ["created"]);
 }
+
+#[test]
+fn a_key_is_hidden_in_a_slash_command_and_when_it_came_from_a_command() {
+    let project = Project::new();
+    let fetched = "fetched-by-a-command";
+    project.set("providers.other.api", "openai-chat");
+    project.set("providers.other.base_url", project.model.base_url());
+    project.set("providers.other.api_key_command", json!(["echo", fetched]));
+    project.write(".sidekeep/commands/deploy.md", format!("Use {KEY} for $ARGUMENTS"));
+    project.model.respond_with(|_| Reply::text("Done."));
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.call("setModel", json!({"sessionId": session, "model": "other/m"}));
+    rpc.turn(&session, "Hello.");
+    assert_eq!(project.model.request(1).header("authorization"), Some(&*format!("Bearer {fetched}")));
+
+    rpc.turn(&session, &format!("/deploy {fetched}"));
+    let expected = format!("Use [redacted: {KEY_VARIABLE}] for [redacted: api_key_command]");
+    assert_contains(project.model.request(2).last_text(), &expected);
+}

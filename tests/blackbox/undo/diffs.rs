@@ -53,7 +53,9 @@ fn a_diff_is_by_session_or_by_turn_and_needs_no_service() {
         diffs(&mut agent, json!({"turnId": turn})),
         json!([file("a", "modified", false, a(2, 3)), gone])
     );
-    assert_eq!(diffs(&mut agent, json!({"paths": ["new"]})), json!([new]));
+    for path in [json!("new"), json!(project.path("new"))] {
+        assert_eq!(diffs(&mut agent, json!({"paths": [path]})), json!([new]));
+    }
     agent.rpc.refused("diff", json!({"sessionId": agent.session, "turnId": "none"}), "TURN_NOT_FOUND");
 
     agent.revert_commands(middle);

@@ -19,7 +19,7 @@ use crate::tools::Listing;
 /// Only its async methods wait. Dropping it ends the process.
 pub struct Server {
     pub settings: McpServer,
-    root: PathBuf,
+    pub root: PathBuf,
     pub(crate) state: watch::Sender<State>,
     unwanted: CancellationToken,
 }

@@ -45,6 +45,13 @@ pub struct SessionSummary {
     pub updated_at: Timestamp,
 }
 
+impl SessionSummary {
+    /// The root of its tree, which may be the session itself.
+    pub fn root(&self) -> &SessionId {
+        self.node.as_ref().map_or(&self.session_id, |node| &node.root_id)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]

@@ -8,26 +8,21 @@ use sidekeep_domain::{Environment, Intent, Secret, ToolCall, ToolOutcome};
 /// A shorter value is a placeholder such as `ollama`, and hiding it would mangle ordinary text.
 const SHORTEST_KEY: usize = 12;
 
-/// The keys in one client's environment.
+/// The keys in one client's environment, and those that an `api_key_command` has given.
 pub struct Secrets {
     /// Each with the mark that stands in for it.
     keys: Vec<(Secret, String)>,
 }
 
 impl Secrets {
-    pub fn of(config: &Config, environment: &Environment) -> Self {
+    pub fn of(config: &Config, environment: &Environment, from_commands: Vec<Secret>) -> Self {
         let key = |name| {
             let value = environment.get(name).map(str::trim).filter(|value| value.len() >= SHORTEST_KEY)?;
             Some((Secret::new(value), format!("[redacted: {name}]")))
         };
-        Self { keys: config.key_variables().filter_map(key).collect() }
-    }
-
-    /// Adds keys that came from an `api_key_command`.
-    pub fn and(mut self, keys: Vec<Secret>) -> Self {
-        let long_enough = keys.into_iter().filter(|key| key.expose().len() >= SHORTEST_KEY);
-        self.keys.extend(long_enough.map(|key| (key, "[redacted: api_key_command]".to_owned())));
-        self
+        let long_enough = from_commands.into_iter().filter(|key| key.expose().len() >= SHORTEST_KEY);
+        let from_commands = long_enough.map(|key| (key, "[redacted: api_key_command]".to_owned()));
+        Self { keys: config.key_variables().filter_map(key).chain(from_commands).collect() }
     }
 
     pub fn redact(&self, text: &mut String) {

@@ -55,7 +55,7 @@ pub struct Succeed {
 pub async fn tree(workspace: &Workspace, options: Tree) -> Result<Exit, Failure> {
     let mut client = workspace.reader("tree");
     let session = choice::find(&mut client, options.session.prefix.as_deref(), Purpose::Look).await?;
-    let root = session.node.map_or(session.session_id, |node| node.root_id);
+    let root = session.root().clone();
     if options.checkpoints {
         print_checkpoints(&mut client, &root).await?;
     } else if options.follow && workspace.service_pid().await?.is_some() {
@@ -94,7 +94,7 @@ pub async fn succeed(workspace: &Workspace, options: Succeed) -> Result<Exit, Fa
         return Ok(Exit::Done);
     }
     output::line(&new.node_id.0)?;
-    let root = old.node.as_ref().map_or(&old.session_id, |node| &node.root_id);
+    let root = old.root();
     let (old, resume) = (&old.session_id, workspace.session_command("resume", root));
     output::remark(Line::default(), &format!("It continues {old}. To wait for the answer: {resume}"));
     Ok(Exit::Done)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sidekeep_domain::ToolOutcome;
+use sidekeep_engine::Input;
 use sidekeep_host::Overwritten;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind};
 use sidekeep_tools::disk::{add_note, name_of};
@@ -29,9 +29,12 @@ impl Buffers {
 }
 
 impl Loss {
-    pub fn add_to(self, outcome: &mut ToolOutcome) {
-        add_note(&mut outcome.output, &self.words);
-        self.mark_told();
+    pub fn added_to(&self, result: &Input) -> Input {
+        let mut result = result.clone();
+        if let Input::Finished { outcome, .. } = &mut result {
+            add_note(&mut outcome.output, &self.words);
+        }
+        result
     }
 
     pub fn attachment(&self) -> Attachment {
@@ -48,6 +51,7 @@ impl Loss {
         }
     }
 
+    /// Only once the words are in the journal.
     pub fn mark_told(self) {
         self.record.remove(&self.files);
     }

@@ -50,15 +50,16 @@ impl History for Stored<'_> {
 
 impl Reader {
     /// A subsession's changes are told from its siblings' only in the ledger of the whole tree.
-    pub(super) fn diff(&self, query: &Diff) -> Result<DiffPage, Refusal> {
+    pub(super) fn diff(&self, query: &Diff, workspace: &Path) -> Result<DiffPage, Refusal> {
         let id = &query.session_id;
-        let root = self.read(|journal| journal.summary(id))?.node.map_or(id.clone(), |node| node.root_id);
+        let root = self.read(|journal| journal.summary(id))?.root().clone();
         let read_at = self.point("sequence", &root, None)?;
         let goes_on =
             |kept: &Paging| query.after_path.is_some() && kept.root == root && kept.read_at == read_at;
         let kept = self.paging.lock().take().filter(goes_on);
         let ledger = kept.map_or_else(|| self.ledger(&root), |kept| Ok(kept.ledger))?;
-        let page = ledger.diff(&self.versions, query, query.turn_id.as_ref().or(ledger.turn_of(id)))?;
+        let page =
+            ledger.diff(&self.versions, workspace, query, query.turn_id.as_ref().or(ledger.turn_of(id)))?;
         *self.paging.lock() = page.has_more.then_some(Paging { root, read_at, ledger });
         Ok(page)
     }

@@ -89,7 +89,7 @@ impl Reader {
             Request::GetAssist(query) => raw(self.session(&query.session_id).map(|session| session.assist())),
             Request::Tree(query) => raw(self.tree(&query.session_id)),
             Request::Handover(query) => raw(self.handover(&query.node_id)),
-            Request::Diff(query) => raw(self.diff(query)),
+            Request::Diff(query) => raw(self.diff(query, root)),
             Request::FileVersion(query) => raw(self.versions.text(&query.digest)),
             Request::Revert(revert) if revert.dry_run == Some(true) => {
                 raw(self.plan_revert(revert, root).map(|planned| planned.restoration))

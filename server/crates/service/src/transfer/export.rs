@@ -39,7 +39,7 @@ pub fn export(journal: &Journal, versions: &Versions, request: &ExportSession) -
 
 /// The root, and then its nodes in the order of their spawns.
 fn tree_of(journal: &Journal, id: &SessionId) -> Result<Vec<SessionId>, Error> {
-    let root = journal.summary(id)?.node.map_or(id.clone(), |node| node.root_id);
+    let root = journal.summary(id)?.root().clone();
     let session = past::load(journal, &root, journal.last_sequence(&root)?)?.session;
     Ok([root].into_iter().chain(session.tree().nodes().map(|node| node.id().clone())).collect())
 }

@@ -60,14 +60,14 @@ impl Workers {
             let result = assignment.stop.run_until_cancelled(generating).await;
             let mut result = result.unwrap_or_else(|| Err(unavailable(Skip::Overtaken)));
             if let Err(refusal) = &mut result {
-                assignment.secrets().redact(&mut refusal.message);
+                workers.secrets_of(&assignment).redact(&mut refusal.message);
             }
             workers.inbox.send(Message::Assisted(assignment.ticket, Box::new(result)));
         });
     }
 
     async fn generate(&self, assignment: &Assignment, commission: &Commission) -> Result<Generated, Refusal> {
-        let secrets = assignment.secrets();
+        let secrets = self.secrets_of(assignment);
         let mut recent = self.recent(assignment, commission.through).await?;
         for exchange in &mut recent.exchanges {
             let said = exchange.said.iter_mut().map(|said| &mut said.text);

@@ -10,7 +10,6 @@ use sidekeep_protocol::facts::{Access, FileChange, Place, ToolStarted};
 use tracing::warn;
 
 use super::{Assignment, Report, Workers};
-use crate::secrets::Secrets;
 
 impl Workers {
     pub fn examine(&self, assignment: Assignment, job: Job, clearance: Clearance) {
@@ -53,13 +52,8 @@ impl Workers {
     }
 
     pub(super) fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {
-        self.buffers.loss(assignment.scene()).into_iter().for_each(|loss| loss.add_to(&mut outcome));
-        self.secrets(assignment).redact_outcome(&mut outcome);
+        self.secrets_of(assignment).redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id, outcome }
-    }
-
-    pub(super) fn secrets(&self, assignment: &Assignment) -> Secrets {
-        assignment.secrets().and(self.models.command_keys())
     }
 
     /// Ends in an outcome if the call needs no decision.
@@ -87,7 +81,7 @@ impl Workers {
         if is_free_read && intent.problem.is_none() {
             return Err(self.buffers.look(assignment.scene(), &call, &clearance.lets_search(), stop));
         }
-        self.secrets(assignment).redact_intent(&call, &mut intent);
+        self.secrets_of(assignment).redact_intent(&call, &mut intent);
         Ok(Input::Examined { call: job.call_id.clone(), intent })
     }
 

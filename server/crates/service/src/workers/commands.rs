@@ -61,7 +61,7 @@ impl Workers {
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
         let surroundings = Surroundings {
             root: root.clone(),
-            environment: self.secrets(assignment).withhold(config, environment),
+            environment: self.secrets_of(assignment).withhold(config, environment),
             sandbox: self.sandbox(assignment, *confinement),
             deadline: commands.deadline.filter(|_| !shell.runs_in_background()),
         };

@@ -45,6 +45,7 @@ pub async fn list_models(client: &Models, config: &Config, environment: &Environ
         models.extend(names.map(|name| format!("{}/{name}", endpoint.name)));
     }
     let mut warnings = Vec::from_iter(warnings);
-    warnings.iter_mut().for_each(|warning| Secrets::of(config, environment).redact(warning));
+    let secrets = Secrets::of(config, environment, client.command_keys());
+    warnings.iter_mut().for_each(|warning| secrets.redact(warning));
     ModelList { models: models.into_iter().collect(), default: default.ok(), warnings }
 }

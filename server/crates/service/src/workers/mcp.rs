@@ -22,7 +22,7 @@ pub async fn check_mcp_server(
     environment: &Environment,
     patience: Duration,
 ) -> Result<Checked, String> {
-    let environment = Secrets::of(config, environment).withhold(config, environment);
+    let environment = Secrets::of(config, environment, Vec::new()).withhold(config, environment);
     sidekeep_mcp::check(server, root, &environment, patience).await
 }
 
@@ -69,6 +69,6 @@ impl Workers {
     }
 
     fn server_environment(&self, assignment: &Assignment) -> Environment {
-        self.secrets(assignment).withhold(&assignment.config, &assignment.environment)
+        self.secrets_of(assignment).withhold(&assignment.config, &assignment.environment)
     }
 }

@@ -56,10 +56,6 @@ impl Assignment {
     fn scene(&self) -> Scene<'_> {
         Scene { session: &self.ticket.session, root: &self.root }
     }
-
-    fn secrets(&self) -> Secrets {
-        Secrets::of(&self.config, &self.environment)
-    }
 }
 
 #[derive(Clone)]
@@ -84,6 +80,14 @@ impl Workers {
             reader,
             folders: Arc::new(folders),
         }
+    }
+
+    pub fn secrets(&self, config: &Config, environment: &Environment) -> Secrets {
+        Secrets::of(config, environment, self.models.command_keys())
+    }
+
+    pub fn secrets_of(&self, assignment: &Assignment) -> Secrets {
+        self.secrets(&assignment.config, &assignment.environment)
     }
 
     /// For work that blocks.

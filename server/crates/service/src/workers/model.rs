@@ -50,10 +50,11 @@ impl Workers {
     ) {
         let workers = self.clone();
         self.runtime.spawn(async move {
-            let secrets = assignment.secrets();
+            // A key's command may first run during the request.
+            let redact = |message: &mut String| workers.secrets_of(&assignment).redact(message);
             let on_progress = |mut progress| {
                 if let Progress::Retrying { message } = &mut progress {
-                    secrets.redact(message);
+                    redact(message);
                 }
                 if is_news(&progress) {
                     workers.report(&assignment, Report::Progress(progress));
@@ -63,7 +64,7 @@ impl Workers {
             let Some(mut result) = assignment.stop.run_until_cancelled(asking).await else { return };
             match &mut result {
                 Ok(reply) => reply.usage = reply.usage.map(|usage| model.priced(usage)),
-                Err(error) => secrets.redact(&mut error.message),
+                Err(error) => redact(&mut error.message),
             }
             // The next request is written in the same buffer.
             drop(request);

@@ -3,16 +3,13 @@
 //! Every event is sent from the journal, from the client's cursor on. A client that is up to date and
 //! one that is a million events behind take the same path, so neither can miss one or get it twice.
 
-use serde_json::Value;
-use sidekeep_engine::{Chore, Session, ended_turn};
+use sidekeep_engine::Chore;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::link::Reattach;
-use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt, Wait, Waited};
+use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt};
 use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice, TreeChanged};
 use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{
-    Assist, Draft, ErrorCode, Fact, Refusal, ReplyId, Sequence, SessionId, TurnId, limits,
-};
+use sidekeep_protocol::{Assist, Draft, ErrorCode, Refusal, ReplyId, Sequence, SessionId};
 
 use super::clients::Client;
 use super::live::Live;
@@ -22,7 +19,7 @@ use crate::reader::{check_reached, past, unreadable};
 
 pub struct Attachment {
     /// The last event that was sent.
-    cursor: Sequence,
+    pub cursor: Sequence,
     /// How much of which reply was sent.
     draft: Option<DraftCursor>,
     /// What the client takes to be fresh.
@@ -40,15 +37,6 @@ impl DraftCursor {
     fn at_end_of(draft: &Draft) -> Self {
         Self { reply: draft.reply_id.clone(), text: draft.text.len(), reasoning: draft.reasoning.len() }
     }
-}
-
-/// An unanswered `wait`.
-pub struct Waiter {
-    id: Value,
-    pub session: SessionId,
-    turn: TurnId,
-    /// Held back until the client has the events up to that sequence.
-    answer: Option<(Sequence, Answer)>,
 }
 
 impl Writer {
@@ -96,23 +84,6 @@ impl Writer {
         }
         self.changed.insert(id.clone());
         Ok(to_raw(&()))
-    }
-
-    pub(super) fn wait(&mut self, client: ClientId, id: Value, wait: Wait) -> Result<(), Refusal> {
-        let Wait { session_id: session, turn_id } = wait;
-        let latest = self.live(&session)?.session.latest_turn().cloned();
-        let turn = turn_id.or(latest);
-        let turn =
-            turn.ok_or_else(|| Refusal::new(ErrorCode::TurnNotFound, "this session has had no turn yet"))?;
-        let Some(client) = self.clients.get_mut(&client) else { return Ok(()) };
-        if client.waiters.len() >= limits::WAITS {
-            let message = format!("this connection already has {} unanswered waits", limits::WAITS);
-            return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::WAITS));
-        }
-        self.changed.insert(session.clone());
-        client.hear_of_stall(self.sessions.get(&session));
-        client.waiters.push(Waiter { id, session, turn, answer: None });
-        Ok(())
     }
 
     pub(super) fn publish(&mut self, id: &SessionId) {
@@ -163,11 +134,7 @@ impl Writer {
                     message: gone.message.clone(),
                 });
             }
-            for waiter in client.waiters.extract_if(.., |waiter| waiter.session == *id) {
-                client
-                    .outbox
-                    .answer(&waiter.id, &waiter.answer.map_or(Err(gone.clone()), |(_, answer)| answer));
-            }
+            client.dismiss_waiters(id, &gone);
         }
     }
 
@@ -189,7 +156,7 @@ impl Writer {
 
 impl Client {
     /// For a client that begins to follow a session after the others were told.
-    fn hear_of_stall(&self, live: Option<&Live>) {
+    pub(super) fn hear_of_stall(&self, live: Option<&Live>) {
         let stall = live.filter(|live| !self.follows(live.session.id())).and_then(|live| live.stall.as_ref());
         stall.inspect(|stall| self.outbox.notify(&stall.notice));
     }
@@ -212,23 +179,6 @@ impl Client {
             attachment.send_views(live, &self.outbox);
         }
         Ok(())
-    }
-
-    fn answer_waiters(&mut self, session: &Session, journal: &Journal) {
-        let sent = self.attachments.get(session.id()).map(|attachment| attachment.cursor);
-        self.waiters.retain_mut(|waiter| {
-            if waiter.session != *session.id() {
-                return true;
-            }
-            if waiter.answer.is_none() {
-                let answer = outcome(session, &waiter.turn, journal).transpose();
-                waiter.answer =
-                    answer.map(|answer| (session.sequence(), answer.map(|waited| to_raw(&waited))));
-            }
-            let due =
-                waiter.answer.as_ref().filter(|(sequence, _)| sent.is_none_or(|sent| sent >= *sequence));
-            due.inspect(|(_, answer)| self.outbox.answer(&waiter.id, answer)).is_none()
-        });
     }
 }
 
@@ -260,26 +210,4 @@ impl Attachment {
             outbox.notify(&Delta { session_id, reply_id, offset, kind, text: whole[offset..].to_owned() });
         }
     }
-}
-
-/// `None` while the turn goes on by itself.
-fn outcome(session: &Session, turn: &TurnId, journal: &Journal) -> Result<Option<Waited>, Refusal> {
-    let settled = session.settled(turn);
-    if settled.is_some() || session.unfinished_turns().any(|unfinished| unfinished == turn) {
-        return Ok(settled);
-    }
-    let past =
-        past_outcome(session.id(), turn, journal).map_err(|error| unreadable(journal.path(), error))?;
-    past.map(Some).ok_or_else(|| Refusal::new(ErrorCode::TurnNotFound, "this session has no such turn"))
-}
-
-/// A turn's answer is what caused its end.
-fn past_outcome(id: &SessionId, turn: &TurnId, journal: &Journal) -> Result<Option<Waited>, Error> {
-    let Some(end) = journal.turn_end(id, turn)? else { return Ok(None) };
-    let source = end.source.as_ref().and_then(|source| source.sequence());
-    let source = source.map(|sequence| journal.record(id, sequence)).transpose()?.flatten();
-    Ok(match source.map(|source| source.fact) {
-        Some(Fact::AgentAction(action)) => ended_turn(&end, action.text()),
-        _ => ended_turn(&end, None),
-    })
 }

@@ -17,7 +17,6 @@ use super::clients::Caller;
 use super::{ClientId, Writer};
 use crate::buffers::{Loss, Scene};
 use crate::request::Request;
-use crate::secrets::Secrets;
 
 impl Writer {
     pub(super) fn change(&mut self, caller: Caller, mut request: Request, receipt: Option<&str>) {
@@ -28,7 +27,7 @@ impl Writer {
             return caller.answer(&Err(refusal));
         };
         self.refresh_settings();
-        let secrets = Secrets::of(&self.settings.config, &environment);
+        let secrets = self.workers.secrets(&self.settings.config, &environment);
         request.texts_mut().into_iter().for_each(|text| secrets.redact(text));
 
         match (request, self.first_answer(receipt)) {
@@ -70,7 +69,9 @@ impl Writer {
             Request::Fork(fork) => return self.fork(fork, receipt),
             Request::StagedImport(staged) => return self.import(&staged, receipt),
             Request::Prompt(prompt) => {
-                let expanded = self.settings.config.expand_command(&self.root, &prompt.text)?;
+                let config = &self.settings.config;
+                let mut expanded = config.expand_command(&self.root, &prompt.text)?;
+                expanded.iter_mut().for_each(|text| self.workers.secrets(config, environment).redact(text));
                 prompt_input(Prompt { text: expanded.unwrap_or(prompt.text), ..prompt })?
             }
             Request::SetModel(SetModel { session_id, model, effort }) => {

@@ -14,7 +14,8 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits};
 use tokio::sync::oneshot;
 use tracing::{debug, info};
 
-use super::audience::{Attachment, Waiter};
+use super::audience::Attachment;
+use super::waits::Waiter;
 use super::{ClientId, Writer};
 use crate::outbox::Outbox;
 use crate::request::{Call, Request};

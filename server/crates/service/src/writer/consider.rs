@@ -14,7 +14,6 @@ use super::Writer;
 use super::commit::{Entry, now};
 use super::live::{Environments, Live};
 use super::settings::IfBroken;
-use crate::secrets::Secrets;
 
 impl Writer {
     /// Takes an input through the engine and the journal. On a refusal nothing has changed.
@@ -88,7 +87,7 @@ impl Writer {
             instructions = format!("{instructions}\n\n{text}").trim_start().to_owned().into();
         }
         for environment in environments.all() {
-            Secrets::of(&settings.config, environment).redact_borrowed(&mut instructions);
+            self.workers.secrets(&settings.config, environment).redact_borrowed(&mut instructions);
         }
         let branch = git_branch(&self.root);
         let world = World {

@@ -24,10 +24,11 @@ const OFFERED_TOOLS: usize = 112;
 pub struct Servers(Vec<Arc<Server>>);
 
 impl Servers {
-    /// A server whose settings have not changed runs on. Any other ends once its calls have.
+    /// A server whose settings and workspace have not changed runs on. Any other ends once its calls have.
     pub fn follow(&mut self, wanted: &[McpServer], root: &Path) {
         let server = |settings: &McpServer| {
-            let kept = self.0.iter().find(|server| server.settings == *settings).cloned();
+            let kept =
+                self.0.iter().find(|server| server.settings == *settings && server.root == root).cloned();
             kept.unwrap_or_else(|| Arc::new(Server::new(settings.clone(), root)))
         };
         self.0 = wanted.iter().map(server).collect();
@@ -129,7 +130,7 @@ impl Writer {
 
         let (tools, troubles) = survey(&servers, known);
         let has_changed = tools != known;
-        self.tell_troubles(id, troubles, &Secrets::of(&assignment.config, &assignment.environment));
+        self.tell_troubles(id, troubles, &self.workers.secrets_of(&assignment));
         if !has_changed {
             return Some(assignment);
         }

@@ -23,6 +23,7 @@ mod settings;
 mod tenure;
 mod timers;
 mod tree;
+mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

@@ -6,7 +6,6 @@ use sidekeep_protocol::facts::{Reason, SessionEvent};
 use sidekeep_protocol::{Fact, SessionId};
 
 use super::Writer;
-use crate::secrets::Secrets;
 
 impl Writer {
     /// For a decision that has just been applied, while its turn's environment is still there.
@@ -32,7 +31,7 @@ impl Writer {
             (news["sessionId"], news["title"], news["workspace"]) =
                 (json!(id), json!(decision.summary.title), json!(self.root));
             let environment = live.environments.of(record.turn.as_ref());
-            let environment = Secrets::of(config, environment).withhold(config, environment);
+            let environment = self.workers.secrets(config, environment).withhold(config, environment);
             let folder = if config.is_trusted { &self.root } else { environment.home() };
             self.workers.notify(&config.settings.notify, folder, &environment, news);
         }

@@ -10,6 +10,7 @@ use tracing::{error, info};
 use super::Writer;
 use super::commit::now;
 use super::live::Stall;
+use crate::buffers::{Loss, Scene};
 
 /// Between attempts at a journal that cannot be written.
 const RETRY: Duration = Duration::from_secs(1);
@@ -44,13 +45,19 @@ impl Writer {
             self.live(id)?.needs_recovery = false;
         }
         while let Some((number, result)) = self.live(id)?.take_result() {
-            let committed = self.decide(id, &result, None);
+            let is_of_a_call = matches!(result, Input::Finished { .. });
+            let loss = is_of_a_call
+                .then(|| self.workers.buffers.loss(Scene { session: id, root: &self.root }))
+                .flatten();
+            let noted = loss.as_ref().map(|loss| loss.added_to(&result));
+            let committed = self.decide(id, noted.as_ref().unwrap_or(&result), None);
             let live = self.live(id)?;
             if let Err(refusal) = committed {
                 live.keep_result(number, result);
                 return Err(refusal);
             }
             live.retire(number);
+            loss.into_iter().for_each(Loss::mark_told);
         }
         if self.live(id)?.session.deadline().is_some_and(|deadline| deadline <= now()) {
             self.decide(id, &Input::Deadline, None)?;

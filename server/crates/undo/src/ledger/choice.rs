@@ -8,10 +8,10 @@ pub struct Choice(BTreeSet<PathBuf>);
 
 impl Choice {
     /// Absolute paths under `root` are taken as relative ones.
-    pub fn new(paths: Option<&[String]>, root: Option<&Path>) -> Self {
+    pub fn new(paths: Option<&[String]>, root: &Path) -> Self {
         let plain = |given: &String| {
             let path = Path::new(given);
-            let path = root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
+            let path = path.strip_prefix(root).unwrap_or(path);
             path.components().filter(|part| *part != Component::CurDir).collect()
         };
         Self(paths.unwrap_or_default().iter().map(plain).collect())

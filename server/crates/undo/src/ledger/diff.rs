@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Bound;
+use std::path::Path;
 
 use sidekeep_protocol::limits::PAGE_BYTES;
 use sidekeep_protocol::methods::{Diff, DiffPage, FileDiff, FileStatus};
@@ -19,6 +20,7 @@ impl Ledger {
     pub fn diff(
         &self,
         versions: &Versions,
+        root: &Path,
         request: &Diff,
         turn: Option<&TurnId>,
     ) -> Result<DiffPage, Refusal> {
@@ -32,7 +34,7 @@ impl Ledger {
         let whole = turn.map(place).transpose()?;
         let is_shown =
             |step: &&Step| whole.is_none() || step.turns.iter().any(|turn| self.is_part(*turn, whole));
-        let choice = Choice::new(request.paths.as_deref(), None);
+        let choice = Choice::new(request.paths.as_deref(), root);
         let start = request.after_path.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
         let mut page = DiffPage::default();
         if request.after_path.is_none() {

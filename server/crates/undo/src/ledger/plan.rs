@@ -48,7 +48,7 @@ impl Ledger {
             let message = "paths must name files or folders. For all files, give filesOnly";
             return Err(Refusal::new(ErrorCode::InvalidParams, message));
         }
-        let (to, choice) = (request.to_sequence, Choice::new(request.paths.as_deref(), Some(root)));
+        let (to, choice) = (request.to_sequence, Choice::new(request.paths.as_deref(), root));
         let includes_commands = request.include_commands == Some(true);
         let planner = Planner { versions, workspace: Workspace::new(root, versions), includes_commands };
         let since =
