@@ -125,6 +125,7 @@ fn a_question_is_answered_only_where_it_can_be_read_whole_and_never_for_the_next
     assert!(!editor.panel("to be answered there").contains("touch long"));
     let prompt = editor.prompt();
     assert!(editor.menu(&prompt, 0).iter().all(|action| !action["title"].to_string().contains("Allow")));
+    assert_contains(&editor.attempt("allow", json!([])).to_string(), "only part of the question");
 
     let transcript = editor.page("transcript", "");
     assert_contains(&transcript.text, "touch long");
@@ -133,6 +134,7 @@ fn a_question_is_answered_only_where_it_can_be_read_whole_and_never_for_the_next
     editor.panel("$ touch next");
     let again = editor.attempt("allow", answers[0]["command"]["arguments"].clone());
     assert_eq!(again["error"]["data"]["code"], "APPROVAL_NOT_FOUND");
+    assert_contains(&editor.attempt("allow", json!(["but not that"])).to_string(), "/allow takes no text");
     editor.send("/deny Not that one");
     assert_contains(project.model.request(3).last_text(), "Not that one");
     assert_eq!((project.exists("long"), project.exists("next")), (true, false));

@@ -21,6 +21,10 @@ use crate::lsp::buffers::resolved;
 
 impl Chat {
     pub async fn obey(&mut self, order: Order) -> Result<(), Refusal> {
+        // "/allow but not that file" is no consent.
+        if !order.text.is_empty() && !order.verb.takes_text() {
+            return Err(invalid(format!("/{} takes no text", order.verb.name())));
+        }
         if let Some(Subject::Code { uri, .. }) = &order.subject
             && let Ok(file) = uri.to_file_path()
         {
@@ -152,7 +156,14 @@ impl Chat {
     ) -> Result<(), Refusal> {
         let approval_id = match (subject, self.approval()) {
             (Some(Subject::Approval(id)), _) => id,
-            (_, Some(shown)) => shown.approval_id.clone(),
+            (_, Some(shown)) if decision == Decision::Deny || self.is_readable(shown) => {
+                shown.approval_id.clone()
+            }
+            (_, Some(_)) => {
+                return Err(invalid(
+                    "the panel has only part of the question; read it in the transcript first",
+                ));
+            }
             (_, None) => return Err(invalid("no question is waiting")),
         };
         self.change(Approve { session_id, approval_id, decision, reason }).await

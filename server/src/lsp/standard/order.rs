@@ -66,6 +66,15 @@ impl Verb {
         format!("{PREFIX}{}", self.name())
     }
 
+    pub fn takes_text(self) -> bool {
+        use Verb::*;
+        ![
+            Unattach, Interrupt, Resume, Allow, Always, Accept, Dismiss, New, Sessions, Plan, Commands,
+            Compact, History, Tree,
+        ]
+        .contains(&self)
+    }
+
     fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|verb| verb.name() == name)
     }

@@ -108,6 +108,11 @@ impl Chat {
         }
     }
 
+    /// In the prompt's panel, or in the open transcript.
+    pub fn is_readable(&self, approval: &Approval) -> bool {
+        self.transcript.iter().chain([&self.files.prompt]).any(|file| self.shows_whole(approval, file))
+    }
+
     /// Only while nothing is typed.
     pub fn suggestion(&self) -> Option<&str> {
         let suggestion = self.session.as_ref()?.state.assist.as_ref()?.suggestion.as_str();
