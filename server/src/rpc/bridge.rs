@@ -31,7 +31,7 @@ impl Bridge {
         Self { relay: Relay::new(client), outbox: Outbox::new(framing), held: None, closed: false }
     }
 
-    /// For a front that learns its workspace late. Nothing may have been forwarded yet.
+    /// For a front that learns its workspace late. No call may be open.
     pub fn redirect(&mut self, client: Client) {
         self.relay = Relay::new(client);
     }

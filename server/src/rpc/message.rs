@@ -17,7 +17,7 @@ pub struct Call {
 pub struct Id(String);
 
 impl Call {
-    /// `None` for a response: nothing here asks the client anything.
+    /// `None` for a response.
     pub fn parse(bytes: &[u8]) -> Result<Option<Self>, Box<Malformed>> {
         let Incoming::Call { id, method, params } = Incoming::parse(bytes)? else { return Ok(None) };
         let id =

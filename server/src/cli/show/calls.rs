@@ -116,6 +116,7 @@ impl Call {
             "glob" => ("Find", "pattern"),
             "background" if self.action.params["stop"] == true => ("Stop", "id"),
             "background" => ("Check on", "id"),
+            "recall" => ("Recall", "query"),
             "todo" => ("To do", "path"),
             other => (other, "path"),
         };

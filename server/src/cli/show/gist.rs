@@ -138,7 +138,8 @@ pub fn terms(NodeSpawned { parent_id, brief, grant, .. }: &NodeSpawned) -> Strin
 
 /// What a tool call is about, if one of its arguments says so.
 pub fn subject(action: &AgentAction) -> Option<&str> {
-    let places = ["/command", "/pattern", "/path", "/brief/mission", "/nodeId", "/summary", "/phase"];
+    let places =
+        ["/command", "/pattern", "/path", "/brief/mission", "/nodeId", "/summary", "/phase", "/query", "/id"];
     places.iter().find_map(|place| action.params.pointer(place)?.as_str())
 }
 
