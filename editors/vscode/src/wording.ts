@@ -63,7 +63,7 @@ export function spentInFull({ inputTokens, outputTokens, cachedTokens }: TokenTo
 /** Spells out the characters that could hide or reorder part of what a person is asked to approve. */
 export function visible(text: string): string {
   return text.replace(
-    /[^\P{Cc}\n\t]|\p{Cf}/gu,
+    /[^\P{Cc}\n\t]|\p{Cf}|[^\P{Z} ]/gu,
     (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16) ?? ""}}`,
   );
 }

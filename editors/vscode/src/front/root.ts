@@ -1,8 +1,16 @@
 // The service names files from the root of the repository, which may lie above the folder that is open.
 
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
+
+/** In a worktree or a submodule, `.git` is a file that names the real folder. */
+function isRepository(folder: string): boolean {
+  const git = path.join(folder, ".git");
+  const isFile = existsSync(git) && statSync(git).isFile();
+  const named = isFile ? /^gitdir:(.*)/.exec(readFileSync(git, "utf8"))?.[1]?.trim() : git;
+  return named !== undefined && existsSync(path.resolve(folder, named, "HEAD"));
+}
 
 export class Root {
   private readonly path: string;
@@ -10,10 +18,10 @@ export class Root {
   constructor(folder: vscode.Uri) {
     const real = realpathSync(folder.fsPath);
     let root = real;
-    while (!existsSync(path.join(root, ".git")) && root !== path.dirname(root)) root = path.dirname(root);
+    while (!isRepository(root) && root !== path.dirname(root)) root = path.dirname(root);
     // The editor's own spelling is kept where it can be, or a file behind a link would open twice.
     const spelled = path.resolve(folder.fsPath, path.relative(real, root));
-    if (!existsSync(path.join(root, ".git"))) this.path = folder.fsPath;
+    if (!isRepository(root)) this.path = folder.fsPath;
     else this.path = realpathSync(spelled) === root ? spelled : root;
   }
 

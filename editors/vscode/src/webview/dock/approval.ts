@@ -19,6 +19,12 @@ function questionOf(access: Access): string | undefined {
   return access.kind === "mcp" ? `Call the MCP tool ${access.server}/${access.tool}` : undefined;
 }
 
+/** It stays as it is if parsing would change it, as that rounds a large number. */
+function laidOut(json: string): string {
+  const value: unknown = JSON.parse(json);
+  return JSON.stringify(value) === json ? JSON.stringify(value, null, 2) : json;
+}
+
 export function approvalCard({ approvalId, summary, access, diff, rule }: Approval): Child[] {
   const reason = el("input");
   reason.placeholder = reason.ariaLabel = "Or say what to do instead";
@@ -38,8 +44,8 @@ export function approvalCard({ approvalId, summary, access, diff, rule }: Approv
     "card approval",
     el("header", "", icon("shield"), el("span", "words", `${visible(question)}?`), diff && diffSize(diff)),
     command && el("pre", "", highlighted(visible(command), "bash")),
-    "arguments" in access &&
-      el("pre", "", highlighted(visible(JSON.stringify(access.arguments, null, 2)), "json")),
+    access.kind === "mcp" &&
+      el("pre", "", highlighted(visible(laidOut(summary.slice(`${question} with `.length))), "json")),
     diff && diffBlock(visible(diff), "path" in access ? access.path : ""),
     rule && el("p", "rule", "Always allow saves ", el("code", "", visible(rule))),
     el(
