@@ -5,10 +5,10 @@ use sidekeep_models::Models;
 use sidekeep_service::list_models;
 
 use super::arguments::Format;
-use super::doctor::environment;
 use super::failure::{Exit, Failure};
 use super::show::{Line, output, style};
 use super::workspace::Workspace;
+use crate::client::environment;
 
 /// A pipe gets bare names, for `grep` and `--model`.
 pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {

@@ -19,10 +19,12 @@ pub async fn start(workspace: &Workspace, format: Format) -> Result<Exit, Failur
 pub fn serve(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let (folders, root) = (workspace.target.folders.clone(), workspace.target.workspace.clone());
     let store = Store::find_or_create(&folders, &root)?;
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let options =
-        Options { folders, store: store.clone(), workspace: root, environment: Some(variables.collect()) };
+    let options = Options {
+        folders,
+        store: store.clone(),
+        workspace: root,
+        environment: Some(crate::client::environment()),
+    };
     // Asking the lock for its holder would drop it.
     let announce = || drop(describe(workspace, Some(&store), Some(std::process::id()), format));
     match sidekeep_service::serve(options, announce) {

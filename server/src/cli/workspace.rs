@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use sidekeep_host::Store;
+use sidekeep_host::resolved;
 use sidekeep_protocol::SessionId;
 
 use super::failure::Failure;
@@ -73,14 +74,6 @@ impl Workspace {
     pub fn session_command(&self, name: &str, session: &SessionId) -> String {
         self.command(&format!("{name} --session {session}"))
     }
-}
-
-/// With links and `..` followed as far as the path exists: a deleted file can be named too.
-fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
-        Some((folder, name)) => resolved(folder).join(name),
-        None => path.to_owned(),
-    })
 }
 
 /// One word for a shell, which also stays the same word once it has been shown and pasted.

@@ -1,6 +1,5 @@
 //! Gets a greeted connection, whatever state the last service left behind.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::time::Duration;
 
@@ -145,7 +144,7 @@ async fn greet(
 }
 
 /// JSON cannot carry a variable that is not UTF-8.
-fn environment() -> BTreeMap<String, String> {
+pub fn environment<T: FromIterator<(String, String)>>() -> T {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .collect()

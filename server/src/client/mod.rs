@@ -21,6 +21,7 @@ use sidekeep_protocol::methods::{self, Kind, Method};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
 
 use attachments::Attachments;
+pub use dial::environment;
 pub use launch::{SERVICE_ARGUMENT, service_main};
 use link::Link;
 use pending::{Pending, Request};

@@ -5,7 +5,13 @@ use std::collections::HashMap;
 use lsp_types::{TextDocumentContentChangeEvent, Url};
 
 use super::positions::Counting;
-use super::standard::Document;
+
+/// A document as the editor has it.
+#[derive(Clone)]
+pub struct Document {
+    pub text: String,
+    pub version: i32,
+}
 
 const MOST: usize = 2000;
 const LARGEST: usize = 8 << 20;

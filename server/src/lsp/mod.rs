@@ -20,6 +20,7 @@ use lsp_types::notification::{Cancel, DidChangeWorkspaceFolders, Exit, Notificat
 use lsp_types::request::{Initialize, Request, Shutdown};
 use serde::Deserialize;
 use serde_json::Value;
+use sidekeep_host::resolved;
 use sidekeep_protocol::frames::{Frame, Frames};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 use tokio::io::{BufReader, Stdin};
@@ -27,7 +28,7 @@ use tokio::time::timeout;
 
 use crate::client::{Client, Mode, Target};
 use crate::rpc::{self, Bridge, Call, Framing, Id};
-use buffers::{Buffers, resolved};
+use buffers::Buffers;
 use language::Language;
 use positions::Counting;
 use standard::Standard;

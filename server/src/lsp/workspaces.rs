@@ -9,10 +9,10 @@ use futures_util::future::select_all;
 use lsp_types::Url;
 use serde_json::Value;
 use sidekeep_host::Folders;
+use sidekeep_host::resolved;
 use sidekeep_protocol::methods::Events;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 
-use super::buffers::resolved;
 use crate::client::{Client, Mode, Target};
 use crate::rpc::{Call, Id, Relay};
 

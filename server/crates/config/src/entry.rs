@@ -162,6 +162,10 @@ impl<'a> Entry<'a> {
         invalid(format!("{place}: unknown key {}{within} ({hint})", quoted(stranger.key)))
     }
 
+    pub(crate) fn strings(&self) -> Result<Vec<String>, Refusal> {
+        self.list(|item| item.string().map(str::to_owned))
+    }
+
     pub(crate) fn list<T>(&self, read: impl Fn(&Self) -> Result<T, Refusal>) -> Result<Vec<T>, Refusal> {
         let items = self.value.as_array().ok_or_else(|| self.wrong_type("a list in [brackets]"))?;
         let items = items.iter().enumerate().map(|(index, item)| Self {

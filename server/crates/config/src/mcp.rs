@@ -24,7 +24,7 @@ fn server(section: &Entry) -> Result<Option<McpServer>, Refusal> {
     if table.read("enabled", Entry::boolean)? == Some(false) {
         return Ok(None);
     }
-    let command = table.read("command", |entry| entry.list(|word| word.string().map(str::to_owned)))?;
+    let command = table.read("command", Entry::strings)?;
     let variables = table.read("env", Entry::entries)?.unwrap_or_default();
     let env =
         variables.iter().map(|entry| Ok((entry.key, entry.string()?))).collect::<Result<_, Refusal>>()?;

@@ -40,9 +40,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     (settings.model, settings.small_model) =
         (models.0.or(settings.model.take()), models.1.or(settings.small_model.take()));
     top.set("effort", &mut settings.effort, |entry| entry.one_of(&Effort::NAMED).map(Some))?;
-    top.set("notify", &mut config.settings.notify, |entry| {
-        entry.list(|word| word.string().map(str::to_owned))
-    })?;
+    top.set("notify", &mut config.settings.notify, Entry::strings)?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
     if let Some(turn) = top.read("turn", |section| section.table(&["max_steps", "max_cost"]))? {
         turn.set("max_cost", &mut config.settings.max_cost, |entry| entry.dollars().map(Some))?;
@@ -83,7 +81,7 @@ fn apply_sandbox(sandbox: &mut SandboxSettings, section: &Entry) -> Result<(), R
     let table = section.table(&["enabled", "network", "writable"])?;
     table.set("enabled", &mut sandbox.enabled, Entry::boolean)?;
     table.set("network", &mut sandbox.network, Entry::boolean)?;
-    table.set("writable", &mut sandbox.writable, |entry| entry.list(|path| path.string().map(str::to_owned)))
+    table.set("writable", &mut sandbox.writable, Entry::strings)
 }
 
 fn apply_assist(assist: &mut AssistSettings, section: &Entry) -> Result<(), Refusal> {

@@ -124,7 +124,7 @@ impl Progress {
 
     /// `done` is what was to be done to the session, such as "reverted".
     pub fn busy(&self, done: &str) -> Refusal {
-        if self.tree.running().next().is_some() {
+        if self.tree.is_running() {
             let message = format!(
                 "a session cannot be {done} while its subsessions run; interrupt it, or wait for them"
             );

@@ -3,13 +3,13 @@
 //! The front listens and the service calls. So a service knows the buffers from its first moment, whoever
 //! started it, and an open editor neither starts one nor keeps one running.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use tokio::net::{UnixListener, UnixStream};
 
+use crate::paths::create_private;
 use crate::{Folders, ServiceLock, Store, failed_to, random_id, socket};
 
 /// Written last, so a folder that has it and no lock belongs to a dead front.
@@ -46,7 +46,7 @@ impl EditorListing {
     pub fn open(folders: &Folders) -> io::Result<(Self, UnixListener)> {
         living(folders).for_each(drop);
         let address = EditorAddress(folders.state.join("editors").join(random_id(12)));
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&address.0);
+        let created = create_private(&address.0);
         created.map_err(failed_to("create", &address.0))?;
         let lock = ServiceLock::take(&address.store())?.ok_or(io::ErrorKind::AddrInUse)?;
         let listener = socket::listen(&address.store(), &lock)?;

@@ -7,6 +7,7 @@ mod folders;
 mod lock;
 pub mod os;
 mod overwritten;
+mod paths;
 pub mod process;
 pub mod socket;
 mod store;
@@ -19,6 +20,7 @@ pub use editors::{EditorAddress, EditorListing};
 pub use folders::Folders;
 pub use lock::ServiceLock;
 pub use overwritten::Overwritten;
+pub use paths::{create_private, resolved};
 pub use store::Store;
 pub use workspace::{git_branch, workspace_root};
 

@@ -2,23 +2,24 @@
 //!
 //! It waits on disk, because the editor may be about to quit and no service need be running.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use crate::Folders;
+use crate::paths::{create_private, name_for};
 
 /// A folder with a symbolic link to each file, since a link appears whole or not at all.
 pub struct Overwritten(PathBuf);
 
 impl Overwritten {
     pub fn of(folders: &Folders, session: &str) -> Self {
-        Self(folders.state.join("overwritten").join(name(session.as_bytes())))
+        Self(folders.state.join("overwritten").join(name_for(session.as_bytes())))
     }
 
     pub fn add(&self, file: &Path) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+        create_private(&self.0)?;
         match symlink(file, self.link(file)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             made => made,
@@ -36,10 +37,6 @@ impl Overwritten {
     }
 
     fn link(&self, file: &Path) -> PathBuf {
-        self.0.join(name(file.as_os_str().as_encoded_bytes()))
+        self.0.join(name_for(file.as_os_str().as_encoded_bytes()))
     }
-}
-
-fn name(of: &[u8]) -> String {
-    blake3::hash(of).to_hex()[..32].to_owned()
 }

@@ -1,13 +1,14 @@
 //! A workspace's private folder of state, and how it is found again.
 
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::paths::{create_private, name_for};
 use crate::{Folders, ServiceLock, failed_to, random_id};
 
 /// `STATE/stores/ID`. The link `STATE/paths/HASH` leads to it from a workspace's path.
@@ -196,9 +197,5 @@ fn lock_paths(folders: &Folders) -> io::Result<File> {
 }
 
 fn link_path(folders: &Folders, root: &Path) -> PathBuf {
-    folders.state.join("paths").join(&blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex()[..32])
-}
-
-fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    folders.state.join("paths").join(name_for(root.as_os_str().as_encoded_bytes()))
 }

@@ -54,16 +54,8 @@ pub fn decide_as_recorded(
             None => return Ok((session, decision)),
         }
     };
-    let session = with_tools(&session, &tools).unwrap_or(session);
+    let session = session.with_tools(tools);
     decide(&session).map(|decision| (session, decision))
-}
-
-/// It goes by way of a snapshot, since an event that changed the digest would begin an epoch.
-fn with_tools(session: &Session, tools: &Digest) -> Option<Session> {
-    let field = |digest: &Digest| format!(r#""tools":"{digest}""#);
-    let snapshot =
-        String::from_utf8(session.snapshot()).ok()?.replace(&field(&session.epoch()?.1.tools), &field(tools));
-    Session::from_snapshot(session.id().clone(), snapshot.as_bytes()).ok()
 }
 
 pub fn notes_on_tools(epoch: &ContextEpoch, blobs: &Blobs) -> impl Iterator<Item = String> {

@@ -12,7 +12,6 @@ mod tools;
 use finding::{Finding, Health};
 use serde_json::json;
 use sidekeep_config::Loader;
-use sidekeep_domain::Environment;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
@@ -20,7 +19,7 @@ use super::show::{Line, output, style, words};
 use super::workspace::Workspace;
 
 pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
-    let environment = environment();
+    let environment = crate::client::environment();
     let (root, config_file) = (&workspace.target.workspace, &workspace.target.folders.config_file);
     let mut report = Report { findings: Vec::new(), format };
 
@@ -35,12 +34,6 @@ pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failu
     report.add(editors::check())?;
     report.add([logout::check(workspace, &environment).await])?;
     report.conclude()
-}
-
-/// As a service would get it from this process.
-pub fn environment() -> Environment {
-    let variables = std::env::vars_os();
-    variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 struct Report {

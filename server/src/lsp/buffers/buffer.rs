@@ -15,7 +15,7 @@ use sidekeep_protocol::{Digest, SessionId};
 use sidekeep_tools::disk::{carry, same_lines};
 
 use super::disk::{Disk, Stamp};
-use crate::lsp::standard::Document;
+use crate::lsp::documents::Document;
 
 /// Typing can outrun an edit, which is then sent again.
 const ATTEMPTS: u32 = 8;

@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sidekeep_host::resolved;
 use sidekeep_tools::disk::OnDisk;
 
 /// Inode, length and time of change.
@@ -38,21 +39,6 @@ impl Disk {
             OnDisk::Nothing | OnDisk::Other => None,
         };
     }
-}
-
-/// Its end need not exist yet.
-pub fn resolved(path: &Path) -> PathBuf {
-    let through = |above: &Path| {
-        Some(
-            above
-                .canonicalize()
-                .ok()?
-                .components()
-                .chain(path.strip_prefix(above).ok()?.components())
-                .collect(),
-        )
-    };
-    path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
 }
 
 fn stamp(path: &Path) -> Stamp {

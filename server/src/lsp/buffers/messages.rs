@@ -16,8 +16,8 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::buffer::Remedy;
 use crate::cli::show::safe::defuse;
+use crate::lsp::documents::Document;
 use crate::lsp::positions::Counting;
-use crate::lsp::standard::Document;
 
 pub struct Messages {
     outbox: UnboundedSender<String>,

@@ -20,16 +20,16 @@ use lsp_types::{DidChangeTextDocumentParams, DidOpenTextDocumentParams, TextDocu
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
+use sidekeep_host::resolved;
 use sidekeep_host::{EditorListing, Folders, Overwritten};
 use sidekeep_protocol::link::{ToEditor, UnsavedBuffer};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+use super::documents::Document;
 use super::documents::{Documents, Dropped};
 use super::positions::Counting;
-use super::standard::Document;
 use crate::rpc::Call;
 use buffer::{Buffer, Saving};
-pub use disk::resolved;
 use messages::{Messages, name};
 
 pub struct Buffers {

@@ -17,9 +17,10 @@ use super::editor::Editor;
 use super::files::Files;
 use super::followed::Followed;
 use super::order::Verb;
-use super::{Document, Input, done};
+use super::{Input, done};
 use crate::cli::show::words;
 use crate::client::{self, Arrival, Client, Mode, Target};
+use crate::lsp::documents::Document;
 
 /// Changes are gathered for this long, so that a fast stream does not flood the editor.
 const FRAME: Duration = Duration::from_millis(80);

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use lsp_types::{CodeActionParams, CodeActionTriggerKind, Range, Url};
+use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
 
-use super::Document;
 use super::order::{Action, Order, Subject, Verb};
 use crate::cli::show::words;
-use crate::lsp::buffers::resolved;
+use crate::lsp::documents::Document;
 
 /// A mark counts only before a space, which leaves out `#include` and `--flag`.
 const COMMENT_MARKS: &[&str] = &["//", "///", "//!", "#", "--", ";", ";;", "%", "/*", "/**", "<!--", "(*"];

@@ -17,9 +17,9 @@ use serde_json::{Value, json};
 use sidekeep_protocol::{Refusal, rpc};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Document;
 use super::order::{Action, Verb};
 use crate::cli::show::{Line, style};
+use crate::lsp::documents::Document;
 use crate::rpc::Id;
 
 #[derive(Clone)]

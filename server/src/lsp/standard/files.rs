@@ -3,17 +3,17 @@
 //! A page changes only on disk, so it never counts as unsaved and never stops an editor from quitting.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 use sidekeep_host::Folders;
+use sidekeep_host::create_private;
 
-use super::Document;
 use super::pages::Page;
+use crate::lsp::documents::Document;
 
 pub fn folder(folders: &Folders) -> PathBuf {
     folders.state.join("chat")
@@ -105,8 +105,4 @@ impl Drop for Files {
     fn drop(&mut self) {
         fs::remove_dir_all(&self.own).ok();
     }
-}
-
-fn create_private(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

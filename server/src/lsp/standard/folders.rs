@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lsp_types::MessageType;
 use sidekeep_host::Store;
+use sidekeep_host::resolved;
 use sidekeep_protocol::facts::Attachment;
 use sidekeep_protocol::methods::Sessions;
 use sidekeep_protocol::{Refusal, SessionSummary};
@@ -12,7 +13,6 @@ use sidekeep_protocol::{Refusal, SessionSummary};
 use super::chat::{Chat, is_active};
 use super::invalid;
 use crate::client::{Client, Mode, Target};
-use crate::lsp::buffers::resolved;
 
 impl Chat {
     /// With no folder left it stays where it is, since the prompt would have nowhere to go.

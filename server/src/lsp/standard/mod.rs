@@ -35,18 +35,12 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::cli::failure::Failure;
 use crate::client::Target;
+use crate::lsp::documents::Document;
 use crate::rpc::{Call, Id};
 use chat::Chat;
 use editor::Editor;
 pub use files::{folder, prompt_file};
 use order::{Order, Verb};
-
-/// A document as the editor has it.
-#[derive(Clone)]
-pub struct Document {
-    pub text: String,
-    pub version: i32,
-}
 
 /// What the editor did.
 enum Input {

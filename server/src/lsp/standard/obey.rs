@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use lsp_types::MessageType;
+use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Decision, Mode};
 use sidekeep_protocol::methods::{
     Approve, Compact, CreateCheckpoint, DismissSuggestion, Fork, Grant, Interrupt, Method, Resume, SetMode,
@@ -17,7 +18,6 @@ use super::order::{Order, Subject, Verb};
 use super::pages::{self, Page};
 use crate::cli::past::{points, revert};
 use crate::cli::show::changes;
-use crate::lsp::buffers::resolved;
 
 impl Chat {
     pub async fn obey(&mut self, order: Order) -> Result<(), Refusal> {

@@ -7,12 +7,12 @@ use lsp_types::{Diagnostic, DiagnosticSeverity as Severity, Position, Range};
 use sidekeep_protocol::facts::{Mode, Todo, TodoStatus};
 use sidekeep_protocol::{Approval, Status};
 
-use super::Document;
 use super::chat::Chat;
 use super::followed::Followed;
 use super::order::Verb;
 use crate::cli::show::safe::{defuse_lines, reveal};
 use crate::cli::show::{Line, Screen, calls, gist, style, words};
+use crate::lsp::documents::Document;
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;

@@ -49,7 +49,7 @@ impl Decider<'_> {
     /// wish is an event, so a crash in between cannot bring the turn back.
     pub(super) fn stop_turn(&mut self, reason: Reason) {
         let Some(turn) = self.turn().filter(|turn| !turn.is_ending()) else { return };
-        let must_wait = turn.started_call().is_some() || self.progress.tree.running().next().is_some();
+        let must_wait = turn.started_call().is_some() || self.progress.tree.is_running();
         self.cut_draft(CutReason::Interrupted);
         let event = self.emit(SessionEvent::Interrupting { reason });
         self.give_up(NodeStatus::Retired, cause(reason));

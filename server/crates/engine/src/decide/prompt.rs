@@ -25,7 +25,7 @@ impl Decider<'_> {
         self.check_room()?;
         let mut options = options.clone();
         // A tree can run for hours, and a choice of model should not wait for it.
-        if let Some(model) = options.model.take_if(|_| self.progress.tree.running().next().is_some()) {
+        if let Some(model) = options.model.take_if(|_| self.progress.tree.is_running()) {
             self.choose(&Choice::Model(model))?;
         }
         let delivery = self.turn().map(|turn| delivery_during(turn, delivery, &options));

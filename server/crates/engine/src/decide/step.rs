@@ -47,7 +47,7 @@ impl Decider<'_> {
     fn continue_turn(&mut self) {
         let Some(turn) = self.turn().filter(|turn| turn.started_call().is_none()) else { return };
         if let Some(Hold::Interrupting { reason, event }) = turn.hold.clone() {
-            if self.progress.tree.running().next().is_none() {
+            if !self.progress.tree.is_running() {
                 self.end_interrupted(reason, &event);
             }
             return;
@@ -157,7 +157,7 @@ impl Decider<'_> {
     /// A root's trouble does not stop its children: it tries again at their next report.
     pub(super) fn fail(&mut self, error_code: ErrorCode, message: String) {
         let error = self.emit(SystemError { error_code, message: message.clone() });
-        if self.progress.tree.running().next().is_some() {
+        if self.progress.tree.is_running() {
             self.emit_from(&error, SessionEvent::Awaiting);
             return;
         }

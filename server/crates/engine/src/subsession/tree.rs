@@ -40,6 +40,10 @@ impl Tree {
         self.nodes().filter(|node| node.status == NodeStatus::Running)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.running().next().is_some()
+    }
+
     pub fn running_children<'a>(&'a self, parent: &'a SessionId) -> impl Iterator<Item = &'a Node> + Clone {
         self.running().filter(move |node| node.spawned.parent_id == *parent)
     }

@@ -55,11 +55,7 @@ impl Assembler for PartialReply {
         check_for_error(&document)?;
         let Some(message) = document.pointer_mut("/choices/0/message").filter(|message| message.is_object())
         else {
-            return Err(Failure::NotAModel {
-                status: 200,
-                what: "JSON that has no message",
-                retry_after: None,
-            });
+            return Err(crate::stream::not_a_model("JSON that has no message"));
         };
         // Each entry is a whole call, whatever its index and id.
         let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use sidekeep_domain::{ToolCall, ToolOutcome};
 use sidekeep_engine::{Clearance, Input, Job};
-use sidekeep_protocol::TurnId;
 use sidekeep_protocol::facts::{Access, FileChange, Place, ToolStarted};
 use tracing::warn;
 
@@ -20,19 +19,11 @@ impl Workers {
         });
     }
 
-    pub fn perform(
-        &self,
-        assignment: Assignment,
-        turn: TurnId,
-        job: Job,
-        started: Arc<ToolStarted>,
-        spool: PathBuf,
-    ) {
+    pub fn perform(&self, assignment: Assignment, job: Job, started: Arc<ToolStarted>, spool: PathBuf) {
         if let Ok(ToolCall::Shell(shell)) = job.call() {
             let workers = self.clone();
             self.runtime.spawn(async move {
-                let outcome =
-                    workers.run_command(&assignment, turn, (&job, &shell), &started.access, &spool).await;
+                let outcome = workers.run_command(&assignment, &job, &shell, &started.access, &spool).await;
                 workers.report(&assignment, Report::Done(workers.finished(&assignment, job, outcome)));
             });
             return;

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
 use sidekeep_protocol::facts::{Access, Confinement};
-use sidekeep_protocol::{SessionId, TurnId, limits};
+use sidekeep_protocol::{SessionId, limits};
 use sidekeep_tools::sandbox::{self, Sandbox};
 use sidekeep_tools::{BackgroundCommand, Scratch, Surroundings};
 use tokio_util::sync::CancellationToken;
@@ -49,15 +49,15 @@ impl Workers {
     pub(super) async fn run_command(
         &self,
         assignment: &Assignment,
-        turn: TurnId,
-        (job, shell): (&Job, &Shell),
+        job: &Job,
+        shell: &Shell,
         access: &Access,
         spool: &Path,
     ) -> ToolOutcome {
         let Access::Command { confinement, .. } = access else {
             return ToolOutcome::error("the journal does not say how this command was to run");
         };
-        self.take_baseline(assignment, turn).await;
+        self.take_baseline(assignment).await;
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
         let surroundings = Surroundings {
             root: root.clone(),
@@ -105,9 +105,9 @@ impl Workers {
         })
     }
 
-    pub(super) async fn take_baseline(&self, assignment: &Assignment, turn: TurnId) {
-        let (versions, Assignment { ticket, root, stop, .. }) =
-            (self.reader.versions.clone(), assignment.clone());
+    pub(super) async fn take_baseline(&self, assignment: &Assignment) {
+        let Assignment { ticket, turn: Some(turn), root, stop, .. } = assignment.clone() else { return };
+        let versions = self.reader.versions.clone();
         let baseline =
             self.runtime.spawn_blocking(move || versions.take_baseline(&ticket.session, &turn, &root, &stop));
         // The survey at the turn's end tells the user that undo lacks these changes.

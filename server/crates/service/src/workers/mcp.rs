@@ -9,7 +9,6 @@ use sidekeep_config::Config;
 use sidekeep_domain::{Environment, McpServer, ToolOutcome};
 use sidekeep_engine::{Input, Job};
 use sidekeep_mcp::{Checked, Server};
-use sidekeep_protocol::TurnId;
 
 use super::{Assignment, Report, Workers};
 use crate::secrets::Secrets;
@@ -48,7 +47,7 @@ impl Workers {
     pub fn call_server(
         &self,
         assignment: Assignment,
-        (turn, job): (TurnId, Job),
+        job: Job,
         (server, tool): (Result<Arc<Server>, String>, String),
         spool: PathBuf,
     ) {
@@ -59,7 +58,7 @@ impl Workers {
                 (None, Err(problem)) => ToolOutcome::error(problem),
                 (None, Ok(server)) => {
                     // It can change files as a command can.
-                    workers.take_baseline(&assignment, turn).await;
+                    workers.take_baseline(&assignment).await;
                     let environment = workers.server_environment(&assignment);
                     server.call(&tool, &job.params, &environment, &spool, &assignment.stop).await
                 }

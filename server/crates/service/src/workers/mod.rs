@@ -17,7 +17,7 @@ use sidekeep_domain::{Environment, Reply};
 use sidekeep_engine::Input;
 use sidekeep_host::Folders;
 use sidekeep_models::{Models, Progress};
-use sidekeep_protocol::{Digest, SessionId};
+use sidekeep_protocol::{Digest, SessionId, TurnId};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
@@ -44,6 +44,8 @@ pub enum Report {
 #[derive(Clone)]
 pub struct Assignment {
     pub ticket: Ticket,
+    /// The session's open one.
+    pub turn: Option<TurnId>,
     pub root: PathBuf,
     pub config: Arc<Config>,
     /// That of the client that asked for the turn.

@@ -17,8 +17,8 @@ use super::Writer;
 use super::clients::Caller;
 use super::commit::{Entry, now};
 use super::live::Live;
+use crate::workers::Ticket;
 use crate::workers::assist::{Commission, Generated, unavailable};
-use crate::workers::{Assignment, Ticket};
 
 /// Unanswered `generateAssist` requests for one session.
 const REQUESTS: usize = 16;
@@ -145,14 +145,7 @@ impl Writer {
             requested_model: job.model,
             session_model: live.session.summary().model.unwrap_or_default(),
         };
-        let assignment = Assignment {
-            ticket: Ticket { session: id.clone(), number },
-            root: self.root.clone(),
-            config: self.settings.config.clone(),
-            environment: job.keys,
-            commands: self.command_context(&self.sessions[id].session),
-            stop,
-        };
+        let assignment = self.assignment(Ticket { session: id.clone(), number }, job.keys, stop);
         self.workers.assist(assignment, commission);
     }
 

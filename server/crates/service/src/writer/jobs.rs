@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
+use sidekeep_domain::Environment;
 use sidekeep_engine::{Input, Work};
 
 use sidekeep_models::Progress;
@@ -78,16 +80,8 @@ impl Writer {
             stop.cancel();
         }
         live.jobs.push(RunningJob { number, work: work.clone(), stop: stop.clone(), result: None });
-        let (live, ticket) = (&self.sessions[id], Ticket { session: id.clone(), number });
-        let assignment = Assignment {
-            ticket: ticket.clone(),
-            root: self.root.clone(),
-            config: self.settings.config.clone(),
-            environment: self.environment(live).clone(),
-            commands: self.command_context(&live.session),
-            stop,
-        };
-        let turn = live.session.open_turn().cloned().unwrap_or_else(|| "".into());
+        let ticket = Ticket { session: id.clone(), number };
+        let assignment = self.assignment(ticket.clone(), self.environment(&self.sessions[id]).clone(), stop);
         let Some(assignment) = self.start_mcp_work(assignment, &work) else { return };
         match work {
             Work::Reply { .. } => match self.next_request(id) {
@@ -107,7 +101,7 @@ impl Writer {
             Work::Examine { job, clearance } => self.workers.examine(assignment, job, clearance),
             Work::Perform { job, started, .. } => {
                 let spool = self.spool(id, job.sequence);
-                self.workers.perform(assignment, turn, job, started, spool);
+                self.workers.perform(assignment, job, started, spool);
             }
             Work::ActOnTheTree { job, spawns } => {
                 // If the journal refuses the sweep, it refuses the call too, and that is tried again.
@@ -116,6 +110,24 @@ impl Writer {
             }
             Work::Survey { turn, watch } => self.workers.survey(assignment, turn, watch),
             Work::Restore { files, .. } => self.workers.restore(assignment, files),
+        }
+    }
+
+    pub(super) fn assignment(
+        &self,
+        ticket: Ticket,
+        environment: Arc<Environment>,
+        stop: CancellationToken,
+    ) -> Assignment {
+        let session = &self.sessions[&ticket.session].session;
+        Assignment {
+            ticket,
+            turn: session.open_turn().cloned(),
+            root: self.root.clone(),
+            config: self.settings.config.clone(),
+            environment,
+            commands: self.command_context(session),
+            stop,
         }
     }
 

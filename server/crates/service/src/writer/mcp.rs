@@ -92,9 +92,8 @@ impl Writer {
                 let Access::Mcp { server: name, tool, .. } = &started.access else { return Some(assignment) };
                 let server = self.servers_of(&id).into_iter().find(|server| server.settings.name == *name);
                 let server = server.ok_or_else(|| format!("the MCP server {name} is no longer set up"));
-                let turn = self.sessions[&id].session.open_turn().cloned().unwrap_or_else(|| "".into());
                 let spool = self.spool(&id, job.sequence);
-                self.workers.call_server(assignment, (turn, job.clone()), (server, tool.clone()), spool);
+                self.workers.call_server(assignment, job.clone(), (server, tool.clone()), spool);
             }
             _ => return Some(assignment),
         }
