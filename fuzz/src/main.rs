@@ -13,9 +13,19 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
 });
 static MUTATOR: LazyLock<Mutator> = LazyLock::new(|| Mutator::new(&TARGET));
 
-fuzz_target!(|input: &[u8]| {
-    (TARGET.check)(input);
-});
+fuzz_target!(
+    init: {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !sidekeep_engine::panic_is_expected() {
+                report(panic);
+            }
+        }));
+    },
+    |input: &[u8]| {
+        (TARGET.check)(input);
+    }
+);
 
 fuzz_mutator!(|buffer: &mut [u8], length: usize, room: usize, seed: u32| {
     let changed = seed.is_multiple_of(2).then(|| MUTATOR.mutate(&buffer[..length], seed.into())).flatten();

@@ -33,6 +33,9 @@ fn each_command_and_redirect_is_judged_alone() {
         "env A=1 rm x",
         "sh -c 'rm x'",
         "git status '",
+        // These make the parser panic.
+        "git status 12345678901>x",
+        "git status <<E $(\n)\nE",
     ] {
         assert!(question(&project, Reply::shell(command)).is_some(), "{command}");
     }

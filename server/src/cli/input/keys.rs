@@ -25,7 +25,7 @@ impl Keyboard {
     pub fn take() -> io::Result<Self> {
         let (sender, strokes) = mpsc::unbounded_channel();
         let keyboard = Self { strokes };
-        // A release build aborts on a panic, and drops nothing.
+        // A panic aborts, and drops nothing.
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();

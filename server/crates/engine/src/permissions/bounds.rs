@@ -1,19 +1,54 @@
-//! What the shell parser can safely be given. It recurses, backtracks, and panics at a number that overflows.
+//! Keeps the shell parser in bounds. It recurses and backtracks, and some scripts make it panic.
 
-use brush_parser::Token;
+use std::cell::Cell;
+use std::panic::{UnwindSafe, catch_unwind};
+
+use brush_parser::ast::Program;
+use brush_parser::word::{self, WordPieceWithSource};
+use brush_parser::{ParserOptions, Token};
 
 pub(super) const NESTING: usize = 8;
 const SUBSTITUTIONS: usize = 64;
 const TOKENS: usize = 5000;
 const NEGATIONS: usize = 32;
-/// Of a descriptor, as in `2>`, or of a place in the stack of folders, as in `~2`.
-const DIGITS: usize = 9;
 
-pub(super) fn admit_script(script: &str) -> bool {
-    ["$(", "${", "$["].iter().map(|open| script.matches(open).count()).sum::<usize>() <= SUBSTITUTIONS
+thread_local!(static IS_PARSING: Cell<bool> = const { Cell::new(false) });
+
+pub(super) fn parse_script(script: &str, options: &ParserOptions) -> Option<Program> {
+    let substitutions: usize = ["$(", "${", "$["].iter().map(|open| script.matches(open).count()).sum();
+    if substitutions > SUBSTITUTIONS || script.ends_with('\\') {
+        return None;
+    }
+    // The tokenizer would loop for ever if the text ended on the line of a `<<''`.
+    let script = format!("{script}\n\n");
+    let tokens = attempt(|| brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options()))?;
+    admit_tokens(&tokens).then(|| attempt(|| brush_parser::parse_tokens(&tokens, options)))?
 }
 
-pub(super) fn admit_tokens(tokens: &[Token]) -> bool {
+pub(super) fn parse_word(
+    source: &str,
+    is_document: bool,
+    options: &ParserOptions,
+) -> Option<Vec<WordPieceWithSource>> {
+    let parse = if is_document { word::parse_heredoc } else { word::parse };
+    let is_admitted = !source.contains('$') || depth(source.chars().map(bracket)) <= NESTING;
+    is_admitted.then(|| attempt(|| parse(source, options)))?
+}
+
+/// `None` if it fails or panics.
+fn attempt<T, E>(parse: impl FnOnce() -> Result<T, E> + UnwindSafe) -> Option<T> {
+    IS_PARSING.set(true);
+    let parsed = catch_unwind(parse);
+    IS_PARSING.set(false);
+    parsed.ok()?.ok()
+}
+
+/// For a panic hook: whether this thread's panic will be caught.
+pub fn panic_is_expected() -> bool {
+    IS_PARSING.get()
+}
+
+fn admit_tokens(tokens: &[Token]) -> bool {
     let mut starts_a_command = true;
     let step = |token: &Token| {
         let is_operator = matches!(token, Token::Operator(..));
@@ -32,24 +67,16 @@ pub(super) fn admit_tokens(tokens: &[Token]) -> bool {
         }
     };
     let negations = tokens.iter().filter(|token| token.to_str() == "!").count();
-    let overflows = |pair: &[Token]| {
-        matches!(pair, [Token::Word(number, at), Token::Operator(operator, next)]
-            if operator.starts_with(['<', '>']) && at.end.index == next.start.index
-                && digits(number) == number.len() && number.len() > DIGITS)
-    };
     tokens.len() <= TOKENS
         && negations <= NEGATIONS
         && depth(tokens.iter().map(step)) <= NESTING
-        && !tokens.windows(2).any(overflows)
+        && tokens.iter().all(|token| admit_subscript(token.to_str()))
 }
 
-pub(super) fn admit_word(word: &str) -> bool {
-    let overflows = word.split('~').skip(1).any(|rest| digits(rest.trim_start_matches(['+', '-'])) > DIGITS);
-    !overflows && (!word.contains('$') || depth(word.chars().map(bracket)) <= NESTING)
-}
-
-fn digits(text: &str) -> usize {
-    text.bytes().take_while(u8::is_ascii_digit).count()
+/// Any word such as `a[…` is tried as an assignment to an array. Quotes can hide which brackets close.
+fn admit_subscript(word: &str) -> bool {
+    let rest = word.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    rest == word || !rest.starts_with('[') || rest.matches(['(', '[', '{']).count() <= NESTING
 }
 
 fn bracket(c: char) -> isize {

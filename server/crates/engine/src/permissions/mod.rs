@@ -13,6 +13,7 @@ mod wrappers;
 
 use std::sync::Arc;
 
+pub use bounds::panic_is_expected;
 pub(crate) use command::can_switch_branch;
 pub use rule::check_rule;
 pub(crate) use rule::{check_grant, grant_for};

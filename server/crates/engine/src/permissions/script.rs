@@ -80,11 +80,8 @@ impl Walk {
     }
 
     fn script(&mut self, script: &str) {
-        let program = (self.depth < NESTING && bounds::admit_script(script) && !script.contains(STAR))
-            .then(|| brush_parser::uncached_tokenize_str(script, &self.options.tokenizer_options()).ok())
-            .flatten()
-            .filter(|tokens| bounds::admit_tokens(tokens))
-            .and_then(|tokens| brush_parser::parse_tokens(&tokens, &self.options).ok());
+        let is_admitted = self.depth < NESTING && !script.contains(STAR);
+        let program = is_admitted.then(|| bounds::parse_script(script, &self.options)).flatten();
         let Some(program) = program else { return self.parts.push(Part::Unknown) };
         self.depth += 1;
         program.complete_commands.iter().for_each(|list| self.list(list));
@@ -271,9 +268,8 @@ impl Walk {
 
     fn expand(&mut self, source: &str, is_document: bool) -> Word {
         let mut word = Word { text: String::new(), is_literal: true };
-        let parse = if is_document { word::parse_heredoc } else { word::parse };
-        match bounds::admit_word(source).then(|| parse(source, &self.options)) {
-            Some(Ok(pieces)) => self.pieces(&pieces, source, is_document, &mut word),
+        match bounds::parse_word(source, is_document, &self.options) {
+            Some(pieces) => self.pieces(&pieces, source, is_document, &mut word),
             _ => {
                 word.is_literal = false;
                 self.parts.push(Part::Unknown);

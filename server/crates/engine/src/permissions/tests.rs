@@ -303,13 +303,14 @@ fn what_is_too_deep_to_parse_asks() {
         format!("[[ {} x ]]", "! ".repeat(32)),
         format!("[[ x {}]]", "&& x ".repeat(2000)),
         format!("a {}", "@(".repeat(10_000)),
+        "a[']'".repeat(100),
     ] {
         assert!(!auto.allows(&run(&format!("{script}; git clean -f"), Sandboxed)));
     }
 }
 
 #[test]
-fn a_number_that_would_overflow_the_parser_asks() {
+fn what_makes_the_parser_panic_asks() {
     let auto = clearance(Policy::Auto, &[], &[]);
     let huge = "9".repeat(25);
     for script in ["echo N>f", "cat N<f", "ls ~N", "ls ~+N/a", "ls ~-N", "a=b:~N ls", "echo $(ls ~N)"] {
@@ -317,6 +318,14 @@ fn a_number_that_would_overflow_the_parser_asks() {
     }
     for script in [format!("echo {huge} >f"), "git show HEAD~12 2>f".to_owned()] {
         assert!(auto.allows(&run(&script, Sandboxed)), "{script}");
+    }
+}
+
+#[test]
+fn a_document_with_an_empty_tag_is_parsed_to_an_end() {
+    let auto = clearance(Policy::Auto, &[], &[]);
+    for script in ["git clean -f <<'' ", "git clean -f <<\"\" a ", "git clean -f $(a << "] {
+        assert!(!auto.allows(&run(script, Sandboxed)), "{script}");
     }
 }
 
