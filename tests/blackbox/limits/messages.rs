@@ -11,8 +11,8 @@ fn padded(padding: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":"big","method":"sidekeep/createSession","params":{{"p":{padding}}}}}"#)
 }
 
-fn zeros(count: usize) -> String {
-    format!("[{}0]", "0,".repeat(count - 1))
+fn list(item: &str, count: usize) -> String {
+    format!("[{}]", vec![item; count].join(","))
 }
 
 #[track_caller]
@@ -58,9 +58,12 @@ fn a_longer_one_is_refused_before_it_ends_and_is_never_held() {
 #[test]
 fn a_message_cannot_swell_into_millions_of_values() {
     let capped = Capped::new();
-    assert_carried_out(&mut capped.project.rpc(), &padded(&zeros(VALUES - 6)));
+    let chain = format!("{}0{}", r#"{"a":"#.repeat(99), "}".repeat(99));
+    for (item, values) in [("0", 1), (r#"{"a":0}"#, 2), (&chain, 100)] {
+        assert_carried_out(&mut capped.project.rpc(), &padded(&list(item, (VALUES - 6) / values)));
+    }
     for mut front in [capped.project.rpc(), capped.project.lsp()] {
-        front.send(padded(&zeros(FRAME / 2 - 100)));
+        front.send(padded(&list("0", FRAME / 2 - 100)));
         assert_refused(&mut front, "FRAME_TOO_LARGE", VALUES);
         front.call("hello", json!({}));
     }

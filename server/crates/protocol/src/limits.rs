@@ -3,7 +3,7 @@
 /// One JSON-RPC message from a client, in bytes.
 pub const FRAME: usize = 16 << 20;
 /// The JSON values in one. An empty list or object counts as two.
-pub const VALUES: usize = 1_000_000;
+pub const VALUES: usize = 100_000;
 /// Its levels of lists and objects: all that the JSON parser allows.
 pub const NESTING: usize = 127;
 /// A prompt's text, in bytes.

@@ -1,4 +1,4 @@
-//! Bounds a message's shape before it is parsed: a parsed value takes some 40 times the room of a `0,`.
+//! Bounds a message's shape before it is parsed: parsed, even a tiny object takes hundreds of bytes.
 
 use crate::rpc::Malformed;
 use crate::{ErrorCode, limits};
