@@ -23,7 +23,7 @@ pub use context::{excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};
 pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide};
 pub use housekeeping::{Chore, keep_house};
-pub use permissions::{Clearance, check_rule, panic_is_expected};
+pub use permissions::{Clearance, can_switch_branch, check_rule, panic_is_expected};
 pub use round::{Moved, settle};
 pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch, background_id};
 pub use subsession::{Glob, Node, Tree, handover};

@@ -111,7 +111,7 @@ impl Command {
     }
 }
 
-pub(crate) fn can_switch_branch(script: &str) -> bool {
+pub fn can_switch_branch(script: &str) -> bool {
     let can_switch = |words: &[Word]| wrappers::commands_in(words).any(known::can_switch_branch);
     parts(script).iter().any(|part| is_command(part, can_switch))
 }

@@ -14,7 +14,7 @@ mod wrappers;
 use std::sync::Arc;
 
 pub use bounds::panic_is_expected;
-pub(crate) use command::can_switch_branch;
+pub use command::can_switch_branch;
 pub use rule::check_rule;
 pub(crate) use rule::{check_grant, grant_for};
 use sidekeep_domain::is_likely_secret;
