@@ -12,6 +12,7 @@ use crate::workload::{Packing, REPEATS_END as END, Session};
 const RUNS: usize = 21;
 const HOUR: i64 = 3_600_000;
 const MONTH_BACK: i64 = END - 29 * 24 * HOUR;
+const NEVER: &[&str] = &["Reverted"];
 
 /// The name, the types, `since` and `until`.
 const QUERIES: &[(&str, &[&str], i64, i64)] = &[
@@ -23,7 +24,7 @@ const QUERIES: &[(&str, &[&str], i64, i64)] = &[
         MONTH_BACK + 24 * HOUR,
     ),
     ("checkpoints of the last month", &["Checkpoint"], MONTH_BACK, END + 1),
-    ("a type that never occurs", &["Reverted"], 0, END + 1),
+    ("a type that never occurs", NEVER, 0, END + 1),
 ];
 
 pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -41,6 +42,9 @@ pub fn judge(Session { home, id, events }: &Session, report: &mut Report) -> Res
             let page = front.call("events", query.clone())?;
             times.push(start.elapsed());
             found = page["events"].as_array().ok_or("a page has no events")?.len();
+        }
+        if (found == 0) != (*types == NEVER) {
+            return Err(format!("the query for {name} found {found} events").into());
         }
         let what =
             format!("The first page in {} events: {name} ({} events)", grouped(*events), grouped(found));

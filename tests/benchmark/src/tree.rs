@@ -20,6 +20,9 @@ const RUNS: usize = 7;
 const PATTERNS: [(&str, &str); 2] = [("a word", "VALUE_4321_7"), ("a pattern", r"[A-Z]+_4\d21_\d+: u32 = 0")];
 /// Undo reads a file at every scan until it is this old.
 const FRESHNESS: Duration = Duration::from_secs(3);
+/// Targets in ms: for a step that must not look at the whole tree, and for one that does.
+const UNNOTICED: f64 = 100.0;
+const ONE_SCAN: f64 = 1000.0;
 
 pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let (agent, files) = (Sidekeep(&bench.binary), bench.scaled(100_000));
@@ -33,11 +36,11 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 
     let turns = (0..=RUNS).map(|_| turn(&mut running)).collect::<Result<Vec<_>>>()?;
     let later = |part: fn(&Turn) -> Duration| median_ms(turns[1..].iter().map(part).collect());
-    report.figure("There, from a prompt to its model request", later(|turn| turn.start), "ms");
+    report.at_most("There, from a prompt to its model request", later(|turn| turn.start), "ms", UNNOTICED);
     report.figure("… the first command ever, before which undo reads the files", ms(turns[0].first), "ms");
-    report.figure("… a later turn's first command", later(|turn| turn.first), "ms");
-    report.figure("… its second command", later(|turn| turn.second), "ms");
-    report.figure("… from its answer to its end", later(|turn| turn.end), "ms");
+    report.at_most("… a later turn's first command", later(|turn| turn.first), "ms", ONE_SCAN);
+    report.at_most("… its second command", later(|turn| turn.second), "ms", UNNOTICED);
+    report.at_most("… from its answer to its end", later(|turn| turn.end), "ms", ONE_SCAN);
     Ok(())
 }
 
