@@ -53,8 +53,20 @@ jobs:
           path: editors/vscode/sidekeep.vsix
           if-no-files-found: error
 
+  licences:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: EmbarkStudios/cargo-deny-action@v2
+        with:
+          arguments: --locked
+          command: check licenses sources
+          rust-version: "1.95.0"
+
   release:
-    needs: [binary, extension]
+    needs: [binary, extension, licences]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
