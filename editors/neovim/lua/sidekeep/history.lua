@@ -38,7 +38,9 @@ local function pick_point(title, first, chosen)
         for _, event in ipairs(page.events) do
           local input = event.payload
           local label = event.event_type == "Reverted" and "Before the revert to event " .. input.to_sequence
-            or input.origin == "person" and not input.delivery and "Before: " .. text.gist(input.content, 50)
+            or input.origin == "person"
+              and not input.delivery
+              and "Before: " .. text.gist(input.content, 50)
           points[#points + 1] = label
               and { sequence = event.sequence - 1, label = label, time = event.timestamp }
             or nil

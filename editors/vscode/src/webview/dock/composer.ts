@@ -100,7 +100,8 @@ export class Composer {
       this.input.value = [sent.text, this.input.value].filter(Boolean).join("\n");
       this.attachments = [...sent.attachments, ...this.attachments];
     }
-    for (const path of this.mentioned) if (!this.input.value.includes(`@${path}`)) this.mentioned.delete(path);
+    for (const path of this.mentioned)
+      if (!this.input.value.includes(`@${path}`)) this.mentioned.delete(path);
     this.changed();
   }
 

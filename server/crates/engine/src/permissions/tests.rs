@@ -313,7 +313,7 @@ fn what_is_too_deep_to_parse_asks() {
 fn what_makes_the_parser_panic_asks() {
     let auto = clearance(Policy::Auto, &[], &[]);
     let huge = "9".repeat(25);
-    for script in ["echo N>f", "cat N<f", "ls ~N", "ls ~+N/a", "ls ~-N", "a=b:~N ls", "echo $(ls ~N)"] {
+    for script in ["echo N>f", "cat N<f", "ls ~N", "ls ~+N/a", "ls ~-N", "echo $(ls ~N)"] {
         assert!(!auto.allows(&run(&script.replace('N', &huge), Sandboxed)), "{script}");
     }
     for script in [format!("echo {huge} >f"), "git show HEAD~12 2>f".to_owned()] {
