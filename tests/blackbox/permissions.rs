@@ -33,9 +33,10 @@ fn each_command_and_redirect_is_judged_alone() {
         "env A=1 rm x",
         "sh -c 'rm x'",
         "git status '",
-        // These make the parser panic.
+        // The parser panics on the first, and would misread the others.
         "git status 12345678901>x",
-        "git status <<E $(\n)\nE",
+        "git status <<E $(rm x)\nE",
+        "git status \"$(rm x <<'E'\n(\nE\n)\"",
     ] {
         assert!(question(&project, Reply::shell(command)).is_some(), "{command}");
     }

@@ -7,6 +7,8 @@ use brush_parser::ast::Program;
 use brush_parser::word::{self, WordPieceWithSource};
 use brush_parser::{ParserOptions, Token};
 
+use super::misread::{self, OPENERS};
+
 pub(super) const NESTING: usize = 8;
 const SUBSTITUTIONS: usize = 64;
 const TOKENS: usize = 5000;
@@ -15,14 +17,18 @@ const NEGATIONS: usize = 32;
 thread_local!(static IS_PARSING: Cell<bool> = const { Cell::new(false) });
 
 pub(super) fn parse_script(script: &str, options: &ParserOptions) -> Option<Program> {
-    let substitutions: usize = ["$(", "${", "$["].iter().map(|open| script.matches(open).count()).sum();
-    if substitutions > SUBSTITUTIONS || script.ends_with('\\') {
+    let substitutions: usize = OPENERS.iter().map(|open| script.matches(open).count()).sum();
+    if substitutions > SUBSTITUTIONS
+        || script.ends_with('\\')
+        || misread::substitutes_before_a_document(script)
+    {
         return None;
     }
     // The tokenizer would loop for ever if the text ended on the line of a `<<''`.
     let script = format!("{script}\n\n");
     let tokens = attempt(|| brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options()))?;
-    admit_tokens(&tokens).then(|| attempt(|| brush_parser::parse_tokens(&tokens, options)))?
+    let is_admitted = admit_tokens(&tokens) && !misread::lost_text(&script, &tokens);
+    is_admitted.then(|| attempt(|| brush_parser::parse_tokens(&tokens, options)))?
 }
 
 pub(super) fn parse_word(

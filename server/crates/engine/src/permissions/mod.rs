@@ -3,6 +3,7 @@
 mod bounds;
 mod command;
 mod known;
+mod misread;
 mod options;
 mod paths;
 mod rule;

@@ -8,6 +8,7 @@ use brush_parser::ast::{IoFileRedirectKind, IoFileRedirectTarget, IoRedirect};
 use brush_parser::word::{self, ParameterExpr, WordPiece, WordPieceWithSource};
 
 use super::bounds::{self, NESTING};
+use super::misread;
 use super::wrappers::{Code, code_in, commands_in};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -172,7 +173,7 @@ impl Walk {
     fn arithmetic(&mut self, text: &str) {
         let is_plain = text.chars().all(|c| c.is_ascii_digit() || " +-*/%()".contains(c));
         self.parts.extend((!is_plain).then(|| Part::Sets(String::new())));
-        if text.contains("\\$") || text.contains("\\`") {
+        if misread::is_unclear(text) {
             self.parts.push(Part::Unknown);
         } else if text.contains("$(") || text.contains('`') {
             // Quotes hide nothing in a here-document either.
@@ -188,6 +189,15 @@ impl Walk {
                 Item::AssignmentWord(assignment, _) => {
                     self.parts.push(Part::Sets(assignment.name.to_string()));
                     self.parts.extend(word.map(Part::Value));
+                    if let ast::AssignmentName::ArrayElementName(_, index) = &assignment.name {
+                        self.arithmetic(index);
+                    }
+                    // In `v=(a)b c`, the program is `c`.
+                    if matches!(assignment.value, ast::AssignmentValue::Array(_))
+                        && simple.word_or_name.is_some()
+                    {
+                        self.parts.push(Part::Unknown);
+                    }
                 }
                 _ => words.extend(word),
             }
@@ -255,6 +265,7 @@ impl Walk {
             | IoRedirect::OutputAndError(file, _) => Part::Writes(self.word(file)),
             IoRedirect::HereString(_, word) => return drop(self.word(word)),
             IoRedirect::HereDocument(_, document) if document.requires_expansion => {
+                self.parts.extend(misread::ends_elsewhere(document).then_some(Part::Unknown));
                 return drop(self.expand(&document.doc.value, true));
             }
             IoRedirect::HereDocument(..) => return,
@@ -263,6 +274,12 @@ impl Walk {
     }
 
     fn word(&mut self, word: &ast::Word) -> Word {
+        // The parser of words knows no documents, so a `(` or a `'` in a commit's message would mislead it.
+        let substituted = word.value.strip_prefix("\"$(cat <<").and_then(|rest| rest.strip_suffix("\n)\""));
+        if let Some(rest) = substituted {
+            self.script(&format!("cat <<{rest}"));
+            return Word { text: String::new(), is_literal: false };
+        }
         self.expand(&word.value, false)
     }
 
@@ -281,6 +298,11 @@ impl Walk {
     fn pieces(&mut self, pieces: &[WordPieceWithSource], source: &str, is_quoted: bool, word: &mut Word) {
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             match piece {
+                WordPiece::Text(text)
+                    if misread::hides_code(text, source.get(*end_index..).unwrap_or_default()) =>
+                {
+                    self.parts.push(Part::Unknown);
+                }
                 WordPiece::Text(text) if !is_quoted => {
                     word.is_literal &=
                         text == "[" || text == "{}" || !text.contains(['*', '?', '[', '{', '(']);
@@ -298,6 +320,9 @@ impl Walk {
                 WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
                     self.pieces(inner, source, true, word);
                     continue;
+                }
+                WordPiece::CommandSubstitution(script) if misread::ends_in_a_comment(script) => {
+                    self.parts.push(Part::Unknown);
                 }
                 WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
                     self.script(script)

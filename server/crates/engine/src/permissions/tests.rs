@@ -2,6 +2,7 @@ use sidekeep_protocol::facts::Confinement::{self, Networked, Sandboxed, Unavaila
 
 use super::*;
 
+mod beside_bash;
 mod everyday;
 
 fn clearance(shell: Policy, allow: &[&str], deny: &[&str]) -> Clearance {
@@ -318,6 +319,38 @@ fn what_makes_the_parser_panic_asks() {
     }
     for script in [format!("echo {huge} >f"), "git show HEAD~12 2>f".to_owned()] {
         assert!(auto.allows(&run(&script, Sandboxed)), "{script}");
+    }
+}
+
+#[test]
+fn a_message_from_a_document_may_hold_any_punctuation() {
+    let auto = clearance(Policy::Auto, &[], &["rm *"]);
+    for start in ["<<'EOF'", "<< 'EOF'", "<<\"EOF\""] {
+        for message in ["Fix it", "It's 1) short :(\n\n  # and \"so\" on", "Drop `rm x` and $(rm y)"] {
+            let commit = format!("git commit -m \"$(cat {start}\n{message}\nEOF\n)\"");
+            expect(&auto, Sandboxed, "Allow", &[&commit]);
+            expect(&auto, Sandboxed, "Deny", &[&commit.replace("\nEOF\n", "\nEOF\nrm z\n")]);
+        }
+    }
+}
+
+#[test]
+fn what_the_parser_would_misread_is_never_allowed() {
+    let auto = clearance(Policy::Auto, &[], &[]);
+    for script in [
+        "a <<E $(X)\nE",
+        "a '<<' <<E \"\n\" $(X)\nE",
+        "a \"$(X <<'E'\n(\nE\n)\"",
+        "a \"$(cat <<E\nE\na <<E\n)\nE\nX\n)\"",
+        "v['$(X)']=1",
+        "v=(b)a X",
+        "a ${v:-<(X)}",
+        "((1 #$(X)\n))",
+        "v=($((X)\n))",
+        "a <<E\n\\\n1\\\nE\n #$(X)\n",
+        "a \"$( #$)\";a \"$(cat <<E\nX\nE\n)\"",
+    ] {
+        assert!(!auto.allows(&run(&script.replace('X', "git clean -f"), Sandboxed)), "{script}");
     }
 }
 
