@@ -1,12 +1,12 @@
 //! Comparing the globs of scopes. The input is two globs and a path, a line each.
 
-use sidekeep_engine::Glob;
+use sidekeep_domain::PathGlob;
 
 /// No path contradicts what `overlaps`, `lies_within` or `prefixes` say.
 pub fn check(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     let [one, other, path, ..] = text.split('\n').collect::<Vec<_>>()[..] else { return false };
-    let (Ok(a), Ok(b)) = (Glob::new(one), Glob::new(other)) else { return false };
+    let (Ok(a), Ok(b)) = (PathGlob::new(one), PathGlob::new(other)) else { return false };
     let (overlaps, is_within) = (a.overlaps(&b), a.lies_within(std::slice::from_ref(&b)));
     assert_eq!(b.overlaps(&a), overlaps);
     assert!(a.lies_within(std::slice::from_ref(&a)));
@@ -23,7 +23,10 @@ pub fn check(input: &[u8]) -> bool {
         let starts =
             |prefix: &String| prefix.is_empty() || format!("{path}/").starts_with(&format!("{prefix}/"));
         assert!(!in_a || a.prefixes().iter().any(starts), "{path:?} has none of the prefixes");
-        assert!(Glob::new(&Glob::escape(&path)).is_ok_and(|itself| itself.matches(&path)), "{path:?}");
+        assert!(
+            PathGlob::new(&PathGlob::escape(&path)).is_ok_and(|itself| itself.matches(&path)),
+            "{path:?}"
+        );
     }
     true
 }

@@ -44,19 +44,15 @@ pub static TARGETS: [Target; 9] = [
     },
     Target { name: "recap", check: recap::check, vocabulary: &["server/crates/assist/src/reply.rs"] },
     Target { name: "globs", check: globs::check, vocabulary: &[] },
-    Target {
-        name: "commands",
-        check: commands,
-        vocabulary: &["server/crates/engine/src/permissions/tests.rs"],
-    },
+    Target { name: "commands", check: commands, vocabulary: &["server/crates/permissions/src/tests.rs"] },
     Target { name: "import", check: import::check, vocabulary: &["protocol.schema.json"] },
 ];
 
 /// As a command, whose `sh -c` and `eval` are followed, and as a rule.
 fn commands(input: &[u8]) -> bool {
     let script = String::from_utf8_lossy(input);
-    sidekeep_engine::can_switch_branch(&script);
-    sidekeep_engine::check_rule(&script).is_ok()
+    sidekeep_permissions::can_switch_branch(&script);
+    sidekeep_permissions::check_rule(&script).is_ok()
 }
 
 #[cfg(test)]

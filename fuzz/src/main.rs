@@ -17,7 +17,7 @@ fuzz_target!(
     init: {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            if !sidekeep_engine::panic_is_expected() {
+            if !sidekeep_permissions::panic_is_expected() {
                 report(panic);
             }
         }));

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::digest;
-use sidekeep_engine::check_rule;
+use sidekeep_permissions::check_rule;
 use sidekeep_protocol::Refusal;
 
 use crate::source::Source;

@@ -1,7 +1,7 @@
 //! The `[permissions]` section, which both the user and a workspace may have.
 
 use sidekeep_domain::Permissions;
-use sidekeep_engine::check_rule;
+use sidekeep_permissions::check_rule;
 use sidekeep_protocol::Refusal;
 use sidekeep_protocol::facts::Policy;
 

@@ -8,6 +8,7 @@ mod conversation;
 mod environment;
 mod image;
 mod mcp;
+mod path_glob;
 mod role;
 mod secret_files;
 mod settings;
@@ -20,6 +21,7 @@ pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use image::{Image, MediaType};
 pub use mcp::{McpRule, McpServer, McpTool};
+pub use path_glob::PathGlob;
 pub use role::{Role, SubsessionSettings, Tier};
 pub use secret_files::is_likely_secret;
 pub use settings::{

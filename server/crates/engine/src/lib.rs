@@ -6,12 +6,12 @@
 //!
 //! No I/O, no clock, no randomness and no tokio: what a decision needs to know comes in a [`World`].
 
+mod clearance;
 mod compaction;
 mod context;
 mod conversation;
 mod decide;
 mod housekeeping;
-mod permissions;
 mod round;
 mod state;
 mod subsession;
@@ -23,10 +23,10 @@ pub use context::{excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};
 pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide};
 pub use housekeeping::{Chore, keep_house};
-pub use permissions::{Clearance, can_switch_branch, check_rule, panic_is_expected};
 pub use round::{Moved, settle};
+pub use sidekeep_permissions::Clearance;
 pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch, background_id};
-pub use subsession::{Glob, Node, Tree, handover};
+pub use subsession::{Node, Tree, handover};
 pub use view::ended_turn;
 pub use work::{Job, Work};
 

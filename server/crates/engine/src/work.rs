@@ -10,6 +10,7 @@ use sidekeep_domain::{Tool, ToolCall};
 use sidekeep_protocol::facts::{FileDelta, ToolStarted};
 use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
+use crate::clearance::clearance_for;
 use crate::compaction::Pressure;
 use crate::state::{Hold, PendingCall};
 use crate::{Clearance, Conversation, Session, Watch};
@@ -119,7 +120,7 @@ impl Session {
         }
         let reads = turn.calls.iter().take_while(|call| call.only_reads()).count();
         let examine =
-            |call| Work::Examine { job: Job::of(call), clearance: Clearance::of(&self.progress, turn, call) };
+            |call| Work::Examine { job: Job::of(call), clearance: clearance_for(&self.progress, turn, call) };
         turn.calls[..reads.clamp(1, PARALLEL_READS)].iter().map(examine).collect()
     }
 

@@ -1,10 +1,10 @@
 //! Keeps a turn on the git branch where it began.
 
 use sidekeep_domain::Tool;
+use sidekeep_permissions::can_switch_branch;
 use sidekeep_protocol::facts::{Access, Decision, OnApproval, Reason, SessionEvent};
 
 use super::Decider;
-use crate::permissions::can_switch_branch;
 use crate::state::PendingCall;
 
 impl Decider<'_> {

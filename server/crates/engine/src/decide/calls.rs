@@ -1,6 +1,7 @@
 //! A tool call's way from the model's reply to its result.
 
 use sidekeep_domain::{Intent, Tool, ToolOutcome};
+use sidekeep_permissions::{Verdict, summary};
 use sidekeep_protocol::facts::{
     Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, Rules, SessionEvent,
     ToolResult, ToolStarted, ToolStatus,
@@ -8,7 +9,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
 
 use super::Decider;
-use crate::permissions::{self, Clearance, Verdict};
+use crate::clearance::clearance_for;
 use crate::state::{PendingCall, Person, background_id};
 use crate::subsession::{check_write, refusal_text};
 
@@ -36,7 +37,7 @@ impl Decider<'_> {
         let before = intent.change.as_ref().and_then(|change| change.before.clone());
         let approved = call.approved.clone().filter(|asked| is_what_was_shown(asked, intent));
         let call = PendingCall { approved, ..call };
-        let clearance = Clearance::of(&self.progress, turn, &call);
+        let clearance = clearance_for(&self.progress, turn, &call);
         let verdict = match self.check_scope(&intent.access) {
             Ok(()) => clearance.judge(&intent.access),
             Err(refusal) => Verdict::Deny(refusal_text(&refusal)),
@@ -118,7 +119,7 @@ impl Decider<'_> {
         ApprovalRequested {
             approval_id,
             call_id,
-            summary: permissions::summary(&access),
+            summary: summary(&access),
             access,
             diff: None,
             before: None,

@@ -1,6 +1,7 @@
 //! A child's life: it starts from a brief, reports, and closes. It never waits for a person.
 
 use sidekeep_domain::ToolOutcome;
+use sidekeep_permissions::{grant_for, summary};
 use sidekeep_protocol::facts::{
     Access, Delivery, Ending, NodeCheckpointed, NodeClosed, NodeReported, NodeStatus, Origin, Outcome,
     Reason, Report, ReportKind, ReportOutcome, SessionEvent, SubsessionCheckpoint, ToolStatus, UserInput,
@@ -10,7 +11,6 @@ use sidekeep_protocol::{CallId, ErrorCode, EventId, Refusal};
 use super::Decider;
 use super::mail::{Letter, Start};
 use crate::context::excerpt;
-use crate::permissions;
 use crate::state::PendingCall;
 use crate::subsession::{
     Member, Node, REMINDER, brief_text, check_report, read_checkpoint, refusal_text, seed,
@@ -64,7 +64,7 @@ impl Decider<'_> {
 
     /// Where a root would ask.
     pub(super) fn block(&mut self, call: Option<&CallId>, access: &Access) {
-        let blocker = format!("approval-required: {}", brief_reason(&permissions::summary(access)));
+        let blocker = format!("approval-required: {}", brief_reason(&summary(access)));
         if let Some(call) = call {
             self.record_result(call, ToolOutcome::not_ok(ToolStatus::Denied, &blocker), Some(access.clone()));
         }
@@ -72,7 +72,7 @@ impl Decider<'_> {
             blockers: vec![blocker.clone()],
             ..final_report(ReportOutcome::Blocked, "It needs an approval that only the user can give.")
         };
-        if let Some(closed) = self.close_for_it(NodeStatus::Blocked, report, permissions::grant_for(access)) {
+        if let Some(closed) = self.close_for_it(NodeStatus::Blocked, report, grant_for(access)) {
             self.end_closed(&closed, failure(&blocker));
         }
     }

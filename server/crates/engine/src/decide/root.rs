@@ -3,6 +3,7 @@
 //! While any node runs, the root has an open turn. That is what an interrupt ends and `wait` waits for.
 
 use sidekeep_domain::{Tier, ToolOutcome, digest};
+use sidekeep_permissions::check_grant;
 use sidekeep_protocol::facts::{
     Briefed, CutReason, NodeClosed, NodeSpawned, NodeStatus, OnApproval, Reason, SessionEvent, TurnOptions,
 };
@@ -11,7 +12,6 @@ use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Refusal, SessionId, Tu
 use super::mail::{Letter, SpawnRequest, Start};
 use super::{Decider, Input};
 use crate::context;
-use crate::permissions::check_grant;
 use crate::state::Turn;
 use crate::subsession::{Parent, patched, plan_spawn, refusal_text, report_text};
 

@@ -1,10 +1,10 @@
 //! The first gate: a brief, field by field.
 
 use serde_json::{Value, json};
+use sidekeep_domain::PathGlob;
 use sidekeep_protocol::facts::{Brief, ReportSpec};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
-use super::Glob;
 use crate::context::excerpt;
 
 const FIELDS: [&str; 10] = [
@@ -104,10 +104,10 @@ impl Field<'_> {
         let globs = self.texts(limits::LABEL)?;
         self.check(!globs.is_empty(), "needs at least one glob, such as \"src/**\"")?;
         for glob in &globs {
-            Glob::new(glob)
+            PathGlob::new(glob)
                 .map_err(|problem| invalid(self.name, &format!("has {glob:?}, which {problem}")))?;
         }
-        let size: usize = globs.iter().map(|glob| Glob::size(glob)).sum();
+        let size: usize = globs.iter().map(|glob| PathGlob::size(glob)).sum();
         let problem = format!("has {size} bytes with its braces spelled out; the limit is {SCOPE_BYTES}");
         self.check(size <= SCOPE_BYTES, &problem).map(|()| globs)
     }

@@ -1,12 +1,12 @@
 //! Whether a child may start, and where it may write.
 
 use serde_json::{Value, json};
-use sidekeep_domain::{Role, SubsessionSettings, Tier, Tool};
+use sidekeep_domain::{PathGlob, Role, SubsessionSettings, Tier, Tool};
 use sidekeep_protocol::facts::{Brief, NodeStatus, Place};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
 use super::brief::invalid;
-use super::{Glob, Node, Tree, read_brief};
+use super::{Node, Tree, read_brief};
 use crate::context::common_mcp_rules;
 
 /// Whoever is to have the child, with the limits that pass down from it.
@@ -145,11 +145,11 @@ fn check_safe(name: &str, role: &Role) -> Result<(), Refusal> {
 
 /// Returns the siblings that the brief is allowed to overlap.
 fn check_scope(tree: &Tree, parent: &Parent, brief: &Brief) -> Result<Vec<SessionId>, Refusal> {
-    let those_that = |test: &dyn Fn(&Glob) -> bool| -> Vec<&str> {
+    let those_that = |test: &dyn Fn(&PathGlob) -> bool| -> Vec<&str> {
         brief
             .scope
             .iter()
-            .filter(|text| Glob::new(text).is_ok_and(|glob| test(&glob)))
+            .filter(|text| PathGlob::new(text).is_ok_and(|glob| test(&glob)))
             .map(String::as_str)
             .collect()
     };
@@ -211,6 +211,6 @@ fn check_concurrency(tree: &Tree, parent: &Parent, rules: &SubsessionSettings) -
 }
 
 /// The first gate has checked them.
-fn globs(scope: &[String]) -> impl Iterator<Item = Glob> {
-    scope.iter().filter_map(|text| Glob::new(text).ok())
+fn globs(scope: &[String]) -> impl Iterator<Item = PathGlob> {
+    scope.iter().filter_map(|text| PathGlob::new(text).ok())
 }

@@ -2,7 +2,6 @@
 
 mod brief;
 mod gates;
-mod glob;
 mod member;
 mod report;
 #[cfg(test)]
@@ -12,7 +11,6 @@ mod wording;
 
 pub(crate) use brief::{patched, read_brief};
 pub(crate) use gates::{Parent, check_write, plan_spawn};
-pub use glob::Glob;
 pub(crate) use member::Member;
 pub(crate) use report::{check_report, read_checkpoint};
 pub use tree::{Node, Tree};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use sidekeep_engine::{Chore, Glob, Session, background_id};
+use sidekeep_domain::PathGlob;
+use sidekeep_engine::{Chore, Session, background_id};
 use sidekeep_protocol::{SessionId, SessionSummary, Status, Timestamp};
 use sidekeep_tools::Scratch;
 use tokio_util::sync::CancellationToken;
@@ -22,7 +23,7 @@ pub type Watched = BTreeMap<(SessionId, String), CancellationToken>;
 
 impl Writer {
     pub(super) fn command_context(&self, session: &Session) -> CommandContext {
-        let prefixes = |glob: &String| Glob::new(glob).map(|glob| glob.prefixes()).unwrap_or_default();
+        let prefixes = |glob: &String| PathGlob::new(glob).map(|glob| glob.prefixes()).unwrap_or_default();
         let root = self.sessions.get(session.root()).and_then(|root| root.session.turn_deadline());
         let deadline = session.turn_deadline().into_iter().chain(root).min();
         CommandContext {

@@ -1,11 +1,12 @@
 //! What must hold of a tree.
 
+use sidekeep_domain::PathGlob;
 use sidekeep_protocol::facts::{NodeStatus, Origin, SessionEvent};
 use sidekeep_protocol::{Fact, SessionId};
 
 use super::{Simulation, model};
 use crate::state::{Hold, Turn};
-use crate::{Glob, Node, Tree};
+use crate::{Node, Tree};
 
 impl Simulation {
     pub fn check_commit(&self) {
@@ -63,7 +64,7 @@ impl Simulation {
         let budget = self.session(parent).briefed().map_or(rules.tree_budget, |own| own.node.brief.token_cap);
         assert!(briefs.len() <= rules.max_concurrent as usize);
         assert!(briefs.iter().map(|brief| brief.token_cap).sum::<u64>() <= budget);
-        let scopes: Vec<_> = briefs.iter().map(|brief| Glob::new(&brief.scope[0]).unwrap()).collect();
+        let scopes: Vec<_> = briefs.iter().map(|brief| PathGlob::new(&brief.scope[0]).unwrap()).collect();
         assert!(scopes.iter().all(|a| scopes.iter().filter(|b| a.overlaps(b)).count() == 1), "{briefs:?}");
     }
 

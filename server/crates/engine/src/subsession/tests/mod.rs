@@ -1,6 +1,5 @@
 mod briefs;
 mod gates;
-mod globs;
 mod reports;
 mod tokens;
 

@@ -1,13 +1,12 @@
 //! The rules in `permissions.allow` and `permissions.deny`, and in grants.
 
-use sidekeep_domain::McpRule;
+use sidekeep_domain::{McpRule, PathGlob};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use super::options::Sorted;
 use super::script::{Part, STAR, Word, outer_parts};
 use super::{known, wrappers};
-use crate::Glob;
 
 const RULE_BYTES: usize = 4096;
 /// How many options with a value are looked past for a subcommand.
@@ -23,7 +22,7 @@ pub(super) enum Rule {
 
 pub(super) struct PathRule {
     is_absolute: bool,
-    glob: Glob,
+    glob: PathGlob,
 }
 
 pub(super) struct CommandRule {
@@ -48,7 +47,7 @@ pub fn check_rule(text: &str) -> Result<(), &'static str> {
 }
 
 /// A grant may also be a whole script, word for word.
-pub(crate) fn check_grant(text: &str) -> Result<(), Refusal> {
+pub fn check_grant(text: &str) -> Result<(), Refusal> {
     Refusal::check_size("grant", text, limits::MISSION)?;
     let is_script =
         !text.trim().is_empty() && !matches!(text.split_once(':'), Some(("read" | "write" | "mcp", _)));
@@ -58,10 +57,10 @@ pub(crate) fn check_grant(text: &str) -> Result<(), Refusal> {
 }
 
 /// The grant that allows it and nothing more. A command such as `rm *` has none, since as a rule it says more.
-pub(crate) fn grant_for(access: &Access) -> Option<String> {
+pub fn grant_for(access: &Access) -> Option<String> {
     let grant = match access {
-        Access::Read { path, .. } => format!("read:{}", Glob::escape(path)),
-        Access::Write { path, .. } => format!("write:{}", Glob::escape(path)),
+        Access::Read { path, .. } => format!("read:{}", PathGlob::escape(path)),
+        Access::Write { path, .. } => format!("write:{}", PathGlob::escape(path)),
         Access::Command { command, confinement } => format!("{}{}", prefix(*confinement), command.trim()),
         Access::Mcp { server, tool, .. } => McpRule::text_for(server, tool),
         Access::Branch { .. } => return None,
@@ -166,7 +165,7 @@ impl Rule {
 
 impl PathRule {
     fn new(glob: &str) -> Result<Self, &'static str> {
-        Ok(Self { is_absolute: glob.starts_with('/'), glob: Glob::new(glob.trim_start_matches('/'))? })
+        Ok(Self { is_absolute: glob.starts_with('/'), glob: PathGlob::new(glob.trim_start_matches('/'))? })
     }
 
     pub fn matches(&self, path: &str) -> bool {

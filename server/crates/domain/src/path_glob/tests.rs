@@ -5,10 +5,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::Glob;
+use crate::PathGlob;
 
-fn glob(text: &str) -> Glob {
-    Glob::new(text).unwrap_or_else(|problem| panic!("{text} {problem}"))
+fn glob(text: &str) -> PathGlob {
+    PathGlob::new(text).unwrap_or_else(|problem| panic!("{text} {problem}"))
 }
 
 /// Few letters, so that globs often meet and `paths` often holds a witness.
@@ -18,7 +18,7 @@ fn any_glob() -> impl Strategy<Value = String> {
     let segment = prop_oneof![4 => name, 1 => Just("**".to_owned())];
     prop::collection::vec(segment, 1..=3)
         .prop_map(|segments| segments.join("/"))
-        .prop_filter("too many choices", |text| Glob::new(text).is_ok())
+        .prop_filter("too many choices", |text| PathGlob::new(text).is_ok())
 }
 
 fn paths() -> Vec<String> {
@@ -85,11 +85,11 @@ fn a_glob_with_a_wildcard_matches_what_globset_does() {
 #[test]
 fn an_escaped_path_matches_itself_and_no_text_causes_a_panic() {
     for_all(2000, r"[ab*?\[\]{},!^\\/.é -]{1,10}", |text| {
-        if let Ok(glob) = Glob::new(&text) {
+        if let Ok(glob) = PathGlob::new(&text) {
             assert!(glob.lies_within(std::slice::from_ref(&glob)));
         }
         let is_path = text.split('/').all(|name| !matches!(name.trim(), "" | "." | ".."));
-        assert!(!is_path || glob(&Glob::escape(&text)).matches(&text));
+        assert!(!is_path || glob(&PathGlob::escape(&text)).matches(&text));
         is_path
     });
 }
@@ -136,7 +136,7 @@ fn scopes_as_people_write_them_are_told_apart_and_nest() {
 fn what_is_no_glob_of_the_workspace_is_refused() {
     let choices = "{a,b}".repeat(6);
     for text in ["", "/etc", "../a", r"a/\.\./b", "{a,/b}", "a[", "a{", "{a,{b}}", r"a\", "!src", &choices] {
-        assert!(Glob::new(text).is_err(), "{text}");
+        assert!(PathGlob::new(text).is_err(), "{text}");
     }
 }
 

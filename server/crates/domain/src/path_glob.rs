@@ -1,6 +1,9 @@
 //! Globs over workspace paths, which can be compared with each other as well as matched.
 
-/// What braces may multiply one glob to.
+#[cfg(test)]
+mod tests;
+
+/// The most choices that the braces of one glob may multiply to.
 const ALTERNATIVES: usize = 32;
 const BYTES: usize = 512;
 
@@ -8,7 +11,7 @@ const BYTES: usize = 512;
 /// that ends in `/` names all below a folder. A plain path names a file, and unless it has an extension, all
 /// below a folder of that name too.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Glob(Vec<Vec<Segment>>);
+pub struct PathGlob(Vec<Vec<Segment>>);
 
 #[derive(Clone, Debug, PartialEq)]
 enum Segment {
@@ -27,7 +30,7 @@ enum Token {
     },
 }
 
-impl Glob {
+impl PathGlob {
     /// The error says what is wrong with it.
     pub fn new(text: &str) -> Result<Self, &'static str> {
         if text.len() > BYTES {
@@ -41,7 +44,7 @@ impl Glob {
     }
 
     /// In bytes, with its braces spelled out. Comparing two globs costs up to the product of their sizes.
-    pub(super) fn size(text: &str) -> usize {
+    pub fn size(text: &str) -> usize {
         expand(text).iter().flatten().map(String::len).sum()
     }
 

@@ -1,4 +1,6 @@
-//! Whether a call may go ahead.
+//! Decides whether a call may go ahead. Internal.
+//!
+//! Everything here is a pure function of the call and the rules: there is no I/O and no clock.
 
 mod bounds;
 mod command;
@@ -16,17 +18,15 @@ use std::sync::Arc;
 
 pub use bounds::panic_is_expected;
 pub use command::can_switch_branch;
-pub use rule::check_rule;
-pub(crate) use rule::{check_grant, grant_for};
+pub use rule::{check_grant, check_rule, grant_for};
 use sidekeep_domain::is_likely_secret;
 use sidekeep_protocol::facts::{Access, Mode, OnApproval, Permissions, Place, Policy};
 
 use self::command::Command;
 use self::rule::{Match, Rule};
-use crate::state::{PendingCall, Progress, Turn};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     Allow,
     Ask,
     /// With the reason, for the model.
@@ -37,33 +37,18 @@ pub(crate) enum Verdict {
 /// second trip to the writer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clearance {
-    permissions: Permissions,
-    mode: Mode,
-    on_approval: OnApproval,
+    pub permissions: Permissions,
+    pub mode: Mode,
+    pub on_approval: OnApproval,
     /// What a person has approved for the session.
-    always: Arc<Vec<Access>>,
+    pub always: Arc<Vec<Access>>,
     /// The rules that a person granted a successor.
-    granted: Vec<String>,
-    approved: Option<Access>,
+    pub granted: Vec<String>,
+    /// The access that a person has approved for this one call.
+    pub approved: Option<Access>,
 }
 
 impl Clearance {
-    pub(crate) fn of(progress: &Progress, turn: &Turn, call: &PendingCall) -> Self {
-        let cautious = || Permissions { edit: Policy::Ask, shell: Policy::Ask, ..Permissions::default() };
-        Self {
-            permissions: progress.rules.as_ref().map_or_else(cautious, |rules| rules.permissions.clone()),
-            mode: progress.mode,
-            on_approval: turn.on_approval,
-            always: progress.grants.clone(),
-            granted: progress
-                .member
-                .as_ref()
-                .map(|member| member.briefed.node.grant.clone())
-                .unwrap_or_default(),
-            approved: call.approved.as_ref().map(|asked| asked.access.clone()),
-        }
-    }
-
     pub fn allows(&self, access: &Access) -> bool {
         self.judge(access) == Verdict::Allow
     }
@@ -78,7 +63,7 @@ impl Clearance {
     }
 
     /// A denial comes first, so that no approval can override it.
-    pub(crate) fn judge(&self, access: &Access) -> Verdict {
+    pub fn judge(&self, access: &Access) -> Verdict {
         let command = command_of(access);
         let denial = match self.denial(access, command.as_ref()) {
             Some((Match::Yes, reason)) => return Verdict::Deny(reason),
@@ -99,7 +84,7 @@ impl Clearance {
     }
 
     /// What `always` would add to the workspace's rules.
-    pub(crate) fn rules_to_save(&self, access: &Access) -> Vec<String> {
+    pub fn rules_to_save(&self, access: &Access) -> Vec<String> {
         if let Access::Mcp { .. } = access {
             return grant_for(access).into_iter().collect();
         }
@@ -174,7 +159,7 @@ fn rules<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<Rule> {
 }
 
 /// The question, as a person reads it.
-pub(crate) fn summary(access: &Access) -> String {
+pub fn summary(access: &Access) -> String {
     let note = |place: &Place| match place {
         Place::Workspace => "",
         Place::Protected => " (git's or Sidekeep's own files)",
