@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use sidekeep_protocol::link::Reattach;
 use sidekeep_protocol::methods::Attach;
-use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice, Notification};
+use sidekeep_protocol::notifications::{Delta, DeltaKind, Items, Notice, Notification};
 use sidekeep_protocol::{Draft, ErrorCode, Event, ReplyId, Sequence, SessionId, rpc};
 
 #[derive(Default)]
@@ -16,6 +18,8 @@ struct Attachment {
     /// The session's last event when it was attached.
     head: Sequence,
     reply: Option<Reply>,
+    /// How far items have been delivered, if the client asked for them.
+    items: Option<Sequence>,
 }
 
 /// The bytes delivered of the reply that is arriving.
@@ -43,6 +47,16 @@ struct Place {
     sequence: Sequence,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Batch {
+    session_id: SessionId,
+    sequence: Sequence,
+    items: Vec<Value>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
 impl Attachments {
     pub fn begin(&mut self, request: Attach, result: &RawValue) {
         let Ok(Attached { sequence: head, state }) = serde_json::from_str(result.get()) else { return };
@@ -52,7 +66,8 @@ impl Attachments {
             reasoning: draft.reasoning.len(),
         });
         let cursor = request.after_sequence.unwrap_or(head);
-        self.0.insert(request.session_id, Attachment { cursor, head, reply });
+        let items = (request.transcript == Some(true)).then_some(cursor);
+        self.0.insert(request.session_id, Attachment { cursor, head, reply, items });
     }
 
     pub fn end(&mut self, session: &SessionId) {
@@ -67,8 +82,17 @@ impl Attachments {
         self.0.values().any(|attachment| attachment.cursor < attachment.head)
     }
 
-    pub fn cursors(&self) -> impl Iterator<Item = (&SessionId, Sequence)> {
-        self.0.iter().map(|(session, attachment)| (session, attachment.cursor))
+    pub fn sessions(&self) -> impl Iterator<Item = &SessionId> {
+        self.0.keys()
+    }
+
+    /// The requests that take up each attachment where it stands.
+    pub fn reattachments(&self) -> impl Iterator<Item = Reattach> {
+        self.0.iter().map(|(session, attachment)| Reattach {
+            session_id: session.clone(),
+            after_sequence: attachment.cursor,
+            transcript: attachment.items.is_some(),
+        })
     }
 
     /// The part of a notification that has not been delivered before.
@@ -80,6 +104,19 @@ impl Attachments {
             let is_new = event.sequence > attachment.cursor;
             attachment.cursor = attachment.cursor.max(event.sequence);
             return is_new.then_some(params);
+        }
+        if method == Items::NAME
+            && let Ok(mut batch) = serde_json::from_str::<Batch>(params.get())
+            && let Some(attachment) = self.0.get_mut(&batch.session_id)
+            && let Some(delivered) = attachment.items
+        {
+            attachment.items = Some(delivered.max(batch.sequence));
+            // Items come before their events, so a crash between the two makes the next service repeat some.
+            if delivered <= attachment.cursor {
+                return Some(params);
+            }
+            batch.items.retain(|item| item["revision"].as_u64() > Some(delivered.0));
+            return (batch.sequence > delivered).then(|| rpc::to_raw(&batch));
         }
         if method == Notice::NAME
             && let Ok(notice) = serde_json::from_str::<Notice>(params.get())
@@ -120,13 +157,14 @@ impl Attachment {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
     fn attached(after: Option<u64>, draft: Value) -> Attachments {
         let mut attachments = Attachments::default();
-        let request = Attach { session_id: "s".into(), after_sequence: after.map(Sequence) };
+        let request =
+            Attach { session_id: "s".into(), after_sequence: after.map(Sequence), transcript: Some(true) };
         attachments.begin(request, &rpc::to_raw(&json!({"sequence": 3, "state": {"draft": draft}})));
         attachments
     }

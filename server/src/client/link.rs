@@ -105,9 +105,8 @@ impl Client {
     fn take_up(&mut self, mut connection: Connection) {
         let mut reattaching = BTreeMap::new();
         if matches!(connection.peer, Peer::Service { .. }) {
-            for (session, after_sequence) in self.attachments.cursors() {
+            for reattach in self.attachments.reattachments() {
                 let ticket = self.pending.ticket();
-                let reattach = Reattach { session_id: session.clone(), after_sequence };
                 connection.send(&rpc::request(ticket, Reattach::NAME, &reattach));
                 reattaching.insert(ticket, reattach.session_id);
             }

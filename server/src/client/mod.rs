@@ -156,7 +156,7 @@ impl Client {
     }
 
     pub fn attached(&self) -> impl Iterator<Item = &SessionId> {
-        self.attachments.cursors().map(|(session, _)| session)
+        self.attachments.sessions()
     }
 }
 

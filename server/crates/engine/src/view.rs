@@ -1,10 +1,11 @@
 //! What clients are shown of a session.
 
+use sidekeep_domain::permission_question;
 use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
-    Approval, Assist, Draft, ErrorCode, Fact, QueuedPrompt, Record, Refusal, SessionId, SessionState,
-    SessionSummary, Status, TokenTotals, TurnId,
+    Activity, Approval, Assist, Draft, ErrorCode, Fact, Question, QueuedPrompt, Record, Refusal, SessionId,
+    SessionState, SessionSummary, Status, TokenTotals, TurnId,
 };
 
 use crate::Session;
@@ -23,12 +24,14 @@ impl Session {
             detail,
             model,
             turn_id: self.open_turn().cloned(),
+            activity: self.progress.turn.as_ref().and_then(activity),
             mode: self.progress.mode,
             effort: self.progress.effort,
             usage: self.progress.usage,
             turn_usage: self.progress.turn_usage,
             todos: self.progress.todos.to_vec(),
             background: self.background().to_vec(),
+            questions: self.progress.turn.as_ref().map(questions).unwrap_or_default(),
             approvals: self.progress.turn.as_ref().map(approvals).unwrap_or_default(),
             queued: queue.map(|q| QueuedPrompt { turn_id: q.turn.clone(), title: q.title.clone() }).collect(),
             pins: self.progress.pins.to_vec(),
@@ -187,6 +190,30 @@ pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
         message: message.clone(),
         approvals: Vec::new(),
     })
+}
+
+fn activity(turn: &Turn) -> Option<Activity> {
+    let verb = if turn.is_ending() {
+        "Stopping"
+    } else if turn.hold.is_some() || turn.question.is_some() {
+        return None;
+    } else if turn.is_compaction {
+        "Compacting"
+    } else if turn.is_awaiting {
+        "Waiting for subsessions"
+    } else if turn.started_call().is_some() {
+        "Running"
+    } else if turn.calls.is_empty() {
+        "Thinking"
+    } else {
+        "Working"
+    };
+    Some(Activity { verb: verb.to_owned(), started_at: turn.started_at })
+}
+
+fn questions(turn: &Turn) -> Vec<Question> {
+    let asked = turn.question.iter().map(|(_, asked)| asked);
+    asked.map(|asked| permission_question(asked, asked.cautions.clone().unwrap_or_default())).collect()
 }
 
 fn approvals(turn: &Turn) -> Vec<Approval> {

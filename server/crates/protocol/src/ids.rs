@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! text_ids {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[cfg_attr(test, derive(schemars::JsonSchema))]
         pub struct $name(pub String);
 
@@ -33,6 +33,8 @@ text_ids! {
     /// A tool call. The model's own id where it gave a usable one.
     CallId,
     ApprovalId,
+    /// A permission has the id of its approval.
+    QuestionId,
     SnapshotId,
     /// One attempt at a model's reply.
     ReplyId,

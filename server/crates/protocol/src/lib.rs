@@ -13,21 +13,25 @@ pub mod lines;
 pub mod link;
 pub mod methods;
 pub mod notifications;
+mod question;
 pub mod rpc;
 #[cfg(test)]
 mod schema;
 pub mod shape;
-mod view;
+mod state;
+pub mod transcript;
 
 pub use error::{ErrorCode, Refusal};
 pub use event::{Event, Record, SCHEMA_VERSION};
 pub use facts::Fact;
 pub use ids::{
-    ApprovalId, CallId, Digest, EventId, ReplyId, Sequence, SessionId, SnapshotId, Timestamp, TurnId,
+    ApprovalId, CallId, Digest, EventId, QuestionId, ReplyId, Sequence, SessionId, SnapshotId, Timestamp,
+    TurnId,
 };
-pub use view::{
-    Approval, Assist, BackgroundCommand, Draft, NodeSummary, QueuedPrompt, SessionState, SessionSummary,
-    Status, TokenTotals,
+pub use question::{Question, QuestionKind, QuestionOption, TextAnswer};
+pub use state::{
+    Activity, Approval, Assist, BackgroundCommand, Draft, NodeSummary, QueuedPrompt, SessionState,
+    SessionSummary, Status, TokenTotals,
 };
 
 /// The product's version.

@@ -24,6 +24,14 @@ pub const PIN: usize = 4096;
 pub const BACKGROUND_COMMANDS: usize = 8;
 /// Events in one page.
 pub const PAGE_EVENTS: usize = 1000;
+/// Items in a page of a transcript, unless the client asks for another number.
+pub const USUAL_PAGE_ITEMS: usize = 100;
+/// Items in one page.
+pub const PAGE_ITEMS: usize = 1000;
+/// The changed files that one item lists.
+pub const ITEM_FILES: usize = 200;
+/// The latest points that `revertPoints` lists.
+pub const REVERT_POINTS: usize = 200;
 /// A page ends with the event that takes its payloads past this many bytes.
 pub const PAGE_BYTES: usize = 1 << 20;
 /// Connections to one service.

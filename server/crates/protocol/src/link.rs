@@ -45,6 +45,8 @@ impl Method for Connect {
 pub struct Reattach {
     pub session_id: SessionId,
     pub after_sequence: Sequence,
+    #[serde(default)]
+    pub transcript: bool,
 }
 
 impl Method for Reattach {

@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Assist, ErrorCode, Event, ReplyId, SessionId};
+use crate::transcript::Item;
+use crate::{Assist, ErrorCode, Event, ReplyId, Sequence, SessionId, SessionState};
 
 pub trait Notification: Serialize + DeserializeOwned {
     const NAME: &'static str;
@@ -26,11 +27,31 @@ macro_rules! notifications {
 
 notifications! {
     "event": Event;
+    "items": Items;
     "delta": Delta;
     "assist": Assist;
     "treeChanged": TreeChanged;
     "notice": Notice;
     "stopping": Stopping;
+}
+
+/// The items that some events added or changed, for a client that attached with `transcript`. It comes just
+/// before those events.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Items {
+    pub session_id: SessionId,
+    /// The items are as they stood at this event.
+    pub sequence: Sequence,
+    /// Each one replaces the item with its id. They are in the order of their positions.
+    pub items: Vec<Item>,
+    /// A revert has changed which earlier items are `reverted`, so a client that can redraw them reads them again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub earlier_changed: bool,
+    /// The state at `sequence`, without a draft, once the client has caught up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Box<SessionState>>,
 }
 
 /// A piece of the reply that is arriving.

@@ -1,9 +1,10 @@
 //! A client's request, parsed before it reaches the writer.
 
 use serde_json::{Map, Value};
+use sidekeep_protocol::facts::Decision;
 use sidekeep_protocol::link::{Connect, Reattach};
 use sidekeep_protocol::methods::{self, *};
-use sidekeep_protocol::{ErrorCode, Refusal, limits, rpc};
+use sidekeep_protocol::{ApprovalId, ErrorCode, Refusal, limits, rpc};
 
 use crate::reader::{PlannedRevert, names_an_image};
 use crate::transfer::Staged;
@@ -34,7 +35,7 @@ requests! {
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, Models,
     Commands, GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
-    Tree, Handover, FileVersion, SetMcpServers, StopCommand,
+    Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion,
 }
 
 impl Request {
@@ -82,7 +83,11 @@ impl Call {
         let params = rpc::params_object(params)?;
         let kind = methods::kind(method, &params);
         let receipt = if kind == Some(Kind::Changes) { receipt(method, &params)? } else { None };
-        Ok(Self { id, request: Request::of(method, params)?, kind, receipt })
+        let request = match Request::of(method, params)? {
+            Request::AnswerQuestion(answer) => Request::Approve(as_approval(answer)?),
+            request => request,
+        };
+        Ok(Self { id, request, kind, receipt })
     }
 
     pub fn needs_preparing(&self) -> bool {
@@ -91,6 +96,16 @@ impl Call {
             request => matches!(request, Request::Revert(_) | Request::ImportSession(_)),
         }
     }
+}
+
+fn as_approval(answer: AnswerQuestion) -> Result<Approve, Refusal> {
+    let AnswerQuestion { session_id, question_id, option, text } = answer;
+    let decision = Decision::ALL.into_iter().find(|decision| Some(decision.name()) == option.as_deref());
+    let decision = decision.ok_or_else(|| {
+        let message = "invalid params: the option of a permission is once, always or deny";
+        Refusal::new(ErrorCode::InvalidParams, message).with("field", "option")
+    })?;
+    Ok(Approve { session_id, approval_id: ApprovalId(question_id.0), decision, reason: text })
 }
 
 fn receipt(method: &str, params: &Map<String, Value>) -> Result<Option<String>, Refusal> {

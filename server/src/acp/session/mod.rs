@@ -87,7 +87,7 @@ impl Session {
         Opening { id: request, is_new, servers }: Opening,
     ) -> Result<Self, Refusal> {
         let after_sequence = (!is_new).then_some(Sequence(0));
-        let end = client.call(&Attach { session_id: id.clone(), after_sequence }).await?;
+        let end = client.call(&Attach { session_id: id.clone(), after_sequence, transcript: None }).await?;
         let (servers, warnings) = servers::sort(servers);
         Ok(Self {
             transcript: Transcript::new(peer.clone(), id.clone()),

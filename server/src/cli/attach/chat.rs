@@ -93,7 +93,10 @@ impl<'a> Chat<'a> {
             self.print_heading("new session", others);
             return Ok(Vec::new());
         };
-        let attached = self.client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        let attached = self
+            .client
+            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: None })
+            .await?;
         (self.session, self.seen) = (Some(id.clone()), attached.sequence);
         let history = History::load(&mut self.client, id, attached.sequence).await?;
         history.earlier.iter().for_each(|event| self.transcript.event(event));
@@ -278,7 +281,10 @@ impl<'a> Chat<'a> {
 
     /// Follows another session from now on.
     pub(super) async fn move_to(&mut self, id: &SessionId) -> Result<(), Refusal> {
-        let attached = self.client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        let attached = self
+            .client
+            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: None })
+            .await?;
         let left = self.session.replace(id.clone());
         (self.seen, self.promised) = (attached.sequence, attached.sequence);
         self.transcript.start_over();

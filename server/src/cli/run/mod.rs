@@ -169,7 +169,9 @@ async fn watch(
     if following.detach {
         return Ok(None);
     }
-    Ok(Some(client.call(&Attach { session_id: session.clone(), after_sequence }).await?.state))
+    Ok(Some(
+        client.call(&Attach { session_id: session.clone(), after_sequence, transcript: None }).await?.state,
+    ))
 }
 
 async fn see_through(

@@ -36,7 +36,7 @@ pub async fn follow(
     let screen = Screen::new(io::stdout());
     let screen = if format.json { screen.without_live_rows() } else { screen };
     let mut display = Display { workspace, format, screen, printed: String::new(), announced: Vec::new() };
-    client.call(&Attach { session_id: root.clone(), after_sequence: None }).await?;
+    client.call(&Attach { session_id: root.clone(), after_sequence: None, transcript: None }).await?;
     loop {
         let picture = Picture::take(&mut client, &root).await?;
         if display.show(&picture)? == Reader::Gone {

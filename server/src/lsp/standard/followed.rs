@@ -41,7 +41,8 @@ struct Text {
 
 impl Followed {
     pub async fn attach(client: &mut Client, id: &SessionId) -> Result<Self, Refusal> {
-        let attached = client.call(&Attach { session_id: id.clone(), after_sequence: None }).await?;
+        let attached =
+            client.call(&Attach { session_id: id.clone(), after_sequence: None, transcript: None }).await?;
         let mut story = Story::read(client, id, Some(attached.sequence)).await?;
         story.tell(|transcript| transcript.catch_up(attached.state.clone()));
         let mut followed = Self { id: id.clone(), state: attached.state, subsessions: 0, blocked: 0, story };

@@ -87,6 +87,7 @@ impl Decider<'_> {
                     ToolStarted {
                         call_id: call.id,
                         access: intent.access.clone(),
+                        cautions: None,
                         change: intent.change.clone(),
                     },
                 );
@@ -121,6 +122,7 @@ impl Decider<'_> {
             call_id,
             summary: summary(&access),
             access,
+            cautions: None,
             diff: None,
             before: None,
             rules: Vec::new(),

@@ -18,7 +18,7 @@ pub use watch::Watch;
 use crate::Tree;
 
 /// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
-pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {

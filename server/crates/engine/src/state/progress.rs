@@ -212,7 +212,7 @@ impl Progress {
                     if !queued.is_compaction {
                         self.last_options = TurnOptions { model: None, ..queued.options.clone() };
                     }
-                    self.turn = Some(Turn::new(queued, branch.clone()));
+                    self.turn = Some(Turn::new(queued, branch.clone(), record.timestamp));
                 }
             }
             SessionEvent::TurnEnded(ending) => {

@@ -19,6 +19,7 @@ pub(crate) struct Turn {
     pub id: TurnId,
     /// The latest event that entered the conversation: the source of whatever happens next.
     pub cause: EventId,
+    pub started_at: Timestamp,
     pub on_approval: OnApproval,
     deadline: Option<Timestamp>,
     pub branch: Option<String>,
@@ -80,10 +81,11 @@ impl PendingCall {
 }
 
 impl Turn {
-    pub fn new(queued: Queued, branch: Option<String>) -> Self {
+    pub fn new(queued: Queued, branch: Option<String>, started_at: Timestamp) -> Self {
         Self {
             id: queued.turn,
             cause: queued.input,
+            started_at,
             on_approval: queued.options.on_approval.unwrap_or_default(),
             deadline: queued.deadline,
             branch,

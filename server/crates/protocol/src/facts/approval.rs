@@ -114,6 +114,35 @@ pub enum Place {
     Outside,
 }
 
+/// Something that a person should know about a call before it is made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Caution {
+    pub kind: CautionKind,
+    /// A whole sentence, such as "It runs outside the sandbox."
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum CautionKind {
+    /// The command may destroy what cannot be brought back.
+    Destructive,
+    /// The command asked to run outside the sandbox.
+    Unsandboxed,
+    /// The command gets a network that the settings do not give.
+    Network,
+    /// The file may hold secrets.
+    Secret,
+    /// The file is git's or Sidekeep's own.
+    Protected,
+    /// The file is outside the workspace.
+    Outside,
+    #[serde(other)]
+    Other,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ApprovalRequested {
@@ -124,6 +153,9 @@ pub struct ApprovalRequested {
     /// What is asked, for people. It holds the whole command.
     pub summary: String,
     pub access: Access,
+    /// Events of format 1 do not have these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cautions: Option<Vec<Caution>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
     /// The version of the file that `diff` is against.
@@ -151,6 +183,18 @@ pub enum Decision {
     Once,
     Always,
     Deny,
+}
+
+impl Decision {
+    pub const ALL: [Self; 3] = [Self::Once, Self::Always, Self::Deny];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Once => "once",
+            Self::Always => "always",
+            Self::Deny => "deny",
+        }
+    }
 }
 
 /// How a question was closed.

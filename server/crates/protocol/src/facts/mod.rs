@@ -13,8 +13,8 @@ mod subsession;
 mod tool;
 
 pub use approval::{
-    Access, Answer, ApprovalRequested, ApprovalResolved, Confinement, Decision, Permissions, Place, Policy,
-    Rules,
+    Access, Answer, ApprovalRequested, ApprovalResolved, Caution, CautionKind, Confinement, Decision,
+    Permissions, Place, Policy, Rules,
 };
 pub use assist::{AssistGenerated, SuggestionDismissed};
 pub use attachment::{Attachment, AttachmentKind, Lines};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Access, Opaque};
+use super::{Access, Caution, Opaque};
 use crate::{CallId, Digest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +47,9 @@ impl AgentAction {
 pub struct ToolStarted {
     pub call_id: CallId,
     pub access: Access,
+    /// Events of format 1 do not have these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cautions: Option<Vec<Caution>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<FileChange>,
 }

@@ -5,6 +5,7 @@ mod choices;
 mod history;
 mod mcp;
 mod sessions;
+mod transcript;
 mod tree;
 mod turns;
 
@@ -16,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use sessions::*;
+pub use transcript::*;
 pub use tree::*;
 pub use turns::*;
 
@@ -62,6 +64,8 @@ methods! {
     "sessions": Sessions => SessionList, Reads;
     "state": State => StateAt, Reads;
     "events": Events => EventPage, Reads;
+    "transcript": Transcript => TranscriptPage, Reads;
+    "revertPoints": RevertPoints => RevertPointList, Reads;
     "attach": Attach => Attached, Follows;
     "detach": Detach => (), Reads;
     "wait": Wait => Waited, Follows;
@@ -70,6 +74,7 @@ methods! {
     "interrupt": Interrupt => (), Changes;
     "stopCommand": StopCommand => (), Changes;
     "approve": Approve => (), Changes;
+    "answer": AnswerQuestion => (), Changes;
     "compact": Compact => Accepted, Changes;
     "pin": Pin => (), Changes;
     "unpin": Unpin => (), Changes;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::facts::{Decision, Delivery, OnApproval, Outcome, Reason};
-use crate::{Approval, ApprovalId, Sequence, SessionId, SessionState, TurnId};
+use crate::{Approval, ApprovalId, QuestionId, Sequence, SessionId, SessionState, TurnId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -12,6 +12,8 @@ use crate::{Approval, ApprovalId, Sequence, SessionId, SessionState, TurnId};
 pub struct Attach {
     pub session_id: SessionId,
     pub after_sequence: Option<Sequence>,
+    /// The client is also sent `items`.
+    pub transcript: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,6 +119,18 @@ pub struct Approve {
     pub decision: Decision,
     /// Passed to the model with a denial.
     pub reason: Option<String>,
+}
+
+/// Answers a question of any kind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct AnswerQuestion {
+    pub session_id: SessionId,
+    pub question_id: QuestionId,
+    /// The id of one of the question's options.
+    pub option: Option<String>,
+    pub text: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -41,7 +41,7 @@ impl DraftCursor {
 
 impl Writer {
     pub(super) fn attach(&mut self, client: ClientId, attach: &Attach) -> Answer {
-        let Attach { session_id: id, after_sequence } = attach;
+        let Attach { session_id: id, after_sequence, .. } = attach;
         check_reached(
             "afterSequence",
             after_sequence.unwrap_or_default(),
@@ -58,7 +58,7 @@ impl Writer {
     }
 
     pub(super) fn reattach(&mut self, client: ClientId, reattach: &Reattach) -> Answer {
-        let Reattach { session_id: id, after_sequence } = reattach;
+        let Reattach { session_id: id, after_sequence, .. } = reattach;
         check_reached("afterSequence", *after_sequence, self.live(id)?.session.sequence())?;
         let then =
             past::load(&self.journal, id, *after_sequence).map_err(|error| self.unreadable(error))?.session;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::facts::{Access, ApprovalRequested, Effort, Mode, NodeStatus, Todo, Usage};
-use crate::{ApprovalId, CallId, EventId, ReplyId, Sequence, SessionId, Timestamp, TurnId};
+use crate::{ApprovalId, CallId, EventId, Question, ReplyId, Sequence, SessionId, Timestamp, TurnId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -11,7 +11,7 @@ use crate::{ApprovalId, CallId, EventId, ReplyId, Sequence, SessionId, Timestamp
 pub enum Status {
     Idle,
     Running,
-    /// For an approval.
+    /// A person has to answer a question.
     Waiting,
     /// The last turn was cut short, and `resume` continues it.
     Interrupted,
@@ -63,6 +63,9 @@ pub struct SessionState {
     pub model: Option<String>,
     /// The open turn.
     pub turn_id: Option<TurnId>,
+    /// What the open turn is doing, unless it stands still until a person acts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
     pub mode: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
@@ -72,6 +75,9 @@ pub struct SessionState {
     pub turn_usage: TokenTotals,
     pub todos: Vec<Todo>,
     pub background: Vec<BackgroundCommand>,
+    /// The questions that are open, permissions included.
+    #[serde(default)]
+    pub questions: Vec<Question>,
     pub approvals: Vec<Approval>,
     pub queued: Vec<QueuedPrompt>,
     pub pins: Vec<String>,
@@ -81,6 +87,16 @@ pub struct SessionState {
     /// For a subsession.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<NodeSummary>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    /// A word or two for a spinner, such as "Thinking".
+    pub verb: String,
+    /// When the turn started.
+    pub started_at: Timestamp,
 }
 
 /// A command that runs on after its call.
