@@ -7,16 +7,28 @@ mod lsp;
 mod rpc;
 mod setup;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
+
+use sidekeep_files::overwrite;
 
 fn main() -> ExitCode {
     end_at_a_panic();
     // A runner starts for every command, so the hidden roles pay for no parser and no runtime.
     match std::env::args_os().nth(1) {
-        Some(role) if role == sidekeep_tools::RUNNER_ARGUMENT => sidekeep_tools::runner_main(),
+        Some(role) if role == sidekeep_runner::RUNNER_ARGUMENT => exit_code(sidekeep_runner::run_runner()),
+        Some(role) if role == overwrite::WRITER_ARGUMENT => exit_code(overwrite::run_writer()),
         Some(role) if role == client::SERVICE_ARGUMENT => client::service_main(),
         _ => cli::main(),
     }
+}
+
+/// How a hidden role ends.
+fn exit_code(result: io::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    // Whoever would have read this may be gone.
+    writeln!(io::stderr(), "{error}").ok();
+    ExitCode::FAILURE
 }
 
 /// A process that ends is recovered from, while one that had lost a thread would hold its turn for ever.

@@ -190,6 +190,6 @@ fn a_bubblewrap_that_fails_is_tried_once_and_one_in_the_workspace_never() {
     let first = fs::read(&tries).unwrap();
     assert_eq!(confinements(&project, call()), ["unavailable"]);
     assert_eq!(fs::read(&tries).unwrap(), first);
-    let reason = sidekeep_tools::sandbox::probe(&project.workspace, Some(&path)).unwrap_err();
+    let reason = sidekeep_sandbox::probe(&project.workspace, Some(&path)).unwrap_err();
     assert_contains(&reason, "(bwrap: no namespaces)");
 }

@@ -29,7 +29,7 @@ impl Project {
     /// Fails where none works, or a test could pass without one.
     #[track_caller]
     pub fn use_the_sandbox(&self) {
-        if let Err(reason) = sidekeep_tools::sandbox::probe(&self.workspace, None) {
+        if let Err(reason) = sidekeep_sandbox::probe(&self.workspace, None) {
             panic!("this test needs the sandbox, but {reason}");
         }
         self.unset("sandbox.enabled");

@@ -3,37 +3,24 @@
 //! They say what a call would do, and do it when told. Whether it may be done is not decided here, and
 //! nothing here knows of sessions, settings or the journal.
 
-pub mod disk;
-mod durable;
 mod files;
 mod first;
 mod limits;
-mod location;
-pub mod sandbox;
 mod search;
-mod shell;
-mod text;
 mod watch;
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use sidekeep_domain::{Intent, ToolCall, ToolOutcome};
+use sidekeep_files::location::Location;
+use sidekeep_files::unsaved::{Unsaved, UnsavedFile};
 use sidekeep_protocol::facts::{Access, FileChange};
 use tokio_util::sync::CancellationToken;
 
 use crate::files::Revision;
-use crate::location::Location;
 pub use crate::search::MayShow;
 use crate::search::{GlobSearch, GrepSearch};
 use crate::watch::Watch;
-
-pub use files::unsaved::{Unsaved, UnsavedFile};
-pub use shell::{BackgroundCommand, Scratch, Surroundings, run_command};
-
-/// The first argument that makes the binary a runner.
-pub const RUNNER_ARGUMENT: &str = "__runner";
 
 /// The file or folder whose content `call` would see.
 pub fn content_in_reach(root: &Path, call: &ToolCall) -> Option<PathBuf> {
@@ -64,7 +51,7 @@ pub fn examine(root: &Path, call: &ToolCall, unsaved: &Unsaved) -> Result<Intent
         ToolCall::Background(_) | ToolCall::Recall(_) | ToolCall::Todo(_) | ToolCall::Subsession => {
             Err("this call concerns no file or command".to_owned())
         }
-        ToolCall::Shell(call) => shell::check(call).map(|_| {
+        ToolCall::Shell(call) => sidekeep_runner::check(call).map(|_| {
             only(Access::Command { command: call.command.clone(), confinement: Default::default() })
         }),
     };
@@ -109,25 +96,4 @@ pub fn change_file(
         _ => return ToolOutcome::error("this call changes no file"),
     };
     files::change(root, revision, change, unsaved, spool, stopping).unwrap_or_else(ToolOutcome::error)
-}
-
-/// Removes what a call kept for the case of a crash. Its result must be in the journal first.
-pub fn discard_spool(spool: &Path) {
-    match std::fs::remove_dir_all(spool) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!("cannot remove {}: {error}", spool.display());
-        }
-        _ => {}
-    }
-}
-
-/// The process that does what must not end with the service: a command, or a write in place.
-pub fn runner_main() -> ExitCode {
-    let writes = std::env::args_os().nth(2).is_some_and(|argument| argument == files::WRITER_ARGUMENT);
-    let Err(error) = (if writes { files::run_writer() } else { shell::run_runner() }) else {
-        return ExitCode::SUCCESS;
-    };
-    // Whoever would have read this may be gone.
-    writeln!(io::stderr(), "{error}").ok();
-    ExitCode::FAILURE
 }

@@ -7,7 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use sidekeep_tools::disk::{self, LARGEST_FILE, Version};
+use sidekeep_files::limits::FILE as LARGEST_FILE;
+use sidekeep_files::open::{self, Version};
+use sidekeep_files::text;
 
 /// A link's version is this and then its target, so that one digest tells both the kind and the content.
 const LINK: &[u8] = b"\0sidekeep symbolic link\0";
@@ -18,9 +20,9 @@ pub fn read(path: &Path) -> io::Result<Version> {
     if metadata.is_symlink() {
         return Ok(Version { bytes: [LINK, path.read_link()?.as_os_str().as_bytes()].concat(), metadata });
     }
-    let (file, metadata) = disk::regular(path)?;
+    let (file, metadata) = open::regular(path)?;
     let too_large = || io::Error::other(format!("it is larger than {} MiB", LARGEST_FILE >> 20));
-    Ok(Version { bytes: disk::whole(&file, &metadata)?.ok_or_else(too_large)?, metadata })
+    Ok(Version { bytes: open::whole(&file, &metadata)?.ok_or_else(too_large)?, metadata })
 }
 
 pub fn link_target(version: &[u8]) -> Option<&Path> {
@@ -31,7 +33,7 @@ pub fn link_target(version: &[u8]) -> Option<&Path> {
 pub fn shown(version: Vec<u8>) -> Option<Vec<u8>> {
     match link_target(&version) {
         Some(target) => Some(format!("symbolic link to {}\n", target.display()).into()),
-        None => disk::other_than_text(&version).is_none().then_some(version),
+        None => text::other_than_text(&version).is_none().then_some(version),
     }
 }
 

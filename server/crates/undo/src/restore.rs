@@ -5,10 +5,11 @@ use std::io;
 use std::path::Path;
 
 use sidekeep_domain::digest;
+use sidekeep_files::discard_spool;
+use sidekeep_files::open::Version;
+use sidekeep_files::replace::Replacement;
 use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::{FileDelta, FilesRestored, Unrestored};
-use sidekeep_tools::discard_spool;
-use sidekeep_tools::disk::{Replacement, Version};
 
 use crate::store::rows::{self, Packed};
 use crate::workspace::{Found, Workspace};

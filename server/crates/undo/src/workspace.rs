@@ -4,8 +4,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::digest;
+use sidekeep_files::location::{Protected, check_root};
+use sidekeep_files::open::Version;
 use sidekeep_protocol::Digest;
-use sidekeep_tools::disk::{Protected, Version, check_root};
 
 use crate::{Versions, content, name};
 

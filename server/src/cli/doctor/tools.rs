@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, McpServer};
+use sidekeep_sandbox::probe;
 use sidekeep_service::{McpChecked, check_mcp_server};
-use sidekeep_tools::sandbox::probe;
 
 use super::finding::{Check, Finding};
 use crate::cli::show::words;

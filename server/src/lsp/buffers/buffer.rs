@@ -10,9 +10,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use sidekeep_domain::digest;
+use sidekeep_files::merge::{carry, same_lines};
 use sidekeep_protocol::link::UnsavedBuffer;
 use sidekeep_protocol::{Digest, SessionId};
-use sidekeep_tools::disk::{carry, same_lines};
 
 use super::disk::{Disk, Stamp};
 use crate::lsp::documents::Document;

@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sidekeep_files::unsaved::OnDisk;
 use sidekeep_host::resolved;
-use sidekeep_tools::disk::OnDisk;
 
 /// Inode, length and time of change.
 pub type Stamp = Option<(u64, u64, i64, i64)>;

@@ -10,8 +10,8 @@ use lsp_types::{
     Range, ShowMessageParams, TextDocumentEdit, TextEdit, Url, WorkspaceEdit,
 };
 use serde_json::json;
+use sidekeep_files::merge::replacements;
 use sidekeep_protocol::rpc;
-use sidekeep_tools::disk::replacements;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::buffer::Remedy;

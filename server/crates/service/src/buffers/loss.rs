@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use sidekeep_engine::Input;
+use sidekeep_files::location::name_of;
+use sidekeep_files::text::add_note;
 use sidekeep_host::Overwritten;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind};
-use sidekeep_tools::disk::{add_note, name_of};
 
 use super::{Buffers, Scene};
 

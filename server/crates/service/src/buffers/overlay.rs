@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{ToolOutcome, digest};
+use sidekeep_files::location::name_of;
+use sidekeep_files::merge::carry;
+use sidekeep_files::text::add_note;
+use sidekeep_files::unsaved::OnDisk;
+use sidekeep_files::unsaved::{Unsaved, UnsavedFile};
 use sidekeep_host::EditorAddress;
 use sidekeep_protocol::Digest;
 use sidekeep_protocol::link::{ToEditor, UnsavedBuffer};
-use sidekeep_tools::disk::{OnDisk, add_note, carry, name_of};
-use sidekeep_tools::{Unsaved, UnsavedFile};
 
 use super::editors::{Editors, Silent};
 

@@ -39,7 +39,7 @@ impl Workers {
     }
 
     pub fn discard(&self, spool: PathBuf) {
-        self.runtime.spawn_blocking(move || sidekeep_tools::discard_spool(&spool));
+        self.runtime.spawn_blocking(move || sidekeep_files::discard_spool(&spool));
     }
 
     pub(super) fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {

@@ -7,8 +7,8 @@ use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{SessionId, limits};
-use sidekeep_tools::sandbox::{self, Sandbox};
-use sidekeep_tools::{BackgroundCommand, Scratch, Surroundings};
+use sidekeep_runner::{BackgroundCommand, Scratch, Surroundings};
+use sidekeep_sandbox::{self as sandbox, Sandbox};
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
@@ -68,7 +68,7 @@ impl Workers {
         if shell.runs_in_background() {
             commands.scratch.command(&background_id(job.sequence)).start(shell, &surroundings, stop).await
         } else {
-            sidekeep_tools::run_command(shell, &surroundings, spool, stop).await
+            sidekeep_runner::run_command(shell, &surroundings, spool, stop).await
         }
     }
 

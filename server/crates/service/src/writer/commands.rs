@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use sidekeep_domain::PathGlob;
 use sidekeep_engine::{Chore, Session, background_id};
 use sidekeep_protocol::{SessionId, SessionSummary, Status, Timestamp};
-use sidekeep_tools::Scratch;
+use sidekeep_runner::Scratch;
 use tokio_util::sync::CancellationToken;
 
 use super::Writer;

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use sidekeep_domain::{ToolOutcome, digest};
+use sidekeep_files::durable;
+use sidekeep_files::open::Version;
+use sidekeep_files::overwrite::Overwrite;
+use sidekeep_files::replace::Replacement;
+use sidekeep_files::unsaved::UnsavedFile;
 use sidekeep_protocol::facts::{FileChange, FileSeen, ToolStatus};
 
-use super::open::Version;
-use super::overwrite::Overwrite;
-use super::replace::Replacement;
 use super::revision::{Revision, check_writable};
-use super::unsaved::UnsavedFile;
-use crate::durable;
 
 pub fn change(
     root: &Path,

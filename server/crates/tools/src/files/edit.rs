@@ -7,9 +7,10 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memmem, memrchr};
 use sidekeep_domain::Edit;
+use sidekeep_files::text;
 
 use super::nearest::nearest_lines;
-use crate::{limits, text};
+use crate::limits;
 
 /// Lines that are named when `old` is ambiguous.
 const NAMED_LINES: usize = 10;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::text;
+use sidekeep_files::text;
 
 const SHOWN_LINES: usize = 20;
 const SHOWN_LINE: usize = 240;

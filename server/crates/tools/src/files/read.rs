@@ -6,14 +6,14 @@ use std::io::{self, BufRead, BufReader, Read as _, Seek};
 use std::path::Path;
 
 use sidekeep_domain::{Image, MediaType, Read, ToolOutcome, digest};
+use sidekeep_files::location::Location;
+use sidekeep_files::open::{self, unreadable};
+use sidekeep_files::text::{self, add_note, counted};
+use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::facts::FileSeen;
 
-use super::open::{self, unreadable};
-use super::unsaved::Unsaved;
 use crate::first::First;
 use crate::limits;
-use crate::location::Location;
-use crate::text::{self, add_note, counted};
 use crate::watch::Watch;
 
 /// The lines that were asked for.

@@ -5,13 +5,15 @@ use std::path::Path;
 use memchr::memmem;
 use rustix::fs::Access;
 use sidekeep_domain::{Edit, Intent, Write, digest};
+use sidekeep_files::diff;
+use sidekeep_files::location::Location;
+use sidekeep_files::open::Version;
+use sidekeep_files::text;
+use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::facts::FileChange;
 
-use super::open::Version;
-use super::unsaved::Unsaved;
-use super::{diff, edit};
-use crate::location::Location;
-use crate::{limits, text};
+use super::edit;
+use crate::limits;
 
 #[derive(Clone, Copy)]
 pub enum Revision<'a> {

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use sidekeep_domain::{Glob, ToolOutcome};
+use sidekeep_files::location::{Location, name_of};
+use sidekeep_files::open::unreadable;
+use sidekeep_files::text::add_note;
 
 use super::pattern::{PathPattern, check_size};
 use super::walk::Walk;
-use crate::files::open::unreadable;
 use crate::first::First;
 use crate::limits;
-use crate::location::{Location, name_of};
-use crate::text::add_note;
 use crate::watch::Watch;
 
 pub struct GlobSearch<'a> {

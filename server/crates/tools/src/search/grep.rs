@@ -12,15 +12,15 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch}
 use parking_lot::RwLock;
 use rustix::fs::OFlags;
 use sidekeep_domain::{Grep, ToolOutcome};
+use sidekeep_files::location::{Location, name_of};
+use sidekeep_files::open::{self, unreadable};
+use sidekeep_files::text::{self, add_note};
+use sidekeep_files::unsaved::Unsaved;
 
 use super::pattern::{PathPattern, check_size};
 use super::walk::Walk;
-use crate::files::open::{self, unreadable};
-use crate::files::unsaved::Unsaved;
 use crate::first::First;
 use crate::limits;
-use crate::location::{Location, name_of};
-use crate::text::{self, add_note};
 use crate::watch::Watch;
 
 /// What a compiled expression, and each thread's cache for it, may take.

@@ -3,7 +3,7 @@
 mod glob;
 mod grep;
 mod pattern;
-pub mod walk;
+mod walk;
 
 pub use glob::GlobSearch;
 pub use grep::{GrepSearch, MayShow};

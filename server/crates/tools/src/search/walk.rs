@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkState};
 use parking_lot::Mutex;
-use sidekeep_protocol::facts::Place;
+use sidekeep_files::ignoring::walk_from;
+use sidekeep_files::location::{Location, name_of};
+use sidekeep_files::text::add_note;
 
 use crate::first::First;
-use crate::location::{Location, name_of};
-use crate::text::add_note;
 use crate::watch::Watch;
 
 /// Unreadable files and folders that an answer names.
@@ -31,7 +31,7 @@ impl<'a> Walk<'a> {
     where
         V: FnMut(&DirEntry) + Send,
     {
-        builder(self.root, &start.path, start.place).max_depth(depth).build_parallel().run(|| {
+        walk_from(self.root, &start.path, start.place).max_depth(depth).build_parallel().run(|| {
             let mut visit = visitor();
             Box::new(move |entry| {
                 if self.watch.is_over() {
@@ -70,23 +70,4 @@ impl<'a> Walk<'a> {
             _ => {}
         }
     }
-}
-
-/// A walk of the whole workspace, but for what its ignore files leave out.
-pub fn unignored(root: &Path) -> WalkBuilder {
-    builder(root, root, Place::Workspace)
-}
-
-/// Hidden files are part of a project. Git's own are not, unless the search starts among them.
-fn builder(root: &Path, start: &Path, place: Place) -> WalkBuilder {
-    let mut builder = WalkBuilder::new(start);
-    builder.current_dir(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git");
-    if place != Place::Outside && !root.join(".git").exists() {
-        // The workspace's ignore files count without a repository, but not those of the folders above.
-        builder.require_git(false).parents(false);
-        if start != root {
-            builder.add_ignore(root.join(".gitignore"));
-        }
-    }
-    builder
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::ops::Bound;
 use std::path::Path;
 
+use sidekeep_files::diff;
 use sidekeep_protocol::limits::PAGE_BYTES;
 use sidekeep_protocol::methods::{Diff, DiffPage, FileDiff, FileStatus};
 use sidekeep_protocol::{Digest, ErrorCode, Refusal, TurnId};
-use sidekeep_tools::disk;
 
 use super::choice::Choice;
 use super::steps::{Blame, Step, blame};
@@ -116,7 +116,7 @@ impl Printer<'_> {
             None => "/dev/null".to_owned(),
         };
         let (old, new) = (header("a", stretch.before), header("b", stretch.after));
-        Ok(format!("--- {old}\n+++ {new}\n{}", disk::patch(&before, &after, limits::DIFF)))
+        Ok(format!("--- {old}\n+++ {new}\n{}", diff::patch(&before, &after, limits::DIFF)))
     }
 
     fn text(&mut self, version: &Option<Digest>) -> Result<Vec<u8>, String> {

@@ -7,14 +7,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
-use sidekeep_tools::disk;
+use sidekeep_files::durable;
 
 const FORMAT: u32 = 1;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 pub fn create(path: &Path) -> Result<()> {
-    disk::create_folder(path.parent().unwrap_or(path), 0o700)?;
+    durable::create_folder(path.parent().unwrap_or(path), 0o700)?;
     // SQLite gives its other files the mode of this one.
     File::options().append(true).create(true).mode(0o600).open(path)?;
     Ok(())

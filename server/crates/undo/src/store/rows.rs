@@ -2,8 +2,8 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 use sidekeep_domain::digest;
+use sidekeep_files::limits::FILE as LARGEST_FILE;
 use sidekeep_protocol::{Digest, SessionId};
-use sidekeep_tools::disk::LARGEST_FILE;
 
 use super::Result;
 

@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 
 use ignore::{DirEntry, WalkState};
 use parking_lot::Mutex;
-use sidekeep_tools::disk;
+use sidekeep_files::ignoring;
 use tokio_util::sync::CancellationToken;
 
 use super::entry::FileEntry;
@@ -39,7 +39,7 @@ struct Lister<'a> {
 pub fn list(root: &Path, left_out: Option<&Path>, room: usize, cancel: &CancellationToken) -> Listing {
     let deadline = Instant::now() + limits::LISTING_TIME;
     let lister = Lister { root, left_out, room, names: Mutex::default(), is_cut: AtomicBool::new(false) };
-    disk::unignored(root).build_parallel().run(|| {
+    ignoring::unignored(root).build_parallel().run(|| {
         Box::new(|entry| {
             if cancel.is_cancelled() || Instant::now() >= deadline {
                 lister.is_cut.store(true, Ordering::Relaxed);

@@ -11,8 +11,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, params};
+use sidekeep_files::location;
 use sidekeep_protocol::{SessionId, TurnId};
-use sidekeep_tools::disk;
 pub use survey::Survey;
 use tokio_util::sync::CancellationToken;
 
@@ -90,7 +90,7 @@ impl Versions {
 
     /// Whether a limit cut the listing short.
     fn scan(&self, scan: Scan, names: usize) -> io::Result<bool> {
-        disk::check_root(scan.root).map_err(io::Error::other)?;
+        location::check_root(scan.root).map_err(io::Error::other)?;
         let listing = listing::list(scan.root, self.top_folder_in(scan.root).as_deref(), names, scan.cancel);
         let is_cut = listing.is_cut;
         scan.run(listing)?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::Connection;
-use sidekeep_tools::disk::LARGEST_FILE;
+use sidekeep_files::limits::FILE as LARGEST_FILE;
 use tokio_util::sync::CancellationToken;
 
 use super::entry::{Entry, FileEntry};

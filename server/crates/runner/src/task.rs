@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 use std::{env, io};
 
 use serde::{Deserialize, Serialize};
+use sidekeep_sandbox::{Bubblewrap, Enclosure, Sandbox};
 
 use super::spool::{Ending, Spool};
 use crate::RUNNER_ARGUMENT;
-use crate::sandbox::{Bubblewrap, Enclosure, Sandbox};
 
 /// Carries the command. As an argument, a `pkill -f` in it would match the runner.
 const COMMAND_VARIABLE: &str = "__SIDEKEEP_COMMAND";

@@ -13,12 +13,12 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, wait};
 use sidekeep_host::os::processes::{self, Identity};
+use sidekeep_sandbox::Enclosure;
 
 use super::output::Output;
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
 use super::task::Task;
 use crate::RUNNER_ARGUMENT;
-use crate::sandbox::Enclosure;
 
 /// A sandbox cannot be made if something that it is to hide, such as a socket, goes at that very moment.
 const SANDBOX_ATTEMPTS: usize = 3;

@@ -25,7 +25,7 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub(super) fn new(root: &Path, spare: &Path) -> io::Result<Self> {
+    pub(crate) fn new(root: &Path, spare: &Path) -> io::Result<Self> {
         let blank = spare.join("blank");
         fs::create_dir_all(&blank)?;
         if root.join(".git").exists() {
@@ -35,16 +35,16 @@ impl Guard {
         Ok(Self { root: root.to_owned(), blank, placeholders: Vec::new(), watched: Vec::new() })
     }
 
-    pub(super) fn folder(&mut self, mounts: &mut Mounts, path: &Path) {
+    pub(crate) fn folder(&mut self, mounts: &mut Mounts, path: &Path) {
         self.protect(mounts, path, true);
     }
 
-    pub(super) fn file(&mut self, mounts: &mut Mounts, path: &Path) {
+    pub(crate) fn file(&mut self, mounts: &mut Mounts, path: &Path) {
         self.protect(mounts, path, false);
     }
 
     /// Sees to it that something is at `path` while the command runs. Says whether that is a mere placeholder.
-    pub(super) fn provide(&mut self, path: &Path) -> bool {
+    pub(crate) fn provide(&mut self, path: &Path) -> bool {
         let placeholder = Placeholder::hold(path).ok().flatten();
         let is_empty = placeholder.as_ref().is_some_and(Placeholder::is_empty);
         self.placeholders.extend(placeholder);

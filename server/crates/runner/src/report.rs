@@ -4,11 +4,11 @@ use std::io;
 use std::time::Duration;
 
 use sidekeep_domain::ToolOutcome;
+use sidekeep_files::text::add_note;
 use sidekeep_protocol::facts::ToolStatus;
 
 use super::output::Output;
 use super::spool::{Ended, Ending, Entry, Leftovers, Spool, VERSION};
-use crate::text::add_note;
 
 pub fn outcome(spool: &Spool, timeout: Option<Duration>) -> io::Result<ToolOutcome> {
     Ok(match spool.entries()?.as_slice() {

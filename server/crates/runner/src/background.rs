@@ -3,13 +3,13 @@
 use std::io;
 
 use sidekeep_domain::{Shell, ToolOutcome};
+use sidekeep_files::text::add_note;
 use tokio_util::sync::CancellationToken;
 
 use super::output::Output;
 use super::spool::Spool;
 use super::{Surroundings, report, run, wait};
 use crate::limits;
-use crate::text::add_note;
 
 pub struct BackgroundCommand {
     pub(super) id: String,

@@ -45,7 +45,7 @@ pub struct Sandbox {
 }
 
 /// What must outlive a sandboxed command.
-pub(crate) struct Enclosure {
+pub struct Enclosure {
     pub guard: Guard,
     pub status: Status,
 }
@@ -55,7 +55,7 @@ impl Sandbox {
     ///
     /// For a runner, whose folder is the workspace and whose environment is the command's. `spare` is a
     /// folder of its own.
-    pub(crate) fn prepare(&self, bubblewrap: &Bubblewrap, spare: &Path) -> io::Result<(Command, Enclosure)> {
+    pub fn prepare(&self, bubblewrap: &Bubblewrap, spare: &Path) -> io::Result<(Command, Enclosure)> {
         let root = env::current_dir()?;
         fs::create_dir_all(&self.temporary)?;
         let mut mounts = Mounts::new();

@@ -43,7 +43,7 @@ pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, Str
 }
 
 /// A program to run outside the sandbox, so never one in the workspace, which a command could have written.
-pub(super) fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr>) -> Option<PathBuf> {
+pub(crate) fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr>) -> Option<PathBuf> {
     let folders = path_variable.into_iter().flat_map(env::split_paths).chain(env::split_paths(SYSTEM_PATH));
     let trusted = folders.filter(|folder| folder.is_absolute() && !folder.starts_with(root));
     trusted
@@ -53,7 +53,7 @@ pub(super) fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr
 
 impl Bubblewrap {
     /// It starts no session and does not die with its parent: the runner has no terminal, and ends it.
-    pub(super) fn command(&self, network: bool) -> Command {
+    pub(crate) fn command(&self, network: bool) -> Command {
         let mut command = Command::new(&self.program);
         command.args(["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]);
         if self.as_root {

@@ -8,8 +8,9 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use sidekeep_files::text::add_note;
+
 use crate::limits::{OUTPUT_HEAD, OUTPUT_TAIL};
-use crate::text::add_note;
 
 const COUNT: usize = size_of::<u64>();
 /// A cut moves this far to fall between two lines.

@@ -1,10 +1,13 @@
-//! `shell`: the service's side. It starts a runner or adopts one, waits for it, and reads its spool.
+//! Runs commands, each under a runner: a process that outlives the service. Internal.
+//!
+//! This file is the service's side. It starts a runner or adopts one, waits for it, and reads its spool.
 
 mod background;
 mod environment;
+mod limits;
 mod output;
+mod process;
 mod report;
-mod runner;
 mod scratch;
 mod spool;
 mod task;
@@ -20,6 +23,7 @@ use sidekeep_domain::{Environment, Shell, ToolOutcome};
 use sidekeep_host::os::own_image;
 use sidekeep_host::process::detach;
 use sidekeep_protocol::facts::ToolStatus;
+use sidekeep_sandbox::{self as sandbox, Sandbox};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
@@ -27,12 +31,13 @@ use tokio_util::sync::CancellationToken;
 
 use self::spool::Spool;
 use self::task::Task;
-use crate::limits;
-use crate::sandbox::{self, Sandbox};
 
 pub use background::BackgroundCommand;
-pub use runner::run as run_runner;
+pub use process::run as run_runner;
 pub use scratch::Scratch;
+
+/// The first argument that makes the binary a runner.
+pub const RUNNER_ARGUMENT: &str = "__runner";
 
 /// How long a runner gets to obey a stop, or its own time-out, before it counts as lost.
 const PATIENCE: Duration = Duration::from_secs(5);

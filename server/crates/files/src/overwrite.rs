@@ -16,10 +16,10 @@ use sidekeep_host::os::own_image;
 use sidekeep_host::process::detach;
 
 use super::open;
-use crate::{RUNNER_ARGUMENT, durable};
+use crate::durable;
 
-/// After `RUNNER_ARGUMENT`, it makes the runner a writer.
-pub const WRITER_ARGUMENT: &str = "--overwrite";
+/// The first argument that makes the binary a writer.
+pub const WRITER_ARGUMENT: &str = "__overwrite";
 
 pub struct Overwrite<'a> {
     pub path: &'a Path,
@@ -51,7 +51,7 @@ impl Overwrite<'_> {
         input.lock()?;
         let writer = detach(&mut Command::new(own_image()?))
             .arg0("sidekeep")
-            .args([RUNNER_ARGUMENT, WRITER_ARGUMENT])
+            .arg(WRITER_ARGUMENT)
             .stdin(input)
             .stdout(file)
             .stderr(Stdio::piped())

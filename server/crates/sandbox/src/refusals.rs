@@ -3,9 +3,9 @@
 //! The kernel refuses and the program reports it, so its words are all that there is to go by.
 
 use sidekeep_domain::ToolOutcome;
+use sidekeep_files::text::add_note;
 
 use super::Sandbox;
-use crate::text::add_note;
 
 const WRITE: [&str; 2] = ["read-only file system", "device or resource busy"];
 const GIT_CONFIG: &str = "could not write config file";
@@ -37,7 +37,7 @@ const HIDDEN: [&str; 6] = [
 
 impl Sandbox {
     /// Also for a command that succeeded: `git switch` does, though it could not set an upstream.
-    pub(crate) fn explain(&self, command: &str, outcome: &mut ToolOutcome) {
+    pub fn explain(&self, command: &str, outcome: &mut ToolOutcome) {
         let (output, failed) = (outcome.output.to_lowercase(), outcome.error.is_some());
         let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
         let mut note = |text: &str| add_note(&mut outcome.output, text);

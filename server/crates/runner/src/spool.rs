@@ -18,9 +18,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
+use sidekeep_files::durable;
 use sidekeep_host::os::processes::Identity;
-
-use crate::durable;
 
 pub const VERSION: u32 = 1;
 

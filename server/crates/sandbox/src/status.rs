@@ -10,7 +10,7 @@ pub struct Status(PipeReader, PipeWriter);
 
 impl Status {
     /// Bubblewrap keeps the pipe from the command, so that cannot lie.
-    pub(super) fn ask(bubblewrap: &mut Command) -> io::Result<Self> {
+    pub(crate) fn ask(bubblewrap: &mut Command) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         fcntl_setfd(&writer, FdFlags::empty())?;
         bubblewrap.arg("--json-status-fd").arg(writer.as_raw_fd().to_string());

@@ -1,0 +1,26 @@
+//! Careful reading, comparing and replacing of files, for the tools, undo and the editors' buffers. Internal.
+
+pub mod diff;
+pub mod durable;
+pub mod ignoring;
+pub mod limits;
+pub mod location;
+pub mod merge;
+pub mod open;
+pub mod overwrite;
+pub mod replace;
+pub mod text;
+pub mod unsaved;
+
+use std::io;
+use std::path::Path;
+
+/// Removes what a call kept for the case of a crash. Its result must be in the journal first.
+pub fn discard_spool(spool: &Path) {
+    match std::fs::remove_dir_all(spool) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            tracing::warn!("cannot remove {}: {error}", spool.display());
+        }
+        _ => {}
+    }
+}

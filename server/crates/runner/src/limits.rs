@@ -1,0 +1,13 @@
+//! The bounds on a command and its output. Sizes are in bytes.
+
+use std::time::Duration;
+
+/// Linux refuses an argument of 128 KiB.
+pub const COMMAND: usize = 120_000;
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+pub const LONGEST_BACKGROUND: Duration = Duration::from_hours(24);
+/// What one reading of a background command gives.
+pub const BACKGROUND_OUTPUT: usize = 8000;
+pub const OUTPUT_HEAD: usize = 10_000;
+pub const OUTPUT_TAIL: usize = 20_000;
