@@ -66,6 +66,11 @@ impl McpTool {
         name.starts_with("mcp_")
     }
 
+    /// Turns a name that a model was offered into `server/tool`, or as near to that as a hashed name allows.
+    pub fn readable_name(name: &str) -> Option<String> {
+        Some(name.strip_prefix("mcp_")?.trim_start_matches('_').replacen("__", "/", 1))
+    }
+
     /// Those in an epoch's list of tools.
     pub fn listed_in(blob: &[u8]) -> Vec<Self> {
         let tools: Vec<Value> = serde_json::from_slice(blob).unwrap_or_default();

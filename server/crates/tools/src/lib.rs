@@ -3,10 +3,14 @@
 //! They say what a call would do, and do it when told. Whether it may be done is not decided here, and
 //! nothing here knows of sessions, settings or the journal.
 
+mod builtin;
 mod files;
 mod first;
+mod headline;
 mod limits;
+mod mcp;
 mod search;
+mod tool;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +22,7 @@ use sidekeep_protocol::facts::{Access, FileChange};
 use tokio_util::sync::CancellationToken;
 
 use crate::files::Revision;
+pub use crate::headline::describe;
 pub use crate::search::MayShow;
 use crate::search::{GlobSearch, GrepSearch};
 use crate::watch::Watch;

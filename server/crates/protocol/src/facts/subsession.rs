@@ -52,6 +52,15 @@ pub struct Report {
     pub blockers: Vec<String>,
 }
 
+impl Report {
+    /// Words the summary, each section and each blocker for a person, on lines of their own.
+    pub fn text(&self) -> String {
+        let sections = self.sections.iter().map(|(name, text)| format!("{name}: {text}"));
+        let blockers = self.blockers.iter().map(|blocker| format!("blocker: {blocker}"));
+        [self.summary.clone()].into_iter().chain(sections).chain(blockers).collect::<Vec<_>>().join("\n")
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
