@@ -64,22 +64,24 @@ pub struct Call {
 }
 
 /// A reply that arrived whole.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     pub calls: Vec<ProposedCall>,
     pub finish: Finish,
     pub usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "Opaque::is_empty")]
     pub opaque: Opaque,
 }
 
 /// A tool call as the model wrote it. The engine checks it, and supplies a missing id.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProposedCall {
     /// Empty if the model gave none.
     pub id: String,
     pub name: String,
     /// Unparsed.
     pub arguments: String,
+    #[serde(default, skip_serializing_if = "Opaque::is_empty")]
     pub opaque: Opaque,
 }

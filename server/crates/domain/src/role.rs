@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Tool;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SubsessionSettings {
     /// Running children of one parent.
     pub max_concurrent: u32,
@@ -17,7 +19,7 @@ pub struct SubsessionSettings {
     pub roles: BTreeMap<String, Role>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Role {
     pub tier: Tier,
     pub depth_cap: u32,
@@ -27,7 +29,8 @@ pub struct Role {
     pub mcp_tools: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tier {
     Main,
     Small,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sidekeep_protocol::facts::{Access, FileChange, FileSeen, TodosChanged, ToolStatus};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tool {
     Read,
     Write,
@@ -192,24 +193,30 @@ pub struct Recall {
 }
 
 /// What a call would do, found by looking and without doing it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intent {
     pub access: Access,
     /// For `write` and `edit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<FileChange>,
     /// Why it would fail. It may quote the file, so the model hears it only if it may read that file.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolOutcome {
     pub status: ToolStatus,
     pub output: String,
     /// Why the status is not `Ok`, and what the model can do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
     /// In base64.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
 }
 

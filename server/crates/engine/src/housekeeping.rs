@@ -1,14 +1,17 @@
 //! Events outside any turn, which need neither the conversation nor the settings.
 
+use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{
     AssistGenerated, Checkpoint, PinsChanged, SessionEvent, SuggestionDismissed, SystemError, Trigger,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, SnapshotId, Timestamp, limits};
 
+use crate::recording::{Given, RecordedInput};
 use crate::state::Progress;
 use crate::{Decision, Session};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Chore {
     Create {
         title: Option<String>,
@@ -67,6 +70,7 @@ pub fn keep_house(session: &Session, chore: Chore, now: Timestamp) -> Result<Dec
         turn: None,
         fact,
     };
+    let recorded = RecordedInput { given: Given::Chore(chore.clone()), readings: Vec::new(), outline: None };
     let records: Vec<_> = fact(session, chore)?.map(record).into_iter().collect();
     let mut progress = session.progress.clone();
     records.iter().for_each(|record| progress.apply(record));
@@ -77,6 +81,7 @@ pub fn keep_house(session: &Session, chore: Chore, now: Timestamp) -> Result<Dec
         accepted: None,
         spawned: None,
         mail: Vec::new(),
+        inputs: vec![(sequence, recorded)],
     })
 }
 

@@ -5,6 +5,7 @@
 //! restart needs nothing more than the last two.
 //!
 //! No I/O, no clock, no randomness and no tokio: what a decision needs to know comes in a [`World`].
+//! Each decision records its input and what it read there, so that [`decide_again`] can repeat it.
 
 mod clearance;
 mod compaction;
@@ -12,6 +13,7 @@ mod context;
 mod conversation;
 mod decide;
 mod housekeeping;
+mod recording;
 mod round;
 mod state;
 mod subsession;
@@ -19,10 +21,11 @@ mod view;
 mod work;
 
 pub use compaction::summary_request;
-pub use context::{excerpt, frame, result_text, tokens};
+pub use context::{SYSTEM_PROMPT, excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};
-pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide};
+pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide, decide_again};
 pub use housekeeping::{Chore, keep_house};
+pub use recording::{Given, PackedInputs, Packer, Reading, RecordedInput, Recording, unpack};
 pub use round::{Moved, settle};
 pub use sidekeep_permissions::Clearance;
 pub use state::{SNAPSHOT_VERSION, Session, Unsaved, Watch, background_id};

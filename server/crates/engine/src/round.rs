@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use sidekeep_protocol::{Refusal, SessionId};
 
-use crate::{Decision, Input, Session};
+use crate::{Decision, Input, RecordedInput, Session};
 
 /// The sessions that a round has moved, as they will be once it is committed.
 #[derive(Default)]
@@ -22,10 +22,7 @@ impl Moved {
             return self.0.push((session, decision));
         };
         *known = session;
-        so_far.records.extend(decision.records);
-        so_far.blobs.extend(decision.blobs);
-        so_far.summary = decision.summary;
-        so_far.spawned = so_far.spawned.take().or(decision.spawned);
+        so_far.append(decision);
     }
 }
 
@@ -40,10 +37,22 @@ pub fn settle(
 ) -> Result<Vec<Decision>, Refusal> {
     let (mut moved, mut mail) = (Moved::default(), VecDeque::new());
     let mut asked = Some(ask(id, input, &moved)?);
+    let mut recorded: Option<RecordedInput> = None;
     while let Some((session, mut decision)) = asked {
+        // Mail follows from the first input, so only what its recipients read of the world is added to that.
+        for (_, own) in decision.inputs.drain(..) {
+            match &mut recorded {
+                Some(first) => first.readings.extend(own.readings),
+                None => recorded = Some(own),
+            }
+        }
         mail.extend(decision.mail.drain(..));
         moved.add(session, decision);
         asked = mail.pop_front().map(|(id, input)| ask(&id, &input, &moved)).transpose()?;
     }
-    Ok(moved.0.into_iter().map(|(_, decision)| decision).collect())
+    let mut decisions: Vec<_> = moved.0.into_iter().map(|(_, decision)| decision).collect();
+    if let Some(first) = decisions.iter_mut().find(|decision| !decision.records.is_empty()) {
+        first.inputs.extend(recorded.map(|recorded| (first.records[0].sequence, recorded)));
+    }
+    Ok(decisions)
 }

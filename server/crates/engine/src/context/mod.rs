@@ -1,23 +1,26 @@
 //! The words that frame a request.
 
 mod mcp;
+mod profile;
 mod size;
 
 use std::collections::BTreeMap;
 
-pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tools};
+pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
+pub(crate) use profile::ModelProfile;
 use serde_json::json;
-use sidekeep_domain::{Blob, Frame, McpTool, Model, Role, Tool, ToolSpec};
+use sidekeep_domain::{Blob, Frame, Role, Tool, ToolSpec, digest};
 use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, ToolResult, ToolStatus};
 use sidekeep_protocol::{Digest, Sequence};
 pub(crate) use size::{call_tokens, message_tokens};
 pub use size::{excerpt, tokens};
 
-use crate::World;
+use crate::recording::Outside;
 use crate::state::Progress;
 use crate::subsession::roles_text;
 
-const SYSTEM_PROMPT: &str = include_str!("system.md");
+/// A model gets this unless its settings give another.
+pub const SYSTEM_PROMPT: &str = include_str!("system.md");
 const PLAN_PROMPT: &str = include_str!("plan.md");
 
 /// The prompt that stands in for a person's "go on".
@@ -30,9 +33,9 @@ pub(crate) const TAKEN_BACK: &str =
     "The user took the session back to before this call's result. Check what came of it.";
 
 /// A model's settings can narrow its tools, but a child must be able to report.
-pub(crate) fn tool_names(model: &Model, progress: &Progress) -> Vec<String> {
+pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress) -> Vec<String> {
     let member = progress.member.as_ref();
-    let suits_model = |tool: &Tool| model.settings.tools.as_ref().is_none_or(|tools| tools.contains(tool));
+    let suits_model = |tool: &Tool| model.tools.iter().any(|name| name == tool.name());
     let is_offered = |tool: &Tool| match member {
         _ if tool.is_for_children() => member.is_some(),
         Some(member) => suits_model(tool) && member.briefed.node.tools.iter().any(|name| name == tool.name()),
@@ -45,7 +48,7 @@ pub(crate) fn tool_names(model: &Model, progress: &Progress) -> Vec<String> {
     Tool::ALL.into_iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
 }
 
-pub(crate) fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Vec<ToolSpec> {
+fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Vec<ToolSpec> {
     let spec = |tool: Tool| {
         let mut spec = tool.spec().clone();
         spec.description.extend((tool == Tool::SubsessionSpawn).then(|| roles_text(roles)));
@@ -54,27 +57,38 @@ pub(crate) fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Ve
     names.iter().filter_map(|name| Tool::named(name)).map(spec).collect()
 }
 
+/// Describes the tools of these names, as JSON. It counts as an outside value, since a recorded reply answered
+/// the descriptions of its time.
+fn tool_descriptions(names: &[String], outside: &Outside) -> String {
+    let name = format!("tools {:.8}", digest(names.join(" ").as_bytes()));
+    outside.consult(&name, |world| {
+        let built_in = tool_specs(names, &world.settings.subsessions.roles);
+        let of_servers = world.mcp_tools.iter().filter(|tool| names.contains(&tool.spec.name));
+        let specs: Vec<_> =
+            built_in.iter().map(|spec| json!(spec)).chain(of_servers.map(|tool| json!(tool))).collect();
+        serde_json::to_string(&specs).expect("tool schemas are plain JSON")
+    })
+}
+
 /// The epoch that would begin now, and the blobs that it names.
 pub(crate) fn epoch(
-    model: &Model,
-    specs: &[ToolSpec],
-    mcp_tools: &[&McpTool],
+    model: &ModelProfile,
+    tool_names: &[String],
+    instructions: Option<String>,
     progress: &Progress,
-    world: &World,
+    outside: &Outside,
 ) -> (ContextEpoch, Vec<Blob>) {
     let pins = &progress.pins;
-    let specs: Vec<_> =
-        specs.iter().map(|spec| json!(spec)).chain(mcp_tools.iter().map(|tool| json!(tool))).collect();
-    let tools = Blob::new(serde_json::to_vec(&specs).expect("tool schemas are plain JSON"));
-    let system = Blob::new(model.settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end());
-    let instructions = world.instructions.map(Blob::new);
+    let tools = Blob::new(tool_descriptions(tool_names, outside));
+    let system = Blob::new(model.system_prompt.as_str());
+    let instructions = instructions.map(Blob::new);
     let blob_bytes: usize =
         [&system, &tools].into_iter().chain(&instructions).map(|blob| blob.bytes.len()).sum();
     let epoch = ContextEpoch {
-        model: model.full_name(),
-        api: model.endpoint.provider.api,
-        parameters: model.settings.parameters.clone(),
-        effort: progress.effort.or(world.settings.effort),
+        model: model.full_name.clone(),
+        api: model.api,
+        parameters: model.parameters.clone(),
+        effort: progress.effort.or_else(|| outside.consult("effort", |world| world.settings.effort)),
         planning: progress.mode == Mode::Plan,
         system: system.digest.clone(),
         instructions: instructions.as_ref().map(|blob| blob.digest.clone()),

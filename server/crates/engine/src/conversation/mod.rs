@@ -5,6 +5,7 @@
 
 mod entry;
 mod load;
+mod outline;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -11,12 +11,12 @@ impl Decider<'_> {
     /// Whether the turn may go on. If someone has switched the branch, it asks first.
     pub(super) fn check_branch(&mut self) -> bool {
         let Some(turn) = self.turn() else { return false };
-        let (Some(from), Some(to)) = (&turn.branch, self.world.branch) else { return true };
-        if from == to {
+        let (Some(from), Some(to)) = (&turn.branch, self.world.branch()) else { return true };
+        if *from == to {
             return true;
         }
         // `allow` is consent to the agent's own calls, not to doing them on another branch.
-        let access = Access::Branch { from: from.clone(), to: to.to_owned() };
+        let access = Access::Branch { from: from.clone(), to };
         match self.progress.person() {
             _ if turn.on_approval == OnApproval::Deny => self.stop_turn(Reason::BranchChanged),
             Some(person) => drop(self.emit(self.question(person, None, access))),
@@ -29,7 +29,7 @@ impl Decider<'_> {
         match access {
             _ if decision == Decision::Deny => self.stop_turn(Reason::BranchChanged),
             // If it was switched back there is nothing to record, and if on again the turn asks again.
-            Access::Branch { to, .. } if self.world.branch == Some(to) => self.adopt_branch(),
+            Access::Branch { to, .. } if self.world.branch().as_ref() == Some(to) => self.adopt_branch(),
             _ => {}
         }
     }
@@ -38,13 +38,13 @@ impl Decider<'_> {
     /// it out of sight makes the turn ask, which is the safe way to be wrong.
     pub(super) fn adopt_own_switch(&mut self, call: &PendingCall) {
         let command = call.params["command"].as_str().filter(|_| call.name == Tool::Shell.name());
-        let switched = self.turn().is_some_and(|turn| turn.branch.as_deref() != self.world.branch);
+        let switched = self.turn().is_some_and(|turn| turn.branch != self.world.branch());
         if switched && command.is_some_and(can_switch_branch) {
             self.adopt_branch();
         }
     }
 
     fn adopt_branch(&mut self) {
-        self.emit(SessionEvent::BranchChanged { branch: self.world.branch.map(str::to_owned) });
+        self.emit(SessionEvent::BranchChanged { branch: self.world.branch() });
     }
 }

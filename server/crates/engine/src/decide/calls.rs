@@ -24,9 +24,9 @@ impl Decider<'_> {
 
     /// A person who tightens a setting means the very next call.
     fn refresh_permissions(&mut self) {
-        let permissions = &self.world.settings.permissions;
-        if let Some(rules) = self.progress.rules.as_ref().filter(|rules| rules.permissions != *permissions) {
-            self.emit(Rules { permissions: permissions.clone(), ..rules.clone() });
+        let permissions = self.world.consult("permissions", |world| world.settings.permissions.clone());
+        if let Some(rules) = self.progress.rules.as_ref().filter(|rules| rules.permissions != permissions) {
+            self.emit(Rules { permissions, ..rules.clone() });
         }
     }
 

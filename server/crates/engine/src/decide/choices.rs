@@ -1,11 +1,13 @@
 //! A person chooses a session's model, its effort or its mode.
 
+use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Effort, Mode, SessionEvent};
 use sidekeep_protocol::{Refusal, TurnId, limits};
 
 use super::Decider;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Choice {
     Model(String),
     /// `None` goes back to that of the settings.
@@ -21,8 +23,8 @@ impl Decider<'_> {
             Choice::Model(name) => {
                 Refusal::check_size("model", name, limits::LABEL)?;
                 let own = TurnId::new(self.id, self.progress.sequence.next());
-                let model = (self.world.model)(Some(name), turn.as_ref().unwrap_or(&own))?;
-                SessionEvent::ModelChosen { model: model.full_name() }
+                let model = self.world.model(Some(name), turn.as_ref().unwrap_or(&own))?;
+                SessionEvent::ModelChosen { model: model.full_name }
             }
             Choice::Effort(effort) => SessionEvent::EffortChosen { effort: *effort },
             Choice::Mode(mode) if *mode == self.progress.mode => return Ok(()),

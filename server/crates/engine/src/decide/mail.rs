@@ -1,5 +1,6 @@
 //! What the sessions of a tree say to each other, within one commit.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sidekeep_protocol::facts::{
     Briefed, NodeCheckpointed, NodeClosed, NodeReported, NodeStatus, Reason, TurnOptions,
@@ -44,7 +45,8 @@ pub(super) enum Letter {
 }
 
 /// Still to go through the gates.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum SpawnRequest {
     Brief(Value),
     Successor { of: SessionId, patch: Value },

@@ -17,6 +17,7 @@ mod step;
 
 pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
+use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Blob, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
     self, Attachment, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError,
@@ -28,11 +29,14 @@ use sidekeep_protocol::{
     SessionSummary, Timestamp, TurnId,
 };
 
+use crate::recording::{Given, Outside, RecordedInput, Recording};
 use crate::state::{Progress, Turn};
 use crate::{Conversation, Session};
 
-/// Something that happened to a session.
-#[derive(Clone, Debug)]
+/// Something that happened to a session. It is recorded with the events that it leads to, so it must hold no
+/// key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Input {
     Prompt {
         text: String,
@@ -92,6 +96,8 @@ pub enum Input {
     Restored(FilesRestored),
     /// It is this call's turn.
     ActOnTheTree(CallId),
+    /// A replay makes mail again, so it is not recorded.
+    #[serde(skip)]
     Mail(Mail),
     /// For a root: the nodes that have given no sign of life for `retire_timeout`.
     Sweep(Vec<SessionId>),
@@ -104,7 +110,7 @@ pub enum Input {
     Recover,
 }
 
-/// What a decision may know beyond the session's own events.
+/// What a decision may know beyond the session's own events. It reads this through `Outside::consult`.
 pub struct World<'a> {
     pub now: Timestamp,
     pub settings: &'a Settings,
@@ -135,6 +141,20 @@ pub struct Decision {
     pub spawned: Option<SessionId>,
     /// For other sessions of the tree. `settle` delivers it.
     pub mail: Vec<(SessionId, Input)>,
+    /// This is what the decision was made from, with the sequence of the first event that came of it.
+    /// `Packer` makes it ready to store.
+    pub inputs: Vec<(Sequence, RecordedInput)>,
+}
+
+impl Decision {
+    /// Adds the same session's next decision, so that both are committed together.
+    pub fn append(&mut self, next: Self) {
+        self.records.extend(next.records);
+        self.blobs.extend(next.blobs);
+        self.inputs.extend(next.inputs);
+        self.summary = next.summary;
+        self.spawned = self.spawned.take().or(next.spawned);
+    }
 }
 
 /// A refusal leaves nothing to commit. Only a client's request is ever refused.
@@ -144,7 +164,23 @@ pub fn decide(
     input: &Input,
     world: &World,
 ) -> Result<Decision, Refusal> {
-    let mut decider = Decider::new(session, conversation, world);
+    decide_with(Decider::new(session, conversation, Outside::new(world, None)), input)
+}
+
+/// Decides with the outside values of a `recording`. `world` gives the time, the root, and any value that the
+/// recording lacks.
+pub fn decide_again(
+    session: &Session,
+    conversation: &Conversation,
+    input: &Input,
+    world: &World,
+    recording: &dyn Recording,
+) -> Result<Decision, Refusal> {
+    decide_with(Decider::new(session, conversation, Outside::new(world, Some(recording))), input)
+}
+
+fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal> {
+    let first = decider.progress.sequence.next();
     let mut accepted = None;
     match input {
         Input::Prompt { text, attachments, delivery, options } => {
@@ -176,7 +212,7 @@ pub fn decide(
         Input::Suspend => decider.suspend(),
         Input::Recover => decider.recover(),
     }
-    Ok(decider.finish(accepted))
+    Ok(decider.finish(input, first, accepted))
 }
 
 /// Collects a decision's events, and applies each to its own copy of the session's progress, so that
@@ -186,9 +222,9 @@ struct Decider<'a> {
     progress: Progress,
     /// As it was before this decision.
     conversation: &'a Conversation,
-    world: &'a World<'a>,
-    /// Until this decision records it.
-    draft: Option<&'a Draft>,
+    world: Outside<'a>,
+    /// Whether this decision has dealt with the reply that was arriving.
+    draft_is_spent: bool,
     records: Vec<Record>,
     blobs: Vec<Blob>,
     spawned: Option<SessionId>,
@@ -196,13 +232,13 @@ struct Decider<'a> {
 }
 
 impl<'a> Decider<'a> {
-    fn new(session: &'a Session, conversation: &'a Conversation, world: &'a World<'a>) -> Self {
+    fn new(session: &'a Session, conversation: &'a Conversation, world: Outside<'a>) -> Self {
         Self {
             id: &session.id,
             progress: session.progress.clone(),
             conversation,
             world,
-            draft: world.draft,
+            draft_is_spent: false,
             records: Vec::new(),
             blobs: Vec::new(),
             spawned: None,
@@ -231,13 +267,19 @@ impl<'a> Decider<'a> {
         let sequence = self.progress.sequence.next();
         let id = EventId::new(self.id, sequence);
         let record = Record { id: id.clone(), sequence, timestamp: self.world.now, source, turn, fact };
+        let record = self.world.in_recorded_words(record);
         self.progress.apply(&record);
         self.records.push(record);
         id
     }
 
-    fn finish(self, accepted: Option<Accepted>) -> Decision {
+    fn finish(self, input: &Input, first: Sequence, accepted: Option<Accepted>) -> Decision {
         let summary = self.progress.summary(self.id);
+        let recorded = RecordedInput {
+            given: Given::Input(input.clone()),
+            readings: vec![self.world.into_reading(self.id)],
+            outline: matches!(input, Input::Replied { .. }).then(|| self.conversation.outline()),
+        };
         Decision {
             records: self.records,
             blobs: self.blobs,
@@ -245,6 +287,7 @@ impl<'a> Decider<'a> {
             accepted,
             spawned: self.spawned,
             mail: self.mail,
+            inputs: vec![(first, recorded)],
         }
     }
 }

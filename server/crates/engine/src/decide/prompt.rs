@@ -81,7 +81,7 @@ impl Decider<'_> {
             Some(open) => open.id.clone(),
             None => {
                 let own = TurnId::new(self.id, sequence);
-                (self.world.model)(model.or(self.progress.model.as_deref()), &own)?;
+                self.world.model(model.or(self.progress.model.as_deref()), &own)?;
                 own
             }
         };

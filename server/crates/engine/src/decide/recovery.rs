@@ -65,7 +65,7 @@ impl Decider<'_> {
                 format!("the service crashed {crashes} times in this turn"),
             ));
         }
-        let limit = self.world.settings.service.resume_within;
+        let limit = self.world.consult("resume_within", |world| world.settings.service.resume_within);
         if absence > limit {
             let limit = humantime::format_duration(limit);
             let message = format!("the turn stood still for more than {limit} (service.resume_within)");

@@ -13,7 +13,7 @@ use super::Decider;
 
 impl Decider<'_> {
     pub(super) fn replied(&mut self, id: &ReplyId, request_hash: &Digest, reply: &Reply) {
-        self.draft = None;
+        self.draft_is_spent = true;
         let event = self.emit(ModelReply {
             reply_id: id.clone(),
             request_hash: request_hash.clone(),
@@ -47,8 +47,14 @@ impl Decider<'_> {
 
     /// Keeps the text of a reply that will not be finished.
     pub(super) fn cut_draft(&mut self, reason: CutReason) {
-        if let Some(draft) = self.draft.take().filter(|draft| !draft.text.is_empty()) {
-            self.emit(ReplyCut { reply_id: draft.reply_id.clone(), text: draft.text.clone(), reason });
+        if std::mem::replace(&mut self.draft_is_spent, true) {
+            return;
+        }
+        let draft = self
+            .world
+            .consult("draft", |world| world.draft.map(|draft| (draft.reply_id.clone(), draft.text.clone())));
+        if let Some((reply_id, text)) = draft.filter(|(_, text)| !text.is_empty()) {
+            self.emit(ReplyCut { reply_id, text, reason });
         }
     }
 

@@ -65,27 +65,29 @@ impl Decider<'_> {
         grant: &[String],
         source: Option<EventId>,
     ) -> Result<SessionId, Refusal> {
-        let (tree, settings) = (self.progress.tree.clone(), self.world.settings);
+        let tree = self.progress.tree.clone();
+        let rules = self.world.consult("subsessions", |world| world.settings.subsessions.clone());
         let sequence = self.progress.sequence.next();
         let turn = self.turn().map_or_else(|| TurnId::new(self.id, sequence), |turn| turn.id.clone());
         let main = if self.turn().is_some() {
             self.turn_model()
         } else {
-            (self.world.model)(self.progress.model.as_deref(), &turn)
+            self.world.model(self.progress.model.as_deref(), &turn)
         }?;
         let own_tools =
             [context::tool_names(&main, &self.progress), context::mcp_rules(&main, &self.progress)].concat();
         let limits = match parent == self.id {
-            true => Parent::root(parent, &own_tools, &settings.subsessions),
+            true => Parent::root(parent, &own_tools, &rules),
             false => Parent::node(tree.node(parent)?)?,
         };
         let brief = match request {
             SpawnRequest::Brief(brief) => brief.clone(),
             SpawnRequest::Successor { of, patch } => patched(&tree.node(of)?.spawned.brief, of, patch)?,
         };
-        let plan = plan_spawn(&tree, &limits, &brief, &settings.subsessions)?;
-        let model = match (plan.tier, &settings.small_model) {
-            (Tier::Small, Some(small)) => (self.world.model)(Some(small), &turn)?,
+        let plan = plan_spawn(&tree, &limits, &brief, &rules)?;
+        let small_model = self.world.consult("small_model", |world| world.settings.small_model.clone());
+        let model = match (plan.tier, &small_model) {
+            (Tier::Small, Some(small)) => self.world.model(Some(small), &turn)?,
             _ => main,
         };
 
@@ -99,7 +101,7 @@ impl Decider<'_> {
             grant: grant.to_vec(),
         };
         self.push(Some(turn), source, node.clone().into());
-        self.start_child(node, model.full_name());
+        self.start_child(node, model.full_name);
         self.spawned = Some(node_id.clone());
         Ok(node_id)
     }
@@ -154,7 +156,8 @@ impl Decider<'_> {
     /// The nodes of a paused tree are held, not silent.
     pub(super) fn sweep(&mut self, silent: &[SessionId]) {
         let tree = self.progress.tree.clone();
-        let limit = humantime::format_duration(self.world.settings.subsessions.retire_timeout);
+        let limit = self.world.consult("retire_timeout", |world| world.settings.subsessions.retire_timeout);
+        let limit = humantime::format_duration(limit);
         let why = format!("it gave no sign of life for {limit} (subsessions.retire_timeout)");
         let is_paused = self.turn().is_some_and(Turn::is_paused);
         for node in tree.running().filter(|node| !is_paused && silent.contains(node.id())) {

@@ -1,6 +1,6 @@
 //! Moves a session on: starts turns, readies each request, and ends turns.
 
-use sidekeep_domain::Model;
+use sidekeep_domain::digest;
 use sidekeep_protocol::facts::{
     ContextEpoch, Ending, FilesChanged, InputDelivered, InstructionsChanged, NodeStatus, Outcome, Reason,
     Rules, SessionEvent, SystemError,
@@ -8,7 +8,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Refusal, TurnId};
 
 use super::Decider;
-use crate::context;
+use crate::context::{self, ModelProfile};
 use crate::state::{Hold, Queued};
 
 impl Decider<'_> {
@@ -30,11 +30,11 @@ impl Decider<'_> {
 
     fn start_turn(&mut self, queued: &Queued) {
         let wanted = queued.options.model.as_deref().or(self.progress.model.as_deref());
-        let model = (self.world.model)(wanted, &queued.turn);
+        let model = self.world.model(wanted, &queued.turn);
         if let Ok(model) = &model {
             self.refresh_context(model, &queued.turn, &queued.input);
         }
-        let started = SessionEvent::TurnStarted { branch: self.world.branch.map(str::to_owned) };
+        let started = SessionEvent::TurnStarted { branch: self.world.branch() };
         self.push(Some(queued.turn.clone()), Some(queued.input.clone()), started.into());
         if queued.waited {
             self.deliver(&queued.input);
@@ -67,7 +67,7 @@ impl Decider<'_> {
                 format!("the model repeated the same calls {rounds} times, so the turn was stopped");
             return self.fail(ErrorCode::LoopDetected, message);
         }
-        if steps >= self.world.settings.max_steps {
+        if steps >= self.max_steps() {
             let message = format!("the turn reached its limit of {steps} steps (turn.max_steps)");
             return self.fail(ErrorCode::StepLimit, message);
         }
@@ -76,7 +76,8 @@ impl Decider<'_> {
             let message = format!("it reached its cap of {} tokens", member.brief().token_cap);
             return self.fail(ErrorCode::BudgetExceeded, message);
         }
-        if let Some(limit) = self.world.settings.max_cost.filter(|limit| self.turn_cost() >= *limit) {
+        let max_cost = self.world.consult("max_cost", |world| world.settings.max_cost);
+        if let Some(limit) = max_cost.filter(|limit| self.turn_cost() >= *limit) {
             let message = format!("the turn reached its spending limit of ${limit} (turn.max_cost)");
             return self.fail(ErrorCode::SpendingLimit, message);
         }
@@ -99,45 +100,56 @@ impl Decider<'_> {
     /// That of the root's turn, with every subsession in it.
     fn turn_cost(&self) -> f64 {
         let sessions = self.world.root.map(|root| &root.progress).into_iter().chain([&self.progress]);
-        sessions.filter_map(|progress| progress.turn_usage.cost).sum::<f64>() + self.world.others_spent
+        let others_spent = self.world.consult("others_spent", |world| world.others_spent);
+        sessions.filter_map(|progress| progress.turn_usage.cost).sum::<f64>() + others_spent
+    }
+
+    fn max_steps(&self) -> u32 {
+        self.world.consult("max_steps", |world| world.settings.max_steps)
     }
 
     /// A turn keeps its model until a person chooses another. Otherwise a restart under another client's
     /// keys could send the conversation to a provider that nobody chose.
-    pub(super) fn turn_model(&self) -> Result<Model, Refusal> {
+    pub(super) fn turn_model(&self) -> Result<ModelProfile, Refusal> {
         let name = self.progress.model.as_deref().or(self
             .progress
             .epoch
             .as_ref()
             .map(|(_, epoch)| epoch.model.as_str()));
         let id = self.turn().map_or_else(|| TurnId::from(""), |turn| turn.id.clone());
-        (self.world.model)(name, &id)
+        self.world.model(name, &id)
     }
 
     /// Records whatever has changed in the settings and the instructions.
-    fn refresh_context(&mut self, model: &Model, turn: &TurnId, cause: &EventId) {
-        let settings = self.world.settings;
+    fn refresh_context(&mut self, model: &ModelProfile, turn: &TurnId, cause: &EventId) {
         let mut changes: Vec<Fact> = Vec::new();
-        let mcp_tools = context::mcp_tools(model, &self.progress, self.world.mcp_tools);
-        let mcp_names = mcp_tools.iter().map(|tool| tool.spec.name.clone());
+        let mcp_names = context::mcp_tool_names(model, &self.progress, &self.world);
         let rules = Rules {
-            permissions: settings.permissions.clone(),
-            max_steps: settings.max_steps,
-            context_window: model.settings.context_window,
+            permissions: self.world.consult("permissions", |world| world.settings.permissions.clone()),
+            max_steps: self.max_steps(),
+            context_window: model.context_window,
             tools: context::tool_names(model, &self.progress).into_iter().chain(mcp_names).collect(),
         };
-        let tools = context::tool_specs(&rules.tools, &settings.subsessions.roles);
-        let (epoch, blobs) = context::epoch(model, &tools, &mcp_tools, &self.progress, self.world);
+        let epoch_with =
+            |instructions| context::epoch(model, &rules.tools, instructions, &self.progress, &self.world);
+        // The text is consulted only where an event or an epoch's blob will hold it, so it is stored once.
+        let instructions =
+            || self.world.consult("instructions", |world| world.instructions.map(str::to_owned));
+        let instructions_digest = || {
+            self.world.consult("instructions_digest", |world| {
+                world.instructions.map(|text| digest(text.as_bytes()))
+            })
+        };
         if self.progress.rules.as_ref() != Some(&rules) {
-            changes.push(rules.into());
+            changes.push(rules.clone().into());
         }
         let current = self.progress.epoch.as_ref().filter(|_| !self.progress.epoch_is_spent);
-        if !current.is_some_and(|(_, current)| same_but_for_instructions(current, &epoch)) {
+        if !current.is_some_and(|(_, current)| same_but_for_instructions(current, &epoch_with(None).0)) {
+            let (epoch, blobs) = epoch_with(instructions());
             self.blobs.extend(blobs);
             changes.push(epoch.into());
-        } else if self.progress.instructions != epoch.instructions {
-            let content = self.world.instructions.unwrap_or_default().to_owned();
-            changes.push(InstructionsChanged { content }.into());
+        } else if self.progress.instructions != instructions_digest() {
+            changes.push(InstructionsChanged { content: instructions().unwrap_or_default() }.into());
         }
         for change in changes {
             self.push(Some(turn.clone()), Some(cause.clone()), change);
