@@ -5,7 +5,7 @@ mod cli;
 mod client;
 mod lsp;
 mod rpc;
-mod setup;
+mod show;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

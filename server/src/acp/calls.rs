@@ -17,7 +17,7 @@ use super::schema::{
     ToolCall, ToolCallContent, ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields as Fields, ToolKind,
 };
-use crate::cli::show::{gist, nodes, safe};
+use crate::show::{gist, nodes, safe};
 
 const TITLE_BYTES: usize = 200;
 

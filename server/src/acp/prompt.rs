@@ -12,7 +12,7 @@ use super::schema::{
     ContentBlock, EmbeddedResource, EmbeddedResourceResource as Contents, ImageContent, ResourceLink,
     TextResourceContents,
 };
-use crate::cli::show::words;
+use crate::show::words;
 
 /// A resource leaves its name in the text, since editors cut a sentence around what it mentions.
 pub fn read(session: &SessionId, blocks: Vec<ContentBlock>, folder: &Folder) -> Result<Prompt, Refusal> {

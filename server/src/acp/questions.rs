@@ -9,7 +9,7 @@ use super::schema::{
     PermissionOption, PermissionOptionKind as Kind, RequestPermissionOutcome, RequestPermissionRequest,
     RequestPermissionResponse, ToolCallUpdate,
 };
-use crate::cli::show::safe;
+use crate::show::safe;
 
 const OPTIONS: [(Decision, &str, &str, Kind); 3] = [
     (Decision::Once, "once", "Allow", Kind::AllowOnce),

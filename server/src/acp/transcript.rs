@@ -11,7 +11,7 @@ use super::schema::{
     ContentBlock, ContentChunk, MessageId, Notice, NoticeSeverity, Plan, PlanEntry, PlanEntryPriority,
     PlanEntryStatus, SessionUpdate,
 };
-use crate::cli::show::safe;
+use crate::show::safe;
 
 pub struct Transcript {
     peer: Rc<Peer>,

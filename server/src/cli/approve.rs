@@ -6,9 +6,10 @@ use sidekeep_protocol::{SessionSummary, methods};
 use super::arguments::Approve;
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, safe, style};
 use super::tree;
 use super::workspace::Workspace;
+use crate::cli::output;
+use crate::show::{Line, safe, style};
 
 pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Failure> {
     let mut reader = workspace.reader("approve");

@@ -115,7 +115,7 @@ pub enum Command {
     /// Let this workspace's own settings do all that yours can
     Trust(super::trust::Options),
     /// Set up Neovim, Helix or VS Code; it is safe to repeat
-    Setup(crate::setup::Setup),
+    Setup(crate::cli::setup::Setup),
     /// Print the script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
     /// Serve an editor: LSP on stdin and stdout

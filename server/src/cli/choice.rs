@@ -4,8 +4,8 @@ use sidekeep_protocol::methods::{Sessions, State, StateAt};
 use sidekeep_protocol::{Refusal, SessionId, SessionSummary, Status};
 
 use super::failure::Failure;
-use super::show::{safe, words};
 use crate::client::Client;
+use crate::show::{safe, words};
 
 const LISTED: usize = 10;
 

@@ -5,7 +5,7 @@ use clap_complete::Shell;
 
 use super::arguments::Arguments;
 use super::failure::{Exit, Failure};
-use super::show::output;
+use crate::cli::output;
 
 pub fn completions(shell: Shell) -> Result<Exit, Failure> {
     // The generator panics at a closed pipe, so it gets none.

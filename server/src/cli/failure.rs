@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use sidekeep_protocol::{ErrorCode, Refusal};
 
-use super::show::{Line, output, style};
+use crate::cli::output;
+use crate::show::{Line, style};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

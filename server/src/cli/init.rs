@@ -3,7 +3,7 @@
 use sidekeep_host::Folders;
 
 use super::failure::{Exit, Failure};
-use super::show::output;
+use crate::cli::output;
 
 pub fn init() -> Result<Exit, Failure> {
     let file = Folders::from_environment()?.config_file;

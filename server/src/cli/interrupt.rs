@@ -5,8 +5,8 @@ use sidekeep_protocol::methods::Interrupt;
 use super::arguments::Session;
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
-use super::show::output;
 use super::workspace::Workspace;
+use crate::cli::output;
 
 pub async fn interrupt(workspace: &Workspace, session: Session) -> Result<Exit, Failure> {
     let mut reader = workspace.reader("interrupt");

@@ -14,8 +14,7 @@ mod init;
 mod input;
 mod interrupt;
 mod models;
-mod news;
-pub mod pages;
+mod output;
 pub mod past;
 mod pins;
 mod ps;
@@ -24,7 +23,7 @@ mod replay;
 mod run;
 mod server;
 mod session;
-pub mod show;
+mod setup;
 mod transfer;
 mod tree;
 mod trust;
@@ -35,10 +34,10 @@ use std::process::ExitCode;
 use arguments::{Arguments, Command, ServerCommand};
 use clap::{CommandFactory, FromArgMatches};
 use failure::{Exit, Failure};
-use show::{Line, output, style};
 use sidekeep_host::Folders;
 use workspace::Workspace;
 
+use crate::show::{Line, style};
 use crate::{acp, lsp, rpc};
 
 pub fn main() -> ExitCode {
@@ -93,7 +92,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Completions { shell } => completions::completions(shell),
         Command::Init => init::init(),
         Command::Trust(options) => trust::trust(&workspace()?, options),
-        Command::Setup(options) => crate::setup::setup(options),
+        Command::Setup(options) => setup::setup(options),
     };
     exit.map(ExitCode::from)
 }

@@ -6,9 +6,10 @@ use sidekeep_service::list_models;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, style};
 use super::workspace::Workspace;
+use crate::cli::output;
 use crate::client::environment;
+use crate::show::{Line, style};
 
 /// A pipe gets bare names, for `grep` and `--model`.
 pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {

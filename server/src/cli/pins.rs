@@ -7,9 +7,10 @@ use sidekeep_protocol::methods::{Pin, Unpin};
 use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
-use super::show::{output, sessions};
 use super::workspace::Workspace;
+use crate::cli::output;
 use crate::client::Client;
+use crate::show::sessions;
 
 /// With no text it only lists them.
 pub async fn pin(

@@ -9,9 +9,10 @@ use sidekeep_protocol::methods::Sessions;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, sessions, style, words};
 use super::workspace::Workspace;
+use crate::cli::output;
 use crate::client::{self, Client, Mode, Target};
+use crate::show::{Line, sessions, style, words};
 
 #[derive(Serialize)]
 struct Service {
@@ -86,7 +87,10 @@ impl Service {
             let why = if self.error.is_some() { "Its sessions cannot be read." } else { "No sessions yet." };
             lines.push(Line::of(style::DIM, why));
         }
-        lines.extend(sessions::table(&self.sessions.iter().map(Root::row).collect::<Vec<_>>()));
+        lines.extend(sessions::table(
+            &self.sessions.iter().map(Root::row).collect::<Vec<_>>(),
+            output::width(),
+        ));
         lines
     }
 }

@@ -9,11 +9,12 @@ use sidekeep_protocol::{Fact, Refusal, SessionId, SessionState, Status};
 use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
-use super::pages::Pages;
-use super::show::{nodes, output, sessions};
 use super::tree;
 use super::workspace::Workspace;
+use crate::cli::output;
 use crate::client::Client;
+use crate::client::pages::Pages;
+use crate::show::{nodes, sessions};
 
 #[derive(Args)]
 pub struct Recap {

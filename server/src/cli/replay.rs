@@ -9,8 +9,9 @@ use sidekeep_replay::{Difference, Report};
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, style, words};
 use super::transfer;
+use crate::cli::output;
+use crate::show::{Line, style, words};
 
 pub const EXIT_CODES: &str = "Exit codes: 0 all the same, 1 a decision differs, 2 the file cannot be read.";
 

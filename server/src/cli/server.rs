@@ -6,9 +6,10 @@ use sidekeep_service::{Options, ServeError};
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, style};
 use super::workspace::Workspace;
+use crate::cli::output;
 use crate::client::stop_service;
+use crate::show::{Line, style};
 
 pub async fn start(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let mut client = workspace.worker("server");

@@ -8,8 +8,9 @@ use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
 use super::input::lines;
-use super::show::{Line, output, sessions, style, words};
 use super::workspace::Workspace;
+use crate::cli::output;
+use crate::show::{Line, sessions, style, words};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -88,7 +89,7 @@ async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Exit, 
         output::json(SessionList { sessions })?;
         return Ok(Exit::Done);
     }
-    let mut lines = sessions::table(&sessions);
+    let mut lines = sessions::table(&sessions, output::width());
     if !hidden.is_empty() {
         let (count, all) = (words::count(hidden.len(), "archived session"), "session list --all");
         lines.push(Line::of(style::DIM, format!("{count}: see `{}`", workspace.command(all))));

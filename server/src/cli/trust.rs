@@ -4,8 +4,8 @@ use clap::Args;
 use sidekeep_config::Consent;
 
 use super::failure::{Exit, Failure};
-use super::show::output;
 use super::workspace::Workspace;
+use crate::cli::output;
 
 #[derive(Args)]
 pub struct Options {

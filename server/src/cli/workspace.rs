@@ -8,8 +8,8 @@ use sidekeep_host::resolved;
 use sidekeep_protocol::SessionId;
 
 use super::failure::Failure;
-use super::show::safe;
 use crate::client::{self, Client, Mode, Target};
+use crate::show::safe;
 
 pub struct Workspace {
     pub target: Target,

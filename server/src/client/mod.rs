@@ -9,6 +9,8 @@ mod connection;
 mod dial;
 mod launch;
 mod link;
+pub mod news;
+pub mod pages;
 mod pending;
 mod stop;
 mod target;

@@ -10,8 +10,8 @@ use sidekeep_protocol::{ErrorCode, Event, Fact, Record, Refusal};
 use super::Session;
 use crate::acp::schema::{CurrentModeUpdate, SessionUpdate, ToolCall, ToolCallUpdate, ToolCallUpdateFields};
 use crate::acp::{calls, choices, prompt};
-use crate::cli::show::gist;
 use crate::client::Arrival;
+use crate::show::gist;
 
 impl Session {
     /// `Err` if the session can be followed no longer.

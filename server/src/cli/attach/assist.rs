@@ -6,8 +6,9 @@ use sidekeep_protocol::{Assist, SessionId};
 
 use super::chat::{Chat, Sent};
 use crate::cli::failure::Failure;
-use crate::cli::show::{Line, sessions, style};
-use crate::cli::{choice, news, recap};
+use crate::cli::{choice, recap};
+use crate::client::news;
+use crate::show::{Line, sessions, style};
 
 const MARK: &str = "※";
 

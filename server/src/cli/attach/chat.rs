@@ -14,10 +14,10 @@ use super::{choices, commands, help};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
 use crate::cli::input::answer::Verdict;
-use crate::cli::news::{self, News};
-use crate::cli::show::{Line, Screen, Transcript, Viewer, gist, style, words};
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
+use crate::client::news::{self, News};
+use crate::show::{Line, Screen, Transcript, Viewer, gist, style, words};
 
 /// How long leaving waits for the service to confirm what was just sent.
 const LAST_WORDS: Duration = Duration::from_secs(5);

@@ -10,7 +10,7 @@ use crate::cli::arguments::efforts;
 use crate::cli::failure::Failure;
 use crate::cli::input::image;
 use crate::cli::models;
-use crate::cli::show::{Line, gist, style, words};
+use crate::show::{Line, gist, style, words};
 
 /// A router lists hundreds.
 const MODELS_SHOWN: usize = 40;

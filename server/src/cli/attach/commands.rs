@@ -9,9 +9,9 @@ use super::chat::{Chat, Sent};
 use crate::cli::failure::Failure;
 use crate::cli::past::diff::Changes;
 use crate::cli::past::{points, revert};
-use crate::cli::show::{Line, changes, sessions, style};
 use crate::cli::tree::Picture;
 use crate::cli::{choice, pins};
+use crate::show::{Line, changes, sessions, style};
 
 /// `/diff` shows this many lines of changes, and after them only names, up to as many again.
 const DIFF_LINES: usize = 300;

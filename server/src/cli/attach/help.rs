@@ -1,6 +1,6 @@
 //! What `/help` says.
 
-use crate::cli::show::{Line, Screen, style};
+use crate::show::{Line, Screen, style};
 
 const GROUPS: &[&[(&str, &str)]] = &[
     &[

@@ -4,8 +4,8 @@
 use sidekeep_protocol::facts::{Origin, UserInput};
 use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId};
 
-use crate::cli::pages::Pages;
 use crate::client::Client;
+use crate::client::pages::Pages;
 
 const PROMPTS: usize = 3;
 /// Reading stops at either of these, however few prompts it has met.

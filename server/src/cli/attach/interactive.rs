@@ -8,8 +8,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::chat::{Chat, Next};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::{Editor, Keyboard, Stroke, answer};
-use crate::cli::news;
-use crate::cli::show::{Cursor, Line, style};
+use crate::client::news;
+use crate::show::{Cursor, Line, style};
 
 const MARK_WIDTH: usize = 2;
 

@@ -16,8 +16,8 @@ use chat::Chat;
 use super::arguments::Attach;
 use super::choice::{Choice, Purpose};
 use super::failure::{Exit, Failure};
-use super::show::Screen;
 use super::workspace::Workspace;
+use crate::show::Screen;
 
 pub async fn attach(workspace: &Workspace, options: Attach) -> Result<Exit, Failure> {
     let choice = Choice::load(&mut workspace.reader("attach")).await?;

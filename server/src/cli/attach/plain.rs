@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::chat::{Chat, Next};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::{answer, lines};
-use crate::cli::news;
+use crate::client::news;
 
 /// A person's lines steer as usual. A script's are all there at once, so each waits for the work that the
 /// one before it began, and so does the end of the input.

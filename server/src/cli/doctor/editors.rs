@@ -7,7 +7,7 @@ use etcetera::base_strategy::Xdg;
 use toml_edit::DocumentMut;
 
 use super::finding::{Check, Finding};
-use crate::setup::{VSCODE_PROGRAMS, helix_folder, neovim_folder, on_path};
+use crate::cli::setup::{VSCODE_PROGRAMS, helix_folder, neovim_folder, on_path};
 
 struct Editor {
     name: &'static str,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::cli::show::{Line, Screen, gist, style};
+use crate::show::{Line, Screen, gist, style};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

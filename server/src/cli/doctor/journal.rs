@@ -8,8 +8,8 @@ use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::methods::{Sessions, State};
 
 use super::finding::{Check, Finding};
-use crate::cli::show::words;
 use crate::cli::workspace::Workspace;
+use crate::show::words;
 
 const SESSIONS_LOADED: usize = 20;
 const LITTLE_ROOM_MIB: u64 = 100;

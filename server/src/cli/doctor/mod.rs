@@ -15,8 +15,9 @@ use sidekeep_config::Loader;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
-use super::show::{Line, output, style, words};
 use super::workspace::Workspace;
+use crate::cli::output;
+use crate::show::{Line, style, words};
 
 pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let environment = crate::client::environment();

@@ -4,8 +4,8 @@ use sidekeep_config::{Config, Consent, Trust};
 use sidekeep_protocol::Refusal;
 
 use super::finding::{Check, Finding};
-use crate::cli::show::words;
 use crate::cli::workspace::Workspace;
+use crate::show::words;
 
 pub fn check(workspace: &Workspace, config: Result<&Config, &Refusal>) -> Vec<Finding> {
     let file = &workspace.target.folders.config_file;

@@ -10,7 +10,7 @@ use sidekeep_sandbox::probe;
 use sidekeep_service::{McpChecked, check_mcp_server};
 
 use super::finding::{Check, Finding};
-use crate::cli::show::words;
+use crate::show::words;
 
 /// For a server to start and list its tools.
 const PATIENCE: Duration = Duration::from_secs(30);

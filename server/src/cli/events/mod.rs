@@ -11,10 +11,10 @@ use sidekeep_protocol::{Event, Sequence};
 use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
-use super::pages::Pages;
-use super::show::events::Rows;
-use super::show::output::{self, Reader};
 use super::workspace::Workspace;
+use crate::cli::output::{self, Reader};
+use crate::client::pages::Pages;
+use crate::show::events::Rows;
 
 #[derive(Subcommand)]
 pub enum Command {

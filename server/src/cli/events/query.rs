@@ -7,11 +7,11 @@ use sidekeep_protocol::{Fact, Sequence, Timestamp, limits};
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::pages::Pages;
-use crate::cli::show::events::Rows;
-use crate::cli::show::output::{self, Reader};
-use crate::cli::show::{Line, clock};
+use crate::cli::output::{self, Reader};
 use crate::cli::workspace::Workspace;
+use crate::client::pages::Pages;
+use crate::show::events::Rows;
+use crate::show::{Line, clock};
 
 #[derive(Args)]
 pub struct Query {

@@ -13,12 +13,12 @@ use sidekeep_protocol::{ErrorCode, Sequence, SessionId, SessionSummary, Timestam
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{Choice, Purpose};
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::pages::Pages;
-use crate::cli::show::events::Rows;
-use crate::cli::show::output::{self, Reader};
-use crate::cli::show::{Line, sessions, style, words};
+use crate::cli::output::{self, Reader};
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
+use crate::client::pages::Pages;
+use crate::show::events::Rows;
+use crate::show::{Line, sessions, style, words};
 
 /// The pause between looks doubles from the one to the other while nothing happens.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(25);

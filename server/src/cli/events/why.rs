@@ -6,11 +6,11 @@ use sidekeep_protocol::{Event, EventId, Fact, Sequence, SessionSummary, methods}
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{Choice, Purpose};
 use crate::cli::failure::{Exit, Failure};
+use crate::cli::output::{self, Reader};
 use crate::cli::past::points;
-use crate::cli::show::events::Rows;
-use crate::cli::show::output::{self, Reader};
-use crate::cli::show::{Line, Screen, style};
 use crate::cli::workspace::Workspace;
+use crate::show::events::Rows;
+use crate::show::{Line, Screen, style};
 
 #[derive(Args)]
 pub struct Why {

@@ -4,7 +4,7 @@ use sidekeep_protocol::facts::{Access, Decision};
 use sidekeep_protocol::methods::Approve;
 use sidekeep_protocol::{Approval, SessionId};
 
-use crate::cli::show::{Line, style, words};
+use crate::show::{Line, style, words};
 
 #[derive(Debug, PartialEq)]
 pub struct Verdict {

@@ -11,7 +11,7 @@ use rustyline::{At, Word};
 use sidekeep_protocol::limits;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::cli::show::{Cursor, Line, style};
+use crate::show::{Cursor, Line, style};
 
 /// Only this many bytes on each side of the cursor are laid out, however much was pasted.
 const NEAR: usize = 4096;

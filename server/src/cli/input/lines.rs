@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use super::Typed;
 use crate::cli::failure::Failure;
-use crate::cli::show::output;
+use crate::cli::output;
 
 /// Room for a prompt of the greatest length with CRLF line ends and a byte order mark, and one byte more.
 const READ_AT_MOST: u64 = 2 * limits::PROMPT as u64 + 4;

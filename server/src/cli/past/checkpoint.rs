@@ -6,8 +6,9 @@ use sidekeep_protocol::methods::{Checkpoints, CreateCheckpoint};
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::{Line, gist, output, style, words};
+use crate::cli::output;
 use crate::cli::workspace::Workspace;
+use crate::show::{Line, gist, style, words};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -5,11 +5,13 @@ use serde_json::Value;
 use sidekeep_protocol::methods::{self, ContextAt};
 
 use super::points::At;
+use super::request;
 use crate::cli::arguments::Format;
 use crate::cli::choice::Purpose;
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::{Line, output, request, style};
+use crate::cli::output;
 use crate::cli::workspace::Workspace;
+use crate::show::{Line, style};
 
 const INEXACT: &str =
     "this request differs from the one that was sent: it lacks the hash that the reply recorded";

@@ -10,10 +10,10 @@ use super::points;
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::output::{self, JsonList, Reader};
-use crate::cli::show::{Line, Screen, changes};
+use crate::cli::output::{self, JsonList, Reader};
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
+use crate::show::{Line, Screen, changes};
 
 #[derive(Args)]
 pub struct Diff {

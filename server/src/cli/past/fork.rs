@@ -7,8 +7,9 @@ use super::points::At;
 use crate::cli::arguments::Format;
 use crate::cli::choice::Purpose;
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::{Line, output};
+use crate::cli::output;
 use crate::cli::workspace::Workspace;
+use crate::show::Line;
 
 #[derive(Args)]
 pub struct Fork {

@@ -5,5 +5,6 @@ pub mod context;
 pub mod diff;
 pub mod fork;
 pub mod points;
+mod request;
 pub mod revert;
 pub mod state;

@@ -8,8 +8,8 @@ use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId, SessionSummar
 use crate::cli::arguments::Session;
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::Failure;
-use crate::cli::pages::{self, Pages};
 use crate::client::Client;
+use crate::client::pages::{self, Pages};
 
 const PAGE: usize = 16;
 

@@ -9,9 +9,10 @@ use super::points;
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::{Line, changes, output, style, words};
+use crate::cli::output;
 use crate::cli::workspace::{Workspace, quoted};
 use crate::client::Client;
+use crate::show::{Line, changes, style, words};
 
 /// Turns on offer when no point is named.
 const OFFERED: usize = 10;

@@ -8,8 +8,9 @@ use super::points::At;
 use crate::cli::arguments::Format;
 use crate::cli::choice::Purpose;
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::show::{Line, gist, output, sessions, style, words};
+use crate::cli::output;
 use crate::cli::workspace::Workspace;
+use crate::show::{Line, gist, sessions, style, words};
 
 pub async fn state(workspace: &Workspace, at: At, format: Format) -> Result<Exit, Failure> {
     let mut client = workspace.reader("state");

@@ -13,11 +13,12 @@ use crate::cli::arguments::Following;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::answer::{self, Verdict};
 use crate::cli::input::lines;
-use crate::cli::news::{self, News};
-use crate::cli::show::{Line, Screen, Transcript, Viewer, output, style};
+use crate::cli::output;
 use crate::cli::tree;
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
+use crate::client::news::{self, News};
+use crate::show::{Line, Screen, Transcript, Viewer, style};
 
 pub struct Plan {
     pub session: SessionId,

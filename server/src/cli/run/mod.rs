@@ -16,10 +16,11 @@ use super::arguments::{Errand, Following, Run, WhenAsked};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
 use super::input::{image, lines};
-use super::pages::Pages;
-use super::show::{Line, output};
 use super::workspace::Workspace;
+use crate::cli::output;
 use crate::client::Client;
+use crate::client::pages::Pages;
+use crate::show::Line;
 
 pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
     let mut cancel = Cancel::listen()?;

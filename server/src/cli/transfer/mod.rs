@@ -15,8 +15,9 @@ use super::arguments::Format;
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
 use super::session::Subject;
-use super::show::{Line, output, sessions, style, words};
 use super::workspace::Workspace;
+use crate::cli::output;
+use crate::show::{Line, sessions, style, words};
 
 #[derive(Subcommand)]
 pub enum Command {

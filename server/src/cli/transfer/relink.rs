@@ -7,9 +7,10 @@ use sidekeep_protocol::SessionSummary;
 use sidekeep_protocol::methods::{ExportSession, ImportSession, Sessions};
 
 use crate::cli::failure::Failure;
-use crate::cli::show::{output, safe, words};
+use crate::cli::output;
 use crate::cli::workspace::Workspace;
 use crate::client::{Client, Mode, Target, stop_service};
+use crate::show::{safe, words};
 
 pub async fn relink(workspace: &Workspace, from: Option<&Path>) -> Result<(), Failure> {
     let Target { folders, workspace: root } = &workspace.target;

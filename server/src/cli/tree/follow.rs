@@ -9,11 +9,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::{Picture, blocked, queue_entry, remark_on_the_stop};
 use crate::cli::arguments::Format;
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::news::{self, News};
-use crate::cli::show::output::{self, Reader};
-use crate::cli::show::{Line, Screen, nodes, safe};
+use crate::cli::output::{self, Reader};
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
+use crate::client::news::{self, News};
+use crate::show::{Line, Screen, nodes, safe};
 
 /// On a terminal, one tree that is drawn again and again. Elsewhere, one after another.
 struct Display<'a> {

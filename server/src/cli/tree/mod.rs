@@ -10,11 +10,11 @@ use sidekeep_protocol::{Refusal, Sequence, SessionId};
 use super::arguments::{Format, Session};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
-use super::pages::Pages;
-use super::show::output::{self, Reader};
-use super::show::{Line, nodes, style, words};
 use super::workspace::{Workspace, quoted};
+use crate::cli::output::{self, Reader};
 use crate::client::Client;
+use crate::client::pages::Pages;
+use crate::show::{Line, nodes, style, words};
 
 #[derive(Args)]
 pub struct Tree {

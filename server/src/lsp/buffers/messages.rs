@@ -15,9 +15,9 @@ use sidekeep_protocol::rpc;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::buffer::Remedy;
-use crate::cli::show::safe::defuse;
 use crate::lsp::documents::Document;
 use crate::lsp::positions::Counting;
+use crate::show::safe::defuse;
 
 pub struct Messages {
     outbox: UnboundedSender<String>,

@@ -18,9 +18,9 @@ use super::files::Files;
 use super::followed::Followed;
 use super::order::Verb;
 use super::{Input, done};
-use crate::cli::show::words;
 use crate::client::{self, Arrival, Client, Mode, Target};
 use crate::lsp::documents::Document;
+use crate::show::words;
 
 /// Changes are gathered for this long, so that a fast stream does not flood the editor.
 const FRAME: Duration = Duration::from_millis(80);

@@ -7,8 +7,8 @@ use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
 
 use super::order::{Action, Order, Subject, Verb};
-use crate::cli::show::words;
 use crate::lsp::documents::Document;
+use crate::show::words;
 
 /// A mark counts only before a space, which leaves out `#include` and `--flag`.
 const COMMENT_MARKS: &[&str] = &["//", "///", "//!", "#", "--", ";", ";;", "%", "/*", "/**", "<!--", "(*"];

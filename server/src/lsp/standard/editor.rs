@@ -18,9 +18,9 @@ use sidekeep_protocol::{Refusal, rpc};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::order::{Action, Verb};
-use crate::cli::show::{Line, style};
 use crate::lsp::documents::Document;
 use crate::rpc::Id;
+use crate::show::{Line, style};
 
 #[derive(Clone)]
 pub struct Editor {

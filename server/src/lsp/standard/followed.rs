@@ -4,9 +4,9 @@ use sidekeep_protocol::methods::{Attach, State, Tree};
 use sidekeep_protocol::notifications::Delta;
 use sidekeep_protocol::{Event, Refusal, Sequence, SessionId, SessionState};
 
-use crate::cli::pages::Pages;
-use crate::cli::show::{Screen, Transcript, Viewer};
 use crate::client::Client;
+use crate::client::pages::Pages;
+use crate::show::{Screen, Transcript, Viewer};
 
 /// A story begins at most this many events, or this many bytes of events, back.
 const EVENTS: usize = 2000;

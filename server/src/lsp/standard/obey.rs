@@ -17,7 +17,7 @@ use super::invalid;
 use super::order::{Order, Subject, Verb};
 use super::pages::{self, Page};
 use crate::cli::past::{points, revert};
-use crate::cli::show::changes;
+use crate::show::changes;
 
 impl Chat {
     pub async fn obey(&mut self, order: Order) -> Result<(), Refusal> {

@@ -11,13 +11,13 @@ use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
 use super::invalid;
 use super::order::{Action, Order, Subject, Verb};
-use crate::cli::pages::{Pages, event_at};
 use crate::cli::past::diff::Changes;
 use crate::cli::past::points;
-use crate::cli::show::events::Rows;
-use crate::cli::show::safe::{defuse, defuse_lines, reveal};
-use crate::cli::show::{Line, Screen, changes, gist, nodes, style, words};
 use crate::client::Client;
+use crate::client::pages::{Pages, event_at};
+use crate::show::events::Rows;
+use crate::show::safe::{defuse, defuse_lines, reveal};
+use crate::show::{Line, Screen, changes, gist, nodes, style, words};
 
 const TURNS: usize = 100;
 const EVENTS: usize = 1000;

@@ -10,9 +10,9 @@ use sidekeep_protocol::{Approval, Status};
 use super::chat::Chat;
 use super::followed::Followed;
 use super::order::Verb;
-use crate::cli::show::safe::{defuse_lines, reveal};
-use crate::cli::show::{Line, Screen, calls, gist, style, words};
 use crate::lsp::documents::Document;
+use crate::show::safe::{defuse_lines, reveal};
+use crate::show::{Line, Screen, calls, gist, style, words};
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;

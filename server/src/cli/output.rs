@@ -6,9 +6,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::prose::Prose;
-use super::{Line, Screen, safe, style};
-use crate::cli::failure::Failure;
+use super::failure::Failure;
+use crate::show::prose::Prose;
+use crate::show::{Line, Screen, safe, style};
 
 /// Whether anyone still reads stdout. A closed pipe is how `head` says that it has enough.
 #[derive(Clone, Copy, PartialEq, Eq)]

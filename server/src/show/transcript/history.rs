@@ -4,7 +4,7 @@ use sidekeep_protocol::facts::{Checkpoint, Compacted, FilesChanged, FilesRestore
 use sidekeep_protocol::{Event, Sequence};
 
 use super::{Transcript, Viewer};
-use crate::cli::show::{Line, gist, sessions, style, words};
+use crate::show::{Line, gist, sessions, style, words};
 
 impl Transcript {
     pub(super) fn compacted(&mut self, compacted: &Compacted) {

@@ -4,7 +4,7 @@ use sidekeep_protocol::facts::{Ending, Mode, Outcome, Reason, SessionEvent, Usag
 use sidekeep_protocol::{Event, Timestamp, TokenTotals, TurnId};
 
 use super::{Transcript, Viewer, first_line};
-use crate::cli::show::{Line, gist, style, words};
+use crate::show::{Line, gist, style, words};
 
 pub(super) struct Turn {
     pub id: TurnId,

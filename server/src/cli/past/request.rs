@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Line, Screen, style, words};
+use crate::show::{Line, Screen, style, words};
 
 const SYSTEM: [&str; 2] = ["system", "instructions"];
 const CONVERSATION: [&str; 2] = ["messages", "input"];

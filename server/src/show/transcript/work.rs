@@ -6,8 +6,8 @@ use sidekeep_protocol::facts::{Answer, ApprovalResolved, Todo, TodoStatus, ToolR
 use sidekeep_protocol::{Approval, CallId};
 
 use super::{Question, Transcript, first_line};
-use crate::cli::show::calls::print_question;
-use crate::cli::show::{Line, sessions, style};
+use crate::show::calls::print_question;
+use crate::show::{Line, sessions, style};
 
 const TODOS_SHOWN: usize = 12;
 

@@ -7,7 +7,7 @@ use anstream::adapter::strip_str;
 use tempfile::TempDir;
 
 use crate::cli::failure::Failure;
-use crate::setup::on_path;
+use crate::cli::setup::on_path;
 
 /// Its year and month. Earlier ones report a server's program, and not its name.
 const OLDEST: (u32, u32) = (25, 7);

@@ -8,7 +8,8 @@ use sidekeep_editors::Folder;
 use similar::TextDiff;
 
 use crate::cli::failure::Failure;
-use crate::cli::show::{Line, changes, output, style, words};
+use crate::cli::output;
+use crate::show::{Line, changes, style, words};
 
 #[derive(Default)]
 pub struct Plan {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::cli::failure::Failure;
-use crate::setup::plan::{self, Plan};
+use crate::cli::setup::plan::{self, Plan};
 
 const BOM: &str = "\u{feff}";
 /// Holds the place of a file's last comments, which would otherwise move below the tables that are added.

@@ -3,12 +3,12 @@
 use sidekeep_protocol::facts::{Todo, TodoStatus};
 use sidekeep_protocol::{Assist, BackgroundCommand, SessionSummary, Status};
 
-use super::{Line, output, style, words};
+use super::{Line, style, words};
 
 const TITLE_WIDTH: usize = 80;
 
-/// Empty if there are none.
-pub fn table(sessions: &[SessionSummary]) -> Vec<Line> {
+/// The table is empty if there are no sessions. `room` is the number of columns that a row may fill.
+pub fn table(sessions: &[SessionSummary], room: usize) -> Vec<Line> {
     let Some(width) = sessions.iter().map(|session| session.session_id.0.len().max(7)).max() else {
         return Vec::new();
     };
@@ -24,7 +24,7 @@ pub fn table(sessions: &[SessionSummary]) -> Vec<Line> {
             .and(style::DIM, format!("{:9}  ", words::age(session.updated_at)));
         lines.push(row.then(Line::of(style::PLAIN, &session.title).clip(TITLE_WIDTH)));
         for standing in session.detail.iter().chain(&session.recap) {
-            let rows = Line::of(style::DIM, standing).wrap(output::width().saturating_sub(width + 4).max(20));
+            let rows = Line::of(style::DIM, standing).wrap(room.saturating_sub(width + 4).max(20));
             for (number, row) in rows.into_iter().enumerate() {
                 let mark = if number == 0 { '└' } else { ' ' };
                 lines.push(Line::of(style::DIM, format!("{:width$}  {mark} ", "")).then(row));
@@ -32,7 +32,7 @@ pub fn table(sessions: &[SessionSummary]) -> Vec<Line> {
         }
         let margin = Line::of(style::DIM, format!("{:width$}  & ", ""));
         let running = session.background.iter().map(|command| margin.clone().then(background(command)));
-        lines.extend(running.map(|row| row.clip(output::width())));
+        lines.extend(running.map(|row| row.clip(room)));
     }
     lines
 }

@@ -5,8 +5,8 @@ use sidekeep_protocol::methods::TreeView;
 use sidekeep_protocol::{Event, EventId, SessionId};
 
 use super::{Transcript, Viewer};
-use crate::cli::show::calls::print_quote;
-use crate::cli::show::{Line, gist, nodes, style};
+use crate::show::calls::print_quote;
+use crate::show::{Line, gist, nodes, style};
 
 const REPORT_LINES: usize = 8;
 const MISSION_LINES: usize = 20;

@@ -7,7 +7,7 @@ use toml_edit::{Item, Value};
 use super::USUAL_FOLDER;
 use super::settings::{Settings, entries, ours};
 use crate::cli::failure::Failure;
-use crate::setup::plan::Plan;
+use crate::cli::setup::plan::Plan;
 
 const SPACE: [&str; 3] = ["keys", "normal", "space"];
 /// Helix leaves these free in its space menu. Our file uses the first.

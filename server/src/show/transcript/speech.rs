@@ -5,10 +5,10 @@ use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{Event, ReplyId};
 
 use super::{Transcript, Viewer, Waiting};
-use crate::cli::show::calls::{Call, print_quote};
-use crate::cli::show::prose::Prose;
-use crate::cli::show::reply::Reply;
-use crate::cli::show::{Line, style, words};
+use crate::show::calls::{Call, print_quote};
+use crate::show::prose::Prose;
+use crate::show::reply::Reply;
+use crate::show::{Line, style, words};
 
 const PROMPT_LINES: usize = 20;
 const QUOTE_LINES: usize = 3;

@@ -3,8 +3,8 @@
 use sidekeep_protocol::facts::Delivery;
 
 use super::{Transcript, Waiting, first_line};
-use crate::cli::show::screen::TICK;
-use crate::cli::show::{Line, style, words};
+use crate::show::screen::TICK;
+use crate::show::{Line, style, words};
 
 const WAITING_ROWS: usize = 5;
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];

@@ -7,7 +7,7 @@ use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Table, TableLike, Value
 use super::installed::Helix;
 use super::settings::{Settings, entries, ours};
 use crate::cli::failure::Failure;
-use crate::setup::on_path;
+use crate::cli::setup::on_path;
 
 const NAME: &str = "sidekeep";
 const SERVERS: &str = "language-servers";
