@@ -41,5 +41,6 @@ mod standard;
 mod streams;
 mod subsessions;
 mod terminal;
+mod transcript;
 mod transfer;
 mod undo;

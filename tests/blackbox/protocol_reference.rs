@@ -1,4 +1,4 @@
-//! Keeps `protocol.md` true.
+//! Keeps `protocol.md` and `docs/transcript.md` true.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::{Project, Reply};
 
 const REFERENCE: &str = include_str!("../../protocol.md");
+const TRANSCRIPT_REFERENCE: &str = include_str!("../../docs/transcript.md");
 
 /// A test of the protocol's crate keeps this equal to the types.
 static SCHEMA: LazyLock<Value> =
@@ -51,7 +52,8 @@ fn the_example_exchange_happens_as_written() {
 
 /// The rows of the tables whose first column has this heading, under each name in their first cell.
 fn rows(heading: &str) -> BTreeMap<&'static str, &'static str> {
-    let tables = REFERENCE.split("\n\n").filter(|block| block.starts_with(&format!("| {heading} |")));
+    let blocks = [REFERENCE, TRANSCRIPT_REFERENCE].into_iter().flat_map(|page| page.split("\n\n"));
+    let tables = blocks.filter(|block| block.starts_with(&format!("| {heading} |")));
     let mut rows = BTreeMap::new();
     for row in tables.flat_map(|table| table.lines().skip(2)) {
         for name in row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2) {
@@ -113,7 +115,9 @@ fn methods_notifications_and_events_are_listed_with_their_fields() {
     assert_lists("Method", catalog("methods").map(|(name, method)| (name, both(method))));
     assert_lists("Notification", catalog("notifications").map(|(name, params)| (name, fields(params))));
     assert_lists("`event_type`", catalog("payloads").map(|(name, payload)| (name, fields(payload))));
-    for (heading, name) in [("Field of `state`", "SessionState"), ("Field of a node", "NodeView")] {
+    for (heading, name) in
+        [("Field of `state`", "SessionState"), ("Field of a node", "NodeView"), ("Field of an item", "Item")]
+    {
         assert_lists(heading, fields(definition(name)).into_iter().map(|field| (field, Vec::new())));
     }
 }

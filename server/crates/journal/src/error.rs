@@ -38,7 +38,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn unreadable(session: &SessionId, sequence: Sequence, cause: impl Display) -> Self {
+    pub fn unreadable(session: &SessionId, sequence: Sequence, cause: impl Display) -> Self {
         Self::Damaged(format!("event {sequence} of session {session} cannot be read ({cause})"))
     }
 

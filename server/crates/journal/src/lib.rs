@@ -31,6 +31,7 @@ pub use copy::Source;
 pub use error::{Error, Result};
 pub use format::FORMAT;
 use rusqlite::Connection;
+pub use scan::Order;
 pub use snapshots::{Snapshot, StoredSnapshot};
 
 pub struct Journal {

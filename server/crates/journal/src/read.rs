@@ -73,6 +73,23 @@ impl Journal {
         outcome
     }
 
+    /// Visits the events of these types until `visit` breaks. Other events add nothing to the cost.
+    pub fn scan_types(
+        &self,
+        id: &SessionId,
+        types: &[&str],
+        (after, through): (Sequence, Sequence),
+        order: Order,
+        visit: &mut dyn FnMut(Record) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let kinds: Vec<_> = types.iter().copied().map(Kind::Type).collect();
+        let _ = self.with_stream(id, |stream| {
+            let places = stream.between(after, through);
+            Scan::new(stream, order).of_kinds(&kinds, places, |stored| record(&stored.event).map(&mut *visit))
+        })?;
+        Ok(())
+    }
+
     /// The newest events of these kinds up to `through`, the newest first. A kind is an event type or, in
     /// lower case, a finer one: a `SessionEvent`'s state such as `turn_ended`, or `respond`.
     pub fn latest(

@@ -11,7 +11,7 @@ use crate::row::{self, COLUMNS, Stored};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Order {
+pub enum Order {
     OldestFirst,
     NewestFirst,
 }

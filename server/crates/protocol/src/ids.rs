@@ -59,8 +59,13 @@ impl TurnId {
         Self(format!("{session}-t{input}"))
     }
 
+    /// The event that asked for the turn.
+    pub fn input(&self) -> Option<Sequence> {
+        self.0.rsplit_once("-t")?.1.parse().ok().map(Sequence)
+    }
+
     pub fn is_named_after(&self, input: Sequence) -> bool {
-        self.0.ends_with(&format!("-t{input}"))
+        self.input() == Some(input)
     }
 }
 

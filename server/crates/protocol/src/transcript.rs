@@ -75,6 +75,15 @@ pub struct Item {
     pub turn: Option<TurnResult>,
 }
 
+impl Item {
+    /// The verb, the subject and the detail as one text.
+    pub fn headline(&self) -> String {
+        let title = format!("{} {}", self.verb, self.subject);
+        let parts = [title.trim(), &self.detail];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    }
+}
+
 fn is_zero(count: &usize) -> bool {
     *count == 0
 }

@@ -35,7 +35,7 @@ requests! {
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, Models,
     Commands, GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
-    Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion,
+    Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion, Transcript, RevertPoints,
 }
 
 impl Request {

@@ -40,6 +40,10 @@ impl Effort {
         ("xhigh", Self::XHigh),
         ("max", Self::Max),
     ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|(_, effort)| *effort == self).map_or("", |(name, _)| name)
+    }
 }
 
 /// Fixes everything in a request but its messages.

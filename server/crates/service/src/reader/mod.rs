@@ -6,6 +6,7 @@ mod images;
 mod looking;
 pub mod past;
 mod recall;
+pub mod transcript;
 mod tree;
 
 use std::path::Path;
@@ -81,6 +82,8 @@ impl Reader {
             Request::Sessions(query) => raw(self.sessions(query)),
             Request::Events(query) => raw(self.read(|journal| journal.events(query))),
             Request::State(query) => raw(self.state(query)),
+            Request::Transcript(query) => raw(self.transcript(query)),
+            Request::RevertPoints(query) => raw(self.revert_points(&query.session_id)),
             Request::Why(query) => raw(self.why(query)),
             Request::Context(query) => raw(self.context(query)),
             Request::Checkpoints(query) => raw(self

@@ -15,11 +15,12 @@ use super::clients::Client;
 use super::live::Live;
 use super::{ClientId, Writer};
 use crate::outbox::Outbox;
-use crate::reader::{check_reached, past, unreadable};
+use crate::reader::{check_reached, past, transcript, unreadable};
 
 pub struct Attachment {
     /// The last event that was sent.
     pub cursor: Sequence,
+    wants_items: bool,
     /// How much of which reply was sent.
     draft: Option<DraftCursor>,
     /// What the client takes to be fresh.
@@ -41,7 +42,7 @@ impl DraftCursor {
 
 impl Writer {
     pub(super) fn attach(&mut self, client: ClientId, attach: &Attach) -> Answer {
-        let Attach { session_id: id, after_sequence, .. } = attach;
+        let Attach { session_id: id, after_sequence, transcript } = attach;
         check_reached(
             "afterSequence",
             after_sequence.unwrap_or_default(),
@@ -53,12 +54,22 @@ impl Writer {
         let StateAt { sequence, state, .. } = self.state(id)?;
         let draft = state.draft.as_ref().map(DraftCursor::at_end_of);
         let (cursor, assist) = (after_sequence.unwrap_or(sequence), state.assist.clone());
-        self.follow(client, id, Attachment { cursor, draft, assist, tree_has_changed: false });
+        self.follow(
+            client,
+            id,
+            Attachment {
+                cursor,
+                wants_items: *transcript == Some(true),
+                draft,
+                assist,
+                tree_has_changed: false,
+            },
+        );
         Ok(to_raw(&Attached { session_id: id.clone(), sequence, state }))
     }
 
     pub(super) fn reattach(&mut self, client: ClientId, reattach: &Reattach) -> Answer {
-        let Reattach { session_id: id, after_sequence, .. } = reattach;
+        let Reattach { session_id: id, after_sequence, transcript } = reattach;
         check_reached("afterSequence", *after_sequence, self.live(id)?.session.sequence())?;
         let then =
             past::load(&self.journal, id, *after_sequence).map_err(|error| self.unreadable(error))?.session;
@@ -69,7 +80,13 @@ impl Writer {
         self.follow(
             client,
             id,
-            Attachment { cursor: *after_sequence, draft: None, assist, tree_has_changed },
+            Attachment {
+                cursor: *after_sequence,
+                wants_items: *transcript,
+                draft: None,
+                assist,
+                tree_has_changed,
+            },
         );
         Ok(to_raw(&()))
     }
@@ -166,7 +183,13 @@ impl Client {
         let (id, last) = (live.session.id(), live.session.sequence());
         let Some(attachment) = self.attachments.get_mut(id) else { return Ok(()) };
         if attachment.cursor < last && !self.is_behind && !self.outbox.is_full() {
-            for event in journal.events(&Events::after(id.clone(), attachment.cursor))?.events {
+            let events = journal.events(&Events::after(id.clone(), attachment.cursor))?.events;
+            if attachment.wants_items {
+                let mut items = transcript::items_of(journal, id, &events)?;
+                items.state = (items.sequence == last).then(|| Box::new(live.session.state(None)));
+                self.outbox.notify(&items);
+            }
+            for event in events {
                 attachment.cursor = event.sequence;
                 self.outbox.notify(&event);
             }

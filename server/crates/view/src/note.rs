@@ -1,0 +1,161 @@
+//! Notes: the items that one event says all of.
+
+use sidekeep_protocol::facts::{
+    Checkpoint, Compacted, FilesChanged, Mode, Origin, Reason, SessionEvent, SystemError, Trigger, UserInput,
+};
+use sidekeep_protocol::transcript::{Action, Block, BlockKind, Item, ItemKind, RevertPoint, Tone, Topic};
+use sidekeep_protocol::{ErrorCode, Fact, Record};
+
+use crate::files::ChangedFiles;
+use crate::view::new_item;
+use crate::{subsession, words};
+
+pub(crate) fn of(record: &Record) -> Option<Item> {
+    Some(match &record.fact {
+        Fact::SessionEvent(event) => return lifecycle(record, event),
+        // Any other error of a turn is mended by a compaction, or is told when the turn waits or ends.
+        Fact::SystemError(error)
+            if record.turn.is_none() || error.error_code == ErrorCode::ImagesRejected =>
+        {
+            warning(record, error)
+        }
+        Fact::PinsChanged(changed) if changed.pins.is_empty() => {
+            note(record, Topic::Setting, "Pinned", "nothing")
+        }
+        Fact::PinsChanged(changed) => Item {
+            body: changed.pins.iter().map(|pin| Block::new(BlockKind::Text, pin)).collect(),
+            ..note(record, Topic::Setting, "Pinned", &words::count(changed.pins.len(), "constraint"))
+        },
+        Fact::Compacted(compacted) => compaction(record, compacted),
+        Fact::Checkpoint(checkpoint) if checkpoint.trigger == Trigger::Request => mark(record, checkpoint),
+        Fact::FilesChanged(changed) => files_changed(record, changed),
+        Fact::Briefed(briefed) => Item {
+            detail: words::terms(&briefed.node),
+            body: vec![Block::new(BlockKind::Quote, &briefed.node.brief.mission)],
+            linked_session: Some(briefed.node.parent_id.clone()),
+            ..note(record, Topic::Subsession, "Brief", "")
+        },
+        _ => return None,
+    })
+}
+
+fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
+    let setting = |verb, subject: &str| note(record, Topic::Setting, verb, subject);
+    Some(match event {
+        SessionEvent::BranchChanged { branch: Some(branch) } => {
+            note(record, Topic::Branch, "Now on the branch", branch)
+        }
+        SessionEvent::Paused { message, .. } => Item {
+            tone: Tone::Warning,
+            body: vec![Block::new(BlockKind::Text, words::sentence(message))],
+            actions: vec![action("Continue the turn", "/resume")],
+            ..note(record, Topic::Pause, "Paused", "")
+        },
+        // A crash loses nothing, so a reader need not hear of it.
+        SessionEvent::Resumed { reason } if *reason != Reason::Crash => {
+            note(record, Topic::Resume, "Resumed", "")
+        }
+        SessionEvent::Renamed { title } => setting("Renamed to", title),
+        SessionEvent::ModelChosen { model } => setting("The model is now", model),
+        SessionEvent::EffortChosen { effort } => {
+            setting("The effort is now", effort.map_or("that of your settings", |effort| effort.name()))
+        }
+        SessionEvent::ModeChosen { mode: Mode::Plan } => {
+            Item { detail: "the agent can change nothing".to_owned(), ..setting("Plan mode is on", "") }
+        }
+        SessionEvent::ModeChosen { mode: Mode::Normal } => setting("Plan mode is off", ""),
+        SessionEvent::BackgroundEnded { id, message } => Item {
+            detail: words::first_line(message),
+            ..note(record, Topic::Background, "The background command", &format!("{id} is over"))
+        },
+        SessionEvent::Forked { from, at } => Item {
+            linked_session: Some(from.clone()),
+            ..note(record, Topic::Fork, "Forked", &format!("from session {from} at event {at}"))
+        },
+        SessionEvent::Closed { status } => Item {
+            detail: status.name().to_owned(),
+            tone: subsession::appearance(*status).1,
+            ..note(record, Topic::Subsession, "Closed", "")
+        },
+        _ => return None,
+    })
+}
+
+/// What the service or a child says to the model. None of it may pass for the person's words.
+pub(crate) fn service_input(record: &Record, input: &UserInput, source: Option<&Record>) -> Option<Item> {
+    let follows_a_report = source.is_some_and(|source| matches!(source.fact, Fact::NodeClosed(_)));
+    let verb = match input.origin {
+        Origin::Service if input.delivery.is_none() => {
+            return Some(note(record, Topic::Resume, "Resumed", ""));
+        }
+        Origin::Service => "Reminded",
+        Origin::Report if !follows_a_report => "A subsession reports",
+        // The note for `NodeClosed` or for `Briefed` has said it.
+        Origin::Report | Origin::Brief | Origin::Person => return None,
+    };
+    let body = vec![Block::new(BlockKind::Quote, &input.content)];
+    Some(Item { body, ..note(record, Topic::Subsession, verb, "") })
+}
+
+/// A root's error does not end its turn while children run, so no end of a turn tells of it.
+pub(crate) fn error_while_awaiting(record: &Record, source: Option<&Record>) -> Option<Item> {
+    let Fact::SystemError(error) = &source?.fact else { return None };
+    Some(Item { detail: "the turn goes on at the next report".to_owned(), ..warning(record, error) })
+}
+
+fn warning(record: &Record, error: &SystemError) -> Item {
+    let body = vec![Block::new(BlockKind::Error, words::sentence(&error.message))];
+    Item { tone: Tone::Warning, body, ..note(record, Topic::Error, "Warning", "") }
+}
+
+fn compaction(record: &Record, compacted: &Compacted) -> Item {
+    let summary = compacted.summary.iter().filter(|summary| !summary.text.is_empty());
+    Item {
+        detail: words::compaction(compacted),
+        body: summary.map(|summary| Block::new(BlockKind::Markdown, &summary.text).folded()).collect(),
+        ..note(record, Topic::Compaction, "Compacted", "")
+    }
+}
+
+fn mark(record: &Record, checkpoint: &Checkpoint) -> Item {
+    let label = checkpoint.label.as_deref().map(words::first_line);
+    let point = RevertPoint {
+        sequence: checkpoint.base_sequence,
+        topic: Topic::Checkpoint,
+        label: label.as_ref().map_or("Checkpoint".to_owned(), |label| format!("Checkpoint: {label}")),
+        time: record.timestamp,
+        prompt: None,
+        turn_id: None,
+        files_only: false,
+    };
+    Item {
+        actions: vec![action("Come back to it", &format!("/revert {}", point.sequence))],
+        revert_point: Some(point),
+        ..note(record, Topic::Checkpoint, "Checkpoint", &label.unwrap_or_default())
+    }
+}
+
+fn files_changed(record: &Record, changed: &FilesChanged) -> Item {
+    let paths = words::some(changed.files.iter().map(|file| &file.delta.path));
+    let mut item = match changed.files.is_empty() {
+        true => note(record, Topic::Change, "Commands may have changed files", ""),
+        false => note(record, Topic::Change, "Changed while commands ran:", &paths),
+    };
+    if let Some(why) = &changed.incomplete {
+        item.tone = Tone::Warning;
+        item.body
+            .push(Block::new(BlockKind::Text, format!("Not all that commands changed can be undone: {why}")));
+    }
+    let mut files = ChangedFiles::default();
+    changed.files.iter().for_each(|file| files.add_delta(&file.delta));
+    files.show_on(&mut item);
+    item
+}
+
+pub(crate) fn note(record: &Record, topic: Topic, verb: &str, subject: &str) -> Item {
+    Item { subject: subject.to_owned(), ..new_item(record, ItemKind::Note, topic, verb) }
+}
+
+pub(crate) fn action(label: &str, command: &str) -> Action {
+    Action { label: label.to_owned(), command: command.to_owned() }
+}

@@ -1,0 +1,44 @@
+//! A question, and how it was answered.
+
+use sidekeep_domain::permission_question;
+use sidekeep_protocol::facts::{Answer, ApprovalRequested};
+use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic};
+use sidekeep_protocol::{Fact, Record};
+
+use crate::events::{Events, source_of};
+use crate::step::cautions;
+use crate::view::{View, new_item};
+
+impl<E: Events> View<'_, E> {
+    pub(crate) fn permission(&self, record: &Record, asked: &ApprovalRequested) -> Result<Item, E::Error> {
+        let question = permission_question(asked, cautions(asked.cautions.as_deref(), &asked.access));
+        let mut item = Item {
+            status: ItemStatus::Waiting,
+            tone: Tone::Warning,
+            cautions: question.cautions.clone(),
+            step_id: record.source.clone().filter(|_| asked.call_id.is_some()),
+            ..new_item(record, ItemKind::Question, Topic::Other, &question.title)
+        };
+        item.question = Some(question);
+        let answers_it = |later: &Record| source_of(later) == Some(record.sequence);
+        if let Some(Record { sequence, fact: Fact::ApprovalResolved(resolved), .. }) =
+            self.first_after(record, &["ApprovalResolved"], answers_it)?
+        {
+            let (status, tone, detail) = match resolved.decision {
+                Answer::Once => (ItemStatus::Done, Tone::Good, "allowed"),
+                Answer::Always if asked.rules.is_empty() => {
+                    (ItemStatus::Done, Tone::Good, "allowed for the rest of the session")
+                }
+                Answer::Always => (ItemStatus::Done, Tone::Good, "allowed from now on"),
+                Answer::Deny => (ItemStatus::Denied, Tone::Warning, "denied"),
+                Answer::Withdrawn => (ItemStatus::Skipped, Tone::Plain, "not answered"),
+            };
+            item.revision = sequence;
+            item.status = status;
+            item.tone = tone;
+            item.detail = detail.to_owned();
+            item.body.extend(resolved.reason.map(|reason| Block::new(BlockKind::Text, reason)));
+        }
+        Ok(item)
+    }
+}

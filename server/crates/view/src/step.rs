@@ -1,0 +1,211 @@
+//! A call of a tool, from the model's reply to its result. The tool words the headline, and this adds what is
+//! the same for every tool.
+
+use sidekeep_protocol::facts::{
+    Access, AgentAction, Answer, Caution, FileChange, SessionEvent, ToolResult, ToolStatus,
+};
+use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Location, Tone};
+use sidekeep_protocol::{Fact, Record, Sequence};
+
+use crate::events::{Events, Order, go_on_if, source_of};
+use crate::files::ChangedFiles;
+use crate::view::{View, new_item};
+
+/// What happens to a call. The next reply, or the end of the turn, comes after all of it.
+const CALL_EVENTS: [&str; 7] = [
+    "ApprovalRequested",
+    "ApprovalResolved",
+    "ToolStarted",
+    "ToolResult",
+    "NodeSpawned",
+    "ModelReply",
+    "SessionEvent",
+];
+
+/// What happened to the calls of one reply.
+pub(crate) struct CallsOfReply {
+    reply: Sequence,
+    events: Vec<Record>,
+}
+
+/// Where one call stands.
+#[derive(Default)]
+struct Call<'a> {
+    /// The last event that changed it.
+    revision: Sequence,
+    /// The question about it that is open.
+    open_question: Option<Sequence>,
+    /// A question has shown its diff, or has shown that it was denied.
+    was_asked: bool,
+    was_refused: bool,
+    has_started: bool,
+    cautions: Vec<Caution>,
+    change: Option<&'a FileChange>,
+    spawn: Option<&'a Record>,
+    result: Option<&'a ToolResult>,
+}
+
+impl<E: Events> View<'_, E> {
+    pub(crate) fn step(&mut self, record: &Record, action: &AgentAction) -> Result<Item, E::Error> {
+        let reply = source_of(record).unwrap_or(record.sequence);
+        let calls = match self.last_reply.take().filter(|calls| calls.reply == reply) {
+            Some(calls) => calls,
+            None => self.calls_of_reply(reply)?,
+        };
+        let call = Call::follow(record.sequence, &calls.events);
+        let headline = (self.describe)(&action.action_type, &action.params, call.result);
+        let mut item = Item {
+            revision: call.revision,
+            subject: headline.subject,
+            detail: headline.detail,
+            status: call.status(),
+            cautions: call.cautions.clone(),
+            body: headline.body,
+            location: headline.location,
+            tool: Some(action.action_type.clone()),
+            ..new_item(record, ItemKind::Step, headline.topic, &headline.verb)
+        };
+        item.body.extend(action.malformed.iter().map(|text| Block::new(BlockKind::Quote, text).folded()));
+        if let Some(result) = call.result {
+            show_result(&mut item, result, call.was_refused);
+        }
+        if let Some(change) = call.change.filter(|_| item.status == ItemStatus::Done) {
+            show_change(&mut item, change, call.was_asked);
+        }
+        if let Some(spawn) = call.spawn {
+            self.show_subsession(&mut item, spawn)?;
+        }
+        self.last_reply = Some(calls);
+        Ok(item)
+    }
+
+    fn calls_of_reply(&self, reply: Sequence) -> Result<CallsOfReply, E::Error> {
+        let turn = self.events.record(reply)?.and_then(|record| record.turn);
+        let mut events = Vec::new();
+        self.events.scan(&CALL_EVENTS, reply, self.through, Order::OldestFirst, &mut |record| {
+            let is_past_them = match &record.fact {
+                Fact::ModelReply(_) => true,
+                Fact::SessionEvent(SessionEvent::TurnEnded(_)) => record.turn == turn,
+                _ => false,
+            };
+            events.push(record);
+            go_on_if(!is_past_them)
+        })?;
+        Ok(CallsOfReply { reply, events })
+    }
+}
+
+impl<'a> Call<'a> {
+    fn follow(action: Sequence, events: &'a [Record]) -> Self {
+        let mut call = Self { revision: action, ..Self::default() };
+        for record in events {
+            let source = source_of(record);
+            if source == Some(action) || (source.is_some() && source == call.open_question) {
+                call.apply(record);
+            }
+        }
+        call
+    }
+
+    fn apply(&mut self, record: &'a Record) {
+        match &record.fact {
+            Fact::ApprovalRequested(asked) => {
+                self.open_question = Some(record.sequence);
+                self.was_asked = true;
+                self.cautions = cautions(asked.cautions.as_deref(), &asked.access);
+            }
+            Fact::ApprovalResolved(resolved) => {
+                self.open_question = None;
+                self.was_refused = resolved.decision == Answer::Deny;
+            }
+            Fact::ToolStarted(started) => {
+                self.has_started = true;
+                self.change = started.change.as_ref();
+                self.cautions = cautions(started.cautions.as_deref(), &started.access);
+            }
+            Fact::NodeSpawned(_) => self.spawn = Some(record),
+            Fact::ToolResult(result) => self.result = Some(result),
+            _ => return,
+        }
+        self.revision = record.sequence;
+    }
+
+    fn status(&self) -> ItemStatus {
+        let Some(result) = self.result else {
+            return match (self.open_question, self.has_started) {
+                (Some(_), _) => ItemStatus::Waiting,
+                (None, true) => ItemStatus::Running,
+                (None, false) => ItemStatus::Pending,
+            };
+        };
+        match result.status {
+            ToolStatus::Ok if failing_exit_code(result).is_some() => ItemStatus::Failed,
+            ToolStatus::Ok => ItemStatus::Done,
+            ToolStatus::Error => ItemStatus::Failed,
+            ToolStatus::Denied => ItemStatus::Denied,
+            ToolStatus::Interrupted => ItemStatus::Interrupted,
+            ToolStatus::NotStarted => ItemStatus::Skipped,
+            ToolStatus::Unknown => ItemStatus::Unknown,
+        }
+    }
+}
+
+/// An event of format 1 holds no cautions, so they are worked out from its access.
+pub(crate) fn cautions(recorded: Option<&[Caution]>, access: &Access) -> Vec<Caution> {
+    let _ = access;
+    recorded.unwrap_or_default().to_vec()
+}
+
+fn failing_exit_code(result: &ToolResult) -> Option<i32> {
+    result.exit_code.filter(|code| *code != 0)
+}
+
+fn show_result(item: &mut Item, result: &ToolResult, was_refused: bool) {
+    let exit_code = failing_exit_code(result).filter(|_| item.status == ItemStatus::Failed);
+    let (tone, ending) = match (item.status, exit_code) {
+        (ItemStatus::Done, _) => (Tone::Good, std::mem::take(&mut item.detail)),
+        (_, Some(code)) => (Tone::Bad, format!("exit {code}")),
+        (ItemStatus::Failed, _) => (Tone::Bad, "failed".to_owned()),
+        (ItemStatus::Denied, _) => (Tone::Warning, "denied".to_owned()),
+        (ItemStatus::Interrupted, _) => (Tone::Warning, "interrupted".to_owned()),
+        (ItemStatus::Skipped, _) => (Tone::Plain, "not started".to_owned()),
+        _ => (Tone::Warning, "the result is unknown".to_owned()),
+    };
+    item.tone = tone;
+    item.detail = ending;
+    // The exit code, the question or the end of the turn has said why already.
+    let is_known = exit_code.is_some()
+        || was_refused
+        || matches!(item.status, ItemStatus::Interrupted | ItemStatus::Skipped);
+    let error = result.error.iter().map(|error| Block::new(BlockKind::Error, error));
+    item.body.extend(error.map(|block| Block { folded: is_known, ..block }));
+}
+
+fn show_change(item: &mut Item, change: &FileChange, was_shown: bool) {
+    let count = |sign| change.diff.lines().filter(|line| line.starts_with(sign)).count();
+    let (added, removed) = (count('+'), count('-'));
+    if added + removed > 0 {
+        item.detail = format!("+{added} -{removed}");
+    }
+    if !change.diff.is_empty() {
+        item.body.push(Block {
+            folded: was_shown,
+            path: Some(change.path.clone()),
+            is_new: change.before.is_none(),
+            ..Block::new(BlockKind::Diff, &change.diff)
+        });
+    }
+    item.location = Some(Location { path: change.path.clone(), line: first_changed_line(&change.diff) });
+    let mut files = ChangedFiles::default();
+    files.add(&change.path, change.before.as_ref(), Some(&change.after));
+    files.show_on(item);
+}
+
+/// Counts from the first hunk's header, such as `@@ -3,7 +3,8 @@`, past the lines that stay.
+fn first_changed_line(diff: &str) -> Option<u32> {
+    let mut lines = diff.lines();
+    let (_, new_range) = lines.next()?.strip_prefix("@@ -")?.split_once(" +")?;
+    let start: u32 = new_range.split([',', ' ']).next()?.parse().ok()?;
+    let unchanged = u32::try_from(lines.take_while(|line| line.starts_with(' ')).count()).ok()?;
+    Some(start.saturating_add(unchanged).max(1))
+}

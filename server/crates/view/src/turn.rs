@@ -1,0 +1,166 @@
+//! The end of a turn: how it went, what it cost and what it changed.
+
+use std::ops::ControlFlow;
+
+use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent, ToolStatus};
+use sidekeep_protocol::transcript::{
+    Action, Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic, TurnResult,
+};
+use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals};
+
+use crate::events::{Events, Order, source_of};
+use crate::files::ChangedFiles;
+use crate::note::action;
+use crate::view::{View, new_item};
+use crate::words;
+
+/// The events that a turn's summary is made of. A result is read only if its call changed a file.
+const TALLIED: [&str; 7] = [
+    "SessionEvent",
+    "CompactionRequested",
+    "ModelReply",
+    "Compacted",
+    "NodeClosed",
+    "ToolStarted",
+    "FilesChanged",
+];
+
+#[derive(Default)]
+struct Tally {
+    /// A turn that was dropped from the queue never started.
+    started_at: Option<Timestamp>,
+    is_compaction: bool,
+    usage: TokenTotals,
+    last_reply: Option<Record>,
+    /// The events that tell of changes to files, in order.
+    changes: Vec<Record>,
+}
+
+impl<E: Events> View<'_, E> {
+    /// A turn that never started has no item: its prompt says that it was dropped.
+    pub(crate) fn turn(&self, record: &Record, ending: &Ending) -> Result<Option<Item>, E::Error> {
+        let tally = self.tally(record)?;
+        let Some(started_at) = tally.started_at else { return Ok(None) };
+        let is_subsession = self.is_subsession()?;
+        let (verb, status, tone) = match ending.outcome {
+            Outcome::Succeeded => ("Done", ItemStatus::Done, Tone::Good),
+            Outcome::Failed => ("Failed", ItemStatus::Failed, Tone::Bad),
+            Outcome::Interrupted | Outcome::Waiting => {
+                ("Interrupted", ItemStatus::Interrupted, Tone::Warning)
+            }
+        };
+        let succeeded = status == ItemStatus::Done;
+        let time = words::elapsed(record.timestamp.since(started_at));
+        let mut item = Item {
+            subject: format!("{} {time}", if succeeded { "in" } else { "after" }),
+            status,
+            tone,
+            ..new_item(record, ItemKind::Turn, Topic::Other, verb)
+        };
+        if tally.usage != TokenTotals::default() {
+            item.detail = words::usage(tally.usage);
+        }
+        // A person who interrupts knows why.
+        let message = ending.message.as_deref().filter(|_| ending.reason != Some(Reason::User));
+        item.body.extend(message.map(|message| Block::new(BlockKind::Error, words::sentence(message))));
+        if !succeeded && !is_subsession {
+            item.actions.push(self.way_forward(record, status)?);
+        }
+        self.files_changed(&tally.changes)?.show_on(&mut item);
+        let closed_as_planned =
+            is_subsession && (status != ItemStatus::Failed || ending.reason == Some(Reason::Tree));
+        item.turn = Some(TurnResult {
+            outcome: ending.outcome,
+            reason: ending.reason,
+            started_at,
+            usage: tally.usage,
+            answer_id: self.answer(tally.last_reply.as_ref().filter(|_| succeeded))?,
+            is_quiet: (tally.is_compaction && succeeded)
+                || closed_as_planned
+                || ending.reason == Some(Reason::Copied),
+        });
+        Ok(Some(item))
+    }
+
+    fn tally(&self, end: &Record) -> Result<Tally, E::Error> {
+        let mut tally = Tally::default();
+        let asked_at = end.turn.as_ref().and_then(|turn| turn.input()).unwrap_or(end.sequence);
+        self.events.scan(&TALLIED, asked_at.previous(), end.sequence, Order::OldestFirst, &mut |record| {
+            if record.turn == end.turn {
+                tally.add(record);
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(tally)
+    }
+
+    /// Trying again cannot mend a conversation that does not fit the model's window.
+    fn way_forward(&self, end: &Record, status: ItemStatus) -> Result<Action, E::Error> {
+        Ok(match self.source(end)?.map(|source| source.fact) {
+            Some(Fact::SystemError(error)) if error.error_code == ErrorCode::ContextOverflow => {
+                action("Take back your last prompt", "/undo")
+            }
+            _ if status == ItemStatus::Failed => action("Try again", "/resume"),
+            _ => action("Continue", "/resume"),
+        })
+    }
+
+    fn answer(&self, reply: Option<&Record>) -> Result<Option<EventId>, E::Error> {
+        let Some(reply) = reply else { return Ok(None) };
+        let next = self.events.record(reply.sequence.next())?;
+        let is_text =
+            |record: &Record| matches!(&record.fact, Fact::AgentAction(action) if action.text().is_some());
+        Ok(next.filter(is_text).map(|record| record.id))
+    }
+
+    fn files_changed(&self, changes: &[Record]) -> Result<ChangedFiles, E::Error> {
+        // A command's change is listed at the turn's end, with the point at which it was made.
+        let mut steps: Vec<(Sequence, &str, _, _)> = Vec::new();
+        for record in changes {
+            match &record.fact {
+                Fact::FilesChanged(changed) => steps.extend(changed.files.iter().map(|file| {
+                    (file.at, file.delta.path.as_str(), file.delta.before.as_ref(), file.delta.after.as_ref())
+                })),
+                Fact::ToolStarted(started) if self.has_succeeded(record)? => {
+                    steps.extend(started.change.iter().map(|change| {
+                        (record.sequence, change.path.as_str(), change.before.as_ref(), Some(&change.after))
+                    }));
+                }
+                _ => {}
+            }
+        }
+        steps.sort_by_key(|(at, ..)| *at);
+        let mut files = ChangedFiles::default();
+        steps.into_iter().for_each(|(_, path, before, after)| files.add(path, before, after));
+        Ok(files)
+    }
+
+    fn has_succeeded(&self, started: &Record) -> Result<bool, E::Error> {
+        let result =
+            self.first_after(started, &["ToolResult"], |later| source_of(later) == source_of(started))?;
+        Ok(
+            matches!(result.map(|record| record.fact), Some(Fact::ToolResult(result)) if result.status == ToolStatus::Ok),
+        )
+    }
+}
+
+impl Tally {
+    fn add(&mut self, record: Record) {
+        match &record.fact {
+            Fact::SessionEvent(SessionEvent::TurnStarted { .. }) => self.started_at = Some(record.timestamp),
+            Fact::CompactionRequested(_) => self.is_compaction = true,
+            Fact::ModelReply(reply) => {
+                self.usage.add(reply.usage.unwrap_or_default());
+                self.last_reply = Some(record);
+            }
+            Fact::Compacted(compacted) => {
+                self.usage
+                    .add(compacted.summary.as_ref().and_then(|summary| summary.usage).unwrap_or_default());
+            }
+            Fact::NodeClosed(closed) => self.usage.add(closed.usage),
+            Fact::ToolStarted(started) if started.change.is_some() => self.changes.push(record),
+            Fact::FilesChanged(_) => self.changes.push(record),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Numbers, times and reports as people read them, in items and wherever else a front shows them.
+
+use std::time::Duration;
+
+use sidekeep_protocol::TokenTotals;
+use sidekeep_protocol::facts::{Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted};
+
+/// The characters of a first line that are kept.
+const LINE_CHARACTERS: usize = 200;
+/// The names of a list that are written out.
+const NAMES_SHOWN: usize = 5;
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few of a list.
+pub fn some<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = names.len().saturating_sub(NAMES_SHOWN);
+    let first = names.take(NAMES_SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
+    if more == 0 { first } else { format!("{first} and {more} more") }
+}
+
+/// The parts that are there, with a dot between each two.
+pub fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+pub fn first_line(text: &str) -> String {
+    let line = text.trim_start().lines().next().unwrap_or_default().trim_end();
+    match line.char_indices().nth(LINE_CHARACTERS) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line.to_owned(),
+    }
+}
+
+/// Makes one of the service's messages stand alone. A first word that may be a name, such as a path or a
+/// setting, keeps its case.
+pub fn sentence(message: &str) -> String {
+    let first_word = message.split(' ').next().unwrap_or_default();
+    let mut sentence = message.to_owned();
+    if first_word.bytes().all(|byte| byte.is_ascii_lowercase())
+        && let Some(initial) = sentence.get_mut(..1)
+    {
+        initial.make_ascii_uppercase();
+    }
+    sentence
+}
+
+pub fn attachment(attachment: &Attachment) -> String {
+    let lines = attachment
+        .lines
+        .map(|lines| format!("({} {lines})", if lines.start == lines.end { "line" } else { "lines" }));
+    let parts = [Some(attachment.kind.name().replace('_', " ")), Some(attachment.title()), lines];
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// What a revert takes back.
+pub fn reverted(conversation: bool, files: usize) -> String {
+    match (conversation, files) {
+        (true, 0) => "the conversation".to_owned(),
+        (true, files) => format!("the conversation and {}", count(files, "file")),
+        (false, files) => count(files, "file"),
+    }
+}
+
+/// What a revert took back, and how far.
+pub fn reversal(revert: &Reverted) -> String {
+    format!("{} to event {}", reverted(revert.conversation, revert.files.len()), revert.to_sequence)
+}
+
+pub fn tokens(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+/// Cache hits are named only where there were some, and the cost only where it is known.
+pub fn usage(totals: TokenTotals) -> String {
+    let cached = match totals.cached_tokens {
+        0 => String::new(),
+        cached => format!(" ({} cached)", tokens(cached)),
+    };
+    let cost = totals.cost.map(|cost| format!(" · {}", dollars(cost))).unwrap_or_default();
+    format!("{} tokens in{cached}, {} out{cost}", tokens(totals.input_tokens), tokens(totals.output_tokens))
+}
+
+/// A turn with a cheap model costs less than a cent, and is not free.
+pub fn dollars(cost: f64) -> String {
+    match cost {
+        ..=0.0 | 0.1.. => format!("${cost:.2}"),
+        ..0.0001 => "under $0.0001".to_owned(),
+        _ => format!("${cost:.4}"),
+    }
+}
+
+pub fn elapsed(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// What a compaction did, and why.
+pub fn compaction(compacted: &Compacted) -> String {
+    let done = match &compacted.summary {
+        Some(summary) if summary.text.is_empty() => {
+            "dropped older steps, of which the model gave no summary".to_owned()
+        }
+        Some(_) => "summarised older steps".to_owned(),
+        None if compacted.trimmed.is_empty() => "found nothing to leave out".to_owned(),
+        None => format!("left out {}", count(compacted.trimmed.len(), "old tool output")),
+    };
+    match compacted.cause {
+        CompactionCause::Request => done,
+        CompactionCause::Usage | CompactionCause::Estimate => format!("{done}, as the window was filling"),
+        CompactionCause::Overflow => format!("{done}, as a request was too long"),
+    }
+}
+
+/// A subsession's place and limits.
+pub fn terms(NodeSpawned { parent_id, brief, grant, .. }: &NodeSpawned) -> String {
+    let list = |name, items: &[String]| (!items.is_empty()).then(|| format!("{name} {}", some(items.iter())));
+    joined([
+        Some(format!("{} under {parent_id}", brief.role)),
+        Some(format!("cap {} tokens", tokens(brief.token_cap))),
+        list("scope", &brief.scope),
+        list("verify", &brief.verify),
+        brief.continues.as_ref().map(|old| format!("continues {old}")),
+        list("granted", grant),
+    ])
+}
+
+/// All that a report says, as lines of text.
+pub fn report(report: &Report) -> String {
+    let sections = report.sections.iter().map(|(name, text)| format!("{name}: {text}"));
+    let blockers = report.blockers.iter().map(|blocker| format!("blocker: {blocker}"));
+    [report.summary.clone()].into_iter().chain(sections).chain(blockers).collect::<Vec<_>>().join("\n")
+}
