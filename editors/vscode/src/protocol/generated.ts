@@ -18,6 +18,19 @@ export type Mode = "normal" | "plan";
  */
 export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
 export type TodoStatus = "pending" | "doing" | "done";
+/**
+ * A permission has the id of its approval.
+ */
+export type QuestionId = string;
+export type QuestionKind = "text" | "permission" | "choice";
+export type CautionKind =
+  "other" | "destructive" | "unsandboxed" | "network" | "secret" | "protected" | "outside";
+export type BlockKind =
+  ("json" | "todos" | "text") | "markdown" | "command" | "output" | "quote" | "error" | "diff";
+/**
+ * The colour of an item's mark, or of an option.
+ */
+export type Tone = "good" | "warning" | "bad" | "plain";
 export type ApprovalId = string;
 /**
  * A tool call. The model's own id where it gave a usable one.
@@ -66,6 +79,59 @@ export type Confinement = "sandboxed" | "networked" | "unsandboxed" | "unavailab
  */
 export type ReplyId = string;
 export type EventId = string;
+export type ItemKind = "question" | "message" | "step" | "turn" | "note";
+/**
+ * What an item is about, by which a client chooses its icon.
+ */
+export type Topic =
+  | (
+      | "prompt"
+      | "reply"
+      | "read"
+      | "search"
+      | "change"
+      | "command"
+      | "todos"
+      | "subsession"
+      | "compaction"
+      | "checkpoint"
+      | "revert"
+      | "branch"
+      | "fork"
+      | "pause"
+      | "resume"
+      | "error"
+      | "other"
+    )
+  | "background"
+  | "setting";
+/**
+ * An item can still change while it is `pending`, `queued`, `waiting` or `running`.
+ */
+export type ItemStatus =
+  | ("running" | "done" | "failed" | "denied" | "interrupted")
+  | "pending"
+  | "queued"
+  | "waiting"
+  | "skipped"
+  | "unknown";
+export type FileStatus = "added" | "modified" | "deleted";
+export type AttachmentKind =
+  | (
+      | "code_comment"
+      | "chat_quote"
+      | "browser_annotation"
+      | "pr_comment"
+      | "pr_check"
+      | "terminal_selection"
+      | "github_issue"
+      | "github_pr"
+      | "linear_issue"
+      | "image"
+    )
+  | "file_quote"
+  | "diagnostics"
+  | "unknown";
 export type Outcome = ("succeeded" | "failed" | "interrupted") | "waiting";
 export type Reason =
   | ("user" | "timeout" | "branch_changed" | "crash" | "repeated_crashes" | "long_absence" | "unknown")
@@ -88,7 +154,6 @@ export type SnapshotId = string;
  * Why a checkpoint was taken. Only those taken on request are never pruned.
  */
 export type Trigger = ("request" | "interval" | "events" | "unload" | "unknown") | "repair";
-export type FileStatus = "added" | "modified" | "deleted";
 /**
  * Names content by its hash.
  */
@@ -262,22 +327,6 @@ export type SessionEvent =
       state: "unknown";
     };
 export type Origin = ("person" | "service") | "brief" | "report";
-export type AttachmentKind =
-  | (
-      | "code_comment"
-      | "chat_quote"
-      | "browser_annotation"
-      | "pr_comment"
-      | "pr_check"
-      | "terminal_selection"
-      | "github_issue"
-      | "github_pr"
-      | "linear_issue"
-      | "image"
-    )
-  | "file_quote"
-  | "diagnostics"
-  | "unknown";
 /**
  * From the loosest to the strictest.
  */
@@ -320,6 +369,14 @@ export interface Protocol {
       params: Events;
       result: EventPage;
     };
+    transcript: {
+      params: Transcript;
+      result: TranscriptPage;
+    };
+    revertPoints: {
+      params: RevertPoints;
+      result: RevertPointList;
+    };
     attach: {
       params: Attach;
       result: Attached;
@@ -350,6 +407,10 @@ export interface Protocol {
     };
     approve: {
       params: Approve;
+      result: null;
+    };
+    answer: {
+      params: AnswerQuestion;
       result: null;
     };
     compact: {
@@ -467,6 +528,7 @@ export interface Protocol {
   };
   notifications: {
     event: Event;
+    items: Items;
     delta: Delta;
     assist: Assist;
     treeChanged: TreeChanged;
@@ -617,6 +679,10 @@ export interface SessionState {
    * The open turn.
    */
   turnId: TurnId | null;
+  /**
+   * What the open turn is doing, unless it stands still until a person acts.
+   */
+  activity?: Activity | null;
   mode: Mode;
   effort?: Effort | null;
   /**
@@ -629,6 +695,10 @@ export interface SessionState {
   turnUsage: TokenTotals;
   todos: Todo[];
   background: BackgroundCommand[];
+  /**
+   * The questions that are open, permissions included.
+   */
+  questions: Question[];
   approvals: Approval[];
   queued: QueuedPrompt[];
   pins: string[];
@@ -642,9 +712,86 @@ export interface SessionState {
    */
   node?: NodeSummary | null;
 }
+export interface Activity {
+  /**
+   * A word or two for a spinner, such as "Thinking".
+   */
+  verb: string;
+  /**
+   * When the turn started.
+   */
+  startedAt: Timestamp;
+}
 export interface Todo {
   text: string;
   status: TodoStatus;
+}
+export interface Question {
+  questionId: QuestionId;
+  kind: QuestionKind;
+  /**
+   * The question itself, with its question mark.
+   */
+  title: string;
+  cautions?: Caution[];
+  /**
+   * All that an answer would agree to. A client shows it whole, with nothing cut or hidden.
+   */
+  body?: Block[];
+  options?: QuestionOption[];
+  /**
+   * The question takes words of the person's own.
+   */
+  text?: TextAnswer | null;
+}
+/**
+ * Something that a person should know about a call before it is made.
+ */
+export interface Caution {
+  kind: CautionKind;
+  /**
+   * A whole sentence, such as "It runs outside the sandbox."
+   */
+  text: string;
+}
+/**
+ * A piece of an item's body. Every kind has a `text`, so a kind that a client does not know is drawn as text.
+ */
+export interface Block {
+  kind: BlockKind;
+  text: string;
+  /**
+   * The block is shown only to a person who opens the item.
+   */
+  folded?: boolean;
+  /**
+   * The file that a diff is of.
+   */
+  path?: string | null;
+  /**
+   * The diff creates its file.
+   */
+  isNew?: boolean;
+  todos?: Todo[];
+}
+export interface QuestionOption {
+  id: string;
+  label: string;
+  /**
+   * What choosing it does, where the label does not say all. A client shows it before the choice is made.
+   */
+  description?: string | null;
+  tone: Tone;
+}
+export interface TextAnswer {
+  /**
+   * What to write, such as "Say what to do instead".
+   */
+  label: string;
+  /**
+   * The option that the words go with, as a reason goes with `deny`. Without one they answer by themselves.
+   */
+  option?: string | null;
 }
 export interface Approval {
   approvalId: ApprovalId;
@@ -724,9 +871,248 @@ export interface Event {
   schema_version: number;
   payload: unknown;
 }
+/**
+ * Asks for the last items of a session, or for those before a page that the client has.
+ */
+export interface Transcript {
+  sessionId: SessionId;
+  /**
+   * The `position` of the first item of the page after this one.
+   */
+  beforePosition?: Sequence | null;
+  /**
+   * The items are given as they stood at this event. The default is the last event.
+   */
+  atSequence?: Sequence | null;
+  limit?: number | null;
+}
+export interface TranscriptPage {
+  /**
+   * The items are in the order of their positions.
+   */
+  items: Item[];
+  /**
+   * There are earlier items.
+   */
+  hasMore: boolean;
+  /**
+   * The items are as they stood at this event.
+   */
+  sequence: Sequence;
+}
+/**
+ * One entry of a transcript. Its headline is `verb`, `subject` and `detail`, in that order.
+ */
+export interface Item {
+  /**
+   * The event that began the item. A later form of the item has the same id.
+   */
+  id: EventId;
+  kind: ItemKind;
+  topic: Topic;
+  /**
+   * Items are drawn in this order. A waiting prompt moves to where the model first saw it.
+   */
+  position: Sequence;
+  /**
+   * The last event that changed the item.
+   */
+  revision: Sequence;
+  time: Timestamp;
+  turnId?: TurnId | null;
+  /**
+   * What is done, such as "Edit". A prompt and a reply have an empty one.
+   */
+  verb: string;
+  /**
+   * What it is done to, such as a path or a whole command.
+   */
+  subject?: string;
+  /**
+   * A few words on how it went, such as "+3 -1" or "exit 1".
+   */
+  detail?: string;
+  status: ItemStatus;
+  tone: Tone;
+  cautions?: Caution[];
+  body?: Block[];
+  /**
+   * The files that a step, a turn or a revert changed. A long list is cut, and `moreFiles` counts the rest.
+   */
+  files?: ChangedFile[];
+  moreFiles?: number;
+  /**
+   * The place that an editor can open for the item.
+   */
+  location?: Location | null;
+  /**
+   * Another session that the item is about: a subsession, or the one that this was forked from.
+   */
+  linkedSession?: SessionId | null;
+  revertPoint?: RevertPoint | null;
+  /**
+   * A revert has taken the item out of the conversation.
+   */
+  reverted?: boolean;
+  /**
+   * What a person is likely to do next.
+   */
+  actions?: Action[];
+  /**
+   * A reply replaces the deltas that had this id.
+   */
+  replyId?: ReplyId | null;
+  attachments?: ShownAttachment[];
+  /**
+   * The name of the tool that a step calls.
+   */
+  tool?: string | null;
+  question?: Question | null;
+  /**
+   * The step that a question is about.
+   */
+  stepId?: EventId | null;
+  turn?: TurnResult | null;
+}
+export interface ChangedFile {
+  path: string;
+  status: FileStatus;
+}
+export interface Location {
+  /**
+   * The path is relative inside the workspace, and absolute outside it.
+   */
+  path: string;
+  /**
+   * Lines are counted from 1.
+   */
+  line?: number | null;
+}
+/**
+ * A point that a person can revert to, or fork at.
+ */
+export interface RevertPoint {
+  /**
+   * This is the `toSequence` of a `revert`.
+   */
+  sequence: Sequence;
+  /**
+   * The point lies before a `prompt` or a `revert`, or at a `checkpoint`.
+   */
+  topic: Topic;
+  /**
+   * One line for a list of points.
+   */
+  label: string;
+  time: Timestamp;
+  /**
+   * The whole prompt that a revert takes back, for the person to edit and send again.
+   */
+  prompt?: string | null;
+  turnId?: TurnId | null;
+  /**
+   * The point undoes a revert that left the conversation as it was, and must do the same.
+   */
+  filesOnly?: boolean;
+}
+/**
+ * A command that a client offers as a button, or shows as a hint.
+ */
+export interface Action {
+  /**
+   * What it does, such as "Try again".
+   */
+  label: string;
+  /**
+   * The command as a person would type it, such as `/resume`.
+   */
+  command: string;
+}
+export interface ShownAttachment {
+  /**
+   * Its kind, name and lines, such as "file quote src/main.rs (lines 3-9)".
+   */
+  headline: string;
+  /**
+   * An image comes without its `data`, which the prompt's event has.
+   */
+  attachment: Attachment;
+}
+/**
+ * Its fields have one-word names, so it reads the same in a request and in an event. Its kind says which
+ * of them it has.
+ */
+export interface Attachment {
+  kind: AttachmentKind;
+  /**
+   * A title for people: that of an issue, say, or the name of a check.
+   */
+  label?: string | null;
+  /**
+   * Only a name, but for an image that comes without its `data`.
+   */
+  path?: string | null;
+  /**
+   * Only a name: nothing fetches it.
+   */
+  url?: string | null;
+  lines?: Lines | null;
+  /**
+   * Text that the person did not write.
+   */
+  quote?: string | null;
+  /**
+   * The person's own words about it.
+   */
+  comment?: string | null;
+  /**
+   * An image, in base64.
+   */
+  data?: string | null;
+}
+/**
+ * Counted from 1, and inclusive.
+ */
+export interface Lines {
+  start: number;
+  end: number;
+}
+/**
+ * How a turn ended.
+ */
+export interface TurnResult {
+  outcome: Outcome;
+  reason?: Reason | null;
+  startedAt: Timestamp;
+  /**
+   * The usage includes that of the turn's closed subsessions.
+   */
+  usage: TokenTotals;
+  /**
+   * The reply that answered the prompt.
+   */
+  answerId?: EventId | null;
+  /**
+   * Another item has said all there is to say, so clients do not draw this one.
+   */
+  isQuiet?: boolean;
+}
+export interface RevertPoints {
+  sessionId: SessionId;
+}
+export interface RevertPointList {
+  /**
+   * The latest point comes first.
+   */
+  points: RevertPoint[];
+}
 export interface Attach {
   sessionId: SessionId;
   afterSequence?: Sequence | null;
+  /**
+   * The client is also sent `items`.
+   */
+  transcript?: boolean | null;
 }
 export interface Attached {
   sessionId: SessionId;
@@ -795,6 +1181,18 @@ export interface Approve {
    * Passed to the model with a denial.
    */
   reason?: string | null;
+}
+/**
+ * Answers a question of any kind.
+ */
+export interface AnswerQuestion {
+  sessionId: SessionId;
+  questionId: QuestionId;
+  /**
+   * The id of one of the question's options.
+   */
+  option?: string | null;
+  text?: string | null;
 }
 export interface Compact {
   sessionId: SessionId;
@@ -1153,6 +1551,29 @@ export interface HandoverNote {
   text: string;
 }
 /**
+ * The items that some events added or changed, for a client that attached with `transcript`. It comes just
+ * before those events.
+ */
+export interface Items {
+  sessionId: SessionId;
+  /**
+   * The items are as they stood at this event.
+   */
+  sequence: Sequence;
+  /**
+   * Each one replaces the item with its id. They are in the order of their positions.
+   */
+  items: Item[];
+  /**
+   * A revert has changed which earlier items are `reverted`, so a client that can redraw them reads them again.
+   */
+  earlierChanged?: boolean;
+  /**
+   * The state at `sequence`, without a draft, once the client has caught up.
+   */
+  state?: SessionState | null;
+}
+/**
  * A piece of the reply that is arriving.
  */
 export interface Delta {
@@ -1211,45 +1632,6 @@ export interface UserInput {
    * Counted from the prompt, so time in the queue counts.
    */
   timeout_ms?: number | null;
-}
-/**
- * Its fields have one-word names, so it reads the same in a request and in an event. Its kind says which
- * of them it has.
- */
-export interface Attachment {
-  kind: AttachmentKind;
-  /**
-   * A title for people: that of an issue, say, or the name of a check.
-   */
-  label?: string | null;
-  /**
-   * Only a name, but for an image that comes without its `data`.
-   */
-  path?: string | null;
-  /**
-   * Only a name: nothing fetches it.
-   */
-  url?: string | null;
-  lines?: Lines | null;
-  /**
-   * Text that the person did not write.
-   */
-  quote?: string | null;
-  /**
-   * The person's own words about it.
-   */
-  comment?: string | null;
-  /**
-   * An image, in base64.
-   */
-  data?: string | null;
-}
-/**
- * Counted from 1, and inclusive.
- */
-export interface Lines {
-  start: number;
-  end: number;
 }
 export interface InputDelivered {
   input_event_id: EventId;
@@ -1387,6 +1769,10 @@ export interface ApprovalRequested {
    */
   summary: string;
   access: Access;
+  /**
+   * Events of format 1 do not have these.
+   */
+  cautions?: Caution[] | null;
   diff?: string | null;
   /**
    * The version of the file that `diff` is against.
@@ -1408,6 +1794,10 @@ export interface ApprovalResolved {
 export interface ToolStarted {
   call_id: CallId;
   access: Access;
+  /**
+   * Events of format 1 do not have these.
+   */
+  cautions?: Caution[] | null;
   change?: FileChange | null;
 }
 /**
