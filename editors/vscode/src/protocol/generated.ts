@@ -140,28 +140,7 @@ export type Reason =
   | "no_model"
   | "copied"
   | "tree";
-export type Delivery = "steer" | "queue";
-/**
- * What a turn does with a call that needs approval.
- */
-export type OnApproval = "wait" | "allow" | "deny";
-/**
- * What a person can answer.
- */
-export type Decision = "once" | "always" | "deny";
-export type SnapshotId = string;
-/**
- * Why a checkpoint was taken. Only those taken on request are never pruned.
- */
-export type Trigger = ("request" | "interval" | "events" | "unload" | "unknown") | "repair";
-/**
- * Names content by its hash.
- */
-export type Digest = string;
-export type Grant = string | string[];
-export type ReportKind = "progress" | "final";
-export type ReportOutcome = "done" | "failed" | "blocked";
-export type DeltaKind = "text" | "reasoning";
+export type Finish = "stop" | "length" | "filtered";
 /**
  * The stable name in an error's `data.code` or a `SystemError`'s `error_code`.
  */
@@ -226,6 +205,28 @@ export type ErrorCode =
   | "MODEL_UNAVAILABLE"
   | "IMAGES_REJECTED"
   | "UNKNOWN";
+export type Delivery = "steer" | "queue";
+/**
+ * What a turn does with a call that needs approval.
+ */
+export type OnApproval = "wait" | "allow" | "deny";
+/**
+ * What a person can answer.
+ */
+export type Decision = "once" | "always" | "deny";
+export type SnapshotId = string;
+/**
+ * Why a checkpoint was taken. Only those taken on request are never pruned.
+ */
+export type Trigger = ("request" | "interval" | "events" | "unload" | "unknown") | "repair";
+/**
+ * Names content by its hash.
+ */
+export type Digest = string;
+export type Grant = string | string[];
+export type ReportKind = "progress" | "final";
+export type ReportOutcome = "done" | "failed" | "blocked";
+export type DeltaKind = "text" | "reasoning";
 export type SessionEvent =
   | {
       state: "created";
@@ -335,7 +336,6 @@ export type Policy = ("allow" | "ask" | "deny") | "auto";
  * A provider's wire format.
  */
 export type Api = "openai-chat" | "openai-responses" | "anthropic";
-export type Finish = "stop" | "length" | "filtered";
 export type CutReason = "interrupted" | "failed" | "restart";
 /**
  * How a question was closed.
@@ -973,6 +973,10 @@ export interface Item {
    */
   stepId?: EventId | null;
   turn?: TurnResult | null;
+  /**
+   * What a failed turn, a pause or a warning was caused by.
+   */
+  errorCode?: ErrorCode | null;
 }
 export interface ChangedFile {
   path: string;
@@ -1088,6 +1092,10 @@ export interface TurnResult {
    * The usage includes that of the turn's closed subsessions.
    */
   usage: TokenTotals;
+  /**
+   * How the turn's last reply ended.
+   */
+  finish?: Finish | null;
   /**
    * The reply that answered the prompt.
    */

@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Attachment, Caution, Outcome, Reason, Todo};
+use crate::facts::{Attachment, Caution, Finish, Outcome, Reason, Todo};
 use crate::methods::FileStatus;
-use crate::{EventId, Question, ReplyId, Sequence, SessionId, Timestamp, TokenTotals, TurnId};
+use crate::{ErrorCode, EventId, Question, ReplyId, Sequence, SessionId, Timestamp, TokenTotals, TurnId};
 
 /// One entry of a transcript. Its headline is `verb`, `subject` and `detail`, in that order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,6 +73,9 @@ pub struct Item {
     pub step_id: Option<EventId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<TurnResult>,
+    /// What a failed turn, a pause or a warning was caused by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<ErrorCode>,
 }
 
 impl Item {
@@ -300,6 +303,9 @@ pub struct TurnResult {
     pub started_at: Timestamp,
     /// The usage includes that of the turn's closed subsessions.
     pub usage: TokenTotals,
+    /// How the turn's last reply ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finish: Option<Finish>,
     /// The reply that answered the prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_id: Option<EventId>,

@@ -45,7 +45,8 @@ fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
         SessionEvent::BranchChanged { branch: Some(branch) } => {
             note(record, Topic::Branch, "Now on the branch", branch)
         }
-        SessionEvent::Paused { message, .. } => Item {
+        SessionEvent::Paused { reason, message } => Item {
+            error_code: (*reason == Reason::NoModel).then_some(ErrorCode::NoModel),
             tone: Tone::Warning,
             body: vec![Block::new(BlockKind::Text, words::sentence(message))],
             actions: vec![action("Continue the turn", "/resume")],
@@ -105,7 +106,12 @@ pub(crate) fn error_while_awaiting(record: &Record, source: Option<&Record>) -> 
 
 fn warning(record: &Record, error: &SystemError) -> Item {
     let body = vec![Block::new(BlockKind::Error, words::sentence(&error.message))];
-    Item { tone: Tone::Warning, body, ..note(record, Topic::Error, "Warning", "") }
+    Item {
+        tone: Tone::Warning,
+        body,
+        error_code: Some(error.error_code),
+        ..note(record, Topic::Error, "Warning", "")
+    }
 }
 
 fn compaction(record: &Record, compacted: &Compacted) -> Item {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent, ToolStatus};
+use sidekeep_protocol::facts::{Ending, Finish, Outcome, Reason, SessionEvent, ToolStatus};
 use sidekeep_protocol::transcript::{
     Action, Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic, TurnResult,
 };
@@ -15,7 +15,8 @@ use crate::view::{View, new_item};
 use crate::words;
 
 /// The events that a turn's summary is made of. A result is read only if its call changed a file.
-const TALLIED: [&str; 7] = [
+const TALLIED: [&str; 8] = [
+    "SystemError",
     "SessionEvent",
     "CompactionRequested",
     "ModelReply",
@@ -32,6 +33,8 @@ struct Tally {
     is_compaction: bool,
     usage: TokenTotals,
     last_reply: Option<Record>,
+    finish: Option<Finish>,
+    last_error: Option<ErrorCode>,
     /// The events that tell of changes to files, in order.
     changes: Vec<Record>,
 }
@@ -55,6 +58,7 @@ impl<E: Events> View<'_, E> {
             subject: format!("{} {time}", if succeeded { "in" } else { "after" }),
             status,
             tone,
+            error_code: tally.last_error.filter(|_| status == ItemStatus::Failed),
             ..new_item(record, ItemKind::Turn, Topic::Other, verb)
         };
         if tally.usage != TokenTotals::default() {
@@ -64,7 +68,7 @@ impl<E: Events> View<'_, E> {
         let message = ending.message.as_deref().filter(|_| ending.reason != Some(Reason::User));
         item.body.extend(message.map(|message| Block::new(BlockKind::Error, words::sentence(message))));
         if !succeeded && !is_subsession {
-            item.actions.push(self.way_forward(record, status)?);
+            item.actions.push(way_forward(&item));
         }
         self.files_changed(&tally.changes)?.show_on(&mut item);
         let closed_as_planned =
@@ -74,6 +78,7 @@ impl<E: Events> View<'_, E> {
             reason: ending.reason,
             started_at,
             usage: tally.usage,
+            finish: tally.finish,
             answer_id: self.answer(tally.last_reply.as_ref().filter(|_| succeeded))?,
             is_quiet: (tally.is_compaction && succeeded)
                 || closed_as_planned
@@ -92,17 +97,6 @@ impl<E: Events> View<'_, E> {
             ControlFlow::Continue(())
         })?;
         Ok(tally)
-    }
-
-    /// Trying again cannot mend a conversation that does not fit the model's window.
-    fn way_forward(&self, end: &Record, status: ItemStatus) -> Result<Action, E::Error> {
-        Ok(match self.source(end)?.map(|source| source.fact) {
-            Some(Fact::SystemError(error)) if error.error_code == ErrorCode::ContextOverflow => {
-                action("Take back your last prompt", "/undo")
-            }
-            _ if status == ItemStatus::Failed => action("Try again", "/resume"),
-            _ => action("Continue", "/resume"),
-        })
     }
 
     fn answer(&self, reply: Option<&Record>) -> Result<Option<EventId>, E::Error> {
@@ -144,6 +138,15 @@ impl<E: Events> View<'_, E> {
     }
 }
 
+/// Trying again cannot mend a conversation that does not fit the model's window.
+fn way_forward(turn: &Item) -> Action {
+    match (turn.error_code, turn.status) {
+        (Some(ErrorCode::ContextOverflow), _) => action("Take back your last prompt", "/undo"),
+        (_, ItemStatus::Failed) => action("Try again", "/resume"),
+        _ => action("Continue", "/resume"),
+    }
+}
+
 impl Tally {
     fn add(&mut self, record: Record) {
         match &record.fact {
@@ -151,8 +154,10 @@ impl Tally {
             Fact::CompactionRequested(_) => self.is_compaction = true,
             Fact::ModelReply(reply) => {
                 self.usage.add(reply.usage.unwrap_or_default());
+                self.finish = Some(reply.finish);
                 self.last_reply = Some(record);
             }
+            Fact::SystemError(error) => self.last_error = Some(error.error_code),
             Fact::Compacted(compacted) => {
                 self.usage
                     .add(compacted.summary.as_ref().and_then(|summary| summary.usage).unwrap_or_default());
