@@ -50,11 +50,17 @@ pub fn gist(fact: &Fact) -> Option<Line> {
         Fact::ApprovalResolved(resolved) => {
             (style::PLAIN, with(name(resolved.decision), resolved.reason.as_deref()))
         }
+        Fact::QuestionAsked(asked) => (style::WARNING, asked.inquiry.title.clone()),
+        Fact::QuestionAnswered(answered) => (
+            style::PLAIN,
+            with(name(answered.outcome), answered.text.as_deref().or(answered.option.as_deref())),
+        ),
         Fact::ToolStarted(started) => match &started.access {
             Access::Read { path, .. } | Access::Write { path, .. } => (style::DIM, path.clone()),
             Access::Command { command, .. } => (style::DIM, command.clone()),
             Access::Mcp { server, tool, .. } => (style::DIM, format!("{server}/{tool}")),
             Access::Branch { to, .. } => (style::DIM, to.clone()),
+            Access::Other { kind, .. } => (style::DIM, kind.clone()),
         },
         Fact::ToolResult(result) => return Some(outcome(result)),
         Fact::SystemError(error) => (style::BAD, error.message.clone()),

@@ -341,6 +341,7 @@ export type CutReason = "interrupted" | "failed" | "restart";
  * How a question was closed.
  */
 export type Answer = ("once" | "always" | "deny") | "withdrawn";
+export type QuestionOutcome = ("answered" | "expired") | "unattended" | "superseded" | "withdrawn";
 export type ToolStatus = ("ok" | "error" | "denied" | "interrupted" | "not_started") | "unknown";
 export type CompactionCause = "request" | "usage" | "estimate" | "overflow";
 
@@ -547,6 +548,8 @@ export interface Protocol {
     AgentAction: AgentAction;
     ApprovalRequested: ApprovalRequested;
     ApprovalResolved: ApprovalResolved;
+    QuestionAsked: QuestionAsked;
+    QuestionAnswered: QuestionAnswered;
     ToolStarted: ToolStarted;
     ToolResult: ToolResult;
     SystemError: SystemError;
@@ -743,6 +746,10 @@ export interface Question {
    * The question takes words of the person's own.
    */
   text?: TextAnswer | null;
+  /**
+   * If nobody has answered by then, the agent goes on without an answer.
+   */
+  expiresAt?: Timestamp | null;
 }
 /**
  * Something that a person should know about a call before it is made.
@@ -1147,6 +1154,10 @@ export interface Waited {
    */
   message?: string | null;
   approvals?: Approval[];
+  /**
+   * The questions that are open, permissions included.
+   */
+  questions?: Question[];
 }
 export interface Prompt {
   sessionId: SessionId;
@@ -1795,6 +1806,47 @@ export interface ApprovalResolved {
   approval_id: ApprovalId;
   decision: Answer;
   reason?: string | null;
+}
+/**
+ * What a call wants to know.
+ */
+export interface QuestionAsked {
+  question_id: QuestionId;
+  call_id: CallId;
+  /**
+   * The key names the question within its call, which gets the same answer whenever it asks again.
+   */
+  key: string;
+  /**
+   * The question itself.
+   */
+  title: string;
+  /**
+   * What a person should read before they answer.
+   */
+  detail?: string | null;
+  options?: QuestionOption[];
+  /**
+   * Words of the person's own are an answer too. A question with no options always takes them.
+   */
+  takes_text?: boolean;
+  /**
+   * The call can go on without an answer, so the question expires, and a new prompt closes it.
+   */
+  is_optional?: boolean;
+  /**
+   * An optional question is closed at this time.
+   */
+  expires_at?: Timestamp | null;
+}
+export interface QuestionAnswered {
+  question_id: QuestionId;
+  outcome: QuestionOutcome;
+  /**
+   * The id of the option that was chosen.
+   */
+  option?: string | null;
+  text?: string | null;
 }
 /**
  * Announces a call that changes something, before it does.

@@ -42,8 +42,11 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     top.set("effort", &mut settings.effort, |entry| entry.one_of(&Effort::NAMED).map(Some))?;
     top.set("notify", &mut config.settings.notify, Entry::strings)?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
-    if let Some(turn) = top.read("turn", |section| section.table(&["max_steps", "max_cost"]))? {
+    if let Some(turn) =
+        top.read("turn", |section| section.table(&["max_steps", "max_cost", "ask_timeout"]))?
+    {
         turn.set("max_cost", &mut config.settings.max_cost, |entry| entry.dollars().map(Some))?;
+        turn.set("ask_timeout", &mut config.settings.ask_timeout, Entry::duration)?;
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;

@@ -2,6 +2,7 @@
 //!
 //! Plain data only: no I/O, no clock and no tokio.
 
+mod asking;
 mod attachment;
 mod blob;
 mod conversation;
@@ -17,6 +18,7 @@ mod settings;
 mod tool;
 mod wildcard;
 
+pub use asking::{Answers, Ask, denial_text};
 pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest};
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
@@ -25,7 +27,7 @@ pub use headline::{DescribeCall, Headline};
 pub use image::{Image, MediaType};
 pub use mcp::{McpRule, McpServer, McpTool};
 pub use path_glob::PathGlob;
-pub use question::permission_question;
+pub use question::{call_question, permission_question};
 pub use role::{Role, SubsessionSettings, Tier};
 pub use secret_files::is_likely_secret;
 pub use settings::{

@@ -1,6 +1,6 @@
-//! Words an approval as a question that any client can draw.
+//! Words an approval, or what a call asks, as a question that any client can draw.
 
-use sidekeep_protocol::facts::{Access, ApprovalRequested, Caution, Decision};
+use sidekeep_protocol::facts::{Access, ApprovalRequested, Caution, Decision, QuestionAsked};
 use sidekeep_protocol::transcript::{Block, BlockKind, Tone};
 use sidekeep_protocol::{Question, QuestionId, QuestionKind, QuestionOption, TextAnswer};
 
@@ -33,6 +33,24 @@ pub fn permission_question(asked: &ApprovalRequested, cautions: Vec<Caution>) ->
             label: "Deny, and say what to do instead".to_owned(),
             option: Some(Decision::Deny.name().to_owned()),
         }),
+        expires_at: None,
+    }
+}
+
+pub fn call_question(QuestionAsked { question_id, inquiry, expires_at, .. }: &QuestionAsked) -> Question {
+    let (kind, label) = match inquiry.options.is_empty() {
+        true => (QuestionKind::Text, "Answer"),
+        false => (QuestionKind::Choice, "Answer in your own words"),
+    };
+    Question {
+        question_id: question_id.clone(),
+        kind,
+        title: inquiry.title.clone(),
+        cautions: Vec::new(),
+        body: inquiry.detail.iter().map(|detail| Block::new(BlockKind::Text, detail)).collect(),
+        options: inquiry.options.clone(),
+        text: inquiry.accepts_text().then(|| TextAnswer { label: label.to_owned(), option: None }),
+        expires_at: *expires_at,
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Settings {
     pub max_steps: u32,
     /// US dollars in one turn, with its subsessions.
     pub max_cost: Option<f64>,
+    /// How long a question that the agent can do without waits for its answer.
+    pub ask_timeout: Duration,
     pub effort: Option<Effort>,
     /// A program and its arguments, to run when a turn ends or needs a person. Empty for none.
     pub notify: Vec<String>,
@@ -40,6 +42,7 @@ impl Default for Settings {
             sandbox: SandboxSettings { enabled: true, network: false, writable: Vec::new() },
             max_steps: 2000,
             max_cost: None,
+            ask_timeout: Duration::from_mins(10),
             effort: None,
             notify: Vec::new(),
             service: ServiceSettings {

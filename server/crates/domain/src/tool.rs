@@ -218,6 +218,9 @@ pub struct ToolOutcome {
     /// In base64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
+    /// The call needed this as it ran, and nobody could be asked for it. The child whose call it is ends blocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_on: Option<Box<Access>>,
 }
 
 impl ToolOutcome {
@@ -229,6 +232,7 @@ impl ToolOutcome {
             exit_code: None,
             seen: None,
             images: Vec::new(),
+            blocked_on: None,
         }
     }
 

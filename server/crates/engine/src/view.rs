@@ -1,6 +1,5 @@
 //! What clients are shown of a session.
 
-use sidekeep_domain::permission_question;
 use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
@@ -9,7 +8,7 @@ use sidekeep_protocol::{
 };
 
 use crate::Session;
-use crate::state::{Hold, Progress, Turn};
+use crate::state::{Hold, OpenQuestion, Progress, Turn};
 
 const TITLE_CHARACTERS: usize = 60;
 const DETAIL_CHARACTERS: usize = 300;
@@ -43,11 +42,7 @@ impl Session {
 
     /// What `always` would save, for the approval that is waiting.
     pub fn rules_on_offer(&self) -> &[String] {
-        self.progress
-            .turn
-            .as_ref()
-            .and_then(|turn| turn.question.as_ref())
-            .map_or(&[], |(_, asked)| &asked.rules)
+        self.progress.turn.as_ref().and_then(Turn::permission_asked).map_or(&[], |asked| &asked.rules)
     }
 
     pub fn usage(&self) -> TokenTotals {
@@ -96,11 +91,19 @@ impl Session {
         let open = self.progress.turn.as_ref()?;
         let (outcome, reason, message) = match (&open.hold, &open.question) {
             (Some(Hold::Paused { reason, message }), _) => (Outcome::Interrupted, Some(*reason), message),
-            (_, Some((_, asked))) => (Outcome::Waiting, None, &asked.summary),
+            (_, Some(question)) => (Outcome::Waiting, None, question.summary()),
             _ => return None,
         };
         let (turn_id, message) = (turn_id.clone(), Some(message.clone()));
-        Some(Waited { outcome, turn_id, text: None, reason, message, approvals: approvals(open) })
+        Some(Waited {
+            outcome,
+            turn_id,
+            text: None,
+            reason,
+            message,
+            approvals: approvals(open),
+            questions: questions(open),
+        })
     }
 }
 
@@ -161,7 +164,7 @@ impl Progress {
             (Some(Turn { hold: Some(Hold::Paused { message, .. }), .. }), _) => {
                 (Status::Interrupted, Some(message))
             }
-            (Some(Turn { question: Some((_, asked)), .. }), _) => (Status::Waiting, Some(&asked.summary)),
+            (Some(Turn { question: Some(open), .. }), _) => (Status::Waiting, Some(open.summary())),
             (Some(turn), _) => (Status::Running, turn.is_awaiting.then_some("waiting for its subsessions")),
             (None, _) if self.restoring.is_some() => (Status::Running, Some("restoring files")),
             (None, Some(last))
@@ -189,6 +192,7 @@ pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
         reason: *reason,
         message: message.clone(),
         approvals: Vec::new(),
+        questions: Vec::new(),
     })
 }
 
@@ -212,12 +216,11 @@ fn activity(turn: &Turn) -> Option<Activity> {
 }
 
 fn questions(turn: &Turn) -> Vec<Question> {
-    let asked = turn.question.iter().map(|(_, asked)| asked);
-    asked.map(|asked| permission_question(asked, asked.cautions.clone().unwrap_or_default())).collect()
+    turn.question.iter().map(OpenQuestion::for_clients).collect()
 }
 
 fn approvals(turn: &Turn) -> Vec<Approval> {
-    turn.question.iter().map(|(_, asked)| asked.as_ref().clone().into()).collect()
+    turn.permission_asked().map(|asked| asked.as_ref().clone().into()).into_iter().collect()
 }
 
 pub(crate) fn title(text: &str) -> String {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use sidekeep_domain::{Tool, ToolCall};
+use sidekeep_domain::{Answers, Tool, ToolCall};
 use sidekeep_protocol::facts::{FileDelta, ToolStarted};
 use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
@@ -26,11 +26,11 @@ pub enum Work {
     /// `Input::Compacted` or `Input::ModelFailed`.
     Compact { turn: TurnId, needs_summary: bool },
     /// Find out what a call would do. A read that `clearance` allows is done at once, and ends in
-    /// `Input::Finished`; anything else ends in `Input::Examined`.
+    /// `Input::Finished`; anything else ends in `Input::Examined` or `Input::Ask`.
     Examine { job: Job, clearance: Clearance },
     /// Carry out an announced call, at most once however often this is asked. It always ends in
-    /// `Input::Finished`: `stop` hurries it, and never abandons it.
-    Perform { job: Job, started: Arc<ToolStarted>, stop: bool },
+    /// `Input::Finished`: `stop` hurries it, and never abandons it. On the way it may send `Input::Ask`.
+    Perform { job: Job, started: Arc<ToolStarted>, clearance: Clearance, stop: bool },
     /// Ends at once, in `Input::ActOnTheTree`. Before one that `spawns`, send the root `Input::Sweep`.
     ActOnTheTree { job: Job, spawns: bool },
     /// Compare the workspace with the baseline from before the turn's first command. Ends in
@@ -48,12 +48,13 @@ pub struct Job {
     pub sequence: Sequence,
     pub name: String,
     pub params: Arc<Value>,
+    pub answers: Arc<Answers>,
 }
 
 impl Job {
     fn of(call: &PendingCall) -> Self {
-        let PendingCall { id, sequence, name, params, .. } = call.clone();
-        Self { call_id: id, sequence, name, params }
+        let PendingCall { id, sequence, name, params, answers, .. } = call.clone();
+        Self { call_id: id, sequence, name, params, answers }
     }
 
     /// Fails only for a call that another release accepted.
@@ -98,13 +99,14 @@ impl Session {
             }];
         }
         let stop = turn.is_ending();
-        if turn.question.is_some() || (turn.hold.is_some() && !stop) {
+        if turn.hold.is_some() && !stop {
             return Vec::new();
         }
         if let Some(call @ PendingCall { started: Some(started), .. }) = turn.started_call() {
-            return vec![Work::Perform { job: Job::of(call), started: started.clone(), stop }];
+            let clearance = clearance_for(&self.progress, turn, call);
+            return vec![Work::Perform { job: Job::of(call), started: started.clone(), clearance, stop }];
         }
-        if stop || turn.is_awaiting {
+        if stop || turn.is_awaiting || turn.question.is_some() {
             return Vec::new();
         }
         if let Some(call) = turn.calls.first().filter(|call| call.acts_on_the_tree()) {

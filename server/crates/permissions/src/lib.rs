@@ -95,11 +95,8 @@ impl Clearance {
     fn denial(&self, access: &Access, command: Option<&Command>) -> Option<(Match, String)> {
         let Permissions { edit, shell, deny, .. } = &self.permissions;
         let writes = matches!(access, Access::Write { .. });
-        let flatly = if self.mode == Mode::Plan
-            && (writes
-                || matches!(access, Access::Mcp { .. })
-                || command.is_some_and(|command| !command.only_reads()))
-        {
+        let only_reads = matches!(access, Access::Read { .. }) || command.is_some_and(Command::only_reads);
+        let flatly = if self.mode == Mode::Plan && !only_reads {
             Some(
                 "the session is in plan mode, where nothing may be changed, and only commands such as `ls` and `git log` run",
             )
@@ -180,6 +177,11 @@ pub fn summary(access: &Access) -> String {
         }
         Access::Branch { from, to } => {
             format!("Go on, though the git branch was switched from {from} to {to}")
+        }
+        Access::Other { kind, details } if details.is_empty() => format!("Allow {kind}"),
+        Access::Other { kind, details } => {
+            let details: Vec<_> = details.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            format!("Allow {kind} with {}", details.join(" "))
         }
     }
 }

@@ -63,7 +63,7 @@ pub fn grant_for(access: &Access) -> Option<String> {
         Access::Write { path, .. } => format!("write:{}", PathGlob::escape(path)),
         Access::Command { command, confinement } => format!("{}{}", prefix(*confinement), command.trim()),
         Access::Mcp { server, tool, .. } => McpRule::text_for(server, tool),
-        Access::Branch { .. } => return None,
+        Access::Branch { .. } | Access::Other { .. } => return None,
     };
     let says_more = match (access, Rule::parse(&grant)) {
         (Access::Command { confinement, .. }, Ok(Rule::Command(rule))) => {
@@ -113,7 +113,7 @@ impl Rule {
             Access::Write { .. } => text.starts_with("write:"),
             Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
             Access::Command { .. } => true,
-            Access::Branch { .. } => false,
+            Access::Branch { .. } | Access::Other { .. } => false,
         }
     }
 

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::QuestionId;
 use crate::facts::Caution;
 use crate::transcript::{Block, Tone};
+use crate::{QuestionId, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -24,6 +24,9 @@ pub struct Question {
     /// The question takes words of the person's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<TextAnswer>,
+    /// If nobody has answered by then, the agent goes on without an answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -216,7 +216,10 @@ fn replied(
 }
 
 fn finished(ToolResult { call_id, status, output, error, exit_code, seen, images, .. }: ToolResult) -> Input {
-    Input::Finished { call: call_id, outcome: ToolOutcome { status, output, error, exit_code, seen, images } }
+    Input::Finished {
+        call: call_id,
+        outcome: ToolOutcome { status, output, error, exit_code, seen, images, blocked_on: None },
+    }
 }
 
 /// `verdict` begins with what came of the examination. Where that does not say what the call was to do,

@@ -1,7 +1,7 @@
 //! A question, and how it was answered.
 
-use sidekeep_domain::permission_question;
-use sidekeep_protocol::facts::{Answer, ApprovalRequested};
+use sidekeep_domain::{call_question, permission_question};
+use sidekeep_protocol::facts::{Answer, ApprovalRequested, QuestionAsked, QuestionOutcome};
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic};
 use sidekeep_protocol::{Fact, Record};
 
@@ -38,6 +38,38 @@ impl<E: Events> View<'_, E> {
             item.tone = tone;
             item.detail = detail.to_owned();
             item.body.extend(resolved.reason.map(|reason| Block::new(BlockKind::Text, reason)));
+        }
+        Ok(item)
+    }
+
+    pub(crate) fn inquiry(&self, record: &Record, asked: &QuestionAsked) -> Result<Item, E::Error> {
+        let mut item = Item {
+            status: ItemStatus::Waiting,
+            tone: Tone::Warning,
+            question: Some(call_question(asked)),
+            step_id: record.source.clone(),
+            ..new_item(record, ItemKind::Question, Topic::Other, &asked.inquiry.title)
+        };
+        let answers_it = |later: &Record| source_of(later) == Some(record.sequence);
+        if let Some(Record { sequence, fact: Fact::QuestionAnswered(answered), .. }) =
+            self.first_after(record, &["QuestionAnswered"], answers_it)?
+        {
+            let chosen = answered.option.and_then(|id| asked.inquiry.option(&id));
+            let skipped = |why| (ItemStatus::Skipped, Tone::Plain, why);
+            let (status, tone, detail) = match answered.outcome {
+                QuestionOutcome::Answered => {
+                    (ItemStatus::Done, Tone::Good, chosen.map_or("answered", |option| &option.label))
+                }
+                QuestionOutcome::Unattended => skipped("nobody was there to answer"),
+                QuestionOutcome::Expired => skipped("not answered in time"),
+                QuestionOutcome::Superseded => skipped("a prompt came instead"),
+                QuestionOutcome::Withdrawn => skipped("not answered"),
+            };
+            item.revision = sequence;
+            item.status = status;
+            item.tone = tone;
+            item.detail = detail.to_owned();
+            item.body.extend(answered.text.map(|text| Block::new(BlockKind::Text, text)));
         }
         Ok(item)
     }

@@ -12,9 +12,11 @@ use crate::files::ChangedFiles;
 use crate::view::{View, new_item};
 
 /// What happens to a call. The next reply, or the end of the turn, comes after all of it.
-const CALL_EVENTS: [&str; 7] = [
+const CALL_EVENTS: [&str; 9] = [
     "ApprovalRequested",
     "ApprovalResolved",
+    "QuestionAsked",
+    "QuestionAnswered",
     "ToolStarted",
     "ToolResult",
     "NodeSpawned",
@@ -109,6 +111,11 @@ impl<'a> Call<'a> {
 
     fn apply(&mut self, record: &'a Record) {
         match &record.fact {
+            // A call that runs keeps the cautions with which it started, and says itself what came of a denial.
+            Fact::ApprovalRequested(_) if self.has_started => self.open_question = Some(record.sequence),
+            Fact::ApprovalResolved(_) if self.has_started => self.open_question = None,
+            Fact::QuestionAsked(_) => self.open_question = Some(record.sequence),
+            Fact::QuestionAnswered(_) => self.open_question = None,
             Fact::ApprovalRequested(asked) => {
                 self.open_question = Some(record.sequence);
                 self.was_asked = true;

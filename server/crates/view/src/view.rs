@@ -37,6 +37,7 @@ impl<'a, E: Events> View<'a, E> {
             }),
             Fact::ReplyCut(cut) => Some(crate::message::cut_reply(record, cut)),
             Fact::ApprovalRequested(asked) => Some(self.permission(record, asked)?),
+            Fact::QuestionAsked(asked) => Some(self.inquiry(record, asked)?),
             Fact::NodeSpawned(spawned) => self.spawn_without_call(record, spawned)?,
             Fact::NodeClosed(closed) => Some(self.report(record, closed)?),
             Fact::Reverted(reverted) => Some(self.revert(record, reverted)?),
@@ -53,12 +54,14 @@ impl<'a, E: Events> View<'a, E> {
         let steps_back = match &record.fact {
             Fact::InputDelivered(_)
             | Fact::ApprovalRequested(_)
+            | Fact::QuestionAsked(_)
             | Fact::ToolStarted(_)
             | Fact::ToolResult(_)
             | Fact::NodeSpawned(_)
             | Fact::FilesRestored(_) => 1,
             // An answer changes its question and that one's step. A node's news changes the call that spawned it.
             Fact::ApprovalResolved(_)
+            | Fact::QuestionAnswered(_)
             | Fact::NodeReported(_)
             | Fact::NodeCheckpointed(_)
             | Fact::NodeClosed(_) => 2,

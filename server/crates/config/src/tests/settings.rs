@@ -17,6 +17,7 @@ fn every_key_is_read() {
     assert_eq!(settings.model.as_deref(), Some("local/org/big"));
     assert_eq!((settings.permissions.edit, settings.permissions.shell), (Policy::Ask, Policy::Deny));
     assert_eq!(settings.max_steps, 7);
+    assert_eq!(settings.ask_timeout.as_secs(), 8 * 60);
     let [session_timeout, idle_exit, resume_within] = [1, 2, 0].map(Duration::from_mins);
     assert_eq!(settings.service, ServiceSettings { session_timeout, idle_exit, resume_within });
     let journal = JournalSettings {
@@ -77,7 +78,10 @@ fn a_mistake_is_explained_with_its_line_and_key() {
     let model = format!("{LOCAL}[providers.local.models.big]\n");
     for (text, expected) in [
         ("\n\nmodle = 'a/b'", r#"3: unknown key "modle" (did you mean "model"?)"#),
-        ("[turn]\ncolour = 1", r#"2: unknown key "colour" in [turn] (expected "max_steps" or "max_cost")"#),
+        (
+            "[turn]\ncolour = 1",
+            r#"2: unknown key "colour" in [turn] (expected "max_steps", "max_cost" or "ask_timeout")"#,
+        ),
         ("[turn]\nmodel = 'a/b'", r#"2: unknown key "model" in [turn] (it belongs at the top of the file"#),
         ("\"\\u001b[2J\" = 1", r#"1: unknown key "\u{1b}[2J""#),
         ("model = 'gpt'", r#"1: model must have the form "provider/model", not "gpt""#),

@@ -3,10 +3,9 @@
 use sidekeep_domain::{Intent, Tool, ToolOutcome};
 use sidekeep_permissions::{Verdict, summary};
 use sidekeep_protocol::facts::{
-    Access, ApprovalRequested, ApprovalResolved, Decision, FileChange, Place, Rules, SessionEvent,
-    ToolResult, ToolStarted, ToolStatus,
+    Access, ApprovalRequested, FileChange, Place, Rules, SessionEvent, ToolResult, ToolStarted, ToolStatus,
 };
-use sidekeep_protocol::{ApprovalId, CallId, ErrorCode, Refusal, limits};
+use sidekeep_protocol::{ApprovalId, CallId, Refusal};
 
 use super::Decider;
 use crate::clearance::clearance_for;
@@ -23,7 +22,7 @@ impl Decider<'_> {
     }
 
     /// A person who tightens a setting means the very next call.
-    fn refresh_permissions(&mut self) {
+    pub(super) fn refresh_permissions(&mut self) {
         let permissions = self.world.consult("permissions", |world| world.settings.permissions.clone());
         if let Some(rules) = self.progress.rules.as_ref().filter(|rules| rules.permissions != permissions) {
             self.emit(Rules { permissions, ..rules.clone() });
@@ -129,37 +128,6 @@ impl Decider<'_> {
         }
     }
 
-    pub(super) fn approve(
-        &mut self,
-        id: &ApprovalId,
-        decision: Decision,
-        reason: Option<&str>,
-    ) -> Result<(), Refusal> {
-        Refusal::check_size("reason", reason.unwrap_or_default(), limits::PROMPT)?;
-        let question = self.turn().filter(|_| !self.is_overdue()).and_then(|turn| turn.question.clone());
-        let (event, asked) = question.filter(|(_, asked)| asked.approval_id == *id).ok_or_else(|| {
-            let message = format!("no approval {id} is waiting; it may have been answered already");
-            Refusal::new(ErrorCode::ApprovalNotFound, message).with("approvalId", id.0.clone())
-        })?;
-        let resolved = ApprovalResolved {
-            approval_id: id.clone(),
-            decision: decision.into(),
-            reason: reason.map(str::to_owned),
-        };
-        self.emit_from(&event, resolved);
-        match (&asked.call_id, decision) {
-            (None, _) => self.answer_branch(&asked.access, decision),
-            (Some(call), Decision::Deny) => {
-                let message =
-                    reason.map_or("the user said no".into(), |why| format!("the user said no: {why}"));
-                self.settle(call, ToolOutcome::not_ok(ToolStatus::Denied, message));
-            }
-            (Some(_), Decision::Once | Decision::Always) => {}
-        }
-        self.advance();
-        Ok(())
-    }
-
     pub(super) fn finished(&mut self, id: &CallId, outcome: &ToolOutcome) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let mut outcome = outcome.clone();
@@ -169,7 +137,11 @@ impl Decider<'_> {
             outcome.seen = None;
         }
         let runs_on = outcome.runs_on() && call.params["background"] == true;
-        self.settle(id, outcome);
+        let blocked_on = outcome.blocked_on.take().map(|access| *access);
+        if self.open_question().is_some_and(|open| open.call() == Some(id)) {
+            self.withdraw_question();
+        }
+        self.record_result(id, outcome, blocked_on.clone());
         if runs_on
             && let Some(Access::Command { command, .. }) =
                 call.started.as_ref().map(|started| &started.access)
@@ -178,6 +150,9 @@ impl Decider<'_> {
             self.emit_from(&call.action, SessionEvent::BackgroundStarted { id, command });
         }
         self.adopt_own_switch(&call);
+        if let Some(access) = blocked_on {
+            self.block(None, &access);
+        }
         self.advance();
     }
 
@@ -188,7 +163,7 @@ impl Decider<'_> {
 
     pub(super) fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let ToolOutcome { status, output, error, exit_code, seen, images } = outcome;
+        let ToolOutcome { status, output, error, exit_code, seen, images, blocked_on: _ } = outcome;
         let result = ToolResult {
             call_id: call.id,
             tool_name: call.name,

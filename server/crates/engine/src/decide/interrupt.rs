@@ -1,9 +1,7 @@
 //! Ends turns early.
 
 use sidekeep_domain::ToolOutcome;
-use sidekeep_protocol::facts::{
-    Answer, ApprovalResolved, CutReason, Ending, NodeStatus, Outcome, Reason, SessionEvent, ToolStatus,
-};
+use sidekeep_protocol::facts::{CutReason, Ending, NodeStatus, Outcome, Reason, SessionEvent, ToolStatus};
 use sidekeep_protocol::{EventId, TurnId};
 
 use super::Decider;
@@ -27,6 +25,7 @@ impl Decider<'_> {
             self.stop_turn(Reason::Timeout);
             self.advance();
         }
+        self.expire_question();
     }
 
     pub(super) fn is_overdue(&self) -> bool {
@@ -57,16 +56,6 @@ impl Decider<'_> {
         self.withdraw_question();
         if !must_wait {
             self.end_interrupted(reason, &event);
-        }
-    }
-
-    pub(super) fn withdraw_question(&mut self) {
-        if let Some((source, asked)) = self.turn().and_then(|turn| turn.question.clone()) {
-            let approval_id = asked.approval_id.clone();
-            self.emit_from(
-                &source,
-                ApprovalResolved { approval_id, decision: Answer::Withdrawn, reason: None },
-            );
         }
     }
 

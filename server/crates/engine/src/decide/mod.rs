@@ -10,6 +10,7 @@ mod interrupt;
 mod mail;
 mod parent;
 mod prompt;
+mod questions;
 mod recovery;
 mod reply;
 mod root;
@@ -18,15 +19,15 @@ mod step;
 pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
 use serde::{Deserialize, Serialize};
-use sidekeep_domain::{Blob, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
+use sidekeep_domain::{Ask, Blob, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
     self, Attachment, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError,
     TurnOptions, Usage,
 };
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{
-    ApprovalId, CallId, Digest, Draft, EventId, Fact, Record, Refusal, ReplyId, Sequence, SessionId,
-    SessionSummary, Timestamp, TurnId,
+    ApprovalId, CallId, Digest, Draft, EventId, Fact, QuestionId, Record, Refusal, ReplyId, Sequence,
+    SessionId, SessionSummary, Timestamp, TurnId,
 };
 
 use crate::recording::{Given, Outside, RecordedInput, Recording};
@@ -52,6 +53,12 @@ pub enum Input {
         id: ApprovalId,
         decision: facts::Decision,
         reason: Option<String>,
+    },
+    /// It answers a question of any kind, a permission included.
+    Answer {
+        id: QuestionId,
+        option: Option<String>,
+        text: Option<String>,
     },
     Compact,
     Choose(Vec<Choice>),
@@ -82,6 +89,12 @@ pub enum Input {
     Examined {
         call: CallId,
         intent: Intent,
+    },
+    /// It ends the work of a call that has not started, which is examined again once it has the answer. A call
+    /// that has started runs on, and finds the answer in its `Job`.
+    Ask {
+        call: CallId,
+        ask: Ask,
     },
     Finished {
         call: CallId,
@@ -189,6 +202,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::Resume => accepted = Some(decider.resume()?),
         Input::Interrupt { turn } => decider.interrupt(turn.as_ref()),
         Input::Approve { id, decision, reason } => decider.approve(id, *decision, reason.as_deref())?,
+        Input::Answer { id, option, text } => decider.answer(id, option.as_deref(), text.as_deref())?,
         Input::Compact => accepted = Some(decider.request_compaction()?),
         Input::Choose(choices) => choices.iter().try_for_each(|choice| decider.choose(choice))?,
         Input::Spawn { parent, request, grant } => {
@@ -201,6 +215,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::Retrying => decider.cut_draft(CutReason::Failed),
         Input::ModelFailed(error) => decider.model_failed(error),
         Input::Examined { call, intent } => decider.examined(call, intent),
+        Input::Ask { call, ask } => decider.ask(call, ask),
         Input::Finished { call, outcome } => decider.finished(call, outcome),
         Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
         Input::Surveyed(changed) => decider.surveyed(changed),

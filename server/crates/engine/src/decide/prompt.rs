@@ -39,7 +39,11 @@ impl Decider<'_> {
             options,
             ..UserInput::new(Origin::Person, text, delivery)
         };
-        self.accept(input.into(), model.as_deref(), steers)
+        let accepted = self.accept(input.into(), model.as_deref(), steers)?;
+        if steers {
+            self.supersede_question();
+        }
+        Ok(accepted)
     }
 
     pub(super) fn resume(&mut self) -> Result<Accepted, Refusal> {
@@ -99,7 +103,7 @@ impl Decider<'_> {
         Ok(Accepted { sequence, turn_id })
     }
 
-    fn unpause(&mut self) {
+    pub(super) fn unpause(&mut self) {
         self.emit(SessionEvent::Resumed { reason: Reason::User });
         self.resume_tree();
         self.advance();

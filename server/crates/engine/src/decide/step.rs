@@ -52,7 +52,7 @@ impl Decider<'_> {
             }
             return;
         }
-        if turn.hold.is_none() && !turn.is_at_rest() && self.check_branch() {
+        if turn.hold.is_none() && turn.question.is_none() && !turn.is_at_rest() && self.check_branch() {
             self.begin_step();
         }
     }

@@ -2,6 +2,7 @@
 
 mod background;
 mod progress;
+mod question;
 mod recap;
 mod repetition;
 mod turn;
@@ -9,6 +10,7 @@ mod watch;
 
 pub use background::background_id;
 pub(crate) use progress::{Person, Progress, Queued};
+pub(crate) use question::{Asked, OpenQuestion};
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
 use sidekeep_protocol::{Digest, EventId, Record, Sequence, SessionId, Timestamp, TurnId};
@@ -18,7 +20,7 @@ pub use watch::Watch;
 use crate::Tree;
 
 /// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
-pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {
@@ -160,6 +162,18 @@ impl Session {
 
     /// When `Input::Deadline` is next due.
     pub fn deadline(&self) -> Option<Timestamp> {
-        self.progress.queue.iter().filter_map(|queued| queued.deadline).chain(self.turn_deadline()).min()
+        let of_queued_turns = self.progress.queue.iter().filter_map(|queued| queued.deadline);
+        of_queued_turns.chain(self.turn_deadline()).chain(self.question_deadline()).min()
+    }
+
+    /// When the open question expires. The turn then goes on, so the service must still be there.
+    pub fn question_deadline(&self) -> Option<Timestamp> {
+        self.progress.turn.as_ref().and_then(Turn::question_deadline)
+    }
+
+    /// Whether a service that finds the session like this must send `Input::Recover` before any work.
+    pub fn needs_recovery(&self) -> bool {
+        let stands_still = |turn: &Turn| turn.is_paused() || (turn.question.is_some() && turn.is_at_rest());
+        self.is_busy() && !self.progress.turn.as_ref().is_some_and(stands_still)
     }
 }

@@ -149,8 +149,8 @@ impl Progress {
                 self.epoch_is_spent = true;
             }
             Fact::ApprovalResolved(resolved) if resolved.decision == Answer::Always => {
-                let question = self.turn.as_ref().and_then(|turn| turn.question.as_ref());
-                Arc::make_mut(&mut self.grants).extend(question.map(|(_, asked)| asked.access.clone()));
+                let question = self.turn.as_ref().and_then(|turn| turn.permission_asked());
+                Arc::make_mut(&mut self.grants).extend(question.map(|asked| asked.access.clone()));
             }
             Fact::Reverted(reverted) => self.apply_revert(record, reverted),
             Fact::FilesRestored(_) => self.restoring = None,

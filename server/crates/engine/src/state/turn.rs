@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sidekeep_domain::Tool;
+use sidekeep_domain::{Answers, Tool, denial_text};
 use sidekeep_protocol::facts::{
-    Answer, ApprovalRequested, Delivery, Ending, OnApproval, Reason, SessionEvent, ToolResult, ToolStarted,
-    ToolStatus,
+    Answer, ApprovalRequested, ApprovalResolved, Delivery, Ending, OnApproval, Origin, QuestionAnswered,
+    QuestionOutcome, Reason, SessionEvent, ToolResult, ToolStarted, ToolStatus,
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TurnId};
 
 use super::repetition::Repetition;
-use super::{Queued, Watch};
+use super::{Asked, OpenQuestion, Queued, Watch};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -31,7 +31,9 @@ pub(crate) struct Turn {
     pub steers: Vec<EventId>,
     /// The last reply's calls that have no result yet, in order.
     pub calls: Vec<PendingCall>,
-    pub question: Option<(EventId, Arc<ApprovalRequested>)>,
+    pub question: Option<OpenQuestion>,
+    /// A question has expired and no person has acted since, so the turn waits for no other optional one.
+    pub is_left_alone: bool,
     /// The last reply's text.
     pub answer: Option<Arc<str>>,
     /// The last reply has text and no calls.
@@ -68,6 +70,7 @@ pub(crate) struct PendingCall {
     /// What a person approved. If the call turns out to need anything else, it asks again.
     pub approved: Option<Arc<ApprovalRequested>>,
     pub started: Option<Arc<ToolStarted>>,
+    pub answers: Arc<Answers>,
 }
 
 impl PendingCall {
@@ -95,6 +98,7 @@ impl Turn {
             steers: Vec::new(),
             calls: Vec::new(),
             question: None,
+            is_left_alone: false,
             answer: None,
             is_answered: false,
             is_awaiting: false,
@@ -121,7 +125,19 @@ impl Turn {
 
     /// It waits for someone else, and does that just as well with no service.
     pub fn is_at_rest(&self) -> bool {
-        self.question.is_some() || (self.is_awaiting && self.steers.is_empty())
+        match &self.question {
+            Some(open) => open.expires_at().is_none() && self.started_call().is_none(),
+            None => self.is_awaiting && self.steers.is_empty(),
+        }
+    }
+
+    pub fn permission_asked(&self) -> Option<&Arc<ApprovalRequested>> {
+        self.question.as_ref()?.permission()
+    }
+
+    /// A question does not expire while its turn is held.
+    pub fn question_deadline(&self) -> Option<Timestamp> {
+        self.question.as_ref()?.expires_at().filter(|_| self.hold.is_none())
     }
 
     pub fn is_ending(&self) -> bool {
@@ -137,6 +153,7 @@ impl Turn {
             Fact::SessionEvent(event) => self.apply_lifecycle(record, event),
             Fact::UserInput(input) if input.delivery == Some(Delivery::Steer) => {
                 self.steers.push(record.id.clone());
+                self.is_left_alone &= input.origin != Origin::Person;
             }
             Fact::InputDelivered(delivered) => {
                 self.steers.retain(|steer| *steer != delivered.input_event_id);
@@ -161,21 +178,17 @@ impl Turn {
                         params: action.params.clone(),
                         approved: None,
                         started: None,
+                        answers: Arc::default(),
                     });
                 } else {
                     self.answer = action.text().map(Arc::from);
                     self.cause = record.id.clone();
                 }
             }
-            Fact::ApprovalRequested(asked) => self.question = Some((record.id.clone(), asked.clone().into())),
-            Fact::ApprovalResolved(resolved) => {
-                if let Some((_, asked)) = self.question.take()
-                    && matches!(resolved.decision, Answer::Once | Answer::Always)
-                    && let Some(call) = asked.call_id.as_ref().and_then(|id| self.call_mut(id))
-                {
-                    call.approved = Some(asked.clone());
-                }
-            }
+            Fact::ApprovalRequested(asked) => self.open(record, Asked::Permission(asked.clone().into())),
+            Fact::ApprovalResolved(resolved) => self.apply_approval(resolved),
+            Fact::QuestionAsked(asked) => self.open(record, Asked::Inquiry(asked.clone().into())),
+            Fact::QuestionAnswered(answered) => self.apply_answer(answered),
             Fact::ToolStarted(started) => {
                 if started.access.is_opaque() {
                     self.watch.get_or_insert_default();
@@ -190,6 +203,40 @@ impl Turn {
             }
             Fact::Compacted(_) => self.has_compacted = true,
             _ => {}
+        }
+    }
+
+    fn open(&mut self, record: &Record, asked: Asked) {
+        self.question = Some(OpenQuestion { event: record.id.clone(), asked });
+    }
+
+    fn apply_approval(&mut self, resolved: &ApprovalResolved) {
+        let Some(asked) = self.question.take().and_then(|open| open.permission().cloned()) else { return };
+        let answer = match resolved.decision {
+            Answer::Once | Answer::Always => Ok(()),
+            Answer::Deny => Err(denial_text(resolved.reason.as_deref())),
+            Answer::Withdrawn => return,
+        };
+        self.is_left_alone = false;
+        let Some(call) = asked.call_id.as_ref().and_then(|id| self.call_mut(id)) else { return };
+        if call.started.is_some() {
+            Arc::make_mut(&mut call.answers).permissions.push((asked.access.clone(), answer));
+        } else if answer.is_ok() {
+            call.approved = Some(asked);
+        }
+    }
+
+    fn apply_answer(&mut self, answered: &QuestionAnswered) {
+        let Some(asked) = self.question.take().and_then(|open| open.inquiry().cloned()) else { return };
+        match answered.outcome {
+            QuestionOutcome::Answered => self.is_left_alone = false,
+            QuestionOutcome::Expired => self.is_left_alone = true,
+            QuestionOutcome::Unattended | QuestionOutcome::Superseded => {}
+            // If the call still wants to know, it may ask again.
+            QuestionOutcome::Withdrawn => return,
+        }
+        if let Some(call) = self.call_mut(&asked.call_id) {
+            Arc::make_mut(&mut call.answers).inquiries.insert(asked.inquiry.key.clone(), answered.clone());
         }
     }
 

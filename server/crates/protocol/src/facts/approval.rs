@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{ApprovalId, CallId, Digest};
 
@@ -79,12 +79,20 @@ pub enum Access {
         from: String,
         to: String,
     },
+    /// Any other kind, from a later release or from a tool that has a kind of its own. No rule allows it.
+    #[serde(untagged)]
+    #[cfg_attr(test, schemars(skip))]
+    Other {
+        kind: String,
+        #[serde(flatten)]
+        details: Map<String, Value>,
+    },
 }
 
 impl Access {
     /// Whether it may change files that no event names.
     pub fn is_opaque(&self) -> bool {
-        matches!(self, Self::Command { .. } | Self::Mcp { .. })
+        matches!(self, Self::Command { .. } | Self::Mcp { .. } | Self::Other { .. })
     }
 }
 
@@ -216,5 +224,25 @@ impl From<Decision> for Answer {
             Decision::Always => Self::Always,
             Decision::Deny => Self::Deny,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_access_that_this_release_does_not_know_is_kept_whole() {
+        let later =
+            [json!({ "kind": "host", "port": 443 }), json!({ "kind": "read", "path": "a", "place": "moon" })];
+        for written in later {
+            let access: Access = serde_json::from_str(&written.to_string()).unwrap();
+            assert!(matches!(access, Access::Other { .. }));
+            assert_eq!(json!(access), written);
+        }
+        let known = json!({ "kind": "branch", "from": "a", "to": "b" });
+        assert!(matches!(Access::deserialize(known), Ok(Access::Branch { .. })));
     }
 }

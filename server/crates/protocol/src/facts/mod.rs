@@ -7,6 +7,7 @@ mod compaction;
 mod history;
 mod input;
 mod plan;
+mod question;
 mod reply;
 mod session;
 mod subsession;
@@ -26,6 +27,7 @@ pub use input::{
     Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, PinsChanged, TurnOptions, UserInput,
 };
 pub use plan::{Mode, Todo, TodoStatus, TodosChanged};
+pub use question::{Inquiry, QuestionAnswered, QuestionAsked, QuestionOutcome};
 pub use reply::{Api, ContextEpoch, CutReason, Effort, Finish, ModelReply, Opaque, ReplyCut, Usage};
 use serde_json::value::RawValue;
 pub use session::{Ending, Outcome, Reason, SessionEvent, SystemError};
@@ -97,6 +99,8 @@ facts! {
     AgentAction(AgentAction),
     ApprovalRequested(ApprovalRequested),
     ApprovalResolved(ApprovalResolved),
+    QuestionAsked(QuestionAsked),
+    QuestionAnswered(QuestionAnswered),
     ToolStarted(ToolStarted),
     ToolResult(ToolResult),
     SystemError(SystemError),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::facts::{Decision, Delivery, OnApproval, Outcome, Reason};
-use crate::{Approval, ApprovalId, QuestionId, Sequence, SessionId, SessionState, TurnId};
+use crate::{Approval, ApprovalId, Question, QuestionId, Sequence, SessionId, SessionState, TurnId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -56,6 +56,9 @@ pub struct Waited {
     pub message: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvals: Vec<Approval>,
+    /// The questions that are open, permissions included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
