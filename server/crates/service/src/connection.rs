@@ -12,10 +12,10 @@ use tokio::net::UnixStream;
 use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::oneshot;
 
+use crate::inbox::{ClientId, Inbox, Message};
 use crate::outbox::{self, Outbox};
 use crate::reader::Reader;
 use crate::request::{Call, Request};
-use crate::writer::{ClientId, Inbox, Message};
 
 /// A front has checked the frame already, and may have added to it.
 const LINE_BYTES: usize = 2 * limits::FRAME;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sidekeep_host::{Folders, ServiceLock, Store, socket};
+use sidekeep_host::{Folders, ServiceLock, Store, random_id, socket};
 use sidekeep_journal::Journal;
-use sidekeep_protocol::{ErrorCode, Refusal, VERSION};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION};
 use tokio::net::UnixStream;
 use tokio::runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -16,11 +17,14 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
+use crate::clock::SystemClock;
 use crate::connection::Connection;
+use crate::inbox::{ClientId, Inbox, Message};
 use crate::log;
-use crate::reader::{Reader, unreadable};
+use crate::past::unreadable;
+use crate::reader::Reader;
 use crate::workers::Workers;
-use crate::writer::{ClientId, Inbox, Message, Writer};
+use crate::writer::{Outside, Writer};
 
 /// How long an exit waits for clients to take their last messages, and for a file to be finished.
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -118,7 +122,12 @@ async fn run(
     let (finished, mut has_finished) = oneshot::channel();
     let writer_reader = reader.clone();
     std::thread::Builder::new().name("writer".into()).stack_size(WRITER_STACK).spawn(move || {
-        Writer::new(options, journal, writer_reader, workers).run(&messages);
+        let outside = Outside {
+            clock: Rc::new(SystemClock),
+            executor: Box::new(workers),
+            new_session_id: Box::new(|| SessionId(random_id(10))),
+        };
+        Writer::new(options, journal, writer_reader, outside).run(&messages);
         finished.send(()).ok();
     })?;
     on_ready();

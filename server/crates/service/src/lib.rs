@@ -5,10 +5,14 @@
 //! is the engine's job. It knows nothing of LSP or of terminals.
 
 mod buffers;
+mod clock;
 mod connection;
+mod executor;
+mod inbox;
 mod launch;
 mod log;
 mod outbox;
+mod past;
 mod reader;
 mod request;
 mod secrets;

@@ -1,10 +1,9 @@
 //! Answers that need only the journal. They have connections of their own, so a long read holds up no
 //! turn, and they work the same when no service runs.
 
+mod explain;
 mod files;
 mod images;
-mod looking;
-pub mod past;
 mod recall;
 pub mod transcript;
 mod tree;
@@ -27,6 +26,7 @@ use sidekeep_protocol::{ErrorCode, Fact, PROTOCOL_VERSION, Refusal, Sequence, Se
 use sidekeep_undo::Versions;
 pub use tree::as_node;
 
+use crate::past::{self, check_reached, unreadable};
 use crate::request::{Call, Request};
 use crate::transfer;
 
@@ -179,28 +179,6 @@ impl Reader {
             spare.push(journal);
         }
         result
-    }
-}
-
-pub fn check_reached(field: &str, wanted: Sequence, last: Sequence) -> Result<(), Refusal> {
-    if wanted <= last {
-        return Ok(());
-    }
-    let message = format!("{field} is {wanted}, but the session's last event is {last}");
-    Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", field).with("sequence", last.0))
-}
-
-pub fn unreadable(journal: &Path, error: Error) -> Refusal {
-    match error {
-        Error::NoSession(SessionId(mut id)) => {
-            id.truncate(id.floor_char_boundary(100));
-            let message = format!("this workspace has no session {id:?}; `sidekeep ps` lists them");
-            Refusal::new(ErrorCode::SessionNotFound, message).with("sessionId", id)
-        }
-        error => {
-            let message = format!("cannot read the journal {}: {error}", journal.display());
-            Refusal::new(ErrorCode::JournalUnreadable, message)
-        }
     }
 }
 

@@ -10,7 +10,7 @@ use sidekeep_protocol::methods::Events;
 use sidekeep_protocol::{Fact, Record, Sequence, SessionId};
 
 use super::Reader;
-use super::past::Stored;
+use crate::past::Stored;
 
 const TYPES: [&str; 4] = ["UserInput", "AgentAction", "ToolResult", "Compacted"];
 const HITS: usize = 20;

@@ -9,7 +9,7 @@ use sidekeep_protocol::{Event, Record, Refusal, Sequence, SessionId, limits};
 use sidekeep_view::{Events, Order, View};
 
 use super::Reader;
-use super::past::Stored;
+use crate::past::Stored;
 
 impl Events for Stored<'_> {
     type Error = Error;

@@ -10,7 +10,7 @@ use sidekeep_protocol::methods::{ExportSession, Exported};
 use sidekeep_protocol::{Digest, ErrorCode, Event, Refusal, Sequence, SessionId};
 use sidekeep_undo::Versions;
 
-use crate::reader::{past, unreadable};
+use crate::past::{self, unreadable};
 
 /// The events of one session that are in memory at a time.
 const PAGE: u64 = 32;

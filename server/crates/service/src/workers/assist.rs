@@ -6,35 +6,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sidekeep_assist::{Advice, Candidates, Latest, Recent, Skip, Wanted, ask, choose_model};
+use sidekeep_assist::{Candidates, Latest, Recent, Skip, ask, choose_model};
 use sidekeep_domain::{Endpoint, Model, Secret, digest};
 use sidekeep_journal::Error;
 use sidekeep_models::RequestWriter;
-use sidekeep_protocol::facts::Usage;
-use sidekeep_protocol::{Digest, ErrorCode, Record, Refusal, Sequence};
+use sidekeep_protocol::{Digest, Record, Refusal, Sequence};
 use tracing::debug;
 
 use super::{Assignment, Workers};
-use crate::reader::past::Stored;
-use crate::writer::Message;
+use crate::executor::{AssistTask, Generated, assist_unavailable};
+use crate::inbox::Message;
+use crate::past::Stored;
 
 const KEEP_A_LIST: Duration = Duration::from_hours(1);
 const KEEP_A_FAILURE: Duration = Duration::from_mins(5);
-
-pub struct Commission {
-    /// The session's last event.
-    pub through: Sequence,
-    pub wanted: Wanted,
-    pub requested_model: Option<String>,
-    pub session_model: String,
-}
-
-pub struct Generated {
-    pub advice: Advice,
-    pub asked: Wanted,
-    pub model: String,
-    pub usage: Option<Usage>,
-}
 
 /// What providers list, by a digest of their address and key.
 #[derive(Clone, Default)]
@@ -53,12 +38,12 @@ impl Latest for Stored<'_> {
 
 impl Workers {
     /// It reports even if it is stopped, since the session's next run waits for that.
-    pub fn assist(&self, assignment: Assignment, commission: Commission) {
+    pub fn assist(&self, assignment: Assignment, task: AssistTask) {
         let workers = self.clone();
         self.runtime.spawn(async move {
-            let generating = workers.generate(&assignment, &commission);
+            let generating = workers.generate(&assignment, &task);
             let result = assignment.stop.run_until_cancelled(generating).await;
-            let mut result = result.unwrap_or_else(|| Err(unavailable(Skip::Overtaken)));
+            let mut result = result.unwrap_or_else(|| Err(assist_unavailable(Skip::Overtaken)));
             if let Err(refusal) = &mut result {
                 workers.secrets_of(&assignment).redact(&mut refusal.message);
             }
@@ -66,34 +51,34 @@ impl Workers {
         });
     }
 
-    async fn generate(&self, assignment: &Assignment, commission: &Commission) -> Result<Generated, Refusal> {
+    async fn generate(&self, assignment: &Assignment, task: &AssistTask) -> Result<Generated, Refusal> {
         let secrets = self.secrets_of(assignment);
-        let mut recent = self.recent(assignment, commission.through).await?;
+        let mut recent = self.recent(assignment, task.through).await?;
         for exchange in &mut recent.exchanges {
             let said = exchange.said.iter_mut().map(|said| &mut said.text);
             said.chain([&mut exchange.answer]).for_each(|text| secrets.redact(text));
         }
-        let model = self.small_model(assignment, commission, &recent).await?;
-        let question = ask(&recent.exchanges, commission.wanted, &model).map_err(unavailable)?;
+        let model = self.small_model(assignment, task, &recent).await?;
+        let question = ask(&recent.exchanges, task.wanted, &model).map_err(assist_unavailable)?;
         let request = RequestWriter::new(question.frame.clone()).request(slice::from_ref(&question.message));
         let reply = self.models.complete(&model.endpoint, &request, drop).await;
-        let mut reply = reply.map_err(|error| unavailable(error.message))?;
+        let mut reply = reply.map_err(|error| assist_unavailable(error.message))?;
         secrets.redact(&mut reply.text);
-        let advice = question.interpret(&reply).map_err(unavailable)?;
+        let advice = question.interpret(&reply).map_err(assist_unavailable)?;
         let usage = reply.usage.map(|usage| model.priced(usage));
-        Ok(Generated { advice, asked: commission.wanted, model: model.full_name(), usage })
+        Ok(Generated { advice, asked: task.wanted, model: model.full_name(), usage })
     }
 
     async fn recent(&self, assignment: &Assignment, through: Sequence) -> Result<Recent, Refusal> {
         let (reader, id) = (self.reader.clone(), assignment.ticket.session.clone());
         let read = move || reader.read(|journal| sidekeep_assist::read(&Stored(journal, &id), through));
-        self.runtime.spawn_blocking(read).await.map_err(unavailable)??.map_err(unavailable)
+        self.runtime.spawn_blocking(read).await.map_err(assist_unavailable)??.map_err(assist_unavailable)
     }
 
     async fn small_model(
         &self,
         Assignment { config, environment, .. }: &Assignment,
-        Commission { requested_model, session_model, .. }: &Commission,
+        AssistTask { requested_model, session_model, .. }: &AssistTask,
         recent: &Recent,
     ) -> Result<Model, Refusal> {
         let answered_by = recent.answered_by.as_ref().unwrap_or(session_model);
@@ -113,7 +98,7 @@ impl Workers {
             _ => Vec::new(),
         };
         let name = choose_model(&Candidates { listed: &listed, ..candidates });
-        config.model(Some(&name), environment).map_err(|refusal| unavailable(refusal.message))
+        config.model(Some(&name), environment).map_err(|refusal| assist_unavailable(refusal.message))
     }
 
     /// Empty if the provider will not say.
@@ -135,8 +120,4 @@ impl Workers {
         self.listings.0.lock().insert(account, listing);
         names
     }
-}
-
-pub fn unavailable(why: impl std::fmt::Display) -> Refusal {
-    Refusal::new(ErrorCode::AssistUnavailable, format!("no recap could be made: {why}"))
 }

@@ -1,29 +1,19 @@
 //! Decides how a command is confined, runs it so, and watches those in the background.
 
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{SessionId, limits};
-use sidekeep_runner::{BackgroundCommand, Scratch, Surroundings};
+use sidekeep_runner::{BackgroundCommand, Surroundings};
 use sidekeep_sandbox::{self as sandbox, Sandbox};
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::{Assignment, Workers};
-use crate::writer::Message;
-
-/// What a session's commands need to know of it.
-#[derive(Clone)]
-pub struct CommandContext {
-    pub scratch: Scratch,
-    /// For a child: the paths of its scope, up to their first wildcards.
-    pub scope: Option<Vec<String>>,
-    pub deadline: Option<SystemTime>,
-    pub in_background: usize,
-}
+use crate::inbox::Message;
 
 impl Assignment {
     /// Completes what was found out about a `shell` call.

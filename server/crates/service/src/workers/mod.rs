@@ -1,6 +1,6 @@
 //! Carries out the work that the engine wants, off the writer's thread, and reports back to it.
 
-pub mod assist;
+mod assist;
 mod calls;
 mod commands;
 pub mod listing;
@@ -9,56 +9,21 @@ mod model;
 mod notify;
 mod undo;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use sidekeep_config::Config;
-use sidekeep_domain::{Environment, Reply};
+use sidekeep_domain::Environment;
 use sidekeep_engine::Input;
 use sidekeep_host::Folders;
-use sidekeep_models::{Models, Progress};
-use sidekeep_protocol::{Digest, SessionId, TurnId};
+use sidekeep_mcp::Server;
+use sidekeep_models::Models;
 use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
 
-pub use self::commands::CommandContext;
-use crate::buffers::{Buffers, Scene};
+use crate::buffers::{Buffers, Loss, Scene};
+use crate::executor::{Assignment, Errand, Executor, Report, Task};
+use crate::inbox::{Inbox, Message};
 use crate::reader::Reader;
 use crate::secrets::Secrets;
-use crate::writer::{Inbox, Message};
-
-/// Names one start of one piece of work, so that a late report of abandoned work is known for what it is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ticket {
-    pub session: SessionId,
-    pub number: u64,
-}
-
-pub enum Report {
-    Progress(Progress),
-    Replied { request_hash: Digest, reply: Reply },
-    Done(Input),
-}
-
-/// What a piece of work may use.
-#[derive(Clone)]
-pub struct Assignment {
-    pub ticket: Ticket,
-    /// The session's open one.
-    pub turn: Option<TurnId>,
-    pub root: PathBuf,
-    pub config: Arc<Config>,
-    /// That of the client that asked for the turn.
-    pub environment: Arc<Environment>,
-    pub commands: CommandContext,
-    pub stop: CancellationToken,
-}
-
-impl Assignment {
-    fn scene(&self) -> Scene<'_> {
-        Scene { session: &self.ticket.session, root: &self.root }
-    }
-}
 
 #[derive(Clone)]
 pub struct Workers {
@@ -68,7 +33,52 @@ pub struct Workers {
     listings: assist::Listings,
     reader: Arc<Reader>,
     folders: Arc<Folders>,
-    pub buffers: Arc<Buffers>,
+    buffers: Arc<Buffers>,
+}
+
+impl Executor for Workers {
+    fn start(&self, assignment: Assignment, task: Task) {
+        match task {
+            Task::Reply { model, request } => self.reply(assignment, model, request),
+            Task::Summarise { model, request } => self.summarise(assignment, model, request),
+            Task::Examine { job, clearance } => self.examine(assignment, job, clearance),
+            Task::Perform { job, started, spool } => self.perform(assignment, job, started, spool),
+            Task::CallMcpServer { job, server, tool, spool } => {
+                self.call_server(assignment, job, (server, tool), spool)
+            }
+            Task::AwaitMcpServers(servers) => self.await_servers(assignment, servers),
+            Task::Survey { turn, watch } => self.survey(assignment, turn, watch),
+            Task::Restore { files } => self.restore(assignment, files),
+            Task::Assist(task) => self.assist(assignment, task),
+        }
+    }
+
+    fn run_errand(&self, errand: Errand) {
+        match errand {
+            Errand::WatchCommand { session, id, command, pause, stop } => {
+                self.watch_command((session, id), command, pause, stop);
+            }
+            Errand::Discard(folder) => self.discard(folder),
+            Errand::DropBaseline { session, turn } => self.drop_baseline(session, turn),
+            Errand::ForgetSessions { sessions, then } => self.forget(sessions, then),
+            Errand::Notify { command, folder, environment, news } => {
+                self.notify(&command, &folder, &environment, news)
+            }
+            Errand::ListModels { config, environment, then } => self.list_models(config, environment, then),
+        }
+    }
+
+    fn start_mcp_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]) {
+        self.wake_servers(assignment, servers);
+    }
+
+    fn secrets(&self, config: &Config, environment: &Environment) -> Secrets {
+        Secrets::of(config, environment, self.models.command_keys())
+    }
+
+    fn overwritten_changes(&self, scene: Scene) -> Option<Loss> {
+        self.buffers.loss(scene)
+    }
 }
 
 impl Workers {
@@ -84,15 +94,11 @@ impl Workers {
         }
     }
 
-    pub fn secrets(&self, config: &Config, environment: &Environment) -> Secrets {
-        Secrets::of(config, environment, self.models.command_keys())
-    }
-
-    pub fn secrets_of(&self, assignment: &Assignment) -> Secrets {
+    fn secrets_of(&self, assignment: &Assignment) -> Secrets {
         self.secrets(&assignment.config, &assignment.environment)
     }
 
-    /// For work that blocks.
+    /// Runs work that blocks, and reports its result.
     fn on_a_thread(
         &self,
         assignment: Assignment,

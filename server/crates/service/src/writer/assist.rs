@@ -1,36 +1,48 @@
 //! Carries out what Session Assist's schedule says is due, and commits what comes of it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sidekeep_assist::{Job, Schedule, Skip, Step, Wanted};
 use sidekeep_domain::Environment;
-use sidekeep_engine::Chore;
 use sidekeep_protocol::facts::AssistGenerated;
 use sidekeep_protocol::methods::GenerateAssist;
-use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{ErrorCode, EventId, Record, Refusal, SessionId, limits};
+use sidekeep_protocol::rpc::Answer;
+use sidekeep_protocol::{ErrorCode, EventId, Refusal, SessionId, limits};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{debug, info};
 
-use super::Writer;
+use super::assignment::assignment;
 use super::clients::Caller;
-use super::commit::{Entry, now};
-use super::live::Live;
-use crate::workers::Ticket;
-use crate::workers::assist::{Commission, Generated, unavailable};
+use super::context::Context;
+use super::sessions::{Committed, Sessions};
+use crate::executor::{AssistTask, Generated, Task, Ticket, assist_unavailable};
 
-/// Unanswered `generateAssist` requests for one session.
+/// The most unanswered `generateAssist` requests that one session may have.
 const REQUESTS: usize = 16;
 
+/// The recaps that are being made or are due, in the loaded sessions.
 #[derive(Default)]
-pub struct Assisting {
-    schedule: Schedule<Arc<Environment>, Asker>,
-    /// The number of the run's ticket, and what stops the run when it is dropped.
-    run: Option<(u64, Option<DropGuard>)>,
+pub struct AssistRuns {
+    by_session: BTreeMap<SessionId, SessionAssist>,
+    /// The number of the last ticket.
+    started: u64,
 }
 
-/// A request, and its repeats.
+#[derive(Default)]
+struct SessionAssist {
+    schedule: Schedule<Arc<Environment>, Asker>,
+    run: Option<Run>,
+}
+
+struct Run {
+    number: u64,
+    /// Dropping this stops the run.
+    stop: Option<DropGuard>,
+}
+
+/// Whoever waits for the answer to one request, which may have been sent several times.
 struct Asker {
     receipt: Option<String>,
     callers: Vec<Caller>,
@@ -42,62 +54,85 @@ impl Asker {
     }
 }
 
-impl Assisting {
-    pub fn is_pending(&self) -> bool {
-        self.schedule.is_pending()
+impl AssistRuns {
+    /// Whether the session must stay loaded for a recap.
+    pub fn is_pending(&self, id: &SessionId) -> bool {
+        self.by_session.get(id).is_some_and(|assist| assist.schedule.is_pending())
     }
 
-    /// For a session that is gone.
-    pub fn abandon(mut self) {
+    pub fn is_any_pending(&self) -> bool {
+        self.by_session.values().any(|assist| assist.schedule.is_pending())
+    }
+
+    pub fn observe(&mut self, commit: &Committed, context: &Context) {
+        let schedule = &mut self.by_session.entry(commit.session.id().clone()).or_default().schedule;
+        let keys = |turn: Option<&_>| commit.environment(turn).clone();
+        schedule.observe(&commit.session, &commit.records, keys, context.clock.instant());
+    }
+
+    /// Only a deleted session can still have requests, since another stays loaded for them.
+    pub fn forget(&mut self, id: &SessionId) {
+        let Some(mut assist) = self.by_session.remove(id) else { return };
         let gone = Err(Refusal::new(ErrorCode::SessionNotFound, "the session was deleted meanwhile"));
-        self.schedule.askers().for_each(|asker| asker.answer(&gone));
-    }
-}
-
-impl Live {
-    /// Comes while the environment of a turn that `records` end is still at hand.
-    pub fn schedule_assist(&mut self, records: &[Record]) {
-        let keys = |turn: Option<&_>| self.environments.of(turn).clone();
-        self.assisting.schedule.observe(&self.session, records, keys, Instant::now());
-    }
-}
-
-impl Writer {
-    pub(super) fn time_to_assist(&self, live: &Live) -> Option<Duration> {
-        live.assisting.schedule.time_to_step(&self.settings.config.settings.assist, Instant::now())
+        assist.schedule.askers().for_each(|asker| asker.answer(&gone));
     }
 
-    pub(super) fn step_assist(&mut self, id: &SessionId) {
-        self.refresh_settings();
-        let Some(Live { assisting, .. }) = self.sessions.get_mut(id) else { return };
-        match assisting.schedule.step(&self.settings.config.settings.assist, Instant::now()) {
-            Some(Step::Start(job, wanted)) => self.start_assist(id, job, wanted),
+    pub fn time_to_step(&self, id: &SessionId, context: &Context) -> Option<Duration> {
+        self.by_session
+            .get(id)?
+            .schedule
+            .time_to_step(&context.config().settings.assist, context.clock.instant())
+    }
+
+    pub fn step(&mut self, id: &SessionId, sessions: &Sessions, context: &mut Context) {
+        context.refresh_settings();
+        let Some(assist) = self.by_session.get_mut(id) else { return };
+        match assist.schedule.step(&context.config().settings.assist, context.clock.instant()) {
+            Some(Step::Start(job, wanted)) => {
+                self.started += 1;
+                let (number, stop) = (self.started, CancellationToken::new());
+                assist.run = Some(Run { number, stop: Some(stop.clone().drop_guard()) });
+                let session = sessions[id].session();
+                let task = AssistTask {
+                    through: session.sequence(),
+                    wanted,
+                    requested_model: job.model,
+                    session_model: session.summary().model.unwrap_or_default(),
+                };
+                let ticket = Ticket { session: id.clone(), number };
+                context
+                    .executor
+                    .start(assignment(ticket, job.keys, stop, sessions, context), Task::Assist(task));
+            }
             Some(Step::Abort(asker, why)) => {
                 info!(session = %id, "recap aborted: {why}");
-                assisting.run.iter_mut().for_each(|(_, stop)| *stop = None);
-                asker.into_iter().for_each(|mut asker| asker.answer(&Err(unavailable(why))));
+                assist.run.iter_mut().for_each(|run| drop(run.stop.take()));
+                asker.into_iter().for_each(|mut asker| asker.answer(&Err(assist_unavailable(why))));
             }
             Some(Step::Drop(asker, why)) => {
                 debug!(session = %id, "no recap: {why}");
-                asker.into_iter().for_each(|mut asker| asker.answer(&Err(unavailable(why))));
+                asker.into_iter().for_each(|mut asker| asker.answer(&Err(assist_unavailable(why))));
             }
             None => {}
         }
     }
 
-    pub(super) fn demand_assist(
+    /// Takes a `generateAssist` request, which is answered when its run ends.
+    pub fn demand(
         &mut self,
         caller: Caller,
         request: GenerateAssist,
         environment: Arc<Environment>,
         receipt: Option<&str>,
+        sessions: &mut Sessions,
+        context: &Context,
     ) {
-        let answer = match self.answer_to_assist(&request) {
+        let answer = match answer_to_recap(&request, sessions, context) {
             Ok(answer) => answer,
             Err(refusal) => return caller.answer(&Err(refusal)),
         };
-        let Some(live) = self.sessions.get_mut(&request.session_id) else { return };
-        let (schedule, caller) = (&mut live.assisting.schedule, caller.step_aside());
+        let schedule = &mut self.by_session.entry(request.session_id).or_default().schedule;
+        let caller = caller.unblock();
         if schedule.askers().map(|asker| asker.callers.len()).sum::<usize>() >= REQUESTS {
             let message = format!("this session already has {REQUESTS} unanswered requests for a recap");
             return caller
@@ -111,60 +146,44 @@ impl Writer {
         schedule.demand(asker, Job { answer, model: request.model, keys: environment });
     }
 
-    pub(super) fn conclude_assist(&mut self, ticket: &Ticket, result: Result<Generated, Refusal>) {
+    pub fn finish(
+        &mut self,
+        ticket: &Ticket,
+        result: Result<Generated, Refusal>,
+        sessions: &mut Sessions,
+        context: &mut Context,
+    ) {
         let id = &ticket.session;
-        let Some(Live { assisting, .. }) = self.sessions.get_mut(id) else { return };
-        if assisting.run.take_if(|(number, _)| *number == ticket.number).is_none() {
+        let Some(assist) = self.by_session.get_mut(id) else { return };
+        if assist.run.take_if(|run| run.number == ticket.number).is_none() {
             return;
         }
-        let (asker, answer) = assisting.schedule.finish();
+        let (asker, answer) = assist.schedule.finish();
         let receipt = asker.as_ref().and_then(|asker| asker.receipt.as_deref());
-        let written =
-            answer.map_err(unavailable).and_then(|answer| self.write_assist(id, answer, result?, receipt));
+        // Nothing can come between these checks and the commit, since this is the one writer.
+        let written = answer.map_err(assist_unavailable).and_then(|for_message_id| {
+            let Generated { advice, asked, model, usage } = result?;
+            context.refresh_settings();
+            let enabled = Wanted::from(&context.config().settings.assist);
+            let (recap, suggestion) = advice.fields(asked, enabled).map_err(assist_unavailable)?;
+            let generated = AssistGenerated { for_message_id, recap, suggestion, model, usage };
+            sessions.record_assist(id, generated, receipt)?.ok_or_else(|| assist_unavailable(Skip::Overtaken))
+        });
         match &written {
             Ok(_) => info!(session = %id, "recap written"),
             Err(refusal) => info!(session = %id, "{}", refusal.message),
         }
         asker.into_iter().for_each(|mut asker| asker.answer(&written));
     }
+}
 
-    fn answer_to_assist(&mut self, request: &GenerateAssist) -> Result<EventId, Refusal> {
-        Refusal::check_size("model", request.model.as_deref().unwrap_or_default(), limits::LABEL)?;
-        let answer = sidekeep_assist::last_answer(&self.live(&request.session_id)?.session);
-        self.settings.fault.clone().map_or(answer.map_err(unavailable), Err)
-    }
-
-    fn start_assist(&mut self, id: &SessionId, job: Job<Arc<Environment>>, wanted: Wanted) {
-        let Some(live) = self.sessions.get_mut(id) else { return };
-        self.jobs_started += 1;
-        let (number, stop) = (self.jobs_started, CancellationToken::new());
-        live.assisting.run = Some((number, Some(stop.clone().drop_guard())));
-        let commission = Commission {
-            through: live.session.sequence(),
-            wanted,
-            requested_model: job.model,
-            session_model: live.session.summary().model.unwrap_or_default(),
-        };
-        let assignment = self.assignment(Ticket { session: id.clone(), number }, job.keys, stop);
-        self.workers.assist(assignment, commission);
-    }
-
-    /// Nothing can come between these checks and the commit, since this is the one writer.
-    fn write_assist(
-        &mut self,
-        id: &SessionId,
-        for_message_id: EventId,
-        Generated { advice, asked, model, usage }: Generated,
-        receipt: Option<&str>,
-    ) -> Answer {
-        self.refresh_settings();
-        let enabled = Wanted::from(&self.settings.config.settings.assist);
-        let (recap, suggestion) = advice.fields(asked, enabled).map_err(unavailable)?;
-        let chore = Chore::Assist(AssistGenerated { for_message_id, recap, suggestion, model, usage });
-        let mut session = self.sessions[id].session.clone();
-        let decision = sidekeep_engine::keep_house(&session, chore, now())?;
-        session.apply(decision.records.first().ok_or_else(|| unavailable(Skip::Overtaken))?);
-        let result = to_raw(&session.assist());
-        self.commit(vec![Entry::new(&decision, receipt, &result)]).map(|()| result)
-    }
+/// Finds the model's answer that the requested recap is to speak of.
+fn answer_to_recap(
+    request: &GenerateAssist,
+    sessions: &mut Sessions,
+    context: &Context,
+) -> Result<EventId, Refusal> {
+    Refusal::check_size("model", request.model.as_deref().unwrap_or_default(), limits::LABEL)?;
+    let answer = sidekeep_assist::last_answer(sessions.load(&request.session_id)?.session());
+    context.settings.check().and(answer.map_err(assist_unavailable))
 }

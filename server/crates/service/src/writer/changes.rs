@@ -9,51 +9,62 @@ use sidekeep_protocol::methods::{
     Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin, Prompt,
     RenameSession, Resume, SetMode, SetModel, StopCommand, Unpin,
 };
-use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
+use super::Writer;
 use super::clients::Caller;
-use super::{ClientId, Writer};
-use crate::buffers::{Loss, Scene};
+use crate::buffers::Loss;
+use crate::executor::Errand;
+use crate::inbox::ClientId;
 use crate::request::Request;
 
 impl Writer {
     pub(super) fn change(&mut self, caller: Caller, mut request: Request, receipt: Option<&str>) {
-        let Some(environment) =
-            self.clients.get(&caller.client).and_then(|client| client.environment.clone())
-        else {
+        let Some(environment) = self.clients.environment(caller.client()) else {
             let refusal = Refusal::new(ErrorCode::InvalidRequest, "this connection was opened only to read");
             return caller.answer(&Err(refusal));
         };
-        self.refresh_settings();
-        let secrets = self.workers.secrets(&self.settings.config, &environment);
+        self.context.refresh_settings();
+        let secrets = self.context.secrets(&environment);
         request.texts_mut().into_iter().for_each(|text| secrets.redact(text));
 
-        match (request, self.first_answer(receipt)) {
-            (Request::Revert(revert), Some(answer)) => self.hold_revert(&revert.session_id, caller, answer),
+        match (request, self.sessions.first_answer(receipt)) {
+            (Request::Revert(revert), Some(answer)) => {
+                self.reverts.hold(&revert.session_id, caller, answer, &mut self.sessions);
+            }
             (Request::PlannedRevert(planned), first) => {
                 let id = planned.session.clone();
-                let answer = first.unwrap_or_else(|| self.revert(planned, receipt));
-                self.hold_revert(&id, caller, answer);
+                let answer = first.unwrap_or_else(|| {
+                    self.try_commit_pending(&id)?;
+                    self.sessions.revert(planned, receipt, &mut self.context)
+                });
+                self.reverts.hold(&id, caller, answer, &mut self.sessions);
             }
             (_, Some(answer)) => caller.answer(&answer),
-            (Request::DeleteSession(delete), None) => match self.delete(&delete.session_id, receipt) {
-                Ok(gone) => self.workers.forget(gone, move || caller.answer(&Ok(to_raw(&())))),
-                Err(refusal) => caller.answer(&Err(refusal)),
-            },
+            (Request::DeleteSession(delete), None) => self.delete(caller, &delete.session_id, receipt),
             (Request::GenerateAssist(request), None) => {
-                self.demand_assist(caller, request, environment, receipt)
+                self.assist.demand(caller, request, environment, receipt, &mut self.sessions, &self.context);
             }
             (request, None) => {
-                let answer = self.carry_out(caller.client, request, &environment, receipt);
+                let answer = self.carry_out(caller.client(), request, &environment, receipt);
                 caller.answer(&answer);
             }
         }
     }
 
-    fn first_answer(&self, receipt: Option<&str>) -> Option<Answer> {
-        self.journal.receipt(receipt?).map_err(|error| self.unreadable(error)).transpose()
+    fn delete(&mut self, caller: Caller, id: &SessionId, receipt: Option<&str>) {
+        let deleted = match self.sessions.delete(id, receipt) {
+            Ok(deleted) => deleted,
+            Err(refusal) => return caller.answer(&Err(refusal)),
+        };
+        for id in &deleted {
+            self.forget(id);
+            self.clients.session_deleted(id);
+        }
+        // The answer waits for this, so that the space is free when the client hears.
+        let then = Box::new(move || caller.answer(&Ok(to_raw(&()))));
+        self.context.executor.run_errand(Errand::ForgetSessions { sessions: deleted, then });
     }
 
     fn carry_out(
@@ -63,15 +74,15 @@ impl Writer {
         environment: &Arc<Environment>,
         receipt: Option<&str>,
     ) -> Answer {
-        let (id, mut input) = match request {
-            Request::CreateSession(create) => return self.create(create, environment, receipt),
-            Request::SetMcpServers(servers) => return self.set_mcp_servers(servers),
-            Request::Fork(fork) => return self.fork(fork, receipt),
-            Request::StagedImport(staged) => return self.import(&staged, receipt),
+        let Self { context, sessions, mcp, .. } = self;
+        let (id, input) = match request {
+            Request::CreateSession(create) => return sessions.create(create, environment, receipt, context),
+            Request::SetMcpServers(servers) => return mcp.set_for_session(servers, sessions, context),
+            Request::Fork(fork) => return sessions.fork(fork, receipt, context),
+            Request::StagedImport(staged) => return sessions.import(&staged, receipt, context),
             Request::Prompt(prompt) => {
-                let config = &self.settings.config;
-                let mut expanded = config.expand_command(&self.root, &prompt.text)?;
-                expanded.iter_mut().for_each(|text| self.workers.secrets(config, environment).redact(text));
+                let mut expanded = context.config().expand_command(&context.root, &prompt.text)?;
+                expanded.iter_mut().for_each(|text| context.secrets(environment).redact(text));
                 prompt_input(Prompt { text: expanded.unwrap_or(prompt.text), ..prompt })?
             }
             Request::SetModel(SetModel { session_id, model, effort }) => {
@@ -81,8 +92,8 @@ impl Writer {
             Request::SetMode(SetMode { session_id, mode }) => {
                 (session_id, Input::Choose(vec![Choice::Mode(mode)]))
             }
-            Request::Spawn(spawn) => self.spawn_input(spawn)?,
-            Request::Succeed(succeed) => self.succeed_input(succeed)?,
+            Request::Spawn(spawn) => sessions.spawn_input(spawn, context)?,
+            Request::Succeed(succeed) => sessions.succeed_input(succeed, context)?,
             Request::Resume(Resume { session_id }) => (session_id, Input::Resume),
             Request::Compact(Compact { session_id }) => (session_id, Input::Compact),
             Request::Interrupt(Interrupt { session_id, turn_id }) => {
@@ -93,73 +104,48 @@ impl Writer {
             }
             request => {
                 let (id, chore) = chore(request)?;
-                self.live(&id)?;
-                return self.keep_house(&id, chore, receipt);
+                sessions.load(&id)?;
+                return sessions.record(&id, chore, receipt);
             }
         };
-        self.try_pending(&id)?;
-        self.lend_environment(&id, environment);
-        let loss = self.workers.buffers.loss(Scene { session: &id, root: &self.root });
+        self.decide_for_client(client, &id, input, environment, receipt)
+    }
+
+    fn decide_for_client(
+        &mut self,
+        client: ClientId,
+        id: &SessionId,
+        mut input: Input,
+        environment: &Arc<Environment>,
+        receipt: Option<&str>,
+    ) -> Answer {
+        self.try_commit_pending(id)?;
+        let Self { context, sessions, clients, .. } = self;
+        sessions.lend_environment(id, environment, context);
+        let loss = context.overwritten_changes(id);
         if let Input::Prompt { text, attachments, .. } = &mut input
             && !(text.trim().is_empty() && attachments.is_empty())
         {
             attachments.extend(loss.as_ref().map(Loss::attachment));
         }
-        let rules = self.rules_to_save(&id, &input);
-        let result = self.decide(&id, &input, receipt)?;
-        self.save_rules(&id, &rules);
+        let rules = match (&input, sessions.session(id)) {
+            (Input::Approve { decision: Decision::Always, .. }, Some(session)) => {
+                session.rules_on_offer().to_vec()
+            }
+            _ => Vec::new(),
+        };
+        let result = sessions.decide(id, &input, receipt, context)?;
+        // If the rules cannot be saved, the approval holds for the session all the same.
+        if !rules.is_empty()
+            && let Err(refusal) = context.config().consent(&context.root).save_rules(&rules)
+        {
+            clients.tell_audience(id, refusal.code, &refusal.message);
+        }
         if matches!(input, Input::Prompt { .. }) {
             loss.into_iter().for_each(Loss::mark_told);
-            self.warn_of_settings(client, &id);
+            clients.warn_of_settings(client, id, &context.config().warnings);
         }
         Ok(result)
-    }
-
-    fn rules_to_save(&self, id: &SessionId, input: &Input) -> Vec<String> {
-        let is_always = matches!(input, Input::Approve { decision: Decision::Always, .. });
-        self.sessions
-            .get(id)
-            .filter(|_| is_always)
-            .map(|live| live.session.rules_on_offer().to_vec())
-            .unwrap_or_default()
-    }
-
-    /// The approval holds for the session all the same.
-    fn save_rules(&self, id: &SessionId, rules: &[String]) {
-        if !rules.is_empty()
-            && let Err(Refusal { code, message, .. }) =
-                self.settings.config.consent(&self.root).save_rules(rules)
-        {
-            self.tell_audience(id, code, &message);
-        }
-    }
-
-    /// A new turn takes the environment of the client that asks for it. So does an open one that cannot
-    /// go on with its own.
-    fn lend_environment(&mut self, id: &SessionId, environment: &Arc<Environment>) {
-        let lacks_key = self.lacks_key(id);
-        let Some(live) = self.sessions.get_mut(id) else { return };
-        live.environments.assign(live.session.next_turn(), environment);
-        let Some(turn) = live.session.open_turn() else { return };
-
-        if live.session.is_paused() || lacks_key {
-            live.environments.assign(turn.clone(), environment);
-            live.environments.inherit(environment);
-        }
-    }
-
-    /// Each client hears each warning once.
-    fn warn_of_settings(&mut self, client: ClientId, session: &SessionId) {
-        let Some(client) = self.clients.get_mut(&client) else { return };
-        let warnings = &self.settings.config.warnings;
-        for message in warnings.iter().filter(|warning| !client.warned.contains(warning)).cloned() {
-            client.outbox.notify(&Notice {
-                session_id: session.clone(),
-                code: ErrorCode::ConfigInvalid,
-                message,
-            });
-        }
-        client.warned.clone_from(warnings);
     }
 }
 

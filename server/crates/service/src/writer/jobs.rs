@@ -1,190 +1,122 @@
-//! Keeps what runs equal to what the engine wants to run.
+//! The work that has been started, and the results that are not yet committed.
 
-use std::fs;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Instant;
+use std::collections::BTreeMap;
 
-use sidekeep_domain::Environment;
 use sidekeep_engine::{Input, Work};
-
-use sidekeep_models::Progress;
-use sidekeep_protocol::facts::SystemError;
-use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
+use sidekeep_protocol::SessionId;
 use tokio_util::sync::CancellationToken;
-use tracing::info;
 
-use super::Writer;
-use super::live::Live;
+use crate::executor::{Task, Ticket};
 
-use crate::workers::{Assignment, Report, Ticket};
+#[derive(Default)]
+pub struct Jobs {
+    by_session: BTreeMap<SessionId, Vec<RunningJob>>,
+    /// The number of the last ticket.
+    started: u64,
+}
 
-/// It stays listed until its result is committed, so a failed commit cannot make it run again.
-pub struct RunningJob {
+/// A job stays listed until its result is committed, so a failed commit cannot make it run again.
+struct RunningJob {
     number: u64,
     work: Work,
     stop: CancellationToken,
     result: Option<Input>,
 }
 
-impl Live {
-    /// The first result that is not yet committed.
-    pub fn take_result(&mut self) -> Option<(u64, Input)> {
-        self.abandon_unwanted_jobs();
-        self.jobs.iter_mut().find_map(|job| Some((job.number, job.result.take()?)))
-    }
+/// How a piece of work begins.
+pub enum Start {
+    /// A worker must carry it out.
+    Task(Box<Task>),
+    /// It needs no worker, and this is its result.
+    Done(Box<Input>),
+}
 
-    pub fn keep_result(&mut self, number: u64, result: Input) {
-        if let Some(job) = self.jobs.iter_mut().find(|job| job.number == number) {
-            job.result = Some(result);
-        }
-    }
-
-    pub fn retire(&mut self, number: u64) {
-        self.jobs.retain(|job| job.number != number);
-    }
-
-    /// Returns the work that is wanted.
-    fn abandon_unwanted_jobs(&mut self) -> Vec<Work> {
-        let wanted = self.work();
-        let unwanted = self.jobs.extract_if(.., |job| !wanted.iter().any(|work| work.is_same(&job.work)));
-        unwanted.for_each(|job| job.stop.cancel());
-        wanted
+impl From<Task> for Start {
+    fn from(task: Task) -> Self {
+        Self::Task(Box::new(task))
     }
 }
 
-impl Writer {
-    pub(super) fn reconcile(&mut self, id: &SessionId) {
-        let Some(live) = self.sessions.get_mut(id).filter(|live| !live.needs_recovery) else { return };
+impl From<Input> for Start {
+    fn from(result: Input) -> Self {
+        Self::Done(Box::new(result))
+    }
+}
+
+impl Jobs {
+    /// Lists a job that is about to start. The token tells its worker to stop.
+    pub fn add(&mut self, id: &SessionId, work: Work) -> (Ticket, CancellationToken) {
+        self.started += 1;
+        let (number, stop) = (self.started, CancellationToken::new());
+        if work.should_stop() {
+            stop.cancel();
+        }
+        let job = RunningJob { number, work, stop: stop.clone(), result: None };
+        self.by_session.entry(id.clone()).or_default().push(job);
+        (Ticket { session: id.clone(), number }, stop)
+    }
+
+    /// Stops and forgets each job that is not among the `wanted` work.
+    pub fn abandon_unwanted(&mut self, id: &SessionId, wanted: &[Work]) {
+        let Some(jobs) = self.by_session.get_mut(id) else { return };
+        for job in jobs.extract_if(.., |job| !wanted.iter().any(|work| work.is_same(&job.work))) {
+            job.stop.cancel();
+        }
+    }
+
+    /// Stops what should stop, and returns the part of the `wanted` work that has not been started.
+    pub fn reconcile(&mut self, id: &SessionId, wanted: Vec<Work>) -> Vec<Work> {
+        self.abandon_unwanted(id, &wanted);
         let mut missing = Vec::new();
-        for work in live.abandon_unwanted_jobs() {
-            match live.jobs.iter().find(|job| job.work.is_same(&work)) {
+        for work in wanted {
+            match self.of(id).iter().find(|job| job.work.is_same(&work)) {
                 Some(job) if work.should_stop() => job.stop.cancel(),
                 Some(_) => {}
                 None => missing.push(work),
             }
         }
-        if !live.jobs.iter().any(|job| matches!(job.work, Work::Reply { .. })) {
-            live.drafting.end();
-        }
-        for work in missing {
-            self.start(id, work);
+        missing
+    }
+
+    pub fn has_any(&self, id: &SessionId) -> bool {
+        !self.of(id).is_empty()
+    }
+
+    pub fn has_a_reply(&self, id: &SessionId) -> bool {
+        self.of(id).iter().any(|job| matches!(job.work, Work::Reply { .. }))
+    }
+
+    /// Whether the ticket's job is still wanted, and has not ended.
+    pub fn is_running(&self, ticket: &Ticket) -> bool {
+        self.of(&ticket.session).iter().any(|job| job.number == ticket.number && job.result.is_none())
+    }
+
+    pub fn keep_result(&mut self, ticket: &Ticket, result: Input) {
+        let mut jobs = self.by_session.get_mut(&ticket.session).into_iter().flatten();
+        if let Some(job) = jobs.find(|job| job.number == ticket.number) {
+            job.result = Some(result);
         }
     }
 
-    fn start(&mut self, id: &SessionId, work: Work) {
-        let Some(live) = self.sessions.get_mut(id) else { return };
-        self.jobs_started += 1;
-        let (number, stop) = (self.jobs_started, CancellationToken::new());
-        if work.should_stop() {
-            stop.cancel();
-        }
-        live.jobs.push(RunningJob { number, work: work.clone(), stop: stop.clone(), result: None });
-        let ticket = Ticket { session: id.clone(), number };
-        let assignment = self.assignment(ticket.clone(), self.environment(&self.sessions[id]).clone(), stop);
-        let Some(assignment) = self.start_mcp_work(assignment, &work) else { return };
-        match work {
-            Work::Reply { .. } => match self.next_request(id) {
-                Ok((model, request)) => self.workers.reply(assignment, model, request),
-                Err(refusal) => self.take_report(&ticket, cannot_ask(refusal)),
-            },
-            Work::Compact { needs_summary: true, .. } => match self.summary_request(id) {
-                Ok((model, request)) => self.workers.summarise(assignment, model, request),
-                Err(refusal) => self.take_report(&ticket, cannot_ask(refusal)),
-            },
-            Work::Compact { needs_summary: false, .. } => {
-                self.take_report(
-                    &ticket,
-                    Report::Done(Input::Compacted { summary: String::new(), usage: None }),
-                );
-            }
-            Work::Examine { job, clearance } => self.workers.examine(assignment, job, clearance),
-            Work::Perform { job, started, .. } => {
-                let spool = self.spool(id, job.sequence);
-                self.workers.perform(assignment, job, started, spool);
-            }
-            Work::ActOnTheTree { job, spawns } => {
-                // If the journal refuses the sweep, it refuses the call too, and that is tried again.
-                spawns.then(|| self.sweep(id));
-                self.take_report(&ticket, Report::Done(Input::ActOnTheTree(job.call_id)));
-            }
-            Work::Survey { turn, watch } => self.workers.survey(assignment, turn, watch),
-            Work::Restore { files, .. } => self.workers.restore(assignment, files),
+    /// Takes the first result that is not yet committed. The caller must keep it again, or remove its job.
+    pub fn take_result(&mut self, id: &SessionId) -> Option<(Ticket, Input)> {
+        let mut jobs = self.by_session.get_mut(id)?.iter_mut();
+        let (number, result) = jobs.find_map(|job| Some((job.number, job.result.take()?)))?;
+        Some((Ticket { session: id.clone(), number }, result))
+    }
+
+    pub fn remove(&mut self, ticket: &Ticket) {
+        if let Some(jobs) = self.by_session.get_mut(&ticket.session) {
+            jobs.retain(|job| job.number != ticket.number);
         }
     }
 
-    pub(super) fn assignment(
-        &self,
-        ticket: Ticket,
-        environment: Arc<Environment>,
-        stop: CancellationToken,
-    ) -> Assignment {
-        let session = &self.sessions[&ticket.session].session;
-        Assignment {
-            ticket,
-            turn: session.open_turn().cloned(),
-            root: self.root.clone(),
-            config: self.settings.config.clone(),
-            environment,
-            commands: self.command_context(session),
-            stop,
-        }
+    pub fn forget(&mut self, id: &SessionId) {
+        self.abandon_unwanted(id, &[]);
+        self.by_session.remove(id);
     }
 
-    pub(super) fn take_report(&mut self, Ticket { session: id, number }: &Ticket, report: Report) {
-        let Some(live) = self.sessions.get_mut(id) else { return };
-        if !live.jobs.iter().any(|job| job.number == *number) {
-            return;
-        }
-        if !matches!(report, Report::Progress(Progress::Retrying { .. })) {
-            live.heard_at = Some(Instant::now());
-        }
-        let result = match report {
-            Report::Progress(Progress::Delta { kind, text }) => {
-                live.drafting.extend(kind, &text);
-                self.save_draft_if_due(id);
-                return self.publish(id);
-            }
-            Report::Progress(Progress::Alive) => return,
-            Report::Progress(Progress::Retrying { message }) => return self.retry_reply(id, &message),
-            Report::Replied { request_hash, reply } => {
-                Input::Replied { id: live.drafting.id(), request_hash, reply }
-            }
-            Report::Done(result) => result,
-        };
-        live.keep_result(*number, result);
-        self.commit_pending(id);
+    fn of(&self, id: &SessionId) -> &[RunningJob] {
+        self.by_session.get(id).map_or(&[], Vec::as_slice)
     }
-
-    fn retry_reply(&mut self, id: &SessionId, message: &str) {
-        info!(session = %id, "retrying: {message}");
-        // Only the record of a broken attempt is at stake, so a failure here holds nothing up.
-        self.decide(id, &Input::Retrying, None).ok();
-        if let Some(live) = self.sessions.get_mut(id) {
-            live.drafting.end();
-        }
-        self.publish(id);
-        self.tell_audience(id, ErrorCode::ModelUnavailable, message);
-    }
-
-    /// Where a started call keeps what must survive the service.
-    pub(super) fn spool(&self, id: &SessionId, call: Sequence) -> PathBuf {
-        self.store.spool().join(format!("{id}-{call}"))
-    }
-
-    /// A crash can fall between a result's commit and the removal of its spool.
-    pub(super) fn sweep_spool(&mut self) {
-        for entry in fs::read_dir(self.store.spool()).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            let Some((id, call)) = name.to_str().and_then(|name| name.rsplit_once('-')) else { continue };
-            let (Ok(call), Ok(live)) = (call.parse(), self.live(&id.into())) else { continue };
-            if live.session.started_call() != Some(Sequence(call)) {
-                self.workers.discard(entry.path());
-            }
-        }
-    }
-}
-
-fn cannot_ask(Refusal { code: error_code, message, .. }: Refusal) -> Report {
-    Report::Done(Input::ModelFailed(SystemError { error_code, message }))
 }

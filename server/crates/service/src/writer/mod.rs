@@ -1,111 +1,57 @@
-//! The one writer: takes a message, decides, commits, publishes, and starts what should run.
+//! The one writer: it takes a message, decides, commits, publishes, and starts what should run.
+//!
+//! Each kind of state has a type that owns it, and [`Writer`] only passes news between them. They depend on
+//! each other in one direction: all may use the [`Context`] and [`Sessions`], which know none of the others.
 
+mod assignment;
 mod assist;
-mod audience;
+mod background;
 mod changes;
 mod clients;
-mod commands;
-mod commit;
-mod consider;
-mod copies;
-mod draft;
-mod instructions;
+mod compression;
+mod context;
 mod jobs;
-mod keeping;
-mod live;
 mod mcp;
 mod notify;
-mod pending;
 mod recovery;
 mod requests;
 mod reverts;
+mod sessions;
 mod settings;
-mod tenure;
 mod timers;
-mod tree;
-mod waits;
+mod work;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use sidekeep_engine::Input;
-use sidekeep_host::Store;
-use sidekeep_journal::{Error, Journal};
-use sidekeep_protocol::notifications::Stopping;
-use sidekeep_protocol::{Refusal, SessionId};
-use tokio::sync::oneshot;
+use sidekeep_journal::Journal;
+use sidekeep_protocol::SessionId;
 use tracing::info;
 
-use self::clients::Client;
-use self::commands::Watched;
-use self::keeping::Compression;
-use self::live::Live;
-use self::settings::CurrentSettings;
-use self::tenure::Tenure;
+use self::assist::AssistRuns;
+use self::background::BackgroundCommands;
+use self::clients::Clients;
+use self::compression::Compression;
+use self::context::Context;
+pub use self::context::Outside;
+use self::jobs::Jobs;
+use self::mcp::McpServers;
+use self::reverts::Reverts;
+use self::sessions::Sessions;
 use crate::Options;
-use crate::outbox::Outbox;
-use crate::reader::{Reader, unreadable};
-use crate::request::Call;
-use crate::workers::assist::Generated;
-use crate::workers::{Report, Ticket, Workers};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ClientId(pub u64);
-
-pub enum Message {
-    Joined(ClientId, Outbox),
-    Called {
-        client: ClientId,
-        call: Box<Call>,
-        done: oneshot::Sender<()>,
-    },
-    /// A client has been sent everything up to its outbox's mark.
-    CaughtUp(ClientId),
-    Left(ClientId),
-    Reported(Ticket, Box<Report>),
-    Assisted(Ticket, Box<Result<Generated, Refusal>>),
-    /// One that ran in the background.
-    CommandEnded {
-        session: SessionId,
-        id: String,
-        message: String,
-    },
-    Stop,
-}
-
-#[derive(Clone)]
-pub struct Inbox(mpsc::Sender<Message>);
-
-impl Inbox {
-    pub fn open() -> (Self, mpsc::Receiver<Message>) {
-        let (sender, receiver) = mpsc::channel();
-        (Self(sender), receiver)
-    }
-
-    /// Once the writer has gone, the process is about to follow.
-    pub fn send(&self, message: Message) {
-        self.0.send(message).ok();
-    }
-}
+use crate::executor::Errand;
+use crate::inbox::Message;
+use crate::reader::Reader;
 
 pub struct Writer {
-    store: Store,
-    tenure: Tenure,
-    root: PathBuf,
-    journal: Journal,
-    reader: Arc<Reader>,
-    workers: Workers,
-    settings: CurrentSettings,
-    /// Those of the settings.
-    mcp_servers: mcp::Servers,
-    sessions: BTreeMap<SessionId, Live>,
-    clients: BTreeMap<ClientId, Client>,
-    /// Sessions with news for their clients and their workers.
-    changed: BTreeSet<SessionId>,
-    jobs_started: u64,
-    watched: Watched,
+    context: Context,
+    sessions: Sessions,
+    clients: Clients,
+    jobs: Jobs,
+    background: BackgroundCommands,
+    mcp: McpServers,
+    assist: AssistRuns,
+    reverts: Reverts,
     compression: Compression,
     /// When there last was work, or a client that could ask for some.
     needed_at: Instant,
@@ -113,109 +59,133 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(options: Options, journal: Journal, reader: Arc<Reader>, workers: Workers) -> Self {
+    pub fn new(options: Options, journal: Journal, reader: Arc<Reader>, outside: Outside) -> Self {
+        let context = Context::new(&options, reader, outside);
         let mut writer = Self {
-            settings: CurrentSettings::load(options.folders.config_file, &options.workspace),
-            tenure: Tenure::of(&options.store),
-            store: options.store,
-            root: options.workspace,
-            journal,
-            reader,
-            workers,
-            mcp_servers: mcp::Servers::default(),
-            sessions: BTreeMap::new(),
-            clients: BTreeMap::new(),
-            changed: BTreeSet::new(),
-            jobs_started: 0,
-            watched: Watched::new(),
+            sessions: Sessions::new(options.store, journal, context.clock.clone()),
+            clients: Clients::default(),
+            jobs: Jobs::default(),
+            background: BackgroundCommands::default(),
+            mcp: McpServers::default(),
+            assist: AssistRuns::default(),
+            reverts: Reverts::default(),
             compression: Compression::default(),
-            needed_at: Instant::now(),
+            needed_at: context.clock.instant(),
             exiting: false,
+            context,
         };
         if let Some(environment) = options.environment {
             writer.wake(&Arc::new(environment.into_iter().collect()), Vec::new());
         }
+        writer.follow_up();
         writer
     }
 
     pub fn run(mut self, messages: &mpsc::Receiver<Message>) {
-        self.follow_up();
-        while !self.exiting {
-            let message = match self.time_to_next_timer() {
+        while !self.is_exiting() {
+            self.step(match self.time_to_next_timer() {
                 Some(patience) => messages.recv_timeout(patience).ok(),
                 None => messages.recv().ok(),
-            };
-            if self.is_needed() {
-                self.needed_at = Instant::now();
-            }
-            if let Some(message) = message {
-                self.receive(message);
-                self.follow_up();
-            }
-            if !self.exiting {
-                self.fire_timers();
-            }
+            });
         }
-        self.clients.values().for_each(|client| client.outbox.close());
-        self.reader.close();
+        self.clients.close_all();
+        self.context.reader.close();
+    }
+
+    /// Takes a message, if one has come, and then fires the timers that are due.
+    pub fn step(&mut self, message: Option<Message>) {
+        if self.is_needed() {
+            self.needed_at = self.context.clock.instant();
+        }
+        if let Some(message) = message {
+            self.receive(message);
+            self.follow_up();
+        }
+        self.fire_timers();
+    }
+
+    pub fn is_exiting(&self) -> bool {
+        self.exiting || self.sessions.has_lost_the_store()
     }
 
     fn receive(&mut self, message: Message) {
+        let Self { context, sessions, clients, .. } = self;
         match message {
-            Message::Joined(id, outbox) => drop(self.clients.insert(id, Client::new(outbox))),
-            // Left unanswered, the request is sent again to whichever service comes next.
-            Message::Called { .. } if self.check_tenure().is_err() => {}
-            Message::Called { client, call, done } => self.answer(client, *call, done),
-            Message::CaughtUp(client) => self.catch_up(client),
-            Message::Left(client) => self.see_off(client),
+            Message::Joined(client, outbox) => clients.join(client, outbox),
+            Message::Called { client, call, done } => {
+                // A request that is left unanswered is sent again to whichever service comes next.
+                if sessions.check_store().is_ok() {
+                    self.answer(client, *call, done);
+                }
+            }
+            Message::CaughtUp(client) => clients.catch_up(client, sessions),
+            Message::Left(client) => {
+                clients.disconnect(client, sessions);
+                context.refresh_settings();
+            }
             Message::Reported(ticket, report) => self.take_report(&ticket, *report),
-            Message::Assisted(ticket, result) => self.conclude_assist(&ticket, *result),
-            Message::CommandEnded { session, id, message } => self.command_ended(session, id, message),
+            Message::Assisted(ticket, result) => self.assist.finish(&ticket, *result, sessions, context),
+            Message::CommandEnded { session, id, message } => {
+                self.background.record_end(session, id, message, sessions, context);
+            }
             Message::Stop => self.stop(),
         }
     }
 
-    /// Comes after a request's answer, so a client learns a turn's id before the turn's events.
+    /// This comes after a request's answer, so a client learns a turn's id before the turn's events.
     fn follow_up(&mut self) {
-        while let Some(id) = self.changed.pop_first() {
-            self.publish(&id);
-            self.answer_reverts(&id);
-            self.reconcile(&id);
-            self.reconcile_commands(&id);
+        self.mcp.follow_settings(&self.context);
+        self.pass_on_commits();
+        while let Some(id) = self.sessions.take_changed() {
+            self.clients.publish(&id, &self.sessions);
+            self.reverts.answer_finished(&id, &self.sessions);
+            self.reconcile_jobs(&id);
+            self.background.reconcile(&id, &self.sessions, &self.context);
+            self.pass_on_commits();
         }
+    }
+
+    /// Tells each part what it must know of the decisions that were committed since the last call.
+    fn pass_on_commits(&mut self) {
+        let context = &self.context;
+        for commit in self.sessions.take_commits() {
+            let id = commit.session.id();
+            for turn in commit.ended_turns() {
+                context.executor.run_errand(Errand::DropBaseline { session: id.clone(), turn: turn.clone() });
+            }
+            self.assist.observe(&commit, context);
+            notify::notify_user(&commit, context);
+            if let Some(call) = commit.finished_call {
+                context.executor.run_errand(Errand::Discard(context.spool(id, call)));
+            }
+            if let Some(checkpoint) = commit.checkpoint() {
+                self.compression.plan(id, checkpoint.base_sequence, context);
+            }
+            if commit.changes_the_tree() {
+                self.clients.tree_changed(id, &mut self.sessions);
+            }
+        }
+    }
+
+    /// Drops all that is kept for a session that was unloaded or deleted.
+    fn forget(&mut self, id: &SessionId) {
+        self.pass_on_commits();
+        self.jobs.forget(id);
+        self.mcp.forget(id);
+        self.assist.forget(id);
+        self.background.clear_scratch(id, &self.sessions, &self.context);
     }
 
     fn stop(&mut self) {
         info!("stopping on request");
-        // For a front that is too far behind to hear of it, and would take this for a crash.
-        std::fs::write(self.store.stop_mark(), std::process::id().to_string()).ok();
-        let taken_up = self.sessions.iter().filter(|(_, live)| !live.needs_recovery);
-        for id in taken_up.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            // If this fails, the next start takes the stop for a crash, which loses nothing either.
-            self.decide(&id, &Input::Suspend, None).ok();
+        // A front that is too far behind to hear of the stop would otherwise take it for a crash.
+        std::fs::write(self.context.store.stop_mark(), std::process::id().to_string()).ok();
+        self.sessions.suspend_all(&mut self.context);
+        self.pass_on_commits();
+        while let Some(id) = self.sessions.take_changed() {
+            self.clients.publish(&id, &self.sessions);
         }
-        std::mem::take(&mut self.changed).iter().for_each(|id| self.publish(id));
-        self.clients.values().for_each(|client| client.outbox.notify(&Stopping {}));
+        self.clients.announce_stop();
         self.exiting = true;
-    }
-
-    /// A session, loaded if need be.
-    fn live(&mut self, id: &SessionId) -> Result<&mut Live, Refusal> {
-        if !self.sessions.contains_key(id) {
-            self.load(id).map_err(|error| self.unreadable(error))?;
-        }
-        let live = self.sessions.get_mut(id).expect("it was just loaded");
-        live.used_at = Instant::now();
-        Ok(live)
-    }
-
-    fn unreadable(&self, error: Error) -> Refusal {
-        unreadable(self.journal.path(), error)
-    }
-
-    fn refresh_settings(&mut self) {
-        self.settings.refresh(&self.root);
-        self.mcp_servers.follow(&self.settings.config.settings.mcp, &self.root);
-        self.reader.versions.set_quota(self.settings.config.settings.journal.undo_quota);
     }
 }

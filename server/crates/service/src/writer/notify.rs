@@ -1,39 +1,38 @@
 //! Tells the user's `notify` command when a turn ends or needs a person.
 
 use serde_json::json;
-use sidekeep_engine::Decision;
+use sidekeep_protocol::Fact;
 use sidekeep_protocol::facts::{Reason, SessionEvent};
-use sidekeep_protocol::{Fact, SessionId};
 
-use super::Writer;
+use super::context::Context;
+use super::sessions::Committed;
+use crate::executor::Errand;
 
-impl Writer {
-    /// For a decision that has just been applied, while its turn's environment is still there.
-    pub(super) fn notify_user(&self, id: &SessionId, decision: &Decision) {
-        let config = &self.settings.config;
-        let Some(live) = self.sessions.get(id).filter(|live| live.session.briefed().is_none()) else {
-            return;
-        };
-        for record in decision.records.iter().filter(|_| !config.settings.notify.is_empty()) {
-            let is_news = match &record.fact {
-                Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => {
-                    !matches!(ending.reason, Some(Reason::User | Reason::Copied))
-                }
-                Fact::SessionEvent(SessionEvent::Paused { .. }) | Fact::ApprovalRequested(_) => true,
-                _ => false,
-            };
-            let Some(waited) =
-                record.turn.as_ref().filter(|_| is_news).and_then(|turn| live.session.settled(turn))
-            else {
-                continue;
-            };
-            let mut news = json!(waited);
-            (news["sessionId"], news["title"], news["workspace"]) =
-                (json!(id), json!(decision.summary.title), json!(self.root));
-            let environment = live.environments.of(record.turn.as_ref());
-            let environment = self.workers.secrets(config, environment).withhold(config, environment);
-            let folder = if config.is_trusted { &self.root } else { environment.home() };
-            self.workers.notify(&config.settings.notify, folder, &environment, news);
+pub fn notify_user(commit: &Committed, context: &Context) {
+    let (config, session) = (context.config(), &commit.session);
+    if config.settings.notify.is_empty() || session.briefed().is_some() {
+        return;
+    }
+    for record in commit.records.iter().filter(|record| is_news(&record.fact)) {
+        let Some(waited) = record.turn.as_ref().and_then(|turn| session.settled(turn)) else { continue };
+        let mut news = json!(waited);
+        news["sessionId"] = json!(session.id());
+        news["title"] = json!(session.summary().title);
+        news["workspace"] = json!(context.root);
+        let environment = commit.environment(record.turn.as_ref());
+        let environment = context.secrets(environment).withhold(config, environment);
+        let folder = if config.is_trusted { &context.root } else { environment.home() }.to_path_buf();
+        let command = config.settings.notify.clone();
+        context.executor.run_errand(Errand::Notify { command, folder, environment, news });
+    }
+}
+
+fn is_news(fact: &Fact) -> bool {
+    match fact {
+        Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => {
+            !matches!(ending.reason, Some(Reason::User | Reason::Copied))
         }
+        Fact::SessionEvent(SessionEvent::Paused { .. }) | Fact::ApprovalRequested(_) => true,
+        _ => false,
     }
 }

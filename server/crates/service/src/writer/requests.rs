@@ -1,46 +1,83 @@
-//! Writes what a session's model is sent.
+//! Hands each request of a client to the part that answers it.
 
-use sidekeep_domain::{Frame, Model};
-use sidekeep_journal::Error;
-use sidekeep_models::{Request, RequestWriter};
-use sidekeep_protocol::facts::ContextEpoch;
-use sidekeep_protocol::{Refusal, Sequence, SessionId};
+use std::sync::Arc;
+
+use semver::Version;
+use sidekeep_protocol::link::{Connect, Connected};
+use sidekeep_protocol::methods::Kind;
+use sidekeep_protocol::rpc::{Answer, to_raw};
+use sidekeep_protocol::{ErrorCode, Refusal, VERSION, limits};
+use tokio::sync::oneshot;
+use tracing::{debug, info};
 
 use super::Writer;
-use super::live::Live;
-use super::settings::IfBroken;
+use super::clients::Caller;
+use crate::executor::Errand;
+use crate::inbox::ClientId;
+use crate::request::{Call, Request};
 
 impl Writer {
-    pub(super) fn next_request(&mut self, id: &SessionId) -> Result<(Model, Request), Refusal> {
-        let cached = self.live(id)?.requests.take();
-        let live = &self.sessions[id];
-        let (began, epoch, model) = self.epoch(live)?;
-        let mut requests = match cached {
-            Some((cached, requests)) if cached == began => requests,
-            _ => RequestWriter::new(self.frame(epoch)?),
+    pub(super) fn answer(&mut self, client: ClientId, call: Call, done: oneshot::Sender<()>) {
+        let Self { context, sessions, clients, .. } = self;
+        let Call { id, request, kind, receipt } = call;
+        let Some(caller) = clients.caller(client, id, done) else { return };
+        let answer = match request {
+            request if kind == Some(Kind::Changes) => {
+                return self.change(caller, request, receipt.as_deref());
+            }
+            Request::Connect(connect) => self.connect(client, connect),
+            Request::Attach(attach) => clients.attach(client, &attach, sessions),
+            Request::Reattach(reattach) => clients.reattach(client, &reattach, sessions),
+            Request::Detach(detach) => clients.detach(client, &detach.session_id, sessions),
+            Request::State(state) => sessions.load(&state.session_id).map(|loaded| to_raw(&loaded.state())),
+            Request::Commands(_) => Ok(to_raw(&context.config().commands(&context.root))),
+            Request::Models(_) => return self.list_models(caller),
+            Request::Wait(wait) => match clients.wait(&caller, wait, sessions) {
+                Ok(()) => return,
+                Err(refusal) => Err(refusal),
+            },
+            request => context.reader.answer(&request, &context.root),
         };
-        let request = requests.request(live.conversation().messages());
-        self.live(id)?.requests = Some((began, requests));
-        Ok((model, request))
+        caller.answer(&answer);
     }
 
-    pub(super) fn summary_request(&self, id: &SessionId) -> Result<(Model, Request), Refusal> {
-        let live = &self.sessions[id];
-        let (_, epoch, model) = self.epoch(live)?;
-        let (frame, message) =
-            sidekeep_engine::summary_request(&live.session, &live.conversation(), self.frame(epoch)?);
-        Ok((model, RequestWriter::new(frame).request(&[message])))
+    fn list_models(&mut self, caller: Caller) {
+        self.context.refresh_settings();
+        if let Err(refusal) = self.context.settings.check() {
+            return caller.answer(&Err(refusal));
+        }
+        // Providers can be slow, so the client's later requests do not wait for this one.
+        let caller = caller.unblock();
+        self.context.executor.run_errand(Errand::ListModels {
+            config: self.context.config().clone(),
+            environment: self.clients.environment(caller.client()).unwrap_or_default(),
+            then: Box::new(move |list| caller.answer(&Ok(to_raw(&list)))),
+        });
     }
 
-    /// With the event that began it, and its model.
-    pub(super) fn epoch<'a>(&self, live: &'a Live) -> Result<(Sequence, &'a ContextEpoch, Model), Refusal> {
-        let damaged = || self.unreadable(Error::Damaged("a turn has no epoch".to_owned()));
-        let (began, epoch) = live.session.epoch().ok_or_else(damaged)?;
-        let model = self.settings.model(Some(&epoch.model), self.environment(live), IfBroken::UseLastGood)?;
-        Ok((began, epoch, model))
+    fn connect(&mut self, id: ClientId, connect: Connect) -> Answer {
+        let Connect { client, version, workspace, environment, interrupts } = connect;
+        debug!(client, version, "connected");
+        if self.clients.count() > limits::CLIENTS {
+            let message = format!("the service already has {} clients, which is its limit", limits::CLIENTS);
+            return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::CLIENTS));
+        }
+        let environment = environment.map(|variables| Arc::new(variables.into_iter().collect()));
+        // With another front connected, the two would take turns at starting their own release.
+        let yielding =
+            environment.is_some() && is_newer(&version) && self.clients.count() == 1 && !self.is_working();
+        if yielding {
+            info!(version, "making way for a newer release");
+            self.exiting = true;
+        } else if let Some(environment) = &environment {
+            self.context.root = workspace;
+            self.wake(environment, interrupts);
+        }
+        self.clients.identify(id, client, environment);
+        Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding }))
     }
+}
 
-    fn frame(&self, epoch: &ContextEpoch) -> Result<Frame, Refusal> {
-        sidekeep_engine::frame(epoch, |name| self.journal.blob(name)).map_err(|error| self.unreadable(error))
-    }
+fn is_newer(version: &str) -> bool {
+    matches!((Version::parse(version), Version::parse(VERSION)), (Ok(theirs), Ok(ours)) if theirs > ours)
 }

@@ -9,11 +9,11 @@ use sidekeep_protocol::Refusal;
 
 pub struct CurrentSettings {
     loader: Loader,
-    /// The last that loaded, else the defaults.
-    pub config: Arc<Config>,
+    /// The last settings that loaded, or the defaults if none has.
+    config: Arc<Config>,
     has_loaded: bool,
     /// Why the files as they are now do not load.
-    pub fault: Option<Refusal>,
+    fault: Option<Refusal>,
 }
 
 /// What a broken config file does to a decision.
@@ -35,9 +35,22 @@ impl CurrentSettings {
 
     pub fn refresh(&mut self, root: &Path) {
         match self.loader.load(root) {
-            Ok(config) => (self.config, self.has_loaded, self.fault) = (config, true, None),
+            Ok(config) => {
+                self.config = config;
+                self.has_loaded = true;
+                self.fault = None;
+            }
             Err(fault) => self.fault = Some(fault),
         }
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
+    /// Fails if the files, as they were last read, do not load.
+    pub fn check(&self) -> Result<(), Refusal> {
+        self.fault.clone().map_or(Ok(()), Err)
     }
 
     pub fn model(

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use sidekeep_config::{instructions_file, nested_instructions};
 
-/// In one session.
+/// The most folders whose instructions one session follows.
 const FOLDERS: usize = 32;
 
 /// The folders, below the root, that have instructions and hold a file that the model has seen.
 #[derive(Default)]
-pub struct Nested(BTreeSet<String>);
+pub struct NestedInstructions(BTreeSet<String>);
 
-impl Nested {
+impl NestedInstructions {
     pub fn notice(&mut self, root: &Path, file: &str) {
         let folders = file.match_indices('/').map(|(end, _)| &file[..end]).filter(|_| !file.starts_with('/'));
         for folder in folders {
@@ -25,7 +25,8 @@ impl Nested {
         }
     }
 
-    /// As they are now, outer folders first. The model hears why one cannot be read, and can tell the user.
+    /// Reads the instructions as they are now, outer folders first. The model hears why one cannot be read, and
+    /// can tell the user.
     pub fn texts(&self, root: &Path) -> impl Iterator<Item = String> {
         self.0.iter().filter_map(move |folder| nested_instructions(root, folder).unwrap_or_else(Some))
     }

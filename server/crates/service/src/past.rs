@@ -1,8 +1,10 @@
 //! Rebuilds a session as it was after any event: from a checkpoint, and the events that followed it.
 
+use std::path::Path;
+
 use sidekeep_engine::{Conversation, History, SNAPSHOT_VERSION, Session};
 use sidekeep_journal::{Error, Journal};
-use sidekeep_protocol::{Record, Sequence, SessionId};
+use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
 
 /// One session's events, as the engine reads them.
 pub struct Stored<'a>(pub &'a Journal, pub &'a SessionId);
@@ -21,7 +23,7 @@ impl History for Stored<'_> {
 
 pub struct Loaded {
     pub session: Session,
-    /// Says so, if a checkpoint had to be passed over.
+    /// This says that a checkpoint had to be passed over, if one had.
     pub warning: Option<String>,
     /// This release's snapshots for the checkpoints of another, by their bases.
     pub renewed: Vec<(Sequence, Vec<u8>)>,
@@ -57,6 +59,30 @@ pub fn load(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Load
 
 pub fn conversation(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Conversation, Error> {
     Conversation::load(&Stored(journal, id), through)
+}
+
+/// Refuses a sequence that the session has not reached.
+pub fn check_reached(field: &str, wanted: Sequence, last: Sequence) -> Result<(), Refusal> {
+    if wanted <= last {
+        return Ok(());
+    }
+    let message = format!("{field} is {wanted}, but the session's last event is {last}");
+    Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", field).with("sequence", last.0))
+}
+
+/// Words an error from reading the journal for a client.
+pub fn unreadable(journal: &Path, error: Error) -> Refusal {
+    match error {
+        Error::NoSession(SessionId(mut id)) => {
+            id.truncate(id.floor_char_boundary(100));
+            let message = format!("this workspace has no session {id:?}; `sidekeep ps` lists them");
+            Refusal::new(ErrorCode::SessionNotFound, message).with("sessionId", id)
+        }
+        error => {
+            let message = format!("cannot read the journal {}: {error}", journal.display());
+            Refusal::new(ErrorCode::JournalUnreadable, message)
+        }
+    }
 }
 
 fn restore(journal: &Journal, id: &SessionId, base: Sequence) -> Result<Result<Session, Unusable>, Error> {

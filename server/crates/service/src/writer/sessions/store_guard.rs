@@ -7,37 +7,42 @@ use sidekeep_host::Store;
 use sidekeep_protocol::{ErrorCode, Refusal};
 use tracing::warn;
 
-use super::Writer;
-
 /// A device and an inode. No other file gets these while the service holds this one open.
 type FileId = Option<(u64, u64)>;
 
-/// The files that this service opened.
-pub struct Tenure {
+/// Remembers which files this service opened.
+pub struct StoreGuard {
+    store: Store,
     journal: FileId,
     lock: FileId,
+    has_failed: bool,
 }
 
-impl Tenure {
-    pub fn of(store: &Store) -> Self {
-        let id = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        Self { journal: id(&store.journal()), lock: id(&store.lock()) }
+impl StoreGuard {
+    pub fn new(store: Store) -> Self {
+        Self { journal: file_id(&store.journal()), lock: file_id(&store.lock()), store, has_failed: false }
     }
-}
 
-impl Writer {
     /// A lock that is merely missing does no harm, until another service makes a new one.
-    pub(super) fn check_tenure(&mut self) -> Result<(), Refusal> {
-        let now = Tenure::of(&self.store);
-        let message = if now.journal != self.tenure.journal {
+    pub fn check(&mut self) -> Result<(), Refusal> {
+        let lock = file_id(&self.store.lock());
+        let message = if file_id(&self.store.journal()) != self.journal {
             format!("the journal {} was deleted or replaced while in use", self.store.journal().display())
-        } else if now.lock.is_some() && now.lock != self.tenure.lock {
+        } else if lock.is_some() && lock != self.lock {
             "the service's lock was deleted, and another service has taken over".to_owned()
         } else {
             return Ok(());
         };
         warn!("{message}");
-        self.exiting = true;
+        self.has_failed = true;
         Err(Refusal::new(ErrorCode::ServiceUnavailable, message))
     }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+}
+
+fn file_id(path: &Path) -> FileId {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }

@@ -7,34 +7,35 @@ use sidekeep_protocol::methods::{Wait, Waited};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Fact, Refusal, Sequence, SessionId, TurnId, limits};
 
-use super::clients::Client;
-use super::{ClientId, Writer};
-use crate::reader::unreadable;
+use super::{Caller, Client, Clients};
+use crate::past::unreadable;
+use crate::writer::sessions::Sessions;
 
 /// An unanswered `wait`.
 pub struct Waiter {
     id: Value,
     pub session: SessionId,
     turn: TurnId,
-    /// Held back until the client has the events up to that sequence.
+    /// The answer is held back until the client has the events up to that sequence.
     answer: Option<(Sequence, Answer)>,
 }
 
-impl Writer {
-    pub(super) fn wait(&mut self, client: ClientId, id: Value, wait: Wait) -> Result<(), Refusal> {
+impl Clients {
+    /// The answer comes later, unless this refuses. The caller's next request does not wait for it.
+    pub fn wait(&mut self, caller: &Caller, wait: Wait, sessions: &mut Sessions) -> Result<(), Refusal> {
         let Wait { session_id: session, turn_id } = wait;
-        let latest = self.live(&session)?.session.latest_turn().cloned();
+        let latest = sessions.load(&session)?.session().latest_turn().cloned();
         let turn = turn_id.or(latest);
         let turn =
             turn.ok_or_else(|| Refusal::new(ErrorCode::TurnNotFound, "this session has had no turn yet"))?;
-        let Some(client) = self.clients.get_mut(&client) else { return Ok(()) };
+        let Some(client) = self.connected.get_mut(&caller.client) else { return Ok(()) };
         if client.waiters.len() >= limits::WAITS {
             let message = format!("this connection already has {} unanswered waits", limits::WAITS);
             return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", limits::WAITS));
         }
-        self.changed.insert(session.clone());
-        client.hear_of_stall(self.sessions.get(&session));
-        client.waiters.push(Waiter { id, session, turn, answer: None });
+        sessions.mark_changed(&session);
+        client.tell_of_stall(&sessions[&session]);
+        client.waiters.push(Waiter { id: caller.id.clone(), session, turn, answer: None });
         Ok(())
     }
 }
@@ -64,7 +65,7 @@ impl Client {
     }
 }
 
-/// `None` while the turn goes on by itself.
+/// Returns `None` while the turn goes on by itself.
 fn outcome(session: &Session, turn: &TurnId, journal: &Journal) -> Result<Option<Waited>, Refusal> {
     let settled = session.settled(turn);
     if settled.is_some() || session.unfinished_turns().any(|unfinished| unfinished == turn) {

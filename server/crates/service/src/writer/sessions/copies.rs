@@ -2,19 +2,18 @@
 
 use sidekeep_domain::Environment;
 use sidekeep_engine::{Chore, Decision, Input, Session, keep_house};
-use sidekeep_host::random_id;
 use sidekeep_journal::{Receipt, Source};
 use sidekeep_protocol::facts::{SessionEvent, Trigger};
 use sidekeep_protocol::methods::{CreateSession, Created, Fork};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, limits};
 
-use super::Writer;
-use super::commit::{Entry, now};
-use super::live::Live;
-use super::settings::IfBroken;
-use crate::reader::{check_reached, past};
+use super::commit::PendingCommit;
+use super::{LoadedSession, Sessions};
+use crate::past::{self, check_reached};
 use crate::transfer::Staged;
+use crate::writer::context::Context;
+use crate::writer::settings::IfBroken;
 
 /// A session that is not yet in the journal.
 struct Newcomer<'a> {
@@ -23,31 +22,33 @@ struct Newcomer<'a> {
     copy: Option<Source<'a>>,
 }
 
-impl Writer {
-    pub(super) fn create(
+impl Sessions {
+    pub fn create(
         &mut self,
         create: CreateSession,
         environment: &Environment,
         receipt: Option<&str>,
+        context: &Context,
     ) -> Answer {
         let checked = create.model.is_some();
         let model = create.model.filter(|name| !name.is_empty());
         if checked {
             Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
-            self.settings.model(model.as_deref(), environment, IfBroken::Refuse)?;
+            context.settings.model(model.as_deref(), environment, IfBroken::Refuse)?;
         }
-        let session = Session::new(new_id());
-        let decision = keep_house(&session, Chore::Create { title: create.title, model }, now())?;
+        let session = Session::new((context.new_session_id)());
+        let decision = keep_house(&session, Chore::Create { title: create.title, model }, self.clock.now())?;
         self.admit(vec![Newcomer { session, decision, copy: None }], receipt)
     }
 
-    pub(super) fn fork(
+    pub fn fork(
         &mut self,
         Fork { session_id: from, at_sequence, title }: Fork,
         receipt: Option<&str>,
+        context: &Context,
     ) -> Answer {
-        match self.live(&from) {
-            Ok(live) => live.session.check_root("forked").and(live.session.check_settled("forked"))?,
+        match self.load(&from) {
+            Ok(loaded) => loaded.session.check_root("forked").and(loaded.session.check_settled("forked"))?,
             // A fork from before the damage saves what it can.
             Err(refusal) if refusal.code == ErrorCode::JournalUnreadable && at_sequence.is_some() => {
                 if self.journal.summary(&from).map_err(|error| self.unreadable(error))?.node.is_some() {
@@ -60,16 +61,17 @@ impl Writer {
         let at = at_sequence.unwrap_or(last).max(Sequence(1));
         check_reached("atSequence", at, last)?;
         let original = past::load(&self.journal, &from, at).map_err(|error| self.unreadable(error))?.session;
-        let session = original.copied_as(new_id());
-        let mut decision = self.bring_to_rest(&session, SessionEvent::Forked { from: from.clone(), at })?;
+        let session = original.copied_as((context.new_session_id)());
+        let mut decision =
+            self.bring_to_rest(&session, SessionEvent::Forked { from: from.clone(), at }, context)?;
         if let Some(title) = title {
             let mut forked = session.clone();
             decision.records.iter().for_each(|record| forked.apply(record));
-            let renamed = keep_house(&forked, Chore::Rename { title }, now())?;
+            let renamed = keep_house(&forked, Chore::Rename { title }, self.clock.now())?;
             decision.records.extend(renamed.records);
             decision.summary = renamed.summary;
         }
-        self.reader.versions.share([&from], session.id()).map_err(|error| {
+        context.reader.versions.share([&from], session.id()).map_err(|error| {
             Refusal::new(
                 ErrorCode::UndoUnavailable,
                 format!("cannot share the files that undo needs: {error}"),
@@ -79,7 +81,7 @@ impl Writer {
         self.admit(vec![Newcomer { session, decision, copy }], receipt)
     }
 
-    pub(super) fn import(&mut self, staged: &Staged, receipt: Option<&str>) -> Answer {
+    pub fn import(&mut self, staged: &Staged, receipt: Option<&str>, context: &Context) -> Answer {
         let mut newcomers = Vec::new();
         for session in &staged.sessions {
             if self.journal.last_sequence(session.id()).is_ok() {
@@ -89,7 +91,7 @@ impl Writer {
                 );
                 return Err(Refusal::new(ErrorCode::ImportInvalid, message));
             }
-            let decision = self.bring_to_rest(session, SessionEvent::Imported)?;
+            let decision = self.bring_to_rest(session, SessionEvent::Imported, context)?;
             let copy =
                 Source { journal: Some(&staged.journal), session: session.id(), through: session.sequence() };
             newcomers.push(Newcomer { session: session.clone(), decision, copy: Some(copy) });
@@ -98,13 +100,11 @@ impl Writer {
     }
 
     /// Returns the sessions that are gone: the root, and its whole tree.
-    pub(super) fn delete(
-        &mut self,
-        id: &SessionId,
-        receipt: Option<&str>,
-    ) -> Result<Vec<SessionId>, Refusal> {
-        match self.live(id) {
-            Ok(live) => live.session.check_root("deleted").and(live.session.check_at_rest("deleted"))?,
+    pub fn delete(&mut self, id: &SessionId, receipt: Option<&str>) -> Result<Vec<SessionId>, Refusal> {
+        match self.load(id) {
+            Ok(loaded) => {
+                loaded.session.check_root("deleted").and(loaded.session.check_at_rest("deleted"))?
+            }
             // Deleting is the one way to be rid of a damaged session.
             Err(refusal) if refusal.code == ErrorCode::JournalUnreadable => {}
             Err(refusal) => return Err(refusal),
@@ -113,53 +113,48 @@ impl Writer {
         let children = all.filter(|other| other.node.as_ref().is_some_and(|node| node.root_id == *id));
         let ids: Vec<_> = children.map(|child| child.session_id).chain([id.clone()]).collect();
         ids.iter()
-            .filter_map(|id| self.sessions.get(id))
-            .try_for_each(|live| live.session.check_at_rest("deleted"))?;
+            .filter_map(|id| self.loaded.get(id))
+            .try_for_each(|loaded| loaded.session.check_at_rest("deleted"))?;
         let result = to_raw(&());
         let receipt = receipt.map(|request| Receipt { request, result: &result });
         self.journal.delete(&ids, receipt).map_err(|error| self.unwritable(&error))?;
-        for id in &ids {
-            self.sessions.remove(id).into_iter().for_each(|live| live.assisting.abandon());
-            self.dismiss_audience(id);
-            self.clear_scratch(id);
-        }
+        self.loaded.retain(|id, _| !ids.contains(id));
         Ok(ids)
     }
 
     /// Ending what the original was in the middle of needs no conversation.
-    fn bring_to_rest(&self, session: &Session, origin: SessionEvent) -> Result<Decision, Refusal> {
-        self.ask_engine(session, None, &Input::Copied(origin), IfBroken::UseLastGood)
+    fn bring_to_rest(
+        &self,
+        session: &Session,
+        origin: SessionEvent,
+        context: &Context,
+    ) -> Result<Decision, Refusal> {
+        self.ask_engine(session, None, &Input::Copied(origin), IfBroken::UseLastGood, context)
     }
 
-    /// The first is the one that the client is told of.
+    /// Commits new sessions together. The first is the one that the client is told of.
     fn admit(&mut self, newcomers: Vec<Newcomer>, receipt: Option<&str>) -> Answer {
-        let (mut decisions, mut copies) = (Vec::new(), Vec::new());
+        let ids: Vec<_> = newcomers.iter().map(|newcomer| newcomer.session.id().clone()).collect();
+        let result = to_raw(&ids.first().map(|id| Created { session_id: id.clone() }));
+        let (mut receipt, mut pending) = (receipt, Vec::new());
         for Newcomer { session, decision, copy } in newcomers {
-            self.sessions.insert(session.id().clone(), Live::unborn(session));
-            decisions.push(decision);
-            copies.push(copy);
+            self.loaded
+                .insert(session.id().clone(), LoadedSession::uncommitted(session, self.clock.instant()));
+            pending.push(PendingCommit { copy, ..PendingCommit::new(decision, receipt.take(), &result) });
         }
-        let ids = || decisions.iter().map(|decision| &decision.summary.session_id);
-        let result = to_raw(&ids().next().map(|id| Created { session_id: id.clone() }));
-        let mut receipt = receipt;
-        let entry = |(decision, copy)| Entry { copy, ..Entry::new(decision, receipt.take(), &result) };
-        if let Err(refusal) = self.commit(decisions.iter().zip(copies).map(entry).collect()) {
-            ids().for_each(|id| drop(self.sessions.remove(id)));
+        if let Err(refusal) = self.commit(pending) {
+            self.loaded.retain(|id, _| !ids.contains(id));
             return Err(refusal);
         }
         // An export has the events of automatic checkpoints, but not their snapshots.
-        for id in ids() {
+        for id in &ids {
             let latest = self.journal.checkpoints(id).ok().and_then(|mut checkpoints| checkpoints.pop());
             if latest.map(|latest| latest.base_sequence).unwrap_or_default()
-                < self.sessions[id].session.unsaved().base
+                < self.loaded[id].session.unsaved().base
             {
                 self.checkpoint(id, Trigger::Repair);
             }
         }
         Ok(result)
     }
-}
-
-fn new_id() -> SessionId {
-    SessionId(random_id(10))
 }

@@ -1,4 +1,4 @@
-//! Why did it do that, and what did the model see?
+//! Explains an event: what caused it, and what the model had been sent.
 
 use serde_json::value::RawValue;
 use sidekeep_engine::History;
@@ -8,7 +8,7 @@ use sidekeep_protocol::methods::{Context, ContextAt, EventPage, Events, Why};
 use sidekeep_protocol::{ErrorCode, Event, EventId, Fact, Record, Refusal, Sequence, SessionId, limits};
 
 use super::Reader;
-use super::past::{self, Stored};
+use crate::past::{self, Stored};
 
 impl Reader {
     pub(super) fn why(&self, Why { session_id, event_id }: &Why) -> Result<EventPage, Refusal> {

@@ -1,0 +1,182 @@
+//! The interface between the writer and whatever does its slow work.
+//!
+//! The service's [`Executor`] is `Workers`, and the simulation has a fake one. No method waits for the work
+//! that it starts: results come back as messages in the writer's inbox.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value;
+use sidekeep_assist::{Advice, Wanted};
+use sidekeep_config::Config;
+use sidekeep_domain::{Environment, Model, Reply};
+use sidekeep_engine::{Clearance, Input, Job, Watch};
+use sidekeep_mcp::Server;
+use sidekeep_models::{Progress, Request};
+use sidekeep_protocol::facts::{FileDelta, ToolStarted, Usage};
+use sidekeep_protocol::methods::ModelList;
+use sidekeep_protocol::{Digest, ErrorCode, Refusal, Sequence, SessionId, TurnId};
+use sidekeep_runner::{BackgroundCommand, Scratch};
+use tokio_util::sync::CancellationToken;
+
+use crate::buffers::{Loss, Scene};
+use crate::secrets::Secrets;
+
+pub trait Executor {
+    /// Starts a task, whose reports bear the assignment's ticket.
+    fn start(&self, assignment: Assignment, task: Task);
+
+    /// Starts a task that belongs to no job.
+    fn run_errand(&self, errand: Errand);
+
+    /// Starts those of the servers that do not run yet.
+    fn start_mcp_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]);
+
+    /// The keys that must not leave the service, for a client with this environment.
+    fn secrets(&self, config: &Config, environment: &Environment) -> Secrets;
+
+    /// The changes of a session that a save in an editor has overwritten, if its model has yet to hear of any.
+    fn overwritten_changes(&self, scene: Scene) -> Option<Loss>;
+}
+
+/// A piece of the engine's `Work`, with all that is needed to carry it out.
+pub enum Task {
+    Reply {
+        model: Model,
+        request: Request,
+    },
+    Summarise {
+        model: Model,
+        request: Request,
+    },
+    Examine {
+        job: Job,
+        clearance: Clearance,
+    },
+    Perform {
+        job: Job,
+        started: Arc<ToolStarted>,
+        spool: PathBuf,
+    },
+    CallMcpServer {
+        job: Job,
+        /// The error says why the server cannot be called.
+        server: Result<Arc<Server>, String>,
+        tool: String,
+        spool: PathBuf,
+    },
+    /// This ends in `Input::ToolsListed`.
+    AwaitMcpServers(Vec<Arc<Server>>),
+    Survey {
+        turn: TurnId,
+        watch: Watch,
+    },
+    Restore {
+        files: Arc<[FileDelta]>,
+    },
+    /// This ends in `Message::Assisted`, even if it is stopped.
+    Assist(AssistTask),
+}
+
+/// Work that no turn waits for.
+pub enum Errand {
+    /// Waits for `pause` and then for the command's end, and sends `Message::CommandEnded`.
+    WatchCommand {
+        session: SessionId,
+        id: String,
+        command: BackgroundCommand,
+        pause: Duration,
+        stop: CancellationToken,
+    },
+    /// Removes a spool or a scratch folder.
+    Discard(PathBuf),
+    /// Frees what undo kept of the workspace from before a turn's first command.
+    DropBaseline {
+        session: SessionId,
+        turn: TurnId,
+    },
+    /// Frees the versions of files that deleted sessions kept.
+    ForgetSessions {
+        sessions: Vec<SessionId>,
+        then: Box<dyn FnOnce() + Send>,
+    },
+    /// Runs the user's `notify` command.
+    Notify {
+        command: Vec<String>,
+        folder: PathBuf,
+        environment: Environment,
+        news: Value,
+    },
+    ListModels {
+        config: Arc<Config>,
+        environment: Arc<Environment>,
+        then: Box<dyn FnOnce(ModelList) + Send>,
+    },
+}
+
+/// Names one start of one piece of work, so that a late report of abandoned work is known for what it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub session: SessionId,
+    pub number: u64,
+}
+
+pub enum Report {
+    Progress(Progress),
+    Replied { request_hash: Digest, reply: Reply },
+    Done(Input),
+}
+
+/// What a task may use.
+#[derive(Clone)]
+pub struct Assignment {
+    pub ticket: Ticket,
+    /// The session's open turn.
+    pub turn: Option<TurnId>,
+    pub root: PathBuf,
+    pub config: Arc<Config>,
+    /// The environment of the client that asked for the turn.
+    pub environment: Arc<Environment>,
+    pub commands: CommandContext,
+    pub stop: CancellationToken,
+}
+
+impl Assignment {
+    pub fn scene(&self) -> Scene<'_> {
+        Scene { session: &self.ticket.session, root: &self.root }
+    }
+}
+
+/// What a session's commands need to know of it.
+#[derive(Clone)]
+pub struct CommandContext {
+    pub scratch: Scratch,
+    /// A child may write only below these paths, which are its scope up to the first wildcards.
+    pub scope: Option<Vec<String>>,
+    pub deadline: Option<SystemTime>,
+    /// How many of the session's commands run in the background.
+    pub in_background: usize,
+}
+
+/// Asks for a recap and a suggestion.
+pub struct AssistTask {
+    /// The session's last event.
+    pub through: Sequence,
+    pub wanted: Wanted,
+    pub requested_model: Option<String>,
+    pub session_model: String,
+}
+
+/// What an [`AssistTask`] made.
+pub struct Generated {
+    pub advice: Advice,
+    pub asked: Wanted,
+    pub model: String,
+    pub usage: Option<Usage>,
+}
+
+pub fn assist_unavailable(why: impl Display) -> Refusal {
+    Refusal::new(ErrorCode::AssistUnavailable, format!("no recap could be made: {why}"))
+}

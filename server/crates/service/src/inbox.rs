@@ -1,0 +1,50 @@
+//! The messages that connections and workers send to the writer.
+
+use std::sync::mpsc;
+
+use sidekeep_protocol::{Refusal, SessionId};
+use tokio::sync::oneshot;
+
+use crate::executor::{Generated, Report, Ticket};
+use crate::outbox::Outbox;
+use crate::request::Call;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClientId(pub u64);
+
+pub enum Message {
+    Joined(ClientId, Outbox),
+    Called {
+        client: ClientId,
+        call: Box<Call>,
+        /// The client's next request is read once this is dropped.
+        done: oneshot::Sender<()>,
+    },
+    /// A client has been sent everything up to its outbox's mark.
+    CaughtUp(ClientId),
+    Left(ClientId),
+    Reported(Ticket, Box<Report>),
+    Assisted(Ticket, Box<Result<Generated, Refusal>>),
+    /// A command that ran in the background has ended.
+    CommandEnded {
+        session: SessionId,
+        id: String,
+        message: String,
+    },
+    Stop,
+}
+
+#[derive(Clone)]
+pub struct Inbox(mpsc::Sender<Message>);
+
+impl Inbox {
+    pub fn open() -> (Self, mpsc::Receiver<Message>) {
+        let (sender, receiver) = mpsc::channel();
+        (Self(sender), receiver)
+    }
+
+    /// A message is dropped if the writer has gone, since the process is then about to follow.
+    pub fn send(&self, message: Message) {
+        self.0.send(message).ok();
+    }
+}

@@ -1,0 +1,72 @@
+//! What every part of the writer may consult: the time, the settings, the workers and the store's folders.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use sidekeep_config::Config;
+use sidekeep_domain::Environment;
+use sidekeep_host::Store;
+use sidekeep_protocol::{Sequence, SessionId};
+use sidekeep_runner::Scratch;
+
+use super::settings::CurrentSettings;
+use crate::Options;
+use crate::buffers::{Loss, Scene};
+use crate::clock::Clock;
+use crate::executor::Executor;
+use crate::reader::Reader;
+use crate::secrets::Secrets;
+
+/// The parts of the world that a simulation replaces.
+pub struct Outside {
+    pub clock: Rc<dyn Clock>,
+    pub executor: Box<dyn Executor>,
+    pub new_session_id: Box<dyn Fn() -> SessionId>,
+}
+
+pub struct Context {
+    pub clock: Rc<dyn Clock>,
+    pub executor: Box<dyn Executor>,
+    pub new_session_id: Box<dyn Fn() -> SessionId>,
+    pub store: Store,
+    pub reader: Arc<Reader>,
+    pub settings: CurrentSettings,
+    /// The workspace's folder, as the last client that may change it knows it.
+    pub root: PathBuf,
+}
+
+impl Context {
+    pub fn new(options: &Options, reader: Arc<Reader>, outside: Outside) -> Self {
+        let Outside { clock, executor, new_session_id } = outside;
+        let (store, root) = (options.store.clone(), options.workspace.clone());
+        let settings = CurrentSettings::load(options.folders.config_file.clone(), &root);
+        Self { clock, executor, new_session_id, store, reader, settings, root }
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        self.settings.config()
+    }
+
+    pub fn refresh_settings(&mut self) {
+        self.settings.refresh(&self.root);
+        self.reader.versions.set_quota(self.config().settings.journal.undo_quota);
+    }
+
+    pub fn secrets(&self, environment: &Environment) -> Secrets {
+        self.executor.secrets(self.config(), environment)
+    }
+
+    pub fn overwritten_changes(&self, session: &SessionId) -> Option<Loss> {
+        self.executor.overwritten_changes(Scene { session, root: &self.root })
+    }
+
+    /// Where a started call keeps what must survive the service.
+    pub fn spool(&self, id: &SessionId, call: Sequence) -> PathBuf {
+        self.store.spool().join(format!("{id}-{call}"))
+    }
+
+    pub fn scratch(&self, id: &SessionId) -> Scratch {
+        Scratch::at(self.store.scratch().join(&id.0))
+    }
+}
