@@ -58,7 +58,7 @@ pub struct Item {
     /// What a person is likely to do next.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<Action>,
-    /// A reply replaces the deltas that had this id.
+    /// The reply that a message or a step comes from. Its deltas are no longer needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_id: Option<ReplyId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

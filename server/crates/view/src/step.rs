@@ -5,7 +5,7 @@ use sidekeep_protocol::facts::{
     Access, AgentAction, Answer, Caution, FileChange, SessionEvent, ToolResult, ToolStatus,
 };
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Location, Tone};
-use sidekeep_protocol::{Fact, Record, Sequence};
+use sidekeep_protocol::{Fact, Record, ReplyId, Sequence};
 
 use crate::events::{Events, Order, go_on_if, source_of};
 use crate::files::ChangedFiles;
@@ -27,6 +27,7 @@ const CALL_EVENTS: [&str; 9] = [
 /// What happened to the calls of one reply.
 pub(crate) struct CallsOfReply {
     reply: Sequence,
+    reply_id: Option<ReplyId>,
     events: Vec<Record>,
 }
 
@@ -64,6 +65,7 @@ impl<E: Events> View<'_, E> {
             cautions: call.cautions.clone(),
             body: headline.body,
             location: headline.location,
+            reply_id: calls.reply_id.clone(),
             tool: Some(action.action_type.clone()),
             ..new_item(record, ItemKind::Step, headline.topic, &headline.verb)
         };
@@ -82,7 +84,10 @@ impl<E: Events> View<'_, E> {
     }
 
     fn calls_of_reply(&self, reply: Sequence) -> Result<CallsOfReply, E::Error> {
-        let turn = self.events.record(reply)?.and_then(|record| record.turn);
+        let (turn, reply_id) = match self.events.record(reply)? {
+            Some(Record { turn, fact: Fact::ModelReply(reply), .. }) => (turn, Some(reply.reply_id)),
+            _ => (None, None),
+        };
         let mut events = Vec::new();
         self.events.scan(&CALL_EVENTS, reply, self.through, Order::OldestFirst, &mut |record| {
             let is_past_them = match &record.fact {
@@ -93,7 +98,7 @@ impl<E: Events> View<'_, E> {
             events.push(record);
             go_on_if(!is_past_them)
         })?;
-        Ok(CallsOfReply { reply, events })
+        Ok(CallsOfReply { reply, reply_id, events })
     }
 }
 
