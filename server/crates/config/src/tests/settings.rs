@@ -56,7 +56,7 @@ fn every_key_refuses_a_value_of_the_wrong_type_and_a_misspelling_at_its_own_line
     let lines: Vec<_> = text.lines().collect();
     let keys: Vec<_> =
         (0..).zip(&lines).filter_map(|(at, line)| Some((at, line.split_once(" = ")?))).collect();
-    assert_eq!(keys.len(), 32);
+    assert_eq!(keys.len(), 33);
     for (at, (key, value)) in keys {
         for (line, expected) in [
             (format!("{key} = 1979-05-27"), format!("{key} must be ")),
