@@ -37,6 +37,7 @@ mod service;
 mod sessions;
 mod setup;
 mod shell;
+mod slash;
 mod standard;
 mod streams;
 mod subsessions;

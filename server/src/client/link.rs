@@ -57,6 +57,9 @@ impl Client {
 
     /// Waits for one thing to happen, and queues what the front should hear of it.
     pub(super) async fn step(&mut self) {
+        if self.send_for_command().await {
+            return;
+        }
         match &mut self.link {
             Link::Down => std::future::pending().await,
             Link::Dialing { .. } => drop(self.finish_dialing().await),
@@ -150,7 +153,7 @@ impl Client {
             _ => {}
         }
         self.breaks = 0;
-        self.arrivals.push_back(Arrival::Answer { ticket, answer });
+        self.deliver(ticket, answer);
         // A front that lives long looks for a service again at its next request.
         let reads_journal = matches!(&self.link, Link::Up(link) if matches!(link.peer, Peer::Journal));
         if reads_journal && self.mode == Mode::Work && self.pending.is_empty() {
@@ -188,7 +191,7 @@ impl Client {
             if request.came_late {
                 self.pending.insert(ticket, request);
             } else {
-                self.arrivals.push_back(Arrival::Answer { ticket, answer: Err(refusal.clone()) });
+                self.deliver(ticket, Err(refusal.clone()));
             }
         }
         if let Some(need) = self.pending.need() {
@@ -199,7 +202,7 @@ impl Client {
     fn give_up(&mut self, refusal: &Refusal, after_break: bool) {
         (self.link, self.breaks) = (Link::Down, 0);
         for ticket in self.pending.take_all().into_keys() {
-            self.arrivals.push_back(Arrival::Answer { ticket, answer: Err(refusal.clone()) });
+            self.deliver(ticket, Err(refusal.clone()));
         }
         if after_break {
             self.arrivals.push_back(Arrival::Lost(refusal.clone()));

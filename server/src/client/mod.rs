@@ -5,6 +5,7 @@
 //! asks for more, and a front that falls behind holds nothing in memory.
 
 mod attachments;
+mod commands;
 mod connection;
 mod dial;
 mod launch;
@@ -19,7 +20,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use sidekeep_protocol::methods::{self, Kind, Method};
+use sidekeep_protocol::methods::{self, Commands, Kind, Method, RunCommand};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
 
 use attachments::Attachments;
@@ -65,6 +66,7 @@ pub struct Client {
     attachments: Attachments,
     /// The sessions whose `link/reattach` is unanswered, by ticket.
     reattaching: BTreeMap<u64, SessionId>,
+    commands: Vec<commands::Running>,
     arrivals: VecDeque<Arrival>,
 }
 
@@ -80,6 +82,7 @@ impl Client {
             pending: Pending::default(),
             attachments: Attachments::default(),
             reattaching: BTreeMap::new(),
+            commands: Vec::new(),
             arrivals: VecDeque::new(),
         }
     }
@@ -96,14 +99,15 @@ impl Client {
             .map_err(|error| Refusal::new(ErrorCode::InvalidParams, format!("invalid params: {error}")))?;
         let wanted = self.start(M::NAME, rpc::params_object(params)?).await?;
         let is_wanted = |arrival: &_| matches!(arrival, Arrival::Answer { ticket, .. } if *ticket == wanted);
+        let mut seen = 0;
         let result = loop {
-            let seen = self.arrivals.len();
-            self.step().await;
             let place = self.arrivals.range(seen..).position(is_wanted);
             if let Some(Arrival::Answer { answer, .. }) = place.and_then(|at| self.arrivals.remove(seen + at))
             {
                 break answer?;
             }
+            seen = self.arrivals.len();
+            self.step().await;
         };
         serde_json::from_str(result.get()).map_err(|error| {
             let advice = "the service may be of another release: run `sidekeep server stop`";
@@ -113,6 +117,14 @@ impl Client {
 
     /// Sends a request. Its one answer comes from `next`, under the ticket that this returns.
     pub async fn start(&mut self, method: &str, params: Map<String, Value>) -> Result<u64, Refusal> {
+        match method {
+            RunCommand::NAME => self.start_command(params).await,
+            Commands::NAME => self.start_listing(params).await,
+            _ => self.send(method, params).await,
+        }
+    }
+
+    async fn send(&mut self, method: &str, params: Map<String, Value>) -> Result<u64, Refusal> {
         let kind = methods::kind(method, &params).ok_or_else(|| rpc::method_not_found(method))?;
         let ticket = self.pending.ticket();
         let mut request = Request::new(ticket, method, kind, params)?;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 use sidekeep_host::random_id;
-use sidekeep_protocol::methods::{Attach, DeleteSession, Detach, Interrupt, Kind, Method, Revert, Wait};
+use sidekeep_protocol::methods::{
+    self, Attach, DeleteSession, Detach, Interrupt, Kind, Method, Revert, Wait,
+};
 use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
 
 /// Well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
@@ -17,6 +19,7 @@ pub struct Request {
     pub line: String,
     pub kind: Kind,
     pub purpose: Purpose,
+    is_answered_in_order: bool,
     /// It was made after the service had closed the connection.
     pub came_late: bool,
 }
@@ -57,7 +60,8 @@ impl Request {
             }
             _ => Purpose::Other,
         };
-        Ok(Self { line, kind, purpose, came_late: false })
+        let is_answered_in_order = methods::is_answered_in_order(method);
+        Ok(Self { line, kind, purpose, is_answered_in_order, came_late: false })
     }
 
     /// The session whose live work it follows.
@@ -115,6 +119,10 @@ impl Pending {
 
     pub fn interrupts(&self) -> impl Iterator<Item = Interrupt> {
         self.requests.values().filter_map(Request::interrupt)
+    }
+
+    pub fn awaits_ordered_answer(&self) -> bool {
+        self.requests.values().any(|request| request.is_answered_in_order)
     }
 
     pub fn is_empty(&self) -> bool {

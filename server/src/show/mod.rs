@@ -10,7 +10,6 @@ pub mod nodes;
 pub mod prose;
 mod question;
 mod reply;
-pub mod safe;
 mod screen;
 pub mod sessions;
 mod transcript;
@@ -18,4 +17,5 @@ pub mod words;
 
 pub use line::{Line, style};
 pub use screen::{Cursor, Screen};
+pub use sidekeep_view::safe;
 pub use transcript::{Transcript, Viewer};

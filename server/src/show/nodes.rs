@@ -4,6 +4,7 @@ use anstyle::Style;
 use sidekeep_protocol::facts::{NodeStatus, Report};
 use sidekeep_protocol::methods::{NodeView, TreeView};
 use sidekeep_protocol::{SessionId, TokenTotals};
+pub use sidekeep_view::words::{node_facts as facts, node_status as status};
 
 use super::safe::reveal;
 use super::{Line, style, words};
@@ -17,10 +18,6 @@ struct Placed<'a> {
 
 pub fn is_running(node: &NodeView) -> bool {
     node.status == NodeStatus::Running
-}
-
-pub fn status(status: NodeStatus, is_held: bool) -> &'static str {
-    if is_held { "held" } else { status.name() }
 }
 
 pub fn colour(status: NodeStatus) -> Style {
@@ -82,22 +79,6 @@ pub fn report_text(report: &Report) -> String {
     let sections = report.sections.iter().map(|(name, text)| format!("{name}: {text}"));
     let blockers = report.blockers.iter().map(|blocker| format!("blocker: {blocker}"));
     [report.summary.clone()].into_iter().chain(sections).chain(blockers).collect::<Vec<_>>().join("\n")
-}
-
-pub fn facts(node: &NodeView) -> String {
-    let cap = words::tokens(node.token_cap);
-    let tokens = match node.tokens_used {
-        Some(used) => format!("{} of {cap} tokens", words::tokens(used)),
-        None => format!("cap {cap} tokens"),
-    };
-    let facts = [
-        Some(tokens),
-        node.usage.cost.map(words::dollars),
-        node.continues.as_ref().map(|old| format!("continues {old}")),
-        node.successor.as_ref().map(|new| format!("continued by {new}")),
-        node.checkpoint.as_ref().map(|checkpoint| format!("◆ {}", checkpoint.phase)),
-    ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 /// Each node comes before its children, and those before its next sibling.

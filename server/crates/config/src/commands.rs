@@ -14,25 +14,38 @@ const PLACEHOLDER: &str = "$ARGUMENTS";
 const FILES: usize = 500;
 const DESCRIPTION_CHARACTERS: usize = 100;
 
+/// Lists the person's own commands. A workspace's file cannot take a name that `is_built_in`, or a cloned
+/// repository could turn `/deny` into a prompt of its choice.
+pub fn slash_commands(user_file: &Path, root: &Path, is_built_in: fn(&str) -> bool) -> CommandList {
+    let mut list = CommandList::default();
+    let users: Vec<_> = markdown_files(&user_folder(user_file)).map(|(name, _)| name).collect();
+    for (name, file) in command_files(user_file, root) {
+        if is_built_in(&name) && !users.contains(&name) {
+            list.warnings.push(format!(
+                "the workspace's command {name} has the name of a built-in one; rename it, or use `/send /{name}`"
+            ));
+            continue;
+        }
+        match file.map_err(invalid).and_then(|file| Source::read(&file)) {
+            Ok(source) => list
+                .commands
+                .extend(source.map(|source| SlashCommand { name, description: description(&source.text) })),
+            Err(refusal) => list.warnings.push(refusal.message),
+        }
+    }
+    list
+}
+
 impl Config {
     pub fn commands(&self, root: &Path) -> CommandList {
-        let mut list = CommandList { commands: Vec::new(), warnings: Vec::new() };
-        for (name, file) in self.command_files(root) {
-            match file.map_err(invalid).and_then(|file| Source::read(&file)) {
-                Ok(source) => list.commands.extend(
-                    source.map(|source| SlashCommand { name, description: description(&source.text) }),
-                ),
-                Err(refusal) => list.warnings.push(refusal.message),
-            }
-        }
-        list
+        slash_commands(&self.user_file, root, |_| false)
     }
 
     /// `None` unless `prompt` begins with a command's name. A prompt may well begin with a path.
     pub fn expand_command(&self, root: &Path, prompt: &str) -> Result<Option<String>, Refusal> {
         let Some(line) = prompt.trim().strip_prefix('/') else { return Ok(None) };
         let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let Some(file) = self.command_files(root).remove(name) else { return Ok(None) };
+        let Some(file) = command_files(&self.user_file, root).remove(name) else { return Ok(None) };
         let Some(source) = Source::read(&file.map_err(invalid)?)? else { return Ok(None) };
         let (body, arguments) = (split_front_matter(&source.text).1.trim(), arguments.trim());
         let places = body.matches(PLACEHOLDER).count();
@@ -46,15 +59,19 @@ impl Config {
             if places > 0 { body.replace(PLACEHOLDER, arguments) } else { format!("{body}\n\n{arguments}") };
         Ok(Some(text.trim().to_owned()))
     }
+}
 
-    /// The user's own come first, so that a cloned repository cannot change what they mean.
-    fn command_files(&self, root: &Path) -> BTreeMap<String, Result<PathBuf, String>> {
-        let workspaces = markdown_files(&root.join(".sidekeep/commands"));
-        let workspaces = workspaces.map(|(name, file)| (name, Source::inside(&file, root)));
-        let users = markdown_files(&self.user_file.with_file_name("commands"));
-        let files = workspaces.chain(users.map(|(name, file)| (name, Ok(file))));
-        files.map(|(name, file)| (name.clone(), file.and_then(|file| check_name(&name, file)))).collect()
-    }
+/// The user's own come first, so that a cloned repository cannot change what they mean.
+fn command_files(user_file: &Path, root: &Path) -> BTreeMap<String, Result<PathBuf, String>> {
+    let workspaces = markdown_files(&root.join(".sidekeep/commands"));
+    let workspaces = workspaces.map(|(name, file)| (name, Source::inside(&file, root)));
+    let users = markdown_files(&user_folder(user_file));
+    let files = workspaces.chain(users.map(|(name, file)| (name, Ok(file))));
+    files.map(|(name, file)| (name.clone(), file.and_then(|file| check_name(&name, file)))).collect()
+}
+
+fn user_folder(user_file: &Path) -> PathBuf {
+    user_file.with_file_name("commands")
 }
 
 /// Hidden files are left out: editors and macOS put their own beside a person's.

@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 use sidekeep_domain::Settings;
 use sidekeep_protocol::{ErrorCode, Refusal};
 
+pub use commands::slash_commands;
 pub use consent::{Consent, Trust};
 pub use init::init;
 pub use instructions::{instructions_file, nested_instructions};

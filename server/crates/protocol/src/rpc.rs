@@ -75,6 +75,19 @@ impl Incoming {
     }
 }
 
+/// The optional `requestId` of a change, as text.
+pub fn request_id(params: &Map<String, Value>) -> Result<Option<String>, Refusal> {
+    match params.get("requestId") {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text.clone())),
+        Some(Value::Number(number)) => Ok(Some(number.to_string())),
+        Some(_) => {
+            let message = "invalid params: requestId must be a string or a number";
+            Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "requestId"))
+        }
+    }
+}
+
 /// A method's params are an object, which may be left out if it is empty.
 pub fn params_object(params: Value) -> Result<Map<String, Value>, Refusal> {
     match params {

@@ -14,6 +14,7 @@ mod note;
 mod page;
 mod question;
 mod revert;
+pub mod safe;
 mod step;
 mod subsession;
 mod turn;

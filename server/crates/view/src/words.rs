@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use sidekeep_protocol::TokenTotals;
+use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::facts::{Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted};
+use sidekeep_protocol::methods::NodeView;
+use sidekeep_protocol::{Status, Timestamp, TokenTotals};
 
 /// The characters of a first line that are kept.
 const LINE_CHARACTERS: usize = 200;
@@ -102,6 +104,44 @@ pub fn elapsed(duration: Duration) -> String {
         seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
     }
+}
+
+pub fn ago(then: Timestamp, now: Timestamp) -> String {
+    match now.since(then).as_secs() / 60 {
+        0 => "just now".to_owned(),
+        minutes @ ..60 => format!("{minutes}m ago"),
+        minutes @ ..1440 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    }
+}
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Idle => "idle",
+        Status::Running => "running",
+        Status::Waiting => "waiting",
+        Status::Interrupted => "interrupted",
+    }
+}
+
+pub fn node_status(status: NodeStatus, is_held: bool) -> &'static str {
+    if is_held { "held" } else { status.name() }
+}
+
+/// What a subsession has used, and how it is linked to others.
+pub fn node_facts(node: &NodeView) -> String {
+    let cap = tokens(node.token_cap);
+    let used = match node.tokens_used {
+        Some(used) => format!("{} of {cap} tokens", tokens(used)),
+        None => format!("cap {cap} tokens"),
+    };
+    joined([
+        Some(used),
+        node.usage.cost.map(dollars),
+        node.continues.as_ref().map(|old| format!("continues {old}")),
+        node.successor.as_ref().map(|new| format!("continued by {new}")),
+        node.checkpoint.as_ref().map(|checkpoint| format!("◆ {}", checkpoint.phase)),
+    ])
 }
 
 /// What a compaction did, and why.

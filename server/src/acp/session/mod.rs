@@ -240,7 +240,7 @@ impl Session {
 
     /// Returns whether they have changed.
     async fn read_commands(&mut self) -> bool {
-        let Ok(list) = self.client.call(&Commands {}).await else { return false };
+        let Ok(list) = self.client.call(&Commands::default()).await else { return false };
         let before = std::mem::replace(&mut self.commands, list.commands);
         choices::commands(&before) != choices::commands(&self.commands)
     }

@@ -79,7 +79,7 @@ impl Chat<'_> {
     pub(super) async fn is_own_command(&mut self, word: &str) -> bool {
         // Only a service knows them, and a new workspace has none yet.
         self.client.connect().await.ok();
-        let list = self.client.call(&Commands {}).await;
+        let list = self.client.call(&Commands::default()).await;
         list.is_ok_and(|list| list.commands.iter().any(|own| word.strip_prefix('/') == Some(&own.name)))
     }
 

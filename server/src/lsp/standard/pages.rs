@@ -115,7 +115,7 @@ pub async fn models(client: &mut Client, state: Option<&SessionState>) -> Result
 }
 
 pub async fn commands(client: &mut Client) -> Result<Page, Refusal> {
-    let list = client.call(&Commands {}).await?;
+    let list = client.call(&Commands::default()).await?;
     let mut page = Page::list("commands.md", "Your slash commands");
     for SlashCommand { name, description } in list.commands {
         let fill = Order::new(Verb::Prompt, format!("/{name}")).titled("Put it in the prompt");

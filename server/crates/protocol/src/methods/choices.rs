@@ -38,23 +38,3 @@ pub struct ModelList {
     /// Why a provider's list is missing.
     pub warnings: Vec<String>,
 }
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Commands {}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct CommandList {
-    pub commands: Vec<SlashCommand>,
-    /// Why a file is not among them.
-    pub warnings: Vec<String>,
-}
-
-/// A prompt that begins with `/name` stands for the text of its file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct SlashCommand {
-    pub name: String,
-    pub description: String,
-}

@@ -2,6 +2,7 @@
 
 mod assist;
 mod choices;
+mod commands;
 mod history;
 mod mcp;
 mod sessions;
@@ -11,6 +12,7 @@ mod turns;
 
 pub use assist::*;
 pub use choices::*;
+pub use commands::*;
 pub use history::*;
 pub use mcp::*;
 use serde::de::DeserializeOwned;
@@ -95,7 +97,8 @@ methods! {
     "setMode": SetMode => (), Changes;
     "setMcpServers": SetMcpServers => (), Changes;
     "models": Models => ModelList, Consults;
-    "commands": Commands => CommandList, Consults;
+    "commands": Commands => CommandList, Reads;
+    "runCommand": RunCommand => CommandResult, Changes;
     "getAssist": GetAssist => Option<Assist>, Reads;
     "generateAssist": GenerateAssist => Assist, Changes;
     "dismissSuggestion": DismissSuggestion => (), Changes;
@@ -103,6 +106,11 @@ methods! {
     "succeed": Succeed => Spawned, Changes;
     "tree": Tree => TreeView, Reads;
     "handover": Handover => HandoverNote, Reads;
+}
+
+/// The other methods wait for a turn, a provider or a model, and later requests overtake them.
+pub fn is_answered_in_order(name: &str) -> bool {
+    ![Wait::NAME, Models::NAME, GenerateAssist::NAME].contains(&name)
 }
 
 /// `None` for a name that is not a public method.

@@ -1,0 +1,179 @@
+//! Looking at a session's past, marking points in it, and forking from them.
+
+use sidekeep_protocol::methods::{
+    Checkpoints, Choice, CommandResult, CreateCheckpoint, Fork, FrontAction, RevertPoints, State, Transcript,
+};
+use sidekeep_protocol::transcript::{Action, Item, ItemKind, ItemStatus, RevertPoint, Topic};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, TurnId};
+use sidekeep_view::words;
+
+use crate::invocation::{Invocation, Outcome, usage};
+use crate::reply;
+use crate::run::Caller;
+
+/// A list that is printed into the conversation has only the latest points.
+const POINTS_PRINTED: usize = 10;
+const PAGE: usize = 32;
+
+pub async fn diff(call: &mut Invocation) -> Outcome {
+    let session = call.session()?;
+    let turn_id = match (call.arguments.as_str(), call.has_dialogs()) {
+        ("all", _) | ("", true) => None,
+        ("turn", _) | ("", false) => Some(last_turn(call, &session).await?),
+        _ => return Err(usage("/diff turn shows the last turn, and /diff all the whole session.")),
+    };
+    Ok(reply::action(FrontAction::ShowDiff { turn_id }))
+}
+
+pub async fn events(call: &mut Invocation) -> Outcome {
+    call.session()?;
+    Ok(reply::action(FrontAction::ShowEvents { filter: call.given() }))
+}
+
+pub async fn checkpoint(call: &mut Invocation) -> Outcome {
+    call.change(&CreateCheckpoint { session_id: call.session()?, label: call.given() }).await
+}
+
+pub async fn list(call: &mut Invocation) -> Outcome {
+    let session = call.session()?;
+    let Some(name) = call.given() else {
+        let verb = if call.has_dialogs() { "history" } else { "revert" };
+        return offer_points(call, "Points to revert to or fork from", verb, None).await;
+    };
+    let at = resolve_point(call, &session, &name).await?;
+    let is_files_only = point_at(call, at).await?.is_some_and(|point| point.files_only);
+    let option = |Action { label, command }| Choice { label, command, ..Choice::default() };
+    let options = ways_back(at, is_files_only).into_iter().map(option).collect();
+    Ok(reply::choices("point", &format!("Event {at}"), options, ""))
+}
+
+/// Lists the points, the latest first. Picking one runs the command `verb` on it.
+pub async fn offer_points(call: &mut Invocation, title: &str, verb: &str, first: Option<Choice>) -> Outcome {
+    let mut points = call.call(&RevertPoints { session_id: call.session()? }).await?.points;
+    if !call.has_live_lists() {
+        points.truncate(POINTS_PRINTED);
+    }
+    let option = |point: RevertPoint| {
+        let flag = if point.files_only && verb == "revert" { " --files-only" } else { "" };
+        Choice {
+            label: point.label,
+            command: format!("/{verb} {}{flag}", point.sequence),
+            description: Some(words::ago(point.time, call.now)),
+            actions: ways_back(point.sequence, point.files_only),
+            ..Choice::default()
+        }
+    };
+    let options = first.into_iter().chain(points.into_iter().map(option)).collect();
+    Ok(reply::choices("history", title, options, "There is no point to go back to yet."))
+}
+
+/// What can be done with a point. One that undoes a revert of files must leave the conversation alone too.
+fn ways_back(at: Sequence, is_files_only: bool) -> Vec<Action> {
+    let flag = if is_files_only { " --files-only" } else { "" };
+    let ways = [
+        Some(reply::button("See what a revert to here would do", format!("/revert {at} --dry-run{flag}"))),
+        (!is_files_only)
+            .then(|| reply::button("Revert the conversation and the files to here", format!("/revert {at}"))),
+        Some(reply::button("Revert only the files to here", format!("/revert {at} --files-only"))),
+        Some(reply::button("Fork from here", format!("/fork {at}"))),
+    ];
+    ways.into_iter().flatten().collect()
+}
+
+pub async fn fork(call: &mut Invocation) -> Outcome {
+    let session_id = call.session()?;
+    let at_sequence = match call.given() {
+        Some(point) => Some(resolve_point(call, &session_id, &point).await?),
+        None if call.has_dialogs() => {
+            let now = call.call(&State { session_id, at_sequence: None }).await?.sequence;
+            let here = reply::choice("Now", "Fork from here", format!("/fork {now}"));
+            return offer_points(call, "Fork from", "fork", Some(here)).await;
+        }
+        None => None,
+    };
+    let compose = match at_sequence.filter(|_| call.has_dialogs()) {
+        Some(at) => point_at(call, at).await?.and_then(|point| point.prompt),
+        None => None,
+    };
+    let fork =
+        call.call(&Fork { session_id: session_id.clone(), at_sequence, title: None }).await?.session_id;
+    let place = at_sequence.map(|at| format!(" of event {at}")).unwrap_or_default();
+    let mut note = reply::item(
+        Topic::Fork,
+        format!("Now in session {fork}, a fork{place}. The files stay as they are."),
+    );
+    note.actions.push(reply::button("Back to the original", format!("/switch {session_id}")));
+    call.shown = Some(fork);
+    Ok(CommandResult {
+        items: vec![note],
+        compose: Some(compose.unwrap_or_default()),
+        ..CommandResult::default()
+    })
+}
+
+/// Of several points at one event, the one before a prompt is meant.
+pub async fn point_at(call: &mut Invocation, at: Sequence) -> Result<Option<RevertPoint>, Refusal> {
+    let points = call.call(&RevertPoints { session_id: call.session()? }).await?.points;
+    Ok(points.into_iter().filter(|point| point.sequence == at).min_by_key(|point| point.prompt.is_none()))
+}
+
+/// Reads an event's number, or a checkpoint's label or id. Of several with one label, the latest is meant.
+pub async fn resolve_point(
+    service: &mut impl Caller,
+    session: &SessionId,
+    point: &str,
+) -> Result<Sequence, Refusal> {
+    if let Ok(number) = point.parse() {
+        return Ok(Sequence(number));
+    }
+    let all = service.call(&Checkpoints { session_id: session.clone() }).await?.checkpoints;
+    let found = all.iter().rfind(|one| one.label.as_deref() == Some(point) || one.snapshot_id.0 == point);
+    found.map(|checkpoint| checkpoint.base_sequence).ok_or_else(|| {
+        usage(format!(
+            "{:?} is neither an event's number nor a checkpoint's label; `sidekeep events tail` and \
+             `sidekeep checkpoint list` show them",
+            words::first_line(point)
+        ))
+    })
+}
+
+/// The point before the person's last prompt that no revert has taken back.
+pub async fn point_before_last_prompt(
+    service: &mut impl Caller,
+    session: &SessionId,
+) -> Result<RevertPoint, Refusal> {
+    let points = service.call(&RevertPoints { session_id: session.clone() }).await?.points;
+    points.into_iter().find(|point| point.topic == Topic::Prompt).ok_or_else(no_turn)
+}
+
+/// The last turn in which the model was prompted, and that no revert has taken back.
+pub async fn last_turn(service: &mut impl Caller, session: &SessionId) -> Result<TurnId, Refusal> {
+    let turn = |item: Item| {
+        let has_begun = !matches!(item.status, ItemStatus::Queued | ItemStatus::Skipped);
+        let is_work = matches!(item.kind, ItemKind::Message | ItemKind::Step);
+        item.turn_id.filter(|_| is_work && has_begun && !item.reverted)
+    };
+    find_last(service, session, turn).await?.ok_or_else(no_turn)
+}
+
+fn no_turn() -> Refusal {
+    Refusal::new(ErrorCode::TurnNotFound, "this session has no turn yet, or each has been taken back")
+}
+
+/// Reads the transcript from its end until `pick` takes an item.
+pub async fn find_last<T>(
+    service: &mut impl Caller,
+    session: &SessionId,
+    pick: impl Fn(Item) -> Option<T>,
+) -> Result<Option<T>, Refusal> {
+    let mut query = Transcript { limit: Some(PAGE), ..Transcript::latest(session.clone()) };
+    loop {
+        let page = service.call(&query).await?;
+        query.at_sequence = Some(page.sequence);
+        query.before_position = page.items.first().filter(|_| page.has_more).map(|first| first.position);
+        let found = page.items.into_iter().rev().find_map(&pick);
+        if found.is_some() || query.before_position.is_none() {
+            return Ok(found);
+        }
+    }
+}

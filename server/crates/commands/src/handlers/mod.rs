@@ -1,0 +1,10 @@
+//! One `async` function for each row of the table.
+
+pub mod help;
+pub mod history;
+pub mod prompts;
+pub mod revert;
+pub mod sessions;
+pub mod settings;
+pub mod subsessions;
+pub mod turns;

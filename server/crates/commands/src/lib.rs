@@ -1,0 +1,25 @@
+//! The commands that a person types or picks, such as `/undo`. Internal.
+//!
+//! A command is one row of the table and one handler. The handler makes the protocol's ordinary requests, and
+//! returns data for a front to draw. Help, completion and `docs/commands.md` all come from the table.
+//!
+//! The crate does no I/O: a [`Run`] hands each request to the client that drives it.
+
+mod dispatch;
+mod handlers;
+mod invocation;
+mod listing;
+mod reply;
+mod row;
+mod run;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use handlers::history::{last_turn, point_before_last_prompt, resolve_point};
+pub use handlers::prompts::standing;
+pub use handlers::revert::{FileOutcome, RevertReport, revert_arguments};
+pub use handlers::turns::pin_removal;
+pub use listing::{built_in, is_built_in};
+pub use reply::choice_rows;
+pub use run::{Caller, Run, Step};
