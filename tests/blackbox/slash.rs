@@ -17,7 +17,9 @@ struct Chat {
 
 impl Chat {
     fn after_two_turns(project: &Project, front: Option<&'static str>) -> Self {
-        let write = |content| [Reply::call("write", json!({"path": "a.txt", "content": content})), Reply::text("Ok.")];
+        let write = |content| {
+            [Reply::call("write", json!({"path": "a.txt", "content": content})), Reply::text("Ok.")]
+        };
         project.model.script(write("one\n").into_iter().chain(write("two\n")));
         let mut rpc = project.rpc();
         let session = rpc.create_session();
@@ -37,7 +39,8 @@ impl Chat {
 
     #[track_caller]
     fn pick(&mut self, result: &Value, label: &str) -> Value {
-        let options = result["choices"]["options"].as_array().unwrap_or_else(|| panic!("no choices in {result}"));
+        let options =
+            result["choices"]["options"].as_array().unwrap_or_else(|| panic!("no choices in {result}"));
         let option = options.iter().find(|option| option["label"].as_str().unwrap().contains(label));
         self.run(option.unwrap_or_else(|| panic!("no {label:?} in {result}"))["command"].as_str().unwrap())
     }
@@ -106,7 +109,11 @@ fn every_row_runs_and_does_what_it_says() {
         ("/pin", json!({"items": [{"body": [{"text": "1  Use tabs"}]}]}), any()),
         ("/unpin 1", nothing(), json!({"pins": [null]})),
         ("/model test/other", nothing(), json!({"model": "test/other"})),
-        ("/models OTH", json!({"choices": {"options": [{"label": "test/other", "current": true}, null]}}), any()),
+        (
+            "/models OTH",
+            json!({"choices": {"options": [{"label": "test/other", "current": true}, null]}}),
+            any(),
+        ),
         ("/effort high", nothing(), json!({"effort": "high"})),
         ("/plan Look", action(json!({"kind": "send", "text": "Look"})), json!({"mode": "plan"})),
         ("/mode", nothing(), json!({"mode": "normal"})),
@@ -164,11 +171,17 @@ fn every_row_runs_and_does_what_it_says() {
     assert_eq!(chat.rpc.wait(&session)["turnId"], resumed["turn"]["turnId"]);
     let tree = check(&mut chat, "/tree", list("subsessions"), any());
     let node = chat.rpc.nodes(&session)[0]["nodeId"].as_str().unwrap().to_owned();
-    let handover = check(&mut chat, &format!("/handover {node}"), action(json!({"kind": "show_text"})), any());
+    let handover =
+        check(&mut chat, &format!("/handover {node}"), action(json!({"kind": "show_text"})), any());
     assert_contains(handover["action"]["text"].as_str().unwrap(), "Build");
     let blocked = &tree["choices"]["options"][1];
     assert_contains(blocked["detail"].as_str().unwrap(), "needs the grant `touch built`");
-    check(&mut chat, blocked["command"].as_str().unwrap(), json!({"items": [{"topic": "subsession"}]}), any());
+    check(
+        &mut chat,
+        blocked["command"].as_str().unwrap(),
+        json!({"items": [{"topic": "subsession"}]}),
+        any(),
+    );
     wait_until("the successor's command", || project.exists("built"));
     chat.run("/interrupt");
     chat.rpc.wait(&session);
@@ -180,7 +193,8 @@ fn every_row_runs_and_does_what_it_says() {
     check(&mut chat, "/stop", nothing(), json!({"background": [null]}));
 
     let rows = table(&project, None);
-    let untried: Vec<_> = names(&rows).into_iter().filter(|name| !ran.iter().any(|ran| ran == name)).collect();
+    let untried: Vec<_> =
+        names(&rows).into_iter().filter(|name| !ran.iter().any(|ran| ran == name)).collect();
     assert!(untried.is_empty(), "this test has no line for {untried:?}");
 }
 
@@ -213,7 +227,20 @@ fn looking_starts_no_service_and_resumes_no_turn() {
     chat.rpc.close();
     project.kill_service();
     chat.rpc = project.rpc();
-    for line in ["/help", "/commands", "/sessions", "/diff turn", "/pin", "/effort", "/history", "/revert", "/fork", "/tree", "/recap", "/rename"] {
+    for line in [
+        "/help",
+        "/commands",
+        "/sessions",
+        "/diff turn",
+        "/pin",
+        "/effort",
+        "/history",
+        "/revert",
+        "/fork",
+        "/tree",
+        "/recap",
+        "/rename",
+    ] {
         chat.run(line);
     }
     assert_eq!((project.service_pid(), project.model.request_count()), (None, 5));
@@ -271,7 +298,8 @@ fn an_editor_with_dialogs_is_asked_before_a_revert_and_gets_the_prompt_back() {
     let mut chat = Chat::after_two_turns(&project, Some("neovim"));
     let points = chat.run("/revert");
     let question = chat.pick(&points, "Second");
-    let expected = json!({"confirm": true, "title": "Take the conversation and the files back to before \"Second\"?"});
+    let expected =
+        json!({"confirm": true, "title": "Take the conversation and the files back to before \"Second\"?"});
     assert!(holds(&question["choices"], &expected), "{question}");
     assert_contains(question["choices"]["detail"].as_str().unwrap(), "a.txt");
     assert_eq!(project.read("a.txt"), "two\n");

@@ -223,6 +223,66 @@ export type Trigger = ("request" | "interval" | "events" | "unload" | "unknown")
  * Names content by its hash.
  */
 export type Digest = string;
+/**
+ * One of Sidekeep's own interfaces. It decides which commands are offered, and whether they ask in dialogs.
+ */
+export type Front = "terminal" | "lsp" | "acp" | "vscode" | "neovim";
+/**
+ * What only a front can carry out.
+ */
+export type FrontAction =
+  | {
+      kind: "send";
+      text?: string | null;
+      delivery?: Delivery | null;
+    }
+  | {
+      kind: "answer";
+      questionId: QuestionId;
+      option?: string | null;
+      text?: string | null;
+    }
+  | {
+      kind: "new_session";
+    }
+  | {
+      kind: "attach_image";
+      path: string;
+    }
+  | {
+      kind: "drop_attachments";
+    }
+  | {
+      kind: "show_diff";
+      turnId?: TurnId | null;
+    }
+  | {
+      kind: "show_events";
+      filter?: string | null;
+    }
+  | {
+      kind: "show_tree";
+    }
+  | {
+      kind: "show_transcript";
+      sessionId: SessionId;
+    }
+  | {
+      kind: "show_text";
+      name: string;
+      text: string;
+    }
+  | {
+      kind: "show_help";
+      text: string;
+    }
+  | {
+      kind: "choose_folder";
+      name?: string | null;
+    }
+  | {
+      kind: "quit";
+    };
 export type Grant = string | string[];
 export type ReportKind = "progress" | "final";
 export type ReportOutcome = "done" | "failed" | "blocked";
@@ -497,6 +557,10 @@ export interface Protocol {
     commands: {
       params: Commands;
       result: CommandList;
+    };
+    runCommand: {
+      params: RunCommand;
+      result: CommandResult;
     };
     getAssist: {
       params: GetAssist;
@@ -1430,11 +1494,20 @@ export interface ModelList {
    */
   warnings: string[];
 }
-export interface Commands {}
-export interface CommandList {
-  commands: SlashCommand[];
+export interface Commands {
   /**
-   * Why a file is not among them.
+   * Only the built-in commands that this front offers are listed.
+   */
+  front?: Front | null;
+}
+export interface CommandList {
+  /**
+   * The person's own commands.
+   */
+  commands: SlashCommand[];
+  builtIn: BuiltInCommand[];
+  /**
+   * Each says why a file is not among the person's own commands.
    */
   warnings: string[];
 }
@@ -1444,6 +1517,126 @@ export interface CommandList {
 export interface SlashCommand {
   name: string;
   description: string;
+}
+export interface BuiltInCommand {
+  name: string;
+  aliases: string[];
+  /**
+   * What may follow the name, such as `[POINT]`. It is empty if nothing may.
+   */
+  arguments: string;
+  description: string;
+  group: string;
+  /**
+   * The words to complete after the name.
+   */
+  values: string[];
+  /**
+   * The reason of each front that does not offer the command.
+   */
+  unavailable: {
+    acp?: string;
+    lsp?: string;
+    neovim?: string;
+    terminal?: string;
+    vscode?: string;
+  };
+}
+export interface RunCommand {
+  /**
+   * The session that is on show, if there is one.
+   */
+  sessionId?: SessionId | null;
+  /**
+   * The whole line, such as `/revert 12 --dry-run`.
+   */
+  text: string;
+  front?: Front | null;
+  /**
+   * A person wrote the text where prompts are written. Their own command then hides a built-in one, and
+   * text that is no command comes back as a prompt to send.
+   */
+  typed?: boolean | null;
+  /**
+   * The model of a session that the command has to create.
+   */
+  model?: string | null;
+}
+/**
+ * What a client does after a command, in the order of the fields.
+ */
+export interface CommandResult {
+  /**
+   * The session to show from now on.
+   */
+  sessionId?: SessionId | null;
+  /**
+   * Notes to draw. They are in no transcript, so they have no id or position.
+   */
+  items?: Item[];
+  /**
+   * Text to put where prompts are written, unsent.
+   */
+  compose?: string | null;
+  choices?: Choices | null;
+  action?: FrontAction | null;
+  /**
+   * The turn that the command began.
+   */
+  turn?: Accepted | null;
+}
+/**
+ * A list to pick from.
+ */
+export interface Choices {
+  /**
+   * A stable name for the list, such as `sessions`.
+   */
+  name: string;
+  title: string;
+  /**
+   * Lines that a person should read before they choose.
+   */
+  detail?: string | null;
+  /**
+   * The list asks whether to go ahead, so a dialog suits it.
+   */
+  confirm?: boolean;
+  /**
+   * There is at least one.
+   */
+  options: Choice[];
+}
+export interface Choice {
+  label: string;
+  /**
+   * The command to run when the option is picked.
+   */
+  command: string;
+  /**
+   * A few words to show beside the label.
+   */
+  description?: string | null;
+  /**
+   * Lines to show under the label.
+   */
+  detail?: string | null;
+  /**
+   * The option is the one in force.
+   */
+  current?: boolean;
+  /**
+   * The heading that the option stands under.
+   */
+  section?: string | null;
+  /**
+   * How many ancestors the option has in a tree.
+   */
+  depth?: number | null;
+  /**
+   * Every way to use the option, for a client that has a menu on each row.
+   */
+  actions?: Action[];
 }
 export interface GetAssist {
   sessionId: SessionId;

@@ -37,10 +37,6 @@ pub fn slash_commands(user_file: &Path, root: &Path, is_built_in: fn(&str) -> bo
 }
 
 impl Config {
-    pub fn commands(&self, root: &Path) -> CommandList {
-        slash_commands(&self.user_file, root, |_| false)
-    }
-
     /// `None` unless `prompt` begins with a command's name. A prompt may well begin with a path.
     pub fn expand_command(&self, root: &Path, prompt: &str) -> Result<Option<String>, Refusal> {
         let Some(line) = prompt.trim().strip_prefix('/') else { return Ok(None) };

@@ -34,7 +34,7 @@ requests! {
     Connect, Reattach, Hello, CreateSession, Sessions, State, Events, Attach, Detach, Wait, Prompt, Resume,
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, Models,
-    Commands, GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
+    GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
     Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion, Transcript, RevertPoints,
 }
 
@@ -109,15 +109,7 @@ fn as_approval(answer: AnswerQuestion) -> Result<Approve, Refusal> {
 }
 
 fn receipt(method: &str, params: &Map<String, Value>) -> Result<Option<String>, Refusal> {
-    let request_id = match params.get("requestId") {
-        None | Some(Value::Null) => return Ok(None),
-        Some(Value::String(text)) => text.clone(),
-        Some(Value::Number(number)) => number.to_string(),
-        Some(_) => {
-            let message = "invalid params: requestId must be a string or a number";
-            return Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "requestId"));
-        }
-    };
+    let Some(request_id) = rpc::request_id(params)? else { return Ok(None) };
     Refusal::check_size("requestId", &request_id, limits::LABEL)?;
     let session = params.get("sessionId").and_then(Value::as_str).unwrap_or_default();
     Ok(Some(format!("{method} {session} {request_id}")))

@@ -30,7 +30,6 @@ impl Writer {
             Request::Reattach(reattach) => clients.reattach(client, &reattach, sessions),
             Request::Detach(detach) => clients.detach(client, &detach.session_id, sessions),
             Request::State(state) => sessions.load(&state.session_id).map(|loaded| to_raw(&loaded.state())),
-            Request::Commands(_) => Ok(to_raw(&context.config().commands(&context.root))),
             Request::Models(_) => return self.list_models(caller),
             Request::Wait(wait) => match clients.wait(&caller, wait, sessions) {
                 Ok(()) => return,
