@@ -33,7 +33,7 @@ fn each_command_and_redirect_is_judged_alone() {
         "env A=1 rm x",
         "sh -c 'rm x'",
         "git status '",
-        // The parser panics on the first, and would misread the others.
+        // These lie outside our grammar. The full parser panics on the first, and misreads the others.
         "git status 12345678901>x",
         "git status <<E $(rm x)\nE",
         "git status \"$(rm x <<'E'\n(\nE\n)\"",

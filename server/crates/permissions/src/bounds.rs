@@ -1,4 +1,4 @@
-//! Keeps the shell parser in bounds. It recurses and backtracks, and some scripts make it panic.
+//! Keeps the full parser in bounds. It recurses and backtracks, and some scripts make it panic.
 
 use std::cell::Cell;
 use std::panic::{UnwindSafe, catch_unwind};
@@ -7,9 +7,8 @@ use brush_parser::ast::Program;
 use brush_parser::word::{self, WordPieceWithSource};
 use brush_parser::{ParserOptions, Token};
 
-use super::misread::{self, OPENERS};
-
 pub(super) const NESTING: usize = 8;
+const OPENERS: [&str; 3] = ["$(", "${", "$["];
 const SUBSTITUTIONS: usize = 64;
 const TOKENS: usize = 5000;
 const NEGATIONS: usize = 32;
@@ -18,17 +17,13 @@ thread_local!(static IS_PARSING: Cell<bool> = const { Cell::new(false) });
 
 pub(super) fn parse_script(script: &str, options: &ParserOptions) -> Option<Program> {
     let substitutions: usize = OPENERS.iter().map(|open| script.matches(open).count()).sum();
-    if substitutions > SUBSTITUTIONS
-        || script.ends_with('\\')
-        || misread::substitutes_before_a_document(script)
-    {
+    if substitutions > SUBSTITUTIONS || script.ends_with('\\') {
         return None;
     }
     // The tokenizer would loop for ever if the text ended on the line of a `<<''`.
     let script = format!("{script}\n\n");
     let tokens = attempt(|| brush_parser::uncached_tokenize_str(&script, &options.tokenizer_options()))?;
-    let is_admitted = admit_tokens(&tokens) && !misread::lost_text(&script, &tokens);
-    is_admitted.then(|| attempt(|| brush_parser::parse_tokens(&tokens, options)))?
+    admit_tokens(&tokens).then(|| attempt(|| brush_parser::parse_tokens(&tokens, options)))?
 }
 
 pub(super) fn parse_word(
@@ -41,7 +36,7 @@ pub(super) fn parse_word(
     is_admitted.then(|| attempt(|| parse(source, options)))?
 }
 
-/// `None` if it fails or panics.
+/// Returns `None` if the parser fails or panics.
 fn attempt<T, E>(parse: impl FnOnce() -> Result<T, E> + UnwindSafe) -> Option<T> {
     IS_PARSING.set(true);
     let parsed = catch_unwind(parse);
@@ -49,7 +44,7 @@ fn attempt<T, E>(parse: impl FnOnce() -> Result<T, E> + UnwindSafe) -> Option<T>
     parsed.ok()?.ok()
 }
 
-/// For a panic hook: whether this thread's panic will be caught.
+/// Tells a panic hook whether this thread's panic will be caught.
 pub fn panic_is_expected() -> bool {
     IS_PARSING.get()
 }

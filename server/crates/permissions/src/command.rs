@@ -6,17 +6,17 @@ use sidekeep_protocol::facts::{Confinement, Permissions, Policy};
 
 use super::paths::{self, names_a_secret};
 use super::rule::{Match, PathRule, Rule, prefix};
-use super::script::{Part, Word, parts};
+use super::script::{Part, Script, Word};
 use super::{known, wrappers};
 
 pub(super) struct Command {
-    parts: Vec<Part>,
+    script: Script,
     confinement: Confinement,
 }
 
 impl Command {
     pub fn new(script: &str, confinement: Confinement) -> Self {
-        Self { parts: parts(script), confinement }
+        Self { script: Script::read(script), confinement }
     }
 
     pub fn is_denied_by(&self, rule: &Rule) -> Match {
@@ -29,25 +29,64 @@ impl Command {
             (_, Rule::Read(rule)) => any_of(paths::read_by(part), rule),
             (_, Rule::Write(rule)) => any_of(paths::changed_by(part), rule),
             (Part::Command(words), _) => rule.denies(words, self.confinement),
-            (Part::Unknown, _) => rule
-                .denies(&[Word { text: String::new(), is_literal: false }], self.confinement)
-                .min(Match::Maybe),
+            (Part::Unknown, _) => self.could_be_denied_by(rule),
             _ => Match::No,
         };
-        self.parts.iter().map(judge).max().unwrap_or(Match::No)
+        let found = self.script.parts.iter().map(judge).max().unwrap_or(Match::No);
+        // A script outside our grammar may do more than its parts show.
+        match rule {
+            _ if self.script.is_understood => found,
+            Rule::Read(_) | Rule::Write(_) => Match::Maybe,
+            _ => found.max(self.could_be_denied_by(rule)),
+        }
+    }
+
+    /// Judges a command of which nothing is known but how it is confined.
+    fn could_be_denied_by(&self, rule: &Rule) -> Match {
+        rule.denies(&[Word { text: String::new(), is_literal: false }], self.confinement).min(Match::Maybe)
     }
 
     pub fn only_reads(&self) -> bool {
-        prefix(self.confinement).is_empty()
-            && self.parts.iter().all(|part| is_harmless(part) || only_reads(part))
+        self.script.is_understood
+            && prefix(self.confinement).is_empty()
+            && self.script.parts.iter().all(|part| is_harmless(part) || only_reads(part))
     }
 
     pub fn is_free(&self, permissions: &Permissions, allow: &[Rule]) -> bool {
-        permissions.shell == Policy::Allow || self.in_question(permissions, allow).next().is_none()
+        if permissions.shell == Policy::Allow {
+            true
+        } else if self.script.is_understood {
+            self.parts_in_question(permissions, allow).next().is_none()
+        } else {
+            self.is_left_to_the_sandbox(permissions) && self.possible_parts().all(is_safe_in_the_sandbox)
+        }
     }
 
-    /// The narrowest rules under which it would be free, if rules can say that.
+    /// The sandbox leaves the workspace open, so it does not stand in for a question about a change.
+    fn is_left_to_the_sandbox(&self, permissions: &Permissions) -> bool {
+        permissions.shell == Policy::Auto
+            && self.confinement == Confinement::Sandboxed
+            && !matches!(permissions.edit, Policy::Ask | Policy::Deny)
+    }
+
+    /// Returns the parts that were found, and those that a script outside our grammar only mentions.
+    fn possible_parts(&self) -> impl Iterator<Item = &Part> {
+        self.script.parts.iter().chain(&self.script.mentioned)
+    }
+
+    pub fn may_defeat_undo(&self) -> bool {
+        self.possible_parts().any(defeats_undo)
+    }
+
+    pub fn may_open_a_secret(&self) -> bool {
+        self.possible_parts().any(names_a_secret)
+    }
+
+    /// Returns the narrowest rules under which the command would be free, if rules can say that.
     pub fn rules_to_save(&self, permissions: &Permissions, allow: &[Rule]) -> Vec<String> {
+        if !self.script.is_understood {
+            return Vec::new();
+        }
         let rule = |part: &Part| {
             let Part::Command(words) = part else { return None };
             let is_routine =
@@ -65,7 +104,7 @@ impl Command {
             (works && !rule.contains(char::is_control)).then_some(rule)
         };
         let mut rules: Vec<_> =
-            self.in_question(permissions, allow).map(rule).collect::<Option<_>>().unwrap_or_default();
+            self.parts_in_question(permissions, allow).map(rule).collect::<Option<_>>().unwrap_or_default();
         let mut seen = BTreeSet::new();
         rules.retain(|rule| seen.insert(rule.clone()));
         rules
@@ -76,32 +115,30 @@ impl Command {
         match self.confinement {
             Confinement::Networked => Some("with the network"),
             Confinement::Unsandboxed => Some("outside the sandbox"),
-            _ if self.parts.iter().any(defeats_undo) => Some("beyond what undo can restore"),
-            _ => self.parts.iter().any(names_a_secret).then_some("though it names a likely secret"),
+            _ if self.may_defeat_undo() => Some("beyond what undo can restore"),
+            _ => self.may_open_a_secret().then_some("though it names a likely secret"),
         }
     }
 
-    fn in_question<'a>(
+    fn parts_in_question<'a>(
         &'a self,
         permissions: &Permissions,
         allow: &'a [Rule],
     ) -> impl Iterator<Item = &'a Part> {
         let is_auto = permissions.shell == Policy::Auto;
-        // The sandbox leaves the workspace open, so it does not stand in for a question about a change.
-        let may_edit = !matches!(permissions.edit, Policy::Ask | Policy::Deny);
-        let leaves_the_root = self.parts.iter().any(changes_folder);
+        let is_left_to_the_sandbox = self.is_left_to_the_sandbox(permissions);
+        let leaves_the_root = self.script.parts.iter().any(changes_folder);
         let is_automatic = move |part: &Part| match self.confinement {
             _ if !is_auto => false,
-            Confinement::Sandboxed if may_edit => {
-                *part != Part::Unknown && !defeats_undo(part) && !names_a_secret(part)
-            }
+            _ if is_left_to_the_sandbox => is_safe_in_the_sandbox(part),
             // Any folder can be made to look like a repository, whose config git then obeys.
             Confinement::Sandboxed | Confinement::Unavailable => {
                 only_reads(part) && !(leaves_the_root && is_command(part, |words| words[0].is("git")))
             }
             Confinement::Networked | Confinement::Unsandboxed => is_command(part, known::is_filter),
         };
-        self.parts
+        self.script
+            .parts
             .iter()
             .filter(move |part| !is_harmless(part) && !is_automatic(part) && !self.is_allowed(part, allow))
     }
@@ -113,10 +150,14 @@ impl Command {
 
 pub fn can_switch_branch(script: &str) -> bool {
     let can_switch = |words: &[Word]| wrappers::commands_in(words).any(known::can_switch_branch);
-    parts(script).iter().any(|part| is_command(part, can_switch))
+    Script::read(script).parts.iter().any(|part| is_command(part, can_switch))
 }
 
-/// It needs no rule, wherever the command runs.
+fn is_safe_in_the_sandbox(part: &Part) -> bool {
+    *part != Part::Unknown && !defeats_undo(part) && !names_a_secret(part)
+}
+
+/// Whether the part needs no rule, wherever the command runs.
 fn is_harmless(part: &Part) -> bool {
     match part {
         Part::Command(words) => {
@@ -125,7 +166,7 @@ fn is_harmless(part: &Part) -> bool {
         Part::Sets(name) => known::is_harmless_variable(name),
         Part::Value(_) => !names_a_secret(part),
         Part::Reads(file) | Part::Writes(file) => file.is("/dev/null"),
-        Part::Unknown => false,
+        Part::Evaluates | Part::Unknown => false,
     }
 }
 

@@ -1,9 +1,9 @@
-//! What is known of particular programs.
+//! Holds what we know of particular programs.
 
 use super::rule::fits;
 use super::script::Word;
 
-/// Their first argument says what they do.
+/// These programs take a subcommand, which says what they do.
 const WITH_SUBCOMMANDS: [&str; 8] = ["git", "cargo", "npm", "pnpm", "yarn", "go", "make", "dotnet"];
 /// Subcommands that a saved rule may allow with any arguments.
 const ROUTINE: [&str; 14] = [
@@ -16,7 +16,7 @@ const HARMLESS_VARIABLES: [&str; 8] =
 /// git's own options that take the next word as their value.
 const GIT_OPTIONS: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
-/// The arguments from the subcommand on.
+/// Returns the arguments from the subcommand on.
 pub(super) fn arguments(words: &[Word]) -> &[Word] {
     let mut rest = words.get(1..).unwrap_or_default();
     while words[0].program() == "git"
@@ -58,7 +58,7 @@ pub(super) fn stays_inside(word: &Word) -> bool {
         && !text.split(['/', '=']).any(|name| name == "..")
 }
 
-/// A program that shows no file's content but through git, changes nothing and runs nothing else.
+/// Whether the command shows no file's content but through git, changes nothing and runs nothing else.
 pub(super) fn only_reads(words: &[Word]) -> bool {
     let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
     is_filter(words)
@@ -91,7 +91,7 @@ fn git_only_reads(mut texts: &[&str]) -> bool {
     }
 }
 
-/// It only passes on a part of its input, as `tail -20` does, and opens no file.
+/// Whether the command only passes on a part of its input, as `tail -20` does, and opens no file.
 pub(super) fn is_filter(words: &[Word]) -> bool {
     // The options that it may have, those of them that take a number, and how many patterns it takes.
     let (plain, counted, mut patterns) = match words[0].text.as_str() {
@@ -116,8 +116,16 @@ pub(super) fn is_filter(words: &[Word]) -> bool {
     patterns == 0 && words.iter().all(|word| word.is_literal)
 }
 
-/// Undo keeps neither ignored files nor anything of git's.
+/// Whether the word names a program of which `defeats_undo` knows.
+pub(super) fn can_defeat_undo(program: &Word) -> bool {
+    program.is_among("find git rm")
+}
+
+/// Whether the command may destroy ignored files or something of git's, neither of which undo keeps.
 pub(super) fn defeats_undo(words: &[Word]) -> bool {
+    if !can_defeat_undo(&words[0]) {
+        return false;
+    }
     let texts: Vec<_> = arguments(words).iter().map(|word| word.text.as_str()).collect();
     let has = |short: char, long: &str| {
         texts.iter().any(|text| match text.strip_prefix("--") {

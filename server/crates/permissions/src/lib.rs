@@ -3,9 +3,12 @@
 //! Everything here is a pure function of the call and the rules: there is no I/O and no clock.
 
 mod bounds;
+mod cautions;
 mod command;
+mod full_parser;
+mod grammar;
 mod known;
-mod misread;
+mod mentions;
 mod options;
 mod paths;
 mod rule;
@@ -17,6 +20,7 @@ mod wrappers;
 use std::sync::Arc;
 
 pub use bounds::panic_is_expected;
+pub use cautions::cautions;
 pub use command::can_switch_branch;
 pub use rule::{check_grant, check_rule, grant_for};
 use sidekeep_domain::is_likely_secret;
@@ -29,7 +33,7 @@ use self::rule::{Match, Rule};
 pub enum Verdict {
     Allow,
     Ask,
-    /// With the reason, for the model.
+    /// The text is the reason, which the model is told.
     Deny(String),
 }
 
@@ -83,7 +87,7 @@ impl Clearance {
         }
     }
 
-    /// What `always` would add to the workspace's rules.
+    /// Returns what `always` would add to the workspace's rules.
     pub fn rules_to_save(&self, access: &Access) -> Vec<String> {
         if let Access::Mcp { .. } = access {
             return grant_for(access).into_iter().collect();
@@ -155,7 +159,7 @@ fn rules<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<Rule> {
     texts.filter_map(|text| Rule::parse(text).ok()).collect()
 }
 
-/// The question, as a person reads it.
+/// Returns the question as a person reads it.
 pub fn summary(access: &Access) -> String {
     let note = |place: &Place| match place {
         Place::Workspace => "",

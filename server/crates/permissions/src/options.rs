@@ -1,14 +1,14 @@
-//! A command's options apart from its operands, so that a `deny` rule knows them in any order and spelling.
+//! Separates a command's options from its operands, so that a `deny` rule knows them in any order and spelling.
 
 use std::collections::BTreeSet;
 
 use super::script::Word;
 
-/// Their options may come anywhere, and short ones may share a dash.
+/// The options of these programs may come anywhere, and short ones may share a dash.
 const CONVENTIONAL: &str = "chmod chown cp git mv rm sed";
 /// A longer word is more likely one option with its value.
 const LONGEST_CLUSTER: usize = 4;
-/// For the commands that start so: an option, and the short ones that mean the same.
+/// Each row has a command's first words, an option of it, and the short options that mean the same.
 const ALIASES: [(&str, &str, &str); 12] = [
     ("chmod", "--recursive", "R"),
     ("chown", "--recursive", "R"),
@@ -45,13 +45,13 @@ impl Sorted {
             (0..words.len()).filter(|at| *at == 0 || *at != end).partition(|at| is_option(*at));
         let values = operands[1..].iter().take_while(|at| !is_certain && is_option(*at - 1)).count();
         let operands: Vec<_> = operands.into_iter().map(|at| words[at].clone()).collect();
-        let options = options.into_iter().flat_map(|at| apart(&words[at].text, is_certain));
-        let options = options.flat_map(|option| plainly(&operands, option)).collect();
+        let options = options.into_iter().flat_map(|at| split_option(&words[at].text, is_certain));
+        let options = options.flat_map(|option| resolve_alias(&operands, option)).collect();
         Self { options, operands, values, is_certain }
     }
 }
 
-fn apart(option: &str, may_cluster: bool) -> Vec<String> {
+fn split_option(option: &str, may_cluster: bool) -> Vec<String> {
     let letters = &option[1..];
     if may_cluster && letters.len() <= LONGEST_CLUSTER && letters.chars().all(|c| c.is_ascii_alphabetic()) {
         return short(letters);
@@ -60,7 +60,7 @@ fn apart(option: &str, may_cluster: bool) -> Vec<String> {
     name.into_iter().chain([option]).map(str::to_owned).collect()
 }
 
-fn plainly(operands: &[Word], option: String) -> Vec<String> {
+fn resolve_alias(operands: &[Word], option: String) -> Vec<String> {
     let starts_so = |start: &str| {
         start.split(' ').enumerate().all(|(at, name)| operands.get(at).is_some_and(|word| word.is(name)))
     };

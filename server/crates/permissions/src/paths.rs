@@ -1,4 +1,4 @@
-//! The files that a command names. Only its text is known, so this is a good guess and no more.
+//! Finds the files that a command names. Only its text is known, so this is a good guess and no more.
 
 use sidekeep_domain::is_likely_secret;
 
@@ -8,11 +8,11 @@ use super::rule::fits;
 use super::script::{Part, STAR, Word};
 use super::wrappers::commands_in;
 
-/// They neither show nor change what is in a file.
-const BLIND: &str = "[ basename dirname du echo ls mkdir printf realpath stat test touch which";
-/// Their first operand is a pattern or a program, unless `-e` or `-f` gives that.
+/// These programs neither show nor change what is in a file.
+const OPEN_NO_FILE: &str = "[ basename dirname du echo ls mkdir printf realpath stat test touch which";
+/// The first operand of these programs is a pattern or a program, unless `-e` or `-f` gives that.
 const PATTERN_FIRST: &str = "awk egrep fgrep grep jq rg sed";
-/// Their values are patterns or prose.
+/// The values of these options are patterns or prose.
 const WITHOUT_A_FILE: [&str; 6] = ["-e", "-m", "-am", "--message", "--exclude", "--exclude-dir"];
 
 pub(super) fn names_a_secret(part: &Part) -> bool {
@@ -24,12 +24,13 @@ pub(super) fn names_a_secret(part: &Part) -> bool {
     let words = match part {
         Part::Command(words) => opened(words),
         Part::Reads(word) | Part::Writes(word) | Part::Value(word) => vec![word],
-        Part::Sets(_) | Part::Unknown => Vec::new(),
+        Part::Sets(_) | Part::Evaluates | Part::Unknown => Vec::new(),
     };
     words.into_iter().flat_map(paths_in).any(is_secret)
 }
 
-/// A bare word such as the `test` of `cargo test` is seldom a path, so few programs' count.
+/// Returns the paths that the part may read. A bare word such as the `test` of `cargo test` is seldom a path,
+/// so it counts only for programs that search files.
 pub(super) fn read_by(part: &Part) -> Vec<&str> {
     match part {
         Part::Command(words) => {
@@ -60,13 +61,13 @@ fn targets(words: &[Word]) -> Vec<&Word> {
     }
 }
 
-/// The arguments that may be files whose content it sees or replaces.
+/// Returns the arguments that may be files whose content it sees or replaces.
 fn opened(words: &[Word]) -> Vec<&Word> {
     let (program, rest) = (&words[0], &words[1..]);
     let only_lists = match program.program() {
         "find" => commands_in(words).count() == 1 && !rest.iter().any(|word| word.is("-delete")),
         "git" => arguments(words).first().is_some_and(|word| word.is_among("check-ignore ls-files status")),
-        _ => program.is_among(BLIND),
+        _ => program.is_among(OPEN_NO_FILE),
     };
     if only_lists {
         return Vec::new();
@@ -87,7 +88,7 @@ fn opened(words: &[Word]) -> Vec<&Word> {
     files
 }
 
-/// As in `HEAD:PATH`, `--file=PATH` and `{PATH,PATH}`. Code, prose and a pattern that excludes hold none.
+/// Returns the paths in a word such as `HEAD:PATH`, `--file=PATH` and `{PATH,PATH}`. Code, prose and a pattern that excludes hold none.
 fn paths_in(word: &Word) -> impl Iterator<Item = &str> {
     let last = word.text.rsplit([':', '=']).next().unwrap_or_default();
     let paths = last.split(|c| !word.is_literal && matches!(c, '{' | ',' | '}'));

@@ -1,12 +1,12 @@
-//! The rules in `permissions.allow` and `permissions.deny`, and in grants.
+//! Reads and matches the rules in `permissions.allow` and `permissions.deny`, and in grants.
 
 use sidekeep_domain::{McpRule, PathGlob};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use super::options::Sorted;
-use super::script::{Part, STAR, Word, outer_parts};
-use super::{known, wrappers};
+use super::script::{Outline, Part, STAR, Word};
+use super::{full_parser, grammar, known, wrappers};
 
 const RULE_BYTES: usize = 4096;
 /// How many options with a value are looked past for a subcommand.
@@ -26,10 +26,12 @@ pub(super) struct PathRule {
 }
 
 pub(super) struct CommandRule {
-    /// What it allows beyond the sandbox.
+    /// The way of leaving the sandbox that the rule names, if it names one.
     reach: Option<Confinement>,
     /// `STAR` stands for any characters, and alone for any words.
     words: Vec<String>,
+    /// Whether our grammar read the rule, and found no variable in it. Any other rule can only deny.
+    is_understood: bool,
 }
 
 /// How sure it is that a command is one that a rule names.
@@ -41,7 +43,7 @@ pub(super) enum Match {
     Yes,
 }
 
-/// The error follows the rule.
+/// The error is a phrase to print after the rule's text.
 pub fn check_rule(text: &str) -> Result<(), &'static str> {
     Rule::parse(text).map(drop)
 }
@@ -86,12 +88,9 @@ pub(super) fn prefix(confinement: Confinement) -> &'static str {
 
 impl Rule {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let command = |reach, text| match &outer_parts(text)[..] {
-            [Part::Command(words)] if words.iter().all(is_pattern) => Ok(Self::Command(CommandRule {
-                reach,
-                words: words.iter().map(|word| word.text.clone()).collect(),
-            })),
-            _ => Err("must be one command, with `*` as its only wildcard and no redirect or variable"),
+        let command = |reach, text| {
+            let rule = CommandRule::parse(reach, text).map(Self::Command);
+            rule.ok_or("must be one command, with `*` as its only wildcard and no redirect or variable")
         };
         match text.split_once(':') {
             _ if text.len() > RULE_BYTES => Err("is longer than 4,096 bytes"),
@@ -117,7 +116,7 @@ impl Rule {
         }
     }
 
-    /// For anything but a command.
+    /// Whether the rule names the access. A command is matched by `allows` or `denies` instead.
     pub fn names(&self, access: &Access) -> bool {
         match (self, access) {
             (Self::Read(rule), Access::Read { path, .. })
@@ -138,7 +137,7 @@ impl Rule {
         // `env *` would allow everything.
         let names_what_runs =
             !wrappers::is_wrapper(words) || rule.words.iter().filter(|word| !is_star(word)).count() > 1;
-        reaches && names_what_runs && rule.matches(words) == Match::Yes
+        rule.is_understood && reaches && names_what_runs && rule.matches(words) == Match::Yes
     }
 
     /// It sees through a path to the program, a wrapper, and the order and spelling of options.
@@ -174,7 +173,21 @@ impl PathRule {
 }
 
 impl CommandRule {
-    /// As `rm -rf *` does `rm x -f -R`. A `*` also stands for further options, wherever they are.
+    /// The words are patterns even where a command's would be code, as in `eval *`.
+    fn parse(reach: Option<Confinement>, text: &str) -> Option<Self> {
+        let from_outline = |outline: Outline, is_in_grammar: bool| match &outline.parts[..] {
+            [Part::Command(words)] if words.iter().all(is_pattern) => Some(Self {
+                reach,
+                words: words.iter().map(|word| word.text.clone()).collect(),
+                is_understood: is_in_grammar && !outline.has_expansions,
+            }),
+            _ => None,
+        };
+        let rule = grammar::read(text).and_then(|outline| from_outline(outline, true));
+        rule.or_else(|| from_outline(full_parser::read(text), false))
+    }
+
+    /// Matches options in any order and spelling, so that `rm -rf *` names `rm x -f -R`. A `*` also stands for further options, wherever they are.
     fn resembles(&self, words: &[Word]) -> Match {
         let own: Vec<_> =
             self.words.iter().map(|text| Word { text: text.clone(), is_literal: true }).collect();
@@ -184,7 +197,7 @@ impl CommandRule {
         if !own.options.iter().all(has) || (!is_open && own.options.len() < found.options.len()) {
             return Match::No;
         }
-        let rule = Self { reach: None, words: own.operands.into_iter().map(|word| word.text).collect() };
+        let rule = Self { words: own.operands.into_iter().map(|word| word.text).collect(), ..*self };
         let without = |values: usize| [&found.operands[..1], &found.operands[1 + values..]].concat();
         let best = (0..=found.values.min(LEADING_VALUES)).map(|values| rule.matches(&without(values))).max();
         best.unwrap_or(Match::No).min(if found.is_certain { Match::Yes } else { Match::Maybe })

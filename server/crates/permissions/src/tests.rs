@@ -3,7 +3,10 @@ use sidekeep_protocol::facts::Confinement::{self, Networked, Sandboxed, Unavaila
 use super::*;
 
 mod beside_bash;
+mod cautions;
+mod corpus;
 mod everyday;
+mod outside_the_grammar;
 
 fn clearance(shell: Policy, allow: &[&str], deny: &[&str]) -> Clearance {
     let owned = |rules: &[&str]| rules.iter().map(|rule| (*rule).to_owned()).collect();
@@ -311,13 +314,14 @@ fn what_is_too_deep_to_parse_asks() {
 }
 
 #[test]
-fn what_makes_the_parser_panic_asks() {
+fn what_makes_the_full_parser_panic_asks() {
     let auto = clearance(Policy::Auto, &[], &[]);
     let huge = "9".repeat(25);
-    for script in ["echo N>f", "cat N<f", "ls ~N", "ls ~+N/a", "ls ~-N", "echo $(ls ~N)"] {
+    for script in ["echo N>f", "cat N<f", "ls $[1] ~N", "ls $[1] ~+N/a", "ls $[1] ~-N", "echo $[1] $(ls ~N)"]
+    {
         assert!(!auto.allows(&run(&script.replace('N', &huge), Sandboxed)), "{script}");
     }
-    for script in [format!("echo {huge} >f"), "git show HEAD~12 2>f".to_owned()] {
+    for script in [format!("echo {huge} >f"), format!("ls ~{huge}"), "git show HEAD~12 2>f".to_owned()] {
         assert!(auto.allows(&run(&script, Sandboxed)), "{script}");
     }
 }
@@ -331,26 +335,6 @@ fn a_message_from_a_document_may_hold_any_punctuation() {
             expect(&auto, Sandboxed, "Allow", &[&commit]);
             expect(&auto, Sandboxed, "Deny", &[&commit.replace("\nEOF\n", "\nEOF\nrm z\n")]);
         }
-    }
-}
-
-#[test]
-fn what_the_parser_would_misread_is_never_allowed() {
-    let auto = clearance(Policy::Auto, &[], &[]);
-    for script in [
-        "a <<E $(X)\nE",
-        "a '<<' <<E \"\n\" $(X)\nE",
-        "a \"$(X <<'E'\n(\nE\n)\"",
-        "a \"$(cat <<E\nE\na <<E\n)\nE\nX\n)\"",
-        "v['$(X)']=1",
-        "v=(b)a X",
-        "a ${v:-<(X)}",
-        "((1 #$(X)\n))",
-        "v=($((X)\n))",
-        "a <<E\n\\\n1\\\nE\n #$(X)\n",
-        "a \"$( #$)\";a \"$(cat <<E\nX\nE\n)\"",
-    ] {
-        assert!(!auto.allows(&run(&script.replace('X', "git clean -f"), Sandboxed)), "{script}");
     }
 }
 

@@ -1,27 +1,27 @@
-//! Programs that run another command, or shell code, from among their arguments.
+//! Knows the programs that run another command, or shell code, from among their arguments.
 
 use super::known::arguments;
 use super::script::Word;
 
-/// The command follows their own options.
+/// These programs run the command that follows their own options.
 const WRAPPERS: &str = "bunx builtin busybox chronic command cross-env doas dotenv env exec flock ionice nice \
                         nohup npx parallel script setsid stdbuf strace su sudo taskset time timeout unbuffer \
                         uvx watch xargs xvfb-run";
-/// A file, a folder or a user comes before the command.
+/// These wrappers take a file, a folder or a user before the command.
 const WITH_AN_OPERAND: &str = "direnv flock su";
-/// The command may be one word of shell code.
+/// These programs may be given their command as one word of shell code.
 const TAKE_CODE: &str = "flock git parallel script su watch";
 const SHELLS: &str = "bash dash ksh sh zsh";
 
 /// Shell code that a command runs.
 pub(super) enum Code<'a> {
     Words(&'a [Word]),
-    /// Whatever its standard input holds.
+    /// The code is whatever the command's standard input holds.
     Input,
     Unseen,
 }
 
-/// The command itself, and every one that it could run in its turn.
+/// Returns the command itself, and every one that it could run in its turn.
 pub(super) fn commands_in(words: &[Word]) -> impl Iterator<Item = &[Word]> {
     let mut is_start = vec![false; words.len()];
     is_start[0] = true;
@@ -81,7 +81,7 @@ fn is_stream(file: &Word) -> bool {
     file.text.starts_with("/dev/")
 }
 
-/// Where a command that this one runs could begin.
+/// Returns the offsets at which a command that this one runs could begin.
 fn wrapped(words: &[Word]) -> Vec<usize> {
     let after_each = |marks: &str| -> Vec<_> {
         (2..words.len()).filter(|at| marks.split(' ').any(|mark| words[at - 1].is(mark))).collect()

@@ -164,8 +164,7 @@ impl<'a> Call<'a> {
 
 /// An event of format 1 holds no cautions, so they are worked out from its access.
 pub(crate) fn cautions(recorded: Option<&[Caution]>, access: &Access) -> Vec<Caution> {
-    let _ = access;
-    recorded.unwrap_or_default().to_vec()
+    recorded.map_or_else(|| sidekeep_permissions::cautions(access), <[Caution]>::to_vec)
 }
 
 fn failing_exit_code(result: &ToolResult) -> Option<i32> {

@@ -1,7 +1,7 @@
 //! A tool call's way from the model's reply to its result.
 
 use sidekeep_domain::{Intent, Tool, ToolOutcome};
-use sidekeep_permissions::{Verdict, summary};
+use sidekeep_permissions::{Verdict, cautions, summary};
 use sidekeep_protocol::facts::{
     Access, ApprovalRequested, FileChange, Place, Rules, SessionEvent, ToolResult, ToolStarted, ToolStatus,
 };
@@ -86,7 +86,7 @@ impl Decider<'_> {
                     ToolStarted {
                         call_id: call.id,
                         access: intent.access.clone(),
-                        cautions: None,
+                        cautions: Some(cautions(&intent.access)),
                         change: intent.change.clone(),
                     },
                 );
@@ -120,8 +120,8 @@ impl Decider<'_> {
             approval_id,
             call_id,
             summary: summary(&access),
+            cautions: Some(cautions(&access)),
             access,
-            cautions: None,
             diff: None,
             before: None,
             rules: Vec::new(),

@@ -58,7 +58,9 @@ impl OpenQuestion {
     pub fn for_clients(&self) -> Question {
         match &self.asked {
             Asked::Permission(asked) => {
-                permission_question(asked, asked.cautions.clone().unwrap_or_default())
+                // An event of format 1 holds no cautions, so they are worked out from its access.
+                let derived = || sidekeep_permissions::cautions(&asked.access);
+                permission_question(asked, asked.cautions.clone().unwrap_or_else(derived))
             }
             Asked::Inquiry(asked) => call_question(asked),
         }
