@@ -19,7 +19,7 @@ pub fn check(input: &[u8]) -> bool {
     assert!(read(saved.as_bytes()).unwrap().0 == exported);
     assert!(read(&exported[..input.len() * 31 % (exported.len() - 1)]).is_err());
     sessions.into_iter().for_each(|(id, records)| fold(id, &records));
-    sidekeep_replay::replay(&exported[..]).unwrap();
+    assert!(!matches!(sidekeep_replay::replay(&exported[..]), Err(sidekeep_replay::Error::Unsound(_))));
     true
 }
 
@@ -35,8 +35,8 @@ fn read(input: &[u8]) -> Result<(Vec<u8>, Sessions), Error> {
         match item {
             Item::Blob(session, blob) => writer.blob(&session, &blob.bytes).unwrap(),
             Item::File(session, file) => writer.file(&session, &file.bytes).unwrap(),
-            Item::Commit(entries) => entries.into_iter().for_each(|Entry { event, record }| {
-                writer.event(commit, &event).unwrap();
+            Item::Commit(entries) => entries.into_iter().for_each(|Entry { event, record, input }| {
+                writer.event(commit, &event, input.as_deref()).unwrap();
                 sessions.entry(event.session_id).or_default().push(record);
             }),
         }

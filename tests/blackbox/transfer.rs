@@ -133,7 +133,7 @@ fn a_bad_file_is_refused_with_its_line_and_leaves_nothing() {
         ),
         (exported.replace("Be brief.", "Be rude."), "its content has the digest".to_owned()),
         (exported.replace(&session, "../escape"), r#"line 1: "../escape" is no session id"#.to_owned()),
-        (exported.replace(r#""version":1"#, r#""version":9"#), "upgrade Sidekeep".to_owned()),
+        (exported.replace(r#""version":2"#, r#""version":9"#), "upgrade Sidekeep".to_owned()),
         (here.run(&["events", "dump"]).stdout, "line 1: this is not a file that".to_owned()),
         (String::new(), "the file is empty".to_owned()),
     ];

@@ -13,7 +13,8 @@ use super::transfer;
 use crate::cli::output;
 use crate::show::{Line, style, words};
 
-pub const EXIT_CODES: &str = "Exit codes: 0 all the same, 1 a decision differs, 2 the file cannot be read.";
+pub const EXIT_CODES: &str =
+    "Exit codes: 0 all the same, 1 a decision differs, 2 the file cannot be replayed.";
 
 /// For a line that both sides share, such as a tool's whole output.
 const CONTEXT_COLUMNS: usize = 200;

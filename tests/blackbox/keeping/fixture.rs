@@ -1,4 +1,5 @@
-//! The store in `tests/fixtures/format-1`, which every build must open. Change the build, never the store.
+//! The store and the exports in `tests/fixtures/format-1`, which every build must open. Change the build, never
+//! the fixtures.
 
 use std::fs;
 use std::path::Path;
@@ -7,16 +8,24 @@ use serde_json::{Value, json};
 use sidekeep_host::{Folders, Store};
 
 use crate::harness::{Project, Reply, Rpc, assert_contains, payloads};
+use crate::replay::{assert_replays, replay};
+use crate::transfer::{export, import};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/format-1");
 
-/// The service runs, so any migration is done.
-fn opened() -> (Project, Rpc) {
+/// No service has run, so the journal is as the first release left it.
+fn copied() -> Project {
     let project = Project::new();
     let folders = Folders { config_file: project.config_file(), state: project.home.join("state") };
     let store = Store::find_or_create(&folders, &project.workspace).unwrap();
     copy(&Path::new(FIXTURE).join("store"), store.folder());
     copy(&Path::new(FIXTURE).join("workspace"), &project.workspace);
+    project
+}
+
+/// The service runs, so any migration is done.
+fn opened() -> (Project, Rpc) {
+    let project = copied();
     project.run(&["server", "start"]).success();
     let rpc = project.rpc();
     (project, rpc)
@@ -120,4 +129,60 @@ fn its_files_can_be_taken_back() {
     assert!(
         project.read("soup.txt").starts_with("Leek soup\n2 spoons of salt\n") && !project.exists("list.txt")
     );
+}
+
+fn format_of(project: &Project) -> i64 {
+    project.count("PRAGMA user_version")
+}
+
+#[test]
+fn it_is_read_with_no_service_and_backed_up_and_migrated_by_the_first_one() {
+    let project = copied();
+    let mut rpc = project.rpc();
+    let soup = titled(&mut rpc, "soup");
+    let (events, exported) = (project.events(&soup), export(&project, &soup));
+    assert_eq!((format_of(&project), project.service_pid()), (1, None));
+
+    project.run(&["server", "start"]).success();
+    assert!(format_of(&project) > 1);
+    assert!(project.store().folder().join("journal-format-1.backup.db").exists());
+    assert_eq!(project.events(&soup), events);
+    assert_eq!(export(&project, &soup), exported);
+}
+
+#[test]
+fn a_session_that_it_began_is_refused_by_replay_and_a_new_one_beside_it_replays() {
+    let (project, mut rpc) = opened();
+    project.model.respond_with(|_| Reply::text("Four."));
+    let (soup, new) = (titled(&mut rpc, "soup"), rpc.create_session());
+    let _: [Value; 2] = [&soup, &new].map(|session| rpc.turn(session, "How many does it serve?"));
+    assert_contains(&replay(&export(&project, &soup), &[]).exits_with(2).stderr, "has no recorded input");
+    assert_replays(&project, &new, &["ModelReply"]);
+}
+
+#[test]
+fn its_exports_import_whole_and_replay_refuses_them_with_the_reason() {
+    let lines =
+        |text: &str| -> Vec<Value> { text.lines().map(|line| serde_json::from_str(line).unwrap()).collect() };
+    for name in ["approved-command", "crash-compaction-revert", "tree"] {
+        let old = fs::read_to_string(Path::new(FIXTURE).join(format!("exports/{name}.jsonl"))).unwrap();
+        assert_contains(&replay(&old, &[]).exits_with(2).stderr, "The first release recorded none");
+
+        let project = Project::new();
+        let root = import(&project, &old);
+        let (old, new) = (lines(&old), lines(&export(&project, &root)));
+        assert_eq!((&old[0]["version"], &new[0]["sessions"]), (&json!(1), &old[0]["sessions"]));
+        // The import may have added events, such as a checkpoint, so the closing line can differ.
+        for line in &old[1..old.len() - 1] {
+            assert!(new.contains(line), "{name} has lost {line}");
+        }
+        let mut rpc = project.rpc();
+        for reply in old.iter().map(|line| &line["event"]).filter(|event| event["event_type"] == "ModelReply")
+        {
+            let at = json!({"sessionId": reply["session_id"], "atSequence": reply["sequence"]});
+            assert_eq!(rpc.call("context", at)["exact"], true, "at {}", reply["event_id"]);
+        }
+        project.model.respond_with(|_| Reply::text("Going on."));
+        assert_eq!(rpc.turn(&root, "Go on.")["text"], "Going on.");
+    }
 }

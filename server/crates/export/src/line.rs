@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use sidekeep_domain::{Blob, digest};
 use sidekeep_protocol::{Digest, Event, SessionId};
 
 pub const FORMAT: &str = "sidekeep-export";
-/// Raised only by a change that an older reader could not skip.
-pub const VERSION: u64 = 1;
+/// This is raised only when an older reader would lose something. Format 1 is format 2 without `decided_from`.
+pub const VERSION: u64 = 2;
 
 /// Enough for the longest reply, even if JSON has to escape all of it.
 pub const LINE_BYTES: usize = 64 << 20;
@@ -44,6 +45,8 @@ pub struct Line<'a> {
     pub commit: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event: Option<Cow<'a, Event>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_from: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -4,6 +4,7 @@ use std::io::{BufRead, Read};
 use std::mem;
 
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use sidekeep_domain::Blob;
 use sidekeep_protocol::{Event, Record, SessionId};
 
@@ -29,6 +30,8 @@ pub enum Item {
 pub struct Entry {
     pub event: Event,
     pub record: Record,
+    /// The first event of a decision has what that was made from. Only a replay looks into it.
+    pub input: Option<Box<RawValue>>,
 }
 
 pub struct Reader<R> {
@@ -102,7 +105,7 @@ impl<R: BufRead> Reader<R> {
                 return Err(format!("commit {number} is larger than {} MiB", COMMIT_BYTES >> 20));
             }
             let event = event.into_owned();
-            entries.push(Entry { record: self.seen.add_event(&event)?, event });
+            entries.push(Entry { record: self.seen.add_event(&event)?, event, input: line.decided_from });
             self.totals.events += 1;
             line = self.line()?;
         }

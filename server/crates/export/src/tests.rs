@@ -2,6 +2,7 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use sidekeep_domain::digest;
 use sidekeep_protocol::Event;
@@ -33,14 +34,15 @@ fn sample() -> String {
     let mut briefed = node.clone();
     briefed["root_id"] = json!("root");
     let mut writer = Writer::new(Vec::new(), &["root".into(), "child".into()]).unwrap();
+    let input = to_raw_value(&json!({"chore": {"create": {}}})).unwrap();
     writer.blob(&"root".into(), b"[]").unwrap();
-    writer.event(40, &event("root", 1, "SessionEvent", created.clone())).unwrap();
-    writer.event(52, &event("root", 2, "LaterType", json!({"é": [1.5]}))).unwrap();
-    writer.event(52, &event("root", 3, "NodeSpawned", node)).unwrap();
-    writer.event(52, &event("child", 1, "SessionEvent", created)).unwrap();
-    writer.event(52, &event("child", 2, "Briefed", briefed)).unwrap();
-    writer.event(53, &event("root", 4, "ContextEpoch", epoch)).unwrap();
-    writer.event(60, &event("root", 5, "Reverted", revert)).unwrap();
+    writer.event(40, &event("root", 1, "SessionEvent", created.clone()), Some(&input)).unwrap();
+    writer.event(52, &event("root", 2, "LaterType", json!({"é": [1.5]})), None).unwrap();
+    writer.event(52, &event("root", 3, "NodeSpawned", node), None).unwrap();
+    writer.event(52, &event("child", 1, "SessionEvent", created), None).unwrap();
+    writer.event(52, &event("child", 2, "Briefed", briefed), None).unwrap();
+    writer.event(53, &event("root", 4, "ContextEpoch", epoch), None).unwrap();
+    writer.event(60, &event("root", 5, "Reverted", revert), None).unwrap();
     writer.file(&"child".into(), BINARY).unwrap();
     String::from_utf8(writer.finish().unwrap().0).unwrap()
 }
@@ -55,7 +57,9 @@ fn rewrite(text: &str) -> String {
     for (item, number) in read(text.as_bytes()).unwrap().into_iter().zip(0..) {
         match item {
             Item::Blob(session, blob) => writer.blob(&session, &blob.bytes).unwrap(),
-            Item::Commit(entries) => entries.iter().for_each(|e| writer.event(number, &e.event).unwrap()),
+            Item::Commit(entries) => {
+                entries.iter().for_each(|e| writer.event(number, &e.event, e.input.as_deref()).unwrap())
+            }
             Item::File(session, blob) => writer.file(&session, &blob.bytes).unwrap(),
         }
     }
@@ -66,6 +70,7 @@ fn rewrite(text: &str) -> String {
 fn what_is_read_is_what_was_written_with_unknown_types_and_commits_across_sessions() {
     assert_eq!(rewrite(&sample()), sample());
     let items = read(sample().as_bytes()).unwrap();
+    assert!(matches!(&items[1], Item::Commit(entries) if entries[0].input.is_some()));
     assert!(matches!(&items[2], Item::Commit(entries) if entries.len() == 4));
     assert!(matches!(&items[5], Item::File(_, blob) if blob.bytes == BINARY));
 }
@@ -95,7 +100,7 @@ fn each_fault_is_refused_with_its_line_and_cause() {
     let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
     let faults = [
         (r#""sidekeep-export""#, r#""other""#, "line 1: this is not a file that"),
-        (r#""version":1,"#, r#""version":2,"sessions":0,"#, "line 1: it has format 2, from a newer"),
+        (r#""version":2,"#, r#""version":3,"sessions":0,"#, "line 1: it has format 3, from a newer"),
         (r#"["root","#, r#"["../root","#, r#"line 1: "../root" is no session id"#),
         (r#"["root","#, r#"["","#, r#"line 1: "" is no session id"#),
         (r#"["root","#, r#"["child","#, "line 1: it names the session child twice"),

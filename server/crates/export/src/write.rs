@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 use sidekeep_protocol::{Event, SessionId};
 
 use crate::line::{Content, FORMAT, Header, LINE_BYTES, Line, Signature, Totals, VERSION};
@@ -33,11 +34,17 @@ impl<W: Write> Writer<W> {
         self.write(&Line { blob: Some(Content::of(session, bytes)), ..Line::default() })
     }
 
-    /// Commits are numbered afresh, so the file tells nothing of the workspace's other sessions.
-    pub fn event(&mut self, commit: u64, event: &Event) -> io::Result<()> {
+    /// Commits are numbered afresh, so the file tells nothing of the workspace's other sessions. The first
+    /// event of a decision comes with its recorded `input`.
+    pub fn event(&mut self, commit: u64, event: &Event, input: Option<&RawValue>) -> io::Result<()> {
         self.totals.events += 1;
         self.commits += u64::from(self.last_commit.replace(commit) != Some(commit));
-        self.write(&Line { commit: Some(self.commits), event: Some(Cow::Borrowed(event)), ..Line::default() })
+        self.write(&Line {
+            commit: Some(self.commits),
+            event: Some(Cow::Borrowed(event)),
+            decided_from: input.map(RawValue::to_owned),
+            ..Line::default()
+        })
     }
 
     pub fn file(&mut self, session: &SessionId, bytes: &[u8]) -> io::Result<()> {

@@ -5,12 +5,13 @@ use sidekeep_protocol::{Event, SessionId};
 
 use crate::commit::{Durability, append, store_blob};
 use crate::place::Stream;
-use crate::{Journal, Result};
+use crate::{Inputs, Journal, Result, inputs};
 
 /// A session's next events, each with the number of its commit.
 pub struct Batch {
     pub session: SessionId,
     pub events: Vec<(u64, Event)>,
+    pub inputs: Inputs,
     pub blobs: Vec<Blob>,
 }
 
@@ -18,9 +19,10 @@ impl Journal {
     /// For a journal that is only to be copied from: the sessions must exist, and their summaries stay as they are.
     pub fn store_batches(&mut self, batches: &[Batch]) -> Result<()> {
         self.write(Durability::Lazy, |Self { connection, .. }| {
-            for Batch { session, events, blobs } in batches {
+            for Batch { session, events, inputs, blobs } in batches {
                 let mut stream = Stream::find(connection, session)?;
                 events.iter().try_for_each(|(commit, event)| append(&mut stream, *commit, event, None))?;
+                inputs.iter().try_for_each(|(event, input)| inputs::store(&stream, *event, input))?;
                 blobs.iter().try_for_each(|blob| store_blob(&stream, blob))?;
                 let last = [stream.last.0.cast_signed(), stream.key];
                 connection.execute("UPDATE sessions SET sequence = ? WHERE key = ?", last)?;

@@ -6,13 +6,15 @@ use sidekeep_domain::Blob;
 use sidekeep_protocol::{Draft, Event, Sequence, SessionId, SessionSummary};
 
 use crate::place::{Stream, sequence};
-use crate::{Error, Journal, Result, Snapshot, Source, copy, row, snapshots, spans};
+use crate::{Error, Journal, Result, Snapshot, Source, copy, inputs, row, snapshots, spans};
 
 /// What is stored together or not at all.
 pub struct Commit<'a> {
     /// The session as it is after `events`. A new one is created.
     pub summary: &'a SessionSummary,
     pub events: &'a [Event],
+    /// Each says what a decision was made from, and goes with the event of this sequence.
+    pub inputs: &'a [(Sequence, Box<RawValue>)],
     pub blobs: &'a [Blob],
     pub receipt: Option<Receipt<'a>>,
     /// The events hold the draft's text, as a whole reply or a cut one.
@@ -40,7 +42,16 @@ pub(crate) enum Durability {
 impl<'a> Commit<'a> {
     /// Events and nothing else.
     pub fn new(summary: &'a SessionSummary, events: &'a [Event]) -> Self {
-        Self { summary, events, blobs: &[], receipt: None, ends_draft: false, snapshot: None, copy: None }
+        Self {
+            summary,
+            events,
+            inputs: &[],
+            blobs: &[],
+            receipt: None,
+            ends_draft: false,
+            snapshot: None,
+            copy: None,
+        }
     }
 }
 
@@ -123,6 +134,9 @@ impl Journal {
         self.connection
             .prepare_cached("UPDATE sessions SET sequence = ? WHERE key = ?")?
             .execute([stream.last.0.cast_signed(), stream.key])?;
+        for (event, input) in commit.inputs {
+            inputs::store(&stream, *event, input)?;
+        }
         for blob in commit.blobs {
             store_blob(&stream, blob)?;
         }

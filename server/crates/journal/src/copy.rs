@@ -9,7 +9,7 @@ use crate::commit::{append, store_blob};
 use crate::pack::Packer;
 use crate::place::Stream;
 use crate::scan::{Order, Scan};
-use crate::{Journal, Result, snapshots};
+use crate::{Journal, Result, inputs, snapshots};
 
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
@@ -33,6 +33,7 @@ pub(crate) fn copy(journal: &Journal, source: &Source, renumber: u64, to: &mut S
             Ok(ControlFlow::Continue(()))
         })?;
         packer.flush(to)?;
+        inputs::copy(&from, places, to)?;
         // Only a payload says which blobs it names, so the copy takes all that the original has.
         for digest in journal.blobs(source.session)? {
             store_blob(to, &Blob { bytes: journal.blob(&digest)?, digest })?;

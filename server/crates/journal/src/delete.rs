@@ -35,7 +35,7 @@ fn delete(stream: &Stream) -> Result<()> {
     let [first, last] = stream.range();
     // Releasing a page searches the list of free ones, so that list is kept short. The newest rows go first,
     // since they lie nearest the end of the file.
-    for table in ["pieces", "events", "packs"] {
+    for table in ["pieces", "events", "packs", "inputs"] {
         let mut delete = connection.prepare(&format!(
             "DELETE FROM {table}
              WHERE place IN (SELECT place FROM {table} WHERE place BETWEEN ? AND ? ORDER BY place DESC LIMIT ?)"

@@ -1,5 +1,6 @@
 //! The file's format, and how it is opened.
 
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
@@ -13,6 +14,10 @@ use crate::{Error, Result};
 
 /// The format that this build writes. It is kept in SQLite's `user_version`.
 pub const FORMAT: u32 = after(MIGRATIONS);
+
+/// These formats can be read with no migration, so that looking at a session needs no service. A migration that
+/// changes what readers use must raise the start.
+pub(crate) const READABLE: RangeInclusive<u32> = 1..=FORMAT;
 
 /// SQLite's 512, less the suffixes that it adds.
 const PATH_BYTES: usize = 500;
@@ -49,33 +54,33 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
     Ok(connection)
 }
 
-pub(crate) fn open_for_reading(path: &Path, current: u32) -> Result<Connection> {
+pub(crate) fn open_for_reading(path: &Path, readable: RangeInclusive<u32>) -> Result<Connection> {
     let mark = Mark::read(path)?;
     if !path.exists() {
         return empty();
     }
-    checked(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, &mark, current)
+    checked(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, &mark, readable)
 }
 
 /// Even a reader makes an index of the log, for which a full or read-only disk has no room. If there is no
 /// log, the database alone holds everything.
-pub(crate) fn open_frozen(path: &Path, current: u32) -> Option<Result<Connection>> {
+pub(crate) fn open_frozen(path: &Path, readable: RangeInclusive<u32>) -> Option<Result<Connection>> {
     let open = || {
         let escaped: String = path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let mark = Mark::read(path)?;
-        checked(Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?, &mark, current)
+        checked(Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?, &mark, readable)
     };
     let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
     (!has_log).then(open)
 }
 
-fn checked(connection: Connection, mark: &Mark, current: u32) -> Result<Connection> {
-    let found = format(&connection, current)?;
+fn checked(connection: Connection, mark: &Mark, readable: RangeInclusive<u32>) -> Result<Connection> {
+    let found = format(&connection, *readable.end())?;
     mark.check(&connection, found)?;
     match found {
         0 => empty(),
-        older if older < current => Err(Error::Older(older)),
+        older if older < *readable.start() => Err(Error::Older(older)),
         _ => Ok(connection),
     }
 }

@@ -8,6 +8,7 @@ mod copy;
 mod delete;
 mod error;
 mod format;
+mod inputs;
 mod mark;
 mod migrate;
 mod pack;
@@ -30,6 +31,7 @@ pub use commit::{Commit, Receipt};
 pub use copy::Source;
 pub use error::{Error, Result};
 pub use format::FORMAT;
+pub use inputs::Inputs;
 use rusqlite::Connection;
 pub use scan::Order;
 pub use snapshots::{Snapshot, StoredSnapshot};
@@ -55,9 +57,9 @@ impl Journal {
     /// Opens it for reading, beside a writer or without one. A journal that does not exist is empty.
     pub fn open_for_reading(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::new(format::empty()?, Path::new(""))) };
-        match format::open_for_reading(path, FORMAT) {
+        match format::open_for_reading(path, format::READABLE) {
             Err(error @ (Error::Full | Error::Inaccessible(_))) => {
-                let connection = format::open_frozen(path, FORMAT).unwrap_or(Err(error))?;
+                let connection = format::open_frozen(path, format::READABLE).unwrap_or(Err(error))?;
                 Ok(Self { is_frozen: true, ..Self::new(connection, path) })
             }
             connection => Ok(Self::new(connection?, path)),

@@ -7,12 +7,12 @@ use std::path::Path;
 
 use rusqlite::{Connection, Transaction};
 
-use crate::{Error, Result};
+use crate::{Error, Result, inputs};
 
 pub(crate) type Migration = fn(&Transaction) -> Result<()>;
 
 /// The first takes format 1 to 2, and so on. A released one is never changed.
-pub(crate) const MIGRATIONS: &[Migration] = &[];
+pub(crate) const MIGRATIONS: &[Migration] = &[inputs::add_table];
 
 /// All steps are one transaction, so a failure or a crash leaves the journal as it was.
 pub(crate) fn migrate(connection: &mut Connection, path: &Path, from: u32, all: &[Migration]) -> Result<()> {

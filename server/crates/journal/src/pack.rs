@@ -34,7 +34,7 @@ impl Packer {
     pub fn add(&mut self, event: &Event) -> Sequence {
         let (name, text) =
             self.packs.entry(event.event_type.clone()).or_insert((event.sequence, String::new()));
-        text.push_str(&format!("{} {}{END}", event.sequence, event.payload));
+        text.push_str(&entry(event.sequence, event.payload.get()));
         self.bytes += event.payload.get().len();
         self.events += 1;
         self.last = event.sequence;
@@ -50,7 +50,7 @@ impl Packer {
         let Self { packs, last, .. } = std::mem::take(self);
         let mut insert = stream.connection.prepare_cached("INSERT INTO packs VALUES (?, ?)")?;
         for (name, text) in packs.into_values() {
-            insert.execute(params![stream.place(name), compress(&text).map_err(Error::Compression)?])?;
+            insert.execute(params![stream.place(name), compress(&text)?])?;
         }
         let mut advance =
             stream.connection.prepare_cached("UPDATE sessions SET packed = max(packed, ?) WHERE key = ?")?;
@@ -59,10 +59,23 @@ impl Packer {
     }
 }
 
-fn compress(text: &str) -> std::io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
-    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-    compressor.compress(text.as_bytes())
+pub(crate) fn entry(sequence: Sequence, json: &str) -> String {
+    format!("{sequence} {json}{END}")
+}
+
+pub(crate) fn compress(entries: &str) -> Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(LEVEL).map_err(Error::Compression)?;
+    compressor.set_parameter(CParameter::ChecksumFlag(true)).map_err(Error::Compression)?;
+    compressor.compress(entries.as_bytes()).map_err(Error::Compression)
+}
+
+pub(crate) fn decompress(bytes: &[u8]) -> std::io::Result<Pack> {
+    let text = zstd::Decoder::with_buffer(bytes).and_then(std::io::read_to_string)?;
+    let entry = |entry: &str| {
+        let (sequence, payload) = entry.split_once(' ')?;
+        Some((Sequence(sequence.parse().ok()?), payload.to_owned()))
+    };
+    Ok(text.split_terminator(END).filter_map(entry).collect())
 }
 
 type Pack = BTreeMap<Sequence, String>;
@@ -91,11 +104,5 @@ fn load(stream: &Stream, name: Sequence, wanted: Sequence) -> Result<Pack> {
     let mut select = stream.connection.prepare_cached("SELECT bytes FROM packs WHERE place = ?")?;
     let bytes: Option<Vec<u8>> = select.query_row([stream.place(name)], |row| row.get(0)).optional()?;
     let Some(bytes) = bytes else { return Ok(Pack::new()) };
-    let text = zstd::Decoder::with_buffer(&bytes[..]).and_then(std::io::read_to_string);
-    let text = text.map_err(|error| Error::unreadable(stream.id, wanted, error))?;
-    let entry = |entry: &str| {
-        let (sequence, payload) = entry.split_once(' ')?;
-        Some((Sequence(sequence.parse().ok()?), payload.to_owned()))
-    };
-    Ok(text.split_terminator(END).filter_map(entry).collect())
+    decompress(&bytes).map_err(|error| Error::unreadable(stream.id, wanted, error))
 }

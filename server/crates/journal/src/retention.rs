@@ -9,7 +9,7 @@ use crate::delete::release_pages;
 use crate::pack::Packer;
 use crate::place::{Places, Stream, sequence};
 use crate::scan::{Order, Scan};
-use crate::{Journal, Result, pieces, row};
+use crate::{Journal, Result, inputs, pieces, row};
 
 impl Journal {
     /// Compresses one batch of the events up to `through`, and says whether more is left. With
@@ -50,5 +50,6 @@ fn pack(stream: Stream, due: Places) -> Result<i64> {
         row::insert(&stream, stored.commit, &stored.event, Some(*pack))?;
     }
     packer.flush(&stream)?;
+    inputs::pack(&stream, Places { last: reached, ..due })?;
     Ok(reached)
 }

@@ -13,7 +13,7 @@ use similar::TextDiff;
 pub struct Report {
     pub decisions: u64,
     pub events: u64,
-    /// Requests to the model that were rebuilt byte for byte.
+    /// These requests to the model were rebuilt byte for byte.
     pub requests: u64,
     /// What the verdict leaves open.
     pub notes: BTreeSet<String>,

@@ -1,9 +1,8 @@
 //! Rebuilds each request to the model, as the service would send it today.
 
 use serde_json::Value;
-use sidekeep_domain::Message;
+use sidekeep_engine::{Conversation, Session};
 use sidekeep_models::RequestWriter;
-use sidekeep_protocol::facts::ContextEpoch;
 use sidekeep_protocol::{Digest, Fact, Record};
 
 use crate::Blobs;
@@ -11,8 +10,15 @@ use crate::Blobs;
 #[derive(Default)]
 pub struct Requests {
     writer: Option<RequestWriter>,
-    /// The messages of the last request that matched, if the next one extends it.
-    matched: usize,
+    /// This counts the messages of the last request, if the next one extends it.
+    checked: usize,
+}
+
+/// How today's request compares with the one that a recorded reply answered.
+pub enum Match {
+    ByteForByte,
+    /// It has the same messages, in other words or another encoding.
+    InOutline,
 }
 
 pub struct Mismatch {
@@ -27,36 +33,41 @@ impl Requests {
         }
     }
 
+    /// `hash` and `outline` are the recorded ones.
     pub fn check(
         &mut self,
-        recorded: &Digest,
-        epoch: Option<&ContextEpoch>,
-        messages: &[Message],
+        (hash, outline): (&Digest, Option<&Digest>),
+        session: &Session,
+        conversation: &Conversation,
         blobs: &Blobs,
-    ) -> Result<(), Mismatch> {
+    ) -> Result<Match, Mismatch> {
         let writer = match self.writer.take() {
             Some(writer) => writer,
-            None => writer(epoch, blobs).map_err(|cause| Mismatch {
+            None => writer(session, blobs).map_err(|cause| Mismatch {
                 message: format!("the request for this reply cannot be rebuilt: {cause}"),
                 new_messages: Vec::new(),
             })?,
         };
-        let hash = self.writer.insert(writer).request(messages).hash;
-        let new = &messages[std::mem::replace(&mut self.matched, messages.len())..];
-        if hash == *recorded {
-            return Ok(());
+        let messages = conversation.messages();
+        let today = self.writer.insert(writer).request(messages).hash;
+        let new = messages.get(std::mem::replace(&mut self.checked, messages.len())..).unwrap_or(messages);
+        if today == *hash {
+            return Ok(Match::ByteForByte);
+        }
+        if outline == Some(&conversation.outline()) {
+            return Ok(Match::InOutline);
         }
         Err(Mismatch {
             message: format!(
-                "this reply answered the request {recorded:.40}, and today's engine sends {hash}"
+                "this reply answered the request {hash:.40}, and today's engine sends {today}, with other messages"
             ),
             new_messages: new.iter().filter_map(|message| serde_json::to_value(message).ok()).collect(),
         })
     }
 }
 
-fn writer(epoch: Option<&ContextEpoch>, blobs: &Blobs) -> Result<RequestWriter, String> {
+fn writer(session: &Session, blobs: &Blobs) -> Result<RequestWriter, String> {
     let blob = |digest: &Digest| Ok::<_, serde_json::Error>(blobs.get(digest).cloned().unwrap_or_default());
-    let frame = sidekeep_engine::frame(epoch.ok_or("no epoch has begun")?, blob);
-    frame.map(RequestWriter::new).map_err(|error| error.to_string())
+    let (_, epoch) = session.epoch().ok_or("no epoch has begun")?;
+    sidekeep_engine::frame(epoch, blob).map(RequestWriter::new).map_err(|error| error.to_string())
 }

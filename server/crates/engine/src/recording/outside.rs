@@ -47,13 +47,14 @@ impl<'a> Outside<'a> {
     /// Within one decision a name must stand for one value. A key, an environment and the settings as a whole
     /// cannot be serialized, so they cannot be read this way.
     pub fn consult<T: Serialize + DeserializeOwned>(&self, name: &str, read: impl FnOnce(&World) -> T) -> T {
-        if let Some(recording) = self.recording {
-            if let Some(recorded) = recording.value(name).and_then(|value| T::deserialize(value).ok()) {
-                return recorded;
+        let recorded = self.recording.and_then(|recording| {
+            let recorded = recording.value(name).and_then(|value| T::deserialize(value).ok());
+            if recorded.is_none() {
+                recording.report_missing(name);
             }
-            recording.report_missing(name);
-        }
-        let value = read(self.world);
+            recorded
+        });
+        let value = recorded.unwrap_or_else(|| read(self.world));
         let as_json = || serde_json::to_value(&value).expect("an outside value is plain JSON");
         self.consulted.borrow_mut().entry(name.to_owned()).or_insert_with(as_json);
         value

@@ -11,7 +11,7 @@
 //! | `$joined` | These strings, one after the other |
 //! | `$plain` | This object, whose own one key begins with `$` |
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
@@ -22,10 +22,10 @@ use sidekeep_protocol::{Digest, Event, Fact, Record, Sequence};
 use super::{Given, RecordedInput};
 use crate::{Decision, Input};
 
-/// An outside text of this many bytes is a blob of its own, since an epoch most likely has that blob too.
-const BLOB_TEXT_BYTES: usize = 256;
-/// Outside values seldom change, so those that take more than this are stored once, as a blob.
-const INLINE_VALUES_BYTES: usize = 48;
+/// An outside value or text of this many bytes is a blob. For a text, an epoch most likely has that blob too.
+const BLOB_BYTES: usize = 256;
+/// A decision's outside values seldom change, so together they are a blob once its name would be shorter.
+const VALUES_BLOB_BYTES: usize = 48;
 
 /// What to commit with one decision's events.
 pub struct PackedInputs {
@@ -120,7 +120,7 @@ impl<'a> Packing<'a> {
             if reading.now != first.timestamp {
                 fields.insert("now".to_owned(), json!(reading.now));
             }
-            fields.insert("values".to_owned(), self.outside_values(json!(reading.values)));
+            fields.insert("values".to_owned(), self.outside_values(&reading.values));
             readings.push(Value::Object(fields));
         }
         if !readings.is_empty() {
@@ -146,10 +146,20 @@ impl<'a> Packing<'a> {
         }
     }
 
-    fn outside_values(&mut self, values: Value) -> Value {
-        let packed = self.value(values, LongTexts::InBlobs);
+    /// A large value is a blob of its own, so that it is not stored again whenever a small one changes.
+    fn outside_values(&mut self, values: &BTreeMap<String, Value>) -> Value {
+        let mut packed = Map::new();
+        for (name, value) in values {
+            let value = self.value(value.clone(), LongTexts::InBlobs);
+            packed.insert(name.clone(), self.in_blob_from(BLOB_BYTES, value));
+        }
+        self.in_blob_from(VALUES_BLOB_BYTES, plain_object(packed))
+    }
+
+    /// Moves a packed value into a blob if its JSON has at least this many `bytes`.
+    fn in_blob_from(&mut self, bytes: usize, packed: Value) -> Value {
         let text = packed.to_string();
-        if text.len() <= INLINE_VALUES_BYTES { packed } else { json!({"$blob": self.blob(text)}) }
+        if text.len() < bytes { packed } else { json!({"$blob": self.blob(text)}) }
     }
 
     fn value(&mut self, value: Value, long_texts: LongTexts) -> Value {
@@ -164,13 +174,9 @@ impl<'a> Packing<'a> {
             }
             Value::String(text) if is_long(&text) => json!({"$text": self.blob(text)}),
             Value::Array(items) => items.into_iter().map(|item| self.value(item, long_texts)).collect(),
-            Value::Object(fields) => {
-                let looks_like_a_reference =
-                    fields.len() == 1 && fields.keys().all(|key| key.starts_with('$'));
-                let fields = fields.into_iter().map(|(key, field)| (key, self.value(field, long_texts)));
-                let object = Value::Object(fields.collect());
-                if looks_like_a_reference { json!({"$plain": object}) } else { object }
-            }
+            Value::Object(fields) => plain_object(
+                fields.into_iter().map(|(key, field)| (key, self.value(field, long_texts))).collect(),
+            ),
             other => other,
         }
     }
@@ -207,6 +213,15 @@ impl<'a> Packing<'a> {
     }
 }
 
+/// Marks an object that would otherwise be taken for a reference.
+fn plain_object(fields: Map<String, Value>) -> Value {
+    if is_reference(&fields) { json!({"$plain": fields}) } else { Value::Object(fields) }
+}
+
+pub(super) fn is_reference(fields: &Map<String, Value>) -> bool {
+    fields.len() == 1 && fields.keys().all(|key| key.starts_with('$'))
+}
+
 fn is_long(text: &str) -> bool {
-    text.len() >= BLOB_TEXT_BYTES
+    text.len() >= BLOB_BYTES
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use sidekeep_protocol::{Digest, Event};
 
 use super::RecordedInput;
+use super::packing::is_reference;
 
 /// The references of one input may stand for this many bytes, which is as much as one commit of an export.
 const EXPANDED_BYTES: usize = 128 << 20;
@@ -47,7 +48,7 @@ impl Unpacking<'_> {
         }
         match value {
             Value::Array(items) => items.into_iter().map(|item| self.value(item, depth + 1)).collect(),
-            Value::Object(fields) if fields.len() == 1 && fields.keys().all(|key| key.starts_with('$')) => {
+            Value::Object(fields) if is_reference(&fields) => {
                 let (kind, target) = fields.into_iter().next().unwrap_or_default();
                 self.resolve(&kind, target, depth + 1)
             }

@@ -13,7 +13,7 @@ pub(crate) use progress::{Person, Progress, Queued};
 pub(crate) use question::{Asked, OpenQuestion};
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
-use sidekeep_protocol::{Digest, EventId, Record, Sequence, SessionId, Timestamp, TurnId};
+use sidekeep_protocol::{EventId, Record, Sequence, SessionId, Timestamp, TurnId};
 pub(crate) use turn::{Hold, PendingCall, Turn};
 pub use watch::Watch;
 
@@ -75,14 +75,6 @@ impl Session {
 
     pub fn unsaved(&self) -> Unsaved {
         self.progress.unsaved
-    }
-
-    /// For a replay. An event that changed the digest would begin an epoch.
-    pub fn with_tools(mut self, tools: Digest) -> Self {
-        if let Some((_, epoch)) = &mut self.progress.epoch {
-            epoch.tools = tools;
-        }
-        self
     }
 
     /// The current epoch, and the event that began it.

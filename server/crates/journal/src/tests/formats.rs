@@ -47,7 +47,7 @@ fn a_newer_format_is_refused_untouched_even_with_a_log_left_by_a_crash() {
 fn a_migration_backs_up_first_and_runs_each_step_once() {
     let (_folder, path, backup) = closed();
     fs::write(backup.with_extension("partial"), "left by a crash").unwrap();
-    assert!(matches!(format::open_for_reading(&path, FORMAT + 2), Err(Error::Older(FORMAT))));
+    assert!(matches!(format::open_for_reading(&path, FORMAT + 1..=FORMAT + 2), Err(Error::Older(FORMAT))));
 
     for _ in 0..2 {
         let migrated = later_build(&path, &[ADD_NOTES, FILL_NOTES]).unwrap();

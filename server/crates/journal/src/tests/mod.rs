@@ -1,6 +1,7 @@
 mod commits;
 mod copies;
 mod formats;
+mod inputs;
 mod queries;
 mod retention;
 mod snapshots;

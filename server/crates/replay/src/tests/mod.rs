@@ -1,16 +1,19 @@
+mod other_words;
 mod recorder;
+mod records;
 mod schedule;
 mod stand_ins;
 
 use std::cell::RefCell;
 
+use other_words::OtherWords;
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use recorder::{ROOT, Recorder};
-use sidekeep_domain::{Blob, Tool};
-use sidekeep_protocol::{Fact, Record};
+use sidekeep_domain::{Tool, ToolSpec};
+use sidekeep_protocol::Fact;
 
-use crate::{Report, replay, tree, wording};
+use crate::{Error, Report, notes, replay};
 
 fn replayed(export: &str) -> Report {
     replay(export.as_bytes()).unwrap()
@@ -49,28 +52,28 @@ const MUST_HAPPEN: &[&str] = &[
     r#""status":"blocked""#,
     r#""status":"retired""#,
     r#""status":"orphaned""#,
+    r#""outcome":"answered""#,
+    r#""expires_at":"#,
     "no sign of life",
     "in subsession ",
     "approval-required: Go on",
 ];
 
-#[test]
-fn whatever_happens_to_a_session_it_replays_the_same() {
+/// Plays seeded schedules, checks that none differs and that together they reach every kind of event, and gives
+/// each export and its report to `check`.
+fn play_schedules(has_other_words: bool, check: impl Fn(&str, &Report)) {
     let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let types = Fact::TYPES.iter().map(|name| format!(r#""event_type":"{name}""#));
     let unseen =
         RefCell::new(types.chain(MUST_HAPPEN.iter().map(|mark| (*mark).to_owned())).collect::<Vec<_>>());
     let outcome = TestRunner::new(config).run(&vec((0..schedule::KINDS, 0..100_000usize), 1..150), |steps| {
         let mut recorder = Recorder::new();
+        recorder.other_words = has_other_words.then(OtherWords::default);
         steps.into_iter().for_each(|(kind, choice)| recorder.step(kind, choice));
         let export = recorder.export();
         let report = replayed(&export);
         assert!(report.difference.is_none(), "{report:#?}");
-        if report.notes.is_empty() {
-            assert_eq!(report.events, export.matches(r#"{"commit":"#).count() as u64);
-        } else {
-            assert!(report.notes.iter().eq([tree::ABSENT_NODES]) && export.contains("forked"), "{report:#?}");
-        }
+        check(&export, &report);
         unseen.borrow_mut().retain(|mark| !export.contains(mark));
         Ok(())
     });
@@ -78,13 +81,100 @@ fn whatever_happens_to_a_session_it_replays_the_same() {
     assert_eq!(unseen.into_inner(), [""; 0]);
 }
 
+fn is_about_a_fork(note: &str) -> bool {
+    [notes::ABSENT_NODES, notes::CUT_BY_A_FORK].contains(&note)
+}
+
 #[test]
-fn a_git_command_that_fails_unstarted_as_the_repository_goes_is_not_taken_for_a_switch() {
-    let kinds = [0, 30, 0, 24, 0, 0, 30, 30, 30, 8, 16, 30, 30, 24, 30];
-    let choices = [56967, 27154, 0, 89412, 26955, 0, 24, 22039, 0, 6182, 0, 7890, 67042, 96838, 2872];
+fn whatever_happens_to_a_session_it_replays_the_same() {
+    play_schedules(false, |export, report| {
+        if report.notes.is_empty() {
+            assert_eq!(report.events, export.matches(r#"{"commit":"#).count() as u64);
+            assert_eq!(report.requests, export.matches(r#""event_type":"ModelReply""#).count() as u64);
+        } else {
+            assert!(report.notes.iter().all(|note| is_about_a_fork(note)), "{report:#?}");
+            assert!(export.contains("forked"));
+        }
+    });
+}
+
+#[test]
+fn a_release_that_worded_every_sentence_and_request_differently_replays_with_notes_alone() {
+    play_schedules(true, |export, report| {
+        let has_note = |start: &str| report.notes.iter().any(|note| note.starts_with(start));
+        assert_eq!(report.requests, 0);
+        if !report.notes.iter().any(|note| is_about_a_fork(note)) {
+            assert_eq!(report.events, export.matches(r#"{"commit":"#).count() as u64);
+            assert_eq!(has_note("Events that are worded"), export.contains(other_words::MARK));
+            assert_eq!(has_note("Requests with the same"), export.contains("ModelReply"));
+        }
+    });
+}
+
+/// A turn in which the model calls a tool that there is not, again and again, until the engine stops it.
+fn circling(mut recorder: Recorder) -> Recorder {
+    recorder.prompt(ROOT, 0);
+    while recorder.root().is_busy() {
+        recorder.call("juggle", "{}");
+    }
+    recorder
+}
+
+#[test]
+fn a_loop_is_found_at_the_same_step_though_its_last_error_is_worded_differently_today() {
+    let export = circling(Recorder { other_words: Some(OtherWords::default()), ..Recorder::new() }).export();
+    assert_eq!((export.matches("ModelReply").count(), export.contains("LOOP_DETECTED")), (5, true));
+    let report = replayed(&export);
+    assert!(report.difference.is_none(), "{report:#?}");
+}
+
+#[test]
+fn a_code_a_status_or_a_text_from_outside_that_differs_is_no_rewording() {
+    let export = circling(Recorder::new()).export();
+    for (recorded, altered, event_type) in [
+        ("LOOP_DETECTED", "STEP_LIMIT", "SystemError"),
+        (r#""status":"error""#, r#""status":"denied""#, "ToolResult"),
+        (r#""content":"Prompt 0""#, r#""content":"Prompt 1""#, "UserInput"),
+        (r#""action_type":"juggle""#, r#""action_type":"juggle more""#, "AgentAction"),
+    ] {
+        let difference = replayed(&export.replacen(recorded, altered, 1)).difference.expect(altered);
+        assert_eq!(difference.recorded.unwrap().event_type, event_type);
+    }
+}
+
+#[test]
+fn a_request_with_other_messages_differs_though_one_with_other_words_does_not() {
+    let mut recorder = Recorder { other_words: Some(OtherWords::default()), ..Recorder::new() };
+    recorder.chat();
+    let export = recorder.export();
+    assert!(replayed(&export).difference.is_none());
+    let difference = replayed(&export.replace(r#""outline":""#, r#""outline":"0"#)).difference.unwrap();
+    assert_eq!(difference.messages.len(), 1);
+}
+
+#[test]
+fn a_value_that_the_recording_lacks_gets_its_default_and_a_note() {
     let mut recorder = Recorder::new();
-    kinds.into_iter().zip(choices).for_each(|(kind, choice)| recorder.step(kind, choice));
-    assert!(replayed(&recorder.export()).difference.is_none());
+    recorder.chat();
+    recorder.change_values(|values| values.replace(r#""max_steps""#, r#""earlier_name""#));
+    let report = replayed(&recorder.export());
+    assert!(report.difference.is_none(), "{report:#?}");
+    assert!(matches!(&Vec::from_iter(report.notes)[..], [note] if note.contains("`max_steps`")));
+}
+
+#[test]
+fn an_event_with_no_input_or_an_unknown_one_is_refused_and_not_guessed_at() {
+    let mut recorder = Recorder::new();
+    recorder.chat();
+    let later = recorder.export().replace(r#"{"replied":"#, r#"{"mused":"#);
+    assert!(
+        matches!(replay(later.as_bytes()), Err(Error::UnreadableInput { cause, .. }) if cause.contains("mused"))
+    );
+
+    let (last, _) = recorder.streams[ROOT].inputs.pop_last().unwrap();
+    assert!(
+        matches!(replay(recorder.export().as_bytes()), Err(Error::NoInput { sequence, .. }) if sequence == last)
+    );
 }
 
 #[test]
@@ -114,29 +204,23 @@ fn another_system_prompt_is_a_note_and_its_requests_are_still_checked() {
     recorder.chat();
     let report = replayed(&recorder.export());
     assert_eq!((report.difference.is_none(), report.requests), (true, 1));
-    assert_eq!(Vec::from_iter(report.notes), [wording::OTHER_PROMPT]);
-}
-
-/// Makes the turns so far look as if a release with another description of `read` had recorded them.
-fn reword_tools(recorder: &mut Recorder) {
-    let today = wording::last_epoch(&recorder.streams[ROOT].records).unwrap().tools.clone();
-    let specs = String::from_utf8(recorder.blobs[&today].clone()).unwrap();
-    let Blob { digest, bytes } =
-        Blob::new(specs.replacen(r#""description":""#, r#""description":"Old. "#, 1));
-    recorder.blobs.insert(digest.clone(), bytes);
-    recorder.rewrite(|record: &mut Record| {
-        if let Fact::ContextEpoch(epoch) = &mut record.fact {
-            (epoch.tools, epoch.estimated_tokens) = (digest.clone(), epoch.estimated_tokens + 1);
-        }
-    });
+    assert_eq!(Vec::from_iter(report.notes), [notes::OTHER_PROMPT]);
 }
 
 #[test]
 fn reworded_tools_are_a_note_also_where_a_session_went_on_after_an_upgrade() {
-    let mut recorder = Recorder::new();
+    // A recording's values stand in for this release's, so an earlier release can be played by giving it one.
+    let mut probe = Recorder::new();
+    probe.chat();
+    let mut specs: Vec<ToolSpec> =
+        serde_json::from_slice(&probe.blobs[&probe.root().epoch().unwrap().1.tools]).unwrap();
+    specs.iter_mut().find(|spec| spec.name == "read").unwrap().description = "It was worded so.".to_owned();
+    let earlier = OtherWords::for_tools(serde_json::to_string(&specs).unwrap());
+
+    let mut recorder = Recorder { other_words: Some(earlier), ..Recorder::new() };
     recorder.chat();
     recorder.chat();
-    reword_tools(&mut recorder);
+    recorder.other_words = None;
     recorder.chat();
 
     let export = recorder.export();

@@ -1,25 +1,33 @@
 //! Plays the service: gives the engine inputs in a world that can be changed, and exports what comes of them.
 
+use std::collections::BTreeMap;
+
+use serde_json::json;
+use serde_json::value::RawValue;
 use sidekeep_domain::{Blob, Endpoint, Model, ModelSettings, Provider, Settings};
 use sidekeep_engine::{
-    Chore, Conversation, Decision, Input, Session, Work, World, decide, frame, keep_house, settle,
+    Chore, Conversation, Decision, Input, PackedInputs, Packer, Session, Work, World, decide, decide_again,
+    frame, keep_house, settle,
 };
 use sidekeep_export::{Writer, copied_node_id};
 use sidekeep_models::RequestWriter;
 use sidekeep_protocol::facts::{Api, SessionEvent};
 use sidekeep_protocol::{Digest, Draft, ErrorCode, Fact, Record, Refusal, Sequence, SessionId, Timestamp};
 
+use super::other_words::OtherWords;
+use crate::Blobs;
 use crate::names::renamed;
-use crate::{Blobs, wording};
 
 /// A place in `Recorder::streams`.
 pub const ROOT: usize = 0;
+
+const NO_KEY: &str = "no key";
 
 pub struct Recorder {
     /// The root, and then its nodes in the order of their spawns.
     pub streams: Vec<Stream>,
     pub blobs: Blobs,
-    commits: u64,
+    pub commits: u64,
     pub now: Timestamp,
     pub settings: Settings,
     pub model: ModelSettings,
@@ -27,12 +35,15 @@ pub struct Recorder {
     pub has_key: bool,
     pub instructions: Option<String>,
     pub branch: Option<&'static str>,
+    /// With these, it plays a release that words everything differently.
+    pub other_words: Option<OtherWords>,
 }
 
 pub struct Stream {
     pub records: Vec<Record>,
     /// Each record's.
     commits: Vec<u64>,
+    pub inputs: BTreeMap<Sequence, Box<RawValue>>,
     pub session: Session,
     conversation: Conversation,
     pub draft: Option<Draft>,
@@ -40,8 +51,8 @@ pub struct Stream {
 
 impl Stream {
     fn new(id: SessionId) -> Self {
-        let (records, commits, conversation, draft) = Default::default();
-        Self { records, commits, session: Session::new(id), conversation, draft }
+        let (records, commits, inputs, conversation, draft) = Default::default();
+        Self { records, commits, inputs, session: Session::new(id), conversation, draft }
     }
 
     pub fn work(&self) -> Vec<Work> {
@@ -63,6 +74,7 @@ impl Stream {
         let mut copy = Self::new(id);
         let records = self.records.iter().filter(|record| record.sequence <= through).cloned().map(change);
         copy.add(records.zip(self.commits.iter().copied()));
+        copy.inputs = self.inputs.range(..=through).map(|(event, input)| (*event, input.clone())).collect();
         copy
     }
 }
@@ -80,6 +92,7 @@ impl Recorder {
             has_key: true,
             instructions: None,
             branch: Some("main"),
+            other_words: None,
         };
         recorder.chore(ROOT, Chore::Create { title: None, model: None });
         recorder
@@ -94,27 +107,32 @@ impl Recorder {
         let mut writer = Writer::new(Vec::new(), &ids).unwrap();
         self.blobs.values().for_each(|bytes| writer.blob(&ids[ROOT], bytes).unwrap());
         let mut events = Vec::new();
-        for (Stream { records, commits, .. }, id) in self.streams.iter().zip(&ids) {
-            events.extend(commits.iter().zip(records.iter().map(|record| record.to_event(id))));
+        for (Stream { records, commits, inputs, .. }, id) in self.streams.iter().zip(&ids) {
+            events.extend(
+                commits
+                    .iter()
+                    .zip(records.iter().map(|record| (record.to_event(id), inputs.get(&record.sequence)))),
+            );
         }
         events.sort_by_key(|(commit, _)| **commit);
-        events.iter().for_each(|(commit, event)| writer.event(**commit, event).unwrap());
+        events.iter().for_each(|(commit, (event, input))| {
+            writer.event(**commit, event, input.map(AsRef::as_ref)).unwrap()
+        });
         String::from_utf8(writer.finish().unwrap().0).unwrap()
     }
 
-    /// Changes the root's past, and gives each reply the hash that its request then had.
-    pub fn rewrite(&mut self, change: impl Fn(&mut Record)) {
-        let mut stream = Stream::new(self.root().id().clone());
-        for (mut record, commit) in
-            self.streams[ROOT].records.iter().cloned().zip(&self.streams[ROOT].commits)
-        {
-            change(&mut record);
-            if let Fact::ModelReply(reply) = &mut record.fact {
-                reply.request_hash = self.request(&stream);
+    /// Changes the JSON of the outside values that the root's inputs name.
+    pub fn change_values(&mut self, change: impl Fn(&str) -> String) {
+        for (digest, bytes) in self.blobs.clone() {
+            let changed = Blob::new(change(str::from_utf8(&bytes).unwrap()));
+            for input in self.streams[ROOT].inputs.values_mut() {
+                let renamed = input
+                    .get()
+                    .replace(&format!(r#""$blob":"{digest}""#), &format!(r#""$blob":"{}""#, changed.digest));
+                *input = RawValue::from_string(renamed).unwrap();
             }
-            stream.add([(record, *commit)]);
+            self.blobs.insert(changed.digest, changed.bytes);
         }
-        self.streams[ROOT] = stream;
     }
 
     pub fn fork(&mut self, at: Sequence) {
@@ -143,7 +161,10 @@ impl Recorder {
     /// The hash of its next request.
     pub fn request(&self, stream: &Stream) -> Digest {
         let blob = |digest: &Digest| Ok::<_, serde_json::Error>(self.blobs[digest].clone());
-        let frame = frame(wording::last_epoch(&stream.records).unwrap(), blob).unwrap();
+        let mut frame = frame(stream.session.epoch().unwrap().1, blob).unwrap();
+        if self.other_words.as_ref().is_some_and(OtherWords::rewords_requests) {
+            frame.system.push_str(" In other words.");
+        }
         RequestWriter::new(frame).request(stream.conversation.messages()).hash
     }
 
@@ -152,6 +173,10 @@ impl Recorder {
     }
 
     pub fn feed(&mut self, place: usize, input: Input) {
+        if let Some(words) = &mut self.other_words {
+            let draft = self.streams.iter().filter_map(|stream| stream.draft.as_ref());
+            words.spare(json!([input, self.instructions, draft.collect::<Vec<_>>(), NO_KEY]));
+        }
         self.commit(settle(self.streams[place].session.id(), &input, |id, input, moved| {
             let find = |id: &SessionId| moved.session(id).or(self.stream(id).map(|stream| &stream.session));
             let session = find(id).cloned().unwrap_or_else(|| Session::new(id.clone()));
@@ -174,18 +199,31 @@ impl Recorder {
             draft: stream.and_then(|stream| stream.draft.as_ref()),
             model: &|wanted, _| self.model(wanted),
         };
-        decide(session, stream.map_or(&none, |stream| &stream.conversation), input, &world)
+        let conversation = stream.map_or(&none, |stream| &stream.conversation);
+        match &self.other_words {
+            Some(words) => decide_again(session, conversation, input, &world, words),
+            None => decide(session, conversation, input, &world),
+        }
     }
 
     fn commit(&mut self, round: Result<Vec<Decision>, Refusal>) {
         self.commits += 1;
-        for Decision { records, blobs, summary, .. } in round.unwrap_or_default() {
+        let round = round.unwrap_or_default();
+        let events = |Decision { records, summary, .. }: &Decision| {
+            records.iter().map(|record| record.to_event(&summary.session_id)).collect::<Vec<_>>()
+        };
+        let packer = Packer::new(&round.iter().flat_map(events).collect::<Vec<_>>());
+        for decision in round {
+            let PackedInputs { inputs, blobs } = packer.pack(&decision);
+            let Decision { records, summary, .. } = decision;
             self.blobs.extend(blobs.into_iter().map(|Blob { digest, bytes }| (digest, bytes)));
             if self.stream(&summary.session_id).is_none() {
                 self.streams.push(Stream::new(summary.session_id.clone()));
             }
             let stream = self.streams.iter_mut().find(|stream| *stream.session.id() == summary.session_id);
-            stream.unwrap().add(records.into_iter().zip(std::iter::repeat(self.commits)));
+            let stream = stream.unwrap();
+            stream.inputs.extend(inputs);
+            stream.add(records.into_iter().zip(std::iter::repeat(self.commits)));
         }
     }
 
@@ -202,6 +240,6 @@ impl Recorder {
         let endpoint =
             Endpoint { name: provider.into(), provider: Provider::new(Api::OpenAiChat, ""), key: None };
         let model = Model { name: name.into(), settings: self.model.clone(), endpoint };
-        self.has_key.then_some(model).ok_or(Refusal::new(ErrorCode::KeyMissing, "no key"))
+        self.has_key.then_some(model).ok_or(Refusal::new(ErrorCode::KeyMissing, NO_KEY))
     }
 }

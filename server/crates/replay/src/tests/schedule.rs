@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sidekeep_domain::{Reply, Role, Tier, Tool};
+use sidekeep_domain::{Ask, ProposedCall, Reply, Role, Tier, Tool};
 use sidekeep_engine::{Choice, Chore, Input, SpawnRequest, Work};
 use sidekeep_protocol::facts::{self, *};
-use sidekeep_protocol::{Draft, ErrorCode, Sequence};
+use sidekeep_protocol::{Draft, ErrorCode, Fact, Sequence};
 
 use super::recorder::{ROOT, Recorder};
 use super::stand_ins::{brief, examine, failure, pick, reply, reply_in_a_tree, result};
@@ -19,6 +19,19 @@ impl Recorder {
     pub fn chat(&mut self) {
         self.prompt(ROOT, 0);
         self.finish(ROOT, 0, reply);
+    }
+
+    /// The root's model replies with one call.
+    pub fn call(&mut self, name: &str, arguments: &str) {
+        let call = ProposedCall {
+            id: "call".into(),
+            name: name.into(),
+            arguments: arguments.into(),
+            ..Default::default()
+        };
+        let (request_hash, reply) =
+            (self.request(&self.streams[ROOT]), Reply { calls: vec![call], ..reply(0) });
+        self.feed(ROOT, Input::Replied { id: "r".into(), request_hash, reply });
     }
 
     pub fn step(&mut self, kind: usize, choice: usize) {
@@ -79,7 +92,7 @@ impl Recorder {
         (0..self.streams.len()).for_each(|place| self.feed(place, input.clone()));
     }
 
-    fn prompt(&mut self, place: usize, choice: usize) {
+    pub fn prompt(&mut self, place: usize, choice: usize) {
         let options = match choice % 9 {
             1 => TurnOptions { timeout_ms: Some(90_000), ..TurnOptions::default() },
             2 => TurnOptions { model: Some("q/chosen".into()), ..TurnOptions::default() },
@@ -101,6 +114,11 @@ impl Recorder {
     }
 
     fn answer(&mut self, choice: usize) {
+        let asked = self.streams[ROOT].records.last().map(|record| &record.fact);
+        if let Some(Fact::QuestionAsked(asked)) = asked {
+            let id = asked.question_id.clone();
+            return self.feed(ROOT, Input::Answer { id, option: None, text: Some("The first".into()) });
+        }
         let Some(approval) = self.root().state(None).approvals.pop() else { return };
         let decision = pick(choice, &[facts::Decision::Once, facts::Decision::Always, facts::Decision::Deny]);
         self.feed(
@@ -221,6 +239,11 @@ impl Recorder {
                 },
                 Work::Compact { .. } => {
                     Input::Compacted { summary: " Notes.".repeat(choice % 3 * 900), usage: None }
+                }
+                Work::Examine { job, .. } | Work::Perform { job, .. } if choice % 23 == 2 => {
+                    let (key, title) = ("which".into(), "Which one?".into());
+                    let inquiry = Inquiry { key, title, is_optional: choice % 2 == 1, ..Inquiry::default() };
+                    Input::Ask { call: job.call_id.clone(), ask: Ask::Inquiry(inquiry) }
                 }
                 Work::Examine { job, clearance } => examine(job, clearance, choice),
                 Work::Perform { job, .. } => result(job, choice),

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use sidekeep_export::{NewFile, Writer};
-use sidekeep_journal::{Error, Journal};
+use sidekeep_journal::{Error, Inputs, Journal};
 use sidekeep_protocol::methods::{ExportSession, Exported};
 use sidekeep_protocol::{Digest, ErrorCode, Event, Refusal, Sequence, SessionId};
 use sidekeep_undo::Versions;
@@ -57,14 +57,16 @@ fn write(journal: &Journal, versions: &Versions, tree: &[SessionId], path: &Path
     while let Some((number, place)) = due.pop_first() {
         let cursor = &mut cursors[place];
         while let Some(event) = cursor.take(number)? {
-            for blob in cursor.note_content(&event) {
-                writer.blob(cursor.id, &journal.blob(&blob)?)?;
+            let input = cursor.inputs.remove(&event.sequence);
+            cursor.note_files(&event);
+            for json in [&event.payload].into_iter().chain(&input) {
+                cursor.write_blobs_named_in(json.get(), &mut writer)?;
             }
-            events.push(event);
+            events.push((event, input));
         }
         due.extend(cursor.next_commit().map(|next| (next, place)));
         if due.first().is_none_or(|(next, _)| *next != number) {
-            events.drain(..).try_for_each(|event| writer.event(number, &event))?;
+            events.drain(..).try_for_each(|(event, input)| writer.event(number, &event, input.as_deref()))?;
         }
     }
     for cursor in &cursors {
@@ -87,6 +89,8 @@ struct Cursor<'a> {
     last: Sequence,
     /// Each with its commit's number. Empty only at the end.
     ahead: VecDeque<(u64, Event)>,
+    /// These are the inputs of the events that have been read and not yet written.
+    inputs: Inputs,
     /// What the session keeps and no event so far has named.
     blobs: BTreeSet<Digest>,
     files: BTreeSet<Digest>,
@@ -100,6 +104,7 @@ impl<'a> Cursor<'a> {
             id,
             last: journal.last_sequence(id)?,
             ahead: VecDeque::new(),
+            inputs: Inputs::new(),
             blobs: journal.blobs(id)?.into_iter().collect(),
             files: versions.digests(id)?.into_iter().collect(),
             named_files: Vec::new(),
@@ -125,17 +130,34 @@ impl<'a> Cursor<'a> {
     }
 
     fn read(&mut self, after: Sequence, count: u64) -> Result<(), Error> {
-        self.journal.each_stored(self.id, after, self.last.min(Sequence(after.0 + count)), |number, event| {
+        let through = self.last.min(Sequence(after.0 + count));
+        self.inputs.extend(self.journal.inputs(self.id, after, through)?);
+        self.journal.each_stored(self.id, after, through, |number, event| {
             self.ahead.push_back((number, event));
             Ok(())
         })
     }
 
-    /// Gives the blobs that `event` is the first to name. Only what is named leaves the machine: a fork also
-    /// keeps what its original did later. Any string counts, so that unknown types travel whole too.
-    fn note_content(&mut self, event: &Event) -> Vec<Digest> {
-        let strings = || event.payload.get().split('"').filter(|text| text.len() == 32).map(Digest::from);
-        self.named_files.extend(strings().filter(|digest| self.files.remove(digest)));
-        strings().filter(|digest| self.blobs.remove(digest)).collect()
+    fn note_files(&mut self, event: &Event) {
+        self.named_files.extend(digests_in(event.payload.get()).filter(|digest| self.files.remove(digest)));
     }
+
+    /// Writes the blobs that `json` is the first to name, and those that they name in turn.
+    fn write_blobs_named_in(&mut self, json: &str, writer: &mut Writer<NewFile>) -> Result<(), Fault> {
+        let mut due: VecDeque<_> = digests_in(json).filter(|digest| self.blobs.remove(digest)).collect();
+        while let Some(digest) = due.pop_front() {
+            let bytes = self.journal.blob(&digest)?;
+            writer.blob(self.id, &bytes)?;
+            due.extend(
+                digests_in(&String::from_utf8_lossy(&bytes)).filter(|digest| self.blobs.remove(digest)),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Only what is named leaves the machine, since a fork also keeps what its original did later. Any string counts,
+/// so that unknown types travel whole too.
+fn digests_in(json: &str) -> impl Iterator<Item = Digest> {
+    json.split('"').filter(|text| text.len() == 32).map(Digest::from)
 }

@@ -10,7 +10,7 @@ use sidekeep_domain::Blob;
 use sidekeep_engine::{SNAPSHOT_VERSION, Session};
 use sidekeep_export::{Entry, Item, Reader, copied_node_id, rename_sessions};
 use sidekeep_host::random_id;
-use sidekeep_journal::{Batch, Commit, Journal, Snapshot};
+use sidekeep_journal::{Batch, Commit, Inputs, Journal, Snapshot};
 use sidekeep_protocol::facts::{NodeStatus, Trigger};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId};
 use sidekeep_undo::Versions;
@@ -101,7 +101,7 @@ impl Stager<'_> {
 
     fn add_commit(&mut self, entries: Vec<Entry>, in_file: &[SessionId]) -> Outcome<()> {
         self.commits += 1;
-        for Entry { mut event, mut record } in entries {
+        for Entry { mut event, mut record, input } in entries {
             if let Fact::NodeSpawned(spawned) = &record.fact
                 && in_file.contains(&spawned.node_id)
             {
@@ -116,6 +116,8 @@ impl Stager<'_> {
             self.keep_checkpoint(place, &record)?;
             self.staged.sessions[place].apply(&record);
             self.batched_bytes += event.payload.get().len() + size_of_val(&event);
+            self.batched_bytes += input.as_ref().map_or(0, |input| input.get().len());
+            self.batch(place).inputs.extend(input.map(|input| (event.sequence, input)));
             self.batch(place).events.push((commit, event));
         }
         Ok(())
@@ -179,6 +181,7 @@ impl Stager<'_> {
         self.batches.entry(place).or_insert_with(|| Batch {
             session: session.clone(),
             events: Vec::new(),
+            inputs: Inputs::new(),
             blobs: Vec::new(),
         })
     }

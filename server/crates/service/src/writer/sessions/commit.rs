@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use sidekeep_domain::Environment;
-use sidekeep_engine::{Decision, SNAPSHOT_VERSION, Session};
+use sidekeep_engine::{Decision, PackedInputs, Packer, SNAPSHOT_VERSION, Session};
 use sidekeep_journal::{Commit, Error, Receipt, Snapshot, Source};
 use sidekeep_protocol::facts::{Checkpoint, Ending, SessionEvent};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, Sequence, SessionId, TurnId};
@@ -103,10 +103,13 @@ impl Sessions {
             (events, checkpoint(&decision.records).map(|_| self.loaded[id].session.snapshot()))
         };
         let encoded: Vec<_> = pending.iter().map(|commit| encode(&commit.decision)).collect();
+        let packer = Packer::new(encoded.iter().flat_map(|(events, _)| events));
+        let packed: Vec<_> = pending.iter().map(|commit| packer.pack(&commit.decision)).collect();
         let mut commits = Vec::new();
-        for (PendingCommit { decision, receipt, copy }, (events, state)) in pending.into_iter().zip(&encoded)
-        {
-            let Decision { summary, blobs, records, .. } = &*decision;
+        for ((commit, (events, state)), packed) in pending.into_iter().zip(&encoded).zip(&packed) {
+            let (PendingCommit { decision, receipt, copy }, PackedInputs { inputs, blobs }) =
+                (commit, packed);
+            let Decision { summary, records, .. } = &*decision;
             let snapshot = checkpoint(records).zip(state.as_deref()).map(|(checkpoint, bytes)| Snapshot {
                 checkpoint,
                 created_at: records[0].timestamp,
@@ -117,6 +120,7 @@ impl Sessions {
             commits.push(Commit {
                 summary,
                 events,
+                inputs,
                 blobs,
                 receipt,
                 ends_draft: ends_draft(records),

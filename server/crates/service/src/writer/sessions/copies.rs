@@ -67,9 +67,7 @@ impl Sessions {
         if let Some(title) = title {
             let mut forked = session.clone();
             decision.records.iter().for_each(|record| forked.apply(record));
-            let renamed = keep_house(&forked, Chore::Rename { title }, self.clock.now())?;
-            decision.records.extend(renamed.records);
-            decision.summary = renamed.summary;
+            decision.append(keep_house(&forked, Chore::Rename { title }, self.clock.now())?);
         }
         context.reader.versions.share([&from], session.id()).map_err(|error| {
             Refusal::new(
