@@ -51,7 +51,7 @@ fn a_command_that_the_full_parser_overlooks_does_not_ride_along_with_an_allowed_
 
 #[test]
 fn only_the_sandbox_lets_a_script_outside_the_grammar_run_unasked() {
-    let scripts = ["ls $[1 + 2]", "ls $\"a\"", "ls `ls \\`pwd\\``", "l\\\ns", "ls <<'a b'\na b", "coproc ls"];
+    let scripts = ["ls $[1 + 2]", "ls $\"a\"", "ls `ls \\`pwd\\``", "l\\\ns", "ls <<'!'\n!", "coproc ls"];
     expect(&clearance(Policy::Auto, &[], &[]), Sandboxed, "Allow", &scripts);
     expect(&clearance(Policy::Auto, &[], &["unsandboxed:ls *"]), Sandboxed, "Allow", &scripts);
     expect(&clearance(Policy::Auto, &[], &["git push *"]), Sandboxed, "Ask", &scripts);
