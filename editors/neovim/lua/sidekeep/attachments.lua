@@ -76,6 +76,12 @@ function M.file(path)
   end
 end
 
+---@param path string As a person typed it.
+---@return sidekeep.Attachment?
+function M.named(path)
+  return M.file(workspace.relative(vim.fn.fnamemodify(path, ":p"))) or say.error("There is no file " .. path)
+end
+
 ---@param prompt string
 ---@return sidekeep.Attachment[] files Those that it names as `@path`, with `\ ` for a space.
 function M.mentions(prompt)

@@ -8,22 +8,40 @@ local M = {}
 local MOST_FILES = 50000
 local MOST_OFFERED = 50
 
----@type { name: string, description: string }[]
-local commands = {}
+---Completion on the command line waits this long for Sidekeep's first answer, in milliseconds.
+local PATIENCE = 3000
+
+---@alias sidekeep.Listed { name: string, description: string, aliases?: string[], values?: string[] }
+
+---@type { commands: sidekeep.Listed[], builtIn: sidekeep.Listed[] }
+local listed = { commands = {}, builtIn = {} }
+local is_fetching = false
 
 function M.fetch_commands()
-  front.request("commands", {}, function(refusal, result)
-    commands = refusal and commands or result.commands
+  is_fetching = true
+  front.request("commands", { front = "neovim" }, function(refusal, result)
+    listed, is_fetching = refusal and listed or result, false
   end)
+end
+
+---@return sidekeep.Listed[]
+function M.built_in()
+  if #listed.builtIn == 0 then
+    M.fetch_commands()
+    vim.wait(PATIENCE, function()
+      return not is_fetching
+    end, 5)
+  end
+  return listed.builtIn
 end
 
 ---@return string[]
 local function files()
   if vim.fn.executable("git") == 1 then
     local command = { "git", "-c", "core.fsmonitor=false", "ls-files", "-z", "-co", "--exclude-standard" }
-    local listed = vim.system(command, { cwd = workspace.root }):wait(2000)
-    if listed.code == 0 then
-      return vim.split(listed.stdout, "\0", { plain = true, trimempty = true })
+    local ran = vim.system(command, { cwd = workspace.root }):wait(2000)
+    if ran.code == 0 then
+      return vim.split(ran.stdout, "\0", { plain = true, trimempty = true })
     end
   end
   local found = {}
@@ -59,6 +77,7 @@ function M.complete(finds_start, base)
   end
   local typed = base:sub(2)
   if vim.startswith(base, "/") then
+    local commands = vim.list_extend(vim.list_slice(listed.commands), listed.builtIn)
     return vim.tbl_map(function(command)
       return { word = "/" .. command.name, menu = text.gist(command.description, 50) }
     end, typed == "" and commands or vim.fn.matchfuzzy(commands, typed, { key = "name" }))

@@ -11,14 +11,14 @@ local workspace = require("sidekeep.workspace")
 ---@field problem? string Why the last attempt to connect or to send failed.
 local M = {}
 
----@type fun(event?: sidekeep.Event)[]
+---@type fun(news?: sidekeep.Item[])[]
 local watchers = {}
 ---Whether it is settled which session to show.
 local is_chosen = false
 ---@type fun(connected: boolean)[]?
 local waiting
 
----@param watcher fun(event?: sidekeep.Event) The event is given if it is news.
+---@param watcher fun(news?: sidekeep.Item[]) It is given the items that were just pushed.
 function M.watch(watcher)
   table.insert(watchers, watcher)
 end
@@ -33,14 +33,14 @@ keep_reloading = soon(1000, function()
   end
 end)
 
----@param event? sidekeep.Event
-local function changed(event)
-  if event then
+---@param news? sidekeep.Item[]
+local function changed(news)
+  if news then
     buffers.refresh()
   end
   keep_reloading()
   for _, watcher in ipairs(watchers) do
-    watcher(event)
+    watcher(news)
   end
 end
 
@@ -103,7 +103,7 @@ function M.connect(done)
   end)
 end
 
----@param use fun(session: sidekeep.Session) Called once its state is known.
+---@param use fun(session: sidekeep.Session)
 function M.with(use)
   M.connect(function(connected)
     local session = M.session
@@ -112,10 +112,7 @@ function M.with(use)
     elseif not session then
       return say.info("There is no session yet. Send a prompt first.")
     end
-    front.call("state", { sessionId = session.id }, function(result)
-      session.state = result.state
-      use(session)
-    end)
+    use(session)
   end)
 end
 
@@ -140,12 +137,10 @@ function M.call(method, params, done)
   end)
 end
 
----Like `call`, but starts a session if there is none, and shows a refusal under the transcript.
----@param method string
+---Sends a prompt. It starts a session if there is none, and shows a refusal under the transcript.
 ---@param params table
----@param done? fun(succeeded: boolean)
-function M.start(method, params, done)
-  done = done or function() end
+---@param done fun(succeeded: boolean)
+function M.prompt(params, done)
   ---@param refusal? sidekeep.Refusal
   local function finish(refusal)
     M.set_problem(refusal and refusal.message)
@@ -153,7 +148,7 @@ function M.start(method, params, done)
   end
   ---@param id string
   local function send(id)
-    front.request(method, vim.tbl_extend("error", { sessionId = id }, params), finish)
+    front.request("prompt", vim.tbl_extend("error", { sessionId = id }, params), finish)
   end
   M.connect(function(connected)
     if not connected then
@@ -162,7 +157,7 @@ function M.start(method, params, done)
       return send(M.session.id)
     end
     -- The model is checked first, so that a missing one leaves no empty session behind.
-    front.request("createSession", { model = params.model or "" }, function(refusal, created)
+    front.request("createSession", { model = "" }, function(refusal, created)
       if refusal then
         return finish(refusal)
       end

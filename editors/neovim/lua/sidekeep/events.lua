@@ -1,11 +1,10 @@
 -- Browses a session's events, the newest first, a page at a time.
 local Page = require("sidekeep.ui.page")
+local slash = require("sidekeep.slash")
 local current = require("sidekeep.current")
 local front = require("sidekeep.front")
-local history = require("sidekeep.history")
 local keys = require("sidekeep.ui.keys")
 local line = require("sidekeep.ui.line")
-local step = require("sidekeep.transcript.step")
 local text = require("sidekeep.text")
 local window = require("sidekeep.ui.window")
 local words = require("sidekeep.words")
@@ -18,10 +17,9 @@ local PAGE = 500
 ---@return string
 local function gist(event)
   local payload = event.payload
-  if event.event_type == "AgentAction" then
-    return payload.call_id
-        and table.concat({ step.headline({ tool = payload.action_type, params = payload.params }) }, " ")
-      or payload.params.content
+  if payload.params then
+    return not payload.call_id and payload.params.content
+      or payload.action_type .. " " .. vim.json.encode(payload.params)
   end
   local parts = {}
   for _, field in ipairs({
@@ -124,7 +122,7 @@ function M.open(grep)
     for _, action in ipairs({ "fork", "revert" }) do
       actions[action] = page:on_item(function(item)
         if item.sequence and current.is_still(session.id) then
-          history[action](item.sequence)
+          slash.run(("/%s %d"):format(action, item.sequence))
         end
       end)
     end

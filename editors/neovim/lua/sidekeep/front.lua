@@ -78,7 +78,7 @@ local function start()
   ---@type sidekeep.Front
   local front = { early = {}, unanswered = {} }
   local handlers = { ["workspace/applyEdit"] = buffers.apply_edit }
-  for _, name in ipairs({ "event", "delta", "assist", "treeChanged", "notice", "stopping" }) do
+  for _, name in ipairs({ "items", "delta", "assist", "treeChanged", "notice", "stopping" }) do
     handlers["sidekeep/" .. name] = function(_, params)
       if running == front then
         listener(name, without_nulls(params))

@@ -18,26 +18,25 @@ local update_status = soon(30, function()
   end
 end)
 
----@param event sidekeep.Event
-local function announce(event)
-  local payload = event.payload
-  if event.event_type == "ApprovalRequested" then
-    say.warn("Waiting for you: " .. text.gist(payload.summary, 40))
-  elseif event.event_type == "NodeClosed" and payload.status == "blocked" then
+---@param item sidekeep.Item
+local function announce(item)
+  if item.kind == "question" and item.status == "waiting" then
+    say.warn("Waiting for you: " .. text.gist(current.session.state.detail or item.verb, 40))
+  elseif item.kind == "note" and item.topic == "subsession" and item.status == "denied" then
     say.warn("A subsession is blocked; see :Sidekeep tree")
-  elseif payload.state == "turn_ended" and payload.outcome == "succeeded" then
+  elseif item.kind == "turn" and item.status == "done" then
     say.info("Done.")
-  elseif payload.state == "turn_ended" and payload.outcome == "failed" then
-    say.warn("Failed: " .. text.gist(payload.message or "", 50))
+  elseif item.kind == "turn" and item.status == "failed" then
+    say.warn("Failed: " .. text.gist(item.body and item.body[1].text or "", 50))
   end
 end
 
-current.watch(function(event)
+current.watch(function(news)
   update_status()
   local problem = current.problem
   if not panel.window() then
-    if event then
-      announce(event)
+    if news then
+      vim.tbl_map(announce, news)
     elseif problem and problem ~= last_problem then
       say.error(problem)
     end

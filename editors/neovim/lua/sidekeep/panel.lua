@@ -6,8 +6,9 @@ local completion = require("sidekeep.completion")
 local config = require("sidekeep.config")
 local current = require("sidekeep.current")
 local prompt = require("sidekeep.prompt")
+local question = require("sidekeep.question")
+local say = require("sidekeep.say")
 local soon = require("sidekeep.soon")
-local turn = require("sidekeep.turn")
 local window = require("sidekeep.ui.window")
 
 local M = {}
@@ -53,8 +54,8 @@ local function draw()
     end)
   end
   transcript:draw(session, current.problem)
-  local approval = state and state.approvals[1]
-  turn.shown = session and approval and { sessionId = session.id, approvalId = approval.approvalId } or nil
+  local asked = state and state.questions[1]
+  question.shown = session and asked and { session = session.id, question = asked } or nil
 end
 
 M.redraw = soon(30, draw)
@@ -62,7 +63,7 @@ current.watch(M.redraw)
 
 function M.close()
   local open = windows
-  windows, turn.shown = nil, nil
+  windows, question.shown = nil, nil
   if open then
     if vim.api.nvim_get_current_win() == open.prompt then
       vim.cmd.stopinsert()
@@ -74,7 +75,10 @@ end
 
 ---@return table<string, function>
 local function shared_actions()
-  return vim.tbl_extend("error", turn.actions(), { close = M.close })
+  local function interrupt()
+    current.call("interrupt")
+  end
+  return vim.tbl_extend("error", question.actions(), { interrupt = interrupt, close = M.close })
 end
 
 ---@return sidekeep.Transcript
@@ -83,8 +87,13 @@ local function make_transcript()
   local actions = shared_actions()
   actions.write = M.write
   for _, action in ipairs({ "fork", "revert" }) do
-    actions[action] = made.page:on_item(function(block)
-      require("sidekeep.history")[action](block.point)
+    actions[action] = made.page:on_item(function(item)
+      local point = item.position and assert(current.session).items:point_of(item)
+      if not point then
+        return say.info("There is no point to go back to here.")
+      end
+      local flag = action == "revert" and point.filesOnly and " --files-only" or ""
+      require("sidekeep.slash").run(("/%s %d%s"):format(action, point.sequence, flag))
     end)
   end
   browse.bind(made, function()
@@ -101,7 +110,7 @@ local function watch_windows(open)
     group = group,
     pattern = { tostring(open.transcript), tostring(open.prompt) },
     callback = function()
-      windows, turn.shown = nil, nil
+      windows, question.shown = nil, nil
       vim.schedule(function()
         window.close(open.prompt)
         window.close(open.transcript)
@@ -168,6 +177,15 @@ function M.write()
   M.show()
   vim.api.nvim_set_current_win(assert(windows).prompt)
   vim.cmd("startinsert!")
+end
+
+---@param attachment? sidekeep.Attachment
+function M.attach(attachment)
+  if attachment then
+    table.insert(prompt.attached, attachment)
+    M.write()
+    M.redraw()
+  end
 end
 
 function M.toggle()

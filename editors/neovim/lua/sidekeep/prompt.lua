@@ -95,7 +95,7 @@ function M.send(words, delivery, done)
   is_sending = true
   local sent = vim.list_slice(M.attached)
   local all = vim.list_extend(attachments.mentions(words), sent)
-  current.start("prompt", { text = words, attachments = all, delivery = delivery }, function(succeeded)
+  current.prompt({ text = words, attachments = all, delivery = delivery }, function(succeeded)
     is_sending = false
     M.attached = succeeded and vim.list_slice(M.attached, #sent + 1) or M.attached
     done(succeeded)
@@ -108,25 +108,46 @@ function M.keep(words)
   fill(vim.trim(content() .. "\n" .. words))
 end
 
+---Puts words in the input for the person to edit, unless they have begun to write.
+---@param words string
+function M.offer(words)
+  if content() == "" then
+    fill(words)
+  end
+end
+
 ---@param delivery "steer"|"queue"
 function M.submit(delivery)
   local written = content()
-  if vim.trim(written) ~= "" then
-    M.send(vim.trim(written), delivery, function(succeeded)
-      if succeeded and vim.startswith(content(), written) then
-        fill(content():sub(#written + 1))
+  local function clear()
+    if vim.startswith(content(), written) then
+      fill(content():sub(#written + 1))
+    end
+  end
+  ---@param words? string
+  ---@param chosen? "steer"|"queue"
+  local function send(words, chosen)
+    M.send(words or vim.trim(written), chosen or delivery, function(succeeded)
+      if succeeded then
+        clear()
       end
     end)
+  end
+  if vim.startswith(vim.trim(written), "/") then
+    require("sidekeep.slash").run_typed(vim.trim(written), send, clear)
+  elseif vim.trim(written) ~= "" then
+    send()
   end
 end
 
 ---@param direction 1|-1
 local function recall(direction)
   local prompts, seen = { "" }, {}
-  for block in vim.iter(current.session and current.session.log.blocks or {}):rev() do
-    if block.prompt and not seen[block.prompt] then
-      seen[block.prompt] = true
-      table.insert(prompts, block.prompt)
+  for item in vim.iter(current.session and current.session.items:list() or {}):rev() do
+    local sent = item.topic == "prompt" and item.body and item.body[1].text
+    if sent and not seen[sent] then
+      seen[sent] = true
+      table.insert(prompts, sent)
     end
   end
   -- Text that was never sent is not among them, and so is never replaced.

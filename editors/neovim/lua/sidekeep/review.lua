@@ -3,10 +3,10 @@ local Page = require("sidekeep.ui.page")
 local buffers = require("sidekeep.buffers")
 local current = require("sidekeep.current")
 local front = require("sidekeep.front")
-local history = require("sidekeep.history")
 local keys = require("sidekeep.ui.keys")
 local line = require("sidekeep.ui.line")
 local say = require("sidekeep.say")
+local slash = require("sidekeep.slash")
 local window = require("sidekeep.ui.window")
 local words = require("sidekeep.words")
 local workspace = require("sidekeep.workspace")
@@ -140,7 +140,7 @@ local function lay_out(files, point)
   end
   review.actions.revert = function()
     if current.is_still(session) then
-      history.revert(point, { files[vim.fn.line(".")].path }, review.actions.close)
+      slash.run(("/revert %d --path %s"):format(point, files[vim.fn.line(".")].path), review.actions.close)
     end
   end
   keys.bind(page.buffer, review.actions)
@@ -182,19 +182,18 @@ local function fetch(query, point, files)
   end)
 end
 
----@param scope? string "turn" for the last turn alone.
-function M.open(scope)
-  if scope ~= "turn" then
+---@param turn? string Without one, the whole session.
+function M.open(turn)
+  if not turn then
     return fetch({}, 1, {})
   end
-  current.call(
-    "events",
-    { types = { "SessionEvent" }, grep = "turn_started", newestFirst = true, limit = 1 },
-    function(page)
-      local start = page.events[1]
-      fetch({ turnId = start and start.turn_id }, start and start.sequence or 1, {})
-    end
-  )
+  current.call("revertPoints", {}, function(result)
+    -- A turn that only resumed another has no point of its own, and goes back with that one.
+    local point = vim.iter(result.points):find(function(one)
+      return one.turnId ~= nil
+    end)
+    fetch({ turnId = turn }, point and point.sequence or 1, {})
+  end)
 end
 
 return M

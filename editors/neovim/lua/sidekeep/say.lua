@@ -36,16 +36,6 @@ function M.pick(title, items, label, chosen)
 end
 
 ---@param title string
----@param choices { [1]: string, [2]: fun() }[] Labels, and what each does.
-function M.offer(title, choices)
-  M.pick(title, choices, function(choice)
-    return choice[1]
-  end, function(choice)
-    choice[2]()
-  end)
-end
-
----@param title string
 ---@param default? string
 ---@param answered fun(answer: string) Not called if the user cancels.
 function M.ask(title, default, answered)

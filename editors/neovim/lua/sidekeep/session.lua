@@ -1,25 +1,22 @@
--- Follows one session: its events as a log, the reply that is arriving, and the service's view of it.
-local Log = require("sidekeep.transcript.log")
+-- Follows one session: its items, the reply that is arriving, and its state.
+local Items = require("sidekeep.transcript.items")
 local front = require("sidekeep.front")
 local soon = require("sidekeep.soon")
 
----How many of the latest events are shown until the user asks for all.
-local RECENT = 2000
+---How many items are read at a time. One page is shown until the user asks for all.
+local PAGE = 500
 
 ---@class sidekeep.Session
 ---@field id string
----@field log sidekeep.Log
----@field sequence? integer The last event taken, once attached.
----@field live_after integer The state from the last attach takes in the events up to this one.
----@field package news_after integer Later events are news, and not history.
+---@field items sidekeep.Items
+---@field sequence? integer The event that the items stand at, once attached.
 ---@field state? sidekeep.State The last good one.
 ---@field tree? sidekeep.Tree
 ---@field draft? sidekeep.Draft
 ---@field assist? sidekeep.Assist
 ---@field notice? string A passing trouble.
 ---@field problem? string Why the view may be out of date.
----@field changed fun(event?: sidekeep.Event) The event is given if it is news.
----@field refresh fun()
+---@field changed fun(news?: sidekeep.Item[])
 ---@field refresh_tree fun()
 local Session = {}
 Session.__index = Session
@@ -28,25 +25,21 @@ Session.__index = Session
 local followed = {}
 
 ---@param id string
----@param changed fun(event?: sidekeep.Event)
+---@param changed fun(news?: sidekeep.Item[])
 ---@return sidekeep.Session
 function Session.follow(id, changed)
-  local self =
-    setmetatable({ id = id, log = Log.new(0), live_after = 0, news_after = 0, changed = changed }, Session)
-  self.refresh = soon(40, function()
-    self:ask("state", {}, function(result)
-      self.state, self.assist = result.state, result.state.assist
-    end)
-  end)
+  local self = setmetatable({ id = id, items = Items.new(), changed = changed }, Session)
   self.refresh_tree = soon(100, function()
     self:ask("tree", {}, function(tree)
       self.tree = tree
     end)
   end)
   followed[id] = self
-  self:ask("state", {}, function(result)
-    self.state, self.news_after = result.state, result.sequence
-    self:attach(math.max(0, result.sequence - RECENT))
+  self:ask("attach", { transcript = true }, function(result)
+    self.sequence, self.state = result.sequence, result.state
+    self.draft, self.assist = result.state.draft, result.state.assist
+    self:read(math.huge)
+    self.refresh_tree()
   end)
   return self
 end
@@ -72,13 +65,15 @@ function Session:ask(method, params, take)
   end)
 end
 
----Starts the log again, after that event.
----@param after integer
-function Session:attach(after)
-  self:ask("attach", { afterSequence = after }, function(result)
-    self.log, self.sequence, self.live_after = Log.new(after), after, result.sequence
-    self.state, self.draft, self.assist = result.state, result.state.draft, result.state.assist
-    self.refresh_tree()
+---Reads pages from the end, back to a position.
+---@param floor number
+---@param before? integer
+function Session:read(floor, before)
+  self:ask("transcript", { atSequence = self.sequence, beforePosition = before, limit = PAGE }, function(page)
+    self.items:put_page(page)
+    if page.hasMore and page.items[1].position > floor then
+      self:read(floor, page.items[1].position)
+    end
   end)
 end
 
@@ -96,25 +91,25 @@ function Session:is_followed()
   return followed[self.id] == self
 end
 
----@param event sidekeep.Event
-function Session:take_event(event)
-  if event.sequence - 1 ~= self.sequence then
-    return
+---@param id string
+---@return boolean
+function Session.is_followed_by_id(id)
+  return followed[id] ~= nil
+end
+
+---@param news { sequence: integer, items: sidekeep.Item[], earlierChanged?: boolean, state?: sidekeep.State }
+function Session:take_items(news)
+  self.sequence, self.state, self.notice = news.sequence, news.state or self.state, nil
+  self.items:put(news.items)
+  for _, item in ipairs(news.items) do
+    if self.draft and (item.replyId == self.draft.replyId or item.kind == "turn") then
+      self.draft = nil
+    end
   end
-  self.sequence = event.sequence
-  self.log:take(event)
-  local is_news = event.sequence > self.news_after
-  self.news_after = math.max(self.news_after, event.sequence)
-  if event.sequence <= self.live_after then
-    return self.changed(is_news and event or nil)
+  if news.earlierChanged then
+    self:read(self.items.floor)
   end
-  local ends_draft = self.draft and event.payload.reply_id == self.draft.replyId
-  if ends_draft or event.payload.state == "turn_ended" then
-    self.draft = nil
-  end
-  self.notice = nil
-  self.refresh()
-  self.changed(event)
+  self.changed(news.items)
 end
 
 ---@param delta { replyId: string, offset: integer, kind: string, text: string }
@@ -142,11 +137,11 @@ local function hear(name, params)
     end
     return
   end
-  local session = followed[params.sessionId or params.session_id]
+  local session = followed[params.sessionId]
   if not session then
     return
-  elseif name == "event" then
-    return session:take_event(params)
+  elseif name == "items" then
+    return session:take_items(params)
   elseif name == "delta" then
     session:take_delta(params)
   elseif name == "assist" then

@@ -5,15 +5,23 @@ local current = require("sidekeep.current")
 local front = require("sidekeep.front")
 local keys = require("sidekeep.ui.keys")
 local line = require("sidekeep.ui.line")
-local notes = require("sidekeep.transcript.notes")
 local panel = require("sidekeep.panel")
 local say = require("sidekeep.say")
+local slash = require("sidekeep.slash")
 local soon = require("sidekeep.soon")
 local text = require("sidekeep.text")
 local window = require("sidekeep.ui.window")
 local words = require("sidekeep.words")
 
 local M = {}
+
+local HIGHLIGHTS = {
+  running = "SidekeepAccent",
+  done = "SidekeepOk",
+  failed = "SidekeepError",
+  blocked = "SidekeepWarning",
+  held = "SidekeepWarning",
+}
 
 ---@type sidekeep.Page?
 local page
@@ -46,7 +54,7 @@ local function branches(tree, parent, margin, lines)
     local own = {
       line.new(
         { margin .. (is_last and "└─ " or "├─ "), "SidekeepDim" },
-        { status, notes.NODE_HIGHLIGHTS[status] or "SidekeepDim" },
+        { status, HIGHLIGHTS[status] or "SidekeepDim" },
         { " " .. node.role .. ": ", "SidekeepTitle" },
         { node.title }
       ),
@@ -117,43 +125,25 @@ end
 ---A grant does not pass to a successor, which would block on what its predecessor was allowed.
 ---@param node sidekeep.Node
 local function succeed(node)
-  ---@param more? string
-  ---@return string[]
-  local function earlier_and(more)
-    return vim.list_extend(vim.list_slice(node.grant or {}), { more ~= "" and more or nil })
-  end
-  ---@param rules string[]
-  local function start(rules)
-    front.call("succeed", { nodeId = node.nodeId, grant = #rules > 0 and rules or nil })
-  end
-  ---@param label string
-  ---@param rules string[]
-  ---@return { [1]: string, [2]: fun() }
-  local function choice(label, rules)
-    return {
-      label,
-      function()
-        start(rules)
-      end,
-    }
-  end
-  local function ask()
+  local command = "/succeed " .. node.nodeId .. " "
+  local advised = vim.tbl_map(text.reveal, vim.list_extend(vim.list_slice(node.grant or {}), { node.needs }))
+  local choices = {
+    { label = "Grant `" .. table.concat(advised, "`, `") .. "`", flag = "--needed" },
+    { label = "Grant nothing", flag = "--no-grant" },
+    { label = node.grant and "Grant what it had, and another rule…" or "Grant another rule…" },
+  }
+  say.pick("Start a successor", vim.list_slice(choices, #advised > 0 and 1 or 2), function(choice)
+    return choice.label
+  end, function(choice)
+    if choice.flag then
+      return slash.run(command .. choice.flag)
+    end
     -- One line of input cannot hold every rule, and half of one would grant something else.
     local draft = node.needs and text.reveal(node.needs) == node.needs and node.needs or nil
     say.ask("Grant: ", draft, function(rule)
-      start(earlier_and(rule))
+      slash.run(command .. rule)
     end)
-  end
-  local advised, choices = earlier_and(node.needs), {}
-  if #advised > 0 then
-    choices[1] = choice("Grant `" .. table.concat(vim.tbl_map(text.reveal, advised), "`, `") .. "`", advised)
-  end
-  table.insert(choices, choice("Grant nothing", {}))
-  table.insert(
-    choices,
-    { node.grant and "Grant what it had, and another rule…" or "Grant another rule…", ask }
-  )
-  say.offer("Start a successor", choices)
+  end)
 end
 
 function M.open()

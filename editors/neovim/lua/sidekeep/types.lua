@@ -19,12 +19,57 @@
 ---@field outputTokens integer
 ---@field cost? number
 
----@class sidekeep.Approval
----@field approvalId string
----@field summary string
----@field access { kind: string, command?: string, server?: string, tool?: string }
----@field diff? string
----@field rule? string
+---@alias sidekeep.Todo { text: string, status: "pending"|"doing"|"done" }
+---@alias sidekeep.Block { kind: string, text: string, folded?: boolean, todos?: sidekeep.Todo[] }
+---@alias sidekeep.Option { id?: string, label: string, description?: string }
+---@alias sidekeep.RevertPoint { sequence: integer, turnId?: string, filesOnly?: boolean }
+
+---@class sidekeep.Question
+---@field questionId string
+---@field kind string
+---@field title string
+---@field cautions? { text: string }[]
+---@field body? sidekeep.Block[]
+---@field options? sidekeep.Option[]
+---@field text? { label: string, option?: string }
+
+---@class sidekeep.Item
+---@field id string
+---@field kind string
+---@field topic string
+---@field position integer
+---@field revision integer
+---@field turnId? string
+---@field verb string
+---@field subject? string
+---@field detail? string
+---@field status string
+---@field tone string
+---@field cautions? { text: string }[]
+---@field body? sidekeep.Block[]
+---@field location? { path: string, line?: integer }
+---@field linkedSession? string
+---@field revertPoint? sidekeep.RevertPoint
+---@field reverted? boolean
+---@field actions? { label: string, command: string }[]
+---@field replyId? string
+---@field attachments? { headline: string }[]
+---@field question? sidekeep.Question
+---@field stepId? string
+---@field turn? { isQuiet?: boolean }
+
+---@class sidekeep.Choices
+---@field title string
+---@field detail? string
+---@field options { label: string, command: string, description?: string, detail?: string, current?: boolean }[]
+
+---@class sidekeep.CommandResult
+---@field sessionId? string
+---@field items? sidekeep.Item[]
+---@field compose? string
+---@field choices? sidekeep.Choices
+---@field action? table<string, any>
+---@field turn? table
 
 ---@class sidekeep.Assist
 ---@field recap string
@@ -44,11 +89,10 @@
 ---@field mode "normal"|"plan"
 ---@field effort? string
 ---@field usage sidekeep.Usage
----@field todos? { text: string, status: "pending"|"doing"|"done" }[]
----@field approvals sidekeep.Approval[]
----@field queued { title: string }[]
+---@field activity? { verb: string }
+---@field todos sidekeep.Todo[]
+---@field questions sidekeep.Question[]
 ---@field background? { id: string, command: string }[]
----@field pins? string[]
 ---@field draft? sidekeep.Draft
 ---@field assist? sidekeep.Assist
 ---@field node? { role: string, status: string }

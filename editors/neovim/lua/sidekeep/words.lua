@@ -17,25 +17,6 @@ function M.tokens(count)
   return count < 999950 and ("%.1fk"):format(count / 1e3) or ("%.1fM"):format(count / 1e6)
 end
 
----@param milliseconds number
----@return string
-function M.duration(milliseconds)
-  local seconds = math.max(0, milliseconds / 1000)
-  for _, unit in ipairs({ { 86400, "d" }, { 3600, "h" }, { 60, "m" } }) do
-    if seconds >= unit[1] then
-      return math.floor(seconds / unit[1]) .. unit[2]
-    end
-  end
-  return (seconds < 10 and "%.1fs" or "%.0fs"):format(seconds)
-end
-
----@param timestamp integer
----@return string
-function M.ago(timestamp)
-  local passed = os.time() * 1000 - timestamp
-  return passed < 60000 and "just now" or M.duration(passed) .. " ago"
-end
-
 ---Joins the parts that are there.
 ---@param ... string|false|nil
 ---@return string

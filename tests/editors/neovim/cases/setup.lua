@@ -26,7 +26,7 @@ return function(test)
     check.equal(editor:eval("getcompletion('Sidekeep che', 'cmdline')"), { "checkpoint", "checkpoints" })
     check.equal(editor:eval("getcompletion('Sidekeep mode p', 'cmdline')"), { "plan" })
     editor:run("Sidekeep fix it")
-    editor:is_told("There is no subcommand `fix`")
+    editor:is_told("There is no command /fix")
   end)
 
   test("options move the panel and its keys, and a wrong one is named", function(project)
@@ -115,29 +115,33 @@ return function(test)
     end
   )
 
-  test("the help's tags are current, and cover every command, map and highlight", function(project)
-    local copy = project.folder .. "/doc"
-    vim.fn.mkdir(copy)
-    vim.uv.fs_copyfile(project.plugin .. "/doc/sidekeep.txt", copy .. "/sidekeep.txt")
-    vim.cmd.helptags(copy)
-    check.equal(vim.fn.readfile(project.plugin .. "/doc/tags"), vim.fn.readfile(copy .. "/tags"))
-    local editor = project:open()
-    editor:run("Sidekeep close")
-    -- Some builds lack the parser that Neovim's own help wants.
-    editor:run("filetype plugin off")
-    editor:run("help sidekeep")
-    local help = editor:text("%")
-    for _, command in ipairs(editor:eval("getcompletion('Sidekeep ', 'cmdline')")) do
-      check.holds(help, "*:Sidekeep-" .. command .. "*")
+  test(
+    "the help's tags are current, its commands exist, and it covers every map and highlight",
+    function(project)
+      local copy = project.folder .. "/doc"
+      vim.fn.mkdir(copy)
+      vim.uv.fs_copyfile(project.plugin .. "/doc/sidekeep.txt", copy .. "/sidekeep.txt")
+      vim.cmd.helptags(copy)
+      check.equal(vim.fn.readfile(project.plugin .. "/doc/tags"), vim.fn.readfile(copy .. "/tags"))
+      local editor = project:open()
+      editor:run("Sidekeep close")
+      -- Some builds lack the parser that Neovim's own help wants.
+      editor:run("filetype plugin off")
+      editor:run("help sidekeep")
+      local help = editor:text("%")
+      local commands = editor:eval("getcompletion('Sidekeep ', 'cmdline')")
+      for command in help:gmatch("%*:Sidekeep%-(%l+)%*") do
+        assert(vim.list_contains(commands, command), command)
+      end
+      for _, group in ipairs(editor:eval("getcompletion('Sidekeep', 'highlight')")) do
+        check.holds(help, group)
+      end
+      for _, keys in ipairs(editor:eval("map(maplist(), 'v:val.lhs')")) do
+        check.holds(help, keys:match("^<Plug>%(sidekeep.*") or "")
+      end
+      for link in help:gmatch("|([^|%s]+)|") do
+        editor:run("help " .. link)
+      end
     end
-    for _, group in ipairs(editor:eval("getcompletion('Sidekeep', 'highlight')")) do
-      check.holds(help, group)
-    end
-    for _, keys in ipairs(editor:eval("map(maplist(), 'v:val.lhs')")) do
-      check.holds(help, keys:match("^<Plug>%(sidekeep.*") or "")
-    end
-    for link in help:gmatch("|([^|%s]+)|") do
-      editor:run("help " .. link)
-    end
-  end)
+  )
 end

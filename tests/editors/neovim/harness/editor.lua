@@ -10,7 +10,7 @@ local PRELUDE = [[
   vim.g.said = ""
   vim.notify = function(message) vim.g.said = vim.g.said .. message .. "\n" end
   vim.ui.select = function(items, options, chosen)
-    _G.picker = { labels = vim.tbl_map(options.format_item, items), items = items, chosen = chosen }
+    _G.picker = { title = options.prompt, labels = vim.tbl_map(options.format_item, items), items = items, chosen = chosen }
   end
   vim.ui.input = function(options, answered) answered(options.default) end
 ]]
@@ -97,6 +97,12 @@ function Editor:ask(prompt, answer)
   self:run("Sidekeep send " .. prompt)
   check.soon(function()
     check.holds(self:text("sidekeep://transcript"), answer .. "\n\n✓ Done")
+  end)
+end
+
+function Editor:is_asked(text)
+  check.soon(function()
+    check.holds(self:lua("return _G.picker.title"), text)
   end)
 end
 

@@ -2,16 +2,12 @@
 local Session = require("sidekeep.session")
 local Transcript = require("sidekeep.transcript")
 local keys = require("sidekeep.ui.keys")
+local say = require("sidekeep.say")
 local soon = require("sidekeep.soon")
-local step = require("sidekeep.transcript.step")
 local window = require("sidekeep.ui.window")
 local workspace = require("sidekeep.workspace")
 
 local M = {}
-
-local function toggle_fold()
-  vim.cmd("silent! normal! za")
-end
 
 ---@param transcript sidekeep.Transcript
 ---@param session fun(): sidekeep.Session?
@@ -20,7 +16,9 @@ function M.bind(transcript, session, more)
   keys.bind(
     transcript.page.buffer,
     vim.tbl_extend("error", more, {
-      toggle = toggle_fold,
+      toggle = function()
+        transcript:toggle()
+      end,
       next = function()
         transcript:jump(1)
       end,
@@ -28,23 +26,26 @@ function M.bind(transcript, session, more)
         transcript:jump(-1)
       end,
       open = transcript.page:on_item(function(item)
-        local path, row = step.place(item.step or { tool = "", params = {} })
         if item.is_heading then
-          assert(session()):attach(0)
-        elseif item.node then
-          M.open_child(item.node)
-        elseif path then
-          window.edit(workspace.absolute(path), row)
+          assert(session()):read(0)
+        elseif item.linkedSession then
+          M.open_child(item.linkedSession)
+        elseif item.location then
+          window.edit(workspace.absolute(item.location.path), item.location.line)
         else
-          toggle_fold()
+          transcript:toggle()
         end
       end),
     })
   )
 end
 
+---Shows a session beside the current one. A session is followed only once, so the current one is refused.
 ---@param id string
 function M.open_child(id)
+  if Session.is_followed_by_id(id) then
+    return say.info("That session is on show already.")
+  end
   local transcript = Transcript.new("subsession/" .. id)
   local session
   session = Session.follow(
@@ -61,7 +62,7 @@ function M.open_child(id)
       session:leave()
     end,
   })
-  transcript:dress(window.float(transcript.page.buffer, "Subsession " .. id))
+  transcript:dress(window.float(transcript.page.buffer, "Session " .. id))
   M.bind(transcript, function()
     return session
   end, {})

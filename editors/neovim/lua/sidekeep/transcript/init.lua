@@ -1,34 +1,40 @@
 -- Draws a session in a buffer. Only what changed is touched, so the cursor and the folds stay.
 local Page = require("sidekeep.ui.page")
+local item = require("sidekeep.transcript.item")
 local line = require("sidekeep.ui.line")
 local tail = require("sidekeep.transcript.tail")
 local window = require("sidekeep.ui.window")
-local words = require("sidekeep.words")
+
+---@class sidekeep.Drawn
+---@field item sidekeep.Item
+---@field lines sidekeep.Line[] The first is blank if the item stands apart from the one before.
+---@field fold? sidekeep.Fold
+---@field last integer The row at which it ends.
 
 ---@class sidekeep.Transcript
 ---@field page sidekeep.Page
----@field private log? sidekeep.Log
----@field private ends integer[] The last row of each block that is drawn; at 0, of the heading.
+---@field private items? sidekeep.Items
+---@field private floor? number
+---@field private drawn sidekeep.Drawn[]
 local Transcript = {}
 Transcript.__index = Transcript
 
 ---@param name string
 ---@return sidekeep.Transcript
 function Transcript.new(name)
-  return setmetatable({ page = Page.new(name, "sidekeep"), ends = { [0] = 0 } }, Transcript)
+  return setmetatable({ page = Page.new(name, "sidekeep"), drawn = {} }, Transcript)
 end
 
 ---Folds are made by hand, since Neovim computes none while the user types in the prompt.
----@private
 ---@param windows integer[]
----@param blocks sidekeep.Block[]
-function Transcript:fold(windows, blocks)
+---@param drawn sidekeep.Drawn[]
+local function fold(windows, drawn)
   local commands = {}
-  for _, block in ipairs(blocks) do
-    if block.fold then
-      local first = self.ends[block.index - 1] + (block.is_apart and 2 or 1)
-      table.insert(commands, ("%d,%dfold"):format(first, self.ends[block.index]))
-      commands[#commands + 1] = block.fold == "open" and first .. "foldopen" or nil
+  for _, one in ipairs(drawn) do
+    if one.fold then
+      local first = one.last - #one.lines + one.fold.from
+      table.insert(commands, ("%d,%dfold"):format(first, one.last))
+      commands[#commands + 1] = one.fold.is_open and first .. "foldopen" or nil
     end
   end
   for _, shown in ipairs(#commands > 0 and windows or {}) do
@@ -70,64 +76,72 @@ function Transcript:dress(shown)
     winhighlight = (colours == "" and "" or colours .. ",") .. "Folded:SidekeepFold",
   })
   erase_folds(shown)
-  self:fold({ shown }, vim.list_slice(self.log and self.log.blocks or {}, 1, #self.ends))
+  fold({ shown }, self.drawn)
   self:scroll_to_end(shown)
 end
 
----@private
----@param log? sidekeep.Log
-function Transcript:restart(log)
-  local heading = {}
-  if log and log.after > 0 then
-    local earlier = line.dim(("… %s: <CR> loads them"):format(words.count(log.after, "earlier event")))
-    heading = line.about({ earlier, line.new() }, { is_heading = true })
+---@param one sidekeep.Item
+---@param before? sidekeep.Drawn
+---@param start integer The rows before it.
+---@return sidekeep.Drawn
+local function lay_out(one, before, start)
+  local lines, its_fold = item.render(one)
+  if before and not (one.kind == "step" and before.item.kind == "step") then
+    table.insert(lines, 1, line.new())
+    its_fold = its_fold and { from = its_fold.from + 1, is_open = its_fold.is_open }
   end
-  self.page:set(#heading > 0 and heading or { line.new() })
-  self.log, self.ends = log, { [0] = #heading }
-  vim.tbl_map(erase_folds, vim.fn.win_findbuf(self.page.buffer))
+  return { item = one, lines = lines, fold = its_fold, last = start + #lines }
 end
 
+---Redraws in place each item that changed, and lays out afresh all after one that came or moved.
 ---@private
----@param block sidekeep.Block
-function Transcript:redraw(block)
-  local start = self.ends[block.index - 1]
-  local count = self.ends[block.index] - start
-  self.page:splice(start, count, block.lines)
-  for index = block.index, #self.ends do
-    self.ends[index] = self.ends[index] + #block.lines - count
+---@param items sidekeep.Item[]
+---@param start integer The rows of the heading.
+---@return sidekeep.Drawn[] fresh, sidekeep.Line[] new_lines, integer kept_rows
+function Transcript:update(items, start)
+  local drawn, fresh, lines, index = self.drawn, {}, {}, 1
+  while items[index] and drawn[index] and items[index].id == drawn[index].item.id do
+    local old = drawn[index]
+    if old.item ~= items[index] then
+      drawn[index] = lay_out(items[index], drawn[index - 1], start)
+      self.page:splice(start, #old.lines, drawn[index].lines)
+      table.insert(fresh, drawn[index])
+    end
+    start = start + #drawn[index].lines
+    drawn[index].last, index = start, index + 1
   end
+  self.drawn = vim.list_slice(drawn, 1, index - 1)
+  for new = index, #items do
+    self.drawn[new] = lay_out(items[new], self.drawn[new - 1], start + #lines)
+    vim.list_extend(lines, self.drawn[new].lines)
+    table.insert(fresh, self.drawn[new])
+  end
+  return fresh, lines, start
 end
 
 ---@param session? sidekeep.Session
 ---@param problem? string
 function Transcript:draw(session, problem)
-  local log, windows = session and session.log, vim.fn.win_findbuf(self.page.buffer)
+  local items, windows = session and session.items, vim.fn.win_findbuf(self.page.buffer)
+  local starts_over = items ~= self.items or (items and items.floor) ~= self.floor
   -- A reader who has moved up is left in peace.
   local following = vim.tbl_filter(function(shown)
     local is_elsewhere = shown ~= vim.api.nvim_get_current_win()
-    return log ~= self.log
+    return starts_over
       or vim.fn.line(".", shown) == #self.page.lines
       or (is_elsewhere and vim.fn.line("w$", shown) == #self.page.lines)
   end, windows)
-  if log ~= self.log then
-    self:restart(log)
+  local heading = items and items.has_more and { line.dim("… <CR> loads the earlier part"), line.new() }
+    or {}
+  if starts_over then
+    self.items, self.floor, self.drawn = items, items and items.floor, {}
+    self.page:set(#heading > 0 and line.about(heading, { is_heading = true }) or { line.new() })
+    vim.tbl_map(erase_folds, windows)
   end
-  local drawn, fresh, lines = #self.ends, {}, {}
-  if log then
-    for block in pairs(log.rewritten) do
-      if block.index <= drawn then
-        self:redraw(block)
-        table.insert(fresh, block)
-      end
-    end
-    log.rewritten = {}
-    for index = drawn + 1, #log.blocks do
-      table.insert(fresh, log.blocks[index])
-      self.ends[index] = self.ends[drawn] + #vim.list_extend(lines, log.blocks[index].lines)
-    end
-  end
-  self.page:set(vim.list_extend(lines, tail.render(session, problem)), self.ends[drawn])
-  self:fold(windows, fresh)
+  local fresh, lines, kept =
+    self:update(vim.tbl_filter(item.is_drawn, items and items:list() or {}), #heading)
+  self.page:set(vim.list_extend(lines, tail.render(session, problem)), kept)
+  fold(windows, fresh)
   for _, shown in ipairs(following) do
     self:scroll_to_end(shown)
   end
@@ -138,12 +152,21 @@ end
 function Transcript:jump(direction)
   local lines = self.page.lines
   for row = vim.fn.line(".") + direction, direction == 1 and #lines or 1, direction do
-    local block = lines[row].item
-    if block and block.prompt and lines[row] == block.lines[block.is_apart and 2 or 1] then
+    local one = lines[row].item
+    if one and one.topic == "prompt" and one ~= (lines[row - 1] or {}).item then
       vim.cmd("normal! " .. row .. "G")
       return
     end
   end
+end
+
+---Opens or closes the fold of the item under the cursor, which may begin below the cursor.
+function Transcript:toggle()
+  local lines, row = self.page.lines, vim.fn.line(".")
+  while vim.fn.foldlevel(row) == 0 and lines[row].item and lines[row].item == (lines[row + 1] or {}).item do
+    row = row + 1
+  end
+  vim.cmd(("silent! %d%s"):format(row, vim.fn.foldclosed(row) == -1 and "foldclose" or "foldopen"))
 end
 
 return Transcript

@@ -1,90 +1,27 @@
--- What stands under the last event: the arriving reply, to-dos, a question, the recap, any trouble.
-local keys = require("sidekeep.ui.keys")
+-- What stands under the last item: the arriving reply, to-dos, a question, the recap, any trouble.
+local item = require("sidekeep.transcript.item")
 local line = require("sidekeep.ui.line")
 local markdown = require("sidekeep.ui.markdown")
+local question = require("sidekeep.question")
 local text = require("sidekeep.text")
 local words = require("sidekeep.words")
 
 local M = {}
 
----The start of a taller question may be out of view.
-local TALL_QUESTION = 10
-
-local TODOS = {
-  pending = { "○ ", "SidekeepDim" },
-  doing = { "◐ ", "SidekeepAccent" },
-  done = { "✓ ", "SidekeepOk" },
-}
-
 ---@param state sidekeep.State
 ---@return sidekeep.Line[]
 local function todos(state)
-  local lines, is_finished = { line.new({ "To do", "SidekeepTitle" }) }, true
-  for _, todo in ipairs(state.todos or {}) do
-    local is_done = todo.status == "done"
-    is_finished = is_finished and is_done
-    table.insert(
-      lines,
-      line.new(TODOS[todo.status] or TODOS.pending, { todo.text, is_done and "SidekeepDim" or nil })
-    )
-  end
-  return is_finished and {} or lines
-end
-
----Cuts the service's own summary in two, since decoding an MCP call's arguments would round their numbers.
----@param approval sidekeep.Approval
----@return string heading, string? subject
-local function split(approval)
-  local access, summary = approval.access, approval.summary
-  if access.command then
-    return "Run this command" .. (summary:match("^Run(, .-): ") or ""), access.command
-  end
-  local call = access.kind == "mcp" and ("Call the MCP tool %s/%s"):format(access.server, access.tool)
-  if call and vim.startswith(summary, call .. " with ") then
-    return call, summary:sub(#(call .. " with ") + 1)
-  end
-  return summary
-end
-
----Shows all that would be approved. Each row has a margin, so that no text can pass for ours.
----@param approval sidekeep.Approval
----@return sidekeep.Line[]
-local function question(approval)
-  local heading, subject = split(approval)
-  heading = text.reveal(heading)
-  local lines = { line.new({ "? " .. heading .. "?", "SidekeepWarning" }) }
-  for index, row in ipairs(subject and vim.split(subject, "\n") or {}) do
-    local margin = index == 1 and approval.access.command and "  $ " or "  │ "
-    table.insert(lines, line.new({ margin, "SidekeepWarning" }, { text.reveal(row) }))
-  end
-  vim.list_extend(lines, line.diff(approval.diff or ""))
-  if #lines > TALL_QUESTION or #(subject or "") > 40 * TALL_QUESTION then
-    local size = words.facts(words.count(#lines - 1, "line"), subject and words.count(#subject, "byte"))
-    table.insert(
-      lines,
-      line.new({ ("  %s? %s: read from the top."):format(heading, size), "SidekeepWarning" })
-    )
-  end
-  local always = approval.rule and "always: " .. text.reveal(approval.rule) or "always"
-  table.insert(
-    lines,
-    line.new({ "  " }, keys.hints({ "approve", "yes" }, { "deny", "no" }, { "always", always }))
-  )
-  return lines
+  local is_finished = vim.iter(state.todos):all(function(todo)
+    return todo.status == "done"
+  end)
+  return is_finished and {} or { line.new({ "To do", "SidekeepTitle" }), unpack(item.todos(state.todos, "")) }
 end
 
 ---@param session sidekeep.Session
 ---@param state sidekeep.State
 ---@return sidekeep.Line[]
 local function activity(session, state)
-  local lines, tree, draft = {}, session.tree, session.draft
-  for _, node in ipairs(tree and not state.node and tree.nodes or {}) do
-    if node.status == "running" then
-      local about = words.facts(node.role .. ": " .. node.title, node.held and "held")
-      table.insert(lines, line.new({ "◇ ", "SidekeepAccent" }, { about, "SidekeepDim" }))
-      lines[#lines].item = { node = node.nodeId }
-    end
-  end
+  local lines, tree, draft, items = {}, session.tree, session.draft, session.items:list()
   if tree and #tree.blocked > 0 and not state.node then
     local blocked = "◇ " .. words.count(#tree.blocked, "blocked subsession")
     table.insert(lines, line.new({ blocked, "SidekeepWarning" }, { " · :Sidekeep tree", "SidekeepDim" }))
@@ -92,17 +29,25 @@ local function activity(session, state)
   for _, job in ipairs(state.background or {}) do
     table.insert(lines, line.dim("◐ In the background: " .. text.gist(job.command) .. " · :Sidekeep stop"))
   end
-  for _, queued in ipairs(state.queued) do
-    table.insert(lines, line.dim("○ Queued: " .. queued.title))
+  for _, one in ipairs(items) do
+    if one.kind == "message" and not item.is_drawn(one) then
+      table.insert(
+        lines,
+        line.dim(words.facts("○ " .. text.gist(one.body and one.body[1].text or ""), one.detail))
+      )
+    elseif one.linkedSession and one.status == "running" then
+      local about = { words.facts(one.subject, one.detail), "SidekeepDim" }
+      vim.list_extend(lines, line.about({ line.new({ "◇ ", "SidekeepAccent" }, about) }, one))
+    end
   end
-  if state.status == "running" then
+  if state.activity then
     local thought = draft and draft.text == "" and vim.trim(draft.reasoning:sub(-2000)):match("^.*\n(.*)$")
-    local is_thinking = draft and draft.text == "" and draft.reasoning ~= ""
-    local doing = is_thinking and "◐ Thinking… "
-      or ("◐ %s…"):format((state.detail or "working"):gsub("^%l", string.upper))
-    table.insert(lines, line.new({ doing, "SidekeepAccent" }, { text.gist(thought or ""), "SidekeepDim" }))
-  elseif state.status == "interrupted" and not state.node then
-    table.insert(lines, line.dim(":Sidekeep resume continues, or say what to do instead."))
+    local doing = { ("◐ %s… "):format(state.activity.verb), "SidekeepAccent" }
+    table.insert(lines, line.new(doing, { text.gist(thought or ""), "SidekeepDim" }))
+  end
+  for _, action in ipairs(not state.activity and items[#items] and items[#items].actions or {}) do
+    local typed = { ":Sidekeep " .. action.command:sub(2), "SidekeepKey" }
+    table.insert(lines, line.new({ action.label .. ": ", "SidekeepDim" }, typed))
   end
   return lines
 end
@@ -124,7 +69,7 @@ end
 ---@param problem? string
 ---@return sidekeep.Line[]
 function M.render(session, problem)
-  local lines, is_first = {}, not session or #session.log.blocks == 0
+  local lines, is_first = {}, not session or not vim.iter(session.items:list()):any(item.is_drawn)
   ---@param part sidekeep.Line[]
   local function add(part)
     if #part > 0 then
@@ -144,11 +89,11 @@ function M.render(session, problem)
       })
     end
     add(line.beside({ "│ ", "SidekeepWarning" }, session.notice or "", "SidekeepWarning"))
-    add(state.approvals[1] and question(state.approvals[1]) or {})
+    add(state.questions[1] and question.render(state.questions[1]) or {})
   end
   add(line.beside({ "│ ", "SidekeepError" }, problem or session and session.problem or ""))
   if is_first then
-    add(session and session.sequence ~= session.live_after and { line.dim("Loading…") } or welcome())
+    add(session and session.items.floor == math.huge and { line.dim("Loading…") } or welcome())
   end
   return lines
 end

@@ -25,6 +25,7 @@ local KEYS = {
   { action = "approve", "gy", "Approve once" },
   { action = "always", "gY", "Approve, and do not ask again" },
   { action = "deny", "gn", "Deny" },
+  { action = "answer", "ga", "Answer any question, from a list or in words" },
   { action = "interrupt", "<C-c>", "Interrupt the turn" },
   { action = "handover", "gh", "Copy the handover" },
   { action = "succeed", "gs", "Start a successor" },
