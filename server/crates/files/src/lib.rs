@@ -1,5 +1,6 @@
 //! Careful reading, comparing and replacing of files, for the tools, undo and the editors' buffers. Internal.
 
+pub mod areas;
 pub mod diff;
 pub mod durable;
 pub mod ignoring;

@@ -3,10 +3,10 @@
 //! `Versions` holds what files contained, and `Ledger` what a tree of sessions did to them. They know files and
 //! facts, and neither the journal nor the engine. Everything here blocks.
 
-mod content;
+pub mod content;
 mod ledger;
-mod limits;
-mod name;
+pub mod limits;
+pub mod name;
 mod restore;
 mod store;
 mod text;
@@ -14,7 +14,7 @@ mod watch;
 mod workspace;
 
 pub use ledger::{History, Ledger, Moment, Plan};
-pub use store::Versions;
+pub use store::{Holder, Keep, Keeper, OpenTurn, Versions};
 pub use watch::Survey;
 
 #[cfg(test)]

@@ -2,6 +2,16 @@
 
 use std::time::Duration;
 
+/// A file up to this size is kept as a row of the database, and a larger one as a file.
+pub const ROW: u64 = 32 << 10;
+/// A larger version is bulk, which is the first to make room.
+pub const BULK: u64 = 256 << 10;
+/// A larger file is not read whole for its digest.
+pub const HASHED: u64 = 256 << 20;
+pub const CHANGES_IN_AN_EVENT: usize = 50;
+/// Even with the longest of paths, a list of this many fits in a version.
+pub const CHANGES_IN_A_LIST: usize = 400;
+
 /// Files and folders that a scan lists.
 pub const NAMES: usize = 250_000;
 pub const LISTING_TIME: Duration = Duration::from_secs(10);

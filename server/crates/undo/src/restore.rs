@@ -9,11 +9,10 @@ use sidekeep_files::discard_spool;
 use sidekeep_files::open::Version;
 use sidekeep_files::replace::Replacement;
 use sidekeep_protocol::SessionId;
-use sidekeep_protocol::facts::{FileDelta, FilesRestored, Unrestored};
+use sidekeep_protocol::facts::{Area, FileDelta, FilesRestored, Unrestored};
 
-use crate::store::rows::{self, Packed};
 use crate::workspace::{Found, Workspace};
-use crate::{Versions, content};
+use crate::{Holder, Versions, content};
 
 struct Restorer<'a> {
     versions: &'a Versions,
@@ -76,8 +75,9 @@ impl Restorer<'_> {
         }
         let (old, kept) = match &found {
             Found::Version(old, _) => {
-                let version = Packed::new(&old.bytes);
-                (Some(&**old), self.versions.write(|db| rows::keep(db, self.session, &version)))
+                let holder = Holder::outside_turns(self.session);
+                let mut keeper = self.versions.keeper(&holder);
+                (Some(&**old), keeper.keep_bytes(&old.bytes, Area::Source).and_then(|_| keeper.flush()))
             }
             Found::Obstacle(folder) => {
                 (None, Ok(remove_if_bare(folder).map_err(|_| self.workspace.in_the_way(folder))?))

@@ -75,7 +75,7 @@ fn changes(scratch: &Scratch, survey: &Survey) -> Vec<String> {
 #[test]
 fn reading_creates_nothing() {
     let (scratch, session) = (Scratch::new(&[]), SessionId::from("a"));
-    assert!(!scratch.has("a") && scratch.versions.digests(&session).unwrap().is_empty());
+    assert!(!scratch.has("a") && scratch.versions.source_digests(&session).unwrap().is_empty());
     scratch.versions.share([&session], &"b".into()).unwrap();
     scratch.versions.forget(&session).unwrap();
     assert!(scratch.end("a").incomplete.unwrap().contains("no baseline"));
@@ -175,7 +175,7 @@ fn a_version_goes_with_the_last_thing_that_needs_it() {
     scratch.versions.share([&a], &b).unwrap();
     scratch.versions.forget(&a).unwrap();
     assert!(!scratch.has("watched") && scratch.versions.get(&shared).unwrap() == Some(large));
-    assert_eq!(scratch.versions.digests(&b).unwrap(), [shared]);
+    assert_eq!(scratch.versions.source_digests(&b).unwrap(), [shared]);
 
     scratch.versions.forget(&b).unwrap();
     let sizes =
@@ -196,7 +196,7 @@ fn a_damaged_version_is_an_error_until_it_is_stored_again() {
 #[test]
 fn a_store_from_a_later_release_is_left_alone() {
     let scratch = Scratch::new(&[]);
-    scratch.sql("PRAGMA user_version = 2");
+    scratch.sql("PRAGMA user_version = 3");
     let error = Versions::new(scratch.versions.folder().to_owned()).put(&"a".into(), b"").unwrap_err();
     assert!(error.to_string().contains("newer"));
 }

@@ -3,6 +3,7 @@
 mod approval;
 mod assist;
 mod attachment;
+mod changes;
 mod compaction;
 mod history;
 mod input;
@@ -19,6 +20,7 @@ pub use approval::{
 };
 pub use assist::{AssistGenerated, SuggestionDismissed};
 pub use attachment::{Attachment, AttachmentKind, Lines};
+pub use changes::{Area, ChangeCounts, Changes, Entry, EntryKind, PathChange};
 pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};
 pub use history::{
     Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Reverted, Trigger, Unrestored,

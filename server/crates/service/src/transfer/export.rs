@@ -106,7 +106,7 @@ impl<'a> Cursor<'a> {
             ahead: VecDeque::new(),
             inputs: Inputs::new(),
             blobs: journal.blobs(id)?.into_iter().collect(),
-            files: versions.digests(id)?.into_iter().collect(),
+            files: versions.source_digests(id)?.into_iter().collect(),
             named_files: Vec::new(),
         };
         // Most of a tree's sessions wait for their turn, so each begins with little.

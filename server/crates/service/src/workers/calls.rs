@@ -92,7 +92,8 @@ impl Workers {
         spool: &Path,
     ) -> ToolOutcome {
         let Assignment { ticket, root, stop, .. } = assignment;
-        let keep = || self.reader.versions.keep_change(&ticket.session, root, change);
+        let holder = sidekeep_undo::Holder::outside_turns(&ticket.session);
+        let keep = || self.reader.versions.keep_change(&holder, root, change).map(drop);
         let kept = keep();
         // Even then, a change that was made before a crash must be found and reported.
         let stopping = stop.is_cancelled() || kept.is_err();

@@ -9,7 +9,9 @@ use std::time::Duration;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use sidekeep_files::durable;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// Each takes a store to the next format, and the first makes one.
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -21,10 +23,14 @@ pub fn create(path: &Path) -> Result<()> {
 }
 
 pub fn open(path: &Path) -> Result<Connection> {
+    // Runners open the store too, and SQLite does not wait for another process that is setting it up.
+    let folder = File::open(path.parent().unwrap_or(path))?;
+    folder.lock()?;
     let mut connection = Connection::open(path)?;
-    connection.busy_timeout(Duration::from_secs(10))?;
+    connection.busy_timeout(Duration::from_secs(60))?;
+    connection.set_prepared_statement_cache_capacity(32);
     match format(&connection)? {
-        0 => set_up(&mut connection)?,
+        ..FORMAT => migrate(&mut connection)?,
         FORMAT => {}
         _ => return Err("a newer Sidekeep wrote it, so it is left as it is".into()),
     }
@@ -39,7 +45,7 @@ pub fn open_frozen(path: &Path) -> Option<Connection> {
     let escaped: String = path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
-    (!has_log && format(&connection).ok()? == FORMAT).then_some(connection)
+    (!has_log && (1..=FORMAT).contains(&format(&connection).ok()?)).then_some(connection)
 }
 
 /// Gives the space of deleted rows back to the file system.
@@ -53,13 +59,14 @@ fn format(connection: &Connection) -> Result<u32> {
     Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
 }
 
-fn set_up(connection: &mut Connection) -> Result<()> {
+fn migrate(connection: &mut Connection) -> Result<()> {
     connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have been quicker.
-    if format(&transaction)? == 0 {
-        transaction.execute_batch(include_str!("schema.sql"))?;
-        transaction.pragma_update(None, "user_version", FORMAT)?;
+    let found = format(&transaction)?;
+    for (migration, format) in MIGRATIONS.iter().zip(1..).filter(|(_, format)| *format > found) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", format)?;
     }
     Ok(transaction.commit()?)
 }

@@ -1,24 +1,31 @@
 //! Earlier versions of files, each stored once, by its content.
 
 mod database;
+mod keeper;
+mod loose;
+mod quota;
 pub mod rows;
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use database::Result;
+pub use keeper::{Holder, Keep, Keeper, OpenTurn};
 use parking_lot::{Mutex, MutexGuard};
-use rows::Packed;
 use rusqlite::{Connection, TransactionBehavior, params};
-use sidekeep_protocol::facts::FileChange;
+use sidekeep_domain::digest;
+use sidekeep_files::areas::Areas;
+use sidekeep_files::open;
+use sidekeep_protocol::facts::{Area, FileChange};
 use sidekeep_protocol::{Digest, SessionId};
 
 use crate::content;
 
 pub const GONE: &str =
-    "that version is not kept: journal.undo_quota drops the oldest, or it was never stored";
+    "that version is not kept: it was dropped to stay within journal.undo_quota, or never stored";
 
 /// One workspace's store. It creates nothing until it must write.
 #[derive(Clone)]
@@ -44,36 +51,59 @@ impl Versions {
     }
 
     /// Keeps the file as it is now, durably, if that is `change.before` or `change.after`. It is called
-    /// before a `write` or an `edit`, and again after it.
-    pub fn keep_change(&self, session: &SessionId, root: &Path, change: &FileChange) -> io::Result<()> {
+    /// before a `write` or an `edit`, and again after it. It gives the size of what had to make room, if any.
+    pub fn keep_change(&self, holder: &Holder, root: &Path, change: &FileChange) -> io::Result<Option<u64>> {
         let path = root.join(&change.path);
         // A file that cannot be read is the edit's to report.
-        let Ok(found) = content::read(&path) else { return self.note_missing_folders(session, root, &path) };
-        let version = Packed::new(&found.bytes);
-        if version.digest == change.after || Some(&version.digest) == change.before.as_ref() {
-            self.write(|db| rows::keep(db, session, &version))?;
+        let Ok(found) = content::read(&path) else {
+            return self.note_missing_folders(&holder.session, root, &path).map(|()| None);
+        };
+        let (version, mut keeper) = (digest(&found.bytes), self.keeper(holder));
+        if version == change.after || Some(&version) == change.before.as_ref() {
+            let area = path.strip_prefix(root).map_or(Area::Source, |name| Areas::new(root).of(name, false));
+            keeper.keep_bytes(&found.bytes, area)?;
         }
-        self.enforce_quota()
+        Ok(keeper.finish()?.evicted_bytes)
     }
 
     pub fn put(&self, session: &SessionId, bytes: &[u8]) -> io::Result<Digest> {
-        let version = Packed::new(bytes);
-        self.write(|db| rows::keep(db, session, &version))?;
-        self.enforce_quota()?;
-        Ok(version.digest)
+        let holder = Holder::outside_turns(session);
+        let mut keeper = self.keeper(&holder);
+        let digest = keeper.keep_bytes(bytes, Area::Source)?;
+        keeper.finish().map(|_| digest)
     }
 
-    /// A version that is damaged is an error.
-    pub fn get(&self, digest: &Digest) -> io::Result<Option<Vec<u8>>> {
-        let damaged = || io::Error::new(io::ErrorKind::InvalidData, "the stored version is damaged");
-        self.read(|db| rows::find(db, digest))?.map(|found| found.unpack().ok_or_else(damaged)).transpose()
+    /// Whether the store has a version. It may yet prove to be damaged.
+    pub fn has(&self, digest: &Digest) -> io::Result<bool> {
+        let select = "SELECT 1 FROM versions WHERE digest = ? AND packed < 2";
+        Ok(self.read(|db| Ok(db.prepare_cached(select)?.exists([&digest.0])?))?
+            || self.loose(digest)?.is_some())
     }
 
-    /// The versions that are kept for `session`. The oldest comes first.
-    pub fn digests(&self, session: &SessionId) -> io::Result<Vec<Digest>> {
+    /// A version that is damaged is an error. So is one that is too large to hold, of the kind `FileTooLarge`.
+    pub fn get(&self, wanted: &Digest) -> io::Result<Option<Vec<u8>>> {
+        if let Some(row) = self.read(|db| rows::find(db, wanted))? {
+            return row.unpack().ok_or_else(damaged).map(Some);
+        }
+        let Some(file) = self.loose(wanted)? else { return Ok(None) };
+        let bytes = open::whole(&file, &file.metadata()?)?.ok_or_else(content::too_large)?;
+        if digest(&bytes) == *wanted { Ok(Some(bytes)) } else { Err(damaged()) }
+    }
+
+    /// Writes a version of any size into `target`, a new file that is open for reading too.
+    pub fn write_to(&self, digest: &Digest, mut target: &File) -> io::Result<()> {
+        let Some(file) = self.loose(digest)? else {
+            return target.write_all(&self.require(digest).map_err(io::Error::other)?);
+        };
+        content::copy(&file, target)?;
+        if content::digest_of(target)? == *digest { Ok(()) } else { Err(damaged()) }
+    }
+
+    /// The versions of source files that are kept for `session`. The oldest comes first.
+    pub fn source_digests(&self, session: &SessionId) -> io::Result<Vec<Digest>> {
         self.read(|db| {
             let mut select =
-                db.prepare("SELECT digest FROM holds WHERE session = ? ORDER BY used, digest")?;
+                db.prepare("SELECT digest FROM holds WHERE session = ? AND area = 0 ORDER BY used, digest")?;
             Ok(select
                 .query_map([&session.0], |row| row.get(0).map(Digest))?
                 .collect::<rusqlite::Result<_>>()?)
@@ -85,7 +115,7 @@ impl Versions {
         self.update(|db| {
             for from in from {
                 for copy in [
-                    "INSERT OR IGNORE INTO holds SELECT digest, ?2, used FROM holds WHERE session = ?1",
+                    "INSERT OR IGNORE INTO holds SELECT digest, ?2, used, NULL, area, 0 FROM holds WHERE session = ?1",
                     "INSERT OR IGNORE INTO folders SELECT ?2, path FROM folders WHERE session = ?1",
                 ] {
                     db.prepare_cached(copy)?.execute([&from.0, &to.0])?;
@@ -100,6 +130,7 @@ impl Versions {
         let _no_scan = self.0.scanning.lock();
         self.update(|db| {
             db.execute("DELETE FROM folders WHERE session = ?", [&session.0])?;
+            db.execute("DELETE FROM open_turns WHERE root = ?", [&session.0])?;
             rows::release_deleted(db, "DELETE FROM holds WHERE session = ? RETURNING digest", session)?;
             crate::watch::forget(db, session)
         })?;
@@ -141,27 +172,17 @@ impl Versions {
         Some(root.join(existing.strip_prefix(root).ok()?.iter().next()?))
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         &self.0.folder
     }
 
-    pub(crate) fn quota(&self) -> u64 {
+    pub fn quota(&self) -> u64 {
         self.0.quota.load(Ordering::Relaxed)
     }
 
     /// Scans take turns, as they share the tree.
     pub(crate) fn scanning(&self) -> &Mutex<()> {
         &self.0.scanning
-    }
-
-    /// It makes more room than it needs, so that a full store is not sorted at each edit.
-    pub(crate) fn enforce_quota(&self) -> io::Result<()> {
-        let quota = self.quota();
-        if self.read(rows::size)? > quota {
-            self.write(|db| rows::evict(db, quota - quota / 10))?;
-            self.read(database::shrink)?;
-        }
-        Ok(())
     }
 
     /// A store that does not exist gives the default.
@@ -180,6 +201,7 @@ impl Versions {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute("UPDATE totals SET clock = clock + 1", [])?;
             let written = write(&transaction)?;
+            loose::remove_dropped(&transaction, self.folder())?;
             transaction.commit()?;
             Ok(written)
         })
@@ -210,4 +232,15 @@ impl Versions {
     fn file(&self) -> PathBuf {
         self.0.folder.join("versions.db")
     }
+
+    fn loose(&self, digest: &Digest) -> io::Result<Option<File>> {
+        match loose::path(self.folder(), digest).map(File::open).transpose() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            opened => opened,
+        }
+    }
+}
+
+fn damaged() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "the stored version is damaged")
 }

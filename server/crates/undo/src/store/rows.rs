@@ -1,11 +1,12 @@
-//! Versions in the database: how they are packed, who holds them, and which go when.
+//! Versions in the database: how they are packed, and who holds them.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use sidekeep_domain::digest;
 use sidekeep_files::limits::FILE as LARGEST_FILE;
+use sidekeep_protocol::facts::Area;
 use sidekeep_protocol::{Digest, SessionId};
 
-use super::Result;
+use super::{Holder, Result};
 
 /// Below this size, compression saves less than it costs.
 const WORTH_PACKING: usize = 256;
@@ -56,25 +57,36 @@ fn unpacked_size(frame: &[u8]) -> Option<usize> {
 }
 
 pub fn find(db: &Connection, digest: &Digest) -> Result<Option<Packed>> {
-    let mut select = db.prepare_cached("SELECT packed, bytes FROM versions WHERE digest = ?")?;
+    let mut select =
+        db.prepare_cached("SELECT packed, bytes FROM versions WHERE digest = ? AND packed < 2")?;
     let found = select.query_row([&digest.0], |row| {
         Ok(Packed { digest: digest.clone(), is_compressed: row.get(0)?, bytes: row.get(1)? })
     });
     Ok(found.optional()?)
 }
 
-/// Stores it for `session`. A copy that is damaged gives way.
-pub fn keep(db: &Connection, session: &SessionId, version: &Packed) -> Result<()> {
+/// A copy that is damaged gives way, and so does one that is a plain file.
+pub fn store(db: &Connection, version: &Packed) -> Result<()> {
     if find(db, &version.digest)?.and_then(Packed::unpack).is_none() {
-        db.execute("DELETE FROM versions WHERE digest = ?", [&version.digest.0])?;
+        db.prepare_cached("DELETE FROM versions WHERE digest = ?")?.execute([&version.digest.0])?;
         version.insert(db)?;
     }
-    hold(db, session, &version.digest)
+    Ok(())
 }
 
-pub fn hold(db: &Connection, session: &SessionId, digest: &Digest) -> Result<()> {
-    db.prepare_cached("REPLACE INTO holds SELECT digest, ?, clock FROM versions, totals WHERE digest = ?")?
-        .execute([&session.0, &digest.0])?;
+/// Content that is in a source file anywhere counts as source.
+pub fn hold(db: &Connection, holder: &Holder, digest: &Digest, area: Area, is_free: bool) -> Result<()> {
+    let turn = holder.turn.as_ref().map(|turn| &turn.id.0);
+    let area = match area {
+        Area::Source => 0,
+        Area::Ignored => 1,
+        Area::Git => 2,
+    };
+    db.prepare_cached(
+        "INSERT INTO holds SELECT digest, ?2, clock, ?3, ?4, ?5 FROM versions, totals WHERE digest = ?1
+         ON CONFLICT DO UPDATE SET used = excluded.used, turn = coalesce(?3, turn), area = min(area, ?4), is_free = ?5",
+    )?
+    .execute(params![digest.0, holder.session.0, turn, area, is_free])?;
     Ok(())
 }
 
@@ -97,31 +109,5 @@ pub fn release_deleted(db: &Connection, delete: &str, session: &SessionId) -> Re
 
 pub fn note_folder(db: &Connection, session: &SessionId, path: &[u8]) -> Result<()> {
     db.prepare_cached("INSERT OR IGNORE INTO folders VALUES (?, ?)")?.execute(params![session.0, path])?;
-    Ok(())
-}
-
-pub fn size(db: &Connection) -> Result<u64> {
-    Ok(db
-        .prepare_cached("SELECT size FROM totals")?
-        .query_row([], |row| row.get::<_, i64>(0))?
-        .cast_unsigned())
-}
-
-/// The oldest go first. Those of the workspace as it is go last, since the next scan would bring them back.
-pub fn evict(db: &Connection, down_to: u64) -> Result<()> {
-    let mut select = db.prepare("SELECT digest FROM uses ORDER BY is_watched, used")?;
-    let digests: Vec<String> = select.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
-    for digest in digests {
-        if size(db)? <= down_to {
-            break;
-        }
-        for statement in [
-            "DELETE FROM versions WHERE digest = ?",
-            "DELETE FROM holds WHERE digest = ?",
-            "UPDATE tree SET digest = NULL WHERE digest = ?",
-        ] {
-            db.prepare_cached(statement)?.execute([&digest])?;
-        }
-    }
     Ok(())
 }

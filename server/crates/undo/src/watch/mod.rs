@@ -56,7 +56,7 @@ impl Versions {
         if !cancel.is_cancelled() {
             self.write(|db| set_baseline(db, session, Some(turn), is_cut))?;
         }
-        self.enforce_quota()
+        self.enforce_quota().map(drop)
     }
 
     /// Each file's way from the baseline to now. Those in `also` are given even if they are unchanged, where

@@ -57,7 +57,13 @@ pub fn compare(
     }
     let unlisted = fit_in_an_event(&mut files);
     for digest in files.iter().flat_map(|file| file.before.iter().chain(&file.after)) {
-        rows::hold(db, session, digest)?;
+        rows::hold(
+            db,
+            &crate::Holder::outside_turns(session),
+            digest,
+            sidekeep_protocol::facts::Area::Source,
+            false,
+        )?;
     }
 
     let gaps = [
