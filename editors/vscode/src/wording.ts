@@ -1,6 +1,6 @@
 // Words that the views and the chat share.
 
-import type { NodeSummary, SessionState, Status, TokenTotals } from "./protocol";
+import type { Item, NodeSummary, SessionState, Status, TokenTotals } from "./protocol";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
@@ -23,6 +23,10 @@ export function count(number: number, noun: string): string {
 
 export function firstLine(text: string): string {
   return text.trimStart().slice(0, 200).split("\n", 1)[0] ?? "";
+}
+
+export function headline({ verb, subject = "", detail }: Item): string {
+  return [`${verb} ${subject}`.trim(), detail].filter(Boolean).join(" · ");
 }
 
 export function sentence(text: string): string {

@@ -99,6 +99,12 @@ step("a child's transcript opens, its handover is copied, and a successor starts
   await editor.notified("The handover is copied");
   assert.match(await clipboard(), /Mission: Check the tests/);
 
+  await editor.page.evaluate(() => navigator.clipboard.writeText(""));
+  await editor.command("Sidekeep: Copy Handover");
+  await editor.choose("Whose handover?", "Check the tests");
+  await editor.notified("The handover is copied");
+  assert.match(await clipboard(), /Mission: Check the tests/);
+
   model.childReplies.push([checked], [twice]);
   model.replies.push(["It needs more."]);
   await editor.rowAction(blocked, "Start Successor");
@@ -115,7 +121,7 @@ step("the list of sessions says what is blocked beside the recap", async () => {
   await until("the recap is made", async () => (await project.latest()).recap);
   await editor.command("Sidekeep: Switch Session…");
   await editor.choices.filter({ hasText: "blocked" }).filter({ hasText: model.advice.recap }).waitFor();
-  await editor.choose("Switch to a session", "Fix the failing test");
+  await editor.choose("Sessions", "Fix the failing test");
   await editor.inChat();
   model.advice = { recap: "", suggestion: "" };
 });
@@ -126,7 +132,7 @@ step("a second successor is granted what the first had, what blocked it, and one
   await editor.press("Continue…");
   await editor.tick("What the successor alone may do", ["echo checked", "echo twice"], "Another rule…");
   await editor.enter("A rule, such as", "cargo test *");
-  await editor.sees(".fold summary", /Done.*Check the tests/);
+  await editor.sees(".remark summary", /done.*Check the tests/);
   await editor.answered("The successor is done.");
   const { nodes } = await project.ask("tree", { sessionId: (await project.latest()).sessionId });
   assert.deepEqual(nodes.at(-1).grant, ["echo checked", "echo twice", "cargo test *"]);
@@ -140,14 +146,15 @@ step("changes open in the diff editor, and a revert takes them back", async () =
   await editor.page.locator(".monaco-diff-editor .view-line", { hasText: FIX.args.new }).first().waitFor();
 
   await editor.command("Sidekeep: Revert…");
-  await editor.choose("Revert to", "Before: Fix the failing test");
-  await editor.confirm("Goes back: temperature.py", "Revert");
+  await editor.choose("Points to revert to", "Before: Fix the failing test");
+  await editor.confirm(/restore\s+temperature.py/, "Revert");
   await editor.sees(".prompt.undone", "Fix the failing test");
   await changes.getByText("This session has changed no files.").waitFor();
   assert.equal(await project.read("temperature.py"), original);
   await until("the prompt is back", async () => (await editor.input.inputValue()) === "Fix the failing test");
 
-  await editor.notified("Reverted, with 1 file restored", "Undo");
+  await editor.press("Undo this");
+  await editor.confirm(/restore\s+temperature.py/, "Revert");
   await editor.chat.locator(".prompt.undone").first().waitFor({ state: "detached" });
   await until("the edit is back", async () => (await project.read("temperature.py")).includes(FIX.args.new));
   await editor.view("Changes", false);
@@ -158,13 +165,13 @@ step("a checkpoint is listed and forked from, and sessions are switched", async 
   await editor.enter("A label for the checkpoint", "green");
   const checkpoints = await editor.view("Checkpoints");
   await editor.rowAction(checkpoints.getByRole("treeitem").filter({ hasText: "green" }), "Fork Session");
-  await editor.sees(".note", "Forked from");
+  await editor.sees(".remark", "Forked from");
   await editor.view("Checkpoints", false);
 
   const sessions = (await editor.view("Sessions")).getByRole("treeitem");
   await sessions.nth(1).waitFor();
   await tap(sessions.filter({ hasNotText: "open ·" }).locator(".label-name"));
-  await editor.sees(".note", "Checkpoint: green");
+  await editor.sees(".remark", "Checkpoint green");
   assert.equal(await editor.chat.getByText("Forked from").count(), 0);
 });
 
@@ -178,7 +185,7 @@ step("a session is archived and brought back, and another is deleted", async () 
   await sessions.nth(1).waitFor({ state: "detached" });
 
   await tap(editor.chat.locator(".welcome .session").filter({ hasNotText: "The original" }));
-  await editor.sees(".note", "Forked from");
+  await editor.sees(".remark", "Forked from");
   await editor.command("Sidekeep: Delete Session…");
   await editor.confirm("Your files stay as they are", "Delete");
   await sessions.waitFor({ state: "detached" });
@@ -189,8 +196,8 @@ step("a session is archived and brought back, and another is deleted", async () 
   );
 
   await editor.command("Sidekeep: Switch Session…");
-  await editor.choose("Switch to a session", "The original");
-  await editor.sees(".note", "Checkpoint: green");
+  await editor.choose("Sessions", "The original");
+  await editor.sees(".remark", "Checkpoint green");
   await sessions.filter({ hasText: "The original" }).waitFor();
   await editor.view("Sessions", false);
 });
@@ -205,7 +212,7 @@ step("events are searched, and one opens with its causes", async () => {
 step("the model, the effort and plan mode are chosen, and to-dos show", async () => {
   await editor.newSession();
   await editor.say("/model");
-  await editor.choose("The model for this session", "local/thinker");
+  await editor.choose("Models", "local/thinker");
   await editor.sees(".setting", "thinker");
   await editor.say("/effort");
   await editor.choose("How hard the model thinks", "medium");
@@ -297,14 +304,14 @@ step("an approval shows its diff or its whole command, and waits for the answer"
   model.replies.push([call("write", { path: "notes.md", content: "Mind the gap\n" })]);
   model.replies.push([call("shell", { command })], ["As you wish."]);
   await editor.say("Take notes");
-  await editor.sees(".approval .diff .added", "Mind the gap");
+  await editor.sees(".question .diff .added", "Mind the gap");
   await editor.status.filter({ hasText: "waiting for you" }).waitFor();
   await assert.rejects(project.read("notes.md"));
   await editor.press("Allow");
 
-  await editor.sees(".approval pre", "echo safe\\u{202e}; touch ran");
+  await editor.sees(".question pre", "echo safe\\u{202e}; touch ran");
   assert.equal(await project.read("notes.md"), "Mind the gap\n");
-  const instead = editor.chat.getByLabel("Or say what to do instead");
+  const instead = editor.chat.getByLabel("say what to do instead");
   await instead.fill("No commands today");
   await instead.press("Enter");
   await editor.answered("As you wish.");
@@ -321,11 +328,11 @@ step("an MCP call shows its arguments, and the rule that is saved by always allo
   const echo = (message) => [call("mcp__demo__echo", { message })];
   model.replies.push(echo("first words"), echo("second words"), ["Both came back."]);
   await editor.say("Try the echo");
-  await editor.sees(".approval pre", '"message": "first words"');
-  await editor.sees(".approval .rule code", "mcp:demo/echo");
-  await editor.press("Always allow");
+  await editor.sees(".question pre", '"message": "first words"');
+  await editor.sees(".question .meaning", "mcp:demo/echo");
+  await editor.press("Always");
   await editor.answered("Both came back.");
-  await editor.sees(".step .verb", "demo/echo");
+  await editor.sees(".step", "demo/echo");
   assert.match(model.heard, /Echo: first words.*Echo: second words/);
 });
 
@@ -345,10 +352,10 @@ step("while the chat is hidden, an approval raises a message with no live link i
   hidden.open();
   assert.deepEqual(await editor.notified("command:workbench.action.quit", "Open Chat"), { links: 0 });
   await editor.inChat();
-  await editor.sees(".approval", "echo [go]");
+  await editor.sees(".question", "echo [go]");
   await editor.command("Sidekeep: Answer Approval…");
-  await editor.choose("echo [go]", "Deny");
-  await editor.sees(".step .ending", "denied");
+  await editor.choose("Run this command?", "Deny");
+  await editor.sees(".step .detail", "denied");
   await editor.answered("No, then.");
   await project.configure();
 });
@@ -429,17 +436,13 @@ step("10,000 events leave a small page, and earlier ones come on scrolling up", 
   assert.ok(sequence > 10_000);
   assert.ok((await rows.count()) < 500);
 
-  const shown = () =>
-    editor.chat.locator(".rows").evaluate((rows) => ({
-      from: Number(/\d+/.exec(rows.querySelector(".answer").textContent)),
-      steps: [...rows.querySelectorAll(".step:has(.ending) .subject")].map((step) => step.textContent),
-    }));
+  const shown = () => editor.chat.locator(".step:has(.detail) .subject").allTextContents();
   const before = await shown();
   await editor.chat.locator(".scroller").evaluate((scroller) => scroller.scrollTo(0, 0));
-  await until("earlier rounds come", async () => (await shown()).from < before.from);
-  const { from, steps } = await shown();
-  const expected = (_, n) => `none-${from + Math.floor(n / callsEach)}-${n % callsEach}`;
-  assert.deepEqual(steps, Array.from({ length: (replies - from + 1) * callsEach }, expected));
+  await until("earlier rounds come", async () => (await shown()).length > before.length);
+  const steps = await shown();
+  const name = (_, n) => `none-${1 + Math.floor(n / callsEach)}-${n % callsEach}`;
+  assert.deepEqual(steps, Array.from({ length: replies * callsEach }, name).slice(-steps.length));
 });
 
 step("a background command is listed, and stopped", async () => {

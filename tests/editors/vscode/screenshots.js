@@ -67,7 +67,7 @@ try {
   await editor.say("Get this ready for a release");
   await editor.sees(".blocked", "Test the freezing point");
   reviewed.open();
-  await editor.sees(".approval", "mypy");
+  await editor.sees(".question", "mypy");
   await (await editor.view("Subsessions")).getByRole("treeitem").filter({ hasText: "done" }).waitFor();
   await shoot("light", "light");
 } finally {

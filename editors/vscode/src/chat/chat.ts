@@ -5,17 +5,28 @@ import * as vscode from "vscode";
 import { coalesce } from "../coalesce";
 import { linesOf } from "../commands/attach";
 import { complain } from "../commands/dialogs";
+import { request, runLine, showResult } from "../commands/run";
 import { problemOf } from "../front/problem";
-import type { Attachment, SessionSummary } from "../protocol";
-import { pageBefore } from "../session/pages";
+import type { Delivery, Item, SessionSummary } from "../protocol";
+import type { Session } from "../session/session";
 import type { News, Workbench } from "../session/workbench";
 import type { Views } from "../views/views";
 import { titleOf } from "../wording";
 import { complete } from "./completions";
-import { ACTIONS, type FromPage, type Live, type Surroundings, type ToPage } from "./messages";
+import {
+  ACTIONS,
+  type Addition,
+  type Answer,
+  type FromPage,
+  type Live,
+  type Page,
+  type Surroundings,
+  type ToPage,
+} from "./messages";
 import { loadPage } from "./page";
 
 const RECENT_SESSIONS = 4;
+const PAGE_ITEMS = 150;
 
 export class Chat implements vscode.WebviewViewProvider {
   private view: vscode.WebviewView | undefined;
@@ -23,6 +34,9 @@ export class Chat implements vscode.WebviewViewProvider {
   /** What was meant for the composer before the page had loaded. */
   private early: ToPage[] = [];
   private live: Live[] = [];
+  /** Set while a first page is read. What happens meanwhile waits in `live`, and the page sorts it in. */
+  private opening: symbol | undefined;
+  private notes: Item[] = [];
   private recent: SessionSummary[] = [];
   private completing: vscode.CancellationTokenSource | undefined;
 
@@ -53,29 +67,43 @@ export class Chat implements vscode.WebviewViewProvider {
   }
 
   /** Focuses the composer, and adds to it. */
-  async compose(addition: { text?: string; attachments?: Attachment[] } = {}): Promise<void> {
-    await vscode.commands.executeCommand("sidekeep.chat.focus");
-    if (this.ready) this.post({ type: "compose", ...addition });
-    else this.early.push({ type: "compose", ...addition });
+  async compose(addition: Addition = {}): Promise<void> {
+    await this.tellComposer({ type: "compose", ...addition });
+  }
+
+  /** Sends this text, or else the composer's, as a prompt with the attachments that wait there. */
+  async submit(text: string | undefined, delivery: Delivery): Promise<void> {
+    await this.tellComposer({ type: "submit", text, delivery });
   }
 
   /** The focus moves first. A long session is slow to open, and by then the person may be typing elsewhere. */
-  async show(sessionId: string | undefined, text?: string): Promise<void> {
-    await this.compose({ text });
+  async show(sessionId: string | undefined): Promise<void> {
+    await this.compose();
     await this.workbench.show(sessionId);
+  }
+
+  showNotes(notes: Item[]): void {
+    this.notes = notes;
+    this.update();
+  }
+
+  async answer({ questionId, option, text }: Answer): Promise<void> {
+    const { front, id: sessionId } = await this.workbench.shown();
+    await front.call("answer", { sessionId, questionId, option, text });
   }
 
   readonly update = coalesce(async () => {
     if (!this.view) return;
     const { session, problem, folder } = this.workbench;
     this.view.description = session && titleOf(session.state);
-    this.view.badge = { value: session?.state.approvals.length ?? 0, tooltip: "Waiting for your approval" };
+    this.view.badge = { value: session?.state.questions.length ?? 0, tooltip: "Waiting for your answer" };
     const surroundings: Surroundings = {
       state: session && { ...session.state, draft: null },
       problem,
       warnings: [...(this.workbench.connected?.warnings ?? [])],
       blocked: this.views.subsessions.blocked,
       recent: this.recent,
+      notes: this.notes,
       folder: (vscode.workspace.workspaceFolders?.length ?? 0) > 1 ? folder?.name : undefined,
       editor: inEditor(),
       enterSends: vscode.workspace.getConfiguration("sidekeep").get("sendWith") !== "ctrl+enter",
@@ -83,29 +111,43 @@ export class Chat implements vscode.WebviewViewProvider {
     if (this.ready) await this.view.webview.postMessage({ type: "surroundings", surroundings });
   });
 
-  /** A burst of events crosses to the page as one message. */
+  /** A burst of news crosses to the page as one message. */
   private readonly flush = coalesce(async () => {
-    const items = this.live.splice(0);
-    if (items.length > 0) await this.view?.webview.postMessage({ type: "live", items });
+    const news = this.opening ? [] : this.live.splice(0);
+    if (news.length > 0) await this.view?.webview.postMessage({ type: "live", news });
   }, 30);
+
+  private async tellComposer(message: ToPage): Promise<void> {
+    await vscode.commands.executeCommand("sidekeep.chat.focus");
+    if (this.ready) this.post(message);
+    else this.early.push(message);
+  }
 
   private takeNews(news: News): void {
     if (news.kind === "state") this.update();
-    if (!this.ready) return;
-    if (news.kind === "switched") this.open();
-    if (news.kind === "event" || news.kind === "delta" || news.kind === "notice") {
+    if (news.kind === "switched") this.notes = [];
+    if (!this.ready || news.kind === "state" || news.kind === "tree") return;
+    if (news.kind === "switched" || (news.kind === "items" && news.earlierChanged)) {
+      void this.open();
+    } else {
       this.live.push(news);
       this.flush();
     }
   }
 
-  private open(): void {
+  private async open(): Promise<void> {
     const { session } = this.workbench;
+    const opening = (this.opening = Symbol());
+    const draft = session?.draft ?? null;
     this.live = [];
-    const page = session?.latest ?? { events: [], hasEarlier: false };
-    this.post({ type: "open", sessionId: session?.id, page, draft: session?.draft ?? null });
+    // If the page cannot be read, the button for earlier messages tries again.
+    const page = (session && (await readPage(session))) ?? { items: [], hasMore: session !== undefined };
+    if (opening !== this.opening) return;
+    this.opening = undefined;
+    this.post({ type: "open", sessionId: session?.id, page, draft });
+    this.flush();
     this.update();
-    if (!session) void this.listRecent();
+    if (!session) await this.listRecent();
   }
 
   private async listRecent(): Promise<void> {
@@ -118,7 +160,7 @@ export class Chat implements vscode.WebviewViewProvider {
     switch (message.type) {
       case "ready":
         this.ready = true;
-        this.open();
+        void this.open();
         return Promise.all(this.early.splice(0).map(async (early) => this.view?.webview.postMessage(early)));
       case "run":
         if (!ACTIONS.includes(message.action)) return;
@@ -131,6 +173,10 @@ export class Chat implements vscode.WebviewViewProvider {
         return;
       case "prompt":
         return this.prompt(message);
+      case "line":
+        return this.runLine(message.text, message.typedWith);
+      case "answer":
+        return this.answer(message);
       case "complete":
         return this.complete(message.word);
       case "earlier":
@@ -138,14 +184,10 @@ export class Chat implements vscode.WebviewViewProvider {
     }
     const { front, id: sessionId } = await this.workbench.shown();
     switch (message.type) {
-      case "approve": {
-        const { approvalId, decision, reason } = message;
-        return front.call("approve", { sessionId, approvalId, decision, reason });
-      }
       case "dismiss":
         return front.call("dismissSuggestion", { sessionId, forMessageID: message.forMessageID });
-      case "stopCommand":
-        return front.call("stopCommand", { sessionId, id: message.id });
+      case "dropQueued":
+        return front.call("interrupt", { sessionId, turnId: message.turnId });
     }
   }
 
@@ -154,6 +196,7 @@ export class Chat implements vscode.WebviewViewProvider {
     attachments,
     delivery,
   }: Extract<FromPage, { type: "prompt" }>): Promise<void> {
+    this.showNotes([]);
     try {
       const { front, id: sessionId } = await this.workbench.shownOrNew();
       await front.call("prompt", { sessionId, text, attachments, delivery });
@@ -161,6 +204,18 @@ export class Chat implements vscode.WebviewViewProvider {
     } catch (error) {
       this.post({ type: "sent", problem: problemOf(error) });
     }
+  }
+
+  /** A line that was typed goes back to the composer if it is refused. */
+  private async runLine(text: string, typedWith: Delivery | undefined): Promise<void> {
+    const parts = { workbench: this.workbench, views: this.views, chat: this };
+    if (!typedWith) return runLine(parts, text);
+    const result = await request(parts, text, { typedWith }).catch((error: unknown) => {
+      this.post({ type: "sent", problem: problemOf(error) });
+    });
+    if (!result) return;
+    this.post({ type: "sent" });
+    await showResult(parts, result, { typedWith });
   }
 
   /** Each key starts a search of the whole folder, so it ends the one before. */
@@ -173,19 +228,20 @@ export class Chat implements vscode.WebviewViewProvider {
     if (!token.isCancellationRequested) this.post({ type: "completions", word, completions });
   }
 
-  private async earlier(before: number): Promise<void> {
+  private async earlier(before: number | undefined): Promise<void> {
     const { session } = this.workbench;
-    if (!session) return;
-    const page = await pageBefore(session.front, session.id, before).catch((error: unknown) => {
-      void complain(error);
-      return undefined;
-    });
-    this.post({ type: "earlier", sessionId: session.id, before, page });
+    if (session)
+      this.post({ type: "earlier", sessionId: session.id, before, page: await readPage(session, before) });
   }
 
   private post(message: ToPage): void {
     void this.view?.webview.postMessage(message);
   }
+}
+
+async function readPage({ front, id }: Session, beforePosition?: number): Promise<Page | undefined> {
+  const reading = front.call("transcript", { sessionId: id, beforePosition, limit: PAGE_ITEMS });
+  return reading.catch((error: unknown) => void complain(error));
 }
 
 function inEditor(): Surroundings["editor"] {

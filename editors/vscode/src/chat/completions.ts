@@ -16,9 +16,16 @@ export async function complete(
 ): Promise<Completion[]> {
   const query = word.slice(1).toLowerCase();
   if (word.startsWith("/")) {
-    const { commands } = await front.call("commands", {});
-    const matching = commands.filter(({ name }) => name.toLowerCase().startsWith(query));
-    return matching.map(({ name, description }) => ({ text: `/${name}`, detail: description }));
+    const { commands, builtIn } = await front.call("commands", { front: "vscode" });
+    const fits = (name: string): boolean => name.toLowerCase().startsWith(query);
+    const own = commands.filter(({ name }) => fits(name));
+    const offered = builtIn.flatMap(({ name, aliases = [], arguments: usage, description }) => {
+      const spelling = [name, ...aliases].find(fits);
+      // A person's own command of a name wins.
+      if (!spelling || own.some((command) => command.name === spelling)) return [];
+      return [{ text: `/${spelling}`, detail: description, isWhole: !usage || usage.startsWith("[") }];
+    });
+    return [...own.map(({ name, description }) => ({ text: `/${name}`, detail: description })), ...offered];
   }
   const open = vscode.workspace.textDocuments.map(({ uri }) => uri).filter(({ scheme }) => scheme === "file");
   const found = await vscode.workspace.findFiles(

@@ -1,44 +1,35 @@
 // What passes between the extension and the chat's page.
 
 import type {
+  AnswerQuestion,
   Attachment,
-  Decision,
   Delivery,
   Delta,
   Draft,
-  Event,
+  Item,
   NodeView,
   SessionState,
   SessionSummary,
+  TranscriptPage,
 } from "../protocol";
 
-/** The commands that the page may run, without their `sidekeep.` prefix. */
+/** The commands of VS Code that the page may run, without their `sidekeep.` prefix. */
 export const ACTIONS = [
   "addFile",
   "addSelection",
-  "browseEvents",
-  "chooseEffort",
   "chooseFolder",
-  "chooseModel",
-  "compact",
-  "createCheckpoint",
   "fork",
-  "interrupt",
   "manageTrust",
-  "newSession",
   "openConfig",
   "openFile",
   "openFolder",
   "openSession",
   "openSettings",
   "restart",
-  "resume",
   "revert",
   "reviewChanges",
   "showLog",
   "startSuccessor",
-  "switchSession",
-  "togglePlan",
 ] as const;
 export type Action = (typeof ACTIONS)[number];
 
@@ -47,10 +38,9 @@ export interface Subject {
   sessionId?: string;
   turnId?: string;
   sequence?: number;
+  filesOnly?: boolean;
   path?: string;
   line?: number;
-  /** The prompt that follows `sequence`. Going back there returns it to the composer. */
-  prompt?: string;
 }
 
 export interface Remedy {
@@ -64,14 +54,21 @@ export interface Problem {
   remedies: Remedy[];
 }
 
-export interface Page {
-  events: Event[];
-  hasEarlier: boolean;
+export type Page = Pick<TranscriptPage, "items" | "hasMore">;
+export type Answer = Omit<AnswerQuestion, "sessionId">;
+
+/** What a command puts in the composer. */
+export interface Addition {
+  text?: string;
+  attachments?: Attachment[];
+  dropsAttachments?: boolean;
 }
 
 export interface Completion {
   text: string;
   detail: string;
+  /** It is a command that needs no argument, so Enter runs it. */
+  isWhole?: boolean;
 }
 
 /** Everything around the transcript. */
@@ -81,6 +78,8 @@ export interface Surroundings {
   warnings: string[];
   blocked: NodeView[];
   recent: SessionSummary[];
+  /** What the last command said. It is not part of the session. */
+  notes: Item[];
   /** Only where the window has several. */
   folder?: string;
   /** The file or selection in the editor, which one click attaches. */
@@ -88,25 +87,27 @@ export interface Surroundings {
   enterSends: boolean;
 }
 
-export type Live = { event: Event } | { delta: Delta } | { message: string };
+export type Live = { items: Item[] } | { delta: Delta } | { message: string };
 
 export type ToPage =
   | { type: "open"; sessionId?: string; page: Page; draft: Draft | null }
-  | { type: "earlier"; sessionId: string; before: number; page?: Page }
-  | { type: "live"; items: Live[] }
+  | { type: "earlier"; sessionId: string; before?: number; page?: Page }
+  | { type: "live"; news: Live[] }
   | { type: "surroundings"; surroundings: Surroundings }
-  | { type: "compose"; text?: string; attachments?: Attachment[] }
+  | ({ type: "compose" } & Addition)
+  | { type: "submit"; text?: string; delivery: Delivery }
   | { type: "sent"; problem?: Problem }
   | { type: "completions"; word: string; completions: Completion[] };
 
 export type FromPage =
   | { type: "ready" }
-  | { type: "earlier"; before: number }
+  | { type: "earlier"; before?: number }
   | { type: "prompt"; text: string; attachments: Attachment[]; delivery: Delivery }
-  | { type: "approve"; approvalId: string; decision: Decision; reason?: string }
+  | { type: "line"; text: string; typedWith?: Delivery }
+  | ({ type: "answer" } & Answer)
   | { type: "dismiss"; forMessageID: string }
   | { type: "dismissWarning"; message: string }
-  | { type: "stopCommand"; id: string }
+  | { type: "dropQueued"; turnId: string }
   | { type: "complete"; word: string }
   | { type: "copy"; text: string }
   | { type: "run"; action: Action; subject?: Subject };

@@ -29,13 +29,9 @@ export function inertChoice<T>(choice: Choice<T>): Choice<T> {
   };
 }
 
-/** Given a promise, the list opens at once and shows that it is busy. */
-export async function pick<T>(
-  placeHolder: string,
-  choices: Choice<T>[] | Promise<Choice<T>[]>,
-): Promise<T | undefined> {
-  const items = Promise.resolve(choices).then((all) => all.map(inertChoice));
-  return (await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }))?.value;
+export async function pick<T>(question: string, choices: Choice<T>[], warning = ""): Promise<T | undefined> {
+  const options = { placeHolder: question, title: inert(warning), matchOnDescription: true };
+  return (await vscode.window.showQuickPick(choices.map(inertChoice), options))?.value;
 }
 
 export async function confirm(

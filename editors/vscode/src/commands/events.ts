@@ -13,32 +13,26 @@ const FORK = { iconPath: new vscode.ThemeIcon("repo-forked"), tooltip: "Fork fro
 const REVERT = { iconPath: new vscode.ThemeIcon("discard"), tooltip: "Revert to here" };
 const EARLIER: Choice<undefined> = { value: undefined, label: "Earlier events…", alwaysShow: true };
 
-function gist({ event_type, payload }: Event): string {
-  switch (event_type) {
-    case "SessionEvent":
-      return payload.state;
-    case "UserInput":
-      return payload.content;
-    case "AgentAction":
-      return `${payload.action_type} ${JSON.stringify(payload.params)}`;
-    case "ToolResult":
-      return `${payload.tool_name} ${payload.status}: ${payload.error ?? payload.output}`;
-    case "ApprovalRequested":
-      return payload.summary;
-    default:
-      return JSON.stringify(payload);
-  }
+/** The texts of a payload, at any depth, without its ids. */
+function gist(value: unknown): string {
+  if (typeof value !== "object" || value === null) return typeof value === "string" ? firstLine(value) : "";
+  const fields = Object.entries(value).filter(([name]) => !name.endsWith("_id"));
+  return fields
+    .map(([, inner]) => gist(inner))
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function choice(event: Event): Choice<Event> {
   const label = `${event.sequence}  ${event.event_type}`;
-  const description = `${new Date(event.timestamp).toLocaleTimeString()}  ${firstLine(gist(event))}`;
+  const description = `${new Date(event.timestamp).toLocaleTimeString()}  ${firstLine(gist(event.payload))}`;
   return inertChoice({ value: event, label, description, alwaysShow: true, buttons: [FORK, REVERT] });
 }
 
-export function browseEvents({ front, id: sessionId }: Session): void {
+export function browseEvents({ front, id: sessionId }: Session, filter: string): void {
   const picker = vscode.window.createQuickPick<Choice<Event | undefined>>();
   picker.placeholder = "Search this session's events";
+  picker.value = filter;
   picker.keepScrollPosition = true;
   let found: Choice<Event>[] = [];
 
@@ -49,7 +43,7 @@ export function browseEvents({ front, id: sessionId }: Session): void {
     const query = { sessionId, grep: grep || undefined, beforeSequence, newestFirst: true, limit: PAGE };
     const page = await front.call("events", query).finally(() => (picker.busy = false));
     if (grep !== picker.value) return;
-    const choices = (page.events as Event[]).map(choice);
+    const choices = page.events.map(choice);
     found = earlier ? [...found, ...choices] : choices;
     picker.items = page.hasMore ? [...found, EARLIER] : found;
     picker.activeItems = choices.slice(0, 1);

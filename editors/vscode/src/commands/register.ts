@@ -6,20 +6,18 @@ import { configFile } from "../front/program";
 import { attachCommands } from "./attach";
 import type { Commands, Parts } from "./command";
 import { complain } from "./dialogs";
-import { pastCommands } from "./past";
+import { lineCommands } from "./lines";
 import { reviewCommands } from "./review";
 import { sessionCommands } from "./sessions";
 import { subsessionCommands } from "./subsessions";
-import { turnCommands } from "./turns";
 
 export function registerCommands(parts: Parts, log: vscode.OutputChannel): vscode.Disposable[] {
   const commands: Commands = {
     ...attachCommands,
-    ...pastCommands,
+    ...lineCommands,
     ...reviewCommands,
     ...sessionCommands,
     ...subsessionCommands,
-    ...turnCommands,
     refresh: ({ views }) => views.refresh(),
     restart: ({ workbench }) => workbench.reconnect(),
     showLog: () => log.show(),

@@ -9,7 +9,7 @@ import { titleOf } from "../wording";
 import type { Commands } from "./command";
 import { tell } from "./dialogs";
 
-async function review(session: Session, turnId?: string, path?: string): Promise<void> {
+export async function review(session: Session, turnId?: string, path?: string): Promise<void> {
   const files = await changedFiles(session, turnId, path);
   const sides = files.map((file) => [
     session.front.root.uri(file.path),

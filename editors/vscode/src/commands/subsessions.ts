@@ -1,27 +1,11 @@
-// What a person can do about a subsession.
+// Starts a successor to a subsession, with a grant that the person ticks.
 
 import * as vscode from "vscode";
-import type { Subject } from "../chat/messages";
 import type { NodeView } from "../protocol";
-import type { Session } from "../session/session";
-import { isSucceedable } from "../views/subsessions";
-import { inert, statusOf, visible } from "../wording";
+import { inert, visible } from "../wording";
 import type { Commands } from "./command";
-import { type Choice, inertChoice, pick, tell } from "./dialogs";
-
-/** The node of the row that was chosen, else one that the person picks. */
-async function meant(
-  session: Session,
-  { sessionId }: Subject,
-  fits: (node: NodeView) => boolean,
-): Promise<NodeView | undefined> {
-  const { nodes } = await session.front.call("tree", { sessionId: session.id });
-  if (sessionId) return nodes.find(({ nodeId }) => nodeId === sessionId);
-  const choices = nodes
-    .filter(fits)
-    .map((node) => ({ value: node, label: node.title, description: statusOf(node) }));
-  return pick(choices.length > 0 ? "Which subsession?" : "No subsession fits", choices);
-}
+import { type Choice, inertChoice } from "./dialogs";
+import { runLine } from "./run";
 
 /** A grant does not pass to a successor, which would block on what its predecessor was allowed. */
 async function askGrant({ title: mission, grant = [], needs }: NodeView): Promise<string[] | undefined> {
@@ -45,24 +29,12 @@ async function askGrant({ title: mission, grant = [], needs }: NodeView): Promis
 }
 
 export const subsessionCommands: Commands = {
-  async copyHandover({ workbench }, subject) {
-    const session = await workbench.shown();
-    const node = await meant(session, subject, () => true);
-    if (!node) return;
-    const { text } = await session.front.call("handover", { nodeId: node.nodeId });
-    await vscode.env.clipboard.writeText(text);
-    tell("The handover is copied. Paste it into any session.");
-  },
-
-  async startSuccessor({ workbench }, subject) {
-    const session = await workbench.shown();
-    const node = await meant(session, subject, isSucceedable);
-    if (!node) return;
+  async startSuccessor(parts, { sessionId }) {
+    const { front, id } = await parts.workbench.shown();
+    const { nodes } = await front.call("tree", { sessionId: id });
+    const node = nodes.find(({ nodeId }) => nodeId === sessionId);
+    if (!node) return runLine(parts, "/succeed");
     const grant = await askGrant(node);
-    if (grant) await session.front.call("succeed", { nodeId: node.nodeId, grant });
-  },
-
-  async stopSubsession({ workbench }, { sessionId }) {
-    if (sessionId) await (await workbench.front()).call("interrupt", { sessionId });
+    if (grant) await front.call("succeed", { nodeId: node.nodeId, grant });
   },
 };

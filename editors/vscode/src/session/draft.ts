@@ -1,6 +1,6 @@
 // The reply that is arriving. The extension and the chat's page each keep it, from the same messages.
 
-import type { Delta, Draft, Event } from "../protocol";
+import type { Delta, Draft, Item } from "../protocol";
 
 /** A retry has a new id, and starts afresh. */
 export function withDelta(draft: Draft | null, { replyId, kind, text }: Delta): Draft {
@@ -8,7 +8,7 @@ export function withDelta(draft: Draft | null, { replyId, kind, text }: Delta): 
   return { ...base, [kind]: base[kind] + text };
 }
 
-export function endsDraft(event: Event): boolean {
-  if (event.event_type === "SessionEvent") return event.payload.state === "turn_ended";
-  return ["ModelReply", "ReplyCut", "Compacted"].includes(event.event_type);
+/** The draft is over once an item stands for it, or its turn has ended. */
+export function afterItems(draft: Draft | null, items: Item[]): Draft | null {
+  return items.some(({ replyId, kind }) => kind === "turn" || replyId === draft?.replyId) ? null : draft;
 }

@@ -64,11 +64,11 @@ export class Workbench {
   }
 
   /** A session is created only when there is something to put in it. The empty name checks the default model. */
-  shownOrNew(model = ""): Promise<Session> {
+  shownOrNew(): Promise<Session> {
     return this.inTurn(async () => {
       const front = this.requireFront();
       if (this.session) return this.session;
-      const { sessionId } = await front.call("createSession", { model });
+      const { sessionId } = await front.call("createSession", { model: "" });
       const session = await Session.open(front, sessionId);
       this.adopt(session);
       return session;
@@ -153,7 +153,7 @@ export class Workbench {
         this.news.fire({ kind: "state" });
       }
     });
-    front.on("event", () => {
+    front.on("items", () => {
       if (front === this.current && this.problem === SERVICE_STOPPED) this.report(undefined);
     });
     return front;

@@ -1,26 +1,36 @@
-// The Checkpoints view, the newest first.
+// The Checkpoints view: the points to go back to, the newest first.
 
+import type { Topic } from "../protocol";
 import type { Workbench } from "../session/workbench";
-import { ago } from "../wording";
+import { ago, inert } from "../wording";
 import { icon, List, type Row } from "./list";
+
+const ICONS: Partial<Record<Topic, string>> = {
+  prompt: "comment",
+  checkpoint: "bookmark",
+  revert: "discard",
+};
 
 export class Checkpoints extends List {
   constructor(private readonly workbench: Workbench) {
-    super("checkpoints", "No checkpoints yet. One marks a point to fork from or revert to.");
+    super(
+      "checkpoints",
+      "No points to go back to yet. There is one before each prompt, and at each checkpoint.",
+    );
   }
 
   protected async load(): Promise<Row[]> {
     const { session } = this.workbench;
     if (!session) return [];
-    const { checkpoints } = await session.front.call("checkpoints", { sessionId: session.id });
-    return checkpoints.reverse().map(({ snapshotId, baseSequence, trigger, label, createdAt }) => ({
-      sequence: baseSequence,
+    const { points } = await session.front.call("revertPoints", { sessionId: session.id });
+    return points.map(({ sequence, filesOnly, topic, label, time }) => ({
+      sequence,
+      filesOnly,
       item: {
-        id: snapshotId,
-        label: label ?? (trigger === "request" ? "Checkpoint" : "Automatic"),
-        description: `${ago(createdAt)} · event ${baseSequence}`,
-        tooltip: new Date(createdAt).toLocaleString(),
-        iconPath: icon(trigger === "request" ? "bookmark" : "history"),
+        label: inert(label),
+        description: `${ago(time)} · event ${sequence}`,
+        tooltip: new Date(time).toLocaleString(),
+        iconPath: icon(ICONS[topic] ?? "history"),
       },
     }));
   }

@@ -1,4 +1,4 @@
-// Read-only documents: the versions of a file on each side of a diff, and events as JSON.
+// Read-only documents: the versions of a file on each side of a diff, events as JSON, and what commands give.
 
 import * as vscode from "vscode";
 import { codeOf, problemOf } from "../front/problem";
@@ -18,10 +18,20 @@ export function eventUri(sessionId: string, eventId: string, sequence: number): 
   return vscode.Uri.from({ scheme: SCHEME, path: `/event ${sequence} and its causes.json`, query });
 }
 
+/** The text is part of the address, so the document outlasts a reload of the window. */
+export function textUri(name: string, text: string): vscode.Uri {
+  return vscode.Uri.from({
+    scheme: SCHEME,
+    path: `/${name}`,
+    query: new URLSearchParams({ text }).toString(),
+  });
+}
+
 export function provideDocuments(workbench: Workbench): vscode.Disposable {
   return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
     async provideTextDocumentContent(uri): Promise<string> {
-      const { digest, sessionId, eventId } = Object.fromEntries(new URLSearchParams(uri.query));
+      const { digest, sessionId, eventId, text } = Object.fromEntries(new URLSearchParams(uri.query));
+      if (text !== undefined) return text;
       const front = await workbench.front();
       if (sessionId && eventId) {
         return JSON.stringify((await front.call("why", { sessionId, eventId })).events, null, 2);

@@ -13,7 +13,7 @@ export const STATUS_ICONS: Record<Status, vscode.ThemeIcon> = {
   interrupted: icon("debug-pause"),
 };
 
-export function standing({ status, detail, updatedAt }: SessionSummary): string {
+function standing({ status, detail, updatedAt }: SessionSummary): string {
   const lead = status === "idle" ? ago(updatedAt) : STATUS_WORDS[status];
   return detail ? `${lead} · ${detail}` : lead;
 }

@@ -16,7 +16,7 @@ const ICONS: Record<NodeStatus | "held", vscode.ThemeIcon> = {
   orphaned: icon("debug-disconnect"),
 };
 
-export function isSucceedable({ status, successor }: NodeView): boolean {
+function isSucceedable({ status, successor }: NodeView): boolean {
   return status !== "running" && status !== "done" && !successor;
 }
 

@@ -1,7 +1,6 @@
 // The four tree views, and the news that makes each one stale.
 
 import * as vscode from "vscode";
-import type { EventType } from "../protocol";
 import type { News, Workbench } from "../session/workbench";
 import { Changes } from "./changes";
 import { Checkpoints } from "./checkpoints";
@@ -9,7 +8,6 @@ import type { List } from "./list";
 import { Sessions } from "./sessions";
 import { Subsessions } from "./subsessions";
 
-const TOUCHING_FILES: EventType[] = ["ToolResult", "FilesChanged", "FilesRestored", "NodeClosed"];
 /** Nothing announces a change in a session that is not attached. */
 const SESSIONS_POLL_MS = 5000;
 
@@ -56,8 +54,9 @@ export class Views {
     }
     if (news.kind === "state") this.sessions.refresh();
     if (news.kind === "tree") this.subsessions.refresh();
-    if (news.kind !== "event") return;
-    if (news.event.event_type === "Checkpoint") this.checkpoints.refresh();
-    if (TOUCHING_FILES.includes(news.event.event_type)) this.changes.refresh();
+    if (news.kind !== "items") return;
+    if (news.items.some(({ revertPoint }) => revertPoint)) this.checkpoints.refresh();
+    // A subsession's changes are not among the files of its root's items.
+    if (news.items.some(({ files, linkedSession }) => files ?? linkedSession)) this.changes.refresh();
   }
 }

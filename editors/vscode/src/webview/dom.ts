@@ -33,7 +33,7 @@ export function button(className: string, press: () => void, ...children: Child[
   element.addEventListener("click", (click) => {
     // Inside a summary, it would also fold the step.
     click.preventDefault();
-    // The second click of a pair could land on the next approval, which nobody has read.
+    // The second click of a pair could land on the next question, which nobody has read.
     if (click.detail < 2) press();
   });
   return element;
@@ -74,11 +74,17 @@ export function copyButton(label: string, text: string): HTMLButtonElement {
   return element;
 }
 
+export function note(picture: string, className: string, ...words: Child[]): HTMLElement {
+  return el("div", `note ${className}`, icon(picture), el("span", "", ...words));
+}
+
 /** A fold whose body is built only when it is first opened. */
-export function fold(className: string, head: Child[], body: () => Child[]): HTMLDetailsElement {
-  const details = el("details", `fold ${className}`, el("summary", "", ...head, icon("chevron-right")));
+export function fold(head: Child[], body: () => Child[], isOpen: boolean): HTMLDetailsElement {
+  const details = el("details", "fold", el("summary", "head", ...head, icon("chevron-right")));
   const fill = (): void => details.append(el("div", "body", ...body()));
-  details.addEventListener("toggle", fill, { once: true });
+  details.open = isOpen;
+  if (isOpen) fill();
+  else details.addEventListener("toggle", fill, { once: true });
   return details;
 }
 

@@ -19,6 +19,11 @@ export function run(action: Action, subject?: Subject): void {
   send({ type: "run", action, subject });
 }
 
+/** Runs a command as a person would type it, such as `/resume`. */
+export function runLine(text: string): void {
+  send({ type: "line", text });
+}
+
 export function keep(unsent: Unsent): void {
   api.setState(unsent);
 }

@@ -7,8 +7,8 @@ import "./style/text.css";
 import "./style/dock.css";
 
 import type { Problem, Surroundings, ToPage } from "../chat/messages";
-import { approvalCard } from "./dock/approval";
 import { Composer } from "./dock/composer";
+import { questionCard } from "./dock/question";
 import {
   backgroundCommands,
   blockedChildren,
@@ -20,12 +20,13 @@ import {
 } from "./dock/strips";
 import { el, Slot } from "./dom";
 import { send } from "./host";
-import { activity, passingTrouble, recap, welcome } from "./transcript/tail";
+import { activity, commandNotes, passingTrouble, recap, welcome } from "./transcript/tail";
 import { Transcript } from "./transcript/transcript";
 
 const banner = new Slot("banner", childBanner);
 const tail = {
   welcome: new Slot("welcome", welcome),
+  notes: new Slot("", commandNotes),
   trouble: new Slot("", passingTrouble),
   activity: new Slot("", activity),
   recap: new Slot("", recap),
@@ -36,7 +37,7 @@ const dock = {
   background: new Slot("", backgroundCommands),
   queued: new Slot("", queuedPrompts),
   blocked: new Slot("blocked", blockedChildren),
-  approval: new Slot("", approvalCard),
+  question: new Slot("", questionCard),
   problem: new Slot("", problemCard),
 };
 const elements = (slots: Record<string, { element: HTMLElement }>): HTMLElement[] =>
@@ -51,19 +52,20 @@ let refusal: Problem | undefined;
 
 function drawActivity(): void {
   const state = around?.problem ? undefined : around?.state;
-  const hasFailed = transcript.hasFailed && !state?.node;
+  const doing = state?.detail ?? `${state?.activity?.verb ?? "working"}…`;
   tail.activity.show(
-    state && { status: state.status, detail: state.detail, held: state.node?.held, hasFailed },
+    state && { status: state.status, doing, held: state.node?.held, actions: transcript.actions },
   );
 }
 
 function draw(): void {
   if (!around) return;
-  const { state, problem, blocked, recent } = around;
+  const { state, problem, blocked, recent, notes } = around;
   const hadFocus =
     document.hasFocus() && (document.activeElement !== document.body || composer.element.hidden);
   banner.show(state?.node);
   tail.welcome.show(transcript.isEmpty && !problem ? (state ? [] : recent) : undefined);
+  tail.notes.show(notes);
   drawActivity();
   tail.recap.show(state?.assist?.recap);
   dock.warnings.show(around.warnings);
@@ -71,7 +73,7 @@ function draw(): void {
   dock.background.show(state?.background);
   dock.queued.show(state?.queued);
   dock.blocked.show(state && blocked);
-  dock.approval.show(state?.approvals[0]);
+  dock.question.show(state?.questions[0]);
   dock.problem.show(problem ?? refusal);
   composer.show(around);
   // The button that was pressed may be gone now, or the composer may be back.
@@ -85,12 +87,12 @@ function take(message: ToPage): void {
       refusal = undefined;
       tail.trouble.show(undefined);
       transcript.open(message.page, message.draft);
-      composer.dropIfSent(message.page.events);
+      composer.dropIfSent(message.page.items);
       break;
     case "live": {
-      const last = message.items.at(-1);
+      const last = message.news.at(-1);
       tail.trouble.show(last && "message" in last ? last.message : undefined);
-      transcript.take(message.items);
+      transcript.take(message.news);
       if (!transcript.isEmpty) tail.welcome.show(undefined);
       drawActivity();
       break;
@@ -103,8 +105,11 @@ function take(message: ToPage): void {
       draw();
       break;
     case "compose":
-      composer.add(message.text, message.attachments);
+      composer.add(message);
       composer.focus();
+      break;
+    case "submit":
+      composer.submit(message.text, message.delivery);
       break;
     case "sent":
       refusal = message.problem;

@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { Model } from "./model.js";
 
 export const REPOSITORY = join(import.meta.dirname, "../../../..");
-export const DEADLINE_MS = 90_000;
+export const DEADLINE_MS = Number(process.env.PATIENCE ?? 90_000);
 export const BINARY = process.env.SIDEKEEP_BINARY ?? join(REPOSITORY, "target/debug/sidekeep");
 
 export const execute = promisify(execFile);

@@ -1,32 +1,34 @@
 // Where a prompt is written. Nothing leaves it until the service has taken the prompt.
 
-import type { Surroundings } from "../../chat/messages";
-import type { Attachment, Delivery, Event } from "../../protocol";
+import type { Addition, Surroundings } from "../../chat/messages";
+import type { Attachment, Delivery, Item } from "../../protocol";
 import { attachmentTag } from "../attachment";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
-import { keep, kept, run, send } from "../host";
+import { keep, kept, run, runLine, send } from "../host";
+import { textOf } from "../transcript/item";
 import { Menu } from "./menu";
 import { settings, usage } from "./settings";
 
 export class Composer {
   private readonly input = el("textarea");
-  readonly menu = new Menu(this.input, (text) => {
+  readonly menu = new Menu(this.input, (text, isToRun) => {
     if (text.startsWith("@")) this.mentioned.add(text.slice(1));
     this.changed();
+    if (isToRun) this.send("steer");
   });
   private readonly chip = new Slot("suggestion", (text: string) => this.drawChip(text));
   private readonly tags = new Slot("tags", () => this.drawTags());
   private readonly settings = new Slot("settings", settings);
   private readonly usage = new Slot("usage", usage);
-  private readonly stop = iconButton("debug-stop", "Interrupt (Esc)", () => run("interrupt"));
-  private readonly submit = iconButton("arrow-up", "Send", () => this.send("steer"));
+  private readonly stop = iconButton("debug-stop", "Interrupt (Esc)", () => runLine("/interrupt"));
+  private readonly sendButton = iconButton("arrow-up", "Send", () => this.send("steer"));
   readonly element = el(
     "div",
     "composer",
     this.menu.element,
     this.tags.element,
-    el("div", "entry", this.input, this.chip.element),
-    el("div", "bar", this.settings.element, this.usage.element, this.stop, this.submit),
+    el("div", "writing", this.input, this.chip.element),
+    el("div", "bar", this.settings.element, this.usage.element, this.stop, this.sendButton),
   );
 
   private around: Surroundings | undefined;
@@ -40,7 +42,7 @@ export class Composer {
   constructor() {
     ({ text: this.input.value, attachments: this.attachments } = kept());
     this.input.ariaLabel = "Prompt";
-    this.submit.classList.add("send");
+    this.sendButton.classList.add("send");
     this.stop.classList.add("stop");
     this.input.addEventListener("input", () => this.changed());
     this.input.addEventListener("paste", (paste) => this.takeImages(paste));
@@ -69,7 +71,8 @@ export class Composer {
   }
 
   /** What is being written is never replaced. */
-  add(text: string | undefined, attachments: Attachment[] = []): void {
+  add({ text, attachments = [], dropsAttachments }: Addition): void {
+    if (dropsAttachments) this.attachments = [];
     if (text && !this.input.value.trim()) this.input.value = text;
     const held = new Set(this.attachments.map((one) => JSON.stringify(one)));
     this.attachments = [...this.attachments, ...attachments.filter((one) => !held.has(JSON.stringify(one)))];
@@ -77,11 +80,10 @@ export class Composer {
   }
 
   /** VS Code stores the input only now and then, so after a crash it may bring back a prompt that was sent. */
-  dropIfSent(events: Event[]): void {
+  dropIfSent(items: Item[]): void {
     const { restored } = this;
     if (!restored || restored !== this.input.value) return;
-    const said = events.filter((event) => event.event_type === "UserInput").map(({ payload }) => payload);
-    if (!said.findLast(({ origin }) => origin === "person")?.content.startsWith(restored.trimEnd())) return;
+    if (!textOf(items.findLast(({ topic }) => topic === "prompt")).startsWith(restored.trimEnd())) return;
     [this.restored, this.input.value, this.attachments] = ["", "", []];
     this.changed();
   }
@@ -92,6 +94,20 @@ export class Composer {
     if (!this.isOwedFocus) this.input.focus();
   }
 
+  /** Sends this text, or else what is written, with the attachments. */
+  submit(given: string | undefined, delivery: Delivery): void {
+    const text = given ?? this.input.value;
+    if (!text.trim() && this.attachments.length === 0) return;
+    const mentions = [...this.mentioned]
+      .filter((path) => text.includes(`@${path}`) && !this.attachments.some((one) => one.path === path))
+      .map((path): Attachment => ({ kind: "file_quote", path }));
+    send({ type: "prompt", text: text.trimEnd(), attachments: [...this.attachments, ...mentions], delivery });
+    this.sending = { text, attachments: this.attachments };
+    this.attachments = [];
+    if (given === undefined) this.input.value = "";
+    this.draw();
+  }
+
   /** A prompt that was refused comes back, before whatever has been typed since. */
   settle(taken: boolean): void {
     const sent = this.sending;
@@ -100,8 +116,6 @@ export class Composer {
       this.input.value = [sent.text, this.input.value].filter(Boolean).join("\n");
       this.attachments = [...sent.attachments, ...this.attachments];
     }
-    for (const path of this.mentioned)
-      if (!this.input.value.includes(`@${path}`)) this.mentioned.delete(path);
     this.changed();
   }
 
@@ -124,27 +138,30 @@ export class Composer {
     if (key === "Enter" && sends) this.send(altKey ? "queue" : "steer");
     else if (key === "Tab" && !shiftKey && !ctrlKey && this.suggestion) this.accept();
     else if (key === "Escape" && this.suggestion) this.dismiss();
-    else if (key === "Escape" && this.isBusy) run("interrupt");
-    else if (key === "ArrowUp" && !this.input.value && this.lastSent) this.add(this.lastSent);
+    else if (key === "Escape" && this.isBusy) runLine("/interrupt");
+    else if (key === "ArrowUp" && !this.input.value && this.lastSent) this.add({ text: this.lastSent });
     else return false;
     return true;
   }
 
+  /** Sidekeep says what a line that starts with `/` is. If it is a prompt after all, it comes back to `submit`. */
   private send(delivery: Delivery): void {
     if (!this.canSend) return;
     const { value: text } = this.input;
-    const mentions = [...this.mentioned]
-      .filter((path) => text.includes(`@${path}`) && !this.attachments.some((one) => one.path === path))
-      .map((path): Attachment => ({ kind: "file_quote", path }));
-    send({ type: "prompt", text: text.trimEnd(), attachments: [...this.attachments, ...mentions], delivery });
-    this.sending = { text, attachments: this.attachments };
-    [this.lastSent, this.input.value, this.attachments] = [text, "", []];
+    this.lastSent = text;
+    if (text.startsWith("/")) {
+      send({ type: "line", text: text.trimEnd(), typedWith: delivery });
+      this.sending = { text, attachments: [] };
+      this.input.value = "";
+    } else {
+      this.submit(undefined, delivery);
+    }
     this.menu.close();
     this.draw();
   }
 
   private accept(): void {
-    this.add(this.suggestion);
+    this.add({ text: this.suggestion });
     this.focus();
   }
 
@@ -160,7 +177,7 @@ export class Composer {
       const reader = new FileReader();
       reader.addEventListener("load", () => {
         const data = (reader.result as string).split(",")[1];
-        this.add(undefined, [{ kind: "image", label: "Pasted image", data }]);
+        this.add({ attachments: [{ kind: "image", label: "Pasted image", data }] });
       });
       reader.readAsDataURL(file);
     }
@@ -177,8 +194,8 @@ export class Composer {
       this.attachments.map(({ path, label, lines }) => [path, label, lines]),
       this.around?.editor,
     ]);
-    this.submit.disabled = !this.canSend;
-    this.submit.hidden = this.isBusy && !this.canSend;
+    this.sendButton.disabled = !this.canSend;
+    this.sendButton.hidden = this.isBusy && !this.canSend;
   }
 
   private drawChip(text: string): Child[] {

@@ -1,35 +1,19 @@
 // The list that completes `@file` and `/command`.
 
-import type { Action, Completion } from "../../chat/messages";
+import type { Completion } from "../../chat/messages";
 import { el } from "../dom";
-import { run, send } from "../host";
-
-type Entry = Completion & { action?: Action };
-
-const BUILT_IN: Entry[] = [
-  { text: "/new", detail: "Start a session", action: "newSession" },
-  { text: "/sessions", detail: "Switch session", action: "switchSession" },
-  { text: "/model", detail: "Change the model", action: "chooseModel" },
-  { text: "/effort", detail: "Change the reasoning effort", action: "chooseEffort" },
-  { text: "/plan", detail: "Toggle plan mode", action: "togglePlan" },
-  { text: "/diff", detail: "Review the changes", action: "reviewChanges" },
-  { text: "/checkpoint", detail: "Mark this point", action: "createCheckpoint" },
-  { text: "/revert", detail: "Go back to an earlier point", action: "revert" },
-  { text: "/fork", detail: "Copy the session from a point", action: "fork" },
-  { text: "/compact", detail: "Make room in the model's window", action: "compact" },
-  { text: "/events", detail: "Browse the events", action: "browseEvents" },
-];
+import { send } from "../host";
 
 export class Menu {
   readonly element = el("ul", "menu");
   /** The word before the caret, while it is one to complete. */
   private word = "";
-  private entries: Entry[] = [];
+  private entries: Completion[] = [];
   private index = 0;
 
   constructor(
     private readonly input: HTMLTextAreaElement,
-    private readonly completed: (text: string) => void,
+    private readonly completed: (text: string, isToRun: boolean) => void,
   ) {
     this.element.id = "completions";
     this.element.role = "listbox";
@@ -42,13 +26,7 @@ export class Menu {
   offer(word: string, completions: Completion[]): void {
     if (word !== this.word) return;
     const chosen = this.index > 0 ? this.entries[this.index]?.text : undefined;
-    // The user's own command of a name wins.
-    const builtIn = BUILT_IN.filter(
-      ({ text }) => text.startsWith(word) && !completions.some((own) => own.text === text),
-    );
-    this.entries = [...builtIn, ...completions].sort(
-      (a, b) => Number(b.text === word) - Number(a.text === word),
-    );
+    this.entries = completions.toSorted((a, b) => Number(b.text === word) - Number(a.text === word));
     // An answer that comes late must not move what the person has gone down to.
     this.index = Math.max(
       0,
@@ -63,7 +41,7 @@ export class Menu {
     if (key === "ArrowLeft" || key === "ArrowRight" || key === "Home" || key === "End") this.close();
     if (!entry) return false;
     if (key === "Enter" || key === "Tab") {
-      this.choose(entry);
+      this.choose(entry, key === "Enter");
     } else if (key === "Escape") {
       this.close();
     } else if (key === "ArrowDown" || key === "ArrowUp") {
@@ -89,18 +67,20 @@ export class Menu {
     }
     // What still fits stays until the answer comes, so Enter never takes an entry for an earlier word.
     const typed = this.word.slice(1).toLowerCase();
-    const fitting = this.entries.filter(({ text, action }) => !action && text.toLowerCase().includes(typed));
+    const fits = ({ text }: Completion): boolean =>
+      text.startsWith("/") ? text.toLowerCase().startsWith(`/${typed}`) : text.toLowerCase().includes(typed);
+    const fitting = this.entries.filter(fits);
     this.index = 0;
     this.offer(this.word, fitting);
     send({ type: "complete", word: this.word });
   }
 
-  private choose({ text, action }: Entry): void {
+  private choose({ text, isWhole = false }: Completion, mayRun: boolean): void {
     const end = this.input.selectionStart;
-    this.input.setRangeText(action ? "" : `${text} `, end - this.word.length, end, "end");
+    const isToRun = mayRun && isWhole && this.input.value === this.word;
+    this.input.setRangeText(`${text} `, end - this.word.length, end, "end");
     this.close();
-    this.completed(text);
-    if (action) run(action);
+    this.completed(text, isToRun);
   }
 
   private draw(): void {
@@ -112,7 +92,7 @@ export class Menu {
       option.ariaSelected = String(index === this.index);
       option.addEventListener("mousedown", (press) => {
         press.preventDefault();
-        this.choose(entry);
+        this.choose(entry, true);
       });
       return option;
     });

@@ -4,14 +4,14 @@ import type { Surroundings } from "../../chat/messages";
 import type { SessionState } from "../../protocol";
 import { spent, spentInFull } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
-import { run } from "../host";
+import { run, runLine } from "../host";
 
 export type Settings = Partial<Pick<SessionState, "model" | "mode" | "effort">> &
   Pick<Surroundings, "folder">;
 
 export function settings({ model, mode, effort, folder }: Settings): Child[] {
   const name = model ? model.slice(model.indexOf("/") + 1) : "Default model";
-  const plan = button("setting", () => run("togglePlan"), icon("checklist"), "Plan");
+  const plan = button("setting", () => runLine("/plan"), icon("checklist"), "Plan");
   plan.ariaPressed = String(mode === "plan");
   return [
     folder &&
@@ -21,12 +21,12 @@ export function settings({ model, mode, effort, folder }: Settings): Child[] {
       ),
     titled(
       `Change the model${model ? ` (${model})` : ""}`,
-      button("setting model", () => run("chooseModel"), el("span", "words", name), icon("chevron-down")),
+      button("setting model", () => runLine("/model"), el("span", "words", name), icon("chevron-down")),
     ),
     effort &&
       titled(
         "Change the reasoning effort",
-        button("setting", () => run("chooseEffort"), effort),
+        button("setting", () => runLine("/effort"), effort),
       ),
     titled("In plan mode the agent reads and proposes, and changes nothing", plan),
   ];

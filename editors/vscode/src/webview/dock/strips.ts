@@ -3,8 +3,9 @@
 import type { Problem } from "../../chat/messages";
 import type { NodeSummary, NodeView, QueuedPrompt, SessionState, Todo } from "../../protocol";
 import { sentence, statusOf } from "../../wording";
+import { todoRow } from "../blocks";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
-import { run, send } from "../host";
+import { run, runLine, send } from "../host";
 import { markdown } from "../text/markdown";
 
 const BLOCKED_SHOWN = 3;
@@ -43,7 +44,7 @@ export function queuedPrompts(queued: QueuedPrompt[]): Child[] {
       "list-ordered",
       title,
       el("span", "aside", "queued"),
-      iconButton("close", "Drop this prompt", () => run("interrupt", { turnId })),
+      iconButton("close", "Drop this prompt", () => send({ type: "dropQueued", turnId })),
     ),
   );
 }
@@ -54,7 +55,7 @@ export function backgroundCommands(commands: SessionState["background"]): Child[
       "terminal",
       command,
       el("span", "aside", "running"),
-      iconButton("debug-stop", "Stop this command", () => send({ type: "stopCommand", id })),
+      iconButton("debug-stop", "Stop this command", () => runLine(`/stop ${id}`)),
     ),
   );
 }
@@ -79,8 +80,7 @@ export function childBanner(node: NodeSummary): Child[] {
 
 /** It stays folded or unfolded as the list changes, and goes once all is done. */
 export function todoList(): Slot<Todo[]> {
-  const icons = { pending: "circle-large", doing: "arrow-circle-right", done: "pass-filled" };
-  const [head, body] = [el("summary"), el("div", "body")];
+  const [head, body] = [el("summary", "head"), el("div", "body")];
   const details = el("details", "fold todos", head, body);
   return new Slot("", (todos) => {
     const done = todos.filter(({ status }) => status === "done").length;
@@ -89,9 +89,7 @@ export function todoList(): Slot<Todo[]> {
     if (!next) return [];
     const progress = el("span", "aside", `${done} of ${todos.length}`);
     head.replaceChildren(icon("checklist"), el("span", "words", next.text), progress, icon("chevron-right"));
-    body.replaceChildren(
-      ...todos.map(({ text, status }) => el("div", `todo ${status}`, icon(icons[status]), text)),
-    );
+    body.replaceChildren(...todos.map(todoRow));
     return [details];
   });
 }

@@ -1,25 +1,30 @@
 // What stands under the last row: a sign of work, the recap, or a welcome.
 
-import type { SessionState, SessionSummary } from "../../protocol";
+import type { Action, Item, SessionState, SessionSummary } from "../../protocol";
 import { ago, HELD, sentence, STATUS_WORDS, titleOf } from "../../wording";
-import { button, type Child, el, icon, titled } from "../dom";
+import { button, type Child, el, note, titled } from "../dom";
 import { run } from "../host";
-import { note } from "./notes";
+import { actionButton, drawItem } from "./item";
 
-interface Activity extends Pick<SessionState, "status" | "detail"> {
+interface Activity extends Pick<SessionState, "status"> {
+  doing: string;
   held?: boolean;
-  hasFailed: boolean;
+  /** What the last turn, or its pause, offers. */
+  actions: Action[];
 }
 
-export function activity({ status, detail, held, hasFailed }: Activity): Child[] {
-  const resume = (words: string): HTMLElement =>
-    button("pill", () => run("resume"), icon("debug-continue"), words);
-  if (held) return [note("debug-pause", "warning", HELD), resume("Resume")];
-  if (status === "interrupted") return [resume("Resume")];
-  if (status === "idle") return [hasFailed && detail && resume("Try again")];
-  return [
-    status === "running" && el("div", "note working", el("span", "pulse"), sentence(detail ?? "working…")),
-  ];
+const RESUME: Action = { label: "Resume", command: "/resume" };
+
+export function activity({ status, doing, held, actions }: Activity): Child[] {
+  if (held) return [note("debug-pause", "warning", HELD), actionButton(RESUME)];
+  if (status === "running") return [el("div", "note working", el("span", "pulse"), sentence(doing))];
+  if (status === "waiting") return [];
+  const offered = status === "interrupted" && actions.length === 0 ? [RESUME] : actions;
+  return offered.map((action) => actionButton(action));
+}
+
+export function commandNotes(notes: Item[]): Child[] {
+  return notes.map((item) => drawItem(item));
 }
 
 export function passingTrouble(message: string): Child[] {

@@ -1,16 +1,21 @@
 // The scrolling conversation. It holds only its latest rows, and asks for earlier ones as they are reached.
 
 import type { Live, Page } from "../../chat/messages";
-import type { Draft, Event } from "../../protocol";
-import { endsDraft, withDelta } from "../../session/draft";
+import type { Action, Draft, Item } from "../../protocol";
+import { afterItems, withDelta } from "../../session/draft";
 import { button, el, iconButton } from "../dom";
 import { send } from "../host";
 import { Arriving } from "./arriving";
-import { Rows } from "./rows";
+import { drawItem, endsWork, textOf } from "./item";
 
-/** While the end is in view, the oldest rows past this many are dropped. */
-const ROWS_KEPT = 400;
+/** While the end is in view, the oldest items past this many are dropped. */
+const ITEMS_KEPT = 400;
 const NEAR_END_PIXELS = 40;
+
+interface Entry {
+  item: Item;
+  row?: HTMLElement;
+}
 
 export class Transcript {
   private readonly earlier = button("link earlier", () => this.askEarlier(), "Show earlier messages");
@@ -20,16 +25,14 @@ export class Transcript {
   private readonly toEnd = iconButton("arrow-down", "Go to the end", () => this.follow());
   readonly element: HTMLElement;
 
-  private delivered = new Set<string>();
-  private rows = new Rows(this.list, this.delivered);
+  /** The entries are in the order of their positions. */
+  private entries: Entry[] = [];
   private draft: Draft | null = null;
-  private oldest = 0;
+  /** Where the first page begins. An item that stands before it comes with its own page. */
+  private oldest: number | undefined;
   private asked = false;
   private following = true;
   private scrolledTo = 0;
-  /** Where a page may begin. */
-  private replies: number[] = [];
-  private reverts: { at: number; to: number }[] = [];
 
   /** `tail` stands under the last row. */
   constructor(...tail: HTMLElement[]) {
@@ -57,49 +60,38 @@ export class Transcript {
     return this.list.childElementCount === 0 && this.earlier.hidden;
   }
 
-  get hasFailed(): boolean {
-    return this.rows.outcome === "failed";
+  /** What the latest turn, or its pause, offers. */
+  get actions(): Action[] {
+    return this.entries.findLast(({ item }) => endsWork(item))?.item.actions ?? [];
   }
 
   open(page: Page, draft: Draft | null): void {
     this.list.replaceChildren();
-    this.delivered = new Set();
-    this.rows = new Rows(this.list, this.delivered);
-    [this.replies, this.reverts, this.asked] = [[], [], false];
-    this.begin(page);
-    for (const event of page.events) this.add(event, this.rows);
-    this.markUndone();
+    this.entries = [];
+    this.asked = false;
+    this.addPage(page);
     this.arriving.show((this.draft = draft));
     this.follow();
   }
 
-  take(items: Live[]): void {
-    const reverts = this.reverts.length;
-    for (const item of items) {
-      if ("delta" in item) {
-        this.draft = withDelta(this.draft, item.delta);
-      } else if ("event" in item) {
-        if (endsDraft(item.event)) this.draft = null;
-        this.add(item.event, this.rows);
-      }
+  take(news: Live[]): void {
+    for (const one of news) {
+      if ("delta" in one) this.draft = withDelta(this.draft, one.delta);
+      if (!("items" in one)) continue;
+      this.draft = afterItems(this.draft, one.items);
+      for (const item of one.items) this.put(item);
     }
-    if (this.reverts.length > reverts) this.markUndone();
     if (this.following) this.dropOldest();
     this.arriving.show(this.draft);
   }
 
   /** With no page, the request failed, and may be made again. */
-  prepend(before: number, page: Page | undefined): void {
+  prepend(before: number | undefined, page: Page | undefined): void {
     this.asked = false;
     if (!page || before !== this.oldest) return;
     const anchor = this.list.firstElementChild;
     const top = anchor?.getBoundingClientRect().top ?? 0;
-    const fragment = new DocumentFragment();
-    const rows = new Rows(fragment, this.delivered);
-    for (const event of page.events) this.add(event, rows);
-    this.list.prepend(fragment);
-    this.begin(page);
-    this.markUndone();
+    this.addPage(page);
     this.scroller.scrollTop += (anchor?.getBoundingClientRect().top ?? 0) - top;
   }
 
@@ -109,17 +101,29 @@ export class Transcript {
     this.scrolledTo = this.scroller.scrollTop;
   }
 
-  private begin({ events, hasEarlier }: Page): void {
-    this.oldest = events[0]?.sequence ?? 0;
-    this.earlier.hidden = !hasEarlier;
+  private addPage({ items, hasMore }: Page): void {
+    this.oldest = hasMore ? items[0]?.position : undefined;
+    this.earlier.hidden = !hasMore;
+    for (const item of items) this.put(item);
   }
 
-  private add(event: Event, rows: Rows): void {
-    rows.add(event);
-    if (event.event_type === "ModelReply") this.replies.push(event.sequence);
-    if (event.event_type === "Reverted" && event.payload.conversation) {
-      this.reverts.push({ at: event.sequence, to: event.payload.to_sequence });
+  /** Adds an item, or replaces its earlier form. */
+  private put(item: Item): void {
+    const old = this.entries.findLast((entry) => entry.item.id === item.id);
+    if (item.position < (this.oldest ?? 0) || (old && old.item.revision >= item.revision)) return;
+    if (old) this.entries.splice(this.entries.lastIndexOf(old), 1);
+    const answerId = item.turn?.answerId;
+    const answer = answerId ? this.entries.findLast((entry) => entry.item.id === answerId) : undefined;
+    const row = drawItem(item, textOf(answer?.item));
+    const index = this.entries.findLastIndex((entry) => entry.item.position < item.position) + 1;
+    if (row) {
+      row.classList.toggle("undone", item.reverted ?? false);
+      if (old?.row?.querySelector("details")?.open)
+        row.querySelector("details")?.toggleAttribute("open", true);
+      this.list.insertBefore(row, this.entries.slice(index).find((entry) => entry.row)?.row ?? null);
     }
+    old?.row?.remove();
+    this.entries.splice(index, 0, { item, row });
   }
 
   /** Content that grows is no reason to stop following: only scrolling up is. */
@@ -138,35 +142,9 @@ export class Transcript {
   }
 
   private dropOldest(): void {
-    const firstKept = this.list.children[this.list.childElementCount - ROWS_KEPT];
-    if (!firstKept) return;
-    const start = Math.max(0, ...this.replies.filter((reply) => reply <= sequenceOf(firstKept)));
-    if (start <= this.oldest) return;
-    while (this.list.firstElementChild && sequenceOf(this.list.firstElementChild) < start) {
-      this.list.firstElementChild.remove();
-    }
-    this.replies = this.replies.filter((reply) => reply >= start);
-    this.oldest = start;
+    if (this.entries.length <= ITEMS_KEPT) return;
+    for (const { row } of this.entries.splice(0, this.entries.length - ITEMS_KEPT)) row?.remove();
+    this.oldest = this.entries[0]?.item.position;
     this.earlier.hidden = false;
   }
-
-  /** Dims what a revert took back. A revert that was itself taken back counts for nothing. */
-  private markUndone(): void {
-    if (this.reverts.length === 0) return;
-    const standing: typeof this.reverts = [];
-    for (const revert of this.reverts.toSorted((a, b) => b.at - a.at)) {
-      if (revert.at <= (standing.at(-1)?.to ?? Infinity)) standing.push(revert);
-    }
-    for (const row of this.list.children) {
-      const sequence = sequenceOf(row);
-      row.classList.toggle(
-        "undone",
-        standing.some(({ at, to }) => to < sequence && sequence < at),
-      );
-    }
-  }
-}
-
-function sequenceOf(row: Element): number {
-  return Number(row.getAttribute("data-sequence"));
 }

@@ -78,10 +78,21 @@ fn actions(node: &NodeView) -> Vec<Action> {
 }
 
 pub async fn handover(call: &mut Invocation) -> Outcome {
-    let Some(name) = call.given() else { return tree(call).await };
+    let name = match call.given() {
+        Some(name) => name,
+        None if call.has_dialogs() => return offer_handovers(call).await,
+        None => return tree(call).await,
+    };
     let node_id = find(call, &name).await?.session_id;
     let name = format!("handover-{node_id}.md");
     Ok(reply::action(FrontAction::ShowText { name, text: call.call(&Handover { node_id }).await?.text }))
+}
+
+async fn offer_handovers(call: &mut Invocation) -> Outcome {
+    let tree = call.call(&Tree { session_id: call.session()? }).await?;
+    let mut options = Vec::new();
+    add_children(&tree, &tree.root_id, 0, &mut options);
+    Ok(reply::choices("subsessions", "Whose handover?", options, "This session has delegated nothing."))
 }
 
 /// A grant does not pass to a successor by itself, which would then block on what its predecessor was allowed.
