@@ -27,7 +27,7 @@ use sidekeep_host::Folders;
 use sidekeep_protocol::limits;
 use sidekeep_protocol::lines::{Line, Lines, without_bom};
 use sidekeep_protocol::rpc::{Incoming, Malformed};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::LocalSet;
 use tokio::time::timeout;
 
 use crate::rpc::input;
@@ -40,7 +40,6 @@ const PARTING_PATIENCE: Duration = Duration::from_secs(5);
 pub async fn serve(folders: Folders) -> ExitCode {
     let conversation = async {
         let (peer, writing) = Peer::new();
-        let writing = spawn_local(writing);
         let mut agent = Agent::new(peer.clone(), folders);
         let mut lines = Lines::new(input(), limits::FRAME);
         while peer.has_room_for_answers().await

@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use sidekeep_protocol::outbox::{Framing, Outbox};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
-use tokio::io::{AsyncWriteExt, BufWriter};
-use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
 
 use super::schema::{
     self, CLIENT_METHOD_NAMES, CancelRequestNotification, PROTOCOL_LEVEL_METHOD_NAMES,
@@ -22,9 +22,7 @@ const BACKLOG_THAT_PAUSES_SERVICES: usize = 256 << 10;
 const BACKLOG_THAT_PAUSES_INPUT: usize = 32 << 20;
 
 pub struct Peer {
-    lines: mpsc::UnboundedSender<String>,
-    /// In bytes.
-    backlog: watch::Sender<usize>,
+    outbox: Outbox,
     /// Our unanswered requests, and whose they are.
     asked: RefCell<BTreeMap<i64, SessionId>>,
     last_request: Cell<i64>,
@@ -32,30 +30,27 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// The future writes to standard output, until that is closed or the peer is dropped.
-    pub fn new() -> (Rc<Self>, impl Future<Output = io::Result<()>>) {
-        let (lines, unwritten) = mpsc::unbounded_channel();
-        let backlog = watch::Sender::new(0);
-        let writing = write(unwritten, backlog.clone());
+    /// The task writes to standard output, until that is closed or the peer is dropped.
+    pub fn new() -> (Rc<Self>, JoinHandle<io::Result<()>>) {
+        let (outbox, writing) = crate::rpc::output(Framing::Lines);
         let (asked, last_request, shows_notices) = Default::default();
-        (Rc::new(Self { lines, backlog, asked, last_request, shows_notices }), writing)
+        (Rc::new(Self { outbox, asked, last_request, shows_notices }), writing)
     }
 
     /// False once nobody reads the output.
     pub async fn has_room_for_answers(&self) -> bool {
-        tokio::select! {
-            biased;
-            () = self.lines.closed() => false,
-            () = self.backlog_below(BACKLOG_THAT_PAUSES_INPUT) => true,
-        }
+        self.outbox.backlog_below(BACKLOG_THAT_PAUSES_INPUT).await
     }
 
     pub async fn room_for_updates(&self) {
-        self.backlog_below(BACKLOG_THAT_PAUSES_SERVICES).await;
+        if !self.outbox.backlog_below(BACKLOG_THAT_PAUSES_SERVICES).await {
+            // Nobody reads the output, so there will never be room.
+            std::future::pending::<()>().await;
+        }
     }
 
     pub fn answer(&self, id: &Value, result: &impl Serialize) {
-        self.send(rpc::response(id, &Ok(rpc::to_raw(result))));
+        self.outbox.send(rpc::response(id, &Ok(rpc::to_raw(result))));
     }
 
     /// `data.code` keeps Sidekeep's name for the cause.
@@ -69,12 +64,12 @@ impl Peer {
         };
         let mut error = json!(refusal);
         error["code"] = json!(number);
-        self.send(json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string());
+        self.outbox.send(json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string());
     }
 
     pub fn update(&self, session: &SessionId, update: SessionUpdate) {
         let notification = SessionNotification::new(session.0.clone(), update);
-        self.send(rpc::notification(CLIENT_METHOD_NAMES.session_update, &notification));
+        self.outbox.send(rpc::notification(CLIENT_METHOD_NAMES.session_update, &notification));
     }
 
     /// Returns the request's id.
@@ -82,7 +77,7 @@ impl Peer {
         let id = self.last_request.get() + 1;
         self.last_request.set(id);
         self.asked.borrow_mut().insert(id, SessionId::from(&*request.session_id.0));
-        self.send(rpc::request(id as u64, CLIENT_METHOD_NAMES.session_request_permission, request));
+        self.outbox.send(rpc::request(id as u64, CLIENT_METHOD_NAMES.session_request_permission, request));
         id
     }
 
@@ -94,29 +89,7 @@ impl Peer {
     pub fn withdraw(&self, request: i64) {
         if self.settle(request).is_some() {
             let cancel = CancelRequestNotification::new(request);
-            self.send(rpc::notification(PROTOCOL_LEVEL_METHOD_NAMES.cancel_request, &cancel));
+            self.outbox.send(rpc::notification(PROTOCOL_LEVEL_METHOD_NAMES.cancel_request, &cancel));
         }
     }
-
-    fn send(&self, message: String) {
-        self.backlog.send_modify(|backlog| *backlog += message.len());
-        self.lines.send(message).ok();
-    }
-
-    async fn backlog_below(&self, limit: usize) {
-        self.backlog.subscribe().wait_for(|backlog| *backlog < limit).await.ok();
-    }
-}
-
-async fn write(mut lines: mpsc::UnboundedReceiver<String>, backlog: watch::Sender<usize>) -> io::Result<()> {
-    let mut output = BufWriter::with_capacity(64 << 10, tokio::io::stdout());
-    while let Some(line) = lines.recv().await {
-        output.write_all(line.as_bytes()).await?;
-        output.write_all(b"\n").await?;
-        if lines.is_empty() {
-            output.flush().await?;
-        }
-        backlog.send_modify(|backlog| *backlog -= line.len());
-    }
-    Ok(())
 }

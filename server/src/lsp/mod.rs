@@ -22,12 +22,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use sidekeep_host::resolved;
 use sidekeep_protocol::frames::{Frame, Frames};
+use sidekeep_protocol::outbox::Framing;
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 use tokio::io::{BufReader, Stdin};
 use tokio::time::timeout;
 
 use crate::client::{Client, Mode, Target};
-use crate::rpc::{self, Bridge, Call, Framing, Id};
+use crate::rpc::{self, Bridge, Call, Id};
 use buffers::Buffers;
 use language::Language;
 use positions::Counting;

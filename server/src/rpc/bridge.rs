@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use sidekeep_protocol::outbox::{Framing, Outbox};
 use sidekeep_protocol::rpc::{Answer, Malformed};
 use tokio::time::timeout;
 
 use super::message::{Call, Id};
-use super::outbox::{Framing, Outbox};
 use super::relay::Relay;
 use crate::client::Client;
 
@@ -22,13 +22,11 @@ pub struct Bridge {
     outbox: Outbox,
     /// An answer of the front's own, which keeps its place behind the open calls.
     held: Option<String>,
-    /// Nobody reads the output any more.
-    closed: bool,
 }
 
 impl Bridge {
     pub fn new(client: Client, framing: Framing) -> Self {
-        Self { relay: Relay::new(client), outbox: Outbox::new(framing), held: None, closed: false }
+        Self { relay: Relay::new(client), outbox: super::output(framing).0, held: None }
     }
 
     /// For a front that learns its workspace late. No call may be open.
@@ -39,7 +37,7 @@ impl Bridge {
     /// Carries messages until there is room for `input` and it is ready. `None` if the output is closed.
     pub async fn until<T>(&mut self, input: impl Future<Output = T>) -> Option<T> {
         let mut input = std::pin::pin!(input);
-        while !self.closed {
+        while !self.outbox.has_ended() {
             let has_room = self.held.is_none()
                 && self.relay.client.has_room()
                 && self.outbox.backlog() < BACKLOG_THAT_PAUSES_INPUT;
@@ -71,7 +69,7 @@ impl Bridge {
 
     /// A whole message of the front's own.
     pub fn send(&mut self, message: &str) {
-        self.outbox.push(message);
+        self.outbox.send(message.to_owned());
     }
 
     pub fn refuse(&mut self, Malformed { id, refusal }: Malformed) {
@@ -79,12 +77,12 @@ impl Bridge {
     }
 
     pub fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) {
-        self.relay.cancel_waits(chosen).iter().for_each(|answer| self.outbox.push(answer));
+        self.relay.cancel_waits(chosen).into_iter().for_each(|answer| self.outbox.send(answer));
     }
 
     /// Answers what is pending, and sends the past events that an `attach` asked for.
     pub async fn finish(&mut self) {
-        while !self.closed {
+        while !self.outbox.has_ended() {
             let is_catching_up = self.relay.client.is_catching_up();
             if self.relay.owes_answers() || (self.is_paused() && is_catching_up) {
                 self.step().await;
@@ -92,23 +90,22 @@ impl Bridge {
                 break;
             }
         }
-        while !self.closed && !self.outbox.is_flushed() {
-            self.closed = self.outbox.write().await.is_err();
-        }
+        self.outbox.drained().await;
     }
 
     fn is_paused(&self) -> bool {
         self.outbox.backlog() >= BACKLOG_THAT_PAUSES_SERVICE
     }
 
-    /// Dropping the future loses nothing.
+    /// Takes messages from the service, or waits for the client to read some. Dropping the future loses nothing.
     async fn step(&mut self) {
-        let is_paused = self.is_paused();
+        let (is_paused, backlog) = (self.is_paused(), self.outbox.backlog());
         tokio::select! {
             biased;
-            written = self.outbox.write(), if !self.outbox.is_flushed() => self.closed = written.is_err(),
+            () = self.outbox.ended() => {}
+            _ = self.outbox.backlog_below(backlog), if is_paused => {}
             messages = self.relay.next(), if !is_paused => {
-                messages.iter().for_each(|message| self.outbox.push(message));
+                messages.into_iter().for_each(|message| self.outbox.send(message));
                 self.release();
             }
         }
@@ -116,7 +113,7 @@ impl Bridge {
 
     fn release(&mut self) {
         if let Some(response) = self.held.take_if(|_| !self.relay.has_open_calls()) {
-            self.outbox.push(&response);
+            self.outbox.send(response);
         }
     }
 }

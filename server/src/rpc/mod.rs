@@ -3,19 +3,20 @@
 
 mod bridge;
 mod message;
-mod outbox;
 mod relay;
 
+use std::io;
 use std::process::ExitCode;
 
 use sidekeep_protocol::limits;
 use sidekeep_protocol::lines::{Line, Lines, without_bom};
+use sidekeep_protocol::outbox::{self, Framing, Outbox};
 use sidekeep_protocol::rpc::Malformed;
-use tokio::io::{BufReader, Stdin};
+use tokio::io::{BufReader, BufWriter, Stdin};
+use tokio::task::JoinHandle;
 
 pub use bridge::Bridge;
 pub use message::{Call, Id};
-pub use outbox::Framing;
 pub use relay::Relay;
 
 use crate::client::{Client, Mode, Target};
@@ -41,4 +42,11 @@ pub async fn serve(target: Target) -> ExitCode {
 /// Each read of it is a trip to another thread, so the buffer is as large as a pipe's.
 pub fn input() -> BufReader<Stdin> {
     BufReader::with_capacity(64 << 10, tokio::io::stdin())
+}
+
+/// Opens an outbox for standard output. The task ends once that is closed, or the outbox is dropped and empty.
+pub fn output(framing: Framing) -> (Outbox, JoinHandle<io::Result<()>>) {
+    let (outbox, delivery) = outbox::open();
+    let stdout = BufWriter::with_capacity(64 << 10, tokio::io::stdout());
+    (outbox, tokio::spawn(delivery.write_to(stdout, framing, || ())))
 }

@@ -13,6 +13,7 @@ pub mod lines;
 pub mod link;
 pub mod methods;
 pub mod notifications;
+pub mod outbox;
 mod question;
 pub mod rpc;
 #[cfg(test)]

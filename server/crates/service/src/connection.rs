@@ -5,20 +5,22 @@ use std::sync::Arc;
 
 use sidekeep_protocol::lines::{Line, Lines};
 use sidekeep_protocol::link::Connected;
+use sidekeep_protocol::outbox::{self, Framing, Outbox};
 use sidekeep_protocol::rpc::{Incoming, Malformed, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, VERSION, limits};
-use tokio::io::BufReader;
+use tokio::io::{BufReader, BufWriter};
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::oneshot;
 
 use crate::inbox::{ClientId, Inbox, Message};
-use crate::outbox::{self, Outbox};
 use crate::reader::Reader;
 use crate::request::{Call, Request};
 
 /// A front has checked the frame already, and may have added to it.
 const LINE_BYTES: usize = 2 * limits::FRAME;
+/// Past this backlog no further request is read. Only unread answers can add up to it.
+const BACKLOG_THAT_PAUSES_INPUT: usize = 64 << 20;
 
 pub struct Connection {
     pub client: ClientId,
@@ -30,15 +32,16 @@ pub struct Connection {
 impl Connection {
     pub async fn serve(self, socket: UnixStream) {
         let (input, output) = socket.into_split();
-        let (outbox, courier) = outbox::open();
+        let (outbox, delivery) = outbox::open();
         self.tell(Message::Joined(self.client, outbox.clone()));
         let receiving = async {
             self.receive(input, &outbox).await;
             self.tell(Message::Left(self.client));
         };
         let delivering = async {
+            let on_mark = || self.tell(Message::CaughtUp(self.client));
             // A client that can no longer be written to may have sent requests that still count.
-            if courier.deliver(output, || self.tell(Message::CaughtUp(self.client))).await.is_err() {
+            if delivery.write_to(BufWriter::new(output), Framing::Lines, on_mark).await.is_err() {
                 std::future::pending::<()>().await;
             }
         };
@@ -71,7 +74,7 @@ impl Connection {
                 Ok(_) => {}
                 Err(malformed) => outbox.send(malformed.response()),
             }
-            outbox.room_for_an_answer().await;
+            outbox.backlog_below(BACKLOG_THAT_PAUSES_INPUT).await;
         }
     }
 

@@ -2,11 +2,11 @@
 
 use std::sync::mpsc;
 
+use sidekeep_protocol::outbox::Outbox;
 use sidekeep_protocol::{Refusal, SessionId};
 use tokio::sync::oneshot;
 
 use crate::executor::{Generated, Report, Ticket};
-use crate::outbox::Outbox;
 use crate::request::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

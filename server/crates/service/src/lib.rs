@@ -11,7 +11,6 @@ mod executor;
 mod inbox;
 mod launch;
 mod log;
-mod outbox;
 mod past;
 mod reader;
 mod request;

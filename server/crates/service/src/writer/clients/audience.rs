@@ -8,15 +8,18 @@ use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::link::Reattach;
 use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt};
 use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice, TreeChanged};
+use sidekeep_protocol::outbox::Outbox;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{Assist, Draft, ErrorCode, Refusal, ReplyId, Sequence, SessionId};
 
 use super::{Client, Clients, record_presence};
 use crate::inbox::ClientId;
-use crate::outbox::Outbox;
 use crate::past::{self, check_reached};
 use crate::reader::transcript;
 use crate::writer::sessions::{LoadedSession, Sessions};
+
+/// Past this backlog, events and deltas are held back: the journal keeps them just as well.
+const FULL_BYTES: usize = 1 << 20;
 
 pub struct Attachment {
     /// The last event that was sent.
@@ -111,7 +114,7 @@ impl Clients {
     pub fn tell_audience(&self, id: &SessionId, code: ErrorCode, message: &str) {
         let notice = Notice { session_id: id.clone(), code, message: message.to_owned() };
         let audience =
-            self.connected.values().filter(|client| client.follows(id) && !client.outbox.is_full());
+            self.connected.values().filter(|client| client.follows(id) && !is_full(&client.outbox));
         audience.for_each(|client| client.outbox.notify(&notice));
     }
 
@@ -158,7 +161,7 @@ impl Client {
     fn send_news(&mut self, loaded: &LoadedSession, journal: &Journal) -> Result<(), Error> {
         let (id, last) = (loaded.id(), loaded.session().sequence());
         let Some(attachment) = self.attachments.get_mut(id) else { return Ok(()) };
-        if attachment.cursor < last && !self.is_behind && !self.outbox.is_full() {
+        if attachment.cursor < last && !self.is_behind && !is_full(&self.outbox) {
             let events = journal.events(&Events::after(id.clone(), attachment.cursor))?.events;
             if attachment.wants_items {
                 let mut items = transcript::items_of(journal, id, &events)?;
@@ -170,7 +173,7 @@ impl Client {
                 self.outbox.notify(&event);
             }
         }
-        if attachment.cursor < last || self.outbox.is_full() {
+        if attachment.cursor < last || is_full(&self.outbox) {
             if !std::mem::replace(&mut self.is_behind, true) {
                 self.outbox.mark();
             }
@@ -209,4 +212,8 @@ impl Attachment {
             outbox.notify(&Delta { session_id, reply_id, offset, kind, text: whole[offset..].to_owned() });
         }
     }
+}
+
+fn is_full(outbox: &Outbox) -> bool {
+    outbox.backlog() > FULL_BYTES
 }

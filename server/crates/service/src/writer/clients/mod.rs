@@ -10,6 +10,7 @@ use serde_json::Value;
 use sidekeep_domain::Environment;
 use sidekeep_engine::Chore;
 use sidekeep_protocol::notifications::{Notice, Stopping};
+use sidekeep_protocol::outbox::Outbox;
 use sidekeep_protocol::rpc::Answer;
 use sidekeep_protocol::{ErrorCode, SessionId};
 use tokio::sync::oneshot;
@@ -19,7 +20,6 @@ use self::audience::Attachment;
 use self::waits::Waiter;
 use super::sessions::Sessions;
 use crate::inbox::ClientId;
-use crate::outbox::Outbox;
 
 #[derive(Default)]
 pub struct Clients {
