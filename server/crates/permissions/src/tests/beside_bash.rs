@@ -17,7 +17,7 @@ use crate::script::{Part, Word};
 /// No program can be found, so bash hands every command to a function that prints its words on one line. The
 /// scripts hold no `/`, so their redirects stay in the scratch folder.
 const DRIVER: &str = r#"
-    PATH=/nonexistent FUNCNEST=8; exec 9>&1 > /dev/null 2>&1
+    PATH=/nonexistent FUNCNEST=8; ulimit -t 10; exec 9>&1 > /dev/null 2>&1
     command_not_found_handle() { local IFS=$'\x1f'; local line="$number$IFS$*"; echo "${line//$'\n'/$'\x1e'}" >&9; }
     scripts=("$@"); set --
     for number in "${!scripts[@]}"; do : > input; (eval -- "${scripts[number]}"); done"#;
@@ -153,7 +153,7 @@ const OTHER_FORMS: &[&str] = &[
     "[[ W -eq W ]]",
     "((W))",
     "[[ W &&\nW ]]",
-    "for ((v=0; v<1; v++)); do C; done",
+    "for ((i=0; i<1; i++)); do C; done",
     "f() { C; }; f",
     "function f { C; }; f",
     "v[1]=W C",
@@ -206,8 +206,8 @@ fn noisy_scripts() -> impl Strategy<Value = String> {
     let scripts = scripts_of(&[STRAIGHT_FORMS, OTHER_FORMS], &[LITERAL_WORDS, EXPANDING_WORDS], WORD_FORMS);
     let changes = prop::collection::vec((any::<Index>(), 0..2_usize, select(NOISE)), 0..3);
     (scripts, changes).prop_map(|(script, changes)| {
-        // Noise could take the `break` out of a loop, which would then never end.
-        if script.contains("while") {
+        // Noise could take the `break` or the step out of a loop, which would then never end.
+        if script.contains("while") || script.contains("for ((") {
             return script;
         }
         let mut characters: Vec<_> = script.chars().collect();
