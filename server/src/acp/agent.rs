@@ -96,6 +96,9 @@ impl Agent {
     fn initialize(&self, request: InitializeRequest) -> InitializeResponse {
         let shows_notices = request.client_capabilities.session.is_some_and(|can| can.notices.is_some());
         self.peer.shows_notices.set(shows_notices);
+        self.peer
+            .shows_forms
+            .set(request.client_capabilities.elicitation.is_some_and(|can| can.form.is_some()));
         let capabilities = AgentCapabilities::new()
             .load_session(true)
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))

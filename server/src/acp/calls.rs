@@ -1,142 +1,157 @@
-//! Tool calls as an editor shows them: a title, a kind, a place, and a diff or some output.
+//! Steps and questions as an editor shows tool calls: a title, a kind, a place, and a diff or some output.
 
 use std::collections::BTreeMap;
 
 use anstream::adapter::strip_str;
 use serde_json::Value;
-use sidekeep_domain::Tool;
-use sidekeep_protocol::facts::{
-    Access, AgentAction, ApprovalRequested, NodeClosed, NodeSpawned, NodeStatus, ToolResult, ToolStarted,
-    ToolStatus,
-};
-use sidekeep_protocol::{CallId, EventId};
+use sidekeep_protocol::facts::Caution;
+use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemStatus, Location, Topic};
+use sidekeep_protocol::{EventId, Question, QuestionKind, SessionId};
 
 use super::diff;
 use super::folder::Folder;
 use super::schema::{
-    ToolCall, ToolCallContent, ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
+    SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields as Fields, ToolKind,
 };
-use crate::show::{gist, nodes, safe};
+use super::transcript::plain;
+use crate::show::{question, safe};
 
 const TITLE_BYTES: usize = 200;
 
-/// The calls that have no result yet.
+/// What the editor has been shown, and may hear more of. A call's id is that of its item.
 #[derive(Default)]
-pub struct Calls(BTreeMap<CallId, Open>);
-
-struct Open {
-    /// Its event's id, since a model may use its own again once the call has left the conversation.
-    id: ToolCallId,
-    title: String,
-    kind: ToolKind,
-    shows_change: bool,
+pub struct Calls {
+    open: BTreeMap<EventId, ToolKind>,
+    /// The steps of the subsessions whose reports have not come.
+    subsessions: BTreeMap<SessionId, EventId>,
 }
 
 impl Calls {
-    /// `None` for the to-do list, which is shown as a plan.
-    pub fn begin(&mut self, event: &EventId, action: &AgentAction, folder: &Folder) -> Option<ToolCall> {
-        let (verb, kind) = match Tool::named(&action.action_type) {
-            Some(Tool::Todo) => return None,
-            Some(Tool::Read) => ("Read", ToolKind::Read),
-            Some(Tool::Write) => ("Write", ToolKind::Edit),
-            Some(Tool::Edit) => ("Edit", ToolKind::Edit),
-            Some(Tool::Shell) => ("Run", ToolKind::Execute),
-            Some(Tool::Grep) => ("Search", ToolKind::Search),
-            Some(Tool::Glob) => ("Find", ToolKind::Search),
-            Some(Tool::Recall) => ("Recall", ToolKind::Search),
-            Some(Tool::SubsessionSpawn) => ("Spawn", ToolKind::Other),
-            _ => (action.action_type.as_str(), ToolKind::Other),
-        };
-        let title = title(verb, gist::subject(action).unwrap_or_default());
-        let path = action.params["path"].as_str().filter(|_| matches!(kind, ToolKind::Read | ToolKind::Edit));
-        let line = action.params["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
-        let location = path.map(|path| ToolCallLocation::new(folder.absolute(path)).line(line));
-        let id = ToolCallId::new(event.0.clone());
-        let call = ToolCall::new(id.clone(), &title)
-            .name(action.action_type.clone())
-            .kind(kind)
-            .locations(Vec::from_iter(location))
-            .raw_input(Value::clone(&action.params));
-        self.0.insert(action.call_id.clone()?, Open { id, title, kind, shows_change: false });
-        Some(call)
-    }
-
-    /// All that would be approved, with nothing hidden.
-    pub fn question(&self, asked: &ApprovalRequested, folder: &Folder) -> ToolCallUpdate {
-        let open = asked.call_id.as_ref().and_then(|call| self.0.get(call));
-        let content = match (&asked.access, &asked.diff) {
-            (Access::Write { path, .. }, Some(unified)) => {
-                diff::contents(&folder.absolute(path), unified, asked.before.is_none(), safe::reveal)
-            }
-            (Access::Command { command, .. }, _) => {
-                vec![verbatim(&command.split('\n').map(safe::reveal).collect::<Vec<_>>().join("\n"))]
-            }
-            // An editor may clip the title.
-            _ => vec![verbatim(&safe::reveal(&asked.summary))],
-        };
-        let fields = Fields::new()
-            .title(safe::reveal(&asked.summary))
-            .status(ToolCallStatus::Pending)
-            .content(content);
-        let id = open.map_or_else(|| ToolCallId::new(asked.approval_id.0.clone()), |open| open.id.clone());
-        ToolCallUpdate::new(id, fields.kind(open.map(|open| open.kind)))
-    }
-
-    pub fn allow(&self, call: &CallId) -> Option<ToolCallUpdate> {
-        self.0.get(call).map(|open| open.update(Fields::new().status(ToolCallStatus::InProgress)))
-    }
-
-    pub fn start(&mut self, started: &ToolStarted, folder: &Folder) -> Option<ToolCallUpdate> {
-        let open = self.0.get_mut(&started.call_id)?;
-        let mut fields = Fields::new().status(ToolCallStatus::InProgress);
-        if let Some(change) = &started.change {
-            let path = folder.absolute(&change.path);
-            fields = fields
-                .content(diff::contents(&path, &change.diff, change.before.is_none(), str::to_owned))
-                .locations(vec![diff::location(&path, &change.diff)]);
-            open.shows_change = true;
+    pub fn step(&mut self, step: &Item, folder: &Folder) -> Option<SessionUpdate> {
+        // A question has put its own words in the place of the step's.
+        if step.status == ItemStatus::Waiting && self.open.contains_key(&step.id) {
+            return None;
         }
-        Some(open.update(fields))
+        self.subsessions.extend(step.linked_session.clone().map(|session| (session, step.id.clone())));
+        let (arguments, body): (Vec<_>, Vec<_>) =
+            step.body.iter().partition(|block| block.kind == BlockKind::Json);
+        let mut content = cautions(&step.cautions);
+        content.extend(body.iter().flat_map(|block| block_content(block, folder, str::to_owned)));
+        if step.status == ItemStatus::Failed && body.iter().all(|block| block.kind != BlockKind::Error) {
+            content.push(verbatim(&step.detail));
+        }
+        let location =
+            |place: &Location| ToolCallLocation::new(folder.absolute(&place.path)).line(place.line);
+        let fields = Fields::new()
+            .title(title(step))
+            .name(step.tool.clone())
+            .kind(kind(step.topic))
+            .locations(step.location.as_ref().map(|place| vec![location(place)]))
+            .raw_input(arguments.first().and_then(|block| serde_json::from_str::<Value>(&block.text).ok()))
+            // Until the step ends, what its question showed says more.
+            .content((step.status.is_final() || !self.open.contains_key(&step.id)).then_some(content));
+        self.show(step, fields)
     }
 
-    pub fn end(&mut self, result: &ToolResult) -> Option<ToolCallUpdate> {
-        let open = self.0.remove(&result.call_id)?;
-        let exit = result.exit_code.filter(|code| *code != 0).map(|code| format!("exit {code}"));
-        let succeeded = result.status == ToolStatus::Ok && exit.is_none();
-        let texts = [Some(&result.output), result.error.as_ref().or(exit.as_ref())].into_iter().flatten();
-        let content: Vec<_> =
-            texts.filter(|text| !text.trim().is_empty()).map(|text| verbatim(text)).collect();
-        let keeps_diff = succeeded && open.shows_change;
-        Some(open.update(Fields::new().status(ending(succeeded)).content((!keeps_diff).then_some(content))))
+    /// A permission for a step is shown on that step. Any other question is a call of its own.
+    pub fn question(&mut self, item: &Item, asked: &Question, folder: &Folder) -> Option<SessionUpdate> {
+        if step_of(item, asked).is_some() {
+            return None;
+        }
+        let mut fields = question_fields(asked, folder);
+        if item.status.is_final() {
+            let words = item.body.iter().map(|block| block.text.as_str());
+            let answer = [item.detail.as_str()].into_iter().chain(words).collect::<Vec<_>>().join(": ");
+            fields.content.get_or_insert_default().push(verbatim(&answer));
+        }
+        self.show(item, fields)
+    }
+
+    /// All that an answer would agree to, for the request that asks.
+    pub fn to_ask(&self, item: &Item, asked: &Question, folder: &Folder) -> ToolCallUpdate {
+        let id = step_of(item, asked).unwrap_or(&item.id);
+        let fields = question_fields(asked, folder).status(ToolCallStatus::Pending);
+        ToolCallUpdate::new(id.0.clone(), fields.kind(self.open.get(id).copied()))
+    }
+
+    /// Gives `None` unless the note is the report of a subsession, which then goes on that one's call.
+    pub fn report(&mut self, note: &Item) -> Option<SessionUpdate> {
+        let id = self.subsessions.remove(note.linked_session.as_ref()?)?;
+        let content: Vec<_> = note.body.iter().map(|block| verbatim(&block.text)).collect();
+        Some(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id.0, Fields::new().content(content))))
+    }
+
+    fn show(&mut self, item: &Item, fields: Fields) -> Option<SessionUpdate> {
+        let earlier = match item.status.is_final() {
+            true => self.open.remove(&item.id),
+            false => self.open.insert(item.id.clone(), kind(item.topic)),
+        };
+        let update = ToolCallUpdate::new(item.id.0.clone(), fields.status(status(item.status)));
+        match earlier {
+            Some(_) => Some(SessionUpdate::ToolCallUpdate(update)),
+            None => ToolCall::try_from(update).ok().map(SessionUpdate::ToolCall),
+        }
     }
 }
 
-impl Open {
-    /// A question puts its own words in the place of the title.
-    fn update(&self, fields: Fields) -> ToolCallUpdate {
-        ToolCallUpdate::new(self.id.clone(), fields.title(self.title.clone()))
+fn step_of<'a>(item: &'a Item, asked: &Question) -> Option<&'a EventId> {
+    item.step_id.as_ref().filter(|_| asked.kind == QuestionKind::Permission)
+}
+
+/// Some editors show only the title and others clip it, so each of the two has the command and the cautions.
+fn question_fields(asked: &Question, folder: &Folder) -> Fields {
+    let warnings = asked.cautions.iter().map(|caution| caution.text.as_str());
+    let title: Vec<_> =
+        [asked.title.as_str()].into_iter().chain(warnings).chain(question::command(asked)).collect();
+    let mut content = cautions(&asked.cautions);
+    content.extend(asked.body.iter().flat_map(|block| block_content(block, folder, safe::reveal)));
+    if asked.body.is_empty() {
+        content.push(verbatim(&safe::reveal(&asked.title)));
+    }
+    let described = asked.options.iter().filter(|_| asked.kind != QuestionKind::Permission);
+    content.extend(described.filter_map(|option| {
+        Some(verbatim(&safe::reveal(&format!("{}: {}", option.label, option.description.as_ref()?))))
+    }));
+    Fields::new().title(safe::reveal(&title.join(" "))).content(content)
+}
+
+fn cautions(cautions: &[Caution]) -> Vec<ToolCallContent> {
+    cautions.iter().map(|caution| format!("**⚠ {}**", plain(&safe::reveal(&caution.text))).into()).collect()
+}
+
+/// `show` is applied to each line.
+fn block_content(block: &Block, folder: &Folder, show: fn(&str) -> String) -> Vec<ToolCallContent> {
+    match (block.kind, &block.path) {
+        (BlockKind::Diff, Some(path)) => {
+            diff::contents(&folder.absolute(path), &block.text, block.is_new, show)
+        }
+        _ => vec![verbatim(&block.text.split('\n').map(show).collect::<Vec<_>>().join("\n"))],
     }
 }
 
-/// A subsession is shown as a call that lasts until its report.
-pub fn spawned(node: &NodeSpawned) -> ToolCall {
-    let title = title(&format!("Subsession {}:", node.node_id), &node.brief.mission);
-    ToolCall::new(node.node_id.0.clone(), title).kind(ToolKind::Think).status(ToolCallStatus::InProgress)
+fn kind(topic: Topic) -> ToolKind {
+    match topic {
+        Topic::Read => ToolKind::Read,
+        Topic::Search => ToolKind::Search,
+        Topic::Change => ToolKind::Edit,
+        Topic::Command => ToolKind::Execute,
+        Topic::Subsession => ToolKind::Think,
+        _ => ToolKind::Other,
+    }
 }
 
-pub fn closed(node: &NodeClosed) -> ToolCallUpdate {
-    let report = vec![ToolCallContent::from(nodes::report_text(&node.report))];
-    let fields = Fields::new().status(ending(node.status == NodeStatus::Done)).content(report);
-    ToolCallUpdate::new(node.node_id.0.clone(), fields)
+fn status(status: ItemStatus) -> ToolCallStatus {
+    match status {
+        ItemStatus::Pending | ItemStatus::Queued | ItemStatus::Waiting => ToolCallStatus::Pending,
+        ItemStatus::Running => ToolCallStatus::InProgress,
+        ItemStatus::Done => ToolCallStatus::Completed,
+        _ => ToolCallStatus::Failed,
+    }
 }
 
-pub fn ending(succeeded: bool) -> ToolCallStatus {
-    if succeeded { ToolCallStatus::Completed } else { ToolCallStatus::Failed }
-}
-
-fn title(verb: &str, subject: &str) -> String {
-    let whole = format!("{verb} {}", subject.trim());
+fn title(step: &Item) -> String {
+    let whole = format!("{} {}", step.verb, step.subject.trim());
     let line = whole.lines().next().unwrap_or_default().trim_end();
     let shown = &line[..line.floor_char_boundary(TITLE_BYTES)];
     safe::defuse(shown) + if shown.len() < whole.trim_end().len() { "…" } else { "" }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::schema::{Diff, ToolCallContent, ToolCallLocation};
+use super::schema::{Diff, ToolCallContent};
 
 #[derive(Default)]
 struct Hunk {
@@ -29,13 +29,4 @@ pub fn contents(path: &Path, unified: &str, is_new: bool, show: fn(&str) -> Stri
     let diffs =
         hunks.into_iter().map(|hunk| Diff::new(path, hunk.new).old_text((!is_new).then_some(hunk.old)));
     diffs.map(ToolCallContent::from).chain(remarks).collect()
-}
-
-/// The first line that changes.
-pub fn location(path: &Path, unified: &str) -> ToolCallLocation {
-    let mut lines = unified.lines();
-    let start = lines.next().and_then(|head| head.split_once(" +")?.1.split([',', ' ']).next()?.parse().ok());
-    let unchanged = lines.take_while(|line| line.starts_with(' '));
-    let line = start.map(|start: u32| unchanged.fold(start, |line, _| line.saturating_add(1)).max(1));
-    ToolCallLocation::new(path).line(line)
 }

@@ -13,8 +13,8 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
 use tokio::task::JoinHandle;
 
 use super::schema::{
-    self, CLIENT_METHOD_NAMES, CancelRequestNotification, PROTOCOL_LEVEL_METHOD_NAMES,
-    RequestPermissionRequest, SessionNotification, SessionUpdate,
+    self, CLIENT_METHOD_NAMES, CancelRequestNotification, PROTOCOL_LEVEL_METHOD_NAMES, SessionNotification,
+    SessionUpdate,
 };
 
 /// Past this much unread output nothing is taken from a service, which then holds the events back.
@@ -27,14 +27,15 @@ pub struct Peer {
     asked: RefCell<BTreeMap<i64, SessionId>>,
     last_request: Cell<i64>,
     pub shows_notices: Cell<bool>,
+    pub shows_forms: Cell<bool>,
 }
 
 impl Peer {
     /// The task writes to standard output, until that is closed or the peer is dropped.
     pub fn new() -> (Rc<Self>, JoinHandle<io::Result<()>>) {
         let (outbox, writing) = crate::rpc::output(Framing::Lines);
-        let (asked, last_request, shows_notices) = Default::default();
-        (Rc::new(Self { outbox, asked, last_request, shows_notices }), writing)
+        let (asked, last_request, shows_notices, shows_forms) = Default::default();
+        (Rc::new(Self { outbox, asked, last_request, shows_notices, shows_forms }), writing)
     }
 
     /// False once nobody reads the output.
@@ -73,11 +74,11 @@ impl Peer {
     }
 
     /// Returns the request's id.
-    pub fn ask(&self, request: &RequestPermissionRequest) -> i64 {
+    pub fn ask(&self, session: &SessionId, method: &str, params: &impl Serialize) -> i64 {
         let id = self.last_request.get() + 1;
         self.last_request.set(id);
-        self.asked.borrow_mut().insert(id, SessionId::from(&*request.session_id.0));
-        self.outbox.send(rpc::request(id as u64, CLIENT_METHOD_NAMES.session_request_permission, request));
+        self.asked.borrow_mut().insert(id, session.clone());
+        self.outbox.send(rpc::request(id as u64, method, params));
         id
     }
 

@@ -3,8 +3,9 @@
 use lsp_types::Url;
 use serde_json::{Value, json};
 use sidekeep_domain::Image;
-use sidekeep_protocol::facts::{Attachment, AttachmentKind, UserInput};
+use sidekeep_protocol::facts::{Attachment, AttachmentKind};
 use sidekeep_protocol::methods::Prompt;
+use sidekeep_protocol::transcript::{Item, ShownAttachment};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
 
 use super::folder::Folder;
@@ -12,7 +13,6 @@ use super::schema::{
     ContentBlock, EmbeddedResource, EmbeddedResourceResource as Contents, ImageContent, ResourceLink,
     TextResourceContents,
 };
-use crate::show::words;
 
 /// A resource leaves its name in the text, since editors cut a sentence around what it mentions.
 pub fn read(session: &SessionId, blocks: Vec<ContentBlock>, folder: &Folder) -> Result<Prompt, Refusal> {
@@ -49,9 +49,9 @@ pub fn read(session: &SessionId, blocks: Vec<ContentBlock>, folder: &Folder) -> 
 }
 
 /// What someone has sent, from this editor or any other client.
-pub fn blocks(input: UserInput, folder: &Folder) -> Vec<ContentBlock> {
-    let text = Some(input.content).filter(|text| !text.is_empty()).map(ContentBlock::from);
-    text.into_iter().chain(input.attachments.into_iter().flat_map(|each| shown(each, folder))).collect()
+pub fn blocks(prompt: Item, folder: &Folder) -> Vec<ContentBlock> {
+    let text = prompt.body.into_iter().map(|block| ContentBlock::from(block.text));
+    text.chain(prompt.attachments.into_iter().flat_map(|each| shown(each, folder))).collect()
 }
 
 /// `gap` keeps two words from running together.
@@ -83,8 +83,10 @@ fn lines(fragment: &str) -> Option<Value> {
     (1..=end).contains(&start).then(|| json!({"start": start, "end": end}))
 }
 
-fn shown(attachment: Attachment, folder: &Folder) -> Vec<ContentBlock> {
-    let name = words::attachment(&attachment);
+fn shown(
+    ShownAttachment { headline: name, attachment }: ShownAttachment,
+    folder: &Folder,
+) -> Vec<ContentBlock> {
     let Attachment { kind, path, url, lines, quote, comment, data, .. } = attachment;
     let address = |path: String| match path.contains("://") {
         true => Url::parse(&path).ok(),

@@ -1,31 +1,30 @@
-//! Approvals, as permission requests. Any client may answer one, and the first answer holds.
+//! Puts questions to the editor. Any client may answer one, and the first answer holds.
 
 use serde_json::Value;
-use sidekeep_protocol::facts::{ApprovalRequested, Decision};
-use sidekeep_protocol::{ApprovalId, CallId, SessionId};
+use sidekeep_protocol::facts::Decision;
+use sidekeep_protocol::methods::AnswerQuestion;
+use sidekeep_protocol::{Question, QuestionId, QuestionKind, QuestionOption, SessionId};
 
 use super::peer::Peer;
 use super::schema::{
-    PermissionOption, PermissionOptionKind as Kind, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, ToolCallUpdate,
+    CLIENT_METHOD_NAMES, CreateElicitationRequest, ElicitationFormMode, ElicitationSchema,
+    ElicitationSessionScope, EnumOption, PermissionOption, PermissionOptionKind, RequestPermissionRequest,
+    StringPropertySchema, ToolCallUpdate,
 };
-use crate::show::safe;
+use crate::show::safe::reveal;
 
-const OPTIONS: [(Decision, &str, &str, Kind); 3] = [
-    (Decision::Once, "once", "Allow", Kind::AllowOnce),
-    (Decision::Always, "always", "Always allow", Kind::AllowAlways),
-    (Decision::Deny, "deny", "Deny", Kind::RejectOnce),
-];
+/// The names of a form's fields.
+const OPTION: &str = "option";
+const TEXT: &str = "text";
 
-/// Those that nobody has answered.
+/// The questions that nobody has answered.
 #[derive(Default)]
-pub struct Questions(Vec<Question>);
+pub struct Questions(Vec<Open>);
 
-pub struct Question {
-    approval: ApprovalId,
-    /// Absent for a question about the turn as a whole.
-    pub call: Option<CallId>,
-    request: RequestPermissionRequest,
+struct Open {
+    session: SessionId,
+    question: Question,
+    call: ToolCallUpdate,
     stage: Stage,
 }
 
@@ -38,71 +37,121 @@ enum Stage {
 }
 
 pub enum Reply {
-    Decided(ApprovalId, Decision),
+    Answered(AnswerQuestion),
     /// Not a denial: editors also say this as they close, and the question is then left for later.
     Cancelled,
     Unusable,
 }
 
 impl Questions {
-    pub fn add(&mut self, session: &SessionId, asked: ApprovalRequested, shown: ToolCallUpdate) {
-        let options = OPTIONS.map(|(decision, id, name, kind)| match decision {
-            Decision::Always if !asked.rules.is_empty() => {
-                PermissionOption::new(id, format!("{name} {}", safe::reveal(&asked.rules.join(", "))), kind)
-            }
-            _ => PermissionOption::new(id, name, kind),
-        });
-        let request = RequestPermissionRequest::new(session.0.clone(), shown, options.into());
-        self.0.push(Question {
-            approval: asked.approval_id,
-            call: asked.call_id,
-            request,
-            stage: Stage::Unasked,
-        });
+    /// `call` shows the question.
+    pub fn add(&mut self, session: &SessionId, question: Question, call: ToolCallUpdate) {
+        self.0.push(Open { session: session.clone(), question, call, stage: Stage::Unasked });
     }
 
-    pub fn ask(&mut self, peer: &Peer) {
-        for question in self.0.iter_mut().filter(|question| question.stage == Stage::Unasked) {
-            question.stage = Stage::Asked(peer.ask(&question.request));
+    /// Gives the ids of those that the editor has no way to ask.
+    pub fn ask(&mut self, peer: &Peer) -> Vec<QuestionId> {
+        let mut unasked = Vec::new();
+        for open in self.0.iter_mut().filter(|open| open.stage == Stage::Unasked) {
+            let methods = CLIENT_METHOD_NAMES;
+            open.stage = if open.question.kind != QuestionKind::Permission && peer.shows_forms.get() {
+                Stage::Asked(peer.ask(&open.session, methods.elicitation_create, &open.form()))
+            } else if !open.question.options.is_empty() {
+                Stage::Asked(peer.ask(&open.session, methods.session_request_permission, &open.permission()))
+            } else {
+                unasked.push(open.question.question_id.clone());
+                Stage::Returned
+            };
         }
+        unasked
     }
 
     /// Those that came back and are still open will be asked again.
     pub fn renew(&mut self) {
-        for question in self.0.iter_mut().filter(|question| question.stage == Stage::Returned) {
-            question.stage = Stage::Unasked;
+        for open in self.0.iter_mut().filter(|open| open.stage == Stage::Returned) {
+            open.stage = Stage::Unasked;
         }
     }
 
-    /// `None` if another client was first.
-    pub fn take_reply(&mut self, request: i64, result: Value) -> Option<Reply> {
-        let question = self.0.iter_mut().find(|question| question.stage == Stage::Asked(request))?;
-        question.stage = Stage::Returned;
-        let outcome =
-            serde_json::from_value(result).map(|response: RequestPermissionResponse| response.outcome);
-        Some(match outcome {
-            Ok(RequestPermissionOutcome::Selected(selected)) => OPTIONS
-                .iter()
-                .find(|(_, id, ..)| *id == &*selected.option_id.0)
-                .map_or(Reply::Unusable, |(decision, ..)| {
-                    Reply::Decided(question.approval.clone(), *decision)
-                }),
-            Ok(RequestPermissionOutcome::Cancelled) => Reply::Cancelled,
-            _ => Reply::Unusable,
-        })
+    /// Reads the result of either kind of request. Gives `None` if another client was first.
+    pub fn take_reply(&mut self, request: i64, result: &Value) -> Option<Reply> {
+        let open = self.0.iter_mut().find(|open| open.stage == Stage::Asked(request))?;
+        open.stage = Stage::Returned;
+        let field = |value: &Value| value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned);
+        let (option, text) = match result["outcome"]["outcome"].as_str().or(result["action"].as_str()) {
+            Some("selected") => (field(&result["outcome"]["optionId"]), None),
+            Some("accept") => (field(&result["content"][OPTION]), field(&result["content"][TEXT])),
+            Some("cancelled" | "cancel" | "decline") => return Some(Reply::Cancelled),
+            _ => (None, None),
+        };
+        let is_offered = |id: &String| open.question.options.iter().any(|option| option.id == *id);
+        if !option.as_ref().map_or(text.is_some(), is_offered) {
+            return Some(Reply::Unusable);
+        }
+        let (session_id, question_id) = (open.session.clone(), open.question.question_id.clone());
+        Some(Reply::Answered(AnswerQuestion { session_id, question_id, option, text }))
     }
 
-    pub fn close(&mut self, approval: &ApprovalId, peer: &Peer) -> Option<Question> {
-        let question = self.0.extract_if(.., |question| question.approval == *approval).next();
-        question.inspect(|question| question.withdraw(peer))
+    pub fn close(&mut self, id: &QuestionId, peer: &Peer) {
+        self.0.extract_if(.., |open| open.question.question_id == *id).for_each(|open| open.withdraw(peer));
     }
 
     pub fn close_all(&mut self, peer: &Peer) {
-        self.0.drain(..).for_each(|question| question.withdraw(peer));
+        self.0.drain(..).for_each(|open| open.withdraw(peer));
     }
 }
 
-impl Question {
+impl Open {
+    fn permission(&self) -> RequestPermissionRequest {
+        let is_permission = self.question.kind == QuestionKind::Permission;
+        let offer = |option: &QuestionOption| {
+            let is = |decision: Decision| is_permission && option.id == decision.name();
+            let kind = match (is(Decision::Always), is(Decision::Deny)) {
+                (true, _) => PermissionOptionKind::AllowAlways,
+                (_, true) => PermissionOptionKind::RejectOnce,
+                _ => PermissionOptionKind::AllowOnce,
+            };
+            let name = match option.description.as_ref().filter(|_| is_permission) {
+                Some(description) => format!("{} · {description}", option.label),
+                None => option.label.clone(),
+            };
+            PermissionOption::new(option.id.clone(), reveal(&name), kind)
+        };
+        let options = self.question.options.iter().map(offer).collect();
+        RequestPermissionRequest::new(self.session.0.clone(), self.call.clone(), options)
+    }
+
+    fn form(&self) -> CreateElicitationRequest {
+        let Question { title, cautions, body, options, text, .. } = &self.question;
+        let mut fields = ElicitationSchema::new();
+        if !options.is_empty() {
+            let offer = |option: &QuestionOption| {
+                EnumOption::new(&option.id, reveal(&option.label))
+                    .description(option.description.as_deref().map(reveal))
+            };
+            let choice = StringPropertySchema::new()
+                .title("Choose")
+                .one_of(options.iter().map(offer).collect::<Vec<_>>());
+            fields = fields.property(OPTION, choice, text.is_none());
+        }
+        if let Some(text) = text {
+            fields = fields.property(
+                TEXT,
+                StringPropertySchema::new().title(reveal(&text.label)),
+                options.is_empty(),
+            );
+        }
+        let cautions = cautions.iter().map(|caution| &caution.text);
+        let parts = [title].into_iter().chain(cautions).chain(body.iter().map(|block| &block.text));
+        let message = parts
+            .map(|part| part.split('\n').map(reveal).collect::<Vec<_>>().join("\n"))
+            .collect::<Vec<_>>()
+            .join("\n\n");
+        let scope =
+            ElicitationSessionScope::new(self.session.0.clone()).tool_call_id(self.call.tool_call_id.clone());
+        CreateElicitationRequest::new(ElicitationFormMode::new(scope, fields), message)
+    }
+
     fn withdraw(&self, peer: &Peer) {
         if let Stage::Asked(request) = self.stage {
             peer.withdraw(request);

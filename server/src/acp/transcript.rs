@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use sidekeep_protocol::facts::{CutReason, ReplyCut, Todo, TodoStatus};
+use sidekeep_protocol::facts::{Todo, TodoStatus};
 use sidekeep_protocol::notifications::DeltaKind;
+use sidekeep_protocol::transcript::Item;
 use sidekeep_protocol::{EventId, ReplyId, SessionId};
 
 use super::peer::Peer;
@@ -20,6 +21,8 @@ pub struct Transcript {
     /// The agent's message that the editor shows last, if nothing has followed it.
     last_message: Option<String>,
     remarks: u64,
+    /// The to-do list as the editor last heard it.
+    plan: Vec<Todo>,
 }
 
 /// The reply that is arriving.
@@ -30,7 +33,7 @@ struct Reply {
 
 impl Transcript {
     pub fn new(peer: Rc<Peer>, session: SessionId) -> Self {
-        Self { peer, session, reply: None, last_message: None, remarks: 0 }
+        Self { peer, session, reply: None, last_message: None, remarks: 0, plan: Vec::new() }
     }
 
     pub fn update(&mut self, update: SessionUpdate) {
@@ -63,13 +66,15 @@ impl Transcript {
         }
     }
 
-    /// A reply has ended, and `finish` will give its text, if it has any.
+    /// A reply has made a call, so any other that was arriving is lost.
     pub fn replied(&mut self, reply: &ReplyId) {
         self.turn_to(reply);
     }
 
-    /// Sends what the stream has not.
-    pub fn finish(&mut self, whole: &str) {
+    /// Sends what the stream has not sent of a reply that is over.
+    pub fn finish(&mut self, reply: &Item) {
+        let whole = reply.body.first().map_or("", |block| &block.text);
+        self.turn_to(&reply.reply_id.clone().unwrap_or_else(|| ReplyId(reply.id.0.clone())));
         let Some(Reply { id, shown }) = self.reply.take() else { return };
         match whole.strip_prefix(&shown) {
             Some("") => {}
@@ -79,15 +84,11 @@ impl Transcript {
         }
     }
 
-    pub fn cut(&mut self, cut: &ReplyCut) {
-        self.turn_to(&cut.reply_id);
-        self.finish(&cut.text);
-        if cut.reason != CutReason::Interrupted {
-            self.remark(CUT_OFF);
-        }
-    }
-
     pub fn plan(&mut self, todos: &[Todo]) {
+        if todos == self.plan {
+            return;
+        }
+        self.plan = todos.to_vec();
         let entry = |todo: &Todo| {
             let status = match todo.status {
                 TodoStatus::Pending => PlanEntryStatus::Pending,
@@ -101,8 +102,18 @@ impl Transcript {
 
     /// Sidekeep's own words, as a part of the conversation.
     pub fn remark(&mut self, text: &str) {
-        self.remarks += 1;
-        self.say(format!("remark-{}", self.remarks), &format!("> {}\n\n", plain(text)));
+        self.quote(&plain(text));
+    }
+
+    /// A note is a quotation with a paragraph for its headline, and one for each line under that.
+    pub fn note(&mut self, note: &Item) {
+        let cautions = note.cautions.iter().map(|caution| caution.text.as_str());
+        let body = note.body.iter().filter(|block| !block.folded).flat_map(|block| block.text.lines());
+        let headline = note.headline();
+        let lines = [headline.as_str()].into_iter().chain(cautions).chain(body);
+        self.quote(
+            &lines.filter(|line| !line.trim().is_empty()).map(plain).collect::<Vec<_>>().join("\n>\n> "),
+        );
     }
 
     /// A passing trouble.
@@ -112,6 +123,11 @@ impl Transcript {
         } else {
             self.remark(text);
         }
+    }
+
+    fn quote(&mut self, markdown: &str) {
+        self.remarks += 1;
+        self.say(format!("remark-{}", self.remarks), &format!("> {markdown}\n\n"));
     }
 
     /// After a crash or a retry, another reply takes the place of the one that was arriving.
@@ -130,14 +146,14 @@ impl Transcript {
     }
 }
 
-const CUT_OFF: &str = "That reply was cut off.";
+pub const CUT_OFF: &str = "That reply was cut off.";
 
 fn chunk(message: &str, content: ContentBlock) -> ContentChunk {
     ContentChunk::new(content).message_id(MessageId::new(message))
 }
 
 /// One line, in which a provider's or a server's words can make no link, image or tag.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let line = safe::defuse(&text.split_whitespace().collect::<Vec<_>>().join(" "));
     line.replace('\\', r"\\").replace('[', r"\[").replace('<', r"\<")
 }

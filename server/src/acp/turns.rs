@@ -1,9 +1,12 @@
 //! The editor's prompts, each of which is answered when its turn ends.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
-use sidekeep_protocol::facts::{Ending, Finish, Outcome, Reason, SessionEvent};
+use sidekeep_protocol::facts::Finish;
 use sidekeep_protocol::methods::Accepted;
-use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, Sequence};
+use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionState};
 
 use super::peer::Peer;
 use super::schema::{PromptResponse, StopReason};
@@ -11,9 +14,8 @@ use super::schema::{PromptResponse, StopReason};
 #[derive(Default)]
 pub struct Turns {
     prompts: Vec<Unanswered>,
-    /// How the last reply ended, and the last error: a failed turn's own event gives neither.
-    finish: Option<Finish>,
-    error: Option<ErrorCode>,
+    /// The prompts that the editor typed, until they reach the model.
+    typed: BTreeSet<Sequence>,
 }
 
 struct Unanswered {
@@ -24,67 +26,69 @@ struct Unanswered {
 
 impl Turns {
     pub fn add(&mut self, id: Value, accepted: Accepted) {
+        self.typed.insert(accepted.sequence);
         self.prompts.push(Unanswered { id, accepted, is_cancelled: false });
     }
 
-    /// Whether the editor typed this input, and so shows it already.
-    pub fn sent(&self, input: Sequence) -> bool {
-        self.prompts.iter().any(|prompt| prompt.accepted.sequence == input)
+    /// Whether the editor typed this prompt, and so shows it already. It says so once.
+    pub fn was_typed(&mut self, prompt: &Item) -> bool {
+        prompt.id.sequence().is_some_and(|sequence| self.typed.remove(&sequence))
+    }
+
+    pub fn is_cancelling(&self) -> bool {
+        self.prompts.iter().any(|prompt| prompt.is_cancelled)
     }
 
     pub fn cancel(&mut self) {
         self.prompts.iter_mut().for_each(|prompt| prompt.is_cancelled = true);
     }
 
-    /// Returns whether the event answered a prompt.
-    pub fn take(&mut self, record: &Record, peer: &Peer) -> bool {
-        let (outcome, ends_all) = match &record.fact {
-            Fact::ModelReply(reply) => {
-                self.finish = Some(reply.finish);
-                return false;
-            }
-            Fact::SystemError(error) => {
-                self.error = Some(error.error_code);
-                return false;
-            }
-            Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => (self.outcome(ending), false),
-            // What is queued behind a paused turn waits for a person too.
-            Fact::SessionEvent(SessionEvent::Paused { reason, message }) => {
-                let code = if *reason == Reason::NoModel {
-                    ErrorCode::NoModel
-                } else {
-                    ErrorCode::ServiceUnavailable
-                };
-                (Err(Refusal::new(code, message)), true)
-            }
-            _ => return false,
+    /// Takes the end of a turn, or a pause. Returns whether it answered a prompt.
+    pub fn take(&mut self, item: &Item, peer: &Peer) -> bool {
+        // What is queued behind a paused turn waits for a person too.
+        let is_ended = |accepted: &Accepted| {
+            accepted.sequence < item.position
+                && (item.topic == Topic::Pause || item.turn_id.as_ref() == Some(&accepted.turn_id))
         };
-        let is_ended = |Unanswered { accepted, .. }: &mut Unanswered| {
-            accepted.sequence < record.sequence
-                && (ends_all || record.turn.as_ref() == Some(&accepted.turn_id))
+        self.answer(is_ended, &outcome(item), peer)
+    }
+
+    /// A turn that was dropped from the queue has no item for its end. It is just gone from the state.
+    pub fn take_state(&mut self, sequence: Sequence, state: &SessionState, peer: &Peer) {
+        let is_gone = |accepted: &Accepted| {
+            let mut unfinished =
+                state.turn_id.iter().chain(state.queued.iter().map(|queued| &queued.turn_id));
+            accepted.sequence < sequence && !unfinished.any(|turn| *turn == accepted.turn_id)
         };
-        let ended: Vec<_> = self.prompts.extract_if(.., is_ended).collect();
-        ended.iter().for_each(|prompt| prompt.answer(&outcome, peer));
-        !ended.is_empty()
+        self.answer(is_gone, &Ok(StopReason::Cancelled), peer);
     }
 
     /// Returns whether there was a prompt to refuse.
     pub fn give_up(&mut self, refusal: &Refusal, peer: &Peer) -> bool {
-        self.prompts.iter().for_each(|prompt| prompt.answer(&Err(refusal.clone()), peer));
-        !std::mem::take(&mut self.prompts).is_empty()
+        self.answer(|_| true, &Err(refusal.clone()), peer)
     }
 
-    /// A filtered reply is no `refusal`, which would say that the prompt has left the conversation.
-    fn outcome(&self, ending: &Ending) -> Result<StopReason, Refusal> {
-        match (ending.outcome, self.error.unwrap_or(ErrorCode::ServiceUnavailable)) {
-            (Outcome::Succeeded, _) => Ok(StopReason::EndTurn),
-            (Outcome::Interrupted, _) => Ok(StopReason::Cancelled),
-            (_, ErrorCode::StepLimit) => Ok(StopReason::MaxTurnRequests),
-            (_, ErrorCode::ReplyIncomplete) if self.finish == Some(Finish::Length) => {
-                Ok(StopReason::MaxTokens)
-            }
-            (_, code) => Err(Refusal::new(code, ending.message.as_deref().unwrap_or("the turn failed"))),
-        }
+    fn answer(
+        &mut self,
+        is_ended: impl Fn(&Accepted) -> bool,
+        outcome: &Result<StopReason, Refusal>,
+        peer: &Peer,
+    ) -> bool {
+        let ended: Vec<_> = self.prompts.extract_if(.., |prompt| is_ended(&prompt.accepted)).collect();
+        ended.iter().for_each(|prompt| prompt.answer(outcome, peer));
+        !ended.is_empty()
+    }
+}
+
+/// A filtered reply is no `refusal`, which would say that the prompt has left the conversation.
+fn outcome(item: &Item) -> Result<StopReason, Refusal> {
+    let finish = item.turn.as_ref().and_then(|turn| turn.finish);
+    match (item.status, item.error_code.unwrap_or(ErrorCode::ServiceUnavailable)) {
+        (ItemStatus::Done, _) if item.turn.is_some() => Ok(StopReason::EndTurn),
+        (ItemStatus::Interrupted, _) => Ok(StopReason::Cancelled),
+        (_, ErrorCode::StepLimit) => Ok(StopReason::MaxTurnRequests),
+        (_, ErrorCode::ReplyIncomplete) if finish == Some(Finish::Length) => Ok(StopReason::MaxTokens),
+        (_, code) => Err(Refusal::new(code, item.body.first().map_or(&item.verb, |block| &block.text))),
     }
 }
 

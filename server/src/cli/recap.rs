@@ -2,9 +2,9 @@
 
 use clap::Args;
 use serde_json::json;
-use sidekeep_protocol::facts::{Outcome, SessionEvent};
+use sidekeep_protocol::facts::Outcome;
 use sidekeep_protocol::methods::{GenerateAssist, Tree};
-use sidekeep_protocol::{Fact, Refusal, SessionId, SessionState, Status};
+use sidekeep_protocol::{Refusal, SessionId, SessionState, Status};
 
 use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
@@ -13,7 +13,7 @@ use super::tree;
 use super::workspace::Workspace;
 use crate::cli::output;
 use crate::client::Client;
-use crate::client::pages::Pages;
+use crate::client::pages;
 use crate::show::{nodes, sessions};
 
 #[derive(Args)]
@@ -86,13 +86,6 @@ async fn has_blocked_nodes(client: &mut Client, id: &SessionId) -> Result<bool, 
 }
 
 async fn last_outcome(client: &mut Client, id: &SessionId) -> Result<Option<Outcome>, Refusal> {
-    let mut pages = Pages::backwards(id, None, 50).of_types(&["SessionEvent"]);
-    while let Some(events) = pages.next(client).await? {
-        for event in events {
-            if let Ok(Fact::SessionEvent(SessionEvent::TurnEnded(ending))) = event.fact() {
-                return Ok(Some(ending.outcome));
-            }
-        }
-    }
-    Ok(None)
+    let last = pages::last_item(client, id, |item| item.turn.is_some()).await?;
+    Ok(last.and_then(|item| item.turn).map(|turn| turn.outcome))
 }

@@ -106,6 +106,7 @@ impl Client {
 
     /// Attachments come first, so that a `wait` is still answered after its turn's events.
     fn take_up(&mut self, mut connection: Connection) {
+        self.connections += 1;
         let mut reattaching = BTreeMap::new();
         if matches!(connection.peer, Peer::Service { .. }) {
             for reattach in self.attachments.reattachments() {

@@ -62,6 +62,8 @@ pub struct Client {
     link: Link,
     /// Connections in a row that broke with nothing to show.
     breaks: u32,
+    /// The connections that have been made so far.
+    connections: u64,
     pending: Pending,
     attachments: Attachments,
     /// The sessions whose `link/reattach` is unanswered, by ticket.
@@ -79,6 +81,7 @@ impl Client {
             mode,
             link: Link::Down,
             breaks: 0,
+            connections: 0,
             pending: Pending::default(),
             attachments: Attachments::default(),
             reattaching: BTreeMap::new(),
@@ -167,6 +170,11 @@ impl Client {
     /// Whether events that existed at an `attach` are still on their way.
     pub fn is_catching_up(&self) -> bool {
         !self.arrivals.is_empty() || (self.link.is_working() && self.attachments.are_behind())
+    }
+
+    /// When this number grows, the service may be a new one that has lost what it held in memory.
+    pub fn connections(&self) -> u64 {
+        self.connections
     }
 
     pub fn attached(&self) -> impl Iterator<Item = &SessionId> {

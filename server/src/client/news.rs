@@ -3,7 +3,7 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 use sidekeep_protocol::methods::Method;
-use sidekeep_protocol::notifications::{Delta, Notice, Notification, Stopping, TreeChanged};
+use sidekeep_protocol::notifications::{Delta, Items, Notice, Notification, Stopping, TreeChanged};
 use sidekeep_protocol::rpc::{Answer, params_object};
 use sidekeep_protocol::{Assist, ErrorCode, Event, Refusal};
 
@@ -11,6 +11,7 @@ use crate::client::{Arrival, Client};
 
 pub enum News {
     Event(Event),
+    Items(Items),
     Delta(Delta),
     Notice(Notice),
     Assist(Assist),
@@ -28,6 +29,7 @@ pub async fn next(client: &mut Client) -> News {
             Arrival::Lost(refusal) => Some(News::Lost(refusal)),
             Arrival::Notification { method, params } => match method.as_str() {
                 Event::NAME => serde_json::from_str(params.get()).ok().map(News::Event),
+                Items::NAME => serde_json::from_str(params.get()).ok().map(News::Items),
                 Delta::NAME => serde_json::from_str(params.get()).ok().map(News::Delta),
                 Notice::NAME => serde_json::from_str(params.get()).ok().map(News::Notice),
                 Assist::NAME => serde_json::from_str(params.get()).ok().map(News::Assist),

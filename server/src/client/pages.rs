@@ -1,9 +1,14 @@
-//! Reads events a page at a time, so that a journal of any size needs little memory.
+//! Reads events and items a page at a time, so that a journal of any size needs little memory.
 
-use sidekeep_protocol::methods::Events;
-use sidekeep_protocol::{Event, Refusal, Sequence, SessionId};
+use sidekeep_protocol::facts::AttachmentKind;
+use sidekeep_protocol::methods::{Events, Transcript};
+use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus};
+use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId, TurnId, rpc};
 
 use crate::client::Client;
+
+pub const NO_TURN: &str = "this session has no turn yet, or each has been taken back";
+const ITEM_BYTES: usize = 4 << 20;
 
 pub struct Pages {
     /// Its `limit` is a page's.
@@ -45,6 +50,89 @@ impl Pages {
         self.is_over = !page.has_more;
         Ok(Some(page.events))
     }
+}
+
+/// A session's items, from its end.
+pub struct ItemPages {
+    query: Transcript,
+    has_more: bool,
+}
+
+impl ItemPages {
+    /// The items are as they stood at the event `at`, or else as they stand at the first page.
+    pub fn new(session: &SessionId, at: Option<Sequence>, page: usize) -> Self {
+        let query = Transcript { at_sequence: at, limit: Some(page), ..Transcript::latest(session.clone()) };
+        Self { query, has_more: true }
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.has_more
+    }
+
+    /// Gives the items that come before those given so far, the oldest first.
+    pub async fn next(&mut self, client: &mut Client) -> Result<Vec<Item>, Refusal> {
+        let page = client.call(&self.query).await?;
+        self.query.at_sequence = Some(page.sequence);
+        self.query.before_position = page.items.first().map(|item| item.position);
+        self.has_more = page.has_more && !page.items.is_empty();
+        Ok(page.items)
+    }
+
+    /// Reads pages until `is_enough` for the items so far, and gives those, the oldest first. However few they
+    /// are, it stops after some megabytes.
+    pub async fn until(
+        &mut self,
+        client: &mut Client,
+        is_enough: impl Fn(&[Item]) -> bool,
+    ) -> Result<Vec<Item>, Refusal> {
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        while self.has_more && bytes < ITEM_BYTES && !is_enough(&items) {
+            let page = self.next(client).await?;
+            bytes += rpc::to_raw(&page).get().len();
+            items.splice(..0, page);
+        }
+        Ok(items)
+    }
+}
+
+/// Gives the latest item that `is_wanted`.
+pub async fn last_item(
+    client: &mut Client,
+    session: &SessionId,
+    is_wanted: impl Fn(&Item) -> bool,
+) -> Result<Option<Item>, Refusal> {
+    let mut pages = ItemPages::new(session, None, 20);
+    while pages.has_more {
+        if let Some(item) = pages.next(client).await?.into_iter().rfind(&is_wanted) {
+            return Ok(Some(item));
+        }
+    }
+    Ok(None)
+}
+
+/// The last turn in which a prompt was worked on, and that no revert has taken back.
+pub async fn last_turn(client: &mut Client, session: &SessionId) -> Result<Option<TurnId>, Refusal> {
+    let is_work = |item: &Item| {
+        let has_begun = !matches!(item.status, ItemStatus::Queued | ItemStatus::Skipped);
+        matches!(item.kind, ItemKind::Message | ItemKind::Step) && has_begun && !item.reverted
+    };
+    Ok(last_item(client, session, is_work).await?.and_then(|item| item.turn_id))
+}
+
+/// Puts back the data of a prompt's images, which only its event has.
+pub async fn load_images(client: &mut Client, session: &SessionId, prompt: &mut Item) -> Result<(), Refusal> {
+    let has_images = prompt.attachments.iter().any(|shown| shown.attachment.kind == AttachmentKind::Image);
+    if let Some(at) = prompt.id.sequence().filter(|_| has_images)
+        && let Some(Ok(Fact::UserInput(input))) =
+            event_at(client, session, at).await?.map(|event| event.fact())
+    {
+        prompt
+            .attachments
+            .iter_mut()
+            .zip(input.attachments)
+            .for_each(|(shown, whole)| shown.attachment = whole);
+    }
+    Ok(())
 }
 
 pub async fn event_at(

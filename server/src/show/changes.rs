@@ -1,14 +1,61 @@
 //! Changes to files, and what a revert does to them.
 
-use sidekeep_protocol::methods::{FileDiff, FileStatus, Restoration, Revert};
+use sidekeep_protocol::Refusal;
+use sidekeep_protocol::methods::{Diff, FileDiff, FileStatus, Restoration, Revert};
 
 use super::{Line, Screen, style, words};
+use crate::client::Client;
 
 /// Paths of one kind in a report. `--json` has them all.
 const LISTED: usize = 50;
 
+/// The changed files, a page at a time: first the agent's own, and in a second pass the uncertain ones.
+pub struct Changes {
+    pub warnings: Vec<String>,
+    /// `None` at the end.
+    query: Option<Diff>,
+    in_second_pass: bool,
+    has_uncertain: bool,
+    has_headed: bool,
+}
+
+impl Changes {
+    pub fn new(query: Diff) -> Self {
+        Self {
+            warnings: Vec::new(),
+            query: Some(query),
+            in_second_pass: false,
+            has_uncertain: false,
+            has_headed: false,
+        }
+    }
+
+    pub async fn next(&mut self, client: &mut Client) -> Result<Option<Vec<FileDiff>>, Refusal> {
+        let Some(query) = &mut self.query else { return Ok(None) };
+        let mut page = client.call(query).await?;
+        page.warnings.retain(|warning| !self.warnings.contains(warning));
+        self.warnings.append(&mut page.warnings);
+        self.has_uncertain |= page.files.iter().any(|file| file.uncertain);
+        query.after_path = page.files.last().filter(|_| page.has_more).map(|file| file.path.clone());
+        page.files.retain(|file| file.uncertain == self.in_second_pass);
+        if query.after_path.is_none()
+            && (std::mem::replace(&mut self.in_second_pass, true) || !self.has_uncertain)
+        {
+            self.query = None;
+        }
+        Ok(Some(page.files))
+    }
+
+    /// Goes before each file.
+    pub fn head(&mut self, file: &FileDiff, screen: &mut Screen) {
+        if file.uncertain && !std::mem::replace(&mut self.has_headed, true) {
+            screen.print(&uncertain_heading());
+        }
+    }
+}
+
 /// Leads the changes that `write` and `edit` did not make. To `patch` it is a comment.
-pub fn uncertain_heading() -> Line {
+fn uncertain_heading() -> Line {
     Line::of(style::WARNING, "# Changed while commands ran, so perhaps not by the agent:")
 }
 
@@ -34,7 +81,7 @@ pub fn print_patch(patch: &str, screen: &mut Screen) {
 /// With line numbers, as the transcript shows an edit.
 pub fn print_hunks(patch: &str, screen: &mut Screen) {
     let hunks = patch.find("\n@@").map_or(patch, |end| &patch[end + 1..]);
-    super::calls::print_diff(hunks, Some(usize::MAX), screen);
+    super::blocks::print_diff(hunks, Some(usize::MAX), screen);
 }
 
 pub fn stat(file: &FileDiff) -> Line {

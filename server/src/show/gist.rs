@@ -1,9 +1,9 @@
-//! What an event says, in one line.
+//! What an event says, in one line, for those who inspect the journal.
 
 use serde::Serialize;
 use sidekeep_protocol::facts::{
-    Access, AgentAction, Compacted, CompactionCause, Delivery, Ending, Finish, ModelReply, NodeClosed,
-    NodeSpawned, Origin, Outcome, Reverted, SessionEvent, TodoStatus, TodosChanged, ToolResult, ToolStatus,
+    Access, AgentAction, Delivery, Ending, Finish, ModelReply, NodeClosed, NodeSpawned, Origin, Outcome,
+    SessionEvent, TodoStatus, TodosChanged, ToolResult, ToolStatus,
 };
 use sidekeep_protocol::{Fact, TokenTotals};
 
@@ -69,7 +69,7 @@ pub fn gist(fact: &Fact) -> Option<Line> {
             with(words::count(changed.pins.len(), "pin"), changed.pins.last().map(String::as_str)),
         ),
         Fact::CompactionRequested(_) => (style::PLAIN, "on request".to_owned()),
-        Fact::Compacted(compacted) => (style::PLAIN, compaction(compacted)),
+        Fact::Compacted(compacted) => (style::PLAIN, words::compaction(compacted)),
         Fact::Checkpoint(checkpoint) => match &checkpoint.label {
             Some(label) => (style::PLAIN, format!("of event {}: {label}", checkpoint.base_sequence)),
             None => {
@@ -82,7 +82,7 @@ pub fn gist(fact: &Fact) -> Option<Line> {
         Fact::FilesChanged(changed) => {
             (style::PLAIN, words::some(changed.files.iter().map(|file| &file.delta.path)))
         }
-        Fact::Reverted(reverted) => (style::WARNING, reversal(reverted)),
+        Fact::Reverted(reverted) => (style::WARNING, words::reversal(reverted)),
         Fact::FilesRestored(restored) if restored.failed.is_empty() => (style::DIM, "all".to_owned()),
         Fact::FilesRestored(restored) => (
             style::WARNING,
@@ -118,7 +118,7 @@ pub fn gist(fact: &Fact) -> Option<Line> {
             let said = report.blockers.first().unwrap_or(&report.summary);
             (nodes::colour(*status), format!("{node_id} {}: {said}", status.name()))
         }
-        Fact::Briefed(briefed) => (style::PLAIN, terms(&briefed.node)),
+        Fact::Briefed(briefed) => (style::PLAIN, words::terms(&briefed.node)),
         Fact::SubsessionCheckpoint(checkpoint) => {
             (style::PLAIN, with(checkpoint.phase.clone(), Some(&checkpoint.status)))
         }
@@ -127,51 +127,11 @@ pub fn gist(fact: &Fact) -> Option<Line> {
     Some(Line::start_of(style, &text))
 }
 
-/// A subsession's place and limits.
-pub fn terms(NodeSpawned { parent_id, brief, grant, .. }: &NodeSpawned) -> String {
-    let list =
-        |name, items: &[String]| (!items.is_empty()).then(|| format!("{name} {}", words::some(items.iter())));
-    let terms = [
-        Some(format!("{} under {parent_id}", brief.role)),
-        Some(format!("cap {} tokens", words::tokens(brief.token_cap))),
-        list("scope", &brief.scope),
-        list("verify", &brief.verify),
-        brief.continues.as_ref().map(|old| format!("continues {old}")),
-        list("granted", grant),
-    ];
-    terms.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-}
-
 /// What a tool call is about, if one of its arguments says so.
-pub fn subject(action: &AgentAction) -> Option<&str> {
+fn subject(action: &AgentAction) -> Option<&str> {
     let places =
         ["/command", "/pattern", "/path", "/brief/mission", "/nodeId", "/summary", "/phase", "/query", "/id"];
     places.iter().find_map(|place| action.params.pointer(place)?.as_str())
-}
-
-pub fn compaction(compacted: &Compacted) -> String {
-    let trimmed = format!("left out {}", words::count(compacted.trimmed.len(), "old tool output"));
-    let done = match &compacted.summary {
-        Some(summary) if summary.text.is_empty() => {
-            "dropped older steps, of which the model gave no summary".to_owned()
-        }
-        Some(_) => "summarised older steps".to_owned(),
-        None if compacted.trimmed.is_empty() => "found nothing to leave out".to_owned(),
-        None => trimmed,
-    };
-    match compacted.cause {
-        CompactionCause::Request => done,
-        CompactionCause::Usage | CompactionCause::Estimate => format!("{done}, as the window was filling"),
-        CompactionCause::Overflow => format!("{done}, as a request was too long"),
-    }
-}
-
-pub fn reversal(reverted: &Reverted) -> String {
-    format!(
-        "{} to event {}",
-        words::reverted(reverted.conversation, reverted.files.len()),
-        reverted.to_sequence
-    )
 }
 
 /// A value's name in an event, as words.

@@ -12,6 +12,7 @@ use super::safe::defuse;
 pub mod style {
     use anstyle::{AnsiColor, Style};
     use sidekeep_protocol::Status;
+    use sidekeep_protocol::transcript::Tone;
 
     pub const PLAIN: Style = Style::new();
     pub const BOLD: Style = Style::new().bold();
@@ -20,6 +21,15 @@ pub mod style {
     pub const GOOD: Style = AnsiColor::Green.on_default();
     pub const WARNING: Style = AnsiColor::Yellow.on_default();
     pub const BAD: Style = AnsiColor::Red.on_default();
+
+    pub fn of_tone(tone: Tone) -> Style {
+        match tone {
+            Tone::Plain => DIM,
+            Tone::Good => GOOD,
+            Tone::Warning => WARNING,
+            Tone::Bad => BAD,
+        }
+    }
 
     pub fn of_status(status: Status) -> Style {
         match status {

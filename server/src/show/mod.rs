@@ -1,14 +1,15 @@
 //! Everything that a person sees. Text gets there only as a `Line` or through `safe`.
 
-pub mod calls;
+mod blocks;
 pub mod changes;
 pub mod clock;
 pub mod events;
 pub mod gist;
+mod item;
 mod line;
 pub mod nodes;
 pub mod prose;
-mod question;
+pub mod question;
 mod reply;
 mod screen;
 pub mod sessions;

@@ -1,7 +1,7 @@
-//! Subsessions: a tree's rows, its blocked queue, and reports.
+//! Subsessions: a tree's rows, and its blocked queue.
 
 use anstyle::Style;
-use sidekeep_protocol::facts::{NodeStatus, Report};
+use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::methods::{NodeView, TreeView};
 use sidekeep_protocol::{SessionId, TokenTotals};
 pub use sidekeep_view::words::{node_facts as facts, node_status as status};
@@ -72,13 +72,6 @@ pub fn blocked(node: &NodeView, command: &str) -> Vec<Line> {
     let lead = if node.needs.is_some() { "To allow that and go on" } else { "Once that is settled" };
     let advice = Line::of(style::DIM, format!("  {lead}: ")).and(style::BOLD, command);
     [Line::default(), heading].into_iter().chain(reasons.map(reason)).chain([advice]).collect()
-}
-
-/// All that a report says, as lines of text.
-pub fn report_text(report: &Report) -> String {
-    let sections = report.sections.iter().map(|(name, text)| format!("{name}: {text}"));
-    let blockers = report.blockers.iter().map(|blocker| format!("blocker: {blocker}"));
-    [report.summary.clone()].into_iter().chain(sections).chain(blockers).collect::<Vec<_>>().join("\n")
 }
 
 /// Each node comes before its children, and those before its next sibling.

@@ -1,44 +1,60 @@
-//! An approval's question.
+//! A question of any kind, with nothing cut or hidden.
 
-use sidekeep_protocol::Approval;
-use sidekeep_protocol::facts::Access;
+use sidekeep_protocol::facts::Caution;
+use sidekeep_protocol::transcript::BlockKind;
+use sidekeep_protocol::{Question, QuestionKind};
 
-use super::calls::print_diff;
+use super::blocks::print_diff;
 use super::safe::reveal;
 use super::{Line, Screen, style};
 
-/// Shows all that would be approved. Each row has a margin, so that no text can pass for ours.
-pub fn print_question(approval: &Approval, screen: &mut Screen) {
-    screen.gap();
-    match &approval.access {
-        Access::Command { command, .. } => {
-            print_heading(&format!("Run this command{}", caution(&approval.summary, command)), screen);
-            print_whole("  $ ", command, screen);
+/// Shows all that an answer would agree to. Each row has a margin, so that no text can pass for ours.
+pub fn print_question(question: &Question, screen: &mut Screen) {
+    print_heading(question, screen);
+    for block in &question.body {
+        match block.kind {
+            BlockKind::Diff => print_diff(&block.text, None, screen),
+            BlockKind::Command => print_whole("  $ ", &block.text, screen),
+            _ => print_whole("  │ ", &block.text, screen),
         }
-        Access::Mcp { server, tool, arguments } => {
-            print_heading(&format!("Call the MCP tool {server}/{tool}"), screen);
-            print_whole("  │ ", &format!("{arguments:#}"), screen);
-        }
-        _ => print_heading(&approval.summary, screen),
     }
-    if let Some(diff) = &approval.diff {
-        print_diff(diff, None, screen);
-    }
-    if let Some(rule) = &approval.rule {
-        let lead = Line::of(style::DIM, "  Always saves, for this workspace: ");
-        screen.print_beside(&lead, &Line::of(style::DIM, "  ┆ "), &Line::of(style::PLAIN, reveal(rule)));
+    // The cautions come after the body, so that a long one cannot push them off the screen.
+    print_cautions(&question.cautions, screen);
+    for (number, option) in (1..).zip(&question.options) {
+        let label = reveal(&option.label);
+        let lead = match (question.kind, &option.description) {
+            (QuestionKind::Permission, None) => continue,
+            (QuestionKind::Permission, Some(_)) => Line::of(style::DIM, label),
+            _ => Line::of(style::ACCENT, format!("{number}. ")).and(style::BOLD, label),
+        };
+        let description = option.description.iter().map(|text| reveal(text));
+        let row = description.fold(lead, |row, text| row.and(style::DIM, " · ").and(style::PLAIN, text));
+        screen.print_beside(&Line::of(style::PLAIN, "  "), &Line::of(style::DIM, "  ┆ "), &row);
     }
 }
 
-/// What the summary says between "Run" and the command, such as ", outside the sandbox".
-fn caution<'a>(summary: &'a str, command: &str) -> &'a str {
-    let Some(rest) = summary.strip_prefix("Run").filter(|rest| rest.starts_with(',')) else { return "" };
-    rest.strip_suffix(command).map_or(rest, |caution| caution.trim_end_matches([':', ' ']))
-}
-
-fn print_heading(text: &str, screen: &mut Screen) {
+pub fn print_heading(question: &Question, screen: &mut Screen) {
     let (mark, indent) = (Line::of(style::WARNING.bold(), "? "), Line::of(style::PLAIN, "  "));
-    screen.print_beside(&mark, &indent, &Line::of(style::BOLD, reveal(text) + "?"));
+    screen.print_beside(&mark, &indent, &Line::of(style::BOLD, reveal(&question.title)));
+}
+
+pub fn print_cautions(cautions: &[Caution], screen: &mut Screen) {
+    let (mark, indent) = (Line::of(style::WARNING.bold(), "  ! "), Line::of(style::PLAIN, "    "));
+    for caution in cautions {
+        screen.print_beside(&mark, &indent, &Line::of(style::WARNING.bold(), reveal(&caution.text)));
+    }
+}
+
+/// The question as the plain text that `print_question` gives.
+pub fn whole_text(question: &Question) -> String {
+    let mut screen = Screen::in_memory();
+    print_question(question, &mut screen);
+    screen.take()
+}
+
+/// The command that a question is about, if it is about one.
+pub fn command(question: &Question) -> Option<&str> {
+    question.body.iter().find(|block| block.kind == BlockKind::Command).map(|block| block.text.as_str())
 }
 
 fn print_whole(first_margin: &str, text: &str, screen: &mut Screen) {

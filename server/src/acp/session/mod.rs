@@ -1,14 +1,14 @@
-//! One open session: it carries out the editor's orders, and follows the session's events.
+//! One open session: it carries out the editor's orders, and follows the session's items.
 
-mod events;
+mod items;
 
 use std::rc::Rc;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::Mode;
 use sidekeep_protocol::methods::{
-    Accepted, Approve, Attach, Attached, ClientMcpServer, Commands, Compact, Interrupt, Resume,
-    SetMcpServers, SetMode, SlashCommand, State,
+    Accepted, Attach, Attached, ClientMcpServer, Commands, Compact, Interrupt, Resume, SetMcpServers,
+    SetMode, SlashCommand,
 };
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
@@ -26,7 +26,7 @@ use super::schema::{
 use super::transcript::Transcript;
 use super::turns::Turns;
 use super::{prompt, servers};
-use crate::client::Client;
+use crate::client::{Client, news};
 
 pub enum Order {
     Prompt {
@@ -38,7 +38,7 @@ pub enum Order {
         mode: Mode,
     },
     Cancel,
-    /// To a permission request. An error has no `result`.
+    /// To a request that put a question. An error has no `result`.
     Answer {
         request: i64,
         result: Value,
@@ -64,9 +64,12 @@ pub struct Session {
     questions: Questions,
     turns: Turns,
     servers: Vec<ClientMcpServer>,
+    /// The connection over which the servers were last sent.
+    servers_sent_on: u64,
     commands: Vec<SlashCommand>,
-    /// As the editor last heard it.
+    /// The title and the mode are as the editor last heard them.
     title: String,
+    mode: Mode,
 }
 
 struct Replay {
@@ -87,7 +90,8 @@ impl Session {
         Opening { id: request, is_new, servers }: Opening,
     ) -> Result<Self, Refusal> {
         let after_sequence = (!is_new).then_some(Sequence(0));
-        let end = client.call(&Attach { session_id: id.clone(), after_sequence, transcript: None }).await?;
+        let end =
+            client.call(&Attach { session_id: id.clone(), after_sequence, transcript: Some(true) }).await?;
         let (servers, warnings) = servers::sort(servers);
         Ok(Self {
             transcript: Transcript::new(peer.clone(), id.clone()),
@@ -97,6 +101,8 @@ impl Session {
             turns: Turns::default(),
             commands: Vec::new(),
             title: String::new(),
+            mode: Mode::Normal,
+            servers_sent_on: 0,
             id,
             peer,
             client,
@@ -112,9 +118,9 @@ impl Session {
         }
         let parting = Refusal::new(ErrorCode::RequestCancelled, "the session was left; its turn goes on");
         let cause = loop {
-            let arrival = async {
+            let news = async {
                 self.peer.room_for_updates().await;
-                self.client.next().await
+                news::next(&mut self.client).await
             };
             tokio::select! {
                 biased;
@@ -122,12 +128,16 @@ impl Session {
                     Some(order) => self.obey(order).await,
                     None => break parting,
                 },
-                arrival = arrival => if let Err(gone) = self.hear(arrival).await {
+                news = news => if let Err(gone) = self.hear(news).await {
                     break gone;
                 },
             }
             if self.replay.is_none() {
-                self.questions.ask(&self.peer);
+                for id in self.questions.ask(&self.peer) {
+                    self.transcript.remark(&format!(
+                        "Answer with `/answer TEXT`, or `sidekeep answer {id} --text TEXT`."
+                    ));
+                }
             }
         };
         orders.close();
@@ -180,19 +190,18 @@ impl Session {
     }
 
     async fn answer(&mut self, request: i64, result: Value) {
-        let trouble = match self.questions.take_reply(request, result) {
+        let trouble = match self.questions.take_reply(request, &result) {
             None | Some(Reply::Cancelled) => return,
             Some(Reply::Unusable) => "the editor chose none of its options".to_owned(),
-            Some(Reply::Decided(approval_id, decision)) => {
+            Some(Reply::Answered(answer)) => {
                 self.restore_servers().await;
-                let approve = Approve { session_id: self.id.clone(), approval_id, decision, reason: None };
-                match self.client.call(&approve).await {
+                match self.client.call(&answer).await {
                     Err(refusal) if refusal.code != ErrorCode::ApprovalNotFound => refusal.message,
                     _ => return,
                 }
             }
         };
-        self.warn(format!("The question is still open: {trouble}. Answer it with `sidekeep approve`."));
+        self.warn(format!("The question is still open: {trouble}. Answer it in `sidekeep attach`."));
     }
 
     /// The history is over, so the editor gets its answer, and then how things stand.
@@ -207,9 +216,8 @@ impl Session {
             self.transcript.stream(&draft.reply_id, DeltaKind::Reasoning, &draft.reasoning);
             self.transcript.stream(&draft.reply_id, DeltaKind::Text, &draft.text);
         }
-        if !state.todos.is_empty() {
-            self.transcript.plan(&state.todos);
-        }
+        self.transcript.plan(&state.todos);
+        self.mode = state.mode;
         let modes = choices::modes(state.mode);
         if is_new {
             self.peer.answer(&request, &NewSessionResponse::new(self.id.0.clone()).modes(modes));
@@ -236,6 +244,7 @@ impl Session {
         {
             self.warn(format!("The editor's MCP servers are left out: {refusal}"));
         }
+        self.servers_sent_on = self.client.connections();
     }
 
     /// Returns whether they have changed.
@@ -248,13 +257,6 @@ impl Session {
     fn offer_commands(&mut self) {
         let commands = AvailableCommandsUpdate::new(choices::commands(&self.commands));
         self.transcript.update(SessionUpdate::AvailableCommandsUpdate(commands));
-    }
-
-    /// A session takes its title from its first prompt, with no event.
-    async fn look_at_title(&mut self) {
-        if let Ok(now) = self.client.call(&State { session_id: self.id.clone(), at_sequence: None }).await {
-            self.retitle(now.state.title);
-        }
     }
 
     fn retitle(&mut self, title: String) {

@@ -5,19 +5,20 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::{Delivery, Mode, TodoStatus};
-use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume, Tree};
-use sidekeep_protocol::notifications::Delta;
-use sidekeep_protocol::{Assist, ErrorCode, Event, Fact, Refusal, Sequence, SessionId, SessionSummary};
+use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume};
+use sidekeep_protocol::notifications::{Delta, Items};
+use sidekeep_protocol::transcript::Topic;
+use sidekeep_protocol::{Assist, ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
 
-use super::history::{History, recent_prompts};
+use super::history::History;
 use super::{choices, commands, help};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
-use crate::cli::input::answer::Verdict;
+use crate::cli::input::answer::Answer;
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
 use crate::client::news::{self, News};
-use crate::show::{Line, Screen, Transcript, Viewer, gist, style, words};
+use crate::show::{Line, Screen, Transcript, Viewer, style, words};
 
 /// How long leaving waits for the service to confirm what was just sent.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -95,22 +96,19 @@ impl<'a> Chat<'a> {
         };
         let attached = self
             .client
-            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: None })
+            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
             .await?;
         (self.session, self.seen) = (Some(id.clone()), attached.sequence);
         let history = History::load(&mut self.client, id, attached.sequence).await?;
-        history.earlier.iter().for_each(|event| self.transcript.event(event));
+        self.transcript.update(Sequence::default(), &history.earlier, None);
         self.transcript.screen.discard();
         self.print_heading(if title.is_empty() { "untitled" } else { title }, others);
         if !history.is_whole {
             let query = self.workspace.session_command("events query", id);
             self.transcript.note(style::DIM, "…", &format!("For what came before: {query}"));
         }
-        history.recent.iter().for_each(|event| self.transcript.event(event));
-        if !history.is_whole && attached.state.turn_id.is_some() && attached.state.node.is_none() {
-            self.transcript.know_of(&self.client.call(&Tree { session_id: id.clone() }).await?);
-        }
-        let is_listed = history.recent.iter().any(|event| matches!(event.fact(), Ok(Fact::TodosChanged(_))));
+        self.transcript.update(attached.sequence, &history.recent, None);
+        let is_listed = history.recent.iter().any(|item| item.topic == Topic::Todos);
         if !is_listed && attached.state.todos.iter().any(|todo| todo.status != TodoStatus::Done) {
             self.transcript.print_todos(&attached.state.todos);
         }
@@ -118,19 +116,20 @@ impl<'a> Chat<'a> {
             self.list_background(&attached.state.background);
         }
         self.take_assist(attached.state.assist.clone());
-        self.transcript.catch_up(attached.state);
-        recent_prompts(&mut self.client, id).await
+        self.transcript.update(attached.sequence, &[], Some(&attached.state));
+        history.prompts(&mut self.client, id).await
     }
 
     /// What bears on the next prompt, and the session, as far as they are known.
     pub fn names(&self) -> Vec<String> {
-        let model = self.model.as_ref().or(self.transcript.model.as_ref());
-        let kind = if self.transcript.is_subsession { "subsession" } else { "session" };
+        let state = self.transcript.state.as_ref();
+        let model = self.model.as_ref().or(state.and_then(|state| state.model.as_ref()));
+        let kind = if state.is_some_and(|state| state.node.is_some()) { "subsession" } else { "session" };
         let names = [
-            (self.transcript.mode == Mode::Plan).then(|| "plan mode".to_owned()),
+            state.is_some_and(|state| state.mode == Mode::Plan).then(|| "plan mode".to_owned()),
             (!self.images.is_empty()).then(|| words::count(self.images.len(), "image")),
             model.cloned(),
-            self.transcript.effort.map(|effort| format!("{} effort", gist::name(effort))),
+            state.and_then(|state| state.effort).map(|effort| format!("{} effort", effort.name())),
             self.session.as_ref().map(|id| format!("{kind} {id}")),
         ];
         names.into_iter().flatten().collect()
@@ -145,15 +144,15 @@ impl<'a> Chat<'a> {
         !self.sent.is_empty() || self.seen < self.promised
     }
 
-    /// Whether `typed` is the answer to the open question. A line begun before the question never is.
-    pub fn answer_in(&self, typed: &Typed) -> Option<Verdict> {
-        self.transcript.open_question().filter(|question| question.shown < typed.began)?;
-        Verdict::read(&typed.text)
+    /// Whether `typed` is the answer to the open question. A command never is, nor a line begun before the question.
+    pub fn answer_in(&self, typed: &Typed) -> Option<Answer> {
+        let open = self.transcript.open_question().filter(|question| question.shown < typed.began)?;
+        Answer::read(&typed.text, &open.question).filter(|_| !typed.text.trim_start().starts_with('/'))
     }
 
     pub async fn submit(&mut self, typed: Typed, delivery: Delivery) -> Next {
-        if let Some(verdict) = self.answer_in(&typed) {
-            self.answer(verdict).await;
+        if let Some(answer) = self.answer_in(&typed) {
+            self.answer(answer).await;
             return Next::Stay;
         }
         let text = typed.text.trim();
@@ -190,21 +189,22 @@ impl<'a> Chat<'a> {
     pub fn hear(&mut self, news: News) {
         match news {
             // It was on its way when we moved to a fork.
-            News::Event(Event { session_id, .. })
+            News::Items(Items { session_id, .. })
             | News::Delta(Delta { session_id, .. })
             | News::Assist(Assist { session_id, .. })
                 if self.session.as_ref() != Some(&session_id) => {}
             News::Notice(notice) if notice.code == ErrorCode::SessionNotFound => {
                 self.deleted(&notice.session_id)
             }
-            News::Event(event) => {
-                self.seen = event.sequence;
-                self.transcript.event(&event);
+            News::Items(Items { sequence, items, state, .. }) => {
+                // Only the state says whether there is more to wait for.
+                self.seen = if state.is_some() { sequence } else { self.seen };
+                self.transcript.update(sequence, &items, state.as_deref());
             }
             News::Delta(delta) => self.transcript.delta(&delta),
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Assist(assist) => self.take_assist(Some(assist)),
-            News::TreeChanged => {}
+            News::Event(_) | News::TreeChanged => {}
             News::Answer { ticket, answer } if self.recapping == Some(ticket) => self.recapped(answer),
             News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
                 (Some(sent), Err(refusal)) => self.refused(sent, refusal),
@@ -283,13 +283,13 @@ impl<'a> Chat<'a> {
     pub(super) async fn move_to(&mut self, id: &SessionId) -> Result<(), Refusal> {
         let attached = self
             .client
-            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: None })
+            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
             .await?;
         let left = self.session.replace(id.clone());
         (self.seen, self.promised) = (attached.sequence, attached.sequence);
         self.transcript.start_over();
         self.take_assist(attached.state.assist.clone());
-        self.transcript.catch_up(attached.state);
+        self.transcript.update(attached.sequence, &[], Some(&attached.state));
         match left {
             Some(session_id) => self.client.call(&Detach { session_id }).await,
             None => Ok(()),
@@ -313,12 +313,12 @@ impl<'a> Chat<'a> {
         }
     }
 
-    async fn answer(&mut self, verdict: Verdict) {
+    async fn answer(&mut self, answer: Answer) {
         let Some((session, question)) = self.session.as_ref().zip(self.transcript.question.as_mut()) else {
             return;
         };
         question.answered = true;
-        let request = verdict.on(session, &question.approval);
+        let request = answer.to(session, &question.question);
         self.send(&request, Sent::Answer).await;
     }
 
@@ -359,7 +359,7 @@ impl<'a> Chat<'a> {
         self.transcript.cut_reply();
         self.transcript.note(style::WARNING, "■", why);
         if self.transcript.is_busy() && self.transcript.open_question().is_none() {
-            self.transcript.halted = true;
+            self.transcript.is_disconnected = true;
             self.transcript.hint("Nothing is lost. /resume starts it again and continues the turn.");
         } else {
             self.transcript.hint("Nothing is lost. It starts again when you send something.");

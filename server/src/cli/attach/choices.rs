@@ -36,7 +36,12 @@ impl Chat<'_> {
     /// Before there is a session, the first prompt finds out whether the model exists.
     async fn choose_model(&mut self, model: &str) -> Result<(), Failure> {
         let said = match self.session.clone() {
-            _ if model.is_empty() => match self.model.as_ref().or(self.transcript.model.as_ref()) {
+            _ if model.is_empty() => match self.model.as_ref().or(self
+                .transcript
+                .state
+                .as_ref()
+                .and_then(|state| state.model.as_ref()))
+            {
                 Some(model) => format!("The model is {model}. /model PROVIDER/MODEL changes it."),
                 None => "The model is that of your settings. /model PROVIDER/MODEL changes it.".to_owned(),
             },
@@ -54,7 +59,11 @@ impl Chat<'_> {
     async fn list_models(&mut self, part: &str) -> Result<(), Failure> {
         self.client.connect().await?;
         let list = self.client.call(&Models {}).await?;
-        let current = self.model.clone().or(self.transcript.model.clone()).or(list.default);
+        let current = self
+            .model
+            .clone()
+            .or(self.transcript.state.as_ref().and_then(|state| state.model.clone()))
+            .or(list.default);
         let part = part.to_lowercase();
         let found: Vec<_> = list.models.iter().filter(|model| model.to_lowercase().contains(&part)).collect();
         let heading = format!("{}. /model PROVIDER/MODEL chooses one.", words::count(found.len(), "model"));
@@ -74,7 +83,12 @@ impl Chat<'_> {
     async fn choose_effort(&mut self, effort: &str) -> Result<(), Failure> {
         let usage = format!("/effort takes one of {}.", efforts().join(", "));
         if effort.is_empty() {
-            let current = self.transcript.effort.map_or("that of your settings".to_owned(), gist::name);
+            let current = self
+                .transcript
+                .state
+                .as_ref()
+                .and_then(|state| state.effort)
+                .map_or("that of your settings".to_owned(), gist::name);
             self.transcript.note(style::DIM, "✎", &format!("The effort is {current}. {usage}"));
             return Ok(());
         }
@@ -87,11 +101,12 @@ impl Chat<'_> {
 
     /// A task is sent only once plan mode is certain.
     async fn plan(&mut self, rest: &str, delivery: Delivery) -> Result<(), Failure> {
-        let (mode, task) = match (rest, self.transcript.mode) {
-            ("off", _) | ("", Mode::Plan) => (Mode::Normal, None),
-            ("on" | "", _) => (Mode::Plan, None),
-            (task, _) => (Mode::Plan, Some(task)),
-        };
+        let (mode, task) =
+            match (rest, self.transcript.state.as_ref().map_or(Mode::Normal, |state| state.mode)) {
+                ("off", _) | ("", Mode::Plan) => (Mode::Normal, None),
+                ("on" | "", _) => (Mode::Plan, None),
+                (task, _) => (Mode::Plan, Some(task)),
+            };
         let chosen = async {
             let session_id = self.session_for_prompt().await?;
             self.change(&SetMode { session_id, mode }).await

@@ -7,10 +7,10 @@ use sidekeep_protocol::{BackgroundCommand, SessionId};
 
 use super::chat::{Chat, Sent};
 use crate::cli::failure::Failure;
-use crate::cli::past::diff::Changes;
 use crate::cli::past::{points, revert};
 use crate::cli::tree::Picture;
 use crate::cli::{choice, pins};
+use crate::show::changes::Changes;
 use crate::show::{Line, changes, sessions, style};
 
 /// `/diff` shows this many lines of changes, and after them only names, up to as many again.
@@ -130,7 +130,15 @@ impl Chat<'_> {
     }
 
     async fn diff(&mut self, id: SessionId, all: bool) -> Result<(), Failure> {
-        let turn_id = if all { None } else { points::last_turn(&mut self.client, &id, false).await?.turn };
+        let turn_id = if all {
+            None
+        } else {
+            Some(
+                crate::client::pages::last_turn(&mut self.client, &id)
+                    .await?
+                    .ok_or_else(|| Failure::failed(crate::client::pages::NO_TURN))?,
+            )
+        };
         let mut changes =
             Changes::new(Diff { session_id: id.clone(), turn_id, paths: None, after_path: None });
         let (mut shown, mut is_cut) = (0, false);
@@ -167,10 +175,10 @@ impl Chat<'_> {
     }
 
     async fn undo(&mut self, id: SessionId, flags: &str) -> Result<(), Failure> {
-        let last = points::last_turn(&mut self.client, &id, true).await?;
+        let last = points::last_prompt(&mut self.client, &id).await?;
         let before =
-            Line::of(style::DIM, "Back to before: ").then(Line::start_of(style::PLAIN, &last.prompt));
-        self.go_back(revert::with_flags(id, last.before, flags)?, Some(before)).await
+            Line::of(style::DIM, "Back to before: ").then(Line::start_of(style::PLAIN, &last.prompt.unwrap_or_default()));
+        self.go_back(revert::with_flags(id, last.sequence, flags)?, Some(before)).await
     }
 
     async fn revert(&mut self, id: SessionId, rest: &str) -> Result<(), Failure> {
@@ -228,7 +236,8 @@ impl Chat<'_> {
 
     async fn list_pins(&mut self, id: SessionId) -> Result<(), Failure> {
         let pins = choice::state(&mut self.client, &id).await?.state.pins;
-        self.transcript.print_pins(&pins);
+        self.transcript.set_apart();
+        sessions::pins(&pins).iter().for_each(|line| self.transcript.screen.print(line));
         Ok(())
     }
 

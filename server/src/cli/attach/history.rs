@@ -1,59 +1,49 @@
 //! The recent part of a session, to show on attaching. It is read from the end, so its cost does not grow
 //! with the session.
 
-use sidekeep_protocol::facts::{Origin, UserInput};
-use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId};
+use sidekeep_protocol::methods::RevertPoints;
+use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
+use sidekeep_protocol::{Refusal, Sequence, SessionId};
 
 use crate::client::Client;
-use crate::client::pages::Pages;
+use crate::client::pages::ItemPages;
 
 const PROMPTS: usize = 3;
-/// Reading stops at either of these, however few prompts it has met.
-const EVENTS: usize = 400;
-const BYTES: usize = 4 << 20;
-const PAGE: usize = 50;
-/// Prompts that Up and Ctrl-R can reach.
-const RECALLED: usize = 100;
+/// Reading stops after this many items, however few prompts it has met.
+const ITEMS: usize = 200;
+const PAGE: usize = 25;
 
 pub struct History {
-    /// Read for what they say of later events, and not shown.
-    pub earlier: Vec<Event>,
-    pub recent: Vec<Event>,
+    /// These were read and are not to be shown, but some may still be under way.
+    pub earlier: Vec<Item>,
+    pub recent: Vec<Item>,
     pub is_whole: bool,
 }
 
 impl History {
     pub async fn load(client: &mut Client, session: &SessionId, last: Sequence) -> Result<Self, Refusal> {
-        let mut pages = Pages::backwards(session, Some(last), PAGE);
-        let (mut earlier, mut prompts, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while prompts.len() <= PROMPTS
-            && earlier.len() < EVENTS
-            && bytes < BYTES
-            && let Some(events) = pages.next(client).await?
-        {
-            prompts.extend(events.iter().filter(|event| prompt(event).is_some()).map(|event| event.sequence));
-            bytes += events.iter().map(|event| event.payload.get().len()).sum::<usize>();
-            earlier.extend(events);
-        }
-        earlier.reverse();
-        let has_all =
-            prompts.len() <= PROMPTS && earlier.first().is_some_and(|first| first.sequence == Sequence(1));
-        let start = prompts.get(PROMPTS - 1).filter(|_| !has_all).copied().unwrap_or_default();
-        let recent = earlier.split_off(earlier.partition_point(|event| event.sequence < start));
-        let is_whole = recent.first().is_none_or(|first| first.sequence == Sequence(1));
-        Ok(Self { earlier, recent, is_whole })
+        let mut pages = ItemPages::new(session, Some(last), PAGE);
+        let is_enough = |items: &[Item]| items.len() >= ITEMS || delivered_prompts(items).count() > PROMPTS;
+        let mut earlier = pages.until(client, is_enough).await?;
+        let has_all = !pages.has_more() && delivered_prompts(&earlier).count() <= PROMPTS;
+        let start = delivered_prompts(&earlier).nth_back(PROMPTS - 1).filter(|_| !has_all);
+        let recent = earlier.split_off(start.unwrap_or_default());
+        Ok(Self { earlier, recent, is_whole: has_all })
+    }
+
+    /// The prompts that Up and Ctrl-R can reach, the oldest first. The revert points have the older ones.
+    pub async fn prompts(&self, client: &mut Client, session: &SessionId) -> Result<Vec<String>, Refusal> {
+        let items = || self.earlier.iter().chain(&self.recent);
+        let first = items().next().map(|item| item.position).unwrap_or_default();
+        let points = client.call(&RevertPoints { session_id: session.clone() }).await?.points;
+        let older = points.into_iter().rev().filter(|point| point.sequence.next() < first);
+        let newer = items().filter(|item| item.topic == Topic::Prompt).flat_map(|item| &item.body);
+        Ok(older.filter_map(|point| point.prompt).chain(newer.map(|block| block.text.clone())).collect())
     }
 }
 
-/// The oldest first.
-pub async fn recent_prompts(client: &mut Client, session: &SessionId) -> Result<Vec<String>, Refusal> {
-    let page = Pages::backwards(session, None, RECALLED).of_types(&["UserInput"]).next(client).await?;
-    Ok(page.iter().flatten().rev().filter_map(prompt).collect())
-}
-
-fn prompt(event: &Event) -> Option<String> {
-    match event.fact() {
-        Ok(Fact::UserInput(UserInput { content, origin: Origin::Person, .. })) => Some(content),
-        _ => None,
-    }
+/// Gives the places of the prompts that the model has seen.
+fn delivered_prompts(items: &[Item]) -> impl DoubleEndedIterator<Item = usize> {
+    (0..items.len())
+        .filter(|place| (items[*place].topic, items[*place].status) == (Topic::Prompt, ItemStatus::Done))
 }

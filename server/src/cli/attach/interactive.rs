@@ -133,7 +133,7 @@ impl Terminal<'_, '_> {
         let mut rows = transcript.rows();
         rows.extend(self.chat.recap_rows(width));
         let question = transcript.open_question();
-        rows.extend(question.iter().flat_map(|question| answer::choices(&question.approval).wrap(width)));
+        rows.extend(question.iter().flat_map(|question| answer::choices(&question.question).wrap(width)));
 
         let rule = Line::of(style::DIM, "─".repeat(width));
         rows.push(rule.clone());

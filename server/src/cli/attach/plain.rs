@@ -25,10 +25,10 @@ pub async fn converse(
     let mut interrupts = signal(SignalKind::interrupt())?;
     let (mut has_spoken, mut offered) = (false, None);
     let ending = loop {
-        let question = chat.transcript.open_question().map(|question| &question.approval);
-        if let Some(approval) = question.filter(|approval| offered.as_ref() != Some(&approval.approval_id)) {
-            offered = Some(approval.approval_id.clone());
-            let choices = answer::choices(approval);
+        let question = chat.transcript.open_question().map(|shown| &shown.question);
+        if let Some(question) = question.filter(|question| offered.as_ref() != Some(&question.question_id)) {
+            offered = Some(question.question_id.clone());
+            let choices = answer::choices(question);
             chat.transcript.screen.print(&choices);
         }
         let is_under_way = chat.expects_more() || chat.transcript.is_working() || chat.recapping.is_some();

@@ -1,67 +1,141 @@
-//! Reads a line as the answer to an approval.
+//! Reads a line as the answer to a question.
 
-use sidekeep_protocol::facts::{Access, Decision};
-use sidekeep_protocol::methods::Approve;
-use sidekeep_protocol::{Approval, SessionId};
+use sidekeep_protocol::facts::Decision;
+use sidekeep_protocol::methods::AnswerQuestion;
+use sidekeep_protocol::{Question, QuestionKind, SessionId};
 
-use crate::show::{Line, style, words};
+use crate::show::safe::reveal;
+use crate::show::{Line, question, style, words};
 
-#[derive(Debug, PartialEq)]
-pub struct Verdict {
-    decision: Decision,
-    reason: Option<String>,
+#[derive(Debug, Default, PartialEq)]
+pub struct Answer {
+    pub option: Option<String>,
+    pub text: Option<String>,
 }
 
-impl Verdict {
-    /// Only a bare word allows: "yes, but not that file" is no consent to the command as it stands.
-    pub fn read(line: &str) -> Option<Self> {
+impl Answer {
+    /// Gives `None` if the line is no answer to this question.
+    pub fn read(line: &str, question: &Question) -> Option<Self> {
         let line = line.trim();
-        let (word, rest) = line.split_at(line.find([' ', ',', ':', '\n']).unwrap_or(line.len()));
-        let (decision, reason) = match (word.to_ascii_lowercase().as_str(), rest) {
-            ("y" | "yes", "") => (Decision::Once, ""),
-            ("a" | "always", "") => (Decision::Always, ""),
-            // As in "no need for that".
-            ("no", rest) if rest.starts_with(' ') => (Decision::Deny, line),
-            ("n" | "no", rest) => (Decision::Deny, rest.trim_start_matches([',', ':']).trim()),
-            _ => return None,
-        };
-        Some(Self { decision, reason: Some(reason.to_owned()).filter(|reason| !reason.is_empty()) })
+        match question.kind {
+            _ if line.is_empty() => None,
+            QuestionKind::Permission => read_permission(line, question),
+            QuestionKind::Choice | QuestionKind::Text => read_choice(line, question),
+        }
     }
 
-    pub fn on(self, session: &SessionId, approval: &Approval) -> Approve {
-        let (session_id, approval_id) = (session.clone(), approval.approval_id.clone());
-        Approve { session_id, approval_id, decision: self.decision, reason: self.reason }
+    pub fn to(self, session: &SessionId, question: &Question) -> AnswerQuestion {
+        let (session_id, question_id) = (session.clone(), question.question_id.clone());
+        AnswerQuestion { session_id, question_id, option: self.option, text: self.text }
     }
 }
 
-/// It counts a command's lines, since the first of many may have scrolled away.
-pub fn choices(approval: &Approval) -> Line {
-    let lines = match &approval.access {
-        Access::Command { command, .. } => command.lines().count(),
-        _ => 1,
+/// Only a bare word allows: "yes, but not that file" is no consent to the command as it stands.
+fn read_permission(line: &str, question: &Question) -> Option<Answer> {
+    let (word, rest) = line.split_at(line.find([' ', ',', ':', '\n']).unwrap_or(line.len()));
+    let (decision, reason) = match (word.to_ascii_lowercase().as_str(), rest) {
+        ("y" | "yes", "") => (Decision::Once, ""),
+        ("a" | "always", "") => (Decision::Always, ""),
+        // As in "no need for that".
+        ("no", rest) if rest.starts_with(' ') => (Decision::Deny, line),
+        ("n" | "no", rest) => (Decision::Deny, rest.trim_start_matches([',', ':']).trim()),
+        _ => return None,
     };
-    let ask =
-        if lines > 1 { format!("Allow all {}?", words::count(lines, "line")) } else { "Allow?".to_owned() };
-    let always = if approval.rule.is_some() { " always · " } else { " always in this session · " };
-    let choices = [("y", " yes · "), ("a", always), ("n", " no, or "), ("n REASON", "")];
-    let line = Line::of(style::WARNING.bold(), ask + " ");
-    choices.iter().fold(line, |line, (key, meaning)| line.and(style::BOLD, key).and(style::DIM, meaning))
+    let text = (!reason.is_empty() && question.text.is_some()).then(|| reason.to_owned());
+    offers(question, decision).then(|| Answer { option: Some(decision.name().to_owned()), text })
+}
+
+/// An option is named by its number, or else by its whole label. Anything else is the person's own words.
+fn read_choice(line: &str, question: &Question) -> Option<Answer> {
+    let numbered = line.parse::<usize>().ok().and_then(|number| question.options.get(number.checked_sub(1)?));
+    let labelled = question.options.iter().find(|option| option.label.to_lowercase() == line.to_lowercase());
+    match numbered.or(labelled) {
+        Some(option) => Some(Answer { option: Some(option.id.clone()), text: None }),
+        None => Some(Answer { option: question.text.as_ref()?.option.clone(), text: Some(line.to_owned()) }),
+    }
+}
+
+fn offers(question: &Question, decision: Decision) -> bool {
+    question.options.iter().any(|option| option.id == decision.name())
+}
+
+/// Says what can be typed. It counts a command's lines, since the first of many may have scrolled away.
+pub fn choices(question: &Question) -> Line {
+    let lead = |text: String| Line::of(style::WARNING.bold(), text);
+    let own_words = question.text.as_ref().map(|text| reveal(&text.label));
+    let Some(first) = question.options.first() else {
+        return lead(format!("{}:", own_words.unwrap_or_default()));
+    };
+    if question.kind != QuestionKind::Permission {
+        let own_words = own_words.map(|label| format!(" · or: {label}")).unwrap_or_default();
+        return lead(format!("Choose 1 to {}", question.options.len())).and(style::DIM, own_words);
+    }
+    let ask = match question::command(question).map(|command| command.lines().count()) {
+        Some(lines @ 2..) => format!("{} all {}? ", first.label, words::count(lines, "line")),
+        _ => format!("{}? ", first.label),
+    };
+    let keys = [
+        (true, "", "y", " yes"),
+        (offers(question, Decision::Always), " · ", "a", " always"),
+        (true, " · ", "n", " no"),
+        (own_words.is_some(), ", or ", "n REASON", ""),
+    ];
+    keys.into_iter().filter(|(is_offered, ..)| *is_offered).fold(
+        lead(ask),
+        |line, (_, joint, key, meaning)| {
+            line.and(style::DIM, joint).and(style::BOLD, key).and(style::DIM, meaning)
+        },
+    )
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    /// Gives a reader of lines, which writes an answer as `option|text`.
+    fn reader(kind: &str, options: &[&str], takes_text: bool) -> impl Fn(&str) -> Option<String> {
+        let option = |id: &&str| json!({"id": id, "label": format!("The {id}"), "tone": "plain"});
+        let question = json!({
+            "questionId": "q", "kind": kind, "title": "Well?",
+            "options": options.iter().map(option).collect::<Vec<_>>(),
+            "text": takes_text.then(|| json!({"label": "Say"})),
+        });
+        let question: Question = serde_json::from_value(question).unwrap();
+        move |line| {
+            let Answer { option, text } = Answer::read(line, &question)?;
+            Some(format!("{}|{}", option.unwrap_or_default(), text.unwrap_or_default()))
+        }
+    }
 
     #[test]
     fn only_a_bare_word_allows_and_a_refusal_keeps_its_reason() {
-        let read = |line| Verdict::read(line).map(|verdict| (verdict.decision, verdict.reason));
-        assert_eq!(read(" Y\r\n"), Some((Decision::Once, None)));
-        assert_eq!(read("always"), Some((Decision::Always, None)));
-        assert_eq!(read("n"), Some((Decision::Deny, None)));
-        assert_eq!(read("no, use make"), Some((Decision::Deny, Some("use make".into()))));
-        assert_eq!(read("no need"), Some((Decision::Deny, Some("no need".into()))));
-        for line in ["", "yes but keep the log", "a test is missing", "y\nmore", "now"] {
+        let read = reader("permission", &["once", "always", "deny"], true);
+        for (line, answer) in [
+            (" Y\r\n", "once|"),
+            ("always", "always|"),
+            ("n", "deny|"),
+            ("no, use make", "deny|use make"),
+            ("no need", "deny|no need"),
+        ] {
+            assert_eq!(read(line).as_deref(), Some(answer), "{line}");
+        }
+        for line in ["", "1", "yes but keep the log", "a test is missing", "y\nmore", "now"] {
             assert_eq!(read(line), None, "{line}");
         }
+        assert_eq!(reader("permission", &["once", "deny"], false)("a"), None);
+    }
+
+    #[test]
+    fn a_choice_takes_a_number_or_a_label_and_words_only_if_it_offers_that() {
+        let closed = reader("a kind of a later release", &["red", "blue"], false);
+        assert_eq!(closed("2").as_deref(), Some("blue|"));
+        assert_eq!(closed("the RED").as_deref(), Some("red|"));
+        for line in ["0", "3", "y", "the red one"] {
+            assert_eq!(closed(line), None, "{line}");
+        }
+        assert_eq!(reader("choice", &["red"], true)("the red one").as_deref(), Some("|the red one"));
+        assert_eq!(reader("text", &[], true)("1").as_deref(), Some("|1"));
     }
 }

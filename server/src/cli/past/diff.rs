@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sidekeep_protocol::methods::{self, FileDiff};
-use sidekeep_protocol::{Refusal, Sequence, SessionSummary, TurnId};
+use sidekeep_protocol::methods;
+use sidekeep_protocol::{Sequence, SessionSummary, TurnId};
 
 use super::points;
 use crate::cli::arguments::{Format, Session};
@@ -12,7 +12,8 @@ use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output::{self, JsonList, Reader};
 use crate::cli::workspace::Workspace;
-use crate::client::Client;
+use crate::client::{Client, pages};
+use crate::show::changes::Changes;
 use crate::show::{Line, Screen, changes};
 
 #[derive(Args)]
@@ -32,51 +33,6 @@ pub struct Diff {
     session: Session,
     #[command(flatten)]
     format: Format,
-}
-
-/// The changed files, a page at a time: first the agent's own, and in a second pass the uncertain ones.
-pub struct Changes {
-    pub warnings: Vec<String>,
-    /// `None` at the end.
-    query: Option<methods::Diff>,
-    in_second_pass: bool,
-    has_uncertain: bool,
-    has_headed: bool,
-}
-
-impl Changes {
-    pub fn new(query: methods::Diff) -> Self {
-        Self {
-            warnings: Vec::new(),
-            query: Some(query),
-            in_second_pass: false,
-            has_uncertain: false,
-            has_headed: false,
-        }
-    }
-
-    pub async fn next(&mut self, client: &mut Client) -> Result<Option<Vec<FileDiff>>, Refusal> {
-        let Some(query) = &mut self.query else { return Ok(None) };
-        let mut page = client.call(query).await?;
-        page.warnings.retain(|warning| !self.warnings.contains(warning));
-        self.warnings.append(&mut page.warnings);
-        self.has_uncertain |= page.files.iter().any(|file| file.uncertain);
-        query.after_path = page.files.last().filter(|_| page.has_more).map(|file| file.path.clone());
-        page.files.retain(|file| file.uncertain == self.in_second_pass);
-        if query.after_path.is_none()
-            && (std::mem::replace(&mut self.in_second_pass, true) || !self.has_uncertain)
-        {
-            self.query = None;
-        }
-        Ok(Some(page.files))
-    }
-
-    /// Goes before each file.
-    pub fn head(&mut self, file: &FileDiff, screen: &mut Screen) {
-        if file.uncertain && !std::mem::replace(&mut self.has_headed, true) {
-            screen.print(&changes::uncertain_heading());
-        }
-    }
 }
 
 pub async fn diff(workspace: &Workspace, options: Diff) -> Result<Exit, Failure> {
@@ -118,7 +74,8 @@ async fn turn(
     options: &Diff,
 ) -> Result<Option<TurnId>, Failure> {
     if options.last {
-        return Ok(points::last_turn(client, &session.session_id, false).await?.turn);
+        let last = pages::last_turn(client, &session.session_id).await?;
+        return last.map(Some).ok_or_else(|| Failure::failed(pages::NO_TURN));
     }
     let Some(turn) = &options.turn else { return Ok(None) };
     let Ok(number) = turn.parse() else { return Ok(Some(TurnId(turn.clone()))) };

@@ -1,17 +1,15 @@
 //! The points of a session that a person names, or may want to go back to.
 
 use clap::Args;
-use sidekeep_protocol::facts::{Delivery, Origin};
-use sidekeep_protocol::methods::Checkpoints;
-use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId, SessionSummary, Timestamp, TurnId};
+use sidekeep_protocol::methods::{Checkpoints, RevertPoints};
+use sidekeep_protocol::transcript::{RevertPoint, Topic};
+use sidekeep_protocol::{Event, Sequence, SessionId, SessionSummary};
 
 use crate::cli::arguments::Session;
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::Failure;
 use crate::client::Client;
-use crate::client::pages::{self, Pages};
-
-const PAGE: usize = 16;
+use crate::client::pages;
 
 #[derive(Args)]
 pub struct At {
@@ -66,58 +64,9 @@ fn no_event(session: &SessionSummary, at: Sequence) -> Failure {
     ))
 }
 
-/// Where a prompt began a turn.
-pub struct Start {
-    /// Reverting to this takes the turn back.
-    pub before: Sequence,
-    pub turn: Option<TurnId>,
-    pub time: Timestamp,
-    pub prompt: String,
-}
-
-/// The last turns that no revert has taken back, the newest first. With `by_person`, a turn that only
-/// resumed another counts as part of that one.
-pub async fn last_turns(
-    client: &mut Client,
-    session: &SessionId,
-    most: usize,
-    by_person: bool,
-) -> Result<Vec<Start>, Refusal> {
-    let from = |through| {
-        Pages::backwards(session, through, PAGE).of_types(&["UserInput", "InputDelivered", "Reverted"])
-    };
-    let (mut pages, mut starts) = (from(None), Vec::new());
-    while let Some(events) = pages.next(client).await? {
-        for event in events {
-            let input = match event.fact() {
-                Ok(Fact::Reverted(reverted)) if reverted.conversation => {
-                    pages = from(Some(reverted.to_sequence.min(event.sequence.previous())));
-                    break;
-                }
-                Ok(Fact::UserInput(input)) if input.delivery.is_none() => input,
-                // A queued prompt was said in the middle of the turn before its own.
-                Ok(Fact::InputDelivered(delivered)) => {
-                    let said = delivered.input_event_id.sequence().unwrap_or_default();
-                    match pages::event_at(client, session, said).await?.map(|event| event.fact()) {
-                        Some(Ok(Fact::UserInput(input))) if input.delivery == Some(Delivery::Queue) => input,
-                        _ => continue,
-                    }
-                }
-                _ => continue,
-            };
-            if !by_person || input.origin == Origin::Person {
-                let (before, turn, time) = (event.sequence.previous(), event.turn_id, event.timestamp);
-                starts.push(Start { before, turn, time, prompt: input.content });
-            }
-            if starts.len() == most {
-                return Ok(starts);
-            }
-        }
-    }
-    Ok(starts)
-}
-
-pub async fn last_turn(client: &mut Client, session: &SessionId, by_person: bool) -> Result<Start, Failure> {
-    let last = last_turns(client, session, 1, by_person).await?.pop();
-    last.ok_or_else(|| Failure::failed("this session has no turn yet, or each has been taken back"))
+/// The point before the person's last prompt.
+pub async fn last_prompt(client: &mut Client, session: &SessionId) -> Result<RevertPoint, Failure> {
+    let points = client.call(&RevertPoints { session_id: session.clone() }).await?.points;
+    let last = points.into_iter().find(|point| point.topic == Topic::Prompt);
+    last.ok_or_else(|| Failure::failed(pages::NO_TURN))
 }

@@ -14,7 +14,7 @@ use crate::cli::workspace::{Workspace, quoted};
 use crate::client::Client;
 use crate::show::{Line, changes, style, words};
 
-/// Turns on offer when no point is named.
+/// The points that are listed when none is named.
 const OFFERED: usize = 10;
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     let id = &session.session_id;
     let to_sequence = match &options.to {
         Some(point) => points::resolve(&mut reader, id, point).await?,
-        None if options.last => points::last_turn(&mut reader, id, true).await?.before,
+        None if options.last => points::last_prompt(&mut reader, id).await?.sequence,
         None => {
             let offer: String =
                 offer(&mut reader, id).await?.iter().map(|row| format!("\n{}", row.render(false))).collect();
@@ -122,14 +122,16 @@ pub fn arguments(request: &methods::Revert) -> String {
     format!("{}{flags}", request.to_sequence)
 }
 
-/// The points just before the latest prompts, the oldest first. Empty if there are none.
+/// Lists the latest points, the oldest first. The list is empty if there are none.
 pub async fn offer(client: &mut Client, session: &SessionId) -> Result<Vec<Line>, Failure> {
-    let starts = points::last_turns(client, session, OFFERED, true).await?;
-    let rows = starts.iter().rev().map(|start| {
-        Line::of(style::ACCENT, format!("{:>7}", start.before.0))
-            .and(style::DIM, format!("  {:9}  ", words::age(start.time)))
-            .then(Line::start_of(style::PLAIN, &start.prompt).clip(59))
+    let points = client.call(&methods::RevertPoints { session_id: session.clone() }).await?.points;
+    let rows = points.iter().take(OFFERED).rev().map(|point| {
+        let flag = if point.files_only { " (with --files-only)" } else { "" };
+        Line::of(style::ACCENT, format!("{:>7}", point.sequence.0))
+            .and(style::DIM, format!("  {:9}  ", words::age(point.time)))
+            .then(Line::start_of(style::PLAIN, &point.label).clip(59))
+            .and(style::DIM, flag)
     });
-    let heading = (!starts.is_empty()).then(|| Line::of(style::DIM, "    SEQ  WHEN       JUST BEFORE"));
+    let heading = (!points.is_empty()).then(|| Line::of(style::DIM, "    SEQ  WHEN       POINT"));
     Ok(heading.into_iter().chain(rows).collect())
 }

@@ -2,16 +2,18 @@
 
 use std::io;
 
-use sidekeep_protocol::facts::{NodeStatus, Outcome, Reason, SessionEvent};
+use sidekeep_protocol::facts::{Outcome, Reason};
 use sidekeep_protocol::methods::{Interrupt, Tree, Wait, Waited};
+use sidekeep_protocol::notifications::Items;
+use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{
-    Approval, ApprovalId, ErrorCode, Event, Fact, Refusal, SessionId, SessionState, TurnId,
+    ErrorCode, Question, QuestionId, QuestionKind, Refusal, Sequence, SessionId, SessionState, TurnId,
 };
 
 use super::cancel::{self, Cancel};
 use crate::cli::arguments::Following;
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::input::answer::{self, Verdict};
+use crate::cli::input::answer::{self, Answer};
 use crate::cli::input::lines;
 use crate::cli::output;
 use crate::cli::tree;
@@ -23,8 +25,8 @@ use crate::show::{Line, Screen, Transcript, Viewer, style};
 pub struct Plan {
     pub session: SessionId,
     pub turn: TurnId,
-    /// As it was before the events that will arrive.
-    pub state: Option<SessionState>,
+    /// The last event before those that will arrive, and the state then.
+    pub start: Option<(Sequence, SessionState)>,
     pub following: Following,
     /// With nobody to ask, wait for another client's answer.
     pub stays: bool,
@@ -40,13 +42,13 @@ pub struct Follower<'a> {
     /// The ticket of the `wait` that is out.
     waiting: Option<u64>,
     /// The question that we have put to the person, or told them of.
-    raised: Option<ApprovalId>,
+    raised: Option<QuestionId>,
     can_ask: bool,
     interrupting: bool,
-    /// Our turn has not started, since another is open.
-    is_queued: bool,
-    /// What comes after our turn's end belongs to someone else.
-    ended: bool,
+    /// The event that ended our turn. What comes after it belongs to someone else.
+    end: Option<Sequence>,
+    /// The conversation does not fit the model's window, which trying again cannot mend.
+    has_overflowed: bool,
     /// A subsession has ended blocked, or may have before we came.
     may_have_blocked: bool,
 }
@@ -57,13 +59,11 @@ impl<'a> Follower<'a> {
         // Events on stdout would be written across the live rows.
         let screen = if plan.following.json { screen.without_live_rows() } else { screen };
         let mut transcript = Transcript::new(screen, Viewer::Run);
-        let open = plan.state.as_ref().and_then(|state| state.turn_id.as_ref());
-        let is_queued = open.is_some_and(|open| *open != plan.turn);
-        if let Some(state) = plan.state.take() {
-            if is_queued {
+        if let Some((sequence, state)) = plan.start.take() {
+            if is_behind_another(&plan.turn, &state) {
                 transcript.note(style::DIM, "…", "Queued behind the session's open turn");
             }
-            transcript.catch_up(state);
+            transcript.update(sequence, &[], Some(&state));
         }
         let can_ask = lines::person_is_there();
         if can_ask && transcript.question.is_some() {
@@ -79,8 +79,8 @@ impl<'a> Follower<'a> {
             raised: None,
             can_ask,
             interrupting: false,
-            is_queued,
-            ended: false,
+            end: None,
+            has_overflowed: false,
         }
     }
 
@@ -143,14 +143,17 @@ impl<'a> Follower<'a> {
         Interrupt { session_id: self.plan.session.clone(), turn_id: Some(self.plan.turn.clone()) }
     }
 
-    fn raised_question(&self) -> Option<&Approval> {
-        let approval = self.transcript.open_question().map(|question| &question.approval);
-        approval.filter(|approval| self.raised.as_ref() == Some(&approval.approval_id))
+    fn open_question(&self) -> Option<&Question> {
+        self.transcript.open_question().map(|shown| &shown.question)
+    }
+
+    fn raised_question(&self) -> Option<&Question> {
+        self.open_question().filter(|question| self.raised.as_ref() == Some(&question.question_id))
     }
 
     fn draw(&mut self, asking: bool) {
         let rows = match self.raised_question().filter(|_| asking) {
-            Some(approval) => vec![answer::choices(approval), Line::of(style::WARNING.bold(), "› ")],
+            Some(question) => vec![answer::choices(question), Line::of(style::WARNING.bold(), "› ")],
             None => self.transcript.rows(),
         };
         self.transcript.screen.draw(&rows, None);
@@ -158,8 +161,13 @@ impl<'a> Follower<'a> {
 
     fn hear(&mut self, news: News) -> Result<Option<Waited>, Failure> {
         match news {
-            News::Event(event) if !self.ended => self.event(&event)?,
-            News::Delta(delta) if !self.ended => self.transcript.delta(&delta),
+            News::Event(event)
+                if self.plan.following.json && self.end.is_none_or(|end| event.sequence <= end) =>
+            {
+                output::json(event)?;
+            }
+            News::Items(items) if self.end.is_none() => self.take_items(items),
+            News::Delta(delta) if self.end.is_none() => self.transcript.delta(&delta),
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Answer { ticket, answer } if self.waiting == Some(ticket) => {
                 self.waiting = None;
@@ -172,50 +180,47 @@ impl<'a> Follower<'a> {
             }
             News::Stopping => return Err(self.stopped()),
             News::Lost(refusal) => return Err(self.refused(refusal)),
-            News::Event(_) | News::Delta(_) | News::Answer { .. } | News::Assist(_) | News::TreeChanged => {}
+            _ => {}
         }
         Ok(None)
     }
 
-    fn event(&mut self, event: &Event) -> Result<(), Failure> {
-        let fact = event.fact().unwrap_or(Fact::Unknown);
-        if self.plan.following.json {
-            output::json(event)?;
-        }
-        // What was typed before the question was there to be read is no answer to it.
-        if self.can_ask && matches!(fact, Fact::ApprovalRequested(_)) {
-            lines::discard_typed();
-        }
-        // Beside JSON, only questions and errors are worth a second look.
-        if !self.plan.following.json
-            || matches!(fact, Fact::ApprovalRequested(_) | Fact::ApprovalResolved(_) | Fact::SystemError(_))
-        {
-            self.transcript.event(event);
+    fn take_items(&mut self, Items { sequence, mut items, mut state, .. }: Items) {
+        if let Some(last) = items.iter().find(|item| ends(&self.plan.turn, item)) {
+            let end = last.revision;
+            self.end = Some(end);
+            self.has_overflowed = last.error_code == Some(ErrorCode::ContextOverflow);
+            // A queued turn can end while the question before it stays open.
+            self.raised = None;
+            state = None;
+            items.retain(|item| item.revision <= end);
         }
         self.may_have_blocked |=
-            matches!(&fact, Fact::NodeClosed(node) if node.status == NodeStatus::Blocked);
-        let is_ours = event.turn_id.as_ref() == Some(&self.plan.turn);
-        self.is_queued &= !(is_ours && matches!(fact, Fact::SessionEvent(SessionEvent::TurnStarted { .. })));
-        if is_ours && matches!(fact, Fact::SessionEvent(SessionEvent::TurnEnded(_))) {
-            // A queued turn can end while the question before it stays open.
-            (self.ended, self.raised) = (true, None);
+            items.iter().any(|item| item.linked_session.is_some() && item.status == ItemStatus::Denied);
+        // What was typed before a question was there to be read is no answer to it.
+        if self.can_ask && items.iter().any(|item| item.question.is_some() && !item.status.is_final()) {
+            lines::discard_typed();
         }
-        Ok(())
+        if self.plan.following.json {
+            // Beside JSON, only questions and errors are worth a second look.
+            items.retain(|item| item.question.is_some() || item.topic == Topic::Error);
+            state.iter_mut().for_each(|state| state.detail = None);
+        }
+        self.transcript.update(sequence, &items, state.as_deref());
     }
 
     /// Gives `waited` back if nobody will answer.
     fn blocked(&mut self, waited: Waited) -> Option<Waited> {
-        let approval = waited.approvals.first()?;
+        // The items come before this answer, so a question that is not on show has been closed since.
+        let question = self.open_question()?.clone();
         if !self.can_ask && !self.plan.stays {
             return Some(waited);
         }
-        self.raised = Some(approval.approval_id.clone());
-        self.raised_question()?;
+        self.raised = Some(question.question_id.clone());
         if self.can_ask {
             self.repeat_choices();
         } else {
-            let message =
-                self.how_to_approve("Waiting for an answer from another client.", &approval.approval_id);
+            let message = self.how_to_answer("Waiting for an answer from another client.", &question);
             message.lines().for_each(|line| self.transcript.screen.print(&Line::of(style::PLAIN, line)));
         }
         None
@@ -234,9 +239,9 @@ impl<'a> Follower<'a> {
             return Ok(());
         };
         self.transcript.screen.abandon_rows();
-        let request = Verdict::read(&line)
-            .zip(self.raised_question())
-            .map(|(verdict, approval)| verdict.on(&self.plan.session, approval));
+        let request = self
+            .raised_question()
+            .and_then(|question| Some(Answer::read(&line, question)?.to(&self.plan.session, question)));
         let Some(request) = request else {
             self.repeat_choices();
             return Ok(());
@@ -252,17 +257,20 @@ impl<'a> Follower<'a> {
     fn conclude(&self, waited: Waited) -> Result<Exit, Failure> {
         let message = waited.message.unwrap_or_default();
         let resume = self.workspace.session_command("resume", &self.plan.session);
-        match (waited.outcome, waited.approvals.first()) {
+        match (waited.outcome, self.open_question()) {
             (Outcome::Succeeded, _) => {
                 if let Some(text) = waited.text.filter(|_| !self.plan.following.json) {
                     output::answer(&text)?;
                 }
                 Ok(Exit::Done)
             }
-            (Outcome::Waiting, Some(approval)) => {
-                let (lead, more) = if self.is_queued {
+            (Outcome::Waiting, Some(question)) => {
+                let what =
+                    if question.kind == QuestionKind::Permission { "this approval" } else { "an answer" };
+                let state = self.transcript.state.as_ref();
+                let (lead, more) = if state.is_some_and(|state| is_behind_another(&self.plan.turn, state)) {
                     let session = self.workspace.session_command("attach", &self.plan.session);
-                    let lead = "Another turn waits for this approval.";
+                    let lead = format!("Another turn waits for {what}.");
                     (
                         lead,
                         format!(
@@ -272,11 +280,11 @@ impl<'a> Follower<'a> {
                 } else {
                     let unasked = "With --yes or --on-approval deny, a run does not stop to ask.";
                     (
-                        "The turn waits for this approval.",
+                        format!("The turn waits for {what}."),
                         format!("Then, for the answer: {resume}\n{unasked}"),
                     )
                 };
-                let how = self.how_to_approve(lead, &approval.approval_id);
+                let how = self.how_to_answer(&lead, question);
                 Err(Failure { exit: Exit::NeedsApproval, message: format!("{how}\n{more}") })
             }
             (Outcome::Interrupted, _) if waited.reason == Some(Reason::NoModel) => {
@@ -288,7 +296,7 @@ impl<'a> Follower<'a> {
             (Outcome::Interrupted, _) => {
                 Err(Failure::interrupted(format!("Interrupted: {message}. To continue: {resume}")))
             }
-            _ if self.transcript.has_overflowed => {
+            _ if self.has_overflowed => {
                 let revert = self.workspace.session_command("revert --last", &self.plan.session);
                 Err(Failure::failed(format!("{message}\nTo take back the last prompt: {revert}")))
             }
@@ -296,9 +304,20 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn how_to_approve(&self, lead: &str, id: &ApprovalId) -> String {
-        let command = |flag| self.workspace.command(&format!("approve {id}{flag}"));
-        format!("{lead}\n  To allow it:  {}\n  To refuse it: {}", command(""), command(" --deny"))
+    fn how_to_answer(&self, lead: &str, question: &Question) -> String {
+        let id = &question.question_id;
+        let way = |purpose, command: String| format!("\n  {purpose} {}", self.workspace.command(&command));
+        let ways = match question.kind {
+            QuestionKind::Permission => [
+                Some(way("To allow it: ", format!("approve {id}"))),
+                Some(way("To refuse it:", format!("approve {id} --deny"))),
+            ],
+            QuestionKind::Choice | QuestionKind::Text => [
+                (!question.options.is_empty()).then(|| way("To choose:", format!("answer {id} NUMBER"))),
+                question.text.as_ref().map(|_| way("To answer:", format!("answer {id} --text TEXT"))),
+            ],
+        };
+        ways.into_iter().flatten().fold(lead.to_owned(), |text, way| text + &way)
     }
 
     fn refused(&self, refusal: Refusal) -> Failure {
@@ -318,4 +337,14 @@ impl<'a> Follower<'a> {
             "The service was stopped. The turn goes on at its next start, or now with: {resume}"
         ))
     }
+}
+
+fn is_behind_another(turn: &TurnId, state: &SessionState) -> bool {
+    state.turn_id.as_ref().is_some_and(|open| open != turn)
+}
+
+/// A turn that never started ends with its prompt, which was dropped from the queue.
+fn ends(turn: &TurnId, item: &Item) -> bool {
+    let is_dropped = item.topic == Topic::Prompt && item.status == ItemStatus::Skipped;
+    item.turn_id.as_ref() == Some(turn) && (item.kind == ItemKind::Turn || is_dropped)
 }

@@ -10,7 +10,8 @@ use follow::{Follower, Plan};
 use serde_json::json;
 use sidekeep_protocol::facts::{Delivery, Mode, OnApproval};
 use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, SetMode, SetModel, Wait};
-use sidekeep_protocol::{ErrorCode, Fact, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
+use sidekeep_protocol::transcript::Item;
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
 use super::arguments::{Errand, Following, Run, WhenAsked};
 use super::choice::{self, Choice, Purpose};
@@ -19,13 +20,13 @@ use super::input::{image, lines};
 use super::workspace::Workspace;
 use crate::cli::output;
 use crate::client::Client;
-use crate::client::pages::Pages;
+use crate::client::pages::ItemPages;
 use crate::show::Line;
 
 pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
     let mut cancel = Cancel::listen()?;
     let mut client = workspace.worker("run");
-    let (prompt, state, known) = cancel.unless(prepare(workspace, &mut client, &options)).await?;
+    let (prompt, start, known) = cancel.unless(prepare(workspace, &mut client, &options)).await?;
     cancel.after(options.timeout);
     let session = prompt.session_id.clone();
     let turn = cancel.despite(client.call(&prompt)).await??.turn_id;
@@ -33,7 +34,7 @@ pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
         cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
     }
     let (following, stays) = (options.following, options.on_approval == Some(WhenAsked::Wait));
-    see_through(workspace, client, cancel, Plan { session, turn, state, following, stays, is_new: true })
+    see_through(workspace, client, cancel, Plan { session, turn, start, following, stays, is_new: true })
         .await
 }
 
@@ -51,10 +52,13 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
         .await?;
     let (mut client, following) = (workspace.worker("resume"), options.following);
     let begin = async {
-        let state = watch(&mut client, &session, Some(before.sequence), following).await?;
+        let start = watch(&mut client, &session, Some(before.sequence), following).await?;
         // The open turn may have ended since, and then there is only its end left to report.
-        if let Some(turn) =
-            before.state.turn_id.clone().filter(|_| state.as_ref().is_some_and(|s| s.turn_id.is_none()))
+        if let Some(turn) = before
+            .state
+            .turn_id
+            .clone()
+            .filter(|_| start.as_ref().is_some_and(|(_, state)| state.turn_id.is_none()))
         {
             return Ok(turn);
         }
@@ -74,19 +78,26 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
         }
     };
     let turn: TurnId = cancel.despite(begin).await??;
-    let plan = Plan { session, turn, state: Some(before.state), following, stays: false, is_new: false };
+    let plan = Plan {
+        session,
+        turn,
+        start: Some((before.sequence, before.state)),
+        following,
+        stays: false,
+        is_new: false,
+    };
     see_through(workspace, client, cancel, plan).await
 }
 
 pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
     let mut cancel = Cancel::listen()?;
     let (mut client, following) = (workspace.worker("compact"), options.following);
-    let (session, state, known) = cancel
+    let (session, start, known) = cancel
         .unless(async {
             let prefix = options.session.prefix.as_deref();
             let session = choice::find(&mut workspace.reader("compact"), prefix, Purpose::Continue).await?;
-            let state = watch(&mut client, &session.session_id, None, following).await?;
-            Ok((session.session_id, state, session.sequence))
+            let start = watch(&mut client, &session.session_id, None, following).await?;
+            Ok((session.session_id, start, session.sequence))
         })
         .await?;
     let turn = cancel.despite(client.call(&Compact { session_id: session.clone() })).await??.turn_id;
@@ -95,7 +106,7 @@ pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Fai
         workspace,
         client,
         cancel,
-        Plan { session, turn, state, following, stays: false, is_new: true },
+        Plan { session, turn, start, following, stays: false, is_new: true },
     )
     .await
 }
@@ -105,7 +116,7 @@ async fn prepare(
     workspace: &Workspace,
     client: &mut Client,
     options: &Run,
-) -> Result<(Prompt, Option<SessionState>, Option<Sequence>), Failure> {
+) -> Result<(Prompt, Option<(Sequence, SessionState)>, Option<Sequence>), Failure> {
     let text = if options.text == ["-"] { lines::whole().await? } else { options.text.join(" ") };
     if text.trim().is_empty() {
         return Err(Failure::usage("the prompt is empty"));
@@ -122,14 +133,14 @@ async fn prepare(
         let create = CreateSession { title: None, model: Some(options.model.clone().unwrap_or_default()) };
         (client.call(&create).await?.session_id, None, None)
     };
-    let state = watch(client, &session, known.is_none().then(Sequence::default), options.following).await?;
+    let start = watch(client, &session, known.is_none().then(Sequence::default), options.following).await?;
     if let Some(effort) = options.effort.clone() {
         client.call(&SetModel { session_id: session.clone(), model: None, effort: Some(effort) }).await?;
     }
     if options.plan || options.no_plan {
         let mode = if options.plan { Mode::Plan } else { Mode::Normal };
         client.call(&SetMode { session_id: session.clone(), mode }).await?;
-    } else if state.as_ref().is_some_and(|state| state.mode == Mode::Plan) {
+    } else if start.as_ref().is_some_and(|(_, state)| state.mode == Mode::Plan) {
         output::warn(&["the session is in plan mode, so nothing will be changed; --no-plan ends that"]);
     }
     let on_approval = match options.on_approval {
@@ -146,33 +157,34 @@ async fn prepare(
         timeout_ms: options.timeout.map(milliseconds),
         ..Prompt::new(session, text)
     };
-    Ok((prompt, state, known))
+    Ok((prompt, start, known))
 }
 
 /// Loading a session reports a bad checkpoint before we can be attached to hear of it.
 async fn warn_of_repairs(client: &mut Client, session: &SessionId, known: Sequence) {
-    let errors = Pages::backwards(session, None, 10).of_types(&["SystemError"]).next(client).await;
-    for event in errors.iter().flatten().flatten().filter(|event| event.sequence > known) {
-        if let Ok(Fact::SystemError(error)) = event.fact()
-            && error.error_code == ErrorCode::CheckpointUnusable
-        {
-            output::warn(&[error.message]);
-        }
+    let items = ItemPages::new(session, None, 20)
+        .until(client, |items| items.first().is_some_and(|first| first.position <= known))
+        .await;
+    let is_repair =
+        |item: &&Item| item.position > known && item.error_code == Some(ErrorCode::CheckpointUnusable);
+    for block in items.iter().flatten().filter(is_repair).flat_map(|item| &item.body) {
+        output::warn(&[&block.text]);
     }
 }
 
+/// Attaches, unless the run is to detach. Gives the event after which items will come, and the state now.
 async fn watch(
     client: &mut Client,
     session: &SessionId,
     after_sequence: Option<Sequence>,
     following: Following,
-) -> Result<Option<SessionState>, Refusal> {
+) -> Result<Option<(Sequence, SessionState)>, Refusal> {
     if following.detach {
         return Ok(None);
     }
-    Ok(Some(
-        client.call(&Attach { session_id: session.clone(), after_sequence, transcript: None }).await?.state,
-    ))
+    let attached =
+        client.call(&Attach { session_id: session.clone(), after_sequence, transcript: Some(true) }).await?;
+    Ok(Some((after_sequence.unwrap_or(attached.sequence), attached.state)))
 }
 
 async fn see_through(

@@ -36,7 +36,7 @@ pub async fn follow(
     let screen = Screen::new(io::stdout());
     let screen = if format.json { screen.without_live_rows() } else { screen };
     let mut display = Display { workspace, format, screen, printed: String::new(), announced: Vec::new() };
-    client.call(&Attach { session_id: root.clone(), after_sequence: None, transcript: None }).await?;
+    client.call(&Attach { session_id: root.clone(), after_sequence: None, transcript: Some(true) }).await?;
     loop {
         let picture = Picture::take(&mut client, &root).await?;
         if display.show(&picture)? == Reader::Gone {
@@ -57,14 +57,11 @@ pub async fn follow(
     }
 }
 
-/// Waits for a change to the tree or to its root's status. False if the service has ended.
+/// Waits for a change to the tree or to its root. False if the service has ended.
 async fn change(client: &mut Client) -> bool {
     loop {
         match news::next(client).await {
-            News::TreeChanged | News::Notice(_) => return true,
-            News::Event(event) if matches!(&*event.event_type, "SessionEvent" | "ApprovalRequested") => {
-                return true;
-            }
+            News::TreeChanged | News::Notice(_) | News::Items(_) => return true,
             News::Stopping | News::Lost(_) => return false,
             _ => {}
         }

@@ -1,15 +1,14 @@
 //! Keeps the editor's view in step with the session.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use lsp_types::{Diagnostic, MessageType};
-use serde_json::value::RawValue;
-use sidekeep_protocol::facts::{Attachment, Ending, Outcome, SessionEvent};
+use sidekeep_protocol::facts::Attachment;
 use sidekeep_protocol::methods::{Detach, Sessions};
-use sidekeep_protocol::notifications::{Delta, Notice, Notification, Stopping};
-use sidekeep_protocol::{ErrorCode, Event, Fact, Refusal, SessionId, SessionSummary, Status};
+use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId, SessionSummary, Status};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
@@ -18,13 +17,13 @@ use super::files::Files;
 use super::followed::Followed;
 use super::order::Verb;
 use super::{Input, done};
-use crate::client::{self, Arrival, Client, Mode, Target};
+use crate::client::news::{self, News};
+use crate::client::{self, Client, Mode, Target};
 use crate::lsp::documents::Document;
 use crate::show::words;
 
 /// Changes are gathered for this long, so that a fast stream does not flood the editor.
 const FRAME: Duration = Duration::from_millis(80);
-const DONE: &str = "done";
 
 /// A change to the prompt, which waits for the editor to have it open, and for the next frame: Helix's
 /// key for sending empties the buffer itself, in the one way that leaves nothing unsaved.
@@ -53,11 +52,11 @@ pub struct Chat {
     pub target: Target,
     /// The editor's workspaces.
     pub roots: Vec<PathBuf>,
-    /// What this turn has written to.
-    edited: BTreeSet<String>,
     /// To be said at the next frame, after the end of progress, which would wipe it.
     news: Option<(MessageType, String)>,
     has_new_state: bool,
+    /// The news is that a turn has succeeded.
+    has_succeeded: bool,
     frame: Option<Instant>,
     progress: Option<String>,
     published: BTreeMap<PathBuf, Vec<Diagnostic>>,
@@ -77,9 +76,9 @@ impl Chat {
             transcript: None,
             target,
             roots,
-            edited: BTreeSet::new(),
             news: None,
             has_new_state: false,
+            has_succeeded: false,
             frame: None,
             progress: None,
             published: BTreeMap::new(),
@@ -96,7 +95,7 @@ impl Chat {
                     self.draw().await;
                     continue;
                 }
-                arrival = self.client.next() => self.hear(arrival),
+                news = news::next(&mut self.client) => self.hear(news),
             }
             self.frame.get_or_insert_with(|| Instant::now() + FRAME);
         }
@@ -129,12 +128,13 @@ impl Chat {
 
     /// Gives the one that was shown.
     pub fn show_session(&mut self, next: Option<Followed>) -> Option<Followed> {
-        (self.transcript, self.edited) = (None, BTreeSet::new());
+        self.transcript = None;
         std::mem::replace(&mut self.session, next)
     }
 
     pub fn report(&mut self, kind: MessageType, text: impl Into<String>) {
         self.news = Some((kind, text.into()));
+        self.has_succeeded = false;
     }
 
     async fn take(&mut self, input: Input) {
@@ -206,84 +206,64 @@ impl Chat {
         Refusal::new(ErrorCode::ConfigInvalid, format!("cannot write in {}: {error}", folder.display()))
     }
 
-    fn hear(&mut self, arrival: Arrival) {
-        match arrival {
-            Arrival::Notification { method, params } => {
-                self.has_new_state |= method != Delta::NAME;
-                self.notified(&method, &params);
-            }
-            Arrival::Lost(refusal) => self.alarm(refusal.message),
-            Arrival::Answer { .. } => {}
-        }
-    }
-
     /// What was on its way from a session that has been left is dropped.
-    fn notified(&mut self, method: &str, params: &RawValue) -> Option<()> {
-        let session = self.session.as_mut()?;
-        match method {
-            Delta::NAME => {
-                let delta: Delta = serde_json::from_str(params.get()).ok()?;
-                (delta.session_id == session.id).then(|| session.story.delta(&delta))
+    fn hear(&mut self, news: News) {
+        self.has_new_state |= !matches!(news, News::Delta(_));
+        match (news, self.session.as_mut()) {
+            (News::Delta(delta), Some(session)) if delta.session_id == session.id => {
+                session.story.tell(|transcript| transcript.delta(&delta));
             }
-            Event::NAME => {
-                let event: Event = serde_json::from_str(params.get()).ok()?;
-                (event.session_id == session.id).then(|| session.story.event(&event))?;
-                event.fact().ok().map(|fact| self.announce(fact))
+            (News::Assist(assist), Some(session)) if assist.session_id == session.id => {
+                session.state.assist = Some(assist);
             }
-            Notice::NAME => {
-                let notice: Notice = serde_json::from_str(params.get()).ok()?;
+            (News::Items(items), Some(session)) if items.session_id == session.id => {
+                items.items.iter().for_each(|item| self.announce(item));
+                self.session.iter_mut().zip([items]).for_each(|(session, items)| session.take(items));
+            }
+            (News::Notice(notice), Some(_)) => {
                 self.session.take_if(|ours| {
                     notice.code == ErrorCode::SessionNotFound && notice.session_id == ours.id
                 });
                 self.report(MessageType::WARNING, notice.message);
-                Some(())
             }
-            Stopping::NAME => {
+            (News::Stopping, Some(_)) => {
                 self.alarm(
-                    "the service was stopped. Nothing is lost: it starts again when you send something"
-                        .to_owned(),
+                    "the service was stopped. Nothing is lost: it starts again when you send something",
                 );
-                Some(())
             }
-            _ => None,
+            (News::Lost(refusal), _) => self.alarm(&refusal.message),
+            _ => {}
         }
     }
 
-    fn alarm(&mut self, trouble: String) {
-        self.report(MessageType::WARNING, &trouble);
-        self.trouble = Some(trouble);
-        self.session.iter_mut().for_each(|session| session.story.transcript.halted = true);
+    fn alarm(&mut self, trouble: &str) {
+        self.report(MessageType::WARNING, trouble);
+        self.trouble = Some(trouble.to_owned());
+        self.session
+            .iter_mut()
+            .for_each(|session| session.story.tell(|transcript| transcript.is_disconnected = true));
     }
 
     /// For a person who is looking at their code.
-    fn announce(&mut self, fact: Fact) {
-        let open = self.editor.way_to(Verb::Prompt);
-        match fact {
-            Fact::ToolStarted(started) => self.edited.extend(started.change.map(|change| change.path)),
-            Fact::ApprovalRequested(_) => {
-                self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"))
+    fn announce(&mut self, item: &Item) {
+        let why = item.body.first().map(|block| format!(": {}", block.text)).unwrap_or_default();
+        let said = item.verb.to_lowercase() + &why;
+        match (item.kind, item.status) {
+            (ItemKind::Question, ItemStatus::Waiting) => {
+                let open = self.editor.way_to(Verb::Prompt);
+                self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"));
             }
-            Fact::SessionEvent(SessionEvent::Paused { message, .. }) => {
-                self.report(MessageType::WARNING, format!("paused: {message}"));
+            (ItemKind::Turn, ItemStatus::Done) => {
+                let (files, reload) =
+                    (words::some(item.files.iter().map(|file| &file.path)), self.editor.way_to_reload());
+                let changed = (!files.is_empty())
+                    .then(|| format!("changed {files} · {reload} brings a buffer up to date"));
+                self.report(MessageType::INFO, words::joined([Some(said), changed]));
+                self.has_succeeded = true;
             }
-            Fact::SessionEvent(SessionEvent::TurnEnded(Ending { outcome, message, .. })) => {
-                let edited = std::mem::take(&mut self.edited);
-                match outcome {
-                    Outcome::Failed => {
-                        self.report(MessageType::ERROR, format!("failed: {}", message.unwrap_or_default()))
-                    }
-                    Outcome::Interrupted | Outcome::Waiting => {
-                        self.report(MessageType::WARNING, "interrupted")
-                    }
-                    Outcome::Succeeded if edited.is_empty() => self.report(MessageType::INFO, DONE),
-                    Outcome::Succeeded => {
-                        let (files, reload) = (words::some(edited.iter()), self.editor.way_to_reload());
-                        self.report(
-                            MessageType::INFO,
-                            format!("{DONE} · changed {files} · {reload} brings a buffer up to date"),
-                        );
-                    }
-                }
+            (ItemKind::Turn, ItemStatus::Failed) => self.report(MessageType::ERROR, said),
+            _ if item.kind == ItemKind::Turn || item.topic == Topic::Pause => {
+                self.report(MessageType::WARNING, said)
             }
             _ => {}
         }
@@ -291,7 +271,7 @@ impl Chat {
 
     async fn draw(&mut self) {
         if let Some(session) = self.session.as_mut().filter(|_| std::mem::take(&mut self.has_new_state)) {
-            if let Err(refusal) = session.refresh(&mut self.client).await {
+            if let Err(refusal) = session.count_subsessions(&mut self.client).await {
                 self.trouble = Some(refusal.message);
             }
             if let Some(Err(error)) =
@@ -301,13 +281,13 @@ impl Chat {
             }
         }
         self.rewrite_prompt();
-        let progress = self.session.as_ref().and_then(|session| session.story.transcript.doing());
+        let progress = self.session.as_ref().and_then(|session| session.story.transcript().doing());
         let progress = progress.map(str::to_lowercase);
         self.editor.progress(self.progress.as_deref(), progress.as_deref());
         self.progress = progress;
         if let Some((kind, text)) = self.news.take() {
             // A bare "done" would mislead, and only now is the tree up to date.
-            match self.session.as_ref().map(|session| session.blocked).filter(|_| text.starts_with(DONE)) {
+            match self.session.as_ref().map(|session| session.blocked).filter(|_| self.has_succeeded) {
                 Some(blocked @ 1..) => {
                     let count = words::count(blocked, "subsession");
                     self.editor.say(MessageType::WARNING, &format!("{count} blocked · {text}"));

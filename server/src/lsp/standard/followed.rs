@@ -1,17 +1,16 @@
-//! The session that the editor shows: its state, and its story in the terminal's own words.
+//! The session that the editor shows: its state, and its items as the terminal draws them.
 
-use sidekeep_protocol::methods::{Attach, State, Tree};
-use sidekeep_protocol::notifications::Delta;
-use sidekeep_protocol::{Event, Refusal, Sequence, SessionId, SessionState};
+use sidekeep_protocol::methods::{Attach, Tree};
+use sidekeep_protocol::notifications::Items;
+use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
 use crate::client::Client;
-use crate::client::pages::Pages;
-use crate::show::{Screen, Transcript, Viewer};
+use crate::client::pages::ItemPages;
+use crate::show::{Screen, Transcript, Viewer, question};
 
-/// A story begins at most this many events, or this many bytes of events, back.
-const EVENTS: usize = 2000;
-const EVENT_BYTES: usize = 8 << 20;
-const PAGE: usize = 250;
+/// A story begins at most this many items back.
+const ITEMS: usize = 600;
+const PAGE: usize = 100;
 /// Past this, its older half is dropped.
 const TEXT_BYTES: usize = 2 << 20;
 const CUT: &str = "… For what came before: `sidekeep events query`\n\n";
@@ -26,38 +25,37 @@ pub struct Followed {
 }
 
 pub struct Story {
-    pub transcript: Transcript,
     whole: Text,
-    /// Without the output, the diffs and the offered rules of finished steps, for a panel that cannot scroll.
+    /// It has only headlines and replies, for a panel that cannot scroll.
     outline: Text,
 }
 
-#[derive(Clone)]
+/// A transcript, with all that it has printed.
 struct Text {
-    told: String,
-    /// Where the open question begins.
-    question: Option<usize>,
+    transcript: Transcript,
+    printed: String,
 }
 
 impl Followed {
     pub async fn attach(client: &mut Client, id: &SessionId) -> Result<Self, Refusal> {
-        let attached =
-            client.call(&Attach { session_id: id.clone(), after_sequence: None, transcript: None }).await?;
+        let request = Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) };
+        let attached = client.call(&request).await?;
         let mut story = Story::read(client, id, Some(attached.sequence)).await?;
-        story.tell(|transcript| transcript.catch_up(attached.state.clone()));
+        story.tell(|transcript| transcript.update(attached.sequence, &[], Some(&attached.state)));
         let mut followed = Self { id: id.clone(), state: attached.state, subsessions: 0, blocked: 0, story };
         followed.count_subsessions(client).await?;
         Ok(followed)
     }
 
-    pub async fn refresh(&mut self, client: &mut Client) -> Result<(), Refusal> {
-        self.state = client.call(&State { session_id: self.id.clone(), at_sequence: None }).await?.state;
-        self.count_subsessions(client).await
+    pub fn take(&mut self, Items { sequence, items, state, .. }: Items) {
+        self.story.tell(|transcript| transcript.update(sequence, &items, state.as_deref()));
+        if let Some(state) = state {
+            self.state = *state;
+        }
     }
 
-    async fn count_subsessions(&mut self, client: &mut Client) -> Result<(), Refusal> {
+    pub async fn count_subsessions(&mut self, client: &mut Client) -> Result<(), Refusal> {
         let tree = client.call(&Tree { session_id: self.id.clone() }).await?;
-        self.story.transcript.know_of(&tree);
         (self.subsessions, self.blocked) = (tree.nodes.len(), tree.blocked.len());
         Ok(())
     }
@@ -69,74 +67,46 @@ impl Story {
         id: &SessionId,
         through: Option<Sequence>,
     ) -> Result<Self, Refusal> {
-        let (mut pages, mut events, mut bytes) = (Pages::backwards(id, through, PAGE), Vec::new(), 0);
-        while events.len() < EVENTS
-            && bytes < EVENT_BYTES
-            && let Some(page) = pages.next(client).await?
-        {
-            bytes += page.iter().map(|event| event.payload.get().len()).sum::<usize>();
-            events.extend(page);
-        }
-        let is_whole = events.last().is_none_or(|first| first.sequence == Sequence(1));
-        let whole = Text { told: if is_whole { "" } else { CUT }.to_owned(), question: None };
-        let transcript = Transcript::new(Screen::in_memory(), Viewer::Attached);
-        let mut story = Self { transcript, outline: whole.clone(), whole };
-        events.iter().rev().for_each(|event| story.event(event));
+        let mut pages = ItemPages::new(id, through, PAGE);
+        let items = pages.until(client, |items| items.len() >= ITEMS).await?;
+        let text = |viewer| Text {
+            transcript: Transcript::new(Screen::in_memory(), viewer),
+            printed: if pages.has_more() { CUT } else { "" }.to_owned(),
+        };
+        let mut story = Self { whole: text(Viewer::Attached), outline: text(Viewer::Outline) };
+        story.tell(|transcript| transcript.update(through.unwrap_or_default(), &items, None));
         Ok(story)
     }
 
-    pub fn event(&mut self, event: &Event) {
-        self.transcript.event(event);
-        self.collect(matches!(event.event_type.as_str(), "ToolResult" | "ApprovalRequested"));
+    pub fn transcript(&self) -> &Transcript {
+        &self.whole.transcript
     }
 
-    pub fn delta(&mut self, delta: &Delta) {
-        self.tell(|transcript| transcript.delta(delta));
-    }
-
-    pub fn tell(&mut self, add: impl FnOnce(&mut Transcript)) {
-        add(&mut self.transcript);
-        self.collect(false);
+    /// `add` is applied to the whole story, and to its outline.
+    pub fn tell(&mut self, add: impl Fn(&mut Transcript)) {
+        for Text { transcript, printed } in [&mut self.whole, &mut self.outline] {
+            if printed.len() > TEXT_BYTES {
+                printed.replace_range(..printed.floor_char_boundary(printed.len() - TEXT_BYTES / 2), CUT);
+            }
+            add(transcript);
+            printed.push_str(&transcript.screen.take());
+        }
     }
 
     /// It ends in an empty line, under which the panel has the whole width.
     pub fn page(&self) -> String {
-        format!("{}\n\n", self.whole.told.trim_end())
+        format!("{}\n\n", self.whole.printed.trim_end())
     }
 
     pub fn outline(&self) -> &str {
-        self.outline.before_question()
+        &self.outline.printed
     }
 
-    /// What was told after `page` was made.
+    /// What was told after `page` was made, up to any open question, which is shown apart.
     pub fn since(&self, page: &str) -> &str {
-        let (told, page) = (self.whole.before_question(), page.trim_end());
-        if self.whole.told.starts_with(page) { told.get(page.len()..).unwrap_or_default() } else { told }
-    }
-
-    fn collect(&mut self, is_step: bool) {
-        let (new, is_asking) = (self.transcript.screen.take(), self.transcript.question.is_some());
-        let is_detail = |line: &str| {
-            is_step && ["   ", "  │", "  …", "  Always saves"].iter().any(|lead| line.starts_with(lead))
-        };
-        self.outline
-            .push(&new.split_inclusive('\n').filter(|line| !is_detail(line)).collect::<String>(), is_asking);
-        self.whole.push(&new, is_asking);
-    }
-}
-
-impl Text {
-    fn push(&mut self, new: &str, is_asking: bool) {
-        if self.told.len() > TEXT_BYTES {
-            self.told.replace_range(..self.told.floor_char_boundary(self.told.len() - TEXT_BYTES / 2), CUT);
-            self.question = None;
-        }
-        self.question = is_asking.then(|| self.question.unwrap_or(self.told.len()));
-        self.told.push_str(new);
-    }
-
-    /// An open question is shown apart.
-    fn before_question(&self) -> &str {
-        &self.told[..self.question.unwrap_or(self.told.len())]
+        let (Text { transcript, printed }, page) = (&self.whole, page.trim_end());
+        let asked = transcript.question.as_ref().map(|shown| question::whole_text(&shown.question));
+        let told = &printed[..asked.and_then(|asked| printed.rfind(&asked)).unwrap_or(printed.len())];
+        if printed.starts_with(page) { told.get(page.len()..).unwrap_or_default() } else { told }
     }
 }

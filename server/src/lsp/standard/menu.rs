@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
-use sidekeep_protocol::Status;
+use sidekeep_protocol::facts::Decision;
+use sidekeep_protocol::{QuestionKind, QuestionOption, Status};
 
 use super::chat::Chat;
 use super::order::{Action, Order, Subject, Verb};
 use super::panel::short;
+use crate::show::question;
+use crate::show::safe::reveal;
 
 impl Chat {
     pub fn menu(&self, file: &Path, line: usize) -> Vec<Action> {
@@ -71,24 +74,33 @@ impl Chat {
 
     /// Each names its question, so it cannot answer a later one.
     fn answers(&self, file: &Path) -> Vec<Action> {
-        let Some(approval) = self.approval() else { return Vec::new() };
-        let answer = |verb, title: &str| {
-            Order::new(verb, "").about(Subject::Approval(approval.approval_id.clone())).titled(title)
+        let Some(question) = self.question() else { return Vec::new() };
+        let is_permission = question.kind == QuestionKind::Permission;
+        let is = |option: &QuestionOption, decision: Decision| is_permission && option.id == decision.name();
+        let answer = |option: &QuestionOption| {
+            // The menu covers the question, so the first option says again what it is about.
+            let about = match is(option, Decision::Once) {
+                true => Some(question::command(question).unwrap_or(question.title.trim_end_matches('?'))),
+                false => option.description.as_deref(),
+            };
+            let cautions = question.cautions.iter().filter(|_| !is(option, Decision::Deny));
+            let mut title = short(&option.label);
+            title.extend(about.map(|about| format!(": {}", short(about))));
+            title.extend(cautions.map(|caution| format!(" · {}", reveal(&caution.text))));
+            let subject =
+                Subject::Option { question: question.question_id.clone(), option: option.id.clone() };
+            Order::new(Verb::Answer, "").about(subject).titled(title)
         };
-        if self.shows_whole(approval, file) {
-            // The menu covers the question.
-            let asked = short(&approval.summary);
-            let rule = approval.rule.as_ref().map(|rule| format!(": {}", short(rule))).unwrap_or_default();
-            vec![
-                answer(Verb::Allow, &format!("Allow once: {asked}")),
-                answer(Verb::Deny, "Deny"),
-                answer(Verb::Always, &format!("Allow always{rule}")),
-            ]
-        } else {
-            vec![
-                Order::new(Verb::Transcript, "").titled("Read the whole question"),
-                answer(Verb::Deny, "Deny"),
-            ]
+        if !self.shows_whole(question, file) {
+            let read = Order::new(Verb::Transcript, "").titled("Read the whole question");
+            let deny = question.options.iter().filter(|option| is(option, Decision::Deny));
+            return [read].into_iter().chain(deny.map(answer)).collect();
         }
+        // What lasts comes last, so that a slip of one row cannot choose it.
+        let mut options: Vec<_> = question.options.iter().collect();
+        options.sort_by_key(|option| is(option, Decision::Always));
+        let own_words = question.text.iter().filter(|_| !is_permission);
+        let write = own_words.map(|text| Order::new(Verb::Prompt, "/answer ").titled(short(&text.label)));
+        options.into_iter().map(answer).chain(write).collect()
     }
 }

@@ -6,8 +6,8 @@ use lsp_types::MessageType;
 use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Decision, Mode};
 use sidekeep_protocol::methods::{
-    Approve, Compact, CreateCheckpoint, DismissSuggestion, Fork, Grant, Interrupt, Method, Resume, SetMode,
-    SetModel, StopCommand, Succeed, Tree,
+    AnswerQuestion, Compact, CreateCheckpoint, DismissSuggestion, Fork, Grant, Interrupt, Method, Resume,
+    SetMode, SetModel, StopCommand, Succeed, Tree,
 };
 use sidekeep_protocol::{Refusal, Sequence, SessionId};
 
@@ -63,9 +63,10 @@ impl Chat {
             Verb::Interrupt => self.change(Interrupt { session_id: session()?, turn_id: None }).await,
             Verb::Resume => self.change(Resume { session_id: session()? }).await,
             Verb::Stop => self.change(StopCommand { session_id: session()?, id: text }).await,
-            Verb::Allow => self.answer(session()?, subject, Decision::Once, None).await,
-            Verb::Always => self.answer(session()?, subject, Decision::Always, None).await,
-            Verb::Deny => self.answer(session()?, subject, Decision::Deny, given).await,
+            Verb::Allow => self.answer(session()?, subject, Some(Decision::Once), None).await,
+            Verb::Always => self.answer(session()?, subject, Some(Decision::Always), None).await,
+            Verb::Deny => self.answer(session()?, subject, Some(Decision::Deny), given).await,
+            Verb::Answer => self.answer(session()?, subject, None, given).await,
             Verb::Accept => self.accept(),
             Verb::Dismiss => {
                 let assist = self.session.as_ref().and_then(|session| session.state.assist.as_ref());
@@ -122,8 +123,8 @@ impl Chat {
                 self.open(page)
             }
             Verb::Undo => {
-                let last = points::last_turn(&mut self.client, &session()?, true).await?;
-                self.revert(session()?, last.before, &text).await
+                let last = points::last_prompt(&mut self.client, &session()?).await?;
+                self.revert(session()?, last.sequence, &text).await
             }
             Verb::Events => {
                 let page = pages::events(&mut self.client, session()?, &text).await?;
@@ -151,13 +152,13 @@ impl Chat {
         &mut self,
         session_id: SessionId,
         subject: Option<Subject>,
-        decision: Decision,
-        reason: Option<String>,
+        decision: Option<Decision>,
+        text: Option<String>,
     ) -> Result<(), Refusal> {
-        let approval_id = match (subject, self.approval()) {
-            (Some(Subject::Approval(id)), _) => id,
-            (_, Some(shown)) if decision == Decision::Deny || self.is_readable(shown) => {
-                shown.approval_id.clone()
+        let (question_id, option) = match (subject, self.question()) {
+            (Some(Subject::Option { question, option }), _) => (question, Some(option)),
+            (_, Some(shown)) if decision == Some(Decision::Deny) || self.is_readable(shown) => {
+                (shown.question_id.clone(), decision.map(|decision| decision.name().to_owned()))
             }
             (_, Some(_)) => {
                 return Err(invalid(
@@ -166,7 +167,7 @@ impl Chat {
             }
             (_, None) => return Err(invalid("no question is waiting")),
         };
-        self.change(Approve { session_id, approval_id, decision, reason }).await
+        self.change(AnswerQuestion { session_id, question_id, option, text }).await
     }
 
     /// A typed rule goes on top of the node's own, without which its successor would block as before.

@@ -4,7 +4,7 @@ use lsp_types::{ExecuteCommandParams, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sidekeep_protocol::facts::{Attachment, Lines};
-use sidekeep_protocol::{ApprovalId, Refusal, SessionId};
+use sidekeep_protocol::{QuestionId, Refusal, SessionId};
 
 use super::invalid;
 
@@ -37,6 +37,7 @@ verbs! {
     Allow "allow",
     Always "always",
     Deny "deny",
+    Answer "answer",
     Accept "accept",
     Dismiss "dismiss",
     Transcript "transcript",
@@ -84,7 +85,11 @@ impl Verb {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Subject {
-    Approval(ApprovalId),
+    /// An answer names its question, so that it cannot answer a later one.
+    Option {
+        question: QuestionId,
+        option: String,
+    },
     /// The session whose events a list numbers.
     Session(SessionId),
     /// Every rule that the successor gets.

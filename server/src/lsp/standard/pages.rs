@@ -3,23 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sidekeep_protocol::facts::{Effort, NodeStatus, Trigger};
+use sidekeep_protocol::facts::{Effort, NodeStatus};
 use sidekeep_protocol::methods::{
-    Checkpoints, Commands, Diff, Handover, Models, NodeView, Sessions, SlashCommand, Tree, TreeView,
+    Commands, Diff, Handover, Models, NodeView, RevertPoints, Sessions, SlashCommand, Tree, TreeView,
 };
 use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
 use super::invalid;
 use super::order::{Action, Order, Subject, Verb};
-use crate::cli::past::diff::Changes;
-use crate::cli::past::points;
 use crate::client::Client;
-use crate::client::pages::{Pages, event_at};
+use crate::client::pages::{NO_TURN, Pages, event_at, last_turn};
+use crate::show::changes::Changes;
 use crate::show::events::Rows;
 use crate::show::safe::{defuse, defuse_lines, reveal};
 use crate::show::{Line, Screen, changes, gist, nodes, style, words};
 
-const TURNS: usize = 100;
 const EVENTS: usize = 1000;
 const DIFF_BYTES: usize = 4 << 20;
 
@@ -127,21 +125,10 @@ pub async fn commands(client: &mut Client) -> Result<Page, Refusal> {
 
 /// The newest first.
 pub async fn history(client: &mut Client, id: SessionId) -> Result<Page, Refusal> {
-    let turns = points::last_turns(client, &id, TURNS, true).await?.into_iter();
-    let mut points: Vec<_> =
-        turns.map(|turn| (turn.before, turn.time, format!("before: {}", brief(&turn.prompt)))).collect();
-    for checkpoint in client.call(&Checkpoints { session_id: id.clone() }).await?.checkpoints {
-        let what = match (checkpoint.label, checkpoint.trigger) {
-            (Some(label), _) => format!("**checkpoint**: {}", brief(&label)),
-            (None, Trigger::Request) => "**checkpoint**".to_owned(),
-            (None, _) => "automatic checkpoint".to_owned(),
-        };
-        points.push((checkpoint.base_sequence, checkpoint.created_at, what));
-    }
-    points.sort_by_key(|(at, ..)| std::cmp::Reverse(*at));
     let mut page = Page::list("history.md", "Checkpoints and turns");
-    for (at, time, what) in points {
-        page.row(&format!("- `{at}` · {} · {what}", words::age(time)), &ways_back(&id, at));
+    for point in client.call(&RevertPoints { session_id: id.clone() }).await?.points {
+        let row = format!("- `{}` · {} · {}", point.sequence, words::age(point.time), brief(&point.label));
+        page.row(&row, &ways_back(&id, point.sequence));
     }
     Ok(page.or_say("There is none yet."))
 }
@@ -175,7 +162,8 @@ pub async fn events(client: &mut Client, id: SessionId, number: &str) -> Result<
 }
 
 pub async fn diff(client: &mut Client, session_id: SessionId, all: bool) -> Result<Page, Refusal> {
-    let turn_id = if all { None } else { points::last_turn(client, &session_id, false).await?.turn };
+    let turn_id =
+        if all { None } else { Some(last_turn(client, &session_id).await?.ok_or_else(|| invalid(NO_TURN))?) };
     let mut files = Changes::new(Diff { session_id, turn_id, paths: None, after_path: None });
     let (mut screen, mut text) = (Screen::in_memory(), String::new());
     while let Some(page) = files.next(client).await? {

@@ -5,14 +5,15 @@ use std::path::Path;
 
 use lsp_types::{Diagnostic, DiagnosticSeverity as Severity, Position, Range};
 use sidekeep_protocol::facts::{Mode, Todo, TodoStatus};
-use sidekeep_protocol::{Approval, Status};
+use sidekeep_protocol::{Question, Status};
 
 use super::chat::Chat;
 use super::followed::Followed;
 use super::order::Verb;
 use crate::lsp::documents::Document;
+use crate::show::question::whole_text;
 use crate::show::safe::{defuse_lines, reveal};
-use crate::show::{Line, Screen, calls, gist, style, words};
+use crate::show::{Line, style, words};
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;
@@ -31,13 +32,13 @@ impl Chat {
         let actions = self.editor.way_to_actions();
         let mut notes: Vec<_> =
             self.trouble.iter().map(|trouble| (Severity::ERROR, trouble.clone())).collect();
-        if let Some(approval) = self.approval() {
-            let how = if self.shows_whole(approval, file) {
+        if let Some(question) = self.question() {
+            let how = if self.shows_whole(question, file) {
                 format!("{actions} answers")
             } else {
                 format!("{} shows all of it, to be answered there", self.editor.way_to(Verb::Transcript))
             };
-            let question = question(approval);
+            let question = whole_text(question);
             let shown = if is_prompt { first_rows(&question, QUESTION_ROWS) } else { "Waiting for you" };
             notes.push((Severity::WARNING, format!("{}\n→ {how}", shown.trim_end())));
         }
@@ -87,8 +88,8 @@ impl Chat {
         notes.map(diagnostic).collect()
     }
 
-    pub fn approval(&self) -> Option<&Approval> {
-        self.session.as_ref()?.state.approvals.first()
+    pub fn question(&self) -> Option<&Question> {
+        self.session.as_ref()?.state.questions.first()
     }
 
     pub fn is_planning(&self) -> bool {
@@ -96,8 +97,8 @@ impl Chat {
     }
 
     /// Nothing is offered for approval that cannot be read in full.
-    pub fn shows_whole(&self, approval: &Approval, file: &Path) -> bool {
-        let question = question(approval);
+    pub fn shows_whole(&self, question: &Question, file: &Path) -> bool {
+        let question = whole_text(question);
         if file == self.files.prompt {
             first_rows(&question, QUESTION_ROWS) == question
         } else {
@@ -109,8 +110,8 @@ impl Chat {
     }
 
     /// In the prompt's panel, or in the open transcript.
-    pub fn is_readable(&self, approval: &Approval) -> bool {
-        self.transcript.iter().chain([&self.files.prompt]).any(|file| self.shows_whole(approval, file))
+    pub fn is_readable(&self, question: &Question) -> bool {
+        self.transcript.iter().chain([&self.files.prompt]).any(|file| self.shows_whole(question, file))
     }
 
     /// Only while nothing is typed.
@@ -127,7 +128,7 @@ impl Chat {
     /// Its end, and in the transcript only what the buffer lacks.
     fn story(&self, session: &Followed, buffer: Option<&String>, room: usize) -> String {
         let story = buffer.map_or(session.story.outline(), |buffer| session.story.since(buffer));
-        let waiting = session.story.transcript.waiting_rows();
+        let waiting = session.story.transcript().waiting_rows();
         let (mut lines, is_cut) = last_rows(story, room.saturating_sub(waiting.len()).max(1));
         if is_cut && buffer.is_none() {
             lines.insert(0, format!("… {} shows it all", self.editor.way_to(Verb::Transcript)));
@@ -144,12 +145,14 @@ impl Chat {
         let Some(session @ Followed { state, .. }) = &self.session else {
             return format!("New session{place}\n{}", self.keys(is_prompt, false));
         };
-        let doing = session.story.transcript.doing();
+        let doing = session.story.transcript().doing();
         let mut parts = vec![
             match (state.status, doing) {
                 (Status::Waiting, _) => "Waiting for you",
                 (_, Some(doing)) => doing,
-                (Status::Running | Status::Interrupted, None) if session.story.transcript.halted => "Paused",
+                (Status::Running | Status::Interrupted, None) if session.story.transcript().is_halted() => {
+                    "Paused"
+                }
                 (Status::Interrupted, None) => "Interrupted",
                 (Status::Idle | Status::Running, None) => "Idle",
             }
@@ -157,7 +160,7 @@ impl Chat {
         ];
         parts.extend(self.is_planning().then(|| "plan mode".to_owned()));
         parts.extend(state.model.clone());
-        parts.extend(state.effort.map(|effort| format!("{} effort", gist::name(effort))));
+        parts.extend(state.effort.map(|effort| format!("{} effort", effort.name())));
         let tokens = state.usage.input_tokens.saturating_add(state.usage.output_tokens);
         parts.extend((tokens > 0).then(|| format!("{} tokens", words::tokens(tokens))));
         parts.extend(state.usage.cost.map(words::dollars));
@@ -195,12 +198,6 @@ fn todos(todos: &[Todo]) -> String {
     let next = with(TodoStatus::Doing).chain(with(TodoStatus::Pending)).next();
     let done = with(TodoStatus::Done).count();
     next.map(|next| format!("To do ({done} of {} done): {}", todos.len(), next.text)).unwrap_or_default()
-}
-
-fn question(approval: &Approval) -> String {
-    let mut screen = Screen::in_memory();
-    calls::print_question(approval, &mut screen);
-    screen.take()
 }
 
 fn rows_of(line: &str) -> usize {

@@ -1,81 +1,79 @@
-//! Tells a session's story from its events, and knows where it stands.
+//! A session's items on a screen that can only grow.
+//!
+//! Nothing printed can be taken back, so this decides when an item is printed: as a rule once it is final, and
+//! never in the middle of a reply. What is still under way goes in the live rows.
 
-mod history;
+mod items;
 mod rows;
-mod speech;
-mod tree;
-mod turns;
-mod work;
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anstyle::Style;
-use sidekeep_protocol::facts::{Effort, Mode, SessionEvent, UserInput};
+use sidekeep_protocol::facts::Todo;
 use sidekeep_protocol::notifications::{Delta, DeltaKind};
-use sidekeep_protocol::{
-    Approval, CallId, ErrorCode, Event, EventId, Fact, ReplyId, Sequence, SessionState, Status, TurnId,
-};
-use tree::Children;
-use turns::Turn;
+use sidekeep_protocol::transcript::{Item, ItemKind};
+use sidekeep_protocol::{EventId, Question, ReplyId, Sequence, SessionState, Status};
 
-use super::calls::Call;
+use super::blocks::{print_lines, print_todos};
+use super::prose::Prose;
+use super::question::print_question;
 use super::reply::Reply;
-use super::{Line, Screen, style, words};
+use super::{Line, Screen, style};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Viewer {
     /// Sees the whole conversation.
     Attached,
+    /// Sees the conversation without the bodies of steps and questions, for want of room.
+    Outline,
     /// Sees the work. The answer, and why there is none, are for the command to report.
     Run,
 }
 
-pub struct Question {
-    pub approval: Approval,
+pub struct ShownQuestion {
+    pub question: Question,
     pub shown: Instant,
     /// This front has sent an answer.
     pub answered: bool,
 }
 
-/// Something that was said while the session was busy, and that the model has not seen yet.
-struct Waiting {
-    event: EventId,
-    turn: Option<TurnId>,
-    input: UserInput,
+/// What the last lines on the screen were about.
+#[derive(PartialEq)]
+enum Last {
+    /// The headline of a step that has not ended.
+    Headline(EventId),
+    /// The answer to a question about this step.
+    Answer {
+        step: Option<EventId>,
+        showed_command: bool,
+    },
+    Step,
+    Other,
 }
 
 pub struct Transcript {
     pub screen: Screen,
-    pub question: Option<Question>,
-    pub model: Option<String>,
-    pub effort: Option<Effort>,
-    pub mode: Mode,
-    /// The open turn stands still until a person acts.
-    pub halted: bool,
-    /// The last error was that the conversation does not fit, which trying again cannot mend.
-    pub has_overflowed: bool,
-    /// The events just before those reverts that this front has made and reported itself.
+    pub question: Option<ShownQuestion>,
+    pub state: Option<SessionState>,
+    /// The service is gone, so nothing moves until a person acts.
+    pub is_disconnected: bool,
+    /// The points just before those reverts that this front has made and reported itself.
     pub reported_reverts: Vec<Sequence>,
-    /// The session is a child, which a person can only read or stop.
-    pub is_subsession: bool,
     viewer: Viewer,
-    children: Children,
-    turn: Option<Turn>,
-    unfinished: Vec<TurnId>,
-    /// The unfinished turns that only compact.
-    compactions: Vec<TurnId>,
-    waiting: Vec<Waiting>,
-    /// Queued prompts whose turns ended before they started.
-    dropped: Vec<Line>,
+    /// An item that stands after this event is new to us.
+    seen: Sequence,
+    under_way: BTreeMap<EventId, Item>,
+    /// Items that wait for a reply, a question or a command to end.
+    postponed: Vec<Item>,
+    /// Prompts that never reached the model. They are told of when the open turn ends.
+    dropped: Vec<Item>,
     reply: Option<Reply>,
     /// The last reply to end, whose late deltas mean nothing.
     ended_reply: Option<ReplyId>,
-    /// For `Viewer::Run`: text that the next event shows to be the answer, or a remark on the way.
+    /// For `Viewer::Run`: text that the next item shows to be the answer, or a remark on the way.
     held: Option<String>,
-    calls: Vec<Call>,
-    /// The call that the last lines were about, and whether it has started.
-    announced: Option<(CallId, bool)>,
-    among_calls: bool,
+    last: Last,
 }
 
 impl Transcript {
@@ -83,26 +81,18 @@ impl Transcript {
         Self {
             screen,
             question: None,
-            model: None,
-            effort: None,
-            mode: Mode::Normal,
-            halted: false,
-            has_overflowed: false,
+            state: None,
+            is_disconnected: false,
             reported_reverts: Vec::new(),
-            is_subsession: false,
             viewer,
-            children: Children::default(),
-            turn: None,
-            unfinished: Vec::new(),
-            compactions: Vec::new(),
-            waiting: Vec::new(),
+            seen: Sequence::default(),
+            under_way: BTreeMap::new(),
+            postponed: Vec::new(),
             dropped: Vec::new(),
             reply: None,
             ended_reply: None,
             held: None,
-            calls: Vec::new(),
-            announced: None,
-            among_calls: false,
+            last: Last::Other,
         }
     }
 
@@ -115,36 +105,38 @@ impl Transcript {
 
     /// Whether a turn is open or queued.
     pub fn is_busy(&self) -> bool {
-        !self.unfinished.is_empty()
+        self.state.as_ref().is_some_and(|state| state.turn_id.is_some() || !state.queued.is_empty())
+    }
+
+    /// Whether the open turn stands still until a person resumes it.
+    pub fn is_halted(&self) -> bool {
+        let stands_still = |state: &SessionState| {
+            state.turn_id.is_some() && state.activity.is_none() && state.questions.is_empty()
+        };
+        self.is_disconnected || self.state.as_ref().is_some_and(stands_still)
     }
 
     /// Whether more will come without a person's help.
     pub fn is_working(&self) -> bool {
-        self.is_busy() && !self.halted && self.open_question().is_none()
+        self.is_busy() && !self.is_halted() && self.open_question().is_none()
     }
 
-    pub fn open_question(&self) -> Option<&Question> {
+    pub fn open_question(&self) -> Option<&ShownQuestion> {
         self.question.as_ref().filter(|question| !question.answered)
     }
 
-    /// Takes from the session's state what the events shown so far have left out.
-    pub fn catch_up(&mut self, state: SessionState) {
-        let queued = state.queued.into_iter().map(|queued| queued.turn_id);
-        self.unfinished = state.turn_id.clone().into_iter().chain(queued).collect();
-        (self.model, self.is_subsession) = (state.model, state.node.is_some());
-        (self.effort, self.mode) = (state.effort, state.mode);
-        self.halted = state.turn_id.is_some() && state.status == Status::Interrupted;
-        // A running turn has a `detail` while it waits for its subsessions.
-        let is_awaiting = state.status == Status::Running && state.detail.is_some();
-        let open = state.turn_id.map(|id| Turn { is_awaiting, ..Turn::new(id, words::now()) });
-        self.turn = self.turn.take().or(open).map(|turn| Turn { usage: state.turn_usage, ..turn });
-        if let Some(approval) = state.approvals.into_iter().next().filter(|_| self.question.is_none()) {
-            self.ask(approval);
-        }
-        if let Some(draft) = state.draft {
-            self.extend_reply(&draft.reply_id, DeltaKind::Reasoning, 0, &draft.reasoning);
-            self.extend_reply(&draft.reply_id, DeltaKind::Text, 0, &draft.text);
-        }
+    /// Takes a page or a notification: the items as they stood at `sequence`, and the state if it is known.
+    pub fn update(&mut self, sequence: Sequence, items: &[Item], state: Option<&SessionState>) {
+        // A step is printed where it ended, so that it follows its question. A subsession's stays where it began.
+        let mut items: Vec<_> = items.iter().collect();
+        items.sort_by_key(|item| match (item.kind, &item.linked_session) {
+            (ItemKind::Step, Some(_)) => item.position,
+            _ => item.revision,
+        });
+        items.into_iter().for_each(|item| self.take(item));
+        self.seen = sequence;
+        state.into_iter().for_each(|state| self.take_state(state));
+        self.screen.touch();
     }
 
     pub fn delta(&mut self, delta: &Delta) {
@@ -153,73 +145,10 @@ impl Transcript {
         }
     }
 
-    pub fn event(&mut self, event: &Event) {
-        match event.fact() {
-            Ok(Fact::SessionEvent(SessionEvent::Attached { .. } | SessionEvent::Detached { .. })) => return,
-            Ok(Fact::SessionEvent(change)) => self.lifecycle(event, change),
-            Ok(Fact::UserInput(input)) => self.input(event, input),
-            Ok(Fact::InputDelivered(delivered)) => {
-                self.turn.iter_mut().for_each(|turn| turn.is_awaiting = false);
-                if let Some(place) = self.waiting.iter().position(|w| w.event == delivered.input_event_id) {
-                    let waiting = self.waiting.remove(place);
-                    self.print_input(&waiting.input);
-                }
-            }
-            Ok(Fact::ContextEpoch(epoch)) => self.model = Some(epoch.model),
-            Ok(Fact::ModelReply(reply)) => {
-                self.extend_reply(&reply.reply_id, DeltaKind::Text, 0, "");
-                self.spend(reply.usage);
-            }
-            Ok(Fact::ReplyCut(cut)) => {
-                self.extend_reply(&cut.reply_id, DeltaKind::Text, 0, &cut.text);
-                self.cut_reply();
-            }
-            Ok(Fact::AgentAction(action)) => self.action(action),
-            Ok(Fact::ApprovalRequested(asked)) => self.ask(asked.into()),
-            Ok(Fact::ApprovalResolved(resolved)) => self.resolved(&resolved),
-            Ok(Fact::ToolStarted(started)) => self.started(started.call_id, started.change.map(|c| c.diff)),
-            Ok(Fact::ToolResult(result)) => self.result(&result),
-            Ok(Fact::CompactionRequested(_)) => {
-                self.unfinished.extend(event.turn_id.clone());
-                self.compactions.extend(event.turn_id.clone());
-            }
-            Ok(Fact::Compacted(compacted)) => self.compacted(&compacted),
-            Ok(Fact::FilesChanged(changed)) => self.files_changed(&changed),
-            Ok(Fact::Reverted(reverted)) => self.reverted(event, &reverted),
-            Ok(Fact::FilesRestored(restored)) => self.restored(event, &restored),
-            Ok(Fact::TodosChanged(changed)) => self.print_todos(&changed.items),
-            Ok(Fact::PinsChanged(changed)) => self.print_pins(&changed.pins),
-            Ok(Fact::Checkpoint(checkpoint)) => self.checkpoint(&checkpoint),
-            Ok(Fact::NodeSpawned(spawned)) => self.spawned(event, &spawned),
-            Ok(Fact::NodeReported(node)) => self.children.progressed(&node.node_id, &node.report.summary),
-            Ok(Fact::NodeCheckpointed(node)) => {
-                self.children.progressed(&node.node_id, &format!("◆ {}", node.phase))
-            }
-            Ok(Fact::NodeClosed(closed)) => self.node_closed(event, &closed),
-            Ok(Fact::Briefed(briefed)) => self.briefed(&briefed),
-            Ok(Fact::SystemError(error)) if event.turn_id.is_none() => {
-                self.note(style::WARNING, "!", &error.message)
-            }
-            Ok(Fact::SystemError(error)) => {
-                self.has_overflowed = error.error_code == ErrorCode::ContextOverflow
-            }
-            Ok(_) => {}
-            Err(error) => {
-                self.note(style::WARNING, "!", &format!("cannot show event {}: {error}", event.sequence))
-            }
-        }
-        self.tell_of_children();
-        self.screen.touch();
-    }
-
     /// A remark of our own, set apart from the conversation.
     pub fn note(&mut self, style: Style, mark: &str, message: &str) {
         self.set_apart();
-        let (mut lead, indent) = (Line::of(style, format!("{mark} ")), Line::of(style::PLAIN, "  "));
-        for line in message.lines() {
-            self.screen.print_beside(&lead, &indent, &Line::of(style, line));
-            lead = indent.clone();
-        }
+        print_lines(Line::of(style, format!("{mark} ")), style, message, usize::MAX, &mut self.screen);
     }
 
     /// Goes under a note.
@@ -228,13 +157,91 @@ impl Transcript {
         self.screen.print_beside(&indent, &indent, &Line::of(style::DIM, text));
     }
 
+    pub fn print_todos(&mut self, todos: &[Todo]) {
+        self.note(style::BOLD, "●", "To do");
+        print_todos(todos, &mut self.screen);
+    }
+
     pub fn set_apart(&mut self) {
         self.screen.gap();
-        (self.announced, self.among_calls) = (None, false);
+        self.last = Last::Other;
+    }
+
+    /// Shows what there is of the reply in progress, and ends it there. Says whether any of it stays on the screen.
+    pub fn close_reply(&mut self) -> bool {
+        let Some(reply) = self.reply.take() else { return false };
+        self.ended_reply = Some(reply.id.clone());
+        let is_shown = reply.finish(&mut self.screen);
+        if is_shown {
+            self.last = Last::Other;
+        }
+        is_shown
+    }
+
+    /// Whatever comes next must not read as the rest of this reply.
+    pub fn cut_reply(&mut self) {
+        if self.close_reply() {
+            self.screen.print(&Line::of(style::WARNING, "[reply cut off]"));
+        }
+    }
+
+    fn take_state(&mut self, state: &SessionState) {
+        let was_waiting_for_work = self.state.as_ref().is_some_and(is_waiting_for_work);
+        if is_waiting_for_work(state) && !was_waiting_for_work {
+            self.close_reply();
+            self.release_held();
+            self.print_postponed();
+            // Without live rows, nothing else would say why it has gone quiet.
+            if let Some(activity) = state.activity.as_ref().filter(|_| !self.screen.is_live()) {
+                self.note(style::DIM, "…", &activity.verb);
+            }
+        }
+        match state.questions.first() {
+            Some(question) => self.ask(question),
+            None => self.question = None,
+        }
+        if let Some(draft) = &state.draft {
+            self.extend_reply(&draft.reply_id, DeltaKind::Reasoning, 0, &draft.reasoning);
+            self.extend_reply(&draft.reply_id, DeltaKind::Text, 0, &draft.text);
+        }
+        self.state = Some(SessionState { draft: None, ..state.clone() });
+        self.is_disconnected = false;
+    }
+
+    /// A question that is on show already is not printed again.
+    fn ask(&mut self, question: &Question) {
+        if self.question.as_ref().is_some_and(|shown| shown.question.question_id == question.question_id) {
+            return;
+        }
+        self.release_held();
+        if self.viewer != Viewer::Outline {
+            self.set_apart();
+            print_question(question, &mut self.screen);
+        }
+        self.question =
+            Some(ShownQuestion { question: question.clone(), shown: Instant::now(), answered: false });
+    }
+
+    fn extend_reply(&mut self, id: &ReplyId, kind: DeltaKind, offset: usize, text: &str) {
+        self.release_held();
+        if self.reply.as_ref().is_some_and(|reply| reply.id != *id) {
+            self.cut_reply();
+        }
+        let reply = self.reply.get_or_insert_with(|| Reply::new(id.clone(), self.viewer != Viewer::Run));
+        reply.extend(kind, offset, text, &mut self.screen);
+    }
+
+    fn release_held(&mut self) {
+        if let Some(text) = self.held.take() {
+            self.set_apart();
+            let mut prose = Prose::default();
+            prose.push(text.trim(), &mut self.screen);
+            prose.finish(&mut self.screen);
+        }
     }
 }
 
-fn first_line(text: &str) -> Line {
-    let line = text.trim_start().lines().next().unwrap_or_default();
-    Line::of(style::PLAIN, &line[..line.floor_char_boundary(1000)])
+/// A running turn has a `detail` only while it waits for the work of others.
+fn is_waiting_for_work(state: &SessionState) -> bool {
+    state.status == Status::Running && state.detail.is_some()
 }

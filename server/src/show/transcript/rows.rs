@@ -1,12 +1,13 @@
 //! What is going on right now.
 
-use sidekeep_protocol::facts::Delivery;
+use sidekeep_protocol::transcript::{Item, Topic};
 
-use super::{Transcript, Waiting, first_line};
+use super::Transcript;
 use crate::show::screen::TICK;
-use crate::show::{Line, style, words};
+use crate::show::{Line, item, style, words};
 
-const WAITING_ROWS: usize = 5;
+/// The rows that subsessions may take, and those that waiting prompts may.
+const MOST_ROWS: usize = 5;
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
 impl Transcript {
@@ -16,8 +17,9 @@ impl Transcript {
         if !rows.is_empty() || !self.screen.is_after_gap() {
             rows.push(Line::default());
         }
-        if let Some((turn, doing)) = self.turn.as_ref().zip(self.doing()) {
-            let elapsed = words::now().since(turn.started);
+        let activity = self.state.as_ref().and_then(|state| state.activity.as_ref());
+        if let Some((activity, doing)) = activity.zip(self.doing()) {
+            let elapsed = words::now().since(activity.started_at);
             let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
             let detail = format!(" {} · Ctrl-C interrupts", words::elapsed(elapsed));
             rows.push(Line::of(style::ACCENT, format!("{spinner} {doing}")).and(style::DIM, detail));
@@ -26,30 +28,33 @@ impl Transcript {
         rows
     }
 
-    /// `None` unless a turn is at work.
-    pub fn doing(&self) -> Option<&'static str> {
-        let turn = self.turn.as_ref().filter(|_| self.is_working())?;
-        Some(match (&self.announced, &self.reply) {
-            _ if turn.ending => "Stopping",
-            _ if self.is_compacting(Some(&turn.id)) => "Compacting",
-            _ if turn.is_awaiting => "Waiting for subsessions",
-            (Some((_, true)), _) => "Running",
-            (_, Some(reply)) if reply.is_writing() => "Writing",
-            _ if self.calls.is_empty() => "Thinking",
-            _ => "Working",
-        })
+    /// Gives `None` unless a turn is at work.
+    pub fn doing(&self) -> Option<&str> {
+        let activity = self.state.as_ref()?.activity.as_ref().filter(|_| self.is_working())?;
+        let is_writing = self.reply.as_ref().is_some_and(|reply| reply.is_writing());
+        Some(if is_writing { "Writing" } else { &activity.verb })
     }
 
-    /// The running children, and the prompts that the model has not seen yet.
+    /// The running subsessions, and the prompts that the model has not seen yet.
     pub fn waiting_rows(&self) -> Vec<Line> {
-        let mut rows = self.children.rows();
-        for Waiting { input, .. } in self.waiting.iter().take(WAITING_ROWS) {
-            let when = if input.delivery == Some(Delivery::Queue) { "queued" } else { "next step" };
-            rows.push(Line::of(style::DIM, format!("  ↳ {when}: ")).then(first_line(&input.content)));
-        }
-        if self.waiting.len() > WAITING_ROWS {
-            rows.push(Line::of(style::DIM, format!("  ↳ and {} more", self.waiting.len() - WAITING_ROWS)));
-        }
+        let subsession = |step: &Item| {
+            let subject = Line::start_of(style::DIM, &step.subject).clip(40);
+            subject.and(style::DIM, " · ").then(Line::start_of(style::DIM, &step.detail))
+        };
+        let prompt = |prompt: &Item| {
+            Line::of(style::DIM, format!("{}: ", prompt.detail)).then(item::prompt_start(prompt))
+        };
+        let mut rows = self.list('◇', |item| item.linked_session.is_some(), subsession);
+        rows.extend(self.list('↳', |item| item.topic == Topic::Prompt, prompt));
         rows
+    }
+
+    fn list(&self, mark: char, is_wanted: fn(&Item) -> bool, row: fn(&Item) -> Line) -> Vec<Line> {
+        let mut items: Vec<_> = self.under_way.values().filter(|item| is_wanted(item)).collect();
+        items.sort_by_key(|item| item.position);
+        let more = items.len().saturating_sub(MOST_ROWS);
+        let more = (more > 0).then(|| Line::of(style::DIM, format!("and {more} more")));
+        let rows = items.into_iter().take(MOST_ROWS).map(row).chain(more);
+        rows.map(|row| Line::of(style::DIM, format!("  {mark} ")).then(row)).collect()
     }
 }
