@@ -187,7 +187,7 @@ fn ctrl_c_interrupts_drops_the_queue_and_says_how_to_continue() {
     terminal.enter("/queue later");
     terminal.wait_for("queued: later");
     terminal.press(&["C-c"]);
-    terminal.wait_for("/resume continues");
+    terminal.wait_for("Continue: /resume");
     terminal.enter("/resum");
     terminal.enter("/resume");
     terminal.wait_for("Done in");
@@ -282,8 +282,8 @@ fn a_paused_session_says_why_and_how_to_continue() {
     project.model.request(1);
     project.stop_service();
     let terminal = attach(&project);
-    terminal.wait_for("Paused: the turn stood still");
-    terminal.wait_for("/resume continues the turn");
+    terminal.wait_for("Paused\n  The turn stood still");
+    terminal.wait_for("Continue the turn: /resume");
     terminal.enter("/resume");
     terminal.wait_for("Whole.");
 }

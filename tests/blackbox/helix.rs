@@ -145,9 +145,9 @@ fn a_comment_is_sent_from_the_code_and_a_command_is_approved_in_the_prompt() {
     helix.0.wait_for("Sidekeep: waiting for you");
     helix.menu("i");
     helix.0.wait_for("$ touch made");
-    helix.0.wait_for("Always saves, for this workspace: touch made");
+    helix.0.wait_for("Always · Saves, for this workspace: touch made");
     assert!(!project.exists("made"));
-    helix.act("Allow once", 0);
+    helix.act("Allow: touch made", 0);
     wait_until("the command to run", || project.exists("made"));
     helix.0.wait_for("Made it.");
     helix.quit();

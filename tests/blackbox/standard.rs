@@ -130,7 +130,7 @@ fn a_question_is_answered_only_where_it_can_be_read_whole_and_never_for_the_next
     let transcript = editor.page("transcript", "");
     assert_contains(&transcript.text, "touch long");
     let answers = editor.menu(&transcript.uri, 0);
-    editor.run(&answers, "Allow once");
+    editor.run(&answers, "Allow: true");
     editor.panel("$ touch next");
     let again = editor.attempt("allow", answers[0]["command"]["arguments"].clone());
     assert_eq!(again["error"]["data"]["code"], "APPROVAL_NOT_FOUND");
@@ -152,11 +152,11 @@ fn an_mcp_call_shows_its_arguments_and_the_rule_that_always_saves() {
     editor.send("Echo");
     let question = editor.panel("? Call the MCP tool f/echo?");
     assert_contains(&question, r#""text": "one\u{200b}""#);
-    assert_contains(&question, "Always saves, for this workspace: mcp:f/echo");
-    editor.act_in_prompt("Allow always: mcp:f/echo");
+    assert_contains(&question, "Always · Saves, for this workspace: mcp:f/echo");
+    editor.act_in_prompt("Always: Saves, for this workspace: mcp:f/echo");
     let story = editor.panel("Echoed.");
     assert_contains(&story, r#"● Call f/echo text="two""#);
-    assert!(!story.contains("Always saves"), "{story}");
+    assert!(!story.contains("Saves, for"), "{story}");
 }
 
 #[test]

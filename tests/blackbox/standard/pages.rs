@@ -59,13 +59,13 @@ fn changes_are_reviewed_and_a_checkpoint_is_reverted_to_and_forked_from() {
     assert_contains(&editor.shown().text, "UserInput");
 
     let history = editor.page("history", "");
-    let checkpoint = history.line_of("**checkpoint**: good");
+    let checkpoint = history.line_of("Checkpoint: good");
     editor.act(&history.uri, checkpoint, "See what a revert");
     editor.panel("Would revert the conversation and 1 file");
     assert_eq!(project.read("a.txt"), "two\n");
     editor.act(&history.uri, checkpoint, "Revert only the files");
     assert_eq!(project.read("a.txt"), "one\n");
-    editor.act(&history.uri, history.line_of("before: Second"), "Fork from here");
+    editor.act(&history.uri, history.line_of("Before: Second"), "Fork from here");
     assert!(!editor.panel("Forked from").contains("Second"));
 
     let stale = editor.menu(&history.uri, checkpoint);

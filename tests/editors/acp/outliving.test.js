@@ -29,8 +29,9 @@ for (const [how, leave] of Object.entries({
     );
     assert.deepEqual(
       history.map(({ params: { update } }) => update.content?.text ?? update.sessionUpdate),
-      ["Look", "Looking.", "tool_call", "tool_call_update", "First half, "],
+      ["Look", "Looking.", "tool_call", "First half, "],
     );
+    assert.equal(later.calls[0].status, "completed");
     rest.open();
     assert.equal((await project.ask("wait", { sessionId })).outcome, "succeeded");
     model.replies.push(["Bye."]);
@@ -57,7 +58,7 @@ scenario("another client's turns and failures are shown", async ({ open, model, 
   await assert.rejects(project.sidekeep("run", "--session", sessionId, "More"));
   await editor.shows("the script has ended");
   assert.match(editor.text("user_message_chunk"), /^From a terminal\. ?More$/);
-  assert.match(editor.text(), /^Hello\.> The turn ended early: /);
+  assert.match(editor.text(), /^Hello\.> Failed after /);
 });
 
 scenario("a second load replays again, and news comes once", async ({ open, model }) => {
@@ -81,7 +82,8 @@ scenario("a crash during a command is unnoticed", async ({ open, model, project,
   await crash(project);
   await project.write("go", "");
   await turn;
-  assert.deepEqual([editor.text(), editor.calls.length], ["Running.Done.", 1]);
+  assert.match(editor.text(), /^Running\.Done\.\s+> Changed while commands ran: go, log\s+$/);
+  assert.equal(editor.calls.length, 1);
   assert.match(editor.calls[0].content[0].content.text, /finished/);
   assert.equal(await project.read("log"), "once\n");
 });

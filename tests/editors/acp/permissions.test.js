@@ -6,6 +6,7 @@ import { crash, scenario } from "./editor.js";
 
 const ASK = '[permissions]\nedit = "ask"\nshell = "ask"';
 const TOUCH = call("shell", { command: "touch ran" });
+const DONE = "Done.\n\n> Changed while commands ran: ran\n\n";
 
 /** An editor whose turn has come to a question about `action`. */
 async function asked({ open, model, configure }, action = TOUCH) {
@@ -44,7 +45,7 @@ scenario("a command is shown whole, with nothing hidden, and can be denied", asy
 
 scenario("always names its rule, and is not asked again", async (world) => {
   const { editor, turn, question } = await asked(world);
-  assert.match(question.options[1].name, /^Always allow .*touch/);
+  assert.match(question.options[1].name, /^Always .*touch/);
   question.choose("always");
   await turn;
   world.model.replies.push([TOUCH], ["Again."]);
@@ -58,7 +59,7 @@ scenario("a question that another client answers is withdrawn", async (world) =>
   await until("the request is cancelled", () => question.signal.aborted);
   question.choose("deny");
   assert.deepEqual(await turn, { stopReason: "end_turn" });
-  assert.deepEqual([editor.calls[0].status, editor.text()], ["completed", "Done."]);
+  assert.deepEqual([editor.calls[0].status, editor.text()], ["completed", DONE]);
 });
 
 scenario("a question outlives its editor, and is asked after a load", async (world) => {
@@ -106,7 +107,7 @@ scenario("a question outlives the service", async (world) => {
   await crash(world.project);
   question.choose("once");
   assert.deepEqual(await turn, { stopReason: "end_turn" });
-  assert.deepEqual([editor.calls[0].status, editor.text()], ["completed", "Done."]);
+  assert.deepEqual([editor.calls[0].status, editor.text()], ["completed", DONE]);
 });
 
 scenario("a question about a switched branch is a call of its own", async ({ open, model, project }) => {

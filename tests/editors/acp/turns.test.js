@@ -149,7 +149,7 @@ scenario("slash commands are offered, and run", async ({ open, model, project })
   model.replies.push(["Fine."], ["A summary."]);
   await editor.say("/resume");
   await editor.say("/compact");
-  assert.match(editor.text(), /^Fine\.\s+> Compaction /);
+  assert.match(editor.text(), /^Fine\.\s+> Compacted /);
   assert.doesNotMatch(model.heard, /\/resume|\/compact/);
 
   await project.write("../home/commands/compact.md", "Tighten the prose.");
@@ -203,7 +203,7 @@ scenario("a subsession is a call that ends with its report", async ({ open, mode
   model.childReplies.push([reported, finish("They pass.")]);
   const turn = editor.say("Delegate");
   await editor.shows("Waiting.");
-  const child = () => editor.calls.find(({ title }) => /^Subsession .*Check the tests$/.test(title));
+  const child = () => editor.calls.find(({ title }) => /^Spawn .*Check the tests$/.test(title));
   assert.equal(child().status, "in_progress");
   reported.open();
   await turn;

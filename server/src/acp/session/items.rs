@@ -80,12 +80,15 @@ impl Session {
         }
         match (item.kind, item.topic) {
             (ItemKind::Message, Topic::Reply) => self.take_reply(&item),
+            (ItemKind::Message, _) if !item.status.is_final() => {}
             (ItemKind::Message, _) => {
-                if item.status.is_final() && !self.turns.was_typed(&item) && item.status == ItemStatus::Done {
+                let (id, mut blocks) = (item.id.clone(), Vec::new());
+                if !self.turns.was_typed(&item) && item.status == ItemStatus::Done {
                     // An image that cannot be read is shown by its name.
                     pages::load_images(&mut self.client, &self.id, &mut item).await.ok();
-                    self.transcript.input(&item.id.clone(), prompt::blocks(item, &self.folder));
+                    blocks = prompt::blocks(item, &self.folder);
                 }
+                self.transcript.input(&id, blocks);
             }
             // The to-do list is shown as the plan.
             (ItemKind::Step, Topic::Todos) => {}

@@ -176,8 +176,8 @@ impl Chat<'_> {
 
     async fn undo(&mut self, id: SessionId, flags: &str) -> Result<(), Failure> {
         let last = points::last_prompt(&mut self.client, &id).await?;
-        let before =
-            Line::of(style::DIM, "Back to before: ").then(Line::start_of(style::PLAIN, &last.prompt.unwrap_or_default()));
+        let before = Line::of(style::DIM, "Back to before: ")
+            .then(Line::start_of(style::PLAIN, &last.prompt.unwrap_or_default()));
         self.go_back(revert::with_flags(id, last.sequence, flags)?, Some(before)).await
     }
 
