@@ -141,7 +141,7 @@ fn a_question_says_that_a_command_leaves_the_sandbox_and_what_always_saves() {
     let asked = project.run(&["run", "Touch"]).exits_with(3).stderr;
     assert_contains(
         &asked,
-        "? Run this command, outside the sandbox?\n  $ touch a\n  Always saves, for this workspace: ",
+        "? Run this command?\n  $ touch a\n  ! It runs outside the sandbox.\n  Always · Saves, for this workspace: ",
     );
     assert_contains(&project.run(&["approve", "--always"]).success().stdout, "Saved for this workspace: ");
     project.run(&["resume"]).success();
@@ -176,7 +176,8 @@ fn run_and_attach_warn_once_of_the_bad_checkpoint_that_they_met() {
         project.stop_service();
         project.sql("UPDATE snapshots SET version = 'later'");
         let state = project.run(&["state", "--json"]).success().json();
-        let warning = state["warnings"][0].as_str().unwrap();
+        // A note begins it with a capital.
+        let warning = &state["warnings"][0].as_str().unwrap()[1..];
         let output = project.run(arguments).success();
         assert_eq!((output.stdout + &output.stderr).matches(warning).count(), 1, "{arguments:?}");
         assert!(!project.run(&["run", "-c", "More"]).success().stderr.contains(warning));

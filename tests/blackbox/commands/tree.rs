@@ -223,7 +223,7 @@ fn attach_shows_the_wait_the_report_and_the_tree() {
     let terminal = Terminal::run(&project, "sidekeep attach");
     assert_snapshot!("waiting_root", numbered(&project, terminal.settled("Ctrl-D detaches")));
     gate.open();
-    child.wait_for("Closed: blocked");
+    child.wait_for("Closed · blocked");
     terminal.wait_for("Done in");
     terminal.enter("/tree");
     terminal.wait_for("Once that is settled");
