@@ -17,6 +17,7 @@ const WORDED_FIELDS: &[(&str, &str)] = &[
     (ANY_EVENT, "/message"),
     (ANY_EVENT, "/error"),
     (ANY_EVENT, "/summary"),
+    (ANY_EVENT, "/cautions/text"),
     ("ToolResult", "/output"),
     ("UserInput", "/content"),
     ("NodeClosed", "/report/summary"),
