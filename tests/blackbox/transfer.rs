@@ -148,7 +148,7 @@ fn a_bad_file_is_refused_with_its_line_and_leaves_nothing() {
     );
     assert_eq!(session_ids(&there), [""; 0]);
     let versions = sidekeep_undo::Versions::new(there.store().versions());
-    assert_eq!(versions.digests(&SessionId(session)).unwrap(), []);
+    assert_eq!(versions.source_digests(&SessionId(session)).unwrap(), []);
 }
 
 #[test]

@@ -169,5 +169,5 @@ fn a_file_that_is_not_one_whole_tree_is_refused_and_leaves_nothing() {
     }
     assert_eq!(there.count("SELECT count(*) FROM sessions"), 1);
     let versions = sidekeep_undo::Versions::new(there.store().versions());
-    assert_eq!(versions.digests(&SessionId(worker)).unwrap(), []);
+    assert_eq!(versions.source_digests(&SessionId(worker)).unwrap(), []);
 }
