@@ -51,7 +51,7 @@ fn fold(id: SessionId, records: &[Record]) {
     assert_eq!(session.summary().sequence.0, records.len() as u64);
     session.state(None);
     let Ok(conversation) = Conversation::load(records, session.sequence());
-    session.work(&conversation);
+    session.work(&conversation, sidekeep_tools::catalog());
 }
 
 /// Mends the numbers that a moved, lost or doubled event upsets, so that such a file reaches the folds.

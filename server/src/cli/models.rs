@@ -14,7 +14,8 @@ use crate::show::{Line, style};
 /// A pipe gets bare names, for `grep` and `--model`.
 pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let target = &workspace.target;
-    let config = Loader::new(target.folders.config_file.clone()).load(&target.workspace)?;
+    let config =
+        Loader::new(target.folders.config_file.clone(), sidekeep_tools::catalog()).load(&target.workspace)?;
     let list = list_models(&Models::default(), &config, &environment()).await;
     output::warn(&config.warnings);
     output::warn(&list.warnings);

@@ -20,7 +20,7 @@ pub fn trust(workspace: &Workspace, Options { revoke }: Options) -> Result<Exit,
     if revoke {
         consent.revoke_trust()?;
         output::line(format!("{file} is not trusted"))?;
-    } else if let Some(text) = consent.give_trust()? {
+    } else if let Some(text) = consent.give_trust(sidekeep_tools::catalog())? {
         output::line(format!("Trusted {file}, until it changes. It says:"))?;
         text.trim().lines().try_for_each(|line| output::line(format!("  {line}")).map(drop))?;
     } else {

@@ -27,7 +27,8 @@ async fn main() -> ExitCode {
 }
 
 async fn score(name: Option<&str>) -> Result<(), Box<dyn Error>> {
-    let config = Loader::new(Folders::from_environment()?.config_file).load(&env::current_dir()?)?;
+    let config = Loader::new(Folders::from_environment()?.config_file, sidekeep_tools::catalog())
+        .load(&env::current_dir()?)?;
     let variables =
         env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let model = config.model(name, &variables.collect())?;

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::digest;
+use sidekeep_domain::{Catalog, digest};
 use sidekeep_permissions::check_rule;
 use sidekeep_protocol::Refusal;
 
@@ -51,9 +51,9 @@ impl Consent {
     }
 
     /// Returns the text that is now trusted. Settings that would not load are refused.
-    pub fn give_trust(&self) -> Result<Option<String>, Refusal> {
+    pub fn give_trust(&self, tools: Catalog) -> Result<Option<String>, Refusal> {
         let Some(source) = Source::read(&self.settings)? else { return Ok(None) };
-        let mut config = Config::defaults(self.user_file.clone());
+        let mut config = Config::defaults(self.user_file.clone(), tools);
         Source::read(&self.user_file)?
             .iter()
             .chain([&source])

@@ -25,7 +25,7 @@ mod workspace;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::Settings;
+use sidekeep_domain::{Catalog, Settings};
 use sidekeep_protocol::{ErrorCode, Refusal};
 
 pub use commands::slash_commands;
@@ -45,13 +45,15 @@ pub struct Config {
     /// Whether the workspace has settings, and the user trusts them. Only then do programs start in it unbidden.
     pub is_trusted: bool,
     user_file: PathBuf,
+    /// The settings may name these tools.
+    tools: Catalog,
     /// What the user's file says of each provider that it names, beyond `settings`.
     declared: BTreeMap<String, providers::Declaration>,
 }
 
 impl Config {
     /// As if there were no files.
-    pub fn defaults(user_file: PathBuf) -> Self {
+    pub fn defaults(user_file: PathBuf, tools: Catalog) -> Self {
         let providers = builtin::providers().map(|(name, provider)| (name.to_owned(), provider));
         Self {
             settings: Settings { providers: providers.collect(), ..Settings::default() },
@@ -59,6 +61,7 @@ impl Config {
             warnings: Vec::new(),
             is_trusted: false,
             user_file,
+            tools,
             declared: BTreeMap::new(),
         }
     }

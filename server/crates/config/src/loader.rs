@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use sidekeep_domain::Catalog;
 use sidekeep_protocol::Refusal;
 
 use crate::source::Source;
@@ -16,6 +17,7 @@ const SETTLING_SECONDS: u64 = 2;
 
 pub struct Loader {
     user_file: PathBuf,
+    tools: Catalog,
     last: Option<Loaded>,
 }
 
@@ -27,8 +29,9 @@ struct Loaded {
 }
 
 impl Loader {
-    pub fn new(user_file: PathBuf) -> Self {
-        Self { user_file, last: None }
+    /// The settings may name the `tools`.
+    pub fn new(user_file: PathBuf, tools: Catalog) -> Self {
+        Self { user_file, tools, last: None }
     }
 
     /// Returns the same `Arc` for as long as the files say the same.
@@ -40,7 +43,7 @@ impl Loader {
             return Ok(last.config.clone());
         }
         let settled = stamps.iter().flatten().all(Stamp::is_settled);
-        let config = files.read(root)?;
+        let config = files.read(root, self.tools)?;
         let config = match last {
             Some(last) if *last.config == config => last.config.clone(),
             _ => Arc::new(config),
@@ -75,8 +78,8 @@ impl Files {
         [&self.user_settings, settings, trusted, rules, &a, &b, &c, &d].map(|path| Stamp::of(path))
     }
 
-    fn read(&self, root: &Path) -> Result<Config, Refusal> {
-        let mut config = Config::defaults(self.user_settings.clone());
+    fn read(&self, root: &Path, tools: Catalog) -> Result<Config, Refusal> {
+        let mut config = Config::defaults(self.user_settings.clone(), tools);
         let users = Source::read(&self.user_settings)?;
         if let Some(source) = &users {
             user::apply(&mut config, source)?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sidekeep_domain::{Environment, Header, KeyCommand, ModelSettings, Price, Provider, Secret, Tool};
+use sidekeep_domain::{Catalog, Environment, Header, KeyCommand, ModelSettings, Price, Provider, Secret};
 use sidekeep_protocol::Refusal;
 use sidekeep_protocol::facts::Api;
 use url::Url;
@@ -70,7 +70,7 @@ pub(crate) fn declare(config: &mut Config, section: &Entry) -> Result<(), Refusa
     table.set("idle_timeout", &mut provider.idle_timeout, timeout)?;
     table.set("max_retries", &mut provider.max_retries, |entry| entry.number(0..=MOST_RETRIES))?;
     for model in table.read("models", Entry::entries)?.unwrap_or_default() {
-        provider.models.insert(model.key.to_owned(), model_settings(&model)?);
+        provider.models.insert(model.key.to_owned(), model_settings(&model, config.tools)?);
     }
     let [has_base_url, has_api] = ["base_url", "api"].map(|key| table.get(key).is_some());
     config.declared.insert(name.to_owned(), Declaration { has_base_url, has_api });
@@ -147,11 +147,11 @@ pub(crate) fn timeout(entry: &Entry) -> Result<Duration, Refusal> {
         .ok_or_else(|| entry.error("must be more than zero"))
 }
 
-fn model_settings(section: &Entry) -> Result<ModelSettings, Refusal> {
+fn model_settings(section: &Entry, catalog: Catalog) -> Result<ModelSettings, Refusal> {
     let table = section.table(&["context_window", "tools", "system_prompt", "parameters", "price"])?;
     Ok(ModelSettings {
         context_window: table.read("context_window", Entry::count)?.map(u64::from),
-        tools: table.read("tools", tools)?,
+        tools: table.read("tools", |entry| tools(entry, catalog))?,
         mcp_tools: table.read("tools", crate::mcp::rules)?,
         system_prompt: table.read("system_prompt", Entry::string)?.map(str::to_owned),
         parameters: table.read("parameters", parameters)?.unwrap_or_default(),
@@ -174,11 +174,11 @@ fn price(section: &Entry) -> Result<Price, Refusal> {
 }
 
 /// Each once and in a fixed order, however they were listed.
-pub(crate) fn tools(entry: &Entry) -> Result<Vec<Tool>, Refusal> {
-    let choices = Tool::ALL.map(|tool| (tool.name(), tool));
+pub(crate) fn tools(entry: &Entry, catalog: Catalog) -> Result<Vec<String>, Refusal> {
+    let choices: Vec<_> = catalog.names().map(|name| (name, name)).collect();
     let listed =
         entry.list(|item| crate::mcp::rule(item)?.is_none().then(|| item.one_of(&choices)).transpose())?;
-    Ok(Tool::ALL.into_iter().filter(|tool| listed.contains(&Some(*tool))).collect())
+    Ok(catalog.names().filter(|name| listed.contains(&Some(*name))).map(str::to_owned).collect())
 }
 
 fn parameters(section: &Entry) -> Result<Map<String, Value>, Refusal> {

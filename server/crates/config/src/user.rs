@@ -53,7 +53,9 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     top.read("journal", |section| apply_journal(&mut config.settings.journal, section))?;
     top.read("sandbox", |section| apply_sandbox(&mut config.settings.sandbox, section))?;
     top.read("assist", |section| apply_assist(&mut config.settings.assist, section))?;
-    top.read("subsessions", |section| subsessions::apply(&mut config.settings.subsessions, section))?;
+    top.read("subsessions", |section| {
+        subsessions::apply(&mut config.settings.subsessions, section, config.tools)
+    })?;
     top.read("mcp", |sections| mcp::apply(&mut config.settings.mcp, sections))?;
     Ok(())
 }

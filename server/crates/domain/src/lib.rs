@@ -5,6 +5,7 @@
 mod asking;
 mod attachment;
 mod blob;
+mod catalog;
 mod conversation;
 mod environment;
 mod headline;
@@ -21,6 +22,7 @@ mod wildcard;
 pub use asking::{Answers, Ask, denial_text};
 pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest};
+pub use catalog::{Catalog, Descriptor, Effect, Offer, Route, TreeCall, parse_arguments};
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use headline::{DescribeCall, Headline};
@@ -28,12 +30,12 @@ pub use image::{Image, MediaType};
 pub use mcp::{McpRule, McpServer, McpTool};
 pub use path_glob::PathGlob;
 pub use question::{call_question, permission_question};
-pub use role::{Role, SubsessionSettings, Tier};
+pub use role::{Role, RoleTools, SubsessionSettings, Tier};
 pub use secret_files::is_likely_secret;
 pub use settings::{
     AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Price, Provider,
     SandboxSettings, ServiceSettings, Settings,
 };
 pub use sidekeep_protocol::facts::{Effort, Permissions};
-pub use tool::{Edit, Glob, Grep, Intent, Read, Recall, Shell, Tool, ToolCall, ToolOutcome, ToolSpec, Write};
+pub use tool::{Intent, Shell, ToolOutcome, ToolSpec};
 pub use wildcard::fits;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Tool;
+use crate::{Catalog, Descriptor, Effect, Offer};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SubsessionSettings {
@@ -23,10 +23,19 @@ pub struct SubsessionSettings {
 pub struct Role {
     pub tier: Tier,
     pub depth_cap: u32,
-    /// Besides `recall`, `subsession_checkpoint` and `subsession_report`, which every child has.
-    pub tools: Vec<Tool>,
+    /// A child also has the tools that report, and those that it inherits.
+    pub tools: RoleTools,
     /// The `mcp:` rules in the same list.
     pub mcp_tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RoleTools {
+    /// A built-in role has any tool with one of these effects, so a new tool needs no change here.
+    ByEffect(Vec<Effect>),
+    /// The settings list a role's tools by name.
+    Named(Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,17 +46,32 @@ pub enum Tier {
 }
 
 impl Role {
-    /// A tool that a leaf must not have.
-    pub fn unsafe_tool(&self) -> Option<Tool> {
-        self.tools.iter().copied().find(|tool| self.depth_cap == 0 && tool.starts_children())
+    pub fn allows(&self, tool: &Descriptor) -> bool {
+        match &self.tools {
+            RoleTools::ByEffect(effects) => tool.offer == Offer::ByRole && effects.contains(&tool.effect),
+            RoleTools::Named(names) => names.iter().any(|name| name == tool.name()),
+        }
+    }
+
+    /// Nothing vouches for an MCP tool, so a role that has one may.
+    pub fn may_change_files(&self, tools: Catalog) -> bool {
+        !self.mcp_tools.is_empty()
+            || tools.iter().any(|tool| self.allows(tool) && tool.effect.may_change_files())
+    }
+
+    /// Names a tool that a leaf must not have, if the role is a leaf and has one.
+    pub fn unsafe_tool(&self, tools: Catalog) -> Option<&'static str> {
+        let delegates = |tool: &&Descriptor| tool.effect == Effect::Delegates && self.allows(tool);
+        tools.iter().find(delegates).filter(|_| self.depth_cap == 0).map(Descriptor::name)
     }
 }
 
 impl Default for SubsessionSettings {
     fn default() -> Self {
-        use Tool::{Edit, Glob, Grep, Read, Shell, SubsessionSpawn, SubsessionSucceed, Write};
-        let role = |name: &str, tier, depth_cap, tools: &[Tool]| {
-            (name.to_owned(), Role { tier, depth_cap, tools: tools.into(), mcp_tools: Vec::new() })
+        use Effect::{Delegates, EditsFile, Reads, ReplacesFile, RunsCommands};
+        let role = |name: &str, tier, depth_cap, effects: &[Effect]| {
+            let tools = RoleTools::ByEffect(effects.into());
+            (name.to_owned(), Role { tier, depth_cap, tools, mcp_tools: Vec::new() })
         };
         Self {
             max_concurrent: 4,
@@ -55,15 +79,10 @@ impl Default for SubsessionSettings {
             tree_budget: 2_000_000,
             retire_timeout: Duration::from_mins(10),
             roles: BTreeMap::from([
-                role(
-                    "lead",
-                    Tier::Main,
-                    1,
-                    &[Read, Write, Edit, Shell, Grep, Glob, SubsessionSpawn, SubsessionSucceed],
-                ),
-                role("worker", Tier::Main, 0, &[Read, Write, Edit, Shell, Grep, Glob]),
-                role("explorer", Tier::Small, 0, &[Read, Grep, Glob]),
-                role("reviewer", Tier::Main, 0, &[Read, Grep, Glob]),
+                role("lead", Tier::Main, 1, &[Reads, ReplacesFile, EditsFile, RunsCommands, Delegates]),
+                role("worker", Tier::Main, 0, &[Reads, ReplacesFile, EditsFile, RunsCommands]),
+                role("explorer", Tier::Small, 0, &[Reads]),
+                role("reviewer", Tier::Main, 0, &[Reads]),
             ]),
         }
     }

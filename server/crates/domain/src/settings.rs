@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use sidekeep_protocol::facts::{Api, Effort, Permissions, Usage};
 
-use crate::{Environment, McpServer, Secret, SubsessionSettings, Tool};
+use crate::{Environment, McpServer, Secret, SubsessionSettings};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -146,8 +146,8 @@ pub struct Header {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModelSettings {
     pub context_window: Option<u64>,
-    /// Narrows the tools on offer.
-    pub tools: Option<Vec<Tool>>,
+    /// Narrows the tools on offer to those of these names.
+    pub tools: Option<Vec<String>>,
     /// The `mcp:` rules in the same list.
     pub mcp_tools: Option<Vec<String>>,
     /// Replaces the built-in system prompt.

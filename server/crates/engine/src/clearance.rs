@@ -1,7 +1,10 @@
 //! Gathers from a session's state what the permission of one call depends on.
 
-use sidekeep_permissions::Clearance;
-use sidekeep_protocol::facts::{Permissions, Policy};
+use std::sync::Arc;
+
+use sidekeep_domain::Answers;
+use sidekeep_permissions::{Clearance, Verdict};
+use sidekeep_protocol::facts::{Access, Permissions, Policy};
 
 use crate::state::{PendingCall, Progress, Turn};
 
@@ -15,5 +18,43 @@ pub(crate) fn clearance_for(progress: &Progress, turn: &Turn, call: &PendingCall
         always: progress.grants.clone(),
         granted: progress.member.as_ref().map(|member| member.briefed.node.grant.clone()).unwrap_or_default(),
         approved: call.approved.as_ref().map(|asked| asked.access.clone()),
+    }
+}
+
+/// What the worker of a started call needs to know before it asks anything. It changes while the call runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    pub clearance: Clearance,
+    pub answers: Arc<Answers>,
+    pub has_person: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Permit {
+    Given,
+    /// The reason is for the model.
+    Refused(String),
+    /// The worker sends `Input::Ask`, and looks again when the standing has changed.
+    MustAsk,
+    /// A person would have to be asked, and a child has none.
+    Blocked,
+}
+
+impl Standing {
+    pub(crate) fn of(progress: &Progress, turn: &Turn, call: &PendingCall) -> Self {
+        Self {
+            clearance: clearance_for(progress, turn, call),
+            answers: call.answers.clone(),
+            has_person: progress.person().is_some(),
+        }
+    }
+
+    pub fn permit(&self, access: &Access) -> Permit {
+        match (self.clearance.judge(access), self.answers.permission(access).cloned()) {
+            (Verdict::Deny(reason), _) | (_, Some(Err(reason))) => Permit::Refused(reason),
+            (Verdict::Allow, _) | (_, Some(Ok(()))) => Permit::Given,
+            (Verdict::Ask, None) if self.has_person => Permit::MustAsk,
+            (Verdict::Ask, None) => Permit::Blocked,
+        }
     }
 }

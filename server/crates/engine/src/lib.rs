@@ -20,6 +20,7 @@ mod subsession;
 mod view;
 mod work;
 
+pub use clearance::{Permit, Standing};
 pub use compaction::summary_request;
 pub use context::{SYSTEM_PROMPT, excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use sidekeep_domain::{Answers, Tool, ToolCall};
+use sidekeep_domain::{Answers, Catalog, Effect};
 use sidekeep_protocol::facts::{FileDelta, ToolStarted};
 use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
-use crate::clearance::clearance_for;
+use crate::clearance::{Standing, clearance_for};
 use crate::compaction::Pressure;
 use crate::state::{Hold, PendingCall};
 use crate::{Clearance, Conversation, Session, Watch};
@@ -30,7 +30,7 @@ pub enum Work {
     Examine { job: Job, clearance: Clearance },
     /// Carry out an announced call, at most once however often this is asked. It always ends in
     /// `Input::Finished`: `stop` hurries it, and never abandons it. On the way it may send `Input::Ask`.
-    Perform { job: Job, started: Arc<ToolStarted>, clearance: Clearance, stop: bool },
+    Perform { job: Job, started: Arc<ToolStarted>, standing: Standing, stop: bool },
     /// Ends at once, in `Input::ActOnTheTree`. Before one that `spawns`, send the root `Input::Sweep`.
     ActOnTheTree { job: Job, spawns: bool },
     /// Compare the workspace with the baseline from before the turn's first command. Ends in
@@ -56,13 +56,6 @@ impl Job {
         let PendingCall { id, sequence, name, params, answers, .. } = call.clone();
         Self { call_id: id, sequence, name, params, answers }
     }
-
-    /// Fails only for a call that another release accepted.
-    pub fn call(&self) -> Result<ToolCall, String> {
-        Tool::named(&self.name)
-            .ok_or_else(|| format!("there is no tool {:?}", self.name))?
-            .parse(&self.params)
-    }
 }
 
 impl Work {
@@ -87,7 +80,7 @@ impl Work {
 
 impl Session {
     /// Calls run in their order, but for neighbouring reads, which run together.
-    pub fn work(&self, conversation: &Conversation) -> Vec<Work> {
+    pub fn work(&self, conversation: &Conversation, tools: Catalog) -> Vec<Work> {
         if let Some((revert, files)) = self.progress.restoring.clone() {
             return vec![Work::Restore { revert, files }];
         }
@@ -103,15 +96,16 @@ impl Session {
             return Vec::new();
         }
         if let Some(call @ PendingCall { started: Some(started), .. }) = turn.started_call() {
-            let clearance = clearance_for(&self.progress, turn, call);
-            return vec![Work::Perform { job: Job::of(call), started: started.clone(), clearance, stop }];
+            let standing = Standing::of(&self.progress, turn, call);
+            return vec![Work::Perform { job: Job::of(call), started: started.clone(), standing, stop }];
         }
         if stop || turn.is_awaiting || turn.question.is_some() {
             return Vec::new();
         }
-        if let Some(call) = turn.calls.first().filter(|call| call.acts_on_the_tree()) {
-            let spawns = Tool::named(&call.name).is_some_and(Tool::starts_children);
-            return vec![Work::ActOnTheTree { job: Job::of(call), spawns }];
+        if let Some(call) = turn.calls.first()
+            && let effect @ (Effect::Delegates | Effect::Reports) = tools.effect_of(&call.name)
+        {
+            return vec![Work::ActOnTheTree { job: Job::of(call), spawns: effect == Effect::Delegates }];
         }
         if turn.calls.is_empty() {
             let turn = turn.id.clone();
@@ -120,7 +114,7 @@ impl Session {
                 None => Work::Reply { turn },
             }];
         }
-        let reads = turn.calls.iter().take_while(|call| call.only_reads()).count();
+        let reads = turn.calls.iter().take_while(|call| tools.effect_of(&call.name) == Effect::Reads).count();
         let examine =
             |call| Work::Examine { job: Job::of(call), clearance: clearance_for(&self.progress, turn, call) };
         turn.calls[..reads.clamp(1, PARALLEL_READS)].iter().map(examine).collect()

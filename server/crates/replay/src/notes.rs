@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sidekeep_domain::{Tool, ToolSpec, digest};
+use sidekeep_domain::{ToolSpec, digest};
 use sidekeep_engine::SYSTEM_PROMPT;
 use sidekeep_protocol::facts::ContextEpoch;
 use sidekeep_protocol::{Sequence, SessionId};
@@ -66,7 +66,9 @@ impl Notes {
         let specs =
             blobs.get(&epoch.tools).and_then(|bytes| serde_json::from_slice::<Vec<ToolSpec>>(bytes).ok());
         for recorded in specs.into_iter().flatten() {
-            let Some(today) = Tool::named(&recorded.name).map(Tool::spec) else { continue };
+            let Some(today) = sidekeep_tools::catalog().named(&recorded.name).map(|tool| &tool.spec) else {
+                continue;
+            };
             // What the engine adds from the settings, such as the roles, follows a tool's own description.
             if !recorded.description.starts_with(&today.description)
                 || recorded.parameters != today.parameters

@@ -53,7 +53,7 @@ impl Player {
     /// When to compact, and which call is next, are decided by `Session::work` and show in no event. So a
     /// result of work that today's engine would not have started is a difference too.
     pub fn check_is_awaited(&self, input: &Input, first: Option<&Record>) -> Result<(), Box<Difference>> {
-        let work = self.session.work(&self.conversation);
+        let work = self.session.work(&self.conversation, sidekeep_tools::catalog());
         let is_awaited = match input {
             Input::Replied { .. } => work.iter().any(|work| matches!(work, Work::Reply { .. })),
             Input::Compacted { .. } => work.iter().any(|work| matches!(work, Work::Compact { .. })),

@@ -94,6 +94,7 @@ impl Round<'_> {
             settings: &Settings::default(),
             instructions: None,
             branch: None,
+            tools: sidekeep_tools::catalog(),
             mcp_tools: &[],
             draft: None,
             others_spent: 0.0,

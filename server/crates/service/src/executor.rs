@@ -11,14 +11,15 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 use sidekeep_assist::{Advice, Wanted};
 use sidekeep_config::Config;
-use sidekeep_domain::{Environment, Model, Reply};
-use sidekeep_engine::{Clearance, Input, Job, Watch};
+use sidekeep_domain::{Environment, McpTool, Model, Reply};
+use sidekeep_engine::{Clearance, Input, Job, Standing, Watch};
 use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
 use sidekeep_protocol::facts::{FileDelta, ToolStarted, Usage};
 use sidekeep_protocol::methods::ModelList;
 use sidekeep_protocol::{Digest, ErrorCode, Refusal, Sequence, SessionId, TurnId};
 use sidekeep_runner::{BackgroundCommand, Scratch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::buffers::{Loss, Scene};
@@ -53,19 +54,16 @@ pub enum Task {
     },
     Examine {
         job: Job,
+        mcp: Option<McpTarget>,
         clearance: Clearance,
     },
     Perform {
         job: Job,
+        mcp: Option<McpTarget>,
         started: Arc<ToolStarted>,
         spool: PathBuf,
-    },
-    CallMcpServer {
-        job: Job,
-        /// The error says why the server cannot be called.
-        server: Result<Arc<Server>, String>,
-        tool: String,
-        spool: PathBuf,
+        /// The answers to the call's questions come here.
+        standing: watch::Receiver<Standing>,
     },
     /// This ends in `Input::ToolsListed`.
     AwaitMcpServers(Vec<Arc<Server>>),
@@ -78,6 +76,13 @@ pub enum Task {
     },
     /// This ends in `Message::Assisted`, even if it is stopped.
     Assist(AssistTask),
+}
+
+/// The tool of an MCP server that a call is for.
+pub struct McpTarget {
+    pub tool: McpTool,
+    /// The server may no longer be set up.
+    pub server: Option<Arc<Server>>,
 }
 
 /// Work that no turn waits for.
@@ -125,7 +130,12 @@ pub struct Ticket {
 
 pub enum Report {
     Progress(Progress),
-    Replied { request_hash: Digest, reply: Reply },
+    Replied {
+        request_hash: Digest,
+        reply: Reply,
+    },
+    /// A started call has a question, which is an `Input::Ask`, and runs on.
+    Asks(Input),
     Done(Input),
 }
 

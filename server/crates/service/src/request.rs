@@ -1,10 +1,9 @@
 //! A client's request, parsed before it reaches the writer.
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::Decision;
 use sidekeep_protocol::link::{Connect, Reattach};
 use sidekeep_protocol::methods::{self, *};
-use sidekeep_protocol::{ApprovalId, ErrorCode, Refusal, limits, rpc};
+use sidekeep_protocol::{Refusal, limits, rpc};
 
 use crate::reader::{PlannedRevert, names_an_image};
 use crate::transfer::Staged;
@@ -52,6 +51,7 @@ impl Request {
             }
             Self::CreateCheckpoint(create) => create.label.iter_mut().collect(),
             Self::Approve(approve) => approve.reason.iter_mut().collect(),
+            Self::AnswerQuestion(answer) => answer.text.iter_mut().collect(),
             Self::Spawn(spawn) => strings(&mut spawn.brief),
             Self::Succeed(succeed) => succeed.patch.iter_mut().flat_map(strings).collect(),
             _ => Vec::new(),
@@ -83,11 +83,7 @@ impl Call {
         let params = rpc::params_object(params)?;
         let kind = methods::kind(method, &params);
         let receipt = if kind == Some(Kind::Changes) { receipt(method, &params)? } else { None };
-        let request = match Request::of(method, params)? {
-            Request::AnswerQuestion(answer) => Request::Approve(as_approval(answer)?),
-            request => request,
-        };
-        Ok(Self { id, request, kind, receipt })
+        Ok(Self { id, request: Request::of(method, params)?, kind, receipt })
     }
 
     pub fn needs_preparing(&self) -> bool {
@@ -96,16 +92,6 @@ impl Call {
             request => matches!(request, Request::Revert(_) | Request::ImportSession(_)),
         }
     }
-}
-
-fn as_approval(answer: AnswerQuestion) -> Result<Approve, Refusal> {
-    let AnswerQuestion { session_id, question_id, option, text } = answer;
-    let decision = Decision::ALL.into_iter().find(|decision| Some(decision.name()) == option.as_deref());
-    let decision = decision.ok_or_else(|| {
-        let message = "invalid params: the option of a permission is once, always or deny";
-        Refusal::new(ErrorCode::InvalidParams, message).with("field", "option")
-    })?;
-    Ok(Approve { session_id, approval_id: ApprovalId(question_id.0), decision, reason: text })
 }
 
 fn receipt(method: &str, params: &Map<String, Value>) -> Result<Option<String>, Refusal> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use sidekeep_config::Config;
-use sidekeep_domain::{Environment, Intent, Secret, ToolCall, ToolOutcome};
+use sidekeep_domain::{Environment, Intent, Secret, ToolOutcome};
 
 /// A shorter value is a placeholder such as `ollama`, and hiding it would mangle ordinary text.
 const SHORTEST_KEY: usize = 12;
@@ -43,20 +43,17 @@ impl Secrets {
         std::iter::once(&mut outcome.output).chain(&mut outcome.error).for_each(|text| self.redact(text));
     }
 
-    /// Also refuses to write a mark back, which would replace the user's key with it.
-    pub fn redact_intent(&self, call: &ToolCall, intent: &mut Intent) {
+    pub fn redact_intent(&self, intent: &mut Intent) {
         let diff = intent.change.as_mut().map(|change| &mut change.diff);
         diff.into_iter().chain(&mut intent.problem).for_each(|text| self.redact(text));
-        let written = match call {
-            ToolCall::Write(write) => &write.content,
-            ToolCall::Edit(edit) => &edit.new,
-            _ => return,
-        };
-        if let Some((_, mark)) = self.keys.iter().find(|(_, mark)| written.contains(mark)) {
-            intent.problem = Some(format!(
-                "{mark} stands for a key that you may not see, so nothing was written. Edit the text around it"
-            ));
-        }
+    }
+
+    /// Refuses to write a mark back, which would replace the user's key with it.
+    pub fn check_writing(&self, text: &str) -> Result<(), String> {
+        let Some((_, mark)) = self.keys.iter().find(|(_, mark)| text.contains(mark)) else { return Ok(()) };
+        Err(format!(
+            "{mark} stands for a key that you may not see, so nothing was written. Edit the text around it"
+        ))
     }
 
     /// The environment for a command: no key, under its own name or any other.

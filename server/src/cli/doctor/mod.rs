@@ -24,7 +24,7 @@ pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failu
     let (root, config_file) = (&workspace.target.workspace, &workspace.target.folders.config_file);
     let mut report = Report { findings: Vec::new(), format };
 
-    let config = Loader::new(config_file.clone()).load(root);
+    let config = Loader::new(config_file.clone(), sidekeep_tools::catalog()).load(root);
     report.add(settings::check(workspace, config.as_deref()))?;
     if let Ok(config) = &config {
         report.add(model::check(workspace, config, &environment).await)?;

@@ -27,7 +27,7 @@ impl Home {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         fs::create_dir_all(folder.path().join("work/.sidekeep")).unwrap();
-        Self { loader: Loader::new(folder.path().join(USER)), folder }
+        Self { loader: Loader::new(folder.path().join(USER), sidekeep_tools::catalog()), folder }
     }
 
     fn with(settings: &str) -> Self {

@@ -1,4 +1,4 @@
-use sidekeep_domain::{Role, SubsessionSettings, Tier, Tool};
+use sidekeep_domain::{Role, RoleTools, SubsessionSettings, Tier};
 
 use super::Home;
 
@@ -8,8 +8,8 @@ fn a_built_in_role_keeps_what_is_not_set_and_a_new_one_is_a_leaf_on_the_main_mod
         Home::with("[subsessions.roles]\nworker.tier = 'small'\nscout.tools = ['grep', 'read']").load();
     let mut expected = SubsessionSettings::default().roles;
     expected.get_mut("worker").unwrap().tier = Tier::Small;
-    let scout =
-        Role { tier: Tier::Main, depth_cap: 0, tools: vec![Tool::Read, Tool::Grep], mcp_tools: Vec::new() };
+    let tools = RoleTools::Named(vec!["read".into(), "grep".into()]);
+    let scout = Role { tier: Tier::Main, depth_cap: 0, tools, mcp_tools: Vec::new() };
     expected.insert("scout".into(), scout);
     assert_eq!(config.settings.subsessions.roles, expected);
 }

@@ -2,7 +2,7 @@ use std::fs;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sidekeep_domain::{JournalSettings, ServiceSettings, Settings, Tool};
+use sidekeep_domain::{JournalSettings, ServiceSettings, Settings};
 use sidekeep_protocol::facts::Policy;
 
 use super::{Home, LOCAL, USER};
@@ -34,7 +34,7 @@ fn every_key_is_read() {
     assert_eq!(provider.max_retries, 0);
     let model = &provider.models["org/big"];
     assert_eq!(model.context_window, Some(128_000));
-    assert_eq!(model.tools, Some(vec![Tool::Read, Tool::Edit]));
+    assert_eq!(model.tools, Some(vec!["read".to_owned(), "edit".to_owned()]));
     assert_eq!(model.system_prompt.as_deref(), Some("Be brief.\nBe right."));
     assert_eq!(
         Value::Object(model.parameters.clone()),
@@ -178,7 +178,7 @@ fn init_writes_a_file_that_changes_nothing_and_never_overwrites_one() {
     let mut home = Home::new();
     assert!(init(&home.path("new/folder/config.toml")).unwrap());
     assert!(init(&home.path(USER)).unwrap());
-    assert_eq!(*home.load(), Config::defaults(home.path(USER)));
+    assert_eq!(*home.load(), Config::defaults(home.path(USER), sidekeep_tools::catalog()));
     assert!(!init(&home.write(USER, LOCAL).path(USER)).unwrap());
     assert_eq!(fs::read_to_string(home.path(USER)).unwrap(), LOCAL);
 }
@@ -192,7 +192,7 @@ fn the_examples_that_init_writes_load_and_show_the_real_defaults() {
     let model = config.model(None, &[("LOCAL_KEY", "k")].into_iter().collect()).unwrap();
     assert_eq!(
         (model.full_name().as_str(), model.settings.tools),
-        ("local/my-model", Some(Tool::ALL[..=Tool::Recall as usize].into()))
+        ("local/my-model", Some(sidekeep_tools::catalog().names().take(8).map(str::to_owned).collect()))
     );
     let rest =
         Settings { model: None, small_model: None, providers: Default::default(), ..config.settings.clone() };

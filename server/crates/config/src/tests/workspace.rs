@@ -67,6 +67,6 @@ fn a_mistyped_restriction_in_a_workspace_is_an_error() {
 #[test]
 fn the_users_own_file_is_not_taken_for_a_workspaces() {
     let mut home = Home::new();
-    home.loader = Loader::new(home.path("work/.sidekeep").join(USER));
+    home.loader = Loader::new(home.path("work/.sidekeep").join(USER), sidekeep_tools::catalog());
     assert!(home.write(WORKSPACE, LOCAL).warnings().is_empty());
 }

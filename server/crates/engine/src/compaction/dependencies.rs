@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use sidekeep_domain::{Call, Message, Tool};
+use sidekeep_domain::{Call, Message};
 
 use super::Part;
-use crate::conversation::Kind;
+use crate::conversation::{Kind, READ_TOOL};
 
 /// Places in `parts`, the most needed first.
 ///
@@ -25,7 +25,7 @@ pub(super) fn of_work_in_progress(parts: &[Part]) -> Vec<usize> {
         needed.iter().flat_map(|place| calls(&parts[*place])).filter_map(path).collect();
     let on_chain: BTreeSet<_> = needed.iter().copied().collect();
     for (place, part) in parts.iter().enumerate().rev() {
-        let reads = calls(part).iter().filter(|call| call.name == Tool::Read.name()).filter_map(path);
+        let reads = calls(part).iter().filter(|call| call.name == READ_TOOL).filter_map(path);
         if reads.filter(|path| unread.remove(path)).count() > 0 && !on_chain.contains(&place) {
             needed.push(place);
         }

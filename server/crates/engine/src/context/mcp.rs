@@ -11,14 +11,15 @@ use crate::state::Progress;
 impl Session {
     /// Whether its next request could offer a tool of this server.
     pub fn may_use_mcp_server(&self, model: &Model, server: &str) -> bool {
-        parsed(&mcp_rules(&ModelProfile::of(model), &self.progress)).any(|rule| rule.reaches(server))
+        parsed(&mcp_rules(model.settings.mcp_tools.as_deref(), &self.progress))
+            .any(|rule| rule.reaches(server))
     }
 }
 
-/// Nothing vouches that an MCP tool only reads, so plan mode has none.
-pub(crate) fn mcp_rules(model: &ModelProfile, progress: &Progress) -> Vec<String> {
+/// The model's settings may narrow the tools. Their effect is unknown, so plan mode has none.
+pub(crate) fn mcp_rules(of_model: Option<&[String]>, progress: &Progress) -> Vec<String> {
     let every_tool = || vec![McpRule::EVERY_TOOL.to_owned()];
-    let suit_model = model.mcp_tools.clone().unwrap_or_else(every_tool);
+    let suit_model = of_model.map_or_else(every_tool, <[String]>::to_vec);
     match &progress.member {
         Some(member) => common_mcp_rules(&member.briefed.node.tools, &suit_model),
         None if progress.mode == Mode::Normal => suit_model,
@@ -30,7 +31,7 @@ pub(crate) fn mcp_rules(model: &ModelProfile, progress: &Progress) -> Vec<String
 pub(crate) fn mcp_tool_names(model: &ModelProfile, progress: &Progress, outside: &Outside) -> Vec<String> {
     let names = |tool: &McpTool| [&tool.spec.name, &tool.server, &tool.tool].map(String::clone);
     let known: Vec<_> = outside.consult("mcp_tools", |world| world.mcp_tools.iter().map(names).collect());
-    let rules = mcp_rules(model, progress);
+    let rules = mcp_rules(model.mcp_tools.as_deref(), progress);
     let is_offered = |[_, server, tool]: &[String; 3]| parsed(&rules).any(|rule| rule.matches(server, tool));
     known.into_iter().filter(is_offered).map(|[name, ..]| name).collect()
 }

@@ -4,12 +4,10 @@ mod mcp;
 mod profile;
 mod size;
 
-use std::collections::BTreeMap;
-
 pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
 pub(crate) use profile::ModelProfile;
 use serde_json::json;
-use sidekeep_domain::{Blob, Frame, Role, Tool, ToolSpec, digest};
+use sidekeep_domain::{Blob, Catalog, Descriptor, Effect, Frame, Offer, Settings, ToolSpec, digest};
 use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, ToolResult, ToolStatus};
 use sidekeep_protocol::{Digest, Sequence};
 pub(crate) use size::{call_tokens, message_tokens};
@@ -17,7 +15,6 @@ pub use size::{excerpt, tokens};
 
 use crate::recording::Outside;
 use crate::state::Progress;
-use crate::subsession::roles_text;
 
 /// A model gets this unless its settings give another.
 pub const SYSTEM_PROMPT: &str = include_str!("system.md");
@@ -33,28 +30,31 @@ pub(crate) const TAKEN_BACK: &str =
     "The user took the session back to before this call's result. Check what came of it.";
 
 /// A model's settings can narrow its tools, but a child must be able to report.
-pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress) -> Vec<String> {
-    let member = progress.member.as_ref();
-    let suits_model = |tool: &Tool| model.tools.iter().any(|name| name == tool.name());
-    let is_offered = |tool: &Tool| match member {
-        _ if tool.is_for_children() => member.is_some(),
-        Some(member) => suits_model(tool) && member.briefed.node.tools.iter().any(|name| name == tool.name()),
-        None => suits_model(tool) && (progress.mode == Mode::Normal || tool.suits_planning()),
+pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress, tools: Catalog) -> Vec<String> {
+    let is_in = |names: &[String], tool: &Descriptor| names.iter().any(|name| name == tool.name());
+    let is_allowed = |tool: &Descriptor| match &progress.member {
+        member if tool.effect == Effect::Reports => member.is_some(),
+        _ if !is_in(&model.tools, tool) => false,
+        Some(member) => is_in(&member.briefed.node.tools, tool),
+        None => progress.mode == Mode::Normal || tool.effect.suits_planning(),
     };
-    let is_offered = |tool: &Tool| match tool {
-        Tool::Background => suits_model(tool) && is_offered(&Tool::Shell),
-        _ => is_offered(tool),
+    let is_offered = |tool: &&Descriptor| match tool.offer {
+        Offer::With(other) => {
+            let suits_mode = progress.mode == Mode::Normal || tool.effect.suits_planning();
+            suits_mode && is_in(&model.tools, tool) && tools.named(other).is_some_and(is_allowed)
+        }
+        Offer::ByRole | Offer::Inherited => is_allowed(tool),
     };
-    Tool::ALL.into_iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
+    tools.iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
 }
 
-fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Vec<ToolSpec> {
-    let spec = |tool: Tool| {
-        let mut spec = tool.spec().clone();
-        spec.description.extend((tool == Tool::SubsessionSpawn).then(|| roles_text(roles)));
+fn tool_specs(names: &[String], tools: Catalog, settings: &Settings) -> Vec<ToolSpec> {
+    let spec = |tool: &Descriptor| {
+        let mut spec = tool.spec.clone();
+        spec.description += &(tool.describe_settings)(settings, tools);
         spec
     };
-    names.iter().filter_map(|name| Tool::named(name)).map(spec).collect()
+    names.iter().filter_map(|name| tools.named(name)).map(spec).collect()
 }
 
 /// Describes the tools of these names, as JSON. It counts as an outside value, since a recorded reply answered
@@ -62,7 +62,7 @@ fn tool_specs(names: &[String], roles: &BTreeMap<String, Role>) -> Vec<ToolSpec>
 fn tool_descriptions(names: &[String], outside: &Outside) -> String {
     let name = format!("tools {:.8}", digest(names.join(" ").as_bytes()));
     outside.consult(&name, |world| {
-        let built_in = tool_specs(names, &world.settings.subsessions.roles);
+        let built_in = tool_specs(names, world.tools, world.settings);
         let of_servers = world.mcp_tools.iter().filter(|tool| names.contains(&tool.spec.name));
         let specs: Vec<_> =
             built_in.iter().map(|spec| json!(spec)).chain(of_servers.map(|tool| json!(tool))).collect();

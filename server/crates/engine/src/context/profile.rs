@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sidekeep_domain::{Model, Tool};
+use sidekeep_domain::{Catalog, Model};
 use sidekeep_protocol::facts::Api;
 
 use super::SYSTEM_PROMPT;
@@ -24,14 +24,13 @@ pub(crate) struct ModelProfile {
 }
 
 impl ModelProfile {
-    pub fn of(model: &Model) -> Self {
+    pub fn of(model: &Model, tools: Catalog) -> Self {
         let settings = &model.settings;
-        let suits = |tool: &Tool| settings.tools.as_ref().is_none_or(|tools| tools.contains(tool));
         Self {
             full_name: model.full_name(),
             api: model.endpoint.provider.api,
             context_window: settings.context_window,
-            tools: Tool::ALL.into_iter().filter(suits).map(|tool| tool.name().to_owned()).collect(),
+            tools: settings.tools.clone().unwrap_or_else(|| tools.names().map(str::to_owned).collect()),
             mcp_tools: settings.mcp_tools.clone(),
             system_prompt: settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end().to_owned(),
             parameters: settings.parameters.clone(),

@@ -12,13 +12,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::{Entry, Kind, ResultMark};
 pub use load::{History, lineage};
-use sidekeep_domain::{Call, Image, Message, Tool, prompt_text};
+use sidekeep_domain::{Call, Image, Message, prompt_text};
 use sidekeep_protocol::facts::{
     AgentAction, CutReason, FileSeen, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
 };
 use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, Fact, Record, Sequence, TurnId};
 
 use crate::context;
+
+/// The tool that shows the model a file. A conversation is a fold of events alone, so it cannot ask the catalog.
+pub(crate) const READ_TOOL: &str = "read";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
@@ -220,7 +223,7 @@ impl Conversation {
 
     fn add_result(&mut self, sequence: Sequence, result: &ToolResult) {
         match result.seen.clone() {
-            Some(seen) if result.tool_name == Tool::Read.name() => self.unseen_reads.push((sequence, seen)),
+            Some(seen) if result.tool_name == READ_TOOL => self.unseen_reads.push((sequence, seen)),
             Some(seen) => self.see(sequence, seen),
             None => {}
         }

@@ -1,6 +1,5 @@
 //! Keeps a turn on the git branch where it began.
 
-use sidekeep_domain::Tool;
 use sidekeep_permissions::can_switch_branch;
 use sidekeep_protocol::facts::{Access, Decision, OnApproval, Reason, SessionEvent};
 
@@ -37,7 +36,7 @@ impl Decider<'_> {
     /// A switch during a command is the agent's own only if the command can switch. A script that does
     /// it out of sight makes the turn ask, which is the safe way to be wrong.
     pub(super) fn adopt_own_switch(&mut self, call: &PendingCall) {
-        let command = call.params["command"].as_str().filter(|_| call.name == Tool::Shell.name());
+        let command = call.command();
         let switched = self.turn().is_some_and(|turn| turn.branch != self.world.branch());
         if switched && command.is_some_and(can_switch_branch) {
             self.adopt_branch();

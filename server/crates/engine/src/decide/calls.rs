@@ -1,6 +1,6 @@
 //! A tool call's way from the model's reply to its result.
 
-use sidekeep_domain::{Intent, Tool, ToolOutcome};
+use sidekeep_domain::{Effect, Intent, ToolOutcome};
 use sidekeep_permissions::{Verdict, cautions, summary};
 use sidekeep_protocol::facts::{
     Access, ApprovalRequested, FileChange, Place, Rules, SessionEvent, ToolResult, ToolStarted, ToolStatus,
@@ -36,6 +36,7 @@ impl Decider<'_> {
         let before = intent.change.as_ref().and_then(|change| change.before.clone());
         let approved = call.approved.clone().filter(|asked| is_what_was_shown(asked, intent));
         let call = PendingCall { approved, ..call };
+        let effect = self.world.tools.effect_of(&call.name);
         let clearance = clearance_for(&self.progress, turn, &call);
         let verdict = match self.check_scope(&intent.access) {
             Ok(()) => clearance.judge(&intent.access),
@@ -51,7 +52,7 @@ impl Decider<'_> {
         let verdict = match &intent.access {
             Access::Write { path, place }
                 if verdict == Verdict::Allow
-                    && call.name == Tool::Edit.name()
+                    && effect == Effect::EditsFile
                     && call.approved.is_none()
                     && !self.progress.grants.contains(&intent.access)
                     && *place == Place::Workspace =>
@@ -79,7 +80,7 @@ impl Decider<'_> {
                 None => self.block(Some(id), &intent.access),
             },
             // A read is examined again, and this time its clearance lets it through.
-            (Verdict::Allow, _) if call.only_reads() => {}
+            (Verdict::Allow, _) if effect == Effect::Reads => {}
             (Verdict::Allow, _) => {
                 self.emit_from(
                     &call.action,
@@ -101,7 +102,8 @@ impl Decider<'_> {
     }
 
     fn problem(&self, call: &PendingCall, intent: &Intent) -> Option<String> {
-        let overwrites = |change: &&FileChange| call.name == Tool::Write.name() && self.is_stale(change);
+        let replaces_all = self.world.tools.effect_of(&call.name) != Effect::EditsFile;
+        let overwrites = |change: &&FileChange| replaces_all && self.is_stale(change);
         let stale = intent.change.as_ref().filter(overwrites).map(|change| {
             format!("{} has changed since you read it, so nothing was written. Read it again", change.path)
         });
@@ -142,11 +144,8 @@ impl Decider<'_> {
             self.withdraw_question();
         }
         self.record_result(id, outcome, blocked_on.clone());
-        if runs_on
-            && let Some(Access::Command { command, .. }) =
-                call.started.as_ref().map(|started| &started.access)
-        {
-            let (id, command) = (background_id(call.sequence), command.clone());
+        if let Some(command) = call.command().filter(|_| runs_on) {
+            let (id, command) = (background_id(call.sequence), command.to_owned());
             self.emit_from(&call.action, SessionEvent::BackgroundStarted { id, command });
         }
         self.adopt_own_switch(&call);

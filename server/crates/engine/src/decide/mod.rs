@@ -19,7 +19,7 @@ mod step;
 pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
 use serde::{Deserialize, Serialize};
-use sidekeep_domain::{Ask, Blob, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
+use sidekeep_domain::{Ask, Blob, Catalog, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
     self, Attachment, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError,
     TurnOptions, Usage,
@@ -91,7 +91,7 @@ pub enum Input {
         intent: Intent,
     },
     /// It ends the work of a call that has not started, which is examined again once it has the answer. A call
-    /// that has started runs on, and finds the answer in its `Job`.
+    /// that has started runs on, and finds the answer in its `Standing`.
     Ask {
         call: CallId,
         ask: Ask,
@@ -129,6 +129,7 @@ pub struct World<'a> {
     pub settings: &'a Settings,
     pub instructions: Option<&'a str>,
     pub branch: Option<&'a str>,
+    pub tools: Catalog,
     pub mcp_tools: &'a [McpTool],
     /// The reply that is arriving, or that was when the service died.
     pub draft: Option<&'a Draft>,

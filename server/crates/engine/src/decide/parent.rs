@@ -1,9 +1,8 @@
 //! A parent, root or not: it calls the tools of the tree, waits, and hears reports.
 
-use serde_json::Value;
-use sidekeep_domain::{Tool, ToolOutcome};
+use sidekeep_domain::{Route, ToolOutcome, TreeCall};
 use sidekeep_protocol::facts::{Delivery, Origin, UserInput};
-use sidekeep_protocol::{CallId, EventId, SessionId};
+use sidekeep_protocol::{CallId, ErrorCode, EventId, Refusal};
 
 use super::Decider;
 use super::mail::{Letter, SpawnRequest};
@@ -25,18 +24,17 @@ impl Decider<'_> {
 
     pub(super) fn act_on_the_tree(&mut self, id: &CallId) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let argument = |name| call.params.get(name).cloned().unwrap_or(Value::Null);
-        let request = match Tool::named(&call.name) {
-            Some(Tool::SubsessionSpawn) => SpawnRequest::Brief(argument("brief")),
-            Some(Tool::SubsessionSucceed) => SpawnRequest::Successor {
-                of: SessionId::from(argument("nodeId").as_str().unwrap_or_default()),
-                patch: argument("patch"),
-            },
-            tool => {
-                let done = if tool == Some(Tool::SubsessionReport) {
-                    self.report(&call)
-                } else {
-                    self.checkpoint(&call)
+        let route = self.world.tools.named(&call.name).and_then(|tool| (tool.route)(&call.params).ok());
+        let request = match route {
+            Some(Route::Tree(TreeCall::Spawn { brief })) => SpawnRequest::Brief(brief),
+            Some(Route::Tree(TreeCall::Succeed { node, patch })) => {
+                SpawnRequest::Successor { of: node, patch }
+            }
+            route => {
+                let done = match route {
+                    Some(Route::Tree(TreeCall::Report)) => self.report(&call),
+                    Some(Route::Tree(TreeCall::Checkpoint)) => self.checkpoint(&call),
+                    _ => Err(Refusal::new(ErrorCode::InvalidParams, "this call does not concern the tree")),
                 };
                 done.unwrap_or_else(|refusal| self.settle(id, ToolOutcome::error(refusal_text(&refusal))));
                 return self.advance();

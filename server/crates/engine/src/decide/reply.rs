@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use sidekeep_domain::{McpTool, ProposedCall, Reply, Tool, ToolCall, ToolOutcome};
+use sidekeep_domain::{Descriptor, Effect, McpTool, ProposedCall, Reply, Route, ToolOutcome};
 use sidekeep_protocol::facts::{
     AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, TodosChanged,
 };
@@ -93,8 +93,8 @@ impl Decider<'_> {
         }
         for (id, action, call) in checked {
             match call {
-                Ok(Some(ToolCall::Todo(todos))) => self.note_todos(&id, &action, todos),
-                Ok(_) => {}
+                Ok(Route::SetTodos(todos)) => self.note_todos(&id, &action, todos),
+                Ok(Route::Worker | Route::Tree(_)) => {}
                 Err(problem) => self.settle(&id, ToolOutcome::error(problem)),
             }
         }
@@ -144,21 +144,22 @@ impl Decider<'_> {
         id
     }
 
-    /// `None` is a call of an MCP tool, whose arguments its server checks.
-    fn check(&self, action: &AgentAction) -> Result<Option<ToolCall>, String> {
+    /// The arguments of an MCP tool are left to its server.
+    fn check(&self, action: &AgentAction) -> Result<Route, String> {
         let name = &action.action_type;
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
         // A leaf that tries to delegate is told so by the gates.
-        let is_for_the_gates = |tool: &Tool| tool.starts_children() && self.progress.member.is_some();
-        let tool = Tool::named(name).filter(|tool| offered.contains(name) || is_for_the_gates(tool));
+        let is_for_the_gates =
+            |tool: &Descriptor| tool.effect == Effect::Delegates && self.progress.member.is_some();
+        let tool =
+            self.world.tools.named(name).filter(|tool| offered.contains(name) || is_for_the_gates(tool));
         if tool.is_none() && !(McpTool::is_name(name) && offered.contains(name)) {
             return Err(format!("unknown tool {name:?}; the tools are: {}", offered.join(", ")));
         }
         if let Some(Err(error)) = action.malformed.as_deref().map(parse_arguments) {
             return Err(format!("the arguments are not a valid JSON object ({error}), so nothing ran"));
         }
-        tool.map(|tool| tool.parse(&action.params))
-            .transpose()
+        tool.map_or(Ok(Route::Worker), |tool| (tool.route)(&action.params))
             .map_err(|error| format!("invalid arguments for {name}: {error}"))
     }
 }

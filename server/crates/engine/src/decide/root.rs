@@ -5,7 +5,8 @@
 use sidekeep_domain::{Tier, ToolOutcome, digest};
 use sidekeep_permissions::check_grant;
 use sidekeep_protocol::facts::{
-    Briefed, CutReason, NodeClosed, NodeSpawned, NodeStatus, OnApproval, Reason, SessionEvent, TurnOptions,
+    Briefed, CutReason, Mode, NodeClosed, NodeSpawned, NodeStatus, OnApproval, Reason, SessionEvent,
+    TurnOptions,
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Refusal, SessionId, TurnId, limits};
 
@@ -74,8 +75,12 @@ impl Decider<'_> {
         } else {
             self.world.model(self.progress.model.as_deref(), &turn)
         }?;
-        let own_tools =
-            [context::tool_names(&main, &self.progress), context::mcp_rules(&main, &self.progress)].concat();
+        let tools = self.world.tools;
+        let mut own_tools = context::tool_names(&main, &self.progress, tools);
+        own_tools.extend(context::mcp_rules(main.mcp_tools.as_deref(), &self.progress));
+        // A child is not in plan mode, so nothing would hold its commands to those that read.
+        own_tools
+            .retain(|name| self.progress.mode == Mode::Normal || !tools.effect_of(name).may_change_files());
         let limits = match parent == self.id {
             true => Parent::root(parent, &own_tools, &rules),
             false => Parent::node(tree.node(parent)?)?,
@@ -84,7 +89,7 @@ impl Decider<'_> {
             SpawnRequest::Brief(brief) => brief.clone(),
             SpawnRequest::Successor { of, patch } => patched(&tree.node(of)?.spawned.brief, of, patch)?,
         };
-        let plan = plan_spawn(&tree, &limits, &brief, &rules)?;
+        let plan = plan_spawn(&tree, &limits, &brief, &rules, tools)?;
         let small_model = self.world.consult("small_model", |world| world.settings.small_model.clone());
         let model = match (plan.tier, &small_model) {
             (Tier::Small, Some(small)) => self.world.model(Some(small), &turn)?,

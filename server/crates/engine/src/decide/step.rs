@@ -128,7 +128,10 @@ impl Decider<'_> {
             permissions: self.world.consult("permissions", |world| world.settings.permissions.clone()),
             max_steps: self.max_steps(),
             context_window: model.context_window,
-            tools: context::tool_names(model, &self.progress).into_iter().chain(mcp_names).collect(),
+            tools: context::tool_names(model, &self.progress, self.world.tools)
+                .into_iter()
+                .chain(mcp_names)
+                .collect(),
         };
         let epoch_with =
             |instructions| context::epoch(model, &rules.tools, instructions, &self.progress, &self.world);

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use sidekeep_domain::Catalog;
 use sidekeep_protocol::{Record, Refusal, SessionId, Timestamp, TurnId};
 
 use super::Reading;
@@ -29,6 +30,8 @@ pub(crate) struct Outside<'a> {
     pub now: Timestamp,
     /// A child's root. Its state is a fold of events, so it needs no recording.
     pub root: Option<&'a Session>,
+    /// What the tools do is part of the release, as the engine's own rules are, so it is not recorded.
+    pub tools: Catalog,
     world: &'a World<'a>,
     recording: Option<&'a dyn Recording>,
     consulted: RefCell<BTreeMap<String, Value>>,
@@ -39,7 +42,7 @@ pub(crate) struct Outside<'a> {
 impl<'a> Outside<'a> {
     pub fn new(world: &'a World<'a>, recording: Option<&'a dyn Recording>) -> Self {
         let (consulted, first_turn) = Default::default();
-        Self { now: world.now, root: world.root, world, recording, consulted, first_turn }
+        Self { now: world.now, root: world.root, tools: world.tools, world, recording, consulted, first_turn }
     }
 
     /// Reads an outside value and records it under `name`. In a replay it gives the recorded value.
@@ -72,7 +75,9 @@ impl<'a> Outside<'a> {
         if self.first_turn.get_or_init(|| turn.clone()) != turn {
             name = format!("{name} for {turn}");
         }
-        self.consult(&name, |world| (world.model)(wanted, turn).map(|model| ModelProfile::of(&model)))
+        self.consult(&name, |world| {
+            (world.model)(wanted, turn).map(|model| ModelProfile::of(&model, world.tools))
+        })
     }
 
     /// Outside a replay, this gives `decided` back.

@@ -116,7 +116,7 @@ impl Simulation {
     }
 
     fn work(&self) -> Vec<Work> {
-        self.session().work(&self.journal.live().conversation)
+        self.session().work(&self.journal.live().conversation, sidekeep_tools::catalog())
     }
 
     fn finish(&mut self, choice: usize) {
@@ -147,6 +147,7 @@ impl Simulation {
 
     fn feed(&mut self, input: Input) {
         let world = World {
+            tools: sidekeep_tools::catalog(),
             mcp_tools: &[],
             others_spent: 0.0,
             root: None,

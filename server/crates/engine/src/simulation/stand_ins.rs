@@ -1,6 +1,6 @@
 //! A model and tools that do, by a number, whatever real ones might. Zero is always the plain way.
 
-use sidekeep_domain::{Intent, ProposedCall, Reply, ToolCall, ToolOutcome, digest};
+use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome, digest};
 use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::{
     Access, CommandChange, FileDelta, FileSeen, FilesChanged, FilesRestored, Finish, Place, SystemError,
@@ -68,12 +68,13 @@ fn reply(choice: usize, tokens: u64) -> Input {
 }
 
 fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
-    let access = match job.call().unwrap() {
-        ToolCall::Read(read) if read.path == "out" => Access::Read { path: read.path, place: Place::Outside },
-        ToolCall::Read(read) => Access::Read { path: read.path, place: Place::Workspace },
-        ToolCall::Write(write) => Access::Write { path: write.path, place: Place::Workspace },
-        ToolCall::Shell(shell) => Access::Command { command: shell.command, confinement: Default::default() },
-        call => unreachable!("{call:?} is never proposed"),
+    let text = |name| job.params[name].as_str().unwrap().to_owned();
+    let access = match job.name.as_str() {
+        "read" if text("path") == "out" => Access::Read { path: text("path"), place: Place::Outside },
+        "read" => Access::Read { path: text("path"), place: Place::Workspace },
+        "write" => Access::Write { path: text("path"), place: Place::Workspace },
+        "shell" => Access::Command { command: text("command"), confinement: Default::default() },
+        name => unreachable!("{name} is never proposed"),
     };
     if matches!(access, Access::Read { .. }) && clearance.allows(&access) {
         return result(job, choice);
@@ -83,10 +84,8 @@ fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
 
 fn result(job: &Job, choice: usize) -> Input {
     let output = format!("{} {}", job.sequence, "output ".repeat([0, 70, 300][choice % 3]));
-    let seen = match job.call() {
-        Ok(ToolCall::Read(read)) => Some(FileSeen { path: read.path, hash: digest(output.as_bytes()) }),
-        _ => None,
-    };
+    let path = job.params["path"].as_str().filter(|_| job.name == "read");
+    let seen = path.map(|path| FileSeen { path: path.to_owned(), hash: digest(output.as_bytes()) });
     let outcome = match choice % 7 {
         1 => ToolOutcome { output, ..ToolOutcome::error("it failed") },
         _ => ToolOutcome { seen, ..ToolOutcome::ok(output) },

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sidekeep_domain::{Answers, Tool, denial_text};
+use sidekeep_domain::{Answers, denial_text};
 use sidekeep_protocol::facts::{
-    Answer, ApprovalRequested, ApprovalResolved, Delivery, Ending, OnApproval, Origin, QuestionAnswered,
-    QuestionOutcome, Reason, SessionEvent, ToolResult, ToolStarted, ToolStatus,
+    Access, Answer, ApprovalRequested, ApprovalResolved, Delivery, Ending, OnApproval, Origin,
+    QuestionAnswered, QuestionOutcome, Reason, SessionEvent, ToolResult, ToolStarted, ToolStatus,
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TurnId};
 
@@ -74,12 +74,12 @@ pub(crate) struct PendingCall {
 }
 
 impl PendingCall {
-    pub fn acts_on_the_tree(&self) -> bool {
-        Tool::named(&self.name).is_some_and(Tool::acts_on_the_tree)
-    }
-
-    pub fn only_reads(&self) -> bool {
-        Tool::named(&self.name).is_some_and(Tool::only_reads)
+    /// The command that the call has started.
+    pub fn command(&self) -> Option<&str> {
+        match &self.started.as_ref()?.access {
+            Access::Command { command, .. } => Some(command),
+            _ => None,
+        }
     }
 }
 

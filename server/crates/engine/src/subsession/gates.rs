@@ -1,7 +1,9 @@
 //! Whether a child may start, and where it may write.
 
 use serde_json::{Value, json};
-use sidekeep_domain::{PathGlob, Role, SubsessionSettings, Tier, Tool};
+use sidekeep_domain::{
+    Catalog, Descriptor, Effect, Offer, PathGlob, Role, RoleTools, SubsessionSettings, Tier,
+};
 use sidekeep_protocol::facts::{Brief, NodeStatus, Place};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
@@ -32,13 +34,14 @@ pub(crate) fn plan_spawn(
     parent: &Parent,
     brief: &Value,
     rules: &SubsessionSettings,
+    catalog: Catalog,
 ) -> Result<Spawn, Refusal> {
     let brief = read_brief(brief)?;
     check_predecessor(tree, parent, &brief)?;
     let role = find_role(rules, &brief.role)?;
-    check_safe(&brief.role, role)?;
+    check_safe(&brief.role, role, catalog)?;
     parent.check_depth(&brief, role)?;
-    let tools = parent.tools_for(&brief, role)?;
+    let tools = parent.tools_for(&brief, role, catalog)?;
     let overlaps = check_scope(tree, parent, &brief)?;
     check_budget(tree, parent, brief.token_cap)?;
     check_concurrency(tree, parent, rules)?;
@@ -96,17 +99,26 @@ impl<'a> Parent<'a> {
         Err(Refusal::new(ErrorCode::DepthExceeded, message))
     }
 
-    fn tools_for(&self, brief: &Brief, role: &Role) -> Result<Vec<String>, Refusal> {
-        let has = |tool: &Tool| self.tools.iter().any(|name| name == tool.name());
-        let is_given = |tool: &Tool| tool.is_for_children() || (*tool == Tool::Recall && has(tool));
+    fn tools_for(&self, brief: &Brief, role: &Role, catalog: Catalog) -> Result<Vec<String>, Refusal> {
+        let has = |tool: &Descriptor| self.tools.iter().any(|name| name == tool.name());
         let is_wanted =
-            |tool: &Tool| role.tools.contains(tool) && (brief.depth > 0 || !tool.starts_children());
-        let tools = Tool::ALL.into_iter().filter(|tool| is_given(tool) || is_wanted(tool));
-        let lacking: Vec<_> =
-            tools.clone().filter(|tool| !is_given(tool) && !has(tool)).map(Tool::name).collect();
+            |tool: &Descriptor| role.allows(tool) && (brief.depth > 0 || tool.effect != Effect::Delegates);
+        // A role that goes by effect makes do with those tools of each effect that its parent has.
+        let can_do_without = |tool: &Descriptor| match role.tools {
+            RoleTools::ByEffect(_) => {
+                catalog.iter().any(|other| other.effect == tool.effect && is_wanted(other) && has(other))
+            }
+            RoleTools::Named(_) => tool.effect == Effect::Reports,
+        };
+        let is_lacking = |tool: &&Descriptor| is_wanted(tool) && !has(tool) && !can_do_without(tool);
+        let lacking: Vec<_> = catalog.iter().filter(is_lacking).map(Descriptor::name).collect();
         if lacking.is_empty() {
-            let mcp_rules = common_mcp_rules(&role.mcp_tools, self.tools);
-            return Ok(tools.map(|tool| tool.name().to_owned()).chain(mcp_rules).collect());
+            let is_given = |tool: &&Descriptor| {
+                tool.effect == Effect::Reports
+                    || (has(tool) && (is_wanted(tool) || tool.offer == Offer::Inherited))
+            };
+            let tools = catalog.iter().filter(is_given).map(|tool| tool.name().to_owned());
+            return Ok(tools.chain(common_mcp_rules(&role.mcp_tools, self.tools)).collect());
         }
         let message =
             format!("the role {} has tools that its parent lacks: {}", brief.role, lacking.join(", "));
@@ -137,9 +149,9 @@ fn find_role<'a>(rules: &'a SubsessionSettings, name: &str) -> Result<&'a Role, 
     })
 }
 
-fn check_safe(name: &str, role: &Role) -> Result<(), Refusal> {
-    let Some(tool) = role.unsafe_tool() else { return Ok(()) };
-    let message = format!("the role {name} has depth cap 0, yet has the tool {}", tool.name());
+fn check_safe(name: &str, role: &Role, catalog: Catalog) -> Result<(), Refusal> {
+    let Some(tool) = role.unsafe_tool(catalog) else { return Ok(()) };
+    let message = format!("the role {name} has depth cap 0, yet has the tool {tool}");
     Err(Refusal::new(ErrorCode::RoleUnsafe, message).with("role", name))
 }
 

@@ -15,4 +15,4 @@ pub(crate) use member::Member;
 pub(crate) use report::{check_report, read_checkpoint};
 pub use tree::{Node, Tree};
 pub use wording::handover;
-pub(crate) use wording::{REMINDER, brief_text, refusal_text, report_text, roles_text, seed};
+pub(crate) use wording::{REMINDER, brief_text, refusal_text, report_text, seed};

@@ -1,8 +1,5 @@
 //! What parents, children and people are told.
 
-use std::collections::BTreeMap;
-
-use sidekeep_domain::{Role, Tool};
 use sidekeep_protocol::Refusal;
 use sidekeep_protocol::facts::{Brief, NodeClosed, Report, SubsessionCheckpoint};
 
@@ -76,17 +73,6 @@ pub fn handover(node: &Node, checkpoint: Option<&SubsessionCheckpoint>) -> Strin
 /// A tool's error holds the same code as a method's.
 pub(crate) fn refusal_text(refusal: &Refusal) -> String {
     format!("{}: {}", refusal.code.name(), refusal.message)
-}
-
-/// For the description of `subsession_spawn`.
-pub(crate) fn roles_text(roles: &BTreeMap<String, Role>) -> String {
-    let describe = |(name, role): (&String, &Role)| {
-        let changes = !role.mcp_tools.is_empty()
-            || role.tools.iter().any(|tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Shell));
-        let depth = (role.depth_cap > 0).then(|| format!(" (depth up to {})", role.depth_cap));
-        format!("{name}{}{}", if changes { "" } else { " (read-only)" }, depth.unwrap_or_default())
-    };
-    format!(" Roles: {}.", roles.iter().map(describe).collect::<Vec<_>>().join(", "))
 }
 
 fn list(heading: &str, items: &[String]) -> String {

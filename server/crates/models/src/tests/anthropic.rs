@@ -1,4 +1,4 @@
-use sidekeep_domain::{Effort, Tool};
+use sidekeep_domain::Effort;
 use sidekeep_protocol::facts::{Finish, Usage};
 
 use super::*;
@@ -39,7 +39,7 @@ fn thoughtful() -> String {
 }
 
 fn with_tools() -> Frame {
-    Frame { tools: vec![Tool::Read.spec().clone()], ..frame_for(API) }
+    Frame { tools: vec![read_spec()], ..frame_for(API) }
 }
 
 /// The positions of the messages that end with a cache marker, and how many markers there are in all.

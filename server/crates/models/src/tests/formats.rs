@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use scripted_model::Reply as Scripted;
-use sidekeep_domain::{Effort, Image, MediaType, Tool, digest};
+use sidekeep_domain::{Effort, Image, MediaType, digest};
 use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::Finish;
 
@@ -34,7 +34,7 @@ fn with_images() -> Vec<Message> {
 fn the_bytes_are_the_same_however_the_messages_were_fed_in() {
     let messages = with_images();
     for api in APIS {
-        let frame = Frame { tools: vec![Tool::Read.spec().clone()], ..frame_for(api) };
+        let frame = Frame { tools: vec![read_spec()], ..frame_for(api) };
         let afresh = |count| RequestWriter::new(frame.clone()).request(&messages[..count]);
         let expected: Vec<_> = (0..=messages.len()).map(afresh).collect();
         for stops in 0..1 << expected.len() {

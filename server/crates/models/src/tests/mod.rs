@@ -208,3 +208,17 @@ fn assert_says(error: &SystemError, parts: &[&str]) {
         assert!(error.message.contains(part), "{part:?} is not in {:?}", error.message);
     }
 }
+
+fn read_spec() -> sidekeep_domain::ToolSpec {
+    let description = "Read a text file or an image, or list a folder.".to_owned();
+    let parameters = serde_json::json!({
+        "type": "object",
+        "properties": {
+            "path": { "type": "string" },
+            "offset": { "type": "integer", "description": "First line, from 1" },
+            "limit": { "type": "integer", "description": "Number of lines" },
+        },
+        "required": ["path"],
+    });
+    sidekeep_domain::ToolSpec { name: "read".to_owned(), description, parameters }
+}

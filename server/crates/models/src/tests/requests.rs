@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use sidekeep_domain::{Call, Tool, digest};
+use sidekeep_domain::{Call, digest};
 
 use super::*;
 
@@ -23,7 +23,7 @@ fn conversation(provider: &str) -> Vec<Message> {
 
 #[test]
 fn a_request_streams_with_usage_and_returns_opaque_fields_to_their_provider() {
-    let spec = Tool::Read.spec();
+    let spec = read_spec();
     let function = json!({"name": "read", "description": spec.description, "parameters": spec.parameters});
     let call = json!({
         "id": "a", "type": "function", "function": {"name": "read", "arguments": r#"{"path":"é.txt"}"#},
@@ -62,7 +62,7 @@ fn parameters_become_fields_but_cannot_replace_ours() {
     let frame = Frame { parameters, system: String::new(), ..frame() };
     assert_eq!(body(frame.clone(), &[user("Hi")]), expected);
 
-    let with_tools = body(Frame { tools: vec![Tool::Read.spec().clone()], ..frame }, &[user("Hi")]);
+    let with_tools = body(Frame { tools: vec![read_spec()], ..frame }, &[user("Hi")]);
     assert_eq!(with_tools["tool_choice"], "auto");
     assert_eq!(with_tools["tools"][0]["function"]["name"], "read");
 }

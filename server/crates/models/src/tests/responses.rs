@@ -1,4 +1,3 @@
-use sidekeep_domain::Tool;
 use sidekeep_protocol::facts::{Finish, Usage};
 
 use super::*;
@@ -123,7 +122,7 @@ async fn calls_are_told_apart_by_id_and_empty_values_overwrite_nothing() {
 
 #[test]
 fn a_request_stores_nothing_and_leaves_optional_arguments_optional() {
-    let (spec, long) = (Tool::Read.spec(), "x".repeat(80));
+    let (spec, long) = (read_spec(), "x".repeat(80));
     let frame = Frame { tools: vec![spec.clone()], ..frame_for(API) };
     let body = body(frame, &[user("Hi"), assistant("", &[&long]), result(&long, "ok")]);
     let id = body["input"][1]["call_id"].as_str().unwrap();

@@ -10,7 +10,7 @@ use other_words::OtherWords;
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use recorder::{ROOT, Recorder};
-use sidekeep_domain::{Tool, ToolSpec};
+use sidekeep_domain::ToolSpec;
 use sidekeep_protocol::Fact;
 
 use crate::{Error, Report, notes, replay};
@@ -234,9 +234,8 @@ fn reworded_tools_are_a_note_also_where_a_session_went_on_after_an_upgrade() {
 #[test]
 fn a_tree_that_was_recorded_before_a_tool_was_added_replays_the_same() {
     let mut recorder = Recorder::new();
-    let is_older = |tool: &Tool| *tool != Tool::Grep;
-    recorder.model.tools = Some(Tool::ALL.into_iter().filter(is_older).collect());
-    recorder.settings.subsessions.roles.values_mut().for_each(|role| role.tools.retain(is_older));
+    recorder.model.tools =
+        Some(sidekeep_tools::catalog().names().filter(|name| *name != "grep").map(str::to_owned).collect());
     recorder.chat();
     // A client spawns a lead, which replies.
     [(65, 3), (30, 7)].into_iter().for_each(|(kind, choice)| recorder.step(kind, choice));

@@ -56,7 +56,7 @@ impl Stream {
     }
 
     pub fn work(&self) -> Vec<Work> {
-        self.session.work(&self.conversation)
+        self.session.work(&self.conversation, sidekeep_tools::catalog())
     }
 
     fn add(&mut self, records: impl IntoIterator<Item = (Record, u64)>) {
@@ -189,6 +189,7 @@ impl Recorder {
     fn ask(&self, session: &Session, root: Option<&Session>, input: &Input) -> Result<Decision, Refusal> {
         let (stream, none) = (self.stream(session.id()), Conversation::default());
         let world = World {
+            tools: sidekeep_tools::catalog(),
             mcp_tools: &[],
             others_spent: 0.0,
             root,

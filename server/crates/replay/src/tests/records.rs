@@ -54,7 +54,7 @@ fn no_long_text_is_stored_twice() {
     for word in ["first rules", "system", "prompt", "content", "diff", "later rules", "output", "answer"] {
         assert_eq!(export.matches(&format!("<{word}>")).count(), 1, "{word}");
     }
-    let description = &sidekeep_domain::Tool::named("grep").unwrap().spec().description[..20];
+    let description = &sidekeep_tools::catalog().named("grep").unwrap().spec.description[..20];
     assert_eq!(export.matches(description).count(), 1);
     assert!(recorder.streams[ROOT].inputs.values().all(|input| input.get().len() < 500));
     assert_replays(&recorder);

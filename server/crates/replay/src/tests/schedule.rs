@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sidekeep_domain::{Ask, ProposedCall, Reply, Role, Tier, Tool};
+use sidekeep_domain::{Ask, ProposedCall, Reply, Role, RoleTools, Tier};
 use sidekeep_engine::{Choice, Chore, Input, SpawnRequest, Work};
 use sidekeep_protocol::facts::{self, *};
 use sidekeep_protocol::{Draft, ErrorCode, Fact, Sequence};
@@ -209,7 +209,12 @@ impl Recorder {
     fn change_limits(&mut self, choice: usize) {
         let (settings, role) = (
             &mut self.settings,
-            Role { tier: Tier::Small, depth_cap: 0, tools: vec![Tool::Read], mcp_tools: Vec::new() },
+            Role {
+                tier: Tier::Small,
+                depth_cap: 0,
+                tools: RoleTools::Named(vec!["read".into()]),
+                mcp_tools: Vec::new(),
+            },
         );
         match choice % 6 {
             0 => settings.subsessions.max_concurrent = 1,

@@ -1,7 +1,7 @@
 //! What a model and the tools answer, each answer chosen by a number.
 
 use serde_json::{Value, json};
-use sidekeep_domain::{Intent, ProposedCall, Reply, ToolCall, ToolOutcome};
+use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome};
 use sidekeep_engine::{Clearance, Input, Job};
 use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::*;
@@ -72,14 +72,11 @@ pub fn brief(choice: usize) -> Value {
 }
 
 pub fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
-    let (access, change) = match job.call().unwrap() {
-        ToolCall::Read(read) if read.path == "f" => {
-            (Access::Read { path: read.path, place: Place::Workspace }, None)
-        }
-        ToolCall::Read(read) => (Access::Read { path: read.path, place: Place::Outside }, None),
-        ToolCall::Shell(shell) => {
-            (Access::Command { command: shell.command, confinement: Default::default() }, None)
-        }
+    let text = |name| job.params[name].as_str().unwrap().to_owned();
+    let (access, change) = match job.name.as_str() {
+        "read" if text("path") == "f" => (Access::Read { path: text("path"), place: Place::Workspace }, None),
+        "read" => (Access::Read { path: text("path"), place: Place::Outside }, None),
+        "shell" => (Access::Command { command: text("command"), confinement: Default::default() }, None),
         _ => {
             let before = pick(choice, &[None, Some("1".into()), Some("2".into())]);
             let change = FileChange { path: "f".into(), before, after: "3".into(), diff: "+é".into() };

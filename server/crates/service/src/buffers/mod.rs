@@ -13,13 +13,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sidekeep_domain::{Intent, ToolCall, ToolOutcome, digest};
+use sidekeep_domain::{Intent, ToolOutcome, digest};
+use sidekeep_files::location::Location;
+use sidekeep_files::unsaved::Unsaved;
 use sidekeep_host::Folders;
 use sidekeep_protocol::facts::{FileChange, FileDelta, FileSeen, FilesRestored};
 use sidekeep_protocol::link::ToEditor;
 use sidekeep_protocol::{Digest, SessionId};
+use sidekeep_tools::Revision;
 use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
 
 use self::editors::Editors;
 pub use self::loss::Loss;
@@ -57,13 +59,19 @@ impl Buffers {
         Self { editors, folders, reader, plans: Recent::new(), shown: Recent::new(), saved: Recent::new() }
     }
 
-    pub fn examine(&self, scene: Scene, call: &ToolCall) -> Result<Intent, ToolOutcome> {
-        let changes = matches!(call, ToolCall::Write(_) | ToolCall::Edit(_));
-        let overlay = if changes { self.overlay(scene.root, call) } else { Overlay::default() };
-        let mut intent = sidekeep_tools::examine(scene.root, call, &overlay.files)?;
+    /// A revision that `replaces_all` of a file must have seen the unsaved text that it would replace.
+    pub fn plan_change(
+        &self,
+        scene: Scene,
+        revision: &dyn Revision,
+        replaces_all: bool,
+    ) -> Result<Intent, String> {
+        let file = Location::find(scene.root, revision.path()).ok().filter(|file| !file.path.is_dir());
+        let overlay = self.overlay(scene.root, file.as_ref().map(|file| file.path.as_path()));
+        let mut intent = revision.examine(scene.root, &overlay.files)?;
         if let Some(before) = intent.change.as_ref().and_then(before).filter(|_| !overlay.files.is_empty()) {
             let has_read = self.shown.has(|(session, seen)| session == scene.session && *seen == before);
-            if matches!(call, ToolCall::Write(_)) && !has_read {
+            if replaces_all && !has_read {
                 let name = before.path;
                 intent.problem = Some(format!(
                     "{name} has unsaved changes in an editor, so nothing was written. Read it first"
@@ -74,15 +82,15 @@ impl Buffers {
         Ok(intent)
     }
 
+    /// Runs `look` with the unsaved text of the file or folder `content`.
     pub fn look(
         &self,
         scene: Scene,
-        call: &ToolCall,
-        may_show: sidekeep_tools::MayShow,
-        stop: &CancellationToken,
+        content: Option<&Path>,
+        look: impl FnOnce(&Unsaved) -> ToolOutcome,
     ) -> ToolOutcome {
-        let overlay = self.overlay(scene.root, call);
-        let mut outcome = sidekeep_tools::look(scene.root, call, &overlay.files, may_show, stop);
+        let overlay = self.overlay(scene.root, content);
+        let mut outcome = look(&overlay.files);
         if let Some(seen) = outcome.seen.clone().filter(|_| !overlay.files.is_empty()) {
             self.shown.add((scene.session.clone(), seen));
         }
@@ -94,7 +102,7 @@ impl Buffers {
     pub fn change_file(
         &self,
         scene: Scene,
-        call: &ToolCall,
+        revision: &dyn Revision,
         change: &FileChange,
         spool: &Path,
         stopping: bool,
@@ -110,7 +118,8 @@ impl Buffers {
             ));
         }
         let unsaved = footing.as_ref().map(|footing| &footing.files[&path]);
-        let mut outcome = sidekeep_tools::change_file(scene.root, call, change, unsaved, spool, stopping);
+        let mut outcome = sidekeep_tools::change_file(scene.root, revision, change, unsaved, spool, stopping)
+            .unwrap_or_else(ToolOutcome::error);
         if outcome.seen.is_some() {
             self.tell(scene, vec![path]);
             now.annotate(scene.root, &mut outcome);
@@ -129,10 +138,9 @@ impl Buffers {
         self.saved.has(|saved| saved.path == delta.path && Some(&saved.hash) == delta.after.as_ref())
     }
 
-    fn overlay(&self, root: &Path, call: &ToolCall) -> Overlay {
+    fn overlay(&self, root: &Path, under: Option<&Path>) -> Overlay {
         let is_past = |version: &Digest| matches!(self.reader.versions.get(version), Ok(Some(_)));
-        let under = sidekeep_tools::content_in_reach(root, call);
-        under.map(|under| Overlay::gather(&self.editors, root, &under, is_past)).unwrap_or_default()
+        under.map(|under| Overlay::gather(&self.editors, root, under, is_past)).unwrap_or_default()
     }
 
     /// The unsaved text that the change was worked out on, unless the person has since discarded theirs.

@@ -4,7 +4,7 @@
 mod explain;
 mod files;
 mod images;
-mod recall;
+mod passages;
 pub mod transcript;
 mod tree;
 

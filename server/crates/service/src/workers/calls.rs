@@ -1,40 +1,66 @@
-//! Examines and performs tool calls.
+//! Examines and performs the calls of any tool.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use sidekeep_domain::{ToolCall, ToolOutcome};
-use sidekeep_engine::{Clearance, Input, Job};
-use sidekeep_protocol::facts::{Access, FileChange, Place, ToolStarted};
-use tracing::warn;
+use sidekeep_domain::{Ask, ToolOutcome};
+use sidekeep_engine::{Clearance, Input, Job, Standing};
+use sidekeep_protocol::facts::{ToolStarted, ToolStatus};
+use sidekeep_tools::Step;
+use tokio::sync::watch;
 
+use super::asker::Asker;
+use super::host::{CallHost, Phase};
 use super::{Assignment, Report, Workers};
+use crate::executor::McpTarget;
 
 impl Workers {
-    pub fn examine(&self, assignment: Assignment, job: Job, clearance: Clearance) {
+    pub fn examine(&self, assignment: Assignment, job: Job, mcp: Option<McpTarget>, clearance: Clearance) {
+        let phase = Phase::Examining(clearance);
+        let host = CallHost { workers: self.clone(), assignment: assignment.clone(), job, mcp, phase };
         self.on_a_thread(assignment, move |workers, assignment| {
-            workers
-                .look_into(assignment, &job, &clearance)
-                .unwrap_or_else(|outcome| workers.finished(assignment, job, outcome))
+            let tool = host.tool().ok_or_else(|| "this tool is no longer on offer".to_owned());
+            let step = tool.and_then(|tool| tool.examine(host.call()));
+            let call = host.job.call_id.clone();
+            match step.unwrap_or_else(|error| Step::Done(ToolOutcome::error(error))) {
+                Step::Done(outcome) => workers.finished(assignment, &host.job, outcome),
+                Step::Needs(mut intent) => {
+                    intent.access = host.guard_own_files(intent.access);
+                    workers.secrets_of(assignment).redact_intent(&mut intent);
+                    Input::Examined { call, intent }
+                }
+                Step::Asks(inquiry) => Input::Ask { call, ask: Ask::Inquiry(inquiry) },
+            }
         });
     }
 
-    pub fn perform(&self, assignment: Assignment, job: Job, started: Arc<ToolStarted>, spool: PathBuf) {
-        if let Ok(ToolCall::Shell(shell)) = job.call() {
-            let workers = self.clone();
-            self.runtime.spawn(async move {
-                let outcome = workers.run_command(&assignment, &job, &shell, &started.access, &spool).await;
-                workers.report(&assignment, Report::Done(workers.finished(&assignment, job, outcome)));
-            });
-            return;
-        }
-        self.on_a_thread(assignment, move |workers, assignment| {
-            let outcome = match (job.call(), &started.change) {
-                (Ok(call), Some(change)) => workers.change_file(assignment, &call, change, &spool),
-                (Ok(_), None) => ToolOutcome::error("the journal does not say what this call was to change"),
-                (Err(error), _) => ToolOutcome::error(error),
+    pub fn perform(
+        &self,
+        assignment: Assignment,
+        job: Job,
+        mcp: Option<McpTarget>,
+        started: Arc<ToolStarted>,
+        spool: PathBuf,
+        standing: watch::Receiver<Standing>,
+    ) {
+        let raise = {
+            let (workers, assignment, call) = (self.clone(), assignment.clone(), job.call_id.clone());
+            move |ask| workers.report(&assignment, Report::Asks(Input::Ask { call: call.clone(), ask }))
+        };
+        let asker = Asker::new(standing, assignment.stop.clone(), raise);
+        let phase = Phase::Performing { spool, asker: asker.clone() };
+        let host = CallHost { workers: self.clone(), assignment, job, mcp, phase };
+        self.runtime.spawn(async move {
+            let mut outcome = match host.tool() {
+                Some(tool) => tool.perform(host.call(), &started).await,
+                None => ToolOutcome::not_ok(
+                    ToolStatus::Unknown,
+                    "the call may have started, but its tool is no longer on offer; check what came of it",
+                ),
             };
-            workers.finished(assignment, job, outcome)
+            outcome.blocked_on = asker.blocked_on().map(Box::new);
+            let CallHost { workers, assignment, job, .. } = &host;
+            workers.report(assignment, Report::Done(workers.finished(assignment, job, outcome)));
         });
     }
 
@@ -42,69 +68,8 @@ impl Workers {
         self.runtime.spawn_blocking(move || sidekeep_files::discard_spool(&spool));
     }
 
-    pub(super) fn finished(&self, assignment: &Assignment, job: Job, mut outcome: ToolOutcome) -> Input {
+    fn finished(&self, assignment: &Assignment, job: &Job, mut outcome: ToolOutcome) -> Input {
         self.secrets_of(assignment).redact_outcome(&mut outcome);
-        Input::Finished { call: job.call_id, outcome }
-    }
-
-    /// Ends in an outcome if the call needs no decision.
-    fn look_into(
-        &self,
-        assignment: &Assignment,
-        job: &Job,
-        clearance: &Clearance,
-    ) -> Result<Input, ToolOutcome> {
-        let Assignment { ticket, root, stop, .. } = assignment;
-        let call = job.call().map_err(ToolOutcome::error)?;
-        if let ToolCall::Recall(recall) = &call {
-            return Err(self.reader.recall(&ticket.session, job.sequence, recall));
-        }
-        if let ToolCall::Background(call) = &call {
-            let command = assignment.commands.scratch.command(&call.id);
-            return Err(self.runtime.block_on(command.inspect(call.stop == Some(true))));
-        }
-        let mut intent = self.buffers.examine(assignment.scene(), &call)?;
-        self.guard_own_files(root, &mut intent.access);
-        if let ToolCall::Shell(shell) = &call {
-            assignment.confine(shell, &mut intent);
-        }
-        let is_free_read = matches!(intent.access, Access::Read { .. }) && clearance.allows(&intent.access);
-        if is_free_read && intent.problem.is_none() {
-            return Err(self.buffers.look(assignment.scene(), &call, &clearance.lets_search(), stop));
-        }
-        self.secrets_of(assignment).redact_intent(&call, &mut intent);
-        Ok(Input::Examined { call: job.call_id.clone(), intent })
-    }
-
-    /// A workspace can hold the user's settings and state, as a home folder does.
-    fn guard_own_files(&self, root: &Path, access: &mut Access) {
-        let (Access::Read { path, place } | Access::Write { path, place }) = access else { return };
-        if *place == Place::Workspace && self.folders.hold(&root.join(path)) {
-            *place = Place::Protected;
-        }
-    }
-
-    fn change_file(
-        &self,
-        assignment: &Assignment,
-        call: &ToolCall,
-        change: &FileChange,
-        spool: &Path,
-    ) -> ToolOutcome {
-        let Assignment { ticket, root, stop, .. } = assignment;
-        let holder = sidekeep_undo::Holder::outside_turns(&ticket.session);
-        let keep = || self.reader.versions.keep_change(&holder, root, change).map(drop);
-        let kept = keep();
-        // Even then, a change that was made before a crash must be found and reported.
-        let stopping = stop.is_cancelled() || kept.is_err();
-        let outcome = self.buffers.change_file(assignment.scene(), call, change, spool, stopping);
-        if let (Err(error), None) = (kept, &outcome.seen) {
-            let path = &change.path;
-            return ToolOutcome::error(format!(
-                "cannot keep {path} for undo, so it was not changed: {error}"
-            ));
-        }
-        keep().unwrap_or_else(|error| warn!(%error, "cannot keep a file's new version"));
-        outcome
+        Input::Finished { call: job.call_id.clone(), outcome }
     }
 }

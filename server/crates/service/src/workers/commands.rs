@@ -16,21 +16,22 @@ use super::{Assignment, Workers};
 use crate::inbox::Message;
 
 impl Assignment {
-    /// Completes what was found out about a `shell` call.
-    pub(super) fn confine(&self, shell: &Shell, intent: &mut Intent) {
+    /// Works out how a command would be confined.
+    pub(super) fn plan_command(&self, shell: &Shell) -> Intent {
         let settings = &self.config.settings.sandbox;
-        let Access::Command { confinement, .. } = &mut intent.access else { return };
         let works = || sandbox::probe(&self.root, self.environment.get("PATH")).is_ok();
-        *confinement = match (shell.unsandboxed, shell.network) {
+        let confinement = match (shell.unsandboxed, shell.network) {
             _ if !settings.enabled || !works() => Confinement::Unavailable,
             (Some(true), _) => Confinement::Unsandboxed,
             (_, Some(true)) if !settings.network => Confinement::Networked,
             _ => Confinement::Sandboxed,
         };
+        let mut intent = Intent::of(Access::Command { command: shell.command.clone(), confinement });
         let limit = limits::BACKGROUND_COMMANDS;
         if shell.runs_in_background() && self.commands.in_background >= limit {
             intent.problem = Some(format!("{limit} commands already run in the background. Stop one first"));
         }
+        intent
     }
 }
 

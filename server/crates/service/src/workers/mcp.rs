@@ -1,13 +1,14 @@
 //! Starts MCP servers, waits for them and calls them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use serde_json::Value;
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, McpServer, ToolOutcome};
-use sidekeep_engine::{Input, Job};
+use sidekeep_engine::Input;
 use sidekeep_mcp::{Checked, Server};
 
 use super::{Assignment, Report, Workers};
@@ -44,27 +45,25 @@ impl Workers {
         });
     }
 
-    pub fn call_server(
+    /// The error of `server` says why it cannot be called.
+    pub(super) async fn call_server(
         &self,
-        assignment: Assignment,
-        job: Job,
-        (server, tool): (Result<Arc<Server>, String>, String),
-        spool: PathBuf,
-    ) {
-        let workers = self.clone();
-        self.runtime.spawn(async move {
-            let outcome = match (Server::cut_off(&spool), server) {
-                (Some(outcome), _) => outcome,
-                (None, Err(problem)) => ToolOutcome::error(problem),
-                (None, Ok(server)) => {
-                    // It can change files as a command can.
-                    workers.take_baseline(&assignment).await;
-                    let environment = workers.server_environment(&assignment);
-                    server.call(&tool, &job.params, &environment, &spool, &assignment.stop).await
-                }
-            };
-            workers.report(&assignment, Report::Done(workers.finished(&assignment, job, outcome)));
-        });
+        assignment: &Assignment,
+        server: Result<&Server, String>,
+        tool: &str,
+        arguments: &Value,
+        spool: &Path,
+    ) -> ToolOutcome {
+        match (Server::cut_off(spool), server) {
+            (Some(outcome), _) => outcome,
+            (None, Err(problem)) => ToolOutcome::error(problem),
+            (None, Ok(server)) => {
+                // It can change files as a command can.
+                self.take_baseline(assignment).await;
+                let environment = self.server_environment(assignment);
+                server.call(tool, arguments, &environment, spool, &assignment.stop).await
+            }
+        }
     }
 
     fn server_environment(&self, assignment: &Assignment) -> Environment {

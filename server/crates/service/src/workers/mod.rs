@@ -1,8 +1,10 @@
 //! Carries out the work that the engine wants, off the writer's thread, and reports back to it.
 
+mod asker;
 mod assist;
 mod calls;
 mod commands;
+mod host;
 pub mod listing;
 pub mod mcp;
 mod model;
@@ -41,10 +43,9 @@ impl Executor for Workers {
         match task {
             Task::Reply { model, request } => self.reply(assignment, model, request),
             Task::Summarise { model, request } => self.summarise(assignment, model, request),
-            Task::Examine { job, clearance } => self.examine(assignment, job, clearance),
-            Task::Perform { job, started, spool } => self.perform(assignment, job, started, spool),
-            Task::CallMcpServer { job, server, tool, spool } => {
-                self.call_server(assignment, job, (server, tool), spool)
+            Task::Examine { job, mcp, clearance } => self.examine(assignment, job, mcp, clearance),
+            Task::Perform { job, mcp, started, spool, standing } => {
+                self.perform(assignment, job, mcp, started, spool, standing);
             }
             Task::AwaitMcpServers(servers) => self.await_servers(assignment, servers),
             Task::Survey { turn, watch } => self.survey(assignment, turn, watch),

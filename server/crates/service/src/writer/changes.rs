@@ -6,8 +6,8 @@ use sidekeep_domain::{Environment, parse_attachments};
 use sidekeep_engine::{Choice, Chore, Input};
 use sidekeep_protocol::facts::{Decision, Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
-    Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin, Prompt,
-    RenameSession, Resume, SetMode, SetModel, StopCommand, Unpin,
+    AnswerQuestion, Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin,
+    Prompt, RenameSession, Resume, SetMode, SetModel, StopCommand, Unpin,
 };
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
@@ -102,6 +102,9 @@ impl Writer {
             Request::Approve(Approve { session_id, approval_id, decision, reason }) => {
                 (session_id, Input::Approve { id: approval_id, decision, reason })
             }
+            Request::AnswerQuestion(AnswerQuestion { session_id, question_id, option, text }) => {
+                (session_id, Input::Answer { id: question_id, option, text })
+            }
             request => {
                 let (id, chore) = chore(request)?;
                 sessions.load(&id)?;
@@ -128,12 +131,13 @@ impl Writer {
         {
             attachments.extend(loss.as_ref().map(Loss::attachment));
         }
-        let rules = match (&input, sessions.session(id)) {
-            (Input::Approve { decision: Decision::Always, .. }, Some(session)) => {
-                session.rules_on_offer().to_vec()
-            }
-            _ => Vec::new(),
+        let is_always = match &input {
+            Input::Approve { decision, .. } => *decision == Decision::Always,
+            Input::Answer { option, .. } => option.as_deref() == Some(Decision::Always.name()),
+            _ => false,
         };
+        let session = sessions.session(id).filter(|_| is_always);
+        let rules = session.map(|session| session.rules_on_offer().to_vec()).unwrap_or_default();
         let result = sessions.decide(id, &input, receipt, context)?;
         // If the rules cannot be saved, the approval holds for the session all the same.
         if !rules.is_empty()

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use sidekeep_engine::{Input, Work};
+use sidekeep_engine::{Input, Standing, Work};
 use sidekeep_protocol::SessionId;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::executor::{Task, Ticket};
@@ -20,6 +21,10 @@ struct RunningJob {
     number: u64,
     work: Work,
     stop: CancellationToken,
+    /// A started call learns of its answers through this.
+    standing: Option<watch::Sender<Standing>>,
+    /// The call's question, until it is committed.
+    ask: Option<Input>,
     result: Option<Input>,
 }
 
@@ -43,6 +48,20 @@ impl From<Input> for Start {
     }
 }
 
+impl RunningJob {
+    /// Passes on to the worker what has changed about its work.
+    fn follow(&self, work: Work) {
+        if work.should_stop() {
+            self.stop.cancel();
+        }
+        if let (Work::Perform { standing, .. }, Some(shared)) = (work, &self.standing)
+            && *shared.borrow() != standing
+        {
+            shared.send_replace(standing);
+        }
+    }
+}
+
 impl Jobs {
     /// Lists a job that is about to start. The token tells its worker to stop.
     pub fn add(&mut self, id: &SessionId, work: Work) -> (Ticket, CancellationToken) {
@@ -51,7 +70,7 @@ impl Jobs {
         if work.should_stop() {
             stop.cancel();
         }
-        let job = RunningJob { number, work, stop: stop.clone(), result: None };
+        let job = RunningJob { number, work, stop: stop.clone(), standing: None, ask: None, result: None };
         self.by_session.entry(id.clone()).or_default().push(job);
         (Ticket { session: id.clone(), number }, stop)
     }
@@ -70,8 +89,7 @@ impl Jobs {
         let mut missing = Vec::new();
         for work in wanted {
             match self.of(id).iter().find(|job| job.work.is_same(&work)) {
-                Some(job) if work.should_stop() => job.stop.cancel(),
-                Some(_) => {}
+                Some(job) => job.follow(work),
                 None => missing.push(work),
             }
         }
@@ -92,10 +110,31 @@ impl Jobs {
     }
 
     pub fn keep_result(&mut self, ticket: &Ticket, result: Input) {
-        let mut jobs = self.by_session.get_mut(&ticket.session).into_iter().flatten();
-        if let Some(job) = jobs.find(|job| job.number == ticket.number) {
+        if let Some(job) = self.get_mut(ticket) {
             job.result = Some(result);
         }
+    }
+
+    /// Gives a started call's worker its standing, which `reconcile` then keeps up to date.
+    pub fn share_standing(&mut self, ticket: &Ticket, standing: Standing) -> watch::Receiver<Standing> {
+        let (sender, receiver) = watch::channel(standing);
+        if let Some(job) = self.get_mut(ticket) {
+            job.standing = Some(sender);
+        }
+        receiver
+    }
+
+    pub fn keep_ask(&mut self, ticket: &Ticket, ask: Input) {
+        if let Some(job) = self.get_mut(ticket) {
+            job.ask = Some(ask);
+        }
+    }
+
+    /// Takes the question of the session's started call. If it cannot be committed, the caller must keep it again.
+    pub fn take_ask(&mut self, id: &SessionId) -> Option<(Ticket, Input)> {
+        let mut jobs = self.by_session.get_mut(id)?.iter_mut();
+        let (number, ask) = jobs.find_map(|job| Some((job.number, job.ask.take()?)))?;
+        Some((Ticket { session: id.clone(), number }, ask))
     }
 
     /// Takes the first result that is not yet committed. The caller must keep it again, or remove its job.
@@ -114,6 +153,10 @@ impl Jobs {
     pub fn forget(&mut self, id: &SessionId) {
         self.abandon_unwanted(id, &[]);
         self.by_session.remove(id);
+    }
+
+    fn get_mut(&mut self, ticket: &Ticket) -> Option<&mut RunningJob> {
+        self.by_session.get_mut(&ticket.session)?.iter_mut().find(|job| job.number == ticket.number)
     }
 
     fn of(&self, id: &SessionId) -> &[RunningJob] {

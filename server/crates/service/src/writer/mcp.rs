@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sidekeep_domain::{Intent, McpServer, McpTool, ToolOutcome};
-use sidekeep_engine::{Input, Job, Session, Work};
+use sidekeep_domain::{McpServer, McpTool};
+use sidekeep_engine::{Input, Job, Session};
 use sidekeep_mcp::Server;
-use sidekeep_protocol::facts::Access;
 use sidekeep_protocol::methods::{ClientMcpServer, SetMcpServers};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
@@ -15,8 +14,8 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
 use super::clients::Clients;
 use super::context::Context;
 use super::jobs::Start;
-use super::sessions::Sessions;
-use crate::executor::{Assignment, Task};
+use super::sessions::{LoadedSession, Sessions};
+use crate::executor::{Assignment, McpTarget, Task};
 
 /// OpenAI takes 128 tools in a request, and some are our own.
 const OFFERED_TOOLS: usize = 112;
@@ -67,32 +66,12 @@ impl McpServers {
         self.told.remove(id);
     }
 
-    /// Says how work that needs a server begins. For any other work it returns `None`.
-    pub fn prepare(
-        &mut self,
-        assignment: &Assignment,
-        work: &Work,
-        sessions: &mut Sessions,
-        clients: &Clients,
-        context: &Context,
-    ) -> Option<Start> {
+    /// Finds where a call goes, if it is that of an MCP tool which its session was offered.
+    pub fn target(&mut self, job: &Job, loaded: &LoadedSession, context: &Context) -> Option<McpTarget> {
+        let tool = loaded.mcp_tools().iter().find(|tool| tool.spec.name == job.name)?.clone();
         self.follow_settings(context);
-        let loaded = &sessions[&assignment.ticket.session];
-        match work {
-            Work::Reply { .. } => self.update_tools(assignment, sessions, clients, context),
-            Work::Examine { job, .. } if McpTool::is_name(&job.name) => {
-                Some(examine(job, loaded.mcp_tools()).into())
-            }
-            Work::Perform { job, started, .. } => {
-                let Access::Mcp { server: name, tool, .. } = &started.access else { return None };
-                let server =
-                    self.of(loaded.session()).into_iter().find(|server| server.settings.name == *name);
-                let server = server.ok_or_else(|| format!("the MCP server {name} is no longer set up"));
-                let spool = context.spool(loaded.id(), job.sequence);
-                Some(Task::CallMcpServer { job: job.clone(), server, tool: tool.clone(), spool }.into())
-            }
-            _ => None,
-        }
+        let server = self.of(loaded.session()).into_iter().find(|server| server.settings.name == tool.server);
+        Some(McpTarget { tool, server })
     }
 
     /// A client's server hides a configured one of the same name.
@@ -105,13 +84,14 @@ impl McpServers {
 
     /// Returns `None` if the model can be asked now. Otherwise the work ends in `Input::ToolsListed`, and
     /// since a reply is then still wanted, it comes here again.
-    fn update_tools(
+    pub fn update_tools(
         &mut self,
         assignment: &Assignment,
         sessions: &mut Sessions,
         clients: &Clients,
         context: &Context,
     ) -> Option<Start> {
+        self.follow_settings(context);
         let id = &assignment.ticket.session;
         let (session, known) = (sessions[id].session(), sessions[id].mcp_tools());
         let mut servers = self.of(session);
@@ -150,16 +130,6 @@ fn replace(servers: &mut Vec<Arc<Server>>, wanted: &[McpServer], root: &Path) {
         kept.unwrap_or_else(|| Arc::new(Server::new(settings.clone(), root)))
     };
     *servers = wanted.iter().map(server).collect();
-}
-
-fn examine(job: &Job, offered: &[McpTool]) -> Input {
-    let call = job.call_id.clone();
-    let Some(found) = offered.iter().find(|tool| tool.spec.name == job.name) else {
-        return Input::Finished { call, outcome: ToolOutcome::error("this tool is no longer on offer") };
-    };
-    let (server, tool, arguments) = (found.server.clone(), found.tool.clone(), job.params.clone());
-    let access = Access::Mcp { server, tool, arguments };
-    Input::Examined { call, intent: Intent { access, change: None, problem: None } }
 }
 
 /// Returns the tools to offer, and what the user should know. A server that has listed none yet keeps the

@@ -32,7 +32,9 @@ fn is_news(fact: &Fact) -> bool {
         Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => {
             !matches!(ending.reason, Some(Reason::User | Reason::Copied))
         }
-        Fact::SessionEvent(SessionEvent::Paused { .. }) | Fact::ApprovalRequested(_) => true,
+        Fact::SessionEvent(SessionEvent::Paused { .. })
+        | Fact::ApprovalRequested(_)
+        | Fact::QuestionAsked(_) => true,
         _ => false,
     }
 }

@@ -27,8 +27,10 @@ pub enum IfBroken {
 
 impl CurrentSettings {
     pub fn load(user_file: PathBuf, root: &Path) -> Self {
-        let config = Arc::new(Config::defaults(user_file.clone()));
-        let mut settings = Self { loader: Loader::new(user_file), config, has_loaded: false, fault: None };
+        let tools = sidekeep_tools::catalog();
+        let config = Arc::new(Config::defaults(user_file.clone(), tools));
+        let mut settings =
+            Self { loader: Loader::new(user_file, tools), config, has_loaded: false, fault: None };
         settings.refresh(root);
         settings
     }

@@ -72,7 +72,11 @@ impl Writer {
         let has_work = |loaded: &LoadedSession| match loaded.stall_notice() {
             // A full disk is mended under a waiting service. A damaged journal is not.
             Some(notice) => notice.code != ErrorCode::JournalUnreadable,
-            None => self.jobs.has_any(loaded.id()) || loaded.recover_at().is_some(),
+            None => {
+                let will_go_on =
+                    loaded.recover_at().is_some() || loaded.session().question_deadline().is_some();
+                self.jobs.has_any(loaded.id()) || will_go_on
+            }
         };
         !self.background.is_empty() || self.sessions.all().any(has_work)
     }

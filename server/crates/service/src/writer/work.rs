@@ -34,13 +34,13 @@ impl Writer {
 
     /// Fails only if a request to the model cannot be written.
     fn prepare(&mut self, assignment: &Assignment, work: Work) -> Result<Start, Refusal> {
-        let Self { context, sessions, clients, mcp, .. } = self;
-        if let Some(start) = mcp.prepare(assignment, &work, sessions, clients, context) {
-            return Ok(start);
-        }
+        let Self { context, sessions, clients, jobs, mcp, .. } = self;
         let id = &assignment.ticket.session;
         Ok(match work {
             Work::Reply { .. } => {
+                if let Some(start) = mcp.update_tools(assignment, sessions, clients, context) {
+                    return Ok(start);
+                }
                 let (model, request) = sessions.next_request(id, context)?;
                 Task::Reply { model, request }.into()
             }
@@ -51,10 +51,17 @@ impl Writer {
             Work::Compact { needs_summary: false, .. } => {
                 Input::Compacted { summary: String::new(), usage: None }.into()
             }
-            Work::Examine { job, clearance } => Task::Examine { job, clearance }.into(),
-            Work::Perform { job, started, .. } => {
-                Task::Perform { spool: context.spool(id, job.sequence), job, started }.into()
+            Work::Examine { job, clearance } => {
+                Task::Examine { mcp: mcp.target(&job, &sessions[id], context), job, clearance }.into()
             }
+            Work::Perform { job, started, standing, .. } => Task::Perform {
+                mcp: mcp.target(&job, &sessions[id], context),
+                spool: context.spool(id, job.sequence),
+                standing: jobs.share_standing(&assignment.ticket, standing),
+                job,
+                started,
+            }
+            .into(),
             Work::ActOnTheTree { job, spawns } => {
                 if spawns {
                     // If the journal refuses the sweep, it refuses the call too, and that is tried again.
@@ -88,6 +95,10 @@ impl Writer {
             }
             Report::Replied { request_hash, reply } => {
                 Input::Replied { id: loaded.reply_id(), request_hash, reply }
+            }
+            Report::Asks(ask) => {
+                self.jobs.keep_ask(ticket, ask);
+                return self.commit_pending(id);
             }
             Report::Done(result) => result,
         };
@@ -132,6 +143,12 @@ impl Writer {
             }
             jobs.remove(&ticket);
             loss.into_iter().for_each(Loss::mark_told);
+        }
+        if let Some((ticket, ask)) = jobs.take_ask(id)
+            && let Err(refusal) = sessions.decide(id, &ask, None, context)
+        {
+            jobs.keep_ask(&ticket, ask);
+            return Err(refusal);
         }
         if sessions.load(id)?.session().deadline().is_some_and(|deadline| deadline <= context.clock.now()) {
             sessions.decide(id, &Input::Deadline, None, context)?;

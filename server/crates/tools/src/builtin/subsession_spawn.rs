@@ -1,6 +1,7 @@
 //! `subsession_spawn` delegates a task to a child.
 
-use sidekeep_domain::Headline;
+use serde_json::{Value, json};
+use sidekeep_domain::{Catalog, Descriptor, Effect, Headline, Role, Route, Settings, TreeCall};
 use sidekeep_protocol::methods::Spawned;
 use sidekeep_protocol::transcript::Topic;
 
@@ -10,8 +11,60 @@ use crate::tool::Tool;
 pub struct Spawn;
 
 impl Tool for Spawn {
-    fn name(&self) -> &'static str {
-        "subsession_spawn"
+    fn descriptor(&self) -> Descriptor {
+        let description = "Delegate a large, separable task to a child that works in parallel and knows only its \
+            brief. Its final report comes as a message; to wait for it, reply without calls.";
+        let parameters = json!({
+            "type": "object",
+            "properties": {
+                "brief": {
+                    "type": "object",
+                    "properties": {
+                        "briefVersion": { "type": "integer", "description": "1" },
+                        "role": { "type": "string" },
+                        "mission": {
+                            "type": "string",
+                            "description": "The task, with all that the child must know",
+                        },
+                        "scope": {
+                            "type": "array",
+                            "items": { "type": "string" },
+                            "description": "Globs of the files it works on. Running siblings may not overlap",
+                        },
+                        "tokenCap": {
+                            "type": "integer",
+                            "description": "New input plus output, such as 200000",
+                        },
+                        "depth": {
+                            "type": "integer",
+                            "description": "Levels of children below it; usually 0",
+                        },
+                        "report": {
+                            "type": "object",
+                            "properties": {
+                                "sections": { "type": "array", "items": { "type": "string" } },
+                                "maxTokens": { "type": "integer" },
+                            },
+                            "required": ["sections", "maxTokens"],
+                        },
+                        "verify": {
+                            "type": "array",
+                            "items": { "type": "string" },
+                            "description": "Commands that must pass before it is done",
+                        },
+                        "allowOverlap": { "type": "boolean" },
+                    },
+                    "required": ["briefVersion", "role", "mission", "scope", "tokenCap", "depth", "report"],
+                },
+            },
+            "required": ["brief"],
+        });
+        Descriptor {
+            effect: Effect::Delegates,
+            route: |arguments| Ok(Route::Tree(TreeCall::Spawn { brief: arguments["brief"].clone() })),
+            describe_settings: roles,
+            ..Descriptor::new::<Value>("subsession_spawn", description, parameters)
+        }
     }
 
     fn headline(&self, call: Recorded) -> Headline {
@@ -28,4 +81,13 @@ pub fn starting_a_child(call: Recorded, verb: &str, subject: &str) -> Headline {
         body: call.arguments_block().into_iter().collect(),
         ..headline(Topic::Subsession, verb, subject)
     }
+}
+
+fn roles(settings: &Settings, tools: Catalog) -> String {
+    let describe = |(name, role): (&String, &Role)| {
+        let read_only = if role.may_change_files(tools) { "" } else { " (read-only)" };
+        let depth = (role.depth_cap > 0).then(|| format!(" (depth up to {})", role.depth_cap));
+        format!("{name}{read_only}{}", depth.unwrap_or_default())
+    };
+    format!(" Roles: {}.", settings.subsessions.roles.iter().map(describe).collect::<Vec<_>>().join(", "))
 }

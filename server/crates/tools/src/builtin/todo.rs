@@ -1,7 +1,8 @@
 //! `todo` sets the to-do list that clients show.
 
 use serde::Deserialize;
-use sidekeep_domain::Headline;
+use serde_json::json;
+use sidekeep_domain::{Descriptor, Effect, Headline, Route, parse_arguments};
 use sidekeep_protocol::facts::{Todo, TodoStatus, TodosChanged};
 use sidekeep_protocol::transcript::{Block, BlockKind, Topic};
 
@@ -11,8 +12,31 @@ use crate::tool::Tool;
 pub struct SetTodos;
 
 impl Tool for SetTodos {
-    fn name(&self) -> &'static str {
-        "todo"
+    fn descriptor(&self) -> Descriptor {
+        let description = "Show the user your plan for a task of several steps. Send the whole list again as it \
+            changes.";
+        let parameters = json!({
+            "type": "object",
+            "properties": {
+                "items": {
+                    "type": "array",
+                    "items": {
+                        "type": "object",
+                        "properties": {
+                            "text": { "type": "string" },
+                            "status": { "type": "string", "enum": ["pending", "doing", "done"] },
+                        },
+                        "required": ["text", "status"],
+                    },
+                },
+            },
+            "required": ["items"],
+        });
+        Descriptor {
+            effect: Effect::AddressesPerson,
+            route: |arguments| parse_arguments(arguments).map(Route::SetTodos),
+            ..Descriptor::new::<TodosChanged>("todo", description, parameters)
+        }
     }
 
     fn headline(&self, call: Recorded) -> Headline {

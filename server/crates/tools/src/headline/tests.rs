@@ -57,7 +57,7 @@ fn a_read_leads_to_its_first_line() {
 #[test]
 fn a_call_that_failed_has_its_arguments_once_and_claims_no_success() {
     let arguments = json!({ "items": [{ "text": "a", "status": "done" }] });
-    for name in builtin::TOOLS.iter().map(|tool| tool.name()).chain(["mcp__a__b", "later_tool"]) {
+    for name in builtin::catalog().names().chain(["mcp__a__b", "later_tool"]) {
         let headline = describe(name, &arguments, Some(&result("error", "")));
         let kinds: Vec<_> = headline.body.iter().map(|block| block.kind).collect();
         assert_eq!((kinds, headline.detail.as_str()), (vec![BlockKind::Json], ""), "{name}");
@@ -71,7 +71,7 @@ fn arguments_of_any_shape_get_a_headline() {
     let odd = [json!(null), json!(-1.5), json!("é".repeat(2000)), json!([[]]), json!({ "role": 1 })];
     let in_every_place = odd.iter().map(|value| names.split(' ').map(|name| (name, value.clone())).collect());
     for arguments in odd.iter().cloned().chain(in_every_place) {
-        for name in builtin::TOOLS.iter().map(|tool| tool.name()).chain(["mcp_", "mcp__é", "unnamed"]) {
+        for name in builtin::catalog().names().chain(["mcp_", "mcp__é", "unnamed"]) {
             for result in [None, Some(&result("ok", "é")), Some(&result("unknown", ""))] {
                 assert!(!describe(name, &arguments, result).verb.is_empty(), "{name}");
             }

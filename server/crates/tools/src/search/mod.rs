@@ -1,9 +1,4 @@
-//! `grep` and `glob`.
+//! What the tools that search for files share.
 
-mod glob;
-mod grep;
-mod pattern;
-mod walk;
-
-pub use glob::GlobSearch;
-pub use grep::{GrepSearch, MayShow};
+pub mod pattern;
+pub mod walk;

@@ -68,7 +68,7 @@ impl Simulation {
     }
 
     pub fn work(&self, id: &SessionId) -> Vec<Work> {
-        self.session(id).work(&self.journals[id].live().conversation)
+        self.session(id).work(&self.journals[id].live().conversation, sidekeep_tools::catalog())
     }
 
     pub fn note(&mut self, occasion: &'static str) {
@@ -257,6 +257,7 @@ impl Simulation {
             let live = self.journals.get(id).unwrap_or_else(|| &unborn).live();
             let (session, root) = (moved.session(id).unwrap_or(&live.session), SessionId::from(ROOT));
             let world = World {
+                tools: sidekeep_tools::catalog(),
                 mcp_tools: &[],
                 root: (*id != root).then(|| moved.session(&root).unwrap_or(self.session(&root))),
                 now: self.now,

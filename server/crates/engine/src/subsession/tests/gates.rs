@@ -1,5 +1,5 @@
 use ErrorCode::*;
-use sidekeep_domain::{Role, SubsessionSettings, Tier, Tool};
+use sidekeep_domain::{Role, RoleTools, SubsessionSettings, Tier};
 use sidekeep_protocol::facts::{self, NodeReported, Place};
 use sidekeep_protocol::{SessionId, limits};
 
@@ -15,7 +15,7 @@ struct Family {
 
 impl Family {
     fn new() -> Self {
-        let root_tools = Tool::ALL.map(|tool| tool.name().to_owned()).into();
+        let root_tools = sidekeep_tools::catalog().names().map(str::to_owned).collect();
         Self { tree: Tree::default(), rules: SubsessionSettings::default(), root_tools }
     }
 
@@ -25,7 +25,7 @@ impl Family {
             "root" => Parent::root(&parent_id, &self.root_tools, &self.rules),
             _ => Parent::node(self.tree.node(&parent_id)?)?,
         };
-        let plan = plan_spawn(&self.tree, &limits, &brief(changes), &self.rules)?;
+        let plan = plan_spawn(&self.tree, &limits, &brief(changes), &self.rules, sidekeep_tools::catalog())?;
         let node_id = SessionId(format!("n{}", self.tree.nodes().count() + 1));
         let (brief, tools, overlaps) = (plan.brief, plan.tools, plan.overlaps);
         let node = NodeSpawned { node_id, parent_id, brief, tools, overlaps, grant: Vec::new() };
@@ -45,11 +45,11 @@ impl Family {
         self.tree.apply(&record(1, closed));
     }
 
-    fn add_role(&mut self, name: &str, depth_cap: u32, tools: &[Tool]) {
-        self.rules.roles.insert(
-            name.into(),
-            Role { tier: Tier::Main, depth_cap, tools: tools.into(), mcp_tools: Vec::new() },
-        );
+    fn add_role(&mut self, name: &str, depth_cap: u32, tools: &[&str]) {
+        let tools = RoleTools::Named(tools.iter().map(|name| (*name).to_owned()).collect());
+        self.rules
+            .roles
+            .insert(name.into(), Role { tier: Tier::Main, depth_cap, tools, mcp_tools: Vec::new() });
     }
 }
 
@@ -63,7 +63,7 @@ fn a_brief_with_every_fault_meets_the_gates_in_their_order() {
     family.expect("root", json!({}), None);
     (family.rules.max_concurrent, family.rules.tree_budget) = (1, 1500);
     family.root_tools.retain(|tool| tool != "shell");
-    family.add_role("rogue", 0, &[Tool::Shell, Tool::SubsessionSpawn]);
+    family.add_role("rogue", 0, &["shell", "subsession_spawn"]);
 
     let mut changes = json!({ "mission": "", "role": "nobody", "depth": 1 });
     for (refusal, mend) in [
@@ -101,7 +101,7 @@ fn a_leaf_gets_no_tool_that_starts_children_and_no_child_one_that_its_parent_lac
     assert_eq!(starts(family.spawn("root", lead("a")).unwrap()), 2);
     assert_eq!(starts(family.spawn("root", with(lead("b"), json!({ "depth": 0 }))).unwrap()), 0);
 
-    family.add_role("planner", 1, &[Tool::Read, Tool::Grep, Tool::Glob, Tool::SubsessionSpawn]);
+    family.add_role("planner", 1, &["read", "grep", "glob", "subsession_spawn"]);
     family.expect("root", json!({ "role": "planner", "depth": 1 }), None);
     let refusal = family.spawn("n3", json!({})).unwrap_err();
     assert_eq!(refusal.code, ToolFilterViolation);

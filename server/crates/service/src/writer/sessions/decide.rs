@@ -139,6 +139,7 @@ impl Sessions {
             settings: &settings.config().settings,
             instructions: Some(instructions.as_ref()).filter(|text| !text.is_empty()),
             branch: branch.as_deref(),
+            tools: sidekeep_tools::catalog(),
             mcp_tools: loaded.map_or(&[], |loaded| loaded.mcp_tools()),
             draft: loaded.and_then(LoadedSession::draft),
             root,

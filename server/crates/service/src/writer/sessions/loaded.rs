@@ -12,7 +12,7 @@ use sidekeep_models::RequestWriter;
 use sidekeep_protocol::facts::SessionEvent;
 use sidekeep_protocol::methods::StateAt;
 use sidekeep_protocol::notifications::Notice;
-use sidekeep_protocol::{ErrorCode, Fact, Record, Sequence, SessionId, Status};
+use sidekeep_protocol::{ErrorCode, Fact, Record, Sequence, SessionId};
 
 use super::draft::Drafting;
 use super::environments::Environments;
@@ -55,7 +55,7 @@ struct Stall {
 impl LoadedSession {
     pub(super) fn new(session: Session, now: Instant) -> Self {
         Self {
-            needs_recovery: session.summary().status == Status::Running,
+            needs_recovery: session.needs_recovery(),
             session,
             conversation: None,
             mcp_tools: None,
@@ -93,7 +93,7 @@ impl LoadedSession {
     }
 
     pub fn work(&self) -> Vec<Work> {
-        self.session.work(&self.conversation())
+        self.session.work(&self.conversation(), sidekeep_tools::catalog())
     }
 
     /// This is empty until it is loaded. Only a decision can make a session want the model, and a decision

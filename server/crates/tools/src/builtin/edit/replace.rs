@@ -6,17 +6,18 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memmem, memrchr};
-use sidekeep_domain::Edit;
 use sidekeep_files::text;
 
+use super::Arguments;
 use super::nearest::nearest_lines;
 use crate::limits;
+use crate::revision::with_crlf;
 
 /// Lines that are named when `old` is ambiguous.
 const NAMED_LINES: usize = 10;
 
 /// The new content, and how many places changed.
-pub fn apply(file: &[u8], edit: &Edit) -> Result<(Vec<u8>, usize), String> {
+pub fn apply(file: &[u8], edit: &Arguments) -> Result<(Vec<u8>, usize), String> {
     if edit.old.is_empty() {
         return Err("old is empty. Give the text to replace, or use write".to_owned());
     }
@@ -141,10 +142,6 @@ fn with_lf(bytes: &[u8]) -> Cow<'_, [u8]> {
     plain.into()
 }
 
-pub fn with_crlf(bytes: &[u8]) -> Vec<u8> {
-    bytes.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(b"\r\n".as_slice())
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
@@ -155,7 +152,7 @@ mod tests {
     use super::*;
 
     fn edit(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
-        let edit = Edit { path: String::new(), old: old.into(), new: new.into(), all: Some(all) };
+        let edit = Arguments { path: String::new(), old: old.into(), new: new.into(), all: Some(all) };
         apply(file, &edit).map(|(bytes, _)| bytes)
     }
 

@@ -10,11 +10,15 @@ use sidekeep_files::replace::Replacement;
 use sidekeep_files::unsaved::UnsavedFile;
 use sidekeep_protocol::facts::{FileChange, FileSeen, ToolStatus};
 
-use super::revision::{Revision, check_writable};
+use crate::revision::{Revision, check_writable};
 
-pub fn change(
+/// Makes the `change` that examining the revision found. It blocks.
+///
+/// Called again with the same `spool`, as after a crash, it settles the call by looking at the file. With
+/// `stopping`, it begins nothing.
+pub fn change_file(
     root: &Path,
-    revision: Revision,
+    revision: &dyn Revision,
     change: &FileChange,
     unsaved: Option<&UnsavedFile>,
     spool: &Path,
@@ -72,12 +76,8 @@ pub fn change(
     ))
 }
 
-fn done(revision: Revision, change: &FileChange, remark: &str) -> ToolOutcome {
-    let verb = match (revision, &change.before) {
-        (Revision::Edit(_), _) => "Edited",
-        (Revision::Write(_), Some(_)) => "Wrote",
-        (Revision::Write(_), None) => "Created",
-    };
+fn done(revision: &dyn Revision, change: &FileChange, remark: &str) -> ToolOutcome {
+    let verb = revision.verb(change.before.is_some());
     let seen = FileSeen { path: change.path.clone(), hash: change.after.clone() };
     ToolOutcome { seen: Some(seen), ..ToolOutcome::ok(format!("{verb} {}{remark}.", change.path)) }
 }
@@ -87,9 +87,8 @@ mod tests {
     use std::fs;
     use std::path::PathBuf;
 
-    use sidekeep_domain::Edit;
-
     use super::*;
+    use crate::builtin::edit::Arguments as Edit;
 
     /// An edit that has been announced, and that a crash may have cut off.
     struct Announced {
@@ -108,13 +107,12 @@ mod tests {
             fs::create_dir(&root).unwrap();
             fs::write(root.join("a"), "one two three").unwrap();
             let edit = Edit { path: "a".into(), old: "one".into(), new: "one more".into(), all: None };
-            let change = Revision::Edit(&edit).examine(&root, &Default::default()).unwrap().change.unwrap();
+            let change = <dyn Revision>::examine(&edit, &root, &Default::default()).unwrap().change.unwrap();
             Self { _scratch: scratch, root, spool, edit, change }
         }
 
         fn settle(&self, stopping: bool) -> (Result<ToolStatus, String>, String) {
-            let outcome =
-                change(&self.root, Revision::Edit(&self.edit), &self.change, None, &self.spool, stopping);
+            let outcome = change_file(&self.root, &self.edit, &self.change, None, &self.spool, stopping);
             (outcome.map(|outcome| outcome.status), fs::read_to_string(self.root.join("a")).unwrap())
         }
 

@@ -1,0 +1,84 @@
+//! Lets a call that has started ask a person, and run on meanwhile.
+//!
+//! The answers are in the session's state, so asking is safe to repeat: a worker that takes a call up after a
+//! restart asks the same, and finds the answer or waits for the question that is still open.
+
+use std::sync::{Arc, OnceLock};
+
+use sidekeep_domain::Ask;
+use sidekeep_engine::{Permit, Standing};
+use sidekeep_protocol::QuestionId;
+use sidekeep_protocol::facts::{Access, Inquiry, QuestionAnswered, QuestionOutcome};
+use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone)]
+pub struct Asker(Arc<Shared>);
+
+struct Shared {
+    standing: watch::Receiver<Standing>,
+    /// A session has one question open at a time, so the call's questions queue for this.
+    queue: Mutex<()>,
+    /// Passes a question to the writer.
+    raise: Box<dyn Fn(Ask) + Send + Sync>,
+    stop: CancellationToken,
+    blocked_on: OnceLock<Access>,
+}
+
+impl Asker {
+    pub fn new(
+        standing: watch::Receiver<Standing>,
+        stop: CancellationToken,
+        raise: impl Fn(Ask) + Send + Sync + 'static,
+    ) -> Self {
+        let (queue, blocked_on) = Default::default();
+        Self(Arc::new(Shared { standing, queue, raise: Box::new(raise), stop, blocked_on }))
+    }
+
+    /// Judges an access as any other, and asks if it has to. The error is for the model.
+    pub async fn permit(&self, access: Access) -> Result<(), String> {
+        let known = |standing: &Standing| match standing.permit(&access) {
+            Permit::Given => Some(Ok(())),
+            Permit::Refused(reason) => Some(Err(reason)),
+            Permit::Blocked => {
+                self.0.blocked_on.get_or_init(|| access.clone());
+                Some(Err("this needs an approval that only the user can give".to_owned()))
+            }
+            Permit::MustAsk => None,
+        };
+        let answer = self.wait_for(Ask::Permission(access.clone()), known).await;
+        answer.unwrap_or_else(|| Err("the call was stopped before the user answered".to_owned()))
+    }
+
+    pub async fn ask(&self, inquiry: Inquiry) -> QuestionAnswered {
+        let key = inquiry.key.clone();
+        let known = |standing: &Standing| standing.answers.inquiries.get(&key).cloned();
+        let answer = self.wait_for(Ask::Inquiry(inquiry), known).await;
+        answer.unwrap_or(QuestionAnswered::without_answer(QuestionId::default(), QuestionOutcome::Withdrawn))
+    }
+
+    /// The first access that a child's call needed and could not ask for.
+    pub fn blocked_on(&self) -> Option<Access> {
+        self.0.blocked_on.get().cloned()
+    }
+
+    /// Gives `None` if the call is stopped first.
+    async fn wait_for<T>(&self, ask: Ask, known: impl Fn(&Standing) -> Option<T>) -> Option<T> {
+        let mut standing = self.0.standing.clone();
+        // What needs no question must not wait behind one.
+        if let Some(answer) = known(&standing.borrow()) {
+            return Some(answer);
+        }
+        let wait = async {
+            let _first_in_queue = self.0.queue.lock().await;
+            loop {
+                if let Some(answer) = known(&standing.borrow_and_update()) {
+                    return Some(answer);
+                }
+                (self.0.raise)(ask.clone());
+                standing.changed().await.ok()?;
+            }
+        };
+        self.0.stop.run_until_cancelled(wait).await.flatten()
+    }
+}

@@ -1,0 +1,187 @@
+//! Lends one call what it needs of the service.
+
+use std::future::ready;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use sidekeep_domain::{Effect, Intent, Shell, ToolOutcome};
+use sidekeep_engine::{Clearance, Job};
+use sidekeep_files::unsaved::Unsaved;
+use sidekeep_protocol::facts::{
+    Access, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
+};
+use sidekeep_protocol::{QuestionId, Sequence};
+use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, Tool};
+use tracing::warn;
+
+use super::asker::Asker;
+use super::{Assignment, Workers};
+use crate::executor::McpTarget;
+
+pub struct CallHost {
+    pub workers: Workers,
+    pub assignment: Assignment,
+    pub job: Job,
+    pub mcp: Option<McpTarget>,
+    pub phase: Phase,
+}
+
+/// Only a call that the journal has announced gets the means to change anything.
+pub enum Phase {
+    Examining(Clearance),
+    Performing {
+        /// The call keeps here what must survive the service.
+        spool: PathBuf,
+        asker: Asker,
+    },
+}
+
+const NOT_STARTED: &str = "this tool tried to act before its call was allowed";
+
+impl CallHost {
+    /// A call that another release accepted may have no tool.
+    pub fn tool(&self) -> Option<&dyn Tool> {
+        match &self.mcp {
+            Some(target) => Some(&target.tool),
+            None => sidekeep_tools::named(&self.job.name),
+        }
+    }
+
+    pub fn call(&self) -> Call<'_> {
+        let (Assignment { root, stop, .. }, Job { params, answers, .. }) = (&self.assignment, &self.job);
+        Call { root, params, answers, stop, host: self }
+    }
+
+    /// A workspace can hold the user's settings and state, as a home folder does.
+    pub fn guard_own_files(&self, mut access: Access) -> Access {
+        if let Access::Read { path, place } | Access::Write { path, place } = &mut access
+            && *place == Place::Workspace
+            && self.workers.folders.hold(&self.assignment.root.join(path))
+        {
+            *place = Place::Protected;
+        }
+        access
+    }
+
+    fn once_started<'a, F>(&'a self, act: impl FnOnce(&'a Path, &'a Asker) -> F) -> Pending<'a>
+    where
+        F: Future<Output = ToolOutcome> + Send + 'a,
+    {
+        match &self.phase {
+            Phase::Performing { spool, asker } => Box::pin(act(spool, asker)),
+            Phase::Examining(_) => Box::pin(ready(ToolOutcome::error(NOT_STARTED))),
+        }
+    }
+}
+
+impl Host for CallHost {
+    fn allows(&self, access: &Access) -> bool {
+        matches!(&self.phase, Phase::Examining(clearance) if clearance.allows(&self.guard_own_files(access.clone())))
+    }
+
+    fn look(&self, content: Option<&Path>, look: &dyn Fn(&Unsaved, MayShow) -> ToolOutcome) -> ToolOutcome {
+        let Phase::Examining(clearance) = &self.phase else {
+            return ToolOutcome::error("this tool tried to read after its call had started");
+        };
+        let may_show = clearance.lets_search();
+        self.workers.buffers.look(self.assignment.scene(), content, |unsaved| look(unsaved, &may_show))
+    }
+
+    fn plan_change(&self, revision: &dyn Revision) -> Result<Intent, String> {
+        let replaces_all = sidekeep_tools::catalog().effect_of(&self.job.name) != Effect::EditsFile;
+        let mut intent = self.workers.buffers.plan_change(self.assignment.scene(), revision, replaces_all)?;
+        let writes_a_mark =
+            self.workers.secrets_of(&self.assignment).check_writing(revision.new_text()).err();
+        intent.problem = writes_a_mark.or(intent.problem);
+        Ok(intent)
+    }
+
+    fn make_change(&self, revision: Box<dyn Revision>, change: FileChange) -> Pending<'_> {
+        self.once_started(async |spool, _| {
+            let (workers, assignment, spool) =
+                (self.workers.clone(), self.assignment.clone(), spool.to_owned());
+            let change = move || workers.change_file(&assignment, &*revision, &change, &spool);
+            let changed = self.workers.runtime.spawn_blocking(change).await;
+            changed.unwrap_or_else(|error| ToolOutcome::not_ok(ToolStatus::Unknown, error.to_string()))
+        })
+    }
+
+    fn plan_command(&self, command: &Shell) -> Intent {
+        self.assignment.plan_command(command)
+    }
+
+    fn run_command<'a>(&'a self, command: Shell, access: &'a Access) -> Pending<'a> {
+        self.once_started(async move |spool, _asker| {
+            self.workers.run_command(&self.assignment, &self.job, &command, access, spool).await
+        })
+    }
+
+    fn inspect_background_command(&self, id: &str, stop: bool) -> ToolOutcome {
+        self.workers.runtime.block_on(self.assignment.commands.scratch.command(id).inspect(stop))
+    }
+
+    fn call_server<'a>(&'a self, server: &'a str, tool: &'a str, arguments: &'a Value) -> Pending<'a> {
+        self.once_started(async move |spool, _| {
+            let found = self.mcp.as_ref().and_then(|target| target.server.as_deref());
+            let found = found.ok_or_else(|| format!("the MCP server {server} is no longer set up"));
+            self.workers.call_server(&self.assignment, found, tool, arguments, spool).await
+        })
+    }
+
+    fn search_session(
+        &self,
+        text: &str,
+        before: Option<Sequence>,
+        visit: &mut dyn FnMut(Passage) -> bool,
+    ) -> Result<(), String> {
+        let session = &self.assignment.ticket.session;
+        self.workers.reader.search_passages(session, self.job.sequence, text, before, visit)
+    }
+
+    fn read_session(&self, event: Sequence) -> Result<Option<Passage>, String> {
+        self.workers.reader.passage(&self.assignment.ticket.session, self.job.sequence, event)
+    }
+
+    fn permit(&self, access: Access) -> Pending<'_, Result<(), String>> {
+        match &self.phase {
+            Phase::Performing { asker, .. } => Box::pin(asker.permit(self.guard_own_files(access))),
+            Phase::Examining(_) => Box::pin(ready(Err(NOT_STARTED.to_owned()))),
+        }
+    }
+
+    fn ask(&self, inquiry: Inquiry) -> Pending<'_, QuestionAnswered> {
+        match &self.phase {
+            Phase::Performing { asker, .. } => Box::pin(asker.ask(inquiry)),
+            Phase::Examining(_) => Box::pin(ready(QuestionAnswered::without_answer(
+                QuestionId::default(),
+                QuestionOutcome::Withdrawn,
+            ))),
+        }
+    }
+}
+
+impl Workers {
+    fn change_file(
+        &self,
+        assignment: &Assignment,
+        revision: &dyn Revision,
+        change: &FileChange,
+        spool: &Path,
+    ) -> ToolOutcome {
+        let Assignment { ticket, root, stop, .. } = assignment;
+        let holder = sidekeep_undo::Holder::outside_turns(&ticket.session);
+        let keep = || self.reader.versions.keep_change(&holder, root, change).map(drop);
+        let kept = keep();
+        // Even then, a change that was made before a crash must be found and reported.
+        let stopping = stop.is_cancelled() || kept.is_err();
+        let outcome = self.buffers.change_file(assignment.scene(), revision, change, spool, stopping);
+        if let (Err(error), None) = (kept, &outcome.seen) {
+            let path = &change.path;
+            return ToolOutcome::error(format!(
+                "cannot keep {path} for undo, so it was not changed: {error}"
+            ));
+        }
+        keep().unwrap_or_else(|error| warn!(%error, "cannot keep a file's new version"));
+        outcome
+    }
+}
