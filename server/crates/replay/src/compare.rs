@@ -26,10 +26,25 @@ const WORDED_FIELDS: &[(&str, &str)] = &[
     ("Briefed", "/handed_over/status"),
 ];
 
-/// One sentence, as it was recorded and as it is today.
+/// A rewording keeps this many bytes of what comes before the change.
+const LEAD_BYTES: usize = 40;
+
+/// One text as it was recorded and as it is today, from shortly before the first change.
 pub struct Rewording {
     pub recorded: String,
     pub today: String,
+}
+
+impl Rewording {
+    fn of(recorded: &str, today: &str) -> Self {
+        let shared = recorded.bytes().zip(today.bytes()).take_while(|(then, now)| then == now).count();
+        let start = recorded.floor_char_boundary(shared.saturating_sub(LEAD_BYTES));
+        let mark = if start > 0 { "…" } else { "" };
+        Self {
+            recorded: format!("{mark}{}", &recorded[start..]),
+            today: format!("{mark}{}", &today[start..]),
+        }
+    }
 }
 
 pub enum Likeness {
@@ -106,8 +121,7 @@ impl Comparison<'_> {
                     && recorded.iter().zip(today).all(|(item, other)| self.is_alike(path, item, other))
             }
             (Value::String(recorded), Value::String(today)) if recorded != today => {
-                self.first
-                    .get_or_insert_with(|| Rewording { recorded: recorded.clone(), today: today.clone() });
+                self.first.get_or_insert_with(|| Rewording::of(recorded, today));
                 self.is_worded(path) && !self.given.has(recorded) && !self.given.has(today)
             }
             _ => recorded == today,
@@ -119,5 +133,18 @@ impl Comparison<'_> {
             [ANY_EVENT, self.event_type].contains(event_type)
                 && path.strip_prefix(field).is_some_and(|below| below.is_empty() || below.starts_with('/'))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewording_late_in_a_long_text_is_quoted_from_shortly_before_it() {
+        let lead = "é".repeat(500);
+        let words = Rewording::of(&format!("{lead} à"), &format!("{lead} è"));
+        assert_eq!([words.recorded, words.today], ["à", "è"].map(|end| format!("…{} {end}", "é".repeat(19))));
+        assert_eq!(Rewording::of("Noted.", "Noted, thanks.").today, "Noted, thanks.");
     }
 }
