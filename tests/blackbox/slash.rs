@@ -34,7 +34,9 @@ impl Chat {
 
     #[track_caller]
     fn run(&mut self, text: &str) -> Value {
-        self.rpc.call("runCommand", self.params(text))
+        let mut result = self.rpc.call("runCommand", self.params(text));
+        result.as_object_mut().unwrap().remove("sequence");
+        result
     }
 
     #[track_caller]

@@ -20,7 +20,7 @@ use super::schema::{
     SessionListCapabilities, SetSessionModeRequest,
 };
 use super::session::{Opening, Order, Session};
-use super::{choices, list};
+use super::{list, modes};
 use crate::client::Mode;
 
 /// Each is a client of its service, which keeps room for others.
@@ -58,7 +58,7 @@ impl Agent {
             }
             "session/set_mode" => {
                 let SetSessionModeRequest { session_id, mode_id, .. } = parse(params)?;
-                let order = Order::SetMode { id: id.clone(), mode: choices::mode(&mode_id)? };
+                let order = Order::SetMode { id: id.clone(), mode: modes::mode(&mode_id)? };
                 self.pass(&named(&session_id), order).await?;
             }
             _ => {

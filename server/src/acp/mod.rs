@@ -6,10 +6,10 @@
 
 mod agent;
 mod calls;
-mod choices;
 mod diff;
 mod folder;
 mod list;
+mod modes;
 mod peer;
 mod prompt;
 mod questions;

@@ -66,6 +66,10 @@ impl Questions {
         unasked
     }
 
+    pub fn was_shown(&self, id: &QuestionId) -> bool {
+        self.0.iter().any(|open| open.question.question_id == *id)
+    }
+
     /// Those that came back and are still open will be asked again.
     pub fn renew(&mut self) {
         for open in self.0.iter_mut().filter(|open| open.stage == Stage::Returned) {

@@ -116,6 +116,16 @@ impl Transcript {
         );
     }
 
+    /// Shows text as it is, in a block of code that nothing in the text can close.
+    pub fn verbatim(&mut self, language: &str, text: &str) {
+        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+        let fence = "`".repeat(longest_run.max(2) + 1);
+        self.remarks += 1;
+        let block =
+            format!("{fence}{language}\n{}\n{fence}\n\n", safe::defuse_lines(text).trim_end_matches('\n'));
+        self.say(format!("remark-{}", self.remarks), &block);
+    }
+
     /// A passing trouble.
     pub fn warn(&mut self, text: &str) {
         if self.peer.shows_notices.get() {

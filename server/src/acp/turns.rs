@@ -14,6 +14,8 @@ use super::schema::{PromptResponse, StopReason};
 #[derive(Default)]
 pub struct Turns {
     prompts: Vec<Unanswered>,
+    /// The prompts that were commands and began no turn, each with the event that shows what it changed.
+    commands: Vec<(Value, Sequence)>,
     /// The prompts that the editor typed, until they reach the model.
     typed: BTreeSet<Sequence>,
 }
@@ -28,6 +30,18 @@ impl Turns {
     pub fn add(&mut self, id: Value, accepted: Accepted) {
         self.typed.insert(accepted.sequence);
         self.prompts.push(Unanswered { id, accepted, is_cancelled: false });
+    }
+
+    /// A command is answered once the editor has heard of what it changed.
+    pub fn add_command(&mut self, id: Value, changed: Option<Sequence>, peer: &Peer) {
+        self.commands.push((id, changed.unwrap_or_default()));
+        self.end_commands(Sequence::default(), peer);
+    }
+
+    fn end_commands(&mut self, heard: Sequence, peer: &Peer) {
+        for (id, _) in self.commands.extract_if(.., |(_, changed)| *changed <= heard) {
+            peer.answer(&id, &PromptResponse::new(StopReason::EndTurn));
+        }
     }
 
     /// Whether the editor typed this prompt, and so shows it already. It says so once.
@@ -55,6 +69,7 @@ impl Turns {
 
     /// A turn that was dropped from the queue has no item for its end. It is just gone from the state.
     pub fn take_state(&mut self, sequence: Sequence, state: &SessionState, peer: &Peer) {
+        self.end_commands(sequence, peer);
         let is_gone = |accepted: &Accepted| {
             let mut unfinished =
                 state.turn_id.iter().chain(state.queued.iter().map(|queued| &queued.turn_id));
@@ -65,6 +80,8 @@ impl Turns {
 
     /// Returns whether there was a prompt to refuse.
     pub fn give_up(&mut self, refusal: &Refusal, peer: &Peer) -> bool {
+        // Their changes are made, even if the editor cannot hear of them now.
+        self.end_commands(Sequence(u64::MAX), peer);
         self.answer(|_| true, &Err(refusal.clone()), peer)
     }
 

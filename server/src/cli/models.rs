@@ -23,15 +23,14 @@ pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failu
         output::json(&list)?;
     } else {
         let default = list.default.as_deref().filter(|_| output::is_for_a_person());
-        output::lines(&list.models.iter().map(|model| row(model, default, "default")).collect::<Vec<_>>())?;
+        output::lines(&list.models.iter().map(|model| row(model, default)).collect::<Vec<_>>())?;
     }
     Ok(if list.models.is_empty() { Exit::Usage } else { Exit::Done })
 }
 
-/// `mark` says what the `chosen` one is.
-pub fn row(model: &str, chosen: Option<&str>, mark: &str) -> Line {
-    if chosen == Some(model) {
-        Line::of(style::BOLD, model).and(style::DIM, format!(" · {mark}"))
+fn row(model: &str, default: Option<&str>) -> Line {
+    if default == Some(model) {
+        Line::of(style::BOLD, model).and(style::DIM, " · default")
     } else {
         Line::of(style::PLAIN, model)
     }

@@ -2,14 +2,13 @@
 
 use serde_json::json;
 use sidekeep_protocol::SessionId;
-use sidekeep_protocol::methods::{Pin, Unpin};
+use sidekeep_protocol::methods::Pin;
 
 use super::arguments::{Format, Session};
 use super::choice::{self, Purpose};
 use super::failure::{Exit, Failure};
 use super::workspace::Workspace;
 use crate::cli::output;
-use crate::client::Client;
 use crate::show::sessions;
 
 /// With no text it only lists them.
@@ -36,19 +35,9 @@ pub async fn unpin(
 ) -> Result<Exit, Failure> {
     let mut reader = workspace.reader("unpin");
     let id = choice::find(&mut reader, session.prefix.as_deref(), Purpose::Continue).await?.session_id;
-    let request = removal(&mut reader, &id, &words.join(" ")).await?;
+    let request = sidekeep_commands::pin_removal(&mut reader, &id, &words.join(" ")).await?;
     workspace.worker("unpin").call(&request).await?;
     print(workspace, &id, format).await
-}
-
-/// `name` is a pin's text, or its number in the list.
-pub async fn removal(client: &mut Client, session: &SessionId, name: &str) -> Result<Unpin, Failure> {
-    let (pins, name) = (choice::state(client, session).await?.state.pins, name.trim());
-    let numbered = || pins.get(name.parse::<usize>().ok()?.checked_sub(1)?);
-    match pins.iter().find(|pin| *pin == name).or_else(numbered) {
-        Some(text) => Ok(Unpin { session_id: session.clone(), text: text.clone() }),
-        None => Err(Failure::usage(format!("there is no pin {name:?}; give the text of one, or its number"))),
-    }
 }
 
 async fn print(workspace: &Workspace, session: &SessionId, format: Format) -> Result<Exit, Failure> {

@@ -2,12 +2,11 @@
 
 use sidekeep_protocol::facts::AttachmentKind;
 use sidekeep_protocol::methods::{Events, Transcript};
-use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus};
-use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId, TurnId, rpc};
+use sidekeep_protocol::transcript::Item;
+use sidekeep_protocol::{Event, Fact, Refusal, Sequence, SessionId, rpc};
 
 use crate::client::Client;
 
-pub const NO_TURN: &str = "this session has no turn yet, or each has been taken back";
 const ITEM_BYTES: usize = 4 << 20;
 
 pub struct Pages {
@@ -93,30 +92,6 @@ impl ItemPages {
         }
         Ok(items)
     }
-}
-
-/// Gives the latest item that `is_wanted`.
-pub async fn last_item(
-    client: &mut Client,
-    session: &SessionId,
-    is_wanted: impl Fn(&Item) -> bool,
-) -> Result<Option<Item>, Refusal> {
-    let mut pages = ItemPages::new(session, None, 20);
-    while pages.has_more {
-        if let Some(item) = pages.next(client).await?.into_iter().rfind(&is_wanted) {
-            return Ok(Some(item));
-        }
-    }
-    Ok(None)
-}
-
-/// The last turn in which a prompt was worked on, and that no revert has taken back.
-pub async fn last_turn(client: &mut Client, session: &SessionId) -> Result<Option<TurnId>, Refusal> {
-    let is_work = |item: &Item| {
-        let has_begun = !matches!(item.status, ItemStatus::Queued | ItemStatus::Skipped);
-        matches!(item.kind, ItemKind::Message | ItemKind::Step) && has_begun && !item.reverted
-    };
-    Ok(last_item(client, session, is_work).await?.and_then(|item| item.turn_id))
 }
 
 /// Puts back the data of a prompt's images, which only its event has.

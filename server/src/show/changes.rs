@@ -1,13 +1,11 @@
-//! Changes to files, and what a revert does to them.
+//! Changes to files.
 
-use sidekeep_protocol::Refusal;
-use sidekeep_protocol::methods::{Diff, FileDiff, FileStatus, Restoration, Revert};
+use sidekeep_protocol::methods::{Diff, FileDiff, FileStatus};
+use sidekeep_protocol::{Refusal, SessionId, TurnId};
 
-use super::{Line, Screen, style, words};
+use super::safe::{defuse, defuse_lines};
+use super::{Line, Screen, style};
 use crate::client::Client;
-
-/// Paths of one kind in a report. `--json` has them all.
-const LISTED: usize = 50;
 
 /// The changed files, a page at a time: first the agent's own, and in a second pass the uncertain ones.
 pub struct Changes {
@@ -98,51 +96,31 @@ pub fn stat(file: &FileDiff) -> Line {
     status.and(style::PLAIN, &file.path).and(style::DIM, counts)
 }
 
-/// What was done, or would be. `command` words a revert as the reader would type it.
-pub fn report(request: &Revert, done: &Restoration, command: impl Fn(&Revert) -> String) -> Vec<Line> {
-    let is_dry = request.dry_run == Some(true);
-    let (what, to) =
-        (words::reverted(request.takes_conversation(), done.restored.len()), request.to_sequence);
-    let mut lines = vec![Line::of(
-        style::BOLD,
-        match (request.takes_conversation() || !done.restored.is_empty(), is_dry) {
-            (true, true) => format!("Would revert {what} to event {to}."),
-            (true, false) => format!("Reverted {what} to event {to}."),
-            (false, _) => format!("There is no file to revert to event {to}."),
-        },
-    )];
-    let restored = if is_dry { "restore   " } else { "restored  " };
-    for (style, label, paths) in [
-        (style::GOOD, restored, &done.restored),
-        (style::BAD, "conflict  ", &done.conflicts),
-        (
-            style::WARNING,
-            "uncertain ",
-            &done.uncertain.iter().filter(|_| request.include_commands != Some(true)).cloned().collect(),
-        ),
-    ] {
-        let row = |path: &String| Line::of(style, format!("  {label} ")).and(style::PLAIN, path);
-        lines.extend(paths.iter().take(LISTED).map(row));
-        lines.extend((paths.len() > LISTED).then(|| row(&format!("… and {} more", paths.len() - LISTED))));
+/// The changes of a turn, or of the whole session, as a diff that is safe to show. It ends with the file that
+/// takes it past `most_bytes`.
+pub async fn patch(
+    client: &mut Client,
+    session_id: SessionId,
+    turn_id: Option<TurnId>,
+    most_bytes: usize,
+) -> Result<String, Refusal> {
+    let none = if turn_id.is_some() { "# No changes in the last turn.\n" } else { "# No changes.\n" };
+    let mut changes = Changes::new(Diff { session_id, turn_id, paths: None, after_path: None });
+    let (mut screen, mut text) = (Screen::in_memory(), String::new());
+    'pages: while let Some(files) = changes.next(client).await? {
+        for file in files {
+            if text.len() > most_bytes {
+                changes.warnings.push("There is more: `sidekeep diff` prints it all.".to_owned());
+                break 'pages;
+            }
+            changes.head(&file, &mut screen);
+            print_patch(&defuse_lines(&file.diff), &mut screen);
+            text.push_str(&screen.take());
+        }
     }
-    lines.extend(
-        done.warnings.iter().take(LISTED).map(|warning| Line::of(style::WARNING, format!("! {warning}"))),
-    );
-
-    let hint = |text: String| Line::of(style::DIM, text);
-    if !done.uncertain.is_empty() && request.include_commands != Some(true) {
-        let files_only = if is_dry { request.files_only } else { Some(true) };
-        let again = Revert { include_commands: Some(true), files_only, ..request.clone() };
-        lines.push(hint(
-            "Uncertain files stay: they changed while commands ran, perhaps by others.".to_owned(),
-        ));
-        let verb = if is_dry { "check" } else { "revert" };
-        lines.push(hint(format!("To {verb} them too: {}", command(&again))));
+    if text.is_empty() {
+        text.push_str(none);
     }
-    if let Some(to_sequence) = done.undo_sequence {
-        let files_only = Some(!request.takes_conversation());
-        let undo = Revert { to_sequence, paths: None, files_only, include_commands: None, ..request.clone() };
-        lines.push(hint(format!("To undo this: {}", command(&undo))));
-    }
-    lines
+    text.extend(changes.warnings.iter().map(|warning| format!("# {}\n", defuse(warning))));
+    Ok(text)
 }

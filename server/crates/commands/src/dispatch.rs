@@ -1,6 +1,6 @@
 //! Finds the row that a line names, checks the line against it, and runs its handler.
 
-use sidekeep_protocol::methods::{CommandResult, Commands, FrontAction, RunCommand};
+use sidekeep_protocol::methods::{Commands, FrontAction, RunCommand, State};
 use sidekeep_protocol::{Refusal, limits};
 
 use crate::invocation::{Invocation, Outcome, first_word, usage};
@@ -57,11 +57,20 @@ async fn run(row: &Row, arguments: &str, mut invocation: Invocation) -> Outcome 
     invocation.name = name;
     invocation.arguments = arguments.to_owned();
     let before = invocation.shown.clone();
-    let result = (row.handler)(&mut invocation).await?;
-    Ok(CommandResult {
-        session_id: invocation.shown.filter(|shown| Some(shown) != before.as_ref()),
-        ..result
-    })
+    let mut result = (row.handler)(&mut invocation).await?;
+    if invocation.shown != before {
+        result.session_id = invocation.shown;
+    } else if let Some(session_id) = before.filter(|_| invocation.service.has_changed_something()) {
+        // The change is made, so the command must not fail for want of this.
+        let state = invocation.call(&State { session_id, at_sequence: None }).await;
+        result.sequence = state.ok().map(|state| state.sequence);
+    }
+    Ok(result)
+}
+
+/// For a front's arm for an action that the table never gives to that front.
+pub fn not_offered() -> Refusal {
+    usage("That command is not offered here.")
 }
 
 fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Refusal {

@@ -8,7 +8,7 @@ use crate::run::{Caller, Service};
 pub type Outcome = Result<CommandResult, Refusal>;
 
 pub struct Invocation {
-    service: Service,
+    pub service: Service,
     /// The name of the command's row.
     pub name: &'static str,
     /// The text after the name, trimmed.

@@ -16,10 +16,11 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use handlers::history::{last_turn, point_before_last_prompt, resolve_point};
+pub use dispatch::not_offered;
+pub use handlers::history::{last_turn, point_before_last_prompt, resolve_point, ways_back};
 pub use handlers::prompts::standing;
 pub use handlers::revert::{FileOutcome, RevertReport, revert_arguments};
 pub use handlers::turns::pin_removal;
-pub use listing::{built_in, is_built_in};
-pub use reply::choice_rows;
+pub use listing::{built_in, completions, is_built_in};
+pub use reply::choices_as_note;
 pub use run::{Caller, Run, Step};

@@ -1,8 +1,9 @@
 //! The table as clients get it, and as `/help` shows it.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use sidekeep_protocol::methods::{BuiltInCommand, Front};
+use sidekeep_protocol::methods::{BuiltInCommand, CommandList, Front};
 
 use crate::row::{Group, Row};
 use crate::table::{self, GROUPS};
@@ -24,6 +25,18 @@ pub fn built_in(front: Option<Front>) -> Vec<BuiltInCommand> {
 
 pub fn is_built_in(name: &str) -> bool {
     table::find(name).is_some()
+}
+
+/// The lines that `typed` may be the start of: a command's name, or its name and one of its values.
+pub fn completions(list: &CommandList, typed: &str) -> Vec<String> {
+    let names = list.commands.iter().map(|own| &own.name).chain(list.built_in.iter().map(|row| &row.name));
+    let values =
+        list.built_in.iter().flat_map(|row| row.values.iter().map(|value| format!("/{} {value}", row.name)));
+    let lines: BTreeSet<_> = match typed.contains(' ') {
+        true => values.collect(),
+        false => names.map(|name| format!("/{name}")).collect(),
+    };
+    lines.into_iter().filter(|line| line.starts_with(typed)).collect()
 }
 
 pub fn help(front: Option<Front>) -> String {

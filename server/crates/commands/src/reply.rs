@@ -1,8 +1,12 @@
 //! Short ways to write a command's result.
 
+use sidekeep_protocol::SessionId;
 use sidekeep_protocol::methods::{Accepted, Choice, Choices, CommandResult, FrontAction};
 use sidekeep_protocol::transcript::{Action, Block, BlockKind, Item, Tone, Topic};
 use sidekeep_view::words;
+
+/// A longer command pushes the rest of its own row aside, and no other.
+const COMMAND_COLUMNS: usize = 24;
 
 pub fn item(topic: Topic, headline: impl Into<String>) -> Item {
     Item { topic, verb: headline.into(), ..Item::default() }
@@ -59,12 +63,31 @@ pub fn button(label: impl Into<String>, command: impl Into<String>) -> Action {
     Action { label: label.into(), command: command.into() }
 }
 
-/// A list for a front in which a person types the command of the option that they want. Each row is that
-/// command, and what to say after it.
-pub fn choice_rows(choices: &Choices) -> impl Iterator<Item = (&Choice, String)> {
-    choices.options.iter().map(|option| {
-        let label = Some(option.label.as_str()).filter(|label| !option.command.ends_with(label));
-        let parts = [label, option.description.as_deref(), option.current.then_some("in use")];
-        (option, parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
-    })
+/// Binds a list to the session whose events its commands name.
+pub fn of_session(mut result: CommandResult, session: SessionId) -> CommandResult {
+    if let Some(choices) = &mut result.choices {
+        choices.session_id = Some(session);
+    }
+    result
+}
+
+/// Words a list for a front in which a person types the command of the option that they want.
+pub fn choices_as_note(choices: &Choices) -> Item {
+    let width = choices.options.iter().map(|option| option.command.chars().count()).max().unwrap_or_default();
+    let width = width.min(COMMAND_COLUMNS);
+    let (mut lines, mut section) = (Vec::new(), None);
+    for option in &choices.options {
+        if let Some(heading) = option.section.as_ref().filter(|heading| section != Some(*heading)) {
+            lines.push(format!("{heading}:"));
+            section = Some(heading);
+        }
+        let label = Some(option.label.clone()).filter(|label| !option.command.ends_with(label));
+        let said =
+            words::joined([label, option.description.clone(), option.current.then(|| "in use".to_owned())]);
+        let indent = "  ".repeat(option.depth.unwrap_or_default());
+        lines.push(format!("{:width$}  {indent}{said}", option.command).trim_end().to_owned());
+        lines.extend(option.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("  {line}")));
+    }
+    lines.extend(choices.detail.clone());
+    Item { body: text(lines), ..item(Topic::Other, format!("{}:", choices.title)) }
 }

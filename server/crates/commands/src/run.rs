@@ -75,13 +75,17 @@ pub struct Service {
 }
 
 impl Service {
+    pub fn has_changed_something(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
     /// The service keeps a receipt for each method and session. Counting within the method gives a step the
     /// same id in a second run, even if that run leaves out another step.
     fn name_change(&mut self, method: &'static str, params: &mut Map<String, Value>) {
+        let earlier = self.changes.iter().filter(|change| **change == method).count();
+        self.changes.push(method);
         if let Some(id) = &self.request_id {
-            let earlier = self.changes.iter().filter(|change| **change == method).count();
             params.insert("requestId".into(), format!("/{earlier}/{id}").into());
-            self.changes.push(method);
         }
     }
 }

@@ -88,7 +88,9 @@ const SETTINGS: &[Row] = &[
 
 const SESSIONS: &[Row] = &[
     row!("new", "", sessions::new, "Begin a new session at your next prompt").not_in(&[ACP_SESSIONS]),
-    row!("sessions", "", sessions::list, "List the sessions, to switch to one").not_in(&[ACP_SESSIONS]),
+    row!("sessions", "", sessions::list, "List the sessions, to switch to one")
+        .details("A terminal lists the latest 20.")
+        .not_in(&[ACP_SESSIONS]),
     row!("switch", "[SESSION]", sessions::switch, "Go to another session")
         .details("Any prefix that only one id has will do. An archived session is brought back.")
         .not_in(&[ACP_SESSIONS]),

@@ -7,7 +7,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionState};
 use super::Session;
 use crate::acp::schema::{CurrentModeUpdate, SessionUpdate};
 use crate::acp::transcript::CUT_OFF;
-use crate::acp::{choices, prompt};
+use crate::acp::{modes, prompt};
 use crate::client::news::News;
 use crate::client::pages;
 
@@ -65,7 +65,7 @@ impl Session {
     pub(super) fn show_state(&mut self, state: &SessionState) -> bool {
         let is_changed = state.mode != self.mode || state.title != self.title;
         if std::mem::replace(&mut self.mode, state.mode) != state.mode {
-            let update = CurrentModeUpdate::new(choices::mode_id(state.mode));
+            let update = CurrentModeUpdate::new(modes::mode_id(state.mode));
             self.transcript.update(SessionUpdate::CurrentModeUpdate(update));
         }
         self.retitle(state.title.clone());

@@ -1,27 +1,25 @@
 //! One open session: it carries out the editor's orders, and follows the session's items.
 
+mod commands;
 mod items;
 
 use std::rc::Rc;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::Mode;
-use sidekeep_protocol::methods::{
-    Accepted, Attach, Attached, ClientMcpServer, Commands, Compact, Interrupt, Resume, SetMcpServers,
-    SetMode, SlashCommand,
-};
+use sidekeep_protocol::methods::{Attach, Attached, ClientMcpServer, Interrupt, SetMcpServers, SetMode};
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 use tokio::sync::mpsc;
 
 use super::calls::Calls;
-use super::choices::{self, BuiltIn};
 use super::folder::Folder;
+use super::modes;
 use super::peer::Peer;
 use super::questions::{Questions, Reply};
 use super::schema::{
-    AvailableCommandsUpdate, ContentBlock, LoadSessionResponse, McpServer, NewSessionResponse,
-    SessionInfoUpdate, SessionUpdate, SetSessionModeResponse,
+    AvailableCommand, ContentBlock, LoadSessionResponse, McpServer, NewSessionResponse, SessionInfoUpdate,
+    SessionUpdate, SetSessionModeResponse,
 };
 use super::transcript::Transcript;
 use super::turns::Turns;
@@ -66,7 +64,8 @@ pub struct Session {
     servers: Vec<ClientMcpServer>,
     /// The connection over which the servers were last sent.
     servers_sent_on: u64,
-    commands: Vec<SlashCommand>,
+    /// The commands as the editor last heard them.
+    commands: Vec<AvailableCommand>,
     /// The title and the mode are as the editor last heard them.
     title: String,
     mode: Mode,
@@ -156,10 +155,11 @@ impl Session {
     async fn obey(&mut self, order: Order) {
         let session_id = self.id.clone();
         match order {
-            Order::Prompt { id, blocks } => match self.prompt(blocks).await {
-                Ok(accepted) => self.turns.add(id, accepted),
-                Err(refusal) => self.peer.refuse(&id, refusal),
-            },
+            Order::Prompt { id, blocks } => {
+                if let Err(refusal) = self.prompt(&id, blocks).await {
+                    self.peer.refuse(&id, refusal);
+                }
+            }
             Order::SetMode { id, mode } => match self.client.call(&SetMode { session_id, mode }).await {
                 Ok(()) => self.peer.answer(&id, &SetSessionModeResponse::new()),
                 Err(refusal) => self.peer.refuse(&id, refusal),
@@ -172,21 +172,15 @@ impl Session {
         }
     }
 
-    async fn prompt(&mut self, blocks: Vec<ContentBlock>) -> Result<Accepted, Refusal> {
+    async fn prompt(&mut self, request: &Value, blocks: Vec<ContentBlock>) -> Result<(), Refusal> {
         let prompt = prompt::read(&self.id, blocks, &self.folder)?;
         self.restore_servers().await;
         self.questions.renew();
-        // Commands are files, which the person may have changed meanwhile.
-        if self.read_commands().await {
-            self.offer_commands();
+        self.offer_commands().await;
+        if prompt.text.trim_start().starts_with('/') {
+            return self.run_command(request, prompt).await;
         }
-        let is_bare = prompt.attachments.as_ref().is_none_or(Vec::is_empty);
-        let session_id = self.id.clone();
-        match choices::built_in(&prompt.text, &self.commands).filter(|_| is_bare) {
-            Some(BuiltIn::Compact) => self.client.call(&Compact { session_id }).await,
-            Some(BuiltIn::Resume) => self.client.call(&Resume { session_id }).await,
-            None => self.client.call(&prompt).await,
-        }
+        self.client.call(&prompt).await.map(|accepted| self.turns.add(request.clone(), accepted))
     }
 
     async fn answer(&mut self, request: i64, result: Value) {
@@ -207,7 +201,6 @@ impl Session {
     /// The history is over, so the editor gets its answer, and then how things stand.
     async fn catch_up(&mut self) {
         self.send_servers().await;
-        self.read_commands().await;
         let Some(Replay { request, is_new, end: Attached { state, .. }, warnings }) = self.replay.take()
         else {
             return;
@@ -218,7 +211,7 @@ impl Session {
         }
         self.transcript.plan(&state.todos);
         self.mode = state.mode;
-        let modes = choices::modes(state.mode);
+        let modes = modes::offer(state.mode);
         if is_new {
             self.peer.answer(&request, &NewSessionResponse::new(self.id.0.clone()).modes(modes));
             self.title = state.title;
@@ -227,7 +220,7 @@ impl Session {
             self.retitle(state.title);
         }
         warnings.into_iter().for_each(|warning| self.warn(warning));
-        self.offer_commands();
+        self.offer_commands().await;
     }
 
     /// A service holds them in memory only, and may have been restarted since.
@@ -245,18 +238,6 @@ impl Session {
             self.warn(format!("The editor's MCP servers are left out: {refusal}"));
         }
         self.servers_sent_on = self.client.connections();
-    }
-
-    /// Returns whether they have changed.
-    async fn read_commands(&mut self) -> bool {
-        let Ok(list) = self.client.call(&Commands::default()).await else { return false };
-        let before = std::mem::replace(&mut self.commands, list.commands);
-        choices::commands(&before) != choices::commands(&self.commands)
-    }
-
-    fn offer_commands(&mut self) {
-        let commands = AvailableCommandsUpdate::new(choices::commands(&self.commands));
-        self.transcript.update(SessionUpdate::AvailableCommandsUpdate(commands));
     }
 
     fn retitle(&mut self, title: String) {

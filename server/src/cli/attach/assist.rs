@@ -1,13 +1,9 @@
 //! The recap and the suggestion. The service says when they are stale, so nothing here judges that.
 
-use sidekeep_protocol::methods::{DismissSuggestion, GenerateAssist};
-use sidekeep_protocol::rpc::Answer;
-use sidekeep_protocol::{Assist, SessionId};
+use sidekeep_protocol::Assist;
+use sidekeep_protocol::methods::DismissSuggestion;
 
 use super::chat::{Chat, Sent};
-use crate::cli::failure::Failure;
-use crate::cli::{choice, recap};
-use crate::client::news;
 use crate::show::{Line, sessions, style};
 
 const MARK: &str = "※";
@@ -22,7 +18,6 @@ impl Chat<'_> {
     /// They are live rows, so that a stale recap leaves nothing behind.
     pub fn recap_rows(&self, width: usize) -> Vec<Line> {
         let recap = match &self.assist {
-            _ if self.recapping.is_some() => "Writing a recap…",
             Some(assist) if !assist.recap.is_empty() => &assist.recap,
             _ => return Vec::new(),
         };
@@ -48,30 +43,6 @@ impl Chat<'_> {
         if let Some(Assist { session_id, for_message_id, .. }) = self.assist.clone() {
             let request = DismissSuggestion { session_id, for_message_id: Some(for_message_id) };
             self.send(&request, Sent::Dismissal).await;
-        }
-    }
-
-    /// A fresh recap is on show already, so this always asks for a new one.
-    pub(super) async fn recap(&mut self, id: SessionId, model: Option<String>) -> Result<(), Failure> {
-        let state = choice::state(&mut self.client, &id).await?.state;
-        if let Some(standing) = recap::standing(&mut self.client, &id, &state).await? {
-            self.transcript.note(style::DIM, MARK, &standing);
-        } else {
-            let request = GenerateAssist { session_id: id, model };
-            self.recapping = Some(news::start(&mut self.client, &request).await?);
-        }
-        Ok(())
-    }
-
-    pub(super) fn recapped(&mut self, answer: Answer) {
-        self.recapping = None;
-        match answer.and_then(|result| news::result::<GenerateAssist>(&result)) {
-            // A terminal has it from the notification, which alone says whether it is still fresh.
-            Ok(_) if self.transcript.screen.is_live() => {}
-            Ok(assist) => self.take_assist(Some(assist)),
-            // What the person has sent since is why it was given up.
-            Err(_) if self.is_busy() => {}
-            Err(refusal) => self.fail(refusal.into()),
         }
     }
 }

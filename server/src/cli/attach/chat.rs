@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::{Delivery, Mode, TodoStatus};
-use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt, Resume};
+use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt};
 use sidekeep_protocol::notifications::{Delta, Items};
 use sidekeep_protocol::transcript::Topic;
-use sidekeep_protocol::{Assist, ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
+use sidekeep_protocol::{Assist, BackgroundCommand, ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
 
+use super::commands::RunningCommand;
 use super::history::History;
-use super::{choices, commands, help};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
 use crate::cli::input::answer::Answer;
 use crate::cli::workspace::Workspace;
 use crate::client::Client;
 use crate::client::news::{self, News};
-use crate::show::{Line, Screen, Transcript, Viewer, style, words};
+use crate::show::{Line, Screen, Transcript, Viewer, sessions, style, words};
 
 /// How long leaving waits for the service to confirm what was just sent.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -33,10 +33,6 @@ pub enum Next {
 pub(super) enum Sent {
     /// With its images.
     Prompt(String, Vec<Value>),
-    Resume {
-        was_open: bool,
-    },
-    Compact,
     Answer,
     Interrupt,
     Dismissal,
@@ -45,7 +41,7 @@ pub(super) enum Sent {
 pub struct Chat<'a> {
     pub transcript: Transcript,
     pub client: Client,
-    /// A prompt that the service refused, for the person to send again.
+    /// Text for the input: a prompt that the service refused, or what a command has put there.
     pub returned: Option<String>,
     /// How a script ends, after something was refused.
     pub last_failure: Option<Exit>,
@@ -57,8 +53,8 @@ pub struct Chat<'a> {
     /// They go with the next prompt.
     pub(super) images: Vec<Value>,
     pub(super) assist: Option<Assist>,
-    /// The ticket of the `/recap` that is out. Leaving does not wait for it.
-    pub(super) recapping: Option<u64>,
+    /// The commands that wait for a model or a provider. Leaving does not wait for them.
+    pub(super) commands: Vec<RunningCommand>,
     sent: BTreeMap<u64, Sent>,
     seen: Sequence,
     /// The last event that an answer has told us to expect.
@@ -77,7 +73,7 @@ impl<'a> Chat<'a> {
             model,
             images: Vec::new(),
             assist: None,
-            recapping: None,
+            commands: Vec::new(),
             sent: BTreeMap::new(),
             seen: Sequence::default(),
             promised: Sequence::default(),
@@ -90,10 +86,33 @@ impl<'a> Chat<'a> {
         session: Option<&SessionSummary>,
         others: usize,
     ) -> Result<Vec<String>, Refusal> {
-        let Some(SessionSummary { session_id: id, title, .. }) = session else {
+        let Some(SessionSummary { session_id: id, .. }) = session else {
             self.print_heading("new session", others);
             return Ok(Vec::new());
         };
+        self.enter(id, others).await?.prompts(&mut self.client, id).await
+    }
+
+    /// Shows another session from now on, beginning with its recent past.
+    pub(super) async fn switch_to(&mut self, id: &SessionId) -> Result<(), Refusal> {
+        self.leave_session().await?;
+        self.transcript.set_apart();
+        // Reading the past discards what has not been drawn.
+        self.transcript.screen.draw(&[], None);
+        self.enter(id, 0).await.map(drop)
+    }
+
+    pub(super) async fn leave_session(&mut self) -> Result<(), Refusal> {
+        (self.seen, self.promised) = Default::default();
+        self.assist = None;
+        self.transcript.start_over();
+        match self.session.take() {
+            Some(session_id) => self.client.call(&Detach { session_id }).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn enter(&mut self, id: &SessionId, others: usize) -> Result<History, Refusal> {
         let attached = self
             .client
             .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
@@ -102,6 +121,7 @@ impl<'a> Chat<'a> {
         let history = History::load(&mut self.client, id, attached.sequence).await?;
         self.transcript.update(Sequence::default(), &history.earlier, None);
         self.transcript.screen.discard();
+        let title = &attached.state.title;
         self.print_heading(if title.is_empty() { "untitled" } else { title }, others);
         if !history.is_whole {
             let query = self.workspace.session_command("events query", id);
@@ -117,7 +137,17 @@ impl<'a> Chat<'a> {
         }
         self.take_assist(attached.state.assist.clone());
         self.transcript.update(attached.sequence, &[], Some(&attached.state));
-        history.prompts(&mut self.client, id).await
+        Ok(history)
+    }
+
+    fn list_background(&mut self, running: &[BackgroundCommand]) {
+        self.transcript.note(style::DIM, "&", "In the background, until /stop ID:");
+        let screen = &mut self.transcript.screen;
+        for command in running {
+            screen.print(
+                &Line::of(style::PLAIN, "  ").then(sessions::background(command)).clip(screen.size().0),
+            );
+        }
     }
 
     /// What bears on the next prompt, and the session, as far as they are known.
@@ -155,27 +185,10 @@ impl<'a> Chat<'a> {
             self.answer(answer).await;
             return Next::Stay;
         }
-        let text = typed.text.trim();
-        match text.split_once(char::is_whitespace).unwrap_or((text, "")) {
-            ("", _) => {}
-            ("/quit", "") => return Next::Leave,
-            ("/help", "") => help::print(&mut self.transcript.screen),
-            ("/resume", "") => self.resume().await,
-            ("/queue", "") => self.transcript.note(style::WARNING, "!", "/queue takes the text of a prompt."),
-            ("/queue", text) => self.prompt(text.trim_start().to_owned(), Delivery::Queue).await,
-            (name, rest) if choices::NAMES.contains(&name) => self.choose(name, rest.trim(), delivery).await,
-            (name, rest) if commands::NAMES.contains(&name) => self.obey(name, rest.trim()).await,
-            (word, "")
-                if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
-                    && !self.is_own_command(word).await =>
-            {
-                self.transcript.note(
-                    style::WARNING,
-                    "!",
-                    &format!("There is no command {word}; /help lists them."),
-                );
-            }
-            _ => self.prompt(typed.text, delivery).await,
+        match typed.text.trim_start().chars().next() {
+            None => {}
+            Some('/') => return self.run_command(typed, delivery).await,
+            Some(_) => self.prompt(typed.text, delivery).await,
         }
         Next::Stay
     }
@@ -186,7 +199,8 @@ impl<'a> Chat<'a> {
         }
     }
 
-    pub fn hear(&mut self, news: News) {
+    pub async fn hear(&mut self, news: News) -> Next {
+        self.transcript.screen.touch();
         match news {
             // It was on its way when we moved to a fork.
             News::Items(Items { session_id, .. })
@@ -205,13 +219,18 @@ impl<'a> Chat<'a> {
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Assist(assist) => self.take_assist(Some(assist)),
             News::Event(_) | News::TreeChanged => {}
-            News::Answer { ticket, answer } if self.recapping == Some(ticket) => self.recapped(answer),
+            News::Answer { ticket, answer }
+                if let Some(place) = self.commands.iter().position(|command| command.ticket == ticket) =>
+            {
+                let command = self.commands.remove(place);
+                return self.finish_command(command, answer).await;
+            }
             News::Answer { ticket, answer } => match (self.sent.remove(&ticket), answer) {
                 (Some(sent), Err(refusal)) => self.refused(sent, refusal),
-                (Some(sent @ (Sent::Prompt(..) | Sent::Resume { .. } | Sent::Compact)), Ok(result)) => {
+                (Some(Sent::Prompt(..)), Ok(result)) => {
                     let accepted = news::result::<Prompt>(&result);
                     self.promised = accepted.map_or(self.promised, |accepted| accepted.sequence);
-                    self.model.take_if(|_| matches!(sent, Sent::Prompt(..)));
+                    self.model = None;
                 }
                 _ => {}
             },
@@ -221,7 +240,7 @@ impl<'a> Chat<'a> {
                 self.last_failure = Some(Failure::from(refusal).exit);
             }
         }
-        self.transcript.screen.touch();
+        Next::Stay
     }
 
     /// Says what is left behind, and how to come back.
@@ -229,7 +248,7 @@ impl<'a> Chat<'a> {
         let confirmed = async {
             while self.expects_more() {
                 let news = news::next(&mut self.client).await;
-                self.hear(news);
+                self.hear(news).await;
             }
         };
         if tokio::time::timeout(LAST_WORDS, confirmed).await.is_err() {
@@ -268,7 +287,7 @@ impl<'a> Chat<'a> {
         self.send(&prompt, Sent::Prompt(text, images)).await;
     }
 
-    pub(super) async fn session_for_prompt(&mut self) -> Result<SessionId, Refusal> {
+    async fn session_for_prompt(&mut self) -> Result<SessionId, Refusal> {
         if let Some(id) = &self.session {
             return Ok(id.clone());
         }
@@ -305,15 +324,7 @@ impl<'a> Chat<'a> {
         }
     }
 
-    async fn resume(&mut self) {
-        let was_open = self.transcript.is_busy();
-        match self.session.clone() {
-            Some(session_id) => self.send(&Resume { session_id }, Sent::Resume { was_open }).await,
-            None => self.transcript.note(style::WARNING, "!", "There is nothing to resume yet."),
-        }
-    }
-
-    async fn answer(&mut self, answer: Answer) {
+    pub(super) async fn answer(&mut self, answer: Answer) {
         let Some((session, question)) = self.session.as_ref().zip(self.transcript.question.as_mut()) else {
             return;
         };
@@ -335,8 +346,6 @@ impl<'a> Chat<'a> {
             (Sent::Answer, ErrorCode::ApprovalNotFound) => {
                 return self.transcript.note(style::WARNING, "!", "That question had been answered already.");
             }
-            // Starting the service again has resumed the turn, and it was quick.
-            (Sent::Resume { was_open: true }, ErrorCode::NothingToResume) => return,
             (Sent::Answer, _) => {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
@@ -344,7 +353,7 @@ impl<'a> Chat<'a> {
                 self.returned = Some(text);
                 self.images.extend(images);
             }
-            (Sent::Resume { .. } | Sent::Compact | Sent::Interrupt | Sent::Dismissal, _) => {}
+            (Sent::Interrupt | Sent::Dismissal, _) => {}
         }
         self.fail(refusal.into());
     }

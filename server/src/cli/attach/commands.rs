@@ -1,144 +1,174 @@
-//! Slash commands that act on the session.
+//! Runs a slash command, and draws its result. The commands themselves are in `sidekeep-commands`.
 
-use sidekeep_protocol::methods::{
-    Commands, Compact, CreateCheckpoint, Diff, Fork, Method, Pin, RenameSession, Revert, StopCommand,
-};
-use sidekeep_protocol::{BackgroundCommand, SessionId};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use super::chat::{Chat, Sent};
+use sidekeep_protocol::facts::Delivery;
+use sidekeep_protocol::methods::{CommandResult, Diff, Front, FrontAction, RunCommand};
+use sidekeep_protocol::rpc::Answer as Reply;
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId, TurnId};
+
+use super::chat::{Chat, Next};
+use crate::cli::choice;
 use crate::cli::failure::Failure;
-use crate::cli::past::{points, revert};
+use crate::cli::input::answer::Answer;
+use crate::cli::input::{Typed, image};
 use crate::cli::tree::Picture;
-use crate::cli::{choice, pins};
+use crate::client::news;
 use crate::show::changes::Changes;
-use crate::show::{Line, changes, sessions, style};
+use crate::show::{Line, changes, style, words};
 
 /// `/diff` shows this many lines of changes, and after them only names, up to as many again.
 const DIFF_LINES: usize = 300;
 
-pub const NAMES: &[&str] = &[
-    "/diff",
-    "/undo",
-    "/revert",
-    "/checkpoint",
-    "/fork",
-    "/compact",
-    "/pin",
-    "/unpin",
-    "/rename",
-    "/recap",
-    "/tree",
-    "/stop",
-];
+const KEYS: &str = "\
+Keys
+  Enter                    Send; during a turn, steer it at its next step
+  Tab                      Complete a command or take the suggestion
+  Tab, during a turn       Send as a turn of its own, after this one
+  Esc                      Dismiss the suggestion
+  Alt-Enter, \\ Enter       Start a new line
+  Up, Down, Ctrl-R         Recall prompts; Ctrl-R finds what you have typed
+  Ctrl-C                   Interrupt the turn, or else clear the line
+  Ctrl-D, Ctrl-Q           Detach; the work goes on";
+
+/// A command that has no result yet.
+pub struct RunningCommand {
+    pub ticket: u64,
+    pub line: String,
+    typed_at: Instant,
+    /// What the key that sent the line would do with a prompt.
+    delivery: Delivery,
+}
 
 impl Chat<'_> {
-    /// `name` is one of `NAMES`.
-    pub(super) async fn obey(&mut self, name: &str, rest: &str) {
-        let Some(id) = self.session.clone() else {
-            return self.transcript.note(
-                style::WARNING,
-                "!",
-                &format!("{name} needs a session; your first prompt begins one."),
-            );
+    /// The next line may depend on the result, so it is waited for, unless it needs a model or a provider.
+    pub(super) async fn run_command(&mut self, typed: Typed, delivery: Delivery) -> Next {
+        // Otherwise `--model` would undo the choice at the next prompt.
+        self.model.take_if(|_| typed.text.trim().starts_with("/model "));
+        let request = RunCommand {
+            session_id: self.session.clone(),
+            text: typed.text.clone(),
+            front: Some(Front::Terminal),
+            typed: Some(true),
+            model: self.model.clone(),
         };
-        let given = Some(rest.to_owned()).filter(|rest| !rest.is_empty());
-        let done = match (name, rest) {
-            ("/diff", "" | "all") => self.diff(id, rest == "all").await,
-            ("/diff", _) => {
-                Err(Failure::usage("/diff shows the last turn, and /diff all the whole session."))
-            }
-            ("/undo", _) => self.undo(id, rest).await,
-            ("/revert", _) => self.revert(id, rest).await,
-            ("/checkpoint", _) => self.checkpoint(id, given).await,
-            ("/fork", _) => self.fork(id, rest).await,
-            ("/compact", "") => {
-                self.send(&Compact { session_id: id }, Sent::Compact).await;
-                Ok(())
-            }
-            ("/compact", _) => {
-                Err(Failure::usage("/compact takes no text; /pin keeps a constraint word for word."))
-            }
-            ("/pin", "") => self.list_pins(id).await,
-            ("/pin", _) => self.change(&Pin { session_id: id, text: rest.to_owned() }).await,
-            ("/unpin", "") => Err(Failure::usage("/unpin takes a pin's number or text; /pin lists them.")),
-            ("/unpin", _) => self.unpin(id, rest).await,
-            ("/recap", _) => self.recap(id, given).await,
-            ("/stop", _) => self.stop(id, rest).await,
-            ("/tree", "") => self.tree(id).await,
-            ("/tree", _) => Err(Failure::usage("/tree takes no text.")),
-            (_, "") => Err(Failure::usage("/rename takes the new title.")),
-            _ => self.change(&RenameSession { session_id: id, title: rest.to_owned() }).await,
+        let ticket = match news::start(&mut self.client, &request).await {
+            Ok(ticket) => ticket,
+            Err(refusal) => return self.command_failed(&typed.text, refusal),
         };
-        if let Err(failure) = done {
-            self.fail(failure);
+        self.commands.push(RunningCommand { ticket, line: typed.text, typed_at: typed.began, delivery });
+        while self.client.has_answer(ticket) {
+            let news = news::next(&mut self.client).await;
+            if self.hear(news).await == Next::Leave {
+                return Next::Leave;
+            }
         }
-        self.transcript.screen.touch();
+        Next::Stay
     }
 
-    /// Whether the service expands `word` from one of the person's own files.
-    pub(super) async fn is_own_command(&mut self, word: &str) -> bool {
-        // Only a service knows them, and a new workspace has none yet.
-        self.client.connect().await.ok();
-        let list = self.client.call(&Commands::default()).await;
-        list.is_ok_and(|list| list.commands.iter().any(|own| word.strip_prefix('/') == Some(&own.name)))
-    }
-
-    /// With no `name`, the only one that runs.
-    async fn stop(&mut self, session_id: SessionId, name: &str) -> Result<(), Failure> {
-        let running = choice::state(&mut self.client, &session_id).await?.state.background;
-        let id = match (name, running.as_slice()) {
-            ("", []) => return Err(Failure::usage("No command runs in the background.")),
-            ("", [only]) => only.id.clone(),
-            ("", several) => {
-                self.list_background(several);
-                return Ok(());
-            }
-            _ => name.to_owned(),
-        };
-        self.change(&StopCommand { session_id, id }).await
-    }
-
-    pub(super) fn list_background(&mut self, running: &[BackgroundCommand]) {
-        self.transcript.note(style::DIM, "&", "In the background, until /stop ID:");
-        let screen = &mut self.transcript.screen;
-        for command in running {
-            screen.print(
-                &Line::of(style::PLAIN, "  ").then(sessions::background(command)).clip(screen.size().0),
-            );
+    pub(super) async fn finish_command(&mut self, command: RunningCommand, reply: Reply) -> Next {
+        match reply.and_then(|result| news::result::<RunCommand>(&result)) {
+            Ok(result) => self.apply(result, &command).await.unwrap_or_else(|failure| {
+                self.fail(failure);
+                Next::Stay
+            }),
+            // What the person has sent since is why the recap was given up.
+            Err(refusal) if refusal.code == ErrorCode::AssistUnavailable && self.is_busy() => Next::Stay,
+            Err(refusal) => self.command_failed(&command.line, refusal),
         }
     }
 
-    async fn tree(&mut self, id: SessionId) -> Result<(), Failure> {
-        let picture = Picture::take(&mut self.client, &id).await?;
+    /// A line with a text in it goes back to the input, unless the line itself was at fault.
+    fn command_failed(&mut self, line: &str, refusal: Refusal) -> Next {
+        let is_worth_keeping =
+            refusal.code != ErrorCode::InvalidParams && line.split_whitespace().count() > 2;
+        self.returned = is_worth_keeping.then(|| line.to_owned());
+        self.fail(refusal.into());
+        Next::Stay
+    }
+
+    async fn apply(&mut self, result: CommandResult, command: &RunningCommand) -> Result<Next, Failure> {
+        let CommandResult { session_id, items, compose, choices, action, sequence, turn: _ } = result;
+        if let Some(id) = session_id {
+            // A note says how we came to be in the other session, and a new one has nothing to show.
+            let has_past = !choice::state(&mut self.client, &id).await?.state.title.is_empty();
+            if has_past && items.is_empty() {
+                self.switch_to(&id).await?
+            } else {
+                self.move_to(&id).await?
+            }
+            self.model.take_if(|_| !has_past);
+        }
+        self.promised = self.promised.max(sequence.unwrap_or_default());
+        let list = choices.as_ref().map(sidekeep_commands::choices_as_note);
+        items.iter().chain(&list).for_each(|note| self.transcript.print(note));
+        self.returned = compose.filter(|text| !text.is_empty());
+        match action {
+            Some(action) => self.carry_out(action, command).await,
+            None => Ok(Next::Stay),
+        }
+    }
+
+    async fn carry_out(&mut self, action: FrontAction, command: &RunningCommand) -> Result<Next, Failure> {
+        match action {
+            FrontAction::Send { text, delivery } => {
+                self.prompt(text.unwrap_or_default(), delivery.unwrap_or(command.delivery)).await
+            }
+            FrontAction::Answer { question_id, option, text } => {
+                let open = self.transcript.open_question().filter(|open| open.shown < command.typed_at);
+                if open.is_none_or(|open| open.question.question_id != question_id) {
+                    return Err(Failure::usage("You typed that before the question came. Read it first."));
+                }
+                self.answer(Answer { option, text }).await
+            }
+            FrontAction::NewSession => {
+                self.leave_session().await?;
+                self.transcript.note(style::DIM, "·", "Your next prompt begins a new session.");
+            }
+            FrontAction::AttachImage { path } => {
+                self.images.push(image::attachment(self.workspace, &path_in(&path))?);
+                let count = words::count(self.images.len(), "image");
+                self.transcript.note(
+                    style::DIM,
+                    "+",
+                    &format!("Your next prompt takes {count}. /unattach drops them."),
+                );
+            }
+            FrontAction::DropAttachments => {
+                let count = words::count(std::mem::take(&mut self.images).len(), "image");
+                self.transcript.note(style::DIM, "+", &format!("Dropped {count}."));
+            }
+            FrontAction::ShowDiff { turn_id } => self.print_diff(turn_id).await?,
+            FrontAction::ShowTree => {
+                let id = self.shown()?;
+                let picture = Picture::take(&mut self.client, &id).await?;
+                self.transcript.set_apart();
+                let screen = &mut self.transcript.screen;
+                picture.lines(self.workspace, screen.size().0).iter().for_each(|line| screen.print(line));
+            }
+            FrontAction::ShowTranscript { session_id } => self.switch_to(&session_id).await?,
+            FrontAction::ShowText { text, name: _ } => self.print_text(&text),
+            FrontAction::ShowHelp { text } => self.print_text(&format!("{text}\n{KEYS}")),
+            FrontAction::Quit => return Ok(Next::Leave),
+            FrontAction::ShowEvents { .. } | FrontAction::ChooseFolder { .. } => {
+                return Err(sidekeep_commands::not_offered().into());
+            }
+        }
+        Ok(Next::Stay)
+    }
+
+    fn shown(&self) -> Result<SessionId, Failure> {
+        self.session.clone().ok_or_else(|| Failure::failed("the session is gone"))
+    }
+
+    fn print_text(&mut self, text: &str) {
         self.transcript.set_apart();
-        let screen = &mut self.transcript.screen;
-        picture.lines(self.workspace, screen.size().0).iter().for_each(|line| screen.print(line));
-        Ok(())
+        text.lines().for_each(|line| self.transcript.screen.print(&Line::of(style::PLAIN, line)));
     }
 
-    /// For a change that its own event will show.
-    pub(super) async fn change(&mut self, request: &impl Method) -> Result<(), Failure> {
-        self.client.call(request).await?;
-        self.expect_events().await
-    }
-
-    async fn expect_events(&mut self) -> Result<(), Failure> {
-        if let Some(id) = &self.session {
-            self.promised = choice::state(&mut self.client, id).await?.sequence;
-        }
-        Ok(())
-    }
-
-    async fn diff(&mut self, id: SessionId, all: bool) -> Result<(), Failure> {
-        let turn_id = if all {
-            None
-        } else {
-            Some(
-                crate::client::pages::last_turn(&mut self.client, &id)
-                    .await?
-                    .ok_or_else(|| Failure::failed(crate::client::pages::NO_TURN))?,
-            )
-        };
+    async fn print_diff(&mut self, turn_id: Option<TurnId>) -> Result<(), Failure> {
+        let (id, is_whole) = (self.shown()?, turn_id.is_none());
         let mut changes =
             Changes::new(Diff { session_id: id.clone(), turn_id, paths: None, after_path: None });
         let (mut shown, mut is_cut) = (0, false);
@@ -160,89 +190,29 @@ impl Chat<'_> {
             }
         }
         if shown == 0 {
-            let none = if all {
-                "No changes."
-            } else {
-                "No changes in the last turn. /diff all shows the whole session."
+            let none = match is_whole {
+                true => "No changes.",
+                false => "No changes in the last turn. /diff all shows the whole session.",
             };
             self.transcript.note(style::DIM, "±", none);
         } else if is_cut {
-            let whole = self.workspace.session_command(if all { "diff" } else { "diff --last" }, &id);
+            let whole = self.workspace.session_command(if is_whole { "diff" } else { "diff --last" }, &id);
             self.transcript.hint(&format!("For all of it: {whole}"));
         }
         changes.warnings.iter().for_each(|warning| self.transcript.note(style::WARNING, "!", warning));
         Ok(())
     }
+}
 
-    async fn undo(&mut self, id: SessionId, flags: &str) -> Result<(), Failure> {
-        let last = points::last_prompt(&mut self.client, &id).await?;
-        let before = Line::of(style::DIM, "Back to before: ")
-            .then(Line::start_of(style::PLAIN, &last.prompt.unwrap_or_default()));
-        self.go_back(revert::with_flags(id, last.sequence, flags)?, Some(before)).await
+/// A terminal quotes or escapes the path of a file that is dropped on it.
+fn path_in(typed: &str) -> PathBuf {
+    if Path::new(typed).exists() {
+        return typed.into();
     }
-
-    async fn revert(&mut self, id: SessionId, rest: &str) -> Result<(), Failure> {
-        let (point, flags) = rest.split_at(rest.find("--").unwrap_or(rest.len()));
-        if !point.trim().is_empty() {
-            let to = points::resolve(&mut self.client, &id, point.trim()).await?;
-            return self.go_back(revert::with_flags(id, to, flags)?, None).await;
-        }
-        let offer = revert::offer(&mut self.client, &id).await?;
-        self.transcript.note(style::PLAIN, "↶", "/revert takes an event's number or a checkpoint's label.");
-        offer.iter().for_each(|row| self.transcript.screen.print(row));
-        Ok(())
-    }
-
-    async fn go_back(&mut self, request: Revert, remark: Option<Line>) -> Result<(), Failure> {
-        let done = self.client.call(&request).await?;
-        self.transcript.reported_reverts.extend(done.undo_sequence);
-        let mut lines =
-            changes::report(&request, &done, |again| format!("/revert {}", revert::arguments(again)));
-        let width = self.transcript.screen.size().0.saturating_sub(2);
-        lines.splice(1..1, remark.map(|remark| remark.clip(width)));
-        self.transcript.set_apart();
-        let (mut lead, indent) = (Line::of(style::WARNING, "↶ "), Line::of(style::PLAIN, "  "));
-        for line in lines {
-            self.transcript.screen.print_beside(
-                &std::mem::replace(&mut lead, indent.clone()),
-                &indent,
-                &line,
-            );
-        }
-        Ok(())
-    }
-
-    async fn checkpoint(&mut self, session_id: SessionId, label: Option<String>) -> Result<(), Failure> {
-        self.change(&CreateCheckpoint { session_id, label }).await
-    }
-
-    async fn fork(&mut self, id: SessionId, point: &str) -> Result<(), Failure> {
-        let at_sequence = match point {
-            "" => None,
-            point => Some(points::resolve(&mut self.client, &id, point).await?),
-        };
-        let fork =
-            self.client.call(&Fork { session_id: id.clone(), at_sequence, title: None }).await?.session_id;
-        self.move_to(&fork).await?;
-        let place = at_sequence.map(|at| format!(" of event {at}")).unwrap_or_default();
-        self.transcript.note(
-            style::ACCENT,
-            "↳",
-            &format!("Now in session {fork}, a fork{place}. The files stay as they are."),
-        );
-        self.transcript.hint(&format!("The original: {}", self.workspace.session_command("attach", &id)));
-        Ok(())
-    }
-
-    async fn list_pins(&mut self, id: SessionId) -> Result<(), Failure> {
-        let pins = choice::state(&mut self.client, &id).await?.state.pins;
-        self.transcript.set_apart();
-        sessions::pins(&pins).iter().for_each(|line| self.transcript.screen.print(line));
-        Ok(())
-    }
-
-    async fn unpin(&mut self, id: SessionId, name: &str) -> Result<(), Failure> {
-        let request = pins::removal(&mut self.client, &id, name).await?;
-        self.change(&request).await
+    let quoted = ['\'', '"'].iter().find_map(|quote| typed.strip_prefix(*quote)?.strip_suffix(*quote));
+    let path = quoted.map_or_else(|| typed.replace("\\ ", " "), str::to_owned);
+    match path.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => path.into(),
     }
 }

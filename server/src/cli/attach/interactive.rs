@@ -1,7 +1,10 @@
 //! The conversation on a terminal: keys, and the rows at the bottom of the screen.
 
+use std::time::Instant;
+
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 use sidekeep_protocol::facts::Delivery;
+use sidekeep_protocol::methods::{Commands, Front};
 use sidekeep_protocol::{SessionSummary, limits};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -57,7 +60,9 @@ impl Terminal<'_, '_> {
                         return Ok(());
                     }
                 }
-                news = news::next(&mut self.chat.client) => self.chat.hear(news),
+                news = news::next(&mut self.chat.client) => if self.chat.hear(news).await == Next::Leave {
+                    return Ok(());
+                },
             }
             if let Some(text) = self.chat.returned.take() {
                 self.editor.restore(&text);
@@ -101,6 +106,7 @@ impl Terminal<'_, '_> {
                 }
             }
             (_, KeyCode::Enter) => drop(self.editor.insert("\n", at)),
+            (KeyModifiers::NONE, KeyCode::Tab) if self.complete(at).await => {}
             (KeyModifiers::NONE, KeyCode::Tab) if self.chat.is_busy() => {
                 return Ok(self.submit(Delivery::Queue).await);
             }
@@ -112,6 +118,22 @@ impl Terminal<'_, '_> {
             _ => self.editor.key(key, at),
         }
         Ok(Next::Stay)
+    }
+
+    /// Completes a command as far as it is certain, and lists the ways on. Returns whether there was any.
+    async fn complete(&mut self, at: Instant) -> bool {
+        let typed = self.editor.text().to_owned();
+        let request = Commands { front: Some(Front::Terminal) };
+        let list = if typed.starts_with('/') { self.chat.client.call(&request).await.ok() } else { None };
+        let lines = list.map(|list| sidekeep_commands::completions(&list, &typed)).unwrap_or_default();
+        // A whole name leaves Tab to queue the line.
+        let Some(first) = lines.first().filter(|_| lines != [typed.clone()]) else { return false };
+        let is_shared = |start: &&str| lines.iter().all(|line| line.starts_with(start));
+        let certain = (0..=first.len()).rev().filter_map(|end| first.get(..end)).find(is_shared);
+        self.editor.clear();
+        self.editor.insert(certain.unwrap_or(&typed), at);
+        self.flash = (lines.len() > 1).then(|| lines.join("  "));
+        true
     }
 
     /// The one on show.
@@ -132,6 +154,8 @@ impl Terminal<'_, '_> {
         let width = transcript.screen.size().0;
         let mut rows = transcript.rows();
         rows.extend(self.chat.recap_rows(width));
+        let running = self.chat.commands.iter().map(|command| format!("Running {}…", command.line.trim()));
+        rows.extend(running.map(|row| Line::start_of(style::DIM.italic(), &row).clip(width)));
         let question = transcript.open_question();
         rows.extend(question.iter().flat_map(|question| answer::choices(&question.question).wrap(width)));
 

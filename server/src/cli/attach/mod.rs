@@ -2,9 +2,7 @@
 
 mod assist;
 mod chat;
-mod choices;
 mod commands;
-mod help;
 mod history;
 mod interactive;
 mod plain;

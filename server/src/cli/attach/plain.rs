@@ -31,7 +31,7 @@ pub async fn converse(
             let choices = answer::choices(question);
             chat.transcript.screen.print(&choices);
         }
-        let is_under_way = chat.expects_more() || chat.transcript.is_working() || chat.recapping.is_some();
+        let is_under_way = chat.expects_more() || chat.transcript.is_working() || !chat.commands.is_empty();
         let holds = is_script && has_spoken && is_under_way;
         tokio::select! {
             biased;
@@ -42,7 +42,9 @@ pub async fn converse(
                 chat.interrupt().await;
             }
             () = chat.transcript.screen.due(false) => chat.transcript.screen.draw(&[], None),
-            news = news::next(&mut chat.client) => chat.hear(news),
+            news = news::next(&mut chat.client) => if chat.hear(news).await == Next::Leave {
+                break Ok(Exit::Done);
+            },
             line = lines.recv(), if !holds => match line {
                 Some(Ok(typed)) => {
                     has_spoken = true;

@@ -61,6 +61,10 @@ impl Editor {
         }
     }
 
+    pub fn text(&self) -> &str {
+        self.buffer.as_str()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.buffer.is_empty()
     }

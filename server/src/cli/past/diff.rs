@@ -12,7 +12,7 @@ use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output::{self, JsonList, Reader};
 use crate::cli::workspace::Workspace;
-use crate::client::{Client, pages};
+use crate::client::Client;
 use crate::show::changes::Changes;
 use crate::show::{Line, Screen, changes};
 
@@ -74,8 +74,7 @@ async fn turn(
     options: &Diff,
 ) -> Result<Option<TurnId>, Failure> {
     if options.last {
-        let last = pages::last_turn(client, &session.session_id).await?;
-        return last.map(Some).ok_or_else(|| Failure::failed(pages::NO_TURN));
+        return Ok(Some(sidekeep_commands::last_turn(client, &session.session_id).await?));
     }
     let Some(turn) = &options.turn else { return Ok(None) };
     let Ok(number) = turn.parse() else { return Ok(Some(TurnId(turn.clone()))) };

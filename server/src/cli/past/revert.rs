@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sidekeep_protocol::{Sequence, SessionId, methods};
+use sidekeep_commands::{
+    FileOutcome, RevertReport, point_before_last_prompt, resolve_point, revert_arguments,
+};
+use sidekeep_protocol::{SessionId, methods};
 
 use super::points;
 use crate::cli::arguments::{Format, Session};
@@ -12,7 +15,7 @@ use crate::cli::failure::{Exit, Failure};
 use crate::cli::output;
 use crate::cli::workspace::{Workspace, quoted};
 use crate::client::Client;
-use crate::show::{Line, changes, style, words};
+use crate::show::{Line, style, words};
 
 /// The points that are listed when none is named.
 const OFFERED: usize = 10;
@@ -48,8 +51,8 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     let session = choice::find(&mut reader, options.session.prefix.as_deref(), Purpose::Continue).await?;
     let id = &session.session_id;
     let to_sequence = match &options.to {
-        Some(point) => points::resolve(&mut reader, id, point).await?,
-        None if options.last => points::last_prompt(&mut reader, id).await?.sequence,
+        Some(point) => resolve_point(&mut reader, id, point).await?,
+        None if options.last => point_before_last_prompt(&mut reader, id).await?.sequence,
         None => {
             let offer: String =
                 offer(&mut reader, id).await?.iter().map(|row| format!("\n{}", row.render(false))).collect();
@@ -76,54 +79,34 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     let command = |request: &methods::Revert| {
         let chosen = options.paths.iter().filter(|_| request.paths.is_some());
         let paths: String = chosen.map(|path| format!(" {}", quoted(&path.to_string_lossy()))).collect();
-        workspace.session_command(&format!("revert --to {}{paths}", arguments(request)), id)
+        workspace.session_command(&format!("revert --to {}{paths}", revert_arguments(request)), id)
     };
-    output::lines(&changes::report(&request, &done, command))?;
+    output::lines(&report_lines(RevertReport::new(&request, &done), command))?;
     Ok(Exit::Done)
 }
 
-/// A revert as it is typed after `/revert SEQ`.
-pub fn with_flags(
-    session_id: SessionId,
-    to_sequence: Sequence,
-    flags: &str,
-) -> Result<methods::Revert, Failure> {
-    let mut request = methods::Revert {
-        session_id,
-        to_sequence,
-        dry_run: None,
-        paths: None,
-        files_only: None,
-        include_commands: None,
-    };
-    for flag in flags.split_whitespace() {
-        *match flag {
-            "--dry-run" => &mut request.dry_run,
-            "--files-only" => &mut request.files_only,
-            "--include-commands" => &mut request.include_commands,
-            _ => {
-                return Err(Failure::usage(format!(
-                    "{flag} is none of --dry-run, --files-only and --include-commands."
-                )));
-            }
-        } = Some(true);
+/// `command` words a revert as the reader would type it.
+fn report_lines(report: RevertReport, command: impl Fn(&methods::Revert) -> String) -> Vec<Line> {
+    let mut lines = vec![Line::of(style::BOLD, report.headline)];
+    for (outcome, word, path) in report.files {
+        let colour = match outcome {
+            FileOutcome::Restored => style::GOOD,
+            FileOutcome::Conflict => style::BAD,
+            FileOutcome::Uncertain => style::WARNING,
+        };
+        lines.push(Line::of(colour, format!("  {word:10} ")).and(style::PLAIN, path));
     }
-    Ok(request)
-}
-
-/// The point and the flags that ask for this revert.
-pub fn arguments(request: &methods::Revert) -> String {
-    let flags = [
-        (request.dry_run, " --dry-run"),
-        (request.files_only, " --files-only"),
-        (request.include_commands, " --include-commands"),
-    ];
-    let flags: String = flags.iter().filter(|(set, _)| *set == Some(true)).map(|(_, flag)| *flag).collect();
-    format!("{}{flags}", request.to_sequence)
+    lines.extend(report.warnings.iter().map(|warning| Line::of(style::WARNING, format!("! {warning}"))));
+    if let Some((label, again)) = report.with_uncertain {
+        lines.push(Line::of(style::DIM, RevertReport::WHY_UNCERTAIN));
+        lines.push(Line::of(style::DIM, format!("To {}: {}", label.to_lowercase(), command(&again))));
+    }
+    lines.extend(report.undo.map(|undo| Line::of(style::DIM, format!("To undo this: {}", command(&undo)))));
+    lines
 }
 
 /// Lists the latest points, the oldest first. The list is empty if there are none.
-pub async fn offer(client: &mut Client, session: &SessionId) -> Result<Vec<Line>, Failure> {
+async fn offer(client: &mut Client, session: &SessionId) -> Result<Vec<Line>, Failure> {
     let points = client.call(&methods::RevertPoints { session_id: session.clone() }).await?.points;
     let rows = points.iter().take(OFFERED).rev().map(|point| {
         let flag = if point.files_only { " (with --files-only)" } else { "" };

@@ -12,10 +12,10 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, SessionSummary, Status};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
-use super::editor::Editor;
+use super::commands::Source;
+use super::editor::{Editor, Key};
 use super::files::Files;
 use super::followed::Followed;
-use super::order::Verb;
 use super::{Input, done};
 use crate::client::news::{self, News};
 use crate::client::{self, Client, Mode, Target};
@@ -28,8 +28,8 @@ const FRAME: Duration = Duration::from_millis(80);
 /// A change to the prompt, which waits for the editor to have it open, and for the next frame: Helix's
 /// key for sending empties the buffer itself, in the one way that leaves nothing unsaved.
 pub enum Rewrite {
-    /// If it still holds this.
-    Clear(String),
+    /// It applies if the prompt still holds what was sent, or has been emptied.
+    Replace { sent: String, with: String },
     /// If it is empty.
     Fill(String),
 }
@@ -112,6 +112,14 @@ impl Chat {
         Ok(())
     }
 
+    /// The session that is on show, or that `choose` would take up. Asking starts no service.
+    pub async fn current(&mut self) -> Result<Option<SessionId>, Refusal> {
+        match self.has_chosen {
+            true => Ok(self.session.as_ref().map(|session| session.id.clone())),
+            false => Ok(self.latest().await?.map(|latest| latest.session_id)),
+        }
+    }
+
     pub async fn follow(&mut self, id: Option<&SessionId>) -> Result<(), Refusal> {
         if id != self.session.as_ref().map(|session| &session.id) {
             let next = match id {
@@ -154,7 +162,7 @@ impl Chat {
             Input::Menu { id, file, line } => self.editor.offer(&id, &self.menu(&file, line)),
             Input::Order(id, order) => {
                 self.trouble = None;
-                match self.obey(order).await {
+                match self.run_command(order, Source::Editor).await {
                     Ok(()) => self.editor.answer(&id, &done()),
                     Err(refusal) => {
                         self.trouble = Some(refusal.message.clone());
@@ -172,7 +180,7 @@ impl Chat {
         if is_active(&latest) && client::service_pid(&store).await?.is_some() {
             self.follow(Some(&latest.session_id)).await?;
         }
-        let open = self.editor.way_to(Verb::Prompt);
+        let open = self.editor.way_to(Key::Prompt);
         match (latest.status, latest.detail, latest.recap) {
             (Status::Waiting, ..) => {
                 self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"))
@@ -250,7 +258,7 @@ impl Chat {
         let said = item.verb.to_lowercase() + &why;
         match (item.kind, item.status) {
             (ItemKind::Question, ItemStatus::Waiting) => {
-                let open = self.editor.way_to(Verb::Prompt);
+                let open = self.editor.way_to(Key::Prompt);
                 self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"));
             }
             (ItemKind::Turn, ItemStatus::Done) => {
@@ -301,7 +309,8 @@ impl Chat {
     fn rewrite_prompt(&mut self) {
         let Some(prompt) = self.files.open.get(&self.files.prompt) else { return };
         let text = match self.rewrite.take() {
-            Some(Rewrite::Clear(sent)) if sent == self.files.typed() => String::new(),
+            Some(Rewrite::Replace { sent, with }) if sent == self.files.typed() => with,
+            Some(Rewrite::Replace { with, .. }) if self.files.typed().is_empty() && !with.is_empty() => with,
             Some(Rewrite::Fill(text)) if self.files.typed().is_empty() => text,
             // A refused prompt, which Helix has yet to empty.
             Some(Rewrite::Fill(text)) if text == self.files.typed() => {

@@ -6,7 +6,7 @@ use lsp_types::{CodeActionParams, CodeActionTriggerKind, Range, Url};
 use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
 
-use super::order::{Action, Order, Subject, Verb};
+use super::order::{Action, Order, Subject};
 use crate::lsp::documents::Document;
 use crate::show::words;
 
@@ -27,25 +27,27 @@ pub fn actions(params: &CodeActionParams, text: &str) -> Vec<Action> {
     for diagnostic in diagnostics {
         writeln!(report, "line {}: {}", u64::from(diagnostic.range.start.line) + 1, diagnostic.message).ok();
     }
-    let about = |verb, text: &str, lines, diagnostics: &str| {
+    let about = |line: &str, lines, diagnostics: &str| {
         let (uri, diagnostics) = (params.text_document.uri.clone(), diagnostics.to_owned());
-        Order::new(verb, text).about(Subject::Code { uri, lines, diagnostics })
+        Order::new(line).about(Subject::Code { uri, lines, diagnostics })
     };
 
     let mut actions = Vec::new();
     if let Some((lines, comment)) = comment_at(&all, selected) {
-        actions.push(about(Verb::Send, &comment, lines, "").titled("Sidekeep: do what this comment says"));
+        actions.push(
+            about(&format!("/send {comment}"), lines, "").titled("Sidekeep: do what this comment says"),
+        );
     }
     if !diagnostics.is_empty() {
         let title = format!("Sidekeep: fix {}", words::count(diagnostics.len(), "diagnostic"));
-        actions.push(about(Verb::Send, "Fix these diagnostics.", selected, &report).titled(title));
+        actions.push(about("/send Fix these diagnostics.", selected, &report).titled(title));
     }
     if selected != whole {
         let noun = if selected.start == selected.end { "line" } else { "lines" };
         let title = format!("Sidekeep: ask about {noun} {selected}");
-        actions.push(about(Verb::Prompt, "", selected, &report).titled(title));
+        actions.push(about("/prompt", selected, &report).titled(title));
     }
-    actions.push(about(Verb::Prompt, "", whole, &report).titled("Sidekeep: ask about this file"));
+    actions.push(about("/prompt", whole, &report).titled("Sidekeep: ask about this file"));
     actions
 }
 

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use sidekeep_protocol::{Refusal, rpc};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::order::{Action, Verb};
+use super::order::{Action, PREFIX};
 use crate::lsp::documents::Document;
 use crate::rpc::Id;
 use crate::show::{Line, style};
@@ -31,6 +31,15 @@ pub struct Editor {
     is_helix: bool,
     shows_documents: bool,
     shows_progress: bool,
+}
+
+/// What hints tell a person to do, by the keys that `sidekeep setup helix` binds.
+#[derive(Clone, Copy)]
+pub enum Key {
+    Prompt,
+    Send,
+    Interrupt,
+    Transcript,
 }
 
 impl Editor {
@@ -49,15 +58,14 @@ impl Editor {
     }
 
     /// What to press or run, as the subject of a sentence.
-    pub fn way_to(&self, verb: Verb) -> String {
-        let key = match verb {
-            Verb::Prompt => "i",
-            Verb::Send => "Enter",
-            Verb::Interrupt => "x",
-            Verb::Transcript => "t",
-            _ => return format!("/{}", verb.name()),
+    pub fn way_to(&self, key: Key) -> String {
+        let (key, command) = match key {
+            Key::Prompt => ("i", "prompt"),
+            Key::Send => ("Enter", "send"),
+            Key::Interrupt => ("x", "interrupt"),
+            Key::Transcript => ("t", "transcript"),
         };
-        self.menu_key.as_ref().map_or_else(|| verb.command(), |menu| format!("{menu} {key}"))
+        self.menu_key.as_ref().map_or_else(|| format!("{PREFIX}{command}"), |menu| format!("{menu} {key}"))
     }
 
     pub fn way_to_reload(&self) -> String {

@@ -6,7 +6,7 @@ use sidekeep_protocol::facts::Decision;
 use sidekeep_protocol::{QuestionKind, QuestionOption, Status};
 
 use super::chat::Chat;
-use super::order::{Action, Order, Subject, Verb};
+use super::order::{Action, Order, Subject};
 use super::panel::short;
 use crate::show::question;
 use crate::show::safe::reveal;
@@ -26,42 +26,37 @@ impl Chat {
             self.suggestion().is_some() && (is_prompt || self.transcript.as_deref() == Some(file));
         let has_tree = self.session.as_ref().is_some_and(|session| session.subsessions > 0);
         let entries = [
-            (has_suggestion, Verb::Accept, "", "Use the suggestion"),
-            (has_suggestion, Verb::Dismiss, "", "Dismiss the suggestion"),
-            (has_text && !is_busy, Verb::Send, "", "Send"),
-            (has_text && is_busy, Verb::Send, "", "Send now, to steer this turn"),
-            (has_text && is_busy, Verb::Queue, "", "Send after this turn"),
-            (is_prompt && !self.attachments.is_empty(), Verb::Unattach, "", "Drop what is attached"),
-            (!is_prompt, Verb::Prompt, "", "Go to the prompt"),
+            (has_suggestion, "/accept", "Use the suggestion"),
+            (has_suggestion, "/dismiss", "Dismiss the suggestion"),
+            (has_text && !is_busy, "/send", "Send"),
+            (has_text && is_busy, "/send", "Send now, to steer this turn"),
+            (has_text && is_busy, "/queue", "Send after this turn"),
+            (is_prompt && !self.attachments.is_empty(), "/unattach", "Drop what is attached"),
+            (!is_prompt, "/prompt", "Go to the prompt"),
             // Before anything that acts, for a key that was meant for a question which has just gone.
-            (has_session, Verb::Transcript, "", "Transcript"),
-            (is_busy, Verb::Interrupt, "", "Interrupt"),
-            (status == Some(Status::Interrupted), Verb::Resume, "", "Resume the turn"),
-            (has_tree, Verb::Tree, "", "Subsessions"),
-            (has_session, Verb::Diff, "", "Changes in the last turn"),
-            (has_session, Verb::Diff, "all", "Changes in the whole session"),
-            (has_session, Verb::New, "", "New session"),
-            (true, Verb::Sessions, "", "Sessions"),
-            (self.folder_name().is_some(), Verb::Folder, "", "Workspace folders"),
-            (true, Verb::Model, "", "Model and effort"),
-            (
-                true,
-                Verb::Plan,
-                "",
-                if self.is_planning() { "Leave plan mode" } else { "Plan mode: change nothing" },
-            ),
-            (has_session, Verb::Checkpoint, "", "Make a checkpoint"),
-            (has_session, Verb::History, "", "Checkpoints and turns: fork or revert"),
-            (has_session, Verb::Events, "", "Events"),
-            (true, Verb::Commands, "", "Your slash commands"),
+            (has_session, "/transcript", "Transcript"),
+            (is_busy, "/interrupt", "Interrupt"),
+            (status == Some(Status::Interrupted), "/resume", "Resume the turn"),
+            (has_tree, "/tree", "Subsessions"),
+            (has_session, "/diff", "Changes in the last turn"),
+            (has_session, "/diff all", "Changes in the whole session"),
+            (has_session, "/new", "New session"),
+            (true, "/sessions", "Sessions"),
+            (self.folder_name().is_some(), "/folder", "Workspace folders"),
+            (true, "/model", "Model and effort"),
+            (true, "/plan", if self.is_planning() { "Leave plan mode" } else { "Plan mode: change nothing" }),
+            (has_session, "/checkpoint", "Make a checkpoint"),
+            (has_session, "/history", "Checkpoints and turns: fork or revert"),
+            (has_session, "/events", "Events"),
+            (true, "/commands", "Your slash commands"),
+            (true, "/help", "All commands"),
         ];
         let offered = entries.into_iter().filter(|(fits, ..)| *fits);
-        menu.extend(offered.map(|(_, verb, text, title)| Order::new(verb, text).titled(title)));
+        menu.extend(offered.map(|(_, line, title)| Order::new(line).titled(title)));
         let background = self.session.iter().flat_map(|session| &session.state.background);
-        menu.extend(
-            background
-                .map(|job| Order::new(Verb::Stop, &job.id).titled(format!("Stop: {}", short(&job.command)))),
-        );
+        menu.extend(background.map(|job| {
+            Order::new(format!("/stop {}", job.id)).titled(format!("Stop: {}", short(&job.command)))
+        }));
         menu
     }
 
@@ -89,10 +84,10 @@ impl Chat {
             title.extend(cautions.map(|caution| format!(" · {}", reveal(&caution.text))));
             let subject =
                 Subject::Option { question: question.question_id.clone(), option: option.id.clone() };
-            Order::new(Verb::Answer, "").about(subject).titled(title)
+            Order::new("/answer").about(subject).titled(title)
         };
         if !self.shows_whole(question, file) {
-            let read = Order::new(Verb::Transcript, "").titled("Read the whole question");
+            let read = Order::new("/transcript").titled("Read the whole question");
             let deny = question.options.iter().filter(|option| is(option, Decision::Deny));
             return [read].into_iter().chain(deny.map(answer)).collect();
         }
@@ -100,7 +95,7 @@ impl Chat {
         let mut options: Vec<_> = question.options.iter().collect();
         options.sort_by_key(|option| is(option, Decision::Always));
         let own_words = question.text.iter().filter(|_| !is_permission);
-        let write = own_words.map(|text| Order::new(Verb::Prompt, "/answer ").titled(short(&text.label)));
+        let write = own_words.map(|text| Order::new("/prompt /answer").titled(short(&text.label)));
         options.into_iter().map(answer).chain(write).collect()
     }
 }

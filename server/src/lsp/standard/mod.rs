@@ -6,16 +6,16 @@
 
 mod chat;
 mod code;
+mod commands;
 mod editor;
 mod files;
 mod folders;
 mod followed;
 mod menu;
-mod obey;
 mod order;
 mod pages;
 mod panel;
-mod speak;
+mod prompts;
 
 use std::path::PathBuf;
 
@@ -33,14 +33,13 @@ use serde_json::Value;
 use sidekeep_protocol::{ErrorCode, Refusal, rpc};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::cli::failure::Failure;
 use crate::client::Target;
 use crate::lsp::documents::Document;
 use crate::rpc::{Call, Id};
 use chat::Chat;
 use editor::Editor;
 pub use files::{folder, prompt_file};
-use order::{Order, Verb};
+use order::Order;
 
 /// What the editor did.
 enum Input {
@@ -71,7 +70,7 @@ pub fn is_wanted(options: &Value) -> bool {
 }
 
 pub fn advertise(capabilities: &mut ServerCapabilities) {
-    let commands = Verb::ALL.iter().map(|verb| verb.command()).collect();
+    let commands = order::workspace_commands();
     capabilities.execute_command_provider = Some(ExecuteCommandOptions { commands, ..Default::default() });
     capabilities.code_action_provider = Some(CodeActionProviderCapability::Simple(true));
 }
@@ -167,12 +166,6 @@ fn params<T: DeserializeOwned>(call: &Call) -> Result<T, Refusal> {
 
 fn invalid(message: impl Into<String>) -> Refusal {
     Refusal::new(ErrorCode::InvalidParams, message.into())
-}
-
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
-        invalid(failure.message)
-    }
 }
 
 fn done() -> rpc::Answer {

@@ -1,84 +1,22 @@
-//! What a person asks for: by a workspace command, by a code action, or by `/name` in the prompt.
+//! What a person asks for by a workspace command or a code action: a command's line, and what it is about.
 
 use lsp_types::{ExecuteCommandParams, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sidekeep_protocol::facts::{Attachment, Lines};
+use sidekeep_protocol::methods::Front;
 use sidekeep_protocol::{QuestionId, Refusal, SessionId};
 
 use super::invalid;
 
-const PREFIX: &str = "sidekeep.";
+pub const PREFIX: &str = "sidekeep.";
 
-macro_rules! verbs {
-    ($($verb:ident $name:literal,)*) => {
-        #[derive(Clone, Copy, PartialEq, Eq)]
-        pub enum Verb { $($verb),* }
-
-        impl Verb {
-            pub const ALL: &[Self] = &[$(Self::$verb),*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$verb => $name),* }
-            }
-        }
-    };
-}
-
-verbs! {
-    Prompt "prompt",
-    Send "send",
-    Queue "queue",
-    Image "image",
-    Unattach "unattach",
-    Interrupt "interrupt",
-    Resume "resume",
-    Stop "stop",
-    Allow "allow",
-    Always "always",
-    Deny "deny",
-    Answer "answer",
-    Accept "accept",
-    Dismiss "dismiss",
-    Transcript "transcript",
-    Diff "diff",
-    New "new",
-    Sessions "sessions",
-    Switch "switch",
-    Folder "folder",
-    Model "model",
-    Effort "effort",
-    Plan "plan",
-    Commands "commands",
-    Compact "compact",
-    History "history",
-    Checkpoint "checkpoint",
-    Fork "fork",
-    Revert "revert",
-    Undo "undo",
-    Events "events",
-    Tree "tree",
-    Handover "handover",
-    Succeed "succeed",
-}
-
-impl Verb {
-    pub fn command(self) -> String {
-        format!("{PREFIX}{}", self.name())
-    }
-
-    pub fn takes_text(self) -> bool {
-        use Verb::*;
-        ![
-            Unattach, Interrupt, Resume, Allow, Always, Accept, Dismiss, New, Sessions, Plan, Commands,
-            Compact, History, Tree,
-        ]
-        .contains(&self)
-    }
-
-    fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|verb| verb.name() == name)
-    }
+/// The names under which the editor runs the table's commands.
+pub fn workspace_commands() -> Vec<String> {
+    let rows = sidekeep_commands::built_in(Some(Front::Lsp)).into_iter();
+    rows.flat_map(|row| [row.name].into_iter().chain(row.aliases))
+        .map(|name| format!("{PREFIX}{name}"))
+        .collect()
 }
 
 /// What a code action was offered for.
@@ -90,10 +28,10 @@ pub enum Subject {
         question: QuestionId,
         option: String,
     },
-    /// The session whose events a list numbers.
-    Session(SessionId),
-    /// Every rule that the successor gets.
-    Grant(Vec<String>),
+    /// A row of a list. If the row numbers an event, the session is the one that has that event.
+    Row {
+        session: Option<SessionId>,
+    },
     Code {
         uri: Url,
         lines: Lines,
@@ -103,8 +41,8 @@ pub enum Subject {
 
 #[derive(Clone)]
 pub struct Order {
-    pub verb: Verb,
-    pub text: String,
+    /// The command as a person would type it.
+    pub line: String,
     pub subject: Option<Subject>,
     pub attachments: Vec<Attachment>,
 }
@@ -117,8 +55,8 @@ pub struct Action {
 }
 
 impl Order {
-    pub fn new(verb: Verb, text: impl ToString) -> Self {
-        Self { verb, text: text.to_string(), subject: None, attachments: Vec::new() }
+    pub fn new(line: impl Into<String>) -> Self {
+        Self { line: line.into(), subject: None, attachments: Vec::new() }
     }
 
     pub fn about(self, subject: Subject) -> Self {
@@ -132,9 +70,9 @@ impl Order {
     pub fn from_editor(
         ExecuteCommandParams { command, arguments, .. }: ExecuteCommandParams,
     ) -> Result<Self, Refusal> {
-        let verb = command.strip_prefix(PREFIX).and_then(Verb::named);
-        let verb = verb.ok_or_else(|| invalid(format!("there is no command {command:?}")))?;
-        let (mut words, mut subject) = (Vec::new(), None);
+        let name = command.strip_prefix(PREFIX).filter(|name| sidekeep_commands::is_built_in(name));
+        let name = name.ok_or_else(|| invalid(format!("there is no command {command:?}")))?;
+        let (mut words, mut subject) = (vec![format!("/{name}")], None);
         for argument in arguments {
             match argument {
                 Value::String(text) => words.push(text),
@@ -145,22 +83,17 @@ impl Order {
                 }
             }
         }
-        Ok(Self { subject, ..Self::new(verb, words.join(" ").trim()) })
-    }
-
-    /// `None` for a prompt, which may be a slash command of the user's own.
-    pub fn from_prompt(text: &str) -> Option<Self> {
-        let text = text.trim().strip_prefix('/')?;
-        let (name, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        Some(Self::new(Verb::named(name)?, rest.trim()))
+        Ok(Self { subject, ..Self::new(words.join(" ")) })
     }
 }
 
 impl Action {
     pub fn to_lsp(&self) -> lsp_types::CodeAction {
-        let Order { verb, text, subject, .. } = &self.order;
+        let Order { line, subject, .. } = &self.order;
+        let line = line.trim_start_matches('/');
+        let (name, text) = line.split_once(' ').unwrap_or((line, ""));
         let arguments = Some([json!(text)].into_iter().chain(subject.iter().map(|it| json!(it))).collect());
-        let command = Some(lsp_types::Command::new(self.title.clone(), verb.command(), arguments));
+        let command = Some(lsp_types::Command::new(self.title.clone(), format!("{PREFIX}{name}"), arguments));
         lsp_types::CodeAction { title: self.title.clone(), command, ..Default::default() }
     }
 }

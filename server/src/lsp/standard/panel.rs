@@ -8,8 +8,8 @@ use sidekeep_protocol::facts::{Mode, Todo, TodoStatus};
 use sidekeep_protocol::{Question, Status};
 
 use super::chat::Chat;
+use super::editor::Key;
 use super::followed::Followed;
-use super::order::Verb;
 use crate::lsp::documents::Document;
 use crate::show::question::whole_text;
 use crate::show::safe::{defuse_lines, reveal};
@@ -36,7 +36,7 @@ impl Chat {
             let how = if self.shows_whole(question, file) {
                 format!("{actions} answers")
             } else {
-                format!("{} shows all of it, to be answered there", self.editor.way_to(Verb::Transcript))
+                format!("{} shows all of it, to be answered there", self.editor.way_to(Key::Transcript))
             };
             let question = whole_text(question);
             let shown = if is_prompt { first_rows(&question, QUESTION_ROWS) } else { "Waiting for you" };
@@ -131,7 +131,7 @@ impl Chat {
         let waiting = session.story.transcript().waiting_rows();
         let (mut lines, is_cut) = last_rows(story, room.saturating_sub(waiting.len()).max(1));
         if is_cut && buffer.is_none() {
-            lines.insert(0, format!("… {} shows it all", self.editor.way_to(Verb::Transcript)));
+            lines.insert(0, format!("… {} shows it all", self.editor.way_to(Key::Transcript)));
         }
         if buffer.is_some() && !lines.is_empty() {
             lines.push(format!("→ {} brings this into the transcript", self.editor.way_to_reload()));
@@ -170,10 +170,10 @@ impl Chat {
     fn keys(&self, is_prompt: bool, is_working: bool) -> String {
         let way = |verb| self.editor.way_to(verb);
         let first = match (is_prompt, is_working) {
-            (_, true) if self.files.typed().is_empty() => format!("{} interrupts", way(Verb::Interrupt)),
-            (true, true) => format!("{} steers", way(Verb::Send)),
-            (true, false) => format!("{} sends", way(Verb::Send)),
-            (false, _) => format!("{} replies", way(Verb::Prompt)),
+            (_, true) if self.files.typed().is_empty() => format!("{} interrupts", way(Key::Interrupt)),
+            (true, true) => format!("{} steers", way(Key::Send)),
+            (true, false) => format!("{} sends", way(Key::Send)),
+            (false, _) => format!("{} replies", way(Key::Prompt)),
         };
         format!("{first} · {} for more", self.editor.way_to_actions())
     }

@@ -142,13 +142,11 @@ impl Transcript {
     }
 
     fn take_note(&mut self, note: &Item) {
-        let point = note.revert_point.as_ref().filter(|_| note.topic == Topic::Revert);
-        let is_reported = point.is_some_and(|point| self.reported_reverts.contains(&point.sequence));
         if matches!(note.topic, Topic::Pause | Topic::Resume) {
             self.cut_reply();
         }
         match note.topic {
-            _ if is_reported || !note.status.is_final() => {}
+            _ if !note.status.is_final() => {}
             Topic::Pause | Topic::Checkpoint if self.viewer == Viewer::Run => {}
             // These come at any moment.
             Topic::Subsession | Topic::Background => self.postponed.push(note.clone()),

@@ -58,8 +58,6 @@ pub struct Transcript {
     pub state: Option<SessionState>,
     /// The service is gone, so nothing moves until a person acts.
     pub is_disconnected: bool,
-    /// The points just before those reverts that this front has made and reported itself.
-    pub reported_reverts: Vec<Sequence>,
     viewer: Viewer,
     /// An item that stands after this event is new to us.
     seen: Sequence,
@@ -83,7 +81,6 @@ impl Transcript {
             question: None,
             state: None,
             is_disconnected: false,
-            reported_reverts: Vec::new(),
             viewer,
             seen: Sequence::default(),
             under_way: BTreeMap::new(),

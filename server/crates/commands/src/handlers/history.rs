@@ -44,7 +44,7 @@ pub async fn list(call: &mut Invocation) -> Outcome {
     let is_files_only = point_at(call, at).await?.is_some_and(|point| point.files_only);
     let option = |Action { label, command }| Choice { label, command, ..Choice::default() };
     let options = ways_back(at, is_files_only).into_iter().map(option).collect();
-    Ok(reply::choices("point", &format!("Event {at}"), options, ""))
+    Ok(reply::of_session(reply::choices("point", &format!("Event {at}"), options, ""), session))
 }
 
 /// Lists the points, the latest first. Picking one runs the command `verb` on it.
@@ -64,11 +64,12 @@ pub async fn offer_points(call: &mut Invocation, title: &str, verb: &str, first:
         }
     };
     let options = first.into_iter().chain(points.into_iter().map(option)).collect();
-    Ok(reply::choices("history", title, options, "There is no point to go back to yet."))
+    let list = reply::choices("history", title, options, "There is no point to go back to yet.");
+    Ok(reply::of_session(list, call.session()?))
 }
 
 /// What can be done with a point. One that undoes a revert of files must leave the conversation alone too.
-fn ways_back(at: Sequence, is_files_only: bool) -> Vec<Action> {
+pub fn ways_back(at: Sequence, is_files_only: bool) -> Vec<Action> {
     let flag = if is_files_only { " --files-only" } else { "" };
     let ways = [
         Some(reply::button("See what a revert to here would do", format!("/revert {at} --dry-run{flag}"))),

@@ -120,7 +120,14 @@ async fn ask_first(call: &mut Invocation, request: Revert, prompt: Option<String
     };
     let detail = Some(report.lines().join("\n")).filter(|detail| !detail.is_empty());
     let detail = detail.or_else(|| Some("No file goes back.".to_owned()));
-    let choices = Choices { name: "confirm".to_owned(), title, detail, confirm: true, options };
+    let choices = Choices {
+        name: "confirm".to_owned(),
+        title,
+        detail,
+        confirm: true,
+        session_id: Some(request.session_id),
+        options,
+    };
     Ok(CommandResult { choices: Some(choices), ..CommandResult::default() })
 }
 

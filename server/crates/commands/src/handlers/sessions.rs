@@ -11,6 +11,9 @@ use crate::invocation::{Invocation, Outcome, usage};
 use crate::reply;
 use crate::run::Caller;
 
+/// A list that is printed into the conversation has only the latest sessions.
+const SESSIONS_PRINTED: usize = 20;
+
 pub async fn new(_: &mut Invocation) -> Outcome {
     Ok(reply::action(FrontAction::NewSession))
 }
@@ -20,6 +23,9 @@ pub async fn list(call: &mut Invocation) -> Outcome {
     let query = Sessions { include_archived: Some(call.has_dialogs()), include_subsessions: None };
     let mut sessions = call.call(&query).await?.sessions;
     sessions.sort_by_key(|session| session.archived);
+    if !call.has_live_lists() {
+        sessions.truncate(SESSIONS_PRINTED);
+    }
     let options = sessions.iter().map(|session| option(session, call)).collect();
     Ok(reply::choices(
         "sessions",

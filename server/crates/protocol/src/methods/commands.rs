@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Accepted;
 use crate::facts::Delivery;
 use crate::transcript::{Action, Item};
-use crate::{QuestionId, SessionId, TurnId};
+use crate::{QuestionId, Sequence, SessionId, TurnId};
 
 /// One of Sidekeep's own interfaces. It decides which commands are offered, and whether they ask in dialogs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -100,11 +100,15 @@ pub struct CommandResult {
     /// The turn that the command began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<Accepted>,
+    /// The command has changed something, and its session's events up to this one show what.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<Sequence>,
 }
 
 /// A list to pick from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
 pub struct Choices {
     /// A stable name for the list, such as `sessions`.
     pub name: String,
@@ -115,6 +119,9 @@ pub struct Choices {
     /// The list asks whether to go ahead, so a dialog suits it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub confirm: bool,
+    /// The commands of the options name this session's events, and must be run in no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<SessionId>,
     /// There is at least one.
     pub options: Vec<Choice>,
 }

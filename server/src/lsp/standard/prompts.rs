@@ -7,28 +7,22 @@ use sidekeep_protocol::methods::{CreateSession, Prompt};
 use sidekeep_protocol::{Refusal, SessionId};
 
 use super::chat::{Chat, Rewrite};
-use super::order::{Order, Verb};
+use super::commands::Source;
+use super::order::Order;
 use super::{code, invalid};
 
 impl Chat {
-    /// Sends what is in the prompt, or obeys it if it is one of our slash commands.
-    pub(super) async fn send_typed(&mut self, verb: Verb) -> Result<(), Refusal> {
+    /// Sends what is in the prompt, or runs it if it is a command.
+    pub(super) async fn send_typed(&mut self, delivery: Delivery) -> Result<(), Refusal> {
         let typed = self.files.typed().replace("\r\n", "\n");
         if typed.is_empty() {
             self.report(MessageType::INFO, "write a prompt first");
             return self.show_prompt();
         }
-        self.rewrite = Some(Rewrite::Clear(self.files.typed().to_owned()));
-        let order = Order::from_prompt(&typed).unwrap_or_else(|| Order::new(verb, &typed));
-        let sent = match order.verb {
-            Verb::Send | Verb::Queue if order.text.is_empty() => {
-                Err(invalid("that takes the text of a prompt"))
-            }
-            Verb::Send | Verb::Queue => {
-                let sent = self.send(order.verb, order.text, &self.attachments.clone()).await;
-                sent.inspect(|()| self.attachments.clear())
-            }
-            _ => Box::pin(self.obey(order)).await,
+        self.rewrite = Some(Rewrite::Replace { sent: self.files.typed().to_owned(), with: String::new() });
+        let sent = match typed.starts_with('/') {
+            true => self.run_command(Order::new(&typed), Source::Prompt(delivery)).await,
+            false => self.send_with_waiting(typed.clone(), delivery).await,
         };
         match sent {
             Ok(()) => self.files.empty_prompt().map_err(|error| self.unwritable(&error)),
@@ -39,15 +33,33 @@ impl Chat {
         }
     }
 
+    /// The text takes the place of a command that was just sent, and of no other text.
+    pub(super) fn fill_prompt(&mut self, text: &str) {
+        match &mut self.rewrite {
+            _ if text.is_empty() => {}
+            Some(Rewrite::Replace { with, .. }) => text.clone_into(with),
+            other => *other = Some(Rewrite::Fill(text.to_owned())),
+        }
+    }
+
+    /// Sends a prompt with the attachments that wait for it.
+    pub(super) async fn send_with_waiting(
+        &mut self,
+        text: String,
+        delivery: Delivery,
+    ) -> Result<(), Refusal> {
+        self.send(text, delivery, &self.attachments.clone()).await.inspect(|()| self.attachments.clear())
+    }
+
     pub(super) async fn send(
         &mut self,
-        verb: Verb,
         text: String,
+        delivery: Delivery,
         attachments: &[Attachment],
     ) -> Result<(), Refusal> {
-        let session = self.begun().await?;
+        let session = self.session_or_new().await?;
         let prompt = Prompt {
-            delivery: Some(if verb == Verb::Queue { Delivery::Queue } else { Delivery::Steer }),
+            delivery: Some(delivery),
             attachments: Some(attachments.iter().map(|attachment| json!(self.as_sent(attachment))).collect()),
             ..Prompt::new(session, text)
         };
@@ -68,18 +80,13 @@ impl Chat {
         self.show_prompt()
     }
 
-    /// The session, which is made now if there is none.
-    pub(super) async fn begun(&mut self) -> Result<SessionId, Refusal> {
-        match &self.session {
-            Some(session) => Ok(session.id.clone()),
-            // Asking for the default model refuses at once where there is none, and leaves no session.
-            None => self.begin(String::new()).await,
+    async fn session_or_new(&mut self) -> Result<SessionId, Refusal> {
+        if let Some(session) = &self.session {
+            return Ok(session.id.clone());
         }
-    }
-
-    pub(super) async fn begin(&mut self, model: String) -> Result<SessionId, Refusal> {
+        // Asking for the default model refuses at once where there is none, and leaves no session.
         let id =
-            self.client.call(&CreateSession { model: Some(model), ..Default::default() }).await?.session_id;
+            self.client.call(&CreateSession { title: None, model: Some(String::new()) }).await?.session_id;
         self.follow(Some(&id)).await.map(|()| id)
     }
 
