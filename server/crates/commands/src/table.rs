@@ -63,7 +63,7 @@ const TURNS: &[Row] = &[
         .not_in(&[ACP_QUESTIONS]),
     row!("deny", "[REASON]", turns::deny, "Refuse it, and tell the model why").not_in(&[ACP_QUESTIONS]),
     row!("answer", "OPTION|TEXT", turns::answer, "Answer any question, with an option or in words")
-        .details("An option is named by its label, its id or its number."),
+        .details("An option is named by its number, its label or its id."),
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
         .details("With no id, it ends the only one, or lists them. VS Code and Neovim always list them."),
     row!("compact", "", turns::compact, "Make room in the model's window"),

@@ -65,7 +65,8 @@ pub fn list(choices: &Choices, notes: &[Item]) -> Page {
         let actions = menu(ways, choices.session_id.as_ref());
         let indent = "  ".repeat(option.depth.unwrap_or_default());
         let current = option.current.then(|| "**current**".to_owned());
-        let row = words::joined([Some(option.label.clone()), option.description.clone(), current]);
+        let command = (!option.command.ends_with(&option.label)).then(|| format!("`{}`", option.command));
+        let row = words::joined([Some(option.label.clone()), option.description.clone(), command, current]);
         page.row(&format!("{indent}- {row}"), &actions);
         for line in option.detail.iter().flat_map(|detail| detail.lines()) {
             page.row(&format!("{indent}  {line}"), &actions);
@@ -85,11 +86,8 @@ fn menu(ways: &[transcript::Action], session: Option<&SessionId>) -> Vec<Action>
 pub fn folders(roots: &[PathBuf], current: &Path) -> Page {
     let option = |root: &PathBuf| Choice {
         label: root.display().to_string(),
+        command: format!("/folder {}", root.display()),
         current: root == current,
-        actions: vec![transcript::Action {
-            label: "Use this folder".to_owned(),
-            command: format!("/folder {}", root.display()),
-        }],
         ..Choice::default()
     };
     let (name, title) = ("folders".to_owned(), "Workspace folders".to_owned());

@@ -32,7 +32,7 @@ fn add_children(tree: &TreeView, parent: &SessionId, depth: usize, options: &mut
         options.push(Choice {
             label: format!("{status} · {}: {}", node.role, words::first_line(&node.title)),
             command: format!("/handover {}", node.node_id),
-            description: Some(format!("{} · {}", words::node_facts(node), node.node_id)),
+            description: Some(words::node_facts(node)),
             detail: node.report.as_ref().map(|report| words::first_line(&report.summary)),
             depth: Some(depth),
             actions: actions(node),

@@ -58,11 +58,13 @@ async fn decide(call: &mut Invocation, decision: Decision, reason: Option<String
 }
 
 pub async fn answer(call: &mut Invocation) -> Outcome {
-    let Question { question_id, options, text, .. } = open_question(call).await?;
+    let Question { question_id, kind, options, text, .. } = open_question(call).await?;
     let words = call.arguments.as_str();
-    let named = options.iter().find(|option| option.label.eq_ignore_ascii_case(words));
-    let named = named.or_else(|| options.iter().find(|option| option.id == words));
-    let (option, text) = match (named.or_else(|| numbered(&options, words)), text) {
+    let named = numbered(&options, words)
+        .or_else(|| options.iter().find(|option| option.label.to_lowercase() == words.to_lowercase()))
+        .or_else(|| options.iter().find(|option| option.id == words));
+    // A permission takes words only as the reason of a denial, which "/answer yes" does not mean.
+    let (option, text) = match (named, text.filter(|_| kind != QuestionKind::Permission)) {
         (Some(option), _) => (Some(option.id.clone()), None),
         (None, Some(free)) => (free.option, call.given()),
         (None, None) => {
