@@ -54,7 +54,7 @@ fn a_folder_is_picked_or_named_and_one_that_is_removed_is_left() {
     editor.panel("Here.");
     editor.act_in_prompt("Workspace folders");
     let folders = editor.shown();
-    editor.act(&folders.uri, folders.line_of("second földer"), "Use this folder");
+    editor.act(&folders.uri, folders.line_of("second földer"), "Choose this");
     editor.panel("New session · in second földer");
     editor.send("Two");
     editor.panel("There.");
