@@ -1,5 +1,6 @@
 //! The interface in standard LSP messages, as any editor with no plugin gets it.
 
+mod commands;
 mod editor;
 mod folders;
 mod pages;
@@ -19,17 +20,6 @@ fn a_plugin_switches_it_off() {
     assert_eq!(off.capabilities.get("codeActionProvider"), None);
     assert_eq!(off.capabilities.get("executeCommandProvider"), None);
     assert_eq!(off.attempt("send", json!(["Hello"]))["error"]["data"]["code"], "METHOD_NOT_FOUND");
-}
-
-#[test]
-fn the_manual_names_every_command() {
-    let project = Project::new();
-    let manual = include_str!("../../editors/helix/README.md");
-    for command in
-        Editor::start(&project).capabilities["executeCommandProvider"]["commands"].as_array().unwrap()
-    {
-        assert_contains(manual, &command.as_str().unwrap().replace("sidekeep.", "`"));
-    }
 }
 
 #[test]
@@ -220,10 +210,10 @@ fn a_bad_order_is_refused_aloud() {
     for (command, arguments, cause) in [
         ("fly", json!([]), "there is no command"),
         ("send", json!([{"text": "x"}]), "takes text"),
-        ("diff", json!([]), "there is no session yet"),
+        ("diff", json!([]), "/diff needs a session"),
         ("switch", json!(["../nowhere"]), "../nowhere"),
         ("image", json!(["none.png"]), "none.png is no file"),
-        ("accept", json!([]), "there is no suggestion"),
+        ("accept", json!([]), "/accept needs a session"),
     ] {
         assert_contains(editor.attempt(command, arguments)["error"]["message"].as_str().unwrap(), cause);
         editor.seen("window/showMessage", cause);

@@ -4,7 +4,8 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::{IDLE, attach};
-use crate::harness::{Project, Reply, assert_contains, wait_until};
+use crate::harness::{Gate, Project, Reply, assert_contains, wait_until};
+use crate::slash::{names, table};
 use crate::terminal::{masked, session_ids};
 
 fn project_that_writes() -> Project {
@@ -24,11 +25,11 @@ fn a_turn_can_be_looked_at_undone_and_brought_back() {
     terminal.enter("/diff");
     terminal.wait_for("added     build.log");
     terminal.enter("/undo");
-    terminal.wait_for("To undo this");
+    terminal.wait_for("Undo this");
     assert!(!project.exists("a.txt"));
     let text = terminal.text();
-    terminal.enter(text.lines().find_map(|line| line.strip_prefix("  To undo this: ")).unwrap());
-    wait_until("a second report", || terminal.text().matches("To undo this").count() == 2);
+    terminal.enter(text.lines().find_map(|line| line.strip_prefix("  Undo this: ")).unwrap());
+    wait_until("a second report", || terminal.text().matches("Undo this").count() == 2);
     assert_snapshot!(terminal.settled(IDLE));
     assert_eq!(project.read("a.txt"), "one\ntwo\n");
 }
@@ -84,8 +85,8 @@ fn a_command_of_the_users_own_is_sent_and_a_mistyped_one_is_not() {
     std::fs::create_dir(project.home.join("commands")).unwrap();
     std::fs::write(project.home.join("commands/review.md"), "Review the last change.").unwrap();
     project.model.script([Reply::text("Ok.")]);
-    let shown = project.run_with_input(&["attach"], "/reveiw\n/review\n").success().stdout;
-    assert_contains(&shown, "There is no command /reveiw");
+    let shown = project.run_with_input(&["attach"], "/reveiw\n/review\n").exits_with(2).stdout;
+    assert_contains(&shown, "There is no command /reveiw. Did you mean /review?");
     assert_contains(project.model.request(1).last_text(), "Review the last change.");
 }
 
@@ -106,4 +107,75 @@ fn the_status_row_holds_what_bears_on_the_next_prompt_and_a_refused_prompt_keeps
     terminal.wait_for("A dot.");
     assert_contains(project.model.request(1).body_text(), "data:image/gif");
     terminal.wait_until_gone("plan mode · 1 image");
+}
+
+#[test]
+fn help_lists_the_tables_commands_and_each_is_carried_out() {
+    let project = Project::new();
+    project.model.respond_with(|_| Reply::text("Ok."));
+    let rows = table(&project, Some("terminal"));
+    // These leave the session, which the others need.
+    let (last, first): (Vec<_>, Vec<_>) =
+        names(&rows).into_iter().partition(|name| ["archive", "new", "quit"].contains(name));
+    let script: String = first.iter().chain(&last).map(|name| format!("Go\n/{name}\n")).collect();
+    let shown = project.run_with_input(&["attach"], script + "Too late\n").stdout;
+    assert!(!shown.contains("not offered") && !shown.contains("no command /"), "{shown}");
+    let listed = shown.lines().filter_map(|line| line.strip_prefix("  /")?.split_once(' '));
+    let listed: Vec<_> = listed.map(|(name, _)| name).collect();
+    assert!(listed.windows(rows.len()).any(|run| run == names(&rows)), "{shown}");
+    assert!(shown.contains("Archived the session.") && !shown.contains("Too late"), "{shown}");
+}
+
+#[test]
+fn a_line_that_was_typed_ahead_goes_to_the_session_that_the_command_before_it_chose() {
+    let project = Project::new();
+    project.model.respond_with(|request| Reply::text(format!("Heard {}.", request.last_text())));
+    project.run(&["run", "Apples"]).success();
+    let (terminal, apples) = (attach(&project), session_ids(&project).remove(0));
+    terminal.enter("/new");
+    terminal.enter("Pears");
+    terminal.wait_for("Heard Pears.");
+    terminal.enter("/sessions");
+    terminal.wait_for(&format!("/switch {apples}  Apples · idle"));
+    terminal.enter(&format!("/switch {}", &apples[..6]));
+    terminal.enter("Plums");
+    terminal.wait_for("Heard Plums.");
+    assert_eq!(project.model.request(2).texts("user"), ["Pears"]);
+    assert_eq!(project.model.request(3).texts("user"), ["Apples", "Plums"]);
+    assert_eq!(terminal.text().matches("Heard Apples.").count(), 2, "{}", terminal.text());
+}
+
+#[test]
+fn tab_completes_a_command_as_far_as_it_is_certain() {
+    let project = Project::new();
+    project.write(".sidekeep/commands/review.md", "Review it.");
+    let terminal = attach(&project);
+    terminal.write("/rev");
+    terminal.press(&["Tab"]);
+    terminal.wait_for("/revert  /review");
+    terminal.press(&["C-u"]);
+    terminal.write("/eff");
+    terminal.press(&["Tab"]);
+    terminal.write(" x");
+    terminal.press(&["Tab", "Enter"]);
+    terminal.wait_for("xhigh effort");
+}
+
+#[test]
+fn allow_answers_only_a_question_that_was_on_show_when_it_was_typed() {
+    let (project, gate) = (super::asking_project(), Gate::new());
+    project
+        .model
+        .script([Reply::gate(&gate).and_call("shell", json!({"command": "touch a"})), Reply::text("Ok.")]);
+    let terminal = attach(&project);
+    terminal.enter("Go");
+    terminal.write("/allow");
+    terminal.wait_for("› /allow");
+    gate.open();
+    terminal.wait_for("touch a");
+    terminal.press(&["Enter"]);
+    terminal.wait_for("You typed that before the question came");
+    assert!(!project.exists("a"));
+    terminal.enter("/allow");
+    wait_until("the command", || project.exists("a"));
 }

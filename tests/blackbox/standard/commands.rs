@@ -28,7 +28,9 @@ fn the_workspace_commands_are_the_tables_and_each_is_carried_out() {
 #[test]
 fn a_page_that_only_looks_starts_no_service() {
     let project = Project::new();
-    project.model.script([Reply::call("write", json!({"path": "a.txt", "content": "one\n"})), Reply::text("Ok.")]);
+    project
+        .model
+        .script([Reply::call("write", json!({"path": "a.txt", "content": "one\n"})), Reply::text("Ok.")]);
     project.run(&["run", "Write it"]).success();
     project.stop_service();
     let mut editor = Editor::start(&project);

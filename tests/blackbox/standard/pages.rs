@@ -155,7 +155,7 @@ fn a_child_that_stands_still_shows_as_held() {
     wait_until("the child to start", || !project.model.requests_for("Build").is_empty());
     project.kill_service();
     editor.seen("window/showMessage", "paused");
-    assert_contains(&editor.page("tree", "").text, "**held** · worker: Build");
+    assert_contains(&editor.page("tree", "").text, "held · worker: Build");
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn pages_are_private_and_go_with_their_front() {
     let project = Project::new();
     let [mut killed, mut closed] = [(); 2].map(|()| Editor::start(&project));
     let [left, removed] =
-        [&mut killed, &mut closed].map(|editor| editor.page("sessions", "").uri.to_file_path().unwrap());
+        [&mut killed, &mut closed].map(|editor| editor.page("help", "").uri.to_file_path().unwrap());
     assert_eq!(left.parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
     closed.lsp.close();
     assert!(left.exists() && !removed.exists());

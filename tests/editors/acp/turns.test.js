@@ -140,9 +140,10 @@ scenario("slash commands are offered, and run", async ({ open, model, project })
   const editor = await open();
   await editor.create();
   const { availableCommands } = await editor.update("available_commands_update");
+  const builtIn = (await project.ask("commands", { front: "acp" })).builtIn.map(({ name }) => name);
   assert.deepEqual(
     availableCommands.map(({ name }) => name),
-    ["review", "compact", "resume"],
+    ["review", ...builtIn],
   );
   await assert.rejects(editor.prompt("/review a.py"), { code: -32603, message: /the script has ended/ });
   assert.match(model.heard, /Review a\.py for bugs/);
@@ -158,8 +159,35 @@ scenario("slash commands are offered, and run", async ({ open, model, project })
   assert.match(model.heard, /Tighten the prose/);
   assert.deepEqual(
     (await editor.update("available_commands_update")).availableCommands.map(({ name }) => name),
-    ["compact", "review", "resume"],
+    ["compact", "review", ...builtIn.filter((name) => name !== "compact")],
   );
+});
+
+scenario("every command that is offered is carried out", async ({ open, model }) => {
+  model.replies = Array.from({ length: 5 }, () => ["Fine."]);
+  const editor = await open();
+  await editor.create();
+  const { availableCommands } = await editor.update("available_commands_update");
+  await editor.say("Go");
+  for (const { name } of availableCommands) {
+    await editor.prompt(`/${name}`).catch(({ message }) => assert.doesNotMatch(message, /not offered|no command \//));
+  }
+  assert.match(editor.text(), /```text\nPrompts\n/);
+  await assert.rejects(editor.prompt("/fork"), { message: /the editor decides which session is on show/ });
+});
+
+scenario("a turn is reviewed and undone with commands", async ({ open, model, project }) => {
+  model.replies = [[call("write", { path: "a.md", content: "```\n<b>\n" })], ["Written."]];
+  const editor = await open();
+  await editor.create();
+  await editor.say("Write it");
+  await editor.say("/diff");
+  assert.match(editor.text(), /````diff\n[^]*\+```\n\+<b>\n````\n/);
+  await editor.say("/revert");
+  assert.match(editor.text(), /\/revert \d+ Before: Write it/);
+  await editor.say("/undo");
+  assert.match(editor.text(), /Reverted the conversation and 1 file/);
+  await assert.rejects(project.read("a.md"));
 });
 
 scenario("cancel ends the turn, and the next prompt works", async ({ open, model }) => {

@@ -36,7 +36,7 @@ pub async fn revert(call: &mut Invocation) -> Outcome {
 async fn go_back(call: &mut Invocation, to: Sequence, flags: &str) -> Outcome {
     let (request, is_confirmed) = read_flags(call, to, flags)?;
     let is_dry = request.dry_run == Some(true);
-    let prompt = match call.has_dialogs() && request.takes_conversation() {
+    let prompt = match request.takes_conversation() && !is_dry {
         true => point_at(call, to).await?.and_then(|point| point.prompt),
         false => None,
     };
@@ -49,10 +49,15 @@ async fn go_back(call: &mut Invocation, to: Sequence, flags: &str) -> Outcome {
     if call.front.is_some() && done.undo_sequence.is_some() {
         report.keep_only_what_was_left();
     }
-    Ok(CommandResult {
-        compose: prompt.filter(|_| !is_dry),
-        ..reply::items(report.note().into_iter().collect())
-    })
+    let mut result = reply::items(report.note().into_iter().collect());
+    match prompt {
+        Some(prompt) if call.has_dialogs() => result.compose = Some(prompt),
+        Some(prompt) => result
+            .items
+            .push(reply::item(Topic::Other, format!("Back to before: {}", words::first_line(&prompt)))),
+        None => {}
+    }
+    Ok(result)
 }
 
 /// Gives the request, and whether the person has agreed to it already.
