@@ -1030,7 +1030,7 @@ export interface Item {
    */
   actions?: Action[];
   /**
-   * A reply replaces the deltas that had this id.
+   * The reply that a message or a step comes from. Its deltas are no longer needed.
    */
   replyId?: ReplyId | null;
   attachments?: ShownAttachment[];
@@ -1584,6 +1584,10 @@ export interface CommandResult {
    * The turn that the command began.
    */
   turn?: Accepted | null;
+  /**
+   * The command has changed something, and its session's events up to this one show what.
+   */
+  sequence?: Sequence | null;
 }
 /**
  * A list to pick from.
@@ -1602,6 +1606,10 @@ export interface Choices {
    * The list asks whether to go ahead, so a dialog suits it.
    */
   confirm?: boolean;
+  /**
+   * The commands of the options name this session's events, and must be run in no other.
+   */
+  sessionId?: SessionId | null;
   /**
    * There is at least one.
    */
