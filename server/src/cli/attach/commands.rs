@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use sidekeep_protocol::facts::Delivery;
-use sidekeep_protocol::methods::{CommandResult, Diff, Front, FrontAction, RunCommand};
+use sidekeep_protocol::methods::{CommandResult, Diff, Front, FrontAction, RunCommand, Transcript};
 use sidekeep_protocol::rpc::Answer as Reply;
+use sidekeep_protocol::transcript::ItemKind;
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, TurnId};
 
 use super::chat::{Chat, Next};
-use crate::cli::choice;
 use crate::cli::failure::Failure;
 use crate::cli::input::answer::Answer;
 use crate::cli::input::{Typed, image};
@@ -91,14 +91,7 @@ impl Chat<'_> {
     async fn apply(&mut self, result: CommandResult, command: &RunningCommand) -> Result<Next, Failure> {
         let CommandResult { session_id, items, compose, choices, action, sequence, turn: _ } = result;
         if let Some(id) = session_id {
-            // A note says how we came to be in the other session, and a new one has nothing to show.
-            let has_past = !choice::state(&mut self.client, &id).await?.state.title.is_empty();
-            if has_past && items.is_empty() {
-                self.switch_to(&id).await?
-            } else {
-                self.move_to(&id).await?
-            }
-            self.model.take_if(|_| !has_past);
+            self.follow(&id, !items.is_empty()).await?;
         }
         self.promised = self.promised.max(sequence.unwrap_or_default());
         let list = choices.as_ref().map(sidekeep_commands::choices_as_note);
@@ -108,6 +101,22 @@ impl Chat<'_> {
             Some(action) => self.carry_out(action, command).await,
             None => Ok(Next::Stay),
         }
+    }
+
+    /// Moves to the session that a command has chosen. If a note explains the move, its past is not shown again.
+    async fn follow(&mut self, id: &SessionId, is_explained: bool) -> Result<(), Refusal> {
+        let page = self.client.call(&Transcript::latest(id.clone())).await?;
+        let is_new = page.items.iter().all(|item| item.kind == ItemKind::Note) && !page.has_more;
+        if !is_new && !is_explained {
+            return self.switch_to(id).await;
+        }
+        self.move_to(id).await?;
+        if is_new {
+            // The command may have made the session, with our model, and changed it before we could attach.
+            self.model = None;
+            page.items.iter().for_each(|note| self.transcript.print(note));
+        }
+        Ok(())
     }
 
     async fn carry_out(&mut self, action: FrontAction, command: &RunningCommand) -> Result<Next, Failure> {
