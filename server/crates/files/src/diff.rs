@@ -1,9 +1,9 @@
 //! A change as unified hunks, at a cost that is bounded whatever the file.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use similar::TextDiff;
+use similar::Algorithm;
 
 use crate::limits;
 use crate::text::{self, add_note};
@@ -13,52 +13,80 @@ const SHOWN_LINE: usize = 2000;
 /// After this the diff is still right, but no longer the shortest.
 const EFFORT: Duration = Duration::from_millis(100);
 
+#[derive(Default)]
+pub struct Patch {
+    pub text: String,
+    /// The hunks that `text` shows whole, in order.
+    pub hunks: Vec<Hunk>,
+}
+
+/// The lines of each side that a hunk shows, counted from 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hunk {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+impl Hunk {
+    /// What `after` would be without this hunk. `None` if either side lacks its lines.
+    pub fn take_out(&self, before: &[u8], after: &[u8]) -> Option<Vec<u8>> {
+        let [old, new] = [before, after].map(|bytes| text::lines(bytes).collect::<Vec<_>>());
+        new.get(self.new.clone())?;
+        Some([&new[..self.new.start], old.get(self.old.clone())?, &new[self.new.end..]].concat().concat())
+    }
+}
+
 /// For a glance: it has no CRs, and long lines are cut.
 pub fn unified(before: &[u8], after: &[u8]) -> String {
     hunks(before, after, limits::DIFF, |line| {
         let (line, whole) = text::clip(text::without_line_end(line.as_bytes()), SHOWN_LINE);
         if whole { line } else { line + "[…]" }
     })
+    .text
 }
 
 /// Hunks that can be applied, if they fit in `limit` bytes.
-pub fn patch(before: &[u8], after: &[u8], limit: usize) -> String {
+pub fn patch(before: &[u8], after: &[u8], limit: usize) -> Patch {
     hunks(before, after, limit, |line| line.strip_suffix('\n').unwrap_or(line).to_owned())
 }
 
-fn hunks(before: &[u8], after: &[u8], limit: usize, show: fn(&str) -> String) -> String {
+fn hunks(before: &[u8], after: &[u8], limit: usize, show: fn(&str) -> String) -> Patch {
     let (skipped, before, after) = changed_part(before, after);
-    let mut output = String::new();
+    let mut patch = Patch::default();
     let (removed, added) = (text::count_line_ends(before), text::count_line_ends(after));
     if removed + added > limits::DIFF_LINES {
         let first = skipped + 1;
         add_note(
-            &mut output,
+            &mut patch.text,
             &format!("Too long to show: {removed} lines from line {first} become {added}."),
         );
-        return output;
+        return patch;
     }
-    let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
-    let [before, after] = [&before, &after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(EFFORT).diff_slices(&before, &after);
-    for hunk in diff.grouped_ops(CONTEXT) {
-        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-        let old = span(skipped, first.old_range().start..last.old_range().end);
-        let new = span(skipped, first.new_range().start..last.new_range().end);
-        output += &format!("@@ -{old} +{new} @@\n");
-        for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-            let line = show(change.value());
-            if output.len() + line.len() > limit {
-                add_note(&mut output, "The rest of the change is not shown.");
-                return output;
+    // Lines that differ only in bytes that are not UTF-8 look the same, but are a change.
+    let [before, after] = [before, after].map(|bytes| text::lines(bytes).collect::<Vec<_>>());
+    let deadline = Some(Instant::now() + EFFORT);
+    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &before, &after, deadline);
+    for group in similar::group_diff_ops(operations, CONTEXT) {
+        let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
+        let hunk = Hunk {
+            old: skipped + first.old_range().start..skipped + last.old_range().end,
+            new: skipped + first.new_range().start..skipped + last.new_range().end,
+        };
+        patch.text += &format!("@@ -{} +{} @@\n", span(&hunk.old), span(&hunk.new));
+        for change in group.iter().flat_map(|operation| operation.iter_changes(&before, &after)) {
+            let line = show(&String::from_utf8_lossy(change.value()));
+            if patch.text.len() + line.len() > limit {
+                add_note(&mut patch.text, "The rest of the change is not shown.");
+                return patch;
             }
-            output += &format!("{}{line}\n", change.tag());
-            if !change.value().ends_with('\n') {
-                output += "\\ No newline at end of file\n";
+            patch.text += &format!("{}{line}\n", change.tag());
+            if !change.value().ends_with(b"\n") {
+                patch.text += "\\ No newline at end of file\n";
             }
         }
+        patch.hunks.push(hunk);
     }
-    output
+    patch
 }
 
 /// Drops the lines that both share at either end, but for context. Also gives how many came first.
@@ -75,11 +103,11 @@ fn changed_part<'a>(before: &'a [u8], after: &'a [u8]) -> (usize, &'a [u8], &'a 
     (skipped, &before[head..before.len() - tail], &after[head..after.len() - tail])
 }
 
-fn span(skipped: usize, lines: Range<usize>) -> String {
+fn span(lines: &Range<usize>) -> String {
     match lines.len() {
-        0 => format!("{},0", skipped + lines.start),
-        1 => format!("{}", skipped + lines.start + 1),
-        count => format!("{},{count}", skipped + lines.start + 1),
+        0 => format!("{},0", lines.start),
+        1 => format!("{}", lines.start + 1),
+        count => format!("{},{count}", lines.start + 1),
     }
 }
 
@@ -100,8 +128,25 @@ mod tests {
     fn a_patch_keeps_carriage_returns_and_whole_lines() {
         let long = "x".repeat(5000);
         let diff = patch(format!("{long}\n").as_bytes(), format!("{long}\r\n").as_bytes(), 20_000);
-        assert_eq!(diff, format!("@@ -1 +1 @@\n-{long}\n+{long}\r\n"));
-        assert!(patch(b"", long.as_bytes(), 100).len() < 100);
+        assert_eq!(diff.text, format!("@@ -1 +1 @@\n-{long}\n+{long}\r\n"));
+        assert!(patch(b"", long.as_bytes(), 100).text.len() < 100);
+    }
+
+    #[test]
+    fn each_hunk_can_be_taken_out_alone() {
+        let before: String = (1..=40).map(|n| format!("<{n}>\n")).collect();
+        let changes = [("<9>\n", "x\ny\n"), ("<22>\n", ""), ("<40>\n", "end")];
+        let changed = |except: usize| {
+            let others = changes.iter().enumerate().filter(|(place, _)| *place != except);
+            others.fold(before.clone(), |text, (_, (old, new))| text.replace(old, new)).into_bytes()
+        };
+        let after = changed(usize::MAX);
+        let hunks = patch(before.as_bytes(), &after, usize::MAX).hunks;
+        assert_eq!(hunks.len(), changes.len());
+        for (place, hunk) in hunks.iter().enumerate() {
+            assert_eq!(hunk.take_out(before.as_bytes(), &after), Some(changed(place)));
+            assert_eq!(hunk.take_out(b"", b""), None);
+        }
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! Careful reading, comparing and replacing of files, for the tools, undo and the editors' buffers. Internal.
 
 pub mod areas;
+mod claim;
 pub mod diff;
 pub mod durable;
+pub mod encoding;
 pub mod ignoring;
 pub mod limits;
 pub mod location;

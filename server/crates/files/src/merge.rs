@@ -1,12 +1,13 @@
 //! Carries a change from one version of a text over to another, line by line.
-//!
-//! Editors drop a BOM and even out line ends, so neither counts as a change, and the target keeps its own.
 
+use std::hash::Hash;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use memchr::memchr2;
 use similar::{Algorithm, DiffTag};
+
+use crate::text;
 
 /// After this a comparison is still right, but no longer the shortest.
 const EFFORT: Duration = Duration::from_millis(500);
@@ -31,31 +32,19 @@ pub fn same_lines(one: &str, other: &str) -> bool {
 }
 
 /// `target`, with the change from `base` to `changed` in it. `None` if both change a line, differently.
+///
+/// Editors drop a BOM and even out line ends, so neither counts as a change, and the target keeps its own.
 pub fn carry(base: &str, changed: &str, target: &str) -> Option<String> {
     let [old, new, own] = [base, changed, target].map(|text| lines(text).collect::<Vec<_>>());
     let [old_texts, new_texts, own_texts] =
         [&old, &new, &own].map(|lines| lines.iter().map(|line| line.text).collect::<Vec<_>>());
-    let own_hunks = hunks(&old_texts, &own_texts);
     let usual_end = usual_end(&own).or(usual_end(&new)).unwrap_or("\n");
 
     let (mut merged, mut copied) = (Vec::new(), 0);
-    for hunk in hunks(&old_texts, &new_texts) {
-        let added = &new_texts[hunk.new.clone()];
-        let first_near = own_hunks.partition_point(|own| own.old.end < hunk.old.start);
-        let near = || own_hunks[first_near..].iter().take_while(|own| own.old.start <= hunk.old.end);
-        if near().any(|own| own.old == hunk.old && own_texts[own.new.clone()] == *added) {
-            continue;
-        }
-        // A neighbour with one of these lines may be this very change and more, which must not come twice.
-        let repeats = |line: &&str| !line.trim().is_empty() && added.contains(line);
-        if near().any(|own| own.collides_with(&hunk) || own_texts[own.new.clone()].iter().any(repeats)) {
-            return None;
-        }
-        let above = own_hunks[..own_hunks.partition_point(|own| own.old.end <= hunk.old.start)].last();
-        let start = above.map_or(hunk.old.start, |own| own.new.end + hunk.old.start - own.old.end);
-        merged.extend(&own[copied..start]);
-        merged.extend(added.iter().map(|text| Line { text, end: usual_end }));
-        copied = start + hunk.old.len();
+    for hunk in carried_hunks(&old_texts, &new_texts, &own_texts)? {
+        merged.extend(&own[copied..hunk.old.start]);
+        merged.extend(new_texts[hunk.new].iter().map(|text| Line { text, end: usual_end }));
+        copied = hunk.old.end;
     }
     merged.extend(&own[copied..]);
 
@@ -70,6 +59,51 @@ pub fn carry(base: &str, changed: &str, target: &str) -> Option<String> {
         }
     }
     Some(result)
+}
+
+/// As `carry`, for text in any encoding, and for a change that may be one of line ends or of a BOM.
+pub fn carry_bytes(base: &[u8], changed: &[u8], target: &[u8]) -> Option<Vec<u8>> {
+    carry_exactly(base, changed, target).or_else(|| {
+        // The target's editor may have changed the end of every line.
+        let [base, changed, target] = [base, changed, target].map(|bytes| str::from_utf8(bytes).ok());
+        let (base, changed) = (base?, changed?);
+        let changes_only_text = carry(base, changed, base)? == changed;
+        carry(base, changed, target?).filter(|_| changes_only_text).map(String::into_bytes)
+    })
+}
+
+fn carry_exactly(base: &[u8], changed: &[u8], target: &[u8]) -> Option<Vec<u8>> {
+    let [old, new, own] = [base, changed, target].map(|bytes| text::lines(bytes).collect::<Vec<_>>());
+    let (mut merged, mut copied) = (Vec::<&[u8]>::new(), 0);
+    for hunk in carried_hunks(&old, &new, &own)? {
+        merged.extend(own[copied..hunk.old.start].iter().chain(&new[hunk.new]));
+        copied = hunk.old.end;
+    }
+    merged.extend(&own[copied..]);
+    // A last line with no end would run into one that the other side has put after it.
+    merged.iter().rev().skip(1).all(|line| line.ends_with(b"\n")).then(|| merged.concat())
+}
+
+/// The hunks from `old` to `new`, each with the lines of `own` that it replaces. Those that `own` has are left out.
+fn carried_hunks<T: AsRef<[u8]> + Hash + Ord>(old: &[T], new: &[T], own: &[T]) -> Option<Vec<Hunk>> {
+    let (own_hunks, mut carried) = (hunks(old, own), Vec::new());
+    for hunk in hunks(old, new) {
+        let added = &new[hunk.new.clone()];
+        let first_near = own_hunks.partition_point(|own| own.old.end < hunk.old.start);
+        let near = || own_hunks[first_near..].iter().take_while(|own| own.old.start <= hunk.old.end);
+        if near().any(|near| near.old == hunk.old && own[near.new.clone()] == *added) {
+            continue;
+        }
+        // A neighbour with one of these lines may be this very change and more, which must not come twice.
+        let repeats = |line: &T| !line.as_ref().trim_ascii().is_empty() && added.contains(line);
+        if near().any(|near| near.collides_with(&hunk) || own[near.new.clone()].iter().any(repeats)) {
+            return None;
+        }
+        let above = own_hunks[..own_hunks.partition_point(|own| own.old.end <= hunk.old.start)].last();
+        let start = above.map_or(hunk.old.start, |own| own.new.end + hunk.old.start - own.old.end);
+        carried.push(Hunk { old: start..start + hunk.old.len(), new: hunk.new });
+    }
+    Some(carried)
 }
 
 /// The ranges of `old` that must be replaced to make `new`, in order. None splits a line end.
@@ -126,7 +160,7 @@ fn usual_end(lines: &[Line]) -> Option<&'static str> {
     counts.into_iter().filter(|(_, count)| *count > 0).max_by_key(|(_, count)| *count).map(|(end, _)| end)
 }
 
-fn hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
+fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Hunk> {
     let deadline = Some(Instant::now() + EFFORT);
     let (mut hunks, mut at) = (Vec::<Hunk>::new(), (0, 0));
     for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
@@ -175,6 +209,26 @@ mod tests {
     }
 
     #[test]
+    fn bytes_merge_in_any_encoding_and_line_ends_count_as_changes() {
+        let cases: [([&[u8]; 3], Option<&[u8]>); 7] = [
+            ([b"\xe9\nb\n", b"\xe8\nb\n", b"\xe9\n\xff\n"], Some(b"\xe8\n\xff\n")),
+            ([b"a\nb\n", b"a\r\nb\r\n", b"a\nb\nc\n"], Some(b"a\r\nb\r\nc\n")),
+            ([b"a\nb\n", b"a\r\nb\r\n", b"a\nB\n"], None),
+            ([b"a\nb\n", b"A\nb\n", b"a\r\nB\r\n"], Some(b"A\r\nB\r\n")),
+            ([b"a", b"x", b"a\nb\n"], Some(b"x\nb\n")),
+            ([b"a\n", b"x", b"a\nb\n"], Some(b"x\nb")),
+            ([b"a\n", b"x\n", b"y\n"], None),
+        ];
+        for ([base, changed, target], expected) in cases {
+            assert_eq!(
+                carry_bytes(base, changed, target).as_deref(),
+                expected,
+                "{changed:?} onto {target:?}"
+            );
+        }
+    }
+
+    #[test]
     fn a_replacement_covers_only_what_differs() {
         assert_eq!(replacements("one 🦀\r\nb\r\nc", "one 🦞\r\nb\r\nc!"), [(4..8, "🦞"), (14..14, "!")]);
         assert_eq!(replacements("a\r\n", "a\r\nb\r\n"), [(1..1, "\r\nb")]);
@@ -192,6 +246,13 @@ mod tests {
             prop_assert_eq!(carry(&base, &changed, &changed), Some(changed.clone()));
             prop_assert!(same_lines(&carry(&base, &changed, &base).unwrap(), &changed));
             prop_assert_eq!(carry(&base, &changed, &target).is_some(), carry(&base, &target, &changed).is_some());
+        }
+
+        #[test]
+        fn bytes_that_are_carried_onto_their_base_are_the_change(base in TEXT, changed in TEXT) {
+            let (base, changed) = (base.as_bytes(), changed.as_bytes());
+            prop_assert_eq!(carry_bytes(base, changed, base), Some(changed.to_vec()));
+            prop_assert_eq!(carry_bytes(base, base, changed), Some(changed.to_vec()));
         }
 
         #[test]

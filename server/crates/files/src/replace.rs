@@ -15,16 +15,26 @@ use tempfile::NamedTempFile;
 
 use super::open::{self, Version};
 use super::overwrite::{Overwrite, is_torn};
+use crate::claim::Claim;
 use crate::durable;
+
+/// Writes a file's content into a new, empty file that is open for reading too.
+pub type Fill<'f> = &'f dyn Fn(&File) -> io::Result<()>;
 
 pub struct Replacement<'a> {
     path: &'a Path,
     spool: &'a Path,
+    waits_for_disk: bool,
 }
 
 impl<'a> Replacement<'a> {
     pub fn new(path: &'a Path, spool: &'a Path) -> Self {
-        Self { path, spool }
+        Self { path, spool, waits_for_disk: true }
+    }
+
+    /// For one of many files, whose caller syncs them all at once.
+    pub fn without_syncing(self) -> Self {
+        Self { waits_for_disk: false, ..self }
     }
 
     /// Named after the call, so that it is found again after a crash.
@@ -50,36 +60,46 @@ impl<'a> Replacement<'a> {
 
     /// Without a `mode`, the umask decides.
     pub fn create(&self, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
-        durable::create_folder(self.folder(), 0o777)?;
-        self.stage_new(bytes, mode)?.persist_noclobber(self.path)?;
-        durable::sync_name(self.path)
+        self.put(None, &|mut file| file.write_all(bytes), mode)
     }
 
-    /// Puts a file in the place of a symbolic link.
-    pub fn replace_link(&self, old: &Metadata, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
-        let copy = self.stage_new(bytes, mode)?;
-        self.check_untouched(old)?;
-        copy.persist(self.path)?;
-        durable::sync_name(self.path)
+    /// Makes the name a new file, in the place of `old` if it exists. Nothing of the old one is kept.
+    pub fn put(&self, old: Option<&Metadata>, fill: Fill, mode: Option<u32>) -> io::Result<()> {
+        if old.is_none() {
+            durable::create_folder(self.folder(), 0o777)?;
+        }
+        let copy = self.stage(fill, mode.map_or(0o666, |_| 0o600))?;
+        if let Some(mode) = mode {
+            copy.as_file().set_permissions(Permissions::from_mode(mode))?;
+        }
+        self.sync_content(copy.as_file())?;
+        if let Some(old) = old {
+            let _claim = self.claim(old)?;
+            copy.persist(self.path)?;
+        } else {
+            copy.persist_noclobber(self.path)?;
+        }
+        self.sync_name()
     }
 
     /// Makes the name a symbolic link, in the place of `old` if it exists.
     pub fn link(&self, old: Option<&Metadata>, target: &Path) -> io::Result<()> {
         if let Some(old) = old {
             let link = self.make_temporary(|path| symlink(target, path))?;
-            self.check_untouched(old)?;
+            let _claim = self.claim(old)?;
             link.persist(self.path)?;
         } else {
             durable::create_folder(self.folder(), 0o777)?;
             symlink(target, self.path)?;
         }
-        durable::sync_name(self.path)
+        self.sync_name()
     }
 
     pub fn remove(&self, old: &Metadata) -> io::Result<()> {
-        self.check_untouched(old)?;
+        let claim = self.claim(old)?;
         fs::remove_file(self.path)?;
-        durable::sync_name(self.path)
+        drop(claim);
+        self.sync_name()
     }
 
     pub fn replace(&self, old: &Version, bytes: &[u8]) -> io::Result<()> {
@@ -88,7 +108,7 @@ impl<'a> Replacement<'a> {
             return self.replace_in_place(old, bytes);
         }
         match self.rename_over(old, bytes).map_err(|error| (error.kind(), error)) {
-            Ok(()) => durable::sync_name(self.path),
+            Ok(()) => self.sync_name(),
             Err((InvalidInput | PermissionDenied | ReadOnlyFilesystem | ResourceBusy | Unsupported, _)) => {
                 self.replace_in_place(old, bytes)
             }
@@ -96,8 +116,16 @@ impl<'a> Replacement<'a> {
         }
     }
 
+    pub fn sync_name(&self) -> io::Result<()> {
+        if self.waits_for_disk { durable::sync_name(self.path) } else { Ok(()) }
+    }
+
+    fn sync_content(&self, file: &File) -> io::Result<()> {
+        if self.waits_for_disk { file.sync_all() } else { Ok(()) }
+    }
+
     fn rename_over(&self, old: &Version, bytes: &[u8]) -> io::Result<()> {
-        let copy = self.stage(bytes, 0o600)?;
+        let copy = self.stage(&|mut file| file.write_all(bytes), 0o600)?;
         let (file, owner) = (copy.as_file(), (old.metadata.uid(), old.metadata.gid()));
         if file.metadata().map(|made| (made.uid(), made.gid()))? != owner {
             fchown(file, Some(owner.0), Some(owner.1))?;
@@ -105,8 +133,8 @@ impl<'a> Replacement<'a> {
         copy_attributes(&open::exactly(self.path, OFlags::RDONLY)?, file)?;
         // Last, because a change of owner clears the set-id bits.
         file.set_permissions(old.metadata.permissions())?;
-        file.sync_all()?;
-        self.check_untouched(&old.metadata)?;
+        self.sync_content(file)?;
+        let _claim = self.claim_version(old)?;
         copy.persist(self.path)?;
         Ok(())
     }
@@ -114,23 +142,15 @@ impl<'a> Replacement<'a> {
     fn replace_in_place(&self, old: &Version, bytes: &[u8]) -> io::Result<()> {
         let overwrite = self.overwrite();
         overwrite.back_up(&old.bytes)?;
-        self.check_untouched(&old.metadata)?;
+        let _claim = self.claim_version(old)?;
         overwrite.perform(&old.bytes, bytes)
     }
 
-    fn stage_new(&self, bytes: &[u8], mode: Option<u32>) -> io::Result<NamedTempFile> {
-        let copy = self.stage(bytes, mode.unwrap_or(0o666))?;
-        if let Some(mode) = mode {
-            copy.as_file().set_permissions(Permissions::from_mode(mode))?;
-        }
-        copy.as_file().sync_all()?;
-        Ok(copy)
-    }
-
-    fn stage(&self, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-        let mut copy =
-            self.make_temporary(|path| File::options().write(true).create_new(true).mode(mode).open(path))?;
-        copy.as_file_mut().write_all(bytes)?;
+    fn stage(&self, fill: Fill, mode: u32) -> io::Result<NamedTempFile> {
+        let create =
+            |path: &Path| File::options().read(true).write(true).create_new(true).mode(mode).open(path);
+        let copy = self.make_temporary(create)?;
+        fill(copy.as_file())?;
         Ok(copy)
     }
 
@@ -146,16 +166,54 @@ impl<'a> Replacement<'a> {
         Overwrite { path: self.path, spool: self.spool }
     }
 
-    /// Syncing takes long enough for an editor to save in between.
-    fn check_untouched(&self, old: &Metadata) -> io::Result<()> {
+    /// Checks that the file is still `old`, since syncing takes long enough for an editor to save in between. No
+    /// other session can replace it from then until the claim is dropped.
+    fn claim(&self, old: &Metadata) -> io::Result<Claim> {
+        let claim = Claim::of(self.folder(), old);
         let stamp = |file: &Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        if stamp(&self.path.symlink_metadata()?) != stamp(old) {
-            return Err(io::Error::other("something else changed it in the meantime. Read it again"));
-        }
-        Ok(())
+        if stamp(&self.path.symlink_metadata()?) == stamp(old) { Ok(claim) } else { Err(overtaken()) }
+    }
+
+    /// An inode can be used again within one tick of the file system's clock, so the content is compared too.
+    fn claim_version(&self, old: &Version) -> io::Result<Claim> {
+        let claim = self.claim(&old.metadata)?;
+        let (file, metadata) = open::regular(self.path)?;
+        if open::whole(&file, &metadata)?.as_ref() == Some(&old.bytes) { Ok(claim) } else { Err(overtaken()) }
     }
 
     fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(self.path)
+    }
+}
+
+fn overtaken() -> io::Error {
+    io::Error::other("something else changed it in the meantime. Read it again")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_writers_that_race_each_one_that_succeeds_is_in_the_file() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("a");
+        fs::write(&path, [0, 0]).unwrap();
+        let add_one = |spool: &Path| {
+            let (file, metadata) = open::regular(&path).ok()?;
+            let old = Version { bytes: open::whole(&file, &metadata).ok()??, metadata };
+            let next = u16::from_le_bytes(old.bytes[..].try_into().ok()?) + 1;
+            Replacement::new(&path, spool).without_syncing().replace(&old, &next.to_le_bytes()).ok()
+        };
+        let count = |writer: usize| {
+            let spool = scratch.path().join(writer.to_string());
+            (0..500).filter_map(|_| add_one(&spool)).count()
+        };
+        let succeeded: usize = std::thread::scope(|scope| {
+            let writers = [0, 1, 2, 3].map(|writer| scope.spawn(move || count(writer)));
+            writers.into_iter().map(|writer| writer.join().unwrap()).sum()
+        });
+        assert!(succeeded > 0);
+        assert_eq!(fs::read(&path).unwrap(), u16::try_from(succeeded).unwrap().to_le_bytes());
     }
 }

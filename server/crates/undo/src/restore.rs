@@ -122,7 +122,7 @@ fn put(
     match (old, new, new.and_then(content::link_target)) {
         (_, _, Some(target)) => replacement.link(old.map(|old| &old.metadata), target),
         (Some(old), Some(bytes), _) if old.metadata.is_symlink() => {
-            replacement.replace_link(&old.metadata, bytes, mode)
+            replacement.put(Some(&old.metadata), &|mut file| io::Write::write_all(&mut file, bytes), mode)
         }
         (Some(old), Some(bytes), _) => replacement.replace(old, bytes),
         (None, Some(bytes), _) => replacement.create(bytes, mode),

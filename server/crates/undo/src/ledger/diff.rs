@@ -116,7 +116,7 @@ impl Printer<'_> {
             None => "/dev/null".to_owned(),
         };
         let (old, new) = (header("a", stretch.before), header("b", stretch.after));
-        Ok(format!("--- {old}\n+++ {new}\n{}", diff::patch(&before, &after, limits::DIFF)))
+        Ok(format!("--- {old}\n+++ {new}\n{}", diff::patch(&before, &after, limits::DIFF).text))
     }
 
     fn text(&mut self, version: &Option<Digest>) -> Result<Vec<u8>, String> {
