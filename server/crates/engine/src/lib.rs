@@ -13,6 +13,7 @@ mod context;
 mod conversation;
 mod decide;
 mod housekeeping;
+pub mod inspect;
 mod recording;
 mod round;
 mod state;

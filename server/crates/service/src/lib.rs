@@ -15,6 +15,8 @@ mod past;
 mod reader;
 mod request;
 mod secrets;
+#[cfg(test)]
+mod simulation;
 mod transfer;
 mod workers;
 mod writer;

@@ -31,6 +31,12 @@ enum SessionTimer {
 }
 
 impl Writer {
+    /// The simulation compares the loaded sessions with the journal.
+    #[cfg(test)]
+    pub fn sessions(&self) -> &super::sessions::Sessions {
+        &self.sessions
+    }
+
     pub fn time_to_next_timer(&self) -> Option<Duration> {
         self.next_timer().map(|(remaining, _)| remaining)
     }
