@@ -12,7 +12,8 @@ static QUESTION: LazyLock<Question> = LazyLock::new(|| {
     let exchange = Exchange { said, reports: Vec::new(), answer: "Fixed.".to_owned(), is_finished: true };
     let endpoint =
         Endpoint { name: "local".to_owned(), provider: Provider::new(Api::OpenAiChat, ""), key: None };
-    let model = Model { name: "small".to_owned(), settings: Default::default(), endpoint };
+    let model =
+        Model { name: "small".to_owned(), settings: Default::default(), endpoint, known: Default::default() };
     ask(&[exchange], Wanted::BOTH, &model).unwrap()
 });
 

@@ -15,7 +15,16 @@ static RUNTIME: LazyLock<Runtime> =
 /// The reply does not depend on how the bytes arrive, its text is what was shown, and it can be sent back.
 pub fn check(api: Api, input: &[u8]) -> bool {
     let (provider, model, system) = ("local".to_owned(), "big".to_owned(), "Be brief.".to_owned());
-    let frame = Frame { api, provider, model, parameters: Map::new(), effort: None, system, tools: vec![] };
+    let frame = Frame {
+        api,
+        provider,
+        model,
+        parameters: Map::new(),
+        effort: None,
+        shape: Default::default(),
+        system,
+        tools: vec![],
+    };
     let request = RequestWriter::new(frame.clone()).request(&[Message::user("Go")]);
     let read = |size: usize| {
         let mut shown = String::new();
@@ -52,7 +61,13 @@ fn send_back(frame: Frame, Reply { text, calls, opaque, .. }: Reply) {
         images: vec![],
         failed: false,
     };
-    let reply = Message::Assistant { text, calls: calls.clone(), provider: frame.provider.clone(), opaque };
+    let reply = Message::Assistant {
+        text,
+        calls: calls.clone(),
+        provider: frame.provider.clone(),
+        model: frame.model.clone(),
+        opaque,
+    };
     let messages = [vec![Message::user("Go"), reply], calls.iter().map(result).collect()].concat();
     let stored: Vec<Message> = serde_json::from_str(&json!(messages).to_string()).unwrap();
     let [body, again] =

@@ -23,6 +23,7 @@ mod limits;
 mod looking;
 mod lsp;
 mod mcp;
+mod models;
 mod permissions;
 mod protocol_reference;
 mod providers;

@@ -17,12 +17,10 @@ const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/mcp");
 const WAIT: &str = "2m";
 
 fn reference_command() -> Value {
-    let usual = || Path::new(&env::var_os("HOME").unwrap()).join(".cache");
-    let node =
-        env::var_os("XDG_CACHE_HOME").map_or_else(usual, PathBuf::from).join("sidekeep/code-server/bin/node");
+    let node = crate::harness::node();
     let server =
         Path::new(SERVERS).join("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
-    assert!(node.exists() && server.exists(), "scripts/test installs Node and the reference server");
+    assert!(server.exists(), "scripts/test installs the reference server");
     json!([node, server, "stdio"])
 }
 

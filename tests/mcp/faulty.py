@@ -59,7 +59,7 @@ def list_tools(cursor: str) -> dict[str, object]:
 def call(name: str, arguments: dict[str, Any]) -> dict[str, object] | None:
     text = json.dumps(arguments)
     if sizes := arguments.get("images"):
-        pictures = [b64encode(b"GIF89a".ljust(size, b"x")).decode() for size in sizes]
+        pictures = [b64encode(b"GIF89a".ljust(size, b"\0")).decode() for size in sizes]
         return {"content": [{"type": "image", "mimeType": "image/gif", "data": data} for data in pictures]}
     if name == "hang":
         return None

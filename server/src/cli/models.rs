@@ -2,7 +2,9 @@
 
 use sidekeep_config::Loader;
 use sidekeep_models::Models;
+use sidekeep_protocol::methods::ModelDetails;
 use sidekeep_service::list_models;
+use sidekeep_view::words;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
@@ -22,16 +24,18 @@ pub async fn models(workspace: &Workspace, format: Format) -> Result<Exit, Failu
     if format.json {
         output::json(&list)?;
     } else {
-        let default = list.default.as_deref().filter(|_| output::is_for_a_person());
-        output::lines(&list.models.iter().map(|model| row(model, default)).collect::<Vec<_>>())?;
+        let row = |details: &ModelDetails| {
+            let is_default = list.default.as_ref() == Some(&details.name);
+            let facts =
+                words::joined([Some(words::model(details)), is_default.then(|| "default".to_owned())]);
+            let name = Line::of(if is_default { style::BOLD } else { style::PLAIN }, &details.name);
+            if facts.is_empty() || !output::is_for_a_person() {
+                name
+            } else {
+                name.and(style::DIM, format!(" · {facts}"))
+            }
+        };
+        output::lines(&list.details.iter().map(row).collect::<Vec<_>>())?;
     }
     Ok(if list.models.is_empty() { Exit::Usage } else { Exit::Done })
-}
-
-fn row(model: &str, default: Option<&str>) -> Line {
-    if default == Some(model) {
-        Line::of(style::BOLD, model).and(style::DIM, " · default")
-    } else {
-        Line::of(style::PLAIN, model)
-    }
 }

@@ -180,6 +180,9 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
         SessionEvent::Imported => (style::PLAIN, "imported".to_owned()),
         SessionEvent::Awaiting => (style::DIM, "waiting for its subsessions".to_owned()),
         SessionEvent::ModelChosen { model } => (style::PLAIN, format!("model changed to {model}")),
+        SessionEvent::WindowLearned { model, tokens, .. } => {
+            (style::WARNING, format!("the window of {model} is {tokens} tokens"))
+        }
         SessionEvent::EffortChosen { effort } => (
             style::PLAIN,
             format!("effort changed to {}", effort.as_ref().map_or("default".to_owned(), name)),

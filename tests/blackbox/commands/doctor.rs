@@ -16,7 +16,7 @@ fn listing() -> Reply {
 }
 
 fn listed(project: Project) -> Project {
-    project.model.respond_with(|_| listing());
+    project.model.intercept(|_| Some(listing()));
     project
 }
 

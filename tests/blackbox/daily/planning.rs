@@ -115,7 +115,14 @@ fn models_lists_what_the_provider_has_and_says_when_it_cannot() {
     let mut rpc = project.rpc();
     assert_eq!(
         rpc.call("models", json!({})),
-        json!({"models": ["test/big", "test/named", "test/scripted"], "default": "test/scripted", "warnings": []})
+        json!({
+            "models": ["test/big", "test/named", "test/scripted"], "default": "test/scripted", "warnings": [],
+            "details": [
+                {"name": "test/big", "isListed": true},
+                {"name": "test/named", "isListed": false, "contextWindow": 8000},
+                {"name": "test/scripted", "isListed": true, "contextWindow": 1_000_000},
+            ],
+        })
     );
     let refused = rpc.call("models", json!({}));
     assert_eq!(refused["models"], json!(["test/named", "test/scripted"]));

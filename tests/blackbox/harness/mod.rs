@@ -34,7 +34,7 @@ mod wait;
 
 pub use events::{kind, kinds, only, payloads, sequences};
 pub use latch::Latch;
-pub use process::{Output, Running, is_alive, parent_of, signal, wait_until_gone};
+pub use process::{Output, Running, is_alive, node, parent_of, signal, wait_until_gone};
 pub use project::{KEY, KEY_VARIABLE, Project};
 pub use rpc::{Framing, Rpc};
 pub use rustix::process::Signal;

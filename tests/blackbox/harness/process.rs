@@ -218,3 +218,12 @@ fn status_field(pid: u32, name: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     status.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().to_owned()))
 }
+
+/// The Node.js that `scripts/test` installs.
+pub fn node() -> std::path::PathBuf {
+    let usual = || std::path::Path::new(&std::env::var_os("HOME").unwrap()).join(".cache");
+    let cache = std::env::var_os("XDG_CACHE_HOME").map_or_else(usual, Into::into);
+    let node = cache.join("sidekeep/code-server/bin/node");
+    assert!(node.exists(), "scripts/test installs Node");
+    node
+}

@@ -61,6 +61,7 @@ impl Project {
         project.set("providers.test.api", "openai-chat");
         project.set("providers.test.base_url", project.model.base_url());
         project.set("providers.test.api_key_env", KEY_VARIABLE);
+        project.set("providers.test.models.scripted.context_window", 1_000_000);
         project.set("permissions.shell", "allow");
         project.set("sandbox.enabled", false);
         project.set("assist.recap", false);

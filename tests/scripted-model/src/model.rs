@@ -9,6 +9,7 @@ use std::thread;
 use parking_lot::{Condvar, Mutex};
 
 use crate::play::play;
+use crate::reply::Part;
 use crate::{PATIENCE, Reply, Request, chat, http};
 
 /// Answers each request with the next scripted reply, else by the function given to
@@ -162,6 +163,10 @@ impl Shared {
         socket.set_nodelay(true).ok();
         let mut reader = BufReader::new(socket);
         while let Ok(request) = http::read_request(&mut reader, connection) {
+            if self.is_in_the_way(&request) {
+                play(&Reply::error(404, "this server has no list of models"), 0, socket).ok();
+                continue;
+            }
             let (number, reply) = self.record(request);
             if play(&reply, number, socket).is_err() {
                 self.state.lock().hung_up.insert(number);
@@ -169,6 +174,16 @@ impl Shared {
                 return;
             }
         }
+    }
+
+    /// Sidekeep asks about a model that it does not know. That `GET` takes nothing that is meant for a model's
+    /// request, and is not counted: only an interceptor, a plain HTTP answer or a bare gate can be meant for it.
+    fn is_in_the_way(&self, request: &Request) -> bool {
+        let state = self.state.lock();
+        let is_for_it = |reply: &Reply| reply.ending.is_none() || matches!(reply.parts[..], [Part::Gate(_)]);
+        let is_intercepted =
+            || state.interceptor.as_ref().is_some_and(|intercept| intercept(request).is_some());
+        request.method == "GET" && !state.script.front().is_some_and(is_for_it) && !is_intercepted()
     }
 
     fn record(&self, request: Request) -> (usize, Reply) {

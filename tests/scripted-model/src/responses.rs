@@ -18,7 +18,12 @@ impl Reply {
             let (kind, stream, delta, mut item) = match part {
                 Part::Text(text) => {
                     let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-                    ("message", "output_text", text, json!({ "role": "assistant", "content": content }))
+                    (
+                        "message",
+                        "output_text",
+                        text,
+                        json!({ "role": "assistant", "status": "completed", "content": content }),
+                    )
                 }
                 Part::Reasoning(text) => {
                     let summary = json!([{ "type": "summary_text", "text": text }]);

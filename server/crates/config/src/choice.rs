@@ -1,6 +1,7 @@
 //! From a model's name, or none, to a model that can be called.
 
 use sidekeep_domain::{Endpoint, Environment, Header, Model, Provider, Secret};
+use sidekeep_protocol::facts::Api;
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use crate::wording::{alternatives, quoted, suggestion};
@@ -21,20 +22,22 @@ impl Config {
     pub fn model(&self, wanted: Option<&str>, environment: &Environment) -> Result<Model, Refusal> {
         let full_name = match wanted.filter(|name| !name.is_empty()).or(self.settings.model.as_deref()) {
             Some(name) => name.to_owned(),
-            None => self.model_by_key(environment).ok_or_else(|| self.no_model())?,
+            None => self.model_by_key(environment)?,
         };
         let unknown = |problem| Refusal::new(ErrorCode::NoModel, format!("the model {problem}"));
         let provider = self.provider_of(&full_name).map_err(unknown)?;
         let name = &full_name[provider.len() + 1..];
         let endpoint = self.endpoint(provider, environment)?;
         let settings = endpoint.provider.models.get(name).cloned().unwrap_or_default();
-        if self.settings.max_cost.is_some() && settings.price.is_none() {
+        let known = builtin::knowledge(provider, &endpoint.provider, name);
+        let model = Model { name: name.to_owned(), settings, endpoint, known };
+        if self.settings.max_cost.is_some() && model.price(0).is_none() && !model.known.reports_cost {
             let file = self.user_file.display();
             return Err(invalid(format!(
                 "turn.max_cost cannot be kept, since {full_name} has no price; give it one in {file}"
             )));
         }
-        Ok(Model { name: name.to_owned(), settings, endpoint })
+        Ok(model)
     }
 
     /// The providers that the user has named or has a key for. A local server is asked only once it is named.
@@ -72,13 +75,15 @@ impl Config {
         ))
     }
 
-    fn model_by_key(&self, environment: &Environment) -> Option<String> {
+    fn model_by_key(&self, environment: &Environment) -> Result<String, Refusal> {
         let builtin = builtin::ALL.iter().find(|builtin| {
             let provider = &self.settings.providers[builtin.name];
             let key = provider.api_key_env.as_deref().and_then(|variable| trimmed(environment, variable));
             key.is_some() || provider.api_key_command.is_some()
-        })?;
-        Some(format!("{}/{}", builtin.name, builtin.default_model))
+        });
+        let builtin = builtin.ok_or_else(|| self.no_model())?;
+        let api = self.endpoint(builtin.name, environment)?.provider.api;
+        Ok(format!("{}/{}", builtin.name, builtin.default_model_in(api)))
     }
 
     fn no_model(&self) -> Refusal {
@@ -108,10 +113,10 @@ impl Config {
             Err(refusal) if refusal.code == ErrorCode::KeyMissing && redirect.is_some() => None,
             key => key?,
         };
-        if let Some(base_url) = redirect {
+        if let Some((base_url, api)) = redirect {
             provider.base_url = base_url;
             if !declared.is_some_and(|declared| declared.has_api) {
-                provider.api = builtin::api_elsewhere(name);
+                provider.api = api;
             }
         }
         for Header { name: header, variable, value } in &mut provider.headers {
@@ -126,12 +131,21 @@ impl Config {
     }
 }
 
-fn base_url_from(environment: &Environment, provider: &str) -> Result<Option<String>, Refusal> {
-    let Some(variable) = builtin::named(provider).and_then(|builtin| builtin.base_url_variable) else {
+/// The address that a built-in provider's variable gives, and the API that is spoken there.
+fn base_url_from(environment: &Environment, provider: &str) -> Result<Option<(String, Api)>, Refusal> {
+    let Some((builtin, variable)) = builtin::named(provider).and_then(|it| Some((it, it.base_url_variable?)))
+    else {
         return Ok(None);
     };
-    let url = trimmed(environment, variable).map(providers::base_url).transpose();
-    url.map_err(|problem| invalid(format!("the variable {variable} {problem}")))
+    match trimmed(environment, variable).map(providers::base_url) {
+        Some(Ok(base_url)) => Ok(Some(builtin.redirected(base_url))),
+        Some(Err(problem)) => Err(invalid(format!("the variable {variable} {problem}"))),
+        None if builtin.base_url.is_empty() => Err(invalid(format!(
+            "the provider {} needs its address: set the variable {variable}",
+            quoted(provider)
+        ))),
+        None => Ok(None),
+    }
 }
 
 fn secret(name: &str, what: &str, variable: &str, environment: &Environment) -> Result<Secret, Refusal> {

@@ -4,6 +4,7 @@
 //! request, and no message of its own holds a key.
 
 mod builtin;
+mod catalogue;
 mod choice;
 mod commands;
 mod consent;

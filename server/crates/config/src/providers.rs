@@ -50,10 +50,10 @@ pub(crate) fn declare(config: &mut Config, section: &Entry) -> Result<(), Refusa
     // A built-in provider's key is meant for its own address, so a new address starts from nothing.
     let preset = builtin::providers().find(|(known, _)| *known == name);
     let mut provider = match (table.get("base_url"), preset) {
-        (Some(entry), _) => Provider::new(
-            builtin::api_elsewhere(name),
-            base_url(entry.string()?).map_err(|problem| entry.error(problem))?,
-        ),
+        (Some(entry), _) => {
+            let base_url = base_url(entry.string()?).map_err(|problem| entry.error(problem))?;
+            Provider::new(builtin::api_at(name, &base_url), base_url)
+        }
         (None, Some((_, preset))) => preset,
         (None, None) => return Err(section.error(r#"needs a base_url, such as "http://127.0.0.1:8080/v1""#)),
     };

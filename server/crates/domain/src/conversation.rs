@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sidekeep_protocol::CallId;
-use sidekeep_protocol::facts::{Api, Effort, Finish, Opaque, Usage};
+use sidekeep_protocol::facts::{Api, Effort, Finish, Opaque, RequestShape, Usage};
 
 use crate::{Image, ToolSpec};
 
@@ -19,6 +19,7 @@ pub struct Frame {
     pub parameters: Map<String, Value>,
     /// With none, the model's own default holds.
     pub effort: Option<Effort>,
+    pub shape: RequestShape,
     pub system: String,
     pub tools: Vec<ToolSpec>,
 }
@@ -36,6 +37,8 @@ pub enum Message {
         calls: Vec<Call>,
         /// Who wrote it, and so who may see the opaque fields again.
         provider: String,
+        /// The provider's own name for the model that wrote it.
+        model: String,
         opaque: Opaque,
     },
     Tool {

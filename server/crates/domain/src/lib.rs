@@ -11,6 +11,7 @@ mod environment;
 mod headline;
 mod image;
 mod mcp;
+mod model;
 mod path_glob;
 mod question;
 mod role;
@@ -28,13 +29,14 @@ pub use environment::{Environment, Secret};
 pub use headline::{DescribeCall, Headline};
 pub use image::{Image, MediaType};
 pub use mcp::{McpRule, McpServer, McpTool};
+pub use model::{Endpoint, Knowledge, Model, ModelFacts, Price, Window, nearest_effort};
 pub use path_glob::PathGlob;
 pub use question::{call_question, permission_question};
 pub use role::{Role, RoleTools, SubsessionSettings, Tier};
 pub use secret_files::is_likely_secret;
 pub use settings::{
-    AssistSettings, Endpoint, Header, JournalSettings, KeyCommand, Model, ModelSettings, Price, Provider,
-    SandboxSettings, ServiceSettings, Settings,
+    AssistSettings, Header, JournalSettings, KeyCommand, ModelSettings, Provider, SandboxSettings,
+    ServiceSettings, Settings,
 };
 pub use sidekeep_protocol::facts::{Effort, Permissions};
 pub use tool::{Intent, Shell, ToolOutcome, ToolSpec};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::{Api, Effort, Permissions, Usage};
+use sidekeep_protocol::facts::{Api, Effort, Permissions};
 
-use crate::{Environment, McpServer, Secret, SubsessionSettings};
+use crate::{Environment, McpServer, Price, Secret, SubsessionSettings};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -155,58 +155,4 @@ pub struct ModelSettings {
     /// Top-level fields of the request's body, such as `temperature`.
     pub parameters: Map<String, Value>,
     pub price: Option<Price>,
-}
-
-/// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: f64,
-    pub cache_write: f64,
-}
-
-impl Price {
-    /// In US dollars.
-    pub fn of(&self, usage: Usage) -> f64 {
-        let fresh =
-            usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
-        let shares = [
-            (fresh, self.input),
-            (usage.output_tokens, self.output),
-            (usage.cached_tokens, self.cache_read),
-            (usage.cache_write_tokens, self.cache_write),
-        ];
-        shares.into_iter().map(|(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
-    }
-}
-
-/// A model that can be called now.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Model {
-    /// The provider's own name for it.
-    pub name: String,
-    pub settings: ModelSettings,
-    pub endpoint: Endpoint,
-}
-
-impl Model {
-    /// Adds the cost, if the price is known.
-    pub fn priced(&self, usage: Usage) -> Usage {
-        Usage { cost: self.settings.price.map(|price| price.of(usage)), ..usage }
-    }
-
-    /// `provider/model`.
-    pub fn full_name(&self) -> String {
-        format!("{}/{}", self.endpoint.name, self.name)
-    }
-}
-
-/// A provider, with the key that a client's environment holds for it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Endpoint {
-    /// Its name under `[providers]`.
-    pub name: String,
-    pub provider: Provider,
-    pub key: Option<Secret>,
 }

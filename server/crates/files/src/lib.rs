@@ -11,6 +11,7 @@ pub mod location;
 pub mod merge;
 pub mod open;
 pub mod overwrite;
+pub mod picture;
 pub mod replace;
 pub mod text;
 pub mod unsaved;

@@ -76,7 +76,12 @@ impl Server {
         let mut request = CallToolRequestParams::new(tool.to_owned());
         request.arguments = arguments.as_object().cloned();
         let why = match timeout(patience, peer.call_tool_once(request)).await {
-            Ok(Ok(CallToolResponse::Complete(result))) => return results::outcome(result, variables),
+            Ok(Ok(CallToolResponse::Complete(result))) => {
+                // Scaling a picture takes long enough to hold up other sessions.
+                let variables = variables.clone();
+                let reading = tokio::task::spawn_blocking(move || results::outcome(result, &variables));
+                return reading.await.unwrap_or_else(|error| ToolOutcome::error(error.to_string()));
+            }
             Ok(Err(ServiceError::McpError(error))) => {
                 return ToolOutcome::error(tame(error.message.into(), limits::RESULT, variables));
             }

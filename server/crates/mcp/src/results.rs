@@ -26,7 +26,7 @@ pub fn outcome(result: CallToolResult, variables: &Environment) -> ToolOutcome {
 
 fn text(block: ContentBlock, images: &mut Vec<Image>) -> String {
     let room = IMAGE - images.iter().map(|image| image.bytes.len()).sum::<usize>();
-    let mut picture = |data: &str| match Image::from_base64(data) {
+    let mut picture = |data: &str| match Image::from_base64(data).and_then(sidekeep_files::picture::fitted) {
         Ok(found) if images.len() == limits::IMAGES || found.bytes.len() > room => {
             "[A further image was left out, since a result has room for no more.]".to_owned()
         }

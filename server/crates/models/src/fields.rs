@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
-use sidekeep_domain::{Frame, Image, digest};
+use sidekeep_domain::{Frame, Image, Message, digest};
+use sidekeep_protocol::facts::Quirk;
 
 /// The parameters that providers refuse in a request with no tools.
 const ABOUT_TOOLS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
@@ -21,6 +22,7 @@ pub(crate) fn with_parameters<const N: usize>(
             || frame.tools.is_empty() && ABOUT_TOOLS.contains(&name))
     };
     let first = [("model", frame.model.as_str().into()), ("stream", true.into())].into_iter().chain(defaults);
+    let first = first.chain(frame.shape.cache_key.as_deref().map(|key| ("prompt_cache_key", key.into())));
     let parameters = frame.parameters.iter().filter(|(name, _)| is_allowed(name));
     (first.map(|(name, value)| (name.to_owned(), value)))
         .chain(parameters.map(|(name, value)| (name.clone(), value.clone())))
@@ -43,6 +45,22 @@ pub(crate) fn identifier(text: &str) -> Cow<'_, str> {
     }
     let readable: String = text.bytes().filter(|&byte| is_plain(byte)).take(24).map(char::from).collect();
     format!("{readable}_{}", digest(text.as_bytes())).into()
+}
+
+/// For a model that cannot see, a sentence stands in for a message's images. They stay in the conversation, for
+/// a later model.
+pub(crate) fn without_unseen_images<'a>(frame: &Frame, group: &'a [Message]) -> Cow<'a, [Message]> {
+    let mut group = Cow::from(group);
+    if frame.shape.has(Quirk::NoImages) {
+        for message in group.to_mut() {
+            if let Message::User { text, images } | Message::Tool { text, images, .. } = message
+                && !std::mem::take(images).is_empty()
+            {
+                text.push_str("\n[This model cannot see images, so they are left out here.]");
+            }
+        }
+    }
+    group
 }
 
 pub(crate) fn data_url(image: &Image) -> String {

@@ -8,6 +8,7 @@ mod address;
 mod anthropic;
 mod complaint;
 mod exchange;
+mod facts;
 mod failure;
 mod fields;
 mod key_command;
@@ -21,6 +22,7 @@ mod openai_responses;
 mod parts;
 mod request;
 mod retry;
+mod schemas;
 mod stream;
 #[cfg(test)]
 mod tests;

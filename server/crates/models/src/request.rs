@@ -7,8 +7,10 @@ use bytes::Bytes;
 use serde_json::Value;
 use sidekeep_domain::{Frame, Message};
 use sidekeep_protocol::Digest;
+use sidekeep_protocol::facts::Quirk;
 
 use crate::adapter::adapter;
+use crate::fields::without_unseen_images;
 
 /// Ends a list that is its object's last field: the messages in a body, or the blocks in a message.
 const CLOSING: &[u8] = b"]}";
@@ -88,14 +90,16 @@ impl RequestWriter {
 
         let mut prompt = self.settled.prompt.clone();
         for group in settling {
-            self.write(group, &mut prompt, &mut body);
+            self.write(&messages[..self.settled.messages], group, &mut prompt, &mut body);
             self.settled.messages += group.len();
         }
         self.settled.hasher.update(&body[self.settled.bytes..]);
         (self.settled.bytes, self.settled.prompt) = (body.len(), prompt.clone());
 
+        let mut written = self.settled.messages;
         for (position, group) in open.iter().enumerate() {
-            self.write(group, &mut prompt, &mut body);
+            self.write(&messages[..written], group, &mut prompt, &mut body);
+            written += group.len();
             let is_marked = position == 0 || position == open.len() - 1;
             if let Some(marker) = self.cache_marker.as_ref().filter(|_| is_marked) {
                 // Before the brace that ends the last block.
@@ -116,9 +120,16 @@ impl RequestWriter {
         last_reply.filter(|_| self.cache_marker.is_some()).unwrap_or(groups.len()).saturating_sub(1)
     }
 
-    fn write(&self, group: &[Message], prompt: &mut Prompt, body: &mut Vec<u8>) {
-        let start = body.len();
-        for item in adapter(self.frame.api).items(&self.frame, group, prompt) {
+    fn write(&self, earlier: &[Message], group: &[Message], prompt: &mut Prompt, body: &mut Vec<u8>) {
+        let (start, adapter) = (body.len(), adapter(self.frame.api));
+        let follows_results =
+            matches!((earlier, group), ([.., Message::Tool { .. }], [Message::User { .. }]));
+        let mut items = Vec::new();
+        if follows_results && self.frame.shape.has(Quirk::ReplyAfterResults) {
+            items = adapter.items(&self.frame, &[reply_between()], prompt);
+        }
+        items.extend(adapter.items(&self.frame, &without_unseen_images(&self.frame, group), prompt));
+        for item in items {
             if !body.ends_with(b"[") {
                 body.push(b',');
             }
@@ -126,6 +137,12 @@ impl RequestWriter {
         }
         prompt.0.update(&body[start..]);
     }
+}
+
+/// Stands between a tool's results and a person's message, for a server that wants the roles to take turns.
+pub(crate) fn reply_between() -> Message {
+    let (calls, provider, model, opaque) = Default::default();
+    Message::Assistant { text: "I have the results.".to_owned(), calls, provider, model, opaque }
 }
 
 fn digest_of(hasher: &Hasher) -> Digest {

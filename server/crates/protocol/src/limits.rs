@@ -56,3 +56,5 @@ pub const SUBSESSION_CHECKPOINT: usize = 16 << 10;
 pub const TODOS: usize = 100;
 /// An image, in bytes. In base64 that is the 5 MB which every provider takes.
 pub const IMAGE: usize = 3_750_000;
+/// The pixels on each side of an image that a model is sent. A larger image is scaled down.
+pub const IMAGE_SIDE: u32 = 2000;

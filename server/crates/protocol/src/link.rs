@@ -45,7 +45,7 @@ impl Method for Connect {
 pub struct Reattach {
     pub session_id: SessionId,
     pub after_sequence: Sequence,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub transcript: bool,
 }
 

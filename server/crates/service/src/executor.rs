@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 use sidekeep_assist::{Advice, Wanted};
 use sidekeep_config::Config;
-use sidekeep_domain::{Environment, McpTool, Model, Reply};
+use sidekeep_domain::{Environment, McpTool, Model, ModelFacts, Reply};
 use sidekeep_engine::{Clearance, Input, Job, Standing, Watch};
 use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
@@ -48,6 +48,8 @@ pub enum Task {
         model: Model,
         request: Request,
     },
+    /// Asks the model's server what it knows of it. This ends in `Report::Facts`.
+    AskAboutModel(Model),
     Summarise {
         model: Model,
         request: Request,
@@ -136,6 +138,11 @@ pub enum Report {
     },
     /// A started call has a question, which is an `Input::Ask`, and runs on.
     Asks(Input),
+    /// The facts are absent if the server did not answer.
+    Facts {
+        model: Box<Model>,
+        facts: Option<ModelFacts>,
+    },
     Done(Input),
 }
 

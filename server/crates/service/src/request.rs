@@ -5,7 +5,7 @@ use sidekeep_protocol::link::{Connect, Reattach};
 use sidekeep_protocol::methods::{self, *};
 use sidekeep_protocol::{Refusal, limits, rpc};
 
-use crate::reader::{PlannedRevert, names_an_image};
+use crate::reader::{PlannedRevert, has_an_image};
 use crate::transfer::Staged;
 
 macro_rules! requests {
@@ -88,7 +88,7 @@ impl Call {
 
     pub fn needs_preparing(&self) -> bool {
         match &self.request {
-            Request::Prompt(prompt) => names_an_image(prompt),
+            Request::Prompt(prompt) => has_an_image(prompt),
             request => matches!(request, Request::Revert(_) | Request::ImportSession(_)),
         }
     }

@@ -2,6 +2,7 @@
 
 use sidekeep_protocol::facts::{
     Checkpoint, Compacted, FilesChanged, Mode, Origin, Reason, SessionEvent, SystemError, Trigger, UserInput,
+    WindowSource,
 };
 use sidekeep_protocol::transcript::{Action, Block, BlockKind, Item, ItemKind, RevertPoint, Tone, Topic};
 use sidekeep_protocol::{ErrorCode, Fact, Record};
@@ -58,6 +59,7 @@ fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
         }
         SessionEvent::Renamed { title } => setting("Renamed to", title),
         SessionEvent::ModelChosen { model } => setting("The model is now", model),
+        SessionEvent::WindowLearned { model, tokens, source } => window(record, model, *tokens, *source)?,
         SessionEvent::EffortChosen { effort } => {
             setting("The effort is now", effort.map_or("that of your settings", |effort| effort.name()))
         }
@@ -112,6 +114,26 @@ fn warning(record: &Record, error: &SystemError) -> Item {
         error_code: Some(error.error_code),
         ..note(record, Topic::Error, "Warning", "")
     }
+}
+
+/// A refusal is followed by a compaction, whose note says enough.
+fn window(record: &Record, model: &str, tokens: u64, source: WindowSource) -> Option<Item> {
+    let detail = match source {
+        WindowSource::Server => "as its server says",
+        WindowSource::Count => "its server dropped older messages without a word",
+        _ => return None,
+    };
+    Some(Item {
+        detail: detail.to_owned(),
+        tone: Tone::Warning,
+        body: vec![Block::new(BlockKind::Text, words::HOW_TO_RAISE_A_WINDOW)],
+        ..note(
+            record,
+            Topic::Setting,
+            "The window of",
+            &format!("{model} is {} tokens", words::tokens(tokens)),
+        )
+    })
 }
 
 fn compaction(record: &Record, compacted: &Compacted) -> Item {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::facts::{Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted};
+use sidekeep_protocol::methods::ModelDetails;
 use sidekeep_protocol::methods::NodeView;
 use sidekeep_protocol::{Status, Timestamp, TokenTotals};
 
@@ -143,6 +144,19 @@ pub fn node_facts(node: &NodeView) -> String {
         node.checkpoint.as_ref().map(|checkpoint| format!("◆ {}", checkpoint.phase)),
     ])
 }
+
+/// A model's window and price, as far as they are known.
+pub fn model(details: &ModelDetails) -> String {
+    let window = details.context_window.map(|window| format!("{} tokens", tokens(window)));
+    let rounded = |dollars: f64| (dollars * 1000.0).round() / 1000.0;
+    let price =
+        details.price.map(|price| format!("${} in, ${} out", rounded(price.input), rounded(price.output)));
+    joined([window, price])
+}
+
+/// What a person can do about a window that a local server chose.
+pub const HOW_TO_RAISE_A_WINDOW: &str = "Older steps will be summarised often. To give it more room, set OLLAMA_CONTEXT_LENGTH \
+    for Ollama, --ctx-size for llama.cpp, or the context length in LM Studio.";
 
 /// What a compaction did, and why.
 pub fn compaction(compacted: &Compacted) -> String {

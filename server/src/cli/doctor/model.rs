@@ -1,15 +1,16 @@
-//! The key and the model. Only the model's own provider is asked, and only for its list.
+//! The key and the model. Only the model's own provider is asked, and only what it has.
 
 use sidekeep_config::Config;
-use sidekeep_domain::{Endpoint, Environment};
+use sidekeep_domain::{Endpoint, Environment, Model};
 use sidekeep_models::Models;
 use sidekeep_protocol::ErrorCode;
+use sidekeep_view::words;
 
 use super::finding::{Check, Finding};
 use crate::cli::workspace::Workspace;
 
 pub async fn check(workspace: &Workspace, config: &Config, environment: &Environment) -> Vec<Finding> {
-    let model = match config.model(None, environment) {
+    let mut model = match config.model(None, environment) {
         Ok(model) => model,
         Err(refusal) if refusal.code == ErrorCode::KeyMissing => {
             return vec![Check::Key.error(refusal.message)];
@@ -18,7 +19,9 @@ pub async fn check(workspace: &Workspace, config: &Config, environment: &Environ
     };
     let name = model.full_name();
     let finding = match Models::default().list(&model.endpoint).await {
-        Ok(listed) if listed.contains(&model.name) => {
+        Ok(listed)
+            if listed.keys().any(|name| [name, name.trim_end_matches(":latest")].contains(&&*model.name)) =>
+        {
             Check::Model.ok(format!("{name} is listed by its provider"))
         }
         // Providers leave out aliases, and some local servers answer to any name.
@@ -32,7 +35,23 @@ pub async fn check(workspace: &Workspace, config: &Config, environment: &Environ
             _ => Check::Model.warning(format!("cannot tell whether {name} is there: {}", error.message)),
         },
     };
-    vec![Check::Key.ok(source_of_key(&model.endpoint)), finding]
+    if model.is_worth_asking_about() {
+        model.known.server = Models::default().facts(&model.endpoint, &model.name).await.unwrap_or_default();
+    }
+    [Check::Key.ok(source_of_key(&model.endpoint)), finding]
+        .into_iter()
+        .chain(doubt_of_window(&model))
+        .collect()
+}
+
+fn doubt_of_window(model: &Model) -> Option<Finding> {
+    let window = model.window();
+    let (name, tokens) = (model.full_name(), words::tokens(window.tokens));
+    window.is_cramped().then(|| {
+        Check::Model
+            .warning(format!("its server gives {name} a window of only {tokens} tokens"))
+            .remedy(words::HOW_TO_RAISE_A_WINDOW)
+    })
 }
 
 fn source_of_key(Endpoint { name, provider, key }: &Endpoint) -> String {

@@ -57,6 +57,7 @@ export class Project {
       api = "openai-chat"
       base_url = "${this.address}"
       [providers.local.models.coder]
+      context_window = 1000000
       price = { input = 3, output = 15 }
       [sandbox]
       enabled = false

@@ -6,6 +6,7 @@ use blocks::{Block, excerpt, fit, length, write};
 use serde_json::Value;
 use sidekeep_domain::{Frame, Message, Model};
 use sidekeep_engine::tokens;
+use sidekeep_protocol::facts::RequestShape;
 
 use crate::language::Language;
 use crate::{Exchange, Heard, Said, Skip, Wanted};
@@ -68,6 +69,10 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
         model: model.name.clone(),
         parameters: model.settings.parameters.clone(),
         effort: None,
+        shape: RequestShape {
+            quirks: model.known.quirks.iter().copied().collect(),
+            ..RequestShape::default()
+        },
         system,
         tools: Vec::new(),
     };
@@ -89,7 +94,7 @@ fn instructions(wanted: Wanted) -> (String, String) {
 fn token_budget(model: &Model, system: &str) -> u64 {
     let parameter = |name| model.settings.parameters.get(name).and_then(Value::as_u64);
     let output = parameter("max_completion_tokens").or(parameter("max_tokens")).unwrap_or(0);
-    let input = model.settings.context_window.unwrap_or(u64::MAX).saturating_sub(output);
+    let input = model.window().tokens.saturating_sub(output);
     input.saturating_sub(tokens(system) + SPARE_TOKENS)
 }
 

@@ -26,6 +26,7 @@ fn model(context_window: Option<u64>) -> Model {
         name: "small".to_owned(),
         settings: ModelSettings { context_window, ..ModelSettings::default() },
         endpoint: Endpoint { name: "local".to_owned(), provider, key: None },
+        known: Default::default(),
     }
 }
 

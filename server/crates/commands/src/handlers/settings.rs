@@ -2,7 +2,7 @@
 
 use sidekeep_protocol::facts::{Effort, Mode};
 use sidekeep_protocol::methods::{Choice, CommandResult, Front, FrontAction, Models, SetMode, SetModel};
-use sidekeep_protocol::transcript::Topic;
+use sidekeep_protocol::transcript::{Item, Topic};
 use sidekeep_protocol::{Refusal, SessionState};
 
 use crate::invocation::{Invocation, Outcome, usage};
@@ -22,15 +22,22 @@ pub const EFFORTS: &[&str] = &{
     names
 };
 
+const NEAREST_NAMES: usize = 3;
+
 pub async fn model(call: &mut Invocation) -> Outcome {
     match (call.given(), call.shown.clone()) {
         (Some(model), Some(session_id)) => {
-            call.change(&SetModel { session_id, model: Some(model), effort: None }).await
+            let mut result =
+                call.change(&SetModel { session_id, model: Some(model.clone()), effort: None }).await?;
+            result.items.extend(warning_if_unlisted(call, &model).await);
+            Ok(result)
         }
         (Some(model), None) => {
-            let said = reply::note(Topic::Setting, format!("Your first prompt will go to {model}"));
-            call.new_model = model;
-            call.session_or_new().await.map(|_| said)
+            let mut said = reply::note(Topic::Setting, format!("Your first prompt will go to {model}"));
+            call.new_model.clone_from(&model);
+            call.session_or_new().await?;
+            said.items.extend(warning_if_unlisted(call, &model).await);
+            Ok(said)
         }
         (None, _) if call.has_live_lists() => models(call).await,
         (None, _) => {
@@ -45,6 +52,27 @@ pub async fn model(call: &mut Invocation) -> Outcome {
     }
 }
 
+/// The choice stands all the same, since providers leave aliases out of their lists.
+async fn warning_if_unlisted(call: &mut Invocation, model: &str) -> Option<Item> {
+    let (provider, own_name) = model.split_once('/')?;
+    let details = call.call(&Models {}).await.ok()?.details;
+    let listed =
+        details.iter().filter(|details| details.is_listed).filter_map(|details| details.name.split_once('/'));
+    let mut names: Vec<_> = listed.filter(|(other, _)| *other == provider).map(|(_, name)| name).collect();
+    if names.is_empty()
+        || names.iter().any(|name| name.trim_end_matches(":latest") == own_name || *name == own_name)
+    {
+        return None;
+    }
+    names.sort_by_key(|name| strsim::levenshtein(name, own_name));
+    let nearest: Vec<_> = names.iter().take(NEAREST_NAMES).map(|name| format!("{provider}/{name}")).collect();
+    let warning = format!(
+        "{provider} does not list {own_name}, and may refuse it. The nearest names are {}.",
+        nearest.join(", ")
+    );
+    reply::warnings(vec![warning]).next()
+}
+
 fn chosen_model(call: &Invocation, state: Option<&SessionState>) -> Option<String> {
     Some(call.new_model.clone()).filter(|model| !model.is_empty()).or_else(|| state?.model.clone())
 }
@@ -52,10 +80,16 @@ fn chosen_model(call: &Invocation, state: Option<&SessionState>) -> Option<Strin
 pub async fn models(call: &mut Invocation) -> Outcome {
     let state = call.state_if_any().await?;
     let list = call.call(&Models {}).await?;
-    let current = chosen_model(call, state.as_ref()).or(list.default);
+    let current = chosen_model(call, state.as_ref()).or(list.default.clone());
     let part = call.arguments.to_lowercase();
     let option = |model: &String| Choice {
         current: current.as_ref() == Some(model),
+        description: list
+            .details
+            .iter()
+            .find(|details| details.name == *model)
+            .map(sidekeep_view::words::model)
+            .filter(|words| !words.is_empty()),
         ..reply::choice(model, "Use this model", format!("/model {model}"))
     };
     let mut options: Vec<_> =

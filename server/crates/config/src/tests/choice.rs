@@ -11,7 +11,8 @@ fn choose(settings: &str, wanted: Option<&str>, variables: &[(&str, &str)]) -> R
 
 #[test]
 fn one_standard_key_is_enough() {
-    for builtin in &builtin::ALL {
+    // Azure needs an address too.
+    for builtin in builtin::ALL.iter().filter(|builtin| !builtin.base_url.is_empty()) {
         let model = choose("", None, &[(builtin.key_variable, "k")]).unwrap();
         assert_eq!(
             (model.endpoint.name.as_str(), model.name.as_str()),
@@ -183,5 +184,23 @@ fn key_variables_cover_unused_and_replaced_providers() {
     let config = Home::with("[providers.openai]\napi = 'openai-responses'\napi_key_env = 'MINE'").load();
     for variable in ["MINE", "OPENAI_API_KEY", "GEMINI_API_KEY"] {
         assert!(config.key_variables().any(|name| name == variable), "{variable}");
+    }
+}
+
+#[test]
+fn a_variable_that_names_a_providers_own_address_keeps_its_api() {
+    let own = [("OPENAI_API_KEY", "k"), ("OPENAI_BASE_URL", "https://api.openai.com/v1/")];
+    let model = choose("", None, &own).unwrap();
+    assert_eq!((model.endpoint.provider.api, &*model.name), (Api::OpenAiResponses, "gpt-6.2-sol"));
+
+    let key = ("AZURE_OPENAI_API_KEY", "k");
+    assert!(choose("", None, &[key]).unwrap_err().message.contains("AZURE_OPENAI_ENDPOINT"));
+    for address in ["https://team.example.com/", "https://team.example.com/openai/v1/"] {
+        let provider =
+            choose("", None, &[key, ("AZURE_OPENAI_ENDPOINT", address)]).unwrap().endpoint.provider;
+        assert_eq!(
+            (provider.api, &*provider.base_url),
+            (Api::OpenAiResponses, "https://team.example.com/openai/v1")
+        );
     }
 }

@@ -6,7 +6,7 @@ use super::Plan;
 use crate::Conversation;
 use crate::state::Progress;
 
-/// Where the settings give no window, an overflow error shows the real one. This only bounds memory.
+/// Sessions of format 1 may have no window on record. Twice this bounds the memory that a conversation takes.
 const LARGEST_WINDOW: u64 = 1_000_000;
 const SUMMARY_BYTES: u64 = 8000;
 
@@ -47,7 +47,9 @@ impl Pressure {
             return Some(found.unwrap_or_else(|| plan(Self { cause: CompactionCause::Overflow, ..base })));
         }
 
-        let (estimated, counted) = (base.frame + size, conversation.counted_tokens().unwrap_or(0));
+        // Where the density is known, the window is in our own estimate's units, and so must the count be.
+        let counted = progress.density.estimate_for(conversation.counted_tokens().unwrap_or(0));
+        let estimated = base.frame + size;
         let request = estimated.max(counted);
         if request < base.window / 5 * 4 {
             return None;
@@ -61,7 +63,7 @@ impl Pressure {
     /// Keeps nothing but what must survive.
     pub fn utmost(progress: &Progress) -> Self {
         let window = progress.rules.as_ref().and_then(|rules| rules.context_window);
-        let window = window.unwrap_or(LARGEST_WINDOW).min(2 * LARGEST_WINDOW);
+        let window = progress.density.estimate_for(window.unwrap_or(LARGEST_WINDOW).min(2 * LARGEST_WINDOW));
         let frame = progress.epoch.as_ref().map_or(0, |(_, epoch)| epoch.estimated_tokens.min(window));
         Self { cause: CompactionCause::Request, goal: 0, window, frame, ceiling: 0 }
     }

@@ -8,8 +8,8 @@ pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
 pub(crate) use profile::ModelProfile;
 use serde_json::json;
 use sidekeep_domain::{Blob, Catalog, Descriptor, Effect, Frame, Offer, Settings, ToolSpec, digest};
-use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, ToolResult, ToolStatus};
-use sidekeep_protocol::{Digest, Sequence};
+use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, RequestShape, ToolResult, ToolStatus};
+use sidekeep_protocol::{Digest, Sequence, SessionId};
 pub(crate) use size::{call_tokens, message_tokens};
 pub use size::{excerpt, tokens};
 
@@ -75,6 +75,7 @@ pub(crate) fn epoch(
     model: &ModelProfile,
     tool_names: &[String],
     instructions: Option<String>,
+    session: &SessionId,
     progress: &Progress,
     outside: &Outside,
 ) -> (ContextEpoch, Vec<Blob>) {
@@ -84,11 +85,16 @@ pub(crate) fn epoch(
     let instructions = instructions.map(Blob::new);
     let blob_bytes: usize =
         [&system, &tools].into_iter().chain(&instructions).map(|blob| blob.bytes.len()).sum();
+    // A fork keeps its original's key, since its requests begin the same.
+    let earlier_key = progress.epoch.as_ref().and_then(|(_, epoch)| epoch.shape.cache_key.clone());
+    let cache_key = || earlier_key.unwrap_or_else(|| format!("sidekeep-{session}"));
     let epoch = ContextEpoch {
         model: model.full_name.clone(),
         api: model.api,
         parameters: model.parameters.clone(),
-        effort: progress.effort.or_else(|| outside.consult("effort", |world| world.settings.effort)),
+        effort: model
+            .effort(progress.effort.or_else(|| outside.consult("effort", |world| world.settings.effort))),
+        shape: RequestShape { cache_key: model.takes_cache_key.then(cache_key), ..model.shape.clone() },
         planning: progress.mode == Mode::Plan,
         system: system.digest.clone(),
         instructions: instructions.as_ref().map(|blob| blob.digest.clone()),
@@ -125,6 +131,7 @@ pub fn frame<E: From<serde_json::Error>>(
         model: model.to_owned(),
         parameters: epoch.parameters.clone(),
         effort: epoch.effort,
+        shape: epoch.shape.clone(),
         system,
         tools: serde_json::from_slice(&blob(&epoch.tools)?)?,
     })

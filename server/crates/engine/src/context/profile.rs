@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sidekeep_domain::{Catalog, Model};
-use sidekeep_protocol::facts::Api;
+use sidekeep_domain::{Catalog, Model, Window, nearest_effort};
+use sidekeep_protocol::facts::{Api, Effort, RequestShape};
 
 use super::SYSTEM_PROMPT;
 
@@ -14,13 +14,18 @@ pub(crate) struct ModelProfile {
     /// The name has the form `provider/model`.
     pub full_name: String,
     pub api: Api,
-    pub context_window: Option<u64>,
+    pub window: Window,
     /// These are the names of the built-in tools that suit it.
     pub tools: Vec<String>,
     /// These `mcp:` rules narrow the MCP tools that suit it.
     pub mcp_tools: Option<Vec<String>>,
     pub system_prompt: String,
     pub parameters: Map<String, Value>,
+    pub shape: RequestShape,
+    pub takes_cache_key: bool,
+    /// The levels of effort that it takes, if they are known.
+    efforts: Option<Vec<Effort>>,
+    default_effort: Option<Effort>,
 }
 
 impl ModelProfile {
@@ -29,11 +34,21 @@ impl ModelProfile {
         Self {
             full_name: model.full_name(),
             api: model.endpoint.provider.api,
-            context_window: settings.context_window,
+            window: model.window(),
             tools: settings.tools.clone().unwrap_or_else(|| tools.names().map(str::to_owned).collect()),
             mcp_tools: settings.mcp_tools.clone(),
             system_prompt: settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end().to_owned(),
             parameters: settings.parameters.clone(),
+            shape: model.shape(),
+            takes_cache_key: model.known.takes_cache_key,
+            efforts: model.efforts(),
+            default_effort: model.default_effort(),
         }
+    }
+
+    /// The effort to send, for the one that a person chose.
+    pub fn effort(&self, chosen: Option<Effort>) -> Option<Effort> {
+        let wanted = chosen.or(self.default_effort)?;
+        self.efforts.as_ref().map_or(Some(wanted), |levels| nearest_effort(wanted, levels))
     }
 }

@@ -32,7 +32,7 @@ pub struct Conversation {
     tokens: u64,
     /// The provider's count for the last request and its reply, and our estimate at that time.
     counted: Option<(u64, u64)>,
-    /// The current epoch's event and provider.
+    /// The current epoch's event, and its model as `provider/model`.
     epoch: (Sequence, String),
     /// What the latest summary says.
     summary: String,
@@ -194,10 +194,11 @@ impl Conversation {
     }
 
     fn begin_reply(&mut self, mut entry: Entry, text: String, opaque: Opaque) {
-        let (epoch, provider) = self.epoch.clone();
+        let (epoch, (provider, model)) = (self.epoch.0, context::split_model(&self.epoch.1));
+        let (provider, model) = (provider.to_owned(), model.to_owned());
         entry.events.insert(0, epoch);
         self.entries.push(entry);
-        self.add_message(Message::Assistant { text, calls: Vec::new(), provider, opaque });
+        self.add_message(Message::Assistant { text, calls: Vec::new(), provider, model, opaque });
     }
 
     fn add_action(&mut self, sequence: Sequence, action: &AgentAction) {

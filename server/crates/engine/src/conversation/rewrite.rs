@@ -15,7 +15,7 @@ const FILES_REMEMBERED: usize = 500;
 impl Conversation {
     /// The epoch's system prompt has the instructions as they are now, so older changes would mislead.
     pub(super) fn begin_epoch(&mut self, sequence: Sequence, epoch: &ContextEpoch) {
-        self.epoch = (sequence, context::split_model(&epoch.model).0.to_owned());
+        self.epoch = (sequence, epoch.model.clone());
         self.counted = None;
         if self.entries.iter().any(|entry| entry.kind == Kind::Instructions) {
             self.rewrite(|parts| parts.retain(|(entry, _)| entry.kind != Kind::Instructions));

@@ -15,6 +15,7 @@ mod recovery;
 mod reply;
 mod root;
 mod step;
+mod window;
 
 pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
@@ -81,7 +82,7 @@ pub enum Input {
         request_hash: Digest,
         reply: Reply,
     },
-    /// `World::mcp_tools` may have changed, and the reply that is wanted has not been asked for.
+    /// `World::mcp_tools`, or what is known of the model, may have changed, and the reply that is wanted has not been asked for.
     ToolsListed,
     /// An attempt failed, and another follows.
     Retrying,

@@ -13,12 +13,17 @@ use super::Decider;
 
 impl Decider<'_> {
     pub(super) fn replied(&mut self, id: &ReplyId, request_hash: &Digest, reply: &Reply) {
+        if let Some(overflow) = self.silent_overflow(reply.usage) {
+            return self.give_way(&overflow);
+        }
         self.draft_is_spent = true;
+        let estimated_tokens = self.estimate_to_record();
         let event = self.emit(ModelReply {
             reply_id: id.clone(),
             request_hash: request_hash.clone(),
             finish: reply.finish,
             usage: reply.usage,
+            estimated_tokens,
             opaque: reply.opaque.clone(),
         });
         let has_text = !reply.text.trim().is_empty();
@@ -32,6 +37,14 @@ impl Decider<'_> {
     }
 
     pub(super) fn model_failed(&mut self, error: &SystemError) {
+        if error.error_code == ErrorCode::ContextOverflow {
+            self.learn_from_overflow();
+        }
+        self.give_way(error);
+    }
+
+    /// Mends what the error is about, or else ends the turn.
+    fn give_way(&mut self, error: &SystemError) {
         self.cut_draft(CutReason::Failed);
         let is_refusal = matches!(error.error_code, ErrorCode::ModelRejected | ErrorCode::ImagesRejected);
         if is_refusal && self.conversation.has_images() {

@@ -122,19 +122,20 @@ impl Decider<'_> {
 
     /// Records whatever has changed in the settings and the instructions.
     fn refresh_context(&mut self, model: &ModelProfile, turn: &TurnId, cause: &EventId) {
-        let mut changes: Vec<Fact> = Vec::new();
+        let mut changes: Vec<Fact> = self.news_of_window(model).into_iter().map(Fact::from).collect();
         let mcp_names = context::mcp_tool_names(model, &self.progress, &self.world);
         let rules = Rules {
             permissions: self.world.consult("permissions", |world| world.settings.permissions.clone()),
             max_steps: self.max_steps(),
-            context_window: model.context_window,
+            context_window: Some(self.window_of(model).tokens),
             tools: context::tool_names(model, &self.progress, self.world.tools)
                 .into_iter()
                 .chain(mcp_names)
                 .collect(),
         };
-        let epoch_with =
-            |instructions| context::epoch(model, &rules.tools, instructions, &self.progress, &self.world);
+        let epoch_with = |instructions| {
+            context::epoch(model, &rules.tools, instructions, self.id, &self.progress, &self.world)
+        };
         // The text is consulted only where an event or an epoch's blob will hold it, so it is stored once.
         let instructions =
             || self.world.consult("instructions", |world| world.instructions.map(str::to_owned));

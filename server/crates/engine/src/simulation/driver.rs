@@ -191,6 +191,6 @@ impl Simulation {
         let endpoint =
             Endpoint { name, provider: Provider::new(Api::OpenAiChat, "http://localhost"), key: None };
         let settings = ModelSettings { context_window: self.window, ..ModelSettings::default() };
-        Model { name: "m".into(), settings, endpoint }
+        Model { name: "m".into(), settings, endpoint, known: Default::default() }
     }
 }

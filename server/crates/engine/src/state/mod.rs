@@ -1,6 +1,7 @@
 //! A session's state: a fold of its events, small enough to copy for each decision and to checkpoint often.
 
 mod background;
+mod density;
 mod progress;
 mod question;
 mod recap;

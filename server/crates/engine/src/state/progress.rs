@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sidekeep_domain::digest;
+use sidekeep_domain::{Window, digest};
 use sidekeep_protocol::facts::{
     Access, Answer, ContextEpoch, Delivery, Effort, FileDelta, Mode, Origin, Outcome, Reverted, Rules,
     SessionEvent, Todo, TurnOptions, Usage, UserInput,
@@ -13,6 +13,7 @@ use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
 use super::background::Background;
+use super::density::Density;
 use super::recap::Recap;
 use super::{Turn, Unsaved};
 use crate::subsession::{Member, Tree};
@@ -29,6 +30,9 @@ pub(crate) struct Progress {
     pub archived: bool,
     /// The model that the user chose for this session. Without one it follows the settings.
     pub model: Option<String>,
+    /// A model, and what this session has found out about its window.
+    pub learned_window: Option<(String, Window)>,
+    pub density: Density,
     pub pins: Arc<Vec<String>>,
     pub rules: Option<Rules>,
     pub epoch: Option<(Sequence, ContextEpoch)>,
@@ -134,6 +138,9 @@ impl Progress {
             Fact::PinsChanged(changed) => self.pins = changed.pins.clone().into(),
             Fact::RulesChanged(rules) => self.rules = Some(rules.clone()),
             Fact::ContextEpoch(epoch) => {
+                if self.epoch.as_ref().is_some_and(|(_, before)| before.model != epoch.model) {
+                    self.density = Density::default();
+                }
                 self.instructions.clone_from(&epoch.instructions);
                 (self.epoch, self.epoch_is_spent) = (Some((record.sequence, epoch.clone())), false);
             }
@@ -143,7 +150,10 @@ impl Progress {
             Fact::SystemError(error) if error.error_code == ErrorCode::ImagesRejected => {
                 self.epoch_is_spent = true
             }
-            Fact::ModelReply(reply) => self.count(reply.usage),
+            Fact::ModelReply(reply) => {
+                self.count(reply.usage);
+                self.density.apply(reply);
+            }
             Fact::Compacted(compacted) => {
                 self.count(compacted.summary.as_ref().and_then(|summary| summary.usage));
                 self.epoch_is_spent = true;
@@ -197,6 +207,9 @@ impl Progress {
             }
             SessionEvent::Renamed { title } => self.title = Some(title.clone()),
             SessionEvent::ModelChosen { model } => self.model = Some(model.clone()),
+            SessionEvent::WindowLearned { model, tokens, source } => {
+                self.learned_window = Some((model.clone(), Window { tokens: *tokens, source: *source }));
+            }
             SessionEvent::EffortChosen { effort } => self.effort = *effort,
             SessionEvent::ModeChosen { mode } => self.mode = *mode,
             SessionEvent::Archived => self.archived = true,

@@ -2,24 +2,31 @@
 
 use serde_json::{Map, Value, json};
 use sidekeep_domain::{Frame, Image, Message, ToolSpec};
+use sidekeep_protocol::facts::Quirk;
 
 use crate::fields::{identifier, set_within, with_parameters};
 use crate::layout::{self, Layout, Piece};
 use crate::request::Prompt;
+use crate::schemas;
 
-/// The API has no default. Thinking counts towards it, and every current model allows at least this much.
-const MAX_TOKENS: u32 = 32_000;
+/// The API has no default, so this is sent where the model's own limit is not known. Thinking counts towards it.
+const MAX_TOKENS: u64 = 32_000;
 /// The API refuses blank text, and a message with no block.
 const NOTHING: &str = "(empty)";
 
 pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
-    let mut fields =
-        with_parameters(frame, [("max_tokens", json!(MAX_TOKENS))], &["messages", "system", "cache_control"]);
+    let mut fields = with_parameters(
+        frame,
+        [("max_tokens", json!(frame.shape.output_limit.unwrap_or(MAX_TOKENS)))],
+        &["messages", "system", "cache_control"],
+    );
     if let Some(effort) = frame.effort {
         set_within(&mut fields, "output_config", "effort", json!(effort));
+    }
+    if frame.effort.is_some() || frame.shape.has(Quirk::AdaptiveThinking) {
         fields.entry("thinking").or_insert(json!({"type": "adaptive", "display": "summarized"}));
     }
-    let mut tools: Vec<_> = frame.tools.iter().map(tool).collect();
+    let mut tools: Vec<_> = frame.tools.iter().map(|spec| tool(frame, spec)).collect();
     let mut system = Vec::from_iter(text_block(&frame.system));
     // The tools come first in the prompt. This marker outlasts a compaction, and serves other sessions.
     if let Some((last, marker)) = system.last_mut().or(tools.last_mut()).zip(cache_marker(frame)) {
@@ -54,7 +61,7 @@ fn blocks(frame: &Frame, message: &Message, before: &Prompt) -> Vec<Value> {
             let (id, content) = (identifier(&call_id.0), or_nothing(content(text, images)));
             vec![json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": failed})]
         }
-        Message::Assistant { text, calls, provider, opaque } => {
+        Message::Assistant { text, calls, provider, opaque, .. } => {
             // A signature also covers all that came before it. After a compaction, or with other tools or
             // another system prompt, the API would refuse this request and every later one.
             let layout = Layout::load(opaque, layout::ANTHROPIC)
@@ -92,6 +99,10 @@ fn or_nothing(blocks: Vec<Value>) -> Vec<Value> {
     if blocks.is_empty() { Vec::from_iter(text_block(NOTHING)) } else { blocks }
 }
 
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
-    json!({"name": name, "description": description, "input_schema": parameters})
+fn tool(frame: &Frame, spec: &ToolSpec) -> Value {
+    let mut tool = json!({"name": spec.name, "description": spec.description, "input_schema": schemas::parameters(frame, spec)});
+    if frame.shape.has(Quirk::EagerToolInput) {
+        tool["eager_input_streaming"] = true.into();
+    }
+    tool
 }

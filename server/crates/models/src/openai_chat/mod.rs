@@ -4,6 +4,7 @@ mod calls;
 mod opaque;
 mod reply;
 mod request;
+mod think;
 
 use serde_json::{Map, Value};
 use sidekeep_domain::{Frame, Message};

@@ -8,6 +8,7 @@ use sse_stream::Sse;
 
 use super::calls::Calls;
 use super::opaque::{self, BLOCK_TEXT, REASONING_TEXT};
+use super::think::ThinkTags;
 use crate::adapter::{Assembler, OnProgress, Progress, Step};
 use crate::failure::Failure;
 use crate::{limits, measure};
@@ -16,9 +17,13 @@ use crate::{limits, measure};
 const NOT_SENT_BACK: [&str; 7] =
     ["role", "index", "channel", "annotations", "function_call", "token_id", "token_ids"];
 
+/// No reply costs this much, so a larger number is in another unit.
+const MOST_DOLLARS: f64 = 10_000.0;
+
 #[derive(Default)]
 pub(super) struct PartialReply {
     text: String,
+    think_tags: ThinkTags,
     calls: Calls,
     opaque: Opaque,
     finish: Option<Finish>,
@@ -72,7 +77,8 @@ impl Assembler for PartialReply {
     }
 
     fn into_reply(self: Box<Self>) -> Reply {
-        let Self { text, calls, opaque, finish, usage, .. } = *self;
+        let Self { mut text, think_tags, calls, opaque, finish, usage, .. } = *self;
+        text += &think_tags.finish();
         Reply { text, calls: calls.finish(), finish: finish.unwrap_or(Finish::Stop), usage, opaque }
     }
 }
@@ -108,7 +114,7 @@ impl PartialReply {
 
     /// Returns whether the reply grew.
     fn take_delta(&mut self, delta: Map<String, Value>, on_progress: OnProgress) -> Result<bool, Failure> {
-        let (reasoning, text) = (reasoning_in(&delta), text_in(&delta));
+        let (mut reasoning, text) = (reasoning_in(&delta), text_in(&delta));
         let (mut grew, mut added) = (!reasoning.is_empty() || !text.is_empty(), text.len());
         for (name, value) in delta {
             let is_news = !measure::is_empty(&value);
@@ -126,6 +132,8 @@ impl PartialReply {
         if self.size > limits::REPLY {
             return Err(Failure::too_many_bytes("a reply", limits::REPLY));
         }
+        let (thought, text) = self.think_tags.split(&text);
+        reasoning += &thought;
         self.text.push_str(&text);
         for (kind, text) in [(DeltaKind::Reasoning, reasoning), (DeltaKind::Text, text)] {
             if !text.is_empty() {
@@ -200,12 +208,19 @@ fn usage(usage: &Value) -> Option<Usage> {
         &usage["prompt_cache_hit_tokens"],
         &usage["cached_tokens"],
     ];
+    let input_tokens = count(&usage["prompt_tokens"]);
+    // Gemini leaves its thinking out of the completion, but counts it in the total, and charges for it.
+    let beyond_the_prompt = count(&usage["total_tokens"]).saturating_sub(input_tokens);
+    // With the user's own key at the model's maker, OpenRouter's cost is only its fee.
+    let makers_cost =
+        usage["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| usage["is_byok"] == true);
+    let cost = usage["cost"].as_f64().map(|cost| cost + makers_cost.unwrap_or(0.0));
     let usage = Usage {
-        input_tokens: count(&usage["prompt_tokens"]),
-        output_tokens: count(&usage["completion_tokens"]),
+        input_tokens,
+        output_tokens: count(&usage["completion_tokens"]).max(beyond_the_prompt),
         cached_tokens: cached.into_iter().map(count).max().unwrap_or(0),
         cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
-        cost: None,
+        cost: cost.filter(|cost| (0.0..MOST_DOLLARS).contains(cost)),
     };
-    (usage != Usage::default()).then_some(usage)
+    (Usage { cost: None, ..usage } != Usage::default()).then_some(usage)
 }

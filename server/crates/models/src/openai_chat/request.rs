@@ -1,15 +1,22 @@
 //! The request's body. The messages come last, so that each body begins with the one before.
 
 use serde_json::{Map, Value, json};
-use sidekeep_domain::{Call, Frame, Image, Message, ToolSpec};
-use sidekeep_protocol::facts::Opaque;
+use sidekeep_domain::{Call, Frame, Image, Message, ToolSpec, digest};
+use sidekeep_protocol::CallId;
+use sidekeep_protocol::facts::{Opaque, Quirk};
 
 use crate::fields::{data_url, with_parameters};
-use crate::layout;
+use crate::request::reply_between;
+use crate::{layout, schemas};
+
+/// Gemini takes this in place of a signature, for a call that it did not make itself.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+const SHORT_CALL_ID: usize = 9;
 
 pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
-    let mut fields =
-        with_parameters(frame, [("stream_options", json!({"include_usage": true}))], &["messages"]);
+    let counts =
+        if frame.shape.has(Quirk::NoStreamOptions) { json!(false) } else { json!({"include_usage": true}) };
+    let mut fields = with_parameters(frame, [("stream_options", counts)], &["messages"]);
     if let Some(effort) = frame.effort {
         fields.insert("reasoning_effort".to_owned(), json!(effort));
     }
@@ -18,7 +25,14 @@ pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
         fields.shift_remove("stream_options");
     }
     if !frame.tools.is_empty() {
-        fields.insert("tools".to_owned(), frame.tools.iter().map(tool).collect());
+        fields.insert("tools".to_owned(), frame.tools.iter().map(|spec| tool(frame, spec)).collect());
+    }
+    if frame.shape.has(Quirk::CacheControl) {
+        // A request with no tools is a summary or a recap. It is not continued, and a cache write costs extra.
+        fields.entry("cache_control").or_insert(json!({"type": "ephemeral"}));
+        if frame.tools.is_empty() || fields["cache_control"] == false {
+            fields.shift_remove("cache_control");
+        }
     }
     let system = (!frame.system.is_empty()).then(|| json!({"role": "system", "content": frame.system}));
     fields.insert("messages".to_owned(), system.into_iter().collect());
@@ -35,7 +49,8 @@ pub(super) fn messages(frame: &Frame, group: &[Message]) -> Vec<Value> {
     });
     let shown: Vec<_> = shown.collect();
     let shown = (!shown.is_empty()).then(|| json!({"role": "user", "content": shown}));
-    group.iter().map(|each| message(frame, each)).chain(shown).collect()
+    let between = (shown.is_some() && frame.shape.has(Quirk::ReplyAfterResults)).then(reply_between);
+    group.iter().chain(&between).map(|each| message(frame, each)).chain(shown).collect()
 }
 
 fn message(frame: &Frame, message: &Message) -> Value {
@@ -43,16 +58,27 @@ fn message(frame: &Frame, message: &Message) -> Value {
         Message::User { text, images } if images.is_empty() => json!({"role": "user", "content": text}),
         Message::User { text, images } => json!({"role": "user", "content": parts(text, images)}),
         Message::Tool { call_id, text, .. } => {
-            json!({"role": "tool", "tool_call_id": call_id, "content": text})
+            json!({"role": "tool", "tool_call_id": id(frame, call_id), "content": text})
         }
-        Message::Assistant { text, calls, provider, opaque } => {
-            let own = *provider == frame.provider;
+        Message::Assistant { text, calls, provider, model, opaque } => {
+            let is_other_model = frame.shape.has(Quirk::OwnReasoningOnly) && *model != frame.model;
+            let own = *provider == frame.provider && !is_other_model;
             // An empty string where there is no text: Ollama refuses null.
             let mut message = json!({"role": "assistant", "content": text});
             if !calls.is_empty() {
-                message["tool_calls"] = calls.iter().map(|made| call(made, own)).collect();
+                message["tool_calls"] = calls.iter().map(|made| call(frame, made, own)).collect();
             }
-            with_opaque(message, own.then_some(opaque))
+            let mut message = with_opaque(message, own.then_some(opaque));
+            if frame.shape.has(Quirk::ReasoningContent) && message["reasoning_content"].is_null() {
+                message["reasoning_content"] = "".into();
+            }
+            if frame.shape.has(Quirk::SignedCalls)
+                && let Some(first) =
+                    message.pointer_mut("/tool_calls/0").filter(|call| call["extra_content"].is_null())
+            {
+                first["extra_content"] = json!({"google": {"thought_signature": NO_SIGNATURE}});
+            }
+            message
         }
     }
 }
@@ -63,11 +89,21 @@ fn parts(text: &str, images: &[Image]) -> Vec<Value> {
     text.into_iter().chain(images.iter().map(image)).collect()
 }
 
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+fn id(frame: &Frame, CallId(id): &CallId) -> String {
+    let is_short = id.len() == SHORT_CALL_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if is_short || !frame.shape.has(Quirk::ShortCallIds) {
+        return id.clone();
+    }
+    digest(id.as_bytes()).0[..SHORT_CALL_ID].to_owned()
+}
+
+fn tool(frame: &Frame, spec: &ToolSpec) -> Value {
+    let (name, description, parameters) = (&spec.name, &spec.description, schemas::parameters(frame, spec));
     json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
 }
 
-fn call(Call { id, name, params, opaque }: &Call, own: bool) -> Value {
+fn call(frame: &Frame, Call { id: call_id, name, params, opaque }: &Call, own: bool) -> Value {
+    let id = id(frame, call_id);
     let call =
         json!({"id": id, "type": "function", "function": {"name": name, "arguments": params.to_string()}});
     with_opaque(call, own.then_some(opaque))

@@ -6,6 +6,7 @@ use sidekeep_domain::{Frame, Image, Message, ToolSpec};
 use crate::fields::{data_url, identifier, set_within, with_parameters};
 use crate::layout::{self, Layout, Piece};
 use crate::parts::object;
+use crate::schemas;
 
 pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
     let defaults = [("store", json!(false)), ("include", json!(["reasoning.encrypted_content"]))];
@@ -14,7 +15,7 @@ pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
         set_within(&mut fields, "reasoning", "effort", json!(effort));
     }
     if !frame.tools.is_empty() {
-        fields.insert("tools".to_owned(), frame.tools.iter().map(tool).collect());
+        fields.insert("tools".to_owned(), frame.tools.iter().map(|spec| tool(frame, spec)).collect());
     }
     if !frame.system.is_empty() {
         fields.insert("instructions".to_owned(), json!(frame.system));
@@ -32,7 +33,7 @@ pub(super) fn items(frame: &Frame, message: &Message) -> Vec<Value> {
             let output = if images.is_empty() { json!(text) } else { content(text, images) };
             vec![json!({"type": "function_call_output", "call_id": identifier(&call_id.0), "output": output})]
         }
-        Message::Assistant { text, calls, provider, opaque } => {
+        Message::Assistant { text, calls, provider, opaque, .. } => {
             let layout =
                 Layout::load(opaque, layout::OPENAI_RESPONSES).filter(|_| *provider == frame.provider);
             layout.unwrap_or_default().arrange(text, calls).into_iter().map(item).collect()
@@ -64,6 +65,7 @@ fn content(text: &str, images: &[Image]) -> Value {
 }
 
 /// This API is strict unless told otherwise, and would then make every optional argument required.
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+fn tool(frame: &Frame, spec: &ToolSpec) -> Value {
+    let (name, description, parameters) = (&spec.name, &spec.description, schemas::parameters(frame, spec));
     json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
 }

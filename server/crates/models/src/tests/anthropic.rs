@@ -187,7 +187,7 @@ async fn the_address_may_end_with_or_without_the_version() {
         let mut bench = Bench::speaking(API, [scripted_model::Reply::text("Hi").for_anthropic(), list]);
         bench.endpoint.provider.base_url = bench.server.base_url().replace("/v1", "/gateway") + ending;
         assert_eq!(bench.answer().await, "Hi");
-        assert_eq!(bench.models.list(&bench.endpoint).await.unwrap(), ["claude"]);
+        assert_eq!(Vec::from_iter(bench.models.list(&bench.endpoint).await.unwrap().into_keys()), ["claude"]);
         for (request, path) in bench.server.requests().iter().zip(["messages", "models?limit=1000"]) {
             assert_eq!(request.path, format!("/gateway/v1/{path}"));
             let headers =
@@ -195,4 +195,26 @@ async fn the_address_may_end_with_or_without_the_version() {
             assert_eq!(headers, [Some(KEY), Some("2023-06-01"), None]);
         }
     }
+}
+
+#[test]
+fn a_property_with_a_name_that_anthropic_refuses_moves_into_a_description() {
+    let inner = json!({"type": "object", "properties": {"a b": {"type": "number"}}, "default": {"properties": {"c d": 1}}});
+    let parameters = json!({
+        "type": "object", "additionalProperties": false, "required": ["accounts[]", "filter"],
+        "properties": {"accounts[]": {"type": "array"}, "filter": inner},
+    });
+    let tool = sidekeep_domain::ToolSpec { name: "find".to_owned(), description: String::new(), parameters };
+    let mut frame = Frame { tools: vec![tool], ..frame_for(API) };
+    frame.shape.quirks.insert(sidekeep_protocol::facts::Quirk::PlainPropertyNames);
+
+    let mended = json!({
+        "type": "object", "required": ["filter"],
+        "description": r#"It also needs the property "accounts[]": {"type":"array"}"#,
+        "properties": {"filter": {
+            "type": "object", "properties": {}, "default": {"properties": {"c d": 1}},
+            "description": r#"It also takes the property "a b": {"type":"number"}"#,
+        }},
+    });
+    assert_eq!(body(frame, &[user("Go")])["tools"][0]["input_schema"], mended);
 }

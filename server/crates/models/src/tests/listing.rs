@@ -5,7 +5,7 @@ use super::*;
 
 async fn list(answer: Scripted) -> Result<Vec<String>, SystemError> {
     let bench = Bench::new([answer]);
-    bench.models.list(&bench.endpoint).await
+    bench.models.list(&bench.endpoint).await.map(|listed| listed.into_keys().collect())
 }
 
 #[tokio::test]
@@ -16,7 +16,10 @@ async fn models_are_listed_in_order_and_without_names_that_cannot_be_used() {
     ]);
     let mut bench = Bench::new([Scripted::http(200, json!({"data": data}).to_string())]);
     bench.endpoint.provider.base_url += "/chat/completions";
-    assert_eq!(bench.models.list(&bench.endpoint).await.unwrap(), ["b", "gemini", "models/a.gguf"]);
+    assert_eq!(
+        Vec::from_iter(bench.models.list(&bench.endpoint).await.unwrap().into_keys()),
+        ["b", "gemini", "models/a.gguf"]
+    );
     let request = bench.server.request(1);
     assert_eq!((request.method.as_str(), request.path.as_str()), ("GET", "/v1/models"));
     assert_eq!(request.header("authorization").unwrap(), format!("Bearer {KEY}"));

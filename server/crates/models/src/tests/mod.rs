@@ -39,6 +39,7 @@ fn frame_for(api: Api) -> Frame {
         model: "big".to_owned(),
         parameters: Map::new(),
         effort: None,
+        shape: Default::default(),
         system: "Be brief.".to_owned(),
         tools: Vec::new(),
     }
@@ -55,7 +56,13 @@ fn call(id: &str, name: &str, arguments: &str) -> Call {
 
 fn assistant(text: &str, ids: &[&str]) -> Message {
     let calls = ids.iter().map(|id| call(id, "read", "{}")).collect();
-    Message::Assistant { text: text.to_owned(), calls, provider: "other".to_owned(), opaque: Map::new() }
+    Message::Assistant {
+        text: text.to_owned(),
+        calls,
+        provider: "other".to_owned(),
+        model: "big".to_owned(),
+        opaque: Map::new(),
+    }
 }
 
 fn result(id: &str, text: &str) -> Message {
@@ -75,7 +82,8 @@ async fn exchange(frame: Frame, body: &str) -> Vec<Message> {
     let Reply { text, calls, opaque, .. } = bench.ask().await.0.unwrap();
     let results = calls.iter().map(|made| result(&made.id, "ok"));
     let calls = calls.iter().map(|made| call(&made.id, &made.name, &made.arguments)).collect();
-    let reply = Message::Assistant { text, calls, provider: "local".to_owned(), opaque };
+    let reply =
+        Message::Assistant { text, calls, provider: "local".to_owned(), model: "big".to_owned(), opaque };
     serde_json::from_value(json!(Vec::from_iter([user("Go"), reply].into_iter().chain(results)))).unwrap()
 }
 

@@ -12,7 +12,13 @@ fn assistant(provider: &str) -> Message {
         opaque: object(json!({"extra_content": {"google": {"thought_signature": "c2ln"}}})),
     };
     let opaque = object(json!({"reasoning_content": "Look first."}));
-    Message::Assistant { text: String::new(), calls: vec![call], provider: provider.to_owned(), opaque }
+    Message::Assistant {
+        text: String::new(),
+        calls: vec![call],
+        provider: provider.to_owned(),
+        model: "big".to_owned(),
+        opaque,
+    }
 }
 
 fn conversation(provider: &str) -> Vec<Message> {

@@ -14,7 +14,7 @@ pub struct Rules {
     #[serde(flatten)]
     pub permissions: Permissions,
     pub max_steps: u32,
-    /// In tokens, if the settings give it.
+    /// The model's window, in tokens. An event of format 1 has it only if the settings gave it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_window: Option<u64>,
     /// The names of the tools on offer.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::RequestShape;
 use crate::{Digest, ReplyId};
 
 /// Fields that only their provider understands. They go back to it unchanged, and to no other.
@@ -57,6 +58,8 @@ pub struct ContextEpoch {
     pub parameters: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
+    #[serde(default, skip_serializing_if = "RequestShape::is_plain")]
+    pub shape: RequestShape,
     /// The system prompt then says so.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub planning: bool,
@@ -82,6 +85,9 @@ pub struct ModelReply {
     /// Absent if the provider reported none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// Our own estimate of the request's tokens. It is recorded where a server may cut a request without a word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub opaque: Opaque,
 }
@@ -109,7 +115,7 @@ pub struct Usage {
     /// The input that was written to it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cache_write_tokens: u64,
-    /// In US dollars, at the price that the settings gave at the time.
+    /// The cost is in US dollars, as the provider reported it or at the price of the time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, Mode, NodeStatus};
+use super::{Effort, Mode, NodeStatus, WindowSource};
 use crate::{ErrorCode, Sequence, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +49,12 @@ pub enum SessionEvent {
     /// For the open turn's next request, and for later turns.
     ModelChosen {
         model: String,
+    },
+    /// The model's window is smaller than was assumed, or small enough that a person may want to raise it.
+    WindowLearned {
+        model: String,
+        tokens: u64,
+        source: WindowSource,
     },
     /// Without one, the session follows the settings.
     EffortChosen {

@@ -35,6 +35,31 @@ pub struct ModelList {
     pub models: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
+    /// What is known of each of the models, in the same order.
+    #[serde(default)]
+    pub details: Vec<ModelDetails>,
     /// Why a provider's list is missing.
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct ModelDetails {
+    pub name: String,
+    /// The provider lists it. Otherwise only the settings name it.
+    pub is_listed: bool,
+    /// The window is in tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<ListPrice>,
+}
+
+/// US dollars for a million tokens of a short request, without the cache.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ListPrice {
+    pub input: f64,
+    pub output: f64,
 }

@@ -240,7 +240,8 @@ impl Recorder {
         let (provider, name) = wanted.unwrap_or(self.default_model).split_once('/').unwrap();
         let endpoint =
             Endpoint { name: provider.into(), provider: Provider::new(Api::OpenAiChat, ""), key: None };
-        let model = Model { name: name.into(), settings: self.model.clone(), endpoint };
+        let model =
+            Model { name: name.into(), settings: self.model.clone(), endpoint, known: Default::default() };
         self.has_key.then_some(model).ok_or(Refusal::new(ErrorCode::KeyMissing, NO_KEY))
     }
 }

@@ -1,4 +1,4 @@
-//! Reads the images that a prompt names by their paths.
+//! Reads the images that a prompt names by their paths, and scales all of its images to what models take.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -6,18 +6,22 @@ use std::path::Path;
 
 use serde_json::Value;
 use sidekeep_domain::Image;
+use sidekeep_files::picture::fitted;
 use sidekeep_protocol::methods::Prompt;
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
-pub fn names_an_image(prompt: &Prompt) -> bool {
-    prompt.attachments.iter().flatten().any(|attachment| path_to_read(attachment).is_some())
+pub fn has_an_image(prompt: &Prompt) -> bool {
+    prompt.attachments.iter().flatten().any(|attachment| attachment["kind"] == "image")
 }
 
 /// Together they may be as large as if they had come in the request.
 pub(super) fn read_images(mut prompt: Prompt, root: &Path) -> Result<Prompt, Refusal> {
     let mut bytes = 0;
     for (index, attachment) in prompt.attachments.iter_mut().flatten().enumerate() {
-        let Some(path) = path_to_read(attachment) else { continue };
+        let Some(path) = path_to_read(attachment) else {
+            fit_data(attachment, index)?;
+            continue;
+        };
         let field = format!("attachments[{index}].path");
         Refusal::check_size(&field, path, limits::ATTACHMENT_NAME)?;
         let refuse = |code, problem| {
@@ -25,7 +29,7 @@ pub(super) fn read_images(mut prompt: Prompt, root: &Path) -> Result<Prompt, Ref
         };
         let content = read(&root.join(path)).map_err(|error| format!("cannot be read: {error}"));
         let data = content
-            .and_then(|content| Image::new(&content))
+            .and_then(|content| Image::new(&content).and_then(fitted))
             .map_err(|problem| refuse(ErrorCode::InvalidParams, problem))?
             .base64();
         bytes += data.len();
@@ -38,6 +42,17 @@ pub(super) fn read_images(mut prompt: Prompt, root: &Path) -> Result<Prompt, Ref
         attachment["data"] = data.into();
     }
     Ok(prompt)
+}
+
+/// Data that is no image stays as it is, and is refused when the attachments are checked.
+fn fit_data(attachment: &mut Value, index: usize) -> Result<(), Refusal> {
+    let data = attachment["data"].as_str().filter(|_| attachment["kind"] == "image");
+    let Some(Ok(image)) = data.map(Image::from_base64) else { return Ok(()) };
+    let field = format!("attachments[{index}].data");
+    let refuse =
+        |problem| Refusal::new(ErrorCode::InvalidParams, format!("{field} {problem}")).with("field", &*field);
+    attachment["data"] = fitted(image).map_err(refuse)?.base64().into();
+    Ok(())
 }
 
 fn path_to_read(attachment: &Value) -> Option<&str> {

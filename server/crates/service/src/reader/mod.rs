@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use files::PlannedRevert;
-pub use images::names_an_image;
+pub use images::has_an_image;
 use parking_lot::Mutex;
 use serde::Serialize;
 use sidekeep_engine::Session;

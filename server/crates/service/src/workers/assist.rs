@@ -110,7 +110,7 @@ impl Workers {
             return listing.names.clone();
         }
         let (names, keep) = match self.models.list(endpoint).await {
-            Ok(names) => (names, KEEP_A_LIST),
+            Ok(listed) => (listed.into_keys().collect(), KEEP_A_LIST),
             Err(error) => {
                 debug!(provider = endpoint.name, code = ?error.error_code, "cannot list its models");
                 (Vec::new(), KEEP_A_FAILURE)

@@ -1,12 +1,13 @@
 //! Lists the models that a client could choose.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use sidekeep_config::Config;
-use sidekeep_domain::Environment;
+use sidekeep_domain::{Environment, Model, ModelFacts};
 use sidekeep_models::Models;
-use sidekeep_protocol::methods::ModelList;
+use sidekeep_protocol::facts::WindowSource;
+use sidekeep_protocol::methods::{ListPrice, ModelDetails, ModelList};
 use tokio::task::JoinSet;
 
 use super::Workers;
@@ -26,7 +27,9 @@ impl Workers {
 
 pub async fn list_models(client: &Models, config: &Config, environment: &Environment) -> ModelList {
     let default = config.model(None, environment).map(|model| model.full_name());
-    let mut models: BTreeSet<_> = default.iter().chain(&config.settings.small_model).cloned().collect();
+    let chosen = default.iter().chain(&config.settings.small_model);
+    // Each name has what its provider's list says of it, if it is in that list.
+    let mut models: BTreeMap<_, _> = chosen.map(|name| (name.clone(), None)).collect();
     let mut warnings: BTreeSet<_> =
         default.as_ref().err().map(|refusal| refusal.message.clone()).into_iter().collect();
     let mut lists = JoinSet::new();
@@ -41,11 +44,28 @@ pub async fn list_models(client: &Models, config: &Config, environment: &Environ
     }
     for (listed, endpoint) in lists.join_all().await {
         let listed = listed.map_err(|error| warnings.insert(error.message)).unwrap_or_default();
-        let names = listed.iter().chain(endpoint.provider.models.keys());
-        models.extend(names.map(|name| format!("{}/{name}", endpoint.name)));
+        let named = endpoint.provider.models.keys().map(|name| (name.clone(), None));
+        let all = named.chain(listed.into_iter().map(|(name, facts)| (name, Some(facts))));
+        models.extend(all.map(|(name, facts)| (format!("{}/{name}", endpoint.name), facts)));
     }
     let mut warnings = Vec::from_iter(warnings);
     let secrets = Secrets::of(config, environment, client.command_keys());
     warnings.iter_mut().for_each(|warning| secrets.redact(warning));
-    ModelList { models: models.into_iter().collect(), default: default.ok(), warnings }
+    let names = models.keys().cloned().collect();
+    let details = models.into_iter().map(|(name, listed)| {
+        let model = config.model(Some(&name), environment).ok();
+        details(name, model, listed)
+    });
+    ModelList { models: names, details: details.collect(), default: default.ok(), warnings }
+}
+
+fn details(name: String, model: Option<Model>, listed: Option<ModelFacts>) -> ModelDetails {
+    let mut details = ModelDetails { name, is_listed: listed.is_some(), context_window: None, price: None };
+    if let Some(mut model) = model {
+        model.known.server = listed.unwrap_or_default();
+        let window = model.window();
+        details.context_window = (window.source != WindowSource::Guess).then_some(window.tokens);
+        details.price = model.price(0).map(|price| ListPrice { input: price.input, output: price.output });
+    }
+    details
 }

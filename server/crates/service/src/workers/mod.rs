@@ -42,6 +42,7 @@ impl Executor for Workers {
     fn start(&self, assignment: Assignment, task: Task) {
         match task {
             Task::Reply { model, request } => self.reply(assignment, model, request),
+            Task::AskAboutModel(model) => self.ask_about_model(assignment, model),
             Task::Summarise { model, request } => self.summarise(assignment, model, request),
             Task::Examine { job, mcp, clearance } => self.examine(assignment, job, mcp, clearance),
             Task::Perform { job, mcp, started, spool, standing } => {

@@ -23,6 +23,16 @@ impl Workers {
         );
     }
 
+    pub fn ask_about_model(&self, assignment: Assignment, model: Model) {
+        let workers = self.clone();
+        self.runtime.spawn(async move {
+            let asking = workers.models.facts(&model.endpoint, &model.name);
+            if let Some(facts) = assignment.stop.run_until_cancelled(asking).await {
+                workers.report(&assignment, Report::Facts { model: Box::new(model), facts });
+            }
+        });
+    }
+
     /// A summary is no answer to the user, so its text is not streamed.
     pub fn summarise(&self, assignment: Assignment, model: Model, request: Request) {
         let is_news = |progress: &Progress| !matches!(progress, Progress::Delta { .. });

@@ -16,6 +16,7 @@ mod notify;
 mod recovery;
 mod requests;
 mod reverts;
+mod server_facts;
 mod sessions;
 mod settings;
 mod timers;

@@ -7,6 +7,8 @@ use sidekeep_config::{Config, Loader};
 use sidekeep_domain::{Environment, Model};
 use sidekeep_protocol::Refusal;
 
+use super::server_facts::ServerFacts;
+
 pub struct CurrentSettings {
     loader: Loader,
     /// The last settings that loaded, or the defaults if none has.
@@ -14,6 +16,7 @@ pub struct CurrentSettings {
     has_loaded: bool,
     /// Why the files as they are now do not load.
     fault: Option<Refusal>,
+    pub server_facts: ServerFacts,
 }
 
 /// What a broken config file does to a decision.
@@ -29,8 +32,13 @@ impl CurrentSettings {
     pub fn load(user_file: PathBuf, root: &Path) -> Self {
         let tools = sidekeep_tools::catalog();
         let config = Arc::new(Config::defaults(user_file.clone(), tools));
-        let mut settings =
-            Self { loader: Loader::new(user_file, tools), config, has_loaded: false, fault: None };
+        let mut settings = Self {
+            loader: Loader::new(user_file, tools),
+            config,
+            has_loaded: false,
+            fault: None,
+            server_facts: ServerFacts::default(),
+        };
         settings.refresh(root);
         settings
     }
@@ -63,7 +71,7 @@ impl CurrentSettings {
     ) -> Result<Model, Refusal> {
         match &self.fault {
             Some(fault) if if_broken == IfBroken::Refuse || !self.has_loaded => Err(fault.clone()),
-            _ => self.config.model(wanted, environment),
+            _ => self.config.model(wanted, environment).map(|model| self.server_facts.add_to(model)),
         }
     }
 }

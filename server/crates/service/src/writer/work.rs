@@ -38,6 +38,10 @@ impl Writer {
         let id = &assignment.ticket.session;
         Ok(match work {
             Work::Reply { .. } => {
+                let model = sessions.model(id, context)?;
+                if context.settings.server_facts.must_ask_about(&model, context.clock.instant()) {
+                    return Ok(Task::AskAboutModel(model).into());
+                }
                 if let Some(start) = mcp.update_tools(assignment, sessions, clients, context) {
                     return Ok(start);
                 }
@@ -99,6 +103,10 @@ impl Writer {
             Report::Asks(ask) => {
                 self.jobs.keep_ask(ticket, ask);
                 return self.commit_pending(id);
+            }
+            Report::Facts { model, facts } => {
+                self.context.settings.server_facts.keep(&model, facts, now);
+                Input::ToolsListed
             }
             Report::Done(result) => result,
         };

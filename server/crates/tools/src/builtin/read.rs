@@ -106,9 +106,9 @@ fn read_whole(location: &Location, bytes: &[u8], range: Range) -> io::Result<Too
 }
 
 fn picture(location: &Location, bytes: &[u8]) -> ToolOutcome {
-    match Image::new(bytes) {
+    match Image::new(bytes).and_then(sidekeep_files::picture::fitted) {
         Ok(image) => {
-            let words = format!("[{}, {} bytes]", image.media_type.name(), bytes.len());
+            let words = format!("[{}, {} bytes]", image.media_type.name(), image.bytes.len());
             ToolOutcome { images: vec![image.base64()], ..ToolOutcome::ok(words) }
         }
         Err(problem) => ToolOutcome::error(format!("{} {problem}", location.name)),

@@ -310,7 +310,8 @@ impl Simulation {
         let provider = Provider::new(Api::OpenAiChat, "http://localhost");
         let endpoint = Endpoint { name: "p".into(), provider, key: None };
         let settings = ModelSettings { context_window: Some(3500), ..ModelSettings::default() };
-        let model = self.has_key.then(|| Model { name: "m".into(), settings, endpoint });
+        let model =
+            self.has_key.then(|| Model { name: "m".into(), settings, endpoint, known: Default::default() });
         model.ok_or_else(|| Refusal::new(ErrorCode::ModelAuth, "no key"))
     }
 }

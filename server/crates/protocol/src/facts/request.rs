@@ -1,0 +1,76 @@
+//! How requests are fitted to one model. An epoch records it, so a later release rebuilds the same bytes.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct RequestShape {
+    /// The most tokens in a reply, for an API that has to be told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_limit: Option<u64>,
+    /// The provider sends requests with the same key to the same cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_key: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub quirks: BTreeSet<Quirk>,
+}
+
+impl RequestShape {
+    pub fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
+    }
+
+    pub fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// One way in which a model or its provider needs a request to differ from the plainest one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Quirk {
+    /// Claude is asked to think as it sees fit, and to show a summary of that.
+    AdaptiveThinking,
+    /// Claude streams a call's arguments as it writes them, so a long call is no long silence.
+    EagerToolInput,
+    /// The chat API caches Claude's prompt only if the request says so.
+    CacheControl,
+    /// Only the model that wrote a reply is sent its reasoning again.
+    OwnReasoningOnly,
+    /// Every reply in the history needs a `reasoning_content`, if only an empty one.
+    ReasoningContent,
+    /// The first call of every reply needs a signature, or the word that says that it has none.
+    SignedCalls,
+    /// A call's id is nine letters or digits.
+    ShortCallIds,
+    /// A person's message cannot follow a tool's result, so a short reply goes between them.
+    ReplyAfterResults,
+    /// The properties of a tool's schema may have only letters, digits, `_`, `.` and `-` in their names.
+    PlainPropertyNames,
+    /// The server refuses `stream_options`, and counts tokens without it.
+    NoStreamOptions,
+    /// The model cannot see, so a sentence stands in for each image.
+    NoImages,
+    #[serde(other)]
+    Unknown,
+}
+
+/// Who says how large a model's window is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum WindowSource {
+    Settings,
+    Catalogue,
+    Server,
+    /// The provider refused a longer request.
+    Refusal,
+    /// The provider's count of tokens stopped growing while the conversation grew.
+    Count,
+    /// Nobody has said, so a modest size is assumed.
+    #[serde(other)]
+    Guess,
+}
