@@ -62,7 +62,6 @@ impl Simulation {
                 Progress::Delta { kind: DeltaKind::Text, text: model::secret(&worker) },
             ),
             Step::Retry => self.report_progress(&worker, Progress::Retrying { message: "again".into() }),
-            Step::AskWhileRunning => self.ask_while_running(choice),
             Step::FinishRecap => self.finish_recap(choice),
             Step::EndBackgroundCommand if self.workers.commands.is_empty() => {}
             Step::EndBackgroundCommand => {
@@ -121,6 +120,10 @@ impl Simulation {
             }
             Step::ToggleKey => {
                 self.machine.has_key = !self.machine.has_key;
+                // An open turn keeps the key that it began with, unless its service dies.
+                if choice % 2 == 1 {
+                    return self.crash();
+                }
                 self.person.read(usize::MAX);
                 let left = self.person.disconnect();
                 self.deliver(left);
@@ -163,7 +166,7 @@ impl Simulation {
         }
     }
 
-    /// One of the session's jobs reports its result.
+    /// One of the session's jobs reports. With an even `choice`, that is always its result.
     pub fn finish(&mut self, id: &SessionId, choice: usize) {
         // A late result is likeliest to do harm while the job that took its place still runs.
         if self.workers.running.iter().any(|job| job.session() == id) && choice.is_multiple_of(2) {
@@ -177,6 +180,11 @@ impl Simulation {
         let running = &mut self.workers.running;
         let places: Vec<_> = (0..running.len()).filter(|place| running[*place].session() == id).collect();
         let Some(place) = pick(&places, choice) else { return };
+        if let (Task::Perform { job: call, .. }, 1) = (&running[*place].task, choice % 2) {
+            let question = running[*place].message(Report::Asks(tools::question(call, choice / 2)));
+            self.occasions.insert("question of a running call");
+            return self.deliver(Some(question));
+        }
         let job = running.remove(*place);
         let result = job.result(&self.history, self.theme, choice);
         let second_result = job.late_result();
@@ -237,15 +245,6 @@ impl Simulation {
         let report =
             replies.find(|job| job.session() == id).map(|job| job.message(Report::Progress(progress)));
         self.deliver(report);
-    }
-
-    fn ask_while_running(&mut self, choice: usize) {
-        let question = self.workers.running.iter().find_map(|running| match &running.task {
-            Task::Perform { job, .. } => Some(running.message(Report::Asks(tools::question(job, choice)))),
-            _ => None,
-        });
-        self.occasions.extend(question.is_some().then_some("question of a running call"));
-        self.deliver(question);
     }
 
     fn finish_too_late(&mut self, choice: usize) {

@@ -52,12 +52,11 @@ pub enum Step {
     Repeat,
 
     // A worker reports.
+    /// A job sends its result, or a started call sends a question and runs on.
     Finish,
     Stream,
     /// An attempt at a reply breaks, and another follows.
     Retry,
-    /// A call that has started asks a question, and runs on.
-    AskWhileRunning,
     FinishRecap,
     EndBackgroundCommand,
     /// Work that was abandoned, or that has reported already, sends a result.
@@ -106,7 +105,6 @@ fn weights(theme: Theme) -> Vec<(Step, usize)> {
         (Finish, 100),
         (Stream, 12),
         (Retry, 2),
-        (AskWhileRunning, 8),
         (Interrupt, 3),
         (StartOver, 2),
         (Compact, 3),
