@@ -124,7 +124,7 @@ fn a_turn_outlives_helix_and_its_recap_chip_and_blocked_child_are_there_on_retur
     helix.menu("Enter");
     helix.0.wait_for("1 subsession blocked");
     helix.0.enter(":lsp-workspace-command sidekeep.tree");
-    helix.0.wait_for("**blocked** · worker: Write the manual");
+    helix.0.wait_for("blocked · worker: Write the manual");
     helix.0.wait_for("needs the grant `mkdir docs`");
     helix.quit();
     assert_eq!(project.git(&["status", "--short"]).stdout, "?? answer.lua\n");

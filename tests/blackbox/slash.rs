@@ -176,7 +176,7 @@ fn every_row_runs_and_does_what_it_says() {
     let handover =
         check(&mut chat, &format!("/handover {node}"), action(json!({"kind": "show_text"})), any());
     assert_contains(handover["action"]["text"].as_str().unwrap(), "Build");
-    let blocked = &tree["choices"]["options"][1];
+    let blocked = &tree["choices"]["options"][0];
     assert_contains(blocked["detail"].as_str().unwrap(), "needs the grant `touch built`");
     check(
         &mut chat,

@@ -16,6 +16,8 @@ pub struct Turns {
     prompts: Vec<Unanswered>,
     /// The prompts that were commands and began no turn, each with the event that shows what it changed.
     commands: Vec<(Value, Sequence)>,
+    /// The editor has heard of the events up to this one.
+    heard: Sequence,
     /// The prompts that the editor typed, until they reach the model.
     typed: BTreeSet<Sequence>,
 }
@@ -35,7 +37,12 @@ impl Turns {
     /// A command is answered once the editor has heard of what it changed.
     pub fn add_command(&mut self, id: Value, changed: Option<Sequence>, peer: &Peer) {
         self.commands.push((id, changed.unwrap_or_default()));
-        self.end_commands(Sequence::default(), peer);
+        self.end_commands(self.heard, peer);
+    }
+
+    pub fn hear_through(&mut self, sequence: Sequence, peer: &Peer) {
+        self.heard = self.heard.max(sequence);
+        self.end_commands(self.heard, peer);
     }
 
     fn end_commands(&mut self, heard: Sequence, peer: &Peer) {
@@ -69,7 +76,7 @@ impl Turns {
 
     /// A turn that was dropped from the queue has no item for its end. It is just gone from the state.
     pub fn take_state(&mut self, sequence: Sequence, state: &SessionState, peer: &Peer) {
-        self.end_commands(sequence, peer);
+        self.hear_through(sequence, peer);
         let is_gone = |accepted: &Accepted| {
             let mut unfinished =
                 state.turn_id.iter().chain(state.queued.iter().map(|queued| &queued.turn_id));

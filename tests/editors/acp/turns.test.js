@@ -163,12 +163,15 @@ scenario("slash commands are offered, and run", async ({ open, model, project })
   );
 });
 
-scenario("every command that is offered is carried out", async ({ open, model }) => {
+scenario("every command that is offered is carried out", async ({ open, model, project }) => {
   model.replies = Array.from({ length: 5 }, () => ["Fine."]);
   const editor = await open();
   await editor.create();
   const { availableCommands } = await editor.update("available_commands_update");
+  // This changes nothing, so no event will ever show it.
+  await editor.say("/interrupt");
   await editor.say("Go");
+  await project.ask("attach", { sessionId: (await project.ask("sessions")).sessions[0].sessionId });
   for (const { name } of availableCommands) {
     await editor.prompt(`/${name}`).catch(({ message }) => assert.doesNotMatch(message, /not offered|no command \//));
   }

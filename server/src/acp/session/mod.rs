@@ -201,10 +201,12 @@ impl Session {
     /// The history is over, so the editor gets its answer, and then how things stand.
     async fn catch_up(&mut self) {
         self.send_servers().await;
-        let Some(Replay { request, is_new, end: Attached { state, .. }, warnings }) = self.replay.take()
+        let Some(Replay { request, is_new, end: Attached { sequence, state, .. }, warnings }) =
+            self.replay.take()
         else {
             return;
         };
+        self.turns.hear_through(sequence, &self.peer);
         if let Some(draft) = &state.draft {
             self.transcript.stream(&draft.reply_id, DeltaKind::Reasoning, &draft.reasoning);
             self.transcript.stream(&draft.reply_id, DeltaKind::Text, &draft.text);

@@ -38,7 +38,7 @@ impl Page {
     }
 
     fn headed(name: &str, heading: &str) -> Self {
-        Self { cursor: 2, ..Self::new(name, format!("# {}\n\n", defuse(heading))) }
+        Self::new(name, format!("# {}\n\n", defuse(heading)))
     }
 
     fn row(&mut self, text: &str, actions: &[Action]) {
@@ -57,7 +57,8 @@ pub fn list(choices: &Choices, notes: &[Item]) -> Page {
     let mut section = None;
     for option in &choices.options {
         if let Some(heading) = option.section.as_ref().filter(|heading| section != Some(*heading)) {
-            ["", &format!("## {heading}"), ""].iter().for_each(|row| page.row(row, &[]));
+            let gap = (!page.actions.is_empty()).then_some("");
+            gap.into_iter().chain([&*format!("## {heading}"), ""]).for_each(|row| page.row(row, &[]));
             section = Some(heading);
         }
         let only = [transcript::Action { label: "Choose this".to_owned(), command: option.command.clone() }];
@@ -75,7 +76,7 @@ pub fn list(choices: &Choices, notes: &[Item]) -> Page {
     for remark in choices.detail.iter().cloned().chain(notes.iter().map(Item::headline)) {
         [""].into_iter().chain(remark.lines()).for_each(|line| page.row(line, &[]));
     }
-    page
+    Page { cursor: page.actions.keys().next().copied().unwrap_or_default(), ..page }
 }
 
 fn menu(ways: &[transcript::Action], session: Option<&SessionId>) -> Vec<Action> {

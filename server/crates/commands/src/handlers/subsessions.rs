@@ -20,9 +20,12 @@ pub async fn tree(call: &mut Invocation) -> Outcome {
         return Ok(reply::action(FrontAction::ShowTree));
     }
     let tree = call.call(&Tree { session_id }).await?;
-    let mut options = Vec::new();
-    add_children(&tree, &tree.root_id, 0, &mut options);
-    options.extend(tree.nodes.iter().filter(|node| tree.blocked.contains(&node.node_id)).map(blocked));
+    let mut options: Vec<_> =
+        tree.nodes.iter().filter(|node| tree.blocked.contains(&node.node_id)).map(blocked).collect();
+    let section = (!options.is_empty()).then(|| "All of them".to_owned());
+    let mut all = Vec::new();
+    add_children(&tree, &tree.root_id, 0, &mut all);
+    options.extend(all.into_iter().map(|option| Choice { section: section.clone(), ..option }));
     Ok(reply::choices("subsessions", "Subsessions", options, "This session has delegated nothing."))
 }
 
