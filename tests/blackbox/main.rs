@@ -28,6 +28,7 @@ mod permissions;
 mod protocol_reference;
 mod providers;
 mod quickstart;
+mod recording;
 mod replay;
 mod rpc;
 mod run;

@@ -60,6 +60,7 @@ pub fn gist(fact: &Fact) -> Option<Line> {
             Access::Command { command, .. } => (style::DIM, command.clone()),
             Access::Mcp { server, tool, .. } => (style::DIM, format!("{server}/{tool}")),
             Access::Branch { to, .. } => (style::DIM, to.clone()),
+            Access::Unkept { path, .. } => (style::DIM, path.clone()),
             Access::Other { kind, .. } => (style::DIM, kind.clone()),
         },
         Fact::ToolResult(result) => return Some(outcome(result)),
@@ -189,6 +190,10 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
         ),
         SessionEvent::ModeChosen { mode } => (style::PLAIN, format!("mode changed to {}", name(mode))),
         SessionEvent::BackgroundStarted { id, command } => (style::PLAIN, format!("{id} runs on: {command}")),
+        SessionEvent::BackgroundChanged { id, changes, .. } => {
+            let paths: Vec<_> = changes.files.iter().map(|change| change.path.as_str()).collect();
+            (style::PLAIN, format!("{id} changed {}", paths.join(", ")))
+        }
         SessionEvent::BackgroundEnded { id, message } => (style::PLAIN, format!("{id} is over: {message}")),
         SessionEvent::Silent => (style::WARNING, "no sign of life".to_owned()),
         SessionEvent::Closed { status } => (style::PLAIN, format!("closed: {}", status.name())),

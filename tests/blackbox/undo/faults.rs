@@ -61,7 +61,7 @@ fn what_an_interrupted_command_did_can_be_reverted() {
     project.model.script([Reply::shell(format!("rm a; {}", latch.command()))]);
     agent.rpc.prompt(&agent.session, "Clean up.");
     latch.wait_until_reached();
-    assert_contains(&agent.call("diff", json!({})).to_string(), "the turn has not ended");
+    assert_contains(&agent.call("diff", json!({})).to_string(), "one of them has not ended");
     agent.call("interrupt", json!({}));
     agent.rpc.wait(&agent.session);
 

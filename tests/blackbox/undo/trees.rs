@@ -116,7 +116,11 @@ fn an_edit_stays_exact_though_a_siblings_and_the_roots_commands_ran_around_it() 
     let (nodes, root) = (agent.settle(), agent.session.clone());
 
     for surveyor in [&root, &nodes[0]] {
-        assert_contains(&only(&project.events(surveyor), "FilesChanged").to_string(), "b/edited");
+        let events = project.events(surveyor);
+        let seen = crate::harness::payloads(&events, "ToolResult")
+            .into_iter()
+            .map(|result| &result["changes"]["files"]);
+        assert_contains(&seen.map(Value::to_string).collect::<String>(), "b/edited");
     }
     assert_eq!(agent.changed(&root, &Value::Null), ["a/built?", "b/edited", "b/new"]);
     assert_eq!(agent.changed(&nodes[0], &Value::Null), ["a/built?"]);

@@ -39,7 +39,7 @@ impl Default for Settings {
             small_model: None,
             providers: BTreeMap::new(),
             permissions: Permissions::default(),
-            sandbox: SandboxSettings { enabled: true, network: false, writable: Vec::new() },
+            sandbox: SandboxSettings { enabled: true, network: false, record: true, writable: Vec::new() },
             max_steps: 2000,
             max_cost: None,
             ask_timeout: Duration::from_mins(10),
@@ -66,6 +66,8 @@ impl Default for Settings {
 pub struct SandboxSettings {
     pub enabled: bool,
     pub network: bool,
+    /// Whether undo records what commands change, rather than comparing the workspace.
+    pub record: bool,
     /// Folders that commands may write to, besides the workspace and the usual package caches.
     pub writable: Vec<String>,
 }

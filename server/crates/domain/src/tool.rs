@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sidekeep_protocol::facts::{Access, FileChange, FileSeen, ToolStatus};
+use sidekeep_protocol::facts::{Access, Changes, FileChange, FileSeen, ToolStatus};
 
 /// A tool as it is described to a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub struct ToolOutcome {
     /// The call needed this as it ran, and nobody could be asked for it. The child whose call it is ends blocked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_on: Option<Box<Access>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Box<Changes>>,
 }
 
 impl ToolOutcome {
@@ -76,6 +78,7 @@ impl ToolOutcome {
             seen: None,
             images: Vec::new(),
             blocked_on: None,
+            changes: None,
         }
     }
 

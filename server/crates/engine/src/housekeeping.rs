@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{
-    AssistGenerated, Checkpoint, PinsChanged, SessionEvent, SuggestionDismissed, SystemError, Trigger,
+    AssistGenerated, Changes, Checkpoint, PinsChanged, SessionEvent, SuggestionDismissed, SystemError,
+    Trigger,
 };
-use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, SnapshotId, Timestamp, limits};
+use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, Sequence, SnapshotId, Timestamp, limits};
 
 use crate::recording::{Given, RecordedInput};
 use crate::state::Progress;
@@ -45,6 +46,13 @@ pub enum Chore {
     EndCommand {
         id: String,
         message: String,
+    },
+    /// A command in the background has changed files. It may have ended since.
+    BackgroundChanged {
+        id: String,
+        batch: u32,
+        before: Option<Sequence>,
+        changes: Changes,
     },
     /// Comes to nothing unless its answer is still `Session::assistable`.
     Assist(AssistGenerated),
@@ -117,6 +125,9 @@ fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
             return Err(Refusal::new(ErrorCode::CommandNotFound, message));
         }
         Chore::EndCommand { id, message } => SessionEvent::BackgroundEnded { id, message }.into(),
+        Chore::BackgroundChanged { id, batch, before, changes } => {
+            SessionEvent::BackgroundChanged { id, batch, before, changes: changes.into() }.into()
+        }
         Chore::Report(error) => error.into(),
         Chore::Assist(said) if session.assistable() == Some(&said.for_message_id) => said.into(),
         Chore::Assist(_) => return Ok(None),

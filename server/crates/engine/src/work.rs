@@ -12,8 +12,8 @@ use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
 use crate::clearance::{Standing, clearance_for};
 use crate::compaction::Pressure;
-use crate::state::{Hold, PendingCall};
-use crate::{Clearance, Conversation, Session, Watch};
+use crate::state::PendingCall;
+use crate::{Clearance, Conversation, Session};
 
 /// Reads that run side by side in one session.
 const PARALLEL_READS: usize = 16;
@@ -33,9 +33,6 @@ pub enum Work {
     Perform { job: Job, started: Arc<ToolStarted>, standing: Standing, stop: bool },
     /// Ends at once, in `Input::ActOnTheTree`. Before one that `spawns`, send the root `Input::Sweep`.
     ActOnTheTree { job: Job, spawns: bool },
-    /// Compare the workspace with the baseline from before the turn's first command. Ends in
-    /// `Input::Surveyed`.
-    Survey { turn: TurnId, watch: Watch },
     /// Carry out a revert's changes to files, which may be partly made. Ends in `Input::Restored`.
     Restore { revert: EventId, files: Arc<[FileDelta]> },
 }
@@ -67,8 +64,7 @@ impl Work {
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Reply { turn: a }, Self::Reply { turn: b })
-            | (Self::Compact { turn: a, .. }, Self::Compact { turn: b, .. })
-            | (Self::Survey { turn: a, .. }, Self::Survey { turn: b, .. }) => a == b,
+            | (Self::Compact { turn: a, .. }, Self::Compact { turn: b, .. }) => a == b,
             (Self::Restore { revert: a, .. }, Self::Restore { revert: b, .. }) => a == b,
             (Self::Examine { job: a, .. }, Self::Examine { job: b, .. })
             | (Self::ActOnTheTree { job: a, .. }, Self::ActOnTheTree { job: b, .. })
@@ -85,12 +81,6 @@ impl Session {
             return vec![Work::Restore { revert, files }];
         }
         let Some(turn) = &self.progress.turn else { return Vec::new() };
-        if let Some(Hold::Closing { .. }) = turn.hold {
-            return vec![Work::Survey {
-                turn: turn.id.clone(),
-                watch: turn.watch.clone().unwrap_or_default(),
-            }];
-        }
         let stop = turn.is_ending();
         if turn.hold.is_some() && !stop {
             return Vec::new();

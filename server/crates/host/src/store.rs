@@ -49,6 +49,8 @@ impl Hints {
 }
 
 impl Store {
+    pub const RECORDINGS: &str = "recordings";
+
     pub fn at(folder: PathBuf) -> Self {
         Self { folder }
     }
@@ -111,6 +113,11 @@ impl Store {
     /// The folder for earlier versions of files.
     pub fn versions(&self) -> PathBuf {
         self.folder.join("versions")
+    }
+
+    /// What commands in the background have changed, by session and command, until it is in the journal.
+    pub fn recordings(&self) -> PathBuf {
+        self.folder.join(Self::RECORDINGS)
     }
 
     pub fn lock(&self) -> PathBuf {

@@ -5,6 +5,7 @@
 mod bounds;
 mod cautions;
 mod command;
+mod deletions;
 mod full_parser;
 mod grammar;
 mod known;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub use bounds::panic_is_expected;
 pub use cautions::cautions;
 pub use command::can_switch_branch;
+pub use deletions::{Deletion, NamePattern, deletions};
 pub use rule::{check_grant, check_rule, grant_for};
 use sidekeep_domain::is_likely_secret;
 use sidekeep_protocol::facts::{Access, Mode, OnApproval, Permissions, Place, Policy};
@@ -143,6 +145,7 @@ impl Clearance {
                 self.granted.contains(&format!("{}{}", rule::prefix(*confinement), script.trim()))
                     || command.is_some_and(|command| command.is_free(&self.permissions, &allow()))
             }
+            Access::Unkept { .. } => grant_for(access).is_some_and(|grant| self.granted.contains(&grant)),
             _ => allow().iter().any(|rule| rule.names(access)),
         }
     }
@@ -182,6 +185,10 @@ pub fn summary(access: &Access) -> String {
         Access::Branch { from, to } => {
             format!("Go on, though the git branch was switched from {from} to {to}")
         }
+        Access::Unkept { path, size } => format!(
+            "Let the command change {path} ({}), and any other file that undo cannot keep, for good",
+            bytesize::ByteSize(*size)
+        ),
         Access::Other { kind, details } if details.is_empty() => format!("Allow {kind}"),
         Access::Other { kind, details } => {
             let details: Vec<_> = details.iter().map(|(name, value)| format!("{name}={value}")).collect();

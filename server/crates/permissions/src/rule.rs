@@ -65,6 +65,7 @@ pub fn grant_for(access: &Access) -> Option<String> {
         Access::Write { path, .. } => format!("write:{}", PathGlob::escape(path)),
         Access::Command { command, confinement } => format!("{}{}", prefix(*confinement), command.trim()),
         Access::Mcp { server, tool, .. } => McpRule::text_for(server, tool),
+        Access::Unkept { path, .. } => format!("unkept:{path}"),
         Access::Branch { .. } | Access::Other { .. } => return None,
     };
     let says_more = match (access, Rule::parse(&grant)) {
@@ -112,7 +113,7 @@ impl Rule {
             Access::Write { .. } => text.starts_with("write:"),
             Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
             Access::Command { .. } => true,
-            Access::Branch { .. } | Access::Other { .. } => false,
+            Access::Branch { .. } | Access::Unkept { .. } | Access::Other { .. } => false,
         }
     }
 

@@ -1,14 +1,17 @@
 //! Commands that run on after their call has its result.
 
+use std::collections::BTreeSet;
 use std::io;
+use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{Shell, ToolOutcome};
 use sidekeep_files::text::add_note;
+use sidekeep_host::os::processes;
 use tokio_util::sync::CancellationToken;
 
 use super::output::Output;
-use super::spool::Spool;
-use super::{Surroundings, report, run, wait};
+use super::spool::{Entry, Spool};
+use super::{Scratch, Surroundings, report, run, wait};
 use crate::limits;
 
 pub struct BackgroundCommand {
@@ -40,6 +43,10 @@ impl BackgroundCommand {
         outcome
     }
 
+    pub fn has_started(&self) -> bool {
+        self.spool.is_claimed()
+    }
+
     /// Waits for its end, which `stop` brings about, and says how it ended.
     pub async fn watch(&self, stop: &CancellationToken) -> String {
         self.wait(stop).await.ok();
@@ -66,7 +73,7 @@ impl BackgroundCommand {
 
     async fn wait(&self, stop: &CancellationToken) -> io::Result<()> {
         if let Some(line) = self.spool.line_to_runner()? {
-            wait(&self.spool, line, limits::LONGEST_BACKGROUND, stop).await?;
+            wait(&self.spool, line, limits::LONGEST_BACKGROUND, None, stop).await?;
         }
         Ok(())
     }
@@ -88,6 +95,20 @@ impl BackgroundCommand {
         });
         (outcome.output, outcome.error.unwrap_or_else(|| "the command ended with exit status 0".to_owned()))
     }
+}
+
+/// The absolute paths of the files that background commands have open for writing. `scratches` is the folder that
+/// holds each session's [`Scratch`].
+pub fn held_open(scratches: &Path) -> BTreeSet<PathBuf> {
+    let sessions = scratches.read_dir().into_iter().flatten().flatten();
+    let spools =
+        sessions.flat_map(|session| Scratch::at(session.path()).all_spools()).filter(Spool::has_runner);
+    let runners =
+        spools.flat_map(|spool| spool.entries().unwrap_or_default()).filter_map(|entry| match entry {
+            Entry::Runner(runner) => runner.pid(),
+            _ => None,
+        });
+    runners.filter_map(|runner| processes::files_open_for_writing(runner).ok()).flatten().collect()
 }
 
 /// A log is read again and again, so each reading is short.

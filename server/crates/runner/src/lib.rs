@@ -6,6 +6,7 @@ mod background;
 mod environment;
 mod limits;
 mod output;
+mod probe;
 mod process;
 mod report;
 mod scratch;
@@ -23,6 +24,7 @@ use sidekeep_domain::{Environment, Shell, ToolOutcome};
 use sidekeep_host::os::own_image;
 use sidekeep_host::process::detach;
 use sidekeep_protocol::facts::ToolStatus;
+use sidekeep_recorder::{Order, Recording};
 use sidekeep_sandbox::{self as sandbox, Sandbox};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
@@ -32,7 +34,8 @@ use tokio_util::sync::CancellationToken;
 use self::spool::Spool;
 use self::task::Task;
 
-pub use background::BackgroundCommand;
+pub use background::{BackgroundCommand, held_open};
+pub use probe::can_record;
 pub use process::run as run_runner;
 pub use scratch::Scratch;
 
@@ -41,6 +44,8 @@ pub const RUNNER_ARGUMENT: &str = "__runner";
 
 /// How long a runner gets to obey a stop, or its own time-out, before it counts as lost.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How many times over a runner gets that while it lists what the command changed.
+const LISTING_PATIENCE: u32 = 120;
 /// How long a background command is waited for. One that fails at once is best reported by its own call.
 const FIRST_LOOK: Duration = Duration::from_millis(500);
 
@@ -53,6 +58,8 @@ pub struct Surroundings {
     pub sandbox: Option<Sandbox>,
     /// When the runner stops it unasked, as there may be no service to ask.
     pub deadline: Option<SystemTime>,
+    /// With one, what the command changes is recorded.
+    pub recording: Option<Order>,
 }
 
 /// Checks a call's arguments, and gives its time-out.
@@ -122,8 +129,10 @@ async fn supervise(
     stop: &CancellationToken,
 ) -> io::Result<Option<ToolOutcome>> {
     let look = if call.runs_in_background() { FIRST_LOOK } else { Duration::MAX };
-    let attend =
-        async |line| tokio::time::timeout(look, wait(spool, line, timeout, stop)).await.unwrap_or(Ok(false));
+    let recording = surroundings.recording.as_ref().map(|order| &order.recording);
+    let attend = async |line| {
+        tokio::time::timeout(look, wait(spool, line, timeout, recording, stop)).await.unwrap_or(Ok(false))
+    };
     // A runner that was started just before a crash may not have made its claim yet, or may never.
     if let Some(line) = spool.line_to_runner()? {
         attend(line).await?;
@@ -148,7 +157,7 @@ async fn supervise(
 
 fn runner_command(
     call: &Shell,
-    Surroundings { root, environment, sandbox, deadline }: Surroundings,
+    Surroundings { root, environment, sandbox, deadline, recording }: Surroundings,
     timeout: Duration,
     spool: &Spool,
 ) -> io::Result<Command> {
@@ -163,7 +172,7 @@ fn runner_command(
         .current_dir(&root)
         .env_clear()
         .envs(environment::for_command(&environment, &root));
-    let task = Task { timeout, deadline, in_background: call.runs_in_background(), sandbox };
+    let task = Task { timeout, deadline, in_background: call.runs_in_background(), sandbox, recording };
     task.send(&mut command, spool, &call.command)?;
     Ok(command)
 }
@@ -179,12 +188,25 @@ fn launch(mut command: Command, spool: &Spool) -> io::Result<(File, Option<Child
 }
 
 /// Waits for the runner to go, and says whether it did. One that was frozen must not hold a turn for ever.
-async fn wait(spool: &Spool, line: File, timeout: Duration, stop: &CancellationToken) -> io::Result<bool> {
+async fn wait(
+    spool: &Spool,
+    line: File,
+    timeout: Duration,
+    recording: Option<&Recording>,
+    stop: &CancellationToken,
+) -> io::Result<bool> {
     let line = pipe::Sender::from_file(line)?;
     let give_up = async {
-        tokio::time::timeout(timeout + PATIENCE, stop.cancelled()).await.ok();
+        // A runner that has waited for a person's answer is late by right, and keeps its own time.
+        while tokio::time::timeout(timeout + PATIENCE, stop.cancelled()).await.is_err()
+            && recording.is_some_and(Recording::has_asked)
+        {}
         spool.ask_to_stop()?;
         tokio::time::sleep(PATIENCE).await;
+        // Listing what a command changed takes a while if it changed much.
+        for _ in (0..LISTING_PATIENCE).take_while(|_| recording.is_some_and(Recording::is_listing)) {
+            tokio::time::sleep(PATIENCE).await;
+        }
         Ok(false)
     };
     tokio::select! {

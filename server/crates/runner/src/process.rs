@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -11,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, wait};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, wait};
 use sidekeep_host::os::processes::{self, Identity};
-use sidekeep_sandbox::Enclosure;
+use sidekeep_recorder::Recorder;
+use sidekeep_sandbox::{Enclosure, Released};
 
 use super::output::Output;
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
@@ -38,25 +40,53 @@ pub fn run() -> io::Result<()> {
     let (spool, command, task) = Task::receive()
         .ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;
     let Some(claim) = spool.claim().map_err(|error| spool.unwritable(&error))? else { return Ok(()) };
-    let ended = see_through(&spool, &claim, &command, &task).unwrap_or_else(|error| Ended {
+    if let Some(identity) = Identity::of(getpid()).filter(|_| task.in_background) {
+        claim.add(&Entry::Runner(identity)).ok();
+    }
+    let mut recorded = Recorded::default();
+    let ended = see_through(&spool, &claim, &command, &task, &mut recorded).unwrap_or_else(|error| Ended {
         how: Ending::Failed(error.to_string()),
         leftovers: Leftovers::None,
         output_bytes: 0,
         put_back: Vec::new(),
+        refused: None,
     });
-    claim.add(&Entry::Ended(ended))
+    // If this fails, the service makes the list of changes from the recorder's log.
+    let refused = recorded.recorder.and_then(|recorder| recorder.finish(recorded.made_folders).ok()?);
+    claim.add(&Entry::Ended(Ended { refused, ..ended }))
+}
+
+#[derive(Default)]
+struct Recorded {
+    recorder: Option<Recorder>,
+    /// The folders that the sandbox made for the command, and that the command then put something in.
+    made_folders: Vec<PathBuf>,
 }
 
 /// An error means that nothing ran.
-fn see_through(spool: &Spool, claim: &Claim, command: &str, task: &Task) -> io::Result<Ended> {
+fn see_through(
+    spool: &Spool,
+    claim: &Claim,
+    command: &str,
+    task: &Task,
+    recorded: &mut Recorded,
+) -> io::Result<Ended> {
     let (sender, news) = mpsc::channel();
     watch(&sender, |_| io::stdin().read_exact(&mut [0]).ok().map(|()| News::Stop))?;
     for _ in 0..SANDBOX_ATTEMPTS {
         let (shell, enclosure) = task.shell(command, spool)?;
-        let mut running = Running::start(spool, claim, shell, &sender, &news)?;
-        let ended = running.finish(task);
+        // Only now, so that the thread that starts the command is as restricted as this one.
+        if let (None, Some(order)) = (&recorded.recorder, &task.recording) {
+            let failed =
+                |error| io::Error::other(format!("its changes could not be recorded for undo ({error})"));
+            recorded.recorder = Some(Recorder::start(order.clone()).map_err(failed)?);
+        }
+        let recorder = recorded.recorder.as_ref();
+        let mut running = Running::start(spool, claim, shell, recorder, &sender, &news)?;
+        let ended = running.finish(task, recorder);
         let Some(Enclosure { guard, status }) = enclosure else { return Ok(ended) };
-        let put_back = guard.release();
+        let Released { put_back, made_folders } = guard.release();
+        recorded.made_folders = made_folders;
         let may_be_refused = ended.how == Ending::Exited(1) && ended.leftovers == Leftovers::None;
         if running.stopped || !(may_be_refused && status.nothing_ran()) {
             return Ok(Ended { put_back, ..ended });
@@ -95,6 +125,7 @@ impl<'a> Running<'a> {
         spool: &Spool,
         claim: &Claim,
         mut shell: Command,
+        recorder: Option<&Recorder>,
         sender: &Sender<News>,
         news: &'a Receiver<News>,
     ) -> io::Result<Self> {
@@ -107,17 +138,14 @@ impl<'a> Running<'a> {
         watch(sender, move |_| Some(record(reader, &kept, &file)))?;
         watch(sender, move |news| Some(reap(shell_id.recv().ok()?, news)))?;
 
-        let child = shell
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()
-            .map_err(|error| {
-                io::Error::other(format!("cannot run {}: {error}", shell.get_program().display()))
-            })?;
-        // It holds the pipe's writing end.
-        drop(shell);
+        let program = shell.get_program().display().to_string();
+        shell.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        // Either way the command is dropped, because it holds the pipe's writing end.
+        let child = match recorder {
+            Some(recorder) => recorder.spawn(shell),
+            None => { shell }.spawn(),
+        };
+        let child = child.map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
         let shell = Pid::from_child(&child);
         if let Some(identity) = Identity::of(shell) {
             claim.add(&Entry::Started(identity)).ok();
@@ -126,10 +154,19 @@ impl<'a> Running<'a> {
         Ok(Self { shell, output, news, ending: None, stopped: false, childless: false, output_ended: false })
     }
 
-    fn finish(&mut self, task: &Task) -> Ended {
-        let (time, overdue) = task.allowance();
+    fn finish(&mut self, task: &Task, recorder: Option<&Recorder>) -> Ended {
+        let started = Instant::now();
         let is_over = |running: &Self| running.ending.is_some() && (running.childless || !task.in_background);
-        self.wait_until(time, |running| running.stopped || is_over(running));
+        let overdue = loop {
+            // The wait for a person's answer is not the command's own time.
+            let used =
+                started.elapsed().saturating_sub(recorder.map(Recorder::time_paused).unwrap_or_default());
+            let (time, overdue) = task.allowance(used);
+            if time.is_zero() || self.stopped || is_over(self) {
+                break overdue;
+            }
+            self.wait_until(time, |running| running.stopped || is_over(running));
+        };
         let cut_short = if self.stopped { Ending::Stopped } else { overdue };
         let how = self.ending.clone().filter(|_| is_over(self)).unwrap_or(cut_short);
         let by_itself = matches!(how, Ending::Exited(_) | Ending::Signalled(_));
@@ -138,7 +175,7 @@ impl<'a> Running<'a> {
         self.wait_until(DRAIN, |running| running.output_ended);
         // The lock is never given back, so that the file stays as the count describes it.
         let output_bytes = parking_lot::MutexGuard::leak(self.output.lock()).total();
-        Ended { how, leftovers, output_bytes, put_back: Vec::new() }
+        Ended { how, leftovers, output_bytes, put_back: Vec::new(), refused: None }
     }
 
     fn end_all(&mut self) -> Leftovers {

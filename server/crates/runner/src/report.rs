@@ -71,6 +71,9 @@ fn known(ended: &Ended, output: &Output, timeout: Option<Duration>) -> ToolOutco
         let note = format!("The sandbox protects {path}, so the command's change to it was set aside.");
         add_note(&mut outcome.output, &note);
     }
+    if let Some(refused) = &ended.refused {
+        add_note(&mut outcome.output, &refused.refusal());
+    }
     outcome
 }
 

@@ -46,6 +46,16 @@ impl Scratch {
         fs::rename(&self.0, &retired).ok().map(|()| retired)
     }
 
+    pub(crate) fn all_spools(&self) -> Vec<Spool> {
+        self.spools()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|spool| Spool::at(&spool.path()))
+            .collect()
+    }
+
     fn spools(&self) -> PathBuf {
         self.0.join("background")
     }

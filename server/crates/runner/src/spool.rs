@@ -20,6 +20,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use sidekeep_files::durable;
 use sidekeep_host::os::processes::Identity;
+use sidekeep_recorder::NoRoom;
 
 pub const VERSION: u32 = 1;
 
@@ -27,6 +28,8 @@ pub const VERSION: u32 = 1;
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Version(u32),
+    /// The runner itself, of which all the command's processes are descendants.
+    Runner(Identity),
     /// The shell or its sandbox, by which the command is found if its runner dies.
     Started(Identity),
     Ended(Ended),
@@ -41,6 +44,9 @@ pub struct Ended {
     /// Paths that the sandbox forbids it to change, but could only put back afterwards.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub put_back: Vec<String>,
+    /// The first change that was refused because undo could not keep the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<NoRoom>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, io};
 
 use serde::{Deserialize, Serialize};
+use sidekeep_recorder::Order;
 use sidekeep_sandbox::{Bubblewrap, Enclosure, Sandbox};
 
 use super::spool::{Ending, Spool};
@@ -22,6 +23,8 @@ pub struct Task {
     /// It lasts as long as any of its processes, not only as long as its shell.
     pub in_background: bool,
     pub sandbox: Option<(Sandbox, Bubblewrap)>,
+    /// With one, the command is recorded or does not run.
+    pub recording: Option<Order>,
 }
 
 impl Task {
@@ -38,11 +41,12 @@ impl Task {
         Some((spool, env::var(COMMAND_VARIABLE).ok()?, task))
     }
 
-    /// How long the command may run from now, and how it ends after that.
-    pub fn allowance(&self) -> (Duration, Ending) {
+    /// How long a command that has run for `used` may run from now, and how it ends after that.
+    pub fn allowance(&self, used: Duration) -> (Duration, Ending) {
+        let timeout = self.timeout.saturating_sub(used);
         match self.deadline.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default()) {
-            Some(left) if left < self.timeout => (left, Ending::Stopped),
-            _ => (self.timeout, Ending::TimedOut),
+            Some(left) if left < timeout => (left, Ending::Stopped),
+            _ => (timeout, Ending::TimedOut),
         }
     }
 

@@ -24,6 +24,13 @@ pub struct Guard {
     watched: Vec<(PathBuf, Option<PathBuf>)>,
 }
 
+pub struct Released {
+    /// The paths that the command changed and that were put back.
+    pub put_back: Vec<String>,
+    /// The placeholders that the command put something in, relative to the workspace.
+    pub made_folders: Vec<PathBuf>,
+}
+
 impl Guard {
     pub(crate) fn new(root: &Path, spare: &Path) -> io::Result<Self> {
         let blank = spare.join("blank");
@@ -51,11 +58,14 @@ impl Guard {
         is_empty
     }
 
-    /// Once the command has ended. Gives the paths that it changed and that were put back.
-    pub fn release(mut self) -> Vec<String> {
+    /// For when the command has ended.
+    pub fn release(mut self) -> Released {
         let watched = std::mem::take(&mut self.watched).into_iter();
         let restored = watched.filter(|(path, target)| put_back(path, target.as_deref()));
-        restored.map(|(path, _)| path.display().to_string()).collect()
+        let put_back = restored.map(|(path, _)| path.display().to_string()).collect();
+        let filled = self.placeholders.iter().filter(|placeholder| placeholder.is_filled());
+        let made_folders = filled.filter_map(|filled| filled.path().strip_prefix(&self.root).ok());
+        Released { put_back, made_folders: made_folders.map(Path::to_owned).collect() }
     }
 
     fn protect(&mut self, mounts: &mut Mounts, path: &Path, is_folder: bool) {

@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use sidekeep_host::os;
 
 use self::guard::Guard;
+pub use self::guard::Released;
 use self::mounts::{Mount, Mounts};
 pub use self::probe::{Bubblewrap, probe};
 use self::status::Status;

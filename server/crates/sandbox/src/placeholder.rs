@@ -34,6 +34,15 @@ impl Placeholder {
         self.path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
     }
 
+    /// Whether it holds anything other than placeholders that will go.
+    pub fn is_filled(&self) -> bool {
+        has_real_content(&self.path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     fn try_hold(path: &Path) -> io::Result<Option<Self>> {
         match DirBuilder::new().mode(STICKY | 0o755).create(path) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
@@ -50,6 +59,14 @@ impl Placeholder {
         }
         Ok(Some(Self { path: path.to_owned(), folder }))
     }
+}
+
+fn has_real_content(folder: &Path) -> bool {
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| {
+        let is_placeholder =
+            entry.metadata().is_ok_and(|it| it.is_dir() && it.mode() & (STICKY | SHARED) == STICKY);
+        !is_placeholder || has_real_content(&entry.path())
+    })
 }
 
 impl Drop for Placeholder {

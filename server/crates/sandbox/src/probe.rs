@@ -65,10 +65,15 @@ impl Bubblewrap {
         command
     }
 
-    fn tried(self) -> Result<Self, String> {
+    /// A sandbox in which nothing can be written, as a command line to which a program is added.
+    pub fn trial(&self) -> Command {
         let mut command = self.command(false);
-        command.args(Mounts::new().arguments()).args(["--", "/bin/sh", "-c", ":"]);
-        let ran = command.env_clear().current_dir("/").stdin(Stdio::null()).output();
+        command.args(Mounts::new().arguments()).arg("--").env_clear().current_dir("/");
+        command
+    }
+
+    fn tried(self) -> Result<Self, String> {
+        let ran = self.trial().args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output();
         let program = self.program.display();
         let output =
             ran.map_err(|error| format!("cannot run {program}: {error}. Install bubblewrap again"))?;

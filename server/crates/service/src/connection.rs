@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sidekeep_host::Store;
 use sidekeep_protocol::lines::{Line, Lines};
 use sidekeep_protocol::link::Connected;
 use sidekeep_protocol::outbox::{self, Framing, Outbox};
@@ -16,6 +17,7 @@ use tokio::sync::oneshot;
 use crate::inbox::{ClientId, Inbox, Message};
 use crate::reader::Reader;
 use crate::request::{Call, Request};
+use crate::workers::watching::cut_all;
 
 /// A front has checked the frame already, and may have added to it.
 const LINE_BYTES: usize = 2 * limits::FRAME;
@@ -81,6 +83,9 @@ impl Connection {
     /// Returns once the request has taken effect, so that the next one sees it.
     async fn carry_out(&self, call: Call, root: &Path, outbox: &Outbox) {
         let id = call.id.clone();
+        if self.writer.is_some() && matches!(call.request, Request::Revert(_)) {
+            self.take_in_background_changes().await;
+        }
         if self.writer.is_some() && !self.reader.suffices_for(&call) {
             let call = if call.needs_preparing() {
                 self.consult_reader(root, |reader, root| reader.prepare(call, root)).await
@@ -97,6 +102,15 @@ impl Connection {
             let answer = self.consult_reader(root, move |reader, root| reader.answer(&call.request, root));
             outbox.answer(&id, &answer.await);
         }
+    }
+
+    /// A revert must know what commands in the background have changed until now.
+    async fn take_in_background_changes(&self) {
+        let folder = self.reader.versions.folder().with_file_name(Store::RECORDINGS);
+        tokio::task::spawn_blocking(move || cut_all(&folder)).await.ok();
+        let (done, is_done) = oneshot::channel();
+        self.tell(Message::Recorded(Some(done)));
+        is_done.await.ok();
     }
 
     async fn ask_writer(&self, call: Call) {

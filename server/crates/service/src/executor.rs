@@ -12,13 +12,15 @@ use serde_json::Value;
 use sidekeep_assist::{Advice, Wanted};
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, McpTool, Model, ModelFacts, Reply};
-use sidekeep_engine::{Clearance, Input, Job, Standing, Watch};
+use sidekeep_engine::{Clearance, Input, Job, Standing};
 use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
 use sidekeep_protocol::facts::{FileDelta, ToolStarted, Usage};
 use sidekeep_protocol::methods::ModelList;
 use sidekeep_protocol::{Digest, ErrorCode, Refusal, Sequence, SessionId, TurnId};
+use sidekeep_recorder::Recording;
 use sidekeep_runner::{BackgroundCommand, Scratch};
+use sidekeep_undo::OpenTurn;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -69,10 +71,6 @@ pub enum Task {
     },
     /// This ends in `Input::ToolsListed`.
     AwaitMcpServers(Vec<Arc<Server>>),
-    Survey {
-        turn: TurnId,
-        watch: Watch,
-    },
     Restore {
         files: Arc<[FileDelta]>,
     },
@@ -94,16 +92,19 @@ pub enum Errand {
         session: SessionId,
         id: String,
         command: BackgroundCommand,
+        recording: Recording,
         pause: Duration,
         stop: CancellationToken,
     },
     /// Removes a spool or a scratch folder.
     Discard(PathBuf),
-    /// Frees what undo kept of the workspace from before a turn's first command.
-    DropBaseline {
-        session: SessionId,
+    /// Lets undo evict what it kept in a turn that has ended.
+    CloseTurn {
+        root: SessionId,
         turn: TurnId,
     },
+    /// Waits for the recordings in a folder to make the batches that are due, and sends `Message::Recorded`.
+    AwaitCuts(PathBuf),
     /// Frees the versions of files that deleted sessions kept.
     ForgetSessions {
         sessions: Vec<SessionId>,
@@ -150,8 +151,6 @@ pub enum Report {
 #[derive(Clone)]
 pub struct Assignment {
     pub ticket: Ticket,
-    /// The session's open turn.
-    pub turn: Option<TurnId>,
     pub root: PathBuf,
     pub config: Arc<Config>,
     /// The environment of the client that asked for the turn.
@@ -175,6 +174,9 @@ pub struct CommandContext {
     pub deadline: Option<SystemTime>,
     /// How many of the session's commands run in the background.
     pub in_background: usize,
+    /// The folder for the recordings of those.
+    pub recordings: PathBuf,
+    pub roots_turn: Option<OpenTurn>,
 }
 
 /// Asks for a recap and a suggestion.

@@ -31,6 +31,8 @@ pub enum Message {
         id: String,
         message: String,
     },
+    /// Commands in the background may have listed changes. The sender is dropped once those are in the journal.
+    Recorded(Option<oneshot::Sender<()>>),
     Stop,
 }
 

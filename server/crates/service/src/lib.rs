@@ -26,3 +26,4 @@ pub use sidekeep_mcp::Checked as McpChecked;
 pub use sidekeep_permissions::panic_is_expected;
 pub use workers::listing::list_models;
 pub use workers::mcp::check_mcp_server;
+pub use workers::watching::check_recording;

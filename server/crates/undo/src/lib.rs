@@ -15,7 +15,6 @@ mod workspace;
 
 pub use ledger::{History, Ledger, Moment, Plan};
 pub use store::{Holder, Keep, Keeper, OpenTurn, Versions};
-pub use watch::Survey;
 
 #[cfg(test)]
 mod tests;

@@ -17,11 +17,13 @@ pub const NAMES: usize = 250_000;
 pub const LISTING_TIME: Duration = Duration::from_secs(10);
 /// Files that a scan has no time to read are left to later ones.
 pub const READING_TIME: Duration = Duration::from_secs(10);
-/// A later baseline reads those only for this long, so that one turn alone waits for a large workspace.
+/// A later baseline reads those only for this long, so that one call alone waits for a large workspace.
 pub const CATCHING_UP_TIME: Duration = Duration::from_secs(1);
 
-/// The list of files in one event: a turn's, and a revert's.
-pub const SURVEYED: usize = 4 << 20;
+/// The largest ignored file that a comparison keeps.
+pub const COMPARED_IGNORED: u64 = 1 << 20;
+
+/// The list of files in a revert.
 pub const REVERTED: usize = 8 << 20;
 /// Warnings of one kind in an answer.
 pub const WARNINGS: usize = 100;
@@ -37,4 +39,12 @@ pub const TEXT: usize = 2 << 20;
 /// About what a file takes in an event: its path, two digests and the names of the fields.
 pub fn listed_size(path: &str) -> usize {
     path.len() + 128
+}
+
+/// A phrase with the first few of `paths` after it, unless there are none.
+pub fn naming(what: &str, paths: &[String]) -> Option<String> {
+    const NAMED: usize = 5;
+    let (named, rest) = paths.split_at(paths.len().min(NAMED));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    (!paths.is_empty()).then(|| format!("{what} ({}{more})", named.join(", ")))
 }

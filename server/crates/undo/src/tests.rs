@@ -1,6 +1,6 @@
 //! What the tests of the real binary cannot reach: forged events, limits, and the inside of the store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -9,10 +9,18 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sidekeep_domain::digest;
 use sidekeep_protocol::facts::FileDelta;
-use sidekeep_protocol::{SessionId, TurnId};
+use sidekeep_protocol::{Sequence, SessionId};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Survey, Versions, limits};
+use crate::{Holder, Versions, limits};
+
+const CALL: Sequence = Sequence(7);
+
+/// What a comparison found, without the folders.
+struct Survey {
+    files: Vec<FileDelta>,
+    incomplete: Option<String>,
+}
 
 struct Scratch {
     folder: tempfile::TempDir,
@@ -40,14 +48,18 @@ impl Scratch {
     }
 
     fn begin_with(&self, names: usize, session: &str, cancel: &CancellationToken) {
-        self.versions.take_baseline_of(names, &session.into(), &"turn".into(), &self.root, cancel).unwrap();
+        self.versions.take_baseline_of(names, &session.into(), CALL, &self.root, cancel).unwrap();
     }
 
     fn end(&self, session: &str) -> Survey {
-        let (session, turn) = (SessionId::from(session), TurnId::from("turn"));
-        let survey = self.versions.survey(&session, &turn, &self.root, &BTreeSet::new());
-        self.versions.drop_baseline(&session, &turn);
-        survey
+        let holder = Holder::outside_turns(&session.into());
+        let changes = self.versions.compare(&holder, CALL, &self.root, |_| false);
+        self.versions.drop_baseline(&holder.session, CALL);
+        let files = changes.files.into_iter().filter(|change| !change.is_of_a_folder()).map(|change| {
+            let [before, after] = [change.before, change.after].map(|entry| entry?.version);
+            FileDelta { path: change.path, before, after, mode: None }
+        });
+        Survey { files: files.collect(), incomplete: changes.incomplete }
     }
 
     fn sql(&self, statement: &str) {
@@ -78,7 +90,7 @@ fn reading_creates_nothing() {
     assert!(!scratch.has("a") && scratch.versions.source_digests(&session).unwrap().is_empty());
     scratch.versions.share([&session], &"b".into()).unwrap();
     scratch.versions.forget(&session).unwrap();
-    assert!(scratch.end("a").incomplete.unwrap().contains("no baseline"));
+    assert!(scratch.end("a").incomplete.unwrap().contains("not looked at"));
     assert!(!scratch.versions.folder().exists());
 }
 
@@ -107,7 +119,7 @@ fn a_change_that_keeps_the_size_and_the_modification_time_is_seen() {
 }
 
 #[test]
-fn turns_that_overlap_each_have_their_own_baseline() {
+fn calls_that_overlap_each_have_their_own_baseline() {
     let scratch = Scratch::new(&[("f", "1")]);
     scratch.begin("a");
     scratch.write("f", "2");
@@ -126,7 +138,7 @@ fn files_that_a_baseline_did_not_reach_are_not_taken_for_new() {
     scratch.write("top", "2");
     let survey = scratch.end("a");
     assert_eq!(changes(&scratch, &survey), ["top 1>2"]);
-    assert!(survey.incomplete.unwrap().contains("too large to be watched whole"));
+    assert!(survey.incomplete.unwrap().contains("too large to be compared whole"));
 }
 
 #[test]
@@ -145,7 +157,7 @@ fn a_baseline_takes_half_the_quota_and_the_smallest_files_first() {
     scratch.begin("a");
     ["large", "small"].iter().for_each(|path| scratch.write(path, "new"));
     let survey = scratch.end("a");
-    assert_eq!(changes(&scratch, &survey), ["small 1234>new"]);
+    assert_eq!(changes(&scratch, &survey), ["large >new", "small 1234>new"]);
     assert!(survey.incomplete.unwrap().ends_with("(large)"));
 }
 

@@ -6,6 +6,7 @@
 //! that name that one as their source, so a page costs the same at any length of session, and a pushed item
 //! cannot differ from a paged one. There is no I/O here: events come through [`Events`].
 
+mod changes;
 mod events;
 mod files;
 mod lineage;

@@ -73,6 +73,9 @@ impl<E: Events> View<'_, E> {
         if let Some(result) = call.result {
             show_result(&mut item, result, call.was_refused);
         }
+        if let Some(changes) = call.result.and_then(|result| result.changes.as_ref()) {
+            crate::changes::show(&mut item, changes);
+        }
         if let Some(change) = call.change.filter(|_| item.status == ItemStatus::Done) {
             show_change(&mut item, change, call.was_asked);
         }

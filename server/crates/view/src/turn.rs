@@ -6,7 +6,7 @@ use sidekeep_protocol::facts::{Ending, Finish, Outcome, Reason, SessionEvent, To
 use sidekeep_protocol::transcript::{
     Action, Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic, TurnResult,
 };
-use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals};
+use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Timestamp, TokenTotals};
 
 use crate::events::{Events, Order, source_of};
 use crate::files::ChangedFiles;
@@ -14,7 +14,7 @@ use crate::note::action;
 use crate::view::{View, new_item};
 use crate::words;
 
-/// The events that a turn's summary is made of. A result is read only if its call changed a file.
+/// The events that a turn's summary is made of. A result is read only if its call could change a file.
 const TALLIED: [&str; 8] = [
     "SystemError",
     "SessionEvent",
@@ -107,34 +107,30 @@ impl<E: Events> View<'_, E> {
         Ok(next.filter(is_text).map(|record| record.id))
     }
 
-    fn files_changed(&self, changes: &[Record]) -> Result<ChangedFiles, E::Error> {
-        // A command's change is listed at the turn's end, with the point at which it was made.
-        let mut steps: Vec<(Sequence, &str, _, _)> = Vec::new();
-        for record in changes {
-            match &record.fact {
-                Fact::FilesChanged(changed) => steps.extend(changed.files.iter().map(|file| {
-                    (file.at, file.delta.path.as_str(), file.delta.before.as_ref(), file.delta.after.as_ref())
-                })),
-                Fact::ToolStarted(started) if self.has_succeeded(record)? => {
-                    steps.extend(started.change.iter().map(|change| {
-                        (record.sequence, change.path.as_str(), change.before.as_ref(), Some(&change.after))
-                    }));
-                }
-                _ => {}
-            }
-        }
-        steps.sort_by_key(|(at, ..)| *at);
+    fn files_changed(&self, events: &[Record]) -> Result<ChangedFiles, E::Error> {
         let mut files = ChangedFiles::default();
-        steps.into_iter().for_each(|(_, path, before, after)| files.add(path, before, after));
+        // Format 1 lists a command's change at the turn's end, with the point at which it was made.
+        let surveyed = events.iter().filter_map(|record| match &record.fact {
+            Fact::FilesChanged(changed) => Some(&changed.files),
+            _ => None,
+        });
+        let mut surveyed: Vec<_> = surveyed.flatten().collect();
+        surveyed.sort_by_key(|file| file.at);
+        let mut surveyed = surveyed.into_iter().peekable();
+        for record in events {
+            while let Some(file) = surveyed.next_if(|file| file.at < record.sequence) {
+                files.add_delta(&file.delta);
+            }
+            let Fact::ToolStarted(started) = &record.fact else { continue };
+            let result =
+                self.first_after(record, &["ToolResult"], |later| source_of(later) == source_of(record))?;
+            let Some(Record { fact: Fact::ToolResult(result), .. }) = result else { continue };
+            if let Some(change) = started.change.as_ref().filter(|_| result.status == ToolStatus::Ok) {
+                files.add(&change.path, change.before.as_ref(), Some(&change.after));
+            }
+            result.changes.iter().for_each(|changes| files.add_changes(changes));
+        }
         Ok(files)
-    }
-
-    fn has_succeeded(&self, started: &Record) -> Result<bool, E::Error> {
-        let result =
-            self.first_after(started, &["ToolResult"], |later| source_of(later) == source_of(started))?;
-        Ok(
-            matches!(result.map(|record| record.fact), Some(Fact::ToolResult(result)) if result.status == ToolStatus::Ok),
-        )
     }
 }
 
@@ -163,8 +159,7 @@ impl Tally {
                     .add(compacted.summary.as_ref().and_then(|summary| summary.usage).unwrap_or_default());
             }
             Fact::NodeClosed(closed) => self.usage.add(closed.usage),
-            Fact::ToolStarted(started) if started.change.is_some() => self.changes.push(record),
-            Fact::FilesChanged(_) => self.changes.push(record),
+            Fact::ToolStarted(_) | Fact::FilesChanged(_) => self.changes.push(record),
             _ => {}
         }
     }

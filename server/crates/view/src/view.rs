@@ -42,6 +42,9 @@ impl<'a, E: Events> View<'a, E> {
             Fact::NodeClosed(closed) => Some(self.report(record, closed)?),
             Fact::Reverted(reverted) => Some(self.revert(record, reverted)?),
             Fact::SessionEvent(SessionEvent::TurnEnded(ending)) => self.turn(record, ending)?,
+            Fact::SessionEvent(SessionEvent::BackgroundChanged { id, changes, .. }) => {
+                crate::changes::of_a_background_command(record, id, changes)
+            }
             Fact::SessionEvent(SessionEvent::Awaiting) => {
                 note::error_while_awaiting(record, self.source(record)?.as_ref())
             }

@@ -13,6 +13,7 @@ pub enum Check {
     Key,
     Model,
     Sandbox,
+    Undo,
     Mcp,
     Journal,
     Editors,

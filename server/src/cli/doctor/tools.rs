@@ -1,4 +1,4 @@
-//! What the agent's calls run in: the sandbox, and MCP servers. Work goes on without either.
+//! What the agent's calls run in: the sandbox, the recorder and MCP servers. Work goes on without them.
 
 use std::path::Path;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, McpServer};
 use sidekeep_sandbox::probe;
-use sidekeep_service::{McpChecked, check_mcp_server};
+use sidekeep_service::{McpChecked, check_mcp_server, check_recording};
 
 use super::finding::{Check, Finding};
 use crate::show::words;
@@ -28,6 +28,16 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
             Check::Sandbox.ok(format!("commands run in {}, {network}", bubblewrap.program.display()))
         }
         Err(reason) => Check::Sandbox.warning(format!("commands run with all your rights: {reason}")),
+    }
+}
+
+pub fn undo(config: &Config, root: &Path, environment: &Environment) -> Finding {
+    match check_recording(config, root, environment) {
+        Ok(()) => Check::Undo
+            .ok("sandboxed commands are recorded, so a revert takes back exactly what they changed"),
+        Err(reason) => Check::Undo
+            .warning(format!("it compares the workspace before and after each command, since {reason}"))
+            .remedy("It cannot tell your saves from a command's changes, and keeps no large files."),
     }
 }
 

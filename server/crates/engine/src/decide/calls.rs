@@ -162,7 +162,7 @@ impl Decider<'_> {
 
     pub(super) fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let ToolOutcome { status, output, error, exit_code, seen, images, blocked_on: _ } = outcome;
+        let ToolOutcome { status, output, error, exit_code, seen, images, changes, blocked_on: _ } = outcome;
         let result = ToolResult {
             call_id: call.id,
             tool_name: call.name,
@@ -172,6 +172,7 @@ impl Decider<'_> {
             exit_code,
             seen,
             images,
+            changes,
             access,
         };
         self.emit_from(&call.action, result);

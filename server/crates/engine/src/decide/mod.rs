@@ -22,8 +22,8 @@ pub use mail::{Mail, SpawnRequest};
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Ask, Blob, Catalog, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
 use sidekeep_protocol::facts::{
-    self, Attachment, CutReason, Delivery, FilesChanged, FilesRestored, Reverted, SessionEvent, SystemError,
-    TurnOptions, Usage,
+    self, Attachment, CutReason, Delivery, FilesRestored, Reverted, SessionEvent, SystemError, TurnOptions,
+    Usage,
 };
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{
@@ -106,7 +106,6 @@ pub enum Input {
         summary: String,
         usage: Option<Usage>,
     },
-    Surveyed(FilesChanged),
     Restored(FilesRestored),
     /// It is this call's turn.
     ActOnTheTree(CallId),
@@ -220,7 +219,6 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::Ask { call, ask } => decider.ask(call, ask),
         Input::Finished { call, outcome } => decider.finished(call, outcome),
         Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
-        Input::Surveyed(changed) => decider.surveyed(changed),
         Input::Restored(restored) => decider.restored(restored),
         Input::ActOnTheTree(call) => decider.act_on_the_tree(call),
         Input::Mail(mail) => decider.open(mail)?,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sidekeep_protocol::facts::{CutReason, Reason, SessionEvent};
+use sidekeep_protocol::facts::{CutReason, FilesChanged, Reason, SessionEvent};
 
 use super::Decider;
 use super::mail::Letter;
@@ -21,6 +21,12 @@ impl Decider<'_> {
     }
 
     pub(super) fn recover(&mut self) {
+        if let Some(Hold::Closing { source, ending }) = self.turn().and_then(|turn| turn.hold.clone()) {
+            let incomplete = Some("Sidekeep was upgraded before it had compared the workspace".to_owned());
+            self.emit_from(&source, FilesChanged { files: Vec::new(), incomplete });
+            self.emit_from(&source, SessionEvent::TurnEnded(ending));
+            return self.advance();
+        }
         let absence = self.world.now.since(self.progress.updated_at);
         let Some(turn) = self.turn().filter(|turn| !turn.is_at_rest()) else { return };
         let (reason, crashes) = match turn.hold {

@@ -2,8 +2,8 @@
 
 use sidekeep_domain::digest;
 use sidekeep_protocol::facts::{
-    ContextEpoch, Ending, FilesChanged, InputDelivered, InstructionsChanged, NodeStatus, Outcome, Reason,
-    Rules, SessionEvent, SystemError,
+    ContextEpoch, Ending, InputDelivered, InstructionsChanged, NodeStatus, Outcome, Reason, Rules,
+    SessionEvent, SystemError,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Refusal, TurnId};
 
@@ -187,23 +187,7 @@ impl Decider<'_> {
     /// Steers that never reached the model still enter the conversation, for the next turn to read.
     pub(super) fn end_turn(&mut self, source: &EventId, ending: Ending) {
         self.deliver_steers();
-        // What a person changes once they hear that the turn is over must not be put down to its commands.
-        let ran_commands = self.turn().is_some_and(|turn| turn.watch.is_some());
-        self.emit_from(
-            source,
-            if ran_commands { SessionEvent::Closing(ending) } else { SessionEvent::TurnEnded(ending) },
-        );
-    }
-
-    pub(super) fn surveyed(&mut self, changed: &FilesChanged) {
-        let Some(Hold::Closing { source, ending }) = self.turn().and_then(|turn| turn.hold.clone()) else {
-            return;
-        };
-        if !changed.files.is_empty() || changed.incomplete.is_some() {
-            self.emit_from(&source, changed.clone());
-        }
-        self.emit_from(&source, SessionEvent::TurnEnded(ending));
-        self.advance();
+        self.emit_from(source, SessionEvent::TurnEnded(ending));
     }
 }
 

@@ -16,7 +16,7 @@ use sidekeep_protocol::facts::SessionEvent;
 use sidekeep_protocol::{Fact, Record};
 
 /// The checks prove nothing about what no schedule reaches.
-const MUST_HAPPEN: [&str; 12] = [
+const MUST_HAPPEN: [&str; 11] = [
     "trimming",
     "summary",
     "compaction by Usage",
@@ -28,7 +28,6 @@ const MUST_HAPPEN: [&str; 12] = [
     "compaction that keeps a revert",
     "compaction that keeps a summary",
     "fork",
-    "survey",
 ];
 
 #[test]
@@ -74,7 +73,6 @@ fn occasions(record: &Record, records: &[Record]) -> Vec<String> {
             undone.iter().filter_map(named).map(|(undone, _)| format!("revert of a {undone}")).collect()
         }
         Fact::SessionEvent(SessionEvent::Forked { .. }) => vec!["fork".to_owned()],
-        Fact::FilesChanged(_) => vec!["survey".to_owned()],
         _ => Vec::new(),
     }
 }

@@ -3,8 +3,7 @@
 use sidekeep_domain::{Intent, ProposedCall, Reply, ToolOutcome, digest};
 use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::{
-    Access, CommandChange, FileDelta, FileSeen, FilesChanged, FilesRestored, Finish, Place, SystemError,
-    Usage,
+    Access, FileDelta, FileSeen, FilesRestored, Finish, Place, SystemError, Usage,
 };
 
 use crate::{Clearance, Input, Job, Work};
@@ -23,11 +22,6 @@ pub fn finish(work: &Work, choice: usize, tokens: u64) -> Input {
         Work::Examine { job, clearance } => examine(job, clearance, choice),
         Work::Perform { job, .. } => result(job, choice),
         Work::ActOnTheTree { job, .. } => Input::ActOnTheTree(job.call_id.clone()),
-        Work::Survey { watch, .. } => {
-            let files: Vec<CommandChange> =
-                watch.attribute(&[changed_file()][..usize::from(choice % 8 != 1)]);
-            Input::Surveyed(FilesChanged { files, incomplete: None })
-        }
         Work::Restore { .. } => Input::Restored(FilesRestored::default()),
     }
 }

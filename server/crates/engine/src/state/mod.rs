@@ -7,7 +7,6 @@ mod question;
 mod recap;
 mod repetition;
 mod turn;
-mod watch;
 
 pub use background::background_id;
 pub(crate) use progress::{Person, Progress, Queued};
@@ -16,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
 use sidekeep_protocol::{EventId, Record, Sequence, SessionId, Timestamp, TurnId};
 pub(crate) use turn::{Hold, PendingCall, Turn};
-pub use watch::Watch;
 
 use crate::Tree;
 

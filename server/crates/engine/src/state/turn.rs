@@ -7,12 +7,12 @@ use serde_json::Value;
 use sidekeep_domain::{Answers, denial_text};
 use sidekeep_protocol::facts::{
     Access, Answer, ApprovalRequested, ApprovalResolved, Delivery, Ending, OnApproval, Origin,
-    QuestionAnswered, QuestionOutcome, Reason, SessionEvent, ToolResult, ToolStarted, ToolStatus,
+    QuestionAnswered, QuestionOutcome, Reason, SessionEvent, ToolResult, ToolStarted,
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TurnId};
 
 use super::repetition::Repetition;
-use super::{Asked, OpenQuestion, Queued, Watch};
+use super::{Asked, OpenQuestion, Queued};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -41,8 +41,6 @@ pub(crate) struct Turn {
     /// It has nothing to do until a child reports, or a person says more.
     pub is_awaiting: bool,
     pub repetition: Repetition,
-    /// Once it has run a command.
-    pub watch: Option<Watch>,
     /// It was asked for a compaction, and nothing else.
     pub is_compaction: bool,
     /// How often the next request has been refused as too long.
@@ -55,9 +53,19 @@ pub(crate) struct Turn {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Hold {
     Suspended,
-    Paused { reason: Reason, message: String },
-    Interrupting { reason: Reason, event: EventId },
-    Closing { source: EventId, ending: Ending },
+    Paused {
+        reason: Reason,
+        message: String,
+    },
+    Interrupting {
+        reason: Reason,
+        event: EventId,
+    },
+    /// Only format 1 has this. The turn was over, and waited for a comparison of the workspace.
+    Closing {
+        source: EventId,
+        ending: Ending,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,7 +111,6 @@ impl Turn {
             is_answered: false,
             is_awaiting: false,
             repetition: Repetition::default(),
-            watch: None,
             is_compaction: queued.is_compaction,
             overflows: 0,
             has_compacted: false,
@@ -190,9 +197,6 @@ impl Turn {
             Fact::QuestionAsked(asked) => self.open(record, Asked::Inquiry(asked.clone().into())),
             Fact::QuestionAnswered(answered) => self.apply_answer(answered),
             Fact::ToolStarted(started) => {
-                if started.access.is_opaque() {
-                    self.watch.get_or_insert_default();
-                }
                 if let Some(call) = self.call_mut(&started.call_id) {
                     call.started = Some(started.clone().into());
                 }
@@ -241,11 +245,7 @@ impl Turn {
     }
 
     fn apply_result(&mut self, record: &Record, result: &ToolResult) {
-        let started =
-            self.calls.extract_if(.., |call| call.id == result.call_id).find_map(|call| call.started);
-        if let (Some(watch), Some(started)) = (&mut self.watch, started) {
-            watch.add_result(record.sequence, started.change.as_ref(), result.status == ToolStatus::Ok);
-        }
+        self.calls.retain(|call| call.id != result.call_id);
         self.repetition.add_result(result);
         self.cause = record.id.clone();
     }

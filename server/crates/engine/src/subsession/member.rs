@@ -18,7 +18,7 @@ pub(crate) struct Member {
     pub status: NodeStatus,
     /// Its last one, else its predecessor's.
     pub checkpoint: Option<Arc<SubsessionCheckpoint>>,
-    /// The `verify` commands that have passed since its last edit.
+    /// The `verify` commands that have passed since it last changed a source file.
     pub verified: BTreeSet<String>,
     pub was_reminded: bool,
     pub is_silent: bool,
@@ -97,6 +97,11 @@ impl Member {
             Fact::UserInput(input) if input.origin == Origin::Service => self.was_reminded = true,
             // A child of its own may have edited what was verified.
             Fact::UserInput(input) if input.origin == Origin::Report => self.verified.clear(),
+            Fact::SessionEvent(SessionEvent::BackgroundChanged { changes, .. })
+                if changes.counts.source > 0 =>
+            {
+                self.verified.clear()
+            }
             Fact::ToolStarted(started) => self.doing = Some(started.access.clone()),
             Fact::ToolResult(result) => self.apply_result(result),
             _ => {}
@@ -105,6 +110,10 @@ impl Member {
 
     fn apply_result(&mut self, result: &ToolResult) {
         self.is_silent = false;
+        // A check that passes is added again below, so its own changes do not void it.
+        if result.changes.as_ref().is_some_and(|changes| changes.counts.source > 0) {
+            self.verified.clear();
+        }
         match self.doing.take() {
             Some(Access::Write { .. }) if result.status != ToolStatus::Error => self.verified.clear(),
             Some(Access::Command { command, .. })

@@ -2,6 +2,7 @@
 //! another Unix starts here. `scripts/test` fails if such a thing turns up elsewhere.
 
 mod attributes;
+pub mod calls;
 pub mod processes;
 mod sockets;
 

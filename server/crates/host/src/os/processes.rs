@@ -1,7 +1,12 @@
 //! Finds a command's processes, wherever they have moved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
@@ -22,9 +27,14 @@ impl Identity {
         Some(Self { pid, started, boot: boot.trim().to_owned() })
     }
 
+    /// `None` once it has ended.
+    pub fn pid(&self) -> Option<Pid> {
+        Pid::from_raw(self.pid).filter(|pid| Self::of(*pid).as_ref() == Some(self))
+    }
+
     /// Kills the shell of a runner that died, if it is still there, with its group and its descendants.
     pub fn kill(&self) {
-        if let Some(pid) = Pid::from_raw(self.pid).filter(|pid| Self::of(*pid).as_ref() == Some(self)) {
+        if let Some(pid) = self.pid() {
             let descendants = descendants(pid);
             kill_process_group(pid, Signal::KILL).ok();
             descendants.into_iter().for_each(|(pid, _)| _ = kill_process(pid, Signal::KILL));
@@ -49,6 +59,42 @@ pub fn signal_descendants(group: Pid, signals: &[Signal]) {
     }
 }
 
+/// The files that a process and its descendants can write through a descriptor or a mapping that they hold.
+/// It fails if one of them does not let itself be looked at.
+pub fn files_open_for_writing(ancestor: Pid) -> io::Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
+    for pid in descendants(ancestor).into_iter().map(|(pid, _)| pid).chain([ancestor]) {
+        match add_files_open_for_writing(pid.as_raw_pid(), &mut files) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && !is_a_zombie(pid) => {
+                return Err(error);
+            }
+            // Any other error means that it has ended.
+            _ => {}
+        }
+    }
+    Ok(files)
+}
+
+fn is_a_zombie(pid: Pid) -> bool {
+    Process::read(pid.as_raw_pid()).is_none_or(|process| process.is_a_zombie)
+}
+
+/// The formats are those of proc_pid_fd(5), where a link's mode shows the access, and of proc_pid_maps(5).
+fn add_files_open_for_writing(pid: i32, files: &mut BTreeSet<PathBuf>) -> io::Result<()> {
+    for descriptor in fs::read_dir(format!("/proc/{pid}/fd"))?.flatten() {
+        if descriptor.metadata().is_ok_and(|link| link.mode() & 0o200 != 0) {
+            files.extend(descriptor.path().read_link().ok().filter(|path| path.is_absolute()));
+        }
+    }
+    for mapping in fs::read(format!("/proc/{pid}/maps"))?.split(|byte| *byte == b'\n') {
+        let mut fields = mapping.splitn(6, |byte| *byte == b' ');
+        if let (Some([_, b'w', _, b's']), Some(path)) = (fields.nth(1), fields.nth(3)) {
+            files.insert(OsStr::from_bytes(path.trim_ascii_start()).into());
+        }
+    }
+    Ok(())
+}
+
 /// With the group of each.
 fn descendants(ancestor: Pid) -> Vec<(Pid, i32)> {
     let mut children = BTreeMap::<i32, Vec<Process>>::new();
@@ -71,6 +117,7 @@ struct Process {
     parent: i32,
     group: i32,
     started: u64,
+    is_a_zombie: bool,
 }
 
 impl Process {
@@ -80,6 +127,12 @@ impl Process {
         let stat = String::from_utf8_lossy(&stat);
         let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
         let (parent, group) = (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?);
-        Some(Self { pid, parent, group, started: fields.get(19)?.parse().ok()? })
+        Some(Self {
+            pid,
+            parent,
+            group,
+            is_a_zombie: fields[0] == "Z",
+            started: fields.get(19)?.parse().ok()?,
+        })
     }
 }

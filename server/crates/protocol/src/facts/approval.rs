@@ -79,6 +79,11 @@ pub enum Access {
         from: String,
         to: String,
     },
+    /// A command's change to a file that undo cannot keep.
+    Unkept {
+        path: String,
+        size: u64,
+    },
     /// Any other kind, from a later release or from a tool that has a kind of its own. No rule allows it.
     #[serde(untagged)]
     #[cfg_attr(test, schemars(skip))]

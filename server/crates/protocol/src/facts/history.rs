@@ -47,7 +47,7 @@ pub struct FileDelta {
 }
 
 /// What changed between a turn's first command and its end, and was not done by `write` or `edit`. It may
-/// be someone else's work.
+/// be someone else's work. This is of format 1: a call's result now has its own changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FilesChanged {

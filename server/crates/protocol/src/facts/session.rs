@@ -69,6 +69,15 @@ pub enum SessionEvent {
         id: String,
         command: String,
     },
+    /// What such a command has changed since its last batch. After a crash, a batch can come twice.
+    BackgroundChanged {
+        id: String,
+        batch: u32,
+        /// The changes were made before this event, though they are told after it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        before: Option<Sequence>,
+        changes: Box<super::Changes>,
+    },
     BackgroundEnded {
         id: String,
         /// How it ended.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Access, Caution, Opaque};
+use super::{Access, Caution, Changes, Opaque};
 use crate::{CallId, Digest};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +84,9 @@ pub struct ToolResult {
     /// The picture that a `read` found, or those that an MCP tool gave, in base64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
+    /// What a command or an MCP tool changed in the workspace, and what undo dropped to make room for the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Box<Changes>>,
     /// What the rules denied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,

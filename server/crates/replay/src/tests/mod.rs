@@ -63,7 +63,11 @@ const MUST_HAPPEN: &[&str] = &[
 /// each export and its report to `check`.
 fn play_schedules(has_other_words: bool, check: impl Fn(&str, &Report)) {
     let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let types = Fact::TYPES.iter().map(|name| format!(r#""event_type":"{name}""#));
+    // Only format 1 has that type.
+    let types = Fact::TYPES
+        .iter()
+        .filter(|name| **name != "FilesChanged")
+        .map(|name| format!(r#""event_type":"{name}""#));
     let unseen =
         RefCell::new(types.chain(MUST_HAPPEN.iter().map(|mark| (*mark).to_owned())).collect::<Vec<_>>());
     let outcome = TestRunner::new(config).run(&vec((0..schedule::KINDS, 0..100_000usize), 1..150), |steps| {

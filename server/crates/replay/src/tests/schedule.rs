@@ -253,10 +253,6 @@ impl Recorder {
                 Work::Examine { job, clearance } => examine(job, clearance, choice),
                 Work::Perform { job, .. } => result(job, choice),
                 Work::ActOnTheTree { job, .. } => Input::ActOnTheTree(job.call_id.clone()),
-                Work::Survey { .. } => Input::Surveyed(FilesChanged {
-                    files: Vec::new(),
-                    incomplete: pick(choice, &[None, Some("Big".into())]),
-                }),
                 Work::Restore { .. } => Input::Restored(FilesRestored::default()),
             },
         );

@@ -133,7 +133,7 @@ impl Buffers {
         self.tell(scene, names.map(|name| scene.root.join(name)).collect());
     }
 
-    /// Whether this change, which a survey would put down to commands, ends in the person's unsaved text.
+    /// Whether this change, which a comparison would put down to a command, ends in the person's unsaved text.
     pub fn is_a_save(&self, delta: &FileDelta) -> bool {
         self.saved.has(|saved| saved.path == delta.path && Some(&saved.hash) == delta.after.as_ref())
     }

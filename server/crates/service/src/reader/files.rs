@@ -101,6 +101,8 @@ impl Reader {
     }
 
     fn ledger(&self, root: &SessionId) -> Result<Ledger, Refusal> {
-        self.read(|journal| journal.read_consistently(|journal| Ledger::of(&Stored(journal), root)))
+        self.read(|journal| {
+            journal.read_consistently(|journal| Ledger::of(&Stored(journal), &self.versions, root))
+        })
     }
 }

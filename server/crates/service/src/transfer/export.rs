@@ -6,6 +6,7 @@ use std::path::Path;
 
 use sidekeep_export::{NewFile, Writer};
 use sidekeep_journal::{Error, Inputs, Journal};
+use sidekeep_protocol::facts::PathChange;
 use sidekeep_protocol::methods::{ExportSession, Exported};
 use sidekeep_protocol::{Digest, ErrorCode, Event, Refusal, Sequence, SessionId};
 use sidekeep_undo::Versions;
@@ -69,11 +70,20 @@ fn write(journal: &Journal, versions: &Versions, tree: &[SessionId], path: &Path
             events.drain(..).try_for_each(|(event, input)| writer.event(number, &event, input.as_deref()))?;
         }
     }
-    for cursor in &cursors {
-        for digest in &cursor.named_files {
-            // The quota may have taken it meanwhile.
-            if let Some(bytes) = versions.get(digest)? {
-                writer.file(cursor.id, &bytes)?;
+    for cursor in &mut cursors {
+        while let Some(digest) = cursor.named_files.pop_front() {
+            // The quota may have taken it meanwhile, and an export has no room for a very large one.
+            let bytes = match versions.get(&digest) {
+                Ok(Some(bytes)) => bytes,
+                Err(error) if error.kind() != io::ErrorKind::FileTooLarge => return Err(error.into()),
+                _ => continue,
+            };
+            writer.file(cursor.id, &bytes)?;
+            // A long list of changes is itself a version, and names more.
+            if let Ok(list) = serde_json::from_slice::<Vec<PathChange>>(&bytes) {
+                let named = list.into_iter().flat_map(|change| [change.before, change.after]);
+                let named = named.filter_map(|entry| entry?.version);
+                cursor.named_files.extend(named.filter(|digest| cursor.files.remove(digest)));
             }
         }
     }
@@ -94,7 +104,7 @@ struct Cursor<'a> {
     /// What the session keeps and no event so far has named.
     blobs: BTreeSet<Digest>,
     files: BTreeSet<Digest>,
-    named_files: Vec<Digest>,
+    named_files: VecDeque<Digest>,
 }
 
 impl<'a> Cursor<'a> {
@@ -107,7 +117,7 @@ impl<'a> Cursor<'a> {
             inputs: Inputs::new(),
             blobs: journal.blobs(id)?.into_iter().collect(),
             files: versions.source_digests(id)?.into_iter().collect(),
-            named_files: Vec::new(),
+            named_files: VecDeque::new(),
         };
         // Most of a tree's sessions wait for their turn, so each begins with little.
         cursor.read(Sequence(0), 1)?;

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
-use sidekeep_protocol::facts::{Access, Confinement};
+use sidekeep_protocol::facts::{Access, Confinement, ToolStatus};
 use sidekeep_protocol::{SessionId, limits};
+use sidekeep_recorder::{BackEnd, Recording, Watch};
 use sidekeep_runner::{BackgroundCommand, Surroundings};
 use sidekeep_sandbox::{self as sandbox, Sandbox};
 use tokio_util::sync::CancellationToken;
-use tracing::warn;
 
+use super::asker::Asker;
 use super::{Assignment, Workers};
 use crate::inbox::Message;
 
@@ -44,30 +45,67 @@ impl Workers {
         shell: &Shell,
         access: &Access,
         spool: &Path,
+        asker: &Asker,
     ) -> ToolOutcome {
         let Access::Command { confinement, .. } = access else {
             return ToolOutcome::error("the journal does not say how this command was to run");
         };
-        self.take_baseline(assignment).await;
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
+        let (sandbox, is_background) = (self.sandbox(assignment, *confinement), shell.runs_in_background());
+        let id = background_id(job.sequence);
+        let back_end = self.back_end(assignment, sandbox.is_some()).await;
+        // A command in the background is recorded for longer than its call's spool lasts.
+        let lasting = Recording::at(commands.recordings.join(&id));
+        let is_lasting = is_background && (back_end == BackEnd::Recording || lasting.has_begun());
+        let recording = if is_lasting { lasting } else { Self::recording_in(spool) };
+        let may_have_started =
+            spool.exists() || (is_background && commands.scratch.command(&id).has_started());
+        if back_end == BackEnd::Comparing
+            && !may_have_started
+            && let Err(reason) = self.permit_deletions(assignment, &shell.command, asker).await
+        {
+            let status = if stop.is_cancelled() { ToolStatus::NotStarted } else { ToolStatus::Denied };
+            return ToolOutcome::not_ok(status, reason);
+        }
+
+        let watch = self.watch(assignment, job.sequence, recording.clone());
         let surroundings = Surroundings {
             root: root.clone(),
             environment: self.secrets_of(assignment).withhold(config, environment),
-            sandbox: self.sandbox(assignment, *confinement),
-            deadline: commands.deadline.filter(|_| !shell.runs_in_background()),
+            sandbox,
+            deadline: commands.deadline.filter(|_| !is_background),
+            recording: self.begin_watch(assignment, &watch, back_end, is_background).await,
         };
-        if shell.runs_in_background() {
-            commands.scratch.command(&background_id(job.sequence)).start(shell, &surroundings, stop).await
+        let mut outcome = if is_background {
+            commands.scratch.command(&id).start(shell, &surroundings, stop).await
         } else {
-            sidekeep_runner::run_command(shell, &surroundings, spool, stop).await
+            tokio::select! {
+                outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
+                outcome = Self::relay_question(&recording, asker) => outcome,
+            }
+        };
+        let runs_on = is_background && outcome.runs_on();
+        if is_lasting && runs_on {
+            return outcome;
         }
+        let watch = Watch { recording: recording.move_to(Self::recording_in(spool)), ..watch };
+        let could_not_start =
+            back_end == BackEnd::Recording && !watch.recording.has_begun() && outcome.exit_code.is_none();
+        if outcome.status != ToolStatus::NotStarted && !could_not_start {
+            self.finish_watch(watch, &mut outcome).await;
+        }
+        if runs_on {
+            let why = "it runs on in the background, where only a recorded command's changes are seen";
+            outcome.changes.get_or_insert_default().incomplete.get_or_insert_with(|| why.to_owned());
+        }
+        outcome
     }
 
     /// After `pause`, waits for its end and reports that.
     pub fn watch_command(
         &self,
         (session, id): (SessionId, String),
-        command: BackgroundCommand,
+        (command, recording): (BackgroundCommand, Recording),
         pause: Duration,
         stop: CancellationToken,
     ) {
@@ -75,6 +113,7 @@ impl Workers {
         self.runtime.spawn(async move {
             stop.run_until_cancelled(tokio::time::sleep(pause)).await;
             let message = command.watch(&stop).await;
+            tokio::task::spawn_blocking(move || recording.recover()).await.ok();
             inbox.send(Message::CommandEnded { session, id, message });
         });
     }
@@ -94,16 +133,5 @@ impl Workers {
             config_file: self.folders.config_file.clone(),
             state: self.folders.state.clone(),
         })
-    }
-
-    pub(super) async fn take_baseline(&self, assignment: &Assignment) {
-        let Assignment { ticket, turn: Some(turn), root, stop, .. } = assignment.clone() else { return };
-        let versions = self.reader.versions.clone();
-        let baseline =
-            self.runtime.spawn_blocking(move || versions.take_baseline(&ticket.session, &turn, &root, &stop));
-        // The survey at the turn's end tells the user that undo lacks these changes.
-        if let Ok(Err(error)) = baseline.await {
-            warn!(%error, "cannot take a baseline");
-        }
     }
 }

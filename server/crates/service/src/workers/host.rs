@@ -8,7 +8,7 @@ use sidekeep_domain::{Effect, Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Clearance, Job};
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::facts::{
-    Access, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
+    Access, Changes, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
 };
 use sidekeep_protocol::{QuestionId, Sequence};
 use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, Tool};
@@ -111,8 +111,8 @@ impl Host for CallHost {
     }
 
     fn run_command<'a>(&'a self, command: Shell, access: &'a Access) -> Pending<'a> {
-        self.once_started(async move |spool, _asker| {
-            self.workers.run_command(&self.assignment, &self.job, &command, access, spool).await
+        self.once_started(async move |spool, asker| {
+            self.workers.run_command(&self.assignment, &self.job, &command, access, spool, asker).await
         })
     }
 
@@ -124,7 +124,7 @@ impl Host for CallHost {
         self.once_started(async move |spool, _| {
             let found = self.mcp.as_ref().and_then(|target| target.server.as_deref());
             let found = found.ok_or_else(|| format!("the MCP server {server} is no longer set up"));
-            self.workers.call_server(&self.assignment, found, tool, arguments, spool).await
+            self.workers.call_server(&self.assignment, self.job.sequence, found, tool, arguments, spool).await
         })
     }
 
@@ -168,20 +168,21 @@ impl Workers {
         change: &FileChange,
         spool: &Path,
     ) -> ToolOutcome {
-        let Assignment { ticket, root, stop, .. } = assignment;
-        let holder = sidekeep_undo::Holder::outside_turns(&ticket.session);
-        let keep = || self.reader.versions.keep_change(&holder, root, change).map(drop);
+        let (Assignment { root, stop, .. }, holder) = (assignment, assignment.holder());
+        let keep = || self.reader.versions.keep_change(&holder, root, change);
         let kept = keep();
         // Even then, a change that was made before a crash must be found and reported.
         let stopping = stop.is_cancelled() || kept.is_err();
-        let outcome = self.buffers.change_file(assignment.scene(), revision, change, spool, stopping);
-        if let (Err(error), None) = (kept, &outcome.seen) {
+        let mut outcome = self.buffers.change_file(assignment.scene(), revision, change, spool, stopping);
+        if let (Err(error), None) = (&kept, &outcome.seen) {
             let path = &change.path;
             return ToolOutcome::error(format!(
                 "cannot keep {path} for undo, so it was not changed: {error}"
             ));
         }
-        keep().unwrap_or_else(|error| warn!(%error, "cannot keep a file's new version"));
+        let kept_after = keep().inspect_err(|error| warn!(%error, "cannot keep a file's new version"));
+        let evicted_bytes = [kept, kept_after].into_iter().flatten().flatten().reduce(u64::saturating_add);
+        outcome.changes = evicted_bytes.map(|_| Changes { evicted_bytes, ..Changes::default() }.into());
         outcome
     }
 }

@@ -10,6 +10,9 @@ use sidekeep_config::Config;
 use sidekeep_domain::{Environment, McpServer, ToolOutcome};
 use sidekeep_engine::Input;
 use sidekeep_mcp::{Checked, Server};
+use sidekeep_protocol::Sequence;
+use sidekeep_protocol::facts::ToolStatus;
+use sidekeep_recorder::BackEnd;
 
 use super::{Assignment, Report, Workers};
 use crate::secrets::Secrets;
@@ -49,21 +52,27 @@ impl Workers {
     pub(super) async fn call_server(
         &self,
         assignment: &Assignment,
+        call: Sequence,
         server: Result<&Server, String>,
         tool: &str,
         arguments: &Value,
         spool: &Path,
     ) -> ToolOutcome {
-        match (Server::cut_off(spool), server) {
+        // It can change files as a command can.
+        let watch = self.watch(assignment, call, Self::recording_in(spool));
+        let mut outcome = match (Server::cut_off(spool), server) {
             (Some(outcome), _) => outcome,
-            (None, Err(problem)) => ToolOutcome::error(problem),
+            (None, Err(problem)) => return ToolOutcome::error(problem),
             (None, Ok(server)) => {
-                // It can change files as a command can.
-                self.take_baseline(assignment).await;
+                self.begin_watch(assignment, &watch, BackEnd::Comparing, false).await;
                 let environment = self.server_environment(assignment);
                 server.call(tool, arguments, &environment, spool, &assignment.stop).await
             }
+        };
+        if outcome.status != ToolStatus::NotStarted {
+            self.finish_watch(watch, &mut outcome).await;
         }
+        outcome
     }
 
     fn server_environment(&self, assignment: &Assignment) -> Environment {

@@ -10,6 +10,7 @@ pub mod mcp;
 mod model;
 mod notify;
 mod undo;
+pub mod watching;
 
 use std::sync::Arc;
 
@@ -49,7 +50,6 @@ impl Executor for Workers {
                 self.perform(assignment, job, mcp, started, spool, standing);
             }
             Task::AwaitMcpServers(servers) => self.await_servers(assignment, servers),
-            Task::Survey { turn, watch } => self.survey(assignment, turn, watch),
             Task::Restore { files } => self.restore(assignment, files),
             Task::Assist(task) => self.assist(assignment, task),
         }
@@ -57,11 +57,12 @@ impl Executor for Workers {
 
     fn run_errand(&self, errand: Errand) {
         match errand {
-            Errand::WatchCommand { session, id, command, pause, stop } => {
-                self.watch_command((session, id), command, pause, stop);
+            Errand::WatchCommand { session, id, command, recording, pause, stop } => {
+                self.watch_command((session, id), (command, recording), pause, stop);
             }
             Errand::Discard(folder) => self.discard(folder),
-            Errand::DropBaseline { session, turn } => self.drop_baseline(session, turn),
+            Errand::CloseTurn { root, turn } => self.close_turn(root, turn),
+            Errand::AwaitCuts(folder) => self.await_cuts(folder),
             Errand::ForgetSessions { sessions, then } => self.forget(sessions, then),
             Errand::Notify { command, folder, environment, news } => {
                 self.notify(&command, &folder, &environment, news)

@@ -1,24 +1,19 @@
-//! Notes what commands did to files, and puts files back.
+//! Puts files back, and looks after what undo keeps.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use sidekeep_engine::{Input, Watch};
-use sidekeep_protocol::facts::{FileDelta, FilesChanged};
+use sidekeep_engine::Input;
+use sidekeep_protocol::facts::FileDelta;
 use sidekeep_protocol::{SessionId, TurnId};
+use sidekeep_recorder::Recording;
 use tracing::warn;
 
+use super::watching::wait_for_cuts;
 use super::{Assignment, Workers};
+use crate::inbox::Message;
 
 impl Workers {
-    pub fn survey(&self, assignment: Assignment, turn: TurnId, watch: Watch) {
-        self.on_a_thread(assignment, move |workers, Assignment { ticket, root, .. }| {
-            let survey = workers.reader.versions.survey(&ticket.session, &turn, root, &watch.edited());
-            let mut files = watch.attribute(&survey.files);
-            files.retain(|change| !workers.buffers.is_a_save(&change.delta));
-            Input::Surveyed(FilesChanged { files, incomplete: survey.incomplete })
-        });
-    }
-
     pub fn restore(&self, assignment: Assignment, files: Arc<[FileDelta]>) {
         self.on_a_thread(assignment, move |workers, assignment @ Assignment { ticket, root, .. }| {
             let restored = workers.reader.versions.restore(&ticket.session, root, &files);
@@ -27,9 +22,23 @@ impl Workers {
         });
     }
 
-    pub fn drop_baseline(&self, session: SessionId, turn: TurnId) {
+    pub fn close_turn(&self, root: SessionId, turn: TurnId) {
         let versions = self.reader.versions.clone();
-        self.runtime.spawn_blocking(move || versions.drop_baseline(&session, &turn));
+        let close = move || versions.close_turn(&root, &turn);
+        self.runtime.spawn_blocking(move || {
+            close().unwrap_or_else(|error| warn!(%error, "cannot close a turn for undo"))
+        });
+    }
+
+    /// `folder` holds the recordings of one session.
+    pub fn await_cuts(&self, folder: PathBuf) {
+        let inbox = self.inbox.clone();
+        self.runtime.spawn_blocking(move || {
+            wait_for_cuts(&folder);
+            // These are the commands whose runners were killed.
+            Recording::all_in(&folder).iter().for_each(|(_, recording)| _ = recording.recover());
+            inbox.send(Message::Recorded(None));
+        });
     }
 
     /// Its answer waits for this, so that the space is free when the client hears.

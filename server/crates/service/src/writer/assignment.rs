@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use sidekeep_domain::{Environment, PathGlob};
 use sidekeep_engine::Session;
 use sidekeep_protocol::Timestamp;
+use sidekeep_undo::OpenTurn;
 use tokio_util::sync::CancellationToken;
 
 use super::context::Context;
@@ -26,7 +27,6 @@ pub fn assignment(
     let session = sessions[&ticket.session].session();
     Assignment {
         ticket,
-        turn: session.open_turn().cloned(),
         root: context.root.clone(),
         config: context.config().clone(),
         environment,
@@ -37,7 +37,8 @@ pub fn assignment(
 
 fn command_context(session: &Session, sessions: &Sessions, context: &Context) -> CommandContext {
     let prefixes = |glob: &String| PathGlob::new(glob).map(|glob| glob.prefixes()).unwrap_or_default();
-    let root_deadline = sessions.session(session.root()).and_then(Session::turn_deadline);
+    let root = sessions.session(session.root());
+    let root_deadline = root.and_then(Session::turn_deadline);
     let deadline = session.turn_deadline().into_iter().chain(root_deadline).min();
     CommandContext {
         scratch: context.scratch(session.id()),
@@ -45,5 +46,9 @@ fn command_context(session: &Session, sessions: &Sessions, context: &Context) ->
         deadline: deadline
             .and_then(|at| SystemTime::UNIX_EPOCH.checked_add(at.since(Timestamp(0)) + DEADLINE_SLACK)),
         in_background: session.background().len(),
+        recordings: context.store.recordings().join(&session.id().0),
+        roots_turn: root
+            .and_then(Session::open_turn)
+            .map(|id| OpenTurn { root: session.root().clone(), id: id.clone() }),
     }
 }

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use sidekeep_engine::{Chore, Session, background_id};
 use sidekeep_protocol::{SessionId, SessionSummary, Status};
+use sidekeep_recorder::Recording;
 use tokio_util::sync::CancellationToken;
 
 use super::context::Context;
+use super::recordings;
 use super::sessions::Sessions;
 use crate::executor::Errand;
 
@@ -55,6 +57,7 @@ impl BackgroundCommands {
         context: &Context,
     ) {
         self.watched.remove(&(session.clone(), id.clone()));
+        recordings::collect(sessions, context);
         let is_listed = sessions.session(&session).is_some_and(|session| session.runs_in_background(&id));
         let end = Chore::EndCommand { id: id.clone(), message };
         if is_listed && sessions.record(&session, end, None).is_err() {
@@ -82,6 +85,9 @@ impl BackgroundCommands {
                 None => self.clear_scratch(&id, sessions, context),
             }
         }
+        for entry in fs::read_dir(context.store.recordings()).into_iter().flatten().flatten() {
+            context.executor.run_errand(Errand::AwaitCuts(entry.path()));
+        }
     }
 
     /// Stops the commands of a session that is no longer loaded, and removes their files.
@@ -95,7 +101,9 @@ impl BackgroundCommands {
     fn watch(&mut self, session: SessionId, id: String, pause: Duration, context: &Context) {
         self.watched.entry((session.clone(), id.clone())).or_insert_with(|| {
             let (command, stop) = (context.scratch(&session).command(&id), CancellationToken::new());
+            let recording = Recording::at(context.store.recordings().join(&session.0).join(&id));
             context.executor.run_errand(Errand::WatchCommand {
+                recording,
                 session,
                 id,
                 command,

@@ -13,6 +13,7 @@ mod context;
 mod jobs;
 mod mcp;
 mod notify;
+mod recordings;
 mod recovery;
 mod requests;
 mod reverts;
@@ -129,6 +130,7 @@ impl Writer {
             Message::CommandEnded { session, id, message } => {
                 self.background.record_end(session, id, message, sessions, context);
             }
+            Message::Recorded(_done) => recordings::collect(sessions, context),
             Message::Stop => self.stop(),
         }
     }
@@ -151,9 +153,10 @@ impl Writer {
         let context = &self.context;
         for commit in self.sessions.take_commits() {
             let id = commit.session.id();
-            for turn in commit.ended_turns() {
-                context.executor.run_errand(Errand::DropBaseline { session: id.clone(), turn: turn.clone() });
+            for turn in commit.ended_turns().filter(|_| commit.session.root() == id) {
+                context.executor.run_errand(Errand::CloseTurn { root: id.clone(), turn: turn.clone() });
             }
+            recordings::cut_at_turns(&commit, context);
             self.assist.observe(&commit, context);
             notify::notify_user(&commit, context);
             if let Some(call) = commit.finished_call {

@@ -73,7 +73,6 @@ impl Writer {
                 }
                 Input::ActOnTheTree(job.call_id).into()
             }
-            Work::Survey { turn, watch } => Task::Survey { turn, watch }.into(),
             Work::Restore { files, .. } => Task::Restore { files }.into(),
         })
     }

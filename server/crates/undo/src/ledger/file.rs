@@ -19,15 +19,19 @@ pub struct File {
     comparisons: Vec<Comparison>,
 }
 
-/// An edit or a revert.
+/// An edit, a revert or a recorded change.
 pub struct Exact {
     pub step: Step,
+    /// The earliest that it could have been made. A command's is known only when the command ends.
+    pub since: Moment,
     /// By when it had been made.
     pub done: Moment,
 }
 
-/// A change that a turn's own edits do not explain. It runs from the baseline or one of those edits, to the
-/// next of them or the survey.
+/// A change between the scans before and after one call.
+///
+/// In format 1 it is a change that a turn's own edits do not explain. It then runs from the turn's baseline or one
+/// of those edits, to the next of them or the survey.
 pub struct Comparison {
     pub delta: FileDelta,
     pub turn: TurnPlace,
@@ -56,7 +60,24 @@ struct Sighting<'a> {
 
 impl File {
     pub fn add_exact(&mut self, exact: Exact) {
+        // Most files have one step, and there may be a great many files.
+        self.exact.reserve_exact(usize::from(self.exact.is_empty()));
         self.exact.insert(self.through(exact.step.at).len(), exact);
+    }
+
+    /// Moves a recorded change ahead of a step that was made while its command ran, and that built on it.
+    pub fn put_in_order(&mut self) {
+        for late in 1..self.exact.len() {
+            let (Exact { step, since, .. }, earlier) = (&self.exact[late], &self.exact[..late]);
+            if step.author != Author::Recorded || earlier[late - 1].step.after == step.before {
+                continue;
+            }
+            let builds_on_it = |other: &Exact| other.step.at > *since && other.step.before == step.after;
+            if let Some(place) = earlier.iter().rposition(builds_on_it) {
+                self.exact[late].step.at = self.exact[place].step.at;
+                self.exact[place..=late].rotate_right(1);
+            }
+        }
     }
 
     /// Takes back the latest step, if it is of that moment.
@@ -105,7 +126,8 @@ impl File {
             self.through(*survey.end()).iter().rev().take_while(|edit| edit.step.at > *baseline.start());
         let own = watched.filter(|edit| edit.step.turns == [*turn]).map(|edit| edit.step.at);
         if own.clone().all(|edit| edit < *last_command) {
-            let unmatched = if self.during(survey).next().is_some() { survey.end() } else { survey.start() };
+            let is_late = survey == baseline || self.during(survey).next().is_some();
+            let unmatched = if is_late { survey.end() } else { survey.start() };
             let time = self.times_of(&delta.after, survey).max().unwrap_or((*unmatched, Side::After));
             sightings.push(Sighting { time, version: &delta.after, step: None });
         }
@@ -176,7 +198,7 @@ mod tests {
             if words.len() == 3 {
                 let step =
                     Step { at: at(2, 0), turns: vec![turn], author: Author::Edit, before, after, mode: None };
-                file.add_exact(Exact { step, done: at(2, 2) });
+                file.add_exact(Exact { step, since: at(2, 0), done: at(2, 2) });
             } else {
                 file.add_comparison(Comparison {
                     delta: FileDelta { path: String::new(), before, after, mode: None },

@@ -1,15 +1,19 @@
 //! Reads a root's events into a ledger, and then those of each subsession that they name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use sidekeep_protocol::facts::{FileDelta, FilesChanged, SessionEvent, ToolResult, ToolStarted, ToolStatus};
+use sidekeep_protocol::facts::{
+    Area, Changes, Entry, EntryKind, FileDelta, FilesChanged, PathChange, SessionEvent, ToolResult,
+    ToolStarted, ToolStatus,
+};
 use sidekeep_protocol::{Fact, Record, Sequence, SessionId, TurnId};
 
 use super::file::{Comparison, Exact};
 use super::steps::{Author, Step};
 use super::{Ledger, Moment, Turn, TurnPlace};
+use crate::Versions;
 
-const COPIED: &str = "the session was copied before the turn ended";
+const COPIED: &str = "the session was copied while a command ran";
 
 /// A workspace's events, as the ledger reads them.
 pub trait History {
@@ -42,6 +46,7 @@ struct Node {
 /// The state of reading one session.
 struct Fold<'a> {
     ledger: &'a mut Ledger,
+    versions: &'a Versions,
     /// For a subsession: its parent's turn.
     within: Option<TurnPlace>,
     turns: HashMap<TurnId, TurnPlace>,
@@ -49,6 +54,12 @@ struct Fold<'a> {
     /// Calls that change something run one at a time.
     started: Option<(Moment, ToolStarted)>,
     last_revert: Moment,
+    /// Each event that has been read, with the last turn that had begun by then.
+    timeline: Vec<(Sequence, Moment, Option<TurnPlace>)>,
+    /// The batches of each background command that have been read.
+    batches: HashSet<(String, u32)>,
+    /// For each background command, when it started or was last cut.
+    last_cuts: HashMap<String, Moment>,
 }
 
 impl Ledger {
@@ -63,9 +74,9 @@ impl Ledger {
     ];
 
     /// A fork has its original's subsessions, as they were at the event that it was made from.
-    pub fn of<H: History>(history: &H, root: &SessionId) -> Result<Self, H::Error> {
+    pub fn of<H: History>(history: &H, versions: &Versions, root: &SessionId) -> Result<Self, H::Error> {
         let mut ledger = Self::default();
-        let mut fold = Fold::new(&mut ledger, None);
+        let mut fold = Fold::new(&mut ledger, versions, None);
         history.each(root, Self::TYPES, |commit, record| fold.add(commit, record))?;
         for node in fold.nodes {
             // An imported fork may name a session that is here by chance, on another clock.
@@ -75,7 +86,7 @@ impl Ledger {
             }
             let cut = node.left_at.map(|last| history.commit_of(root, last)).transpose()?.flatten();
             let within = ledger.nodes.get(&node.parent).copied().unwrap_or(node.turn);
-            let mut fold = Fold::new(&mut ledger, Some(within));
+            let mut fold = Fold::new(&mut ledger, versions, Some(within));
             history.each(&node.id, Self::TYPES, |commit, record| {
                 if cut.is_none_or(|cut| commit <= cut) {
                     fold.add(commit, record);
@@ -87,18 +98,23 @@ impl Ledger {
             let turn = fold.turns.into_values().min();
             ledger.nodes.extend(turn.map(|turn| (node.id, turn)));
         }
+        ledger.files.values_mut().for_each(super::File::put_in_order);
         Ok(ledger)
     }
 }
 
 impl<'a> Fold<'a> {
-    fn new(ledger: &'a mut Ledger, within: Option<TurnPlace>) -> Self {
-        let (turns, nodes, started, last_revert) = Default::default();
-        Self { ledger, within, turns, nodes, started, last_revert }
+    fn new(ledger: &'a mut Ledger, versions: &'a Versions, within: Option<TurnPlace>) -> Self {
+        let (turns, nodes, started, last_revert, timeline, batches, last_cuts) = Default::default();
+        Self { ledger, versions, within, turns, nodes, started, last_revert, timeline, batches, last_cuts }
     }
 
     fn add(&mut self, commit: u64, record: &Record) {
         let now = Moment { commit, sequence: if self.is_root() { record.sequence } else { Sequence(0) } };
+        let last_turn = self.timeline.last().and_then(|(.., turn)| *turn);
+        let has_begun = matches!(record.fact, Fact::SessionEvent(SessionEvent::TurnStarted { .. }));
+        let turn = if has_begun { self.place(record) } else { last_turn };
+        self.timeline.push((record.sequence, now, turn));
         match &record.fact {
             Fact::SessionEvent(event) => self.add_lifecycle(now, record, event),
             Fact::ToolStarted(started) => {
@@ -107,6 +123,7 @@ impl<'a> Fold<'a> {
                 {
                     turn.watched_from.get_or_insert(now);
                     turn.last_command = Some(now);
+                    turn.runs_a_command = true;
                 }
                 self.started = Some((now, started.clone()));
             }
@@ -155,6 +172,19 @@ impl<'a> Fold<'a> {
             SessionEvent::TurnEnded(_) => {
                 self.turn(record).into_iter().for_each(|turn| turn.ended = Some(now))
             }
+            SessionEvent::BackgroundStarted { id, .. } => _ = self.last_cuts.insert(id.clone(), now),
+            SessionEvent::BackgroundChanged { id, batch, before, changes } => {
+                if !self.batches.insert((id.clone(), *batch)) {
+                    return;
+                }
+                let earlier = before.map(|before| self.timeline.partition_point(|(at, ..)| *at < before));
+                let last =
+                    earlier.unwrap_or(self.timeline.len()).checked_sub(1).map(|place| self.timeline[place]);
+                if let Some((_, at, Some(turn))) = last {
+                    let since = self.last_cuts.insert(id.clone(), at).unwrap_or(at);
+                    self.add_changes(turn, [since, at], changes);
+                }
+            }
             SessionEvent::Imported => self.leave_turns(),
             SessionEvent::Forked { .. } => {
                 self.leave_turns();
@@ -183,6 +213,50 @@ impl<'a> Fold<'a> {
         {
             turn.results.push((record.sequence, now));
             turn.last_command = Some(now);
+            turn.runs_a_command = false;
+            if let Some((turn, changes)) = self.place(record).zip(result.changes.as_ref()) {
+                self.add_changes(turn, [start, now], changes);
+            }
+        }
+    }
+
+    /// Adds what a command changed at some time from `since` to `at`.
+    fn add_changes(&mut self, turn: TurnPlace, [since, at]: [Moment; 2], changes: &Changes) {
+        let files = &mut self.ledger.files;
+        let is_unknown = |entry: &Entry| entry.kind == EntryKind::File && entry.version.is_none();
+        let listed = self.versions.each_change(changes, |PathChange { path, area, before, after }| {
+            let mode = before
+                .iter()
+                .chain(&after)
+                .find(|entry| entry.version.is_some())
+                .and_then(|entry| entry.mode);
+            if area == Area::Git || before.iter().chain(&after).any(is_unknown) {
+                return;
+            }
+            let [before, after] = [before, after].map(|entry| entry?.version);
+            if before == after {
+                return;
+            }
+            let file = files.entry(path.clone()).or_default();
+            if changes.uncertain {
+                let delta = FileDelta { path, before, after, mode };
+                file.add_comparison(Comparison {
+                    delta,
+                    turn,
+                    last_command: at,
+                    baseline: since..=at,
+                    survey: since..=at,
+                });
+            } else {
+                let step = Step { at, turns: vec![turn], author: Author::Recorded, before, after, mode };
+                file.add_exact(Exact { step, since, done: at });
+            }
+        });
+        let turn = &mut self.ledger.turns[turn];
+        turn.last_command = turn.last_command.max(Some(at));
+        for gap in changes.incomplete.iter().chain(&listed.err()) {
+            turn.gap =
+                Some(turn.gap.take().map_or_else(|| gap.clone(), |earlier| format!("{earlier}; {gap}")));
         }
     }
 
@@ -195,9 +269,10 @@ impl<'a> Fold<'a> {
     ) {
         let FileDelta { path, before, after, mode } = delta;
         let step = Step { at, turns: Vec::from_iter(turn), author, before, after, mode };
-        self.ledger.files.entry(path).or_default().add_exact(Exact { step, done });
+        self.ledger.files.entry(path).or_default().add_exact(Exact { step, since: at, done });
     }
 
+    /// Format 1 compared the workspace once for a whole turn.
     fn add_survey(&mut self, now: Moment, record: &Record, changed: &FilesChanged) {
         let Some(place) = self.place(record) else { return };
         let turn = &mut self.ledger.turns[place];
@@ -218,7 +293,8 @@ impl<'a> Fold<'a> {
     fn leave_turns(&mut self) {
         for place in self.turns.values() {
             let turn = &mut self.ledger.turns[*place];
-            if turn.ended.is_none() {
+            turn.is_left = true;
+            if turn.runs_a_command {
                 turn.gap = Some(COPIED.to_owned());
             }
         }
@@ -245,6 +321,8 @@ impl<'a> Fold<'a> {
                 closing,
                 ended,
                 gap,
+                runs_a_command: false,
+                is_left: false,
             });
             self.ledger.turns.len() - 1
         });

@@ -50,6 +50,10 @@ struct Turn {
     results: Vec<(Sequence, Moment)>,
     /// The result of its last command, or the start of one that runs.
     last_command: Option<Moment>,
+    runs_a_command: bool,
+    /// It was open when its session was copied, so it will never end.
+    is_left: bool,
+    /// When its survey began, in format 1.
     closing: Option<Moment>,
     ended: Option<Moment>,
     /// Why some of what its commands did may be missing.
@@ -69,7 +73,7 @@ impl Ledger {
 
     /// Whether a subsession has outlasted its root's turn, and may yet tell of changes.
     pub fn is_settling(&self) -> bool {
-        let open = || self.turns.iter().filter(|turn| turn.ended.is_none() && turn.gap.is_none());
+        let open = || self.turns.iter().filter(|turn| turn.ended.is_none() && !turn.is_left);
         open().next().is_some() && open().all(|turn| turn.within.is_some())
     }
 
@@ -82,8 +86,8 @@ impl Ledger {
     /// What may be missing of the changes in `whole` that came `after` a moment. The latest comes first.
     fn gaps(&self, whole: Option<TurnPlace>, after: Moment) -> Vec<String> {
         let mut gaps = BTreeMap::new();
-        for (place, Turn { id, last_command, ended, gap, .. }) in self.turns.iter().enumerate() {
-            let gap = gap.as_deref().or(ended.is_none().then_some("the turn has not ended"));
+        for (place, Turn { id, last_command, runs_a_command, gap, .. }) in self.turns.iter().enumerate() {
+            let gap = gap.as_deref().or(runs_a_command.then_some("one of them has not ended"));
             if let Some(gap) = gap.filter(|_| *last_command > Some(after) && self.is_part(place, whole)) {
                 let warning = format!("Not all that the commands of turn {id} did is recorded: {gap}");
                 gaps.insert((last_command, place), warning);

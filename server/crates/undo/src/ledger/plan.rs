@@ -103,7 +103,9 @@ impl Ledger {
 
     fn split_turn_warning(&self, to: Moment) -> Option<String> {
         let is_split = |turn: &&Turn| {
-            turn.results.first().is_some_and(|(_, first)| *first <= to) && turn.last_command > Some(to)
+            turn.closing.is_some()
+                && turn.results.first().is_some_and(|(_, first)| *first <= to)
+                && turn.last_command > Some(to)
         };
         let (id, to) = (&self.turns.iter().find(is_split)?.id, to.sequence);
         Some(format!(

@@ -20,6 +20,9 @@ pub struct Step {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
     Edit,
+    /// A command that was recorded.
+    Recorded,
+    /// A command, as far as a comparison can tell.
     Command,
     Revert,
 }
@@ -44,7 +47,7 @@ pub fn blame(steps: &[&Step], now: &Option<Digest>) -> Blame {
         let before = *versions.entry(&step.before).or_insert(Blame::SomeoneElse);
         let known = versions.get(&step.after).copied();
         let after = match step.author {
-            Author::Edit => before,
+            Author::Edit | Author::Recorded => before,
             Author::Command => before.max(Blame::Commands),
             // A version that is not known here is from before these steps, so it holds none of them.
             Author::Revert => known.unwrap_or(Blame::Agent),

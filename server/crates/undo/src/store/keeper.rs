@@ -2,17 +2,17 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_files::open;
-use sidekeep_protocol::facts::{Area, Changes, PathChange};
+use sidekeep_protocol::facts::{Area, Changes, Entry, EntryKind, PathChange};
 use sidekeep_protocol::{Digest, SessionId, TurnId};
 
 use super::loose::Staged;
 use super::rows::{self, Packed};
 use super::{Versions, quota};
-use crate::{content, limits};
+use crate::{content, limits, name};
 
 /// A transaction ends after this many versions or bytes, so that memory stays small and others get their turn.
 const BATCH_VERSIONS: usize = 4000;
@@ -70,6 +70,7 @@ pub struct Keeper<'a> {
     batch: Vec<Kept>,
     batch_bytes: usize,
     has_written: bool,
+    made_folders: Vec<PathBuf>,
     changes: Changes,
     /// The changes that are in neither `changes.files` nor a stored list yet.
     unlisted: Vec<PathChange>,
@@ -83,6 +84,7 @@ impl Versions {
             batch: Vec::new(),
             batch_bytes: 0,
             has_written: false,
+            made_folders: Vec::new(),
             changes: Changes::default(),
             unlisted: Vec::new(),
         }
@@ -133,6 +135,11 @@ impl Keeper<'_> {
 
     /// Adds a change to those that `finish` gives.
     pub fn list(&mut self, change: PathChange) -> io::Result<()> {
+        let is_folder =
+            |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| entry.kind == EntryKind::Folder);
+        if is_folder(&change.after) && !is_folder(&change.before) {
+            self.made_folders.push(name::decode(&change.path));
+        }
         let counts = &mut self.changes.counts;
         let count = match change.area {
             Area::Source => &mut counts.source,
@@ -151,13 +158,17 @@ impl Keeper<'_> {
     pub fn flush(&mut self) -> io::Result<()> {
         let batch = std::mem::take(&mut self.batch);
         self.batch_bytes = 0;
-        if batch.is_empty() {
+        let made_folders = std::mem::take(&mut self.made_folders);
+        if batch.is_empty() && made_folders.is_empty() {
             return Ok(());
         }
         self.has_written = true;
         let (folder, holder) = (self.versions.folder(), self.holder);
         self.versions.write(|db| {
             quota::open_turn(db, holder)?;
+            for made in made_folders {
+                rows::note_folder(db, &holder.session, made.as_os_str().as_encoded_bytes())?;
+            }
             for Kept { digest, area, is_free, body } in batch {
                 match body {
                     Body::Row(version) => rows::store(db, &version)?,

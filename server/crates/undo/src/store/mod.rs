@@ -2,7 +2,7 @@
 
 mod database;
 mod keeper;
-mod loose;
+pub mod loose;
 mod quota;
 pub mod rows;
 

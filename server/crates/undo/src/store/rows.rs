@@ -77,17 +77,20 @@ pub fn store(db: &Connection, version: &Packed) -> Result<()> {
 /// Content that is in a source file anywhere counts as source.
 pub fn hold(db: &Connection, holder: &Holder, digest: &Digest, area: Area, is_free: bool) -> Result<()> {
     let turn = holder.turn.as_ref().map(|turn| &turn.id.0);
-    let area = match area {
-        Area::Source => 0,
-        Area::Ignored => 1,
-        Area::Git => 2,
-    };
     db.prepare_cached(
         "INSERT INTO holds SELECT digest, ?2, clock, ?3, ?4, ?5 FROM versions, totals WHERE digest = ?1
          ON CONFLICT DO UPDATE SET used = excluded.used, turn = coalesce(?3, turn), area = min(area, ?4), is_free = ?5",
     )?
-    .execute(params![digest.0, holder.session.0, turn, area, is_free])?;
+    .execute(params![digest.0, holder.session.0, turn, area_number(area), is_free])?;
     Ok(())
+}
+
+pub fn area_number(area: Area) -> u8 {
+    match area {
+        Area::Source => 0,
+        Area::Ignored => 1,
+        Area::Git => 2,
+    }
 }
 
 /// Deletes the version, unless something still needs it.

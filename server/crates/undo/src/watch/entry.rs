@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use sidekeep_protocol::facts::Area;
 use sidekeep_protocol::{Digest, SessionId};
 
 use crate::content;
@@ -16,9 +17,11 @@ const GRANULARITY: i64 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Entry {
-    Folder,
-    /// It exists, and nothing is known of it or of what is under it: it is ignored, unreadable, special,
-    /// or past a limit. Without this, a file that ceased to be ignored would pass for new, and a revert
+    Folder {
+        mode: u32,
+    },
+    /// It exists, and nothing is known of it or of what is under it: it is a tool's output, unreadable,
+    /// special, or past a limit. Without this, a file that comes into view would pass for new, and a revert
     /// would delete it.
     Unlisted,
     /// Or a symbolic link.
@@ -31,35 +34,49 @@ pub struct FileEntry {
     pub stamp: i64,
     /// Whether it was old when it was read. A young file can change again and keep its stamp.
     pub is_settled: bool,
+    /// A link has none.
     pub mode: Option<u32>,
+    pub area: Area,
     /// Absent unless its content is stored.
     pub digest: Option<Digest>,
 }
 
 impl FileEntry {
     /// `now` is from before the content was read.
-    pub fn new(metadata: &Metadata, now: SystemTime) -> Self {
-        let mut stamp = DefaultHasher::new();
-        let times = [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()];
-        (metadata.ino(), metadata.len(), metadata.mode(), times).hash(&mut stamp);
+    pub fn new(metadata: &Metadata, area: Area, now: SystemTime) -> Self {
         let now = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
         Self {
-            stamp: stamp.finish().cast_signed(),
+            stamp: stamp(metadata, false),
             is_settled: metadata.ctime().saturating_add(GRANULARITY) < now,
             mode: content::mode(metadata),
+            area,
             digest: None,
         }
     }
 }
 
+/// Linking a file changes the time of its last change, so that is left out for one that is kept by a link.
+pub fn stamp(metadata: &Metadata, is_kept_by_link: bool) -> i64 {
+    let mut stamp = DefaultHasher::new();
+    let changed = (!is_kept_by_link).then(|| [metadata.ctime(), metadata.ctime_nsec()]);
+    (metadata.ino(), metadata.len(), metadata.mode(), metadata.mtime(), metadata.mtime_nsec(), changed)
+        .hash(&mut stamp);
+    stamp.finish().cast_signed()
+}
+
 impl Entry {
-    /// From the columns `path, kind, stamp, settled, mode, digest`.
+    /// From the columns `path, kind, stamp, settled, mode, digest`. The kind of a file is 2 plus its area.
     pub fn from_row(row: &Row) -> rusqlite::Result<Option<Self>> {
         Ok(match row.get::<_, Option<u8>>(1)? {
             None => None,
-            Some(0) => Some(Self::Folder),
+            Some(0) => Some(Self::Folder { mode: row.get(4)? }),
             Some(1) => Some(Self::Unlisted),
-            Some(_) => Some(Self::File(FileEntry {
+            Some(kind) => Some(Self::File(FileEntry {
+                area: match kind {
+                    2 => Area::Source,
+                    3 => Area::Ignored,
+                    _ => Area::Git,
+                },
                 stamp: row.get(2)?,
                 is_settled: row.get(3)?,
                 mode: row.get(4)?,
@@ -93,16 +110,18 @@ impl Entry {
         let null = rusqlite::types::Null;
         match entry {
             None => db.prepare_cached("DELETE FROM tree WHERE path = ?")?.execute([path])?,
-            Some(Self::Folder) => replace.execute(params![path, 0, null, null, null, null])?,
+            Some(Self::Folder { mode }) => replace.execute(params![path, 0, null, null, mode, null])?,
             Some(Self::Unlisted) => replace.execute(params![path, 1, null, null, null, null])?,
-            Some(Self::File(FileEntry { stamp, is_settled, mode, digest })) => replace.execute(params![
-                path,
-                2,
-                stamp,
-                is_settled,
-                mode,
-                digest.as_ref().map(|digest| &digest.0)
-            ])?,
+            Some(Self::File(FileEntry { stamp, is_settled, mode, area, digest })) => {
+                replace.execute(params![
+                    path,
+                    2 + rows::area_number(*area),
+                    stamp,
+                    is_settled,
+                    mode,
+                    digest.as_ref().map(|digest| &digest.0)
+                ])?
+            }
         };
         match replaced {
             Some(Self::File(FileEntry { digest: Some(digest), .. })) => rows::release(db, &digest.0),

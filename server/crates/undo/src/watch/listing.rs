@@ -1,22 +1,23 @@
 //! Lists a workspace without reading a file.
 
-use std::collections::HashMap;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Instant, SystemTime};
+use std::collections::{HashMap, VecDeque};
+use std::fs::DirEntry;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use ignore::{DirEntry, WalkState};
-use parking_lot::Mutex;
-use sidekeep_files::ignoring;
+use sidekeep_files::areas::Areas;
+use sidekeep_files::limits::FILE as LARGEST_FILE;
+use sidekeep_protocol::facts::Area;
 use tokio_util::sync::CancellationToken;
 
-use super::entry::FileEntry;
-use crate::limits;
+use super::entry::stamp;
+use crate::{content, limits};
 
 pub enum Listed {
-    Folder,
+    Folder { mode: u32 },
     Unlisted,
-    File { stamp: i64, size: u64 },
+    File { stamp: i64, size: u64, mode: Option<u32>, area: Area },
 }
 
 pub struct Listing {
@@ -26,67 +27,70 @@ pub struct Listing {
     pub is_cut: bool,
 }
 
-struct Lister<'a> {
-    root: &'a Path,
-    left_out: Option<&'a Path>,
-    room: usize,
-    names: Mutex<HashMap<Box<[u8]>, Listed>>,
-    is_cut: AtomicBool,
+/// Whether a comparison keeps such a file, if it has the time and the room.
+pub fn is_covered(path: &Path, area: Area, size: u64) -> bool {
+    match area {
+        Area::Source => size <= LARGEST_FILE as u64,
+        Area::Ignored => size <= limits::COMPARED_IGNORED,
+        Area::Git => size <= LARGEST_FILE as u64 || is_a_large_pack(path, area, size),
+    }
 }
 
-/// Lists at most `room` names. Every name in a listed folder is there, if only as `Unlisted`, so a name
-/// that is missing from one does not exist.
+/// Git never changes one in place, and itself shares them between clones by hard links, so a link can keep it.
+pub fn is_a_large_pack(path: &Path, area: Area, size: u64) -> bool {
+    area == Area::Git
+        && size > LARGEST_FILE as u64
+        && path.parent().is_some_and(|it| it.ends_with("objects/pack"))
+}
+
+/// Lists at most `room` names, with source folders first. Every name in a listed folder is there, if only as
+/// `Unlisted`, so a name that is missing from one does not exist.
 pub fn list(root: &Path, left_out: Option<&Path>, room: usize, cancel: &CancellationToken) -> Listing {
     let deadline = Instant::now() + limits::LISTING_TIME;
-    let lister = Lister { root, left_out, room, names: Mutex::default(), is_cut: AtomicBool::new(false) };
-    ignoring::unignored(root).build_parallel().run(|| {
-        Box::new(|entry| {
-            if cancel.is_cancelled() || Instant::now() >= deadline {
-                lister.is_cut.store(true, Ordering::Relaxed);
-                return WalkState::Quit;
-            }
-            entry.map_or(WalkState::Continue, |entry| lister.visit(&entry))
-        })
-    });
-    Listing { names: lister.names.into_inner(), is_cut: lister.is_cut.into_inner() }
+    let (mut listing, mut areas) = (Listing { names: HashMap::new(), is_cut: false }, Areas::new(root));
+    // Folders of source, of git and of ignored files, each with its mode.
+    let mut ahead = [VecDeque::from([(PathBuf::new(), 0)]), VecDeque::new(), VecDeque::new()];
+    while let Some((folder, mode)) = ahead.iter_mut().find_map(VecDeque::pop_front) {
+        if cancel.is_cancelled() || Instant::now() >= deadline {
+            listing.is_cut = true;
+            break;
+        }
+        let absolute = root.join(&folder);
+        if Some(absolute.as_path()) == left_out || areas.is_output(&folder) {
+            continue;
+        }
+        let children = absolute.read_dir().and_then(|children| children.take(room).collect());
+        let Ok::<Vec<DirEntry>, _>(children) = children else { continue };
+        if listing.names.len() + children.len() >= room {
+            listing.is_cut = true;
+            continue;
+        }
+        for child in children {
+            let path = folder.join(child.file_name());
+            let listed = match child.metadata() {
+                Ok(found) if found.is_dir() => {
+                    let queue = match areas.of(&path, true) {
+                        Area::Source => 0,
+                        Area::Git => 1,
+                        Area::Ignored => 2,
+                    };
+                    ahead[queue].push_back((path.clone(), found.mode() & 0o7777));
+                    Listed::Unlisted
+                }
+                Ok(found) if found.is_file() || found.is_symlink() => {
+                    let (area, size) = (areas.of(&path, false), found.len());
+                    let stamp = stamp(&found, is_a_large_pack(&path, area, size));
+                    Listed::File { stamp, size, mode: content::mode(&found), area }
+                }
+                _ => Listed::Unlisted,
+            };
+            listing.names.insert(key(&path), listed);
+        }
+        listing.names.insert(key(&folder), Listed::Folder { mode });
+    }
+    listing
 }
 
-impl Lister<'_> {
-    fn visit(&self, entry: &DirEntry) -> WalkState {
-        let path = entry.path();
-        if entry.file_type().is_some_and(|kind| kind.is_dir()) {
-            return self.add_folder(path).map_or(WalkState::Skip, |()| WalkState::Continue);
-        }
-        if let Ok(metadata) = entry.metadata()
-            && (metadata.is_file() || metadata.is_symlink())
-        {
-            let stamp = FileEntry::new(&metadata, SystemTime::UNIX_EPOCH).stamp;
-            let name = self.name(path);
-            self.names.lock().insert(name, Listed::File { stamp, size: metadata.len() });
-        }
-        WalkState::Continue
-    }
-
-    /// The walk visits a folder before what is in it, and does not tell what it ignores.
-    fn add_folder(&self, folder: &Path) -> Option<()> {
-        if Some(folder) == self.left_out {
-            return None;
-        }
-        let children = folder.read_dir().ok()?.take(self.room);
-        let children: Vec<_> =
-            children.map(|child| Some(self.name(&child.ok()?.path()))).collect::<Option<_>>()?;
-        let mut names = self.names.lock();
-        if names.len() + children.len() >= self.room {
-            self.is_cut.store(true, Ordering::Relaxed);
-            return None;
-        }
-        names.extend(children.into_iter().map(|child| (child, Listed::Unlisted)));
-        names.insert(self.name(folder), Listed::Folder);
-        Some(())
-    }
-
-    fn name(&self, path: &Path) -> Box<[u8]> {
-        let inside = &path.as_os_str().as_encoded_bytes()[self.root.as_os_str().len()..];
-        inside.strip_prefix(b"/").unwrap_or(inside).into()
-    }
+fn key(path: &Path) -> Box<[u8]> {
+    path.as_os_str().as_encoded_bytes().into()
 }

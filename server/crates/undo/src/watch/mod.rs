@@ -1,50 +1,50 @@
-//! Finds what changed while a turn's commands ran: a baseline before the first, a survey at the turn's end.
+//! The comparing back end: a baseline of the workspace before a call, and a second scan after it.
 
+mod compare;
 mod entry;
 mod listing;
 mod scan;
-mod survey;
+mod uncovered;
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, params};
 use sidekeep_files::location;
-use sidekeep_protocol::{SessionId, TurnId};
-pub use survey::Survey;
+use sidekeep_protocol::facts::{Changes, PathChange};
+use sidekeep_protocol::{Sequence, SessionId};
 use tokio_util::sync::CancellationToken;
 
 use self::scan::Scan;
 use crate::store::{Result, rows};
-use crate::{Versions, limits};
+use crate::{Holder, Versions, limits};
 
 /// How often a scan that waits for another looks whether it is still wanted.
 const PATIENCE: Duration = Duration::from_millis(50);
 
 impl Versions {
-    /// It is called before every command, and does nothing if the turn has its baseline already, also from
+    /// It does nothing if the call has its baseline already, from
     /// before a crash. If it is cancelled, it takes none.
     pub fn take_baseline(
         &self,
         session: &SessionId,
-        turn: &TurnId,
+        call: Sequence,
         root: &Path,
         cancel: &CancellationToken,
     ) -> io::Result<()> {
-        self.take_baseline_of(limits::NAMES, session, turn, root, cancel)
+        self.take_baseline_of(limits::NAMES, session, call, root, cancel)
     }
 
     pub(crate) fn take_baseline_of(
         &self,
         names: usize,
         session: &SessionId,
-        turn: &TurnId,
+        call: Sequence,
         root: &Path,
         cancel: &CancellationToken,
     ) -> io::Result<()> {
-        if self.baseline(session, turn)?.is_some() {
+        if self.baseline(session, call)?.is_some() {
             return Ok(());
         }
         let mut attempts = std::iter::repeat(()).take_while(|()| !cancel.is_cancelled());
@@ -54,38 +54,47 @@ impl Versions {
         self.write(|db| set_baseline(db, session, None, false))?;
         let is_cut = self.scan(Scan { versions: self, root, cancel, catches_up: true }, names)?;
         if !cancel.is_cancelled() {
-            self.write(|db| set_baseline(db, session, Some(turn), is_cut))?;
+            self.write(|db| set_baseline(db, session, Some(call), is_cut))?;
         }
-        self.enforce_quota().map(drop)
+        Ok(())
     }
 
-    /// Each file's way from the baseline to now. Those in `also` are given even if they are unchanged, where
-    /// both ends are known.
-    pub fn survey(&self, session: &SessionId, turn: &TurnId, root: &Path, also: &BTreeSet<String>) -> Survey {
+    /// What has changed since the call's baseline, but for the changes that `is_someone_elses`.
+    pub fn compare(
+        &self,
+        holder: &Holder,
+        call: Sequence,
+        root: &Path,
+        is_someone_elses: impl Fn(&PathChange) -> bool,
+    ) -> Changes {
         let attempt = || {
-            let none = || io::Error::other("no baseline was taken before the commands");
-            let was_cut = self.baseline(session, turn)?.ok_or_else(none)?;
+            let none = || io::Error::other("the workspace was not looked at before the call");
+            let was_cut = self.baseline(&holder.session, call)?.ok_or_else(none)?;
             let _alone = self.scanning().lock();
             let scan = Scan { versions: self, root, cancel: &CancellationToken::new(), catches_up: false };
             let is_cut = self.scan(scan, limits::NAMES)?;
-            self.write(|db| survey::compare(db, session, also, was_cut || is_cut))
+            let mut changes = self.read(|db| compare::differences(db, &holder.session, root))?;
+            changes.retain(|change| !is_someone_elses(change));
+            compare::keep(self.keeper(holder), changes, root, was_cut || is_cut)
         };
-        attempt().unwrap_or_else(|error| Survey { files: Vec::new(), incomplete: Some(error.to_string()) })
+        let changes = attempt()
+            .unwrap_or_else(|error| Changes { incomplete: Some(error.to_string()), ..Changes::default() });
+        Changes { uncertain: true, ..changes }
     }
 
-    /// The survey must be in the journal first. A baseline that stays is replaced by the session's next.
-    pub fn drop_baseline(&self, session: &SessionId, turn: &TurnId) {
-        let dropped = self.update(|db| match find_baseline(db, session, turn)? {
+    /// What the comparison found must be stored first. A baseline that stays is replaced by the session's next.
+    pub fn drop_baseline(&self, session: &SessionId, call: Sequence) {
+        let dropped = self.update(|db| match find_baseline(db, session, call)? {
             Some(_) => set_baseline(db, session, None, false),
             None => Ok(()),
         });
-        if let Err(error) = dropped.and_then(|()| self.enforce_quota()) {
+        if let Err(error) = dropped {
             tracing::warn!("a baseline stays: {error}");
         }
     }
 
-    fn baseline(&self, session: &SessionId, turn: &TurnId) -> io::Result<Option<bool>> {
-        self.read(|db| find_baseline(db, session, turn))
+    fn baseline(&self, session: &SessionId, call: Sequence) -> io::Result<Option<bool>> {
+        self.read(|db| find_baseline(db, session, call))
     }
 
     /// Whether a limit cut the listing short.
@@ -108,17 +117,18 @@ pub fn forget(db: &Connection, session: &SessionId) -> Result<()> {
     Ok(())
 }
 
-/// If the turn has one, whether its listing was cut short.
-fn find_baseline(db: &Connection, session: &SessionId, turn: &TurnId) -> Result<Option<bool>> {
+/// If the call has one, whether its listing was cut short.
+fn find_baseline(db: &Connection, session: &SessionId, call: Sequence) -> Result<Option<bool>> {
     let mut select = db.prepare_cached("SELECT is_cut FROM watchers WHERE session = ? AND turn = ?")?;
-    Ok(select.query_row([&session.0, &turn.0], |row| row.get(0)).optional()?)
+    Ok(select.query_row([&session.0, &call.to_string()], |row| row.get(0)).optional()?)
 }
 
-/// Makes the tree as it is the baseline of `turn`, in the place of any other that the session has.
-fn set_baseline(db: &Connection, session: &SessionId, turn: Option<&TurnId>, is_cut: bool) -> Result<()> {
+/// Makes the tree as it is the baseline of `call`, in the place of any other that the session has.
+/// The column for the call is named `turn`.
+fn set_baseline(db: &Connection, session: &SessionId, call: Option<Sequence>, is_cut: bool) -> Result<()> {
     db.execute(
         "REPLACE INTO watchers VALUES (?, ?, ?)",
-        params![session.0, turn.map(|turn| &turn.0), is_cut],
+        params![session.0, call.map(|call| call.to_string()), is_cut],
     )?;
     rows::release_deleted(db, "DELETE FROM earlier WHERE session = ? RETURNING digest", session)
 }

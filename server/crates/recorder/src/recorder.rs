@@ -1,0 +1,172 @@
+//! The runner's handle on a recording: it starts the command under the filter, and ends the recording after it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::{Deserialize, Serialize};
+use sidekeep_host::os::calls::{Beneath, Listener, Operation};
+use sidekeep_undo::{Holder, Versions};
+
+use crate::listen::Listening;
+use crate::{NoRoom, Recording};
+
+/// What a recorder needs to know.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Order {
+    pub root: PathBuf,
+    pub recording: Recording,
+    /// The folder of the undo store.
+    pub store: PathBuf,
+    pub quota: u64,
+    pub holder: Holder,
+    pub is_background: bool,
+}
+
+impl Order {
+    pub(crate) fn versions(&self) -> Versions {
+        let versions = Versions::new(self.store.clone());
+        versions.set_quota(self.quota);
+        versions
+    }
+}
+
+pub struct Recorder {
+    filtered: FilteredThread,
+    listening: JoinHandle<io::Result<Option<NoRoom>>>,
+    recording: Recording,
+    shared: Arc<Shared>,
+}
+
+/// What the runner's thread and the recorder's tell each other.
+#[derive(Default)]
+pub(crate) struct Shared {
+    is_ending: AtomicBool,
+    time_paused: Mutex<Duration>,
+    made_folders: Mutex<Vec<PathBuf>>,
+}
+
+/// A filter binds only the thread that installs it, so the rest of the process stays free to keep files.
+struct FilteredThread {
+    commands: mpsc::Sender<Command>,
+    children: mpsc::Receiver<io::Result<Child>>,
+}
+
+impl Recorder {
+    pub fn start(order: Order) -> io::Result<Self> {
+        let (filtered, listener) = FilteredThread::start()?;
+        let (recording, shared) = (order.recording.clone(), Arc::new(Shared::default()));
+        let (began, has_begun) = mpsc::channel();
+        let its_shared = shared.clone();
+        let listening = thread::Builder::new().spawn(move || {
+            let listening = Listening::begin(order, listener, its_shared)?;
+            began.send(()).ok();
+            listening.run()
+        })?;
+        match has_begun.recv() {
+            Ok(()) => Ok(Self { filtered, listening, recording, shared }),
+            Err(_) => Err(join(listening).err().unwrap_or_else(lost_thread)),
+        }
+    }
+
+    /// The command is dropped once it has started, with any descriptors that it holds.
+    pub fn spawn(&self, command: Command) -> io::Result<Child> {
+        self.filtered.spawn(command)
+    }
+
+    /// How long the command has waited for a person's answer.
+    pub fn time_paused(&self) -> Duration {
+        *self.shared.time_paused.lock()
+    }
+
+    /// For when the command has ended. `made_folders` were made for it, and are relative to the root.
+    /// It gives the first change that was refused for lack of room.
+    pub fn finish(self, made_folders: Vec<PathBuf>) -> io::Result<Option<NoRoom>> {
+        *self.shared.made_folders.lock() = made_folders;
+        self.shared.is_ending.store(true, Ordering::SeqCst);
+        self.recording.ring()?;
+        join(self.listening)
+    }
+}
+
+impl Shared {
+    pub fn is_ending(&self) -> bool {
+        self.is_ending.load(Ordering::SeqCst)
+    }
+
+    pub fn add_time_paused(&self, time: Duration) {
+        *self.time_paused.lock() += time;
+    }
+
+    pub fn take_made_folders(&self) -> Vec<PathBuf> {
+        std::mem::take(&mut self.made_folders.lock())
+    }
+}
+
+impl FilteredThread {
+    fn start() -> io::Result<(Self, Listener)> {
+        let (commands, to_spawn) = mpsc::channel::<Command>();
+        let (spawned, children) = mpsc::channel();
+        let (installed, listener) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            installed.send(Listener::install()).ok();
+            for mut command in to_spawn {
+                let child = command.spawn();
+                drop(command);
+                spawned.send(child).ok();
+            }
+        })?;
+        Ok((Self { commands, children }, listener.recv().map_err(|_| lost_thread())??))
+    }
+
+    fn spawn(&self, command: Command) -> io::Result<Child> {
+        self.commands.send(command).map_err(|_| lost_thread())?;
+        self.children.recv().map_err(|_| lost_thread())?
+    }
+}
+
+/// Tries whether this machine lets a command be recorded. `sandbox` is the command line to which a program is
+/// added. The error says why not.
+pub fn probe(mut sandbox: Command) -> Result<(), String> {
+    const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
+    let trial = || {
+        let (filtered, listener) = FilteredThread::start()?;
+        let everything = Beneath::open(Path::new("/"))?;
+        everything.locate(Path::new("dev/null"))?;
+        sandbox.args(["/bin/sh", "-c", ": > /dev/null"]);
+        sandbox.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut child, mut saw_the_write) = (filtered.spawn(sandbox)?, false);
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok::<_, io::Error>(status.success() && saw_the_write);
+            }
+            let has_call = poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&GLANCE)) == Ok(1);
+            if has_call && let Some(call) = listener.receive()? {
+                let operation = listener.operation(&call, &everything);
+                saw_the_write |= operation == Ok(Some(Operation::Write("dev/null".into())));
+                listener.answer(call, operation.map(drop));
+            }
+        }
+    };
+    match trial() {
+        Ok(true) => Ok(()),
+        Ok(false) => {
+            Err("this system does not let Sidekeep look at the calls of a sandboxed command".to_owned())
+        }
+        Err(error) => Err(format!("a seccomp listener cannot be used here ({error})")),
+    }
+}
+
+fn join<T>(thread: JoinHandle<io::Result<T>>) -> io::Result<T> {
+    thread.join().map_err(|_| lost_thread())?
+}
+
+fn lost_thread() -> io::Error {
+    io::Error::other("a thread of the recorder has ended")
+}

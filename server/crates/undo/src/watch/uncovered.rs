@@ -1,0 +1,44 @@
+//! Finds what a comparison could not bring back, among the things that a command is about to delete.
+
+use std::path::{Path, PathBuf};
+
+use sidekeep_files::areas::Areas;
+use sidekeep_protocol::facts::Area;
+
+use super::listing::is_covered;
+use crate::{Versions, limits, name};
+
+impl Versions {
+    /// The first file at or under one of `targets` that would be lost, with its size. They are absolute paths.
+    pub fn first_uncovered(
+        &self,
+        root: &Path,
+        targets: Vec<PathBuf>,
+        only_ignored: bool,
+    ) -> Option<(String, u64)> {
+        let (mut areas, mut ahead) = (Areas::new(root), targets);
+        let (mut room, mut names) = (self.quota() / 2, 0);
+        while let Some(path) = ahead.pop() {
+            let (Ok(inside), Ok(found)) = (path.strip_prefix(root), path.symlink_metadata()) else {
+                continue;
+            };
+            names += 1;
+            if found.is_dir() {
+                let is_within_output = inside.ancestors().any(|folder| areas.is_output(folder));
+                let children = path.read_dir().into_iter().flatten().flatten().filter(|_| !is_within_output);
+                ahead.extend(children.map(|child| child.path()));
+                continue;
+            }
+            let (area, size) = (areas.of(inside, false), found.len());
+            if only_ignored && area != Area::Ignored {
+                continue;
+            }
+            match room.checked_sub(size).filter(|_| is_covered(inside, area, size) && names < limits::NAMES) {
+                Some(left) => room = left,
+                None if inside.ancestors().skip(1).any(|folder| areas.is_output(folder)) => {}
+                None => return Some((name::encode(inside.as_os_str().as_encoded_bytes()), size)),
+            }
+        }
+        None
+    }
+}

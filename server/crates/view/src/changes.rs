@@ -1,0 +1,35 @@
+//! What a command changed, on its step or as a note of its own.
+
+use sidekeep_protocol::Record;
+use sidekeep_protocol::facts::Changes;
+use sidekeep_protocol::transcript::{Block, BlockKind, Item, Tone, Topic};
+
+use crate::files::ChangedFiles;
+use crate::note::note;
+
+/// A batch that changed only git's own files is not worth a line.
+pub(crate) fn of_a_background_command(record: &Record, id: &str, changes: &Changes) -> Option<Item> {
+    let mut item = note(record, Topic::Change, "The background command", &format!("{id} changed files"));
+    show(&mut item, changes);
+    (!item.files.is_empty() || !item.body.is_empty()).then_some(item)
+}
+
+pub(crate) fn show(item: &mut Item, changes: &Changes) {
+    let mut files = ChangedFiles::default();
+    files.add_changes(changes);
+    files.show_on(item);
+    let incomplete =
+        changes.incomplete.iter().map(|why| format!("Not all that it changed can be undone: {why}."));
+    let evicted = changes.evicted_bytes.iter().map(|bytes| {
+        format!(
+            "To stay within journal.undo_quota, undo dropped {} of versions from earlier turns.",
+            bytesize::ByteSize(*bytes)
+        )
+    });
+    for warning in incomplete.chain(evicted) {
+        item.body.push(Block::new(BlockKind::Text, warning));
+        if item.tone != Tone::Bad {
+            item.tone = Tone::Warning;
+        }
+    }
+}
