@@ -23,6 +23,7 @@ mod size;
 mod tenfold;
 mod tree;
 mod trial;
+mod undo;
 mod upkeep;
 mod workload;
 
@@ -48,6 +49,8 @@ const MEASUREMENTS: &[(&str, Measure)] = &[
     ("crowd", crowd::measure),
     ("delegation", delegation::measure),
     ("tree", tree::measure),
+    ("builds", undo::builds),
+    ("deletion", undo::deletion),
     ("size", size::measure),
     ("attach", attach::measure),
     ("query", query::measure),

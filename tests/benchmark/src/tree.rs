@@ -1,8 +1,8 @@
 //! Searching, starting a turn and running commands in a very large workspace.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use scripted_model::Reply;
 use serde_json::json;
@@ -18,11 +18,10 @@ use crate::trial::{Running, Trial};
 const RUNS: usize = 7;
 /// Each has too few matches for `grep` to stop early.
 const PATTERNS: [(&str, &str); 2] = [("a word", "VALUE_4321_7"), ("a pattern", r"[A-Z]+_4\d21_\d+: u32 = 0")];
-/// Undo reads a file at every scan until it is this old.
-const FRESHNESS: Duration = Duration::from_secs(3);
-/// Targets in ms: for a step that must not look at the whole tree, and for one that does.
+/// The target in ms for a step that must not look at the whole tree.
 const UNNOTICED: f64 = 100.0;
-const ONE_SCAN: f64 = 1000.0;
+/// How much longer than any other the very first command may take, in ms.
+const FIRST_COMMAND: f64 = 50.0;
 
 pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let (agent, files) = (Sidekeep(&bench.binary), bench.scaled(100_000));
@@ -37,15 +36,16 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let turns = (0..=RUNS).map(|_| turn(&mut running)).collect::<Result<Vec<_>>>()?;
     let later = |part: fn(&Turn) -> Duration| median_ms(turns[1..].iter().map(part).collect());
     report.at_most("There, from a prompt to its model request", later(|turn| turn.start), "ms", UNNOTICED);
-    report.figure("… the first command ever, before which undo reads the files", ms(turns[0].first), "ms");
-    report.at_most("… a later turn's first command", later(|turn| turn.first), "ms", ONE_SCAN);
-    report.at_most("… its second command", later(|turn| turn.second), "ms", UNNOTICED);
-    report.at_most("… from its answer to its end", later(|turn| turn.end), "ms", ONE_SCAN);
+    let other = later(|turn| turn.second);
+    report.at_most("… the first command ever", ms(turns[0].first), "ms", other + FIRST_COMMAND);
+    report.at_most("… a later turn's first command", later(|turn| turn.first), "ms", UNNOTICED);
+    report.at_most("… its second command", other, "ms", UNNOTICED);
+    report.at_most("… from its answer to its end", later(|turn| turn.end), "ms", UNNOTICED);
     Ok(())
 }
 
 /// Files of about 1 KB, 20 in a folder.
-fn plant(root: &Path, files: usize) -> Result<()> {
+pub fn plant(root: &Path, files: usize) -> Result<()> {
     for file in 0..files {
         let folder = root.join(format!("package_{}/module_{}", file / 1000, file / 20));
         fs::create_dir_all(&folder)?;
@@ -53,7 +53,6 @@ fn plant(root: &Path, files: usize) -> Result<()> {
         fs::write(folder.join(format!("file_{file}.rs")), (0..25).map(line).collect::<String>())?;
     }
     rustix::fs::syncfs(fs::File::open(root)?)?;
-    thread::sleep(FRESHNESS);
     Ok(())
 }
 

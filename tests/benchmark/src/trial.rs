@@ -71,6 +71,12 @@ impl Running<'_> {
         mock.play(replies, || agent.turn(&mut self.front, &self.session))
     }
 
+    /// One of Sidekeep's own methods, for this session.
+    pub fn call(&mut self, method: &str, mut params: Value) -> Result<Value> {
+        params["sessionId"] = self.session.clone();
+        self.front.call(method, params)
+    }
+
     /// A turn that reads so many files, one in each step.
     pub fn read(&mut self, files: usize) -> Result<Vec<Exchange>> {
         let agent = self.trial.agent;

@@ -64,8 +64,7 @@ pub fn ends_turn(message: &Value) -> Result<bool> {
     let is_end = payload["state"] == "turn_ended";
     let is_fine = match event["event_type"].as_str().unwrap_or_default() {
         "ToolStarted" => payload["access"]["confinement"] == "sandboxed",
-        "ToolResult" => payload["status"] == "ok",
-        "FilesChanged" => payload.get("incomplete").is_none(),
+        "ToolResult" => payload["status"] == "ok" && payload["changes"].get("incomplete").is_none(),
         "ApprovalRequested" => false,
         _ => !is_end || payload["outcome"] == "succeeded",
     };
