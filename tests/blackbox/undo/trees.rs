@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::harness::{
-    Gate, Reply, assert_contains, brief, done_report, kind, only, reply_done, reply_spawn, wait_for, with,
+    Gate, Reply, assert_contains, brief, done_report, kind, payloads, reply_done, reply_spawn, wait_for, with,
 };
 
 fn replies<const N: usize>(calls: [Call; N]) -> Vec<Reply> {
@@ -115,13 +115,8 @@ fn an_edit_stays_exact_though_a_siblings_and_the_roots_commands_ran_around_it() 
     latch.open();
     let (nodes, root) = (agent.settle(), agent.session.clone());
 
-    for surveyor in [&root, &nodes[0]] {
-        let events = project.events(surveyor);
-        let seen = crate::harness::payloads(&events, "ToolResult")
-            .into_iter()
-            .map(|result| &result["changes"]["files"]);
-        assert_contains(&seen.map(Value::to_string).collect::<String>(), "b/edited");
-    }
+    let events = project.events(&nodes[0]);
+    assert_contains(&payloads(&events, "ToolResult")[0]["changes"].to_string(), "b/edited");
     assert_eq!(agent.changed(&root, &Value::Null), ["a/built?", "b/edited", "b/new"]);
     assert_eq!(agent.changed(&nodes[0], &Value::Null), ["a/built?"]);
     let built = agent.call("diff", json!({"paths": ["a"]}))["files"][0]["diff"].take();

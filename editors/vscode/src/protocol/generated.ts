@@ -65,6 +65,11 @@ export type Access =
       kind: "branch";
       from: string;
       to: string;
+    }
+  | {
+      kind: "unkept";
+      path: string;
+      size: number;
     };
 /**
  * Where a path leads, once symbolic links are followed.
@@ -346,6 +351,16 @@ export type SessionEvent =
       command: string;
     }
   | {
+      state: "background_changed";
+      id: string;
+      batch: number;
+      /**
+       * The changes were made before this event, though they are told after it.
+       */
+      before?: Sequence | null;
+      changes: Changes;
+    }
+  | {
       state: "background_ended";
       id: string;
       /**
@@ -387,6 +402,11 @@ export type SessionEvent =
   | {
       state: "unknown";
     };
+/**
+ * The parts of a workspace that undo tells apart.
+ */
+export type Area = "source" | "ignored" | "git";
+export type EntryKind = ("file" | "link" | "folder") | "pipe";
 export type Origin = ("person" | "service") | "brief" | "report";
 /**
  * From the loosest to the strictest.
@@ -1827,6 +1847,66 @@ export interface Notice {
  * The service was stopped on purpose.
  */
 export interface Stopping {}
+export interface Changes {
+  /**
+   * The first changes, with source files ahead of the others. A path comes twice if someone else changed it in between.
+   */
+  files?: PathChange[];
+  /**
+   * The rest, as versions in the undo store. Each holds a JSON array of changes.
+   */
+  more?: Digest[];
+  counts: ChangeCounts;
+  /**
+   * They were found by comparing, so some may be someone else's.
+   */
+  uncertain?: boolean;
+  /**
+   * Why some changes may be missing, or cannot be undone.
+   */
+  incomplete?: string | null;
+  /**
+   * The size of the versions from earlier turns that were dropped to make room.
+   */
+  evicted_bytes?: number | null;
+}
+/**
+ * A rename is two of these: a deletion and a creation with the same version.
+ */
+export interface PathChange {
+  path: string;
+  area: Area;
+  /**
+   * Absent if nothing had this name.
+   */
+  before?: Entry | null;
+  /**
+   * Absent if it was deleted.
+   */
+  after?: Entry | null;
+}
+/**
+ * What a name holds.
+ */
+export interface Entry {
+  kind: EntryKind;
+  /**
+   * The content of a file or the target of a link. It is absent for a file whose content is not known.
+   */
+  version?: Digest | null;
+  /**
+   * The permission bits. A link has none.
+   */
+  mode?: number | null;
+}
+/**
+ * How many changes each area has, listed or not. A folder does not count.
+ */
+export interface ChangeCounts {
+  source: number;
+  ignored: number;
+  git: number;
+}
 export interface Ending {
   outcome: Outcome;
   reason?: Reason | null;
@@ -2092,6 +2172,10 @@ export interface ToolResult {
    */
   images?: string[];
   /**
+   * What a command or an MCP tool changed in the workspace, and what undo dropped to make room for the call.
+   */
+  changes?: Changes | null;
+  /**
    * What the rules denied.
    */
   access?: Access | null;
@@ -2161,7 +2245,7 @@ export interface Checkpoint {
 }
 /**
  * What changed between a turn's first command and its end, and was not done by `write` or `edit`. It may
- * be someone else's work.
+ * be someone else's work. This is of format 1: a call's result now has its own changes.
  */
 export interface FilesChanged {
   files: CommandChange[];

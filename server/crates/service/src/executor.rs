@@ -151,6 +151,9 @@ pub enum Report {
 #[derive(Clone)]
 pub struct Assignment {
     pub ticket: Ticket,
+    /// The session's open turn, by which the simulation tells one reply from another.
+    #[cfg(test)]
+    pub turn: Option<TurnId>,
     pub root: PathBuf,
     pub config: Arc<Config>,
     /// The environment of the client that asked for the turn.

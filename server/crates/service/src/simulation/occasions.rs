@@ -38,7 +38,7 @@ const OF_A_SESSION: &[&str] = &[
     "compaction that keeps a revert",
     "compaction that keeps a summary",
     "fork",
-    "survey",
+    "change by a command",
     "background command",
     "question of a running call",
 ];
@@ -129,7 +129,7 @@ fn of_event(record: &Record, stream: &Stream) -> Vec<String> {
                 Fact::SessionEvent(SessionEvent::Silent) => "silent child",
                 Fact::SessionEvent(SessionEvent::BackgroundStarted { .. }) => "background command",
                 Fact::QuestionAsked(_) => "question",
-                Fact::FilesChanged(_) => "survey",
+                Fact::ToolResult(result) if result.changes.is_some() => "change by a command",
                 Fact::ReplyCut(_) => "cut reply",
                 Fact::NodeClosed(closed) => closed.status.name(),
                 Fact::NodeSpawned(node) if node.brief.continues.is_some() => "successor",

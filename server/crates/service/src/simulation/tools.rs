@@ -1,9 +1,9 @@
 //! Tools that do, by a number, whatever real ones might. Zero is always the plain way.
 
 use sidekeep_domain::{Ask, Intent, ToolOutcome, digest};
-use sidekeep_engine::{Clearance, Input, Job, Watch};
+use sidekeep_engine::{Clearance, Input, Job};
 use sidekeep_protocol::SessionId;
-use sidekeep_protocol::facts::{Access, FileDelta, FileSeen, FilesChanged, Inquiry, Place};
+use sidekeep_protocol::facts::{Access, ChangeCounts, Changes, FileDelta, FileSeen, Inquiry, Place};
 
 use super::model;
 
@@ -34,6 +34,11 @@ pub fn result(id: &SessionId, job: &Job, choice: usize) -> Input {
         1 => ToolOutcome { output, exit_code: Some(1), ..ToolOutcome::error("it failed") },
         // A command that runs on has no exit code yet.
         _ if job.params["background"] == true => ToolOutcome::ok(output),
+        3 if job.name == "shell" => {
+            let changes =
+                Changes { counts: ChangeCounts { source: 1, ignored: 0, git: 0 }, ..Changes::default() };
+            ToolOutcome { changes: Some(changes.into()), exit_code: Some(0), ..ToolOutcome::ok(output) }
+        }
         _ => ToolOutcome { seen, exit_code: Some(0), ..ToolOutcome::ok(output) },
     };
     Input::Finished { call: job.call_id.clone(), outcome }
@@ -52,11 +57,6 @@ fn inquiry(choice: usize) -> Ask {
     let (key, title) = ("which".to_owned(), "Which one?".to_owned());
     let is_optional = choice.is_multiple_of(2);
     Ask::Inquiry(Inquiry { key, title, detail: None, options: Vec::new(), takes_text: true, is_optional })
-}
-
-pub fn survey(watch: &Watch, choice: usize) -> Input {
-    let files = watch.attribute(&[changed_file()][..usize::from(choice % 8 != 1)]);
-    Input::Surveyed(FilesChanged { files, incomplete: None })
 }
 
 pub fn changed_file() -> FileDelta {

@@ -9,7 +9,7 @@ use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Reply, ToolOutcome, digest};
 use sidekeep_engine::{Input, Work};
 use sidekeep_mcp::Server;
-use sidekeep_protocol::facts::{FilesChanged, FilesRestored, Finish};
+use sidekeep_protocol::facts::{FilesRestored, Finish};
 use sidekeep_protocol::{EventId, Sequence, SessionId};
 use tokio_util::sync::CancellationToken;
 
@@ -91,8 +91,9 @@ impl Running {
     pub fn does(&self, work: &Work) -> bool {
         match (&self.task, work) {
             (Task::Reply { .. }, Work::Reply { turn })
-            | (Task::Summarise { .. }, Work::Compact { turn, .. })
-            | (Task::Survey { .. }, Work::Survey { turn, .. }) => self.assignment.turn.as_ref() == Some(turn),
+            | (Task::Summarise { .. }, Work::Compact { turn, .. }) => {
+                self.assignment.turn.as_ref() == Some(turn)
+            }
             (Task::Examine { job: a, .. }, Work::Examine { job: b, .. })
             | (Task::Perform { job: a, .. }, Work::Perform { job: b, .. }) => a.sequence == b.sequence,
             (Task::Restore { .. }, Work::Restore { .. }) => true,
@@ -116,7 +117,6 @@ impl Running {
             Task::Summarise { .. } => model::summary(choice),
             Task::Examine { job, clearance, .. } => tools::examine(id, job, clearance, choice),
             Task::Perform { job, .. } => tools::result(id, job, choice),
-            Task::Survey { watch, .. } => tools::survey(watch, choice),
             Task::Restore { .. } => Input::Restored(FilesRestored::default()),
             _ => unreachable!("no MCP server is set up"),
         }))
@@ -137,9 +137,6 @@ impl Running {
             }
             Task::Examine { job, .. } | Task::Perform { job, .. } => {
                 Report::Done(Input::Finished { call: job.call_id.clone(), outcome: ToolOutcome::ok(text) })
-            }
-            Task::Survey { .. } => {
-                Report::Done(Input::Surveyed(FilesChanged { files: Vec::new(), incomplete: Some(text) }))
             }
             Task::Restore { .. } => Report::Done(Input::Restored(FilesRestored::default())),
             _ => Report::Done(Input::Compacted { summary: text, usage: None }),

@@ -27,6 +27,8 @@ pub fn assignment(
     let session = sessions[&ticket.session].session();
     Assignment {
         ticket,
+        #[cfg(test)]
+        turn: session.open_turn().cloned(),
         root: context.root.clone(),
         config: context.config().clone(),
         environment,
