@@ -1,5 +1,6 @@
 //! The table of Sidekeep's own tools.
 
+mod ask;
 mod background;
 pub mod edit;
 mod glob;
@@ -31,6 +32,7 @@ const TOOLS: &[&dyn Tool] = &[
     &glob::Glob,
     &recall::Recall,
     &todo::SetTodos,
+    &ask::Ask,
     &subsession_spawn::Spawn,
     &subsession_succeed::Succeed,
     &subsession_checkpoint::Checkpoint,
