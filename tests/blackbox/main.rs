@@ -27,6 +27,7 @@ mod models;
 mod permissions;
 mod protocol_reference;
 mod providers;
+mod questions;
 mod quickstart;
 mod recording;
 mod replay;

@@ -3,6 +3,7 @@
 use sidekeep_protocol::facts::Decision;
 use sidekeep_protocol::{SessionSummary, methods};
 
+use super::answer;
 use super::arguments::Approve;
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
@@ -15,7 +16,14 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
     let mut reader = workspace.reader("approve");
     let choice = Choice::load(&mut reader).await?;
     let session_id = session(&choice, &options)?.session_id.clone();
-    let waiting = choice::state(&mut reader, &session_id).await?.state.approvals;
+    let state = choice::state(&mut reader, &session_id).await?.state;
+    if let Some(question) = state.questions.first().filter(|_| state.approvals.is_empty()) {
+        let ways = answer::how_to_answer(workspace, question);
+        return Err(Failure::failed(format!(
+            "session {session_id} waits for an answer, not an approval.{ways}"
+        )));
+    }
+    let waiting = state.approvals;
     let wanted = options.approval.as_deref();
     let approval = waiting.into_iter().find(|approval| wanted.is_none_or(|id| id == approval.approval_id.0));
     let Some(approval) = approval else {
@@ -51,11 +59,10 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
     Ok(Exit::Done)
 }
 
-/// An approval's id starts with its session's.
 fn session<'a>(choice: &'a Choice, options: &Approve) -> Result<&'a SessionSummary, Failure> {
     match (&options.approval, &options.session.prefix) {
         (Some(id), None) => {
-            let owner = choice.0.iter().find(|session| id.starts_with(&format!("{}-", session.session_id)));
+            let owner = answer::asker(choice, id);
             owner.ok_or_else(|| {
                 Failure::usage(format!(
                     "{id:?} is not the id of an approval here; `sidekeep ps` shows what waits"

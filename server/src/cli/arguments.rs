@@ -34,8 +34,10 @@ pub enum Command {
     /// Continue an interrupted turn, and follow it as `run` does
     #[command(after_help = EXIT_CODES)]
     Resume(Errand),
-    /// Answer the question that a session waits on
+    /// Allow or refuse what a session waits to do
     Approve(Approve),
+    /// Show the question that a session waits on, or answer it
+    Answer(Answer),
     /// End a session's turn, and the prompts queued behind it
     Interrupt(Session),
     /// List the workspace's service and sessions
@@ -237,6 +239,19 @@ pub struct Approve {
     /// Tell the model why you refuse
     #[arg(long, requires = "deny", conflicts_with = "always", value_name = "TEXT")]
     pub reason: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Answer {
+    /// The question's id, which can be left out [default: the one that waits]
+    pub question: Option<String>,
+    /// The number or the label of the option that you choose
+    pub option: Option<String>,
+    /// Answer in your own words
+    #[arg(long, allow_hyphen_values = true)]
+    pub text: Option<String>,
+    #[command(flatten)]
+    pub session: Session,
 }
 
 #[derive(Subcommand)]

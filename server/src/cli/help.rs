@@ -7,7 +7,7 @@ use clap::builder::StyledStr;
 
 /// A command that none of them names goes at the end.
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Work", &["attach", "run", "resume", "approve", "interrupt"]),
+    ("Work", &["attach", "run", "resume", "approve", "answer", "interrupt"]),
     ("Look", &["recap", "diff", "events", "context", "state", "ps"]),
     ("Subsessions", &["tree", "handover", "succeed"]),
     ("Go back", &["revert", "fork", "checkpoint", "replay"]),

@@ -1,6 +1,7 @@
 //! The commands that people and scripts run. They reach a session only through `client`, and a terminal
 //! only through `show`.
 
+mod answer;
 mod approve;
 mod arguments;
 mod attach;
@@ -61,6 +62,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Resume(options) => block_on(run::resume(&workspace()?, options)),
         Command::Attach(options) => block_on(attach::attach(&workspace()?, options)),
         Command::Approve(options) => block_on(approve::approve(&workspace()?, options)),
+        Command::Answer(options) => block_on(answer::answer(&workspace()?, options)),
         Command::Interrupt(session) => block_on(interrupt::interrupt(&workspace()?, session)),
         Command::Ps { all, format } => block_on(ps::list(&workspace()?, all, format)),
         Command::Recap(options) => block_on(recap::recap(&workspace()?, options)),

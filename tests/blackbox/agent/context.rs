@@ -38,6 +38,7 @@ fn the_first_request_is_compact_and_offers_the_built_in_tools() {
             "glob",
             "recall",
             "todo",
+            "ask",
             "subsession_spawn",
             "subsession_succeed"
         ]

@@ -60,7 +60,7 @@ fn a_session_with_no_answer_gets_its_status_and_starts_nothing() {
     project.stop_service();
     let recap = |id: &String| project.run(&["recap", "--new", "--session", id]).success().stdout;
     let said: Vec<_> = session_ids(&project).iter().map(recap).collect();
-    assert!(said[0].starts_with("Waits for approval: ") && said[0].contains("make"), "{said:?}");
+    assert!(said[0].starts_with("Waits for an answer: ") && said[0].contains("make"), "{said:?}");
     assert_eq!(said[1], "Interrupted: the turn was interrupted\n");
     assert!(said[2].starts_with("Failed: ") && said[2].contains("no such model"), "{said:?}");
     assert!(said.iter().all(|text| text.lines().count() == 1));

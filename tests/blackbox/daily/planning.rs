@@ -2,7 +2,24 @@
 
 use serde_json::json;
 
-use crate::harness::{Gate, Project, Reply, assert_contains, brief, tool_results};
+use crate::harness::{Gate, Project, Reply, assert_contains, brief, tool_results, with};
+
+#[test]
+fn in_plan_mode_a_child_may_read_but_may_not_have_commands() {
+    let project = Project::new();
+    project.set("subsessions.roles.tester.tools", json!(["read", "shell"]));
+    project.model.respond_with(|_| Reply::text("Noted."));
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.call("setMode", json!({"sessionId": session, "mode": "plan"}));
+    let as_role = |role| with(brief("Look", "src"), json!({"role": role}));
+
+    let spawn = json!({"sessionId": session, "brief": as_role("tester")});
+    assert_eq!(rpc.refused("spawn", spawn, "TOOL_FILTER_VIOLATION")["data"]["tools"], json!(["shell"]));
+    rpc.spawn(&session, as_role("explorer"));
+    let tools = ["read", "grep", "glob", "recall", "subsession_checkpoint", "subsession_report"];
+    assert_eq!(project.model.request(1).tools(), tools);
+}
 
 #[test]
 fn in_plan_mode_nothing_is_changed_until_the_user_ends_it() {

@@ -35,6 +35,7 @@ pub enum RoleTools {
     /// A built-in role has any tool with one of these effects, so a new tool needs no change here.
     ByEffect(Vec<Effect>),
     /// The settings list a role's tools by name.
+    #[serde(untagged)]
     Named(Vec<String>),
 }
 

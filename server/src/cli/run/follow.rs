@@ -305,19 +305,7 @@ impl<'a> Follower<'a> {
     }
 
     fn how_to_answer(&self, lead: &str, question: &Question) -> String {
-        let id = &question.question_id;
-        let way = |purpose, command: String| format!("\n  {purpose} {}", self.workspace.command(&command));
-        let ways = match question.kind {
-            QuestionKind::Permission => [
-                Some(way("To allow it: ", format!("approve {id}"))),
-                Some(way("To refuse it:", format!("approve {id} --deny"))),
-            ],
-            QuestionKind::Choice | QuestionKind::Text => [
-                (!question.options.is_empty()).then(|| way("To choose:", format!("answer {id} NUMBER"))),
-                question.text.as_ref().map(|_| way("To answer:", format!("answer {id} --text TEXT"))),
-            ],
-        };
-        ways.into_iter().flatten().fold(lead.to_owned(), |text, way| text + &way)
+        lead.to_owned() + &crate::cli::answer::how_to_answer(self.workspace, question)
     }
 
     fn refused(&self, refusal: Refusal) -> Failure {

@@ -79,7 +79,7 @@ pub async fn standing(
             format!("A subsession ({}), {}", node.role, words::node_status(node.status, node.held))
         }
         (_, Status::Running) => "At work".to_owned(),
-        (_, Status::Waiting) => "Waits for approval".to_owned(),
+        (_, Status::Waiting) => "Waits for an answer".to_owned(),
         (_, Status::Interrupted) => "Interrupted".to_owned(),
         (_, Status::Idle) if state.detail.is_none() => return Ok(None),
         (_, Status::Idle) => match find_last(service, id, |item| Some(item.turn?.outcome)).await? {

@@ -194,8 +194,13 @@ fn the_examples_that_init_writes_load_and_show_the_real_defaults() {
         (model.full_name().as_str(), model.settings.tools),
         ("local/my-model", Some(sidekeep_tools::catalog().names().take(8).map(str::to_owned).collect()))
     );
-    let rest =
+    let mut rest =
         Settings { model: None, small_model: None, providers: Default::default(), ..config.settings.clone() };
+    // The example names the tools that the built-in role chooses by their effect.
+    let built_in = Settings::default().subsessions.roles["explorer"].clone();
+    let example = rest.subsessions.roles.get_mut("explorer").unwrap();
+    assert!(sidekeep_tools::catalog().iter().all(|tool| example.allows(tool) == built_in.allows(tool)));
+    example.tools = built_in.tools;
     assert_eq!(rest, Settings::default());
     assert!(config.warnings.is_empty());
 }

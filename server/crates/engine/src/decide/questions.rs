@@ -204,3 +204,6 @@ fn check_answer(inquiry: &Inquiry, option: Option<&str>, text: Option<&str>) -> 
 fn invalid(field: &str, problem: &str) -> Refusal {
     Refusal::new(ErrorCode::InvalidParams, format!("invalid params: {problem}")).with("field", field)
 }
+
+#[cfg(test)]
+mod tests;

@@ -82,3 +82,69 @@ impl Asker {
         self.0.stop.run_until_cancelled(wait).await.flatten()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use sidekeep_engine::Clearance;
+
+    use super::*;
+
+    struct Bench {
+        asker: Asker,
+        standing: watch::Sender<Standing>,
+        raised: Arc<parking_lot::Mutex<Vec<Ask>>>,
+        stop: CancellationToken,
+    }
+
+    fn bench(has_person: bool) -> Bench {
+        let (permissions, mode, on_approval, always, granted, approved) = Default::default();
+        let clearance = Clearance { permissions, mode, on_approval, always, granted, approved };
+        let (standing, receiver) =
+            watch::channel(Standing { clearance, answers: Arc::default(), has_person });
+        let (raised, stop) = (Arc::<parking_lot::Mutex<Vec<_>>>::default(), CancellationToken::new());
+        let heard = raised.clone();
+        let asker = Asker::new(receiver, stop.clone(), move |ask| heard.lock().push(ask));
+        Bench { asker, standing, raised, stop }
+    }
+
+    fn access(kind: &str) -> Access {
+        Access::Other { kind: kind.to_owned(), details: Default::default() }
+    }
+
+    #[test]
+    fn questions_are_raised_one_at_a_time_and_each_gets_its_own_answer() {
+        let Bench { asker, standing, raised, .. } = bench(true);
+        let [mut first, mut second] = ["a", "b"].map(|kind| Box::pin(asker.permit(access(kind))));
+        let answer = |kind, answer| {
+            standing.send_modify(|standing| {
+                Arc::make_mut(&mut standing.answers).permissions.push((access(kind), answer))
+            });
+        };
+        assert_eq!([(&mut first).now_or_never(), (&mut second).now_or_never()], [None, None]);
+        assert_eq!(*raised.lock(), [Ask::Permission(access("a"))]);
+
+        answer("a", Err("no".to_owned()));
+        assert_eq!([first.now_or_never(), (&mut second).now_or_never()], [Some(Err("no".to_owned())), None]);
+        assert_eq!(asker.permit(access("a")).now_or_never(), Some(Err("no".to_owned())));
+        answer("b", Ok(()));
+        assert_eq!(second.now_or_never(), Some(Ok(())));
+        assert_eq!(*raised.lock(), ["a", "b"].map(|kind| Ask::Permission(access(kind))));
+    }
+
+    #[test]
+    fn a_stop_ends_the_wait() {
+        let Bench { asker, stop, standing: _standing, .. } = bench(true);
+        let mut asked = Box::pin(asker.ask(Inquiry::default()));
+        assert_eq!((&mut asked).now_or_never(), None);
+        stop.cancel();
+        assert_eq!(asked.now_or_never().unwrap().outcome, QuestionOutcome::Withdrawn);
+    }
+
+    #[test]
+    fn a_child_is_refused_at_once_and_is_blocked_on_the_access() {
+        let Bench { asker, raised, .. } = bench(false);
+        assert!(asker.permit(access("a")).now_or_never().unwrap().is_err());
+        assert_eq!((asker.blocked_on(), raised.lock().len()), (Some(access("a")), 0));
+    }
+}
