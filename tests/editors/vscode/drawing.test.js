@@ -78,7 +78,7 @@ step("the menu lists every command that Sidekeep offers here, and one is run wit
 
 step("a refused command comes back with the reason, and a path is a prompt", async () => {
   await editor.say("/effort enormous");
-  await editor.sees(".problem", "enormous");
+  await editor.sees(".problem", "/effort takes one of");
   assert.equal(await editor.input.inputValue(), "/effort enormous");
   model.replies.push(["Then clear it."]);
   await editor.say("/usr/bin is full");
@@ -128,6 +128,24 @@ step("reasoning goes once its calls stand, and an unfolded step stays so as it c
   await editor.say("/allow ");
   await editor.answered("Both ran.");
   await editor.sees(".step pre", /^the first line\nthe second line/);
+});
+
+step("a choice is picked, and a question for words is answered, with the model's text as text", async () => {
+  const options = ["<b>Celsius</b>", "Kelvin"];
+  model.replies.push([call("ask", { question: "Which unit?", options })]);
+  model.replies.push([call("ask", { question: "What shall I call it?" })], ["So be it."]);
+  await editor.say("Ask away");
+  await editor.sees(".question header", "Which unit?");
+  assert.deepEqual(await texts(".question .list button"), options);
+  await editor.press("Kelvin");
+
+  await editor.sees(".question header", "What shall I call it?");
+  assert.match(model.requests.at(-1).messages.at(-1).content, /Kelvin/);
+  await editor.chat.locator(".question input").fill("to_absolute");
+  await editor.press("Answer");
+  await editor.answered("So be it.");
+  assert.match(model.requests.at(-1).messages.at(-1).content, /to_absolute/);
+  await editor.sees(".entry", "to_absolute");
 });
 
 step("kinds of question, caution, block and item from a later release are drawn and answered", async () => {

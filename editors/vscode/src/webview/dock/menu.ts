@@ -88,6 +88,7 @@ export class Menu {
       const name = entry.text.startsWith("@") ? entry.text.slice(1).split("/").pop() : entry.text;
       const option = el("li", "", el("span", "", name), el("span", "words", entry.detail));
       option.id = `completion-${index}`;
+      option.title = entry.detail;
       option.role = "option";
       option.ariaSelected = String(index === this.index);
       option.addEventListener("mousedown", (press) => {

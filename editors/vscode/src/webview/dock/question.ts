@@ -7,8 +7,12 @@ import { button, type Child, el, icon } from "../dom";
 import { send } from "../host";
 import { diffSize } from "../text/code";
 
+function clock(timestamp: number): string {
+  return new Date(timestamp).toLocaleTimeString(undefined, { timeStyle: "short" });
+}
+
 export function questionCard(question: Question): Child[] {
-  const { questionId, kind, title, cautions = [], body = [], options = [], text } = question;
+  const { questionId, kind, title, cautions = [], body = [], options = [], text, expiresAt } = question;
   const words = el("input");
   words.placeholder = words.ariaLabel = text?.label ?? "";
   const answer = (option: string | undefined): void => {
@@ -54,6 +58,7 @@ export function questionCard(question: Question): Child[] {
     ...options.map(meaningLine),
     options.length > 0 && el("div", isPermission ? "buttons" : "buttons list", ...options.map(optionButton)),
     text && el("div", "own-words", words, !text.option && button("primary", answerInWords, "Answer")),
+    expiresAt != null && el("p", "meaning", `With no answer, the agent goes on at ${clock(expiresAt)}.`),
   );
   card.role = "alert";
   return [card];
