@@ -173,7 +173,9 @@ scenario("every command that is offered is carried out", async ({ open, model, p
   await editor.say("Go");
   await project.ask("attach", { sessionId: (await project.ask("sessions")).sessions[0].sessionId });
   for (const { name } of availableCommands) {
-    await editor.prompt(`/${name}`).catch(({ message }) => assert.doesNotMatch(message, /not offered|no command \//));
+    await editor
+      .prompt(`/${name}`)
+      .catch(({ message }) => assert.doesNotMatch(message, /not offered|no command \//));
   }
   assert.match(editor.text(), /```text\nPrompts\n/);
   await assert.rejects(editor.prompt("/fork"), { message: /the editor decides which session is on show/ });
