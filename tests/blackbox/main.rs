@@ -16,6 +16,7 @@ mod durability;
 mod faults;
 mod files;
 mod fork;
+mod fronts;
 mod harness;
 mod helix;
 mod keeping;

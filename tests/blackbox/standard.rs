@@ -1,7 +1,7 @@
 //! The interface in standard LSP messages, as any editor with no plugin gets it.
 
 mod commands;
-mod editor;
+pub mod editor;
 mod folders;
 mod pages;
 

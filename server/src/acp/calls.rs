@@ -101,9 +101,6 @@ fn step_of<'a>(item: &'a Item, asked: &Question) -> Option<&'a EventId> {
 
 /// Some editors show only the title and others clip it, so each of the two has the command and the cautions.
 fn question_fields(asked: &Question, folder: &Folder) -> Fields {
-    let warnings = asked.cautions.iter().map(|caution| caution.text.as_str());
-    let title: Vec<_> =
-        [asked.title.as_str()].into_iter().chain(warnings).chain(question::command(asked)).collect();
     let mut content = cautions(&asked.cautions);
     content.extend(asked.body.iter().flat_map(|block| block_content(block, folder, safe::reveal)));
     if asked.body.is_empty() {
@@ -113,7 +110,7 @@ fn question_fields(asked: &Question, folder: &Folder) -> Fields {
     content.extend(described.filter_map(|option| {
         Some(verbatim(&safe::reveal(&format!("{}: {}", option.label, option.description.as_ref()?))))
     }));
-    Fields::new().title(safe::reveal(&title.join(" "))).content(content)
+    Fields::new().title(question::summary(asked)).content(content)
 }
 
 fn cautions(cautions: &[Caution]) -> Vec<ToolCallContent> {

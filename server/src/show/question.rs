@@ -6,7 +6,7 @@ use sidekeep_protocol::{Question, QuestionKind};
 
 use super::blocks::print_diff;
 use super::safe::reveal;
-use super::{Line, Screen, style};
+use super::{Line, Screen, clock, style};
 
 /// Shows all that an answer would agree to. Each row has a margin, so that no text can pass for ours.
 pub fn print_question(question: &Question, screen: &mut Screen) {
@@ -31,6 +31,9 @@ pub fn print_question(question: &Question, screen: &mut Screen) {
         let row = description.fold(lead, |row, text| row.and(style::DIM, " · ").and(style::PLAIN, text));
         screen.print_beside(&Line::of(style::PLAIN, "  "), &Line::of(style::DIM, "  ┆ "), &row);
     }
+    if let Some(time) = question.expires_at.map(clock::time_of_day) {
+        screen.print(&Line::of(style::DIM, format!("  Without an answer, the agent goes on at {time}")));
+    }
 }
 
 pub fn print_heading(question: &Question, screen: &mut Screen) {
@@ -50,6 +53,14 @@ pub fn whole_text(question: &Question) -> String {
     let mut screen = Screen::in_memory();
     print_question(question, &mut screen);
     screen.take()
+}
+
+/// The title, the cautions and any command, for a place that has only one line.
+pub fn summary(question: &Question) -> String {
+    let cautions = question.cautions.iter().map(|caution| caution.text.as_str());
+    let parts: Vec<_> =
+        [question.title.as_str()].into_iter().chain(cautions).chain(command(question)).collect();
+    reveal(&parts.join(" "))
 }
 
 /// The command that a question is about, if it is about one.

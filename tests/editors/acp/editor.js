@@ -18,6 +18,7 @@ const schema = new Ajv({ strict: false, validateFormats: false }).addSchema({ $d
 const SHAPES = {
   "session/update": "SessionNotification",
   "session/request_permission": "RequestPermissionRequest",
+  "elicitation/create": "CreateElicitationRequest",
   "$/cancel_request": "CancelRequestNotification",
 };
 
@@ -73,6 +74,7 @@ class Editor {
       .client({ name: "test" })
       .onNotification("session/update", ({ params }) => void this.notifications.push(params))
       .onRequest("session/request_permission", ({ params, signal }) => this.#hold(params, signal))
+      .onRequest("elicitation/create", ({ params, signal }) => this.#hold(params, signal))
       .connect(stream).agent;
   }
 
@@ -80,7 +82,8 @@ class Editor {
     const { promise, resolve, reject } = Promise.withResolvers();
     const choose = (optionId) => resolve({ outcome: { outcome: "selected", optionId } });
     const dismiss = () => resolve({ outcome: { outcome: "cancelled" } });
-    this.#questions.push({ ...params, signal, choose, dismiss, reject });
+    const fill = (content) => resolve({ action: "accept", content });
+    this.#questions.push({ ...params, signal, choose, dismiss, fill, reject });
     return promise;
   }
 

@@ -24,7 +24,10 @@ pub(crate) fn of(record: &Record) -> Option<Item> {
             note(record, Topic::Setting, "Pinned", "nothing")
         }
         Fact::PinsChanged(changed) => Item {
-            body: changed.pins.iter().map(|pin| Block::new(BlockKind::Text, pin)).collect(),
+            body: (1..)
+                .zip(&changed.pins)
+                .map(|(number, pin)| Block::new(BlockKind::Text, format!("{number}. {pin}")))
+                .collect(),
             ..note(record, Topic::Setting, "Pinned", &words::count(changed.pins.len(), "constraint"))
         },
         Fact::Compacted(compacted) => compaction(record, compacted),

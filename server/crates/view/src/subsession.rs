@@ -2,7 +2,7 @@
 
 use sidekeep_protocol::facts::{NodeClosed, NodeSpawned, NodeStatus};
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic};
-use sidekeep_protocol::{Fact, Record};
+use sidekeep_protocol::{EventId, Fact, Record};
 
 use crate::events::{Events, Order, go_on_if, source_of};
 use crate::note::action;
@@ -39,13 +39,18 @@ impl<E: Events> View<'_, E> {
             go_on_if(!is_its_end)
         })?;
         let (status, said) = match latest.as_ref().map(|record| &record.fact) {
-            Some(Fact::NodeClosed(closed)) => (closed.status, closed.status.name()),
-            Some(Fact::NodeReported(node)) => (NodeStatus::Running, node.report.summary.as_str()),
-            Some(Fact::NodeCheckpointed(node)) => (NodeStatus::Running, node.phase.as_str()),
-            _ => (NodeStatus::Running, ""),
+            Some(Fact::NodeClosed(closed)) => (closed.status, closed.status.name().to_owned()),
+            Some(Fact::NodeReported(node)) => (NodeStatus::Running, node.report.summary.clone()),
+            Some(Fact::NodeCheckpointed(node)) => (NodeStatus::Running, format!("◆ {}", node.phase)),
+            _ => (NodeStatus::Running, String::new()),
         };
         let continues = spawned.brief.continues.as_ref().map(|old| format!("continues {old}"));
-        let parts = [Some(spawned.node_id.0.clone()), continues, Some(words::first_line(said))];
+        let is_nested = spawn.id != EventId::new(&spawned.parent_id, spawn.sequence);
+        let place = match is_nested {
+            true => format!("{} under {}", spawned.node_id, spawned.parent_id),
+            false => spawned.node_id.0.clone(),
+        };
+        let parts = [Some(place), continues, Some(words::first_line(&said))];
         item.detail = words::joined(parts);
         (item.status, item.tone) = appearance(status);
         item.linked_session = Some(spawned.node_id.clone());

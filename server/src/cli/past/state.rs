@@ -10,7 +10,7 @@ use crate::cli::choice::Purpose;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output;
 use crate::cli::workspace::Workspace;
-use crate::show::{Line, gist, sessions, style, words};
+use crate::show::{Line, question, sessions, style, words};
 
 pub async fn state(workspace: &Workspace, at: At, format: Format) -> Result<Exit, Failure> {
     let mut client = workspace.reader("state");
@@ -43,7 +43,7 @@ fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -
         field("node", &format!("{}, {}, under {}", node.role, node.status.name(), node.parent_id))
     }));
     lines.extend(model.iter().map(|model| field("model", model)));
-    lines.extend(state.effort.map(|effort| field("effort", &gist::name(effort))));
+    lines.extend(state.effort.map(|effort| field("effort", effort.name())));
     lines.extend((state.mode == Mode::Plan).then(|| field("mode", "plan")));
     lines.extend(turn_id.iter().map(|turn| field("turn", &turn.0)));
     lines.push(field("usage", &words::usage(*usage)));
@@ -53,7 +53,7 @@ fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -
     }
     lines.extend(state.todos.iter().map(|todo| label("to do").then(sessions::todo(todo))));
     lines.extend(state.background.iter().map(|command| label("runs").then(sessions::background(command))));
-    lines.extend(state.approvals.iter().map(|approval| field("asks", &approval.summary)));
+    lines.extend(state.questions.iter().map(|asked| field("asks", &question::summary(asked))));
     lines.extend(state.queued.iter().map(|queued| field("queued", &queued.title)));
     let recap = state.assist.iter().filter(|assist| !assist.recap.is_empty());
     lines.extend(recap.map(|assist| field("recap", &assist.recap)));

@@ -95,8 +95,11 @@ impl Transcript {
 
     fn print_step(&mut self, step: &Item) {
         let was_asked = matches!(&self.last, Last::Answer { step: Some(id), .. } if *id == step.id);
-        // The answer has said that it was denied, and a call that never started is no news.
-        let is_told = was_asked && step.status == ItemStatus::Denied && item::unfolded(step).next().is_none();
+        // The question has shown what was denied, and a call that never started is no news.
+        let is_told = was_asked
+            && self.viewer != Viewer::Outline
+            && step.status == ItemStatus::Denied
+            && item::unfolded(step).next().is_none();
         if !is_told && step.status != ItemStatus::Skipped {
             if step.topic == Topic::Todos {
                 self.set_apart();
