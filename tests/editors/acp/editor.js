@@ -55,7 +55,7 @@ export async function crash(project) {
   process.kill(pid, "SIGKILL");
 }
 
-class Editor {
+export class Editor {
   /** Every message from the agent, as it was written. */
   wire = [];
   /** What the SDK has passed on. */

@@ -26,7 +26,10 @@ scenario("an editor with forms gets a choice and a question in words as forms", 
   const turn = editor.say("Go");
   const choice = await editor.question();
   const offered = choice.requestedSchema.properties.option.oneOf;
-  assert.deepEqual([choice.message, offered.map(({ title }) => title)], ["Which store?", ["SQLite", "Postgres"]]);
+  assert.deepEqual(
+    [choice.message, offered.map(({ title }) => title)],
+    ["Which store?", ["SQLite", "Postgres"]],
+  );
   choice.fill({ option: offered[1].const });
   const words = await editor.question();
   assert.deepEqual([words.message, words.requestedSchema.required], ["Where is the schema?", ["text"]]);
@@ -54,17 +57,20 @@ scenario("an empty form answers nothing, and another client's answer withdraws o
   await turn;
 });
 
-scenario("an editor without forms gets options to pick, and says words with /answer", async ({ open, model }) => {
-  const editor = await open();
-  await editor.create();
-  model.replies.push([CHOOSE], [WRITE], ["Thanks."]);
-  const turn = editor.say("Go");
-  const choice = await editor.question();
-  assert.equal(choice.toolCall.title, "Which store?");
-  choice.choose(choice.options.find(({ name }) => name === "Postgres").optionId);
-  await editor.shows("/answer TEXT");
-  assert.equal(editor.calls.at(-1).title, "Where is the schema?");
-  await Promise.all([turn, editor.prompt("/answer db/schema.sql")]);
-  assert.match(model.requests[1].messages.at(-1).content, /Postgres/);
-  assert.match(model.requests[2].messages.at(-1).content, /db\/schema\.sql/);
-});
+scenario(
+  "an editor without forms gets options to pick, and says words with /answer",
+  async ({ open, model }) => {
+    const editor = await open();
+    await editor.create();
+    model.replies.push([CHOOSE], [WRITE], ["Thanks."]);
+    const turn = editor.say("Go");
+    const choice = await editor.question();
+    assert.equal(choice.toolCall.title, "Which store?");
+    choice.choose(choice.options.find(({ name }) => name === "Postgres").optionId);
+    await editor.shows("/answer TEXT");
+    assert.equal(editor.calls.at(-1).title, "Where is the schema?");
+    await Promise.all([turn, editor.prompt("/answer db/schema.sql")]);
+    assert.match(model.requests[1].messages.at(-1).content, /Postgres/);
+    assert.match(model.requests[2].messages.at(-1).content, /db\/schema\.sql/);
+  },
+);
