@@ -36,7 +36,11 @@ impl Transcript {
     }
 
     pub(super) fn print_postponed(&mut self) {
-        let is_amid_step = matches!(self.last, Last::Headline(_) | Last::Answer { showed_command: true, .. });
+        let is_amid_step = match &self.last {
+            Last::Headline(_) => true,
+            Last::Answer { step, .. } => step.as_ref().is_some_and(|step| self.under_way.contains_key(step)),
+            Last::Step | Last::Other => false,
+        };
         if self.reply.is_some() || self.held.is_some() || self.question.is_some() || is_amid_step {
             return;
         }
@@ -118,9 +122,8 @@ impl Transcript {
     /// Prints a step's headline, unless the last lines have shown as much. Steps in a row have no gap between them.
     fn announce(&mut self, step: &Item) {
         match &self.last {
-            Last::Headline(id) | Last::Answer { step: Some(id), showed_command: true } if *id == step.id => {
-                return;
-            }
+            Last::Headline(id) if *id == step.id => return,
+            Last::Answer { step: Some(id), subject } if *id == step.id && *subject == step.subject => return,
             Last::Other => self.screen.gap(),
             _ => {}
         }
@@ -140,8 +143,8 @@ impl Transcript {
         }
         item::print_answer(item, &mut self.screen);
         self.question = None;
-        let showed_command = !is_outline && question::command(asked).is_some();
-        self.last = Last::Answer { step: item.step_id.clone(), showed_command };
+        let subject = question::command(asked).filter(|_| !is_outline).unwrap_or(&asked.title);
+        self.last = Last::Answer { step: item.step_id.clone(), subject: subject.to_owned() };
     }
 
     fn take_note(&mut self, note: &Item) {

@@ -43,10 +43,10 @@ pub struct ShownQuestion {
 enum Last {
     /// The headline of a step that has not ended.
     Headline(EventId),
-    /// The answer to a question about this step.
+    /// The answer to a question about `step`, which showed `subject`: its command, or else its title.
     Answer {
         step: Option<EventId>,
-        showed_command: bool,
+        subject: String,
     },
     Step,
     Other,
