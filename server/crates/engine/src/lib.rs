@@ -34,6 +34,3 @@ pub use state::{SNAPSHOT_VERSION, Session, Unsaved, background_id};
 pub use subsession::{Node, Tree, handover};
 pub use view::ended_turn;
 pub use work::{Job, Work};
-
-#[cfg(test)]
-mod simulation;
