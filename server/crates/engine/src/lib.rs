@@ -7,12 +7,12 @@
 //! No I/O, no clock, no randomness and no tokio: what a decision needs to know comes in a [`World`].
 //! Each decision records its input and what it read there, so that [`decide_again`] can repeat it.
 
+mod chores;
 mod clearance;
 mod compaction;
 mod context;
 mod conversation;
 mod decide;
-mod housekeeping;
 pub mod inspect;
 mod recording;
 mod round;
@@ -21,12 +21,12 @@ mod subsession;
 mod view;
 mod work;
 
+pub use chores::{Chore, keep_house};
 pub use clearance::{Permit, Standing};
 pub use compaction::summary_request;
 pub use context::{SYSTEM_PROMPT, excerpt, frame, result_text, tokens};
 pub use conversation::{Conversation, History, lineage};
 pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide, decide_again};
-pub use housekeeping::{Chore, keep_house};
 pub use recording::{Given, PackedInputs, Packer, Reading, RecordedInput, Recording, unpack};
 pub use round::{Moved, settle};
 pub use sidekeep_permissions::Clearance;
