@@ -49,3 +49,5 @@ mod terminal;
 mod transcript;
 mod transfer;
 mod undo;
+mod usage;
+mod verify;

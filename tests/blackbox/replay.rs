@@ -228,9 +228,7 @@ fn a_reply_where_today_a_compaction_is_due_differs() {
     let session = rpc.create_session();
     let _: [Value; 2] = ["Read it.", "Sure?"].map(|text| rpc.turn(&session, text));
 
-    let exported =
-        altered(&export(&project, &session), r#""context_window":100000"#, r#""context_window":4000"#);
-    let exported = altered(&exported, r#""tokens":100000"#, r#""tokens":4000"#);
+    let exported = altered(&export(&project, &session), ":100000,", ":4000,");
     assert_contains(&replay(&exported, &[]).exits_with(1).stdout, "is compacting the conversation");
 }
 

@@ -63,6 +63,8 @@ pub enum Command {
     Diff(diff::Diff),
     /// Show what the model saw
     Context(context::Context),
+    /// Show where the tokens and the money went
+    Usage(super::usage::Usage),
     /// Show where a session stands, or stood
     State {
         #[command(flatten)]
@@ -189,6 +191,9 @@ pub struct Run {
     /// Allow whatever would need approval; what the settings deny stays denied
     #[arg(long, short, conflicts_with = "on_approval")]
     pub yes: bool,
+    /// Succeed only once this command exits 0; the model gets each failure to mend
+    #[arg(long, value_name = "COMMAND")]
+    pub verify: Option<String>,
     /// Interrupt the turn after this long, such as 90s or 30m
     #[arg(long, value_name = "DURATION", value_parser = timeout)]
     pub timeout: Option<Duration>,

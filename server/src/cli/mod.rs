@@ -28,6 +28,7 @@ mod setup;
 mod transfer;
 mod tree;
 mod trust;
+mod usage;
 pub mod workspace;
 
 use std::process::ExitCode;
@@ -90,6 +91,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Session(command) => block_on(session::execute(&workspace()?, command)),
         Command::Replay(options) => replay::replay(options),
         Command::Doctor(format) => block_on(doctor::doctor(&workspace()?, format)),
+        Command::Usage(options) => block_on(usage::usage(&workspace()?, options)),
         Command::Models(format) => block_on(models::models(&workspace()?, format)),
         Command::Completions { shell } => completions::completions(shell),
         Command::Init => init::init(),

@@ -188,6 +188,9 @@ fn lifecycle(change: &SessionEvent) -> Option<Line> {
             style::PLAIN,
             format!("effort changed to {}", effort.as_ref().map_or("default".to_owned(), name)),
         ),
+        SessionEvent::VerifyChosen { command } => {
+            (style::PLAIN, format!("check changed to {}", command.as_deref().unwrap_or("none")))
+        }
         SessionEvent::ModeChosen { mode } => (style::PLAIN, format!("mode changed to {}", name(mode))),
         SessionEvent::BackgroundStarted { id, command } => (style::PLAIN, format!("{id} runs on: {command}")),
         SessionEvent::BackgroundChanged { id, changes, .. } => {

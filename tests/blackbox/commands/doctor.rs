@@ -72,7 +72,7 @@ fn settings_that_cannot_be_read_are_an_error_and_the_rest_is_still_checked() {
 #[test]
 fn a_missing_or_refused_key_is_an_error_and_is_never_printed() {
     let project = Project::new();
-    project.model.respond_with(|_| Reply::error(401, &format!("{KEY} is no key of ours")));
+    project.model.intercept(|_| Some(Reply::error(401, &format!("{KEY} is no key of ours"))));
     assert_contains(&findings(&project, "key", 1), "no key of ours");
     project.unset_env(KEY_VARIABLE);
     assert_contains(&findings(&project, "key", 1), "set the variable SCRIPTED_KEY");

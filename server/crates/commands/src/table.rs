@@ -3,7 +3,7 @@
 
 use sidekeep_protocol::methods::Front::{self, Acp, Lsp, Neovim, Terminal, Vscode};
 
-use crate::handlers::{help, history, prompts, revert, sessions, settings, subsessions, turns};
+use crate::handlers::{help, history, prompts, revert, sessions, settings, subsessions, turns, usage};
 use crate::row::{Group, Row, row};
 
 pub const GROUPS: &[Group] = &[
@@ -67,6 +67,16 @@ const TURNS: &[Row] = &[
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
         .details("With no id, it ends the only one, or lists them. VS Code and Neovim always list them."),
     row!("compact", "", turns::compact, "Make room in the model's window"),
+    row!(
+        "verify",
+        "[COMMAND|off]",
+        settings::verify,
+        "Name a command that must pass before a turn can succeed"
+    )
+    .details("It holds for the session. See [verifying](tools.md#verifying-a-turn)."),
+    row!("usage", "[all]", usage::usage, "Show where the tokens and the money went")
+        .values(&["all"])
+        .details("It is [about this session](cli.md#usage), or with `all` about the workspace."),
     row!("pin", "[TEXT]", turns::pin, "Keep a constraint before the model, word for word")
         .details("With no text, it lists [the pins](context.md#pins)."),
     row!("unpin", "N|TEXT", turns::unpin, "Drop a pinned constraint"),

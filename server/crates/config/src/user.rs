@@ -43,9 +43,10 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     top.set("notify", &mut config.settings.notify, Entry::strings)?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
     if let Some(turn) =
-        top.read("turn", |section| section.table(&["max_steps", "max_cost", "ask_timeout"]))?
+        top.read("turn", |section| section.table(&["max_steps", "max_cost", "max_tokens", "ask_timeout"]))?
     {
         turn.set("max_cost", &mut config.settings.max_cost, |entry| entry.dollars().map(Some))?;
+        turn.set("max_tokens", &mut config.settings.max_tokens, |entry| entry.count().map(u64::from))?;
         turn.set("ask_timeout", &mut config.settings.ask_timeout, Entry::duration)?;
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }

@@ -35,8 +35,8 @@ pub use question::{call_question, permission_question};
 pub use role::{Role, RoleTools, SubsessionSettings, Tier};
 pub use secret_files::is_likely_secret;
 pub use settings::{
-    AssistSettings, Header, JournalSettings, KeyCommand, ModelSettings, Provider, SandboxSettings,
-    ServiceSettings, Settings,
+    AssistSettings, DEFAULT_MAX_COST, Header, JournalSettings, KeyCommand, ModelSettings, Provider,
+    SandboxSettings, ServiceSettings, Settings,
 };
 pub use sidekeep_protocol::facts::{Effort, Permissions};
 pub use tool::{Intent, Shell, ToolOutcome, ToolSpec};

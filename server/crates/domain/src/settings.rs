@@ -8,6 +8,9 @@ use sidekeep_protocol::facts::{Api, Effort, Permissions};
 
 use crate::{Environment, McpServer, Price, Secret, SubsessionSettings};
 
+/// The US dollars that a turn may cost unless the user sets `turn.max_cost`.
+pub const DEFAULT_MAX_COST: f64 = 25.0;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// `provider/model`.
@@ -18,8 +21,10 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     /// Model replies in one turn.
     pub max_steps: u32,
-    /// US dollars in one turn, with its subsessions.
+    /// The US dollars that one turn may cost with its subsessions, if the user has said.
     pub max_cost: Option<f64>,
+    /// The tokens that one turn may send at no known price.
+    pub max_tokens: u64,
     /// How long a question that the agent can do without waits for its answer.
     pub ask_timeout: Duration,
     pub effort: Option<Effort>,
@@ -42,6 +47,7 @@ impl Default for Settings {
             sandbox: SandboxSettings { enabled: true, network: false, record: true, writable: Vec::new() },
             max_steps: 2000,
             max_cost: None,
+            max_tokens: 100_000_000,
             ask_timeout: Duration::from_mins(10),
             effort: None,
             notify: Vec::new(),

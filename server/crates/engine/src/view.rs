@@ -4,7 +4,7 @@ use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
     Activity, Approval, Assist, Draft, ErrorCode, Fact, Question, QueuedPrompt, Record, Refusal, SessionId,
-    SessionState, SessionSummary, Status, TokenTotals, TurnId,
+    SessionState, SessionSummary, Status, TokenTotals, TurnId, WindowUse,
 };
 
 use crate::Session;
@@ -28,6 +28,12 @@ impl Session {
             effort: self.progress.effort,
             usage: self.progress.usage,
             turn_usage: self.progress.turn_usage,
+            window: self
+                .progress
+                .window_used
+                .zip(self.progress.rules.as_ref().and_then(|rules| rules.context_window))
+                .map(|(used, size)| WindowUse { used, size }),
+            verify: self.progress.verify.clone(),
             todos: self.progress.todos.to_vec(),
             background: self.background().to_vec(),
             questions: self.progress.turn.as_ref().map(questions).unwrap_or_default(),
@@ -99,6 +105,7 @@ impl Session {
             outcome,
             turn_id,
             text: None,
+            verified: None,
             reason,
             message,
             approvals: approvals(open),
@@ -190,6 +197,11 @@ pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
         turn_id: record.turn.clone()?,
         text: answer.map(str::to_owned),
         reason: *reason,
+        verified: match reason {
+            Some(Reason::Verified) => Some(true),
+            Some(Reason::Unverified) => Some(false),
+            _ => None,
+        },
         message: message.clone(),
         approvals: Vec::new(),
         questions: Vec::new(),

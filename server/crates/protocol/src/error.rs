@@ -79,6 +79,8 @@ pub enum ErrorCode {
     ReplyIncomplete,
     StepLimit,
     SpendingLimit,
+    /// The turn's check did not pass, or was not allowed to run.
+    VerifyFailed,
     LoopDetected,
     /// A name from a later release.
     #[serde(other)]

@@ -32,7 +32,7 @@ pub use ids::{
 pub use question::{Question, QuestionKind, QuestionOption, TextAnswer};
 pub use state::{
     Activity, Approval, Assist, BackgroundCommand, Draft, NodeSummary, QueuedPrompt, SessionState,
-    SessionSummary, Status, TokenTotals,
+    SessionSummary, Status, TokenTotals, WindowUse,
 };
 
 /// The product's version.

@@ -73,6 +73,12 @@ pub struct SessionState {
     pub usage: TokenTotals,
     /// The same, for the open turn or else the last.
     pub turn_usage: TokenTotals,
+    /// How full the model's window is. It is not known between a compaction or a revert and the next reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<WindowUse>,
+    /// The command that must pass before a turn can succeed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
     pub todos: Vec<Todo>,
     pub background: Vec<BackgroundCommand>,
     /// The questions that are open, permissions included.
@@ -97,6 +103,15 @@ pub struct Activity {
     pub verb: String,
     /// When the turn started.
     pub started_at: Timestamp,
+}
+
+/// Both numbers are tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct WindowUse {
+    /// The last request and its reply, as the provider counted them or else as we estimate.
+    pub used: u64,
+    pub size: u64,
 }
 
 /// A command that runs on after its call.

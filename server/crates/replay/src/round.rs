@@ -97,7 +97,7 @@ impl Round<'_> {
             tools: sidekeep_tools::catalog(),
             mcp_tools: &[],
             draft: None,
-            others_spent: 0.0,
+            others_spending: Default::default(),
             model: &|_, _| {
                 Err(Refusal::new(ErrorCode::NoModel, "the recorded decision looked up no such model"))
             },

@@ -32,7 +32,7 @@ macro_rules! requests {
 requests! {
     Connect, Reattach, Hello, CreateSession, Sessions, State, Events, Attach, Detach, Wait, Prompt, Resume,
     Interrupt, Approve, Compact, Pin, Unpin, Why, Context, CreateCheckpoint, Checkpoints, Fork, Diff, Revert,
-    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, Models,
+    RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, SetVerify, GetUsage, Models,
     GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
     Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion, Transcript, RevertPoints,
 }
@@ -41,8 +41,8 @@ impl Request {
     /// Wherever a person could paste a key.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Prompt(Prompt { text, attachments, .. }) => {
-                attachments.iter_mut().flatten().flat_map(strings).chain([text]).collect()
+            Self::Prompt(Prompt { text, attachments, verify, .. }) => {
+                attachments.iter_mut().flatten().flat_map(strings).chain([text]).chain(verify).collect()
             }
             Self::Pin(Pin { text, .. }) | Self::Unpin(Unpin { text, .. }) => vec![text],
             Self::RenameSession(rename) => vec![&mut rename.title],
@@ -52,6 +52,7 @@ impl Request {
             Self::CreateCheckpoint(create) => create.label.iter_mut().collect(),
             Self::Approve(approve) => approve.reason.iter_mut().collect(),
             Self::AnswerQuestion(answer) => answer.text.iter_mut().collect(),
+            Self::SetVerify(set) => set.command.iter_mut().collect(),
             Self::Spawn(spawn) => strings(&mut spawn.brief),
             Self::Succeed(succeed) => succeed.patch.iter_mut().flat_map(strings).collect(),
             _ => Vec::new(),

@@ -19,6 +19,7 @@ pub mod safe;
 mod step;
 mod subsession;
 mod turn;
+pub mod usage;
 mod view;
 pub mod words;
 

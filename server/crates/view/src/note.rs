@@ -66,6 +66,8 @@ fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
         SessionEvent::EffortChosen { effort } => {
             setting("The effort is now", effort.map_or("that of your settings", |effort| effort.name()))
         }
+        SessionEvent::VerifyChosen { command: Some(command) } => setting("Each turn must now pass", command),
+        SessionEvent::VerifyChosen { command: None } => setting("Turns are no longer checked", ""),
         SessionEvent::ModeChosen { mode: Mode::Plan } => {
             Item { detail: "the agent can change nothing".to_owned(), ..setting("Plan mode is on", "") }
         }

@@ -69,6 +69,9 @@ impl<E: Events> View<'_, E> {
             tool: Some(action.action_type.clone()),
             ..new_item(record, ItemKind::Step, headline.topic, &headline.verb)
         };
+        if action.is_check {
+            item.verb = "Verify".to_owned();
+        }
         item.body.extend(action.malformed.iter().map(|text| Block::new(BlockKind::Quote, text).folded()));
         if let Some(result) = call.result {
             show_result(&mut item, result, call.was_refused);

@@ -46,6 +46,9 @@ impl<E: Events> View<'_, E> {
         let Some(started_at) = tally.started_at else { return Ok(None) };
         let is_subsession = self.is_subsession()?;
         let (verb, status, tone) = match ending.outcome {
+            Outcome::Succeeded if ending.reason == Some(Reason::Verified) => {
+                ("Done and verified", ItemStatus::Done, Tone::Good)
+            }
             Outcome::Succeeded => ("Done", ItemStatus::Done, Tone::Good),
             Outcome::Failed => ("Failed", ItemStatus::Failed, Tone::Bad),
             Outcome::Interrupted | Outcome::Waiting => {
@@ -138,6 +141,7 @@ impl<E: Events> View<'_, E> {
 fn way_forward(turn: &Item) -> Action {
     match (turn.error_code, turn.status) {
         (Some(ErrorCode::ContextOverflow), _) => action("Take back your last prompt", "/undo"),
+        (Some(ErrorCode::SpendingLimit), _) => action("Allow as much again", "/resume"),
         (_, ItemStatus::Failed) => action("Try again", "/resume"),
         _ => action("Continue", "/resume"),
     }

@@ -155,6 +155,7 @@ async fn prepare(
         model,
         on_approval,
         timeout_ms: options.timeout.map(milliseconds),
+        verify: options.verify.clone(),
         ..Prompt::new(session, text)
     };
     Ok((prompt, start, known))

@@ -8,3 +8,4 @@ pub mod sessions;
 pub mod settings;
 pub mod subsessions;
 pub mod turns;
+pub mod usage;

@@ -1,7 +1,9 @@
 //! Choosing how the next prompts are answered. With no session yet, a choice creates one.
 
 use sidekeep_protocol::facts::{Effort, Mode};
-use sidekeep_protocol::methods::{Choice, CommandResult, Front, FrontAction, Models, SetMode, SetModel};
+use sidekeep_protocol::methods::{
+    Choice, CommandResult, Front, FrontAction, Models, SetMode, SetModel, SetVerify,
+};
 use sidekeep_protocol::transcript::{Item, Topic};
 use sidekeep_protocol::{Refusal, SessionState};
 
@@ -167,4 +169,16 @@ async fn other_mode(call: &mut Invocation) -> Result<Mode, Refusal> {
 async fn set_mode(call: &mut Invocation, mode: Mode) -> Outcome {
     let session_id = call.session_or_new().await?;
     call.change(&SetMode { session_id, mode }).await
+}
+
+pub async fn verify(call: &mut Invocation) -> Outcome {
+    let Some(command) = call.given() else {
+        let said = match call.state_if_any().await?.and_then(|state| state.verify) {
+            Some(command) => format!("Each turn must pass: {command}"),
+            None => "Turns are not checked. /verify COMMAND names a check.".to_owned(),
+        };
+        return Ok(reply::note(Topic::Setting, said));
+    };
+    let session_id = call.session_or_new().await?;
+    call.change(&SetVerify { session_id, command: Some(command).filter(|command| command != "off") }).await
 }

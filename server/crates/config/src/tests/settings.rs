@@ -80,7 +80,7 @@ fn a_mistake_is_explained_with_its_line_and_key() {
         ("\n\nmodle = 'a/b'", r#"3: unknown key "modle" (did you mean "model"?)"#),
         (
             "[turn]\ncolour = 1",
-            r#"2: unknown key "colour" in [turn] (expected "max_steps", "max_cost" or "ask_timeout")"#,
+            r#"2: unknown key "colour" in [turn] (expected "max_steps", "max_cost", "max_tokens" or "ask_timeout")"#,
         ),
         ("[turn]\nmodel = 'a/b'", r#"2: unknown key "model" in [turn] (it belongs at the top of the file"#),
         ("\"\\u001b[2J\" = 1", r#"1: unknown key "\u{1b}[2J""#),

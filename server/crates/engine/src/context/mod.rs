@@ -10,8 +10,8 @@ use serde_json::json;
 use sidekeep_domain::{Blob, Catalog, Descriptor, Effect, Frame, Offer, Settings, ToolSpec, digest};
 use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, RequestShape, ToolResult, ToolStatus};
 use sidekeep_protocol::{Digest, Sequence, SessionId};
-pub(crate) use size::{call_tokens, message_tokens};
-pub use size::{excerpt, tokens};
+pub(crate) use size::call_tokens;
+pub use size::{excerpt, message_tokens, tokens};
 
 use crate::recording::Outside;
 use crate::state::Progress;
@@ -100,6 +100,7 @@ pub(crate) fn epoch(
         instructions: instructions.as_ref().map(|blob| blob.digest.clone()),
         tools: tools.digest.clone(),
         pins: pins.to_vec(),
+        cache_miss_price: model.cache_miss_price,
         estimated_tokens: size::tokens_in(blob_bytes + pins.iter().map(String::len).sum::<usize>()),
     };
     (epoch, [system, tools].into_iter().chain(instructions).collect())

@@ -23,6 +23,7 @@ pub(crate) struct ModelProfile {
     pub parameters: Map<String, Value>,
     pub shape: RequestShape,
     pub takes_cache_key: bool,
+    pub cache_miss_price: Option<f64>,
     /// The levels of effort that it takes, if they are known.
     efforts: Option<Vec<Effort>>,
     default_effort: Option<Effort>,
@@ -41,6 +42,10 @@ impl ModelProfile {
             parameters: settings.parameters.clone(),
             shape: model.shape(),
             takes_cache_key: model.known.takes_cache_key,
+            cache_miss_price: model
+                .price(0)
+                .map(|price| price.cache_write - price.cache_read)
+                .filter(|more| *more > 0.0),
             efforts: model.efforts(),
             default_effort: model.default_effort(),
         }

@@ -20,7 +20,7 @@ pub(super) fn tokens_in(bytes: usize) -> u64 {
     (bytes as u64).div_ceil(4)
 }
 
-pub(crate) fn message_tokens(message: &Message) -> u64 {
+pub fn message_tokens(message: &Message) -> u64 {
     let content = match message {
         Message::User { text, images } | Message::Tool { text, images, .. } => {
             tokens(text) + IMAGE_TOKENS * images.len() as u64

@@ -160,7 +160,8 @@ impl Decider<'_> {
         self.record_result(id, outcome, None);
     }
 
-    pub(super) fn record_result(&mut self, id: &CallId, outcome: ToolOutcome, access: Option<Access>) {
+    pub(super) fn record_result(&mut self, id: &CallId, mut outcome: ToolOutcome, access: Option<Access>) {
+        self.explain_if_check(id, &mut outcome);
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let ToolOutcome { status, output, error, exit_code, seen, images, changes, blocked_on: _ } = outcome;
         let result = ToolResult {

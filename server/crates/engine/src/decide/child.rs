@@ -131,6 +131,7 @@ impl Decider<'_> {
             report,
             tokens_used,
             usage: self.progress.usage.into(),
+            unpriced_tokens: Some(self.progress.turn_spending.unpriced_tokens).filter(|tokens| *tokens > 0),
             needs,
         }));
         self.emit_from(source, SessionEvent::Closed { status })

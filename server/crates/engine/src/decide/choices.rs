@@ -5,6 +5,7 @@ use sidekeep_protocol::facts::{Effort, Mode, SessionEvent};
 use sidekeep_protocol::{Refusal, TurnId, limits};
 
 use super::Decider;
+use super::verify::check_command;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -13,6 +14,8 @@ pub enum Choice {
     /// `None` goes back to that of the settings.
     Effort(Option<Effort>),
     Mode(Mode),
+    /// `None` ends the checking of turns.
+    Verify(Option<String>),
 }
 
 impl Decider<'_> {
@@ -27,6 +30,10 @@ impl Decider<'_> {
                 SessionEvent::ModelChosen { model: model.full_name }
             }
             Choice::Effort(effort) => SessionEvent::EffortChosen { effort: *effort },
+            Choice::Verify(command) => {
+                command.iter().try_for_each(|command| check_command("command", command))?;
+                SessionEvent::VerifyChosen { command: command.clone() }
+            }
             Choice::Mode(mode) if *mode == self.progress.mode => return Ok(()),
             // They would go on changing files.
             Choice::Mode(Mode::Plan) if self.running_below() > 0 => {

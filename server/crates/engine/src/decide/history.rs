@@ -31,8 +31,10 @@ impl Decider<'_> {
     /// Whatever the original was in the middle of, the copy is at rest: it must neither run the original's
     /// calls again nor act on a file that someone sent.
     pub(super) fn copied(&mut self, origin: &SessionEvent) {
-        let Progress { queue, grants, last_options, background, .. } = &self.progress;
-        let allows_anything = !grants.is_empty() || last_options.on_approval == Some(OnApproval::Allow);
+        let Progress { queue, grants, last_options, background, verify, .. } = &self.progress;
+        let runs_a_check = verify.is_some() || last_options.verify.is_some();
+        let allows_anything =
+            runs_a_check || !grants.is_empty() || last_options.on_approval == Some(OnApproval::Allow);
         let is_at_work = self.progress.is_busy() || !queue.is_empty() || !background.running().is_empty();
         if *origin == SessionEvent::Imported && !is_at_work && !allows_anything {
             return;

@@ -14,7 +14,9 @@ mod questions;
 mod recovery;
 mod reply;
 mod root;
+mod spending;
 mod step;
+mod verify;
 mod window;
 
 pub use choices::Choice;
@@ -32,7 +34,7 @@ use sidekeep_protocol::{
 };
 
 use crate::recording::{Given, Outside, RecordedInput, Recording};
-use crate::state::{Progress, Turn};
+use crate::state::{Progress, Spending, Turn};
 use crate::{Conversation, Session};
 
 /// Something that happened to a session. It is recorded with the events that it leads to, so it must hold no
@@ -135,8 +137,8 @@ pub struct World<'a> {
     pub draft: Option<&'a Draft>,
     /// For a child.
     pub root: Option<&'a Session>,
-    /// US dollars that the tree's other running children have spent.
-    pub others_spent: f64,
+    /// What the tree's other running children have spent.
+    pub others_spending: Spending,
     /// Looks up a model, or the default one, with the keys of the client that asked for a turn.
     pub model: &'a ModelLookup<'a>,
 }

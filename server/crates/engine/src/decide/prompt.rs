@@ -22,6 +22,7 @@ impl Decider<'_> {
             return Err(Refusal::new(ErrorCode::InvalidParams, "the prompt is empty").with("field", "text"));
         }
         Refusal::check_size("text", text, limits::PROMPT)?;
+        options.verify.iter().try_for_each(|command| super::verify::check_command("verify", command))?;
         self.check_room()?;
         let mut options = options.clone();
         // A tree can run for hours, and a choice of model should not wait for it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use sidekeep_domain::{Descriptor, Effect, McpTool, ProposedCall, Reply, Route, ToolOutcome};
 use sidekeep_protocol::facts::{
-    AgentAction, CutReason, Ending, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, TodosChanged,
+    AgentAction, CutReason, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, TodosChanged,
 };
 use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId, limits};
 
@@ -17,7 +17,8 @@ impl Decider<'_> {
             return self.give_way(&overflow);
         }
         self.draft_is_spent = true;
-        let estimated_tokens = self.estimate_to_record();
+        let estimated_tokens =
+            self.estimate_to_record().or_else(|| reply.usage.is_none().then(|| self.estimated_request()));
         let event = self.emit(ModelReply {
             reply_id: id.clone(),
             request_hash: request_hash.clone(),
@@ -29,7 +30,7 @@ impl Decider<'_> {
         let has_text = !reply.text.trim().is_empty();
         let answer = has_text.then(|| self.emit_from(&event, AgentAction::respond(&reply.text)));
         if reply.calls.is_empty() {
-            self.conclude(reply.finish, has_text, &answer.unwrap_or(event));
+            self.conclude(reply.finish, has_text, &event, answer.as_ref().unwrap_or(&event));
         } else {
             self.record_calls(reply, &event);
         }
@@ -72,7 +73,7 @@ impl Decider<'_> {
     }
 
     /// A reply with no calls ends the turn, unless more has been said meanwhile, or reports are to come.
-    fn conclude(&mut self, finish: Finish, has_text: bool, answer: &EventId) {
+    fn conclude(&mut self, finish: Finish, has_text: bool, reply: &EventId, answer: &EventId) {
         if let Some(cause) = cut_short_by(finish) {
             return self.fail(ErrorCode::ReplyIncomplete, format!("the reply was cut short by {cause}"));
         }
@@ -87,7 +88,7 @@ impl Decider<'_> {
             // After its calls, a model may well have nothing to add.
             self.fail(ErrorCode::ReplyIncomplete, "the model's reply was empty".to_owned());
         } else {
-            self.end_turn(answer, Ending::SUCCESS);
+            self.succeed_or_verify(reply, answer);
         }
     }
 
@@ -137,13 +138,14 @@ impl Decider<'_> {
             action_type: name.to_owned(),
             params: Arc::new(Value::Object(params)),
             malformed,
+            is_check: false,
             opaque: proposed.opaque.clone(),
         };
         (id, action)
     }
 
     /// The model's id, unless it is missing or taken: a result must name exactly one call.
-    fn call_id(&self, proposed: &str) -> CallId {
+    pub(super) fn call_id(&self, proposed: &str) -> CallId {
         let taken = |id: &CallId| {
             self.conversation.has_call(id) || self.turn().is_some_and(|turn| turn.call(id).is_some())
         };

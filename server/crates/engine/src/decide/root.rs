@@ -123,7 +123,7 @@ impl Decider<'_> {
                 inherited: self.progress.grants.to_vec(),
                 handed_over: None,
             },
-            options: TurnOptions { model: Some(model), on_approval, timeout_ms: None },
+            options: TurnOptions { model: Some(model), on_approval, ..TurnOptions::default() },
             seed: None,
         };
         match predecessor {

@@ -59,6 +59,9 @@ impl Decider<'_> {
 
     /// Readies the next request, once every call has its result.
     fn begin_step(&mut self) {
+        if self.end_if_checked() {
+            return;
+        }
         let Some(turn) = self.turn().filter(|turn| turn.calls.is_empty()) else { return };
         let (id, cause, steps) = (turn.id.clone(), turn.cause.clone(), turn.steps);
         // A person's new words may well break the circle.
@@ -76,9 +79,7 @@ impl Decider<'_> {
             let message = format!("it reached its cap of {} tokens", member.brief().token_cap);
             return self.fail(ErrorCode::BudgetExceeded, message);
         }
-        let max_cost = self.world.consult("max_cost", |world| world.settings.max_cost);
-        if let Some(limit) = max_cost.filter(|limit| self.turn_cost() >= *limit) {
-            let message = format!("the turn reached its spending limit of ${limit} (turn.max_cost)");
+        if let Some(message) = self.spending_limit_reached() {
             return self.fail(ErrorCode::SpendingLimit, message);
         }
         match self.turn_model() {
@@ -95,13 +96,6 @@ impl Decider<'_> {
         if let Some((turn, model)) = self.turn().cloned().zip(self.turn_model().ok()) {
             self.refresh_context(&model, &turn.id, &turn.cause);
         }
-    }
-
-    /// That of the root's turn, with every subsession in it.
-    fn turn_cost(&self) -> f64 {
-        let sessions = self.world.root.map(|root| &root.progress).into_iter().chain([&self.progress]);
-        let others_spent = self.world.consult("others_spent", |world| world.others_spent);
-        sessions.filter_map(|progress| progress.turn_usage.cost).sum::<f64>() + others_spent
     }
 
     fn max_steps(&self) -> u32 {

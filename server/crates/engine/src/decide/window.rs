@@ -89,7 +89,7 @@ impl Decider<'_> {
         }
     }
 
-    fn estimated_request(&self) -> u64 {
+    pub(super) fn estimated_request(&self) -> u64 {
         let frame = self.progress.epoch.as_ref().map_or(0, |(_, epoch)| epoch.estimated_tokens);
         frame + self.conversation.estimated_tokens()
     }

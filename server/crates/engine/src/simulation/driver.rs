@@ -149,7 +149,7 @@ impl Simulation {
         let world = World {
             tools: sidekeep_tools::catalog(),
             mcp_tools: &[],
-            others_spent: 0.0,
+            others_spending: Default::default(),
             root: None,
             now: self.now,
             settings: &Settings::default(),

@@ -1,11 +1,13 @@
 //! A session's state: a fold of its events, small enough to copy for each decision and to checkpoint often.
 
 mod background;
+pub(crate) mod check;
 mod density;
 mod progress;
 mod question;
 mod recap;
 mod repetition;
+mod spending;
 mod turn;
 
 pub use background::background_id;
@@ -14,6 +16,7 @@ pub(crate) use question::{Asked, OpenQuestion};
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
 use sidekeep_protocol::{EventId, Record, Sequence, SessionId, Timestamp, TurnId};
+pub use spending::Spending;
 pub(crate) use turn::{Hold, PendingCall, Turn};
 
 use crate::Tree;
@@ -70,6 +73,11 @@ impl Session {
     /// The last event that bore on the conversation or on files.
     pub fn last_activity(&self) -> Sequence {
         self.progress.last_activity
+    }
+
+    /// What its open turn, or else its last, has spent with its closed subsessions.
+    pub fn turn_spending(&self) -> Spending {
+        self.progress.turn_spending
     }
 
     pub fn unsaved(&self) -> Unsaved {

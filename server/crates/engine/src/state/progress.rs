@@ -15,7 +15,7 @@ use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Time
 use super::background::Background;
 use super::density::Density;
 use super::recap::Recap;
-use super::{Turn, Unsaved};
+use super::{Spending, Turn, Unsaved};
 use crate::subsession::{Member, Tree};
 use crate::view::{ended_turn, title};
 
@@ -46,6 +46,11 @@ pub(crate) struct Progress {
     pub usage: TokenTotals,
     /// Of the open turn, or else the last.
     pub turn_usage: TokenTotals,
+    pub turn_spending: Spending,
+    /// The tokens of the last request and its reply, unless the conversation has been rewritten since.
+    pub window_used: Option<u64>,
+    /// The command that must pass before a turn can succeed.
+    pub verify: Option<String>,
     /// What was approved with `always`.
     pub grants: Arc<Vec<Access>>,
     pub turn: Option<Turn>,
@@ -133,7 +138,13 @@ impl Progress {
                 (self.member, self.grants) = (Some(Member::new(briefed)), briefed.inherited.clone().into())
             }
             Fact::AssistGenerated(generated) => self.usage.add(generated.usage.unwrap_or_default()),
-            Fact::NodeClosed(closed) => self.count(Some(closed.usage)),
+            Fact::NodeClosed(closed) => {
+                self.usage.add(closed.usage);
+                self.turn_usage.add(closed.usage);
+                let (dollars, unpriced_tokens) =
+                    (closed.usage.cost.unwrap_or(0.0), closed.unpriced_tokens.unwrap_or(0));
+                self.turn_spending.add(Spending { dollars, unpriced_tokens });
+            }
             Fact::TodosChanged(changed) => self.todos = changed.items.clone().into(),
             Fact::PinsChanged(changed) => self.pins = changed.pins.clone().into(),
             Fact::RulesChanged(rules) => self.rules = Some(rules.clone()),
@@ -153,10 +164,15 @@ impl Progress {
             Fact::ModelReply(reply) => {
                 self.count(reply.usage);
                 self.density.apply(reply);
+                self.turn_spending
+                    .add(Spending::of(None, reply.estimated_tokens.filter(|_| reply.usage.is_none())));
+                let counted = reply.usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
+                self.window_used = counted.or(reply.estimated_tokens);
             }
             Fact::Compacted(compacted) => {
                 self.count(compacted.summary.as_ref().and_then(|summary| summary.usage));
                 self.epoch_is_spent = true;
+                self.window_used = None;
             }
             Fact::ApprovalResolved(resolved) if resolved.decision == Answer::Always => {
                 let question = self.turn.as_ref().and_then(|turn| turn.permission_asked());
@@ -178,6 +194,7 @@ impl Progress {
     fn count(&mut self, usage: Option<Usage>) {
         self.usage.add(usage.unwrap_or_default());
         self.turn_usage.add(usage.unwrap_or_default());
+        self.turn_spending.add(Spending::of(usage, None));
     }
 
     fn apply_input(&mut self, record: &Record, input: &UserInput) {
@@ -192,6 +209,7 @@ impl Progress {
 
     fn apply_revert(&mut self, record: &Record, reverted: &Reverted) {
         if reverted.conversation {
+            self.window_used = None;
             (self.last, self.later_compaction) = (None, None);
             (self.todos, self.epoch_is_spent) = (Arc::default(), true);
         }
@@ -211,15 +229,18 @@ impl Progress {
                 self.learned_window = Some((model.clone(), Window { tokens: *tokens, source: *source }));
             }
             SessionEvent::EffortChosen { effort } => self.effort = *effort,
+            SessionEvent::VerifyChosen { command } => self.verify.clone_from(command),
             SessionEvent::ModeChosen { mode } => self.mode = *mode,
             SessionEvent::Archived => self.archived = true,
             SessionEvent::Unarchived => self.archived = false,
             SessionEvent::Forked { .. } => {
                 (self.created_at, self.archived, self.restoring) = (record.timestamp, false, None);
             }
-            SessionEvent::Imported => (self.grants, self.restoring, self.last_options) = Default::default(),
+            SessionEvent::Imported => {
+                (self.grants, self.restoring, self.last_options, self.verify) = Default::default()
+            }
             SessionEvent::TurnStarted { branch } => {
-                (self.archived, self.turn_usage) = Default::default();
+                (self.archived, self.turn_usage, self.turn_spending) = Default::default();
                 if let Some(queued) = self.dequeue(record) {
                     self.model = queued.options.model.clone().or(self.model.take());
                     if !queued.is_compaction {

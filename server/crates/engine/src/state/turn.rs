@@ -11,6 +11,7 @@ use sidekeep_protocol::facts::{
 };
 use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TurnId};
 
+use super::check::{Check, CheckRun, Verdict};
 use super::repetition::Repetition;
 use super::{Asked, OpenQuestion, Queued};
 
@@ -41,6 +42,7 @@ pub(crate) struct Turn {
     /// It has nothing to do until a child reports, or a person says more.
     pub is_awaiting: bool,
     pub repetition: Repetition,
+    pub check: Check,
     /// It was asked for a compaction, and nothing else.
     pub is_compaction: bool,
     /// How often the next request has been refused as too long.
@@ -111,6 +113,7 @@ impl Turn {
             is_answered: false,
             is_awaiting: false,
             repetition: Repetition::default(),
+            check: Check { command: queued.options.verify, ..Check::default() },
             is_compaction: queued.is_compaction,
             overflows: 0,
             has_compacted: false,
@@ -164,6 +167,7 @@ impl Turn {
             }
             Fact::InputDelivered(delivered) => {
                 self.steers.retain(|steer| *steer != delivered.input_event_id);
+                self.check.run = None;
                 (self.repetition, self.is_answered, self.is_awaiting) = Default::default();
                 self.cause = record.id.clone();
             }
@@ -171,12 +175,18 @@ impl Turn {
                 self.steps += 1;
                 (self.answer, self.is_answered, self.overflows, self.has_compacted) = (None, false, 0, false);
                 self.repetition.begin_step();
+                self.check.run = None;
                 self.cause = record.id.clone();
             }
             Fact::AgentAction(action) => {
                 self.is_answered = action.call_id.is_none();
                 if let Some(id) = &action.call_id {
-                    self.repetition.add_call(action);
+                    if action.is_check {
+                        self.check.run =
+                            Some(CheckRun { call: id.clone(), answer: self.cause.clone(), verdict: None });
+                    } else {
+                        self.repetition.add_call(action);
+                    }
                     self.calls.push(PendingCall {
                         id: id.clone(),
                         action: record.id.clone(),
@@ -246,7 +256,10 @@ impl Turn {
 
     fn apply_result(&mut self, record: &Record, result: &ToolResult) {
         self.calls.retain(|call| call.id != result.call_id);
-        self.repetition.add_result(result);
+        match self.check.take_result(result) {
+            Some(verdict) => self.is_answered = verdict == Verdict::Passed && self.answer.is_some(),
+            None => self.repetition.add_result(result),
+        }
         self.cause = record.id.clone();
     }
 

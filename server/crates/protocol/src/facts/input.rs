@@ -43,6 +43,9 @@ pub struct TurnOptions {
     /// Counted from the prompt, so time in the queue counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
+    /// The turn succeeds only once this command has passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

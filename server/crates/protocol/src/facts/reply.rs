@@ -71,6 +71,9 @@ pub struct ContextEpoch {
     /// They end the system prompt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pins: Vec<String>,
+    /// The US dollars that a million tokens cost beyond their price from the cache, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_miss_price: Option<f64>,
     /// What all this takes of the model's window.
     pub estimated_tokens: u64,
 }
@@ -85,7 +88,8 @@ pub struct ModelReply {
     /// Absent if the provider reported none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
-    /// Our own estimate of the request's tokens. It is recorded where a server may cut a request without a word.
+    /// Our own estimate of the request's tokens. It is recorded where a server may cut a request without a word,
+    /// or gives no count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]

@@ -61,6 +61,11 @@ pub enum SessionEvent {
         #[serde(skip_serializing_if = "Option::is_none")]
         effort: Option<Effort>,
     },
+    /// Without a command, turns are no longer checked.
+    VerifyChosen {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        command: Option<String>,
+    },
     ModeChosen {
         mode: Mode,
     },
@@ -152,6 +157,10 @@ pub enum Reason {
     NoModel,
     /// The session was forked or exported in the middle of the turn.
     Copied,
+    /// The turn succeeded, and its check passed.
+    Verified,
+    /// The turn failed, since its check did not pass.
+    Unverified,
     /// A subsession closed without being done. Its final report says why.
     Tree,
     #[serde(other)]

@@ -150,6 +150,9 @@ pub struct NodeClosed {
     /// As its providers reported it, resent history included.
     #[serde(default)]
     pub usage: Usage,
+    /// The tokens that it sent at no known price, which count against `turn.max_tokens`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unpriced_tokens: Option<u64>,
     /// The grant that would have let a blocked node go on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs: Option<String>,

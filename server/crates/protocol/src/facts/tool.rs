@@ -20,6 +20,9 @@ pub struct AgentAction {
     /// The arguments as they came, if they were not a JSON object. `params` is then empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub malformed: Option<String>,
+    /// The call is the person's check, which Sidekeep added to the model's reply.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_check: bool,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub opaque: Opaque,
 }
@@ -31,6 +34,7 @@ impl AgentAction {
             action_type: "respond".to_owned(),
             params: Arc::new(json!({ "content": content })),
             malformed: None,
+            is_check: false,
             opaque: Opaque::new(),
         }
     }

@@ -23,6 +23,16 @@ pub struct SetMode {
     pub mode: Mode,
 }
 
+/// Names the command that must pass before any of the session's turns can succeed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct SetVerify {
+    pub session_id: SessionId,
+    /// Without one, turns are no longer checked.
+    pub command: Option<String>,
+}
+
 /// Asks each provider that is set up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -9,6 +9,7 @@ mod sessions;
 mod transcript;
 mod tree;
 mod turns;
+mod usage;
 
 pub use assist::*;
 pub use choices::*;
@@ -22,6 +23,7 @@ pub use sessions::*;
 pub use transcript::*;
 pub use tree::*;
 pub use turns::*;
+pub use usage::*;
 
 use crate::Assist;
 
@@ -68,6 +70,7 @@ methods! {
     "events": Events => EventPage, Reads;
     "transcript": Transcript => TranscriptPage, Reads;
     "revertPoints": RevertPoints => RevertPointList, Reads;
+    "usage": GetUsage => UsageReport, Reads;
     "attach": Attach => Attached, Follows;
     "detach": Detach => (), Reads;
     "wait": Wait => Waited, Follows;
@@ -95,6 +98,7 @@ methods! {
     "importSession": ImportSession => Created, Changes;
     "setModel": SetModel => (), Changes;
     "setMode": SetMode => (), Changes;
+    "setVerify": SetVerify => (), Changes;
     "setMcpServers": SetMcpServers => (), Changes;
     "models": Models => ModelList, Consults;
     "commands": Commands => CommandList, Reads;

@@ -51,6 +51,9 @@ pub struct Waited {
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Whether its check passed, if the check decided the outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     /// Why it did not succeed, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
@@ -72,6 +75,8 @@ pub struct Prompt {
     pub model: Option<String>,
     pub on_approval: Option<OnApproval>,
     pub timeout_ms: Option<u64>,
+    /// The turn succeeds only once this command has passed.
+    pub verify: Option<String>,
 }
 
 impl Prompt {
@@ -84,6 +89,7 @@ impl Prompt {
             model: None,
             on_approval: None,
             timeout_ms: None,
+            verify: None,
         }
     }
 }

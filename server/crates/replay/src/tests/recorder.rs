@@ -191,7 +191,7 @@ impl Recorder {
         let world = World {
             tools: sidekeep_tools::catalog(),
             mcp_tools: &[],
-            others_spent: 0.0,
+            others_spending: Default::default(),
             root,
             now: self.now,
             settings: &self.settings,

@@ -7,6 +7,7 @@ mod images;
 mod passages;
 pub mod transcript;
 mod tree;
+mod usage;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -84,6 +85,7 @@ impl Reader {
             Request::State(query) => raw(self.state(query)),
             Request::Transcript(query) => raw(self.transcript(query)),
             Request::RevertPoints(query) => raw(self.revert_points(&query.session_id)),
+            Request::GetUsage(query) => raw(self.usage(query)),
             Request::Why(query) => raw(self.why(query)),
             Request::Context(query) => raw(self.context(query)),
             Request::Checkpoints(query) => raw(self

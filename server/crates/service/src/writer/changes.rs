@@ -7,7 +7,7 @@ use sidekeep_engine::{Choice, Chore, Input};
 use sidekeep_protocol::facts::{Decision, Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
     AnswerQuestion, Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin,
-    Prompt, RenameSession, Resume, SetMode, SetModel, StopCommand, Unpin,
+    Prompt, RenameSession, Resume, SetMode, SetModel, SetVerify, StopCommand, Unpin,
 };
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
@@ -88,6 +88,9 @@ impl Writer {
             Request::SetModel(SetModel { session_id, model, effort }) => {
                 let effort = effort.as_deref().map(effort_choice).transpose()?;
                 (session_id, Input::Choose(model.map(Choice::Model).into_iter().chain(effort).collect()))
+            }
+            Request::SetVerify(SetVerify { session_id, command }) => {
+                (session_id, Input::Choose(vec![Choice::Verify(command)]))
             }
             Request::SetMode(SetMode { session_id, mode }) => {
                 (session_id, Input::Choose(vec![Choice::Mode(mode)]))
@@ -186,10 +189,10 @@ fn effort_choice(name: &str) -> Result<Choice, Refusal> {
 }
 
 fn prompt_input(prompt: Prompt) -> Result<(SessionId, Input), Refusal> {
-    let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms } = prompt;
+    let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms, verify } = prompt;
     let attachments = parse_attachments(&attachments.unwrap_or_default())?;
     Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
 
-    let options = TurnOptions { model, on_approval, timeout_ms };
+    let options = TurnOptions { model, on_approval, timeout_ms, verify };
     Ok((session_id, Input::Prompt { text, attachments, delivery: delivery.unwrap_or_default(), options }))
 }

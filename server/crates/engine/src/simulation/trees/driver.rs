@@ -261,7 +261,7 @@ impl Simulation {
                 mcp_tools: &[],
                 root: (*id != root).then(|| moved.session(&root).unwrap_or(self.session(&root))),
                 now: self.now,
-                others_spent: 0.0,
+                others_spending: Default::default(),
                 settings: &self.settings,
                 instructions: None,
                 branch: Some(&self.branch),
@@ -320,7 +320,7 @@ fn prompt(choice: usize) -> Input {
     let options = TurnOptions {
         timeout_ms: (choice % 5 == 1).then_some(90_000),
         on_approval: (choice % 7 == 1).then_some(OnApproval::Allow),
-        model: None,
+        ..TurnOptions::default()
     };
     let delivery = if choice % 4 == 1 { Delivery::Queue } else { Delivery::Steer };
     Input::Prompt { text: format!("prompt {choice}"), attachments: Vec::new(), delivery, options }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 use sidekeep_domain::ToolOutcome;
-use sidekeep_engine::{Chore, Conversation, Decision, Input, Moved, Session, World, settle};
+use sidekeep_engine::{Chore, Conversation, Decision, Input, Moved, Session, Spending, World, settle};
 use sidekeep_host::git_branch;
 use sidekeep_protocol::facts::{AssistGenerated, Checkpoint};
 use sidekeep_protocol::methods::{CheckpointCreated, Spawned};
@@ -143,7 +143,7 @@ impl Sessions {
             mcp_tools: loaded.map_or(&[], |loaded| loaded.mcp_tools()),
             draft: loaded.and_then(LoadedSession::draft),
             root,
-            others_spent: self.others_spent(session, root.unwrap_or(session)),
+            others_spending: self.others_spending(session, root.unwrap_or(session)),
             model: &|wanted, turn: &TurnId| {
                 let turn = root.map_or(Some(turn), Session::open_turn);
                 settings.model(wanted, environments.of(turn), if_broken)
@@ -153,9 +153,9 @@ impl Sessions {
         sidekeep_engine::decide(session, &conversation, input, &world)
     }
 
-    fn others_spent(&self, session: &Session, root: &Session) -> f64 {
+    fn others_spending(&self, session: &Session, root: &Session) -> Spending {
         let others = root.tree().running().filter(|node| node.id() != session.id());
-        others.filter_map(|node| self.loaded.get(node.id())?.session.usage().cost).sum()
+        others.filter_map(|node| Some(self.loaded.get(node.id())?.session.turn_spending())).sum()
     }
 
     fn as_moved<'a>(&'a self, id: &SessionId, moved: &'a Moved) -> Option<&'a Session> {
