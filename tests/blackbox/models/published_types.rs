@@ -9,8 +9,10 @@ use crate::harness::{Project, Reply, Running, node};
 
 const PACKAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/provider-types/node_modules");
 
+type InItsApi = fn(Reply) -> Reply;
+
 /// Sends a prompt with a picture, makes calls that give text, a picture and an error, and asks for a summary.
-fn bodies(project: &Project, in_its_api: fn(Reply) -> Reply) -> Vec<String> {
+fn bodies(project: &Project, in_its_api: InItsApi) -> Vec<String> {
     project.write("a.png", picture(4, 4));
     project.write("a.txt", "text\n".repeat(500));
     let read = |reply: Reply, path| reply.and_call("read", json!({"path": path}));
@@ -32,7 +34,7 @@ fn bodies(project: &Project, in_its_api: fn(Reply) -> Reply) -> Vec<String> {
 
 #[test]
 fn request_bodies_have_the_types_that_the_providers_publish() {
-    let apis: [(&str, &str, Project, fn(Reply) -> Reply); 3] = [
+    let apis: [(&str, &str, Project, InItsApi); 3] = [
         (
             "MessageCreateParamsStreaming",
             "@anthropic-ai/sdk/resources/messages",
