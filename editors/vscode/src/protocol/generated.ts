@@ -144,6 +144,8 @@ export type Reason =
   | "restart"
   | "no_model"
   | "copied"
+  | "verified"
+  | "unverified"
   | "tree";
 export type Finish = "stop" | "length" | "filtered";
 /**
@@ -209,7 +211,13 @@ export type ErrorCode =
   | "MODEL_UNREACHABLE"
   | "MODEL_UNAVAILABLE"
   | "IMAGES_REJECTED"
+  | "VERIFY_FAILED"
   | "UNKNOWN";
+/**
+ * Of several causes, the one that comes first here is named.
+ */
+export type MissCause =
+  ("model" | "tools" | "compaction" | "revert") | "instructions" | "parameters" | "idle" | "provider";
 export type Delivery = "steer" | "queue";
 /**
  * What a turn does with a call that needs approval.
@@ -338,8 +346,18 @@ export type SessionEvent =
       model: string;
     }
   | {
+      state: "window_learned";
+      model: string;
+      tokens: number;
+      source: WindowSource;
+    }
+  | {
       state: "effort_chosen";
       effort?: Effort | null;
+    }
+  | {
+      state: "verify_chosen";
+      command?: string | null;
     }
   | {
       state: "mode_chosen";
@@ -403,6 +421,10 @@ export type SessionEvent =
       state: "unknown";
     };
 /**
+ * Who says how large a model's window is.
+ */
+export type WindowSource = ("settings" | "catalogue" | "server") | "refusal" | "count" | "guess";
+/**
  * The parts of a workspace that undo tells apart.
  */
 export type Area = "source" | "ignored" | "git";
@@ -416,6 +438,22 @@ export type Policy = ("allow" | "ask" | "deny") | "auto";
  * A provider's wire format.
  */
 export type Api = "openai-chat" | "openai-responses" | "anthropic";
+/**
+ * One way in which a model or its provider needs a request to differ from the plainest one.
+ */
+export type Quirk =
+  | "unknown"
+  | "adaptive_thinking"
+  | "eager_tool_input"
+  | "cache_control"
+  | "own_reasoning_only"
+  | "reasoning_content"
+  | "signed_calls"
+  | "short_call_ids"
+  | "reply_after_results"
+  | "plain_property_names"
+  | "no_stream_options"
+  | "no_images";
 export type CutReason = "interrupted" | "failed" | "restart";
 /**
  * How a question was closed.
@@ -457,6 +495,10 @@ export interface Protocol {
     revertPoints: {
       params: RevertPoints;
       result: RevertPointList;
+    };
+    usage: {
+      params: GetUsage;
+      result: UsageReport;
     };
     attach: {
       params: Attach;
@@ -564,6 +606,10 @@ export interface Protocol {
     };
     setMode: {
       params: SetMode;
+      result: null;
+    };
+    setVerify: {
+      params: SetVerify;
       result: null;
     };
     setMcpServers: {
@@ -780,6 +826,14 @@ export interface SessionState {
    * The same, for the open turn or else the last.
    */
   turnUsage: TokenTotals;
+  /**
+   * How full the model's window is. It is not known between a compaction or a revert and the next reply.
+   */
+  window?: WindowUse | null;
+  /**
+   * The command that must pass before a turn can succeed.
+   */
+  verify?: string | null;
   todos: Todo[];
   background: BackgroundCommand[];
   /**
@@ -808,6 +862,16 @@ export interface Activity {
    * When the turn started.
    */
   startedAt: Timestamp;
+}
+/**
+ * Both numbers are tokens.
+ */
+export interface WindowUse {
+  /**
+   * The last request and its reply, as the provider counted them or else as we estimate.
+   */
+  used: number;
+  size: number;
 }
 export interface Todo {
   text: string;
@@ -1205,6 +1269,85 @@ export interface RevertPointList {
    */
   points: RevertPoint[];
 }
+/**
+ * Asks about the whole workspace, or about one session with its subsessions.
+ */
+export interface GetUsage {
+  sessionId?: SessionId | null;
+  /**
+   * Only requests from this time on are counted.
+   */
+  since?: Timestamp | null;
+  /**
+   * The IANA name of the zone whose days are meant. The default is the system's.
+   */
+  timeZone?: string | null;
+}
+export interface UsageReport {
+  total: UsageRow;
+  /**
+   * Each list has its rows in the order of their first requests.
+   */
+  days: UsageRow[];
+  sessions: UsageRow[];
+  /**
+   * The turns are listed only for one session.
+   */
+  turns: UsageRow[];
+  models: UsageRow[];
+  /**
+   * The keys are `replies`, `subsessions`, `summaries` and `assist`.
+   */
+  purposes: UsageRow[];
+  /**
+   * What fills one session's window now, the largest part first.
+   */
+  window?: WindowPart[];
+  /**
+   * The requests of one session that the provider's cache should have served, and did not.
+   */
+  cacheMisses?: CacheMiss[];
+}
+export interface UsageRow {
+  /**
+   * A date such as `2026-01-31`, an id, or a name.
+   */
+  key: string;
+  /**
+   * A session's title, or the start of a turn's prompt.
+   */
+  label?: string;
+  requests: number;
+  /**
+   * The requests whose cost is not known, and so is not in `usage`.
+   */
+  unpricedRequests: number;
+  usage: TokenTotals;
+}
+export interface WindowPart {
+  label: string;
+  /**
+   * The size is our estimate.
+   */
+  tokens: number;
+}
+export interface CacheMiss {
+  sessionId: SessionId;
+  /**
+   * The reply to the request.
+   */
+  sequence: Sequence;
+  time: Timestamp;
+  cause: MissCause;
+  /**
+   * The tokens that had been sent before, and were read again.
+   */
+  tokens: number;
+  /**
+   * What they cost, in US dollars, beyond the price of reading them from the cache.
+   */
+  cost?: number | null;
+}
 export interface Attach {
   sessionId: SessionId;
   afterSequence?: Sequence | null;
@@ -1234,6 +1377,10 @@ export interface Waited {
   text?: string | null;
   reason?: Reason | null;
   /**
+   * Whether its check passed, if the check decided the outcome.
+   */
+  verified?: boolean | null;
+  /**
    * Why it did not succeed, for people.
    */
   message?: string | null;
@@ -1251,6 +1398,10 @@ export interface Prompt {
   model?: string | null;
   onApproval?: OnApproval | null;
   timeoutMs?: number | null;
+  /**
+   * The turn succeeds only once this command has passed.
+   */
+  verify?: string | null;
 }
 export interface Accepted {
   sequence: Sequence;
@@ -1480,6 +1631,16 @@ export interface SetMode {
   mode: Mode;
 }
 /**
+ * Names the command that must pass before any of the session's turns can succeed.
+ */
+export interface SetVerify {
+  sessionId: SessionId;
+  /**
+   * Without one, turns are no longer checked.
+   */
+  command?: string | null;
+}
+/**
  * Replaces those that were given for this session before. They are held in memory only.
  */
 export interface SetMcpServers {
@@ -1510,9 +1671,32 @@ export interface ModelList {
   models: string[];
   default?: string | null;
   /**
+   * What is known of each of the models, in the same order.
+   */
+  details: ModelDetails[];
+  /**
    * Why a provider's list is missing.
    */
   warnings: string[];
+}
+export interface ModelDetails {
+  name: string;
+  /**
+   * The provider lists it. Otherwise only the settings name it.
+   */
+  isListed: boolean;
+  /**
+   * The window is in tokens.
+   */
+  contextWindow?: number | null;
+  price?: ListPrice | null;
+}
+/**
+ * US dollars for a million tokens of a short request, without the cache.
+ */
+export interface ListPrice {
+  input: number;
+  output: number;
 }
 export interface Commands {
   /**
@@ -1932,6 +2116,10 @@ export interface UserInput {
    * Counted from the prompt, so time in the queue counts.
    */
   timeout_ms?: number | null;
+  /**
+   * The turn succeeds only once this command has passed.
+   */
+  verify?: string | null;
 }
 export interface InputDelivered {
   input_event_id: EventId;
@@ -1946,7 +2134,7 @@ export interface Rules {
   deny?: string[];
   max_steps: number;
   /**
-   * In tokens, if the settings give it.
+   * The model's window, in tokens. An event of format 1 has it only if the settings gave it.
    */
   context_window?: number | null;
   /**
@@ -1970,6 +2158,7 @@ export interface ContextEpoch {
     [k: string]: unknown;
   };
   effort?: Effort | null;
+  shape?: RequestShape;
   /**
    * The system prompt then says so.
    */
@@ -1985,9 +2174,24 @@ export interface ContextEpoch {
    */
   pins?: string[];
   /**
+   * The US dollars that a million tokens cost beyond their price from the cache, if that is known.
+   */
+  cache_miss_price?: number | null;
+  /**
    * What all this takes of the model's window.
    */
   estimated_tokens: number;
+}
+export interface RequestShape {
+  /**
+   * The most tokens in a reply, for an API that has to be told.
+   */
+  output_limit?: number | null;
+  /**
+   * The provider sends requests with the same key to the same cache.
+   */
+  cache_key?: string | null;
+  quirks?: Quirk[];
 }
 /**
  * The project's instructions changed within an epoch. They are appended, so the request only grows.
@@ -2009,6 +2213,11 @@ export interface ModelReply {
    * Absent if the provider reported none.
    */
   usage?: Usage | null;
+  /**
+   * Our own estimate of the request's tokens. It is recorded where a server may cut a request without a word,
+   * or gives no count.
+   */
+  estimated_tokens?: number | null;
   opaque?: {
     [k: string]: unknown;
   };
@@ -2028,7 +2237,7 @@ export interface Usage {
    */
   cache_write_tokens?: number;
   /**
-   * In US dollars, at the price that the settings gave at the time.
+   * The cost is in US dollars, as the provider reported it or at the price of the time.
    */
   cost?: number | null;
 }
@@ -2054,6 +2263,10 @@ export interface AgentAction {
    * The arguments as they came, if they were not a JSON object. `params` is then empty.
    */
   malformed?: string | null;
+  /**
+   * The call is the person's check, which Sidekeep added to the model's reply.
+   */
+  is_check?: boolean;
   opaque?: {
     [k: string]: unknown;
   };
@@ -2413,6 +2626,10 @@ export interface NodeClosed {
    * As its providers reported it, resent history included.
    */
   usage: Usage;
+  /**
+   * The tokens that it sent at no known price, which count against `turn.max_tokens`.
+   */
+  unpriced_tokens?: number | null;
   /**
    * The grant that would have let a blocked node go on.
    */

@@ -67,13 +67,8 @@ const TURNS: &[Row] = &[
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
         .details("With no id, it ends the only one, or lists them. VS Code and Neovim always list them."),
     row!("compact", "", turns::compact, "Make room in the model's window"),
-    row!(
-        "verify",
-        "[COMMAND|off]",
-        settings::verify,
-        "Name a command that must pass before a turn can succeed"
-    )
-    .details("It holds for the session. See [verifying](tools.md#verifying-a-turn)."),
+    row!("verify", "[COMMAND|off]", settings::verify, "Name a command that every turn must pass")
+        .details("It holds for the session. See [verifying](tools.md#verifying-a-turn)."),
     row!("usage", "[all]", usage::usage, "Show where the tokens and the money went")
         .values(&["all"])
         .details("It is [about this session](cli.md#usage), or with `all` about the workspace."),

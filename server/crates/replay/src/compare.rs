@@ -18,6 +18,8 @@ const WORDED_FIELDS: &[(&str, &str)] = &[
     (ANY_EVENT, "/error"),
     (ANY_EVENT, "/summary"),
     (ANY_EVENT, "/cautions/text"),
+    // This is the size of the conversation, which holds those sentences.
+    ("ModelReply", "/estimated_tokens"),
     ("ToolResult", "/output"),
     ("UserInput", "/content"),
     ("NodeClosed", "/report/summary"),
@@ -124,6 +126,7 @@ impl Comparison<'_> {
                 self.first.get_or_insert_with(|| Rewording::of(recorded, today));
                 self.is_worded(path) && !self.given.has(recorded) && !self.given.has(today)
             }
+            (Value::Number(_), Value::Number(_)) if self.is_worded(path) => true,
             _ => recorded == today,
         }
     }

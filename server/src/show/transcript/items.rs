@@ -1,5 +1,6 @@
 //! Prints each item at its moment, and only what its viewer is to see.
 
+use sidekeep_protocol::facts::Reason;
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{ReplyId, TokenTotals};
@@ -171,6 +172,7 @@ impl Transcript {
         self.print_postponed();
         match self.viewer {
             _ if turn.is_quiet => {}
+            _ if turn.reason == Some(Reason::Verified) => self.print(end),
             // The command says itself how the turn went, so only what it cost is left to say.
             Viewer::Run if turn.usage == TokenTotals::default() => {}
             Viewer::Run if !succeeded && turn.usage.cost.is_none() => {}
