@@ -70,6 +70,23 @@ return function(test)
     editor:sees("undo")
   end)
 
+  test("a choice is answered from a list, and its answer stays in the transcript", function(project, model)
+    model:script({
+      { { "ask", { question = "Tabs or spaces?", options = { "Tabs", "Spaces" } } } },
+      { "Noted." },
+    })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Format it<Esc><CR>")
+    editor:sees("? Tabs or spaces?")
+    editor:sees("2. Spaces")
+    editor:type("ga")
+    editor:pick("Spaces")
+    editor:sees("Noted.")
+    editor:no_longer_sees("2. Spaces")
+    check.holds(model.requests[2].messages[4].content, "Spaces")
+    check.holds(editor:text("sidekeep://transcript"), "Spaces")
+  end)
+
   test("a command in the prompt is run, and is not sent to the model", function(project, model)
     local editor = project:open()
     editor:ask("Hello", "Nothing more is scripted.")
