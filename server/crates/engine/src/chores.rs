@@ -63,8 +63,8 @@ pub enum Chore {
     Silent,
 }
 
-/// One event, or none if it would change nothing.
-pub fn keep_house(session: &Session, chore: Chore, now: Timestamp) -> Result<Decision, Refusal> {
+/// The decision has one event, or none if the chore would change nothing.
+pub fn decide_chore(session: &Session, chore: Chore, now: Timestamp) -> Result<Decision, Refusal> {
     let (id, sequence) = (session.id(), session.sequence().next());
     let record = |fact| Record {
         id: EventId::new(id, sequence),

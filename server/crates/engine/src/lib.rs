@@ -21,7 +21,7 @@ mod subsession;
 mod view;
 mod work;
 
-pub use chores::{Chore, keep_house};
+pub use chores::{Chore, decide_chore};
 pub use clearance::{Permit, Standing};
 pub use compaction::summary_request;
 pub use context::{SYSTEM_PROMPT, excerpt, frame, message_tokens, result_text, tokens};

@@ -7,7 +7,7 @@ use serde_json::Value;
 use sidekeep_domain::Settings;
 use sidekeep_engine::{
     Decision, Given, Input, Moved, Reading, RecordedInput, Recording, Session, World, decide_again,
-    keep_house, settle,
+    decide_chore, settle,
 };
 use sidekeep_protocol::{ErrorCode, Record, Refusal, SessionId, Timestamp};
 
@@ -54,7 +54,7 @@ impl Round<'_> {
             Given::Chore(chore) => {
                 let past =
                     Past { id: self.mover, reading: None, recorded: self.recorded(self.mover), given, notes };
-                let mut decision = keep_house(mover, chore.clone(), self.now)?;
+                let mut decision = decide_chore(mover, chore.clone(), self.now)?;
                 decision.records =
                     decision.records.into_iter().map(|own| past.in_recorded_words(own)).collect();
                 vec![decision]

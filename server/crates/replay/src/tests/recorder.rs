@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use sidekeep_domain::{Blob, Endpoint, Model, ModelSettings, Provider, Settings};
 use sidekeep_engine::{
     Chore, Conversation, Decision, Input, PackedInputs, Packer, Session, Work, World, decide, decide_again,
-    frame, keep_house, settle,
+    decide_chore, frame, settle,
 };
 use sidekeep_export::{Writer, copied_node_id};
 use sidekeep_models::RequestWriter;
@@ -169,7 +169,9 @@ impl Recorder {
     }
 
     pub fn chore(&mut self, place: usize, chore: Chore) {
-        self.commit(keep_house(&self.streams[place].session, chore, self.now).map(|decision| vec![decision]));
+        self.commit(
+            decide_chore(&self.streams[place].session, chore, self.now).map(|decision| vec![decision]),
+        );
     }
 
     pub fn feed(&mut self, place: usize, input: Input) {

@@ -1,7 +1,7 @@
 //! Sessions come into being, as new ones, forks or imports, and are deleted.
 
 use sidekeep_domain::Environment;
-use sidekeep_engine::{Chore, Decision, Input, Session, keep_house};
+use sidekeep_engine::{Chore, Decision, Input, Session, decide_chore};
 use sidekeep_journal::{Receipt, Source};
 use sidekeep_protocol::facts::{SessionEvent, Trigger};
 use sidekeep_protocol::methods::{CreateSession, Created, Fork};
@@ -37,7 +37,8 @@ impl Sessions {
             context.settings.model(model.as_deref(), environment, IfBroken::Refuse)?;
         }
         let session = Session::new((context.new_session_id)());
-        let decision = keep_house(&session, Chore::Create { title: create.title, model }, self.clock.now())?;
+        let decision =
+            decide_chore(&session, Chore::Create { title: create.title, model }, self.clock.now())?;
         self.admit(vec![Newcomer { session, decision, copy: None }], receipt)
     }
 
@@ -67,7 +68,7 @@ impl Sessions {
         if let Some(title) = title {
             let mut forked = session.clone();
             decision.records.iter().for_each(|record| forked.apply(record));
-            decision.append(keep_house(&forked, Chore::Rename { title }, self.clock.now())?);
+            decision.append(decide_chore(&forked, Chore::Rename { title }, self.clock.now())?);
         }
         context.reader.versions.share([&from], session.id()).map_err(|error| {
             Refusal::new(

@@ -48,7 +48,7 @@ impl Sessions {
     /// Records a change that belongs to no turn, in a session that is loaded. This does not count as a use
     /// of the session.
     pub fn record(&mut self, id: &SessionId, chore: Chore, receipt: Option<&str>) -> Answer {
-        let decision = sidekeep_engine::keep_house(&self.loaded[id].session, chore, self.clock.now())?;
+        let decision = sidekeep_engine::decide_chore(&self.loaded[id].session, chore, self.clock.now())?;
         let result = match checkpoint(&decision.records) {
             Some(Checkpoint { snapshot_id, base_sequence, .. }) => {
                 to_raw(&CheckpointCreated { snapshot_id: snapshot_id.clone(), base_sequence: *base_sequence })
@@ -66,7 +66,7 @@ impl Sessions {
         receipt: Option<&str>,
     ) -> Result<Option<Box<RawValue>>, Refusal> {
         let mut session = self.loaded[id].session.clone();
-        let decision = sidekeep_engine::keep_house(&session, Chore::Assist(generated), self.clock.now())?;
+        let decision = sidekeep_engine::decide_chore(&session, Chore::Assist(generated), self.clock.now())?;
         let Some(record) = decision.records.first() else { return Ok(None) };
         session.apply(record);
         let result = to_raw(&session.assist());
