@@ -1,9 +1,12 @@
 //! What a command changes is known, and what it replaces is kept.
 
+mod accidents;
 mod background;
 mod comparing;
 mod operations;
 mod others;
+mod pictures;
+mod random;
 mod room;
 
 use std::collections::BTreeMap;

@@ -3,8 +3,12 @@
 mod commands;
 mod conversation;
 mod diffs;
+mod editing;
 mod edits;
 mod faults;
+mod git;
+mod leaving;
+mod merging;
 mod trees;
 
 use std::fs;
@@ -66,6 +70,12 @@ impl<'a> Agent<'a> {
         self.revert_with(to, json!({"includeCommands": true}))
     }
 
+    /// Leaves the uncertain files.
+    #[track_caller]
+    fn revert_the_rest(&mut self, to: u64) -> Restoration {
+        self.revert_with(to, json!({"includeCommands": false}))
+    }
+
     #[track_caller]
     fn revert_with(&mut self, to: u64, mut options: Value) -> Restoration {
         options["toSequence"] = json!(to);
@@ -73,6 +83,8 @@ impl<'a> Agent<'a> {
         let list = |name: &str| serde_json::from_value::<Option<Vec<String>>>(answer[name].clone()).unwrap();
         Restoration {
             restored: list("restored").unwrap(),
+            merged: list("merged").unwrap_or_default(),
+            git: list("git").unwrap_or_default(),
             conflicts: list("conflicts").unwrap(),
             uncertain: list("uncertain").unwrap(),
             warnings: list("warnings").unwrap_or_default().join("\n"),
@@ -84,6 +96,8 @@ impl<'a> Agent<'a> {
 #[derive(Debug, PartialEq)]
 struct Restoration {
     restored: Vec<String>,
+    merged: Vec<String>,
+    git: Vec<String>,
     conflicts: Vec<String>,
     uncertain: Vec<String>,
     warnings: String,
@@ -115,10 +129,27 @@ fn shell(command: &str) -> Call {
     ("shell", json!({"command": command}))
 }
 
+/// Its commands run outside the sandbox, so what they change is found by comparing.
 fn project_with<const N: usize>(files: [(&str, &str); N]) -> Project {
     let project = Project::new();
     files.into_iter().for_each(|(path, content)| project.write(path, content));
     project
+}
+
+fn recorded_project<const N: usize>(files: [(&str, &str); N]) -> Project {
+    let project = Project::sandboxed();
+    files.into_iter().for_each(|(path, content)| project.write(path, content));
+    project
+}
+
+/// Runs shell code as the person would, and gives its output.
+#[track_caller]
+fn sh(project: &Project, code: &str) -> String {
+    let ran = project.program("bash").args(["-ec", code]).output().unwrap();
+    let [output, errors] =
+        [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    assert!(ran.status.success(), "{code}: {output}{errors}");
+    output
 }
 
 fn mode(project: &Project, path: &str) -> u32 {

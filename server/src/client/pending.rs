@@ -55,7 +55,7 @@ impl Request {
             Wait::NAME => Purpose::Wait(rpc::parse_params::<Wait>(params)?.session_id),
             Interrupt::NAME => Purpose::Interrupt(rpc::parse_params(params)?),
             // Whoever wants a session's work gone does not want more of it first.
-            Revert::NAME | DeleteSession::NAME if kind == Kind::Changes => {
+            Revert::NAME | methods::RevertHunk::NAME | DeleteSession::NAME if kind == Kind::Changes => {
                 Purpose::Interrupt(Interrupt { turn_id: None, ..rpc::parse_params(params)? })
             }
             _ => Purpose::Other,

@@ -25,6 +25,9 @@ fn a_turn_can_be_looked_at_undone_and_brought_back() {
     terminal.enter("/diff");
     terminal.wait_for("added     build.log");
     terminal.enter("/undo");
+    terminal.wait_for("Leave them: /revert 2 --exclude-commands");
+    assert!(project.exists("a.txt"));
+    terminal.enter("/revert 2 --exclude-commands");
     terminal.wait_for("Undo this");
     assert!(!project.exists("a.txt"));
     let text = terminal.text();
@@ -52,8 +55,8 @@ fn another_clients_revert_is_shown_and_after_a_deletion_a_prompt_begins_afresh()
     project.run(&["run", "Write a.txt"]).success();
     let (terminal, first) = (attach(&project), session_ids(&project).remove(0));
     terminal.wait_for("Written.");
-    project.run(&["revert", "--last"]).success();
-    terminal.wait_for("↶ Reverted the conversation and 1 file to event 2");
+    project.run(&["revert", "--last", "--include-commands"]).success();
+    terminal.wait_for("↶ Reverted the conversation and 2 files to event 2");
     project.run(&["session", "delete"]).success();
     terminal.wait_for(&format!("Session {first} was deleted."));
     terminal.enter("Begin again");

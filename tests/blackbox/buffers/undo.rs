@@ -50,11 +50,11 @@ fn a_revert_leaves_a_buffer_alone_in_which_the_same_line_was_typed_on() {
 }
 
 #[test]
-fn unsaved_text_between_two_edits_is_a_conflict_for_a_revert_of_both() {
+fn unsaved_text_between_two_edits_stays_through_a_revert_of_both() {
     let (project, mut editor) = typed();
     let (mut rpc, session) = edited(&project, &mut editor);
     editor.replace("two", "2");
     project.run_tools_in(&mut rpc, &session, [edit("FOUR", "4")])[0].ok();
-    assert_eq!(revert(&mut rpc, &session)["conflicts"], json!([FILE]));
-    assert_eq!(project.read(FILE), "one, mine\n2\nthree\n4\n");
+    assert_eq!(revert(&mut rpc, &session)["merged"], json!([FILE]));
+    assert_eq!(project.read(FILE), "one, mine\n2\nthree\nfour\n");
 }

@@ -71,6 +71,7 @@ fn revert_offers_points_and_says_what_it_would_do_and_did() {
             "sidekeep revert --last",
             "sidekeep revert --to 2 src",
             "sidekeep revert --to 2 src",
+            "sidekeep revert --last",
             "sidekeep events query --type Reverted,FilesRestored",
             "sidekeep revert --to 999",
             "sidekeep revert --to yesterday",
@@ -84,7 +85,8 @@ fn the_commands_that_a_revert_advises_work_as_printed() {
     let project = worked_project();
     let files =
         || (project.read("src/greet.py") == BEFORE, project.exists("NOTES.md"), project.exists("out.log"));
-    let first = project.run(&["revert", "--to", "2"]).success().stdout;
+    let asked = project.run(&["revert", "--to", "2"]).exits_with(3).stdout;
+    let first = shell(&project, advised(&asked, "To leave them: ")).exits_with(1).stdout;
     assert_eq!(files(), (true, false, true));
     let second = shell(&project, advised(&first, "To revert them too: ")).success().stdout;
     assert_eq!(files(), (true, false, false));
@@ -99,7 +101,10 @@ fn the_commands_that_a_revert_advises_work_as_printed() {
     let dry = project.run(&["revert", "--to", "2", "--dry-run", "--json"]).success().json();
     assert_eq!(
         dry,
-        json!({"restored": ["NOTES.md", "src/greet.py"], "conflicts": [], "uncertain": ["out.log"]})
+        json!({
+            "restored": ["NOTES.md", "src/greet.py"], "deleted": ["NOTES.md"], "conflicts": [], "uncertain": ["out.log"],
+            "needsAnswer": true, "incomplete": true,
+        })
     );
 }
 

@@ -57,7 +57,7 @@ fn a_file_that_a_revert_had_to_leave_is_not_overwritten_unread() {
     project.model.script([write("agent\n"), Reply::text("Done."), write("again\n"), Reply::text("Oh.")]);
     project.run(&["run", "Write."]).success();
     project.write("a", "agent\nuser\n");
-    project.run(&["revert", "--last"]).success();
+    project.run(&["revert", "--last"]).exits_with(1);
     project.run(&["run", "--continue", "Write it anew."]).success();
     assert_contains(project.model.request(3).texts("user")[0], "keep later changes: a");
     assert_eq!(project.read("a"), "agent\nuser\n");

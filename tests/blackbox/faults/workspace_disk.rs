@@ -52,7 +52,7 @@ fn a_revert_or_an_export_that_does_not_fit_says_so_and_works_once_there_is_room(
     disk.fill();
 
     assert_contains(
-        &project.run(&revert).success().stdout,
+        &project.run(&revert).exits_with(1).stdout,
         &format!("a.txt: it cannot be written: {NO_SPACE}"),
     );
     let refusal = format!("error: cannot export to {}: {NO_SPACE}\n", project.path("saved.jsonl").display());

@@ -37,7 +37,7 @@ fn relink_lists_the_old_path_and_brings_back_sessions_and_undo() {
         );
         assert_eq!(session_ids(&project), [session.as_str()]);
         assert_eq!(fs::read_dir(project.home.join("state/stores")).unwrap().count(), 1);
-        project.rpc().call("revert", json!({"sessionId": session, "toSequence": 1}));
+        project.rpc().call("revert", json!({"sessionId": session, "toSequence": 1, "includeCommands": true}));
         assert_eq!(project.read("a.txt"), "old é\r\n");
         assert!(!old.exists());
 

@@ -21,7 +21,7 @@ fn their_changes_are_listed_apart_and_restored_only_when_asked() {
     ]);
     let by_commands = ["changed", "formatted", "new/deep/made", "old/gone"];
 
-    let cautious = agent.revert(start);
+    let cautious = agent.revert_the_rest(start);
     assert_eq!(cautious.restored, ["edited"]);
     assert_eq!(cautious.uncertain, by_commands);
     assert_eq!([project.read("changed"), project.read("formatted")], ["2\n", "2\n"]);
@@ -50,7 +50,7 @@ fn what_the_user_does_during_a_command_is_uncertain_and_between_turns_is_theirs(
     project.write("both", "mine");
     agent.turn([shell("echo >> both")]);
 
-    let reverted = agent.revert(start);
+    let reverted = agent.revert_the_rest(start);
     assert_eq!([reverted.uncertain, reverted.conflicts], [["during"], ["both"]]);
     assert_eq!(["during", "between", "both"].map(|path| project.read(path)), ["mine", "mine", "mine\n"]);
 }
@@ -96,7 +96,7 @@ fn links_odd_names_and_swaps_of_file_and_folder_go_back() {
 }
 
 #[test]
-fn a_large_ignored_file_is_neither_stored_nor_taken_for_new_when_its_rule_goes() {
+fn a_small_ignored_file_goes_back_and_a_large_one_is_never_taken_for_new_when_its_rule_goes() {
     let project = project_with([(".gitignore", ".env\ndata/\n"), (".env", "secret"), ("data/a", "a")]);
     project.set("permissions.allow", vec!["read:.env"]);
     project.write("data/big", noise(1, 2 << 20));
@@ -105,14 +105,13 @@ fn a_large_ignored_file_is_neither_stored_nor_taken_for_new_when_its_rule_goes()
     assert!(stored(&project) < 1 << 20);
     agent.turn([shell("rm .gitignore"), edit(".env", "secret", "other")]);
 
-    let reverted = agent.revert_commands(start);
-    assert_eq!(reverted.restored, [".env", ".gitignore", "data/a"]);
-    assert!(project.exists("data/big"));
+    agent.revert_commands(start).cleanly([".env", ".gitignore", "data/a"]);
     assert_eq!([project.read(".env"), project.read("data/a")], ["secret", "a"]);
+    assert!(project.exists("data/big"));
 }
 
 #[test]
-fn gits_index_and_history_are_not_touched() {
+fn gits_folder_is_not_touched_for_a_turn_that_left_it_alone() {
     let project = project_with([("a", "1"), ("staged", "1")]);
     project.git(&["init", "-q"]);
     project.git(&["add", "a"]);
@@ -132,17 +131,17 @@ fn gits_index_and_history_are_not_touched() {
 }
 
 #[test]
-fn what_cannot_be_restored_is_named() {
-    let project = Project::new();
-    fs::File::create(project.path("huge")).unwrap().set_len(17 << 20).unwrap();
-    let mut agent = Agent::new(&project);
-    let start = agent.turn([shell("file=huge; rm $file; mkdir .sidekeep; touch .sidekeep/notes")]);
+fn a_change_of_mode_alone_is_shown_and_goes_back() {
+    let project = project_with([("run", ""), ("folder/a", "")]);
+    let modes = || ["run", "folder"].map(|path| mode(&project, path));
+    set_mode(&project, "run", 0o4744);
+    let (mut agent, before) = (Agent::new(&project), modes());
+    let start = agent.turn([shell("chmod 755 run; chmod 500 folder")]);
 
-    let reverted = agent.revert_commands(start);
-    assert_eq!((reverted.restored, reverted.conflicts), (vec![], vec![".sidekeep/notes".to_owned()]));
-    for part in ["too large", "(huge)", "a revert never writes there"] {
-        assert_contains(&reverted.warnings, part);
-    }
+    let diff = agent.call("diff", json!({}))["files"].take();
+    assert_contains(&diff.to_string(), "The mode of run changed from 4744 to 755");
+    agent.revert_commands(start).cleanly(["folder/", "run"]);
+    assert_eq!(modes(), before);
 }
 
 #[test]

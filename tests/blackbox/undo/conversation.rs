@@ -4,7 +4,7 @@ use super::*;
 use crate::harness::{Reply, assert_contains, kind};
 
 /// The messages of the request that a new prompt brings.
-fn next_request(agent: &mut Agent) -> Vec<Value> {
+pub fn next_request(agent: &mut Agent) -> Vec<Value> {
     let model = &agent.project.model;
     model.script([Reply::text("Fine.")]);
     agent.rpc.turn(&agent.session, "Go on.");

@@ -3,12 +3,14 @@
 use super::*;
 use crate::harness::assert_contains;
 
-/// The files of an only page, without their digests.
+/// The files of an only page, without their digests and the ids of their hunks.
 fn diffs(agent: &mut Agent, params: Value) -> Value {
     let mut page = agent.call("diff", params);
     assert_eq!((&page["hasMore"], &page["warnings"]), (&json!(false), &Value::Null));
     for file in page["files"].as_array_mut().unwrap() {
-        file.as_object_mut().unwrap().retain(|field, _| field != "before" && field != "after");
+        file.as_object_mut()
+            .unwrap()
+            .retain(|field, _| !["before", "after", "hunks"].contains(&field.as_str()));
     }
     page["files"].take()
 }

@@ -29,7 +29,7 @@ fn a_dry_run_tells_the_same_and_changes_nothing() {
     let foretold = agent.revert_with(start, json!({"dryRun": true}));
     assert_eq!([&foretold.restored, &foretold.conflicts, &foretold.uncertain], [&["a"], &["b"], &["c"]]);
     assert_eq!((agent.sequence(), project.read("a").as_str()), (end, "2"));
-    assert_eq!(Restoration { undo: None, ..agent.revert(start) }, foretold);
+    assert_eq!(Restoration { undo: None, ..agent.revert_the_rest(start) }, foretold);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_file_that_the_user_edited_too_stays_and_is_reported() {
     let reverted = agent.revert(start);
     assert_eq!(reverted.restored, ["first"]);
     assert_eq!(reverted.conflicts, ["after", "between", "deleted"]);
-    assert_contains(&reverted.warnings, "between is left as it is: someone else changed it too");
+    assert_contains(&reverted.warnings, "between is left as it is: someone else changed the same lines");
     assert_eq!(["after", "between", "first"].map(|path| project.read(path)), ["2 mine", "3 mine", "1 mine"]);
     assert!(!project.exists("deleted"));
 

@@ -89,13 +89,13 @@ fn with_a_damaged_store_no_edit_is_made_until_it_is_deleted() {
 }
 
 #[test]
-fn nothing_is_written_outside_the_workspace_or_into_git() {
-    let project = project_with([("src/a", "1"), (".git/config", "1")]);
+fn nothing_is_written_outside_the_workspace() {
+    let project = project_with([("src/a", "1")]);
     let outside = project.scratch().join("outside");
     project.write(&outside, "1");
     let mut agent = Agent::new(&project);
     let start = agent.sequence();
-    let edits = ["src/a", ".git/config", "../outside"].map(|path| edit(path, "1", "2"));
+    let edits = ["src/a", "../outside"].map(|path| edit(path, "1", "2"));
     project.model.script(edits.map(|(name, arguments)| Reply::call(name, arguments)));
     project.model.script([Reply::call("write", write("src/new", "2").1), Reply::text("Done.")]);
     agent.call("prompt", json!({"text": "Edit.", "onApproval": "allow"}));
@@ -104,11 +104,11 @@ fn nothing_is_written_outside_the_workspace_or_into_git() {
     std::os::unix::fs::symlink("../moved", project.path("src")).unwrap();
 
     let reverted = agent.revert(start);
-    let all = [".git/config", outside.to_str().unwrap(), "src/a", "src/new"];
+    let all = [outside.to_str().unwrap(), "src/a", "src/new"];
     assert_eq!(reverted.conflicts, all);
     assert_eq!(reverted.restored, NONE);
     assert_contains(&reverted.warnings, "the symbolic link src is in the way");
-    assert_eq!(all.map(|path| project.read(path)), ["2"; 4]);
+    assert_eq!(all.map(|path| project.read(path)), ["2"; 3]);
     assert!(!kinds(&agent.journal()).contains(&"FilesRestored"));
 }
 

@@ -122,7 +122,7 @@ fn an_edit_stays_exact_though_a_siblings_and_the_roots_commands_ran_around_it() 
     let built = agent.call("diff", json!({"paths": ["a"]}))["files"][0]["diff"].take();
     assert_eq!(built, "--- a/a/built\n+++ b/a/built\n@@ -1 +1 @@\n-1\n+2\n");
 
-    let Restoration { restored, conflicts, uncertain, .. } = agent.revert(start);
+    let Restoration { restored, conflicts, uncertain, .. } = agent.revert_the_rest(start);
     assert_eq!(json!([restored, conflicts, uncertain]), json!([["b/edited", "b/new"], [], ["a/built"]]));
     agent.revert_commands(start).cleanly(["a/built"]);
     assert_eq!([project.read("a/built"), project.read("b/edited")], ["1\n", "1\n"]);

@@ -580,6 +580,10 @@ export interface Protocol {
       params: Revert;
       result: Restoration;
     };
+    revertHunk: {
+      params: RevertHunk;
+      result: Restoration;
+    };
     renameSession: {
       params: RenameSession;
       result: null;
@@ -1173,6 +1177,10 @@ export interface RevertPoint {
    * The point undoes a revert that left the conversation as it was, and must do the same.
    */
   filesOnly?: boolean;
+  /**
+   * The point undoes a revert that left something undone. A revert to this sequence finishes that one instead.
+   */
+  unfinished?: Sequence | null;
 }
 /**
  * A command that a client offers as a button, or shows as a hint.
@@ -1550,6 +1558,10 @@ export interface FileDiff {
    */
   diff: string;
   /**
+   * An id for each hunk that `diff` shows whole, in order, for `revertHunk`.
+   */
+  hunks?: string[];
+  /**
    * The version before the first change, for `fileVersion`. Absent if the file did not exist.
    */
   before?: Digest | null;
@@ -1573,12 +1585,42 @@ export interface Revert {
    */
   paths?: string[] | null;
   filesOnly?: boolean | null;
+  /**
+   * Whether the uncertain files go back too. Without it, a revert that meets any changes nothing.
+   */
   includeCommands?: boolean | null;
 }
 export interface Restoration {
+  /**
+   * The files that go back. A folder is listed, with a slash at its end, if nothing in it is.
+   */
   restored: string[];
+  /**
+   * Those of `restored` that go back to not existing.
+   */
+  deleted?: string[];
+  /**
+   * Those of `restored` that keep someone else's changes to other lines.
+   */
+  merged?: string[];
+  /**
+   * The refs, indexes and settings that go back in git's folder, or else that folder itself.
+   */
+  git?: string[];
   conflicts: string[];
   uncertain: string[];
+  /**
+   * How many paths each list has no room for.
+   */
+  more?: MorePaths | null;
+  /**
+   * There are uncertain files and the request has no `includeCommands`, so nothing is done.
+   */
+  needsAnswer?: boolean;
+  /**
+   * Something is left undone: a conflict, an uncertain file, or a change that was not recorded.
+   */
+  incomplete?: boolean;
   /**
    * Why each conflict is one, and whatever else a person should know.
    */
@@ -1587,6 +1629,20 @@ export interface Restoration {
    * Reverting to this undoes the revert. Absent if nothing was done.
    */
   undoSequence?: Sequence | null;
+}
+export interface MorePaths {
+  restored: number;
+  conflicts: number;
+  uncertain: number;
+}
+export interface RevertHunk {
+  sessionId: SessionId;
+  path: string;
+  /**
+   * One of the `hunks` that a diff gave for this file.
+   */
+  hunk: string;
+  dryRun?: boolean | null;
 }
 export interface RenameSession {
   sessionId: SessionId;
@@ -2490,7 +2546,7 @@ export interface CommandChange {
   at: Sequence;
 }
 /**
- * Announces a revert. If it has files, a `FilesRestored` follows.
+ * Announces a revert. If it has `files` or `changes`, a `FilesRestored` follows.
  */
 export interface Reverted {
   to_sequence: Sequence;
@@ -2498,11 +2554,31 @@ export interface Reverted {
    * Whether the conversation goes back too.
    */
   conversation: boolean;
-  files: FileDelta[];
   /**
-   * The files that keep their later changes.
+   * The first of the files that go back, outside git's folder.
+   */
+  files: FileDelta[];
+  more_files?: number;
+  /**
+   * What goes back in git's folder, as in the answer to the request.
+   */
+  git?: string[];
+  /**
+   * All that the revert does. In format 1 it is absent, and `files` has all.
+   */
+  changes?: Changes | null;
+  /**
+   * The first of the files that keep their later changes.
    */
   left?: string[];
+  /**
+   * It leaves something undone.
+   */
+  incomplete?: boolean;
+  /**
+   * It takes back only this. `to_sequence` is then the session's latest event before it.
+   */
+  hunk?: RevertedHunk | null;
 }
 /**
  * A file's way from one version to another.
@@ -2522,11 +2598,19 @@ export interface FileDelta {
    */
   mode?: number | null;
 }
+export interface RevertedHunk {
+  path: string;
+  /**
+   * The hunk as the session had made it. A long one is cut.
+   */
+  diff: string;
+}
 export interface FilesRestored {
   /**
-   * The files that were left as they were after all.
+   * The first of the files that were left as they were after all.
    */
   failed: Unrestored[];
+  more_failed?: number;
 }
 export interface Unrestored {
   path: string;

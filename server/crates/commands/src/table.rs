@@ -31,7 +31,8 @@ const ACP_QUESTIONS: Reason = (Acp, "the editor shows each question with its own
 const ACP_SESSIONS: Reason = (Acp, "the editor decides which session is on show");
 const ONE_FOLDER: &str = "it serves the one folder that it was started in";
 const EDITOR_QUITS: &str = "the editor has its own way to quit, and the work goes on";
-const REVERT_FLAGS: &[&str] = &["--dry-run", "--files-only", "--include-commands", "--yes", "--path"];
+const REVERT_FLAGS: &[&str] =
+    &["--dry-run", "--files-only", "--include-commands", "--exclude-commands", "--yes", "--path"];
 
 const PROMPTS: &[Row] = &[
     row!("send", "[TEXT]", prompts::send, "Send a prompt; during a turn, steer it")
@@ -122,7 +123,7 @@ const HISTORY: &[Row] = &[
         .values(REVERT_FLAGS),
     row!("revert", "[POINT] [FLAGS]", revert::revert, "Go back to a point, or list the latest ones")
         .details(
-            "`--dry-run`, `--files-only` and `--include-commands` are [as on the command line](cli.md#revert). \
+            "`--dry-run`, `--files-only`, `--include-commands` and `--exclude-commands` are [as on the command line](cli.md#revert). \
              `--path FILE` comes last, and reverts only that file or folder. VS Code and Neovim say what would \
              happen and ask first, unless you add `--yes`.",
         )

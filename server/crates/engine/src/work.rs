@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use sidekeep_domain::{Answers, Catalog, Effect};
-use sidekeep_protocol::facts::{FileDelta, ToolStarted};
+use sidekeep_protocol::facts::{Reverted, ToolStarted};
 use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
 use crate::clearance::{Standing, clearance_for};
@@ -34,7 +34,7 @@ pub enum Work {
     /// Ends at once, in `Input::ActOnTheTree`. Before one that `spawns`, send the root `Input::Sweep`.
     ActOnTheTree { job: Job, spawns: bool },
     /// Carry out a revert's changes to files, which may be partly made. Ends in `Input::Restored`.
-    Restore { revert: EventId, files: Arc<[FileDelta]> },
+    Restore { revert: EventId, reverted: Arc<Reverted> },
 }
 
 /// A tool call, as a worker needs it.
@@ -77,8 +77,8 @@ impl Work {
 impl Session {
     /// Calls run in their order, but for neighbouring reads, which run together.
     pub fn work(&self, conversation: &Conversation, tools: Catalog) -> Vec<Work> {
-        if let Some((revert, files)) = self.progress.restoring.clone() {
-            return vec![Work::Restore { revert, files }];
+        if let Some((revert, reverted)) = self.progress.restoring.clone() {
+            return vec![Work::Restore { revert, reverted }];
         }
         let Some(turn) = &self.progress.turn else { return Vec::new() };
         let stop = turn.is_ending();

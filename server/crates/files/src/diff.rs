@@ -18,6 +18,8 @@ pub struct Patch {
     pub text: String,
     /// The hunks that `text` shows whole, in order.
     pub hunks: Vec<Hunk>,
+    /// `text` ends with the start of one more.
+    pub is_cut: bool,
 }
 
 /// The lines of each side that a hunk shows, counted from 0.
@@ -77,7 +79,7 @@ fn hunks(before: &[u8], after: &[u8], limit: usize, show: fn(&str) -> String) ->
             let line = show(&String::from_utf8_lossy(change.value()));
             if patch.text.len() + line.len() > limit {
                 add_note(&mut patch.text, "The rest of the change is not shown.");
-                return patch;
+                return Patch { is_cut: true, ..patch };
             }
             patch.text += &format!("{}{line}\n", change.tag());
             if !change.value().ends_with(b"\n") {

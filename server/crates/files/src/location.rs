@@ -34,7 +34,7 @@ impl Location {
         }
         let place = match path.strip_prefix(root) {
             Err(_) => Place::Outside,
-            Ok(inside) if is_protected(inside) => Place::Protected,
+            Ok(inside) if has_protected_name(inside) => Place::Protected,
             Ok(_) => Place::Workspace,
         };
         Ok(Self { name: name_of(root, &path), path, place })
@@ -48,7 +48,7 @@ impl Location {
                 "{given} names a folder. Give a file's path; its folders are made as needed"
             ));
         }
-        let by_link = is_protected(Path::new(given).strip_prefix(root).unwrap_or(Path::new(given)));
+        let by_link = has_protected_name(Path::new(given).strip_prefix(root).unwrap_or(Path::new(given)));
         if location.place == Place::Workspace && (by_link || Protected::of(root).covers(&location.path)) {
             location.place = Place::Protected;
         }
@@ -77,7 +77,7 @@ impl<'a> Protected<'a> {
 
     /// `path` is absolute.
     pub fn covers(&self, path: &Path) -> bool {
-        path.strip_prefix(self.root).is_ok_and(is_protected)
+        path.strip_prefix(self.root).is_ok_and(has_protected_name)
             || self.link_targets.iter().any(|target| path.starts_with(target))
     }
 }
@@ -109,7 +109,7 @@ fn check(given: &str) -> Result<(), String> {
 }
 
 /// Case is ignored, as some file systems ignore it.
-fn is_protected(path: &Path) -> bool {
+pub fn has_protected_name(path: &Path) -> bool {
     path.iter().any(|part: &OsStr| PROTECTED_NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 

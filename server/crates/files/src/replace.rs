@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
+use rustix::fs::{CWD, FileType, Mode, OFlags, mknodat};
 use sidekeep_domain::digest;
 use sidekeep_host::os::copy_attributes;
 use tempfile::NamedTempFile;
@@ -95,6 +95,13 @@ impl<'a> Replacement<'a> {
         self.sync_name()
     }
 
+    /// Makes the name a FIFO, in the place of `old` if it exists.
+    pub fn pipe(&self, old: Option<&Metadata>) -> io::Result<()> {
+        old.map_or(Ok(()), |old| self.remove(old))?;
+        mknodat(CWD, self.path, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?;
+        self.sync_name()
+    }
+
     pub fn remove(&self, old: &Metadata) -> io::Result<()> {
         let claim = self.claim(old)?;
         fs::remove_file(self.path)?;
@@ -116,7 +123,7 @@ impl<'a> Replacement<'a> {
         }
     }
 
-    pub fn sync_name(&self) -> io::Result<()> {
+    fn sync_name(&self) -> io::Result<()> {
         if self.waits_for_disk { durable::sync_name(self.path) } else { Ok(()) }
     }
 

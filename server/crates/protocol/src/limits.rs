@@ -32,6 +32,10 @@ pub const PAGE_ITEMS: usize = 1000;
 pub const ITEM_FILES: usize = 200;
 /// The latest points that `revertPoints` lists.
 pub const REVERT_POINTS: usize = 200;
+/// The files that the event of a revert names.
+pub const REVERTED_FILES: usize = 1000;
+/// The paths in each list of the answer to a revert.
+pub const REVERTED_PATHS: usize = 10_000;
 /// A page ends with the event that takes its payloads past this many bytes.
 pub const PAGE_BYTES: usize = 1 << 20;
 /// Connections to one service.

@@ -271,6 +271,9 @@ pub struct RevertPoint {
     /// The point undoes a revert that left the conversation as it was, and must do the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub files_only: bool,
+    /// The point undoes a revert that left something undone. A revert to this sequence finishes that one instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Sequence>,
 }
 
 /// A command that a client offers as a button, or shows as a hint.

@@ -105,6 +105,8 @@ pub fn is_worth_storing(path: &Path, area: Area, bytes: &[u8], spare: &mut u64) 
         || match area {
             Area::Source => is_small || is_text,
             Area::Ignored => is_small && is_text,
+            // A revert must tell an index that was only refreshed since from one that stages something else.
+            Area::Git if path.ends_with("index") || path.ends_with("packed-refs") => true,
             Area::Git => is_small && !path.iter().any(|part| part == "objects"),
         };
     let left = spare.checked_sub(size).filter(|_| is_useful);

@@ -15,9 +15,9 @@ use sidekeep_domain::{Environment, McpTool, Model, ModelFacts, Reply};
 use sidekeep_engine::{Clearance, Input, Job, Standing};
 use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
-use sidekeep_protocol::facts::{FileDelta, ToolStarted, Usage};
+use sidekeep_protocol::facts::{Reverted, ToolStarted, Usage};
 use sidekeep_protocol::methods::ModelList;
-use sidekeep_protocol::{Digest, ErrorCode, Refusal, Sequence, SessionId, TurnId};
+use sidekeep_protocol::{Digest, ErrorCode, EventId, Refusal, Sequence, SessionId, TurnId};
 use sidekeep_recorder::Recording;
 use sidekeep_runner::{BackgroundCommand, Scratch};
 use sidekeep_undo::OpenTurn;
@@ -72,7 +72,8 @@ pub enum Task {
     /// This ends in `Input::ToolsListed`.
     AwaitMcpServers(Vec<Arc<Server>>),
     Restore {
-        files: Arc<[FileDelta]>,
+        revert: EventId,
+        reverted: Arc<Reverted>,
     },
     /// This ends in `Message::Assisted`, even if it is stopped.
     Assist(AssistTask),

@@ -13,7 +13,7 @@ macro_rules! requests {
         pub enum Request {
             $($name($name),)*
             /// What `Reader::prepare` makes of a `Revert`.
-            PlannedRevert(PlannedRevert),
+            PlannedRevert(Box<PlannedRevert>),
             /// What it makes of an `ImportSession`.
             StagedImport(Box<Staged>),
         }
@@ -35,6 +35,7 @@ requests! {
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, SetVerify, GetUsage, Models,
     GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
     Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion, Transcript, RevertPoints,
+    RevertHunk,
 }
 
 impl Request {
@@ -90,7 +91,9 @@ impl Call {
     pub fn needs_preparing(&self) -> bool {
         match &self.request {
             Request::Prompt(prompt) => has_an_image(prompt),
-            request => matches!(request, Request::Revert(_) | Request::ImportSession(_)),
+            request => {
+                matches!(request, Request::Revert(_) | Request::RevertHunk(_) | Request::ImportSession(_))
+            }
         }
     }
 }

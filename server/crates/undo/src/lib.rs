@@ -4,17 +4,21 @@
 //! facts, and neither the journal nor the engine. Everything here blocks.
 
 pub mod content;
+mod git;
 mod ledger;
 pub mod limits;
 pub mod name;
 mod restore;
+mod state;
 mod store;
 mod text;
 mod watch;
+mod witness;
 mod workspace;
 
 pub use ledger::{History, Ledger, Moment, Plan};
 pub use store::{Holder, Keep, Keeper, OpenTurn, Versions};
+pub use workspace::Workspace;
 
 #[cfg(test)]
 mod tests;

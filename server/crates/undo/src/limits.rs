@@ -23,8 +23,12 @@ pub const CATCHING_UP_TIME: Duration = Duration::from_secs(1);
 /// The largest ignored file that a comparison keeps.
 pub const COMPARED_IGNORED: u64 = 1 << 20;
 
-/// The list of files in a revert.
-pub const REVERTED: usize = 8 << 20;
+/// A revert of more names than this syncs their file system once, and not each of them.
+pub const SYNCED_ONE_BY_ONE: usize = 200;
+/// The files that a revert keeps in one go, before it replaces them.
+pub const RESTORED_AT_ONCE: usize = 2000;
+/// What the model is shown of a hunk that was taken back.
+pub const TOLD_HUNK: usize = 4 << 10;
 /// Warnings of one kind in an answer.
 pub const WARNINGS: usize = 100;
 
@@ -35,11 +39,6 @@ pub const PAGE_INPUT: usize = 64 << 20;
 pub const DIFF: usize = 512 << 10;
 /// One version that is asked for whole.
 pub const TEXT: usize = 2 << 20;
-
-/// About what a file takes in an event: its path, two digests and the names of the fields.
-pub fn listed_size(path: &str) -> usize {
-    path.len() + 128
-}
 
 /// A phrase with the first few of `paths` after it, unless there are none.
 pub fn naming(what: &str, paths: &[String]) -> Option<String> {

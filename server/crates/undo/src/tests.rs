@@ -1,6 +1,6 @@
 //! What the tests of the real binary cannot reach: forged events, limits, and the inside of the store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sidekeep_domain::digest;
-use sidekeep_protocol::facts::FileDelta;
+use sidekeep_protocol::facts::{FileDelta, PathChange, Reverted, Unrestored};
 use sidekeep_protocol::{Sequence, SessionId};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Holder, Versions, limits};
+use crate::{Holder, Versions, Workspace, limits};
 
 const CALL: Sequence = Sequence(7);
 
@@ -60,6 +60,11 @@ impl Scratch {
             FileDelta { path: change.path, before, after, mode: None }
         });
         Survey { files: files.collect(), incomplete: changes.incomplete }
+    }
+
+    fn restore(&self, reverted: &Reverted) -> Vec<Unrestored> {
+        let workspace = Workspace::new(&self.root, &self.versions, Default::default());
+        workspace.restore(&"a".into(), &"revert".into(), reverted).failed
     }
 
     fn sql(&self, statement: &str) {
@@ -241,17 +246,17 @@ fn forged_paths_and_modes_get_nowhere() {
     let allowed = [file("up", b"\0sidekeep symbolic link\0.."), file("run", b"")];
     let files: Vec<_> = allowed.into_iter().chain(forged.map(|path| file(path, b"x"))).collect();
 
-    let failed = scratch.versions.restore(&session, &scratch.root, &files).failed;
-    assert_eq!(failed.iter().map(|failure| failure.path.as_str()).collect::<Vec<_>>(), forged);
+    let failed = scratch.restore(&Reverted { files, ..Reverted::default() });
+    assert_eq!(failed.iter().map(|failure| failure.path.as_str()).collect::<BTreeSet<_>>(), forged.into());
     assert_eq!(scratch.folder.path().read_dir().unwrap().count(), 2);
     assert_eq!(scratch.root.join("run").metadata().unwrap().mode() & 0o7777, 0o755);
 }
 
-/// Every file and link under `folder`, with its content or its target.
+/// Everything under `folder`, each file and link with its content or its target.
 fn picture(folder: &Path) -> BTreeMap<PathBuf, String> {
     let describe = |path: PathBuf| match path.read_link() {
         Ok(target) => BTreeMap::from([(path, format!("-> {}", target.display()))]),
-        Err(_) if path.is_dir() => picture(&path),
+        Err(_) if path.is_dir() => picture(&path).into_iter().chain([(path, String::new())]).collect(),
         Err(_) => BTreeMap::from([(path.clone(), fs::read_to_string(path).unwrap())]),
     };
     folder.read_dir().unwrap().flat_map(|entry| describe(entry.unwrap().path())).collect()
@@ -286,13 +291,18 @@ proptest! {
         scratch.begin("a");
         steps[1].iter().for_each(|step| disturb(&scratch.root, step));
         let after = picture(&scratch.root);
-        let Survey { files: forth, incomplete } = scratch.end("a");
-        prop_assert_eq!(incomplete, None);
-        let reversed = |file: &FileDelta| FileDelta { before: file.after.clone(), after: file.before.clone(), ..file.clone() };
+        let (holder, mut forth) = (Holder::outside_turns(&"a".into()), Vec::new());
+        let changes = scratch.versions.compare(&holder, CALL, &scratch.root, |_| false);
+        prop_assert_eq!(&changes.incomplete, &None);
+        scratch.versions.each_change(&changes, |change| forth.push(change)).unwrap();
+        let reversed = |change: &PathChange| PathChange { before: change.after.clone(), after: change.before.clone(), ..change.clone() };
         let back: Vec<_> = forth.iter().map(reversed).collect();
 
-        for (files, expected) in [(&back, &before), (&back, &before), (&forth, &after), (&forth, &after)] {
-            prop_assert_eq!(scratch.versions.restore(&"a".into(), &scratch.root, files).failed, []);
+        for (changes, expected) in [(&back, &before), (&back, &before), (&forth, &after), (&forth, &after)] {
+            let mut keeper = scratch.versions.keeper(&holder);
+            changes.iter().for_each(|change| keeper.list(change.clone()).unwrap());
+            let changes = Some(keeper.finish_for_a_revert().unwrap());
+            prop_assert_eq!(scratch.restore(&Reverted { changes, ..Reverted::default() }), []);
             prop_assert_eq!(&picture(&scratch.root), expected);
         }
     }

@@ -1,92 +1,97 @@
 //! Where a revert may write. Its paths can come from an imported file, so none is trusted.
 
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::digest;
 use sidekeep_files::location::{Protected, check_root};
-use sidekeep_files::open::Version;
-use sidekeep_protocol::Digest;
 
+use crate::state::State;
 use crate::{Versions, content, name};
 
 pub struct Workspace<'a> {
-    pub root: &'a Path,
+    pub(crate) root: &'a Path,
+    pub(crate) versions: &'a Versions,
     protected: Protected<'a>,
     state: Option<PathBuf>,
-}
-
-pub enum Found {
-    Nothing,
-    /// No file has the name, and none can until this is gone: a folder of that name, or a file or a link
-    /// that has the name of a folder above it.
-    Obstacle(PathBuf),
-    Version(Box<Version>, Digest),
-}
-
-impl Found {
-    pub fn digest(&self) -> Option<Digest> {
-        match self {
-            Self::Version(_, digest) => Some(digest.clone()),
-            _ => None,
-        }
-    }
+    held_open: BTreeSet<PathBuf>,
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(root: &'a Path, versions: &Versions) -> Self {
-        Self { root, protected: Protected::of(root), state: versions.top_folder_in(root) }
+    /// `held_open` has the absolute paths of the files that background commands have open for writing.
+    pub fn new(root: &'a Path, versions: &'a Versions, held_open: BTreeSet<PathBuf>) -> Self {
+        Self {
+            root,
+            versions,
+            protected: Protected::of(root),
+            state: versions.top_folder_in(root),
+            held_open,
+        }
     }
 
     /// The absolute path for `name`, or why a revert must keep away from it.
-    pub fn locate(&self, name: &str) -> Result<PathBuf, String> {
+    pub(crate) fn locate(&self, name: &str, is_witnessed: bool) -> Result<PathBuf, String> {
         check_root(self.root)?;
         if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Err("it is not inside the workspace".to_owned());
         }
-        let path = self.root.join(name::decode(name));
-        if self.protected.covers(&path) || self.state.as_ref().is_some_and(|state| path.starts_with(state)) {
-            return Err("it belongs to git or to Sidekeep, and a revert never writes there".to_owned());
+        let path = self.path(name);
+        if self.state.as_ref().is_some_and(|state| path.starts_with(state)) {
+            return Err(
+                "it is in the folder that holds Sidekeep's state, and a revert never writes there".to_owned()
+            );
+        }
+        if !is_witnessed && self.protected.covers(&path) {
+            let cause =
+                "it belongs to git or to Sidekeep, where a revert takes back only what was recorded here";
+            return Err(cause.to_owned());
         }
         Ok(path)
     }
 
-    /// The first thing on the way to `path` that is not a real folder. A link there could lead anywhere.
-    pub fn obstacle_above(&self, path: &Path) -> Option<PathBuf> {
-        let is_obstacle = |above: &&Path| above.symlink_metadata().is_ok_and(|found| !found.is_dir());
-        self.folders_above(path).filter(is_obstacle).last().map(Path::to_owned)
+    /// Only for a name that `locate` has accepted, or one beside or above it.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name::decode(name))
     }
 
-    /// The nearest comes first. The root is not among them.
-    pub fn folders_above<'p>(&self, path: &'p Path) -> impl Iterator<Item = &'p Path> {
-        path.ancestors().skip(1).take_while(|above| *above != self.root)
-    }
-
-    pub fn look(&self, path: &Path) -> Result<Found, String> {
-        if let Some(obstacle) = self.obstacle_above(path) {
-            return Ok(Found::Obstacle(obstacle));
-        }
-        match content::read(path) {
-            Ok(version) => {
-                let digest = digest(&version.bytes);
-                Ok(Found::Version(version.into(), digest))
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Found::Nothing),
-            Err(_) if path.is_dir() => Ok(Found::Obstacle(path.to_owned())),
-            Err(error) => Err(format!("it cannot be read: {error}")),
+    pub(crate) fn check_not_held(&self, path: &Path) -> Result<(), String> {
+        match self.held_open.contains(path) {
+            true => Err("a background command has it open. Stop that, and revert again".to_owned()),
+            false => Ok(()),
         }
     }
 
-    pub fn relative<'p>(&self, path: &'p Path) -> &'p [u8] {
-        path.strip_prefix(self.root).unwrap_or(path).as_os_str().as_encoded_bytes()
+    /// The first name on the way to this one that is not a real folder. A link there could lead anywhere.
+    pub(crate) fn obstacle_above<'n>(&self, name: &'n str) -> Option<&'n str> {
+        let kinds =
+            folders_above(name).map_while(|above| Some((above, self.path(above).symlink_metadata().ok()?)));
+        kinds.filter(|(_, found)| !found.is_dir()).map(|(above, _)| above).next()
     }
 
-    pub fn in_the_way(&self, obstacle: &Path) -> String {
-        let kind = match obstacle {
-            obstacle if obstacle.is_symlink() => "symbolic link",
-            obstacle if obstacle.is_dir() => "folder",
+    /// What the name holds, if no obstacle is above it.
+    pub(crate) fn look(path: &Path) -> io::Result<State> {
+        content::entry_at(path).map(|entry| State::of_entry(entry.as_ref()))
+    }
+
+    /// A file's bytes or a link's version, unless it is missing, too large or behind an obstacle.
+    pub(crate) fn bytes_of(&self, name: &str) -> Option<Vec<u8>> {
+        self.obstacle_above(name)
+            .is_none()
+            .then(|| content::read(&self.path(name)).ok())?
+            .map(|found| found.bytes)
+    }
+
+    pub(crate) fn in_the_way(&self, obstacle: &str) -> String {
+        let kind = match self.path(obstacle) {
+            path if path.is_symlink() => "symbolic link",
+            path if path.is_dir() => "folder",
             _ => "file",
         };
-        format!("the {kind} {} is in the way", name::encode(self.relative(obstacle)))
+        format!("the {kind} {obstacle} is in the way")
     }
+}
+
+/// The outermost comes first. The root is not among them.
+pub fn folders_above(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('/').map(|(end, _)| &name[..end])
 }

@@ -107,6 +107,7 @@ fn point_before(prompt: &Item, input: &UserInput) -> RevertPoint {
         prompt: Some(input.content.clone()),
         turn_id: prompt.turn_id.clone(),
         files_only: false,
+        unfinished: None,
     }
 }
 

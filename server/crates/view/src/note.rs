@@ -160,6 +160,7 @@ fn mark(record: &Record, checkpoint: &Checkpoint) -> Item {
         prompt: None,
         turn_id: None,
         files_only: false,
+        unfinished: None,
     };
     Item {
         actions: vec![action("Come back to it", &format!("/revert {}", point.sequence))],

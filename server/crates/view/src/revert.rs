@@ -39,21 +39,25 @@ impl<E: Events> View<'_, E> {
     }
 
     pub(crate) fn revert(&self, record: &Record, reverted: &Reverted) -> Result<Item, E::Error> {
-        let point = RevertPoint {
+        let mut point = RevertPoint {
             sequence: record.sequence.previous(),
             topic: Topic::Revert,
-            label: format!("Before the revert to event {}", reverted.to_sequence),
+            label: match &reverted.hunk {
+                Some(hunk) => format!("Before the revert of a hunk of {}", words::first_line(&hunk.path)),
+                None => format!("Before the revert to event {}", reverted.to_sequence),
+            },
             time: record.timestamp,
             prompt: None,
             turn_id: None,
             files_only: !reverted.conversation,
+            unfinished: None,
         };
         let flag = if point.files_only { " --files-only" } else { "" };
+        let paths: Vec<_> = reverted.files.iter().map(|file| &file.path).chain(&reverted.git).collect();
         let mut item = Item {
-            detail: words::some(reverted.files.iter().map(|file| &file.path)),
+            detail: words::some(paths.into_iter()),
             tone: Tone::Warning,
             actions: vec![action("Undo this", &format!("/revert {}{flag}", point.sequence))],
-            revert_point: Some(point),
             ..note(record, Topic::Revert, "Reverted", &words::reversal(reverted))
         };
         let failed = self.follow_restoring(record, reverted, &mut item)?;
@@ -61,6 +65,11 @@ impl<E: Events> View<'_, E> {
         let restored = reverted.files.iter().filter(|file| !failed.contains(&file.path));
         restored.for_each(|file| files.add_delta(file));
         files.show_on(&mut item);
+        item.more_files = item.more_files.saturating_add(reverted.more_files);
+        item.body.extend(reverted.hunk.iter().map(|hunk| Block::new(BlockKind::Diff, hunk.diff.clone())));
+        let is_unfinished = reverted.incomplete || !reverted.left.is_empty() || !failed.is_empty();
+        point.unfinished = (is_unfinished && reverted.hunk.is_none()).then_some(reverted.to_sequence);
+        item.revert_point = Some(point);
         Ok(item)
     }
 
@@ -72,9 +81,9 @@ impl<E: Events> View<'_, E> {
         item: &mut Item,
     ) -> Result<BTreeSet<String>, E::Error> {
         let ends_it = |later: &Record| source_of(later) == Some(record.sequence);
-        let end = match reverted.files.is_empty() {
-            true => return Ok(BTreeSet::new()),
-            false => self.first_after(record, &["FilesRestored"], ends_it)?,
+        let end = match reverted.changes_files() {
+            false => return Ok(BTreeSet::new()),
+            true => self.first_after(record, &["FilesRestored"], ends_it)?,
         };
         let Some(Record { sequence, fact: Fact::FilesRestored(restored), .. }) = end else {
             item.status = ItemStatus::Running;

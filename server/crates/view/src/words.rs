@@ -59,17 +59,26 @@ pub fn attachment(attachment: &Attachment) -> String {
 }
 
 /// What a revert takes back.
-pub fn reverted(conversation: bool, files: usize) -> String {
-    match (conversation, files) {
-        (true, 0) => "the conversation".to_owned(),
-        (true, files) => format!("the conversation and {}", count(files, "file")),
-        (false, files) => count(files, "file"),
-    }
+pub fn reverted(conversation: bool, files: usize, git: bool) -> String {
+    let files = (files > 0 || !(conversation || git)).then(|| count(files, "file"));
+    let parts =
+        [conversation.then(|| "the conversation".to_owned()), files, git.then(|| "git's folder".to_owned())];
+    let mut parts: Vec<_> = parts.into_iter().flatten().collect();
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
 }
 
 /// What a revert took back, and how far.
 pub fn reversal(revert: &Reverted) -> String {
-    format!("{} to event {}", reverted(revert.conversation, revert.files.len()), revert.to_sequence)
+    if let Some(hunk) = &revert.hunk {
+        return format!("a hunk of {}", first_line(&hunk.path));
+    }
+    let files = revert.files.len().saturating_add(revert.more_files);
+    format!(
+        "{} to event {}",
+        reverted(revert.conversation, files, !revert.git.is_empty()),
+        revert.to_sequence
+    )
 }
 
 pub fn tokens(number: u64) -> String {

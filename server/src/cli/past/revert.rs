@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sidekeep_commands::{
-    FileOutcome, RevertReport, point_before_last_prompt, resolve_point, revert_arguments,
-};
+use sidekeep_commands::{FileOutcome, RevertReport, point_to_undo, resolve_point, revert_arguments};
 use sidekeep_protocol::{SessionId, methods};
 
 use super::points;
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
+use crate::cli::input::lines::{confirm, person_is_there};
 use crate::cli::output;
 use crate::cli::workspace::{Workspace, quoted};
 use crate::client::Client;
@@ -19,6 +18,8 @@ use crate::show::{Line, style, words};
 
 /// The points that are listed when none is named.
 const OFFERED: usize = 10;
+const DECLINED: &str =
+    "Nothing was reverted. With --exclude-commands, the rest goes back and these files stay.";
 
 #[derive(Args)]
 #[command(after_help = "With neither --to nor --last, it lists the latest points to go back to.")]
@@ -37,9 +38,12 @@ pub struct Revert {
     /// Leave the conversation as it is
     #[arg(long)]
     files_only: bool,
-    /// Also revert files that changed while commands ran
+    /// Also revert the uncertain files, which someone else may have changed
     #[arg(long)]
     include_commands: bool,
+    /// Revert the rest, and leave the uncertain files
+    #[arg(long, conflicts_with = "include_commands")]
+    exclude_commands: bool,
     #[command(flatten)]
     session: Session,
     #[command(flatten)]
@@ -52,7 +56,7 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     let id = &session.session_id;
     let to_sequence = match &options.to {
         Some(point) => resolve_point(&mut reader, id, point).await?,
-        None if options.last => point_before_last_prompt(&mut reader, id).await?.sequence,
+        None if options.last => point_to_undo(&mut reader, id, options.include_commands).await?,
         None => {
             let offer: String =
                 offer(&mut reader, id).await?.iter().map(|row| format!("\n{}", row.render(false))).collect();
@@ -62,19 +66,34 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     if !options.last {
         points::check_reached(&session, to_sequence)?;
     }
-    let request = methods::Revert {
+    let mut request = methods::Revert {
         session_id: id.clone(),
         to_sequence,
         dry_run: Some(options.dry_run),
         paths: workspace.paths(&options.paths)?,
         files_only: Some(options.files_only),
-        include_commands: Some(options.include_commands),
+        include_commands: (options.include_commands || options.exclude_commands)
+            .then_some(options.include_commands),
     };
     let mut client = if options.dry_run { reader } else { workspace.worker("revert") };
-    let done = client.call(&request).await?;
+    let mut done = client.call(&request).await?;
+    if done.needs_answer && !options.dry_run && !options.format.json && person_is_there() {
+        let report = RevertReport::new(&request, &done);
+        output::lines(&file_lines(&report))?;
+        if !confirm(&format!("{} Revert them too?", RevertReport::WHY_UNCERTAIN)).await {
+            return Err(Failure { exit: Exit::NeedsApproval, message: DECLINED.to_owned() });
+        }
+        request.include_commands = Some(true);
+        done = client.call(&request).await?;
+    }
+    let exit = match (options.dry_run, done.needs_answer, done.incomplete) {
+        (false, true, _) => Exit::NeedsApproval,
+        (false, false, true) => Exit::Failed,
+        (true, ..) | (false, false, false) => Exit::Done,
+    };
     if options.format.json {
         output::json(done)?;
-        return Ok(Exit::Done);
+        return Ok(exit);
     }
     let command = |request: &methods::Revert| {
         let chosen = options.paths.iter().filter(|_| request.paths.is_some());
@@ -82,27 +101,30 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
         workspace.session_command(&format!("revert --to {}{paths}", revert_arguments(request)), id)
     };
     output::lines(&report_lines(RevertReport::new(&request, &done), command))?;
-    Ok(Exit::Done)
+    Ok(exit)
 }
 
 /// `command` words a revert as the reader would type it.
 fn report_lines(report: RevertReport, command: impl Fn(&methods::Revert) -> String) -> Vec<Line> {
-    let mut lines = vec![Line::of(style::BOLD, report.headline)];
-    for (outcome, word, path) in report.files {
+    let mut lines = vec![Line::of(style::BOLD, &report.headline)];
+    lines.extend(file_lines(&report));
+    lines.extend(report.remarks().map(|remark| Line::of(style::DIM, remark)));
+    let hint = |(label, revert): &(&str, _)| format!("To {}: {}", label.to_lowercase(), command(revert));
+    lines.extend(report.next.iter().map(|next| Line::of(style::DIM, hint(next))));
+    lines
+}
+
+fn file_lines(report: &RevertReport) -> Vec<Line> {
+    let row = |(outcome, word, path): &(FileOutcome, &str, String)| {
         let colour = match outcome {
             FileOutcome::Restored => style::GOOD,
             FileOutcome::Conflict => style::BAD,
             FileOutcome::Uncertain => style::WARNING,
         };
-        lines.push(Line::of(colour, format!("  {word:10} ")).and(style::PLAIN, path));
-    }
-    lines.extend(report.warnings.iter().map(|warning| Line::of(style::WARNING, format!("! {warning}"))));
-    if let Some((label, again)) = report.with_uncertain {
-        lines.push(Line::of(style::DIM, RevertReport::WHY_UNCERTAIN));
-        lines.push(Line::of(style::DIM, format!("To {}: {}", label.to_lowercase(), command(&again))));
-    }
-    lines.extend(report.undo.map(|undo| Line::of(style::DIM, format!("To undo this: {}", command(&undo)))));
-    lines
+        Line::of(colour, format!("  {word:10} ")).and(style::PLAIN, path)
+    };
+    let warnings = report.warnings.iter().map(|warning| Line::of(style::WARNING, format!("! {warning}")));
+    report.files.iter().map(row).chain(warnings).collect()
 }
 
 /// Lists the latest points, the oldest first. The list is empty if there are none.

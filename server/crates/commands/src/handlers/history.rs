@@ -138,13 +138,20 @@ pub async fn resolve_point(
     })
 }
 
-/// The point before the person's last prompt that no revert has taken back.
-pub async fn point_before_last_prompt(
+/// Where a revert of the last prompt goes. One that includes commands first finishes a revert that left something
+/// undone, if no prompt has come since.
+pub async fn point_to_undo(
     service: &mut impl Caller,
     session: &SessionId,
-) -> Result<RevertPoint, Refusal> {
+    includes_commands: bool,
+) -> Result<Sequence, Refusal> {
     let points = service.call(&RevertPoints { session_id: session.clone() }).await?.points;
-    points.into_iter().find(|point| point.topic == Topic::Prompt).ok_or_else(no_turn)
+    let (prompt, revert) = (Topic::Prompt, Topic::Revert);
+    let last =
+        points.iter().find(|point| point.topic == prompt || (point.topic == revert && !point.files_only));
+    let unfinished = last.and_then(|point| point.unfinished).filter(|_| includes_commands);
+    let before_prompt = || points.iter().find(|point| point.topic == prompt).map(|point| point.sequence);
+    unfinished.or_else(before_prompt).ok_or_else(no_turn)
 }
 
 /// The last turn in which the model was prompted, and that no revert has taken back.

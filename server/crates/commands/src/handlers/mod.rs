@@ -4,6 +4,7 @@ pub mod help;
 pub mod history;
 pub mod prompts;
 pub mod revert;
+pub mod revert_report;
 pub mod sessions;
 pub mod settings;
 pub mod subsessions;

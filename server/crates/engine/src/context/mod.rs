@@ -8,7 +8,9 @@ pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
 pub(crate) use profile::ModelProfile;
 use serde_json::json;
 use sidekeep_domain::{Blob, Catalog, Descriptor, Effect, Frame, Offer, Settings, ToolSpec, digest};
-use sidekeep_protocol::facts::{ContextEpoch, FileDelta, Mode, RequestShape, ToolResult, ToolStatus};
+use sidekeep_protocol::facts::{
+    ContextEpoch, Mode, RequestShape, Reverted, RevertedHunk, ToolResult, ToolStatus,
+};
 use sidekeep_protocol::{Digest, Sequence, SessionId};
 pub(crate) use size::call_tokens;
 pub use size::{excerpt, message_tokens, tokens};
@@ -158,9 +160,17 @@ pub(crate) fn trimmed_text(result: Sequence) -> String {
     format!("[Output removed to make room. It is event {result} for the recall tool.]")
 }
 
-pub(crate) fn restored_files(files: &[FileDelta]) -> String {
-    let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
-    format!("[The user put these files back to earlier versions: {}]", excerpt(&paths.join(", "), 2000))
+/// `None` if nothing went back that the model could notice.
+pub(crate) fn restored_files(reverted: &Reverted) -> Option<String> {
+    if let Some(RevertedHunk { path, diff }) = &reverted.hunk {
+        return Some(format!(
+            "[The user took back this hunk of your changes to {path}, and kept the others:\n{diff}]"
+        ));
+    }
+    let files = reverted.files.iter().map(|file| &file.path);
+    let paths: Vec<_> = reverted.git.iter().chain(files).map(String::as_str).collect();
+    let named = Some(paths.join(", ")).filter(|named| !named.is_empty())?;
+    Some(format!("[The user put these files back to earlier versions: {}]", excerpt(&named, 2000)))
 }
 
 pub(crate) fn files_left(paths: &[String]) -> String {

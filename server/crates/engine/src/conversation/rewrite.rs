@@ -62,7 +62,10 @@ impl Conversation {
     /// For a revert of the conversation, `self` is the conversation at the point that it goes back to.
     pub(super) fn revert(&mut self, sequence: Sequence, reverted: &Reverted) {
         if !reverted.conversation {
-            return self.say(Entry::new(Kind::Note, sequence), context::restored_files(&reverted.files));
+            if let Some(note) = context::restored_files(reverted) {
+                self.say(Entry::new(Kind::Note, sequence), note);
+            }
+            return;
         }
         let unanswered = self.awaited.iter().filter(|awaited| awaited.result.is_none());
         for call in unanswered.map(|awaited| awaited.call.clone()).collect::<Vec<_>>() {

@@ -16,7 +16,7 @@ impl Decider<'_> {
         if self.progress.is_busy() || self.progress.last_activity > planned_at {
             return Err(self.progress.busy("reverted"));
         }
-        if reverted.conversation || !reverted.files.is_empty() {
+        if reverted.conversation || reverted.changes_files() {
             self.push(None, None, reverted.clone().into());
         }
         Ok(())

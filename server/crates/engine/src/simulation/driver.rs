@@ -80,7 +80,7 @@ impl Simulation {
                     to_sequence: Sequence(to.among(events)),
                     conversation,
                     files,
-                    left: Vec::new(),
+                    ..Reverted::default()
                 };
                 self.feed(Input::Revert { reverted, planned_at: Sequence(events) });
             }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Window, digest};
 use sidekeep_protocol::facts::{
-    Access, Answer, ContextEpoch, Delivery, Effort, FileDelta, Mode, Origin, Outcome, Reverted, Rules,
-    SessionEvent, Todo, TurnOptions, Usage, UserInput,
+    Access, Answer, ContextEpoch, Delivery, Effort, Mode, Origin, Outcome, Reverted, Rules, SessionEvent,
+    Todo, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
@@ -60,7 +60,7 @@ pub(crate) struct Progress {
     /// A compaction that has ended since `last`, and has left that for `resume` to continue.
     pub later_compaction: Option<TurnId>,
     /// A revert whose files are not yet restored.
-    pub restoring: Option<(EventId, Arc<[FileDelta]>)>,
+    pub restoring: Option<(EventId, Arc<Reverted>)>,
     /// Those of the last turn that started, for `resume` to go on with.
     pub last_options: TurnOptions,
     pub recap: Recap,
@@ -213,7 +213,7 @@ impl Progress {
             (self.last, self.later_compaction) = (None, None);
             (self.todos, self.epoch_is_spent) = (Arc::default(), true);
         }
-        self.restoring = (!reverted.files.is_empty()).then(|| (record.id.clone(), reverted.files[..].into()));
+        self.restoring = reverted.changes_files().then(|| (record.id.clone(), Arc::new(reverted.clone())));
     }
 
     fn apply_lifecycle(&mut self, record: &Record, event: &SessionEvent) {

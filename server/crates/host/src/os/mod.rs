@@ -26,6 +26,15 @@ pub fn name_this_process(name: &str) {
     fs::write("/proc/self/comm", name).ok();
 }
 
+/// Waits until all that was written to the file system of `folder` is on its disk.
+pub fn sync_file_system(folder: &std::path::Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::fs::syncfs(fs::File::open(folder)?)?;
+    #[cfg(not(target_os = "linux"))]
+    fs::File::open(folder).map(|_| rustix::fs::sync())?;
+    Ok(())
+}
+
 /// In the format of cgroups(7). Empty where there are none.
 pub fn control_groups(pid: u32) -> String {
     fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default()

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Changes;
 use crate::{Digest, Sequence, SnapshotId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,24 +67,59 @@ pub struct CommandChange {
     pub at: Sequence,
 }
 
-/// Announces a revert. If it has files, a `FilesRestored` follows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Announces a revert. If it has `files` or `changes`, a `FilesRestored` follows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Reverted {
     pub to_sequence: Sequence,
     /// Whether the conversation goes back too.
     pub conversation: bool,
+    /// The first of the files that go back, outside git's folder.
     pub files: Vec<FileDelta>,
-    /// The files that keep their later changes.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub more_files: usize,
+    /// What goes back in git's folder, as in the answer to the request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<String>,
+    /// All that the revert does. In format 1 it is absent, and `files` has all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+    /// The first of the files that keep their later changes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<String>,
+    /// It leaves something undone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
+    /// It takes back only this. `to_sequence` is then the session's latest event before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hunk: Option<RevertedHunk>,
+}
+
+impl Reverted {
+    pub fn changes_files(&self) -> bool {
+        self.changes.is_some() || !self.files.is_empty()
+    }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct RevertedHunk {
+    pub path: String,
+    /// The hunk as the session had made it. A long one is cut.
+    pub diff: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FilesRestored {
-    /// The files that were left as they were after all.
+    /// The first of the files that were left as they were after all.
     pub failed: Vec<Unrestored>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub more_failed: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

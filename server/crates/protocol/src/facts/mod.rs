@@ -24,7 +24,8 @@ pub use attachment::{Attachment, AttachmentKind, Lines};
 pub use changes::{Area, ChangeCounts, Changes, Entry, EntryKind, PathChange};
 pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};
 pub use history::{
-    Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Reverted, Trigger, Unrestored,
+    Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Reverted, RevertedHunk, Trigger,
+    Unrestored,
 };
 pub use input::{
     Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, PinsChanged, TurnOptions, UserInput,

@@ -179,6 +179,9 @@ pub struct FileDiff {
     pub uncertain: bool,
     /// A unified diff with its headers, or one line on why there is none.
     pub diff: String,
+    /// An id for each hunk that `diff` shows whole, in order, for `revertHunk`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hunks: Vec<String>,
     /// The version before the first change, for `fileVersion`. Absent if the file did not exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Digest>,
@@ -218,7 +221,19 @@ pub struct Revert {
     /// Files, or folders. Choosing some leaves the conversation as it is.
     pub paths: Option<Vec<String>>,
     pub files_only: Option<bool>,
+    /// Whether the uncertain files go back too. Without it, a revert that meets any changes nothing.
     pub include_commands: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct RevertHunk {
+    pub session_id: SessionId,
+    pub path: String,
+    /// One of the `hunks` that a diff gave for this file.
+    pub hunk: String,
+    pub dry_run: Option<bool>,
 }
 
 impl Revert {
@@ -231,13 +246,40 @@ impl Revert {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Restoration {
+    /// The files that go back. A folder is listed, with a slash at its end, if nothing in it is.
     pub restored: Vec<String>,
+    /// Those of `restored` that go back to not existing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deleted: Vec<String>,
+    /// Those of `restored` that keep someone else's changes to other lines.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<String>,
+    /// The refs, indexes and settings that go back in git's folder, or else that folder itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<String>,
     pub conflicts: Vec<String>,
     pub uncertain: Vec<String>,
+    /// How many paths each list has no room for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<MorePaths>,
+    /// There are uncertain files and the request has no `includeCommands`, so nothing is done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_answer: bool,
+    /// Something is left undone: a conflict, an uncertain file, or a change that was not recorded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
     /// Why each conflict is one, and whatever else a person should know.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// Reverting to this undoes the revert. Absent if nothing was done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undo_sequence: Option<Sequence>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct MorePaths {
+    pub restored: usize,
+    pub conflicts: usize,
+    pub uncertain: usize,
 }

@@ -91,6 +91,7 @@ methods! {
     "diff": Diff => DiffPage, Reads;
     "fileVersion": FileVersion => FileText, Reads;
     "revert": Revert => Restoration, Changes;
+    "revertHunk": RevertHunk => Restoration, Changes;
     "renameSession": RenameSession => (), Changes;
     "archiveSession": ArchiveSession => (), Changes;
     "deleteSession": DeleteSession => (), Changes;
@@ -119,7 +120,7 @@ pub fn is_answered_in_order(name: &str) -> bool {
 
 /// `None` for a name that is not a public method.
 pub fn kind(name: &str, params: &Map<String, Value>) -> Option<Kind> {
-    if name == Revert::NAME && params.get("dryRun") == Some(&Value::Bool(true)) {
+    if [Revert::NAME, RevertHunk::NAME].contains(&name) && params.get("dryRun") == Some(&Value::Bool(true)) {
         return Some(Kind::Reads);
     }
     ALL.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)

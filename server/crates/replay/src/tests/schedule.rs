@@ -71,7 +71,7 @@ impl Recorder {
                     to_sequence: earlier,
                     conversation: !choice.is_multiple_of(5),
                     files,
-                    left: Vec::new(),
+                    ..Reverted::default()
                 };
                 self.feed(ROOT, Input::Revert { reverted, planned_at: last });
             }

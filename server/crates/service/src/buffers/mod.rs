@@ -17,7 +17,7 @@ use sidekeep_domain::{Intent, ToolOutcome, digest};
 use sidekeep_files::location::Location;
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_host::Folders;
-use sidekeep_protocol::facts::{FileChange, FileDelta, FileSeen, FilesRestored};
+use sidekeep_protocol::facts::{FileChange, FileDelta, FileSeen, FilesRestored, Reverted};
 use sidekeep_protocol::link::ToEditor;
 use sidekeep_protocol::{Digest, SessionId};
 use sidekeep_tools::Revision;
@@ -127,10 +127,27 @@ impl Buffers {
         outcome
     }
 
-    pub fn tell_of_restored(&self, scene: Scene, files: &[FileDelta], restored: &FilesRestored) {
+    pub fn tell_of_restored(&self, scene: Scene, reverted: &Reverted, restored: &FilesRestored) {
+        /// Even with the longest of paths, this many fit in one message.
+        const AT_ONCE: usize = 2000;
         let failed: BTreeSet<_> = restored.failed.iter().map(|failure| &failure.path).collect();
-        let names = files.iter().map(|file| &file.path).filter(|name| !failed.contains(name));
-        self.tell(scene, names.map(|name| scene.root.join(name)).collect());
+        let mut paths = Vec::new();
+        let mut add = |name: &String| {
+            paths.extend((!failed.contains(name)).then(|| scene.root.join(name)));
+            if paths.len() == AT_ONCE {
+                self.tell(scene, std::mem::take(&mut paths));
+            }
+        };
+        match &reverted.changes {
+            // A list that cannot be read was not restored either.
+            Some(changes) => drop(self.reader.versions.each_change(changes, |change| {
+                if !change.is_of_a_folder() {
+                    add(&change.path);
+                }
+            })),
+            None => reverted.files.iter().for_each(|file| add(&file.path)),
+        }
+        self.tell(scene, paths);
     }
 
     /// Whether this change, which a comparison would put down to a command, ends in the person's unsaved text.

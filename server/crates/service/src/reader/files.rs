@@ -5,9 +5,9 @@ use std::path::Path;
 use sidekeep_host::git_branch;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::facts::Reverted;
-use sidekeep_protocol::methods::{Diff, DiffPage, Restoration, Revert};
+use sidekeep_protocol::methods::{Diff, DiffPage, Restoration, Revert, RevertHunk};
 use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
-use sidekeep_undo::{History, Ledger, Moment, Plan};
+use sidekeep_undo::{History, Ledger, Moment, Plan, Workspace};
 
 use super::{Reader, check_reached};
 
@@ -65,26 +65,50 @@ impl Reader {
     }
 
     pub(super) fn plan_revert(&self, revert: &Revert, root: &Path) -> Result<PlannedRevert, Refusal> {
-        let (session, to_sequence) = (revert.session_id.clone(), revert.to_sequence);
-        if self.read(|journal| journal.summary(&session))?.node.is_some() {
-            self.session(&session)?.check_root("reverted")?;
+        let (session, to_sequence) = (&revert.session_id, revert.to_sequence);
+        self.plan(session, revert.dry_run, |ledger, planned_at| {
+            check_reached("toSequence", to_sequence, planned_at)?;
+            let commit = self.read(|journal| Stored(journal).commit_of(session, to_sequence))?.unwrap_or(0);
+            let back_to = Moment { commit, sequence: to_sequence };
+            ledger.plan(&self.workspace(root), git_branch(root).as_deref(), revert, back_to)
+        })
+    }
+
+    pub(super) fn plan_hunk(&self, revert: &RevertHunk, root: &Path) -> Result<PlannedRevert, Refusal> {
+        self.plan(&revert.session_id, revert.dry_run, |ledger, planned_at| {
+            let mut plan = ledger.plan_hunk(&self.workspace(root), revert)?;
+            plan.reverted.to_sequence = planned_at;
+            Ok(plan)
+        })
+    }
+
+    pub fn workspace<'a>(&'a self, root: &'a Path) -> Workspace<'a> {
+        let held_open = self.store.as_ref().map(|store| sidekeep_runner::held_open(&store.scratch()));
+        Workspace::new(root, &self.versions, held_open.unwrap_or_default())
+    }
+
+    /// `work_out` gets the session's ledger and its last event.
+    fn plan(
+        &self,
+        session: &SessionId,
+        dry_run: Option<bool>,
+        work_out: impl FnOnce(&Ledger, Sequence) -> Result<Plan, Refusal>,
+    ) -> Result<PlannedRevert, Refusal> {
+        if self.read(|journal| journal.summary(session))?.node.is_some() {
+            self.session(session)?.check_root("reverted")?;
         }
-        let planned_at = self.point("sequence", &session, None)?;
-        check_reached("toSequence", to_sequence, planned_at)?;
-        let commit = self.read(|journal| Stored(journal).commit_of(&session, to_sequence))?.unwrap_or(0);
-        let (ledger, back_to) = (self.ledger(&session)?, Moment { commit, sequence: to_sequence });
-        let Plan { files, mut restoration } =
-            ledger.plan(&self.versions, root, git_branch(root).as_deref(), revert, back_to)?;
-        if revert.dry_run != Some(true) {
-            self.take_over_from_nodes(&ledger, &session)?;
+        // The ledger of a large workspace should be in memory only once.
+        self.paging.lock().take();
+        let planned_at = self.point("sequence", session, None)?;
+        let ledger = self.ledger(session)?;
+        let Plan { reverted, mut restoration } = work_out(&ledger, planned_at)?;
+        if dry_run != Some(true) {
+            self.take_over_from_nodes(&ledger, session)?;
         } else if self.is_awake() {
-            restoration
-                .warnings
-                .extend(self.session(&session)?.check_at_rest("reverted").err().map(|busy| busy.message));
+            let busy = self.session(session)?.check_at_rest("reverted").err();
+            restoration.warnings.extend(busy.map(|busy| busy.message));
         }
-        let left = [&restoration.conflicts[..], &restoration.uncertain[..]].concat();
-        let reverted = Reverted { to_sequence, conversation: revert.takes_conversation(), files, left };
-        Ok(PlannedRevert { session, reverted, planned_at, restoration })
+        Ok(PlannedRevert { session: session.clone(), reverted, planned_at, restoration })
     }
 
     /// The root is to restore their versions, and to remove the folders that they made.

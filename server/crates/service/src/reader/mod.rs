@@ -99,6 +99,9 @@ impl Reader {
             Request::Revert(revert) if revert.dry_run == Some(true) => {
                 raw(self.plan_revert(revert, root).map(|planned| planned.restoration))
             }
+            Request::RevertHunk(revert) if revert.dry_run == Some(true) => {
+                raw(self.plan_hunk(revert, root).map(|planned| planned.restoration))
+            }
             Request::ExportSession(export) => {
                 raw(self.read(|journal| Ok(transfer::export(journal, &self.versions, export)))?)
             }
@@ -116,7 +119,8 @@ impl Reader {
         }
         let request = match call.request {
             Request::Prompt(prompt) => Request::Prompt(images::read_images(prompt, root)?),
-            Request::Revert(revert) => Request::PlannedRevert(self.plan_revert(&revert, root)?),
+            Request::Revert(revert) => Request::PlannedRevert(self.plan_revert(&revert, root)?.into()),
+            Request::RevertHunk(revert) => Request::PlannedRevert(self.plan_hunk(&revert, root)?.into()),
             Request::ImportSession(import) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();
                 Request::StagedImport(Box::new(transfer::stage(&import.path, &self.versions, &is_taken)?))

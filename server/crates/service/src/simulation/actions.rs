@@ -222,7 +222,7 @@ impl Simulation {
     fn revert(&mut self, id: &SessionId, number: usize) {
         let (to_sequence, conversation) = (self.point(id, number), !number.is_multiple_of(5));
         let files = number.is_multiple_of(3).then(tools::changed_file).into_iter().collect();
-        let reverted = Reverted { to_sequence, conversation, files, left: Vec::new() };
+        let reverted = Reverted { to_sequence, conversation, files, ..Reverted::default() };
         let plan = json!({"reverted": reverted, "plannedAt": self.history.session(id).sequence()});
         self.request("revert", json!({"sessionId": id, "toSequence": to_sequence, "plan": plan}));
     }

@@ -150,12 +150,12 @@ impl Client {
         let mut call = Call::parse(json!(place), &name, params.clone()).unwrap();
         // The reader plans a revert from real files, which the fake tools do not make.
         if let Some(plan) = plan {
-            call.request = Request::PlannedRevert(PlannedRevert {
+            call.request = Request::PlannedRevert(Box::new(PlannedRevert {
                 session: parse(&params["sessionId"]),
                 reverted: parse(&plan["reverted"]),
                 planned_at: parse(&plan["plannedAt"]),
                 restoration: parse(&json!({"restored": [], "conflicts": [], "uncertain": []})),
-            });
+            }));
         }
         let client = self.connection.as_ref().expect("only a connected client sends").id;
         Message::Called { client, call: Box::new(call), done: oneshot::channel().0 }

@@ -50,7 +50,7 @@ impl Executor for Workers {
                 self.perform(assignment, job, mcp, started, spool, standing);
             }
             Task::AwaitMcpServers(servers) => self.await_servers(assignment, servers),
-            Task::Restore { files } => self.restore(assignment, files),
+            Task::Restore { revert, reverted } => self.restore(assignment, revert, reverted),
             Task::Assist(task) => self.assist(assignment, task),
         }
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sidekeep_engine::Input;
-use sidekeep_protocol::facts::FileDelta;
-use sidekeep_protocol::{SessionId, TurnId};
+use sidekeep_protocol::facts::Reverted;
+use sidekeep_protocol::{EventId, SessionId, TurnId};
 use sidekeep_recorder::Recording;
 use tracing::warn;
 
@@ -14,10 +14,10 @@ use super::{Assignment, Workers};
 use crate::inbox::Message;
 
 impl Workers {
-    pub fn restore(&self, assignment: Assignment, files: Arc<[FileDelta]>) {
+    pub fn restore(&self, assignment: Assignment, revert: EventId, reverted: Arc<Reverted>) {
         self.on_a_thread(assignment, move |workers, assignment @ Assignment { ticket, root, .. }| {
-            let restored = workers.reader.versions.restore(&ticket.session, root, &files);
-            workers.buffers.tell_of_restored(assignment.scene(), &files, &restored);
+            let restored = workers.reader.workspace(root).restore(&ticket.session, &revert, &reverted);
+            workers.buffers.tell_of_restored(assignment.scene(), &reverted, &restored);
             Input::Restored(restored)
         });
     }

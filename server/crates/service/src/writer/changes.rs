@@ -7,7 +7,7 @@ use sidekeep_engine::{Choice, Chore, Input};
 use sidekeep_protocol::facts::{Decision, Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
     AnswerQuestion, Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin,
-    Prompt, RenameSession, Resume, SetMode, SetModel, SetVerify, StopCommand, Unpin,
+    Prompt, RenameSession, Resume, Revert, RevertHunk, SetMode, SetModel, SetVerify, StopCommand, Unpin,
 };
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
@@ -30,14 +30,18 @@ impl Writer {
         request.texts_mut().into_iter().for_each(|text| secrets.redact(text));
 
         match (request, self.sessions.first_answer(receipt)) {
-            (Request::Revert(revert), Some(answer)) => {
-                self.reverts.hold(&revert.session_id, caller, answer, &mut self.sessions);
+            (
+                Request::Revert(Revert { session_id, .. })
+                | Request::RevertHunk(RevertHunk { session_id, .. }),
+                Some(answer),
+            ) => {
+                self.reverts.hold(&session_id, caller, answer, &mut self.sessions);
             }
             (Request::PlannedRevert(planned), first) => {
                 let id = planned.session.clone();
                 let answer = first.unwrap_or_else(|| {
                     self.try_commit_pending(&id)?;
-                    self.sessions.revert(planned, receipt, &mut self.context)
+                    self.sessions.revert(*planned, receipt, &mut self.context)
                 });
                 self.reverts.hold(&id, caller, answer, &mut self.sessions);
             }

@@ -1,7 +1,10 @@
 //! Holds back the answer to a revert until its files are back.
 
+use std::collections::HashSet;
+
 use sidekeep_journal::{Error, Journal};
-use sidekeep_protocol::methods::{Events, Restoration};
+use sidekeep_protocol::facts::FilesRestored;
+use sidekeep_protocol::methods::{Events, MorePaths, Restoration};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{EventId, Fact, SessionId};
 
@@ -56,11 +59,25 @@ fn outcome(journal: &Journal, id: &SessionId, mut restoration: Restoration) -> R
         .first()
         .filter(|e| e.source_event_id.as_ref().and_then(EventId::sequence) == Some(revert));
     if let Some(Fact::FilesRestored(restored)) = own.map(|event| event.fact()).transpose()? {
-        for failure in restored.failed {
-            restoration.restored.retain(|path| *path != failure.path);
-            restoration.warnings.push(format!("{}: {}", failure.path, failure.reason));
-            restoration.conflicts.push(failure.path);
-        }
+        note_failures(&mut restoration, restored);
     }
     Ok(restoration)
+}
+
+fn note_failures(restoration: &mut Restoration, FilesRestored { failed, more_failed }: FilesRestored) {
+    let paths: HashSet<_> = failed.iter().map(|failure| failure.path.as_str()).collect();
+    let listed = restoration.restored.len();
+    let Restoration { restored, deleted, merged, git, .. } = restoration;
+    for list in [restored, deleted, merged, git] {
+        list.retain(|path| !paths.contains(path.trim_end_matches('/')));
+    }
+    let mut more = restoration.more.unwrap_or_default();
+    let unlisted = (failed.len() + more_failed).saturating_sub(listed - restoration.restored.len());
+    more.restored = more.restored.saturating_sub(unlisted);
+    more.conflicts += more_failed;
+    restoration.more = (more != MorePaths::default()).then_some(more);
+    restoration.incomplete |= !failed.is_empty();
+    let causes = failed.iter().take(sidekeep_undo::limits::WARNINGS);
+    restoration.warnings.extend(causes.map(|failure| format!("{}: {}", failure.path, failure.reason)));
+    restoration.conflicts.extend(failed.into_iter().map(|failure| failure.path));
 }

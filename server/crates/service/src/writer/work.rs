@@ -73,7 +73,7 @@ impl Writer {
                 }
                 Input::ActOnTheTree(job.call_id).into()
             }
-            Work::Restore { files, .. } => Task::Restore { files }.into(),
+            Work::Restore { revert, reverted } => Task::Restore { revert, reverted }.into(),
         })
     }
 

@@ -21,6 +21,11 @@ impl Choice {
         self.0.is_empty() || Path::new(name).ancestors().any(|path| self.0.contains(path))
     }
 
+    /// Whether a chosen path lies in this folder.
+    pub fn lies_below(&self, folder: &str) -> bool {
+        self.0.iter().any(|path| path.starts_with(folder))
+    }
+
     /// The chosen paths that include none of `names`.
     pub fn unmatched<'a>(&self, names: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut unmatched: BTreeSet<_> = self.0.iter().map(PathBuf::as_path).collect();

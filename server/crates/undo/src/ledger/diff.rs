@@ -7,12 +7,17 @@ use std::path::Path;
 use sidekeep_files::diff;
 use sidekeep_protocol::limits::PAGE_BYTES;
 use sidekeep_protocol::methods::{Diff, DiffPage, FileDiff, FileStatus};
-use sidekeep_protocol::{Digest, ErrorCode, Refusal, TurnId};
+use sidekeep_protocol::{ErrorCode, Refusal, TurnId};
 
 use super::choice::Choice;
-use super::steps::{Blame, Step, blame};
+use super::hunk_id::HunkId;
+use super::steps::{Author, Step, Stretch, stretches};
 use super::{Ledger, Moment};
+use crate::git::GitPath;
+use crate::state::{Content, State};
 use crate::{Versions, content, limits};
+
+const NOT_STORED: &str = "a version of it is not kept: it is bulk that no revert needs, or was dropped to stay within journal.undo_quota";
 
 impl Ledger {
     /// It reads stored versions alone, so what others have done to the files since is not in it. `turn` may be
@@ -33,7 +38,7 @@ impl Ledger {
         };
         let whole = turn.map(place).transpose()?;
         let is_shown =
-            |step: &&Step| whole.is_none() || step.turns.iter().any(|turn| self.is_part(*turn, whole));
+            |step: &Step| whole.is_none() || step.turns.iter().any(|turn| self.is_part(*turn, whole));
         let choice = Choice::new(request.paths.as_deref(), root);
         let start = request.after_path.as_deref().map_or(Bound::Unbounded, Bound::Excluded);
         let mut page = DiffPage::default();
@@ -41,11 +46,14 @@ impl Ledger {
             page.warnings = self.gaps(whole, Moment::default());
         }
         let (mut printer, mut written) = (Printer { versions, read: 0 }, 0);
+        let is_listed = |name: &str| choice.includes(name) && GitPath::of(name).is_none();
         for (name, file) in
-            self.files.range::<str, _>((start, Bound::Unbounded)).filter(|(name, _)| choice.includes(name))
+            self.files.range::<str, _>((start, Bound::Unbounded)).filter(|(name, _)| is_listed(name))
         {
-            let steps = file.steps();
-            let stretches = stretches(&steps.iter().filter(is_shown).collect::<Vec<_>>());
+            let steps: Vec<_> = file.steps().into_iter().filter(is_shown).map(without_folders).collect();
+            let stretches: Vec<_> = stretches(&steps)
+                .filter(|stretch| !stretch.is_round_trip() || stretch.changed_mode().is_some())
+                .collect();
             let (Some(first), Some(last)) = (stretches.first(), stretches.last()) else { continue };
             if page.files.len() >= limits::PAGE_FILES
                 || written >= PAGE_BYTES
@@ -54,39 +62,34 @@ impl Ledger {
                 page.has_more = true;
                 break;
             }
-            let status = match (first.before, last.after) {
-                (_, None) => FileStatus::Deleted,
-                (None, _) => FileStatus::Added,
+            let (before, after) = (first.before().content, last.after().content);
+            let status = match (before, after) {
+                (_, Content::Absent) => FileStatus::Deleted,
+                (Content::Absent, _) => FileStatus::Added,
                 _ => FileStatus::Modified,
             };
-            let uncertain = stretches.iter().any(|stretch| stretch.is_uncertain);
-            let diff = printer.file(name, &stretches);
-            written += diff.len();
-            let (before, after) = (first.before.clone(), last.after.clone());
-            page.files.push(FileDiff { path: name.clone(), status, uncertain, diff, before, after });
+            let uncertain = stretches.iter().any(|stretch| is_uncertain(*stretch));
+            let Printed { diff, hunks, .. } = printer.file(name, &stretches);
+            written += diff.len() + hunks.iter().map(String::len).sum::<usize>();
+            let (path, before, after) = (name.to_string(), before.digest(), after.digest());
+            page.files.push(FileDiff { path, status, uncertain, diff, hunks, before, after });
         }
         Ok(page)
     }
 }
 
-/// Steps that follow each other with nobody else's change between.
-struct Stretch<'a> {
-    before: &'a Option<Digest>,
-    after: &'a Option<Digest>,
-    is_uncertain: bool,
+/// A diff is of files, so a folder counts as nothing.
+fn without_folders(step: Step) -> Step {
+    let [before, after] = [step.before, step.after]
+        .map(|state| if state.content == Content::Folder { Content::Absent.into() } else { state });
+    Step { before, after, ..step }
 }
 
-/// Those that end as they began are left out.
-fn stretches<'a>(steps: &[&'a Step]) -> Vec<Stretch<'a>> {
-    let stretch = |steps: &[&'a Step]| {
-        let (before, after) = (&steps.first()?.before, &steps.last()?.after);
-        (before != after).then(|| Stretch {
-            before,
-            after,
-            is_uncertain: blame(steps, after) != Blame::Agent,
-        })
-    };
-    steps.chunk_by(|step, next| step.after == next.before).filter_map(stretch).collect()
+fn is_uncertain(stretch: Stretch) -> bool {
+    match stretch.is_round_trip() {
+        true => stretch.0.iter().any(|step| step.author == Author::Command),
+        false => stretch.is_uncertain(stretch.after().content) == Some(true),
+    }
 }
 
 struct Printer<'a> {
@@ -95,33 +98,59 @@ struct Printer<'a> {
     read: usize,
 }
 
+#[derive(Default)]
+struct Printed {
+    diff: String,
+    hunks: Vec<String>,
+    has_cut_hunk: bool,
+}
+
 impl Printer<'_> {
-    fn file(&mut self, name: &str, stretches: &[Stretch]) -> String {
-        let (mut text, read_before) = (String::new(), self.read);
+    fn file(&mut self, name: &str, stretches: &[Stretch]) -> Printed {
+        let (mut printed, read_before) = (Printed::default(), self.read);
         for stretch in stretches {
-            if text.len() >= limits::DIFF || self.read - read_before >= limits::PAGE_INPUT {
-                return text + "[Later changes to this file are not shown. Ask for them by turn.]\n";
+            if printed.diff.len() >= limits::DIFF || self.read - read_before >= limits::PAGE_INPUT {
+                printed.diff += "[Later changes to this file are not shown. Ask for them by turn.]\n";
+                break;
             }
-            text += &self
-                .stretch(name, stretch)
-                .unwrap_or_else(|cause| format!("No diff of {}: {cause}\n", on_one_line(name)));
+            if let Some([old, new]) = stretch.changed_mode() {
+                printed.diff +=
+                    &format!("The mode of {} changed from {old:o} to {new:o}\n", on_one_line(name));
+            }
+            if !stretch.is_round_trip()
+                && let Err(cause) = self.stretch(name, *stretch, &mut printed)
+            {
+                printed.diff += &format!("No diff of {}: {cause}\n", on_one_line(name));
+            }
         }
-        text
+        printed
     }
 
-    fn stretch(&mut self, name: &str, stretch: &Stretch) -> Result<String, String> {
-        let (before, after) = (self.text(stretch.before)?, self.text(stretch.after)?);
-        let header = |side: &str, version: &Option<Digest>| match version {
-            Some(_) => on_one_line(&format!("{side}/{}", name.trim_start_matches('/'))).into_owned(),
-            None => "/dev/null".to_owned(),
+    fn stretch(&mut self, name: &str, stretch: Stretch, printed: &mut Printed) -> Result<(), String> {
+        let (before, after) = (stretch.before(), stretch.after());
+        let patch = diff::patch(&self.text(before)?, &self.text(after)?, limits::DIFF);
+        let header = |side: &str, state: State| match state.content {
+            Content::Absent => "/dev/null".to_owned(),
+            _ => on_one_line(&format!("{side}/{}", name.trim_start_matches('/'))).into_owned(),
         };
-        let (old, new) = (header("a", stretch.before), header("b", stretch.after));
-        Ok(format!("--- {old}\n+++ {new}\n{}", diff::patch(&before, &after, limits::DIFF).text))
+        printed.diff += &format!("--- {}\n+++ {}\n{}", header("a", before), header("b", after), patch.text);
+        let id = |lines| HunkId::new(before.content, after.content, lines).to_string();
+        // After a hunk that is cut, an id would be taken for that one's.
+        let is_in_step = !printed.has_cut_hunk;
+        printed.has_cut_hunk |= patch.is_cut;
+        printed.hunks.extend(patch.hunks.into_iter().map(id).filter(|_| is_in_step));
+        Ok(())
     }
 
-    fn text(&mut self, version: &Option<Digest>) -> Result<Vec<u8>, String> {
-        let Some(digest) = version else { return Ok(Vec::new()) };
-        let bytes = self.versions.require(digest)?;
+    fn text(&mut self, state: State) -> Result<Vec<u8>, String> {
+        let bytes = match state.content {
+            Content::Absent | Content::Folder => return Ok(Vec::new()),
+            Content::Pipe => return Err("it is a FIFO".to_owned()),
+            Content::Unknown => return Err("its content was not kept".to_owned()),
+            Content::Version(hash) => {
+                self.versions.get(&hash.digest()).map_err(|error| error.to_string())?.ok_or(NOT_STORED)?
+            }
+        };
         self.read += bytes.len();
         content::shown(bytes).ok_or_else(|| "it is a binary file".to_owned())
     }

@@ -6,17 +6,19 @@
 
 use std::ops::RangeInclusive;
 
-use sidekeep_protocol::Digest;
-use sidekeep_protocol::facts::FileDelta;
+use sidekeep_protocol::facts::Area;
 
 use super::steps::{Author, Step};
 use super::{Moment, TurnPlace};
+use crate::state::{Content, State};
 
 #[derive(Default)]
 pub struct File {
     /// In order.
     exact: Vec<Exact>,
     comparisons: Vec<Comparison>,
+    /// The area that the last command to change it found it in.
+    pub area: Option<Area>,
 }
 
 /// An edit, a revert or a recorded change.
@@ -33,7 +35,9 @@ pub struct Exact {
 /// In format 1 it is a change that a turn's own edits do not explain. It then runs from the turn's baseline or one
 /// of those edits, to the next of them or the survey.
 pub struct Comparison {
-    pub delta: FileDelta,
+    pub before: State,
+    pub after: State,
+    pub is_witnessed: bool,
     pub turn: TurnPlace,
     /// The result of the turn's last command that could have made it.
     pub last_command: Moment,
@@ -54,14 +58,13 @@ type Time = (Moment, Side);
 /// The file's version at a time, and the step that then changed it.
 struct Sighting<'a> {
     time: Time,
-    version: &'a Option<Digest>,
+    state: State,
     step: Option<&'a Step>,
 }
 
 impl File {
     pub fn add_exact(&mut self, exact: Exact) {
-        // Most files have one step, and there may be a great many files.
-        self.exact.reserve_exact(usize::from(self.exact.is_empty()));
+        make_room(&mut self.exact);
         self.exact.insert(self.through(exact.step.at).len(), exact);
     }
 
@@ -69,10 +72,12 @@ impl File {
     pub fn put_in_order(&mut self) {
         for late in 1..self.exact.len() {
             let (Exact { step, since, .. }, earlier) = (&self.exact[late], &self.exact[..late]);
-            if step.author != Author::Recorded || earlier[late - 1].step.after == step.before {
+            if step.author != Author::Recorded || earlier[late - 1].step.after.content == step.before.content
+            {
                 continue;
             }
-            let builds_on_it = |other: &Exact| other.step.at > *since && other.step.before == step.after;
+            let builds_on_it =
+                |other: &Exact| other.step.at > *since && other.step.before.content == step.after.content;
             if let Some(place) = earlier.iter().rposition(builds_on_it) {
                 self.exact[late].step.at = self.exact[place].step.at;
                 self.exact[place..=late].rotate_right(1);
@@ -86,14 +91,18 @@ impl File {
     }
 
     pub fn add_comparison(&mut self, comparison: Comparison) {
+        make_room(&mut self.comparisons);
         self.comparisons.push(comparison);
     }
 
     pub fn steps(&self) -> Vec<Step> {
+        if self.comparisons.is_empty() {
+            return self.exact.iter().map(|exact| exact.step.clone()).collect();
+        }
         let mut sightings: Vec<_> = (self.exact.iter())
             .map(|Exact { step, .. }| Sighting {
                 time: (step.at, Side::At),
-                version: &step.before,
+                state: step.before,
                 step: Some(step),
             })
             .collect();
@@ -121,32 +130,28 @@ impl File {
 
     /// Adds what the comparison saw by a scan, and gives the time that it begins at.
     fn sight<'a>(&self, comparison: &'a Comparison, sightings: &mut Vec<Sighting<'a>>) -> Time {
-        let Comparison { delta, turn, last_command, baseline, survey } = comparison;
+        let Comparison { before, after, turn, last_command, baseline, survey, .. } = comparison;
         let watched =
             self.through(*survey.end()).iter().rev().take_while(|edit| edit.step.at > *baseline.start());
-        let own = watched.filter(|edit| edit.step.turns == [*turn]).map(|edit| edit.step.at);
+        let own = watched.filter(|edit| *edit.step.turns == [*turn]).map(|edit| edit.step.at);
         if own.clone().all(|edit| edit < *last_command) {
             let is_late = survey == baseline || self.during(survey).next().is_some();
             let unmatched = if is_late { survey.end() } else { survey.start() };
-            let time = self.times_of(&delta.after, survey).max().unwrap_or((*unmatched, Side::After));
-            sightings.push(Sighting { time, version: &delta.after, step: None });
+            let time = self.times_of(after.content, survey).max().unwrap_or((*unmatched, Side::After));
+            sightings.push(Sighting { time, state: *after, step: None });
         }
         if let Some(edit) = own.filter(|edit| edit < last_command).max() {
             return (edit, Side::At);
         }
-        let time = self.times_of(&delta.before, baseline).min().unwrap_or((*baseline.start(), Side::Before));
-        sightings.push(Sighting { time, version: &delta.before, step: None });
+        let time = self.times_of(before.content, baseline).min().unwrap_or((*baseline.start(), Side::Before));
+        sightings.push(Sighting { time, state: *before, step: None });
         time
     }
 
     /// A scan may have come before or after an edit that ran beside it. The version that it saw tells which.
-    fn times_of(
-        &self,
-        version: &Option<Digest>,
-        scan: &RangeInclusive<Moment>,
-    ) -> impl Iterator<Item = Time> {
+    fn times_of(&self, version: Content, scan: &RangeInclusive<Moment>) -> impl Iterator<Item = Time> {
         let sides = self.during(scan).flat_map(|step| {
-            [(&step.before, (step.at, Side::Before)), (&step.after, (step.at, Side::After))]
+            [(step.before.content, (step.at, Side::Before)), (step.after.content, (step.at, Side::After))]
         });
         sides.filter(move |(side, _)| *side == version).map(|(_, time)| time)
     }
@@ -164,17 +169,31 @@ impl File {
     }
 }
 
+/// Most files have few steps, and there may be a great many files.
+fn make_room<T>(list: &mut Vec<T>) {
+    list.reserve_exact(usize::from(list.len() < 4));
+}
+
 /// `open` are the comparisons whose commands ran between the two.
 fn by_commands(last: &Sighting, next: &Sighting, open: &[&Comparison]) -> Option<Step> {
-    let before = last.step.map_or(last.version, |step| &step.after);
     let last_command = open.iter().map(|comparison| comparison.last_command).max()?;
-    (before != next.version).then(|| Step {
+    let (mut before, mut after) = (last.step.map_or(last.state, |step| step.after), next.state);
+    if !before.differs_from(after) && before.content != Content::Unknown {
+        return None;
+    }
+    // An edit does not give the file's mode, but a comparison around it does.
+    for state in
+        [&mut before, &mut after].into_iter().filter(|state| state.content.is_file() && !state.is_link)
+    {
+        state.mode = state.mode.or_else(|| open.iter().find_map(|seen| seen.before.mode.or(seen.after.mode)));
+    }
+    Some(Step {
         at: last_command.min(next.time.0),
         turns: open.iter().map(|comparison| comparison.turn).collect(),
         author: Author::Command,
-        before: before.clone(),
-        after: next.version.clone(),
-        mode: open.iter().find_map(|comparison| comparison.delta.mode),
+        before,
+        after,
+        is_witnessed: open.iter().all(|comparison| comparison.is_witnessed),
     })
 }
 
@@ -182,6 +201,7 @@ fn by_commands(last: &Sighting, next: &Sighting, open: &[&Comparison]) -> Option
 mod tests {
     use sidekeep_protocol::Sequence;
 
+    use super::super::steps::tests::state;
     use super::*;
 
     /// `a b 5` is a sibling's edit that starts at commit 5 and is done at 7. `a b 1 9 20` is a turn's comparison:
@@ -190,18 +210,26 @@ mod tests {
         let mut file = File::default();
         for (turn, entry) in history.split(", ").enumerate() {
             let words: Vec<_> = entry.split(' ').collect();
-            let (before, after) = (Some(words[0].into()), Some(words[1].into()));
+            let (before, after) = (state(words[0]), state(words[1]));
             let at = |word: usize, later: u64| Moment {
                 commit: words[word].parse::<u64>().unwrap() + later,
                 sequence: Sequence(0),
             };
             if words.len() == 3 {
-                let step =
-                    Step { at: at(2, 0), turns: vec![turn], author: Author::Edit, before, after, mode: None };
+                let step = Step {
+                    at: at(2, 0),
+                    turns: [turn].into(),
+                    author: Author::Edit,
+                    before,
+                    after,
+                    is_witnessed: false,
+                };
                 file.add_exact(Exact { step, since: at(2, 0), done: at(2, 2) });
             } else {
                 file.add_comparison(Comparison {
-                    delta: FileDelta { path: String::new(), before, after, mode: None },
+                    before,
+                    after,
+                    is_witnessed: false,
                     turn,
                     last_command: at(3, 0),
                     baseline: at(2, 0)..=at(3, 0),
@@ -211,7 +239,8 @@ mod tests {
         }
         let describe = |step: Step| {
             let author = if step.author == Author::Edit { "e" } else { "c" };
-            format!("{} {author} {}", step.before.unwrap(), step.after.unwrap())
+            let name = |end| history.split([' ', ',']).find(|word| state(word) == end).unwrap();
+            format!("{} {author} {}", name(step.before), name(step.after))
         };
         file.steps().into_iter().map(describe).collect::<Vec<_>>().join(", ")
     }

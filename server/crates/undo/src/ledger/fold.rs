@@ -1,17 +1,22 @@
 //! Reads a root's events into a ledger, and then those of each subsession that they name.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use sidekeep_files::location::has_protected_name;
 use sidekeep_protocol::facts::{
-    Area, Changes, Entry, EntryKind, FileDelta, FilesChanged, PathChange, SessionEvent, ToolResult,
-    ToolStarted, ToolStatus,
+    Changes, FileChange, FilesChanged, PathChange, Reverted, SessionEvent, ToolResult, ToolStarted,
+    ToolStatus,
 };
 use sidekeep_protocol::{Fact, Record, Sequence, SessionId, TurnId};
 
-use super::file::{Comparison, Exact};
+use super::file::{Comparison, Exact, File};
 use super::steps::{Author, Step};
 use super::{Ledger, Moment, Turn, TurnPlace};
-use crate::Versions;
+use crate::state::{Content, State};
+use crate::witness::Witness;
+use crate::workspace::folders_above;
+use crate::{Versions, name};
 
 const COPIED: &str = "the session was copied while a command ran";
 
@@ -43,10 +48,21 @@ struct Node {
     left_at: Option<Sequence>,
 }
 
+/// A folder that may have been made for a new file. Only the store notes that, since no event does.
+struct MadeFolder {
+    at: Moment,
+    name: String,
+    turn: TurnPlace,
+    is_witnessed: bool,
+}
+
 /// The state of reading one session.
 struct Fold<'a> {
     ledger: &'a mut Ledger,
     versions: &'a Versions,
+    /// The session and its root. Either may hold what was kept for it.
+    holders: [&'a SessionId; 2],
+    made_folders: &'a mut Vec<MadeFolder>,
     /// For a subsession: its parent's turn.
     within: Option<TurnPlace>,
     turns: HashMap<TurnId, TurnPlace>,
@@ -75,8 +91,8 @@ impl Ledger {
 
     /// A fork has its original's subsessions, as they were at the event that it was made from.
     pub fn of<H: History>(history: &H, versions: &Versions, root: &SessionId) -> Result<Self, H::Error> {
-        let mut ledger = Self::default();
-        let mut fold = Fold::new(&mut ledger, versions, None);
+        let (mut ledger, mut made_folders) = (Self::default(), Vec::new());
+        let mut fold = Fold::new(&mut ledger, versions, [root, root], &mut made_folders, None);
         history.each(root, Self::TYPES, |commit, record| fold.add(commit, record))?;
         for node in fold.nodes {
             // An imported fork may name a session that is here by chance, on another clock.
@@ -86,7 +102,8 @@ impl Ledger {
             }
             let cut = node.left_at.map(|last| history.commit_of(root, last)).transpose()?.flatten();
             let within = ledger.nodes.get(&node.parent).copied().unwrap_or(node.turn);
-            let mut fold = Fold::new(&mut ledger, versions, Some(within));
+            let mut fold =
+                Fold::new(&mut ledger, versions, [&node.id, root], &mut made_folders, Some(within));
             history.each(&node.id, Self::TYPES, |commit, record| {
                 if cut.is_none_or(|cut| commit <= cut) {
                     fold.add(commit, record);
@@ -98,15 +115,50 @@ impl Ledger {
             let turn = fold.turns.into_values().min();
             ledger.nodes.extend(turn.map(|turn| (node.id, turn)));
         }
-        ledger.files.values_mut().for_each(super::File::put_in_order);
+        ledger.files.values_mut().for_each(File::put_in_order);
+        made_folders.sort_by_key(|folder| folder.at);
+        made_folders.into_iter().for_each(|folder| ledger.add_made_folder(folder));
         Ok(ledger)
+    }
+
+    fn add_made_folder(&mut self, MadeFolder { at, name, turn, is_witnessed }: MadeFolder) {
+        let file = self.files.entry(name.into()).or_default();
+        let steps = file.steps();
+        let was_missing =
+            steps.iter().rfind(|step| step.at <= at).is_none_or(|last| last.after.content == Content::Absent);
+        if was_missing
+            && !steps.iter().any(|step| step.before.content.is_file() || step.after.content.is_file())
+        {
+            let (before, after) = (Content::Absent.into(), Content::Folder.into());
+            let step = Step { at, turns: [turn].into(), author: Author::Edit, before, after, is_witnessed };
+            file.add_exact(Exact { step, since: at, done: at });
+        }
     }
 }
 
 impl<'a> Fold<'a> {
-    fn new(ledger: &'a mut Ledger, versions: &'a Versions, within: Option<TurnPlace>) -> Self {
+    fn new(
+        ledger: &'a mut Ledger,
+        versions: &'a Versions,
+        holders: [&'a SessionId; 2],
+        made_folders: &'a mut Vec<MadeFolder>,
+        within: Option<TurnPlace>,
+    ) -> Self {
         let (turns, nodes, started, last_revert, timeline, batches, last_cuts) = Default::default();
-        Self { ledger, versions, within, turns, nodes, started, last_revert, timeline, batches, last_cuts }
+        Self {
+            ledger,
+            versions,
+            holders,
+            made_folders,
+            within,
+            turns,
+            nodes,
+            started,
+            last_revert,
+            timeline,
+            batches,
+            last_cuts,
+        }
     }
 
     fn add(&mut self, commit: u64, record: &Record) {
@@ -129,15 +181,10 @@ impl<'a> Fold<'a> {
             }
             Fact::ToolResult(result) => self.add_result(now, record, result),
             Fact::FilesChanged(changed) => self.add_survey(now, record, changed),
-            Fact::Reverted(reverted) => {
-                self.last_revert = now;
-                for file in &reverted.files {
-                    self.add_exact(None, [now, now], Author::Revert, file.clone());
-                }
-            }
+            Fact::Reverted(reverted) => self.add_revert(now, reverted),
             Fact::FilesRestored(restored) => {
                 for failure in &restored.failed {
-                    if let Some(file) = self.ledger.files.get_mut(&failure.path) {
+                    if let Some(file) = self.ledger.files.get_mut(failure.path.as_str()) {
                         file.withdraw(self.last_revert);
                     }
                 }
@@ -203,11 +250,9 @@ impl<'a> Fold<'a> {
         };
         // If an edit whose end is unknown was never made, the file shows that.
         if let (Some(change), ToolStatus::Ok | ToolStatus::Unknown) = (started.change, result.status) {
-            let delta =
-                FileDelta { path: change.path, before: change.before, after: Some(change.after), mode: None };
             // A sibling's edit may build on this one and still have its result first.
             let (at, turn) = (if self.is_root() { now } else { start }, self.place(record));
-            self.add_exact(turn, [at, now], Author::Edit, delta);
+            self.add_edit(turn, [at, now], &change);
         } else if started.access.is_opaque()
             && let Some(turn) = self.turn(record)
         {
@@ -222,33 +267,26 @@ impl<'a> Fold<'a> {
 
     /// Adds what a command changed at some time from `since` to `at`.
     fn add_changes(&mut self, turn: TurnPlace, [since, at]: [Moment; 2], changes: &Changes) {
+        let (is_witnessed, turns) = (self.is_witnessed(changes), Arc::<[TurnPlace]>::from([turn]));
         let files = &mut self.ledger.files;
-        let is_unknown = |entry: &Entry| entry.kind == EntryKind::File && entry.version.is_none();
         let listed = self.versions.each_change(changes, |PathChange { path, area, before, after }| {
-            let mode = before
-                .iter()
-                .chain(&after)
-                .find(|entry| entry.version.is_some())
-                .and_then(|entry| entry.mode);
-            if area == Area::Git || before.iter().chain(&after).any(is_unknown) {
-                return;
-            }
-            let [before, after] = [before, after].map(|entry| entry?.version);
-            if before == after {
-                return;
-            }
-            let file = files.entry(path.clone()).or_default();
+            let [before, after] = [before, after].map(|entry| State::of_entry(entry.as_ref()));
+            let file = files.entry(path.into()).or_default();
+            file.area = Some(area);
             if changes.uncertain {
-                let delta = FileDelta { path, before, after, mode };
+                let (baseline, survey) = (since..=at, since..=at);
                 file.add_comparison(Comparison {
-                    delta,
+                    before,
+                    after,
+                    is_witnessed,
                     turn,
                     last_command: at,
-                    baseline: since..=at,
-                    survey: since..=at,
+                    baseline,
+                    survey,
                 });
             } else {
-                let step = Step { at, turns: vec![turn], author: Author::Recorded, before, after, mode };
+                let step =
+                    Step { at, turns: turns.clone(), author: Author::Recorded, before, after, is_witnessed };
                 file.add_exact(Exact { step, since, done: at });
             }
         });
@@ -260,16 +298,54 @@ impl<'a> Fold<'a> {
         }
     }
 
-    fn add_exact(
-        &mut self,
-        turn: Option<TurnPlace>,
-        [at, done]: [Moment; 2],
-        author: Author,
-        delta: FileDelta,
-    ) {
-        let FileDelta { path, before, after, mode } = delta;
-        let step = Step { at, turns: Vec::from_iter(turn), author, before, after, mode };
-        self.ledger.files.entry(path).or_default().add_exact(Exact { step, since: at, done });
+    fn is_witnessed(&self, changes: &Changes) -> bool {
+        self.versions.has_witness(&self.holders, Witness::of_changes(changes))
+    }
+
+    fn add_edit(&mut self, turn: Option<TurnPlace>, [at, done]: [Moment; 2], change: &FileChange) {
+        let is_witnessed = self.versions.has_witness(&self.holders, Witness::of_edit(change));
+        let [before, after] =
+            [change.before.as_ref(), Some(&change.after)].map(|end| Content::of_version(end).into());
+        let step =
+            Step { at, turns: turn.into_iter().collect(), author: Author::Edit, before, after, is_witnessed };
+        self.ledger.files.entry(change.path.as_str().into()).or_default().add_exact(Exact {
+            step,
+            since: at,
+            done,
+        });
+        if let Some(turn) = turn.filter(|_| change.before.is_none()) {
+            self.note_folders_made_for(&change.path, at, turn, is_witnessed);
+        }
+    }
+
+    fn note_folders_made_for(&mut self, file: &str, at: Moment, turn: TurnPlace, is_witnessed: bool) {
+        let was_made = |folder: &&str| {
+            let path = name::decode(folder);
+            self.holders
+                .iter()
+                .any(|session| self.versions.made_folder(session, path.as_os_str().as_encoded_bytes()))
+        };
+        let folders: Vec<_> = folders_above(file).filter(was_made).collect();
+        let may_go = |folder: &&str| is_witnessed || !has_protected_name(folder.as_ref());
+        let made = |folder: &str| MadeFolder { at, name: folder.to_owned(), turn, is_witnessed };
+        self.made_folders.extend(folders.into_iter().filter(may_go).map(made));
+    }
+
+    fn add_revert(&mut self, at: Moment, reverted: &Reverted) {
+        self.last_revert = at;
+        let is_witnessed = reverted.changes.as_ref().is_some_and(|changes| self.is_witnessed(changes));
+        let (files, turns) = (&mut self.ledger.files, Arc::<[TurnPlace]>::default());
+        let mut add = |path: String, [before, after]: [State; 2]| {
+            let step = Step { at, turns: turns.clone(), author: Author::Revert, before, after, is_witnessed };
+            files.entry(path.into()).or_default().add_exact(Exact { step, since: at, done: at });
+        };
+        let Some(changes) = &reverted.changes else {
+            return reverted.files.iter().for_each(|file| add(file.path.clone(), State::of_delta(file)));
+        };
+        let listed = self.versions.each_change(changes, |PathChange { path, before, after, .. }| {
+            add(path, [before, after].map(|entry| State::of_entry(entry.as_ref())));
+        });
+        self.ledger.lost_reverts.extend(listed.err().map(|cause| (at, cause)));
     }
 
     /// Format 1 compared the workspace once for a whole turn.
@@ -279,14 +355,22 @@ impl<'a> Fold<'a> {
         turn.gap.clone_from(&changed.incomplete);
         let first_result = turn.results.first().map_or(now, |(_, first)| *first);
         for change in &changed.files {
+            let turn = &self.ledger.turns[place];
             let result = turn.results.binary_search_by_key(&change.at, |(sequence, _)| *sequence);
-            self.ledger.files.entry(change.delta.path.clone()).or_default().add_comparison(Comparison {
-                delta: change.delta.clone(),
+            let ([before, after], path) = (State::of_delta(&change.delta), change.delta.path.as_str());
+            let last_command = result.map_or(now, |found| turn.results[found].1);
+            self.ledger.files.entry(path.into()).or_default().add_comparison(Comparison {
+                before,
+                after,
+                is_witnessed: false,
                 turn: place,
-                last_command: result.map_or(now, |found| turn.results[found].1),
+                last_command,
                 baseline: turn.watched_from.unwrap_or(first_result)..=first_result,
                 survey: turn.closing.unwrap_or(now)..=now,
             });
+            if before.content == Content::Absent {
+                self.note_folders_made_for(path, last_command, place, false);
+            }
         }
     }
 

@@ -4,7 +4,9 @@ mod choice;
 mod diff;
 mod file;
 mod fold;
+mod hunk_id;
 mod plan;
+mod rewind;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -18,7 +20,7 @@ use crate::limits;
 
 #[derive(Default)]
 pub struct Ledger {
-    files: BTreeMap<String, File>,
+    files: BTreeMap<Box<str>, File>,
     /// A subsession's comes after its parent's.
     turns: Vec<Turn>,
     /// Each subsession's turn.
@@ -27,6 +29,8 @@ pub struct Ledger {
     branches: Vec<(Sequence, Option<String>)>,
     /// A fork's subsessions that cannot be read, each with the root's turn that it ran in.
     gone: Vec<(SessionId, TurnPlace)>,
+    /// The reverts whose lists cannot be read whole, each with the cause.
+    lost_reverts: Vec<(Moment, String)>,
 }
 
 /// A time that all sessions of a tree share.
@@ -77,6 +81,11 @@ impl Ledger {
         open().next().is_some() && open().all(|turn| turn.within.is_some())
     }
 
+    /// The root's turn that this one is, or ran in.
+    fn root_turn(&self, turn: TurnPlace) -> TurnPlace {
+        self.turns[turn].within.map_or(turn, |parent| self.root_turn(parent))
+    }
+
     /// Whether `turn` is `whole`, or that of a subsession below it. Without a `whole`, any turn is.
     fn is_part(&self, turn: TurnPlace, whole: Option<TurnPlace>) -> bool {
         let mut lineage = std::iter::successors(Some(turn), |turn| self.turns[*turn].within);
@@ -102,7 +111,11 @@ impl Ledger {
                  forked from, which was deleted or is elsewhere"
             )
         });
-        [gone.collect(), gaps.into_values().rev().collect()].map(at_most_a_few).concat()
+        let reverts = self.lost_reverts.iter().rev().filter(|(at, _)| *at > after && whole.is_none());
+        let reverts = reverts.map(|(at, cause)| {
+            format!("Not all that the revert at event {} did is known: {cause}", at.sequence)
+        });
+        [gone.collect(), reverts.collect(), gaps.into_values().rev().collect()].map(at_most_a_few).concat()
     }
 }
 

@@ -1,20 +1,21 @@
 //! One file's changes, and whose work going back over them would remove.
 
 use std::collections::HashMap;
-
-use sidekeep_protocol::Digest;
+use std::sync::Arc;
 
 use super::{Moment, TurnPlace};
+use crate::state::{Content, State};
 
 #[derive(Clone)]
 pub struct Step {
     pub at: Moment,
     /// An edit's turn, or each whose commands may have made it.
-    pub turns: Vec<TurnPlace>,
+    pub turns: Arc<[TurnPlace]>,
     pub author: Author,
-    pub before: Option<Digest>,
-    pub after: Option<Digest>,
-    pub mode: Option<u32>,
+    pub before: State,
+    pub after: State,
+    /// It has a [witness](crate::witness), so it was not imported.
+    pub is_witnessed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,79 +28,109 @@ pub enum Author {
     Revert,
 }
 
-/// Whose work lies between two versions. Each outweighs those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Blame {
-    Agent,
-    /// Or anyone else's, while they ran.
-    Commands,
-    SomeoneElse,
+/// Steps that follow each other with nobody else's change between. It is never empty.
+#[derive(Clone, Copy)]
+pub struct Stretch<'a>(pub &'a [Step]);
+
+pub fn stretches(steps: &[Step]) -> impl DoubleEndedIterator<Item = Stretch<'_>> {
+    steps.chunk_by(|step, next| step.after.content == next.before.content).map(Stretch)
 }
 
-/// Whose work `now` holds that the file lacked before `steps`.
-///
-/// Where a step does not begin as the last one ended, someone else came between. Blame belongs to a
-/// version: it goes when the file returns to an earlier one, and comes back when that is undone.
-pub fn blame(steps: &[&Step], now: &Option<Digest>) -> Blame {
-    let Some(first) = steps.first() else { return Blame::Agent };
-    let mut versions = HashMap::from([(&first.before, Blame::Agent)]);
-    for step in steps {
-        let before = *versions.entry(&step.before).or_insert(Blame::SomeoneElse);
-        let known = versions.get(&step.after).copied();
-        let after = match step.author {
-            Author::Edit | Author::Recorded => before,
-            Author::Command => before.max(Blame::Commands),
-            // A version that is not known here is from before these steps, so it holds none of them.
-            Author::Revert => known.unwrap_or(Blame::Agent),
-        };
-        versions.insert(&step.after, known.map_or(after, |known| known.min(after)));
+impl Stretch<'_> {
+    pub fn before(self) -> State {
+        self.0[0].before
     }
-    versions.get(now).copied().unwrap_or(Blame::SomeoneElse)
+
+    pub fn after(self) -> State {
+        self.0[self.0.len() - 1].after
+    }
+
+    /// Whether the content ends as it began, for certain.
+    pub fn is_round_trip(self) -> bool {
+        self.before().content == self.after().content && self.after().content != Content::Unknown
+    }
+
+    /// Whether `content` may hold someone else's work, from while commands ran. `None` if it is not of this stretch.
+    ///
+    /// Doubt belongs to a version: it goes when the file returns to an earlier one, and comes back when that is undone.
+    pub fn is_uncertain(self, content: Content) -> Option<bool> {
+        if let [step] = self.0 {
+            let is_after = (content == step.after.content).then_some(step.author == Author::Command);
+            return is_after.or((content == step.before.content).then_some(false));
+        }
+        let mut versions = HashMap::from([(self.before().content, false)]);
+        for step in self.0 {
+            let known = versions.get(&step.after.content).copied();
+            let after = match step.author {
+                Author::Edit | Author::Recorded => versions[&step.before.content],
+                Author::Command => true,
+                // A version that is not known here is from before these steps, so it holds none of them.
+                Author::Revert => known.unwrap_or(false),
+            };
+            versions.insert(step.after.content, known.unwrap_or(true) && after);
+        }
+        versions.get(&content).copied()
+    }
+
+    /// The first and the last mode that it knows of, if they differ.
+    pub fn changed_mode(self) -> Option<[u16; 2]> {
+        let first = self.0.iter().find_map(|step| step.before.mode)?;
+        let last = self.0.iter().rev().find_map(|step| step.after.mode)?;
+        let exists_at_both_ends = self.before().content.is_file() && self.after().content.is_file();
+        (first != last && exists_at_both_ends).then_some([first, last])
+    }
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
+    use crate::state::Hash;
 
-    /// `a e b` is an edit from `a` to `b`; `c` stands for a command and `r` for a revert.
-    fn blamed(steps: &str, now: &str) -> Blame {
+    /// `-` is no file. `a:755` has a mode, and `/` in a name is a line end.
+    pub fn state(text: &str) -> State {
+        let (text, mode) = text.split_once(':').map_or((text, None), |(text, mode)| (text, Some(mode)));
+        let content = match text {
+            "-" => Content::Absent,
+            "?" => Content::Unknown,
+            _ => Content::Version(Hash::of(text.replace('/', "\n").as_bytes())),
+        };
+        State { mode: mode.map(|mode| u16::from_str_radix(mode, 8).unwrap()), ..content.into() }
+    }
+
+    /// `a e b` is an edit from `a` to `b`. `x` stands for a recorded command, `c` for a compared one and `r` for a revert.
+    pub fn steps(history: &str) -> Vec<Step> {
         let step = |text: &str| {
             let [before, author, after] = text.split(' ').collect::<Vec<_>>()[..] else { panic!("{text}") };
             let author = match author {
                 "e" => Author::Edit,
+                "x" => Author::Recorded,
                 "c" => Author::Command,
                 _ => Author::Revert,
             };
-            Step {
-                at: Moment::default(),
-                turns: Vec::new(),
-                author,
-                before: Some(before.into()),
-                after: Some(after.into()),
-                mode: None,
-            }
+            let (before, after) = (state(before), state(after));
+            Step { at: Moment::default(), turns: Arc::default(), author, before, after, is_witnessed: false }
         };
-        let steps: Vec<_> = steps.split(", ").map(step).collect();
-        blame(&steps.iter().collect::<Vec<_>>(), &Some(now.into()))
+        history.split(", ").map(step).collect()
     }
 
     #[test]
-    fn blame_follows_a_version_through_edits_commands_and_reverts() {
-        for (steps, now, expected) in [
-            ("1 e 2, 2 e 3", "3", Blame::Agent),
-            ("1 e 2, 2 e 3", "2", Blame::Agent),
-            ("1 e 2", "mine", Blame::SomeoneElse),
-            ("1 e 2, mine e 3", "3", Blame::SomeoneElse),
-            ("1 e 2, mine c 3", "3", Blame::SomeoneElse),
-            ("1 e 2, mine e 3, 3 r mine", "mine", Blame::SomeoneElse),
-            ("1 e 2, 1 e 3", "3", Blame::Agent),
-            ("1 c 2, 2 e 3", "3", Blame::Commands),
-            ("1 e 2, 2 c 3", "3", Blame::Commands),
-            ("1 c 2, 2 r 1, 1 e 2", "2", Blame::Agent),
-            ("1 c 2, 2 e 3, 3 r 1, 1 r 3", "3", Blame::Commands),
-            ("1 c 2, 2 r 0", "0", Blame::Agent),
+    fn doubt_follows_a_version_through_edits_commands_and_reverts() {
+        for (history, now, expected) in [
+            ("1 e 2, 2 x 3", "3", Some(false)),
+            ("1 e 2", "mine", None),
+            ("1 c 2", "1", Some(false)),
+            ("1 c 2, 2 e 3", "3", Some(true)),
+            ("1 e 2, 2 c 3", "3", Some(true)),
+            ("1 e 2, 2 c 3", "2", Some(false)),
+            ("1 c 2, 2 r 1, 1 e 2", "2", Some(false)),
+            ("1 c 2, 2 e 3, 3 r 1, 1 r 3", "3", Some(true)),
+            ("1 c 2, 2 r 0", "0", Some(false)),
         ] {
-            assert_eq!(blamed(steps, now), expected, "{steps}; now {now}");
+            assert_eq!(
+                Stretch(&steps(history)).is_uncertain(state(now).content),
+                expected,
+                "{history}; now {now}"
+            );
         }
     }
 }

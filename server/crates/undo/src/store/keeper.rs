@@ -2,17 +2,18 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sidekeep_files::open;
-use sidekeep_protocol::facts::{Area, Changes, Entry, EntryKind, PathChange};
+use sidekeep_protocol::facts::{Area, Changes, PathChange};
 use sidekeep_protocol::{Digest, SessionId, TurnId};
 
 use super::loose::Staged;
 use super::rows::{self, Packed};
 use super::{Versions, quota};
-use crate::{content, limits, name};
+use crate::witness::Witness;
+use crate::{content, limits};
 
 /// A transaction ends after this many versions or bytes, so that memory stays small and others get their turn.
 const BATCH_VERSIONS: usize = 4000;
@@ -70,7 +71,9 @@ pub struct Keeper<'a> {
     batch: Vec<Kept>,
     batch_bytes: usize,
     has_written: bool,
-    made_folders: Vec<PathBuf>,
+    /// A batch was lost, so an earlier call that succeeded may have kept nothing.
+    has_failed: bool,
+    needs_witness: bool,
     changes: Changes,
     /// The changes that are in neither `changes.files` nor a stored list yet.
     unlisted: Vec<PathChange>,
@@ -84,7 +87,8 @@ impl Versions {
             batch: Vec::new(),
             batch_bytes: 0,
             has_written: false,
-            made_folders: Vec::new(),
+            has_failed: false,
+            needs_witness: false,
             changes: Changes::default(),
             unlisted: Vec::new(),
         }
@@ -135,11 +139,7 @@ impl Keeper<'_> {
 
     /// Adds a change to those that `finish` gives.
     pub fn list(&mut self, change: PathChange) -> io::Result<()> {
-        let is_folder =
-            |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| entry.kind == EntryKind::Folder);
-        if is_folder(&change.after) && !is_folder(&change.before) {
-            self.made_folders.push(name::decode(&change.path));
-        }
+        self.needs_witness |= Witness::is_needed_for(&change);
         let counts = &mut self.changes.counts;
         let count = match change.area {
             Area::Source => &mut counts.source,
@@ -158,17 +158,13 @@ impl Keeper<'_> {
     pub fn flush(&mut self) -> io::Result<()> {
         let batch = std::mem::take(&mut self.batch);
         self.batch_bytes = 0;
-        let made_folders = std::mem::take(&mut self.made_folders);
-        if batch.is_empty() && made_folders.is_empty() {
+        if batch.is_empty() {
             return Ok(());
         }
         self.has_written = true;
         let (folder, holder) = (self.versions.folder(), self.holder);
-        self.versions.write(|db| {
+        let written = self.versions.write(|db| {
             quota::open_turn(db, holder)?;
-            for made in made_folders {
-                rows::note_folder(db, &holder.session, made.as_os_str().as_encoded_bytes())?;
-            }
             for Kept { digest, area, is_free, body } in batch {
                 match body {
                     Body::Row(version) => rows::store(db, &version)?,
@@ -178,17 +174,38 @@ impl Keeper<'_> {
                 rows::hold(db, holder, &digest, area, is_free)?;
             }
             Ok(())
-        })
+        });
+        self.has_failed |= written.is_err();
+        written
+    }
+
+    /// As `flush`, but it also fails if any earlier batch did.
+    pub(crate) fn flush_all(&mut self) -> io::Result<()> {
+        self.flush()?;
+        if self.has_failed { Err(io::Error::other("the undo store cannot be written")) } else { Ok(()) }
+    }
+
+    /// Stores the rest and a witness of it. It makes no room, which could drop a version that the revert needs.
+    pub(crate) fn finish_for_a_revert(mut self) -> io::Result<Changes> {
+        self.needs_witness = true;
+        self.store_the_rest().map(|()| self.changes)
     }
 
     /// Stores the rest, and makes room for it all.
     pub fn finish(mut self) -> io::Result<Changes> {
-        self.store_list()?;
-        self.flush()?;
+        self.store_the_rest()?;
         if self.has_written {
             self.changes.evicted_bytes = self.versions.enforce_quota()?;
         }
         Ok(self.changes)
+    }
+
+    fn store_the_rest(&mut self) -> io::Result<()> {
+        self.store_list()?;
+        if self.needs_witness {
+            self.keep_bytes(Witness::of_changes(&self.changes)?.bytes(), Witness::AREA)?;
+        }
+        self.flush()
     }
 
     fn store_list(&mut self) -> io::Result<()> {

@@ -18,11 +18,13 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, TransactionBehavior, params};
 use sidekeep_domain::digest;
 use sidekeep_files::areas::Areas;
+use sidekeep_files::location::Protected;
 use sidekeep_files::open;
 use sidekeep_protocol::facts::{Area, FileChange};
 use sidekeep_protocol::{Digest, SessionId};
 
 use crate::content;
+use crate::witness::Witness;
 
 pub const GONE: &str =
     "that version is not kept: it was dropped to stay within journal.undo_quota, or never stored";
@@ -53,12 +55,16 @@ impl Versions {
     /// Keeps the file as it is now, durably, if that is `change.before` or `change.after`. It is called
     /// before a `write` or an `edit`, and again after it. It gives the size of what had to make room, if any.
     pub fn keep_change(&self, holder: &Holder, root: &Path, change: &FileChange) -> io::Result<Option<u64>> {
-        let path = root.join(&change.path);
+        let (path, mut keeper) = (root.join(&change.path), self.keeper(holder));
+        if Protected::of(root).covers(&path) {
+            keeper.keep_bytes(Witness::of_edit(change)?.bytes(), Witness::AREA)?;
+            keeper.flush()?;
+        }
         // A file that cannot be read is the edit's to report.
         let Ok(found) = content::read(&path) else {
             return self.note_missing_folders(&holder.session, root, &path).map(|()| None);
         };
-        let (version, mut keeper) = (digest(&found.bytes), self.keeper(holder));
+        let version = digest(&found.bytes);
         if version == change.after || Some(&version) == change.before.as_ref() {
             let area = path.strip_prefix(root).map_or(Area::Source, |name| Areas::new(root).of(name, false));
             keeper.keep_bytes(&found.bytes, area)?;

@@ -6,7 +6,7 @@ mod replace;
 use serde::Deserialize;
 use serde_json::json;
 use sidekeep_domain::{Descriptor, Effect, Headline};
-use sidekeep_files::text;
+use sidekeep_files::{encoding, text};
 use sidekeep_protocol::facts::ToolStarted;
 use sidekeep_protocol::transcript::Topic;
 
@@ -70,6 +70,7 @@ impl Revision for Arguments {
         if let Some(kind) = text::other_than_text(before) {
             return Err(format!("it is {kind}"));
         }
+        encoding::check_edit(before, &self.old, &self.new)?;
         let (bytes, count) = replace::apply(before, self)?;
         Ok(Revised { bytes, remark: if count > 1 { format!(" in {count} places") } else { String::new() } })
     }
