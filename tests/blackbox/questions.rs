@@ -173,6 +173,33 @@ fn a_question_still_expires_after_a_crash() {
 }
 
 #[test]
+fn after_a_long_absence_the_turn_waits_for_the_person_and_an_answer_resumes_it() {
+    let project = Project::new();
+    project.set("service.resume_within", "1ms");
+    let (mut rpc, session) = start(&project, [choice()]);
+    let question = open_question(&mut rpc, &session);
+    project.kill_service();
+    assert_eq!(rpc.event("paused")["payload"]["reason"], "long_absence");
+
+    rpc.call("answer", answer(&session, &question, Some("1"), None));
+    assert_eq!(rpc.answer(&session), "Done.");
+}
+
+#[test]
+fn a_question_that_cannot_be_committed_is_asked_once_the_journal_is_mended() {
+    let project = Project::new();
+    project.model.script([choice(), Reply::text("Done.")]);
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.attach(&session, 0);
+    project.fail_commits_of("QuestionAsked");
+    rpc.prompt(&session, "Go.");
+    rpc.notification("notice", |notice| notice["code"] == "JOURNAL_WRITE_FAILED");
+    project.mend_commits();
+    assert_eq!(open_question(&mut rpc, &session)["title"], "Which database?");
+}
+
+#[test]
 fn where_nobody_can_answer_the_model_is_told_to_decide() {
     let project = Project::new();
     for flags in [&["--yes"][..], &["--on-approval", "deny"]] {
@@ -260,7 +287,9 @@ fn run_reports_a_question_as_it_does_an_approval_and_answer_replies_to_it() {
     let advice = run.stderr.lines().find_map(|line| line.trim().strip_prefix("To choose: sidekeep answer "));
     let id = advice.unwrap().strip_suffix(" NUMBER").unwrap();
 
-    assert_contains(&project.run(&["answer"]).success().stdout, "? Which database?");
+    let shown = project.run(&["answer"]).success().stdout;
+    assert_contains(&shown, "? Which database?");
+    assert_contains(&shown, &format!("\n  To answer: sidekeep answer {id} --text TEXT\n"));
     assert_contains(&project.run(&["approve"]).exits_with(1).stderr, "sidekeep answer");
     assert_contains(&project.run(&["answer", id, "3"]).exits_with(2).stderr, "no option");
     assert_contains(&project.run(&["answer", id, "2"]).success().stdout, "Which database? Postgres");

@@ -35,7 +35,8 @@ pub async fn answer(workspace: &Workspace, options: Answer) -> Result<Exit, Fail
     })?;
     if word.is_none() && options.text.is_none() {
         output::print(|screen| print_question(&question, screen))?;
-        output::line(how_to_answer(workspace, &question).trim_start_matches('\n'))?;
+        let ways = how_to_answer(workspace, &question);
+        output::lines(&Vec::from_iter(ways.lines().map(|way| Line::of(style::PLAIN, way))))?;
         return Ok(Exit::Done);
     }
 

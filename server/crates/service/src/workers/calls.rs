@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sidekeep_domain::{Ask, ToolOutcome};
+use sidekeep_domain::{Ask, Effect, ToolOutcome};
 use sidekeep_engine::{Clearance, Input, Job, Standing};
 use sidekeep_protocol::facts::{ToolStarted, ToolStatus};
-use sidekeep_tools::Step;
+use sidekeep_tools::{Host, Step};
 use tokio::sync::watch;
 
 use super::asker::Asker;
@@ -22,8 +22,16 @@ impl Workers {
             let tool = host.tool().ok_or_else(|| "this tool is no longer on offer".to_owned());
             let step = tool.and_then(|tool| tool.examine(host.call()));
             let call = host.job.call_id.clone();
+            let only_reads = sidekeep_tools::catalog().effect_of(&host.job.name) == Effect::Reads;
             match step.unwrap_or_else(|error| Step::Done(ToolOutcome::error(error))) {
                 Step::Done(outcome) => workers.finished(assignment, &host.job, outcome),
+                // The engine would only have such a call examined again, for ever.
+                Step::Needs(intent)
+                    if only_reads && intent.problem.is_none() && host.allows(&intent.access) =>
+                {
+                    let error = "this tool says that it only reads, so it cannot be started";
+                    workers.finished(assignment, &host.job, ToolOutcome::error(error))
+                }
                 Step::Needs(mut intent) => {
                     intent.access = host.guard_own_files(intent.access);
                     workers.secrets_of(assignment).redact_intent(&mut intent);
