@@ -308,6 +308,30 @@ fn run_reports_a_question_as_it_does_an_approval_and_answer_replies_to_it() {
 }
 
 #[test]
+fn a_label_that_is_a_number_is_never_taken_for_a_place_in_the_list() {
+    let project = Project::new();
+    let workers = Reply::call("ask", json!({"question": "How many workers?", "options": ["2", "4", "8"]}));
+    project.model.script([workers, Reply::text("Done.")]);
+    assert_contains(&project.run(&["run", "Go."]).exits_with(3).stderr, "  - 2\n  - 4\n");
+    project.run(&["answer", "1"]).exits_with(2);
+    project.run(&["answer", "2"]).success();
+    project.run(&["resume"]).success();
+    assert_eq!(project.model.request(2).last_text(), "The user chose: 2");
+}
+
+#[test]
+fn a_permission_is_neither_given_by_a_number_nor_refused_by_loose_words() {
+    let project = Project::new();
+    project.set("permissions.shell", "ask");
+    let (mut rpc, session) = start(&project, [Reply::shell("touch ran")]);
+    let question = open_question(&mut rpc, &session);
+    rpc.refused("runCommand", json!({"sessionId": session, "text": "/answer 2"}), "INVALID_PARAMS");
+    project.run(&["answer", "2"]).exits_with(2);
+    assert_contains(&project.run(&["answer", "--text", "yes please"]).exits_with(2).stderr, "approve");
+    assert_eq!(rpc.state(&session)["questions"], json!([question]));
+}
+
+#[test]
 fn a_person_at_a_terminal_chooses_by_number_and_answers_in_words() {
     let project = Project::new();
     project.model.script([choice(), free_question(), Reply::text("All settled.")]);

@@ -41,6 +41,9 @@ impl Calls {
         if step.status == ItemStatus::Failed && body.iter().all(|block| block.kind != BlockKind::Error) {
             content.push(verbatim(&step.detail));
         }
+        // Until the step ends, what its question showed says more. Cautions may come without a question.
+        let says_more =
+            step.status.is_final() || !self.open.contains_key(&step.id) || !step.cautions.is_empty();
         let location =
             |place: &Location| ToolCallLocation::new(folder.absolute(&place.path)).line(place.line);
         let fields = Fields::new()
@@ -49,8 +52,7 @@ impl Calls {
             .kind(kind(step.topic))
             .locations(step.location.as_ref().map(|place| vec![location(place)]))
             .raw_input(arguments.first().and_then(|block| serde_json::from_str::<Value>(&block.text).ok()))
-            // Until the step ends, what its question showed says more.
-            .content((step.status.is_final() || !self.open.contains_key(&step.id)).then_some(content));
+            .content(says_more.then_some(content));
         self.show(step, fields)
     }
 

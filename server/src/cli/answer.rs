@@ -41,6 +41,12 @@ pub async fn answer(workspace: &Workspace, options: Answer) -> Result<Exit, Fail
     }
 
     let chosen = word.map(|word| find_option(&question, &word)).transpose()?;
+    if chosen.is_none() && question.kind == QuestionKind::Permission {
+        return Err(Failure::usage(format!(
+            "words alone do not answer this.{}",
+            how_to_answer(workspace, &question)
+        )));
+    }
     let option_of_text = question.text.as_ref().and_then(|text| text.option.clone());
     let request = AnswerQuestion {
         session_id: session_id.clone(),
@@ -72,28 +78,23 @@ pub fn asker<'a>(choice: &'a Choice, id: &str) -> Option<&'a SessionSummary> {
 pub fn how_to_answer(workspace: &Workspace, question: &Question) -> String {
     let id = &question.question_id;
     let way = |purpose: &str, command: String| format!("\n  {purpose} {}", workspace.command(&command));
+    let name = if question.is_numbered() { "NUMBER" } else { "OPTION" };
     let ways = match question.kind {
         QuestionKind::Permission => [
             Some(way("To allow it: ", format!("approve {id}"))),
             Some(way("To refuse it:", format!("approve {id} --deny"))),
         ],
         QuestionKind::Choice | QuestionKind::Text => [
-            (!question.options.is_empty()).then(|| way("To choose:", format!("answer {id} NUMBER"))),
+            (!question.options.is_empty()).then(|| way("To choose:", format!("answer {id} {name}"))),
             question.text.as_ref().map(|_| way("To answer:", format!("answer {id} --text TEXT"))),
         ],
     };
     ways.into_iter().flatten().collect()
 }
 
-/// Finds an option by the number that is shown beside it, by its id or by its label.
 fn find_option<'a>(question: &'a Question, word: &str) -> Result<&'a QuestionOption, Failure> {
-    let is_numbered = question.kind != QuestionKind::Permission;
-    let number = word.parse::<usize>().ok().filter(|_| is_numbered);
-    let by_number = number.and_then(|number| question.options.get(number.checked_sub(1)?));
-    let is_named =
-        |option: &&QuestionOption| option.id == word || option.label.to_lowercase() == word.to_lowercase();
-    by_number.or_else(|| question.options.iter().find(is_named)).ok_or_else(|| {
-        let advice = if question.text.is_some() { ", and --text gives words of your own" } else { "" };
+    question.option_named(word).ok_or_else(|| {
+        let advice = question.words_alone().map_or("", |_| ", and --text gives words of your own");
         Failure::usage(format!("{word:?} is no option of this question; `sidekeep answer` shows it{advice}"))
     })
 }

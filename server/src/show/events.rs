@@ -1,9 +1,11 @@
 //! The journal as rows, one an event.
 
 use serde_json::{Value, json};
+use sidekeep_protocol::methods::Gist;
+use sidekeep_protocol::transcript::Tone;
 use sidekeep_protocol::{Event, Fact, Sequence};
+use sidekeep_view::gist::gist;
 
-use super::gist::gist;
 use super::{Line, Screen, clock, style};
 
 /// Fits the common types. The rare longer ones push their row out.
@@ -83,13 +85,12 @@ impl Rows {
     }
 }
 
-/// What this release does not understand is shown as it is stored.
 fn summary(event: &Event) -> Line {
-    event
-        .fact()
-        .ok()
-        .and_then(|fact| gist(&fact))
-        .unwrap_or_else(|| Line::start_of(style::DIM, event.payload.get()))
+    let Gist { text, tone } = gist(event);
+    Line::of(
+        if tone == Some(Tone::Plain) { style::PLAIN } else { style::of_tone(tone.unwrap_or_default()) },
+        text,
+    )
 }
 
 fn payload(event: &Event) -> Value {

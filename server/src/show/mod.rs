@@ -4,7 +4,6 @@ mod blocks;
 pub mod changes;
 pub mod clock;
 pub mod events;
-pub mod gist;
 mod item;
 mod line;
 pub mod nodes;

@@ -25,6 +25,7 @@ pub fn print_question(question: &Question, screen: &mut Screen) {
         let lead = match (question.kind, &option.description) {
             (QuestionKind::Permission, None) => continue,
             (QuestionKind::Permission, Some(_)) => Line::of(style::DIM, label),
+            _ if !question.is_numbered() => Line::of(style::ACCENT, "- ").and(style::BOLD, label),
             _ => Line::of(style::ACCENT, format!("{number}. ")).and(style::BOLD, label),
         };
         let description = option.description.iter().map(|text| reveal(text));

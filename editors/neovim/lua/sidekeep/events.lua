@@ -14,40 +14,14 @@ local M = {}
 local PAGE = 500
 
 ---@param event sidekeep.Event
----@return string
-local function gist(event)
-  local payload = event.payload
-  if payload.params then
-    return not payload.call_id and payload.params.content
-      or payload.action_type .. " " .. vim.json.encode(payload.params)
-  end
-  local parts = {}
-  for _, field in ipairs({
-    "state",
-    "tool_name",
-    "status",
-    "outcome",
-    "decision",
-    "model",
-    "label",
-    "content",
-    "summary",
-    "message",
-    "recap",
-  }) do
-    parts[#parts + 1] = type(payload[field]) == "string" and payload[field] or nil
-  end
-  return words.facts(unpack(parts))
-end
-
----@param event sidekeep.Event
+---@param gist { text: string, tone: string? }
 ---@return sidekeep.Line
-local function row(event)
+local function row(event, gist)
   local time = os.date("%H:%M:%S", math.floor(event.timestamp / 1000))
   local made = line.new({ ("%5d  %s  "):format(event.sequence, time), "SidekeepDim" }, {
     ("%-18s "):format(event.event_type),
-    event.event_type == "SystemError" and "SidekeepError" or "SidekeepAccent",
-  }, { text.gist(gist(event)) })
+    gist.tone == "bad" and "SidekeepError" or "SidekeepAccent",
+  }, { text.gist(gist.text) })
   made.item = event
   return made
 end
@@ -89,11 +63,13 @@ function M.open(grep)
     local lines = {}
     ---@param before? integer
     local function load(before)
-      local query =
-        { sessionId = session.id, grep = grep, newestFirst = true, beforeSequence = before, limit = PAGE }
+      local query = { sessionId = session.id, grep = grep, newestFirst = true, limit = PAGE, gists = true }
+      query.beforeSequence = before
       front.call("events", query, function(result)
         if page:exists() and before == (lines[#lines] and lines[#lines].item.sequence) then
-          vim.list_extend(lines, vim.tbl_map(row, result.events))
+          for index, event in ipairs(result.events) do
+            table.insert(lines, row(event, result.gists[index]))
+          end
           local last =
             line.dim(result.hasMore and "… <CR> loads earlier events" or words.count(#lines, "event"))
           last.item = result.hasMore and { before = lines[#lines].item.sequence } or nil

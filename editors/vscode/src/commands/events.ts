@@ -13,19 +13,9 @@ const FORK = { iconPath: new vscode.ThemeIcon("repo-forked"), tooltip: "Fork fro
 const REVERT = { iconPath: new vscode.ThemeIcon("discard"), tooltip: "Revert to here" };
 const EARLIER: Choice<undefined> = { value: undefined, label: "Earlier events…", alwaysShow: true };
 
-/** The texts of a payload, at any depth, without its ids. */
-function gist(value: unknown): string {
-  if (typeof value !== "object" || value === null) return typeof value === "string" ? firstLine(value) : "";
-  const fields = Object.entries(value).filter(([name]) => !name.endsWith("_id"));
-  return fields
-    .map(([, inner]) => gist(inner))
-    .filter(Boolean)
-    .join(" · ");
-}
-
-function choice(event: Event): Choice<Event> {
+function choice(event: Event, gist = ""): Choice<Event> {
   const label = `${event.sequence}  ${event.event_type}`;
-  const description = `${new Date(event.timestamp).toLocaleTimeString()}  ${firstLine(gist(event.payload))}`;
+  const description = `${new Date(event.timestamp).toLocaleTimeString()}  ${firstLine(gist)}`;
   return inertChoice({ value: event, label, description, alwaysShow: true, buttons: [FORK, REVERT] });
 }
 
@@ -41,9 +31,9 @@ export function browseEvents({ front, id: sessionId }: Session, filter: string):
     const beforeSequence = earlier ? found.at(-1)?.value.sequence : undefined;
     picker.busy = true;
     const query = { sessionId, grep: grep || undefined, beforeSequence, newestFirst: true, limit: PAGE };
-    const page = await front.call("events", query).finally(() => (picker.busy = false));
+    const page = await front.call("events", { ...query, gists: true }).finally(() => (picker.busy = false));
     if (grep !== picker.value) return;
-    const choices = page.events.map(choice);
+    const choices = page.events.map((event, index) => choice(event, page.gists?.[index]?.text));
     found = earlier ? [...found, ...choices] : choices;
     picker.items = page.hasMore ? [...found, EARLIER] : found;
     picker.activeItems = choices.slice(0, 1);

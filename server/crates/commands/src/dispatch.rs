@@ -29,7 +29,7 @@ pub async fn dispatch(mut invocation: Invocation, command: RunCommand) -> Outcom
         return as_prompt();
     }
     // A prompt may well begin with a path, but a lone word is more likely a slip.
-    let is_lone_word = arguments.is_empty() && name.chars().all(char::is_alphabetic);
+    let is_lone_word = arguments.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
     match row {
         Some(row) => run(row, arguments, invocation).await,
         None if invocation.is_typed && !is_lone_word => as_prompt(),

@@ -33,7 +33,7 @@ fn page(stream: Stream, query: &Events) -> Result<EventPage> {
     let needle = query.grep.as_deref().map(Needle::new);
     let limit = query.limit.unwrap_or(limits::PAGE_EVENTS).min(limits::PAGE_EVENTS);
 
-    let mut page = EventPage { events: Vec::new(), has_more: false };
+    let mut page = EventPage { events: Vec::new(), has_more: false, gists: Vec::new() };
     let mut bytes = 0;
     let mut take = |Stored { event, .. }| {
         let is_in_time = !is_timed || times.contains(&event.timestamp.0);

@@ -3,6 +3,7 @@
 //! Everything here is a pure function of the call and the rules: there is no I/O and no clock.
 
 mod bounds;
+mod builtins;
 mod cautions;
 mod command;
 mod deletions;

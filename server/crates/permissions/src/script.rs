@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::wrappers::{Code, code_in, commands_in};
-use crate::{full_parser, grammar, known, mentions};
+use crate::{builtins, full_parser, grammar, known, mentions};
 
 /// The deepest that shell code in the arguments of `sh -c`, `eval` and their kin is followed.
 const CODE_DEPTH: usize = 8;
@@ -77,10 +77,17 @@ impl Script {
                     _ => script.parts.push(Part::Unknown),
                 }
             }
+            if outline.parts.iter().any(names_a_variable) {
+                script.parts.push(Part::Evaluates);
+            }
             script.parts.extend(outline.parts);
         }
         script
     }
+}
+
+fn names_a_variable(part: &Part) -> bool {
+    matches!(part, Part::Command(words) if commands_in(words).any(builtins::may_name_a_variable))
 }
 
 impl Outline {

@@ -32,6 +32,24 @@ fn expect(clearance: &Clearance, confinement: Confinement, wanted: &str, command
 }
 
 #[test]
+fn no_rule_allows_a_builtin_to_set_or_evaluate_a_variable() {
+    let rules = ["test *", "printf *", "read *", "export *", "unset *", "let *", "command printf *"];
+    let clearance = clearance(Policy::Ask, &rules, &[]);
+    expect(&clearance, Unavailable, "Allow", &["test -f a", "printf '%s -v' \"$X\"", "export CI=1"]);
+    let asking = [
+        "test -v 'a[$(touch x)]'",
+        "CI='-v a[$(./x)]'; test $CI",
+        "printf -v 'a[$(touch x)]' y",
+        "command printf -vPATH .",
+        "read PATH <<< .",
+        "export 'PATH=.'",
+        "unset 'a[$(touch x)]'",
+        "let 'a[$(touch x)]'",
+    ];
+    expect(&clearance, Unavailable, "Ask", &asking);
+}
+
+#[test]
 fn a_rule_allows_its_own_command_and_nothing_that_rides_along() {
     let clearance = clearance(Policy::Ask, &["git status *", "cat notes/*.md", "env *"], &[]);
     let allowed = [

@@ -61,3 +61,30 @@ pub struct TextAnswer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub option: Option<String>,
 }
+
+impl Question {
+    /// Whether its options are shown and named by number. A number would be ambiguous beside a label that is one,
+    /// and too easy a way to give a permission.
+    pub fn is_numbered(&self) -> bool {
+        self.kind != QuestionKind::Permission && !self.options.iter().any(|option| is_number(&option.label))
+    }
+
+    /// Finds the option that a person means by its label, its number or its id.
+    pub fn option_named(&self, name: &str) -> Option<&QuestionOption> {
+        let labelled = self.options.iter().find(|option| option.label.to_lowercase() == name.to_lowercase());
+        labelled.or_else(|| match name.parse::<usize>() {
+            Ok(number) => self.options.get(number.checked_sub(1)?).filter(|_| self.is_numbered()),
+            Err(_) => self.options.iter().find(|option| option.id == name),
+        })
+    }
+
+    /// How it takes words that name no option. A permission takes words only as the reason of a denial, which
+    /// "yes please" does not mean.
+    pub fn words_alone(&self) -> Option<&TextAnswer> {
+        self.text.as_ref().filter(|_| self.kind != QuestionKind::Permission)
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    text.trim().parse::<usize>().is_ok()
+}

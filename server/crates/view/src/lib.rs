@@ -9,6 +9,7 @@
 mod changes;
 mod events;
 mod files;
+pub mod gist;
 mod lineage;
 mod message;
 mod note;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::show::{Line, Screen, gist, style};
+use crate::show::{Line, Screen, style};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,7 +68,7 @@ impl Finding {
             Health::Warning => Line::of(style::WARNING.bold(), "! "),
             Health::Error => Line::of(style::BAD.bold(), "✗ "),
         };
-        let mut lead = mark.and(style::BOLD, format!("{:9}", gist::name(self.check)));
+        let mut lead = mark.and(style::BOLD, format!("{:9}", sidekeep_view::gist::name(self.check)));
         let indent = Line::of(style::PLAIN, " ".repeat(lead.width()));
         for line in self.message.lines() {
             screen.print_beside(&lead, &indent, &Line::of(style::PLAIN, line));

@@ -60,6 +60,7 @@ pub async fn query(workspace: &Workspace, options: Query) -> Result<Exit, Failur
         grep: options.grep,
         newest_first: Some(options.reverse),
         limit: None,
+        gists: None,
     });
     let (most, mut found) = (options.limit.map_or(usize::MAX, |limit| limit as usize), 0);
     while found < most {

@@ -45,11 +45,9 @@ fn read_permission(line: &str, question: &Question) -> Option<Answer> {
     offers(question, decision).then(|| Answer { option: Some(decision.name().to_owned()), text })
 }
 
-/// An option is named by its number, or else by its whole label. Anything else is the person's own words.
+/// A line that names no option is the person's own words.
 fn read_choice(line: &str, question: &Question) -> Option<Answer> {
-    let numbered = line.parse::<usize>().ok().and_then(|number| question.options.get(number.checked_sub(1)?));
-    let labelled = question.options.iter().find(|option| option.label.to_lowercase() == line.to_lowercase());
-    match numbered.or(labelled) {
+    match question.option_named(line) {
         Some(option) => Some(Answer { option: Some(option.id.clone()), text: None }),
         None => Some(Answer { option: question.text.as_ref()?.option.clone(), text: Some(line.to_owned()) }),
     }
@@ -68,7 +66,11 @@ pub fn choices(question: &Question) -> Line {
     };
     if question.kind != QuestionKind::Permission {
         let own_words = own_words.map(|label| format!(" · or: {label}")).unwrap_or_default();
-        return lead(format!("Choose 1 to {}", question.options.len())).and(style::DIM, own_words);
+        let ask = match question.is_numbered() {
+            true => format!("Choose 1 to {}", question.options.len()),
+            false => "Type one of them".to_owned(),
+        };
+        return lead(ask).and(style::DIM, own_words);
     }
     let ask = match question::command(question).map(|command| command.lines().count()) {
         Some(lines @ 2..) => format!("{} all {}? ", first.label, words::count(lines, "line")),

@@ -8,7 +8,7 @@ use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output;
 use crate::cli::workspace::Workspace;
-use crate::show::{Line, gist, style, words};
+use crate::show::{Line, style, words};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -82,7 +82,8 @@ async fn list(workspace: &Workspace, session: Session, format: Format) -> Result
         "  EVENT  TAKEN      TRIGGER   LABEL"
     };
     let rows = list.checkpoints.iter().map(|checkpoint| {
-        let (age, trigger) = (words::age(checkpoint.created_at), gist::name(checkpoint.trigger));
+        let (age, trigger) =
+            (words::age(checkpoint.created_at), sidekeep_view::gist::name(checkpoint.trigger));
         let row = Line::of(style::ACCENT, format!("{:>7}", checkpoint.base_sequence.0));
         match &checkpoint.label {
             Some(label) => row.and(style::DIM, format!("  {age:9}  {trigger:8}  ")).and(style::PLAIN, label),

@@ -58,21 +58,16 @@ async fn decide(call: &mut Invocation, decision: Decision, reason: Option<String
 }
 
 pub async fn answer(call: &mut Invocation) -> Outcome {
-    let Question { question_id, kind, options, text, .. } = open_question(call).await?;
-    let words = call.arguments.as_str();
-    let named = numbered(&options, words)
-        .or_else(|| options.iter().find(|option| option.label.to_lowercase() == words.to_lowercase()))
-        .or_else(|| options.iter().find(|option| option.id == words));
-    // A permission takes words only as the reason of a denial, which "/answer yes" does not mean.
-    let (option, text) = match (named, text.filter(|_| kind != QuestionKind::Permission)) {
+    let question = open_question(call).await?;
+    let (option, text) = match (question.option_named(&call.arguments), question.words_alone()) {
         (Some(option), _) => (Some(option.id.clone()), None),
-        (None, Some(free)) => (free.option, call.given()),
+        (None, Some(free)) => (free.option.clone(), call.given()),
         (None, None) => {
-            let labels: Vec<_> = options.iter().map(|option| option.label.as_str()).collect();
+            let labels: Vec<_> = question.options.iter().map(|option| option.label.as_str()).collect();
             return Err(usage(format!("The answer is one of: {}.", labels.join(", "))));
         }
     };
-    Ok(reply::action(FrontAction::Answer { question_id, option, text }))
+    Ok(reply::action(FrontAction::Answer { question_id: question.question_id, option, text }))
 }
 
 async fn open_question(call: &mut Invocation) -> Result<Question, Refusal> {

@@ -22,6 +22,8 @@ pub struct Events {
     pub grep: Option<String>,
     pub newest_first: Option<bool>,
     pub limit: Option<usize>,
+    /// Asks for a line in words for each event.
+    pub gists: Option<bool>,
 }
 
 impl Events {
@@ -36,6 +38,7 @@ impl Events {
             grep: None,
             newest_first: None,
             limit: None,
+            gists: None,
         }
     }
 }
@@ -46,6 +49,19 @@ impl Events {
 pub struct EventPage {
     pub events: Vec<Event>,
     pub has_more: bool,
+    /// One for each event, if they were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gists: Vec<Gist>,
+}
+
+/// What an event says, in one line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Gist {
+    pub text: String,
+    /// An event that only keeps the books has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tone: Option<crate::transcript::Tone>,
 }
 
 /// An event, then its source, and so on back to what a client did.

@@ -11,6 +11,14 @@ use super::Reader;
 use crate::past::{self, Stored};
 
 impl Reader {
+    pub(super) fn events(&self, query: &Events) -> Result<EventPage, Refusal> {
+        let mut page = self.read(|journal| journal.events(query))?;
+        if query.gists == Some(true) {
+            page.gists = page.events.iter().map(sidekeep_view::gist::gist).collect();
+        }
+        Ok(page)
+    }
+
     pub(super) fn why(&self, Why { session_id, event_id }: &Why) -> Result<EventPage, Refusal> {
         Refusal::check_size("eventId", &event_id.0, limits::LABEL)?;
         let page = self.read(|journal| causes(journal, session_id, event_id))?;
@@ -53,7 +61,7 @@ fn causes(journal: &Journal, id: &SessionId, first: &EventId) -> Result<EventPag
         bytes += event.payload.get().len();
         events.push(event);
     }
-    Ok(EventPage { events, has_more: next.is_some() })
+    Ok(EventPage { events, has_more: next.is_some(), gists: Vec::new() })
 }
 
 fn find(journal: &Journal, id: &SessionId, event: &EventId) -> Result<Option<Event>, Error> {

@@ -81,7 +81,7 @@ impl Reader {
         match request {
             Request::Hello(_) => raw(Ok(greeting())),
             Request::Sessions(query) => raw(self.sessions(query)),
-            Request::Events(query) => raw(self.read(|journal| journal.events(query))),
+            Request::Events(query) => raw(self.events(query)),
             Request::State(query) => raw(self.state(query)),
             Request::Transcript(query) => raw(self.transcript(query)),
             Request::RevertPoints(query) => raw(self.revert_points(&query.session_id)),
