@@ -164,7 +164,7 @@ fn every_row_runs_and_does_what_it_says() {
         ("/allow", "once", None),
         ("/always", "always", None),
         ("/deny Too risky", "deny", Some("Too risky")),
-        ("/answer 1", "once", None),
+        ("/answer allow", "once", None),
     ] {
         let answer = json!({"kind": "answer", "questionId": question, "option": option, "text": text});
         check(&mut chat, line, action(answer), json!({"status": "waiting"}));

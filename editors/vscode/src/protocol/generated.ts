@@ -1010,10 +1010,18 @@ export interface Events {
   grep?: string | null;
   newestFirst?: boolean | null;
   limit?: number | null;
+  /**
+   * Asks for a line in words for each event.
+   */
+  gists?: boolean | null;
 }
 export interface EventPage {
   events: Event[];
   hasMore: boolean;
+  /**
+   * One for each event, if they were asked for.
+   */
+  gists?: Gist[];
 }
 /**
  * An event as it is stored and sent. The payload stays unparsed, so whatever a later release added
@@ -1029,6 +1037,16 @@ export interface Event {
   turn_id: TurnId | null;
   schema_version: number;
   payload: unknown;
+}
+/**
+ * What an event says, in one line.
+ */
+export interface Gist {
+  text: string;
+  /**
+   * An event that only keeps the books has none.
+   */
+  tone?: Tone | null;
 }
 /**
  * Asks for the last items of a session, or for those before a page that the client has.
