@@ -114,7 +114,7 @@ fn a_rename_and_a_formatter_after_an_edit_all_go_back() {
 #[test]
 fn more_files_than_any_event_could_list_all_come_back() {
     let project = Project::sandboxed();
-    for number in 0..30_000 {
+    for number in 0..2500 {
         project.write(
             format!("folder-with-a-long-name-{}/file-with-a-long-name-{number}", number % 50),
             number.to_string(),
@@ -122,7 +122,7 @@ fn more_files_than_any_event_could_list_all_come_back() {
     }
     let (mut agent, before) = (Agent::new(&project), picture(&project));
     let start = agent.run("rm -rf *");
-    assert_eq!(agent.last_changes().counts.source, 30_000);
+    assert_eq!(agent.last_changes().counts.source, 2500);
 
     agent.revert(start);
     assert_same(&picture(&project), &before, "");

@@ -112,6 +112,24 @@ fn a_ref_that_was_only_packed_since_goes_back_unless_git_holds_its_lock() {
 }
 
 #[test]
+fn a_commit_on_a_packed_branch_goes_back_and_forth_until_the_person_moves_the_branch() {
+    let project = repository(Project::sandboxed());
+    sh(&project, "git pack-refs --all");
+    let mut agent = Agent::new(&project);
+    let start = agent.turn([shell(COMMIT)]);
+    let log = || sh(&project, "git log --format=%s");
+
+    let undo = agent.revert(start).cleanly(["a"]).undo.unwrap();
+    assert_eq!(log(), "First\n");
+    agent.revert(undo).cleanly(["a"]);
+    assert_eq!(log(), "Second\nFirst\n");
+    let undo = agent.revert(start).undo.unwrap();
+    sh(&project, "git commit -q --allow-empty -m Mine; git pack-refs --all");
+    assert_eq!(agent.revert(undo).conflicts, [".git/refs/heads/main"]);
+    assert_eq!(log(), "Mine\nFirst\n");
+}
+
+#[test]
 fn a_branch_does_not_go_back_to_a_commit_that_has_been_pruned() {
     let project = repository(Project::sandboxed());
     let mut agent = Agent::new(&project);

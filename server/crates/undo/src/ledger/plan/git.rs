@@ -150,12 +150,23 @@ impl<'a> Planner<'a> {
             };
         }
         let rewound = rewind(steps, now, None)?;
-        let left = self.steps(&packed_refs(path)).last().and_then(|last| last.after.content.hash());
-        let left = left.and_then(|hash| self.workspace.versions.require(&hash.digest()).ok());
-        let is_as_left =
-            left.is_some_and(|left| refs::packed_value(&left, path.name).map(as_a_file) == Some(packed));
         let is_harmless = [Content::Absent, packed].contains(&rewound.state.content);
-        if is_as_left || is_harmless { Ok(rewound) } else { Err(PACKED.to_owned()) }
+        // A revert that removed the file laid bare an old packed value. A later move would be the last in the log.
+        let is_laid_bare = || last.author == Author::Revert && self.last_logged(path) != Some(packed);
+        let may_go_back = is_harmless || self.packed_as_left(path) == Some(packed) || is_laid_bare();
+        if may_go_back { Ok(rewound) } else { Err(PACKED.to_owned()) }
+    }
+
+    fn last_logged(&self, path: GitPath) -> Option<Content> {
+        let log = self.workspace.bytes_of(&format!("{}/logs/{}", path.folder, path.name))?;
+        refs::moves(&log).next_back().map(|[_, to]| as_a_file(to))
+    }
+
+    /// As `packed_now`, for the `packed-refs` that the session last wrote.
+    fn packed_as_left(&self, path: GitPath) -> Option<Content> {
+        let left =
+            self.ledger.files.get(packed_refs(path).as_str())?.steps().pop()?.after.content.digest()?;
+        refs::packed_value(&self.workspace.versions.require(&left).ok()?, path.name).map(as_a_file)
     }
 
     /// What the ref's own file would hold, if it had the value that `packed-refs` gives it now.
