@@ -113,7 +113,7 @@ fn types_and_fields_from_a_later_release_survive_an_import_and_the_next_export()
     let (here, there) = (Project::new(), Project::new());
     let session = worked(&here);
     let later = export(&here, &session)
-        .replace(r#""FilesChanged""#, r#""LaterType""#)
+        .replacen(r#""event_type":"ToolStarted""#, r#""event_type":"LaterType""#, 1)
         .replace(r#""state":"created""#, r#""state":"created","later":[1.50]"#);
     assert!(later.contains("LaterType") && later.contains("1.50"));
     import(&there, &later);

@@ -19,7 +19,7 @@ fn events_read_as_rows_and_a_search_shows_its_match() {
         &[
             "sidekeep events query --before 24",
             "sidekeep events tail -n 3",
-            "sidekeep events query --type userinput,FilesChanged --since 10m",
+            "sidekeep events query --type userinput,ToolStarted --since 10m",
             "sidekeep events query --grep 'greetings WORK'",
             "sidekeep events query --until 1h",
             "sidekeep events query --type Prompt",

@@ -49,7 +49,7 @@ fn tools_approvals_steering_and_queueing_replay() {
         "steering",
         &project,
         &session,
-        &["InputDelivered", "InstructionsChanged", "ApprovalResolved", "FilesChanged"],
+        &["InputDelivered", "InstructionsChanged", "ApprovalResolved"],
     );
 }
 

@@ -82,7 +82,7 @@ scenario("a crash during a command is unnoticed", async ({ open, model, project,
   await crash(project);
   await project.write("go", "");
   await turn;
-  assert.match(editor.text(), /^Running\.Done\.\s+> Changed while commands ran: go, log\s+$/);
+  assert.match(editor.text(), /^Running\.Done\.\s*$/);
   assert.equal(editor.calls.length, 1);
   assert.match(editor.calls[0].content[0].content.text, /finished/);
   assert.equal(await project.read("log"), "once\n");

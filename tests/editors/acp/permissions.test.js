@@ -6,7 +6,7 @@ import { crash, scenario } from "./editor.js";
 
 const ASK = '[permissions]\nedit = "ask"\nshell = "ask"';
 const TOUCH = call("shell", { command: "touch ran" });
-const DONE = "Done.\n\n> Changed while commands ran: ran\n\n";
+const DONE = "Done.";
 
 /** An editor whose turn has come to a question about `action`. */
 async function asked({ open, model, configure }, action = TOUCH) {

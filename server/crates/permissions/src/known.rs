@@ -121,7 +121,8 @@ pub(super) fn can_defeat_undo(program: &Word) -> bool {
     program.is_among("find git rm")
 }
 
-/// Whether the command may destroy ignored files or something of git's, neither of which undo keeps.
+/// Whether the command may destroy ignored files or something of git's. Undo cannot be counted on for those:
+/// it may be comparing, and a remote or the folder of a linked worktree is outside the workspace.
 pub(super) fn defeats_undo(words: &[Word]) -> bool {
     if !can_defeat_undo(&words[0]) {
         return false;

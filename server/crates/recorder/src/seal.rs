@@ -12,9 +12,10 @@ use sidekeep_protocol::Digest;
 use sidekeep_protocol::facts::{Area, Changes, EntryKind, PathChange};
 use sidekeep_undo::{Holder, Keep, Keeper, Versions, content, limits, name};
 
+use crate::closed::Opened;
 use crate::originals::{Inode, Slot};
 use crate::settle::{has_content, is_worth_storing};
-use crate::touches::{Content, Left, Progress, Snapshot, Touch, Touches};
+use crate::touches::{Content, Found, Left, Progress, Snapshot, Touch, Touches};
 
 struct Sealer<'a> {
     touches: &'a Touches,
@@ -35,7 +36,7 @@ pub fn spare_room(versions: &Versions) -> u64 {
 impl Touches {
     /// The command must not change anything meanwhile.
     pub fn seal(&mut self, versions: &Versions, holder: &Holder) -> io::Result<Changes> {
-        self.take_down_the_rest();
+        let _until_sealed = self.take_down_the_rest();
         self.coverage.refresh();
         let mut listed: Vec<_> = (0..self.all.len()).filter(|place| self.classify(*place)).collect();
         if listed.is_empty() {
@@ -63,19 +64,28 @@ impl Touches {
         Ok(Changes { incomplete, ..sealer.keeper.finish()? })
     }
 
-    fn take_down_the_rest(&mut self) {
-        for place in std::mem::take(&mut self.unsettled) {
+    /// It gives the closed folders that it had to open. A folder is looked at before what is in it.
+    fn take_down_the_rest(&mut self) -> Vec<Opened<Found>> {
+        let mut places: Vec<_> = (0..self.all.len()).collect();
+        places.sort_by_cached_key(|place| self.all[*place].path.components().count());
+        let mut opened = Vec::new();
+        for place in places {
             let touch = &self.all[place];
-            if matches!(touch.progress, Progress::Settled(_)) {
+            let is_settled = matches!(touch.progress, Progress::Settled(_));
+            if is_settled && left_by(touch).is_none_or(|left| left.snapshot.stamp.kind != EntryKind::Folder) {
                 continue;
             }
-            let left = match self.look(&touch.path) {
-                Ok(found) => found.map(|found| self.left(&found, Content::Unread)),
-                // It lies in a folder that the command has closed. It counts as gone, so its old version is kept.
-                Err(_) => None,
-            };
-            self.all[place].progress = Progress::Settled(left);
+            // What cannot be looked at counts as gone, so that its old version is kept.
+            let found = self.look(&touch.path).unwrap_or(None);
+            if !is_settled {
+                let left = found.as_ref().map(|found| self.left(found, Content::Unread));
+                self.all[place].progress = Progress::Settled(left);
+            }
+            opened.extend(found.filter(|found| found.stamp.kind == EntryKind::Folder).and_then(Opened::new));
         }
+        // The innermost must be closed first.
+        opened.reverse();
+        opened
     }
 
     /// Gives the touch its final area, and says whether it may be a change that is recorded.
@@ -158,7 +168,7 @@ impl Sealer<'_> {
     fn read_now(&mut self, touch: &Touch, left: &Left) -> io::Result<Option<Digest>> {
         let found = self.touches.look(&touch.path).ok().flatten();
         let Some(found) = found.filter(|found| found.stamp == left.snapshot.stamp) else { return Ok(None) };
-        let file = found.place.path();
+        let (file, _while_read) = (found.place.path(), Opened::new(&found));
         if found.stamp.size > LARGEST_FILE as u64 {
             return Ok(open::regular(file).and_then(|(file, _)| content::digest_of(&file)).ok());
         }

@@ -10,6 +10,7 @@ use rustix::fs::{
     readlink, readlinkat, statat, statx,
 };
 use rustix::io::Errno;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use super::beneath::{Beneath, FOLDER, path_of};
 
@@ -111,10 +112,20 @@ impl View {
         if descriptor == libc::AT_FDCWD {
             return self.open_own("cwd");
         }
-        self.open_own(&format!("fd/{descriptor}")).map_err(|error| match error {
-            Errno::NOENT => Errno::BADF,
-            other => other,
-        })
+        match self.open_own(&format!("fd/{descriptor}")) {
+            Err(Errno::NOENT) => Err(Errno::BADF),
+            Err(Errno::ACCESS) => self.borrow_descriptor(descriptor),
+            opened => opened,
+        }
+    }
+
+    /// A program that guards secrets, such as `gpg`, closes its folder of descriptors even to its owner.
+    fn borrow_descriptor(self, descriptor: i32) -> Result<OwnedFd, Errno> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.thread)).unwrap_or_default();
+        let process =
+            status.lines().find_map(|line| Pid::from_raw(line.strip_prefix("Tgid:")?.trim().parse().ok()?));
+        let process = pidfd_open(process.ok_or(Errno::ACCESS)?, PidfdFlags::empty())?;
+        pidfd_getfd(process, descriptor, PidfdGetfdFlags::empty())
     }
 
     fn open_own(self, name: &str) -> Result<OwnedFd, Errno> {
