@@ -3,6 +3,7 @@
 mod accidents;
 mod background;
 mod comparing;
+mod entangled;
 mod operations;
 mod others;
 mod pictures;

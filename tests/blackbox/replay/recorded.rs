@@ -45,12 +45,7 @@ fn tools_approvals_steering_and_queueing_replay() {
     rpc.decide(&session, "always");
     rpc.decide(&session, "deny");
     assert_eq!(rpc.answer(&session), "Next.");
-    record(
-        "steering",
-        &project,
-        &session,
-        &["InputDelivered", "InstructionsChanged", "ApprovalResolved"],
-    );
+    record("steering", &project, &session, &["InputDelivered", "InstructionsChanged", "ApprovalResolved"]);
 }
 
 #[test]

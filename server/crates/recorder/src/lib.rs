@@ -4,6 +4,7 @@
 //! runner sees each change before it happens. The two meet in a folder, the [`Recording`], so that neither
 //! needs the other to stay alive. Everything here blocks.
 
+mod aliases;
 mod closed;
 mod coverage;
 mod listen;

@@ -1,6 +1,7 @@
 //! What must be noted and kept before each kind of operation may go on.
 
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
@@ -40,7 +41,10 @@ impl Touches {
             Operation::Create(path) if self.covers(path) => self.create(path),
             Operation::Remove(path) if self.covers(path) => self.remove(path, room),
             Operation::ChangeMode(path) if self.covers(path) => match self.look(path)? {
-                Some(found) => self.touch(path, Some(&found)).map(drop),
+                Some(found) => {
+                    self.touch(path, Some(&found))?;
+                    self.touch_aliases(path, &found)
+                }
                 None => Ok(()),
             },
             Operation::Link { from, to } => self.link(from.as_deref(), to.as_deref(), room),
@@ -80,6 +84,7 @@ impl Touches {
         {
             // It is noted, so that a write through its new name finds it to be an original.
             self.touch(from, Some(&found))?;
+            [from].into_iter().chain(to).for_each(|name| self.aliases.add(found.stamp.inode, name));
             if to.is_none() {
                 self.keep(from, &found, Fate::Exposed, room)?;
             }
@@ -127,6 +132,11 @@ impl Touches {
             let is_old = source.before.is_some() || source.is_a_destination;
             match (&to, &found) {
                 (Some(to), _) => {
+                    if let Some(linked) =
+                        found.as_ref().filter(|it| it.metadata.is_file() && it.metadata.nlink() > 1)
+                    {
+                        self.aliases.add(linked.stamp.inode, to);
+                    }
                     let replaced = self.look(to)?;
                     self.touch(to, replaced.as_ref())?.is_a_destination |= is_old;
                 }
@@ -153,6 +163,9 @@ impl Touches {
         room: &mut impl Room,
     ) -> io::Result<()> {
         self.touch(path, found)?;
+        if let Some(found) = found.filter(|_| fate == Fate::Exposed) {
+            self.touch_aliases(path, found)?;
+        }
         found.map_or(Ok(()), |found| self.keep(path, found, fate, room))
     }
 

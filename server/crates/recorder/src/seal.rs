@@ -42,7 +42,11 @@ impl Touches {
         if listed.is_empty() {
             return Ok(Changes::default());
         }
-        listed.sort_by_key(|place| (self.all[*place].area, &self.all[*place].path));
+        // HEAD must be in the event itself, which tells the engine that a switch of the branch was the command's.
+        listed.sort_by_key(|place| {
+            let Touch { path, area, .. } = &self.all[*place];
+            (path.as_os_str() != Changes::GIT_HEAD, *area, path)
+        });
 
         let moved = |(place, touch): (usize, &Touch)| Some((left_by(touch)?.original?, place));
         let mut sealer = Sealer {

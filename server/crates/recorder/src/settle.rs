@@ -12,6 +12,7 @@ use sidekeep_files::text;
 use sidekeep_protocol::facts::{Area, EntryKind};
 use sidekeep_undo::{content, limits};
 
+use crate::originals::Inode;
 use crate::touches::{Content, Found, Progress, Touch, Touches};
 
 /// What the command may still be changing.
@@ -23,6 +24,11 @@ pub struct Activity {
 }
 
 impl Activity {
+    /// Whether the command has this file open for writing under any of its names.
+    fn holds(&self, inode: Inode) -> bool {
+        self.open_files.iter().flatten().any(|open| open.metadata().is_ok_and(|it| Inode::of(&it) == inode))
+    }
+
     pub fn concerns(&self, root: &Path, touch: &Touch) -> bool {
         self.calls.contains(&touch.call)
             || self.open_files.as_ref().is_none_or(|open| open.contains(&root.join(&touch.path)))
@@ -61,10 +67,7 @@ impl Touches {
             return Progress::Changing;
         }
         let Ok(found) = self.look(&touch.path) else { return Progress::Changing };
-        // The command could write it under its other name.
-        if found
-            .as_ref()
-            .is_some_and(|found| found.stamp.kind == EntryKind::File && found.metadata.nlink() > 1)
+        if found.as_ref().is_some_and(|found| found.metadata.nlink() > 1 && activity.holds(found.stamp.inode))
         {
             return Progress::Changing;
         }

@@ -14,6 +14,7 @@ use sidekeep_protocol::facts::{Area, EntryKind};
 use sidekeep_undo::{content, name};
 
 use crate::Order;
+use crate::aliases::Aliases;
 use crate::coverage::Coverage;
 use crate::originals::{Custody, Inode, Originals, Slot};
 
@@ -85,6 +86,7 @@ pub struct Touches {
     pub workspace: Beneath,
     pub coverage: Coverage,
     pub originals: Originals,
+    pub aliases: Aliases,
     pub all: Vec<Touch>,
     /// Places in `all`. The one that was looked at longest ago comes first.
     pub unsettled: VecDeque<usize>,
@@ -137,6 +139,7 @@ impl Touches {
             workspace: Beneath::open(&order.root)?,
             coverage: Coverage::new(&order.root),
             originals: Originals::new(folder.to_owned()),
+            aliases: Aliases::default(),
             all: Vec::new(),
             unsettled: VecDeque::new(),
             call: 0,

@@ -21,6 +21,7 @@ use std::process::{ChildStderr, Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use sidekeep_domain::{Environment, Shell, ToolOutcome};
+use sidekeep_files::text::add_note;
 use sidekeep_host::os::own_image;
 use sidekeep_host::process::detach;
 use sidekeep_protocol::facts::ToolStatus;
@@ -46,6 +47,10 @@ pub const RUNNER_ARGUMENT: &str = "__runner";
 const PATIENCE: Duration = Duration::from_secs(5);
 /// How many times over a runner gets that while it lists what the command changed.
 const LISTING_PATIENCE: u32 = 120;
+/// The kernel lets a signal end a call that waits for the recorder, and offers no way to prevent that.
+const INTERRUPTED: &str = "Undo stops a sandboxed command for a moment at each change to a file, and a signal in that \
+    moment makes the call fail as interrupted. That need not be a fault of the program. Run it again, or ask with \
+    `unsandboxed: true`.";
 /// How long a background command is waited for. One that fails at once is best reported by its own call.
 const FIRST_LOOK: Duration = Duration::from_millis(500);
 
@@ -99,6 +104,12 @@ pub async fn run_command(
     let outcome = run(&spool, call, surroundings, stop).await;
     let mut outcome = outcome.unwrap_or_else(|| report::unknown(&spool, "it has not ended"));
     surroundings.sandbox.iter().for_each(|sandbox| sandbox.explain(&call.command, &mut outcome));
+    if surroundings.recording.is_some()
+        && outcome.error.is_some()
+        && outcome.output.contains("Interrupted system call")
+    {
+        add_note(&mut outcome.output, INTERRUPTED);
+    }
     outcome
 }
 

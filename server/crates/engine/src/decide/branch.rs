@@ -33,12 +33,12 @@ impl Decider<'_> {
         }
     }
 
-    /// A switch during a command is the agent's own only if the command can switch. A script that does
-    /// it out of sight makes the turn ask, which is the safe way to be wrong.
-    pub(super) fn adopt_own_switch(&mut self, call: &PendingCall) {
+    /// A switch during a command is the agent's own if it was recorded, or else if the command can switch. An
+    /// unrecorded script that does it out of sight makes the turn ask, which is the safe way to be wrong.
+    pub(super) fn adopt_own_switch(&mut self, call: &PendingCall, wrote_head: bool) {
         let command = call.command();
         let switched = self.turn().is_some_and(|turn| turn.branch != self.world.branch());
-        if switched && command.is_some_and(can_switch_branch) {
+        if switched && (wrote_head || command.is_some_and(can_switch_branch)) {
             self.adopt_branch();
         }
     }

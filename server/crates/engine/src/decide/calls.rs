@@ -139,6 +139,7 @@ impl Decider<'_> {
             outcome.seen = None;
         }
         let runs_on = outcome.runs_on() && call.params["background"] == true;
+        let wrote_head = outcome.changes.as_ref().is_some_and(|changes| changes.wrote_git_head());
         let blocked_on = outcome.blocked_on.take().map(|access| *access);
         if self.open_question().is_some_and(|open| open.call() == Some(id)) {
             self.withdraw_question();
@@ -148,7 +149,7 @@ impl Decider<'_> {
             let (id, command) = (background_id(call.sequence), command.to_owned());
             self.emit_from(&call.action, SessionEvent::BackgroundStarted { id, command });
         }
-        self.adopt_own_switch(&call);
+        self.adopt_own_switch(&call, wrote_head);
         if let Some(access) = blocked_on {
             self.block(None, &access);
         }

@@ -27,6 +27,14 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// A recorded change of this file is listed first.
+    pub const GIT_HEAD: &str = ".git/HEAD";
+
+    /// Whether it is certain that the call wrote the file that names the git branch.
+    pub fn wrote_git_head(&self) -> bool {
+        !self.uncertain && self.files.iter().any(|change| change.path == Self::GIT_HEAD)
+    }
+
     /// Whether there is nothing to tell.
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.incomplete.is_none() && self.evicted_bytes.is_none()

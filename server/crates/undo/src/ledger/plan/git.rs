@@ -210,10 +210,56 @@ impl<'a> Planner<'a> {
                 self.workspace.versions.require(&hash.digest()).ok().filter(|_| name.ends_with("/config"));
             now.content == Content::Absent && config.is_some_and(|config| config::is_plain(&config))
         };
-        if was_there || is_plain_config() || self.was_found_as_a_setting(name, wanted.content) {
+        let is_a_pointer = || now.content == Content::Absent && self.points_at_the_repository(name, hash);
+        if was_there
+            || is_plain_config()
+            || is_a_pointer()
+            || self.was_found_as_a_setting(name, wanted.content)
+        {
             return Ok(());
         }
         Err("the session wrote that version, and a revert never brings in a hook or a config of the session's".to_owned())
+    }
+
+    /// Whether this is one of the two files by which `git worktree add` leads back to the workspace's own
+    /// repository. They bring in no hook or config but those that it has already.
+    fn points_at_the_repository(&self, name: &str, hash: Hash) -> bool {
+        let bytes = self.workspace.versions.require(&hash.digest()).unwrap_or_default();
+        let is_one_name = |name: &str| !name.contains(['/', '\n']) && !["", ".", ".."].contains(&name);
+        let Some(line) = str::from_utf8(&bytes).ok().and_then(|text| text.strip_suffix('\n')) else {
+            return false;
+        };
+        match name.strip_prefix(".git/worktrees/").and_then(|rest| rest.strip_suffix("/commondir")) {
+            Some(worktree) => is_one_name(worktree) && line == "../..",
+            None => {
+                let own = format!("gitdir: {}/.git/worktrees/", self.workspace.root.display());
+                name.ends_with("/.git") && line.strip_prefix(&own).is_some_and(is_one_name)
+            }
+        }
+    }
+
+    /// HEAD, its branch and the index describe one checkout. If someone has worked in that since, HEAD does not
+    /// leave it, or their next commit would land on the other branch.
+    pub(super) fn keep_head_with_its_branch(&mut self) {
+        let heads =
+            self.changes.keys().filter_map(|name| GitPath::of(name)).filter(|path| path.name == "HEAD");
+        let mut staying = Vec::new();
+        for head in heads {
+            let within = |name: &str| format!("{}/{name}", head.folder);
+            let text = String::from_utf8(self.workspace.bytes_of(&within("HEAD")).unwrap_or_default());
+            let Some(branch) = text.as_deref().ok().and_then(|text| text.trim_end().strip_prefix("ref: "))
+            else {
+                continue;
+            };
+            let exists = self.workspace.path(&within(branch)).exists()
+                || self.packed_now(GitPath { name: branch, ..head }).is_some();
+            let checkout = ["HEAD", branch, "index"].map(within);
+            if exists && checkout.iter().any(|name| self.conflicts.contains_key(name.as_str())) {
+                staying.extend(checkout);
+            }
+        }
+        let cause = "someone else has committed or staged on the branch that is checked out";
+        self.drop_where(|_, name, _| staying.iter().any(|stays| stays == name).then(|| cause.to_owned()));
     }
 
     /// Whether the session met this version in a file of that name, here or in a repository that it then moved.

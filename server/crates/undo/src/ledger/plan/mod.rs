@@ -3,6 +3,7 @@
 mod fit;
 mod git;
 mod hunk;
+mod moves;
 mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -85,6 +86,8 @@ impl Ledger {
         planner.back_to = back_to;
         planner.includes_commands = request.include_commands == Some(true);
         let unmatched = planner.judge_all(&choice)?;
+        planner.follow_moves()?;
+        planner.keep_head_with_its_branch();
         planner.fit_together(&choice);
         planner.warn_of_pushed_commits();
 
@@ -185,6 +188,7 @@ impl<'a> Planner<'a> {
     /// The steps to take back.
     fn steps(&self, name: &str) -> Vec<Step> {
         let mut steps = self.ledger.files.get(name).map(|file| file.steps()).unwrap_or_default();
+        moves::set_carried_changes_apart(&mut steps, self.back_to);
         steps.retain(|step| step.at > self.back_to);
         steps
     }
