@@ -163,13 +163,13 @@ fn its_number_output_and_time_are_bounded() {
     let session = rpc.create_session();
     let calls: [_; 9] = std::array::from_fn(|n| in_background(&format!("seq 100000; touch {n}; sleep 600")));
     let [.., eighth, ninth] = project.run_tools_in(&mut rpc, &session, calls);
-    assert!(eighth.ok().len() < 8300);
+    assert!(eighth.ok().len() < 8400);
     assert_contains(ninth.failure(), "8 commands already run in the background");
     wait_until("the first to have printed", || project.exists("0"));
     let read = ("background", json!({ "id": rpc.state(&session)["background"][0]["id"] }));
     let [read, unknown] =
         project.run_tools_in(&mut rpc, &session, [read, ("background", json!({ "id": "../x" }))]);
-    assert!(read.ok().len() < 8100 && read.ok().starts_with("[Earlier output is left out.]\n9"));
+    assert!(read.ok().len() < 8200 && read.ok().starts_with("[Earlier output is left out.]\n9"));
     assert_contains(unknown.failure(), "no background command");
 
     let (session, call) =

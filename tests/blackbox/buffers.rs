@@ -44,7 +44,7 @@ fn typed() -> (Project, Editor) {
 fn typing_starts_nothing_and_a_service_that_another_client_starts_sees_the_text() {
     let (project, _editor) = typed();
     assert!(!project.home.join("state/stores").exists());
-    assert_eq!(project.run_tools([read()])[0].ok(), TYPED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), TYPED);
     assert_eq!(project.read(FILE), SAVED);
 }
 
@@ -57,7 +57,7 @@ fn grep_searches_unsaved_text_in_the_place_of_the_file_and_in_a_file_that_was_ne
     let [all, one, gone] = project.run_tools([grep("needle", "."), grep("needle", FILE), grep("two", ".")]);
     assert_eq!(all.ok(), "a.txt:2:needle\nnew/b.txt:1:needle too\n");
     assert_eq!(one.ok(), "a.txt:2:needle\n");
-    assert_eq!(gone.ok(), "[No matches.]\n");
+    assert!(gone.ok().starts_with("[No matches.]\n"));
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_buffer_that_was_opened_through_a_link_with_unsaved_text_is_the_files() {
 fn closing_a_buffer_discards_its_text() {
     let (project, mut editor) = typed();
     editor.close();
-    assert_eq!(project.run_tools([read()])[0].ok(), SAVED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), SAVED);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn a_file_with_crlf_and_a_bom_reads_like_a_clean_one_and_keeps_both() {
     ]);
     assert_eq!(project.read("crlf"), "a\r\nx\r\nb\r\n");
     assert_eq!(project.read("bom"), "\u{feff}start\nsecond\n");
-    assert_eq!(shown.ok(), "a\nb\n");
+    assert_eq!(shown.ok(), "1\ta\n2\tb\n");
     assert_contains(written.ok(), "keeping its BOM and CRLF");
     assert_eq!(project.read("both"), "\u{feff}c\r\nd\r\n");
 }
@@ -307,8 +307,8 @@ fn a_long_file_is_read_in_pages() {
         read("missing"),
     ]);
     assert!(first.ok().ends_with("line 2000\n[Lines 1-2000 of 2500. Go on with offset 2001.]\n"));
-    assert!(rest.ok().starts_with("line 2001\n") && rest.ok().ends_with("line 2500\n"));
-    assert_eq!(middle.ok(), "line 7\nline 8\n[Lines 7-8 of 2500. Go on with offset 9.]\n");
+    assert!(rest.ok().starts_with("2001\tline 2001\n") && rest.ok().ends_with("line 2500\n"));
+    assert_eq!(middle.ok(), "7\tline 7\n8\tline 8\n[Lines 7-8 of 2500. Go on with offset 9.]\n");
     assert_contains(past.failure(), "2500 lines");
     assert_contains(empty.ok(), "empty");
     assert_eq!(missing.failure(), "missing does not exist");
@@ -340,7 +340,7 @@ fn a_binary_file_a_huge_line_and_a_fifo_get_a_bounded_answer() {
         edit("pipe", "x", "y"),
     ]);
     assert_eq!(binary.failure(), "program (16 bytes) is a binary file");
-    assert!(line.ok().len() < 5000 && line.ok().ends_with("the rest.]\nnext\n"), "{}", line.output);
+    assert!(line.ok().len() < 5000 && line.ok().ends_with("the rest.]\n2\tnext\n"), "{}", line.output);
     assert!(!line.ok().contains('\u{fffd}'));
     edited.ok();
     for pipe in pipes {

@@ -6,6 +6,7 @@ mod assist;
 mod attach;
 mod background;
 mod buffers;
+mod calls;
 mod checkpoints;
 mod commands;
 mod compaction;

@@ -100,7 +100,7 @@ fn a_likely_secret_is_read_or_edited_only_with_approval_and_left_out_of_a_search
     let mut rpc = project.rpc();
     rpc.decide(&session, "once");
     rpc.wait(&session);
-    assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "TOKEN=hunter2\n");
+    assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "1\tTOKEN=hunter2\n");
 }
 
 #[test]

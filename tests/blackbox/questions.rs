@@ -109,14 +109,14 @@ fn an_answer_that_does_not_fit_is_refused_and_the_question_stays() {
 fn a_careless_call_is_understood_or_refused_and_never_asks_nonsense() {
     let project = Project::new();
     let many: Vec<_> = (0..10).map(|number| number.to_string()).collect();
-    let [blank, crowded, numbers] = project.run_tools([
+    let [blank, crowded, nested] = project.run_tools([
         ("ask", json!({"question": " \n"})),
         ("ask", json!({"question": "Which?", "options": many})),
-        ("ask", json!({"question": "Which?", "options": [1, 2]})),
+        ("ask", json!({"question": "Which?", "options": [[1], 2]})),
     ]);
     assert_contains(blank.failure(), "the question must have");
     assert_contains(crowded.failure(), "there may be 9 options");
-    assert_contains(numbers.failure(), "options[0]: an option must be a string");
+    assert_contains(nested.failure(), "`options[0]` must be a string");
 
     let options = json!(["", {"label": "Left\nover", "description": "As before"}]);
     let (mut rpc, session) =

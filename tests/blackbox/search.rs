@@ -44,7 +44,7 @@ fn grep_gives_path_line_and_text_in_order() {
     );
     assert_eq!(latin.ok(), "latin:2:fn caf\u{fffd}\n");
     assert_eq!(blank.ok(), "a.txt:2:\n");
-    assert_eq!(none.ok(), "[No matches.]\n");
+    assert!(none.ok().starts_with("[No matches.]\n[Left out: "));
 }
 
 #[test]
@@ -72,7 +72,10 @@ fn glob_matches_a_bare_name_at_any_depth_and_a_path_from_the_root() {
         ("src/deep/", "src/deep/c.rs\n"),
         ("app/[id]/*.ts", "app/[id]/page.ts\n"),
         (&absolute, "src/b.rs\n"),
-        ("*.py", "[No files match.]\n"),
+        (
+            "*.py",
+            "[No files match.]\n[Left out: ignored files. To search an ignored folder, give it as path.]\n",
+        ),
         ("lib/*", "[No files match: lib does not exist.]\n"),
     ];
     for (result, (pattern, expected)) in project.run_tools(cases.map(|case| glob(case.0))).iter().zip(cases) {
@@ -118,7 +121,7 @@ fn a_search_leaves_the_workspace_only_with_approval() {
     ]);
     assert_eq!(found.ok(), "inside:1:needle\n");
     assert_eq!(listed.ok(), "file\nfolder\ninside\n");
-    assert_eq!((braces.ok(), by_glob.ok()), ("[No files match.]\n", "[No matches.]\n"));
+    assert!(braces.ok().starts_with("[No files match.]\n") && by_glob.ok().starts_with("[No matches.]\n"));
     assert_contains(climbing.failure(), "after a wildcard");
 
     let calls =

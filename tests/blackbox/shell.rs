@@ -215,19 +215,19 @@ fn a_gigabyte_of_output_leaves_memory_and_spool_small_and_gives_the_head_and_the
     let command = format!("echo first; yes | head -c 1000000000; echo last; {}", latch.command());
     let (mut rpc, session) = start(&project, &command);
     let runner = runner_of(latch.wait_until_reached());
-    assert!(stored(&project.store().spool()).len() < 32_000);
+    assert!(stored(&project.store().spool()).len() < (8 << 20) + 32_000);
     assert!(peak_memory_in_mib(runner) < 100 && peak_memory_in_mib(project.wait_for_service()) < 100);
     latch.open();
     let result = result(&mut rpc, &session);
-    assert!(result.ok().starts_with("first\ny\n") && result.ok().ends_with("y\nlast\n"));
+    assert!(result.ok().starts_with("first\ny\n") && result.ok().contains("y\nlast\n[To see"));
     assert_contains(result.ok(), "\ny\n[The middle of 1000000011 bytes of output is left out.]\ny\n");
-    assert!(result.ok().len() < 30_100);
+    assert!(result.ok().len() < 30_200);
 }
 
 fn endless_output_ends_at_the_time_out(project: Project) {
     let result = project.run_tool("shell", json!({ "command": "yes", "timeout_seconds": 0.3 }));
     assert_contains(result.failure(), "timed out");
-    assert!(result.output.len() < 30_100);
+    assert!(result.output.len() < 30_200);
 }
 
 fn a_bad_command_is_refused_with_the_cause_and_the_longest_one_runs(project: Project) {

@@ -22,7 +22,7 @@ fn two_buffers_of_one_file_in_one_editor_each_keep_the_others_text() {
     editor.load(&project, "link", SAVED);
     editor.replace("two", "2");
     let [_, seen] = project.run_tools([edit("four", "FOUR"), read()]);
-    assert_eq!(seen.ok(), BOTH.replace("two", "2"));
+    assert_eq!(seen.unnumbered(), BOTH.replace("two", "2"));
     assert_eq!((editor.edits_offered(), editor.warnings()), (2, vec![]));
 }
 
@@ -43,12 +43,12 @@ fn where_two_editors_conflict_the_later_is_used_and_the_other_keeps_its_text() {
 fn an_editor_that_never_answers_holds_nothing_up_and_its_text_undoes_no_edit() {
     let (project, mut editor) = typed();
     let [_, _, seen] = project.run_tools([edit("four", "FOUR"), edit("mine", "ours"), read()]);
-    assert_eq!(seen.ok(), BOTH.replace("mine", "ours"));
+    assert_eq!(seen.unnumbered(), BOTH.replace("mine", "ours"));
     assert_eq!(editor.edits_offered(), 1);
 
     editor.accept();
     editor.accept();
-    assert_eq!(editor.text, seen.ok());
+    assert_eq!(editor.text, seen.unnumbered());
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_rejected_edit_is_on_disk_and_the_user_is_warned_before_and_after_saving() {
     let request = editor.offered();
     editor.answer(&request, false);
     assert_contains(&editor.warning(), "did not take the edit");
-    assert_eq!(project.run_tools([read()])[0].ok(), BOTH);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), BOTH);
     editor.save();
     assert_contains(&editor.warnings()[1], "overwrote");
 }
@@ -78,7 +78,7 @@ fn an_edit_that_typing_outran_is_sent_again_whatever_the_editor_said() {
         }
         editor.accept();
         assert_eq!(editor.text, BOTH.replace("mine", "mine\nand more"));
-        assert_eq!(project.run_tools([read()])[0].ok(), editor.text);
+        assert_eq!(project.run_tools([read()])[0].unnumbered(), editor.text);
         assert_eq!(editor.warnings(), [""; 0]);
     }
 }
@@ -86,10 +86,10 @@ fn an_edit_that_typing_outran_is_sent_again_whatever_the_editor_said() {
 #[test]
 fn the_text_of_an_editor_that_was_killed_is_gone_and_so_is_its_address() {
     let (project, mut editor) = typed();
-    assert_eq!(project.run_tools([read()])[0].ok(), TYPED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), TYPED);
     signal(editor.lsp.front.pid(), Signal::KILL);
     editor.lsp.front.wait();
-    assert_eq!(project.run_tools([read()])[0].ok(), SAVED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), SAVED);
     assert_eq!(project.home.join("state/editors").read_dir().unwrap().count(), 0);
 }
 
@@ -107,7 +107,7 @@ fn a_frozen_front_is_passed_over_and_takes_the_edit_when_it_wakes() {
 #[test]
 fn a_front_still_answers_when_its_editor_is_suspended() {
     let (project, editor) = typed();
-    assert_eq!(project.run_tools([read()])[0].ok(), TYPED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), TYPED);
     signal(editor.lsp.front.pid(), Signal::TSTP);
-    assert_eq!(project.run_tools([read()])[0].ok(), TYPED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), TYPED);
 }

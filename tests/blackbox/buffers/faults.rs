@@ -27,7 +27,7 @@ fn a_new_service_knows_the_buffers() {
     project.run_tools([read()]);
     project.kill_service();
     editor.replace("four", "FOUR");
-    assert_eq!(project.run_tools([read()])[0].ok(), BOTH);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), BOTH);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_buffer_is_given_up_when_a_change_does_not_fit_it() {
         editor.send_changes(changes);
         editor.replace("two", "2");
         assert_contains(&editor.warning(), "will see a.txt only as it is saved");
-        assert_eq!(project.run_tools([read()])[0].ok(), SAVED);
+        assert_eq!(project.run_tools([read()])[0].unnumbered(), SAVED);
     }
 }
 
@@ -106,7 +106,7 @@ fn buffers_are_given_up_when_a_change_cannot_be_read() {
     let (project, mut editor) = typed();
     editor.lsp.send(r#"{"method": "textDocument/didChange", "params": {"text": "\ud83e"}}"#);
     assert_contains(&editor.warning(), "cannot be read");
-    assert_eq!(project.run_tools([read()])[0].ok(), SAVED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), SAVED);
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn a_buffer_that_grows_too_large_is_given_up() {
     let (project, mut editor) = typed();
     editor.replace("two", &"x".repeat(8 << 20));
     assert_contains(&editor.warning(), "larger than 8 MiB");
-    assert_eq!(project.run_tools([read()])[0].ok(), SAVED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), SAVED);
 }
 
 #[test]
@@ -126,6 +126,6 @@ fn buffers_past_the_most_are_not_followed_and_the_others_are() {
     assert_contains(&editor.warning(), "1999.txt");
     let reads = ["1998.txt", "1999.txt"].map(|path| ("read", json!({ "path": path })));
     let [last, past] = project.run_tools(reads);
-    assert_eq!(last.ok(), "new\n");
+    assert_eq!(last.ok(), "1\tnew\n");
     assert_contains(past.failure(), "does not exist");
 }

@@ -17,9 +17,9 @@ fn overtake(project: &Project) -> String {
 fn an_unmodified_buffer_is_not_read_and_not_edited() {
     let (project, mut editor) = opened();
     let [_, seen] = project.run_tools([edit("four", "FOUR"), read()]);
-    assert_eq!(seen.ok(), EDITED);
+    assert_eq!(seen.unnumbered(), EDITED);
     project.write(FILE, "by git\n");
-    assert_eq!(project.run_tools([read()])[0].ok(), "by git\n");
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), "by git\n");
     assert_eq!(editor.edits_offered(), 0);
 }
 
@@ -28,7 +28,7 @@ fn a_reload_is_no_modification_even_if_the_agent_has_gone_on_since() {
     let (project, mut editor) = opened();
     project.run_tools([edit("four", "FOUR"), edit("FOUR", "4")]);
     editor.reload_as(EDITED);
-    assert_eq!(project.run_tools([read()])[0].ok(), SAVED.replace("four", "4"));
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), SAVED.replace("four", "4"));
     editor.reload_as(&project.read(FILE));
     editor.save();
     assert_eq!((editor.edits_offered(), editor.warnings()), (0, vec![]));
@@ -42,7 +42,7 @@ fn a_stale_buffer_gets_the_agents_edit_at_its_first_change() {
     editor.load(&project, FILE, SAVED);
     overtake(&project);
     editor.replace("one", "one, mine");
-    assert_eq!(project.run_tools([read()])[0].ok(), BOTH);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), BOTH);
     editor.accept();
     editor.save();
     assert_eq!(project.read(FILE), BOTH);
@@ -65,7 +65,7 @@ fn a_stale_buffer_is_still_not_read_after_its_front_restarts() {
     overtake(&project);
     drop(editor);
     let _editor = Editor::open(&project, FILE, SAVED);
-    assert_eq!(project.run_tools([read()])[0].ok(), EDITED);
+    assert_eq!(project.run_tools([read()])[0].unnumbered(), EDITED);
 }
 
 #[test]
@@ -76,7 +76,10 @@ fn typing_on_a_line_that_the_agent_changed_leaves_both_versions_and_tells_both()
     editor.replace("fou", "fo");
     assert_contains(&editor.warning(), "lines that you have changed too");
     let [seen, edited] = project.run_tools([read(), edit("two", "2")]);
-    assert_contains(seen.ok(), &format!("{EDITED}[An editor has unsaved changes to a.txt that conflict"));
+    assert_contains(
+        &seen.unnumbered(),
+        &format!("{EDITED}[An editor has unsaved changes to a.txt that conflict"),
+    );
     edited.ok();
     assert_eq!((project.read(FILE), editor.edits_offered()), (EDITED.replace("two", "2"), 0));
 }

@@ -24,6 +24,15 @@ impl ToolResult {
         &self.output
     }
 
+    /// Gives what a `read` showed, without the lines' numbers.
+    #[track_caller]
+    pub fn unnumbered(&self) -> String {
+        self.ok()
+            .split_inclusive('\n')
+            .map(|line| line.split_once('\t').map_or(line, |(_, text)| text))
+            .collect()
+    }
+
     /// Asserts the status `error`, and gives the error.
     #[track_caller]
     pub fn failure(&self) -> &str {

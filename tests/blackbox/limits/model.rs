@@ -33,8 +33,9 @@ fn a_calls_arguments_may_nest_to_their_limit_and_deeper_ones_run_nothing() {
     let session = rpc.create_session();
     assert_eq!(rpc.turn(&session, "Go.")["outcome"], "succeeded");
 
-    assert_eq!(["64", "65", "1000000"].map(|name| capped.project.exists(name)), [true, false, false]);
+    assert_eq!(["64", "65", "1000000"].map(|name| capped.project.exists(name)), [false; 3]);
     let results = tool_results(&rpc.journal(&session));
+    assert_contains(results[0].failure(), "`extra` is not an argument");
     assert_contains(results[1].failure(), "nested more than 64 deep");
     assert_contains(results[2].failure(), "recursion limit exceeded");
     capped.assert_lives_on();

@@ -13,7 +13,9 @@ fn a_commands_output_is_whole_up_to_its_limit_and_a_flood_keeps_its_two_ends() {
     let [inside, past] = capped.project.run_tools(calls);
 
     assert!(inside.ok() == "y\n".repeat(15_000));
-    assert!(past.ok().starts_with("first\n") && past.ok().ends_with("last\n") && past.ok().len() < 30_200);
+    assert!(
+        past.ok().starts_with("first\n") && past.ok().contains("last\n[To see") && past.ok().len() < 30_200
+    );
     assert_contains(past.ok(), "left out");
     capped.assert_lives_on();
 }
@@ -45,7 +47,7 @@ fn a_file_far_larger_than_memory_is_read_in_part_and_cannot_be_changed() {
         ("edit", json!({"path": "a.log", "old": "line", "new": "row"})),
         ("write", json!({"path": "a.log", "content": ""})),
     ]);
-    assert!(read.ok().starts_with("a line of the log\n") && read.ok().len() < 50_200);
+    assert!(read.ok().starts_with("1\ta line of the log\n") && read.ok().len() < 50_200);
     assert_contains(edit.failure(), "16 MiB");
     assert_contains(write.failure(), "16 MiB");
     assert_eq!(project.path("a.log").metadata().unwrap().len(), 1 << 36);

@@ -53,7 +53,7 @@ fn a_request_goes_by_its_session_else_by_its_workspace_else_to_the_first() {
     project.model.script([Reply::call("read", json!({ "path": "a" })), Reply::text("Done.")]);
     lsp.attach(&theirs, 0);
     lsp.turn(&theirs, "Read.");
-    assert_eq!(tool_results(&lsp.notifications("event"))[0].ok(), "unsaved\n");
+    assert_eq!(tool_results(&lsp.notifications("event"))[0].ok(), "1\tunsaved\n");
     lsp.call("state", json!({ "sessionId": theirs, "workspace": project.workspace }));
     lsp.refused("state", json!({ "sessionId": "nope" }), "SESSION_NOT_FOUND");
 }

@@ -184,3 +184,10 @@ fn endless_lists_leave_a_request_within_128_tools() {
     let request = project.model.request(1);
     assert!(mcp_tools(&request).len() == 112 && request.tools().len() <= 128);
 }
+
+#[test]
+fn structured_content_that_the_text_does_not_repeat_reaches_the_model() {
+    let (project, _server) = Faulty::allowed("none");
+    let result = project.run_tool("mcp__f__echo", json!({ "structured": { "rows": 3 } }));
+    assert_eq!(result.ok(), "Found.\n{\"rows\":3}");
+}

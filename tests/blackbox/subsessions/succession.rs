@@ -20,7 +20,7 @@ fn a_blocked_grandchild_frees_its_slot_and_wakes_its_parent_which_cannot_grant()
     family.project.wait_for_event(&parent, "awaiting");
     let child = text(&family.rpc.nodes(&parent)[1]["nodeId"]);
     let succeed = |more| Reply::call("subsession_succeed", with(json!({ "nodeId": child }), more));
-    let attempts = [json!({ "patch": { "grant": "touch a" } }), json!({ "grant": "touch a" })];
+    let attempts = [json!({ "patch": { "grant": "touch a" } }), json!({ "grant": "touch a" }), json!({})];
     family.project.model.script_for("Lead", attempts.map(succeed));
     family.project.model.script_for("Build", [Reply::shell("touch a")]);
     gate.open();
@@ -30,7 +30,9 @@ fn a_blocked_grandchild_frees_its_slot_and_wakes_its_parent_which_cannot_grant()
         family.project.model.requests_for("Lead")[2].last_text(),
         "approval-required: Run touch a",
     );
-    assert_eq!(verdicts(&tool_results(&family.rpc.journal(&parent))), ["ok", "BRIEF_INVALID", "ok"]);
+    let mut results = tool_results(&family.rpc.journal(&parent));
+    assert_contains(results.remove(2).failure(), "`grant` is not an argument");
+    assert_eq!(verdicts(&results), ["ok", "BRIEF_INVALID", "ok"]);
     let tree = family.rpc.tree(&parent);
     assert_eq!(tree["blocked"], json!([tree["nodes"][2]["nodeId"]]));
     assert!(!family.project.exists("a"));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::TodosChanged;
 
@@ -16,6 +16,8 @@ pub struct Descriptor {
     pub spec: ToolSpec,
     pub effect: Effect,
     pub offer: Offer,
+    /// Gives the arguments as the schema has them, from those that a model sent. The error is for the model.
+    pub understand: fn(&Descriptor, &Map<String, Value>) -> Result<Value, String>,
     /// Checks a call's arguments, and says who carries the call out. The error names the argument.
     pub route: fn(&Value) -> Result<Route, String>,
     /// Gives the end of the description, where that depends on the settings.
@@ -81,6 +83,7 @@ impl Descriptor {
             spec: ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters },
             effect: Effect::Unknown,
             offer: Offer::ByRole,
+            understand: |_, arguments| Ok(Value::Object(arguments.clone())),
             route: |arguments| parse_arguments::<A>(arguments).map(|_| Route::Worker),
             describe_settings: |_, _| String::new(),
         }

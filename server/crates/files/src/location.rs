@@ -1,9 +1,10 @@
 //! Where a model's path really leads.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 use sidekeep_protocol::facts::{Access, Place};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::limits;
 
@@ -102,7 +103,7 @@ fn check(given: &str) -> Result<(), String> {
     } else if given.contains('\0') {
         Err("the path holds a NUL character".to_owned())
     } else if given == "~" || given.starts_with("~/") {
-        Err("~ is not expanded here. Give an absolute path".to_owned())
+        Err("the home folder is not known. Give an absolute path".to_owned())
     } else {
         Ok(())
     }
@@ -127,6 +128,7 @@ fn follow(path: &mut PathBuf, rest: &Path, links: &mut u32) -> Option<()> {
             Component::ParentDir => _ = path.pop(),
             Component::RootDir | Component::Prefix(_) => path.push(component),
             Component::Normal(name) => {
+                let name = spelled_as_on_disk(path, name);
                 path.push(name);
                 if let Ok(target) = path.read_link() {
                     *links = Some(*links + 1).filter(|links| *links <= LINKS)?;
@@ -137,6 +139,18 @@ fn follow(path: &mut PathBuf, rest: &Path, links: &mut u32) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// An accented letter can be one character or two, and a model cannot see which. So a name that does not exist
+/// stands for one that differs from it only in that.
+fn spelled_as_on_disk(folder: &Path, name: &OsStr) -> OsString {
+    let twin = || {
+        let text =
+            name.to_str().filter(|text| !text.is_ascii() && folder.join(name).symlink_metadata().is_err())?;
+        let names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+        names.filter(|other| other.to_str().is_some_and(|other| other.nfc().eq(text.nfc()))).min()
+    };
+    twin().unwrap_or_else(|| name.to_owned())
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! A call's result, as the model reads it.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
 use sidekeep_domain::{Environment, Image, ToolOutcome};
 use sidekeep_protocol::limits::IMAGE;
 
@@ -10,9 +11,13 @@ use crate::masking::tame;
 /// `variables` are the server's own.
 pub fn outcome(result: CallToolResult, variables: &Environment) -> ToolOutcome {
     let mut images = Vec::new();
-    // MCP asks a server to say the same in text, so both would cost double.
-    let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
-    let structured = result.structured_content.filter(|_| !has_text).map(|content| content.to_string());
+    // MCP asks a server to say the same in text. Where it does, both would cost double.
+    let repeats = |block: &ContentBlock, content: &Value| {
+        let ContentBlock::Text(block) = block else { return false };
+        serde_json::from_str::<Value>(&block.text).is_ok_and(|said| said == *content)
+    };
+    let is_new = |content: &Value| !result.content.iter().any(|block| repeats(block, content));
+    let structured = result.structured_content.filter(is_new).map(|content| content.to_string());
     let parts: Vec<_> =
         result.content.into_iter().map(|block| text(block, &mut images)).chain(structured).collect();
     let text = tame(parts.join("\n"), limits::RESULT, variables);

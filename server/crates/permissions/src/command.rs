@@ -21,10 +21,22 @@ impl Command {
 
     pub fn is_denied_by(&self, rule: &Rule) -> Match {
         // Which arguments are files, and from which folder, is only a guess.
+        let folders = paths::folders_entered(&self.script.parts);
         let any_of = |paths: Vec<&str>, rule: &PathRule| {
-            let is_named = |path: &&str| rule.matches(path) || rule.matches(&format!("{path}/*"));
-            if paths.iter().any(is_named) { Match::Maybe } else { Match::No }
+            let is_named = |path: &str| rule.matches(path) || rule.matches(&format!("{path}/*"));
+            let is_named_from_a_folder =
+                |path: &str| folders.iter().any(|folder| is_named(&paths::joined(folder, path)));
+            if paths.into_iter().any(|path| is_named(path) || is_named_from_a_folder(path)) {
+                Match::Maybe
+            } else {
+                Match::No
+            }
         };
+        // In a folder that may not be read, even a bare word is likely to be one of its files.
+        if matches!(rule, Rule::Read(rule) if folders.iter().any(|folder| rule.matches(&format!("{folder}/*"))))
+        {
+            return Match::Maybe;
+        }
         let judge = |part: &Part| match (part, rule) {
             (_, Rule::Read(rule)) => any_of(paths::read_by(part), rule),
             (_, Rule::Write(rule)) => any_of(paths::changed_by(part), rule),
@@ -160,9 +172,13 @@ fn is_safe_in_the_sandbox(part: &Part) -> bool {
 /// Whether the part needs no rule, wherever the command runs.
 fn is_harmless(part: &Part) -> bool {
     match part {
-        Part::Command(words) => {
-            matches!(&words[..], [cd, folder] if cd.is("cd") && known::stays_inside(folder) && folder.text != "-")
-        }
+        Part::Command(words) => match &words[..] {
+            [cd, folder] if cd.is("cd") => {
+                known::stays_inside(folder) && folder.text != "-" && !names_a_secret(part)
+            }
+            [exit] => exit.is("exit"),
+            _ => false,
+        },
         Part::Sets(name) => known::is_harmless_variable(name),
         Part::Value(_) => !names_a_secret(part),
         Part::Reads(file) | Part::Writes(file) => file.is("/dev/null"),

@@ -15,6 +15,9 @@ const PATTERN_FIRST: &str = "awk egrep fgrep grep jq rg sed";
 /// The values of these options are patterns or prose.
 const WITHOUT_A_FILE: [&str; 6] = ["-e", "-m", "-am", "--message", "--exclude", "--exclude-dir"];
 
+/// The most changes of folder that are followed in one script.
+const FOLDERS: usize = 16;
+
 pub(super) fn names_a_secret(part: &Part) -> bool {
     let is_secret = |path: &str| {
         let name = path.rsplit('/').next().unwrap_or(path);
@@ -49,6 +52,38 @@ pub(super) fn changed_by(part: &Part) -> Vec<&str> {
         _ => Vec::new(),
     };
     words.into_iter().flat_map(paths_in).collect()
+}
+
+/// Returns where each `cd` leads, if those before it have run.
+pub(super) fn folders_entered(parts: &[Part]) -> Vec<String> {
+    let mut folders: Vec<String> = Vec::new();
+    for part in parts {
+        if let Part::Command(words) = part
+            && let [cd, .., folder] = &words[..]
+            && cd.is("cd")
+            && folders.len() < FOLDERS
+        {
+            let from = folders.last().map_or("", String::as_str);
+            folders.push(joined(from, &folder.text));
+        }
+    }
+    folders.retain(|folder| !folder.is_empty());
+    folders
+}
+
+/// Joins the two by their text alone, without `.` and with as few `..` as can be.
+pub(super) fn joined(folder: &str, path: &str) -> String {
+    let folder = if path.starts_with('/') { "" } else { folder };
+    let mut names: Vec<&str> = Vec::new();
+    for name in folder.split('/').chain(path.split('/')).filter(|name| !matches!(*name, "" | ".")) {
+        if name == ".." && names.last().is_some_and(|last| *last != "..") {
+            names.pop();
+        } else {
+            names.push(name);
+        }
+    }
+    let root = if folder.starts_with('/') || path.starts_with('/') { "/" } else { "" };
+    format!("{root}{}", names.join("/"))
 }
 
 fn targets(words: &[Word]) -> Vec<&Word> {

@@ -1,8 +1,8 @@
 //! Commands that run on after their call has its result.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use sidekeep_domain::{Shell, ToolOutcome};
 use sidekeep_files::text::add_note;
@@ -29,7 +29,7 @@ impl BackgroundCommand {
     ) -> ToolOutcome {
         let mut outcome = run(&self.spool, call, surroundings, stop).await.unwrap_or_else(|| {
             self.so_far(&format!(
-                "It runs in the background as {}. The `background` tool reads or stops it.",
+                "It runs in the background as {}. The `background` tool reads it, waits for it or stops it.",
                 self.id
             ))
         });
@@ -63,6 +63,8 @@ impl BackgroundCommand {
             now.cancel();
             self.wait(&now).await.ok();
         } else if self.is_running() {
+            // Without this, the next look merely does not wait.
+            fs::write(self.spool.shown(), self.bytes_printed().to_le_bytes()).ok();
             return self.so_far("It is still running.");
         }
         let (output, ending) = self.result();
@@ -78,8 +80,22 @@ impl BackgroundCommand {
         Ok(())
     }
 
-    fn is_running(&self) -> bool {
+    pub fn is_running(&self) -> bool {
         self.spool.has_runner()
+    }
+
+    pub fn bytes_printed(&self) -> u64 {
+        Output::load(&self.spool.output()).total()
+    }
+
+    /// Whether a reading leaves out some of its output.
+    pub fn is_shown_in_part(&self) -> bool {
+        self.bytes_printed() > limits::BACKGROUND_OUTPUT as u64
+    }
+
+    /// Whether `inspect` has not been called yet, or the command has printed more since.
+    pub fn has_news(&self) -> bool {
+        fs::read(self.spool.shown()).ok().is_none_or(|shown| shown != self.bytes_printed().to_le_bytes())
     }
 
     fn so_far(&self, note: &str) -> ToolOutcome {

@@ -5,6 +5,7 @@
 mod background;
 mod environment;
 mod limits;
+mod log;
 mod output;
 mod probe;
 mod process;
@@ -36,6 +37,7 @@ use self::spool::Spool;
 use self::task::Task;
 
 pub use background::{BackgroundCommand, held_open};
+pub use log::output_if_cut;
 pub use probe::can_record;
 pub use process::run as run_runner;
 pub use scratch::Scratch;

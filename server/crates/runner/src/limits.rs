@@ -11,3 +11,7 @@ pub const LONGEST_BACKGROUND: Duration = Duration::from_hours(24);
 pub const BACKGROUND_OUTPUT: usize = 8000;
 pub const OUTPUT_HEAD: usize = 10_000;
 pub const OUTPUT_TAIL: usize = 20_000;
+/// The start of a command's output that is kept besides, for the model to read or search.
+pub const LOG: u64 = 8 << 20;
+/// The logs of finished commands that one session keeps.
+pub const LOGS: usize = 16;

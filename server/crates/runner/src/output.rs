@@ -37,6 +37,19 @@ impl Output {
         self.0.first_chunk().copied().map_or(0, u64::from_le_bytes)
     }
 
+    /// Whether this many more bytes would leave the output whole.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.total() + bytes as u64 <= (OUTPUT_HEAD + OUTPUT_TAIL) as u64
+    }
+
+    pub fn kept(&self) -> &[u8] {
+        &self.0[COUNT..]
+    }
+
+    pub fn tail(&self) -> &[u8] {
+        self.kept().get(OUTPUT_HEAD..).unwrap_or_default()
+    }
+
     pub fn push(&mut self, piece: &[u8]) {
         let total = self.total() + piece.len() as u64;
         self.0[..COUNT].copy_from_slice(&total.to_le_bytes());
@@ -48,7 +61,7 @@ impl Output {
 
     /// Bytes that are not UTF-8 grow on the way, so the text is bounded once more.
     pub fn text(&self) -> String {
-        let (kept, total) = (&self.0[COUNT..], self.total());
+        let (kept, total) = (self.kept(), self.total());
         let text = String::from_utf8_lossy(kept);
         if text.len() <= OUTPUT_HEAD + OUTPUT_TAIL && total <= (OUTPUT_HEAD + OUTPUT_TAIL) as u64 {
             return text.into_owned();

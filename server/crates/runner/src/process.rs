@@ -17,6 +17,7 @@ use sidekeep_host::os::processes::{self, Identity};
 use sidekeep_recorder::Recorder;
 use sidekeep_sandbox::{Enclosure, Released};
 
+use super::log::Log;
 use super::output::Output;
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
 use super::task::Task;
@@ -134,8 +135,8 @@ impl<'a> Running<'a> {
         let (reader, writer) = io::pipe()?;
         let output = Arc::new(Mutex::new(Output::new()));
         let (started, shell_id) = mpsc::channel();
-        let kept = output.clone();
-        watch(sender, move |_| Some(record(reader, &kept, &file)))?;
+        let (kept, log) = (output.clone(), Log::new(spool));
+        watch(sender, move |_| Some(record(reader, &kept, &file, log)))?;
         watch(sender, move |news| Some(reap(shell_id.recv().ok()?, news)))?;
 
         let program = shell.get_program().display().to_string();
@@ -217,7 +218,7 @@ fn watch(
     thread::Builder::new().spawn(move || work(&news).map(|last| news.send(last).ok())).map(drop)
 }
 
-fn record(mut pipe: PipeReader, output: &Mutex<Output>, file: &File) -> News {
+fn record(mut pipe: PipeReader, output: &Mutex<Output>, file: &File, mut log: Log) -> News {
     let mut piece = vec![0; 64 << 10];
     loop {
         match pipe.read(&mut piece) {
@@ -225,6 +226,7 @@ fn record(mut pipe: PipeReader, output: &Mutex<Output>, file: &File) -> News {
             Ok(0) | Err(_) => return News::OutputEnded,
             Ok(length) => {
                 let mut output = output.lock();
+                log.add(&output, &piece[..length]);
                 output.push(&piece[..length]);
                 // A full disk must not stop the command. The result will say that output is missing.
                 output.save(file).ok();

@@ -1,12 +1,14 @@
-//! What one session's commands keep between calls: their `/tmp`, and the spools of those in the background.
+//! What one session's commands keep between calls: their `/tmp`, long output, and the spools of those in the
+//! background.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use sidekeep_host::random_id;
 
 use super::background::BackgroundCommand;
 use super::spool::Spool;
+use crate::{limits, log};
 
 #[derive(Clone, Debug)]
 pub struct Scratch(PathBuf);
@@ -24,10 +26,30 @@ impl Scratch {
         self.0.join("tmp")
     }
 
-    /// `id` may come from a model, so it is kept from naming a path.
     pub fn command(&self, id: &str) -> BackgroundCommand {
-        let name = if id.chars().all(|c| c.is_ascii_alphanumeric()) { id } else { "-" };
-        BackgroundCommand { id: id.to_owned(), spool: Spool::at(&self.spools().join(name)) }
+        BackgroundCommand { id: id.to_owned(), spool: Spool::at(&self.spools().join(file_name(id))) }
+    }
+
+    /// Keeps the output of a command that has ended, and drops that of the oldest ones.
+    pub fn keep_output(&self, id: &str, text: &str) -> io::Result<()> {
+        fs::create_dir_all(self.logs())?;
+        let mut names: Vec<_> = self.logs().read_dir()?.flatten().map(|entry| entry.file_name()).collect();
+        // Ids count upwards.
+        names.sort_by_key(|name| (name.len(), name.clone()));
+        for name in names.iter().rev().skip(limits::LOGS - 1) {
+            fs::remove_file(self.logs().join(name))?;
+        }
+        let path = self.logs().join(file_name(id));
+        fs::write(&path, text).inspect_err(|_| _ = fs::remove_file(&path))
+    }
+
+    /// Gives all that is kept of a command's output, whether it ran in the background or not.
+    pub fn whole_output(&self, id: &str) -> Option<String> {
+        let command = self.command(id);
+        if command.has_started() {
+            return Some(log::whole_output(&command.spool));
+        }
+        fs::read_to_string(self.logs().join(file_name(id))).ok()
     }
 
     /// Asks every other background command to stop, and does not wait.
@@ -56,7 +78,16 @@ impl Scratch {
             .collect()
     }
 
+    fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
     fn spools(&self) -> PathBuf {
         self.0.join("background")
     }
+}
+
+/// An id may come from a model, so it is kept from naming a path.
+fn file_name(id: &str) -> &str {
+    if id.chars().all(|c| c.is_ascii_alphanumeric()) { id } else { "-" }
 }

@@ -5,6 +5,8 @@
 //! | `line` | A FIFO, and the runner's lock. A byte on it means "stop" |
 //! | `claim` | Created exclusively, and synced, before the command starts. One `Entry` a line |
 //! | `output` | See `output` |
+//! | `log` | See `log` |
+//! | `shown` | For a background command, how many bytes it had printed at the model's last look |
 //!
 //! The runner is born holding the line's reading end, so there is no moment at which it exists, or has
 //! claimed, and does not hold it. The kernel closes it however the runner ends, and wakes whoever holds
@@ -91,6 +93,14 @@ impl Spool {
 
     pub fn output(&self) -> PathBuf {
         self.0.join("output")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("log")
+    }
+
+    pub fn shown(&self) -> PathBuf {
+        self.0.join("shown")
     }
 
     /// A new runner's end of the line, and the service's.

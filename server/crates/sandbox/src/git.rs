@@ -1,6 +1,7 @@
 //! The parts of a repository that make git run a program: a command that changed one would get out of the
 //! sandbox the next time that the user ran git.
 
+use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -187,8 +188,21 @@ fn leads_elsewhere(config: &Path) -> bool {
 }
 
 fn settings(root: &Path, worktree: &Path) -> Option<String> {
-    let mut git = Command::new(find_program("git", root, env::var_os("PATH").as_deref())?);
+    let mut git = trusted_git(root, env::var_os("PATH").as_deref())?;
     git.args(["config", "--list", "--show-origin", "--null"]).current_dir(worktree);
+    output_of(git).map(|listing| String::from_utf8_lossy(&listing).into_owned())
+}
+
+/// A git to run outside the sandbox. It is no program of the workspace's, and it starts no file monitor and
+/// fetches nothing, whatever the repository's settings say.
+pub fn trusted_git(root: &Path, path_variable: Option<&OsStr>) -> Option<Command> {
+    let mut git = Command::new(find_program("git", root, path_variable)?);
+    git.args(["-c", "core.fsmonitor="]).env("GIT_NO_LAZY_FETCH", "1").current_dir(root);
+    Some(git)
+}
+
+/// Gives what git prints, unless that takes too long.
+pub fn output_of(mut git: Command) -> Option<Vec<u8>> {
     let mut git = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (mut output, (sender, listing)) = (git.stdout.take()?, mpsc::channel());
     thread::spawn(move || {
@@ -197,7 +211,7 @@ fn settings(root: &Path, worktree: &Path) -> Option<String> {
     });
     let listing = listing.recv_timeout(PATIENCE);
     git.kill().and_then(|()| git.wait()).ok();
-    Some(String::from_utf8_lossy(&listing.ok()?).into_owned())
+    listing.ok()
 }
 
 fn text(file: &Path) -> Option<String> {

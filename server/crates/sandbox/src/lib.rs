@@ -21,6 +21,7 @@ use std::{env, fs, io};
 use serde::{Deserialize, Serialize};
 use sidekeep_host::os;
 
+pub use self::git::{output_of, trusted_git};
 use self::guard::Guard;
 pub use self::guard::Released;
 use self::mounts::{Mount, Mounts};

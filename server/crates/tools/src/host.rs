@@ -1,12 +1,14 @@
 //! What the service lends to a call.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Access, FileChange, Inquiry, QuestionAnswered};
+use sidekeep_runner::BackgroundCommand;
 
 use crate::revision::Revision;
 use crate::tool::Pending;
@@ -23,6 +25,9 @@ pub trait Host: Send + Sync {
     /// Runs `look` with the editors' unsaved text of the file or folder `content`.
     fn look(&self, content: Option<&Path>, look: &dyn Fn(&Unsaved, MayShow) -> ToolOutcome) -> ToolOutcome;
 
+    /// The absolute paths of the files that git tracks although its ignore files name them.
+    fn tracked_but_ignored(&self) -> BTreeSet<PathBuf>;
+
     /// Works out what the revision makes of its file, and changes nothing.
     fn plan_change(&self, revision: &dyn Revision) -> Result<Intent, String>;
 
@@ -34,6 +39,12 @@ pub trait Host: Send + Sync {
 
     /// Runs the command as `access` allowed it, or adopts its runner if it has one.
     fn run_command<'a>(&'a self, command: Shell, access: &'a Access) -> Pending<'a>;
+
+    /// Gives a view of one of the session's background commands, which need not exist.
+    fn background_command(&self, id: &str) -> BackgroundCommand;
+
+    /// Gives all that is kept of the output of one of the session's commands, with keys redacted.
+    fn kept_output(&self, id: &str) -> Option<String>;
 
     /// Gives the latest output of one of the session's background commands, after it stops it if told to.
     fn inspect_background_command(&self, id: &str, stop: bool) -> ToolOutcome;

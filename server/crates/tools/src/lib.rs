@@ -4,11 +4,13 @@
 //! do, and does it when told. Whether it may be done is not decided here, and all that a tool needs of a session
 //! comes through the [`Host`].
 
+mod arguments;
 mod builtin;
 mod change;
 mod first;
 mod headline;
 mod host;
+mod kept;
 mod limits;
 mod mcp;
 mod revision;
@@ -16,9 +18,11 @@ mod search;
 mod tool;
 mod watch;
 
+pub use crate::arguments::with_home;
 pub use crate::builtin::{catalog, named};
 pub use crate::change::change_file;
 pub use crate::headline::describe;
 pub use crate::host::{Host, MayShow, Passage, Speaker};
+pub use crate::kept::note_on_kept_output;
 pub use crate::revision::Revision;
 pub use crate::tool::{Call, Pending, Step, Tool};

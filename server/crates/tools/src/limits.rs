@@ -12,9 +12,21 @@ pub const READ_LINE: usize = 4000;
 /// Names in a listing or a `glob`.
 pub const NAMES: usize = 1000;
 pub const MATCHES: usize = 200;
+/// The lines that a `grep` shows on each side of a match.
+pub const CONTEXT: usize = 100;
+/// The lines of a `grep` that has context.
+pub const LINES_WITH_CONTEXT: usize = 1000;
+/// What a compiled expression, and each thread's cache for it, may take.
+pub const REGEX_MEMORY: usize = 16 << 20;
 /// The part of a matching line that is shown.
 pub const MATCH_LINE: usize = 240;
 /// A file with a longer line is searched only up to it.
 pub const SEARCHED_LINE: usize = 32 << 20;
 pub const PATTERN: usize = 8192;
 pub const LOOK_TIME: Duration = Duration::from_secs(60);
+/// A child that waits must not be taken for silent, so this is well under the default `retire_timeout`.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// A wait for a pattern that names no time.
+pub const PATTERN_WAIT: Duration = Duration::from_secs(120);
+/// A look at a background command that has printed nothing since the last one.
+pub const NEWS_WAIT: Duration = Duration::from_secs(30);

@@ -43,6 +43,8 @@ struct Call<'a> {
     was_refused: bool,
     has_started: bool,
     cautions: Vec<Caution>,
+    /// What the call was judged as.
+    access: Option<&'a Access>,
     change: Option<&'a FileChange>,
     spawn: Option<&'a Record>,
     result: Option<&'a ToolResult>,
@@ -69,6 +71,10 @@ impl<E: Events> View<'_, E> {
             tool: Some(action.action_type.clone()),
             ..new_item(record, ItemKind::Step, headline.topic, &headline.verb)
         };
+        // This is the text that runs, which also says in which folder.
+        if let Some(Access::Command { command, .. }) = call.access {
+            item.subject.clone_from(command);
+        }
         if action.is_check {
             item.verb = "Verify".to_owned();
         }
@@ -130,6 +136,7 @@ impl<'a> Call<'a> {
             Fact::ApprovalRequested(asked) => {
                 self.open_question = Some(record.sequence);
                 self.was_asked = true;
+                self.access = Some(&asked.access);
                 self.cautions = cautions(asked.cautions.as_deref(), &asked.access);
             }
             Fact::ApprovalResolved(resolved) => {
@@ -138,11 +145,15 @@ impl<'a> Call<'a> {
             }
             Fact::ToolStarted(started) => {
                 self.has_started = true;
+                self.access = Some(&started.access);
                 self.change = started.change.as_ref();
                 self.cautions = cautions(started.cautions.as_deref(), &started.access);
             }
             Fact::NodeSpawned(_) => self.spawn = Some(record),
-            Fact::ToolResult(result) => self.result = Some(result),
+            Fact::ToolResult(result) => {
+                self.access = self.access.or(result.access.as_ref());
+                self.result = Some(result);
+            }
             _ => return,
         }
         self.revision = record.sequence;

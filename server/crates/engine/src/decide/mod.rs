@@ -8,6 +8,7 @@ mod compact;
 mod history;
 mod interrupt;
 mod mail;
+mod notices;
 mod parent;
 mod prompt;
 mod questions;

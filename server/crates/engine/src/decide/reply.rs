@@ -96,12 +96,12 @@ impl Decider<'_> {
     fn record_calls(&mut self, reply: &Reply, event: &EventId) {
         let mut checked = Vec::new();
         for proposed in &reply.calls {
-            let (id, action) = self.action(proposed);
+            let (id, mut action) = self.action(proposed);
             let call = match cut_short_by(reply.finish) {
                 Some(cause) => Err(format!(
                     "your reply was cut short by {cause}, so none of its calls ran. Send less at a time"
                 )),
-                None => self.check(&action),
+                None => self.check(&mut action),
             };
             checked.push((id, self.emit_from(event, action), call));
         }
@@ -159,8 +159,9 @@ impl Decider<'_> {
         id
     }
 
-    /// The arguments of an MCP tool are left to its server.
-    fn check(&self, action: &AgentAction) -> Result<Route, String> {
+    /// Leaves a built-in tool's arguments in the action as they were understood, so that all who read the event see
+    /// what runs. The arguments of an MCP tool are left to its server.
+    fn check(&self, action: &mut AgentAction) -> Result<Route, String> {
         let name = &action.action_type;
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
         // A leaf that tries to delegate is told so by the gates.
@@ -174,8 +175,12 @@ impl Decider<'_> {
         if let Some(Err(error)) = action.malformed.as_deref().map(parse_arguments) {
             return Err(format!("the arguments are not a valid JSON object ({error}), so nothing ran"));
         }
-        tool.map_or(Ok(Route::Worker), |tool| (tool.route)(&action.params))
-            .map_err(|error| format!("invalid arguments for {name}: {error}"))
+        let Some((tool, sent)) = tool.zip(action.params.as_object()) else { return Ok(Route::Worker) };
+        let invalid = |error: String| format!("invalid arguments for {name}: {error}");
+        let understood = (tool.understand)(tool, sent).map_err(invalid)?;
+        let route = (tool.route)(&understood).map_err(invalid)?;
+        action.params = Arc::new(understood);
+        Ok(route)
     }
 }
 

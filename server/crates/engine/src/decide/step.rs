@@ -40,8 +40,10 @@ impl Decider<'_> {
             self.deliver(&queued.input);
         }
         if let Err(refusal) = model {
-            self.fail(refusal.code, refusal.message);
+            return self.fail(refusal.code, refusal.message);
         }
+        self.give_notices();
+        self.deliver_steers();
     }
 
     fn continue_turn(&mut self) {
@@ -85,6 +87,7 @@ impl Decider<'_> {
         match self.turn_model() {
             Ok(model) => {
                 self.refresh_context(&model, &id, &cause);
+                self.give_notices();
                 self.deliver_steers();
             }
             Err(refusal) => self.pause(Reason::NoModel, refusal.message),

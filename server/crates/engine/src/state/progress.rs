@@ -12,7 +12,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
-use super::background::Background;
+use super::background::{Background, EndedCommands};
 use super::density::Density;
 use super::recap::Recap;
 use super::{Spending, Turn, Unsaved};
@@ -65,6 +65,8 @@ pub(crate) struct Progress {
     pub last_options: TurnOptions,
     pub recap: Recap,
     pub background: Background,
+    #[serde(default, skip_serializing_if = "EndedCommands::is_empty")]
+    pub ended_commands: EndedCommands,
     pub tree: Tree,
     /// For a child.
     pub member: Option<Member>,
@@ -109,12 +111,36 @@ impl Progress {
         self.member.is_none().then_some(Person(()))
     }
 
+    /// Whether the service tells of a command's end or of a loop. Its other inputs follow a reply with no calls.
+    fn is_notice(&self, record: &Record) -> bool {
+        let follows_calls = || self.turn.as_ref().is_some_and(|turn| turn.repetition.last_step_has_calls());
+        matches!(&record.fact, Fact::UserInput(input) if input.origin == Origin::Service && input.delivery.is_some())
+            && (self.ended_commands.has_source_of(record) || follows_calls())
+    }
+
+    fn apply_to_repetition(&mut self, record: &Record) {
+        let is_notice = self.is_notice(record);
+        let Some(turn) = &mut self.turn else { return };
+        if is_notice {
+            turn.repetition.add_notice(&record.id);
+        } else if let Fact::AgentAction(action) = &record.fact
+            && self.background.running().iter().any(|command| action.params["id"] == command.id)
+        {
+            turn.repetition.add_wait();
+        }
+    }
+
     pub fn apply(&mut self, record: &Record) {
         self.sequence = record.sequence;
         self.recap.apply(record, self.turn.as_ref());
         self.tree.apply(record);
         self.background.apply(&record.fact);
-        self.member.iter_mut().for_each(|member| member.apply(record));
+        self.apply_to_repetition(record);
+        // A child is reminded to report only once, and a notice is not that reminder.
+        if !self.is_notice(record) {
+            self.member.iter_mut().for_each(|member| member.apply(record));
+        }
+        self.ended_commands.apply(record);
         match &record.fact {
             Fact::SessionEvent(SessionEvent::Attached { .. } | SessionEvent::Detached { .. }) => return,
             Fact::Checkpoint(checkpoint) => {

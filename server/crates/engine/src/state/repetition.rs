@@ -1,6 +1,7 @@
 //! Notices a turn that goes round in circles.
 
 use serde::{Deserialize, Serialize};
+use sidekeep_protocol::EventId;
 use sidekeep_protocol::facts::{AgentAction, ToolResult};
 
 /// The longest circle that is noticed, in steps.
@@ -14,6 +15,9 @@ const ANY_ROUNDS: usize = 25;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Repetition {
     steps: Vec<Step>,
+    /// What the service has told the model since its last reply. Unlike a person's words, it breaks no circle.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notices: Vec<EventId>,
 }
 
 /// Sums of hashes, so the order in which parallel calls finish makes no difference.
@@ -21,10 +25,15 @@ pub(crate) struct Repetition {
 struct Step {
     calls: u64,
     results: u64,
+    /// It looked at a command that was running in the background. Waiting is no loop, so it does not count.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    waits: bool,
 }
 
 impl Repetition {
     pub fn begin_step(&mut self) {
+        self.notices.clear();
+        self.steps.pop_if(|step| step.waits);
         if self.steps.len() == LONGEST_CYCLE * ANY_ROUNDS {
             self.steps.remove(0);
         }
@@ -44,6 +53,32 @@ impl Repetition {
         }
     }
 
+    pub fn add_wait(&mut self) {
+        self.steps.last_mut().into_iter().for_each(|step| step.waits = true);
+    }
+
+    pub fn add_notice(&mut self, input: &EventId) {
+        self.notices.push(input.clone());
+    }
+
+    /// The model has got new input, which may well break the circle.
+    pub fn deliver(&mut self, input: &EventId) {
+        if !self.notices.contains(input) {
+            *self = Self::default();
+        }
+    }
+
+    pub fn last_step_has_calls(&self) -> bool {
+        self.steps.last().is_some_and(|step| step.calls != 0)
+    }
+
+    /// Whether one more round would be too many, and the model has not been told since its last reply.
+    pub fn needs_warning(&self) -> bool {
+        let is_near = self.circles(FRUITLESS_ROUNDS - 1, |a, b| a == b)
+            || self.circles(ANY_ROUNDS - 1, |a, b| a.calls == b.calls);
+        is_near && self.notices.is_empty()
+    }
+
     /// How often the latest steps have come round, once that is too often.
     pub fn too_many_rounds(&self) -> Option<usize> {
         if self.circles(FRUITLESS_ROUNDS, |a, b| a == b) {
@@ -53,11 +88,13 @@ impl Repetition {
     }
 
     fn circles(&self, rounds: usize, same: impl Fn(&Step, &Step) -> bool) -> bool {
-        (1..=LONGEST_CYCLE).any(|cycle| {
-            let Some(start) = self.steps.len().checked_sub(cycle * rounds) else { return false };
-            let recent = &self.steps[start..];
-            recent.iter().zip(&recent[cycle..]).all(|(a, b)| same(a, b))
-        })
+        let is_waiting = self.steps.last().is_some_and(|step| step.waits);
+        !is_waiting
+            && (1..=LONGEST_CYCLE).any(|cycle| {
+                let Some(start) = self.steps.len().checked_sub(cycle * rounds) else { return false };
+                let recent = &self.steps[start..];
+                recent.iter().zip(&recent[cycle..]).all(|(a, b)| same(a, b))
+            })
     }
 }
 
@@ -72,8 +109,11 @@ mod tests {
     use super::*;
 
     fn verdict(steps: impl Iterator<Item = (u64, u64)>) -> Option<usize> {
-        Repetition { steps: steps.map(|(calls, results)| Step { calls, results }).collect() }
-            .too_many_rounds()
+        Repetition {
+            steps: steps.map(|(calls, results)| Step { calls, results, waits: false }).collect(),
+            notices: Vec::new(),
+        }
+        .too_many_rounds()
     }
 
     #[test]

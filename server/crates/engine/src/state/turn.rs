@@ -168,7 +168,8 @@ impl Turn {
             Fact::InputDelivered(delivered) => {
                 self.steers.retain(|steer| *steer != delivered.input_event_id);
                 self.check.run = None;
-                (self.repetition, self.is_answered, self.is_awaiting) = Default::default();
+                self.repetition.deliver(&delivered.input_event_id);
+                (self.is_answered, self.is_awaiting) = (false, false);
                 self.cause = record.id.clone();
             }
             Fact::ModelReply(_) => {

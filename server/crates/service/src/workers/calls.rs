@@ -16,6 +16,7 @@ use crate::executor::McpTarget;
 
 impl Workers {
     pub fn examine(&self, assignment: Assignment, job: Job, mcp: Option<McpTarget>, clearance: Clearance) {
+        let job = with_home(job, &assignment);
         let phase = Phase::Examining(clearance);
         let host = CallHost { workers: self.clone(), assignment: assignment.clone(), job, mcp, phase };
         self.on_a_thread(assignment, move |workers, assignment| {
@@ -51,6 +52,7 @@ impl Workers {
         spool: PathBuf,
         standing: watch::Receiver<Standing>,
     ) {
+        let job = with_home(job, &assignment);
         let raise = {
             let (workers, assignment, call) = (self.clone(), assignment.clone(), job.call_id.clone());
             move |ask| workers.report(&assignment, Report::Asks(Input::Ask { call: call.clone(), ask }))
@@ -79,5 +81,14 @@ impl Workers {
     fn finished(&self, assignment: &Assignment, job: &Job, mut outcome: ToolOutcome) -> Input {
         self.secrets_of(assignment).redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id.clone(), outcome }
+    }
+}
+
+/// A `~` stands for the home folder of the client that prompted, as it does in that client's commands.
+fn with_home(job: Job, assignment: &Assignment) -> Job {
+    let home = assignment.environment.get("HOME");
+    match home.and_then(|home| sidekeep_tools::with_home(&job.name, &job.params, home)) {
+        Some(params) => Job { params: Arc::new(params), ..job },
+        None => job,
     }
 }

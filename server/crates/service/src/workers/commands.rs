@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
+use sidekeep_files::text::add_note;
 use sidekeep_protocol::facts::{Access, Confinement, ToolStatus};
 use sidekeep_protocol::{SessionId, limits};
 use sidekeep_recorder::{BackEnd, Recording, Watch};
 use sidekeep_runner::{BackgroundCommand, Surroundings};
 use sidekeep_sandbox::{self as sandbox, Sandbox};
+use sidekeep_tools::note_on_kept_output;
 use tokio_util::sync::CancellationToken;
+use tracing::warn;
 
 use super::asker::Asker;
 use super::{Assignment, Workers};
@@ -84,6 +87,13 @@ impl Workers {
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
         };
+        let is_kept = match is_background {
+            true => commands.scratch.command(&id).is_shown_in_part(),
+            false => self.keep_output(assignment, &id, spool).await,
+        };
+        if is_kept {
+            add_note(&mut outcome.output, &note_on_kept_output(&id));
+        }
         let runs_on = is_background && outcome.runs_on();
         if is_lasting && runs_on {
             return outcome;
@@ -99,6 +109,21 @@ impl Workers {
             outcome.changes.get_or_insert_default().incomplete.get_or_insert_with(|| why.to_owned());
         }
         outcome
+    }
+
+    /// Moves output that was cut out of the call's spool, which goes with its result. Says whether any is kept.
+    async fn keep_output(&self, assignment: &Assignment, id: &str, spool: &Path) -> bool {
+        let (scratch, secrets) = (assignment.commands.scratch.clone(), self.secrets_of(assignment));
+        let (id, spool) = (id.to_owned(), spool.to_owned());
+        let keep = move || {
+            let Some(mut text) = sidekeep_runner::output_if_cut(&spool) else { return false };
+            secrets.redact(&mut text);
+            scratch
+                .keep_output(&id, &text)
+                .inspect_err(|error| warn!(%error, "cannot keep a command's output"))
+                .is_ok()
+        };
+        self.runtime.spawn_blocking(keep).await.unwrap_or(false)
     }
 
     /// After `pause`, waits for its end and reports that.

@@ -1,6 +1,9 @@
 //! Lends one call what it needs of the service.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::future::ready;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -11,6 +14,8 @@ use sidekeep_protocol::facts::{
     Access, Changes, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
 };
 use sidekeep_protocol::{QuestionId, Sequence};
+use sidekeep_runner::BackgroundCommand;
+use sidekeep_sandbox::{output_of, trusted_git};
 use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, Tool};
 use tracing::warn;
 
@@ -87,6 +92,16 @@ impl Host for CallHost {
         self.workers.buffers.look(self.assignment.scene(), content, |unsaved| look(unsaved, &may_show))
     }
 
+    fn tracked_but_ignored(&self) -> BTreeSet<PathBuf> {
+        let Assignment { root, environment, .. } = &self.assignment;
+        let git = trusted_git(root, environment.get("PATH").map(OsStr::new));
+        let Some(mut git) = git.filter(|_| root.join(".git").exists()) else { return BTreeSet::new() };
+        git.args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
+        let listing = output_of(git).unwrap_or_default();
+        let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        names.map(|name| root.join(OsStr::from_bytes(name))).collect()
+    }
+
     fn plan_change(&self, revision: &dyn Revision) -> Result<Intent, String> {
         let replaces_all = sidekeep_tools::catalog().effect_of(&self.job.name) != Effect::EditsFile;
         let mut intent = self.workers.buffers.plan_change(self.assignment.scene(), revision, replaces_all)?;
@@ -114,6 +129,17 @@ impl Host for CallHost {
         self.once_started(async move |spool, asker| {
             self.workers.run_command(&self.assignment, &self.job, &command, access, spool, asker).await
         })
+    }
+
+    fn background_command(&self, id: &str) -> BackgroundCommand {
+        self.assignment.commands.scratch.command(id)
+    }
+
+    fn kept_output(&self, id: &str) -> Option<String> {
+        let mut text = self.assignment.commands.scratch.whole_output(id)?;
+        // A page or an excerpt could cut a key in two, and a search could guess at one.
+        self.workers.secrets_of(&self.assignment).redact(&mut text);
+        Some(text)
     }
 
     fn inspect_background_command(&self, id: &str, stop: bool) -> ToolOutcome {

@@ -1,5 +1,6 @@
 //! `glob` lists the files whose paths match a pattern.
 
+use std::fs::FileType;
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -12,7 +13,8 @@ use sidekeep_files::text::add_note;
 use sidekeep_protocol::transcript::Topic;
 
 use crate::first::First;
-use crate::headline::{Recorded, headline};
+use crate::headline::{Recorded, headline, joined};
+use crate::host::Host;
 use crate::limits;
 use crate::search::pattern::{PathPattern, check_size};
 use crate::search::walk::Walk;
@@ -24,6 +26,7 @@ pub struct Glob;
 #[derive(Deserialize)]
 struct Arguments {
     pattern: String,
+    path: Option<String>,
 }
 
 impl Tool for Glob {
@@ -32,7 +35,10 @@ impl Tool for Glob {
             "List the files that match a pattern, such as src/**/*.rs. Ignored files are left out.";
         let parameters = json!({
             "type": "object",
-            "properties": { "pattern": { "type": "string" } },
+            "properties": {
+                "pattern": { "type": "string" },
+                "path": { "type": "string", "description": "The folder to look in" },
+            },
             "required": ["pattern"],
         });
         Descriptor { effect: Effect::Reads, ..Descriptor::new::<Arguments>("glob", description, parameters) }
@@ -42,13 +48,13 @@ impl Tool for Glob {
         Headline {
             detail: call.measure("file", "nothing found"),
             body: call.folded_output(),
-            ..headline(Topic::Search, "Find", call.text("/pattern"))
+            ..headline(Topic::Search, "Find", joined(&[call.text("/pattern"), call.text("/path")], " in "))
         }
     }
 
     fn examine(&self, call: Call) -> Result<Step, String> {
         let search = GlobSearch::new(call.root, &call.arguments()?)?;
-        Ok(call.read(&search.start, false, |sight| search.run(sight.watch)))
+        Ok(call.read(&search.start, false, |sight| search.run(call.host, sight.watch)))
     }
 }
 
@@ -66,7 +72,9 @@ impl<'a> GlobSearch<'a> {
         if call.pattern.is_empty() {
             return Err("the pattern is empty. Use * for every file".to_owned());
         }
-        let (folder, rest) = split(root, &call.pattern);
+        let base = Path::new(call.path.as_deref().unwrap_or_default());
+        let (folder, rest) = split(&root.join(base), &call.pattern);
+        let folder = base.join(folder).to_string_lossy().into_owned();
         if rest.split('/').any(|part| part == "..") {
             return Err("the pattern has .. after a wildcard, or at its end. Put it at the start".to_owned());
         }
@@ -74,21 +82,20 @@ impl<'a> GlobSearch<'a> {
         let anchored = call.pattern.contains('/');
         Ok(Self {
             root,
-            start: Location::find(root, if folder.is_empty() { "." } else { folder })?,
+            start: Location::find(root, if folder.is_empty() { "." } else { &folder })?,
             pattern: PathPattern::new(&rest, anchored)?,
             depth: (anchored && !rest.contains("**")).then(|| rest.split('/').count()),
         })
     }
 
-    fn run(&self, watch: &Watch) -> Result<ToolOutcome, String> {
+    fn run(&self, host: &dyn Host, watch: &Watch) -> Result<ToolOutcome, String> {
         if !self.start.path.try_exists().map_err(unreadable(&self.start))? {
             return Ok(ToolOutcome::ok(format!("[No files match: {} does not exist.]\n", self.start.name)));
         }
         let found = Mutex::new(First::new(limits::NAMES));
-        let walk = Walk::new(self.root, watch);
+        let walk = Walk::new(self.root, host, watch);
         walk.run(&self.start, self.depth, || {
-            |entry: &ignore::DirEntry| {
-                let path = entry.path();
+            |path: &Path, _: FileType| {
                 if self.pattern.matches(path, &self.start.path) {
                     found.lock().offer(path.as_os_str().to_owned(), || name_of(self.root, path));
                 }
@@ -97,6 +104,7 @@ impl<'a> GlobSearch<'a> {
         let (mut output, left_out) = found.into_inner().into_text();
         if output.is_empty() {
             add_note(&mut output, "No files match.");
+            walk.note_left_out(&self.start, "", &mut output);
         } else if left_out > 0 {
             add_note(&mut output, &format!("And {left_out} more. Narrow the pattern."));
         }

@@ -19,6 +19,7 @@ use std::sync::LazyLock;
 
 use sidekeep_domain::{Catalog, Descriptor};
 
+use crate::arguments::understand;
 use crate::tool::Tool;
 
 /// Models are offered the tools in this order.
@@ -42,7 +43,7 @@ const TOOLS: &[&dyn Tool] = &[
 /// The descriptors of all the tools, for the engine and the settings.
 pub fn catalog() -> Catalog {
     static DESCRIPTORS: LazyLock<Vec<Descriptor>> =
-        LazyLock::new(|| TOOLS.iter().map(|tool| tool.descriptor()).collect());
+        LazyLock::new(|| TOOLS.iter().map(|tool| Descriptor { understand, ..tool.descriptor() }).collect());
     Catalog(&DESCRIPTORS)
 }
 
@@ -73,7 +74,7 @@ mod tests {
     fn example(schema: &Value) -> Value {
         match schema["type"].as_str().unwrap() {
             "string" => schema["enum"].get(0).cloned().unwrap_or(json!("x")),
-            "integer" => json!(1),
+            "integer" | "number" => json!(1),
             "boolean" => json!(true),
             "array" => json!([example(&schema["items"])]),
             _ => {

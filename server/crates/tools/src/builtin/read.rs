@@ -14,6 +14,7 @@ use sidekeep_protocol::transcript::Topic;
 
 use crate::first::First;
 use crate::headline::Recorded;
+use crate::kept::{self, KeptOutput};
 use crate::limits;
 use crate::tool::{Call, Sight, Step, Tool};
 use crate::watch::Watch;
@@ -30,7 +31,8 @@ struct Arguments {
 
 impl Tool for Read {
     fn descriptor(&self) -> Descriptor {
-        let description = "Read a text file or an image, or list a folder.";
+        let description = "Read a text file or an image, or list a folder. Each line comes after \
+            its number and a tab, which are not part of it.";
         let parameters = json!({
             "type": "object",
             "properties": {
@@ -45,6 +47,7 @@ impl Tool for Read {
 
     fn headline(&self, call: Recorded) -> Headline {
         let mut headline = call.file_headline(Topic::Read, "Read");
+        headline.location.take_if(|location| kept::id_in(&location.path).is_some());
         if let Some(location) = &mut headline.location {
             let offset = call.arguments["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
             location.line = offset.filter(|line| *line > 0);
@@ -57,6 +60,13 @@ impl Tool for Read {
 
     fn examine(&self, call: Call) -> Result<Step, String> {
         let arguments: Arguments = call.arguments()?;
+        if let Some(KeptOutput { location, text }) = KeptOutput::at(call.host, &arguments.path)? {
+            // One stray NUL must not hide a whole log.
+            let text = text.replace('\0', "\u{fffd}");
+            let outcome =
+                read_whole(&location, text.as_bytes(), arguments.range()).map_err(unreadable(&location))?;
+            return Ok(Step::Done(ToolOutcome { seen: None, ..outcome }));
+        }
         let location = Location::find(call.root, &arguments.path)?;
         Ok(call.read(&location, !location.path.is_dir(), |sight| read(&location, &arguments, sight)))
     }
@@ -69,14 +79,20 @@ struct Range {
     count: u64,
 }
 
-/// Lines come as they would be typed into an `edit`: with no numbers, no BOM and no carriage returns.
+impl Arguments {
+    /// Some models fill every optional number with zero.
+    fn range(&self) -> Range {
+        Range {
+            first: self.offset.unwrap_or(1).max(1),
+            count: self.limit.filter(|limit| *limit > 0).unwrap_or(limits::READ_LINES),
+        }
+    }
+}
+
+/// After their numbers, lines come as they would be typed into an `edit`: with no BOM and no carriage returns.
 fn read(location: &Location, call: &Arguments, sight: &Sight) -> Result<ToolOutcome, String> {
     let Sight { unsaved, watch, .. } = sight;
-    // Some models fill every optional number with zero.
-    let range = Range {
-        first: call.offset.unwrap_or(1).max(1),
-        count: call.limit.filter(|limit| *limit > 0).unwrap_or(limits::READ_LINES),
-    };
+    let range = call.range();
     let outcome = match unsaved.get(&location.path) {
         Some(file) => read_whole(location, file.text.as_bytes(), range),
         None if location.path.is_dir() => list(&location.path, range, watch).map(ToolOutcome::ok),
@@ -125,7 +141,8 @@ fn page(
 ) -> io::Result<ToolOutcome> {
     let name = &location.name;
     let start = reader.fill_buf()?;
-    if let Some(kind) = text::other_than_text(start) {
+    let pdf = start.starts_with(b"%PDF-").then_some("a PDF. Get its text with a command such as pdftotext");
+    if let Some(kind) = pdf.or_else(|| text::other_than_text(start)) {
         return Ok(ToolOutcome::error(format!("{name} ({size} bytes) is {kind}")));
     }
     let bom = start.len() - text::without_bom(start).len();
@@ -154,6 +171,7 @@ fn page(
             break true;
         }
         let (line, passed) = next_line(&mut reader)?;
+        let line = format!("{next}\t{line}");
         if output.len() + line.len() > limits::ANSWER {
             break true;
         }

@@ -1,5 +1,6 @@
 //! `edit` replaces exact text in a file.
 
+mod forgive;
 mod nearest;
 mod replace;
 
@@ -71,7 +72,15 @@ impl Revision for Arguments {
             return Err(format!("it is {kind}"));
         }
         encoding::check_edit(before, &self.old, &self.new)?;
-        let (bytes, count) = replace::apply(before, self)?;
+        let (bytes, count) = match replace::apply(before, self) {
+            Ok(replaced) => replaced,
+            Err(error) => {
+                let bytes = replace::apply_forgivingly(before, self).ok_or(error)?;
+                let remark =
+                    ", at the one place that old fits but for curly quotes or blanks at the ends of lines";
+                return Ok(Revised { bytes, remark: remark.to_owned() });
+            }
+        };
         Ok(Revised { bytes, remark: if count > 1 { format!(" in {count} places") } else { String::new() } })
     }
 

@@ -9,6 +9,7 @@ use memchr::{memchr, memmem, memrchr};
 use sidekeep_files::text;
 
 use super::Arguments;
+use super::forgive::refit;
 use super::nearest::nearest_lines;
 use crate::limits;
 use crate::revision::with_crlf;
@@ -56,6 +57,18 @@ pub fn apply(file: &[u8], edit: &Arguments) -> Result<(Vec<u8>, usize), String> 
     }
     result.extend_from_slice(&body[source.at..]);
     Ok((result, count))
+}
+
+/// The new content, if `old` does not occur but nearly fits one place.
+pub fn apply_forgivingly(file: &[u8], edit: &Arguments) -> Option<Vec<u8>> {
+    let view = with_lf(text::without_bom(file));
+    let [old, new] = [&edit.old, &edit.new].map(|text| text.replace("\r\n", "\n"));
+    // In another encoding, the bytes of a curly quote are some other text.
+    if old == new || str::from_utf8(&view).is_err() || memmem::find(&view, old.as_bytes()).is_some() {
+        return None;
+    }
+    let (old, new) = refit(&view, &old, &new)?;
+    apply(file, &Arguments { path: edit.path.clone(), old, new, all: None }).ok().map(|(bytes, _)| bytes)
 }
 
 fn count_matches(view: &[u8], old: &[u8], all: bool) -> Result<usize, String> {

@@ -1,14 +1,16 @@
 //! `grep` finds the lines that match a regular expression.
 
+mod hits;
+
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{File, FileType};
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use grep_matcher::{LineTerminator, Matcher};
+use grep_matcher::LineTerminator;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use parking_lot::RwLock;
 use rustix::fs::OFlags;
 use serde::Deserialize;
@@ -20,17 +22,16 @@ use sidekeep_files::text::{self, add_note};
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::transcript::Topic;
 
+use self::hits::{Hits, Line};
 use crate::first::First;
 use crate::headline::{Recorded, headline, joined};
-use crate::host::MayShow;
+use crate::host::{Host, MayShow};
+use crate::kept::KeptOutput;
 use crate::limits;
 use crate::search::pattern::{PathPattern, check_size};
 use crate::search::walk::Walk;
 use crate::tool::{Call, Step, Tool};
 use crate::watch::Watch;
-
-/// What a compiled expression, and each thread's cache for it, may take.
-const REGEX_MEMORY: usize = 16 << 20;
 
 /// By path, then by line.
 type Found = RwLock<First<(OsString, u64)>>;
@@ -42,6 +43,12 @@ struct Arguments {
     pattern: String,
     path: Option<String>,
     glob: Option<String>,
+    ignore_case: Option<bool>,
+    context: Option<usize>,
+    before: Option<usize>,
+    after: Option<usize>,
+    files_only: Option<bool>,
+    limit: Option<usize>,
 }
 
 impl Tool for Grep {
@@ -53,6 +60,12 @@ impl Tool for Grep {
                 "pattern": { "type": "string" },
                 "path": { "type": "string", "description": "A file or folder" },
                 "glob": { "type": "string", "description": "Only files that match, such as *.rs" },
+                "ignore_case": { "type": "boolean" },
+                "context": { "type": "integer", "description": "Lines on each side of a match" },
+                "before": { "type": "integer" },
+                "after": { "type": "integer" },
+                "files_only": { "type": "boolean" },
+                "limit": { "type": "integer", "description": "Most lines to show" },
             },
             "required": ["pattern"],
         });
@@ -61,8 +74,9 @@ impl Tool for Grep {
 
     fn headline(&self, call: Recorded) -> Headline {
         let subject = joined(&[call.text("/pattern"), call.text("/path"), call.text("/glob")], " in ");
+        let noun = if call.arguments["files_only"] == true { "file" } else { "line" };
         Headline {
-            detail: call.measure("line", "nothing found"),
+            detail: call.measure(noun, "nothing found"),
             body: call.folded_output(),
             ..headline(Topic::Search, "Search", subject)
         }
@@ -70,9 +84,12 @@ impl Tool for Grep {
 
     fn examine(&self, call: Call) -> Result<Step, String> {
         let arguments: Arguments = call.arguments()?;
-        let start = GrepSearch::new(call.root, &arguments, &|_| false)?.start;
-        Ok(call.read(&start, true, |sight| {
-            GrepSearch::new(call.root, &arguments, sight.may_show)?.run(sight.unsaved, sight.watch)
+        let search = GrepSearch::new(call.root, &arguments, &|_| false)?;
+        if let Some(kept) = KeptOutput::at(call.host, arguments.path.as_deref().unwrap_or_default())? {
+            return search.run_on(&kept, &Watch::new(call.stop, limits::LOOK_TIME)).map(Step::Done);
+        }
+        Ok(call.read(&search.start, true, |sight| {
+            GrepSearch::new(call.root, &arguments, sight.may_show)?.run(call.host, sight.unsaved, sight.watch)
         }))
     }
 }
@@ -84,6 +101,7 @@ struct GrepSearch<'a> {
     /// With whether a file must match it, or must not.
     glob: Option<(PathPattern, bool)>,
     may_show: MayShow<'a>,
+    form: Form,
 }
 
 impl<'a> GrepSearch<'a> {
@@ -92,8 +110,9 @@ impl<'a> GrepSearch<'a> {
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
-            .size_limit(REGEX_MEMORY)
-            .dfa_size_limit(REGEX_MEMORY)
+            .case_insensitive(call.ignore_case == Some(true))
+            .size_limit(limits::REGEX_MEMORY)
+            .dfa_size_limit(limits::REGEX_MEMORY)
             .build(&call.pattern)
             .map_err(|error| format!("the pattern is not a regular expression for one line: {error}"))?;
         // Some models fill every optional string with "".
@@ -110,18 +129,33 @@ impl<'a> GrepSearch<'a> {
             matcher,
             glob: glob.transpose()?,
             may_show,
+            form: Form::of(call),
         })
     }
 
-    fn run(&self, unsaved: &Unsaved, watch: &Watch) -> Result<ToolOutcome, String> {
-        let found = Found::new(First::new(limits::MATCHES));
-        let walk = Walk::new(self.root, watch);
+    fn run_on(&self, kept: &KeptOutput, watch: &Watch) -> Result<ToolOutcome, String> {
+        let found = Found::new(First::new(self.form.lines));
+        let mut searcher = self.form.searcher(BinaryDetection::none());
+        self.search(&mut searcher, &self.matcher, &kept.location.path, kept.text.as_bytes(), watch, &found)
+            .map_err(unreadable(&kept.location))?;
+        let (mut output, left_out) = found.into_inner().into_text();
+        if left_out > 0 {
+            add_note(&mut output, "There are more matches. Narrow the pattern.");
+        } else if output.is_empty() {
+            add_note(&mut output, "No matches.");
+        }
+        Ok(ToolOutcome::ok(output))
+    }
+
+    fn run(&self, host: &dyn Host, unsaved: &Unsaved, watch: &Watch) -> Result<ToolOutcome, String> {
+        let found = Found::new(First::new(self.form.lines));
+        let walk = Walk::new(self.root, host, watch);
         // A walk finds no file that has never been saved.
         let unwalked =
             |path: &Path, is_new: bool| path == self.start.path || (is_new && self.is_chosen(path));
         for (path, file) in unsaved.iter().filter(|(path, file)| unwalked(path, file.on_disk.is_none())) {
             self.search(
-                &mut searcher(BinaryDetection::quit(0)),
+                &mut self.form.searcher(BinaryDetection::quit(0)),
                 &self.matcher,
                 path,
                 file.text.as_bytes(),
@@ -134,7 +168,7 @@ impl<'a> GrepSearch<'a> {
             self.search_folder(&walk, unsaved, watch, &found);
         } else if !unsaved.contains_key(&self.start.path) {
             let file = self.open_named_file()?;
-            let mut searcher = searcher(BinaryDetection::convert(0));
+            let mut searcher = self.form.searcher(BinaryDetection::convert(0));
             if let Err(error) =
                 self.search(&mut searcher, &self.matcher, &self.start.path, file, watch, &found)
             {
@@ -148,6 +182,10 @@ impl<'a> GrepSearch<'a> {
         }
         if output.is_empty() {
             add_note(&mut output, "No matches.");
+            if self.start.path.is_dir() {
+                let others = ", binary files, and files that may hold secrets or that a rule denies";
+                walk.note_left_out(&self.start, others, &mut output);
+            }
         }
         walk.note_failures(&mut output);
         Ok(ToolOutcome::ok(output))
@@ -166,12 +204,11 @@ impl<'a> GrepSearch<'a> {
     fn search_folder(&self, walk: &Walk, unsaved: &Unsaved, watch: &Watch, found: &Found) {
         walk.run(&self.start, None, || {
             // A matcher of its own spares each thread a lock on the regex's cache.
-            let (mut searcher, matcher) = (searcher(BinaryDetection::quit(0)), self.matcher.clone());
-            move |entry: &ignore::DirEntry| {
-                let path = entry.path();
+            let (mut searcher, matcher) =
+                (self.form.searcher(BinaryDetection::quit(0)), self.matcher.clone());
+            move |path: &Path, kind: FileType| {
                 let too_late = || found.read().cutoff().is_some_and(|(last, _)| path.as_os_str() > last);
-                if entry.file_type().is_some_and(|kind| kind.is_file()) && self.is_chosen(path) && !too_late()
-                {
+                if kind.is_file() && self.is_chosen(path) && !too_late() {
                     let mut search =
                         |text: &mut dyn Read| self.search(&mut searcher, &matcher, path, text, watch, found);
                     let searched = match unsaved.get(path) {
@@ -201,57 +238,63 @@ impl<'a> GrepSearch<'a> {
         watch: &Watch,
         found: &Found,
     ) -> io::Result<()> {
-        let mut hits = Hits { matcher, lines: Vec::new() };
+        // One line more than an answer can hold shows that there are more.
+        let enough = if self.form.files_only { 1 } else { self.form.lines + 1 };
+        let mut hits = Hits { matcher, enough, lines: Vec::new() };
         let result = searcher.search_reader(matcher, watch.over(file), &mut hits);
         if !hits.lines.is_empty() {
             let (name, mut found) = (name_of(self.root, path), found.write());
-            for (number, line) in hits.lines {
-                found.offer((path.as_os_str().to_owned(), number), || format!("{name}:{number}:{line}"));
+            for line in hits.lines {
+                found.offer((path.as_os_str().to_owned(), line.number), || self.form.show(&name, &line));
             }
         }
         result
     }
 }
 
-fn searcher(binary: BinaryDetection) -> Searcher {
-    SearcherBuilder::new()
-        .line_terminator(LineTerminator::crlf())
-        .binary_detection(binary)
-        .heap_limit(Some(limits::SEARCHED_LINE))
-        .build()
+/// What an answer shows of the matches.
+#[derive(Clone, Copy)]
+struct Form {
+    files_only: bool,
+    before: usize,
+    after: usize,
+    /// The most lines in the answer.
+    lines: usize,
 }
 
-/// One file's matches, up to one more than an answer can hold.
-struct Hits<'a> {
-    matcher: &'a RegexMatcher,
-    lines: Vec<(u64, String)>,
-}
-
-impl Hits<'_> {
-    /// Of a long line, the part around its first match.
-    fn excerpt(&self, line: &[u8]) -> String {
-        let first = || self.matcher.find(line).ok().flatten().map_or(0, |found| found.start());
-        let from =
-            if line.len() > limits::MATCH_LINE { first().saturating_sub(limits::MATCH_LINE / 4) } else { 0 };
-        let within_character = line[from..].iter().take(from.min(3)).take_while(|byte| **byte & 0xc0 == 0x80);
-        let (text, whole) = text::clip(&line[from + within_character.count()..], limits::MATCH_LINE);
-        format!("{}{text}{}", if from > 0 { "[…]" } else { "" }, if whole { "" } else { "[…]" })
-    }
-}
-
-impl Sink for Hits<'_> {
-    type Error = io::Error;
-
-    fn matched(&mut self, _: &Searcher, hit: &SinkMatch) -> io::Result<bool> {
-        self.lines.push((hit.line_number().unwrap_or(0), self.excerpt(text::without_line_end(hit.bytes()))));
-        Ok(self.lines.len() <= limits::MATCHES)
+impl Form {
+    /// Some models fill every optional number with zero.
+    fn of(call: &Arguments) -> Self {
+        let files_only = call.files_only == Some(true);
+        let given = |number: Option<usize>| number.filter(|number| *number > 0);
+        let [before, after] = [call.before, call.after].map(|side| {
+            given(side).or(call.context).filter(|_| !files_only).unwrap_or(0).min(limits::CONTEXT)
+        });
+        let most = match (files_only, before + after) {
+            (true, _) => limits::NAMES,
+            (false, 0) => limits::MATCHES,
+            (false, _) => limits::LINES_WITH_CONTEXT,
+        };
+        Self { files_only, before, after, lines: given(call.limit).map_or(most, |limit| limit.min(most)) }
     }
 
-    /// How many matches come before the searcher sees a NUL depends on its buffer, so none are kept.
-    fn binary_data(&mut self, searcher: &Searcher, _: u64) -> io::Result<bool> {
-        if searcher.binary_detection().quit_byte().is_some() {
-            self.lines.clear();
+    fn searcher(self, binary: BinaryDetection) -> Searcher {
+        SearcherBuilder::new()
+            .line_terminator(LineTerminator::crlf())
+            .binary_detection(binary)
+            .heap_limit(Some(limits::SEARCHED_LINE))
+            .before_context(self.before)
+            .after_context(self.after)
+            .build()
+    }
+
+    /// As in grep, colons mark a match and hyphens its context.
+    fn show(self, name: &str, line: &Line) -> String {
+        let mark = if line.is_match { ':' } else { '-' };
+        if self.files_only {
+            name.to_owned()
+        } else {
+            format!("{name}{mark}{}{mark}{}", line.number, line.text)
         }
-        Ok(true)
     }
 }
