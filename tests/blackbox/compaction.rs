@@ -294,7 +294,7 @@ fn a_summary_that_is_refused_for_good_does_not_wedge_the_session() {
 #[test]
 fn a_turn_that_was_cut_short_can_still_be_resumed_after_a_compaction_on_request() {
     let project = project_with_window(None);
-    project.model.script(musings(2).into_iter().chain([Reply::error(400, "not now")]));
+    project.model.script(musings(2).into_iter().chain([Reply::error(404, "not now")]));
     let mut rpc = project.rpc();
     let session = rpc.start_turn("Think it over.");
     assert_eq!(rpc.wait(&session)["outcome"], "failed");

@@ -2,7 +2,9 @@
 
 mod knowing;
 mod published_types;
+mod repairing;
 mod shaping;
+mod waiting;
 
 use serde_json::{Value, json};
 

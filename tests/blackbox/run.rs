@@ -331,7 +331,9 @@ fn a_crash_of_the_service_goes_unnoticed() {
     project.wait_for_saved_draft("Half an ans");
     project.kill_service();
     let output = run.finish().success();
-    assert_eq!((&*output.stdout, &*output.stderr), ("A whole answer.\n", ""));
+    // Only what the cut reply cost is left to say.
+    assert_eq!((&*output.stdout, output.stderr.trim().lines().count()), ("A whole answer.\n", 1));
+    assert_contains(&output.stderr, "3 out");
 }
 
 #[test]

@@ -204,7 +204,7 @@ fn run_reports_a_refused_connection_at_once_and_without_the_urls_query() {
 
     assert_contains(&output.stderr, "provider \"test\" cannot be reached");
     assert_contains(&output.stderr, "providers.test.base_url");
-    assert!(!output.stderr.contains("Retry"), "{}", output.stderr);
+    assert!(!output.stderr.contains("Waiting"), "{}", output.stderr);
     assert!(!(output.stderr + &project.log()).contains("hunter2"));
 }
 

@@ -321,7 +321,7 @@ fn a_revert_marks_what_it_took_back_and_its_own_point_undoes_it() {
 #[test]
 fn a_failed_turn_says_why_once_and_offers_to_try_again() {
     let project = Project::new();
-    project.model.script([Reply::error(400, "no such parameter")]);
+    project.model.respond_with(|_| Reply::error(400, "no such parameter"));
     let mut follower = Follower::new(&project);
     follower.turn("Go.");
 

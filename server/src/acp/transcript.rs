@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use sidekeep_protocol::facts::{Todo, TodoStatus};
 use sidekeep_protocol::notifications::DeltaKind;
-use sidekeep_protocol::transcript::Item;
+use sidekeep_protocol::transcript::{Item, Topic};
 use sidekeep_protocol::{EventId, ReplyId, SessionId};
 
 use super::peer::Peer;
@@ -110,7 +110,14 @@ impl Transcript {
         let cautions = note.cautions.iter().map(|caution| caution.text.as_str());
         let body = note.body.iter().filter(|block| !block.folded).flat_map(|block| block.text.lines());
         let headline = note.headline();
-        let lines = [headline.as_str()].into_iter().chain(cautions).chain(body);
+        let remedies = note.actions.iter().filter(|_| note.topic == Topic::Error);
+        let remedies: Vec<_> =
+            remedies.map(|action| format!("{}: {}", action.label, action.command)).collect();
+        let lines = [headline.as_str()]
+            .into_iter()
+            .chain(cautions)
+            .chain(body)
+            .chain(remedies.iter().map(String::as_str));
         self.quote(
             &lines.filter(|line| !line.trim().is_empty()).map(plain).collect::<Vec<_>>().join("\n>\n> "),
         );

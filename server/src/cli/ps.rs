@@ -35,6 +35,9 @@ struct Root {
     /// Those of them that stand still.
     #[serde(skip)]
     held: usize,
+    /// Of those that wait for their model, the one that asks again first.
+    #[serde(skip)]
+    delayed: Option<SessionSummary>,
 }
 
 /// One workspace that cannot be read does not hide the others.
@@ -102,7 +105,11 @@ impl Root {
         let root = |summary: &SessionSummary| {
             let own = running.iter().filter(|node| node.root_id == summary.session_id);
             let held = own.clone().filter(|node| node.held).count();
-            Self { summary: summary.clone(), running_subsessions: own.count(), held }
+            let is_delayed = |other: &&SessionSummary| {
+                other.node.is_some() && *other.root() == summary.session_id && other.retry_at.is_some()
+            };
+            let delayed = sessions.iter().filter(is_delayed).min_by_key(|other| other.retry_at).cloned();
+            Self { summary: summary.clone(), running_subsessions: own.count(), held, delayed }
         };
         sessions.iter().filter(|session| session.node.is_none()).map(root).collect()
     }
@@ -111,7 +118,18 @@ impl Root {
         let counts = [(self.running_subsessions - self.held, "running"), (self.held, "held")];
         let counts = (counts.into_iter().filter(|(count, _)| *count > 0))
             .map(|(count, state)| format!("{} {state}", words::count(count, "subsession")));
-        let parts: Vec<_> = self.summary.detail.iter().cloned().chain(counts).collect();
+        let of_a_child = self.delayed.iter().filter(|_| self.summary.retry_at.is_none());
+        let of_a_child = of_a_child
+            .filter_map(|child| Some(format!("{} is {}", child.session_id, child.detail.as_ref()?)));
+        let retry_at = self.summary.retry_at.or_else(|| self.delayed.as_ref()?.retry_at);
+        let next_try = retry_at.map(|retry_at| {
+            format!(
+                "next try in {}, or now with `sidekeep resume`",
+                words::elapsed(retry_at.since(words::now()))
+            )
+        });
+        let parts: Vec<_> =
+            self.summary.detail.iter().cloned().chain(counts).chain(of_a_child).chain(next_try).collect();
         let detail = (!parts.is_empty()).then(|| parts.join(" · "));
         SessionSummary { detail, ..self.summary.clone() }
     }

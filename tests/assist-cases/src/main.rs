@@ -66,7 +66,7 @@ async fn advise(
 ) -> Result<Result<Advice, String>, Box<dyn Error>> {
     let question = ask(&case.exchanges(), Wanted::BOTH, model).map_err(|skip| skip.to_string())?;
     let request = RequestWriter::new(question.frame.clone()).request(slice::from_ref(&question.message));
-    let reply = models.complete(&model.endpoint, &request, |_| {}).await.map_err(|error| error.message)?;
+    let reply = models.complete_soon(&model.endpoint, &request).await.map_err(|error| error.message)?;
     Ok(question.interpret(&reply).map_err(|skip| format!("{skip}: {:?}", reply.text)))
 }
 

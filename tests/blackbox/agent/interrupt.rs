@@ -29,7 +29,7 @@ fn an_interrupt_cuts_short_the_wait_before_a_retry() {
     project.model.script([Reply::error(429, "Slow down.").with_header("retry-after", "50")]);
     let mut rpc = project.rpc();
     let session = rpc.start_turn("Think.");
-    rpc.notification("notice", |_| true);
+    rpc.event("delayed");
 
     rpc.call("interrupt", json!({"sessionId": session}));
     assert_eq!(rpc.wait(&session)["outcome"], "interrupted");

@@ -52,7 +52,7 @@ fn a_flag_or_a_named_model_makes_a_new_one() {
 fn a_session_with_no_answer_gets_its_status_and_starts_nothing() {
     let project = Project::new();
     project.unset("permissions.shell");
-    project.model.script([Reply::error(400, "no such model"), Reply::shell("make"), Reply::shell("make")]);
+    project.model.script([Reply::error(404, "no such model"), Reply::shell("make"), Reply::shell("make")]);
     project.run(&["run", "Fail"]).exits_with(1);
     project.run(&["run", "Be stopped"]).exits_with(3);
     project.run(&["interrupt"]).success();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Project, Reply, assert_contains, only};
+use crate::harness::{Project, Reply, assert_contains};
 
 const GIF: &[u8] = b"GIF89a\x01\x00\x01\x00\x00\x00";
 const URL: &str = "data:image/gif;base64,R0lGODlhAQABAAAA";
@@ -28,28 +28,6 @@ fn an_attached_and_a_read_image_reach_the_model_also_after_a_restart() {
 
     let counts = project.model.requests().into_iter().map(|request| request.body_text().matches(URL).count());
     assert_eq!(counts.collect::<Vec<_>>(), [2, 3, 3]);
-}
-
-#[test]
-fn a_refused_image_leaves_the_conversation_and_the_turn_goes_on() {
-    let project = Project::new();
-    project.write("a.gif", GIF);
-    let refusal = || Reply::error(400, "image input is not supported");
-    project.model.script([
-        Reply::call("read", json!({"path": "a.gif"})),
-        refusal(),
-        Reply::text("I cannot see."),
-        refusal(),
-    ]);
-    let mut rpc = project.rpc();
-    let session = rpc.start_turn("Look.");
-    assert_eq!(rpc.answer(&session), "I cannot see.");
-    assert_eq!(only(&rpc.journal(&session), "SystemError")["payload"]["error_code"], "IMAGES_REJECTED");
-    let again = project.model.request(3);
-    assert!(!again.body_text().contains(URL));
-    assert_contains(again.last_text(), "refused the image");
-    assert_eq!(rpc.call("context", json!({"sessionId": session}))["exact"], true);
-    assert_eq!(rpc.turn(&session, "Again.")["outcome"], "failed");
 }
 
 #[test]

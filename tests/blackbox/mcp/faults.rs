@@ -191,3 +191,19 @@ fn structured_content_that_the_text_does_not_repeat_reaches_the_model() {
     let result = project.run_tool("mcp__f__echo", json!({ "structured": { "rows": 3 } }));
     assert_eq!(result.ok(), "Found.\n{\"rows\":3}");
 }
+
+#[test]
+fn a_tool_whose_schema_the_provider_refuses_is_left_out_with_a_note() {
+    let (project, _server) = Faulty::allowed("none");
+    project.model.intercept(|request| {
+        let disliked = request.tools().into_iter().find(|name| name.ends_with("crash"))?;
+        Some(Reply::error(400, &format!("Invalid schema for function '{disliked}'")))
+    });
+    project.model.script([Reply::text("Done.")]);
+
+    let output = project.run(&["run", "Go."]).success();
+
+    assert_contains(&output.stderr, "left out mcp__f__crash");
+    let last = project.model.request(project.model.request_count());
+    assert!(last.tools().iter().any(|name| name.ends_with("hang")));
+}

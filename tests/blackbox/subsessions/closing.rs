@@ -57,7 +57,7 @@ fn a_roots_time_limit_stops_its_tree() {
 #[test]
 fn a_roots_model_error_leaves_its_children_running_and_their_report_wakes_it() {
     let (mut family, gate) = (Family::new(), Gate::new());
-    let replies = [reply_spawn([brief("Work", "**")]), Reply::error(400, "no"), Reply::text("Back.")];
+    let replies = [reply_spawn([brief("Work", "**")]), Reply::error(404, "no"), Reply::text("Back.")];
     family.project.model.script_for("Begin", replies);
     family.project.model.script_for("Work", [reply_done("Did it.").and_gate(&gate)]);
     family.rpc.prompt(&family.root, "Begin");

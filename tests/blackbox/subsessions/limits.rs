@@ -111,7 +111,7 @@ fn a_child_that_stops_without_a_report_is_reminded_once_and_then_fails() {
 #[test]
 fn a_child_whose_model_fails_reports_that_to_its_parent() {
     let mut family = Family::new();
-    let (node, _) = family.run(brief("Fail", "**"), [Reply::error(400, "no such model")]);
+    let (node, _) = family.run(brief("Fail", "**"), [Reply::error(404, "no such model")]);
     assert_eq!(node["status"], "failed");
     family.rpc.answer(&family.root);
     assert_contains(family.project.model.requests_for("[Final")[0].last_text(), "no such model");

@@ -120,7 +120,7 @@ fn a_killed_child_goes_on_from_its_checkpoint_and_never_from_its_transcript() {
     let rival = family.start(brief("Rival", "src/a/**"), [reply_done("Did it.").and_gate(&gate)]);
     let refusal = family.rpc.refused("succeed", json!({ "nodeId": first }), "SCOPE_OVERLAP");
     assert_eq!(refusal["data"]["sibling"], rival);
-    family.project.model.script_for("Port it", [Reply::error(400, "no"), reply_done("Ported it.")]);
+    family.project.model.script_for("Port it", [Reply::error(404, "no"), reply_done("Ported it.")]);
     let second = family.succeed(&first, json!({ "patch": { "scope": ["src/b/**"], "tokenCap": 7000 } }));
     assert_eq!(family.rpc.closed_node(&second)["tokenCap"], 7000);
     family.rpc.refused("succeed", json!({ "nodeId": first }), "NOT_SUCCEEDABLE");

@@ -89,7 +89,7 @@
 ---@field mode "normal"|"plan"
 ---@field effort? string
 ---@field usage sidekeep.Usage
----@field activity? { verb: string }
+---@field activity? { verb: string, retryAt?: integer }
 ---@field todos sidekeep.Todo[]
 ---@field questions sidekeep.Question[]
 ---@field background? { id: string, command: string }[]

@@ -2,15 +2,15 @@
 
 export type SessionId = string;
 export type Status = ("idle" | "running") | "waiting" | "interrupted";
+/**
+ * Milliseconds since the Unix epoch.
+ */
+export type Timestamp = number;
 export type NodeStatus = ("running" | "done" | "failed" | "blocked") | "retired" | "orphaned";
 /**
  * An event's place in its session, from 1. Zero is before the first event.
  */
 export type Sequence = number;
-/**
- * Milliseconds since the Unix epoch.
- */
-export type Timestamp = number;
 export type TurnId = string;
 export type Mode = "normal" | "plan";
 /**
@@ -342,6 +342,48 @@ export type SessionEvent =
       state: "awaiting";
     }
   | {
+      state: "delayed";
+      model: string;
+      error_code: ErrorCode;
+      message: string;
+      /**
+       * The number of the wait since the model last answered, from 1.
+       */
+      attempt: number;
+      retry_at: Timestamp;
+      /**
+       * The server failed without saying why, so the request may be to blame.
+       */
+      is_unexplained?: boolean;
+    }
+  | {
+      state: "node_delayed";
+      node_id: SessionId;
+      model: string;
+      message: string;
+      retry_at: Timestamp;
+    }
+  | {
+      state: "retrying";
+    }
+  | {
+      state: "refused";
+      message: string;
+      trial?: Repair[];
+    }
+  | {
+      state: "size_suspected";
+    }
+  | {
+      state: "repaired";
+      model: string;
+      /**
+       * What the provider had said.
+       */
+      message: string;
+      repairs: Repair[];
+    }
+  | {
       state: "model_chosen";
       model: string;
     }
@@ -421,6 +463,49 @@ export type SessionEvent =
       state: "unknown";
     };
 /**
+ * A change to a request that was refused. None of them changes the conversation.
+ */
+export type Repair =
+  | {
+      kind: "images";
+      digests: Digest[];
+    }
+  | {
+      kind: "role_order";
+    }
+  | {
+      kind: "quirk";
+      quirk: Quirk;
+    }
+  | {
+      kind: "tools";
+      names: string[];
+    }
+  | {
+      kind: "extras";
+    }
+  | {
+      kind: "unknown";
+    };
+/**
+ * One way in which a model or its provider needs a request to differ from the plainest one.
+ */
+export type Quirk =
+  | "unknown"
+  | "adaptive_thinking"
+  | "eager_tool_input"
+  | "cache_control"
+  | "own_reasoning_only"
+  | "reasoning_content"
+  | "signed_calls"
+  | "short_call_ids"
+  | "reply_after_results"
+  | "reply_between_prompts"
+  | "plain_property_names"
+  | "no_stream_options"
+  | "no_images"
+  | "abridged";
+/**
  * Who says how large a model's window is.
  */
 export type WindowSource = ("settings" | "catalogue" | "server") | "refusal" | "count" | "guess";
@@ -438,22 +523,6 @@ export type Policy = ("allow" | "ask" | "deny") | "auto";
  * A provider's wire format.
  */
 export type Api = "openai-chat" | "openai-responses" | "anthropic";
-/**
- * One way in which a model or its provider needs a request to differ from the plainest one.
- */
-export type Quirk =
-  | "unknown"
-  | "adaptive_thinking"
-  | "eager_tool_input"
-  | "cache_control"
-  | "own_reasoning_only"
-  | "reasoning_content"
-  | "signed_calls"
-  | "short_call_ids"
-  | "reply_after_results"
-  | "plain_property_names"
-  | "no_stream_options"
-  | "no_images";
 export type CutReason = "interrupted" | "failed" | "restart";
 /**
  * How a question was closed.
@@ -740,6 +809,10 @@ export interface SessionSummary {
    * One line on why it waits, was interrupted or failed.
    */
   detail?: string | null;
+  /**
+   * While it waits for its model, when it asks again.
+   */
+  retryAt?: Timestamp | null;
   model?: string | null;
   archived?: boolean;
   /**
@@ -866,6 +939,10 @@ export interface Activity {
    * When the turn started.
    */
   startedAt: Timestamp;
+  /**
+   * While the turn waits for its model, when it asks again.
+   */
+  retryAt?: Timestamp | null;
 }
 /**
  * Both numbers are tokens.
@@ -1322,7 +1399,7 @@ export interface UsageReport {
   turns: UsageRow[];
   models: UsageRow[];
   /**
-   * The keys are `replies`, `subsessions`, `summaries` and `assist`.
+   * The keys are `replies`, `subsessions`, `summaries`, `cut replies` and `assist`.
    */
   purposes: UsageRow[];
   /**
@@ -1428,6 +1505,10 @@ export interface Prompt {
    * The turn succeeds only once this command has passed.
    */
   verify?: string | null;
+  /**
+   * A script waits for the turn's end, so `turn.max_wait` is 15 minutes unless the settings say otherwise.
+   */
+  blocking?: boolean | null;
 }
 export interface Accepted {
   sequence: Sequence;
@@ -2194,6 +2275,10 @@ export interface UserInput {
    * The turn succeeds only once this command has passed.
    */
   verify?: string | null;
+  /**
+   * A script waits for the turn's end, so by default the turn does not wait long for its model.
+   */
+  blocking?: boolean;
 }
 export interface InputDelivered {
   input_event_id: EventId;
@@ -2266,6 +2351,10 @@ export interface RequestShape {
    */
   cache_key?: string | null;
   quirks?: Quirk[];
+  /**
+   * The provider refused these images, so a sentence stands in for each.
+   */
+  refused_images?: Digest[];
 }
 /**
  * The project's instructions changed within an epoch. They are appended, so the request only grows.
@@ -2316,12 +2405,20 @@ export interface Usage {
   cost?: number | null;
 }
 /**
- * The text of a reply that never finished.
+ * A reply that never finished, or that could not be used. It may have had no text.
  */
 export interface ReplyCut {
   reply_id: ReplyId;
   text: string;
   reason: CutReason;
+  /**
+   * Providers charge for such a reply too.
+   */
+  usage?: Usage | null;
+  /**
+   * The provider did not report all of `usage`.
+   */
+  is_estimate?: boolean;
 }
 export interface AgentAction {
   /**

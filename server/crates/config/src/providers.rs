@@ -68,7 +68,7 @@ pub(crate) fn declare(config: &mut Config, section: &Entry) -> Result<(), Refusa
     table.set("headers", &mut provider.headers, |entry| entry.entries()?.iter().map(header).collect())?;
     table.set("first_token_timeout", &mut provider.first_token_timeout, timeout)?;
     table.set("idle_timeout", &mut provider.idle_timeout, timeout)?;
-    table.set("max_retries", &mut provider.max_retries, |entry| entry.number(0..=MOST_RETRIES))?;
+    table.set("max_retries", &mut provider.max_retries, |entry| entry.number(0..=MOST_RETRIES).map(Some))?;
     for model in table.read("models", Entry::entries)?.unwrap_or_default() {
         provider.models.insert(model.key.to_owned(), model_settings(&model, config.tools)?);
     }

@@ -42,12 +42,13 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     top.set("effort", &mut settings.effort, |entry| entry.one_of(&Effort::NAMED).map(Some))?;
     top.set("notify", &mut config.settings.notify, Entry::strings)?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;
-    if let Some(turn) =
-        top.read("turn", |section| section.table(&["max_steps", "max_cost", "max_tokens", "ask_timeout"]))?
-    {
+    if let Some(turn) = top.read("turn", |section| {
+        section.table(&["max_steps", "max_cost", "max_tokens", "ask_timeout", "max_wait"])
+    })? {
         turn.set("max_cost", &mut config.settings.max_cost, |entry| entry.dollars().map(Some))?;
         turn.set("max_tokens", &mut config.settings.max_tokens, |entry| entry.count().map(u64::from))?;
         turn.set("ask_timeout", &mut config.settings.ask_timeout, Entry::duration)?;
+        turn.set("max_wait", &mut config.settings.max_wait, |entry| entry.duration().map(Some))?;
         turn.set("max_steps", &mut config.settings.max_steps, Entry::count)?;
     }
     top.read("service", |section| apply_service(&mut config.settings.service, section))?;

@@ -64,6 +64,10 @@ impl Image {
         Self::new(&STANDARD.decode(text).map_err(|error| format!("is not base64 ({error})"))?)
     }
 
+    pub fn digest(&self) -> sidekeep_protocol::Digest {
+        crate::digest(&self.bytes)
+    }
+
     pub fn base64(&self) -> String {
         STANDARD.encode(&self.bytes)
     }

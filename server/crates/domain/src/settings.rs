@@ -27,6 +27,8 @@ pub struct Settings {
     pub max_tokens: u64,
     /// How long a question that the agent can do without waits for its answer.
     pub ask_timeout: Duration,
+    /// How long a turn waits for its model to answer again. The default depends on who waits for the turn.
+    pub max_wait: Option<Duration>,
     pub effort: Option<Effort>,
     /// A program and its arguments, to run when a turn ends or needs a person. Empty for none.
     pub notify: Vec<String>,
@@ -49,6 +51,7 @@ impl Default for Settings {
             max_cost: None,
             max_tokens: 100_000_000,
             ask_timeout: Duration::from_mins(10),
+            max_wait: None,
             effort: None,
             notify: Vec::new(),
             service: ServiceSettings {
@@ -113,7 +116,8 @@ pub struct Provider {
     pub first_token_timeout: Duration,
     /// The longest silence once it has begun. Keep-alives do not end a silence.
     pub idle_timeout: Duration,
-    pub max_retries: u32,
+    /// With none, only `turn.max_wait` bounds the retries.
+    pub max_retries: Option<u32>,
     pub models: BTreeMap<String, ModelSettings>,
 }
 
@@ -127,7 +131,7 @@ impl Provider {
             headers: Vec::new(),
             first_token_timeout: Duration::from_mins(10),
             idle_timeout: Duration::from_mins(5),
-            max_retries: 5,
+            max_retries: None,
             models: BTreeMap::new(),
         }
     }

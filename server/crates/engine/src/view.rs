@@ -117,13 +117,17 @@ impl Session {
 impl Progress {
     pub fn summary(&self, id: &SessionId) -> SessionSummary {
         let (status, detail) = self.status();
-        let detail = detail.map(|detail| first_line(detail, DETAIL_CHARACTERS));
+        let wait = self.turn.as_ref().and_then(|turn| {
+            Some(format!("waiting for {}: {}", awaited_model(turn)?, turn.outage.as_ref()?.message))
+        });
+        let detail = wait.as_deref().or(detail).map(|detail| first_line(detail, DETAIL_CHARACTERS));
         let is_suspended = self.turn.as_ref().is_some_and(|turn| turn.hold == Some(Hold::Suspended));
         SessionSummary {
             session_id: id.clone(),
             title: self.title.clone().unwrap_or_default(),
             status,
             detail: detail.or_else(|| self.blocked().filter(|_| status == Status::Idle)),
+            retry_at: self.turn.as_ref().and_then(Turn::retry_at),
             model: self.model.clone().or_else(|| self.epoch.as_ref().map(|(_, epoch)| epoch.model.clone())),
             archived: self.archived,
             background: self.background.running().to_vec(),
@@ -209,6 +213,10 @@ pub fn ended_turn(record: &Record, answer: Option<&str>) -> Option<Waited> {
 }
 
 fn activity(turn: &Turn) -> Option<Activity> {
+    if let Some(awaited) = awaited_model(turn) {
+        let verb = format!("Waiting for {awaited}");
+        return Some(Activity { verb, started_at: turn.started_at, retry_at: turn.retry_at() });
+    }
     let verb = if turn.is_ending() {
         "Stopping"
     } else if turn.hold.is_some() || turn.question.is_some() {
@@ -224,7 +232,15 @@ fn activity(turn: &Turn) -> Option<Activity> {
     } else {
         "Working"
     };
-    Some(Activity { verb: verb.to_owned(), started_at: turn.started_at })
+    Some(Activity { verb: verb.to_owned(), started_at: turn.started_at, retry_at: None })
+}
+
+/// The model that a turn waits for, and until when. State does not change as time passes, so it names a time of
+/// day, and the engine knows no time zone.
+fn awaited_model(turn: &Turn) -> Option<String> {
+    let second = turn.retry_at()?.0.div_euclid(1000).rem_euclid(24 * 3600);
+    let model = &turn.outage.as_ref()?.model;
+    Some(format!("{model} until {:02}:{:02}:{:02} UTC", second / 3600, second / 60 % 60, second % 60))
 }
 
 fn questions(turn: &Turn) -> Vec<Question> {

@@ -89,7 +89,7 @@ impl Session {
             let standing = Standing::of(&self.progress, turn, call);
             return vec![Work::Perform { job: Job::of(call), started: started.clone(), standing, stop }];
         }
-        if stop || turn.is_awaiting || turn.question.is_some() {
+        if stop || turn.is_awaiting || turn.question.is_some() || turn.is_delayed() {
             return Vec::new();
         }
         if let Some(call) = turn.calls.first()

@@ -133,6 +133,11 @@ impl Store {
         self.folder.join("service.stopped")
     }
 
+    /// It holds an empty file for each address of a provider that has answered.
+    pub fn answered(&self) -> PathBuf {
+        self.folder.join("answered")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.folder.join("spool")
     }

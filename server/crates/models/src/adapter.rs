@@ -1,4 +1,4 @@
-//! What a wire format supplies. HTTP, deadlines, retries and error messages are the same for all.
+//! What a wire format supplies. HTTP, deadlines and error messages are the same for all.
 
 use reqwest::header::{AUTHORIZATION, HeaderName};
 use serde_json::{Map, Value};
@@ -22,10 +22,6 @@ pub enum Progress {
     },
     /// The reply still moves, perhaps in a part that has no deltas. At most one a second.
     Alive,
-    /// The attempt failed and another follows: forget the deltas so far.
-    Retrying {
-        message: String,
-    },
 }
 
 pub(crate) type OnProgress<'a> = &'a mut (dyn FnMut(Progress) + Send);

@@ -1,9 +1,11 @@
 //! Reads a provider's error, whether it came with a status or inside a stream. Providers share no format for it.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+
+use crate::retry_after;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Complaint {
@@ -12,6 +14,8 @@ pub(crate) struct Complaint {
     /// The provider's own words, which may quote a key.
     pub words: String,
     pub retry_after: Option<Duration>,
+    /// What the header `x-should-retry` says. Anthropic's and OpenAI's own clients obey it.
+    pub should_retry: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +24,13 @@ pub(crate) enum Kind {
     Quota,
     Overflow,
     NotFound,
+    Policy,
+    Image,
     Invalid,
-    /// Overload, a rate limit, or a fault of the provider's own.
+    /// An overload, a rate limit, or a gateway that has lost its server.
     Passing,
+    /// Any other error of the server's. Some servers answer so to a request that they cannot read.
+    Unexplained,
 }
 
 const KEY: &[&str] = &["invalid_api_key", "api_key_invalid", "api key not valid", "authentication_error"];
@@ -30,6 +38,7 @@ const KEY: &[&str] = &["invalid_api_key", "api_key_invalid", "api key not valid"
 /// Not the bare word "quota": Gemini uses it of a rate limit that passes in a minute.
 const QUOTA: &[&str] = &[
     "insufficient_quota",
+    "billing_error",
     "billing_hard_limit",
     "billing_not_active",
     "exceeded_current_quota",
@@ -59,12 +68,45 @@ const OVERFLOW: &[&str] = &[
     "prompt is too long",
     "input is too long",
     "reduce the length of the messages",
+    "cannot truncate prompt",
 ];
+
+/// OpenAI says this with a 429, of a request that is larger than all that it allows in a minute.
+const TOO_LARGE_FOR_THE_RATE: &[&str] = &["tokens must be reduced", "request too large"];
+
+const POLICY: &[&str] = &[
+    "policy_violation",
+    "bio_policy",
+    "cyber_policy",
+    "invalid_prompt",
+    "content_filter",
+    "content filtering",
+    "content management policy",
+    "content policy",
+    "usage policy",
+    "prohibited_content",
+    "was flagged",
+];
+
+const IMAGE: &[&str] = &[
+    "invalid_image",
+    "image_parse_error",
+    "image_too_",
+    "image_file_too_large",
+    "image_dimensions_too_large",
+    "image exceeds",
+    "image dimensions exceed",
+    "image input is not supported",
+];
+
+const BUSY: &[&str] =
+    &["busy", "overloaded", "rate_limit", "rate limit", "slow_down", "capacity", "unavailable"];
 
 impl Complaint {
     pub fn from_response(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
         let body = serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
-        Self::new(Some(status), retry_after(headers), &body)
+        let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
+        Self { should_retry, ..Self::new(Some(status), retry_after::in_headers(headers), &body) }
     }
 
     /// An error that came after a status of 200.
@@ -77,7 +119,7 @@ impl Complaint {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
         let status = status.or_else(|| status_in(error));
-        let retry_after = retry_after.or_else(|| retry_delay_in(error));
+        let retry_after = retry_after.or_else(|| retry_after::in_details(error));
         let words = words_in(error);
         let said = format!("{words} {} {}", error["code"], error["type"]).to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
@@ -87,19 +129,24 @@ impl Complaint {
             Some(402) if retry_after.is_some() => Kind::Passing,
             Some(402) => Kind::Quota,
             _ if says(QUOTA) => Kind::Quota,
-            Some(403) => Kind::Key,
+            Some(429) if says(TOO_LARGE_FOR_THE_RATE) => Kind::Overflow,
             Some(429) => Kind::Passing,
+            _ if says(POLICY) => Kind::Policy,
+            Some(403) => Kind::Key,
+            _ if says(IMAGE) => Kind::Image,
             Some(413) => Kind::Overflow,
-            _ if says(OVERFLOW) => Kind::Overflow,
+            _ if says(OVERFLOW) || says(TOO_LARGE_FOR_THE_RATE) => Kind::Overflow,
             _ if says(KEY) => Kind::Key,
             Some(404 | 405 | 410 | 501) => Kind::NotFound,
-            Some(408 | 409 | 425 | 500..) => Kind::Passing,
-            Some(_) => Kind::Invalid,
+            Some(408 | 409 | 425 | 502..) => Kind::Passing,
+            Some(..=499) => Kind::Invalid,
             None if says(&["model_not_found", "not_found_error"]) => Kind::NotFound,
-            None if says(&["invalid_request_error", "invalid_prompt", "invalid_image"]) => Kind::Invalid,
-            None => Kind::Passing,
+            _ if says(BUSY) || retry_after.is_some() => Kind::Passing,
+            None if says(&["invalid_request_error"]) => Kind::Invalid,
+            _ => Kind::Unexplained,
         };
-        Self { kind, status, words, retry_after }
+        let retry_after = retry_after.or_else(|| retry_after::in_words(&said));
+        Self { kind, status, words, retry_after, should_retry: None }
     }
 }
 
@@ -117,24 +164,4 @@ fn words_in(error: &Value) -> String {
         Some(upstream) => format!("{words}: {upstream}"),
         None => words,
     }
-}
-
-pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let milliseconds = header("retry-after-ms").and_then(seconds).map(|duration| duration / 1000);
-    milliseconds.or_else(|| {
-        let value = header("retry-after")?;
-        seconds(value)
-            .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok())
-    })
-}
-
-/// Gemini says it in the body.
-fn retry_delay_in(error: &Value) -> Option<Duration> {
-    let mut details = error["details"].as_array()?.iter();
-    details.find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
-}
-
-fn seconds(text: &str) -> Option<Duration> {
-    Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
 }

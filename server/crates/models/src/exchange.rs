@@ -2,23 +2,42 @@
 
 use futures_util::TryStreamExt;
 use reqwest::Response;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
-use sidekeep_domain::{Endpoint, Reply};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
+use sidekeep_domain::{Endpoint, ModelFailure, Reply};
 use tokio::time::timeout;
 
 use crate::adapter::{OnProgress, adapter};
-use crate::complaint::{self, Complaint};
+use crate::complaint::Complaint;
 use crate::failure::Failure;
-use crate::stream::{self, Deadline};
+use crate::stream::{self, Body, Deadline};
 use crate::transport::{self, Clients};
-use crate::{Request, address, limits};
+use crate::{Request, address, limits, retry_after};
 
 pub(crate) async fn attempt(
     clients: &Clients,
     endpoint: &Endpoint,
     request: &Request,
     on_progress: OnProgress<'_>,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, Box<ModelFailure>> {
+    let (body, deadline) =
+        send(clients, endpoint, request).await.map_err(|failure| failure.report(endpoint))?;
+    let mut assembler = adapter(endpoint.provider.api).assembler(&request.prompt);
+    let read = stream::read(body, &mut *assembler, deadline, on_progress).await;
+    let reply = assembler.into_reply();
+    let Err(failure) = read else { return Ok(reply) };
+    let mut failure = failure.report(endpoint);
+    let arguments: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
+    failure.usage = reply.usage;
+    failure.bytes_written = (reply.text.len() + arguments) as u64;
+    Err(failure)
+}
+
+/// Gives the body of a successful answer, and the deadline for its first piece.
+async fn send(
+    clients: &Clients,
+    endpoint: &Endpoint,
+    request: &Request,
+) -> Result<(Body, Deadline), Failure> {
     let (url, headers) = (address::url(endpoint)?, address::headers(endpoint)?);
     let post = (clients.for_url(&url).await?.post(url))
         .header(CONTENT_TYPE, "application/json")
@@ -26,13 +45,11 @@ pub(crate) async fn attempt(
         .headers(headers)
         .body(request.body.clone());
     let deadline = Deadline::start(&endpoint.provider);
-    let response = deadline.wait(post.send()).await?.map_err(transport::failure)?;
+    let response = deadline.wait(post.send()).await?.map_err(transport::no_answer)?;
     if !response.status().is_success() {
         return Err(read_error(response).await);
     }
-    let body = response.bytes_stream().map_err(transport::failure);
-    let assembler = adapter(endpoint.provider.api).assembler(&request.prompt);
-    stream::read(Box::pin(body), assembler, deadline, on_progress).await
+    Ok((Box::pin(response.bytes_stream().map_err(transport::broken)), deadline))
 }
 
 pub(crate) async fn read_error(mut response: Response) -> Failure {
@@ -50,11 +67,17 @@ pub(crate) async fn read_error(mut response: Response) -> Failure {
         }
     })
     .await;
-    let status = response.status().as_u16();
+    error_in(response.status().as_u16(), response.headers(), &body)
+}
+
+pub(crate) fn error_in(status: u16, headers: &HeaderMap, body: &[u8]) -> Failure {
     // A gateway's 413 is about the request's size, whatever it looks like.
-    if status != 413 && stream::first_mark(&body) == Some(b'<') {
-        let retry_after = complaint::retry_after(response.headers());
-        return Failure::NotAModel { status, what: stream::WEB_PAGE, retry_after };
+    if status != 413 && stream::first_mark(body) == Some(b'<') {
+        return Failure::NotAModel {
+            status,
+            what: stream::WEB_PAGE,
+            retry_after: retry_after::in_headers(headers),
+        };
     }
-    Failure::Complaint(Complaint::from_response(status, response.headers(), &body))
+    Failure::Complaint(Complaint::from_response(status, headers, body))
 }

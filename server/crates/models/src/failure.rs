@@ -1,10 +1,10 @@
-//! The ways an attempt fails: how often each is worth another, and what the user is told.
+//! The ways an attempt fails: what kind of failure each is, and what the user is told.
 
 use std::time::Duration;
 
 use reqwest::Url;
 use serde_json::Value;
-use sidekeep_domain::Endpoint;
+use sidekeep_domain::{Endpoint, FailureKind, ModelFailure};
 use sidekeep_protocol::ErrorCode;
 
 use crate::complaint::{Complaint, Kind};
@@ -17,11 +17,8 @@ pub(crate) enum Failure {
     /// Says what the key command did instead.
     NoKey(String),
     Tls(String),
-    Unreachable {
-        cause: String,
-        /// Refused or timed out, as opposed to a network that is briefly down.
-        lasting: bool,
-    },
+    /// There was no connection, or it broke before any answer.
+    Unreachable(String),
     Redirected(Option<Box<Url>>),
     /// A web page, or something else that no model sends.
     NotAModel {
@@ -50,19 +47,42 @@ impl Failure {
         Self::Complaint(Complaint::from_body(body))
     }
 
-    /// The most retries that this kind deserves. `max_retries` bounds it further.
-    pub fn retries(&self) -> u32 {
+    /// The failure as others may know it, with no key in it.
+    pub fn report(&self, endpoint: &Endpoint) -> Box<ModelFailure> {
+        Box::new(ModelFailure {
+            kind: self.kind(),
+            error_code: self.code(),
+            message: self.describe(endpoint),
+            advice: self.advice(endpoint),
+            retry_after: self.retry_after(),
+            usage: None,
+            bytes_written: 0,
+        })
+    }
+
+    fn kind(&self) -> FailureKind {
         match self {
-            Self::Broken(_) | Self::Complaint(Complaint { kind: Kind::Passing, .. }) => u32::MAX,
-            // A gateway's page or a lost network is either gone in seconds or needs a person.
-            Self::NotAModel { status: 429 | 500.., .. } | Self::Unreachable { lasting: false, .. } => 2,
-            // Each of these has cost minutes already.
-            Self::NeverBegan | Self::Stalled => 1,
-            _ => 0,
+            Self::Broken(_) | Self::Stalled | Self::NotAModel { status: 429 | 500.., .. } => {
+                FailureKind::Passing
+            }
+            // A network that wants a login first breaks TLS until it has one.
+            Self::Unreachable(_) | Self::Tls(_) | Self::NeverBegan => FailureKind::Unreachable,
+            Self::Complaint(Complaint { kind, should_retry, .. }) => match (kind, should_retry) {
+                (Kind::Key | Kind::Quota | Kind::Policy, _) => FailureKind::Final,
+                (Kind::Overflow, _) => FailureKind::TooLong,
+                (Kind::Image, _) | (Kind::Invalid | Kind::Unexplained, Some(false)) => {
+                    FailureKind::RefusedForGood
+                }
+                (Kind::Unexplained, _) => FailureKind::Unexplained,
+                (Kind::Passing, None) | (_, Some(true)) => FailureKind::Passing,
+                (Kind::Invalid, None) => FailureKind::Refused,
+                (Kind::Passing | Kind::NotFound, _) => FailureKind::Final,
+            },
+            _ => FailureKind::Final,
         }
     }
 
-    pub fn retry_after(&self) -> Option<Duration> {
+    fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Complaint(Complaint { retry_after, .. }) | Self::NotAModel { retry_after, .. } => {
                 *retry_after
@@ -75,7 +95,7 @@ impl Failure {
         match self {
             Self::BadUrl(_) => ErrorCode::ConfigInvalid,
             Self::BadKey | Self::NoKey(_) => ErrorCode::ModelAuth,
-            Self::Tls(_) | Self::Unreachable { .. } => ErrorCode::ModelUnreachable,
+            Self::Tls(_) | Self::Unreachable(_) => ErrorCode::ModelUnreachable,
             Self::NotAModel { status: 429 | 500.., .. } => ErrorCode::ModelUnavailable,
             Self::NotAModel { status: 401, .. } => ErrorCode::ModelAuth,
             Self::Redirected(_) | Self::NotAModel { .. } => ErrorCode::ModelRejected,
@@ -84,14 +104,16 @@ impl Failure {
             Self::Complaint(complaint) => match complaint.kind {
                 Kind::Key => ErrorCode::ModelAuth,
                 Kind::Overflow => ErrorCode::ContextOverflow,
-                Kind::Quota | Kind::NotFound | Kind::Invalid => ErrorCode::ModelRejected,
-                Kind::Passing => ErrorCode::ModelUnavailable,
+                Kind::Quota | Kind::NotFound | Kind::Policy | Kind::Image | Kind::Invalid => {
+                    ErrorCode::ModelRejected
+                }
+                Kind::Passing | Kind::Unexplained => ErrorCode::ModelUnavailable,
             },
         }
     }
 
     /// What happened, as one line that is safe to journal, log and show.
-    pub fn describe(&self, endpoint: &Endpoint) -> String {
+    fn describe(&self, endpoint: &Endpoint) -> String {
         let at = address::url(endpoint).map(|url| address::shown(&url)).unwrap_or_default();
         let quote = |words: &str| quote(words, endpoint);
         let provider = &endpoint.provider;
@@ -104,7 +126,7 @@ impl Failure {
             }
             Self::NoKey(what) => format!("has no key: its command {what}"),
             Self::Tls(cause) => format!("has no trusted TLS connection at {at}: {}", quote(cause)),
-            Self::Unreachable { cause, .. } => format!("cannot be reached at {at}: {}", quote(cause)),
+            Self::Unreachable(cause) => format!("cannot be reached at {at}: {}", quote(cause)),
             Self::Redirected(to) => {
                 let to = to.as_deref().map_or("another address".to_owned(), |to| quote(&address::shown(to)));
                 format!("redirects {at} to {to}, and redirects are not followed")
@@ -118,8 +140,10 @@ impl Failure {
                     Kind::Quota => "reports no credit or quota left",
                     Kind::Overflow => "reports that the conversation no longer fits the model's context",
                     Kind::NotFound => &format!("has no such model or API at {at}"),
+                    Kind::Policy => "refused the request under its policy",
+                    Kind::Image => "refused an image",
                     Kind::Invalid => "rejected the request",
-                    Kind::Passing => "reported an error",
+                    Kind::Passing | Kind::Unexplained => "reported an error",
                 };
                 let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
                 let words = quote(words);
@@ -135,7 +159,7 @@ impl Failure {
     }
 
     /// What to do about it.
-    pub fn advice(&self, endpoint: &Endpoint) -> String {
+    fn advice(&self, endpoint: &Endpoint) -> String {
         let setting = |key: &str| format!("providers.{}.{key}", endpoint.name);
         let (base_url, key_env) = (setting("base_url"), setting("api_key_env"));
         let key = match (&endpoint.provider.api_key_env, &endpoint.key) {
@@ -153,13 +177,13 @@ impl Failure {
             }
             (None, _) => format!("Set {key_env} to the variable that holds its key"),
         };
-        let again = format!("Try again later, or raise {}", setting("max_retries"));
+        let again = "Try again later, or choose another model".to_owned();
         match self {
             Self::BadKey | Self::NoKey(_) => key,
             Self::NotAModel { status: 401 | 403, .. } => format!("Check {base_url} and {key_env}"),
             Self::BadUrl(_) | Self::Redirected(_) | Self::NotAModel { .. } => format!("Check {base_url}"),
             Self::Tls(_) => format!("Check {base_url} and the system's certificates, or set SSL_CERT_FILE"),
-            Self::Unreachable { .. } | Self::NoList => {
+            Self::Unreachable(_) | Self::NoList => {
                 format!("Check that the server runs, and check {base_url}")
             }
             Self::Broken(_) => again,
@@ -176,10 +200,9 @@ impl Failure {
                 Kind::Invalid => {
                     format!("Check the name in model, and its parameters in {}", setting("models"))
                 }
-                Kind::Passing if self.retry_after() > Some(limits::RETRY_AFTER) => {
-                    "Try again then".to_owned()
-                }
-                Kind::Passing => again,
+                Kind::Policy => "Take back the prompt that led to it, or choose another model".to_owned(),
+                Kind::Image => "Take back the prompt that led to the image".to_owned(),
+                Kind::Passing | Kind::Unexplained => again,
             },
         }
     }

@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 use sidekeep_domain::{Frame, Image, Message, digest};
-use sidekeep_protocol::facts::Quirk;
+use sidekeep_protocol::facts::{Quirk, RequestShape};
 
 /// The parameters that providers refuse in a request with no tools.
 const ABOUT_TOOLS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
 const LONGEST_IDENTIFIER: usize = 64;
+/// What an abridged request keeps of a text, or allows a call's arguments.
+const ABRIDGED_BYTES: usize = 200;
 
 /// The model, `defaults`, and the frame's parameters over those, but for the fields named in `ours`.
 pub(crate) fn with_parameters<const N: usize>(
@@ -47,20 +49,40 @@ pub(crate) fn identifier(text: &str) -> Cow<'_, str> {
     format!("{readable}_{}", digest(text.as_bytes())).into()
 }
 
-/// For a model that cannot see, a sentence stands in for a message's images. They stay in the conversation, for
-/// a later model.
-pub(crate) fn without_unseen_images<'a>(frame: &Frame, group: &'a [Message]) -> Cow<'a, [Message]> {
+/// The messages as this model is sent them. What is left out stays in the conversation, for a later model.
+pub(crate) fn as_sent<'a>(shape: &RequestShape, group: &'a [Message]) -> Cow<'a, [Message]> {
     let mut group = Cow::from(group);
-    if frame.shape.has(Quirk::NoImages) {
-        for message in group.to_mut() {
-            if let Message::User { text, images } | Message::Tool { text, images, .. } = message
-                && !std::mem::take(images).is_empty()
-            {
-                text.push_str("\n[This model cannot see images, so they are left out here.]");
-            }
-        }
+    if shape.has(Quirk::Abridged) {
+        group.to_mut().iter_mut().for_each(abridge);
+    }
+    if shape.has(Quirk::NoImages) {
+        leave_out(group.to_mut(), |_| true, "\n[This model cannot see images, so they are left out here.]");
+    } else if !shape.refused_images.is_empty() {
+        let is_refused = |image: &Image| shape.refused_images.contains(&image.digest());
+        leave_out(group.to_mut(), is_refused, "\n[The provider refused the image, so you cannot see it.]");
     }
     group
+}
+
+fn leave_out(group: &mut [Message], is_unseen: impl Fn(&Image) -> bool, instead: &str) {
+    for message in group {
+        if let Message::User { text, images } | Message::Tool { text, images, .. } = message
+            && images.extract_if(.., |image| is_unseen(image)).count() > 0
+        {
+            text.push_str(instead);
+        }
+    }
+}
+
+/// The roles, the calls and the images stay, so that nothing but the size has changed.
+fn abridge(message: &mut Message) {
+    let (Message::User { text, .. } | Message::Tool { text, .. } | Message::Assistant { text, .. }) = message;
+    text.truncate(text.floor_char_boundary(ABRIDGED_BYTES));
+    if let Message::Assistant { calls, .. } = message {
+        for call in calls.iter_mut().filter(|call| call.params.to_string().len() > ABRIDGED_BYTES) {
+            call.params = Value::Object(Map::new()).into();
+        }
+    }
 }
 
 pub(crate) fn data_url(image: &Image) -> String {

@@ -1,4 +1,4 @@
-//! Asks a model for a reply: writes the request, reads the stream, and tries again where that helps. Internal.
+//! Asks a model for a reply: writes the request, reads the stream, and says what kind of failure it was. Internal.
 //!
 //! It knows nothing of sessions, the journal or what a tool does, and judges no call's arguments. Only an
 //! adapter knows a wire format. No key leaves it, except in a header to the provider's own address.
@@ -6,6 +6,7 @@
 mod adapter;
 mod address;
 mod anthropic;
+mod client;
 mod complaint;
 mod exchange;
 mod facts;
@@ -21,7 +22,7 @@ mod openai_chat;
 mod openai_responses;
 mod parts;
 mod request;
-mod retry;
+mod retry_after;
 mod schemas;
 mod stream;
 #[cfg(test)]
@@ -29,5 +30,6 @@ mod tests;
 mod transport;
 
 pub use adapter::Progress;
+pub use client::Models;
+pub use offline::read_error;
 pub use request::{Request, RequestWriter};
-pub use retry::Models;

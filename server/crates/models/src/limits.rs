@@ -29,5 +29,7 @@ pub const CONNECT: Duration = Duration::from_secs(10);
 pub const LISTING: Duration = Duration::from_secs(10);
 /// The wait for what is useful but not needed: the usage after a finished reply, or an error's body.
 pub const GRACE: Duration = Duration::from_secs(5);
-/// The longest `Retry-After` that is waited for.
-pub const RETRY_AFTER: Duration = Duration::from_mins(2);
+/// The retries of a request that belongs to no turn.
+pub const QUICK_RETRIES: u32 = 4;
+/// The longest wait before one of them.
+pub const QUICK_WAIT: Duration = Duration::from_secs(30);

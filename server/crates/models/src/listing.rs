@@ -14,20 +14,19 @@ use tokio::time::timeout;
 use crate::adapter::adapter;
 use crate::facts::listed_facts;
 use crate::failure::Failure;
-use crate::retry::give_up;
 use crate::{Models, address, exchange, limits, stream, transport};
 
 impl Models {
     /// The provider's own names for its models, and what it says of each. It is asked once, and has ten seconds
     /// to answer.
     pub async fn list(&self, endpoint: &Endpoint) -> Result<BTreeMap<String, ModelFacts>, SystemError> {
-        let endpoint =
-            &*self.keys.unlock(endpoint).await.map_err(|failure| give_up(&failure, endpoint, 1))?;
+        let unlocked = self.keys.unlock(endpoint).await;
+        let endpoint = &*unlocked.map_err(|failure| failure.report(endpoint).to_error(""))?;
         let entries = timeout(limits::LISTING, self.entries(endpoint)).await.unwrap_or(Err(Failure::NoList));
         if entries.as_ref().is_err_and(|failure| failure.code() == ErrorCode::ModelAuth) {
             self.keys.forget(endpoint);
         }
-        let entries = entries.map_err(|failure| give_up(&failure, endpoint, 1))?;
+        let entries = entries.map_err(|failure| failure.report(endpoint).to_error(""))?;
         Ok(entries
             .iter()
             .filter_map(|entry| Some((entry_name(entry)?.to_owned(), listed_facts(entry))))
@@ -61,11 +60,11 @@ impl Models {
             None => client.get(url),
         };
         let request = request.header(ACCEPT, "application/json").headers(address::headers(endpoint)?);
-        let response = request.send().await.map_err(transport::failure)?;
+        let response = request.send().await.map_err(transport::no_answer)?;
         if !response.status().is_success() {
             return Err(exchange::read_error(response).await);
         }
-        stream::read_document(Box::pin(response.bytes_stream().map_err(transport::failure))).await
+        stream::read_document(Box::pin(response.bytes_stream().map_err(transport::broken))).await
     }
 }
 

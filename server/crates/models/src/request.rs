@@ -10,7 +10,7 @@ use sidekeep_protocol::Digest;
 use sidekeep_protocol::facts::Quirk;
 
 use crate::adapter::adapter;
-use crate::fields::without_unseen_images;
+use crate::fields::as_sent;
 
 /// Ends a list that is its object's last field: the messages in a body, or the blocks in a message.
 const CLOSING: &[u8] = b"]}";
@@ -122,13 +122,18 @@ impl RequestWriter {
 
     fn write(&self, earlier: &[Message], group: &[Message], prompt: &mut Prompt, body: &mut Vec<u8>) {
         let (start, adapter) = (body.len(), adapter(self.frame.api));
-        let follows_results =
-            matches!((earlier, group), ([.., Message::Tool { .. }], [Message::User { .. }]));
-        let mut items = Vec::new();
-        if follows_results && self.frame.shape.has(Quirk::ReplyAfterResults) {
-            items = adapter.items(&self.frame, &[reply_between()], prompt);
-        }
-        items.extend(adapter.items(&self.frame, &without_unseen_images(&self.frame, group), prompt));
+        let shape = &self.frame.shape;
+        let between = match (earlier, group) {
+            ([.., Message::Tool { .. }], [Message::User { .. }]) if shape.has(Quirk::ReplyAfterResults) => {
+                Some(reply_between())
+            }
+            ([.., Message::User { .. }], [Message::User { .. }]) if shape.has(Quirk::ReplyBetweenPrompts) => {
+                Some(filler("I have read that."))
+            }
+            _ => None,
+        };
+        let mut items = between.map(|reply| adapter.items(&self.frame, &[reply], prompt)).unwrap_or_default();
+        items.extend(adapter.items(&self.frame, &as_sent(shape, group), prompt));
         for item in items {
             if !body.ends_with(b"[") {
                 body.push(b',');
@@ -141,8 +146,12 @@ impl RequestWriter {
 
 /// Stands between a tool's results and a person's message, for a server that wants the roles to take turns.
 pub(crate) fn reply_between() -> Message {
+    filler("I have the results.")
+}
+
+fn filler(text: &str) -> Message {
     let (calls, provider, model, opaque) = Default::default();
-    Message::Assistant { text: "I have the results.".to_owned(), calls, provider, model, opaque }
+    Message::Assistant { text: text.to_owned(), calls, provider, model, opaque }
 }
 
 fn digest_of(hasher: &Hasher) -> Digest {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use sidekeep_domain::{Provider, Reply};
+use sidekeep_domain::Provider;
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::{Instant, timeout};
 
@@ -55,10 +55,10 @@ pub(crate) fn first_mark(bytes: &[u8]) -> Option<u8> {
 /// The body says what it is: servers get `Content-Type` wrong in both directions.
 pub(crate) async fn read(
     mut body: Body,
-    mut assembler: Box<dyn Assembler>,
+    assembler: &mut dyn Assembler,
     deadline: Deadline,
     on_progress: OnProgress<'_>,
-) -> Result<Reply, Failure> {
+) -> Result<(), Failure> {
     let (mark, first) = loop {
         let chunk = deadline.wait(body.try_next()).await??.ok_or_else(|| broken("the answer was empty"))?;
         if let Some(mark) = first_mark(&chunk) {
@@ -84,7 +84,7 @@ pub(crate) async fn read(
             }
         }
     }
-    if assembler.is_whole() { Ok(assembler.into_reply()) } else { Err(broken("the stream ended early")) }
+    if assembler.is_whole() { Ok(()) } else { Err(broken("the stream ended early")) }
 }
 
 pub(crate) async fn read_document(mut body: Body) -> Result<serde_json::Value, Failure> {

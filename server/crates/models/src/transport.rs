@@ -56,19 +56,19 @@ fn build(direct: bool, tls: bool) -> Result<Client, Failure> {
     builder.build().map_err(|error| Failure::Tls(root_cause(&error)))
 }
 
-pub(crate) fn failure(error: reqwest::Error) -> Failure {
+/// For an error before the answer's status has come.
+pub(crate) fn no_answer(error: reqwest::Error) -> Failure {
     let error = error.without_url();
-    let cause = root_cause(&error);
-    let refused = |cause: &io::Error| cause.kind() == io::ErrorKind::ConnectionRefused;
-    if !error.is_connect() {
-        Failure::Broken(cause)
-    } else if causes(&error).any(|cause| cause.is::<rustls::Error>()) {
-        Failure::Tls(cause)
+    if error.is_connect() && causes(&error).any(|cause| cause.is::<rustls::Error>()) {
+        Failure::Tls(root_cause(&error))
     } else {
-        let lasting =
-            error.is_timeout() || causes(&error).any(|cause| cause.downcast_ref().is_some_and(refused));
-        Failure::Unreachable { cause, lasting }
+        Failure::Unreachable(root_cause(&error))
     }
+}
+
+/// For an error in the answer's body.
+pub(crate) fn broken(error: reqwest::Error) -> Failure {
+    Failure::Broken(root_cause(&error.without_url()))
 }
 
 fn root_cause(error: &reqwest::Error) -> String {

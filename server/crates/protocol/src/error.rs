@@ -71,9 +71,9 @@ pub enum ErrorCode {
     ModelRejected,
     /// Nothing answers at the address.
     ModelUnreachable,
-    /// The provider kept failing until the retries ran out.
+    /// The provider is busy or failing.
     ModelUnavailable,
-    /// It refused a request that held images, so the turn goes on without them.
+    /// Only in sessions of format 1: the provider refused a request, and its images left the conversation.
     ImagesRejected,
     ContextOverflow,
     ReplyIncomplete,

@@ -27,6 +27,9 @@ pub struct SessionSummary {
     /// One line on why it waits, was interrupted or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// While it waits for its model, when it asks again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -103,6 +106,9 @@ pub struct Activity {
     pub verb: String,
     /// When the turn started.
     pub started_at: Timestamp,
+    /// While the turn waits for its model, when it asks again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Timestamp>,
 }
 
 /// Both numbers are tokens.

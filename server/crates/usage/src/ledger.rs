@@ -86,6 +86,9 @@ impl Ledger {
                 Fact::ModelReply(reply) => {
                     Request { model: &model, purpose: own_purpose, usage: reply.usage }
                 }
+                Fact::ReplyCut(cut) if cut.usage.is_some() => {
+                    Request { model: &model, purpose: "cut replies", usage: cut.usage }
+                }
                 Fact::Compacted(compacted) => match &compacted.summary {
                     Some(summary) => Request { model: &model, purpose: "summaries", usage: summary.usage },
                     None => return,

@@ -183,6 +183,17 @@ fn lifecycle(change: &SessionEvent) -> Option<Worded> {
         SessionEvent::Unarchived => (PLAIN, "brought back from the archive".to_owned()),
         SessionEvent::Forked { from, at } => (PLAIN, format!("forked from session {from} at event {at}")),
         SessionEvent::Imported => (PLAIN, "imported".to_owned()),
+        SessionEvent::Delayed { attempt, message, .. } => (WARNING, format!("wait {attempt}: {message}")),
+        SessionEvent::NodeDelayed { node_id, message, .. } => {
+            (WARNING, format!("{node_id} waits: {message}"))
+        }
+        SessionEvent::Retrying => (MINOR, "asking again".to_owned()),
+        SessionEvent::Refused { message, trial } if trial.is_empty() => {
+            (WARNING, format!("asking again: {message}"))
+        }
+        SessionEvent::Refused { message, .. } => (WARNING, format!("trying a repair: {message}")),
+        SessionEvent::SizeSuspected => (PLAIN, "a shorter request was accepted".to_owned()),
+        SessionEvent::Repaired { message, .. } => (WARNING, format!("repaired: {message}")),
         SessionEvent::Awaiting => (MINOR, "waiting for its subsessions".to_owned()),
         SessionEvent::ModelChosen { model } => (PLAIN, format!("model changed to {model}")),
         SessionEvent::WindowLearned { model, tokens, .. } => {

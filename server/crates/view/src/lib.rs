@@ -19,6 +19,7 @@ mod revert;
 pub mod safe;
 mod step;
 mod subsession;
+mod trouble;
 mod turn;
 pub mod usage;
 mod view;

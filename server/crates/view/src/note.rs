@@ -9,7 +9,7 @@ use sidekeep_protocol::{ErrorCode, Fact, Record};
 
 use crate::files::ChangedFiles;
 use crate::view::new_item;
-use crate::{subsession, words};
+use crate::{subsession, trouble, words};
 
 pub(crate) fn of(record: &Record) -> Option<Item> {
     Some(match &record.fact {
@@ -85,12 +85,18 @@ fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
             tone: subsession::appearance(*status).1,
             ..note(record, Topic::Subsession, "Closed", "")
         },
-        _ => return None,
+        _ => return trouble::of(record, event),
     })
 }
 
 /// What the service or a child says to the model. None of it may pass for the person's words.
 pub(crate) fn service_input(record: &Record, input: &UserInput, source: Option<&Record>) -> Option<Item> {
+    if let (Origin::Service, Some(Fact::SystemError(error))) =
+        (input.origin, source.map(|source| &source.fact))
+        && error.error_code == ErrorCode::ReplyIncomplete
+    {
+        return Some(Item { verb: "Asked again".to_owned(), ..warning(record, error) });
+    }
     let follows_a_report = source.is_some_and(|source| matches!(source.fact, Fact::NodeClosed(_)));
     let verb = match input.origin {
         Origin::Service if input.delivery.is_none() => {

@@ -15,11 +15,12 @@ use crate::view::{View, new_item};
 use crate::words;
 
 /// The events that a turn's summary is made of. A result is read only if its call could change a file.
-const TALLIED: [&str; 8] = [
+const TALLIED: [&str; 9] = [
     "SystemError",
     "SessionEvent",
     "CompactionRequested",
     "ModelReply",
+    "ReplyCut",
     "Compacted",
     "NodeClosed",
     "ToolStarted",
@@ -157,6 +158,7 @@ impl Tally {
                 self.finish = Some(reply.finish);
                 self.last_reply = Some(record);
             }
+            Fact::ReplyCut(cut) => self.usage.add(cut.usage.unwrap_or_default()),
             Fact::SystemError(error) => self.last_error = Some(error.error_code),
             Fact::Compacted(compacted) => {
                 self.usage

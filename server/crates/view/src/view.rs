@@ -35,7 +35,7 @@ impl<'a, E: Events> View<'a, E> {
                 Some(text) => self.reply(record, text)?,
                 None => self.step(record, action)?,
             }),
-            Fact::ReplyCut(cut) => Some(crate::message::cut_reply(record, cut)),
+            Fact::ReplyCut(cut) => (!cut.text.is_empty()).then(|| crate::message::cut_reply(record, cut)),
             Fact::ApprovalRequested(asked) => Some(self.permission(record, asked)?),
             Fact::QuestionAsked(asked) => Some(self.inquiry(record, asked)?),
             Fact::NodeSpawned(spawned) => self.spawn_without_call(record, spawned)?,
@@ -47,6 +47,11 @@ impl<'a, E: Events> View<'a, E> {
             }
             Fact::SessionEvent(SessionEvent::Awaiting) => {
                 note::error_while_awaiting(record, self.source(record)?.as_ref())
+            }
+            Fact::SessionEvent(SessionEvent::Delayed { .. } | SessionEvent::Repaired { .. })
+                if self.is_subsession()? =>
+            {
+                note::of(record).map(|item| Item { actions: Vec::new(), ..item })
             }
             _ => note::of(record),
         })

@@ -207,6 +207,14 @@ impl<'a> Follower<'a> {
             state.iter_mut().for_each(|state| state.detail = None);
         }
         self.transcript.update(sequence, &items, state.as_deref());
+        // A run takes no commands, so what a wait offers has to be done from elsewhere.
+        let offers_to_try_now = |item: &Item| item.actions.iter().any(|action| action.command == "/resume");
+        if items.iter().any(|item| item.topic == Topic::Error && offers_to_try_now(item)) {
+            let [resume, attach] =
+                ["resume", "attach"].map(|name| self.workspace.session_command(name, &self.plan.session));
+            self.transcript.hint(&format!("To try now: {resume}"));
+            self.transcript.hint(&format!("To change the model: {attach}, and then /models"));
+        }
     }
 
     /// Gives `waited` back if nobody will answer.

@@ -3,6 +3,7 @@
 mod cancel;
 mod follow;
 
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use cancel::Cancel;
@@ -156,6 +157,7 @@ async fn prepare(
         on_approval,
         timeout_ms: options.timeout.map(milliseconds),
         verify: options.verify.clone(),
+        blocking: (!options.following.detach && !has_a_terminal()).then_some(true),
         ..Prompt::new(session, text)
     };
     Ok((prompt, start, known))
@@ -171,6 +173,11 @@ async fn warn_of_repairs(client: &mut Client, session: &SessionId, known: Sequen
     for block in items.iter().flatten().filter(is_repair).flat_map(|item| &item.body) {
         output::warn(&[&block.text]);
     }
+}
+
+/// Without one, a script is probably waiting, and nobody can see why the turn takes so long.
+fn has_a_terminal() -> bool {
+    io::stdin().is_terminal() || io::stderr().is_terminal()
 }
 
 /// Attaches, unless the run is to detach. Gives the event after which items will come, and the state now.

@@ -92,6 +92,8 @@ function Model:serve(socket, body)
       local part = reply[index]
       if type(part) == "string" then
         chunk({ content = part })
+      elseif part.error then
+        return finish("data: " .. vim.json.encode(part) .. "\n\n")
       elseif not part.is_gate then
         local arguments = type(part[2]) == "string" and part[2] or vim.json.encode(part[2])
         local call = { name = part[1], arguments = arguments }

@@ -45,7 +45,8 @@ local function activity(session, state)
     local doing = { ("◐ %s… "):format(state.activity.verb), "SidekeepAccent" }
     table.insert(lines, line.new(doing, { text.gist(thought or ""), "SidekeepDim" }))
   end
-  for _, action in ipairs(not state.activity and items[#items] and items[#items].actions or {}) do
+  local stands_still = not state.activity or state.activity.retryAt
+  for _, action in ipairs(stands_still and items[#items] and items[#items].actions or {}) do
     local typed = { ":Sidekeep " .. action.command:sub(2), "SidekeepKey" }
     table.insert(lines, line.new({ action.label .. ": ", "SidekeepDim" }, typed))
   end

@@ -80,7 +80,7 @@ fn openai_base_url_moves_only_the_built_in_provider_and_needs_no_key() {
 fn a_built_in_provider_keeps_its_key_until_it_gets_a_new_address() {
     let keys = [("OPENAI_API_KEY", "k")];
     let tuned = choose("providers.openai.max_retries = 1", None, &keys).unwrap().endpoint;
-    assert_eq!((tuned.provider.max_retries, tuned.key), (1, Some(Secret::new("k"))));
+    assert_eq!((tuned.provider.max_retries, tuned.key), (Some(1), Some(Secret::new("k"))));
     let moved = choose("providers.openai.base_url = 'http://127.0.0.1:7'", Some("openai/x"), &keys);
     assert_eq!(moved.unwrap().endpoint.key, None);
 }

@@ -18,6 +18,7 @@ fn every_key_is_read() {
     assert_eq!((settings.permissions.edit, settings.permissions.shell), (Policy::Ask, Policy::Deny));
     assert_eq!(settings.max_steps, 7);
     assert_eq!(settings.ask_timeout.as_secs(), 8 * 60);
+    assert_eq!(settings.max_wait.map(|wait| wait.as_secs()), Some(9 * 60));
     let [session_timeout, idle_exit, resume_within] = [1, 2, 0].map(Duration::from_mins);
     assert_eq!(settings.service, ServiceSettings { session_timeout, idle_exit, resume_within });
     let journal = JournalSettings {
@@ -31,7 +32,7 @@ fn every_key_is_read() {
     assert_eq!(provider.api_key_env.as_deref(), Some("LOCAL_KEY"));
     assert_eq!(provider.first_token_timeout, Duration::from_mins(90));
     assert_eq!(provider.idle_timeout, Duration::from_millis(250));
-    assert_eq!(provider.max_retries, 0);
+    assert_eq!(provider.max_retries, Some(0));
     let model = &provider.models["org/big"];
     assert_eq!(model.context_window, Some(128_000));
     assert_eq!(model.tools, Some(vec!["read".to_owned(), "edit".to_owned()]));
@@ -56,7 +57,7 @@ fn every_key_refuses_a_value_of_the_wrong_type_and_a_misspelling_at_its_own_line
     let lines: Vec<_> = text.lines().collect();
     let keys: Vec<_> =
         (0..).zip(&lines).filter_map(|(at, line)| Some((at, line.split_once(" = ")?))).collect();
-    assert_eq!(keys.len(), 33);
+    assert_eq!(keys.len(), 34);
     for (at, (key, value)) in keys {
         for (line, expected) in [
             (format!("{key} = 1979-05-27"), format!("{key} must be ")),
@@ -80,7 +81,7 @@ fn a_mistake_is_explained_with_its_line_and_key() {
         ("\n\nmodle = 'a/b'", r#"3: unknown key "modle" (did you mean "model"?)"#),
         (
             "[turn]\ncolour = 1",
-            r#"2: unknown key "colour" in [turn] (expected "max_steps", "max_cost", "max_tokens" or "ask_timeout")"#,
+            r#"2: unknown key "colour" in [turn] (expected "max_steps", "max_cost", "max_tokens", "ask_timeout" or "max_wait")"#,
         ),
         ("[turn]\nmodel = 'a/b'", r#"2: unknown key "model" in [turn] (it belongs at the top of the file"#),
         ("\"\\u001b[2J\" = 1", r#"1: unknown key "\u{1b}[2J""#),

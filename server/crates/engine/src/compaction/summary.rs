@@ -1,6 +1,7 @@
 //! Asks the model for a summary of what a compaction drops.
 
 use sidekeep_domain::{Frame, Message};
+use sidekeep_protocol::facts::Quirk;
 
 use super::{Part, Pressure};
 use crate::context::excerpt;
@@ -14,7 +15,8 @@ const OUTPUT_BYTES: usize = 800;
 
 /// The request for `Work::Compact`, in the frame of the current epoch. It is one message of plain text
 /// and offers no tools, so it is small whatever the conversation held.
-pub fn summary_request(session: &Session, conversation: &Conversation, frame: Frame) -> (Frame, Message) {
+pub fn summary_request(session: &Session, conversation: &Conversation, mut frame: Frame) -> (Frame, Message) {
+    frame.shape.quirks.remove(&Quirk::Abridged);
     let transcript = Pressure::plan(&session.progress, conversation).map(|plan| {
         let whole: String = plan.summarised().flat_map(lines).collect();
         excerpt(&whole, plan.pressure.transcript_bytes()).into_owned()

@@ -30,7 +30,8 @@ pub(crate) fn mcp_rules(of_model: Option<&[String]>, progress: &Progress) -> Vec
 /// The names by which the model knows the MCP tools that it is offered.
 pub(crate) fn mcp_tool_names(model: &ModelProfile, progress: &Progress, outside: &Outside) -> Vec<String> {
     let names = |tool: &McpTool| [&tool.spec.name, &tool.server, &tool.tool].map(String::clone);
-    let known: Vec<_> = outside.consult("mcp_tools", |world| world.mcp_tools.iter().map(names).collect());
+    let mut known: Vec<_> = outside.consult("mcp_tools", |world| world.mcp_tools.iter().map(names).collect());
+    known.retain(|[name, ..]| !model.refused_tools.contains(name));
     let rules = mcp_rules(model.mcp_tools.as_deref(), progress);
     let is_offered = |[_, server, tool]: &[String; 3]| parsed(&rules).any(|rule| rule.matches(server, tool));
     known.into_iter().filter(is_offered).map(|[name, ..]| name).collect()

@@ -12,7 +12,7 @@ use sidekeep_protocol::facts::{
     ContextEpoch, Mode, RequestShape, Reverted, RevertedHunk, ToolResult, ToolStatus,
 };
 use sidekeep_protocol::{Digest, Sequence, SessionId};
-pub(crate) use size::call_tokens;
+pub(crate) use size::{call_tokens, tokens_in};
 pub use size::{excerpt, message_tokens, tokens};
 
 use crate::recording::Outside;

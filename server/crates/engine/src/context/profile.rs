@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sidekeep_domain::{Catalog, Model, Window, nearest_effort};
-use sidekeep_protocol::facts::{Api, Effort, RequestShape};
+use sidekeep_protocol::facts::{Api, Effort, Quirk, Repair, RequestShape};
 
 use super::SYSTEM_PROMPT;
 
 /// It has no address and no key, so it can be recorded. This release's defaults are filled in, so a replay by
 /// a release with another system prompt or more tools still decides with those of the time.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ModelProfile {
     /// The name has the form `provider/model`.
     pub full_name: String,
@@ -24,6 +24,10 @@ pub(crate) struct ModelProfile {
     pub shape: RequestShape,
     pub takes_cache_key: bool,
     pub cache_miss_price: Option<f64>,
+    pub max_retries: Option<u32>,
+    /// The MCP tools that a repair leaves out. They are the session's, so they are not recorded here.
+    #[serde(skip)]
+    pub refused_tools: Vec<String>,
     /// The levels of effort that it takes, if they are known.
     efforts: Option<Vec<Effort>>,
     default_effort: Option<Effort>,
@@ -46,9 +50,35 @@ impl ModelProfile {
                 .price(0)
                 .map(|price| price.cache_write - price.cache_read)
                 .filter(|more| *more > 0.0),
+            max_retries: model.endpoint.provider.max_retries,
+            refused_tools: Vec::new(),
             efforts: model.efforts(),
             default_effort: model.default_effort(),
         }
+    }
+
+    pub fn repaired<'a>(mut self, repairs: impl IntoIterator<Item = &'a Repair>) -> Self {
+        for repair in repairs {
+            match repair {
+                Repair::Images { digests } => self.shape.refused_images.extend(digests.iter().cloned()),
+                Repair::RoleOrder => {
+                    self.shape.quirks.extend([Quirk::ReplyAfterResults, Quirk::ReplyBetweenPrompts])
+                }
+                Repair::Quirk { quirk } => self.shape.quirks.extend([*quirk]),
+                Repair::Tools { names } => self.refused_tools.extend_from_slice(names),
+                Repair::Extras => self.drop_extras(),
+                Repair::Unknown => {}
+            }
+        }
+        self
+    }
+
+    fn drop_extras(&mut self) {
+        let extras = [Quirk::AdaptiveThinking, Quirk::EagerToolInput, Quirk::CacheControl];
+        self.shape.quirks.retain(|quirk| !extras.contains(quirk));
+        self.shape.output_limit = None;
+        self.takes_cache_key = false;
+        self.default_effort = None;
     }
 
     /// The effort to send, for the one that a person chose.

@@ -16,7 +16,7 @@ pub fn tokens(text: &str) -> u64 {
     tokens_in(text.len())
 }
 
-pub(super) fn tokens_in(bytes: usize) -> u64 {
+pub(crate) fn tokens_in(bytes: usize) -> u64 {
     (bytes as u64).div_ceil(4)
 }
 

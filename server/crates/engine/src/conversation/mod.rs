@@ -85,12 +85,17 @@ impl Conversation {
         self.counted.map(|(count, estimate)| count.saturating_add(self.tokens.saturating_sub(estimate)))
     }
 
+    /// The provider's count for the last request of this epoch.
+    pub(crate) fn last_count(&self) -> Option<u64> {
+        self.counted.map(|(count, _)| count)
+    }
+
     pub(crate) fn summary(&self) -> &str {
         &self.summary
     }
 
     pub(crate) fn has_images(&self) -> bool {
-        self.messages.iter().any(|message| matches!(message, Message::User { images, .. } | Message::Tool { images, .. } if !images.is_empty()))
+        self.messages.iter().any(|message| !message.images().is_empty())
     }
 
     pub(crate) fn has_call(&self, id: &CallId) -> bool {
@@ -146,11 +151,12 @@ impl Conversation {
             Fact::ModelReply(reply) => self.expect_actions(record, reply),
             Fact::AgentAction(action) => self.add_action(sequence, action),
             // The user has read this text, and their next message may refer to it.
-            Fact::ReplyCut(cut) if cut.reason == CutReason::Interrupted => {
+            Fact::ReplyCut(cut) if cut.reason == CutReason::Interrupted && !cut.text.is_empty() => {
                 let text = format!("{}\n[Interrupted here.]", cut.text);
                 self.begin_reply(Entry::new(Kind::Cut, sequence), text, Opaque::new());
             }
             Fact::ToolResult(result) => self.add_result(sequence, result),
+            // Only sessions of format 1 have this event.
             Fact::SystemError(error) if error.error_code == ErrorCode::ImagesRejected => {
                 self.drop_images(sequence)
             }

@@ -6,6 +6,7 @@ use sidekeep_protocol::{Refusal, TurnId, limits};
 
 use super::Decider;
 use super::verify::check_command;
+use crate::state::Turn;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,6 +20,20 @@ pub enum Choice {
 }
 
 impl Decider<'_> {
+    /// A turn that waits for its model goes on at once with another, and so do the children that shared it.
+    pub(super) fn choose_all(&mut self, choices: &[Choice]) -> Result<(), Refusal> {
+        let was_delayed = self.turn().is_some_and(Turn::is_delayed);
+        let old = self.progress.tree.is_running().then(|| self.turn_model().ok()).flatten();
+        choices.iter().try_for_each(|choice| self.choose(choice))?;
+        if choices.iter().any(|choice| matches!(choice, Choice::Model(_))) {
+            self.hurry_children(old.map(|model| model.full_name).zip(self.progress.model.clone()));
+            if was_delayed {
+                self.advance();
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn choose(&mut self, choice: &Choice) -> Result<(), Refusal> {
         self.progress.check_root("given another model or mode")?;
         let turn = self.turn().map(|turn| turn.id.clone());

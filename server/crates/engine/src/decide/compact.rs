@@ -1,14 +1,17 @@
 //! Makes room in the model's window.
 
-use sidekeep_protocol::facts::{CompactionRequested, Ending, SystemError, Usage};
+use sidekeep_protocol::Refusal;
+use sidekeep_protocol::facts::{CompactionRequested, Ending, Usage};
 use sidekeep_protocol::methods::Accepted;
-use sidekeep_protocol::{ErrorCode, Refusal};
 
 use super::Decider;
 use crate::compaction::{Plan, Pressure};
 
 /// Compactions in answer to one request's overflow.
 const ATTEMPTS: usize = 3;
+
+/// A conversation of fewer tokens than this fits any window.
+const NEVER_TOO_LONG: u64 = 1000;
 
 impl Decider<'_> {
     pub(super) fn request_compaction(&mut self) -> Result<Accepted, Refusal> {
@@ -26,10 +29,14 @@ impl Decider<'_> {
         self.advance();
     }
 
-    /// Whether a compaction may cure this error.
-    pub(super) fn can_make_room(&self, error: &SystemError) -> bool {
-        error.error_code == ErrorCode::ContextOverflow
-            && self.turn().is_some_and(|turn| turn.overflows < ATTEMPTS)
+    /// Whether a compaction may cure a request that is too long.
+    pub(super) fn can_make_room(&self) -> bool {
+        self.turn().is_some_and(|turn| turn.overflows < ATTEMPTS)
             && Plan::new(self.conversation, Pressure::utmost(&self.progress)).gain() > 0
+    }
+
+    /// Whether size is worth suspecting where nobody has named it.
+    pub(super) fn may_be_too_long(&self) -> bool {
+        self.conversation.estimated_tokens() >= NEVER_TOO_LONG && self.can_make_room()
     }
 }

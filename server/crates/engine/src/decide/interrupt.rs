@@ -26,6 +26,9 @@ impl Decider<'_> {
             self.advance();
         }
         self.expire_question();
+        if self.turn().and_then(Turn::retry_at).is_some_and(|retry_at| retry_at <= now) {
+            self.retry_now();
+        }
     }
 
     pub(super) fn is_overdue(&self) -> bool {

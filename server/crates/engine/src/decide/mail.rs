@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sidekeep_protocol::facts::{
-    Briefed, NodeCheckpointed, NodeClosed, NodeReported, NodeStatus, Reason, TurnOptions,
+    Briefed, NodeCheckpointed, NodeClosed, NodeReported, NodeStatus, Reason, SessionEvent, TurnOptions,
 };
 use sidekeep_protocol::{CallId, Refusal, SessionId};
 
@@ -30,6 +30,8 @@ pub(super) enum Letter {
         reason: Reason,
         message: String,
     },
+    /// It holds a `NodeDelayed`.
+    Delayed(SessionId, SessionEvent),
 
     // To a parent.
     Report(String),
@@ -42,6 +44,8 @@ pub(super) enum Letter {
         status: NodeStatus,
         why: String,
     },
+    /// A person wants no more waiting. A child with the first of these models is to take the second.
+    Hurry(Option<(String, String)>),
 }
 
 /// Still to go through the gates.
@@ -83,6 +87,8 @@ impl Decider<'_> {
             Letter::Checkpointed(pointer) => self.emit_for_node(&pointer.node_id, pointer.clone()),
             Letter::Closed(closed) => self.node_closed(closed),
             Letter::Pause { reason, message } => self.pause_tree(*reason, message),
+            Letter::Delayed(node, event) => self.emit_for_node(node, event.clone()),
+            Letter::Hurry(change) => self.hurry(change.as_ref()),
             Letter::Report(text) => self.take_report(text),
             Letter::HandOver(both) => self.hand_over(&both.0, &both.1),
             Letter::Start(start) => self.start_as_child(start)?,

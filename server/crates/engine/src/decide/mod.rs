@@ -5,6 +5,8 @@ mod calls;
 mod child;
 mod choices;
 mod compact;
+mod cut;
+mod failure;
 mod history;
 mod interrupt;
 mod mail;
@@ -13,20 +15,25 @@ mod parent;
 mod prompt;
 mod questions;
 mod recovery;
+mod repair;
 mod reply;
 mod root;
 mod spending;
 mod step;
+mod suspects;
+mod unusable;
 mod verify;
+mod wait;
 mod window;
 
 pub use choices::Choice;
 pub use mail::{Mail, SpawnRequest};
 use serde::{Deserialize, Serialize};
-use sidekeep_domain::{Ask, Blob, Catalog, Intent, McpTool, Model, Reply, Settings, ToolOutcome};
+use sidekeep_domain::{
+    Ask, Blob, Catalog, Intent, McpTool, Model, ModelFailure, Reply, Settings, ToolOutcome,
+};
 use sidekeep_protocol::facts::{
-    self, Attachment, CutReason, Delivery, FilesRestored, Reverted, SessionEvent, SystemError, TurnOptions,
-    Usage,
+    self, Attachment, Delivery, FilesRestored, Reverted, SessionEvent, TurnOptions, Usage,
 };
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{
@@ -87,9 +94,7 @@ pub enum Input {
     },
     /// `World::mcp_tools`, or what is known of the model, may have changed, and the reply that is wanted has not been asked for.
     ToolsListed,
-    /// An attempt failed, and another follows.
-    Retrying,
-    ModelFailed(SystemError),
+    ModelFailed(ModelFailure),
     Examined {
         call: CallId,
         intent: Intent,
@@ -208,7 +213,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::Approve { id, decision, reason } => decider.approve(id, *decision, reason.as_deref())?,
         Input::Answer { id, option, text } => decider.answer(id, option.as_deref(), text.as_deref())?,
         Input::Compact => accepted = Some(decider.request_compaction()?),
-        Input::Choose(choices) => choices.iter().try_for_each(|choice| decider.choose(choice))?,
+        Input::Choose(choices) => decider.choose_all(choices)?,
         Input::Spawn { parent, request, grant } => {
             decider.spawn_for_client(parent.as_ref(), request, grant)?
         }
@@ -216,8 +221,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::Copied(origin) => decider.copied(origin),
         Input::Replied { id, request_hash, reply } => decider.replied(id, request_hash, reply),
         Input::ToolsListed => decider.tools_listed(),
-        Input::Retrying => decider.cut_draft(CutReason::Failed),
-        Input::ModelFailed(error) => decider.model_failed(error),
+        Input::ModelFailed(failure) => decider.model_failed(failure),
         Input::Examined { call, intent } => decider.examined(call, intent),
         Input::Ask { call, ask } => decider.ask(call, ask),
         Input::Finished { call, outcome } => decider.finished(call, outcome),

@@ -27,7 +27,7 @@ impl Decider<'_> {
         let mut options = options.clone();
         // A tree can run for hours, and a choice of model should not wait for it.
         if let Some(model) = options.model.take_if(|_| self.progress.tree.is_running()) {
-            self.choose(&Choice::Model(model))?;
+            self.choose_all(&[Choice::Model(model)])?;
         }
         let delivery = self.turn().map(|turn| delivery_during(turn, delivery, &options));
         let steers = delivery == Some(Delivery::Steer);
@@ -43,6 +43,7 @@ impl Decider<'_> {
         let accepted = self.accept(input.into(), model.as_deref(), steers)?;
         if steers {
             self.supersede_question();
+            self.retry_now();
         }
         Ok(accepted)
     }
@@ -55,6 +56,8 @@ impl Decider<'_> {
                 self.turn_model()?;
                 self.unpause();
             }
+            self.retry_now();
+            self.hurry_children(None);
             return Ok(accepted);
         }
         self.progress.check_root("resumed")?;

@@ -27,10 +27,14 @@ impl Decider<'_> {
             self.emit_from(&source, SessionEvent::TurnEnded(ending));
             return self.advance();
         }
-        let absence = self.world.now.since(self.progress.updated_at);
         let Some(turn) = self.turn().filter(|turn| !turn.is_at_rest()) else { return };
+        // A turn that waits for its model is meant to stand still.
+        let absence = match turn.outage {
+            Some(_) => Duration::ZERO,
+            None => self.world.now.since(self.progress.updated_at),
+        };
         let (reason, crashes) = match turn.hold {
-            None => (Reason::Crash, turn.crashes + 1),
+            None => (Reason::Crash, turn.crashes + u32::from(!turn.is_delayed())),
             Some(Hold::Suspended) => (Reason::Restart, 0),
             Some(Hold::Paused { .. } | Hold::Interrupting { .. } | Hold::Closing { .. }) => return,
         };

@@ -1,21 +1,27 @@
-//! The model answers, or fails to.
+//! The model answers.
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use sidekeep_domain::{Descriptor, Effect, McpTool, ProposedCall, Reply, Route, ToolOutcome};
-use sidekeep_protocol::facts::{
-    AgentAction, CutReason, Finish, ModelReply, ReplyCut, SessionEvent, SystemError, TodosChanged,
-};
+use sidekeep_protocol::facts::{AgentAction, Finish, ModelReply, SessionEvent, TodosChanged};
 use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId, limits};
 
 use super::Decider;
 
 impl Decider<'_> {
     pub(super) fn replied(&mut self, id: &ReplyId, request_hash: &Digest, reply: &Reply) {
-        if let Some(overflow) = self.silent_overflow(reply.usage) {
-            return self.give_way(&overflow);
+        if self.progress.is_abridged() {
+            self.discard_reply(reply);
+            self.emit(SessionEvent::SizeSuspected);
+            return self.advance();
         }
+        if let Some(overflow) = self.silent_overflow(reply.usage).or_else(|| self.crowded_out(reply)) {
+            self.discard_reply(reply);
+            self.make_room_or_fail(overflow);
+            return self.advance();
+        }
+        self.keep_trial();
         self.draft_is_spent = true;
         let estimated_tokens =
             self.estimate_to_record().or_else(|| reply.usage.is_none().then(|| self.estimated_request()));
@@ -30,65 +36,30 @@ impl Decider<'_> {
         let has_text = !reply.text.trim().is_empty();
         let answer = has_text.then(|| self.emit_from(&event, AgentAction::respond(&reply.text)));
         if reply.calls.is_empty() {
-            self.conclude(reply.finish, has_text, &event, answer.as_ref().unwrap_or(&event));
+            self.conclude(reply, &event, answer.as_ref().unwrap_or(&event));
         } else {
             self.record_calls(reply, &event);
         }
         self.advance();
     }
 
-    pub(super) fn model_failed(&mut self, error: &SystemError) {
-        if error.error_code == ErrorCode::ContextOverflow {
-            self.learn_from_overflow();
-        }
-        self.give_way(error);
-    }
-
-    /// Mends what the error is about, or else ends the turn.
-    fn give_way(&mut self, error: &SystemError) {
-        self.cut_draft(CutReason::Failed);
-        let is_refusal = matches!(error.error_code, ErrorCode::ModelRejected | ErrorCode::ImagesRejected);
-        if is_refusal && self.conversation.has_images() {
-            // Else one bad image, or a model that cannot see, would fail every later request too.
-            self.emit(SystemError { error_code: ErrorCode::ImagesRejected, ..error.clone() });
-        } else if self.can_make_room(error) {
-            self.emit(error.clone());
-        } else {
-            self.fail(error.error_code, error.message.clone());
-        }
-        self.advance();
-    }
-
-    /// Keeps the text of a reply that will not be finished.
-    pub(super) fn cut_draft(&mut self, reason: CutReason) {
-        if std::mem::replace(&mut self.draft_is_spent, true) {
-            return;
-        }
-        let draft = self
-            .world
-            .consult("draft", |world| world.draft.map(|draft| (draft.reply_id.clone(), draft.text.clone())));
-        if let Some((reply_id, text)) = draft.filter(|(_, text)| !text.is_empty()) {
-            self.emit(ReplyCut { reply_id, text, reason });
-        }
-    }
-
     /// A reply with no calls ends the turn, unless more has been said meanwhile, or reports are to come.
-    fn conclude(&mut self, finish: Finish, has_text: bool, reply: &EventId, answer: &EventId) {
-        if let Some(cause) = cut_short_by(finish) {
+    fn conclude(&mut self, reply: &Reply, event: &EventId, answer: &EventId) {
+        if let Some(flaw) = self.flaw_of(reply) {
+            return self.ask_again_or_fail(flaw);
+        }
+        if let Some(cause) = cut_short_by(reply.finish) {
             return self.fail(ErrorCode::ReplyIncomplete, format!("the reply was cut short by {cause}"));
         }
-        let Some(steps) = self.turn().filter(|turn| turn.steers.is_empty()).map(|turn| turn.steps) else {
+        if self.turn().is_none_or(|turn| !turn.steers.is_empty()) {
             return;
-        };
+        }
         if self.running_below() > 0 {
             self.emit_from(answer, SessionEvent::Awaiting);
         } else if let Some(member) = self.progress.member.clone() {
             self.remind_or_fail(&member);
-        } else if steps == 1 && !has_text {
-            // After its calls, a model may well have nothing to add.
-            self.fail(ErrorCode::ReplyIncomplete, "the model's reply was empty".to_owned());
         } else {
-            self.succeed_or_verify(reply, answer);
+            self.succeed_or_verify(event, answer);
         }
     }
 

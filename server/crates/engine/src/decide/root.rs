@@ -114,6 +114,7 @@ impl Decider<'_> {
     /// What a person has allowed the root passes down. What they granted a node does not.
     fn start_child(&mut self, node: NodeSpawned, model: String) {
         let on_approval = self.turn().map(|turn| turn.on_approval).filter(|on| *on == OnApproval::Allow);
+        let blocking = self.turn().is_some_and(|turn| turn.is_blocking);
         let predecessor =
             node.brief.continues.as_ref().and_then(|id| self.progress.tree.node(id).ok()).cloned();
         let start = Start {
@@ -123,7 +124,7 @@ impl Decider<'_> {
                 inherited: self.progress.grants.to_vec(),
                 handed_over: None,
             },
-            options: TurnOptions { model: Some(model), on_approval, ..TurnOptions::default() },
+            options: TurnOptions { model: Some(model), on_approval, blocking, ..TurnOptions::default() },
             seed: None,
         };
         match predecessor {

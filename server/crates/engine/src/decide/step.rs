@@ -54,7 +54,9 @@ impl Decider<'_> {
             }
             return;
         }
-        if turn.hold.is_none() && turn.question.is_none() && !turn.is_at_rest() && self.check_branch() {
+        let is_free =
+            turn.hold.is_none() && turn.question.is_none() && !turn.is_at_rest() && !turn.is_delayed();
+        if is_free && self.check_branch() {
             self.begin_step();
         }
     }
@@ -119,6 +121,8 @@ impl Decider<'_> {
 
     /// Records whatever has changed in the settings and the instructions.
     fn refresh_context(&mut self, model: &ModelProfile, turn: &TurnId, cause: &EventId) {
+        let trial = self.turn().map_or(&[][..], |turn| &turn.refusals.trial);
+        let model = &self.with_kept_repairs(model.clone()).repaired(trial);
         let mut changes: Vec<Fact> = self.news_of_window(model).into_iter().map(Fact::from).collect();
         let mcp_names = context::mcp_tool_names(model, &self.progress, &self.world);
         let rules = Rules {

@@ -3,16 +3,20 @@
 mod background;
 pub(crate) mod check;
 mod density;
+mod outage;
 mod progress;
 mod question;
 mod recap;
+mod repairs;
 mod repetition;
 mod spending;
 mod turn;
 
 pub use background::background_id;
+pub(crate) use outage::Outage;
 pub(crate) use progress::{Person, Progress, Queued};
 pub(crate) use question::{Asked, OpenQuestion};
+pub(crate) use repairs::Refusals;
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Briefed, ContextEpoch, SubsessionCheckpoint};
 use sidekeep_protocol::{EventId, Record, Sequence, SessionId, Timestamp, TurnId};
@@ -22,7 +26,7 @@ pub(crate) use turn::{Hold, PendingCall, Turn};
 use crate::Tree;
 
 /// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
-pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+6");
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {
@@ -136,9 +140,9 @@ impl Session {
     }
 
     /// Whether it is a running child that waits for nothing but its model or a read. Its runner vouches for
-    /// a command, and its children for a wait.
+    /// a command, and its children for a wait. An outage of its provider has a limit of its own.
     pub fn can_fall_silent(&self) -> bool {
-        let waits = |turn: &Turn| turn.is_awaiting || turn.started_call().is_some();
+        let waits = |turn: &Turn| turn.is_awaiting || turn.started_call().is_some() || turn.outage.is_some();
         self.progress.member.as_ref().is_some_and(|member| !member.is_closed())
             && !self.progress.turn.as_ref().is_some_and(waits)
     }
@@ -162,7 +166,21 @@ impl Session {
     /// When `Input::Deadline` is next due.
     pub fn deadline(&self) -> Option<Timestamp> {
         let of_queued_turns = self.progress.queue.iter().filter_map(|queued| queued.deadline);
-        of_queued_turns.chain(self.turn_deadline()).chain(self.question_deadline()).min()
+        of_queued_turns
+            .chain(self.turn_deadline())
+            .chain(self.question_deadline())
+            .chain(self.retry_at())
+            .min()
+    }
+
+    /// When a turn that waits for its model asks again. The service must still be there.
+    pub fn retry_at(&self) -> Option<Timestamp> {
+        self.progress.turn.as_ref().and_then(Turn::retry_at)
+    }
+
+    /// Whether its request has been cut short, to find out if the whole one is too long.
+    pub fn is_abridged(&self) -> bool {
+        self.progress.is_abridged()
     }
 
     /// When the open question expires. The turn then goes on, so the service must still be there.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Window, digest};
 use sidekeep_protocol::facts::{
-    Access, Answer, ContextEpoch, Delivery, Effort, Mode, Origin, Outcome, Reverted, Rules, SessionEvent,
-    Todo, TurnOptions, Usage, UserInput,
+    Access, Answer, ContextEpoch, Delivery, Effort, Mode, Origin, Outcome, Quirk, Reverted, Rules,
+    SessionEvent, Todo, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
@@ -15,6 +15,7 @@ use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Time
 use super::background::{Background, EndedCommands};
 use super::density::Density;
 use super::recap::Recap;
+use super::repairs::Repairs;
 use super::{Spending, Turn, Unsaved};
 use crate::subsession::{Member, Tree};
 use crate::view::{ended_turn, title};
@@ -33,6 +34,7 @@ pub(crate) struct Progress {
     /// A model, and what this session has found out about its window.
     pub learned_window: Option<(String, Window)>,
     pub density: Density,
+    pub repairs: Repairs,
     pub pins: Arc<Vec<String>>,
     pub rules: Option<Rules>,
     pub epoch: Option<(Sequence, ContextEpoch)>,
@@ -107,6 +109,10 @@ impl Progress {
         self.turn.is_some() || self.restoring.is_some()
     }
 
+    pub fn is_abridged(&self) -> bool {
+        self.epoch.as_ref().is_some_and(|(_, epoch)| epoch.shape.has(Quirk::Abridged))
+    }
+
     pub fn person(&self) -> Option<Person> {
         self.member.is_none().then_some(Person(()))
     }
@@ -135,6 +141,7 @@ impl Progress {
         self.recap.apply(record, self.turn.as_ref());
         self.tree.apply(record);
         self.background.apply(&record.fact);
+        self.repairs.apply(&record.fact, self.epoch.as_ref().map(|(_, epoch)| epoch), self.rules.as_ref());
         self.apply_to_repetition(record);
         // A child is reminded to report only once, and a notice is not that reminder.
         if !self.is_notice(record) {
@@ -195,6 +202,7 @@ impl Progress {
                 let counted = reply.usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
                 self.window_used = counted.or(reply.estimated_tokens);
             }
+            Fact::ReplyCut(cut) => self.count(cut.usage),
             Fact::Compacted(compacted) => {
                 self.count(compacted.summary.as_ref().and_then(|summary| summary.usage));
                 self.epoch_is_spent = true;

@@ -13,7 +13,7 @@ use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Time
 
 use super::check::{Check, CheckRun, Verdict};
 use super::repetition::Repetition;
-use super::{Asked, OpenQuestion, Queued};
+use super::{Asked, OpenQuestion, Outage, Queued, Refusals};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -23,6 +23,8 @@ pub(crate) struct Turn {
     pub started_at: Timestamp,
     pub on_approval: OnApproval,
     deadline: Option<Timestamp>,
+    /// A script waits for its end.
+    pub is_blocking: bool,
     pub branch: Option<String>,
     pub steps: u32,
     /// Since a person last resumed it.
@@ -49,6 +51,10 @@ pub(crate) struct Turn {
     pub overflows: usize,
     /// Since the last reply or overflow.
     pub has_compacted: bool,
+    pub outage: Option<Outage>,
+    pub refusals: Refusals,
+    /// The replies since its last call that were empty, or had a call written as text.
+    pub unusable_replies: u32,
 }
 
 /// Why an open turn takes no further step.
@@ -101,6 +107,7 @@ impl Turn {
             started_at,
             on_approval: queued.options.on_approval.unwrap_or_default(),
             deadline: queued.deadline,
+            is_blocking: queued.options.blocking,
             branch,
             steps: 0,
             crashes: 0,
@@ -117,6 +124,9 @@ impl Turn {
             is_compaction: queued.is_compaction,
             overflows: 0,
             has_compacted: false,
+            outage: None,
+            refusals: Refusals::default(),
+            unusable_replies: 0,
         }
     }
 
@@ -150,6 +160,16 @@ impl Turn {
         self.question.as_ref()?.expires_at().filter(|_| self.hold.is_none())
     }
 
+    /// Whether it is between two attempts at a request.
+    pub fn is_delayed(&self) -> bool {
+        self.outage.as_ref().is_some_and(|outage| outage.retry_at.is_some())
+    }
+
+    /// A turn does not ask again while it is held.
+    pub fn retry_at(&self) -> Option<Timestamp> {
+        self.outage.as_ref()?.retry_at.filter(|_| self.hold.is_none())
+    }
+
     pub fn is_ending(&self) -> bool {
         matches!(self.hold, Some(Hold::Interrupting { .. } | Hold::Closing { .. }))
     }
@@ -159,6 +179,8 @@ impl Turn {
     }
 
     pub fn apply(&mut self, record: &Record) {
+        self.outage = Outage::after(self.outage.take(), record);
+        self.refusals.apply(&record.fact);
         match &record.fact {
             Fact::SessionEvent(event) => self.apply_lifecycle(record, event),
             Fact::UserInput(input) if input.delivery == Some(Delivery::Steer) => {
@@ -187,6 +209,7 @@ impl Turn {
                             Some(CheckRun { call: id.clone(), answer: self.cause.clone(), verdict: None });
                     } else {
                         self.repetition.add_call(action);
+                        self.unusable_replies = 0;
                     }
                     self.calls.push(PendingCall {
                         id: id.clone(),
@@ -215,6 +238,9 @@ impl Turn {
             Fact::ToolResult(result) => self.apply_result(record, result),
             Fact::SystemError(error) if error.error_code == ErrorCode::ContextOverflow => {
                 (self.overflows, self.has_compacted) = (self.overflows + 1, false);
+            }
+            Fact::SystemError(error) if error.error_code == ErrorCode::ReplyIncomplete => {
+                self.unusable_replies += 1
             }
             Fact::Compacted(_) => self.has_compacted = true,
             _ => {}
@@ -282,7 +308,8 @@ impl Turn {
             SessionEvent::Resumed { reason } => {
                 self.hold = None;
                 match reason {
-                    Reason::Crash => self.crashes += 1,
+                    // A turn that only waited cannot have brought the service down.
+                    Reason::Crash if !self.is_delayed() => self.crashes += 1,
                     Reason::User => self.crashes = 0,
                     _ => {}
                 }

@@ -21,6 +21,8 @@ pub(crate) struct Member {
     /// The `verify` commands that have passed since it last changed a source file.
     pub verified: BTreeSet<String>,
     pub was_reminded: bool,
+    /// The service's next words ask for a usable reply, and are no reminder to report.
+    is_to_be_asked_again: bool,
     pub is_silent: bool,
     pub spent: Spent,
     /// What its started call does.
@@ -51,6 +53,7 @@ impl Member {
             checkpoint: briefed.handed_over.clone().map(Arc::new),
             verified: BTreeSet::new(),
             was_reminded: false,
+            is_to_be_asked_again: false,
             is_silent: false,
             spent: Spent::default(),
             doing: None,
@@ -92,9 +95,15 @@ impl Member {
             Fact::ModelReply(_)
             | Fact::ReplyCut(_)
             | Fact::Compacted(_)
+            | Fact::SessionEvent(SessionEvent::Delayed { .. } | SessionEvent::Refused { .. })
             | Fact::SessionEvent(SessionEvent::Resumed { reason: Reason::User }) => self.is_silent = false,
             Fact::SubsessionCheckpoint(checkpoint) => self.checkpoint = Some(Arc::new(checkpoint.clone())),
-            Fact::UserInput(input) if input.origin == Origin::Service => self.was_reminded = true,
+            Fact::SystemError(error) => {
+                self.is_to_be_asked_again = error.error_code == ErrorCode::ReplyIncomplete
+            }
+            Fact::UserInput(input) if input.origin == Origin::Service => {
+                self.was_reminded |= !std::mem::take(&mut self.is_to_be_asked_again);
+            }
             // A child of its own may have edited what was verified.
             Fact::UserInput(input) if input.origin == Origin::Report => self.verified.clear(),
             Fact::SessionEvent(SessionEvent::BackgroundChanged { changes, .. })

@@ -186,7 +186,9 @@ fn check_for_error(body: &Value) -> Result<(), Failure> {
 fn finish(reason: &str) -> Result<Option<Finish>, Failure> {
     Ok(Some(match reason.to_ascii_lowercase().as_str() {
         "" | "null" => return Ok(None),
-        "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => Finish::Length,
+        "length" | "max_tokens" | "model_length" => Finish::Length,
+        // The window filled up in the middle of the reply, which only a compaction can mend.
+        "model_context_window_exceeded" => return Err(Failure::reported(&reason.into())),
         "safety" | "sensitive" | "recitation" => Finish::Filtered,
         other if other.starts_with("content_filter") => Finish::Filtered,
         other

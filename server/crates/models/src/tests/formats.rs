@@ -125,7 +125,7 @@ async fn the_output_limit_inside_a_call_is_reported() {
 }
 
 #[tokio::test]
-async fn a_cut_or_an_error_in_a_stream_is_retried_and_doubles_no_text() {
+async fn a_cut_or_an_error_in_a_stream_is_a_failure_that_may_pass() {
     let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     let flat = json!({"type": "error", "code": "server_error", "message": "Oops"});
     let failed = json!({"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Oops"}}});
@@ -138,10 +138,8 @@ async fn a_cut_or_an_error_in_a_stream_is_retried_and_doubles_no_text() {
         (Api::OpenAiResponses, half().and_event(flat)),
         (Api::OpenAiResponses, half().and_event(failed)),
     ] {
-        let bench = bench(api, [first, Scripted::text("Hello")]);
-        let (reply, progress) = bench.ask().await;
-        assert_eq!([reply.unwrap().text, shown(&progress, DeltaKind::Text)], ["Hello"; 2]);
-        assert_eq!(bench.server.request(1).body, bench.server.request(2).body);
+        let failure = bench(api, [first]).failure().await;
+        assert_eq!(failure.error_code, sidekeep_protocol::ErrorCode::ModelUnavailable, "{failure:?}");
     }
 }
 
@@ -152,8 +150,7 @@ async fn pings_extend_no_deadline() {
             reply.and_event(json!({"type": "ping"})).and_pause(Duration::from_millis(20))
         };
         let mut bench = bench(api, [(0..2000).fold(Scripted::text("Hel"), ping)]);
-        (bench.endpoint.provider.idle_timeout, bench.endpoint.provider.max_retries) =
-            (Duration::from_millis(100), 0);
+        bench.endpoint.provider.idle_timeout = Duration::from_millis(100);
         assert_says(&bench.refusal().await, &["idle_timeout"]);
     }
 }

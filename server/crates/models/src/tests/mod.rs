@@ -3,6 +3,7 @@
 mod anthropic;
 mod calls;
 mod errors;
+mod failures;
 mod formats;
 mod keys;
 mod listing;
@@ -10,13 +11,12 @@ mod opaque;
 mod replies;
 mod requests;
 mod responses;
-mod retries;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use scripted_model::ScriptedModel;
 use serde_json::{Map, Value, json};
-use sidekeep_domain::{Call, Endpoint, Frame, Message, Provider, Reply, Secret};
+use sidekeep_domain::{Call, Endpoint, Frame, Message, ModelFailure, Provider, Reply, Secret};
 use sidekeep_protocol::facts::{Api, SystemError};
 use sidekeep_protocol::notifications::DeltaKind;
 
@@ -115,20 +115,19 @@ fn finish(reason: &str) -> String {
     event(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}))
 }
 
-/// The deltas of one kind since the last retry, joined.
+/// The deltas of one kind, joined.
 fn shown(progress: &[Progress], wanted: DeltaKind) -> String {
     progress.iter().fold(String::new(), |shown, progress| match progress {
         Progress::Delta { kind, text } if *kind == wanted => shown + text,
         Progress::Delta { .. } | Progress::Alive => shown,
-        Progress::Retrying { .. } => String::new(),
     })
 }
 
 async fn read_body(api: Api, body: Body) -> (Result<Reply, Failure>, Vec<Progress>) {
     let (deadline, mut progress) = (Deadline::start(&Provider::new(api, "")), Vec::new());
-    let assembler = adapter(api).assembler(&Default::default());
-    let reply = crate::stream::read(body, assembler, deadline, &mut |news| progress.push(news)).await;
-    (reply, progress)
+    let mut assembler = adapter(api).assembler(&Default::default());
+    let read = crate::stream::read(body, &mut *assembler, deadline, &mut |news| progress.push(news)).await;
+    (read.map(|()| assembler.into_reply()), progress)
 }
 
 async fn read_chunks_in<'a>(
@@ -195,18 +194,21 @@ impl Bench {
     async fn ask(&self) -> (Result<Reply, SystemError>, Vec<Progress>) {
         let mut progress = Vec::new();
         let asking = self.models.complete(&self.endpoint, &self.request, |news| progress.push(news));
-        (tokio::time::timeout(scripted_model::PATIENCE, asking).await.expect("it hangs"), progress)
+        let reply = tokio::time::timeout(scripted_model::PATIENCE, asking).await.expect("it hangs");
+        (reply.map_err(|failure| failure.to_error("")), progress)
+    }
+
+    async fn failure(&self) -> ModelFailure {
+        let asking = self.models.complete(&self.endpoint, &self.request, drop);
+        *tokio::time::timeout(scripted_model::PATIENCE, asking).await.expect("it hangs").unwrap_err()
     }
 
     async fn answer(&self) -> String {
         self.ask().await.0.unwrap().text
     }
 
-    /// Fails with no retry.
     async fn refusal(&self) -> SystemError {
-        let (reply, progress) = self.ask().await;
-        assert!(!progress.iter().any(|news| matches!(news, Progress::Retrying { .. })), "{progress:?}");
-        reply.unwrap_err()
+        self.failure().await.to_error("")
     }
 }
 

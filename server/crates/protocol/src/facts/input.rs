@@ -46,6 +46,9 @@ pub struct TurnOptions {
     /// The turn succeeds only once this command has passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<String>,
+    /// A script waits for the turn's end, so by default the turn does not wait long for its model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocking: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

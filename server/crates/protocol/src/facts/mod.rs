@@ -33,7 +33,7 @@ pub use input::{
 pub use plan::{Mode, Todo, TodoStatus, TodosChanged};
 pub use question::{Inquiry, QuestionAnswered, QuestionAsked, QuestionOutcome};
 pub use reply::{Api, ContextEpoch, CutReason, Effort, Finish, ModelReply, Opaque, ReplyCut, Usage};
-pub use request::{Quirk, RequestShape, WindowSource};
+pub use request::{Quirk, Repair, RequestShape, WindowSource};
 use serde_json::value::RawValue;
 pub use session::{Ending, Outcome, Reason, SessionEvent, SystemError};
 pub use subsession::{

@@ -128,13 +128,19 @@ fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
-/// The text of a reply that never finished.
+/// A reply that never finished, or that could not be used. It may have had no text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ReplyCut {
     pub reply_id: ReplyId,
     pub text: String,
     pub reason: CutReason,
+    /// Providers charge for such a reply too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// The provider did not report all of `usage`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimate: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

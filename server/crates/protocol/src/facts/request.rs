@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Digest;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RequestShape {
@@ -15,6 +17,9 @@ pub struct RequestShape {
     pub cache_key: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub quirks: BTreeSet<Quirk>,
+    /// The provider refused these images, so a sentence stands in for each.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub refused_images: BTreeSet<Digest>,
 }
 
 impl RequestShape {
@@ -48,12 +53,35 @@ pub enum Quirk {
     ShortCallIds,
     /// A person's message cannot follow a tool's result, so a short reply goes between them.
     ReplyAfterResults,
+    /// Nor can a person's message follow another.
+    ReplyBetweenPrompts,
     /// The properties of a tool's schema may have only letters, digits, `_`, `.` and `-` in their names.
     PlainPropertyNames,
     /// The server refuses `stream_options`, and counts tokens without it.
     NoStreamOptions,
     /// The model cannot see, so a sentence stands in for each image.
     NoImages,
+    /// Every message is cut to a few words, to find out whether a request was refused for its size.
+    Abridged,
+    #[serde(other)]
+    Unknown,
+}
+
+/// A change to a request that was refused. None of them changes the conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Repair {
+    /// These images are left out.
+    Images { digests: BTreeSet<Digest> },
+    /// A short reply goes wherever a person's message would not follow one.
+    RoleOrder,
+    /// The request is sent with this quirk.
+    Quirk { quirk: Quirk },
+    /// These tools of MCP servers are left out.
+    Tools { names: Vec<String> },
+    /// The optional fields that nobody asked for are left out, such as a default effort or a cache key.
+    Extras,
     #[serde(other)]
     Unknown,
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, Mode, NodeStatus, WindowSource};
-use crate::{ErrorCode, Sequence, SessionId};
+use super::{Effort, Mode, NodeStatus, Repair, WindowSource};
+use crate::{ErrorCode, Sequence, SessionId, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -46,6 +46,42 @@ pub enum SessionEvent {
     },
     /// The turn has nothing to do until a child reports.
     Awaiting,
+    /// A request failed in a way that may pass, so the turn waits and then asks again.
+    Delayed {
+        model: String,
+        error_code: ErrorCode,
+        message: String,
+        /// The number of the wait since the model last answered, from 1.
+        attempt: u32,
+        retry_at: Timestamp,
+        /// The server failed without saying why, so the request may be to blame.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_unexplained: bool,
+    },
+    /// In a root: one of its subsessions has begun to wait for its model.
+    NodeDelayed {
+        node_id: SessionId,
+        model: String,
+        message: String,
+        retry_at: Timestamp,
+    },
+    /// The wait is over.
+    Retrying,
+    /// A request was refused, and is sent again at once: with the repairs in `trial`, or else as it first was.
+    Refused {
+        message: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        trial: Vec<Repair>,
+    },
+    /// An abridged request was accepted. If the whole one is refused once more, it is too long.
+    SizeSuspected,
+    /// A request with these repairs was accepted, so they hold until the model changes or is chosen again.
+    Repaired {
+        model: String,
+        /// What the provider had said.
+        message: String,
+        repairs: Vec<Repair>,
+    },
     /// For the open turn's next request, and for later turns.
     ModelChosen {
         model: String,

@@ -77,6 +77,8 @@ pub struct Prompt {
     pub timeout_ms: Option<u64>,
     /// The turn succeeds only once this command has passed.
     pub verify: Option<String>,
+    /// A script waits for the turn's end, so `turn.max_wait` is 15 minutes unless the settings say otherwise.
+    pub blocking: Option<bool>,
 }
 
 impl Prompt {
@@ -90,6 +92,7 @@ impl Prompt {
             on_approval: None,
             timeout_ms: None,
             verify: None,
+            blocking: None,
         }
     }
 }

@@ -27,7 +27,7 @@ pub struct UsageReport {
     /// The turns are listed only for one session.
     pub turns: Vec<UsageRow>,
     pub models: Vec<UsageRow>,
-    /// The keys are `replies`, `subsessions`, `summaries` and `assist`.
+    /// The keys are `replies`, `subsessions`, `summaries`, `cut replies` and `assist`.
     pub purposes: Vec<UsageRow>,
     /// What fills one session's window now, the largest part first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -94,7 +94,10 @@ fn whatever_happens_to_a_session_it_replays_the_same() {
     play_schedules(false, |export, report| {
         if report.notes.is_empty() {
             assert_eq!(report.events, export.matches(r#"{"commit":"#).count() as u64);
-            assert_eq!(report.requests, export.matches(r#""event_type":"ModelReply""#).count() as u64);
+            // The request for a reply that was thrown away is checked too.
+            let [used, cut] = ["ModelReply", "ReplyCut"]
+                .map(|name| export.matches(&format!(r#""event_type":"{name}""#)).count() as u64);
+            assert!((used..=used + cut).contains(&report.requests), "{report:#?}");
         } else {
             assert!(report.notes.iter().all(|note| is_about_a_fork(note)), "{report:#?}");
             assert!(export.contains("forked"));

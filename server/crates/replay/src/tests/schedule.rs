@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sidekeep_domain::{Ask, ProposedCall, Reply, Role, RoleTools, Tier};
+use sidekeep_domain::{Ask, FailureKind, ModelFailure, ProposedCall, Reply, Role, RoleTools, Tier};
 use sidekeep_engine::{Choice, Chore, Input, SpawnRequest, Work};
 use sidekeep_protocol::facts::{self, *};
 use sidekeep_protocol::{Draft, ErrorCode, Fact, Sequence};
@@ -47,7 +47,10 @@ impl Recorder {
             12..15 if matches!(self.streams[any].work()[..], [Work::Reply { .. }]) => {
                 self.streams[any].draft =
                     Some(Draft { reply_id: "d".into(), text: "So".into(), reasoning: String::new() });
-                choice.is_multiple_of(3).then(|| self.feed(any, Input::Retrying));
+                let kind =
+                    pick(choice / 3, &[FailureKind::Passing, FailureKind::Unexplained, FailureKind::Refused]);
+                let failure = ModelFailure { kind, ..failure(ErrorCode::ModelUnavailable) };
+                choice.is_multiple_of(3).then(|| self.feed(any, Input::ModelFailed(failure)));
             }
             15 => {
                 let turn = self.streams[any].session.unfinished_turns().nth(choice % 4).cloned();
@@ -140,7 +143,7 @@ impl Recorder {
             Chore::Attached { client: text },
             Chore::Archive { archived: choice.is_multiple_of(2) },
             Chore::Checkpoint { trigger: Trigger::Request, label: None },
-            Chore::Report(failure(ErrorCode::CheckpointUnusable)),
+            Chore::Report(failure(ErrorCode::CheckpointUnusable).to_error("")),
         ];
         self.chore(place, pick(choice, &chores));
     }

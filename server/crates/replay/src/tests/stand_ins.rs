@@ -10,8 +10,8 @@ pub fn pick<T: Clone>(choice: usize, options: &[T]) -> T {
     options[choice % options.len()].clone()
 }
 
-pub fn failure(error_code: ErrorCode) -> SystemError {
-    SystemError { error_code, message: "It failed".into() }
+pub fn failure(error_code: ErrorCode) -> sidekeep_domain::ModelFailure {
+    SystemError { error_code, message: "It failed".into() }.into()
 }
 
 pub fn reply(choice: usize) -> Reply {

@@ -60,6 +60,10 @@ impl Reader {
         self.awake.load(Ordering::Relaxed)
     }
 
+    pub fn store(&self) -> Option<&Store> {
+        self.store.as_ref()
+    }
+
     pub fn wake(&self) {
         self.awake.store(true, Ordering::Relaxed);
     }

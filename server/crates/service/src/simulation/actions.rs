@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use serde_json::json;
 use sidekeep_assist::{Recent, Skip, Wanted, ask};
+use sidekeep_domain::{FailureKind, ModelFailure};
+use sidekeep_engine::Input;
 use sidekeep_models::Progress;
 use sidekeep_protocol::facts::Reverted;
 use sidekeep_protocol::notifications::DeltaKind;
-use sidekeep_protocol::{Fact, Refusal, Sequence, SessionId};
+use sidekeep_protocol::{ErrorCode, Fact, Refusal, Sequence, SessionId};
 
 use super::client::Sent;
 use super::driver::Simulation;
 use super::schedule::Step;
+use super::workers::Running;
 use super::{model, tools};
 use crate::executor::{Assignment, AssistTask, Generated, Report, Task, assist_unavailable};
 use crate::inbox::Message;
@@ -61,7 +64,7 @@ impl Simulation {
                 &worker,
                 Progress::Delta { kind: DeltaKind::Text, text: model::secret(&worker) },
             ),
-            Step::Retry => self.report_progress(&worker, Progress::Retrying { message: "again".into() }),
+            Step::Retry => self.break_a_reply(&worker, choice),
             Step::FinishRecap => self.finish_recap(choice),
             Step::EndBackgroundCommand if self.workers.commands.is_empty() => {}
             Step::EndBackgroundCommand => {
@@ -238,6 +241,17 @@ impl Simulation {
         self.request(method, params);
         assert_eq!(self.machine.commits(), commits, "a repeat of {method} was carried out again");
         self.occasions.insert("repeated request");
+    }
+
+    fn break_a_reply(&mut self, id: &SessionId, choice: usize) {
+        let is_its_reply = |job: &Running| job.session() == id && matches!(job.task, Task::Reply { .. });
+        let Some(place) = self.workers.running.iter().position(is_its_reply) else { return };
+        let kind = [FailureKind::Passing, FailureKind::Unexplained, FailureKind::Refused][choice % 3];
+        let failure = ModelFailure { kind, ..model::failure(ErrorCode::ModelUnavailable) };
+        let job = self.workers.running.remove(place);
+        let message = job.message(Report::Done(Input::ModelFailed(failure)));
+        self.workers.finished.push(job);
+        self.deliver(Some(message));
     }
 
     fn report_progress(&mut self, id: &SessionId, progress: Progress) {

@@ -186,9 +186,8 @@ impl Client {
             }
             Notice::NAME => {
                 let notice: Notice = serde_json::from_str(params.get()).unwrap();
-                let expected = [ErrorCode::JournalWriteFailed, ErrorCode::ModelUnavailable];
-                assert!(expected.contains(&notice.code), "{notice:?}");
-                self.has_heard_of_a_stall |= notice.code == ErrorCode::JournalWriteFailed;
+                assert_eq!(notice.code, ErrorCode::JournalWriteFailed, "{notice:?}");
+                self.has_heard_of_a_stall = true;
             }
             _ => {}
         }

@@ -136,7 +136,7 @@ impl Simulation {
             if busy.is_empty() {
                 return;
             }
-            if busy.iter().any(|id| self.is_held_up(id)) {
+            if busy.iter().any(|id| self.is_held_up(id) || self.history.session(id).retry_at().is_some()) {
                 self.pass(Duration::from_secs(1));
             }
             self.resume_paused_roots();

@@ -9,6 +9,7 @@ mod history;
 mod machine;
 mod model;
 mod occasions;
+mod outages;
 mod schedule;
 mod tools;
 mod workers;

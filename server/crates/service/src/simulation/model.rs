@@ -1,7 +1,7 @@
 //! A model that does, by a number, whatever a real one might. Zero is always the plain way to an end.
 
 use serde_json::{Value, json};
-use sidekeep_domain::{ProposedCall, Reply};
+use sidekeep_domain::{ModelFailure, ProposedCall, Reply};
 use sidekeep_engine::{Input, inspect};
 use sidekeep_protocol::facts::{Finish, SystemError, Usage};
 use sidekeep_protocol::{ErrorCode, SessionId};
@@ -19,12 +19,17 @@ pub fn secret(session: &SessionId) -> String {
     format!("secret of {session}.")
 }
 
-pub fn reply(history: &History, id: &SessionId, theme: Theme, choice: usize) -> Result<Reply, SystemError> {
+pub fn reply(
+    history: &History,
+    id: &SessionId,
+    theme: Theme,
+    choice: usize,
+) -> Result<Reply, Box<ModelFailure>> {
     if choice % 17 == 1 {
-        return Err(failure(ErrorCode::ModelUnavailable));
+        return Err(failure(ErrorCode::ModelUnavailable).into());
     }
     if choice % 11 == 1 {
-        return Err(failure(ErrorCode::ContextOverflow));
+        return Err(failure(ErrorCode::ContextOverflow).into());
     }
     let mut calls = careless_calls(choice);
     if theme == Theme::Tree {
@@ -73,8 +78,8 @@ pub fn brief(choice: usize, for_a_root: bool) -> Value {
     })
 }
 
-fn failure(error_code: ErrorCode) -> SystemError {
-    SystemError { error_code, message: "no".into() }
+pub fn failure(error_code: ErrorCode) -> ModelFailure {
+    SystemError { error_code, message: "no".into() }.into()
 }
 
 /// The calls share one id, as some models' do.

@@ -55,7 +55,7 @@ pub enum Step {
     /// A job sends its result, or a started call sends a question and runs on.
     Finish,
     Stream,
-    /// An attempt at a reply breaks, and another follows.
+    /// An attempt at a reply fails in a way that a wait or a repair may mend.
     Retry,
     FinishRecap,
     EndBackgroundCommand,
@@ -104,7 +104,7 @@ fn weights(theme: Theme) -> Vec<(Step, usize)> {
     let common = [
         (Finish, 100),
         (Stream, 12),
-        (Retry, 2),
+        (Retry, 6),
         (Interrupt, 3),
         (StartOver, 2),
         (Compact, 3),

@@ -112,7 +112,7 @@ impl Running {
                 Ok(reply) => {
                     return self.message(Report::Replied { request_hash: request.hash.clone(), reply });
                 }
-                Err(error) => Input::ModelFailed(error),
+                Err(failure) => Input::ModelFailed(*failure),
             },
             Task::Summarise { .. } => model::summary(choice),
             Task::Examine { job, clearance, .. } => tools::examine(id, job, clearance, choice),

@@ -61,7 +61,7 @@ impl Workers {
         let model = self.small_model(assignment, task, &recent).await?;
         let question = ask(&recent.exchanges, task.wanted, &model).map_err(assist_unavailable)?;
         let request = RequestWriter::new(question.frame.clone()).request(slice::from_ref(&question.message));
-        let reply = self.models.complete(&model.endpoint, &request, drop).await;
+        let reply = self.models.complete_soon(&model.endpoint, &request).await;
         let mut reply = reply.map_err(|error| assist_unavailable(error.message))?;
         secrets.redact(&mut reply.text);
         let advice = question.interpret(&reply).map_err(assist_unavailable)?;

@@ -1,10 +1,12 @@
 //! Asks a model.
 
-use sidekeep_domain::{Model, Reply};
+use std::fs;
+
+use sidekeep_domain::{Endpoint, FailureKind, Model, ModelFailure, Reply, digest};
 use sidekeep_engine::Input;
 use sidekeep_models::{Progress, Request};
 use sidekeep_protocol::ErrorCode;
-use sidekeep_protocol::facts::SystemError;
+use tracing::debug;
 
 use super::{Assignment, Report, Workers};
 
@@ -40,9 +42,8 @@ impl Workers {
             Report::Done(match result {
                 Ok(Reply { text, usage, .. }) => Input::Compacted { summary: text, usage },
                 // The turn can go on without one: `recall` still finds what is dropped.
-                Err(SystemError {
-                    error_code:
-                        ErrorCode::ContextOverflow | ErrorCode::ReplyIncomplete | ErrorCode::ModelRejected,
+                Err(ModelFailure {
+                    error_code: ErrorCode::ContextOverflow | ErrorCode::ModelRejected,
                     ..
                 }) => Input::Compacted { summary: String::new(), usage: None },
                 Err(error) => Input::ModelFailed(error),
@@ -56,29 +57,49 @@ impl Workers {
         model: Model,
         request: Request,
         is_news: fn(&Progress) -> bool,
-        conclude: impl FnOnce(Result<Reply, SystemError>) -> Report + Send + 'static,
+        conclude: impl FnOnce(Result<Reply, ModelFailure>) -> Report + Send + 'static,
     ) {
         let workers = self.clone();
         self.runtime.spawn(async move {
-            // A key's command may first run during the request.
-            let redact = |message: &mut String| workers.secrets_of(&assignment).redact(message);
-            let on_progress = |mut progress| {
-                if let Progress::Retrying { message } = &mut progress {
-                    redact(message);
-                }
+            let on_progress = |progress| {
                 if is_news(&progress) {
                     workers.report(&assignment, Report::Progress(progress));
                 }
             };
             let asking = workers.models.complete(&model.endpoint, &request, on_progress);
-            let Some(mut result) = assignment.stop.run_until_cancelled(asking).await else { return };
+            let Some(result) = assignment.stop.run_until_cancelled(asking).await else { return };
+            let mut result = result.map_err(|failure| *failure);
+            let has_answered = workers.has_answered(&model.endpoint, &result);
             match &mut result {
                 Ok(reply) => reply.usage = reply.usage.map(|usage| model.priced(usage)),
-                Err(error) => redact(&mut error.message),
+                Err(failure) => {
+                    // A key's command may first have run during the request.
+                    workers.secrets_of(&assignment).redact(&mut failure.message);
+                    if failure.kind == FailureKind::Unreachable && !has_answered {
+                        failure.kind = FailureKind::Final;
+                    }
+                }
             }
             // The next request is written in the same buffer.
             drop(request);
             workers.report(&assignment, conclude(result));
         });
+    }
+
+    /// Whether this address has ever answered in this workspace, `result` included. Until it has, silence more
+    /// likely means a wrong address than an outage.
+    fn has_answered(&self, endpoint: &Endpoint, result: &Result<Reply, ModelFailure>) -> bool {
+        let Some(folder) = self.reader.store().map(|store| store.answered()) else { return false };
+        let mark = folder.join(digest(endpoint.provider.base_url.as_bytes()).0);
+        let was_marked = mark.exists();
+        let has_answered_now =
+            !matches!(result, Err(ModelFailure { kind: FailureKind::Unreachable | FailureKind::Final, .. }));
+        if has_answered_now && !was_marked {
+            // A store that has been removed must not be made again.
+            fs::create_dir(&folder).ok();
+            fs::write(mark, "")
+                .unwrap_or_else(|error| debug!(%error, "cannot note that a provider answered"));
+        }
+        was_marked || has_answered_now
     }
 }

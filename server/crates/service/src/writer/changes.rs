@@ -193,10 +193,12 @@ fn effort_choice(name: &str) -> Result<Choice, Refusal> {
 }
 
 fn prompt_input(prompt: Prompt) -> Result<(SessionId, Input), Refusal> {
-    let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms, verify } = prompt;
+    let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms, verify, blocking } =
+        prompt;
     let attachments = parse_attachments(&attachments.unwrap_or_default())?;
     Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
 
-    let options = TurnOptions { model, on_approval, timeout_ms, verify };
+    let options =
+        TurnOptions { model, on_approval, timeout_ms, verify, blocking: blocking.unwrap_or_default() };
     Ok((session_id, Input::Prompt { text, attachments, delivery: delivery.unwrap_or_default(), options }))
 }

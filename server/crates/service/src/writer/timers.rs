@@ -13,6 +13,10 @@ use super::sessions::LoadedSession;
 /// The front that starts a service has this long to connect, however short `idle_exit` is.
 const FIRST_CLIENT: Duration = Duration::from_secs(10);
 
+/// Our sleep stands still while the machine's does. A turn that waits for its model must still go on soon
+/// after the machine wakes, so the time of day is read this often.
+const LOOK_AT_THE_CLOCK: Duration = Duration::from_secs(10);
+
 enum Timer<'a> {
     Session(&'a SessionId, SessionTimer),
     Compress,
@@ -79,8 +83,9 @@ impl Writer {
             // A full disk is mended under a waiting service. A damaged journal is not.
             Some(notice) => notice.code != ErrorCode::JournalUnreadable,
             None => {
-                let will_go_on =
-                    loaded.recover_at().is_some() || loaded.session().question_deadline().is_some();
+                let session = loaded.session();
+                let will_go_on = loaded.recover_at().is_some()
+                    || session.question_deadline().or(session.retry_at()).is_some();
                 self.jobs.has_any(loaded.id()) || will_go_on
             }
         };
@@ -102,7 +107,7 @@ impl Writer {
         let of_sessions = self.sessions.all().flat_map(|loaded| {
             let timers = [
                 loaded.save_draft_at().map(|due| (clock.until(due), SessionTimer::SaveDraft)),
-                loaded.time_to_commit(context).map(|left| (left, SessionTimer::CommitPending)),
+                self.time_to_commit(loaded).map(|left| (left, SessionTimer::CommitPending)),
                 loaded.next_checkpoint(context).map(|(left, why)| (left, SessionTimer::Checkpoint(why))),
                 loaded.recover_at().map(|due| (clock.until(due), SessionTimer::Recover)),
                 loaded.time_to_silence(context).map(|left| (left, SessionTimer::Silence)),
@@ -114,6 +119,16 @@ impl Writer {
         let compress = self.compression.next_batch_at().map(|due| (clock.until(due), Timer::Compress));
         let exit = || self.time_to_exit().map(|left| (left, Timer::Exit));
         of_sessions.chain(compress.or_else(exit)).min_by_key(|(left, _)| *left)
+    }
+
+    fn time_to_commit(&self, loaded: &LoadedSession) -> Option<Duration> {
+        let left = loaded.time_to_commit(&self.context)?;
+        if loaded.session().retry_at().is_none() {
+            return Some(left);
+        }
+        // A retry that fell due while no service ran must not cut short its root's wait for a key.
+        let root = self.sessions.get(loaded.session().root());
+        root.and_then(LoadedSession::recover_at).is_none().then_some(left.min(LOOK_AT_THE_CLOCK))
     }
 
     fn time_to_unload(&self, loaded: &LoadedSession) -> Option<Duration> {

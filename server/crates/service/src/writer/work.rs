@@ -80,22 +80,16 @@ impl Writer {
     pub(super) fn take_report(&mut self, ticket: &Ticket, report: Report) {
         let (id, now) = (&ticket.session, self.context.clock.instant());
         let Some(loaded) = self.sessions.get_mut(id).filter(|_| self.jobs.is_running(ticket)) else { return };
-        if !matches!(report, Report::Progress(Progress::Retrying { .. })) {
-            loaded.note_sign_of_life(now);
-        }
+        loaded.note_sign_of_life(now);
         let result = match report {
+            // The reply to an abridged request only shows that it was accepted, and is no answer for a person.
+            Report::Progress(_) if loaded.session().is_abridged() => return,
             Report::Progress(Progress::Delta { kind, text }) => {
                 loaded.extend_draft(kind, &text, now);
                 self.sessions.save_draft_if_due(id);
                 return self.clients.publish(id, &self.sessions);
             }
             Report::Progress(Progress::Alive) => return,
-            Report::Progress(Progress::Retrying { message }) => {
-                info!(session = %id, "retrying: {message}");
-                self.sessions.cut_off_reply(id, &mut self.context);
-                self.clients.publish(id, &self.sessions);
-                return self.clients.tell_audience(id, ErrorCode::ModelUnavailable, &message);
-            }
             Report::Replied { request_hash, reply } => {
                 Input::Replied { id: loaded.reply_id(), request_hash, reply }
             }
@@ -165,5 +159,5 @@ impl Writer {
 }
 
 fn cannot_ask_the_model(Refusal { code: error_code, message, .. }: Refusal) -> Start {
-    Input::ModelFailed(SystemError { error_code, message }).into()
+    Input::ModelFailed(SystemError { error_code, message }.into()).into()
 }

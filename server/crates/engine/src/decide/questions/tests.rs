@@ -54,7 +54,7 @@ impl Running {
             mcp_tools: &[],
             draft: None,
             root: None,
-            others_spent: 0.0,
+            others_spending: Default::default(),
             model: &|_, _| Err(Refusal::new(ErrorCode::NoModel, "no test here asks one")),
         };
         let decision = decide(&self.0, &Conversation::default(), input, &world)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sidekeep_domain::Message;
+use sidekeep_domain::{Message, prompt_text};
 use sidekeep_engine::{Work, inspect};
 use sidekeep_models::RequestWriter;
 use sidekeep_protocol::facts::{Delivery, Origin, SessionEvent};
@@ -108,7 +108,8 @@ impl Request {
             {
                 let what =
                     if input.delivery == Some(Delivery::Steer) { "a steer" } else { "the current request" };
-                assert!(self.user_texts().any(|text| text == input.content), "{what} is gone");
+                let content = prompt_text(&input.content, &input.attachments);
+                assert!(self.user_texts().any(|text| text == content), "{what} is gone");
             }
         }
     }

@@ -36,6 +36,7 @@ impl History {
         let has_children = self.tree_of(id).running_children(id).next().is_some();
         !self.streams[id].work().is_empty()
             || !session.state(None).questions.is_empty()
+            || session.retry_at().is_some()
             || session.is_paused()
             || is_held
             || (inspect::is_awaiting(session) && has_children)

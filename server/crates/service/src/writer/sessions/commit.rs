@@ -174,6 +174,9 @@ fn log(session: &SessionId, record: &Record) {
         Fact::SessionEvent(SessionEvent::TurnEnded(Ending { outcome, .. })) => {
             info!(%session, ?outcome, "turn ended")
         }
+        Fact::SessionEvent(SessionEvent::Delayed { attempt, error_code, .. }) => {
+            info!(%session, attempt, code = ?error_code, "turn waits for its model")
+        }
         Fact::SystemError(error) => info!(%session, code = ?error.error_code, "error"),
         fact => debug!(%session, sequence = record.sequence.0, "{}", fact.event_type()),
     }

@@ -2,14 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use sidekeep_engine::Input;
 use sidekeep_host::random_id;
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{Draft, ReplyId, SessionId};
 use tracing::debug;
 
 use super::{LoadedSession, Sessions};
-use crate::writer::context::Context;
 
 /// The first words are saved at once, and later ones at most this often.
 const SAVE_INTERVAL: Duration = Duration::from_millis(100);
@@ -74,12 +72,5 @@ impl Sessions {
             // The reply's own commit will report a journal that cannot be written.
             self.journal.save_draft(id, draft).unwrap_or_else(|error| debug!(%error, "cannot save a draft"));
         }
-    }
-
-    /// Ends the draft of an attempt that broke, before the model is asked again.
-    pub fn cut_off_reply(&mut self, id: &SessionId, context: &mut Context) {
-        // Only the record of the broken attempt is at stake, so a failure here holds nothing up.
-        self.decide(id, &Input::Retrying, None, context).ok();
-        self.loaded.get_mut(id).into_iter().for_each(LoadedSession::end_draft);
     }
 }
