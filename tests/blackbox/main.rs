@@ -38,6 +38,7 @@ mod run;
 mod sandbox;
 mod saved;
 mod search;
+mod secrets;
 mod service;
 mod sessions;
 mod setup;

@@ -122,9 +122,12 @@ fn the_reference_servers_tools_give_text_structure_links_images_and_errors() {
 }
 
 #[test]
-fn a_server_gets_its_own_variables_and_no_providers_key() {
+fn a_server_gets_its_own_variables_and_only_the_credentials_that_the_user_names() {
     let project = with_reference_server();
     project.set_env("FROM_THE_SHELL", "yes");
+    project.set_env("NAMED_TOKEN", "named-1234567890");
+    project.set_env("OTHER_TOKEN", "other-1234567890");
+    project.set("permissions.mcp_variables", vec!["NAMED_TOKEN"]);
     project.set("mcp.all.env.REGION", "a-region-with-a-long-name");
     project.set("mcp.all.env.DOCS_TOKEN", "token-1234567890");
     let result = project.run_tool("mcp__all__get-env", json!({}));
@@ -133,6 +136,8 @@ fn a_server_gets_its_own_variables_and_no_providers_key() {
         ["FROM_THE_SHELL", "REGION", "DOCS_TOKEN", KEY_VARIABLE].map(|name| variables[name].as_str()),
         [Some("yes"), Some("a-region-with-a-long-name"), Some("[redacted: DOCS_TOKEN]"), None]
     );
+    let inherited = ["NAMED_TOKEN", "OTHER_TOKEN"].map(|name| variables[name].as_str());
+    assert_eq!(inherited, [Some("[redacted: NAMED_TOKEN]"), None]);
 }
 
 #[test]

@@ -85,7 +85,8 @@ fn a_likely_secret_is_read_or_edited_only_with_approval_and_left_out_of_a_search
         project.write(name, "TOKEN=hunter2\n");
     }
     std::os::unix::fs::symlink(".env", project.path("innocent")).unwrap();
-    assert_eq!(project.run_tool("grep", json!({"pattern": "hunter"})).ok(), ".env.example:1:TOKEN=hunter2\n");
+    let found = project.run_tool("grep", json!({"pattern": "hunter"}));
+    assert_eq!(found.ok(), ".env.example:1:TOKEN=[redacted: TOKEN]\n");
     for call in [
         Reply::call("read", json!({"path": "innocent"})),
         Reply::call("grep", json!({"pattern": ".", "path": "keys/server.pem"})),
@@ -100,7 +101,7 @@ fn a_likely_secret_is_read_or_edited_only_with_approval_and_left_out_of_a_search
     let mut rpc = project.rpc();
     rpc.decide(&session, "once");
     rpc.wait(&session);
-    assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "1\tTOKEN=hunter2\n");
+    assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "1\tTOKEN=[redacted: TOKEN]\n");
 }
 
 #[test]

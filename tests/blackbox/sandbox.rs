@@ -1,6 +1,7 @@
 //! What a command can and cannot do in the sandbox. Every listener and file here is the test's own.
 
 mod git;
+mod home;
 mod reach;
 mod scope;
 mod toolchains;

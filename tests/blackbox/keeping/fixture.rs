@@ -9,6 +9,7 @@ use sidekeep_host::{Folders, Store};
 
 use crate::harness::{Project, Reply, Rpc, assert_contains, payloads};
 use crate::replay::{assert_replays, replay};
+use crate::secrets::files_holding;
 use crate::transfer::{export, import};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/format-1");
@@ -148,6 +149,21 @@ fn it_is_read_with_no_service_and_backed_up_and_migrated_by_the_first_one() {
     assert!(project.store().folder().join("journal-format-1.backup.db").exists());
     assert_eq!(project.events(&soup), events);
     assert_eq!(export(&project, &soup), exported);
+}
+
+#[test]
+fn a_deleted_session_is_erased_from_the_backup_too() {
+    let project = copied();
+    project.run(&["server", "start"]).success();
+    let mut rpc = project.rpc();
+    let (soup, store) = (titled(&mut rpc, "soup"), project.store().folder().to_owned());
+    let backup = store.join("journal-format-1.backup.db");
+    assert!(files_holding(&store, &soup).contains(&backup));
+    let own_event = project.events(&soup).pop().unwrap()["event_id"].take();
+    assert!(files_holding(&store, own_event.as_str().unwrap()).contains(&backup));
+
+    rpc.call("deleteSession", json!({ "sessionId": soup }));
+    assert!(backup.exists() && files_holding(&store, own_event.as_str().unwrap()).is_empty());
 }
 
 #[test]

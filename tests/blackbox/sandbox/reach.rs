@@ -98,13 +98,3 @@ fn no_process_outside_can_be_seen_so_no_key_can_be_read() {
         &[&search, &format!("kill -0 {service}"), "ls /proc/1/root/$SIDEKEEP_HOME/state/stores"],
     );
 }
-
-#[test]
-fn the_usual_credentials_are_hidden_and_the_rest_of_the_home_can_be_read() {
-    let project = Project::sandboxed();
-    for path in [".ssh/id_ed25519", ".git-credentials", "notes"] {
-        project.write(format!("../user/{path}"), "made up");
-    }
-    assert_refused(&project, &["grep made ~/.ssh/id_ed25519", "grep made ~/.git-credentials"]);
-    assert_eq!(run(&project, "cat ~/notes").ok(), "made up");
-}

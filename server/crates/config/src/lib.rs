@@ -9,6 +9,7 @@ mod choice;
 mod commands;
 mod consent;
 mod entry;
+mod exposure;
 mod init;
 mod instructions;
 mod loader;
@@ -31,6 +32,7 @@ use sidekeep_protocol::{ErrorCode, Refusal};
 
 pub use commands::slash_commands;
 pub use consent::{Consent, Trust};
+pub use exposure::Exposure;
 pub use init::init;
 pub use instructions::{instructions_file, nested_instructions};
 pub use loader::Loader;
@@ -39,6 +41,7 @@ pub use loader::Loader;
 pub struct Config {
     /// Its providers include the built-in ones.
     pub settings: Settings,
+    pub exposure: Exposure,
     /// The user's `AGENTS.md`, then the workspace's. Empty if there is neither.
     pub instructions: String,
     /// What was read and not obeyed, and why.
@@ -58,6 +61,7 @@ impl Config {
         let providers = builtin::providers().map(|(name, provider)| (name.to_owned(), provider));
         Self {
             settings: Settings { providers: providers.collect(), ..Settings::default() },
+            exposure: Exposure::default(),
             instructions: String::new(),
             warnings: Vec::new(),
             is_trusted: false,

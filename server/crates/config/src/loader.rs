@@ -90,7 +90,16 @@ impl Files {
         {
             match self.consent.trust_in(&source)? {
                 Trust::Given => {
+                    let exposure = config.exposure.clone();
                     user::apply(&mut config, &source)?;
+                    if config.exposure != exposure {
+                        config.exposure = exposure;
+                        config.warnings.push(format!(
+                            "{}: command_variables, mcp_variables and command_reads are ignored: only your own \
+                             config.toml can set them",
+                            source.path.display()
+                        ));
+                    }
                     config.is_trusted = true;
                     for server in &mut config.settings.mcp {
                         server.cwd.get_or_insert_default();

@@ -21,8 +21,17 @@ pub(crate) enum Author {
 }
 
 pub(crate) fn apply(config: &mut Config, section: &Entry, author: Author) -> Result<(), Refusal> {
-    let table = section.table(&["edit", "shell", "allow", "deny"])?;
+    let table = section.table(&[
+        "edit",
+        "shell",
+        "allow",
+        "deny",
+        "command_variables",
+        "mcp_variables",
+        "command_reads",
+    ])?;
     let Permissions { edit, shell, allow, deny } = &mut config.settings.permissions;
+    let mut ignored = Vec::new();
     let mut ignore = |entry: &Entry| {
         config.warnings.push(
             entry.remark("is ignored: a workspace may only tighten your permissions, until `sidekeep trust`"),
@@ -35,6 +44,15 @@ pub(crate) fn apply(config: &mut Config, section: &Entry, author: Author) -> Res
             wanted => *policy = wanted,
         }
     }
+    for (key, list) in config.exposure.lists() {
+        let Some(entry) = table.get(key) else { continue };
+        let wanted = entry.strings()?;
+        if author == Author::User {
+            *list = wanted;
+        } else {
+            ignored.push(entry.remark("is ignored: only your own config.toml can set it"));
+        }
+    }
     deny.extend(table.read("deny", rules)?.unwrap_or_default());
     if let Some(entry) = table.get("allow") {
         match rules(entry)? {
@@ -42,6 +60,7 @@ pub(crate) fn apply(config: &mut Config, section: &Entry, author: Author) -> Res
             wanted => allow.extend(wanted),
         }
     }
+    config.warnings.append(&mut ignored);
     Ok(())
 }
 

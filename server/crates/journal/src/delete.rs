@@ -1,33 +1,64 @@
-//! Deleting sessions, and giving their space back to the file system.
+//! Deleting sessions, erasing their text, and giving their space back to the file system.
 
-use rusqlite::Connection;
+use std::path::Path;
+
+use rusqlite::{Connection, OpenFlags};
 use sidekeep_protocol::SessionId;
 
 use crate::commit::Durability;
+use crate::migrate::backup_of;
 use crate::place::Stream;
 use crate::spans::SPAN_BITS;
-use crate::{Journal, Receipt, Result};
+use crate::{Error, FORMAT, Journal, Receipt, Result};
 
 /// Rows that are deleted between two releases of pages.
 const SLICE: i64 = 10_000;
+const UNUSED_BLOBS: &str = "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM blob_uses)";
 
 impl Journal {
     /// All of them go, or none. It reads no event, so a damaged session can be deleted too.
     pub fn delete(&mut self, ids: &[SessionId], receipt: Option<Receipt>) -> Result<()> {
+        self.connection.execute_batch("PRAGMA secure_delete = FAST")?;
         self.write(Durability::OnDisk, |Self { connection, .. }| {
             for id in ids {
                 delete(&Stream::find(connection, id)?)?;
             }
-            connection.execute("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM blob_uses)", [])?;
+            connection.execute(UNUSED_BLOBS, [])?;
             if let Some(receipt) = receipt {
                 receipt.store(connection, None)?;
             }
             release_pages(connection)
         })?;
+        // Pages that were split or merged earlier keep copies of rows in their gaps, so all are written anew.
+        // The sessions are gone by now, so a full disk or a damaged file cannot make this a failure.
+        let _ = self.connection.execute_batch("VACUUM");
+        for format in 1..FORMAT {
+            let _ = delete_from_backup(&backup_of(&self.path, format), ids);
+        }
         // The file shrinks when the log is folded into it. If that cannot be done now, SQLite does it later.
         let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
         Ok(())
     }
+}
+
+fn delete_from_backup(path: &Path, ids: &[SessionId]) -> Result<()> {
+    let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let (transaction, mut has_changed) = (connection.transaction()?, false);
+    for id in ids {
+        match Stream::find(&transaction, id) {
+            Err(Error::NoSession(_)) => continue,
+            stream => delete(&stream?)?,
+        }
+        has_changed = true;
+    }
+    if has_changed {
+        transaction.execute(UNUSED_BLOBS, [])?;
+    }
+    transaction.commit()?;
+    if has_changed {
+        connection.execute_batch("VACUUM")?;
+    }
+    Ok(())
 }
 
 fn delete(stream: &Stream) -> Result<()> {
@@ -36,6 +67,10 @@ fn delete(stream: &Stream) -> Result<()> {
     // Releasing a page searches the list of free ones, so that list is kept short. The newest rows go first,
     // since they lie nearest the end of the file.
     for table in ["pieces", "events", "packs", "inputs"] {
+        // A backup of the first format has no inputs.
+        if !connection.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([table])? {
+            continue;
+        }
         let mut delete = connection.prepare(&format!(
             "DELETE FROM {table}
              WHERE place IN (SELECT place FROM {table} WHERE place BETWEEN ? AND ? ORDER BY place DESC LIMIT ?)"

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Transaction};
 
@@ -20,7 +20,7 @@ pub(crate) fn migrate(connection: &mut Connection, path: &Path, from: u32, all: 
     if due.is_empty() {
         return Ok(());
     }
-    let backup = path.with_file_name(format!("journal-format-{from}.backup.db"));
+    let backup = backup_of(path, from);
     let partial = backup.with_extension("partial");
     if let Err(cause) = back_up(connection, &partial, &backup) {
         // The disk may be full, and half a backup would keep it so.
@@ -31,6 +31,10 @@ pub(crate) fn migrate(connection: &mut Connection, path: &Path, from: u32, all: 
     due.iter().try_for_each(|migration| migration(&transaction))?;
     transaction.pragma_update(None, "user_version", from + due.len() as u32)?;
     Ok(transaction.commit()?)
+}
+
+pub(crate) fn backup_of(journal: &Path, format: u32) -> PathBuf {
+    journal.with_file_name(format!("journal-format-{format}.backup.db"))
 }
 
 /// The backup gets its name only when it is whole and on disk.

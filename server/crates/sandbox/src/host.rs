@@ -6,11 +6,16 @@ use std::{env, fs};
 
 use sidekeep_host::os;
 
-use super::{Mount, Mounts, expand_home};
+use super::{Mount, Mounts, expand_home, folder_from};
 
-const CREDENTIALS: [&str; 10] = [
+/// These stay hidden where the folder that holds them is shown, as a toolchain or as the workspace.
+const CREDENTIALS: [&str; 17] = [
     "~/.aws",
     "~/.azure",
+    "~/.cache/huggingface/stored_tokens",
+    "~/.cache/huggingface/token",
+    "~/.cargo/credentials",
+    "~/.cargo/credentials.toml",
     "~/.config/gcloud",
     "~/.config/gh",
     "~/.config/git/credentials",
@@ -18,6 +23,9 @@ const CREDENTIALS: [&str; 10] = [
     "~/.git-credentials",
     "~/.gnupg",
     "~/.kube",
+    "~/.netrc",
+    "~/.pgpass",
+    "~/.pypirc",
     "~/.ssh",
 ];
 
@@ -46,7 +54,8 @@ pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, temporary: &Path) {
 }
 
 pub fn hide_credentials(mounts: &mut Mounts, root: &Path) {
-    let paths = CREDENTIALS.map(expand_home).into_iter();
+    let cargo = folder_from("CARGO_HOME", "~/.cargo").join("credentials.toml");
+    let paths = CREDENTIALS.map(expand_home).into_iter().chain([cargo]);
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
 

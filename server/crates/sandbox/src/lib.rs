@@ -6,6 +6,7 @@
 mod caches;
 mod git;
 mod guard;
+mod home;
 mod host;
 mod mounts;
 mod placeholder;
@@ -24,6 +25,7 @@ use sidekeep_host::os;
 pub use self::git::{output_of, trusted_git};
 use self::guard::Guard;
 pub use self::guard::Released;
+use self::home::Home;
 use self::mounts::{Mount, Mounts};
 pub use self::probe::{Bubblewrap, probe};
 use self::status::Status;
@@ -37,6 +39,8 @@ pub struct Sandbox {
     pub network: bool,
     /// Folders besides the workspace and the caches. One may start with `~`, or be relative to the workspace.
     pub writable: Vec<String>,
+    /// Places in the home folder that may be read, besides toolchains and caches. They are written like those.
+    pub readable: Vec<String>,
     /// If only a part of the workspace may be written: the paths of its globs, up to their first wildcards.
     pub scope: Option<Vec<String>>,
     /// The folder that the command sees as `/tmp`.
@@ -63,21 +67,26 @@ impl Sandbox {
         let mut mounts = Mounts::new();
         let mut guard = Guard::new(&root, spare)?;
         host::hide_shared_folders(&mut mounts, &root, &self.temporary);
+        let home = Home::hide(&mut mounts, &root);
 
         let repository = git::Repository::at(&root);
+        let store = repository.as_ref().and_then(git::Repository::own_store);
         match self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty)) {
             Some(prefixes) => scope::open(&mut mounts, &mut guard, &root, prefixes),
             None => {
                 mounts.open(&root);
-                repository
-                    .iter()
-                    .filter_map(git::Repository::own_store)
-                    .for_each(|store| mounts.open(&store));
+                store.iter().for_each(|store| mounts.open(store));
             }
         }
         let configured = self.writable.iter().map(|folder| root.join(expand_home(folder)));
         let folders = caches::folders(&root).into_iter().chain(configured);
-        folders.filter(|folder| !has_link_within(&root, folder)).for_each(|folder| mounts.open(&folder));
+        let folders: Vec<_> = folders.filter(|folder| !has_link_within(&root, folder)).collect();
+        folders.iter().for_each(|folder| mounts.open(folder));
+        if let Some(home) = home {
+            let readable = self.readable.iter().map(|path| root.join(expand_home(path)));
+            readable.chain(folders).chain(store).for_each(|path| home.show(&mut mounts, &path));
+            home.show_tools(&mut mounts, spare)?;
+        }
 
         git::protect(&mut mounts, &mut guard, &root, repository);
         guard.folder(&mut mounts, &root.join(".sidekeep"));

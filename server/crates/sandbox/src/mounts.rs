@@ -12,6 +12,8 @@ pub enum Mount {
     Private(PathBuf),
     /// Another file or folder in its place, which cannot.
     StandIn(PathBuf),
+    /// A symbolic link to this target, in a folder that is otherwise empty.
+    Link(PathBuf),
     Empty,
     Devices,
     Processes,
@@ -70,6 +72,9 @@ impl Mounts {
                 Mount::Writable => ("--bind", Some(path)),
                 Mount::Private(source) => ("--bind", Some(source)),
                 Mount::StandIn(source) => ("--ro-bind", Some(source)),
+                // The real link is there if its folder was shown afterwards.
+                Mount::Link(_) if path.parent().is_some_and(|folder| self.is_visible(folder)) => continue,
+                Mount::Link(target) => ("--symlink", Some(target)),
                 Mount::Empty => ("--tmpfs", None),
                 Mount::Devices => ("--dev", None),
                 Mount::Processes => ("--proc", None),

@@ -26,6 +26,8 @@ const NETWORK_FAILURE: [&str; 8] = [
     "enotfound",
     "name or service not known",
 ];
+const MISSING: [&str; 3] = ["no such file", "enoent", "does not exist"];
+const UNAUTHORISED: [&str; 3] = ["e401", "401 unauthorized", "401 client error"];
 const HIDDEN: [&str; 6] = [
     "docker daemon",
     "failed to connect to bus",
@@ -58,11 +60,21 @@ impl Sandbox {
                  command needs one, ask with `network: true`.",
             );
         }
-        if failed && says(&HIDDEN) {
+        if failed && says(&MISSING) && names_a_place_outside(command) {
+            note(
+                "Of the home folder, the sandbox shows only the workspace, toolchains and caches. If the command \
+                 needs more of it, ask with `unsandboxed: true`.",
+            );
+        }
+        if failed && (says(&HIDDEN) || says(&UNAUTHORISED)) {
             note(
                 "The sandbox hides this machine's sockets and the user's credentials. If the command needs \
                  them, ask with `unsandboxed: true`.",
             );
         }
     }
+}
+
+fn names_a_place_outside(command: &str) -> bool {
+    ["~/", "$HOME", "${HOME}", "../"].iter().any(|start| command.contains(start))
 }

@@ -11,6 +11,7 @@ use sidekeep_protocol::methods::{ExportSession, Exported};
 use sidekeep_protocol::{Digest, ErrorCode, Event, Refusal, Sequence, SessionId};
 use sidekeep_undo::Versions;
 
+use super::withheld::Withheld;
 use crate::past::{self, unreadable};
 
 /// The events of one session that are in memory at a time.
@@ -54,12 +55,13 @@ fn write(journal: &Journal, versions: &Versions, tree: &[SessionId], path: &Path
         .enumerate()
         .filter_map(|(place, cursor)| Some((cursor.next_commit()?, place)))
         .collect();
-    let mut events = Vec::new();
+    let (mut events, mut withheld) = (Vec::new(), Withheld::new(journal));
     while let Some((number, place)) = due.pop_first() {
         let cursor = &mut cursors[place];
         while let Some(event) = cursor.take(number)? {
             let input = cursor.inputs.remove(&event.sequence);
             cursor.note_files(&event);
+            withheld.notice(event.payload.get());
             for json in [&event.payload].into_iter().chain(&input) {
                 cursor.write_blobs_named_in(json.get(), &mut writer)?;
             }
@@ -78,13 +80,16 @@ fn write(journal: &Journal, versions: &Versions, tree: &[SessionId], path: &Path
                 Err(error) if error.kind() != io::ErrorKind::FileTooLarge => return Err(error.into()),
                 _ => continue,
             };
-            writer.file(cursor.id, &bytes)?;
             // A long list of changes is itself a version, and names more.
             if let Ok(list) = serde_json::from_slice::<Vec<PathChange>>(&bytes) {
                 let named = list.into_iter().flat_map(|change| [change.before, change.after]);
                 let named = named.filter_map(|entry| entry?.version);
                 cursor.named_files.extend(named.filter(|digest| cursor.files.remove(digest)));
+                withheld.notice(&String::from_utf8_lossy(&bytes));
+            } else if withheld.covers(&digest, &bytes) {
+                continue;
             }
+            writer.file(cursor.id, &bytes)?;
         }
     }
     let (file, events) = writer.finish()?;

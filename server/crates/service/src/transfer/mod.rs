@@ -2,6 +2,7 @@
 
 mod export;
 mod import;
+mod withheld;
 
 use std::path::Path;
 

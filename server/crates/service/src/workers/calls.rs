@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sidekeep_domain::{Ask, Effect, ToolOutcome};
 use sidekeep_engine::{Clearance, Input, Job, Standing};
-use sidekeep_protocol::facts::{ToolStarted, ToolStatus};
+use sidekeep_protocol::facts::{Access, ToolStarted, ToolStatus};
 use sidekeep_tools::{Host, Step};
 use tokio::sync::watch;
 
@@ -35,7 +35,12 @@ impl Workers {
                 }
                 Step::Needs(mut intent) => {
                     intent.access = host.guard_own_files(intent.access);
-                    workers.secrets_of(assignment).redact_intent(&mut intent);
+                    let file = match &intent.access {
+                        Access::Read { path, .. } | Access::Write { path, .. } => Some(path.as_str()),
+                        _ => None,
+                    };
+                    let guard = workers.guard(assignment, file);
+                    guard.redact_intent(&mut intent);
                     Input::Examined { call, intent }
                 }
                 Step::Asks(inquiry) => Input::Ask { call, ask: Ask::Inquiry(inquiry) },
@@ -69,8 +74,10 @@ impl Workers {
                 ),
             };
             outcome.blocked_on = asker.blocked_on().map(Box::new);
-            let CallHost { workers, assignment, job, .. } = &host;
-            workers.report(assignment, Report::Done(workers.finished(assignment, job, outcome)));
+            let CallHost { workers, assignment, job, .. } = host;
+            workers.on_a_thread(assignment, move |workers, assignment| {
+                workers.finished(assignment, &job, outcome)
+            });
         });
     }
 
@@ -79,7 +86,8 @@ impl Workers {
     }
 
     fn finished(&self, assignment: &Assignment, job: &Job, mut outcome: ToolOutcome) -> Input {
-        self.secrets_of(assignment).redact_outcome(&mut outcome);
+        let guard = self.guard(assignment, outcome.seen.as_ref().map(|seen| seen.path.as_str()));
+        guard.redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id.clone(), outcome }
     }
 }

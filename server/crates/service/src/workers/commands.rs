@@ -18,6 +18,7 @@ use tracing::warn;
 use super::asker::Asker;
 use super::{Assignment, Workers};
 use crate::inbox::Message;
+use crate::secrets::note_on_withheld;
 
 impl Assignment {
     /// Works out how a command would be confined.
@@ -74,7 +75,11 @@ impl Workers {
         let watch = self.watch(assignment, job.sequence, recording.clone());
         let surroundings = Surroundings {
             root: root.clone(),
-            environment: self.secrets_of(assignment).withhold(config, environment),
+            environment: self.secrets_of(assignment).withhold_credentials(
+                config,
+                environment,
+                &config.exposure.command_variables,
+            ),
             sandbox,
             deadline: commands.deadline.filter(|_| !is_background),
             recording: self.begin_watch(assignment, &watch, back_end, is_background).await,
@@ -93,6 +98,10 @@ impl Workers {
         };
         if is_kept {
             add_note(&mut outcome.output, &note_on_kept_output(&id));
+        }
+        if let Some(note) = note_on_withheld(environment, &surroundings.environment, &shell.command, &outcome)
+        {
+            add_note(&mut outcome.output, &note);
         }
         let runs_on = is_background && outcome.runs_on();
         if is_lasting && runs_on {
@@ -153,6 +162,7 @@ impl Workers {
         Some(Sandbox {
             network,
             writable: settings.writable.clone(),
+            readable: assignment.config.exposure.command_reads.clone(),
             scope: assignment.commands.scope.clone(),
             temporary: assignment.commands.scratch.temporary(),
             config_file: self.folders.config_file.clone(),

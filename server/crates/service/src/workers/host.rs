@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sidekeep_domain::{Effect, Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Clearance, Job};
+use sidekeep_files::open::Version;
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::facts::{
     Access, Changes, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
@@ -105,9 +106,15 @@ impl Host for CallHost {
     fn plan_change(&self, revision: &dyn Revision) -> Result<Intent, String> {
         let replaces_all = sidekeep_tools::catalog().effect_of(&self.job.name) != Effect::EditsFile;
         let mut intent = self.workers.buffers.plan_change(self.assignment.scene(), revision, replaces_all)?;
-        let writes_a_mark =
-            self.workers.secrets_of(&self.assignment).check_writing(revision.new_text()).err();
-        intent.problem = writes_a_mark.or(intent.problem);
+        // A mark in the text to be replaced is the likely cause of a call's problem.
+        let arguments = intent.problem.is_some().then(|| self.job.params.to_string());
+        let is_in_the_file = |mark: &str| {
+            let found = revision.locate(&self.assignment.root).and_then(|file| Version::load(&file));
+            found.ok().flatten().is_some_and(|found| String::from_utf8_lossy(&found.bytes).contains(mark))
+        };
+        let guard = self.workers.guard(&self.assignment, Some(revision.path()));
+        let refusal = guard.refuse_marks(arguments.as_deref().unwrap_or(revision.new_text()), is_in_the_file);
+        intent.problem = refusal.or(intent.problem);
         Ok(intent)
     }
 
@@ -122,7 +129,9 @@ impl Host for CallHost {
     }
 
     fn plan_command(&self, command: &Shell) -> Intent {
-        self.assignment.plan_command(command)
+        let intent = self.assignment.plan_command(command);
+        let refusal = self.workers.guard(&self.assignment, None).refuse_marks(&command.command, |_| false);
+        Intent { problem: refusal.or(intent.problem), ..intent }
     }
 
     fn run_command<'a>(&'a self, command: Shell, access: &'a Access) -> Pending<'a> {

@@ -25,7 +25,11 @@ pub async fn check_mcp_server(
     environment: &Environment,
     patience: Duration,
 ) -> Result<Checked, String> {
-    let environment = Secrets::of(config, environment, Vec::new()).withhold(config, environment);
+    let environment = Secrets::of(config, environment, Vec::new()).withhold_credentials(
+        config,
+        environment,
+        &config.exposure.mcp_variables,
+    );
     sidekeep_mcp::check(server, root, &environment, patience).await
 }
 
@@ -76,6 +80,7 @@ impl Workers {
     }
 
     fn server_environment(&self, assignment: &Assignment) -> Environment {
-        self.secrets_of(assignment).withhold(&assignment.config, &assignment.environment)
+        let Assignment { config, environment, .. } = assignment;
+        self.secrets_of(assignment).withhold_credentials(config, environment, &config.exposure.mcp_variables)
     }
 }

@@ -14,6 +14,7 @@ pub mod watching;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sidekeep_config::Config;
 use sidekeep_domain::Environment;
 use sidekeep_engine::Input;
@@ -26,7 +27,7 @@ use crate::buffers::{Buffers, Loss, Scene};
 use crate::executor::{Assignment, Errand, Executor, Report, Task};
 use crate::inbox::{Inbox, Message};
 use crate::reader::Reader;
-use crate::secrets::Secrets;
+use crate::secrets::{CallGuard, SecretFiles, Secrets};
 
 #[derive(Clone)]
 pub struct Workers {
@@ -37,6 +38,7 @@ pub struct Workers {
     reader: Arc<Reader>,
     folders: Arc<Folders>,
     buffers: Arc<Buffers>,
+    secret_files: Arc<Mutex<SecretFiles>>,
 }
 
 impl Executor for Workers {
@@ -92,6 +94,7 @@ impl Workers {
             inbox,
             models: Models::default(),
             listings: Default::default(),
+            secret_files: Arc::default(),
             reader,
             folders: Arc::new(folders),
         }
@@ -99,6 +102,13 @@ impl Workers {
 
     fn secrets_of(&self, assignment: &Assignment) -> Secrets {
         self.secrets(&assignment.config, &assignment.environment)
+    }
+
+    /// `file` is the one that the call reads or changes. This reads files, and so it blocks.
+    fn guard(&self, assignment: &Assignment, file: Option<&str>) -> CallGuard {
+        let Assignment { root, config, environment, .. } = assignment;
+        let from_files = self.secret_files.lock().learn(root, Some(environment.home()), file);
+        CallGuard::new(&self.secrets_of(assignment), config, environment, from_files)
     }
 
     /// Runs work that blocks, and reports its result.

@@ -1,0 +1,118 @@
+//! Finds the files that hold secrets, and remembers their values for as long as the service runs.
+//!
+//! A value is remembered because a command can print a file and remove it in one go.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use sidekeep_domain::{digest, is_likely_secret};
+use sidekeep_files::open;
+use sidekeep_protocol::Digest;
+use sidekeep_secrets::Known;
+
+/// The search goes through this many folders, the shallowest first, and reads this many files.
+const FOLDERS: usize = 256;
+const FILES: usize = 128;
+const FILE_BYTES: u64 = 64 << 10;
+/// What these hold is other people's, and their keys are samples.
+const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "build", "dist"];
+/// A file system's clock is coarse, so a folder that changed this recently may change again at the same time.
+const SETTLED: Duration = Duration::from_secs(2);
+
+/// A command outside the sandbox can print these.
+const IN_THE_HOME: [&str; 12] = [
+    ".aws/credentials",
+    ".cargo/credentials.toml",
+    ".config/gh/hosts.yml",
+    ".config/git/credentials",
+    ".docker/config.json",
+    ".git-credentials",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".ssh/id_ed25519",
+    ".ssh/id_rsa",
+];
+
+#[derive(Default)]
+pub struct SecretFiles {
+    listings: HashMap<PathBuf, Listing>,
+    learnt: HashSet<Digest>,
+    known: Arc<Known>,
+}
+
+#[derive(Default)]
+struct Listing {
+    /// The folder's time of change, if that can be relied on.
+    modified: Option<SystemTime>,
+    folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+}
+
+impl SecretFiles {
+    /// Learns from the workspace as it is now, from the `home` folder, and from the file that a call `names`.
+    pub fn learn(&mut self, root: &Path, home: Option<&Path>, names: Option<&str>) -> Arc<Known> {
+        let named = names.filter(|path| is_likely_secret(path)).map(|path| root.join(path));
+        let in_the_home = home.into_iter().flat_map(|home| IN_THE_HOME.map(|name| home.join(name)));
+        for file in self.search(root).into_iter().chain(named).chain(in_the_home) {
+            let Some(bytes) = head_of(&file) else { continue };
+            if let Ok(text) = str::from_utf8(&bytes)
+                && self.learnt.insert(digest(&bytes))
+            {
+                Arc::make_mut(&mut self.known).learn_file(text);
+            }
+        }
+        self.known.clone()
+    }
+
+    /// Only folders that have changed since the last search are listed again.
+    fn search(&mut self, root: &Path) -> Vec<PathBuf> {
+        let mut earlier = std::mem::take(&mut self.listings);
+        let (mut due, mut files) = (VecDeque::from([root.to_owned()]), Vec::new());
+        while let Some(folder) = due.pop_front().filter(|_| self.listings.len() < FOLDERS) {
+            let modified = folder.metadata().and_then(|found| found.modified()).ok();
+            let modified = modified.filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED));
+            let kept = earlier.remove(&folder).filter(|kept| modified.is_some() && kept.modified == modified);
+            let listing = kept.unwrap_or_else(|| Listing { modified, ..list(&folder) });
+            due.extend(listing.folders.iter().cloned());
+            files.extend(listing.files.iter().cloned());
+            self.listings.insert(folder, listing);
+        }
+        files.truncate(FILES);
+        files
+    }
+}
+
+fn list(folder: &Path) -> Listing {
+    let mut listing = Listing::default();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            listing.files.extend((is_likely_secret(&name) || name == ".npmrc").then(|| entry.path()));
+        } else if !name.starts_with('.') && !PASSED_OVER.contains(&name.as_str()) {
+            listing.folders.push(entry.path());
+        }
+    }
+    listing.folders.sort();
+    listing.folders.truncate(FOLDERS);
+    listing.files.sort();
+    listing
+}
+
+/// The whole lines at the start of a regular file.
+fn head_of(path: &Path) -> Option<Vec<u8>> {
+    if !path.is_file() {
+        return None;
+    }
+    let (file, metadata) = open::regular(&path.canonicalize().ok()?).ok()?;
+    let mut bytes = Vec::new();
+    file.take(FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    if metadata.len() > FILE_BYTES {
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n')?);
+    }
+    Some(bytes)
+}

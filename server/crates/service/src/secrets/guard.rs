@@ -1,0 +1,78 @@
+//! What stands between one call and the secrets that it may come upon.
+
+use std::sync::Arc;
+
+use sidekeep_config::Config;
+use sidekeep_domain::{Environment, Intent, ToolOutcome, fits};
+use sidekeep_secrets::{Known, Redactor, is_credential};
+
+use super::Secrets;
+
+pub struct CallGuard(Redactor);
+
+impl CallGuard {
+    pub fn new(keys: &Secrets, config: &Config, environment: &Environment, from_files: Arc<Known>) -> Self {
+        let mut known = Known::default();
+        keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
+        let of_servers = config.settings.mcp.iter().flat_map(|server| server.env.iter());
+        environment.iter().chain(of_servers).for_each(|(name, value)| known.learn_variable(name, value));
+        Self(Redactor::new([Arc::new(known), from_files]))
+    }
+
+    pub fn redact_outcome(&self, outcome: &mut ToolOutcome) {
+        std::iter::once(&mut outcome.output).chain(&mut outcome.error).for_each(|text| self.0.redact(text));
+    }
+
+    pub fn redact_intent(&self, intent: &mut Intent) {
+        let diff = intent.change.as_mut().map(|change| &mut change.diff);
+        diff.into_iter().chain(&mut intent.problem).for_each(|text| self.0.redact(text));
+    }
+
+    /// Says what is wrong with a mark in a call's text, which would take the place of the secret that it stands
+    /// for. `is_meant` accepts a mark that stands for nothing here.
+    pub fn refuse_marks(&self, text: &str, is_meant: impl Fn(&str) -> bool) -> Option<String> {
+        let mark = self.0.marks_in(text).find(|mark| !is_meant(mark))?;
+        Some(format!(
+            "{mark} stands for a secret that you may not see, so nothing was written or run. The file has the real \
+             value: edit the text around it, or have a command copy it"
+        ))
+    }
+}
+
+impl Secrets {
+    /// The environment for a program that acts for the model: no provider's key, and of the other credentials
+    /// only those whose names fit a pattern in `passed`.
+    pub fn withhold_credentials(
+        &self,
+        config: &Config,
+        environment: &Environment,
+        passed: &[String],
+    ) -> Environment {
+        let is_passed = |name: &str| passed.iter().any(|pattern| fits(pattern, '*', name));
+        let environment = self.withhold(config, environment);
+        environment.iter().filter(|(name, value)| is_passed(name) || !is_credential(name, value)).collect()
+    }
+}
+
+/// Tells the model of a variable that it names, or that a failed command does, and that the command was not given.
+pub fn note_on_withheld(
+    all: &Environment,
+    given: &Environment,
+    command: &str,
+    outcome: &ToolOutcome,
+) -> Option<String> {
+    let is_named = |name: &str| {
+        let in_command =
+            [format!("${name}"), format!("${{{name}")].iter().any(|it| command.contains(it.as_str()));
+        in_command || (outcome.error.is_some() && outcome.output.contains(name))
+    };
+    let withheld = all.iter().filter(|(name, value)| !value.is_empty() && given.get(name).is_none());
+    let names: Vec<_> = withheld.map(|(name, _)| name).filter(|name| is_named(name)).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "Commands get no credentials from the user's environment, so this one lacked {}. Only the user can \
+             change that, with the setting `permissions.command_variables`.",
+            names.join(", ")
+        )
+    })
+}

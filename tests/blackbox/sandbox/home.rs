@@ -1,0 +1,107 @@
+//! What a command sees of the home folder.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
+
+use super::{assert_refused, run};
+use crate::harness::{Project, assert_contains};
+
+/// A project whose workspace lies in the user's home folder, as most do.
+fn at_home() -> Project {
+    let project = Project::with_folders("home", "user/code/workspace");
+    project.use_the_sandbox();
+    project
+}
+
+fn put(project: &Project, name: &str, content: &str) -> PathBuf {
+    let path = project.scratch().join("user").join(name);
+    project.write(&path, content);
+    path
+}
+
+fn put_program(project: &Project, name: &str, script: &str) -> PathBuf {
+    let path = put(project, name, &format!("#!/bin/sh\n{script}\n"));
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path
+}
+
+#[test]
+fn only_toolchains_caches_and_what_the_user_adds_are_there() {
+    let project = at_home();
+    let hidden =
+        [".ssh/id_ed25519", ".bashrc", ".config/any/settings", ".cargo/credentials.toml", "code/other/a"];
+    for name in hidden.into_iter().chain([".rustup/settings.toml", ".cache/any/a", "shared/a"]) {
+        put(&project, name, "made up\n");
+    }
+    let attempts = hidden.map(|name| format!("grep made ~/{name}"));
+    assert_refused(&project, &attempts.each_ref().map(String::as_str));
+    assert_contains(&run(&project, "cat ~/shared/a").output, "Of the home folder, the sandbox shows only");
+
+    project.set("permissions.command_reads", vec!["~/shared"]);
+    let shown = run(&project, "cat ~/.rustup/settings.toml ~/.cache/any/a ~/shared/a && touch here");
+    assert_eq!(shown.ok(), "made up\n".repeat(3));
+    assert_refused(&project, &["touch ~/shared/b", "touch ~/.rustup/b", "touch ../b"]);
+}
+
+#[test]
+fn programs_on_the_path_work_with_their_files_and_through_links() {
+    let (project, own_data) = (at_home(), "cat \"$(dirname \"$(readlink -f \"$0\")\")/../lib/data\"");
+    let home = project.scratch().join("user");
+    put(&project, "tools/one-1.0/lib/data", "one\n");
+    put_program(&project, "tools/one-1.0/bin/one", own_data);
+    symlink("one-1.0", home.join("tools/current")).unwrap();
+    put(&project, "apps/two/lib/data", "two\n");
+    let two = put_program(&project, "apps/two/bin/two", own_data);
+    let three = put_program(&project, "dotfiles/three", "echo three");
+    put(&project, "dotfiles/bashrc", "made up");
+    fs::create_dir(home.join("bin")).unwrap();
+    symlink(two, home.join("bin/two")).unwrap();
+    symlink(three, home.join("bin/three")).unwrap();
+    let path = format!(
+        "{0}/tools/current/bin:{0}/bin:{1}/bin:/usr/bin:/bin",
+        home.display(),
+        project.workspace.display()
+    );
+    project.set_env("PATH", path);
+    assert_eq!(run(&project, "one && two && three").ok(), "one\ntwo\nthree\n");
+
+    // A command cannot choose what the next one sees.
+    run(&project, "mkdir bin && ln -s ~/dotfiles/bashrc bin/four").ok();
+    assert_refused(&project, &["cat ~/dotfiles/bashrc"]);
+    run(&project, "rm -r bin && ln -s ~/dotfiles bin").ok();
+    assert_refused(&project, &["cat ~/dotfiles/bashrc"]);
+}
+
+#[test]
+fn git_commits_as_the_user_with_their_includes_hooks_and_ignores_and_without_their_credentials() {
+    let project = at_home();
+    let settings = "[include]\n\tpath = identity/work\n[core]\n\thooksPath = ~/hooks\n\texcludesFile = ~/.ignored\n\
+        [url \"https://me:weak@git.invalid/\"]\n\tinsteadOf = work:\n";
+    symlink(put(&project, "dotfiles/gitconfig", settings), project.scratch().join("user/.gitconfig"))
+        .unwrap();
+    put(&project, "identity/work", "[user]\n\tname = A Person\n\temail = person@example.invalid\n");
+    put(&project, ".ignored", "*.swp\n");
+    put_program(&project, "hooks/pre-commit", "echo the hook ran");
+    project.git(&["init", "-q"]);
+
+    let commit = "touch a a.swp && git add . && git commit -qm One && git log --format='%an %ae' --name-only";
+    assert_eq!(run(&project, commit).ok(), "the hook ran\nA Person person@example.invalid\n\na\n");
+    assert_eq!(run(&project, "git ls-remote --get-url work:a").ok(), "https://git.invalid/a\n");
+}
+
+#[test]
+fn package_managers_have_their_registries_and_not_the_logins() {
+    let project = at_home();
+    put(&project, ".npmrc", "registry=https://npm.invalid/\n//npm.invalid/:_authToken=weak\n");
+    put(&project, ".config/pip/pip.conf", "[global]\nindex-url = https://me:weak@pip.invalid/simple\n");
+    put(&project, ".cargo/config.toml", "[alias]\nmine = \"version\"\n[registry]\ntoken = \"weak\"\n");
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
+    project.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", toolchain.display()));
+
+    let asked = run(&project, "npm config get registry && /usr/bin/python3 -m pip config list && cargo mine");
+    assert_contains(asked.ok(), "https://npm.invalid/\n");
+    assert_contains(asked.ok(), "global.index-url='https://pip.invalid/simple'");
+    assert_contains(asked.ok(), "cargo 1.");
+    assert_refused(&project, &["grep -r weak ~"]);
+}
