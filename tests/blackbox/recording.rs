@@ -4,6 +4,7 @@ mod accidents;
 mod background;
 mod comparing;
 mod entangled;
+mod losses;
 mod operations;
 mod others;
 mod pictures;

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use sidekeep_files::location::{Protected, check_root};
+use sidekeep_host::os::Writers;
 
 use crate::state::State;
 use crate::{Versions, content, name};
@@ -15,6 +17,7 @@ pub struct Workspace<'a> {
     protected: Protected<'a>,
     state: Option<PathBuf>,
     held_open: BTreeSet<PathBuf>,
+    writers: OnceLock<Writers>,
 }
 
 impl<'a> Workspace<'a> {
@@ -26,6 +29,7 @@ impl<'a> Workspace<'a> {
             protected: Protected::of(root),
             state: versions.top_folder_in(root),
             held_open,
+            writers: OnceLock::new(),
         }
     }
 
@@ -55,9 +59,13 @@ impl<'a> Workspace<'a> {
     }
 
     pub(crate) fn check_not_held(&self, path: &Path) -> Result<(), String> {
-        match self.held_open.contains(path) {
-            true => Err("a background command has it open. Stop that, and revert again".to_owned()),
-            false => Ok(()),
+        if self.held_open.contains(path) {
+            return Err("a background command has it open. Stop that, and revert again".to_owned());
+        }
+        let file = path.symlink_metadata().ok();
+        match file.and_then(|file| self.writers.get_or_init(Writers::now).of(&file)) {
+            Some(writer) => Err(format!("{writer} has it open for writing. Stop that, and revert again")),
+            None => Ok(()),
         }
     }
 

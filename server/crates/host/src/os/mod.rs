@@ -5,6 +5,7 @@ mod attributes;
 pub mod calls;
 pub mod processes;
 mod sockets;
+mod writers;
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -12,6 +13,7 @@ use std::{fs, io};
 pub use attributes::copy_attributes;
 pub(crate) use sockets::short_path;
 pub use sockets::{bound_sockets, shut_abstract_sockets, wait_for_slow_readers};
+pub use writers::Writers;
 
 /// Whether the system has the namespaces of which bubblewrap makes a sandbox.
 pub const HAS_NAMESPACES: bool = cfg!(target_os = "linux");

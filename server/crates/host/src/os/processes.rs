@@ -79,20 +79,30 @@ fn is_a_zombie(pid: Pid) -> bool {
     Process::read(pid.as_raw_pid()).is_none_or(|process| process.is_a_zombie)
 }
 
-/// The formats are those of proc_pid_fd(5), where a link's mode shows the access, and of proc_pid_maps(5).
 fn add_files_open_for_writing(pid: i32, files: &mut BTreeSet<PathBuf>) -> io::Result<()> {
-    for descriptor in fs::read_dir(format!("/proc/{pid}/fd"))?.flatten() {
-        if descriptor.metadata().is_ok_and(|link| link.mode() & 0o200 != 0) {
-            files.extend(descriptor.path().read_link().ok().filter(|path| path.is_absolute()));
-        }
-    }
+    let targets = writable_descriptors(pid)?.into_iter().filter_map(|link| link.read_link().ok());
+    files.extend(targets.filter(|path| path.is_absolute()));
+    files.extend(writable_mappings(pid)?);
+    Ok(())
+}
+
+/// Each is a link of proc_pid_fd(5), whose mode shows the access.
+pub(super) fn writable_descriptors(pid: i32) -> io::Result<Vec<PathBuf>> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.flatten();
+    let writable = descriptors.filter(|link| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0));
+    Ok(writable.map(|link| link.path()).collect())
+}
+
+/// The files that the process has mapped to write them. The format is that of proc_pid_maps(5).
+pub(super) fn writable_mappings(pid: i32) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
     for mapping in fs::read(format!("/proc/{pid}/maps"))?.split(|byte| *byte == b'\n') {
         let mut fields = mapping.splitn(6, |byte| *byte == b' ');
         if let (Some([_, b'w', _, b's']), Some(path)) = (fields.nth(1), fields.nth(3)) {
-            files.insert(OsStr::from_bytes(path.trim_ascii_start()).into());
+            files.push(OsStr::from_bytes(path.trim_ascii_start()).into());
         }
     }
-    Ok(())
+    Ok(files)
 }
 
 /// With the group of each.

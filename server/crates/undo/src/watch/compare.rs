@@ -11,11 +11,12 @@ use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::{self, Changes, EntryKind, PathChange};
 
 use super::entry::{Entry, FileEntry};
+use super::moves::Stamped;
 use crate::store::Result;
 use crate::{Keeper, content, limits, name};
 
 /// Each name that may differ from the session's baseline, in no order.
-pub fn differences(db: &Connection, session: &SessionId, root: &Path) -> Result<Vec<PathChange>> {
+pub fn differences(db: &Connection, session: &SessionId, root: &Path) -> Result<Vec<Stamped>> {
     let mut select = db.prepare("SELECT path FROM earlier WHERE session = ?")?;
     let (mut changes, mut areas) = (Vec::new(), Areas::new(root));
     for path in select.query_map([&session.0], |row| row.get::<_, Vec<u8>>(0))? {
@@ -33,7 +34,9 @@ pub fn differences(db: &Connection, session: &SessionId, root: &Path) -> Result<
             // The command may have removed the rule that ignored it.
             let area = areas.of(Path::new(OsStr::from_bytes(&path)), is_folder);
             let area = file(&old).map_or(area, |old| old.area.max(area));
-            changes.push(PathChange { path: name::encode(&path), area, before, after });
+            let change = PathChange { path: name::encode(&path), area, before, after };
+            let [before, after] = [&old, &new].map(|entry| file(entry).map(|file| file.stamp));
+            changes.push(Stamped { change, before, after });
         }
     }
     Ok(changes)

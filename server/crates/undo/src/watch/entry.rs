@@ -14,6 +14,8 @@ use crate::store::{Result, rows};
 
 /// The coarsest timestamps in use, in seconds: FAT's.
 const GRANULARITY: i64 = 2;
+/// The bits of a stamp that come from the time of the last change, which a move sets.
+const CHANGE_BITS: i64 = (1 << 20) - 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Entry {
@@ -57,11 +59,20 @@ impl FileEntry {
 
 /// Linking a file changes the time of its last change, so that is left out for one that is kept by a link.
 pub fn stamp(metadata: &Metadata, is_kept_by_link: bool) -> i64 {
-    let mut stamp = DefaultHasher::new();
     let changed = (!is_kept_by_link).then(|| [metadata.ctime(), metadata.ctime_nsec()]);
-    (metadata.ino(), metadata.len(), metadata.mode(), metadata.mtime(), metadata.mtime_nsec(), changed)
-        .hash(&mut stamp);
-    stamp.finish().cast_signed()
+    let file = (metadata.ino(), metadata.len(), metadata.mode(), metadata.mtime(), metadata.mtime_nsec());
+    identity(hashed(file)) | (hashed(changed) & CHANGE_BITS)
+}
+
+/// The part of a stamp that a file keeps when it is moved.
+pub fn identity(stamp: i64) -> i64 {
+    stamp & !CHANGE_BITS
+}
+
+fn hashed(value: impl Hash) -> i64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish().cast_signed()
 }
 
 impl Entry {

@@ -3,6 +3,7 @@
 mod compare;
 mod entry;
 mod listing;
+mod moves;
 mod scan;
 mod uncovered;
 
@@ -73,7 +74,8 @@ impl Versions {
             let _alone = self.scanning().lock();
             let scan = Scan { versions: self, root, cancel: &CancellationToken::new(), catches_up: false };
             let is_cut = self.scan(scan, limits::NAMES)?;
-            let mut changes = self.read(|db| compare::differences(db, &holder.session, root))?;
+            let found = self.read(|db| compare::differences(db, &holder.session, root))?;
+            let mut changes = moves::with_moved_versions(found, root);
             changes.retain(|change| !is_someone_elses(change));
             compare::keep(self.keeper(holder), changes, root, was_cut || is_cut)
         };

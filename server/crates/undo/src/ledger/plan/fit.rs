@@ -28,6 +28,8 @@ impl<'a> Planner<'a> {
             count = self.changes.len();
             self.drop_those_without_a_version();
             self.drop_those_that_destroy_an_only_copy(choice);
+            self.drop_what_may_remain_of_a_loss();
+            self.drop_parts_of_databases();
             self.drop_folders_that_do_not_empty();
             self.drop_the_obstructed();
         }
@@ -152,7 +154,8 @@ impl<'a> Planner<'a> {
             let is_explained = self.conflicts.range::<str, _>(below.bounds()).next().is_some()
                 || self.uncertain.range::<str, _>(below.bounds()).next().is_some();
             if self.new_repositories.contains(&*folder) {
-                self.leave_repository(folder);
+                let cause = "the session made this repository, but someone else has used it since";
+                self.leave_repository(folder, cause.to_owned());
             } else if change.wanted.content.is_file() {
                 let cause = self.workspace.in_the_way(&folder);
                 self.conflicts.insert(folder, cause);
@@ -168,12 +171,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Half a repository would be no use to whoever has worked in it.
-    fn leave_repository(&mut self, top: Box<str>) {
+    pub(super) fn leave_repository(&mut self, top: Box<str>, cause: String) {
         let is_outside = |name: &str| !name.strip_prefix(&*top).is_some_and(|rest| rest.starts_with('/'));
         self.changes.retain(|name, _| is_outside(name));
         self.conflicts.retain(|name, _| is_outside(name));
-        self.conflicts
-            .insert(top, "the session made this repository, but someone else has used it since".to_owned());
+        self.conflicts.insert(top, cause);
     }
 
     fn add_missing_folders(&mut self) {

@@ -1,8 +1,10 @@
 //! Works out what a revert would do to files. It changes none, and stores only what the revert itself will read.
 
+mod databases;
 mod fit;
 mod git;
 mod hunk;
+mod losses;
 mod moves;
 mod report;
 
@@ -166,8 +168,9 @@ impl<'a> Planner<'a> {
     /// Judges each chosen name by itself. It gives the chosen paths under which nothing has changed.
     fn judge_all(&mut self, choice: &Choice) -> Result<Vec<String>, Refusal> {
         let mut changed = Vec::new();
+        let companions = self.companions_of(|name| choice.includes(name));
         for name in self.ledger.files.keys() {
-            let is_chosen = choice.includes(name);
+            let is_chosen = choice.includes(name) || companions.contains(&**name);
             let steps = if is_chosen || choice.lies_below(name) { self.steps(name) } else { continue };
             let Some(first) = steps.first() else { continue };
             if is_chosen {
