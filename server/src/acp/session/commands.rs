@@ -55,7 +55,10 @@ impl Session {
                 if !self.questions.was_shown(&question_id) {
                     return Err(Refusal::new(ErrorCode::InvalidParams, "read the question first"));
                 }
-                self.client.call(&AnswerQuestion { session_id, question_id, option, text }).await?
+                let answer = AnswerQuestion { session_id, question_id, option, text };
+                self.client.call(&answer).await?;
+                // The next prompt may come before the news of this answer.
+                self.questions.close(&answer.question_id, &self.peer);
             }
             Some(FrontAction::ShowDiff { turn_id }) => {
                 let diff = patch(&mut self.client, session_id, turn_id, DIFF_BYTES).await?;
