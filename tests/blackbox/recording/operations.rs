@@ -153,6 +153,40 @@ fn a_tools_own_output_is_left_out_and_a_move_into_it_is_a_deletion() {
     assert_eq!(project.read("notes/mine"), "notes/mine");
 }
 
+#[test]
+fn a_folder_does_not_become_a_tools_own_by_a_mark_among_a_persons_files() {
+    let project = Project::sandboxed();
+    project.write(".gitignore", "data\nwork\n");
+    ["data/rows/1", "work/notes.py"].iter().for_each(|path| project.write(path, path));
+    let mut agent = Agent::new(&project);
+    let start =
+        agent.run("mkdir data/bin work/bin; touch data/pyvenv.cfg work/pyvenv.cfg; echo bad > work/notes.py");
+    agent.run("rm -r data");
+
+    agent.revert(start);
+    assert_eq!(
+        ["data/rows/1", "work/notes.py"].map(|path| project.read(path)),
+        ["data/rows/1", "work/notes.py"]
+    );
+}
+
+#[test]
+fn an_ignored_file_stays_out_of_an_export_when_it_is_moved() {
+    let project = Project::sandboxed();
+    project.write(".gitignore", "data\n");
+    project.write("data/rows", "private-rows");
+    let mut agent = Agent::new(&project);
+    let start = agent.run("mv data datasets");
+    let file = project.scratch().join("session.jsonl");
+    agent.call("exportSession", json!({"path": file}));
+
+    let elsewhere = Project::new();
+    elsewhere.rpc().call("importSession", json!({"path": file}));
+    assert!(!versions(&elsewhere).has(&sidekeep_domain::digest(b"private-rows")).unwrap());
+    agent.revert(start);
+    assert!(project.exists("data/rows") && !project.exists("datasets"));
+}
+
 fn an_export_holds_neither_ignored_files_nor_gits(project: Project) {
     by_hand(
         &project,

@@ -1,6 +1,7 @@
 //! Tells source files from ignored ones and from git's own, one path at a time and without a walk.
 
 use std::collections::HashMap;
+use std::fs::DirEntry;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,20 @@ const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// The start of a cache directory tag, by <https://bford.info/cachedir/>.
 const CACHE_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 const VIRTUAL_ENVIRONMENT: &str = "pyvenv.cfg";
+/// What venv, virtualenv, uv and the packages in them put at the top of a virtual environment.
+const ENVIRONMENT_NAMES: [&str; 11] = [
+    VIRTUAL_ENVIRONMENT,
+    CACHE_TAG,
+    ".gitignore",
+    ".lock",
+    "bin",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "man",
+    "share",
+];
 
 /// It reads a folder's ignore files once, when it first needs them. All paths are relative to the root.
 pub struct Areas {
@@ -62,8 +77,10 @@ impl Areas {
             Area::Source => has_rules && self.of(&folder.join(mark), false) == Area::Ignored,
             other => other == Area::Ignored,
         };
+        if is_ignored(VIRTUAL_ENVIRONMENT) && absolute.join(VIRTUAL_ENVIRONMENT).is_file() {
+            return holds_only_an_environment(&absolute);
+        }
         (is_ignored(CACHE_TAG) && is_cache_tag(&absolute.join(CACHE_TAG)))
-            || (is_ignored(VIRTUAL_ENVIRONMENT) && absolute.join(VIRTUAL_ENVIRONMENT).is_file())
             || (area == Area::Ignored
                 && folder.ends_with("node_modules")
                 && absolute.with_file_name("package.json").is_file())
@@ -97,6 +114,12 @@ fn read_rules(folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Option
     files.peek()?;
     files.for_each(|file| _ = builder.add(file));
     builder.build().ok()
+}
+
+/// `python -m venv .` marks a folder whatever else is in it.
+fn holds_only_an_environment(folder: &Path) -> bool {
+    let is_its_own = |entry: DirEntry| ENVIRONMENT_NAMES.iter().any(|name| entry.file_name() == *name);
+    folder.read_dir().is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_its_own)))
 }
 
 fn is_cache_tag(path: &Path) -> bool {

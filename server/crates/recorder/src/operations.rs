@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 use sidekeep_host::os::calls::{Operation, RenameKind};
-use sidekeep_protocol::facts::EntryKind;
+use sidekeep_protocol::facts::{Area, EntryKind};
 use sidekeep_undo::name;
 
 use crate::NoRoom;
@@ -130,6 +130,9 @@ impl Touches {
             let found = self.look(&from)?;
             let source = self.touch(&from, found.as_ref())?;
             let is_old = source.before.is_some() || source.is_a_destination;
+            // A move does not make source of an ignored file, which an export would then hold.
+            let least_area =
+                if is_old && source.area == Area::Ignored { Area::Ignored } else { Area::Source };
             match (&to, &found) {
                 (Some(to), _) => {
                     if let Some(linked) =
@@ -138,7 +141,9 @@ impl Touches {
                         self.aliases.add(linked.stamp.inode, to);
                     }
                     let replaced = self.look(to)?;
-                    self.touch(to, replaced.as_ref())?.is_a_destination |= is_old;
+                    let destination = self.touch(to, replaced.as_ref())?;
+                    destination.is_a_destination |= is_old;
+                    destination.area = destination.area.max(least_area);
                 }
                 (None, Some(found)) => self.keep(&from, found, Fate::Exposed, room)?,
                 (None, None) => {}
