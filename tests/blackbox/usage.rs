@@ -69,6 +69,19 @@ fn a_server_that_counts_nothing_is_held_to_our_estimate() {
     assert!((3..10).contains(&project.model.request_count()));
 }
 
+#[test]
+fn a_priced_model_that_counts_nothing_is_held_to_the_cost_of_our_estimate() {
+    let project = priced();
+    project.set("turn.max_cost", 0.1);
+    project
+        .model
+        .respond_with(|request| Reply::call("read", json!({"path": format!("{}.txt", request.number)})));
+
+    assert_contains(&project.run(&["run", "Go."]).exits_with(1).stderr, "turn.max_cost");
+    assert!((3..10).contains(&project.model.request_count()));
+    assert!(project.rpc().call("usage", json!({}))["total"]["usage"]["cost"].as_f64().unwrap() >= 0.1);
+}
+
 fn keys_and_costs(rows: &Value) -> Vec<(&str, String)> {
     let cost = |row: &Value| format!("{:.2}", row["usage"]["cost"].as_f64().unwrap_or(0.0));
     rows.as_array()

@@ -103,3 +103,13 @@ fn an_imported_session_runs_no_check_of_its_senders() {
     assert_eq!(rpc.turn(&copy, "Go.")["verified"], Value::Null);
     assert!(!project.exists("runs"));
 }
+
+#[test]
+fn plan_mode_does_not_let_a_prompt_succeed_without_its_check() {
+    let project = Project::new();
+    project.model.respond_with(|_| Reply::text("A plan."));
+    assert_contains(
+        &project.run(&["run", "--plan", "--verify", "false", "Go."]).exits_with(1).stderr,
+        "not verified",
+    );
+}

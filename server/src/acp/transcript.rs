@@ -110,7 +110,7 @@ impl Transcript {
         let cautions = note.cautions.iter().map(|caution| caution.text.as_str());
         let body = note.body.iter().filter(|block| !block.folded).flat_map(|block| block.text.lines());
         let headline = note.headline();
-        let remedies = note.actions.iter().filter(|_| note.topic == Topic::Error);
+        let remedies = note.actions.iter().filter(|_| matches!(note.topic, Topic::Error | Topic::Revert));
         let remedies: Vec<_> =
             remedies.map(|action| format!("{}: {}", action.label, action.command)).collect();
         let lines = [headline.as_str()]

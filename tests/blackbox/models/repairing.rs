@@ -252,3 +252,28 @@ fn an_empty_reply_or_a_call_as_text_is_asked_for_again_and_is_never_a_success() 
         assert_eq!(payloads(&rpc.journal(&session), "ModelReply").len(), 3);
     }
 }
+
+#[test]
+fn a_first_prompt_that_is_too_long_fails_only_its_own_turn() {
+    let project = Project::new();
+    let refusal = Reply::error(400, "This model's maximum context length is 8192 tokens");
+    refuse_if(&project, refusal, |request| request.body_text().len() > 40_000);
+    project.model.respond_with(|_| Reply::text("Hi."));
+
+    project.run(&["run", &"many words ".repeat(5000)]).exits_with(1);
+
+    assert_eq!(project.run(&["run", "--continue", "Just say hi."]).success().stdout, "Hi.\n");
+}
+
+#[test]
+fn a_call_that_the_provider_lost_is_asked_for_again_and_a_blocked_reply_is_no_success() {
+    for reason in ["tool_calls", "MALFORMED_FUNCTION_CALL"] {
+        let project = Project::new();
+        project.model.script([Reply::text("I will look.").with_finish(reason), Reply::text("Done.")]);
+        assert_eq!(project.run(&["run", "Go."]).success().stdout, "Done.\n");
+        assert_contains(last_request(&project).last_text(), "did not arrive");
+    }
+    let project = Project::new();
+    project.model.script([Reply::text("Half a").with_finish("PROHIBITED_CONTENT")]);
+    assert_contains(&project.run(&["run", "Go."]).exits_with(1).stderr, "content filter");
+}

@@ -138,7 +138,8 @@ impl Complaint {
             _ if says(OVERFLOW) || says(TOO_LARGE_FOR_THE_RATE) => Kind::Overflow,
             _ if says(KEY) => Kind::Key,
             Some(404 | 405 | 410 | 501) => Kind::NotFound,
-            Some(408 | 409 | 425 | 502..) => Kind::Passing,
+            // 498 is Groq's, for a lack of capacity.
+            Some(408 | 409 | 425 | 498 | 502..) => Kind::Passing,
             Some(..=499) => Kind::Invalid,
             None if says(&["model_not_found", "not_found_error"]) => Kind::NotFound,
             _ if says(BUSY) || retry_after.is_some() => Kind::Passing,

@@ -18,8 +18,9 @@ const WORDED_FIELDS: &[(&str, &str)] = &[
     (ANY_EVENT, "/error"),
     (ANY_EVENT, "/summary"),
     (ANY_EVENT, "/cautions/text"),
-    // This is the size of the conversation, which holds those sentences.
+    // These follow the size of the conversation, which holds those sentences.
     ("ModelReply", "/estimated_tokens"),
+    ("ModelReply", "/estimated_usage"),
     ("ToolResult", "/output"),
     ("UserInput", "/content"),
     ("NodeClosed", "/report/summary"),

@@ -83,9 +83,11 @@ impl Ledger {
             let own_purpose = if session.node.is_some() { "subsessions" } else { "replies" };
             let request = match &record.fact {
                 Fact::ContextEpoch(epoch) => return model.clone_from(&epoch.model),
-                Fact::ModelReply(reply) => {
-                    Request { model: &model, purpose: own_purpose, usage: reply.usage }
-                }
+                Fact::ModelReply(reply) => Request {
+                    model: &model,
+                    purpose: own_purpose,
+                    usage: reply.usage.or(reply.estimated_usage),
+                },
                 Fact::ReplyCut(cut) if cut.usage.is_some() => {
                     Request { model: &model, purpose: "cut replies", usage: cut.usage }
                 }

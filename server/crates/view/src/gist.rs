@@ -227,6 +227,7 @@ fn cost(reply: &ModelReply) -> String {
     match reply.finish {
         Finish::Stop => usage,
         Finish::Length => format!("{usage}; ended by the output limit"),
+        Finish::CallLost => format!("{usage}; its call did not arrive"),
         Finish::Filtered => format!("{usage}; ended by the content filter"),
     }
 }

@@ -51,6 +51,9 @@ fn record(session: &SessionSummary, StateAt { sequence, state, .. }: &StateAt) -
         let turn = if turn_id.is_some() { "this turn" } else { "the last turn" };
         lines.push(label("").and(style::DIM, format!("{turn}: {}", words::usage(state.turn_usage))));
     }
+    lines.extend(state.window.iter().map(|window| {
+        field("window", &format!("{} of {} tokens", words::tokens(window.used), words::tokens(window.size)))
+    }));
     lines.extend(state.todos.iter().map(|todo| label("to do").then(sessions::todo(todo))));
     lines.extend(state.background.iter().map(|command| label("runs").then(sessions::background(command))));
     lines.extend(state.questions.iter().map(|asked| field("asks", &question::summary(asked))));

@@ -18,6 +18,9 @@ use crate::{Conversation, context};
 /// Output of no more bytes than this is not worth a trim.
 const SHORT_OUTPUT: usize = 400;
 
+/// A request of no more tokens than this fits any window.
+const SHORT_REQUEST: u64 = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fate {
     Keep,
@@ -139,6 +142,7 @@ impl<'a> Plan<'a> {
             _ => None,
         };
         let first = self.parts.iter().position(Part::is_by_person);
+        let first = first.filter(|place| !self.may_be_what_is_too_long(&self.parts[*place]));
         let by_person = self.parts.iter().rfind(|part| part.is_by_person()).and_then(turn_of);
         let latest = self.parts.iter().rev().find_map(turn_of);
         let opening = self.parts.iter().position(|part| turn_of(part) == latest);
@@ -149,6 +153,12 @@ impl<'a> Plan<'a> {
             let is_current = turn_of(part).is_some_and(|turn| [by_person, latest].contains(&Some(turn)));
             part.is_needed |= (is_current && !is_spent) || Some(place) == first;
         }
+    }
+
+    /// A first request that the model cannot take would fail every later turn, so as a last resort it is summarised.
+    fn may_be_what_is_too_long(&self, first: &Part) -> bool {
+        let half = self.conversation.estimated_tokens() / 2;
+        self.pressure.is_last_resort() && first.tokens() > half.max(SHORT_REQUEST)
     }
 
     /// As far as there is room, the most needed first.

@@ -74,6 +74,10 @@ impl Pressure {
         share.saturating_sub(self.frame).min(self.ceiling)
     }
 
+    pub(super) fn is_last_resort(&self) -> bool {
+        self.ceiling == 0
+    }
+
     pub(super) fn summary_bytes(&self) -> usize {
         (self.window / 2).min(SUMMARY_BYTES) as usize
     }

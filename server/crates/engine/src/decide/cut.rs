@@ -40,6 +40,13 @@ impl Decider<'_> {
         self.emit(ReplyCut { reply_id, text, reason, usage: Some(usage), is_estimate });
     }
 
+    /// For a whole reply that its provider did not count.
+    pub(super) fn estimated_usage(&self, reply: &Reply) -> Usage {
+        let calls: u64 = reply.calls.iter().map(|call| tokens(&call.arguments)).sum();
+        let (input_tokens, output_tokens) = (self.estimated_request(), tokens(&reply.text) + calls);
+        self.priced(Usage { input_tokens, output_tokens, ..Usage::default() })
+    }
+
     /// A provider that has cached before is taken to have the last request in its cache.
     fn estimated_input(&self) -> Usage {
         let cached = self.conversation.last_count().filter(|_| self.progress.usage.cached_tokens > 0);
@@ -54,9 +61,8 @@ impl Decider<'_> {
     fn priced(&self, usage: Usage) -> Usage {
         let name = self.progress.epoch.as_ref().map(|(_, epoch)| epoch.model.as_str());
         let turn = self.turn().map_or_else(|| TurnId::from(""), |turn| turn.id.clone());
-        let cost = self
-            .world
-            .consult("cost_of_cut_reply", |world| (world.model)(name, &turn).ok()?.priced(usage).cost);
+        let cost =
+            self.world.consult("estimated_cost", |world| (world.model)(name, &turn).ok()?.priced(usage).cost);
         Usage { cost, ..usage }
     }
 }

@@ -33,7 +33,8 @@ impl Decider<'_> {
             if starts_afresh { Refusals::default() } else { turn.refusals.clone() };
         let unexplained = turn.outage.as_ref().map_or(0, |outage| outage.unexplained).saturating_add(1);
         if is_size_suspected && self.can_make_room() {
-            if model.window.source == WindowSource::Guess {
+            // A server's own errors may only have come and gone, which says nothing lasting of its window.
+            if model.window.source == WindowSource::Guess && failure.kind != FailureKind::Unexplained {
                 self.learn_from_overflow();
             }
             self.emit(SystemError {

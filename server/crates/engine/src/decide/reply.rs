@@ -25,12 +25,14 @@ impl Decider<'_> {
         self.draft_is_spent = true;
         let estimated_tokens =
             self.estimate_to_record().or_else(|| reply.usage.is_none().then(|| self.estimated_request()));
+        let estimated_usage = reply.usage.is_none().then(|| self.estimated_usage(reply));
         let event = self.emit(ModelReply {
             reply_id: id.clone(),
             request_hash: request_hash.clone(),
             finish: reply.finish,
             usage: reply.usage,
             estimated_tokens,
+            estimated_usage,
             opaque: reply.opaque.clone(),
         });
         let has_text = !reply.text.trim().is_empty();
@@ -157,7 +159,7 @@ impl Decider<'_> {
 
 fn cut_short_by(finish: Finish) -> Option<&'static str> {
     match finish {
-        Finish::Stop => None,
+        Finish::Stop | Finish::CallLost => None,
         Finish::Length => Some("the model's output length limit"),
         Finish::Filtered => Some("the provider's content filter"),
     }

@@ -35,6 +35,7 @@ pub(super) enum Flaw {
     /// The output limit came before the first word.
     OnlyReasoning,
     CallAsText,
+    CallLost,
 }
 
 impl Flaw {
@@ -47,6 +48,7 @@ impl Flaw {
             Self::CallAsText => {
                 "the model wrote a call as text, so it did not run. Its server may lack a parser for its calls"
             }
+            Self::CallLost => "the model made a call that its provider could not pass on",
         }
     }
 
@@ -59,6 +61,7 @@ impl Flaw {
             Self::CallAsText => {
                 "You wrote a tool call as text, so nothing ran. Make it as a real call. If it was only an example, answer without it."
             }
+            Self::CallLost => "Your tool call did not arrive, so nothing ran. Make it again.",
         }
     }
 }
@@ -71,6 +74,7 @@ impl Decider<'_> {
             self.running_below() > 0 || self.turn().is_some_and(|turn| !turn.steers.is_empty());
         match (reply.finish, reply.text.trim()) {
             (Finish::Stop, "") => (!has_more_to_come).then_some(Flaw::Empty),
+            (Finish::CallLost, _) => Some(Flaw::CallLost),
             (Finish::Length, "") => Some(Flaw::OnlyReasoning),
             (Finish::Stop, text) => holds_a_call(text, offered).then_some(Flaw::CallAsText),
             _ => None,

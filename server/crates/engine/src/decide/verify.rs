@@ -21,10 +21,11 @@ const FAILURE_NOTE: &str = "This is the user's own check, which runs whenever yo
     pass. Mend the cause, and do not weaken the check";
 
 impl Decider<'_> {
-    /// `answer` is the event with which `reply` said that the model is done. Plan mode changes nothing to check.
+    /// `answer` is the event with which `reply` said that the model is done. Plan mode changes nothing, so it skips
+    /// the session's check. One that the prompt itself named is never skipped.
     pub(super) fn succeed_or_verify(&mut self, reply: &EventId, answer: &EventId) {
         let own = self.turn().and_then(|turn| turn.check.command.clone());
-        let Some(command) = own.or(self.progress.verify.clone()).filter(|_| self.progress.mode != Mode::Plan)
+        let Some(command) = own.or(self.progress.verify.clone().filter(|_| self.progress.mode != Mode::Plan))
         else {
             return self.end_turn(answer, Ending::SUCCESS);
         };

@@ -197,8 +197,7 @@ impl Progress {
             Fact::ModelReply(reply) => {
                 self.count(reply.usage);
                 self.density.apply(reply);
-                self.turn_spending
-                    .add(Spending::of(None, reply.estimated_tokens.filter(|_| reply.usage.is_none())));
+                self.turn_spending.add(Spending::of(reply.estimated_usage));
                 let counted = reply.usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
                 self.window_used = counted.or(reply.estimated_tokens);
             }
@@ -228,7 +227,7 @@ impl Progress {
     fn count(&mut self, usage: Option<Usage>) {
         self.usage.add(usage.unwrap_or_default());
         self.turn_usage.add(usage.unwrap_or_default());
-        self.turn_spending.add(Spending::of(usage, None));
+        self.turn_spending.add(Spending::of(usage));
     }
 
     fn apply_input(&mut self, record: &Record, input: &UserInput) {

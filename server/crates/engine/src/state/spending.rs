@@ -13,12 +13,11 @@ pub struct Spending {
 }
 
 impl Spending {
-    /// Our `estimate` of a request stands in for a count that the provider did not give.
-    pub(crate) fn of(usage: Option<Usage>, estimate: Option<u64>) -> Self {
+    pub(crate) fn of(usage: Option<Usage>) -> Self {
         match usage {
             Some(Usage { cost: Some(dollars), .. }) if dollars > 0.0 => Self { dollars, unpriced_tokens: 0 },
             Some(usage) => Self { dollars: 0.0, unpriced_tokens: usage.input_tokens },
-            None => Self { dollars: 0.0, unpriced_tokens: estimate.unwrap_or(0) },
+            None => Self::default(),
         }
     }
 

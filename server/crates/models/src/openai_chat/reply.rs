@@ -79,7 +79,9 @@ impl Assembler for PartialReply {
     fn into_reply(self: Box<Self>) -> Reply {
         let Self { mut text, think_tags, calls, opaque, finish, usage, .. } = *self;
         text += &think_tags.finish();
-        Reply { text, calls: calls.finish(), finish: finish.unwrap_or(Finish::Stop), usage, opaque }
+        let calls = calls.finish();
+        let finish = finish.filter(|finish| *finish != Finish::CallLost || calls.is_empty());
+        Reply { text, calls, finish: finish.unwrap_or(Finish::Stop), usage, opaque }
     }
 }
 
@@ -106,7 +108,7 @@ impl PartialReply {
 
         let was_whole = self.is_whole();
         // A reply that goes on was not finished after all. One that was cut short stays so.
-        if matches!(self.finish, None | Some(Finish::Stop)) && (grew || finish.is_some()) {
+        if matches!(self.finish, None | Some(Finish::Stop | Finish::CallLost)) && (grew || finish.is_some()) {
             self.finish = finish;
         }
         Ok(if grew || self.is_whole() != was_whole { Step::Advanced } else { Step::Idle })
@@ -189,13 +191,15 @@ fn finish(reason: &str) -> Result<Option<Finish>, Failure> {
         "length" | "max_tokens" | "model_length" => Finish::Length,
         // The window filled up in the middle of the reply, which only a compaction can mend.
         "model_context_window_exceeded" => return Err(Failure::reported(&reason.into())),
-        "safety" | "sensitive" | "recitation" => Finish::Filtered,
+        "safety" | "sensitive" | "recitation" | "prohibited_content" | "blocklist" | "spii" => {
+            Finish::Filtered
+        }
+        // This holds only if no call has come by the end.
+        other if matches!(other, "tool_calls" | "function_call") || other.contains("malformed") => {
+            Finish::CallLost
+        }
         other if other.starts_with("content_filter") => Finish::Filtered,
-        other
-            if ["error", "abort", "insufficient_system_resource", "malformed"]
-                .iter()
-                .any(|s| other.contains(s)) =>
-        {
+        other if ["error", "abort", "insufficient_system_resource"].iter().any(|s| other.contains(s)) => {
             return Err(Failure::Broken(format!("its finish reason was {reason:?}")));
         }
         _ => Finish::Stop,

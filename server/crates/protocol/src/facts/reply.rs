@@ -92,6 +92,9 @@ pub struct ModelReply {
     /// or gives no count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_tokens: Option<u64>,
+    /// What we reckon that it used and cost, if the provider gave no `usage`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_usage: Option<Usage>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub opaque: Opaque,
 }
@@ -106,6 +109,8 @@ pub enum Finish {
     Length,
     /// The provider's content filter ended it.
     Filtered,
+    /// The provider says that the model made a call, but gave none.
+    CallLost,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
