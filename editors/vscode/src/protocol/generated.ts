@@ -147,7 +147,7 @@ export type Reason =
   | "verified"
   | "unverified"
   | "tree";
-export type Finish = "stop" | "length" | "filtered";
+export type Finish = "stop" | "length" | "filtered" | "call_lost";
 /**
  * The stable name in an error's `data.code` or a `SystemError`'s `error_code`.
  */
@@ -2381,6 +2381,10 @@ export interface ModelReply {
    * or gives no count.
    */
   estimated_tokens?: number | null;
+  /**
+   * What we reckon that it used and cost, if the provider gave no `usage`.
+   */
+  estimated_usage?: Usage | null;
   opaque?: {
     [k: string]: unknown;
   };
