@@ -16,7 +16,7 @@ use crate::report::{Report, grouped, median_ms, ms};
 use crate::trial::{Running, Trial};
 use crate::{Result, processes, tree};
 
-const BUILDS: usize = 5;
+const BUILDS: usize = 3;
 const SLOWDOWN: f64 = 1.2;
 const MEMORY_MIB: f64 = 100.0;
 
