@@ -31,9 +31,9 @@ fn every_event_has_the_envelope_and_its_place_in_an_unbroken_count() {
     let events = rpc.journal(&session);
 
     let outline = "created UserInput RulesChanged ContextEpoch turn_started \
-                   ModelReply AgentAction ToolStarted ToolResult ModelReply AgentAction closing turn_ended";
+                   ModelReply AgentAction ToolStarted ToolResult ModelReply AgentAction turn_ended";
     assert_eq!(kinds(&events).join(" "), outline);
-    assert_eq!(sequences(&events), (1..=13).collect::<Vec<_>>());
+    assert_eq!(sequences(&events), (1..=12).collect::<Vec<_>>());
     let ids: BTreeSet<_> = events.iter().map(|event| event["event_id"].as_str().unwrap()).collect();
     assert_eq!(ids.len(), events.len());
     for event in &events {
@@ -76,7 +76,7 @@ fn events_come_in_pages_and_can_be_filtered() {
     };
 
     assert_eq!(page(json!({"limit": 2})), (vec![1, 2], true));
-    assert_eq!(page(json!({"afterSequence": 11, "limit": 2})), (vec![12, 13], false));
+    assert_eq!(page(json!({"afterSequence": 10, "limit": 2})), (vec![11, 12], false));
     assert_eq!(page(json!({"afterSequence": u64::MAX})), (vec![], false));
     assert_eq!(page(json!({"types": ["UserInput", "ToolResult"]})), (vec![2, 9], false));
     assert_eq!(page(json!({"types": ["ModelReply"], "limit": 1})), (vec![6], true));

@@ -103,7 +103,10 @@ fn usage_adds_up_turns_subsessions_summaries_and_assist_and_counts_a_copy_once()
     let gate = crate::harness::Gate::new();
     project.model.script_for(
         "Tidy up",
-        [Reply::gate(&gate).and_call("glob", json!({"pattern": "*"})), costing(reply_done("Tidy."), 4)],
+        [
+            costing(Reply::gate(&gate).and_call("glob", json!({"pattern": "*"})), 1),
+            costing(reply_done("Tidy."), 3),
+        ],
     );
     let mut rpc = project.rpc();
     let session = rpc.start_turn("First");
@@ -133,7 +136,7 @@ fn usage_adds_up_turns_subsessions_summaries_and_assist_and_counts_a_copy_once()
         keys_and_costs(&report["purposes"]),
         costs(&[("replies", "0.23"), ("subsessions", "0.04"), ("assist", "0.02"), ("summaries", "0.03")])
     );
-    assert_eq!(report["total"]["unpricedRequests"], 1);
+    assert_eq!(report["total"]["unpricedRequests"], 0);
     assert_eq!(report["total"]["usage"]["inputTokens"], rpc.state(&session)["usage"]["inputTokens"]);
 
     let all = project.run(&["usage", "--json"]).success().json();

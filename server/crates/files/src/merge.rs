@@ -210,7 +210,8 @@ mod tests {
 
     #[test]
     fn bytes_merge_in_any_encoding_and_line_ends_count_as_changes() {
-        let cases: [([&[u8]; 3], Option<&[u8]>); 7] = [
+        type Bytes = &'static [u8];
+        let cases: [([Bytes; 3], Option<Bytes>); 7] = [
             ([b"\xe9\nb\n", b"\xe8\nb\n", b"\xe9\n\xff\n"], Some(b"\xe8\n\xff\n")),
             ([b"a\nb\n", b"a\r\nb\r\n", b"a\nb\nc\n"], Some(b"a\r\nb\r\nc\n")),
             ([b"a\nb\n", b"a\r\nb\r\n", b"a\nB\n"], None),
