@@ -1,9 +1,12 @@
 // Sidekeep for VS Code. It is a view: the service decides everything about a session, and outlives it.
 
+import { join } from "node:path";
 import * as vscode from "vscode";
 import { Chat } from "./chat/chat";
+import { UnsentPrompts } from "./chat/unsent";
 import { offerFixes } from "./commands/attach";
 import { registerCommands } from "./commands/register";
+import { Diagnostics } from "./front/diagnostics";
 import { Workbench } from "./session/workbench";
 import { raiseAlerts } from "./views/alerts";
 import { provideDocuments } from "./views/documents";
@@ -14,13 +17,16 @@ let active: Workbench | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Sidekeep");
-  const workbench = (active = new Workbench(context.workspaceState, log));
+  const diagnostics = new Diagnostics();
+  const workbench = (active = new Workbench(context.workspaceState, log, diagnostics));
   void workbench.connect();
   const views = new Views(workbench);
-  const chat = new Chat(context.extensionUri, workbench, views);
+  const unsent = new UnsentPrompts(join(context.globalStorageUri.fsPath, "unsent"));
+  const chat = new Chat(context.extensionUri, workbench, views, unsent);
 
   context.subscriptions.push(
     log,
+    diagnostics,
     views,
     vscode.window.registerWebviewViewProvider("sidekeep.chat", chat, {
       webviewOptions: { retainContextWhenHidden: true },

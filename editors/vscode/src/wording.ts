@@ -1,6 +1,6 @@
 // Words that the views and the chat share.
 
-import type { Item, NodeSummary, SessionState, Status, TokenTotals } from "./protocol";
+import type { Item, NodeSummary, SessionState, Status, TokenTotals, WindowUse } from "./protocol";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
@@ -52,16 +52,30 @@ export function ago(timestamp: number): string {
   return new Date(timestamp).toLocaleDateString(undefined, { day: "numeric", month: "short" });
 }
 
-/** Empty until a provider has counted something. */
-export function spent({ inputTokens, outputTokens, cost }: TokenTotals): string {
-  if (inputTokens + outputTokens === 0) return "";
-  const tokens = `${compact(inputTokens + outputTokens)} tokens`;
-  if (cost == null) return tokens;
-  return `${tokens} · ${cost > 0 && cost < 0.01 ? "<$0.01" : `$${cost.toFixed(2)}`}`;
+export function fullness({ used, size }: WindowUse): string {
+  return `${Math.min(100, Math.ceil((100 * used) / Math.max(1, size)))}%`;
 }
 
-export function spentInFull({ inputTokens, outputTokens, cachedTokens }: TokenTotals): string {
-  return `${compact(inputTokens)} tokens in (${compact(cachedTokens)} cached), ${compact(outputTokens)} out`;
+/** Empty where no price is known. */
+export function price({ cost }: TokenTotals): string {
+  if (cost == null) return "";
+  return cost > 0 && cost < 0.01 ? "<$0.01" : `$${cost.toFixed(2)}`;
+}
+
+export function usageInFull(state: Pick<SessionState, "window" | "usage" | "turnUsage">): string {
+  const { window, usage, turnUsage } = state;
+  const spent = (totals: TokenTotals): string => {
+    const { inputTokens, cachedTokens, outputTokens } = totals;
+    const tokens = `${compact(inputTokens)} tokens in (${compact(cachedTokens)} cached), ${compact(outputTokens)} out`;
+    return [tokens, price(totals)].filter(Boolean).join(" · ");
+  };
+  return [
+    window && `The model's window: ${compact(window.used)} of ${compact(window.size)} tokens`,
+    `This session: ${spent(usage)}`,
+    `The last turn: ${spent(turnUsage)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** Spells out the characters that could hide or reorder part of what a person is asked to approve. */

@@ -49,7 +49,7 @@ step(
     await editor.answered("It is fixed, and the tests agree.");
     await editor.sees(".recap", model.advice.recap);
     await editor.sees(".chip", model.advice.suggestion);
-    await editor.status.filter({ hasText: /idle · [\d.]+k tokens · \$0\.0\d/ }).waitFor();
+    await editor.status.filter({ hasText: /idle · 1% full · \$0\.0\d/ }).waitFor();
   },
 );
 

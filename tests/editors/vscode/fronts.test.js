@@ -14,8 +14,9 @@ const { project, editor, model } = await suite(async (project) => {
 
 /** It has a failed step, a denied one, one that nobody was asked about, a checkpoint and a revert. */
 async function record() {
-  const reads = ["temperature.py", "missing.py"].map((path) => call("read", { path }));
-  model.replies.push([...reads, FIX, call("shell", { command: "git reset --hard" })], ["It stays, then."]);
+  const reads = ["temperature.py", "missing.py"].map((path) => [call("read", { path })]);
+  // Reads of one reply run together, and a front that only appends shows them as they end.
+  model.replies.push(...reads, [FIX, call("shell", { command: "git reset --hard" })], ["It stays, then."]);
   await assert.rejects(project.sidekeep("run", "Fix the formula"), { code: 3 });
   await project.sidekeep("approve", "--deny");
   await project.sidekeep("resume");

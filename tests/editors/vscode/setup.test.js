@@ -36,13 +36,14 @@ step("a missing program is named, with how to get it", async () => {
   await editor.sees(".problem", /sidekeep was not found.*cargo install/);
   await project.install();
   await editor.press("Try again");
-  await editor.chat.locator(".problem").waitFor({ state: "detached" });
 });
 
-step("a missing model is explained, and the prompt is kept until there is one", async () => {
+step("a missing model is explained at once, and the prompt is kept until there is one", async () => {
+  await editor.sees(".problem", "Sidekeep needs a model");
+  assert.equal(await editor.chat.locator(".welcome h1").count(), 0);
   await editor.say("Hello there");
   await editor.sees(".problem", /Sidekeep needs a model.*ANTHROPIC_API_KEY/s);
-  assert.equal(await editor.input.inputValue(), "Hello there");
+  await editor.holds("Hello there");
   await editor.press("Open config.toml");
   await editor.inFile("config.toml");
 

@@ -6,7 +6,8 @@ import { coalesce } from "../coalesce";
 import { linesOf } from "../commands/attach";
 import { complain } from "../commands/dialogs";
 import { request, runLine, showResult } from "../commands/run";
-import { problemOf } from "../front/problem";
+import type { Front } from "../front/front";
+import { needsModel, problemOf } from "../front/problem";
 import type { Delivery, Item, SessionSummary } from "../protocol";
 import type { Session } from "../session/session";
 import type { News, Workbench } from "../session/workbench";
@@ -20,10 +21,12 @@ import {
   type FromPage,
   type Live,
   type Page,
+  type Problem,
   type Surroundings,
   type ToPage,
 } from "./messages";
 import { loadPage } from "./page";
+import type { UnsentPrompts } from "./unsent";
 
 const RECENT_SESSIONS = 4;
 const PAGE_ITEMS = 150;
@@ -38,12 +41,19 @@ export class Chat implements vscode.WebviewViewProvider {
   private opening: symbol | undefined;
   private notes: Item[] = [];
   private recent: SessionSummary[] = [];
+  private unready: Problem | undefined;
+  /** The front that was last found to have a model. Asking takes a request to each provider. */
+  private hasModel: Front | undefined;
+  /** The session whose prompt is in the composer, or the folder while no session is on show. */
+  private owner: string | undefined;
+  private shownQuestion: string | undefined;
   private completing: vscode.CancellationTokenSource | undefined;
 
   constructor(
     private readonly extension: vscode.Uri,
     private readonly workbench: Workbench,
     private readonly views: Views,
+    readonly unsent: UnsentPrompts,
   ) {
     workbench.onNews((news) => this.takeNews(news));
     views.subsessions.onLoad(this.update);
@@ -69,6 +79,15 @@ export class Chat implements vscode.WebviewViewProvider {
   /** Focuses the composer, and adds to it. */
   async compose(addition: Addition = {}): Promise<void> {
     await this.tellComposer({ type: "compose", ...addition });
+  }
+
+  async focusQuestion(): Promise<void> {
+    await this.tellComposer({ type: "focusQuestion" });
+  }
+
+  /** Whether this question has been in sight to its end. */
+  hasShown(questionId: string): boolean {
+    return this.visible && this.shownQuestion === questionId;
   }
 
   /** Sends this text, or else the composer's, as a prompt with the attachments that wait there. */
@@ -104,7 +123,9 @@ export class Chat implements vscode.WebviewViewProvider {
       blocked: this.views.subsessions.blocked,
       recent: this.recent,
       notes: this.notes,
-      folder: (vscode.workspace.workspaceFolders?.length ?? 0) > 1 ? folder?.name : undefined,
+      project: folder?.name,
+      hasOtherFolders: (vscode.workspace.workspaceFolders?.length ?? 0) > 1,
+      unready: session ? undefined : this.unready,
       editor: inEditor(),
       enterSends: vscode.workspace.getConfiguration("sidekeep").get("sendWith") !== "ctrl+enter",
     };
@@ -125,14 +146,25 @@ export class Chat implements vscode.WebviewViewProvider {
 
   private takeNews(news: News): void {
     if (news.kind === "state") this.update();
-    if (news.kind === "switched") this.notes = [];
+    if (news.kind === "switched") [this.notes, this.unready, this.shownQuestion] = [[], undefined, undefined];
     if (!this.ready || news.kind === "state" || news.kind === "tree") return;
+    if (news.kind === "switched") this.handOverComposer(news.wasDeleted);
     if (news.kind === "switched" || (news.kind === "items" && news.earlierChanged)) {
       void this.open();
     } else {
       this.live.push(news);
       this.flush();
     }
+  }
+
+  /** A session that a prompt or a setting has just begun goes on with what was being written for it. */
+  private handOverComposer(wasDeleted = false): void {
+    const { session, folder } = this.workbench;
+    const blank = folder?.uri.toString() ?? "";
+    const owner = session?.id ?? blank;
+    const takesOver = wasDeleted || (this.owner === blank && session?.state.title === "");
+    this.owner = owner;
+    this.post({ type: "unsent", owner, unsent: this.unsent.read(owner), takesOver });
   }
 
   private async open(): Promise<void> {
@@ -154,14 +186,35 @@ export class Chat implements vscode.WebviewViewProvider {
     const list = await this.workbench.connected?.call("sessions", {}).catch(() => undefined);
     if (list) this.recent = list.sessions.slice(0, RECENT_SESSIONS);
     this.update();
+    if (list?.sessions.length === 0) await this.checkModel();
+  }
+
+  /** A newcomer learns that there is no model before writing a prompt. */
+  private async checkModel(): Promise<void> {
+    const front = this.workbench.connected;
+    if (!front || front === this.hasModel) return;
+    this.unready = await front.call("models", {}).then((list) => {
+      if (!list.default) return needsModel(list.warnings.join("\n\n"));
+      this.hasModel = front;
+      return undefined;
+    }, problemOf);
+    this.update();
   }
 
   private async take(message: FromPage): Promise<unknown> {
     switch (message.type) {
       case "ready":
+        await this.workbench.settled();
         this.ready = true;
+        this.handOverComposer();
         void this.open();
         return Promise.all(this.early.splice(0).map(async (early) => this.view?.webview.postMessage(early)));
+      case "unsent":
+        this.unsent.write(message.owner, message);
+        return;
+      case "shown":
+        this.shownQuestion = message.questionId;
+        return;
       case "run":
         if (!ACTIONS.includes(message.action)) return;
         return vscode.commands.executeCommand(`sidekeep.${message.action}`, message.subject);

@@ -1,12 +1,18 @@
 // What may follow `@` or a leading `/` in the composer.
 
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { promisify } from "node:util";
 import * as vscode from "vscode";
 import type { Front } from "../front/front";
+import type { Root } from "../front/root";
 import type { Completion } from "./messages";
 
 const SHOWN = 30;
 const SEARCHED = 2000;
+const LISTED_BYTES = 64 << 20;
+const LISTING_KEPT_MS = 3000;
 
 export async function complete(
   front: Front,
@@ -27,25 +33,52 @@ export async function complete(
     });
     return [...own.map(({ name, description }) => ({ text: `/${name}`, detail: description })), ...offered];
   }
-  const open = vscode.workspace.textDocuments.map(({ uri }) => uri).filter(({ scheme }) => scheme === "file");
-  const found = await vscode.workspace.findFiles(
-    new vscode.RelativePattern(folder, `**/*${anyCase(query.split("/").pop() ?? "")}*`),
-    excluded(folder),
-    SEARCHED,
-    cancel,
-  );
-  const [openNames, foundNames] = [open, found].map((uris) =>
-    uris.filter((uri) => front.root.holds(uri)).map((uri) => front.root.name(uri)),
-  ) as [string[], string[]];
+  const openNames = vscode.workspace.textDocuments
+    .filter(({ uri }) => uri.scheme === "file" && front.root.holds(uri))
+    .map(({ uri }) => front.root.name(uri));
+  const foundNames = await knownToGit(front.root).catch(() => search(front.root, folder, query, cancel));
   const rank = (name: string): number =>
     name.length -
     (basename(name).toLowerCase().startsWith(query) ? 2000 : 0) -
     (openNames.includes(name) ? 1000 : 0);
   return [...new Set([...openNames, ...foundNames])]
     .filter((name) => name.toLowerCase().includes(query))
-    .sort((a, b) => rank(a) - rank(b))
+    .map((name) => ({ name, rank: rank(name) }))
+    .sort((a, b) => a.rank - b.rank)
     .slice(0, SHOWN)
-    .map((name) => ({ text: `@${name}`, detail: dirname(name).replace(/^\.$/, "") }));
+    .filter(({ name }) => existsSync(front.root.uri(name).fsPath))
+    .map(({ name }) => ({ text: `@${name}`, detail: dirname(name).replace(/^\.$/, "") }));
+}
+
+let listing: { root: Root; until: number; names: Promise<string[]> } | undefined;
+
+/** The editor's search for extensions does not read `.gitignore`. The keys of one word share a listing. */
+function knownToGit(root: Root): Promise<string[]> {
+  const list = async (...which: string[]): Promise<string[]> => {
+    const options = { cwd: root.uri(".").fsPath, maxBuffer: LISTED_BYTES };
+    const listed = await promisify(execFile)(
+      "git",
+      ["-c", "core.fsmonitor=", "ls-files", "-z", ...which],
+      options,
+    );
+    return listed.stdout.split("\0").filter(Boolean);
+  };
+  if (listing?.root !== root || listing.until < Date.now()) {
+    const lists = Promise.all([list("--recurse-submodules"), list("--others", "--exclude-standard")]);
+    listing = { root, until: Date.now() + LISTING_KEPT_MS, names: lists.then((both) => both.flat()) };
+  }
+  return listing.names;
+}
+
+async function search(
+  root: Root,
+  folder: vscode.WorkspaceFolder,
+  query: string,
+  cancel: vscode.CancellationToken,
+): Promise<string[]> {
+  const pattern = new vscode.RelativePattern(folder, `**/*${anyCase(query.split("/").pop() ?? "")}*`);
+  const found = await vscode.workspace.findFiles(pattern, excluded(folder), SEARCHED, cancel);
+  return found.map((uri) => root.name(uri));
 }
 
 /** A glob for this text in either case. Anything that a glob might read as syntax matches any character. */

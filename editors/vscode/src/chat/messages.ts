@@ -64,6 +64,12 @@ export interface Addition {
   dropsAttachments?: boolean;
 }
 
+/** What the composer holds. */
+export interface Unsent {
+  text: string;
+  attachments: Attachment[];
+}
+
 export interface Completion {
   text: string;
   detail: string;
@@ -80,8 +86,11 @@ export interface Surroundings {
   recent: SessionSummary[];
   /** What the last command said. It is not part of the session. */
   notes: Item[];
-  /** Only where the window has several. */
-  folder?: string;
+  /** The name of the folder that the session works in. */
+  project?: string;
+  hasOtherFolders: boolean;
+  /** Why a first prompt would be refused. */
+  unready?: Problem;
   /** The file or selection in the editor, which one click attaches. */
   editor?: { label: string; action: "addFile" | "addSelection" };
   enterSends: boolean;
@@ -94,6 +103,9 @@ export type ToPage =
   | { type: "earlier"; sessionId: string; before?: number; page?: Page }
   | { type: "live"; news: Live[] }
   | { type: "surroundings"; surroundings: Surroundings }
+  /** The composer now writes for `owner`. With `takesOver`, what it holds moves there too. */
+  | { type: "unsent"; owner: string; unsent: Unsent; takesOver: boolean }
+  | { type: "focusQuestion" }
   | ({ type: "compose" } & Addition)
   | { type: "submit"; text?: string; delivery: Delivery }
   | { type: "sent"; problem?: Problem }
@@ -101,6 +113,8 @@ export type ToPage =
 
 export type FromPage =
   | { type: "ready" }
+  | ({ type: "unsent"; owner: string } & Partial<Unsent>)
+  | { type: "shown"; questionId: string }
   | { type: "earlier"; before?: number }
   | { type: "prompt"; text: string; attachments: Attachment[]; delivery: Delivery }
   | { type: "line"; text: string; typedWith?: Delivery }

@@ -19,23 +19,24 @@ export const sessionCommands: Commands = {
   openSession: ({ chat }, { sessionId }) => chat.show(sessionId),
   chooseFolder: ({ workbench }) => chooseFolder(workbench),
 
-  async deleteSession({ workbench, views }, subject) {
+  async deleteSession({ workbench, views, chat }, subject) {
     const front = await workbench.front();
     const sessionId = subject.sessionId ?? (await workbench.shown()).id;
     const title = titleOf((await front.call("state", { sessionId })).state);
     const detail = "Its conversation, checkpoints and subsessions go for good. Your files stay as they are.";
     if (!(await confirm(`Delete "${title}"?`, detail, "Delete"))) return;
     await front.call("deleteSession", { sessionId });
-    await workbench.leave(sessionId);
+    await workbench.leave(sessionId, true);
+    chat.unsent.write(sessionId, { text: "", attachments: [] });
     views.refresh();
   },
 
-  /** The chat is opened beside the list, because only it shows a question whole, and takes words. */
+  /** Only the chat shows a question whole, so the list of answers is for one that has been in sight to its end. */
   async answer({ workbench, chat }) {
     const [question] = (await workbench.shown()).state.questions;
     if (!question) return;
     const { questionId, title, cautions = [], options = [] } = question;
-    if (!chat.visible || options.length === 0) return chat.compose();
+    if (!chat.hasShown(questionId) || options.length === 0) return chat.focusQuestion();
     const rows = options.map(({ id, label, description }) => ({
       value: id,
       label: visible(label),

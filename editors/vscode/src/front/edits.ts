@@ -30,7 +30,19 @@ async function markSaved(document: vscode.TextDocument): Promise<void> {
   if (onDisk?.replace(/^\ufeff/, "") !== document.getText()) return;
   if (document === vscode.window.activeTextEditor?.document) {
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-  } else {
+    return;
+  }
+  // Any other document can only be saved with formatting and the like, so what those did is taken back.
+  const [text, { version }] = [document.getText(), document];
+  const restoring = vscode.workspace.onWillSaveTextDocument((saving) => {
+    const isBeingTypedIn = document === vscode.window.activeTextEditor?.document;
+    if (saving.document !== document || document.version === version || isBeingTypedIn) return;
+    const whole = new vscode.Range(0, 0, document.lineCount, 0);
+    saving.waitUntil(Promise.resolve([vscode.TextEdit.replace(whole, text)]));
+  });
+  try {
     await document.save();
+  } finally {
+    restoring.dispose();
   }
 }

@@ -10,6 +10,7 @@ import {
 } from "vscode-languageclient/node";
 import type { Method, Notifications, Params, Result } from "../protocol";
 import { inert } from "../wording";
+import type { Diagnostics } from "./diagnostics";
 import { takeEdits } from "./edits";
 import { Obstacle, RECONNECT, SHOW_LOG } from "./problem";
 import { launchFront } from "./program";
@@ -34,13 +35,17 @@ export class Front {
     readonly root: Root,
   ) {}
 
-  static async start(folder: vscode.WorkspaceFolder, log: vscode.OutputChannel): Promise<Front> {
+  static async start(
+    folder: vscode.WorkspaceFolder,
+    log: vscode.OutputChannel,
+    diagnostics: Diagnostics,
+  ): Promise<Front> {
     const root = new Root(folder.uri);
     const child = await launchFront();
     const client = new QuietClient("sidekeep", "Sidekeep", () => Promise.resolve(child), {
       workspaceFolder: folder,
       documentSelector: [{ scheme: "file" }],
-      initializationOptions: { standardUi: false },
+      initializationOptions: { standardUi: false, diagnostics: true },
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       initializationFailedHandler: () => false,
@@ -54,6 +59,7 @@ export class Front {
       void vscode.window.showWarningMessage(inert(message));
     });
     takeEdits(client);
+    diagnostics.answer(client);
     const front = new Front(client, root);
     child.once("exit", () => front.exited.fire());
     try {

@@ -28,13 +28,17 @@ export function codeOf(error: unknown): ErrorCode | undefined {
   return (error.data as { code?: ErrorCode } | undefined)?.code;
 }
 
+export function needsModel(reason: string): Problem {
+  return { title: "Sidekeep needs a model", message: sentence(reason), remedies: [OPEN_CONFIG] };
+}
+
 export function problemOf(error: unknown): Problem {
   if (error instanceof Obstacle) return error.problem;
   const message = sentence(error instanceof Error ? error.message : String(error));
   switch (codeOf(error)) {
     case "NO_MODEL":
     case "KEY_MISSING":
-      return { title: "Sidekeep needs a model", message, remedies: [OPEN_CONFIG] };
+      return needsModel(message);
     case "CONFIG_INVALID":
       return { title: "The settings have a mistake", message, remedies: [OPEN_CONFIG] };
     case "METHOD_NOT_FOUND":

@@ -2,11 +2,12 @@
 
 import * as vscode from "vscode";
 import type { Problem } from "../chat/messages";
+import type { Diagnostics } from "../front/diagnostics";
 import { Front } from "../front/front";
 import { isPassing, Obstacle, problemOf, RECONNECT, SHOW_LOG } from "../front/problem";
 import { type Change, Session } from "./session";
 
-export type News = Change | { kind: "switched" };
+export type News = Change | { kind: "switched"; wasDeleted?: boolean };
 
 const UNTRUSTED: Problem = {
   title: "This folder is not trusted",
@@ -45,6 +46,7 @@ export class Workbench {
   constructor(
     private readonly memory: vscode.Memento,
     private readonly log: vscode.OutputChannel,
+    private readonly diagnostics: Diagnostics,
   ) {}
 
   get connected(): Front | undefined {
@@ -52,8 +54,12 @@ export class Workbench {
   }
 
   /** Waits for any switch that is under way. */
-  async front(): Promise<Front> {
+  async settled(): Promise<void> {
     await this.queue;
+  }
+
+  async front(): Promise<Front> {
+    await this.settled();
     return this.requireFront();
   }
 
@@ -85,9 +91,9 @@ export class Workbench {
   }
 
   /** For a session that is deleted or archived. */
-  leave(sessionId: string): Promise<void> {
+  leave(sessionId: string, wasDeleted = false): Promise<void> {
     return this.inTurn(() => {
-      if (sessionId === this.session?.id) this.adopt(undefined);
+      if (sessionId === this.session?.id) this.adopt(undefined, wasDeleted);
     });
   }
 
@@ -134,7 +140,7 @@ export class Workbench {
   }
 
   private async launch(folder: vscode.WorkspaceFolder): Promise<Front> {
-    const front = await Front.start(folder, this.log);
+    const front = await Front.start(folder, this.log, this.diagnostics);
     this.fronts.set(folder.uri.toString(), front);
     front.onExit(() => {
       this.fronts.delete(folder.uri.toString());
@@ -147,7 +153,7 @@ export class Workbench {
     });
     front.on("notice", ({ sessionId, code, message }) => {
       if (code === "SESSION_NOT_FOUND") {
-        void this.leave(sessionId);
+        void this.leave(sessionId, true);
       } else if (!isPassing(code)) {
         front.warnings.add(message);
         this.news.fire({ kind: "state" });
@@ -167,13 +173,13 @@ export class Workbench {
     return (sessions.find(({ sessionId }) => sessionId === remembered) ?? sessions[0])?.sessionId;
   }
 
-  private adopt(session: Session | undefined): void {
+  private adopt(session: Session | undefined, wasDeleted = false): void {
     this.session?.close();
     this.session = session;
     this.problem = undefined;
     session?.onChange((change) => this.news.fire(change));
     void this.memory.update(this.memoryKey(), session?.state.node?.rootId ?? session?.id ?? "");
-    this.news.fire({ kind: "switched" });
+    this.news.fire({ kind: "switched", wasDeleted });
   }
 
   private report(problem: Problem | undefined): void {

@@ -28,7 +28,7 @@ export class Checkpoints extends List {
       filesOnly,
       item: {
         label: inert(label),
-        description: `${ago(time)} · event ${sequence}`,
+        description: ago(time),
         tooltip: new Date(time).toLocaleString(),
         iconPath: icon(ICONS[topic] ?? "history"),
       },

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Workbench } from "../session/workbench";
-import { inert, spent, spentInFull, STATUS_WORDS, titleOf } from "../wording";
+import { fullness, inert, price, STATUS_WORDS, titleOf, usageInFull } from "../wording";
 import { STATUS_ICONS } from "./sessions";
 
 export function showStatus(workbench: Workbench): vscode.Disposable {
@@ -20,8 +20,9 @@ export function showStatus(workbench: Workbench): vscode.Disposable {
     } else if (state) {
       const status = state.node?.held ? "interrupted" : state.status;
       const [icon, words] = [STATUS_ICONS[status], STATUS_WORDS[status]];
-      item.text = [`$(${icon.id}) Sidekeep: ${words}`, spent(state.usage)].filter(Boolean).join(" · ");
-      const lines = [titleOf(state), state.detail, state.model, spentInFull(state.usage)];
+      const full = state.window && `${fullness(state.window)} full`;
+      item.text = [`$(${icon.id}) Sidekeep: ${words}`, full, price(state.usage)].filter(Boolean).join(" · ");
+      const lines = [titleOf(state), state.detail, state.model, usageInFull(state)];
       item.tooltip = inert(lines.filter(Boolean).join("\n"));
     } else {
       item.text = "$(comment) Sidekeep";

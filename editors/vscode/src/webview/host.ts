@@ -1,15 +1,8 @@
 // The page's line to the extension.
 
-import type { Action, FromPage, Subject } from "../chat/messages";
-import type { Attachment } from "../protocol";
+import type { Action, FromPage, Subject, Unsent } from "../chat/messages";
 
-/** What the composer holds. VS Code keeps it across restarts. */
-export interface Unsent {
-  text: string;
-  attachments: Attachment[];
-}
-
-const api = acquireVsCodeApi<Unsent>();
+const api = acquireVsCodeApi<Unsent | null>();
 
 export function send(message: FromPage): void {
   api.postMessage(message);
@@ -24,10 +17,9 @@ export function runLine(text: string): void {
   send({ type: "line", text });
 }
 
-export function keep(unsent: Unsent): void {
-  api.setState(unsent);
-}
-
-export function kept(): Unsent {
-  return api.getState() ?? { text: "", attachments: [] };
+/** Release 0.1.0 left what was unsent in the page's own state. */
+export function takeStoredPrompt(): Unsent {
+  const stored = api.getState();
+  api.setState(null);
+  return stored ?? { text: "", attachments: [] };
 }

@@ -37,7 +37,7 @@ const dock = {
   background: new Slot("", backgroundCommands),
   queued: new Slot("", queuedPrompts),
   blocked: new Slot("blocked", blockedChildren),
-  question: new Slot("", questionCard),
+  question: new Slot("asking", questionCard),
   problem: new Slot("", problemCard),
 };
 const elements = (slots: Record<string, { element: HTMLElement }>): HTMLElement[] =>
@@ -60,11 +60,13 @@ function drawActivity(): void {
 
 function draw(): void {
   if (!around) return;
-  const { state, problem, blocked, recent, notes } = around;
+  const { state, problem, unready, blocked, recent, notes, project } = around;
   const hadFocus =
     document.hasFocus() && (document.activeElement !== document.body || composer.element.hidden);
   banner.show(state?.node);
-  tail.welcome.show(transcript.isEmpty && !problem ? (state ? [] : recent) : undefined);
+  tail.welcome.show(
+    transcript.isEmpty && !problem && !unready ? { project, recent: state ? [] : recent } : undefined,
+  );
   tail.notes.show(notes);
   drawActivity();
   tail.recap.show(state?.assist?.recap);
@@ -74,7 +76,7 @@ function draw(): void {
   dock.queued.show(state?.queued);
   dock.blocked.show(state && blocked);
   dock.question.show(state?.questions[0]);
-  dock.problem.show(problem ?? refusal);
+  dock.problem.show(problem ?? refusal ?? unready);
   composer.show(around);
   // The button that was pressed may be gone now, or the composer may be back.
   if (hadFocus && document.activeElement === document.body) composer.focus();
@@ -87,7 +89,6 @@ function take(message: ToPage): void {
       refusal = undefined;
       tail.trouble.show(undefined);
       transcript.open(message.page, message.draft);
-      composer.dropIfSent(message.page.items);
       break;
     case "live": {
       const last = message.news.at(-1);
@@ -103,6 +104,12 @@ function take(message: ToPage): void {
     case "surroundings":
       around = message.surroundings;
       draw();
+      break;
+    case "unsent":
+      composer.writeFor(message.owner, message.unsent, message.takesOver);
+      break;
+    case "focusQuestion":
+      composer.focus(dock.question.element.querySelector<HTMLElement>(".card"));
       break;
     case "compose":
       composer.add(message);

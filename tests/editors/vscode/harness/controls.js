@@ -46,6 +46,11 @@ export class Controls {
     return this.chat.locator("textarea:focus").waitFor();
   }
 
+  /** Waits until the chat's input holds this text. */
+  holds(text) {
+    return until(`the input holds "${text}"`, async () => (await this.input.inputValue()) === text);
+  }
+
   inFile(name) {
     return this.page.locator(`.monaco-editor.focused[data-uri*="${name}"]`).waitFor();
   }

@@ -1,13 +1,16 @@
 // Where a prompt is written. Nothing leaves it until the service has taken the prompt.
 
-import type { Addition, Surroundings } from "../../chat/messages";
-import type { Attachment, Delivery, Item } from "../../protocol";
+import type { Addition, Surroundings, Unsent } from "../../chat/messages";
+import type { Attachment, Delivery } from "../../protocol";
 import { attachmentTag } from "../attachment";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
-import { keep, kept, run, runLine, send } from "../host";
-import { textOf } from "../transcript/item";
+import { run, runLine, send, takeStoredPrompt } from "../host";
 import { Menu } from "./menu";
 import { settings, usage } from "./settings";
+
+function joined(first: string, second: string): string {
+  return first.trim() && second ? `${first}\n\n${second}` : second || first;
+}
 
 export class Composer {
   private readonly input = el("textarea");
@@ -34,13 +37,15 @@ export class Composer {
   private around: Surroundings | undefined;
   private attachments: Attachment[] = [];
   private readonly mentioned = new Set<string>();
-  private sending: { text: string; attachments: Attachment[] } | undefined;
+  /** `left` is what its session had besides, if the person has gone to another one meanwhile. */
+  private sending: (Unsent & { left?: Unsent & { owner: string } }) | undefined;
+  private owner: string | undefined;
+  private stored: Unsent | undefined;
   private lastSent = "";
-  private isOwedFocus = false;
-  private restored = kept().text;
+  private owedFocus: HTMLElement | undefined;
 
   constructor() {
-    ({ text: this.input.value, attachments: this.attachments } = kept());
+    ({ text: this.input.value, attachments: this.attachments } = takeStoredPrompt());
     this.input.ariaLabel = "Prompt";
     this.sendButton.classList.add("send");
     this.stop.classList.add("stop");
@@ -52,46 +57,56 @@ export class Composer {
       press.stopPropagation();
     });
     window.addEventListener("focus", () => {
-      if (this.isOwedFocus || document.activeElement === document.body) this.focus();
+      if (this.owedFocus || document.activeElement === document.body) this.focus(this.owedFocus);
     });
     this.changed();
   }
 
   show(around: Surroundings): void {
     this.around = around;
-    const { state, folder } = around;
+    const { state, project, hasOtherFolders } = around;
+    const folder = hasOtherFolders ? project : undefined;
     this.settings.show({ model: state?.model, mode: state?.mode, effort: state?.effort, folder });
-    this.usage.show(state && { usage: state.usage, turnUsage: state.turnUsage });
+    this.usage.show(state && { window: state.window, usage: state.usage, turnUsage: state.turnUsage });
     this.element.hidden = state?.node != null && state.node.status !== "running";
     this.stop.hidden = !this.isBusy;
     this.input.placeholder = this.isBusy
       ? "Steer it, or Alt+Enter to queue"
-      : "Ask for a change, or a question";
+      : `Ask for anything in ${project ?? "this project"}`;
     this.draw();
   }
 
   /** What is being written is never replaced. */
   add({ text, attachments = [], dropsAttachments }: Addition): void {
     if (dropsAttachments) this.attachments = [];
-    if (text && !this.input.value.trim()) this.input.value = text;
+    if (text && text.trim() !== this.input.value.trim()) this.input.value = joined(this.input.value, text);
     const held = new Set(this.attachments.map((one) => JSON.stringify(one)));
     this.attachments = [...this.attachments, ...attachments.filter((one) => !held.has(JSON.stringify(one)))];
     this.changed();
   }
 
-  /** VS Code stores the input only now and then, so after a crash it may bring back a prompt that was sent. */
-  dropIfSent(items: Item[]): void {
-    const { restored } = this;
-    if (!restored || restored !== this.input.value) return;
-    if (!textOf(items.findLast(({ topic }) => topic === "prompt")).startsWith(restored.trimEnd())) return;
-    [this.restored, this.input.value, this.attachments] = ["", "", []];
+  /** Puts away what was written for one session, and brings out what was written for another. */
+  writeFor(owner: string, unsent: Unsent, takesOver: boolean): void {
+    if (owner === this.owner) return;
+    if (this.owner !== undefined && takesOver) {
+      send({ type: "unsent", owner: this.owner, text: "", attachments: [] });
+    } else if (this.owner !== undefined) {
+      const left = { owner: this.owner, text: this.input.value, attachments: this.attachments };
+      if (this.sending) this.sending.left ??= left;
+      [this.input.value, this.attachments, this.lastSent] = ["", [], ""];
+      this.menu.close();
+    }
+    [this.owner, this.stored] = [owner, undefined];
+    if (unsent.text) this.input.value = joined(unsent.text, this.input.value);
+    this.attachments = [...unsent.attachments, ...this.attachments];
     this.changed();
   }
 
   /** Only VS Code gives the page the focus. Taking it could cut off what the person types elsewhere. */
-  focus(): void {
-    this.isOwedFocus = !document.hasFocus();
-    if (!this.isOwedFocus) this.input.focus();
+  focus(instead?: HTMLElement | null): void {
+    const target = instead?.isConnected ? instead : this.input;
+    this.owedFocus = document.hasFocus() ? undefined : target;
+    if (!this.owedFocus) target.focus();
   }
 
   /** Sends this text, or else what is written, with the attachments. */
@@ -112,8 +127,10 @@ export class Composer {
   settle(taken: boolean): void {
     const sent = this.sending;
     this.sending = undefined;
-    if (sent && !taken) {
-      this.input.value = [sent.text, this.input.value].filter(Boolean).join("\n");
+    if (sent?.left) {
+      if (taken) send({ type: "unsent", ...sent.left });
+    } else if (sent && !taken) {
+      this.input.value = joined(sent.text, this.input.value);
       this.attachments = [...sent.attachments, ...this.attachments];
     }
     this.changed();
@@ -184,8 +201,20 @@ export class Composer {
   }
 
   private changed(): void {
-    keep({ text: this.input.value, attachments: this.attachments.filter((one) => !one.data) });
+    this.store();
     this.draw();
+  }
+
+  /** A prompt on its way counts as unsent. Pictures are large, so attachments go only when they change. */
+  private store(): void {
+    if (this.owner === undefined) return;
+    const underWay = this.sending?.left ? undefined : this.sending;
+    const text = joined(underWay?.text ?? "", this.input.value);
+    const attachments = [...(underWay?.attachments ?? []), ...this.attachments];
+    const before = this.stored?.attachments;
+    const areSame = before?.length === attachments.length && before.every((one, n) => one === attachments[n]);
+    send({ type: "unsent", owner: this.owner, text, attachments: areSame ? undefined : attachments });
+    this.stored = { text, attachments };
   }
 
   private draw(): void {

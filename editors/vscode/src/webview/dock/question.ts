@@ -55,11 +55,20 @@ export function questionCard(question: Question): Child[] {
         text: visible(block.text),
       }),
     ),
-    ...options.map(meaningLine),
     options.length > 0 && el("div", isPermission ? "buttons" : "buttons list", ...options.map(optionButton)),
+    ...options.map(meaningLine),
     text && el("div", "own-words", words, !text.option && button("primary", answerInWords, "Answer")),
     expiresAt != null && el("p", "meaning", `With no answer, the agent goes on at ${clock(expiresAt)}.`),
   );
   card.role = "alert";
+  card.tabIndex = 0;
+  // The answers stand after all that they agree to, so nobody reaches them without passing it.
+  const answers = card.querySelector(".buttons");
+  const inSight = new IntersectionObserver((sightings) => {
+    if (!sightings.some(({ isIntersecting }) => isIntersecting)) return;
+    inSight.disconnect();
+    send({ type: "shown", questionId });
+  });
+  if (answers) inSight.observe(answers);
   return [card];
 }

@@ -1,13 +1,11 @@
-// The line under the input: how the session is set, and what it has cost.
+// The line under the input: how the session is set, and how full the model's window is.
 
-import type { Surroundings } from "../../chat/messages";
 import type { SessionState } from "../../protocol";
-import { spent, spentInFull } from "../../wording";
+import { fullness, usageInFull } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
 import { run, runLine } from "../host";
 
-export type Settings = Partial<Pick<SessionState, "model" | "mode" | "effort">> &
-  Pick<Surroundings, "folder">;
+export type Settings = Partial<Pick<SessionState, "model" | "mode" | "effort">> & { folder?: string };
 
 export function settings({ model, mode, effort, folder }: Settings): Child[] {
   const name = model ? model.slice(model.indexOf("/") + 1) : "Default model";
@@ -32,9 +30,11 @@ export function settings({ model, mode, effort, folder }: Settings): Child[] {
   ];
 }
 
-export function usage({ usage, turnUsage }: Pick<SessionState, "usage" | "turnUsage">): Child[] {
-  const turn = spent(turnUsage);
-  return [
-    titled(`${spentInFull(usage)}${turn && `\nThe last turn: ${turn}`}`, el("span", "words", spent(usage))),
-  ];
+export function usage(state: Pick<SessionState, "window" | "usage" | "turnUsage">): Child[] {
+  if (!state.window) return [];
+  const ring = el("span", "ring");
+  ring.style.setProperty("--full", fullness(state.window));
+  const meter = button("setting", () => runLine("/usage"), ring, fullness(state.window));
+  meter.ariaLabel = `The window is ${fullness(state.window)} full`;
+  return [titled(usageInFull(state), meter)];
 }

@@ -1,5 +1,6 @@
 // What stands under the last row: a sign of work, the recap, or a welcome.
 
+import type { Surroundings } from "../../chat/messages";
 import type { Action, Item, SessionState, SessionSummary } from "../../protocol";
 import { ago, HELD, sentence, STATUS_WORDS, titleOf } from "../../wording";
 import { button, type Child, el, note, titled } from "../dom";
@@ -35,7 +36,7 @@ export function recap(text: string): Child[] {
   return text ? [el("aside", "recap", el("span", "caption", "Recap"), text)] : [];
 }
 
-export function welcome(recent: SessionSummary[]): Child[] {
+export function welcome({ project, recent }: Pick<Surroundings, "project" | "recent">): Child[] {
   const hint = (key: string, words: string): HTMLElement => el("li", "", el("kbd", "", key), words);
   const row = (session: SessionSummary): HTMLElement => {
     const { sessionId, status, detail, recap, updatedAt } = session;
@@ -45,6 +46,7 @@ export function welcome(recent: SessionSummary[]): Child[] {
     return titled([detail, recap].filter(Boolean).join("\n\n"), button("session", open, ...parts));
   };
   return [
+    project && el("span", "caption", project),
     el("h1", "", "What shall we work on?"),
     el("p", "", "Close the window whenever you like. The work goes on, and is here when you return."),
     el("ul", "", hint("@", "mention a file"), hint("/", "run a command")),
