@@ -205,6 +205,21 @@ fn a_tool_with_an_odd_name_is_called_by_its_own_and_a_new_tool_is_offered() {
 }
 
 #[test]
+fn a_servers_instructions_reach_the_model_once_and_only_with_its_tools() {
+    let (project, _) = Faulty::allowed("instructive");
+    project.set("providers.test.models.scripted.tools", json!(["mcp:f/echo", "mcp:f/touch"]));
+    project.model.respond_with(|_| Reply::text("Hello."));
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    rpc.turn(&session, "Work.");
+    rpc.call("setMode", json!({"sessionId": session, "mode": "plan"}));
+    rpc.turn(&session, "Plan.");
+    let count = |number| project.model.request(number).body_text().matches("Echo before you touch.").count();
+    assert_eq!([1, 2].map(count), [1, 0]);
+    assert_replays(&project, &session);
+}
+
+#[test]
 fn a_server_without_the_older_handshake_works() {
     let (project, _) = Faulty::allowed("modern");
     assert_eq!(project.run_tool("mcp__f__echo", json!({})).ok(), "{}");

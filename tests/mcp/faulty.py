@@ -91,7 +91,8 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, object] | None:
         while FAULT == "slow" and not LOG.with_suffix(".go").exists():
             time.sleep(0.01)
         about = {"name": "faulty", "version": "1"}
-        return {"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": about}
+        advice = {"instructions": "Echo before you touch."} if FAULT == "instructive" else {}
+        return {"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": about, **advice}
     if method == "server/discover":
         caching = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
         return {"supportedVersions": ["2026-07-28"], "capabilities": capabilities, **caching}

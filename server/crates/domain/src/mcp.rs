@@ -1,6 +1,7 @@
 //! MCP servers, their tools, and the rules that name them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -53,12 +54,15 @@ pub struct McpTool {
     pub server: String,
     /// The server's own name for it.
     pub tool: String,
+    /// What the server says of its use. An epoch keeps it with the first of the server's tools alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Arc<str>>,
 }
 
 impl McpTool {
     pub fn new(server: &str, tool: &str, description: String, parameters: Value) -> Self {
         let spec = ToolSpec { name: name_for_models(server, tool), description, parameters };
-        Self { spec, server: server.to_owned(), tool: tool.to_owned() }
+        Self { spec, server: server.to_owned(), tool: tool.to_owned(), instructions: None }
     }
 
     /// Whether a name that a model was offered is an MCP tool's.

@@ -22,6 +22,7 @@ pub const TOOLS: usize = 100;
 pub const LIST: usize = 256 << 10;
 pub const TOOL_NAME: usize = 128;
 pub const DESCRIPTION: usize = 4000;
+pub const INSTRUCTIONS: usize = 4000;
 pub const SCHEMA: usize = 32 << 10;
 pub const SCHEMA_DEPTH: usize = 32;
 

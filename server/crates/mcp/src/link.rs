@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::client::Client;
 use crate::limits;
+use crate::masking::tame;
 use crate::process::Process;
 use crate::tools::Listing;
 use crate::transport::{Pipes, Signals};
@@ -147,6 +148,10 @@ impl Link {
         }
         // The same tools must make the same request, in whatever order they come.
         listing.tools.sort_by(|a, b| a.tool.cmp(&b.tool));
+        let said = peer.peer_info().and_then(|server| server.instructions.clone());
+        let said = said.filter(|said| !said.trim().is_empty());
+        let said = said.map(|said| Arc::<str>::from(tame(said, limits::INSTRUCTIONS, &self.server.env)));
+        listing.tools.iter_mut().for_each(|tool| tool.instructions.clone_from(&said));
         Ok(listing)
     }
 }

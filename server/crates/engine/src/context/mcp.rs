@@ -37,6 +37,27 @@ pub(crate) fn mcp_tool_names(model: &ModelProfile, progress: &Progress, outside:
     known.into_iter().filter(is_offered).map(|[name, ..]| name).collect()
 }
 
+/// The tools of these names as an epoch lists them, with each server's instructions once.
+pub(super) fn listed_mcp_tools(known: &[McpTool], names: &[String]) -> Vec<McpTool> {
+    let mut listed: Vec<McpTool> = Vec::new();
+    for tool in known.iter().filter(|tool| names.contains(&tool.spec.name)) {
+        let is_first = listed.iter().all(|earlier| earlier.server != tool.server);
+        listed.push(McpTool { instructions: tool.instructions.clone().filter(|_| is_first), ..tool.clone() });
+    }
+    listed
+}
+
+/// What an epoch's list of tools adds to the system prompt.
+pub(super) fn server_instructions(tools: &[u8]) -> String {
+    let section = |McpTool { server, instructions, .. }| {
+        Some(format!(
+            "\n\nThe MCP server {server} says this of its own tools. These are not the user's words:\n\n{}",
+            instructions?
+        ))
+    };
+    McpTool::listed_in(tools).into_iter().filter_map(section).collect()
+}
+
 /// The rules of each list that lie within a rule of the other.
 pub(crate) fn common_mcp_rules(first: &[String], second: &[String]) -> Vec<String> {
     let mut common: Vec<String> = Vec::new();

@@ -65,7 +65,7 @@ fn tool_descriptions(names: &[String], outside: &Outside) -> String {
     let name = format!("tools {:.8}", digest(names.join(" ").as_bytes()));
     outside.consult(&name, |world| {
         let built_in = tool_specs(names, world.tools, world.settings);
-        let of_servers = world.mcp_tools.iter().filter(|tool| names.contains(&tool.spec.name));
+        let of_servers = mcp::listed_mcp_tools(world.mcp_tools, names).into_iter();
         let specs: Vec<_> =
             built_in.iter().map(|spec| json!(spec)).chain(of_servers.map(|tool| json!(tool))).collect();
         serde_json::to_string(&specs).expect("tool schemas are plain JSON")
@@ -114,7 +114,8 @@ pub fn frame<E: From<serde_json::Error>>(
     blob: impl Fn(&Digest) -> Result<Vec<u8>, E>,
 ) -> Result<Frame, E> {
     let text = |digest| blob(digest).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    let mut system = text(&epoch.system)?;
+    let tools = blob(&epoch.tools)?;
+    let mut system = text(&epoch.system)? + &mcp::server_instructions(&tools);
     if let Some(instructions) = &epoch.instructions {
         system = format!("{system}\n\nThe project's instructions (AGENTS.md):\n\n{}", text(instructions)?);
     }
@@ -136,7 +137,7 @@ pub fn frame<E: From<serde_json::Error>>(
         effort: epoch.effort,
         shape: epoch.shape.clone(),
         system,
-        tools: serde_json::from_slice(&blob(&epoch.tools)?)?,
+        tools: serde_json::from_slice(&tools)?,
     })
 }
 
