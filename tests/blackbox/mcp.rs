@@ -1,7 +1,11 @@
 //! MCP servers: the protocol's own reference server, and one with faults on demand.
 
 mod faults;
+mod on_demand;
 mod permissions;
+mod prompts;
+mod questions;
+mod remote;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};

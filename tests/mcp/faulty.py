@@ -16,6 +16,8 @@ from typing import Any
 LOG = Path(sys.argv[1])
 FAULT = sys.argv[2] if len(sys.argv) > 2 else None
 NAMES = ["big", "crash", "echo", "endless", "fail", "flood", "grow", "hang", "pester", "touch", "a.b/c d"]
+VERBS = ["archive", "close", "copy", "create", "delete", "get", "list", "move", "search", "update"]
+NOUNS = ["invoice", "issue", *(f"thing{number}" for number in range(28))]
 TOOLS: list[Any] = [{"name": name, "inputSchema": {"type": "object"}} for name in NAMES]
 
 
@@ -46,9 +48,16 @@ def lies() -> list[Any]:
     ]
 
 
+def many(verb: str, noun: str) -> object:
+    schema = {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}
+    return {"name": f"{verb}_{noun}", "description": f"Will {verb} one {noun}. " * 20, "inputSchema": schema}
+
+
 def list_tools(cursor: str) -> dict[str, object]:
     if FAULT == "lying":
         return {"tools": lies()}
+    if FAULT == "many":
+        return {"tools": [many(verb, noun) for verb in VERBS for noun in NOUNS]}
     page = int(cursor)
     if FAULT == "bottomless":
         tools = [{"name": f"t{page}-{number}", "inputSchema": {}} for number in range(2)]
@@ -63,6 +72,9 @@ def call(name: str, arguments: dict[str, Any]) -> dict[str, object] | None:
         return {"content": [{"type": "image", "mimeType": "image/gif", "data": data} for data in pictures]}
     if data := arguments.get("structured"):
         return {"content": [{"type": "text", "text": "Found."}], "structuredContent": data}
+    if question := arguments.get("ask"):
+        send(id="question", method="elicitation/create", params=question)
+        text = json.dumps(json.loads(sys.stdin.readline())["result"])
     if name == "hang":
         return None
     if name == "crash":
@@ -98,10 +110,15 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, object] | None:
         return {"supportedVersions": ["2026-07-28"], "capabilities": capabilities, **caching}
     if method == "tools/list":
         return list_tools(params.get("cursor", "0"))
+    if FAULT == "modern" and (question := params.get("arguments", {}).get("ask")):
+        if "inputResponses" in params:
+            return call("echo", {"state": params["requestState"], **params["inputResponses"]})
+        requests = {"first": {"method": "elicitation/create", "params": question}}
+        return {"resultType": "input_required", "inputRequests": requests, "requestState": "half done"}
     return call(params["name"], params["arguments"]) if method == "tools/call" else None
 
 
-log({"pid": os.getpid(), "cwd": os.getcwd()})
+log({"pid": os.getpid(), "cwd": os.getcwd(), "arguments": sys.argv[3:], "env": dict(os.environ)})
 if FAULT == "dead":
     sys.exit("no licence")
 if FAULT == "stubborn":

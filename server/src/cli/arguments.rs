@@ -114,6 +114,9 @@ pub enum Command {
     Doctor(Format),
     /// List the models of the providers that are set up
     Models(Format),
+    /// List MCP servers, or log in to one
+    #[command(subcommand)]
+    Mcp(super::mcp::Command),
     /// Write a commented config file, unless you have one
     Init,
     /// Let this workspace's own settings do all that yours can

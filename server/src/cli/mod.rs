@@ -14,6 +14,7 @@ mod help;
 mod init;
 mod input;
 mod interrupt;
+mod mcp;
 mod models;
 mod output;
 pub mod past;
@@ -93,6 +94,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Doctor(format) => block_on(doctor::doctor(&workspace()?, format)),
         Command::Usage(options) => block_on(usage::usage(&workspace()?, options)),
         Command::Models(format) => block_on(models::models(&workspace()?, format)),
+        Command::Mcp(command) => block_on(mcp::execute(&workspace()?, command)),
         Command::Completions { shell } => completions::completions(shell),
         Command::Init => init::init(),
         Command::Trust(options) => trust::trust(&workspace()?, options),

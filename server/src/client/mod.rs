@@ -10,6 +10,7 @@ mod connection;
 mod dial;
 mod launch;
 mod link;
+mod mcp_prompts;
 pub mod news;
 pub mod pages;
 mod pending;

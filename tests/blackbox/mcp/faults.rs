@@ -174,15 +174,15 @@ fn tools_that_a_provider_would_refuse_are_mended_or_left_out() {
 }
 
 #[test]
-fn endless_lists_leave_a_request_within_128_tools() {
+fn endless_lists_are_cut_off_and_offered_on_demand() {
     let (project, _) = Faulty::allowed("bottomless");
     Faulty::configured(&project, "g", "bottomless");
     project.model.script([Reply::text("Hello.")]);
     let shown = project.run(&["run", "Work."]).success().stderr;
-    assert_contains(&shown, "f has tools that are left out (100 in all)");
-    assert_contains(&shown, "g has tools that are left out, since a model is offered 112");
+    assert!(!shown.contains("left out"), "{shown}");
     let request = project.model.request(1);
-    assert!(mcp_tools(&request).len() == 112 && request.tools().len() <= 128);
+    assert_eq!(mcp_tools(&request), ["mcp_find_f", "mcp_call_f", "mcp_find_g", "mcp_call_g"]);
+    assert_contains(request.body_text(), "the MCP server g, which has 200,");
 }
 
 #[test]

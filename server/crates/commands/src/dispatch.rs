@@ -24,6 +24,10 @@ pub async fn dispatch(mut invocation: Invocation, command: RunCommand) -> Outcom
     if let Some(row) = row.filter(|_| !invocation.is_typed) {
         return run(row, arguments, invocation).await;
     }
+    // Only its server knows whether an MCP prompt exists, and that may not have been started yet.
+    if name.starts_with("mcp__") {
+        return as_prompt();
+    }
     let own = invocation.call(&Commands::default()).await?;
     if own.commands.iter().any(|own| own.name == name) {
         return as_prompt();

@@ -49,6 +49,8 @@ pub struct Config {
     /// Whether the workspace has settings, and the user trusts them. Only then do programs start in it unbidden.
     pub is_trusted: bool,
     user_file: PathBuf,
+    /// The names of the `[mcp.NAME]` sections, including those that switch a server off.
+    mcp_sections: Vec<String>,
     /// The settings may name these tools.
     tools: Catalog,
     /// What the user's file says of each provider that it names, beyond `settings`.
@@ -68,6 +70,7 @@ impl Config {
             user_file,
             tools,
             declared: BTreeMap::new(),
+            mcp_sections: Vec::new(),
         }
     }
 

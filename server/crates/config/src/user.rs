@@ -58,7 +58,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
     top.read("subsessions", |section| {
         subsessions::apply(&mut config.settings.subsessions, section, config.tools)
     })?;
-    top.read("mcp", |sections| mcp::apply(&mut config.settings.mcp, sections))?;
+    top.read("mcp", |sections| mcp::apply(config, sections))?;
     Ok(())
 }
 

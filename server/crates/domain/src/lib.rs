@@ -30,7 +30,9 @@ pub use environment::{Environment, Secret};
 pub use failure::{FailureKind, ModelFailure};
 pub use headline::{DescribeCall, Headline};
 pub use image::{Image, MediaType};
-pub use mcp::{McpRule, McpServer, McpTool};
+pub use mcp::{
+    McpEndpoint, McpHelper, McpImport, McpInput, McpOauth, McpRule, McpServer, McpTool, McpTransport,
+};
 pub use model::{Endpoint, Knowledge, Model, ModelFacts, Price, Window, nearest_effort};
 pub use path_glob::PathGlob;
 pub use question::{call_question, permission_question};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Environment, ToolSpec, digest};
+use crate::{Environment, Secret, ToolSpec, digest};
 
 /// The most that every provider accepts.
 const LONGEST_NAME: usize = 64;
@@ -15,8 +15,7 @@ const LONGEST_NAME: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub struct McpServer {
     pub name: String,
-    /// The program and its arguments.
-    pub command: Vec<String>,
+    pub transport: McpTransport,
     /// Added to the client's environment.
     pub env: Environment,
     /// From the workspace's root. Without it, the server starts in the user's home folder.
@@ -25,6 +24,49 @@ pub struct McpServer {
     pub timeout: Duration,
     /// How long a request to the model waits for the server's first start.
     pub wait: Duration,
+    pub imported: Option<McpImport>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum McpTransport {
+    /// The program and its arguments.
+    Stdio(Vec<String>),
+    Http(McpEndpoint),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct McpEndpoint {
+    pub url: String,
+    /// They are held as variables are, since they must not show in a log either.
+    pub headers: Environment,
+    pub oauth: McpOauth,
+}
+
+/// What a login cannot find out for itself from some servers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct McpOauth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<Secret>,
+    pub scopes: Vec<String>,
+    pub callback_port: Option<u16>,
+}
+
+/// What comes with a server from another agent's file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct McpImport {
+    pub file: PathBuf,
+    /// A file of further variables, from the workspace's root.
+    pub env_file: Option<String>,
+    pub inputs: Vec<McpInput>,
+}
+
+/// A value that the person gives once, for `${input:ID}`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct McpInput {
+    pub id: String,
+    pub description: String,
+    pub default: Option<String>,
+    pub is_password: bool,
 }
 
 impl McpServer {
@@ -32,17 +74,37 @@ impl McpServer {
     pub const MOST: usize = 32;
 
     /// The error follows the server's name.
-    pub fn new(name: &str, command: Vec<String>, env: Environment) -> Result<Self, &'static str> {
+    pub fn new(name: &str, transport: McpTransport, env: Environment) -> Result<Self, &'static str> {
         if !(1..=LONGEST_NAME).contains(&name.len())
             || name.contains(|c: char| "/*".contains(c) || c.is_control())
         {
             return Err("needs another name: up to 64 bytes, without / and *");
         }
-        if command.first().is_none_or(String::is_empty) {
-            return Err(r#"needs a command, such as ["docs-server", "--stdio"]"#);
+        let can_begin_a_url = |url: &str| {
+            ["http://", "https://", "${"].iter().any(|start| url.to_ascii_lowercase().starts_with(start))
+        };
+        match &transport {
+            McpTransport::Stdio(command) if command.first().is_none_or(String::is_empty) => {
+                return Err(r#"needs a command, such as ["docs-server", "--stdio"], or a url"#);
+            }
+            McpTransport::Http(endpoint) if !can_begin_a_url(&endpoint.url) => {
+                return Err("needs a url that starts with http:// or https://");
+            }
+            _ => {}
         }
         let (timeout, wait) = (Duration::from_mins(5), Duration::from_secs(5));
-        Ok(Self { name: name.to_owned(), command, env, cwd: None, timeout, wait })
+        Ok(Self { name: name.to_owned(), transport, env, cwd: None, timeout, wait, imported: None })
+    }
+
+    pub fn endpoint(&self) -> Option<&McpEndpoint> {
+        match &self.transport {
+            McpTransport::Stdio(_) => None,
+            McpTransport::Http(endpoint) => Some(endpoint),
+        }
+    }
+
+    pub fn inputs(&self) -> &[McpInput] {
+        self.imported.as_ref().map_or(&[], |imported| &imported.inputs)
     }
 }
 
@@ -52,17 +114,66 @@ pub struct McpTool {
     #[serde(flatten)]
     pub spec: ToolSpec,
     pub server: String,
-    /// The server's own name for it.
+    /// The server's own name for it. It is empty for the two that stand for tools on demand.
     pub tool: String,
     /// What the server says of its use. An epoch keeps it with the first of the server's tools alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Arc<str>>,
+    /// For the two that stand for tools on demand: the rules for the tools that they may find and call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<String>,
+}
+
+/// A tool that Sidekeep makes for a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum McpHelper {
+    /// It searches the tools that are not in the request.
+    Find,
+    /// It calls one of those.
+    Call,
+    /// It lists and reads resources.
+    Read,
+}
+
+impl McpHelper {
+    /// The helper that a model knows by this name, and its server as nearly as the name tells.
+    pub fn named(name: &str) -> Option<(Self, &str)> {
+        let all = [Self::Find, Self::Call, Self::Read];
+        all.into_iter().find_map(|helper| Some((helper, name.strip_prefix(helper.prefix())?)))
+    }
+
+    pub fn tool(self, server: &str, description: String, parameters: Value) -> McpTool {
+        let mut name = format!("{}{server}", self.prefix());
+        if name.len() > LONGEST_NAME || !name.chars().all(is_accepted) {
+            name = accepted(&format!("{}{server:.32}_{}", self.prefix(), short_hash(server)));
+        }
+        let tool = if self == Self::Read { McpTool::RESOURCES } else { "" };
+        let plain = McpTool::new(server, tool, description, parameters);
+        McpTool { spec: ToolSpec { name, ..plain.spec }, ..plain }
+    }
+
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Find => "mcp_find_",
+            Self::Call => "mcp_call_",
+            Self::Read => "mcp_read_",
+        }
+    }
 }
 
 impl McpTool {
+    /// Rules know the reading of a server's resources as a tool of this name.
+    pub const RESOURCES: &'static str = "resources/read";
+
     pub fn new(server: &str, tool: &str, description: String, parameters: Value) -> Self {
         let spec = ToolSpec { name: name_for_models(server, tool), description, parameters };
-        Self { spec, server: server.to_owned(), tool: tool.to_owned(), instructions: None }
+        Self {
+            spec,
+            server: server.to_owned(),
+            tool: tool.to_owned(),
+            instructions: None,
+            within: Vec::new(),
+        }
     }
 
     /// Whether a name that a model was offered is an MCP tool's.
@@ -85,15 +196,25 @@ impl McpTool {
 /// `mcp__SERVER__TOOL` where providers accept that and it reads only one way. Any other has a hash where
 /// that has its second underscore.
 fn name_for_models(server: &str, tool: &str) -> String {
-    let is_accepted = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     let plain = format!("mcp__{server}__{tool}");
     let is_ambiguous = server.contains("__") || server.ends_with('_');
     if plain.len() <= LONGEST_NAME && plain.chars().all(is_accepted) && !is_ambiguous {
         return plain;
     }
-    let hash = digest(format!("{server}/{tool}").as_bytes()).0;
-    let name = format!("mcp_{}_{server:.16}_{tool}", &hash[hash.len() - 12..]);
+    accepted(&format!("mcp_{}_{server:.16}_{tool}", short_hash(&format!("{server}/{tool}"))))
+}
+
+fn is_accepted(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+fn accepted(name: &str) -> String {
     name.chars().map(|c| if is_accepted(c) { c } else { '_' }).take(LONGEST_NAME).collect()
+}
+
+fn short_hash(text: &str) -> String {
+    let hash = digest(text.as_bytes()).0;
+    hash[hash.len() - 12..].to_owned()
 }
 
 /// `mcp:SERVER/TOOL`, where `*` stands for any text in either name.
@@ -121,6 +242,11 @@ impl<'a> McpRule<'a> {
 
     pub fn matches(self, server: &str, tool: &str) -> bool {
         self.reaches(server) && crate::fits(self.tool, '*', tool)
+    }
+
+    /// Whether one of the rules in `texts` matches the tool.
+    pub fn any_matches(texts: &[String], server: &str, tool: &str) -> bool {
+        texts.iter().filter_map(|text| McpRule::parse(text)).any(|rule| rule.matches(server, tool))
     }
 
     pub fn reaches(self, server: &str) -> bool {

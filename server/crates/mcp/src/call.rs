@@ -1,26 +1,39 @@
-//! One call of a tool, sent at most once.
+//! One call of a tool, sent at most once, or one request for a prompt.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::pin::pin;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse};
+use rmcp::model::{CallToolResult, ErrorCode};
 use rmcp::{Peer, RoleClient, ServiceError};
-use serde_json::Value;
-use sidekeep_domain::{Environment, ToolOutcome};
+use serde_json::{Map, Value, json};
+use sidekeep_domain::ToolOutcome;
 use sidekeep_protocol::facts::ToolStatus;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::masking::tame;
+use crate::client::roots;
+use crate::http::Undelivered;
+use crate::interview::{Interview, Person};
+use crate::prompts::command_prefix;
+use crate::requests::{Request, Response};
 use crate::server::Phase;
-use crate::{Server, limits, results};
+use crate::{Server, Surroundings, limits, results};
 
 /// For the reason why a server has gone.
 const INQUEST: Duration = Duration::from_secs(2);
 
 const CHECK_FIRST: &str = "The call may have taken effect, so check before you repeat it";
+
+/// Why a request gave no content.
+enum Mishap {
+    /// The server refused it, or never got it.
+    Refused(String),
+    /// The server may have acted on it.
+    Unknown(String),
+}
 
 impl Server {
     /// The outcome of a call that an earlier service sent, if one did.
@@ -33,11 +46,12 @@ impl Server {
         &self,
         tool: &str,
         arguments: &Value,
-        environment: &Environment,
+        surroundings: &Surroundings,
+        person: &dyn Person,
         spool: &Path,
         stop: &CancellationToken,
     ) -> ToolOutcome {
-        let peer = match stop.run_until_cancelled(self.peer(environment)).await {
+        let peer = match stop.run_until_cancelled(self.peer(surroundings)).await {
             Some(Ok(peer)) => peer,
             Some(Err(failure)) => {
                 return ToolOutcome::error(format!("the call was not sent, since {}", self.named(&failure)));
@@ -51,61 +65,188 @@ impl Server {
                 "the call was not sent, since it cannot be recorded: {error}"
             ));
         }
-        stop.run_until_cancelled(self.ask(&peer, tool, arguments)).await.unwrap_or_else(|| {
-            let message = format!("the MCP server was told to cancel the call. {CHECK_FIRST}");
-            ToolOutcome::not_ok(ToolStatus::Interrupted, message)
-        })
+        let mut interview = Interview::new(&self.settings.name, Some(person), &self.masker);
+        let exchange = self.exchange(&peer, Request::for_tool(tool, arguments), &mut interview);
+        let mut outcome = match stop.run_until_cancelled(exchange).await {
+            Some(Ok(result)) => {
+                // Scaling a picture takes long enough to hold up other sessions.
+                let masker = self.masker.clone();
+                let reading = tokio::task::spawn_blocking(move || results::outcome(result, &masker));
+                reading.await.unwrap_or_else(|error| ToolOutcome::error(error.to_string()))
+            }
+            Some(Err(Mishap::Refused(why))) => ToolOutcome::error(why),
+            Some(Err(Mishap::Unknown(why))) => unknown(&why),
+            None => {
+                let message = format!("the MCP server was told to cancel the call. {CHECK_FIRST}");
+                return ToolOutcome::not_ok(ToolStatus::Interrupted, message);
+            }
+        };
+        if let Some(question) = interview.unanswered {
+            let separator = if outcome.output.is_empty() { "" } else { "\n" };
+            outcome.output +=
+                &format!("{separator}[The server asked the user this, and got no answer: {question}]");
+        }
+        outcome
     }
 
-    async fn peer(&self, environment: &Environment) -> Result<Peer<RoleClient>, String> {
+    /// Whether a command's name could be that of one of its prompts.
+    pub fn may_have_prompt(&self, command: &str) -> bool {
+        command.starts_with(&command_prefix(&self.settings.name))
+    }
+
+    /// Gives the text of the prompt that has this command. The error is a whole sentence, for a person.
+    pub async fn prompt(
+        &self,
+        command: &str,
+        line: &str,
+        surroundings: &Surroundings,
+    ) -> Result<String, String> {
+        let fetch = async {
+            let peer = self.peer(surroundings).await.map_err(|failure| self.named(&failure))?;
+            let listing = self.listing().unwrap_or_default();
+            let prompt = listing.prompts.iter().find(|prompt| prompt.command == command);
+            let prompt = prompt.ok_or_else(|| {
+                self.named(&format!("has no prompt /{command}; /help lists those that it has"))
+            })?;
+            let request = Request::for_prompt(&prompt.name, prompt.arguments_from(line)?.into());
+            let mut interview = Interview::new(&self.settings.name, None, &self.masker);
+            let result = match self.exchange(&peer, request, &mut interview).await {
+                Ok(result) => result,
+                Err(Mishap::Refused(why) | Mishap::Unknown(why)) => {
+                    return Err(format!("/{command} failed: {why}"));
+                }
+            };
+            let masker = self.masker.clone();
+            let reading = tokio::task::spawn_blocking(move || results::prompt_text(result, &masker));
+            reading.await.map_err(|error| error.to_string())
+        };
+        let late = |_| Err(self.named(&format!("gave no prompt within {} s", limits::PROMPT.as_secs())));
+        timeout(limits::PROMPT, fetch).await.unwrap_or_else(late)
+    }
+
+    /// The error follows the server's name.
+    pub(crate) async fn peer(&self, surroundings: &Surroundings) -> Result<Peer<RoleClient>, String> {
         if matches!(&self.state.borrow().phase, Phase::Ready(peer) if peer.is_transport_closed()) {
             self.cause_of_death().await;
         }
-        self.wake(environment);
+        self.wake(surroundings);
         self.settled().await;
         let state = self.state.borrow();
-        match &state.phase {
-            Phase::Ready(peer) => Ok(peer.clone()),
-            _ => Err(state.failure.clone().unwrap_or_default()),
+        match (&state.phase, &state.failure) {
+            (Phase::Ready(peer), _) => Ok(peer.clone()),
+            (_, Some(failure)) => Err(failure.reason.clone()),
+            (_, None) => Err("has lost its connection".to_owned()),
         }
     }
 
-    /// Dropping this tells the server to cancel.
-    async fn ask(&self, peer: &Peer<RoleClient>, tool: &str, arguments: &Value) -> ToolOutcome {
-        let (patience, variables) = (self.settings.timeout, &self.settings.env);
-        let mut request = CallToolRequestParams::new(tool.to_owned());
-        request.arguments = arguments.as_object().cloned();
-        let why = match timeout(patience, peer.call_tool_once(request)).await {
-            Ok(Ok(CallToolResponse::Complete(result))) => {
-                // Scaling a picture takes long enough to hold up other sessions.
-                let variables = variables.clone();
-                let reading = tokio::task::spawn_blocking(move || results::outcome(result, &variables));
-                return reading.await.unwrap_or_else(|error| ToolOutcome::error(error.to_string()));
+    /// In the protocol's latest version a server asks by refusing a request, and wants it again with the answers.
+    async fn exchange(
+        &self,
+        peer: &Peer<RoleClient>,
+        mut request: Request,
+        interview: &mut Interview<'_>,
+    ) -> Result<CallToolResult, Mishap> {
+        for _ in 0..limits::ROUNDS {
+            let needs = match self.attend(request.send(peer), interview).await {
+                Some(Ok(Response::Content(result))) => return Ok(result),
+                Some(Ok(Response::NeedsInput(needs))) => json!(needs),
+                Some(Err(error)) => return Err(self.mishap(error).await),
+                None => {
+                    let patience = humantime::format_duration(self.settings.timeout);
+                    return Err(Mishap::Unknown(
+                        self.named(&format!("gave no answer within its timeout of {patience}")),
+                    ));
+                }
+            };
+            let mut answers = Map::new();
+            for (key, asked) in needs["inputRequests"].as_object().into_iter().flatten() {
+                let answer = match asked["method"].as_str() {
+                    Some("elicitation/create") => interview.conduct(&asked["params"]).await,
+                    Some("roots/list") => json!(roots(&self.root)),
+                    _ => {
+                        return Err(Mishap::Unknown(
+                            self.named("asked to use the model, which Sidekeep does not allow"),
+                        ));
+                    }
+                };
+                answers.insert(key.clone(), answer);
             }
-            Ok(Err(ServiceError::McpError(error))) => {
-                return ToolOutcome::error(tame(error.message.into(), limits::RESULT, variables));
+            request.params["inputResponses"] = answers.into();
+            if let Some(params) = request.params.as_object_mut() {
+                params.remove("requestState");
+                params.extend(
+                    needs.get("requestState").map(|state| ("requestState".to_owned(), state.clone())),
+                );
             }
-            Ok(Ok(_)) => "asked for input or began a task, neither of which Sidekeep supports".to_owned(),
-            Ok(Err(ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
-                self.cause_of_death().await
+        }
+        Err(Mishap::Unknown(
+            self.named(&format!("asked for input {} times, and gave no result", limits::ROUNDS)),
+        ))
+    }
+
+    /// Answers the server's questions until the request has its answer, or gives `None` at the timeout. The time
+    /// that a person takes does not count.
+    async fn attend<T>(&self, request: impl Future<Output = T>, interview: &mut Interview<'_>) -> Option<T> {
+        let mut questions = self.calls.join(interview.can_be_asked());
+        let (mut request, mut time_left) = (pin!(request), self.settings.timeout);
+        loop {
+            let began = Instant::now();
+            let (question, reply) = tokio::select! {
+                answer = &mut request => return Some(answer),
+                () = sleep(time_left) => return None,
+                Some(asked) = questions.recv() => asked,
+            };
+            time_left = time_left.saturating_sub(began.elapsed());
+            tokio::select! {
+                answer = &mut request => return Some(answer),
+                answer = interview.conduct(&question) => drop(reply.send(answer)),
             }
-            Ok(Err(_)) => "sent an answer that is no tool's result".to_owned(),
-            Err(_) => {
-                format!("gave no answer within its timeout of {}", humantime::format_duration(patience))
+        }
+    }
+
+    async fn mishap(&self, error: ServiceError) -> Mishap {
+        let undelivered = match &error {
+            ServiceError::TransportSend(error) => {
+                Undelivered::of(error, &self.settings.name, self.settings.endpoint())
             }
+            _ => None,
         };
-        unknown(&self.named(&why))
+        if let Some(Undelivered { failure, may_have_arrived }) = undelivered {
+            if !failure.awaits_login {
+                self.hang_up();
+            }
+            let why = self.named(&self.masker.tame(failure.reason, limits::LAST_WORDS));
+            return if may_have_arrived {
+                Mishap::Unknown(why)
+            } else {
+                Mishap::Refused(format!("nothing was done, since {why}"))
+            };
+        }
+        let is_remote = self.settings.endpoint().is_some();
+        match error {
+            // This is also how rmcp tells of a session that was lost in the middle of a call.
+            ServiceError::McpError(error) if is_remote && error.code == ErrorCode::INTERNAL_ERROR => {
+                Mishap::Unknown(self.masker.tame(error.message.into(), limits::RESULT))
+            }
+            ServiceError::TransportClosed if is_remote => {
+                self.hang_up();
+                Mishap::Unknown(self.named("closed the connection before it had answered"))
+            }
+            ServiceError::McpError(error) => {
+                Mishap::Refused(self.masker.tame(error.message.into(), limits::RESULT))
+            }
+            ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
+                Mishap::Unknown(self.named(&self.cause_of_death().await))
+            }
+            _ => Mishap::Unknown(self.named("sent an answer that Sidekeep cannot use")),
+        }
     }
 
     async fn cause_of_death(&self) -> String {
         let mut state = self.state.subscribe();
         let failed = timeout(INQUEST, state.wait_for(|state| state.failure.is_some())).await;
         let failure = failed.ok().and_then(|state| state.ok()?.failure.clone());
-        failure.unwrap_or_else(|| "ended".to_owned())
-    }
-
-    fn named(&self, predicate: &str) -> String {
-        format!("the MCP server {} {predicate}", self.settings.name)
+        failure.map_or_else(|| "ended".to_owned(), |failure| failure.reason)
     }
 }
 

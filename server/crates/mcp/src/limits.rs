@@ -17,9 +17,9 @@ pub const UNREAD: usize = 1024;
 pub const LAST_WORDS: usize = 1000;
 
 pub const PAGES: usize = 100;
-pub const TOOLS: usize = 100;
+pub const TOOLS: usize = 2000;
 /// The descriptions and schemas of one server's tools.
-pub const LIST: usize = 256 << 10;
+pub const LIST: usize = 4 << 20;
 pub const TOOL_NAME: usize = 128;
 pub const DESCRIPTION: usize = 4000;
 pub const INSTRUCTIONS: usize = 4000;
@@ -30,3 +30,25 @@ pub const SCHEMA_DEPTH: usize = 32;
 pub const RESULT: usize = 50_000;
 /// Together they may be as large as one that is attached to a prompt.
 pub const IMAGES: usize = 8;
+
+pub const PROMPTS: usize = 200;
+/// Its tools do not wait longer for its list of prompts.
+pub const PROMPT_LIST: Duration = Duration::from_secs(3);
+/// For a server to start and to give a prompt that a person has called.
+pub const PROMPT: Duration = Duration::from_secs(30);
+pub const RESOURCES: usize = 5000;
+
+/// The questions that one call may put to a person.
+pub const QUESTIONS: usize = 100;
+/// The fields of one form.
+pub const FIELDS: usize = 30;
+pub const QUESTION: usize = 4096;
+/// How often a server may answer a request by asking for input.
+pub const ROUNDS: usize = 10;
+
+pub const CONNECT: Duration = Duration::from_secs(30);
+/// For another service to renew a login that both use.
+pub const RENEWAL: Duration = Duration::from_mins(2);
+/// For a person to log in.
+pub const LOGIN: Duration = Duration::from_mins(10);
+pub const ENV_FILE: u64 = 256 << 10;

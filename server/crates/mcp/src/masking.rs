@@ -1,23 +1,65 @@
 //! Keeps the secrets that a server was given out of what it says.
 
-use sidekeep_domain::Environment;
+use std::sync::Arc;
 
-/// Other variables hold paths and the like, which a result may well need.
-const SECRET_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "AUTH"];
+use parking_lot::Mutex;
+use sidekeep_domain::McpServer;
+use sidekeep_secrets::{Known, Redactor};
 
-/// Hiding a shorter value would mangle ordinary text.
-const SHORTEST_SECRET: usize = 12;
+use crate::Vault;
 
-/// At most about `bytes` of `text`, without the secrets among a server's own `variables`.
-pub fn tame(mut text: String, bytes: usize, variables: &Environment) -> String {
-    for (name, value) in variables.iter().filter(|(_, value)| value.len() >= SHORTEST_SECRET) {
-        if SECRET_NAMES.iter().any(|word| name.to_ascii_uppercase().contains(word)) {
-            text = text.replace(value, &format!("[redacted: {name}]"));
+/// Hiding a shorter value wherever it occurs would mangle ordinary text.
+const SHORTEST_KEY: usize = 8;
+
+/// Its clones know the same secrets.
+#[derive(Clone, Default)]
+pub struct Masker(Arc<Mutex<Arc<Known>>>);
+
+impl Masker {
+    pub fn learn(&self, learn: impl FnOnce(&mut Known)) {
+        learn(Arc::make_mut(&mut self.0.lock()));
+    }
+
+    /// At most about `bytes` of `text`, without secrets. What a cut leaves of one is still found.
+    pub fn tame(&self, mut text: String, bytes: usize) -> String {
+        let kept = text.floor_char_boundary(bytes);
+        let cut = text.len() - kept;
+        text.truncate(kept);
+        let known = self.0.lock().clone();
+        Redactor::new([known]).redact(&mut text);
+        if cut == 0 { text } else { format!("{text}\n[{cut} more bytes were cut.]") }
+    }
+}
+
+/// Learns the secrets that are written in the servers' settings, and those that logins have kept. This blocks.
+pub fn learn_secrets(known: &mut Known, servers: &[McpServer], vault: &Vault) {
+    servers.iter().for_each(|server| learn_settings(known, server));
+    vault.secrets().iter().for_each(|secret| add_key(known, Vault::LABEL, secret));
+}
+
+pub fn learn_settings(known: &mut Known, server: &McpServer) {
+    server.env.iter().for_each(|(name, value)| known.learn_variable(name, value));
+    let Some(endpoint) = server.endpoint() else { return };
+    known.learn_variable("url", &endpoint.url);
+    let is_literal = |value: &&str| !value.contains("${");
+    for (name, value) in endpoint.headers.iter().filter(|(_, value)| is_literal(value)) {
+        match value.split_whitespace().next_back() {
+            // The word before it only names the scheme.
+            Some(credential) if name.eq_ignore_ascii_case("authorization") => {
+                add_key(known, name, credential)
+            }
+            _ => known.learn_variable(name, value),
         }
     }
-    if text.len() <= bytes {
-        return text;
+    if let Some(secret) =
+        endpoint.oauth.client_secret.as_ref().map(|secret| secret.expose()).filter(is_literal)
+    {
+        add_key(known, "client_secret", secret);
     }
-    let kept = text.floor_char_boundary(bytes);
-    format!("{}\n[{} more bytes were cut.]", &text[..kept], text.len() - kept)
+}
+
+pub fn add_key(known: &mut Known, label: &str, value: &str) {
+    if value.len() >= SHORTEST_KEY {
+        known.add_key(label, value);
+    }
 }

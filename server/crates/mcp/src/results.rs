@@ -2,14 +2,13 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
-use sidekeep_domain::{Environment, Image, ToolOutcome};
+use sidekeep_domain::{Image, ToolOutcome};
 use sidekeep_protocol::limits::IMAGE;
 
 use crate::limits;
-use crate::masking::tame;
+use crate::masking::Masker;
 
-/// `variables` are the server's own.
-pub fn outcome(result: CallToolResult, variables: &Environment) -> ToolOutcome {
+pub fn outcome(result: CallToolResult, masker: &Masker) -> ToolOutcome {
     let mut images = Vec::new();
     // MCP asks a server to say the same in text. Where it does, both would cost double.
     let repeats = |block: &ContentBlock, content: &Value| {
@@ -20,13 +19,24 @@ pub fn outcome(result: CallToolResult, variables: &Environment) -> ToolOutcome {
     let structured = result.structured_content.filter(is_new).map(|content| content.to_string());
     let parts: Vec<_> =
         result.content.into_iter().map(|block| text(block, &mut images)).chain(structured).collect();
-    let text = tame(parts.join("\n"), limits::RESULT, variables);
+    let text = masker.tame(parts.join("\n"), limits::RESULT);
     let images = images.iter().map(Image::base64).collect();
     match result.is_error {
         Some(true) if text.is_empty() => ToolOutcome::error("the tool failed, and did not say why"),
         Some(true) => ToolOutcome { images, ..ToolOutcome::error(text) },
         _ => ToolOutcome { images, ..ToolOutcome::ok(text) },
     }
+}
+
+/// A prompt is text alone, so it only names its images.
+pub fn prompt_text(result: CallToolResult, masker: &Masker) -> String {
+    let part = |block| {
+        let mut images = Vec::new();
+        let text = text(block, &mut images);
+        if images.is_empty() { text } else { "[An image was left out.]".to_owned() }
+    };
+    let parts: Vec<_> = result.content.into_iter().map(part).collect();
+    masker.tame(parts.join("\n\n"), limits::RESULT)
 }
 
 fn text(block: ContentBlock, images: &mut Vec<Image>) -> String {

@@ -1,7 +1,8 @@
 //! A server across its runs: it starts on need, and again after a failure.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use rmcp::{Peer, RoleClient};
 use sidekeep_domain::{Environment, McpServer, McpTool};
@@ -11,28 +12,48 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::subscriber::{NoSubscriber, with_default};
 
-use crate::limits;
-use crate::link::{Link, News};
-use crate::masking::tame;
-use crate::tools::Listing;
+use crate::interview::OpenCalls;
+use crate::link::{Failure, Link, News};
+use crate::listing::Listing;
+use crate::masking::Masker;
+use crate::{PromptCache, Vault, limits};
 
-/// Only its async methods wait. Dropping it ends the process.
+/// Only its async methods wait. Dropping it ends the process or the connection.
 pub struct Server {
     pub settings: McpServer,
     pub root: PathBuf,
     pub(crate) state: watch::Sender<State>,
-    unwanted: CancellationToken,
+    pub(crate) masker: Masker,
+    pub(crate) calls: Arc<OpenCalls>,
+}
+
+/// What a server's start takes from the client that wants it.
+#[derive(Clone)]
+pub struct Surroundings {
+    /// All of the client's variables. A server gets only those that its settings name.
+    pub environment: Environment,
+    /// The variables that a server's program gets unasked.
+    pub inherited: Environment,
+    pub vault: Vault,
+    /// Without it, nothing is noted of the server's prompts.
+    pub prompts: Option<PromptCache>,
 }
 
 #[derive(Default)]
 pub(crate) struct State {
     pub phase: Phase,
     /// The last that it gave. A failure leaves it, so that the tools on offer do not come and go.
-    listing: Option<Listing>,
+    listing: Option<Arc<Listing>>,
     /// Until it has listed its tools again.
-    pub failure: Option<String>,
+    pub failure: Option<Failure>,
+    /// The failures that no login could mend.
     failed_at: Vec<Instant>,
+    last_failed_at: Option<Instant>,
     first_started_at: Option<Instant>,
+    /// That of the vault, at the last start.
+    vault_stamp: Option<SystemTime>,
+    /// This ends the present run.
+    unwanted: CancellationToken,
 }
 
 #[derive(Default)]
@@ -46,56 +67,88 @@ pub(crate) enum Phase {
 impl Server {
     /// It starts nothing.
     pub fn new(settings: McpServer, root: &Path) -> Self {
-        Self { settings, root: root.to_owned(), state: Default::default(), unwanted: Default::default() }
+        let (state, masker, calls) = Default::default();
+        Self { settings, root: root.to_owned(), state, masker, calls }
     }
 
     /// Starts it for a request that could offer its tools, unless it has only just failed.
-    pub fn prepare(&self, environment: &Environment) {
-        if self.state.borrow().failed_at.last().is_none_or(|moment| moment.elapsed() >= limits::RETRY) {
-            self.wake(environment);
+    pub fn prepare(&self, surroundings: &Surroundings) {
+        let state = self.state.borrow();
+        let is_due = state.last_failed_at.is_none_or(|moment| moment.elapsed() >= limits::RETRY)
+            || state.has_news_of_login(&surroundings.vault);
+        drop(state);
+        if is_due {
+            self.wake(surroundings);
         }
     }
 
-    /// Starts it, unless it runs or has failed too often. It gets all of `environment`.
-    pub(crate) fn wake(&self, environment: &Environment) {
-        if !self.state.send_if_modified(State::begin) {
+    /// Starts it, unless it runs or has failed too often.
+    pub(crate) fn wake(&self, surroundings: &Surroundings) {
+        if !self.state.send_if_modified(|state| state.begin(&surroundings.vault)) {
             return;
         }
-        let folder = match &self.settings.cwd {
-            Some(cwd) => self.root.join(cwd).components().collect(),
-            None => environment.home().to_owned(),
-        };
+        let unwanted = self.state.borrow().unwanted.clone();
         let link = Link {
-            server: self.settings.clone(),
+            settings: self.settings.clone(),
             root: self.root.clone(),
-            folder,
-            environment: environment.iter().chain(self.settings.env.iter()).collect(),
-            unwanted: self.unwanted.clone(),
+            surroundings: surroundings.clone(),
+            masker: self.masker.clone(),
+            calls: self.calls.clone(),
+            unwanted: unwanted.clone(),
         };
-        let (state, variables) = (self.state.clone(), self.settings.env.clone());
-        let tell = move |news| state.send_modify(|state| state.hear(news, &variables));
+        let (state, masker) = (self.state.clone(), self.masker.clone());
+        let tell = move |news| {
+            state.send_modify(|state| {
+                if !unwanted.is_cancelled() {
+                    state.hear(news, &masker);
+                }
+            });
+        };
         let on_failure = tell.clone();
+        let unstarted = |error| News::Failed(Failure::because(format!("cannot be started: {error}")));
         // rmcp logs what servers say, and the service's log holds no output.
         let started = std::thread::Builder::new().name("mcp".to_owned()).spawn(move || {
             match runtime::Builder::new_current_thread().enable_all().build() {
                 Ok(runtime) => with_default(NoSubscriber::new(), || runtime.block_on(link.run(tell))),
-                Err(error) => tell(News::Failed(format!("cannot be started: {error}"))),
+                Err(error) => tell(unstarted(error)),
             }
         });
         if let Err(error) = started {
-            on_failure(News::Failed(format!("cannot be started: {error}")));
+            on_failure(unstarted(error));
         }
     }
 
-    /// `None` until it has listed them.
-    pub fn tools(&self) -> Option<Vec<McpTool>> {
-        self.state.borrow().listing.as_ref().map(|listing| listing.tools.clone())
+    /// Has the next request begin a new session, since a remote server that was restarted may know ours no more.
+    /// Other calls that are under way keep the old one.
+    pub(crate) fn hang_up(&self) {
+        self.state.send_modify(|state| {
+            if matches!(state.phase, Phase::Ready(_)) && self.calls.is_empty() {
+                state.unwanted.cancel();
+                state.phase = Phase::Down;
+            }
+        });
+    }
+
+    /// `None` until it has listed its tools.
+    pub(crate) fn listing(&self) -> Option<Arc<Listing>> {
+        self.state.borrow().listing.clone()
+    }
+
+    /// Starts it if it has listed none yet. The error is a whole sentence.
+    pub async fn tools(&self, surroundings: &Surroundings) -> Result<Vec<McpTool>, String> {
+        if self.listing().is_none() {
+            self.peer(surroundings).await.map_err(|failure| self.named(&failure))?;
+        }
+        let listing = self.listing().unwrap_or_default();
+        Ok(listing.tools.usable.iter().map(|(tool, _)| tool.clone()).collect())
     }
 
     /// What the user should know. It follows the server's name.
-    pub fn trouble(&self) -> Option<String> {
+    pub(crate) fn trouble(&self) -> Option<String> {
         let state = self.state.borrow();
-        state.failure.clone().or_else(|| state.listing.as_ref()?.complaint())
+        let complaints =
+            || Some(state.listing.as_ref()?.complaints.join(", and ")).filter(|all| !all.is_empty());
+        state.failure.as_ref().map(|failure| failure.reason.clone()).or_else(complaints)
     }
 
     /// How much longer a request should wait for its first list.
@@ -109,40 +162,80 @@ impl Server {
     pub async fn settled(&self) {
         self.state.subscribe().wait_for(|state| !matches!(state.phase, Phase::Starting)).await.ok();
     }
+
+    pub(crate) fn named(&self, predicate: &str) -> String {
+        format!("the MCP server {} {predicate}", self.settings.name)
+    }
+
+    pub(crate) async fn try_out(
+        &self,
+        surroundings: &Surroundings,
+        patience: Duration,
+    ) -> Result<Arc<Listing>, Failure> {
+        self.wake(surroundings);
+        timeout(patience, self.settled()).await.ok();
+        let state = self.state.borrow();
+        let late = || {
+            Failure::because(format!(
+                "did not list its tools within {}",
+                humantime::format_duration(patience)
+            ))
+        };
+        match &state.failure {
+            Some(failure) => Err(failure.clone()),
+            None => state.listing.clone().ok_or_else(late),
+        }
+    }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.unwanted.cancel();
+        self.state.borrow().unwanted.cancel();
     }
 }
 
 impl State {
-    fn begin(&mut self) -> bool {
-        self.failed_at.retain(|moment| moment.elapsed() < limits::FAILURE_MEMORY);
-        let may_start = matches!(self.phase, Phase::Down) && self.failed_at.len() < limits::FAILURES;
-        if may_start {
-            self.phase = Phase::Starting;
-            self.first_started_at.get_or_insert_with(Instant::now);
-        }
-        may_start
+    fn has_news_of_login(&self, vault: &Vault) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.awaits_login) && vault.stamp() != self.vault_stamp
     }
 
-    fn hear(&mut self, news: News, variables: &Environment) {
+    fn begin(&mut self, vault: &Vault) -> bool {
+        self.failed_at.retain(|moment| moment.elapsed() < limits::FAILURE_MEMORY);
+        if !matches!(self.phase, Phase::Down) || self.failed_at.len() >= limits::FAILURES {
+            return false;
+        }
+        // Whoever has just logged in expects the tools in their next request, so that waits for them.
+        if self.has_news_of_login(vault) {
+            self.failure = None;
+            self.first_started_at = None;
+        }
+        self.phase = Phase::Starting;
+        self.first_started_at.get_or_insert_with(Instant::now);
+        self.vault_stamp = vault.stamp();
+        self.unwanted = CancellationToken::new();
+        true
+    }
+
+    fn hear(&mut self, news: News, masker: &Masker) {
         match news {
             News::Listed(peer, listing) => {
-                (self.phase, self.listing, self.failure) = (Phase::Ready(peer), Some(listing), None);
+                self.phase = Phase::Ready(peer);
+                self.listing = Some(Arc::new(listing));
+                self.failure = None;
+                self.last_failed_at = None;
             }
-            News::Failed(reason) => {
-                let mut reason = tame(reason, 2 * limits::LAST_WORDS, variables);
-                self.failed_at.push(Instant::now());
+            News::Failed(failure) => {
+                let mut reason = masker.tame(failure.reason, 2 * limits::LAST_WORDS);
+                self.last_failed_at = Some(Instant::now());
+                self.failed_at.extend(self.last_failed_at.filter(|_| !failure.awaits_login));
                 if self.failed_at.len() >= limits::FAILURES {
                     let (count, minutes) = (limits::FAILURES, limits::FAILURE_MEMORY.as_secs() / 60);
                     reason = format!(
                         "has failed {count} times, so it rests for up to {minutes} minutes. It {reason}"
                     );
                 }
-                (self.phase, self.failure) = (Phase::Down, Some(reason));
+                self.phase = Phase::Down;
+                self.failure = Some(Failure { reason, ..failure });
             }
         }
     }
@@ -150,26 +243,25 @@ impl State {
 
 pub struct Checked {
     pub tools: usize,
-    /// Why some are not among them. It follows the server's name.
-    pub left_out: Option<String>,
+    pub prompts: usize,
+    pub has_resources: bool,
+    /// What the user should know. It follows the server's name.
+    pub complaint: Option<String>,
 }
 
 /// Starts a server, has it list its tools, and ends it. The error follows the server's name.
 pub async fn check(
     settings: &McpServer,
     root: &Path,
-    environment: &Environment,
+    surroundings: &Surroundings,
     patience: Duration,
 ) -> Result<Checked, String> {
     let server = Server::new(settings.clone(), root);
-    server.wake(environment);
-    timeout(patience, server.settled()).await.ok();
-    let state = server.state.borrow();
-    match (&state.failure, &state.listing) {
-        (Some(failure), _) => Err(failure.clone()),
-        (None, Some(listing)) => Ok(Checked { tools: listing.tools.len(), left_out: listing.complaint() }),
-        (None, None) => {
-            Err(format!("did not list its tools within {}", humantime::format_duration(patience)))
-        }
-    }
+    let listing = server.try_out(surroundings, patience).await.map_err(|failure| failure.reason)?;
+    Ok(Checked {
+        tools: listing.tools.usable.len(),
+        prompts: listing.prompts.len(),
+        has_resources: listing.has_resources,
+        complaint: server.trouble(),
+    })
 }

@@ -1,31 +1,37 @@
 //! Makes a server's tools fit to offer. A provider refuses a whole request for one bad tool.
 
 use serde_json::{Map, Value, json};
-use sidekeep_domain::{McpServer, McpTool};
+use sidekeep_domain::McpTool;
 
 use crate::limits;
-use crate::masking::tame;
+use crate::masking::Masker;
 
 #[derive(Default)]
-pub struct Listing {
-    pub tools: Vec<McpTool>,
+pub struct Tools {
+    /// Each has the bytes that it would add to a request.
+    pub usable: Vec<(McpTool, usize)>,
     bytes: usize,
     left_out: usize,
     /// Of the first that was left out.
     reason: Option<String>,
 }
 
-impl Listing {
-    pub fn add(&mut self, server: &McpServer, listed: &Value) {
+impl Tools {
+    pub fn add(&mut self, server: &str, listed: &Value, masker: &Masker) {
         let name = listed["name"].as_str().unwrap_or_default();
-        if self.tools.iter().any(|tool| tool.tool == name) {
+        if self.usable.iter().any(|(tool, _)| tool.tool == name) {
             return;
         }
-        if let Err(problem) = self.admit(server, name, listed) {
+        if let Err(problem) = self.admit(server, name, listed, masker) {
             self.left_out += 1;
             let name = &name[..name.floor_char_boundary(limits::TOOL_NAME)];
             self.reason.get_or_insert_with(|| format!("{name:?} {problem}"));
         }
+    }
+
+    /// The same tools must make the same request, in whatever order they come.
+    pub fn sort(&mut self) {
+        self.usable.sort_by(|(a, _), (b, _)| a.tool.cmp(&b.tool));
     }
 
     /// It follows the server's name.
@@ -34,10 +40,14 @@ impl Listing {
         Some(format!("has tools that are left out ({} in all): {reason}", self.left_out))
     }
 
-    fn admit(&mut self, server: &McpServer, name: &str, listed: &Value) -> Result<(), String> {
+    fn admit(&mut self, server: &str, name: &str, listed: &Value, masker: &Masker) -> Result<(), String> {
         // The rule that `always` saves for a name with a star would allow other tools too.
         let is_odd = |c: char| c == '*' || c.is_control();
-        if !(1..=limits::TOOL_NAME).contains(&name.len()) || name.contains(is_odd) || name.trim() != name {
+        if !(1..=limits::TOOL_NAME).contains(&name.len())
+            || name.contains(is_odd)
+            || name.trim() != name
+            || name == McpTool::RESOURCES
+        {
             return Err("has an unusable name".to_owned());
         }
         let schema = schema(&listed["inputSchema"]).ok_or("has no valid inputSchema")?;
@@ -47,17 +57,17 @@ impl Listing {
             return Err(format!("has a schema of more than {size} KiB or {depth} levels"));
         }
         let description = ["description", "title"].iter().find_map(|field| listed[field].as_str());
-        let description = tame(description.unwrap_or(name).to_owned(), limits::DESCRIPTION, &server.env);
-        let bytes = self.bytes + size + description.len();
-        if self.tools.len() >= limits::TOOLS || bytes > limits::LIST {
+        let description = masker.tame(description.unwrap_or(name).to_owned(), limits::DESCRIPTION);
+        let bytes = name.len() + description.len() + size;
+        if self.usable.len() >= limits::TOOLS || self.bytes + bytes > limits::LIST {
             return Err(format!(
-                "is past the limit of {} tools and {} KiB",
+                "is past the limit of {} tools and {} MiB",
                 limits::TOOLS,
-                limits::LIST >> 10
+                limits::LIST >> 20
             ));
         }
-        self.bytes = bytes;
-        self.tools.push(McpTool::new(&server.name, name, description, schema));
+        self.bytes += bytes;
+        self.usable.push((McpTool::new(server, name, description, schema), bytes));
         Ok(())
     }
 }

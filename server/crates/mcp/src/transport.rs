@@ -24,17 +24,92 @@ const BYTES_IN_A_LINE: usize = 4096;
 /// What the transport notices for itself.
 #[derive(Default)]
 pub struct Signals {
-    pub tools_changed: Notify,
+    pub lists_changed: Notify,
     /// Why it gave the server up.
     pub offence: OnceLock<String>,
+}
+
+impl Signals {
+    /// Keeps notifications from rmcp, which would start a task for each.
+    fn sift(&self, message: ServerJsonRpcMessage) -> Option<ServerJsonRpcMessage> {
+        let ServerJsonRpcMessage::Notification(news) = &message else { return Some(message) };
+        if let ServerNotification::ToolListChangedNotification(_)
+        | ServerNotification::PromptListChangedNotification(_) = news.notification
+        {
+            self.lists_changed.notify_one();
+        }
+        None
+    }
+}
+
+/// rmcp may drop a read at any await, so what must last is here.
+#[derive(Default)]
+struct Pace {
+    burst: usize,
+    rest_until: Option<Instant>,
+}
+
+impl Pace {
+    async fn rest(&mut self) {
+        if let Some(moment) = self.rest_until {
+            sleep_until(moment).await;
+            self.rest_until = None;
+        }
+    }
+
+    fn count(&mut self, lines: usize) {
+        self.burst += lines;
+        if self.burst >= BURST {
+            self.rest_until = Some(Instant::now() + REST * (self.burst / BURST) as u32);
+            self.burst = 0;
+        }
+    }
+}
+
+/// One of rmcp's transports, heard as pipes are.
+pub struct Paced<T> {
+    inner: T,
+    signals: Arc<Signals>,
+    pace: Pace,
+}
+
+impl<T> Paced<T> {
+    pub fn new(inner: T, signals: Arc<Signals>) -> Self {
+        Self { inner, signals, pace: Pace::default() }
+    }
+}
+
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Paced<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.inner.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        loop {
+            self.pace.rest().await;
+            let message = self.inner.receive().await?;
+            self.pace.count(1);
+            if let Some(message) = self.signals.sift(message) {
+                return Some(message);
+            }
+        }
+    }
+
+    async fn close(&mut self) -> Result<(), T::Error> {
+        self.inner.close().await
+    }
 }
 
 pub struct Pipes {
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
     outgoing: mpsc::Sender<Vec<u8>>,
     signals: Arc<Signals>,
-    burst: usize,
-    rest_until: Option<Instant>,
+    pace: Pace,
 }
 
 impl Pipes {
@@ -46,7 +121,7 @@ impl Pipes {
             {}
         });
         let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), limits::MESSAGE);
-        Self { lines: FramedRead::new(output, codec), outgoing, signals, burst: 0, rest_until: None }
+        Self { lines: FramedRead::new(output, codec), outgoing, signals, pace: Pace::default() }
     }
 
     fn queue(&self, message: &ClientJsonRpcMessage) -> io::Result<()> {
@@ -58,22 +133,14 @@ impl Pipes {
         Ok(())
     }
 
-    /// rmcp may drop this at any await, so what must last is in `self`.
     async fn next_line(&mut self) -> Option<impl AsRef<[u8]> + use<>> {
-        if let Some(moment) = self.rest_until {
-            sleep_until(moment).await;
-            self.rest_until = None;
-        }
+        self.pace.rest().await;
         let Ok(line) = self.lines.next().await? else {
             let offence = format!("sent a message of more than {} MiB", limits::MESSAGE >> 20);
             self.signals.offence.get_or_init(|| offence);
             return None;
         };
-        self.burst += 1 + line.len() / BYTES_IN_A_LINE;
-        if self.burst >= BURST {
-            self.rest_until = Some(Instant::now() + REST * (self.burst / BURST) as u32);
-            self.burst = 0;
-        }
+        self.pace.count(1 + line.len() / BYTES_IN_A_LINE);
         Some(line)
     }
 }
@@ -87,15 +154,10 @@ impl Transport<RoleClient> for Pipes {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.signals.offence.get().is_none() {
-            match serde_json::from_slice(self.next_line().await?.as_ref()) {
-                Ok(ServerJsonRpcMessage::Notification(news)) => {
-                    if let ServerNotification::ToolListChangedNotification(_) = news.notification {
-                        self.signals.tools_changed.notify_one();
-                    }
-                }
-                Ok(message) => return Some(message),
-                // Many servers print a banner or a log here too.
-                Err(_) => {}
+            // Many servers print a banner or a log here too.
+            let message = serde_json::from_slice(self.next_line().await?.as_ref()).ok();
+            if let Some(message) = message.and_then(|message| self.signals.sift(message)) {
+                return Some(message);
             }
         }
         None

@@ -26,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::buffers::{Loss, Scene};
 use crate::secrets::Secrets;
+use crate::writer::FetchedPrompt;
 
 pub trait Executor {
     /// Starts a task, whose reports bear the assignment's ticket.
@@ -86,6 +87,17 @@ pub struct McpTarget {
     pub server: Option<Arc<Server>>,
 }
 
+/// A request for the text of a server's prompt, which a person has called as a command.
+pub struct PromptFetch {
+    pub server: Arc<Server>,
+    pub command: String,
+    /// What follows the command.
+    pub line: String,
+    pub config: Arc<Config>,
+    pub environment: Arc<Environment>,
+    pub then: Box<dyn FnOnce(Result<String, String>) -> FetchedPrompt + Send>,
+}
+
 /// Work that no turn waits for.
 pub enum Errand {
     /// Waits for `pause` and then for the command's end, and sends `Message::CommandEnded`.
@@ -97,6 +109,8 @@ pub enum Errand {
         pause: Duration,
         stop: CancellationToken,
     },
+    /// This ends in `Message::PromptFetched`.
+    FetchMcpPrompt(PromptFetch),
     /// Removes a spool or a scratch folder.
     Discard(PathBuf),
     /// Lets undo evict what it kept in a turn that has ended.

@@ -8,6 +8,7 @@ use tokio::sync::oneshot;
 
 use crate::executor::{Generated, Report, Ticket};
 use crate::request::Call;
+use crate::writer::FetchedPrompt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ClientId(pub u64);
@@ -33,6 +34,8 @@ pub enum Message {
     },
     /// Commands in the background may have listed changes. The sender is dropped once those are in the journal.
     Recorded(Option<oneshot::Sender<()>>),
+    /// An MCP server has given the text of a prompt, or failed to.
+    PromptFetched(Box<FetchedPrompt>),
     Stop,
 }
 

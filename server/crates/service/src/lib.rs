@@ -22,8 +22,7 @@ mod workers;
 mod writer;
 
 pub use launch::{Options, ServeError, read_only, serve};
-pub use sidekeep_mcp::Checked as McpChecked;
 pub use sidekeep_permissions::panic_is_expected;
 pub use workers::listing::list_models;
-pub use workers::mcp::check_mcp_server;
+pub use workers::mcp::mcp_surroundings;
 pub use workers::watching::check_recording;

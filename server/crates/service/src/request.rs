@@ -16,6 +16,8 @@ macro_rules! requests {
             PlannedRevert(Box<PlannedRevert>),
             /// What it makes of an `ImportSession`.
             StagedImport(Box<Staged>),
+            /// A prompt whose text an MCP server has given, and which so names no command.
+            ServersPrompt(Prompt),
         }
 
         impl Request {
@@ -42,7 +44,8 @@ impl Request {
     /// Wherever a person could paste a key.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Prompt(Prompt { text, attachments, verify, .. }) => {
+            Self::Prompt(Prompt { text, attachments, verify, .. })
+            | Self::ServersPrompt(Prompt { text, attachments, verify, .. }) => {
                 attachments.iter_mut().flatten().flat_map(strings).chain([text]).chain(verify).collect()
             }
             Self::Pin(Pin { text, .. }) | Self::Unpin(Unpin { text, .. }) => vec![text],

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use sidekeep_domain::{Intent, Shell, ToolOutcome};
+use sidekeep_domain::{Intent, McpTool, Shell, ToolOutcome};
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Access, FileChange, Inquiry, QuestionAnswered};
@@ -48,6 +48,9 @@ pub trait Host: Send + Sync {
 
     /// Gives the latest output of one of the session's background commands, after it stops it if told to.
     fn inspect_background_command(&self, id: &str, stop: bool) -> ToolOutcome;
+
+    /// Gives all the tools of the MCP server that the call is for.
+    fn server_tools(&self) -> Result<Vec<McpTool>, String>;
 
     /// Calls a tool of an MCP server, at most once.
     fn call_server<'a>(&'a self, server: &'a str, tool: &'a str, arguments: &'a Value) -> Pending<'a>;

@@ -1,9 +1,11 @@
 //! A tool of an MCP server.
 
+mod on_demand;
+
 use std::sync::Arc;
 
 use serde_json::Value;
-use sidekeep_domain::{Descriptor, Headline, Intent, McpTool, ToolSpec};
+use sidekeep_domain::{Descriptor, Headline, Intent, McpHelper, McpTool, ToolSpec};
 use sidekeep_protocol::facts::{Access, ToolStarted};
 use sidekeep_protocol::transcript::{BlockKind, Topic};
 
@@ -21,12 +23,17 @@ impl Tool for McpTool {
     }
 
     fn headline(&self, call: Recorded) -> Headline {
-        call_headline(&format!("{}/{}", self.server, self.tool), call)
+        helper_headline(call)
+            .unwrap_or_else(|| call_headline(&format!("{}/{}", self.server, self.tool), call))
     }
 
     fn examine(&self, call: Call) -> Result<Step, String> {
-        let arguments = Arc::new(call.params.clone());
-        let access = Access::Mcp { server: self.server.clone(), tool: self.tool.clone(), arguments };
+        let (tool, arguments) = match McpHelper::named(&self.spec.name) {
+            Some((McpHelper::Find, _)) => return on_demand::find(self, call).map(Step::Done),
+            Some((McpHelper::Call, _)) => on_demand::target(self, call)?,
+            Some((McpHelper::Read, _)) | None => (self.tool.clone(), call.params.clone()),
+        };
+        let access = Access::Mcp { server: self.server.clone(), tool, arguments: Arc::new(arguments) };
         Ok(Step::Needs(Intent::of(access)))
     }
 
@@ -40,7 +47,26 @@ impl Tool for McpTool {
 
 /// A transcript outlives the list of tools, so it has only the name. This gives `None` for any other tool's.
 pub fn headline_by_name(call: Recorded) -> Option<Headline> {
-    McpTool::readable_name(call.name).map(|tool| call_headline(&tool, call))
+    helper_headline(call).or_else(|| McpTool::readable_name(call.name).map(|tool| call_headline(&tool, call)))
+}
+
+fn helper_headline(call: Recorded) -> Option<Headline> {
+    let (helper, server) = McpHelper::named(call.name)?;
+    let folded =
+        |verb, object| Headline { body: call.folded_output(), ..headline(Topic::Other, verb, object) };
+    Some(match helper {
+        McpHelper::Find => folded("Find", format!("tools of {server}: {}", call.text("/query"))),
+        McpHelper::Read if call.text("/uri").is_empty() => folded("List", format!("resources of {server}")),
+        McpHelper::Read => folded("Read", format!("{} from {server}", call.text("/uri"))),
+        McpHelper::Call => {
+            let arguments =
+                on_demand::inner_arguments(call.arguments).unwrap_or_else(|| call.arguments.clone());
+            call_headline(
+                &format!("{server}/{}", call.text("/tool")),
+                Recorded { arguments: &arguments, ..call },
+            )
+        }
+    })
 }
 
 fn call_headline(tool: &str, call: Recorded) -> Headline {

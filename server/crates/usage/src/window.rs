@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use sidekeep_domain::{Frame, Message};
+use sidekeep_domain::{Frame, McpHelper, Message};
 use sidekeep_engine::{message_tokens, tokens};
 use sidekeep_protocol::methods::WindowPart;
 
@@ -13,8 +13,9 @@ pub fn window_parts(frame: &Frame, messages: &[Message]) -> Vec<WindowPart> {
     let mut add = |label: String, tokens: u64| *parts.entry(label).or_default() += tokens;
     add("The system prompt and your instructions".to_owned(), tokens(&frame.system));
     for tool in &frame.tools {
-        let label = match tool.name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
-            Some((server, _)) => format!("Descriptions of the tools of {server}"),
+        let own = tool.name.strip_prefix("mcp__").and_then(|rest| Some(rest.split_once("__")?.0));
+        let label = match own.or(McpHelper::named(&tool.name).map(|(_, server)| server)) {
+            Some(server) => format!("Descriptions of the tools of {server}"),
             None => "Descriptions of the built-in tools".to_owned(),
         };
         add(label, tokens(&serde_json::json!(tool).to_string()));

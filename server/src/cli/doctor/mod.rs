@@ -29,7 +29,7 @@ pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failu
     if let Ok(config) = &config {
         report.add(model::check(workspace, config, &environment).await)?;
         report.add([tools::sandbox(config, root, &environment), tools::undo(config, root, &environment)])?;
-        report.add(tools::servers(config, root, &environment).await)?;
+        report.add(tools::servers(workspace, config, &environment).await)?;
     }
     report.add(journal::check(workspace).await)?;
     report.add(editors::check())?;

@@ -1,19 +1,15 @@
 //! What the agent's calls run in: the sandbox, the recorder and MCP servers. Work goes on without them.
 
 use std::path::Path;
-use std::time::Duration;
 
-use futures_util::future::join_all;
 use sidekeep_config::Config;
-use sidekeep_domain::{Environment, McpServer};
+use sidekeep_domain::Environment;
 use sidekeep_sandbox::probe;
-use sidekeep_service::{McpChecked, check_mcp_server, check_recording};
+use sidekeep_service::{check_recording, mcp_surroundings};
 
 use super::finding::{Check, Finding};
-use crate::show::words;
-
-/// For a server to start and list its tools.
-const PATIENCE: Duration = Duration::from_secs(30);
+use crate::cli::mcp::{Tried, origin, try_servers};
+use crate::cli::workspace::Workspace;
 
 pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Finding {
     let settings = &config.settings.sandbox;
@@ -41,21 +37,16 @@ pub fn undo(config: &Config, root: &Path, environment: &Environment) -> Finding 
     }
 }
 
-pub async fn servers(config: &Config, root: &Path, environment: &Environment) -> Vec<Finding> {
-    let check = async |server: &McpServer| {
-        let name = &server.name;
-        match check_mcp_server(config, server, root, environment, PATIENCE).await {
-            Ok(McpChecked { tools, left_out }) => {
-                let offer = format!("{name} offers {}", words::count(tools, "tool"));
-                match left_out {
-                    None => Check::Mcp.ok(offer),
-                    Some(left_out) => Check::Mcp.warning(format!("{offer}, and {left_out}")),
-                }
-            }
-            Err(problem) => Check::Mcp.warning(format!("{name} {problem}")).remedy(format!(
-                "Mend or remove [mcp.{name}] in your settings. Work goes on without its tools."
-            )),
-        }
+pub async fn servers(workspace: &Workspace, config: &Config, environment: &Environment) -> Vec<Finding> {
+    let surroundings = mcp_surroundings(config, environment, &workspace.target.folders);
+    let finding = |Tried { server, offer, problem }| {
+        match (offer, problem) {
+        (Some(offer), None) => Check::Mcp.ok(format!("{} {offer}{}", server.name, origin(server))),
+        (Some(offer), Some(problem)) => Check::Mcp.warning(format!("{} {offer}, and {problem}{}", server.name, origin(server))),
+        (None, problem) => Check::Mcp
+            .warning(format!("{} {}{}", server.name, problem.unwrap_or_default(), origin(server)))
+            .remedy(format!("Work goes on without its tools. `enabled = false` under [mcp.{}] in your settings switches it off.", server.name)),
+    }
     };
-    join_all(config.settings.mcp.iter().map(check)).await
+    try_servers(config, &workspace.target.workspace, &surroundings).await.into_iter().map(finding).collect()
 }

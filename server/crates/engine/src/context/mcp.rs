@@ -9,10 +9,9 @@ use crate::recording::Outside;
 use crate::state::Progress;
 
 impl Session {
-    /// Whether its next request could offer a tool of this server.
-    pub fn may_use_mcp_server(&self, model: &Model, server: &str) -> bool {
-        parsed(&mcp_rules(model.settings.mcp_tools.as_deref(), &self.progress))
-            .any(|rule| rule.reaches(server))
+    /// The rules for the MCP tools that its next request could offer.
+    pub fn mcp_rules(&self, model: &Model) -> Vec<String> {
+        mcp_rules(model.settings.mcp_tools.as_deref(), &self.progress)
     }
 }
 
@@ -33,7 +32,11 @@ pub(crate) fn mcp_tool_names(model: &ModelProfile, progress: &Progress, outside:
     let mut known: Vec<_> = outside.consult("mcp_tools", |world| world.mcp_tools.iter().map(names).collect());
     known.retain(|[name, ..]| !model.refused_tools.contains(name));
     let rules = mcp_rules(model.mcp_tools.as_deref(), progress);
-    let is_offered = |[_, server, tool]: &[String; 3]| parsed(&rules).any(|rule| rule.matches(server, tool));
+    // The tools that find and call others name none themselves, and carry their own rules.
+    let is_offered = |[_, server, tool]: &[String; 3]| {
+        parsed(&rules)
+            .any(|rule| if tool.is_empty() { rule.reaches(server) } else { rule.matches(server, tool) })
+    };
     known.into_iter().filter(is_offered).map(|[name, ..]| name).collect()
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Intent, ToolOutcome, fits};
+use sidekeep_mcp::Vault;
 use sidekeep_secrets::{Known, Redactor, is_credential};
 
 use super::Secrets;
@@ -11,11 +12,17 @@ use super::Secrets;
 pub struct CallGuard(Redactor);
 
 impl CallGuard {
-    pub fn new(keys: &Secrets, config: &Config, environment: &Environment, from_files: Arc<Known>) -> Self {
+    pub fn new(
+        keys: &Secrets,
+        config: &Config,
+        environment: &Environment,
+        logins: &Vault,
+        from_files: Arc<Known>,
+    ) -> Self {
         let mut known = Known::default();
         keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
-        let of_servers = config.settings.mcp.iter().flat_map(|server| server.env.iter());
-        environment.iter().chain(of_servers).for_each(|(name, value)| known.learn_variable(name, value));
+        environment.iter().for_each(|(name, value)| known.learn_variable(name, value));
+        sidekeep_mcp::learn_secrets(&mut known, &config.settings.mcp, logins);
         Self(Redactor::new([Arc::new(known), from_files]))
     }
 

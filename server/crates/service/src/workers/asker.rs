@@ -57,6 +57,15 @@ impl Asker {
         answer.unwrap_or(QuestionAnswered::without_answer(QuestionId::default(), QuestionOutcome::Withdrawn))
     }
 
+    pub fn has_person(&self) -> bool {
+        self.0.standing.borrow().has_person
+    }
+
+    /// Has a child end blocked once this call is over.
+    pub fn block_on(&self, access: Access) {
+        self.0.blocked_on.get_or_init(|| access);
+    }
+
     /// The first access that a child's call needed and could not ask for.
     pub fn blocked_on(&self) -> Option<Access> {
         self.0.blocked_on.get().cloned()

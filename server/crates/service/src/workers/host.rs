@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use sidekeep_domain::{Effect, Intent, Shell, ToolOutcome};
+use sidekeep_domain::{Effect, Intent, McpTool, Shell, ToolOutcome};
 use sidekeep_engine::{Clearance, Job};
 use sidekeep_files::open::Version;
 use sidekeep_files::unsaved::Unsaved;
@@ -155,12 +155,12 @@ impl Host for CallHost {
         self.workers.runtime.block_on(self.assignment.commands.scratch.command(id).inspect(stop))
     }
 
+    fn server_tools(&self) -> Result<Vec<McpTool>, String> {
+        self.list_server_tools()
+    }
+
     fn call_server<'a>(&'a self, server: &'a str, tool: &'a str, arguments: &'a Value) -> Pending<'a> {
-        self.once_started(async move |spool, _| {
-            let found = self.mcp.as_ref().and_then(|target| target.server.as_deref());
-            let found = found.ok_or_else(|| format!("the MCP server {server} is no longer set up"));
-            self.workers.call_server(&self.assignment, self.job.sequence, found, tool, arguments, spool).await
-        })
+        self.once_started(move |spool, asker| self.send_to_server(server, tool, arguments, spool, asker))
     }
 
     fn search_session(

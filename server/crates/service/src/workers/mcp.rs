@@ -2,41 +2,47 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::future::join_all;
-use serde_json::Value;
+use futures_util::future::{BoxFuture, join_all};
+use serde_json::{Map, Value, json};
 use sidekeep_config::Config;
-use sidekeep_domain::{Environment, McpServer, ToolOutcome};
+use sidekeep_domain::{Environment, McpTool, ToolOutcome};
 use sidekeep_engine::Input;
-use sidekeep_mcp::{Checked, Server};
-use sidekeep_protocol::Sequence;
-use sidekeep_protocol::facts::ToolStatus;
+use sidekeep_host::Folders;
+use sidekeep_mcp::{Person, PromptCache, Server, Surroundings, Vault};
+use sidekeep_protocol::facts::{Access, Inquiry, QuestionAnswered, ToolStatus};
 use sidekeep_recorder::BackEnd;
 
+use super::asker::Asker;
+use super::host::CallHost;
 use super::{Assignment, Report, Workers};
+use crate::executor::PromptFetch;
+use crate::inbox::Message;
 use crate::secrets::Secrets;
 
-/// Starts a server as a session would, has it list its tools, and ends it. The error follows its name.
-pub async fn check_mcp_server(
+/// What a server would be started with for a client that has this environment.
+pub fn mcp_surroundings(config: &Config, environment: &Environment, folders: &Folders) -> Surroundings {
+    surroundings(&Secrets::of(config, environment, Vec::new()), config, environment, folders)
+}
+
+fn surroundings(
+    keys: &Secrets,
     config: &Config,
-    server: &McpServer,
-    root: &Path,
     environment: &Environment,
-    patience: Duration,
-) -> Result<Checked, String> {
-    let environment = Secrets::of(config, environment, Vec::new()).withhold_credentials(
-        config,
-        environment,
-        &config.exposure.mcp_variables,
-    );
-    sidekeep_mcp::check(server, root, &environment, patience).await
+    folders: &Folders,
+) -> Surroundings {
+    Surroundings {
+        environment: environment.clone(),
+        inherited: keys.withhold_credentials(config, environment, &config.exposure.mcp_variables),
+        vault: Vault::in_state(&folders.state),
+        prompts: None,
+    }
 }
 
 impl Workers {
     pub fn wake_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]) {
-        let environment = self.server_environment(assignment);
-        servers.iter().for_each(|server| server.prepare(&environment));
+        let surroundings = self.surroundings_of(assignment);
+        servers.iter().for_each(|server| server.prepare(&surroundings));
     }
 
     /// Waits for each as long as it deserves.
@@ -52,35 +58,89 @@ impl Workers {
         });
     }
 
-    /// The error of `server` says why it cannot be called.
-    pub(super) async fn call_server(
+    pub fn fetch_prompt(&self, fetch: PromptFetch) {
+        let PromptFetch { server, command, line, config, environment, then } = fetch;
+        let (surroundings, inbox) =
+            (self.surroundings(&config, &environment, &server.root), self.inbox.clone());
+        self.runtime.spawn(async move {
+            let fetched = then(server.prompt(&command, &line, &surroundings).await);
+            inbox.send(Message::PromptFetched(Box::new(fetched)));
+        });
+    }
+
+    fn surroundings_of(&self, assignment: &Assignment) -> Surroundings {
+        self.surroundings(&assignment.config, &assignment.environment, &assignment.root)
+    }
+
+    fn surroundings(&self, config: &Config, environment: &Environment, root: &Path) -> Surroundings {
+        let keys = Secrets::of(config, environment, self.models.command_keys());
+        let prompts = Some(PromptCache::in_state(&self.folders.state, root));
+        Surroundings { prompts, ..surroundings(&keys, config, environment, &self.folders) }
+    }
+}
+
+impl CallHost {
+    /// This blocks while the server starts.
+    pub(super) fn list_server_tools(&self) -> Result<Vec<McpTool>, String> {
+        let (server, surroundings) = (self.server()?, self.workers.surroundings_of(&self.assignment));
+        let listing = self.assignment.stop.run_until_cancelled(server.tools(&surroundings));
+        self.workers.runtime.block_on(listing).unwrap_or_else(|| Err("the turn was interrupted".to_owned()))
+    }
+
+    pub(super) async fn send_to_server(
         &self,
-        assignment: &Assignment,
-        call: Sequence,
-        server: Result<&Server, String>,
+        server: &str,
         tool: &str,
         arguments: &Value,
         spool: &Path,
+        asker: &Asker,
     ) -> ToolOutcome {
+        let Self { workers, assignment, job, .. } = self;
         // It can change files as a command can.
-        let watch = self.watch(assignment, call, Self::recording_in(spool));
-        let mut outcome = match (Server::cut_off(spool), server) {
+        let watch = workers.watch(assignment, job.sequence, Workers::recording_in(spool));
+        let mut outcome = match (Server::cut_off(spool), self.server()) {
             (Some(outcome), _) => outcome,
             (None, Err(problem)) => return ToolOutcome::error(problem),
-            (None, Ok(server)) => {
-                self.begin_watch(assignment, &watch, BackEnd::Comparing, false).await;
-                let environment = self.server_environment(assignment);
-                server.call(tool, arguments, &environment, spool, &assignment.stop).await
+            (None, Ok(found)) => {
+                workers.begin_watch(assignment, &watch, BackEnd::Comparing, false).await;
+                let (surroundings, person) =
+                    (workers.surroundings_of(assignment), Questioner { server, asker });
+                found.call(tool, arguments, &surroundings, &person, spool, &assignment.stop).await
             }
         };
         if outcome.status != ToolStatus::NotStarted {
-            self.finish_watch(watch, &mut outcome).await;
+            workers.finish_watch(watch, &mut outcome).await;
         }
         outcome
     }
 
-    fn server_environment(&self, assignment: &Assignment) -> Environment {
-        let Assignment { config, environment, .. } = assignment;
-        self.secrets_of(assignment).withhold_credentials(config, environment, &config.exposure.mcp_variables)
+    fn server(&self) -> Result<&Server, String> {
+        let target = self.mcp.as_ref().ok_or("this call is for no MCP server")?;
+        target
+            .server
+            .as_deref()
+            .ok_or_else(|| format!("the MCP server {} is no longer set up", target.tool.server))
+    }
+}
+
+/// Puts a server's questions as its call's own. A child has nobody to ask, and ends blocked on the question.
+struct Questioner<'a> {
+    server: &'a str,
+    asker: &'a Asker,
+}
+
+impl Person for Questioner<'_> {
+    fn can_be_asked(&self) -> bool {
+        self.asker.has_person()
+    }
+
+    fn ask(&self, inquiry: Inquiry) -> BoxFuture<'_, QuestionAnswered> {
+        if !self.asker.has_person() {
+            let details = [("server", self.server), ("question", &inquiry.title)];
+            let details: Map<_, _> =
+                details.into_iter().map(|(name, text)| (name.to_owned(), json!(text))).collect();
+            self.asker.block_on(Access::Other { kind: "mcp_question".to_owned(), details });
+        }
+        Box::pin(self.asker.ask(inquiry))
     }
 }

@@ -19,7 +19,7 @@ use sidekeep_config::Config;
 use sidekeep_domain::Environment;
 use sidekeep_engine::Input;
 use sidekeep_host::Folders;
-use sidekeep_mcp::Server;
+use sidekeep_mcp::{Server, Vault};
 use sidekeep_models::Models;
 use tokio::runtime::Handle;
 
@@ -62,6 +62,7 @@ impl Executor for Workers {
             Errand::WatchCommand { session, id, command, recording, pause, stop } => {
                 self.watch_command((session, id), (command, recording), pause, stop);
             }
+            Errand::FetchMcpPrompt(fetch) => self.fetch_prompt(fetch),
             Errand::Discard(folder) => self.discard(folder),
             Errand::CloseTurn { root, turn } => self.close_turn(root, turn),
             Errand::AwaitCuts(folder) => self.await_cuts(folder),
@@ -108,7 +109,8 @@ impl Workers {
     fn guard(&self, assignment: &Assignment, file: Option<&str>) -> CallGuard {
         let Assignment { root, config, environment, .. } = assignment;
         let from_files = self.secret_files.lock().learn(root, Some(environment.home()), file);
-        CallGuard::new(&self.secrets_of(assignment), config, environment, from_files)
+        let logins = Vault::in_state(&self.folders.state);
+        CallGuard::new(&self.secrets_of(assignment), config, environment, &logins, from_files)
     }
 
     /// Runs work that blocks, and reports its result.

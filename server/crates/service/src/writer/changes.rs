@@ -14,6 +14,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
 
 use super::Writer;
 use super::clients::Caller;
+use super::mcp_prompts::calls_mcp_prompt;
 use crate::buffers::Loss;
 use crate::executor::Errand;
 use crate::inbox::ClientId;
@@ -46,6 +47,9 @@ impl Writer {
                 self.reverts.hold(&id, caller, answer, &mut self.sessions);
             }
             (_, Some(answer)) => caller.answer(&answer),
+            (Request::Prompt(prompt), None) if calls_mcp_prompt(&prompt.text) => {
+                self.fetch_mcp_prompt(caller, prompt, environment, receipt);
+            }
             (Request::DeleteSession(delete), None) => self.delete(caller, &delete.session_id, receipt),
             (Request::GenerateAssist(request), None) => {
                 self.assist.demand(caller, request, environment, receipt, &mut self.sessions, &self.context);
@@ -89,6 +93,7 @@ impl Writer {
                 expanded.iter_mut().for_each(|text| context.secrets(environment).redact(text));
                 prompt_input(Prompt { text: expanded.unwrap_or(prompt.text), ..prompt })?
             }
+            Request::ServersPrompt(prompt) => prompt_input(prompt)?,
             Request::SetModel(SetModel { session_id, model, effort }) => {
                 let effort = effort.as_deref().map(effort_choice).transpose()?;
                 (session_id, Input::Choose(model.map(Choice::Model).into_iter().chain(effort).collect()))

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sidekeep_domain::{McpServer, McpTool};
+use sidekeep_domain::{McpRule, McpServer, McpTransport};
 use sidekeep_engine::{Input, Job, Session};
-use sidekeep_mcp::Server;
+use sidekeep_mcp::{Offer, Server, offer};
 use sidekeep_protocol::methods::{ClientMcpServer, SetMcpServers};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
@@ -16,9 +16,6 @@ use super::context::Context;
 use super::jobs::Start;
 use super::sessions::{LoadedSession, Sessions};
 use crate::executor::{Assignment, McpTarget, Task};
-
-/// OpenAI takes 128 tools in a request, and some are our own.
-const OFFERED_TOOLS: usize = 112;
 
 /// The servers that are set up, whether or not they run.
 #[derive(Default)]
@@ -51,7 +48,9 @@ impl McpServers {
         for (index, ClientMcpServer { name, command, env }) in servers.into_iter().enumerate() {
             let server = match wanted.iter().any(|server| server.name == name) {
                 true => Err("has the name of an earlier one"),
-                false => McpServer::new(&name, command, env.into_iter().flatten().collect()),
+                false => {
+                    McpServer::new(&name, McpTransport::Stdio(command), env.into_iter().flatten().collect())
+                }
             };
             let server = server.map_err(|problem| invalid(format!("servers[{index}] {problem}")))?;
             wanted.push(McpServer { cwd: context.config().is_trusted.then(PathBuf::new), ..server });
@@ -75,7 +74,7 @@ impl McpServers {
     }
 
     /// A client's server hides a configured one of the same name.
-    fn of(&self, session: &Session) -> Vec<Arc<Server>> {
+    pub fn of(&self, session: &Session) -> Vec<Arc<Server>> {
         let given = self.given.get(session.root()).map_or(&[][..], Vec::as_slice);
         let is_hidden =
             |server: &Server| given.iter().any(|given| given.settings.name == server.settings.name);
@@ -99,7 +98,10 @@ impl McpServers {
             return None;
         }
         let model = sessions.model(id, context).ok()?;
-        servers.retain(|server| session.may_use_mcp_server(&model, &server.settings.name));
+        let rules = session.mcp_rules(&model);
+        let reaches =
+            |name: &str| rules.iter().filter_map(|text| McpRule::parse(text)).any(|rule| rule.reaches(name));
+        servers.retain(|server| reaches(&server.settings.name));
         context.executor.start_mcp_servers(assignment, &servers);
         let is_known = |server: &Server| known.iter().any(|tool| tool.server == server.settings.name);
         let awaited = servers.iter().filter(|server| !is_known(server) && server.patience().is_some());
@@ -108,7 +110,7 @@ impl McpServers {
             return Some(Task::AwaitMcpServers(awaited).into());
         }
 
-        let (tools, troubles) = tools_and_troubles(&servers, known);
+        let Offer { tools, troubles } = offer(&servers, known, &rules, model.window().tokens);
         let told = self.told.entry(id.clone()).or_default();
         for mut message in troubles.iter().filter(|trouble| !told.contains(trouble)).cloned() {
             context.secrets(&assignment.environment).redact(&mut message);
@@ -130,27 +132,4 @@ fn replace(servers: &mut Vec<Arc<Server>>, wanted: &[McpServer], root: &Path) {
         kept.unwrap_or_else(|| Arc::new(Server::new(settings.clone(), root)))
     };
     *servers = wanted.iter().map(server).collect();
-}
-
-/// Returns the tools to offer, and what the user should know. A server that has listed none yet keeps the
-/// `known` ones.
-fn tools_and_troubles(servers: &[Arc<Server>], known: &[McpTool]) -> (Vec<McpTool>, Vec<String>) {
-    let (mut tools, mut troubles) = (Vec::new(), Vec::new());
-    for server in servers {
-        let name = &server.settings.name;
-        let earlier = || Some(known.iter().filter(|tool| tool.server == *name).cloned().collect());
-        let listed = server.tools().or_else(|| earlier().filter(|tools: &Vec<_>| !tools.is_empty()));
-        let trouble = match &listed {
-            None => server
-                .trouble()
-                .or(Some("is still starting. Its tools are offered once it is ready".to_owned())),
-            Some(listed) if tools.len() + listed.len() > OFFERED_TOOLS => {
-                Some(format!("has tools that are left out, since a model is offered {OFFERED_TOOLS} at most"))
-            }
-            Some(_) => server.trouble(),
-        };
-        troubles.extend(trouble.map(|trouble| format!("the MCP server {name} {trouble}")));
-        tools.extend(listed.into_iter().flatten().take(OFFERED_TOOLS - tools.len()));
-    }
-    (tools, troubles)
 }

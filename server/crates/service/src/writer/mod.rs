@@ -12,6 +12,7 @@ mod compression;
 mod context;
 mod jobs;
 mod mcp;
+mod mcp_prompts;
 mod notify;
 mod recordings;
 mod recovery;
@@ -38,6 +39,7 @@ use self::context::Context;
 pub use self::context::Outside;
 use self::jobs::Jobs;
 use self::mcp::McpServers;
+pub use self::mcp_prompts::FetchedPrompt;
 use self::reverts::Reverts;
 use self::sessions::Sessions;
 use crate::Options;
@@ -131,6 +133,7 @@ impl Writer {
                 self.background.record_end(session, id, message, sessions, context);
             }
             Message::Recorded(_done) => recordings::collect(sessions, context),
+            Message::PromptFetched(fetched) => self.take_mcp_prompt(*fetched),
             Message::Stop => self.stop(),
         }
     }
