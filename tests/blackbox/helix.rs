@@ -34,6 +34,14 @@ impl<'a> Helix<'a> {
         Self(terminal)
     }
 
+    /// With `answer.lua` open behind the prompt, whose panel shows that the server has started.
+    fn at_prompt(project: &'a Project) -> Self {
+        let helix = Self::open(project, "answer.lua");
+        helix.menu("i");
+        helix.0.wait_for("Space a for more");
+        helix
+    }
+
     fn menu(&self, key: &str) {
         self.0.press(&["Space", "i", key]);
     }
@@ -196,5 +204,53 @@ fn with_no_model_it_says_what_to_do_and_gives_the_prompt_back() {
     wait_until("the prompt to come back", || {
         let screen = helix.0.text();
         screen.contains("1  Words worth keeping") && screen.contains("prompt.md [+]")
+    });
+}
+
+#[test]
+fn an_edit_that_is_undone_and_saved_over_is_told_to_the_person_and_the_model() {
+    let project = set_up("home");
+    project.write("answer.lua", "-- The answer.\n\n\nreturn 41\n");
+    project.model.script([
+        Reply::call("edit", json!({"path": "answer.lua", "old": "return 41", "new": "return 42"})),
+        Reply::text("Mended."),
+        Reply::text("Oh."),
+    ]);
+    let helix = Helix::at_prompt(&project);
+    helix.send("Mend the answer");
+    helix.0.wait_for("Idle · ");
+    helix.0.write("ga");
+    helix.insert("%");
+    helix.0.wait_for("return 42");
+    helix.0.write("u");
+    helix.0.wait_for("return 41");
+    helix.insert("@");
+    helix.0.enter(":w!");
+    helix.0.wait_for("overwrote the agent's change");
+    helix.menu("i");
+    helix.0.wait_for("Mended.");
+    helix.send("Go on");
+    assert_contains(project.model.request(3).body_text(), "overwrote your change to answer.lua");
+}
+
+#[test]
+fn asking_about_a_line_keeps_the_code_in_view_and_a_long_answer_fills_the_pane() {
+    let project = set_up("home");
+    let answer: String = (1..=28).map(|number| format!("- Point {number}.\n")).collect();
+    project.model.script([Reply::text(answer)]);
+    let helix = Helix::at_prompt(&project);
+    helix.0.enter(":bc");
+    helix.0.wait_for("return 41");
+    helix.act("Sidekeep: ask about line 1", 1);
+    helix.0.wait_for("With this prompt: file quote answer.lua (line 1)");
+    helix.0.press(&["C-w", "h", "j"]);
+    helix.act("Sidekeep: ask about line 2", 0);
+    helix.0.wait_for("attached · write in the prompt");
+    assert_contains(&helix.0.text(), "return 41");
+    helix.0.press(&["C-w", "l"]);
+    helix.send("Why?");
+    wait_until("the code and the whole answer", || {
+        let screen = helix.0.text();
+        ["return 41", "Point 1.", "Point 28.", "Idle · "].iter().all(|part| screen.contains(part))
     });
 }

@@ -72,6 +72,23 @@ fn each_editor_can_open_a_project_and_that_starts_nothing() {
 }
 
 #[test]
+fn values_that_a_later_lsp_adds_to_its_enums_are_ignored() {
+    let project = Project::new();
+    let mut lsp = start(&project, &["lsp"]);
+    let capabilities = json!({
+        "general": { "positionEncodings": ["utf-7", "utf-8"] },
+        "textDocument": { "hover": { "contentFormat": ["asciidoc"] } },
+        "workspace": { "workspaceEdit": { "resourceOperations": ["copy"], "failureHandling": "retry" } },
+    });
+    let params = json!({ "rootPath": project.workspace, "trace": "compact", "capabilities": capabilities });
+    let id = lsp.request("initialize", params);
+    assert_eq!(lsp.result(id)["capabilities"]["positionEncoding"], "utf-8");
+    let id = lsp.request("sidekeep/createSession", json!({ "title": "Mine" }));
+    lsp.result(id);
+    assert_eq!(titles(&project), ["Mine"]);
+}
+
+#[test]
 fn the_workspace_is_the_flag_else_the_folders_else_the_root_uri_else_the_root_path_else_the_current_folder() {
     let project = Project::with_folders("home", "my wörk #1");
     let (ours, other) = (&project.workspace, &project.home);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use lsp_types::request::{Initialize, Request};
 use lsp_types::{
     InitializeParams, InitializeResult, OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
     TextDocumentSyncOptions, Url, WorkspaceFolder, WorkspaceFoldersServerCapabilities,
@@ -16,6 +17,9 @@ use tower_service::Service;
 
 use super::positions::Counting;
 use super::standard;
+
+const READ_PARAMS: [&str; 5] =
+    ["capabilities", "initializationOptions", "rootPath", "rootUri", "workspaceFolders"];
 
 pub struct Language(LspService<Server>);
 
@@ -73,6 +77,20 @@ impl Language {
     /// The folders that `initialize` named.
     pub fn folders(&self) -> Vec<PathBuf> {
         self.0.inner().folders.lock().clone()
+    }
+
+    /// tower-lsp refuses a value that it does not know of any enum, where LSP says to ignore it. So it is given only
+    /// the params that `Server` reads.
+    pub async fn initialize(&mut self, params: &Value) -> Answer {
+        let mut read = params.clone();
+        if let Some(fields) = read.as_object_mut() {
+            fields.retain(|name, _| READ_PARAMS.contains(&name.as_str()));
+        }
+        if let Some(capabilities) = read.get_mut("capabilities").filter(|given| given.is_object()) {
+            *capabilities =
+                json!({"general": {"positionEncodings": capabilities["general"]["positionEncodings"]}});
+        }
+        self.handle(Initialize::METHOD.to_owned(), read, true).await
     }
 
     /// The answer to a notification means nothing.

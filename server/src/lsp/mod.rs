@@ -134,7 +134,7 @@ impl Front {
         let refuse = |code, message: &str| Err(Refusal::new(code, message));
         let answer = match (self.phase, call.method.as_str()) {
             (Phase::Uninitialized, Initialize::METHOD) if call.id.is_some() => {
-                let answer = self.language.handle(call.method, call.params.clone(), true).await;
+                let answer = self.language.initialize(&call.params).await;
                 answer.inspect(|_| self.begin(&call.params))
             }
             (Phase::Uninitialized, _) => refuse(ErrorCode::NotInitialized, "send \"initialize\" first"),

@@ -103,6 +103,25 @@ fn a_save_that_overwrites_an_edit_is_told_to_the_user_and_once_to_the_model_thou
 }
 
 #[test]
+fn an_edit_that_reached_the_buffer_is_lost_if_it_is_undone_there_but_not_if_it_is_reworked() {
+    for (was_reloaded, word, is_lost) in
+        [(false, "four", true), (true, "four", true), (false, "Four!", false)]
+    {
+        let (project, mut editor) = opened();
+        overtake(&project);
+        if was_reloaded {
+            editor.reload_as(EDITED);
+        } else {
+            editor.replace("one", "one, mine");
+            editor.accept();
+        }
+        editor.replace("FOUR", word);
+        editor.save();
+        assert_eq!(editor.warnings().concat().contains("overwrote"), is_lost, "{was_reloaded} {word}");
+    }
+}
+
+#[test]
 fn a_running_turn_hears_of_it_with_its_next_result() {
     let (project, mut editor) = opened();
     let gate = Gate::new();

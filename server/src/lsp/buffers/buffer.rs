@@ -21,6 +21,8 @@ use crate::lsp::documents::Document;
 const ATTEMPTS: u32 = 8;
 /// Versions by which a reload can lag behind the agent.
 const MISSED: usize = 4;
+/// An undo takes the latest changes out first, so the latest are enough to notice it.
+const RECEIVED: usize = 4;
 
 pub struct Buffer {
     disk: Disk,
@@ -29,6 +31,8 @@ pub struct Buffer {
     saving: Option<Saving>,
     owed: Option<Owed>,
     sent: Option<Sent>,
+    /// The agent's changes that have reached the buffer since it was saved, which an undo can take out again.
+    received: VecDeque<Received>,
     /// The buffer became the file, without a change that it was owed. That is a reload, unless word of a
     /// save follows that did not write the file again.
     suspected_loss: Option<(SessionId, Stamp)>,
@@ -57,6 +61,12 @@ struct Owed {
     has_warned: bool,
 }
 
+struct Received {
+    session: SessionId,
+    before: Arc<str>,
+    after: Arc<str>,
+}
+
 /// A `workspace/applyEdit`.
 struct Sent {
     result: String,
@@ -83,7 +93,8 @@ impl Buffer {
             true => (text.into(), State::Saved),
             false => (on_disk, State::OpenedDifferent),
         };
-        Self { disk, base, state, saving: None, owed: None, sent: None, suspected_loss: None }
+        let received = VecDeque::new();
+        Self { disk, base, state, saving: None, owed: None, sent: None, received, suspected_loss: None }
     }
 
     pub fn path(&self) -> &Path {
@@ -129,6 +140,7 @@ impl Buffer {
         let loser = self.loser().or(suspected.map(|(session, _)| session));
         self.owed.take_if(|_| loser.is_some());
         self.settle(text);
+        self.received.clear();
         loser
     }
 
@@ -206,8 +218,23 @@ impl Buffer {
         }
     }
 
-    /// The session of a change that is owed, if the file no longer has it either.
+    /// The session of a change that the file no longer has, and that the buffer never got or has undone.
     fn loser(&self) -> Option<SessionId> {
+        self.loser_of_owed().or_else(|| self.loser_of_received())
+    }
+
+    /// Lines that the person has reworked are theirs. Only those that are back as they were count as lost.
+    fn loser_of_received(&self) -> Option<SessionId> {
+        let on_disk = self.disk.text.as_deref()?;
+        let is_lost = |change: &&Received| {
+            let is_in =
+                |text: &str| carry(&change.before, &change.after, text).map(|with| same_lines(&with, text));
+            is_in(&self.base) == Some(true) && is_in(on_disk) == Some(false)
+        };
+        self.received.iter().find(is_lost).map(|change| change.session.clone())
+    }
+
+    fn loser_of_owed(&self) -> Option<SessionId> {
         let (owed, on_disk) = (self.owed.as_ref()?, self.disk.text.as_deref()?);
         let mended = carry(&self.base, owed.versions.front()?, on_disk);
         mended.is_none_or(|mended| !same_lines(&mended, on_disk)).then(|| owed.session.clone())
@@ -222,6 +249,13 @@ impl Buffer {
     }
 
     fn rebase(&mut self, base: Arc<str>) {
+        if let Some(owed) =
+            self.owed.as_ref().filter(|owed| owed.versions.iter().any(|it| same_lines(it, &base)))
+        {
+            let session = owed.session.clone();
+            self.received.push_front(Received { session, before: self.base.clone(), after: base.clone() });
+            self.received.truncate(RECEIVED);
+        }
         self.owed.take_if(|_| self.disk.text.as_ref().is_some_and(|on_disk| same_lines(on_disk, &base)));
         self.base = base;
     }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use lsp_types::{Diagnostic, MessageType};
 use sidekeep_protocol::facts::Attachment;
 use sidekeep_protocol::methods::{Detach, Sessions};
 use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, SessionSummary, Status};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
@@ -86,6 +88,8 @@ impl Chat {
     }
 
     pub async fn run(mut self, mut inbox: UnboundedReceiver<Input>) {
+        // The panel is as tall as the terminal.
+        let mut resizes = signal(SignalKind::window_change()).ok();
         loop {
             tokio::select! {
                 biased;
@@ -95,6 +99,7 @@ impl Chat {
                     self.draw().await;
                     continue;
                 }
+                Some(Some(())) = OptionFuture::from(resizes.as_mut().map(Signal::recv)) => {}
                 news = news::next(&mut self.client) => self.hear(news),
             }
             self.frame.get_or_insert_with(|| Instant::now() + FRAME);

@@ -70,6 +70,9 @@ impl Chat {
             self.attachments.extend(order.attachments);
             self.fill_prompt(text);
         }
+        if compose.is_some() && matches!(order.subject, Some(Subject::Code { .. })) {
+            return self.show_prompt_beside();
+        }
         if compose.is_some() || is_from_list || !items.is_empty() {
             return self.show_prompt();
         }

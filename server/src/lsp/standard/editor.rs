@@ -1,6 +1,7 @@
 //! The messages that every LSP editor understands.
 
 use std::cell::Cell;
+use std::fs::File;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -13,6 +14,7 @@ use lsp_types::{
     WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressCreateParams, WorkDoneProgressEnd,
     WorkDoneProgressReport, WorkspaceEdit,
 };
+use rustix::termios::tcgetwinsize;
 use serde_json::{Value, json};
 use sidekeep_protocol::{Refusal, rpc};
 use tokio::sync::mpsc::UnboundedSender;
@@ -37,6 +39,7 @@ pub struct Editor {
 #[derive(Clone, Copy)]
 pub enum Key {
     Prompt,
+    Split,
     Send,
     Interrupt,
     Transcript,
@@ -61,6 +64,7 @@ impl Editor {
     pub fn way_to(&self, key: Key) -> String {
         let (key, command) = match key {
             Key::Prompt => ("i", "prompt"),
+            Key::Split => ("v", "prompt"),
             Key::Send => ("Enter", "send"),
             Key::Interrupt => ("x", "interrupt"),
             Key::Transcript => ("t", "transcript"),
@@ -98,6 +102,26 @@ impl Editor {
 
     /// In the current view, with the cursor on `line`.
     pub fn show(&self, file: &Path, line: Option<usize>) {
+        self.show_document(file, line, true);
+    }
+
+    /// Leaves the current view as it is. Helix opens a split for a document that is not to take the focus.
+    pub fn show_beside(&self, file: &Path) {
+        self.show_document(file, None, !self.is_helix);
+    }
+
+    /// The rows of the terminal that Helix runs in. LSP does not tell them, but a server shares that terminal.
+    pub fn rows(&self) -> Option<usize> {
+        let terminal = self.is_helix.then(|| File::open("/dev/tty").ok())??;
+        Some(tcgetwinsize(terminal).ok()?.ws_row.into()).filter(|rows| *rows > 0)
+    }
+
+    /// Whether `show_beside` opens one more view, be the file in view already or not.
+    pub fn splits(&self) -> bool {
+        self.is_helix
+    }
+
+    fn show_document(&self, file: &Path, line: Option<usize>, take_focus: bool) {
         let Ok(uri) = Url::from_file_path(file) else { return };
         if !self.shows_documents {
             return self.say(MessageType::INFO, &format!("open {}", file.display()));
@@ -106,7 +130,7 @@ impl Editor {
         self.request::<ShowDocument>(&ShowDocumentParams {
             uri,
             external: None,
-            take_focus: Some(true),
+            take_focus: Some(take_focus),
             selection,
         });
     }

@@ -17,8 +17,10 @@ use crate::show::{Line, style, words};
 
 /// Rows are reckoned at this width. The editor wraps them at its own.
 const WIDTH: usize = 80;
-/// The story takes what the other notes leave of these, so that the status still shows in a terminal of 24.
-const ROWS: usize = 19;
+/// The editor's height, where that is not known.
+const USUAL_ROWS: usize = 24;
+/// The editor's own lines, and the first of the prompt. The story takes what these and the other notes leave.
+const RESERVED_ROWS: usize = 5;
 const LEAST_STORY_ROWS: usize = 4;
 const QUESTION_ROWS: usize = 16;
 
@@ -67,7 +69,8 @@ impl Chat {
             // Each note is followed by a gap.
             let shown = notes.iter().filter(|(_, text)| !text.is_empty());
             let taken: usize = shown.map(|(_, text)| text.lines().map(rows_of).sum::<usize>() + 1).sum();
-            let room = ROWS.saturating_sub(taken).max(LEAST_STORY_ROWS);
+            let rows = self.editor.rows().unwrap_or(USUAL_ROWS);
+            let room = rows.saturating_sub(RESERVED_ROWS + taken).max(LEAST_STORY_ROWS);
             let story = self.story(session, (!is_prompt).then_some(&open.text), room);
             notes.insert(story_at, (Severity::HINT, story));
         }

@@ -8,6 +8,7 @@ use sidekeep_protocol::{Refusal, SessionId};
 
 use super::chat::{Chat, Rewrite};
 use super::commands::Source;
+use super::editor::Key;
 use super::order::Order;
 use super::{code, invalid};
 
@@ -88,6 +89,18 @@ impl Chat {
         let id =
             self.client.call(&CreateSession { title: None, model: Some(String::new()) }).await?.session_id;
         self.follow(Some(&id)).await.map(|()| id)
+    }
+
+    /// The code stays in view. LSP does not tell whether a prompt that is open can be seen, so that is left alone.
+    pub(super) fn show_prompt_beside(&mut self) -> Result<(), Refusal> {
+        if self.editor.splits() && self.files.open.contains_key(&self.files.prompt) {
+            let way = self.editor.way_to(Key::Split);
+            self.report(MessageType::INFO, format!("attached · write in the prompt, which {way} opens"));
+            return Ok(());
+        }
+        self.files.create_prompt().map_err(|error| self.unwritable(&error))?;
+        self.editor.show_beside(&self.files.prompt);
+        Ok(())
     }
 
     pub(super) fn show_prompt(&self) -> Result<(), Refusal> {
