@@ -4,6 +4,7 @@ mod branch;
 mod context;
 mod interrupt;
 mod keys;
+mod situation;
 mod steering;
 
 use serde_json::json;

@@ -71,7 +71,7 @@ fn a_models_own_settings_narrow_the_request() {
     project.run(&["run", "Hello"]).success();
     let request = project.model.request(1);
     assert_eq!(request.tools(), ["read", "edit"]);
-    assert_eq!(request.texts("system"), ["Be brief."]);
+    assert!(request.texts("system")[0].starts_with("Be brief.\n\nYour surroundings:"));
     assert_eq!(request.json()["temperature"], 0.25);
     assert!(!project.exists("ran"));
 }

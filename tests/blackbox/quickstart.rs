@@ -74,7 +74,7 @@ fn with_no_model_it_starts_the_tiny_one_says_so_and_narrows_the_request() {
     assert_contains(&start(&project).finish().success().stderr, "That is a tiny model");
     let request = project.model.request(2);
     assert_eq!(request.tools(), ["read", "write", "edit"]);
-    assert_eq!(request.texts("system"), ["You are a coding agent."]);
+    assert!(request.texts("system")[0].starts_with("You are a coding agent.\n\nYour surroundings:"));
     assert!(!project.config_file().exists());
     assert_nothing_is_left(&project);
 }

@@ -50,7 +50,7 @@ fn on_another_machine_and_path_a_session_has_its_events_its_requests_and_its_und
     let here = Project::new();
     let session = worked(&here);
     let (exported, events) = (export(&here, &session), here.events(&session));
-    for private in [KEY, here.scratch().to_str().unwrap(), "private"] {
+    for private in [KEY, here.home.to_str().unwrap(), "private"] {
         assert!(!exported.contains(private), "{private}");
     }
 
@@ -67,7 +67,10 @@ fn on_another_machine_and_path_a_session_has_its_events_its_requests_and_its_und
     assert_eq!(context["exact"], true);
     there.model.script([Reply::text("Going on.")]);
     assert_eq!(rpc.turn(&session, "Go on.")["text"], "Going on.");
-    assert_eq!(there.model.request(1).texts("user"), ["Use the tools.", "Go on."]);
+    let request = there.model.request(1);
+    let told = request.texts("user");
+    assert_eq!([told[0], told[2]], ["Use the tools.", "Go on."]);
+    assert_contains(told[1], there.workspace.to_str().unwrap());
 
     rpc.call("revert", json!({"sessionId": session, "toSequence": 1, "includeCommands": true}));
     assert_eq!(there.read("a.txt"), "old é\r\n");

@@ -23,7 +23,10 @@ impl Folder {
         let spelled =
             cwd.ancestors().find(|folder| folder.canonicalize().is_ok_and(|real| real == workspace));
         let root = spelled.unwrap_or(&workspace).to_owned();
-        Ok(Self { target: Target { folders: folders.clone(), workspace }, root })
+        Ok(Self {
+            target: Target { folders: folders.clone(), workspace, here: cwd.canonicalize().ok() },
+            root,
+        })
     }
 
     pub fn client(&self, mode: Mode) -> Client {

@@ -46,7 +46,7 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
     if all {
         for store in Store::all(&workspace.target.folders)? {
             let Some(root) = store.workspace() else { continue };
-            let target = Target { folders: workspace.target.folders.clone(), workspace: root };
+            let target = Target { workspace: root, ..workspace.target.clone() };
             services
                 .push(Service::read(target, client::service_pid(&store).await.map_err(Failure::from)).await);
         }

@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use sidekeep_protocol::methods::{self, Commands, Kind, Method, RunCommand};
+use sidekeep_protocol::methods::{self, Commands, Kind, Method, Prompt, RunCommand};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
 
 use attachments::Attachments;
@@ -128,7 +128,10 @@ impl Client {
         }
     }
 
-    async fn send(&mut self, method: &str, params: Map<String, Value>) -> Result<u64, Refusal> {
+    async fn send(&mut self, method: &str, mut params: Map<String, Value>) -> Result<u64, Refusal> {
+        if method == Prompt::NAME && params.get("folder").is_none_or(Value::is_null) {
+            params.insert("folder".to_owned(), self.target.persons_folder().into());
+        }
         let kind = methods::kind(method, &params).ok_or_else(|| rpc::method_not_found(method))?;
         let ticket = self.pending.ticket();
         let mut request = Request::new(ticket, method, kind, params)?;

@@ -12,6 +12,8 @@ use super::unavailable;
 pub struct Target {
     pub folders: Folders,
     pub workspace: PathBuf,
+    /// The canonical path of the folder that the person is in, if that is known.
+    pub here: Option<PathBuf>,
 }
 
 impl Target {
@@ -29,7 +31,10 @@ impl Target {
             }
             (root, _) => root,
         };
-        Ok(Self { folders, workspace: workspace.map_err(unusable)? })
+        let workspace = workspace.map_err(unusable)?;
+        let candidates = folder.into_iter().chain([Path::new(".")]);
+        let here = candidates.filter_map(|folder| folder.canonicalize().ok()).find(|here| *here != workspace);
+        Ok(Self { folders, workspace, here })
     }
 
     /// The current folder, unchecked: an editor may name another.
@@ -39,7 +44,19 @@ impl Target {
 
     /// For a folder that an editor names. If it cannot be used, the first change is refused with the cause.
     pub fn named(folders: Folders, folder: PathBuf) -> Self {
-        Self { folders, workspace: workspace_root(&folder).unwrap_or(folder) }
+        Self {
+            folders,
+            here: folder.canonicalize().ok(),
+            workspace: workspace_root(&folder).unwrap_or(folder),
+        }
+    }
+
+    /// Where the person is, relative to the root. It is empty if they are at the root, or outside the workspace.
+    pub fn persons_folder(&self) -> &str {
+        self.here
+            .as_ref()
+            .and_then(|here| here.strip_prefix(&self.workspace).ok()?.to_str())
+            .unwrap_or_default()
     }
 
     /// Creates nothing.

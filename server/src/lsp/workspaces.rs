@@ -10,7 +10,7 @@ use lsp_types::Url;
 use serde_json::Value;
 use sidekeep_host::Folders;
 use sidekeep_host::resolved;
-use sidekeep_protocol::methods::Events;
+use sidekeep_protocol::methods::{Events, Method, Prompt};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 
 use crate::client::{Client, Mode, Target};
@@ -72,7 +72,14 @@ impl Workspaces {
 
     /// Gives the call back if it is the bridge's to carry.
     pub async fn forward(&mut self, mut call: Call) -> Result<Option<Call>, Refusal> {
+        let named = call.params.get("workspace").and_then(path_in);
         let root = self.route(&mut call.params).await?;
+        if call.method == Prompt::NAME
+            && let Some(params) = call.params.as_object_mut()
+        {
+            let target = Target { here: self.persons_folder(&root, named), ..self.target(&root) };
+            params.entry("folder").or_insert_with(|| target.persons_folder().into());
+        }
         if Some(&root) == self.bridged.as_ref() {
             return Ok(Some(call));
         }
@@ -123,10 +130,7 @@ impl Workspaces {
     }
 
     fn named(&self, name: &Value) -> Result<PathBuf, Refusal> {
-        let text = name.as_str().unwrap_or_default();
-        let path =
-            Url::parse(text).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| text.into());
-        let path = Some(path).filter(|path| path.is_absolute()).map(|path| resolved(&path));
+        let path = path_in(name);
         let is_it = |(folder, root): &&(PathBuf, PathBuf)| {
             path.iter().any(|path| path == root || *path == resolved(folder))
         };
@@ -152,7 +156,20 @@ impl Workspaces {
         None
     }
 
-    fn target(&self, root: &Path) -> Target {
-        Target { folders: self.state.clone(), workspace: root.to_owned() }
+    /// Of the editor's folders in a workspace, the one that a request has `named`, or else the first.
+    fn persons_folder(&self, root: &Path, named: Option<PathBuf>) -> Option<PathBuf> {
+        let within = self.folders.iter().filter(|(_, workspace)| workspace == root);
+        within.map(|(folder, _)| resolved(folder)).min_by_key(|folder| Some(folder) != named.as_ref())
     }
+
+    fn target(&self, root: &Path) -> Target {
+        Target { folders: self.state.clone(), workspace: root.to_owned(), here: None }
+    }
+}
+
+/// The path that a request's `workspace` names, as a path or a URI.
+fn path_in(name: &Value) -> Option<PathBuf> {
+    let text = name.as_str()?;
+    let path = Url::parse(text).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| text.into());
+    path.is_absolute().then(|| resolved(&path))
 }

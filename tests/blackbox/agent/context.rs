@@ -6,7 +6,7 @@ use crate::harness::{Gate, Project, Reply, assert_contains, payloads};
 
 /// A provider's cache works on a prefix, so even the order of keys counts.
 #[track_caller]
-fn assert_each_request_extends_the_last(project: &Project) {
+pub(super) fn assert_each_request_extends_the_last(project: &Project) {
     let frame_and_messages = |body: &Value| {
         let mut frame = body.clone();
         let messages = frame["messages"].take().to_string();
@@ -140,5 +140,6 @@ fn a_tool_that_a_model_is_not_offered_does_not_run() {
     assert_contains(result.failure(), "the tools are: read, edit");
     assert!(!project.exists("made"));
     let request = project.model.request(1);
-    assert_eq!((request.tools(), request.texts("system")), (vec!["read", "edit"], vec!["Be brief."]));
+    assert_eq!(request.tools(), ["read", "edit"]);
+    assert!(request.texts("system")[0].starts_with("Be brief.\n\nYour surroundings:"));
 }

@@ -67,6 +67,17 @@ fn why_leads_to_the_request_and_to_what_the_model_saw() {
     assert_eq!((&chain[0], kind(chain.last().unwrap())), (&edit, "UserInput"));
 }
 
+/// A request names the day, the processor and the scratch folder, which also change its size.
+fn on_any_machine(text: &str) -> String {
+    let mut text = text.to_owned();
+    for (before, after) in [("event 11 · ", " bytes"), ("Date: ", "\n"), ("window   ", " of")] {
+        if let Some((head, rest)) = text.split_once(before) {
+            text = format!("{head}{before}…{after}{}", rest.split_once(after).unwrap().1);
+        }
+    }
+    text
+}
+
 #[test]
 fn context_and_state_are_set_for_reading() {
     let project = Project::new();
@@ -83,7 +94,7 @@ fn context_and_state_are_set_for_reading() {
         "sidekeep state --at 6",
         "sidekeep state --at 999",
     ];
-    assert_snapshot!(typed(&project, &commands));
+    assert_snapshot!(on_any_machine(&typed(&project, &commands)));
 
     let context = project.run(&["context", "--json"]).success().json();
     assert_eq!((&context["request"], &context["exact"]), (project.model.request(2).json(), &json!(true)));
@@ -106,7 +117,7 @@ fn context_sets_out_the_other_wire_formats_too() {
         let read = Reply::text("Reading.").and_call("read", json!({"path": "a.txt"}));
         project.model.script([read, Reply::text("Two lines.")].map(spoken));
         project.run(&["run", "Count the lines"]).success();
-        assert_snapshot!(api, typed(&project, &["sidekeep context"]));
+        assert_snapshot!(api, on_any_machine(&typed(&project, &["sidekeep context"])));
     }
 }
 

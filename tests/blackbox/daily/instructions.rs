@@ -19,13 +19,13 @@ fn a_folders_instructions_join_once_a_file_in_it_is_read_and_outlast_a_restart_a
     let session = rpc.start_turn("Read.");
     rpc.wait(&session);
     let all = "Root rule.\n\nFor files under a/:\n\nRule of a.\n\nFor files under a/b/:\n\nRule of b.";
-    assert!(project.model.request(1).texts("system")[0].ends_with("Root rule."));
-    assert!(project.model.request(2).last_text().ends_with(all));
+    assert_contains(project.model.request(1).texts("system")[0], "Root rule.\n\nYour surroundings:");
+    assert!(project.model.request(2).last_text().ends_with(&all.replace("Root rule.", "earlier ones:")));
 
     rpc.compact(&session);
     project.run(&["server", "stop"]).success();
     project.rpc().turn(&session, "More.");
-    assert!(project.model.requests().last().unwrap().texts("system")[0].ends_with(all));
+    assert_contains(project.model.requests().last().unwrap().texts("system")[0], all);
 }
 
 #[test]

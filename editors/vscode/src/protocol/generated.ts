@@ -746,6 +746,7 @@ export interface Protocol {
     RulesChanged: Rules;
     ContextEpoch: ContextEpoch;
     InstructionsChanged: InstructionsChanged;
+    SituationChanged: Situation;
     ModelReply: ModelReply;
     ReplyCut: ReplyCut;
     AgentAction: AgentAction;
@@ -1509,6 +1510,10 @@ export interface Prompt {
    * A script waits for the turn's end, so `turn.max_wait` is 15 minutes unless the settings say otherwise.
    */
   blocking?: boolean | null;
+  /**
+   * The folder that the person is in, relative to the workspace's root. By default it is the client's own.
+   */
+  folder?: string | null;
 }
 export interface Accepted {
   sequence: Sequence;
@@ -2279,6 +2284,10 @@ export interface UserInput {
    * A script waits for the turn's end, so by default the turn does not wait long for its model.
    */
   blocking?: boolean;
+  /**
+   * The folder that the person was in, if that was below the workspace's root.
+   */
+  folder?: string | null;
 }
 export interface InputDelivered {
   input_event_id: EventId;
@@ -2327,6 +2336,10 @@ export interface ContextEpoch {
    * The project's instructions, which follow the system prompt.
    */
   instructions?: Digest | null;
+  /**
+   * The system prompt tells of it after the instructions.
+   */
+  situation?: Situation | null;
   tools: Digest;
   /**
    * They end the system prompt.
@@ -2357,6 +2370,45 @@ export interface RequestShape {
   refused_images?: Digest[];
 }
 /**
+ * What the model is told of its surroundings.
+ */
+export interface Situation {
+  /**
+   * The absolute path of the workspace's root.
+   */
+  workspace: string;
+  /**
+   * The folder that the person is in, if that is below the root.
+   */
+  folder?: string | null;
+  /**
+   * The person's date, as in `2026-03-09`.
+   */
+  date: string;
+  /**
+   * The operating system and the processor.
+   */
+  system: string;
+  /**
+   * It is absent outside a repository.
+   */
+  branch?: string | null;
+  /**
+   * It is absent if git did not say in time.
+   */
+  modified?: ModifiedFiles | null;
+}
+/**
+ * The files that had uncommitted changes at a session's first prompt.
+ */
+export interface ModifiedFiles {
+  paths: string[];
+  /**
+   * How many were left out.
+   */
+  more: number;
+}
+/**
  * The project's instructions changed within an epoch. They are appended, so the request only grows.
  */
 export interface InstructionsChanged {
@@ -2364,6 +2416,10 @@ export interface InstructionsChanged {
    * Empty if they were removed.
    */
   content: string;
+  /**
+   * If they only grew, the model has the bytes before this place, and is sent the rest.
+   */
+  added_at?: number | null;
 }
 /**
  * A whole reply. Its text and calls are the `AgentAction`s committed with it.

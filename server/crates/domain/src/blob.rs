@@ -17,5 +17,19 @@ impl Blob {
 
 /// The first 128 bits of the BLAKE3 hash, in hexadecimal.
 pub fn digest(bytes: &[u8]) -> Digest {
-    Digest::from(&blake3::hash(bytes).to_hex()[..32])
+    shortened(blake3::hash(bytes))
+}
+
+/// The length of the leading paragraphs of `text` that have this digest, if more paragraphs follow them.
+pub fn paragraphs_with_digest(text: &str, wanted: &Digest) -> Option<usize> {
+    let (mut hasher, mut hashed) = (blake3::Hasher::new(), 0);
+    text.match_indices("\n\n").map(|(end, _)| end).find(|end| {
+        hasher.update(&text.as_bytes()[hashed..*end]);
+        hashed = *end;
+        shortened(hasher.finalize()) == *wanted
+    })
+}
+
+fn shortened(hash: blake3::Hash) -> Digest {
+    Digest::from(&hash.to_hex()[..32])
 }

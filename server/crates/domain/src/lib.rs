@@ -23,7 +23,7 @@ mod wildcard;
 
 pub use asking::{Answers, Ask, denial_text};
 pub use attachment::{parse_attachments, prompt_text};
-pub use blob::{Blob, digest};
+pub use blob::{Blob, digest, paragraphs_with_digest};
 pub use catalog::{Catalog, Descriptor, Effect, Offer, Route, TreeCall, parse_arguments};
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};

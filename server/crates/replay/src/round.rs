@@ -93,6 +93,7 @@ impl Round<'_> {
             root: root.map(|root| moved.session(root.id()).unwrap_or(root)),
             settings: &Settings::default(),
             instructions: None,
+            situation: &|| None,
             branch: None,
             tools: sidekeep_tools::catalog(),
             mcp_tools: &[],

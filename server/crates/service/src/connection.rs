@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sidekeep_host::Store;
+use sidekeep_domain::Environment;
+use sidekeep_host::{Store, git_branch};
 use sidekeep_protocol::lines::{Line, Lines};
 use sidekeep_protocol::link::Connected;
 use sidekeep_protocol::outbox::{self, Framing, Outbox};
 use sidekeep_protocol::rpc::{Incoming, Malformed, to_raw};
-use sidekeep_protocol::{ErrorCode, Refusal, VERSION, limits};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits};
 use tokio::io::{BufReader, BufWriter};
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedReadHalf;
@@ -17,6 +18,7 @@ use tokio::sync::oneshot;
 use crate::inbox::{ClientId, Inbox, Message};
 use crate::reader::Reader;
 use crate::request::{Call, Request};
+use crate::situation::modified_files;
 use crate::workers::watching::cut_all;
 
 /// A front has checked the frame already, and may have added to it.
@@ -56,6 +58,7 @@ impl Connection {
     async fn receive(&self, input: OwnedReadHalf, outbox: &Outbox) {
         let mut lines = Lines::new(BufReader::new(input), LINE_BYTES);
         let mut root = PathBuf::new();
+        let mut environment = None;
         while let Ok(Some(line)) = lines.next().await {
             let message = match line {
                 Line::Whole(bytes) => Incoming::parse_relayed(&bytes),
@@ -67,6 +70,12 @@ impl Connection {
                         Ok(call) => {
                             if let Request::Connect(connect) = &call.request {
                                 root.clone_from(&connect.workspace);
+                                environment = connect.environment.clone().map(Environment::from_iter);
+                            }
+                            if let (Request::Prompt(prompt), Some(environment)) =
+                                (&call.request, &environment)
+                            {
+                                self.find_modified_files(&prompt.session_id, &root, environment).await;
                             }
                             self.carry_out(call, &root, outbox).await;
                         }
@@ -101,6 +110,24 @@ impl Connection {
         } else {
             let answer = self.consult_reader(root, move |reader, root| reader.answer(&call.request, root));
             outbox.answer(&id, &answer.await);
+        }
+    }
+
+    /// Asks git before a session's first prompt. That happens here, so that the writer never waits for it.
+    async fn find_modified_files(&self, session: &SessionId, root: &Path, environment: &Environment) {
+        if git_branch(root).is_none() {
+            return;
+        }
+        let id = session.clone();
+        let is_first = self.consult_reader(root, move |reader, _| {
+            reader.read(|journal| {
+                Ok(journal.latest(&id, &["ContextEpoch"], journal.last_sequence(&id)?, 1)?.is_empty())
+            })
+        });
+        if is_first.await.unwrap_or(false)
+            && let Some(files) = modified_files(root, environment).await
+        {
+            self.tell(Message::FoundModified(session.clone(), files));
         }
     }
 

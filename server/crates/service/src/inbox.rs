@@ -2,6 +2,7 @@
 
 use std::sync::mpsc;
 
+use sidekeep_protocol::facts::ModifiedFiles;
 use sidekeep_protocol::outbox::Outbox;
 use sidekeep_protocol::{Refusal, SessionId};
 use tokio::sync::oneshot;
@@ -36,6 +37,8 @@ pub enum Message {
     Recorded(Option<oneshot::Sender<()>>),
     /// An MCP server has given the text of a prompt, or failed to.
     PromptFetched(Box<FetchedPrompt>),
+    /// A session's first prompt is about to come, and these files have changes before it.
+    FoundModified(SessionId, ModifiedFiles),
     Stop,
 }
 

@@ -17,6 +17,7 @@ mod request;
 mod secrets;
 #[cfg(test)]
 mod simulation;
+mod situation;
 mod transfer;
 mod workers;
 mod writer;

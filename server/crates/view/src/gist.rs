@@ -62,6 +62,10 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
         Fact::ContextEpoch(epoch) => (MINOR, epoch.model.clone()),
         Fact::InstructionsChanged(changed) if changed.content.is_empty() => (MINOR, "removed".to_owned()),
         Fact::InstructionsChanged(changed) => (MINOR, changed.content.clone()),
+        Fact::SituationChanged(now) => {
+            let parts = [Some(&now.date), now.folder.as_ref(), now.branch.as_ref()];
+            (MINOR, parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(", "))
+        }
         Fact::ModelReply(reply) => (MINOR, cost(reply)),
         Fact::ReplyCut(cut) => (WARNING, format!("{}: {}", name(cut.reason), cut.text)),
         Fact::AgentAction(action) => (PLAIN, deed(action)),

@@ -13,7 +13,7 @@ use crate::client::{Client, Mode, Target, stop_service};
 use crate::show::{safe, words};
 
 pub async fn relink(workspace: &Workspace, from: Option<&Path>) -> Result<(), Failure> {
-    let Target { folders, workspace: root } = &workspace.target;
+    let Target { folders, workspace: root, .. } = &workspace.target;
     let own = workspace.store()?;
     let Some(from) = from else { return Err(choices(workspace, "say where this workspace was").await?) };
     let stores = Store::all(folders)?;

@@ -2,6 +2,7 @@
 
 mod mcp;
 mod profile;
+mod situation;
 mod size;
 
 pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
@@ -9,9 +10,12 @@ pub(crate) use profile::ModelProfile;
 use serde_json::json;
 use sidekeep_domain::{Blob, Catalog, Descriptor, Effect, Frame, Offer, Settings, ToolSpec, digest};
 use sidekeep_protocol::facts::{
-    ContextEpoch, Mode, RequestShape, Reverted, RevertedHunk, ToolResult, ToolStatus,
+    ContextEpoch, InstructionsChanged, Mode, RequestShape, Reverted, RevertedHunk, Situation, ToolResult,
+    ToolStatus,
 };
 use sidekeep_protocol::{Digest, Sequence, SessionId};
+pub(crate) use situation::changed_situation;
+use situation::situation_text;
 pub(crate) use size::{call_tokens, tokens_in};
 pub use size::{excerpt, message_tokens, tokens};
 
@@ -77,6 +81,7 @@ pub(crate) fn epoch(
     model: &ModelProfile,
     tool_names: &[String],
     instructions: Option<String>,
+    situation: Option<Situation>,
     session: &SessionId,
     progress: &Progress,
     outside: &Outside,
@@ -87,6 +92,8 @@ pub(crate) fn epoch(
     let instructions = instructions.map(Blob::new);
     let blob_bytes: usize =
         [&system, &tools].into_iter().chain(&instructions).map(|blob| blob.bytes.len()).sum();
+    let situation_bytes = situation.as_ref().map_or(0, |situation| situation_text(situation).len());
+    let pin_bytes: usize = pins.iter().map(String::len).sum();
     // A fork keeps its original's key, since its requests begin the same.
     let earlier_key = progress.epoch.as_ref().and_then(|(_, epoch)| epoch.shape.cache_key.clone());
     let cache_key = || earlier_key.unwrap_or_else(|| format!("sidekeep-{session}"));
@@ -100,10 +107,11 @@ pub(crate) fn epoch(
         planning: progress.mode == Mode::Plan,
         system: system.digest.clone(),
         instructions: instructions.as_ref().map(|blob| blob.digest.clone()),
+        situation: situation.map(Box::new),
         tools: tools.digest.clone(),
         pins: pins.to_vec(),
         cache_miss_price: model.cache_miss_price,
-        estimated_tokens: size::tokens_in(blob_bytes + pins.iter().map(String::len).sum::<usize>()),
+        estimated_tokens: size::tokens_in(blob_bytes + situation_bytes + pin_bytes),
     };
     (epoch, [system, tools].into_iter().chain(instructions).collect())
 }
@@ -118,6 +126,9 @@ pub fn frame<E: From<serde_json::Error>>(
     let mut system = text(&epoch.system)? + &mcp::server_instructions(&tools);
     if let Some(instructions) = &epoch.instructions {
         system = format!("{system}\n\nThe project's instructions (AGENTS.md):\n\n{}", text(instructions)?);
+    }
+    if let Some(situation) = &epoch.situation {
+        system = format!("{system}\n\n{}", situation_text(situation));
     }
     if epoch.planning {
         system = format!("{system}\n\n{}", PLAN_PROMPT.trim_end());
@@ -145,7 +156,12 @@ pub(crate) fn split_model(full_name: &str) -> (&str, &str) {
     full_name.split_once('/').unwrap_or(("", full_name))
 }
 
-pub(crate) fn changed_instructions(content: &str) -> String {
+pub(crate) fn changed_instructions(
+    InstructionsChanged { content, added_at }: &InstructionsChanged,
+) -> String {
+    if let Some(added) = added_at.and_then(|place| content.get(place..)) {
+        return format!("More of the project's instructions (AGENTS.md), besides the earlier ones:{added}");
+    }
     if content.is_empty() {
         return "The project's instructions (AGENTS.md) were removed, and no longer apply.".to_owned();
     }

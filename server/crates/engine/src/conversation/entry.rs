@@ -29,6 +29,7 @@ pub(crate) enum Kind {
     Step,
     /// What there was of an interrupted reply.
     Cut,
+    /// A change of the instructions or the situation, which the next epoch takes into its system prompt.
     Instructions,
     /// Tells the model of files that were restored.
     Note,

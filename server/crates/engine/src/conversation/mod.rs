@@ -143,10 +143,10 @@ impl Conversation {
             }
             Fact::ContextEpoch(epoch) => self.begin_epoch(sequence, epoch),
             Fact::InstructionsChanged(changed) => {
-                self.say(
-                    Entry::new(Kind::Instructions, sequence),
-                    context::changed_instructions(&changed.content),
-                );
+                self.say(Entry::new(Kind::Instructions, sequence), context::changed_instructions(changed));
+            }
+            Fact::SituationChanged(situation) => {
+                self.say(Entry::new(Kind::Instructions, sequence), context::changed_situation(situation));
             }
             Fact::ModelReply(reply) => self.expect_actions(record, reply),
             Fact::AgentAction(action) => self.add_action(sequence, action),

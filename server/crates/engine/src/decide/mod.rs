@@ -18,6 +18,7 @@ mod recovery;
 mod repair;
 mod reply;
 mod root;
+mod situation;
 mod spending;
 mod step;
 mod suspects;
@@ -33,7 +34,7 @@ use sidekeep_domain::{
     Ask, Blob, Catalog, Intent, McpTool, Model, ModelFailure, Reply, Settings, ToolOutcome,
 };
 use sidekeep_protocol::facts::{
-    self, Attachment, Delivery, FilesRestored, Reverted, SessionEvent, TurnOptions, Usage,
+    self, Attachment, Delivery, FilesRestored, Reverted, SessionEvent, Situation, TurnOptions, Usage,
 };
 use sidekeep_protocol::methods::Accepted;
 use sidekeep_protocol::{
@@ -137,6 +138,8 @@ pub struct World<'a> {
     pub settings: &'a Settings,
     pub instructions: Option<&'a str>,
     pub branch: Option<&'a str>,
+    /// Finds all of the situation but the person's folder, which comes with their prompt.
+    pub situation: &'a dyn Fn() -> Option<Situation>,
     pub tools: Catalog,
     pub mcp_tools: &'a [McpTool],
     /// The reply that is arriving, or that was when the service died.

@@ -127,6 +127,7 @@ impl Decider<'_> {
 /// Options belong to a turn, so a prompt that has any cannot join someone else's. Nor can a prompt join
 /// a turn that is ending, or a compaction.
 fn delivery_during(turn: &Turn, wanted: Delivery, options: &TurnOptions) -> Delivery {
-    let stands_alone = *options != TurnOptions::default() || turn.is_ending() || turn.is_compaction;
+    let without_options = TurnOptions { folder: options.folder.clone(), ..TurnOptions::default() };
+    let stands_alone = *options != without_options || turn.is_ending() || turn.is_compaction;
     if stands_alone { Delivery::Queue } else { wanted }
 }

@@ -1,6 +1,6 @@
 //! Moves a session on: starts turns, readies each request, and ends turns.
 
-use sidekeep_domain::digest;
+use sidekeep_domain::{digest, paragraphs_with_digest};
 use sidekeep_protocol::facts::{
     ContextEpoch, Ending, InputDelivered, InstructionsChanged, NodeStatus, Outcome, Reason, Rules,
     SessionEvent, SystemError,
@@ -32,7 +32,8 @@ impl Decider<'_> {
         let wanted = queued.options.model.as_deref().or(self.progress.model.as_deref());
         let model = self.world.model(wanted, &queued.turn);
         if let Ok(model) = &model {
-            self.refresh_context(model, &queued.turn, &queued.input);
+            let prompt = Some(queued).filter(|queued| !queued.is_compaction);
+            self.refresh_context(model, &queued.turn, &queued.input, prompt);
         }
         let started = SessionEvent::TurnStarted { branch: self.world.branch() };
         self.push(Some(queued.turn.clone()), Some(queued.input.clone()), started.into());
@@ -88,7 +89,7 @@ impl Decider<'_> {
         }
         match self.turn_model() {
             Ok(model) => {
-                self.refresh_context(&model, &id, &cause);
+                self.refresh_context(&model, &id, &cause, None);
                 self.give_notices();
                 self.deliver_steers();
             }
@@ -99,7 +100,7 @@ impl Decider<'_> {
     /// The request that was readied has not been sent, so it can still get other tools.
     pub(super) fn tools_listed(&mut self) {
         if let Some((turn, model)) = self.turn().cloned().zip(self.turn_model().ok()) {
-            self.refresh_context(&model, &turn.id, &turn.cause);
+            self.refresh_context(&model, &turn.id, &turn.cause, None);
         }
     }
 
@@ -119,8 +120,15 @@ impl Decider<'_> {
         self.world.model(name, &id)
     }
 
-    /// Records whatever has changed in the settings and the instructions.
-    fn refresh_context(&mut self, model: &ModelProfile, turn: &TurnId, cause: &EventId) {
+    /// Records whatever has changed in the settings and the instructions, and in the situation if a prompt's turn is
+    /// `starting`.
+    fn refresh_context(
+        &mut self,
+        model: &ModelProfile,
+        turn: &TurnId,
+        cause: &EventId,
+        starting: Option<&Queued>,
+    ) {
         let trial = self.turn().map_or(&[][..], |turn| &turn.refusals.trial);
         let model = &self.with_kept_repairs(model.clone()).repaired(trial);
         let mut changes: Vec<Fact> = self.news_of_window(model).into_iter().map(Fact::from).collect();
@@ -134,8 +142,8 @@ impl Decider<'_> {
                 .chain(mcp_names)
                 .collect(),
         };
-        let epoch_with = |instructions| {
-            context::epoch(model, &rules.tools, instructions, self.id, &self.progress, &self.world)
+        let epoch_with = |instructions, situation| {
+            context::epoch(model, &rules.tools, instructions, situation, self.id, &self.progress, &self.world)
         };
         // The text is consulted only where an event or an epoch's blob will hold it, so it is stored once.
         let instructions =
@@ -149,12 +157,23 @@ impl Decider<'_> {
             changes.push(rules.clone().into());
         }
         let current = self.progress.epoch.as_ref().filter(|_| !self.progress.epoch_is_spent);
-        if !current.is_some_and(|(_, current)| same_but_for_instructions(current, &epoch_with(None).0)) {
-            let (epoch, blobs) = epoch_with(instructions());
+        if !current
+            .is_some_and(|(_, current)| same_but_for_what_is_appended(current, &epoch_with(None, None).0))
+        {
+            let (epoch, blobs) = epoch_with(instructions(), self.situation(starting));
             self.blobs.extend(blobs);
             changes.push(epoch.into());
-        } else if self.progress.instructions != instructions_digest() {
-            changes.push(InstructionsChanged { content: instructions().unwrap_or_default() }.into());
+        } else {
+            let heard = &self.progress.instructions;
+            if *heard != instructions_digest() {
+                let content = instructions().unwrap_or_default();
+                let added_at = heard.as_ref().and_then(|heard| paragraphs_with_digest(&content, heard));
+                changes.push(InstructionsChanged { content, added_at }.into());
+            }
+            let situation = starting.and_then(|prompt| self.situation(Some(prompt)));
+            changes.extend(
+                situation.filter(|now| self.progress.situation.as_deref() != Some(now)).map(Fact::from),
+            );
         }
         for change in changes {
             self.push(Some(turn.clone()), Some(cause.clone()), change);
@@ -192,7 +211,13 @@ impl Decider<'_> {
     }
 }
 
-fn same_but_for_instructions(current: &ContextEpoch, new: &ContextEpoch) -> bool {
+fn same_but_for_what_is_appended(current: &ContextEpoch, new: &ContextEpoch) -> bool {
     let (instructions, estimated_tokens) = (current.instructions.clone(), current.estimated_tokens);
-    *current == ContextEpoch { instructions, estimated_tokens, ..new.clone() }
+    *current
+        == ContextEpoch {
+            instructions,
+            situation: current.situation.clone(),
+            estimated_tokens,
+            ..new.clone()
+        }
 }

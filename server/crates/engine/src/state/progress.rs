@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Window, digest};
 use sidekeep_protocol::facts::{
     Access, Answer, ContextEpoch, Delivery, Effort, Mode, Origin, Outcome, Quirk, Reverted, Rules,
-    SessionEvent, Todo, TurnOptions, Usage, UserInput,
+    SessionEvent, Situation, Todo, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
@@ -42,6 +42,9 @@ pub(crate) struct Progress {
     pub epoch_is_spent: bool,
     /// The project's instructions as the model last heard them.
     pub instructions: Option<Digest>,
+    /// The situation as the model last heard it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub situation: Option<Arc<Situation>>,
     pub effort: Option<Effort>,
     pub mode: Mode,
     pub todos: Arc<Vec<Todo>>,
@@ -186,8 +189,10 @@ impl Progress {
                     self.density = Density::default();
                 }
                 self.instructions.clone_from(&epoch.instructions);
+                self.situation = epoch.situation.clone().map(Arc::from);
                 (self.epoch, self.epoch_is_spent) = (Some((record.sequence, epoch.clone())), false);
             }
+            Fact::SituationChanged(situation) => self.situation = Some(Arc::new(situation.clone())),
             Fact::InstructionsChanged(changed) => {
                 self.instructions = (!changed.content.is_empty()).then(|| digest(changed.content.as_bytes()));
             }

@@ -49,6 +49,9 @@ pub struct TurnOptions {
     /// A script waits for the turn's end, so by default the turn does not wait long for its model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blocking: bool,
+    /// The folder that the person was in, if that was below the workspace's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,6 +100,9 @@ pub struct InputDelivered {
 pub struct InstructionsChanged {
     /// Empty if they were removed.
     pub content: String,
+    /// If they only grew, the model has the bytes before this place, and is sent the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added_at: Option<usize>,
 }
 
 /// The constraints that a person has pinned. They reach the model with the next epoch, which they begin.

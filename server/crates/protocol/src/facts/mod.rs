@@ -12,6 +12,7 @@ mod question;
 mod reply;
 mod request;
 mod session;
+mod situation;
 mod subsession;
 mod tool;
 
@@ -36,6 +37,7 @@ pub use reply::{Api, ContextEpoch, CutReason, Effort, Finish, ModelReply, Opaque
 pub use request::{Quirk, Repair, RequestShape, WindowSource};
 use serde_json::value::RawValue;
 pub use session::{Ending, Outcome, Reason, SessionEvent, SystemError};
+pub use situation::{ModifiedFiles, Situation};
 pub use subsession::{
     Brief, Briefed, NodeCheckpointed, NodeClosed, NodeReported, NodeSpawned, NodeStatus, Report, ReportKind,
     ReportOutcome, ReportSpec, SubsessionCheckpoint,
@@ -99,6 +101,7 @@ facts! {
     RulesChanged(Rules),
     ContextEpoch(ContextEpoch),
     InstructionsChanged(InstructionsChanged),
+    SituationChanged(Situation),
     ModelReply(ModelReply),
     ReplyCut(ReplyCut),
     AgentAction(AgentAction),

@@ -67,6 +67,9 @@ pub struct ContextEpoch {
     /// The project's instructions, which follow the system prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Digest>,
+    /// The system prompt tells of it after the instructions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub situation: Option<Box<super::Situation>>,
     pub tools: Digest,
     /// They end the system prompt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -79,6 +79,8 @@ pub struct Prompt {
     pub verify: Option<String>,
     /// A script waits for the turn's end, so `turn.max_wait` is 15 minutes unless the settings say otherwise.
     pub blocking: Option<bool>,
+    /// The folder that the person is in, relative to the workspace's root. By default it is the client's own.
+    pub folder: Option<String>,
 }
 
 impl Prompt {
@@ -93,6 +95,7 @@ impl Prompt {
             timeout_ms: None,
             verify: None,
             blocking: None,
+            folder: None,
         }
     }
 }

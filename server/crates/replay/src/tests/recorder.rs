@@ -11,6 +11,7 @@ use sidekeep_engine::{
 };
 use sidekeep_export::{Writer, copied_node_id};
 use sidekeep_models::RequestWriter;
+use sidekeep_protocol::facts::Situation;
 use sidekeep_protocol::facts::{Api, SessionEvent};
 use sidekeep_protocol::{Digest, Draft, ErrorCode, Fact, Record, Refusal, Sequence, SessionId, Timestamp};
 
@@ -199,6 +200,7 @@ impl Recorder {
             settings: &self.settings,
             instructions: self.instructions.as_deref(),
             branch: self.branch,
+            situation: &|| Some(Situation { branch: self.branch.map(str::to_owned), ..Situation::default() }),
             draft: stream.and_then(|stream| stream.draft.as_ref()),
             model: &|wanted, _| self.model(wanted),
         };

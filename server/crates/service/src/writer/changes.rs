@@ -19,6 +19,7 @@ use crate::buffers::Loss;
 use crate::executor::Errand;
 use crate::inbox::ClientId;
 use crate::request::Request;
+use crate::situation::persons_folder;
 
 impl Writer {
     pub(super) fn change(&mut self, caller: Caller, mut request: Request, receipt: Option<&str>) {
@@ -198,12 +199,29 @@ fn effort_choice(name: &str) -> Result<Choice, Refusal> {
 }
 
 fn prompt_input(prompt: Prompt) -> Result<(SessionId, Input), Refusal> {
-    let Prompt { session_id, text, attachments, delivery, model, on_approval, timeout_ms, verify, blocking } =
-        prompt;
+    let Prompt {
+        session_id,
+        text,
+        attachments,
+        delivery,
+        model,
+        on_approval,
+        timeout_ms,
+        verify,
+        blocking,
+        folder,
+    } = prompt;
     let attachments = parse_attachments(&attachments.unwrap_or_default())?;
     Refusal::check_size("model", model.as_deref().unwrap_or_default(), limits::LABEL)?;
 
-    let options =
-        TurnOptions { model, on_approval, timeout_ms, verify, blocking: blocking.unwrap_or_default() };
+    let folder = persons_folder(&folder.unwrap_or_default())?;
+    let options = TurnOptions {
+        model,
+        on_approval,
+        timeout_ms,
+        verify,
+        blocking: blocking.unwrap_or_default(),
+        folder,
+    };
     Ok((session_id, Input::Prompt { text, attachments, delivery: delivery.unwrap_or_default(), options }))
 }

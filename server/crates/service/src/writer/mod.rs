@@ -122,6 +122,11 @@ impl Writer {
                     self.answer(client, *call, done);
                 }
             }
+            Message::FoundModified(session, files) => {
+                if let Ok(loaded) = sessions.load(&session) {
+                    loaded.modified_before = Some(files);
+                }
+            }
             Message::CaughtUp(client) => clients.catch_up(client, sessions),
             Message::Left(client) => {
                 clients.disconnect(client, sessions);

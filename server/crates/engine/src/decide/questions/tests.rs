@@ -49,6 +49,7 @@ impl Running {
             now: Timestamp(1),
             settings: &Settings::default(),
             instructions: None,
+            situation: &|| None,
             branch: None,
             tools: sidekeep_tools::catalog(),
             mcp_tools: &[],

@@ -15,6 +15,7 @@ use super::commit::checkpoint;
 use super::environments::Environments;
 use super::{LoadedSession, Sessions};
 use crate::reader::PlannedRevert;
+use crate::situation::situation;
 use crate::writer::context::Context;
 use crate::writer::settings::IfBroken;
 
@@ -86,6 +87,9 @@ impl Sessions {
         {
             loaded.nested.notice(&context.root, &seen.path);
         }
+        if let (Input::Prompt { options, .. }, Some(loaded)) = (input, self.loaded.get_mut(id)) {
+            options.folder.iter().for_each(|folder| loaded.nested.notice_folder(&context.root, folder));
+        }
         self.load(&root)?;
         context.refresh_settings();
         let if_broken = match input {
@@ -127,7 +131,11 @@ impl Sessions {
         let environments =
             self.loaded.get(root.unwrap_or(session).id()).map_or(&none, |loaded| &loaded.environments);
         let mut instructions = Cow::from(&settings.config().instructions);
-        for text in loaded.iter().flat_map(|loaded| loaded.nested.texts(&context.root)) {
+        let mut nested = loaded.map(|loaded| loaded.nested.clone()).unwrap_or_default();
+        for folder in root.iter().flat_map(|root| root.persons_folders()) {
+            nested.notice_folder(&context.root, folder);
+        }
+        for text in nested.texts(&context.root) {
             instructions = format!("{instructions}\n\n{text}").trim_start().to_owned().into();
         }
         for environment in environments.all() {
@@ -139,6 +147,11 @@ impl Sessions {
             settings: &settings.config().settings,
             instructions: Some(instructions.as_ref()).filter(|text| !text.is_empty()),
             branch: branch.as_deref(),
+            situation: &|| {
+                let environment = environments.all().next()?;
+                let modified = loaded.and_then(|loaded| loaded.modified_before.as_ref());
+                Some(situation(&context.root, self.clock.now(), environment, branch.as_deref(), modified))
+            },
             tools: sidekeep_tools::catalog(),
             mcp_tools: loaded.map_or(&[], |loaded| loaded.mcp_tools()),
             draft: loaded.and_then(LoadedSession::draft),

@@ -9,10 +9,14 @@ use sidekeep_config::{instructions_file, nested_instructions};
 const FOLDERS: usize = 32;
 
 /// The folders, below the root, that have instructions and hold a file that the model has seen.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NestedInstructions(BTreeSet<String>);
 
 impl NestedInstructions {
+    pub fn notice_folder(&mut self, root: &Path, folder: &str) {
+        self.notice(root, &format!("{folder}/"));
+    }
+
     pub fn notice(&mut self, root: &Path, file: &str) {
         let folders = file.match_indices('/').map(|(end, _)| &file[..end]).filter(|_| !file.starts_with('/'));
         for folder in folders {

@@ -9,7 +9,7 @@ use sidekeep_domain::{Environment, McpTool};
 use sidekeep_engine::{Conversation, Session, Work};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_models::RequestWriter;
-use sidekeep_protocol::facts::SessionEvent;
+use sidekeep_protocol::facts::{ModifiedFiles, SessionEvent};
 use sidekeep_protocol::methods::StateAt;
 use sidekeep_protocol::notifications::Notice;
 use sidekeep_protocol::{ErrorCode, Fact, Record, Sequence, SessionId};
@@ -31,6 +31,8 @@ pub struct LoadedSession {
     mcp_tools: Option<Vec<McpTool>>,
     stall: Option<Stall>,
     pub(super) nested: NestedInstructions,
+    /// What git listed just before the first prompt. The first epoch records it.
+    pub modified_before: Option<ModifiedFiles>,
     pub(super) environments: Environments,
     pub(super) drafting: Drafting,
     /// The writer of the current epoch's requests, with the event that began that epoch.
@@ -61,6 +63,7 @@ impl LoadedSession {
             mcp_tools: None,
             stall: None,
             nested: NestedInstructions::default(),
+            modified_before: None,
             environments: Environments::default(),
             drafting: Drafting::default(),
             requests: None,
@@ -105,6 +108,7 @@ impl LoadedSession {
     pub(super) fn load_conversation(&mut self, journal: &Journal, root: &Path) -> Result<(), Error> {
         if self.conversation.is_none() {
             let conversation = past::conversation(journal, self.session.id(), self.session.sequence())?;
+            self.session.persons_folders().for_each(|folder| self.nested.notice_folder(root, folder));
             conversation.paths_seen().for_each(|path| self.nested.notice(root, path));
             self.conversation = Some(conversation);
             // A blob that cannot be read is reported by the request that needs it.
