@@ -2,6 +2,8 @@
 
 mod assist;
 mod commands;
+mod composing;
+mod reading;
 
 use insta::assert_snapshot;
 use serde_json::json;
@@ -335,10 +337,10 @@ fn a_reply_longer_than_the_screen_and_a_resize_leave_each_word_once() {
     terminal.enter("");
     wait_until("both turns to end", || terminal.text().matches("Done in").count() == 2);
     // The terminal has wrapped the older rows again, also within words.
-    let text = terminal.settled("…").replace('\n', "");
+    let text = terminal.settled(IDLE).replace('\n', "");
     let wrong: Vec<_> = words(0..1500).filter(|word| text.matches(word.trim()).count() != 1).collect();
     assert_eq!(wrong, [""; 0]);
-    assert_eq!(text.matches('─').count(), 2 * 49);
+    assert_eq!((text.matches("── workspace").count(), text.matches(&"─".repeat(49)).count()), (1, 1));
 }
 
 #[test]
@@ -417,7 +419,7 @@ fn a_reply_is_set_the_same_however_it_is_cut_into_deltas() {
         terminal.wait_for("Done in");
         terminal.settled(IDLE)
     });
-    assert_contains(&screens[0], "\n```\nlet x = `a`;\n```\nThe end.\n");
+    assert_contains(&screens[0], "\n╭─\nlet x = `a`;\n╰─\nThe end.\n");
     assert_eq!(screens[1], screens[0]);
     assert_eq!(screens[2], screens[0]);
 }

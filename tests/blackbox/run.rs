@@ -1,5 +1,7 @@
 //! `sidekeep run` and `sidekeep resume`.
 
+mod scripts;
+
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 

@@ -9,19 +9,19 @@ use sidekeep_protocol::facts::Effort;
 use super::past::{checkpoint, context, diff, fork, points, revert};
 use super::{events, recap, tree};
 
-const EXIT_CODES: &str =
-    "Exit codes: 0 done, 1 failed, 2 usage or config, 3 needs approval, 130 interrupted.";
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 usage or config, 3 needs approval, 4 left a subsession blocked,\n\
+     130 interrupted.";
 
 /// A coding agent whose work outlives the editor
 #[derive(Parser)]
-#[command(name = "sidekeep", bin_name = "sidekeep", version, arg_required_else_help = true)]
-#[command(after_help = "Start with `sidekeep attach` to talk, or `sidekeep run \"TASK\"` for one task.")]
+#[command(name = "sidekeep", bin_name = "sidekeep", version)]
+#[command(after_help = "`sidekeep` alone opens the conversation. `sidekeep run \"TASK\"` does one task.")]
 pub struct Arguments {
     /// The project's folder [default: found from the current folder]
     #[arg(long, global = true, value_name = "DIR", display_order = 100)]
     pub workspace: Option<PathBuf>,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -137,7 +137,7 @@ pub enum Command {
     Rpc,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Session {
     /// The session's id, or the start of it [default: the latest]
     #[arg(long = "session", id = "session", value_name = "ID")]
@@ -151,7 +151,7 @@ pub struct Format {
     pub json: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Attach {
     #[command(flatten)]
     pub session: Session,
@@ -165,9 +165,12 @@ pub struct Attach {
 
 #[derive(Args)]
 pub struct Run {
-    /// The task, or - to read it from stdin
+    /// The task, or - to read it from stdin. What is piped in is attached; a last - waits for it
     #[arg(required = true)]
     pub text: Vec<String>,
+    /// Read nothing from stdin
+    #[arg(long)]
+    pub no_stdin: bool,
     /// Go on in this session, and not in a new one
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
@@ -222,6 +225,9 @@ pub struct Following {
     /// Print events as JSON Lines
     #[arg(long)]
     pub json: bool,
+    /// End with one line of JSON: the answer, outcome, changed files and cost
+    #[arg(long, conflicts_with = "detach")]
+    pub summary: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -15,6 +15,8 @@ pub enum Exit {
     /// The arguments or the settings are wrong.
     Usage = 2,
     NeedsApproval = 3,
+    /// The turn succeeded, but left a subsession that waits for a person.
+    Blocked = 4,
     Interrupted = 130,
 }
 
@@ -46,7 +48,7 @@ impl Failure {
     pub fn report(self) -> Exit {
         let label = match self.exit {
             Exit::Failed | Exit::Usage => Line::of(style::BAD.bold(), "error: "),
-            Exit::Done | Exit::NeedsApproval | Exit::Interrupted => Line::default(),
+            Exit::Done | Exit::NeedsApproval | Exit::Blocked | Exit::Interrupted => Line::default(),
         };
         output::remark(label, &self.message);
         self.exit

@@ -32,6 +32,7 @@ mod trust;
 mod usage;
 pub mod workspace;
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command, ServerCommand};
@@ -53,6 +54,15 @@ pub fn main() -> ExitCode {
 
 fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCode, Failure> {
     let workspace = || Workspace::find(folder.as_deref());
+    let command = match command {
+        Some(command) => command,
+        None if io::stdin().is_terminal() => Command::Attach(arguments::Attach::default()),
+        // A script that names no command has made a slip, and its input must not become prompts.
+        None => {
+            output::remark(Line::default(), &help::grouped(Arguments::command()).render_help().to_string());
+            return Ok(Exit::Usage.into());
+        }
+    };
     let exit = match command {
         Command::Lsp { .. } => return block_on(async { Ok(lsp::serve(folder.clone()).await) }),
         Command::Acp if folder.is_some() => {

@@ -23,6 +23,12 @@ impl Workspace {
         Ok(Self { target, named: folder.is_some() })
     }
 
+    /// The project's name, which is that of its folder.
+    pub fn name(&self) -> String {
+        let root = &self.target.workspace;
+        root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned()
+    }
+
     /// A client that starts no service and resumes no turn.
     pub fn reader(&self, name: &'static str) -> Client {
         Client::new(self.target.clone(), name, Mode::Read)

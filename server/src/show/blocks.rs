@@ -58,10 +58,13 @@ fn print_output(output: &str, screen: &mut Screen) {
     let skipped = lines.len().saturating_sub(OUTPUT_LINES);
     print_rest(skipped, "earlier line", screen);
     for line in &lines[skipped..] {
-        // Of a progress bar, the last state; and no colours, which would only show as escapes.
-        let last = line.trim_end().rsplit('\r').next().unwrap_or_default();
-        screen.print(&Line::of(style::DIM, format!("  │ {}", strip_str(last))).clip(screen.size().0));
+        screen.print(&Line::of(style::DIM, format!("  │ {}", output_line(line))).clip(screen.size().0));
     }
+}
+
+/// Of a progress bar, the last state; and no colours, which would only show as escapes.
+pub fn output_line(line: &str) -> String {
+    strip_str(line.trim_end().rsplit('\r').next().unwrap_or_default()).to_string()
 }
 
 /// The first lines of a text that is neither the person's nor the agent's answer.

@@ -6,6 +6,7 @@ pub mod clock;
 pub mod events;
 mod item;
 mod line;
+mod markdown;
 pub mod nodes;
 pub mod prose;
 pub mod question;
@@ -15,6 +16,7 @@ pub mod sessions;
 mod transcript;
 pub mod words;
 
+pub use blocks::output_line;
 pub use line::{Line, style};
 pub use screen::{Cursor, Screen};
 pub use sidekeep_view::safe;

@@ -1,147 +1,91 @@
-//! Sets a model's Markdown as it arrives, a line at a time.
+//! Shows a model's Markdown as it arrives. Its last rows stay live, since later text can still change them.
 
-use super::{Line, Screen, style};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
-/// The open line is let go of after this many rows, even within a mark, a word or a line of code.
-const MOST_OPEN_ROWS: usize = 8;
+use super::markdown::{Code, Page, Row, Setting};
+use super::{Line, Screen};
+
+/// This many rows of an open block stay live. The rest is printed, so that it can be scrolled while it grows.
+/// Only a table stays live as a whole, since its last row can change the width of its first.
+const LIVE_ROWS: usize = 6;
+/// An open block is set again only when it has grown by this share, so that a huge one costs linear time.
+const GROWTH: usize = 200;
 
 #[derive(Default)]
 pub struct Prose {
-    /// The part of the last line that later text could still change.
+    /// The text from the start of the last block on.
     open: String,
-    /// The last row of a long line whose earlier rows are shown already, and what stands before it.
-    begun: Option<(String, Line)>,
-    /// The mark that began the code block that we are in.
-    fence: Option<String>,
+    /// This much of it has been printed.
+    shown: usize,
+    /// Its length when it was last set.
+    settled: usize,
+    /// The last piece ended in a carriage return, of which the next piece may make a line end.
+    has_return: bool,
+    code: RefCell<BTreeMap<usize, Code>>,
 }
 
 impl Prose {
     pub fn push(&mut self, text: &str, screen: &mut Screen) {
-        self.open.push_str(text);
+        let mut text = format!("{}{text}", if self.has_return { "\r" } else { "" }).replace("\r\n", "\n");
+        self.has_return = text.ends_with('\r');
+        text.truncate(text.len() - usize::from(self.has_return));
         if !screen.is_live() {
-            // A carriage return waits, since the next piece may make a line end of it.
-            let ready = self.open.strip_suffix('\r').unwrap_or(&self.open).len();
-            return screen.stream(self.open.drain(..ready).as_str());
+            return screen.stream(&text);
         }
-        let whole = self.open.rfind('\n').map_or(0, |end| end + 1);
-        for line in self.open.drain(..whole).collect::<String>().lines() {
-            self.print(line, screen);
+        // The parser would take a lone carriage return for a line end, which hides that there was one.
+        self.open.push_str(&text.replace('\r', r"\r"));
+        let growth = self.open.len() - self.settled;
+        if (text.contains('\n') || growth > screen.size().0) && growth * GROWTH >= self.open.len() {
+            self.print_settled_rows(screen);
         }
-        self.print_full_rows(screen);
         screen.touch();
     }
 
     pub fn finish(mut self, screen: &mut Screen) {
-        let last = std::mem::take(&mut self.open);
         if !screen.is_live() {
-            screen.stream(&last);
-        } else if !last.is_empty() || self.begun.is_some() {
-            self.print(&last, screen);
+            return screen.stream(if self.has_return { "\r" } else { "" });
         }
+        if !self.open.ends_with('\n') {
+            self.open.push('\n');
+        }
+        self.set(screen).rows.iter().for_each(|row| print(row, screen));
     }
 
-    /// The open line, as live rows.
+    /// The rows that have not been printed.
     pub fn rows(&self, screen: &Screen) -> Vec<Line> {
-        if self.open.is_empty() && self.begun.is_none() {
-            return Vec::new();
-        }
-        self.set(self.open.trim_end_matches('\r'), screen).into_iter().map(join).collect()
+        let (width, height) = screen.size();
+        let rows = self.set(screen).rows;
+        let is_needless = |row: &&Row| row.line.is_none() && screen.is_after_gap();
+        let visible = rows[rows.len().saturating_sub(height)..].iter().skip_while(is_needless);
+        visible.flat_map(|row| row.line.clone().unwrap_or_default().wrap(width)).collect()
     }
 
-    /// Keeps the live rows few, so that a long paragraph can be scrolled while it grows.
-    fn print_full_rows(&mut self, screen: &mut Screen) {
-        let (text, width) = (self.open.trim_end_matches('\r'), screen.size().0);
-        let words = &text[..text.rfind(' ').map_or(0, |space| space + 1)];
-        let is_paired = |mark| words.matches(mark).count().is_multiple_of(2);
-        let end = if self.fence.is_none() && words.len() > 2 * width && is_paired("`") && is_paired("**") {
-            words.len()
-        } else if text.len() > MOST_OPEN_ROWS * width {
-            text.len()
-        } else {
-            return;
-        };
-        let mut rows = self.set(&text[..end], screen);
-        self.open.drain(..end);
-        self.begun = rows.pop();
-        rows.into_iter().for_each(|row| screen.print(&join(row)));
+    fn set(&self, screen: &Screen) -> Setting {
+        let (width, has_colour) = (screen.size().0, screen.has_colour());
+        Page { source: &self.open, shown: self.shown, width, has_colour }.set(&mut self.code.borrow_mut())
     }
 
-    fn print(&mut self, text: &str, screen: &mut Screen) {
-        let whole = self.begun.is_none();
-        match &self.fence {
-            // Code is left for the terminal to wrap, so that it can be copied whole.
-            Some(mark) if whole && !closes(text, mark) => return screen.print(&Line::of(style::PLAIN, text)),
-            _ if whole && text.trim().is_empty() => return screen.gap(),
-            _ => self.set(text, screen).into_iter().for_each(|row| screen.print(&join(row))),
+    fn print_settled_rows(&mut self, screen: &mut Screen) {
+        let Setting { rows, closed } = self.set(screen);
+        let first_live = rows.get(rows.len().saturating_sub(LIVE_ROWS)).map_or(0, |row| row.end);
+        for row in rows.iter().take_while(|row| row.end <= closed || row.end < first_live) {
+            print(row, screen);
+            self.shown = self.shown.max(row.end);
         }
-        if self.begun.take().is_none() {
-            self.fence = self.fence.is_none().then(|| fence_mark(text)).flatten();
-        }
-    }
-
-    /// Rows, each with its list marker or indentation.
-    fn set(&self, text: &str, screen: &Screen) -> Vec<(String, Line)> {
-        let width = screen.size().0;
-        // Without colour, the marks themselves are the only emphasis there is.
-        let marked = screen.has_colour() && self.fence.is_none();
-        let styled = |text| if marked { emphasise(text) } else { Line::of(style::PLAIN, text) };
-        let (mut lead, body) = match (&self.begun, &self.fence) {
-            (Some((lead, row)), _) => (lead.clone(), row.clone().then(styled(text))),
-            (None, Some(mark)) if !closes(text, mark) => (String::new(), styled(text)),
-            (None, None) if fence_mark(text).is_none() => {
-                let (marker, body) = text.split_at(list_marker(text).min(width / 2));
-                (marker.to_owned(), styled(body))
-            }
-            _ => (String::new(), Line::of(style::DIM, text)),
-        };
-        let indent = " ".repeat(lead.len());
-        let rows = body.wrap(width.saturating_sub(indent.len())).into_iter();
-        rows.map(|row| (std::mem::replace(&mut lead, indent.clone()), row)).collect()
+        self.open.drain(..closed);
+        self.shown = self.shown.saturating_sub(closed);
+        self.settled = self.open.len();
+        let code = self.code.take().into_iter();
+        self.code =
+            RefCell::new(code.filter_map(|(start, code)| Some((start.checked_sub(closed)?, code))).collect());
     }
 }
 
-fn join((lead, row): (String, Line)) -> Line {
-    Line::of(style::PLAIN, lead).then(row)
-}
-
-fn fence_mark(text: &str) -> Option<String> {
-    let text = text.trim_start();
-    let sign = text.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
-    let rest = text.trim_start_matches(sign);
-    Some(text[..text.len() - rest.len()].to_owned()).filter(|mark| mark.len() >= 3 && !rest.contains('`'))
-}
-
-fn closes(text: &str, mark: &str) -> bool {
-    fence_mark(text).is_some_and(|found| found.starts_with(mark) && found == text.trim())
-}
-
-/// The length of the indentation and of any `- ` or `1. `, all of which is ASCII.
-fn list_marker(text: &str) -> usize {
-    let body = text.trim_start_matches(' ');
-    let numbered = body.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ");
-    text.len()
-        - ["- ", "* "].iter().find_map(|mark| body.strip_prefix(mark)).or(numbered).unwrap_or(body).len()
-}
-
-/// Headings, `code` and **strong** text. A mark with no partner is only text.
-fn emphasise(text: &str) -> Line {
-    let heading = text.starts_with('#') && text.trim_start_matches('#').starts_with(' ');
-    let (mut line, mut rest, mut strong) = (Line::default(), text, false);
-    loop {
-        let style = if heading || strong { style::BOLD } else { style::PLAIN };
-        let Some(at) = rest.find(['`', '*']) else { return line.and(style, rest) };
-        (line, rest) = (line.and(style, &rest[..at]), &rest[at..]);
-        let word_follows = |after: &str| after.starts_with(|c: char| c.is_alphanumeric() || c == '`');
-        let code = rest.strip_prefix('`').and_then(|after| after.split_once('`'));
-        if let Some((code, after)) = code.filter(|(code, _)| !code.is_empty()) {
-            (line, rest) = (line.and(style::ACCENT, code), after);
-        } else if let Some(after) = rest.strip_prefix("**")
-            && (strong || (word_follows(after) && after.contains("**")))
-        {
-            (strong, rest) = (!strong, after);
-        } else {
-            (line, rest) = (line.and(style, &rest[..1]), &rest[1..]);
-        }
+fn print(row: &Row, screen: &mut Screen) {
+    match &row.line {
+        Some(line) => screen.print(line),
+        None => screen.gap(),
     }
 }
 
@@ -149,12 +93,113 @@ fn emphasise(text: &str) -> Line {
 mod tests {
     use super::*;
 
+    /// Gives what stays on a terminal after `text` has come in pieces of `size` characters.
+    fn shown(text: &str, size: usize) -> String {
+        let (mut screen, mut prose) = (Screen::terminal_in_memory(), Prose::default());
+        for piece in text.chars().collect::<Vec<_>>().chunks(size) {
+            prose.push(&String::from_iter(piece), &mut screen);
+            prose.rows(&screen);
+        }
+        prose.finish(&mut screen);
+        screen.take()
+    }
+
+    fn plain(text: &str, size: usize) -> String {
+        anstream::adapter::strip_str(&shown(text, size)).to_string()
+    }
+
     #[test]
-    fn only_marks_that_pair_up_are_taken_for_emphasis() {
-        let shown = |text| emphasise(text).render(false);
-        assert_eq!(shown("**Run** `a ** b` now"), "Run a ** b now");
-        for text in ["2 ** 3 ** 4", "src/**/*.rs and lib/**/*.rs", "a `tick", "f(**kwargs)"] {
-            assert_eq!(shown(text), text);
+    fn marks_that_belong_to_code_stay_and_those_of_emphasis_go() {
+        assert_eq!(plain("**Run** *it* ~~not~~ `a ** b` now", 99), "Run it not a ** b now\n");
+        for text in [
+            "2 ** 3 ** 4",
+            "src/**/*.rs and lib/**/*.rs",
+            "a `tick",
+            "f(**kwargs)",
+            "a*b*c in __init__.py",
+            "Vec<String> from ~/a to ~/b",
+            "[1]: https://example.invalid/a",
+        ] {
+            assert_eq!(plain(text, 99), format!("{text}\n"));
+        }
+        assert_eq!(plain("- [TODO]: later", 99), "• [TODO]: later\n");
+    }
+
+    #[test]
+    fn a_text_is_set_the_same_however_it_is_cut() {
+        let words =
+            "a **long item** with `some code`, [a link](https://example.invalid/x) and 日本語 &amp; more ";
+        let (long, code) = (words.repeat(12), "/* one\n   two */\n\nlet x =\t\"a\";\n".repeat(4));
+        let nested: String = code.lines().map(|line| format!("   {line}\n")).collect();
+        let table = format!("| A | B |\n|---|--:|\n{}", format!("| {words} | 2 |\n").repeat(5));
+        let text = format!(
+            "# Title\r\n\r\nIntro:\n{table}\n1. {long}\n   - [x] inner\n\n2. Code:\n   ```rust\n{nested}   ```\n\n\
+             > {long}\n>\n> Second.\n\n```rust\n{code}```\n---\nSetext\n===\n\n    indented\n\n    more\n\nThe end."
+        );
+        let whole = shown(&text, usize::MAX);
+        for size in [1, 7, 64] {
+            assert_eq!(shown(&text, size), whole, "in pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn no_word_is_lost_or_repeated_whatever_stands_between_the_words() {
+        let marks = [
+            " ",
+            " ",
+            " ",
+            " ",
+            "\n",
+            "\n\n",
+            " **",
+            "** ",
+            " `",
+            "` ",
+            "\n- ",
+            "\n  ",
+            "\n> ",
+            "\n```\n",
+            "\n# ",
+            " _",
+            "\n1. ",
+            "\n    ",
+            "\n---\n",
+            " <b> ",
+            " [",
+            "] ",
+            "\t",
+            " é ",
+            "\n\n| a | b |\n|-|-|\n| c | d |\n\n",
+        ];
+        let mut dice = 1_usize;
+        for round in 0..45 {
+            let mut text = String::new();
+            for word in 0..200 {
+                dice = dice.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+                // Some texts have few breaks, and so long paragraphs.
+                let mark = marks[(dice >> 33) % marks.len()];
+                text +=
+                    &format!("w{word}x{}", if round % 3 == 0 && mark.contains('\n') { " " } else { mark });
+            }
+            let shown = plain(&text, 5 + round % 20);
+            let wrong: Vec<_> =
+                (0..200).filter(|word| shown.matches(&format!("w{word}x")).count() != 1).collect();
+            assert!(wrong.is_empty(), "{wrong:?} of {text:?} in\n{shown}");
+        }
+    }
+
+    #[test]
+    fn a_table_fits_the_screen_and_keeps_its_words() {
+        for columns in [2, 5, 14] {
+            let row = |name: &str| {
+                (0..columns).map(|n| format!("| {name}{n}x and some words ")).collect::<String>()
+            };
+            let shown = plain(&format!("{}|\n{}|\n{}|\n", row("head"), "|-".repeat(columns), row("cell")), 9);
+            assert!(
+                shown.lines().all(|line| line.chars().count() < 80 && line.contains(['│', '┼'])),
+                "{shown}"
+            );
+            assert!((0..columns).all(|n| shown.contains(&format!("cell{n}x"))), "{shown}");
         }
     }
 }

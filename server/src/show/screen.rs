@@ -11,8 +11,8 @@ use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use tokio::time::{Instant, sleep_until};
 
-use super::Line;
 use super::safe::defuse_lines;
+use super::{Line, style};
 
 /// Changes are gathered for this long, so that a fast stream does not flood the terminal.
 const FRAME: Duration = Duration::from_millis(16);
@@ -32,6 +32,8 @@ pub struct Screen {
     stream: Box<dyn Stream>,
     live: bool,
     colour: bool,
+    /// What is printed now no longer counts, so it is dim.
+    pub is_faded: bool,
     /// Lines that stay, until the next draw writes them.
     unwritten: String,
     place: Place,
@@ -56,6 +58,7 @@ impl Screen {
         Self {
             live: terminal && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
             colour: terminal && AutoStream::choice(&stream) != ColorChoice::Never,
+            is_faded: false,
             stream: Box::new(stream),
             unwritten: String::new(),
             place: Place::AfterGap,
@@ -68,6 +71,13 @@ impl Screen {
     /// For plain text that is never drawn, only taken.
     pub fn in_memory() -> Self {
         Self { live: false, colour: false, ..Self::new(io::stderr()) }
+    }
+
+    /// Stands in for a terminal with colour, of 80 by 24 cells.
+    #[cfg(test)]
+    pub fn terminal_in_memory() -> Self {
+        let nowhere = std::fs::File::create("/dev/null").unwrap();
+        Self { live: true, colour: true, ..Self::new(nowhere) }
     }
 
     /// What was printed since the last time.
@@ -100,7 +110,8 @@ impl Screen {
 
     pub fn print(&mut self, line: &Line) {
         self.end_line();
-        self.unwritten.push_str(&line.render(self.colour));
+        let faded = self.is_faded.then(|| Line::of(style::DIM, line.render(false)));
+        self.unwritten.push_str(&faded.as_ref().unwrap_or(line).render(self.colour));
         self.unwritten.push('\n');
         self.place = if line.is_empty() { Place::AfterGap } else { Place::AfterLine };
     }

@@ -139,29 +139,13 @@ fn a_line_that_was_typed_ahead_goes_to_the_session_that_the_command_before_it_ch
     terminal.enter("Pears");
     terminal.wait_for("Heard Pears.");
     terminal.enter("/sessions");
-    terminal.wait_for(&format!("/switch {apples}  Apples · idle"));
+    terminal.wait_for("▸ Apples  idle");
     terminal.enter(&format!("/switch {}", &apples[..6]));
     terminal.enter("Plums");
     terminal.wait_for("Heard Plums.");
     assert_eq!(project.model.request(2).texts("user"), ["Pears"]);
     assert_eq!(project.model.request(3).texts("user"), ["Apples", "Plums"]);
     assert_eq!(terminal.text().matches("Heard Apples.").count(), 2, "{}", terminal.text());
-}
-
-#[test]
-fn tab_completes_a_command_as_far_as_it_is_certain() {
-    let project = Project::new();
-    project.write(".sidekeep/commands/review.md", "Review it.");
-    let terminal = attach(&project);
-    terminal.write("/rev");
-    terminal.press(&["Tab"]);
-    terminal.wait_for("/revert  /review");
-    terminal.press(&["C-u"]);
-    terminal.write("/eff");
-    terminal.press(&["Tab"]);
-    terminal.write(" x");
-    terminal.press(&["Tab", "Enter"]);
-    terminal.wait_for("xhigh effort");
 }
 
 #[test]

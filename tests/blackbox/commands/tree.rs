@@ -88,7 +88,7 @@ fn start_a_worker(project: &Project, gate: &Gate) -> String {
 #[test]
 fn a_blocked_child_is_told_of_and_goes_on_by_the_advised_command() {
     let project = delegating_project("mkdir docs");
-    let run = project.run(&["run", "Do it all"]).success();
+    let run = project.run(&["run", "Do it all"]).exits_with(4);
     assert_eq!(run.stdout, "The docs need your approval.\n");
     assert!(!run.stderr.contains('›'), "{}", run.stderr);
     let ids = node_ids(&project);
@@ -115,7 +115,7 @@ fn the_advice_keeps_earlier_grants_so_a_child_with_two_needs_finishes() {
     project.model.respond_with(|_| Reply::text("Noted."));
     let commands = ["a", "a", "b", "a", "b"].map(|name| Reply::shell(format!("touch {name}")));
     project.model.script_for("Build", commands.into_iter().chain([reply_done("Built.")]));
-    project.run(&["run", "Do it"]).success();
+    project.run(&["run", "Do it"]).exits_with(4);
     for grants in ["--grant 'touch a'", "--grant 'touch a' --grant 'touch b'"] {
         let tree = project.run(&["tree"]).success().stdout;
         assert!(advised(&tree, TO_ALLOW).ends_with(grants), "{tree}");
@@ -131,7 +131,7 @@ fn the_advice_keeps_earlier_grants_so_a_child_with_two_needs_finishes() {
 fn ps_recap_and_approve_each_point_to_a_blocked_child() {
     let project = delegating_project("mkdir docs");
     project.assist_after("1h");
-    project.run(&["run", "Do it all"]).success();
+    project.run(&["run", "Do it all"]).exits_with(4);
     let command = format!("sidekeep succeed {} --grant 'mkdir docs'", node_ids(&project)[2]);
     assert_contains(&project.run(&["approve"]).exits_with(1).stderr, &command);
     project.model.script([Reply::text("No JSON."), Reply::text(r#"{"recap": "Only the docs are left."}"#)]);
@@ -148,7 +148,7 @@ fn the_advised_grant_is_the_very_command_whatever_it_holds() {
         [r#"touch 'it'\''s' "$HOME" `id` \\ !! é"#, "touch a\n\techo '\u{202e}b\\' !x\u{a0}1", "-x"]
     {
         let project = delegating_project(command);
-        project.run(&["run", "Do it all"]).success();
+        project.run(&["run", "Do it all"]).exits_with(4);
         let tree = project.run(&["tree"]).success().stdout;
         shell(&project, advised(&tree, TO_ALLOW)).success();
         let spawns =
@@ -160,7 +160,7 @@ fn the_advised_grant_is_the_very_command_whatever_it_holds() {
 #[test]
 fn a_node_is_named_by_a_prefix_and_a_patch_changes_its_brief() {
     let project = delegating_project("mkdir docs");
-    project.run(&["run", "Do it all"]).success();
+    project.run(&["run", "Do it all"]).exits_with(4);
     let (ids, root) = (node_ids(&project), session_ids(&project).remove(0));
     for wrong in ["", "zzz", &root] {
         assert_contains(&project.run(&["handover", wrong]).exits_with(2).stderr, "no subsession");
@@ -184,7 +184,7 @@ fn a_node_is_named_by_a_prefix_and_a_patch_changes_its_brief() {
 #[test]
 fn checkpoints_are_exported_and_each_event_and_child_can_be_read() {
     let project = delegating_project("mkdir docs");
-    project.run(&["run", "Do it all"]).success();
+    project.run(&["run", "Do it all"]).exits_with(4);
     let ids = node_ids(&project);
     let exported = project.run(&["tree", "--checkpoints"]).success().json_lines();
     let places: Vec<_> =

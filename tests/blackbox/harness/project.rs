@@ -164,9 +164,13 @@ impl Project {
         command
     }
 
-    /// Starts `sidekeep ARGUMENTS`, with stdin open.
+    /// Starts `sidekeep ARGUMENTS`, with stdin open. That of `run` is closed, since it would wait for the input.
     pub fn spawn(&self, arguments: &[&str]) -> Running {
-        Running::start(&mut self.command(arguments))
+        let mut running = Running::start(&mut self.command(arguments));
+        if arguments.first() == Some(&"run") && !arguments.contains(&"-") {
+            running.close_stdin();
+        }
+        running
     }
 
     /// Runs `sidekeep ARGUMENTS` to its end, with empty input.
@@ -177,7 +181,7 @@ impl Project {
 
     #[track_caller]
     pub fn run_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
-        let mut running = self.spawn(arguments);
+        let mut running = Running::start(&mut self.command(arguments));
         running.write(input);
         running.finish()
     }

@@ -133,7 +133,7 @@ fn a_blocked_child_is_told_of_beside_the_recap() {
     project.model.script([reply_spawn([brief("Build", "**")])]);
     project.model.script_for("Build", [Reply::shell("make")]);
     project.model.respond_with(|_| Reply::text(r#"{"recap": "Began the build."}"#));
-    project.run(&["run", "Delegate"]).success();
+    project.run(&["run", "Delegate"]).exits_with(4);
     project.run(&["recap"]).success();
     let mut editor = Editor::start(&project);
     editor.seen("window/showMessage", "shows how to go on · Began the build.");

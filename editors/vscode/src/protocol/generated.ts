@@ -1925,6 +1925,10 @@ export interface RunCommand {
    * The model of a session that the command has to create.
    */
   model?: string | null;
+  /**
+   * The front shows `choices` in a list that can be searched, so no list needs to be cut short.
+   */
+  pickers?: boolean | null;
 }
 /**
  * What a client does after a command, in the order of the fields.

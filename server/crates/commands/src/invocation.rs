@@ -16,6 +16,7 @@ pub struct Invocation {
     pub front: Option<Front>,
     /// A person wrote the line where prompts are written.
     pub is_typed: bool,
+    says_it_has_pickers: bool,
     /// The session on show. If a handler changes it, the front is told to show the new one.
     pub shown: Option<SessionId>,
     /// The model of a session that has to be created. An empty name means that of the settings.
@@ -31,6 +32,7 @@ impl Invocation {
             arguments: String::new(),
             front: command.front,
             is_typed: command.typed == Some(true),
+            says_it_has_pickers: command.pickers == Some(true),
             shown: command.session_id.clone(),
             new_model: command.model.clone().unwrap_or_default(),
             now,
@@ -47,9 +49,14 @@ impl Invocation {
         matches!(self.front, Some(Front::Vscode | Front::Neovim))
     }
 
+    /// Whether the front shows a list in a picker, which can be searched.
+    pub fn has_pickers(&self) -> bool {
+        self.has_dialogs() || self.says_it_has_pickers
+    }
+
     /// Whether a person can act on a row of a list without typing its command.
     pub fn has_live_lists(&self) -> bool {
-        self.has_dialogs() || self.front == Some(Front::Lsp)
+        self.has_pickers() || self.front == Some(Front::Lsp)
     }
 
     pub fn session(&self) -> Result<SessionId, Refusal> {

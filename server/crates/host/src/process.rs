@@ -34,6 +34,14 @@ pub fn detach(command: &mut Command) -> &mut Command {
     }
 }
 
+/// Makes `command` lead a session and a process group of its own. It then cannot take over our terminal, and a
+/// program that insists on one fails at once instead of waiting for it.
+#[allow(unsafe_code, reason = "there is no safe way to act between fork and exec")]
+pub fn without_terminal(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call, which is safe in a forked child, and does not allocate.
+    unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
+}
+
 /// Asks a service to stop on purpose.
 pub fn ask_to_stop(pid: u32) -> io::Result<()> {
     signal(pid, Signal::TERM)

@@ -23,6 +23,7 @@ mod workers;
 mod writer;
 
 pub use launch::{Options, ServeError, read_only, serve};
+pub use secrets::SecretFiles;
 pub use sidekeep_permissions::panic_is_expected;
 pub use workers::listing::list_models;
 pub use workers::mcp::mcp_surroundings;

@@ -38,6 +38,7 @@ impl Session {
             front: Some(Front::Acp),
             typed: Some(true),
             model: None,
+            pickers: None,
         };
         let CommandResult { items, choices, action, mut turn, sequence, session_id: _, compose: _ } =
             self.client.call(&command).await?;

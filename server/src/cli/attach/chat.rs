@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::{Delivery, Mode, TodoStatus};
-use sidekeep_protocol::methods::{Attach, CreateSession, Detach, Interrupt, Method, Prompt};
+use sidekeep_protocol::methods::{Attach, Choices, CreateSession, Detach, Interrupt, Method, Prompt};
 use sidekeep_protocol::notifications::{Delta, Items};
 use sidekeep_protocol::transcript::Topic;
 use sidekeep_protocol::{Assist, BackgroundCommand, ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
 
 use super::commands::RunningCommand;
-use super::history::History;
+use super::history::{self, History};
+use super::mentions;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
 use crate::cli::input::answer::Answer;
@@ -29,9 +30,16 @@ pub enum Next {
     Leave,
 }
 
+/// How much of a session's past is printed when it comes on show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Past {
+    Recent,
+    Whole,
+}
+
 /// A request whose answer has not come.
 pub(super) enum Sent {
-    /// With its images.
+    /// With the attachments that waited for it.
     Prompt(String, Vec<Value>),
     Answer,
     Interrupt,
@@ -43,6 +51,8 @@ pub struct Chat<'a> {
     pub client: Client,
     /// Text for the input: a prompt that the service refused, or what a command has put there.
     pub returned: Option<String>,
+    /// A list for the picker.
+    pub choices: Option<Choices>,
     /// How a script ends, after something was refused.
     pub last_failure: Option<Exit>,
     pub(super) workspace: &'a Workspace,
@@ -51,7 +61,7 @@ pub struct Chat<'a> {
     /// The model to ask for, until a prompt has.
     pub(super) model: Option<String>,
     /// They go with the next prompt.
-    pub(super) images: Vec<Value>,
+    pub(super) attachments: Vec<Value>,
     pub(super) assist: Option<Assist>,
     /// The commands that wait for a model or a provider. Leaving does not wait for them.
     pub(super) commands: Vec<RunningCommand>,
@@ -67,11 +77,12 @@ impl<'a> Chat<'a> {
             transcript: Transcript::new(screen, Viewer::Attached),
             client: workspace.worker("attach"),
             returned: None,
+            choices: None,
             last_failure: None,
             workspace,
             session: None,
             model,
-            images: Vec::new(),
+            attachments: Vec::new(),
             assist: None,
             commands: Vec::new(),
             sent: BTreeMap::new(),
@@ -90,16 +101,16 @@ impl<'a> Chat<'a> {
             self.print_heading("new session", others);
             return Ok(Vec::new());
         };
-        self.enter(id, others).await?.prompts(&mut self.client, id).await
+        self.enter(id, others, Past::Recent).await?.prompts(&mut self.client, id).await
     }
 
-    /// Shows another session from now on, beginning with its recent past.
-    pub(super) async fn switch_to(&mut self, id: &SessionId) -> Result<(), Refusal> {
+    /// Shows another session from now on, beginning with its past.
+    pub(super) async fn switch_to(&mut self, id: &SessionId, past: Past) -> Result<(), Refusal> {
         self.leave_session().await?;
         self.transcript.set_apart();
         // Reading the past discards what has not been drawn.
         self.transcript.screen.draw(&[], None);
-        self.enter(id, 0).await.map(drop)
+        self.enter(id, 0, past).await.map(drop)
     }
 
     pub(super) async fn leave_session(&mut self) -> Result<(), Refusal> {
@@ -112,20 +123,27 @@ impl<'a> Chat<'a> {
         }
     }
 
-    async fn enter(&mut self, id: &SessionId, others: usize) -> Result<History, Refusal> {
+    async fn enter(&mut self, id: &SessionId, others: usize, past: Past) -> Result<History, Refusal> {
         let attached = self
             .client
             .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
             .await?;
         (self.session, self.seen) = (Some(id.clone()), attached.sequence);
-        let history = History::load(&mut self.client, id, attached.sequence).await?;
+        let is_live = self.transcript.screen.is_live();
+        let extent = if is_live { history::SCROLLBACK } else { history::GLIMPSE };
+        let history = match past {
+            Past::Recent => History::load(&mut self.client, id, attached.sequence, extent).await?,
+            Past::Whole => History::default(),
+        };
         self.transcript.update(Sequence::default(), &history.earlier, None);
         self.transcript.screen.discard();
         let title = &attached.state.title;
         self.print_heading(if title.is_empty() { "untitled" } else { title }, others);
-        if !history.is_whole {
-            let query = self.workspace.session_command("events query", id);
-            self.transcript.note(style::DIM, "…", &format!("For what came before: {query}"));
+        if history.is_cut {
+            self.transcript.note(style::DIM, "…", "/transcript prints all that came before.");
+        }
+        if past == Past::Whole {
+            history::print_whole(&mut self.client, id, attached.sequence, &mut self.transcript).await?;
         }
         self.transcript.update(attached.sequence, &history.recent, None);
         let is_listed = history.recent.iter().any(|item| item.topic == Topic::Todos);
@@ -150,19 +168,35 @@ impl<'a> Chat<'a> {
         }
     }
 
-    /// What bears on the next prompt, and the session, as far as they are known.
-    pub fn names(&self) -> Vec<String> {
+    /// The project and the session, by their names.
+    pub fn place(&self) -> String {
+        let title = match &self.transcript.state {
+            Some(state) if state.node.is_some() => format!("subsession: {}", state.title),
+            Some(state) if !state.title.is_empty() => state.title.clone(),
+            _ => "new session".to_owned(),
+        };
+        format!("{} · {title}", self.workspace.name())
+    }
+
+    /// What bears on the next prompt, as far as it is known.
+    pub fn facts(&self) -> Vec<Line> {
         let state = self.transcript.state.as_ref();
         let model = self.model.as_ref().or(state.and_then(|state| state.model.as_ref()));
-        let kind = if state.is_some_and(|state| state.node.is_some()) { "subsession" } else { "session" };
-        let names = [
-            state.is_some_and(|state| state.mode == Mode::Plan).then(|| "plan mode".to_owned()),
-            (!self.images.is_empty()).then(|| words::count(self.images.len(), "image")),
-            model.cloned(),
-            state.and_then(|state| state.effort).map(|effort| format!("{} effort", effort.name())),
-            self.session.as_ref().map(|id| format!("{kind} {id}")),
+        let facts = [
+            state.is_some_and(|state| state.mode == Mode::Plan).then(|| Line::of(style::ACCENT, "plan mode")),
+            (!self.attachments.is_empty()).then(|| Line::of(style::ACCENT, self.attached())),
+            model.map(|model| Line::of(style::DIM, model)),
+            state
+                .and_then(|state| state.effort)
+                .map(|effort| Line::of(style::DIM, format!("{} effort", effort.name()))),
         ];
-        names.into_iter().flatten().collect()
+        facts.into_iter().flatten().collect()
+    }
+
+    /// Counts what waits for the next prompt.
+    pub(super) fn attached(&self) -> String {
+        let are_images = self.attachments.iter().all(|attachment| attachment["kind"] == "image");
+        words::count(self.attachments.len(), if are_images { "image" } else { "attachment" })
     }
 
     /// Whether there is a turn to interrupt, or one on its way.
@@ -273,18 +307,20 @@ impl<'a> Chat<'a> {
     }
 
     pub(super) async fn prompt(&mut self, text: String, delivery: Delivery) {
-        let images = std::mem::take(&mut self.images);
+        let waiting = std::mem::take(&mut self.attachments);
         let session = match self.session_for_prompt().await {
             Ok(session) => session,
-            Err(refusal) => return self.refused(Sent::Prompt(text, images), refusal),
+            Err(refusal) => return self.refused(Sent::Prompt(text, waiting), refusal),
         };
+        let attachments =
+            [waiting.clone(), mentions::attachments(&self.workspace.target.workspace, &text)].concat();
         let prompt = Prompt {
             delivery: Some(delivery),
-            attachments: Some(images.clone()).filter(|images| !images.is_empty()),
+            attachments: Some(attachments).filter(|attachments| !attachments.is_empty()),
             model: self.model.clone(),
             ..Prompt::new(session, text.clone())
         };
-        self.send(&prompt, Sent::Prompt(text, images)).await;
+        self.send(&prompt, Sent::Prompt(text, waiting)).await;
     }
 
     async fn session_for_prompt(&mut self) -> Result<SessionId, Refusal> {
@@ -349,13 +385,21 @@ impl<'a> Chat<'a> {
             (Sent::Answer, _) => {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
-            (Sent::Prompt(text, images), _) => {
-                self.returned = Some(text);
-                self.images.extend(images);
+            (Sent::Prompt(text, attachments), _) => {
+                self.give_back(text);
+                self.attachments.extend(attachments);
             }
             (Sent::Interrupt | Sent::Dismissal, _) => {}
         }
         self.fail(refusal.into());
+    }
+
+    /// Puts text in the input, after any other that is on its way there.
+    pub(super) fn give_back(&mut self, text: String) {
+        self.returned = Some(match self.returned.take() {
+            Some(earlier) => format!("{earlier}\n\n{text}"),
+            None => text,
+        });
     }
 
     pub(super) fn fail(&mut self, failure: Failure) {
@@ -376,11 +420,16 @@ impl<'a> Chat<'a> {
     }
 
     fn print_heading(&mut self, title: &str, others: usize) {
-        let root = &self.workspace.target.workspace;
-        let folder = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
+        let folder = self.workspace.name();
         let heading = Line::of(style::ACCENT.bold(), "Sidekeep").and(style::DIM, format!(" · {folder} · "));
         let screen = &mut self.transcript.screen;
         screen.print(&heading.and(style::PLAIN, title).clip(screen.size().0));
+        if self.session.is_none() && screen.is_live() {
+            screen.print(&Line::of(
+                style::DIM,
+                "/ for commands · @ for files · ! for your shell · Ctrl-S for sessions",
+            ));
+        }
         if others > 0 {
             let others = words::count(others, "other active session");
             screen.print(&Line::of(style::DIM, format!("{others}: see `{}`", self.workspace.command("ps"))));

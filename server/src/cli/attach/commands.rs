@@ -9,14 +9,14 @@ use sidekeep_protocol::rpc::Answer as Reply;
 use sidekeep_protocol::transcript::ItemKind;
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, TurnId};
 
-use super::chat::{Chat, Next};
+use super::chat::{Chat, Next, Past};
 use crate::cli::failure::Failure;
 use crate::cli::input::answer::Answer;
 use crate::cli::input::{Typed, image};
 use crate::cli::tree::Picture;
 use crate::client::news;
 use crate::show::changes::Changes;
-use crate::show::{Line, changes, style, words};
+use crate::show::{Line, changes, style};
 
 /// `/diff` shows this many lines of changes, and after them only names, up to as many again.
 const DIFF_LINES: usize = 300;
@@ -24,11 +24,13 @@ const DIFF_LINES: usize = 300;
 const KEYS: &str = "\
 Keys
   Enter                    Send; during a turn, steer it at its next step
-  Tab                      Complete a command or take the suggestion
+  Tab                      Complete a /command or an @file; take the suggestion
   Tab, during a turn       Send as a turn of its own, after this one
-  Esc                      Dismiss the suggestion
+  Esc                      Interrupt the turn, or dismiss the suggestion
   Alt-Enter, \\ Enter       Start a new line
+  !COMMAND                 Run it in your shell, and attach its output
   Up, Down, Ctrl-R         Recall prompts; Ctrl-R finds what you have typed
+  Ctrl-S                   Choose a session
   Ctrl-C                   Interrupt the turn, or else clear the line
   Ctrl-D, Ctrl-Q           Detach; the work goes on";
 
@@ -42,15 +44,25 @@ pub struct RunningCommand {
 }
 
 impl Chat<'_> {
-    /// The next line may depend on the result, so it is waited for, unless it needs a model or a provider.
     pub(super) async fn run_command(&mut self, typed: Typed, delivery: Delivery) -> Next {
+        self.run(typed, delivery, true).await
+    }
+
+    /// For a key or a picker, which mean the built-in command even if the person has one of the same name.
+    pub(super) async fn run_built_in(&mut self, line: &str) -> Next {
+        self.run(Typed { text: line.to_owned(), began: Instant::now() }, Delivery::Steer, false).await
+    }
+
+    /// The next line may depend on the result, so it is waited for, unless it needs a model or a provider.
+    async fn run(&mut self, typed: Typed, delivery: Delivery, is_typed: bool) -> Next {
         // Otherwise `--model` would undo the choice at the next prompt.
         self.model.take_if(|_| typed.text.trim().starts_with("/model "));
         let request = RunCommand {
             session_id: self.session.clone(),
             text: typed.text.clone(),
             front: Some(Front::Terminal),
-            typed: Some(true),
+            typed: Some(is_typed),
+            pickers: Some(self.transcript.screen.is_live()),
             model: self.model.clone(),
         };
         let ticket = match news::start(&mut self.client, &request).await {
@@ -83,7 +95,9 @@ impl Chat<'_> {
     fn command_failed(&mut self, line: &str, refusal: Refusal) -> Next {
         let is_worth_keeping =
             refusal.code != ErrorCode::InvalidParams && line.split_whitespace().count() > 2;
-        self.returned = is_worth_keeping.then(|| line.to_owned());
+        if is_worth_keeping {
+            self.give_back(line.to_owned());
+        }
         self.fail(refusal.into());
         Next::Stay
     }
@@ -94,9 +108,16 @@ impl Chat<'_> {
             self.follow(&id, !items.is_empty()).await?;
         }
         self.promised = self.promised.max(sequence.unwrap_or_default());
-        let list = choices.as_ref().map(sidekeep_commands::choices_as_note);
-        items.iter().chain(&list).for_each(|note| self.transcript.print(note));
-        self.returned = compose.filter(|text| !text.is_empty());
+        items.iter().for_each(|note| self.transcript.print(note));
+        match choices {
+            Some(choices) if !self.transcript.screen.is_live() => {
+                self.transcript.print(&sidekeep_commands::choices_as_note(&choices));
+            }
+            choices => self.choices = choices,
+        }
+        if let Some(text) = compose.filter(|text| !text.is_empty()) {
+            self.give_back(text);
+        }
         match action {
             Some(action) => self.carry_out(action, command).await,
             None => Ok(Next::Stay),
@@ -108,7 +129,7 @@ impl Chat<'_> {
         let page = self.client.call(&Transcript::latest(id.clone())).await?;
         let is_new = page.items.iter().all(|item| item.kind == ItemKind::Note) && !page.has_more;
         if !is_new && !is_explained {
-            return self.switch_to(id).await;
+            return self.switch_to(id, Past::Recent).await;
         }
         self.move_to(id).await?;
         if is_new {
@@ -136,8 +157,8 @@ impl Chat<'_> {
                 self.transcript.note(style::DIM, "·", "Your next prompt begins a new session.");
             }
             FrontAction::AttachImage { path } => {
-                self.images.push(image::attachment(self.workspace, &path_in(&path))?);
-                let count = words::count(self.images.len(), "image");
+                self.attachments.push(image::attachment(self.workspace, &path_in(&path))?);
+                let count = self.attached();
                 self.transcript.note(
                     style::DIM,
                     "+",
@@ -145,7 +166,8 @@ impl Chat<'_> {
                 );
             }
             FrontAction::DropAttachments => {
-                let count = words::count(std::mem::take(&mut self.images).len(), "image");
+                let count = self.attached();
+                self.attachments.clear();
                 self.transcript.note(style::DIM, "+", &format!("Dropped {count}."));
             }
             FrontAction::ShowDiff { turn_id } => self.print_diff(turn_id).await?,
@@ -156,7 +178,7 @@ impl Chat<'_> {
                 let screen = &mut self.transcript.screen;
                 picture.lines(self.workspace, screen.size().0).iter().for_each(|line| screen.print(line));
             }
-            FrontAction::ShowTranscript { session_id } => self.switch_to(&session_id).await?,
+            FrontAction::ShowTranscript { session_id } => self.switch_to(&session_id, Past::Whole).await?,
             FrontAction::ShowText { text, name: _ } => self.print_text(&text),
             FrontAction::ShowHelp { text } => self.print_text(&format!("{text}\n{KEYS}")),
             FrontAction::Quit => return Ok(Next::Leave),

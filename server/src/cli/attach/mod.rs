@@ -5,6 +5,7 @@ mod chat;
 mod commands;
 mod history;
 mod interactive;
+mod mentions;
 mod plain;
 
 use std::io::{self, IsTerminal};

@@ -80,6 +80,13 @@ impl Editor {
         }
     }
 
+    /// Adds prompts that are older than all those that it knows.
+    pub fn remember_earlier(&mut self, mut prompts: Vec<String>) {
+        prompts.dedup();
+        self.recalled.iter_mut().for_each(|(entry, _)| *entry += prompts.len());
+        self.history.splice(..0, prompts);
+    }
+
     pub fn take(&mut self) -> Typed {
         let text = self.buffer.as_str().to_owned();
         self.set("");
@@ -87,10 +94,21 @@ impl Editor {
         Typed { text, began: self.began }
     }
 
-    /// Gives back text that could not be sent, unless something new is being typed.
+    /// Gives back text that was not sent. It goes before whatever has been typed since.
     pub fn restore(&mut self, text: &str) {
-        if self.is_empty() {
-            self.set(text);
+        let whole = if self.is_empty() { text.to_owned() } else { format!("{text}\n\n{}", self.text()) };
+        self.set(&whole);
+    }
+
+    pub fn before_cursor(&self) -> &str {
+        &self.text()[..self.buffer.pos()]
+    }
+
+    /// Replaces the text from `start` to the cursor.
+    pub fn replace_before_cursor(&mut self, start: usize, text: &str) {
+        if self.buffer.len() + text.len() <= limits::PROMPT {
+            let end = self.buffer.pos();
+            self.buffer.replace(start..end, text, &mut Deleted::default());
         }
     }
 

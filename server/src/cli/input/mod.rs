@@ -5,6 +5,7 @@ mod editor;
 pub mod image;
 mod keys;
 pub mod lines;
+pub mod secrets;
 
 pub use editor::{Editor, Typed};
 pub use keys::{Keyboard, Stroke};

@@ -7,10 +7,12 @@ use sidekeep_protocol::methods::{Interrupt, Tree, Wait, Waited};
 use sidekeep_protocol::notifications::Items;
 use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{
-    ErrorCode, Question, QuestionId, QuestionKind, Refusal, Sequence, SessionId, SessionState, TurnId,
+    ErrorCode, Question, QuestionId, QuestionKind, Refusal, Sequence, SessionId, SessionState, TokenTotals,
+    TurnId,
 };
 
 use super::cancel::{self, Cancel};
+use super::summary::{self, Summary};
 use crate::cli::arguments::Following;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::answer::{self, Answer};
@@ -51,6 +53,8 @@ pub struct Follower<'a> {
     has_overflowed: bool,
     /// A subsession has ended blocked, or may have before we came.
     may_have_blocked: bool,
+    /// What our turn has used so far.
+    usage: Option<TokenTotals>,
 }
 
 impl<'a> Follower<'a> {
@@ -81,32 +85,58 @@ impl<'a> Follower<'a> {
             interrupting: false,
             end: None,
             has_overflowed: false,
+            usage: None,
         }
     }
 
-    pub async fn follow(mut self, mut cancel: Cancel) -> Result<Exit, Failure> {
+    pub async fn follow(mut self, mut cancel: Cancel, summary: &mut Summary) -> Result<Exit, Failure> {
         cancel::stand_by(self.workspace.target.clone(), self.interrupt());
         let waited = self.until_settled(&mut cancel).await;
         self.transcript.screen.gap();
         self.transcript.screen.finish().ok();
+        if self.plan.following.summary {
+            self.summarise(waited.as_ref().ok(), &mut cancel, summary).await;
+        }
         let waited = waited?;
         let is_over = matches!(waited.outcome, Outcome::Succeeded | Outcome::Failed);
         let exit = self.conclude(waited);
         if is_over && self.may_have_blocked {
-            cancel.despite(self.tell_of_blocked()).await.ok();
+            summary.blocked = cancel.despite(self.tell_of_blocked()).await.unwrap_or_default();
         }
-        exit
+        exit.map(|exit| if summary.blocked.is_empty() { exit } else { Exit::Blocked })
     }
 
-    /// It comes after the answer, so that it does not scroll away.
-    async fn tell_of_blocked(&mut self) {
+    async fn summarise(&mut self, waited: Option<&Waited>, cancel: &mut Cancel, summary: &mut Summary) {
+        let Plan { session, turn, .. } = &self.plan;
+        summary.session_id = Some(session.clone());
+        summary.turn_id = Some(turn.clone());
+        // A turn that was over before we came is the session's last, of which the state tells.
+        let state = self.transcript.state.as_ref().filter(|state| !is_behind_another(turn, state));
+        summary.usage = self.usage.or(state.map(|state| state.turn_usage)).unwrap_or_default();
+        // Without an outcome the service is gone or hangs, and must not be waited for again.
+        let Some(waited) = waited else { return };
+        summary.outcome = Some(waited.outcome);
+        summary.answer.clone_from(&waited.text);
+        match cancel.despite(summary::changed_files(&mut self.client, session, turn)).await {
+            Ok(Ok(files)) => summary.files = Some(files),
+            Ok(Err(refusal)) => output::warn(&[format!("cannot tell which files were changed: {refusal}")]),
+            Err(_) => {}
+        }
+    }
+
+    /// It comes after the answer, so that it does not scroll away. Gives the blocked subsessions.
+    async fn tell_of_blocked(&mut self) -> Vec<SessionId> {
         match self.client.call(&Tree { session_id: self.plan.session.clone() }).await {
             Ok(view) => {
-                tree::queue(self.workspace, &view).iter().for_each(|line| self.transcript.screen.print(line))
+                tree::queue(self.workspace, &view).iter().for_each(|line| self.transcript.screen.print(line));
+                self.transcript.screen.finish().ok();
+                view.blocked
             }
-            Err(refusal) => output::warn(&[format!("cannot tell which subsessions are blocked: {refusal}")]),
+            Err(refusal) => {
+                output::warn(&[format!("cannot tell which subsessions are blocked: {refusal}")]);
+                Vec::new()
+            }
         }
-        self.transcript.screen.finish().ok();
     }
 
     async fn until_settled(&mut self, cancel: &mut Cancel) -> Result<Waited, Failure> {
@@ -189,6 +219,7 @@ impl<'a> Follower<'a> {
         if let Some(last) = items.iter().find(|item| ends(&self.plan.turn, item)) {
             let end = last.revision;
             self.end = Some(end);
+            self.usage = Some(last.turn.as_ref().map(|turn| turn.usage).unwrap_or_default());
             self.has_overflowed = last.error_code == Some(ErrorCode::ContextOverflow);
             // A queued turn can end while the question before it stays open.
             self.raised = None;
@@ -267,7 +298,9 @@ impl<'a> Follower<'a> {
         let resume = self.workspace.session_command("resume", &self.plan.session);
         match (waited.outcome, self.open_question()) {
             (Outcome::Succeeded, _) => {
-                if let Some(text) = waited.text.filter(|_| !self.plan.following.json) {
+                if let Some(text) =
+                    waited.text.filter(|_| !self.plan.following.json && !self.plan.following.summary)
+                {
                     output::answer(&text)?;
                 }
                 Ok(Exit::Done)

@@ -2,6 +2,8 @@
 
 mod cancel;
 mod follow;
+mod piped;
+mod summary;
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -14,6 +16,7 @@ use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, S
 use sidekeep_protocol::transcript::Item;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
+use self::summary::Summary;
 use super::arguments::{Errand, Following, Run, WhenAsked};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
@@ -24,7 +27,15 @@ use crate::client::Client;
 use crate::client::pages::ItemPages;
 use crate::show::Line;
 
+/// A turn that has been begun, and the means to follow it.
+type Begun = (Client, Cancel, Plan);
+
 pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
+    let following = options.following;
+    see_through(workspace, following, begin_run(workspace, options).await).await
+}
+
+async fn begin_run(workspace: &Workspace, options: Run) -> Result<Begun, Failure> {
     let mut cancel = Cancel::listen()?;
     let mut client = workspace.worker("run");
     let (prompt, start, known) = cancel.unless(prepare(workspace, &mut client, &options)).await?;
@@ -35,11 +46,15 @@ pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
         cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
     }
     let (following, stays) = (options.following, options.on_approval == Some(WhenAsked::Wait));
-    see_through(workspace, client, cancel, Plan { session, turn, start, following, stays, is_new: true })
-        .await
+    Ok((client, cancel, Plan { session, turn, start, following, stays, is_new: true }))
 }
 
 pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
+    let following = options.following;
+    see_through(workspace, following, begin_resume(workspace, options).await).await
+}
+
+async fn begin_resume(workspace: &Workspace, options: Errand) -> Result<Begun, Failure> {
     let mut cancel = Cancel::listen()?;
     // Looking comes first: merely connecting for work resumes a turn that a stop left open.
     let (session, before) = cancel
@@ -87,10 +102,15 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
         stays: false,
         is_new: false,
     };
-    see_through(workspace, client, cancel, plan).await
+    Ok((client, cancel, plan))
 }
 
 pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
+    let following = options.following;
+    see_through(workspace, following, begin_compact(workspace, options).await).await
+}
+
+async fn begin_compact(workspace: &Workspace, options: Errand) -> Result<Begun, Failure> {
     let mut cancel = Cancel::listen()?;
     let (mut client, following) = (workspace.worker("compact"), options.following);
     let (session, start, known) = cancel
@@ -103,13 +123,7 @@ pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Fai
         .await?;
     let turn = cancel.despite(client.call(&Compact { session_id: session.clone() })).await??.turn_id;
     cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
-    see_through(
-        workspace,
-        client,
-        cancel,
-        Plan { session, turn, start, following, stays: false, is_new: true },
-    )
-    .await
+    Ok((client, cancel, Plan { session, turn, start, following, stays: false, is_new: true }))
 }
 
 /// Everything that can be given up with nothing left running. The sequence is where an old session stood.
@@ -118,13 +132,23 @@ async fn prepare(
     client: &mut Client,
     options: &Run,
 ) -> Result<(Prompt, Option<(Sequence, SessionState)>, Option<Sequence>), Failure> {
-    let text = if options.text == ["-"] { lines::whole().await? } else { options.text.join(" ") };
+    let asks_for_stdin = options.text.last().is_some_and(|word| word == "-");
+    if asks_for_stdin && options.no_stdin {
+        return Err(Failure::usage("- reads stdin, and --no-stdin says not to"));
+    }
+    let words = &options.text[..options.text.len() - usize::from(asks_for_stdin)];
+    let text = if words.is_empty() { lines::whole().await? } else { words.join(" ") };
     if text.trim().is_empty() {
         return Err(Failure::usage("the prompt is empty"));
     }
     Refusal::check_size("the prompt", &text, limits::PROMPT)?;
     let images = options.image.iter().map(|file| image::attachment(workspace, file));
-    let images = images.collect::<Result<Vec<_>, _>>()?;
+    let mut attachments = images.collect::<Result<Vec<_>, _>>()?;
+    attachments.extend(match (words.is_empty() || options.no_stdin, asks_for_stdin) {
+        (true, _) => None,
+        (false, true) => piped::whole(workspace).await?,
+        (false, false) => piped::if_offered(workspace).await?,
+    });
 
     let (session, known, model) = if options.latest || options.session.is_some() {
         let choice = Choice::load(&mut workspace.reader("run")).await?;
@@ -152,7 +176,7 @@ async fn prepare(
     let prompt = Prompt {
         // A turn of its own, so that the answer is to this prompt and a signal ends nobody else's work.
         delivery: Some(Delivery::Queue),
-        attachments: Some(images).filter(|images| !images.is_empty()),
+        attachments: Some(attachments).filter(|attachments| !attachments.is_empty()),
         model,
         on_approval,
         timeout_ms: options.timeout.map(milliseconds),
@@ -197,12 +221,17 @@ async fn watch(
 
 async fn see_through(
     workspace: &Workspace,
-    client: Client,
-    cancel: Cancel,
-    plan: Plan,
+    following: Following,
+    begun: Result<Begun, Failure>,
 ) -> Result<Exit, Failure> {
-    if !plan.following.detach || cancel.has_come() {
-        return Follower::new(workspace, client, plan).follow(cancel).await;
+    let mut summary = Summary::default();
+    let (client, cancel, plan) = match begun {
+        Ok(begun) => begun,
+        Err(failure) => return summary.close(following, Err(failure)),
+    };
+    if !following.detach || cancel.has_come() {
+        let ending = Follower::new(workspace, client, plan).follow(cancel, &mut summary).await;
+        return summary.close(following, ending);
     }
     if plan.following.json {
         output::json(json!({ "sessionId": plan.session, "turnId": plan.turn }))?;

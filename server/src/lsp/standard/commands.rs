@@ -49,6 +49,7 @@ impl Chat {
             front: Some(Front::Lsp),
             typed: Some(matches!(source, Source::Prompt(_))),
             model: None,
+            pickers: None,
         };
         let result = self.client.call(&request).await?;
         let CommandResult { session_id, items, compose, choices, action, sequence, turn: _ } = result;

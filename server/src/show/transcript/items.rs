@@ -25,6 +25,7 @@ impl Transcript {
             true => self.under_way.remove(&item.id),
             false => self.under_way.insert(item.id.clone(), item.clone()),
         };
+        self.mark_if_reverted(item);
         match (item.kind, item.topic) {
             (ItemKind::Message, Topic::Reply) => self.take_reply(item),
             (ItemKind::Message, _) => self.take_prompt(item),
@@ -34,6 +35,21 @@ impl Transcript {
             (ItemKind::Note, _) => self.take_note(item),
         }
         self.print_postponed();
+        self.screen.is_faded = false;
+    }
+
+    /// Words say where the reverted items begin and end, since not every screen can dim them.
+    fn mark_if_reverted(&mut self, item: &Item) {
+        if item.reverted != std::mem::replace(&mut self.is_amid_reverted, item.reverted) {
+            self.set_apart();
+            let mark = if item.reverted {
+                "┄┄ Reverted: the model no longer sees this ┄┄"
+            } else {
+                "┄┄ End of what was reverted ┄┄"
+            };
+            self.screen.print(&Line::of(style::WARNING, mark));
+        }
+        self.screen.is_faded = item.reverted;
     }
 
     pub(super) fn print_postponed(&mut self) {

@@ -72,6 +72,7 @@ pub struct Transcript {
     /// For `Viewer::Run`: text that the next item shows to be the answer, or a remark on the way.
     held: Option<String>,
     last: Last,
+    is_amid_reverted: bool,
 }
 
 impl Transcript {
@@ -90,6 +91,7 @@ impl Transcript {
             ended_reply: None,
             held: None,
             last: Last::Other,
+            is_amid_reverted: false,
         }
     }
 

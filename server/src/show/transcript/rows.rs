@@ -2,7 +2,7 @@
 
 use sidekeep_protocol::transcript::{Item, Topic};
 
-use super::Transcript;
+use super::{Transcript, Viewer};
 use crate::show::screen::TICK;
 use crate::show::{Line, item, style, words};
 
@@ -21,7 +21,8 @@ impl Transcript {
         if let Some((activity, doing)) = activity.zip(self.doing()) {
             let elapsed = words::now().since(activity.started_at);
             let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
-            let detail = format!(" {} · Ctrl-C interrupts", words::elapsed(elapsed));
+            let key = if self.viewer == Viewer::Run { "Ctrl-C" } else { "Esc" };
+            let detail = format!(" {} · {key} interrupts", words::elapsed(elapsed));
             rows.push(Line::of(style::ACCENT, format!("{spinner} {doing}")).and(style::DIM, detail));
         }
         rows.extend(self.waiting_rows());

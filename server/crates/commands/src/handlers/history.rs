@@ -37,7 +37,7 @@ pub async fn checkpoint(call: &mut Invocation) -> Outcome {
 pub async fn list(call: &mut Invocation) -> Outcome {
     let session = call.session()?;
     let Some(name) = call.given() else {
-        let verb = if call.has_dialogs() { "history" } else { "revert" };
+        let verb = if call.has_pickers() { "history" } else { "revert" };
         return offer_points(call, "Points to revert to or fork from", verb, None).await;
     };
     let at = resolve_point(call, &session, &name).await?;

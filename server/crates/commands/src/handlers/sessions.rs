@@ -20,7 +20,7 @@ pub async fn new(_: &mut Invocation) -> Outcome {
 
 /// A picker can be searched, so it also holds the archived sessions, after the others.
 pub async fn list(call: &mut Invocation) -> Outcome {
-    let query = Sessions { include_archived: Some(call.has_dialogs()), include_subsessions: None };
+    let query = Sessions { include_archived: Some(call.has_pickers()), include_subsessions: None };
     let mut sessions = call.call(&query).await?.sessions;
     sessions.sort_by_key(|session| session.archived);
     if !call.has_live_lists() {

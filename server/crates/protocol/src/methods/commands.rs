@@ -77,6 +77,8 @@ pub struct RunCommand {
     pub typed: Option<bool>,
     /// The model of a session that the command has to create.
     pub model: Option<String>,
+    /// The front shows `choices` in a list that can be searched, so no list needs to be cut short.
+    pub pickers: Option<bool>,
 }
 
 /// What a client does after a command, in the order of the fields.
