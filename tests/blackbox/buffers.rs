@@ -1,5 +1,6 @@
 //! The agent and an editor's open buffers.
 
+mod diagnostics;
 mod editor;
 mod editors;
 mod faults;
@@ -38,6 +39,22 @@ fn typed() -> (Project, Editor) {
     let (project, mut editor) = opened();
     editor.replace("one", "one, mine");
     (project, editor)
+}
+
+#[test]
+fn a_patch_goes_on_top_of_unsaved_text_and_does_not_delete_it() {
+    let (project, mut editor) = typed();
+    project.set("model", "test/gpt-5.4");
+    let patch =
+        |body: &str| ("apply_patch", json!({ "input": format!("*** Begin Patch\n{body}\n*** End Patch") }));
+    let [deleted, edited] = project.run_tools([
+        patch("*** Delete File: a.txt"),
+        patch("*** Add File: b.txt\n+b\n*** Update File: a.txt\n-four\n+FOUR"),
+    ]);
+    assert_contains(deleted.failure(), "unsaved changes in an editor");
+    edited.ok();
+    editor.accept();
+    assert_eq!([project.read(FILE), editor.text.clone()], [BOTH, BOTH]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod finding;
 mod long_output;
+mod patches;
 mod waiting;
 mod workdir;
 

@@ -3,6 +3,7 @@
 mod closing;
 mod context;
 mod crashes;
+mod ease;
 mod gates;
 mod limits;
 mod silence;

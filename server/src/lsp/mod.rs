@@ -182,6 +182,9 @@ impl Front {
         self.workspaces = Workspaces::new(&self.target, folders);
         self.buffers.count_as(Counting::agreed_in(initialize));
         self.buffers.serve(self.workspaces.roots());
+        if initialize["initializationOptions"]["diagnostics"] == true {
+            self.buffers.offer_diagnostics();
+        }
         self.standard = Standard::new(initialize, self.target.clone(), self.workspaces.roots());
     }
 

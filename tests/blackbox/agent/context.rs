@@ -36,11 +36,13 @@ fn the_first_request_is_compact_and_offers_the_built_in_tools() {
             "background",
             "grep",
             "glob",
+            "diagnostics",
             "recall",
             "todo",
             "ask",
             "subsession_spawn",
-            "subsession_succeed"
+            "subsession_succeed",
+            "subsession_manage"
         ]
     );
     assert_eq!(request.json()["model"], "scripted");

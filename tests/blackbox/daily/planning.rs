@@ -17,7 +17,17 @@ fn in_plan_mode_a_child_may_read_but_may_not_have_commands() {
     let spawn = json!({"sessionId": session, "brief": as_role("tester")});
     assert_eq!(rpc.refused("spawn", spawn, "TOOL_FILTER_VIOLATION")["data"]["tools"], json!(["shell"]));
     rpc.spawn(&session, as_role("explorer"));
-    let tools = ["read", "grep", "glob", "recall", "subsession_checkpoint", "subsession_report"];
+    let tools = [
+        "read",
+        "shell",
+        "background",
+        "grep",
+        "glob",
+        "diagnostics",
+        "recall",
+        "subsession_checkpoint",
+        "subsession_report",
+    ];
     assert_eq!(project.model.request(1).tools(), tools);
 }
 

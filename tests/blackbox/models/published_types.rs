@@ -17,6 +17,8 @@ fn bodies(project: &Project, in_its_api: InItsApi) -> Vec<String> {
     project.write("a.txt", "text\n".repeat(500));
     let read = |reply: Reply, path| reply.and_call("read", json!({"path": path}));
     let calls = ["a.txt", "a.png", "missing"].into_iter().fold(Reply::text("Looking."), read);
+    let calls =
+        calls.and_call_as("patch", "apply_patch", "*** Begin Patch\n*** Add File: b\n+b\n*** End Patch");
     project.model.script([calls, Reply::text("Done."), Reply::text("Again.")].map(in_its_api));
     project.model.respond_with(move |_| in_its_api(Reply::text("A summary.")));
     let mut rpc = project.rpc();

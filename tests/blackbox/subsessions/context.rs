@@ -18,7 +18,7 @@ fn a_marker_in_a_childs_work_is_in_no_request_of_any_ancestor() {
     };
     let workers = [brief("Finish", "src/a/**"), brief("Trail off", "src/b/**")];
     project.model.script_for("Finish", work().into_iter().chain([reply_done("Finished.")]));
-    project.model.script_for("Trail off", work().into_iter().chain(["MARKER"; 2].map(Reply::text)));
+    project.model.script_for("Trail off", work().into_iter().chain(["Hm."; 2].map(Reply::text)));
     project.model.script_for("Lead", [reply_spawn(workers)]);
     project.model.script_for("Begin", [reply_spawn([lead("Lead", "src/**")])]);
     project.model.respond_with(move |request| {

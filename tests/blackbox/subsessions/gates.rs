@@ -7,9 +7,10 @@ fn the_method_and_the_tool_are_refused_alike_in_the_gates_order_and_leave_nothin
     let mut family = Family::new();
     family.project.set("subsessions.max_concurrent", 1);
     family.project.set("subsessions.tree_budget", 150_000);
-    let tools = json!(["read", "grep", "glob", "subsession_spawn"]);
+    let tools = json!(["read", "write", "subsession_spawn"]);
+    family.project.set("subsessions.roles.scribe.tools", json!(["write"]));
     family.project.set("providers.test.models.scripted.tools", tools);
-    let sibling = family.start(with(brief("Stay", "src/**"), json!({ "role": "explorer" })), []);
+    let sibling = family.start(with(brief("Stay", "src/**"), json!({ "role": "scribe" })), []);
     let Family { rpc, project, root } = &mut family;
 
     let mut faulty = with(brief("", "src/a.rs"), json!({ "role": "nobody", "depth": 1 }));
@@ -18,7 +19,7 @@ fn the_method_and_the_tool_are_refused_alike_in_the_gates_order_and_leave_nothin
         ("BRIEF_INVALID", json!({ "mission": "Look" })),
         ("ROLE_UNKNOWN", json!({ "role": "worker" })),
         ("DEPTH_EXCEEDED", json!({ "depth": 0 })),
-        ("TOOL_FILTER_VIOLATION", json!({ "role": "reviewer" })),
+        ("TOOL_FILTER_VIOLATION", json!({ "role": "scribe" })),
         ("SCOPE_OVERLAP", json!({ "allowOverlap": true })),
         ("BUDGET_EXCEEDED", json!({ "tokenCap": 50_000 })),
         ("CONCURRENCY_EXCEEDED", json!({})),
@@ -67,7 +68,7 @@ fn a_role_sets_the_model_and_the_tools_and_an_unsafe_table_is_refused() {
     family.project.set("small_model", "test/tiny");
     let explorer = with(brief("Look", "**"), json!({ "role": "explorer" }));
     let (_, results) = family.run(explorer, [write("a"), Reply::shell("touch a"), reply_done("Looked.")]);
-    assert_eq!(verdicts(&results), ["error", "error", "ok"]);
+    assert_eq!(verdicts(&results), ["error", "denied", "ok"]);
     assert!(!family.project.exists("a"));
     assert_eq!(family.project.model.requests_for("Look")[0].json()["model"], "tiny");
     family.rpc.answer(&family.root);

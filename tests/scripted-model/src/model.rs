@@ -77,7 +77,7 @@ impl ScriptedModel {
     }
 
     /// Sees each request first. One that it answers takes nothing from the script. It must not block, or
-    /// call this model.
+    /// call this model. A blocked child's last step takes nothing either, and gets plain text unless this answers it.
     pub fn intercept(&self, interceptor: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) {
         self.shared.state.lock().interceptor = Some(Arc::new(interceptor));
     }
@@ -191,6 +191,8 @@ impl Shared {
         let request = Arc::new(Request { number: state.requests.len() + 1, ..request });
         state.requests.push(request.clone());
         let intercepted = state.interceptor.as_ref().and_then(|interceptor| interceptor(&request));
+        let intercepted =
+            intercepted.or_else(|| request.is_last_step().then(|| Reply::text("I am blocked.")));
         let (scripted, responder) =
             (intercepted.or_else(|| state.script_of(&request).pop_front()), state.responder.clone());
         drop(state);

@@ -65,6 +65,11 @@ impl Request {
         self.tools().is_empty() && self.last_text().starts_with("<transcript>")
     }
 
+    /// Whether it asks a blocked child for its checkpoint.
+    pub fn is_last_step(&self) -> bool {
+        self.path.contains("/chat/completions") && self.last_text().starts_with("You are blocked until")
+    }
+
     /// The names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
         let tools = self.json()["tools"].as_array().into_iter().flatten();

@@ -8,7 +8,8 @@ use crate::{Reply, Request};
 
 impl Reply {
     /// The same reply as the Responses API streams it, an item for each part. Reasoning is encrypted as
-    /// `sealed TEXT`. Give each call an id. A finish reason makes the response incomplete.
+    /// `sealed TEXT`. Give each call an id. A finish reason makes the response incomplete. Arguments that begin
+    /// with `***` are sent as a custom tool's plain text.
     pub fn for_responses(mut self) -> Self {
         let ending = self.ending.take().unwrap_or_default();
         let mut parts = vec![event("response.created", json!({ "response": { "status": "in_progress" } }))];
@@ -29,6 +30,10 @@ impl Reply {
                     let summary = json!([{ "type": "summary_text", "text": text }]);
                     let item = json!({ "summary": summary, "encrypted_content": format!("sealed {text}") });
                     ("reasoning", "reasoning_summary_text", text, item)
+                }
+                Part::Call { id, name, arguments } if arguments.starts_with("***") => {
+                    let item = json!({ "call_id": id, "name": name, "input": arguments });
+                    ("custom_tool_call", "custom_tool_call_input", arguments, item)
                 }
                 Part::Call { id, name, arguments } => {
                     let item = json!({ "call_id": id, "name": name, "arguments": arguments });
@@ -72,11 +77,14 @@ impl Request {
         for (position, item) in items.iter().enumerate() {
             let id = item["call_id"].as_str().unwrap_or_default();
             let is_fine = match item["type"].as_str().unwrap_or_default() {
-                "function_call" => {
-                    unanswered.push(id);
-                    (1..=64).contains(&id.len()) && item["arguments"].is_string()
+                kind @ ("function_call" | "custom_tool_call") => {
+                    unanswered.push((id, format!("{kind}_output")));
+                    let arguments = if kind == "function_call" { "arguments" } else { "input" };
+                    (1..=64).contains(&id.len()) && item[arguments].is_string()
                 }
-                "function_call_output" => unanswered.extract_if(.., |open| *open == id).count() == 1,
+                kind @ ("function_call_output" | "custom_tool_call_output") => {
+                    unanswered.extract_if(.., |(open, answer)| *open == id && answer == kind).count() == 1
+                }
                 "reasoning" => {
                     let is_followed = items.get(position + 1).is_some_and(|next| next["id"].is_string());
                     is_followed && item["encrypted_content"].is_string()
@@ -87,6 +95,6 @@ impl Request {
                 return Err(format!("this item is malformed or out of place: {item}"));
             }
         }
-        unanswered.first().map_or(Ok(()), |id| Err(format!("the call {id} has no output")))
+        unanswered.first().map_or(Ok(()), |(id, _)| Err(format!("the call {id} has no output")))
     }
 }

@@ -432,6 +432,14 @@ export type SessionEvent =
       state: "silent";
     }
   | {
+      state: "blocking";
+      blocker: string;
+      /**
+       * The grant that would have let it go on.
+       */
+      needs?: string | null;
+    }
+  | {
       state: "closed";
       status: NodeStatus;
     }
@@ -503,6 +511,7 @@ export type Quirk =
   | "reply_between_prompts"
   | "plain_property_names"
   | "no_stream_options"
+  | "text_tools"
   | "no_images"
   | "abridged";
 /**
@@ -2588,6 +2597,10 @@ export interface ToolStarted {
    */
   cautions?: Caution[] | null;
   change?: FileChange | null;
+  /**
+   * The changes that follow `change`, for a patch of several files.
+   */
+  more_changes?: FileChange[];
 }
 /**
  * The two hashes let a restarted service tell, from the file alone, whether the change was made.
@@ -2601,7 +2614,14 @@ export interface FileChange {
    * Absent for a new file.
    */
   before?: Digest | null;
-  after: Digest;
+  /**
+   * Absent for a file that is deleted.
+   */
+  after?: Digest | null;
+  /**
+   * The permission bits of a file that is deleted, or that is made by moving another.
+   */
+  mode?: number | null;
   /**
    * Unified hunks, for people. A long one is cut.
    */
@@ -2615,6 +2635,10 @@ export interface ToolResult {
   error?: string | null;
   exit_code?: number | null;
   seen?: FileSeen | null;
+  /**
+   * The other files of a patch.
+   */
+  also_seen?: FileSeen[];
   /**
    * The picture that a `read` found, or those that an MCP tool gave, in base64.
    */
@@ -2826,6 +2850,10 @@ export interface NodeSpawned {
   brief: Brief;
   tools: string[];
   /**
+   * It changes nothing, so it owns no files.
+   */
+  read_only?: boolean;
+  /**
    * The siblings whose scope `allowOverlap` let it share.
    */
   overlaps?: SessionId[];
@@ -2897,6 +2925,11 @@ export interface NodeClosed {
    * The grant that would have let a blocked node go on.
    */
   needs?: string | null;
+  /**
+   * The first of the files that it and its closed children changed. Ignored files and git's own are left out.
+   */
+  files?: string[];
+  has_more_files?: boolean;
 }
 /**
  * Makes a session a child, and fixes its limits.
@@ -2907,6 +2940,10 @@ export interface Briefed {
   parent_id: SessionId;
   brief: Brief;
   tools: string[];
+  /**
+   * It changes nothing, so it owns no files.
+   */
+  read_only?: boolean;
   /**
    * The siblings whose scope `allowOverlap` let it share.
    */

@@ -25,7 +25,7 @@ pub(crate) fn apply(
 
 /// A built-in role keeps whatever is not set.
 fn role(entry: &Entry, built_in: Option<Role>, catalog: Catalog) -> Result<Role, Refusal> {
-    let table = entry.table(&["tier", "depth_cap", "tools"])?;
+    let table = entry.table(&["tier", "depth_cap", "tools", "read_only"])?;
     if built_in.is_none() && table.get("tools").is_none() {
         return Err(entry.error(r#"needs tools, such as ["read", "grep", "glob"]"#));
     }
@@ -34,11 +34,16 @@ fn role(entry: &Entry, built_in: Option<Role>, catalog: Catalog) -> Result<Role,
         depth_cap: 0,
         tools: RoleTools::Named(Vec::new()),
         mcp_tools: Vec::new(),
+        read_only: false,
     });
     table.set("tier", &mut role.tier, |tier| tier.one_of(&[("main", Tier::Main), ("small", Tier::Small)]))?;
     table.set("depth_cap", &mut role.depth_cap, |cap| cap.number(0..=limits::TREE_DEPTH - 1))?;
     table.set("tools", &mut role.tools, |entry| tools(entry, catalog).map(RoleTools::Named))?;
     table.set("tools", &mut role.mcp_tools, crate::mcp::rules)?;
+    if table.get("tools").is_some() {
+        role.read_only = !role.has_a_tool_that_changes_files(catalog);
+    }
+    table.set("read_only", &mut role.read_only, Entry::boolean)?;
     match role.unsafe_tool(catalog) {
         Some(tool) => Err(entry.error(format!("has depth_cap 0, so it may not have the tool {tool}"))),
         None => Ok(role),

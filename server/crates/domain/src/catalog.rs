@@ -18,6 +18,8 @@ pub struct Descriptor {
     pub offer: Offer,
     /// Gives the arguments as the schema has them, from those that a model sent. The error is for the model.
     pub understand: fn(&Descriptor, &Map<String, Value>) -> Result<Value, String>,
+    /// Gives this tool's arguments for a call of the named tool that was meant for this one.
+    pub takes_over: fn(&str, &Map<String, Value>) -> Option<Value>,
     /// Checks a call's arguments, and says who carries the call out. The error names the argument.
     pub route: fn(&Value) -> Result<Route, String>,
     /// Gives the end of the description, where that depends on the settings.
@@ -55,6 +57,8 @@ pub enum Offer {
     Inherited,
     /// Any session has the tool exactly when it has this other one.
     With(&'static str),
+    /// A model that is trained on it gets it in the place of this other one, and a role that has either has both.
+    InPlaceOf(&'static str),
 }
 
 /// Who carries a call out.
@@ -72,6 +76,9 @@ pub enum Route {
 pub enum TreeCall {
     Spawn { brief: Value },
     Succeed { node: SessionId, patch: Value },
+    List,
+    Steer { node: SessionId, message: String },
+    Stop { node: SessionId, reason: Option<String> },
     Checkpoint,
     Report,
 }
@@ -80,10 +87,16 @@ impl Descriptor {
     /// Describes a tool of unknown effect whose calls go to a worker if their arguments make an `A`.
     pub fn new<A: DeserializeOwned>(name: &str, description: &str, parameters: Value) -> Self {
         Self {
-            spec: ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters },
+            spec: ToolSpec {
+                name: name.to_owned(),
+                description: description.to_owned(),
+                parameters,
+                grammar: None,
+            },
             effect: Effect::Unknown,
             offer: Offer::ByRole,
             understand: |_, arguments| Ok(Value::Object(arguments.clone())),
+            takes_over: |_, _| None,
             route: |arguments| parse_arguments::<A>(arguments).map(|_| Route::Worker),
             describe_settings: |_, _| String::new(),
         }
@@ -129,6 +142,24 @@ impl Catalog {
 
     pub fn named(self, name: &str) -> Option<&'static Descriptor> {
         self.iter().find(|tool| tool.name() == name)
+    }
+
+    /// Names the tool that stands in for this one, or that this one stands in for.
+    pub fn twin_of(self, name: &str) -> Option<&'static str> {
+        self.iter().find_map(|tool| match tool.offer {
+            Offer::InPlaceOf(usual) if usual == name => Some(tool.name()),
+            Offer::InPlaceOf(usual) if tool.name() == name => Some(usual),
+            _ => None,
+        })
+    }
+
+    /// The tools for a model whose settings list none. It gets one of each pair of twins.
+    pub fn usual_names(self, takes_stand_ins: bool) -> impl Iterator<Item = &'static str> {
+        let suits = move |tool: &&Descriptor| {
+            self.twin_of(tool.name()).is_none()
+                || matches!(tool.offer, Offer::InPlaceOf(_)) == takes_stand_ins
+        };
+        self.iter().filter(suits).map(Descriptor::name)
     }
 
     /// The effect of any other tool, such as an MCP server's, is unknown.

@@ -166,7 +166,7 @@ impl McpTool {
     pub const RESOURCES: &'static str = "resources/read";
 
     pub fn new(server: &str, tool: &str, description: String, parameters: Value) -> Self {
-        let spec = ToolSpec { name: name_for_models(server, tool), description, parameters };
+        let spec = ToolSpec { name: name_for_models(server, tool), description, parameters, grammar: None };
         Self {
             spec,
             server: server.to_owned(),

@@ -143,6 +143,17 @@ impl Model {
         Usage { cost, ..usage }
     }
 
+    /// OpenAI's models have been trained on patches since GPT-4.1, whoever serves them.
+    pub fn is_trained_on_patches(&self) -> bool {
+        self.gpt_version().is_some_and(|version| version >= 4.1) || self.name.contains("gpt-oss")
+    }
+
+    /// Reads the 5.4 in a name such as `openai/gpt-5.4-mini`. Azure writes GPT-3.5 as `gpt-35`.
+    fn gpt_version(&self) -> Option<f32> {
+        let name = self.name.rsplit('/').next()?.strip_prefix("gpt-")?;
+        name.split('-').next().filter(|version| *version != "35")?.parse().ok()
+    }
+
     /// The levels of effort that it takes, if anyone has said.
     pub fn efforts(&self) -> Option<Vec<Effort>> {
         self.fact(|facts| facts.efforts.clone())
@@ -186,7 +197,9 @@ impl Model {
                 }
             }
             Api::OpenAiChat => shape.quirks.extend([Quirk::OwnReasoningOnly]),
-            Api::OpenAiResponses => {}
+            Api::OpenAiResponses => shape
+                .quirks
+                .extend(self.gpt_version().filter(|version| *version >= 5.0).map(|_| Quirk::TextTools)),
         }
         shape
     }

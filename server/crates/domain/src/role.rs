@@ -27,6 +27,9 @@ pub struct Role {
     pub tools: RoleTools,
     /// The `mcp:` rules in the same list.
     pub mcp_tools: Vec<String>,
+    /// Whatever its tools, it changes nothing, so it owns no files and runs only commands that read.
+    #[serde(default)]
+    pub read_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,7 +58,7 @@ impl Role {
     }
 
     /// Nothing vouches for an MCP tool, so a role that has one may.
-    pub fn may_change_files(&self, tools: Catalog) -> bool {
+    pub fn has_a_tool_that_changes_files(&self, tools: Catalog) -> bool {
         !self.mcp_tools.is_empty()
             || tools.iter().any(|tool| self.allows(tool) && tool.effect.may_change_files())
     }
@@ -72,7 +75,8 @@ impl Default for SubsessionSettings {
         use Effect::{Delegates, EditsFile, Reads, ReplacesFile, RunsCommands};
         let role = |name: &str, tier, depth_cap, effects: &[Effect]| {
             let tools = RoleTools::ByEffect(effects.into());
-            (name.to_owned(), Role { tier, depth_cap, tools, mcp_tools: Vec::new() })
+            let read_only = !effects.contains(&EditsFile);
+            (name.to_owned(), Role { tier, depth_cap, tools, mcp_tools: Vec::new(), read_only })
         };
         Self {
             max_concurrent: 4,
@@ -82,8 +86,8 @@ impl Default for SubsessionSettings {
             roles: BTreeMap::from([
                 role("lead", Tier::Main, 1, &[Reads, ReplacesFile, EditsFile, RunsCommands, Delegates]),
                 role("worker", Tier::Main, 0, &[Reads, ReplacesFile, EditsFile, RunsCommands]),
-                role("explorer", Tier::Small, 0, &[Reads]),
-                role("reviewer", Tier::Main, 0, &[Reads]),
+                role("explorer", Tier::Small, 0, &[Reads, RunsCommands]),
+                role("reviewer", Tier::Main, 0, &[Reads, RunsCommands]),
             ]),
         }
     }

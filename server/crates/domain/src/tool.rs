@@ -11,6 +11,9 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,
+    /// A Lark grammar for the tool's one argument, `input`. A model that can is asked for that as plain text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grammar: Option<String>,
 }
 
 /// A command, as a model asks for it.
@@ -39,11 +42,24 @@ pub struct Intent {
     /// Why it would fail. It may quote the file, so the model hears it only if it may read that file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// The call's other files. It starts only if all are allowed, and none has a problem.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Intent>,
 }
 
 impl Intent {
     pub fn of(access: Access) -> Self {
-        Self { access, change: None, problem: None }
+        Self { access, change: None, problem: None, others: Vec::new() }
+    }
+
+    /// Gives this intent, and then the others.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    pub fn change_each_part(&mut self, mut change: impl FnMut(&mut Self)) {
+        change(self);
+        self.others.iter_mut().for_each(change);
     }
 }
 
@@ -58,6 +74,8 @@ pub struct ToolOutcome {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_seen: Vec<FileSeen>,
     /// In base64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
@@ -76,6 +94,7 @@ impl ToolOutcome {
             error: None,
             exit_code: None,
             seen: None,
+            also_seen: Vec::new(),
             images: Vec::new(),
             blocked_on: None,
             changes: None,

@@ -4,20 +4,22 @@ use std::sync::Arc;
 
 use sidekeep_domain::Answers;
 use sidekeep_permissions::{Clearance, Verdict};
-use sidekeep_protocol::facts::{Access, Permissions, Policy};
+use sidekeep_protocol::facts::{Access, Mode, Permissions, Policy};
 
 use crate::state::{PendingCall, Progress, Turn};
 
 /// A session that has recorded no rules yet asks about every change and every command.
 pub(crate) fn clearance_for(progress: &Progress, turn: &Turn, call: &PendingCall) -> Clearance {
     let cautious = || Permissions { edit: Policy::Ask, shell: Policy::Ask, ..Permissions::default() };
+    // Such a child may do just what plan mode allows.
+    let is_read_only = progress.member.as_ref().is_some_and(|member| member.briefed.node.read_only);
     Clearance {
         permissions: progress.rules.as_ref().map_or_else(cautious, |rules| rules.permissions.clone()),
-        mode: progress.mode,
+        mode: if is_read_only { Mode::Plan } else { progress.mode },
         on_approval: turn.on_approval,
         always: progress.grants.clone(),
         granted: progress.member.as_ref().map(|member| member.briefed.node.grant.clone()).unwrap_or_default(),
-        approved: call.approved.as_ref().map(|asked| asked.access.clone()),
+        approved: call.approved.last().map(|asked| asked.access.clone()),
     }
 }
 

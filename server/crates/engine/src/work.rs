@@ -12,7 +12,7 @@ use sidekeep_protocol::{CallId, EventId, Sequence, TurnId};
 
 use crate::clearance::{Standing, clearance_for};
 use crate::compaction::Pressure;
-use crate::state::PendingCall;
+use crate::state::{PendingCall, Turn};
 use crate::{Clearance, Conversation, Session};
 
 /// Reads that run side by side in one session.
@@ -46,12 +46,18 @@ pub struct Job {
     pub name: String,
     pub params: Arc<Value>,
     pub answers: Arc<Answers>,
+    /// A later call of the same reply writes or edits a file.
+    pub edits_follow: bool,
 }
 
 impl Job {
-    fn of(call: &PendingCall) -> Self {
+    fn of(call: &PendingCall, turn: &Turn, tools: Catalog) -> Self {
         let PendingCall { id, sequence, name, params, answers, .. } = call.clone();
-        Self { call_id: id, sequence, name, params, answers }
+        let edits = |call: &PendingCall| {
+            matches!(tools.effect_of(&call.name), Effect::EditsFile | Effect::ReplacesFile)
+        };
+        let edits_follow = turn.calls.iter().any(|later| later.sequence > sequence && edits(later));
+        Self { call_id: id, sequence, name, params, answers, edits_follow }
     }
 }
 
@@ -87,7 +93,12 @@ impl Session {
         }
         if let Some(call @ PendingCall { started: Some(started), .. }) = turn.started_call() {
             let standing = Standing::of(&self.progress, turn, call);
-            return vec![Work::Perform { job: Job::of(call), started: started.clone(), standing, stop }];
+            return vec![Work::Perform {
+                job: Job::of(call, turn, tools),
+                started: started.clone(),
+                standing,
+                stop,
+            }];
         }
         if stop || turn.is_awaiting || turn.question.is_some() || turn.is_delayed() {
             return Vec::new();
@@ -95,7 +106,10 @@ impl Session {
         if let Some(call) = turn.calls.first()
             && let effect @ (Effect::Delegates | Effect::Reports) = tools.effect_of(&call.name)
         {
-            return vec![Work::ActOnTheTree { job: Job::of(call), spawns: effect == Effect::Delegates }];
+            return vec![Work::ActOnTheTree {
+                job: Job::of(call, turn, tools),
+                spawns: effect == Effect::Delegates,
+            }];
         }
         if turn.calls.is_empty() {
             let turn = turn.id.clone();
@@ -105,8 +119,10 @@ impl Session {
             }];
         }
         let reads = turn.calls.iter().take_while(|call| tools.effect_of(&call.name) == Effect::Reads).count();
-        let examine =
-            |call| Work::Examine { job: Job::of(call), clearance: clearance_for(&self.progress, turn, call) };
+        let examine = |call| Work::Examine {
+            job: Job::of(call, turn, tools),
+            clearance: clearance_for(&self.progress, turn, call),
+        };
         turn.calls[..reads.clamp(1, PARALLEL_READS)].iter().map(examine).collect()
     }
 

@@ -62,6 +62,9 @@ pub(crate) trait Adapter: Sync {
     /// What that list gains for one prompt, one reply, or all the results of one reply's calls.
     fn items(&self, frame: &Frame, group: &[Message], before: &Prompt) -> Vec<Value>;
 
+    /// Fits the items of a group to the message that they follow.
+    fn follow(&self, _: &Frame, _previous: &Message, _items: &mut [Value]) {}
+
     /// The `cache_control` for the last block of a group. Each group must then end with a list of blocks.
     fn cache_marker(&self, _: &Frame) -> Option<Value> {
         None

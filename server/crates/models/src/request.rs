@@ -134,6 +134,7 @@ impl RequestWriter {
         };
         let mut items = between.map(|reply| adapter.items(&self.frame, &[reply], prompt)).unwrap_or_default();
         items.extend(adapter.items(&self.frame, &as_sent(shape, group), prompt));
+        earlier.last().into_iter().for_each(|previous| adapter.follow(&self.frame, previous, &mut items));
         for item in items {
             if !body.ends_with(b"[") {
                 body.push(b',');

@@ -105,7 +105,7 @@ impl Clearance {
         let only_reads = matches!(access, Access::Read { .. }) || command.is_some_and(Command::only_reads);
         let flatly = if self.mode == Mode::Plan && !only_reads {
             Some(
-                "the session is in plan mode, where nothing may be changed, and only commands such as `ls` and `git log` run",
+                "in plan mode or a read-only role nothing may be changed, and only commands such as `ls` and `git log` run",
             )
         } else if writes && *edit == Policy::Deny {
             Some("the user's settings forbid changing files (permissions.edit)")

@@ -66,6 +66,27 @@ pub enum ToEditor {
     Saving { buffer: String, taken: String, after: Digest, session: SessionId },
     /// The session has edited or reverted these files.
     Changed { paths: Vec<PathBuf>, session: SessionId },
+    /// Asks what the editor's language servers say of these files. The answer is a list of `FileProblems`, which
+    /// is empty from an editor that does not tell.
+    Diagnostics { paths: Vec<PathBuf>, wait_ms: u64 },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileProblems {
+    pub path: PathBuf,
+    pub problems: Vec<Problem>,
+    /// The editor answered before its time was up, so its language servers have seen the file.
+    pub is_settled: bool,
+}
+
+/// An error or a warning.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Problem {
+    /// It counts from 1.
+    pub line: u32,
+    pub is_error: bool,
+    pub message: String,
+    pub source: Option<String>,
 }
 
 /// What the person changed is the way from `base` to `text`.

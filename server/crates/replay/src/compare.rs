@@ -25,6 +25,7 @@ const WORDED_FIELDS: &[(&str, &str)] = &[
     ("UserInput", "/content"),
     ("NodeClosed", "/report/summary"),
     ("NodeClosed", "/report/blockers"),
+    ("SessionEvent", "/blocker"),
     ("SubsessionCheckpoint", "/status"),
     ("Briefed", "/handed_over/status"),
 ];

@@ -39,14 +39,15 @@ pub fn change_file(
     let failed = |error| format!("cannot write {name}: {error}");
     let found = Version::load(&location)?;
     let hash = found.as_ref().map(|found| digest(&found.bytes));
-    if hash.as_ref() == Some(&change.after) {
+    if hash == change.after {
         durable::sync_name(&path).map_err(failed)?;
         return Ok(done(revision, change, ""));
     }
     // Another release may have announced the change, and may have worked it out differently.
     let revise = |before: Option<&[u8]>| {
-        let revised = revision.apply(&location, before).ok()?;
-        (before.map(digest) == change.before && digest(&revised.bytes) == change.after).then_some(revised)
+        let revised = revision.apply(root, &location, before).ok()?;
+        let after = revised.bytes.as_deref().map(digest);
+        (before.map(digest) == change.before && after == change.after).then_some(revised)
     };
 
     let unsaved = unsaved.filter(|file| file.on_disk == hash).map(|file| file.text.as_bytes());
@@ -54,18 +55,20 @@ pub fn change_file(
         if stopping {
             return Ok(ToolOutcome::not_ok(ToolStatus::NotStarted, format!("{name} was not changed")));
         }
-        match &found {
-            Some(found) => {
-                check_writable(&location, found)?;
-                replacement.replace(found, &revised.bytes).map_err(failed)?;
-            }
-            None => replacement.create(&revised.bytes, None).map_err(failed)?,
-        }
+        found.iter().try_for_each(|found| check_writable(&location, found))?;
+        let written = match (&found, &revised.bytes) {
+            (Some(found), Some(bytes)) => replacement.replace(found, bytes),
+            (Some(found), None) => replacement.remove(&found.metadata),
+            (None, Some(bytes)) => replacement.create(bytes, change.mode),
+            (None, None) => Ok(()),
+        };
+        written.map_err(failed)?;
         return Ok(done(revision, change, &revised.remark));
     }
     if let Some((found, before)) = found.zip(Overwrite { path: &path, spool }.backup())
         && let Some(revised) = revise(Some(&before))
-        && replacement.mend(&found.bytes, &revised.bytes).map_err(failed)?
+        && let Some(bytes) = &revised.bytes
+        && replacement.mend(&found.bytes, bytes).map_err(failed)?
     {
         return Ok(done(revision, change, &revised.remark));
     }
@@ -78,8 +81,8 @@ pub fn change_file(
 
 fn done(revision: &dyn Revision, change: &FileChange, remark: &str) -> ToolOutcome {
     let verb = revision.verb(change.before.is_some());
-    let seen = FileSeen { path: change.path.clone(), hash: change.after.clone() };
-    ToolOutcome { seen: Some(seen), ..ToolOutcome::ok(format!("{verb} {}{remark}.", change.path)) }
+    let seen = change.after.clone().map(|hash| FileSeen { path: change.path.clone(), hash });
+    ToolOutcome { seen, ..ToolOutcome::ok(format!("{verb} {}{remark}.", change.path)) }
 }
 
 #[cfg(test)]

@@ -31,8 +31,11 @@ pub trait Host: Send + Sync {
     /// Works out what the revision makes of its file, and changes nothing.
     fn plan_change(&self, revision: &dyn Revision) -> Result<Intent, String>;
 
-    /// Keeps the file for undo, and makes the change unless it has been made.
-    fn make_change(&self, revision: Box<dyn Revision>, change: FileChange) -> Pending<'_>;
+    /// Keeps the files for undo, and makes each change unless it has been made.
+    fn make_changes(&self, changes: Vec<(Box<dyn Revision>, FileChange)>) -> Pending<'_>;
+
+    /// Asks the person's editors what is wrong with a file.
+    fn diagnostics(&self, file: &Path) -> ToolOutcome;
 
     /// Works out how the command would be confined.
     fn plan_command(&self, command: &Shell) -> Intent;

@@ -30,3 +30,6 @@ pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
 pub const PATTERN_WAIT: Duration = Duration::from_secs(120);
 /// A look at a background command that has printed nothing since the last one.
 pub const NEWS_WAIT: Duration = Duration::from_secs(30);
+
+/// The files that one patch may change.
+pub const PATCH_FILES: usize = 100;

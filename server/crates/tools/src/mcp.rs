@@ -18,7 +18,7 @@ const ARGUMENT_BYTES: usize = 1000;
 impl Tool for McpTool {
     /// Its server checks the arguments, and nothing vouches for its effect.
     fn descriptor(&self) -> Descriptor {
-        let ToolSpec { name, description, parameters } = &self.spec;
+        let ToolSpec { name, description, parameters, .. } = &self.spec;
         Descriptor::new::<Value>(name, description, parameters.clone())
     }
 

@@ -1,5 +1,6 @@
 //! Works out what a call makes of one file.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::fs::Access;
@@ -12,11 +13,19 @@ use sidekeep_protocol::facts::FileChange;
 
 use crate::limits;
 
-/// The arguments of a tool that changes one file. With these methods it gets the permissions, the editors'
+/// The bits that run a program as its owner are left out, so no patch can give them to a file.
+const PERMISSION_BITS: u32 = 0o777;
+
+/// What a call makes of one file. With these methods it gets the permissions, the editors'
 /// buffers, undo and the safety in a crash that `write` and `edit` have.
 pub trait Revision: Send + Sync {
     /// The file, as the model named it.
     fn path(&self) -> &str;
+
+    /// The file that this new one is made from. `revise` is then given that file's content.
+    fn moved_from(&self) -> Option<&str> {
+        None
+    }
 
     /// The text that the call brings into the file.
     fn new_text(&self) -> &str;
@@ -29,7 +38,8 @@ pub trait Revision: Send + Sync {
 }
 
 pub struct Revised {
-    pub bytes: Vec<u8>,
+    /// Without any, the file is deleted.
+    pub bytes: Option<Vec<u8>>,
     /// What the model should know of it, to follow the file's name.
     pub remark: String,
 }
@@ -41,36 +51,75 @@ impl dyn Revision + '_ {
 
     pub fn examine(&self, root: &Path, unsaved: &Unsaved) -> Result<Intent, String> {
         let location = self.locate(root)?;
-        let change = self.plan(&location, unsaved);
-        Ok(Intent {
-            access: location.write_access(),
-            problem: change.as_ref().err().cloned(),
-            change: change.ok(),
-        })
+        let change = self.plan(root, &location, unsaved);
+        let problem = change.as_ref().err().cloned();
+        Ok(Intent { problem, change: change.ok(), ..Intent::of(location.write_access()) })
     }
 
-    fn plan(&self, location: &Location, unsaved: &Unsaved) -> Result<FileChange, String> {
+    fn plan(&self, root: &Path, location: &Location, unsaved: &Unsaved) -> Result<FileChange, String> {
         let found = Version::load(location)?;
         if let Some(found) = &found {
             check_writable(location, found)?;
         }
         let unsaved = unsaved.get(&location.path).map(|file| file.text.as_bytes());
         let before = unsaved.or(found.as_ref().map(|found| found.bytes.as_slice()));
-        let after = self.apply(location, before)?.bytes;
+        let after = self.apply(root, location, before)?.bytes;
+        let source = self.source(root)?;
+        if after.is_none() {
+            self.check_deletable(root, location, unsaved.is_some())?;
+        }
+        let mode_of = |file: &Version| file.metadata.mode() & PERMISSION_BITS;
         Ok(FileChange {
             path: location.name.clone(),
             before: before.map(digest),
-            after: digest(&after),
-            diff: diff::unified(before.unwrap_or_default(), &after),
+            after: after.as_deref().map(digest),
+            diff: diff::unified(before.unwrap_or_default(), after.as_deref().unwrap_or_default()),
+            mode: source.as_ref().or(found.as_ref().filter(|_| after.is_none())).map(mode_of),
         })
     }
 
+    fn source(&self, root: &Path) -> Result<Option<Version>, String> {
+        let Some(source) = self.moved_from() else { return Ok(None) };
+        let found = Version::load(&Location::find(root, source)?)?;
+        found.ok_or_else(|| format!("{source} does not exist")).map(Some)
+    }
+
+    /// A link's name leads to its target, which nobody meant to delete.
+    fn check_deletable(
+        &self,
+        root: &Path,
+        location: &Location,
+        has_unsaved_text: bool,
+    ) -> Result<(), String> {
+        if root.join(self.path()).is_symlink() {
+            Err(format!("{} is a symbolic link. Delete or move it with the shell", self.path()))
+        } else if has_unsaved_text {
+            Err(format!(
+                "{} has unsaved changes in an editor, so it cannot be deleted or moved",
+                location.name
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
     /// `before` is `None` if there is no such file.
-    pub(crate) fn apply(&self, location: &Location, before: Option<&[u8]>) -> Result<Revised, String> {
-        let fits = |revised: Revised| match revised.bytes.len() > limits::FILE {
-            true => Err(format!("it would be larger than {} MiB", limits::FILE >> 20)),
-            false => Ok(revised),
-        };
+    pub(crate) fn apply(
+        &self,
+        root: &Path,
+        location: &Location,
+        before: Option<&[u8]>,
+    ) -> Result<Revised, String> {
+        let source = self.source(root)?;
+        if source.is_some() && before.is_some() {
+            return Err(format!("{} exists already, so nothing can be moved there", location.name));
+        }
+        let before = source.as_ref().map(|source| source.bytes.as_slice()).or(before);
+        let fits =
+            |revised: Revised| match revised.bytes.as_ref().is_some_and(|bytes| bytes.len() > limits::FILE) {
+                true => Err(format!("it would be larger than {} MiB", limits::FILE >> 20)),
+                false => Ok(revised),
+            };
         self.revise(before)
             .and_then(fits)
             .map_err(|cause| format!("{} was not changed: {cause}", location.name))

@@ -112,12 +112,42 @@ impl<'a> Call<'a> {
         self.host.plan_change(&self.arguments::<R>()?).map(Step::Needs)
     }
 
+    /// Examines a call that changes several files, all or none.
+    pub fn plan_changes(self, revisions: &[Box<dyn Revision>]) -> Result<Step, String> {
+        let mut intents: Vec<Intent> = Vec::new();
+        for revision in revisions {
+            let intent = self.host.plan_change(&**revision)?;
+            if intents.iter().any(|earlier| earlier.access == intent.access) {
+                return Err(format!(
+                    "{} is the same file as another one here. Use one name for it",
+                    revision.path()
+                ));
+            }
+            intents.push(intent);
+        }
+        let mut intents = intents.into_iter();
+        let first = intents.next().ok_or("the call names no file")?;
+        Ok(Step::Needs(Intent { others: intents.collect(), ..first }))
+    }
+
     /// Performs what `plan_change` found.
     pub fn make_change<R: Revision + DeserializeOwned + 'static>(self, started: &ToolStarted) -> Pending<'a> {
-        match (self.arguments::<R>(), &started.change) {
-            (Ok(revision), Some(change)) => self.host.make_change(Box::new(revision), change.clone()),
-            (Ok(_), None) => failed("the journal does not say what this call was to change"),
-            (Err(error), _) => failed(error),
+        let revisions = self.arguments::<R>().map(|revision| vec![Box::new(revision) as Box<dyn Revision>]);
+        self.make_changes(revisions, started)
+    }
+
+    /// Performs what `plan_changes` found.
+    pub fn make_changes(
+        self,
+        revisions: Result<Vec<Box<dyn Revision>>, String>,
+        started: &ToolStarted,
+    ) -> Pending<'a> {
+        match revisions {
+            Ok(revisions) if revisions.len() == started.changes().count() => {
+                self.host.make_changes(revisions.into_iter().zip(started.changes().cloned()).collect())
+            }
+            Ok(_) => failed("the journal does not say what this call was to change"),
+            Err(error) => failed(error),
         }
     }
 }

@@ -216,6 +216,7 @@ fn lifecycle(change: &SessionEvent) -> Option<Worded> {
             (PLAIN, format!("{id} changed {}", paths.join(", ")))
         }
         SessionEvent::BackgroundEnded { id, message } => (PLAIN, format!("{id} is over: {message}")),
+        SessionEvent::Blocking { blocker, .. } => (WARNING, blocker.clone()),
         SessionEvent::Silent => (WARNING, "no sign of life".to_owned()),
         SessionEvent::Closed { status } => (PLAIN, format!("closed: {}", status.name())),
         SessionEvent::Unknown => return None,

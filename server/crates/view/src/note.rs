@@ -103,6 +103,7 @@ pub(crate) fn service_input(record: &Record, input: &UserInput, source: Option<&
             return Some(note(record, Topic::Resume, "Resumed", ""));
         }
         Origin::Service => "Reminded",
+        Origin::Brief if input.delivery.is_some() => "Its parent says",
         Origin::Report if !follows_a_report => "A subsession reports",
         // The note for `NodeClosed` or for `Briefed` has said it.
         Origin::Report | Origin::Brief | Origin::Person => return None,

@@ -45,7 +45,7 @@ struct Call<'a> {
     cautions: Vec<Caution>,
     /// What the call was judged as.
     access: Option<&'a Access>,
-    change: Option<&'a FileChange>,
+    changes: Vec<&'a FileChange>,
     spawn: Option<&'a Record>,
     result: Option<&'a ToolResult>,
 }
@@ -85,8 +85,8 @@ impl<E: Events> View<'_, E> {
         if let Some(changes) = call.result.and_then(|result| result.changes.as_ref()) {
             crate::changes::show(&mut item, changes);
         }
-        if let Some(change) = call.change.filter(|_| item.status == ItemStatus::Done) {
-            show_change(&mut item, change, call.was_asked);
+        if !call.changes.is_empty() && item.status == ItemStatus::Done {
+            show_changes(&mut item, &call.changes, call.was_asked);
         }
         if let Some(spawn) = call.spawn {
             self.show_subsession(&mut item, spawn)?;
@@ -146,7 +146,7 @@ impl<'a> Call<'a> {
             Fact::ToolStarted(started) => {
                 self.has_started = true;
                 self.access = Some(&started.access);
-                self.change = started.change.as_ref();
+                self.changes = started.changes().collect();
                 self.cautions = cautions(started.cautions.as_deref(), &started.access);
             }
             Fact::NodeSpawned(_) => self.spawn = Some(record),
@@ -209,13 +209,18 @@ fn show_result(item: &mut Item, result: &ToolResult, was_refused: bool) {
     item.body.extend(error.map(|block| Block { folded: is_known, ..block }));
 }
 
-fn show_change(item: &mut Item, change: &FileChange, was_shown: bool) {
-    let count = |sign| change.diff.lines().filter(|line| line.starts_with(sign)).count();
+fn show_changes(item: &mut Item, changes: &[&FileChange], was_shown: bool) {
+    let lines = || changes.iter().flat_map(|change| change.diff.lines());
+    let count = |sign| lines().filter(|line| line.starts_with(sign)).count();
     let (added, removed) = (count('+'), count('-'));
     if added + removed > 0 {
         item.detail = format!("+{added} -{removed}");
     }
-    if !change.diff.is_empty() {
+    for change in changes.iter().filter(|change| !change.diff.is_empty()) {
+        // The headline names a lone file.
+        if changes.len() > 1 {
+            item.body.push(Block { folded: was_shown, ..Block::new(BlockKind::Text, &change.path) });
+        }
         item.body.push(Block {
             folded: was_shown,
             path: Some(change.path.clone()),
@@ -223,9 +228,11 @@ fn show_change(item: &mut Item, change: &FileChange, was_shown: bool) {
             ..Block::new(BlockKind::Diff, &change.diff)
         });
     }
-    item.location = Some(Location { path: change.path.clone(), line: first_changed_line(&change.diff) });
+    let first = changes.iter().find(|change| change.after.is_some());
+    item.location =
+        first.map(|change| Location { path: change.path.clone(), line: first_changed_line(&change.diff) });
     let mut files = ChangedFiles::default();
-    files.add(&change.path, change.before.as_ref(), Some(&change.after));
+    changes.iter().for_each(|change| files.add(&change.path, change.before.as_ref(), change.after.as_ref()));
     files.show_on(item);
 }
 

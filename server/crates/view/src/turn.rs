@@ -129,8 +129,8 @@ impl<E: Events> View<'_, E> {
             let result =
                 self.first_after(record, &["ToolResult"], |later| source_of(later) == source_of(record))?;
             let Some(Record { fact: Fact::ToolResult(result), .. }) = result else { continue };
-            if let Some(change) = started.change.as_ref().filter(|_| result.status == ToolStatus::Ok) {
-                files.add(&change.path, change.before.as_ref(), Some(&change.after));
+            for change in started.changes().filter(|_| result.status == ToolStatus::Ok) {
+                files.add(&change.path, change.before.as_ref(), change.after.as_ref());
             }
             result.changes.iter().for_each(|changes| files.add_changes(changes));
         }

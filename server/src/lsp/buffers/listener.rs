@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sidekeep_host::socket::check_same_user;
 use sidekeep_protocol::lines::{Line, Lines};
+use sidekeep_protocol::link::ToEditor;
 use sidekeep_protocol::{limits, rpc};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
@@ -36,6 +37,16 @@ async fn answer(mut socket: UnixStream, buffers: &Weak<Mutex<Shared>>) -> Option
     let Line::Whole(line) = Lines::new(BufReader::new(&mut socket), LONGEST_LINE).next().await.ok()?? else {
         return None;
     };
-    let unsaved = buffers.upgrade()?.lock().hear(serde_json::from_slice(&line).ok()?);
+    let message = serde_json::from_slice(&line).ok()?;
+    if let ToEditor::Diagnostics { paths, wait_ms } = message {
+        // Other calls go on while the editor waits for its language servers.
+        let problems = buffers.upgrade()?.lock().ask_for_problems(paths, wait_ms);
+        tokio::spawn(async move {
+            let answer = rpc::to_raw(&problems.await);
+            tokio::time::timeout(PATIENCE, socket.write_all(answer.get().as_bytes())).await.ok();
+        });
+        return Some(());
+    }
+    let unsaved = buffers.upgrade()?.lock().hear(message);
     socket.write_all(rpc::to_raw(&unsaved).get().as_bytes()).await.ok()
 }

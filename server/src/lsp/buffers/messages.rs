@@ -9,7 +9,7 @@ use lsp_types::{
     ApplyWorkspaceEditParams, DocumentChanges, MessageType, OneOf, OptionalVersionedTextDocumentIdentifier,
     Range, ShowMessageParams, TextDocumentEdit, TextEdit, Url, WorkspaceEdit,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use sidekeep_files::merge::replacements;
 use sidekeep_protocol::rpc;
 use tokio::sync::mpsc::UnboundedSender;
@@ -72,12 +72,18 @@ impl Messages {
         let edit = WorkspaceEdit { document_changes: Some(changes), ..Default::default() };
         let params = ApplyWorkspaceEditParams { label: Some("Sidekeep".to_owned()), edit };
 
+        let id = self.request(ApplyWorkspaceEdit::METHOD, json!(params));
+        self.unanswered.insert(uri.clone(), (id, document.version));
+    }
+
+    /// Gives the id that the editor's response will have.
+    pub fn request(&mut self, method: &str, params: Value) -> String {
         self.requests += 1;
         let id = format!("buffers/{}", self.requests);
-        let request =
-            json!({"jsonrpc": "2.0", "id": id, "method": ApplyWorkspaceEdit::METHOD, "params": params});
-        self.outbox.send(request.to_string()).ok();
-        self.unanswered.insert(uri.clone(), (id, document.version));
+        self.outbox
+            .send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string())
+            .ok();
+        id
     }
 }
 

@@ -5,6 +5,7 @@
 //! a service: that asks, when a tool needs a file.
 
 mod buffer;
+mod diagnostics;
 mod disk;
 mod listener;
 mod messages;
@@ -12,6 +13,7 @@ mod messages;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use lsp_types::notification::{
     DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument, Notification,
@@ -22,7 +24,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sidekeep_host::resolved;
 use sidekeep_host::{EditorListing, Folders, Overwritten};
-use sidekeep_protocol::link::{ToEditor, UnsavedBuffer};
+use sidekeep_protocol::link::{FileProblems, ToEditor, UnsavedBuffer};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::documents::Document;
@@ -30,6 +32,7 @@ use super::documents::{Documents, Dropped};
 use super::positions::Counting;
 use crate::rpc::Call;
 use buffer::{Buffer, Saving};
+use diagnostics::Diagnostics;
 use messages::{Messages, name};
 
 pub struct Buffers {
@@ -45,6 +48,7 @@ struct Shared {
     /// For each document but Sidekeep's own pages.
     buffers: HashMap<Url, Buffer>,
     messages: Messages,
+    diagnostics: Diagnostics,
     /// From the first buffer on. `None` within if services cannot reach this front.
     listing: Option<Option<EditorListing>>,
     has_warned_of_number: bool,
@@ -61,6 +65,7 @@ impl Buffers {
                 documents: Documents::default(),
                 buffers: HashMap::new(),
                 messages: Messages::new(outbox),
+                diagnostics: Diagnostics::default(),
                 listing: None,
                 has_warned_of_number: false,
             })
@@ -77,6 +82,13 @@ impl Buffers {
         let mut shared = self.shared.lock();
         shared.roots = roots;
         shared.announce();
+    }
+
+    /// Services can then reach this front even while it has no buffer.
+    pub fn offer_diagnostics(&self) {
+        let mut shared = self.shared.lock();
+        shared.diagnostics.is_offered = true;
+        shared.listen();
     }
 
     pub fn document(&self, uri: &Url) -> Option<Document> {
@@ -123,7 +135,8 @@ impl Buffers {
     }
 
     fn take_response(&self, response: &Value) -> Option<()> {
-        let Shared { documents, buffers, messages, .. } = &mut *self.shared.lock();
+        let Shared { documents, buffers, messages, diagnostics, .. } = &mut *self.shared.lock();
+        diagnostics.take_response(response);
         let (uri, version) = messages.answered(response["id"].as_str()?)?;
         let (document, applied) = (documents.get(&uri)?, response["result"]["applied"] == true);
         messages.apply(buffers.get_mut(&uri)?.answered(version, applied, document), &uri, document);
@@ -202,6 +215,15 @@ impl Shared {
 
     fn warn_unreachable(&self, error: &std::io::Error) {
         self.messages.warn(&format!("the agent will see files only as they are saved: {error}"));
+    }
+
+    fn ask_for_problems(
+        &mut self,
+        mut paths: Vec<PathBuf>,
+        wait_ms: u64,
+    ) -> impl Future<Output = Vec<FileProblems>> + use<> {
+        paths.retain(|path| self.roots.iter().any(|root| path.starts_with(root)));
+        self.diagnostics.ask(&mut self.messages, paths, Duration::from_millis(wait_ms))
     }
 
     fn hear(&mut self, message: ToEditor) -> Vec<UnsavedBuffer> {

@@ -41,7 +41,10 @@ pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress, tools: Catal
     let is_allowed = |tool: &Descriptor| match &progress.member {
         member if tool.effect == Effect::Reports => member.is_some(),
         _ if !is_in(&model.tools, tool) => false,
-        Some(member) => is_in(&member.briefed.node.tools, tool),
+        Some(member) => {
+            let twin = tools.twin_of(tool.name());
+            member.briefed.node.tools.iter().any(|name| name == tool.name() || Some(name.as_str()) == twin)
+        }
         None => progress.mode == Mode::Normal || tool.effect.suits_planning(),
     };
     let is_offered = |tool: &&Descriptor| match tool.offer {
@@ -49,7 +52,7 @@ pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress, tools: Catal
             let suits_mode = progress.mode == Mode::Normal || tool.effect.suits_planning();
             suits_mode && is_in(&model.tools, tool) && tools.named(other).is_some_and(is_allowed)
         }
-        Offer::ByRole | Offer::Inherited => is_allowed(tool),
+        Offer::ByRole | Offer::Inherited | Offer::InPlaceOf(_) => is_allowed(tool),
     };
     tools.iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
 }

@@ -234,6 +234,7 @@ impl Conversation {
             Some(seen) => self.see(sequence, seen),
             None => {}
         }
+        result.also_seen.iter().for_each(|seen| self.see(sequence, seen.clone()));
         let (text, failed) = (context::result_text(result), result.status != ToolStatus::Ok);
         self.answer(&result.call_id, sequence, text, images(&result.images), failed);
     }

@@ -19,7 +19,11 @@ impl Decider<'_> {
         match self.progress.person() {
             _ if turn.on_approval == OnApproval::Deny => self.stop_turn(Reason::BranchChanged),
             Some(person) => drop(self.emit(self.question(person, None, access))),
-            None => self.block(None, &access),
+            None => {
+                // It goes on to its last step, in which it can change nothing.
+                self.block(None, &access);
+                return self.is_in_its_last_step();
+            }
         }
         false
     }

@@ -1,7 +1,7 @@
 //! A tool call's way from the model's reply to its result.
 
 use sidekeep_domain::{Effect, Intent, ToolOutcome};
-use sidekeep_permissions::{Verdict, cautions, summary};
+use sidekeep_permissions::{Clearance, Verdict, cautions, summary};
 use sidekeep_protocol::facts::{
     Access, ApprovalRequested, FileChange, Place, Rules, SessionEvent, ToolResult, ToolStarted, ToolStatus,
 };
@@ -9,8 +9,17 @@ use sidekeep_protocol::{ApprovalId, CallId, Refusal};
 
 use super::Decider;
 use crate::clearance::clearance_for;
-use crate::state::{PendingCall, Person, background_id};
+use crate::state::{PendingCall, Person, Turn, background_id};
 use crate::subsession::{check_write, refusal_text};
+
+/// What the rules say of one file of a call, or of the whole of any other call.
+struct Judged<'i> {
+    intent: &'i Intent,
+    clearance: Clearance,
+    verdict: Verdict,
+    /// Why it would fail, if the model may hear that.
+    problem: Option<String>,
+}
 
 impl Decider<'_> {
     pub(super) fn examined(&mut self, id: &CallId, intent: &Intent) {
@@ -29,15 +38,52 @@ impl Decider<'_> {
         }
     }
 
+    /// A call of several files starts only when each is allowed, and nobody is asked about one that will fail.
     fn judge(&mut self, id: &CallId, intent: &Intent) {
         let Some((turn, call)) = self.turn().and_then(|turn| Some((turn, turn.call(id)?.clone()))) else {
             return;
         };
-        let before = intent.change.as_ref().and_then(|change| change.before.clone());
-        let approved = call.approved.clone().filter(|asked| is_what_was_shown(asked, intent));
-        let call = PendingCall { approved, ..call };
         let effect = self.world.tools.effect_of(&call.name);
-        let clearance = clearance_for(&self.progress, turn, &call);
+        let judged: Vec<_> = intent.parts().map(|part| self.judge_part(turn, &call, part, effect)).collect();
+        let denial = judged.iter().find_map(|part| match &part.verdict {
+            Verdict::Deny(reason) => Some((reason, &part.intent.access)),
+            _ => None,
+        });
+        let problems: Vec<_> = judged.iter().filter_map(|part| part.problem.as_deref()).collect();
+        if let Some((reason, access)) = denial {
+            self.record_result(id, ToolOutcome::not_ok(ToolStatus::Denied, reason), Some(access.clone()));
+        } else if !problems.is_empty() {
+            let rest = (!intent.others.is_empty()).then_some("None of the files was changed.");
+            self.settle(
+                id,
+                ToolOutcome::error(problems.into_iter().chain(rest).collect::<Vec<_>>().join("\n")),
+            );
+        } else if let Some(part) = judged.iter().find(|part| part.verdict == Verdict::Ask) {
+            self.ask_leave(&call, part);
+        } else if effect != Effect::Reads {
+            // A read is examined again instead, and this time its clearance lets it through.
+            let started = ToolStarted {
+                call_id: call.id,
+                access: intent.access.clone(),
+                cautions: Some(cautions(&intent.access)),
+                change: intent.change.clone(),
+                more_changes: intent.others.iter().filter_map(|other| other.change.clone()).collect(),
+            };
+            self.emit_from(&call.action, started);
+        }
+    }
+
+    fn judge_part<'i>(
+        &self,
+        turn: &Turn,
+        call: &PendingCall,
+        intent: &'i Intent,
+        effect: Effect,
+    ) -> Judged<'i> {
+        let approval = call.approved.iter().rfind(|asked| asked.access == intent.access);
+        let approved =
+            approval.filter(|asked| is_what_was_shown(asked, intent)).map(|asked| asked.access.clone());
+        let clearance = Clearance { approved, ..clearance_for(&self.progress, turn, call) };
         let verdict = match self.check_scope(&intent.access) {
             Ok(()) => clearance.judge(&intent.access),
             Err(refusal) => Verdict::Deny(refusal_text(&refusal)),
@@ -53,7 +99,7 @@ impl Decider<'_> {
             Access::Write { path, place }
                 if verdict == Verdict::Allow
                     && effect == Effect::EditsFile
-                    && call.approved.is_none()
+                    && clearance.approved.is_none()
                     && !self.progress.grants.contains(&intent.access)
                     && *place == Place::Workspace =>
             {
@@ -61,38 +107,17 @@ impl Decider<'_> {
             }
             _ => verdict,
         };
-        match (verdict, self.problem(&call, intent)) {
-            (Verdict::Deny(reason), _) => self.record_result(
-                id,
-                ToolOutcome::not_ok(ToolStatus::Denied, reason),
-                Some(intent.access.clone()),
-            ),
-            (verdict, Some(problem)) if verdict == Verdict::Allow || !secret => {
-                self.settle(id, ToolOutcome::error(problem));
-            }
-            (Verdict::Ask, _) => match self.progress.person() {
-                Some(person) => {
-                    let diff = intent.change.as_ref().map(|change| change.diff.clone());
-                    let question = self.question(person, Some(call.id), intent.access.clone());
-                    let rules = clearance.rules_to_save(&intent.access);
-                    self.emit_from(&call.action, ApprovalRequested { diff, before, rules, ..question });
-                }
-                None => self.block(Some(id), &intent.access),
-            },
-            // A read is examined again, and this time its clearance lets it through.
-            (Verdict::Allow, _) if effect == Effect::Reads => {}
-            (Verdict::Allow, _) => {
-                self.emit_from(
-                    &call.action,
-                    ToolStarted {
-                        call_id: call.id,
-                        access: intent.access.clone(),
-                        cautions: Some(cautions(&intent.access)),
-                        change: intent.change.clone(),
-                    },
-                );
-            }
-        }
+        let problem = self.problem(call, intent).filter(|_| verdict == Verdict::Allow || !secret);
+        Judged { intent, clearance, verdict, problem }
+    }
+
+    fn ask_leave(&mut self, call: &PendingCall, Judged { intent, clearance, .. }: &Judged) {
+        let Some(person) = self.progress.person() else { return self.block(Some(&call.id), &intent.access) };
+        let before = intent.change.as_ref().and_then(|change| change.before.clone());
+        let diff = intent.change.as_ref().map(|change| change.diff.clone());
+        let question = self.question(person, Some(call.id.clone()), intent.access.clone());
+        let rules = clearance.rules_to_save(&intent.access);
+        self.emit_from(&call.action, ApprovalRequested { diff, before, rules, ..question });
     }
 
     fn check_scope(&self, access: &Access) -> Result<(), Refusal> {
@@ -134,10 +159,12 @@ impl Decider<'_> {
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
         let mut outcome = outcome.clone();
         // An edit shows the model only the part that it changed, not what someone else did to the rest.
-        if call.started.as_ref().and_then(|started| started.change.as_ref()).is_some_and(|c| self.is_stale(c))
+        for stale in call.started.iter().flat_map(|started| started.changes()).filter(|it| self.is_stale(it))
         {
-            outcome.seen = None;
+            outcome.seen.take_if(|seen| seen.path == stale.path);
+            outcome.also_seen.retain(|seen| seen.path != stale.path);
         }
+        self.name_other_writers(&call, &mut outcome);
         let runs_on = outcome.runs_on() && call.params["background"] == true;
         let wrote_head = outcome.changes.as_ref().is_some_and(|changes| changes.wrote_git_head());
         let blocked_on = outcome.blocked_on.take().map(|access| *access);
@@ -164,7 +191,8 @@ impl Decider<'_> {
     pub(super) fn record_result(&mut self, id: &CallId, mut outcome: ToolOutcome, access: Option<Access>) {
         self.explain_if_check(id, &mut outcome);
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let ToolOutcome { status, output, error, exit_code, seen, images, changes, blocked_on: _ } = outcome;
+        let ToolOutcome { status, output, error, exit_code, seen, also_seen, images, changes, blocked_on: _ } =
+            outcome;
         let result = ToolResult {
             call_id: call.id,
             tool_name: call.name,
@@ -173,6 +201,7 @@ impl Decider<'_> {
             error,
             exit_code,
             seen,
+            also_seen,
             images,
             changes,
             access,

@@ -1,19 +1,19 @@
 //! A child's life: it starts from a brief, reports, and closes. It never waits for a person.
 
 use sidekeep_domain::ToolOutcome;
-use sidekeep_permissions::{grant_for, summary};
 use sidekeep_protocol::facts::{
-    Access, Delivery, Ending, NodeCheckpointed, NodeClosed, NodeReported, NodeStatus, Origin, Outcome,
-    Reason, Report, ReportKind, ReportOutcome, SessionEvent, SubsessionCheckpoint, ToolStatus, UserInput,
+    CutReason, Delivery, Ending, NodeCheckpointed, NodeClosed, NodeReported, NodeStatus, Origin, Outcome,
+    Reason, Report, ReportKind, ReportOutcome, SessionEvent, SubsessionCheckpoint, UserInput,
 };
-use sidekeep_protocol::{CallId, ErrorCode, EventId, Refusal};
+use sidekeep_protocol::{ErrorCode, EventId, Refusal};
 
 use super::Decider;
 use super::mail::{Letter, Start};
 use crate::context::excerpt;
 use crate::state::PendingCall;
 use crate::subsession::{
-    Member, Node, REMINDER, brief_text, check_report, read_checkpoint, refusal_text, seed,
+    Member, Node, REMINDER, brief_text, check_report, checks_in, other_writers_text, read_checkpoint,
+    refusal_text, seed,
 };
 use crate::view::title;
 
@@ -32,7 +32,7 @@ impl Decider<'_> {
         let (brief, model) = (&briefed.node.brief, options.model.clone());
         self.push(None, None, SessionEvent::Created { title: Some(title(&brief.mission)), model }.into());
         self.push(None, None, briefed.clone().into());
-        let content = brief_text(brief, &briefed.node.grant, seed.as_deref());
+        let content = brief_text(&briefed.node, seed.as_deref());
         let input = UserInput { options: options.clone(), ..UserInput::new(Origin::Brief, content, None) };
         self.accept(input.into(), options.model.as_deref(), false).map(drop)
     }
@@ -62,31 +62,43 @@ impl Decider<'_> {
         Ok(())
     }
 
-    /// Where a root would ask.
-    pub(super) fn block(&mut self, call: Option<&CallId>, access: &Access) {
-        let blocker = format!("approval-required: {}", brief_reason(&summary(access)));
-        if let Some(call) = call {
-            self.record_result(call, ToolOutcome::not_ok(ToolStatus::Denied, &blocker), Some(access.clone()));
-        }
-        let report = Report {
-            blockers: vec![blocker.clone()],
-            ..final_report(ReportOutcome::Blocked, "It needs an approval that only the user can give.")
-        };
-        if let Some(closed) = self.close_for_it(NodeStatus::Blocked, report, grant_for(access)) {
-            self.end_closed(&closed, failure(&blocker));
+    pub(super) fn take_steer(&mut self, text: &str) {
+        if self.progress.member.as_ref().is_some_and(|member| !member.is_closed()) {
+            self.emit(UserInput::new(Origin::Brief, text, Some(Delivery::Steer)));
+            self.wake();
         }
     }
 
-    /// For a reply with no calls.
+    pub(super) fn name_other_writers(&self, call: &PendingCall, outcome: &mut ToolOutcome) {
+        let Some((member, command)) = self.progress.member.as_ref().zip(call.command()) else { return };
+        let has_failed = outcome.exit_code.is_some_and(|code| code != 0);
+        if has_failed
+            && !checks_in(command, &member.brief().verify).is_empty()
+            && let Some(note) = other_writers_text(self.tree(), self.id)
+        {
+            outcome.error = Some(format!("{}. {note}", outcome.error.take().unwrap_or_default()));
+        }
+    }
+
+    /// For a reply with no calls. What the child wrote in the place of a report may be all of its work.
     pub(super) fn remind_or_fail(&mut self, member: &Member) {
         if member.was_reminded {
-            return self
-                .fail(ErrorCode::ReportInvalid, "it stopped twice without a valid final report".to_owned());
+            let why = "it stopped twice without a valid final report";
+            let words: Vec<_> = member.last_words.iter().flatten().map(|words| &**words).collect();
+            let most =
+                usize::try_from(member.brief().report.max_tokens.saturating_mul(4)).unwrap_or(usize::MAX);
+            let summary = format!("It was stopped: {why}. It wrote:\n{}", excerpt(&words.join("\n\n"), most));
+            self.close_for_it(NodeStatus::Failed, final_report(ReportOutcome::Failed, &summary), None);
+            return self.fail(ErrorCode::ReportInvalid, why.to_owned());
         }
         self.emit(UserInput::new(Origin::Service, REMINDER, Some(Delivery::Steer)));
     }
 
     pub(super) fn stop_as_child(&mut self, status: NodeStatus, why: &str) {
+        if status == NodeStatus::Failed && self.is_in_its_last_step() {
+            self.cut_draft(CutReason::Interrupted);
+            return self.close_blocked();
+        }
         self.give_up(status, why);
         self.stop_turn(Reason::Tree);
         self.advance();
@@ -99,7 +111,12 @@ impl Decider<'_> {
     }
 
     /// The service's checkpoint keeps what the child's last one said.
-    fn close_for_it(&mut self, status: NodeStatus, report: Report, needs: Option<String>) -> Option<EventId> {
+    pub(super) fn close_for_it(
+        &mut self,
+        status: NodeStatus,
+        report: Report,
+        needs: Option<String>,
+    ) -> Option<EventId> {
         let member = self.progress.member.as_ref().filter(|member| !member.is_closed())?;
         let checkpoint = member.checkpoint.as_deref().cloned().unwrap_or_else(|| SubsessionCheckpoint {
             phase: "start".to_owned(),
@@ -125,6 +142,9 @@ impl Decider<'_> {
         needs: Option<String>,
     ) -> EventId {
         let tokens_used = self.progress.member.as_ref().and_then(|member| member.spent.measured());
+        let mut changed = self.progress.member.as_ref().map(Member::changed_files).unwrap_or_default();
+        let children = self.tree().children(self.id).filter_map(|child| child.closed.as_ref());
+        children.for_each(|child| changed.add_those_of(child));
         self.tell_root(Letter::Closed(NodeClosed {
             node_id: self.id.clone(),
             status,
@@ -133,11 +153,13 @@ impl Decider<'_> {
             usage: self.progress.usage.into(),
             unpriced_tokens: Some(self.progress.turn_spending.unpriced_tokens).filter(|tokens| *tokens > 0),
             needs,
+            files: changed.names.iter().cloned().collect(),
+            has_more_files: changed.has_more,
         }));
         self.emit_from(source, SessionEvent::Closed { status })
     }
 
-    fn end_closed(&mut self, closed: &EventId, ending: Ending) {
+    pub(super) fn end_closed(&mut self, closed: &EventId, ending: Ending) {
         if let Some(Err(refusal)) = self.progress.member.as_ref().map(Member::check_open) {
             self.settle_unstarted(&refusal_text(&refusal));
         }
@@ -145,7 +167,7 @@ impl Decider<'_> {
     }
 }
 
-fn final_report(outcome: ReportOutcome, summary: &str) -> Report {
+pub(super) fn final_report(outcome: ReportOutcome, summary: &str) -> Report {
     let (sections, blockers) = Default::default();
     Report {
         kind: ReportKind::Final,
@@ -156,10 +178,10 @@ fn final_report(outcome: ReportOutcome, summary: &str) -> Report {
     }
 }
 
-fn failure(message: &str) -> Ending {
+pub(super) fn failure(message: &str) -> Ending {
     Ending { outcome: Outcome::Failed, reason: Some(Reason::Tree), message: Some(message.to_owned()) }
 }
 
-fn brief_reason(text: &str) -> String {
+pub(super) fn brief_reason(text: &str) -> String {
     excerpt(text, REASON_BYTES).into_owned()
 }

@@ -40,6 +40,8 @@ pub(super) enum Letter {
     /// For its successor, to which it adds its checkpoint.
     HandOver(Box<(Node, Start)>),
     Start(Box<Start>),
+    /// Its parent has more to say.
+    Steer(String),
     Stop {
         status: NodeStatus,
         why: String,
@@ -90,6 +92,7 @@ impl Decider<'_> {
             Letter::Delayed(node, event) => self.emit_for_node(node, event.clone()),
             Letter::Hurry(change) => self.hurry(change.as_ref()),
             Letter::Report(text) => self.take_report(text),
+            Letter::Steer(text) => self.take_steer(text),
             Letter::HandOver(both) => self.hand_over(&both.0, &both.1),
             Letter::Start(start) => self.start_as_child(start)?,
             Letter::Stop { status, why } => self.stop_as_child(*status, why),

@@ -1,5 +1,6 @@
 //! Turns an input into events.
 
+mod blocked;
 mod branch;
 mod calls;
 mod child;

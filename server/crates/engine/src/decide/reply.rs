@@ -37,7 +37,10 @@ impl Decider<'_> {
         });
         let has_text = !reply.text.trim().is_empty();
         let answer = has_text.then(|| self.emit_from(&event, AgentAction::respond(&reply.text)));
-        if reply.calls.is_empty() {
+        if self.is_in_its_last_step() {
+            self.record_calls(reply, &event);
+            self.finish_last_step();
+        } else if reply.calls.is_empty() {
             self.conclude(reply, &event, answer.as_ref().unwrap_or(&event));
         } else {
             self.record_calls(reply, &event);
@@ -74,7 +77,7 @@ impl Decider<'_> {
                 Some(cause) => Err(format!(
                     "your reply was cut short by {cause}, so none of its calls ran. Send less at a time"
                 )),
-                None => self.check(&mut action),
+                None => self.check(&mut action).and_then(|route| self.check_last_step(route)),
             };
             checked.push((id, self.emit_from(event, action), call));
         }
@@ -135,8 +138,17 @@ impl Decider<'_> {
     /// Leaves a built-in tool's arguments in the action as they were understood, so that all who read the event see
     /// what runs. The arguments of an MCP tool are left to its server.
     fn check(&self, action: &mut AgentAction) -> Result<Route, String> {
-        let name = &action.action_type;
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
+        let meant = offered.iter().find_map(|name| {
+            Some((
+                name,
+                (self.world.tools.named(name)?.takes_over)(&action.action_type, action.params.as_object()?)?,
+            ))
+        });
+        if let Some((name, params)) = meant {
+            (action.action_type, action.params) = (name.clone(), Arc::new(params));
+        }
+        let name = &action.action_type;
         // A leaf that tries to delegate is told so by the gates.
         let is_for_the_gates =
             |tool: &Descriptor| tool.effect == Effect::Delegates && self.progress.member.is_some();

@@ -14,7 +14,8 @@ use super::mail::{Letter, SpawnRequest, Start};
 use super::{Decider, Input};
 use crate::context;
 use crate::state::Turn;
-use crate::subsession::{Parent, patched, plan_spawn, refusal_text, report_text};
+use crate::state::reports::room_for_reports;
+use crate::subsession::{Parent, patched, plan_spawn, refusal_text, report_text, with_defaults};
 
 impl Decider<'_> {
     /// Without a `parent`, a successor goes to its predecessor's guardian.
@@ -39,7 +40,7 @@ impl Decider<'_> {
             (None, SpawnRequest::Successor { of, .. }) => tree.guardian(tree.node(of)?),
             _ => parent.unwrap_or(self.id),
         };
-        self.spawn(parent, request, grant, None)?;
+        self.spawn(parent, request, grant, None, false)?;
         if was_idle {
             self.advance();
             self.emit(SessionEvent::Awaiting);
@@ -52,7 +53,7 @@ impl Decider<'_> {
             Ok(node) => Some(node.event.clone()),
             Err(_) => self.turn().and_then(|turn| turn.call(call)).map(|call| call.action.clone()),
         };
-        let outcome = match self.spawn(parent, request, &[], source) {
+        let outcome = match self.spawn(parent, request, &[], source, true) {
             Ok(node) => ToolOutcome::ok(format!("{{\"nodeId\":\"{node}\"}}")),
             Err(refusal) => ToolOutcome::error(refusal_text(&refusal)),
         };
@@ -65,6 +66,7 @@ impl Decider<'_> {
         request: &SpawnRequest,
         grant: &[String],
         source: Option<EventId>,
+        is_by_a_model: bool,
     ) -> Result<SessionId, Refusal> {
         let tree = self.progress.tree.clone();
         let rules = self.world.consult("subsessions", |world| world.settings.subsessions.clone());
@@ -78,18 +80,21 @@ impl Decider<'_> {
         let tools = self.world.tools;
         let mut own_tools = context::tool_names(&main, &self.progress, tools);
         own_tools.extend(context::mcp_rules(main.mcp_tools.as_deref(), &self.progress));
-        // A child is not in plan mode, so nothing would hold its commands to those that read.
-        own_tools
-            .retain(|name| self.progress.mode == Mode::Normal || !tools.effect_of(name).may_change_files());
         let limits = match parent == self.id {
-            true => Parent::root(parent, &own_tools, &rules),
+            true => Parent {
+                is_planning: self.progress.mode == Mode::Plan,
+                ..Parent::root(parent, &own_tools, &rules)
+            },
             false => Parent::node(tree.node(parent)?)?,
         };
         let brief = match request {
+            SpawnRequest::Brief(brief) if is_by_a_model => with_defaults(brief, &tree, &limits, &rules),
             SpawnRequest::Brief(brief) => brief.clone(),
             SpawnRequest::Successor { of, patch } => patched(&tree.node(of)?.spawned.brief, of, patch)?,
         };
-        let plan = plan_spawn(&tree, &limits, &brief, &rules, tools)?;
+        let mut plan = plan_spawn(&tree, &limits, &brief, &rules, tools)?;
+        let report = &mut plan.brief.report;
+        report.max_tokens = report.max_tokens.min(room_for_reports(self.window_of(&main).tokens));
         let small_model = self.world.consult("small_model", |world| world.settings.small_model.clone());
         let model = match (plan.tier, &small_model) {
             (Tier::Small, Some(small)) => self.world.model(Some(small), &turn)?,
@@ -102,6 +107,7 @@ impl Decider<'_> {
             parent_id: parent.clone(),
             brief: plan.brief,
             tools: plan.tools,
+            read_only: plan.read_only,
             overlaps: plan.overlaps,
             grant: grant.to_vec(),
         };

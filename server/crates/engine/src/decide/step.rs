@@ -91,7 +91,7 @@ impl Decider<'_> {
             Ok(model) => {
                 self.refresh_context(&model, &id, &cause, None);
                 self.give_notices();
-                self.deliver_steers();
+                self.deliver_steers_that_fit(self.window_of(&model).tokens);
             }
             Err(refusal) => self.pause(Reason::NoModel, refusal.message),
         }
@@ -186,6 +186,15 @@ impl Decider<'_> {
         }
     }
 
+    /// A report that finds no room waits for the next step. A turn that awaits needs one to go on at all.
+    fn deliver_steers_that_fit(&mut self, window: u64) {
+        for steer in self.turn().map(|turn| turn.steers.clone()).unwrap_or_default() {
+            if self.turn().is_some_and(|turn| turn.is_awaiting || !turn.reports.must_wait(&steer, window)) {
+                self.deliver(&steer);
+            }
+        }
+    }
+
     fn deliver(&mut self, input: &EventId) {
         self.emit_from(input, InputDelivered { input_event_id: input.clone() });
     }
@@ -193,6 +202,9 @@ impl Decider<'_> {
     /// A root's trouble does not stop its children: it tries again at their next report.
     pub(super) fn fail(&mut self, error_code: ErrorCode, message: String) {
         let error = self.emit(SystemError { error_code, message: message.clone() });
+        if self.is_in_its_last_step() {
+            return self.close_blocked();
+        }
         if self.progress.tree.is_running() {
             self.emit_from(&error, SessionEvent::Awaiting);
             return;

@@ -132,6 +132,10 @@ impl<'a> Packing<'a> {
     /// An examination looks into a file before the rules have said whether anyone may. What it found there is
     /// recorded only as far as the events show it. The decision is the same without the rest.
     fn withhold_unshown(&self, intent: &mut Intent, records: &[Record]) {
+        intent.change_each_part(|part| self.withhold_unshown_part(part, records));
+    }
+
+    fn withhold_unshown_part(&self, intent: &mut Intent, records: &[Record]) {
         let is_denial = |record: &Record| matches!(&record.fact, Fact::ToolResult(result) if result.status == ToolStatus::Denied);
         if records.iter().any(is_denial) {
             intent.change = None;
@@ -139,9 +143,16 @@ impl<'a> Packing<'a> {
         let is_shown = |text: &str| self.parts.contains_key(&Value::from(text));
         if let Some(change) = intent.change.as_mut().filter(|change| !is_shown(&change.diff)) {
             change.diff.clear();
-            change.after = Digest::from("");
+            change.after = None;
         }
-        if let Some(problem) = intent.problem.as_mut().filter(|problem| !is_shown(problem)) {
+        // The problems of several files are told in one error.
+        let is_told = |problem: &str| {
+            let has_it = |error: &String| error.contains(problem);
+            records.iter().any(
+                |record| matches!(&record.fact, Fact::ToolResult(result) if result.error.iter().any(has_it)),
+            )
+        };
+        if let Some(problem) = intent.problem.as_mut().filter(|problem| !is_told(problem)) {
             problem.clear();
         }
     }

@@ -9,6 +9,7 @@ mod question;
 mod recap;
 mod repairs;
 mod repetition;
+pub(crate) mod reports;
 mod spending;
 mod turn;
 
@@ -26,7 +27,7 @@ pub(crate) use turn::{Hold, PendingCall, Turn};
 use crate::Tree;
 
 /// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
-pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+6");
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+7");
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {

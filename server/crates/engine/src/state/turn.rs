@@ -13,6 +13,7 @@ use sidekeep_protocol::{CallId, ErrorCode, EventId, Fact, Record, Sequence, Time
 
 use super::check::{Check, CheckRun, Verdict};
 use super::repetition::Repetition;
+use super::reports::Reports;
 use super::{Asked, OpenQuestion, Outage, Queued, Refusals};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,7 @@ pub(crate) struct Turn {
     pub hold: Option<Hold>,
     /// Inputs that wait for the next request.
     pub steers: Vec<EventId>,
+    pub reports: Reports,
     /// The last reply's calls that have no result yet, in order.
     pub calls: Vec<PendingCall>,
     pub question: Option<OpenQuestion>,
@@ -84,7 +86,7 @@ pub(crate) struct PendingCall {
     pub name: String,
     pub params: Arc<Value>,
     /// What a person approved. If the call turns out to need anything else, it asks again.
-    pub approved: Option<Arc<ApprovalRequested>>,
+    pub approved: Vec<Arc<ApprovalRequested>>,
     pub started: Option<Arc<ToolStarted>>,
     pub answers: Arc<Answers>,
 }
@@ -113,6 +115,7 @@ impl Turn {
             crashes: 0,
             hold: None,
             steers: Vec::new(),
+            reports: Reports::default(),
             calls: Vec::new(),
             question: None,
             is_left_alone: false,
@@ -181,6 +184,7 @@ impl Turn {
     pub fn apply(&mut self, record: &Record) {
         self.outage = Outage::after(self.outage.take(), record);
         self.refusals.apply(&record.fact);
+        self.reports.apply(record);
         match &record.fact {
             Fact::SessionEvent(event) => self.apply_lifecycle(record, event),
             Fact::UserInput(input) if input.delivery == Some(Delivery::Steer) => {
@@ -217,7 +221,7 @@ impl Turn {
                         sequence: record.sequence,
                         name: action.action_type.clone(),
                         params: action.params.clone(),
-                        approved: None,
+                        approved: Vec::new(),
                         started: None,
                         answers: Arc::default(),
                     });
@@ -263,7 +267,8 @@ impl Turn {
         if call.started.is_some() {
             Arc::make_mut(&mut call.answers).permissions.push((asked.access.clone(), answer));
         } else if answer.is_ok() {
-            call.approved = Some(asked);
+            call.approved.retain(|earlier| earlier.access != asked.access);
+            call.approved.push(asked);
         }
     }
 

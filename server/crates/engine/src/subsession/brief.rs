@@ -101,7 +101,7 @@ impl Field<'_> {
     }
 
     fn globs(&self) -> Result<Vec<String>, Refusal> {
-        let globs = self.texts(limits::LABEL)?;
+        let globs = if self.value.is_null() { Vec::new() } else { self.texts(limits::LABEL)? };
         self.check(!globs.is_empty(), "needs at least one glob, such as \"src/**\"")?;
         for glob in &globs {
             PathGlob::new(glob)

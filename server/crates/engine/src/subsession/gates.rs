@@ -13,18 +13,21 @@ use crate::context::common_mcp_rules;
 
 /// Whoever is to have the child, with the limits that pass down from it.
 pub(crate) struct Parent<'a> {
-    id: &'a SessionId,
-    depth: u32,
-    tools: &'a [String],
+    pub id: &'a SessionId,
+    pub depth: u32,
+    pub tools: &'a [String],
     /// Absent for a root, which has the whole workspace.
-    scope: Option<&'a [String]>,
-    budget: u64,
+    pub scope: Option<&'a [String]>,
+    pub budget: u64,
+    /// It may change nothing, so neither may its child.
+    pub is_planning: bool,
 }
 
 pub(crate) struct Spawn {
     pub brief: Brief,
     pub tier: Tier,
     pub tools: Vec<String>,
+    pub read_only: bool,
     pub overlaps: Vec<SessionId>,
 }
 
@@ -42,10 +45,10 @@ pub(crate) fn plan_spawn(
     check_safe(&brief.role, role, catalog)?;
     parent.check_depth(&brief, role)?;
     let tools = parent.tools_for(&brief, role, catalog)?;
-    let overlaps = check_scope(tree, parent, &brief)?;
+    let overlaps = check_scope(tree, parent, &brief, role)?;
     check_budget(tree, parent, brief.token_cap)?;
     check_concurrency(tree, parent, rules)?;
-    Ok(Spawn { brief, tier: role.tier, tools, overlaps })
+    Ok(Spawn { brief, tier: role.tier, tools, read_only: role.read_only, overlaps })
 }
 
 /// `scope` is the writer's own, if it is a child.
@@ -61,7 +64,7 @@ pub(crate) fn check_write(
     if let Some(scope) = scope.filter(|scope| !holds(scope)) {
         return violation(format!("{path} is outside your scope ({})", scope.join(", ")));
     }
-    match tree.running_children(writer).find(|child| holds(&child.spawned.brief.scope)) {
+    match tree.owners_below(writer).find(|child| holds(&child.spawned.brief.scope)) {
         Some(child) => {
             violation(format!("{path} is in the scope of subsession {}; wait for its report", child.id()))
         }
@@ -71,7 +74,14 @@ pub(crate) fn check_write(
 
 impl<'a> Parent<'a> {
     pub fn root(id: &'a SessionId, tools: &'a [String], rules: &SubsessionSettings) -> Self {
-        Self { id, depth: limits::TREE_DEPTH, tools, scope: None, budget: rules.tree_budget }
+        Self {
+            id,
+            depth: limits::TREE_DEPTH,
+            tools,
+            scope: None,
+            budget: rules.tree_budget,
+            is_planning: false,
+        }
     }
 
     pub fn node(node: &'a Node) -> Result<Self, Refusal> {
@@ -85,7 +95,13 @@ impl<'a> Parent<'a> {
             tools: &node.spawned.tools,
             scope: Some(&brief.scope),
             budget: brief.token_cap,
+            is_planning: node.spawned.read_only,
         })
+    }
+
+    pub fn free_budget(&self, tree: &Tree) -> u64 {
+        let caps = tree.running_children(self.id).map(|child| child.spawned.brief.token_cap);
+        caps.fold(self.budget, u64::saturating_sub)
     }
 
     fn check_depth(&self, brief: &Brief, role: &Role) -> Result<(), Refusal> {
@@ -100,11 +116,16 @@ impl<'a> Parent<'a> {
     }
 
     fn tools_for(&self, brief: &Brief, role: &Role, catalog: Catalog) -> Result<Vec<String>, Refusal> {
-        let has = |tool: &Descriptor| self.tools.iter().any(|name| name == tool.name());
+        let has = |tool: &Descriptor| {
+            let is_it = |name: &String| name == tool.name() || catalog.twin_of(name) == Some(tool.name());
+            let may_pass_down = !self.is_planning || role.read_only || !tool.effect.may_change_files();
+            may_pass_down && self.tools.iter().any(is_it)
+        };
         let is_wanted =
             |tool: &Descriptor| role.allows(tool) && (brief.depth > 0 || tool.effect != Effect::Delegates);
         // A role that goes by effect makes do with those tools of each effect that its parent has.
         let can_do_without = |tool: &Descriptor| match role.tools {
+            RoleTools::ByEffect(_) if role.read_only && tool.effect == Effect::RunsCommands => true,
             RoleTools::ByEffect(_) => {
                 catalog.iter().any(|other| other.effect == tool.effect && is_wanted(other) && has(other))
             }
@@ -118,7 +139,8 @@ impl<'a> Parent<'a> {
                     || (has(tool) && (is_wanted(tool) || tool.offer == Offer::Inherited))
             };
             let tools = catalog.iter().filter(is_given).map(|tool| tool.name().to_owned());
-            return Ok(tools.chain(common_mcp_rules(&role.mcp_tools, self.tools)).collect());
+            let own_rules = if self.is_planning { &[] } else { self.tools };
+            return Ok(tools.chain(common_mcp_rules(&role.mcp_tools, own_rules)).collect());
         }
         let message =
             format!("the role {} has tools that its parent lacks: {}", brief.role, lacking.join(", "));
@@ -134,7 +156,10 @@ fn check_predecessor(tree: &Tree, parent: &Parent, brief: &Brief) -> Result<(), 
     }
     let why = match (&node.successor, node.status) {
         (Some(successor), _) => format!("is already continued by {successor}"),
-        (None, status @ (NodeStatus::Running | NodeStatus::Done)) => format!("is {}", status.name()),
+        (None, NodeStatus::Running) => "is running".to_owned(),
+        (None, NodeStatus::Done) if brief.mission == node.spawned.brief.mission => {
+            "is done with this mission, and no new one was given".to_owned()
+        }
         (None, _) => return Ok(()),
     };
     let message = format!("subsession {id} {why}, so it cannot have a new successor");
@@ -156,7 +181,7 @@ fn check_safe(name: &str, role: &Role, catalog: Catalog) -> Result<(), Refusal> 
 }
 
 /// Returns the siblings that the brief is allowed to overlap.
-fn check_scope(tree: &Tree, parent: &Parent, brief: &Brief) -> Result<Vec<SessionId>, Refusal> {
+fn check_scope(tree: &Tree, parent: &Parent, brief: &Brief, role: &Role) -> Result<Vec<SessionId>, Refusal> {
     let those_that = |test: &dyn Fn(&PathGlob) -> bool| -> Vec<&str> {
         brief
             .scope
@@ -175,7 +200,7 @@ fn check_scope(tree: &Tree, parent: &Parent, brief: &Brief) -> Result<Vec<Sessio
         }
     }
     let mut overlaps = Vec::new();
-    for sibling in tree.running_children(parent.id) {
+    for sibling in tree.owners_below(parent.id).filter(|_| !role.read_only) {
         let taken: Vec<_> = globs(&sibling.spawned.brief.scope).collect();
         let paths = those_that(&|glob| taken.iter().any(|taken| taken.overlaps(glob)));
         if !paths.is_empty() && !brief.allow_overlap {
@@ -194,8 +219,7 @@ fn check_scope(tree: &Tree, parent: &Parent, brief: &Brief) -> Result<Vec<Sessio
 }
 
 fn check_budget(tree: &Tree, parent: &Parent, cap: u64) -> Result<(), Refusal> {
-    let caps = tree.running_children(parent.id).map(|child| child.spawned.brief.token_cap);
-    let left = caps.fold(parent.budget, u64::saturating_sub);
+    let left = parent.free_budget(tree);
     if cap <= left {
         return Ok(());
     }

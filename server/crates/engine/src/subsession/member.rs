@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{
     Access, Brief, Briefed, NodeStatus, Origin, Reason, SessionEvent, SubsessionCheckpoint, ToolResult,
-    ToolStatus, Usage,
+    ToolStarted, ToolStatus, Usage,
 };
 use sidekeep_protocol::{ErrorCode, Fact, NodeSummary, Record, Refusal, SessionId, TokenTotals};
 
-use crate::context::{result_text, tokens};
+use super::changed::ChangedFiles;
+use super::checks_in;
+use crate::context::{excerpt, result_text, tokens};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Member {
@@ -25,8 +27,13 @@ pub(crate) struct Member {
     is_to_be_asked_again: bool,
     pub is_silent: bool,
     pub spent: Spent,
+    /// What it needs approval for, and the grant for that. It is in its last step.
+    pub blocked: Option<(String, Option<String>)>,
+    /// The text of its last reply, and that of the one that it was reminded for.
+    pub last_words: [Option<Arc<str>>; 2],
+    changed: ChangedFiles,
     /// What its started call does.
-    doing: Option<Access>,
+    doing: Option<Arc<ToolStarted>>,
 }
 
 /// New input plus output, which is what `tokenCap` bounds.
@@ -56,6 +63,9 @@ impl Member {
             is_to_be_asked_again: false,
             is_silent: false,
             spent: Spent::default(),
+            blocked: None,
+            last_words: [None, None],
+            changed: ChangedFiles::default(),
             doing: None,
         }
     }
@@ -66,6 +76,13 @@ impl Member {
 
     pub fn is_closed(&self) -> bool {
         self.status != NodeStatus::Running
+    }
+
+    /// A call that is under way as it closes may change files too.
+    pub fn changed_files(&self) -> ChangedFiles {
+        let mut changed = self.changed.clone();
+        self.doing.iter().flat_map(|started| started.changes()).for_each(|change| changed.add(&change.path));
+        changed
     }
 
     pub fn check_open(&self) -> Result<(), Refusal> {
@@ -92,6 +109,14 @@ impl Member {
                 self.status = NodeStatus::Retired
             }
             Fact::SessionEvent(SessionEvent::Silent) => self.is_silent = true,
+            Fact::SessionEvent(SessionEvent::Blocking { blocker, needs }) => {
+                self.blocked = Some((blocker.clone(), needs.clone()))
+            }
+            Fact::AgentAction(action) => {
+                let most =
+                    usize::try_from(self.brief().report.max_tokens.saturating_mul(4)).unwrap_or(usize::MAX);
+                self.last_words[1] = action.text().map(|text| excerpt(text, most).into());
+            }
             Fact::ModelReply(_)
             | Fact::ReplyCut(_)
             | Fact::Compacted(_)
@@ -102,16 +127,20 @@ impl Member {
                 self.is_to_be_asked_again = error.error_code == ErrorCode::ReplyIncomplete
             }
             Fact::UserInput(input) if input.origin == Origin::Service => {
-                self.was_reminded |= !std::mem::take(&mut self.is_to_be_asked_again);
+                if !std::mem::take(&mut self.is_to_be_asked_again) {
+                    self.was_reminded = true;
+                    self.last_words = [self.last_words[1].take(), None];
+                }
             }
             // A child of its own may have edited what was verified.
             Fact::UserInput(input) if input.origin == Origin::Report => self.verified.clear(),
             Fact::SessionEvent(SessionEvent::BackgroundChanged { changes, .. })
                 if changes.counts.source > 0 =>
             {
+                self.changed.add_changes(changes);
                 self.verified.clear()
             }
-            Fact::ToolStarted(started) => self.doing = Some(started.access.clone()),
+            Fact::ToolStarted(started) => self.doing = Some(Arc::new(started.clone())),
             Fact::ToolResult(result) => self.apply_result(result),
             _ => {}
         }
@@ -120,18 +149,24 @@ impl Member {
     fn apply_result(&mut self, result: &ToolResult) {
         self.is_silent = false;
         // A check that passes is added again below, so its own changes do not void it.
-        if result.changes.as_ref().is_some_and(|changes| changes.counts.source > 0) {
+        if let Some(changes) = result.changes.as_ref().filter(|changes| changes.counts.source > 0) {
+            self.changed.add_changes(changes);
             self.verified.clear();
         }
-        match self.doing.take() {
-            Some(Access::Write { .. }) if result.status != ToolStatus::Error => self.verified.clear(),
-            Some(Access::Command { command, .. })
-                if self.brief().verify.iter().any(|own| own == command.trim()) =>
-            {
-                if result.exit_code == Some(0) {
-                    self.verified.insert(command.trim().to_owned());
-                } else {
-                    self.verified.remove(command.trim());
+        let Some(started) = self.doing.take() else { return };
+        match &started.access {
+            Access::Write { .. } if result.status != ToolStatus::Error => {
+                self.verified.clear();
+                let made = started.changes().filter(|_| result.status != ToolStatus::NotStarted);
+                made.for_each(|change| self.changed.add(&change.path));
+            }
+            Access::Command { command, .. } => {
+                for check in checks_in(command, &self.briefed.node.brief.verify) {
+                    if result.exit_code == Some(0) {
+                        self.verified.insert(check.to_owned());
+                    } else {
+                        self.verified.remove(check);
+                    }
                 }
             }
             _ => {}
@@ -187,7 +222,8 @@ impl Spent {
 }
 
 pub(super) fn closed(node: &SessionId, status: NodeStatus) -> Refusal {
-    let advice = if status == NodeStatus::Done { "" } else { "; `succeed` starts a node that continues it" };
-    let message = format!("subsession {node} is closed for good ({}){advice}", status.name());
+    let mission = if status == NodeStatus::Done { ", with a new mission" } else { "" };
+    let advice = format!("`succeed` starts a node that continues it{mission}");
+    let message = format!("subsession {node} is closed for good ({}); {advice}", status.name());
     Refusal::new(ErrorCode::NodeClosed, message).with("nodeId", node.0.clone())
 }

@@ -75,7 +75,10 @@ fn check_shape(params: &Value, spec: &ReportSpec) -> Result<Report, Refusal> {
     let invalid = |message: String| Refusal::new(ErrorCode::ReportInvalid, message);
     // Models write `null` for what they leave out.
     let given = params.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    let given: Value = given.map(|(name, value)| (name.clone(), value.clone())).collect();
+    let mut given: Value = given.map(|(name, value)| (name.clone(), value.clone())).collect();
+    if let Some(sections) = given.get_mut("sections").and_then(Value::as_object_mut) {
+        *sections = sections.iter().map(|(name, value)| section(name, value, spec)).collect();
+    }
     let mut report: Report =
         serde_path_to_error::deserialize(given).map_err(|error| invalid(error.to_string()))?;
     report.outcome.take_if(|_| report.kind == ReportKind::Progress);
@@ -91,6 +94,18 @@ fn check_shape(params: &Value, spec: &ReportSpec) -> Result<Report, Refusal> {
         }
         _ => Ok(report),
     }
+}
+
+/// Takes a section's name in any case, and its text as a list of lines too.
+fn section(name: &str, value: &Value, spec: &ReportSpec) -> (String, Value) {
+    let is_meant = |own: &&String| own.to_lowercase() == name.to_lowercase();
+    let own = spec.sections.iter().find(|own| *own == name).or_else(|| spec.sections.iter().find(is_meant));
+    let text = match Vec::<String>::deserialize(value) {
+        Ok(lines) if lines.is_empty() => "None.".into(),
+        Ok(lines) => lines.join("\n").into(),
+        Err(_) => value.clone(),
+    };
+    (own.map_or(name, String::as_str).to_owned(), text)
 }
 
 fn check_settled(running_children: usize) -> Result<(), Refusal> {

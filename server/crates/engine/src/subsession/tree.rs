@@ -48,6 +48,32 @@ impl Tree {
         self.running().filter(move |node| node.spawned.parent_id == *parent)
     }
 
+    /// The running children that own the files of their scope.
+    pub(crate) fn owners_below<'a>(&'a self, parent: &'a SessionId) -> impl Iterator<Item = &'a Node> {
+        self.running_children(parent).filter(|node| !node.spawned.read_only)
+    }
+
+    pub(crate) fn children<'a>(&'a self, parent: &'a SessionId) -> impl Iterator<Item = &'a Node> {
+        self.nodes().filter(move |node| node.spawned.parent_id == *parent)
+    }
+
+    pub(crate) fn check_running_child(&self, parent: &SessionId, id: &SessionId) -> Result<(), Refusal> {
+        match self.children(parent).find(|node| node.id() == id) {
+            Some(node) if node.status == NodeStatus::Running => Ok(()),
+            Some(node) => Err(super::member::closed(id, node.status)),
+            None => {
+                Err(Refusal::new(ErrorCode::NodeNotFound, format!("you have no child {:?}", title(&id.0))))
+            }
+        }
+    }
+
+    /// The running nodes that may change files behind this one's back. Its ancestors are left out, as its root is.
+    pub(crate) fn other_writers<'a>(&'a self, id: &'a SessionId) -> impl Iterator<Item = &'a Node> {
+        let parent_of = |id: &&SessionId| self.node(id).ok().map(|node| &node.spawned.parent_id);
+        let line: Vec<_> = std::iter::successors(Some(id), parent_of).collect();
+        self.running().filter(move |node| !node.spawned.read_only && !line.contains(&node.id()))
+    }
+
     pub fn node(&self, id: &SessionId) -> Result<&Node, Refusal> {
         self.nodes().find(|node| node.id() == id).ok_or_else(|| {
             let id = title(&id.0);

@@ -3,11 +3,12 @@
 //! An item comes up to three times: in deltas, when it is done, and in the finished response. Servers leave
 //! out any of these, and the index or the id that ties them together.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sidekeep_domain::Reply;
 use sidekeep_protocol::facts::{Finish, Opaque, Usage};
 use sse_stream::Sse;
 
+use super::{TEXT_CALL, is_text_call};
 use crate::adapter::{Assembler, OnProgress, Step};
 use crate::failure::Failure;
 use crate::layout::{self, Layout};
@@ -40,7 +41,7 @@ impl Assembler for PartialReply {
                 let position = self.place(Kind::Text, index, id)?;
                 self.parts.add_text(position, PARAGRAPH, piece, on_progress)?;
             }
-            "function_call_arguments.delta" => {
+            "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
                 let position = self.place(Kind::Call, index, id)?;
                 self.parts.add_arguments(position, piece)?;
             }
@@ -74,6 +75,9 @@ impl Assembler for PartialReply {
     fn into_reply(self: Box<Self>) -> Reply {
         let Self { mut parts, finish, usage } = *self;
         parts.list.retain(|part| part.kind != Kind::Block || stands_alone(part));
+        for part in parts.list.iter_mut().filter(|part| is_text_call(&part.fields)) {
+            part.call.arguments = json!({ "input": part.call.arguments }).to_string();
+        }
         let (reply, slots) = parts.into_reply(finish.unwrap_or(Finish::Stop), usage);
         Reply { opaque: Layout { prompt: None, slots }.store(layout::OPENAI_RESPONSES), ..reply }
     }
@@ -97,7 +101,7 @@ impl PartialReply {
         let [id, name] = ["call_id", "name"].map(|name| take(&mut item, name));
         self.parts.describe_call(position, [id, name, String::new()])?;
         // The rest is not final, least of all the encrypted reasoning.
-        item.retain(|name, _| name == "id");
+        item.retain(|name, value| name == "id" || (name == "type" && value == TEXT_CALL));
         self.parts.keep(position, item)
     }
 
@@ -126,12 +130,14 @@ impl PartialReply {
                 self.parts.add_text(position, PARAGRAPH, unseen, on_progress)?;
             }
             Kind::Call => {
-                let call = ["call_id", "name", "arguments"].map(|name| take(&mut item, name));
+                let arguments = if is_text_call(&item) { "input" } else { "arguments" };
+                let call = ["call_id", "name", arguments].map(|name| take(&mut item, name));
                 self.parts.describe_call(position, call)?;
             }
             Kind::Block => return self.parts.keep(position, item),
         }
-        item.retain(|name, value| !["type", "role"].contains(&name.as_str()) && !value.is_null());
+        let is_implied = |name: &str, value: &Value| name == "role" || (name == "type" && value != TEXT_CALL);
+        item.retain(|name, value| !is_implied(name, value) && !value.is_null());
         self.parts.keep(position, item)
     }
 
@@ -158,7 +164,7 @@ impl PartialReply {
 fn kind_of(item: &Opaque) -> Kind {
     match item.get("type").map(words) {
         Some("message") => Kind::Text,
-        Some("function_call") => Kind::Call,
+        Some("function_call" | TEXT_CALL) => Kind::Call,
         _ => Kind::Block,
     }
 }

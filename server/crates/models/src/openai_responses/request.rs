@@ -2,10 +2,12 @@
 
 use serde_json::{Map, Value, json};
 use sidekeep_domain::{Frame, Image, Message, ToolSpec};
+use sidekeep_protocol::facts::Quirk;
 
+use super::{TEXT_CALL, is_text_call};
 use crate::fields::{data_url, identifier, set_within, with_parameters};
-use crate::layout::{self, Layout, Piece};
-use crate::parts::object;
+use crate::layout::{self, Layout, Piece, Slot};
+use crate::parts::{object, words};
 use crate::schemas;
 
 pub(super) fn opening(frame: &Frame) -> Map<String, Value> {
@@ -36,7 +38,24 @@ pub(super) fn items(frame: &Frame, message: &Message) -> Vec<Value> {
         Message::Assistant { text, calls, provider, opaque, .. } => {
             let layout =
                 Layout::load(opaque, layout::OPENAI_RESPONSES).filter(|_| *provider == frame.provider);
+            // An item's id says what type it has, and its reasoning cannot be sent without that id.
+            let has_text_call = |layout: &Layout| {
+                layout.slots.iter().any(|slot| matches!(slot, Slot::Call(fields) if is_text_call(fields)))
+            };
+            let layout = layout.filter(|layout| frame.shape.has(Quirk::TextTools) || !has_text_call(layout));
             layout.unwrap_or_default().arrange(text, calls).into_iter().map(item).collect()
+        }
+    }
+}
+
+/// The result of a call that was made in plain text has a type of its own.
+pub(super) fn answer_text_calls(frame: &Frame, previous: &Message, results: &mut [Value]) {
+    if !frame.shape.has(Quirk::TextTools) || !matches!(previous, Message::Assistant { .. }) {
+        return;
+    }
+    for call in items(frame, previous).iter().filter(|item| item["type"] == TEXT_CALL) {
+        for result in results.iter_mut().filter(|result| result["call_id"] == call["call_id"]) {
+            result["type"] = json!("custom_tool_call_output");
         }
     }
 }
@@ -47,6 +66,10 @@ fn item(piece: Piece) -> Value {
         Piece::Text(text, fields) => {
             let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
             (json!({"type": "message", "role": "assistant", "content": content}), fields)
+        }
+        Piece::Call(call, fields) if is_text_call(&fields) => {
+            let (id, name) = (identifier(&call.id.0), identifier(&call.name));
+            (json!({"call_id": id, "name": name, "input": words(&call.params["input"])}), fields)
         }
         Piece::Call(call, fields) => {
             let (id, name, arguments) =
@@ -67,5 +90,9 @@ fn content(text: &str, images: &[Image]) -> Value {
 /// This API is strict unless told otherwise, and would then make every optional argument required.
 fn tool(frame: &Frame, spec: &ToolSpec) -> Value {
     let (name, description, parameters) = (&spec.name, &spec.description, schemas::parameters(frame, spec));
+    if let Some(grammar) = spec.grammar.as_ref().filter(|_| frame.shape.has(Quirk::TextTools)) {
+        let format = json!({"type": "grammar", "syntax": "lark", "definition": grammar});
+        return json!({"type": "custom", "name": name, "description": description, "format": format});
+    }
     json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
 }

@@ -204,7 +204,12 @@ fn a_property_with_a_name_that_anthropic_refuses_moves_into_a_description() {
         "type": "object", "additionalProperties": false, "required": ["accounts[]", "filter"],
         "properties": {"accounts[]": {"type": "array"}, "filter": inner},
     });
-    let tool = sidekeep_domain::ToolSpec { name: "find".to_owned(), description: String::new(), parameters };
+    let tool = sidekeep_domain::ToolSpec {
+        name: "find".to_owned(),
+        description: String::new(),
+        parameters,
+        grammar: None,
+    };
     let mut frame = Frame { tools: vec![tool], ..frame_for(API) };
     frame.shape.quirks.insert(sidekeep_protocol::facts::Quirk::PlainPropertyNames);
 

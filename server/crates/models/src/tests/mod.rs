@@ -230,5 +230,5 @@ fn read_spec() -> sidekeep_domain::ToolSpec {
         },
         "required": ["path"],
     });
-    sidekeep_domain::ToolSpec { name: "read".to_owned(), description, parameters }
+    sidekeep_domain::ToolSpec { name: "read".to_owned(), description, parameters, grammar: None }
 }

@@ -59,6 +59,8 @@ pub enum Quirk {
     PlainPropertyNames,
     /// The server refuses `stream_options`, and counts tokens without it.
     NoStreamOptions,
+    /// A tool that has a grammar is called with plain text, not JSON.
+    TextTools,
     /// The model cannot see, so a sentence stands in for each image.
     NoImages,
     /// Every message is cut to a few words, to find out whether a request was refused for its size.

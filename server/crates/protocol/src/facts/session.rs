@@ -126,6 +126,13 @@ pub enum SessionEvent {
     },
     /// A child has given no sign of life for `subsessions.retire_timeout`.
     Silent,
+    /// A child needs an approval. It gets one more step, for its checkpoint, and then closes as blocked.
+    Blocking {
+        blocker: String,
+        /// The grant that would have let it go on.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        needs: Option<String>,
+    },
     /// A child takes no more input, for good.
     Closed {
         status: NodeStatus,

@@ -113,6 +113,9 @@ pub struct NodeSpawned {
     pub parent_id: SessionId,
     pub brief: Brief,
     pub tools: Vec<String>,
+    /// It changes nothing, so it owns no files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
     /// The siblings whose scope `allowOverlap` let it share.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overlaps: Vec<SessionId>,
@@ -156,6 +159,11 @@ pub struct NodeClosed {
     /// The grant that would have let a blocked node go on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs: Option<String>,
+    /// The first of the files that it and its closed children changed. Ignored files and git's own are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_more_files: bool,
 }
 
 /// Makes a session a child, and fixes its limits.

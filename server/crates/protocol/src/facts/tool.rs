@@ -56,6 +56,15 @@ pub struct ToolStarted {
     pub cautions: Option<Vec<Caution>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<FileChange>,
+    /// The changes that follow `change`, for a patch of several files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_changes: Vec<FileChange>,
+}
+
+impl ToolStarted {
+    pub fn changes(&self) -> impl Iterator<Item = &FileChange> {
+        self.change.iter().chain(&self.more_changes)
+    }
 }
 
 /// The two hashes let a restarted service tell, from the file alone, whether the change was made.
@@ -67,7 +76,12 @@ pub struct FileChange {
     /// Absent for a new file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Digest>,
-    pub after: Digest,
+    /// Absent for a file that is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Digest>,
+    /// The permission bits of a file that is deleted, or that is made by moving another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<u32>,
     /// Unified hunks, for people. A long one is cut.
     pub diff: String,
 }
@@ -85,6 +99,9 @@ pub struct ToolResult {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileSeen>,
+    /// The other files of a patch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_seen: Vec<FileSeen>,
     /// The picture that a `read` found, or those that an MCP tool gave, in base64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,

@@ -18,9 +18,10 @@ fn long(word: &str) -> String {
 fn examine(recorder: &mut Recorder, diff: &str, problem: Option<&str>) {
     let Work::Examine { job, .. } = recorder.streams[ROOT].work().remove(0) else { panic!("no call is due") };
     let (before, after) = (Some("hash-before".into()), "hash-after".into());
-    let change = FileChange { path: ".env".into(), before, after, diff: diff.into() };
+    let change =
+        FileChange { path: ".env".into(), before, after: Some(after), mode: None, diff: diff.into() };
     let access = Access::Write { path: ".env".into(), place: Place::Workspace };
-    let intent = Intent { access, change: Some(change), problem: problem.map(str::to_owned) };
+    let intent = Intent { change: Some(change), problem: problem.map(str::to_owned), ..Intent::of(access) };
     recorder.feed(ROOT, Input::Examined { call: job.call_id, intent });
 }
 
@@ -39,9 +40,15 @@ fn no_long_text_is_stored_twice() {
     recorder.feed(ROOT, Input::Prompt { text: long("prompt"), attachments, delivery, options });
     recorder.call("write", &format!("{:#}", json!({"path": "f", "content": long("content")})));
     let Work::Examine { job, .. } = recorder.streams[ROOT].work().remove(0) else { panic!("no call is due") };
-    let change = FileChange { path: "f".into(), before: None, after: "1".into(), diff: long("diff") };
+    let change = FileChange {
+        path: "f".into(),
+        before: None,
+        after: Some("1".into()),
+        mode: None,
+        diff: long("diff"),
+    };
     let access = Access::Write { path: "f".into(), place: Place::Workspace };
-    let intent = Intent { access, change: Some(change), problem: None };
+    let intent = Intent { change: Some(change), ..Intent::of(access) };
     recorder.feed(ROOT, Input::Examined { call: job.call_id.clone(), intent });
     recorder.instructions = Some(long("later rules"));
     recorder.feed(ROOT, Input::Finished { call: job.call_id, outcome: ToolOutcome::ok(long("output")) });

@@ -217,6 +217,7 @@ impl Recorder {
                 depth_cap: 0,
                 tools: RoleTools::Named(vec!["read".into()]),
                 mcp_tools: Vec::new(),
+                read_only: true,
             },
         );
         match choice % 6 {

@@ -79,7 +79,13 @@ pub fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
         "shell" => (Access::Command { command: text("command"), confinement: Default::default() }, None),
         _ => {
             let before = pick(choice, &[None, Some("1".into()), Some("2".into())]);
-            let change = FileChange { path: "f".into(), before, after: "3".into(), diff: "+é".into() };
+            let change = FileChange {
+                path: "f".into(),
+                before,
+                after: Some("3".into()),
+                mode: None,
+                diff: "+é".into(),
+            };
             (Access::Write { path: "f".into(), place: Place::Workspace }, Some(change))
         }
     };
@@ -87,7 +93,7 @@ pub fn examine(job: &Job, clearance: &Clearance, choice: usize) -> Input {
     if matches!(access, Access::Read { .. }) && clearance.allows(&access) && problem.is_none() {
         return result(job, choice);
     }
-    Input::Examined { call: job.call_id.clone(), intent: Intent { access, change, problem } }
+    Input::Examined { call: job.call_id.clone(), intent: Intent { change, problem, ..Intent::of(access) } }
 }
 
 pub fn result(job: &Job, choice: usize) -> Input {

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use sidekeep_host::{EditorAddress, Folders};
-use sidekeep_protocol::link::{ToEditor, UnsavedBuffer};
+use sidekeep_protocol::link::ToEditor;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Handle;
 
@@ -34,7 +35,11 @@ impl Editors {
     }
 
     /// A silent front still gets the message, when it wakes. One that has died holds nothing.
-    pub fn call(&self, editor: &EditorAddress, message: &ToEditor) -> Result<Vec<UnsavedBuffer>, Silent> {
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        editor: &EditorAddress,
+        message: &ToEditor,
+    ) -> Result<Vec<T>, Silent> {
         let patience = if self.silent.lock().contains(editor) { SHORT_PATIENCE } else { PATIENCE };
         let attempt = async { tokio::time::timeout(patience, exchange(editor, message)).await };
         let Ok(answer) = self.runtime.block_on(attempt) else {
@@ -46,7 +51,7 @@ impl Editors {
     }
 }
 
-async fn exchange(editor: &EditorAddress, message: &ToEditor) -> io::Result<Vec<UnsavedBuffer>> {
+async fn exchange<T: DeserializeOwned>(editor: &EditorAddress, message: &ToEditor) -> io::Result<Vec<T>> {
     let (mut socket, mut line) = (editor.connect().await?, serde_json::to_vec(message)?);
     line.push(b'\n');
     socket.write_all(&line).await?;

@@ -3,6 +3,7 @@
 //! A change on top of unsaved text is recorded as going from that text, so `diff` and `revert` take it for
 //! the person's. Everything here blocks. `docs/editors.md` gives the rules.
 
+mod diagnostics;
 mod editors;
 mod loss;
 mod overlay;
@@ -15,14 +16,16 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use sidekeep_domain::{Intent, ToolOutcome, digest};
 use sidekeep_files::location::Location;
+use sidekeep_files::open::Version;
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_host::Folders;
-use sidekeep_protocol::facts::{FileChange, FileDelta, FileSeen, FilesRestored, Reverted};
-use sidekeep_protocol::link::ToEditor;
+use sidekeep_protocol::facts::{FileChange, FileDelta, FileSeen, FilesRestored, Reverted, ToolStatus};
+use sidekeep_protocol::link::{ToEditor, UnsavedBuffer};
 use sidekeep_protocol::{Digest, SessionId};
 use sidekeep_tools::Revision;
 use tokio::runtime::Handle;
 
+use self::diagnostics::Baselines;
 use self::editors::Editors;
 pub use self::loss::Loss;
 use self::overlay::{Overlay, Taken};
@@ -42,6 +45,7 @@ pub struct Buffers {
     shown: Recent<(SessionId, FileSeen), VERSIONS>,
     /// Those that a change has taken to the disk.
     saved: Recent<FileSeen, VERSIONS>,
+    baselines: Baselines,
 }
 
 /// For whom, and where.
@@ -56,7 +60,15 @@ struct Recent<T, const MOST: usize>(Mutex<VecDeque<T>>);
 impl Buffers {
     pub fn new(runtime: Handle, folders: Folders, reader: Arc<Reader>) -> Self {
         let editors = Editors::new(runtime, folders.clone());
-        Self { editors, folders, reader, plans: Recent::new(), shown: Recent::new(), saved: Recent::new() }
+        Self {
+            editors,
+            folders,
+            reader,
+            plans: Recent::new(),
+            shown: Recent::new(),
+            saved: Recent::new(),
+            baselines: Baselines::default(),
+        }
     }
 
     /// A revision that `replaces_all` of a file must have seen the unsaved text that it would replace.
@@ -98,6 +110,21 @@ impl Buffers {
         outcome
     }
 
+    /// Whether the file, or its unsaved text, is still what the change was worked out on, or has been changed already.
+    pub fn is_as_expected(&self, scene: Scene, change: &FileChange) -> bool {
+        let Ok(file) = Location::find(scene.root, &change.path) else { return false };
+        let Ok(found) = Version::load(&file) else { return false };
+        let is_planned_on = |overlay: &Overlay| {
+            overlay
+                .files
+                .get(&file.path)
+                .is_some_and(|file| Some(digest(file.text.as_bytes())) == change.before)
+        };
+        [&change.before, &change.after].contains(&&found.map(|found| digest(&found.bytes)))
+            || self.plans.has(|overlay| is_planned_on(overlay))
+            || is_planned_on(&Overlay::gather(&self.editors, scene.root, &file.path, |_| false))
+    }
+
     /// As `sidekeep_tools::change_file`, and as safe to repeat.
     pub fn change_file(
         &self,
@@ -120,7 +147,7 @@ impl Buffers {
         let unsaved = footing.as_ref().map(|footing| &footing.files[&path]);
         let mut outcome = sidekeep_tools::change_file(scene.root, revision, change, unsaved, spool, stopping)
             .unwrap_or_else(ToolOutcome::error);
-        if outcome.seen.is_some() {
+        if outcome.status == ToolStatus::Ok {
             self.tell(scene, vec![path]);
             now.annotate(scene.root, &mut outcome);
         }
@@ -175,11 +202,14 @@ impl Buffers {
     fn prepare(&self, scene: Scene, footing: &Overlay, path: &Path, change: &FileChange) -> io::Result<()> {
         self.reader.versions.put(scene.session, footing.files[path].text.as_bytes())?;
         before(change).into_iter().for_each(|version| self.saved.add(version));
-        let session = self.root_of(scene.session);
+        let (session, Some(after)) = (self.root_of(scene.session), &change.after) else { return Ok(()) };
         for Taken { editor, buffer, text } in &footing.taken[path] {
-            let (buffer, taken, after) = (buffer.clone(), text.clone(), change.after.clone());
+            let (buffer, taken, after) = (buffer.clone(), text.clone(), after.clone());
             self.editors
-                .call(editor, &ToEditor::Saving { buffer, taken, after, session: session.clone() })
+                .call::<UnsavedBuffer>(
+                    editor,
+                    &ToEditor::Saving { buffer, taken, after, session: session.clone() },
+                )
                 .ok();
         }
         Ok(())
@@ -190,7 +220,7 @@ impl Buffers {
         if !editors.is_empty() {
             // A subsession will have closed by the time of a save.
             let changed = ToEditor::Changed { paths, session: self.root_of(scene.session) };
-            editors.iter().for_each(|editor| drop(self.editors.call(editor, &changed)));
+            editors.iter().for_each(|editor| drop(self.editors.call::<UnsavedBuffer>(editor, &changed)));
         }
     }
 

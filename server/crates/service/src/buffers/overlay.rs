@@ -39,7 +39,7 @@ impl Overlay {
     pub fn gather(editors: &Editors, root: &Path, under: &Path, is_past: impl Fn(&Digest) -> bool) -> Self {
         let (mut overlay, mut buffers) = (Self::default(), Vec::new());
         for editor in editors.near(root) {
-            match editors.call(&editor, &ToEditor::Unsaved { under: under.to_owned() }) {
+            match editors.call::<UnsavedBuffer>(&editor, &ToEditor::Unsaved { under: under.to_owned() }) {
                 Ok(found) => buffers.extend(found.into_iter().map(|buffer| (editor.clone(), buffer))),
                 Err(Silent) => overlay.is_unsure = true,
             }

@@ -22,7 +22,7 @@ pub fn examine(id: &SessionId, job: &Job, clearance: &Clearance, choice: usize) 
     if matches!(access, Access::Read { .. }) && clearance.allows(&access) {
         return result(id, job, choice);
     }
-    Input::Examined { call: job.call_id.clone(), intent: Intent { access, change: None, problem: None } }
+    Input::Examined { call: job.call_id.clone(), intent: Intent::of(access) }
 }
 
 pub fn result(id: &SessionId, job: &Job, choice: usize) -> Input {

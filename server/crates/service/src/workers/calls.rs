@@ -34,13 +34,14 @@ impl Workers {
                     workers.finished(assignment, &host.job, ToolOutcome::error(error))
                 }
                 Step::Needs(mut intent) => {
-                    intent.access = host.guard_own_files(intent.access);
-                    let file = match &intent.access {
-                        Access::Read { path, .. } | Access::Write { path, .. } => Some(path.as_str()),
-                        _ => None,
-                    };
-                    let guard = workers.guard(assignment, file);
-                    guard.redact_intent(&mut intent);
+                    intent.change_each_part(|part| {
+                        part.access = host.guard_own_files(part.access.clone());
+                        let file = match &part.access {
+                            Access::Read { path, .. } | Access::Write { path, .. } => Some(path.as_str()),
+                            _ => None,
+                        };
+                        workers.guard(assignment, file).redact_intent(part);
+                    });
                     Input::Examined { call, intent }
                 }
                 Step::Asks(inquiry) => Input::Ask { call, ask: Ask::Inquiry(inquiry) },
@@ -86,6 +87,9 @@ impl Workers {
     }
 
     fn finished(&self, assignment: &Assignment, job: &Job, mut outcome: ToolOutcome) -> Input {
+        if !job.edits_follow && !assignment.stop.is_cancelled() {
+            self.buffers.tell_of_new_errors(assignment.scene(), &mut outcome);
+        }
         let guard = self.guard(assignment, outcome.seen.as_ref().map(|seen| seen.path.as_str()));
         guard.redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id.clone(), outcome }

@@ -12,13 +12,12 @@ use sidekeep_engine::{Clearance, Job};
 use sidekeep_files::open::Version;
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::facts::{
-    Access, Changes, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
+    Access, FileChange, Inquiry, Place, QuestionAnswered, QuestionOutcome, ToolStatus,
 };
 use sidekeep_protocol::{QuestionId, Sequence};
 use sidekeep_runner::BackgroundCommand;
 use sidekeep_sandbox::{output_of, trusted_git};
 use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, Tool};
-use tracing::warn;
 
 use super::asker::Asker;
 use super::{Assignment, Workers};
@@ -118,11 +117,15 @@ impl Host for CallHost {
         Ok(intent)
     }
 
-    fn make_change(&self, revision: Box<dyn Revision>, change: FileChange) -> Pending<'_> {
+    fn diagnostics(&self, file: &Path) -> ToolOutcome {
+        self.workers.buffers.list_problems(self.assignment.scene(), file)
+    }
+
+    fn make_changes(&self, changes: Vec<(Box<dyn Revision>, FileChange)>) -> Pending<'_> {
         self.once_started(async |spool, _| {
             let (workers, assignment, spool) =
                 (self.workers.clone(), self.assignment.clone(), spool.to_owned());
-            let change = move || workers.change_file(&assignment, &*revision, &change, &spool);
+            let change = move || workers.change_files(&assignment, &changes, &spool);
             let changed = self.workers.runtime.spawn_blocking(change).await;
             changed.unwrap_or_else(|error| ToolOutcome::not_ok(ToolStatus::Unknown, error.to_string()))
         })
@@ -192,32 +195,5 @@ impl Host for CallHost {
                 QuestionOutcome::Withdrawn,
             ))),
         }
-    }
-}
-
-impl Workers {
-    fn change_file(
-        &self,
-        assignment: &Assignment,
-        revision: &dyn Revision,
-        change: &FileChange,
-        spool: &Path,
-    ) -> ToolOutcome {
-        let (Assignment { root, stop, .. }, holder) = (assignment, assignment.holder());
-        let keep = || self.reader.versions.keep_change(&holder, root, change);
-        let kept = keep();
-        // Even then, a change that was made before a crash must be found and reported.
-        let stopping = stop.is_cancelled() || kept.is_err();
-        let mut outcome = self.buffers.change_file(assignment.scene(), revision, change, spool, stopping);
-        if let (Err(error), None) = (&kept, &outcome.seen) {
-            let path = &change.path;
-            return ToolOutcome::error(format!(
-                "cannot keep {path} for undo, so it was not changed: {error}"
-            ));
-        }
-        let kept_after = keep().inspect_err(|error| warn!(%error, "cannot keep a file's new version"));
-        let evicted_bytes = [kept, kept_after].into_iter().flatten().flatten().reduce(u64::saturating_add);
-        outcome.changes = evicted_bytes.map(|_| Changes { evicted_bytes, ..Changes::default() }.into());
-        outcome
     }
 }

@@ -3,6 +3,7 @@
 mod asker;
 mod assist;
 mod calls;
+mod changes;
 mod commands;
 mod host;
 pub mod listing;

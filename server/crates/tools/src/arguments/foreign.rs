@@ -1,18 +1,19 @@
 //! The names and forms that models bring from other agents. Only those whose meaning is certain are here.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{flag, unquoted, whole_number};
 
 /// Each row has some tools, one of their arguments, and its other names.
 const NAMES: &[(&str, &str, &str)] = &[
-    ("read write edit", "path", "file_path file filename target_file absolute_path"),
+    ("read write edit diagnostics", "path", "file_path file filename target_file absolute_path"),
     ("grep glob", "path", "dir directory dir_path folder target_directory"),
     ("read", "offset", "start_line"),
     ("write", "content", "contents file_text text"),
     ("edit", "old", "old_string old_str old_text"),
     ("edit", "new", "new_string new_str new_text"),
     ("edit", "all", "replace_all"),
+    ("apply_patch", "input", "patch patch_text"),
     ("grep", "pattern", "regex query"),
     ("grep", "glob", "include include_pattern file_pattern"),
     ("grep", "ignore_case", "-i case_insensitive"),
@@ -31,12 +32,16 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("todo", "items", "todos plan"),
     ("todo", "text", "content step title"),
     ("ask", "options", "choices"),
+    ("subsession_spawn", "role", "subagent_type agent_type"),
+    ("subsession_spawn", "mission", "prompt task"),
+    ("subsession_manage subsession_succeed", "nodeId", "id"),
 ];
 
 /// These arguments ask for nothing. They explain a call, or ask for what the tool does anyway.
 const REMARKS: &[(&str, &str)] = &[
     ("read write edit grep glob shell background", "description explanation justification"),
     ("grep", "-n"),
+    ("subsession_spawn", "description"),
     ("todo", "active_form id priority explanation"),
     ("ask", "header"),
 ];
@@ -83,6 +88,12 @@ pub fn meaning(tool: &str, sent: &str, value: &Value) -> Option<Meaning<'static>
         }
         _ => return None,
     })
+}
+
+/// Gives the arguments of a spawn whose brief's fields were sent by themselves.
+pub fn with_brief(tool: &str, sent: &Map<String, Value>) -> Option<Map<String, Value>> {
+    (tool == "subsession_spawn" && !sent.contains_key("brief"))
+        .then(|| Map::from_iter([("brief".to_owned(), Value::Object(sent.clone()))]))
 }
 
 /// Finds the script in a command such as `["bash", "-lc", "make"]`. Any other list may be several commands as

@@ -15,7 +15,8 @@ const PROBLEMS: usize = 20;
 /// An error quotes this much of a name or a value.
 const QUOTED_BYTES: usize = 60;
 /// The arguments in which a leading `~` stands for the home folder, by their tools.
-const PATHS: [(&str, &str); 7] = [
+const PATHS: [(&str, &str); 8] = [
+    ("diagnostics", "path"),
     ("read", "path"),
     ("write", "path"),
     ("edit", "path"),
@@ -29,7 +30,8 @@ const PATHS: [(&str, &str); 7] = [
 pub fn understand(tool: &Descriptor, arguments: &Map<String, Value>) -> Result<Value, String> {
     let is_for_the_gates = matches!(tool.effect, Effect::Delegates | Effect::Reports);
     let mut reading = Reading { tool: tool.name(), is_for_the_gates, problems: Vec::new() };
-    let understood = reading.object(&tool.spec.parameters, arguments, "");
+    let wrapped = foreign::with_brief(tool.name(), arguments);
+    let understood = reading.object(&tool.spec.parameters, wrapped.as_ref().unwrap_or(arguments), "");
     let mut problems = reading.problems;
     if problems.is_empty() {
         return Ok(understood);

@@ -1,7 +1,9 @@
 //! The table of Sidekeep's own tools.
 
+mod apply_patch;
 mod ask;
 mod background;
+mod diagnostics;
 pub mod edit;
 mod glob;
 mod grep;
@@ -9,6 +11,7 @@ mod read;
 mod recall;
 mod shell;
 mod subsession_checkpoint;
+mod subsession_manage;
 mod subsession_report;
 mod subsession_spawn;
 mod subsession_succeed;
@@ -27,15 +30,18 @@ const TOOLS: &[&dyn Tool] = &[
     &read::Read,
     &write::Write,
     &edit::Edit,
+    &apply_patch::ApplyPatch,
     &shell::Shell,
     &background::Background,
     &grep::Grep,
     &glob::Glob,
+    &diagnostics::Diagnostics,
     &recall::Recall,
     &todo::SetTodos,
     &ask::Ask,
     &subsession_spawn::Spawn,
     &subsession_succeed::Succeed,
+    &subsession_manage::Manage,
     &subsession_checkpoint::Checkpoint,
     &subsession_report::Report,
 ];
@@ -65,7 +71,7 @@ mod tests {
         assert_eq!(catalog().names().collect::<BTreeSet<_>>().len(), TOOLS.len());
         for tool in catalog().iter() {
             assert!(!McpTool::is_name(tool.name()) && tool.name() != "respond");
-            if let Offer::With(other) = tool.offer {
+            if let Offer::With(other) | Offer::InPlaceOf(other) = tool.offer {
                 assert_eq!(catalog().named(other).map(|other| other.offer), Some(Offer::ByRole));
             }
         }

@@ -20,7 +20,6 @@ impl Tool for Spawn {
                 "brief": {
                     "type": "object",
                     "properties": {
-                        "briefVersion": { "type": "integer", "description": "1" },
                         "role": { "type": "string" },
                         "mission": {
                             "type": "string",
@@ -29,23 +28,16 @@ impl Tool for Spawn {
                         "scope": {
                             "type": "array",
                             "items": { "type": "string" },
-                            "description": "Globs of the files it works on. Running siblings may not overlap",
+                            "description": "Globs of the files it may change, unless read-only. Siblings may not overlap",
                         },
-                        "tokenCap": {
-                            "type": "integer",
-                            "description": "New input plus output, such as 200000",
-                        },
-                        "depth": {
-                            "type": "integer",
-                            "description": "Levels of children below it; usually 0",
-                        },
+                        "tokenCap": { "type": "integer" },
+                        "depth": { "type": "integer", "description": "Levels of children below it" },
                         "report": {
                             "type": "object",
                             "properties": {
                                 "sections": { "type": "array", "items": { "type": "string" } },
                                 "maxTokens": { "type": "integer" },
                             },
-                            "required": ["sections", "maxTokens"],
                         },
                         "verify": {
                             "type": "array",
@@ -54,7 +46,7 @@ impl Tool for Spawn {
                         },
                         "allowOverlap": { "type": "boolean" },
                     },
-                    "required": ["briefVersion", "role", "mission", "scope", "tokenCap", "depth", "report"],
+                    "required": ["role", "mission"],
                 },
             },
             "required": ["brief"],
@@ -83,9 +75,9 @@ pub fn starting_a_child(call: Recorded, verb: &str, subject: &str) -> Headline {
     }
 }
 
-fn roles(settings: &Settings, tools: Catalog) -> String {
+fn roles(settings: &Settings, _: Catalog) -> String {
     let describe = |(name, role): (&String, &Role)| {
-        let read_only = if role.may_change_files(tools) { "" } else { " (read-only)" };
+        let read_only = if role.read_only { " (read-only)" } else { "" };
         let depth = (role.depth_cap > 0).then(|| format!(" (depth up to {})", role.depth_cap));
         format!("{name}{read_only}{}", depth.unwrap_or_default())
     };

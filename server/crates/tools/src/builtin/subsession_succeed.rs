@@ -11,8 +11,8 @@ pub struct Succeed;
 
 impl Tool for Succeed {
     fn descriptor(&self) -> Descriptor {
-        let description = "Start a new child that continues one that failed, was stopped or is blocked. Only the \
-            user can grant what needs approval.";
+        let description = "Start a new child that continues a closed one. One that is done needs a new mission in \
+            patch. Only the user can grant what needs approval.";
         let parameters = json!({
             "type": "object",
             "properties": {

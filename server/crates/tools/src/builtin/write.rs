@@ -68,7 +68,7 @@ impl Revision for Arguments {
 /// `read` shows neither a BOM nor carriage returns, so content that lacks them does not mean to drop them.
 fn rewritten(before: &[u8], content: &str) -> Result<Revised, String> {
     if text::other_than_text(before).is_some() || content.is_empty() {
-        return Ok(Revised { bytes: content.into(), remark: String::new() });
+        return Ok(Revised { bytes: Some(content.into()), remark: String::new() });
     }
     if content.contains('\u{fffd}') && str::from_utf8(before).is_err() {
         return Err("it has bytes that are not UTF-8, which \u{fffd} would destroy. Use edit".to_owned());
@@ -86,5 +86,5 @@ fn rewritten(before: &[u8], content: &str) -> Result<Revised, String> {
         (false, true) => ", keeping its CRLF line ends",
         (false, false) => "",
     };
-    Ok(Revised { bytes, remark: remark.to_owned() })
+    Ok(Revised { bytes: Some(bytes), remark: remark.to_owned() })
 }

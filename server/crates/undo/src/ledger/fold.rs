@@ -249,10 +249,10 @@ impl<'a> Fold<'a> {
             return;
         };
         // If an edit whose end is unknown was never made, the file shows that.
-        if let (Some(change), ToolStatus::Ok | ToolStatus::Unknown) = (started.change, result.status) {
+        if started.change.is_some() && matches!(result.status, ToolStatus::Ok | ToolStatus::Unknown) {
             // A sibling's edit may build on this one and still have its result first.
             let (at, turn) = (if self.is_root() { now } else { start }, self.place(record));
-            self.add_edit(turn, [at, now], &change);
+            started.changes().for_each(|change| self.add_edit(turn, [at, now], change));
         } else if started.access.is_opaque()
             && let Some(turn) = self.turn(record)
         {
@@ -304,8 +304,10 @@ impl<'a> Fold<'a> {
 
     fn add_edit(&mut self, turn: Option<TurnPlace>, [at, done]: [Moment; 2], change: &FileChange) {
         let is_witnessed = self.versions.has_witness(&self.holders, Witness::of_edit(change));
-        let [before, after] =
-            [change.before.as_ref(), Some(&change.after)].map(|end| Content::of_version(end).into());
+        // No witness vouches for the mode, so it cannot have the bits that run a program as its owner.
+        let mode = change.mode.map(|mode| (mode & 0o777) as u16);
+        let [before, after] = [&change.before, &change.after]
+            .map(|end| State { mode: end.as_ref().and(mode), ..Content::of_version(end.as_ref()).into() });
         let step =
             Step { at, turns: turn.into_iter().collect(), author: Author::Edit, before, after, is_witnessed };
         self.ledger.files.entry(change.path.as_str().into()).or_default().add_exact(Exact {

@@ -65,7 +65,7 @@ impl Versions {
             return self.note_missing_folders(&holder.session, root, &path).map(|()| None);
         };
         let version = digest(&found.bytes);
-        if version == change.after || Some(&version) == change.before.as_ref() {
+        if [&change.before, &change.after].contains(&&Some(version)) {
             let area = path.strip_prefix(root).map_or(Area::Source, |name| Areas::new(root).of(name, false));
             keeper.keep_bytes(&found.bytes, area)?;
         }

@@ -28,7 +28,8 @@ impl Family {
         let plan = plan_spawn(&self.tree, &limits, &brief(changes), &self.rules, sidekeep_tools::catalog())?;
         let node_id = SessionId(format!("n{}", self.tree.nodes().count() + 1));
         let (brief, tools, overlaps) = (plan.brief, plan.tools, plan.overlaps);
-        let node = NodeSpawned { node_id, parent_id, brief, tools, overlaps, grant: Vec::new() };
+        let node =
+            NodeSpawned { node_id, parent_id, brief, tools, read_only: false, overlaps, grant: Vec::new() };
         self.tree.apply(&record(1, node.clone()));
         Ok(node)
     }
@@ -47,9 +48,10 @@ impl Family {
 
     fn add_role(&mut self, name: &str, depth_cap: u32, tools: &[&str]) {
         let tools = RoleTools::Named(tools.iter().map(|name| (*name).to_owned()).collect());
-        self.rules
-            .roles
-            .insert(name.into(), Role { tier: Tier::Main, depth_cap, tools, mcp_tools: Vec::new() });
+        self.rules.roles.insert(
+            name.into(),
+            Role { tier: Tier::Main, depth_cap, tools, mcp_tools: Vec::new(), read_only: false },
+        );
     }
 }
 

@@ -34,6 +34,7 @@ fn member(changes: Value) -> Member {
         parent_id: "root".into(),
         brief: read_brief(&brief(changes)).unwrap(),
         tools: Vec::new(),
+        read_only: false,
         overlaps: Vec::new(),
         grant: Vec::new(),
     };

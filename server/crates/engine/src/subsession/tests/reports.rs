@@ -12,7 +12,10 @@ fn judge(member: &Member, changes: Value) -> Option<ErrorCode> {
 }
 
 fn perform(member: &mut Member, access: Access, status: &str, exit_code: Option<i32>) {
-    member.apply(&record(1, ToolStarted { call_id: "c".into(), access, cautions: None, change: None }));
+    member.apply(&record(
+        1,
+        ToolStarted { call_id: "c".into(), access, cautions: None, change: None, more_changes: Vec::new() },
+    ));
     let result =
         json!({ "call_id": "c", "tool_name": "x", "status": status, "output": "", "exit_code": exit_code });
     member.apply(&record(2, payload::<ToolResult>(result)));

@@ -78,10 +78,11 @@ impl Revision for Arguments {
                 let bytes = replace::apply_forgivingly(before, self).ok_or(error)?;
                 let remark =
                     ", at the one place that old fits but for curly quotes or blanks at the ends of lines";
-                return Ok(Revised { bytes, remark: remark.to_owned() });
+                return Ok(Revised { bytes: Some(bytes), remark: remark.to_owned() });
             }
         };
-        Ok(Revised { bytes, remark: if count > 1 { format!(" in {count} places") } else { String::new() } })
+        let remark = if count > 1 { format!(" in {count} places") } else { String::new() };
+        Ok(Revised { bytes: Some(bytes), remark })
     }
 
     fn verb(&self, _existed: bool) -> &'static str {
