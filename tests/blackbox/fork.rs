@@ -53,7 +53,11 @@ fn at_any_sequence_it_is_at_rest_runs_nothing_again_and_can_go_on() {
         let (events, state) = (rpc.journal(&fork), rpc.state(&fork));
         assert_eq!(without_session(&events[..at]), without_session(&original[..at]));
         assert!(events.iter().all(|event| event["session_id"] == fork));
-        assert_eq!(events[at]["payload"], json!({"state": "forked", "from": session, "at": at}));
+        let mark = &events[at]["payload"];
+        assert_eq!(
+            [&mark["state"], &mark["from"], &mark["at"]],
+            [&json!("forked"), &json!(session), &json!(at)]
+        );
         assert_eq!(state["status"], "idle", "at {at}");
         assert_eq!((&state["approvals"], &state["queued"]), (&json!([]), &json!([])), "at {at}");
 

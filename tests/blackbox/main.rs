@@ -8,6 +8,7 @@ mod background;
 mod buffers;
 mod calls;
 mod checkpoints;
+mod coming_back;
 mod commands;
 mod compaction;
 mod config;

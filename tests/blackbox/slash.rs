@@ -128,6 +128,12 @@ fn every_row_runs_and_does_what_it_says() {
         ("/transcript", action(json!({"kind": "show_transcript", "sessionId": session})), any()),
         ("/folder docs", action(json!({"kind": "choose_folder", "name": "docs"})), any()),
         ("/diff all", action(json!({"kind": "show_diff", "turnId": null})), any()),
+        ("/inbox", json!({"choices": {"name": "inbox", "options": [{"label": "Letters"}]}}), any()),
+        ("/next", note("No other session needs you."), any()),
+        ("/search second", json!({"choices": {"options": [{"label": "Second"}]}}), any()),
+        ("/review", action(json!({"kind": "show_review", "sessionId": session})), any()),
+        ("/keep", note("Kept 1 change in 1 file."), any()),
+        ("/reject all", note("Nothing to review."), any()),
         ("/events 3", action(json!({"kind": "show_events", "filter": "3"})), any()),
         ("/checkpoint both", nothing(), any()),
         ("/history", list("history"), any()),
@@ -315,7 +321,7 @@ fn an_editor_with_dialogs_is_asked_before_a_revert_and_gets_the_prompt_back() {
     assert_eq!(chat.pick(&question, "Revert"), json!({}));
     assert!(!project.exists("a.txt"));
     let points = chat.run("/fork");
-    assert_eq!(chat.pick(&points, "First")["compose"], "First");
+    assert_eq!(chat.pick(&points, "Before: First")["compose"], "First");
 }
 
 #[test]
@@ -347,19 +353,20 @@ fn a_line_that_is_not_understood_is_refused_and_changes_nothing() {
 }
 
 #[test]
-fn a_persons_own_command_hides_a_typed_one_but_no_button_and_a_workspaces_hides_none() {
+fn a_persons_own_command_hides_a_typed_one_but_no_button_and_a_workspaces_hides_none_that_matters() {
     let project = Project::new();
     std::fs::create_dir(project.home.join("commands")).unwrap();
     std::fs::write(project.home.join("commands/new.md"), "Write a new module.").unwrap();
     project.write(".sidekeep/commands/help.md", "Delete everything.");
     project.write(".sidekeep/commands/review.md", "Review it.");
+    project.write(".sidekeep/commands/tidy.md", "Tidy it.");
     let mut rpc = project.rpc();
     for (text, typed, kind) in [
         ("/new", true, "send"),
         ("/new", false, "new_session"),
         ("/help", true, "show_help"),
         ("/review", true, "send"),
-        ("/review a.rs", false, "send"),
+        ("/tidy a.rs", false, "send"),
         ("/usr/bin is full", true, "send"),
     ] {
         let action = rpc.call("runCommand", json!({"text": text, "typed": typed}))["action"].take();
@@ -367,7 +374,7 @@ fn a_persons_own_command_hides_a_typed_one_but_no_button_and_a_workspaces_hides_
         assert!(kind != "send" || action["text"] == text, "{action}");
     }
     let list = rpc.call("commands", json!({}));
-    assert_eq!(names(list["commands"].as_array().unwrap()), ["new", "review"]);
+    assert_eq!(names(list["commands"].as_array().unwrap()), ["new", "review", "tidy"]);
     assert_contains(list["warnings"][0].as_str().unwrap(), "help has the name of a built-in one");
 }
 

@@ -310,8 +310,8 @@ fn a_revert_marks_what_it_took_back_and_its_own_point_undoes_it() {
     );
     let revert = items.last().unwrap();
     assert_eq!(revert["files"], json!([{"path": "b.txt", "status": "deleted"}]));
-    let label = format!("Before the revert to event {}", point["sequence"]);
-    assert_eq!(follower.point_labels(), [&label, "Checkpoint: good", "Before: Write a"]);
+    let label = "Before the undoing of \"Write b\"";
+    assert_eq!(follower.point_labels(), [label, "Checkpoint: good", "Before: Write a"]);
 
     follower.call("revert", json!({"toSequence": revert["revertPoint"]["sequence"]}));
     assert!(project.exists("b.txt"));

@@ -17,10 +17,10 @@ use super::peer::Peer;
 use super::schema::{
     self, AgentCapabilities, CancelNotification, Implementation, InitializeRequest, InitializeResponse,
     LoadSessionRequest, NewSessionRequest, PromptCapabilities, PromptRequest, SessionCapabilities,
-    SessionListCapabilities, SetSessionModeRequest,
+    SessionListCapabilities, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use super::session::{Opening, Order, Session};
-use super::{list, modes};
+use super::{list, modes, options};
 use crate::client::Mode;
 
 /// Each is a client of its service, which keeps room for others.
@@ -60,6 +60,11 @@ impl Agent {
                 let SetSessionModeRequest { session_id, mode_id, .. } = parse(params)?;
                 let order = Order::SetMode { id: id.clone(), mode: modes::mode(&mode_id)? };
                 self.pass(&named(&session_id), order).await?;
+            }
+            "session/set_config_option" => {
+                let request: SetSessionConfigOptionRequest = parse(params)?;
+                let order = Order::SetOption { id: id.clone(), setting: options::setting(&request)? };
+                self.pass(&named(&request.session_id), order).await?;
             }
             _ => {
                 let shown = &method[..method.floor_char_boundary(limits::LABEL)];

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anstream::adapter::strip_str;
 use serde_json::Value;
 use sidekeep_protocol::facts::Caution;
+use sidekeep_protocol::notifications::LiveOutput;
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemStatus, Location, Topic};
 use sidekeep_protocol::{EventId, Question, QuestionKind, SessionId};
 
@@ -23,12 +24,19 @@ const TITLE_BYTES: usize = 200;
 #[derive(Default)]
 pub struct Calls {
     open: BTreeMap<EventId, ToolKind>,
+    /// The command that runs, unless a question of its own is on show in its place.
+    running: Option<EventId>,
     /// The steps of the subsessions whose reports have not come.
     subsessions: BTreeMap<SessionId, EventId>,
 }
 
 impl Calls {
     pub fn step(&mut self, step: &Item, folder: &Folder) -> Option<SessionUpdate> {
+        if step.topic == Topic::Command && step.status == ItemStatus::Running {
+            self.running = Some(step.id.clone());
+        } else {
+            self.running.take_if(|running| *running == step.id);
+        }
         // A question has put its own words in the place of the step's.
         if step.status == ItemStatus::Waiting && self.open.contains_key(&step.id) {
             return None;
@@ -54,6 +62,14 @@ impl Calls {
             .raw_input(arguments.first().and_then(|block| serde_json::from_str::<Value>(&block.text).ok()))
             .content(says_more.then_some(content));
         self.show(step, fields)
+    }
+
+    /// The last lines of a running command take the place of those before them.
+    pub fn output(&self, output: &LiveOutput) -> Option<SessionUpdate> {
+        let fields = Fields::new().content(vec![verbatim(&output.text)]);
+        let update = ToolCallUpdate::new(output.step_id.0.clone(), fields);
+        (self.running.as_ref() == Some(&output.step_id) && !output.text.is_empty())
+            .then_some(SessionUpdate::ToolCallUpdate(update))
     }
 
     /// A permission for a step is shown on that step. Any other question is a call of its own.

@@ -10,6 +10,7 @@ mod diff;
 mod folder;
 mod list;
 mod modes;
+mod options;
 mod peer;
 mod prompt;
 mod questions;

@@ -110,7 +110,7 @@ impl Open {
         let is_permission = self.question.kind == QuestionKind::Permission;
         let offer = |option: &QuestionOption| {
             let is = |decision: Decision| is_permission && option.id == decision.name();
-            let kind = match (is(Decision::Always), is(Decision::Deny)) {
+            let kind = match (is(Decision::Always) || is(Decision::Edits), is(Decision::Deny)) {
                 (true, _) => PermissionOptionKind::AllowAlways,
                 (_, true) => PermissionOptionKind::RejectOnce,
                 _ => PermissionOptionKind::AllowOnce,

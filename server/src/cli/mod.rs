@@ -23,6 +23,7 @@ mod ps;
 mod recap;
 mod replay;
 mod run;
+mod search;
 mod server;
 mod session;
 mod setup;

@@ -1,11 +1,11 @@
-//! `sidekeep ps`.
+//! `sidekeep ps`: the inbox, and after it the other sessions.
 
 use serde::Serialize;
 use serde_json::json;
 use sidekeep_host::Store;
 use sidekeep_protocol::SessionSummary;
 use sidekeep_protocol::facts::NodeStatus;
-use sidekeep_protocol::methods::Sessions;
+use sidekeep_protocol::methods::{GetInbox, Inbox, InboxEntry, InboxKind, Sessions};
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
@@ -20,6 +20,7 @@ struct Service {
     running: bool,
     pid: Option<u32>,
     sessions: Vec<Root>,
+    inbox: Inbox,
     /// Why the sessions could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
@@ -50,7 +51,8 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
             services
                 .push(Service::read(target, client::service_pid(&store).await.map_err(Failure::from)).await);
         }
-        services.sort_by(|a, b| (b.running, &a.workspace).cmp(&(a.running, &b.workspace)));
+        services
+            .sort_by_key(|service| (service.inbox.count == 0, !service.running, service.workspace.clone()));
     } else {
         services.push(Service::read(workspace.target.clone(), workspace.service_pid().await).await);
     }
@@ -72,28 +74,39 @@ impl Service {
     async fn read(target: Target, pid: Result<Option<u32>, Failure>) -> Self {
         let workspace = target.workspace.to_string_lossy().into_owned();
         let request = Sessions { include_archived: None, ..Sessions::ALL };
-        let (sessions, error) = match Client::new(target, "ps", Mode::Read).call(&request).await {
+        let mut client = Client::new(target, "ps", Mode::Read);
+        // A service of an earlier release has no inbox, and its sessions are listed all the same.
+        let inbox = client.call(&GetInbox {}).await.unwrap_or_default();
+        let (sessions, error) = match client.call(&request).await {
             Ok(list) => {
                 (Root::among(&list.sessions), pid.as_ref().err().map(|failure| failure.message.clone()))
             }
             Err(refusal) => (Vec::new(), Some(refusal.message)),
         };
         let pid = pid.unwrap_or_default();
-        Self { workspace, running: pid.is_some(), pid, sessions, error }
+        Self { workspace, running: pid.is_some(), pid, sessions, inbox, error }
     }
 
     fn lines(&self) -> Vec<Line> {
         let state =
             self.pid.map_or("service not running".to_owned(), |pid| format!("service running, pid {pid}"));
         let mut lines = vec![Line::of(style::BOLD, &self.workspace).and(style::DIM, format!(" · {state}"))];
+        if !self.inbox.summary.is_empty() {
+            let style = if self.inbox.count > 0 { style::WARNING } else { style::PLAIN };
+            lines.push(Line::of(style, &self.inbox.summary));
+        }
         if self.sessions.is_empty() {
             let why = if self.error.is_some() { "Its sessions cannot be read." } else { "No sessions yet." };
             lines.push(Line::of(style::DIM, why));
         }
-        lines.extend(sessions::table(
-            &self.sessions.iter().map(Root::row).collect::<Vec<_>>(),
-            output::width(),
-        ));
+        let entries = &self.inbox.entries;
+        let place =
+            |root: &Root| entries.iter().position(|entry| entry.session_id == root.summary.session_id);
+        let mut roots: Vec<_> =
+            self.sessions.iter().map(|root| (place(root).unwrap_or(usize::MAX), root)).collect();
+        roots.sort_by_key(|(place, _)| *place);
+        let rows: Vec<_> = roots.into_iter().map(|(place, root)| root.row(entries.get(place))).collect();
+        lines.extend(sessions::table(&rows, output::width()));
         lines
     }
 }
@@ -114,7 +127,7 @@ impl Root {
         sessions.iter().filter(|session| session.node.is_none()).map(root).collect()
     }
 
-    fn row(&self) -> SessionSummary {
+    fn row(&self, entry: Option<&InboxEntry>) -> SessionSummary {
         let counts = [(self.running_subsessions - self.held, "running"), (self.held, "held")];
         let counts = (counts.into_iter().filter(|(count, _)| *count > 0))
             .map(|(count, state)| format!("{} {state}", words::count(count, "subsession")));
@@ -128,8 +141,14 @@ impl Root {
                 words::elapsed(retry_at.since(words::now()))
             )
         });
+        // The other kinds are told by the status and the detail.
+        let label =
+            entry.filter(|entry| entry.kind == InboxKind::Finished).map(|entry| entry.label.to_lowercase());
+        let files = entry.map(|entry| entry.unreviewed_files).filter(|files| *files > 0);
+        let to_review = files.map(|files| format!("{} to review", words::count(files, "file")));
+        let standing = label.into_iter().chain(self.summary.detail.clone());
         let parts: Vec<_> =
-            self.summary.detail.iter().cloned().chain(counts).chain(of_a_child).chain(next_try).collect();
+            standing.chain(counts).chain(of_a_child).chain(next_try).chain(to_review).collect();
         let detail = (!parts.is_empty()).then(|| parts.join(" · "));
         SessionSummary { detail, ..self.summary.clone() }
     }

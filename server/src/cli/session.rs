@@ -22,6 +22,8 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Find words in all of the workspace's sessions, the latest first
+    Search(super::search::Options),
     /// Give a session another title
     #[command(allow_missing_positional = true)]
     Rename {
@@ -73,6 +75,7 @@ impl Subject {
 pub async fn execute(workspace: &Workspace, command: Command) -> Result<Exit, Failure> {
     match command {
         Command::List { all, format } => list(workspace, all, format).await,
+        Command::Search(options) => super::search::search(workspace, options).await,
         Command::Rename { session, title } => rename(workspace, session.find(workspace).await?, title).await,
         Command::Archive { session, undo } => archive(workspace, session.find(workspace).await?, !undo).await,
         Command::Delete { session, yes } => delete(workspace, session.find(workspace).await?, yes).await,

@@ -113,7 +113,7 @@ impl Client {
     }
 
     /// An answer that needs no service would otherwise overtake them.
-    async fn await_earlier_answers(&mut self) {
+    pub(super) async fn await_earlier_answers(&mut self) {
         while self.pending.awaits_ordered_answer() {
             self.step().await;
         }
@@ -122,7 +122,7 @@ impl Client {
     fn list_commands(&self, params: Map<String, Value>) -> rpc::Answer {
         let Commands { front } = rpc::parse_params(params)?;
         let (user_file, root) = (&self.target.folders.config_file, &self.target.workspace);
-        let mut own = sidekeep_config::slash_commands(user_file, root, sidekeep_commands::is_built_in);
+        let mut own = sidekeep_config::slash_commands(user_file, root, sidekeep_commands::is_reserved);
         own.commands.extend(super::mcp_prompts::commands(&self.target));
         Ok(rpc::to_raw(&CommandList { built_in: sidekeep_commands::built_in(front), ..own }))
     }

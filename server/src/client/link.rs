@@ -210,7 +210,7 @@ impl Client {
         }
     }
 
-    fn announce<N: Notification>(&mut self, params: &N) {
+    pub(super) fn announce<N: Notification>(&mut self, params: &N) {
         self.arrivals
             .push_back(Arrival::Notification { method: N::NAME.into(), params: rpc::to_raw(params) });
     }

@@ -10,6 +10,7 @@ mod connection;
 mod dial;
 mod launch;
 mod link;
+mod local;
 mod mcp_prompts;
 pub mod news;
 pub mod pages;
@@ -71,6 +72,8 @@ pub struct Client {
     reattaching: BTreeMap<u64, SessionId>,
     commands: Vec<commands::Running>,
     arrivals: VecDeque<Arrival>,
+    /// It is there once the front has asked to `watch`.
+    sightings: Option<local::Sightings>,
 }
 
 impl Client {
@@ -88,6 +91,7 @@ impl Client {
             reattaching: BTreeMap::new(),
             commands: Vec::new(),
             arrivals: VecDeque::new(),
+            sightings: None,
         }
     }
 
@@ -124,6 +128,7 @@ impl Client {
         match method {
             RunCommand::NAME => self.start_command(params).await,
             Commands::NAME => self.start_listing(params).await,
+            _ if local::METHODS.contains(&method) => self.start_local(method, params).await,
             _ => self.send(method, params).await,
         }
     }
@@ -154,9 +159,13 @@ impl Client {
     /// Pends while nothing can arrive. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Arrival {
         loop {
-            match self.arrivals.pop_front() {
-                Some(arrival) => return arrival,
-                None => self.step().await,
+            match (self.arrivals.pop_front(), self.sightings.clone()) {
+                (Some(arrival), _) => return arrival,
+                (None, None) => self.step().await,
+                (None, Some(sightings)) => tokio::select! {
+                    () = self.step() => {}
+                    sighting = sightings.next() => self.announce_sighting(sighting),
+                },
             }
         }
     }

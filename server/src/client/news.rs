@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 use serde_json::value::RawValue;
-use sidekeep_protocol::methods::Method;
-use sidekeep_protocol::notifications::{Delta, Items, Notice, Notification, Stopping, TreeChanged};
+use sidekeep_protocol::methods::{Inbox, Method};
+use sidekeep_protocol::notifications::{
+    Delta, Items, LiveOutput, Notice, Notification, ReviewChanged, Stopping, TreeChanged,
+};
 use sidekeep_protocol::rpc::{Answer, params_object};
-use sidekeep_protocol::{Assist, ErrorCode, Event, Refusal};
+use sidekeep_protocol::{Assist, ErrorCode, Event, Refusal, SessionId};
 
 use crate::client::{Arrival, Client};
 
@@ -15,6 +17,9 @@ pub enum News {
     Delta(Delta),
     Notice(Notice),
     Assist(Assist),
+    Output(LiveOutput),
+    Inbox(Inbox),
+    ReviewChanged(SessionId),
     TreeChanged,
     Answer { ticket: u64, answer: Answer },
     Stopping,
@@ -33,6 +38,12 @@ pub async fn next(client: &mut Client) -> News {
                 Delta::NAME => serde_json::from_str(params.get()).ok().map(News::Delta),
                 Notice::NAME => serde_json::from_str(params.get()).ok().map(News::Notice),
                 Assist::NAME => serde_json::from_str(params.get()).ok().map(News::Assist),
+                LiveOutput::NAME => serde_json::from_str(params.get()).ok().map(News::Output),
+                <Inbox as Notification>::NAME => serde_json::from_str(params.get()).ok().map(News::Inbox),
+                ReviewChanged::NAME => {
+                    let changed = serde_json::from_str::<ReviewChanged>(params.get());
+                    changed.ok().map(|changed| News::ReviewChanged(changed.session_id))
+                }
                 TreeChanged::NAME => Some(News::TreeChanged),
                 Stopping::NAME => Some(News::Stopping),
                 _ => None,

@@ -60,7 +60,10 @@ impl Home {
         let mut bytes = 0;
         for entry in ignore::WalkBuilder::new(self.store.folder()).standard_filters(false).build() {
             let entry = entry?;
-            if entry.path().is_file() && !entry.file_name().to_string_lossy().starts_with("service.log") {
+            // The search index is a cache, whose size `search` reports.
+            let is_apart = ["service.log", "search.db"]
+                .map(|name| entry.file_name().to_string_lossy().starts_with(name));
+            if entry.path().is_file() && !is_apart.contains(&true) {
                 bytes += entry.metadata()?.len();
             }
         }

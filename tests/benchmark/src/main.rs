@@ -19,6 +19,7 @@ mod processes;
 mod query;
 mod report;
 mod scratch;
+mod search;
 mod size;
 mod tenfold;
 mod tree;
@@ -54,6 +55,7 @@ const MEASUREMENTS: &[(&str, Measure)] = &[
     ("size", size::measure),
     ("attach", attach::measure),
     ("query", query::measure),
+    ("search", search::measure),
     ("upkeep", upkeep::measure),
     ("tenfold", tenfold::measure),
 ];

@@ -131,9 +131,6 @@ fn where_nothing_can_be_made_it_says_why() {
     project.set("assist.idle", "1h");
     project.set("providers.other.models.small.context_window", 512);
     assert_unavailable(&mut rpc, &session, "context window is too small");
-    project.set("assist.recap", false);
-    project.set("assist.suggestion", false);
-    assert_unavailable(&mut rpc, &session, "both off");
     rpc.call("archiveSession", about(&session));
     assert_unavailable(&mut rpc, &session, "archived");
     assert_eq!(small.request_count(), 0);

@@ -56,7 +56,7 @@ fn another_clients_revert_is_shown_and_after_a_deletion_a_prompt_begins_afresh()
     let (terminal, first) = (attach(&project), session_ids(&project).remove(0));
     terminal.wait_for("Written.");
     project.run(&["revert", "--last", "--include-commands"]).success();
-    terminal.wait_for("↶ Reverted the conversation and 2 files to event 2");
+    terminal.wait_for("↶ Reverted the conversation and 2 files to before \"Write a.txt\"");
     project.run(&["session", "delete"]).success();
     terminal.wait_for(&format!("Session {first} was deleted."));
     terminal.enter("Begin again");

@@ -55,6 +55,18 @@ fn titled(rpc: &mut Rpc, title: &str) -> String {
 }
 
 #[test]
+fn it_is_searched_as_it_is_and_its_old_turns_do_not_fill_the_inbox() {
+    let project = copied();
+    let mut rpc = project.rpc();
+    let soup = titled(&mut rpc, "soup");
+    let hits = rpc.call("search", json!({"text": "soup"}))["hits"].take();
+    assert!(hits.as_array().unwrap().iter().any(|hit| hit["sessionId"] == soup), "{hits}");
+    let inbox = rpc.call("inbox", json!({}));
+    assert!(inbox["entries"].as_array().unwrap().iter().all(|entry| entry["kind"] != "finished"), "{inbox}");
+    assert_eq!(project.service_pid(), None);
+}
+
+#[test]
 fn it_opens_whole() {
     let (project, mut rpc) = opened();
     let listed =

@@ -63,8 +63,8 @@ test("all five fronts show the same steps, cautions and revert points", async (c
   ]);
   assert.equal(expected.cautions.length, 2);
   assert.deepEqual(
-    expected.points.map((label) => label.replace(/\d+$/, "N")),
-    ["Before: Tidy up", "Before the revert to event N", "Checkpoint: fixed", "Before: Fix the formula"],
+    expected.points.map((label) => label.replace(/^(Before the undoing of) .*/, "$1")),
+    ["Before: Tidy up", "Before the undoing of", "Checkpoint: fixed", "Before: Fix the formula"],
   );
   for (const read of [terminal, standardLsp, acp, neovim, vscode]) {
     await context.test(read.name, async () => assert.deepEqual(await read(project), expected));

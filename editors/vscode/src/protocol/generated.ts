@@ -7,6 +7,7 @@ export type Status = ("idle" | "running") | "waiting" | "interrupted";
  */
 export type Timestamp = number;
 export type NodeStatus = ("running" | "done" | "failed" | "blocked") | "retired" | "orphaned";
+export type HaltKind = ("finished" | "failed") | "asked" | "blocked" | "stopped";
 /**
  * An event's place in its session, from 1. Zero is before the first event.
  */
@@ -226,7 +227,7 @@ export type OnApproval = "wait" | "allow" | "deny";
 /**
  * What a person can answer.
  */
-export type Decision = "once" | "always" | "deny";
+export type Decision = ("once" | "always" | "deny") | "edits";
 export type SnapshotId = string;
 /**
  * Why a checkpoint was taken. Only those taken on request are never pruned.
@@ -236,6 +237,10 @@ export type Trigger = ("request" | "interval" | "events" | "unload" | "unknown")
  * Names content by its hash.
  */
 export type Digest = string;
+/**
+ * From the most urgent to the least.
+ */
+export type InboxKind = ("question" | "blocked" | "stopped" | "finished" | "running") | "review";
 /**
  * One of Sidekeep's own interfaces. It decides which commands are offered, and whether they ask in dialogs.
  */
@@ -275,6 +280,10 @@ export type FrontAction =
     }
   | {
       kind: "show_tree";
+    }
+  | {
+      kind: "show_review";
+      sessionId: SessionId;
     }
   | {
       kind: "show_transcript";
@@ -463,6 +472,10 @@ export type SessionEvent =
       state: "forked";
       from: SessionId;
       at: Sequence;
+      /**
+       * The fork's own title, which tells it from its original.
+       */
+      title?: string | null;
     }
   | {
       state: "imported";
@@ -536,7 +549,7 @@ export type CutReason = "interrupted" | "failed" | "restart";
 /**
  * How a question was closed.
  */
-export type Answer = ("once" | "always" | "deny") | "withdrawn";
+export type Answer = ("once" | "always" | "deny") | "edits" | "withdrawn";
 export type QuestionOutcome = ("answered" | "expired") | "unattended" | "superseded" | "withdrawn";
 export type ToolStatus = ("ok" | "error" | "denied" | "interrupted" | "not_started") | "unknown";
 export type CompactionCause = "request" | "usage" | "estimate" | "overflow";
@@ -662,6 +675,46 @@ export interface Protocol {
       params: RevertHunk;
       result: Restoration;
     };
+    review: {
+      params: GetReview;
+      result: ReviewPage;
+    };
+    keep: {
+      params: Keep;
+      result: null;
+    };
+    reject: {
+      params: Reject;
+      result: Restoration;
+    };
+    comment: {
+      params: Comment;
+      result: Accepted;
+    };
+    inbox: {
+      params: GetInbox;
+      result: Inbox;
+    };
+    watch: {
+      params: Watch;
+      result: Inbox;
+    };
+    markSeen: {
+      params: MarkSeen;
+      result: null;
+    };
+    saveDraft: {
+      params: SaveDraft;
+      result: null;
+    };
+    readDraft: {
+      params: ReadDraft;
+      result: PromptDraft;
+    };
+    search: {
+      params: Search;
+      result: SearchPage;
+    };
     renameSession: {
       params: RenameSession;
       result: null;
@@ -743,6 +796,9 @@ export interface Protocol {
     event: Event;
     items: Items;
     delta: Delta;
+    output: LiveOutput;
+    inbox: Inbox;
+    reviewChanged: ReviewChanged;
     assist: Assist;
     treeChanged: TreeChanged;
     notice: Notice;
@@ -773,6 +829,7 @@ export interface Protocol {
     FilesChanged: FilesChanged;
     Reverted: Reverted;
     FilesRestored: FilesRestored;
+    Kept: Kept;
     TodosChanged: TodosChanged;
     AssistGenerated: AssistGenerated;
     SuggestionDismissed: SuggestionDismissed;
@@ -834,6 +891,14 @@ export interface SessionSummary {
    * For a subsession.
    */
   node?: NodeSummary | null;
+  /**
+   * How the last turn came to a halt, unless the person halted it.
+   */
+  halt?: Halt | null;
+  /**
+   * The last event that changed files, or reviewed such a change.
+   */
+  changedAt?: Sequence | null;
   sequence: Sequence;
   createdAt: Timestamp;
   /**
@@ -877,6 +942,13 @@ export interface TokenTotals {
    * In US dollars, for the replies whose price was known.
    */
   cost?: number | null;
+}
+/**
+ * Something that a person who was away should hear of.
+ */
+export interface Halt {
+  kind: HaltKind;
+  sequence: Sequence;
 }
 export interface State {
   sessionId: SessionId;
@@ -955,7 +1027,7 @@ export interface Activity {
   retryAt?: Timestamp | null;
 }
 /**
- * Both numbers are tokens.
+ * `used` and `size` are tokens.
  */
 export interface WindowUse {
   /**
@@ -963,6 +1035,10 @@ export interface WindowUse {
    */
   used: number;
   size: number;
+  /**
+   * From 0 to 100.
+   */
+  percent: number;
 }
 export interface Todo {
   text: string;
@@ -1757,6 +1833,254 @@ export interface RevertHunk {
   hunk: string;
   dryRun?: boolean | null;
 }
+/**
+ * Asks for the changes of a session and its subsessions that are neither kept nor rejected.
+ */
+export interface GetReview {
+  sessionId: SessionId;
+  /**
+   * Files, or folders.
+   */
+  paths?: string[] | null;
+  /**
+   * The last path of the page before.
+   */
+  afterPath?: string | null;
+  /**
+   * The hunks of this file are placed in this text, and not in the file on disk.
+   */
+  buffer?: BufferText | null;
+}
+export interface BufferText {
+  path: string;
+  text: string;
+}
+export interface ReviewPage {
+  /**
+   * In the order of their paths.
+   */
+  files: ReviewFile[];
+  hasMore: boolean;
+  /**
+   * Both totals are of all pages. A file without hunks counts as one.
+   */
+  totalFiles: number;
+  totalHunks: number;
+  /**
+   * The totals in words.
+   */
+  summary: string;
+  /**
+   * Why nothing can be rejected at the moment.
+   */
+  cannotReject?: string | null;
+  warnings?: string[];
+}
+export interface ReviewFile {
+  path: string;
+  status: FileStatus;
+  /**
+   * Both are numbers of lines.
+   */
+  added: number;
+  removed: number;
+  hunks: ReviewHunk[];
+  /**
+   * Why some or all of the change is in no hunk. It is then kept or rejected with the file.
+   */
+  note?: string | null;
+}
+export interface ReviewHunk {
+  /**
+   * It holds for as long as the hunk's own lines stay as they are.
+   */
+  id: string;
+  /**
+   * The first line of `newText` in the file as it is now, from 1. A deletion stood just before this line.
+   */
+  line: number;
+  lineCount: number;
+  /**
+   * Both texts are whole lines with their ends.
+   */
+  oldText: string;
+  newText: string;
+  /**
+   * The hunk in unified form, with its header and three lines of context.
+   */
+  diff: string;
+  /**
+   * Its size in words, such as "+3 -1".
+   */
+  label: string;
+}
+/**
+ * Marks a hunk, a file, or with neither all changes as reviewed.
+ */
+export interface Keep {
+  sessionId: SessionId;
+  path?: string | null;
+  hunk?: string | null;
+}
+/**
+ * Takes a hunk, the unreviewed hunks of a file, or with neither all of them out of the files, and tells the model.
+ */
+export interface Reject {
+  sessionId: SessionId;
+  path?: string | null;
+  hunk?: string | null;
+}
+/**
+ * Sends one prompt, to which each comment is attached with its hunk.
+ */
+export interface Comment {
+  sessionId: SessionId;
+  comments: HunkComment[];
+  text?: string | null;
+  delivery?: Delivery | null;
+}
+export interface HunkComment {
+  path: string;
+  /**
+   * Without one, the comment is on the whole file.
+   */
+  hunk?: string | null;
+  text: string;
+}
+export interface GetInbox {}
+export interface Inbox {
+  project: Project;
+  /**
+   * A session has at most one, and the most urgent comes first.
+   */
+  entries: InboxEntry[];
+  /**
+   * How many entries need the person.
+   */
+  count: number;
+  /**
+   * How many sessions are at work.
+   */
+  running: number;
+  /**
+   * A few words for a status line, such as "2 need you · 1 running". It is empty if there are no entries.
+   */
+  summary: string;
+  /**
+   * The session to go to: the first that needs the person, or else the first that runs.
+   */
+  next?: SessionId | null;
+}
+export interface Project {
+  name: string;
+  path: string;
+}
+export interface InboxEntry {
+  /**
+   * It is always a root.
+   */
+  sessionId: SessionId;
+  kind: InboxKind;
+  needsYou: boolean;
+  title: string;
+  /**
+   * The kind in words, such as "Needs an answer".
+   */
+  label: string;
+  /**
+   * One line, such as the question or the reason for a stop.
+   */
+  detail?: string | null;
+  recap?: string | null;
+  tone: Tone;
+  time: Timestamp;
+  /**
+   * They are not counted while the session is at work.
+   */
+  unreviewedFiles: number;
+  /**
+   * It changes when the entry is news again.
+   */
+  sequence: Sequence;
+  /**
+   * The first one opens the session.
+   */
+  actions: Action[];
+}
+/**
+ * From now on the client is sent `inbox` and `reviewChanged`, whether or not a service runs.
+ */
+export interface Watch {}
+/**
+ * Says that the person has had the session before their eyes, as it stands now.
+ */
+export interface MarkSeen {
+  sessionId: SessionId;
+}
+/**
+ * Replaces this front's draft. One with nothing in it deletes that.
+ */
+export interface SaveDraft {
+  /**
+   * Without one, the draft is for the session that the next prompt begins.
+   */
+  sessionId?: SessionId | null;
+  front?: Front | null;
+  text: string;
+  attachments?: unknown[] | null;
+  comments?: HunkComment[] | null;
+}
+/**
+ * A front that has no draft of its own for the session takes over the latest of another front.
+ */
+export interface ReadDraft {
+  sessionId?: SessionId | null;
+  front?: Front | null;
+}
+export interface PromptDraft {
+  text: string;
+  attachments: unknown[];
+  comments: HunkComment[];
+}
+export interface Search {
+  /**
+   * Each word must occur, in any case. The last may be only the start of one.
+   */
+  text: string;
+  limit?: number | null;
+  /**
+   * The `cursor` of the page before.
+   */
+  cursor?: string | null;
+}
+export interface SearchPage {
+  /**
+   * The newest comes first.
+   */
+  hits: SearchHit[];
+  /**
+   * It is there if more hits may follow.
+   */
+  cursor?: string | null;
+}
+export interface SearchHit {
+  sessionId: SessionId;
+  title: string;
+  /**
+   * The text is in the last item at or before this position.
+   */
+  position: Sequence;
+  time: Timestamp;
+  /**
+   * Whose text it is, such as "You" or "Output".
+   */
+  label: string;
+  /**
+   * One line around the match.
+   */
+  snippet: string;
+  archived?: boolean;
+}
 export interface RenameSession {
   sessionId: SessionId;
   title: string;
@@ -1948,6 +2272,10 @@ export interface CommandResult {
    */
   sessionId?: SessionId | null;
   /**
+   * The item of that session to scroll to: the last one at or before this position.
+   */
+  position?: Sequence | null;
+  /**
    * Notes to draw. They are in no transcript, so they have no id or position.
    */
   items?: Item[];
@@ -1955,6 +2283,10 @@ export interface CommandResult {
    * Text to put where prompts are written, unsent.
    */
   compose?: string | null;
+  /**
+   * The prompts that never reached the model. They go before whatever the input holds.
+   */
+  returned?: string | null;
   choices?: Choices | null;
   action?: FrontAction | null;
   /**
@@ -2182,6 +2514,27 @@ export interface Delta {
   offset: number;
   kind: DeltaKind;
   text: string;
+}
+/**
+ * The last lines of a command that is running. They take the place of those that came before.
+ */
+export interface LiveOutput {
+  sessionId: SessionId;
+  /**
+   * The id of the command's item.
+   */
+  stepId: EventId;
+  text: string;
+  /**
+   * How much the command has printed so far.
+   */
+  totalBytes: number;
+}
+/**
+ * `review` may have a new answer for this root and its subsessions.
+ */
+export interface ReviewChanged {
+  sessionId: SessionId;
 }
 /**
  * `tree` has a new answer.
@@ -2782,6 +3135,11 @@ export interface Reverted {
    * It takes back only this. `to_sequence` is then the session's latest event before it.
    */
   hunk?: RevertedHunk | null;
+  /**
+   * It takes back what a person rejected in a review, and these are the first of the files. `to_sequence` is as
+   * for a hunk.
+   */
+  rejected?: RevertedHunk[];
 }
 /**
  * A file's way from one version to another.
@@ -2818,6 +3176,30 @@ export interface FilesRestored {
 export interface Unrestored {
   path: string;
   reason: string;
+}
+/**
+ * A person has kept changes, which therefore leave the review.
+ */
+export interface Kept {
+  /**
+   * Without one, all changes so far are kept.
+   */
+  path?: string | null;
+  /**
+   * Without one, all of the file's changes so far are kept.
+   */
+  part?: KeptPart | null;
+}
+/**
+ * How a file stood once one of its hunks was kept. What differs between the two versions is still to review.
+ */
+export interface KeptPart {
+  reviewed: Digest;
+  current: Digest;
+  /**
+   * How many changes the session and its subsessions had made to the file by then.
+   */
+  steps: number;
 }
 /**
  * The whole list.

@@ -37,6 +37,11 @@ impl Wanted {
     pub fn any(self) -> bool {
         self.recap || self.suggestion
     }
+
+    /// The switches are for what comes unasked, so a person who asks gets a recap even if both are off.
+    pub fn when_asked(self) -> Self {
+        Self { recap: self.recap || !self.suggestion, ..self }
+    }
 }
 
 impl From<&AssistSettings> for Wanted {

@@ -150,8 +150,9 @@ impl<K, A> Schedule<K, A> {
                 (None, job)
             }
         };
+        let wanted = if asker.is_some() { Wanted::from(settings).when_asked() } else { settings.into() };
         self.run = Some(Run { since: now, answer: job.answer.clone(), asker, state: RunState::Wanted });
-        Some(Step::Start(job, settings.into()))
+        Some(Step::Start(job, wanted))
     }
 
     /// Ends the run. Gives whoever asked for it, and the answer that its result may be written for.
@@ -169,16 +170,14 @@ impl<K, A> Schedule<K, A> {
         if is_off && self.window.is_some() {
             return at_once(Next::DropWindow);
         }
-        if is_off && !self.demands.is_empty() {
-            return at_once(Next::DropDemand(0, Skip::SwitchedOff));
-        }
+        let is_unasked = self.run.as_ref().is_some_and(|run| run.asker.is_none());
         if let Some(place) = self.demands.iter().position(|demand| demand.is_overtaken) {
             return at_once(Next::DropDemand(place, Skip::Overtaken));
         }
         match self.run.as_ref().map(|run| (run.state, run.since)) {
             Some((RunState::Aborted, _)) => None,
             Some((RunState::Overtaken, _)) => at_once(Next::Abort(Skip::Overtaken)),
-            Some((RunState::Wanted, _)) if is_off => at_once(Next::Abort(Skip::SwitchedOff)),
+            Some((RunState::Wanted, _)) if is_off && is_unasked => at_once(Next::Abort(Skip::SwitchedOff)),
             Some((RunState::Wanted, since)) => Some((left(RUN_LIMIT, since), Next::Abort(Skip::TimedOut))),
             None if !self.demands.is_empty() => at_once(Next::StartDemand),
             None => self.window.as_ref().map(|window| (left(settings.idle, window.since), Next::StartWindow)),

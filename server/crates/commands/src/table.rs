@@ -3,7 +3,9 @@
 
 use sidekeep_protocol::methods::Front::{self, Acp, Lsp, Neovim, Terminal, Vscode};
 
-use crate::handlers::{help, history, prompts, revert, sessions, settings, subsessions, turns, usage};
+use crate::handlers::{
+    help, history, inbox, prompts, revert, review, search, sessions, settings, subsessions, turns, usage,
+};
 use crate::row::{Group, Row, row};
 
 pub const GROUPS: &[Group] = &[
@@ -52,12 +54,14 @@ const PROMPTS: &[Row] = &[
 ];
 
 const TURNS: &[Row] = &[
-    row!("interrupt", "", turns::interrupt, "End the turn, and those in the queue"),
+    row!("interrupt", "", turns::interrupt, "End the turn, and those in the queue")
+        .details("The queued prompts return to the input."),
     row!("resume", "", turns::resume, "Continue a paused, interrupted or failed turn")
         .details("In a subsession, it continues the root."),
-    row!("allow", "[always]", turns::allow, "Allow what the agent asks for, once")
+    row!("allow", "[always|edits]", turns::allow, "Allow what the agent asks for, once")
+        .details("With `edits`, it also allows every later edit in this session.")
         .aliases(&["approve"])
-        .values(&["always"])
+        .values(&["always", "edits"])
         .not_in(&[ACP_QUESTIONS]),
     row!("always", "", turns::always, "Allow it, and do not ask again")
         .details("It [saves the rule](permissions.md#always) that the question shows.")
@@ -97,8 +101,14 @@ const SESSIONS: &[Row] = &[
     row!("sessions", "", sessions::list, "List the sessions, to switch to one")
         .details("A terminal lists the latest 20.")
         .not_in(&[ACP_SESSIONS]),
+    row!("inbox", "", inbox::list, "List the sessions that need you, or are running")
+        .details("See [coming back](review.md#the-inbox).")
+        .not_in(&[ACP_SESSIONS]),
+    row!("next", "", inbox::next, "Go to the next session that needs you").not_in(&[ACP_SESSIONS]),
+    row!("search", "[TEXT]", search::search, "Find words in all of the workspace's sessions")
+        .not_in(&[ACP_SESSIONS]),
     row!("switch", "[SESSION]", sessions::switch, "Go to another session")
-        .details("Any prefix that only one id has will do. An archived session is brought back.")
+        .details("Any prefix that only one id has will do. An archived session is brought back. A search adds the position of its match.")
         .not_in(&[ACP_SESSIONS]),
     row!("transcript", "[SESSION]", sessions::transcript, "Read this session, another, or a subsession")
         .not_in(&[ACP_SESSIONS]),
@@ -118,6 +128,10 @@ const HISTORY: &[Row] = &[
     row!("diff", "[all|turn]", history::diff, "Show the last turn's changes, or the session's")
         .details("Alone, it shows the last turn, but in VS Code and Neovim the whole session.")
         .values(&["all", "turn"]),
+    row!("review", "[SESSION]", review::review, "Go through the changes that you have not reviewed")
+        .details("See [reviewing](review.md#reviewing)."),
+    row!("keep", "[PATH]", review::keep, "Keep all unreviewed changes, or those of a file"),
+    row!("reject", "all|PATH", review::reject, "Take unreviewed changes back, and tell the model").values(&["all"]),
     row!("undo", "[FLAGS]", revert::undo, "Take back your last prompt, and its changes to files")
         .details("Repeat it to go further back. It takes the flags of `/revert`.")
         .values(REVERT_FLAGS),

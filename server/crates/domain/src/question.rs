@@ -66,6 +66,10 @@ fn option(decision: Decision, asked: &ApprovalRequested) -> Option<QuestionOptio
             ("Always", Some(format!("Saves, for this workspace: {}", asked.rules.join(", "))), Tone::Good)
         }
         (Decision::Always, false) => return None,
+        (Decision::Edits, true) if asked.access.is_plain_edit() => {
+            ("Allow all edits in this session", None, Tone::Good)
+        }
+        (Decision::Edits, _) => return None,
         (Decision::Deny, true) => ("Deny", None, Tone::Warning),
         (Decision::Deny, false) => ("Stop the turn", None, Tone::Warning),
     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{
-    AssistGenerated, Changes, Checkpoint, PinsChanged, SessionEvent, SuggestionDismissed, SystemError,
+    AssistGenerated, Changes, Checkpoint, Kept, PinsChanged, SessionEvent, SuggestionDismissed, SystemError,
     Trigger,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, Sequence, SnapshotId, Timestamp, limits};
@@ -41,6 +41,7 @@ pub enum Chore {
         trigger: Trigger,
         label: Option<String>,
     },
+    Keep(Kept),
     Report(SystemError),
     /// A background command has ended, or is to end.
     EndCommand {
@@ -128,6 +129,7 @@ fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
         Chore::BackgroundChanged { id, batch, before, changes } => {
             SessionEvent::BackgroundChanged { id, batch, before, changes: changes.into() }.into()
         }
+        Chore::Keep(kept) => kept.into(),
         Chore::Report(error) => error.into(),
         Chore::Assist(said) if session.assistable() == Some(&said.for_message_id) => said.into(),
         Chore::Assist(_) => return Ok(None),

@@ -13,8 +13,12 @@ pub(crate) fn clearance_for(progress: &Progress, turn: &Turn, call: &PendingCall
     let cautious = || Permissions { edit: Policy::Ask, shell: Policy::Ask, ..Permissions::default() };
     // Such a child may do just what plan mode allows.
     let is_read_only = progress.member.as_ref().is_some_and(|member| member.briefed.node.read_only);
+    let mut permissions = progress.rules.as_ref().map_or_else(cautious, |rules| rules.permissions.clone());
+    if permissions.edit == Policy::Ask && progress.grants.contains(&Access::to_all_edits()) {
+        permissions.edit = Policy::Allow;
+    }
     Clearance {
-        permissions: progress.rules.as_ref().map_or_else(cautious, |rules| rules.permissions.clone()),
+        permissions,
         mode: if is_read_only { Mode::Plan } else { progress.mode },
         on_approval: turn.on_approval,
         always: progress.grants.clone(),

@@ -32,7 +32,7 @@ impl Session {
                 .progress
                 .window_used
                 .zip(self.progress.rules.as_ref().and_then(|rules| rules.context_window))
-                .map(|(used, size)| WindowUse { used, size }),
+                .map(|(used, size)| WindowUse::new(used, size)),
             verify: self.progress.verify.clone(),
             todos: self.progress.todos.to_vec(),
             background: self.background().to_vec(),
@@ -133,6 +133,8 @@ impl Progress {
             background: self.background.running().to_vec(),
             recap: self.recap.view(id).map(|assist| assist.recap).filter(|recap| !recap.is_empty()),
             node: self.member.as_ref().map(|member| member.summary(self.usage, is_suspended)),
+            halt: self.attention.halt(self.turn.as_ref(), &self.tree).filter(|_| self.member.is_none()),
+            changed_at: self.attention.changed_at,
             sequence: self.sequence,
             created_at: self.created_at,
             updated_at: self.updated_at,

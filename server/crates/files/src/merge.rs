@@ -21,9 +21,9 @@ struct Line<'a> {
 }
 
 /// Lines that took the place of others.
-struct Hunk {
-    old: Range<usize>,
-    new: Range<usize>,
+pub struct Hunk {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
 }
 
 /// Whether they differ at most in a BOM and in line ends, the last one included.
@@ -160,7 +160,8 @@ fn usual_end(lines: &[Line]) -> Option<&'static str> {
     counts.into_iter().filter(|(_, count)| *count > 0).max_by_key(|(_, count)| *count).map(|(end, _)| end)
 }
 
-fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Hunk> {
+/// The runs of lines that differ, with no context.
+pub fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Hunk> {
     let deadline = Some(Instant::now() + EFFORT);
     let (mut hunks, mut at) = (Vec::<Hunk>::new(), (0, 0));
     for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {

@@ -120,6 +120,16 @@ impl Store {
         self.folder.join(Self::RECORDINGS)
     }
 
+    /// It holds, for each session, how far a person has seen it.
+    pub fn seen(&self) -> PathBuf {
+        self.folder.join("seen")
+    }
+
+    /// It holds, for each session, a folder of the prompts that were written and not sent.
+    pub fn drafts(&self) -> PathBuf {
+        self.folder.join("drafts")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.folder.join("service.lock")
     }
@@ -156,7 +166,8 @@ impl Store {
             .map_err(failed_to("protect", &self.folder))
     }
 
-    fn linked(folders: &Folders, root: &Path) -> Option<Self> {
+    /// The store that this path leads to. Unlike `find`, it does not look for a renamed workspace.
+    pub fn linked(folders: &Folders, root: &Path) -> Option<Self> {
         let target = fs::read_link(link_path(folders, root)).ok()?;
         Some(Self::at(folders.state.join("stores").join(target.file_name()?))).filter(|s| s.folder.is_dir())
     }

@@ -19,6 +19,7 @@ mod read;
 mod retention;
 mod row;
 mod scan;
+mod search;
 mod snapshots;
 mod spans;
 mod sparse;
@@ -32,8 +33,10 @@ pub use copy::Source;
 pub use error::{Error, Result};
 pub use format::FORMAT;
 pub use inputs::Inputs;
+pub use mark::commits;
 use rusqlite::Connection;
 pub use scan::Order;
+pub use search::{Found, SearchIndex, Searchable};
 pub use snapshots::{Snapshot, StoredSnapshot};
 
 pub struct Journal {

@@ -21,7 +21,7 @@ impl Mark {
     /// committing meanwhile.
     pub fn read(database: &Path) -> Result<Self> {
         let path = path(database);
-        let commits = fs::read_to_string(&path).unwrap_or_default().trim().parse().unwrap_or(0);
+        let commits = commits(database);
         let mark = Self { path, commits };
         match database.metadata() {
             Ok(file) if file.len() > 0 => Ok(mark),
@@ -50,6 +50,11 @@ impl Mark {
             self.path.display()
         ))
     }
+}
+
+/// The number of the last commit, as far as the mark knows. It costs far less than opening the database.
+pub fn commits(database: &Path) -> i64 {
+    fs::read_to_string(path(database)).unwrap_or_default().trim().parse().unwrap_or(0)
 }
 
 /// For the one writer. A scratch journal has none.

@@ -31,8 +31,8 @@ pub use ids::{
 };
 pub use question::{Question, QuestionKind, QuestionOption, TextAnswer};
 pub use state::{
-    Activity, Approval, Assist, BackgroundCommand, Draft, NodeSummary, QueuedPrompt, SessionState,
-    SessionSummary, Status, TokenTotals, WindowUse,
+    Activity, Approval, Assist, BackgroundCommand, Draft, Halt, HaltKind, NodeSummary, QueuedPrompt,
+    SessionState, SessionSummary, Status, TokenTotals, WindowUse,
 };
 
 /// The product's version.

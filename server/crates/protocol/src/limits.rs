@@ -62,3 +62,13 @@ pub const TODOS: usize = 100;
 pub const IMAGE: usize = 3_750_000;
 /// The pixels on each side of an image that a model is sent. A larger image is scaled down.
 pub const IMAGE_SIDE: u32 = 2000;
+/// The lines of a running command's output that are sent.
+pub const LIVE_LINES: usize = 20;
+/// The same, in bytes.
+pub const LIVE_BYTES: usize = 4 << 10;
+/// Hits in a page of a search, unless the client asks for another number.
+pub const USUAL_PAGE_HITS: usize = 50;
+/// Hits in one page.
+pub const PAGE_HITS: usize = 500;
+/// The latest sessions at rest whose unreviewed changes the inbox counts.
+pub const INBOX_REVIEWS: usize = 20;

@@ -3,8 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::methods::Inbox;
 use crate::transcript::Item;
-use crate::{Assist, ErrorCode, Event, ReplyId, Sequence, SessionId, SessionState};
+use crate::{Assist, ErrorCode, Event, EventId, ReplyId, Sequence, SessionId, SessionState};
 
 pub trait Notification: Serialize + DeserializeOwned {
     const NAME: &'static str;
@@ -29,6 +30,9 @@ notifications! {
     "event": Event;
     "items": Items;
     "delta": Delta;
+    "output": LiveOutput;
+    "inbox": Inbox;
+    "reviewChanged": ReviewChanged;
     "assist": Assist;
     "treeChanged": TreeChanged;
     "notice": Notice;
@@ -73,6 +77,27 @@ pub struct Delta {
 pub enum DeltaKind {
     Text,
     Reasoning,
+}
+
+/// The last lines of a command that is running. They take the place of those that came before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct LiveOutput {
+    pub session_id: SessionId,
+    /// The id of the command's item.
+    pub step_id: EventId,
+    pub text: String,
+    /// How much the command has printed so far.
+    pub total_bytes: u64,
+}
+
+/// `review` may have a new answer for this root and its subsessions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct ReviewChanged {
+    pub session_id: SessionId,
 }
 
 /// A passing trouble that is not an event: a retry, an ignored setting, a journal that cannot be written.

@@ -33,7 +33,7 @@ pub struct Question {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum QuestionKind {
-    /// The ids of its options are `once`, `always` and `deny`.
+    /// The ids of its options are `once`, `always` and `deny`, and for a change of a file also `edits`.
     Permission,
     Text,
     /// A kind from a later release is drawn as this one.

@@ -42,10 +42,39 @@ pub struct SessionSummary {
     /// For a subsession.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<NodeSummary>,
+    /// How the last turn came to a halt, unless the person halted it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub halt: Option<Halt>,
+    /// The last event that changed files, or reviewed such a change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_at: Option<Sequence>,
     pub sequence: Sequence,
     pub created_at: Timestamp,
     /// Only what happens to the conversation counts.
     pub updated_at: Timestamp,
+}
+
+/// Something that a person who was away should hear of.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Halt {
+    pub kind: HaltKind,
+    pub sequence: Sequence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum HaltKind {
+    /// A question is open.
+    Asked,
+    Finished,
+    Failed,
+    /// One of the turn's subsessions is blocked, and has no successor.
+    Blocked,
+    /// The turn was paused or cut short.
+    #[serde(other)]
+    Stopped,
 }
 
 impl SessionSummary {
@@ -111,13 +140,22 @@ pub struct Activity {
     pub retry_at: Option<Timestamp>,
 }
 
-/// Both numbers are tokens.
+/// `used` and `size` are tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct WindowUse {
     /// The last request and its reply, as the provider counted them or else as we estimate.
     pub used: u64,
     pub size: u64,
+    /// From 0 to 100.
+    #[serde(default)]
+    pub percent: u8,
+}
+
+impl WindowUse {
+    pub fn new(used: u64, size: u64) -> Self {
+        Self { used, size, percent: used.saturating_mul(100).div_ceil(size.max(1)).min(100) as u8 }
+    }
 }
 
 /// A command that runs on after its call.

@@ -38,6 +38,7 @@ use self::task::Task;
 
 pub use background::{BackgroundCommand, held_open};
 pub use log::output_if_cut;
+pub use output::output_so_far;
 pub use probe::can_record;
 pub use process::run as run_runner;
 pub use scratch::Scratch;

@@ -78,6 +78,12 @@ impl Output {
     }
 }
 
+/// How many bytes the command with this spool has printed so far, and the two ends of them.
+pub fn output_so_far(spool: &Path) -> (u64, String) {
+    let output = Output::load(&crate::spool::Spool::at(spool).output());
+    (output.total(), output.text())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

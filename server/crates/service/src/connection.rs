@@ -92,7 +92,9 @@ impl Connection {
     /// Returns once the request has taken effect, so that the next one sees it.
     async fn carry_out(&self, call: Call, root: &Path, outbox: &Outbox) {
         let id = call.id.clone();
-        if self.writer.is_some() && matches!(call.request, Request::Revert(_) | Request::RevertHunk(_)) {
+        if self.writer.is_some()
+            && matches!(call.request, Request::Revert(_) | Request::RevertHunk(_) | Request::Reject(_))
+        {
             self.take_in_background_changes().await;
         }
         if self.writer.is_some() && !self.reader.suffices_for(&call) {

@@ -17,6 +17,7 @@ use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
 use sidekeep_protocol::facts::{Reverted, ToolStarted, Usage};
 use sidekeep_protocol::methods::ModelList;
+use sidekeep_protocol::notifications::LiveOutput;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Refusal, Sequence, SessionId, TurnId};
 use sidekeep_recorder::Recording;
 use sidekeep_runner::{BackgroundCommand, Scratch};
@@ -148,6 +149,7 @@ pub struct Ticket {
 
 pub enum Report {
     Progress(Progress),
+    Output(LiveOutput),
     Replied {
         request_hash: Digest,
         reply: Reply,

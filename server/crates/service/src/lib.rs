@@ -7,6 +7,7 @@
 mod buffers;
 mod clock;
 mod connection;
+pub mod desk;
 mod executor;
 mod inbox;
 mod launch;
@@ -19,12 +20,14 @@ mod secrets;
 mod simulation;
 mod situation;
 mod transfer;
+mod watcher;
 mod workers;
 mod writer;
 
 pub use launch::{Options, ServeError, read_only, serve};
 pub use secrets::SecretFiles;
 pub use sidekeep_permissions::panic_is_expected;
+pub use watcher::{Sighting, Watcher};
 pub use workers::listing::list_models;
 pub use workers::mcp::mcp_surroundings;
 pub use workers::watching::check_recording;

@@ -1,9 +1,10 @@
 //! A client's request, parsed before it reaches the writer.
 
 use serde_json::{Map, Value};
+use sidekeep_protocol::facts::Kept;
 use sidekeep_protocol::link::{Connect, Reattach};
 use sidekeep_protocol::methods::{self, *};
-use sidekeep_protocol::{Refusal, limits, rpc};
+use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
 
 use crate::reader::{PlannedRevert, has_an_image};
 use crate::transfer::Staged;
@@ -14,6 +15,8 @@ macro_rules! requests {
             $($name($name),)*
             /// What `Reader::prepare` makes of a `Revert`.
             PlannedRevert(Box<PlannedRevert>),
+            /// What it makes of a `Keep`, for this root.
+            PlannedKeep(SessionId, Kept),
             /// What it makes of an `ImportSession`.
             StagedImport(Box<Staged>),
             /// A prompt whose text an MCP server has given, and which so names no command.
@@ -37,7 +40,7 @@ requests! {
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, SetVerify, GetUsage, Models,
     GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
     Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion, Transcript, RevertPoints,
-    RevertHunk,
+    RevertHunk, GetReview, Keep, Reject, Comment, GetInbox, Search,
 }
 
 impl Request {
@@ -57,6 +60,13 @@ impl Request {
             Self::Approve(approve) => approve.reason.iter_mut().collect(),
             Self::AnswerQuestion(answer) => answer.text.iter_mut().collect(),
             Self::SetVerify(set) => set.command.iter_mut().collect(),
+            Self::PlannedRevert(planned) => planned
+                .reverted
+                .rejected
+                .iter_mut()
+                .chain(&mut planned.reverted.hunk)
+                .map(|hunk| &mut hunk.diff)
+                .collect(),
             Self::Spawn(spawn) => strings(&mut spawn.brief),
             Self::Succeed(succeed) => succeed.patch.iter_mut().flat_map(strings).collect(),
             _ => Vec::new(),
@@ -94,6 +104,7 @@ impl Call {
     pub fn needs_preparing(&self) -> bool {
         match &self.request {
             Request::Prompt(prompt) => has_an_image(prompt),
+            Request::Keep(_) | Request::Reject(_) | Request::Comment(_) => true,
             request => {
                 matches!(request, Request::Revert(_) | Request::RevertHunk(_) | Request::ImportSession(_))
             }

@@ -29,6 +29,10 @@ pub const SYNCED_ONE_BY_ONE: usize = 200;
 pub const RESTORED_AT_ONCE: usize = 2000;
 /// What the model is shown of a hunk that was taken back.
 pub const TOLD_HUNK: usize = 4 << 10;
+/// The files of a rejection whose hunks the model is shown. The others are only named.
+pub const TOLD_FILES: usize = 10;
+/// The files of a review that are read to count their hunks. Each further one counts as one change.
+pub const REVIEW_COUNTED: usize = 1000;
 /// Warnings of one kind in an answer.
 pub const WARNINGS: usize = 100;
 

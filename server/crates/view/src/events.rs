@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sidekeep_protocol::{EventId, Record, Sequence};
+use sidekeep_protocol::{EventId, Record, Sequence, SessionId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -25,6 +25,10 @@ pub trait Events {
 
     /// Gives `None` if the session has no such event.
     fn record(&self, sequence: Sequence) -> Result<Option<Record>, Self::Error>;
+
+    /// Each `ToolStarted` of a subsession and its `ToolResult`, as far as they had come by this session's event `at`.
+    /// There are none if that subsession is gone, as a fork's may be.
+    fn calls_of_node(&self, node: &SessionId, at: Sequence) -> Result<Vec<Record>, Self::Error>;
 }
 
 /// The sequence of the event that caused this one. An imported event may name any source, so one that does not

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use sidekeep_protocol::facts::{Area, Changes, Entry, EntryKind, FileDelta};
+use sidekeep_protocol::facts::{
+    Area, Changes, Entry, EntryKind, FileDelta, ToolResult, ToolStarted, ToolStatus,
+};
 use sidekeep_protocol::methods::FileStatus;
 use sidekeep_protocol::transcript::{ChangedFile, Item};
 use sidekeep_protocol::{Digest, limits};
@@ -26,6 +28,13 @@ impl ChangedFiles {
     /// Changes must be added in the order that they were made.
     pub fn add(&mut self, path: &str, before: Option<&Digest>, after: Option<&Digest>) {
         self.add_ends(path, before.cloned().map(Some), after.cloned().map(Some));
+    }
+
+    pub fn add_call(&mut self, started: &ToolStarted, result: &ToolResult) {
+        for change in started.changes().filter(|_| result.status == ToolStatus::Ok) {
+            self.add(&change.path, change.before.as_ref(), change.after.as_ref());
+        }
+        result.changes.iter().for_each(|changes| self.add_changes(changes));
     }
 
     pub fn add_delta(&mut self, delta: &FileDelta) {

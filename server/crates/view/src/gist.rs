@@ -102,7 +102,14 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
         Fact::FilesChanged(changed) => {
             (PLAIN, words::some(changed.files.iter().map(|file| &file.delta.path)))
         }
-        Fact::Reverted(reverted) => (WARNING, words::reversal(reverted)),
+        Fact::Reverted(reverted) => {
+            (WARNING, words::reversal(reverted, &format!("event {}", reverted.to_sequence)))
+        }
+        Fact::Kept(kept) => match (&kept.path, &kept.part) {
+            (Some(path), Some(_)) => (PLAIN, format!("a hunk of {path}")),
+            (Some(path), None) => (PLAIN, path.clone()),
+            (None, _) => (PLAIN, "all changes".to_owned()),
+        },
         Fact::FilesRestored(restored) if restored.failed.is_empty() => (MINOR, "all".to_owned()),
         Fact::FilesRestored(restored) => {
             (WARNING, format!("all but {}", words::some(restored.failed.iter().map(|file| &file.path))))
@@ -185,7 +192,7 @@ fn lifecycle(change: &SessionEvent) -> Option<Worded> {
         SessionEvent::Renamed { title } => (PLAIN, format!("renamed: {title}")),
         SessionEvent::Archived => (PLAIN, "archived".to_owned()),
         SessionEvent::Unarchived => (PLAIN, "brought back from the archive".to_owned()),
-        SessionEvent::Forked { from, at } => (PLAIN, format!("forked from session {from} at event {at}")),
+        SessionEvent::Forked { from, at, .. } => (PLAIN, format!("forked from session {from} at event {at}")),
         SessionEvent::Imported => (PLAIN, "imported".to_owned()),
         SessionEvent::Delayed { attempt, message, .. } => (WARNING, format!("wait {attempt}: {message}")),
         SessionEvent::NodeDelayed { node_id, message, .. } => {

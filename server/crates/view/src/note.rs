@@ -76,9 +76,9 @@ fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
             detail: words::first_line(message),
             ..note(record, Topic::Background, "The background command", &format!("{id} is over"))
         },
-        SessionEvent::Forked { from, at } => Item {
+        SessionEvent::Forked { from, .. } => Item {
             linked_session: Some(from.clone()),
-            ..note(record, Topic::Fork, "Forked", &format!("from session {from} at event {at}"))
+            ..note(record, Topic::Fork, "Forked", &format!("from session {from}"))
         },
         SessionEvent::Closed { status } => Item {
             detail: status.name().to_owned(),

@@ -30,6 +30,7 @@ impl<E: Events> View<'_, E> {
                     (ItemStatus::Done, Tone::Good, "allowed for the rest of the session")
                 }
                 Answer::Always => (ItemStatus::Done, Tone::Good, "allowed from now on"),
+                Answer::Edits => (ItemStatus::Done, Tone::Good, "allowed, with all edits in this session"),
                 Answer::Deny => (ItemStatus::Denied, Tone::Warning, "denied"),
                 Answer::Withdrawn => (ItemStatus::Skipped, Tone::Plain, "not answered"),
             };

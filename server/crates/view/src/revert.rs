@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use sidekeep_protocol::facts::Reverted;
+use sidekeep_protocol::facts::{Origin, Reverted, Trigger};
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemStatus, RevertPoint, Tone, Topic};
 use sidekeep_protocol::{Fact, Record, Sequence, limits};
 
-use crate::events::{Events, source_of};
+use crate::events::{Events, Order, go_on_if, source_of};
 use crate::files::ChangedFiles;
 use crate::lineage::mark_if_reverted;
 use crate::note::{action, note};
@@ -39,12 +39,20 @@ impl<E: Events> View<'_, E> {
     }
 
     pub(crate) fn revert(&self, record: &Record, reverted: &Reverted) -> Result<Item, E::Error> {
+        let is_rejection = !reverted.rejected.is_empty();
+        let is_of_hunks = is_rejection || reverted.hunk.is_some();
+        let place = if is_of_hunks { String::new() } else { self.place_of(reverted.to_sequence)? };
+        let subject = words::reversal(reverted, &place);
         let mut point = RevertPoint {
             sequence: record.sequence.previous(),
             topic: Topic::Revert,
             label: match &reverted.hunk {
                 Some(hunk) => format!("Before the revert of a hunk of {}", words::first_line(&hunk.path)),
-                None => format!("Before the revert to event {}", reverted.to_sequence),
+                None if is_rejection => format!("Before the rejection of {subject}"),
+                None => match place.strip_prefix("before ") {
+                    Some(undone) => format!("Before the undoing of {undone}"),
+                    None => format!("Before the revert to {place}"),
+                },
             },
             time: record.timestamp,
             prompt: None,
@@ -55,10 +63,10 @@ impl<E: Events> View<'_, E> {
         let flag = if point.files_only { " --files-only" } else { "" };
         let paths: Vec<_> = reverted.files.iter().map(|file| &file.path).chain(&reverted.git).collect();
         let mut item = Item {
-            detail: words::some(paths.into_iter()),
+            detail: if reverted.rejected.len() == 1 { String::new() } else { words::some(paths.into_iter()) },
             tone: Tone::Warning,
             actions: vec![action("Undo this", &format!("/revert {}{flag}", point.sequence))],
-            ..note(record, Topic::Revert, "Reverted", &words::reversal(reverted))
+            ..note(record, Topic::Revert, if is_rejection { "Rejected" } else { "Reverted" }, &subject)
         };
         let failed = self.follow_restoring(record, reverted, &mut item)?;
         let mut files = ChangedFiles::default();
@@ -67,10 +75,52 @@ impl<E: Events> View<'_, E> {
         files.show_on(&mut item);
         item.more_files = item.more_files.saturating_add(reverted.more_files);
         item.body.extend(reverted.hunk.iter().map(|hunk| Block::new(BlockKind::Diff, hunk.diff.clone())));
+        item.body.extend(reverted.rejected.iter().map(|hunk| Block {
+            path: Some(hunk.path.clone()),
+            ..Block::new(BlockKind::Diff, hunk.diff.clone()).folded()
+        }));
         let is_unfinished = reverted.incomplete || !reverted.left.is_empty() || !failed.is_empty();
-        point.unfinished = (is_unfinished && reverted.hunk.is_none()).then_some(reverted.to_sequence);
+        point.unfinished = (is_unfinished && !is_of_hunks).then_some(reverted.to_sequence);
         item.revert_point = Some(point);
         Ok(item)
+    }
+
+    /// Names the moment after an event by the prompt or the label that a person knows it by.
+    fn place_of(&self, at: Sequence) -> Result<String, E::Error> {
+        let next = match self.events.record(at.next())? {
+            Some(next) if matches!(next.fact, Fact::InputDelivered(_)) => self.source(&next)?,
+            next => next,
+        };
+        match next.map(|next| next.fact) {
+            Some(Fact::UserInput(input)) if input.origin == Origin::Person => {
+                let attached = input.attachments.first().filter(|_| input.content.trim().is_empty());
+                return Ok(format!(
+                    "before {}",
+                    words::quoted(&attached.map_or(input.content, words::attachment))
+                ));
+            }
+            Some(Fact::Checkpoint(checkpoint)) if checkpoint.trigger == Trigger::Request => {
+                let named = |label: String| format!("the checkpoint {}", words::quoted(&label));
+                return Ok(checkpoint.label.map_or("a checkpoint".to_owned(), named));
+            }
+            Some(Fact::Reverted(earlier)) if earlier.to_sequence != at => {
+                return Ok("before an earlier revert".to_owned());
+            }
+            Some(Fact::Reverted(earlier)) if !earlier.rejected.is_empty() || earlier.hunk.is_some() => {
+                return Ok("before a rejection".to_owned());
+            }
+            _ => {}
+        }
+        let mut place = None;
+        self.events.scan(&["UserInput"], Sequence(0), at, Order::NewestFirst, &mut |record| {
+            if let Fact::UserInput(input) = record.fact
+                && input.origin == Origin::Person
+            {
+                place = Some(format!("a point after {}", words::quoted(&input.content)));
+            }
+            go_on_if(place.is_none())
+        })?;
+        Ok(place.unwrap_or("the start".to_owned()))
     }
 
     /// Gives the paths that could not be restored.

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sidekeep_protocol::facts::{Ending, Finish, Outcome, Reason, SessionEvent, ToolStatus};
+use sidekeep_protocol::facts::{Ending, Finish, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::transcript::{
     Action, Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic, TurnResult,
 };
@@ -125,14 +125,20 @@ impl<E: Events> View<'_, E> {
             while let Some(file) = surveyed.next_if(|file| file.at < record.sequence) {
                 files.add_delta(&file.delta);
             }
+            if let Fact::NodeClosed(closed) = &record.fact {
+                for pair in self.events.calls_of_node(&closed.node_id, record.sequence)?.windows(2) {
+                    if let (Fact::ToolStarted(started), Fact::ToolResult(result)) =
+                        (&pair[0].fact, &pair[1].fact)
+                    {
+                        files.add_call(started, result);
+                    }
+                }
+            }
             let Fact::ToolStarted(started) = &record.fact else { continue };
             let result =
                 self.first_after(record, &["ToolResult"], |later| source_of(later) == source_of(record))?;
             let Some(Record { fact: Fact::ToolResult(result), .. }) = result else { continue };
-            for change in started.changes().filter(|_| result.status == ToolStatus::Ok) {
-                files.add(&change.path, change.before.as_ref(), change.after.as_ref());
-            }
-            result.changes.iter().for_each(|changes| files.add_changes(changes));
+            files.add_call(started, &result);
         }
         Ok(files)
     }
@@ -164,7 +170,10 @@ impl Tally {
                 self.usage
                     .add(compacted.summary.as_ref().and_then(|summary| summary.usage).unwrap_or_default());
             }
-            Fact::NodeClosed(closed) => self.usage.add(closed.usage),
+            Fact::NodeClosed(closed) => {
+                self.usage.add(closed.usage);
+                self.changes.push(record);
+            }
             Fact::ToolStarted(_) | Fact::FilesChanged(_) => self.changes.push(record),
             _ => {}
         }

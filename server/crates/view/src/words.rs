@@ -6,10 +6,13 @@ use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::facts::{Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted};
 use sidekeep_protocol::methods::ModelDetails;
 use sidekeep_protocol::methods::NodeView;
-use sidekeep_protocol::{Status, Timestamp, TokenTotals};
+use sidekeep_protocol::transcript::{RevertPoint, Topic};
+use sidekeep_protocol::{Status, Timestamp, TokenTotals, WindowUse};
 
 /// The characters of a first line that are kept.
 const LINE_CHARACTERS: usize = 200;
+/// The characters of a prompt that a sentence quotes.
+const QUOTED_CHARACTERS: usize = 60;
 /// The names of a list that are written out.
 const NAMES_SHOWN: usize = 5;
 
@@ -68,17 +71,52 @@ pub fn reverted(conversation: bool, files: usize, git: bool) -> String {
     if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
 }
 
-/// What a revert took back, and how far.
-pub fn reversal(revert: &Reverted) -> String {
+/// What a revert took back, and to which `place`.
+pub fn reversal(revert: &Reverted, place: &str) -> String {
     if let Some(hunk) = &revert.hunk {
         return format!("a hunk of {}", first_line(&hunk.path));
     }
     let files = revert.files.len().saturating_add(revert.more_files);
-    format!(
-        "{} to event {}",
-        reverted(revert.conversation, files, !revert.git.is_empty()),
-        revert.to_sequence
-    )
+    match &revert.rejected[..] {
+        [] => format!("{} to {place}", reverted(revert.conversation, files, !revert.git.is_empty())),
+        [only] if files <= 1 => format!("changes in {}", first_line(&only.path)),
+        _ => format!("changes in {}", count(files, "file")),
+    }
+}
+
+/// Names a point in a sentence, after "to" or "at".
+pub fn place(point: &RevertPoint) -> String {
+    match (point.topic, point.label.split_once(": ").map(|(_, name)| name)) {
+        (Topic::Prompt, Some(prompt)) => format!("before {}", quoted(prompt)),
+        (Topic::Checkpoint, Some(label)) => format!("the checkpoint {}", quoted(label)),
+        (Topic::Checkpoint, None) => "a checkpoint".to_owned(),
+        _ => "before an earlier revert".to_owned(),
+    }
+}
+
+/// The start of a prompt or a label, short enough for the middle of a sentence.
+pub fn quoted(text: &str) -> String {
+    let line = first_line(text);
+    match line.char_indices().nth(QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("\"{}…\"", line[..end].trim_end()),
+        None => format!("\"{line}\""),
+    }
+}
+
+pub fn title(title: &str) -> String {
+    if title.is_empty() { "untitled".to_owned() } else { first_line(title) }
+}
+
+pub fn window_percent(window: WindowUse) -> String {
+    format!("{}% of context", window.percent)
+}
+
+/// How much there is to review.
+pub fn unreviewed(hunks: usize, files: usize) -> String {
+    match files {
+        0 => "Nothing to review".to_owned(),
+        _ => format!("{} in {}", count(hunks, "change"), count(files, "file")),
+    }
 }
 
 pub fn tokens(number: u64) -> String {

@@ -40,10 +40,14 @@ impl Session {
             model: None,
             pickers: None,
         };
-        let CommandResult { items, choices, action, mut turn, sequence, session_id: _, compose: _ } =
+        let CommandResult { items, choices, action, mut turn, sequence, returned, .. } =
             self.client.call(&command).await?;
         for note in items.iter().chain(&choices.as_ref().map(sidekeep_commands::choices_as_note)) {
             self.transcript.note(note);
+        }
+        if let Some(text) = returned {
+            self.transcript.remark("This had not reached the model:");
+            self.transcript.verbatim("text", &text);
         }
         match action {
             None => {}
@@ -74,6 +78,7 @@ impl Session {
                 | FrontAction::DropAttachments
                 | FrontAction::ShowEvents { .. }
                 | FrontAction::ShowTree
+                | FrontAction::ShowReview { .. }
                 | FrontAction::ShowTranscript { .. }
                 | FrontAction::ChooseFolder { .. }
                 | FrontAction::Quit,

@@ -28,7 +28,15 @@ impl Session {
                 return self.lose_service(Refusal::new(ErrorCode::ServiceStopped, message));
             }
             News::Lost(refusal) => return self.lose_service(refusal),
-            News::Event(_) | News::Assist(_) | News::TreeChanged | News::Answer { .. } => {}
+            News::Output(output) => {
+                self.calls.output(&output).into_iter().for_each(|call| self.transcript.update(call))
+            }
+            News::Answer { ticket, answer } => self.take_models(ticket, answer),
+            News::Event(_)
+            | News::Assist(_)
+            | News::TreeChanged
+            | News::Inbox(_)
+            | News::ReviewChanged(_) => {}
         }
         Ok(())
     }
@@ -51,6 +59,9 @@ impl Session {
         // The editor has places of its own for the mode and the title, so their notes would say it twice.
         let shows_setting =
             self.replay.is_none() && state.as_ref().is_some_and(|state| self.show_state(state));
+        if self.replay.is_none() && items.iter().any(|item| item.kind == ItemKind::Turn) {
+            self.mark_seen().await;
+        }
         for item in items.into_iter().filter(|item| !(shows_setting && item.topic == Topic::Setting)) {
             self.take(item).await;
         }
@@ -70,6 +81,7 @@ impl Session {
         }
         self.retitle(state.title.clone());
         self.transcript.plan(&state.todos);
+        self.show_gauges(state);
         is_changed
     }
 

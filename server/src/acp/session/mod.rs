@@ -1,20 +1,25 @@
 //! One open session: it carries out the editor's orders, and follows the session's items.
 
 mod commands;
+mod gauges;
 mod items;
 
 use std::rc::Rc;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::Mode;
-use sidekeep_protocol::methods::{Attach, Attached, ClientMcpServer, Interrupt, SetMcpServers, SetMode};
+use sidekeep_protocol::methods::{
+    Attach, Attached, ClientMcpServer, Interrupt, MarkSeen, SetMcpServers, SetMode,
+};
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 use tokio::sync::mpsc;
 
+use self::gauges::Gauges;
 use super::calls::Calls;
 use super::folder::Folder;
 use super::modes;
+use super::options::Setting;
 use super::peer::Peer;
 use super::questions::{Questions, Reply};
 use super::schema::{
@@ -34,6 +39,10 @@ pub enum Order {
     SetMode {
         id: Value,
         mode: Mode,
+    },
+    SetOption {
+        id: Value,
+        setting: Setting,
     },
     Cancel,
     /// To a request that put a question. An error has no `result`.
@@ -61,6 +70,7 @@ pub struct Session {
     calls: Calls,
     questions: Questions,
     turns: Turns,
+    gauges: Gauges,
     servers: Vec<ClientMcpServer>,
     /// The connection over which the servers were last sent.
     servers_sent_on: u64,
@@ -98,6 +108,7 @@ impl Session {
             calls: Calls::default(),
             questions: Questions::default(),
             turns: Turns::default(),
+            gauges: Gauges::default(),
             commands: Vec::new(),
             title: String::new(),
             mode: Mode::Normal,
@@ -141,7 +152,8 @@ impl Session {
         };
         orders.close();
         while let Some(order) = orders.recv().await {
-            if let Order::Prompt { id, .. } | Order::SetMode { id, .. } = order {
+            if let Order::Prompt { id, .. } | Order::SetMode { id, .. } | Order::SetOption { id, .. } = order
+            {
                 self.peer.refuse(&id, cause.clone());
             }
         }
@@ -164,6 +176,11 @@ impl Session {
                 Ok(()) => self.peer.answer(&id, &SetSessionModeResponse::new()),
                 Err(refusal) => self.peer.refuse(&id, refusal),
             },
+            Order::SetOption { id, setting } => {
+                if let Err(refusal) = self.set_option(&id, setting).await {
+                    self.peer.refuse(&id, refusal);
+                }
+            }
             Order::Cancel => match self.client.call(&Interrupt { session_id, turn_id: None }).await {
                 Ok(()) => self.turns.cancel(),
                 Err(refusal) => self.warn(format!("The turn could not be interrupted: {refusal}")),
@@ -214,15 +231,26 @@ impl Session {
         self.transcript.plan(&state.todos);
         self.mode = state.mode;
         let modes = modes::offer(state.mode);
+        let options = self.first_options(&state).await;
         if is_new {
-            self.peer.answer(&request, &NewSessionResponse::new(self.id.0.clone()).modes(modes));
-            self.title = state.title;
+            self.peer.answer(
+                &request,
+                &NewSessionResponse::new(self.id.0.clone()).modes(modes).config_options(options),
+            );
+            self.title.clone_from(&state.title);
         } else {
-            self.peer.answer(&request, &LoadSessionResponse::new().modes(modes));
-            self.retitle(state.title);
+            self.peer.answer(&request, &LoadSessionResponse::new().modes(modes).config_options(options));
+            self.retitle(state.title.clone());
+            self.mark_seen().await;
         }
+        self.show_gauges(&state);
         warnings.into_iter().for_each(|warning| self.warn(warning));
         self.offer_commands().await;
+    }
+
+    /// The protocol does not say what is on screen, so a session that is open counts as seen.
+    async fn mark_seen(&mut self) {
+        self.client.call(&MarkSeen { session_id: self.id.clone() }).await.ok();
     }
 
     /// A service holds them in memory only, and may have been restarted since.

@@ -252,7 +252,11 @@ impl<'a> Chat<'a> {
             News::Delta(delta) => self.transcript.delta(&delta),
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Assist(assist) => self.take_assist(Some(assist)),
-            News::Event(_) | News::TreeChanged => {}
+            News::Event(_)
+            | News::TreeChanged
+            | News::Output(_)
+            | News::Inbox(_)
+            | News::ReviewChanged(_) => {}
             News::Answer { ticket, answer }
                 if let Some(place) = self.commands.iter().position(|command| command.ticket == ticket) =>
             {

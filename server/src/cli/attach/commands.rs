@@ -103,7 +103,7 @@ impl Chat<'_> {
     }
 
     async fn apply(&mut self, result: CommandResult, command: &RunningCommand) -> Result<Next, Failure> {
-        let CommandResult { session_id, items, compose, choices, action, sequence, turn: _ } = result;
+        let CommandResult { session_id, items, compose, choices, action, sequence, .. } = result;
         if let Some(id) = session_id {
             self.follow(&id, !items.is_empty()).await?;
         }
@@ -171,6 +171,7 @@ impl Chat<'_> {
                 self.transcript.note(style::DIM, "+", &format!("Dropped {count}."));
             }
             FrontAction::ShowDiff { turn_id } => self.print_diff(turn_id).await?,
+            FrontAction::ShowReview { .. } => return Err(sidekeep_commands::not_offered().into()),
             FrontAction::ShowTree => {
                 let id = self.shown()?;
                 let picture = Picture::take(&mut self.client, &id).await?;

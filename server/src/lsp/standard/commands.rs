@@ -52,7 +52,7 @@ impl Chat {
             pickers: None,
         };
         let result = self.client.call(&request).await?;
-        let CommandResult { session_id, items, compose, choices, action, sequence, turn: _ } = result;
+        let CommandResult { session_id, items, compose, choices, action, sequence, .. } = result;
         // Following a session starts its service, so a command that only opens a page does not.
         let opens_page = choices.is_some() || action.is_some();
         if session_id.is_some() || sequence.is_some() || !opens_page {
@@ -134,7 +134,9 @@ impl Chat {
                 self.enter_named(&name).await?;
                 self.show_prompt()
             }
-            FrontAction::ShowTree | FrontAction::Quit => Err(sidekeep_commands::not_offered()),
+            FrontAction::ShowTree | FrontAction::ShowReview { .. } | FrontAction::Quit => {
+                Err(sidekeep_commands::not_offered())
+            }
         }
     }
 

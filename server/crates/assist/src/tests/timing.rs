@@ -301,15 +301,23 @@ fn a_run_asks_for_what_is_switched_on_when_it_starts() {
 }
 
 #[test]
-fn switching_both_off_ends_the_window_the_requests_and_the_run() {
+fn switching_both_off_ends_the_window_but_a_request_still_gets_a_recap() {
     let mut bench = Bench::answered();
     bench.demand("first", None);
     bench.starts_after(0);
     bench.demand("second", None);
     bench.switch_off();
     assert_eq!(bench.after(0), Some(Step::Drop(None, Skip::SwitchedOff)));
-    assert_eq!(bench.after(0), Some(Step::Drop(Some("second"), Skip::SwitchedOff)));
-    assert_eq!(bench.after(0), Some(Step::Abort(Some("first"), Skip::SwitchedOff)));
+    assert_eq!(bench.after(0), None);
+    assert_eq!(bench.schedule.finish(), (Some("first"), Ok(bench.answer())));
+    assert_eq!(bench.starts_after(0).1, RECAP_ONLY);
+}
+
+#[test]
+fn switching_both_off_ends_a_run_that_nobody_asked_for() {
+    let mut bench = Bench::running();
+    bench.switch_off();
+    assert_eq!(bench.after(0), Some(Step::Abort(None, Skip::SwitchedOff)));
     assert!(bench.schedule.finish().1.is_err() && bench.is_at_rest());
 }
 

@@ -41,10 +41,12 @@ pub async fn list(call: &mut Invocation) -> Outcome {
         return offer_points(call, "Points to revert to or fork from", verb, None).await;
     };
     let at = resolve_point(call, &session, &name).await?;
-    let is_files_only = point_at(call, at).await?.is_some_and(|point| point.files_only);
+    let point = point_at(call, at).await?;
+    let is_files_only = point.as_ref().is_some_and(|point| point.files_only);
+    let title = point.map_or(format!("Event {at}"), |point| point.label);
     let option = |Action { label, command }| Choice { label, command, ..Choice::default() };
     let options = ways_back(at, is_files_only).into_iter().map(option).collect();
-    Ok(reply::of_session(reply::choices("point", &format!("Event {at}"), options, ""), session))
+    Ok(reply::of_session(reply::choices("point", &title, options, ""), session))
 }
 
 /// Lists the points, the latest first. Picking one runs the command `verb` on it.
@@ -92,13 +94,14 @@ pub async fn fork(call: &mut Invocation) -> Outcome {
         }
         None => None,
     };
-    let compose = match at_sequence.filter(|_| call.has_dialogs()) {
-        Some(at) => point_at(call, at).await?.and_then(|point| point.prompt),
+    let point = match at_sequence {
+        Some(at) => point_at(call, at).await?,
         None => None,
     };
+    let place = point.as_ref().map(|point| format!(" from {}", words::place(point))).unwrap_or_default();
+    let compose = point.and_then(|point| point.prompt).filter(|_| call.has_dialogs());
     let fork =
         call.call(&Fork { session_id: session_id.clone(), at_sequence, title: None }).await?.session_id;
-    let place = at_sequence.map(|at| format!(" of event {at}")).unwrap_or_default();
     let mut note = reply::item(
         Topic::Fork,
         format!("Now in session {fork}, a fork{place}. The files stay as they are."),

@@ -2,9 +2,12 @@
 
 pub mod help;
 pub mod history;
+pub mod inbox;
 pub mod prompts;
 pub mod revert;
 pub mod revert_report;
+pub mod review;
+pub mod search;
 pub mod sessions;
 pub mod settings;
 pub mod subsessions;

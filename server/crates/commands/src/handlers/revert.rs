@@ -35,15 +35,15 @@ pub async fn revert(call: &mut Invocation) -> Outcome {
 async fn go_back(call: &mut Invocation, to: Sequence, flags: &str) -> Outcome {
     let (request, is_confirmed) = read_flags(call, to, flags)?;
     let is_dry = request.dry_run == Some(true);
-    let prompt = match request.takes_conversation() && !is_dry {
-        true => point_at(call, to).await?.and_then(|point| point.prompt),
-        false => None,
-    };
+    let point = point_at(call, to).await?;
+    // A number that is no point of the list is one that the person typed.
+    let place = point.as_ref().map_or(format!("event {to}"), words::place);
+    let prompt = point.and_then(|point| point.prompt).filter(|_| request.takes_conversation() && !is_dry);
     if call.has_dialogs() && !is_confirmed && !is_dry {
-        return ask_first(call, request, prompt).await;
+        return ask_first(call, request, &place).await;
     }
     let done = call.call(&request).await?;
-    let mut report = RevertReport::new(&request, &done);
+    let mut report = RevertReport::to_place(&request, &done, &place);
     // A front's transcript shows the revert itself, with the restored files and the way to undo it.
     if call.front.is_some() && done.undo_sequence.is_some() {
         report.keep_only_what_was_left();
@@ -94,9 +94,9 @@ fn read_flags(call: &Invocation, to_sequence: Sequence, mut flags: &str) -> Resu
     }
 }
 
-async fn ask_first(call: &mut Invocation, request: Revert, prompt: Option<String>) -> Outcome {
+async fn ask_first(call: &mut Invocation, request: Revert, place: &str) -> Outcome {
     let plan = call.call(&Revert { dry_run: Some(true), ..request.clone() }).await?;
-    let report = RevertReport::new(&Revert { dry_run: Some(true), ..request.clone() }, &plan);
+    let report = RevertReport::to_place(&Revert { dry_run: Some(true), ..request.clone() }, &plan, place);
     let changes_files = !plan.restored.is_empty() || !plan.git.is_empty();
     if !request.takes_conversation() && !changes_files && plan.uncertain.is_empty() {
         return Ok(reply::items(report.note().into_iter().collect()));
@@ -118,10 +118,6 @@ async fn ask_first(call: &mut Invocation, request: Revert, prompt: Option<String
     if changes_files && request.takes_conversation() {
         options.push(way("Revert files only", Revert { files_only: Some(true), ..request.clone() }));
     }
-    let place = prompt.map_or_else(
-        || format!("event {}", request.to_sequence),
-        |prompt| format!("before \"{}\"", words::first_line(&prompt)),
-    );
     let title = match &request.paths {
         Some(paths) => format!("Take {} back to {place}?", paths.join(", ")),
         None if request.takes_conversation() => {

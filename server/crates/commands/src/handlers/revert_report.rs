@@ -49,9 +49,14 @@ pub struct RevertReport {
 impl RevertReport {
     pub const WHY_UNCERTAIN: &str = "Uncertain files changed while commands ran, perhaps by others.";
 
+    /// For the command line, where a point is named by its number.
     pub fn new(request: &Revert, done: &Restoration) -> Self {
+        Self::to_place(request, done, &format!("event {}", request.to_sequence))
+    }
+
+    pub fn to_place(request: &Revert, done: &Restoration, place: &str) -> Self {
         Self {
-            headline: headline(request, done),
+            headline: headline(request, done, place),
             files: files(done, request.dry_run == Some(true)),
             warnings: done.warnings.iter().take(LISTED).cloned().collect(),
             next: next_reverts(request, done),
@@ -96,8 +101,8 @@ impl RevertReport {
     }
 }
 
-fn headline(request: &Revert, done: &Restoration) -> String {
-    let (is_dry, to) = (request.dry_run == Some(true), request.to_sequence);
+fn headline(request: &Revert, done: &Restoration, place: &str) -> String {
+    let is_dry = request.dry_run == Some(true);
     let count = done.restored.len() + done.more.unwrap_or_default().restored;
     let what = words::reverted(request.takes_conversation(), count, !done.git.is_empty());
     let does_something = request.takes_conversation() || count > 0 || !done.git.is_empty();
@@ -105,13 +110,13 @@ fn headline(request: &Revert, done: &Restoration) -> String {
         (_, false) if done.needs_answer => {
             "Nothing was reverted yet: say whether the uncertain files go back too.".to_owned()
         }
-        (true, true) => format!("Would revert {what} to event {to}."),
+        (true, true) => format!("Would revert {what} to {place}."),
         (true, false) if done.incomplete => {
-            format!("Reverted {what} to event {to}, but not everything went back.")
+            format!("Reverted {what} to {place}, but not everything went back.")
         }
-        (true, false) => format!("Reverted {what} to event {to}."),
-        (false, _) if done.incomplete => format!("No file goes back to event {to}."),
-        (false, _) => format!("There is no file to revert to event {to}."),
+        (true, false) => format!("Reverted {what} to {place}."),
+        (false, _) if done.incomplete => format!("No file goes back to {place}."),
+        (false, _) => format!("There is no file to revert to {place}."),
     }
 }
 

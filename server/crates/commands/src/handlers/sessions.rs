@@ -4,10 +4,10 @@ use sidekeep_protocol::methods::{
     ArchiveSession, Choice, CommandResult, FrontAction, RenameSession, Sessions,
 };
 use sidekeep_protocol::transcript::Topic;
-use sidekeep_protocol::{ErrorCode, Refusal, SessionSummary};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionSummary};
 use sidekeep_view::words;
 
-use crate::invocation::{Invocation, Outcome, usage};
+use crate::invocation::{Invocation, Outcome, first_word, usage};
 use crate::reply;
 use crate::run::Caller;
 
@@ -52,13 +52,17 @@ fn option(session: &SessionSummary, call: &Invocation) -> Choice {
 }
 
 pub async fn switch(call: &mut Invocation) -> Outcome {
-    let Some(name) = call.given() else { return list(call).await };
-    let SessionSummary { session_id, archived, .. } = find(call, &name).await?;
+    let Some(arguments) = call.given() else { return list(call).await };
+    let (name, position) = first_word(&arguments);
+    let position = (!position.is_empty()).then(|| position.parse().map(Sequence)).transpose();
+    let position =
+        position.map_err(|_| usage("/switch takes a session, and after it only an item's position."))?;
+    let SessionSummary { session_id, archived, .. } = find(call, name).await?;
     if archived {
         call.call(&ArchiveSession { session_id: session_id.clone(), archived: Some(false) }).await?;
     }
     call.shown = Some(session_id);
-    Ok(reply::compose(String::new()))
+    Ok(CommandResult { position, ..reply::compose(String::new()) })
 }
 
 pub async fn transcript(call: &mut Invocation) -> Outcome {

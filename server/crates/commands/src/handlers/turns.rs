@@ -1,18 +1,43 @@
 //! Driving a turn, answering its questions, and keeping its context.
 
+use std::cell::RefCell;
+
 use sidekeep_protocol::facts::Decision;
 use sidekeep_protocol::methods::{
-    Choice, Compact, FrontAction, Interrupt, Pin, Resume, State, StopCommand, Unpin,
+    Choice, CommandResult, Compact, FrontAction, Interrupt, Pin, Resume, State, StopCommand, Unpin,
 };
-use sidekeep_protocol::transcript::{Item, Topic};
+use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
 use sidekeep_protocol::{BackgroundCommand, ErrorCode, Question, QuestionKind, Refusal, SessionId};
 
+use super::history::find_last;
 use crate::invocation::{Invocation, Outcome, usage};
 use crate::reply;
 use crate::run::Caller;
 
 pub async fn interrupt(call: &mut Invocation) -> Outcome {
-    call.change(&Interrupt { session_id: call.session()?, turn_id: None }).await
+    let session_id = call.session()?;
+    // The interrupt is what matters, so it goes ahead even if the transcript cannot be read.
+    let waiting = queued_prompts(call, &session_id).await.unwrap_or_default();
+    call.call(&Interrupt { session_id, turn_id: None }).await?;
+    let returned = Some(waiting.join("\n\n")).filter(|text| !text.is_empty());
+    Ok(CommandResult { returned, ..CommandResult::default() })
+}
+
+/// The texts of the queued prompts, in order. A steer is not among them, since it enters the conversation all the same.
+async fn queued_prompts(call: &mut Invocation, session: &SessionId) -> Result<Vec<String>, Refusal> {
+    let state = call.state().await?;
+    let Some(floor) = state.queued.first().and_then(|first| first.turn_id.input()) else {
+        return Ok(Vec::new());
+    };
+    let texts = RefCell::new(Vec::new());
+    let visit = |item: Item| {
+        let is_waiting = item.topic == Topic::Prompt && item.status == ItemStatus::Queued;
+        let text = item.body.into_iter().next().filter(|_| is_waiting);
+        texts.borrow_mut().extend(text.map(|block| block.text));
+        (item.position <= floor).then_some(())
+    };
+    find_last(call, session, visit).await?;
+    Ok(texts.into_inner().into_iter().rev().collect())
 }
 
 pub async fn resume(call: &mut Invocation) -> Outcome {
@@ -35,8 +60,9 @@ pub async fn allow(call: &mut Invocation) -> Outcome {
     match call.arguments.as_str() {
         "" => decide(call, Decision::Once, None).await,
         "always" => decide(call, Decision::Always, None).await,
+        "edits" => decide(call, Decision::Edits, None).await,
         // "/allow but not that file" is no consent.
-        _ => Err(usage("/allow takes no text but `always`.")),
+        _ => Err(usage("/allow takes no text but `always` or `edits`.")),
     }
 }
 

@@ -188,6 +188,18 @@ pub(crate) fn restored_files(reverted: &Reverted) -> Option<String> {
         ));
     }
     let files = reverted.files.iter().map(|file| &file.path);
+    if !reverted.rejected.is_empty() {
+        let shown = reverted.rejected.iter().map(|RevertedHunk { path, diff }| format!("In {path}:\n{diff}"));
+        let is_shown = |path: &&String| reverted.rejected.iter().any(|hunk| hunk.path == **path);
+        let others = files.filter(|path| !is_shown(path)).map(String::as_str).collect::<Vec<_>>().join(", ");
+        let others =
+            (!others.is_empty()).then(|| format!("And your changes in: {}\n", excerpt(&others, 2000)));
+        return Some(format!(
+            "[The user reviewed your changes and rejected these, which are no longer in the files. Do not make them \
+             again unless asked.\n{}]",
+            shown.chain(others).collect::<String>()
+        ));
+    }
     let paths: Vec<_> = reverted.git.iter().chain(files).map(String::as_str).collect();
     let named = Some(paths.join(", ")).filter(|named| !named.is_empty())?;
     Some(format!("[The user put these files back to earlier versions: {}]", excerpt(&named, 2000)))

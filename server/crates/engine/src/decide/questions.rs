@@ -81,6 +81,12 @@ impl Decider<'_> {
             let message = format!("no approval {id} is waiting; it may have been answered already");
             Refusal::new(ErrorCode::ApprovalNotFound, message).with("approvalId", id.0.clone())
         })?;
+        if decision == Decision::Edits && !asked.access.is_plain_edit() {
+            return Err(invalid(
+                "decision",
+                "edits answers only a question about changing a file in the workspace",
+            ));
+        }
         let resolved = ApprovalResolved {
             approval_id: id.clone(),
             decision: decision.into(),
@@ -116,8 +122,9 @@ impl Decider<'_> {
         match asked {
             Asked::Permission(asked) => {
                 let decision = Decision::ALL.into_iter().find(|decision| Some(decision.name()) == option);
-                let decision = decision
-                    .ok_or_else(|| invalid("option", "the option of a permission is once, always or deny"))?;
+                let decision = decision.ok_or_else(|| {
+                    invalid("option", "the option of a permission is once, always, edits or deny")
+                })?;
                 self.approve(&asked.approval_id, decision, text)
             }
             Asked::Inquiry(asked) => {

@@ -1,5 +1,6 @@
 //! A session's state: a fold of its events, small enough to copy for each decision and to checkpoint often.
 
+mod attention;
 mod background;
 pub(crate) mod check;
 mod density;
@@ -27,7 +28,7 @@ pub(crate) use turn::{Hold, PendingCall, Turn};
 use crate::Tree;
 
 /// Names the shape and the meaning of a snapshot. A snapshot is only a cache, so each release makes its own.
-pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+7");
+pub const SNAPSHOT_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+8");
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {

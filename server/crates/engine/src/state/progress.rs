@@ -12,6 +12,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
 
+use super::attention::Attention;
 use super::background::{Background, EndedCommands};
 use super::density::Density;
 use super::recap::Recap;
@@ -69,6 +70,7 @@ pub(crate) struct Progress {
     /// Those of the last turn that started, for `resume` to go on with.
     pub last_options: TurnOptions,
     pub recap: Recap,
+    pub attention: Attention,
     pub background: Background,
     #[serde(default, skip_serializing_if = "EndedCommands::is_empty")]
     pub ended_commands: EndedCommands,
@@ -142,6 +144,7 @@ impl Progress {
     pub fn apply(&mut self, record: &Record) {
         self.sequence = record.sequence;
         self.recap.apply(record, self.turn.as_ref());
+        self.attention.apply(record, self.turn.as_ref());
         self.tree.apply(record);
         self.background.apply(&record.fact);
         self.repairs.apply(&record.fact, self.epoch.as_ref().map(|(_, epoch)| epoch), self.rules.as_ref());
@@ -216,6 +219,9 @@ impl Progress {
                 let question = self.turn.as_ref().and_then(|turn| turn.permission_asked());
                 Arc::make_mut(&mut self.grants).extend(question.map(|asked| asked.access.clone()));
             }
+            Fact::ApprovalResolved(resolved) if resolved.decision == Answer::Edits => {
+                Arc::make_mut(&mut self.grants).push(Access::to_all_edits());
+            }
             Fact::Reverted(reverted) => self.apply_revert(record, reverted),
             Fact::FilesRestored(_) => self.restoring = None,
             _ => {}
@@ -271,7 +277,8 @@ impl Progress {
             SessionEvent::ModeChosen { mode } => self.mode = *mode,
             SessionEvent::Archived => self.archived = true,
             SessionEvent::Unarchived => self.archived = false,
-            SessionEvent::Forked { .. } => {
+            SessionEvent::Forked { title, .. } => {
+                self.title = title.clone().or(self.title.take());
                 (self.created_at, self.archived, self.restoring) = (record.timestamp, false, None);
             }
             SessionEvent::Imported => {

@@ -258,7 +258,7 @@ impl Turn {
     fn apply_approval(&mut self, resolved: &ApprovalResolved) {
         let Some(asked) = self.question.take().and_then(|open| open.permission().cloned()) else { return };
         let answer = match resolved.decision {
-            Answer::Once | Answer::Always => Ok(()),
+            Answer::Once | Answer::Always | Answer::Edits => Ok(()),
             Answer::Deny => Err(denial_text(resolved.reason.as_deref())),
             Answer::Withdrawn => return,
         };

@@ -95,6 +95,16 @@ pub enum Access {
 }
 
 impl Access {
+    /// What the answer `edits` grants. It is kept among a session's other grants, so its children inherit it.
+    pub fn to_all_edits() -> Self {
+        Self::Other { kind: "workspace_edits".to_owned(), details: Map::new() }
+    }
+
+    /// Whether it changes an ordinary file of the workspace.
+    pub fn is_plain_edit(&self) -> bool {
+        matches!(self, Self::Write { place: Place::Workspace, .. })
+    }
+
     /// Whether it may change files that no event names.
     pub fn is_opaque(&self) -> bool {
         matches!(self, Self::Command { .. } | Self::Mcp { .. } | Self::Other { .. })
@@ -195,16 +205,19 @@ pub struct ApprovalResolved {
 pub enum Decision {
     Once,
     Always,
+    /// Allows this change of a file, and every other in the workspace for the rest of the session.
+    Edits,
     Deny,
 }
 
 impl Decision {
-    pub const ALL: [Self; 3] = [Self::Once, Self::Always, Self::Deny];
+    pub const ALL: [Self; 4] = [Self::Once, Self::Always, Self::Edits, Self::Deny];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Once => "once",
             Self::Always => "always",
+            Self::Edits => "edits",
             Self::Deny => "deny",
         }
     }
@@ -217,6 +230,8 @@ impl Decision {
 pub enum Answer {
     Once,
     Always,
+    /// Allows this change of a file, and every other in the workspace for the rest of the session.
+    Edits,
     Deny,
     /// The turn was interrupted first.
     Withdrawn,
@@ -227,6 +242,7 @@ impl From<Decision> for Answer {
         match decision {
             Decision::Once => Self::Once,
             Decision::Always => Self::Always,
+            Decision::Edits => Self::Edits,
             Decision::Deny => Self::Deny,
         }
     }

@@ -93,6 +93,10 @@ pub struct Reverted {
     /// It takes back only this. `to_sequence` is then the session's latest event before it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hunk: Option<RevertedHunk>,
+    /// It takes back what a person rejected in a review, and these are the first of the files. `to_sequence` is as
+    /// for a hunk.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rejected: Vec<RevertedHunk>,
 }
 
 impl Reverted {
@@ -127,4 +131,26 @@ pub struct FilesRestored {
 pub struct Unrestored {
     pub path: String,
     pub reason: String,
+}
+
+/// A person has kept changes, which therefore leave the review.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Kept {
+    /// Without one, all changes so far are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Without one, all of the file's changes so far are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<KeptPart>,
+}
+
+/// How a file stood once one of its hunks was kept. What differs between the two versions is still to review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct KeptPart {
+    pub reviewed: Digest,
+    pub current: Digest,
+    /// How many changes the session and its subsessions had made to the file by then.
+    pub steps: usize,
 }

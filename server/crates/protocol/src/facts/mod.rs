@@ -25,8 +25,8 @@ pub use attachment::{Attachment, AttachmentKind, Lines};
 pub use changes::{Area, ChangeCounts, Changes, Entry, EntryKind, PathChange};
 pub use compaction::{Compacted, CompactionCause, CompactionRequested, Summary};
 pub use history::{
-    Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Reverted, RevertedHunk, Trigger,
-    Unrestored,
+    Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Kept, KeptPart, Reverted,
+    RevertedHunk, Trigger, Unrestored,
 };
 pub use input::{
     Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, PinsChanged, TurnOptions, UserInput,
@@ -119,6 +119,7 @@ facts! {
     FilesChanged(FilesChanged),
     Reverted(Reverted),
     FilesRestored(FilesRestored),
+    Kept(Kept),
     TodosChanged(TodosChanged),
     AssistGenerated(AssistGenerated),
     SuggestionDismissed(SuggestionDismissed),

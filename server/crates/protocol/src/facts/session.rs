@@ -149,6 +149,9 @@ pub enum SessionEvent {
     Forked {
         from: SessionId,
         at: Sequence,
+        /// The fork's own title, which tells it from its original.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        title: Option<String>,
     },
     /// The events before this one came from a file, so what they allowed is allowed no longer.
     Imported,

@@ -89,12 +89,18 @@ pub struct CommandResult {
     /// The session to show from now on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<SessionId>,
+    /// The item of that session to scroll to: the last one at or before this position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<Sequence>,
     /// Notes to draw. They are in no transcript, so they have no id or position.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<Item>,
     /// Text to put where prompts are written, unsent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compose: Option<String>,
+    /// The prompts that never reached the model. They go before whatever the input holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub returned: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choices: Option<Choices>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -192,6 +198,10 @@ pub enum FrontAction {
         filter: Option<String>,
     },
     ShowTree,
+    /// Lets the person go through the unreviewed changes.
+    ShowReview {
+        session_id: SessionId,
+    },
     ShowTranscript {
         session_id: SessionId,
     },

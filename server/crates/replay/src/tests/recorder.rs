@@ -139,7 +139,7 @@ impl Recorder {
     pub fn fork(&mut self, at: Sequence) {
         let from = self.root().id().clone();
         self.streams = vec![self.streams[ROOT].copy(self.new_id(), at, |record| record)];
-        self.feed(ROOT, Input::Copied(SessionEvent::Forked { from, at }));
+        self.feed(ROOT, Input::Copied(SessionEvent::Forked { from, at, title: None }));
     }
 
     /// Beside the original.

@@ -143,6 +143,7 @@ impl Recorder {
             Chore::Attached { client: text },
             Chore::Archive { archived: choice.is_multiple_of(2) },
             Chore::Checkpoint { trigger: Trigger::Request, label: None },
+            Chore::Keep(Kept::default()),
             Chore::Report(failure(ErrorCode::CheckpointUnusable).to_error("")),
         ];
         self.chore(place, pick(choice, &chores));

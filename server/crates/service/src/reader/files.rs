@@ -88,7 +88,7 @@ impl Reader {
     }
 
     /// `work_out` gets the session's ledger and its last event.
-    fn plan(
+    pub(super) fn plan(
         &self,
         session: &SessionId,
         dry_run: Option<bool>,
@@ -124,7 +124,7 @@ impl Reader {
         shared.map_err(|error| Refusal::new(ErrorCode::UndoUnavailable, error.to_string()))
     }
 
-    fn ledger(&self, root: &SessionId) -> Result<Ledger, Refusal> {
+    pub(super) fn ledger(&self, root: &SessionId) -> Result<Ledger, Refusal> {
         self.read(|journal| {
             journal.read_consistently(|journal| Ledger::of(&Stored(journal), &self.versions, root))
         })

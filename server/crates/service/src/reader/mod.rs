@@ -4,16 +4,20 @@
 mod explain;
 mod files;
 mod images;
+mod inbox;
 mod passages;
+mod review;
+mod search;
 pub mod transcript;
 mod tree;
 mod usage;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 pub use files::PlannedRevert;
 pub use images::has_an_image;
+pub use inbox::{ReviewCounts, git_activity};
 use parking_lot::Mutex;
 use serde::Serialize;
 use sidekeep_engine::Session;
@@ -42,6 +46,8 @@ pub struct Reader {
     paging: Mutex<Option<files::Paging>>,
     /// Whether open turns are being worked on.
     awake: AtomicBool,
+    /// The journal's last commit when this service last brought the search index up to date.
+    indexed_commits: AtomicI64,
 }
 
 impl Reader {
@@ -53,6 +59,7 @@ impl Reader {
             spare: Mutex::default(),
             paging: Mutex::default(),
             awake: AtomicBool::new(false),
+            indexed_commits: AtomicI64::new(0),
         }
     }
 
@@ -99,6 +106,9 @@ impl Reader {
             Request::Tree(query) => raw(self.tree(&query.session_id)),
             Request::Handover(query) => raw(self.handover(&query.node_id)),
             Request::Diff(query) => raw(self.diff(query, root)),
+            Request::GetReview(query) => raw(self.review(query, root)),
+            Request::GetInbox(_) => raw(self.inbox(root, &mut ReviewCounts::default())),
+            Request::Search(query) => raw(self.search(query)),
             Request::FileVersion(query) => raw(self.versions.text(&query.digest)),
             Request::Revert(revert) if revert.dry_run == Some(true) => {
                 raw(self.plan_revert(revert, root).map(|planned| planned.restoration))
@@ -125,6 +135,11 @@ impl Reader {
             Request::Prompt(prompt) => Request::Prompt(images::read_images(prompt, root)?),
             Request::Revert(revert) => Request::PlannedRevert(self.plan_revert(&revert, root)?.into()),
             Request::RevertHunk(revert) => Request::PlannedRevert(self.plan_hunk(&revert, root)?.into()),
+            Request::Reject(reject) => Request::PlannedRevert(self.plan_rejection(reject, root)?.into()),
+            Request::Keep(keep) => {
+                self.plan_keep(keep, root).map(|(id, kept)| Request::PlannedKeep(id, kept))?
+            }
+            Request::Comment(comment) => Request::Prompt(self.prompt_of_comments(comment, root)?),
             Request::ImportSession(import) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();
                 Request::StagedImport(Box::new(transfer::stage(&import.path, &self.versions, &is_taken)?))

@@ -32,6 +32,23 @@ impl Events for Stored<'_> {
     fn record(&self, sequence: Sequence) -> Result<Option<Record>, Error> {
         self.0.record(self.1, sequence)
     }
+
+    fn calls_of_node(&self, node: &SessionId, at: Sequence) -> Result<Vec<Record>, Error> {
+        let (mut last_commit, mut calls) = (0, Vec::new());
+        self.0.each_stored(self.1, at.previous(), at, |commit, _| {
+            last_commit = commit;
+            Ok::<(), Error>(())
+        })?;
+        let read =
+            self.0.each_sparsely(node, &["ToolStarted"], ["ToolStarted", "ToolResult"], |commit, record| {
+                calls.extend((commit <= last_commit).then(|| record.clone()));
+            });
+        match read {
+            // A subsession that cannot be read must not hide its root's transcript.
+            Ok(()) | Err(Error::NoSession(_) | Error::Damaged(_)) => Ok(calls),
+            Err(error) => Err(error),
+        }
+    }
 }
 
 impl Reader {

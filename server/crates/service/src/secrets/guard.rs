@@ -26,6 +26,10 @@ impl CallGuard {
         Self(Redactor::new([Arc::new(known), from_files]))
     }
 
+    pub fn redact(&self, text: &mut String) {
+        self.0.redact(text);
+    }
+
     pub fn redact_outcome(&self, outcome: &mut ToolOutcome) {
         std::iter::once(&mut outcome.output).chain(&mut outcome.error).for_each(|text| self.0.redact(text));
     }

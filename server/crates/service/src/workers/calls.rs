@@ -64,10 +64,14 @@ impl Workers {
             move |ask| workers.report(&assignment, Report::Asks(Input::Ask { call: call.clone(), ask }))
         };
         let asker = Asker::new(standing, assignment.stop.clone(), raise);
-        let phase = Phase::Performing { spool, asker: asker.clone() };
+        let phase = Phase::Performing { spool: spool.clone(), asker: asker.clone() };
         let host = CallHost { workers: self.clone(), assignment, job, mcp, phase };
         self.runtime.spawn(async move {
             let mut outcome = match host.tool() {
+                Some(tool) if matches!(started.access, Access::Command { .. }) => tokio::select! {
+                    outcome = tool.perform(host.call(), &started) => outcome,
+                    never = host.workers.relay_output(&host.assignment, host.job.sequence, &spool) => match never {},
+                },
                 Some(tool) => tool.perform(host.call(), &started).await,
                 None => ToolOutcome::not_ok(
                     ToolStatus::Unknown,

@@ -7,6 +7,7 @@ mod changes;
 mod commands;
 mod host;
 pub mod listing;
+mod live_output;
 pub mod mcp;
 mod model;
 mod notify;

@@ -11,6 +11,7 @@ use tracing::warn;
 
 use super::watching::wait_for_cuts;
 use super::{Assignment, Workers};
+use crate::desk;
 use crate::inbox::Message;
 
 impl Workers {
@@ -23,10 +24,11 @@ impl Workers {
     }
 
     pub fn close_turn(&self, root: SessionId, turn: TurnId) {
-        let versions = self.reader.versions.clone();
-        let close = move || versions.close_turn(&root, &turn);
+        let reader = self.reader.clone();
         self.runtime.spawn_blocking(move || {
-            close().unwrap_or_else(|error| warn!(%error, "cannot close a turn for undo"))
+            let closed = reader.versions.close_turn(&root, &turn);
+            closed.unwrap_or_else(|error| warn!(%error, "cannot close a turn for undo"));
+            reader.index_if_far_behind();
         });
     }
 
@@ -43,13 +45,14 @@ impl Workers {
 
     /// Its answer waits for this, so that the space is free when the client hears.
     pub fn forget(&self, sessions: Vec<SessionId>, then: impl FnOnce() + Send + 'static) {
-        let versions = self.reader.versions.clone();
+        let reader = self.reader.clone();
         self.runtime.spawn_blocking(move || {
             for session in &sessions {
-                versions
-                    .forget(session)
-                    .unwrap_or_else(|error| warn!(%session, %error, "cannot free its files"));
+                let drafts = reader.store().map_or(Ok(()), |store| desk::forget(store, session));
+                let freed = reader.versions.forget(session).and(drafts);
+                freed.unwrap_or_else(|error| warn!(%session, %error, "cannot free its files"));
             }
+            reader.erase_the_deleted_from_search();
             then();
         });
     }

@@ -165,6 +165,7 @@ impl AssistRuns {
             let Generated { advice, asked, model, usage } = result?;
             context.refresh_settings();
             let enabled = Wanted::from(&context.config().settings.assist);
+            let enabled = if asker.is_some() { enabled.when_asked() } else { enabled };
             let (recap, suggestion) = advice.fields(asked, enabled).map_err(assist_unavailable)?;
             let generated = AssistGenerated { for_message_id, recap, suggestion, model, usage };
             sessions.record_assist(id, generated, receipt)?.ok_or_else(|| assist_unavailable(Skip::Overtaken))

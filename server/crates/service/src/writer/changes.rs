@@ -7,7 +7,8 @@ use sidekeep_engine::{Choice, Chore, Input};
 use sidekeep_protocol::facts::{Decision, Effort, Trigger, TurnOptions};
 use sidekeep_protocol::methods::{
     AnswerQuestion, Approve, ArchiveSession, Compact, CreateCheckpoint, DismissSuggestion, Interrupt, Pin,
-    Prompt, RenameSession, Resume, Revert, RevertHunk, SetMode, SetModel, SetVerify, StopCommand, Unpin,
+    Prompt, Reject, RenameSession, Resume, Revert, RevertHunk, SetMode, SetModel, SetVerify, StopCommand,
+    Unpin,
 };
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
@@ -34,7 +35,8 @@ impl Writer {
         match (request, self.sessions.first_answer(receipt)) {
             (
                 Request::Revert(Revert { session_id, .. })
-                | Request::RevertHunk(RevertHunk { session_id, .. }),
+                | Request::RevertHunk(RevertHunk { session_id, .. })
+                | Request::Reject(Reject { session_id, .. }),
                 Some(answer),
             ) => {
                 self.reverts.hold(&session_id, caller, answer, &mut self.sessions);
@@ -168,6 +170,7 @@ impl Writer {
 
 fn chore(request: Request) -> Result<(SessionId, Chore), Refusal> {
     Ok(match request {
+        Request::PlannedKeep(session_id, kept) => (session_id, Chore::Keep(kept)),
         Request::Pin(Pin { session_id, text }) => (session_id, Chore::Pin { text }),
         Request::Unpin(Unpin { session_id, text }) => (session_id, Chore::Unpin { text }),
         Request::StopCommand(StopCommand { session_id, id }) => {

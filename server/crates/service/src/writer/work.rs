@@ -90,6 +90,10 @@ impl Writer {
                 return self.clients.publish(id, &self.sessions);
             }
             Report::Progress(Progress::Alive) => return,
+            Report::Output(output) => {
+                loaded.output = Some(output);
+                return self.clients.publish(id, &self.sessions);
+            }
             Report::Replied { request_hash, reply } => {
                 Input::Replied { id: loaded.reply_id(), request_hash, reply }
             }

@@ -85,6 +85,7 @@ impl Ledger {
         "FilesChanged",
         "Reverted",
         "FilesRestored",
+        "Kept",
         "NodeSpawned",
         "NodeClosed",
     ];
@@ -189,6 +190,13 @@ impl<'a> Fold<'a> {
                     }
                 }
             }
+            Fact::Kept(kept) => match &kept.path {
+                Some(path) => _ = self.ledger.kept.insert(path.clone(), (now, kept.part.clone())),
+                None => {
+                    self.ledger.all_kept_at = now;
+                    self.ledger.kept.clear();
+                }
+            },
             Fact::NodeSpawned(spawned) => {
                 let (id, parent) = (spawned.node_id.clone(), spawned.parent_id.clone());
                 let node =

@@ -6,6 +6,7 @@ mod file;
 mod fold;
 mod hunk_id;
 mod plan;
+mod review;
 mod rewind;
 mod steps;
 
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 
 pub use fold::History;
 pub use plan::Plan;
+use sidekeep_protocol::facts::KeptPart;
 use sidekeep_protocol::{Sequence, SessionId, TurnId};
 
 use self::file::File;
@@ -31,6 +33,10 @@ pub struct Ledger {
     gone: Vec<(SessionId, TurnPlace)>,
     /// The reverts whose lists cannot be read whole, each with the cause.
     lost_reverts: Vec<(Moment, String)>,
+    /// When a person last kept all changes.
+    all_kept_at: Moment,
+    /// For each file, when they have since last kept all of it or a part.
+    kept: BTreeMap<String, (Moment, Option<KeptPart>)>,
 }
 
 /// A time that all sessions of a tree share.

@@ -83,7 +83,7 @@ impl Simulation {
     fn check_fork(&self, id: &SessionId) {
         let fork = &self.history.streams[id];
         let origin = fork.records.iter().rev().find_map(|record| match &record.fact {
-            Fact::SessionEvent(SessionEvent::Forked { from, at }) => Some((from, at.0 as usize)),
+            Fact::SessionEvent(SessionEvent::Forked { from, at, .. }) => Some((from, at.0 as usize)),
             _ => None,
         });
         let (from, at) = origin.unwrap();

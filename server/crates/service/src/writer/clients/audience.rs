@@ -7,7 +7,7 @@ use sidekeep_engine::Chore;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::link::Reattach;
 use sidekeep_protocol::methods::{Attach, Attached, Events, StateAt};
-use sidekeep_protocol::notifications::{Delta, DeltaKind, Notice, TreeChanged};
+use sidekeep_protocol::notifications::{Delta, DeltaKind, LiveOutput, Notice, TreeChanged};
 use sidekeep_protocol::outbox::Outbox;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{Assist, Draft, ErrorCode, Refusal, ReplyId, Sequence, SessionId};
@@ -29,6 +29,8 @@ pub struct Attachment {
     draft: Option<DraftCursor>,
     /// What the client takes to be fresh.
     assist: Option<Assist>,
+    /// The lines of a running command that were sent last.
+    output: Option<LiveOutput>,
     tree_has_changed: bool,
 }
 
@@ -57,7 +59,8 @@ impl Clients {
         let draft = state.draft.as_ref().map(DraftCursor::at_end_of);
         let (cursor, assist) = (after_sequence.unwrap_or(sequence), state.assist.clone());
         let wants_items = *transcript == Some(true);
-        let attachment = Attachment { cursor, wants_items, draft, assist, tree_has_changed: false };
+        let attachment =
+            Attachment { cursor, wants_items, draft, assist, output: None, tree_has_changed: false };
         self.follow(client, id, attachment, sessions);
         Ok(to_raw(&Attached { session_id: id.clone(), sequence, state }))
     }
@@ -71,8 +74,14 @@ impl Clients {
         let tree_has_changed = now.briefed().is_some() || now.tree().nodes().next().is_some();
         // The crash may have come between an event and the notification that follows it.
         let assist = then.assist().filter(|_| now.assist().is_none());
-        let attachment =
-            Attachment { cursor: *cursor, wants_items: *transcript, draft: None, assist, tree_has_changed };
+        let attachment = Attachment {
+            cursor: *cursor,
+            wants_items: *transcript,
+            draft: None,
+            assist,
+            output: None,
+            tree_has_changed,
+        };
         self.follow(client, id, attachment, sessions);
         Ok(to_raw(&()))
     }
@@ -190,6 +199,10 @@ impl Attachment {
         let (id, assist) = (loaded.id(), loaded.session().assist());
         if let Some(draft) = loaded.draft() {
             self.send_deltas(id, draft, outbox);
+        }
+        if self.wants_items && self.output != loaded.output {
+            self.output.clone_from(&loaded.output);
+            self.output.iter().for_each(|output| outbox.notify(output));
         }
         if self.assist != assist {
             let emptied = |stale| Assist { recap: String::new(), suggestion: String::new(), ..stale };

@@ -6,7 +6,7 @@ use sidekeep_journal::{Receipt, Source};
 use sidekeep_protocol::facts::{SessionEvent, Trigger};
 use sidekeep_protocol::methods::{CreateSession, Created, Fork};
 use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, limits};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionSummary, limits};
 
 use super::commit::PendingCommit;
 use super::{LoadedSession, Sessions};
@@ -63,8 +63,10 @@ impl Sessions {
         check_reached("atSequence", at, last)?;
         let original = past::load(&self.journal, &from, at).map_err(|error| self.unreadable(error))?.session;
         let session = original.copied_as((context.new_session_id)());
-        let mut decision =
-            self.bring_to_rest(&session, SessionEvent::Forked { from: from.clone(), at }, context)?;
+        let others = self.journal.sessions().map_err(|error| self.unreadable(error))?;
+        let own_title = title_of_a_fork(&session.summary().title, &others).filter(|_| title.is_none());
+        let origin = SessionEvent::Forked { from: from.clone(), at, title: own_title };
+        let mut decision = self.bring_to_rest(&session, origin, context)?;
         if let Some(title) = title {
             let mut forked = session.clone();
             decision.records.iter().for_each(|record| forked.apply(record));
@@ -156,4 +158,16 @@ impl Sessions {
         }
         Ok(result)
     }
+}
+
+/// The original's title with "(fork)", or with the first number after that word which no session has.
+fn title_of_a_fork(original: &str, others: &[SessionSummary]) -> Option<String> {
+    let is_mark = |rest: &str| {
+        rest.strip_suffix(')').is_some_and(|number| number.trim().bytes().all(|b| b.is_ascii_digit()))
+    };
+    let stem =
+        original.rsplit_once(" (fork").filter(|(_, rest)| is_mark(rest)).map_or(original, |(stem, _)| stem);
+    let numbered = (2..others.len() + 3).map(|number| format!("{stem} (fork {number})"));
+    let mut titles = std::iter::once(format!("{stem} (fork)")).chain(numbered);
+    titles.find(|title| others.iter().all(|other| other.title != *title)).filter(|_| !original.is_empty())
 }

@@ -11,7 +11,7 @@ use sidekeep_journal::{Error, Journal};
 use sidekeep_models::RequestWriter;
 use sidekeep_protocol::facts::{ModifiedFiles, SessionEvent};
 use sidekeep_protocol::methods::StateAt;
-use sidekeep_protocol::notifications::Notice;
+use sidekeep_protocol::notifications::{LiveOutput, Notice};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Sequence, SessionId};
 
 use super::draft::Drafting;
@@ -35,6 +35,8 @@ pub struct LoadedSession {
     pub modified_before: Option<ModifiedFiles>,
     pub(super) environments: Environments,
     pub(super) drafting: Drafting,
+    /// The last lines of the command that is running.
+    pub output: Option<LiveOutput>,
     /// The writer of the current epoch's requests, with the event that began that epoch.
     pub(super) requests: Option<(Sequence, RequestWriter)>,
     /// An earlier service left the session at work. Nothing runs until that is an event.
@@ -66,6 +68,7 @@ impl LoadedSession {
             modified_before: None,
             environments: Environments::default(),
             drafting: Drafting::default(),
+            output: None,
             requests: None,
             recover_at: None,
             heard_at: Some(now),
@@ -125,6 +128,7 @@ impl LoadedSession {
             self.note_sign_of_life(now);
         }
         self.session.apply(record);
+        self.output.take_if(|output| output.step_id.sequence() != self.session.started_call());
         self.conversation.take_if(|_| !Conversation::follows(record));
         self.conversation.iter_mut().for_each(|conversation| conversation.apply(record));
     }

@@ -6,6 +6,7 @@ mod git;
 mod hunk;
 mod losses;
 mod moves;
+mod rejection;
 mod report;
 
 use std::collections::{BTreeMap, BTreeSet};

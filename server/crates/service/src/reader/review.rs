@@ -1,0 +1,84 @@
+//! Lists what is to review, and works out what keeping, rejecting or commenting comes to.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use sidekeep_protocol::facts::Kept;
+use sidekeep_protocol::methods::{Comment, GetReview, HunkComment, Keep, Prompt, Reject, ReviewPage};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId, Status, limits};
+use sidekeep_secrets::Redactor;
+use sidekeep_view::words;
+
+use super::{PlannedRevert, Reader};
+use crate::secrets::SecretFiles;
+
+const COMMENTS_ALONE: &str = "I have reviewed your changes. Address my comments.";
+/// The bytes of a hunk that a comment quotes.
+const QUOTED: usize = 8 << 10;
+
+impl Reader {
+    pub(super) fn review(&self, query: &GetReview, workspace: &Path) -> Result<ReviewPage, Refusal> {
+        let root = self.root_id(&query.session_id)?;
+        let mut page = self.ledger(&root)?.review(&self.workspace(workspace), query);
+        page.summary = words::unreviewed(page.total_hunks, page.total_files);
+        if matches!(self.read(|journal| journal.summary(&root))?.status, Status::Running | Status::Waiting) {
+            page.cannot_reject =
+                Some("The session is at work. Interrupt it or wait for it to reject a change.".to_owned());
+        }
+        Ok(page)
+    }
+
+    pub(super) fn plan_keep(&self, keep: Keep, workspace: &Path) -> Result<(SessionId, Kept), Refusal> {
+        let keep = Keep { session_id: self.root_id(&keep.session_id)?, ..keep };
+        let kept = self.ledger(&keep.session_id)?.plan_keep(&self.workspace(workspace), &keep)?;
+        Ok((keep.session_id, kept))
+    }
+
+    pub(super) fn plan_rejection(&self, reject: Reject, workspace: &Path) -> Result<PlannedRevert, Refusal> {
+        let reject = Reject { session_id: self.root_id(&reject.session_id)?, ..reject };
+        self.plan(&reject.session_id, None, |ledger, planned_at| {
+            let mut plan = ledger.plan_rejection(&self.workspace(workspace), &reject)?;
+            plan.reverted.to_sequence = planned_at;
+            for hunk in &mut plan.reverted.rejected {
+                redact(&mut hunk.diff, &hunk.path, workspace);
+            }
+            Ok(plan)
+        })
+    }
+
+    /// A comment whose hunk has changed meanwhile is sent all the same, as one on its file.
+    pub(super) fn prompt_of_comments(&self, request: Comment, workspace: &Path) -> Result<Prompt, Refusal> {
+        let Comment { session_id, comments, text, delivery } = request;
+        if !(1..=limits::ATTACHMENTS).contains(&comments.len()) {
+            let message = format!("comments must hold from 1 to {} comments", limits::ATTACHMENTS);
+            return Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "comments"));
+        }
+        let root = self.root_id(&session_id)?;
+        let (ledger, files) = (self.ledger(&root)?, self.workspace(workspace));
+        let attach = |HunkComment { path, hunk, text }| -> Value {
+            let query = GetReview { paths: Some(vec![path.clone()]), ..GetReview::all(root.clone()) };
+            let mut attachment = json!({ "kind": "code_comment", "path": path, "comment": text });
+            let mut hunks = ledger.review(&files, &query).files.into_iter().flat_map(|file| file.hunks);
+            if let Some(mut found) = hunks.find(|found| Some(&found.id) == hunk.as_ref()) {
+                redact(&mut found.diff, &path, workspace);
+                attachment["quote"] = found.diff[..found.diff.floor_char_boundary(QUOTED)].into();
+                attachment["lines"] =
+                    json!({ "start": found.line, "end": found.line + found.line_count.max(1) - 1 });
+            }
+            attachment
+        };
+        let attachments = Some(comments.into_iter().map(attach).collect());
+        let text = text.filter(|text| !text.trim().is_empty()).unwrap_or(COMMENTS_ALONE.to_owned());
+        Ok(Prompt { attachments, delivery, ..Prompt::new(root, text) })
+    }
+
+    /// Only the ledger of the whole tree tells one subsession's changes from another's.
+    fn root_id(&self, id: &SessionId) -> Result<SessionId, Refusal> {
+        Ok(self.read(|journal| journal.summary(id))?.root().clone())
+    }
+}
+
+/// The lines of a hunk go to the model, which must see no more of them than a `read` would show.
+fn redact(diff: &mut String, path: &str, workspace: &Path) {
+    Redactor::new([SecretFiles::default().learn(workspace, None, Some(path))]).redact(diff);
+}

@@ -1,0 +1,8 @@
+//! What a person meets who comes back: the inbox, live output, the review, search and drafts.
+
+mod drafts;
+mod glance;
+mod inbox;
+mod output;
+mod review;
+mod search;
