@@ -50,7 +50,9 @@ pub async fn search(workspace: &Workspace, options: Options) -> Result<Exit, Fai
     for root in roots {
         let name = root.to_string_lossy().into_owned();
         // One hit beyond the limit shows that there are more.
-        match hits_in(Target { folders: folders.clone(), workspace: root }, &text, limit + 1).await {
+        match hits_in(Target { folders: folders.clone(), workspace: root, here: None }, &text, limit + 1)
+            .await
+        {
             Ok(found) => hits.extend(found.into_iter().map(|found| Hit { workspace: name.clone(), found })),
             Err(refusal) if refusal.code == ErrorCode::InvalidParams => {
                 return Err(Failure::usage(refusal.message));
