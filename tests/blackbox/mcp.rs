@@ -1,5 +1,6 @@
 //! MCP servers: the protocol's own reference server, and one with faults on demand.
 
+mod conformance;
 mod faults;
 mod on_demand;
 mod permissions;

@@ -129,6 +129,7 @@ impl Server {
         if matches!(&self.state.borrow().phase, Phase::Ready(peer) if peer.is_transport_closed()) {
             self.cause_of_death().await;
         }
+        self.follow_inputs(&surroundings.vault);
         self.wake(surroundings);
         self.settled().await;
         let state = self.state.borrow();

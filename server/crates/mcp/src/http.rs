@@ -214,7 +214,7 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
-fn client(url: &Url) -> reqwest::Result<reqwest::Client> {
+pub fn client(url: &Url) -> reqwest::Result<reqwest::Client> {
     install_tls();
     // Many servers send `/mcp` on to `/mcp/`. Headers and tokens go to the configured origin and no other.
     let origin = url.origin();

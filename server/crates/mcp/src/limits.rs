@@ -51,4 +51,5 @@ pub const CONNECT: Duration = Duration::from_secs(30);
 pub const RENEWAL: Duration = Duration::from_mins(2);
 /// For a person to log in.
 pub const LOGIN: Duration = Duration::from_mins(10);
+pub const METADATA: usize = 1 << 20;
 pub const ENV_FILE: u64 = 256 << 10;

@@ -10,7 +10,7 @@ use sidekeep_domain::{McpOauth, McpServer};
 use tokio::time::timeout;
 use url::Url;
 
-use crate::http::{address, is_loopback, root_cause};
+use crate::http::{address, client, is_loopback, root_cause};
 use crate::masking::Masker;
 use crate::redirect::{Redirect, parameter};
 use crate::variables::fill;
@@ -57,12 +57,14 @@ impl PendingLogin {
         };
 
         let mut manager = tokens::manager(url.as_str()).await.map_err(failed)?;
-        let found = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
-            Ok(found) if is_refused || earlier.is_some() || found.source.is_discovered() => found,
-            Err(error) if is_refused || earlier.is_some() => return Err(failed(error)),
+        let expects_login = is_refused || earlier.is_some();
+        let metadata = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
+            Ok(found) if expects_login || found.source.is_discovered() => found.metadata,
+            Err(error) if expects_login => {
+                metadata_of_an_older_server(&url, &error).await.ok_or_else(|| failed(error))?
+            }
             _ => return Ok(None),
         };
-        let metadata = found.metadata;
         let is_private = |address: &&str| {
             Url::parse(address)
                 .is_ok_and(|url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(&url))
@@ -160,6 +162,23 @@ pub async fn log_out(settings: &McpServer, root: &Path, surroundings: &Surroundi
         had_a_login = vault.forget_login(&url)?;
     }
     Ok(vault.forget_inputs(root, &settings.name)? || had_a_login)
+}
+
+/// In the protocol's version of March 2025, a server is its own authorization server, and the metadata at its
+/// root may name an issuer further down. rmcp refuses that, though such an issuer can pose as no other origin's.
+async fn metadata_of_an_older_server(server: &Url, error: &AuthError) -> Option<AuthorizationMetadata> {
+    let is_its_own = |issuer: &str| Url::parse(issuer).is_ok_and(|issuer| issuer.origin() == server.origin());
+    if !matches!(error, AuthError::AuthorizationServerMismatch { expected_issuer, .. } if is_its_own(expected_issuer))
+    {
+        return None;
+    }
+    let request = client(server).ok()?.get(server.join("/.well-known/oauth-authorization-server").ok()?);
+    let (mut response, mut body) = (request.timeout(limits::CONNECT).send().await.ok()?, Vec::new());
+    while let Some(chunk) = response.chunk().await.ok()?.filter(|_| body.len() < limits::METADATA) {
+        body.extend_from_slice(&chunk);
+    }
+    let metadata: AuthorizationMetadata = serde_json::from_slice(&body).ok()?;
+    metadata.issuer.as_deref().is_some_and(is_its_own).then_some(metadata)
 }
 
 /// Those in the settings, or else what the server asks for and what it has granted or missed before.

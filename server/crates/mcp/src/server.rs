@@ -52,6 +52,7 @@ pub(crate) struct State {
     first_started_at: Option<Instant>,
     /// That of the vault, at the last start.
     vault_stamp: Option<SystemTime>,
+    inputs_stamp: Option<SystemTime>,
     /// This ends the present run.
     unwanted: CancellationToken,
 }
@@ -73,6 +74,7 @@ impl Server {
 
     /// Starts it for a request that could offer its tools, unless it has only just failed.
     pub fn prepare(&self, surroundings: &Surroundings) {
+        self.follow_inputs(&surroundings.vault);
         let state = self.state.borrow();
         let is_due = state.last_failed_at.is_none_or(|moment| moment.elapsed() >= limits::RETRY)
             || state.has_news_of_login(&surroundings.vault);
@@ -80,6 +82,20 @@ impl Server {
         if is_due {
             self.wake(surroundings);
         }
+    }
+
+    /// A server has its inputs from its start, so new ones give it a new start, whatever became of the last.
+    pub(crate) fn follow_inputs(&self, vault: &Vault) {
+        if self.settings.inputs().is_empty() || !self.calls.is_empty() {
+            return;
+        }
+        let inputs_stamp = vault.inputs_stamp(&self.root, &self.settings.name);
+        self.state.send_modify(|state| {
+            if state.inputs_stamp != inputs_stamp {
+                state.unwanted.cancel();
+                *state = State { listing: state.listing.take(), inputs_stamp, ..State::default() };
+            }
+        });
     }
 
     /// Starts it, unless it runs or has failed too often.

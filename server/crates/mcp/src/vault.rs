@@ -120,6 +120,10 @@ impl Vault {
         write_privately(&self.inputs_file(root, server), &inputs)
     }
 
+    pub(crate) fn inputs_stamp(&self, root: &Path, server: &str) -> Option<SystemTime> {
+        self.inputs_file(root, server).metadata().and_then(|file| file.modified()).ok()
+    }
+
     pub fn has_input(&self, root: &Path, server: &str, id: &str) -> bool {
         self.inputs(root, server).contains_key(id)
     }

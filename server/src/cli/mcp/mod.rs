@@ -137,7 +137,7 @@ fn named<'a>(config: &'a Config, name: &str) -> Result<&'a McpServer, Failure> {
             format!(" Those in use are: {}.", names.join(", "))
         };
         Failure::usage(format!(
-            "no MCP server {name} is in use.{known} A project's count only after `sidekeep trust`"
+            "no MCP server {name} is in use.{known} A project's servers count only after `sidekeep trust`"
         ))
     })
 }
