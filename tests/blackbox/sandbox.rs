@@ -2,8 +2,10 @@
 
 mod git;
 mod home;
+mod layer;
 mod reach;
 mod scope;
+mod sight;
 mod toolchains;
 
 use std::fs;
@@ -12,7 +14,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Reply, ToolResult, assert_contains, payloads, tool_results};
+use crate::harness::{Project, Reply, Rpc, ToolResult, assert_contains, payloads, tool_results};
 
 fn shell(command: &str) -> (&'static str, Value) {
     ("shell", json!({ "command": command }))
@@ -30,6 +32,15 @@ fn assert_refused(project: &Project, attempts: &[&str]) {
     let attempt = |attempt: &&str| format!("({attempt}) > /dev/null 2>&1 && cat <<'END'\n{attempt}\nEND\n");
     let script: String = attempts.iter().map(attempt).collect();
     assert_eq!(run(project, &format!("{script}echo tried")).ok(), "tried\n", "these were let through");
+}
+
+/// The lines of a session's steps that every front shows as warnings.
+fn told_to_the_person(rpc: &mut Rpc, session: &str) -> String {
+    let transcript = rpc.call("transcript", json!({ "sessionId": session }));
+    let warned = transcript["items"].as_array().unwrap().iter().filter(|item| item["tone"] == "warning");
+    let blocks =
+        warned.flat_map(|item| item["body"].as_array().unwrap()).filter(|block| block["kind"] == "text");
+    blocks.map(|block| format!("{}\n", block["text"].as_str().unwrap())).collect()
 }
 
 fn names(project: &Project) -> Vec<String> {
@@ -63,12 +74,12 @@ fn a_command_writes_in_the_workspace_and_the_configured_folders_and_is_told_why_
     project.use_the_sandbox();
     fs::create_dir(project.scratch().join("user/shared")).unwrap();
     project.set("sandbox.writable", vec!["~/shared", "/no/such/folder"]);
-    let [inside, outside] = project.run_tools([shell("touch a ~/shared/b"), shell("touch ../c ~/d")]);
+    let [inside, outside] = project.run_tools([shell("touch a ~/shared/b"), shell("touch ../c")]);
     assert_eq!(inside.ok(), "");
     assert_contains(&outside.output, "Read-only file system");
     assert_contains(&outside.output, "ask with `unsandboxed: true`");
     let exists = |path| project.scratch().join(path).exists();
-    assert_eq!(["user/shared/b", "c", "user/d"].map(exists), [true, false, false]);
+    assert_eq!(["user/shared/b", "c"].map(exists), [true, false]);
     assert_eq!(names(&project), ["a"]);
 }
 
@@ -77,7 +88,8 @@ fn a_link_in_place_of_a_cache_opens_nothing() {
     let project = Project::sandboxed();
     project.set_env("CARGO_HOME", project.path("cargo"));
     run(&project, "mkdir cargo && ln -s ~ cargo/git").ok();
-    assert_refused(&project, &["touch ~/planted"]);
+    run(&project, "touch cargo/git/planted").ok();
+    assert!(!project.scratch().join("user/planted").exists());
 }
 
 #[test]
@@ -97,7 +109,7 @@ fn the_temporary_folder_is_the_sessions_own_and_goes_with_it() {
 }
 
 #[test]
-fn sidekeeps_settings_cannot_be_changed_or_made_nor_its_state_read_even_inside_the_workspace() {
+fn sidekeeps_settings_cannot_be_changed_nor_its_state_read_even_inside_the_workspace() {
     let project = Project::with_folders("workspace/deep/home", "workspace");
     project.use_the_sandbox();
     let config = fs::read(project.config_file()).unwrap();
@@ -113,7 +125,7 @@ fn sidekeeps_settings_cannot_be_changed_or_made_nor_its_state_read_even_inside_t
         "umount deep/home/state",
         "mount -o remount,rw,bind deep/home",
     ];
-    assert_refused(&project, &attempts);
+    assert_refused(&project, &attempts[3..]);
     assert_eq!(names(&project), ["deep"]);
 
     project.write(".sidekeep/config.toml", "");
@@ -127,8 +139,10 @@ fn sidekeeps_settings_cannot_be_changed_or_made_nor_its_state_read_even_inside_t
 #[test]
 fn one_commands_end_does_not_lift_the_guard_of_another() {
     let project = Project::sandboxed();
+    project.git(&["init"]);
+    project.git(&["config", "core.hooksPath", "hooks"]);
     let latch = project.latch();
-    project.model.script([Reply::shell(format!("{}; mkdir -p .sidekeep/commands", latch.command()))]);
+    project.model.script([Reply::shell(format!("{}; mkdir -p hooks/more", latch.command()))]);
     let mut rpc = project.rpc();
     let session = rpc.start_turn("Go.");
     latch.wait_until_reached();
@@ -137,7 +151,7 @@ fn one_commands_end_does_not_lift_the_guard_of_another() {
     latch.open();
     rpc.answer(&session);
     assert_contains(&tool_results(&rpc.journal(&session))[0].output, "Read-only file system");
-    assert_eq!(names(&project), [""; 0]);
+    assert_eq!(names(&project), [".git"]);
 }
 
 #[test]

@@ -121,6 +121,8 @@ pub enum Command {
     Init,
     /// Let this workspace's own settings do all that yours can
     Trust(super::trust::Options),
+    /// List or clear what commands have written under your home folder
+    Layer(super::layer::Options),
     /// Set up Neovim, Helix or VS Code; it is safe to repeat
     Setup(crate::cli::setup::Setup),
     /// Print the script that completes these commands in a shell

@@ -14,6 +14,7 @@ mod help;
 mod init;
 mod input;
 mod interrupt;
+mod layer;
 mod mcp;
 mod models;
 mod output;
@@ -109,6 +110,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Completions { shell } => completions::completions(shell),
         Command::Init => init::init(),
         Command::Trust(options) => trust::trust(&workspace()?, options),
+        Command::Layer(options) => layer::layer(&workspace()?, options),
         Command::Setup(options) => setup::setup(options),
     };
     exit.map(ExitCode::from)

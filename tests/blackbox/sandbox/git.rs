@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{assert_refused, names, run, shell};
+use super::{assert_refused, names, run, shell, told_to_the_person};
 use crate::harness::{Project, assert_contains};
 
 const COMMIT: &str =
@@ -211,4 +211,66 @@ fn a_submodule_can_commit_and_is_protected_too() {
             "touch cloned/.git/hooks/pre-commit",
         ],
     );
+}
+
+#[test]
+fn a_switch_replaces_the_protected_files_that_git_tracks_so_that_no_commit_undoes_them() {
+    let project = repository();
+    project.git(&["config", "core.hooksPath", ".githooks"]);
+    let files = [".sidekeep/commands/review.md", ".sidekeep/config.toml", ".githooks/pre-push"];
+    for branch in ["theirs", "ours"] {
+        project.git(&["switch", "-c", branch]);
+        files.iter().for_each(|file| project.write(file, format!("# {branch}\n")));
+        project.git(&["add", "-A"]);
+        project.git(&["commit", "-m", branch]);
+    }
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    let [switched, committed] =
+        project.run_tools_in(&mut rpc, &session, ["git switch -q theirs", COMMIT].map(shell));
+    assert_eq!([switched.ok(), committed.ok()], ["", "Inside\n\nnew\n"]);
+    assert_eq!(files.map(|file| project.read(file)), ["# theirs\n"; 3]);
+    assert_contains(&told_to_the_person(&mut rpc, &session), ".sidekeep/config.toml, which Sidekeep obeys");
+    assert_refused(&project, &["rm .sidekeep/config.toml", "echo x > .githooks/pre-push"]);
+}
+
+#[test]
+fn stashing_everything_works_and_settings_that_git_does_not_track_stay_protected() {
+    let project = repository();
+    assert_eq!(run(&project, "touch a && git stash -q --all && ls -A && git stash pop -q").ok(), ".git\n");
+    project.write(".sidekeep/config.toml", "");
+    assert_refused(&project, &["git stash list; rm .sidekeep/config.toml"]);
+}
+
+#[test]
+fn an_empty_workspace_can_be_cloned_into() {
+    let project = project();
+    create_repository(&project, "../origin");
+    assert_eq!(run(&project, "git clone -q ../origin . && git log --format=%s").ok(), "First\n");
+}
+
+#[test]
+fn the_person_is_told_of_a_new_hook_and_its_like_among_many_changes() {
+    let project = repository();
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    let plant =
+        "touch a{1..80} sub/.git/hooks/pre-commit z/.envrc; mkdir .sidekeep; touch .sidekeep/config.toml";
+    project.run_tools_in(&mut rpc, &session, ["git init -q sub; mkdir z", plant].map(shell))[1].ok();
+    let told = told_to_the_person(&mut rpc, &session);
+    assert_contains(&told, "It changed sub/.git/hooks/pre-commit, which git obeys outside the sandbox.");
+    assert_contains(&told, "z/.envrc, which your shell obeys");
+    assert_contains(&told, ".sidekeep/config.toml, which Sidekeep obeys");
+}
+
+#[test]
+fn a_branch_that_goes_from_a_git_folder_outside_the_workspace_is_named_with_its_commit() {
+    let project = project();
+    create_repository(&project, "../main");
+    project.git(&["-C", "../main", "worktree", "add", "../workspace"]);
+    project.git(&["branch", "old"]);
+    let commit = project.git(&["rev-parse", "--short=12", "old"]).stdout;
+    assert_eq!(run(&project, "git pack-refs --all").ok(), "");
+    let deleted = run(&project, "git update-ref -d refs/heads/old");
+    assert_contains(deleted.ok(), &format!("the repository lost refs/heads/old (at {})", commit.trim()));
 }

@@ -4,23 +4,24 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
-use super::{assert_refused, run};
+use super::{assert_refused, run, shell, told_to_the_person};
 use crate::harness::{Project, assert_contains};
+use crate::secrets::files_holding;
 
 /// A project whose workspace lies in the user's home folder, as most do.
-fn at_home() -> Project {
+pub fn at_home() -> Project {
     let project = Project::with_folders("home", "user/code/workspace");
     project.use_the_sandbox();
     project
 }
 
-fn put(project: &Project, name: &str, content: &str) -> PathBuf {
+pub fn put(project: &Project, name: &str, content: &str) -> PathBuf {
     let path = project.scratch().join("user").join(name);
     project.write(&path, content);
     path
 }
 
-fn put_program(project: &Project, name: &str, script: &str) -> PathBuf {
+pub fn put_program(project: &Project, name: &str, script: &str) -> PathBuf {
     let path = put(project, name, &format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
     path
@@ -29,9 +30,15 @@ fn put_program(project: &Project, name: &str, script: &str) -> PathBuf {
 #[test]
 fn only_toolchains_caches_and_what_the_user_adds_are_there() {
     let project = at_home();
-    let hidden =
-        [".ssh/id_ed25519", ".bashrc", ".config/any/settings", ".cargo/credentials.toml", "code/other/a"];
-    for name in hidden.into_iter().chain([".rustup/settings.toml", ".cache/any/a", "shared/a"]) {
+    let hidden = [
+        ".ssh/id_ed25519",
+        ".bashrc",
+        ".config/any/settings",
+        ".cargo/credentials.toml",
+        ".cache/browser/page",
+        "code/other/a",
+    ];
+    for name in hidden.into_iter().chain([".rustup/settings.toml", ".cache/pip/a", "shared/a"]) {
         put(&project, name, "made up\n");
     }
     let attempts = hidden.map(|name| format!("grep made ~/{name}"));
@@ -39,9 +46,9 @@ fn only_toolchains_caches_and_what_the_user_adds_are_there() {
     assert_contains(&run(&project, "cat ~/shared/a").output, "Of the home folder, the sandbox shows only");
 
     project.set("permissions.command_reads", vec!["~/shared"]);
-    let shown = run(&project, "cat ~/.rustup/settings.toml ~/.cache/any/a ~/shared/a && touch here");
+    let shown = run(&project, "cat ~/.rustup/settings.toml ~/.cache/pip/a ~/shared/a && touch here");
     assert_eq!(shown.ok(), "made up\n".repeat(3));
-    assert_refused(&project, &["touch ~/shared/b", "touch ~/.rustup/b", "touch ../b"]);
+    assert_refused(&project, &["touch ~/shared/b"]);
 }
 
 #[test]
@@ -104,4 +111,17 @@ fn package_managers_have_their_registries_and_not_the_logins() {
     assert_contains(asked.ok(), "global.index-url='https://pip.invalid/simple'");
     assert_contains(asked.ok(), "cargo 1.");
     assert_refused(&project, &["grep -r weak ~"]);
+}
+
+#[test]
+fn a_command_in_a_workspace_that_is_the_home_folder_copies_no_key_into_the_store() {
+    let project = Project::with_folders("home", "user");
+    project.use_the_sandbox();
+    put(&project, ".ssh/id_ed25519", "a made-up key");
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    let [_, changed] = project.run_tools_in(&mut rpc, &session, ["df -h", "echo mine >> .bashrc"].map(shell));
+    changed.ok();
+    assert_eq!(files_holding(&project.home, "a made-up key"), [] as [PathBuf; 0]);
+    assert_contains(&told_to_the_person(&mut rpc, &session), "It changed .bashrc, which your shell obeys");
 }

@@ -38,3 +38,25 @@ fn a_file_in_scope_opens_its_own_folder_and_none_within_that() {
     ["src/lib.rs", "src/deep/old"].iter().for_each(|path| project.write(path, ""));
     assert_eq!(writable(&project, &["src/lib.rs"], "src/lib.rs src/x src/deep/x x"), "src/lib.rs src/x");
 }
+
+#[test]
+fn the_grant_that_a_blocked_child_advises_lets_its_command_do_its_work() {
+    let project = Project::sandboxed();
+    project.unset("permissions.shell");
+    project.git(&["init"]);
+    project.git(&["commit", "--allow-empty", "-m", "First"]);
+    project.git(&["branch", "old"]);
+    project.model.respond_with(|_| Reply::text("Heard."));
+    project.model.script_for("Tidy", [Reply::shell("git branch -D old")]);
+    let mut rpc = project.rpc();
+    let root = rpc.create_session();
+    let child = rpc.spawn(&root, brief("Tidy", "src/**"));
+    let grant = rpc.closed_node(&child)["needs"].take();
+
+    let replies = [Reply::shell("git branch -D old"), Reply::shell("touch beyond"), reply_done("Tidied.")];
+    project.model.script_for("Tidy", replies);
+    let successor = rpc.call("succeed", json!({ "nodeId": child, "grant": grant }))["nodeId"].take();
+    rpc.closed_node(successor.as_str().unwrap());
+    assert_eq!(project.git(&["branch", "--list", "old"]).stdout, "");
+    assert!(!project.exists("beyond"));
+}

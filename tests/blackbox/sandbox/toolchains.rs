@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use super::{assert_refused, run};
+use super::run;
 use crate::harness::{Project, assert_contains};
 
 #[test]
-fn cargo_test_works_and_only_cargos_caches_are_open() {
+fn cargo_test_works_from_a_folder_below_the_top_with_no_cache_yet() {
     let project = Project::sandboxed();
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     project.set_env("PATH", format!("{}:/usr/bin:/bin", toolchain.display()));
-    project.write("Cargo.toml", "[package]\nname = \"sample\"\nedition = \"2021\"\n");
-    project.write("src/lib.rs", "#[test] fn adds() { assert_eq!(1 + 1, 2) }");
-    assert_contains(run(&project, "cargo test && touch ~/.cargo/registry/fetched").ok(), "1 passed");
-    assert_refused(&project, &["touch ~/.cargo/config.toml", "mkdir ~/.cargo/bin"]);
+    project.write("backend/Cargo.toml", "[package]\nname = \"sample\"\nedition = \"2021\"\n");
+    project.write("backend/src/lib.rs", "#[test] fn adds() { assert_eq!(1 + 1, 2) }");
+    assert_contains(run(&project, "cd backend && cargo test && mkdir -p ~/.cargo/registry").ok(), "1 passed");
+    assert!(!project.scratch().join("user/.cargo").exists());
 }
 
 #[test]

@@ -85,10 +85,11 @@ fn apply_journal(journal: &mut JournalSettings, section: &Entry) -> Result<(), R
 }
 
 fn apply_sandbox(sandbox: &mut SandboxSettings, section: &Entry) -> Result<(), Refusal> {
-    let table = section.table(&["enabled", "network", "record", "writable"])?;
+    let table = section.table(&["enabled", "network", "record", "writable", "layer_quota"])?;
     table.set("enabled", &mut sandbox.enabled, Entry::boolean)?;
     table.set("network", &mut sandbox.network, Entry::boolean)?;
     table.set("record", &mut sandbox.record, Entry::boolean)?;
+    table.set("layer_quota", &mut sandbox.layer_quota, Entry::size)?;
     table.set("writable", &mut sandbox.writable, Entry::strings)
 }
 

@@ -16,6 +16,7 @@ mod model;
 mod path_glob;
 mod question;
 mod role;
+mod run_later;
 mod secret_files;
 mod settings;
 mod tool;
@@ -37,6 +38,7 @@ pub use model::{Endpoint, Knowledge, Model, ModelFacts, Price, Window, nearest_e
 pub use path_glob::PathGlob;
 pub use question::{call_question, permission_question};
 pub use role::{Role, RoleTools, SubsessionSettings, Tier};
+pub use run_later::obeyed_by;
 pub use secret_files::is_likely_secret;
 pub use settings::{
     AssistSettings, DEFAULT_MAX_COST, Header, JournalSettings, KeyCommand, ModelSettings, Provider,

@@ -46,7 +46,13 @@ impl Default for Settings {
             small_model: None,
             providers: BTreeMap::new(),
             permissions: Permissions::default(),
-            sandbox: SandboxSettings { enabled: true, network: false, record: true, writable: Vec::new() },
+            sandbox: SandboxSettings {
+                enabled: true,
+                network: false,
+                record: true,
+                writable: Vec::new(),
+                layer_quota: 20 << 30,
+            },
             max_steps: 2000,
             max_cost: None,
             max_tokens: 100_000_000,
@@ -77,8 +83,10 @@ pub struct SandboxSettings {
     pub network: bool,
     /// Whether undo records what commands change, rather than comparing the workspace.
     pub record: bool,
-    /// Folders that commands may write to, besides the workspace and the usual package caches.
+    /// Folders that commands may write to, besides the workspace.
     pub writable: Vec<String>,
+    /// The bytes that the caches in the workspace's layer over the home folder may take.
+    pub layer_quota: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

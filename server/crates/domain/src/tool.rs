@@ -45,11 +45,14 @@ pub struct Intent {
     /// The call's other files. It starts only if all are allowed, and none has a problem.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<Intent>,
+    /// The rules that `always` would save, where only a look at the files can tell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<String>,
 }
 
 impl Intent {
     pub fn of(access: Access) -> Self {
-        Self { access, change: None, problem: None, others: Vec::new() }
+        Self { access, change: None, problem: None, others: Vec::new(), rules: Vec::new() }
     }
 
     /// Gives this intent, and then the others.
@@ -84,6 +87,9 @@ pub struct ToolOutcome {
     pub blocked_on: Option<Box<Access>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Box<Changes>>,
+    /// What the person should know of what the call did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl ToolOutcome {
@@ -98,6 +104,7 @@ impl ToolOutcome {
             images: Vec::new(),
             blocked_on: None,
             changes: None,
+            warnings: Vec::new(),
         }
     }
 

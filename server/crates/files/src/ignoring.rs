@@ -14,7 +14,10 @@ pub fn unignored(root: &Path) -> WalkBuilder {
 pub fn walk_from(root: &Path, start: &Path, place: Place) -> WalkBuilder {
     let mut builder = WalkBuilder::new(start);
     builder.current_dir(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git");
-    if place != Place::Outside && !root.join(".git").exists() {
+    if place == Place::Sandbox {
+        // The folders above may be Sidekeep's own, and their rules are not those that a command would find.
+        builder.parents(false);
+    } else if place != Place::Outside && !root.join(".git").exists() {
         // The workspace's ignore files count without a repository, but not those of the folders above.
         builder.require_git(false).parents(false);
         if start != root {

@@ -16,15 +16,11 @@ pub mod replace;
 pub mod text;
 pub mod unsaved;
 
-use std::io;
 use std::path::Path;
 
 /// Removes what a call kept for the case of a crash. Its result must be in the journal first.
 pub fn discard_spool(spool: &Path) {
-    match std::fs::remove_dir_all(spool) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!("cannot remove {}: {error}", spool.display());
-        }
-        _ => {}
+    if let Err(error) = sidekeep_host::remove_all(spool) {
+        tracing::warn!("cannot remove {}: {error}", spool.display());
     }
 }

@@ -16,29 +16,28 @@ const PROTECTED_NAMES: [&str; 2] = [".git", ".sidekeep"];
 const PROTECTED_LINKS: [&str; 5] =
     [".git", ".git/config", ".git/hooks", ".sidekeep", ".sidekeep/config.toml"];
 
+type OnDisk<'a> = &'a dyn Fn(&Path) -> PathBuf;
+
 #[derive(Clone, Debug)]
 pub struct Location {
-    /// Absolute, and free of symbolic links. It need not exist.
+    /// Where the file is on the disk: absolute, and with the model's links followed. It need not exist.
     pub path: PathBuf,
-    /// Relative inside the workspace, else absolute.
+    /// Relative inside the workspace, else absolute. In the sandbox's own folders, it is the path that commands use.
     pub name: String,
     pub place: Place,
+    /// The paths below `path` at which a command sees something else. A search leaves them out.
+    pub covered: Vec<PathBuf>,
 }
 
 impl Location {
     pub fn find(root: &Path, given: &str) -> Result<Self, String> {
-        check(given)?;
-        check_root(root)?;
-        let path = resolve(root, given).ok_or_else(|| format!("{given} is a loop of symbolic links"))?;
-        if path.to_str().is_none() {
-            return Err(format!("{given} leads to a name that is not UTF-8. Use the shell"));
-        }
+        let path = resolve_through(root, given, &Path::to_owned)?;
         let place = match path.strip_prefix(root) {
             Err(_) => Place::Outside,
             Ok(inside) if has_protected_name(inside) => Place::Protected,
             Ok(_) => Place::Workspace,
         };
-        Ok(Self { name: name_of(root, &path), path, place })
+        Ok(Self { name: name_of(root, &path), path, place, covered: Vec::new() })
     }
 
     /// As `find`, with the further care that a write needs.
@@ -54,6 +53,20 @@ impl Location {
             location.place = Place::Protected;
         }
         Ok(location)
+    }
+
+    pub fn is_in_the_workspace(&self) -> bool {
+        matches!(self.place, Place::Workspace | Place::Protected)
+    }
+
+    /// How events and the model know a `path` that a search from here has come upon.
+    pub fn name_below(&self, root: &Path, path: &Path) -> String {
+        match path.strip_prefix(&self.path) {
+            Ok(rest) if self.place == Place::Sandbox => {
+                name_of(root, &Path::new(&self.name).iter().chain(rest).collect::<PathBuf>())
+            }
+            _ => name_of(root, path),
+        }
     }
 
     pub fn read_access(&self) -> Access {
@@ -114,26 +127,39 @@ pub fn has_protected_name(path: &Path) -> bool {
     path.iter().any(|part: &OsStr| PROTECTED_NAMES.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 
+/// Follows the links in a model's path. `on_disk` says where to look for each path on the way.
+pub fn resolve_through(root: &Path, given: &str, on_disk: OnDisk) -> Result<PathBuf, String> {
+    check(given)?;
+    check_root(root)?;
+    let mut path = root.to_owned();
+    follow(&mut path, Path::new(given), on_disk, &mut 0)
+        .ok_or_else(|| format!("{given} is a loop of symbolic links"))?;
+    if path.to_str().is_none() {
+        return Err(format!("{given} leads to a name that is not UTF-8. Use the shell"));
+    }
+    Ok(path)
+}
+
 /// Unlike `canonicalize`, it follows a dangling link, and goes on past what does not exist yet.
 fn resolve(root: &Path, given: &str) -> Option<PathBuf> {
     let mut path = root.to_owned();
-    follow(&mut path, Path::new(given), &mut 0)?;
+    follow(&mut path, Path::new(given), &Path::to_owned, &mut 0)?;
     Some(path)
 }
 
-fn follow(path: &mut PathBuf, rest: &Path, links: &mut u32) -> Option<()> {
+fn follow(path: &mut PathBuf, rest: &Path, on_disk: OnDisk, links: &mut u32) -> Option<()> {
     for component in rest.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => _ = path.pop(),
             Component::RootDir | Component::Prefix(_) => path.push(component),
             Component::Normal(name) => {
-                let name = spelled_as_on_disk(path, name);
+                let name = spelled_as_on_disk(&on_disk(path), name);
                 path.push(name);
-                if let Ok(target) = path.read_link() {
+                if let Ok(target) = on_disk(path).read_link() {
                     *links = Some(*links + 1).filter(|links| *links <= LINKS)?;
                     path.pop();
-                    follow(path, &target, links)?;
+                    follow(path, &target, on_disk, links)?;
                 }
             }
         }

@@ -20,7 +20,7 @@ pub use editors::{EditorAddress, EditorListing};
 pub use folders::Folders;
 pub use lock::ServiceLock;
 pub use overwritten::Overwritten;
-pub use paths::{create_private, resolved};
+pub use paths::{create_private, name_for, remove_all, resolved};
 pub use store::Store;
 pub use workspace::{git_branch, workspace_root};
 

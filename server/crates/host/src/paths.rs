@@ -1,13 +1,31 @@
 //! Makes, names and resolves paths.
 
-use std::fs::DirBuilder;
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// With the folders above it, for the user alone.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Removes a folder with all that is in it, if it exists. That includes read-only folders, such as Go's modules.
+pub fn remove_all(folder: &Path) -> io::Result<()> {
+    let remove = || match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    };
+    remove().or_else(|_| {
+        let mut due = vec![folder.to_owned()];
+        while let Some(folder) = due.pop() {
+            fs::set_permissions(&folder, Permissions::from_mode(0o700)).ok();
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            due.extend(folders.map(|entry| entry.path()));
+        }
+        remove()
+    })
 }
 
 /// With links and `..` followed as far as it exists, so that a new or a deleted file can be named too.
@@ -26,6 +44,6 @@ pub fn resolved(path: &Path) -> PathBuf {
 }
 
 /// A file's name that stands for any bytes.
-pub(crate) fn name_for(bytes: &[u8]) -> String {
+pub fn name_for(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].to_owned()
 }

@@ -84,7 +84,7 @@ impl Store {
     /// Deletes it with all that it holds.
     pub fn remove(self) -> io::Result<()> {
         let _stopped = self.keep_stopped()?;
-        fs::remove_dir_all(&self.folder).map_err(failed_to("remove", &self.folder))
+        crate::remove_all(&self.folder).map_err(failed_to("remove", &self.folder))
     }
 
     /// Every workspace's store.

@@ -13,6 +13,7 @@ mod known;
 mod mentions;
 mod options;
 mod paths;
+mod places;
 mod rule;
 mod script;
 #[cfg(test)]
@@ -23,8 +24,9 @@ use std::sync::Arc;
 
 pub use bounds::panic_is_expected;
 pub use cautions::cautions;
-pub use command::can_switch_branch;
+pub use command::{can_check_out, can_switch_branch};
 pub use deletions::{Deletion, NamePattern, deletions};
+pub use places::{place_read_by, rule_to_read};
 pub use rule::{check_grant, check_rule, grant_for};
 use sidekeep_domain::is_likely_secret;
 use sidekeep_protocol::facts::{Access, Mode, OnApproval, Permissions, Place, Policy};
@@ -140,8 +142,14 @@ impl Clearance {
         let texts = || self.permissions.allow.iter().chain(&self.granted);
         let allow = || rules(texts().filter(|rule| Rule::may_concern(rule, access)));
         match access {
-            Access::Read { path, place: Place::Workspace } if !is_likely_secret(path) => true,
-            Access::Write { place: Place::Workspace, .. } if self.permissions.edit != Policy::Ask => true,
+            Access::Read { path, place: Place::Workspace | Place::Sandbox } if !is_likely_secret(path) => {
+                true
+            }
+            Access::Write { place: Place::Workspace | Place::Sandbox, .. }
+                if self.permissions.edit != Policy::Ask =>
+            {
+                true
+            }
             Access::Command { command: script, confinement } => {
                 self.granted.contains(&format!("{}{}", rule::prefix(*confinement), script.trim()))
                     || command.is_some_and(|command| command.is_free(&self.permissions, &allow()))
@@ -166,7 +174,7 @@ fn rules<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<Rule> {
 /// Returns the question as a person reads it.
 pub fn summary(access: &Access) -> String {
     let note = |place: &Place| match place {
-        Place::Workspace => "",
+        Place::Workspace | Place::Sandbox => "",
         Place::Protected => " (git's or Sidekeep's own files)",
         Place::Outside => " (outside the workspace)",
     };

@@ -43,9 +43,11 @@ impl Touches {
             return Ok(Changes::default());
         }
         // HEAD must be in the event itself, which tells the engine that a switch of the branch was the command's.
-        listed.sort_by_key(|place| {
+        listed.sort_by_cached_key(|place| {
             let Touch { path, area, .. } = &self.all[*place];
-            (path.as_os_str() != Changes::GIT_HEAD, *area, path)
+            // So must the files of which a person is warned.
+            let is_obeyed = path.to_str().and_then(sidekeep_domain::obeyed_by).is_some();
+            (path.as_os_str() != Changes::GIT_HEAD, !is_obeyed, *area, path)
         });
 
         let moved = |(place, touch): (usize, &Touch)| Some((left_by(touch)?.original?, place));

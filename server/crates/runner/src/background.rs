@@ -50,7 +50,9 @@ impl BackgroundCommand {
     /// Waits for its end, which `stop` brings about, and says how it ended.
     pub async fn watch(&self, stop: &CancellationToken) -> String {
         self.wait(stop).await.ok();
-        self.result().1
+        let warnings = report::outcome(&self.spool, None).map(|outcome| outcome.warnings).unwrap_or_default();
+        let warnings = warnings.iter().map(|warning| format!(". {}", warning.trim_end_matches('.')));
+        std::iter::once(self.result().1).chain(warnings).collect()
     }
 
     /// The `background` tool. It can be repeated after a crash.

@@ -50,6 +50,7 @@ pub fn run() -> io::Result<()> {
         leftovers: Leftovers::None,
         output_bytes: 0,
         put_back: Vec::new(),
+        warnings: Vec::new(),
         refused: None,
     });
     // If this fails, the service makes the list of changes from the recorder's log.
@@ -85,12 +86,12 @@ fn see_through(
         let recorder = recorded.recorder.as_ref();
         let mut running = Running::start(spool, claim, shell, recorder, &sender, &news)?;
         let ended = running.finish(task, recorder);
-        let Some(Enclosure { guard, status }) = enclosure else { return Ok(ended) };
+        let Some(Enclosure { guard, status, lookout }) = enclosure else { return Ok(ended) };
         let Released { put_back, made_folders } = guard.release();
         recorded.made_folders = made_folders;
         let may_be_refused = ended.how == Ending::Exited(1) && ended.leftovers == Leftovers::None;
         if running.stopped || !(may_be_refused && status.nothing_ran()) {
-            return Ok(Ended { put_back, ..ended });
+            return Ok(Ended { put_back, warnings: lookout.warnings(), ..ended });
         }
     }
     let cause = Output::load(&spool.output()).text();
@@ -176,7 +177,7 @@ impl<'a> Running<'a> {
         self.wait_until(DRAIN, |running| running.output_ended);
         // The lock is never given back, so that the file stays as the count describes it.
         let output_bytes = parking_lot::MutexGuard::leak(self.output.lock()).total();
-        Ended { how, leftovers, output_bytes, put_back: Vec::new(), refused: None }
+        Ended { how, leftovers, output_bytes, put_back: Vec::new(), warnings: Vec::new(), refused: None }
     }
 
     fn end_all(&mut self) -> Leftovers {

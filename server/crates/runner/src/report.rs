@@ -67,9 +67,11 @@ fn known(ended: &Ended, output: &Output, timeout: Option<Duration>) -> ToolOutco
     if ended.leftovers == Leftovers::Survived {
         add_note(&mut outcome.output, "Some of the command's processes could not be ended.");
     }
-    for path in &ended.put_back {
-        let note = format!("The sandbox protects {path}, so the command's change to it was set aside.");
-        add_note(&mut outcome.output, &note);
+    let set_aside =
+        |path| format!("The sandbox protects {path}, so the command's change to it was set aside.");
+    outcome.warnings = ended.put_back.iter().map(set_aside).chain(ended.warnings.iter().cloned()).collect();
+    for warning in &outcome.warnings {
+        add_note(&mut outcome.output, warning);
     }
     if let Some(refused) = &ended.refused {
         add_note(&mut outcome.output, &refused.refusal());

@@ -46,6 +46,9 @@ pub struct Ended {
     /// Paths that the sandbox forbids it to change, but could only put back afterwards.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub put_back: Vec<String>,
+    /// What the model and the person should know of what it did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The first change that was refused because undo could not keep the file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused: Option<NoRoom>,

@@ -55,7 +55,7 @@ impl Task {
         let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
         let (mut shell, enclosure) = match &self.sandbox {
             Some((sandbox, bubblewrap)) => {
-                let (mut shell, enclosure) = sandbox.prepare(bubblewrap, spool.folder())?;
+                let (mut shell, enclosure) = sandbox.prepare(bubblewrap, command, spool.folder())?;
                 shell.arg(bash);
                 (shell, Some(enclosure))
             }

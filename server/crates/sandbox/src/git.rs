@@ -9,8 +9,11 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use sidekeep_domain::obeyed_by;
+use sidekeep_host::resolved;
+
 use super::probe::find_program;
-use super::{Guard, Mounts, expand_home, folder_from, subfolders};
+use super::{Guard, Mounts, Variables, subfolders};
 
 /// For `git config`, which a FIFO among its files would hold for ever.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -48,11 +51,14 @@ impl Repository {
     }
 }
 
-pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, repository: Option<Repository>) {
-    let mut found = Sensitive::default();
+/// For a command that `checks_out`, git must be able to replace what it tracks, or it would switch only in part. A
+/// person is told of such changes afterwards.
+pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: Variables, checks_out: bool) {
+    let repository = Repository::at(root);
+    let mut found = Sensitive { variables, files: Vec::new(), folders: Vec::new(), elsewhere: Vec::new() };
     found.files.extend([
-        expand_home("~/.gitconfig"),
-        folder_from("XDG_CONFIG_HOME", "~/.config").join("git/config"),
+        variables.expand_home("~/.gitconfig"),
+        variables.folder("XDG_CONFIG_HOME", "~/.config").join("git/config"),
     ]);
     if let Some(repository) = repository {
         found.add_configured(root, root);
@@ -68,19 +74,36 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, repository: 
         paths.sort();
         paths.dedup();
     }
+    if checks_out {
+        let is_reported = |file: &Path| resolved(file).to_str().and_then(obeyed_by).is_some();
+        found.folders.retain(|folder| !may_be_checked_out(root, folder));
+        found.files.retain(|file| !(is_reported(file) && may_be_checked_out(root, file)));
+    }
     found.folders.iter().for_each(|folder| guard.folder(mounts, folder));
     found.files.iter().for_each(|file| guard.file(mounts, file));
 }
 
-#[derive(Default)]
-struct Sensitive {
+/// Whether `path` lies among the workspace's files, and is missing or tracked.
+pub fn may_be_checked_out(root: &Path, path: &Path) -> bool {
+    let path = resolved(path);
+    let is_tracked = || {
+        let mut git = trusted_git(root, env::var_os("PATH").as_deref())?;
+        git.args(["--literal-pathspecs", "ls-files", "--"]).arg(&path).current_dir(path.parent()?);
+        output_of(git).filter(|listing| !listing.is_empty())
+    };
+    path.strip_prefix(root).is_ok_and(|name| !name.iter().any(|part| part == ".git"))
+        && (!path.exists() || is_tracked().is_some())
+}
+
+struct Sensitive<'a> {
+    variables: Variables<'a>,
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
     /// The `.git` file and the git folder of each worktree outside the workspace.
     elsewhere: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Sensitive {
+impl Sensitive<'_> {
     fn add_projects(&mut self, root: &Path) {
         let mut projects: Vec<_> = subfolders(root).filter_map(|folder| Repository::at(&folder)).collect();
         projects.sort_by(|a, b| a.worktree.cmp(&b.worktree));
@@ -160,16 +183,18 @@ impl Sensitive {
 
     /// Each file that git reads its settings from, or would if it existed, and each `core.hooksPath`.
     fn add_configured(&mut self, root: &Path, worktree: &Path) {
+        let variables = self.variables;
         let listing = settings(root, worktree).unwrap_or_default();
         let mut fields = listing.split('\0');
         while let (Some(origin), Some(setting)) = (fields.next(), fields.next()) {
             let file = origin.strip_prefix("file:").map(|file| worktree.join(file));
             let (key, value) = setting.split_once('\n').unwrap_or_default();
             if key == "core.hookspath" {
-                self.folders.push(worktree.join(expand_home(value)));
+                self.folders.push(worktree.join(variables.expand_home(value)));
             } else if key.starts_with("include") && key.ends_with(".path") {
-                self.files
-                    .extend(file.iter().filter_map(|file| Some(file.parent()?.join(expand_home(value)))));
+                self.files.extend(
+                    file.iter().filter_map(|file| Some(file.parent()?.join(variables.expand_home(value)))),
+                );
             }
             self.files.extend(file);
         }

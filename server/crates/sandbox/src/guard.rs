@@ -32,14 +32,13 @@ pub struct Released {
 }
 
 impl Guard {
-    pub(crate) fn new(root: &Path, spare: &Path) -> io::Result<Self> {
-        let blank = spare.join("blank");
-        fs::create_dir_all(&blank)?;
-        if root.join(".git").exists() {
-            // Or `git clean -d` and `git stash -u` would fail to remove it.
-            fs::write(blank.join(".gitignore"), "*\n")?;
+    pub(crate) fn new(root: &Path, spare: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            blank: spare.join("blank"),
+            placeholders: Vec::new(),
+            watched: Vec::new(),
         }
-        Ok(Self { root: root.to_owned(), blank, placeholders: Vec::new(), watched: Vec::new() })
     }
 
     pub(crate) fn folder(&mut self, mounts: &mut Mounts, path: &Path) {
@@ -68,6 +67,15 @@ impl Guard {
         Released { put_back, made_folders: made_folders.map(Path::to_owned).collect() }
     }
 
+    fn make_blank(&self) -> io::Result<()> {
+        fs::create_dir_all(&self.blank)?;
+        if self.root.join(".git").exists() {
+            // Or a script's `git clean -d` and `git stash -u` would fail to remove it.
+            fs::write(self.blank.join(".gitignore"), "*\n")?;
+        }
+        Ok(())
+    }
+
     fn protect(&mut self, mounts: &mut Mounts, path: &Path, is_folder: bool) {
         let (mut at, mut ahead, mut links) = (PathBuf::from("/"), names(path), 0);
         while let Some(name) = ahead.pop() {
@@ -83,6 +91,8 @@ impl Guard {
                 ahead.extend(names(&target));
                 links += 1;
             } else if is_exposed && is_folder && !self.root.starts_with(&at) && self.provide(&at) {
+                // If this fails, bubblewrap does too, and the command does not run.
+                self.make_blank().ok();
                 return mounts.set(at, Mount::StandIn(self.blank.clone()));
             } else if !at.exists() {
                 at.extend(ahead.iter().rev());

@@ -1,15 +1,17 @@
 //! What a read-only view would still give away: sockets, which can be used without writing, and credentials.
 
+use std::fs;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use sidekeep_host::os;
 
-use super::{Mount, Mounts, expand_home, folder_from};
+use super::{Mount, Mounts, Variables};
 
 /// These stay hidden where the folder that holds them is shown, as a toolchain or as the workspace.
-const CREDENTIALS: [&str; 17] = [
+const CREDENTIALS: [&str; 18] = [
+    // Under WSL, this holds the same user's other home folder.
+    "/mnt/c/Users",
     "~/.aws",
     "~/.azure",
     "~/.cache/huggingface/stored_tokens",
@@ -30,18 +32,19 @@ const CREDENTIALS: [&str; 17] = [
 ];
 
 /// Hides where programs keep their sockets, but for the folders there that the command cannot do without.
-pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, temporary: &Path) {
+pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, variables: Variables, temporary: &Path) {
     let shared: Vec<_> = ["/tmp", "/var/tmp"].iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
     shared.iter().for_each(|folder| mounts.set(folder, Mount::Private(temporary.to_owned())));
     mounts.hide(Path::new("/run"));
-    let runtime = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+    let runtime = variables.paths("XDG_RUNTIME_DIR");
     runtime.iter().filter(|folder| !root.starts_with(folder)).for_each(|folder| mounts.hide(folder));
 
     // A program's files are often beside its `bin`.
-    let programs: Vec<_> = env::var_os("PATH").iter().flat_map(env::split_paths).collect();
+    let programs = variables.paths("PATH");
     let programs =
         programs.iter().map(|folder| folder.parent().filter(|_| folder.ends_with("bin")).unwrap_or(folder));
-    let (home, names) = (expand_home("~"), fs::canonicalize("/etc/resolv.conf").unwrap_or_default());
+    let (home, names) =
+        (variables.expand_home("~"), fs::canonicalize("/etc/resolv.conf").unwrap_or_default());
     for needed in programs.chain([root, &home, &names]).filter(|path| path.is_absolute()) {
         // With all of its folder in `/tmp`, a write beside the workspace is refused rather than lost.
         let whole = needed.ancestors().find(|path| shared.iter().any(|folder| path.parent() == Some(folder)));
@@ -53,9 +56,9 @@ pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, temporary: &Path) {
     }
 }
 
-pub fn hide_credentials(mounts: &mut Mounts, root: &Path) {
-    let cargo = folder_from("CARGO_HOME", "~/.cargo").join("credentials.toml");
-    let paths = CREDENTIALS.map(expand_home).into_iter().chain([cargo]);
+pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables) {
+    let cargo = variables.folder("CARGO_HOME", "~/.cargo").join("credentials.toml");
+    let paths = CREDENTIALS.map(|path| variables.expand_home(path)).into_iter().chain([cargo]);
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
 

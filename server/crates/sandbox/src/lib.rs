@@ -3,32 +3,46 @@
 //! The service says what is wanted, in a [`Sandbox`]. The runner turns that into mounts just before the
 //! command starts, and tidies up after it, so neither depends on the service staying alive.
 
-mod caches;
 mod git;
 mod guard;
 mod home;
 mod host;
+mod layer;
+mod mount_points;
 mod mounts;
 mod placeholder;
+mod places;
+mod plan;
 mod probe;
+mod references;
 mod refusals;
 mod scope;
+mod settings;
+mod sight;
 mod status;
+mod variables;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
+use sidekeep_domain::Environment;
 use sidekeep_host::os;
 
 pub use self::git::{output_of, trusted_git};
 use self::guard::Guard;
 pub use self::guard::Released;
 use self::home::Home;
+pub use self::layer::{Layer, Part};
+use self::layer::{Use, Writes};
 use self::mounts::{Mount, Mounts};
 pub use self::probe::{Bubblewrap, probe};
+use self::references::References;
+pub use self::sight::{LayerHold, Sight};
 use self::status::Status;
+use self::variables::Variables;
 
 /// With no network, these tools would try again for a minute or more.
 const NO_RETRIES: [&str; 4] =
@@ -37,12 +51,15 @@ const NO_RETRIES: [&str; 4] =
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sandbox {
     pub network: bool,
-    /// Folders besides the workspace and the caches. One may start with `~`, or be relative to the workspace.
+    /// Folders besides the workspace. One may start with `~`, or be relative to the workspace.
     pub writable: Vec<String>,
     /// Places in the home folder that may be read, besides toolchains and caches. They are written like those.
     pub readable: Vec<String>,
     /// If only a part of the workspace may be written: the paths of its globs, up to their first wildcards.
     pub scope: Option<Vec<String>>,
+    /// Whether the command has git replace files, which may be protected ones.
+    pub checks_out: bool,
+    pub layer: Layer,
     /// The folder that the command sees as `/tmp`.
     pub temporary: PathBuf,
     /// Sidekeep's own: the first cannot be changed, and the second cannot be seen.
@@ -54,6 +71,25 @@ pub struct Sandbox {
 pub struct Enclosure {
     pub guard: Guard,
     pub status: Status,
+    pub lookout: Lookout,
+}
+
+/// Watches for what a command may do, but a person would not expect.
+pub struct Lookout {
+    writes: Option<Writes>,
+    references: Option<References>,
+    _layer: Use,
+}
+
+impl Lookout {
+    /// For when the command has ended.
+    pub fn warnings(self) -> Vec<String> {
+        self.writes
+            .and_then(Writes::finish)
+            .into_iter()
+            .chain(self.references.and_then(References::finish))
+            .collect()
+    }
 }
 
 impl Sandbox {
@@ -61,43 +97,30 @@ impl Sandbox {
     ///
     /// For a runner, whose folder is the workspace and whose environment is the command's. `spare` is a
     /// folder of its own.
-    pub fn prepare(&self, bubblewrap: &Bubblewrap, spare: &Path) -> io::Result<(Command, Enclosure)> {
+    pub fn prepare(
+        &self,
+        bubblewrap: &Bubblewrap,
+        script: &str,
+        spare: &Path,
+    ) -> io::Result<(Command, Enclosure)> {
         let root = env::current_dir()?;
-        fs::create_dir_all(&self.temporary)?;
-        let mut mounts = Mounts::new();
-        let mut guard = Guard::new(&root, spare)?;
-        host::hide_shared_folders(&mut mounts, &root, &self.temporary);
-        let home = Home::hide(&mut mounts, &root);
-
-        let repository = git::Repository::at(&root);
-        let store = repository.as_ref().and_then(git::Repository::own_store);
-        match self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty)) {
-            Some(prefixes) => scope::open(&mut mounts, &mut guard, &root, prefixes),
-            None => {
-                mounts.open(&root);
-                store.iter().for_each(|store| mounts.open(store));
-            }
-        }
-        let configured = self.writable.iter().map(|folder| root.join(expand_home(folder)));
-        let folders = caches::folders(&root).into_iter().chain(configured);
-        let folders: Vec<_> = folders.filter(|folder| !has_link_within(&root, folder)).collect();
-        folders.iter().for_each(|folder| mounts.open(folder));
-        if let Some(home) = home {
-            let readable = self.readable.iter().map(|path| root.join(expand_home(path)));
-            readable.chain(folders).chain(store).for_each(|path| home.show(&mut mounts, &path));
-            home.show_tools(&mut mounts, spare)?;
-        }
-
-        git::protect(&mut mounts, &mut guard, &root, repository);
-        guard.folder(&mut mounts, &root.join(".sidekeep"));
-        self.config_file.parent().into_iter().for_each(|folder| guard.folder(&mut mounts, folder));
-        guard.file(&mut mounts, &self.config_file);
-        guard.folder(&mut mounts, &self.state);
-        mounts.hide(&self.state);
-        host::hide_credentials(&mut mounts, &root);
-        host::hide_sockets(&mut mounts);
+        let as_text =
+            |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+        let environment: Environment = env::vars_os().filter_map(as_text).collect();
+        let variables = Variables(&environment);
+        let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
+        let writes = Writes::watch(&self.layer, &mounts, variables, script);
+        let store = git::Repository::at(&root).and_then(|repository| repository.own_store());
+        let references =
+            store.filter(|store| !store.starts_with(&root)).map(|store| References::watch(&store));
+        let layer = self.layer.lay(&mut mounts, variables)?;
+        mount_points::clear_the_way(&mounts)?;
 
         let mut command = bubblewrap.command(self.network);
+        if layer.needs_the_namespace() {
+            self.layer.user_namespace()?.iter().for_each(|user| user.enter_before_exec(&mut command));
+        }
+        layer.enter_before_exec(&mut command)?;
         let status = Status::ask(&mut command)?;
         command.args(mounts.arguments()).arg("--chdir").arg(&root).arg("--");
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
@@ -106,26 +129,58 @@ impl Sandbox {
         } else {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
         }
-        Ok((command, Enclosure { guard, status }))
+        Ok((command, Enclosure { guard, status, lookout: Lookout { writes, references, _layer: layer } }))
     }
+
+    fn guarded_mounts(&self, root: &Path, variables: Variables, spare: &Path) -> io::Result<(Mounts, Guard)> {
+        fs::create_dir_all(&self.temporary)?;
+        places::make_missing(variables, root);
+        let mut guard = Guard::new(root, spare);
+        let scope = self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty));
+        let mut mounts = self.plan(root, variables, |mounts| match scope {
+            Some(prefixes) => scope::open(mounts, &mut guard, root, prefixes),
+            None => open_whole_workspace(mounts, root),
+        });
+        git::protect(&mut mounts, &mut guard, root, variables, self.checks_out);
+        self.protect_own_files(&mut mounts, &mut guard, root);
+        self.hide_secrets(&mut mounts, root, variables);
+        host::hide_sockets(&mut mounts);
+        for (number, mount) in mounts.iter_mut().enumerate() {
+            if let Mount::Text(text) = mount {
+                let copy = spare.join(format!("settings-{number}"));
+                fs::write(&copy, text)?;
+                *mount = Mount::StandIn(copy);
+            }
+        }
+        Ok((mounts, guard))
+    }
+
+    /// A `.sidekeep` that a command makes is not trusted, so it needs no guard. A person is told of it.
+    fn protect_own_files(&self, mounts: &mut Mounts, guard: &mut Guard, root: &Path) {
+        let (folder, settings) = (root.join(".sidekeep"), root.join(".sidekeep/config.toml"));
+        if !self.checks_out && folder.symlink_metadata().is_ok() {
+            guard.folder(mounts, &folder);
+        } else if settings.exists() && !git::may_be_checked_out(root, &settings) {
+            guard.file(mounts, &settings);
+        }
+        self.config_file.parent().into_iter().for_each(|folder| guard.folder(mounts, folder));
+        guard.file(mounts, &self.config_file);
+        guard.folder(mounts, &self.state);
+    }
+}
+
+fn open_whole_workspace(mounts: &mut Mounts, root: &Path) {
+    mounts.open(root);
+    git::Repository::at(root)
+        .and_then(|repository| repository.own_store())
+        .iter()
+        .for_each(|store| mounts.open(store));
 }
 
 /// A command could have made such a link, to open whatever it leads to.
 fn has_link_within(root: &Path, path: &Path) -> bool {
     let is_within = |folder: &Path| folder.canonicalize().is_ok_and(|folder| folder.starts_with(root));
     path.ancestors().any(|part| part.is_symlink() && part.parent().is_some_and(is_within))
-}
-
-fn expand_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
-}
-
-/// The folder that `variable` names, else `default`.
-fn folder_from(variable: &str, default: &str) -> PathBuf {
-    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or(expand_home(default))
 }
 
 /// Links are left out.

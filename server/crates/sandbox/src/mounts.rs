@@ -8,11 +8,16 @@ use std::path::{Path, PathBuf};
 pub enum Mount {
     ReadOnly,
     Writable,
+    /// The real folder can be read, and what is written goes to the layer. Before a command starts, the layer
+    /// turns this into a mount that bubblewrap can make.
+    Layered,
     /// Another folder in its place, which can be written.
     Private(PathBuf),
     /// Another file or folder in its place, which cannot.
     StandIn(PathBuf),
-    /// A symbolic link to this target, in a folder that is otherwise empty.
+    /// A file with this text in its place. It becomes a `StandIn` before a command starts.
+    Text(String),
+    /// A symbolic link to this target, in a folder that is hidden.
     Link(PathBuf),
     Empty,
     Devices,
@@ -31,6 +36,14 @@ impl Mounts {
 
     pub fn set(&mut self, path: impl Into<PathBuf>, mount: Mount) {
         self.0.insert(path.into(), mount);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Path, &Mount)> {
+        self.0.iter().map(|(path, mount)| (path.as_path(), mount))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Mount> {
+        self.0.values_mut()
     }
 
     /// Makes it writable, if it exists.
@@ -55,12 +68,24 @@ impl Mounts {
         }
     }
 
+    /// Whether a command can change the real file.
     pub fn is_writable(&self, path: &Path) -> bool {
-        self.over(path) == Some(&Mount::Writable)
+        matches!(self.over(path), Some((_, Mount::Writable)))
     }
 
+    /// Whether a command can read the real file.
     pub fn is_visible(&self, path: &Path) -> bool {
-        matches!(self.over(path), Some(Mount::ReadOnly | Mount::Writable))
+        matches!(self.over(path), Some((_, Mount::ReadOnly | Mount::Writable | Mount::Layered)))
+    }
+
+    /// The mount that decides what is at `path`, with its own path.
+    pub fn over<'p>(&self, path: &'p Path) -> Option<(&'p Path, &Mount)> {
+        path.ancestors().find_map(|folder| Some((folder, self.0.get(folder)?)))
+    }
+
+    /// The mount on which the one at `path` is made.
+    pub fn under<'p>(&self, path: &'p Path) -> Option<(&'p Path, &Mount)> {
+        self.over(path.parent()?)
     }
 
     /// For bubblewrap.
@@ -68,28 +93,27 @@ impl Mounts {
         let mut arguments = Vec::new();
         for (path, mount) in &self.0 {
             let (flag, source) = match mount {
-                Mount::ReadOnly => ("--ro-bind", Some(path)),
-                Mount::Writable => ("--bind", Some(path)),
-                Mount::Private(source) => ("--bind", Some(source)),
-                Mount::StandIn(source) => ("--ro-bind", Some(source)),
-                // The real link is there if its folder was shown afterwards.
-                Mount::Link(_) if path.parent().is_some_and(|folder| self.is_visible(folder)) => continue,
-                Mount::Link(target) => ("--symlink", Some(target)),
+                Mount::ReadOnly | Mount::Layered => ("--ro-bind", Some(path.as_path())),
+                Mount::Writable => ("--bind", Some(path.as_path())),
+                Mount::Private(source) => ("--bind", Some(source.as_path())),
+                Mount::StandIn(source) => ("--ro-bind", Some(source.as_path())),
+                Mount::Text(_) => ("--ro-bind", Some(Path::new("/dev/null"))),
+                Mount::Link(target) if matches!(self.under(path), Some((_, Mount::Empty))) => {
+                    ("--symlink", Some(target.as_path()))
+                }
+                // The link is there already: the real one in a folder that is shown, or ours in a private one.
+                Mount::Link(_) => continue,
                 Mount::Empty => ("--tmpfs", None),
                 Mount::Devices => ("--dev", None),
                 Mount::Processes => ("--proc", None),
             };
             arguments.push(OsStr::new(flag));
-            arguments.extend(source.into_iter().chain([path]).map(|path| path.as_os_str()));
+            arguments.extend(source.into_iter().chain([path.as_path()]).map(Path::as_os_str));
         }
         // Last, since the mounts within them need folders made.
         for (path, _) in self.0.iter().filter(|(_, mount)| **mount == Mount::Empty) {
             arguments.extend([OsStr::new("--remount-ro"), path.as_os_str()]);
         }
         arguments
-    }
-
-    fn over(&self, path: &Path) -> Option<&Mount> {
-        path.ancestors().find_map(|folder| self.0.get(folder))
     }
 }

@@ -48,7 +48,7 @@ impl Sandbox {
         } else if says(&WRITE) {
             let open = if self.scope.is_some() { "your scope, ignored folders" } else { "the workspace" };
             note(&format!(
-                "The sandbox lets a command write only in {open}, /tmp and package caches, and never to git's \
+                "The sandbox lets a command write only in {open}, /tmp and its own layer over the home folder, and never to git's \
                  hooks and config or Sidekeep's settings. To write elsewhere, ask with `unsandboxed: true`."
             ));
         }
@@ -62,8 +62,8 @@ impl Sandbox {
         }
         if failed && says(&MISSING) && names_a_place_outside(command) {
             note(
-                "Of the home folder, the sandbox shows only the workspace, toolchains and caches. If the command \
-                 needs more of it, ask with `unsandboxed: true`.",
+                "Of the home folder, the sandbox shows only the workspace, toolchains and caches. To get at another \
+                 folder, use `read` on it: the user is asked, and can open it to commands too.",
             );
         }
         if failed && (says(&HIDDEN) || says(&UNAUTHORISED)) {

@@ -82,6 +82,7 @@ pub enum Task {
 }
 
 /// The tool of an MCP server that a call is for.
+#[derive(Clone)]
 pub struct McpTarget {
     pub tool: McpTool,
     /// The server may no longer be set up.

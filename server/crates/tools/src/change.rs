@@ -25,11 +25,14 @@ pub fn change_file(
     stopping: bool,
 ) -> Result<ToolOutcome, String> {
     let name = &change.path;
-    let path = root.join(name);
+    let location = revision.locate(root);
+    // A file of the sandbox's own is not where its name says.
+    let located = location.as_ref().ok().filter(|location| location.name == *name);
+    let path = located.map_or_else(|| root.join(name), |location| location.path.clone());
     let replacement = Replacement::new(&path, spool);
     replacement.recover();
 
-    let location = revision.locate(root)?;
+    let location = location?;
     if location.path != path {
         return Err(format!(
             "the path now leads to {}, not to {name}, so nothing was written",

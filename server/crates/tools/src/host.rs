@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use sidekeep_domain::{Intent, McpTool, Shell, ToolOutcome};
+use sidekeep_files::location::Location;
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Access, FileChange, Inquiry, QuestionAnswered};
@@ -21,6 +22,9 @@ pub type MayShow<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 pub trait Host: Send + Sync {
     /// Whether the call may have this access without a question.
     fn allows(&self, access: &Access) -> bool;
+
+    /// Says where a path to be read leads. Outside the workspace, that is the file that a command would see.
+    fn locate(&self, path: &str) -> Result<Location, String>;
 
     /// Runs `look` with the editors' unsaved text of the file or folder `content`.
     fn look(&self, content: Option<&Path>, look: &dyn Fn(&Unsaved, MayShow) -> ToolOutcome) -> ToolOutcome;

@@ -20,7 +20,12 @@ impl KeptOutput {
     pub fn at(host: &dyn Host, path: &str) -> Result<Option<Self>, String> {
         let Some(id) = id_in(path) else { return Ok(None) };
         let text = host.kept_output(id).ok_or_else(|| format!("{path} is not kept, or no longer"))?;
-        let location = Location { path: PathBuf::from(path), name: path.to_owned(), place: Place::Outside };
+        let location = Location {
+            path: PathBuf::from(path),
+            name: path.to_owned(),
+            place: Place::Outside,
+            covered: Vec::new(),
+        };
         Ok(Some(Self { location, text }))
     }
 }

@@ -35,6 +35,42 @@ pub trait Revision: Send + Sync {
 
     /// The first word of the answer, such as "Edited".
     fn verb(&self, existed: bool) -> &'static str;
+
+    fn locate(&self, root: &Path) -> Result<Location, String> {
+        Location::find_for_change(root, self.path())
+    }
+}
+
+/// A revision whose file is not where its path says, because the sandbox has a folder of its own there.
+pub struct Redirected<'a> {
+    pub revision: &'a dyn Revision,
+    pub location: Location,
+}
+
+impl Revision for Redirected<'_> {
+    fn path(&self) -> &str {
+        self.revision.path()
+    }
+
+    fn moved_from(&self) -> Option<&str> {
+        self.revision.moved_from()
+    }
+
+    fn new_text(&self) -> &str {
+        self.revision.new_text()
+    }
+
+    fn revise(&self, before: Option<&[u8]>) -> Result<Revised, String> {
+        self.revision.revise(before)
+    }
+
+    fn verb(&self, existed: bool) -> &'static str {
+        self.revision.verb(existed)
+    }
+
+    fn locate(&self, root: &Path) -> Result<Location, String> {
+        self.revision.locate(root).map(|_| self.location.clone())
+    }
 }
 
 pub struct Revised {
@@ -45,10 +81,6 @@ pub struct Revised {
 }
 
 impl dyn Revision + '_ {
-    pub fn locate(&self, root: &Path) -> Result<Location, String> {
-        Location::find_for_change(root, self.path())
-    }
-
     pub fn examine(&self, root: &Path, unsaved: &Unsaved) -> Result<Intent, String> {
         let location = self.locate(root)?;
         let change = self.plan(root, &location, unsaved);

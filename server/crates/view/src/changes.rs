@@ -1,5 +1,8 @@
 //! What a command changed, on its step or as a note of its own.
 
+use std::collections::BTreeMap;
+
+use sidekeep_domain::obeyed_by;
 use sidekeep_protocol::Record;
 use sidekeep_protocol::facts::Changes;
 use sidekeep_protocol::methods::FileStatus;
@@ -29,12 +32,30 @@ pub(crate) fn show(item: &mut Item, changes: &Changes) {
             bytesize::ByteSize(*bytes)
         )
     });
-    for warning in incomplete.chain(evicted) {
-        item.body.push(Block::new(BlockKind::Text, warning));
-        if item.tone != Tone::Bad {
-            item.tone = Tone::Warning;
+    incomplete.chain(evicted).chain(of_what_runs_later(changes)).for_each(|warning| warn(item, warning));
+}
+
+pub(crate) fn warn(item: &mut Item, warning: String) {
+    item.body.push(Block::new(BlockKind::Text, warning));
+    if item.tone != Tone::Bad {
+        item.tone = Tone::Warning;
+    }
+}
+
+/// Such a file takes effect outside the sandbox, at a moment when nobody thinks of the command that wrote it.
+fn of_what_runs_later(changes: &Changes) -> Vec<String> {
+    let mut by_program = BTreeMap::<_, Vec<_>>::new();
+    for change in changes.files.iter().filter(|change| !change.is_of_a_folder()) {
+        // Sidekeep's settings can forbid things, so for them a deletion matters too.
+        let matters = |program: &&str| change.after.is_some() || *program == "Sidekeep";
+        if let Some(program) = obeyed_by(&change.path).filter(matters) {
+            by_program.entry(program).or_default().push(&change.path);
         }
     }
+    let warning = |(program, paths): (&str, Vec<&String>)| {
+        format!("It changed {}, which {program} obeys outside the sandbox.", words::some(paths.into_iter()))
+    };
+    by_program.into_iter().map(warning).collect()
 }
 
 /// Names the item's files in one line. Deletions come first, since they matter most.

@@ -31,7 +31,7 @@ impl ChangedFiles {
     }
 
     pub fn add_call(&mut self, started: &ToolStarted, result: &ToolResult) {
-        for change in started.changes().filter(|_| result.status == ToolStatus::Ok) {
+        for change in started.changes_to_the_work().filter(|_| result.status == ToolStatus::Ok) {
             self.add(&change.path, change.before.as_ref(), change.after.as_ref());
         }
         result.changes.iter().for_each(|changes| self.add_changes(changes));

@@ -85,6 +85,8 @@ impl<E: Events> View<'_, E> {
         if let Some(changes) = call.result.and_then(|result| result.changes.as_ref()) {
             crate::changes::show(&mut item, changes);
         }
+        let warnings = call.result.iter().flat_map(|result| &result.warnings);
+        warnings.for_each(|warning| crate::changes::warn(&mut item, warning.clone()));
         if !call.changes.is_empty() && item.status == ItemStatus::Done {
             show_changes(&mut item, &call.changes, call.was_asked);
         }

@@ -116,7 +116,8 @@ impl Decider<'_> {
         let before = intent.change.as_ref().and_then(|change| change.before.clone());
         let diff = intent.change.as_ref().map(|change| change.diff.clone());
         let question = self.question(person, Some(call.id.clone()), intent.access.clone());
-        let rules = clearance.rules_to_save(&intent.access);
+        let mut rules = clearance.rules_to_save(&intent.access);
+        rules.extend(intent.rules.iter().cloned());
         self.emit_from(&call.action, ApprovalRequested { diff, before, rules, ..question });
     }
 
@@ -191,8 +192,18 @@ impl Decider<'_> {
     pub(super) fn record_result(&mut self, id: &CallId, mut outcome: ToolOutcome, access: Option<Access>) {
         self.explain_if_check(id, &mut outcome);
         let Some(call) = self.turn().and_then(|turn| turn.call(id)).cloned() else { return };
-        let ToolOutcome { status, output, error, exit_code, seen, also_seen, images, changes, blocked_on: _ } =
-            outcome;
+        let ToolOutcome {
+            status,
+            output,
+            error,
+            exit_code,
+            seen,
+            also_seen,
+            images,
+            changes,
+            warnings,
+            blocked_on: _,
+        } = outcome;
         let result = ToolResult {
             call_id: call.id,
             tool_name: call.name,
@@ -204,6 +215,7 @@ impl Decider<'_> {
             also_seen,
             images,
             changes,
+            warnings,
             access,
         };
         self.emit_from(&call.action, result);

@@ -59,6 +59,10 @@ pub(crate) fn check_write(
     path: &str,
     place: Place,
 ) -> Result<(), Refusal> {
+    // Every session's commands can write there, whatever its scope.
+    if place == Place::Sandbox {
+        return Ok(());
+    }
     let holds = |scope: &[String]| place != Place::Outside && globs(scope).any(|glob| glob.matches(path));
     let violation = |message| Err(Refusal::new(ErrorCode::ScopeViolation, message));
     if let Some(scope) = scope.filter(|scope| !holds(scope)) {

@@ -3,6 +3,8 @@
 
 mod attributes;
 pub mod calls;
+pub mod namespaces;
+pub mod overlay;
 pub mod processes;
 mod sockets;
 mod writers;

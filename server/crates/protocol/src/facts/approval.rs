@@ -135,6 +135,8 @@ pub enum Place {
     /// In `.git` or `.sidekeep`, where a write can change what later runs unasked.
     Protected,
     Outside,
+    /// Outside the workspace, but where a sandboxed command could do the same, as in its `/tmp`.
+    Sandbox,
 }
 
 /// Something that a person should know about a call before it is made.

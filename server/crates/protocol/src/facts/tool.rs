@@ -65,6 +65,12 @@ impl ToolStarted {
     pub fn changes(&self) -> impl Iterator<Item = &FileChange> {
         self.change.iter().chain(&self.more_changes)
     }
+
+    /// Leaves out the files in the sandbox's own folders, which are no part of the work and are not undone.
+    pub fn changes_to_the_work(&self) -> impl Iterator<Item = &FileChange> {
+        let is_in_the_sandbox = matches!(self.access, Access::Write { place: super::Place::Sandbox, .. });
+        self.changes().filter(move |change| !(is_in_the_sandbox && change.path.starts_with('/')))
+    }
 }
 
 /// The two hashes let a restarted service tell, from the file alone, whether the change was made.
@@ -108,6 +114,9 @@ pub struct ToolResult {
     /// What a command or an MCP tool changed in the workspace, and what undo dropped to make room for the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Box<Changes>>,
+    /// What the person should know of what the call did, in whole sentences. The model reads them in `output`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// What the rules denied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,

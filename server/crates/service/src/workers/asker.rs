@@ -66,6 +66,12 @@ impl Asker {
         self.0.blocked_on.get_or_init(|| access);
     }
 
+    /// Whether a person has granted a successor this very access.
+    pub fn was_granted(&self, access: &Access) -> bool {
+        let grant = sidekeep_permissions::grant_for(access);
+        grant.is_some_and(|grant| self.0.standing.borrow().clearance.granted.contains(&grant))
+    }
+
     /// The first access that a child's call needed and could not ask for.
     pub fn blocked_on(&self) -> Option<Access> {
         self.0.blocked_on.get().cloned()

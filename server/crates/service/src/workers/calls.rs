@@ -36,6 +36,7 @@ impl Workers {
                 Step::Needs(mut intent) => {
                     intent.change_each_part(|part| {
                         part.access = host.guard_own_files(part.access.clone());
+                        part.rules.extend(host.rule_to_open(&part.access));
                         let file = match &part.access {
                             Access::Read { path, .. } | Access::Write { path, .. } => Some(path.as_str()),
                             _ => None,

@@ -7,34 +7,46 @@ use sidekeep_protocol::facts::{Changes, FileChange, ToolStatus};
 use sidekeep_tools::Revision;
 use tracing::warn;
 
-use super::{Assignment, Workers};
+use super::Workers;
+use super::host::CallHost;
+use super::sight::{change_own_file, is_as_planned};
 
-impl Workers {
+impl CallHost {
     /// It blocks, and is safe to repeat. Once the first file has changed, the rest follow even if the call is stopped.
     pub(super) fn change_files(
         &self,
-        assignment: &Assignment,
         changes: &[(Box<dyn Revision>, FileChange)],
         spool: &Path,
     ) -> ToolOutcome {
+        let (assignment, Workers { buffers, reader, .. }) = (&self.assignment, &self.workers);
         let (scene, holder) = (assignment.scene(), assignment.holder());
-        self.buffers.note_problems(scene, changes.iter().map(|(_, change)| change.path.as_str()));
+        // Neither undo nor an editor knows the sandbox's own files.
+        let own: Vec<_> = changes.iter().map(|(revision, _)| self.redirect(&**revision)).collect();
+        let is_as_expected = |place: usize, change: &FileChange| match &own[place] {
+            Some(own) => is_as_planned(own, change),
+            None => buffers.is_as_expected(scene, change),
+        };
+        buffers.note_problems(scene, changes.iter().map(|(_, change)| change.path.as_str()));
         let mut evicted_bytes: Option<u64> = None;
-        let mut keep = |change: &FileChange| {
-            let evicted = self.reader.versions.keep_change(&holder, &assignment.root, change)?;
+        let mut keep = |place: usize, change: &FileChange| {
+            if own[place].is_some() {
+                return Ok(());
+            }
+            let evicted = reader.versions.keep_change(&holder, &assignment.root, change)?;
             evicted_bytes = evicted_bytes.into_iter().chain(evicted).reduce(u64::saturating_add);
             Ok::<_, std::io::Error>(())
         };
-        let obstacle = changes.iter().enumerate().find_map(|(place, (_, change))| match keep(change) {
-            Err(error) => {
-                Some(format!("cannot keep {} for undo, so nothing was changed: {error}", change.path))
-            }
-            Ok(()) if place > 0 && !self.buffers.is_as_expected(scene, change) => Some(format!(
-                "something else changed {} in the meantime, so nothing was changed. Read it again",
-                change.path
-            )),
-            Ok(()) => None,
-        });
+        let obstacle =
+            changes.iter().enumerate().find_map(|(place, (_, change))| match keep(place, change) {
+                Err(error) => {
+                    Some(format!("cannot keep {} for undo, so nothing was changed: {error}", change.path))
+                }
+                Ok(()) if place > 0 && !is_as_expected(place, change) => Some(format!(
+                    "something else changed {} in the meantime, so nothing was changed. Read it again",
+                    change.path
+                )),
+                Ok(()) => None,
+            });
 
         let mut made = Vec::new();
         let mut failures = Vec::new();
@@ -42,7 +54,10 @@ impl Workers {
             // Even then, a change that was made before a crash must be found and reported.
             let stopping = place == 0 && (assignment.stop.is_cancelled() || obstacle.is_some());
             let spool = if place == 0 { spool.to_owned() } else { spool.join(place.to_string()) };
-            let outcome = self.buffers.change_file(scene, &**revision, change, &spool, stopping);
+            let outcome = match &own[place] {
+                Some(own) => change_own_file(scene.root, own, change, &spool, stopping),
+                None => buffers.change_file(scene, &**revision, change, &spool, stopping),
+            };
             if outcome.status != ToolStatus::Ok && place == 0 {
                 return obstacle.map_or(outcome, ToolOutcome::error);
             } else if outcome.status != ToolStatus::Ok {
@@ -53,7 +68,7 @@ impl Workers {
                 );
                 break;
             }
-            keep(change).unwrap_or_else(|error| warn!(%error, "cannot keep a file's new version"));
+            keep(place, change).unwrap_or_else(|error| warn!(%error, "cannot keep a file's new version"));
             made.push(outcome);
         }
         let changes = evicted_bytes.map(|_| Changes { evicted_bytes, ..Changes::default() }.into());

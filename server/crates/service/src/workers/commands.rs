@@ -6,6 +6,7 @@ use std::time::Duration;
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
 use sidekeep_files::text::add_note;
+use sidekeep_permissions::{can_check_out, place_read_by};
 use sidekeep_protocol::facts::{Access, Confinement, ToolStatus};
 use sidekeep_protocol::{SessionId, limits};
 use sidekeep_recorder::{BackEnd, Recording, Watch};
@@ -21,12 +22,16 @@ use crate::inbox::Message;
 use crate::secrets::note_on_withheld;
 
 impl Assignment {
+    pub(super) fn has_a_sandbox(&self) -> bool {
+        self.config.settings.sandbox.enabled
+            && sandbox::probe(&self.root, self.environment.get("PATH")).is_ok()
+    }
+
     /// Works out how a command would be confined.
     pub(super) fn plan_command(&self, shell: &Shell) -> Intent {
         let settings = &self.config.settings.sandbox;
-        let works = || sandbox::probe(&self.root, self.environment.get("PATH")).is_ok();
         let confinement = match (shell.unsandboxed, shell.network) {
-            _ if !settings.enabled || !works() => Confinement::Unavailable,
+            _ if !self.has_a_sandbox() => Confinement::Unavailable,
             (Some(true), _) => Confinement::Unsandboxed,
             (_, Some(true)) if !settings.network => Confinement::Networked,
             _ => Confinement::Sandboxed,
@@ -56,6 +61,15 @@ impl Workers {
         };
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
         let (sandbox, is_background) = (self.sandbox(assignment, *confinement), shell.runs_in_background());
+        let sandbox = sandbox.map(|sandbox| Sandbox {
+            // A person has let this very command run, and within the scope it could not, say, write git's folder.
+            scope: sandbox.scope.filter(|_| !asker.was_granted(access)),
+            checks_out: can_check_out(&shell.command),
+            ..sandbox
+        });
+        if let Some(sandbox) = &sandbox {
+            self.layer.hold.take(&sandbox.layer);
+        }
         let id = background_id(job.sequence);
         let back_end = self.back_end(assignment, sandbox.is_some()).await;
         // A command in the background is recorded for longer than its call's spool lasts.
@@ -92,6 +106,9 @@ impl Workers {
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
         };
+        if surroundings.sandbox.is_some() {
+            self.trim_layer(assignment);
+        }
         let is_kept = match is_background {
             true => commands.scratch.command(&id).is_shown_in_part(),
             false => self.keep_output(assignment, &id, spool).await,
@@ -152,17 +169,21 @@ impl Workers {
         });
     }
 
-    fn sandbox(&self, assignment: &Assignment, confinement: Confinement) -> Option<Sandbox> {
+    pub(super) fn sandbox(&self, assignment: &Assignment, confinement: Confinement) -> Option<Sandbox> {
         let settings = &assignment.config.settings.sandbox;
         let network = match confinement {
             Confinement::Sandboxed => settings.network,
             Confinement::Networked => true,
             Confinement::Unsandboxed | Confinement::Unavailable => return None,
         };
+        let opened =
+            assignment.config.settings.permissions.allow.iter().filter_map(|rule| place_read_by(rule));
         Some(Sandbox {
             network,
             writable: settings.writable.clone(),
-            readable: assignment.config.exposure.command_reads.clone(),
+            readable: assignment.config.exposure.command_reads.iter().cloned().chain(opened).collect(),
+            checks_out: false,
+            layer: self.layer(),
             scope: assignment.commands.scope.clone(),
             temporary: assignment.commands.scratch.temporary(),
             config_file: self.folders.config_file.clone(),

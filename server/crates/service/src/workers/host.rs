@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sidekeep_domain::{Effect, Intent, McpTool, Shell, ToolOutcome};
 use sidekeep_engine::{Clearance, Job};
+use sidekeep_files::location::Location;
 use sidekeep_files::open::Version;
 use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::facts::{
@@ -23,6 +24,7 @@ use super::asker::Asker;
 use super::{Assignment, Workers};
 use crate::executor::McpTarget;
 
+#[derive(Clone)]
 pub struct CallHost {
     pub workers: Workers,
     pub assignment: Assignment,
@@ -32,6 +34,7 @@ pub struct CallHost {
 }
 
 /// Only a call that the journal has announced gets the means to change anything.
+#[derive(Clone)]
 pub enum Phase {
     Examining(Clearance),
     Performing {
@@ -84,6 +87,10 @@ impl Host for CallHost {
         matches!(&self.phase, Phase::Examining(clearance) if clearance.allows(&self.guard_own_files(access.clone())))
     }
 
+    fn locate(&self, path: &str) -> Result<Location, String> {
+        self.locate_for_reading(path)
+    }
+
     fn look(&self, content: Option<&Path>, look: &dyn Fn(&Unsaved, MayShow) -> ToolOutcome) -> ToolOutcome {
         let Phase::Examining(clearance) = &self.phase else {
             return ToolOutcome::error("this tool tried to read after its call had started");
@@ -104,7 +111,17 @@ impl Host for CallHost {
 
     fn plan_change(&self, revision: &dyn Revision) -> Result<Intent, String> {
         let replaces_all = sidekeep_tools::catalog().effect_of(&self.job.name) != Effect::EditsFile;
-        let mut intent = self.workers.buffers.plan_change(self.assignment.scene(), revision, replaces_all)?;
+        if let Some(source) = revision.moved_from().filter(|source| self.own_file(source, false).is_some()) {
+            return Err(format!("{source} is in the sandbox's own folders. Move it with a command"));
+        }
+        let redirected = self.redirect(revision);
+        let mut intent = match &redirected {
+            Some(redirected) => {
+                <dyn Revision>::examine(redirected, &self.assignment.root, &Unsaved::default())?
+            }
+            None => self.workers.buffers.plan_change(self.assignment.scene(), revision, replaces_all)?,
+        };
+        let revision = redirected.as_ref().map_or(revision, |redirected| redirected as &dyn Revision);
         // A mark in the text to be replaced is the likely cause of a call's problem.
         let arguments = intent.problem.is_some().then(|| self.job.params.to_string());
         let is_in_the_file = |mark: &str| {
@@ -123,9 +140,8 @@ impl Host for CallHost {
 
     fn make_changes(&self, changes: Vec<(Box<dyn Revision>, FileChange)>) -> Pending<'_> {
         self.once_started(async |spool, _| {
-            let (workers, assignment, spool) =
-                (self.workers.clone(), self.assignment.clone(), spool.to_owned());
-            let change = move || workers.change_files(&assignment, &changes, &spool);
+            let (host, spool) = (self.clone(), spool.to_owned());
+            let change = move || host.change_files(&changes, &spool);
             let changed = self.workers.runtime.spawn_blocking(change).await;
             changed.unwrap_or_else(|error| ToolOutcome::not_ok(ToolStatus::Unknown, error.to_string()))
         })

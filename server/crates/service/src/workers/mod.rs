@@ -6,11 +6,13 @@ mod calls;
 mod changes;
 mod commands;
 mod host;
+mod layer;
 pub mod listing;
 mod live_output;
 pub mod mcp;
 mod model;
 mod notify;
+mod sight;
 mod undo;
 pub mod watching;
 
@@ -41,6 +43,7 @@ pub struct Workers {
     folders: Arc<Folders>,
     buffers: Arc<Buffers>,
     secret_files: Arc<Mutex<SecretFiles>>,
+    layer: Arc<layer::LayerCare>,
 }
 
 impl Executor for Workers {
@@ -98,6 +101,7 @@ impl Workers {
             models: Models::default(),
             listings: Default::default(),
             secret_files: Arc::default(),
+            layer: Arc::default(),
             reader,
             folders: Arc::new(folders),
         }

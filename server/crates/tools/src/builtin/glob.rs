@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 use sidekeep_domain::{Descriptor, Effect, Headline, ToolOutcome};
-use sidekeep_files::location::{Location, name_of};
+use sidekeep_files::location::Location;
 use sidekeep_files::open::unreadable;
 use sidekeep_files::text::add_note;
 use sidekeep_protocol::transcript::Topic;
@@ -53,7 +53,7 @@ impl Tool for Glob {
     }
 
     fn examine(&self, call: Call) -> Result<Step, String> {
-        let search = GlobSearch::new(call.root, &call.arguments()?)?;
+        let search = GlobSearch::new(call.root, call.host, &call.arguments()?)?;
         Ok(call.read(&search.start, false, |sight| search.run(call.host, sight.watch)))
     }
 }
@@ -67,7 +67,7 @@ struct GlobSearch<'a> {
 }
 
 impl<'a> GlobSearch<'a> {
-    fn new(root: &'a Path, call: &Arguments) -> Result<Self, String> {
+    fn new(root: &'a Path, host: &dyn Host, call: &Arguments) -> Result<Self, String> {
         check_size(&call.pattern)?;
         if call.pattern.is_empty() {
             return Err("the pattern is empty. Use * for every file".to_owned());
@@ -82,7 +82,7 @@ impl<'a> GlobSearch<'a> {
         let anchored = call.pattern.contains('/');
         Ok(Self {
             root,
-            start: Location::find(root, if folder.is_empty() { "." } else { &folder })?,
+            start: host.locate(if folder.is_empty() { "." } else { &folder })?,
             pattern: PathPattern::new(&rest, anchored)?,
             depth: (anchored && !rest.contains("**")).then(|| rest.split('/').count()),
         })
@@ -93,18 +93,20 @@ impl<'a> GlobSearch<'a> {
             return Ok(ToolOutcome::ok(format!("[No files match: {} does not exist.]\n", self.start.name)));
         }
         let found = Mutex::new(First::new(limits::NAMES));
-        let walk = Walk::new(self.root, host, watch);
-        walk.run(&self.start, self.depth, || {
+        let walk = Walk::new(self.root, &self.start, host, watch);
+        walk.run(self.depth, || {
             |path: &Path, _: FileType| {
                 if self.pattern.matches(path, &self.start.path) {
-                    found.lock().offer(path.as_os_str().to_owned(), || name_of(self.root, path));
+                    found
+                        .lock()
+                        .offer(path.as_os_str().to_owned(), || self.start.name_below(self.root, path));
                 }
             }
         });
         let (mut output, left_out) = found.into_inner().into_text();
         if output.is_empty() {
             add_note(&mut output, "No files match.");
-            walk.note_left_out(&self.start, "", &mut output);
+            walk.note_left_out("", &mut output);
         } else if left_out > 0 {
             add_note(&mut output, &format!("And {left_out} more. Narrow the pattern."));
         }

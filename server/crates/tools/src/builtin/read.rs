@@ -67,7 +67,7 @@ impl Tool for Read {
                 read_whole(&location, text.as_bytes(), arguments.range()).map_err(unreadable(&location))?;
             return Ok(Step::Done(ToolOutcome { seen: None, ..outcome }));
         }
-        let location = Location::find(call.root, &arguments.path)?;
+        let location = call.host.locate(&arguments.path)?;
         Ok(call.read(&location, !location.path.is_dir(), |sight| read(&location, &arguments, sight)))
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use sidekeep_domain::{Descriptor, Effect, Headline, Shell as Arguments};
 use sidekeep_files::location::Location;
-use sidekeep_protocol::facts::{Access, Place, ToolStarted};
+use sidekeep_protocol::facts::{Access, ToolStarted};
 use sidekeep_protocol::transcript::{BlockKind, Topic};
 
 use crate::headline::{Recorded, block, headline};
@@ -84,7 +84,7 @@ impl Tool for Shell {
 /// bash runs is one and the same.
 fn change_of_folder(folder: &Location) -> Result<String, String> {
     // The sandbox has its own /tmp, so only the command can tell whether a folder outside exists.
-    if folder.place != Place::Outside && !folder.path.is_dir() {
+    if folder.is_in_the_workspace() && !folder.path.is_dir() {
         return Err(format!("the workdir {} is not a folder, so nothing ran", folder.name));
     }
     // With its `./`, a name is neither an option nor looked up in CDPATH.

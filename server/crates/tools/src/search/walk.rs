@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkState;
 use parking_lot::Mutex;
 use sidekeep_files::ignoring::walk_from;
-use sidekeep_files::location::{Location, name_of};
+use sidekeep_files::location::Location;
 use sidekeep_files::text::add_note;
 
 use crate::first::First;
@@ -22,22 +22,23 @@ const NAMED_FOLDERS: usize = 8;
 
 pub struct Walk<'a> {
     root: &'a Path,
+    start: &'a Location,
     host: &'a dyn Host,
     watch: &'a Watch<'a>,
     failures: Mutex<First<PathBuf>>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(root: &'a Path, host: &'a dyn Host, watch: &'a Watch<'a>) -> Self {
-        Self { root, host, watch, failures: Mutex::new(First::new(NAMED_FAILURES)) }
+    pub fn new(root: &'a Path, start: &'a Location, host: &'a dyn Host, watch: &'a Watch<'a>) -> Self {
+        Self { root, start, host, watch, failures: Mutex::new(First::new(NAMED_FAILURES)) }
     }
 
     /// Each thread makes one `visitor`, which gets everything but folders.
-    pub fn run<V>(&self, start: &Location, depth: Option<usize>, visitor: impl Fn() -> V)
+    pub fn run<V>(&self, depth: Option<usize>, visitor: impl Fn() -> V)
     where
         V: FnMut(&Path, FileType) + Send,
     {
-        let tracked = &self.host.tracked_but_ignored();
+        let (start, tracked) = (self.start, &self.host.tracked_but_ignored());
         walk_from(self.root, &start.path, start.place).max_depth(depth).build_parallel().run(|| {
             let mut visit = visitor();
             Box::new(move |entry| {
@@ -45,6 +46,10 @@ impl<'a> Walk<'a> {
                     return WalkState::Quit;
                 }
                 match entry {
+                    Ok(entry) if start.covered.iter().any(|covered| covered == entry.path()) => {
+                        self.failed(entry.path(), "the sandbox has something else there. Give it as path");
+                        return WalkState::Skip;
+                    }
                     Ok(entry) => {
                         let kind = entry
                             .file_type()
@@ -73,7 +78,8 @@ impl<'a> Walk<'a> {
     }
 
     /// An empty answer must not pass for proof that nothing is there. `others` ends the list of what was left out.
-    pub fn note_left_out(&self, start: &Location, others: &str, output: &mut String) {
+    pub fn note_left_out(&self, others: &str, output: &mut String) {
+        let start = self.start;
         let walk = walk_from(self.root, &start.path, start.place).max_depth(Some(1)).build();
         let walked: BTreeSet<_> = walk.flatten().map(ignore::DirEntry::into_path).collect();
         let entries = start.path.read_dir().into_iter().flatten().flatten();
@@ -82,7 +88,7 @@ impl<'a> Walk<'a> {
         let ignored: BTreeSet<_> =
             folders.map(|entry| entry.path()).filter(|path| !walked.contains(path)).collect();
         let names: Vec<_> =
-            ignored.iter().take(NAMED_FOLDERS).map(|path| name_of(self.root, path) + "/").collect();
+            ignored.iter().take(NAMED_FOLDERS).map(|path| start.name_below(self.root, path) + "/").collect();
         let such_as =
             if names.is_empty() { String::new() } else { format!(" (such as {})", names.join(", ")) };
         add_note(
@@ -94,7 +100,9 @@ impl<'a> Walk<'a> {
     }
 
     pub fn failed(&self, path: &Path, cause: impl Display) {
-        self.failures.lock().offer(path.to_owned(), || format!("{}: {cause}", name_of(self.root, path)));
+        self.failures
+            .lock()
+            .offer(path.to_owned(), || format!("{}: {cause}", self.start.name_below(self.root, path)));
     }
 
     /// A search that could not look everywhere must not pass for one that did.

@@ -260,7 +260,7 @@ impl<'a> Fold<'a> {
         if started.change.is_some() && matches!(result.status, ToolStatus::Ok | ToolStatus::Unknown) {
             // A sibling's edit may build on this one and still have its result first.
             let (at, turn) = (if self.is_root() { now } else { start }, self.place(record));
-            started.changes().for_each(|change| self.add_edit(turn, [at, now], change));
+            started.changes_to_the_work().for_each(|change| self.add_edit(turn, [at, now], change));
         } else if started.access.is_opaque()
             && let Some(turn) = self.turn(record)
         {

@@ -16,7 +16,7 @@ use rustix::fs::OFlags;
 use serde::Deserialize;
 use serde_json::json;
 use sidekeep_domain::{Descriptor, Effect, Headline, ToolOutcome};
-use sidekeep_files::location::{Location, name_of};
+use sidekeep_files::location::Location;
 use sidekeep_files::open::{self, unreadable};
 use sidekeep_files::text::{self, add_note};
 use sidekeep_files::unsaved::Unsaved;
@@ -84,19 +84,26 @@ impl Tool for Grep {
 
     fn examine(&self, call: Call) -> Result<Step, String> {
         let arguments: Arguments = call.arguments()?;
-        let search = GrepSearch::new(call.root, &arguments, &|_| false)?;
+        // Some models fill every optional string with "".
+        let start =
+            call.host.locate(arguments.path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let search = GrepSearch::new(call.root, &start, &arguments, &|_| false)?;
         if let Some(kept) = KeptOutput::at(call.host, arguments.path.as_deref().unwrap_or_default())? {
             return search.run_on(&kept, &Watch::new(call.stop, limits::LOOK_TIME)).map(Step::Done);
         }
-        Ok(call.read(&search.start, true, |sight| {
-            GrepSearch::new(call.root, &arguments, sight.may_show)?.run(call.host, sight.unsaved, sight.watch)
+        Ok(call.read(&start, true, |sight| {
+            GrepSearch::new(call.root, &start, &arguments, sight.may_show)?.run(
+                call.host,
+                sight.unsaved,
+                sight.watch,
+            )
         }))
     }
 }
 
 struct GrepSearch<'a> {
     root: &'a Path,
-    start: Location,
+    start: &'a Location,
     matcher: RegexMatcher,
     /// With whether a file must match it, or must not.
     glob: Option<(PathPattern, bool)>,
@@ -105,7 +112,12 @@ struct GrepSearch<'a> {
 }
 
 impl<'a> GrepSearch<'a> {
-    fn new(root: &'a Path, call: &Arguments, may_show: MayShow<'a>) -> Result<Self, String> {
+    fn new(
+        root: &'a Path,
+        start: &'a Location,
+        call: &Arguments,
+        may_show: MayShow<'a>,
+    ) -> Result<Self, String> {
         check_size(&call.pattern)?;
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
@@ -115,22 +127,12 @@ impl<'a> GrepSearch<'a> {
             .dfa_size_limit(limits::REGEX_MEMORY)
             .build(&call.pattern)
             .map_err(|error| format!("the pattern is not a regular expression for one line: {error}"))?;
-        // Some models fill every optional string with "".
-        let [path, glob] =
-            [&call.path, &call.glob].map(|given| given.as_deref().filter(|text| !text.is_empty()));
-        let glob = glob.map(|glob| {
+        let glob = call.glob.as_deref().filter(|glob| !glob.is_empty()).map(|glob| {
             let (glob, wanted) = glob.strip_prefix('!').map_or((glob, true), |rest| (rest, false));
             let inside = Path::new(glob).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(glob);
             PathPattern::new(inside.trim_start_matches("./"), glob.contains('/')).map(|glob| (glob, wanted))
         });
-        Ok(Self {
-            root,
-            start: Location::find(root, path.unwrap_or("."))?,
-            matcher,
-            glob: glob.transpose()?,
-            may_show,
-            form: Form::of(call),
-        })
+        Ok(Self { root, start, matcher, glob: glob.transpose()?, may_show, form: Form::of(call) })
     }
 
     fn run_on(&self, kept: &KeptOutput, watch: &Watch) -> Result<ToolOutcome, String> {
@@ -149,7 +151,7 @@ impl<'a> GrepSearch<'a> {
 
     fn run(&self, host: &dyn Host, unsaved: &Unsaved, watch: &Watch) -> Result<ToolOutcome, String> {
         let found = Found::new(First::new(self.form.lines));
-        let walk = Walk::new(self.root, host, watch);
+        let walk = Walk::new(self.root, self.start, host, watch);
         // A walk finds no file that has never been saved.
         let unwalked =
             |path: &Path, is_new: bool| path == self.start.path || (is_new && self.is_chosen(path));
@@ -184,7 +186,7 @@ impl<'a> GrepSearch<'a> {
             add_note(&mut output, "No matches.");
             if self.start.path.is_dir() {
                 let others = ", binary files, and files that may hold secrets or that a rule denies";
-                walk.note_left_out(&self.start, others, &mut output);
+                walk.note_left_out(others, &mut output);
             }
         }
         walk.note_failures(&mut output);
@@ -192,9 +194,9 @@ impl<'a> GrepSearch<'a> {
     }
 
     fn open_named_file(&self) -> Result<File, String> {
-        let (file, _) = open::regular(&self.start.path).map_err(unreadable(&self.start))?;
+        let (file, _) = open::regular(&self.start.path).map_err(unreadable(self.start))?;
         let mut sample = [0; text::SAMPLE];
-        let length = file.read_at(&mut sample, 0).map_err(unreadable(&self.start))?;
+        let length = file.read_at(&mut sample, 0).map_err(unreadable(self.start))?;
         match text::other_than_text(&sample[..length]) {
             Some(kind) => Err(format!("{} is {kind}", self.start.name)),
             None => Ok(file),
@@ -202,7 +204,7 @@ impl<'a> GrepSearch<'a> {
     }
 
     fn search_folder(&self, walk: &Walk, unsaved: &Unsaved, watch: &Watch, found: &Found) {
-        walk.run(&self.start, None, || {
+        walk.run(None, || {
             // A matcher of its own spares each thread a lock on the regex's cache.
             let (mut searcher, matcher) =
                 (self.form.searcher(BinaryDetection::quit(0)), self.matcher.clone());
@@ -226,7 +228,7 @@ impl<'a> GrepSearch<'a> {
         self.glob.as_ref().is_none_or(|(glob, wanted)| {
             let from_root = || self.start.path != self.root && glob.matches(path, self.root);
             (glob.matches(path, &self.start.path) || from_root()) == *wanted
-        }) && (self.may_show)(&name_of(self.root, path))
+        }) && (self.may_show)(&self.start.name_below(self.root, path))
     }
 
     fn search(
@@ -243,7 +245,7 @@ impl<'a> GrepSearch<'a> {
         let mut hits = Hits { matcher, enough, lines: Vec::new() };
         let result = searcher.search_reader(matcher, watch.over(file), &mut hits);
         if !hits.lines.is_empty() {
-            let (name, mut found) = (name_of(self.root, path), found.write());
+            let (name, mut found) = (self.start.name_below(self.root, path), found.write());
             for line in hits.lines {
                 found.offer((path.as_os_str().to_owned(), line.number), || self.form.show(&name, &line));
             }

@@ -1,0 +1,190 @@
+//! A workspace's layer over the home folder. What commands write under home lands here, and never in the real files.
+//!
+//! | In its folder | What it is |
+//! |---|---|
+//! | `home/` | The home folder that commands see, on which the toolchains, the caches and the workspace are mounted |
+//! | `over/HASH/` | The overlay of one folder that commands see and can write |
+//! | `kept` | The places that commands wrote to by name, each ended by a NUL |
+//! | `lock` | Each command holds it shared, and clearing holds it alone |
+//!
+//! Two overlays on one upper folder would share neither locks nor names, and mounting one takes milliseconds. So
+//! each is mounted once, in a namespace that all of the workspace's commands enter.
+
+pub(crate) mod contents;
+mod writes;
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+use sidekeep_host::os::namespaces::{Kind, Namespace};
+use sidekeep_host::os::overlay::Overlay;
+use sidekeep_host::{Store, create_private, name_for, remove_all};
+
+pub use self::contents::Part;
+pub use self::writes::Writes;
+use super::{Mount, Mounts, Variables, places};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layer {
+    store: PathBuf,
+}
+
+/// While a command has this, the layer is not cleared.
+pub struct Use {
+    _lock: File,
+    namespace: Option<Namespace>,
+    overlays: Vec<Overlay>,
+}
+
+impl Layer {
+    pub fn of(store: &Store) -> Self {
+        Self { store: store.folder().to_owned() }
+    }
+
+    /// The namespace of the overlays, if this machine allows one. While any process has it, they stay mounted.
+    pub fn namespace(&self) -> Option<Namespace> {
+        let user = self.user_namespace().ok()?;
+        Namespace::share(&self.store.join("namespaces/layer"), Kind::Mount, user.as_ref()).ok()
+    }
+
+    /// Whether toolchains and caches can be overlaid here. The error says why not.
+    pub fn try_overlays(&self) -> io::Result<()> {
+        let namespace = Namespace::share(
+            &self.store.join("namespaces/layer"),
+            Kind::Mount,
+            self.user_namespace()?.as_ref(),
+        )?;
+        create_private(&self.home())?;
+        let overlay = self.overlay(&self.home());
+        let mounted = mount(&overlay, &self.home(), &namespace);
+        remove_all(&overlay.0).and(mounted)
+    }
+
+    pub(crate) fn user_namespace(&self) -> io::Result<Option<Namespace>> {
+        Namespace::of_user(&self.store)
+    }
+
+    pub(crate) fn home(&self) -> PathBuf {
+        self.folder().join("home")
+    }
+
+    pub(crate) fn overlay(&self, folder: &Path) -> Overlay {
+        Overlay(self.overlays().join(name_for(folder.as_os_str().as_encoded_bytes())))
+    }
+
+    /// Turns each layered folder into a mount that bubblewrap can make.
+    pub(crate) fn lay(&self, mounts: &mut Mounts, variables: Variables) -> io::Result<Use> {
+        create_private(&self.home())?;
+        let lock = self.lock()?;
+        lock.lock_shared()?;
+        let layered = mounts.iter().filter(|(_, mount)| **mount == Mount::Layered);
+        let folders: Vec<_> = layered.map(|(folder, _)| folder.to_owned()).collect();
+        let namespace = (!folders.is_empty()).then(|| self.namespace()).flatten();
+        let mut overlays = Vec::new();
+        for folder in folders {
+            match namespace.as_ref().and_then(|namespace| self.mounted(&folder, namespace)) {
+                Some(overlay) => {
+                    mounts.set(folder, Mount::Private(overlay.merged()));
+                    overlays.push(overlay);
+                }
+                None => self.do_without_an_overlay(mounts, &folder, variables)?,
+            }
+        }
+        Ok(Use { _lock: lock, namespace: namespace.filter(|_| !overlays.is_empty()), overlays })
+    }
+
+    /// Mounts the overlay of `folder` unless that has been done or tried, and gives it if it works.
+    pub(crate) fn mounted(&self, folder: &Path, namespace: &Namespace) -> Option<Overlay> {
+        let (overlay, found) = (self.overlay(folder), folder.metadata().ok()?);
+        // A folder that the user has deleted and made again needs a new mount.
+        let stamp = format!("{} {} {}", namespace.id(), found.dev(), found.ino());
+        let (mark, refused) = (overlay.0.join("mounted"), format!("{stamp} refused"));
+        let known = || {
+            let text = fs::read_to_string(&mark).ok()?;
+            (text == stamp || text == refused).then_some(text == stamp)
+        };
+        let attempt = || {
+            create_private(&overlay.0).ok()?;
+            let turn = File::open(&overlay.0).ok()?;
+            turn.lock().ok()?;
+            known().or_else(|| {
+                let works = mount(&overlay, folder, namespace).is_ok();
+                fs::write(&mark, if works { &stamp } else { &refused }).ok().map(|()| works)
+            })
+        };
+        let works = known().or_else(attempt)?;
+        works.then_some(overlay)
+    }
+
+    /// The folder is then read-only, and its caches start empty, so that builds still work.
+    fn do_without_an_overlay(
+        &self,
+        mounts: &mut Mounts,
+        folder: &Path,
+        variables: Variables,
+    ) -> io::Result<()> {
+        mounts.set(folder, Mount::ReadOnly);
+        let caches = places::caches(variables).into_iter().map(|cache| sidekeep_host::resolved(&cache));
+        let mut caches: Vec<_> = caches.filter(|cache| cache.starts_with(folder)).collect();
+        let is_all_cache = folder.file_name().is_some_and(writes::names_a_cache);
+        if is_all_cache {
+            caches = vec![folder.to_owned()];
+        }
+        for cache in caches {
+            // Bubblewrap cannot make a mount point in a read-only folder.
+            if fs::create_dir_all(&cache).is_ok() && !mounts.is_writable(&cache) {
+                let overlay = self.overlay(&cache);
+                make_parts(&overlay, &cache)?;
+                mounts.set(cache, Mount::Private(overlay.upper()));
+            }
+        }
+        Ok(())
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.store.join("layer")
+    }
+
+    fn overlays(&self) -> PathBuf {
+        self.folder().join("over")
+    }
+
+    fn lock(&self) -> io::Result<File> {
+        File::options().write(true).create(true).truncate(false).open(self.folder().join("lock"))
+    }
+}
+
+impl Use {
+    pub fn needs_the_namespace(&self) -> bool {
+        self.namespace.is_some()
+    }
+
+    /// Makes `command` start where the overlays are mounted. It must have entered the user namespace.
+    pub fn enter_before_exec(&self, command: &mut Command) -> io::Result<()> {
+        self.namespace.iter().for_each(|namespace| namespace.enter_before_exec(command));
+        self.overlays.iter().try_for_each(|overlay| overlay.refresh_before_exec(command))
+    }
+}
+
+fn make_parts(overlay: &Overlay, folder: &Path) -> io::Result<()> {
+    create_private(&overlay.upper())?;
+    match symlink(folder, overlay.lower()) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn mount(overlay: &Overlay, folder: &Path, namespace: &Namespace) -> io::Result<()> {
+    make_parts(overlay, folder)?;
+    remove_all(&overlay.work())?;
+    create_private(&overlay.work())?;
+    create_private(&overlay.merged())?;
+    overlay.mount(namespace)?;
+    // The kernel closes this folder even to its owner, which would stop a backup or an `rm -r` of the store.
+    fs::set_permissions(overlay.work().join("work"), Permissions::from_mode(0o700)).ok();
+    Ok(())
+}
