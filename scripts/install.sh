@@ -54,6 +54,8 @@ need_sandbox() {
   local PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin absent=()
   have bwrap || absent+=(bubblewrap)
   have npm || absent+=(npm)
+  have gpg-agent || absent+=(gnupg)
+  have ssh-keygen || absent+=(openssh-client)
   /usr/bin/python3 -c 'import pytest' 2> /dev/null || absent+=(python3-pytest)
   ((${#absent[@]} == 0)) || debian_install "${absent[@]}"
 }

@@ -14,6 +14,9 @@ use sidekeep_files::overwrite;
 
 fn main() -> ExitCode {
     end_at_a_panic();
+    if let Some(exit) = sidekeep_sandbox::broker::run_if_standing_in() {
+        return exit;
+    }
     // A runner starts for every command, so the hidden roles pay for no parser and no runtime.
     match std::env::args_os().nth(1) {
         Some(role) if role == sidekeep_runner::RUNNER_ARGUMENT => exit_code(sidekeep_runner::run_runner()),

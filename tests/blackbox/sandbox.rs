@@ -1,5 +1,6 @@
 //! What a command can and cannot do in the sandbox. Every listener and file here is the test's own.
 
+mod credentials;
 mod git;
 mod home;
 mod layer;

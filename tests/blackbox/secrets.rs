@@ -224,3 +224,24 @@ fn deleting_a_session_erases_its_text_from_every_file_of_the_store() {
     assert_eq!(files_holding(&store, "doomed-words"), [] as [PathBuf; 0]);
     assert_contains(&export(&project, &kept), "lasting-words");
 }
+
+#[test]
+fn an_erasing_that_is_held_up_is_told_and_is_finished_by_the_next_service() {
+    let project = Project::new();
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    project.run_tools_in(&mut rpc, &session, [shell("echo doomed-words")]);
+    // This stands for the backup of an upgrade, which cannot be opened.
+    let backup = project.store().folder().join("journal-format-1.backup.db");
+    fs::create_dir(&backup).unwrap();
+    let deleted = project.run(&["session", "delete", "--yes", &session]).success();
+    assert_contains(&deleted.stderr, "its text is not yet erased");
+    assert_contains(&project.log(), "cannot erase deleted sessions");
+
+    rpc.close();
+    project.stop_service();
+    fs::remove_dir(backup).unwrap();
+    project.run(&["server", "start"]).success();
+    wait_until("it is erased", || !project.store().journal().with_extension("unerased").exists());
+    assert_eq!(files_holding(project.store().folder(), "doomed-words"), [] as [PathBuf; 0]);
+}

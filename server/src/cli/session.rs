@@ -1,6 +1,7 @@
 //! `sidekeep session`: listing, naming and putting away.
 
 use clap::{Args, Subcommand};
+use sidekeep_journal::Journal;
 use sidekeep_protocol::SessionSummary;
 use sidekeep_protocol::methods::{ArchiveSession, DeleteSession, RenameSession, SessionList, Sessions};
 
@@ -134,5 +135,12 @@ async fn delete(workspace: &Workspace, session: SessionSummary, yes: bool) -> Re
     }
     workspace.worker("session").call(&DeleteSession { session_id: session.session_id }).await?;
     output::line(format!("Deleted {name}."))?;
+    if let Some(store) = workspace.store()?.filter(|store| Journal::has_remnants(&store.journal())) {
+        output::warn(&[format!(
+            "its text is not yet erased from the journal's free space. That is tried again when other sessions are \
+             quiet, and at each start of the service. {} names any failure",
+            store.log().display()
+        )]);
+    }
     Ok(Exit::Done)
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tokio::net::{UnixListener, UnixStream};
 
@@ -18,6 +18,14 @@ pub fn listen(store: &Store, lock: &ServiceLock) -> io::Result<UnixListener> {
     let listener = UnixListener::bind(&address).map_err(failed_to("listen in", store.folder()))?;
     fs::set_permissions(&address, Permissions::from_mode(0o600))?;
     Ok(listener)
+}
+
+/// Listens on the socket `name` in a private folder, in the place of any earlier one.
+pub fn listen_in(folder: &Path, name: &str) -> io::Result<UnixListener> {
+    crate::create_private(folder)?;
+    fs::remove_file(folder.join(name)).ok();
+    let handle = File::open(folder)?;
+    UnixListener::bind(os::short_path(&handle).join(name)).map_err(failed_to("listen in", folder))
 }
 
 pub fn remove(store: &Store, _lock: &ServiceLock) {

@@ -111,6 +111,7 @@ impl Journal {
             self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
             self.syncs = syncs;
         }
+        let _turn = self.turn.take_for_the_writer();
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let outcome = change(self)?;
         transaction.commit()?;

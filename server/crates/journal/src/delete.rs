@@ -1,4 +1,4 @@
-//! Deleting sessions, erasing their text, and giving their space back to the file system.
+//! Deleting sessions, and giving their space back to the file system.
 
 use std::path::Path;
 
@@ -6,20 +6,20 @@ use rusqlite::{Connection, OpenFlags};
 use sidekeep_protocol::SessionId;
 
 use crate::commit::Durability;
-use crate::migrate::backup_of;
 use crate::place::Stream;
 use crate::spans::SPAN_BITS;
-use crate::{Error, FORMAT, Journal, Receipt, Result};
+use crate::{Error, Journal, Receipt, Result};
 
 /// Rows that are deleted between two releases of pages.
 const SLICE: i64 = 10_000;
 const UNUSED_BLOBS: &str = "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM blob_uses)";
 
 impl Journal {
-    /// All of them go, or none. It reads no event, so a damaged session can be deleted too.
+    /// All of them go, or none. It reads no event, so a damaged session can be deleted too. An
+    /// [`Eraser`](crate::Eraser) then removes their remnants.
     pub fn delete(&mut self, ids: &[SessionId], receipt: Option<Receipt>) -> Result<()> {
         self.connection.execute_batch("PRAGMA secure_delete = FAST")?;
-        self.write(Durability::OnDisk, |Self { connection, .. }| {
+        self.write(Durability::OnDisk, |journal @ Self { connection, .. }| {
             for id in ids {
                 delete(&Stream::find(connection, id)?)?;
             }
@@ -27,21 +27,15 @@ impl Journal {
             if let Some(receipt) = receipt {
                 receipt.store(connection, None)?;
             }
-            release_pages(connection)
-        })?;
-        // Pages that were split or merged earlier keep copies of rows in their gaps, so all are written anew.
-        // The sessions are gone by now, so a full disk or a damaged file cannot make this a failure.
-        let _ = self.connection.execute_batch("VACUUM");
-        for format in 1..FORMAT {
-            let _ = delete_from_backup(&backup_of(&self.path, format), ids);
-        }
-        // The file shrinks when the log is folded into it. If that cannot be done now, SQLite does it later.
-        let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-        Ok(())
+            release_pages(connection)?;
+            // A disk that is too full for this must not prevent the very deletion that makes room.
+            journal.note_remnants(ids).ok();
+            Ok(())
+        })
     }
 }
 
-fn delete_from_backup(path: &Path, ids: &[SessionId]) -> Result<()> {
+pub(crate) fn delete_from_backup(path: &Path, ids: &[SessionId]) -> Result<()> {
     let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let (transaction, mut has_changed) = (connection.transaction()?, false);
     for id in ids {

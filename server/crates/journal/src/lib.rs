@@ -6,6 +6,7 @@ mod batch;
 mod commit;
 mod copy;
 mod delete;
+mod erase;
 mod error;
 mod format;
 mod inputs;
@@ -26,10 +27,12 @@ mod sparse;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use batch::Batch;
 pub use commit::{Commit, Receipt};
 pub use copy::Source;
+pub use erase::Eraser;
 pub use error::{Error, Result};
 pub use format::FORMAT;
 pub use inputs::Inputs;
@@ -46,6 +49,7 @@ pub struct Journal {
     syncs: bool,
     mark: Option<File>,
     is_frozen: bool,
+    turn: Arc<erase::Turn>,
 }
 
 impl Journal {
@@ -86,7 +90,14 @@ impl Journal {
     fn new(connection: Connection, path: &Path) -> Self {
         // Room for every statement in this crate.
         connection.set_prepared_statement_cache_capacity(64);
-        Self { connection, path: path.to_owned(), syncs: true, mark: None, is_frozen: false }
+        Self {
+            connection,
+            path: path.to_owned(),
+            syncs: true,
+            mark: None,
+            is_frozen: false,
+            turn: Arc::default(),
+        }
     }
 
     fn advance_mark(&self, commits: u64) {

@@ -6,6 +6,7 @@ mod bounds;
 mod builtins;
 mod cautions;
 mod command;
+mod credentials;
 mod deletions;
 mod full_parser;
 mod grammar;
@@ -62,6 +63,13 @@ impl Clearance {
         self.judge(access) == Verdict::Allow
     }
 
+    /// Whether a person has allowed it in so many words, rather than by a policy that asks nothing.
+    pub fn has_a_rule_for(&self, access: &Access) -> bool {
+        let texts = self.permissions.allow.iter().chain(&self.granted);
+        let allow = rules(texts.filter(|rule| Rule::may_concern(rule, access)));
+        (self.always.contains(access) || allow.iter().any(|rule| rule.names(access))) && self.allows(access)
+    }
+
     /// Whether a search may show a file that it comes upon.
     pub fn lets_search(&self) -> impl Fn(&str) -> bool + Sync + use<> {
         let deny: Vec<_> = rules(self.permissions.deny.iter().filter(|rule| rule.starts_with("read:")));
@@ -94,7 +102,7 @@ impl Clearance {
 
     /// Returns what `always` would add to the workspace's rules.
     pub fn rules_to_save(&self, access: &Access) -> Vec<String> {
-        if let Access::Mcp { .. } = access {
+        if let Access::Credential { .. } | Access::Mcp { .. } = access {
             return grant_for(access).into_iter().collect();
         }
         let allow = rules(self.permissions.allow.iter());
@@ -142,6 +150,8 @@ impl Clearance {
         let texts = || self.permissions.allow.iter().chain(&self.granted);
         let allow = || rules(texts().filter(|rule| Rule::may_concern(rule, access)));
         match access {
+            // With this policy a command can leave the sandbox unasked, and use them there.
+            Access::Credential { .. } if self.permissions.shell == Policy::Allow => true,
             Access::Read { path, place: Place::Workspace | Place::Sandbox } if !is_likely_secret(path) => {
                 true
             }
@@ -191,6 +201,7 @@ pub fn summary(access: &Access) -> String {
         Access::Mcp { server, tool, arguments } => {
             format!("Call the MCP tool {server}/{tool} with {arguments}")
         }
+        Access::Credential { name } => credentials::summary(name),
         Access::Branch { from, to } => {
             format!("Go on, though the git branch was switched from {from} to {to}")
         }

@@ -6,7 +6,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
 use super::options::Sorted;
 use super::script::{Outline, Part, STAR, Word};
-use super::{full_parser, grammar, known, wrappers};
+use super::{credentials, full_parser, grammar, known, wrappers};
 
 const RULE_BYTES: usize = 4096;
 /// How many options with a value are looked past for a subcommand.
@@ -16,6 +16,8 @@ pub(super) enum Rule {
     Read(PathRule),
     Write(PathRule),
     Command(CommandRule),
+    /// The name of a credential, in which `*` stands for any text.
+    Credential(String),
     /// The text of an `McpRule`.
     Mcp(String),
 }
@@ -51,8 +53,8 @@ pub fn check_rule(text: &str) -> Result<(), &'static str> {
 /// A grant may also be a whole script, word for word.
 pub fn check_grant(text: &str) -> Result<(), Refusal> {
     Refusal::check_size("grant", text, limits::MISSION)?;
-    let is_script =
-        !text.trim().is_empty() && !matches!(text.split_once(':'), Some(("read" | "write" | "mcp", _)));
+    let is_script = !text.trim().is_empty()
+        && !matches!(text.split_once(':'), Some(("credential" | "read" | "write" | "mcp", _)));
     check_rule(text).or_else(|problem| if is_script { Ok(()) } else { Err(problem) }).map_err(|problem| {
         Refusal::new(ErrorCode::InvalidParams, format!("the grant {text:?} {problem}")).with("field", "grant")
     })
@@ -65,6 +67,7 @@ pub fn grant_for(access: &Access) -> Option<String> {
         Access::Write { path, .. } => format!("write:{}", PathGlob::escape(path)),
         Access::Command { command, confinement } => format!("{}{}", prefix(*confinement), command.trim()),
         Access::Mcp { server, tool, .. } => McpRule::text_for(server, tool),
+        Access::Credential { name } => format!("{}{name}", credentials::PREFIX),
         Access::Unkept { path, .. } => format!("unkept:{path}"),
         Access::Branch { .. } | Access::Other { .. } => return None,
     };
@@ -95,6 +98,9 @@ impl Rule {
         };
         match text.split_once(':') {
             _ if text.len() > RULE_BYTES => Err("is longer than 4,096 bytes"),
+            Some(("credential", name)) => {
+                credentials::check(name).map(|()| Self::Credential(name.to_lowercase()))
+            }
             Some(("read", glob)) => PathRule::new(glob).map(Self::Read),
             Some(("write", glob)) => PathRule::new(glob).map(Self::Write),
             Some(("mcp", _)) => {
@@ -109,6 +115,7 @@ impl Rule {
     /// Whether the rule `text` could be about `access`, which is far cheaper to tell than to parse it.
     pub fn may_concern(text: &str, access: &Access) -> bool {
         match access {
+            Access::Credential { .. } => text.starts_with(credentials::PREFIX),
             Access::Read { .. } => text.starts_with("read:"),
             Access::Write { .. } => text.starts_with("write:"),
             Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
@@ -120,6 +127,9 @@ impl Rule {
     /// Whether the rule names the access. A command is matched by `allows` or `denies` instead.
     pub fn names(&self, access: &Access) -> bool {
         match (self, access) {
+            (Self::Credential(pattern), Access::Credential { name }) => {
+                sidekeep_domain::fits(pattern, '*', name)
+            }
             (Self::Read(rule), Access::Read { path, .. })
             | (Self::Write(rule), Access::Write { path, .. }) => rule.matches(path),
             (Self::Mcp(text), Access::Mcp { server, tool, .. }) => {

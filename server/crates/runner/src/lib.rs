@@ -13,6 +13,7 @@ mod report;
 mod scratch;
 mod spool;
 mod task;
+mod waiting;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -42,6 +43,7 @@ pub use output::output_so_far;
 pub use probe::can_record;
 pub use process::run as run_runner;
 pub use scratch::Scratch;
+pub use waiting::Waiting;
 
 /// The first argument that makes the binary a runner.
 pub const RUNNER_ARGUMENT: &str = "__runner";
@@ -213,7 +215,7 @@ async fn wait(
     let give_up = async {
         // A runner that has waited for a person's answer is late by right, and keeps its own time.
         while tokio::time::timeout(timeout + PATIENCE, stop.cancelled()).await.is_err()
-            && recording.is_some_and(Recording::has_asked)
+            && (recording.is_some_and(Recording::has_asked) || spool.waited().exists())
         {}
         spool.ask_to_stop()?;
         tokio::time::sleep(PATIENCE).await;

@@ -85,7 +85,10 @@ fn see_through(
         }
         let recorder = recorded.recorder.as_ref();
         let mut running = Running::start(spool, claim, shell, recorder, &sender, &news)?;
-        let ended = running.finish(task, recorder);
+        let ended = running.finish(task, || {
+            let for_undo = recorder.map(Recorder::time_paused).unwrap_or_default();
+            for_undo + super::waiting::time_waited(spool)
+        });
         let Some(Enclosure { guard, status, lookout }) = enclosure else { return Ok(ended) };
         let Released { put_back, made_folders } = guard.release();
         recorded.made_folders = made_folders;
@@ -156,13 +159,12 @@ impl<'a> Running<'a> {
         Ok(Self { shell, output, news, ending: None, stopped: false, childless: false, output_ended: false })
     }
 
-    fn finish(&mut self, task: &Task, recorder: Option<&Recorder>) -> Ended {
+    fn finish(&mut self, task: &Task, time_waited: impl Fn() -> Duration) -> Ended {
         let started = Instant::now();
         let is_over = |running: &Self| running.ending.is_some() && (running.childless || !task.in_background);
         let overdue = loop {
             // The wait for a person's answer is not the command's own time.
-            let used =
-                started.elapsed().saturating_sub(recorder.map(Recorder::time_paused).unwrap_or_default());
+            let used = started.elapsed().saturating_sub(time_waited());
             let (time, overdue) = task.allowance(used);
             if time.is_zero() || self.stopped || is_over(self) {
                 break overdue;

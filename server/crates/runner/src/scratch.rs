@@ -18,6 +18,16 @@ impl Scratch {
         Self(folder)
     }
 
+    /// The folder through which git reaches the service, to sign and to use SSH.
+    pub fn broker(&self) -> PathBuf {
+        self.0.join("broker")
+    }
+
+    /// This file exists once a person has given the session's commands the logins of registries.
+    pub fn logins(&self) -> PathBuf {
+        self.0.join("logins")
+    }
+
     pub fn exists(&self) -> bool {
         self.0.exists()
     }

@@ -6,6 +6,7 @@
 //! | `claim` | Created exclusively, and synced, before the command starts. One `Entry` a line |
 //! | `output` | See `output` |
 //! | `log` | See `log` |
+//! | `waited` | See `waiting` |
 //! | `shown` | For a background command, how many bytes it had printed at the model's last look |
 //!
 //! The runner is born holding the line's reading end, so there is no moment at which it exists, or has
@@ -92,6 +93,10 @@ impl Spool {
             error.kind(),
             format!("cannot write in Sidekeep's state folder {}: {error}", self.0.display()),
         )
+    }
+
+    pub fn waited(&self) -> PathBuf {
+        self.0.join("waited")
     }
 
     pub fn output(&self) -> PathBuf {

@@ -56,9 +56,13 @@ pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, variables: Variable
     }
 }
 
-pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables) {
+pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables, spared: &[PathBuf]) {
     let cargo = variables.folder("CARGO_HOME", "~/.cargo").join("credentials.toml");
-    let paths = CREDENTIALS.map(|path| variables.expand_home(path)).into_iter().chain([cargo]);
+    let paths = CREDENTIALS
+        .map(|path| variables.expand_home(path))
+        .into_iter()
+        .chain([cargo])
+        .filter(|path| !spared.contains(path));
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
 

@@ -3,11 +3,13 @@
 //! The service says what is wanted, in a [`Sandbox`]. The runner turns that into mounts just before the
 //! command starts, and tidies up after it, so neither depends on the service staying alive.
 
+pub mod broker;
 mod git;
 mod guard;
 mod home;
 mod host;
 mod layer;
+mod logins;
 mod mount_points;
 mod mounts;
 mod placeholder;
@@ -37,6 +39,7 @@ pub use self::guard::Released;
 use self::home::Home;
 pub use self::layer::{Layer, Part};
 use self::layer::{Use, Writes};
+pub use self::logins::LOGIN_VARIABLES;
 use self::mounts::{Mount, Mounts};
 pub use self::probe::{Bubblewrap, probe};
 use self::references::References;
@@ -59,6 +62,10 @@ pub struct Sandbox {
     pub scope: Option<Vec<String>>,
     /// Whether the command has git replace files, which may be protected ones.
     pub checks_out: bool,
+    /// Whether the package managers get their settings with the logins in them.
+    pub logins: bool,
+    /// The folder in which the service listens for requests to sign and to use SSH, if it does.
+    pub broker: Option<PathBuf>,
     pub layer: Layer,
     /// The folder that the command sees as `/tmp`.
     pub temporary: PathBuf,
@@ -117,6 +124,7 @@ impl Sandbox {
         mount_points::clear_the_way(&mounts)?;
 
         let mut command = bubblewrap.command(self.network);
+        self.broker.iter().for_each(|folder| broker::offer(&mut mounts, &mut command, variables, folder));
         if layer.needs_the_namespace() {
             self.layer.user_namespace()?.iter().for_each(|user| user.enter_before_exec(&mut command));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use super::git::Repository;
-use super::{Home, Mount, Mounts, Sandbox, Variables, has_link_within, host, places, settings};
+use super::{Home, Mount, Mounts, Sandbox, Variables, has_link_within, host, logins, places, settings};
 
 impl Sandbox {
     /// `open_workspace` adds the mounts of the workspace itself.
@@ -29,7 +29,7 @@ impl Sandbox {
             let store = Repository::at(root).as_ref().and_then(Repository::own_store);
             let readable = self.readable.iter().map(named).chain(writable).chain(store);
             readable.for_each(|path| home.show(&mut mounts, &path));
-            settings::show(home, &mut mounts);
+            settings::show(home, &mut mounts, self.logins);
         }
         self.readable
             .iter()
@@ -42,7 +42,8 @@ impl Sandbox {
     /// This comes last, since it holds in whatever was shown or opened.
     pub(crate) fn hide_secrets(&self, mounts: &mut Mounts, root: &Path, variables: Variables) {
         mounts.hide(&self.state);
-        host::hide_credentials(mounts, root, variables);
+        let spared = if self.logins { logins::files(variables).to_vec() } else { Vec::new() };
+        host::hide_credentials(mounts, root, variables, &spared);
     }
 
     fn show_in_the_machines_tmp(&self, mounts: &mut Mounts, root: &Path, path: &Path) {

@@ -27,15 +27,10 @@ const NETWORK_FAILURE: [&str; 8] = [
     "name or service not known",
 ];
 const MISSING: [&str; 3] = ["no such file", "enoent", "does not exist"];
-const UNAUTHORISED: [&str; 3] = ["e401", "401 unauthorized", "401 client error"];
-const HIDDEN: [&str; 6] = [
-    "docker daemon",
-    "failed to connect to bus",
-    "gpg failed",
-    "host key verification",
-    "publickey",
-    ".sock",
-];
+const KEYS: [&str; 3] =
+    ["failed to sign", "couldn't load public key", "could not read from remote repository"];
+const HIDDEN: [&str; 5] =
+    ["docker daemon", "failed to connect to bus", "could not read username", "publickey", ".sock"];
 
 impl Sandbox {
     /// Also for a command that succeeded: `git switch` does, though it could not set an upstream.
@@ -66,7 +61,10 @@ impl Sandbox {
                  folder, use `read` on it: the user is asked, and can open it to commands too.",
             );
         }
-        if failed && (says(&HIDDEN) || says(&UNAUTHORISED)) {
+        if self.broker.is_none() && says(&KEYS) {
+            note("Git can sign and use SSH only in a command that does not run in the background.");
+        }
+        if failed && says(&HIDDEN) {
             note(
                 "The sandbox hides this machine's sockets and the user's credentials. If the command needs \
                  them, ask with `unsandboxed: true`.",

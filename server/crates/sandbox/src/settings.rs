@@ -18,7 +18,8 @@ const KEYS_OF_FILES: [&str; 8] =
 /// The most files of settings that one command gets, since they can include each other.
 const SETTINGS_FILES: usize = 64;
 
-pub fn show(home: &Home, mounts: &mut Mounts) {
+/// With `logins`, the package managers get theirs whole. Git never does.
+pub fn show(home: &Home, mounts: &mut Mounts, logins: bool) {
     let variables = home.variables;
     let (config, cargo) =
         (variables.folder("XDG_CONFIG_HOME", "~/.config"), variables.folder("CARGO_HOME", "~/.cargo"));
@@ -26,6 +27,10 @@ pub fn show(home: &Home, mounts: &mut Mounts) {
     due.extend(XDG_SETTINGS.split(' ').map(|name| config.join(name)));
     due.extend(["config", "config.toml"].map(|name| cargo.join(name)));
     due.extend(SETTINGS_VARIABLES.split(' ').flat_map(|name| variables.paths(name)));
+    if logins {
+        due.extend(super::logins::files(variables));
+    }
+    let whole = if logins { due.len() } else { 0 };
     due.extend([home.folder.join(".gitconfig"), config.join("git/config")]);
     due.extend(variables.paths("GIT_CONFIG_GLOBAL"));
     for number in 0..SETTINGS_FILES {
@@ -45,7 +50,7 @@ pub fn show(home: &Home, mounts: &mut Mounts) {
             }
         }
         let clean = without_credentials(&text);
-        if clean == text {
+        if clean == text || number < whole {
             home.show(mounts, &file);
         } else if file.starts_with(&home.folder) {
             mounts.set(file, Mount::Text(clean));

@@ -23,7 +23,7 @@ use crate::inbox::{ClientId, Inbox, Message};
 use crate::log;
 use crate::past::unreadable;
 use crate::reader::Reader;
-use crate::workers::Workers;
+use crate::workers::{Erasing, Workers};
 use crate::writer::{Outside, Writer};
 
 /// How long an exit waits for clients to take their last messages, and for a file to be finished.
@@ -117,8 +117,17 @@ async fn run(
     let mut listener = socket::listen(&store, lock)?;
 
     let (inbox, messages) = Inbox::open();
-    let workers =
-        Workers::new(runtime::Handle::current(), inbox.clone(), reader.clone(), options.folders.clone());
+    let erasing = Erasing::new(journal.eraser());
+    if Journal::has_remnants(&path) {
+        erasing.start();
+    }
+    let workers = Workers::new(
+        runtime::Handle::current(),
+        inbox.clone(),
+        reader.clone(),
+        options.folders.clone(),
+        erasing,
+    );
     let (finished, mut has_finished) = oneshot::channel();
     let writer_reader = reader.clone();
     std::thread::Builder::new().name("writer".into()).stack_size(WRITER_STACK).spawn(move || {

@@ -82,6 +82,7 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
             Access::Command { command, .. } => (MINOR, command.clone()),
             Access::Mcp { server, tool, .. } => (MINOR, format!("{server}/{tool}")),
             Access::Branch { to, .. } => (MINOR, to.clone()),
+            Access::Credential { name } => (MINOR, name.clone()),
             Access::Unkept { path, .. } => (MINOR, path.clone()),
             Access::Other { kind, .. } => (MINOR, kind.clone()),
         },

@@ -1,10 +1,12 @@
 //! What the agent's calls run in: the sandbox, the recorder and MCP servers. Work goes on without them.
 
+use std::io;
 use std::path::Path;
 
 use sidekeep_config::Config;
 use sidekeep_domain::Environment;
-use sidekeep_sandbox::probe;
+use sidekeep_host::{Folders, Store};
+use sidekeep_sandbox::{Layer, probe};
 use sidekeep_service::{check_recording, mcp_surroundings};
 
 use super::finding::{Check, Finding};
@@ -21,10 +23,24 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
     match probe(root, environment.get("PATH")) {
         Ok(bubblewrap) => {
             let network = if settings.network { "with the network" } else { "with a private network" };
-            Check::Sandbox.ok(format!("commands run in {}, {network}", bubblewrap.program.display()))
+            let program = bubblewrap.program.display();
+            match try_overlays() {
+                Ok(()) => Check::Sandbox.ok(format!("commands run in {program}, {network}")),
+                Err(error) => Check::Sandbox
+                    .warning(format!("commands run in {program}, but get no overlays ({error})"))
+                    .remedy("Toolchains are then read-only, and each workspace fetches its packages anew."),
+            }
         }
         Err(reason) => Check::Sandbox.warning(format!("commands run with all your rights: {reason}")),
     }
+}
+
+/// It tries where the state is, since not every file system can hold an overlay's files.
+fn try_overlays() -> io::Result<()> {
+    let state = Folders::from_environment()?.state;
+    let folder = state.ancestors().find_map(|folder| tempfile::tempdir_in(folder).ok());
+    let folder = folder.ok_or(io::ErrorKind::PermissionDenied)?;
+    Layer::of(&Store::at(folder.path().to_owned())).try_overlays()
 }
 
 pub fn undo(config: &Config, root: &Path, environment: &Environment) -> Finding {

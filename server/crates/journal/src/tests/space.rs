@@ -71,12 +71,14 @@ fn deleting_gives_back_all_the_space_and_leaves_the_others_whole() {
         Err(Error::NoSession(_))
     ));
     scratch.journal.delete(&ids[..1], Some(Receipt { request: "r1", result: &to_raw(&()) })).unwrap();
+    assert!(scratch.journal.eraser().erase().unwrap());
     assert!(scratch.journal.path().metadata().unwrap().len() < full * 7 / 10);
     assert!(scratch.stored(SESSIONS[1]).unwrap() == other);
     assert!(scratch.journal.blob(&shared.digest).is_ok() && scratch.journal.blob(&own.digest).is_err());
 
     scratch.tamper("DELETE FROM events WHERE place % 7 = 0");
     scratch.journal.delete(&ids[1..], None).unwrap();
+    assert!(scratch.journal.eraser().erase().unwrap());
     assert_eq!(scratch.journal.path().metadata().unwrap().len(), empty);
     assert_eq!(scratch.journal.receipt("r1").unwrap().unwrap().get(), "null");
     for table in
@@ -84,4 +86,18 @@ fn deleting_gives_back_all_the_space_and_leaves_the_others_whole() {
     {
         assert_eq!(scratch.number(&format!("SELECT count(*) FROM {table}")), 0, "{table}");
     }
+}
+
+#[test]
+fn every_commit_succeeds_while_another_thread_erases() {
+    let mut scratch = Scratch::new();
+    fill(&mut scratch, 600, |_| 500);
+    scratch.journal.delete(&[SESSIONS[0].into()], None).unwrap();
+    assert!(Journal::has_remnants(scratch.journal.path()));
+    let mut eraser = scratch.journal.eraser();
+    let erasing = std::thread::spawn(move || while !eraser.erase().unwrap() {});
+    (601..=640).for_each(|sequence| scratch.append(&answers(SESSIONS[1], sequence..=sequence)));
+    erasing.join().unwrap();
+    assert!(!Journal::has_remnants(scratch.journal.path()));
+    assert_eq!(scratch.stored(SESSIONS[1]).unwrap().len(), 640);
 }

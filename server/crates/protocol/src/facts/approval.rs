@@ -84,6 +84,10 @@ pub enum Access {
         path: String,
         size: u64,
     },
+    /// A command's use of what the sandbox hides: `signing`, `ssh:HOST`, `ssh-push:HOST` or `registries`.
+    Credential {
+        name: String,
+    },
     /// Any other kind, from a later release or from a tool that has a kind of its own. No rule allows it.
     #[serde(untagged)]
     #[cfg_attr(test, schemars(skip))]

@@ -22,8 +22,20 @@ const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "bui
 /// A file system's clock is coarse, so a folder that changed this recently may change again at the same time.
 const SETTLED: Duration = Duration::from_secs(2);
 
-/// A command outside the sandbox can print these.
-const IN_THE_HOME: [&str; 12] = [
+/// A command outside the sandbox can print these, and so can one that has been given the logins of registries.
+const IN_THE_HOME: [&str; 24] = [
+    ".bundle/config",
+    ".bunfig.toml",
+    ".cargo/config.toml",
+    ".cargo/credentials",
+    ".condarc",
+    ".config/pip/pip.conf",
+    ".config/pnpm/rc",
+    ".config/uv/uv.toml",
+    ".gradle/gradle.properties",
+    ".m2/settings.xml",
+    ".pip/pip.conf",
+    ".yarnrc.yml",
     ".aws/credentials",
     ".cargo/credentials.toml",
     ".config/gh/hosts.yml",

@@ -72,6 +72,10 @@ impl Asker {
         grant.is_some_and(|grant| self.0.standing.borrow().clearance.granted.contains(&grant))
     }
 
+    pub fn has_a_rule_for(&self, access: &Access) -> bool {
+        self.0.standing.borrow().clearance.has_a_rule_for(access)
+    }
+
     /// The first access that a child's call needed and could not ask for.
     pub fn blocked_on(&self) -> Option<Access> {
         self.0.blocked_on.get().cloned()

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::asker::Asker;
+use super::broker::{self, Broker};
 use super::{Assignment, Workers};
 use crate::inbox::Message;
 use crate::secrets::note_on_withheld;
@@ -37,6 +38,9 @@ impl Assignment {
             _ => Confinement::Sandboxed,
         };
         let mut intent = Intent::of(Access::Command { command: shell.command.clone(), confinement });
+        if matches!(confinement, Confinement::Sandboxed | Confinement::Networked) {
+            intent.problem = self.refuse_unsigned(&shell.command);
+        }
         let limit = limits::BACKGROUND_COMMANDS;
         if shell.runs_in_background() && self.commands.in_background >= limit {
             intent.problem = Some(format!("{limit} commands already run in the background. Stop one first"));
@@ -61,10 +65,16 @@ impl Workers {
         };
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
         let (sandbox, is_background) = (self.sandbox(assignment, *confinement), shell.runs_in_background());
+        // Nobody would be there to serve a command in the background.
+        let listener = (sandbox.is_some() && !is_background)
+            .then(|| broker::listen(&commands.scratch.broker()))
+            .flatten();
         let sandbox = sandbox.map(|sandbox| Sandbox {
             // A person has let this very command run, and within the scope it could not, say, write git's folder.
             scope: sandbox.scope.filter(|_| !asker.was_granted(access)),
             checks_out: can_check_out(&shell.command),
+            logins: assignment.has_logins(asker),
+            broker: listener.as_ref().map(|_| commands.scratch.broker()),
             ..sandbox
         });
         if let Some(sandbox) = &sandbox {
@@ -92,7 +102,7 @@ impl Workers {
             environment: self.secrets_of(assignment).withhold_credentials(
                 config,
                 environment,
-                &config.exposure.command_variables,
+                &assignment.passed_variables(sandbox.as_ref()),
             ),
             sandbox,
             deadline: commands.deadline.filter(|_| !is_background),
@@ -101,7 +111,9 @@ impl Workers {
         let mut outcome = if is_background {
             commands.scratch.command(&id).start(shell, &surroundings, stop).await
         } else {
+            let environment = self.secrets_of(assignment).withhold(config, environment);
             tokio::select! {
+                never = Broker { root, environment, spool, asker }.serve(listener) => match never {},
                 outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
@@ -129,6 +141,9 @@ impl Workers {
             back_end == BackEnd::Recording && !watch.recording.has_begun() && outcome.exit_code.is_none();
         if outcome.status != ToolStatus::NotStarted && !could_not_start {
             self.finish_watch(watch, &mut outcome).await;
+        }
+        if let Some(sandbox) = surroundings.sandbox.as_ref().filter(|_| !runs_on) {
+            assignment.offer_logins(sandbox, asker, &mut outcome).await;
         }
         if runs_on {
             let why = "it runs on in the background, where only a recorded command's changes are seen";
@@ -183,6 +198,8 @@ impl Workers {
             writable: settings.writable.clone(),
             readable: assignment.config.exposure.command_reads.iter().cloned().chain(opened).collect(),
             checks_out: false,
+            logins: false,
+            broker: None,
             layer: self.layer(),
             scope: assignment.commands.scope.clone(),
             temporary: assignment.commands.scratch.temporary(),

@@ -2,9 +2,11 @@
 
 mod asker;
 mod assist;
+mod broker;
 mod calls;
 mod changes;
 mod commands;
+mod erasing;
 mod host;
 mod layer;
 pub mod listing;
@@ -27,6 +29,7 @@ use sidekeep_mcp::{Server, Vault};
 use sidekeep_models::Models;
 use tokio::runtime::Handle;
 
+pub use self::erasing::Erasing;
 use crate::buffers::{Buffers, Loss, Scene};
 use crate::executor::{Assignment, Errand, Executor, Report, Task};
 use crate::inbox::{Inbox, Message};
@@ -43,6 +46,7 @@ pub struct Workers {
     folders: Arc<Folders>,
     buffers: Arc<Buffers>,
     secret_files: Arc<Mutex<SecretFiles>>,
+    erasing: Erasing,
     layer: Arc<layer::LayerCare>,
 }
 
@@ -93,7 +97,13 @@ impl Executor for Workers {
 }
 
 impl Workers {
-    pub fn new(runtime: Handle, inbox: Inbox, reader: Arc<Reader>, folders: Folders) -> Self {
+    pub fn new(
+        runtime: Handle,
+        inbox: Inbox,
+        reader: Arc<Reader>,
+        folders: Folders,
+        erasing: Erasing,
+    ) -> Self {
         Self {
             buffers: Arc::new(Buffers::new(runtime.clone(), folders.clone(), reader.clone())),
             runtime,
@@ -101,6 +111,7 @@ impl Workers {
             models: Models::default(),
             listings: Default::default(),
             secret_files: Arc::default(),
+            erasing,
             layer: Arc::default(),
             reader,
             folders: Arc::new(folders),

@@ -45,7 +45,7 @@ impl Workers {
 
     /// Its answer waits for this, so that the space is free when the client hears.
     pub fn forget(&self, sessions: Vec<SessionId>, then: impl FnOnce() + Send + 'static) {
-        let reader = self.reader.clone();
+        let (reader, erasing) = (self.reader.clone(), self.erasing.clone());
         self.runtime.spawn_blocking(move || {
             for session in &sessions {
                 let drafts = reader.store().map_or(Ok(()), |store| desk::forget(store, session));
@@ -53,6 +53,7 @@ impl Workers {
                 freed.unwrap_or_else(|error| warn!(%session, %error, "cannot free its files"));
             }
             reader.erase_the_deleted_from_search();
+            erasing.wait_a_while();
             then();
         });
     }

@@ -1,0 +1,25 @@
+//! The rules and the words for a command's use of the user's keys and logins.
+
+pub(super) const PREFIX: &str = "credential:";
+
+/// The error is a phrase to print after the rule's text.
+pub(super) fn check(name: &str) -> Result<(), &'static str> {
+    let is_known = match name.split_once(':') {
+        Some((kind, host)) => matches!(kind, "ssh" | "ssh-push") && !host.is_empty(),
+        None => matches!(name, "signing" | "registries" | "*"),
+    };
+    is_known.then_some(()).ok_or("must name signing, registries, ssh:HOST or ssh-push:HOST")
+}
+
+pub(super) fn summary(name: &str) -> String {
+    match name.split_once(':') {
+        Some(("ssh", host)) => format!("Let git fetch from {host} with your SSH keys"),
+        Some(("ssh-push", host)) => format!("Let git push to {host} with your SSH keys"),
+        None if name == "signing" => "Let git sign with your key".to_owned(),
+        None if name == "registries" => {
+            "Give this session's commands the logins of your package managers, and those in ~/.netrc"
+                .to_owned()
+        }
+        _ => format!("Let a command use {name}"),
+    }
+}

@@ -1,0 +1,65 @@
+//! The logins of private registries, which commands get only once a person allows it.
+
+use std::path::{Path, PathBuf};
+
+use sidekeep_domain::{Environment, ToolOutcome, fits};
+
+use super::{Mount, Sandbox, Variables, open_whole_workspace};
+
+/// The package managers' own variables for logins. A `*` stands for any text.
+pub const LOGIN_VARIABLES: [&str; 12] = [
+    "BUNDLE_*",
+    "CARGO_REGISTRIES_*",
+    "CARGO_REGISTRY_TOKEN",
+    "NODE_AUTH_TOKEN",
+    "NPM_AUTH_TOKEN",
+    "NPM_CONFIG_*",
+    "NPM_TOKEN",
+    "ORG_GRADLE_PROJECT_*",
+    "POETRY_HTTP_BASIC_*",
+    "UV_INDEX_*",
+    "YARN_NPM_AUTH_*",
+    "npm_config_*",
+];
+/// How package managers say that a registry wants a login. A bare "401" would be any failing test of a web server.
+const REFUSED: [&[&str]; 13] = [
+    &["code e401"],
+    &["code e403"],
+    &["code eneedauth"],
+    &["err_pnpm_fetch_40"],
+    &["yn0041"],
+    &["looking in indexes", "user for "],
+    &["looking in indexes", "401"],
+    &["valid authentication credentials"],
+    &["no token found for"],
+    &["authenticated registries require"],
+    &["received status code 401"],
+    &["could not transfer", "401"],
+    &["go: ", "401 unauthorized"],
+];
+
+/// The files that hold nothing but logins.
+pub(crate) fn files(variables: Variables) -> [PathBuf; 3] {
+    let cargo = variables.folder("CARGO_HOME", "~/.cargo");
+    [variables.expand_home("~/.netrc"), cargo.join("credentials.toml"), cargo.join("credentials")]
+}
+
+impl Sandbox {
+    /// Whether a registry refused the command, while the user has logins that it did not get.
+    pub fn lacked_a_login(&self, root: &Path, environment: &Environment, outcome: &ToolOutcome) -> bool {
+        let (output, variables) = (outcome.output.to_lowercase(), Variables(environment));
+        let is_a_login = |(name, value): (&str, &str)| {
+            LOGIN_VARIABLES.iter().any(|pattern| fits(pattern, '*', name))
+                && sidekeep_secrets::is_credential(name, value)
+        };
+        let has_cleaned_settings = || {
+            let mounts = self.plan(root, variables, |mounts| open_whole_workspace(mounts, root));
+            mounts.iter().any(|(_, mount)| matches!(mount, Mount::Text(_)))
+        };
+        !self.logins
+            && REFUSED.iter().any(|signs| signs.iter().all(|sign| output.contains(sign)))
+            && (files(variables).iter().any(|file| file.exists())
+                || environment.iter().any(is_a_login)
+                || has_cleaned_settings())
+    }
+}

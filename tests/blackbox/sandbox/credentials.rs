@@ -1,0 +1,137 @@
+//! Signing, SSH and a private registry each take one answer. Every key here is made for its test.
+
+use serde_json::{Value, json};
+
+use super::home::{at_home, put, put_program};
+use super::{assert_refused, run};
+use crate::harness::{Project, Reply, Running, ToolResult, assert_contains, tool_results};
+
+const COMMIT: &str = "git commit -q --allow-empty -m Signed";
+
+/// A repository, with the default permissions and these of git's settings.
+fn repository(settings: &str) -> Project {
+    let project = at_home();
+    project.unset("permissions.shell");
+    put(&project, ".gitconfig", &format!("[user]\nname = Test\nemail = test@example.invalid\n{settings}"));
+    project.git(&["init", "--initial-branch=main"]);
+    project
+}
+
+fn outside(project: &Project, script: &str) -> String {
+    Running::start(project.program("sh").args(["-c", script])).finish().success().stdout
+}
+
+fn signing_with_ssh() -> Project {
+    let project = repository("signingKey = ~/.ssh/key\n[commit]\ngpgSign = true\n[gpg]\nformat = ssh\n");
+    outside(&project, "mkdir ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key");
+    project
+}
+
+/// Runs the commands in a new session, which must raise one question. Gives its summary, and the results.
+fn with_one_answer(project: &Project, commands: &[&str], decision: &str) -> (Value, Vec<ToolResult>) {
+    project.model.script(commands.iter().map(|command| Reply::shell(*command)).chain([Reply::text("Done.")]));
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    let mut question = rpc.decide(&session, decision);
+    rpc.answer(&session);
+    (question["summary"].take(), tool_results(&rpc.journal(&session)))
+}
+
+#[test]
+fn commits_are_signed_with_an_ssh_key_after_one_answer_and_the_key_stays_outside() {
+    let project = signing_with_ssh();
+    let (question, results) = with_one_answer(&project, &[COMMIT, COMMIT], "always");
+    assert_eq!(
+        (question.as_str(), results[0].ok(), results[1].ok()),
+        (Some("Let git sign with your key"), "", "")
+    );
+    run(&project, COMMIT).ok();
+    let verify = "echo test@example.invalid $(cat ~/.ssh/key.pub) > ~/signers; git -c gpg.ssh.allowedSignersFile=$HOME/signers log --format=%G?";
+    assert_eq!(outside(&project, verify), "G\nG\nG\n");
+    project.set("permissions.shell", "allow");
+    assert_refused(&project, &["grep PRIVATE ~/.ssh/key"]);
+}
+
+#[test]
+fn commits_are_signed_with_gpg() {
+    let project = repository("[commit]\ngpgSign = true\n");
+    outside(
+        &project,
+        "gpg -q --batch --passphrase '' --quick-generate-key 'Test <test@example.invalid>' ed25519",
+    );
+    with_one_answer(&project, &[COMMIT], "once").1[0].ok();
+    assert_eq!(outside(&project, "git log --format=%G?; gpgconf --kill all"), "G\n");
+}
+
+#[test]
+fn signing_is_never_switched_off() {
+    let project = signing_with_ssh();
+    let unsigned = [
+        "git -c commit.gpgSign=false commit --allow-empty -m A",
+        "git commit --no-gpg-sign --allow-empty -m A",
+    ];
+    let (_, results) = with_one_answer(&project, &[COMMIT, unsigned[0], unsigned[1]], "deny");
+    assert_contains(&results[0].output, "the user's keys may not be used here");
+    results[1..].iter().for_each(|result| assert_contains(result.failure(), "the user signs their commits"));
+    assert_eq!(project.git(&["rev-list", "--all"]).stdout, "");
+
+    put(&project, ".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+    run(&project, unsigned[0]).ok();
+}
+
+#[test]
+fn a_command_waits_for_the_answer_past_its_time_out_and_a_crash_of_the_service() {
+    let project = signing_with_ssh();
+    project.model.script([
+        Reply::call("shell", json!({ "command": COMMIT, "timeout_seconds": 2 })),
+        Reply::text("Done."),
+    ]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    rpc.question(&session);
+    project.kill_service();
+    std::thread::sleep(std::time::Duration::from_millis(2200));
+    rpc.decide(&session, "once");
+    rpc.answer(&session);
+    assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "");
+}
+
+#[test]
+fn git_uses_the_users_ssh_after_one_answer_for_fetching_and_one_for_pushing() {
+    let project = repository("[core]\nsshCommand = ~/private/ssh\n");
+    put(&project, ".ssh/key", "made up");
+    // It stands for a server that admits whoever has the key.
+    put_program(
+        &project,
+        "private/ssh",
+        "grep -q made ~/.ssh/key && for last; do :; done && cd ~/server && eval \"$last\"",
+    );
+    outside(&project, "git init -q --bare ~/server/a.git && git commit -q --allow-empty -m First");
+    project.git(&["remote", "add", "origin", "git@git.invalid:a.git"]);
+
+    let (question, results) = with_one_answer(&project, &["git push -q origin main"], "always");
+    assert_eq!(
+        (question.as_str(), results[0].ok()),
+        (Some("Let git push to git.invalid with your SSH keys"), "")
+    );
+    let commands =
+        ["git fetch -q", "git clone -qb main git@git.invalid:a.git /tmp/a && git -C /tmp/a log --format=%s"];
+    let (question, results) = with_one_answer(&project, &commands, "always");
+    assert_eq!(question, "Let git fetch from git.invalid with your SSH keys");
+    assert_eq!([results[0].ok(), results[1].ok()], ["", "First\n"]);
+}
+
+#[test]
+fn a_registry_that_wants_a_login_raises_one_question_and_the_model_never_sees_the_token() {
+    let project = repository("");
+    let token = "h7Gq2LmZ9xTb4RwK8vNc3YpD6sFj1AeU";
+    put(&project, ".npmrc", &format!("registry=https://npm.invalid/\n//npm.invalid/:_authToken={token}\n"));
+    let has_the_token = format!("grep -c {} ~/.npmrc; cat ~/.npmrc", &token[..5]);
+    let commands = ["echo 401 Unauthorized; false", &has_the_token, "npm whoami", &has_the_token];
+    let (question, results) = with_one_answer(&project, &commands, "once");
+    assert_contains(question.as_str().unwrap(), "the logins of your package managers");
+    assert!(results[1].ok().starts_with("0\n") && results[3].ok().starts_with("1\n"), "{results:?}");
+    assert_contains(&results[2].output, "Run this one again");
+    assert!(!results[3].output.contains(token));
+    assert!(run(&project, &has_the_token).ok().starts_with("0\n"));
+}
