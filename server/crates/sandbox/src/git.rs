@@ -61,7 +61,16 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: V
         variables.folder("XDG_CONFIG_HOME", "~/.config").join("git/config"),
     ]);
     if let Some(repository) = repository {
-        found.add_configured(root, root);
+        // Asking git takes a good part of a short command's time, and most settings name nothing else.
+        let own = [
+            repository.common.join("config"),
+            repository.git.join("config.worktree"),
+            "/etc/gitconfig".into(),
+        ];
+        let is_moved = variables.0.iter().any(|(name, _)| name.starts_with("GIT_CONFIG"));
+        if is_moved || found.files.iter().chain(&own).any(|file| leads_elsewhere(file)) {
+            found.add_configured(root, root);
+        }
         found.add_repository(root, &repository, DEPTH);
     } else {
         found.add_projects(root);

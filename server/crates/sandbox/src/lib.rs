@@ -116,6 +116,7 @@ impl Sandbox {
         let environment: Environment = env::vars_os().filter_map(as_text).collect();
         let variables = Variables(&environment);
         let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
+        settings::keep_pnpms_store_at_home(&mounts, variables);
         let writes = Writes::watch(&self.layer, &mounts, variables, script);
         let store = git::Repository::at(&root).and_then(|repository| repository.own_store());
         let references =
@@ -142,6 +143,7 @@ impl Sandbox {
 
     fn guarded_mounts(&self, root: &Path, variables: Variables, spare: &Path) -> io::Result<(Mounts, Guard)> {
         fs::create_dir_all(&self.temporary)?;
+        sidekeep_host::create_private(&self.layer.home())?;
         places::make_missing(variables, root);
         let mut guard = Guard::new(root, spare);
         let scope = self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty));

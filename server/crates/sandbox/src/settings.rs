@@ -1,11 +1,13 @@
 //! The settings of git and the package managers, which a command gets without the credentials in them.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::PathBuf;
 
+use sidekeep_host::resolved;
 use sidekeep_secrets::without_credentials;
 
-use super::{Home, Mount, Mounts};
+use super::{Home, Mount, Mounts, Variables};
 
 /// The package managers' settings, in the home folder and in `$XDG_CONFIG_HOME`.
 const SETTINGS: &str = ".bundle/config .bunfig.toml .condarc .gemrc .gradle/gradle.properties .m2/settings.xml \
@@ -17,6 +19,31 @@ const KEYS_OF_FILES: [&str; 8] =
     ["attributesfile", "cafile", "cert", "excludesfile", "hookspath", "sslcainfo", "template", "templatedir"];
 /// The most files of settings that one command gets, since they can include each other.
 const SETTINGS_FILES: usize = 64;
+
+const PNPM: &str = "pnpm/rc";
+
+/// Where pnpm cannot make a hard link to its usual store, as from one mount to another, it starts one in the
+/// workspace. This setting keeps it from that, and a user who has no such file gets it in the layer.
+pub fn keep_pnpms_store_at_home(mounts: &Mounts, variables: Variables) {
+    let file = resolved(&variables.folder("XDG_CONFIG_HOME", "~/.config").join(PNPM));
+    let Some((at, Mount::Private(folder))) = mounts.over(&file) else { return };
+    let Ok(rest) = file.strip_prefix(at) else { return };
+    let place = folder.join(rest);
+    // A link that a command has left must not lead this write out of the layer.
+    let is_direct = || place.ancestors().take_while(|part| part != folder).all(|part| !part.is_symlink());
+    if !place.exists() && is_direct() {
+        place.parent().map(fs::create_dir_all);
+        File::create_new(&place).and_then(|mut file| file.write_all(pnpm_store(variables).as_bytes())).ok();
+    }
+}
+
+fn pnpm_store(variables: Variables) -> String {
+    let usual = || variables.folder("XDG_DATA_HOME", "~/.local/share").join("pnpm");
+    format!(
+        "store-dir={}\n",
+        variables.paths("PNPM_HOME").pop().unwrap_or_else(usual).join("store").display()
+    )
+}
 
 /// With `logins`, the package managers get theirs whole. Git never does.
 pub fn show(home: &Home, mounts: &mut Mounts, logins: bool) {
@@ -49,8 +76,11 @@ pub fn show(home: &Home, mounts: &mut Mounts, logins: bool) {
                 home.show(mounts, &value);
             }
         }
-        let clean = without_credentials(&text);
-        if clean == text || number < whole {
+        let mut clean = if number < whole { text.to_string() } else { without_credentials(&text) };
+        if named == config.join(PNPM) && !text.contains("store-dir") {
+            clean += &format!("\n{}", pnpm_store(home.variables));
+        }
+        if clean == text {
             home.show(mounts, &file);
         } else if file.starts_with(&home.folder) {
             mounts.set(file, Mount::Text(clean));

@@ -78,7 +78,6 @@ impl Layer {
 
     /// Turns each layered folder into a mount that bubblewrap can make.
     pub(crate) fn lay(&self, mounts: &mut Mounts, variables: Variables) -> io::Result<Use> {
-        create_private(&self.home())?;
         let lock = self.lock()?;
         lock.lock_shared()?;
         let layered = mounts.iter().filter(|(_, mount)| **mount == Mount::Layered);

@@ -1,0 +1,129 @@
+"""The small projects, each with the settings that its user would have. `@URL@` stands for the registry."""
+
+from dataclasses import dataclass, field, replace
+
+from registry import PNPM, TOKEN
+
+
+@dataclass(frozen=True)
+class Project:
+    files: dict[str, str]
+    commands: list[str]
+    # What the commands add to the repository. Anything else is litter.
+    adds: list[str] = field(default_factory=list)
+    home: dict[str, str] = field(default_factory=dict)
+    # The caches that a user has who has used the toolchain before.
+    caches: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+    questions: int = 1
+
+
+PYTHON_TEST = """import unittest, greet
+class Test(unittest.TestCase):
+    def test(self): self.assertEqual(greet.HELLO, "hello")
+"""
+GRADLE_BUILD = """plugins { id 'java' }
+repositories { maven { url = '@URL@/maven'; allowInsecureProtocol = true } }
+dependencies { implementation 'example:greet:1.0.0' }
+tasks.register('greets', JavaExec) { classpath = sourceSets.main.runtimeClasspath; mainClass = 'Main' }
+"""
+JAVA_MAIN = """public class Main {
+    public static void main(String[] words) { if (!greet.Greet.hello().equals("hello")) System.exit(1); }
+}"""
+GO_TEST = """package sample
+import ("testing"; "example.invalid/greet")
+func TestHello(t *testing.T) { if greet.Hello != "hello" { t.Fail() } }
+"""
+MANIFEST = '"scripts": {"test": "node --test"}, "dependencies": {"greet": "1.0.0"}}'
+
+NPM = Project(
+    files={
+        "package.json": "{" + MANIFEST,
+        "a.test.js": "require('node:assert').equal(require('greet').hello, 'hello')",
+        ".gitignore": "node_modules\n",
+    },
+    commands=["npm install", "npm test"],
+    adds=["package-lock.json"],
+    home={".npmrc": "registry=@URL@/npm/\n"},
+    caches=[".npm"],
+)
+PNPM_PROJECT = replace(
+    NPM,
+    commands=["pnpm install", "pnpm test"],
+    adds=["pnpm-lock.yaml"],
+    caches=[".local/share/pnpm/store", ".cache/pnpm"],
+)
+
+PROJECTS = {
+    "cargo": Project(
+        files={
+            "Cargo.toml": '[package]\nname = "sample"\nedition = "2021"\n[dependencies]\ngreet = "1"\n',
+            "src/lib.rs": '#[test] fn greets() { assert_eq!(greet::HELLO, "hello") }',
+            ".gitignore": "target\n",
+        },
+        commands=["cargo build", "cargo test"],
+        adds=["Cargo.lock"],
+        home={
+            ".cargo/config.toml": '[source.crates-io]\nreplace-with = "ours"\n'
+            '[source.ours]\nregistry = "sparse+@URL@/cargo/"\n'
+        },
+        caches=[".cargo/registry"],
+    ),
+    "pip": Project(
+        files={"requirements.txt": "greet\n", "test_a.py": PYTHON_TEST, ".gitignore": ".venv\n__pycache__\n"},
+        commands=[
+            "python -m venv .venv && .venv/bin/pip install -r requirements.txt",
+            ".venv/bin/python -m unittest",
+        ],
+        home={".config/pip/pip.conf": "[global]\nindex-url = @URL@/simple\n"},
+        caches=[".cache/pip"],
+    ),
+    "uv": Project(
+        files={
+            "pyproject.toml": '[project]\nname = "sample"\nversion = "1"\ndependencies = ["greet"]\n',
+            "test_a.py": PYTHON_TEST,
+            ".gitignore": "__pycache__\n",
+        },
+        commands=["uv sync", "uv run python -m unittest"],
+        adds=["uv.lock"],
+        home={".config/uv/uv.toml": 'index-url = "@URL@/simple"\n'},
+        caches=[".cache/uv"],
+    ),
+    "npm": NPM,
+    # The first try is refused, which raises the question about the login.
+    "npm-private": replace(
+        NPM,
+        commands=["! npm install", *NPM.commands],
+        home={".npmrc": f"registry=@URL@/private/\n@HOST@/private/:_authToken={TOKEN}\n"},
+        questions=2,
+    ),
+    "pnpm": PNPM_PROJECT,
+    "corepack": replace(
+        PNPM_PROJECT,
+        files=NPM.files | {"package.json": f'{{"packageManager": "pnpm@{PNPM}", {MANIFEST}'},
+        commands=["corepack pnpm install", "corepack pnpm test"],
+        caches=[".cache/node"],
+        variables={"COREPACK_NPM_REGISTRY": "@URL@/npm", "COREPACK_INTEGRITY_KEYS": "0"},
+    ),
+    "go": Project(
+        files={
+            "go.mod": "module sample\ngo 1.21\nrequire example.invalid/greet v1.0.0\n",
+            "a.go": "package sample\n",
+            "a_test.go": GO_TEST,
+        },
+        commands=["go mod tidy", "go build ./... && go test ./..."],
+        adds=["go.sum"],
+        caches=["go/pkg/mod", ".cache/go-build"],
+        variables={"GOPROXY": "@URL@/go", "GOSUMDB": "off"},
+    ),
+    "gradle": Project(
+        files={
+            "settings.gradle": "",
+            "build.gradle": GRADLE_BUILD,
+            "src/main/java/Main.java": JAVA_MAIN,
+            ".gitignore": ".gradle\nbuild\n",
+        },
+        commands=["gradle --offline help", "gradle build greets"],
+        caches=[".gradle/caches"],
+    ),
+}
