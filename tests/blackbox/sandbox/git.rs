@@ -237,7 +237,10 @@ fn a_switch_replaces_the_protected_files_that_git_tracks_so_that_no_commit_undoe
 #[test]
 fn stashing_everything_works_and_settings_that_git_does_not_track_stay_protected() {
     let project = repository();
-    assert_eq!(run(&project, "touch a && git stash -q --all && ls -A && git stash pop -q").ok(), ".git\n");
+    assert_eq!(
+        run(&project, "touch a && git stash -q --all && ls -A && git stash pop -q > /dev/null").ok(),
+        ".git\n"
+    );
     project.write(".sidekeep/config.toml", "");
     assert_refused(&project, &["git stash list; rm .sidekeep/config.toml"]);
 }
