@@ -123,6 +123,9 @@ impl Listening {
 
     fn answer(&mut self, call: Call) {
         let caller = call.caller();
+        if self.allowance.shared.is_the_builder(caller.thread()) {
+            return self.listener.answer(call, Ok(()));
+        }
         self.callers.remove(&caller.thread());
         let verdict = self.listener.operation(&call, &self.touches.workspace).and_then(|operation| {
             let Some(operation) = operation else { return Ok(()) };

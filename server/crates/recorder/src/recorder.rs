@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -48,6 +48,8 @@ pub struct Recorder {
 #[derive(Default)]
 pub(crate) struct Shared {
     is_ending: AtomicBool,
+    /// The thread that builds the sandbox, or zero until that has made a call.
+    builder: AtomicU32,
     time_paused: Mutex<Duration>,
     made_folders: Mutex<Vec<PathBuf>>,
 }
@@ -75,8 +77,10 @@ impl Recorder {
         }
     }
 
-    /// The command is dropped once it has started, with any descriptors that it holds.
+    /// The command is dropped once it has started, with any descriptors that it holds. It must be a sandbox, whose
+    /// first process only sets that up.
     pub fn spawn(&self, command: Command) -> io::Result<Child> {
+        self.shared.builder.store(0, Ordering::SeqCst);
         self.filtered.spawn(command)
     }
 
@@ -98,6 +102,13 @@ impl Recorder {
 impl Shared {
     pub fn is_ending(&self) -> bool {
         self.is_ending.load(Ordering::SeqCst)
+    }
+
+    /// Bubblewrap makes some eighty calls for its mount points before it starts the command. They all come from
+    /// the first caller, which then stays as the sandbox's first process, so its id passes to no other.
+    pub fn is_the_builder(&self, thread: u32) -> bool {
+        let earlier = self.builder.compare_exchange(0, thread, Ordering::SeqCst, Ordering::SeqCst);
+        earlier.is_ok() || earlier == Err(thread)
     }
 
     pub fn add_time_paused(&self, time: Duration) {
