@@ -27,6 +27,7 @@ mod looking;
 mod lsp;
 mod mcp;
 mod models;
+mod network;
 mod permissions;
 mod protocol_reference;
 mod providers;

@@ -203,6 +203,10 @@ fn every_row_runs_and_does_what_it_says() {
     assert_eq!(chat.state()["background"].as_array().unwrap().len(), 1);
     check(&mut chat, "/stop", nothing(), json!({"background": [null]}));
 
+    // `network::loopback` opens a server, which needs the sandbox.
+    chat.rpc.refused("runCommand", json!({"sessionId": session, "text": "/open"}), "INVALID_PARAMS");
+    ran.push("open".to_owned());
+
     let rows = table(&project, None);
     let untried: Vec<_> =
         names(&rows).into_iter().filter(|name| !ran.iter().any(|ran| ran == name)).collect();

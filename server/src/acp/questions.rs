@@ -110,7 +110,10 @@ impl Open {
         let is_permission = self.question.kind == QuestionKind::Permission;
         let offer = |option: &QuestionOption| {
             let is = |decision: Decision| is_permission && option.id == decision.name();
-            let kind = match (is(Decision::Always) || is(Decision::Edits), is(Decision::Deny)) {
+            let kind = match (
+                [Decision::Session, Decision::Always, Decision::Edits].into_iter().any(is),
+                is(Decision::Deny),
+            ) {
                 (true, _) => PermissionOptionKind::AllowAlways,
                 (_, true) => PermissionOptionKind::RejectOnce,
                 _ => PermissionOptionKind::AllowOnce,

@@ -43,6 +43,9 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
         (true, _) => (Decision::Deny, Line::of(style::WARNING, "Denied: ")),
         (_, true) if approval.rule.is_some() => (Decision::Always, Line::of(style::GOOD, "Allowed: ")),
         (_, true) => (Decision::Always, Line::of(style::GOOD, "Allowed for the rest of the session: ")),
+        _ if options.for_session => {
+            (Decision::Session, Line::of(style::GOOD, "Allowed for the rest of the session: "))
+        }
         _ => (Decision::Once, Line::of(style::GOOD, "Allowed: ")),
     };
     let follow = workspace.session_command("attach", &session_id);

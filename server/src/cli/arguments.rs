@@ -249,6 +249,9 @@ pub struct Approve {
     /// Also allow it from now on, as the question says
     #[arg(long, conflicts_with = "deny")]
     pub always: bool,
+    /// Also allow it for the rest of the session, and save no rule
+    #[arg(long, conflicts_with_all = ["always", "deny"])]
+    pub for_session: bool,
     /// Refuse it
     #[arg(long)]
     pub deny: bool,

@@ -38,6 +38,7 @@ fn the_first_request_is_compact_and_offers_the_built_in_tools() {
             "glob",
             "diagnostics",
             "recall",
+            "fetch",
             "todo",
             "ask",
             "subsession_spawn",

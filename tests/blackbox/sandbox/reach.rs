@@ -8,7 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 use serde_json::json;
 
 use super::{assert_refused, run};
-use crate::harness::{KEY, Project, Reply, ToolResult, assert_contains, tool_results};
+use crate::harness::{KEY, Project, Reply, Running, ToolResult, assert_contains, tool_results};
 
 /// Runs the command with these arguments allowed.
 fn run_with(project: &Project, argument: &str, command: &str) -> ToolResult {
@@ -67,6 +67,16 @@ fn no_socket_of_the_host_can_be_reached_even_with_the_network() {
         project.set("sandbox.network", network);
         assert_refused(&project, &attempts.iter().map(String::as_str).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn a_socket_that_was_bound_by_a_path_relative_to_the_workspace_cannot_be_reached() {
+    let project = Project::sandboxed();
+    let script = "from socket import *; s = socket(AF_UNIX); s.bind('s'); s.listen(); print('bound', flush=True); input()";
+    let server = Running::start(project.program("python3").args(["-c", script]));
+    server.wait_for_stdout("bound");
+    run_with(&project, "unsandboxed", &connect("s")).ok();
+    assert_refused(&project, &[&connect("s")]);
 }
 
 #[test]

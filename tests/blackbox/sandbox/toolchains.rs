@@ -17,13 +17,12 @@ fn cargo_test_works_from_a_folder_below_the_top_with_no_cache_yet() {
 }
 
 #[test]
-fn npm_test_works_and_an_install_with_no_network_says_what_to_ask_for() {
+fn npm_test_works_and_an_install_from_a_server_of_the_users_says_what_to_ask_for() {
     let project = Project::sandboxed();
     project.write("package.json", r#"{"scripts": {"test": "node --test"}}"#);
     project.write("a.test.js", "require('node:test')('adds', () => require('node:assert').equal(1 + 1, 2))");
     assert_contains(run(&project, "npm test").ok(), "pass 1");
-    // With npm's own retries, this would outlast the test's patience.
-    let install = format!("npm install --registry {} sample", project.model.base_url());
+    let install = format!("npm install --fetch-retries 0 --registry {} sample", project.model.base_url());
     assert_contains(&run(&project, &install).output, "ask with `network: true`");
 }
 

@@ -4,7 +4,8 @@
 use sidekeep_protocol::methods::Front::{self, Acp, Lsp, Neovim, Terminal, Vscode};
 
 use crate::handlers::{
-    help, history, inbox, prompts, revert, review, search, sessions, settings, subsessions, turns, usage,
+    help, history, inbox, ports, prompts, revert, review, search, sessions, settings, subsessions, turns,
+    usage,
 };
 use crate::row::{Group, Row, row};
 
@@ -58,10 +59,10 @@ const TURNS: &[Row] = &[
         .details("The queued prompts return to the input."),
     row!("resume", "", turns::resume, "Continue a paused, interrupted or failed turn")
         .details("In a subsession, it continues the root."),
-    row!("allow", "[always|edits]", turns::allow, "Allow what the agent asks for, once")
+    row!("allow", "[session|always|edits]", turns::allow, "Allow what the agent asks for, once")
         .details("With `edits`, it also allows every later edit in this session.")
         .aliases(&["approve"])
-        .values(&["always", "edits"])
+        .values(&["session", "always", "edits"])
         .not_in(&[ACP_QUESTIONS]),
     row!("always", "", turns::always, "Allow it, and do not ask again")
         .details("It [saves the rule](permissions.md#always) that the question shows.")
@@ -71,6 +72,8 @@ const TURNS: &[Row] = &[
         .details("An option is named by its number, its label or its id."),
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
         .details("With no id, it ends the only one, or lists them. VS Code and Neovim always list them."),
+    row!("open", "[PORT]", ports::open, "Open the agent's dev server in your browser")
+        .details("With no port, it opens [all that listen in the sandbox](network.md#opening-a-server)."),
     row!("compact", "", turns::compact, "Make room in the model's window"),
     row!("verify", "[COMMAND|off]", settings::verify, "Name a command that every turn must pass")
         .details("It holds for the session. See [verifying](tools.md#verifying-a-turn)."),

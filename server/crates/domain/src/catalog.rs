@@ -38,6 +38,8 @@ pub enum Effect {
     EditsFile,
     /// It runs commands, each of which is judged by itself.
     RunsCommands,
+    /// It reads from the network, and each host is judged by itself.
+    Fetches,
     /// It shows the person something, or asks them.
     AddressesPerson,
     /// It starts children.
@@ -116,7 +118,7 @@ impl Effect {
     /// Whether a call can change a file by itself. A child can change no more than its parent could.
     pub fn may_change_files(self) -> bool {
         match self {
-            Self::Reads | Self::AddressesPerson | Self::Delegates | Self::Reports => false,
+            Self::Reads | Self::Fetches | Self::AddressesPerson | Self::Delegates | Self::Reports => false,
             Self::ReplacesFile | Self::EditsFile | Self::RunsCommands | Self::Unknown => true,
         }
     }

@@ -15,6 +15,7 @@ mod mcp;
 mod model;
 mod path_glob;
 mod question;
+mod registries;
 mod role;
 mod run_later;
 mod secret_files;
@@ -37,6 +38,7 @@ pub use mcp::{
 pub use model::{Endpoint, Knowledge, Model, ModelFacts, Price, Window, nearest_effort};
 pub use path_glob::PathGlob;
 pub use question::{call_question, permission_question};
+pub use registries::{REGISTRIES, is_a_registry};
 pub use role::{Role, RoleTools, SubsessionSettings, Tier};
 pub use run_later::obeyed_by;
 pub use secret_files::is_likely_secret;

@@ -18,6 +18,12 @@ pub fn permission_question(asked: &ApprovalRequested, cautions: Vec<Caution>) ->
         // The summary says all of any other kind of access.
         _ => (asked.summary.clone(), Vec::new()),
     };
+    body.extend(
+        asked
+            .needed_by
+            .iter()
+            .map(|needed_by| Block::new(BlockKind::Text, format!("For: {}", needed_by.text))),
+    );
     if let (Some(diff), Access::Write { path, .. }) = (&asked.diff, &asked.access) {
         let is_new = asked.before.is_none();
         body.push(Block { path: Some(path.clone()), is_new, ..Block::new(BlockKind::Diff, diff) });
@@ -29,7 +35,7 @@ pub fn permission_question(asked: &ApprovalRequested, cautions: Vec<Caution>) ->
         cautions,
         body,
         options: Decision::ALL.into_iter().filter_map(|decision| option(decision, asked)).collect(),
-        text: asked.call_id.as_ref().map(|_| TextAnswer {
+        text: is_about_a_call(asked).then(|| TextAnswer {
             label: "Deny, and say what to do instead".to_owned(),
             option: Some(Decision::Deny.name().to_owned()),
         }),
@@ -56,9 +62,13 @@ pub fn call_question(QuestionAsked { question_id, inquiry, expires_at, .. }: &Qu
 
 /// A question about the turn as a whole comes only once, so it has no `always`.
 fn option(decision: Decision, asked: &ApprovalRequested) -> Option<QuestionOption> {
-    let (label, description, tone) = match (decision, asked.call_id.is_some()) {
+    let (label, description, tone) = match (decision, is_about_a_call(asked)) {
         (Decision::Once, true) => ("Allow", None, Tone::Good),
         (Decision::Once, false) => ("Go on", None, Tone::Good),
+        (Decision::Session, _) if matches!(asked.access, Access::Host { .. }) => {
+            ("For this session", Some("Allows it for the rest of the session".to_owned()), Tone::Good)
+        }
+        (Decision::Session, _) => return None,
         (Decision::Always, true) if asked.rules.is_empty() => {
             ("Always", Some("Allows exactly this for the rest of the session".to_owned()), Tone::Good)
         }
@@ -74,4 +84,8 @@ fn option(decision: Decision, asked: &ApprovalRequested) -> Option<QuestionOptio
         (Decision::Deny, false) => ("Stop the turn", None, Tone::Warning),
     };
     Some(QuestionOption { id: decision.name().to_owned(), label: label.to_owned(), description, tone })
+}
+
+fn is_about_a_call(asked: &ApprovalRequested) -> bool {
+    asked.call_id.is_some() || asked.needed_by.is_some()
 }

@@ -72,7 +72,7 @@ impl Role {
 
 impl Default for SubsessionSettings {
     fn default() -> Self {
-        use Effect::{Delegates, EditsFile, Reads, ReplacesFile, RunsCommands};
+        use Effect::{Delegates, EditsFile, Fetches, Reads, ReplacesFile, RunsCommands};
         let role = |name: &str, tier, depth_cap, effects: &[Effect]| {
             let tools = RoleTools::ByEffect(effects.into());
             let read_only = !effects.contains(&EditsFile);
@@ -84,10 +84,15 @@ impl Default for SubsessionSettings {
             tree_budget: 2_000_000,
             retire_timeout: Duration::from_mins(10),
             roles: BTreeMap::from([
-                role("lead", Tier::Main, 1, &[Reads, ReplacesFile, EditsFile, RunsCommands, Delegates]),
-                role("worker", Tier::Main, 0, &[Reads, ReplacesFile, EditsFile, RunsCommands]),
-                role("explorer", Tier::Small, 0, &[Reads, RunsCommands]),
-                role("reviewer", Tier::Main, 0, &[Reads, RunsCommands]),
+                role(
+                    "lead",
+                    Tier::Main,
+                    1,
+                    &[Reads, Fetches, ReplacesFile, EditsFile, RunsCommands, Delegates],
+                ),
+                role("worker", Tier::Main, 0, &[Reads, Fetches, ReplacesFile, EditsFile, RunsCommands]),
+                role("explorer", Tier::Small, 0, &[Reads, Fetches, RunsCommands]),
+                role("reviewer", Tier::Main, 0, &[Reads, Fetches, RunsCommands]),
             ]),
         }
     }

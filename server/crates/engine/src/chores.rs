@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{
-    AssistGenerated, Changes, Checkpoint, Kept, PinsChanged, SessionEvent, SuggestionDismissed, SystemError,
-    Trigger,
+    Answer, AssistGenerated, Changes, Checkpoint, Kept, PinsChanged, SessionEvent, SuggestionDismissed,
+    SystemError, Trigger,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, Sequence, SnapshotId, Timestamp, limits};
 
+use crate::decide::hosts::resolution;
 use crate::recording::{Given, RecordedInput};
 use crate::state::Progress;
 use crate::{Decision, Session};
@@ -64,7 +65,8 @@ pub enum Chore {
     Silent,
 }
 
-/// The decision has one event, or none if the chore would change nothing.
+/// The decision has one event, or none if the chore would change nothing. If that event ends a background command, a
+/// second withdraws the command's question.
 pub fn decide_chore(session: &Session, chore: Chore, now: Timestamp) -> Result<Decision, Refusal> {
     let (id, sequence) = (session.id(), session.sequence().next());
     let record = |fact| Record {
@@ -80,9 +82,17 @@ pub fn decide_chore(session: &Session, chore: Chore, now: Timestamp) -> Result<D
         fact,
     };
     let recorded = RecordedInput { given: Given::Chore(chore.clone()), readings: Vec::new(), outline: None };
-    let records: Vec<_> = fact(session, chore)?.map(record).into_iter().collect();
+    let mut records: Vec<_> = fact(session, chore)?.map(record).into_iter().collect();
     let mut progress = session.progress.clone();
     records.iter().for_each(|record| progress.apply(record));
+    let moot = progress.moot_host_question().and_then(|open| resolution(open, Answer::Withdrawn, None));
+    if let Some((source, fact)) = moot {
+        let sequence = progress.sequence.next();
+        let id = EventId::new(id, sequence);
+        let withdrawn = Record { id, sequence, timestamp: now, source: Some(source), turn: None, fact };
+        progress.apply(&withdrawn);
+        records.push(withdrawn);
+    }
     Ok(Decision {
         records,
         blobs: Vec::new(),

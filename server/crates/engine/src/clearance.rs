@@ -8,8 +8,13 @@ use sidekeep_protocol::facts::{Access, Mode, Permissions, Policy};
 
 use crate::state::{PendingCall, Progress, Turn};
 
-/// A session that has recorded no rules yet asks about every change and every command.
 pub(crate) fn clearance_for(progress: &Progress, turn: &Turn, call: &PendingCall) -> Clearance {
+    let approved = call.approved.last().map(|asked| asked.access.clone());
+    Clearance { on_approval: turn.on_approval, approved, ..session_clearance(progress) }
+}
+
+/// A session that has recorded no rules yet asks about every change and every command.
+pub(crate) fn session_clearance(progress: &Progress) -> Clearance {
     let cautious = || Permissions { edit: Policy::Ask, shell: Policy::Ask, ..Permissions::default() };
     // Such a child may do just what plan mode allows.
     let is_read_only = progress.member.as_ref().is_some_and(|member| member.briefed.node.read_only);
@@ -20,10 +25,10 @@ pub(crate) fn clearance_for(progress: &Progress, turn: &Turn, call: &PendingCall
     Clearance {
         permissions,
         mode: if is_read_only { Mode::Plan } else { progress.mode },
-        on_approval: turn.on_approval,
+        on_approval: progress.turn.as_ref().map(|turn| turn.on_approval).unwrap_or_default(),
         always: progress.grants.clone(),
         granted: progress.member.as_ref().map(|member| member.briefed.node.grant.clone()).unwrap_or_default(),
-        approved: call.approved.last().map(|asked| asked.access.clone()),
+        approved: None,
     }
 }
 

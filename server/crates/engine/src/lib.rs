@@ -30,7 +30,7 @@ pub use decide::{Choice, Decision, Input, Mail, SpawnRequest, World, decide, dec
 pub use recording::{Given, PackedInputs, Packer, Reading, RecordedInput, Recording, unpack};
 pub use round::{Moved, settle};
 pub use sidekeep_permissions::Clearance;
-pub use state::{SNAPSHOT_VERSION, Session, Spending, Unsaved, background_id};
+pub use state::{HostVerdict, SNAPSHOT_VERSION, Session, Spending, Unsaved, background_id};
 pub use subsession::{Node, Tree, handover};
 pub use view::ended_turn;
 pub use work::{Job, Work};

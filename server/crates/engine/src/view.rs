@@ -3,8 +3,8 @@
 use sidekeep_protocol::facts::{Ending, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::methods::Waited;
 use sidekeep_protocol::{
-    Activity, Approval, Assist, Draft, ErrorCode, Fact, Question, QueuedPrompt, Record, Refusal, SessionId,
-    SessionState, SessionSummary, Status, TokenTotals, TurnId, WindowUse,
+    Activity, Approval, ApprovalId, Assist, Draft, ErrorCode, Fact, Question, QueuedPrompt, Record, Refusal,
+    SessionId, SessionState, SessionSummary, Status, TokenTotals, TurnId, WindowUse,
 };
 
 use crate::Session;
@@ -36,8 +36,8 @@ impl Session {
             verify: self.progress.verify.clone(),
             todos: self.progress.todos.to_vec(),
             background: self.background().to_vec(),
-            questions: self.progress.turn.as_ref().map(questions).unwrap_or_default(),
-            approvals: self.progress.turn.as_ref().map(approvals).unwrap_or_default(),
+            questions: questions(&self.progress),
+            approvals: approvals(&self.progress),
             queued: queue.map(|q| QueuedPrompt { turn_id: q.turn.clone(), title: q.title.clone() }).collect(),
             pins: self.progress.pins.to_vec(),
             draft,
@@ -46,9 +46,9 @@ impl Session {
         }
     }
 
-    /// What `always` would save, for the approval that is waiting.
-    pub fn rules_on_offer(&self) -> &[String] {
-        self.progress.turn.as_ref().and_then(Turn::permission_asked).map_or(&[], |asked| &asked.rules)
+    /// What `always` would save, for an approval that is waiting.
+    pub fn rules_on_offer(&self, id: &ApprovalId) -> &[String] {
+        self.progress.approval_asked(id).map_or(&[], |asked| &asked.rules)
     }
 
     pub fn usage(&self) -> TokenTotals {
@@ -95,7 +95,7 @@ impl Session {
             return self.progress.last.as_deref().filter(|last| last.turn_id == *turn_id).cloned();
         }
         let open = self.progress.turn.as_ref()?;
-        let (outcome, reason, message) = match (&open.hold, &open.question) {
+        let (outcome, reason, message) = match (&open.hold, self.progress.open_questions().next()) {
             (Some(Hold::Paused { reason, message }), _) => (Outcome::Interrupted, Some(*reason), message),
             (_, Some(question)) => (Outcome::Waiting, None, question.summary()),
             _ => return None,
@@ -108,8 +108,8 @@ impl Session {
             verified: None,
             reason,
             message,
-            approvals: approvals(open),
-            questions: questions(open),
+            approvals: approvals(&self.progress),
+            questions: questions(&self.progress),
         })
     }
 }
@@ -133,7 +133,10 @@ impl Progress {
             background: self.background.running().to_vec(),
             recap: self.recap.view(id).map(|assist| assist.recap).filter(|recap| !recap.is_empty()),
             node: self.member.as_ref().map(|member| member.summary(self.usage, is_suspended)),
-            halt: self.attention.halt(self.turn.as_ref(), &self.tree).filter(|_| self.member.is_none()),
+            halt: self
+                .attention
+                .halt(self.turn.as_ref(), &self.tree, self.hosts.question.as_ref())
+                .filter(|_| self.member.is_none()),
             changed_at: self.attention.changed_at,
             sequence: self.sequence,
             created_at: self.created_at,
@@ -177,7 +180,7 @@ impl Progress {
             (Some(Turn { hold: Some(Hold::Paused { message, .. }), .. }), _) => {
                 (Status::Interrupted, Some(message))
             }
-            (Some(Turn { question: Some(open), .. }), _) => (Status::Waiting, Some(open.summary())),
+            _ if let Some(open) = self.open_questions().next() => (Status::Waiting, Some(open.summary())),
             (Some(turn), _) => (Status::Running, turn.is_awaiting.then_some("waiting for its subsessions")),
             (None, _) if self.restoring.is_some() => (Status::Running, Some("restoring files")),
             (None, Some(last))
@@ -245,12 +248,16 @@ fn awaited_model(turn: &Turn) -> Option<String> {
     Some(format!("{model} until {:02}:{:02}:{:02} UTC", second / 3600, second / 60 % 60, second % 60))
 }
 
-fn questions(turn: &Turn) -> Vec<Question> {
-    turn.question.iter().map(OpenQuestion::for_clients).collect()
+fn questions(progress: &Progress) -> Vec<Question> {
+    progress.open_questions().map(OpenQuestion::for_clients).collect()
 }
 
-fn approvals(turn: &Turn) -> Vec<Approval> {
-    turn.permission_asked().map(|asked| asked.as_ref().clone().into()).into_iter().collect()
+fn approvals(progress: &Progress) -> Vec<Approval> {
+    progress
+        .open_questions()
+        .filter_map(OpenQuestion::permission)
+        .map(|asked| asked.as_ref().clone().into())
+        .collect()
 }
 
 pub(crate) fn title(text: &str) -> String {

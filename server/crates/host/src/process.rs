@@ -42,6 +42,30 @@ pub fn without_terminal(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
 }
 
+/// Does for the calling process what [`detach`] does for a child. It must have one thread, and nothing open.
+///
+/// Its parent can then start it with no `fork`, whose cost grows with the parent's size. The process that was
+/// started exits here, so the parent must wait for that one.
+#[allow(unsafe_code, reason = "there is no safe way to fork")]
+pub fn detach_self() -> io::Result<()> {
+    // SAFETY: with one thread, the child of a fork may do anything. No handler is installed, and none is replaced.
+    unsafe {
+        match libc::fork() {
+            -1 => return Err(io::Error::last_os_error()),
+            0 => {}
+            _ => libc::_exit(0),
+        }
+        // Rust itself ignores or handles these, and gives a child the defaults.
+        for signal in (1..32).filter(|signal| ![libc::SIGBUS, libc::SIGPIPE, libc::SIGSEGV].contains(signal))
+        {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+    }
+    rustix::process::setsid()?;
+    os::close_all_but_standard_streams();
+    Ok(())
+}
+
 /// Asks a service to stop on purpose.
 pub fn ask_to_stop(pid: u32) -> io::Result<()> {
     signal(pid, Signal::TERM)

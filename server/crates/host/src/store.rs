@@ -148,6 +148,11 @@ impl Store {
         self.folder.join("answered")
     }
 
+    /// The folder in which running commands ask about hosts.
+    pub fn hosts(&self) -> PathBuf {
+        self.folder.join("hosts")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.folder.join("spool")
     }

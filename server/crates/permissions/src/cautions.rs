@@ -39,6 +39,11 @@ pub fn cautions(access: &Access) -> Vec<Caution> {
             add_if(is_unsandboxed, CautionKind::Unsandboxed, "It runs outside the sandbox.");
             add_if(*confinement == Confinement::Networked, CautionKind::Network, "It can use the network.");
         }
+        Access::Host { host } => add_if(
+            host.is_private(),
+            CautionKind::Network,
+            "A private server may trust whatever comes from this machine.",
+        ),
         Access::Unkept { .. } => {
             add_if(true, CautionKind::Destructive, "Undo will not be able to bring it back.")
         }

@@ -10,6 +10,7 @@ mod credentials;
 mod deletions;
 mod full_parser;
 mod grammar;
+mod hosts;
 mod known;
 mod mentions;
 mod options;
@@ -27,6 +28,7 @@ pub use bounds::panic_is_expected;
 pub use cautions::cautions;
 pub use command::{can_check_out, can_switch_branch};
 pub use deletions::{Deletion, NamePattern, deletions};
+pub use hosts::answer_covers;
 pub use places::{place_read_by, rule_to_read};
 pub use rule::{check_grant, check_rule, grant_for};
 use sidekeep_domain::is_likely_secret;
@@ -86,7 +88,7 @@ impl Clearance {
             Some((Match::Yes, reason)) => return Verdict::Deny(reason),
             denial => denial.map(|(_, doubt)| doubt),
         };
-        let is_approved = self.approved.as_ref() == Some(access) || self.always.contains(access);
+        let is_approved = self.approved.as_ref() == Some(access) || self.is_approved_for_the_session(access);
         if is_approved || (denial.is_none() && self.is_free(access, command.as_ref())) {
             return Verdict::Allow;
         }
@@ -100,9 +102,16 @@ impl Clearance {
         }
     }
 
+    fn is_approved_for_the_session(&self, access: &Access) -> bool {
+        self.always.iter().any(|approved| match (approved, access) {
+            (Access::Host { host: asked }, Access::Host { host }) => answer_covers(asked, host),
+            _ => approved == access,
+        })
+    }
+
     /// Returns what `always` would add to the workspace's rules.
     pub fn rules_to_save(&self, access: &Access) -> Vec<String> {
-        if let Access::Credential { .. } | Access::Mcp { .. } = access {
+        if let Access::Credential { .. } | Access::Host { .. } | Access::Mcp { .. } = access {
             return grant_for(access).into_iter().collect();
         }
         let allow = rules(self.permissions.allow.iter());
@@ -112,7 +121,8 @@ impl Clearance {
     fn denial(&self, access: &Access, command: Option<&Command>) -> Option<(Match, String)> {
         let Permissions { edit, shell, deny, .. } = &self.permissions;
         let writes = matches!(access, Access::Write { .. });
-        let only_reads = matches!(access, Access::Read { .. }) || command.is_some_and(Command::only_reads);
+        let only_reads = matches!(access, Access::Read { .. } | Access::Host { .. } | Access::Fetch { .. })
+            || command.is_some_and(Command::only_reads);
         let flatly = if self.mode == Mode::Plan && !only_reads {
             Some(
                 "in plan mode or a read-only role nothing may be changed, and only commands such as `ls` and `git log` run",
@@ -127,6 +137,11 @@ impl Clearance {
             return Some((Match::Yes, reason.to_owned()));
         }
         let matching = |text: &String| match (Rule::parse(text), command) {
+            (Ok(Rule::Host(rule)), _) => match access {
+                Access::Host { host } if rule.denies(host) => Match::Yes,
+                Access::Command { command, confinement } => rule.denies_command(command, *confinement),
+                _ => Match::No,
+            },
             (Ok(rule), Some(command)) => command.is_denied_by(&rule),
             (Ok(rule), None) if rule.names(access) => Match::Yes,
             _ => Match::No,
@@ -164,6 +179,9 @@ impl Clearance {
                 self.granted.contains(&format!("{}{}", rule::prefix(*confinement), script.trim()))
                     || command.is_some_and(|command| command.is_free(&self.permissions, &allow()))
             }
+            // With this policy a command can have the whole network unasked.
+            Access::Host { .. } if self.permissions.shell == Policy::Allow => true,
+            Access::Fetch { .. } => true,
             Access::Unkept { .. } => grant_for(access).is_some_and(|grant| self.granted.contains(&grant)),
             _ => allow().iter().any(|rule| rule.names(access)),
         }
@@ -209,6 +227,8 @@ pub fn summary(access: &Access) -> String {
             "Let the command change {path} ({}), and any other file that undo cannot keep, for good",
             bytesize::ByteSize(*size)
         ),
+        Access::Host { host } => hosts::summary(host),
+        Access::Fetch { url } => format!("Fetch {url}"),
         Access::Other { kind, details } if details.is_empty() => format!("Allow {kind}"),
         Access::Other { kind, details } => {
             let details: Vec<_> = details.iter().map(|(name, value)| format!("{name}={value}")).collect();

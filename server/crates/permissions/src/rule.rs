@@ -4,6 +4,7 @@ use sidekeep_domain::{McpRule, PathGlob};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
+use super::hosts::{self, HostRule};
 use super::options::Sorted;
 use super::script::{Outline, Part, STAR, Word};
 use super::{credentials, full_parser, grammar, known, wrappers};
@@ -20,6 +21,7 @@ pub(super) enum Rule {
     Credential(String),
     /// The text of an `McpRule`.
     Mcp(String),
+    Host(HostRule),
 }
 
 pub(super) struct PathRule {
@@ -54,7 +56,10 @@ pub fn check_rule(text: &str) -> Result<(), &'static str> {
 pub fn check_grant(text: &str) -> Result<(), Refusal> {
     Refusal::check_size("grant", text, limits::MISSION)?;
     let is_script = !text.trim().is_empty()
-        && !matches!(text.split_once(':'), Some(("credential" | "read" | "write" | "mcp", _)));
+        && !matches!(
+            text.split_once(':'),
+            Some(("credential" | "read" | "write" | "mcp" | "host" | "private", _))
+        );
     check_rule(text).or_else(|problem| if is_script { Ok(()) } else { Err(problem) }).map_err(|problem| {
         Refusal::new(ErrorCode::InvalidParams, format!("the grant {text:?} {problem}")).with("field", "grant")
     })
@@ -69,7 +74,8 @@ pub fn grant_for(access: &Access) -> Option<String> {
         Access::Mcp { server, tool, .. } => McpRule::text_for(server, tool),
         Access::Credential { name } => format!("{}{name}", credentials::PREFIX),
         Access::Unkept { path, .. } => format!("unkept:{path}"),
-        Access::Branch { .. } | Access::Other { .. } => return None,
+        Access::Host { host } => hosts::rule_for(host),
+        Access::Branch { .. } | Access::Fetch { .. } | Access::Other { .. } => return None,
     };
     let says_more = match (access, Rule::parse(&grant)) {
         (Access::Command { confinement, .. }, Ok(Rule::Command(rule))) => {
@@ -106,6 +112,9 @@ impl Rule {
             Some(("mcp", _)) => {
                 McpRule::parse(text).map(|_| Self::Mcp(text.to_owned())).ok_or(McpRule::MALFORMED)
             }
+            Some((kind @ ("host" | "private"), name)) => {
+                HostRule::parse(kind == "private", name).map(Self::Host)
+            }
             Some(("network", rest)) => command(Some(Confinement::Networked), rest),
             Some(("unsandboxed", rest)) => command(Some(Confinement::Unsandboxed), rest),
             _ => command(None, text),
@@ -119,8 +128,11 @@ impl Rule {
             Access::Read { .. } => text.starts_with("read:"),
             Access::Write { .. } => text.starts_with("write:"),
             Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
+            Access::Host { .. } => text.starts_with("host:") || text.starts_with("private:"),
             Access::Command { .. } => true,
-            Access::Branch { .. } | Access::Unkept { .. } | Access::Other { .. } => false,
+            Access::Branch { .. } | Access::Fetch { .. } | Access::Unkept { .. } | Access::Other { .. } => {
+                false
+            }
         }
     }
 
@@ -132,6 +144,7 @@ impl Rule {
             }
             (Self::Read(rule), Access::Read { path, .. })
             | (Self::Write(rule), Access::Write { path, .. }) => rule.matches(path),
+            (Self::Host(rule), Access::Host { host }) => rule.allows(host),
             (Self::Mcp(text), Access::Mcp { server, tool, .. }) => {
                 McpRule::parse(text).is_some_and(|rule| rule.matches(server, tool))
             }

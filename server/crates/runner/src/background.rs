@@ -9,6 +9,7 @@ use sidekeep_files::text::add_note;
 use sidekeep_host::os::processes;
 use tokio_util::sync::CancellationToken;
 
+use super::hosts::HostNews;
 use super::output::Output;
 use super::spool::{Entry, Spool};
 use super::{Scratch, Surroundings, report, run, wait};
@@ -35,7 +36,7 @@ impl BackgroundCommand {
         });
         if let Some(sandbox) = &surroundings.sandbox {
             sandbox.explain(&call.command, &mut outcome);
-            if !sandbox.network && outcome.runs_on() {
+            if !sandbox.network && surroundings.network.is_none() && outcome.runs_on() {
                 let note = "Its network is its own: a server that others must reach needs `network: true`.";
                 add_note(&mut outcome.output, note);
             }
@@ -86,6 +87,11 @@ impl BackgroundCommand {
         self.spool.has_runner()
     }
 
+    /// Whether it waits for a person to allow a host.
+    pub fn awaits_an_answer(&self) -> bool {
+        !HostNews::load(&self.spool).awaited.is_empty()
+    }
+
     pub fn bytes_printed(&self) -> u64 {
         Output::load(&self.spool.output()).total()
     }
@@ -102,6 +108,7 @@ impl BackgroundCommand {
 
     fn so_far(&self, note: &str) -> ToolOutcome {
         let mut output = latest(Output::load(&self.spool.output()).text());
+        HostNews::load(&self.spool).add_to(&mut output);
         add_note(&mut output, note);
         ToolOutcome::ok(output)
     }

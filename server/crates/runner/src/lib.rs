@@ -4,6 +4,7 @@
 
 mod background;
 mod environment;
+mod hosts;
 mod limits;
 mod log;
 mod output;
@@ -25,10 +26,9 @@ use std::time::{Duration, SystemTime};
 use sidekeep_domain::{Environment, Shell, ToolOutcome};
 use sidekeep_files::text::add_note;
 use sidekeep_host::os::own_image;
-use sidekeep_host::process::detach;
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_recorder::{Order, Recording};
-use sidekeep_sandbox::{self as sandbox, Sandbox};
+use sidekeep_sandbox::{self as sandbox, NetworkOrder, Sandbox};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
@@ -66,6 +66,8 @@ pub struct Surroundings {
     pub environment: Environment,
     /// With one, the command runs in it or not at all.
     pub sandbox: Option<Sandbox>,
+    /// With one, the sandbox has its session's loopback, and a proxy.
+    pub network: Option<NetworkOrder>,
     /// When the runner stops it unasked, as there may be no service to ask.
     pub deadline: Option<SystemTime>,
     /// With one, what the command changes is recorded.
@@ -173,7 +175,7 @@ async fn supervise(
 
 fn runner_command(
     call: &Shell,
-    Surroundings { root, environment, sandbox, deadline, recording }: Surroundings,
+    Surroundings { root, environment, sandbox, network, deadline, recording }: Surroundings,
     timeout: Duration,
     spool: &Spool,
 ) -> io::Result<Command> {
@@ -188,7 +190,8 @@ fn runner_command(
         .current_dir(&root)
         .env_clear()
         .envs(environment::for_command(&environment, &root));
-    let task = Task { timeout, deadline, in_background: call.runs_in_background(), sandbox, recording };
+    let task =
+        Task { timeout, deadline, in_background: call.runs_in_background(), sandbox, network, recording };
     task.send(&mut command, spool, &call.command)?;
     Ok(command)
 }
@@ -196,9 +199,9 @@ fn runner_command(
 /// Takes `command` whole, because it holds the runner's end of the line until it is dropped.
 fn launch(mut command: Command, spool: &Spool) -> io::Result<(File, Option<ChildStderr>)> {
     let (runners_end, line) = spool.open_line().map_err(|error| spool.unwritable(&error))?;
-    let mut child =
-        detach(&mut command).stdin(runners_end).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let mut child = command.stdin(runners_end).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     let errors = child.stderr.take();
+    // The runner detaches itself, and this go-between ends at once.
     child.wait()?;
     Ok((line, errors))
 }
@@ -215,7 +218,9 @@ async fn wait(
     let give_up = async {
         // A runner that has waited for a person's answer is late by right, and keeps its own time.
         while tokio::time::timeout(timeout + PATIENCE, stop.cancelled()).await.is_err()
-            && (recording.is_some_and(Recording::has_asked) || spool.waited().exists())
+            && (recording.is_some_and(Recording::has_asked)
+                || spool.waited().exists()
+                || spool.hosts().exists())
         {}
         spool.ask_to_stop()?;
         tokio::time::sleep(PATIENCE).await;

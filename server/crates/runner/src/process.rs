@@ -14,9 +14,11 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, wait};
 use sidekeep_host::os::processes::{self, Identity};
+use sidekeep_host::process::detach_self;
 use sidekeep_recorder::Recorder;
-use sidekeep_sandbox::{Enclosure, Released};
+use sidekeep_sandbox::{Enclosure, Network, Released};
 
+use super::hosts::{start_network, wait_for_late_verdicts};
 use super::log::Log;
 use super::output::Output;
 use super::spool::{Claim, Ended, Ending, Entry, Leftovers, Spool};
@@ -40,12 +42,20 @@ const DRAIN: Duration = Duration::from_millis(250);
 pub fn run() -> io::Result<()> {
     let (spool, command, task) = Task::receive()
         .ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;
+    detach_self()?;
     let Some(claim) = spool.claim().map_err(|error| spool.unwritable(&error))? else { return Ok(()) };
     if let Some(identity) = Identity::of(getpid()).filter(|_| task.in_background) {
         claim.add(&Entry::Runner(identity)).ok();
     }
     let mut recorded = Recorded::default();
-    let ended = see_through(&spool, &claim, &command, &task, &mut recorded).unwrap_or_else(|error| Ended {
+    let mut network = None;
+    let start =
+        task.network.as_ref().map(|order| start_network(order, &spool, task.in_background)).transpose();
+    let ended = start.and_then(|started| {
+        network = started;
+        see_through(&spool, &claim, &command, &task, network.as_ref(), &mut recorded)
+    });
+    let ended = ended.unwrap_or_else(|error| Ended {
         how: Ending::Failed(error.to_string()),
         leftovers: Leftovers::None,
         output_bytes: 0,
@@ -55,6 +65,9 @@ pub fn run() -> io::Result<()> {
     });
     // If this fails, the service makes the list of changes from the recorder's log.
     let refused = recorded.recorder.and_then(|recorder| recorder.finish(recorded.made_folders).ok()?);
+    if !task.in_background && matches!(ended.how, Ending::Exited(1..)) {
+        network.iter().for_each(|network| wait_for_late_verdicts(network.gate()));
+    }
     claim.add(&Entry::Ended(Ended { refused, ..ended }))
 }
 
@@ -71,12 +84,13 @@ fn see_through(
     claim: &Claim,
     command: &str,
     task: &Task,
+    network: Option<&Network>,
     recorded: &mut Recorded,
 ) -> io::Result<Ended> {
     let (sender, news) = mpsc::channel();
     watch(&sender, |_| io::stdin().read_exact(&mut [0]).ok().map(|()| News::Stop))?;
     for _ in 0..SANDBOX_ATTEMPTS {
-        let (shell, enclosure) = task.shell(command, spool)?;
+        let (shell, enclosure) = task.shell(command, spool, network)?;
         // Only now, so that the thread that starts the command is as restricted as this one.
         if let (None, Some(order)) = (&recorded.recorder, &task.recording) {
             let failed =
@@ -87,9 +101,10 @@ fn see_through(
         let mut running = Running::start(spool, claim, shell, recorder, &sender, &news)?;
         let ended = running.finish(task, || {
             let for_undo = recorder.map(Recorder::time_paused).unwrap_or_default();
-            for_undo + super::waiting::time_waited(spool)
+            let for_hosts = network.map(|network| network.gate().time_waited()).unwrap_or_default();
+            for_undo + for_hosts + super::waiting::time_waited(spool)
         });
-        let Some(Enclosure { guard, status, lookout }) = enclosure else { return Ok(ended) };
+        let Some(Enclosure { guard, status, lookout, .. }) = enclosure else { return Ok(ended) };
         let Released { put_back, made_folders } = guard.release();
         recorded.made_folders = made_folders;
         let may_be_refused = ended.how == Ending::Exited(1) && ended.leftovers == Leftovers::None;
@@ -143,6 +158,7 @@ impl<'a> Running<'a> {
         watch(sender, move |_| Some(record(reader, &kept, &file, log)))?;
         watch(sender, move |news| Some(reap(shell_id.recv().ok()?, news)))?;
 
+        claim.wait_until_durable().map_err(|error| spool.unwritable(&error))?;
         let program = shell.get_program().display().to_string();
         shell.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         // Either way the command is dropped, because it holds the pipe's writing end.

@@ -7,13 +7,16 @@ use sidekeep_domain::ToolOutcome;
 use sidekeep_files::text::add_note;
 use sidekeep_protocol::facts::ToolStatus;
 
+use super::hosts::HostNews;
 use super::output::Output;
 use super::spool::{Ended, Ending, Entry, Leftovers, Spool, VERSION};
 
 pub fn outcome(spool: &Spool, timeout: Option<Duration>) -> io::Result<ToolOutcome> {
     Ok(match spool.entries()?.as_slice() {
         [Entry::Version(VERSION), .., Entry::Ended(ended)] => {
-            known(ended, &Output::load(&spool.output()), timeout)
+            let mut outcome = known(ended, &Output::load(&spool.output()), timeout);
+            HostNews::load(spool).add_to(&mut outcome.output);
+            outcome
         }
         [Entry::Version(version), ..] if *version != VERSION => {
             let cause = format!("another release of Sidekeep ran it (spool version {version})");

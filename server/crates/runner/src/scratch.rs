@@ -36,6 +36,16 @@ impl Scratch {
         self.0.join("tmp")
     }
 
+    /// The folder in which the session's loopback is registered.
+    pub fn loopback(&self) -> PathBuf {
+        self.0.join("loopback")
+    }
+
+    /// The file that lists the ports that the person has opened.
+    pub fn opened_ports(&self) -> PathBuf {
+        self.0.join("ports")
+    }
+
     pub fn command(&self, id: &str) -> BackgroundCommand {
         BackgroundCommand { id: id.to_owned(), spool: Spool::at(&self.spools().join(file_name(id))) }
     }

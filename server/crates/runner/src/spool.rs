@@ -5,6 +5,7 @@
 //! | `line` | A FIFO, and the runner's lock. A byte on it means "stop" |
 //! | `claim` | Created exclusively, and synced, before the command starts. One `Entry` a line |
 //! | `output` | See `output` |
+//! | `hosts` | See `hosts` |
 //! | `log` | See `log` |
 //! | `waited` | See `waiting` |
 //! | `shown` | For a background command, how many bytes it had printed at the model's last look |
@@ -14,14 +15,17 @@
 //! a writing end. A held line means "running". A free one means "never started" without a claim, and
 //! "read the result" with one. This much, and the claim's first line, is the same in every version.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use sidekeep_files::durable;
+use sidekeep_host::create_private;
 use sidekeep_host::os::processes::Identity;
 use sidekeep_recorder::NoRoom;
 
@@ -107,13 +111,19 @@ impl Spool {
         self.0.join("log")
     }
 
+    pub fn hosts(&self) -> PathBuf {
+        self.0.join("hosts")
+    }
+
     pub fn shown(&self) -> PathBuf {
         self.0.join("shown")
     }
 
     /// A new runner's end of the line, and the service's.
     pub fn open_line(&self) -> io::Result<(File, File)> {
-        durable::create_folder(&self.0, 0o700)?;
+        // The folder's own name is synced with the claim.
+        durable::create_folder(self.0.parent().unwrap_or(&self.0), 0o700)?;
+        create_private(&self.0)?;
         match rustix::fs::mkfifoat(CWD, self.line(), Mode::RUSR | Mode::WUSR) {
             Ok(()) | Err(Errno::EXIST) => {}
             Err(error) => return Err(error.into()),
@@ -148,10 +158,17 @@ impl Spool {
         let path = self.claim_file();
         let claim = match File::options().append(true).create_new(true).open(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
-            file => Claim(file?),
+            file => Claim { file: file?, syncing: Cell::new(None) },
         };
-        let made = claim.add(&Entry::Version(VERSION)).and_then(|()| claim.0.sync_all());
-        made.and_then(|()| durable::sync_name(&path)).inspect_err(|_| _ = fs::remove_file(&path))?;
+        let begin = || {
+            claim.add(&Entry::Version(VERSION))?;
+            let (file, names) = (claim.file.try_clone()?, [path.clone(), self.0.clone()]);
+            let sync = move || {
+                file.sync_all().and_then(|()| names.iter().try_for_each(|name| durable::sync_name(name)))
+            };
+            thread::Builder::new().spawn(sync)
+        };
+        claim.syncing.set(Some(begin().inspect_err(|_| _ = fs::remove_file(&path))?));
         Ok(Some(claim))
     }
 
@@ -174,10 +191,20 @@ impl Spool {
     }
 }
 
-pub struct Claim(File);
+pub struct Claim {
+    file: File,
+    /// The sandbox is prepared while the disk does its work.
+    syncing: Cell<Option<JoinHandle<io::Result<()>>>>,
+}
 
 impl Claim {
+    /// Must come before the command starts, so that not even a power cut lets it run twice.
+    pub fn wait_until_durable(&self) -> io::Result<()> {
+        let lost = |_| Err(io::Error::other("the claim was not synced"));
+        self.syncing.take().map_or(Ok(()), |syncing| syncing.join().unwrap_or_else(lost))
+    }
+
     pub fn add(&self, entry: &Entry) -> io::Result<()> {
-        (&self.0).write_all((serde_json::to_string(entry)? + "\n").as_bytes())
+        (&self.file).write_all((serde_json::to_string(entry)? + "\n").as_bytes())
     }
 }

@@ -7,7 +7,7 @@ use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_recorder::Order;
-use sidekeep_sandbox::{Bubblewrap, Enclosure, Sandbox};
+use sidekeep_sandbox::{Bubblewrap, Enclosure, Network, NetworkOrder, Sandbox};
 
 use super::spool::{Ending, Spool};
 use crate::RUNNER_ARGUMENT;
@@ -23,6 +23,7 @@ pub struct Task {
     /// It lasts as long as any of its processes, not only as long as its shell.
     pub in_background: bool,
     pub sandbox: Option<(Sandbox, Bubblewrap)>,
+    pub network: Option<NetworkOrder>,
     /// With one, the command is recorded or does not run.
     pub recording: Option<Order>,
 }
@@ -51,11 +52,16 @@ impl Task {
     }
 
     /// The one place that says how a command's text becomes a process.
-    pub fn shell(&self, command: &str, spool: &Spool) -> io::Result<(Command, Option<Enclosure>)> {
+    pub fn shell(
+        &self,
+        command: &str,
+        spool: &Spool,
+        network: Option<&Network>,
+    ) -> io::Result<(Command, Option<Enclosure>)> {
         let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
         let (mut shell, enclosure) = match &self.sandbox {
             Some((sandbox, bubblewrap)) => {
-                let (mut shell, enclosure) = sandbox.prepare(bubblewrap, command, spool.folder())?;
+                let (mut shell, enclosure) = sandbox.prepare(bubblewrap, command, spool.folder(), network)?;
                 shell.arg(bash);
                 (shell, Some(enclosure))
             }

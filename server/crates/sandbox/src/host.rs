@@ -66,7 +66,7 @@ pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables, 
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
 
-/// Those that are bound now, wherever they are.
+/// Those that are bound now, wherever they are. A relative path is taken to start in the workspace.
 pub fn hide_sockets(mounts: &mut Mounts) {
     let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
     os::bound_sockets().into_iter().filter(is_socket).for_each(|path| mounts.hide(&path));

@@ -12,6 +12,7 @@ mod layer;
 mod logins;
 mod mount_points;
 mod mounts;
+mod network;
 mod placeholder;
 mod places;
 mod plan;
@@ -41,7 +42,8 @@ pub use self::layer::{Layer, Part};
 use self::layer::{Use, Writes};
 pub use self::logins::LOGIN_VARIABLES;
 use self::mounts::{Mount, Mounts};
-pub use self::probe::{Bubblewrap, probe};
+pub use self::network::{Network, NetworkOrder};
+pub use self::probe::{Bubblewrap, find_program, probe};
 use self::references::References;
 pub use self::sight::{LayerHold, Sight};
 use self::status::Status;
@@ -79,6 +81,7 @@ pub struct Enclosure {
     pub guard: Guard,
     pub status: Status,
     pub lookout: Lookout,
+    _node_script: Option<io::PipeReader>,
 }
 
 /// Watches for what a command may do, but a person would not expect.
@@ -103,12 +106,13 @@ impl Sandbox {
     /// The command to which a program and its arguments are added.
     ///
     /// For a runner, whose folder is the workspace and whose environment is the command's. `spare` is a
-    /// folder of its own.
+    /// folder of its own. With no `network`, a command that does not have the machine's has a loopback to itself.
     pub fn prepare(
         &self,
         bubblewrap: &Bubblewrap,
         script: &str,
         spare: &Path,
+        network: Option<&Network>,
     ) -> io::Result<(Command, Enclosure)> {
         let root = env::current_dir()?;
         let as_text =
@@ -124,21 +128,27 @@ impl Sandbox {
         let layer = self.layer.lay(&mut mounts, variables)?;
         mount_points::clear_the_way(&mounts)?;
 
-        let mut command = bubblewrap.command(self.network);
+        let mut command = bubblewrap.command(self.network || network.is_some());
         self.broker.iter().for_each(|folder| broker::offer(&mut mounts, &mut command, variables, folder));
-        if layer.needs_the_namespace() {
+        // The loopback brings the user namespace with it, which must be entered only once.
+        if let Some(network) = network {
+            network.loopback.enter_before_exec(&mut command);
+        } else if layer.needs_the_namespace() {
             self.layer.user_namespace()?.iter().for_each(|user| user.enter_before_exec(&mut command));
         }
         layer.enter_before_exec(&mut command)?;
         let status = Status::ask(&mut command)?;
-        command.args(mounts.arguments()).arg("--chdir").arg(&root).arg("--");
+        command.args(mounts.arguments());
+        let node_script = network.map(|network| network.connect(&mut command)).transpose()?;
+        command.arg("--chdir").arg(&root).arg("--");
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
         if self.network {
             os::shut_abstract_sockets()?;
-        } else {
+        } else if network.is_none() {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
         }
-        Ok((command, Enclosure { guard, status, lookout: Lookout { writes, references, _layer: layer } }))
+        let lookout = Lookout { writes, references, _layer: layer };
+        Ok((command, Enclosure { guard, status, lookout, _node_script: node_script }))
     }
 
     fn guarded_mounts(&self, root: &Path, variables: Variables, spare: &Path) -> io::Result<(Mounts, Guard)> {

@@ -43,7 +43,7 @@ pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, Str
 }
 
 /// A program to run outside the sandbox, so never one in the workspace, which a command could have written.
-pub(crate) fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr>) -> Option<PathBuf> {
+pub fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr>) -> Option<PathBuf> {
     let folders = path_variable.into_iter().flat_map(env::split_paths).chain(env::split_paths(SYSTEM_PATH));
     let trusted = folders.filter(|folder| folder.is_absolute() && !folder.starts_with(root));
     trusted

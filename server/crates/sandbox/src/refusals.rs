@@ -49,10 +49,16 @@ impl Sandbox {
         }
         // `curl -s` fails without a word.
         let is_silent_fetch = output.is_empty() && command.contains("://");
-        if !self.network && (says(&NETWORK) || (failed && (says(&NETWORK_FAILURE) || is_silent_fetch))) {
+        // The proxy has given its own reason, and going round a refusal is not to be advised.
+        let is_explained = says(&[" was refused: ", " could not be reached: "]);
+        if !self.network
+            && !is_explained
+            && (says(&NETWORK) || (failed && (says(&NETWORK_FAILURE) || is_silent_fetch)))
+        {
             note(
-                "The sandbox has no network, not even to this machine's servers or another command's. If the \
-                 command needs one, ask with `network: true`.",
+                "In the sandbox, localhost has only the servers that this session's commands run, and other hosts \
+                 are reached only through the proxy in HTTPS_PROXY. For the user's own servers, or a program that \
+                 cannot use a proxy, ask with `network: true`.",
             );
         }
         if failed && says(&MISSING) && names_a_place_outside(command) {

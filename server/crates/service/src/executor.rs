@@ -26,6 +26,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::buffers::{Loss, Scene};
+use crate::loopbacks::Loopbacks;
 use crate::secrets::Secrets;
 use crate::writer::FetchedPrompt;
 
@@ -190,6 +191,7 @@ impl Assignment {
 #[derive(Clone)]
 pub struct CommandContext {
     pub scratch: Scratch,
+    pub loopbacks: Loopbacks,
     /// A child may write only below these paths, which are its scope up to the first wildcards.
     pub scope: Option<Vec<String>>,
     pub deadline: Option<SystemTime>,

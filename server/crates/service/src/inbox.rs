@@ -39,6 +39,8 @@ pub enum Message {
     PromptFetched(Box<FetchedPrompt>),
     /// A session's first prompt is about to come, and these files have changes before it.
     FoundModified(SessionId, ModifiedFiles),
+    /// A command has left a slip at the desk for hosts.
+    HostsWanted,
     Stop,
 }
 

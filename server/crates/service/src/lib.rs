@@ -12,6 +12,7 @@ mod executor;
 mod inbox;
 mod launch;
 mod log;
+mod loopbacks;
 mod past;
 mod reader;
 mod request;

@@ -40,7 +40,7 @@ requests! {
     RenameSession, ArchiveSession, DeleteSession, ExportSession, ImportSession, SetModel, SetMode, SetVerify, GetUsage, Models,
     GetAssist, GenerateAssist, DismissSuggestion, Spawn, Succeed,
     Tree, Handover, FileVersion, SetMcpServers, StopCommand, AnswerQuestion, Transcript, RevertPoints,
-    RevertHunk, GetReview, Keep, Reject, Comment, GetInbox, Search,
+    RevertHunk, GetReview, Keep, Reject, Comment, GetInbox, Search, OpenPort,
 }
 
 impl Request {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use sidekeep_domain::{Intent, McpTool, Shell, ToolOutcome};
 use sidekeep_files::location::Location;
 use sidekeep_files::unsaved::Unsaved;
+use sidekeep_network::Download;
 use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Access, FileChange, Inquiry, QuestionAnswered};
 use sidekeep_runner::BackgroundCommand;
@@ -16,6 +17,10 @@ use crate::tool::Pending;
 
 /// Whether a search may show a file that it comes upon, by its name in the workspace.
 pub type MayShow<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+
+/// Makes a call's result of a download. It may block. It is lent a function that keeps a text for `read` and `grep`,
+/// and gives its id.
+pub type ShowPage = fn(Download, &dyn Fn(&str) -> Option<String>) -> ToolOutcome;
 
 /// The service puts permissions, editors' buffers, undo, the sandbox and the redaction of keys behind these
 /// methods, so no tool can forget them. Those that give no `Pending` block, and are for `Tool::examine`.
@@ -58,6 +63,9 @@ pub trait Host: Send + Sync {
 
     /// Gives all the tools of the MCP server that the call is for.
     fn server_tools(&self) -> Result<Vec<McpTool>, String>;
+
+    /// Downloads a page under the same rules for hosts as commands have.
+    fn fetch<'a>(&'a self, url: &'a str, show: ShowPage) -> Pending<'a>;
 
     /// Calls a tool of an MCP server, at most once.
     fn call_server<'a>(&'a self, server: &'a str, tool: &'a str, arguments: &'a Value) -> Pending<'a>;

@@ -39,3 +39,11 @@ pub fn id_in(path: &str) -> Option<&str> {
 pub fn note_on_kept_output(id: &str) -> String {
     format!("To see what was left out, use read or grep with the path {PREFIX}{id}.")
 }
+
+/// Tells the model how to read on in a text of which it has had the first lines.
+pub fn note_on_next_page(id: &str, shown: usize, all: usize) -> String {
+    let next = shown + 1;
+    format!(
+        "These are {shown} of {all} lines. For more, use read with the path {PREFIX}{id} and offset {next}, or grep."
+    )
+}

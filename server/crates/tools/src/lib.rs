@@ -22,7 +22,7 @@ pub use crate::arguments::with_home;
 pub use crate::builtin::{catalog, named};
 pub use crate::change::change_file;
 pub use crate::headline::describe;
-pub use crate::host::{Host, MayShow, Passage, Speaker};
+pub use crate::host::{Host, MayShow, Passage, ShowPage, Speaker};
 pub use crate::kept::note_on_kept_output;
 pub use crate::revision::{Redirected, Revision};
 pub use crate::tool::{Call, Pending, Step, Tool};

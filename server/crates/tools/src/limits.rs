@@ -33,3 +33,11 @@ pub const NEWS_WAIT: Duration = Duration::from_secs(30);
 
 /// The files that one patch may change.
 pub const PATCH_FILES: usize = 100;
+/// The start of a page that `fetch` gives. The rest is kept for `read` and `grep`.
+pub const PAGE: usize = 20_000;
+/// A longer line of a page is broken, so that `read` cuts none.
+pub const PAGE_LINE: usize = 2000;
+/// Elements that are nested more deeply are left out of a page.
+pub const PAGE_DEPTH: usize = 128;
+/// Parsing takes time with the square of the elements that are open, so a page is cut where it has this many.
+pub const OPEN_ELEMENTS: usize = 20_000;

@@ -84,6 +84,8 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
             Access::Branch { to, .. } => (MINOR, to.clone()),
             Access::Credential { name } => (MINOR, name.clone()),
             Access::Unkept { path, .. } => (MINOR, path.clone()),
+            Access::Host { host } => (MINOR, host.to_string()),
+            Access::Fetch { url } => (MINOR, url.clone()),
             Access::Other { kind, .. } => (MINOR, kind.clone()),
         },
         Fact::ToolResult(result) => outcome(result),
@@ -150,8 +152,18 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
 
 /// What a tool call is about, if one of its arguments says so.
 fn subject(action: &AgentAction) -> Option<&str> {
-    let places =
-        ["/command", "/pattern", "/path", "/brief/mission", "/nodeId", "/summary", "/phase", "/query", "/id"];
+    let places = [
+        "/command",
+        "/pattern",
+        "/path",
+        "/brief/mission",
+        "/nodeId",
+        "/summary",
+        "/phase",
+        "/query",
+        "/id",
+        "/url",
+    ];
     places.iter().find_map(|place| action.params.pointer(place)?.as_str())
 }
 
@@ -225,6 +237,10 @@ fn lifecycle(change: &SessionEvent) -> Option<Worded> {
         }
         SessionEvent::BackgroundEnded { id, message } => (PLAIN, format!("{id} is over: {message}")),
         SessionEvent::Blocking { blocker, .. } => (WARNING, blocker.clone()),
+        SessionEvent::HostAllowed { id, host } => (PLAIN, format!("{id} may connect to {host}")),
+        SessionEvent::HostRefused { id, host, message, .. } => {
+            (WARNING, format!("{id} may not connect to {host}: {message}"))
+        }
         SessionEvent::Silent => (WARNING, "no sign of life".to_owned()),
         SessionEvent::Closed { status } => (PLAIN, format!("closed: {}", status.name())),
         SessionEvent::Unknown => return None,

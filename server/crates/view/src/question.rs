@@ -26,6 +26,7 @@ impl<E: Events> View<'_, E> {
         {
             let (status, tone, detail) = match resolved.decision {
                 Answer::Once => (ItemStatus::Done, Tone::Good, "allowed"),
+                Answer::Session => (ItemStatus::Done, Tone::Good, "allowed for the rest of the session"),
                 Answer::Always if asked.rules.is_empty() => {
                     (ItemStatus::Done, Tone::Good, "allowed for the rest of the session")
                 }

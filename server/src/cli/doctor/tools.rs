@@ -22,7 +22,11 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
     }
     match probe(root, environment.get("PATH")) {
         Ok(bubblewrap) => {
-            let network = if settings.network { "with the network" } else { "with a private network" };
+            let network = if settings.network {
+                "with the network"
+            } else {
+                "with a private network and a proxy that asks"
+            };
             let program = bubblewrap.program.display();
             match try_overlays() {
                 Ok(()) => Check::Sandbox.ok(format!("commands run in {program}, {network}")),

@@ -35,6 +35,7 @@ fn read_permission(line: &str, question: &Question) -> Option<Answer> {
     let (word, rest) = line.split_at(line.find([' ', ',', ':', '\n']).unwrap_or(line.len()));
     let (decision, reason) = match (word.to_ascii_lowercase().as_str(), rest) {
         ("y" | "yes", "") => (Decision::Once, ""),
+        ("s" | "session", "") => (Decision::Session, ""),
         ("a" | "always", "") => (Decision::Always, ""),
         // As in "no need for that".
         ("no", rest) if rest.starts_with(' ') => (Decision::Deny, line),
@@ -78,6 +79,7 @@ pub fn choices(question: &Question) -> Line {
     };
     let keys = [
         (true, "", "y", " yes"),
+        (offers(question, Decision::Session), " · ", "s", " session"),
         (offers(question, Decision::Always), " · ", "a", " always"),
         (true, " · ", "n", " no"),
         (own_words.is_some(), ", or ", "n REASON", ""),

@@ -93,7 +93,7 @@ impl Chat {
         }
         // What lasts comes last, so that a slip of one row cannot choose it.
         let mut options: Vec<_> = question.options.iter().collect();
-        options.sort_by_key(|option| is(option, Decision::Always));
+        options.sort_by_key(|option| (is(option, Decision::Always), is(option, Decision::Session)));
         let own_words = question.text.iter().filter(|_| !is_permission);
         let write = own_words.map(|text| Order::new("/prompt /answer").titled(short(&text.label)));
         options.into_iter().map(answer).chain(write).collect()

@@ -3,6 +3,7 @@
 pub mod help;
 pub mod history;
 pub mod inbox;
+pub mod ports;
 pub mod prompts;
 pub mod revert;
 pub mod revert_report;

@@ -59,10 +59,11 @@ pub async fn compact(call: &mut Invocation) -> Outcome {
 pub async fn allow(call: &mut Invocation) -> Outcome {
     match call.arguments.as_str() {
         "" => decide(call, Decision::Once, None).await,
+        "session" => decide(call, Decision::Session, None).await,
         "always" => decide(call, Decision::Always, None).await,
         "edits" => decide(call, Decision::Edits, None).await,
         // "/allow but not that file" is no consent.
-        _ => Err(usage("/allow takes no text but `always` or `edits`.")),
+        _ => Err(usage("/allow takes no text but `session`, `always` or `edits`.")),
     }
 }
 

@@ -153,6 +153,7 @@ impl Decider<'_> {
             diff: None,
             before: None,
             rules: Vec::new(),
+            needed_by: None,
         }
     }
 
@@ -168,7 +169,8 @@ impl Decider<'_> {
         self.name_other_writers(&call, &mut outcome);
         let runs_on = outcome.runs_on() && call.params["background"] == true;
         let wrote_head = outcome.changes.as_ref().is_some_and(|changes| changes.wrote_git_head());
-        let blocked_on = outcome.blocked_on.take().map(|access| *access);
+        let blocked_host = self.progress.hosts.blocked_on.clone().map(|host| Access::Host { host });
+        let blocked_on = outcome.blocked_on.take().map(|access| *access).or(blocked_host);
         if self.open_question().is_some_and(|open| open.call() == Some(id)) {
             self.withdraw_question();
         }

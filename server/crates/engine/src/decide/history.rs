@@ -2,7 +2,7 @@
 
 use sidekeep_domain::ToolOutcome;
 use sidekeep_protocol::facts::{
-    Ending, FilesRestored, OnApproval, Reason, Reverted, SessionEvent, ToolStatus,
+    Answer, Ending, FilesRestored, OnApproval, Reason, Reverted, SessionEvent, ToolStatus,
 };
 use sidekeep_protocol::{Refusal, Sequence};
 
@@ -40,6 +40,7 @@ impl Decider<'_> {
             return;
         }
         let mark = self.push(None, None, origin.clone().into());
+        self.close_background_question(Answer::Withdrawn, None);
         self.drop_queued(Reason::Copied, |_| true);
         let Some(turn) = self.turn().cloned() else { return };
         self.withdraw_question();

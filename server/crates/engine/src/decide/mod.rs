@@ -9,6 +9,7 @@ mod compact;
 mod cut;
 mod failure;
 mod history;
+pub(crate) mod hosts;
 mod interrupt;
 mod mail;
 mod notices;
@@ -106,6 +107,12 @@ pub enum Input {
     Ask {
         call: CallId,
         ask: Ask,
+    },
+    /// The running command or `fetch` with this id waits to connect. `Session::judge_host` then has its answer, or
+    /// will once a question is closed.
+    Reach {
+        id: String,
+        host: facts::Host,
     },
     Finished {
         call: CallId,
@@ -228,6 +235,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::ModelFailed(failure) => decider.model_failed(failure),
         Input::Examined { call, intent } => decider.examined(call, intent),
         Input::Ask { call, ask } => decider.ask(call, ask),
+        Input::Reach { id, host } => decider.reach(id, host),
         Input::Finished { call, outcome } => decider.finished(call, outcome),
         Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
         Input::Restored(restored) => decider.restored(restored),

@@ -76,17 +76,23 @@ impl Decider<'_> {
         reason: Option<&str>,
     ) -> Result<(), Refusal> {
         Refusal::check_size("reason", reason.unwrap_or_default(), limits::PROMPT)?;
-        let open = self.answerable().and_then(|open| Some((open.event.clone(), open.permission()?.clone())));
-        let (event, asked) = open.filter(|(_, asked)| asked.approval_id == *id).ok_or_else(|| {
-            let message = format!("no approval {id} is waiting; it may have been answered already");
-            Refusal::new(ErrorCode::ApprovalNotFound, message).with("approvalId", id.0.clone())
-        })?;
-        if decision == Decision::Edits && !asked.access.is_plain_edit() {
+        if decision == Decision::Edits
+            && self.progress.approval_asked(id).is_some_and(|asked| !asked.access.is_plain_edit())
+        {
             return Err(invalid(
                 "decision",
                 "edits answers only a question about changing a file in the workspace",
             ));
         }
+        if self.is_background_question(&id.0) {
+            self.close_background_question(decision.into(), reason);
+            return Ok(());
+        }
+        let open = self.answerable().and_then(|open| Some((open.event.clone(), open.permission()?.clone())));
+        let (event, asked) = open.filter(|(_, asked)| asked.approval_id == *id).ok_or_else(|| {
+            let message = format!("no approval {id} is waiting; it may have been answered already");
+            Refusal::new(ErrorCode::ApprovalNotFound, message).with("approvalId", id.0.clone())
+        })?;
         let resolved = ApprovalResolved {
             approval_id: id.clone(),
             decision: decision.into(),
@@ -114,7 +120,8 @@ impl Decider<'_> {
     ) -> Result<(), Refusal> {
         Refusal::check_size("text", text.unwrap_or_default(), limits::PROMPT)?;
         let text = text.filter(|text| !text.trim().is_empty());
-        let open = self.answerable().filter(|open| open.for_clients().question_id == *id).cloned();
+        let mut open = self.answerable().into_iter().chain(&self.progress.hosts.question);
+        let open = open.find(|open| open.for_clients().question_id == *id).cloned();
         let OpenQuestion { event, asked } = open.ok_or_else(|| {
             let message = format!("no question {id} is open; it may have been answered already");
             Refusal::new(ErrorCode::ApprovalNotFound, message).with("questionId", id.0.clone())
@@ -123,7 +130,7 @@ impl Decider<'_> {
             Asked::Permission(asked) => {
                 let decision = Decision::ALL.into_iter().find(|decision| Some(decision.name()) == option);
                 let decision = decision.ok_or_else(|| {
-                    invalid("option", "the option of a permission is once, always, edits or deny")
+                    invalid("option", "the option of a permission is once, session, always, edits or deny")
                 })?;
                 self.approve(&asked.approval_id, decision, text)
             }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{Ending, NodeStatus, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::{Fact, Halt, HaltKind, Record, Sequence};
 
-use super::Turn;
+use super::{OpenQuestion, Turn};
 use crate::Tree;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,10 +17,14 @@ pub(crate) struct Attention {
 
 impl Attention {
     /// `turn` is the open one. A blocked subsession says more than the end of its root's turn.
-    pub fn halt(&self, turn: Option<&Turn>, tree: &Tree) -> Option<Halt> {
-        if let Some(sequence) =
-            turn.filter(|turn| !turn.is_paused()).and_then(|turn| turn.question.as_ref()?.event.sequence())
-        {
+    pub fn halt(
+        &self,
+        turn: Option<&Turn>,
+        tree: &Tree,
+        in_background: Option<&OpenQuestion>,
+    ) -> Option<Halt> {
+        let question = turn.filter(|turn| !turn.is_paused()).and_then(|turn| turn.question.as_ref());
+        if let Some(sequence) = question.or(in_background).and_then(|question| question.event.sequence()) {
             return Some(Halt { kind: HaltKind::Asked, sequence });
         }
         let halt = self.halt.filter(|_| turn.is_none_or(Turn::is_paused));

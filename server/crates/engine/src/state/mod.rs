@@ -4,6 +4,7 @@ mod attention;
 mod background;
 pub(crate) mod check;
 mod density;
+pub(crate) mod hosts;
 mod outage;
 mod progress;
 mod question;
@@ -15,6 +16,7 @@ mod spending;
 mod turn;
 
 pub use background::background_id;
+pub use hosts::HostVerdict;
 pub(crate) use outage::Outage;
 pub(crate) use progress::{Person, Progress, Queued};
 pub(crate) use question::{Asked, OpenQuestion};

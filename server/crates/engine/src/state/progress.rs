@@ -6,18 +6,21 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Window, digest};
 use sidekeep_protocol::facts::{
-    Access, Answer, ContextEpoch, Delivery, Effort, Mode, Origin, Outcome, Quirk, Reverted, Rules,
-    SessionEvent, Situation, Todo, TurnOptions, Usage, UserInput,
+    Access, Answer, ApprovalRequested, ContextEpoch, Delivery, Effort, Mode, Origin, Outcome, Quirk,
+    Reverted, Rules, SessionEvent, Situation, Todo, TurnOptions, Usage, UserInput,
 };
 use sidekeep_protocol::methods::Waited;
-use sidekeep_protocol::{Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId};
+use sidekeep_protocol::{
+    ApprovalId, Digest, ErrorCode, EventId, Fact, Record, Sequence, Timestamp, TokenTotals, TurnId,
+};
 
 use super::attention::Attention;
 use super::background::{Background, EndedCommands};
 use super::density::Density;
+use super::hosts::Hosts;
 use super::recap::Recap;
 use super::repairs::Repairs;
-use super::{Spending, Turn, Unsaved};
+use super::{OpenQuestion, Spending, Turn, Unsaved};
 use crate::subsession::{Member, Tree};
 use crate::view::{ended_turn, title};
 
@@ -74,6 +77,8 @@ pub(crate) struct Progress {
     pub background: Background,
     #[serde(default, skip_serializing_if = "EndedCommands::is_empty")]
     pub ended_commands: EndedCommands,
+    #[serde(default, skip_serializing_if = "Hosts::is_empty")]
+    pub hosts: Hosts,
     pub tree: Tree,
     /// For a child.
     pub member: Option<Member>,
@@ -120,6 +125,16 @@ impl Progress {
 
     pub fn person(&self) -> Option<Person> {
         self.member.is_none().then_some(Person(()))
+    }
+
+    /// The turn's question comes first, and then that of a background command.
+    pub fn open_questions(&self) -> impl Iterator<Item = &OpenQuestion> {
+        self.turn.iter().flat_map(|turn| &turn.question).chain(&self.hosts.question)
+    }
+
+    pub fn approval_asked(&self, id: &ApprovalId) -> Option<&ApprovalRequested> {
+        let mut asked = self.open_questions().filter_map(OpenQuestion::permission);
+        asked.find(|asked| asked.approval_id == *id).map(AsRef::as_ref)
     }
 
     /// Whether the service tells of a command's end or of a loop. Its other inputs follow a reply with no calls.
@@ -215,9 +230,11 @@ impl Progress {
                 self.epoch_is_spent = true;
                 self.window_used = None;
             }
-            Fact::ApprovalResolved(resolved) if resolved.decision == Answer::Always => {
-                let question = self.turn.as_ref().and_then(|turn| turn.permission_asked());
-                Arc::make_mut(&mut self.grants).extend(question.map(|asked| asked.access.clone()));
+            Fact::ApprovalResolved(resolved)
+                if matches!(resolved.decision, Answer::Session | Answer::Always) =>
+            {
+                let question = self.approval_asked(&resolved.approval_id).cloned();
+                Arc::make_mut(&mut self.grants).extend(question.map(|asked| asked.access));
             }
             Fact::ApprovalResolved(resolved) if resolved.decision == Answer::Edits => {
                 Arc::make_mut(&mut self.grants).push(Access::to_all_edits());
@@ -226,6 +243,7 @@ impl Progress {
             Fact::FilesRestored(_) => self.restoring = None,
             _ => {}
         }
+        self.hosts.apply(record);
         self.unsaved.since.get_or_insert(record.timestamp);
         if is_activity(record) {
             (self.last_activity, self.updated_at) = (record.sequence, record.timestamp);

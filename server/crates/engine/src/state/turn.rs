@@ -154,10 +154,6 @@ impl Turn {
         }
     }
 
-    pub fn permission_asked(&self) -> Option<&Arc<ApprovalRequested>> {
-        self.question.as_ref()?.permission()
-    }
-
     /// A question does not expire while its turn is held.
     pub fn question_deadline(&self) -> Option<Timestamp> {
         self.question.as_ref()?.expires_at().filter(|_| self.hold.is_none())
@@ -258,7 +254,7 @@ impl Turn {
     fn apply_approval(&mut self, resolved: &ApprovalResolved) {
         let Some(asked) = self.question.take().and_then(|open| open.permission().cloned()) else { return };
         let answer = match resolved.decision {
-            Answer::Once | Answer::Always | Answer::Edits => Ok(()),
+            Answer::Once | Answer::Session | Answer::Always | Answer::Edits => Ok(()),
             Answer::Deny => Err(denial_text(resolved.reason.as_deref())),
             Answer::Withdrawn => return,
         };

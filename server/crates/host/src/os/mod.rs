@@ -3,6 +3,7 @@
 
 mod attributes;
 pub mod calls;
+pub mod loopback;
 pub mod namespaces;
 pub mod overlay;
 pub mod processes;
@@ -51,5 +52,15 @@ pub(crate) fn inherit_only_standard_streams() {
     // SAFETY: the call takes no pointer, and with this flag it closes nothing that Rust still owns.
     unsafe {
         libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+    }
+}
+
+/// It is only for a process that has opened nothing itself.
+#[allow(unsafe_code, reason = "rustix does not offer this call")]
+pub(crate) fn close_all_but_standard_streams() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no pointer, and nothing in the process owns what it has merely inherited.
+    unsafe {
+        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
     }
 }

@@ -10,12 +10,16 @@ pub fn short_path(folder: &File) -> PathBuf {
     Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string())
 }
 
-/// The paths to which Unix sockets are bound now, once each. The format is that of proc_net(5).
+/// The paths to which Unix sockets are bound now, once each. One that was bound by a relative path is given so.
+/// The format is that of proc_net(5), where the path follows seven fields.
 pub fn bound_sockets() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let table = String::from_utf8_lossy(&table);
-    let mut paths: Vec<_> =
-        table.lines().filter_map(|line| Some(PathBuf::from(&line[line.find(" /")? + 1..]))).collect();
+    let path_in = |line: &str| {
+        let path = (0..7).try_fold(line, |rest, _| Some(rest.trim_start().split_once(' ')?.1))?;
+        (!path.starts_with('@')).then(|| PathBuf::from(path))
+    };
+    let mut paths: Vec<_> = table.lines().skip(1).filter_map(path_in).collect();
     paths.sort();
     paths.dedup();
     paths

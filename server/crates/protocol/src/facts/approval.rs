@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{Host, NeededBy};
 use crate::{ApprovalId, CallId, Digest};
 
 /// The settings that decisions depend on. They are journaled, so the journal explains each decision.
@@ -87,6 +88,14 @@ pub enum Access {
     /// A command's use of what the sandbox hides: `signing`, `ssh:HOST`, `ssh-push:HOST` or `registries`.
     Credential {
         name: String,
+    },
+    /// A connection that a running command or `fetch` waits for.
+    Host {
+        host: Host,
+    },
+    /// Reading a page. Each host on the way to it is judged by itself.
+    Fetch {
+        url: String,
     },
     /// Any other kind, from a later release or from a tool that has a kind of its own. No rule allows it.
     #[serde(untagged)]
@@ -193,6 +202,9 @@ pub struct ApprovalRequested {
     /// What `always` adds to the workspace's rules.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<String>,
+    /// Present for a host. With no `call_id`, a background command asks, and the question belongs to no turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed_by: Option<NeededBy>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -210,6 +222,8 @@ pub struct ApprovalResolved {
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Once,
+    /// For the rest of the session, with no rule saved.
+    Session,
     Always,
     /// Allows this change of a file, and every other in the workspace for the rest of the session.
     Edits,
@@ -217,11 +231,12 @@ pub enum Decision {
 }
 
 impl Decision {
-    pub const ALL: [Self; 4] = [Self::Once, Self::Always, Self::Edits, Self::Deny];
+    pub const ALL: [Self; 5] = [Self::Once, Self::Session, Self::Always, Self::Edits, Self::Deny];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Once => "once",
+            Self::Session => "session",
             Self::Always => "always",
             Self::Edits => "edits",
             Self::Deny => "deny",
@@ -235,6 +250,7 @@ impl Decision {
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Once,
+    Session,
     Always,
     /// Allows this change of a file, and every other in the workspace for the rest of the session.
     Edits,
@@ -247,6 +263,7 @@ impl From<Decision> for Answer {
     fn from(decision: Decision) -> Self {
         match decision {
             Decision::Once => Self::Once,
+            Decision::Session => Self::Session,
             Decision::Always => Self::Always,
             Decision::Edits => Self::Edits,
             Decision::Deny => Self::Deny,
@@ -262,8 +279,10 @@ mod tests {
 
     #[test]
     fn an_access_that_this_release_does_not_know_is_kept_whole() {
-        let later =
-            [json!({ "kind": "host", "port": 443 }), json!({ "kind": "read", "path": "a", "place": "moon" })];
+        let later = [
+            json!({ "kind": "printer", "port": 443 }),
+            json!({ "kind": "read", "path": "a", "place": "moon" }),
+        ];
         for written in later {
             let access: Access = serde_json::from_str(&written.to_string()).unwrap();
             assert!(matches!(access, Access::Other { .. }));

@@ -6,6 +6,7 @@ mod attachment;
 mod changes;
 mod compaction;
 mod history;
+mod host;
 mod input;
 mod plan;
 mod question;
@@ -28,6 +29,7 @@ pub use history::{
     Checkpoint, CommandChange, FileDelta, FilesChanged, FilesRestored, Kept, KeptPart, Reverted,
     RevertedHunk, Trigger, Unrestored,
 };
+pub use host::{Host, NeededBy};
 pub use input::{
     Delivery, InputDelivered, InstructionsChanged, OnApproval, Origin, PinsChanged, TurnOptions, UserInput,
 };

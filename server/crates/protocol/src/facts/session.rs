@@ -124,6 +124,19 @@ pub enum SessionEvent {
         /// How it ended.
         message: String,
     },
+    /// The command or the `fetch` with this id may connect to the host. This comes before its first connection.
+    HostAllowed {
+        id: String,
+        host: super::Host,
+    },
+    HostRefused {
+        id: String,
+        host: super::Host,
+        message: String,
+        /// Only a person could have allowed it, so the child whose command it is ends blocked.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_blocked: bool,
+    },
     /// A child has given no sign of life for `subsessions.retire_timeout`.
     Silent,
     /// A child needs an approval. It gets one more step, for its checkpoint, and then closes as blocked.

@@ -97,6 +97,8 @@ impl Workers {
         }
 
         let watch = self.watch(assignment, job.sequence, recording.clone());
+        let has_a_proxy = sandbox.as_ref().is_some_and(|sandbox| !sandbox.network);
+        let network = if has_a_proxy { self.network_order(assignment, &id).await } else { None };
         let surroundings = Surroundings {
             root: root.clone(),
             environment: self.secrets_of(assignment).withhold_credentials(
@@ -105,6 +107,7 @@ impl Workers {
                 &assignment.passed_variables(sandbox.as_ref()),
             ),
             sandbox,
+            network,
             deadline: commands.deadline.filter(|_| !is_background),
             recording: self.begin_watch(assignment, &watch, back_end, is_background).await,
         };

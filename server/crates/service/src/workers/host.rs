@@ -18,7 +18,7 @@ use sidekeep_protocol::facts::{
 use sidekeep_protocol::{QuestionId, Sequence};
 use sidekeep_runner::BackgroundCommand;
 use sidekeep_sandbox::{output_of, trusted_git};
-use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, Tool};
+use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, ShowPage, Tool};
 
 use super::asker::Asker;
 use super::{Assignment, Workers};
@@ -176,6 +176,10 @@ impl Host for CallHost {
 
     fn server_tools(&self) -> Result<Vec<McpTool>, String> {
         self.list_server_tools()
+    }
+
+    fn fetch<'a>(&'a self, url: &'a str, show: ShowPage) -> Pending<'a> {
+        self.once_started(move |_, _| self.workers.fetch(&self.assignment, &self.job, url, show))
     }
 
     fn call_server<'a>(&'a self, server: &'a str, tool: &'a str, arguments: &'a Value) -> Pending<'a> {

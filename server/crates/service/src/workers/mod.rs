@@ -13,6 +13,7 @@ pub mod listing;
 mod live_output;
 pub mod mcp;
 mod model;
+pub mod network;
 mod notify;
 mod sight;
 mod undo;

@@ -44,6 +44,7 @@ fn command_context(session: &Session, sessions: &Sessions, context: &Context) ->
     let deadline = session.turn_deadline().into_iter().chain(root_deadline).min();
     CommandContext {
         scratch: context.scratch(session.id()),
+        loopbacks: context.loopbacks.clone(),
         scope: session.briefed().map(|briefed| briefed.node.brief.scope.iter().flat_map(prefixes).collect()),
         deadline: deadline
             .and_then(|at| SystemTime::UNIX_EPOCH.checked_add(at.since(Timestamp(0)) + DEADLINE_SLACK)),

@@ -11,7 +11,7 @@ use sidekeep_protocol::methods::{
     Unpin,
 };
 use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{ErrorCode, Refusal, SessionId, limits};
+use sidekeep_protocol::{ApprovalId, ErrorCode, Refusal, SessionId, limits};
 
 use super::Writer;
 use super::clients::Caller;
@@ -85,10 +85,11 @@ impl Writer {
         environment: &Arc<Environment>,
         receipt: Option<&str>,
     ) -> Answer {
-        let Self { context, sessions, mcp, .. } = self;
+        let Self { context, sessions, mcp, ports, .. } = self;
         let (id, input) = match request {
             Request::CreateSession(create) => return sessions.create(create, environment, receipt, context),
             Request::SetMcpServers(servers) => return mcp.set_for_session(servers, sessions, context),
+            Request::OpenPort(open) => return ports.open(open, environment, sessions, context),
             Request::Fork(fork) => return sessions.fork(fork, receipt, context),
             Request::StagedImport(staged) => return sessions.import(&staged, receipt, context),
             Request::Prompt(prompt) => {
@@ -146,13 +147,16 @@ impl Writer {
         {
             attachments.extend(loss.as_ref().map(Loss::attachment));
         }
-        let is_always = match &input {
-            Input::Approve { decision, .. } => *decision == Decision::Always,
-            Input::Answer { option, .. } => option.as_deref() == Some(Decision::Always.name()),
-            _ => false,
+        let for_always = match &input {
+            Input::Approve { id, decision: Decision::Always, .. } => Some(id.clone()),
+            Input::Answer { id, option: Some(option), .. } if option == Decision::Always.name() => {
+                Some(ApprovalId(id.0.clone()))
+            }
+            _ => None,
         };
-        let session = sessions.session(id).filter(|_| is_always);
-        let rules = session.map(|session| session.rules_on_offer().to_vec()).unwrap_or_default();
+        let asked = sessions.session(id).zip(for_always);
+        let rules =
+            asked.map(|(session, approval)| session.rules_on_offer(&approval).to_vec()).unwrap_or_default();
         let result = sessions.decide(id, &input, receipt, context)?;
         // If the rules cannot be saved, the approval holds for the session all the same.
         if !rules.is_empty()

@@ -15,6 +15,7 @@ use crate::Options;
 use crate::buffers::{Loss, Scene};
 use crate::clock::Clock;
 use crate::executor::Executor;
+use crate::loopbacks::Loopbacks;
 use crate::reader::Reader;
 use crate::secrets::Secrets;
 
@@ -30,6 +31,7 @@ pub struct Context {
     pub executor: Box<dyn Executor>,
     pub new_session_id: Box<dyn Fn() -> SessionId>,
     pub store: Store,
+    pub loopbacks: Loopbacks,
     pub reader: Arc<Reader>,
     pub settings: CurrentSettings,
     /// The workspace's folder, as the last client that may change it knows it.
@@ -41,7 +43,8 @@ impl Context {
         let Outside { clock, executor, new_session_id } = outside;
         let (store, root) = (options.store.clone(), options.workspace.clone());
         let settings = CurrentSettings::load(options.folders.config_file.clone(), &root);
-        Self { clock, executor, new_session_id, store, reader, settings, root }
+        let loopbacks = Loopbacks::new(store.clone());
+        Self { clock, executor, new_session_id, store, loopbacks, reader, settings, root }
     }
 
     pub fn config(&self) -> &Arc<Config> {

@@ -10,10 +10,12 @@ mod changes;
 mod clients;
 mod compression;
 mod context;
+mod hosts;
 mod jobs;
 mod mcp;
 mod mcp_prompts;
 mod notify;
+mod ports;
 mod recordings;
 mod recovery;
 mod requests;
@@ -37,9 +39,11 @@ use self::clients::Clients;
 use self::compression::Compression;
 use self::context::Context;
 pub use self::context::Outside;
+use self::hosts::HostRequests;
 use self::jobs::Jobs;
 use self::mcp::McpServers;
 pub use self::mcp_prompts::FetchedPrompt;
+use self::ports::OpenPorts;
 use self::reverts::Reverts;
 use self::sessions::Sessions;
 use crate::Options;
@@ -53,6 +57,8 @@ pub struct Writer {
     clients: Clients,
     jobs: Jobs,
     background: BackgroundCommands,
+    hosts: HostRequests,
+    ports: OpenPorts,
     mcp: McpServers,
     assist: AssistRuns,
     reverts: Reverts,
@@ -70,6 +76,8 @@ impl Writer {
             clients: Clients::default(),
             jobs: Jobs::default(),
             background: BackgroundCommands::default(),
+            hosts: HostRequests::default(),
+            ports: OpenPorts::default(),
             mcp: McpServers::default(),
             assist: AssistRuns::default(),
             reverts: Reverts::default(),
@@ -139,6 +147,7 @@ impl Writer {
             }
             Message::Recorded(_done) => recordings::collect(sessions, context),
             Message::PromptFetched(fetched) => self.take_mcp_prompt(*fetched),
+            Message::HostsWanted => self.hosts.collect(sessions, context),
             Message::Stop => self.stop(),
         }
     }
@@ -148,6 +157,8 @@ impl Writer {
         self.mcp.follow_settings(&self.context);
         self.pass_on_commits();
         while let Some(id) = self.sessions.take_changed() {
+            self.hosts.settle(&id, &mut self.sessions, &mut self.context);
+            self.ports.reconcile(&id, &self.sessions, &self.context);
             self.clients.publish(&id, &self.sessions);
             self.reverts.answer_finished(&id, &self.sessions);
             self.reconcile_jobs(&id);
@@ -185,6 +196,7 @@ impl Writer {
         self.jobs.forget(id);
         self.mcp.forget(id);
         self.assist.forget(id);
+        self.ports.reconcile(id, &self.sessions, &self.context);
         self.background.clear_scratch(id, &self.sessions, &self.context);
     }
 

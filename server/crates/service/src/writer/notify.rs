@@ -14,12 +14,14 @@ pub fn notify_user(commit: &Committed, context: &Context) {
         return;
     }
     for record in commit.records.iter().filter(|record| is_news(&record.fact)) {
-        let Some(waited) = record.turn.as_ref().and_then(|turn| session.settled(turn)) else { continue };
+        // The question of a background command belongs to no turn, but may hold up the one that is open.
+        let turn = record.turn.as_ref().or(session.open_turn());
+        let Some(waited) = turn.and_then(|turn| session.settled(turn)) else { continue };
         let mut news = json!(waited);
         news["sessionId"] = json!(session.id());
         news["title"] = json!(session.summary().title);
         news["workspace"] = json!(context.root);
-        let environment = commit.environment(record.turn.as_ref());
+        let environment = commit.environment(turn);
         let environment = context.secrets(environment).withhold(config, environment);
         let folder = if config.is_trusted { &context.root } else { environment.home() }.to_path_buf();
         let command = config.settings.notify.clone();

@@ -16,12 +16,14 @@ use crate::executor::Errand;
 impl Writer {
     /// This is called with each environment that a front brings.
     pub(super) fn wake(&mut self, environment: &Arc<Environment>, interrupts: Vec<Interrupt>) {
-        let Self { context, sessions, background, .. } = self;
+        let Self { context, sessions, background, hosts, ports, .. } = self;
         if !context.reader.is_awake() {
             context.reader.wake();
             sessions.load_open_turns();
             discard_stale_spools(sessions, context);
             background.adopt(sessions, context);
+            ports.adopt(sessions, context);
+            hosts.collect(sessions, context);
         }
         let roots = sessions.offer_to_waiting_roots(environment);
         for interrupt in interrupts {

@@ -29,6 +29,7 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("shell", "unsandboxed", "dangerously_disable_sandbox with_escalated_permissions"),
     ("background", "id", "bash_id shell_id task_id"),
     ("background", "stop", "kill"),
+    ("fetch", "url", "uri link"),
     ("todo", "items", "todos plan"),
     ("todo", "text", "content step title"),
     ("ask", "options", "choices"),
@@ -42,6 +43,7 @@ const REMARKS: &[(&str, &str)] = &[
     ("read write edit grep glob shell background", "description explanation justification"),
     ("grep", "-n"),
     ("subsession_spawn", "description"),
+    ("fetch", "prompt description explanation"),
     ("todo", "active_form id priority explanation"),
     ("ask", "header"),
 ];

@@ -105,9 +105,14 @@ fn matcher(pattern: &str) -> Result<RegexMatcher, String> {
 
 /// Waits until the command ends, the time is up, the call is dropped or `is_enough`.
 fn wait(call: Call, command: &BackgroundCommand, time: Duration, mut is_enough: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while command.is_running() && started.elapsed() < time && !call.stop.is_cancelled() && !is_enough() {
+    let mut end = Instant::now() + time;
+    while command.is_running() && Instant::now() < end && !call.stop.is_cancelled() && !is_enough() {
+        let before = Instant::now();
         std::thread::sleep(POLL);
+        // The time stands still while the command waits for a person.
+        if command.awaits_an_answer() {
+            end += before.elapsed();
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod ask;
 mod background;
 mod diagnostics;
 pub mod edit;
+mod fetch;
 mod glob;
 mod grep;
 mod read;
@@ -37,6 +38,7 @@ const TOOLS: &[&dyn Tool] = &[
     &glob::Glob,
     &diagnostics::Diagnostics,
     &recall::Recall,
+    &fetch::Fetch,
     &todo::SetTodos,
     &ask::Ask,
     &subsession_spawn::Spawn,

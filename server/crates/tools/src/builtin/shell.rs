@@ -16,8 +16,8 @@ pub struct Shell;
 impl Tool for Shell {
     fn descriptor(&self) -> Descriptor {
         let description = "Run a bash command. It has no terminal and no input, and what it \
-            leaves running is ended. It usually runs in a sandbox, with no network, its own /tmp, \
-            and only the workspace writable.";
+            leaves running is ended. It usually runs in a sandbox, with its own localhost and /tmp, \
+            and only the workspace writable. Other hosts work through a proxy, which asks the user.";
         let parameters = json!({
             "type": "object",
             "properties": {
@@ -30,7 +30,7 @@ impl Tool for Shell {
                 },
                 "network": {
                     "type": "boolean",
-                    "description": "Ask for the network. A server and its clients need it too",
+                    "description": "Ask for the machine's network, if the proxy cannot do",
                 },
                 "unsandboxed": {
                     "type": "boolean",

@@ -1,0 +1,24 @@
+//! The proxy through which sandboxed commands and `fetch` reach hosts. Internal. `docs/network.md` is its manual.
+//!
+//! Each command has a proxy of its own, in its runner, so a download goes on if the service dies. The proxy decides
+//! nothing: its [`Gate`] leaves each new host at the [`Desk`], and waits for the service's verdict.
+
+mod address;
+mod command;
+mod desk;
+mod download;
+mod forward;
+mod gate;
+mod limits;
+mod proxy;
+mod server;
+mod settings;
+mod upstream;
+mod variables;
+
+pub use command::{CommandProxy, NODE_SCRIPT, NODE_SCRIPT_PATH};
+pub use desk::{Desk, Request, Slip};
+pub use download::{Download, download, parse_url};
+pub use forward::{Forward, servers_in};
+pub use gate::{Gate, Order};
+pub use settings::UserSettings;

@@ -1,0 +1,25 @@
+//! The bounds on the proxy and on a download. Sizes are in bytes.
+
+use std::time::Duration;
+
+/// Further clients of one listener wait until one of these has gone.
+pub const CONNECTIONS: usize = 256;
+/// The different hosts that one command may try.
+pub const HOSTS: usize = 256;
+/// The refusals and failures of which the model is told.
+pub const NOTES: usize = 8;
+/// The head of an HTTP request or response.
+pub const HEAD: u64 = 64 << 10;
+pub const HEADERS: usize = 128;
+/// For each address of a host.
+pub const CONNECT: Duration = Duration::from_secs(10);
+/// For the user's own proxy to answer.
+pub const HANDSHAKE: Duration = Duration::from_secs(60);
+/// What is read of a file of settings.
+pub const SETTINGS_FILE: u64 = 256 << 10;
+/// The folders at the top of the workspace whose settings are read.
+pub const FOLDERS: usize = 64;
+pub const URL: usize = 8192;
+pub const REDIRECTS: usize = 10;
+pub const DOWNLOAD: usize = 5 << 20;
+pub const DOWNLOAD_TIME: Duration = Duration::from_secs(60);

@@ -1,0 +1,153 @@
+//! Serves one client of the proxy: a tunnel, or one plain HTTP request.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::{Shutdown, TcpStream};
+
+use url::{Position, Url};
+
+use crate::address::Target;
+use crate::gate::{Failure, Gate, Purpose};
+use crate::limits;
+use crate::server::{copy, relay};
+
+/// These concern only the hop to the proxy. `Host` is written afresh, so that it names what was allowed.
+const OWN_HEADERS: [&str; 5] =
+    ["connection", "host", "keep-alive", "proxy-authorization", "proxy-connection"];
+
+struct Head {
+    method: String,
+    target: String,
+    version: u8,
+    headers: Vec<(String, Vec<u8>)>,
+}
+
+/// With an `authorization`, only a client that sends it is served.
+pub fn serve(gate: &Gate, client: &TcpStream, authorization: Option<&str>) {
+    let mut reader = BufReader::new(client);
+    let served = Head::read(&mut reader).map_err(Failure::Malformed).and_then(|head| {
+        if authorization.is_some_and(|wanted| head.value("proxy-authorization") != Some(wanted)) {
+            return Err(Failure::Refused("this proxy is not for you".to_owned()));
+        }
+        if head.method == "CONNECT" { tunnel(gate, &head, reader) } else { pass_on(gate, &head, reader) }
+    });
+    let (status, reason) = match served {
+        Ok(()) => return,
+        Err(Failure::Malformed(reason)) => ("400 Bad Request", reason),
+        Err(Failure::Refused(reason)) => ("403 Refused by the sandbox", reason),
+        Err(Failure::Unreachable(reason)) => ("502 Bad Gateway", reason),
+    };
+    let length = reason.len() + 1;
+    let head = "Content-Type: text/plain; charset=utf-8\r\nConnection: close";
+    let answer = format!("HTTP/1.1 {status}\r\n{head}\r\nContent-Length: {length}\r\n\r\n{reason}\n");
+    { client }.write_all(answer.as_bytes()).ok();
+    // Closing with a request's body unread would reset the connection before the client has read the reason.
+    client.shutdown(Shutdown::Write).and_then(|()| client.set_read_timeout(Some(limits::CONNECT))).ok();
+    io::copy(&mut { client }, &mut io::sink()).ok();
+}
+
+fn tunnel(gate: &Gate, head: &Head, reader: BufReader<&TcpStream>) -> Result<(), Failure> {
+    let client = *reader.get_ref();
+    let target = Target::parse(&head.target).map_err(Failure::Malformed)?;
+    let server = gate.connect(&target, Purpose::Tunnel)?.stream;
+    if { client }.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").is_ok() {
+        relay(client, &server, || copy(reader, &server));
+    }
+    Ok(())
+}
+
+/// A connection serves one request, since the next could be for another host.
+fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<&TcpStream>) -> Result<(), Failure> {
+    let client = *reader.get_ref();
+    let url = Url::parse(&head.target).ok().filter(|url| url.scheme() == "http");
+    let url = url.ok_or_else(|| {
+        Failure::Malformed("this is a proxy: send an http:// URL, or use CONNECT".to_owned())
+    })?;
+    let connection = gate.connect(&Target::of(&url).map_err(Failure::Malformed)?, Purpose::Request)?;
+    let authority = &url[Position::BeforeHost..Position::AfterPort];
+    let path = &url[Position::BeforePath..Position::AfterQuery];
+    let (origin, login) = match &connection.via {
+        Some(upstream) => (format!("http://{authority}"), upstream.authorization_header()),
+        None => Default::default(),
+    };
+    let Head { method, version, .. } = head;
+    let mut request = format!(
+        "{method} {origin}{path} HTTP/1.{version}\r\nHost: {authority}\r\n{login}Connection: close\r\n"
+    )
+    .into_bytes();
+    for (name, value) in head.headers.iter().filter(|(name, _)| !OWN_HEADERS.contains(&&*name.to_lowercase()))
+    {
+        request.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
+    }
+    request.extend(b"\r\n");
+    let server = &connection.stream;
+    relay(client, server, || {
+        // A server may answer and close before it has read all, and the client should still get that answer.
+        if copy(&request[..], server).and_then(|()| copy_body(head, &mut reader, server)).is_err() {
+            return Ok(());
+        }
+        match reader.fill_buf()? {
+            [] => Ok(()),
+            _ => Err(ErrorKind::ConnectionAborted.into()),
+        }
+    });
+    Ok(())
+}
+
+fn copy_body(head: &Head, reader: &mut impl BufRead, server: &TcpStream) -> io::Result<()> {
+    if head.value("transfer-encoding").is_none() {
+        let length = head.value("content-length").and_then(|length| length.trim().parse().ok());
+        return copy(reader.take(length.unwrap_or(0)), server);
+    }
+    loop {
+        let mut line = Vec::new();
+        reader.by_ref().take(limits::HEAD).read_until(b'\n', &mut line)?;
+        let Ok(httparse::Status::Complete((_, size))) = httparse::parse_chunk_size(&line) else {
+            return Err(ErrorKind::InvalidData.into());
+        };
+        copy(&line[..], server)?;
+        if size == 0 {
+            return copy(&read_to_blank_line(reader)?[..], server);
+        }
+        copy(reader.by_ref().take(size.saturating_add(2)), server)?;
+    }
+}
+
+pub fn read_to_blank_line(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let (mut reader, mut lines) = (reader.take(limits::HEAD), Vec::new());
+    loop {
+        let start = lines.len();
+        reader.read_until(b'\n', &mut lines)?;
+        match &lines[start..] {
+            b"\r\n" | b"\n" => return Ok(lines),
+            [] => return Err(io::Error::other("the headers are too long, or were cut off")),
+            _ => {}
+        }
+    }
+}
+
+impl Head {
+    fn read(reader: &mut impl BufRead) -> Result<Self, String> {
+        // A client that speaks TLS or SOCKS would never send a blank line.
+        if !reader.fill_buf().is_ok_and(|start| start.first().is_some_and(u8::is_ascii_uppercase)) {
+            return Err("this proxy speaks only HTTP".to_owned());
+        }
+        let bytes = read_to_blank_line(reader).map_err(|error| error.to_string())?;
+        let mut headers = [httparse::EMPTY_HEADER; limits::HEADERS];
+        let mut request = httparse::Request::new(&mut headers);
+        request.parse(&bytes).map_err(|error| format!("the request cannot be read: {error}"))?;
+        Ok(Self {
+            method: request.method.unwrap_or_default().to_owned(),
+            target: request.path.unwrap_or_default().to_owned(),
+            version: request.version.unwrap_or(1),
+            headers: request
+                .headers
+                .iter()
+                .map(|header| (header.name.to_owned(), header.value.to_owned()))
+                .collect(),
+        })
+    }
+
+    fn value(&self, name: &str) -> Option<&str> {
+        str::from_utf8(&self.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name))?.1).ok()
+    }
+}

@@ -1,0 +1,85 @@
+//! Accepts connections on threads, and joins one connection to another.
+
+use std::io::{self, PipeWriter, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+use crate::limits;
+
+/// The pause when no further connection can be taken.
+const CROWDED: Duration = Duration::from_millis(20);
+
+/// Dropping it closes the listener. Open connections run to their end.
+pub struct Server {
+    _alive: PipeWriter,
+}
+
+impl Server {
+    pub fn start(
+        listener: TcpListener,
+        serve: impl Fn(TcpStream) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let (dropped, alive) = io::pipe()?;
+        listener.set_nonblocking(true)?;
+        let serve = Arc::new(serve);
+        thread::Builder::new().spawn(move || {
+            loop {
+                let mut awaited =
+                    [PollFd::new(&dropped, PollFlags::IN), PollFd::new(&listener, PollFlags::IN)];
+                if poll(&mut awaited, None).is_err_and(|error| error != Errno::INTR)
+                    || !awaited[0].revents().is_empty()
+                {
+                    return;
+                }
+                // Each connection's thread holds one reference.
+                let has_room = Arc::strong_count(&serve) <= limits::CONNECTIONS;
+                let Some((client, _)) = has_room.then(|| listener.accept().ok()).flatten() else {
+                    thread::sleep(CROWDED);
+                    continue;
+                };
+                let serve = serve.clone();
+                // On some systems a connection inherits its listener's mode.
+                if client.set_nonblocking(false).is_ok() {
+                    thread::Builder::new().spawn(move || serve(client)).ok();
+                }
+            }
+        })?;
+        Ok(Self { _alive: alive })
+    }
+}
+
+/// Copies both ways until both have ended.
+pub fn splice(client: &TcpStream, server: &TcpStream) {
+    relay(client, server, || copy(client, server));
+}
+
+/// Copies from the server to the client, while `send` does the other direction.
+pub fn relay(client: &TcpStream, server: &TcpStream, send: impl FnOnce() -> io::Result<()> + Send) {
+    let end = |sent: io::Result<()>, receiver: &TcpStream| match sent {
+        Ok(()) => _ = receiver.shutdown(Shutdown::Write),
+        Err(_) => [client, server].into_iter().for_each(|stream| _ = stream.shutdown(Shutdown::Both)),
+    };
+    [client, server].into_iter().for_each(|stream| _ = stream.set_nodelay(true));
+    thread::scope(|scope| {
+        if thread::Builder::new().spawn_scoped(scope, || end(send(), server)).is_ok() {
+            end(copy(server, client), client);
+        }
+    });
+}
+
+pub fn copy(mut from: impl Read, mut to: &TcpStream) -> io::Result<()> {
+    let mut piece = vec![0; 32 << 10];
+    loop {
+        match from.read(&mut piece) {
+            Ok(0) => return Ok(()),
+            Ok(length) => to.write_all(&piece[..length])?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The variables by which programs find the proxy, and wait for it while a person is asked.
+
+use std::net::SocketAddr;
+
+use crate::command::NODE_SCRIPT_PATH;
+use crate::settings::UserSettings;
+
+const PROXY: [&str; 6] = ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "all_proxy", "http_proxy", "https_proxy"];
+/// A tool prefers its own settings to the variables above, and these to its settings.
+const PROXY_OF_A_TOOL: [&str; 6] = [
+    "CARGO_HTTP_PROXY",
+    "PIP_PROXY",
+    "YARN_HTTPS_PROXY",
+    "YARN_HTTP_PROXY",
+    "npm_config_https_proxy",
+    "npm_config_proxy",
+];
+const LOOPBACK: &str = "localhost,.localhost,127.0.0.1,0.0.0.0,::1";
+/// These tools would give up on a person within minutes. The command's own time-out still ends a download that hangs.
+const PATIENCE: [(&str, &str); 5] = [
+    ("CARGO_HTTP_TIMEOUT", "86400"),
+    ("PIP_TIMEOUT", "86400"),
+    ("UV_HTTP_CONNECT_TIMEOUT", "86400"),
+    ("UV_HTTP_TIMEOUT", "86400"),
+    ("npm_config_fetch_timeout", "86400000"),
+];
+/// A check for updates or a report of usage is not worth a question.
+const QUIET: [(&str, &str); 7] = [
+    ("CHECKPOINT_DISABLE", "1"),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+    ("DO_NOT_TRACK", "1"),
+    ("NEXT_TELEMETRY_DISABLED", "1"),
+    ("NO_UPDATE_NOTIFIER", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("npm_config_update_notifier", "false"),
+];
+const GRADLE_PATIENCE: &str =
+    "-Dorg.gradle.internal.http.connectionTimeout=86400000 -Dorg.gradle.internal.http.socketTimeout=86400000";
+
+/// `own` gives the value that a variable has without them.
+pub fn variables(
+    proxy: SocketAddr,
+    settings: &UserSettings,
+    own: impl Fn(&str) -> Option<String>,
+) -> Vec<(String, String)> {
+    let (url, host, port) = (format!("http://{proxy}"), proxy.ip(), proxy.port());
+    let mut variables = Vec::new();
+    let mut set = |name: &str, value: &str| variables.push((name.to_owned(), value.to_owned()));
+    let extended = |name: &str, more: &str| own(name).map_or(more.to_owned(), |own| format!("{own} {more}"));
+    PROXY.into_iter().for_each(|name| set(name, &url));
+    ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| set(name, LOOPBACK));
+    PATIENCE
+        .into_iter()
+        .chain(QUIET)
+        .filter(|(name, _)| own(name).is_none())
+        .for_each(|(name, value)| set(name, value));
+
+    set("NODE_USE_ENV_PROXY", "1");
+    set("NODE_OPTIONS", &extended("NODE_OPTIONS", &format!("--require={NODE_SCRIPT_PATH}")));
+    let java = format!(
+        "-Dhttp.proxyHost={host} -Dhttp.proxyPort={port} -Dhttps.proxyHost={host} -Dhttps.proxyPort={port}"
+    );
+    set("JAVA_TOOL_OPTIONS", &extended("JAVA_TOOL_OPTIONS", &java));
+    set("GRADLE_OPTS", &extended("GRADLE_OPTS", &format!("{java} {GRADLE_PATIENCE}")));
+    set("MAVEN_OPTS", &extended("MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true"));
+
+    if settings.has_proxy_in_a_file {
+        for name in PROXY_OF_A_TOOL {
+            set(name, &url);
+            own(&name.to_uppercase()).into_iter().for_each(|_| set(&name.to_uppercase(), &url));
+        }
+        set("npm_config_noproxy", LOOPBACK);
+        let count = own("GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
+        set(&format!("GIT_CONFIG_KEY_{count}"), "http.proxy");
+        set(&format!("GIT_CONFIG_VALUE_{count}"), &url);
+        set("GIT_CONFIG_COUNT", &(count + 1).to_string());
+    }
+    variables
+}

@@ -1,0 +1,207 @@
+//! Rules and answers about hosts.
+
+use std::net::IpAddr;
+
+use sidekeep_domain::{fits, is_a_registry};
+use sidekeep_protocol::facts::{Confinement, Host};
+
+use crate::rule::Match;
+
+const REGISTRIES: &str = "@registries";
+
+/// `host:NAME[:PORT]` or `private:NAME[:PORT]`.
+pub(super) struct HostRule {
+    is_private: bool,
+    /// `*` stands for any characters.
+    name: String,
+    port: Option<u16>,
+}
+
+impl HostRule {
+    pub fn parse(is_private: bool, text: &str) -> Result<Self, &'static str> {
+        const MALFORMED: &str = "must be a host's name, such as `example.com`, `*.example.com:8443` or `@registries`, with no scheme or path";
+        let text = text.trim().to_ascii_lowercase();
+        let (name, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
+            Some((name, port)) => (name, Some(port.parse().map_err(|_| MALFORMED)?)),
+            None => (text.as_str(), None),
+        };
+        let name = name.trim_end_matches('.');
+        let is_valid = match name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            Some(address) => address.parse::<IpAddr>().is_ok(),
+            None if name == REGISTRIES => !is_private,
+            None => !name.is_empty() && name.chars().all(|c| is_in_a_name(c) || c == '*'),
+        };
+        is_valid.then(|| Self { is_private, name: name.to_owned(), port }).ok_or(MALFORMED)
+    }
+
+    /// A name is judged before it is looked up, so a `private:` rule that spells it out lets it through that step too.
+    pub fn allows(&self, host: &Host) -> bool {
+        let fits_the_place = match host.is_private() {
+            true => self.is_private,
+            false => {
+                !self.is_private
+                    || (self.name.contains(|c: char| c.is_ascii_alphabetic()) && !is_a_registry(host))
+            }
+        };
+        fits_the_place && self.names(host)
+    }
+
+    pub fn denies(&self, host: &Host) -> bool {
+        let names_its_address = || {
+            let address = host.address.clone().unwrap_or_default();
+            let name = if address.contains(':') { format!("[{address}]") } else { address };
+            host.is_private() && self.names(&Host { name, ..host.clone() })
+        };
+        (host.is_private() || !self.is_private) && (self.names(host) || names_its_address())
+    }
+
+    /// A command that does not go through the proxy could reach the host unseen.
+    pub fn denies_command(&self, script: &str, confinement: Confinement) -> Match {
+        let is_named = |word: &str| word.contains('.') && fits(&self.name, '*', &word.to_ascii_lowercase());
+        match confinement {
+            Confinement::Sandboxed => Match::No,
+            Confinement::Networked => Match::Maybe,
+            _ if script.split(|c| !is_in_a_name(c)).any(is_named) => Match::Maybe,
+            _ => Match::No,
+        }
+    }
+
+    fn names(&self, host: &Host) -> bool {
+        let is_named =
+            if self.name == REGISTRIES { is_a_registry(host) } else { fits(&self.name, '*', &host.name) };
+        is_named && self.port.is_none_or(|port| port == host.port)
+    }
+}
+
+fn is_in_a_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-._".contains(c)
+}
+
+/// The narrowest rule that a person would want for the host.
+pub(super) fn rule_for(host: &Host) -> String {
+    if host.is_private() {
+        format!("private:{}:{}", host.name, host.port)
+    } else if is_a_registry(host) {
+        format!("host:{REGISTRIES}")
+    } else if host.has_a_web_port() {
+        format!("host:{}", host.name)
+    } else {
+        format!("host:{}:{}", host.name, host.port)
+    }
+}
+
+/// Whether an answer about `asked` is also the answer about `host`. One about a private address holds for no other.
+pub fn answer_covers(asked: &Host, host: &Host) -> bool {
+    asked.address == host.address && rule_for(asked) == rule_for(host)
+}
+
+pub(super) fn summary(host: &Host) -> String {
+    match &host.address {
+        None if is_a_registry(host) => {
+            format!("Connect to the common package registries, starting with {host}")
+        }
+        None => format!("Connect to {host}"),
+        Some(address) => {
+            let is_loopback = address.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+            let place = if is_loopback { "on this machine" } else { "on a private network" };
+            match host.name.trim_matches(['[', ']']) == address {
+                true => format!("Connect to {host}, which is {place}"),
+                false => format!("Connect to {host}, which is {place} at {address}"),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sidekeep_protocol::facts::{Access, Permissions};
+
+    use super::*;
+    use crate::{Clearance, Verdict, check_rule, grant_for};
+
+    /// `NAME:PORT`, or `NAME:PORT@ADDRESS` for a private one.
+    fn access(text: &str) -> Access {
+        let (text, address) =
+            text.split_once('@').map_or((text, None), |(text, at)| (text, Some(at.to_owned())));
+        let (name, port) = text.rsplit_once(':').unwrap();
+        Access::Host { host: Host { name: name.to_owned(), port: port.parse().unwrap(), address } }
+    }
+
+    fn clearance(allow: &[&str], deny: &[&str]) -> Clearance {
+        let [allow, deny] = [allow, deny].map(|rules| rules.iter().map(|rule| (*rule).to_owned()).collect());
+        let (mode, on_approval, always, granted, approved) = Default::default();
+        let permissions = Permissions { allow, deny, ..Permissions::default() };
+        Clearance { permissions, mode, on_approval, always, granted, approved }
+    }
+
+    #[test]
+    fn a_rule_allows_the_hosts_that_it_names_and_a_private_one_only_if_it_says_so() {
+        for (rule, host, is_allowed) in [
+            ("host:Example.com.", "example.com:8443", true),
+            ("host:example.com", "a.example.com:443", false),
+            ("host:*.example.com", "a.b.example.com:443", true),
+            ("host:*.example.com", "badexample.com:443", false),
+            ("host:example.com:443", "example.com:22", false),
+            ("host:@registries", "pypi.org:443", true),
+            ("host:@registries", "pypi.org:22", false),
+            ("host:@registries", "pypi.org:443@10.0.0.1", false),
+            ("host:*", "db.corp:5432@10.0.0.1", false),
+            ("private:db.corp:5432", "db.corp:5432@10.0.0.1", true),
+            ("private:db.corp:5432", "db.corp:5432", true),
+            ("private:*", "example.com:443", false),
+            ("private:[::1]", "[::1]:80@::1", true),
+        ] {
+            assert_eq!(clearance(&[rule], &[]).allows(&access(host)), is_allowed, "{rule} and {host}");
+        }
+    }
+
+    #[test]
+    fn a_denial_also_knows_a_host_by_its_private_address() {
+        let denies = |rule, host| matches!(clearance(&[], &[rule]).judge(&access(host)), Verdict::Deny(_));
+        assert!(denies("host:db.corp", "db.corp:1@10.0.0.1") && denies("private:10.*", "db.corp:1@10.0.0.1"));
+        assert!(!denies("private:*", "example.com:443"));
+    }
+
+    #[test]
+    fn an_answer_holds_for_all_registries_and_for_one_private_address() {
+        let always = ["pypi.org:443", "db.corp:1@10.0.0.1"].map(access).to_vec().into();
+        let clearance = Clearance { always, ..clearance(&[], &[]) };
+        let hosts = ["crates.io:443", "db.corp:1@10.0.0.1", "db.corp:1@10.0.0.2", "db.corp:2@10.0.0.1"];
+        assert_eq!(hosts.map(|host| clearance.allows(&access(host))), [true, true, false, false]);
+    }
+
+    #[test]
+    fn the_grant_for_a_host_allows_it() {
+        for host in ["a.example:443", "a.example:22", "pypi.org:443", "[::1]:80@::1"].map(access) {
+            let granted = vec![grant_for(&host).unwrap()];
+            assert!(Clearance { granted, ..clearance(&[], &[]) }.allows(&host), "{host:?}");
+        }
+    }
+
+    #[test]
+    fn a_command_that_goes_round_the_proxy_is_asked_about_if_a_host_is_denied() {
+        let clearance = clearance(&["unsandboxed:curl *", "unsandboxed:ls"], &["host:*.example.com"]);
+        let allows = |command: &str, confinement| {
+            clearance.allows(&Access::Command { command: command.to_owned(), confinement })
+        };
+        assert!(!allows("curl https://a.example.com/", Confinement::Unsandboxed));
+        assert!(!allows("ls", Confinement::Networked));
+        assert!(
+            allows("ls", Confinement::Unsandboxed) && allows("curl a.example.com", Confinement::Sandboxed)
+        );
+    }
+
+    #[test]
+    fn an_address_with_a_scheme_or_a_path_is_no_rule() {
+        for rule in [
+            "host:",
+            "host:https://a.com",
+            "host:a.com/b",
+            "host:a.com:http",
+            "host:::1",
+            "private:@registries",
+        ] {
+            assert!(check_rule(rule).is_err(), "{rule}");
+        }
+    }
+}

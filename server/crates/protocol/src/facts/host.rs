@@ -1,0 +1,46 @@
+//! The hosts that commands and `fetch` connect to.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Host {
+    /// A name in lower case, or an address. An IPv6 address is in brackets.
+    pub name: String,
+    pub port: u16,
+    /// Present if the name leads to this machine or to a private network. The connection goes to this address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+}
+
+/// The command or the `fetch` that waits for a host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct NeededBy {
+    /// `b` and the sequence of the call's `AgentAction`, which is also a background command's id.
+    pub id: String,
+    /// The command, or the address of the page.
+    pub text: String,
+}
+
+impl Host {
+    pub fn is_private(&self) -> bool {
+        self.address.is_some()
+    }
+
+    pub fn has_a_web_port(&self) -> bool {
+        matches!(self.port, 80 | 443)
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if self.has_a_web_port() && !self.is_private() {
+            formatter.write_str(&self.name)
+        } else {
+            write!(formatter, "{}:{}", self.name, self.port)
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Gives a command its session's loopback, and a proxy in it.
+
+use std::io::{self, PipeReader, Write};
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use rustix::io::{FdFlags, fcntl_setfd};
+use serde::{Deserialize, Serialize};
+use sidekeep_host::os::loopback::Loopback;
+use sidekeep_network::{CommandProxy, Gate, NODE_SCRIPT, NODE_SCRIPT_PATH, Order};
+
+/// What a runner needs to know to give its command the network, host by host.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NetworkOrder {
+    /// The workspace's store, and the folder in which the session's loopback is registered.
+    pub store: PathBuf,
+    pub loopback: PathBuf,
+    pub gate: Order,
+}
+
+/// It must outlive the command.
+pub struct Network {
+    pub(crate) loopback: Arc<Loopback>,
+    proxy: CommandProxy,
+}
+
+impl Network {
+    /// `gate` makes the gate from its order and the loopback.
+    pub fn start(
+        order: &NetworkOrder,
+        is_background: bool,
+        gate: impl FnOnce(Order, Arc<Loopback>) -> Gate,
+    ) -> io::Result<Self> {
+        let loopback = Arc::new(Loopback::share(&order.store, &order.loopback)?);
+        let proxy =
+            CommandProxy::start(gate(order.gate.clone(), loopback.clone()), &loopback, is_background)?;
+        Ok(Self { loopback, proxy })
+    }
+
+    pub fn gate(&self) -> &Gate {
+        &self.proxy.gate
+    }
+
+    /// This comes after bubblewrap's mounts. It gives a pipe that must stay open until bubblewrap has started.
+    pub(crate) fn connect(&self, bubblewrap: &mut Command) -> io::Result<PipeReader> {
+        self.proxy.announce_to(bubblewrap);
+        // The script fits the smallest pipe, and a copy costs bubblewrap less than a mount.
+        const { assert!(NODE_SCRIPT.len() <= 4096) };
+        let (script, mut writer) = io::pipe()?;
+        writer.write_all(NODE_SCRIPT.as_bytes())?;
+        fcntl_setfd(&script, FdFlags::empty())?;
+        bubblewrap.args(["--file", &script.as_raw_fd().to_string(), NODE_SCRIPT_PATH]);
+        Ok(script)
+    }
+}

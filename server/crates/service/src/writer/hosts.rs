@@ -1,0 +1,59 @@
+//! Answers the proxies of running commands. Each verdict is in the journal before its command hears it.
+
+use sidekeep_engine::{HostVerdict, Input};
+use sidekeep_network::{Request, Slip};
+use sidekeep_protocol::SessionId;
+
+use super::context::Context;
+use super::sessions::Sessions;
+
+#[derive(Default)]
+pub struct HostRequests {
+    waiting: Vec<Slip>,
+}
+
+impl HostRequests {
+    /// Takes up all the slips at the desk, also those that an earlier service left.
+    pub fn collect(&mut self, sessions: &mut Sessions, context: &mut Context) {
+        // Until then, the sessions whose commands run have not been loaded.
+        if context.reader.is_awake() {
+            self.waiting = context.loopbacks.desk().slips();
+            self.settle_where(|_| true, sessions, context);
+        }
+    }
+
+    /// Answers what can be answered now that the session has changed.
+    pub fn settle(&mut self, id: &SessionId, sessions: &mut Sessions, context: &mut Context) {
+        self.settle_where(|request| request.session == *id, sessions, context);
+    }
+
+    fn settle_where(
+        &mut self,
+        is_due: impl Fn(&Request) -> bool,
+        sessions: &mut Sessions,
+        context: &mut Context,
+    ) {
+        for slip in std::mem::take(&mut self.waiting) {
+            match is_due(&slip.request).then(|| answer(&slip.request, sessions, context)).flatten() {
+                Some(answer) => slip.answer(&answer),
+                None => self.waiting.push(slip),
+            }
+        }
+    }
+}
+
+fn answer(request: &Request, sessions: &mut Sessions, context: &mut Context) -> Option<Result<(), String>> {
+    let Request { session, id, host } = request;
+    let judge = |sessions: &Sessions| match sessions.get(session) {
+        Some(loaded) if loaded.needs_recovery() => HostVerdict::Waits,
+        Some(loaded) => loaded.session().judge_host(id, host),
+        None => HostVerdict::Moot,
+    };
+    if !matches!(judge(sessions), HostVerdict::Waits | HostVerdict::Moot) {
+        let input = Input::Reach { id: id.clone(), host: host.clone() };
+        if let Err(refusal) = sessions.decide(session, &input, None, context) {
+            return Some(Err(refusal.message));
+        }
+    }
+    judge(sessions).answer()
+}
