@@ -96,7 +96,7 @@ class Trial:
                 request = {"jsonrpc": "2.0", "id": 1, "method": f"sidekeep/{method}", "params": params}
                 print(json.dumps(request), file=front.stdin, flush=True)
                 answer = next(message for message in map(json.loads, front.stdout) if "id" in message)
-                return dict(answer["result"]) if "result" in answer else sys.exit(f"error: {answer}")
+                return dict(answer["result"] or {}) if "result" in answer else sys.exit(f"error: {answer}")
 
             session, questions = call("createSession")["sessionId"], []
             call("prompt", sessionId=session, text="Go.")

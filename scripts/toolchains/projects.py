@@ -107,7 +107,7 @@ PROJECTS = {
     ),
     "go": Project(
         files={
-            "go.mod": "module sample\ngo 1.21\nrequire example.invalid/greet v1.0.0\n",
+            "go.mod": "module sample\n\ngo 1.21\n\nrequire example.invalid/greet v1.0.0\n",
             "a.go": "package sample\n",
             "a_test.go": GO_TEST,
         },

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::home::{at_home, put};
 use super::{assert_refused, run, shell};
 use crate::harness::{Project, Reply, ToolResult, assert_contains, brief, reply_done, tool_results};
+use crate::transfer::export;
 
 fn read(path: &str) -> (&'static str, Value) {
     ("read", json!({ "path": path }))
@@ -55,6 +56,19 @@ fn the_tools_and_the_commands_have_one_tmp_and_need_no_question_there() {
     assert_eq!(fs::read(theirs.path()).unwrap(), b"");
     // Such a file is no part of the work.
     assert!(!project.run(&["diff"]).success().stdout.contains(script));
+    assert_contains(&export(&project, &session), "print('one')");
+}
+
+#[test]
+fn a_command_outside_the_sandbox_is_told_where_the_sessions_tmp_is() {
+    let project = Project::sandboxed();
+    let path = format!("/tmp/{}.txt", project.scratch().file_name().unwrap().display());
+    let [_, outside] = project.run_tools([
+        ("write", json!({ "path": path, "content": "written" })),
+        ("shell", json!({ "command": format!("cat {path}"), "unsandboxed": true })),
+    ]);
+    let folder = outside.output.split_once("The session's own is ").unwrap().1.split_once(']').unwrap().0;
+    assert_eq!(fs::read_to_string(path.replacen("/tmp", folder, 1)).unwrap(), "written");
 }
 
 #[test]
@@ -135,8 +149,9 @@ fn no_answer_opens_all_of_home_or_a_credential_and_other_processes_are_hidden_to
     let startup = put(&project, ".bashrc", "real\n");
     put(&project, ".ssh/config", "real\n");
     put(&project, ".cargo/credentials", "real\n");
+    put(&project, ".kube/config", "real\n");
     assert_eq!(asked(&project, read("~/.bashrc"), "deny").0["rule"], format!("read:{}", startup.display()));
-    for path in ["~", "~/.ssh/config", "~/.cargo/credentials", "/proc/self/environ"] {
+    for path in ["~", "~/.ssh/config", "~/.kube/config", "~/.cargo/credentials", "/proc/self/environ"] {
         let (question, result) = asked(&project, read(path), "deny");
         assert_eq!((&question["rule"], &*result.status), (&Value::Null, "denied"), "{path}");
     }

@@ -66,6 +66,10 @@ pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables, 
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
 
+pub fn is_among_credentials(path: &Path, variables: Variables) -> bool {
+    CREDENTIALS.iter().any(|place| path.starts_with(sidekeep_host::resolved(&variables.expand_home(place))))
+}
+
 /// Those that are bound now, wherever they are. A relative path is taken to start in the workspace.
 pub fn hide_sockets(mounts: &mut Mounts) {
     let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());

@@ -13,7 +13,7 @@ use sidekeep_host::os::overlay::Window;
 use sidekeep_protocol::facts::Place;
 
 use super::layer::contents::is_a_mount_point;
-use super::{Layer, Mount, Mounts, Sandbox, Variables, open_whole_workspace};
+use super::{Layer, Mount, Mounts, Sandbox, Variables, host, open_whole_workspace};
 
 /// These hold the files of many programs, so no single answer opens one.
 const SHARED_IN_THE_HOME: [&str; 6] = ["", ".cache", ".config", ".local", ".local/share", ".local/state"];
@@ -35,6 +35,7 @@ impl LayerHold {
 pub struct Sight<'a> {
     sandbox: &'a Sandbox,
     root: &'a Path,
+    variables: Variables<'a>,
     home: PathBuf,
     mounts: Mounts,
     hold: &'a LayerHold,
@@ -51,12 +52,17 @@ enum Source {
 }
 
 impl<'a> Sight<'a> {
-    pub fn new(sandbox: &'a Sandbox, root: &'a Path, environment: &Environment, hold: &'a LayerHold) -> Self {
+    pub fn new(
+        sandbox: &'a Sandbox,
+        root: &'a Path,
+        environment: &'a Environment,
+        hold: &'a LayerHold,
+    ) -> Self {
         let variables = Variables(environment);
         let mut mounts = sandbox.plan(root, variables, |mounts| open_whole_workspace(mounts, root));
         sandbox.hide_secrets(&mut mounts, root, variables);
         let home = sidekeep_host::resolved(&variables.expand_home("~"));
-        Self { sandbox, root, home, mounts, hold, overlays: RefCell::default() }
+        Self { sandbox, root, variables, home, mounts, hold, overlays: RefCell::default() }
     }
 
     /// Where a read of `given` leads. A place that is hidden from commands is `Outside`, and leads to the real file.
@@ -96,6 +102,9 @@ impl<'a> Sight<'a> {
     /// What one answer can open along with the hidden `path`: the project that it belongs to, else its folder, else
     /// only itself.
     pub fn surroundings(&self, path: &Path) -> Option<PathBuf> {
+        if host::is_among_credentials(path, self.variables) {
+            return None;
+        }
         let state = sidekeep_host::resolved(&self.sandbox.state);
         let can_be_opened = |place: &&Path| {
             let is_shared = SHARED_IN_THE_HOME.iter().any(|name| self.home.join(name).starts_with(place));

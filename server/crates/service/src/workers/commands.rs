@@ -135,6 +135,12 @@ impl Workers {
         {
             add_note(&mut outcome.output, &note);
         }
+        let temporary = commands.scratch.temporary();
+        let missed_a_file = outcome.error.is_some() && shell.command.contains("/tmp/") && temporary.exists();
+        if *confinement == Confinement::Unsandboxed && missed_a_file {
+            let note = "Outside the sandbox, /tmp is the machine's. The session's own is";
+            add_note(&mut outcome.output, &format!("{note} {}", temporary.display()));
+        }
         let runs_on = is_background && outcome.runs_on();
         if is_lasting && runs_on {
             return outcome;
