@@ -59,8 +59,8 @@ fn commits_are_signed_with_gpg() {
         &project,
         "gpg -q --batch --passphrase '' --quick-generate-key 'Test <test@example.invalid>' ed25519",
     );
-    with_one_answer(&project, &[COMMIT], "once").1[0].ok();
-    assert_eq!(outside(&project, "git log --format=%G?; gpgconf --kill all"), "G\n");
+    with_one_answer(&project, &[COMMIT, COMMIT], "session").1[1].ok();
+    assert_eq!(outside(&project, "git log --format=%G?; gpgconf --kill all"), "G\nG\n");
 }
 
 #[test]
@@ -119,6 +119,9 @@ fn git_uses_the_users_ssh_after_one_answer_for_fetching_and_one_for_pushing() {
     let (question, results) = with_one_answer(&project, &commands, "always");
     assert_eq!(question, "Let git fetch from git.invalid with your SSH keys");
     assert_eq!([results[0].ok(), results[1].ok()], ["", "First\n"]);
+
+    project.set("permissions.deny", json!(["host:*.invalid"]));
+    assert_contains(&run(&project, "git fetch").output, "forbids this (permissions.deny)");
 }
 
 #[test]

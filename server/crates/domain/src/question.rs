@@ -65,7 +65,7 @@ fn option(decision: Decision, asked: &ApprovalRequested) -> Option<QuestionOptio
     let (label, description, tone) = match (decision, is_about_a_call(asked)) {
         (Decision::Once, true) => ("Allow", None, Tone::Good),
         (Decision::Once, false) => ("Go on", None, Tone::Good),
-        (Decision::Session, _) if matches!(asked.access, Access::Host { .. }) => {
+        (Decision::Session, _) if matches!(asked.access, Access::Host { .. } | Access::Credential { .. }) => {
             ("For this session", Some("Allows it for the rest of the session".to_owned()), Tone::Good)
         }
         (Decision::Session, _) => return None,

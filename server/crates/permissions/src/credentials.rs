@@ -1,5 +1,8 @@
 //! The rules and the words for a command's use of the user's keys and logins.
 
+use sidekeep_protocol::facts::Host;
+
+const SSH_PORT: u16 = 22;
 pub(super) const PREFIX: &str = "credential:";
 
 /// The error is a phrase to print after the rule's text.
@@ -9,6 +12,11 @@ pub(super) fn check(name: &str) -> Result<(), &'static str> {
         None => matches!(name, "signing" | "registries" | "*"),
     };
     is_known.then_some(()).ok_or("must name signing, registries, ssh:HOST or ssh-push:HOST")
+}
+
+/// SSH does not go through the proxy, but a host that a rule denies is denied to it too.
+pub(super) fn host_of(name: &str) -> Option<Host> {
+    name.split_once(':').map(|(_, host)| Host { name: host.to_owned(), port: SSH_PORT, address: None })
 }
 
 pub(super) fn summary(name: &str) -> String {

@@ -139,6 +139,11 @@ impl Clearance {
         let matching = |text: &String| match (Rule::parse(text), command) {
             (Ok(Rule::Host(rule)), _) => match access {
                 Access::Host { host } if rule.denies(host) => Match::Yes,
+                Access::Credential { name }
+                    if credentials::host_of(name).is_some_and(|host| rule.denies(&host)) =>
+                {
+                    Match::Yes
+                }
                 Access::Command { command, confinement } => rule.denies_command(command, *confinement),
                 _ => Match::No,
             },

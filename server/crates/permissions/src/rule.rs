@@ -124,7 +124,7 @@ impl Rule {
     /// Whether the rule `text` could be about `access`, which is far cheaper to tell than to parse it.
     pub fn may_concern(text: &str, access: &Access) -> bool {
         match access {
-            Access::Credential { .. } => text.starts_with(credentials::PREFIX),
+            Access::Credential { .. } => text.starts_with(credentials::PREFIX) || text.starts_with("host:"),
             Access::Read { .. } => text.starts_with("read:"),
             Access::Write { .. } => text.starts_with("write:"),
             Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
