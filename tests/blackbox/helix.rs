@@ -1,5 +1,7 @@
 //! The real Helix, in tmux, as `sidekeep setup helix` leaves it.
 
+mod coming_back;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 

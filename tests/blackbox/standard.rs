@@ -1,6 +1,7 @@
 //! The interface in standard LSP messages, as any editor with no plugin gets it.
 
 mod commands;
+mod drafts;
 pub mod editor;
 mod folders;
 mod pages;
@@ -179,7 +180,7 @@ fn a_stopped_service_leaves_the_last_view_and_starts_again_at_the_next_prompt() 
     project.model.script([Reply::text("First.").with_usage(1200, 100, 0), Reply::text("Second.")]);
     let mut editor = Editor::at_prompt(&project);
     editor.send("One");
-    editor.panel("Idle · test/scripted · 1.3k tokens");
+    editor.panel("% of context · in workspace");
     project.stop_service();
     assert_contains(&editor.panel("the service was stopped"), "First.");
     editor.send("Two");

@@ -79,7 +79,10 @@ pub async fn serve(workspace: Option<PathBuf>) -> ExitCode {
             Happening::Read(Ok(body)) => match front.bridge.parse(&body) {
                 Some(call) if call.method == Exit::METHOD => break,
                 Some(call) => front.handle(call).await,
-                None => front.buffers.take_other(&body),
+                None => {
+                    front.buffers.take_other(&body);
+                    front.standard.iter().for_each(|ui| ui.take_response(&body));
+                }
             },
         }
     }
@@ -185,7 +188,12 @@ impl Front {
         if initialize["initializationOptions"]["diagnostics"] == true {
             self.buffers.offer_diagnostics();
         }
-        self.standard = Standard::new(initialize, self.target.clone(), self.workspaces.roots());
+        self.standard = Standard::new(
+            initialize,
+            self.target.clone(),
+            self.workspaces.roots(),
+            self.buffers.open_files(),
+        );
     }
 
     async fn forward(&mut self, call: Call) {

@@ -6,7 +6,7 @@ pub mod clock;
 pub mod events;
 mod item;
 mod line;
-mod markdown;
+pub mod markdown;
 pub mod nodes;
 pub mod prose;
 pub mod question;

@@ -89,12 +89,18 @@ impl<'a> Editor<'a> {
     pub fn send(&mut self, text: &str) {
         self.type_prompt(text);
         self.order("send", json!([]));
+        assert_eq!(self.take_prompt_edit(), "");
+    }
+
+    /// Waits for an edit to this version of the prompt, applies it, and gives the new text.
+    #[track_caller]
+    pub fn take_prompt_edit(&mut self) -> String {
         let version = self.version;
         let edit = |message: &Value| message["params"]["edit"]["documentChanges"][0].clone();
-        let clearing =
-            self.lsp.message("the prompt to be emptied", |it| edit(it)["textDocument"]["version"] == version);
-        assert_eq!(edit(&clearing)["edits"][0]["newText"], "");
-        self.type_prompt("");
+        let request = self.lsp.message("an edit", |it| edit(it)["textDocument"]["version"] == version);
+        let text = edit(&request)["edits"][0]["newText"].as_str().unwrap().to_owned();
+        self.type_prompt(&text);
+        text
     }
 
     /// The whole response.
@@ -121,7 +127,11 @@ impl<'a> Editor<'a> {
             self.lsp.received().iter().rfind(|message| message["method"] == "window/showDocument").unwrap();
         let path = Url::parse(request["params"]["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
         let text = fs::read_to_string(&path).unwrap();
-        Page { uri: self.open(&path, &text), text }
+        let uri = Url::from_file_path(&path).unwrap();
+        if uri != self.prompt() || self.version == 1 {
+            self.open(&path, &text);
+        }
+        Page { uri, text }
     }
 
     pub fn actions(&mut self, params: Value) -> Vec<Value> {

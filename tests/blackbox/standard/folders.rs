@@ -65,5 +65,5 @@ fn a_folder_is_picked_or_named_and_one_that_is_removed_is_left() {
 
     let event = json!({"added": [], "removed": listed(&[&project.workspace])});
     editor.lsp.notify("workspace/didChangeWorkspaceFolders", json!({"event": event}));
-    assert!(!editor.panel("There.").contains(" · in "));
+    assert_contains(&editor.panel("There."), " · in second földer");
 }

@@ -74,6 +74,25 @@ fn changes_are_reviewed_and_a_checkpoint_is_reverted_to_and_forked_from() {
 }
 
 #[test]
+fn a_reverted_turn_is_marked_and_named_by_its_prompt_until_the_revert_is_undone() {
+    let project = Project::new();
+    project.model.script(write("one\n"));
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Spoil it");
+    editor.panel("Done in");
+    editor.order("undo", json!([]));
+    assert_eq!(editor.take_prompt_edit(), "Spoil it");
+    assert_contains(&editor.panel("End of what was reverted"), "before \"Spoil it\"");
+    let history = editor.page("history", "");
+    editor.act(&history.uri, history.line_of("undoing of \"Spoil it\""), "Revert the conversation");
+    assert!(project.exists("a.txt"));
+    wait_until("the turn to count again", || {
+        let text = editor.page("transcript", "").text;
+        !text.contains("to event") && !text[..text.find("Wrote one").unwrap()].contains("Reverted")
+    });
+}
+
+#[test]
 fn a_blocked_child_is_read_handed_over_and_succeeded_with_its_grant() {
     let project = Project::new();
     project.set("permissions.shell", "ask");
@@ -136,7 +155,7 @@ fn a_blocked_child_is_told_of_beside_the_recap() {
     project.run(&["run", "Delegate"]).exits_with(4);
     project.run(&["recap"]).success();
     let mut editor = Editor::start(&project);
-    editor.seen("window/showMessage", "shows how to go on · Began the build.");
+    editor.seen("window/showMessage", "A subsession is blocked: Delegate · Began the build.");
     assert_contains(&editor.page("sessions", "").text, "shows how to go on\n  Began the build.");
     editor.page("prompt", "");
     assert_contains(&editor.panel("Recap: Began the build."), "1 subsession blocked");

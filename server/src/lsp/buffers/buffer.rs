@@ -157,8 +157,7 @@ impl Buffer {
 
     /// An editor that has nothing to save would reload the file, and would need to save after an edit.
     pub fn remedy(&mut self, document: &Document) -> Option<Remedy> {
-        let is_awaited = |sent: &Sent| !sent.is_answered || sent.version == document.version;
-        if !matches!(self.state, State::ChangedAt(_)) || self.sent.as_ref().is_some_and(is_awaited) {
+        if !matches!(self.state, State::ChangedAt(_)) || self.awaits_edit(document) {
             return None;
         }
         let (owed, on_disk) = (self.owed.as_mut()?, self.disk.text.clone()?);
@@ -169,6 +168,24 @@ impl Buffer {
         let Some(result) = carry(&self.base, &on_disk, &document.text) else {
             return owed.warn(Remedy::Conflict);
         };
+        self.edit_to(result, on_disk, document)
+    }
+
+    /// For a buffer that must show its file as it is now, in an editor that does not reload. It then needs saving.
+    pub fn catch_up(&mut self, document: &Document) -> Option<Remedy> {
+        self.finish_saving();
+        let on_disk = self.disk.text.clone().filter(|on_disk| !same_lines(on_disk, &self.base))?;
+        if self.awaits_edit(document) {
+            return None;
+        }
+        self.edit_to(carry(&self.base, &on_disk, &document.text)?, on_disk, document)
+    }
+
+    pub fn awaits_edit(&self, document: &Document) -> bool {
+        self.sent.as_ref().is_some_and(|sent| !sent.is_answered || sent.version == document.version)
+    }
+
+    fn edit_to(&mut self, result: String, on_disk: Arc<str>, document: &Document) -> Option<Remedy> {
         if same_lines(&result, &document.text) {
             self.rebase(on_disk);
             return None;

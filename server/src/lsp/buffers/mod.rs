@@ -9,6 +9,7 @@ mod diagnostics;
 mod disk;
 mod listener;
 mod messages;
+mod open_files;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,7 @@ use crate::rpc::Call;
 use buffer::{Buffer, Saving};
 use diagnostics::Diagnostics;
 use messages::{Messages, name};
+pub use open_files::OpenFiles;
 
 pub struct Buffers {
     shared: Arc<Mutex<Shared>>,

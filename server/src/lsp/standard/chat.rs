@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
-use lsp_types::{Diagnostic, MessageType};
-use sidekeep_protocol::facts::Attachment;
-use sidekeep_protocol::methods::{Detach, Sessions};
+use lsp_types::{Diagnostic, MessageType, Url};
+use sidekeep_protocol::methods::{Detach, Inbox, Sessions};
 use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, SessionSummary, Status};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -15,12 +14,17 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
 use super::commands::Source;
+use super::drafts::Draft;
 use super::editor::{Editor, Key};
 use super::files::Files;
 use super::followed::Followed;
+use super::marks::Offers;
+use super::panel::short;
+use super::review::Review;
 use super::{Input, done};
 use crate::client::news::{self, News};
-use crate::client::{self, Client, Mode, Target};
+use crate::client::{Client, Mode, Target};
+use crate::lsp::buffers::OpenFiles;
 use crate::lsp::documents::Document;
 use crate::show::words;
 
@@ -32,8 +36,8 @@ const FRAME: Duration = Duration::from_millis(80);
 pub enum Rewrite {
     /// It applies if the prompt still holds what was sent, or has been emptied.
     Replace { sent: String, with: String },
-    /// If it is empty.
-    Fill(String),
+    /// A refused prompt goes back, once Helix has emptied the buffer.
+    Restore(String),
 }
 
 pub struct Chat {
@@ -44,8 +48,21 @@ pub struct Chat {
     pub session: Option<Followed>,
     /// Whether `session` is settled, be it as none.
     pub has_chosen: bool,
-    /// For the next prompt.
-    pub attachments: Vec<Attachment>,
+    pub draft: Draft,
+    /// Absent until the workspace is watched.
+    pub inbox: Option<Inbox>,
+    pub review: Option<Review>,
+    pub offers: Offers,
+    pub open_files: OpenFiles,
+    /// The file of a change that the editor has been asked to show.
+    pub awaited_file: Option<String>,
+    /// The prompt is to be opened at the next frame, unless the editor has started with it.
+    pub opens_prompt: bool,
+    pub is_at_panel: bool,
+    /// A turn of the session on show has ended since that was last marked as seen.
+    pub has_unseen_end: bool,
+    /// What the person can do about the settings. It stays in view until the next order.
+    pub advice: Option<String>,
     pub rewrite: Option<Rewrite>,
     /// It stays in view until the next order, since a message is gone at the next key.
     pub trouble: Option<String>,
@@ -61,18 +78,27 @@ pub struct Chat {
     has_succeeded: bool,
     frame: Option<Instant>,
     progress: Option<String>,
-    published: BTreeMap<PathBuf, Vec<Diagnostic>>,
+    published: BTreeMap<Url, Vec<Diagnostic>>,
 }
 
 impl Chat {
-    pub fn new(editor: Editor, target: Target, roots: Vec<PathBuf>) -> Self {
+    pub fn new(editor: Editor, target: Target, roots: Vec<PathBuf>, open_files: OpenFiles) -> Self {
         Self {
             editor,
             client: Client::new(target.clone(), "lsp", Mode::Work),
             files: Files::new(&target.folders),
             session: None,
             has_chosen: false,
-            attachments: Vec::new(),
+            draft: Draft::default(),
+            inbox: None,
+            review: None,
+            offers: Offers::default(),
+            open_files,
+            awaited_file: None,
+            opens_prompt: false,
+            is_at_panel: false,
+            has_unseen_end: false,
+            advice: None,
             rewrite: None,
             trouble: None,
             transcript: None,
@@ -87,13 +113,16 @@ impl Chat {
         }
     }
 
-    pub async fn run(mut self, mut inbox: UnboundedReceiver<Input>) {
+    pub async fn run(mut self, mut inputs: UnboundedReceiver<Input>) {
         // The panel is as tall as the terminal.
         let mut resizes = signal(SignalKind::window_change()).ok();
         loop {
             tokio::select! {
                 biased;
-                Some(input) = inbox.recv() => self.take(input).await,
+                Some(input) = inputs.recv() => {
+                    let taken = self.take(input).await;
+                    self.note_trouble(taken);
+                }
                 () = sleep_until(self.frame.unwrap_or_else(Instant::now)), if self.frame.is_some() => {
                     self.frame = None;
                     self.draw().await;
@@ -108,12 +137,10 @@ impl Chat {
 
     /// Takes up the session that was left, unless the person has chosen another.
     pub async fn choose(&mut self) -> Result<(), Refusal> {
-        if !self.has_chosen
-            && let Some(latest) = self.latest().await?
-        {
-            self.follow(Some(&latest.session_id)).await?;
+        if !self.has_chosen {
+            let latest = self.latest().await?;
+            self.follow(latest.as_ref()).await?;
         }
-        self.has_chosen = true;
         Ok(())
     }
 
@@ -121,7 +148,7 @@ impl Chat {
     pub async fn current(&mut self) -> Result<Option<SessionId>, Refusal> {
         match self.has_chosen {
             true => Ok(self.session.as_ref().map(|session| session.id.clone())),
-            false => Ok(self.latest().await?.map(|latest| latest.session_id)),
+            false => self.latest().await,
         }
     }
 
@@ -136,12 +163,14 @@ impl Chat {
             }
         }
         self.has_chosen = true;
-        Ok(())
+        self.take_up_draft().await
     }
 
     /// Gives the one that was shown.
     pub fn show_session(&mut self, next: Option<Followed>) -> Option<Followed> {
         self.transcript = None;
+        self.review = None;
+        self.has_unseen_end = false;
         std::mem::replace(&mut self.session, next)
     }
 
@@ -150,68 +179,77 @@ impl Chat {
         self.has_succeeded = false;
     }
 
-    async fn take(&mut self, input: Input) {
+    async fn take(&mut self, input: Input) -> Result<(), Refusal> {
         match input {
             // A project that has never used Sidekeep is not to hear of its troubles.
             Input::Started => drop(self.greet().await),
-            Input::Roots(roots) => {
-                if let Err(refusal) = self.set_roots(roots).await {
-                    self.trouble = Some(refusal.message);
-                }
-            }
-            Input::Changed(file, Some(document)) => self.changed(file, document).await,
+            Input::Roots(roots) => self.set_roots(roots).await?,
+            Input::Changed(file, Some(document)) => self.changed(file, document).await?,
             Input::Changed(file, None) => {
                 self.files.close(&file);
                 self.transcript.take_if(|transcript| *transcript == file);
+                self.draft.commenting.take_if(|_| file == self.files.prompt);
             }
-            Input::Menu { id, file, line } => self.editor.offer(&id, &self.menu(&file, line)),
+            Input::OwnFileSaved => {
+                self.save_draft().await?;
+                self.files.empty_prompt().map_err(|error| self.unwritable(&error))?;
+            }
+            Input::CodeChanged { is_saved } => {
+                self.is_at_panel = false;
+                self.review.iter_mut().for_each(|review| review.is_stale |= is_saved);
+            }
+            Input::Shown => self.check_shown_change()?,
+            Input::Menu { id, file, line } => {
+                self.editor.offer(&id, &self.menu(&file, line));
+                self.is_at_panel = file == self.files.prompt || self.transcript == Some(file);
+            }
             Input::Order(id, order) => {
-                self.trouble = None;
-                match self.run_command(order, Source::Editor).await {
+                (self.trouble, self.advice) = (None, None);
+                self.mark_seen().await;
+                let outcome = self.run_command(order, Source::Editor).await;
+                // The actions of a review must be there before the editor can ask for them.
+                self.mark_hunks();
+                match outcome {
                     Ok(()) => self.editor.answer(&id, &done()),
                     Err(refusal) => {
-                        self.trouble = Some(refusal.message.clone());
-                        self.editor.refuse(&id, refusal);
+                        self.editor.refuse(&id, refusal.clone());
+                        return Err(refusal);
                     }
                 }
             }
         }
-    }
-
-    /// Only work that is going on is followed unasked, since attaching would start a stopped service.
-    async fn greet(&mut self) -> Result<(), Refusal> {
-        self.files.sweep();
-        let Some((store, latest)) = self.return_to_latest().await else { return Ok(()) };
-        if is_active(&latest) && client::service_pid(&store).await?.is_some() {
-            self.follow(Some(&latest.session_id)).await?;
-        }
-        let open = self.editor.way_to(Key::Prompt);
-        match (latest.status, latest.detail, latest.recap) {
-            (Status::Waiting, ..) => {
-                self.report(MessageType::WARNING, format!("waiting for you · {open} shows why"))
-            }
-            (Status::Idle, Some(detail), Some(recap)) => {
-                self.report(MessageType::WARNING, format!("{detail} · {recap}"))
-            }
-            (_, _, Some(recap)) => self.report(MessageType::INFO, recap),
-            _ => {}
-        }
         Ok(())
     }
 
-    async fn latest(&mut self) -> Result<Option<SessionSummary>, Refusal> {
-        let sessions = self.client.call(&Sessions::default()).await?.sessions;
-        Ok(sessions.into_iter().min_by_key(|session| !is_active(session)))
+    fn note_trouble(&mut self, outcome: Result<(), Refusal>) {
+        if let Err(refusal) = outcome {
+            self.trouble = Some(refusal.message);
+        }
     }
 
-    async fn changed(&mut self, file: PathBuf, document: Document) {
-        let is_prompt = file == self.files.prompt;
-        if self.files.open.insert(file, document).is_none() && is_prompt {
-            let created = self.files.create_prompt().map_err(|error| self.unwritable(&error));
-            if let Err(refusal) = created.and(self.choose().await) {
-                self.trouble = Some(refusal.message);
-            }
+    /// The session that needs the person or is at work, or else the latest.
+    async fn latest(&mut self) -> Result<Option<SessionId>, Refusal> {
+        self.watch().await?;
+        if let Some(next) = self.inbox.as_ref().and_then(|inbox| inbox.next.clone()) {
+            return Ok(Some(next));
         }
+        let sessions = self.client.call(&Sessions::default()).await?.sessions;
+        Ok(sessions.into_iter().next().map(|latest| latest.session_id))
+    }
+
+    async fn changed(&mut self, file: PathBuf, document: Document) -> Result<(), Refusal> {
+        let is_prompt = file == self.files.prompt;
+        self.is_at_panel = is_prompt || self.transcript.as_ref() == Some(&file);
+        let was_open = self.files.open.insert(file, document).is_some();
+        if is_prompt && was_open {
+            self.prompt_changed();
+        } else if is_prompt {
+            self.opens_prompt = false;
+            self.prompt_opened();
+            self.files.create_prompt().map_err(|error| self.unwritable(&error))?;
+            self.choose().await?;
+        }
+        Ok(())
     }
 
     pub fn unwritable(&self, error: &std::io::Error) -> Refusal {
@@ -221,7 +259,7 @@ impl Chat {
 
     /// What was on its way from a session that has been left is dropped.
     fn hear(&mut self, news: News) {
-        self.has_new_state |= !matches!(news, News::Delta(_));
+        self.has_new_state |= !matches!(news, News::Delta(_) | News::Output(_));
         match (news, self.session.as_mut()) {
             (News::Delta(delta), Some(session)) if delta.session_id == session.id => {
                 session.story.tell(|transcript| transcript.delta(&delta));
@@ -233,7 +271,17 @@ impl Chat {
                 items.items.iter().for_each(|item| self.announce(item));
                 self.session.iter_mut().zip([items]).for_each(|(session, items)| session.take(items));
             }
+            (News::Output(output), Some(session)) if output.session_id == session.id => {
+                session.output = Some(output);
+            }
+            (News::Inbox(inbox), _) => self.take_inbox(inbox),
+            (News::ReviewChanged(id), Some(session)) if id == session.root() => {
+                self.review.iter_mut().for_each(|review| review.is_stale = true)
+            }
             (News::Notice(notice), Some(_)) => {
+                if notice.code == ErrorCode::ConfigInvalid {
+                    self.advice = Some(notice.message.clone());
+                }
                 self.session.take_if(|ours| {
                     notice.code == ErrorCode::SessionNotFound && notice.session_id == ours.id
                 });
@@ -260,6 +308,7 @@ impl Chat {
     /// For a person who is looking at their code.
     fn announce(&mut self, item: &Item) {
         let why = item.body.first().map(|block| format!(": {}", block.text)).unwrap_or_default();
+        self.has_unseen_end |= item.kind == ItemKind::Turn;
         let said = item.verb.to_lowercase() + &why;
         match (item.kind, item.status) {
             (ItemKind::Question, ItemStatus::Waiting) => {
@@ -269,8 +318,11 @@ impl Chat {
             (ItemKind::Turn, ItemStatus::Done) => {
                 let (files, reload) =
                     (words::some(item.files.iter().map(|file| &file.path)), self.editor.way_to_reload());
+                // The keys must still fit the line.
+                let files = if files.len() > 24 { words::count(item.files.len(), "file") } else { files };
+                let review = self.editor.way_to(Key::Review);
                 let changed = (!files.is_empty())
-                    .then(|| format!("changed {files} · {reload} brings a buffer up to date"));
+                    .then(|| format!("changed {files} · {review} reviews · {reload} reloads"));
                 self.report(MessageType::INFO, words::joined([Some(said), changed]));
                 self.has_succeeded = true;
             }
@@ -284,7 +336,8 @@ impl Chat {
 
     async fn draw(&mut self) {
         if let Some(session) = self.session.as_mut().filter(|_| std::mem::take(&mut self.has_new_state)) {
-            if let Err(refusal) = session.count_subsessions(&mut self.client).await {
+            let retold = session.retell_if_outdated(&mut self.client).await;
+            if let Err(refusal) = retold.and(session.count_subsessions(&mut self.client).await) {
                 self.trouble = Some(refusal.message);
             }
             if let Some(Err(error)) =
@@ -293,9 +346,18 @@ impl Chat {
                 self.trouble = Some(self.unwritable(&error).message);
             }
         }
+        if std::mem::take(&mut self.opens_prompt) && self.files.create_prompt().is_ok() {
+            self.editor.show_beside(&self.files.prompt);
+        }
         self.rewrite_prompt();
+        self.mark_seen().await;
+        let saved = self.save_draft().await;
+        self.note_trouble(saved);
+        let updated = self.update_review().await;
+        self.note_trouble(updated);
         let progress = self.session.as_ref().and_then(|session| session.story.transcript().doing());
-        let progress = progress.map(str::to_lowercase);
+        let last_line = self.session.as_ref().and_then(|session| session.live_lines().pop()).map(short);
+        let progress = progress.map(|doing| words::joined([Some(doing.to_lowercase()), last_line]));
         self.editor.progress(self.progress.as_deref(), progress.as_deref());
         self.progress = progress;
         if let Some((kind, text)) = self.news.take() {
@@ -316,10 +378,9 @@ impl Chat {
         let text = match self.rewrite.take() {
             Some(Rewrite::Replace { sent, with }) if sent == self.files.typed() => with,
             Some(Rewrite::Replace { with, .. }) if self.files.typed().is_empty() && !with.is_empty() => with,
-            Some(Rewrite::Fill(text)) if self.files.typed().is_empty() => text,
-            // A refused prompt, which Helix has yet to empty.
-            Some(Rewrite::Fill(text)) if text == self.files.typed() => {
-                self.rewrite = Some(Rewrite::Fill(text));
+            Some(Rewrite::Restore(text)) if self.files.typed().is_empty() => text,
+            Some(Rewrite::Restore(text)) if text == self.files.typed() => {
+                self.rewrite = Some(Rewrite::Restore(text));
                 return;
             }
             _ => return,
@@ -328,15 +389,18 @@ impl Chat {
     }
 
     fn publish(&mut self) {
-        let panels = self.files.open.iter().map(|(file, open)| (file.clone(), self.panel(file, open)));
-        let panels: BTreeMap<_, _> = panels.collect();
-        for closed in self.published.keys().filter(|file| !panels.contains_key(*file)) {
-            self.editor.annotate(closed, Vec::new());
+        let mut marks = self.mark_hunks();
+        for (file, open) in &self.files.open {
+            let panel = self.editor.stack(self.panel(file, open));
+            marks.extend(Url::from_file_path(file).map(|uri| (uri, panel)));
         }
-        for (file, panel) in panels.iter().filter(|(file, panel)| self.published.get(*file) != Some(panel)) {
-            self.editor.annotate(file, panel.clone());
+        for gone in self.published.keys().filter(|uri| !marks.contains_key(*uri)) {
+            self.editor.annotate(gone.clone(), Vec::new());
         }
-        self.published = panels;
+        for (uri, notes) in marks.iter().filter(|(uri, notes)| self.published.get(*uri) != Some(notes)) {
+            self.editor.annotate(uri.clone(), notes.clone());
+        }
+        self.published = marks;
     }
 }
 

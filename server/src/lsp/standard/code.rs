@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use lsp_types::{CodeActionParams, CodeActionTriggerKind, Range, Url};
+use lsp_types::{CodeActionParams, CodeActionTriggerKind, Diagnostic, Range, Url};
 use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Lines};
 
+use super::SOURCE;
 use super::order::{Action, Order, Subject};
 use crate::lsp::documents::Document;
 use crate::show::words;
@@ -15,7 +16,8 @@ const COMMENT_MARKS: &[&str] = &["//", "///", "//!", "#", "--", ";", ";;", "%", 
 const COMMENT_ENDS: &[&str] = &["*/", "-->", "*)"];
 
 pub fn actions(params: &CodeActionParams, text: &str) -> Vec<Action> {
-    let diagnostics = &params.context.diagnostics;
+    let is_theirs = |diagnostic: &&Diagnostic| diagnostic.source.as_deref() != Some(SOURCE);
+    let diagnostics: Vec<_> = params.context.diagnostics.iter().filter(is_theirs).collect();
     // An editor that asks at every move of the cursor would show its light bulb on every line.
     if params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC) && diagnostics.is_empty() {
         return Vec::new();
@@ -24,7 +26,7 @@ pub fn actions(params: &CodeActionParams, text: &str) -> Vec<Action> {
     let whole = Lines { start: 1, end: all.len().max(1) as u32 };
     let selected = lines_of(params.range, whole.end);
     let mut report = String::new();
-    for diagnostic in diagnostics {
+    for diagnostic in &diagnostics {
         writeln!(report, "line {}: {}", u64::from(diagnostic.range.start.line) + 1, diagnostic.message).ok();
     }
     let about = |line: &str, lines, diagnostics: &str| {

@@ -8,7 +8,7 @@ use sidekeep_host::resolved;
 use sidekeep_protocol::facts::{Attachment, Decision, Delivery};
 use sidekeep_protocol::methods::{AnswerQuestion, CommandResult, Front, FrontAction, RunCommand};
 use sidekeep_protocol::transcript::Item;
-use sidekeep_protocol::{QuestionId, QuestionKind, Refusal, SessionId};
+use sidekeep_protocol::{QuestionId, QuestionKind, Refusal, Sequence, SessionId};
 
 use super::chat::Chat;
 use super::followed::Story;
@@ -41,6 +41,9 @@ impl Chat {
             Some(Subject::Option { question, option }) => {
                 return self.send_answer(question, Some(option), None).await;
             }
+            Some(Subject::Change(target)) => {
+                return self.act_on_change(order.line.split(' ').next().unwrap_or_default(), target).await;
+            }
             _ => {}
         }
         let request = RunCommand {
@@ -52,7 +55,18 @@ impl Chat {
             pickers: None,
         };
         let result = self.client.call(&request).await?;
-        let CommandResult { session_id, items, compose, choices, action, sequence, .. } = result;
+        let CommandResult {
+            session_id,
+            items,
+            compose,
+            returned,
+            choices,
+            action,
+            sequence,
+            position,
+            turn: _,
+        } = result;
+        let names_session = session_id.is_some();
         // Following a session starts its service, so a command that only opens a page does not.
         let opens_page = choices.is_some() || action.is_some();
         if session_id.is_some() || sequence.is_some() || !opens_page {
@@ -63,18 +77,28 @@ impl Chat {
             return self.open(pages::list(&choices, &items));
         }
         items.iter().for_each(|note| self.show_note(note));
+        self.session.iter_mut().for_each(|session| session.notes.clone_from(&items));
         if let Some(action) = action {
             return self.carry_out(action, order.attachments, source, current).await;
         }
+        if let Some(position) = position {
+            return self.show_transcript_at(position).await;
+        }
+        if let Some(text) = returned {
+            self.put_first(&text);
+            return self.show_prompt();
+        }
         if let Some(text) = &compose {
-            self.attachments.retain(|waiting| !order.attachments.contains(waiting));
-            self.attachments.extend(order.attachments);
-            self.fill_prompt(text);
+            self.draft.attachments.retain(|waiting| !order.attachments.contains(waiting));
+            self.draft.attachments.extend(order.attachments);
+            if self.draft.text.is_empty() && !text.is_empty() {
+                self.set_prompt(text.clone());
+            }
         }
         if compose.is_some() && matches!(order.subject, Some(Subject::Code { .. })) {
             return self.show_prompt_beside();
         }
-        if compose.is_some() || is_from_list || !items.is_empty() {
+        if compose.is_some() || names_session || is_from_list || !items.is_empty() {
             return self.show_prompt();
         }
         // The person may be looking at their code, and not at the panel.
@@ -113,13 +137,15 @@ impl Chat {
             }
             FrontAction::AttachImage { path } => self.attach_image(&path),
             FrontAction::DropAttachments => {
-                self.attachments.clear();
+                self.draft.attachments.clear();
+                self.draft.comments.clear();
                 Ok(())
             }
             FrontAction::ShowDiff { turn_id } => {
                 let page = pages::diff(&mut self.client, session()?, turn_id).await?;
                 self.open(page)
             }
+            FrontAction::ShowReview { session_id } => self.show_review(session_id).await,
             FrontAction::ShowEvents { filter } => {
                 let page = pages::events(&mut self.client, session()?, filter).await?;
                 self.open(page)
@@ -134,9 +160,7 @@ impl Chat {
                 self.enter_named(&name).await?;
                 self.show_prompt()
             }
-            FrontAction::ShowTree | FrontAction::ShowReview { .. } | FrontAction::Quit => {
-                Err(sidekeep_commands::not_offered())
-            }
+            FrontAction::ShowTree | FrontAction::Quit => Err(sidekeep_commands::not_offered()),
         }
     }
 
@@ -185,6 +209,19 @@ impl Chat {
         Ok(())
     }
 
+    /// With the cursor on the end of the item at that position. If it is too far back, the page ends there.
+    async fn show_transcript_at(&mut self, position: Sequence) -> Result<(), Refusal> {
+        let Some(session) = &self.session else { return Ok(()) };
+        let whole = session.story.page();
+        let start = Story::read(&mut self.client, &session.id, Some(position)).await?.page();
+        let cursor = start.trim_end().lines().count().saturating_sub(1);
+        if whole.starts_with(start.trim_end()) {
+            self.transcript = Some(self.show(Page::new("transcript.md", whole).at(cursor))?);
+            return Ok(());
+        }
+        self.open(Page::new("transcript-so-far.md", start).at(cursor))
+    }
+
     fn open(&mut self, page: Page) -> Result<(), Refusal> {
         if !page.actions.is_empty() {
             self.report(
@@ -195,7 +232,7 @@ impl Chat {
         self.show(page).map(drop)
     }
 
-    fn show(&mut self, page: Page) -> Result<PathBuf, Refusal> {
+    pub fn show(&mut self, page: Page) -> Result<PathBuf, Refusal> {
         let cursor = page.cursor;
         let file = self.files.add(page).map_err(|error| self.unwritable(&error))?;
         self.editor.show(&file, Some(cursor));

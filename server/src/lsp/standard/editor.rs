@@ -15,6 +15,7 @@ use lsp_types::{
     WorkDoneProgressReport, WorkspaceEdit,
 };
 use rustix::termios::tcgetwinsize;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use sidekeep_protocol::{Refusal, rpc};
 use tokio::sync::mpsc::UnboundedSender;
@@ -24,12 +25,29 @@ use crate::lsp::documents::Document;
 use crate::rpc::Id;
 use crate::show::{Line, style};
 
+const USUAL_SIZE: Size = Size { width: 80, height: 24 };
+/// From this many columns on, a terminal has room for two views.
+const WIDE: usize = 140;
+/// What Helix puts before the text of a diagnostic.
+const GUTTER: usize = 10;
+
+/// The columns of a panel's text, and the rows of the whole editor.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub width: usize,
+    pub height: usize,
+}
+
 #[derive(Clone)]
 pub struct Editor {
     outbox: UnboundedSender<String>,
     requests: Rc<Cell<u64>>,
     /// The keys under which `sidekeep setup helix` put ours.
     menu_key: Option<String>,
+    /// Whether work that is going on is shown when the editor starts.
+    pub opens_on_start: bool,
+    /// The id of the latest request to show a document.
+    last_shown: Rc<Cell<u64>>,
     is_helix: bool,
     shows_documents: bool,
     shows_progress: bool,
@@ -43,6 +61,8 @@ pub enum Key {
     Send,
     Interrupt,
     Transcript,
+    Next,
+    Review,
 }
 
 impl Editor {
@@ -53,6 +73,8 @@ impl Editor {
             outbox,
             requests: Rc::default(),
             menu_key: initialize["initializationOptions"]["menuKey"].as_str().map(str::to_owned),
+            opens_on_start: initialize["initializationOptions"]["openOnStart"] != false,
+            last_shown: Rc::default(),
             is_helix,
             // Helix does, and does not say so.
             shows_documents: is_helix || window["showDocument"]["support"] == true,
@@ -68,6 +90,8 @@ impl Editor {
             Key::Send => ("Enter", "send"),
             Key::Interrupt => ("x", "interrupt"),
             Key::Transcript => ("t", "transcript"),
+            Key::Next => ("n", "next"),
+            Key::Review => ("c", "review"),
         };
         self.menu_key.as_ref().map_or_else(|| format!("{PREFIX}{command}"), |menu| format!("{menu} {key}"))
     }
@@ -110,10 +134,22 @@ impl Editor {
         self.show_document(file, None, !self.is_helix);
     }
 
-    /// The rows of the terminal that Helix runs in. LSP does not tell them, but a server shares that terminal.
-    pub fn rows(&self) -> Option<usize> {
-        let terminal = self.is_helix.then(|| File::open("/dev/tty").ok())??;
-        Some(tcgetwinsize(terminal).ok()?.ws_row.into()).filter(|rows| *rows > 0)
+    /// The room for a panel. On a wide terminal it is taken to be in a split.
+    pub fn size(&self) -> Size {
+        let Some((columns, height)) = self.terminal() else { return USUAL_SIZE };
+        let view = if columns >= WIDE { columns / 2 } else { columns };
+        Size { width: view.saturating_sub(GUTTER).clamp(GUTTER, USUAL_SIZE.width), height }
+    }
+
+    /// In half of a narrow terminal, a panel would wrap until its end is out of view.
+    pub fn has_room_for_split(&self) -> bool {
+        self.terminal().is_none_or(|(columns, _)| columns >= WIDE)
+    }
+
+    /// The columns and rows of the terminal that Helix runs in. LSP does not tell them, but a server shares it.
+    fn terminal(&self) -> Option<(usize, usize)> {
+        let size = tcgetwinsize(self.is_helix.then(|| File::open("/dev/tty").ok())??).ok()?;
+        (size.ws_col > 0 && size.ws_row > 0).then(|| (size.ws_col.into(), size.ws_row.into()))
     }
 
     /// Whether `show_beside` opens one more view, be the file in view already or not.
@@ -127,12 +163,22 @@ impl Editor {
             return self.say(MessageType::INFO, &format!("open {}", file.display()));
         }
         let selection = line.map(start_of);
+        self.last_shown.set(self.requests.get());
         self.request::<ShowDocument>(&ShowDocumentParams {
             uri,
             external: None,
             take_focus: Some(take_focus),
             selection,
         });
+    }
+
+    pub fn is_answer_to_show(&self, response: &[u8]) -> bool {
+        #[derive(Deserialize)]
+        struct Response {
+            id: String,
+        }
+        serde_json::from_slice::<Response>(response)
+            .is_ok_and(|it| it.id == request_id(self.last_shown.get()))
     }
 
     /// The editor refuses it if the person has typed since `old`.
@@ -151,13 +197,17 @@ impl Editor {
         self.request::<ApplyWorkspaceEdit>(&ApplyWorkspaceEditParams { label: None, edit });
     }
 
-    pub fn annotate(&self, file: &Path, mut diagnostics: Vec<Diagnostic>) {
-        let Ok(uri) = Url::from_file_path(file) else { return };
+    /// Puts the notes of a panel in the order in which they are to be read.
+    pub fn stack(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         if self.is_helix {
             // It stacks them from the bottom up, with no gap, and trims any blank but Braille's.
             diagnostics.reverse();
             diagnostics.iter_mut().skip(1).for_each(|above| above.message.push_str("\n\u{2800}"));
         }
+        diagnostics
+    }
+
+    pub fn annotate(&self, uri: Url, diagnostics: Vec<Diagnostic>) {
         self.notify::<PublishDiagnostics>(&PublishDiagnosticsParams::new(uri, diagnostics, None));
     }
 
@@ -190,10 +240,14 @@ impl Editor {
 
     /// No answer is awaited: what an editor does with a request shows in its next notification.
     fn request<R: Request>(&self, params: &R::Params) {
-        let id = format!("standard/{}", self.requests.replace(self.requests.get() + 1));
+        let id = request_id(self.requests.replace(self.requests.get() + 1));
         let request = json!({"jsonrpc": "2.0", "id": id, "method": R::METHOD, "params": params});
         self.outbox.send(request.to_string()).ok();
     }
+}
+
+fn request_id(number: u64) -> String {
+    format!("standard/{number}")
 }
 
 fn start_of(line: usize) -> Range {

@@ -51,13 +51,13 @@ impl Files {
         File::options().append(true).create(true).open(&self.prompt).map(drop)
     }
 
-    /// For a prompt that was saved before it was sent.
+    /// All projects share the file, so text that was saved in it does not stay. It keeps its time of change, or the
+    /// editor would refuse the next save.
     pub fn empty_prompt(&self) -> io::Result<()> {
-        if fs::metadata(&self.prompt).is_ok_and(|file| file.len() > 0) {
-            fs::write(&self.prompt, "")
-        } else {
-            Ok(())
-        }
+        let Some(before) = fs::metadata(&self.prompt).ok().filter(|file| file.len() > 0) else {
+            return Ok(());
+        };
+        File::create(&self.prompt)?.set_modified(before.modified()?)
     }
 
     /// An editor shows its buffer and not the file, so a page whose buffer is out of date gets a new name.

@@ -22,7 +22,7 @@ impl Chat {
             Some(first) if self.has_chosen => self.enter(first.clone()).await,
             Some(first) => {
                 self.move_to(first.clone());
-                Ok(())
+                self.watch().await
             }
             None => Ok(()),
         }
@@ -62,16 +62,23 @@ impl Chat {
     pub async fn enter_home_of(&mut self, file: &Path) -> Result<(), Refusal> {
         let home = self.roots.iter().filter(|root| file.starts_with(root)).max();
         match home.filter(|_| !file.starts_with(&self.target.workspace)) {
-            Some(home) => self.enter(home.clone()).await,
+            Some(home) => {
+                // They were gathered for the question that is now being asked there.
+                let (home, gathered) = (home.clone(), std::mem::take(&mut self.draft.attachments));
+                let entered = self.enter(home).await;
+                self.draft.attachments.extend(gathered);
+                entered
+            }
             None => Ok(()),
         }
     }
 
-    /// Only if there is another that it could be.
-    pub fn folder_name(&self) -> Option<String> {
-        let root = &self.target.workspace;
-        let name = root.file_name().unwrap_or(root.as_os_str()).display().to_string();
-        self.roots.iter().any(|other| other != root).then_some(name)
+    pub fn project_name(&self) -> String {
+        self.inbox.as_ref().map(|inbox| inbox.project.name.clone()).unwrap_or_default()
+    }
+
+    pub fn has_other_folders(&self) -> bool {
+        self.roots.iter().any(|other| *other != self.target.workspace)
     }
 
     /// An attachment waits with its whole path, as the prompt may yet go to another workspace.
@@ -85,6 +92,7 @@ impl Chat {
 
     async fn enter(&mut self, root: PathBuf) -> Result<(), Refusal> {
         if root != self.target.workspace {
+            self.leave_draft().await?;
             self.report(MessageType::INFO, format!("now in {}", root.display()));
         }
         self.move_to(root);
@@ -97,6 +105,7 @@ impl Chat {
             self.target.workspace = root;
             self.client = Client::new(self.target.clone(), "lsp", Mode::Work);
             self.show_session(None);
+            self.inbox = None;
             self.has_chosen = false;
         }
     }

@@ -1,7 +1,8 @@
 //! The session that the editor shows: its state, and its items as the terminal draws them.
 
 use sidekeep_protocol::methods::{Attach, Tree};
-use sidekeep_protocol::notifications::Items;
+use sidekeep_protocol::notifications::{Items, LiveOutput};
+use sidekeep_protocol::transcript::Item;
 use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
 use crate::client::Client;
@@ -22,6 +23,12 @@ pub struct Followed {
     pub subsessions: usize,
     pub blocked: usize,
     pub story: Story,
+    /// That of the command that wrote last.
+    pub output: Option<LiveOutput>,
+    /// What the last command replied, which is in no transcript.
+    pub notes: Vec<Item>,
+    /// The latest event, if a revert has changed items that the story has told already.
+    outdated_at: Option<Sequence>,
 }
 
 pub struct Story {
@@ -42,16 +49,51 @@ impl Followed {
         let attached = client.call(&request).await?;
         let mut story = Story::read(client, id, Some(attached.sequence)).await?;
         story.tell(|transcript| transcript.update(attached.sequence, &[], Some(&attached.state)));
-        let mut followed = Self { id: id.clone(), state: attached.state, subsessions: 0, blocked: 0, story };
+        let mut followed = Self {
+            id: id.clone(),
+            state: attached.state,
+            subsessions: 0,
+            blocked: 0,
+            story,
+            output: None,
+            notes: Vec::new(),
+            outdated_at: None,
+        };
         followed.count_subsessions(client).await?;
         Ok(followed)
     }
 
-    pub fn take(&mut self, Items { sequence, items, state, .. }: Items) {
+    pub fn take(&mut self, Items { sequence, items, state, earlier_changed, .. }: Items) {
+        if earlier_changed || self.outdated_at.is_some() {
+            self.outdated_at = Some(sequence);
+        }
+        self.output
+            .take_if(|output| items.iter().any(|item| item.id == output.step_id && item.status.is_final()));
         self.story.tell(|transcript| transcript.update(sequence, &items, state.as_deref()));
         if let Some(state) = state {
             self.state = *state;
         }
+    }
+
+    /// A story only grows, so after a revert it is told again.
+    pub async fn retell_if_outdated(&mut self, client: &mut Client) -> Result<(), Refusal> {
+        let Some(sequence) = self.outdated_at.take() else { return Ok(()) };
+        self.story = Story::read(client, &self.id, Some(sequence)).await?;
+        self.story.tell(|transcript| {
+            transcript.update(sequence, &[], Some(&self.state));
+            self.notes.iter().for_each(|note| transcript.print(note));
+        });
+        Ok(())
+    }
+
+    pub fn root(&self) -> SessionId {
+        self.state.node.as_ref().map_or(&self.id, |node| &node.root_id).clone()
+    }
+
+    /// The last lines of the command that is running.
+    pub fn live_lines(&self) -> Vec<&str> {
+        let output = self.output.as_ref().filter(|_| self.story.transcript().doing().is_some());
+        output.map(|output| output.text.trim_end().lines().collect()).unwrap_or_default()
     }
 
     pub async fn count_subsessions(&mut self, client: &mut Client) -> Result<(), Refusal> {

@@ -25,24 +25,33 @@ impl Chat {
         let has_suggestion =
             self.suggestion().is_some() && (is_prompt || self.transcript.as_deref() == Some(file));
         let has_tree = self.session.as_ref().is_some_and(|session| session.subsessions > 0);
+        let has_attached = !(self.draft.attachments.is_empty() && self.draft.comments.is_empty());
         let entries = [
             (has_suggestion, "/accept", "Use the suggestion"),
             (has_suggestion, "/dismiss", "Dismiss the suggestion"),
             (has_text && !is_busy, "/send", "Send"),
             (has_text && is_busy, "/send", "Send now, to steer this turn"),
             (has_text && is_busy, "/queue", "Send after this turn"),
-            (is_prompt && !self.attachments.is_empty(), "/unattach", "Drop what is attached"),
+            (is_prompt && has_attached, "/unattach", "Drop what is attached"),
             (!is_prompt, "/prompt", "Go to the prompt"),
             // Before anything that acts, for a key that was meant for a question which has just gone.
             (has_session, "/transcript", "Transcript"),
+            (self.others().next().is_some(), "/next", "Go to the session that needs you"),
             (is_busy, "/interrupt", "Interrupt"),
             (status == Some(Status::Interrupted), "/resume", "Resume the turn"),
             (has_tree, "/tree", "Subsessions"),
+            (
+                self.own_entry().is_some_and(|entry| entry.unreviewed_files > 0),
+                "/review",
+                "Review the changes",
+            ),
             (has_session, "/diff", "Changes in the last turn"),
             (has_session, "/diff all", "Changes in the whole session"),
             (has_session, "/new", "New session"),
             (true, "/sessions", "Sessions"),
-            (self.folder_name().is_some(), "/folder", "Workspace folders"),
+            (true, "/inbox", "Inbox: what is running or needs you"),
+            (true, "/search", "Search in all sessions"),
+            (self.has_other_folders(), "/folder", "Workspace folders"),
             (true, "/model", "Model and effort"),
             (true, "/plan", if self.is_planning() { "Leave plan mode" } else { "Plan mode: change nothing" }),
             (has_session, "/checkpoint", "Make a checkpoint"),

@@ -7,22 +7,28 @@
 mod chat;
 mod code;
 mod commands;
+mod drafts;
 mod editor;
 mod files;
 mod folders;
 mod followed;
+mod inbox;
+mod marks;
 mod menu;
 mod order;
 mod pages;
 mod panel;
 mod prompts;
+mod review;
+mod rows;
 
 use std::path::PathBuf;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use lsp_types::notification::{
-    DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Initialized, Notification,
+    DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument, Initialized,
+    Notification,
 };
 use lsp_types::request::{CodeActionRequest, ExecuteCommand, Request};
 use lsp_types::{
@@ -34,12 +40,17 @@ use sidekeep_protocol::{ErrorCode, Refusal, rpc};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::client::Target;
+use crate::lsp::buffers::OpenFiles;
 use crate::lsp::documents::Document;
 use crate::rpc::{Call, Id};
 use chat::Chat;
 use editor::Editor;
 pub use files::{folder, prompt_file};
+use marks::Offers;
 use order::Order;
+
+/// The `source` of our diagnostics.
+const SOURCE: &str = "sidekeep";
 
 /// What the editor did.
 enum Input {
@@ -48,6 +59,13 @@ enum Input {
     Roots(Vec<PathBuf>),
     /// One of our own files was opened, changed or closed.
     Changed(PathBuf, Option<Document>),
+    OwnFileSaved,
+    /// One of the person's files was opened, changed, saved or closed.
+    CodeChanged {
+        is_saved: bool,
+    },
+    /// It has answered a request to show a document.
+    Shown,
     Menu {
         id: Id,
         file: PathBuf,
@@ -59,6 +77,7 @@ enum Input {
 pub struct Standard {
     editor: Editor,
     folder: PathBuf,
+    offers: Offers,
     inputs: UnboundedSender<Input>,
     outputs: UnboundedReceiver<String>,
     chat: LocalBoxFuture<'static, ()>,
@@ -77,15 +96,21 @@ pub fn advertise(capabilities: &mut ServerCapabilities) {
 
 impl Standard {
     /// `initialize` is that request's params.
-    pub fn new(initialize: &Value, target: Target, roots: Vec<PathBuf>) -> Option<Self> {
+    pub fn new(
+        initialize: &Value,
+        target: Target,
+        roots: Vec<PathBuf>,
+        open_files: OpenFiles,
+    ) -> Option<Self> {
         if !is_wanted(&initialize["initializationOptions"]) {
             return None;
         }
         let ((inputs, inbox), (outbox, outputs)) = (unbounded_channel(), unbounded_channel());
         let editor = Editor::new(initialize, outbox);
         let folder = folder(&target.folders);
-        let chat = Chat::new(editor.clone(), target, roots).run(inbox).fuse().boxed_local();
-        Some(Self { editor, folder, inputs, outputs, chat })
+        let chat = Chat::new(editor.clone(), target, roots, open_files);
+        let offers = chat.offers.clone();
+        Some(Self { editor, folder, offers, inputs, outputs, chat: chat.run(inbox).fuse().boxed_local() })
     }
 
     pub fn serve(&self, roots: Vec<PathBuf>) {
@@ -118,13 +143,19 @@ impl Standard {
                 return false;
             }
             (
-                DidOpenTextDocument::METHOD | DidChangeTextDocument::METHOD | DidCloseTextDocument::METHOD,
+                DidOpenTextDocument::METHOD
+                | DidChangeTextDocument::METHOD
+                | DidCloseTextDocument::METHOD
+                | DidSaveTextDocument::METHOD,
                 None,
             ) => {
                 let uri = call.params["textDocument"]["uri"].as_str().and_then(|uri| uri.parse().ok());
-                if let Some((uri, file)) = uri.as_ref().and_then(|uri| Some((uri, self.own(uri)?))) {
-                    self.pass(Input::Changed(file, open(uri)));
-                }
+                let is_saved = call.method == DidSaveTextDocument::METHOD;
+                self.pass(match uri.as_ref().and_then(|uri| Some((uri, self.own(uri)?))) {
+                    Some(_) if is_saved => Input::OwnFileSaved,
+                    Some((uri, file)) => Input::Changed(file, open(uri)),
+                    None => Input::CodeChanged { is_saved },
+                });
                 return false;
             }
             _ => return false,
@@ -133,6 +164,13 @@ impl Standard {
             self.editor.refuse(id, refusal);
         }
         true
+    }
+
+    /// For a message that is no call.
+    pub fn take_response(&self, body: &[u8]) {
+        if self.editor.is_answer_to_show(body) {
+            self.pass(Input::Shown);
+        }
     }
 
     /// An editor waits for all its servers before it shows any action, so code gets its answer at once.
@@ -145,8 +183,10 @@ impl Standard {
                 self.pass(Input::Menu { id: id.clone(), file, line: params.range.start.line as usize })
             }
             None => {
-                let actions = open(uri).map(|document| code::actions(params, &document.text));
-                self.editor.offer(id, &actions.unwrap_or_default());
+                let mut actions = self.offers.at(uri, params.range.start.line);
+                actions
+                    .extend(open(uri).into_iter().flat_map(|document| code::actions(params, &document.text)));
+                self.editor.offer(id, &actions);
             }
         }
     }

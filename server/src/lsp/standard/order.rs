@@ -1,6 +1,6 @@
 //! What a person asks for by a workspace command or a code action: a command's line, and what it is about.
 
-use lsp_types::{ExecuteCommandParams, Url};
+use lsp_types::{CodeActionKind, ExecuteCommandParams, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sidekeep_protocol::facts::{Attachment, Lines};
@@ -8,6 +8,7 @@ use sidekeep_protocol::methods::Front;
 use sidekeep_protocol::{QuestionId, Refusal, SessionId};
 
 use super::invalid;
+use super::marks::Target;
 
 pub const PREFIX: &str = "sidekeep.";
 
@@ -37,6 +38,8 @@ pub enum Subject {
         lines: Lines,
         diagnostics: String,
     },
+    /// Something that is being reviewed.
+    Change(Target),
 }
 
 #[derive(Clone)]
@@ -94,6 +97,8 @@ impl Action {
         let (name, text) = line.split_once(' ').unwrap_or((line, ""));
         let arguments = Some([json!(text)].into_iter().chain(subject.iter().map(|it| json!(it))).collect());
         let command = Some(lsp_types::Command::new(self.title.clone(), format!("{PREFIX}{name}"), arguments));
-        lsp_types::CodeAction { title: self.title.clone(), command, ..Default::default() }
+        // Editors list fixes first, and during a review these are what is wanted.
+        let kind = matches!(subject, Some(Subject::Change(_))).then_some(CodeActionKind::QUICKFIX);
+        lsp_types::CodeAction { title: self.title.clone(), kind, command, ..Default::default() }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sidekeep_protocol::methods::{Choice, Choices};
+use sidekeep_protocol::methods::{Choice, Choices, FileStatus, ReviewFile, ReviewHunk};
 use sidekeep_protocol::transcript::{self, Item};
 use sidekeep_protocol::{Refusal, Sequence, SessionId, TurnId};
 
@@ -37,6 +37,10 @@ impl Page {
         Self { cursor: text.lines().count().saturating_sub(1), ..Self::new(&name, text) }
     }
 
+    pub fn at(self, cursor: usize) -> Self {
+        Self { cursor, ..self }
+    }
+
     fn headed(name: &str, heading: &str) -> Self {
         Self::new(name, format!("# {}\n\n", defuse(heading)))
     }
@@ -54,6 +58,10 @@ impl Page {
 /// The command's `notes` go under the list.
 pub fn list(choices: &Choices, notes: &[Item]) -> Page {
     let mut page = Page::headed(&format!("{}.md", choices.name), &choices.title);
+    // What takes several lines is what the person would agree to, so it is read before the options.
+    let (terms, remarks): (Vec<_>, Vec<_>) =
+        choices.detail.iter().cloned().partition(|detail| detail.contains('\n'));
+    terms.iter().flat_map(|terms| terms.lines().chain([""])).for_each(|line| page.row(line, &[]));
     let mut section = None;
     for option in &choices.options {
         if let Some(heading) = option.section.as_ref().filter(|heading| section != Some(*heading)) {
@@ -73,7 +81,14 @@ pub fn list(choices: &Choices, notes: &[Item]) -> Page {
             page.row(&format!("{indent}  {line}"), &actions);
         }
     }
-    for remark in choices.detail.iter().cloned().chain(notes.iter().map(Item::headline)) {
+    if choices.name == "sessions" {
+        page.row("", &[]);
+        page.row(
+            "- Search in all sessions · `/search TEXT`",
+            &[Order::new("/search").titled("Search in all sessions")],
+        );
+    }
+    for remark in remarks.into_iter().chain(notes.iter().map(Item::headline)) {
         [""].into_iter().chain(remark.lines()).for_each(|line| page.row(line, &[]));
     }
     Page { cursor: page.actions.keys().next().copied().unwrap_or_default(), ..page }
@@ -126,6 +141,20 @@ pub async fn events(client: &mut Client, id: SessionId, filter: Option<String>) 
         screen.take().lines().for_each(|row| page.row(row, &actions));
     }
     Ok(Page { cursor: page.lines - 1, ..page })
+}
+
+/// One change of a review, for where the file itself cannot show it. Each line has its actions.
+pub fn change(file: &ReviewFile, hunk: Option<&ReviewHunk>, actions: &[Action]) -> Page {
+    let mut page = Page::new("change.diff", String::new());
+    let status = match file.status {
+        FileStatus::Added => "added",
+        FileStatus::Modified => "changed",
+        FileStatus::Deleted => "deleted",
+    };
+    page.row(&format!("# The agent {status} {}", file.path), actions);
+    let body = hunk.map(|hunk| &hunk.diff).or(file.note.as_ref());
+    body.iter().flat_map(|body| body.lines()).chain([""]).for_each(|line| page.row(line, actions));
+    page
 }
 
 pub async fn diff(client: &mut Client, id: SessionId, turn: Option<TurnId>) -> Result<Page, Refusal> {

@@ -7,22 +7,24 @@ use lsp_types::{Diagnostic, DiagnosticSeverity as Severity, Position, Range};
 use sidekeep_protocol::facts::{Mode, Todo, TodoStatus};
 use sidekeep_protocol::{Question, Status};
 
+use super::SOURCE;
 use super::chat::Chat;
-use super::editor::Key;
+use super::drafts::Draft;
+use super::editor::{Key, Size};
 use super::followed::Followed;
+use super::rows::{first_rows, last_rows, rows_of};
 use crate::lsp::documents::Document;
 use crate::show::question::whole_text;
 use crate::show::safe::{defuse_lines, reveal};
 use crate::show::{Line, style, words};
 
-/// Rows are reckoned at this width. The editor wraps them at its own.
-const WIDTH: usize = 80;
-/// The editor's height, where that is not known.
-const USUAL_ROWS: usize = 24;
+/// A longer line may wrap.
+const SHORT_LINE: usize = 40;
 /// The editor's own lines, and the first of the prompt. The story takes what these and the other notes leave.
 const RESERVED_ROWS: usize = 5;
 const LEAST_STORY_ROWS: usize = 4;
 const QUESTION_ROWS: usize = 16;
+const OUTPUT_ROWS: usize = 6;
 
 impl Chat {
     /// The gravest come first, as Helix orders them.
@@ -31,7 +33,7 @@ impl Chat {
         if !is_prompt && self.transcript.as_deref() != Some(file) {
             return Vec::new();
         }
-        let actions = self.editor.way_to_actions();
+        let (actions, Size { width, height }) = (self.editor.way_to_actions(), self.editor.size());
         let mut notes: Vec<_> =
             self.trouble.iter().map(|trouble| (Severity::ERROR, trouble.clone())).collect();
         if let Some(question) = self.question() {
@@ -41,9 +43,21 @@ impl Chat {
                 format!("{} shows all of it, to be answered there", self.editor.way_to(Key::Transcript))
             };
             let question = whole_text(question);
-            let shown = if is_prompt { first_rows(&question, QUESTION_ROWS) } else { "Waiting for you" };
+            let shown =
+                if is_prompt { first_rows(&question, QUESTION_ROWS, width) } else { "Waiting for you" };
             notes.push((Severity::WARNING, format!("{}\n→ {how}", shown.trim_end())));
         }
+        if let Some(comment) = self.draft.commenting.as_ref().filter(|_| is_prompt) {
+            let send = self.editor.way_to(Key::Send);
+            let how = format!("→ {send} adds it, and goes back. With no text, it drops the comment");
+            notes.push((
+                Severity::WARNING,
+                format!("Write your comment on the change in {}\n{how}", comment.path),
+            ));
+        }
+        notes.extend(
+            self.advice.clone().into_iter().chain(self.others_note()).map(|note| (Severity::WARNING, note)),
+        );
         if let Some(Followed { blocked: blocked @ 1.., .. }) = self.session {
             let count = words::count(blocked, "subsession");
             notes.push((Severity::WARNING, format!("{count} blocked\n→ {actions}, then Subsessions")));
@@ -51,9 +65,7 @@ impl Chat {
         if let Some(suggestion) = self.suggestion() {
             notes.push((Severity::INFORMATION, format!("[ {suggestion} ]  {actions} to use it")));
         }
-        if is_prompt && !self.attachments.is_empty() {
-            notes.push((Severity::INFORMATION, self.attached()));
-        }
+        notes.extend(self.attached().filter(|_| is_prompt).map(|attached| (Severity::INFORMATION, attached)));
         let story_at = notes.len();
         if let Some(session) = &self.session {
             notes.push((Severity::HINT, todos(&session.state.todos)));
@@ -68,10 +80,10 @@ impl Chat {
         if let Some(session) = &self.session {
             // Each note is followed by a gap.
             let shown = notes.iter().filter(|(_, text)| !text.is_empty());
-            let taken: usize = shown.map(|(_, text)| text.lines().map(rows_of).sum::<usize>() + 1).sum();
-            let rows = self.editor.rows().unwrap_or(USUAL_ROWS);
-            let room = rows.saturating_sub(RESERVED_ROWS + taken).max(LEAST_STORY_ROWS);
-            let story = self.story(session, (!is_prompt).then_some(&open.text), room);
+            let taken: usize =
+                shown.map(|(_, text)| text.lines().map(|line| rows_of(line, width)).sum::<usize>() + 1).sum();
+            let room = height.saturating_sub(RESERVED_ROWS + taken).max(LEAST_STORY_ROWS);
+            let story = self.story(session, (!is_prompt).then_some(&open.text), room, width);
             notes.insert(story_at, (Severity::HINT, story));
         }
 
@@ -82,7 +94,7 @@ impl Chat {
                 range,
                 Some(severity),
                 None,
-                Some("sidekeep".to_owned()),
+                Some(SOURCE.to_owned()),
                 defuse_lines(&text),
                 None,
                 None,
@@ -103,7 +115,7 @@ impl Chat {
     pub fn shows_whole(&self, question: &Question, file: &Path) -> bool {
         let question = whole_text(question);
         if file == self.files.prompt {
-            first_rows(&question, QUESTION_ROWS) == question
+            first_rows(&question, QUESTION_ROWS, self.editor.size().width) == question
         } else {
             let Some((open, session)) = self.files.open.get(file).zip(self.session.as_ref()) else {
                 return false;
@@ -123,28 +135,34 @@ impl Chat {
         Some(suggestion).filter(|suggestion| !suggestion.is_empty() && self.files.typed().is_empty())
     }
 
-    fn attached(&self) -> String {
-        let names: Vec<_> = self.attachments.iter().map(|it| words::attachment(&self.as_sent(it))).collect();
-        format!("With this prompt: {}", names.join(", "))
+    fn attached(&self) -> Option<String> {
+        let Draft { attachments, comments, .. } = &self.draft;
+        let mut names: Vec<_> = attachments.iter().map(|it| words::attachment(&self.as_sent(it))).collect();
+        names.extend((!comments.is_empty()).then(|| words::count(comments.len(), "comment")));
+        (!names.is_empty()).then(|| format!("With this prompt: {}", names.join(", ")))
     }
 
     /// Its end, and in the transcript only what the buffer lacks.
-    fn story(&self, session: &Followed, buffer: Option<&String>, room: usize) -> String {
+    fn story(&self, session: &Followed, buffer: Option<&String>, room: usize, width: usize) -> String {
         let story = buffer.map_or(session.story.outline(), |buffer| session.story.since(buffer));
-        let waiting = session.story.transcript().waiting_rows();
-        let (mut lines, is_cut) = last_rows(story, room.saturating_sub(waiting.len()).max(1));
+        let output = session.live_lines();
+        let output = &output[output.len().saturating_sub(OUTPUT_ROWS)..];
+        let output =
+            output.iter().map(|line| Line::of(style::PLAIN, format!("┆ {}", line.replace('\t', "  "))));
+        let waiting: Vec<_> = output.chain(session.story.transcript().waiting_rows()).collect();
+        let (mut lines, is_cut) = last_rows(story, room.saturating_sub(waiting.len()).max(1), width);
         if is_cut && buffer.is_none() {
             lines.insert(0, format!("… {} shows it all", self.editor.way_to(Key::Transcript)));
         }
         if buffer.is_some() && !lines.is_empty() {
             lines.push(format!("→ {} brings this into the transcript", self.editor.way_to_reload()));
         }
-        lines.extend(waiting.iter().map(|row| row.clip(WIDTH).render(false)));
+        lines.extend(waiting.iter().map(|row| row.clip(width).render(false)));
         lines.join("\n")
     }
 
     fn status(&self, is_prompt: bool) -> String {
-        let place = self.folder_name().map(|name| format!(" · in {name}")).unwrap_or_default();
+        let place = format!(" · in {}", self.project_name());
         let Some(session @ Followed { state, .. }) = &self.session else {
             return format!("New session{place}\n{}", self.keys(is_prompt, false));
         };
@@ -164,8 +182,7 @@ impl Chat {
         parts.extend(self.is_planning().then(|| "plan mode".to_owned()));
         parts.extend(state.model.clone());
         parts.extend(state.effort.map(|effort| format!("{} effort", effort.name())));
-        let tokens = state.usage.input_tokens.saturating_add(state.usage.output_tokens);
-        parts.extend((tokens > 0).then(|| format!("{} tokens", words::tokens(tokens))));
+        parts.extend(state.window.map(words::window_percent));
         parts.extend(state.usage.cost.map(words::dollars));
         format!("{}{place}\n{}", parts.join(" · "), self.keys(is_prompt, doing.is_some()))
     }
@@ -178,7 +195,11 @@ impl Chat {
             (true, false) => format!("{} sends", way(Key::Send)),
             (false, _) => format!("{} replies", way(Key::Prompt)),
         };
-        format!("{first} · {} for more", self.editor.way_to_actions())
+        let files =
+            self.own_entry().map(|entry| entry.unreviewed_files).filter(|files| *files > 0 && !is_working);
+        let review =
+            files.map(|files| format!("{} reviews {}", way(Key::Review), words::count(files, "file")));
+        words::joined([Some(first), review, Some(format!("{} for more", self.editor.way_to_actions()))])
     }
 }
 
@@ -186,7 +207,7 @@ impl Chat {
 fn anchor(text: &str) -> Range {
     let (line, last) = text.lines().enumerate().last().unwrap_or_default();
     // Bytes are at or past the line's end in every encoding, and LSP takes that for the end.
-    let place = Position::new(line as u32, if last.len() > WIDTH / 2 { last.len() as u32 } else { 0 });
+    let place = Position::new(line as u32, if last.len() > SHORT_LINE { last.len() as u32 } else { 0 });
     Range::new(place, place)
 }
 
@@ -201,37 +222,4 @@ fn todos(todos: &[Todo]) -> String {
     let next = with(TodoStatus::Doing).chain(with(TodoStatus::Pending)).next();
     let done = with(TodoStatus::Done).count();
     next.map(|next| format!("To do ({done} of {} done): {}", todos.len(), next.text)).unwrap_or_default()
-}
-
-fn rows_of(line: &str) -> usize {
-    line.chars().count().div_ceil(WIDTH).max(1)
-}
-
-/// Whole lines.
-fn first_rows(text: &str, most: usize) -> &str {
-    let mut rows = 0;
-    let fitting = text.split_inclusive('\n').take_while(|line| {
-        rows += rows_of(line);
-        rows <= most
-    });
-    &text[..fitting.map(str::len).sum()]
-}
-
-/// Also says whether anything is left out.
-fn last_rows(text: &str, mut room: usize) -> (Vec<String>, bool) {
-    let (mut lines, mut is_cut) = (Vec::new(), false);
-    for line in text.trim_matches('\n').lines().rev() {
-        if rows_of(line) > room {
-            let end = &line[line.floor_char_boundary(line.len() - room * WIDTH)..];
-            let end = end.find(' ').filter(|space| *space < WIDTH / 4).map_or(end, |space| &end[space..]);
-            lines.extend((room > 0).then(|| format!("…{end}")));
-            is_cut = true;
-            break;
-        }
-        room -= rows_of(line);
-        lines.push(line.replace('\t', "    "));
-    }
-    lines.pop_if(|first| first.is_empty());
-    lines.reverse();
-    (lines, is_cut)
 }

@@ -3,7 +3,7 @@
 use lsp_types::MessageType;
 use serde_json::json;
 use sidekeep_protocol::facts::{Attachment, AttachmentKind, Delivery};
-use sidekeep_protocol::methods::{CreateSession, Prompt};
+use sidekeep_protocol::methods::{CreateSession, HunkComment, Prompt};
 use sidekeep_protocol::{Refusal, SessionId};
 
 use super::chat::{Chat, Rewrite};
@@ -16,40 +16,41 @@ impl Chat {
     /// Sends what is in the prompt, or runs it if it is a command.
     pub(super) async fn send_typed(&mut self, delivery: Delivery) -> Result<(), Refusal> {
         let typed = self.files.typed().replace("\r\n", "\n");
-        if typed.is_empty() {
+        if let Some(comment) = self.draft.commenting.take() {
+            return self.end_comment(HunkComment { text: typed, ..comment }).await;
+        }
+        if typed.is_empty() && self.draft.comments.is_empty() {
             self.report(MessageType::INFO, "write a prompt first");
             return self.show_prompt();
         }
-        self.rewrite = Some(Rewrite::Replace { sent: self.files.typed().to_owned(), with: String::new() });
+        // A prompt that is not open has none of the draft's text, which then stays.
+        if !typed.is_empty() {
+            self.set_prompt(String::new());
+        }
         let sent = match typed.starts_with('/') {
             true => self.run_command(Order::new(&typed), Source::Prompt(delivery)).await,
             false => self.send_with_waiting(typed.clone(), delivery).await,
         };
-        match sent {
-            Ok(()) => self.files.empty_prompt().map_err(|error| self.unwritable(&error)),
-            Err(refusal) => {
-                self.rewrite = Some(Rewrite::Fill(typed));
-                Err(refusal)
-            }
+        if sent.is_err() && !typed.is_empty() {
+            self.draft.text.clone_from(&typed);
+            self.rewrite = Some(Rewrite::Restore(typed));
         }
+        sent?;
+        self.files.empty_prompt().map_err(|error| self.unwritable(&error))
     }
 
-    /// The text takes the place of a command that was just sent, and of no other text.
-    pub(super) fn fill_prompt(&mut self, text: &str) {
-        match &mut self.rewrite {
-            _ if text.is_empty() => {}
-            Some(Rewrite::Replace { with, .. }) => text.clone_into(with),
-            other => *other = Some(Rewrite::Fill(text.to_owned())),
-        }
-    }
-
-    /// Sends a prompt with the attachments that wait for it.
+    /// Sends a prompt with the comments that wait for it, or else with the attachments.
     pub(super) async fn send_with_waiting(
         &mut self,
         text: String,
         delivery: Delivery,
     ) -> Result<(), Refusal> {
-        self.send(text, delivery, &self.attachments.clone()).await.inspect(|()| self.attachments.clear())
+        if !self.draft.comments.is_empty() {
+            return self.send_comments(text, delivery).await;
+        }
+        self.send(text, delivery, &self.draft.attachments.clone()).await?;
+        self.draft.attachments.clear();
+        Ok(())
     }
 
     pub(super) async fn send(
@@ -77,7 +78,7 @@ impl Chat {
                 file.display()
             )));
         }
-        self.attachments.push(code::attachment(AttachmentKind::Image, &file.display().to_string()));
+        self.draft.attachments.push(code::attachment(AttachmentKind::Image, &file.display().to_string()));
         self.show_prompt()
     }
 
@@ -103,7 +104,8 @@ impl Chat {
         Ok(())
     }
 
-    pub(super) fn show_prompt(&self) -> Result<(), Refusal> {
+    pub(super) fn show_prompt(&mut self) -> Result<(), Refusal> {
+        self.is_at_panel = true;
         self.files.create_prompt().map_err(|error| self.unwritable(&error))?;
         self.editor.show(&self.files.prompt, None);
         Ok(())
