@@ -1,4 +1,4 @@
--- Nothing else is loaded or started until one of these is used.
+-- Apart from the greeting, nothing is loaded or started until one of these is used.
 if vim.g.loaded_sidekeep then
   return
 end
@@ -20,9 +20,17 @@ end, {
   end,
 })
 
+vim.api.nvim_create_autocmd("UIEnter", {
+  group = vim.api.nvim_create_augroup("sidekeep.greeting", {}),
+  once = true,
+  callback = vim.schedule_wrap(function()
+    require("sidekeep.greeting").run()
+  end),
+})
+
 for name in
   ([[toggle open add diagnostics interrupt approve deny accept dismiss
-     new sessions model mode diff revert tree]]):gmatch("%S+")
+     new sessions model mode diff revert tree next inbox review search]]):gmatch("%S+")
 do
   local keys = ("<Plug>(sidekeep-%s)"):format(name)
   local options = { desc = "Sidekeep " .. name, silent = true }

@@ -30,13 +30,20 @@ function M.share_with(client)
 end
 
 ---@param buffer integer
+---@return string bytes What saving it would write, if it is in UTF-8.
+function M.content(buffer)
+  local options = vim.bo[buffer]
+  local ending = options.fileformat == "dos" and "\r\n" or "\n"
+  return (options.bomb and "\239\187\191" or "")
+    .. table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), ending)
+    .. (options.endofline and ending or "")
+end
+
+---@param buffer integer
 ---@param content string A file's bytes.
 ---@return boolean
-function M.holds(buffer, content)
-  local ending = vim.bo[buffer].fileformat == "dos" and "\r\n" or "\n"
-  local text = (vim.bo[buffer].bomb and "\239\187\191" or "")
-    .. table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), ending)
-  return content == text or content == text .. ending
+local function holds(buffer, content)
+  return content:gsub("\r?\n$", "") == M.content(buffer):gsub("\r?\n$", "")
 end
 
 ---Buffers that took an edit on top of unsaved text, which the agent then writes to disk.
@@ -47,8 +54,9 @@ local edited = {}
 ---@type table<integer, table>
 local checked = {}
 
+---Reloads a buffer whose file has changed, unless it has unsaved text.
 ---@param buffer integer
-local function reload(buffer)
+function M.reload(buffer)
   local path = vim.api.nvim_buf_get_name(buffer)
   local stat = vim.uv.fs_stat(path)
   local stamp = stat and stat.type == "file" and { stat.ctime, stat.size }
@@ -56,7 +64,7 @@ local function reload(buffer)
   if not file then
     return
   end
-  local is_saved = edited[buffer] and M.holds(buffer, file:read("*a") or "")
+  local is_saved = edited[buffer] and holds(buffer, file:read("*a") or "")
   file:close()
   if is_saved then
     -- Otherwise the next :write would warn that the file has changed.
@@ -75,7 +83,7 @@ end
 ---Reloads what changed on disk. Unsaved text is never dropped.
 M.refresh = soon(30, function()
   if vim.fn.getcmdwintype() == "" then
-    vim.tbl_map(reload, vim.tbl_filter(M.is_file, vim.api.nvim_list_bufs()))
+    vim.tbl_map(M.reload, vim.tbl_filter(M.is_file, vim.api.nvim_list_bufs()))
   end
 end)
 

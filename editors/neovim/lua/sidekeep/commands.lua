@@ -3,6 +3,8 @@
 local attachments = require("sidekeep.attachments")
 local completion = require("sidekeep.completion")
 local current = require("sidekeep.current")
+local draft = require("sidekeep.draft")
+local inbox = require("sidekeep.inbox")
 local panel = require("sidekeep.panel")
 local prompt = require("sidekeep.prompt")
 local slash = require("sidekeep.slash")
@@ -16,7 +18,8 @@ local M = {}
 ---@return sidekeep.Command
 local function sender(delivery)
   return function(words, range)
-    prompt.attached[#prompt.attached + 1] = range and attachments.quote(range)
+    draft.attachments[#draft.attachments + 1] = range and attachments.quote(range)
+    draft.changed()
     if range and not words then
       return panel.write()
     elseif not words then
@@ -39,6 +42,22 @@ local OWN = {
   connect = function()
     current.connect(function() end)
   end,
+  -- Sidekeep's own `next` passes over the current session, which it takes to be in view.
+  next = function()
+    current.connect(function()
+      local own = inbox.entry_of(current.session)
+      if own and own.needsYou and not panel.window() then
+        return panel.read()
+      end
+      slash.run("/next")
+    end)
+  end,
+  search = function(words)
+    if not words then
+      return slash.search()
+    end
+    slash.run("/search " .. words)
+  end,
   send = sender("steer"),
   queue = sender("queue"),
   add = function(path, range)
@@ -52,8 +71,9 @@ local OWN = {
   end,
 }
 
+---Beside the panel only a change of directory by hand counts, so that 'autochdir' does not take it away.
 local function settle_workspace()
-  if not panel.is_open() then
+  if not panel.window() then
     current.follow_directory()
   end
 end

@@ -6,9 +6,11 @@ local M = {}
 ---@field side? "left"|"right"
 ---@field width? number Columns, or below 1 a share of the screen.
 ---@field prompt_height? integer The least; the prompt grows with its text.
+---@field on_start? "open"|"say"|"nothing" What to do if work is running or waiting when Neovim opens.
 ---@field keys? table<string, string|false> Keys in Sidekeep's own buffers, by action.
 
-local defaults = { path = "sidekeep", side = "right", width = 0.4, prompt_height = 3, keys = {} }
+local defaults =
+  { path = "sidekeep", side = "right", width = 0.4, prompt_height = 3, on_start = "open", keys = {} }
 
 M.options = defaults
 
@@ -22,6 +24,8 @@ local function fault(name, value)
     return "must be a " .. type(defaults[name])
   elseif name == "side" and value ~= "left" and value ~= "right" then
     return 'must be "left" or "right"'
+  elseif name == "on_start" and not vim.list_contains({ "open", "say", "nothing" }, value) then
+    return 'must be "open", "say" or "nothing"'
   elseif type(value) == "number" and value <= 0 then
     return "must be more than 0"
   end

@@ -1,7 +1,9 @@
 -- The session that the panel shows and that commands act on.
 local Session = require("sidekeep.session")
 local buffers = require("sidekeep.buffers")
+local draft = require("sidekeep.draft")
 local front = require("sidekeep.front")
+local inbox = require("sidekeep.inbox")
 local say = require("sidekeep.say")
 local soon = require("sidekeep.soon")
 local workspace = require("sidekeep.workspace")
@@ -50,29 +52,57 @@ function M.set_problem(problem)
   changed()
 end
 
+---Call it before a prompt or a command.
+function M.prepare_to_act()
+  if M.session then
+    M.session.advice = nil
+    M.session:attach()
+    changed()
+  end
+end
+
 ---@param id? string Without one, the next prompt starts a session.
-function M.switch(id)
+---@param options? sidekeep.FollowOptions
+function M.switch(id, options)
   if M.session then
     M.session:leave()
   end
-  is_chosen, M.session = true, id and Session.follow(id, changed) or nil
+  is_chosen, M.session = true, id and Session.follow(id, changed, options) or nil
+  draft.enter(id)
   if id then
     workspace.remember_session(id)
   end
   M.set_problem(nil)
 end
 
+-- A session that was only looked at is followed as soon as it is known to be at work.
+inbox.watch(function()
+  local entry = inbox.entry_of(M.session)
+  if entry and (entry.kind == "running" or entry.kind == "question") then
+    M.session:attach()
+  end
+end)
+
 ---Moves to the workspace of the current directory, if that is another.
+---@return boolean has_moved
 function M.follow_directory()
   local root = workspace.find()
-  if root ~= workspace.root then
-    front.stop()
-    M.switch(nil)
-    workspace.root, is_chosen, waiting = root, false, nil
+  if root == workspace.root then
+    return false
   end
+  draft.leave()
+  draft.flush()
+  front.stop()
+  if M.session then
+    M.session:leave()
+  end
+  workspace.root, M.session, is_chosen, waiting = root, nil, false, nil
+  inbox.take(nil)
+  M.set_problem(nil)
+  return true
 end
 
----Takes up the session that was last shown in this workspace, or else its latest.
+---Takes up the session that needs the person or is at work, else the one last shown here, else the latest.
 ---@param done fun(connected: boolean)
 function M.connect(done)
   if M.session and not (M.session:is_followed() and (M.session.sequence or not M.session.problem)) then
@@ -91,7 +121,7 @@ function M.connect(done)
     if refusal then
       M.set_problem(refusal.message)
     elseif not is_chosen then
-      local last = workspace.last_session()
+      local last = inbox.latest and inbox.latest.next or workspace.last_session()
       local found = vim.iter(result.sessions):find(function(session)
         return session.sessionId == last
       end) or result.sessions[1]
@@ -138,9 +168,10 @@ function M.call(method, params, done)
 end
 
 ---Sends a prompt. It starts a session if there is none, and shows a refusal under the transcript.
+---@param method "prompt"|"comment"
 ---@param params table
 ---@param done fun(succeeded: boolean)
-function M.prompt(params, done)
+function M.prompt(method, params, done)
   ---@param refusal? sidekeep.Refusal
   local function finish(refusal)
     M.set_problem(refusal and refusal.message)
@@ -148,7 +179,8 @@ function M.prompt(params, done)
   end
   ---@param id string
   local function send(id)
-    front.request("prompt", vim.tbl_extend("error", { sessionId = id }, params), finish)
+    M.prepare_to_act()
+    front.request(method, vim.tbl_extend("error", { sessionId = id }, params), finish)
   end
   M.connect(function(connected)
     if not connected then
@@ -161,6 +193,7 @@ function M.prompt(params, done)
       if refusal then
         return finish(refusal)
       end
+      draft.move_to(created.sessionId)
       M.switch(created.sessionId)
       send(created.sessionId)
     end)

@@ -1,6 +1,8 @@
 -- Runs `sidekeep lsp` for the workspace, and carries requests and notifications.
 local buffers = require("sidekeep.buffers")
 local config = require("sidekeep.config")
+local diagnostics = require("sidekeep.diagnostics")
+local lsp = require("sidekeep.lsp")
 local say = require("sidekeep.say")
 local workspace = require("sidekeep.workspace")
 
@@ -20,15 +22,24 @@ M.HOW_TO_INSTALL = "Install it with `cargo install --locked --path server` in Si
 ---@type sidekeep.Front?
 local running
 
----@type fun(name: string, params: table)
-local listener
+local NOTIFICATIONS =
+  { "items", "delta", "output", "assist", "treeChanged", "notice", "stopping", "inbox", "reviewChanged" }
 
----@param hear fun(name: string, params: table) Gets notifications by their short names, and `exit` with a `message`.
+---@type fun(name: string, params: table)[]
+local listeners = {}
+
+---@param hear fun(name: string, params: table) Gets notifications by their short names, `started`, and `exit` with a `message`.
 function M.listen(hear)
-  listener = hear
+  table.insert(listeners, hear)
 end
 
-local has_methods = vim.fn.has("nvim-0.11") == 1
+---@param name string
+---@param params table
+local function tell(name, params)
+  for _, hear in ipairs(listeners) do
+    hear(name, params)
+  end
+end
 
 ---Newer releases of Neovim decode null as `vim.NIL`, which is truthy.
 ---@param value any
@@ -66,7 +77,7 @@ local function exited(front, code)
     code
   )
   refuse_unanswered(front, message)
-  listener("exit", { message = message })
+  tell("exit", { message = message })
 end
 
 ---@return sidekeep.Front?, string? problem
@@ -77,11 +88,12 @@ local function start()
   end
   ---@type sidekeep.Front
   local front = { early = {}, unanswered = {} }
-  local handlers = { ["workspace/applyEdit"] = buffers.apply_edit }
-  for _, name in ipairs({ "items", "delta", "assist", "treeChanged", "notice", "stopping" }) do
+  local handlers =
+    { ["workspace/applyEdit"] = buffers.apply_edit, ["sidekeep/diagnostics"] = diagnostics.answer }
+  for _, name in ipairs(NOTIFICATIONS) do
     handlers["sidekeep/" .. name] = function(_, params)
       if running == front then
-        listener(name, without_nulls(params))
+        tell(name, without_nulls(params))
       end
     end
   end
@@ -90,7 +102,7 @@ local function start()
     name = "sidekeep",
     cmd = { program, "lsp", "--stdio" },
     root_dir = workspace.root,
-    init_options = { standardUi = false },
+    init_options = { standardUi = false, diagnostics = true },
     -- Neovim 0.12's incremental changes are a line out once a buffer has been emptied.
     flags = { allow_incremental_sync = false },
     handlers = handlers,
@@ -98,6 +110,7 @@ local function start()
       if running == front then
         front.client = client
         buffers.share_with(client.id)
+        diagnostics.watch()
         for _, send in ipairs(front.early) do
           send()
         end
@@ -108,7 +121,7 @@ local function start()
     end),
   }
   ---@diagnostic disable-next-line: deprecated
-  local launch = has_methods and vim.lsp.start or vim.lsp.start_client
+  local launch = lsp.has_methods and vim.lsp.start or vim.lsp.start_client
   front.id = launch(settings, {
     attach = false,
     reuse_client = function()
@@ -129,6 +142,9 @@ function M.request(method, params, answer)
   local problem
   if not running then
     running, problem = start()
+    if running then
+      tell("started", {})
+    end
   end
   local front = running
   if not front then
@@ -140,11 +156,8 @@ function M.request(method, params, answer)
   end
   front.unanswered[settle] = true
   local function send()
-    local client = assert(front.client)
-    local request = has_methods and function(...)
-      return client:request(...)
-    end or client.request --[[@as function]]
-    request("sidekeep/" .. method, next(params) and params or vim.empty_dict(), function(refusal, result)
+    local sent = next(params) and params or vim.empty_dict()
+    lsp.call(assert(front.client), "request", "sidekeep/" .. method, sent, function(refusal, result)
       if front.unanswered[settle] then
         front.unanswered[settle] = nil
         settle(refusal, result)

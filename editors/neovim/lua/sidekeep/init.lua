@@ -11,8 +11,11 @@ end
 ---@return string
 function M.status()
   local current = package.loaded["sidekeep.current"]
-  local session = current and current.session
-  return session and session.state and require("sidekeep.status").summary(session.state, session.tree) or ""
+  if not current then
+    return ""
+  end
+  local others = require("sidekeep.inbox").others(current.session)
+  return require("sidekeep.status").summary(current.session, #others)
 end
 
 return M

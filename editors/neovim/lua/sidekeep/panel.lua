@@ -5,6 +5,8 @@ local browse = require("sidekeep.transcript.browse")
 local completion = require("sidekeep.completion")
 local config = require("sidekeep.config")
 local current = require("sidekeep.current")
+local draft = require("sidekeep.draft")
+local inbox = require("sidekeep.inbox")
 local prompt = require("sidekeep.prompt")
 local question = require("sidekeep.question")
 local say = require("sidekeep.say")
@@ -14,21 +16,47 @@ local window = require("sidekeep.ui.window")
 local M = {}
 
 local TALLEST_PROMPT = 12
+local WIDEST_FOR_QUESTION = 100
+local LEAST_BESIDE = 10
+
+---@class sidekeep.PanelWindows
+---@field transcript integer
+---@field prompt integer
+---@field height? integer The prompt's, as it was last set.
+---@field widened? { from: integer, to: integer }
 
 ---@type sidekeep.Transcript?
 local transcript
----@type { transcript: integer, prompt: integer, height?: integer }?
+---@type sidekeep.PanelWindows?
 local windows
-
----@return boolean
-function M.is_open()
-  return windows ~= nil
-end
 
 ---@return integer? window The transcript's, if it is in this tab page.
 function M.window()
   local is_here = windows and vim.list_contains(vim.api.nvim_tabpage_list_wins(0), windows.transcript)
   return windows and is_here and windows.transcript or nil
+end
+
+---Widens the panel while the person is in it, and a question is open that it could not show whole.
+---@param open sidekeep.PanelWindows
+---@param asked? sidekeep.Question
+local function make_room_for(open, asked)
+  local width = vim.api.nvim_win_get_width(open.transcript)
+  if not (asked and vim.list_contains({ open.transcript, open.prompt }, vim.api.nvim_get_current_win())) then
+    if open.widened and open.widened.to == width then
+      vim.api.nvim_win_set_width(open.transcript, open.widened.from)
+    end
+    open.widened = nil
+  elseif not open.widened then
+    local rows, widest = 0, math.min(WIDEST_FOR_QUESTION, vim.o.columns - LEAST_BESIDE)
+    for _, row in ipairs(question.render(asked)) do
+      -- Lines break at words, and hang under their margin.
+      rows = rows + math.max(1, math.ceil(vim.fn.strwidth(row.text) / math.max(1, width - 8)))
+    end
+    if rows > vim.fn.winheight(open.transcript) and widest > width then
+      vim.api.nvim_win_set_width(open.transcript, widest)
+      open.widened = { from = width, to = vim.api.nvim_win_get_width(open.transcript) }
+    end
+  end
 end
 
 local function draw()
@@ -39,9 +67,13 @@ local function draw()
   local state = session and session.state
   window.set(
     windows.transcript,
-    { winbar = bars.title(state, vim.api.nvim_win_get_width(windows.transcript)) }
+    { winbar = bars.title(session, vim.api.nvim_win_get_width(windows.transcript)) }
   )
-  window.set(windows.prompt, { winbar = bars.prompt(state, prompt.attached) })
+  window.set(windows.prompt, { winbar = bars.prompt(state) })
+  if bars.owns_status_lines() then
+    window.set(windows.transcript, { statusline = bars.status_line(state) })
+    window.set(windows.prompt, { statusline = " " })
+  end
   local chip = prompt.draw_chip(vim.api.nvim_win_get_width(windows.prompt))
   local needed = math.min(chip or vim.api.nvim_win_text_height(windows.prompt, {}).all, TALLEST_PROMPT)
   local height = math.max(needed, config.options.prompt_height) + 1
@@ -53,13 +85,16 @@ local function draw()
       vim.fn.winrestview({ topline = 1, skipcol = 0 })
     end)
   end
-  transcript:draw(session, current.problem)
   local asked = state and state.questions[1]
+  make_room_for(windows, asked)
+  transcript:draw(session, current.problem)
   question.shown = session and asked and { session = session.id, question = asked } or nil
 end
 
 M.redraw = soon(30, draw)
 current.watch(M.redraw)
+draft.watch(M.redraw)
+inbox.watch(M.redraw)
 
 function M.close()
   local open = windows
@@ -75,10 +110,13 @@ end
 
 ---@return table<string, function>
 local function shared_actions()
-  local function interrupt()
-    current.call("interrupt")
+  local actions = vim.tbl_extend("error", question.actions(), { close = M.close })
+  for action, command in pairs({ interrupt = "interrupt", inbox = "next", review = "review" }) do
+    actions[action] = function()
+      vim.cmd.Sidekeep(command)
+    end
   end
-  return vim.tbl_extend("error", question.actions(), { interrupt = interrupt, close = M.close })
+  return actions
 end
 
 ---@return sidekeep.Transcript
@@ -103,7 +141,7 @@ local function make_transcript()
 end
 
 ---The two windows live and die together, and never keep Neovim open by themselves.
----@param open { transcript: integer, prompt: integer, height?: integer }
+---@param open sidekeep.PanelWindows
 local function watch_windows(open)
   local group = vim.api.nvim_create_augroup("sidekeep.panel", {})
   vim.api.nvim_create_autocmd("WinClosed", {
@@ -142,8 +180,23 @@ local function watch_windows(open)
       end
     end,
   })
+  local function follow_directory()
+    if M.window() and current.follow_directory() then
+      M.show()
+    end
+  end
+  vim.api.nvim_create_autocmd("TabEnter", { group = group, callback = follow_directory })
+  vim.api.nvim_create_autocmd("DirChanged", {
+    group = group,
+    pattern = { "global", "tabpage", "window" },
+    callback = function()
+      if not vim.v.event.changed_window then
+        follow_directory()
+      end
+    end,
+  })
   vim.api.nvim_create_autocmd(
-    { "WinResized", "InsertEnter", "InsertLeave" },
+    { "WinResized", "WinEnter", "InsertEnter", "InsertLeave" },
     { group = group, callback = M.redraw }
   )
 end
@@ -160,7 +213,7 @@ function M.show()
   local width = math.floor(options.width < 1 and math.max(vim.o.columns * options.width, 40) or options.width)
   local above =
     vim.api.nvim_open_win(transcript.page.buffer, false, { split = options.side, win = -1, width = width })
-  local input = prompt.buffer(shared_actions(), M.redraw)
+  local input = prompt.buffer(shared_actions())
   local below =
     vim.api.nvim_open_win(input, false, { split = "below", win = above, height = options.prompt_height + 1 })
   windows = { transcript = above, prompt = below }
@@ -172,19 +225,24 @@ function M.show()
   draw()
 end
 
----Shows the panel, with the cursor in the prompt.
-function M.write()
+---Shows the panel, with the cursor in the prompt, where the keys for a question work.
+function M.read()
   M.show()
   vim.api.nvim_set_current_win(assert(windows).prompt)
+end
+
+---The same, in Insert mode.
+function M.write()
+  M.read()
   vim.cmd("startinsert!")
 end
 
 ---@param attachment? sidekeep.Attachment
 function M.attach(attachment)
   if attachment then
-    table.insert(prompt.attached, attachment)
+    table.insert(draft.attachments, attachment)
+    draft.changed()
     M.write()
-    M.redraw()
   end
 end
 

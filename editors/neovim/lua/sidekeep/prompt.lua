@@ -2,14 +2,12 @@
 local attachments = require("sidekeep.attachments")
 local completion = require("sidekeep.completion")
 local current = require("sidekeep.current")
+local draft = require("sidekeep.draft")
 local keys = require("sidekeep.ui.keys")
 local text = require("sidekeep.text")
 local window = require("sidekeep.ui.window")
 
 local M = {}
-
----@type sidekeep.Attachment[]
-M.attached = {}
 
 local namespace = vim.api.nvim_create_namespace("sidekeep.chip")
 local buffer = -1
@@ -17,23 +15,25 @@ local is_sending = false
 
 ---@return string
 local function content()
-  local rows = vim.api.nvim_buf_is_loaded(buffer) and vim.api.nvim_buf_get_lines(buffer, 0, -1, true) or {}
-  return table.concat(rows, "\n")
+  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
 end
 
----@param new string
-local function fill(new)
-  local rows = vim.tbl_map(text.defuse, text.lines(new))
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, rows)
-  for _, shown in ipairs(#rows > 0 and vim.fn.win_findbuf(buffer) or {}) do
-    vim.api.nvim_win_set_cursor(shown, { #rows, #rows[#rows] })
+---Brings the buffer into step with the draft.
+local function fill()
+  if vim.api.nvim_buf_is_loaded(buffer) and content() ~= draft.text then
+    local rows = vim.tbl_map(text.defuse, text.lines(draft.text))
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, rows)
+    for _, shown in ipairs(#rows > 0 and vim.fn.win_findbuf(buffer) or {}) do
+      vim.api.nvim_win_set_cursor(shown, { #rows, #rows[#rows] })
+    end
   end
 end
+draft.watch(fill)
 
 ---@return string? suggestion Only while the input is empty.
 local function suggestion()
   local assist = current.session and current.session.assist
-  return assist and assist.suggestion ~= "" and content() == "" and assist.suggestion or nil
+  return assist and assist.suggestion ~= "" and draft.text == "" and assist.suggestion or nil
 end
 
 ---Virtual text does not wrap, and nobody should accept words that they could not read.
@@ -72,7 +72,7 @@ end
 function M.accept()
   local suggested = suggestion()
   if suggested then
-    fill(suggested)
+    draft.set_text(suggested)
   end
   return suggested ~= nil
 end
@@ -84,20 +84,29 @@ function M.dismiss()
   end
 end
 
----Sends `words` with what is attached. Nothing is cleared until the service has it.
+---Sends `words` with what is attached, or with the comments. Nothing is cleared until the service has it.
 ---@param words string
 ---@param delivery "steer"|"queue"
 ---@param done fun(succeeded: boolean)
-function M.send(words, delivery, done)
+---@param written? string What the input holds of it.
+function M.send(words, delivery, done, written)
   if is_sending then
     return done(false)
   end
   is_sending = true
-  local sent = vim.list_slice(M.attached)
-  local all = vim.list_extend(attachments.mentions(words), sent)
-  current.prompt({ text = words, attachments = all, delivery = delivery }, function(succeeded)
+  local owner, method, params = draft.owner, "prompt", { text = words, delivery = delivery }
+  local sent = { text = written or "", attachments = {}, comments = vim.list_slice(draft.comments) }
+  if #sent.comments > 0 then
+    method, params.comments = "comment", sent.comments
+  else
+    sent.attachments = vim.list_slice(draft.attachments)
+    params.attachments = vim.list_extend(attachments.mentions(words), sent.attachments)
+  end
+  current.prompt(method, params, function(succeeded)
     is_sending = false
-    M.attached = succeeded and vim.list_slice(M.attached, #sent + 1) or M.attached
+    if succeeded then
+      draft.remove(owner, sent)
+    end
     done(succeeded)
   end)
 end
@@ -105,37 +114,31 @@ end
 ---Keeps a prompt that was given as a command and refused.
 ---@param words string
 function M.keep(words)
-  fill(vim.trim(content() .. "\n" .. words))
+  draft.set_text(vim.trim(draft.text .. "\n" .. words))
 end
 
 ---Puts words in the input for the person to edit, unless they have begun to write.
 ---@param words string
 function M.offer(words)
-  if content() == "" then
-    fill(words)
+  if draft.text == "" then
+    draft.set_text(words)
   end
 end
 
 ---@param delivery "steer"|"queue"
 function M.submit(delivery)
-  local written = content()
+  local owner, written = draft.owner, draft.text
   local function clear()
-    if vim.startswith(content(), written) then
-      fill(content():sub(#written + 1))
-    end
+    draft.remove(owner, { text = written, attachments = {}, comments = {} })
   end
   ---@param words? string
   ---@param chosen? "steer"|"queue"
   local function send(words, chosen)
-    M.send(words or vim.trim(written), chosen or delivery, function(succeeded)
-      if succeeded then
-        clear()
-      end
-    end)
+    M.send(words or vim.trim(written), chosen or delivery, function() end, written)
   end
   if vim.startswith(vim.trim(written), "/") then
     require("sidekeep.slash").run_typed(vim.trim(written), send, clear)
-  elseif vim.trim(written) ~= "" then
+  elseif vim.trim(written) ~= "" or #draft.comments > 0 then
     send()
   end
 end
@@ -151,9 +154,9 @@ local function recall(direction)
     end
   end
   -- Text that was never sent is not among them, and so is never replaced.
-  local at = vim.fn.index(prompts, content()) + 1
+  local at = vim.fn.index(prompts, draft.text) + 1
   if at > 0 and prompts[at + direction] then
-    fill(prompts[at + direction])
+    draft.set_text(prompts[at + direction])
   end
 end
 
@@ -166,15 +169,19 @@ local function accept_or_complete()
 end
 
 ---@param actions table<string, function> The panel's own.
----@param changed fun() Called when the text or the attachments change.
 ---@return integer buffer
-function M.buffer(actions, changed)
+function M.buffer(actions)
   if vim.api.nvim_buf_is_loaded(buffer) then
     return buffer
   end
   buffer = window.scratch("prompt", "sidekeep-prompt")
   vim.bo[buffer].omnifunc = "v:lua.require'sidekeep.completion'.complete"
-  vim.api.nvim_buf_attach(buffer, false, { on_lines = changed })
+  vim.api.nvim_buf_attach(buffer, false, {
+    on_lines = function()
+      draft.set_text(content())
+    end,
+  })
+  fill()
   ---@param action function
   ---@param argument any
   ---@return function
@@ -194,8 +201,8 @@ function M.buffer(actions, changed)
       accept = accept_or_complete,
       dismiss = M.dismiss,
       detach = function()
-        table.remove(M.attached)
-        changed()
+        table.remove(#draft.attachments > 0 and draft.attachments or draft.comments)
+        draft.changed()
       end,
     })
   )

@@ -13,7 +13,7 @@ local M = {}
 local TALL = 10
 
 ---The options of a permission, and the actions whose keys choose them.
-local ACTIONS = { once = "approve", always = "always", deny = "deny" }
+local ACTIONS = { once = "approve", always = "always", edits = "allow_edits", deny = "deny" }
 
 ---The question that the transcript last drew. No other is ever answered.
 ---@type { session: string, question: sidekeep.Question }?
@@ -53,12 +53,16 @@ function M.render(question)
     table.insert(lines, line.new({ ("  %s %s: read from the top."):format(title, size), "SidekeepWarning" }))
   end
   vim.list_extend(lines, item.cautions(question.cautions))
-  local is_permission = question.kind == "permission"
+  local is_permission, has_numbers = question.kind == "permission", #(question.options or {}) == 0
   for number, option in ipairs(question.options or {}) do
-    local key = is_permission and ACTIONS[option.id] and keys.of(ACTIONS[option.id]) or number .. "."
-    table.insert(lines, line.new({ "  " .. key .. " ", "SidekeepKey" }, { describe(option) }))
+    local key = is_permission and ACTIONS[option.id] and keys.of(ACTIONS[option.id])
+    has_numbers = has_numbers or not key
+    table.insert(
+      lines,
+      line.new({ "  " .. (key or number .. ".") .. " ", "SidekeepKey" }, { describe(option) })
+    )
   end
-  lines[#lines + 1] = not is_permission and line.new({ "  " }, keys.hints({ "answer", "answer" })) or nil
+  lines[#lines + 1] = has_numbers and line.new({ "  " }, keys.hints({ "answer", "answer" })) or nil
   return lines
 end
 

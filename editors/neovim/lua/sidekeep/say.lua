@@ -16,6 +16,16 @@ M.info = at(vim.log.levels.INFO)
 M.warn = at(vim.log.levels.WARN)
 M.error = at(vim.log.levels.ERROR)
 
+---For news that nobody asked for. It fits one line, since a longer message would stop the typing for an Enter.
+---@param message string
+---@param hint? string It is never cut.
+---@param is_warning? boolean
+function M.briefly(message, hint, is_warning)
+  local ending = hint and " · " .. hint or ""
+  local room = math.max(10, vim.v.echospace - vim.fn.strwidth("Sidekeep: " .. ending));
+  (is_warning and M.warn or M.info)(text.clip(message, room) .. ending)
+end
+
 ---@generic T
 ---@param title string
 ---@param items T[]

@@ -13,8 +13,12 @@ local PAGE = 500
 ---@field state? sidekeep.State The last good one.
 ---@field tree? sidekeep.Tree
 ---@field draft? sidekeep.Draft
+---@field outputs table<string, string> The last lines of each running command, by its step.
+---@field is_attached? boolean
+---@field sought? integer The position of an item that is to be scrolled to.
 ---@field assist? sidekeep.Assist
 ---@field notice? string A passing trouble.
+---@field advice? string What the person can do about the settings. It stays until their next prompt or command.
 ---@field problem? string Why the view may be out of date.
 ---@field changed fun(news?: sidekeep.Item[])
 ---@field refresh_tree fun()
@@ -24,24 +28,48 @@ Session.__index = Session
 ---@type table<string, sidekeep.Session>
 local followed = {}
 
+---@class sidekeep.FollowOptions
+---@field sought? integer
+---@field only_looks? boolean Attaching starts the service, which resumes turns, so it is left until `attach`.
+
 ---@param id string
 ---@param changed fun(news?: sidekeep.Item[])
+---@param options? sidekeep.FollowOptions
 ---@return sidekeep.Session
-function Session.follow(id, changed)
-  local self = setmetatable({ id = id, items = Items.new(), changed = changed }, Session)
+function Session.follow(id, changed, options)
+  local self = setmetatable({ id = id, items = Items.new(), outputs = {}, changed = changed }, Session)
+  self.sought = options and options.sought
   self.refresh_tree = soon(100, function()
     self:ask("tree", {}, function(tree)
       self.tree = tree
     end)
   end)
   followed[id] = self
-  self:ask("attach", { transcript = true }, function(result)
+  if options and options.only_looks then
+    self:begin("state", {})
+  else
+    self:attach()
+  end
+  return self
+end
+
+function Session:attach()
+  if not self.is_attached then
+    self.is_attached = true
+    self:begin("attach", { transcript = true })
+  end
+end
+
+---@package
+---@param method "attach"|"state"
+---@param params table
+function Session:begin(method, params)
+  self:ask(method, params, function(result)
     self.sequence, self.state = result.sequence, result.state
     self.draft, self.assist = result.state.draft, result.state.assist
-    self:read(math.huge)
+    self:read(self.sought or self.items.floor)
     self.refresh_tree()
   end)
-  return self
 end
 
 ---A refusal leaves the last good view, with the reason under it.
@@ -80,7 +108,7 @@ end
 function Session:leave()
   if followed[self.id] == self then
     followed[self.id] = nil
-    if front.is_running() then
+    if self.is_attached and front.is_running() then
       front.request("detach", { sessionId = self.id }, function() end)
     end
   end
@@ -102,6 +130,9 @@ function Session:take_items(news)
   self.sequence, self.state, self.notice = news.sequence, news.state or self.state, nil
   self.items:put(news.items)
   for _, item in ipairs(news.items) do
+    if item.status ~= "running" and item.status ~= "waiting" and item.status ~= "pending" then
+      self.outputs[item.id] = nil
+    end
     if self.draft and (item.replyId == self.draft.replyId or item.kind == "turn") then
       self.draft = nil
     end
@@ -138,16 +169,20 @@ local function hear(name, params)
     return
   end
   local session = followed[params.sessionId]
-  if not session then
+  if not session or name == "reviewChanged" then
     return
   elseif name == "items" then
     return session:take_items(params)
   elseif name == "delta" then
     session:take_delta(params)
+  elseif name == "output" then
+    session.outputs[params.stepId] = params.text
   elseif name == "assist" then
     session.assist = params
   elseif name == "treeChanged" then
     session.refresh_tree()
+  elseif name == "notice" and params.code == "CONFIG_INVALID" then
+    session.advice = params.message
   elseif name == "notice" then
     session.notice = params.message
   end

@@ -3,6 +3,7 @@ local Page = require("sidekeep.ui.page")
 local attachments = require("sidekeep.attachments")
 local buffers = require("sidekeep.buffers")
 local current = require("sidekeep.current")
+local draft = require("sidekeep.draft")
 local front = require("sidekeep.front")
 local keys = require("sidekeep.ui.keys")
 local line = require("sidekeep.ui.line")
@@ -10,6 +11,7 @@ local panel = require("sidekeep.panel")
 local prompt = require("sidekeep.prompt")
 local question = require("sidekeep.question")
 local say = require("sidekeep.say")
+local text = require("sidekeep.text")
 local window = require("sidekeep.ui.window")
 local words = require("sidekeep.words")
 
@@ -42,11 +44,14 @@ local ACTIONS = {
     panel.attach(attachments.named(action.path))
   end,
   drop_attachments = function()
-    prompt.attached = {}
-    panel.redraw()
+    draft.attachments = {}
+    draft.changed()
   end,
   show_diff = function(action)
-    require("sidekeep.review").open(action.turnId)
+    require("sidekeep.review").open_diff(action.turnId)
+  end,
+  show_review = function(action)
+    require("sidekeep.review").open(action.sessionId)
   end,
   show_events = function(action)
     require("sidekeep.events").open(action.filter)
@@ -76,19 +81,57 @@ local function tell(item)
   )
 end
 
+---@param option sidekeep.Choice
+---@return string
+local function label(option)
+  local detail = option.detail and option.detail:gsub("\n", " · ")
+  return (option.current and "● " or "  ") .. words.facts(option.label, option.description, detail)
+end
+
+---A picker has one line for its title, and nobody should agree to what they could not read.
+---@param choices sidekeep.Choices
+---@param chosen fun(option: sidekeep.Choice)
+local function offer_in_full(choices, chosen)
+  local page, lines = Page.new("choices", "sidekeep-choices"), {}
+  for _, row in ipairs(text.lines(choices.detail or "")) do
+    table.insert(lines, line.new({ text.reveal(row) }))
+  end
+  table.insert(lines, line.new())
+  for _, option in ipairs(choices.options) do
+    vim.list_extend(lines, line.about({ line.new({ "›" .. label(option), "SidekeepKey" }) }, option))
+  end
+  local hints = line.new(keys.hints({ "open", "chooses the cursor's line" }, { "close", "cancels" }))
+  page:set(vim.list_extend(lines, { line.new(), hints }))
+  vim.cmd.stopinsert()
+  local shown = window.float(page.buffer, choices.title, { width = 90, height = #lines })
+  keys.bind(page.buffer, {
+    open = page:on_item(function(option)
+      window.close(shown)
+      chosen(option)
+    end),
+  })
+end
+
 ---@param choices sidekeep.Choices
 ---@param done? fun()
 local function offer(choices, done)
   local session = current.session and current.session.id
-  local title = vim.trim(choices.title .. " " .. (choices.detail or ""):gsub("\n+", " "))
-  say.pick(title, choices.options, function(option)
-    local detail = option.detail and option.detail:gsub("\n", " · ")
-    return (option.current and "● " or "  ") .. words.facts(option.label, option.description, detail)
-  end, function(option)
-    if not session or current.is_still(session) then
+  local options, search =
+    vim.list_slice(choices.options), { label = "Search in all sessions…", command = "" }
+  options[#options + 1] = choices.name == "sessions" and search or nil
+  ---@param option sidekeep.Choice
+  local function chosen(option)
+    if option == search then
+      M.search()
+    elseif not session or current.is_still(session) then
       M.run(option.command, done)
     end
-  end)
+  end
+  local title = vim.trim(choices.title .. " " .. (choices.detail or ""):gsub("\n+", " "))
+  if choices.detail and vim.fn.strwidth(title) > vim.o.columns - 10 then
+    return offer_in_full(choices, chosen)
+  end
+  say.pick(title, options, label, chosen)
 end
 
 ---@param result sidekeep.CommandResult
@@ -96,13 +139,20 @@ end
 local function apply(result, done)
   buffers.refresh()
   if result.sessionId then
-    current.switch(result.sessionId)
+    current.switch(result.sessionId, { sought = result.position })
   end
   if result.sessionId or result.turn then
     panel.show()
   end
   vim.tbl_map(tell, result.items or {})
-  if result.compose then
+  if result.returned then
+    draft.prepend(result.returned)
+    panel.show()
+  end
+  -- The other session may have a question, whose keys work in Normal mode.
+  if result.compose == "" and result.sessionId then
+    panel.read()
+  elseif result.compose then
     panel.write()
     prompt.offer(result.compose)
   end
@@ -122,11 +172,20 @@ local function request(params, answer)
   current.connect(function(connected)
     if connected then
       local session = current.session and current.session.id
-      front.request(
-        "runCommand",
-        vim.tbl_extend("error", params, { sessionId = session, front = "neovim" }),
-        answer
-      )
+      current.prepare_to_act()
+      local whole = vim.tbl_extend("error", params, { sessionId = session, front = "neovim" })
+      front.request("runCommand", whole, function(refusal, result)
+        if refusal or session or not result.sessionId then
+          return answer(refusal, result)
+        end
+        -- A command such as `/model` makes the session that the draft was written for. That has no title yet.
+        front.request("state", { sessionId = result.sessionId }, function(_, read)
+          if read and read.state.title == "" and not current.session then
+            draft.move_to(result.sessionId)
+          end
+          answer(nil, result)
+        end)
+      end)
     end
   end)
 end
@@ -139,6 +198,14 @@ function M.run(command, done)
       return say.error(refusal.message)
     end
     apply(result, done)
+  end)
+end
+
+function M.search()
+  say.ask("Search in all sessions: ", nil, function(written)
+    if written ~= "" then
+      M.run("/search " .. written)
+    end
   end)
 end
 

@@ -17,12 +17,29 @@ function M.look(status)
   return look[1], look[2]
 end
 
----@param state sidekeep.State
----@param tree? sidekeep.Tree
+---@param count integer The other sessions that need the person.
+---@return string?
+function M.others(count)
+  return count > 0 and ("%d %s you"):format(count, count == 1 and "needs" or "need") or nil
+end
+
+---@param session? sidekeep.Session
+---@param others integer
 ---@return string
-function M.summary(state, tree)
-  local blocked = tree and #tree.blocked > 0 and #tree.blocked .. " blocked"
-  return words.facts(M.look(state.status), blocked, state.mode == "plan" and "plan", words.usage(state.usage))
+function M.summary(session, others)
+  local state, tree = session and session.state, session and session.tree
+  if not state then
+    return M.others(others) or ""
+  end
+  local percent = state.window and state.window.percent
+  return words.facts(
+    M.look(state.status),
+    M.others(others),
+    tree and #tree.blocked > 0 and #tree.blocked .. " blocked",
+    state.mode == "plan" and "plan",
+    percent and percent .. "% of context",
+    words.cost(state.usage)
+  )
 end
 
 return M

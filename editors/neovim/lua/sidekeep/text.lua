@@ -53,6 +53,51 @@ function M.lines(text)
   return vim.split(text:gsub("\r\n", "\n"), "\n", { plain = true, trimempty = true })
 end
 
+---Cuts a line into pieces that each fit a width.
+---@param text string
+---@param width integer
+---@return string[]
+function M.cut(text, width)
+  if vim.fn.strwidth(text) <= width then
+    return { text }
+  end
+  local pieces, used = { "" }, 0
+  for _, character in ipairs(vim.fn.split(text, [[\zs]])) do
+    local size = vim.fn.strwidth(character)
+    if used + size > width then
+      pieces[#pieces + 1], used = "", 0
+    end
+    pieces[#pieces], used = pieces[#pieces] .. character, used + size
+  end
+  return pieces
+end
+
+---Both ends of a line that is too wide, since a tool's verdict often comes last.
+---@param text string
+---@param width integer
+---@return string
+function M.ends(text, width)
+  text = M.defuse(text)
+  if vim.fn.strwidth(text) <= width then
+    return text
+  end
+  local start = M.cut(vim.fn.strcharpart(text, 0, width), math.floor(width / 2))[1] .. "…"
+  local rest = vim.fn.slice(text, -width) --[[@as string]]
+  while vim.fn.strwidth(start .. rest) > width and rest ~= "" do
+    rest = vim.fn.slice(rest, 1) --[[@as string]]
+  end
+  return start .. rest
+end
+
+---The start of the first line, which with its ellipsis fits a width.
+---@param text string
+---@param width integer
+---@return string
+function M.clip(text, width)
+  local start = M.gist(text, width)
+  return vim.fn.strwidth(start) <= width and start or M.cut(start, math.max(2, width - 1))[1] .. "…"
+end
+
 ---The start of the first line.
 ---@param text string
 ---@param most? integer Characters.

@@ -59,14 +59,24 @@
 ---@field turn? { isQuiet?: boolean }
 
 ---@class sidekeep.Choices
+---@field name string
 ---@field title string
 ---@field detail? string
----@field options { label: string, command: string, description?: string, detail?: string, current?: boolean }[]
+---@field options sidekeep.Choice[]
+
+---@class sidekeep.Choice
+---@field label string
+---@field command string
+---@field description? string
+---@field detail? string
+---@field current? boolean
 
 ---@class sidekeep.CommandResult
 ---@field sessionId? string
 ---@field items? sidekeep.Item[]
+---@field position? integer
 ---@field compose? string
+---@field returned? string
 ---@field choices? sidekeep.Choices
 ---@field action? table<string, any>
 ---@field turn? table
@@ -89,6 +99,7 @@
 ---@field mode "normal"|"plan"
 ---@field effort? string
 ---@field usage sidekeep.Usage
+---@field window? { percent: integer }
 ---@field activity? { verb: string, retryAt?: integer }
 ---@field todos sidekeep.Todo[]
 ---@field questions sidekeep.Question[]
@@ -132,10 +143,38 @@
 ---@field blocked string[]
 ---@field usage sidekeep.Usage
 
----@class sidekeep.FileDiff
+---@class sidekeep.InboxEntry
+---@field sessionId string
+---@field kind string
+---@field needsYou? boolean
+---@field title string
+---@field label string
+---@field detail? string
+---@field unreviewedFiles? integer
+---@field sequence integer
+
+---@class sidekeep.Inbox
+---@field project { name: string }
+---@field entries? sidekeep.InboxEntry[]
+---@field summary string
+---@field next? string
+
+---@class sidekeep.ReviewQuery
+---@field sessionId string
+---@field paths? string[]
+
+---@class sidekeep.Hunk
+---@field id string
+---@field line integer
+---@field lineCount integer
+---@field oldText string
+
+---@class sidekeep.ReviewFile
 ---@field path string
 ---@field status "added"|"modified"|"deleted"
----@field uncertain boolean
----@field diff string
----@field before? string
----@field after? string
+---@field added integer
+---@field removed integer
+---@field hunks? sidekeep.Hunk[]
+---@field note? string
+
+---@alias sidekeep.Comment { path: string, hunk?: string, text: string }

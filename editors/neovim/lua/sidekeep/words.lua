@@ -37,13 +37,6 @@ function M.cost(usage)
   return usage.cost and (usage.cost > 0 and usage.cost < 0.01 and "<$0.01" or ("$%.2f"):format(usage.cost))
 end
 
----@param usage sidekeep.Usage
----@return string
-function M.usage(usage)
-  local total = usage.inputTokens + usage.outputTokens
-  return M.facts(total > 0 and M.tokens(total) .. " tokens", M.cost(usage))
-end
-
 ---@param attachment sidekeep.Attachment
 ---@return string
 function M.attachment(attachment)

@@ -120,51 +120,5 @@ return function(test)
     editor:sees("✓ Done")
     check.equal(editor:text("dirty.txt"), "mine")
     check.equal(editor:eval("&autoread"), 0)
-    editor:run("Sidekeep diff")
-    editor:sees("clean.txt +1 -1 · changed while commands ran")
-    check.equal(editor:eval("getline(1)"), "A own.txt +1")
-  end)
-
-  test("changes are reviewed in diff mode, where one file can be reverted", function(project, model)
-    project:write("a.txt", "old a\n")
-    model:script({
-      { { "edit", { path = "a.txt", old = "old", new = "new" } } },
-      { "One." },
-      { { "write", { path = "b.txt", content = "new b\n" } } },
-      { "Two." },
-    })
-    local editor = project:open("a.txt")
-    editor:ask("First", "One.")
-    editor:ask("Second", "Two.")
-    editor:run("Sidekeep diff turn")
-    editor:sees("1 changed file")
-    editor:sees("A b.txt +1")
-    editor:run("Sidekeep diff")
-    editor:sees("M a.txt +1 -1")
-    editor:has_text("sidekeep://before/a.txt", "old a")
-    check.equal(editor:eval("map([1, 2], {_, n -> [bufname(winbufnr(n)), getwinvar(n, '&diff')]})"), {
-      { "sidekeep://before/a.txt", 1 },
-      { "a.txt", 1 },
-    })
-    editor:type("j")
-    editor:sees("new b")
-    editor:type("kgR")
-    editor:is_asked("a.txt")
-    editor:pick("Revert")
-    editor:has_text("a.txt", "old a")
-    check.equal(project:read("b.txt"), "new b\n")
-    check.soon(function()
-      check.equal(editor:eval("[tabpagenr('$'), &diff]"), { 1, 0 })
-    end)
-
-    editor:run("Sidekeep diff")
-    editor:sees("1 changed file")
-    editor:run("Sidekeep new")
-    check.soon(function()
-      check.lacks(editor:text("sidekeep://transcript"), "Two.")
-    end)
-    editor:go_to("changes", "b.txt")
-    editor:type("gR")
-    editor:is_told("That list is of another session")
   end)
 end

@@ -26,7 +26,7 @@ return function(test)
     editor:sees("I mended it, while you were away.")
     editor:sees("The greeting is mended.")
     editor:sees("Now build the docs")
-    editor:has_status("idle · 3.6k tokens · $0.04")
+    editor:has_status("idle · 1% of context · $0.04")
     check.equal(editor:text("sidekeep://prompt"), "")
 
     editor:type("<Tab>")

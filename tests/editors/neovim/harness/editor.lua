@@ -12,7 +12,7 @@ local PRELUDE = [[
   vim.ui.select = function(items, options, chosen)
     _G.picker = { title = options.prompt, labels = vim.tbl_map(options.format_item, items), items = items, chosen = chosen }
   end
-  vim.ui.input = function(options, answered) answered(options.default) end
+  vim.ui.input = function(options, answered) answered(vim.g.typed or options.default) end
 ]]
 
 function Editor.start(project, ...)
@@ -20,7 +20,26 @@ function Editor.start(project, ...)
     { vim.v.progpath, "--clean", "--embed", "--headless", "--cmd", "set rtp^=" .. project.plugin, ... }
   local options = { rpc = true, cwd = project.root, clear_env = true, env = project.environment }
   local self = setmetatable({ job = vim.fn.jobstart(command, options) }, Editor)
+  self.process = self.job
   self:lua(PRELUDE)
+  return self
+end
+
+-- With a real interface in a pseudo-terminal of 80 by 24, and with Neovim's own messages, as a person starts it.
+function Editor.start_in_terminal(project, ...)
+  local address = ("%s/nvim-%d.sock"):format(project.folder, #project.editors)
+  local command =
+    { vim.v.progpath, "--clean", "-n", "--listen", address, "--cmd", "set rtp^=" .. project.plugin, ... }
+  local environment = vim.tbl_extend("error", project.environment, { TERM = "xterm-256color" })
+  local options =
+    { pty = true, width = 80, height = 24, cwd = project.root, clear_env = true, env = environment }
+  local self = setmetatable({ process = vim.fn.jobstart(command, options) }, Editor)
+  check.soon(function()
+    self.job = vim.fn.sockconnect("pipe", address, { rpc = true })
+  end)
+  check.soon(function()
+    check.equal(self:eval("v:vim_did_enter"), 1)
+  end)
   return self
 end
 
@@ -100,6 +119,11 @@ function Editor:ask(prompt, answer)
   end)
 end
 
+-- What is typed at the next `vim.ui.input`.
+function Editor:will_type(text)
+  self:lua("vim.g.typed = ...", text)
+end
+
 function Editor:is_asked(text)
   check.soon(function()
     check.holds(self:lua("return _G.picker.title"), text)
@@ -137,7 +161,7 @@ end
 
 function Editor:ends()
   check.soon(function()
-    assert(vim.fn.jobwait({ self.job }, 0)[1] ~= -1, "Neovim did not quit")
+    assert(vim.fn.jobwait({ self.process }, 0)[1] ~= -1, "Neovim did not quit")
   end)
   self.has_quit = true
 end

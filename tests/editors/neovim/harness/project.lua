@@ -69,13 +69,18 @@ function Project:open(...)
   return self.editors[#self.editors]
 end
 
+function Project:open_in_terminal(...)
+  table.insert(self.editors, Editor.start_in_terminal(self, ...))
+  return self.editors[#self.editors]
+end
+
 -- Gives the first failure of an editor, if there was one.
 function Project:close()
   local failure
   for _, editor in ipairs(self.editors) do
     local quit, why = pcall(editor.quit, editor)
     failure = failure or not quit and why
-    vim.fn.jobstop(editor.job)
+    vim.fn.jobstop(editor.process)
   end
   self:cli("server", "stop")
   self.model.server:close()

@@ -9,6 +9,8 @@ local window = require("sidekeep.ui.window")
 ---@field item sidekeep.Item
 ---@field lines sidekeep.Line[] The first is blank if the item stands apart from the one before.
 ---@field fold? sidekeep.Fold
+---@field width integer The columns for which it was laid out.
+---@field output? string
 ---@field last integer The row at which it ends.
 
 ---@class sidekeep.Transcript
@@ -59,6 +61,10 @@ function Transcript:scroll_to_end(shown)
     local last = #self.page.lines
     vim.fn.winrestview({ lnum = last, col = math.max(0, #self.page.lines[last].text - 1) })
     vim.fn.winline()
+    -- What has gone from the end, such as a question, would leave the window half empty.
+    if vim.fn.winline() < vim.fn.winheight(0) and vim.fn.line("w0") > 1 then
+      vim.cmd("normal! zb")
+    end
   end)
 end
 
@@ -83,27 +89,32 @@ end
 ---@param one sidekeep.Item
 ---@param before? sidekeep.Drawn
 ---@param start integer The rows before it.
+---@param width integer
+---@param output? string
 ---@return sidekeep.Drawn
-local function lay_out(one, before, start)
-  local lines, its_fold = item.render(one)
+local function lay_out(one, before, start, width, output)
+  local lines, its_fold = item.render(one, width, output)
   if before and not (one.kind == "step" and before.item.kind == "step") then
     table.insert(lines, 1, line.new())
     its_fold = its_fold and { from = its_fold.from + 1, is_open = its_fold.is_open }
   end
-  return { item = one, lines = lines, fold = its_fold, last = start + #lines }
+  return { item = one, lines = lines, fold = its_fold, last = start + #lines, width = width, output = output }
 end
 
 ---Redraws in place each item that changed, and lays out afresh all after one that came or moved.
 ---@private
 ---@param items sidekeep.Item[]
 ---@param start integer The rows of the heading.
+---@param width integer
+---@param outputs table<string, string>
 ---@return sidekeep.Drawn[] fresh, sidekeep.Line[] new_lines, integer kept_rows
-function Transcript:update(items, start)
+function Transcript:update(items, start, width, outputs)
   local drawn, fresh, lines, index = self.drawn, {}, {}, 1
   while items[index] and drawn[index] and items[index].id == drawn[index].item.id do
-    local old = drawn[index]
-    if old.item ~= items[index] then
-      drawn[index] = lay_out(items[index], drawn[index - 1], start)
+    local old, output = drawn[index], outputs[items[index].id]
+    local is_misfit = old.width ~= width and item.depends_on_width(old.item)
+    if old.item ~= items[index] or old.output ~= output or is_misfit then
+      drawn[index] = lay_out(items[index], drawn[index - 1], start, width, output)
       self.page:splice(start, #old.lines, drawn[index].lines)
       table.insert(fresh, drawn[index])
     end
@@ -112,11 +123,17 @@ function Transcript:update(items, start)
   end
   self.drawn = vim.list_slice(drawn, 1, index - 1)
   for new = index, #items do
-    self.drawn[new] = lay_out(items[new], self.drawn[new - 1], start + #lines)
+    self.drawn[new] = lay_out(items[new], self.drawn[new - 1], start + #lines, width, outputs[items[new].id])
     vim.list_extend(lines, self.drawn[new].lines)
     table.insert(fresh, self.drawn[new])
   end
   return fresh, lines, start
+end
+
+---@param windows integer[]
+---@return integer columns Those that the narrowest has for text, beside its margin.
+local function width_of(windows)
+  return vim.iter(windows):map(vim.api.nvim_win_get_width):fold(vim.o.columns, math.min) - 1
 end
 
 ---@param session? sidekeep.Session
@@ -138,12 +155,33 @@ function Transcript:draw(session, problem)
     self.page:set(#heading > 0 and line.about(heading, { is_heading = true }) or { line.new() })
     vim.tbl_map(erase_folds, windows)
   end
-  local fresh, lines, kept =
-    self:update(vim.tbl_filter(item.is_drawn, items and items:list() or {}), #heading)
-  self.page:set(vim.list_extend(lines, tail.render(session, problem)), kept)
+  local width = width_of(windows)
+  local drawable = vim.tbl_filter(item.is_drawn, items and items:list() or {})
+  local fresh, lines, kept = self:update(drawable, #heading, width, session and session.outputs or {})
+  self.page:set(vim.list_extend(lines, tail.render(session, problem, width)), kept)
   fold(windows, fresh)
   for _, shown in ipairs(following) do
     self:scroll_to_end(shown)
+  end
+  if session and session.sought and session.items.floor <= session.sought then
+    self:reveal(session.sought, windows)
+    session.sought = nil
+  end
+end
+
+---Scrolls to the item at a position, or to the last one before it.
+---@private
+---@param position integer
+---@param windows integer[]
+function Transcript:reveal(position, windows)
+  local found = vim.iter(self.drawn):rev():find(function(one)
+    return one.item.position <= position
+  end)
+  for _, shown in ipairs(found and windows or {}) do
+    vim.api.nvim_win_call(shown, function()
+      local first = found.last - #found.lines + (found.lines[1].item and 1 or 2)
+      vim.cmd(("silent! %d,%dfoldopen! | normal! %dGzt"):format(first, found.last, first))
+    end)
   end
 end
 

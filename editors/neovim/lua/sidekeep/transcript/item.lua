@@ -11,6 +11,8 @@ local M = {}
 ---@field is_open boolean
 
 local OUTPUT_LINES = 100
+---The rows that a running command's output may take.
+local LIVE_ROWS = 8
 ---A longer diff or failure starts folded.
 local SHORT = 24
 
@@ -31,6 +33,12 @@ function M.is_drawn(item)
     return item.status ~= "waiting" and not (item.stepId and item.question.kind == "permission")
   end
   return not (item.kind == "message" and UNDER_WAY[item.status]) and not (item.turn and item.turn.isQuiet)
+end
+
+---@param item sidekeep.Item
+---@return boolean
+function M.depends_on_width(item)
+  return item.topic == "reply" and item.body ~= nil and item.body[1].text:find("|", 1, true) ~= nil
 end
 
 ---@param todos sidekeep.Todo[]
@@ -68,12 +76,16 @@ local function block_lines(block, highlight)
 end
 
 ---@param item sidekeep.Item
+---@param width integer
 ---@return sidekeep.Line[]
-local function message(item)
+local function message(item, width)
   local content = item.body and item.body[1].text or ""
   local remark = words.facts(item.detail, item.reverted and "reverted")
   if item.topic ~= "prompt" then
-    return vim.list_extend(markdown.lines(content), { item.detail and line.dim("[" .. item.detail .. "]") })
+    return vim.list_extend(
+      markdown.lines(content, width),
+      { item.detail and line.dim("[" .. item.detail .. "]") }
+    )
   end
   local margin = { "▌ ", "SidekeepAccent" }
   local lines = line.beside(margin, content, "SidekeepPrompt")
@@ -105,8 +117,10 @@ end
 
 ---Cautions are never folded. Of a step that went well only a short diff shows at first.
 ---@param item sidekeep.Item
+---@param width integer
+---@param output? string The last lines of a command that is running.
 ---@return sidekeep.Line[] lines, sidekeep.Fold? fold
-local function entry(item)
+local function entry(item, width, output)
   local lines, shown, hidden = { headline(item), unpack(M.cautions(item.cautions)) }, {}, {}
   local is_step = item.kind == "step"
   if item.subject and text.gist(item.subject) ~= item.subject then
@@ -120,6 +134,12 @@ local function entry(item)
   if is_step and #shown >= SHORT then
     shown, hidden = {}, vim.list_extend(shown, hidden)
   end
+  local live = item.status == "running" and text.lines(output or "") or {}
+  for _, row in ipairs(vim.list_slice(live, math.max(1, #live - LIVE_ROWS + 1))) do
+    -- Wrapped lines would make the transcript jump ten times a second.
+    table.insert(shown, line.dim("  │ " .. text.ends(row:gsub("\t", "  "), math.max(4, width - 4))))
+  end
+  hidden = #live == 0 and hidden or {}
   if #vim.list_extend(lines, shown) > 1 and #hidden > 0 then
     table.insert(lines, line.dim("  … " .. words.count(#hidden, "more line")))
   end
@@ -128,9 +148,11 @@ local function entry(item)
 end
 
 ---@param item sidekeep.Item
+---@param width integer
+---@param output? string
 ---@return sidekeep.Line[] lines, sidekeep.Fold? fold
-function M.render(item)
-  local lines, fold = (item.kind == "message" and message or entry)(item)
+function M.render(item, width, output)
+  local lines, fold = (item.kind == "message" and message or entry)(item, width, output)
   for _, one in ipairs(item.reverted and lines or {}) do
     one.spans = { { 0, #one.text, "SidekeepDim" } }
   end

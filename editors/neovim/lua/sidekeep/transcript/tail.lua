@@ -1,5 +1,7 @@
 -- What stands under the last item: the arriving reply, to-dos, a question, the recap, any trouble.
+local inbox = require("sidekeep.inbox")
 local item = require("sidekeep.transcript.item")
+local keys = require("sidekeep.ui.keys")
 local line = require("sidekeep.ui.line")
 local markdown = require("sidekeep.ui.markdown")
 local question = require("sidekeep.question")
@@ -53,23 +55,56 @@ local function activity(session, state)
   return lines
 end
 
+---@param session? sidekeep.Session
+---@param width integer
+---@return sidekeep.Line[]
+local function elsewhere(session, width)
+  local others = inbox.others(session)
+  if #others == 0 then
+    return {}
+  end
+  local lines = {
+    line.new({
+      "◆ " .. text.clip(others[1].label .. ": " .. others[1].title, width - 2),
+      "SidekeepWarning",
+    }),
+  }
+  local more = { #others > 1 and (" · %d more"):format(#others - 1) or "", "SidekeepDim" }
+  table.insert(lines, line.of(vim.list_extend({ { "  " }, keys.hints({ "inbox", "go there" }) }, { more })))
+  return lines
+end
+
+---@param session sidekeep.Session
+---@param state sidekeep.State
+---@return sidekeep.Line[]
+local function to_review(session, state)
+  local files = (inbox.entry_of(session) or {}).unreviewedFiles or 0
+  if files == 0 or state.status == "running" or state.status == "waiting" then
+    return {}
+  end
+  return {
+    line.new({ "± " .. words.count(files, "file") .. " to review  " }, keys.hints({ "review", "review" })),
+  }
+end
+
 ---@return sidekeep.Line[]
 local function welcome()
   return {
     line.new({ "Ask for a change, or about the code." }),
     line.dim("The work goes on if you quit Neovim."),
     line.new(),
-    line.new({ "@path                  ", "SidekeepKey" }, { "names a file", "SidekeepDim" }),
-    line.new({ ":'<,'>Sidekeep add     ", "SidekeepKey" }, { "adds a selection", "SidekeepDim" }),
-    line.new({ ":Sidekeep diagnostics  ", "SidekeepKey" }, { "adds a file's errors", "SidekeepDim" }),
-    line.new({ ":Sidekeep sessions     ", "SidekeepKey" }, { "lists earlier work", "SidekeepDim" }),
+    line.new({ "@path               ", "SidekeepKey" }, { "names a file", "SidekeepDim" }),
+    line.new({ "/help               ", "SidekeepKey" }, { "lists commands", "SidekeepDim" }),
+    line.new({ ":'<,'>Sidekeep add  ", "SidekeepKey" }, { "adds a selection", "SidekeepDim" }),
+    line.new({ ":Sidekeep sessions  ", "SidekeepKey" }, { "has earlier work", "SidekeepDim" }),
   }
 end
 
 ---@param session? sidekeep.Session
 ---@param problem? string
+---@param width integer
 ---@return sidekeep.Line[]
-function M.render(session, problem)
+function M.render(session, problem, width)
   local lines, is_first = {}, not session or not vim.iter(session.items:list()):any(item.is_drawn)
   ---@param part sidekeep.Line[]
   local function add(part)
@@ -80,7 +115,7 @@ function M.render(session, problem)
   end
   local state = session and session.state
   if session and state then
-    add(markdown.lines(session.draft and session.draft.text or ""))
+    add(markdown.lines(session.draft and session.draft.text or "", width))
     add(todos(state))
     add(activity(session, state))
     if session.assist and session.assist.recap ~= "" then
@@ -90,11 +125,20 @@ function M.render(session, problem)
       })
     end
     add(line.beside({ "│ ", "SidekeepWarning" }, session.notice or "", "SidekeepWarning"))
-    add(state.questions[1] and question.render(state.questions[1]) or {})
+    add(line.beside({ "│ ", "SidekeepWarning" }, session.advice or "", "SidekeepWarning"))
+    add(to_review(session, state))
+  end
+  -- The bar has the count. A question needs all the room, and a subsession's window has no such key.
+  local asked = state and state.questions[1]
+  if asked then
+    add(question.render(asked))
+  elseif not (is_first or state and state.node) then
+    add(elsewhere(session, width))
   end
   add(line.beside({ "│ ", "SidekeepError" }, problem or session and session.problem or ""))
   if is_first then
     add(session and session.items.floor == math.huge and { line.dim("Loading…") } or welcome())
+    add(elsewhere(session, width))
   end
   return lines
 end

@@ -1,4 +1,4 @@
--- The keys of Sidekeep's own buffers. No other buffer gets any.
+-- The keys of Sidekeep's own buffers. A file gets some only while it is being reviewed.
 local Page = require("sidekeep.ui.page")
 local config = require("sidekeep.config")
 local line = require("sidekeep.ui.line")
@@ -16,7 +16,7 @@ local KEYS = {
   { action = "dismiss", "<C-]>", "Dismiss the suggestion", { "n", "i" } },
   { action = "older", "<C-p>", "Recall an earlier prompt" },
   { action = "newer", "<C-n>", "Recall a later prompt" },
-  { action = "detach", "gx", "Remove the last attachment" },
+  { action = "detach", "gx", "Remove the last attachment or comment" },
   { action = "open", "<CR>", "Open what is under the cursor" },
   { action = "toggle", "<Tab>", "Show or hide a step's details" },
   { action = "previous", "[[", "Go to the previous" },
@@ -24,9 +24,23 @@ local KEYS = {
   { action = "write", "i", "Write a prompt" },
   { action = "approve", "gy", "Approve once" },
   { action = "always", "gY", "Approve, and do not ask again" },
+  { action = "allow_edits", "gE", "Allow all edits in this session" },
   { action = "deny", "gn", "Deny" },
   { action = "answer", "ga", "Answer any question, from a list or in words" },
   { action = "interrupt", "<C-c>", "Interrupt the turn" },
+  { action = "inbox", "gi", "Go to the next session that needs you" },
+  { action = "review", "gd", "Review the agent's changes" },
+  { action = "next_change", "]c", "Go to the next change" },
+  { action = "previous_change", "[c", "Go to the previous change" },
+  { action = "keep", "dp", "Keep the change; in the list, the file" },
+  { action = "reject", "do", "Reject the change; in the list, the file" },
+  { action = "keep_file", "dP", "Keep the whole file" },
+  { action = "reject_file", "dO", "Reject the whole file" },
+  { action = "keep_all", "dA", "Keep all that is left" },
+  { action = "reject_all", "dX", "Reject all that is left" },
+  { action = "comment", "dc", "Comment on the change" },
+  { action = "send_comments", "dS", "Send the comments as one prompt" },
+  { action = "leave", "dq", "Leave the review" },
   { action = "handover", "gh", "Copy the handover" },
   { action = "succeed", "gs", "Start a successor" },
   { action = "fork", "gF", "Fork from here" },
@@ -77,13 +91,9 @@ local function show(actions)
   M.bind(page.buffer, { help = vim.cmd.close })
 end
 
----Every buffer gets `help` and `close`.
 ---@param buffer integer
----@param actions table<string, function>
-function M.bind(buffer, actions)
-  actions.close = actions.close or function()
-    window.close(vim.api.nvim_get_current_win())
-  end
+---@param actions table<string, function> `help` is added.
+local function map(buffer, actions)
   actions.help = actions.help or function()
     show(actions)
   end
@@ -93,6 +103,43 @@ function M.bind(buffer, actions)
       vim.keymap.set(ACTIONS[action][3] or "n", key, function()
         run()
       end, { buffer = buffer, nowait = true, desc = ACTIONS[action][2] })
+    end
+  end
+end
+
+---Every buffer of ours gets `help` and `close`.
+---@param buffer integer
+---@param actions table<string, function>
+function M.bind(buffer, actions)
+  actions.close = actions.close or function()
+    window.close(vim.api.nvim_get_current_win())
+  end
+  map(buffer, actions)
+end
+
+---Maps keys of Normal mode in a buffer of the person's.
+---@param buffer integer
+---@param actions table<string, function>
+---@return fun() unbind It brings back the buffer's own mappings.
+function M.lend(buffer, actions)
+  local lent, before = vim.tbl_extend("error", actions, {}), {}
+  vim.api.nvim_buf_call(buffer, function()
+    for _, action in ipairs({ "help", unpack(vim.tbl_keys(lent)) }) do
+      local key = M.of(action)
+      if key then
+        before[key] = vim.fn.maparg(key, "n", false, true)
+      end
+    end
+  end)
+  map(buffer, lent)
+  return function()
+    for key, mapping in pairs(vim.api.nvim_buf_is_valid(buffer) and before or {}) do
+      pcall(vim.keymap.del, "n", key, { buffer = buffer })
+      if mapping.buffer == 1 then
+        vim.api.nvim_buf_call(buffer, function()
+          vim.fn.mapset(mapping)
+        end)
+      end
     end
   end
 end

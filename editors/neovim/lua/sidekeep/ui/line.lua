@@ -12,11 +12,11 @@ local M = {}
 ---@field spans sidekeep.Span[]|fun(): sidekeep.Span[] A function is called when the line comes into view.
 ---@field item? any What keys act on.
 
----@param ... sidekeep.Chunk
+---@param chunks sidekeep.Chunk[]
 ---@return sidekeep.Line
-function M.new(...)
+function M.of(chunks)
   local whole, spans = "", {}
-  for _, chunk in ipairs({ ... }) do
+  for _, chunk in ipairs(chunks) do
     local start = #whole
     whole = whole .. text.defuse(chunk[1])
     if chunk[2] and #whole > start then
@@ -24,6 +24,12 @@ function M.new(...)
     end
   end
   return { text = whole, spans = spans }
+end
+
+---@param ... sidekeep.Chunk
+---@return sidekeep.Line
+function M.new(...)
+  return M.of({ ... })
 end
 
 ---@param content string
@@ -88,18 +94,6 @@ function M.changes(diff)
     end
   end
   return lines
-end
-
----@param diff string
----@return sidekeep.Chunk added, sidekeep.Chunk removed
-function M.diff_size(diff)
-  local hunks = diff:match("@@.*") or ""
-  local _, added = hunks:gsub("\n%+", "")
-  local _, removed = hunks:gsub("\n%-", "")
-  return { added > 0 and " +" .. added or "", "SidekeepAdded" }, {
-    removed > 0 and " -" .. removed or "",
-    "SidekeepRemoved",
-  }
 end
 
 ---@param lines sidekeep.Line[]

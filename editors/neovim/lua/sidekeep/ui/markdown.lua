@@ -1,5 +1,6 @@
 -- Highlights a reply with Tree-sitter. Each passage is parsed alone, and only once it is in view,
 -- so a long transcript costs nothing and an open code fence cannot spill into the next reply.
+local tables = require("sidekeep.ui.table")
 local text = require("sidekeep.text")
 
 local M = {}
@@ -44,47 +45,60 @@ end
 ---@type table<string, table<integer, sidekeep.Span[]>>
 local parsed = setmetatable({}, { __mode = "v" })
 
----Cuts before each paragraph at the margin that is outside a code fence.
+---Cuts around each table, and before each paragraph at the margin, outside code fences.
 ---@param rows string[]
----@return string[][]
+---@return { rows: string[], is_table?: boolean }[]
 local function passages(rows)
-  local all, fence = {}, nil
-  for index, row in ipairs(rows) do
-    if index == 1 or (not fence and rows[index - 1] == "" and row:find("^%S")) then
-      table.insert(all, {})
+  local all, fence, index = {}, nil, 1
+  while rows[index] do
+    local row, table_end = rows[index], not fence and tables.find(rows, index)
+    if table_end then
+      table.insert(all, { rows = vim.list_slice(rows, index, table_end), is_table = true })
+    elseif index == 1 or all[#all].is_table or (not fence and rows[index - 1] == "" and row:find("^%S")) then
+      table.insert(all, { rows = { row } })
+    else
+      table.insert(all[#all].rows, row)
     end
-    table.insert(all[#all], row)
     local marks = row:match("^%s*(```+)[^`]*$") or row:match("^%s*(~~~+)")
     if marks and not fence then
       fence = marks
     elseif marks and fence and vim.startswith(marks, fence) then
       fence = nil
     end
+    index = (table_end or index) + 1
   end
   return all
 end
 
----@param content string
+---@param rows string[]
 ---@return sidekeep.Line[]
-function M.lines(content)
+local function prose(rows)
+  local source, lines = table.concat(rows, "\n") .. "\n", {}
+  local spans = parsed[source]
+  for index, row in ipairs(rows) do
+    lines[index] = {
+      text = row,
+      spans = function()
+        if not spans then
+          spans = {}
+          parsed[source] = spans
+          -- Some builds of Neovim come without parsers. The text is then plain.
+          pcall(parse, source, rows, spans)
+        end
+        return spans[index] or {}
+      end,
+    }
+  end
+  return lines
+end
+
+---@param content string
+---@param width integer The columns that a table may take.
+---@return sidekeep.Line[]
+function M.lines(content, width)
   local lines = {}
-  for _, rows in ipairs(passages(vim.tbl_map(text.defuse, text.lines(content)))) do
-    local source = table.concat(rows, "\n") .. "\n"
-    local spans = parsed[source]
-    for index, row in ipairs(rows) do
-      lines[#lines + 1] = {
-        text = row,
-        spans = function()
-          if not spans then
-            spans = {}
-            parsed[source] = spans
-            -- Some builds of Neovim come without parsers. The text is then plain.
-            pcall(parse, source, rows, spans)
-          end
-          return spans[index] or {}
-        end,
-      }
-    end
+  for _, passage in ipairs(passages(vim.tbl_map(text.defuse, text.lines(content)))) do
+    vim.list_extend(lines, passage.is_table and tables.lines(passage.rows, width) or prose(passage.rows))
   end
   return lines
 end

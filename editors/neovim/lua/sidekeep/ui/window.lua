@@ -81,6 +81,10 @@ function M.float(buffer, title, size)
     title = " " .. text.gist(title, 70) .. " ",
   })
   M.dress(window, { winbar = "", winhighlight = "NormalFloat:Normal,FloatBorder:SidekeepDim" })
+  if size then
+    local wrapped = vim.api.nvim_win_text_height(window, {}).all
+    vim.api.nvim_win_set_height(window, math.max(height, math.min(wrapped, vim.o.lines - 7)))
+  end
   vim.bo[buffer].bufhidden = "wipe"
   return window
 end
@@ -97,7 +101,7 @@ end
 ---@param path string Absolute.
 ---@return integer buffer
 function M.file_buffer(path)
-  local buffer = vim.fn.bufadd(path)
+  local buffer = vim.fn.bufadd(vim.fn.fnamemodify(path, ":."))
   vim.bo[buffer].buflisted = true
   return buffer
 end
