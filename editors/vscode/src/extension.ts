@@ -1,28 +1,34 @@
 // Sidekeep for VS Code. It is a view: the service decides everything about a session, and outlives it.
 
-import { join } from "node:path";
 import * as vscode from "vscode";
 import { Chat } from "./chat/chat";
 import { UnsentPrompts } from "./chat/unsent";
 import { offerFixes } from "./commands/attach";
+import type { Parts } from "./commands/command";
 import { registerCommands } from "./commands/register";
 import { Diagnostics } from "./front/diagnostics";
+import { provideFilesBefore } from "./review/before";
+import { drawReview } from "./review/marks";
+import { Review } from "./review/review";
 import { Workbench } from "./session/workbench";
 import { raiseAlerts } from "./views/alerts";
 import { provideDocuments } from "./views/documents";
+import { showInbox } from "./views/inbox";
 import { showStatus } from "./views/status";
 import { Views } from "./views/views";
 
-let active: Workbench | undefined;
+let active: Parts | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Sidekeep");
   const diagnostics = new Diagnostics();
-  const workbench = (active = new Workbench(context.workspaceState, log, diagnostics));
+  const workbench = new Workbench(context.workspaceState, log, diagnostics);
   void workbench.connect();
-  const views = new Views(workbench);
-  const unsent = new UnsentPrompts(join(context.globalStorageUri.fsPath, "unsent"));
-  const chat = new Chat(context.extensionUri, workbench, views, unsent);
+  const unsent = new UnsentPrompts(workbench);
+  const review = new Review(workbench);
+  const views = new Views(workbench, review);
+  const chat = new Chat(context.extensionUri, { workbench, views, review, unsent });
+  active = { workbench, chat, views, review, unsent };
 
   context.subscriptions.push(
     log,
@@ -31,7 +37,11 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.registerWebviewViewProvider("sidekeep.chat", chat, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
-    ...registerCommands({ workbench, chat, views }, log),
+    ...registerCommands(active, log),
+    review,
+    drawReview(review, unsent),
+    provideFilesBefore(review),
+    showInbox(workbench, chat),
     showStatus(workbench),
     raiseAlerts(workbench, chat),
     provideDocuments(workbench),
@@ -48,5 +58,6 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export async function deactivate(): Promise<void> {
-  await active?.stop();
+  await active?.unsent.save();
+  await active?.workbench.stop();
 }

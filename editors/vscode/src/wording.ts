@@ -52,8 +52,8 @@ export function ago(timestamp: number): string {
   return new Date(timestamp).toLocaleDateString(undefined, { day: "numeric", month: "short" });
 }
 
-export function fullness({ used, size }: WindowUse): string {
-  return `${Math.min(100, Math.ceil((100 * used) / Math.max(1, size)))}%`;
+export function fullness({ percent }: WindowUse): string {
+  return `${percent}%`;
 }
 
 /** Empty where no price is known. */

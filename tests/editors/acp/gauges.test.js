@@ -18,7 +18,10 @@ scenario(
     await until("the command runs", () => editor.calls[0]?.status === "in_progress");
     await later.load(sessionId);
     for (const each of [editor, later]) {
-      await until("its first line shows", () => each.calls[0]?.content?.[0]?.content.text === "```\ncompiling\n```");
+      await until(
+        "its first line shows",
+        () => each.calls[0]?.content?.[0]?.content.text === "```\ncompiling\n```",
+      );
       assert.equal(each.calls[0].status, "in_progress");
     }
     await project.write("go", "");
@@ -27,58 +30,69 @@ scenario(
   },
 );
 
-scenario("the model and the mode are pickers, which follow the session", async ({ open, model, configure, project }) => {
-  await configure("[providers.test.models.other]\ncontext_window = 50000");
-  const editor = await open();
-  const { sessionId, configOptions } = await editor.create();
-  assert.deepEqual(
-    configOptions.map(({ id, category, type }) => [id, category, type]),
-    [
-      ["mode", "mode", "select"],
-      ["model", "model", "select"],
-    ],
-  );
-  const listed = (await editor.update("config_option_update")).configOptions[1];
-  assert.ok(listed.options.some(({ value }) => value === listed.currentValue));
-  assert.equal(listed.options.find(({ value }) => value === "test/other").description, "50.0k tokens");
+scenario(
+  "the model and the mode are pickers, which follow the session",
+  async ({ open, model, configure, project }) => {
+    await configure("[providers.test.models.other]\ncontext_window = 50000");
+    const editor = await open();
+    const { sessionId, configOptions } = await editor.create();
+    assert.deepEqual(
+      configOptions.map(({ id, category, type }) => [id, category, type]),
+      [
+        ["mode", "mode", "select"],
+        ["model", "model", "select"],
+      ],
+    );
+    const listed = (await editor.update("config_option_update")).configOptions[1];
+    assert.ok(listed.options.some(({ value }) => value === listed.currentValue));
+    assert.equal(listed.options.find(({ value }) => value === "test/other").description, "50.0k tokens");
 
-  const choose = (configId, value) => editor.request("session/set_config_option", { sessionId, configId, value });
-  await choose("mode", "plan");
-  const chosen = await choose("model", "test/other");
-  assert.deepEqual(values(chosen.configOptions), { mode: "plan", model: "test/other" });
-  await assert.rejects(choose("model", "nobody/nothing"), /provider/);
-  await assert.rejects(choose("colour", "red"), /configId/);
-  model.replies.push(["Hello."]);
-  await editor.say("Greet me");
-  const { events } = await project.ask("events", { sessionId, types: ["ContextEpoch"] });
-  assert.equal(events[0].payload.model, "test/other");
+    const choose = (configId, value) =>
+      editor.request("session/set_config_option", { sessionId, configId, value });
+    await choose("mode", "plan");
+    const chosen = await choose("model", "test/other");
+    assert.deepEqual(values(chosen.configOptions), { mode: "plan", model: "test/other" });
+    await assert.rejects(choose("model", "nobody/nothing"), /provider/);
+    await assert.rejects(choose("colour", "red"), /configId/);
+    model.replies.push(["Hello."]);
+    await editor.say("Greet me");
+    const { events } = await project.ask("events", { sessionId, types: ["ContextEpoch"] });
+    assert.equal(events[0].payload.model, "test/other");
 
-  await editor.say(`/model ${listed.currentValue}`);
-  const latest = () => values(editor.updates("config_option_update").at(-1).configOptions);
-  await until("the picker follows a command", () => latest().model === listed.currentValue);
-});
+    await editor.say(`/model ${listed.currentValue}`);
+    const latest = () => values(editor.updates("config_option_update").at(-1).configOptions);
+    await until("the picker follows a command", () => latest().model === listed.currentValue);
+  },
+);
 
-scenario("the context meter follows each reply, and is there again after a load", async ({ open, model, project }) => {
-  const editor = await open();
-  const { sessionId } = await editor.create();
-  model.replies.push(["Hello."]);
-  await editor.say("Greet me");
-  const { window } = (await project.ask("state", { sessionId })).state;
-  const later = await open();
-  await later.load(sessionId);
-  for (const each of [editor, later]) {
-    const { used, size } = await each.update("usage_update");
-    assert.deepEqual([used, size], [window.used, window.size]);
-  }
-  assert.ok(window.used > 0);
-  assert.deepEqual((await project.ask("inbox", {})).entries, []);
-});
+scenario(
+  "the context meter follows each reply, and is there again after a load",
+  async ({ open, model, project }) => {
+    const editor = await open();
+    const { sessionId } = await editor.create();
+    model.replies.push(["Hello."]);
+    await editor.say("Greet me");
+    const { window } = (await project.ask("state", { sessionId })).state;
+    const later = await open();
+    await later.load(sessionId);
+    for (const each of [editor, later]) {
+      const { used, size } = await each.update("usage_update");
+      assert.deepEqual([used, size], [window.used, window.size]);
+    }
+    assert.ok(window.used > 0);
+    assert.deepEqual((await project.ask("inbox", {})).entries, []);
+  },
+);
 
 scenario("changes are read, rejected and kept with commands", async ({ open, model, project, configure }) => {
   await configure('[permissions]\nedit = "ask"');
   const editor = await open();
   await editor.create();
-  model.replies.push([call("write", { path: "a", content: "one\n" })], [call("write", { path: "b", content: "two\n" })], ["Done."]);
+  model.replies.push(
+    [call("write", { path: "a", content: "one\n" })],
+    [call("write", { path: "b", content: "two\n" })],
+    ["Done."],
+  );
   const turn = editor.say("Write");
   const question = await editor.question();
   assert.equal(question.options.find(({ optionId }) => optionId === "edits").kind, "allow_always");

@@ -49,7 +49,7 @@ step(
     await editor.answered("It is fixed, and the tests agree.");
     await editor.sees(".recap", model.advice.recap);
     await editor.sees(".chip", model.advice.suggestion);
-    await editor.status.filter({ hasText: /idle · 1% full · \$0\.0\d/ }).waitFor();
+    await editor.status.filter({ hasText: /idle · \d% of context · \$0\.0\d/ }).waitFor();
   },
 );
 
@@ -141,7 +141,8 @@ step("a second successor is granted what the first had, what blocked it, and one
 
 step("changes open in the diff editor, and a revert takes them back", async () => {
   const changes = await editor.view("Changes");
-  await tap(changes.locator(".label-name", { hasText: "temperature.py" }));
+  const row = changes.getByRole("treeitem").filter({ hasText: "temperature.py" });
+  await editor.rowAction(row, "Compare with Before");
   await editor.page.locator(".monaco-diff-editor .view-line", { hasText: FIX.args.old }).first().waitFor();
   await editor.page.locator(".monaco-diff-editor .view-line", { hasText: FIX.args.new }).first().waitFor();
 
@@ -257,6 +258,22 @@ step("a selection, problems and an @file go with a prompt", async () => {
   assert.match(said, /broken\.json:1:7: error: Value expected/);
   assert.match(said, /lines 1\]\n```\n\{"a": \}/);
   assert.match(said, /Attached file_quote "test_temperature\.py"/);
+});
+
+step("the model hears of the error that its edit made in a file that is not open", async () => {
+  // The wait for the editor is short, and a busy machine may miss it, so the edit is made until it is heard.
+  let tries = 0;
+  const said = await until("the model hears of it", async () => {
+    const path = `closed-${++tries}.json`;
+    await project.write(path, '{"old": ,\n"new": 1}');
+    model.replies.push([call("edit", { path, old: "1}", new: '1 "more": 2}' })], [`Try ${tries} is done.`]);
+    await editor.say("Add more");
+    await editor.answered(`Try ${tries} is done.`);
+    const { content } = model.requests.at(-1).messages.at(-1);
+    return content.includes("Expected comma") && !content.includes("Value expected") && content;
+  });
+  assert.match(said, /new errors:\n.*closed-\d+\.json:2/);
+  await editor.page.locator(".tab.active", { hasText: "broken.json" }).waitFor();
 });
 
 step("a pasted image and a person's own slash command reach the model", async () => {
@@ -462,7 +479,8 @@ step("changes to several files open in one diff editor", async () => {
   const write = (path) => call("write", { path, content: `All about ${path}\n` });
   model.replies.push([write("one.txt"), write("two.txt")], ["Both are written."]);
   await editor.say("Write two files");
-  await editor.press("Review 2 changed files");
+  await editor.sees(".foot", "Review 2 changed files");
+  await editor.command("Sidekeep: Show All Changes as a Diff");
   for (const name of ["one.txt", "two.txt"]) {
     await editor.page.locator(".multiDiffEntry .view-line", { hasText: `All about ${name}` }).waitFor();
   }

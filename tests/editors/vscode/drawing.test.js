@@ -102,7 +102,9 @@ step("a command leaves what is attached for the next prompt, and a text opens as
 
 step("one file is reverted from its row, and a prompt is forked from", async () => {
   const changes = await editor.view("Changes");
-  await editor.rowAction(changes.getByRole("treeitem").filter({ hasText: "temperature.py" }), "Revert File");
+  const row = changes.getByRole("treeitem").filter({ hasText: "temperature.py" });
+  await editor.rowAction(row, "Keep File's Changes");
+  await editor.rowAction(row, "Revert File");
   await editor.confirm("temperature.py", "Revert");
   await changes.getByText("This session has changed no files.").waitFor();
   assert.ok((await project.read("temperature.py")).includes(FIX.args.old));

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { tap } from "./harness/controls.js";
 import { call, gate } from "./harness/model.js";
 import { execute, until } from "./harness/project.js";
+import { delegate, finish } from "./harness/script.js";
 import { suite } from "./harness/suite.js";
 
 const { project, editor, model, step } = await suite(
@@ -19,6 +20,7 @@ const { project, editor, model, step } = await suite(
   { viewport: { width: 1366, height: 800 } },
 );
 const write = (path, content) => call("write", { path, content });
+const edit = (path, old, replacement) => call("edit", { path, old, new: replacement });
 
 step("@ offers no file that git ignores", async () => {
   await editor.open();
@@ -83,16 +85,30 @@ step("dropping a queued prompt leaves the turn that runs as it is", async () => 
   await editor.sees(".foot", "Review 1 changed file");
 });
 
+step("an interrupt gives back what was queued, before what is being written", async () => {
+  model.replies.push(["Thinking", gate()]);
+  await editor.say("Take your time");
+  await editor.sees(".arriving", "Thinking");
+  await editor.say("Then this", "Alt+Enter");
+  await editor.sees(".strip", "Then this");
+  await editor.input.fill("And half a thought");
+  await editor.input.press("Escape");
+  await editor.holds("Then this\n\nAnd half a thought");
+  await editor.input.fill("");
+});
+
 step("undoing an old revert first shows the later work that would go", async () => {
   await editor.say("/undo --yes");
-  await editor.sees(".prompt.undone", "Write the first");
-  await editor.holds("Write the first");
+  await editor.sees(".prompt.undone", "Take your time");
+  await editor.sees(".remark", /Reverted.*Take your time/);
+  await editor.holds("Take your time");
   model.replies.push([write("later.txt", "Later\n")], ["It is written."]);
   await editor.say("Write a later one");
   await editor.answered("It is written.");
   await editor.press("Undo this");
   await editor.confirm(/later\.txt/, "Cancel");
   assert.equal(await project.read("later.txt"), "Later\n");
+  assert.doesNotMatch(await editor.chat.locator(".rows").innerText(), /event \d/);
 });
 
 step("an edit to a dirty tab in the background is saved as it is, despite format on save", async () => {
@@ -105,12 +121,15 @@ step("an edit to a dirty tab in the background is saved as it is, despite format
   model.replies.push([call("edit", { path: "data.json", old: "1", new: "1234" })], ["It is more."]);
   await editor.say("Make it more");
   await editor.answered("It is more.");
+  await editor.openFile("data.json");
+  await editor.page.locator(".view-line", { hasText: "1234" }).waitFor();
   await editor.page.locator(".tab.dirty").waitFor({ state: "detached" });
   assert.equal(await project.read("data.json"), '{"a":1234}  ');
   assert.equal(await editor.page.getByText("Failed to save").count(), 0);
+  await editor.openFile("temperature.py");
 });
 
-step("what is unsent stays with its session, through a switch and a reload", async () => {
+step("what is unsent stays with its session", async () => {
   await editor.command("Sidekeep: Add File to Chat");
   await editor.sees(".composer .tag:not(.offer)", "temperature.py");
   await editor.input.fill("For the old session");
@@ -120,12 +139,152 @@ step("what is unsent stays with its session, through a switch and a reload", asy
   await editor.input.fill("For a new one");
   await tap(editor.chat.locator(".welcome .session"));
   await editor.holds("For the old session");
-
-  await editor.visit({ folder: project.folder });
-  await editor.command("Sidekeep: Switch Session…");
-  await editor.choose("Sessions", "rename it");
-  await editor.holds("For the old session");
-  await editor.sees(".composer .tag:not(.offer)", "temperature.py");
   await editor.newSession();
   await editor.holds("For a new one");
+});
+
+const LONG = "echo compiling; until [ -e go ]; do sleep 0.05; done; echo linked";
+
+step("of two sessions at work the hidden one asks, and one key goes to its question", async () => {
+  const [building, writing] = [gate(), gate()];
+  model.replies.push(["Let me see.", building, call("shell", { command: LONG })]);
+  await editor.say("Build it");
+  await editor.sees(".arriving", "Let me see.");
+  await editor.newSession();
+  await editor.holds("");
+  model.replies.push(["A poem", writing, " about kelvins."]);
+  await editor.say("Write a poem");
+  await editor.sees(".arriving", "A poem");
+  await editor.inbox.filter({ hasText: "2 running" }).waitFor();
+
+  building.open();
+  await editor.inbox.filter({ hasText: /1 needs? you/ }).waitFor();
+  await editor.sees(".needing", /Needs an answer.*Build it/);
+  await editor.notified("Build it");
+  await editor.input.press("Control+Alt+j");
+  await editor.sees(".question", "echo compiling");
+  await editor.press("Allow");
+  await editor.inbox.filter({ hasText: "2 running" }).waitFor();
+
+  writing.open();
+  await editor.sees(".needing", /Finished.*Write a poem/);
+  await editor.press("Write a poem");
+  await editor.answered("A poem about kelvins.");
+  await editor.inbox.filter({ hasNotText: "you" }).waitFor();
+});
+
+step("a window opens on the session at work, and a command's output shows before it ends", async () => {
+  await editor.visit({ folder: project.folder });
+  await editor.notified("1 running");
+  await editor.sees(".prompt", "Build it");
+  await editor.sees(".step .live", "compiling");
+  model.replies.push(["It is built."]);
+  await project.write("go", "");
+  await editor.answered("It is built.");
+  assert.equal(await editor.chat.locator(".live").count(), 0);
+});
+
+step("the picker finds words in any session, where what was unsent has outlasted the window", async () => {
+  await editor.command("Sidekeep: Switch Session…");
+  await editor.choose("Sessions", "would rename");
+  await editor.sees(".found", "I would rename it.");
+  await editor.holds("For the old session");
+  await editor.sees(".composer .tag:not(.offer)", "temperature.py");
+});
+
+const poem = (first, last) => `${first}\n${"and so on\n".repeat(10)}${last}\n`;
+
+step("of a five-file turn, one hunk is rejected and the rest kept, and the model hears of it", async () => {
+  await project.configure('[permissions]\nedit = "ask"\nshell = "allow"');
+  for (const name of ["a", "b", "c", "d"]) await project.write(`${name}.txt`, poem("one", "two"));
+  await editor.newSession();
+  model.replies.push(
+    [edit("a.txt", "one", "uno"), edit("a.txt", "two", "dos"), edit("b.txt", "one", "eins")],
+    [call("shell", { command: "echo three >> c.txt; rm d.txt" }), write("e.txt", "five\n")],
+    ["All five are done."],
+  );
+  await editor.say("Translate them");
+  await editor.press("Allow all edits in this session");
+  await editor.answered("All five are done.");
+  await editor.press("Review 5 changed files");
+  await editor.inFile("a.txt");
+  await editor.sees(".review", "6 changes in 5 files");
+
+  await until("the old word stands before the new", async () => (await editor.struckOut()).includes('"one"'));
+  await editor.lens("Keep");
+  await editor.sees(".review", "5 changes in 5 files");
+  await editor.page.locator(".statusbar", { hasText: "Ln 12," }).waitFor();
+  await editor.page.keyboard.press("Control+Alt+u");
+  await editor.inFile("b.txt");
+  assert.equal(await project.read("a.txt"), poem("uno", "two"));
+
+  await editor.page.keyboard.insertText("My own line\n");
+  await editor.lens("Comment");
+  await editor.enter("Your comment", "Why German?");
+  await editor.sees(".comments", "b.txt: Why German?");
+  await editor.command("Sidekeep: Keep File's Changes");
+  await editor.inFile("c.txt");
+  await editor.page.locator(".tab.dirty", { hasText: "b.txt" }).waitFor();
+  await editor.lens("Next");
+  await editor.inFile("d.txt");
+  await editor.page.locator(".codelens-decoration", { hasText: "deleted" }).waitFor();
+  await editor.press("Keep all");
+  await editor.chat.locator(".review").waitFor({ state: "hidden" });
+  await editor.page.locator(".codelens-decoration").waitFor({ state: "hidden" });
+  assert.deepEqual(await Promise.all(["b.txt", "c.txt", "e.txt"].map((name) => project.read(name))), [
+    poem("eins", "two"),
+    `${poem("one", "two")}three\n`,
+    "five\n",
+  ]);
+  await assert.rejects(project.read("d.txt"));
+
+  model.replies.push(["For variety."]);
+  await editor.press("Send 1 comment");
+  await editor.answered("For variety.");
+  const news = model.heard.slice(model.heard.indexOf("All five are done."));
+  assert.match(news, /rejected.*a\.txt.*\+dos/);
+  assert.match(news, /Why German\?/);
+  assert.doesNotMatch(news, /\+uno/);
+  await editor.chat.locator(".comments").waitFor({ state: "hidden" });
+});
+
+step("a turn in which only a child changed files can be reviewed, and all of it rejected", async () => {
+  const waited = gate();
+  model.replies.push([delegate("Write the sixth", "f.txt")], ["Waiting."], ["The child has written it."]);
+  model.childReplies.push([waited, write("f.txt", "six\n")], [finish("It is written")]);
+  await editor.say("Have a child write one more");
+  await editor.sees(".rows .answer", "Waiting.");
+  waited.open();
+  await editor.answered("The child has written it.");
+  await editor.press("Review 1 changed file");
+  await editor.inFile("f.txt");
+  await editor.press("Reject all");
+  await editor.confirm("f.txt", "Reject All");
+  await editor.chat.locator(".review").waitFor({ state: "hidden" });
+  await assert.rejects(project.read("f.txt"));
+});
+
+step("a wide table and a long path can be read in the side bar", async () => {
+  const path = "some/folder/that/is/rather/deep/in/the/project/notes.md";
+  const table = `| Name | Why |\n|---|---|\n| \`to_fahrenheit\` | ${"It is long. ".repeat(6)} | \n`;
+  model.replies.push([write(path, "")], [table]);
+  await editor.say("Compare them");
+  await editor.answered("It is long.");
+  const drawn = await editor.chat.locator("table").evaluate((table) => ({
+    isWhole: table.scrollWidth <= table.clientWidth,
+    label: getComputedStyle(table.querySelector("td"), "::before").content,
+  }));
+  assert.deepEqual(drawn, { isWhole: true, label: '"Name: "' });
+  const edge = (element) => Math.round(element.getBoundingClientRect().right);
+  const subject = editor.chat.locator(".subject", { hasText: path });
+  assert.equal(await subject.locator("bdi").evaluate(edge), await subject.evaluate(edge));
+});
+
+step("a fork has a title of its own", async () => {
+  await editor.press("Fork from before this prompt");
+  await editor.sees(".remark", "Forked");
+  const titles = (await editor.view("Sessions")).locator(".label-name", { hasText: "Translate them" });
+  await titles.nth(1).waitFor();
+  assert.equal(new Set(await titles.allTextContents()).size, 2);
+  await editor.view("Sessions", false);
 });

@@ -44,7 +44,7 @@ try {
   await editor.say("Fix the failing test");
   await editor.sees(".chip", model.advice.suggestion);
   await editor.press("Review 1 changed file");
-  await editor.page.locator(".monaco-diff-editor .char-insert").first().waitFor();
+  await editor.page.locator(".codelens-decoration a", { hasText: "Reject" }).waitFor();
   await editor.input.focus();
   await shoot("dark", "dark");
 
@@ -52,6 +52,13 @@ try {
   await editor.command("View: Close All Editors");
   await editor.openFile("test_temperature.py");
   await editor.newSession();
+  const noted = gate();
+  model.replies.push(["Here they are.", noted]);
+  await editor.say("Draft the release notes");
+  await editor.sees(".arriving", "Here they are.");
+  await editor.newSession();
+  noted.open();
+  await editor.notified("Draft the release notes");
   const items = [
     { text: "Delegate the tests and the review", status: "done" },
     { text: "Check the types", status: "doing" },

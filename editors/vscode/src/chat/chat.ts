@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { coalesce } from "../coalesce";
 import { linesOf } from "../commands/attach";
+import type { Parts } from "../commands/command";
 import { complain } from "../commands/dialogs";
 import { request, runLine, showResult } from "../commands/run";
 import type { Front } from "../front/front";
@@ -11,8 +12,7 @@ import { needsModel, problemOf } from "../front/problem";
 import type { Delivery, Item, SessionSummary } from "../protocol";
 import type { Session } from "../session/session";
 import type { News, Workbench } from "../session/workbench";
-import type { Views } from "../views/views";
-import { titleOf } from "../wording";
+import { count, titleOf } from "../wording";
 import { complete } from "./completions";
 import {
   ACTIONS,
@@ -26,7 +26,6 @@ import {
   type ToPage,
 } from "./messages";
 import { loadPage } from "./page";
-import type { UnsentPrompts } from "./unsent";
 
 const RECENT_SESSIONS = 4;
 const PAGE_ITEMS = 150;
@@ -44,17 +43,27 @@ export class Chat implements vscode.WebviewViewProvider {
   private unready: Problem | undefined;
   /** The front that was last found to have a model. Asking takes a request to each provider. */
   private hasModel: Front | undefined;
-  /** The session whose prompt is in the composer, or the folder while no session is on show. */
-  private owner: string | undefined;
+  /** The composer writes for a session that has not begun. */
+  private isBlank = false;
+  private handingOver = Promise.resolve();
+  private opened = Promise.resolve();
+  private readonly visibility = new vscode.EventEmitter<void>();
+  readonly onVisibility = this.visibility.event;
   private shownQuestion: string | undefined;
   private completing: vscode.CancellationTokenSource | undefined;
 
+  private readonly workbench: Workbench;
+  private readonly parts: Parts;
+
   constructor(
     private readonly extension: vscode.Uri,
-    private readonly workbench: Workbench,
-    private readonly views: Views,
-    readonly unsent: UnsentPrompts,
+    others: Omit<Parts, "chat">,
   ) {
+    const { workbench, views, review, unsent } = others;
+    this.workbench = workbench;
+    this.parts = { ...others, chat: this };
+    review.onChange(this.update);
+    unsent.onComments(this.update);
     workbench.onNews((news) => this.takeNews(news));
     views.subsessions.onLoad(this.update);
     views.onSessionsStale(() => {
@@ -66,12 +75,22 @@ export class Chat implements vscode.WebviewViewProvider {
     return this.view?.visible ?? false;
   }
 
+  /** The session on show has news, which the person is looking at. It is about to leave the inbox. */
+  get isNewsInSight(): boolean {
+    const { connected, session } = this.workbench;
+    const entry = connected?.inbox.entries.find(({ sessionId }) => sessionId === session?.id);
+    const isNews = entry !== undefined && entry.needsYou && entry.kind !== "question";
+    return isNews && this.visible && vscode.window.state.focused;
+  }
+
   resolveWebviewView(view: vscode.WebviewView): void {
     this.view = view;
     view.onDidDispose(() => {
       this.view = undefined;
       this.ready = false;
     });
+    view.onDidChangeVisibility(() => this.visibility.fire());
+    this.visibility.fire();
     view.webview.onDidReceiveMessage((message: FromPage) => this.take(message).catch(complain));
     loadPage(view.webview, this.extension);
   }
@@ -96,9 +115,12 @@ export class Chat implements vscode.WebviewViewProvider {
   }
 
   /** The focus moves first. A long session is slow to open, and by then the person may be typing elsewhere. */
-  async show(sessionId: string | undefined): Promise<void> {
+  async show(sessionId: string | undefined, position?: number): Promise<void> {
     await this.compose();
     await this.workbench.show(sessionId);
+    if (position === undefined) return;
+    await this.opened;
+    await this.tellComposer({ type: "seek", position });
   }
 
   showNotes(notes: Item[]): void {
@@ -113,14 +135,20 @@ export class Chat implements vscode.WebviewViewProvider {
 
   readonly update = coalesce(async () => {
     if (!this.view) return;
-    const { session, problem, folder } = this.workbench;
+    const { session, problem, folder, connected } = this.workbench;
+    const needing = this.workbench.needing - Number(this.isNewsInSight);
     this.view.description = session && titleOf(session.state);
-    this.view.badge = { value: session?.state.questions.length ?? 0, tooltip: "Waiting for your answer" };
+    this.view.badge = { value: needing, tooltip: `${count(needing, "session")} waiting for you` };
+    const { views, review, unsent } = this.parts;
+    const entries = connected?.inbox.entries ?? [];
     const surroundings: Surroundings = {
       state: session && { ...session.state, draft: null },
       problem,
-      warnings: [...(this.workbench.connected?.warnings ?? [])],
-      blocked: this.views.subsessions.blocked,
+      warnings: [...(connected?.warnings ?? [])],
+      blocked: views.subsessions.blocked,
+      needing: entries.filter(({ needsYou, sessionId }) => needsYou && sessionId !== session?.id),
+      review: review.totals,
+      comments: unsent.comments,
       recent: this.recent,
       notes: this.notes,
       project: folder?.name,
@@ -140,17 +168,25 @@ export class Chat implements vscode.WebviewViewProvider {
 
   private async tellComposer(message: ToPage): Promise<void> {
     await vscode.commands.executeCommand("sidekeep.chat.focus");
+    await this.handingOver;
     if (this.ready) this.post(message);
     else this.early.push(message);
   }
 
   private takeNews(news: News): void {
-    if (news.kind === "state") this.update();
+    if (news.kind === "state" || news.kind === "inbox") this.update();
     if (news.kind === "switched") [this.notes, this.unready, this.shownQuestion] = [[], undefined, undefined];
-    if (!this.ready || news.kind === "state" || news.kind === "tree") return;
+    if (
+      !this.ready ||
+      news.kind === "state" ||
+      news.kind === "tree" ||
+      news.kind === "inbox" ||
+      news.kind === "review"
+    )
+      return;
     if (news.kind === "switched") this.handOverComposer(news.wasDeleted);
     if (news.kind === "switched" || (news.kind === "items" && news.earlierChanged)) {
-      void this.open();
+      this.opened = this.open();
     } else {
       this.live.push(news);
       this.flush();
@@ -159,19 +195,22 @@ export class Chat implements vscode.WebviewViewProvider {
 
   /** A session that a prompt or a setting has just begun goes on with what was being written for it. */
   private handOverComposer(wasDeleted = false): void {
-    const { session, folder } = this.workbench;
-    const blank = folder?.uri.toString() ?? "";
-    const owner = session?.id ?? blank;
-    const takesOver = wasDeleted || (this.owner === blank && session?.state.title === "");
-    this.owner = owner;
-    this.post({ type: "unsent", owner, unsent: this.unsent.read(owner), takesOver });
+    const [reading, isFresh] = [this.parts.unsent.shown(), this.workbench.session?.state.title === ""];
+    this.handingOver = this.handingOver.then(async () => {
+      const written = await reading;
+      if (!written) return;
+      const { owner, text, attachments, sessionId } = written;
+      const takesOver = wasDeleted || (this.isBlank && isFresh);
+      this.isBlank = sessionId === undefined;
+      this.post({ type: "unsent", owner, unsent: { text, attachments }, takesOver });
+    });
   }
 
   private async open(): Promise<void> {
     const { session } = this.workbench;
     const opening = (this.opening = Symbol());
     const draft = session?.draft ?? null;
-    this.live = [];
+    this.live = [...(session?.outputs.values() ?? [])].map((output) => ({ output }));
     // If the page cannot be read, the button for earlier messages tries again.
     const page = (session && (await readPage(session))) ?? { items: [], hasMore: session !== undefined };
     if (opening !== this.opening) return;
@@ -179,7 +218,7 @@ export class Chat implements vscode.WebviewViewProvider {
     this.post({ type: "open", sessionId: session?.id, page, draft });
     this.flush();
     this.update();
-    if (!session) await this.listRecent();
+    if (!session) void this.listRecent();
   }
 
   private async listRecent(): Promise<void> {
@@ -207,10 +246,11 @@ export class Chat implements vscode.WebviewViewProvider {
         await this.workbench.settled();
         this.ready = true;
         this.handOverComposer();
-        void this.open();
+        await (this.opened = this.open());
+        await this.handingOver;
         return Promise.all(this.early.splice(0).map(async (early) => this.view?.webview.postMessage(early)));
       case "unsent":
-        this.unsent.write(message.owner, message);
+        this.parts.unsent.change(message.owner, message);
         return;
       case "shown":
         this.shownQuestion = message.questionId;
@@ -261,7 +301,7 @@ export class Chat implements vscode.WebviewViewProvider {
 
   /** A line that was typed goes back to the composer if it is refused. */
   private async runLine(text: string, typedWith: Delivery | undefined): Promise<void> {
-    const parts = { workbench: this.workbench, views: this.views, chat: this };
+    const { parts } = this;
     if (!typedWith) return runLine(parts, text);
     const result = await request(parts, text, { typedWith }).catch((error: unknown) => {
       this.post({ type: "sent", problem: problemOf(error) });

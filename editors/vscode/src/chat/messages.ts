@@ -6,7 +6,10 @@ import type {
   Delivery,
   Delta,
   Draft,
+  HunkComment,
+  InboxEntry,
   Item,
+  LiveOutput,
   NodeView,
   SessionState,
   SessionSummary,
@@ -18,16 +21,21 @@ export const ACTIONS = [
   "addFile",
   "addSelection",
   "chooseFolder",
+  "dropComment",
   "fork",
+  "keepAll",
   "manageTrust",
   "openConfig",
   "openFile",
   "openFolder",
   "openSession",
   "openSettings",
+  "rejectAll",
   "restart",
   "revert",
   "reviewChanges",
+  "sendComments",
+  "showInbox",
   "showLog",
   "startSuccessor",
 ] as const;
@@ -41,6 +49,7 @@ export interface Subject {
   filesOnly?: boolean;
   path?: string;
   line?: number;
+  hunk?: string;
 }
 
 export interface Remedy {
@@ -61,6 +70,8 @@ export type Answer = Omit<AnswerQuestion, "sessionId">;
 export interface Addition {
   text?: string;
   attachments?: Attachment[];
+  /** The text was written before what the input holds. */
+  goesFirst?: boolean;
   dropsAttachments?: boolean;
 }
 
@@ -83,6 +94,11 @@ export interface Surroundings {
   problem?: Problem;
   warnings: string[];
   blocked: NodeView[];
+  /** The other sessions that need the person. */
+  needing: InboxEntry[];
+  /** What waits for review. */
+  review?: { summary: string; cannotReject?: string | null };
+  comments: HunkComment[];
   recent: SessionSummary[];
   /** What the last command said. It is not part of the session. */
   notes: Item[];
@@ -96,7 +112,7 @@ export interface Surroundings {
   enterSends: boolean;
 }
 
-export type Live = { items: Item[] } | { delta: Delta } | { message: string };
+export type Live = { items: Item[] } | { delta: Delta } | { output: LiveOutput } | { message: string };
 
 export type ToPage =
   | { type: "open"; sessionId?: string; page: Page; draft: Draft | null }
@@ -106,6 +122,7 @@ export type ToPage =
   /** The composer now writes for `owner`. With `takesOver`, what it holds moves there too. */
   | { type: "unsent"; owner: string; unsent: Unsent; takesOver: boolean }
   | { type: "focusQuestion" }
+  | { type: "seek"; position: number }
   | ({ type: "compose" } & Addition)
   | { type: "submit"; text?: string; delivery: Delivery }
   | { type: "sent"; problem?: Problem }

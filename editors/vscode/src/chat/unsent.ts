@@ -1,45 +1,87 @@
-// What was written and not sent, for each session. It is on disk after each key, since VS Code stores its own
-// state only now and then.
+// What was written and not sent, for each session. Sidekeep stores it, and this holds it until that has worked.
 
-import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import type { Attachment } from "../protocol";
+import { isDeepStrictEqual } from "node:util";
+import * as vscode from "vscode";
+import { coalesce } from "../coalesce";
+import { codeOf } from "../front/problem";
+import type { Attachment, HunkComment } from "../protocol";
+import type { Workbench } from "../session/workbench";
 import type { Unsent } from "./messages";
 
+export interface Written extends Unsent {
+  /** It stands for the session, or for the folder while no session is on show. */
+  readonly owner: string;
+  readonly folder: vscode.WorkspaceFolder;
+  readonly sessionId: string | undefined;
+  comments: HunkComment[];
+}
+
 export class UnsentPrompts {
-  constructor(private readonly folder: string) {}
+  private readonly known = new Map<string, Written>();
+  private readonly unsaved = new Set<Written>();
+  private reading: Promise<Written | undefined> = Promise.resolve(undefined);
+  private readonly commented = new vscode.EventEmitter<void>();
+  readonly onComments = this.commented.event;
+  private readonly saveSoon = coalesce(() => this.save(), 200);
 
-  read(owner: string): Unsent {
-    const text = this.readPart(owner, "text");
-    const attachments = this.readPart(owner, "attachments");
-    return {
-      text: typeof text === "string" ? text : "",
-      attachments: Array.isArray(attachments) ? (attachments as Attachment[]) : [],
-    };
+  constructor(private readonly workbench: Workbench) {
+    workbench.onNews(({ kind }) => {
+      if (kind === "switched") this.reading = this.read();
+    });
   }
 
-  /** Each part has a file of its own, so that a key does not rewrite a picture. */
-  write(owner: string, parts: Partial<Unsent>): void {
-    for (const part of ["text", "attachments"] as const) {
-      const [value, file] = [parts[part], this.file(owner, part)];
-      if (value?.length === 0) rmSync(file, { force: true });
-      if (!value?.length) continue;
-      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      writeFileSync(`${file}.${process.pid}`, JSON.stringify(value), { mode: 0o600 });
-      renameSync(`${file}.${process.pid}`, file);
+  /** That of the session on show. There is none without a connection. */
+  shown(): Promise<Written | undefined> {
+    return this.reading;
+  }
+
+  get comments(): HunkComment[] {
+    return this.known.get(this.workbench.session?.id ?? "")?.comments ?? [];
+  }
+
+  change(owner: string, parts: Partial<Pick<Written, "text" | "attachments" | "comments">>): void {
+    const written = this.known.get(owner);
+    if (!written) return;
+    const { text = written.text, attachments = written.attachments, comments = written.comments } = parts;
+    // Opening a session must not write over what another window has saved, or what could not be read.
+    if (text === written.text && !parts.comments && isDeepStrictEqual(attachments, written.attachments))
+      return;
+    this.unsaved.add(Object.assign(written, { text, attachments, comments }));
+    this.saveSoon();
+    if (parts.comments) this.commented.fire();
+  }
+
+  /** What cannot be saved now is tried again at the next change or connection. */
+  async save(): Promise<void> {
+    for (const written of [...this.unsaved]) {
+      const { folder, sessionId, text, attachments, comments } = written;
+      const front = this.workbench.frontOf(folder);
+      if (!front) continue;
+      this.unsaved.delete(written);
+      const store = (attachments: Attachment[]): Promise<unknown> =>
+        front.call("saveDraft", { sessionId, front: "vscode", text, attachments, comments });
+      // Pictures that are too large to keep must not take the words with them.
+      await store(attachments)
+        .catch(() => store(attachments.filter(({ data }) => !data)))
+        .catch((error: unknown) => {
+          if (codeOf(error) !== "SESSION_NOT_FOUND") this.unsaved.add(written);
+        });
     }
   }
 
-  private readPart(owner: string, part: keyof Unsent): unknown {
-    try {
-      return JSON.parse(readFileSync(this.file(owner, part), "utf8"));
-    } catch {
-      return undefined;
+  private async read(): Promise<Written | undefined> {
+    const { connected: front, folder, session } = this.workbench;
+    if (!front || !folder) return undefined;
+    const [owner, sessionId] = [session?.id ?? folder.uri.toString(), session?.id];
+    await this.save();
+    const stored = await front.call("readDraft", { sessionId, front: "vscode" }).catch(() => undefined);
+    let written = this.known.get(owner);
+    if (!written || (stored && !this.unsaved.has(written))) {
+      const { text = "", attachments = [], comments = [] } = stored ?? {};
+      written = { owner, folder, sessionId, text, attachments: attachments as Attachment[], comments };
+      this.known.set(owner, written);
     }
-  }
-
-  private file(owner: string, part: keyof Unsent): string {
-    return join(this.folder, `${createHash("sha256").update(owner).digest("hex")}.${part}.json`);
+    this.commented.fire();
+    return written;
   }
 }

@@ -1,5 +1,7 @@
 import type { Chat } from "../chat/chat";
 import type { Subject } from "../chat/messages";
+import type { UnsentPrompts } from "../chat/unsent";
+import type { Review } from "../review/review";
 import type { Workbench } from "../session/workbench";
 import type { Views } from "../views/views";
 
@@ -7,6 +9,8 @@ export interface Parts {
   workbench: Workbench;
   chat: Chat;
   views: Views;
+  review: Review;
+  unsent: UnsentPrompts;
 }
 
 /** Each is registered under `sidekeep.` and its name. */

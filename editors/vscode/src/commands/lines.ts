@@ -22,6 +22,9 @@ export const lineCommands: Commands = {
   compact: line("/compact"),
   interrupt: line("/interrupt"),
   resume: line("/resume"),
+  showInbox: line("/inbox"),
+  showDiff: line("/diff all"),
+  searchSessions: line("/sessions"),
   switchSession: line("/sessions"),
   togglePlan: line("/plan"),
 

@@ -6,6 +6,7 @@ import { configFile } from "../front/program";
 import { attachCommands } from "./attach";
 import type { Commands, Parts } from "./command";
 import { complain } from "./dialogs";
+import { fileCommands } from "./files";
 import { lineCommands } from "./lines";
 import { reviewCommands } from "./review";
 import { sessionCommands } from "./sessions";
@@ -14,6 +15,7 @@ import { subsessionCommands } from "./subsessions";
 export function registerCommands(parts: Parts, log: vscode.OutputChannel): vscode.Disposable[] {
   const commands: Commands = {
     ...attachCommands,
+    ...fileCommands,
     ...lineCommands,
     ...reviewCommands,
     ...sessionCommands,

@@ -2,13 +2,15 @@
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import type { Choice, Choices, CommandResult, Delivery, FrontAction, Item } from "../protocol";
+import type { CommandResult, Delivery, FrontAction, Item } from "../protocol";
 import { textUri } from "../views/documents";
 import { headline, inert } from "../wording";
 import type { Parts } from "./command";
-import { complain, confirm, pick, tell } from "./dialogs";
+import { complain, tell } from "./dialogs";
 import { browseEvents } from "./events";
-import { review } from "./review";
+import { showDiff } from "./files";
+import { choose } from "./picker";
+import { beginReview } from "./review";
 import { chooseFolder } from "./sessions";
 
 export interface Manner {
@@ -36,15 +38,16 @@ export async function request({ workbench }: Parts, text: string, manner: Manner
 }
 
 export async function showResult(parts: Parts, result: CommandResult, manner: Manner): Promise<void> {
-  const { chat, views } = parts;
-  const { sessionId, items = [], compose, choices, action } = result;
-  if (sessionId) await chat.show(sessionId);
+  const { workbench, chat, views } = parts;
+  const { sessionId, position, items = [], compose, returned, choices, action } = result;
+  if (sessionId) await chat.show(sessionId, position ?? undefined);
   if (chat.visible) chat.showNotes(items);
   else for (const item of items) announce(parts, item).catch(complain);
   if (compose != null) await chat.compose({ text: compose });
+  if (returned) await chat.compose({ text: returned, goesFirst: true });
   views.refresh();
-  const chosen = choices && (await choose(choices));
-  if (chosen) await runLine(parts, chosen.command, { ...manner, typedWith: undefined });
+  const chosen = choices && (await choose(await workbench.front(), choices));
+  if (chosen) await runLine(parts, chosen, { ...manner, typedWith: undefined });
   if (action) await perform(parts, action, manner);
 }
 
@@ -53,24 +56,6 @@ async function announce(parts: Parts, item: Item): Promise<void> {
   const buttons = (item.actions ?? []).map(({ label, command }) => ({ title: label, command }));
   const pressed = await vscode.window.showInformationMessage(inert(words.join("\n")), ...buttons);
   if (pressed) await runLine(parts, pressed.command);
-}
-
-async function choose({ title, detail, confirm: isModal, options }: Choices): Promise<Choice | undefined> {
-  if (isModal) {
-    const label = await confirm(title, detail ?? "", ...options.map(({ label }) => label));
-    return options.find((option) => option.label === label);
-  }
-  const rows = options.flatMap((option, index) => {
-    const row = {
-      value: option,
-      label: "\u2003".repeat(option.depth ?? 0) + option.label,
-      description: [option.current && "current", option.description].filter(Boolean).join(" · "),
-      detail: option.detail?.replaceAll("\n", " · "),
-    };
-    if (!option.section || option.section === options[index - 1]?.section) return [row];
-    return [{ value: option, label: option.section, kind: vscode.QuickPickItemKind.Separator }, row];
-  });
-  return pick(title, rows, detail ?? undefined);
 }
 
 async function perform(parts: Parts, action: FrontAction, manner: Manner): Promise<unknown> {
@@ -90,7 +75,10 @@ async function perform(parts: Parts, action: FrontAction, manner: Manner): Promi
     case "drop_attachments":
       return chat.compose({ dropsAttachments: true });
     case "show_diff":
-      return review(await workbench.shown(), action.turnId ?? undefined);
+      return showDiff(await workbench.shown(), action.turnId ?? undefined);
+    case "show_review":
+      await workbench.show(action.sessionId);
+      return beginReview(parts);
     case "show_events":
       browseEvents(await workbench.shown(), action.filter ?? "");
       return;

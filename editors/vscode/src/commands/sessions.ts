@@ -5,6 +5,7 @@ import type { Workbench } from "../session/workbench";
 import { titleOf, visible } from "../wording";
 import type { Commands } from "./command";
 import { confirm, pick } from "./dialogs";
+import { runLine } from "./run";
 
 export async function chooseFolder(workbench: Workbench, name?: string): Promise<void> {
   const folder =
@@ -19,7 +20,19 @@ export const sessionCommands: Commands = {
   openSession: ({ chat }, { sessionId }) => chat.show(sessionId),
   chooseFolder: ({ workbench }) => chooseFolder(workbench),
 
-  async deleteSession({ workbench, views, chat }, subject) {
+  /** Other sessions come first, then the one on show, and then those of other folders. */
+  async goToNext(parts) {
+    const { workbench, chat } = parts;
+    const front = await workbench.front();
+    const needing = front.inbox.entries.filter(({ needsYou }) => needsYou);
+    const elsewhere = workbench.allFronts.find((other) => other !== front && other.inbox.count > 0);
+    if (needing.length === 1 && needing[0]?.sessionId === workbench.session?.id) return chat.compose();
+    if (needing.length > 0 || !elsewhere) return runLine(parts, "/next");
+    await workbench.connect(elsewhere.folder);
+    await chat.show(elsewhere.inbox.next ?? undefined);
+  },
+
+  async deleteSession({ workbench, views }, subject) {
     const front = await workbench.front();
     const sessionId = subject.sessionId ?? (await workbench.shown()).id;
     const title = titleOf((await front.call("state", { sessionId })).state);
@@ -27,7 +40,6 @@ export const sessionCommands: Commands = {
     if (!(await confirm(`Delete "${title}"?`, detail, "Delete"))) return;
     await front.call("deleteSession", { sessionId });
     await workbench.leave(sessionId, true);
-    chat.unsent.write(sessionId, { text: "", attachments: [] });
     views.refresh();
   },
 

@@ -4,6 +4,14 @@ import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 import { ApplyWorkspaceEditRequest, type LanguageClient, TextDocumentEdit } from "vscode-languageclient/node";
 
+/** The settings with which VS Code itself changes a document as it saves it. */
+const TIDYING = [
+  "editor.formatOnSave",
+  "files.insertFinalNewline",
+  "files.trimFinalNewlines",
+  "files.trimTrailingWhitespace",
+];
+
 export function takeEdits(client: LanguageClient): void {
   client.onRequest(ApplyWorkspaceEditRequest.type, async ({ edit }) => {
     const converter = client.protocol2CodeConverter;
@@ -23,20 +31,37 @@ export function takeEdits(client: LanguageClient): void {
 
 /**
  * The agent has written this same text to the disk. VS Code accepts a save that changes nothing, but would
- * refuse any later one, as the file is newer than what it had read.
+ * refuse any other, as the file is newer than what it had read.
  */
 async function markSaved(document: vscode.TextDocument): Promise<void> {
   const onDisk = await readFile(document.fileName, "utf8").catch(() => undefined);
-  if (onDisk?.replace(/^\ufeff/, "") !== document.getText()) return;
+  const text = document.getText();
+  if (!document.isDirty || onDisk?.replace(/^\ufeff/, "") !== text) return;
   if (document === vscode.window.activeTextEditor?.document) {
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-    return;
+  } else if (isTidiedOnSave(document)) {
+    // Only the document in front can be saved as it is, and bringing it there could catch the person's keys.
+    const waiting = vscode.window.onDidChangeActiveTextEditor((editor) => {
+      if (editor?.document !== document && !document.isClosed) return;
+      waiting.dispose();
+      void markSaved(document);
+    });
+  } else {
+    await saveUnchanged(document, text);
   }
-  // Any other document can only be saved with formatting and the like, so what those did is taken back.
-  const [text, { version }] = [document.getText(), document];
+}
+
+function isTidiedOnSave(document: vscode.TextDocument): boolean {
+  const settings = vscode.workspace.getConfiguration(undefined, document);
+  const actions = Object.values(settings.get<object>("editor.codeActionsOnSave") ?? {});
+  return TIDYING.some((name) => settings.get(name)) || actions.some((when) => when && when !== "never");
+}
+
+/** Other extensions may tidy a document as it is saved. The last listener has the last word. */
+async function saveUnchanged(document: vscode.TextDocument, text: string): Promise<void> {
   const restoring = vscode.workspace.onWillSaveTextDocument((saving) => {
     const isBeingTypedIn = document === vscode.window.activeTextEditor?.document;
-    if (saving.document !== document || document.version === version || isBeingTypedIn) return;
+    if (saving.document !== document || document.getText() === text || isBeingTypedIn) return;
     const whole = new vscode.Range(0, 0, document.lineCount, 0);
     saving.waitUntil(Promise.resolve([vscode.TextEdit.replace(whole, text)]));
   });

@@ -8,7 +8,7 @@ import {
   RevealOutputChannelOn,
   ShowMessageNotification,
 } from "vscode-languageclient/node";
-import type { Method, Notifications, Params, Result } from "../protocol";
+import type { Inbox, Method, Notifications, Params, Result } from "../protocol";
 import { inert } from "../wording";
 import type { Diagnostics } from "./diagnostics";
 import { takeEdits } from "./edits";
@@ -29,11 +29,16 @@ export class Front {
   readonly onExit = this.exited.event;
   /** The service gives each one once, so they are kept until the person dismisses them. */
   readonly warnings = new Set<string>();
+  inbox: Inbox;
 
   private constructor(
     private readonly client: LanguageClient,
+    readonly folder: vscode.WorkspaceFolder,
     readonly root: Root,
-  ) {}
+  ) {
+    const project = { name: folder.name, path: folder.uri.fsPath };
+    this.inbox = { project, entries: [], count: 0, running: 0, summary: "" };
+  }
 
   static async start(
     folder: vscode.WorkspaceFolder,
@@ -60,7 +65,7 @@ export class Front {
     });
     takeEdits(client);
     diagnostics.answer(client);
-    const front = new Front(client, root);
+    const front = new Front(client, folder, root);
     child.once("exit", () => front.exited.fire());
     try {
       await new Promise<void>((resolve, reject) => {

@@ -12,3 +12,7 @@ export function withDelta(draft: Draft | null, { replyId, kind, text }: Delta): 
 export function afterItems(draft: Draft | null, items: Item[]): Draft | null {
   return items.some(({ replyId, kind }) => kind === "turn" || replyId === draft?.replyId) ? null : draft;
 }
+
+export function isUnderWay({ status }: Item): boolean {
+  return ["pending", "queued", "waiting", "running"].includes(status);
+}

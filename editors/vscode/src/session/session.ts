@@ -3,12 +3,14 @@
 import * as vscode from "vscode";
 import type { Front } from "../front/front";
 import { isPassing } from "../front/problem";
-import type { Attached, Delta, Draft, Item, SessionState } from "../protocol";
-import { afterItems, withDelta } from "./draft";
+import type { Attached, Delta, Draft, Item, LiveOutput, SessionState } from "../protocol";
+import { afterItems, isUnderWay, withDelta } from "./draft";
 
 export type Change =
   | { kind: "state" }
   | { kind: "tree" }
+  | { kind: "review" }
+  | { kind: "output"; output: LiveOutput }
   | { kind: "items"; items: Item[]; earlierChanged: boolean }
   | { kind: "delta"; delta: Delta }
   | { kind: "notice"; message: string };
@@ -17,6 +19,8 @@ export class Session {
   state: SessionState;
   draft: Draft | null;
   readonly id: string;
+  /** The last lines of each command that runs, by its step. */
+  readonly outputs = new Map<string, LiveOutput>();
 
   private readonly changed = new vscode.EventEmitter<Change>();
   readonly onChange = this.changed.event;
@@ -34,6 +38,7 @@ export class Session {
       front.on("items", ({ sessionId, items, earlierChanged = false, state }) => {
         if (sessionId !== this.id) return;
         this.draft = afterItems(this.draft, items);
+        for (const item of items) if (!isUnderWay(item)) this.outputs.delete(item.id);
         this.changed.fire({ kind: "items", items, earlierChanged });
         if (state) this.setState(state);
       }),
@@ -41,6 +46,14 @@ export class Session {
         if (delta.sessionId !== this.id) return;
         this.draft = withDelta(this.draft, delta);
         this.changed.fire({ kind: "delta", delta });
+      }),
+      front.on("output", (output) => {
+        if (output.sessionId !== this.id) return;
+        this.outputs.set(output.stepId, output);
+        this.changed.fire({ kind: "output", output });
+      }),
+      front.on("reviewChanged", ({ sessionId }) => {
+        if (sessionId === (this.state.node?.rootId ?? this.id)) this.changed.fire({ kind: "review" });
       }),
       front.on("assist", (assist) => {
         if (assist.sessionId === this.id) this.setState({ ...this.state, assist });

@@ -5,9 +5,10 @@ import type { Problem } from "../chat/messages";
 import type { Diagnostics } from "../front/diagnostics";
 import { Front } from "../front/front";
 import { isPassing, Obstacle, problemOf, RECONNECT, SHOW_LOG } from "../front/problem";
+import type { Inbox } from "../protocol";
 import { type Change, Session } from "./session";
 
-export type News = Change | { kind: "switched"; wasDeleted?: boolean };
+export type News = Change | { kind: "inbox"; front: Front } | { kind: "switched"; wasDeleted?: boolean };
 
 const UNTRUSTED: Problem = {
   title: "This folder is not trusted",
@@ -51,6 +52,19 @@ export class Workbench {
 
   get connected(): Front | undefined {
     return this.current;
+  }
+
+  get allFronts(): Front[] {
+    return [...this.fronts.values()];
+  }
+
+  /** How many sessions need the person, in all the folders that this window has been to. */
+  get needing(): number {
+    return this.allFronts.reduce((sum, { inbox }) => sum + inbox.count, 0);
+  }
+
+  frontOf(folder: vscode.WorkspaceFolder): Front | undefined {
+    return this.fronts.get(folder.uri.toString());
   }
 
   /** Waits for any switch that is under way. */
@@ -109,7 +123,7 @@ export class Workbench {
   }
 
   async stop(): Promise<void> {
-    const fronts = [...this.fronts.values()];
+    const fronts = this.allFronts;
     this.fronts.clear();
     this.current = undefined;
     await Promise.all(fronts.map((front) => front.stop()));
@@ -130,8 +144,10 @@ export class Workbench {
       if (!vscode.workspace.isTrusted) throw new Obstacle(UNTRUSTED);
       if (!folder) throw new Obstacle(NO_FOLDER);
       void this.memory.update("folder", folder.uri.toString());
-      const front = (this.current = this.fronts.get(folder.uri.toString()) ?? (await this.launch(folder)));
-      const sessionId = this.session?.id ?? (await this.lastShown(front));
+      const running = this.frontOf(folder);
+      const front = (this.current = running ?? (await this.launch(folder)));
+      const urgent = running ? undefined : this.mostUrgent(front.inbox);
+      const sessionId = this.session?.id ?? urgent ?? (await this.lastShown(front));
       this.adopt(sessionId ? await Session.open(front, sessionId) : undefined);
     } catch (error) {
       this.problem = problemOf(error);
@@ -162,7 +178,22 @@ export class Workbench {
     front.on("items", () => {
       if (front === this.current && this.problem === SERVICE_STOPPED) this.report(undefined);
     });
+    const takeInbox = (inbox: Inbox): void => {
+      front.inbox = inbox;
+      this.news.fire({ kind: "inbox", front });
+    };
+    front.on("inbox", takeInbox);
+    // The chat is of use without an inbox, and says more about a store that cannot be read.
+    await front
+      .call("watch", {})
+      .then(takeInbox, (error: unknown) => front.warnings.add(problemOf(error).message));
     return front;
+  }
+
+  /** Of sessions that are equally urgent, the person returns to the one that they left. */
+  private mostUrgent({ entries, next }: Inbox): string | undefined {
+    const remembered = entries.find(({ sessionId }) => sessionId === this.memory.get(this.memoryKey()));
+    return next && remembered?.kind === entries[0]?.kind ? remembered?.sessionId : (next ?? undefined);
   }
 
   /** The session that was on show, else the latest. An empty id remembers that none was. */

@@ -1,27 +1,52 @@
-// While the chat is hidden, says when the agent needs a person or has finished.
+// Says when a session that is out of sight needs the person, and on opening what went on without them.
 
 import * as vscode from "vscode";
 import type { Chat } from "../chat/chat";
-import type { Item } from "../protocol";
+import { complain } from "../commands/dialogs";
+import type { Front } from "../front/front";
+import type { InboxEntry } from "../protocol";
 import type { Workbench } from "../session/workbench";
-import { firstLine, headline, inert } from "../wording";
+import { inert, visible } from "../wording";
 
 export function raiseAlerts(workbench: Workbench, chat: Chat): vscode.Disposable {
-  return workbench.onNews(async (news) => {
-    if (news.kind !== "items" || chat.visible) return;
-    const words = news.items.map(alertFor).findLast(Boolean);
-    if (!words || !vscode.workspace.getConfiguration("sidekeep").get("notifications")) return;
-    if (await vscode.window.showInformationMessage(inert(words), "Open Chat")) await chat.compose();
-  });
+  const known = new WeakMap<Front, Set<string>>();
+  const isInSight = (sessionId: string): boolean => chat.visible && sessionId === workbench.session?.id;
+
+  const alert = async (words: string, front: Front, sessionId: string): Promise<void> => {
+    if (!vscode.workspace.getConfiguration("sidekeep").get("notifications")) return;
+    if (!(await vscode.window.showInformationMessage(inert(words), "Open Chat"))) return;
+    await workbench.connect(front.folder);
+    await chat.show(sessionId);
+  };
+
+  const takeInbox = (front: Front): void => {
+    const { entries, next, summary } = front.inbox;
+    const before = known.get(front);
+    known.set(front, new Set(entries.map(identity)));
+    if (!before && next) alert(`Sidekeep: ${summary}.`, front, next).catch(complain);
+    for (const entry of before ? entries : []) {
+      const { needsYou, sessionId, label, title, detail, recap } = entry;
+      if (!needsYou || before?.has(identity(entry)) || isInSight(sessionId)) continue;
+      alert(visible(`${label}: “${title}”. ${detail ?? recap ?? ""}`), front, sessionId).catch(complain);
+    }
+  };
+
+  const markSeen = (): void => {
+    const { connected: front, session } = workbench;
+    if (session && chat.isNewsInSight)
+      front?.call("markSeen", { sessionId: session.id }).catch(() => undefined);
+  };
+
+  return vscode.Disposable.from(
+    workbench.onNews((news) => {
+      if (news.kind === "inbox") takeInbox(news.front);
+      if (news.kind === "inbox" || news.kind === "switched") markSeen();
+    }),
+    chat.onVisibility(markSeen),
+    vscode.window.onDidChangeWindowState(markSeen),
+  );
 }
 
-function alertFor(item: Item): string | undefined {
-  const { status, question, turn, cautions = [] } = item;
-  const gist = firstLine((question ?? item).body?.find(({ kind }) => kind !== "diff")?.text ?? "");
-  if (question && status === "waiting") {
-    return ["Sidekeep asks:", question.title, gist, ...cautions.map(({ text }) => text)].join(" ");
-  }
-  return turn && !turn.isQuiet && status !== "interrupted"
-    ? `Sidekeep: ${headline(item)}. ${gist}`
-    : undefined;
+function identity({ sessionId, kind, sequence }: InboxEntry): string {
+  return `${sessionId} ${kind} ${sequence}`;
 }

@@ -20,7 +20,7 @@ export function showStatus(workbench: Workbench): vscode.Disposable {
     } else if (state) {
       const status = state.node?.held ? "interrupted" : state.status;
       const [icon, words] = [STATUS_ICONS[status], STATUS_WORDS[status]];
-      const full = state.window && `${fullness(state.window)} full`;
+      const full = state.window && `${fullness(state.window)} of context`;
       item.text = [`$(${icon.id}) Sidekeep: ${words}`, full, price(state.usage)].filter(Boolean).join(" · ");
       const lines = [titleOf(state), state.detail, state.model, usageInFull(state)];
       item.tooltip = inert(lines.filter(Boolean).join("\n"));
@@ -28,7 +28,6 @@ export function showStatus(workbench: Workbench): vscode.Disposable {
       item.text = "$(comment) Sidekeep";
       item.tooltip = "Open the chat";
     }
-    item.backgroundColor = waiting ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     void vscode.commands.executeCommand("setContext", "sidekeep.hasSession", session !== undefined);
     void vscode.commands.executeCommand("setContext", "sidekeep.waiting", waiting);
   };

@@ -1,6 +1,7 @@
 // The four tree views, and the news that makes each one stale.
 
 import * as vscode from "vscode";
+import type { Review } from "../review/review";
 import type { News, Workbench } from "../session/workbench";
 import { Changes } from "./changes";
 import { Checkpoints } from "./checkpoints";
@@ -8,7 +9,7 @@ import type { List } from "./list";
 import { Sessions } from "./sessions";
 import { Subsessions } from "./subsessions";
 
-/** Nothing announces a change in a session that is not attached. */
+/** The inbox tells of work, but not of a session that another client renames or archives. */
 const SESSIONS_POLL_MS = 5000;
 
 export class Views {
@@ -20,11 +21,12 @@ export class Views {
   private readonly sessionsStale = new vscode.EventEmitter<void>();
   readonly onSessionsStale = this.sessionsStale.event;
 
-  constructor(workbench: Workbench) {
+  constructor(workbench: Workbench, review: Review) {
     this.sessions = new Sessions(workbench);
     this.subsessions = new Subsessions(workbench);
     this.checkpoints = new Checkpoints(workbench);
-    this.changes = new Changes(workbench);
+    this.changes = new Changes(workbench, review);
+    review.onChange(this.changes.refresh);
     workbench.onNews((news) => this.take(news));
     this.onSessionsStale(this.sessions.refresh);
     this.poll = setInterval(() => {
@@ -53,10 +55,10 @@ export class Views {
       this.refresh();
     }
     if (news.kind === "state") this.sessions.refresh();
+    if (news.kind === "inbox") this.sessionsStale.fire();
     if (news.kind === "tree") this.subsessions.refresh();
     if (news.kind !== "items") return;
     if (news.items.some(({ revertPoint }) => revertPoint)) this.checkpoints.refresh();
-    // A subsession's changes are not among the files of its root's items.
-    if (news.items.some(({ files, linkedSession }) => files ?? linkedSession)) this.changes.refresh();
+    if (news.items.some(({ files }) => files)) this.changes.refresh();
   }
 }

@@ -9,12 +9,12 @@ import { markdown } from "./text/markdown";
 const TODO_ICONS = { pending: "circle-large", doing: "arrow-circle-right", done: "pass-filled" };
 
 /** A kind from a later release is drawn as text. */
-export function drawBlock({ kind, text, path, todos = [] }: Block): HTMLElement {
+export function drawBlock({ kind, text, path, todos = [] }: Block, isBrief = false): HTMLElement {
   switch (kind) {
     case "markdown":
       return markdown(text);
     case "diff":
-      return diffBlock(text, path ?? "");
+      return diffBlock(text, path ?? "", isBrief);
     case "command":
     case "json":
       return el("pre", "", highlighted(text, kind === "json" ? "json" : "bash"));

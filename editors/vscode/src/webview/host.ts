@@ -17,9 +17,11 @@ export function runLine(text: string): void {
   send({ type: "line", text });
 }
 
-/** Release 0.1.0 left what was unsent in the page's own state. */
-export function takeStoredPrompt(): Unsent {
-  const stored = api.getState();
-  api.setState(null);
-  return stored ?? { text: "", attachments: [] };
+/** VS Code keeps what is written while Sidekeep cannot. */
+export function keep(unsent: Unsent | null): void {
+  api.setState(unsent);
+}
+
+export function kept(): Unsent {
+  return api.getState() ?? { text: "", attachments: [] };
 }

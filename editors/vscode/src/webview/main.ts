@@ -13,9 +13,12 @@ import {
   backgroundCommands,
   blockedChildren,
   childBanner,
+  otherSessions,
   problemCard,
   queuedPrompts,
+  reviewStrip,
   todoList,
+  unsentComments,
   warningNotes,
 } from "./dock/strips";
 import { el, Slot } from "./dom";
@@ -23,6 +26,7 @@ import { send } from "./host";
 import { activity, commandNotes, passingTrouble, recap, welcome } from "./transcript/tail";
 import { Transcript } from "./transcript/transcript";
 
+const needing = new Slot("banner needing", otherSessions);
 const banner = new Slot("banner", childBanner);
 const tail = {
   welcome: new Slot("welcome", welcome),
@@ -37,6 +41,8 @@ const dock = {
   background: new Slot("", backgroundCommands),
   queued: new Slot("", queuedPrompts),
   blocked: new Slot("blocked", blockedChildren),
+  review: new Slot("review", reviewStrip),
+  comments: new Slot("comments", unsentComments),
   question: new Slot("asking", questionCard),
   problem: new Slot("", problemCard),
 };
@@ -63,6 +69,7 @@ function draw(): void {
   const { state, problem, unready, blocked, recent, notes, project } = around;
   const hadFocus =
     document.hasFocus() && (document.activeElement !== document.body || composer.element.hidden);
+  needing.show(around.needing);
   banner.show(state?.node);
   tail.welcome.show(
     transcript.isEmpty && !problem && !unready ? { project, recent: state ? [] : recent } : undefined,
@@ -75,6 +82,8 @@ function draw(): void {
   dock.background.show(state?.background);
   dock.queued.show(state?.queued);
   dock.blocked.show(state && blocked);
+  dock.review.show(around.review);
+  dock.comments.show(around.comments);
   dock.question.show(state?.questions[0]);
   dock.problem.show(problem ?? refusal ?? unready);
   composer.show(around);
@@ -108,6 +117,9 @@ function take(message: ToPage): void {
     case "unsent":
       composer.writeFor(message.owner, message.unsent, message.takesOver);
       break;
+    case "seek":
+      transcript.seek(message.position);
+      break;
     case "focusQuestion":
       composer.focus(dock.question.element.querySelector<HTMLElement>(".card"));
       break;
@@ -132,6 +144,7 @@ function take(message: ToPage): void {
 
 tail.activity.element.role = "status";
 document.body.append(
+  needing.element,
   banner.element,
   transcript.element,
   el("footer", "dock", ...elements(dock), composer.element),

@@ -26,6 +26,10 @@ export class Controls {
     return this.page.locator('[id="sidekeep.sidekeep.status"]');
   }
 
+  get inbox() {
+    return this.page.locator('[id="sidekeep.sidekeep.inbox"]');
+  }
+
   /** The rows of the list that drops from the top of the window. */
   get choices() {
     return this.page.locator(".quick-input-list .monaco-list-row:visible");
@@ -57,6 +61,19 @@ export class Controls {
 
   press(name) {
     return tap(this.chat.getByRole("button", { name, exact: true }).last());
+  }
+
+  /** Presses the first action of this name that stands above a change in the editor. */
+  async lens(hasText) {
+    const action = this.page.locator(".codelens-decoration a:visible", { hasText }).first();
+    await action.click();
+  }
+
+  /** The words that the editor shows as replaced, each in quotes. */
+  struckOut() {
+    return this.page
+      .locator('.view-line [class*="ced-"]')
+      .evaluateAll((all) => all.map((one) => getComputedStyle(one, "::before").content));
   }
 
   async say(text, key) {

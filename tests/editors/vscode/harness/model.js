@@ -68,6 +68,7 @@ export class Model {
   #script(body) {
     if (body.model === "small") return [JSON.stringify(this.advice)];
     const isChild = body.messages.some(({ content }) => String(content).includes("You are a subsession"));
+    if (String(body.messages.at(-1).content).includes("this is your last step")) return ["I am blocked."];
     if (isChild) return this.childReplies.shift();
     this.requests.push(body);
     return this.replies.shift();

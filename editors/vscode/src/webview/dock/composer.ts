@@ -4,7 +4,7 @@ import type { Addition, Surroundings, Unsent } from "../../chat/messages";
 import type { Attachment, Delivery } from "../../protocol";
 import { attachmentTag } from "../attachment";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
-import { run, runLine, send, takeStoredPrompt } from "../host";
+import { keep, kept, run, runLine, send } from "../host";
 import { Menu } from "./menu";
 import { settings, usage } from "./settings";
 
@@ -45,7 +45,7 @@ export class Composer {
   private owedFocus: HTMLElement | undefined;
 
   constructor() {
-    ({ text: this.input.value, attachments: this.attachments } = takeStoredPrompt());
+    ({ text: this.input.value, attachments: this.attachments } = kept());
     this.input.ariaLabel = "Prompt";
     this.sendButton.classList.add("send");
     this.stop.classList.add("stop");
@@ -77,9 +77,11 @@ export class Composer {
   }
 
   /** What is being written is never replaced. */
-  add({ text, attachments = [], dropsAttachments }: Addition): void {
+  add({ text, goesFirst, attachments = [], dropsAttachments }: Addition): void {
     if (dropsAttachments) this.attachments = [];
-    if (text && text.trim() !== this.input.value.trim()) this.input.value = joined(this.input.value, text);
+    const { value } = this.input;
+    if (text && text.trim() !== value.trim())
+      this.input.value = goesFirst ? joined(text, value) : joined(value, text);
     const held = new Set(this.attachments.map((one) => JSON.stringify(one)));
     this.attachments = [...this.attachments, ...attachments.filter((one) => !held.has(JSON.stringify(one)))];
     this.changed();
@@ -97,9 +99,8 @@ export class Composer {
       this.menu.close();
     }
     [this.owner, this.stored] = [owner, undefined];
-    if (unsent.text) this.input.value = joined(unsent.text, this.input.value);
-    this.attachments = [...unsent.attachments, ...this.attachments];
-    this.changed();
+    const isHeld = this.input.value.startsWith(unsent.text);
+    this.add({ text: isHeld ? undefined : unsent.text, goesFirst: true, attachments: unsent.attachments });
   }
 
   /** Only VS Code gives the page the focus. Taking it could cut off what the person types elsewhere. */
@@ -207,10 +208,12 @@ export class Composer {
 
   /** A prompt on its way counts as unsent. Pictures are large, so attachments go only when they change. */
   private store(): void {
-    if (this.owner === undefined) return;
     const underWay = this.sending?.left ? undefined : this.sending;
     const text = joined(underWay?.text ?? "", this.input.value);
     const attachments = [...(underWay?.attachments ?? []), ...this.attachments];
+    const isCutOff = this.owner === undefined || this.around?.problem;
+    keep(isCutOff ? { text, attachments: attachments.filter(({ data }) => !data) } : null);
+    if (this.owner === undefined) return;
     const before = this.stored?.attachments;
     const areSame = before?.length === attachments.length && before.every((one, n) => one === attachments[n]);
     send({ type: "unsent", owner: this.owner, text, attachments: areSame ? undefined : attachments });

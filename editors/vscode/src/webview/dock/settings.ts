@@ -5,6 +5,8 @@ import { fullness, usageInFull } from "../../wording";
 import { button, type Child, el, icon, titled } from "../dom";
 import { run, runLine } from "../host";
 
+const NEARLY_FULL = 80;
+
 export type Settings = Partial<Pick<SessionState, "model" | "mode" | "effort">> & { folder?: string };
 
 export function settings({ model, mode, effort, folder }: Settings): Child[] {
@@ -32,7 +34,7 @@ export function settings({ model, mode, effort, folder }: Settings): Child[] {
 
 export function usage(state: Pick<SessionState, "window" | "usage" | "turnUsage">): Child[] {
   if (!state.window) return [];
-  const ring = el("span", "ring");
+  const ring = el("span", state.window.percent < NEARLY_FULL ? "ring" : "ring full");
   ring.style.setProperty("--full", fullness(state.window));
   const meter = button("setting", () => runLine("/usage"), ring, fullness(state.window));
   meter.ariaLabel = `The window is ${fullness(state.window)} full`;

@@ -1,8 +1,16 @@
-// What waits above the composer: problems, to-dos, queued prompts, background commands and blocked children.
+// The strips around the conversation: what waits in this session, and which others need the person.
 
-import type { Problem } from "../../chat/messages";
-import type { NodeSummary, NodeView, QueuedPrompt, SessionState, Todo } from "../../protocol";
-import { sentence, statusOf } from "../../wording";
+import type { Problem, Surroundings } from "../../chat/messages";
+import type {
+  HunkComment,
+  InboxEntry,
+  NodeSummary,
+  NodeView,
+  QueuedPrompt,
+  SessionState,
+  Todo,
+} from "../../protocol";
+import { count, sentence, statusOf } from "../../wording";
 import { todoRow } from "../blocks";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
 import { run, runLine, send } from "../host";
@@ -34,7 +42,11 @@ export function warningNotes(warnings: string[]): Child[] {
     const dismiss = iconButton("close", "Dismiss the warning", () =>
       send({ type: "dismissWarning", message }),
     );
-    return el("div", "note warning", icon("warning"), el("span", "", sentence(message)), dismiss);
+    // The command only shows what trust would allow, so it is safe to offer whoever wrote these words.
+    const words = sentence(message)
+      .split("`/trust`")
+      .flatMap((part, index) => [index > 0 && button("link", () => runLine("/trust"), "/trust"), part]);
+    return el("div", "note warning", icon("warning"), el("span", "", ...words), dismiss);
   });
 }
 
@@ -70,6 +82,46 @@ export function blockedChildren(nodes: NodeView[]): Child[] {
     ),
   );
   return [...strips, more > 0 && strip("ellipsis", `${more} more in the Subsessions view`)];
+}
+
+export function otherSessions([first, ...rest]: InboxEntry[]): Child[] {
+  if (!first) return [];
+  const { sessionId, label, title, detail, recap } = first;
+  const open = button("link words", () => run("openSession", { sessionId }), title);
+  const more = rest.length > 0 && button("link", () => run("showInbox"), `+${rest.length}`);
+  const row = el("div", "strip", icon("bell-dot"), el("span", "aside", label), open, more);
+  return [titled([title, detail, recap].filter(Boolean).join("\n\n"), row)];
+}
+
+export function reviewStrip({ summary, cannotReject }: NonNullable<Surroundings["review"]>): Child[] {
+  return [
+    el(
+      "div",
+      "strip",
+      icon("diff"),
+      titled(
+        "Review them in the files",
+        button("link words", () => run("reviewChanges"), summary),
+      ),
+      button("link", () => run("keepAll"), "Keep all"),
+      !cannotReject && iconButton("discard", "Reject all", () => run("rejectAll")),
+    ),
+  ];
+}
+
+export function unsentComments(comments: HunkComment[]): Child[] {
+  if (comments.length === 0) return [];
+  const rows = comments.map(({ path, hunk, text }) =>
+    strip(
+      "comment",
+      `${path.split("/").pop() ?? ""}: ${text}`,
+      iconButton("close", "Drop this comment", () => run("dropComment", { path, hunk: hunk ?? undefined })),
+    ),
+  );
+  return [
+    el("div", "", ...rows),
+    button("pill", () => run("sendComments"), icon("send"), `Send ${count(comments.length, "comment")}`),
+  ];
 }
 
 export function childBanner(node: NodeSummary): Child[] {

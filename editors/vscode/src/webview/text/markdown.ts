@@ -11,6 +11,10 @@ parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 /** Such as `src/main.rs`, or `main.rs:12`. */
 const NAMES_A_FILE = /^(?:[\w.-]+\/)+[\w.-]+\.\w+(?::\d+){0,2}$|^[\w.-]+\.\w+(?::\d+){1,2}$/;
 
+/** In characters: what the side bar holds, and the least width at which a long cell reads well. */
+const NARROW_TABLE = 40;
+const WRAPPED_CELL = 24;
+
 export class Markdown {
   readonly element = el("div", "markdown");
   private sources: string[] = [];
@@ -47,10 +51,25 @@ function build(tokens: Token[], root: HTMLElement): void {
   for (const token of tokens) {
     const parent = open.at(-1) ?? root;
     if (token.hidden) continue;
+    if (token.type === "table_close") labelCells(parent as HTMLTableElement);
     if (token.nesting < 0) open.pop();
     else if (token.nesting > 0) open.push(parent.appendChild(container(token)));
     else if (token.type === "inline") build(token.children ?? [], parent);
     else parent.append(leaf(token, parent instanceof HTMLLIElement && !parent.hasChildNodes()));
+  }
+}
+
+/** Where a wide table has no room, the style sheet makes each row a list, with the headings as labels. */
+function labelCells(table: HTMLTableElement): void {
+  const rows = Array.from(table.rows, ({ cells }) => Array.from(cells));
+  const [headings = [], ...body] = rows;
+  const widths = headings.map((_, column) =>
+    rows.reduce((widest, cells) => Math.max(widest, cells[column]?.textContent.length ?? 0), 0),
+  );
+  const width = widths.reduce((sum, one) => sum + Math.min(one, WRAPPED_CELL) + 3, 0);
+  table.classList.toggle("wide", body.length > 0 && width > NARROW_TABLE);
+  for (const cells of body) {
+    for (const [column, cell] of cells.entries()) cell.dataset.label = headings[column]?.textContent;
   }
 }
 

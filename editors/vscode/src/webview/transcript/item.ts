@@ -43,7 +43,7 @@ export function drawItem(item: Item, answer = ""): HTMLElement | undefined {
   if (kind === "turn") return turnEnd(item, answer);
   if (kind !== "message") return entry(item);
   if (topic === "prompt") return prompt(item);
-  return el("div", "answer", ...body.map(drawBlock), item.detail && el("span", "aside", item.detail));
+  return el("div", "answer", ...body.map(drawBriefly), item.detail && el("span", "aside", item.detail));
 }
 
 /** These actions hold only until the next turn starts or goes on, so they stand at the end of the transcript. */
@@ -60,6 +60,10 @@ export function actionButton({ label, command }: Action, className = "pill"): HT
 
 export function textOf(item: Item | undefined): string {
   return item?.body?.map(({ text }) => text).join("\n") ?? "";
+}
+
+function drawBriefly(block: Block): HTMLElement {
+  return drawBlock(block, true);
 }
 
 function prompt(item: Item): HTMLElement {
@@ -113,14 +117,14 @@ function entry(item: Item): HTMLElement {
     kind === "diff" && !folded && text.split("\n").length <= SMALL_DIFF_LINES;
   const head = isStep ? stepHead(item) : noteHead(item, details.length > 0);
   const drawn =
-    details.length > 0 ? fold(head, () => details.map(drawBlock), body.some(isSmallDiff)) : undefined;
+    details.length > 0 ? fold(head, () => details.map(drawBriefly), body.some(isSmallDiff)) : undefined;
   const offered = endsWork(item) ? [] : actions.map((action) => actionButton(action, "link"));
   return el(
     "div",
     `entry ${isStep ? "step" : "remark"} tone-${tone}`,
     drawn ?? el("div", "head", ...head),
     ...cautionNotes(cautions),
-    ...body.filter(isInSight).map(drawBlock),
+    ...body.filter(isInSight).map(drawBriefly),
     offered.length > 0 && el("div", "actions", ...offered),
   );
 }
@@ -132,7 +136,14 @@ function stepHead(item: Item): Child[] {
   return [
     mark(item),
     el("span", "verb", verb),
-    titled(name, el("span", "subject", open ? link(open, name) : name)),
+    titled(
+      name,
+      el(
+        "span",
+        name === location?.path ? "subject path" : "subject",
+        open ? link(open, name) : el("bdi", "", name),
+      ),
+    ),
     diff ? diffSize(diff.text) : detail && titled(detail, el("span", "detail", detail)),
     location &&
       status === "done" &&

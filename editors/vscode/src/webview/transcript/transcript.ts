@@ -1,8 +1,8 @@
 // The scrolling conversation. It holds only its latest rows, and asks for earlier ones as they are reached.
 
 import type { Live, Page } from "../../chat/messages";
-import type { Action, Draft, Item } from "../../protocol";
-import { afterItems, withDelta } from "../../session/draft";
+import type { Action, Draft, Item, LiveOutput } from "../../protocol";
+import { afterItems, isUnderWay, withDelta } from "../../session/draft";
 import { button, el, iconButton } from "../dom";
 import { send } from "../host";
 import { Arriving } from "./arriving";
@@ -10,6 +10,8 @@ import { drawItem, endsWork, textOf } from "./item";
 
 /** While the end is in view, the oldest items past this many are dropped. */
 const ITEMS_KEPT = 400;
+/** To show a search's hit, earlier pages are loaded up to this many items. */
+const ITEMS_SOUGHT = 3000;
 const NEAR_END_PIXELS = 40;
 
 interface Entry {
@@ -30,6 +32,9 @@ export class Transcript {
   private draft: Draft | null = null;
   /** Where the first page begins. An item that stands before it comes with its own page. */
   private oldest: number | undefined;
+  /** The last lines of each command that runs, by its step. They may come before the step does. */
+  private readonly outputs = new Map<string, HTMLElement>();
+  private sought: number | undefined;
   private asked = false;
   private following = true;
   private scrolledTo = 0;
@@ -68,6 +73,8 @@ export class Transcript {
   open(page: Page, draft: Draft | null): void {
     this.list.replaceChildren();
     this.entries = [];
+    this.outputs.clear();
+    this.sought = undefined;
     this.asked = false;
     this.addPage(page);
     this.arriving.show((this.draft = draft));
@@ -77,6 +84,7 @@ export class Transcript {
   take(news: Live[]): void {
     for (const one of news) {
       if ("delta" in one) this.draft = withDelta(this.draft, one.delta);
+      if ("output" in one) this.showOutput(one.output);
       if (!("items" in one)) continue;
       this.draft = afterItems(this.draft, one.items);
       for (const item of one.items) this.put(item);
@@ -93,12 +101,43 @@ export class Transcript {
     const top = anchor?.getBoundingClientRect().top ?? 0;
     this.addPage(page);
     this.scroller.scrollTop += (anchor?.getBoundingClientRect().top ?? 0) - top;
+    if (this.sought !== undefined) this.seek(this.sought);
+  }
+
+  /** Scrolls to the row at this position, or the last one before it. */
+  seek(position: number): void {
+    this.following = false;
+    const isEarlier = position < (this.oldest ?? 0);
+    this.sought = isEarlier && this.entries.length < ITEMS_SOUGHT ? position : undefined;
+    if (this.sought !== undefined) {
+      this.askEarlier();
+      return;
+    }
+    const found = this.entries.findLast(({ item, row }) => row && item.position <= position)?.row;
+    this.list.querySelector(".found")?.classList.remove("found");
+    found?.classList.add("found");
+    found?.querySelector("details")?.toggleAttribute("open", true);
+    (found ?? this.earlier).scrollIntoView({ block: "start" });
   }
 
   follow(): void {
     this.following = this.toEnd.hidden = true;
     this.scroller.scrollTop = this.scroller.scrollHeight;
     this.scrolledTo = this.scroller.scrollTop;
+  }
+
+  private showOutput({ stepId, text }: LiveOutput): void {
+    const lines = this.outputs.get(stepId) ?? el("pre", "live");
+    this.outputs.set(stepId, lines);
+    lines.replaceChildren(
+      ...text
+        .trimEnd()
+        .split("\n")
+        .map((line) => el("div", "", `${line}\n`)),
+    );
+    lines.hidden = !text.trim();
+    const step = this.entries.findLast(({ item }) => item.id === stepId);
+    if (step && isUnderWay(step.item) && !lines.isConnected) step.row?.append(lines);
   }
 
   private addPage({ items, hasMore }: Page): void {
@@ -116,7 +155,9 @@ export class Transcript {
     const answer = answerId ? this.entries.findLast((entry) => entry.item.id === answerId) : undefined;
     const row = drawItem(item, textOf(answer?.item));
     const index = this.entries.findLastIndex((entry) => entry.item.position < item.position) + 1;
+    if (!isUnderWay(item)) this.outputs.delete(item.id);
     if (row) {
+      row.append(this.outputs.get(item.id) ?? "");
       row.classList.toggle("undone", item.reverted ?? false);
       if (old?.row?.querySelector("details")?.open)
         row.querySelector("details")?.toggleAttribute("open", true);
