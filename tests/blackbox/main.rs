@@ -49,6 +49,7 @@ mod slash;
 mod standard;
 mod streams;
 mod subsessions;
+mod switching;
 mod terminal;
 mod transcript;
 mod transfer;

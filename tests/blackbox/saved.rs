@@ -63,6 +63,13 @@ fn settings_instructions_and_commands_make_the_same_request_however_they_were_sa
         (project.path("AGENTS.md"), "# Café\n\nOur rule.\n"),
         (project.path(".sidekeep/config.toml"), "# Café\nmodel = \"test/picked\"\n"),
         (project.path(".sidekeep/commands/vérifie.md"), COMMAND),
+        (project.path("CLAUDE.local.md"), "@notes.md\n"),
+        (project.path("notes.md"), "A note.\n"),
+        (project.path(".claude/rules/some.md"), "---\npaths:\n  - src/**\n---\nNot yet.\n"),
+        (
+            project.path(".claude/skills/a/SKILL.md"),
+            "---\ndescription: Un café\nuser-invocable: false\n---\nGo.\n",
+        ),
     ];
     for (number, (form, saver)) in (1..).zip(HARMLESS) {
         files.iter().for_each(|(path, text)| save(path, saver(text)));
@@ -78,18 +85,31 @@ fn settings_instructions_and_commands_make_the_same_request_however_they_were_sa
 }
 
 #[test]
-fn one_in_another_encoding_is_named_and_nothing_is_sent() {
+fn settings_in_another_encoding_are_named_and_nothing_is_sent() {
     let project = project();
-    for name in ["../mön home/AGENTS.md", "AGENTS.md", ".sidekeep/config.toml", ".sidekeep/commands/go.md"] {
-        for (form, saver) in FOREIGN {
-            save(&project.path(name), saver("# Café\n"));
-            let refusal = project.run(&["run", "/go"]).exits_with(2).stderr;
-            let place = format!("{}:1: ", name.trim_start_matches("../"));
-            assert!(refusal.contains(&place) && refusal.contains("UTF-8"), "{form}: {refusal}");
-        }
-        fs::remove_file(project.path(name)).unwrap();
+    for (form, saver) in FOREIGN {
+        save(&project.path(".sidekeep/config.toml"), saver("# Café\n"));
+        let refusal = project.run(&["run", "Go"]).exits_with(2).stderr;
+        assert!(refusal.contains("config.toml:1: ") && refusal.contains("UTF-8"), "{form}: {refusal}");
     }
     assert_eq!(project.model.request_count(), 0);
+}
+
+#[test]
+fn markdown_in_another_encoding_is_read_if_it_says_which_and_else_named() {
+    let project = project();
+    let texts = [Some("Café rule."), Some("Café rule."), None, Some("Caf\u{fffd} rule.")];
+    for ((form, saver), text) in FOREIGN.into_iter().zip(texts) {
+        save(&project.path("AGENTS.md"), saver("Café rule.\r\n"));
+        let warning = project.run(&["run", "Go"]).success().stderr;
+        assert_eq!(
+            warning.contains("AGENTS.md") && warning.contains("UTF-8"),
+            text != Some("Café rule."),
+            "{form}"
+        );
+        let request = project.model.request(project.model.request_count());
+        assert_eq!(request.texts("system")[0].lines().find(|line| line.ends_with(" rule.")), text, "{form}");
+    }
 }
 
 #[test]

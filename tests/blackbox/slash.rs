@@ -139,6 +139,7 @@ fn every_row_runs_and_does_what_it_says() {
         ("/history", list("history"), any()),
         ("/help", action(json!({"kind": "show_help"})), any()),
         ("/commands", note("You have written no slash command."), any()),
+        ("/trust", note("Nothing in this workspace needs your trust."), any()),
         ("/quit", action(json!({"kind": "quit"})), any()),
         ("/archive", action(json!({"kind": "new_session"})), any()),
     ] {

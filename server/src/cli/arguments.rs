@@ -119,7 +119,7 @@ pub enum Command {
     Mcp(super::mcp::Command),
     /// Write a commented config file, unless you have one
     Init,
-    /// Let this workspace's own settings do all that yours can
+    /// Let this workspace's own files do what they ask for
     Trust(super::trust::Options),
     /// List or clear what commands have written under your home folder
     Layer(super::layer::Options),

@@ -22,6 +22,7 @@ pub fn serve(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let store = Store::find_or_create(&folders, &root)?;
     let options = Options {
         folders,
+        home: crate::client::home(),
         store: store.clone(),
         workspace: root,
         environment: Some(crate::client::environment()),

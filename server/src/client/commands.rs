@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Map, Value};
 use sidekeep_commands::{Caller, Run, Step};
-use sidekeep_protocol::methods::{self, CommandList, Commands, Method};
+use sidekeep_protocol::methods::{self, CommandList, Commands, Method, Trust};
 use sidekeep_protocol::{Refusal, Timestamp, rpc};
 
 use super::{Arrival, Client};
@@ -48,8 +48,8 @@ impl Client {
         Ok(ticket)
     }
 
-    pub(super) async fn start_listing(&mut self, params: Map<String, Value>) -> Result<u64, Refusal> {
-        let answer = self.list_commands(params);
+    /// Gives an answer that the front has made itself.
+    pub(super) async fn answer_in_order(&mut self, answer: rpc::Answer) -> Result<u64, Refusal> {
         self.await_earlier_answers().await;
         let ticket = self.pending.ticket();
         self.arrivals.push_back(Arrival::Answer { ticket, answer });
@@ -102,6 +102,10 @@ impl Client {
                 let step = run.resume(self.list_commands(params));
                 self.take_step(ticket, run, step);
             }
+            Step::Request { method: Trust::NAME, params } => {
+                let step = run.resume(super::trust::answer(&self.target, params));
+                self.take_step(ticket, run, step);
+            }
             Step::Request { method, params } => {
                 self.commands.push(Running { ticket, run, method, progress: Progress::Unsent(params) });
             }
@@ -119,10 +123,15 @@ impl Client {
         }
     }
 
-    fn list_commands(&self, params: Map<String, Value>) -> rpc::Answer {
+    pub(super) fn list_commands(&self, params: Map<String, Value>) -> rpc::Answer {
         let Commands { front } = rpc::parse_params(params)?;
         let (user_file, root) = (&self.target.folders.config_file, &self.target.workspace);
-        let mut own = sidekeep_config::slash_commands(user_file, root, sidekeep_commands::is_reserved);
+        let mut own = sidekeep_config::slash_commands(
+            user_file,
+            super::target::home().as_deref(),
+            root,
+            sidekeep_commands::is_reserved,
+        );
         own.commands.extend(super::mcp_prompts::commands(&self.target));
         Ok(rpc::to_raw(&CommandList { built_in: sidekeep_commands::built_in(front), ..own }))
     }

@@ -18,8 +18,10 @@ use super::{Target, stop, unavailable};
 /// As the first argument, it makes the program a service.
 pub const SERVICE_ARGUMENT: &str = "__service";
 
-/// What libraries read from the process's own environment. All else, keys above all, comes over the socket.
+/// What the service and its libraries read from the process's own environment. All else, keys above all, comes
+/// over the socket.
 const INHERITED: &[&str] = &[
+    "HOME",
     "SIDEKEEP_LOG",
     "RUST_BACKTRACE",
     "TMPDIR",
@@ -92,7 +94,13 @@ pub fn service_main() -> ExitCode {
     };
     os::name_this_process("sidekeep");
     let folders = Folders { config_file, state };
-    let options = Options { folders, store: Store::at(store), workspace, environment: None };
+    let options = Options {
+        folders,
+        home: super::target::home(),
+        store: Store::at(store),
+        workspace,
+        environment: None,
+    };
     match sidekeep_service::serve(options, || report(&Report::Listening)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(ServeError::AlreadyRunning) => {

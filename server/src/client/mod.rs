@@ -17,12 +17,13 @@ pub mod pages;
 mod pending;
 mod stop;
 mod target;
+mod trust;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use sidekeep_protocol::methods::{self, Commands, Kind, Method, Prompt, RunCommand};
+use sidekeep_protocol::methods::{self, Commands, Kind, Method, Prompt, RunCommand, Trust};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
 
 use attachments::Attachments;
@@ -31,7 +32,7 @@ pub use launch::{SERVICE_ARGUMENT, service_main};
 use link::Link;
 use pending::{Pending, Request};
 pub use stop::{running as service_pid, stop_service};
-pub use target::Target;
+pub use target::{Target, home};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -127,7 +128,8 @@ impl Client {
     pub async fn start(&mut self, method: &str, params: Map<String, Value>) -> Result<u64, Refusal> {
         match method {
             RunCommand::NAME => self.start_command(params).await,
-            Commands::NAME => self.start_listing(params).await,
+            Commands::NAME => self.answer_in_order(self.list_commands(params)).await,
+            Trust::NAME => self.answer_in_order(trust::answer(&self.target, params)).await,
             _ if local::METHODS.contains(&method) => self.start_local(method, params).await,
             _ => self.send(method, params).await,
         }

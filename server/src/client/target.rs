@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 
+use sidekeep_config::{Consent, Loader};
 use sidekeep_host::{Folders, Store, workspace_root};
 use sidekeep_protocol::{ErrorCode, Refusal};
 
@@ -59,6 +60,15 @@ impl Target {
             .unwrap_or_default()
     }
 
+    /// Reads the settings and the set-up as the service does.
+    pub fn loader(&self) -> Loader {
+        Loader::new(self.folders.config_file.clone(), sidekeep_tools::catalog()).with_home(home())
+    }
+
+    pub fn consent(&self) -> Consent {
+        Consent::of(&self.folders.config_file, &self.workspace)
+    }
+
     /// Creates nothing.
     pub(super) fn store(&self) -> Result<Option<Store>, Refusal> {
         match Store::find(&self.folders, &self.workspace) {
@@ -84,6 +94,11 @@ impl Target {
             self.workspace = moved;
         }
     }
+}
+
+/// The folder in which the user keeps what they have taught other agents.
+pub fn home() -> Option<PathBuf> {
+    std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute())
 }
 
 fn unusable(error: io::Error) -> Refusal {

@@ -21,6 +21,7 @@ mod report;
 mod scratch;
 mod search;
 mod size;
+mod skills;
 mod tenfold;
 mod tree;
 mod trial;
@@ -42,6 +43,7 @@ type Measure = fn(&Bench, &mut Report) -> Result<()>;
 const MEASUREMENTS: &[(&str, Measure)] = &[
     ("binary", comparison::binary),
     ("launch", comparison::launch),
+    ("skills", skills::measure),
     ("reads", comparison::reads),
     ("commands", comparison::commands),
     ("growth", growth::measure),

@@ -66,9 +66,10 @@ fn instructions_may_fill_their_limit_and_no_file_is_read_past_it() {
     assert!(project.model.request(1).texts("system")[0].contains(&instructions));
 
     fs::create_dir_all(project.path(".sidekeep/commands")).unwrap();
-    for name in ["AGENTS.md", ".sidekeep/config.toml", ".sidekeep/commands/go.md"] {
+    for (name, code) in [("AGENTS.md", 0), (".sidekeep/config.toml", 2), (".sidekeep/commands/go.md", 2)] {
         inflate(project.path(name));
-        let refusal = project.run(&["run", "/go"]).exits_with(2).stderr;
+        project.model.script((code == 0).then(|| Reply::text("Gone.")));
+        let refusal = project.run(&["run", "/go"]).exits_with(code).stderr;
         assert_contains(&refusal, &format!("{name}: is larger than the limit of 256 KiB"));
         fs::remove_file(project.path(name)).unwrap();
     }

@@ -4,8 +4,8 @@
 use sidekeep_protocol::methods::Front::{self, Acp, Lsp, Neovim, Terminal, Vscode};
 
 use crate::handlers::{
-    help, history, inbox, ports, prompts, revert, review, search, sessions, settings, subsessions, turns,
-    usage,
+    help, history, inbox, ports, prompts, revert, review, search, sessions, settings, subsessions, trust,
+    turns, usage,
 };
 use crate::row::{Group, Row, row};
 
@@ -70,6 +70,9 @@ const TURNS: &[Row] = &[
     row!("deny", "[REASON]", turns::deny, "Refuse it, and tell the model why").not_in(&[ACP_QUESTIONS]),
     row!("answer", "OPTION|TEXT", turns::answer, "Answer any question, with an option or in words")
         .details("An option is named by its number, its label or its id."),
+    row!("trust", "[revoke]", trust::trust, "Show what trusting this workspace allows, and offer it")
+        .details("It gives [trust](permissions.md#trust) only once you pick the option that it shows.")
+        .values(&["revoke"]),
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
         .details("With no id, it ends the only one, or lists them. VS Code and Neovim always list them."),
     row!("open", "[PORT]", ports::open, "Open the agent's dev server in your browser")

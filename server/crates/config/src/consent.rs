@@ -1,16 +1,18 @@
 //! What the user has agreed to for one workspace. It is kept beside their own settings, out of the
 //! workspace's reach.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::{Catalog, digest};
+use sidekeep_domain::digest;
 use sidekeep_permissions::check_rule;
 use sidekeep_protocol::Refusal;
+use sidekeep_protocol::methods::TrustStatus;
 
+use crate::invalid;
 use crate::source::Source;
-use crate::{Config, invalid, user};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Consent {
@@ -20,17 +22,29 @@ pub struct Consent {
     pub(crate) trusted: PathBuf,
     /// The rules that `always` has saved, one on each line.
     pub rules: PathBuf,
-    user_file: PathBuf,
+    /// What the user has trusted the workspace's other files to do.
+    pub(crate) allowances: PathBuf,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trust {
-    /// The workspace has no settings of its own.
-    NotNeeded,
-    NotGiven,
-    /// It was given to an earlier text.
-    Outdated,
-    Given,
+/// Something that a project's file may do only with the user's trust.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Allowance {
+    /// It is relative to the workspace's root.
+    pub file: String,
+    /// It follows "would", as in "send the model ../notes.md".
+    pub what: String,
+}
+
+/// It takes one line, so that no name in it can pass for another allowance.
+impl fmt::Display for Allowance {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        format!("{} would {}", self.file, self.what).chars().try_for_each(|letter| {
+            match letter.is_control() {
+                true => write!(formatter, "{}", letter.escape_default()),
+                false => write!(formatter, "{letter}"),
+            }
+        })
+    }
 }
 
 impl Consent {
@@ -42,29 +56,20 @@ impl Consent {
             settings: root.join(".sidekeep/config.toml"),
             trusted: folder.join("trusted.toml"),
             rules: folder.join("allow.txt"),
-            user_file: user_file.to_owned(),
+            allowances: folder.join("trusted.json"),
         }
     }
 
-    pub fn trust(&self) -> Result<Trust, Refusal> {
-        Source::read(&self.settings)?.map_or(Ok(Trust::NotNeeded), |source| self.trust_in(&source))
-    }
-
-    /// Returns the text that is now trusted. Settings that would not load are refused.
-    pub fn give_trust(&self, tools: Catalog) -> Result<Option<String>, Refusal> {
-        let Some(source) = Source::read(&self.settings)? else { return Ok(None) };
-        let mut config = Config::defaults(self.user_file.clone(), tools);
-        Source::read(&self.user_file)?
-            .iter()
-            .chain([&source])
-            .try_for_each(|source| user::apply(&mut config, source))?;
-        written(&self.trusted, |file| fs::write(file, &source.text)).map(|()| Some(source.text))
+    /// Replaces all that was trusted before.
+    pub(crate) fn give_trust(&self, settings: Option<&str>, allowances: &[Allowance]) -> Result<(), Refusal> {
+        let pairs: Vec<_> = allowances.iter().map(|allowance| [&allowance.file, &allowance.what]).collect();
+        let list = (!pairs.is_empty()).then(|| format!("{:#}\n", serde_json::json!(pairs)));
+        replace(&self.trusted, settings)?;
+        replace(&self.allowances, list.as_deref())
     }
 
     pub fn revoke_trust(&self) -> Result<(), Refusal> {
-        written(&self.trusted, |file| {
-            fs::remove_file(file).or_else(|e| if e.kind() == ErrorKind::NotFound { Ok(()) } else { Err(e) })
-        })
+        self.give_trust(None, &[])
     }
 
     pub fn save_rules(&self, rules: &[String]) -> Result<(), Refusal> {
@@ -76,12 +81,19 @@ impl Consent {
         })
     }
 
-    pub(crate) fn trust_in(&self, settings: &Source) -> Result<Trust, Refusal> {
+    pub(crate) fn trust_in(&self, settings: &Source) -> Result<TrustStatus, Refusal> {
         Ok(match Source::read(&self.trusted)? {
-            None => Trust::NotGiven,
-            Some(trusted) if trusted.text == settings.text => Trust::Given,
-            Some(_) => Trust::Outdated,
+            None => TrustStatus::NotGiven,
+            Some(trusted) if trusted.text == settings.text => TrustStatus::Given,
+            Some(_) => TrustStatus::Outdated,
         })
+    }
+
+    /// A list that cannot be read allows nothing, and the next `trust` writes it anew.
+    pub(crate) fn trusted_allowances(&self) -> Vec<Allowance> {
+        let bytes = fs::read(&self.allowances).unwrap_or_default();
+        let pairs: Vec<(String, String)> = serde_json::from_slice(&bytes).unwrap_or_default();
+        pairs.into_iter().map(|(file, what)| Allowance { file, what }).collect()
     }
 
     pub(crate) fn saved_rules(&self) -> Result<Vec<String>, Refusal> {
@@ -97,6 +109,16 @@ impl Consent {
         };
         lines.map(rule).collect()
     }
+}
+
+/// With no text, the file is removed.
+fn replace(file: &Path, text: Option<&str>) -> Result<(), Refusal> {
+    written(file, |file| match text {
+        Some(text) => fs::write(file, text),
+        None => {
+            fs::remove_file(file).or_else(|e| if e.kind() == ErrorKind::NotFound { Ok(()) } else { Err(e) })
+        }
+    })
 }
 
 fn written(file: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Refusal> {

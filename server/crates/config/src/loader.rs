@@ -1,150 +1,149 @@
-//! Keeping a `Config` in step with its files, at the cost of eight `stat` calls.
+//! Keeping a `Config` in step with its files, at the cost of one `stat` for each.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use sidekeep_domain::Catalog;
 use sidekeep_protocol::Refusal;
+use sidekeep_protocol::methods::TrustStatus;
 
+use crate::reading::{Granted, Reading};
 use crate::source::Source;
-use crate::{Config, Consent, Trust, instructions, user, workspace};
-
-/// File times are coarse: a file that changed this recently can change again and keep its stamp.
-const SETTLING_SECONDS: u64 = 2;
+use crate::stamp::Stamp;
+use crate::{Config, Consent, Review, agents, instructions, skills, trust, user, workspace};
 
 pub struct Loader {
     user_file: PathBuf,
+    home: Option<PathBuf>,
     tools: Catalog,
     last: Option<Loaded>,
 }
 
 struct Loaded {
-    files: Files,
+    root: PathBuf,
     /// `None` if the files may have changed with no trace in their stamps.
-    stamps: Option<Stamps>,
+    stamps: Option<BTreeMap<PathBuf, Option<Stamp>>>,
     config: Arc<Config>,
+}
+
+impl Loaded {
+    fn is_current(&self) -> bool {
+        self.stamps
+            .as_ref()
+            .is_some_and(|stamps| stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp))
+    }
 }
 
 impl Loader {
     /// The settings may name the `tools`.
     pub fn new(user_file: PathBuf, tools: Catalog) -> Self {
-        Self { user_file, tools, last: None }
+        Self { user_file, home: None, tools, last: None }
+    }
+
+    /// It then also reads what the user keeps in their home folder for other agents.
+    pub fn with_home(self, home: Option<PathBuf>) -> Self {
+        Self { home: home.filter(|home| home.is_absolute()), ..self }
     }
 
     /// Returns the same `Arc` for as long as the files say the same.
     pub fn load(&mut self, root: &Path) -> Result<Arc<Config>, Refusal> {
-        let files = Files::of(&self.user_file, root);
-        let stamps = files.stamps();
-        let last = self.last.as_ref().filter(|last| last.files == files);
-        if let Some(last) = last.filter(|last| last.stamps == Some(stamps)) {
+        let last = self.last.as_ref().filter(|last| last.root == root);
+        if let Some(last) = last.filter(|last| last.is_current()) {
             return Ok(last.config.clone());
         }
-        let settled = stamps.iter().flatten().all(Stamp::is_settled);
-        let config = files.read(root, self.tools)?;
+        let consent = Consent::of(&self.user_file, root);
+        let mut reading =
+            Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Only(Vec::new()));
+        for file in
+            [&self.user_file, &consent.settings, &consent.trusted, &consent.allowances, &consent.rules]
+        {
+            reading.watch(file);
+        }
+        reading.granted = Granted::Only(consent.trusted_allowances());
+        let config = self.read(&consent, workspaces_settings(&consent)?.as_ref(), &mut reading)?;
         let config = match last {
             Some(last) if *last.config == config => last.config.clone(),
             _ => Arc::new(config),
         };
-        self.last = Some(Loaded { files, stamps: settled.then_some(stamps), config: config.clone() });
+        let stamps = Some(reading.watched).filter(|stamps| stamps.values().flatten().all(Stamp::is_settled));
+        self.last = Some(Loaded { root: root.to_owned(), stamps, config: config.clone() });
         Ok(config)
     }
-}
 
-#[derive(PartialEq)]
-struct Files {
-    user_settings: PathBuf,
-    user_folder: PathBuf,
-    consent: Consent,
-    root: PathBuf,
-}
-
-impl Files {
-    fn of(user_file: &Path, root: &Path) -> Self {
-        Self {
-            user_settings: user_file.to_owned(),
-            user_folder: user_file.with_file_name(""),
-            consent: Consent::of(user_file, root),
-            root: root.to_owned(),
-        }
+    /// Reads the workspace as if it were trusted, and starts nothing. Settings that would not load are refused.
+    pub fn review(&self, root: &Path) -> Result<Review, Refusal> {
+        let consent = Consent::of(&self.user_file, root);
+        let mut reading = Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Everything);
+        let mut settings = workspaces_settings(&consent)?;
+        let status = settings.as_mut().map(|(_, status)| std::mem::replace(status, TrustStatus::Given));
+        self.read(&consent, settings.as_ref(), &mut reading)?;
+        let settings = settings.map(|(source, _)| source.text).zip(status);
+        Ok(Review { consent, settings, allowances: reading.wanted.into_keys().collect() })
     }
 
-    fn stamps(&self) -> Stamps {
-        let [[a, b], [c, d]] =
-            [&self.user_folder, &self.root].map(|folder| instructions::NAMES.map(|name| folder.join(name)));
-        let Consent { settings, trusted, rules, .. } = &self.consent;
-        [&self.user_settings, settings, trusted, rules, &a, &b, &c, &d].map(|path| Stamp::of(path))
-    }
-
-    fn read(&self, root: &Path, tools: Catalog) -> Result<Config, Refusal> {
-        let mut config = Config::defaults(self.user_settings.clone(), tools);
-        let users = Source::read(&self.user_settings)?;
+    fn read(
+        &self,
+        consent: &Consent,
+        workspaces: Option<&(Source, TrustStatus)>,
+        reading: &mut Reading,
+    ) -> Result<Config, Refusal> {
+        let mut config = Config::defaults(self.user_file.clone(), self.tools);
+        let users = Source::read(&self.user_file)?;
         if let Some(source) = &users {
             user::apply(&mut config, source)?;
         }
         // They are one file when `SIDEKEEP_HOME` is the workspace's `.sidekeep`.
-        if let Some(source) = Source::read(&self.consent.settings)?
+        if let Some((source, status)) = workspaces
             && users.is_none_or(|users| users.text != source.text)
         {
-            match self.consent.trust_in(&source)? {
-                Trust::Given => {
-                    let exposure = config.exposure.clone();
-                    user::apply(&mut config, &source)?;
-                    if config.exposure != exposure {
-                        config.exposure = exposure;
-                        config.warnings.push(format!(
-                            "{}: command_variables, mcp_variables and command_reads are ignored: only your own \
-                             config.toml can set them",
-                            source.path.display()
-                        ));
-                    }
-                    config.is_trusted = true;
-                    for server in &mut config.settings.mcp {
-                        server.cwd.get_or_insert_default();
-                    }
-                }
-                trust => {
-                    let changed = || {
-                        format!(
-                            "{} has changed since you trusted it; read it, and run `sidekeep trust` again",
-                            source.path.display()
-                        )
-                    };
-                    config.warnings.extend((trust == Trust::Outdated).then(changed));
-                    workspace::apply(&mut config, &source)?;
-                }
-            }
+            apply_workspace(&mut config, source, *status)?;
         }
-        config.settings.permissions.allow.extend(self.consent.saved_rules()?);
-        instructions::apply(&mut config, &self.user_folder, root)?;
+        config.settings.permissions.allow.extend(consent.saved_rules()?);
+        instructions::apply(&mut config, reading);
+        // A skill or an agent is offered even if the instructions have imported its file.
+        reading.taken.clear();
+        skills::apply(&mut config, reading);
+        agents::apply(&mut config, reading);
+
+        let refused =
+            reading.wanted.iter().filter(|(_, is_granted)| !**is_granted).map(|(allowance, _)| allowance);
+        config.warnings.append(&mut reading.warnings);
+        config.warnings.extend(trust::offer(&refused.collect::<Vec<_>>()));
+        config.survey = std::mem::take(&mut reading.survey);
+        config.home.clone_from(&self.home);
         Ok(config)
     }
 }
 
-type Stamps = [Option<Stamp>; 8];
-
-/// It holds the time of the last change of any kind, which unlike the modification time cannot be set back.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    file: (u64, u64),
-    size: u64,
-    changed: (i64, i64),
+fn workspaces_settings(consent: &Consent) -> Result<Option<(Source, TrustStatus)>, Refusal> {
+    let Some(source) = Source::read(&consent.settings)? else { return Ok(None) };
+    let status = consent.trust_in(&source)?;
+    Ok(Some((source, status)))
 }
 
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
-        Some(Self {
-            file: (metadata.dev(), metadata.ino()),
-            size: metadata.size(),
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
-        })
+fn apply_workspace(config: &mut Config, source: &Source, status: TrustStatus) -> Result<(), Refusal> {
+    let file = source.path.display();
+    if status == TrustStatus::Outdated {
+        let warning = format!(
+            "{file} has changed since you trusted it; read it with `/trust`, or run `sidekeep trust` again"
+        );
+        config.warnings.push(warning);
     }
-
-    fn is_settled(&self) -> bool {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        now.cast_signed().abs_diff(self.changed.0) > SETTLING_SECONDS
+    if status != TrustStatus::Given {
+        return workspace::apply(config, source);
     }
+    let exposure = config.exposure.clone();
+    user::apply(config, source)?;
+    if config.exposure != exposure {
+        config.exposure = exposure;
+        config.warnings.push(format!(
+            "{file}: command_variables, mcp_variables and command_reads are ignored: only your own config.toml can set them"
+        ));
+    }
+    config.is_trusted = true;
+    for server in &mut config.settings.mcp {
+        server.cwd.get_or_insert_default();
+    }
+    Ok(())
 }

@@ -33,9 +33,9 @@ pub(crate) fn apply(config: &mut Config, section: &Entry, author: Author) -> Res
     let Permissions { edit, shell, allow, deny } = &mut config.settings.permissions;
     let mut ignored = Vec::new();
     let mut ignore = |entry: &Entry| {
-        config.warnings.push(
-            entry.remark("is ignored: a workspace may only tighten your permissions, until `sidekeep trust`"),
-        );
+        config.warnings.push(entry.remark(
+            "is ignored: a workspace may only tighten your permissions, until `sidekeep trust` or `/trust`",
+        ));
     };
     for (key, policy, choices) in [("edit", edit, &EDIT[..]), ("shell", shell, &SHELL[..])] {
         let Some(entry) = table.get(key) else { continue };

@@ -39,18 +39,15 @@ impl Source {
         Ok(text.map(|text| Self { path: path.to_owned(), text }))
     }
 
-    /// Where a workspace's file really is. Its text goes to a provider, so a cloned link must not choose a
-    /// file of the user's. The error is a warning.
-    pub(crate) fn inside(path: &Path, root: &Path) -> Result<PathBuf, String> {
-        let why = match path.canonicalize() {
-            Ok(target) if !root.canonicalize().is_ok_and(|root| target.starts_with(root)) => {
-                "it is a link that leads out of the workspace"
-            }
-            Ok(target) if !target.is_file() => "it is not a regular file",
-            Ok(target) => return Ok(target),
-            Err(_) => "it is a link that leads nowhere",
+    /// Reads UTF-16 too, if it has a byte order mark, and says whether bytes that are no text had to be replaced. The
+    /// error calls the file `name`.
+    pub(crate) fn read_any_unicode(path: &Path, name: &Path) -> Result<Option<(String, bool)>, String> {
+        let read = || -> Result<_, Fault> {
+            let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+            let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
+            Ok(Some((plain(&text)?, is_garbled)))
         };
-        Err(format!("{} is ignored: {why}", path.display()))
+        read().map_err(|fault| format!("{}{fault}", name.display()))
     }
 
     /// `file:line`.
@@ -60,6 +57,12 @@ impl Source {
 }
 
 fn read_text(path: &Path) -> Result<Option<String>, Fault> {
+    let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+    let not_text = |offset| Fault::NotText { line: line_at(&bytes, offset) };
+    plain(str::from_utf8(&bytes).map_err(|error| not_text(error.valid_up_to()))?).map(Some)
+}
+
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Fault> {
     match fs::metadata(path) {
         Ok(metadata) if metadata.is_file() => {}
         Ok(_) => return Err(Fault::NotRegular),
@@ -70,16 +73,18 @@ fn read_text(path: &Path) -> Result<Option<String>, Fault> {
     }
     // Opening must not wait even if a FIFO has just taken the file's place.
     let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(8 << 10);
     if file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
         return Err(Fault::TooLarge);
     }
-    let not_text = |offset| Fault::NotText { line: line_at(&bytes, offset) };
-    let text = str::from_utf8(&bytes).map_err(|error| not_text(error.valid_up_to()))?;
+    Ok(Some(bytes))
+}
+
+fn plain(text: &str) -> Result<String, Fault> {
     if let Some(offset) = text.find('\0') {
-        return Err(Fault::Nul { line: line_at(&bytes, offset) });
+        return Err(Fault::Nul { line: line_at(text.as_bytes(), offset) });
     }
-    Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")))
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn line_at(bytes: &[u8], offset: usize) -> usize {

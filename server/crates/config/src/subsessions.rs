@@ -25,17 +25,14 @@ pub(crate) fn apply(
 
 /// A built-in role keeps whatever is not set.
 fn role(entry: &Entry, built_in: Option<Role>, catalog: Catalog) -> Result<Role, Refusal> {
-    let table = entry.table(&["tier", "depth_cap", "tools", "read_only"])?;
+    let table = entry.table(&["tier", "depth_cap", "tools", "read_only", "description", "prompt"])?;
     if built_in.is_none() && table.get("tools").is_none() {
         return Err(entry.error(r#"needs tools, such as ["read", "grep", "glob"]"#));
     }
-    let mut role = built_in.unwrap_or(Role {
-        tier: Tier::Main,
-        depth_cap: 0,
-        tools: RoleTools::Named(Vec::new()),
-        mcp_tools: Vec::new(),
-        read_only: false,
-    });
+    let mut role = built_in.unwrap_or_else(|| Role::leaf(RoleTools::Named(Vec::new())));
+    let prose = |entry: &Entry| entry.string().map(|text| text.trim().to_owned());
+    table.set("description", &mut role.description, prose)?;
+    table.set("prompt", &mut role.prompt, prose)?;
     table.set("tier", &mut role.tier, |tier| tier.one_of(&[("main", Tier::Main), ("small", Tier::Small)]))?;
     table.set("depth_cap", &mut role.depth_cap, |cap| cap.number(0..=limits::TREE_DEPTH - 1))?;
     table.set("tools", &mut role.tools, |entry| tools(entry, catalog).map(RoleTools::Named))?;

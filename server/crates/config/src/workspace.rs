@@ -16,7 +16,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
         match entry.key {
             "model" => pick_model(config, &entry)?,
             "permissions" => permissions::apply(config, &entry, Author::Workspace)?,
-            _ => config.warnings.push(entry.remark("is ignored: a workspace may only pick a model and tighten permissions, until `sidekeep trust`")),
+            _ => config.warnings.push(entry.remark("is ignored: a workspace may only pick a model and tighten permissions, until `sidekeep trust` or `/trust`")),
         }
     }
     Ok(())

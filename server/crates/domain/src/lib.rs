@@ -20,6 +20,7 @@ mod role;
 mod run_later;
 mod secret_files;
 mod settings;
+mod skill;
 mod tool;
 mod wildcard;
 
@@ -47,5 +48,6 @@ pub use settings::{
     SandboxSettings, ServiceSettings, Settings,
 };
 pub use sidekeep_protocol::facts::{Effort, Permissions};
+pub use skill::{SKILL_FILE, is_skill_file};
 pub use tool::{Intent, Shell, ToolOutcome, ToolSpec};
 pub use wildcard::fits;

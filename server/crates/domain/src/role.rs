@@ -30,6 +30,12 @@ pub struct Role {
     /// Whatever its tools, it changes nothing, so it owns no files and runs only commands that read.
     #[serde(default)]
     pub read_only: bool,
+    /// It tells a parent what the role is for, and may be empty. No gate reads it, so a spawn does not record it.
+    #[serde(skip)]
+    pub description: String,
+    /// It follows a child's system prompt, and may be empty.
+    #[serde(skip)]
+    pub prompt: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +56,12 @@ pub enum Tier {
 }
 
 impl Role {
+    /// Makes a role on the main model that cannot delegate.
+    pub fn leaf(tools: RoleTools) -> Self {
+        let (mcp_tools, description, prompt) = Default::default();
+        Self { tier: Tier::Main, depth_cap: 0, tools, mcp_tools, read_only: false, description, prompt }
+    }
+
     pub fn allows(&self, tool: &Descriptor) -> bool {
         match &self.tools {
             RoleTools::ByEffect(effects) => tool.offer == Offer::ByRole && effects.contains(&tool.effect),
@@ -76,7 +88,7 @@ impl Default for SubsessionSettings {
         let role = |name: &str, tier, depth_cap, effects: &[Effect]| {
             let tools = RoleTools::ByEffect(effects.into());
             let read_only = !effects.contains(&EditsFile);
-            (name.to_owned(), Role { tier, depth_cap, tools, mcp_tools: Vec::new(), read_only })
+            (name.to_owned(), Role { tier, depth_cap, read_only, ..Role::leaf(tools) })
         };
         Self {
             max_concurrent: 4,

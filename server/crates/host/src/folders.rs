@@ -29,8 +29,11 @@ impl Folders {
     /// Whether a canonical path is a part of the user's settings or state.
     pub fn hold(&self, path: &Path) -> bool {
         let folder = self.config_file.parent().and_then(|folder| folder.canonicalize().ok());
-        let names =
-            self.config_file.file_name().into_iter().chain(["workspaces".as_ref(), "commands".as_ref()]);
+        let names = self
+            .config_file
+            .file_name()
+            .into_iter()
+            .chain(["workspaces", "commands", "skills"].map(AsRef::as_ref));
         let unwritten = names.filter_map(|name| Some(folder.as_ref()?.join(name)));
         let linked = [&self.config_file, &self.state].into_iter().filter_map(|own| own.canonicalize().ok());
         unwritten.chain(linked).any(|own| path.starts_with(own))

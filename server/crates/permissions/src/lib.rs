@@ -193,6 +193,14 @@ impl Clearance {
     }
 }
 
+/// Whether one of the user's `deny` rules forbids reading this file.
+pub fn denies_reading(permissions: &Permissions, path: &str) -> bool {
+    let access = Access::Read { path: path.to_owned(), place: Place::Workspace };
+    rules(permissions.deny.iter().filter(|rule| rule.starts_with("read:")))
+        .iter()
+        .any(|rule| rule.names(&access))
+}
+
 fn command_of(access: &Access) -> Option<Command> {
     match access {
         Access::Command { command, confinement } => Some(Command::new(command, *confinement)),

@@ -36,6 +36,8 @@ const WRITER_STACK: usize = 64 << 20;
 
 pub struct Options {
     pub folders: Folders,
+    /// The user's home folder, where other agents keep instructions, skills and commands.
+    pub home: Option<PathBuf>,
     pub store: Store,
     pub workspace: PathBuf,
     /// With one, open turns go on at once. Without, they wait for the first front that brings one.

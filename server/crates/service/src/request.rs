@@ -47,10 +47,7 @@ impl Request {
     /// Wherever a person could paste a key.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Prompt(Prompt { text, attachments, verify, .. })
-            | Self::ServersPrompt(Prompt { text, attachments, verify, .. }) => {
-                attachments.iter_mut().flatten().flat_map(strings).chain([text]).chain(verify).collect()
-            }
+            Self::Prompt(prompt) | Self::ServersPrompt(prompt) => texts_of_prompt(prompt),
             Self::Pin(Pin { text, .. }) | Self::Unpin(Unpin { text, .. }) => vec![text],
             Self::RenameSession(rename) => vec![&mut rename.title],
             Self::CreateSession(CreateSession { title, .. }) | Self::Fork(Fork { title, .. }) => {
@@ -72,6 +69,10 @@ impl Request {
             _ => Vec::new(),
         }
     }
+}
+
+pub fn texts_of_prompt(Prompt { text, attachments, verify, .. }: &mut Prompt) -> Vec<&mut String> {
+    attachments.iter_mut().flatten().flat_map(strings).chain([text]).chain(verify).collect()
 }
 
 fn strings(value: &mut Value) -> Vec<&mut String> {

@@ -10,6 +10,8 @@ pub enum Check {
     Config,
     Trust,
     Rules,
+    Found,
+    Skipped,
     Key,
     Model,
     Sandbox,

@@ -7,11 +7,11 @@ mod journal;
 mod logout;
 mod model;
 mod settings;
+mod setup;
 mod tools;
 
 use finding::{Finding, Health};
 use serde_json::json;
-use sidekeep_config::Loader;
 
 use super::arguments::Format;
 use super::failure::{Exit, Failure};
@@ -21,12 +21,13 @@ use crate::show::{Line, style, words};
 
 pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failure> {
     let environment = crate::client::environment();
-    let (root, config_file) = (&workspace.target.workspace, &workspace.target.folders.config_file);
+    let root = &workspace.target.workspace;
     let mut report = Report { findings: Vec::new(), format };
 
-    let config = Loader::new(config_file.clone(), sidekeep_tools::catalog()).load(root);
+    let config = workspace.target.loader().load(root);
     report.add(settings::check(workspace, config.as_deref()))?;
     if let Ok(config) = &config {
+        report.add(setup::check(workspace, config))?;
         report.add(model::check(workspace, config, &environment).await)?;
         report.add([tools::sandbox(config, root, &environment), tools::undo(config, root, &environment)])?;
         report.add(tools::servers(workspace, config, &environment).await)?;

@@ -1,7 +1,8 @@
 //! The user's settings, the workspace's, and the rules that `always` has saved.
 
-use sidekeep_config::{Config, Consent, Trust};
+use sidekeep_config::{Config, Consent};
 use sidekeep_protocol::Refusal;
+use sidekeep_protocol::methods::TrustStatus;
 
 use super::finding::{Check, Finding};
 use crate::cli::workspace::Workspace;
@@ -22,21 +23,34 @@ pub fn check(workspace: &Workspace, config: Result<&Config, &Refusal>) -> Vec<Fi
     } else {
         format!("the defaults; `sidekeep init` writes {}", file.display())
     };
-    let consent = Consent::of(file, &workspace.target.workspace);
+    let consent = workspace.target.consent();
     let warnings = config.warnings.iter().map(|warning| Check::Config.warning(warning));
-    let consents = trust(workspace, &consent).into_iter().chain(rules(&consent));
+    let consents = trust(workspace).into_iter().chain(rules(&consent));
     [Check::Config.ok(source)].into_iter().chain(warnings).chain(consents).collect()
 }
 
-fn trust(workspace: &Workspace, consent: &Consent) -> Option<Finding> {
-    let file = consent.settings.display();
-    let remedy = format!("To let all of it count, read it and run: {}", workspace.command("trust"));
-    Some(match consent.trust() {
-        Ok(Trust::NotNeeded) => return None,
-        Ok(Trust::Given) => Check::Trust.ok(format!("{file} is trusted")),
-        Ok(Trust::NotGiven) => Check::Trust.warning(format!("{file} is not trusted")).remedy(remedy),
-        Ok(Trust::Outdated) => Check::Trust.warning(format!("{file} is no longer trusted")).remedy(remedy),
-        Err(refusal) => Check::Trust.error(refusal.message),
+fn trust(workspace: &Workspace) -> Option<Finding> {
+    let state = match workspace.target.loader().review(&workspace.target.workspace) {
+        Ok(review) => review.state(),
+        Err(refusal) => {
+            return Some(Check::Trust.warning(format!("it cannot be given: {}", refusal.message)));
+        }
+    };
+    let firsts = state.allows.iter().filter_map(|allowance| allowance.lines().next());
+    let list: String = firsts.flat_map(|line| ["\n", line.trim_end_matches(':')]).collect();
+    let [show, give] = ["trust --dry-run", "trust"].map(|command| workspace.command(command));
+    let remedy = format!("To let all of it count, read it with `{show}`, and run: {give}");
+    Some(match state.status {
+        TrustStatus::NotNeeded => return None,
+        TrustStatus::Given => {
+            Check::Trust.ok(format!("this workspace is trusted with what it asks for:{list}"))
+        }
+        TrustStatus::NotGiven => {
+            Check::Trust.warning(format!("this workspace is not trusted:{list}")).remedy(remedy)
+        }
+        TrustStatus::Outdated => Check::Trust
+            .warning(format!("this workspace has changed since you trusted it:{list}"))
+            .remedy(remedy),
     })
 }
 

@@ -12,5 +12,6 @@ pub mod search;
 pub mod sessions;
 pub mod settings;
 pub mod subsessions;
+pub mod trust;
 pub mod turns;
 pub mod usage;

@@ -46,9 +46,10 @@ fn a_fifo_is_never_waited_for() {
         assert!(Command::new("mkfifo").arg(home.path(name)).status().unwrap().success());
         home
     };
-    for name in [USER, WORKSPACE, "AGENTS.md"] {
+    for name in [USER, WORKSPACE] {
         assert!(with_fifo(name).error().starts_with(&format!("{name}: is not a regular file")));
     }
+    assert!(with_fifo("AGENTS.md").warnings()[0].starts_with("AGENTS.md: is not a regular file"));
     assert_eq!(with_fifo(AGENTS).warnings(), ["work/AGENTS.md is ignored: it is not a regular file"]);
 }
 
@@ -59,7 +60,8 @@ fn a_file_may_reach_the_size_limit_and_not_pass_it() {
         home.write(name, "#".repeat(SIZE_LIMIT as usize)).load();
         for size in [SIZE_LIMIT + 1, 1 << 36] {
             File::create(home.path(name)).unwrap().set_len(size).unwrap();
-            assert_eq!(home.error(), format!("{name}: is larger than the limit of 256 KiB; shorten it"));
+            let said = if name.ends_with(".md") { home.warnings().concat() } else { home.error() };
+            assert_eq!(said, format!("{name}: is larger than the limit of 256 KiB; shorten it"));
         }
     }
 }
@@ -71,7 +73,7 @@ fn another_encoding_is_refused_at_its_line() {
         (b"\xff\xfe#\0", "1: is not UTF-8"),
         (b"#\0\n\0", "1: holds a NUL"),
     ] {
-        for name in [USER, AGENTS] {
+        for name in [USER, WORKSPACE] {
             let error = Home::new().write(name, bytes).error();
             assert!(error.starts_with(&format!("{name}:{expected}")), "{error}");
         }
@@ -96,4 +98,25 @@ fn each_change_is_seen_even_in_the_same_instant_and_at_the_same_size() {
     home.write(USER, "broken").error();
     fs::remove_file(home.path(USER)).unwrap();
     assert_eq!(home.load().settings.max_steps, 2000);
+}
+
+#[test]
+fn a_new_skill_rule_or_import_is_seen_by_a_loader_whose_stamps_have_settled() {
+    let files =
+        [".claude/skills/old/SKILL.md", ".claude/skills/new/SKILL.md", ".claude/rules/a/b.md", "later.md"];
+    let mut homes = files.map(|_| {
+        let mut home = Home::new();
+        for folder in ["work/.claude/skills/old", "work/.claude/rules/a"] {
+            fs::create_dir_all(home.path(folder)).unwrap();
+        }
+        home.write(AGENTS, "@later.md").write("work/.claude/skills/old/SKILL.md", "Old.");
+        home
+    });
+    // Until files are this old, the loader does not rely on their stamps.
+    std::thread::sleep(std::time::Duration::from_millis(3100));
+    for (home, name) in homes.iter_mut().zip(files.map(|file| format!("work/{file}"))) {
+        home.load();
+        fs::create_dir_all(home.path(&name).parent().unwrap()).unwrap();
+        assert!(home.write(&name, "News.").load().instructions.contains("News."), "{name}");
+    }
 }

@@ -9,7 +9,7 @@ fn a_built_in_role_keeps_what_is_not_set_and_a_new_one_is_a_leaf_on_the_main_mod
     let mut expected = SubsessionSettings::default().roles;
     expected.get_mut("worker").unwrap().tier = Tier::Small;
     let tools = RoleTools::Named(vec!["read".into(), "grep".into()]);
-    let scout = Role { tier: Tier::Main, depth_cap: 0, tools, mcp_tools: Vec::new(), read_only: true };
+    let scout = Role { tier: Tier::Main, depth_cap: 0, read_only: true, ..Role::leaf(tools) };
     expected.insert("scout".into(), scout);
     assert_eq!(config.settings.subsessions.roles, expected);
 }

@@ -5,10 +5,12 @@
 
 mod dependencies;
 mod pressure;
+mod skills;
 mod summary;
 
 pub(crate) use pressure::Pressure;
 use sidekeep_domain::Message;
+use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Compacted, Summary, Usage};
 pub use summary::summary_request;
 
@@ -34,6 +36,8 @@ struct Part<'a> {
     fate: Fate,
     /// Its fate is settled.
     is_needed: bool,
+    /// These results hold skills, and are not trimmed.
+    skill_results: Vec<Sequence>,
 }
 
 impl Part<'_> {
@@ -59,7 +63,7 @@ impl Part<'_> {
             .results
             .iter()
             .zip(self.messages.iter().skip(1))
-            .filter(move |(_, message)| is_long(message))
+            .filter(move |(mark, message)| is_long(message) && !self.skill_results.contains(&mark.sequence))
     }
 
     fn is_by_person(&self) -> bool {
@@ -78,11 +82,18 @@ impl<'a> Plan<'a> {
         let parts = conversation.entries().map(|(entry, messages)| {
             // The new epoch brings the instructions as they are now.
             let is_needed = entry.kind == Kind::Instructions;
-            Part { entry, messages, fate: if is_needed { Fate::Drop } else { Fate::Keep }, is_needed }
+            Part {
+                entry,
+                messages,
+                fate: if is_needed { Fate::Drop } else { Fate::Keep },
+                is_needed,
+                skill_results: Vec::new(),
+            }
         });
         let mut plan = Self { conversation, pressure, parts: parts.collect() };
         plan.protect_requests();
         plan.protect_work_in_progress();
+        plan.protect_skills();
         if !plan.trim_old_output() {
             plan.drop_all_but_the_latest();
         }

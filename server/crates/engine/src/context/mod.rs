@@ -2,6 +2,7 @@
 
 mod mcp;
 mod profile;
+mod roles;
 mod situation;
 mod size;
 
@@ -58,9 +59,13 @@ pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress, tools: Catal
 }
 
 fn tool_specs(names: &[String], tools: Catalog, settings: &Settings) -> Vec<ToolSpec> {
+    let spawner = tools.iter().find(|tool| tool.effect == Effect::Delegates).map(Descriptor::name);
     let spec = |tool: &Descriptor| {
         let mut spec = tool.spec.clone();
         spec.description += &(tool.describe_settings)(settings, tools);
+        if spawner == Some(tool.name()) {
+            spec.description += &roles::role_descriptions(&settings.subsessions);
+        }
         spec
     };
     names.iter().filter_map(|name| tools.named(name)).map(spec).collect()
@@ -91,7 +96,7 @@ pub(crate) fn epoch(
 ) -> (ContextEpoch, Vec<Blob>) {
     let pins = &progress.pins;
     let tools = Blob::new(tool_descriptions(tool_names, outside));
-    let system = Blob::new(model.system_prompt.as_str());
+    let system = Blob::new(roles::with_role_prompt(&model.system_prompt, progress, outside));
     let instructions = instructions.map(Blob::new);
     let blob_bytes: usize =
         [&system, &tools].into_iter().chain(&instructions).map(|blob| blob.bytes.len()).sum();

@@ -15,6 +15,8 @@ pub(crate) struct Entry {
     pub source: Option<Sequence>,
     /// One for each `Tool` message, in their order.
     pub results: Vec<ResultMark>,
+    /// For a request that called a skill, the path of its file.
+    pub skill: Option<String>,
     pub messages: usize,
     pub tokens: u64,
 }
@@ -51,6 +53,7 @@ impl Entry {
             events: vec![id],
             source: None,
             results: Vec::new(),
+            skill: None,
             messages: 0,
             tokens: 0,
         }

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::{Entry, Kind, ResultMark};
 pub use load::{History, lineage};
-use sidekeep_domain::{Call, Image, Message, prompt_text};
+use sidekeep_domain::{Call, Image, Message, is_skill_file, prompt_text};
 use sidekeep_protocol::facts::{
     AgentAction, CutReason, FileSeen, ModelReply, Opaque, Origin, SessionEvent, ToolResult, ToolStatus,
 };
@@ -56,6 +56,7 @@ struct Undelivered {
     by_person: bool,
     /// It came to an idle session, and enters when its turn starts.
     direct: bool,
+    skill: Option<String>,
     message: Message,
 }
 
@@ -125,6 +126,11 @@ impl Conversation {
                 turn: record.turn.clone(),
                 by_person: matches!(input.origin, Origin::Person | Origin::Brief),
                 direct: input.delivery.is_none(),
+                skill: input
+                    .attachments
+                    .iter()
+                    .filter_map(|it| it.path.clone())
+                    .find(|path| is_skill_file(path)),
                 message: Message::User {
                     text: prompt_text(&input.content, &input.attachments),
                     images: images(
@@ -169,8 +175,12 @@ impl Conversation {
     fn deliver(&mut self, by: Sequence, wanted: impl Fn(&Undelivered) -> bool) {
         for input in self.undelivered.extract_if(.., |input| wanted(input)).collect::<Vec<_>>() {
             let kind = Kind::Request { turn: input.turn, by_person: input.by_person };
-            let entry =
-                Entry { entered: by, events: vec![input.sequence, by], ..Entry::new(kind, input.sequence) };
+            let entry = Entry {
+                entered: by,
+                events: vec![input.sequence, by],
+                skill: input.skill,
+                ..Entry::new(kind, input.sequence)
+            };
             self.entries.push(entry);
             self.add_message(input.message);
         }

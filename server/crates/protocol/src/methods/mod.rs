@@ -13,6 +13,7 @@ mod search;
 mod sessions;
 mod transcript;
 mod tree;
+mod trust;
 mod turns;
 mod usage;
 
@@ -32,6 +33,7 @@ use serde_json::{Map, Value};
 pub use sessions::*;
 pub use transcript::*;
 pub use tree::*;
+pub use trust::*;
 pub use turns::*;
 pub use usage::*;
 
@@ -125,6 +127,7 @@ methods! {
     "models": Models => ModelList, Consults;
     "commands": Commands => CommandList, Reads;
     "runCommand": RunCommand => CommandResult, Changes;
+    "trust": Trust => TrustState, Reads;
     "getAssist": GetAssist => Option<Assist>, Reads;
     "generateAssist": GenerateAssist => Assist, Changes;
     "dismissSuggestion": DismissSuggestion => (), Changes;

@@ -213,13 +213,7 @@ impl Recorder {
     fn change_limits(&mut self, choice: usize) {
         let (settings, role) = (
             &mut self.settings,
-            Role {
-                tier: Tier::Small,
-                depth_cap: 0,
-                tools: RoleTools::Named(vec!["read".into()]),
-                mcp_tools: Vec::new(),
-                read_only: true,
-            },
+            Role { tier: Tier::Small, read_only: true, ..Role::leaf(RoleTools::Named(vec!["read".into()])) },
         );
         match choice % 6 {
             0 => settings.subsessions.max_concurrent = 1,

@@ -93,7 +93,7 @@ impl Machine {
     pub fn options(&self) -> Options {
         let home = self.folder.path();
         let folders = Folders { config_file: home.join("config.toml"), state: home.join("state") };
-        Options { folders, store: self.store(), workspace: self.workspace(), environment: None }
+        Options { folders, home: None, store: self.store(), workspace: self.workspace(), environment: None }
     }
 
     pub fn store(&self) -> Store {

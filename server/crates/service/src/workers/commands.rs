@@ -205,7 +205,7 @@ impl Workers {
         Some(Sandbox {
             network,
             writable: settings.writable.clone(),
-            readable: assignment.config.exposure.command_reads.iter().cloned().chain(opened).collect(),
+            readable: assignment.config.readable_places().into_iter().chain(opened).collect(),
             checks_out: false,
             logins: false,
             broker: None,

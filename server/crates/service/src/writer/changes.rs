@@ -19,7 +19,7 @@ use super::mcp_prompts::calls_mcp_prompt;
 use crate::buffers::Loss;
 use crate::executor::Errand;
 use crate::inbox::ClientId;
-use crate::request::Request;
+use crate::request::{Request, texts_of_prompt};
 use crate::situation::persons_folder;
 
 impl Writer {
@@ -92,10 +92,11 @@ impl Writer {
             Request::OpenPort(open) => return ports.open(open, environment, sessions, context),
             Request::Fork(fork) => return sessions.fork(fork, receipt, context),
             Request::StagedImport(staged) => return sessions.import(&staged, receipt, context),
-            Request::Prompt(prompt) => {
-                let mut expanded = context.config().expand_command(&context.root, &prompt.text)?;
-                expanded.iter_mut().for_each(|text| context.secrets(environment).redact(text));
-                prompt_input(Prompt { text: expanded.unwrap_or(prompt.text), ..prompt })?
+            Request::Prompt(mut prompt) => {
+                context.config().expand_command(&context.root, &mut prompt)?;
+                let secrets = context.secrets(environment);
+                texts_of_prompt(&mut prompt).into_iter().for_each(|text| secrets.redact(text));
+                prompt_input(prompt)?
             }
             Request::ServersPrompt(prompt) => prompt_input(prompt)?,
             Request::SetModel(SetModel { session_id, model, effort }) => {

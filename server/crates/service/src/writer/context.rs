@@ -42,7 +42,8 @@ impl Context {
     pub fn new(options: &Options, reader: Arc<Reader>, outside: Outside) -> Self {
         let Outside { clock, executor, new_session_id } = outside;
         let (store, root) = (options.store.clone(), options.workspace.clone());
-        let settings = CurrentSettings::load(options.folders.config_file.clone(), &root);
+        let settings =
+            CurrentSettings::load(options.folders.config_file.clone(), options.home.clone(), &root);
         let loopbacks = Loopbacks::new(store.clone());
         Self { clock, executor, new_session_id, store, loopbacks, reader, settings, root }
     }

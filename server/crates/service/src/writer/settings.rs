@@ -29,11 +29,11 @@ pub enum IfBroken {
 }
 
 impl CurrentSettings {
-    pub fn load(user_file: PathBuf, root: &Path) -> Self {
+    pub fn load(user_file: PathBuf, home: Option<PathBuf>, root: &Path) -> Self {
         let tools = sidekeep_tools::catalog();
         let config = Arc::new(Config::defaults(user_file.clone(), tools));
         let mut settings = Self {
-            loader: Loader::new(user_file, tools),
+            loader: Loader::new(user_file, tools).with_home(home),
             config,
             has_loaded: false,
             fault: None,

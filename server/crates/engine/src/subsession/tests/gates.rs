@@ -48,10 +48,7 @@ impl Family {
 
     fn add_role(&mut self, name: &str, depth_cap: u32, tools: &[&str]) {
         let tools = RoleTools::Named(tools.iter().map(|name| (*name).to_owned()).collect());
-        self.rules.roles.insert(
-            name.into(),
-            Role { tier: Tier::Main, depth_cap, tools, mcp_tools: Vec::new(), read_only: false },
-        );
+        self.rules.roles.insert(name.into(), Role { tier: Tier::Main, depth_cap, ..Role::leaf(tools) });
     }
 }
 

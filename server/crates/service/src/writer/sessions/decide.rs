@@ -85,7 +85,7 @@ impl Sessions {
         if let (Input::Finished { outcome: ToolOutcome { seen: Some(seen), .. }, .. }, Some(loaded)) =
             (input, self.loaded.get_mut(id))
         {
-            loaded.nested.notice(&context.root, &seen.path);
+            loaded.nested.notice(&context.root, context.config(), &seen.path);
         }
         if let (Input::Prompt { options, .. }, Some(loaded)) = (input, self.loaded.get_mut(id)) {
             options.folder.iter().for_each(|folder| loaded.nested.notice_folder(&context.root, folder));
@@ -104,10 +104,8 @@ impl Sessions {
         settle(id, input, |id, input, moved| {
             if moved.session(id).is_none() && !input.begins_a_session() {
                 self.load(id)?;
-                let loading = self
-                    .loaded
-                    .get_mut(id)
-                    .map(|loaded| loaded.load_conversation(&self.journal, &context.root));
+                let loading =
+                    self.loaded.get_mut(id).map(|loaded| loaded.load_conversation(&self.journal, context));
                 loading.transpose().map_err(|error| self.unreadable(error))?;
             }
             let session = self.as_moved(id, moved).cloned().unwrap_or_else(|| Session::new(id.clone()));
@@ -135,7 +133,7 @@ impl Sessions {
         for folder in root.iter().flat_map(|root| root.persons_folders()) {
             nested.notice_folder(&context.root, folder);
         }
-        for text in nested.texts(&context.root) {
+        for text in nested.texts(&context.root, settings.config()) {
             instructions = format!("{instructions}\n\n{text}").trim_start().to_owned().into();
         }
         for environment in environments.all() {

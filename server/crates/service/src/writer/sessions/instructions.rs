@@ -1,37 +1,61 @@
-//! The instructions of the folders that a session has worked in.
+//! The instructions that hold only where a session has worked, or where its person was.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use sidekeep_config::{instructions_file, nested_instructions};
+use sidekeep_config::{Config, has_instructions};
 
 /// The most folders whose instructions one session follows.
 const FOLDERS: usize = 32;
 
-/// The folders, below the root, that have instructions and hold a file that the model has seen.
+/// They are in the order in which they joined, so that the model need only be sent the newest.
 #[derive(Clone, Default)]
-pub struct NestedInstructions(BTreeSet<String>);
+pub struct NestedInstructions(Vec<Joined>);
+
+#[derive(Clone, PartialEq)]
+enum Joined {
+    /// A folder below the root that has instructions.
+    Folder(String),
+    /// The file of a rule with `paths`.
+    Rule(PathBuf),
+}
 
 impl NestedInstructions {
+    /// Notices a folder, and before it those above it.
     pub fn notice_folder(&mut self, root: &Path, folder: &str) {
-        self.notice(root, &format!("{folder}/"));
-    }
-
-    pub fn notice(&mut self, root: &Path, file: &str) {
-        let folders = file.match_indices('/').map(|(end, _)| &file[..end]).filter(|_| !file.starts_with('/'));
-        for folder in folders {
-            if self.0.len() < FOLDERS
-                && !self.0.contains(folder)
-                && instructions_file(&root.join(folder)).is_some()
+        for end in folder.match_indices('/').map(|(end, _)| end).chain([folder.len()]) {
+            let joined = Joined::Folder(folder[..end].to_owned());
+            let folders = self.0.iter().filter(|joined| matches!(joined, Joined::Folder(_))).count();
+            if folders < FOLDERS && !self.0.contains(&joined) && has_instructions(&root.join(&folder[..end]))
             {
-                self.0.insert(folder.to_owned());
+                self.0.push(joined);
             }
         }
     }
 
-    /// Reads the instructions as they are now, outer folders first. The model hears why one cannot be read, and
-    /// can tell the user.
-    pub fn texts(&self, root: &Path) -> impl Iterator<Item = String> {
-        self.0.iter().filter_map(move |folder| nested_instructions(root, folder).unwrap_or_else(Some))
+    /// Notices a file that the model has seen. A file outside the workspace has an absolute path.
+    pub fn notice(&mut self, root: &Path, config: &Config, file: &str) {
+        if file.starts_with('/') {
+            return;
+        }
+        if let Some((folder, _)) = file.rsplit_once('/') {
+            self.notice_folder(root, folder);
+        }
+        for rule in &config.path_rules {
+            let joined = Joined::Rule(rule.file.clone());
+            if !self.0.contains(&joined) && rule.applies_to(file) {
+                self.0.push(joined);
+            }
+        }
+    }
+
+    /// Gives the instructions as they are now.
+    pub fn texts(&self, root: &Path, config: &Config) -> Vec<String> {
+        let text = |joined: &Joined| match joined {
+            Joined::Folder(folder) => config.nested_instructions(root, folder),
+            Joined::Rule(file) => {
+                config.path_rules.iter().find(|rule| rule.file == *file).map(|rule| rule.text.clone())
+            }
+        };
+        self.0.iter().filter_map(text).collect()
     }
 }

@@ -1,7 +1,6 @@
 //! A loaded session: its fold, and what is known of it only in memory.
 
 use std::borrow::Cow;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -108,11 +107,12 @@ impl LoadedSession {
         self.conversation.as_ref().map(Cow::Borrowed).unwrap_or_default()
     }
 
-    pub(super) fn load_conversation(&mut self, journal: &Journal, root: &Path) -> Result<(), Error> {
+    pub(super) fn load_conversation(&mut self, journal: &Journal, context: &Context) -> Result<(), Error> {
         if self.conversation.is_none() {
+            let root = &context.root;
             let conversation = past::conversation(journal, self.session.id(), self.session.sequence())?;
             self.session.persons_folders().for_each(|folder| self.nested.notice_folder(root, folder));
-            conversation.paths_seen().for_each(|path| self.nested.notice(root, path));
+            conversation.paths_seen().for_each(|path| self.nested.notice(root, context.config(), path));
             self.conversation = Some(conversation);
             // A blob that cannot be read is reported by the request that needs it.
             let blob = || journal.blob(&self.session.epoch()?.1.tools).ok();

@@ -1,0 +1,111 @@
+//! Puts instructions together, with the files that they import as `@path`.
+
+use std::path::{Path, PathBuf};
+
+use sidekeep_domain::Permissions;
+use sidekeep_permissions::denies_reading;
+
+use crate::mentions::{bare, locate, mentions, without_secrets};
+use crate::reading::{Owner, Reading, ignored, is_markdown, is_private};
+use crate::survey::Kind;
+
+/// How long a chain of imports may be.
+const HOPS: usize = 4;
+/// The most that all the files may hold together.
+const BYTES: usize = 1 << 20;
+
+pub(super) struct Gathering<'r, 'a> {
+    pub reading: &'r mut Reading<'a>,
+    permissions: &'r Permissions,
+    texts: Vec<String>,
+    bytes: usize,
+}
+
+impl<'r, 'a> Gathering<'r, 'a> {
+    pub fn new(reading: &'r mut Reading<'a>, permissions: &'r Permissions) -> Self {
+        Self { reading, permissions, texts: Vec::new(), bytes: 0 }
+    }
+
+    /// Gives what was added since the last call.
+    pub fn take_text(&mut self) -> String {
+        std::mem::take(&mut self.texts).join("\n\n")
+    }
+
+    /// Adds a file's text, and then the files that it imports.
+    pub fn add(&mut self, file: &Path, text: &str, owner: Owner) {
+        if self.push(file, text.trim().to_owned()) {
+            self.add_imports(file, text, owner, HOPS);
+        }
+    }
+
+    fn push(&mut self, file: &Path, text: String) -> bool {
+        if self.bytes + text.len() > BYTES {
+            let why = format!("it would take the instructions past {} KiB", BYTES >> 10);
+            self.reading.warnings.push(ignored(file, why));
+            return false;
+        }
+        if !text.is_empty() && !self.texts.contains(&text) {
+            self.bytes += text.len();
+            self.texts.push(text);
+        }
+        true
+    }
+
+    fn add_imports(&mut self, file: &Path, text: &str, owner: Owner, hops_left: usize) {
+        let mentions = mentions(text);
+        if mentions.is_empty() {
+            return;
+        }
+        // A link's author may have meant either folder.
+        let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+        let folders: Vec<_> = [file, &real].into_iter().filter_map(Path::parent).collect();
+        // The agent can write whatever lies in the workspace, also where that is the home folder.
+        let owner = if self.reading.within(&real).is_some() { Owner::Project } else { owner };
+        for mention in mentions {
+            match locate(self.reading, &mention, &folders).and_then(|path| path.canonicalize().ok()) {
+                Some(target) => self.import(file, target, owner, hops_left),
+                // Most words after an @ are people or packages.
+                None if is_markdown(Path::new(bare(&mention))) => {
+                    self.reading
+                        .pass_over(file, format!("it imports {}, which does not exist", bare(&mention)));
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// `target` is canonical.
+    fn import(&mut self, importer: &Path, target: PathBuf, owner: Owner, hops_left: usize) {
+        if self.reading.watch(&target).is_some_and(|stamp| self.reading.taken.contains(&stamp.file)) {
+            return;
+        }
+        let name = self.reading.name(&target);
+        if hops_left == 0 {
+            return self
+                .reading
+                .pass_over(importer, format!("its import of {name} is more than {HOPS} imports deep"));
+        }
+        if denies_reading(self.permissions, &name) {
+            return self
+                .reading
+                .pass_over(importer, format!("it imports {name}, which a deny rule forbids reading"));
+        }
+        let doubt = match self.reading.within(&target) {
+            None => Some("is outside the workspace"),
+            Some(inside) => is_private(inside).then_some("may hold secrets"),
+        };
+        if let Some(doubt) = doubt.filter(|_| owner == Owner::Project)
+            && !self.reading.allows(importer, format!("send the model {name}, which {doubt}"))
+        {
+            self.push(importer, format!("[The import of {name} is left out, since that {doubt}.]"));
+            return;
+        }
+        self.reading.take(&target);
+        let Some(source) = self.reading.personal_file(&target) else { return };
+        if self.push(&target, format!("The imported file {name}:\n\n{}", without_secrets(source.text.trim())))
+        {
+            self.reading.found_file(Kind::Import, &target);
+            self.add_imports(&target, &source.text, owner, hops_left - 1);
+        }
+    }
+}
