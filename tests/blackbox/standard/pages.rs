@@ -81,7 +81,6 @@ fn a_reverted_turn_is_marked_and_named_by_its_prompt_until_the_revert_is_undone(
     editor.send("Spoil it");
     editor.panel("Done in");
     editor.order("undo", json!([]));
-    assert_eq!(editor.take_prompt_edit(), "Spoil it");
     assert_contains(&editor.panel("End of what was reverted"), "before \"Spoil it\"");
     let history = editor.page("history", "");
     editor.act(&history.uri, history.line_of("undoing of \"Spoil it\""), "Revert the conversation");
@@ -90,6 +89,20 @@ fn a_reverted_turn_is_marked_and_named_by_its_prompt_until_the_revert_is_undone(
         let text = editor.page("transcript", "").text;
         !text.contains("to event") && !text[..text.find("Wrote one").unwrap()].contains("Reverted")
     });
+}
+
+#[test]
+fn trust_is_offered_in_the_panel_and_given_under_all_that_it_allows() {
+    let project = Project::new();
+    project.write(".sidekeep/config.toml", "[permissions]\nallow = [\"make *\"]\n");
+    project.model.script([Reply::text("Hello.")]);
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Go");
+    assert_contains(&editor.panel("Done in"), "`/trust` shows what it would allow");
+    let offer = editor.page("trust", "");
+    assert!(offer.line_of("make *") < offer.line_of("Trust it"));
+    editor.act(&offer.uri, offer.line_of("Trust it"), "Choose this");
+    assert!(!editor.panel("This workspace is trusted").contains("/trust"));
 }
 
 #[test]

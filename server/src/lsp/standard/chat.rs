@@ -322,7 +322,7 @@ impl Chat {
                 let files = if files.len() > 24 { words::count(item.files.len(), "file") } else { files };
                 let review = self.editor.way_to(Key::Review);
                 let changed = (!files.is_empty())
-                    .then(|| format!("changed {files} · {review} reviews · {reload} reloads"));
+                    .then(|| format!("changed {files} · {review} reviews · {reload} updates a buffer"));
                 self.report(MessageType::INFO, words::joined([Some(said), changed]));
                 self.has_succeeded = true;
             }

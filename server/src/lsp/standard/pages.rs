@@ -58,9 +58,8 @@ impl Page {
 /// The command's `notes` go under the list.
 pub fn list(choices: &Choices, notes: &[Item]) -> Page {
     let mut page = Page::headed(&format!("{}.md", choices.name), &choices.title);
-    // What takes several lines is what the person would agree to, so it is read before the options.
-    let (terms, remarks): (Vec<_>, Vec<_>) =
-        choices.detail.iter().cloned().partition(|detail| detail.contains('\n'));
+    // What the person would agree to is read before the options.
+    let (terms, remarks): (Vec<_>, Vec<_>) = choices.detail.iter().cloned().partition(|_| choices.confirm);
     terms.iter().flat_map(|terms| terms.lines().chain([""])).for_each(|line| page.row(line, &[]));
     let mut section = None;
     for option in &choices.options {

@@ -43,6 +43,27 @@ return function(test)
     editor:sees("Recall an earlier prompt")
   end)
 
+  test("trust is offered under the transcript, and given only under all that it allows", function(project)
+    local rules = {}
+    for number = 1, 12 do
+      rules[number] = ('"make target-%d"'):format(number)
+    end
+    project:write(
+      ".sidekeep/config.toml",
+      ("[permissions]\nallow = [%s]\n"):format(table.concat(rules, ", "))
+    )
+    local editor = project:open()
+    editor:ask("Go", "Nothing more is scripted.")
+    check.holds(editor:text("sidekeep://transcript"), "`/trust` shows what it would allow")
+    editor:run("Sidekeep trust")
+    editor:sees("This workspace asks for your trust")
+    editor:sees("target-12")
+    editor:go_to("choices", "Trust it")
+    editor:type("<CR>")
+    editor:is_told("This workspace is trusted")
+    editor:no_longer_sees("/trust")
+  end)
+
   test("the panel closes as one, and does not keep Neovim open", function(project)
     local editor = project:open()
     editor:type(":Sidekeep<CR>half a prompt<Esc>:quit<CR>")

@@ -132,6 +132,13 @@ return function(test)
     check.holds(editor:text("sidekeep://transcript"), "$ touch hidden")
   end)
 
+  test("the end stays in view under lines that wrap by one column", function(project, model)
+    model:script({ { (("x"):rep(31) .. " " .. ("y"):rep(32) .. "\n"):rep(40) } })
+    local editor = project:open()
+    editor:run("Sidekeep send Go")
+    editor:sees("✓ Done")
+  end)
+
   test("a reader who has moved up stays there while the reply grows", function(project, model)
     local gate = Model.gate()
     model:script({ { "Top\n" .. ("filler\n"):rep(100) .. "Middle\n", gate, "Bottom" } })

@@ -61,6 +61,11 @@ function Model:reply_to(request)
   if request.model == "small" then
     return { vim.json.encode(self.advice) }
   end
+  -- A blocked child is asked once more, for its checkpoint. That takes nothing from its script.
+  local last = request.messages[#request.messages].content
+  if type(last) == "string" and vim.startswith(last, "You are blocked until") then
+    return { "I am blocked." }
+  end
   table.insert(self.requests, request)
   local opening = vim.json.encode(request.messages[2])
   for mission, replies in pairs(self.scripts) do

@@ -60,8 +60,7 @@ function Transcript:scroll_to_end(shown)
   vim.api.nvim_win_call(shown, function()
     local last = #self.page.lines
     vim.fn.winrestview({ lnum = last, col = math.max(0, #self.page.lines[last].text - 1) })
-    vim.fn.winline()
-    -- What has gone from the end, such as a question, would leave the window half empty.
+    -- What has gone from the end, such as a question, would otherwise leave the window half empty.
     if vim.fn.winline() < vim.fn.winheight(0) and vim.fn.line("w0") > 1 then
       vim.cmd("normal! zb")
     end
@@ -70,7 +69,7 @@ end
 
 ---@param shown integer A window that has just begun to show it.
 function Transcript:dress(shown)
-  local colours = vim.wo[shown].winhighlight:gsub(",?Folded:%w+", "")
+  local colours = vim.wo[shown].winhighlight:gsub(",?Folded:%w+", ""):gsub("^,", "")
   window.dress(shown, {
     concealcursor = "nc",
     conceallevel = 2,

@@ -5,6 +5,8 @@ local M = {}
 
 ---A column that would be narrower than this, and than its text, cannot be read.
 local NARROWEST = 10
+---The same, for a column that holds whole sentences.
+local NARROWEST_PROSE = 16
 local GAP = " │ "
 
 ---@alias sidekeep.Cell sidekeep.Chunk[] Its text, cut after each space and at each change of highlight.
@@ -141,7 +143,8 @@ local function share(grid, room)
       end
     end
     wanted[column] = widest
-    widths[column] = math.min(widest, math.max(NARROWEST, math.min(longest_word, 3 * NARROWEST)))
+    local least = widest > 3 * NARROWEST and NARROWEST_PROSE or NARROWEST
+    widths[column] = math.min(widest, math.max(least, math.min(longest_word, 3 * NARROWEST)))
     room = room - widths[column]
   end
   if room < 0 then

@@ -38,8 +38,9 @@ function M.dress(window, options)
     breakindentopt = "list:-1",
     colorcolumn = "",
     cursorline = false,
-    fillchars = "eob: ,fold: ",
-    foldcolumn = "0",
+    fillchars = "eob: ,fold: ,foldopen: ,foldclose: ,foldsep: ",
+    -- This is the margin. Neovim leaves a 'statuscolumn' out when it reckons how lines wrap, and then hides the last.
+    foldcolumn = "1",
     linebreak = true,
     list = false,
     number = false,
@@ -47,10 +48,12 @@ function M.dress(window, options)
     scrolloff = 0,
     signcolumn = "no",
     spell = false,
-    statuscolumn = " ",
+    statuscolumn = "",
     wrap = true,
   })
   M.set(window, options or {})
+  local colours = vim.wo[window].winhighlight:gsub(",?FoldColumn:%w+", ""):gsub("^,", "")
+  M.set(window, { winhighlight = (colours == "" and "" or colours .. ",") .. "FoldColumn:SidekeepFold" })
 end
 
 ---@param ... sidekeep.Chunk
