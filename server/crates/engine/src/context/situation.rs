@@ -21,7 +21,7 @@ fn lines(Situation { workspace, folder, date, system, branch, modified }: &Situa
     lines.push(format!("Date: {date}. System: {system}."));
     lines.extend(branch.as_deref().map(quoted).map(|branch| {
         let files = modified.as_ref().map_or_else(|| "unknown; see git status".to_owned(), file_list);
-        format!("Git branch: {branch}. Already modified when this session began: {files}.")
+        format!("Git branch: {branch}. Already modified before the work began: {files}.")
     }));
     lines.join("\n")
 }

@@ -76,6 +76,10 @@ fn check_shape(params: &Value, spec: &ReportSpec) -> Result<Report, Refusal> {
     // Models write `null` for what they leave out.
     let given = params.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
     let mut given: Value = given.map(|(name, value)| (name.clone(), value.clone())).collect();
+    // Only a final report has an outcome.
+    if given.get("kind").is_none() && given.get("outcome").is_some() {
+        given["kind"] = "final".into();
+    }
     if let Some(sections) = given.get_mut("sections").and_then(Value::as_object_mut) {
         *sections = sections.iter().map(|(name, value)| section(name, value, spec)).collect();
     }

@@ -42,6 +42,7 @@ fn a_report_needs_a_summary_a_final_one_an_outcome_and_a_done_one_its_sections()
     for (changes, refusal) in [
         (json!({ "summary": " " }), Some(ReportInvalid)),
         (json!({ "kind": "last" }), Some(ReportInvalid)),
+        (json!({ "kind": null }), None),
         (json!({ "outcome": null }), Some(ReportInvalid)),
         (json!({ "sections": {} }), Some(ReportInvalid)),
         (json!({ "sections": { "changes": "\n" } }), Some(ReportInvalid)),
