@@ -1,9 +1,11 @@
 //! `sidekeep attach`, on a real terminal and on plain lines.
 
 mod assist;
+mod coming_back;
 mod commands;
 mod composing;
 mod reading;
+mod reviewing;
 
 use insta::assert_snapshot;
 use serde_json::json;
@@ -190,6 +192,8 @@ fn ctrl_c_interrupts_drops_the_queue_and_says_how_to_continue() {
     terminal.wait_for("queued: later");
     terminal.press(&["C-c"]);
     terminal.wait_for("Continue: /resume");
+    terminal.wait_for("› later");
+    terminal.press(&["C-u"]);
     terminal.enter("/resum");
     terminal.enter("/resume");
     terminal.wait_for("Done in");
@@ -337,7 +341,7 @@ fn a_reply_longer_than_the_screen_and_a_resize_leave_each_word_once() {
     terminal.enter("");
     wait_until("both turns to end", || terminal.text().matches("Done in").count() == 2);
     // The terminal has wrapped the older rows again, also within words.
-    let text = terminal.settled(IDLE).replace('\n', "");
+    let text = terminal.settled("/help").replace('\n', "");
     let wrong: Vec<_> = words(0..1500).filter(|word| text.matches(word.trim()).count() != 1).collect();
     assert_eq!(wrong, [""; 0]);
     assert_eq!((text.matches("── workspace").count(), text.matches(&"─".repeat(49)).count()), (1, 1));

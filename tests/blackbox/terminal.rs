@@ -117,7 +117,8 @@ pub fn masked(project: &Project, text: &str) -> String {
     let is_day =
         |line: &str| line.len() < 16 && line.get(4..).is_some_and(|date| has_shape(date, "0000-00-00"));
     // Around midnight there are two.
-    let text: String = text.split_inclusive('\n').filter(|line| !is_day(line)).collect();
+    let text: String =
+        text.split_inclusive('\n').filter(|line| !is_day(line)).map(without_pending_work).collect();
     let is_seconds = |word: &str| word.trim_end().strip_suffix('s').is_some_and(|n| n.parse::<u8>().is_ok());
     let words = text.split_inclusive([' ', '\n']).map(|word| match word.split_once('s') {
         Some((_, space)) if is_seconds(word) => format!("Ns{space}"),
@@ -125,4 +126,12 @@ pub fn masked(project: &Project, text: &str) -> String {
         _ => word.replace(|c| ('⠁'..='⣿').contains(&c), "*"),
     });
     words.collect()
+}
+
+/// The end of the rule above the input comes from the inbox, a moment after the conversation that it tells of.
+fn without_pending_work(line: &str) -> String {
+    match line.split_once(" ─").filter(|_| line.starts_with("── ")) {
+        Some((name, rest)) => format!("{name} ─{}", rest.replace(|c| c != '\n', "─")),
+        None => line.to_owned(),
+    }
 }

@@ -41,6 +41,7 @@ pub async fn approve(workspace: &Workspace, options: Approve) -> Result<Exit, Fa
 
     let (decision, verdict) = match (options.deny, options.always) {
         (true, _) => (Decision::Deny, Line::of(style::WARNING, "Denied: ")),
+        _ if options.edits => (Decision::Edits, Line::of(style::GOOD, "Allowed, with all later edits: ")),
         (_, true) if approval.rule.is_some() => (Decision::Always, Line::of(style::GOOD, "Allowed: ")),
         (_, true) => (Decision::Always, Line::of(style::GOOD, "Allowed for the rest of the session: ")),
         _ if options.for_session => {

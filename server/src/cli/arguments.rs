@@ -61,6 +61,8 @@ pub enum Command {
     Events(events::Command),
     /// Show what the agent changed
     Diff(diff::Diff),
+    /// Keep, reject or comment on the agent's changes, a hunk at a time
+    Review(Session),
     /// Show what the model saw
     Context(context::Context),
     /// Show where the tokens and the money went
@@ -252,6 +254,9 @@ pub struct Approve {
     /// Also allow it for the rest of the session, and save no rule
     #[arg(long, conflicts_with_all = ["always", "deny"])]
     pub for_session: bool,
+    /// Also allow every other edit in the workspace, for the rest of the session
+    #[arg(long, conflicts_with_all = ["always", "for_session", "deny"])]
+    pub edits: bool,
     /// Refuse it
     #[arg(long)]
     pub deny: bool,

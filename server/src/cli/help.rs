@@ -7,8 +7,8 @@ use clap::builder::StyledStr;
 
 /// A command that none of them names goes at the end.
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Work", &["attach", "run", "resume", "approve", "answer", "interrupt"]),
-    ("Look", &["recap", "diff", "events", "context", "state", "ps"]),
+    ("Work", &["attach", "run", "resume", "approve", "answer", "interrupt", "review"]),
+    ("Look", &["recap", "diff", "events", "context", "state", "usage", "ps"]),
     ("Subsessions", &["tree", "handover", "succeed"]),
     ("Go back", &["revert", "fork", "checkpoint", "replay"]),
     ("Keep", &["session", "compact", "pin", "unpin"]),

@@ -1,12 +1,13 @@
 //! `sidekeep interrupt`.
 
-use sidekeep_protocol::methods::Interrupt;
+use sidekeep_protocol::methods::{Front, RunCommand};
 
 use super::arguments::Session;
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
 use super::workspace::Workspace;
 use crate::cli::output;
+use crate::show::{Line, style};
 
 pub async fn interrupt(workspace: &Workspace, session: Session) -> Result<Exit, Failure> {
     let mut reader = workspace.reader("interrupt");
@@ -16,7 +17,14 @@ pub async fn interrupt(workspace: &Workspace, session: Session) -> Result<Exit, 
         output::line(format!("Nothing is running in session {id}."))?;
         return Ok(Exit::Done);
     }
-    workspace.worker("interrupt").call(&Interrupt { session_id: id.clone(), turn_id: None }).await?;
+    let (session_id, front) = (Some(id.clone()), Some(Front::Terminal));
+    let command = RunCommand { session_id, front, text: "/interrupt".to_owned(), ..RunCommand::default() };
+    let returned = workspace.worker("interrupt").call(&command).await?.returned;
     output::line(format!("Interrupted. To continue: {}", workspace.session_command("resume", id)))?;
+    if let Some(text) = returned {
+        let heading = Line::of(style::WARNING, "These prompts had not reached the model:");
+        let lines = text.lines().map(|line| Line::of(style::PLAIN, line));
+        output::lines(&[heading].into_iter().chain(lines).collect::<Vec<_>>())?;
+    }
     Ok(Exit::Done)
 }

@@ -23,6 +23,7 @@ mod pins;
 mod ps;
 mod recap;
 mod replay;
+mod review;
 mod run;
 mod search;
 mod server;
@@ -85,6 +86,7 @@ fn execute(Arguments { workspace: folder, command }: Arguments) -> Result<ExitCo
         Command::Succeed(options) => block_on(tree::succeed(&workspace()?, options)),
         Command::Events(command) => block_on(events::execute(&workspace()?, command)),
         Command::Diff(options) => block_on(past::diff::diff(&workspace()?, options)),
+        Command::Review(session) => block_on(review::review(&workspace()?, session)),
         Command::Context(options) => block_on(past::context::context(&workspace()?, options)),
         Command::State { at, format } => block_on(past::state::state(&workspace()?, at, format)),
         Command::Revert(options) => block_on(past::revert::revert(&workspace()?, options)),

@@ -1,8 +1,9 @@
 //! Changes to files.
 
-use sidekeep_protocol::methods::{Diff, FileDiff, FileStatus};
+use sidekeep_protocol::methods::{Diff, FileDiff, FileStatus, ReviewFile};
 use sidekeep_protocol::{Refusal, SessionId, TurnId};
 
+use super::blocks::{WRAPPED_DIFF_LINE, diff_lines, print_diff};
 use super::safe::{defuse, defuse_lines};
 use super::{Line, Screen, style};
 use crate::client::Client;
@@ -79,7 +80,29 @@ pub fn print_patch(patch: &str, screen: &mut Screen) {
 /// With line numbers, as the transcript shows an edit.
 pub fn print_hunks(patch: &str, screen: &mut Screen) {
     let hunks = patch.find("\n@@").map_or(patch, |end| &patch[end + 1..]);
-    super::blocks::print_diff(hunks, Some(usize::MAX), screen);
+    print_diff(hunks, Some(usize::MAX), screen);
+}
+
+/// All of a hunk, with line numbers, in rows of `width` columns.
+pub fn hunk_rows(hunk: &str, width: usize) -> Vec<Line> {
+    let later = Line::of(style::DIM, WRAPPED_DIFF_LINE);
+    let mut rows = Vec::new();
+    for (mut lead, body) in diff_lines(hunk, usize::MAX, None) {
+        let parts = body.wrap(width.saturating_sub(later.width()).max(8));
+        rows.extend(parts.into_iter().map(|part| std::mem::replace(&mut lead, later.clone()).then(part)));
+    }
+    rows
+}
+
+/// For a reader who cannot go through the changes with keys.
+pub fn print_unreviewed(files: &[ReviewFile], screen: &mut Screen) {
+    for file in files {
+        let size = format!("+{} -{}", file.added, file.removed);
+        let about = super::words::joined([Some(size), file.note.clone()]);
+        screen.gap();
+        screen.print(&Line::of(style::BOLD, &file.path).and(style::DIM, format!(" · {about}")));
+        print_diff(&file.hunks.iter().map(|hunk| hunk.diff.as_str()).collect::<String>(), None, screen);
+    }
 }
 
 pub fn stat(file: &FileDiff) -> Line {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::{Delivery, Mode, TodoStatus};
-use sidekeep_protocol::methods::{Attach, Choices, CreateSession, Detach, Interrupt, Method, Prompt};
-use sidekeep_protocol::notifications::{Delta, Items};
+use sidekeep_protocol::methods::{Attach, Choices, CreateSession, Detach, Inbox, Method, Prompt};
+use sidekeep_protocol::notifications::{Delta, Items, LiveOutput};
 use sidekeep_protocol::transcript::Topic;
-use sidekeep_protocol::{Assist, BackgroundCommand, ErrorCode, Refusal, Sequence, SessionId, SessionSummary};
+use sidekeep_protocol::{Assist, BackgroundCommand, ErrorCode, Refusal, Sequence, SessionId};
 
 use super::commands::RunningCommand;
 use super::history::{self, History};
@@ -32,9 +32,26 @@ pub enum Next {
 
 /// How much of a session's past is printed when it comes on show.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Past {
+pub enum Past {
+    Hidden,
     Recent,
+    /// The recent part, or the whole if that does not reach back to this item.
+    Including(Sequence),
     Whole,
+}
+
+/// What the input has to do, in the order in which it came about. Plain lines have no input, and get none.
+pub enum Cue {
+    /// A prompt did not reach the model, or a command has text for the person to finish.
+    Restore(String),
+    Pick(Choices),
+    Review(SessionId),
+    /// Another session is on show, and what was written belongs to the last one.
+    Switched {
+        attachments_left: Vec<Value>,
+    },
+    /// The session has just been made, or deleted, so what was written stays in the input.
+    Replaced,
 }
 
 /// A request whose answer has not come.
@@ -42,17 +59,14 @@ pub(super) enum Sent {
     /// With the attachments that waited for it.
     Prompt(String, Vec<Value>),
     Answer,
-    Interrupt,
     Dismissal,
 }
 
 pub struct Chat<'a> {
     pub transcript: Transcript,
     pub client: Client,
-    /// Text for the input: a prompt that the service refused, or what a command has put there.
-    pub returned: Option<String>,
-    /// A list for the picker.
-    pub choices: Option<Choices>,
+    pub cues: Vec<Cue>,
+    pub inbox: Inbox,
     /// How a script ends, after something was refused.
     pub last_failure: Option<Exit>,
     pub(super) workspace: &'a Workspace,
@@ -76,8 +90,8 @@ impl<'a> Chat<'a> {
         Self {
             transcript: Transcript::new(screen, Viewer::Attached),
             client: workspace.worker("attach"),
-            returned: None,
-            choices: None,
+            cues: Vec::new(),
+            inbox: Inbox::default(),
             last_failure: None,
             workspace,
             session: None,
@@ -91,17 +105,14 @@ impl<'a> Chat<'a> {
         }
     }
 
-    /// Shows where the session stands, and returns its recent prompts. `others` are active too.
-    pub async fn open(
-        &mut self,
-        session: Option<&SessionSummary>,
-        others: usize,
-    ) -> Result<Vec<String>, Refusal> {
-        let Some(SessionSummary { session_id: id, .. }) = session else {
-            self.print_heading("new session", others);
+    /// Shows where the session stands, and returns its recent prompts.
+    pub async fn open(&mut self, session: Option<&SessionId>, past: Past) -> Result<Vec<String>, Refusal> {
+        let Some(id) = session else {
+            self.print_heading("new session");
+            self.print_inbox();
             return Ok(Vec::new());
         };
-        self.enter(id, others, Past::Recent).await?.prompts(&mut self.client, id).await
+        self.enter(id, past, past != Past::Hidden).await?.prompts(&mut self.client, id).await
     }
 
     /// Shows another session from now on, beginning with its past.
@@ -110,10 +121,12 @@ impl<'a> Chat<'a> {
         self.transcript.set_apart();
         // Reading the past discards what has not been drawn.
         self.transcript.screen.draw(&[], None);
-        self.enter(id, 0, past).await.map(drop)
+        self.enter(id, past, false).await.map(drop)
     }
 
     pub(super) async fn leave_session(&mut self) -> Result<(), Refusal> {
+        self.mark_seen().await;
+        self.leave_input();
         (self.seen, self.promised) = Default::default();
         self.assist = None;
         self.transcript.start_over();
@@ -123,7 +136,21 @@ impl<'a> Chat<'a> {
         }
     }
 
-    async fn enter(&mut self, id: &SessionId, others: usize, past: Past) -> Result<History, Refusal> {
+    /// What has been written and attached stays with the session that is being left.
+    pub(super) fn leave_input(&mut self) {
+        if self.transcript.screen.is_live() {
+            let attachments_left = std::mem::take(&mut self.attachments);
+            self.cue(Cue::Switched { attachments_left });
+        }
+    }
+
+    pub(super) fn cue(&mut self, cue: Cue) {
+        if self.transcript.screen.is_live() {
+            self.cues.push(cue);
+        }
+    }
+
+    async fn enter(&mut self, id: &SessionId, past: Past, tells_of_others: bool) -> Result<History, Refusal> {
         let attached = self
             .client
             .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
@@ -131,18 +158,26 @@ impl<'a> Chat<'a> {
         (self.session, self.seen) = (Some(id.clone()), attached.sequence);
         let is_live = self.transcript.screen.is_live();
         let extent = if is_live { history::SCROLLBACK } else { history::GLIMPSE };
-        let history = match past {
-            Past::Recent => History::load(&mut self.client, id, attached.sequence, extent).await?,
-            Past::Whole => History::default(),
+        let mut history = match past {
+            Past::Hidden | Past::Whole => History::default(),
+            _ => History::load(&mut self.client, id, attached.sequence, extent).await?,
         };
+        let is_whole =
+            past == Past::Whole || matches!(past, Past::Including(wanted) if history.lacks(wanted));
+        if is_whole {
+            history = History::default();
+        }
         self.transcript.update(Sequence::default(), &history.earlier, None);
         self.transcript.screen.discard();
         let title = &attached.state.title;
-        self.print_heading(if title.is_empty() { "untitled" } else { title }, others);
+        self.print_heading(if title.is_empty() { "untitled" } else { title });
+        if tells_of_others {
+            self.print_inbox();
+        }
         if history.is_cut {
             self.transcript.note(style::DIM, "…", "/transcript prints all that came before.");
         }
-        if past == Past::Whole {
+        if is_whole {
             history::print_whole(&mut self.client, id, attached.sequence, &mut self.transcript).await?;
         }
         self.transcript.update(attached.sequence, &history.recent, None);
@@ -189,6 +224,10 @@ impl<'a> Chat<'a> {
             state
                 .and_then(|state| state.effort)
                 .map(|effort| Line::of(style::DIM, format!("{} effort", effort.name()))),
+            state.and_then(|state| state.window).map(|window| {
+                let colour = if window.percent >= 80 { style::WARNING } else { style::DIM };
+                Line::of(colour, words::window_percent(window))
+            }),
         ];
         facts.into_iter().flatten().collect()
     }
@@ -227,10 +266,23 @@ impl<'a> Chat<'a> {
         Next::Stay
     }
 
+    /// The prompts that had not reached the model come back to the input.
     pub async fn interrupt(&mut self) {
-        if let Some(session_id) = self.session.clone() {
-            self.send(&Interrupt { session_id, turn_id: None }, Sent::Interrupt).await;
+        if self.session.is_some() {
+            self.run_built_in("/interrupt").await;
         }
+    }
+
+    /// The texts and the attachments of the prompts that the service has not yet accepted.
+    pub fn unconfirmed_prompts(&self) -> (Vec<String>, Vec<Value>) {
+        let (mut texts, mut attachments) = (Vec::new(), Vec::new());
+        for sent in self.sent.values() {
+            if let Sent::Prompt(text, attached) = sent {
+                texts.push(text.clone());
+                attachments.extend(attached.iter().cloned());
+            }
+        }
+        (texts, attachments)
     }
 
     pub async fn hear(&mut self, news: News) -> Next {
@@ -239,6 +291,7 @@ impl<'a> Chat<'a> {
             // It was on its way when we moved to a fork.
             News::Items(Items { session_id, .. })
             | News::Delta(Delta { session_id, .. })
+            | News::Output(LiveOutput { session_id, .. })
             | News::Assist(Assist { session_id, .. })
                 if self.session.as_ref() != Some(&session_id) => {}
             News::Notice(notice) if notice.code == ErrorCode::SessionNotFound => {
@@ -252,11 +305,9 @@ impl<'a> Chat<'a> {
             News::Delta(delta) => self.transcript.delta(&delta),
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Assist(assist) => self.take_assist(Some(assist)),
-            News::Event(_)
-            | News::TreeChanged
-            | News::Output(_)
-            | News::Inbox(_)
-            | News::ReviewChanged(_) => {}
+            News::Output(output) => self.transcript.output(output),
+            News::Inbox(inbox) => self.inbox = inbox,
+            News::Event(_) | News::TreeChanged | News::ReviewChanged(_) => {}
             News::Answer { ticket, answer }
                 if let Some(place) = self.commands.iter().position(|command| command.ticket == ticket) =>
             {
@@ -281,8 +332,8 @@ impl<'a> Chat<'a> {
         Next::Stay
     }
 
-    /// Says what is left behind, and how to come back.
-    pub async fn leave(&mut self) {
+    /// Waits a little for the service to confirm what was just sent.
+    pub async fn await_confirmations(&mut self) {
         let confirmed = async {
             while self.expects_more() {
                 let news = news::next(&mut self.client).await;
@@ -296,16 +347,21 @@ impl<'a> Chat<'a> {
                 "The service has not confirmed the last thing that you sent.",
             );
         }
+    }
+
+    /// Says what is left behind, and how to come back.
+    pub fn leave(&mut self, has_only_reviewed: bool) {
         self.transcript.close_reply();
         if let Some(id) = &self.session {
             let state = match self.transcript.open_question() {
-                Some(_) => "Detached; the question waits.",
-                None if self.transcript.is_working() => "Detached; the turn goes on.",
-                None => "Detached.",
+                _ if has_only_reviewed => "To go on in the conversation:",
+                Some(_) => "Detached; the question waits. To return:",
+                None if self.transcript.is_working() => "Detached; the turn goes on. To return:",
+                None => "Detached. To return:",
             };
             let back = self.workspace.session_command("attach", id);
             self.transcript.screen.gap();
-            self.transcript.screen.print(&Line::of(style::DIM, format!("{state} To return: {back}")));
+            self.transcript.screen.print(&Line::of(style::DIM, format!("{state} {back}")));
         }
         self.transcript.screen.finish().ok();
     }
@@ -334,6 +390,7 @@ impl<'a> Chat<'a> {
         let create = CreateSession { title: None, model: Some(self.model.clone().unwrap_or_default()) };
         let id = self.client.call(&create).await?.session_id;
         self.move_to(&id).await?;
+        self.cue(Cue::Replaced);
         self.model = None;
         Ok(id)
     }
@@ -361,6 +418,7 @@ impl<'a> Chat<'a> {
             self.transcript.start_over();
             self.transcript.note(style::WARNING, "■", &format!("Session {id} was deleted."));
             self.transcript.hint("Your next prompt begins a new one.");
+            self.cue(Cue::Replaced);
         }
     }
 
@@ -390,20 +448,12 @@ impl<'a> Chat<'a> {
                 self.transcript.question.iter_mut().for_each(|question| question.answered = false)
             }
             (Sent::Prompt(text, attachments), _) => {
-                self.give_back(text);
+                self.cue(Cue::Restore(text));
                 self.attachments.extend(attachments);
             }
-            (Sent::Interrupt | Sent::Dismissal, _) => {}
+            (Sent::Dismissal, _) => {}
         }
         self.fail(refusal.into());
-    }
-
-    /// Puts text in the input, after any other that is on its way there.
-    pub(super) fn give_back(&mut self, text: String) {
-        self.returned = Some(match self.returned.take() {
-            Some(earlier) => format!("{earlier}\n\n{text}"),
-            None => text,
-        });
     }
 
     pub(super) fn fail(&mut self, failure: Failure) {
@@ -423,7 +473,7 @@ impl<'a> Chat<'a> {
         }
     }
 
-    fn print_heading(&mut self, title: &str, others: usize) {
+    fn print_heading(&mut self, title: &str) {
         let folder = self.workspace.name();
         let heading = Line::of(style::ACCENT.bold(), "Sidekeep").and(style::DIM, format!(" · {folder} · "));
         let screen = &mut self.transcript.screen;
@@ -433,10 +483,6 @@ impl<'a> Chat<'a> {
                 style::DIM,
                 "/ for commands · @ for files · ! for your shell · Ctrl-S for sessions",
             ));
-        }
-        if others > 0 {
-            let others = words::count(others, "other active session");
-            screen.print(&Line::of(style::DIM, format!("{others}: see `{}`", self.workspace.command("ps"))));
         }
     }
 }

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use sidekeep_protocol::facts::Delivery;
-use sidekeep_protocol::methods::{CommandResult, Diff, Front, FrontAction, RunCommand, Transcript};
+use sidekeep_protocol::methods::{
+    CommandResult, Diff, Front, FrontAction, GetReview, RunCommand, Transcript,
+};
 use sidekeep_protocol::rpc::Answer as Reply;
 use sidekeep_protocol::transcript::ItemKind;
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, TurnId};
 
-use super::chat::{Chat, Next, Past};
+use super::chat::{Chat, Cue, Next, Past};
 use crate::cli::failure::Failure;
 use crate::cli::input::answer::Answer;
 use crate::cli::input::{Typed, image};
@@ -30,7 +32,8 @@ Keys
   Alt-Enter, \\ Enter       Start a new line
   !COMMAND                 Run it in your shell, and attach its output
   Up, Down, Ctrl-R         Recall prompts; Ctrl-R finds what you have typed
-  Ctrl-S                   Choose a session
+  Ctrl-S                   Choose a session, or search them all
+  Ctrl-G                   Go to the next session that needs you
   Ctrl-C                   Interrupt the turn, or else clear the line
   Ctrl-D, Ctrl-Q           Detach; the work goes on";
 
@@ -96,16 +99,26 @@ impl Chat<'_> {
         let is_worth_keeping =
             refusal.code != ErrorCode::InvalidParams && line.split_whitespace().count() > 2;
         if is_worth_keeping {
-            self.give_back(line.to_owned());
+            self.cue(Cue::Restore(line.to_owned()));
         }
         self.fail(refusal.into());
         Next::Stay
     }
 
     async fn apply(&mut self, result: CommandResult, command: &RunningCommand) -> Result<Next, Failure> {
-        let CommandResult { session_id, items, compose, choices, action, sequence, .. } = result;
-        if let Some(id) = session_id {
-            self.follow(&id, !items.is_empty()).await?;
+        let CommandResult {
+            session_id, position, items, compose, returned, choices, action, sequence, ..
+        } = result;
+        // A command that only needed a session to act on leaves the input alone. One that goes to another names its text.
+        let keeps_input = self.session.is_none()
+            && compose.is_none()
+            && !matches!(action, Some(FrontAction::ShowReview { .. }));
+        match (session_id, position.map(Past::Including)) {
+            (Some(id), None) => self.follow(&id, !items.is_empty(), keeps_input).await?,
+            (id, Some(past)) if let Some(id) = id.as_ref().or(self.session.as_ref()).cloned() => {
+                self.switch_to(&id, past).await?;
+            }
+            _ => {}
         }
         self.promised = self.promised.max(sequence.unwrap_or_default());
         items.iter().for_each(|note| self.transcript.print(note));
@@ -113,10 +126,11 @@ impl Chat<'_> {
             Some(choices) if !self.transcript.screen.is_live() => {
                 self.transcript.print(&sidekeep_commands::choices_as_note(&choices));
             }
-            choices => self.choices = choices,
+            Some(choices) => self.cue(Cue::Pick(choices)),
+            None => {}
         }
-        if let Some(text) = compose.filter(|text| !text.is_empty()) {
-            self.give_back(text);
+        for text in compose.into_iter().chain(returned).filter(|text| !text.is_empty()) {
+            self.cue(Cue::Restore(text));
         }
         match action {
             Some(action) => self.carry_out(action, command).await,
@@ -125,13 +139,18 @@ impl Chat<'_> {
     }
 
     /// Moves to the session that a command has chosen. If a note explains the move, its past is not shown again.
-    async fn follow(&mut self, id: &SessionId, is_explained: bool) -> Result<(), Refusal> {
+    async fn follow(&mut self, id: &SessionId, is_explained: bool, keeps_input: bool) -> Result<(), Refusal> {
         let page = self.client.call(&Transcript::latest(id.clone())).await?;
         let is_new = page.items.iter().all(|item| item.kind == ItemKind::Note) && !page.has_more;
         if !is_new && !is_explained {
             return self.switch_to(id, Past::Recent).await;
         }
         self.move_to(id).await?;
+        if keeps_input {
+            self.cue(Cue::Replaced)
+        } else {
+            self.leave_input()
+        }
         if is_new {
             // The command may have made the session, with our model, and changed it before we could attach.
             self.model = None;
@@ -171,7 +190,16 @@ impl Chat<'_> {
                 self.transcript.note(style::DIM, "+", &format!("Dropped {count}."));
             }
             FrontAction::ShowDiff { turn_id } => self.print_diff(turn_id).await?,
-            FrontAction::ShowReview { .. } => return Err(sidekeep_commands::not_offered().into()),
+            FrontAction::ShowReview { session_id } if self.transcript.screen.is_live() => {
+                self.cue(Cue::Review(session_id))
+            }
+            FrontAction::ShowReview { session_id } => {
+                let page = self.client.call(&GetReview::all(session_id)).await?;
+                self.transcript.note(style::DIM, "±", &page.summary);
+                changes::print_unreviewed(&page.files, &mut self.transcript.screen);
+                let rest = if page.has_more { "`sidekeep review` shows the rest. " } else { "" };
+                self.transcript.hint(&format!("{rest}Decide with /keep [PATH] or /reject all|PATH."));
+            }
             FrontAction::ShowTree => {
                 let id = self.shown()?;
                 let picture = Picture::take(&mut self.client, &id).await?;

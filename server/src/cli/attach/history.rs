@@ -48,6 +48,10 @@ impl History {
         Ok(Self { earlier, recent, is_cut })
     }
 
+    pub fn lacks(&self, position: Sequence) -> bool {
+        self.is_cut && self.recent.first().is_none_or(|first| position < first.position)
+    }
+
     /// The prompts that Up and Ctrl-R can reach, the oldest first. The revert points have the older ones.
     pub async fn prompts(&self, client: &mut Client, session: &SessionId) -> Result<Vec<String>, Refusal> {
         let items = || self.earlier.iter().chain(&self.recent);

@@ -2,26 +2,22 @@
 
 use std::io::{self, IsTerminal};
 
-use sidekeep_protocol::SessionSummary;
+use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::Delivery;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::chat::{Chat, Next};
+use super::chat::{Chat, Next, Past};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::{answer, lines};
 use crate::client::news;
 
 /// A person's lines steer as usual. A script's are all there at once, so each waits for the work that the
 /// one before it began, and so does the end of the input.
-pub async fn converse(
-    chat: &mut Chat<'_>,
-    session: Option<&SessionSummary>,
-    others: usize,
-) -> Result<Exit, Failure> {
+pub async fn converse(chat: &mut Chat<'_>, session: Option<&SessionId>) -> Result<Exit, Failure> {
     let is_script = !io::stdin().is_terminal();
     let delivery = if is_script { Delivery::Queue } else { Delivery::Steer };
     let mut lines = lines::each();
-    chat.open(session, others).await?;
+    chat.open(session, Past::Recent).await?;
     let mut interrupts = signal(SignalKind::interrupt())?;
     let (mut has_spoken, mut offered) = (false, None);
     let ending = loop {
@@ -42,6 +38,7 @@ pub async fn converse(
                 chat.interrupt().await;
             }
             () = chat.transcript.screen.due(false) => chat.transcript.screen.draw(&[], None),
+            () = chat.transcript.output_due() => chat.transcript.print_output(),
             news = news::next(&mut chat.client) => if chat.hear(news).await == Next::Leave {
                 break Ok(Exit::Done);
             },
@@ -57,7 +54,9 @@ pub async fn converse(
             },
         }
     };
-    chat.leave().await;
+    chat.await_confirmations().await;
+    chat.mark_seen().await;
+    chat.leave(false);
     match (ending?, chat.last_failure) {
         (Exit::Done, Some(exit)) if is_script => Ok(exit),
         (Exit::Done, _) if is_script && chat.transcript.open_question().is_some() => Ok(Exit::NeedsApproval),

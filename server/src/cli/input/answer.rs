@@ -37,6 +37,7 @@ fn read_permission(line: &str, question: &Question) -> Option<Answer> {
         ("y" | "yes", "") => (Decision::Once, ""),
         ("s" | "session", "") => (Decision::Session, ""),
         ("a" | "always", "") => (Decision::Always, ""),
+        ("e" | "edits", "") => (Decision::Edits, ""),
         // As in "no need for that".
         ("no", rest) if rest.starts_with(' ') => (Decision::Deny, line),
         ("n" | "no", rest) => (Decision::Deny, rest.trim_start_matches([',', ':']).trim()),
@@ -81,6 +82,7 @@ pub fn choices(question: &Question) -> Line {
         (true, "", "y", " yes"),
         (offers(question, Decision::Session), " · ", "s", " session"),
         (offers(question, Decision::Always), " · ", "a", " always"),
+        (offers(question, Decision::Edits), " · ", "e", " all edits in this session"),
         (true, " · ", "n", " no"),
         (own_words.is_some(), ", or ", "n REASON", ""),
     ];

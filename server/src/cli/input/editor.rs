@@ -178,7 +178,10 @@ impl Editor {
         let (mut rows, mut row, mut column, mut cursor) = (Vec::new(), String::new(), 0, Cursor::default());
         for (offset, grapheme) in near.grapheme_indices(true).chain([(near.len(), "")]) {
             let size = if grapheme == "\n" { 0 } else { Line::of(style::PLAIN, grapheme).width() };
-            if column + size > width && column > 0 {
+            // A word that has no room left begins the next row, unless it is too long for any.
+            let word = row.ends_with(' ').then(|| near[offset..].split([' ', '\n']).next()).flatten();
+            let word = word.map(|word| Line::of(style::PLAIN, word).width()).filter(|word| *word <= width);
+            if column + size.max(word.unwrap_or_default()) > width && column > 0 {
                 rows.push(std::mem::take(&mut row));
                 column = 0;
             }
@@ -268,6 +271,13 @@ mod tests {
         editor.key(KeyCode::Up.into(), Instant::now());
         editor.key(KeyCode::Right.into(), Instant::now());
         assert_eq!(editor.rows(5).1, Cursor { row: 1, column: 0 });
+    }
+
+    #[test]
+    fn rows_break_between_words() {
+        let (rows, cursor) = editor("one two three").rows(10);
+        assert_eq!(rows.iter().map(|row| row.render(false)).collect::<Vec<_>>(), ["one two ", "three"]);
+        assert_eq!(cursor, Cursor { row: 1, column: 5 });
     }
 
     #[test]

@@ -75,6 +75,12 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
         include_commands: (options.include_commands || options.exclude_commands)
             .then_some(options.include_commands),
     };
+    let points = reader.call(&methods::RevertPoints { session_id: id.clone() }).await?.points;
+    let point = points
+        .iter()
+        .filter(|point| point.sequence == to_sequence)
+        .min_by_key(|point| point.prompt.is_none());
+    let place = point.map_or(format!("event {to_sequence}"), words::place);
     let mut client = if options.dry_run { reader } else { workspace.worker("revert") };
     let mut done = client.call(&request).await?;
     if done.needs_answer && !options.dry_run && !options.format.json && person_is_there() {
@@ -100,7 +106,7 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
         let paths: String = chosen.map(|path| format!(" {}", quoted(&path.to_string_lossy()))).collect();
         workspace.session_command(&format!("revert --to {}{paths}", revert_arguments(request)), id)
     };
-    output::lines(&report_lines(RevertReport::new(&request, &done), command))?;
+    output::lines(&report_lines(RevertReport::to_place(&request, &done, &place), command))?;
     Ok(exit)
 }
 

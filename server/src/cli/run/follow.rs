@@ -3,7 +3,7 @@
 use std::io;
 
 use sidekeep_protocol::facts::{Outcome, Reason};
-use sidekeep_protocol::methods::{Interrupt, Tree, Wait, Waited};
+use sidekeep_protocol::methods::{Interrupt, MarkSeen, Tree, Wait, Waited};
 use sidekeep_protocol::notifications::Items;
 use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{
@@ -29,6 +29,8 @@ pub struct Plan {
     pub turn: TurnId,
     /// The last event before those that will arrive, and the state then.
     pub start: Option<(Sequence, SessionState)>,
+    /// The commands that were running then, whose output is still to be shown.
+    pub running: Vec<Item>,
     pub following: Following,
     /// With nobody to ask, wait for another client's answer.
     pub stays: bool,
@@ -67,7 +69,8 @@ impl<'a> Follower<'a> {
             if is_behind_another(&plan.turn, &state) {
                 transcript.note(style::DIM, "…", "Queued behind the session's open turn");
             }
-            transcript.update(sequence, &[], Some(&state));
+            let running = if plan.following.json { &[][..] } else { plan.running.as_slice() };
+            transcript.update(sequence, running, Some(&state));
         }
         let can_ask = lines::person_is_there();
         if can_ask && transcript.question.is_some() {
@@ -102,6 +105,10 @@ impl<'a> Follower<'a> {
         let exit = self.conclude(waited);
         if is_over && self.may_have_blocked {
             summary.blocked = cancel.despite(self.tell_of_blocked()).await.unwrap_or_default();
+        }
+        // A blocked subsession still needs the person, and after a signal nobody may be looking.
+        if is_over && summary.blocked.is_empty() {
+            cancel.despite(self.client.call(&MarkSeen { session_id: self.plan.session.clone() })).await.ok();
         }
         exit.map(|exit| if summary.blocked.is_empty() { exit } else { Exit::Blocked })
     }
@@ -159,6 +166,7 @@ impl<'a> Follower<'a> {
                 biased;
                 signal = cancel.next() => signal?,
                 () = self.transcript.screen.due(self.transcript.is_working()) => self.draw(asking),
+                () = self.transcript.output_due() => self.transcript.print_output(),
                 line = lines::from_terminal(), if asking => cancel.despite(self.answer(line)).await??,
                 news = news::next(&mut self.client) => {
                     if let Some(waited) = self.hear(news)? {
@@ -198,6 +206,7 @@ impl<'a> Follower<'a> {
             }
             News::Items(items) if self.end.is_none() => self.take_items(items),
             News::Delta(delta) if self.end.is_none() => self.transcript.delta(&delta),
+            News::Output(output) if self.end.is_none() => self.transcript.output(output),
             News::Notice(notice) => self.transcript.note(style::WARNING, "!", &notice.message),
             News::Answer { ticket, answer } if self.waiting == Some(ticket) => {
                 self.waiting = None;

@@ -13,7 +13,7 @@ use follow::{Follower, Plan};
 use serde_json::json;
 use sidekeep_protocol::facts::{Delivery, Mode, OnApproval};
 use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, SetMode, SetModel, Wait};
-use sidekeep_protocol::transcript::Item;
+use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
 use self::summary::Summary;
@@ -46,7 +46,7 @@ async fn begin_run(workspace: &Workspace, options: Run) -> Result<Begun, Failure
         cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
     }
     let (following, stays) = (options.following, options.on_approval == Some(WhenAsked::Wait));
-    Ok((client, cancel, Plan { session, turn, start, following, stays, is_new: true }))
+    Ok((client, cancel, Plan { session, turn, start, running: Vec::new(), following, stays, is_new: true }))
 }
 
 pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
@@ -57,13 +57,18 @@ pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Fail
 async fn begin_resume(workspace: &Workspace, options: Errand) -> Result<Begun, Failure> {
     let mut cancel = Cancel::listen()?;
     // Looking comes first: merely connecting for work resumes a turn that a stop left open.
-    let (session, before) = cancel
+    let (session, before, running) = cancel
         .unless(async {
             let mut reader = workspace.reader("resume");
             let choice = Choice::load(&mut reader).await?;
             let session =
                 choice.pick(options.session.prefix.as_deref(), Purpose::Continue)?.session_id.clone();
-            Ok((session.clone(), choice::state(&mut reader, &session).await?))
+            let before = choice::state(&mut reader, &session).await?;
+            let mut running = ItemPages::new(&session, Some(before.sequence), limits::USUAL_PAGE_ITEMS)
+                .next(&mut reader)
+                .await?;
+            running.retain(|item| (item.topic, item.status) == (Topic::Command, ItemStatus::Running));
+            Ok((session, before, running))
         })
         .await?;
     let (mut client, following) = (workspace.worker("resume"), options.following);
@@ -98,6 +103,7 @@ async fn begin_resume(workspace: &Workspace, options: Errand) -> Result<Begun, F
         session,
         turn,
         start: Some((before.sequence, before.state)),
+        running,
         following,
         stays: false,
         is_new: false,
@@ -123,7 +129,11 @@ async fn begin_compact(workspace: &Workspace, options: Errand) -> Result<Begun, 
         .await?;
     let turn = cancel.despite(client.call(&Compact { session_id: session.clone() })).await??.turn_id;
     cancel.despite(warn_of_repairs(&mut client, &session, known)).await?;
-    Ok((client, cancel, Plan { session, turn, start, following, stays: false, is_new: true }))
+    Ok((
+        client,
+        cancel,
+        Plan { session, turn, start, running: Vec::new(), following, stays: false, is_new: true },
+    ))
 }
 
 /// Everything that can be given up with nothing left running. The sequence is where an old session stood.

@@ -25,6 +25,9 @@ impl Transcript {
             true => self.under_way.remove(&item.id),
             false => self.under_way.insert(item.id.clone(), item.clone()),
         };
+        if item.status.is_final() {
+            self.outputs.remove(&item.id);
+        }
         self.mark_if_reverted(item);
         match (item.kind, item.topic) {
             (ItemKind::Message, Topic::Reply) => self.take_reply(item),
@@ -40,7 +43,9 @@ impl Transcript {
 
     /// Words say where the reverted items begin and end, since not every screen can dim them.
     fn mark_if_reverted(&mut self, item: &Item) {
-        if item.reverted != std::mem::replace(&mut self.is_amid_reverted, item.reverted) {
+        // A revert that was undone says so itself.
+        let is_lone_revert = item.topic == Topic::Revert && !self.is_amid_reverted;
+        if !is_lone_revert && item.reverted != std::mem::replace(&mut self.is_amid_reverted, item.reverted) {
             self.set_apart();
             let mark = if item.reverted {
                 "┄┄ Reverted: the model no longer sees this ┄┄"
@@ -173,6 +178,10 @@ impl Transcript {
             Topic::Pause | Topic::Checkpoint if self.viewer == Viewer::Run => {}
             // These come at any moment.
             Topic::Subsession | Topic::Background => self.postponed.push(note.clone()),
+            Topic::Revert if note.reverted => {
+                self.print(note);
+                self.hint("This was undone later.");
+            }
             _ => self.print(note),
         }
     }

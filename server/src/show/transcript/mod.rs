@@ -4,6 +4,7 @@
 //! never in the middle of a reply. What is still under way goes in the live rows.
 
 mod items;
+mod output;
 mod rows;
 
 use std::collections::BTreeMap;
@@ -62,6 +63,8 @@ pub struct Transcript {
     /// An item that stands after this event is new to us.
     seen: Sequence,
     under_way: BTreeMap<EventId, Item>,
+    /// What the running commands have printed, by their steps.
+    outputs: BTreeMap<EventId, output::Output>,
     /// Items that wait for a reply, a question or a command to end.
     postponed: Vec<Item>,
     /// Prompts that never reached the model. They are told of when the open turn ends.
@@ -85,6 +88,7 @@ impl Transcript {
             viewer,
             seen: Sequence::default(),
             under_way: BTreeMap::new(),
+            outputs: BTreeMap::new(),
             postponed: Vec::new(),
             dropped: Vec::new(),
             reply: None,

@@ -11,9 +11,10 @@ const MOST_ROWS: usize = 5;
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
 impl Transcript {
-    /// The live rows: the reply's open line, what the turn is doing, and what waits for it.
+    /// The live rows: a command's last lines, the reply's open rows, what the turn is doing, and what waits for it.
     pub fn rows(&self) -> Vec<Line> {
-        let mut rows = self.reply.as_ref().map(|reply| reply.rows(&self.screen)).unwrap_or_default();
+        let mut rows = self.output_rows();
+        rows.extend(self.reply.iter().flat_map(|reply| reply.rows(&self.screen)));
         if !rows.is_empty() || !self.screen.is_after_gap() {
             rows.push(Line::default());
         }

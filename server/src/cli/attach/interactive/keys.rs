@@ -8,6 +8,7 @@ use sidekeep_protocol::limits;
 
 use super::Terminal;
 use super::picker::Picking;
+use super::review::Reviewing;
 use super::shell::Shell;
 use crate::cli::attach::chat::Next;
 use crate::cli::attach::history;
@@ -30,6 +31,7 @@ impl Terminal<'_, '_> {
             }
             _ => return Ok(Next::Stay),
         };
+        self.chat.notice_the_person().await;
         // A command that is typed at a list is meant for the input.
         self.picker.take_if(|picker| key.code == KeyCode::Char('/') && !picker.has_filter());
         match (key.modifiers, key.code) {
@@ -40,6 +42,12 @@ impl Terminal<'_, '_> {
                 self.keyboard.suspend()?;
                 self.chat.transcript.screen.touch();
             }
+            _ if self.review.is_some() => return Ok(self.press_in_review(key, at).await),
+            (CTRL, KeyCode::Char('g')) => {
+                self.picker = None;
+                let command = if self.chat.is_needed_elsewhere() { "/next" } else { "/inbox" };
+                return Ok(self.chat.run_built_in(command).await);
+            }
             _ if self.picker.is_some() => return Ok(self.press_in_picker(key).await),
             _ if self.press_in_menu(key) => {}
             _ => return Ok(self.press_in_input(key, at).await),
@@ -49,11 +57,23 @@ impl Terminal<'_, '_> {
 
     fn paste(&mut self, text: &str, at: Instant) {
         self.menu = None;
-        if let Some(picker) = &mut self.picker {
+        if let Some(review) = &mut self.review {
+            review.paste(text, at);
+        } else if let Some(picker) = &mut self.picker {
             picker.type_text(text);
         } else if !self.editor.insert(text, at) {
             self.flash = Some(format!("Not pasted: a prompt holds at most {} bytes.", limits::PROMPT));
         }
+    }
+
+    async fn press_in_review(&mut self, key: KeyEvent, at: Instant) -> Next {
+        let Some(review) = &mut self.review else { return Next::Stay };
+        let progress = review.press(key, at, self.chat, &mut self.draft.comments).await;
+        let Some(review) = self.review.take_if(|_| progress != Reviewing::GoesOn) else { return Next::Stay };
+        review.close(self.chat, &mut self.draft.comments);
+        // Whoever sends comments wants to see the answer.
+        self.only_reviews &= progress == Reviewing::Closed;
+        if self.only_reviews { Next::Leave } else { Next::Stay }
     }
 
     async fn press_in_picker(&mut self, key: KeyEvent) -> Next {

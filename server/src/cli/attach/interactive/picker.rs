@@ -1,13 +1,18 @@
 //! A list to choose from, which typing narrows.
 
+use std::collections::BTreeSet;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use sidekeep_protocol::limits;
-use sidekeep_protocol::methods::{Choice, Choices};
+use sidekeep_protocol::methods::{Choice, Choices, Search, SearchHit};
 
 use super::list;
-use crate::show::{Cursor, Line, style};
+use crate::client::Client;
+use crate::show::{Cursor, Line, style, words};
 
 const ROWS: usize = 8;
+const SESSIONS: &str = "sessions";
+const HITS_READ: usize = 100;
 const DETAIL_ROWS: usize = 2;
 /// The rows that are not options: the title, the filter, two rules, the keys and the detail.
 const FRAME_ROWS: usize = 6 + DETAIL_ROWS;
@@ -17,6 +22,9 @@ pub struct Picker {
     filter: String,
     /// A place among the options that pass the filter.
     selected: usize,
+    /// For the list of sessions: the filter that their text was last searched for, and what was found.
+    searched: String,
+    hits: Vec<Choice>,
 }
 
 pub enum Picking {
@@ -27,10 +35,11 @@ pub enum Picking {
 
 impl Picker {
     pub fn new(choices: Choices) -> Self {
-        // Nobody opens the list of sessions to choose the one that is on show.
-        let is_wanted = |option: &Choice| option.current != (choices.name == "sessions");
+        // Nobody opens a list of sessions to choose the one that is on show.
+        let is_wanted =
+            |option: &Choice| option.current != (choices.name == SESSIONS || choices.name == "inbox");
         let selected = choices.options.iter().position(is_wanted).unwrap_or_default();
-        Self { choices, filter: String::new(), selected }
+        Self { choices, filter: String::new(), selected, searched: String::new(), hits: Vec::new() }
     }
 
     pub fn has_filter(&self) -> bool {
@@ -76,7 +85,32 @@ impl Picker {
         Picking::GoesOn
     }
 
-    /// The options in which each word of the filter occurs.
+    /// Looks for the filter in all that was said and done, unless it has been. Each session gives its latest hit.
+    pub async fn search(&mut self, client: &mut Client) {
+        if !self.has_to_search() {
+            return;
+        }
+        self.searched.clone_from(&self.filter);
+        let request = Search { text: self.filter.clone(), limit: Some(HITS_READ), cursor: None };
+        let mut hits = client.call(&request).await.map(|page| page.hits).unwrap_or_default();
+        let mut known = BTreeSet::new();
+        hits.retain(|hit| known.insert(hit.session_id.clone()));
+        let option = |SearchHit { session_id, title, position, time, label, snippet, .. }| Choice {
+            label: words::title(&title),
+            command: format!("/switch {session_id} {position}"),
+            detail: Some(format!("{label}, {}: {snippet}", words::age(time))),
+            description: Some(snippet),
+            section: Some("Found in the conversation".to_owned()),
+            ..Choice::default()
+        };
+        self.hits = hits.into_iter().map(option).collect();
+    }
+
+    fn has_to_search(&self) -> bool {
+        self.choices.name == SESSIONS && self.searched != self.filter && !self.filter.trim().is_empty()
+    }
+
+    /// The options in which each word of the filter occurs, and after them the hits in other sessions.
     fn options(&self) -> Vec<&Choice> {
         let filter = self.filter.to_lowercase();
         let passes = |option: &&Choice| {
@@ -84,7 +118,14 @@ impl Picker {
             let text = parts.fold(option.label.clone(), |text, part| text + " " + part).to_lowercase();
             filter.split_whitespace().all(|word| text.contains(word))
         };
-        self.choices.options.iter().filter(passes).collect()
+        let listed: Vec<_> = self.choices.options.iter().filter(passes).collect();
+        let is_new = |hit: &&Choice| {
+            let session = hit.command.rsplit_once(' ').map(|(switch, _)| switch);
+            self.searched == self.filter
+                && listed.iter().all(|option| Some(option.command.as_str()) != session)
+        };
+        let hits: Vec<_> = self.hits.iter().filter(is_new).collect();
+        [listed, hits].concat()
     }
 
     pub fn rows(&self, width: usize, height: usize) -> (Vec<Line>, Cursor) {
@@ -112,7 +153,10 @@ impl Picker {
 
     fn option_rows(&self, options: &[&Choice], width: usize, room: usize) -> Vec<Line> {
         if options.is_empty() {
-            return vec![Line::of(style::DIM, "  Nothing matches.")];
+            return vec![Line::of(
+                style::DIM,
+                if self.has_to_search() { "  Searching…" } else { "  Nothing matches." },
+            )];
         }
         let window = list::window(options.len(), self.selected, room);
         let label =
@@ -127,7 +171,7 @@ impl Picker {
                 section = Some(heading);
             }
             let current = option.current.then(|| "current".to_owned());
-            let description = crate::show::words::joined([current, option.description.clone()]);
+            let description = words::joined([current, option.description.clone()]);
             rows.push(list::row(place == self.selected, label, label_width, &description));
         }
         rows

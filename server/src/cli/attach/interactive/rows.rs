@@ -2,18 +2,24 @@
 
 use super::Terminal;
 use crate::cli::input::answer;
-use crate::show::{Cursor, Line, style};
+use crate::show::{Cursor, Line, style, words};
 
 const MARK_WIDTH: usize = 2;
+const FEWEST_REVIEW_ROWS: usize = 14;
+const NARROWEST_NAME: usize = 24;
 const WAY_OUT: &str = "/help · Ctrl-D detaches";
 
 impl Terminal<'_, '_> {
     pub(super) fn draw(&mut self) {
         let (width, height) = self.chat.transcript.screen.size();
         let mut rows = self.news_rows(width);
-        let (lower, cursor) = match &self.picker {
-            Some(picker) => picker.rows(width, height),
-            None => self.input_rows(width),
+        let (lower, cursor) = match (&mut self.review, &self.picker) {
+            (Some(review), _) => {
+                let room = height.saturating_sub(rows.len()).max(FEWEST_REVIEW_ROWS).min(height);
+                review.rows(width, room, &self.draft.comments)
+            }
+            (None, Some(picker)) => picker.rows(width, height),
+            (None, None) => self.input_rows(width),
         };
         let cursor = Cursor { row: rows.len() + cursor.row, ..cursor };
         rows.extend(lower);
@@ -27,8 +33,17 @@ impl Terminal<'_, '_> {
         rows.extend(self.chat.recap_rows(width));
         let running = self.chat.commands.iter().map(|command| format!("Running {}…", command.line.trim()));
         rows.extend(running.map(|row| Line::start_of(style::DIM.italic(), &row).clip(width)));
-        let question = transcript.open_question().filter(|_| self.picker.is_none());
-        rows.extend(question.iter().flat_map(|question| answer::choices(&question.question).wrap(width)));
+        rows.extend(self.chat.inbox_row(width).filter(|_| self.review.is_none()));
+        match transcript.open_question() {
+            Some(_) if self.picker.is_some() || self.review.is_some() => {
+                rows.push(Line::of(
+                    style::WARNING,
+                    "The agent waits for your answer. Esc closes this, to give it.",
+                ));
+            }
+            Some(shown) => rows.extend(answer::choices(&shown.question).wrap(width)),
+            None => {}
+        }
         rows
     }
 
@@ -51,12 +66,19 @@ impl Terminal<'_, '_> {
         (rows, Cursor { row: cursor.row + 1, column: MARK_WIDTH + cursor.column })
     }
 
-    /// Says where a prompt will go: to which project, and to which session.
+    /// Says where a prompt will go: to which project, and to which session. At its end is the work that can wait.
     fn name_rule(&self, width: usize) -> Line {
+        let comments = self.draft.comments.len();
+        let unsent = (comments > 0).then(|| format!("{} unsent", words::count(comments, "comment")));
+        let work = words::joined([Some(self.chat.pending_work()), unsent]);
+        let end = match work.is_empty() || work.len() + NARROWEST_NAME > width {
+            true => Line::default(),
+            false => Line::of(style::ACCENT, format!(" {work} ")).and(style::DIM, "──"),
+        };
         let name = Line::of(style::DIM, "── ").then(Line::start_of(style::DIM, &self.chat.place()));
-        let name = name.clip(width.saturating_sub(4));
-        let rest = "─".repeat(width.saturating_sub(name.width() + 1));
-        name.and(style::DIM, format!(" {rest}"))
+        let name = name.clip(width.saturating_sub(end.width() + 3));
+        let rest = "─".repeat(width.saturating_sub(name.width() + end.width() + 1));
+        name.and(style::DIM, format!(" {rest}")).then(end)
     }
 
     fn footer(&self, width: usize) -> Line {
