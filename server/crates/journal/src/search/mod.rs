@@ -27,7 +27,8 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS sessions (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, through INTEGER NOT NULL);
     CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, session INTEGER NOT NULL, sequence INTEGER NOT NULL);
     CREATE VIRTUAL TABLE IF NOT EXISTS words
-        USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii);";
+        USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5vocab(words, instance);";
 
 /// Says which events have text, and what that is.
 #[derive(Clone, Copy)]
@@ -81,7 +82,11 @@ impl SearchIndex {
         before: i64,
         mut visit: impl FnMut(Found) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let Some(query) = words::query(text) else { return Ok(()) };
+        let mut next_term = self.0.prepare("SELECT term FROM terms WHERE term >= ? LIMIT 1")?;
+        let first_from = |from: &str| -> Result<Option<String>> {
+            Ok(next_term.query_row([from], |row| row.get(0)).optional()?)
+        };
+        let Some(query) = words::query(text, first_from)? else { return Ok(()) };
         let mut select = self.0.prepare(
             "SELECT words.rowid, sessions.id, entries.sequence
              FROM words CROSS JOIN entries ON entries.id = words.rowid CROSS JOIN sessions ON key = entries.session

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use crate::Result;
+
 /// A longer word is known by this many bytes of its start.
 const LONGEST: usize = 24;
 /// A shorter start of a word would fit too many to be of use.
 const SHORTEST_START: usize = 3;
+/// A start that fits more words than this is left to FTS5.
+const MOST_COMPLETIONS: usize = 200;
 
 /// Each word once, with a space between two. The parts of a name in camel case count as words too.
 pub fn of_text(text: &str) -> String {
@@ -23,13 +27,33 @@ pub fn of_text(text: &str) -> String {
     found.into_iter().collect::<Vec<_>>().join(" ")
 }
 
-/// An FTS5 query for all the words. They hold only letters and digits, so none can act as an operator.
-pub fn query(text: &str) -> Option<String> {
-    let mut terms: Vec<_> = words(text).map(|word| format!("\"{}\"", folded(word))).collect();
-    if words(text).last()?.chars().count() >= SHORTEST_START {
-        terms.last_mut()?.push('*');
+/// An FTS5 query for all the words, unless nothing can match. They hold only letters and digits, so none can act as
+/// an operator. `first_from` gives the first indexed word that does not sort before its argument.
+pub fn query(
+    text: &str,
+    mut first_from: impl FnMut(&str) -> Result<Option<String>>,
+) -> Result<Option<String>> {
+    let mut wanted: Vec<_> = words(text).map(folded).collect();
+    let Some(last) = wanted.pop() else { return Ok(None) };
+    let mut terms: Vec<_> = wanted.iter().map(|word| format!("\"{word}\"")).collect();
+    if last.chars().count() < SHORTEST_START {
+        terms.push(format!("\"{last}\""));
+        return Ok(Some(terms.join(" AND ")));
     }
-    Some(terms.join(" "))
+    // For a start with a star, FTS5 gathers every match before it gives the first. Whole words it reads as needed.
+    let (mut whole, mut from) = (Vec::new(), last.clone());
+    while whole.len() <= MOST_COMPLETIONS
+        && let Some(word) = first_from(&from)?.filter(|word| word.starts_with(&last))
+    {
+        whole.push(format!("\"{word}\""));
+        from = word + "\u{1}";
+    }
+    terms.push(match whole.len() {
+        0 => return Ok(None),
+        1..=MOST_COMPLETIONS => format!("({})", whole.join(" OR ")),
+        _ => format!("\"{last}\"*"),
+    });
+    Ok(Some(terms.join(" AND ")))
 }
 
 /// Chinese, Japanese and Thai put no space between words, so there each character is one.
