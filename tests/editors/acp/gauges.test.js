@@ -33,7 +33,7 @@ scenario(
 scenario(
   "the model and the mode are pickers, which follow the session",
   async ({ open, model, configure, project }) => {
-    await configure("[providers.test.models.other]\ncontext_window = 50000");
+    await configure("[providers.local.models.other]\ncontext_window = 50000");
     const editor = await open();
     const { sessionId, configOptions } = await editor.create();
     assert.deepEqual(
@@ -45,19 +45,19 @@ scenario(
     );
     const listed = (await editor.update("config_option_update")).configOptions[1];
     assert.ok(listed.options.some(({ value }) => value === listed.currentValue));
-    assert.equal(listed.options.find(({ value }) => value === "test/other").description, "50.0k tokens");
+    assert.equal(listed.options.find(({ value }) => value === "local/other").description, "50.0k tokens");
 
     const choose = (configId, value) =>
       editor.request("session/set_config_option", { sessionId, configId, value });
     await choose("mode", "plan");
-    const chosen = await choose("model", "test/other");
-    assert.deepEqual(values(chosen.configOptions), { mode: "plan", model: "test/other" });
+    const chosen = await choose("model", "local/other");
+    assert.deepEqual(values(chosen.configOptions), { mode: "plan", model: "local/other" });
     await assert.rejects(choose("model", "nobody/nothing"), /provider/);
     await assert.rejects(choose("colour", "red"), /configId/);
     model.replies.push(["Hello."]);
     await editor.say("Greet me");
     const { events } = await project.ask("events", { sessionId, types: ["ContextEpoch"] });
-    assert.equal(events[0].payload.model, "test/other");
+    assert.equal(events[0].payload.model, "local/other");
 
     await editor.say(`/model ${listed.currentValue}`);
     const latest = () => values(editor.updates("config_option_update").at(-1).configOptions);

@@ -23,7 +23,7 @@ scenario("a change is shown before it is allowed", async (world) => {
   assert.equal(question.toolCall.toolCallId, editor.calls[0].toolCallId);
   assert.deepEqual(
     question.options.map(({ kind }) => kind),
-    ["allow_once", "allow_always", "reject_once"],
+    ["allow_once", "allow_always", "allow_always", "reject_once"],
   );
   const [{ oldText, newText }] = question.toolCall.content;
   assert.equal(oldText.replace("+ 23", "+ 32"), newText);

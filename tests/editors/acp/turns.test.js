@@ -143,7 +143,7 @@ scenario("slash commands are offered, and run", async ({ open, model, project })
   const builtIn = (await project.ask("commands", { front: "acp" })).builtIn.map(({ name }) => name);
   assert.deepEqual(
     availableCommands.map(({ name }) => name),
-    ["review", ...builtIn],
+    ["review", ...builtIn.filter((name) => name !== "review")],
   );
   await assert.rejects(editor.prompt("/review a.py"), { code: -32603, message: /the script has ended/ });
   assert.match(model.heard, /Review a\.py for bugs/);
