@@ -2,6 +2,7 @@
 
 mod conformance;
 mod faults;
+mod files;
 mod on_demand;
 mod permissions;
 mod prompts;

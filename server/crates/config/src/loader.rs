@@ -11,7 +11,7 @@ use sidekeep_protocol::methods::TrustStatus;
 use crate::reading::{Granted, Reading};
 use crate::source::Source;
 use crate::stamp::Stamp;
-use crate::{Config, Consent, Review, agents, instructions, skills, trust, user, workspace};
+use crate::{Config, Consent, Review, agents, instructions, mcp, skills, trust, user, workspace};
 
 pub struct Loader {
     user_file: PathBuf,
@@ -100,6 +100,7 @@ impl Loader {
             apply_workspace(&mut config, source, *status)?;
         }
         config.settings.permissions.allow.extend(consent.saved_rules()?);
+        mcp::apply_project_files(&mut config, reading);
         instructions::apply(&mut config, reading);
         // A skill or an agent is offered even if the instructions have imported its file.
         reading.taken.clear();

@@ -1,8 +1,12 @@
 //! The `[mcp.NAME]` sections.
 
+mod entries;
+mod files;
+
 use sidekeep_domain::{Environment, McpEndpoint, McpOauth, McpRule, McpServer, McpTransport, Secret};
 use sidekeep_protocol::Refusal;
 
+pub(crate) use self::files::apply_project_files;
 use crate::Config;
 use crate::entry::{Entry, Table};
 use crate::providers::timeout;

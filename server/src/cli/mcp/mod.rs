@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::Subcommand;
 use futures_util::future::join_all;
 use serde_json::json;
-use sidekeep_config::{Config, Loader};
+use sidekeep_config::Config;
 use sidekeep_domain::McpServer;
 use sidekeep_mcp::{Checked, PromptCache, Surroundings};
 use sidekeep_service::mcp_surroundings;
@@ -51,7 +51,7 @@ pub struct Tried<'a> {
 
 pub async fn execute(workspace: &Workspace, command: Command) -> Result<Exit, Failure> {
     let (folders, root) = (&workspace.target.folders, &workspace.target.workspace);
-    let config = Loader::new(folders.config_file.clone(), sidekeep_tools::catalog()).load(root)?;
+    let config = workspace.target.loader().load(root)?;
     let surroundings = Surroundings {
         prompts: Some(PromptCache::in_state(&folders.state, root)),
         ..mcp_surroundings(&config, &crate::client::environment(), folders)
