@@ -205,8 +205,8 @@ fn every_row_runs_and_does_what_it_says() {
     check(&mut chat, "/stop", nothing(), json!({"background": [null]}));
 
     // `network::loopback` opens a server, which needs the sandbox.
-    chat.rpc.refused("runCommand", json!({"sessionId": session, "text": "/open"}), "INVALID_PARAMS");
-    ran.push("open".to_owned());
+    chat.rpc.refused("runCommand", json!({"sessionId": session, "text": "/browse"}), "INVALID_PARAMS");
+    ran.push("browse".to_owned());
 
     let rows = table(&project, None);
     let untried: Vec<_> =

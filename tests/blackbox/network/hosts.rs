@@ -134,9 +134,9 @@ fn the_question_of_a_program_that_gives_up_stays_open_until_it_is_answered_or_th
     let impatient = || shell("curl -sm 0.7 a.test; touch gave-up; exit 1");
     let (mut rpc, session) = begin(&project, [impatient(), impatient()]);
     let wait_for_it = || {
-        wait_until("curl to give up", || {
-            project.exists("gave-up") && project.running("/bin/bash").is_empty()
-        });
+        let spools = || fs::read_dir(project.store().spool()).unwrap().flatten();
+        let is_over = || spools().any(|spool| spool.path().join("recording/ended").exists());
+        wait_until("curl to give up", || project.exists("gave-up") && is_over());
         fs::remove_file(project.path("gave-up")).unwrap();
     };
     wait_for_it();
@@ -192,4 +192,14 @@ for request in [b"\x16\x03", b"GET /x HTTP/1.1\r\n\r\n", b"CONNECT a_*:1 HTTP/1.
         ["\r\n\r\nplain", "6\r\npieces\r\n0", "b.test"].map(|text| web.has_heard(text)),
         [true, true, false]
     );
+}
+
+#[test]
+fn a_key_that_a_missing_quote_makes_a_host_of_is_neither_asked_about_nor_recorded() {
+    let (project, web) = connected();
+    project.write("key.txt", "Zq7TfakeK3mW9xLp2VbN");
+    let (mut rpc, session) = begin(&project, [shell("curl -s -H Authorization: $(cat key.txt)")]);
+    assert_contains(finish(&mut rpc, &session)[0].ok(), "looks like a key");
+    assert!(!json!(rpc.journal(&session)).to_string().to_lowercase().contains("zq7tfake"));
+    assert_eq!(web.requests(), [""; 0]);
 }

@@ -93,7 +93,7 @@ fn another_session_and_a_child_each_have_a_loopback_of_their_own() {
 }
 
 #[test]
-fn open_shows_the_server_in_the_persons_browser_until_the_session_rests() {
+fn browse_shows_the_server_in_the_persons_browser_until_the_session_rests() {
     let (project, web) = connected();
     let (browser, visited) = (project.scratch().join("browser"), project.scratch().join("visited"));
     fs::write(
@@ -108,7 +108,7 @@ fn open_shows_the_server_in_the_persons_browser_until_the_session_rests() {
     let refusal = rpc.refused("openPort", json!({ "sessionId": session, "port": 1 }), "INVALID_PARAMS");
     assert_contains(&refusal.to_string(), &format!("only on {}", web.port));
 
-    let result = rpc.call("runCommand", json!({ "sessionId": session, "text": "/open" }));
+    let result = rpc.call("runCommand", json!({ "sessionId": session, "text": "/browse" }));
     let url = result["items"][0]["verb"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned();
     assert_contains(&get(&url).unwrap(), "the agent's page");
     wait_until("the browser to start", || visited.exists());

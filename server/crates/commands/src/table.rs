@@ -75,7 +75,7 @@ const TURNS: &[Row] = &[
         .values(&["revoke"]),
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
         .details("With no id, it ends the only one, or lists them. VS Code and Neovim always list them."),
-    row!("open", "[PORT]", ports::open, "Open the agent's dev server in your browser")
+    row!("browse", "[PORT]", ports::browse, "Open the agent's dev server in your browser")
         .details("With no port, it opens [all that listen in the sandbox](network.md#opening-a-server)."),
     row!("compact", "", turns::compact, "Make room in the model's window"),
     row!("verify", "[COMMAND|off]", settings::verify, "Name a command that every turn must pass")

@@ -19,6 +19,9 @@ impl Target {
         };
         // The parser also reads such spellings as `0x7f.1`, and turns other scripts into ASCII.
         let name = match url::Host::parse(name.trim_end_matches('.')) {
+            Ok(url::Host::Domain(name)) if looks_like_a_key(&name) => {
+                return Err("the name of the host looks like a key, so a quote may be missing".to_owned());
+            }
             Ok(url::Host::Domain(name)) if is_plain(&name) => name.trim_end_matches('.').to_owned(),
             Ok(url::Host::Ipv4(address)) => address.to_string(),
             Ok(url::Host::Ipv6(address)) => match address.to_canonical() {
@@ -62,6 +65,15 @@ impl std::fmt::Display for Target {
     }
 }
 
+/// A careless `curl -H Authorization: Bearer $KEY` takes the key for a host. In lower case no redaction would know
+/// it, so it must reach neither a question nor a look-up. The last label of a real name is short and plain.
+fn looks_like_a_key(name: &str) -> bool {
+    let last = name.rsplit('.').next().unwrap_or_default();
+    let changes =
+        last.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
+    !last.starts_with("xn--") && (changes.count() >= 4 || last.split('-').any(|word| word.len() >= 16))
+}
+
 /// Whether the address is this machine's, or one that the internet does not route.
 pub fn is_private(address: IpAddr) -> bool {
     // Only an address of its own can be bound, and binding sends nothing.
@@ -103,6 +115,8 @@ mod tests {
             ("2130706433:1", "127.0.0.1"),
             ("[::ffff:10.0.0.1]:1", "10.0.0.1"),
             ("[0:0::1]:1", "[::1]"),
+            ("my-long-compose-service-1:1", "my-long-compose-service-1"),
+            ("a1b2c3d4e5f6g7h8i9j0.example.com:1", "a1b2c3d4e5f6g7h8i9j0.example.com"),
             ("bücher.example:1", "xn--bcher-kva.example"),
         ] {
             assert_eq!(Target::parse(written).unwrap().name, name);

@@ -53,10 +53,9 @@ pub fn start_network(order: &NetworkOrder, spool: &Spool, is_background: bool) -
 
 /// A program may lose patience before a person answers. Its question then stays open, or a model whose user is away
 /// would only try again and again. The service ends the wait if the turn is stopped.
-pub fn wait_for_late_verdicts(gate: &Gate) {
-    let awaited = gate.awaited();
+pub fn wait_for_late_verdicts(gate: &Gate, awaited: &[Host]) {
     while !gate.awaited().is_empty() {
         thread::sleep(VERDICT_POLL);
     }
-    gate.note_late_verdicts(&awaited);
+    gate.note_late_verdicts(awaited);
 }

@@ -63,11 +63,11 @@ pub fn run() -> io::Result<()> {
         warnings: Vec::new(),
         refused: None,
     });
+    let has_failed = !task.in_background && matches!(ended.how, Ending::Exited(1..));
+    let late = network.as_ref().filter(|_| has_failed).map(Network::gate).map(|gate| (gate.awaited(), gate));
     // If this fails, the service makes the list of changes from the recorder's log.
     let refused = recorded.recorder.and_then(|recorder| recorder.finish(recorded.made_folders).ok()?);
-    if !task.in_background && matches!(ended.how, Ending::Exited(1..)) {
-        network.iter().for_each(|network| wait_for_late_verdicts(network.gate()));
-    }
+    late.into_iter().for_each(|(awaited, gate)| wait_for_late_verdicts(gate, &awaited));
     claim.add(&Entry::Ended(Ended { refused, ..ended }))
 }
 
