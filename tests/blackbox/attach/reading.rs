@@ -57,6 +57,16 @@ fn a_terminal_shows_far_back_and_transcript_prints_all_of_a_long_session() {
 }
 
 #[test]
+fn help_breaks_no_word_on_a_terminal_of_80_columns() {
+    let project = Project::new();
+    let terminal = attach(&project);
+    terminal.enter("/help");
+    terminal.wait_for("Detach; the work goes on\n\nKeys");
+    let shown = terminal.settled(IDLE);
+    assert!(shown.lines().all(|line| line.chars().count() < 80), "{shown}");
+}
+
+#[test]
 fn esc_interrupts_the_turn() {
     let project = Project::new();
     project.model.script([Reply::text("Thinking about").and_stall()]);

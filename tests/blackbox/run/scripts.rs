@@ -43,7 +43,7 @@ fn a_silent_pipe_is_given_up_aloud_and_one_that_was_asked_for_is_waited_for() {
 
     patient.wait_for_stderr("Waiting for the end of stdin");
     patient.write("\u{feff}late\r\ninput\r\n");
-    patient.finish().success();
+    assert_contains(&patient.finish().success().stderr, "Attached 2 lines from stdin.");
     assert_contains(asked.model.request(1).last_text(), "Read it");
     assert_contains(asked.model.request(1).last_text(), "\nlate\ninput\n");
 }

@@ -209,7 +209,7 @@ impl Chat<'_> {
             }
             FrontAction::ShowTranscript { session_id } => self.switch_to(&session_id, Past::Whole).await?,
             FrontAction::ShowText { text, name: _ } => self.print_text(&text),
-            FrontAction::ShowHelp { text } => self.print_text(&format!("{text}\n{KEYS}")),
+            FrontAction::ShowHelp { text } => self.print_help(&format!("{text}\n{KEYS}")),
             FrontAction::Quit => return Ok(Next::Leave),
             FrontAction::ShowEvents { .. } | FrontAction::ChooseFolder { .. } => {
                 return Err(sidekeep_commands::not_offered().into());
@@ -225,6 +225,18 @@ impl Chat<'_> {
     fn print_text(&mut self, text: &str) {
         self.transcript.set_apart();
         text.lines().for_each(|line| self.transcript.screen.print(&Line::of(style::PLAIN, line)));
+    }
+
+    /// A description that is too long for its row goes on under itself.
+    fn print_help(&mut self, text: &str) {
+        self.transcript.set_apart();
+        for line in text.lines() {
+            let (name, description) = line.split_at(line.rfind("  ").map_or(0, |gap| gap + 2));
+            let name = Line::of(style::ACCENT, name);
+            let indent = Line::of(style::PLAIN, " ".repeat(name.width()));
+            let colour = if name.is_empty() { style::BOLD } else { style::PLAIN };
+            self.transcript.screen.print_beside(&name, &indent, &Line::of(colour, description));
+        }
     }
 
     async fn print_diff(&mut self, turn_id: Option<TurnId>) -> Result<(), Failure> {

@@ -15,7 +15,7 @@ use crate::cli::failure::Failure;
 use crate::cli::input::secrets;
 use crate::cli::output;
 use crate::cli::workspace::Workspace;
-use crate::show::Line;
+use crate::show::{Line, words};
 
 const SECONDS_TO_BEGIN: u8 = 3;
 const LABEL: &str = "stdin";
@@ -66,8 +66,12 @@ pub async fn whole(workspace: &Workspace) -> Result<Option<Value>, Failure> {
     // A diff or a log may well hold a few bytes in another encoding.
     let mut text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
     redactor.redact(&mut text);
-    Ok((!text.trim().is_empty())
-        .then(|| json!({ "kind": "terminal_selection", "label": LABEL, "quote": text })))
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+    let size = words::count(text.lines().count(), "line");
+    output::remark(Line::default(), &format!("Attached {size} from stdin."));
+    Ok(Some(json!({ "kind": "terminal_selection", "label": LABEL, "quote": text })))
 }
 
 /// The end of the input counts as its beginning.
