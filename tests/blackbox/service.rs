@@ -72,7 +72,10 @@ fn the_service_is_detached_from_its_front_and_holds_nothing_of_it() {
     assert_eq!(getsid(Some(pid(service))).unwrap(), pid(service));
     let entry = PathBuf::from(format!("/proc/{service}"));
     assert_eq!(fs::read_link(entry.join("cwd")).unwrap().to_str(), Some("/"));
-    assert_eq!(fs::read_to_string(entry.join("environ")).unwrap(), "SIDEKEEP_LOG=debug\0");
+    assert_eq!(
+        fs::read_to_string(entry.join("environ")).unwrap(),
+        format!("HOME={}\0SIDEKEEP_LOG=debug\0", project.scratch().join("user").display())
+    );
     assert_eq!(fs::read_to_string(entry.join("comm")).unwrap(), "sidekeep\n");
 
     kill_process_group(pid(front), Signal::KILL).unwrap();

@@ -65,6 +65,7 @@ fn a_projects_file_brings_in_no_secret_and_nothing_from_outside_by_any_road() {
     let imports = "@~/diary.md @../user/diary.md @link.md @.env @.git/config @private/plan.md @settings.yml";
     project.write("AGENTS.md", imports);
     project.write(".claude/rules/a.md", "---\npaths: sub/**\n---\n@~/diary.md");
+    symlink("../private/plan.md", project.path(".claude/CLAUDE.md")).unwrap();
     project.write("sub/AGENTS.md", "@~/diary.md @../.env");
     project.write("sub/file", "x");
     project.write(".claude/commands/go.md", imports);
@@ -112,7 +113,7 @@ fn a_rule_with_paths_joins_when_a_file_that_it_names_is_seen_and_only_it_is_sent
 fn no_bad_file_blocks_a_prompt_or_hides_a_good_one() {
     let project = project();
     project.write("AGENTS.md", b"\0\x01\x02");
-    project.write(".claude/CLAUDE.md", "Good rule. @logo.png");
+    project.write(".claude/CLAUDE.md", "Good rule. @../logo.png");
     project.write("logo.png", b"\x89PNG\0\0");
     project.write(".claude/rules/huge.md", "x".repeat(300 << 10));
     project.write(".claude/rules/glob.md", "---\npaths: [\"../x\"]\n---\nNever.");

@@ -78,6 +78,9 @@ fn a_personal_skill_is_read_unasked_and_its_script_runs_in_the_sandbox_which_sho
         echo x > skills/near/SKILL.md; true";
     let [near, far, ran] =
         project.run_tools([read("near"), read("far"), ("shell", json!({ "command": command }))]);
+    let own = project.home.join("skills/own/SKILL.md");
+    project.write(&own, skill("Own", "Our own steps."));
+    assert_contains(project.run_tool("read", json!({ "path": own })).ok(), "Our own steps.");
     assert_contains(near.ok(), "Run scripts/go.sh");
     assert_contains(far.ok(), "Run go.sh");
     assert_contains(ran.ok(), "near-42\nfar-42");

@@ -103,7 +103,10 @@ impl Config {
 
     /// For the files that are read only on demand. `trust` does not show those, so they are granted nothing.
     fn reading<'a>(&'a self, root: &'a Path) -> Reading<'a> {
-        Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Only(Vec::new()))
+        let mut reading =
+            Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Only(Vec::new()));
+        reading.permissions = self.settings.permissions.clone();
+        reading
     }
 
     /// The places outside the workspace that commands and tools may read, besides toolchains and caches.

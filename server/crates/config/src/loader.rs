@@ -100,6 +100,7 @@ impl Loader {
             apply_workspace(&mut config, source, *status)?;
         }
         config.settings.permissions.allow.extend(consent.saved_rules()?);
+        reading.permissions = config.settings.permissions.clone();
         mcp::apply_project_files(&mut config, reading);
         instructions::apply(&mut config, reading);
         // A skill or an agent is offered even if the instructions have imported its file.

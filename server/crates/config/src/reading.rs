@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::is_likely_secret;
+use sidekeep_domain::{Permissions, is_likely_secret};
+use sidekeep_permissions::denies_reading;
 
 use crate::consent::Allowance;
 use crate::source::Source;
@@ -38,6 +39,8 @@ pub(crate) struct Reading<'a> {
     /// The folder of the user's `config.toml`.
     pub user_folder: &'a Path,
     pub granted: Granted,
+    /// No import, attachment or link brings in a file that these forbid reading.
+    pub permissions: Permissions,
     /// Each allowance that was asked for, and whether it was granted.
     pub wanted: BTreeMap<Allowance, bool>,
     /// The result is out of date once one of these paths has another stamp.
@@ -56,6 +59,7 @@ impl<'a> Reading<'a> {
             home,
             user_folder: user_file.parent().unwrap_or(user_file),
             granted,
+            permissions: Permissions::default(),
             wanted: BTreeMap::new(),
             watched: BTreeMap::new(),
             taken: BTreeSet::new(),
@@ -88,6 +92,10 @@ impl<'a> Reading<'a> {
     /// A path as the model and the person should read it.
     pub fn name(&self, path: &Path) -> String {
         path.strip_prefix(self.root).ok().or(self.within(path)).unwrap_or(path).display().to_string()
+    }
+
+    pub fn is_denied(&self, real: &Path) -> bool {
+        denies_reading(&self.permissions, &self.name(real))
     }
 
     /// `None` if there is no such file. The error names the file.
@@ -133,6 +141,9 @@ impl<'a> Reading<'a> {
             None => Err(ignored(path, "it is a link that leads out of the workspace")),
             Some(inside) if is_private(inside) => {
                 Err(ignored(path, "it leads to a file that may hold secrets"))
+            }
+            Some(inside) if path != self.root.join(inside) && self.is_denied(&real) => {
+                Err(ignored(path, "it leads to a file that a deny rule forbids reading"))
             }
             Some(_) => Ok(real),
         }

@@ -61,6 +61,6 @@ pub(crate) fn offer(refused: &[&Allowance]) -> Option<String> {
     let (first, others) = refused.split_first()?;
     let first = first.to_string();
     let shown = &first[..first.floor_char_boundary(200)];
-    let more = if others.is_empty() { String::new() } else { format!(" (and {} more)", others.len()) };
-    Some(format!("{shown}{more}, but waits for `sidekeep trust`. `/trust` shows what it would allow"))
+    let more = if others.is_empty() { String::new() } else { format!(", with {} more,", others.len()) };
+    Some(format!("{shown}. That{more} waits for `sidekeep trust`; `/trust` shows what it would allow"))
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sidekeep_permissions::denies_reading;
 use sidekeep_protocol::methods::Prompt;
 use sidekeep_protocol::{Refusal, SessionId};
 
@@ -46,7 +45,7 @@ impl Config {
             prompt.text = text;
             return Ok(());
         }
-        let mut attachments = self.mentioned_files(&mut reading, &text, &command);
+        let mut attachments = mentioned_files(&mut reading, &text, &command);
         if body.contains("!`") || body.contains("```!") {
             text = format!("{text}\n\n{RUN_COMMANDS}");
         }
@@ -62,35 +61,33 @@ impl Config {
         prompt.attachments.get_or_insert_default().extend(attachments);
         Ok(())
     }
+}
 
-    /// Attaches only what the model could read unasked. It can ask for the others.
-    fn mentioned_files(&self, reading: &mut Reading, text: &str, command: &Command) -> Vec<Value> {
-        let own_folder = command.file.parent().filter(|_| command.form == Form::Skill);
-        let folders: Vec<_> = own_folder.into_iter().chain([reading.root]).collect();
-        let (mut attachments, mut bytes) = (Vec::new(), 0);
-        reading.taken.clear();
-        for mention in mentions(text) {
-            let Some(file) = locate(reading, &mention, &folders).and_then(|file| file.canonicalize().ok())
-            else {
-                continue;
-            };
-            let name = reading.name(&file);
-            let is_free = reading.within(&file).is_some_and(|inside| !is_private(inside))
-                && !denies_reading(&self.settings.permissions, &name);
-            if is_free
-                && attachments.len() < FILES
-                && reading.take(&file)
-                && let Some(source) =
-                    reading.project_file(&file).filter(|source| bytes + source.text.len() <= FILE_BYTES)
-            {
-                bytes += source.text.len();
-                attachments.push(
-                    json!({"kind": "file_quote", "path": name, "quote": without_secrets(&source.text)}),
-                );
-            }
+/// Attaches only what the model could read unasked. It can ask for the others.
+fn mentioned_files(reading: &mut Reading, text: &str, command: &Command) -> Vec<Value> {
+    let own_folder = command.file.parent().filter(|_| command.form == Form::Skill);
+    let folders: Vec<_> = own_folder.into_iter().chain([reading.root]).collect();
+    let (mut attachments, mut bytes) = (Vec::new(), 0);
+    reading.taken.clear();
+    for mention in mentions(text) {
+        let Some(file) = locate(reading, &mention, &folders).and_then(|file| file.canonicalize().ok()) else {
+            continue;
+        };
+        let name = reading.name(&file);
+        let is_free =
+            reading.within(&file).is_some_and(|inside| !is_private(inside)) && !reading.is_denied(&file);
+        if is_free
+            && attachments.len() < FILES
+            && reading.take(&file)
+            && let Some(source) =
+                reading.project_file(&file).filter(|source| bytes + source.text.len() <= FILE_BYTES)
+        {
+            bytes += source.text.len();
+            attachments
+                .push(json!({"kind": "file_quote", "path": name, "quote": without_secrets(&source.text)}));
         }
-        attachments
     }
+    attachments
 }
 
 impl Command {

@@ -2,9 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::Permissions;
-use sidekeep_permissions::denies_reading;
-
 use crate::mentions::{bare, locate, mentions, without_secrets};
 use crate::reading::{Owner, Reading, ignored, is_markdown, is_private};
 use crate::survey::Kind;
@@ -16,14 +13,13 @@ const BYTES: usize = 1 << 20;
 
 pub(super) struct Gathering<'r, 'a> {
     pub reading: &'r mut Reading<'a>,
-    permissions: &'r Permissions,
     texts: Vec<String>,
     bytes: usize,
 }
 
 impl<'r, 'a> Gathering<'r, 'a> {
-    pub fn new(reading: &'r mut Reading<'a>, permissions: &'r Permissions) -> Self {
-        Self { reading, permissions, texts: Vec::new(), bytes: 0 }
+    pub fn new(reading: &'r mut Reading<'a>) -> Self {
+        Self { reading, texts: Vec::new(), bytes: 0 }
     }
 
     /// Gives what was added since the last call.
@@ -85,7 +81,7 @@ impl<'r, 'a> Gathering<'r, 'a> {
                 .reading
                 .pass_over(importer, format!("its import of {name} is more than {HOPS} imports deep"));
         }
-        if denies_reading(self.permissions, &name) {
+        if self.reading.is_denied(&target) {
             return self
                 .reading
                 .pass_over(importer, format!("it imports {name}, which a deny rule forbids reading"));

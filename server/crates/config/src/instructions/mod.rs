@@ -24,7 +24,7 @@ pub(crate) fn apply(config: &mut Config, reading: &mut Reading) {
         .map(|name| reading.user_folder.join(name))
         .chain(home.map(|home| home.join(SHARED)))
         .collect();
-    let mut gathering = Gathering::new(reading, &config.settings.permissions);
+    let mut gathering = Gathering::new(reading);
     add_first(&mut gathering, &users, Owner::User);
     let mut conditional = Vec::new();
     if let Some(home) = home {
@@ -77,15 +77,15 @@ impl Config {
     pub fn nested_instructions(&self, root: &Path, folder: &str) -> Option<String> {
         let mut reading = self.reading(root);
         reading.taken.clone_from(&self.instruction_files);
-        let text = of_folder(self, &mut reading, folder);
+        let text = of_folder(&mut reading, folder);
         let text = [text].into_iter().chain(reading.warnings).collect::<Vec<_>>().join("\n\n");
         (!text.is_empty()).then(|| format!("For files under {folder}/:\n\n{}", text.trim_start()))
     }
 }
 
-fn of_folder(config: &Config, reading: &mut Reading, folder: &str) -> String {
+fn of_folder(reading: &mut Reading, folder: &str) -> String {
     let folder = reading.root.join(folder);
-    let mut gathering = Gathering::new(reading, &config.settings.permissions);
+    let mut gathering = Gathering::new(reading);
     add_shared(&mut gathering, &folder);
     add(&mut gathering, &folder.join(LOCAL), Owner::Project);
     gathering.take_text()
@@ -96,7 +96,7 @@ pub(crate) fn survey_down_to(config: &Config, reading: &mut Reading, folder: &st
     reading.taken.clone_from(&config.instruction_files);
     let ends = folder.match_indices('/').map(|(end, _)| end).chain([folder.len()]);
     for end in ends.filter(|end| *end > 0) {
-        of_folder(config, reading, &folder[..end]);
+        of_folder(reading, &folder[..end]);
     }
     for allowance in
         reading.wanted.iter().filter(|(_, is_granted)| !**is_granted).map(|(allowance, _)| allowance)
