@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Reply, Request};
+use crate::harness::{Project, Reply, Request, wait_until};
 
 fn project() -> Project {
     answering(Project::new())
@@ -79,7 +79,10 @@ fn a_project_that_was_set_up_for_another_agent_works_with_only_a_model_and_trust
     let address = project.model.base_url();
     project.write_config(format!("model = 'test/scripted'\nproviders.test.base_url = '{address}'\n"));
     write_at_home(&project, ".claude/team.md", "Team rule.");
+    let server = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/mcp/faulty.py");
+    let docs = json!({"command": "python3", "args": [server, project.scratch().join("server.log"), "none"]});
     let files = [
+        (".mcp.json", json!({"mcpServers": {"docs": docs}}).to_string()),
         ("CLAUDE.md", "@docs/rules.md\n".to_owned()),
         ("docs/rules.md", "Project rule.".to_owned()),
         ("CLAUDE.local.md", "@~/.claude/team.md".to_owned()),
@@ -110,5 +113,6 @@ fn a_project_that_was_set_up_for_another_agent_works_with_only_a_model_and_trust
         agents::child_request(&project, "reviewer").texts("system")[0],
         &["Check twice.", "Project rule."],
     );
+    wait_until("the server's tools", || request_for(&project, "Hello").tools().contains(&"mcp__docs__echo"));
     files.iter().for_each(|(name, text)| assert_eq!(project.read(name), *text));
 }
