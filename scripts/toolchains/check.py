@@ -64,10 +64,10 @@ class Trial:
         self.environment |= {name: self.filled_in(value) for name, value in project.variables.items()}
         self.write(self.home, project.home | {".gitconfig": IDENTITY})
         self.write(self.workspace / folder, project.files)
-        # At the top the user has caches already, and in the folder they have none.
-        for cache in project.caches if folder == "." else []:
-            (self.home / cache).mkdir(parents=True, exist_ok=True)
         self.run("sh", "-c", f"git init -q && {COMMIT}")
+        # At the top the user has filled their caches already, and in the folder they have none.
+        if folder == "." and project.by_the_user:
+            self.run(*AS_A_USER, "sh", "-c", f"{project.by_the_user} 2>&1 && git clean -qffdx")
 
     def filled_in(self, text: str) -> str:
         return text.replace("@URL@", self.url).replace("@HOST@", self.url.removeprefix("http:"))

@@ -12,8 +12,8 @@ class Project:
     # What the commands add to the repository. Anything else is litter.
     adds: list[str] = field(default_factory=list)
     home: dict[str, str] = field(default_factory=dict)
-    # The caches that a user has who has used the toolchain before.
-    caches: list[str] = field(default_factory=list)
+    # This command fills the user's real caches.
+    by_the_user: str = ""
     variables: dict[str, str] = field(default_factory=dict)
     questions: int = 1
 
@@ -45,13 +45,13 @@ NPM = Project(
     commands=["npm install", "npm test"],
     adds=["package-lock.json"],
     home={".npmrc": "registry=@URL@/npm/\n"},
-    caches=[".npm"],
+    by_the_user="npm install",
 )
 PNPM_PROJECT = replace(
     NPM,
     commands=["pnpm install", "pnpm test"],
     adds=["pnpm-lock.yaml"],
-    caches=[".local/share/pnpm/store", ".cache/pnpm"],
+    by_the_user="pnpm install",
 )
 
 PROJECTS = {
@@ -67,7 +67,7 @@ PROJECTS = {
             ".cargo/config.toml": '[source.crates-io]\nreplace-with = "ours"\n'
             '[source.ours]\nregistry = "sparse+@URL@/cargo/"\n'
         },
-        caches=[".cargo/registry"],
+        by_the_user="cargo build",
     ),
     "pip": Project(
         files={"requirements.txt": "greet\n", "test_a.py": PYTHON_TEST, ".gitignore": ".venv\n__pycache__\n"},
@@ -76,7 +76,7 @@ PROJECTS = {
             ".venv/bin/python -m unittest",
         ],
         home={".config/pip/pip.conf": "[global]\nindex-url = @URL@/simple\n"},
-        caches=[".cache/pip"],
+        by_the_user="python -m pip download greet",
     ),
     "uv": Project(
         files={
@@ -87,7 +87,7 @@ PROJECTS = {
         commands=["uv sync", "uv run python -m unittest"],
         adds=["uv.lock"],
         home={".config/uv/uv.toml": 'index-url = "@URL@/simple"\n'},
-        caches=[".cache/uv"],
+        by_the_user="uv sync",
     ),
     "npm": NPM,
     # The first try is refused, which raises the question about the login.
@@ -95,6 +95,7 @@ PROJECTS = {
         NPM,
         commands=["! npm install", *NPM.commands],
         home={".npmrc": f"registry=@URL@/private/\n@HOST@/private/:_authToken={TOKEN}\n"},
+        by_the_user="",
         questions=2,
     ),
     "pnpm": PNPM_PROJECT,
@@ -102,7 +103,7 @@ PROJECTS = {
         PNPM_PROJECT,
         files=NPM.files | {"package.json": f'{{"packageManager": "pnpm@{PNPM}", {MANIFEST}'},
         commands=["corepack pnpm install", "corepack pnpm test"],
-        caches=[".cache/node"],
+        by_the_user="corepack pnpm install",
         variables={"COREPACK_NPM_REGISTRY": "@URL@/npm", "COREPACK_INTEGRITY_KEYS": "0"},
     ),
     "go": Project(
@@ -113,7 +114,7 @@ PROJECTS = {
         },
         commands=["go mod tidy", "go build ./... && go test ./..."],
         adds=["go.sum"],
-        caches=["go/pkg/mod", ".cache/go-build"],
+        by_the_user="go mod tidy",
         variables={"GOPROXY": "@URL@/go", "GOSUMDB": "off"},
     ),
     "gradle": Project(
@@ -124,6 +125,6 @@ PROJECTS = {
             ".gitignore": ".gradle\nbuild\n",
         },
         commands=["gradle --offline help", "gradle build greets"],
-        caches=[".gradle/caches"],
+        by_the_user="gradle --no-daemon build",
     ),
 }
