@@ -95,7 +95,9 @@ pub fn names_a_cache(name: &OsStr) -> bool {
 fn targets<'a>(command: &'a str, home: &'a str) -> impl Iterator<Item = &'a str> {
     let of_one_command = |text: &'a str| {
         let mut pieces = text.split('>').map(str::split_whitespace);
-        let words: Vec<_> = pieces.next().into_iter().flatten().collect();
+        // The digit of `2>` is no operand.
+        let words = pieces.next().into_iter().flatten().filter(|word| !matches!(*word, "1" | "2"));
+        let words: Vec<_> = words.collect();
         let last = words.last().copied().filter(|_| WRITERS.contains(&words[0]));
         last.into_iter().chain(pieces.filter_map(|mut words| words.next()))
     };
