@@ -196,10 +196,11 @@ const poem = (first, last) => `${first}\n${"and so on\n".repeat(10)}${last}\n`;
 
 step("of a five-file turn, one hunk is rejected and the rest kept, and the model hears of it", async () => {
   await project.configure('[permissions]\nedit = "ask"\nshell = "allow"');
-  for (const name of ["a", "b", "c", "d"]) await project.write(`${name}.txt`, poem("one", "two"));
+  for (const name of ["b", "c", "d"]) await project.write(`${name}.txt`, poem("one", "two"));
+  await project.write("a.txt", `\ufeff${poem("one", "two")}`);
   await editor.newSession();
   model.replies.push(
-    [edit("a.txt", "one", "uno"), edit("a.txt", "two", "dos"), edit("b.txt", "one", "eins")],
+    [edit("a.txt", "one", "uno"), edit("a.txt", "two", "dos y más"), edit("b.txt", "one", "eins")],
     [call("shell", { command: "echo three >> c.txt; rm d.txt" }), write("e.txt", "five\n")],
     ["All five are done."],
   );
@@ -214,17 +215,18 @@ step("of a five-file turn, one hunk is rejected and the rest kept, and the model
   await editor.lens("Keep");
   await editor.sees(".review", "5 changes in 5 files");
   await editor.page.locator(".statusbar", { hasText: "Ln 12," }).waitFor();
-  await editor.page.keyboard.press("Control+Alt+u");
-  await editor.inFile("b.txt");
-  assert.equal(await project.read("a.txt"), poem("uno", "two"));
-
   await editor.page.keyboard.insertText("My own line\n");
+  await editor.command("Sidekeep: Reject This Change");
+  await editor.inFile("b.txt");
+  assert.equal(await project.read("a.txt"), `\ufeff${poem("uno", "My own line\ntwo")}`);
+  assert.equal(await editor.page.locator(".tab.dirty").count(), 0);
+
   await editor.lens("Comment");
   await editor.enter("Your comment", "Why German?");
   await editor.sees(".comments", "b.txt: Why German?");
-  await editor.command("Sidekeep: Keep File's Changes");
+  await editor.inFile("b.txt");
+  await editor.page.keyboard.press("Control+Alt+Enter");
   await editor.inFile("c.txt");
-  await editor.page.locator(".tab.dirty", { hasText: "b.txt" }).waitFor();
   await editor.lens("Next");
   await editor.inFile("d.txt");
   await editor.page.locator(".codelens-decoration", { hasText: "deleted" }).waitFor();

@@ -49,8 +49,13 @@ async function decide(parts: Parts, verdict: "keep" | "reject", target: Target):
   const { workbench, review } = parts;
   const { front, id: sessionId } = await workbench.shown();
   const line = await lineOf(parts, target);
-  const inFront = vscode.window.activeTextEditor?.document.uri;
-  const leadsOn = review.isTouring && inFront && review.fileAt(inFront)?.path === target.path;
+  const document = vscode.window.activeTextEditor?.document;
+  const inFront = document && review.fileAt(document.uri)?.path;
+  const leadsOn = review.isTouring && inFront && inFront === target.path;
+  // Once the rejection has changed the file, VS Code would refuse to save what is unsaved now.
+  if (verdict === "reject" && document?.isDirty && inFront && inFront === (target.path ?? inFront)) {
+    await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+  }
   const done = await front.call(verdict, { sessionId, ...target }).finally(() => review.load());
   const left = done?.conflicts.map((path) => `${path} has changed since, and was left as it is.`) ?? [];
   const trouble = [...left, ...(done?.warnings ?? [])].join(" ");

@@ -16,7 +16,7 @@ export function provideFilesBefore(review: Review): vscode.Disposable {
       const document = await vscode.workspace
         .openTextDocument(uri.with({ scheme: "file" }))
         .then(undefined, () => undefined);
-      if (!document) return "";
+      if (!document) return "This file has no changes to review.";
       const lines = document.getText().split(/(?<=\n)/);
       for (const { line, lineCount, oldText } of (await review.in(document))?.hunks.toReversed() ?? []) {
         lines.splice(line - 1, lineCount, oldText);

@@ -83,7 +83,7 @@ export class Review {
       const buffer = { path: listed.path, text: document.getText() };
       const asking = session.front.call("review", { sessionId: session.id, paths: [listed.path], buffer });
       const file = asking.then(
-        ({ files }) => files[0],
+        ({ files: [found] }) => found && asEditorShowsIt(found),
         () => undefined,
       );
       this.placed.set(document, (placed = { version: document.version, file }));
@@ -107,11 +107,22 @@ export class Review {
   }
 }
 
+/** A document has no byte order mark, so its columns count from after one. */
+function asEditorShowsIt(file: ReviewFile): ReviewFile {
+  const bare = (text: string): string => text.replace(/^\ufeff/, "");
+  const hunks = file.hunks.map((hunk) => ({
+    ...hunk,
+    oldText: bare(hunk.oldText),
+    newText: bare(hunk.newText),
+  }));
+  return { ...file, hunks };
+}
+
 async function readAll({ front, id: sessionId }: Session): Promise<Pick<Review, "files" | "totals">> {
   const files: ReviewFile[] = [];
   for (;;) {
     const page = await front.call("review", { sessionId, afterPath: files.at(-1)?.path });
-    files.push(...page.files);
+    files.push(...page.files.map(asEditorShowsIt));
     const { summary, cannotReject, totalFiles, hasMore } = page;
     if (!hasMore || files.length >= FILES_HELD)
       return { files, totals: { summary, cannotReject, totalFiles } };

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { NodeStatus, NodeView } from "../protocol";
 import type { Workbench } from "../session/workbench";
-import { compact, count, HELD, statusOf } from "../wording";
+import { compact, HELD, statusOf } from "../wording";
 import { icon, List, opening, type Row } from "./list";
 
 const ICONS: Record<NodeStatus | "held", vscode.ThemeIcon> = {
@@ -29,7 +29,7 @@ export class Subsessions extends List {
     super("subsessions", "No subsessions. The agent starts them for large tasks that it can split.");
   }
 
-  /** The chat and the badge show the blocked queue too. */
+  /** The chat shows the blocked queue too. */
   protected override isWanted(): boolean {
     return true;
   }
@@ -39,10 +39,6 @@ export class Subsessions extends List {
     const tree = await session?.front.call("tree", { sessionId: session.id });
     const nodes = tree?.nodes ?? [];
     this.blocked = nodes.filter(({ nodeId }) => tree?.blocked.includes(nodeId));
-    this.view.badge = {
-      value: this.blocked.length,
-      tooltip: count(this.blocked.length, "blocked subsession"),
-    };
     this.view.description = this.blocked.length > 0 ? `${this.blocked.length} blocked` : undefined;
     this.loaded.fire();
 
