@@ -140,10 +140,12 @@ scenario("slash commands are offered, and run", async ({ open, model, project })
   const editor = await open();
   await editor.create();
   const { availableCommands } = await editor.update("available_commands_update");
-  const builtIn = (await project.ask("commands", { front: "acp" })).builtIn.map(({ name }) => name);
+  const builtIn = (await project.ask("commands", { front: "acp" })).builtIn
+    .map(({ name }) => name)
+    .filter((name) => name !== "review");
   assert.deepEqual(
     availableCommands.map(({ name }) => name),
-    ["review", ...builtIn.filter((name) => name !== "review")],
+    ["review", ...builtIn],
   );
   await assert.rejects(editor.prompt("/review a.py"), { code: -32603, message: /the script has ended/ });
   assert.match(model.heard, /Review a\.py for bugs/);
