@@ -129,6 +129,7 @@ impl<'a> Parent<'a> {
             |tool: &Descriptor| role.allows(tool) && (brief.depth > 0 || tool.effect != Effect::Delegates);
         // A role that goes by effect makes do with those tools of each effect that its parent has.
         let can_do_without = |tool: &Descriptor| match role.tools {
+            RoleTools::ByEffect(_) if tool.effect == Effect::Fetches => true,
             RoleTools::ByEffect(_) if role.read_only && tool.effect == Effect::RunsCommands => true,
             RoleTools::ByEffect(_) => {
                 catalog.iter().any(|other| other.effect == tool.effect && is_wanted(other) && has(other))

@@ -133,7 +133,7 @@ fn a_call_that_ends_first_withdraws_its_question() {
 }
 
 #[test]
-fn a_child_asks_nobody_and_ends_blocked_when_its_call_does() {
+fn a_child_asks_nobody_and_is_blocked_when_its_call_does() {
     let brief = json!({
         "briefVersion": 1, "role": "worker", "mission": "Build", "scope": ["src"], "tokenCap": 1000, "depth": 0,
         "report": { "sections": [], "maxTokens": 100 },
@@ -146,5 +146,5 @@ fn a_child_asks_nobody_and_ends_blocked_when_its_call_does() {
 
     let outcome = ToolOutcome { blocked_on: Some(host().into()), ..ToolOutcome::error("no network") };
     let facts = running.feed(&Input::Finished { call: "c".into(), outcome }).unwrap();
-    assert!(facts.contains(&SessionEvent::Closed { status: payload(json!("blocked")) }.into()), "{facts:?}");
+    assert!(facts.iter().any(|fact| matches!(fact, Fact::SessionEvent(SessionEvent::Blocking { .. }))), "{facts:?}");
 }

@@ -63,6 +63,7 @@ fn a_brief_with_every_fault_meets_the_gates_in_their_order() {
     (family.rules.max_concurrent, family.rules.tree_budget) = (1, 1500);
     family.root_tools.retain(|tool| tool != "shell");
     family.add_role("rogue", 0, &["shell", "subsession_spawn"]);
+    family.add_role("scribe", 0, &["write"]);
 
     let mut changes = json!({ "mission": "", "role": "nobody", "depth": 1 });
     for (refusal, mend) in [
@@ -70,7 +71,7 @@ fn a_brief_with_every_fault_meets_the_gates_in_their_order() {
         (RoleUnknown, json!({ "role": "rogue" })),
         (RoleUnsafe, json!({ "role": "worker" })),
         (DepthExceeded, json!({ "depth": 0 })),
-        (ToolFilterViolation, json!({ "role": "explorer" })),
+        (ToolFilterViolation, json!({ "role": "scribe" })),
         (ScopeOverlap, json!({ "scope": ["docs/**"] })),
         (BudgetExceeded, json!({ "tokenCap": 500 })),
         (ConcurrencyExceeded, json!({})),

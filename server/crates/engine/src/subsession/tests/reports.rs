@@ -46,7 +46,7 @@ fn a_report_needs_a_summary_a_final_one_an_outcome_and_a_done_one_its_sections()
         (json!({ "outcome": null }), Some(ReportInvalid)),
         (json!({ "sections": {} }), Some(ReportInvalid)),
         (json!({ "sections": { "changes": "\n" } }), Some(ReportInvalid)),
-        (json!({ "sections": { "changes": ["a"] } }), Some(ReportInvalid)),
+        (json!({ "sections": { "changes": [1] } }), Some(ReportInvalid)),
         (json!({ "sections": null, "outcome": "failed" }), None),
         (json!({ "sections": null, "outcome": "blocked" }), None),
         (json!({ "sections": null, "kind": "progress" }), None),
