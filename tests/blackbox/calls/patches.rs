@@ -52,7 +52,6 @@ fn only_models_that_are_trained_on_patches_get_them_and_then_in_the_place_of_edi
         project.run(&["run", "--model", &format!("test/{model}"), "Go"]).success();
         let request = project.model.requests().pop().unwrap();
         assert!(request.tools().contains(&tool) && !request.tools().contains(&other), "{model}");
-        assert!(!request.texts("system")[0].contains(&format!("`{other}`")));
     }
 }
 

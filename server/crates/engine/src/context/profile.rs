@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sidekeep_domain::{Catalog, Model, Offer, Window, nearest_effort};
+use sidekeep_domain::{Catalog, Model, Window, nearest_effort};
 use sidekeep_protocol::facts::{Api, Effort, Quirk, Repair, RequestShape};
 
 use super::SYSTEM_PROMPT;
@@ -37,21 +37,13 @@ impl ModelProfile {
     pub fn of(model: &Model, tools: Catalog) -> Self {
         let settings = &model.settings;
         let usual_tools = || tools.usual_names(model.is_trained_on_patches()).map(str::to_owned).collect();
-        let names: Vec<String> = settings.tools.clone().unwrap_or_else(usual_tools);
-        // The usual prompt names tools, and the model may have another in the place of one.
-        let stand_ins = names.iter().filter_map(|name| match tools.named(name)?.offer {
-            Offer::InPlaceOf(usual) => Some((format!("`{usual}`"), format!("`{name}`"))),
-            _ => None,
-        });
-        let usual_prompt =
-            stand_ins.fold(SYSTEM_PROMPT.to_owned(), |prompt, (usual, own)| prompt.replace(&usual, &own));
         Self {
             full_name: model.full_name(),
             api: model.endpoint.provider.api,
             window: model.window(),
-            tools: names,
+            tools: settings.tools.clone().unwrap_or_else(usual_tools),
             mcp_tools: settings.mcp_tools.clone(),
-            system_prompt: settings.system_prompt.as_deref().unwrap_or(&usual_prompt).trim_end().to_owned(),
+            system_prompt: settings.system_prompt.as_deref().unwrap_or(SYSTEM_PROMPT).trim_end().to_owned(),
             parameters: settings.parameters.clone(),
             shape: model.shape(),
             takes_cache_key: model.known.takes_cache_key,

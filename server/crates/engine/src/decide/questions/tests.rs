@@ -146,5 +146,8 @@ fn a_child_asks_nobody_and_is_blocked_when_its_call_does() {
 
     let outcome = ToolOutcome { blocked_on: Some(host().into()), ..ToolOutcome::error("no network") };
     let facts = running.feed(&Input::Finished { call: "c".into(), outcome }).unwrap();
-    assert!(facts.iter().any(|fact| matches!(fact, Fact::SessionEvent(SessionEvent::Blocking { .. }))), "{facts:?}");
+    assert!(
+        facts.iter().any(|fact| matches!(fact, Fact::SessionEvent(SessionEvent::Blocking { .. }))),
+        "{facts:?}"
+    );
 }
