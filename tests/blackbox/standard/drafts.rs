@@ -34,6 +34,23 @@ fn a_draft_stays_with_its_session_and_not_in_the_file_that_all_projects_share() 
 }
 
 #[test]
+fn a_draft_still_arrives_if_the_editor_empties_the_prompt_under_its_edit() {
+    let project = Project::new();
+    project.model.script([Reply::text("About apples.")]);
+    let mut editor = Editor::at_prompt(&project);
+    editor.send("Apples");
+    editor.panel("About apples.");
+    editor.type_prompt("More on apples");
+    editor.order("new", json!([]));
+    editor.take_prompt_edit();
+    editor.type_prompt(&format!("/switch {}", session_ids(&project)[0]));
+    editor.order("send", json!([]));
+    editor.seen("workspace/applyEdit", "More on apples");
+    editor.type_prompt("");
+    assert_eq!(editor.take_prompt_edit(), "More on apples");
+}
+
+#[test]
 fn an_interrupt_gives_the_waiting_prompts_back_before_what_is_being_written() {
     let project = Project::new();
     project.model.script([Reply::text("Stuck").and_stall()]);

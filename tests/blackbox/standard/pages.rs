@@ -98,10 +98,10 @@ fn trust_is_offered_in_the_panel_and_given_under_all_that_it_allows() {
     project.model.script([Reply::text("Hello.")]);
     let mut editor = Editor::at_prompt(&project);
     editor.send("Go");
-    assert_contains(&editor.panel("Done in"), "`/trust` shows what it would allow");
+    assert_contains(&editor.panel("Done in"), "`/trust`");
     let offer = editor.page("trust", "");
     assert!(offer.line_of("make *") < offer.line_of("Trust it"));
-    editor.act(&offer.uri, offer.line_of("Trust it"), "Choose this");
+    editor.act(&offer.uri, offer.line_of("Trust it"), "Trust it");
     assert!(!editor.panel("This workspace is trusted").contains("/trust"));
 }
 

@@ -13,8 +13,22 @@ function M.watch(watcher)
   table.insert(watchers, watcher)
 end
 
+---The last event of each session when it was marked as seen, which Sidekeep's list learns a moment later.
+---@type table<string, integer>
+local seen = {}
+
+---@param session sidekeep.Session
+function M.mark_seen(session)
+  seen[session.id] = session.sequence
+  front.request("markSeen", { sessionId = session.id }, function() end)
+end
+
 ---@param inbox? sidekeep.Inbox
 function M.take(inbox)
+  for _, entry in ipairs(inbox and inbox.entries or {}) do
+    local is_seen = entry.kind == "finished" and entry.sequence <= (seen[entry.sessionId] or -1)
+    entry.needsYou = entry.needsYou and not is_seen
+  end
   local is_first = M.latest == nil
   M.latest = inbox
   for _, watcher in ipairs(watchers) do

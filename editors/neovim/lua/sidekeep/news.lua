@@ -1,6 +1,5 @@
 -- Tells the status line of changes, the person of what needs them out of sight, and Sidekeep of what they have seen.
 local current = require("sidekeep.current")
-local front = require("sidekeep.front")
 local inbox = require("sidekeep.inbox")
 local panel = require("sidekeep.panel")
 local say = require("sidekeep.say")
@@ -24,7 +23,7 @@ local function mark_seen(has_ended)
   local entry = inbox.entry_of(session)
   local is_news = has_ended or (entry and entry.needsYou and entry.kind ~= "question")
   if session and session.state and is_news and has_focus and panel.window() then
-    front.request("markSeen", { sessionId = session.id }, function() end)
+    inbox.mark_seen(session)
   end
 end
 

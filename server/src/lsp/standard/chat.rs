@@ -8,7 +8,7 @@ use futures_util::future::OptionFuture;
 use lsp_types::{Diagnostic, MessageType, Url};
 use sidekeep_protocol::methods::{Detach, Inbox, Sessions};
 use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
-use sidekeep_protocol::{ErrorCode, Refusal, SessionId, SessionSummary, Status};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionSummary, Status};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
@@ -38,6 +38,8 @@ pub enum Rewrite {
     Replace { sent: String, with: String },
     /// A refused prompt goes back, once Helix has emptied the buffer.
     Restore(String),
+    /// An edit is on its way. If Helix empties the buffer first, that voids it, and it is sent again.
+    Sent { text: String, version: i32 },
 }
 
 pub struct Chat {
@@ -59,6 +61,8 @@ pub struct Chat {
     /// The prompt is to be opened at the next frame, unless the editor has started with it.
     pub opens_prompt: bool,
     pub is_at_panel: bool,
+    /// The last event of each session when it was marked as seen, which the inbox learns a moment later.
+    pub seen: BTreeMap<SessionId, Sequence>,
     /// A turn of the session on show has ended since that was last marked as seen.
     pub has_unseen_end: bool,
     /// What the person can do about the settings. It stays in view until the next order.
@@ -97,6 +101,7 @@ impl Chat {
             awaited_file: None,
             opens_prompt: false,
             is_at_panel: false,
+            seen: BTreeMap::new(),
             has_unseen_end: false,
             advice: None,
             rewrite: None,
@@ -383,8 +388,15 @@ impl Chat {
                 self.rewrite = Some(Rewrite::Restore(text));
                 return;
             }
+            Some(sent @ Rewrite::Sent { version, .. }) if version == prompt.version => {
+                self.rewrite = Some(sent);
+                return;
+            }
+            Some(Rewrite::Sent { text, .. }) if self.files.typed().is_empty() => text,
             _ => return,
         };
+        self.rewrite =
+            (!text.is_empty()).then(|| Rewrite::Sent { text: text.clone(), version: prompt.version });
         self.editor.replace(&self.files.prompt, prompt, text);
     }
 

@@ -129,6 +129,7 @@ impl Chat {
     /// Helix's key for sending empties the prompt by itself, which must not empty a draft that is on its way there.
     pub fn prompt_changed(&mut self) {
         let typed = self.files.typed();
+        self.rewrite.take_if(|rewrite| matches!(rewrite, Rewrite::Sent { .. }) && !typed.is_empty());
         if self.draft.commenting.is_none() && !(typed.is_empty() && self.rewrite.is_some()) {
             self.draft.text = typed.to_owned();
         }

@@ -28,8 +28,8 @@ use crate::show::{Line, style};
 const USUAL_SIZE: Size = Size { width: 80, height: 24 };
 /// From this many columns on, a terminal has room for two views.
 const WIDE: usize = 140;
-/// What Helix puts before the text of a diagnostic.
-const GUTTER: usize = 10;
+/// What Helix puts around the text of a diagnostic.
+const GUTTER: usize = 12;
 
 /// The columns of a panel's text, and the rows of the whole editor.
 #[derive(Clone, Copy)]

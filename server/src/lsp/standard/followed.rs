@@ -27,8 +27,10 @@ pub struct Followed {
     pub output: Option<LiveOutput>,
     /// What the last command replied, which is in no transcript.
     pub notes: Vec<Item>,
-    /// The latest event, if a revert has changed items that the story has told already.
-    outdated_at: Option<Sequence>,
+    /// The latest event.
+    pub sequence: Sequence,
+    /// A revert has changed items that the story has told already.
+    is_outdated: bool,
 }
 
 pub struct Story {
@@ -57,16 +59,16 @@ impl Followed {
             story,
             output: None,
             notes: Vec::new(),
-            outdated_at: None,
+            sequence: attached.sequence,
+            is_outdated: false,
         };
         followed.count_subsessions(client).await?;
         Ok(followed)
     }
 
     pub fn take(&mut self, Items { sequence, items, state, earlier_changed, .. }: Items) {
-        if earlier_changed || self.outdated_at.is_some() {
-            self.outdated_at = Some(sequence);
-        }
+        self.sequence = sequence;
+        self.is_outdated |= earlier_changed;
         self.output
             .take_if(|output| items.iter().any(|item| item.id == output.step_id && item.status.is_final()));
         self.story.tell(|transcript| transcript.update(sequence, &items, state.as_deref()));
@@ -77,10 +79,12 @@ impl Followed {
 
     /// A story only grows, so after a revert it is told again.
     pub async fn retell_if_outdated(&mut self, client: &mut Client) -> Result<(), Refusal> {
-        let Some(sequence) = self.outdated_at.take() else { return Ok(()) };
-        self.story = Story::read(client, &self.id, Some(sequence)).await?;
+        if !std::mem::take(&mut self.is_outdated) {
+            return Ok(());
+        }
+        self.story = Story::read(client, &self.id, Some(self.sequence)).await?;
         self.story.tell(|transcript| {
-            transcript.update(sequence, &[], Some(&self.state));
+            transcript.update(self.sequence, &[], Some(&self.state));
             self.notes.iter().for_each(|note| transcript.print(note));
         });
         Ok(())

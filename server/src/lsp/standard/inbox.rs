@@ -63,7 +63,11 @@ impl Chat {
     pub fn others(&self) -> impl Iterator<Item = &InboxEntry> {
         let own = self.session.as_ref().map(|session| &session.id);
         let entries = self.inbox.iter().flat_map(|inbox| &inbox.entries);
-        entries.filter(move |entry| entry.needs_you && Some(&entry.session_id) != own)
+        let is_seen = |entry: &InboxEntry| {
+            let last = self.seen.get(&entry.session_id);
+            entry.kind == InboxKind::Finished && last.is_some_and(|last| entry.sequence <= *last)
+        };
+        entries.filter(move |entry| entry.needs_you && Some(&entry.session_id) != own && !is_seen(entry))
     }
 
     pub fn own_entry(&self) -> Option<&InboxEntry> {
@@ -89,6 +93,7 @@ impl Chat {
         let has_ended = std::mem::take(&mut self.has_unseen_end);
         let is_news = |entry: &InboxEntry| entry.needs_you && entry.kind != InboxKind::Question;
         if has_ended || self.own_entry().is_some_and(is_news) {
+            self.seen.insert(session.id.clone(), session.sequence);
             self.client.call(&MarkSeen { session_id: session.id.clone() }).await.ok();
         }
     }

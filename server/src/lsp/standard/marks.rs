@@ -93,7 +93,8 @@ impl Chat {
         rows.push(words::joined([Some(way), number]));
         Diagnostic {
             range: Range::new(Position::new(first, 0), Position::new(last, end)),
-            severity: Some(DiagnosticSeverity::INFORMATION),
+            // Helix's own theme gives the next grade a colour that can hardly be read.
+            severity: Some(DiagnosticSeverity::HINT),
             source: Some(SOURCE.to_owned()),
             message: defuse_lines(&rows.join("\n")),
             ..Diagnostic::default()

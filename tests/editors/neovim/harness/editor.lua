@@ -62,6 +62,11 @@ function Editor:type(keys)
   vim.rpcrequest(self.job, "nvim_input", keys)
 end
 
+-- Typed while a timer runs a command, it would interrupt that and not reach its mapping.
+function Editor:press_ctrl_c()
+  self:lua("vim.api.nvim_feedkeys(vim.keycode('<C-c>'), 'm', false)")
+end
+
 function Editor:screen()
   return self:lua([[
     vim.cmd.redraw()
