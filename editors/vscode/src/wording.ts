@@ -11,6 +11,9 @@ export const STATUS_WORDS: Record<Status, string> = {
   interrupted: "interrupted",
 };
 
+/** A warning that names this command lasts until the person has decided about trust. */
+export const TRUST_OFFER = "`/trust`";
+
 export const HELD = "It stands still until you resume the session that began it.";
 
 export function compact(number: number): string {

@@ -96,7 +96,7 @@ step("after a long stop of the service a child is held, and goes on with its roo
   await editor.answered("All is checked.");
 });
 
-step("an ignored setting is named until that is dismissed, and a failed turn is tried again", async () => {
+step("a failed turn is tried again, and trust is offered with all that it would allow", async () => {
   await project.write(".sidekeep/config.toml", '[permissions]\nallow = ["make"]\n');
   await editor.say("Make a list");
   await editor.sees(".note.error", "the script has ended");
@@ -104,7 +104,18 @@ step("an ignored setting is named until that is dismissed, and a failed turn is 
   await editor.press("Try again");
   await editor.answered(/☑ Begin\s*☐ End/);
   await editor.chat.getByRole("button", { name: "Try again" }).waitFor({ state: "detached" });
-  await editor.sees(".warnings", /permissions\.allow.*sidekeep trust/);
+  await editor.press("/trust");
+  await editor.confirm(/make/, "Trust it");
+  await editor.sees(".remark", "This workspace is trusted");
+  await editor.chat.locator(".warnings").waitFor({ state: "hidden" });
+});
+
+step("a warning stays until it is dismissed", async () => {
+  await project.write(".sidekeep/config.toml", '[permissions]\nallow = ["make install"]\n');
+  model.replies.push(["Again, then."]);
+  await editor.say("Once more");
+  await editor.answered("Again, then.");
+  await editor.sees(".warnings", "/trust");
   await editor.press("Dismiss the warning");
   await editor.chat.locator(".warnings").waitFor({ state: "hidden" });
 });

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import type { CommandResult, Delivery, FrontAction, Item } from "../protocol";
 import { textUri } from "../views/documents";
-import { headline, inert } from "../wording";
+import { headline, inert, TRUST_OFFER } from "../wording";
 import type { Parts } from "./command";
 import { complain, tell } from "./dialogs";
 import { browseEvents } from "./events";
@@ -48,6 +48,11 @@ export async function showResult(parts: Parts, result: CommandResult, manner: Ma
   views.refresh();
   const chosen = choices && (await choose(await workbench.front(), choices));
   if (chosen) await runLine(parts, chosen, { ...manner, typedWith: undefined });
+  if (chosen && choices.name === "trust") {
+    const { warnings } = await workbench.front();
+    for (const warning of warnings) if (warning.includes(TRUST_OFFER)) warnings.delete(warning);
+    chat.update();
+  }
   if (action) await perform(parts, action, manner);
 }
 

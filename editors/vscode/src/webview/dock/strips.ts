@@ -10,7 +10,7 @@ import type {
   SessionState,
   Todo,
 } from "../../protocol";
-import { count, sentence, statusOf } from "../../wording";
+import { count, sentence, statusOf, TRUST_OFFER } from "../../wording";
 import { todoRow } from "../blocks";
 import { button, type Child, el, icon, iconButton, Slot, titled } from "../dom";
 import { run, runLine, send } from "../host";
@@ -44,7 +44,7 @@ export function warningNotes(warnings: string[]): Child[] {
     );
     // The command only shows what trust would allow, so it is safe to offer whoever wrote these words.
     const words = sentence(message)
-      .split("`/trust`")
+      .split(TRUST_OFFER)
       .flatMap((part, index) => [index > 0 && button("link", () => runLine("/trust"), "/trust"), part]);
     return el("div", "note warning", icon("warning"), el("span", "", ...words), dismiss);
   });
