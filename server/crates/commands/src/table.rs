@@ -59,8 +59,8 @@ const TURNS: &[Row] = &[
         .details("The queued prompts return to the input."),
     row!("resume", "", turns::resume, "Continue a paused, interrupted or failed turn")
         .details("In a subsession, it continues the root."),
-    row!("allow", "[session|always|edits]", turns::allow, "Allow what the agent asks for, once")
-        .details("With `edits`, it also allows every later edit in this session.")
+    row!("allow", "[SCOPE]", turns::allow, "Allow what the agent asks for, once")
+        .details("With `always` it saves a rule, with `session` it allows a host for this session, and with `edits` every later edit in this session.")
         .aliases(&["approve"])
         .values(&["session", "always", "edits"])
         .not_in(&[ACP_QUESTIONS]),
