@@ -42,6 +42,19 @@ fn after_the_last_edit_of_a_reply_the_model_hears_of_the_errors_that_are_new() {
 }
 
 #[test]
+fn it_hears_of_them_also_if_the_last_edit_fails() {
+    let project = Project::new();
+    let mut editor = editor_that_tells(&project);
+    let edits = Reply::call("edit", edit("one", "1").1).and_call("edit", edit("absent", "2").1);
+    project.model.script([edits, Reply::text("Done.")]);
+    let session = editor.lsp.start_turn("Go");
+    tell(&mut editor, 1, &[]);
+    tell(&mut editor, 2, &[(0, 1, "broken")]);
+    editor.lsp.answer(&session);
+    assert_contains(project.model.request(2).last_text(), "a.txt:1: error: broken");
+}
+
+#[test]
 fn the_model_can_ask_for_the_problems_of_a_file() {
     let project = Project::new();
     let mut editor = editor_that_tells(&project);

@@ -79,9 +79,12 @@ fn a_patch_adds_changes_moves_and_deletes_and_a_revert_takes_it_all_back() {
 fn a_patch_that_does_not_apply_changes_nothing_and_names_every_fault() {
     let project = on_gpt();
     project.set("permissions.deny", json!(["write:locked/**"]));
+    project.set("permissions.allow", json!(["read:/**", "write:/**"]));
     symlink("a.txt", project.path("link")).unwrap();
     let with = |rest: &str| patch(&format!("*** Add File: new/c.txt\n+c\n{rest}"));
-    let [misfit, denied, link, twice, taken] = project.run_tools([
+    let [nested, outside, misfit, denied, link, twice, taken] = project.run_tools([
+        with("*** Add File: new/c.txt/d\n+d"),
+        with("*** Delete File: ~/x"),
         with("*** Update File: a.txt\n-three\n+3\n*** Delete File: gone"),
         with("*** Add File: locked/d\n+d"),
         with("*** Delete File: link"),
@@ -91,6 +94,8 @@ fn a_patch_that_does_not_apply_changes_nothing_and_names_every_fault() {
     for part in ["a.txt was not changed: hunk 1", "three", "gone was not changed", "None of the files"] {
         assert_contains(misfit.failure(), part);
     }
+    assert_contains(nested.failure(), "the other's folder");
+    assert_contains(outside.failure(), "/user/x");
     assert_eq!(denied.status, "denied");
     assert_contains(link.failure(), "symbolic link");
     assert_contains(twice.failure(), "the same file");
@@ -119,6 +124,23 @@ fn each_file_that_needs_leave_is_asked_about_before_any_changes_also_across_a_cr
         [project.read("a.txt"), project.read(".git/x"), project.read("shown")],
         ["one\nTWO\n", "x\n", "A=1\n"]
     );
+}
+
+#[test]
+fn a_move_tells_nothing_of_a_file_that_the_model_may_not_read() {
+    let project = on_gpt();
+    project.set("permissions.edit", "ask");
+    project.set("permissions.deny", json!(["read:a.txt"]));
+    let [denied] = project.run_tools([patch("*** Update File: a.txt\n*** Move to: shown")]);
+    assert_eq!(denied.status, "denied");
+
+    project.unset("permissions.edit");
+    project.write(".env", "PIN=1234\n");
+    let (name, arguments) = patch("*** Update File: .env\n*** Move to: shown\n-PIN=0000");
+    project.model.script([Reply::call(name, arguments)]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go");
+    assert_contains(&rpc.question(&session).to_string(), ".env");
 }
 
 #[test]
@@ -155,7 +177,7 @@ fn a_patch_that_is_sent_to_the_shell_is_applied_as_one() {
     let added = |name: &str| text_of(&format!("*** Add File: {name}\n+x"));
     let script = format!("cd pkg && apply_patch <<'EOF'\n{}EOF", added("a"));
     let results = project.run_tools([
-        ("shell", json!({ "command": script, "workdir": "src" })),
+        ("shell", json!({ "command": script, "working_directory": "src" })),
         ("shell", json!({ "command": ["apply_patch", added("b")] })),
     ]);
     assert_eq!(results.each_ref().map(ToolResult::ok), ["Created src/pkg/a.", "Created b."]);

@@ -124,6 +124,17 @@ fn a_follow_up_to_a_node_that_is_done_is_a_new_one_with_a_note_and_no_transcript
 }
 
 #[test]
+fn a_reader_has_no_checks_and_a_writer_that_follows_it_needs_a_scope_of_its_own() {
+    let mut family = Family::new();
+    let reader = with(brief("Look", "**"), json!({ "role": "explorer" }));
+    let checked = with(reader.clone(), json!({ "verify": ["make"] }));
+    family.rpc.refused("spawn", json!({ "sessionId": family.root, "brief": checked }), "BRIEF_INVALID");
+    let (done, _) = family.run(reader, [reply_done("Seen.")]);
+    let follow_up = json!({ "nodeId": done["nodeId"], "patch": { "role": "worker", "mission": "Mend it" } });
+    assert_eq!(family.rpc.refused("succeed", follow_up, "BRIEF_INVALID")["data"]["field"], "scope");
+}
+
+#[test]
 fn a_blocked_child_can_only_write_its_checkpoint_and_its_parent_hears_of_its_edits() {
     let mut family = Family::new();
     family.project.set("permissions.shell", "ask");

@@ -18,8 +18,8 @@ pub struct Descriptor {
     pub offer: Offer,
     /// Gives the arguments as the schema has them, from those that a model sent. The error is for the model.
     pub understand: fn(&Descriptor, &Map<String, Value>) -> Result<Value, String>,
-    /// Gives this tool's arguments for a call of the named tool that was meant for this one.
-    pub takes_over: fn(&str, &Map<String, Value>) -> Option<Value>,
+    /// Gives this tool's arguments for an understood call of the named tool that was meant for this one.
+    pub takes_over: fn(&str, &Value) -> Option<Value>,
     /// Checks a call's arguments, and says who carries the call out. The error names the argument.
     pub route: fn(&Value) -> Result<Route, String>,
     /// Gives the end of the description, where that depends on the settings.

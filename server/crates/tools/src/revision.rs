@@ -112,7 +112,7 @@ impl dyn Revision + '_ {
 
     fn source(&self, root: &Path) -> Result<Option<Version>, String> {
         let Some(source) = self.moved_from() else { return Ok(None) };
-        let found = Version::load(&Location::find(root, source)?)?;
+        let found = Version::load(&in_the_workspace(root, source)?)?;
         found.ok_or_else(|| format!("{source} does not exist")).map(Some)
     }
 
@@ -123,6 +123,7 @@ impl dyn Revision + '_ {
         location: &Location,
         has_unsaved_text: bool,
     ) -> Result<(), String> {
+        in_the_workspace(root, self.path())?;
         if root.join(self.path()).is_symlink() {
             Err(format!("{} is a symbolic link. Delete or move it with the shell", self.path()))
         } else if has_unsaved_text {
@@ -156,6 +157,12 @@ impl dyn Revision + '_ {
             .and_then(fits)
             .map_err(|cause| format!("{} was not changed: {cause}", location.name))
     }
+}
+
+/// Elsewhere, a name may mean another file to commands than it does on the machine.
+fn in_the_workspace(root: &Path, path: &str) -> Result<Location, String> {
+    let location = Some(Location::find(root, path)?).filter(|location| location.path.starts_with(root));
+    location.ok_or_else(|| format!("{path} is outside the workspace. Delete or move it with the shell"))
 }
 
 /// A rename needs no right to the file that it replaces, and root needs none at all. The mark is

@@ -1,7 +1,7 @@
 //! The interface that every tool has, whether a worker, the engine or an MCP server carries out its calls.
 
 use std::future::ready;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
 use serde::de::DeserializeOwned;
@@ -117,9 +117,11 @@ impl<'a> Call<'a> {
         let mut intents: Vec<Intent> = Vec::new();
         for revision in revisions {
             let intent = self.host.plan_change(&**revision)?;
-            if intents.iter().any(|earlier| earlier.access == intent.access) {
+            let file = |intent: &Intent| intent.change.as_ref().map(|change| PathBuf::from(&change.path));
+            let is_nested = |(a, b): (PathBuf, PathBuf)| a.starts_with(&b) || b.starts_with(&a);
+            if intents.iter().any(|earlier| file(earlier).zip(file(&intent)).is_some_and(is_nested)) {
                 return Err(format!(
-                    "{} is the same file as another one here. Use one name for it",
+                    "{} is the same file as another one here, or one would be the other's folder",
                     revision.path()
                 ));
             }

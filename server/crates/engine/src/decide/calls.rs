@@ -3,7 +3,8 @@
 use sidekeep_domain::{Effect, Intent, ToolOutcome};
 use sidekeep_permissions::{Clearance, Verdict, cautions, summary};
 use sidekeep_protocol::facts::{
-    Access, ApprovalRequested, FileChange, Place, Rules, SessionEvent, ToolResult, ToolStarted, ToolStatus,
+    Access, ApprovalRequested, FileChange, OnApproval, Place, Rules, SessionEvent, ToolResult, ToolStarted,
+    ToolStatus,
 };
 use sidekeep_protocol::{ApprovalId, CallId, Refusal};
 
@@ -17,7 +18,8 @@ struct Judged<'i> {
     intent: &'i Intent,
     clearance: Clearance,
     verdict: Verdict,
-    /// Why it would fail, if the model may hear that.
+    /// The model may not read the file, so it hears of a problem only once the call is allowed.
+    is_secret: bool,
     problem: Option<String>,
 }
 
@@ -49,7 +51,10 @@ impl Decider<'_> {
             Verdict::Deny(reason) => Some((reason, &part.intent.access)),
             _ => None,
         });
-        let problems: Vec<_> = judged.iter().filter_map(|part| part.problem.as_deref()).collect();
+        // A moved file's problem is found under its new name, so one secret part holds back those of all.
+        let may_tell = judged.iter().all(|part| part.verdict == Verdict::Allow || !part.is_secret);
+        let problems: Vec<_> =
+            judged.iter().filter_map(|part| part.problem.as_deref()).filter(|_| may_tell).collect();
         if let Some((reason, access)) = denial {
             self.record_result(id, ToolOutcome::not_ok(ToolStatus::Denied, reason), Some(access.clone()));
         } else if !problems.is_empty() {
@@ -90,7 +95,7 @@ impl Decider<'_> {
         };
         // Nobody should be asked about a call that will fail, unless the failure would tell the model
         // something about a file that it may not read.
-        let secret = match intent.access.clone() {
+        let is_secret = match intent.access.clone() {
             Access::Write { path, place } => !clearance.allows(&Access::Read { path, place }),
             _ => false,
         };
@@ -107,8 +112,16 @@ impl Decider<'_> {
             }
             _ => verdict,
         };
-        let problem = self.problem(call, intent).filter(|_| verdict == Verdict::Allow || !secret);
-        Judged { intent, clearance, verdict, problem }
+        // No approval of a change overrides a rule against reading the file.
+        let read_verdict = match &intent.access {
+            Access::Write { path, place } if effect == Effect::EditsFile => {
+                let read = Access::Read { path: path.clone(), place: *place };
+                Some(Clearance { on_approval: OnApproval::Wait, ..clearance.clone() }.judge(&read))
+            }
+            _ => None,
+        };
+        let verdict = read_verdict.filter(|read| matches!(read, Verdict::Deny(_))).unwrap_or(verdict);
+        Judged { intent, clearance, verdict, is_secret, problem: self.problem(call, intent) }
     }
 
     fn ask_leave(&mut self, call: &PendingCall, Judged { intent, clearance, .. }: &Judged) {

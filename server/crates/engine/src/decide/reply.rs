@@ -139,15 +139,6 @@ impl Decider<'_> {
     /// what runs. The arguments of an MCP tool are left to its server.
     fn check(&self, action: &mut AgentAction) -> Result<Route, String> {
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
-        let meant = offered.iter().find_map(|name| {
-            Some((
-                name,
-                (self.world.tools.named(name)?.takes_over)(&action.action_type, action.params.as_object()?)?,
-            ))
-        });
-        if let Some((name, params)) = meant {
-            (action.action_type, action.params) = (name.clone(), Arc::new(params));
-        }
         let name = &action.action_type;
         // A leaf that tries to delegate is told so by the gates.
         let is_for_the_gates =
@@ -164,7 +155,11 @@ impl Decider<'_> {
         let invalid = |error: String| format!("invalid arguments for {name}: {error}");
         let understood = (tool.understand)(tool, sent).map_err(invalid)?;
         let route = (tool.route)(&understood).map_err(invalid)?;
-        action.params = Arc::new(understood);
+        let meant = offered.iter().find_map(|other| {
+            Some((other.clone(), (self.world.tools.named(other)?.takes_over)(name, &understood)?))
+        });
+        let (name, params) = meant.unwrap_or_else(|| (name.clone(), understood));
+        (action.action_type, action.params) = (name, Arc::new(params));
         Ok(route)
     }
 }

@@ -90,7 +90,16 @@ impl Decider<'_> {
         let brief = match request {
             SpawnRequest::Brief(brief) if is_by_a_model => with_defaults(brief, &tree, &limits, &rules),
             SpawnRequest::Brief(brief) => brief.clone(),
-            SpawnRequest::Successor { of, patch } => patched(&tree.node(of)?.spawned.brief, of, patch)?,
+            SpawnRequest::Successor { of, patch } => {
+                let old = &tree.node(of)?.spawned;
+                let mut brief = patched(&old.brief, of, patch)?;
+                // A reader's scope claimed nothing, so a writer does not inherit it.
+                let role = brief["role"].as_str().and_then(|name| rules.roles.get(name.trim()));
+                if old.read_only && role.is_some_and(|role| !role.read_only) {
+                    brief["scope"] = patch["scope"].clone();
+                }
+                brief
+            }
         };
         let mut plan = plan_spawn(&tree, &limits, &brief, &rules, tools)?;
         let report = &mut plan.brief.report;

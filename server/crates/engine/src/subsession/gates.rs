@@ -42,6 +42,12 @@ pub(crate) fn plan_spawn(
     let brief = read_brief(brief)?;
     check_predecessor(tree, parent, &brief)?;
     let role = find_role(rules, &brief.role)?;
+    if role.read_only && !brief.verify.is_empty() {
+        return Err(invalid(
+            "verify",
+            "cannot be run by a read-only role. Leave it out, or choose a role that writes",
+        ));
+    }
     check_safe(&brief.role, role, catalog)?;
     parent.check_depth(&brief, role)?;
     let tools = parent.tools_for(&brief, role, catalog)?;

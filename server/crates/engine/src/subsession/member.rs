@@ -81,6 +81,8 @@ impl Member {
     /// A call that is under way as it closes may change files too.
     pub fn changed_files(&self) -> ChangedFiles {
         let mut changed = self.changed.clone();
+        changed.has_more |=
+            !self.briefed.node.read_only && self.doing.iter().any(|started| started.access.is_opaque());
         self.doing.iter().flat_map(|started| started.changes()).for_each(|change| changed.add(&change.path));
         changed
     }

@@ -49,8 +49,11 @@ pub(crate) fn report_text(node: &Node, closed @ NodeClosed { node_id, status, ..
 }
 
 fn report_body(NodeClosed { report, files, has_more_files, .. }: &NodeClosed) -> String {
-    let names: Vec<_> =
-        files.iter().map(String::as_str).chain(has_more_files.then_some("and others")).collect();
+    let names: Vec<_> = files
+        .iter()
+        .map(String::as_str)
+        .chain(has_more_files.then_some("perhaps others, which `git status` shows"))
+        .collect();
     let files =
         if names.is_empty() { String::new() } else { format!("Changed files: {}\n", names.join(", ")) };
     let sections: String = report.sections.iter().map(|(name, text)| format!("{name}: {text}\n")).collect();

@@ -45,7 +45,7 @@ impl Buffers {
     }
 
     /// Comes after the last change of a reply, since an error that the next edit mends is only noise.
-    pub fn tell_of_new_errors(&self, scene: Scene, outcome: &mut ToolOutcome) {
+    pub fn tell_of_new_errors(&self, scene: Scene, answer: &mut String) {
         let Some(before) = self.baselines.0.lock().remove(scene.session) else { return };
         let (mut lines, mut is_sure) = (Vec::new(), true);
         for after in self.problems(scene.root, before.keys().filter(|path| path.exists()).cloned().collect())
@@ -58,10 +58,7 @@ impl Buffers {
         if !lines.is_empty() {
             let doubt = if is_sure { "" } else { ", though some may be older" };
             let list = shortened(lines, NEW_ERRORS);
-            add_note(
-                &mut outcome.output,
-                &format!("The user's editor shows new errors{doubt}:\n{}", list.trim_end()),
-            );
+            add_note(answer, &format!("The user's editor shows new errors{doubt}:\n{}", list.trim_end()));
         }
     }
 

@@ -34,6 +34,12 @@ impl Workers {
                     workers.finished(assignment, &host.job, ToolOutcome::error(error))
                 }
                 Step::Needs(mut intent) => {
+                    // The engine ends such a call, and the reply's earlier edits have waited for this one.
+                    let problem = std::iter::once(&mut intent.problem)
+                        .chain(intent.others.iter_mut().map(|it| &mut it.problem));
+                    if let Some(problem) = problem.flatten().last().filter(|_| !host.job.edits_follow) {
+                        workers.buffers.tell_of_new_errors(assignment.scene(), problem);
+                    }
                     intent.change_each_part(|part| {
                         part.access = host.guard_own_files(part.access.clone());
                         part.rules.extend(host.rule_to_open(&part.access));
@@ -93,7 +99,7 @@ impl Workers {
 
     fn finished(&self, assignment: &Assignment, job: &Job, mut outcome: ToolOutcome) -> Input {
         if !job.edits_follow && !assignment.stop.is_cancelled() {
-            self.buffers.tell_of_new_errors(assignment.scene(), &mut outcome);
+            self.buffers.tell_of_new_errors(assignment.scene(), &mut outcome.output);
         }
         let guard = self.guard(assignment, outcome.seen.as_ref().map(|seen| seen.path.as_str()));
         guard.redact_outcome(&mut outcome);

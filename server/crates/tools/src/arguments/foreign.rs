@@ -74,6 +74,7 @@ pub fn meaning(tool: &str, sent: &str, value: &Value) -> Option<Meaning<'static>
     }
     let is = |name| is_same_name(name, sent);
     Some(match tool {
+        "read" if is("end_line") && unquoted(value) == -1 => Meaning::Nothing,
         "read" if is("end_line") => Meaning::LastLine(whole_number(value)?),
         "grep" if is("case_sensitive") => Meaning::Argument("ignore_case", json!(!flag(value)?)),
         "grep" if is("output_mode") && value == "content" => Meaning::Nothing,
@@ -101,6 +102,12 @@ pub fn with_brief(tool: &str, sent: &Map<String, Value>) -> Option<Map<String, V
 /// Finds the script in a command such as `["bash", "-lc", "make"]`. Any other list may be several commands as
 /// well as the words of one.
 pub fn script_in(command: &Value) -> Option<Value> {
+    if let [program, Value::String(patch)] = command.as_array()?.as_slice()
+        && program == "apply_patch"
+        && !patch.contains("END_OF_PATCH")
+    {
+        return Some(json!(format!("apply_patch <<'END_OF_PATCH'\n{patch}\nEND_OF_PATCH")));
+    }
     let [shell, option, script] = command.as_array()?.as_slice() else { return None };
     let is_shell = matches!(shell.as_str()?, "bash" | "sh" | "/bin/bash" | "/bin/sh");
     (is_shell && matches!(option.as_str()?, "-c" | "-lc") && script.is_string()).then(|| script.clone())

@@ -45,6 +45,11 @@ pub fn understand(tool: &Descriptor, arguments: &Map<String, Value>) -> Result<V
 
 /// Gives the arguments with each path's leading `~` spelled out, if any has one.
 pub fn with_home(tool: &str, arguments: &Value, home: &str) -> Option<Value> {
+    if let Some(patch) = arguments["input"].as_str().filter(|_| tool == "apply_patch") {
+        let expand =
+            |path: &str| path.strip_prefix("~/").map_or(path.to_owned(), |rest| format!("{home}/{rest}"));
+        return Some(json!({ "input": crate::builtin::apply_patch::with_paths(patch, expand) }));
+    }
     let mut expanded = None;
     for (_, name) in PATHS.iter().filter(|(owner, _)| *owner == tool) {
         let rest = arguments[*name].as_str().and_then(|path| path.strip_prefix('~'));

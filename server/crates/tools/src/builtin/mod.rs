@@ -1,6 +1,6 @@
 //! The table of Sidekeep's own tools.
 
-mod apply_patch;
+pub mod apply_patch;
 mod ask;
 mod background;
 mod diagnostics;

@@ -1,7 +1,7 @@
 //! Finds the place of each hunk in a file, and changes it there. No byte of a line that stays is changed.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use memchr::memmem;
 use sidekeep_files::{encoding, text};
@@ -70,6 +70,7 @@ struct Finder {
     lines: Vec<String>,
     numbered: [Option<Numbered>; FORMS.len()],
     has_forgiven: bool,
+    last_anchors: Vec<String>,
 }
 
 struct Numbered {
@@ -81,7 +82,12 @@ impl Finder {
     fn new(lines: &[&[u8]]) -> Self {
         let lines =
             lines.iter().map(|line| String::from_utf8_lossy(text::without_line_end(line)).into_owned());
-        Self { lines: lines.collect(), numbered: Default::default(), has_forgiven: false }
+        Self {
+            lines: lines.collect(),
+            numbered: Default::default(),
+            has_forgiven: false,
+            last_anchors: Vec::new(),
+        }
     }
 
     /// Gives the line at which the hunk begins, which is not before `from`.
@@ -92,13 +98,23 @@ impl Finder {
             .filter(|(sign, _)| *sign != Sign::Added)
             .map(|(_, line)| line.as_str())
             .collect();
+        let last_anchors = match hunk.anchors.is_empty() {
+            true => Vec::new(),
+            false => std::mem::replace(&mut self.last_anchors, hunk.anchors.clone()),
+        };
         for anchor in &hunk.anchors {
             match self.find(&[anchor], from).map(|(at, _)| at) {
                 Some(at) => {
                     from = at + usize::from(old.first().is_none_or(|first| first.trim() != anchor.trim()))
                 }
                 // Models repeat the anchor of a function for each hunk in it.
-                None if !old.is_empty() && self.find(&[anchor], 0).is_some() => {}
+                None if !old.is_empty() && last_anchors.contains(anchor) => {}
+                None if self.find(&[anchor], 0).is_some() => {
+                    return Err(format!(
+                        "`{}` is before an earlier hunk. Keep the file's order",
+                        quoted(anchor)
+                    ));
+                }
                 None => return Err(format!("no line is `{}`, which follows its @@", quoted(anchor))),
             }
         }
@@ -120,7 +136,24 @@ impl Finder {
             return Err(format!("these lines {problem}:\n{}", quoted(&old.join("\n"))));
         };
         self.has_forgiven |= !is_exact;
-        Ok(at)
+        self.check_indentation(hunk, at).map(|()| at)
+    }
+
+    /// A hunk that is wrong about the indentation of its old lines would put its new ones in wrong too.
+    fn check_indentation(&self, hunk: &Hunk, at: usize) -> Result<(), String> {
+        fn indent(line: &str) -> Option<&str> {
+            line.find(|character: char| !character.is_whitespace()).map(|end| &line[..end])
+        }
+        let (added, old): (Vec<_>, Vec<_>) = hunk.lines.iter().partition(|(sign, _)| *sign == Sign::Added);
+        let new_indents: HashSet<_> = added.iter().filter_map(|(_, line)| indent(line)).collect();
+        let is_misread = |((sign, sent), real): &(&(Sign, String), &String)| {
+            let is_copied = indent(sent).is_some_and(|own| new_indents.contains(own));
+            indent(sent) != indent(real) && (is_copied || (*sign == Sign::Removed && !added.is_empty()))
+        };
+        match old.into_iter().zip(&self.lines[at..]).find(is_misread) {
+            Some((_, real)) => Err(format!("the file indents this line otherwise:\n{}", quoted(real))),
+            None => Ok(()),
+        }
     }
 
     /// Gives the first place at or after `from` by the strictest form that fits, and whether that is the exact one.

@@ -13,6 +13,7 @@ use sidekeep_domain::{Descriptor, Effect, Headline, Offer};
 use sidekeep_protocol::facts::ToolStarted;
 use sidekeep_protocol::transcript::Topic;
 
+pub use self::parse::with_paths;
 use crate::headline::{Recorded, headline};
 use crate::revision::Revision;
 use crate::tool::{Call, Pending, Step, Tool};

@@ -78,15 +78,13 @@ fn without_gaps<'a>(body: &[&'a str]) -> Vec<(usize, &'a str)> {
     lines
 }
 
-/// Gives the patch with its relative paths made to start in `folder`.
-pub fn within(folder: &str, patch: &str) -> String {
-    let moved = |line: &str| {
-        [ADD, DELETE, UPDATE, MOVE].into_iter().find_map(|header| {
-            let path = line.strip_prefix(header)?.trim();
-            Some(format!("{header}{}", std::path::Path::new(folder).join(path).display()))
-        })
+/// Gives the patch with each of its paths replaced.
+pub fn with_paths(patch: &str, replace: impl Fn(&str) -> String) -> String {
+    let replaced = |line: &str| {
+        let with = |header| Some(format!("{header}{}", replace(line.strip_prefix(header)?.trim())));
+        [ADD, DELETE, UPDATE, MOVE].into_iter().find_map(with)
     };
-    patch.lines().map(|line| moved(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
+    patch.lines().map(|line| replaced(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
 fn header(line: &str) -> Option<Section> {

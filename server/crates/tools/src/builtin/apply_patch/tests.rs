@@ -33,7 +33,7 @@ fn each_hunk_lands_where_its_anchors_and_its_lines_say() {
 fn an_exact_place_wins_and_lines_that_stay_keep_their_bytes() {
     for (file, hunks, expected) in [
         ("  a\na\n", "-a\n+b", "  a\nb\n"),
-        ("\ta  \nb\n", " a\n-b\n+c", "\ta  \nc\n"),
+        ("\ta  \n\tb\n", "     a\n-\tb\n+\tc", "\ta  \n\tc\n"),
         ("“a” – b\nc\n", " \"a\" - b\n-c\n+d", "“a” – b\nd\n"),
         ("\u{feff}a\r\nb\r\n", "-a\n+x\n+y", "\u{feff}x\r\ny\r\nb\r\n"),
         ("a\nb", "-b\n+c", "a\nc"),
@@ -49,6 +49,9 @@ fn a_patch_that_is_wrong_is_refused_with_the_cause() {
         (&b"a\nb\n"[..], "-c\n+d", "hunk 1 does not fit: these lines are not in the file"),
         (b"a\nb\n", "-b\n@@\n-a", "hunk 2 does not fit: these lines begin at line 1"),
         (b"a\nb\n", "-a\n*** End of File", "do not end the file"),
+        (b"a\n0\nb\n1\nc\n0\n", "@@ b\n-1\n@@ a\n-0", "`a` is before an earlier hunk"),
+        (b"  x = 1\n", "-x = 1\n+x = 2", "indents this line otherwise"),
+        (b"  x = 1\n", " x = 1\n+y = 2", "indents this line otherwise"),
         (b"a\nb\n", "@@ c\n-a", "no line is `c`"),
         (b"a\nb\n", "a\n+b", "line 3 of the patch is wrong"),
         (b"a\nb\n", " a", "changes nothing"),
