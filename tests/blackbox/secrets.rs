@@ -245,3 +245,15 @@ fn an_erasing_that_is_held_up_is_told_and_is_finished_by_the_next_service() {
     wait_until("it is erased", || !project.store().journal().with_extension("unerased").exists());
     assert_eq!(files_holding(project.store().folder(), "doomed-words"), [] as [PathBuf; 0]);
 }
+
+#[test]
+fn a_search_gives_away_no_secret_file_whatever_its_folder_or_its_encoding() {
+    let project = Project::new();
+    project.write(".env", b"# caf\xe9\nA_PASSWORD=madeup-1\n".as_slice());
+    project.write(".devcontainer/.env", "B_PASSWORD=madeup-2\n");
+    project.write("build/deep/.env", "C_PASSWORD=madeup-3\n");
+    let [unnamed, named] =
+        project.run_tools([shell("grep -rah '[AB]_PASSWORD' . | sort"), shell("grep -rn PASSWORD build")]);
+    assert_eq!(unnamed.ok(), "A_PASSWORD=[redacted: A_PASSWORD]\nB_PASSWORD=[redacted: B_PASSWORD]\n");
+    assert_eq!(named.ok(), "build/deep/.env:1:C_PASSWORD=[redacted: C_PASSWORD]\n");
+}

@@ -6,9 +6,13 @@ use crate::shapes;
 const PLAIN: [&str; 8] =
     ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY"];
 /// These words have other meanings too.
-const DOUBTFUL: [&str; 7] = ["KEY", "AUTH", "AUTHORIZATION", "PAT", "COOKIE", "SALT", "SESSION"];
+const DOUBTFUL: [&str; 8] = ["KEY", "AUTH", "AUTHORIZATION", "PASS", "PAT", "COOKIE", "SALT", "SESSION"];
 /// Before `KEY`, these remove the doubt.
 const KINDS_OF_KEY: [&str; 4] = ["API", "SECRET", "ACCESS", "PRIVATE"];
+/// Unlike `SSHPASS` and `smtppass`, these name no password.
+const OTHER_PASSES: [&str; 3] = ["ASKPASS", "BYPASS", "COMPASS"];
+/// Bundler names a login after its host, with `__` for each dot. Builds need these other settings with a dot.
+const BUNDLERS_SECTIONS: [&str; 4] = ["BUILD", "LOCAL", "MIRROR", "PATH"];
 const SWITCHES: [&str; 10] = ["true", "false", "yes", "no", "on", "off", "0", "1", "none", "null"];
 
 /// The words of a name such as `DB_PASSWORD` or `_authToken`, in capitals.
@@ -23,6 +27,10 @@ impl Name {
             }
             spaced.push(if character.is_ascii_alphanumeric() { character.to_ascii_uppercase() } else { ' ' });
             follows_small = character.is_ascii_lowercase();
+        }
+        let first_label = name.strip_prefix("BUNDLE_").and_then(|rest| rest.split_once("__"));
+        if first_label.is_some_and(|(label, _)| !BUNDLERS_SECTIONS.contains(&label)) {
+            spaced.push_str(" CREDENTIALS");
         }
         Self(spaced.split_whitespace().map(str::to_owned).collect())
     }
@@ -63,6 +71,8 @@ impl Name {
         match self.0[index].as_str() {
             "KEY" => before.is_some_and(|kind| KINDS_OF_KEY.contains(&kind)),
             "PASS" | "PWD" => before.is_some(),
+            "IDENT" => before == Some("AUTH"),
+            word if word.ends_with("PASS") => !OTHER_PASSES.iter().any(|end| word.ends_with(end)),
             word => PLAIN.iter().any(|end| word.ends_with(end)),
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::judge::{Name, changes, is_credential, is_reference, is_strong, looks_random};
 use crate::shapes::{self, A_SECRET};
-use crate::syntax::{assignments, is_in_name, is_in_word, logins, runs};
+use crate::syntax::{assignments, is_in_name, is_in_word, logins, pairs, runs};
 
 /// The values that one set holds of each kind. Any more are known only by their shapes.
 const VALUES: usize = 2000;
@@ -66,6 +66,11 @@ impl Known {
                 let value = &line[assignment.value(line)];
                 if assignment.words.makes_a_secret_of(value) {
                     self.add_assigned(assignment.name, value);
+                }
+            }
+            for (name, value) in pairs(line).map(|(name, value)| (name, &line[value])) {
+                if Name::new(name).makes_a_secret_of(value) && is_strong(value) {
+                    self.add_key(label, value);
                 }
             }
             self.learn_within(label, line);

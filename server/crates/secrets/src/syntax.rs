@@ -51,6 +51,21 @@ pub fn assignments(text: &str) -> impl Iterator<Item = Assignment<'_>> {
     })
 }
 
+/// The lines that hold only a name and a value with a space between, as Yarn 1 writes its settings.
+pub fn pairs(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
+    let mut next = 0;
+    text.split_inclusive('\n').filter_map(move |line| {
+        let start = next;
+        next += line.len();
+        let [name, value] = line.split_whitespace().take(3).collect::<Vec<_>>()[..] else { return None };
+        let end = start + line.trim_end().trim_end_matches('"').len();
+        let value = value.trim_matches('"');
+        let is_a_pair = !name.contains(['=', '<', '>', '[']) && !value.contains(['<', '>']);
+        (is_a_pair && !value.starts_with(['=', '\'', '|', '&']))
+            .then(|| (name.trim_matches(['"', ':']), end - value.len()..end))
+    })
+}
+
 /// The `user:password@` of a URL.
 pub struct Login {
     pub whole: Range<usize>,

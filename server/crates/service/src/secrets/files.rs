@@ -16,6 +16,8 @@ use sidekeep_secrets::Known;
 /// The search goes through this many folders, the shallowest first, and reads this many files.
 const FOLDERS: usize = 256;
 const FILES: usize = 128;
+/// One result brings at most this many more.
+const QUOTED_FILES: usize = 16;
 const FILE_BYTES: u64 = 64 << 10;
 /// What these hold is other people's, and their keys are samples.
 const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "build", "dist"];
@@ -23,7 +25,7 @@ const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "bui
 const SETTLED: Duration = Duration::from_secs(2);
 
 /// A command outside the sandbox can print these, and so can one that has been given the logins of registries.
-const IN_THE_HOME: [&str; 24] = [
+const IN_THE_HOME: [&str; 25] = [
     ".bundle/config",
     ".bunfig.toml",
     ".cargo/config.toml",
@@ -35,6 +37,7 @@ const IN_THE_HOME: [&str; 24] = [
     ".gradle/gradle.properties",
     ".m2/settings.xml",
     ".pip/pip.conf",
+    ".yarnrc",
     ".yarnrc.yml",
     ".aws/credentials",
     ".cargo/credentials.toml",
@@ -71,14 +74,27 @@ impl SecretFiles {
         let named = names.filter(|path| is_likely_secret(path)).map(|path| root.join(path));
         let in_the_home = home.into_iter().flat_map(|home| IN_THE_HOME.map(|name| home.join(name)));
         for file in self.search(root).into_iter().chain(named).chain(in_the_home) {
-            let Some(bytes) = head_of(&file) else { continue };
-            if let Ok(text) = str::from_utf8(&bytes)
-                && self.learnt.insert(digest(&bytes))
-            {
-                Arc::make_mut(&mut self.known).learn_file(text);
-            }
+            self.learn_file(&file);
         }
         self.known.clone()
+    }
+
+    /// Learns the secret files whose lines `output` quotes as `grep` does, which may lie where no search goes.
+    pub fn learn_those_quoted(&mut self, root: &Path, output: &str) {
+        let names = output.lines().filter_map(|line| Some(line.split_once(':')?.0));
+        let mut names: Vec<_> =
+            names.filter(|name| is_likely_secret(name) && !name.contains("node_modules/")).collect();
+        names.dedup();
+        names.iter().take(QUOTED_FILES).for_each(|name| self.learn_file(&root.join(name)));
+    }
+
+    /// One comment in Latin-1 does not make a file binary, and its values are secrets all the same.
+    fn learn_file(&mut self, file: &Path) {
+        if let Some(bytes) = head_of(file).filter(|bytes| !bytes.contains(&0))
+            && self.learnt.insert(digest(&bytes))
+        {
+            Arc::make_mut(&mut self.known).learn_file(&String::from_utf8_lossy(&bytes));
+        }
     }
 
     /// Only folders that have changed since the last search are listed again.
@@ -90,7 +106,12 @@ impl SecretFiles {
             let modified = modified.filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED));
             let kept = earlier.remove(&folder).filter(|kept| modified.is_some() && kept.modified == modified);
             let listing = kept.unwrap_or_else(|| Listing { modified, ..list(&folder) });
-            due.extend(listing.folders.iter().cloned());
+            // A hidden folder can have a `.env`, as `.devcontainer` does, but what lies deeper is a tool's own.
+            if folder == root
+                || !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            {
+                due.extend(listing.folders.iter().cloned());
+            }
             files.extend(listing.files.iter().cloned());
             self.listings.insert(folder, listing);
         }
@@ -105,7 +126,7 @@ fn list(folder: &Path) -> Listing {
         let name = entry.file_name().to_string_lossy().into_owned();
         if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             listing.files.extend((is_likely_secret(&name) || name == ".npmrc").then(|| entry.path()));
-        } else if !name.starts_with('.') && !PASSED_OVER.contains(&name.as_str()) {
+        } else if name != ".git" && !PASSED_OVER.contains(&name.as_str()) {
             listing.folders.push(entry.path());
         }
     }
