@@ -138,3 +138,52 @@ fn a_registry_that_wants_a_login_raises_one_question_and_the_model_never_sees_th
     assert!(!results[3].output.contains(token));
     assert!(run(&project, &has_the_token).ok().starts_with("0\n"));
 }
+
+#[test]
+fn cargo_says_that_it_wants_a_login_and_gets_it() {
+    let project = repository("");
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
+    project.set_env("PATH", format!("{}:/usr/bin:/bin", toolchain.display()));
+    put(&project, ".cargo/credentials.toml", "[registries.own]\ntoken = \"weak\"\n");
+    let settings = "[registry]\nglobal-credential-providers = [\"cargo:token\"]\n\
+        [registries.own]\nindex = \"sparse+http://127.0.0.1:8123/\"\n";
+    put(&project, ".cargo/config.toml", settings);
+    project.write("src/lib.rs", "");
+    project.write(
+        "Cargo.toml",
+        "[package]\nname = \"a\"\n[dependencies]\nb = { version = \"1\", registry = \"own\" }\n",
+    );
+    let registry = "import http.server, subprocess, threading
+class Registry(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        print('admitted:', self.headers['Authorization'] == 'weak', flush=True)
+        self.send_error(401)
+server = http.server.HTTPServer(('127.0.0.1', 8123), Registry)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+subprocess.run(['cargo', 'fetch'])
+";
+    project.write("fetch.py", registry);
+    let (_, results) = with_one_answer(&project, &["python3 fetch.py"; 2], "once");
+    assert_contains(&results[0].output, "Run this one again");
+    assert!(!results[0].output.contains("admitted: True"));
+    assert_contains(&results[1].output, "admitted: True");
+}
+
+#[test]
+fn settings_that_name_a_withheld_token_raise_the_question_too() {
+    let project = repository("");
+    project.set_env("NPM_TOKEN", "weak");
+    let yarn = "printenv NPM_TOKEN > /dev/null || echo 'error Error: Failed to replace env in config'";
+    project.write("yarn.sh", yarn);
+    assert_eq!(with_one_answer(&project, &["sh yarn.sh"; 2], "once").1[1].ok(), "");
+}
+
+#[test]
+fn no_program_of_the_workspace_signs_though_the_path_reaches_it_through_a_link() {
+    let project = signing_with_ssh();
+    let alias = project.scratch().join("alias");
+    std::os::unix::fs::symlink(&project.workspace, &alias).unwrap();
+    put_program(&project, "code/workspace/bin/ssh-keygen", "exit 1");
+    project.set_env("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", alias.display()));
+    assert_eq!(with_one_answer(&project, &[COMMIT], "once").1[0].ok(), "");
+}

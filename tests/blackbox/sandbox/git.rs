@@ -277,3 +277,28 @@ fn a_branch_that_goes_from_a_git_folder_outside_the_workspace_is_named_with_its_
     let deleted = run(&project, "git update-ref -d refs/heads/old");
     assert_contains(deleted.ok(), &format!("the repository lost refs/heads/old (at {})", commit.trim()));
 }
+
+#[test]
+fn where_a_script_switches_only_in_part_the_model_is_told_how_to_finish() {
+    let (project, file) = (repository(), ".sidekeep/commands/review.md");
+    for branch in ["theirs", "ours"] {
+        project.git(&["switch", "-c", branch]);
+        project.write(file, branch);
+        project.git(&["add", "-A"]);
+        project.git(&["commit", "-m", branch]);
+    }
+    project.write("switch.sh", "git switch theirs");
+    assert_contains(&run(&project, "sh switch.sh").output, "Bring them up to date with `git restore FILE`");
+    run(&project, &format!("git restore {file}")).ok();
+    assert_eq!(project.read(file), "theirs");
+}
+
+#[test]
+fn a_link_among_the_references_is_not_read() {
+    let project = project();
+    create_repository(&project, "../main");
+    project.git(&["-C", "../main", "worktree", "add", "../workspace"]);
+    project.write("../user/private", "made up");
+    run(&project, "ln -s ~/private ../main/.git/refs/tags/link").ok();
+    assert_eq!(run(&project, "rm ../main/.git/refs/tags/link").ok(), "");
+}

@@ -125,3 +125,36 @@ fn a_command_in_a_workspace_that_is_the_home_folder_copies_no_key_into_the_store
     assert_eq!(files_holding(&project.home, "a made-up key"), [] as [PathBuf; 0]);
     assert_contains(&told_to_the_person(&mut rpc, &session), "It changed .bashrc, which your shell obeys");
 }
+
+#[test]
+fn settings_lose_their_logins_in_any_spelling_and_still_work() {
+    let project = at_home();
+    let git = r#"[user]
+signingKey = 3AA5C34371567BD2
+[http]
+extraHeader = "Authorization: Bearer weak"
+[credential]
+helper = "!f() { echo \"password=weak\"; }; f"
+[sendemail]
+smtppass = weak
+[imap]
+pass = weak
+"#;
+    put(&project, ".gitconfig", git);
+    let bundler = "BUNDLE_GEMS__A__INVALID: \"me:weak\"\nBUNDLE_HTTPS://B__INVALID/: \"me:weak\"\nBUNDLE_BUILD__PG: \"--fast\"\n";
+    put(&project, ".bundle/config", bundler);
+    put(&project, ".yarnrc", "\"//npm.invalid/:_authToken\" \"weak\"\n");
+    put(&project, ".yarnrc.yml", "npmAuthIdent: \"me:weak\"\n");
+    project.set_env("BUNDLE_GEMS__C__INVALID", "me:weak");
+    project.set_env("SSHPASS", "weak");
+    let kept = run(&project, "git config user.signingkey && grep -o -e --fast ~/.bundle/config");
+    assert_eq!(kept.ok(), "3AA5C34371567BD2\n--fast\n");
+    assert_refused(&project, &["grep -r weak ~", "env | grep '[=:]weak$'"]);
+}
+
+#[test]
+fn a_tool_finds_the_users_folder_of_caches_though_it_is_shown_none_of_them() {
+    let project = at_home();
+    put(&project, ".cache/browser/page", "");
+    assert_eq!(run(&project, "mkdir ~/.cache/mine && ls ~/.cache").ok(), "mine\n");
+}

@@ -156,3 +156,12 @@ fn no_answer_opens_all_of_home_or_a_credential_and_other_processes_are_hidden_to
         assert_eq!((&question["rule"], &*result.status), (&Value::Null, "denied"), "{path}");
     }
 }
+
+#[test]
+fn an_empty_file_in_the_sessions_tmp_is_not_taken_for_the_machines() {
+    let (project, theirs) = (Project::sandboxed(), tempfile::NamedTempFile::new_in("/tmp").unwrap());
+    fs::write(theirs.path(), "theirs\n").unwrap();
+    let path = theirs.path().to_str().unwrap();
+    let [_, log] = project.run_tools([shell(&format!("true > {path}")), read(path)]);
+    assert_contains(log.ok(), "empty");
+}

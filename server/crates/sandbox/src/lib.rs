@@ -154,6 +154,10 @@ impl Sandbox {
     fn guarded_mounts(&self, root: &Path, variables: Variables, spare: &Path) -> io::Result<(Mounts, Guard)> {
         fs::create_dir_all(&self.temporary)?;
         sidekeep_host::create_private(&self.layer.home())?;
+        // A tool takes it that this folder exists, if it does for the user.
+        if variables.expand_home("~/.cache").symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            fs::create_dir(self.layer.home().join(".cache")).ok();
+        }
         places::make_missing(variables, root);
         let mut guard = Guard::new(root, spare);
         let scope = self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty));
@@ -164,6 +168,7 @@ impl Sandbox {
         git::protect(&mut mounts, &mut guard, root, variables, self.checks_out);
         self.protect_own_files(&mut mounts, &mut guard, root);
         self.hide_secrets(&mut mounts, root, variables);
+        logins::empty_cargos(&mut mounts, variables);
         host::hide_sockets(&mut mounts);
         for (number, mount) in mounts.iter_mut().enumerate() {
             if let Mount::Text(text) = mount {
@@ -201,6 +206,13 @@ fn open_whole_workspace(mounts: &mut Mounts, root: &Path) {
 fn has_link_within(root: &Path, path: &Path) -> bool {
     let is_within = |folder: &Path| folder.canonicalize().is_ok_and(|folder| folder.starts_with(root));
     path.ancestors().any(|part| part.is_symlink() && part.parent().is_some_and(is_within))
+}
+
+/// Whether no command can have chosen what is in this folder, by whatever name the user's variables know it.
+fn is_apart_from_the_workspace(root: &Path, folder: &Path) -> bool {
+    folder.is_absolute()
+        && !sidekeep_host::resolved(folder).starts_with(root)
+        && !has_link_within(root, folder)
 }
 
 /// Links are left out.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{Environment, ToolOutcome, fits};
 
-use super::{Mount, Sandbox, Variables, open_whole_workspace};
+use super::{Mount, Mounts, Sandbox, Variables, open_whole_workspace};
 
 /// The package managers' own variables for logins. A `*` stands for any text.
 pub const LOGIN_VARIABLES: [&str; 12] = [
@@ -22,12 +22,16 @@ pub const LOGIN_VARIABLES: [&str; 12] = [
     "npm_config_*",
 ];
 /// How package managers say that a registry wants a login. A bare "401" would be any failing test of a web server.
-const REFUSED: [&[&str]; 13] = [
+const REFUSED: [&[&str]; 16] = [
     &["code e401"],
     &["code e403"],
     &["code eneedauth"],
     &["err_pnpm_fetch_40"],
     &["yn0041"],
+    // Yarn and pnpm give up on settings that name a variable which they lack.
+    &["failed to replace env in config"],
+    &["environment variable not found", "yarnrc"],
+    &["authentication is required for", "bundle config"],
     &["looking in indexes", "user for "],
     &["looking in indexes", "401"],
     &["valid authentication credentials"],
@@ -42,6 +46,16 @@ const REFUSED: [&[&str]; 13] = [
 pub(crate) fn files(variables: Variables) -> [PathBuf; 3] {
     let cargo = variables.folder("CARGO_HOME", "~/.cargo");
     [variables.expand_home("~/.netrc"), cargo.join("credentials.toml"), cargo.join("credentials")]
+}
+
+/// Cargo gives up at a file of logins that it may not open. With an empty one, it says that it wants a login.
+pub(crate) fn empty_cargos(mounts: &mut Mounts, variables: Variables) {
+    let [_, cargos @ ..] = files(variables);
+    for file in cargos.iter().filter_map(|file| file.canonicalize().ok()) {
+        if matches!(mounts.over(&file), Some((at, Mount::StandIn(_))) if at == file) {
+            mounts.set(file, Mount::Text(String::new()));
+        }
+    }
 }
 
 impl Sandbox {

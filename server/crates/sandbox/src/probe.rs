@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sidekeep_host::os;
 
+use super::is_apart_from_the_workspace;
 use super::mounts::Mounts;
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -45,7 +46,8 @@ pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, Str
 /// A program to run outside the sandbox, so never one in the workspace, which a command could have written.
 pub fn find_program(name: &str, root: &Path, path_variable: Option<&OsStr>) -> Option<PathBuf> {
     let folders = path_variable.into_iter().flat_map(env::split_paths).chain(env::split_paths(SYSTEM_PATH));
-    let trusted = folders.filter(|folder| folder.is_absolute() && !folder.starts_with(root));
+    let trusted =
+        folders.filter(|folder| folder.join(name).is_file() && is_apart_from_the_workspace(root, folder));
     trusted
         .filter_map(|folder| folder.join(name).canonicalize().ok())
         .find(|program| program.is_file() && !program.starts_with(root))

@@ -24,7 +24,8 @@ impl References {
         let mut loose = BTreeMap::new();
         while let Some(name) = due.pop().filter(|_| loose.len() < LOOSE) {
             let path = store.join(&name);
-            if path.is_file() {
+            // A link would have this process read, and later quote, a file that the command cannot.
+            if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
                 loose.extend(fs::read_to_string(path).map(|commit| (name, commit.trim().to_owned())));
             } else if !path.is_symlink() {
                 let entries = path.read_dir().into_iter().flatten().flatten();

@@ -9,6 +9,7 @@ use super::Sandbox;
 
 const WRITE: [&str; 2] = ["read-only file system", "device or resource busy"];
 const GIT_CONFIG: &str = "could not write config file";
+const GIT_CHECKOUT: [&str; 2] = ["unable to unlink", "unable to create file"];
 const NETWORK: [&str; 4] = [
     "could not resolve host",
     "failure in name resolution",
@@ -40,6 +41,11 @@ impl Sandbox {
         let mut note = |text: &str| add_note(&mut outcome.output, text);
         if says(&[GIT_CONFIG]) {
             note("The sandbox keeps git's config read-only. To change it, ask with `unsandboxed: true`.");
+        } else if says(&GIT_CHECKOUT) && says(&WRITE) && !self.checks_out && self.scope.is_none() {
+            note(
+                "Git could not replace the protected files above, so they are left from before, and committing them would \
+                 undo changes. It can only when the command itself names git. Bring them up to date with `git restore FILE`.",
+            );
         } else if says(&WRITE) {
             let open = if self.scope.is_some() { "your scope, ignored folders" } else { "the workspace" };
             note(&format!(

@@ -143,7 +143,7 @@ impl<'a> Sight<'a> {
                 let is_temporary = *folder == self.sandbox.temporary;
                 // The layer's version of a real folder holds little but the places on which others are mounted.
                 let stands_for_the_real = match path.symlink_metadata() {
-                    Ok(found) if is_temporary => is_a_mount_point(seen, &found),
+                    Ok(_) if is_temporary => false,
                     Ok(found) => is_a_mount_point(seen, &found) || (found.is_dir() && seen.is_dir()),
                     Err(_) => seen.symlink_metadata().is_ok() && !(is_temporary && at == seen),
                 };

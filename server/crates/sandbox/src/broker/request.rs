@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
 
-use crate::{Variables, output_of, trusted_git};
+use crate::{Variables, is_apart_from_the_workspace, output_of, trusted_git};
 
 /// What git and its extension for large files run on a server, with whether that changes the server.
 const SERVICES: [(&str, bool); 4] = [
@@ -104,7 +104,8 @@ impl Request {
             *file = spare.join("key.pub").to_string_lossy().into_owned();
         }
         // A command could have written a program in the workspace, and a prompt must not take the person's terminal.
-        let programs = variables.paths("PATH").into_iter().filter(|folder| !folder.starts_with(root));
+        let programs =
+            variables.paths("PATH").into_iter().filter(|folder| is_apart_from_the_workspace(root, folder));
         let programs = env::join_paths(programs).map_err(io::Error::other)?;
         command.args(arguments).current_dir(spare).env_clear().envs(environment.iter());
         command.env("PATH", programs).env_remove("GPG_TTY");

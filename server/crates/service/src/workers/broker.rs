@@ -30,7 +30,7 @@ const AT_ONCE: usize = 16;
 const LAST_ERRORS: Duration = Duration::from_millis(250);
 const REGISTRIES: &str = "registries";
 /// How a command tells git not to sign.
-const UNSIGNED: [&str; 3] = ["--no-gpg-sign", "gpgsign=false", "gpgsign=0"];
+const UNSIGNED: [&str; 5] = ["--no-gpg-sign", "gpgsign=false", "gpgsign=0", "gpgsign=no", "gpgsign=off"];
 
 pub struct Broker<'a> {
     pub root: &'a Path,
