@@ -103,16 +103,28 @@ fn without_hunk(file: &Pending, source: Source, id: &str) -> Option<Side> {
     })
 }
 
-/// Whether a hunk has a line that was not in the file as the agent left it.
+/// Whether rejecting the file would take a line that someone else has written, between its steps or after them.
 fn has_lines_of_others(file: &Pending, source: Source) -> bool {
-    let Some(last) = file.steps.last().filter(|last| last.after.content != file.current.state.content) else {
+    let left = file.steps.iter().map(|step| Side::of(step.after));
+    let found = file.steps.iter().skip(1).map(|step| Side::of(step.before)).chain([file.current.clone()]);
+    let mut edits =
+        left.zip(found).filter(|(left, found)| left.state.content != found.state.content).peekable();
+    if edits.peek().is_none() {
         return false;
-    };
-    let (Ok([old, new]), Ok(left)) = (file.texts(source), source.text(&Side::of(last.after))) else {
-        return true;
-    };
-    let own: HashSet<_> = lines(&left).into_iter().map(text::without_line_end).collect();
-    let comparison = Comparison::new(&old, &new);
-    let mut added = comparison.hunks.iter().flat_map(|hunk| &comparison.new[hunk.new.clone()]);
-    added.any(|line| !line.trim_ascii().is_empty() && !own.contains(text::without_line_end(line)))
+    }
+    let is_current = |side: &Side| side.state.content == file.current.state.content;
+    let Ok([old, new]) = file.texts(source) else { return edits.any(|(_, found)| is_current(&found)) };
+    let at_stake = &written_lines(&new) - &written_lines(&old);
+    edits.any(|(left, found)| match (source.text(&left), source.text(&found)) {
+        (Ok(left), Ok(found)) => {
+            written_lines(&found).difference(&written_lines(&left)).any(|line| at_stake.contains(line))
+        }
+        _ => is_current(&found),
+    })
+}
+
+/// Blank lines, line ends and a byte order mark are nobody's writing.
+fn written_lines(bytes: &[u8]) -> HashSet<&[u8]> {
+    let bare = lines(text::without_bom(bytes)).into_iter().map(text::without_line_end);
+    bare.filter(|line| !line.trim_ascii().is_empty()).collect()
 }
