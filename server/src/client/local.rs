@@ -85,13 +85,13 @@ impl Client {
             None if desk::draft_in(&request).is_some() => Some(self.target.claim_store()?),
             store => store,
         };
-        store.map_or(Ok(()), |store| desk::save_draft(&store, &request)).map(|()| rpc::to_raw(&()))
+        store.map_or(Ok(()), |store| self.drafts.save(&store, &request)).map(|()| rpc::to_raw(&()))
     }
 
-    fn read_draft(&self, params: Map<String, Value>) -> rpc::Answer {
+    fn read_draft(&mut self, params: Map<String, Value>) -> rpc::Answer {
         let request: ReadDraft = rpc::parse_params(params)?;
         Ok(rpc::to_raw(
-            &self.target.store()?.map(|store| desk::read_draft(&store, &request)).unwrap_or_default(),
+            &self.target.store()?.map(|store| self.drafts.read(&store, &request)).unwrap_or_default(),
         ))
     }
 }

@@ -25,6 +25,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sidekeep_protocol::methods::{self, Commands, Kind, Method, Prompt, RunCommand, Trust};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
+use sidekeep_service::desk::Drafts;
 
 use attachments::Attachments;
 pub use dial::environment;
@@ -75,6 +76,7 @@ pub struct Client {
     arrivals: VecDeque<Arrival>,
     /// It is there once the front has asked to `watch`.
     sightings: Option<local::Sightings>,
+    drafts: Drafts,
 }
 
 impl Client {
@@ -93,6 +95,7 @@ impl Client {
             commands: Vec::new(),
             arrivals: VecDeque::new(),
             sightings: None,
+            drafts: Drafts::default(),
         }
     }
 

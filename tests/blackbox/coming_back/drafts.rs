@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::Project;
+use crate::harness::{Project, Rpc};
 use crate::secrets::files_holding;
 
 #[test]
@@ -43,4 +43,30 @@ fn one_front_does_not_overwrite_anothers_draft_and_takes_it_over_if_it_has_none(
     assert_eq!(rpc.call("readDraft", json!({"front": "terminal"}))["text"], "From the editor");
     rpc.call("saveDraft", json!({"front": "terminal", "text": ""}));
     assert_eq!(rpc.call("readDraft", json!({"front": "vscode"}))["text"], "");
+}
+
+#[test]
+fn two_windows_of_one_front_neither_overwrite_nor_clear_each_others_draft() {
+    let project = Project::new();
+    let session = project.rpc().create_session();
+    let read = |rpc: &mut Rpc| {
+        rpc.call("readDraft", json!({"sessionId": session, "front": "neovim"}))["text"].take()
+    };
+    let save = |rpc: &mut Rpc, text: &str| {
+        rpc.call("saveDraft", json!({"sessionId": session, "front": "neovim", "text": text}));
+    };
+    let [mut left, mut right] = [(); 2].map(|()| project.rpc());
+    assert_eq!([read(&mut left), read(&mut right)], ["", ""]);
+    save(&mut left, "A long thought");
+    for text in ["Sent", "", "Another", "Another thought"] {
+        save(&mut right, text);
+    }
+    assert_eq!([read(&mut left), read(&mut right)], ["A long thought", "Another thought"]);
+    drop((left, right));
+
+    let mut later = project.rpc();
+    for text in ["A long thought", "Another thought", ""] {
+        assert_eq!(read(&mut later), text);
+        save(&mut later, "");
+    }
 }

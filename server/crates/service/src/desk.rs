@@ -3,6 +3,7 @@
 //! Neither bears on a conversation, so neither is an event. They are small files that a front writes itself, and
 //! so typing and looking start no service.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -42,31 +43,67 @@ pub fn draft_in(request: &SaveDraft) -> Option<PromptDraft> {
     (draft != PromptDraft::default()).then_some(draft)
 }
 
-pub fn save_draft(store: &Store, request: &SaveDraft) -> Result<(), Refusal> {
-    let path = draft_path(store, request.session_id.as_ref(), request.front);
-    let Some(draft) = draft_in(request) else {
-        return fs::remove_file(&path).or_else(unless_missing).map_err(|error| unwritable(&path, &error));
-    };
-    // A late save must not bring back the text of a session that was deleted.
-    if let Some(session) = request.session_id.as_ref().filter(|_| !path.exists()) {
-        last_sequence(Some(store), session)?;
-    }
-    replace(&path, to_raw(&draft).get())
+/// The drafts as one window of a front sees them.
+///
+/// Windows of one kind share a file, so that a reload finds its text. Once another has written there, this one keeps
+/// its text beside that, and whoever next has no draft takes it over.
+pub struct Drafts {
+    window: String,
+    /// What this window last read from each shared file, or wrote to it.
+    known: HashMap<PathBuf, String>,
 }
 
-pub fn read_draft(store: &Store, request: &ReadDraft) -> PromptDraft {
-    let own = draft_path(store, request.session_id.as_ref(), request.front);
-    if !own.exists() {
-        let others =
-            own.parent().into_iter().flat_map(Path::read_dir).flatten().flatten().map(|entry| entry.path());
-        let whole = others.filter(|path| path.extension().is_some_and(|extension| extension == DRAFT));
-        // Moving it keeps a draft that is sent from here from coming back in the other front.
-        if let Some(latest) = whole.max_by_key(|path| path.metadata().and_then(|found| found.modified()).ok())
-        {
-            fs::rename(latest, &own).ok();
-        }
+impl Default for Drafts {
+    fn default() -> Self {
+        Self { window: random_id(8), known: HashMap::new() }
     }
-    serde_json::from_slice(&fs::read(own).unwrap_or_default()).unwrap_or_default()
+}
+
+impl Drafts {
+    pub fn save(&mut self, store: &Store, request: &SaveDraft) -> Result<(), Refusal> {
+        let shared = draft_path(store, request.session_id.as_ref(), request.front);
+        let text = draft_in(request).map(|draft| to_raw(&draft).get().to_owned()).unwrap_or_default();
+        let stored = fs::read_to_string(&shared).unwrap_or_default();
+        // A late save must not bring back the text of a session that was deleted.
+        if let Some(session) = request.session_id.as_ref().filter(|_| stored.is_empty() && !text.is_empty()) {
+            last_sequence(Some(store), session)?;
+        }
+        let is_new_here = self.known.get(&shared).is_some_and(|known| *known != stored);
+        let aside = self.beside(&shared);
+        if is_new_here && !stored.is_empty() && stored != text {
+            return replace_or_remove(&aside, &text);
+        }
+        replace_or_remove(&shared, &text)?;
+        self.known.insert(shared, text);
+        replace_or_remove(&aside, "")
+    }
+
+    pub fn read(&mut self, store: &Store, request: &ReadDraft) -> PromptDraft {
+        let shared = draft_path(store, request.session_id.as_ref(), request.front);
+        let text = fs::read_to_string(self.beside(&shared)).unwrap_or_else(|_| {
+            if !shared.exists() {
+                take_over_the_latest(&shared);
+            }
+            let text = fs::read_to_string(&shared).unwrap_or_default();
+            self.known.insert(shared, text.clone());
+            text
+        });
+        serde_json::from_str(&text).unwrap_or_default()
+    }
+
+    fn beside(&self, shared: &Path) -> PathBuf {
+        shared.with_extension(format!("{}.{DRAFT}", self.window))
+    }
+}
+
+/// Moving it keeps a draft that is sent from here from coming back in the other front.
+fn take_over_the_latest(own: &Path) {
+    let others =
+        own.parent().into_iter().flat_map(Path::read_dir).flatten().flatten().map(|entry| entry.path());
+    let whole = others.filter(|path| path.extension().is_some_and(|extension| extension == DRAFT));
+    if let Some(latest) = whole.max_by_key(|path| path.metadata().and_then(|found| found.modified()).ok()) {
+        fs::rename(latest, own).ok();
+    }
 }
 
 pub(crate) fn forget(store: &Store, session: &SessionId) -> io::Result<()> {
@@ -86,6 +123,13 @@ fn draft_path(store: &Store, session: Option<&SessionId>, front: Option<Front>) 
 /// A client may send any text as an id.
 fn file_name(session: &SessionId) -> String {
     digest(session.0.as_bytes()).0
+}
+
+fn replace_or_remove(path: &Path, text: &str) -> Result<(), Refusal> {
+    match text {
+        "" => fs::remove_file(path).or_else(unless_missing).map_err(|error| unwritable(path, &error)),
+        _ => replace(path, text),
+    }
 }
 
 /// A reader finds the old text or the new one, whenever the writer dies.
