@@ -39,6 +39,7 @@ fn prompts_replies_calls_and_output_are_found_newest_first_with_no_service() {
     {
         assert_eq!(found(&mut rpc, text), [all[hit]], "{text}");
     }
+    assert_eq!(found(&mut rpc, "\"quasar bug\", find?"), [all[3]]);
     for text in ["txt.notes", "bug OR step", "\"bug* NEAR(", "析解"] {
         assert!(found(&mut rpc, text).is_empty(), "{text}");
     }

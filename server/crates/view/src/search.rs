@@ -12,6 +12,8 @@ pub const TYPES: &[&str] = &["UserInput", "AgentAction", "ToolResult", "SessionE
 /// The characters of a snippet, and of its part before the match.
 const SNIPPET: usize = 160;
 const LEAD: usize = 30;
+/// People type these around the words that they look for.
+const PUNCTUATION: &[char] = &['"', '\'', '`', '“', '”', '‘', '’', '.', ',', ':', ';', '?', '!'];
 
 /// The text, after a word for whose it is.
 pub fn text_of(fact: &Fact) -> Option<(&'static str, String)> {
@@ -54,7 +56,11 @@ fn strings(value: &Value) -> Vec<&str> {
 /// `None` unless each word of `wanted` is in the text. It shows the line that has the most of them.
 pub fn snippet(text: &str, wanted: &str) -> Option<String> {
     let (wanted, whole) = (wanted.to_lowercase(), text.to_lowercase());
-    let words: Vec<_> = wanted.split_whitespace().collect();
+    let words: Vec<_> = wanted
+        .split_whitespace()
+        .map(|word| word.trim_matches(PUNCTUATION))
+        .filter(|word| !word.is_empty())
+        .collect();
     if !words.iter().all(|word| whole.contains(word)) {
         return None;
     }

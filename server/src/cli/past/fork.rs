@@ -15,7 +15,7 @@ use crate::show::Line;
 pub struct Fork {
     #[command(flatten)]
     at: At,
-    /// The new session's title [default: the same]
+    /// The new session's title [default: the old one, with "(fork)"]
     #[arg(long)]
     title: Option<String>,
     #[command(flatten)]
