@@ -232,3 +232,60 @@ fn comments_go_as_one_prompt_and_neither_they_nor_a_rejection_show_the_model_a_s
     let told = review.told();
     assert!(told.contains("In .env:") && !told.contains("zq8Xv2"), "{told}");
 }
+
+#[test]
+fn the_persons_line_in_a_hunk_is_safe_also_after_the_file_has_changed_again() {
+    let project = Project::new();
+    for path in ["later", "partly", "outside"] {
+        project.write(path, LETTERS);
+    }
+    let mut review =
+        Review::after(&project, r"sed -i 's/b/B\nB2/; s/f/F/' later partly outside; echo x > new");
+    for path in ["later", "partly"] {
+        project.write(path, project.read(path).replace("B2", "mine\nB2"));
+    }
+    project.write("new", "x\nmine\n");
+    project.write("outside", project.read("outside").replace('d', "mine"));
+    review.run("echo h | tee -a later new outside");
+    review.decide("reject", "partly", 1);
+    let done = review.call("reject", json!({}));
+    assert_eq!(done["conflicts"], json!(["later", "new", "partly"]), "{done}");
+    for path in ["later", "new", "partly"] {
+        assert_contains(&project.read(path), "mine");
+    }
+    assert_eq!(project.read("outside"), LETTERS.replace('d', "mine"));
+}
+
+#[test]
+fn a_hunk_shows_the_model_no_secret_that_its_file_has_since_lost() {
+    const SECRETS: [&str; 3] = ["hunter2hunter2x", "Zx81kkqPw02", "Kp3Nd6Hs1zq8Xv2Lm9Rt4Yw7aa"];
+    for method in ["comment", "reject", "revertHunk"] {
+        let project = Project::new();
+        project.write(".env", format!("DB_PASSWORD={}\nSALT={}\n", SECRETS[0], SECRETS[2]));
+        project.write(".netrc", format!("machine x login me password {}\n", SECRETS[1]));
+        let mut review = Review::after(&project, "mv .netrc logins; echo DEBUG=1 > .env");
+        // A new service has never seen the files as they were.
+        project.stop_service();
+        review.rpc = project.rpc();
+        let params = match method {
+            "comment" => {
+                project.model.script([Reply::text("I see.")]);
+                let comments =
+                    [".env", "logins"].map(|path| with(review.hunk(path, 0), json!({"text": "Why?"})));
+                json!({"comments": comments})
+            }
+            "reject" => json!({}),
+            _ => {
+                let diff = review.call("diff", json!({"paths": [".env"]}));
+                json!({"path": ".env", "hunk": diff["files"][0]["hunks"][0]})
+            }
+        };
+        review.call(method, params);
+        if method == "comment" {
+            review.rpc.answer(&review.session);
+        }
+        let told = review.told();
+        assert_contains(&told, "-DB_PASSWORD=[redacted");
+        assert!(SECRETS.iter().all(|secret| !told.contains(secret)), "{method}: {told}");
+    }
+}

@@ -77,7 +77,7 @@ impl Connection {
                             {
                                 self.find_modified_files(&prompt.session_id, &root, environment).await;
                             }
-                            self.carry_out(call, &root, outbox).await;
+                            self.carry_out(call, &root, environment.as_ref(), outbox).await;
                         }
                         Err(refusal) => outbox.answer(&id, &Err(refusal)),
                     }
@@ -90,7 +90,7 @@ impl Connection {
     }
 
     /// Returns once the request has taken effect, so that the next one sees it.
-    async fn carry_out(&self, call: Call, root: &Path, outbox: &Outbox) {
+    async fn carry_out(&self, call: Call, root: &Path, environment: Option<&Environment>, outbox: &Outbox) {
         let id = call.id.clone();
         if self.writer.is_some()
             && matches!(call.request, Request::Revert(_) | Request::RevertHunk(_) | Request::Reject(_))
@@ -99,7 +99,11 @@ impl Connection {
         }
         if self.writer.is_some() && !self.reader.suffices_for(&call) {
             let call = if call.needs_preparing() {
-                self.consult_reader(root, |reader, root| reader.prepare(call, root)).await
+                let environment = environment.cloned();
+                self.consult_reader(root, move |reader, root| {
+                    reader.prepare(call, root, environment.as_ref())
+                })
+                .await
             } else {
                 Ok(call)
             };

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use sidekeep_domain::Environment;
 use sidekeep_host::git_branch;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::facts::Reverted;
@@ -74,10 +75,18 @@ impl Reader {
         })
     }
 
-    pub(super) fn plan_hunk(&self, revert: &RevertHunk, root: &Path) -> Result<PlannedRevert, Refusal> {
+    pub(super) fn plan_hunk(
+        &self,
+        revert: &RevertHunk,
+        root: &Path,
+        environment: Option<&Environment>,
+    ) -> Result<PlannedRevert, Refusal> {
         self.plan(&revert.session_id, revert.dry_run, |ledger, planned_at| {
             let mut plan = ledger.plan_hunk(&self.workspace(root), revert)?;
             plan.reverted.to_sequence = planned_at;
+            if let Some(hunk) = &mut plan.reverted.hunk {
+                self.redactor_for(ledger, root, environment, [hunk.path.as_str()]).redact(&mut hunk.diff);
+            }
             Ok(plan)
         })
     }

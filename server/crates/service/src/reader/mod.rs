@@ -20,6 +20,7 @@ pub use images::has_an_image;
 pub use inbox::{ReviewCounts, git_activity};
 use parking_lot::Mutex;
 use serde::Serialize;
+use sidekeep_domain::Environment;
 use sidekeep_engine::Session;
 use sidekeep_host::Store;
 use sidekeep_journal::{Error, Journal};
@@ -33,6 +34,7 @@ pub use tree::as_node;
 
 use crate::past::{self, check_reached, unreadable};
 use crate::request::{Call, Request};
+use crate::secrets::SecretFiles;
 use crate::transfer;
 
 /// Connections that stay open between reads.
@@ -42,6 +44,8 @@ pub struct Reader {
     /// Absent for a workspace that has never had a session.
     store: Option<Store>,
     pub versions: Versions,
+    /// Calls and reviews share what either has learnt.
+    pub secret_files: Mutex<SecretFiles>,
     spare: Mutex<Vec<Journal>>,
     paging: Mutex<Option<files::Paging>>,
     /// Whether open turns are being worked on.
@@ -56,6 +60,7 @@ impl Reader {
         Self {
             store,
             versions,
+            secret_files: Mutex::default(),
             spare: Mutex::default(),
             paging: Mutex::default(),
             awake: AtomicBool::new(false),
@@ -114,7 +119,7 @@ impl Reader {
                 raw(self.plan_revert(revert, root).map(|planned| planned.restoration))
             }
             Request::RevertHunk(revert) if revert.dry_run == Some(true) => {
-                raw(self.plan_hunk(revert, root).map(|planned| planned.restoration))
+                raw(self.plan_hunk(revert, root, None).map(|planned| planned.restoration))
             }
             Request::ExportSession(export) => {
                 raw(self.read(|journal| Ok(transfer::export(journal, &self.versions, export)))?)
@@ -125,7 +130,12 @@ impl Reader {
     }
 
     /// Does the slow part of a change, so that the writer has only to commit it.
-    pub fn prepare(&self, call: Call, root: &Path) -> Result<Call, Refusal> {
+    pub fn prepare(
+        &self,
+        call: Call,
+        root: &Path,
+        environment: Option<&Environment>,
+    ) -> Result<Call, Refusal> {
         if let Some(receipt) = &call.receipt
             && self.read(|journal| journal.receipt(receipt))?.is_some()
         {
@@ -134,12 +144,18 @@ impl Reader {
         let request = match call.request {
             Request::Prompt(prompt) => Request::Prompt(images::read_images(prompt, root)?),
             Request::Revert(revert) => Request::PlannedRevert(self.plan_revert(&revert, root)?.into()),
-            Request::RevertHunk(revert) => Request::PlannedRevert(self.plan_hunk(&revert, root)?.into()),
-            Request::Reject(reject) => Request::PlannedRevert(self.plan_rejection(reject, root)?.into()),
+            Request::RevertHunk(revert) => {
+                Request::PlannedRevert(self.plan_hunk(&revert, root, environment)?.into())
+            }
+            Request::Reject(reject) => {
+                Request::PlannedRevert(self.plan_rejection(reject, root, environment)?.into())
+            }
             Request::Keep(keep) => {
                 self.plan_keep(keep, root).map(|(id, kept)| Request::PlannedKeep(id, kept))?
             }
-            Request::Comment(comment) => Request::Prompt(self.prompt_of_comments(comment, root)?),
+            Request::Comment(comment) => {
+                Request::Prompt(self.prompt_of_comments(comment, root, environment)?)
+            }
             Request::ImportSession(import) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();
                 Request::StagedImport(Box::new(transfer::stage(&import.path, &self.versions, &is_taken)?))

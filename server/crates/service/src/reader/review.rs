@@ -1,16 +1,19 @@
 //! Lists what is to review, and works out what keeping, rejecting or commenting comes to.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
+use sidekeep_domain::Environment;
 use sidekeep_protocol::facts::Kept;
 use sidekeep_protocol::methods::{Comment, GetReview, HunkComment, Keep, Prompt, Reject, ReviewPage};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, Status, limits};
-use sidekeep_secrets::Redactor;
+use sidekeep_secrets::{Known, Redactor};
+use sidekeep_undo::Ledger;
 use sidekeep_view::words;
 
 use super::{PlannedRevert, Reader};
-use crate::secrets::SecretFiles;
+use crate::secrets::holds_secrets;
 
 const COMMENTS_ALONE: &str = "I have reviewed your changes. Address my comments.";
 /// The bytes of a hunk that a comment quotes.
@@ -34,20 +37,32 @@ impl Reader {
         Ok((keep.session_id, kept))
     }
 
-    pub(super) fn plan_rejection(&self, reject: Reject, workspace: &Path) -> Result<PlannedRevert, Refusal> {
+    pub(super) fn plan_rejection(
+        &self,
+        reject: Reject,
+        workspace: &Path,
+        environment: Option<&Environment>,
+    ) -> Result<PlannedRevert, Refusal> {
         let reject = Reject { session_id: self.root_id(&reject.session_id)?, ..reject };
         self.plan(&reject.session_id, None, |ledger, planned_at| {
             let mut plan = ledger.plan_rejection(&self.workspace(workspace), &reject)?;
             plan.reverted.to_sequence = planned_at;
+            let paths = plan.reverted.rejected.iter().map(|hunk| hunk.path.as_str());
+            let redactor = self.redactor_for(ledger, workspace, environment, paths);
             for hunk in &mut plan.reverted.rejected {
-                redact(&mut hunk.diff, &hunk.path, workspace);
+                redactor.redact(&mut hunk.diff);
             }
             Ok(plan)
         })
     }
 
     /// A comment whose hunk has changed meanwhile is sent all the same, as one on its file.
-    pub(super) fn prompt_of_comments(&self, request: Comment, workspace: &Path) -> Result<Prompt, Refusal> {
+    pub(super) fn prompt_of_comments(
+        &self,
+        request: Comment,
+        workspace: &Path,
+        environment: Option<&Environment>,
+    ) -> Result<Prompt, Refusal> {
         let Comment { session_id, comments, text, delivery } = request;
         if !(1..=limits::ATTACHMENTS).contains(&comments.len()) {
             let message = format!("comments must hold from 1 to {} comments", limits::ATTACHMENTS);
@@ -55,12 +70,14 @@ impl Reader {
         }
         let root = self.root_id(&session_id)?;
         let (ledger, files) = (self.ledger(&root)?, self.workspace(workspace));
+        let paths = comments.iter().map(|comment| comment.path.as_str());
+        let redactor = self.redactor_for(&ledger, workspace, environment, paths);
         let attach = |HunkComment { path, hunk, text }| -> Value {
             let query = GetReview { paths: Some(vec![path.clone()]), ..GetReview::all(root.clone()) };
             let mut attachment = json!({ "kind": "code_comment", "path": path, "comment": text });
             let mut hunks = ledger.review(&files, &query).files.into_iter().flat_map(|file| file.hunks);
             if let Some(mut found) = hunks.find(|found| Some(&found.id) == hunk.as_ref()) {
-                redact(&mut found.diff, &path, workspace);
+                redactor.redact(&mut found.diff);
                 attachment["quote"] = found.diff[..found.diff.floor_char_boundary(QUOTED)].into();
                 attachment["lines"] =
                     json!({ "start": found.line, "end": found.line + found.line_count.max(1) - 1 });
@@ -76,9 +93,25 @@ impl Reader {
     fn root_id(&self, id: &SessionId) -> Result<SessionId, Refusal> {
         Ok(self.read(|journal| journal.summary(id))?.root().clone())
     }
-}
 
-/// The lines of a hunk go to the model, which must see no more of them than a `read` would show.
-fn redact(diff: &mut String, path: &str, workspace: &Path) {
-    Redactor::new([SecretFiles::default().learn(workspace, None, Some(path))]).redact(diff);
+    /// The lines of a hunk go to the model, which must see no more of them than a `read` would have shown. They may
+    /// be of a version that is gone, so the versions of secret files count as well as the files.
+    pub(super) fn redactor_for<'a>(
+        &self,
+        ledger: &Ledger,
+        root: &Path,
+        environment: Option<&Environment>,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Redactor {
+        let mut variables = Known::default();
+        for (name, value) in environment.into_iter().flat_map(Environment::iter) {
+            variables.learn_variable(name, value);
+        }
+        let (workspace, mut files) = (self.workspace(root), self.secret_files.lock());
+        files.learn_versions(ledger.versions_of(&workspace, holds_secrets));
+        for path in paths.into_iter().filter(|path| holds_secrets(path)) {
+            files.learn(root, None, Some(path));
+        }
+        Redactor::new([Arc::new(variables), files.learn(root, environment.map(Environment::home), None)])
+    }
 }

@@ -18,7 +18,9 @@ const FOLDERS: usize = 256;
 const FILES: usize = 128;
 /// One result brings at most this many more.
 const QUOTED_FILES: usize = 16;
-const FILE_BYTES: u64 = 64 << 10;
+const FILE_BYTES: usize = 64 << 10;
+/// The earlier versions of secret files that are read for one session.
+const VERSIONS: usize = 1024;
 /// What these hold is other people's, and their keys are samples.
 const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "build", "dist"];
 /// A file system's clock is coarse, so a folder that changed this recently may change again at the same time.
@@ -88,12 +90,21 @@ impl SecretFiles {
         names.iter().take(QUOTED_FILES).for_each(|name| self.learn_file(&root.join(name)));
     }
 
-    /// One comment in Latin-1 does not make a file binary, and its values are secrets all the same.
+    /// Learns from what secret files have held, and may hold no longer.
+    pub fn learn_versions(&mut self, versions: impl Iterator<Item = Vec<u8>>) {
+        versions.take(VERSIONS).for_each(|bytes| self.learn_text(head(&bytes)));
+    }
+
     fn learn_file(&mut self, file: &Path) {
-        if let Some(bytes) = head_of(file).filter(|bytes| !bytes.contains(&0))
-            && self.learnt.insert(digest(&bytes))
-        {
-            Arc::make_mut(&mut self.known).learn_file(&String::from_utf8_lossy(&bytes));
+        if let Some(bytes) = head_of(file) {
+            self.learn_text(&bytes);
+        }
+    }
+
+    /// One comment in Latin-1 does not make a file binary, and its values are secrets all the same.
+    fn learn_text(&mut self, bytes: &[u8]) {
+        if !bytes.contains(&0) && self.learnt.insert(digest(bytes)) {
+            Arc::make_mut(&mut self.known).learn_file(&String::from_utf8_lossy(bytes));
         }
     }
 
@@ -120,12 +131,16 @@ impl SecretFiles {
     }
 }
 
+pub fn holds_secrets(path: &str) -> bool {
+    is_likely_secret(path) || path.rsplit('/').next() == Some(".npmrc")
+}
+
 fn list(folder: &Path) -> Listing {
     let mut listing = Listing::default();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            listing.files.extend((is_likely_secret(&name) || name == ".npmrc").then(|| entry.path()));
+            listing.files.extend(holds_secrets(&name).then(|| entry.path()));
         } else if name != ".git" && !PASSED_OVER.contains(&name.as_str()) {
             listing.folders.push(entry.path());
         }
@@ -141,11 +156,16 @@ fn head_of(path: &Path) -> Option<Vec<u8>> {
     if !path.is_file() {
         return None;
     }
-    let (file, metadata) = open::regular(&path.canonicalize().ok()?).ok()?;
+    let (file, _) = open::regular(&path.canonicalize().ok()?).ok()?;
     let mut bytes = Vec::new();
-    file.take(FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    if metadata.len() > FILE_BYTES {
-        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n')?);
-    }
+    file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    bytes.truncate(head(&bytes).len());
     Some(bytes)
+}
+
+fn head(bytes: &[u8]) -> &[u8] {
+    if bytes.len() <= FILE_BYTES {
+        return bytes;
+    }
+    &bytes[..bytes[..FILE_BYTES].iter().rposition(|byte| *byte == b'\n').unwrap_or(0)]
 }

@@ -101,7 +101,7 @@ impl Workers {
         if !job.edits_follow && !assignment.stop.is_cancelled() {
             self.buffers.tell_of_new_errors(assignment.scene(), &mut outcome.output);
         }
-        self.secret_files.lock().learn_those_quoted(&assignment.root, &outcome.output);
+        self.reader.secret_files.lock().learn_those_quoted(&assignment.root, &outcome.output);
         let guard = self.guard(assignment, outcome.seen.as_ref().map(|seen| seen.path.as_str()));
         guard.redact_outcome(&mut outcome);
         Input::Finished { call: job.call_id.clone(), outcome }

@@ -21,7 +21,6 @@ pub mod watching;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use sidekeep_config::Config;
 use sidekeep_domain::Environment;
 use sidekeep_engine::Input;
@@ -35,7 +34,7 @@ use crate::buffers::{Buffers, Loss, Scene};
 use crate::executor::{Assignment, Errand, Executor, Report, Task};
 use crate::inbox::{Inbox, Message};
 use crate::reader::Reader;
-use crate::secrets::{CallGuard, SecretFiles, Secrets};
+use crate::secrets::{CallGuard, Secrets};
 
 #[derive(Clone)]
 pub struct Workers {
@@ -46,7 +45,6 @@ pub struct Workers {
     reader: Arc<Reader>,
     folders: Arc<Folders>,
     buffers: Arc<Buffers>,
-    secret_files: Arc<Mutex<SecretFiles>>,
     erasing: Erasing,
     layer: Arc<layer::LayerCare>,
 }
@@ -111,7 +109,6 @@ impl Workers {
             inbox,
             models: Models::default(),
             listings: Default::default(),
-            secret_files: Arc::default(),
             erasing,
             layer: Arc::default(),
             reader,
@@ -126,7 +123,7 @@ impl Workers {
     /// `file` is the one that the call reads or changes. This reads files, and so it blocks.
     fn guard(&self, assignment: &Assignment, file: Option<&str>) -> CallGuard {
         let Assignment { root, config, environment, .. } = assignment;
-        let from_files = self.secret_files.lock().learn(root, Some(environment.home()), file);
+        let from_files = self.reader.secret_files.lock().learn(root, Some(environment.home()), file);
         let logins = Vault::in_state(&self.folders.state);
         CallGuard::new(&self.secrets_of(assignment), config, environment, &logins, from_files)
     }

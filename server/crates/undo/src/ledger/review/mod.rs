@@ -3,6 +3,7 @@
 mod lines;
 mod pending;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use sidekeep_protocol::facts::{Kept, KeptPart};
@@ -55,6 +56,20 @@ impl Ledger {
             *place >= limits::REVIEW_COUNTED || self.pending(Source { workspace, name }).is_some()
         };
         names.filter(counts).count()
+    }
+
+    /// The stored versions of the files whose names are `wanted`, each file's latest first. A hunk may be of any.
+    pub fn versions_of<'a>(
+        &'a self,
+        workspace: &'a Workspace<'a>,
+        wanted: fn(&str) -> bool,
+    ) -> impl Iterator<Item = Vec<u8>> + 'a {
+        let files = self.files.iter().filter(move |(name, _)| wanted(name));
+        let states =
+            files.flat_map(|(_, file)| file.steps().into_iter().rev().flat_map(|it| [it.after, it.before]));
+        let mut met = HashSet::new();
+        let distinct = states.filter(move |state| met.insert(state.content));
+        distinct.filter_map(move |state| workspace.versions.get(&state.content.digest()?).ok().flatten())
     }
 
     /// The event that keeps what the request names. For a hunk, it stores the two versions that the event refers to.
