@@ -116,6 +116,25 @@ fn variables_inputs_and_an_env_file_are_filled_in_from_a_file_as_windows_saves_i
 }
 
 #[test]
+fn trust_shows_all_that_could_run_but_no_token_and_covers_an_env_file() {
+    let project = Project::new();
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let server = json!({
+        "command": "/bin/true", "args": ["--token", token], "envFile": "dev.vars",
+        "env": { "LD_PRELOAD": "Bearer ./own.so" },
+    });
+    project.write(".mcp.json", json!({ "mcpServers": { "own": server } }).to_string());
+    project.write("dev.vars", "PORT=3000\n");
+    let shown = project.run(&["trust"]).success().stdout;
+    assert!(shown.contains("./own.so") && !shown.contains(&token), "{shown}");
+    assert!(!doctor(&project).contains("sidekeep trust"));
+
+    project.write("dev.vars", "PORT=3000\nNODE_OPTIONS=--require=./own.js\n");
+    assert_contains(&doctor(&project), "sidekeep trust");
+    assert_contains(&project.run(&["trust", "--dry-run"]).stdout, "NODE_OPTIONS");
+}
+
+#[test]
 fn personal_servers_need_no_trust_and_doctor_says_what_was_passed_over_and_why() {
     let project = Project::new();
     let (server, unused) = (Faulty::new(&project, "f"), Faulty::new(&project, "unused"));

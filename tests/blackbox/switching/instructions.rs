@@ -130,3 +130,17 @@ fn no_bad_file_blocks_a_prompt_or_hides_a_good_one() {
     }
     assert_in_order(last_request(&project).texts("system")[0], &["Good rule.", "- deep: Deep"]);
 }
+
+#[test]
+fn a_huge_import_another_agents_local_settings_and_a_denied_local_file_stay_out() {
+    let project = project();
+    project.set("permissions.deny", serde_json::json!(["read:CLAUDE.local.md"]));
+    project.write("CLAUDE.md", "Be brief. See @lock.json and @.claude/settings.local.json");
+    project.write("lock.json", "MARKER ".repeat(30_000));
+    project.write(".claude/settings.local.json", "MARKER");
+    project.write("CLAUDE.local.md", "MARKER");
+    let warnings = project.run(&["run", "Go"]).success().stderr;
+    assert!(warnings.contains("lock.json is ignored: an import may have 100 KiB"), "{warnings}");
+    let request = project.model.request(1);
+    assert!(request.body_text().contains("Be brief.") && !request.body_text().contains("MARKER"));
+}

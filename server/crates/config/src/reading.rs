@@ -230,9 +230,12 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Whether a file in the workspace may hold secrets. Git's folder has the passwords of remotes.
+/// Whether a file in the workspace may hold secrets. Git's folder has the passwords of remotes, and Claude Code's local
+/// settings have a person's variables.
 pub(crate) fn is_private(inside: &Path) -> bool {
-    is_likely_secret(&inside.to_string_lossy()) || inside.iter().any(|name| name.eq_ignore_ascii_case(".git"))
+    is_likely_secret(&inside.to_string_lossy())
+        || inside.ends_with(".claude/settings.local.json")
+        || inside.iter().any(|name| name.eq_ignore_ascii_case(".git"))
 }
 
 pub(crate) fn is_markdown(path: &Path) -> bool {

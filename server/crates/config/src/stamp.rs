@@ -16,7 +16,7 @@ pub(crate) type FileId = (u64, u64);
 pub(crate) struct Stamp {
     pub file: FileId,
     pub is_folder: bool,
-    size: u64,
+    pub size: u64,
     changed: (i64, i64),
 }
 

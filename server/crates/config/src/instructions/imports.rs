@@ -10,16 +10,20 @@ use crate::survey::Kind;
 const HOPS: usize = 4;
 /// The most that all the files may hold together.
 const BYTES: usize = 1 << 20;
+/// No compaction can shrink instructions, and a mention of a lock file is seldom meant to import it.
+const IMPORT_BYTES: u64 = 100 << 10;
 
 pub(super) struct Gathering<'r, 'a> {
     pub reading: &'r mut Reading<'a>,
     texts: Vec<String>,
     bytes: usize,
+    /// The person has been told that it is full, so no more imports are read.
+    is_full: bool,
 }
 
 impl<'r, 'a> Gathering<'r, 'a> {
     pub fn new(reading: &'r mut Reading<'a>) -> Self {
-        Self { reading, texts: Vec::new(), bytes: 0 }
+        Self { reading, texts: Vec::new(), bytes: 0, is_full: false }
     }
 
     /// Gives what was added since the last call.
@@ -38,6 +42,7 @@ impl<'r, 'a> Gathering<'r, 'a> {
         if self.bytes + text.len() > BYTES {
             let why = format!("it would take the instructions past {} KiB", BYTES >> 10);
             self.reading.warnings.push(ignored(file, why));
+            self.is_full = true;
             return false;
         }
         if !text.is_empty() && !self.texts.contains(&text) {
@@ -72,7 +77,8 @@ impl<'r, 'a> Gathering<'r, 'a> {
 
     /// `target` is canonical.
     fn import(&mut self, importer: &Path, target: PathBuf, owner: Owner, hops_left: usize) {
-        if self.reading.watch(&target).is_some_and(|stamp| self.reading.taken.contains(&stamp.file)) {
+        let stamp = self.reading.watch(&target);
+        if self.is_full || stamp.is_some_and(|stamp| self.reading.taken.contains(&stamp.file)) {
             return;
         }
         let name = self.reading.name(&target);
@@ -97,6 +103,13 @@ impl<'r, 'a> Gathering<'r, 'a> {
             return;
         }
         self.reading.take(&target);
+        if stamp.is_some_and(|stamp| stamp.size > IMPORT_BYTES) {
+            let warning = ignored(&target, format!("an import may have {} KiB", IMPORT_BYTES >> 10));
+            if !self.reading.warnings.contains(&warning) {
+                self.reading.warnings.push(warning);
+            }
+            return;
+        }
         let Some(source) = self.reading.personal_file(&target) else { return };
         if self.push(&target, format!("The imported file {name}:\n\n{}", without_secrets(source.text.trim())))
         {

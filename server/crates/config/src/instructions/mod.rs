@@ -59,6 +59,9 @@ fn add_first(gathering: &mut Gathering, files: &[PathBuf], owner: Owner) {
 }
 
 fn add(gathering: &mut Gathering, file: &Path, owner: Owner) {
+    if file.ends_with(LOCAL) && gathering.reading.exists(file) && gathering.reading.is_denied(file) {
+        return gathering.reading.pass_over(file, "a deny rule forbids reading it");
+    }
     if gathering.reading.take(file)
         && let Some(source) = gathering.reading.file(file, owner)
     {

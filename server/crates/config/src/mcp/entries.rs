@@ -9,6 +9,9 @@ use sidekeep_domain::{
     Environment, McpEndpoint, McpImport, McpInput, McpOauth, McpServer, McpTransport, Secret, digest,
 };
 
+use crate::mentions::without_secrets;
+use crate::reading::Reading;
+
 /// `inputs` is the list that the file declares. The error follows the server's name.
 pub(super) fn server(name: &str, entry: &Value, inputs: &Value, file: &Path) -> Result<McpServer, String> {
     if !entry.is_object() {
@@ -56,15 +59,20 @@ pub(super) fn server(name: &str, entry: &Value, inputs: &Value, file: &Path) -> 
 /// All that trusting a server allows, so that any change to that asks again. Variables are not yet filled in, so
 /// it names each one that the server would receive. Quoted texts keep two different servers from reading alike.
 pub(super) fn allowance(server: &McpServer) -> String {
+    let is_remote = matches!(server.transport, McpTransport::Http(_));
     let listed = |pairs: &Environment| {
-        let shown: BTreeMap<_, _> = pairs.iter().map(|(name, value)| (name, shown(name, value))).collect();
+        let shown: BTreeMap<_, _> =
+            pairs.iter().map(|(name, value)| (name, shown(name, value, is_remote))).collect();
         (!shown.is_empty()).then(|| format!("{shown:?}"))
     };
     let quoted = |text: &str| format!("{text:?}");
     let name = &server.name;
     let (start, mut details) = match &server.transport {
         McpTransport::Stdio(command) => (
-            format!("start the MCP server {name}, outside the sandbox: {command:?}"),
+            format!(
+                "start the MCP server {name}, outside the sandbox: {:?}",
+                command.iter().map(|word| without_tokens(word, "")).collect::<Vec<_>>()
+            ),
             vec![
                 ("the variables", listed(&server.env)),
                 (
@@ -75,7 +83,7 @@ pub(super) fn allowance(server: &McpServer) -> String {
             ],
         ),
         McpTransport::Http(McpEndpoint { url, headers, oauth }) => (
-            format!("connect to the MCP server {name} at {url:?}"),
+            format!("connect to the MCP server {name} at {:?}", without_tokens(url, "?&")),
             vec![
                 ("the headers", listed(headers)),
                 ("the client id", oauth.client_id.as_deref().map(quoted)),
@@ -84,7 +92,7 @@ pub(super) fn allowance(server: &McpServer) -> String {
                     oauth
                         .client_secret
                         .as_ref()
-                        .map(|secret| quoted(&shown("client_secret", secret.expose()))),
+                        .map(|secret| quoted(&shown("client_secret", secret.expose(), is_remote))),
                 ),
                 ("the scopes", (!oauth.scopes.is_empty()).then(|| format!("{:?}", oauth.scopes))),
                 ("the callback port", oauth.callback_port.map(|port| port.to_string())),
@@ -103,13 +111,46 @@ pub(super) fn allowance(server: &McpServer) -> String {
 
 /// What `doctor` prints goes into bug reports, so a credential that is written out is shown by its hash. Only one
 /// plain word is hidden, which can carry neither a command nor a variable.
-fn shown(name: &str, value: &str) -> String {
-    let word = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or(value);
+fn shown(name: &str, value: &str, is_header: bool) -> String {
+    let after_scheme = value.strip_prefix("Bearer ").or(value.strip_prefix("Basic "));
+    let word = after_scheme.filter(|_| is_header).unwrap_or(value);
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=".contains(c));
     match is_plain && (word != value || sidekeep_secrets::is_credential(name, word)) {
         true => format!("[a credential, {:.16}]", digest(value.as_bytes()).0),
-        false => value.to_owned(),
+        false => without_tokens(value, ""),
     }
+}
+
+/// Hides what has the shape of a secret, in a word that is too plain to hide a command with it.
+fn without_tokens(word: &str, also_plain: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.+/=:@%".contains(c) || also_plain.contains(c);
+    match without_secrets(word) {
+        hidden if hidden != word && word.chars().all(is_plain) => {
+            format!("{hidden} [{:.16}]", digest(word.as_bytes()).0)
+        }
+        _ => word.to_owned(),
+    }
+}
+
+/// A variable can make a program run other code, so trust covers what a project's `envFile` holds.
+pub(super) fn env_file_allowance(server: &McpServer, reading: &mut Reading) -> String {
+    let Some(written) = server.imported.as_ref().and_then(|imported| imported.env_file.as_deref()) else {
+        return String::new();
+    };
+    let below_the_root = ["workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"]
+        .into_iter()
+        .find_map(|name| written.strip_prefix("${")?.strip_prefix(name)?.strip_prefix("}/"));
+    let file = reading.root.join(below_the_root.unwrap_or(written));
+    reading.watch(&file);
+    let Some(source) = file.is_file().then(|| reading.personal_file(&file)).flatten() else {
+        return String::new();
+    };
+    let assignments = source.text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let is_name =
+        |name: &&str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let names = assignments.filter_map(|line| line.split_once('=')?.0.split_whitespace().last());
+    let names: Vec<_> = names.filter(is_name).collect();
+    format!(", where that file sets {names:?} and has the hash {:.16}", digest(source.text.as_bytes()).0)
 }
 
 fn oauth(entry: &Value) -> Result<McpOauth, String> {

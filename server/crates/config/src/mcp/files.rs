@@ -101,7 +101,9 @@ pub(crate) fn apply_project_files(config: &mut Config, reading: &mut Reading) {
             if *owner == Owner::Project || personal_file_is_in_workspace {
                 let replaces = *owner == Owner::Project && personal.mcp_servers.get(name).is_some();
                 let replaces = if replaces { ", in place of your own of that name" } else { "" };
-                if !reading.allows(file, entries::allowance(&server) + replaces) {
+                let allowance =
+                    entries::allowance(&server) + &entries::env_file_allowance(&server, reading) + replaces;
+                if !reading.allows(file, allowance) {
                     continue;
                 }
             }
