@@ -197,7 +197,7 @@ fn ctrl_c_interrupts_drops_the_queue_and_says_how_to_continue() {
     terminal.enter("/resum");
     terminal.enter("/resume");
     terminal.wait_for("Done in");
-    assert_snapshot!(terminal.settled(IDLE));
+    assert_snapshot!(without_estimate(&terminal.settled(IDLE)));
 }
 
 #[test]
@@ -274,7 +274,7 @@ fn a_stopped_service_stays_stopped_until_resume_is_typed() {
     assert_eq!(project.service_pid(), None);
     terminal.enter("/resume");
     terminal.wait_for("Done in");
-    assert_snapshot!(terminal.settled(IDLE));
+    assert_snapshot!(without_estimate(&terminal.settled(IDLE)));
     let events = project.events(&session_ids(&project)[0]);
     assert_eq!(payloads(&events, "UserInput").len(), 1);
 }
@@ -426,4 +426,10 @@ fn a_reply_is_set_the_same_however_it_is_cut_into_deltas() {
     assert_contains(&screens[0], "\n╭─\nlet x = `a`;\n╰─\nThe end.\n");
     assert_eq!(screens[1], screens[0]);
     assert_eq!(screens[2], screens[0]);
+}
+
+/// A reply that is cut off has no count of its own, and the estimate for it follows the system prompt.
+fn without_estimate(screen: &str) -> String {
+    let (before, after) = screen.split_once(" tokens in").unwrap();
+    format!("{} N tokens in{after}", before.rsplit_once(' ').unwrap().0)
 }

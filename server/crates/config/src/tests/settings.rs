@@ -193,7 +193,14 @@ fn the_examples_that_init_writes_load_and_show_the_real_defaults() {
     let model = config.model(None, &[("LOCAL_KEY", "k")].into_iter().collect()).unwrap();
     assert_eq!(
         (model.full_name().as_str(), model.settings.tools),
-        ("local/my-model", Some(sidekeep_tools::catalog().names().take(8).map(str::to_owned).collect()))
+        (
+            "local/my-model",
+            Some(
+                ["read", "write", "edit", "shell", "background", "grep", "glob", "recall"]
+                    .map(str::to_owned)
+                    .into()
+            )
+        )
     );
     let mut rest =
         Settings { model: None, small_model: None, providers: Default::default(), ..config.settings.clone() };

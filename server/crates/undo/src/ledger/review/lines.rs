@@ -8,7 +8,7 @@ use sidekeep_files::text;
 use sidekeep_protocol::methods::ReviewHunk;
 
 const CONTEXT: usize = 3;
-/// Two changes with no more than this many blank lines between them are one to a reader.
+/// Two changes with no more than this many lines of only blanks and punctuation between them are one to a reader.
 const BLANK_GAP: usize = 2;
 
 pub struct Comparison<'a> {
@@ -24,7 +24,10 @@ impl<'a> Comparison<'a> {
         for hunk in merge::hunks(&old, &new) {
             let is_near = |last: &mut Hunk| {
                 let gap = &new[last.new.end..hunk.new.start];
-                gap.len() <= BLANK_GAP && gap.iter().all(|line| line.trim_ascii().is_empty())
+                gap.len() <= BLANK_GAP
+                    && gap.iter().all(|line| {
+                        line.trim_ascii().iter().all(|byte| byte.is_ascii_punctuation() || *byte == b' ')
+                    })
             };
             let joined = match hunks.pop_if(is_near) {
                 Some(last) => Hunk { old: last.old.start..hunk.old.end, new: last.new.start..hunk.new.end },
@@ -216,6 +219,19 @@ mod tests {
             let places = comparison.places_in(&lines(&later)).into_iter().flatten();
             let bounds = places.flat_map(|place| [place.start, place.end]);
             prop_assert!(bounds.chain([lines(&later).len()]).is_sorted());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_with_a_word_in_it_parts_two_hunks() {
+        for (gap, hunks) in [("};", 1), ("", 1), ("rest", 2), ("残り", 2)] {
+            let [old, new] = [format!("a\n{gap}\nb\n"), format!("c\n{gap}\nd\n")];
+            assert_eq!(Comparison::new(old.as_bytes(), new.as_bytes()).hunks.len(), hunks, "{gap}");
         }
     }
 }
