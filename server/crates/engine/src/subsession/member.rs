@@ -128,11 +128,12 @@ impl Member {
             Fact::SystemError(error) => {
                 self.is_to_be_asked_again = error.error_code == ErrorCode::ReplyIncomplete
             }
+            Fact::UserInput(input) if input.origin == Origin::Service && self.is_to_be_asked_again => {
+                self.is_to_be_asked_again = false
+            }
             Fact::UserInput(input) if input.origin == Origin::Service => {
-                if !std::mem::take(&mut self.is_to_be_asked_again) {
-                    self.was_reminded = true;
-                    self.last_words = [self.last_words[1].take(), None];
-                }
+                self.was_reminded = true;
+                self.last_words = [self.last_words[1].take(), None];
             }
             // A child of its own may have edited what was verified.
             Fact::UserInput(input) if input.origin == Origin::Report => self.verified.clear(),

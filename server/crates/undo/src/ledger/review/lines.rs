@@ -221,11 +221,6 @@ mod tests {
             prop_assert!(bounds.chain([lines(&later).len()]).is_sorted());
         }
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
 
     #[test]
     fn only_a_line_with_a_word_in_it_parts_two_hunks() {

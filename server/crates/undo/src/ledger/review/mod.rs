@@ -51,8 +51,9 @@ impl Ledger {
     }
 
     pub fn count_unreviewed(&self, workspace: &Workspace) -> usize {
-        let names = self.files.keys().filter(|name| self.may_be_pending(name)).enumerate();
-        let counts = |(place, name): &(usize, &Box<str>)| {
+        let names =
+            self.files.keys().map(|name| &**name).filter(|name| self.may_be_pending(name)).enumerate();
+        let counts = |(place, name): &(usize, &str)| {
             *place >= limits::REVIEW_COUNTED || self.pending(Source { workspace, name }).is_some()
         };
         names.filter(counts).count()
