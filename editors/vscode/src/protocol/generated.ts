@@ -71,11 +71,23 @@ export type Access =
       kind: "unkept";
       path: string;
       size: number;
+    }
+  | {
+      kind: "credential";
+      name: string;
+    }
+  | {
+      kind: "host";
+      host: Host;
+    }
+  | {
+      kind: "fetch";
+      url: string;
     };
 /**
  * Where a path leads, once symbolic links are followed.
  */
-export type Place = ("workspace" | "outside") | "protected";
+export type Place = ("workspace" | "outside") | "protected" | "sandbox";
 /**
  * How a command is run.
  */
@@ -227,7 +239,7 @@ export type OnApproval = "wait" | "allow" | "deny";
 /**
  * What a person can answer.
  */
-export type Decision = ("once" | "always" | "deny") | "edits";
+export type Decision = ("once" | "always" | "deny") | "session" | "edits";
 export type SnapshotId = string;
 /**
  * Why a checkpoint was taken. Only those taken on request are never pruned.
@@ -305,6 +317,7 @@ export type FrontAction =
   | {
       kind: "quit";
     };
+export type TrustStatus = ("not_given" | "given") | "not_needed" | "outdated";
 export type Grant = string | string[];
 export type ReportKind = "progress" | "final";
 export type ReportOutcome = "done" | "failed" | "blocked";
@@ -438,6 +451,21 @@ export type SessionEvent =
       message: string;
     }
   | {
+      state: "host_allowed";
+      id: string;
+      host: Host;
+    }
+  | {
+      state: "host_refused";
+      id: string;
+      host: Host;
+      message: string;
+      /**
+       * Only a person could have allowed it, so the child whose command it is ends blocked.
+       */
+      is_blocked?: boolean;
+    }
+  | {
       state: "silent";
     }
   | {
@@ -549,7 +577,7 @@ export type CutReason = "interrupted" | "failed" | "restart";
 /**
  * How a question was closed.
  */
-export type Answer = ("once" | "always" | "deny") | "edits" | "withdrawn";
+export type Answer = ("once" | "session" | "always" | "deny") | "edits" | "withdrawn";
 export type QuestionOutcome = ("answered" | "expired") | "unattended" | "superseded" | "withdrawn";
 export type ToolStatus = ("ok" | "error" | "denied" | "interrupted" | "not_started") | "unknown";
 export type CompactionCause = "request" | "usage" | "estimate" | "overflow";
@@ -618,6 +646,10 @@ export interface Protocol {
     stopCommand: {
       params: StopCommand;
       result: null;
+    };
+    openPort: {
+      params: OpenPort;
+      result: OpenedPorts;
     };
     approve: {
       params: Approve;
@@ -762,6 +794,10 @@ export interface Protocol {
     runCommand: {
       params: RunCommand;
       result: CommandResult;
+    };
+    trust: {
+      params: Trust;
+      result: TrustState;
     };
     getAssist: {
       params: GetAssist;
@@ -1125,6 +1161,17 @@ export interface Approval {
    * The rules that `always` would save, for people.
    */
   rule?: string | null;
+}
+export interface Host {
+  /**
+   * A name in lower case, or an address. An IPv6 address is in brackets.
+   */
+  name: string;
+  port: number;
+  /**
+   * Present if the name leads to this machine or to a private network. The connection goes to this address.
+   */
+  address?: string | null;
 }
 export interface QueuedPrompt {
   turnId: TurnId;
@@ -1623,6 +1670,30 @@ export interface Interrupt {
 export interface StopCommand {
   sessionId: SessionId;
   id: string;
+}
+export interface OpenPort {
+  sessionId: SessionId;
+  /**
+   * Without one, every port on which the session's commands listen is opened.
+   */
+  port?: number | null;
+  /**
+   * Also starts the person's browser, if one port was opened and the client's environment has a browser.
+   */
+  browser?: boolean | null;
+}
+export interface OpenedPorts {
+  ports: OpenedPort[];
+}
+export interface OpenedPort {
+  /**
+   * The port in the sandbox.
+   */
+  port: number;
+  /**
+   * Where the server is on this machine. It has the same port if that was free.
+   */
+  url: string;
 }
 export interface Approve {
   sessionId: SessionId;
@@ -2355,6 +2426,27 @@ export interface Choice {
    */
   actions?: Action[];
 }
+/**
+ * With no params, it only says what trust would allow.
+ */
+export interface Trust {
+  /**
+   * Gives trust, if this is still the `digest` of what it would allow.
+   */
+  accept?: string | null;
+  /**
+   * Takes all trust back.
+   */
+  revoke?: boolean | null;
+}
+export interface TrustState {
+  status: TrustStatus;
+  /**
+   * All that trust allows, for a person to read.
+   */
+  allows: string[];
+  digest: string;
+}
 export interface GetAssist {
   sessionId: SessionId;
 }
@@ -2892,6 +2984,23 @@ export interface ApprovalRequested {
    * What `always` adds to the workspace's rules.
    */
   rules?: string[];
+  /**
+   * Present for a host. With no `call_id`, a background command asks, and the question belongs to no turn.
+   */
+  needed_by?: NeededBy | null;
+}
+/**
+ * The command or the `fetch` that waits for a host.
+ */
+export interface NeededBy {
+  /**
+   * `b` and the sequence of the call's `AgentAction`, which is also a background command's id.
+   */
+  id: string;
+  /**
+   * The command, or the address of the page.
+   */
+  text: string;
 }
 export interface ApprovalResolved {
   approval_id: ApprovalId;
@@ -3000,6 +3109,10 @@ export interface ToolResult {
    * What a command or an MCP tool changed in the workspace, and what undo dropped to make room for the call.
    */
   changes?: Changes | null;
+  /**
+   * What the person should know of what the call did, in whole sentences. The model reads them in `output`.
+   */
+  warnings?: string[];
   /**
    * What the rules denied.
    */

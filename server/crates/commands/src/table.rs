@@ -70,7 +70,7 @@ const TURNS: &[Row] = &[
     row!("deny", "[REASON]", turns::deny, "Refuse it, and tell the model why").not_in(&[ACP_QUESTIONS]),
     row!("answer", "OPTION|TEXT", turns::answer, "Answer any question, with an option or in words")
         .details("An option is named by its number, its label or its id."),
-    row!("trust", "[revoke]", trust::trust, "Show what trusting this workspace allows, and offer it")
+    row!("trust", "[revoke]", trust::trust, "Show what trust would allow here, and offer it")
         .details("It gives [trust](permissions.md#trust) only once you pick the option that it shows.")
         .values(&["revoke"]),
     row!("stop", "[ID]", turns::stop, "End a command that runs in the background")
