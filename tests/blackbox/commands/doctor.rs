@@ -108,6 +108,28 @@ fn the_sandbox_is_tried_and_its_failure_explained() {
 }
 
 #[test]
+fn it_says_when_only_bubblewrap_may_make_a_network() {
+    let project = listed(Project::sandboxed());
+    // The limit is that of the test's own user namespace, and this bubblewrap passes any trial.
+    let limited = "echo 0 > /proc/sys/user/max_net_namespaces && exec \"$@\"";
+    project.launch_with([
+        "unshare",
+        "--map-root-user",
+        "sh",
+        "-c",
+        limited,
+        "sh",
+        env!("CARGO_BIN_EXE_sidekeep"),
+    ]);
+    let folder = project.scratch().join("bin");
+    fs::create_dir_all(&folder).unwrap();
+    fs::copy("/bin/true", folder.join("bwrap")).unwrap();
+    project.set_env("PATH", format!("{}:/usr/bin:/bin", folder.display()));
+    let found = findings(&project, "sandbox", 0);
+    assert!(found.starts_with("warning: ") && found.contains("no proxy and no shared loopback"), "{found}");
+}
+
+#[test]
 fn a_workspaces_server_is_started_only_once_it_is_trusted() {
     let project = listed(Project::new());
     let log = project.scratch().join("server.log");

@@ -69,7 +69,7 @@ fn each_host_of_a_redirect_is_asked_about_also_in_plan_mode() {
     rpc.call("setMode", json!({ "sessionId": session, "mode": "plan" }));
     rpc.prompt(&session, "Go.");
     let rules = ["session", "once", "deny"].map(|decision| rpc.decide(&session, decision)["rule"].take());
-    assert_eq!(rules, ["host:a.test", "host:b.test", &format!("private:127.0.0.1:{}", local.port)]);
+    assert_eq!(rules, ["host:a.test", "host:b.test", &format!("private:localhost:{}", local.port)]);
     let results = finish(&mut rpc, &session);
     assert_eq!(results[0].ok(), "served /there\n[The page is at http://b.test/there.]\n");
     assert_contains(results[1].failure(), "was refused: the user said no");
@@ -90,4 +90,17 @@ fn its_question_outlives_a_crash_and_ends_with_an_interrupt() {
     assert_eq!(rpc.wait(&session)["outcome"], "interrupted");
     assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "served /\n");
     assert!(!web.has_heard("b.test"));
+}
+
+#[test]
+fn a_small_page_that_would_take_much_memory_is_cut() {
+    let (project, web) = connected();
+    project.set("permissions.allow", vec!["host:a.test"]);
+    let attributes: String = (0..50).map(|number| format!(" a{number}")).collect();
+    let unclosed: String = (0..100).map(|number| format!("<b id={number}{attributes}>")).collect();
+    let page = format!("<p>Top<p>{unclosed}{}<p>End", "<p>x".repeat(1000));
+    web.page("/", "200 OK\r\nContent-Type: text/html", page);
+    let [page] = project.run_tools([fetch("http://a.test/")]);
+    assert!(page.ok().starts_with("Top\n") && !page.output.contains("End"), "{page:?}");
+    assert_contains(page.ok(), "only its start was read");
 }

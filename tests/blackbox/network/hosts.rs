@@ -90,7 +90,7 @@ fn a_private_address_is_asked_about_as_such_however_it_is_spelt() {
         "Connect to 10.255.0.1:80, which is on a private network"
     );
     let asked = rpc.decide(&session, "once");
-    assert_eq!(asked["rule"], format!("private:127.0.0.1:{}", local.port));
+    assert_eq!(asked["rule"], format!("private:localhost:{}", local.port));
     assert_contains(asked["summary"].as_str().unwrap(), "on this machine");
     assert_eq!((finish(&mut rpc, &session)[1].ok(), web.requests()), ("served /here\n", vec![]));
 }
@@ -163,8 +163,9 @@ fn a_child_that_needs_a_host_ends_blocked_with_a_grant_that_works() {
     let node = rpc.closed_node(&child);
     assert_eq!(
         (&node["status"], &node["needs"], web.requests()),
-        (&json!("blocked"), &json!("host:a.test"), vec![])
+        (&json!("blocked"), &json!("private:a.test:80"), vec![])
     );
+    assert_contains(&node.to_string(), "Connect to a.test, even if it is private");
 
     project.model.script_for("Install", [fetch(), reply_done("Installed.")]);
     let successor = rpc.call("succeed", json!({ "nodeId": child, "grant": node["needs"] }))["nodeId"].take();
@@ -199,7 +200,60 @@ fn a_key_that_a_missing_quote_makes_a_host_of_is_neither_asked_about_nor_recorde
     let (project, web) = connected();
     project.write("key.txt", "Zq7TfakeK3mW9xLp2VbN");
     let (mut rpc, session) = begin(&project, [shell("curl -s -H Authorization: $(cat key.txt)")]);
-    assert_contains(finish(&mut rpc, &session)[0].ok(), "looks like a key");
+    assert_contains(
+        finish(&mut rpc, &session)[0].ok(),
+        "[A connection was refused: the name of its host looks like a key",
+    );
     assert!(!json!(rpc.journal(&session)).to_string().to_lowercase().contains("zq7tfake"));
     assert_eq!(web.requests(), [""; 0]);
+}
+
+#[test]
+fn a_known_secret_is_no_host_and_a_long_or_numbered_name_is_one() {
+    let (project, web) = connected();
+    project.set("permissions.allow", vec!["host:*"]);
+    project.write(".env", "DB_PASSWORD=Fake-horse7\n");
+    let command = ". ./.env; curl -s artifactoryserver/1 ci01k8s02/2 $DB_PASSWORD $DB_PASSWORD.test";
+    let result = project.run_tool("shell", json!({ "command": command }));
+    assert!(result.ok().starts_with("served /1\nserved /2\n"), "{result:?}");
+    assert_contains(
+        result.ok(),
+        "[A connection was refused: the name of its host holds one of the user's secrets",
+    );
+    assert!(!result.output.contains("horse") && web.requests().len() == 2, "{result:?}");
+}
+
+#[test]
+fn a_rule_knows_the_loopback_and_an_address_in_every_spelling() {
+    let ((project, web), local) = (connected(), Web::start());
+    project.write(".npmrc", format!("registry={}/\n", local.url()));
+    let urls = ["localhost", "127.0.0.1", "a.localhost", "[::ffff:7f00:1]"]
+        .map(|name| format!("{name}:{}/", local.port));
+    let command = format!("curl -s {}; curl -gs --noproxy '' {}", urls[0], urls.join(" "));
+    project.set("permissions.allow", vec![format!("private:localhost:{}", local.port)]);
+    assert_eq!(project.run_tool("shell", json!({ "command": command })).ok(), "served /\n".repeat(5));
+
+    project.set("permissions.deny", vec!["host:[0::1]", "host:[2001:DB8:0::1]"]);
+    project.model.script([shell(&command), shell("curl -gs [2001:db8::1]/"), Reply::text("Done.")]);
+    project.run(&["run", "--yes", "Go."]).success();
+    assert_contains(project.model.requests().last().unwrap().last_text(), "forbids this");
+    assert_eq!((local.requests().len(), web.requests().len()), (5, 0));
+}
+
+#[test]
+fn nothing_is_sent_for_a_program_that_gave_up_before_the_yes() {
+    let ((project, web), registry) = (connected(), Web::start());
+    project.write(".npmrc", format!("registry={}/\n", registry.url()));
+    // It is more than the receiver's buffer holds, so the end of the stream is not yet in sight.
+    project.write("body", "x".repeat(500_000));
+    for url in ["http://a.test".to_owned(), registry.url()] {
+        let command = format!(
+            "curl -sm 0.6 -d @body {url}/late; touch gave-up; curl -s {url}/wanted; sleep 0.2; rm gave-up"
+        );
+        let (mut rpc, session) = begin(&project, [shell(&command)]);
+        wait_until("curl to give up", || project.exists("gave-up"));
+        rpc.decide(&session, "once");
+        assert_eq!(finish(&mut rpc, &session)[0].ok(), "served /wanted\n");
+    }
+    assert_eq!([web, registry].map(|server| server.requests().len()), [1, 1]);
 }

@@ -54,8 +54,55 @@ fn a_registry_on_the_machines_loopback_is_one_question_also_beside_a_background_
     let (mut rpc, session) =
         begin(&project, [in_background("sleep 600"), shell("cd web && npm view --cache /tmp/npm a version")]);
     let asked = rpc.decide(&session, "once");
-    assert_eq!(asked["rule"], format!("private:127.0.0.1:{}", registry.port));
+    assert_eq!(asked["rule"], format!("private:localhost:{}", registry.port));
     assert!(asked["callId"].is_string(), "{asked}");
     assert_eq!(finish(&mut rpc, &session)[1].ok(), "1.2.3\n");
     rpc.refused("openPort", json!({ "sessionId": session }), "INVALID_PARAMS");
+}
+
+#[test]
+fn no_variable_gives_a_command_the_login_of_a_proxy() {
+    let (project, _web) = connected();
+    project.set_env("FTP_PROXY", "http://fakeuser:fakeword@p.test:1");
+    project.set_env("rsync_proxy", "fakeuser:fakeword@p.test:1");
+    let options = "-Dhttps.proxyUser=fakeuser -Dhttps.proxyPassword='a fakeword' -Xmx1g";
+    ["JAVA_TOOL_OPTIONS", "SBT_OPTS"].into_iter().for_each(|name| project.set_env(name, options));
+    let command = "env | grep -c 'fakeuser\\|fakeword'; echo $FTP_PROXY $rsync_proxy $SBT_OPTS";
+    let result = project.run_tool("shell", json!({ "command": command }));
+    assert_eq!(result.ok(), "0\nhttp://p.test:1 p.test:1 -Xmx1g\n");
+}
+
+#[test]
+fn gradles_proxy_has_its_login() {
+    let (project, web) = (Project::sandboxed(), Web::start());
+    let folder = project.scratch().join("user/.gradle");
+    fs::create_dir_all(&folder).unwrap();
+    let port = format!("proxyPort={}", web.port);
+    let lines = ["proxyHost=127.0.0.1", &port, "proxyUser=me", "proxyPassword = s3cr@t-word"];
+    let text = lines.map(|line| format!("systemProp.https.{line}\r\n")).concat();
+    fs::write(folder.join("gradle.properties"), text).unwrap();
+    assert_eq!(project.run_tool("shell", json!({ "command": "curl -s a.test/" })).ok(), "served /\n");
+    assert_contains(&web.requests()[0], "Proxy-Authorization: Basic bWU6czNjckB0LXdvcmQ=");
+}
+
+#[test]
+fn only_a_setting_for_a_registry_takes_a_port_from_the_agent() {
+    let project = Project::sandboxed();
+    let files = [
+        ("pyproject.toml", "# OWN\n[project.urls]\nindex = 'OWN'\n[[tool.uv.index]]\nurl = 'URL' # OWN"),
+        ("uv.toml", "extra-index-url = [\n  # 'OWN',\n  \"URL\",\n]\nother = 'OWN'"),
+        ("requirements.txt", "--index-url URL\n# -i OWN\nOWN/a.whl"),
+        (".npmrc", "; registry=OWN\n@a:registry=URL\ninit-author-url=OWN"),
+        (".yarnrc.yml", "npmRegistryServer: \"URL\""),
+        ("pom.xml", "<url>OWN</url><repository><!-- <url>OWN</url> --><url>URL</url></repository>"),
+        ("build.gradle", "repositories {\n // 'OWN'\n maven { url 'URL' }\n}\nrun { args 'OWN' }"),
+    ];
+    let (own, registries) = (Web::start(), files.map(|_| Web::start()));
+    for ((name, text), registry) in files.iter().zip(&registries) {
+        project.write(name, text.replace("OWN", &own.url()).replace("URL", &registry.url()));
+    }
+    let urls = registries.map(|registry| registry.url()).join(" ");
+    let command = format!("curl -s {urls}; curl -s {}; echo $?", own.url());
+    let result = project.run_tool("shell", json!({ "command": command }));
+    assert!(result.ok().starts_with(&format!("{}7\n", "served /\n".repeat(files.len()))), "{result:?}");
 }

@@ -10,6 +10,7 @@ mod conversation;
 mod environment;
 mod failure;
 mod headline;
+mod host_names;
 mod image;
 mod mcp;
 mod model;
@@ -32,6 +33,7 @@ pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use failure::{FailureKind, ModelFailure};
 pub use headline::{DescribeCall, Headline};
+pub use host_names::{host_name, names_the_loopback};
 pub use image::{Image, MediaType};
 pub use mcp::{
     McpEndpoint, McpHelper, McpImport, McpInput, McpOauth, McpRule, McpServer, McpTool, McpTransport,

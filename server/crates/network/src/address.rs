@@ -3,6 +3,8 @@
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 
+use sidekeep_domain::{host_name, names_the_loopback};
+
 /// Where a client wants to go.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
@@ -13,23 +15,8 @@ pub struct Target {
 
 impl Target {
     pub fn new(name: &str, port: u16) -> Result<Self, String> {
-        let is_plain = |name: &str| {
-            (1..=253).contains(&name.len())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
-        };
-        // The parser also reads such spellings as `0x7f.1`, and turns other scripts into ASCII.
-        let name = match url::Host::parse(name.trim_end_matches('.')) {
-            Ok(url::Host::Domain(name)) if looks_like_a_key(&name) => {
-                return Err("the name of the host looks like a key, so a quote may be missing".to_owned());
-            }
-            Ok(url::Host::Domain(name)) if is_plain(&name) => name.trim_end_matches('.').to_owned(),
-            Ok(url::Host::Ipv4(address)) => address.to_string(),
-            Ok(url::Host::Ipv6(address)) => match address.to_canonical() {
-                IpAddr::V4(address) => address.to_string(),
-                IpAddr::V6(address) => format!("[{address}]"),
-            },
-            _ => return Err(format!("{name:.100?} is not the name of a host")),
-        };
+        // The error does not quote the name, which may be a key in lower case.
+        let name = host_name(name).ok_or("the name of the host is empty or malformed")?;
         Ok(Self { name, port })
     }
 
@@ -50,12 +37,12 @@ impl Target {
         match self.name.trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(address) if address.is_unspecified() => Some(loopback()),
             Ok(address) => Some(vec![address]),
-            Err(_) => (self.name == "localhost" || self.name.ends_with(".localhost")).then(loopback),
+            Err(_) => self.is_loopback().then(loopback),
         }
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.plain_addresses().is_some_and(|addresses| addresses.iter().all(IpAddr::is_loopback))
+        names_the_loopback(&self.name)
     }
 }
 
@@ -63,15 +50,6 @@ impl std::fmt::Display for Target {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{}:{}", self.name, self.port)
     }
-}
-
-/// A careless `curl -H Authorization: Bearer $KEY` takes the key for a host. In lower case no redaction would know
-/// it, so it must reach neither a question nor a look-up. The last label of a real name is short and plain.
-fn looks_like_a_key(name: &str) -> bool {
-    let last = name.rsplit('.').next().unwrap_or_default();
-    let changes =
-        last.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
-    !last.starts_with("xn--") && (changes.count() >= 4 || last.split('-').any(|word| word.len() >= 16))
 }
 
 /// Whether the address is this machine's, or one that the internet does not route.
@@ -121,7 +99,9 @@ mod tests {
         ] {
             assert_eq!(Target::parse(written).unwrap().name, name);
         }
-        for written in ["", "a", ":1", "*.a:1", "a b:1", "a:65536", "a\n:1", "u@a:1", "a,b:1"] {
+        for written in
+            ["", "a", ":1", "*.a:1", "a b:1", "a:65536", "a\n:1", "u@a:1", "a,b:1", "%2e:1", "a..b:1"]
+        {
             assert!(Target::parse(written).is_err(), "{written:?}");
         }
     }

@@ -1,5 +1,7 @@
 //! The proxy of one sandboxed command, which listens in its session's loopback.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::process::Command;
 use std::sync::Arc;
@@ -8,9 +10,10 @@ use std::{env, io};
 use sidekeep_host::os::loopback::Loopback;
 
 use crate::address::{Target, may_be_listening};
+use crate::client::Client;
 use crate::gate::{Gate, Purpose};
-use crate::server::{Server, splice};
-use crate::{proxy, variables};
+use crate::server::{Server, copy, relay};
+use crate::{proxy, proxy_logins, variables};
 
 /// The sandbox must put this script at that path.
 pub const NODE_SCRIPT: &str = include_str!("node-proxy.cjs");
@@ -39,8 +42,9 @@ impl CommandProxy {
             let Ok(listener) = listen(loopback, (stand_in, port).into(), true) else { continue };
             let (gate, target) = (gate.clone(), Target { name: Ipv4Addr::LOCALHOST.to_string(), port });
             servers.push(Server::start(listener, move |client| {
-                if let Ok(connection) = gate.connect(&target, Purpose::Mirror) {
-                    splice(&client, &connection.stream);
+                let mut reader = Client::new(&client);
+                if let Ok(connection) = gate.connect(&target, Purpose::Mirror, &mut reader) {
+                    relay(&client, &connection.stream, || copy(reader, &connection.stream));
                 }
             })?);
         }
@@ -49,10 +53,16 @@ impl CommandProxy {
 
     /// For a command that inherits the environment of this process.
     pub fn announce_to(&self, command: &mut Command) {
-        let own = |name: &str| match command.get_envs().find(|(set, _)| *set == name) {
-            Some((_, value)) => value?.to_str().map(str::to_owned),
-            None => env::var(name).ok(),
-        };
+        let mut own: BTreeMap<_, _> = env::vars_os().map(|(name, value)| (name, Some(value))).collect();
+        own.extend(command.get_envs().map(|(name, value)| (name.to_owned(), value.map(ToOwned::to_owned))));
+        for (name, value) in &mut own {
+            let Some(value) = value else { continue };
+            if let Some(clean) = proxy_logins::without(&name.to_string_lossy(), &value.to_string_lossy()) {
+                command.env(name, &clean);
+                *value = clean.into();
+            }
+        }
+        let own = |name: &str| own.get(OsStr::new(name))?.as_ref()?.to_str().map(str::to_owned);
         let variables = variables::variables(self.address, self.gate.settings(), own);
         command.envs(variables);
     }

@@ -17,8 +17,10 @@ use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::Host;
 
 use crate::address::{Target, is_private, may_be_listening};
+use crate::client::Client;
 use crate::desk::{Desk, Request};
 use crate::limits;
+use crate::secret_names::SecretNames;
 use crate::settings::UserSettings;
 use crate::upstream::{Upstream, connect_to_any};
 
@@ -33,6 +35,7 @@ pub struct Order {
     /// The id of the command.
     pub id: String,
     pub settings: UserSettings,
+    pub secrets: SecretNames,
 }
 
 type Verdict = Arc<OnceLock<Result<(), String>>>;
@@ -75,6 +78,8 @@ pub(crate) enum Failure {
     Malformed(String),
     Refused(String),
     Unreachable(String),
+    /// The program gave up while a person was asked. It has reported a failure, so nothing may be sent for it.
+    Abandoned,
 }
 
 impl From<io::Error> for Failure {
@@ -128,19 +133,33 @@ impl Gate {
         self.is_closed.store(true, Ordering::Relaxed);
     }
 
-    pub(crate) fn connect(&self, target: &Target, purpose: Purpose) -> Result<Connection, Failure> {
-        self.find_a_way(target, purpose).map_err(|failure| match failure {
+    pub(crate) fn connect(
+        &self,
+        target: &Target,
+        purpose: Purpose,
+        client: &mut Client,
+    ) -> Result<Connection, Failure> {
+        if let Some(objection) = self.order.secrets.objection_to(&target.name) {
+            let why = format!("the name of its host {objection}, so a quote may be missing");
+            return Err(Failure::Refused(self.note(format!("A connection was refused: {why}."))));
+        }
+        self.find_a_way(target, purpose, client).map_err(|failure| match failure {
             Failure::Refused(why) => {
                 Failure::Refused(self.note(format!("The connection to {target} was refused: {why}.")))
             }
             Failure::Unreachable(why) => {
                 Failure::Unreachable(self.note(format!("{target} could not be reached: {why}.")))
             }
-            malformed => malformed,
+            other => other,
         })
     }
 
-    fn find_a_way(&self, target: &Target, purpose: Purpose) -> Result<Connection, Failure> {
+    fn find_a_way(
+        &self,
+        target: &Target,
+        purpose: Purpose,
+        client: &mut Client,
+    ) -> Result<Connection, Failure> {
         let direct = |stream| Connection { stream, via: None };
         let with_port = |address: &IpAddr| SocketAddr::new(*address, target.port);
         let mut addresses = target.plain_addresses();
@@ -158,31 +177,40 @@ impl Gate {
             }
         }
         if let Some(proxy) = self.order.settings.proxy_for(target, purpose == Purpose::Tunnel) {
-            self.permit(target, addresses.iter().flatten().copied().find(|address| is_private(*address)))?;
+            self.permit(
+                target,
+                addresses.iter().flatten().copied().find(|address| is_private(*address)),
+                client,
+            )?;
             return through(proxy, target, purpose)
                 .map_err(|error| Failure::Unreachable(format!("the user's own proxy failed: {error}")));
         }
         let addresses = match addresses {
             Some(addresses) => addresses,
-            None => self.look_up(target)?,
+            None => self.look_up(target, client)?,
         };
         let (private, public): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| is_private(*address));
         let pinned = private.into_iter().min().filter(|_| public.is_empty());
-        self.permit(target, pinned)?;
+        self.permit(target, pinned, client)?;
         Ok(direct(connect_to_any(public.iter().chain(&pinned).map(with_port).collect())?))
     }
 
     /// The name of one of the user's own registries gives nothing away, so a private one takes only one question.
-    fn look_up(&self, target: &Target) -> Result<Vec<IpAddr>, Failure> {
+    fn look_up(&self, target: &Target, client: &mut Client) -> Result<Vec<IpAddr>, Failure> {
         if !self.order.settings.names_registry(target) {
-            self.permit(target, None)?;
+            self.permit(target, None, client)?;
         }
         let found = (target.name.as_str(), target.port).to_socket_addrs()?;
         Ok(found.map(|address| address.ip().to_canonical()).collect())
     }
 
-    fn permit(&self, target: &Target, private_address: Option<IpAddr>) -> Result<(), Failure> {
+    fn permit(
+        &self,
+        target: &Target,
+        private_address: Option<IpAddr>,
+        client: &mut Client,
+    ) -> Result<(), Failure> {
         let address = private_address.map(|address| address.to_string());
         let host = Host { name: target.name.clone(), port: target.port, address };
         let verdict = {
@@ -192,13 +220,16 @@ impl Gate {
             }
             verdicts.entry(host.clone()).or_default().clone()
         };
+        let started = Instant::now();
         let verdict = verdict.get_or_init(|| self.ask(&host)).clone();
         // The note must be there before anybody can see that the wait is over.
         if let Err(why) = &verdict {
             self.note(format!("The connection to {target} was refused: {why}."));
         }
         self.stop_awaiting(&host);
-        verdict.map_err(Failure::Refused)
+        verdict.map_err(Failure::Refused)?;
+        // A program that was not kept waiting may have closed its side only because it has said all.
+        if started.elapsed() > LONG_WAIT && client.has_hung_up() { Err(Failure::Abandoned) } else { Ok(()) }
     }
 
     fn ask(&self, host: &Host) -> Result<(), String> {

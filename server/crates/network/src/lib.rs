@@ -4,13 +4,18 @@
 //! nothing: its [`Gate`] leaves each new host at the [`Desk`], and waits for the service's verdict.
 
 mod address;
+mod client;
 mod command;
 mod desk;
 mod download;
 mod forward;
 mod gate;
+mod gradle;
 mod limits;
 mod proxy;
+mod proxy_logins;
+mod registries;
+mod secret_names;
 mod server;
 mod settings;
 mod upstream;
@@ -21,4 +26,5 @@ pub use desk::{Desk, Request, Slip};
 pub use download::{Download, download, parse_url};
 pub use forward::{Forward, servers_in};
 pub use gate::{Gate, Order};
+pub use secret_names::SecretNames;
 pub use settings::UserSettings;

@@ -11,6 +11,8 @@ pub const NOTES: usize = 8;
 /// The head of an HTTP request or response.
 pub const HEAD: u64 = 64 << 10;
 pub const HEADERS: usize = 128;
+/// What is read of a waiting client to see if it has hung up. It is more than Linux buffers for a connection.
+pub const READ_AHEAD: usize = 12 << 20;
 /// For each address of a host.
 pub const CONNECT: Duration = Duration::from_secs(10);
 /// For the user's own proxy to answer.

@@ -6,6 +6,7 @@ use std::net::{Shutdown, TcpStream};
 use url::{Position, Url};
 
 use crate::address::Target;
+use crate::client::Client;
 use crate::gate::{Failure, Gate, Purpose};
 use crate::limits;
 use crate::server::{copy, relay};
@@ -23,7 +24,7 @@ struct Head {
 
 /// With an `authorization`, only a client that sends it is served.
 pub fn serve(gate: &Gate, client: &TcpStream, authorization: Option<&str>) {
-    let mut reader = BufReader::new(client);
+    let mut reader = BufReader::new(Client::new(client));
     let served = Head::read(&mut reader).map_err(Failure::Malformed).and_then(|head| {
         if authorization.is_some_and(|wanted| head.value("proxy-authorization") != Some(wanted)) {
             return Err(Failure::Refused("this proxy is not for you".to_owned()));
@@ -31,7 +32,7 @@ pub fn serve(gate: &Gate, client: &TcpStream, authorization: Option<&str>) {
         if head.method == "CONNECT" { tunnel(gate, &head, reader) } else { pass_on(gate, &head, reader) }
     });
     let (status, reason) = match served {
-        Ok(()) => return,
+        Ok(()) | Err(Failure::Abandoned) => return,
         Err(Failure::Malformed(reason)) => ("400 Bad Request", reason),
         Err(Failure::Refused(reason)) => ("403 Refused by the sandbox", reason),
         Err(Failure::Unreachable(reason)) => ("502 Bad Gateway", reason),
@@ -45,10 +46,10 @@ pub fn serve(gate: &Gate, client: &TcpStream, authorization: Option<&str>) {
     io::copy(&mut { client }, &mut io::sink()).ok();
 }
 
-fn tunnel(gate: &Gate, head: &Head, reader: BufReader<&TcpStream>) -> Result<(), Failure> {
-    let client = *reader.get_ref();
+fn tunnel(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<(), Failure> {
+    let client = reader.get_ref().stream;
     let target = Target::parse(&head.target).map_err(Failure::Malformed)?;
-    let server = gate.connect(&target, Purpose::Tunnel)?.stream;
+    let server = gate.connect(&target, Purpose::Tunnel, reader.get_mut())?.stream;
     if { client }.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").is_ok() {
         relay(client, &server, || copy(reader, &server));
     }
@@ -56,13 +57,14 @@ fn tunnel(gate: &Gate, head: &Head, reader: BufReader<&TcpStream>) -> Result<(),
 }
 
 /// A connection serves one request, since the next could be for another host.
-fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<&TcpStream>) -> Result<(), Failure> {
-    let client = *reader.get_ref();
+fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<(), Failure> {
+    let client = reader.get_ref().stream;
     let url = Url::parse(&head.target).ok().filter(|url| url.scheme() == "http");
     let url = url.ok_or_else(|| {
         Failure::Malformed("this is a proxy: send an http:// URL, or use CONNECT".to_owned())
     })?;
-    let connection = gate.connect(&Target::of(&url).map_err(Failure::Malformed)?, Purpose::Request)?;
+    let target = Target::of(&url).map_err(Failure::Malformed)?;
+    let connection = gate.connect(&target, Purpose::Request, reader.get_mut())?;
     let authority = &url[Position::BeforeHost..Position::AfterPort];
     let path = &url[Position::BeforePath..Position::AfterQuery];
     let (origin, login) = match &connection.via {

@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
-use sidekeep_domain::Environment;
-use url::Url;
+use sidekeep_domain::{Environment, fits};
 
 use crate::address::Target;
-use crate::limits;
+use crate::registries::{self, targets_in};
+use crate::{gradle, limits};
 
 /// A variable with one of these in its name may name a registry.
 const REGISTRY_VARIABLES: [&str; 7] =
@@ -72,33 +72,41 @@ impl UserSettings {
     pub fn read(environment: &Environment, root: &Path) -> Self {
         let variable = |name: &str| environment.get(name).or_else(|| environment.get(&name.to_uppercase()));
         let home = environment.home();
-        let files: Vec<_> = USER_FILES.iter().filter_map(|name| text_of(&home.join(name))).collect();
+        let with_text = |path: PathBuf| text_of(&path).map(|text| (path, text));
+        let files: Vec<_> = USER_FILES.iter().map(|name| home.join(name)).filter_map(with_text).collect();
         // Commands can write to a home folder that is in the workspace.
         let own_files = if home.starts_with(root) { &[][..] } else { &files[..] };
         let of_a_tool = ["npm_config_https_proxy", "npm_config_proxy", "pip_proxy", "cargo_http_proxy"]
             .into_iter()
             .find_map(|name| variable(name).map(str::to_owned))
-            .or_else(|| own_files.iter().find_map(|text| proxy_in(text)));
+            .or_else(|| own_files.iter().find_map(|(_, text)| proxy_in(text)));
         let proxy = |name| variable(name).or(variable("all_proxy")).map(str::to_owned).or(of_a_tool.clone());
         let no_proxy = variable("no_proxy").map(str::to_owned);
-        let no_proxy = no_proxy
-            .or_else(|| own_files.iter().find_map(|text| setting(text, &["noproxy"]).map(str::to_owned)));
+        let no_proxy = no_proxy.or_else(|| {
+            own_files.iter().find_map(|(_, text)| setting(text, &["noproxy"]).map(str::to_owned))
+        });
+        let mut no_proxy = no_proxy.unwrap_or_default();
+        let https_proxy = proxy("https_proxy");
+        for (_, text) in own_files {
+            if https_proxy.is_some() && gradle::proxy_in(text) == https_proxy {
+                no_proxy.extend([",", &gradle::exemptions_in(text)]);
+            }
+        }
 
         let is_for_a_registry =
             |name: &str| REGISTRY_VARIABLES.iter().any(|part| name.to_uppercase().contains(part));
         let variables =
             || environment.iter().filter(|(name, _)| is_for_a_registry(name)).map(|(_, value)| value);
-        let own =
-            own_files.iter().map(String::as_str).flat_map(targets_in).chain(variables().flat_map(targets_in));
-        let project: Vec<_> = project_files(root).iter().filter_map(|path| text_of(path)).collect();
-        let lines = files.iter().chain(&project).flat_map(|text| text.lines());
-        let lines = lines.filter(|line| proxy_in(line).is_none());
-        let named = lines.flat_map(targets_in).chain(variables().flat_map(targets_in));
+        let in_files = || files.iter().flat_map(|(path, text)| registries::named_in(path, text));
+        let own = in_files().filter(|_| !own_files.is_empty()).chain(variables().flat_map(targets_in));
+        let project = project_files(root).into_iter().filter_map(with_text);
+        let project = project.flat_map(|(path, text)| registries::named_in(&path, &text));
+        let named = in_files().chain(project).chain(variables().flat_map(targets_in));
         let loopback_ports = named.filter(Target::is_loopback).map(|target| target.port).collect();
         Self {
             http_proxy: proxy("http_proxy"),
-            https_proxy: proxy("https_proxy"),
-            no_proxy: no_proxy.unwrap_or_default(),
+            https_proxy,
+            no_proxy,
             has_proxy_in_a_file: of_a_tool.is_some(),
             registry_names: own.map(|target| target.name).collect(),
             loopback_ports,
@@ -122,9 +130,13 @@ fn exempts(entry: &str, target: &Target) -> bool {
     if let Ok(range) = entry.parse::<IpNet>() {
         return address.parse::<IpAddr>().is_ok_and(|address| range.contains(&address));
     }
+    // Java's lists have such patterns as `10.*`.
+    if entry.contains('*') && fits(&entry.to_lowercase(), '*', address) {
+        return true;
+    }
     let domain = entry.strip_suffix(&format!(":{}", target.port)).unwrap_or(entry);
     let domain = domain.trim_start_matches(['*', '.']).trim_matches(['[', ']']).to_lowercase();
-    entry == "*" || (!domain.is_empty() && (address == domain || address.ends_with(&format!(".{domain}"))))
+    !domain.is_empty() && (address == domain || address.ends_with(&format!(".{domain}")))
 }
 
 /// The files of the workspace and of the folders at its top that may name a registry.
@@ -148,17 +160,10 @@ fn text_of(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
-fn targets_in(text: &str) -> impl Iterator<Item = Target> {
-    text.split("://").skip(1).filter_map(|rest| {
-        let authority = rest.split(|c: char| c.is_whitespace() || "/\"'<>,|)".contains(c)).next()?;
-        Target::of(&Url::parse(&format!("http://{authority}")).ok()?).ok()
-    })
-}
-
 /// The proxy that a file of npm, Yarn, pip, Cargo, git or Gradle names for all hosts.
 fn proxy_in(text: &str) -> Option<String> {
-    if let Some(host) = setting(text, &["systemProp.https.proxyHost"]) {
-        return Some(format!("{host}:{}", setting(text, &["systemProp.https.proxyPort"]).unwrap_or("80")));
+    if let Some(proxy) = gradle::proxy_in(text) {
+        return Some(proxy);
     }
     let proxy = setting(text, &["https-proxy", "httpsProxy", "proxy", "http.proxy"]);
     proxy.filter(|proxy| !["false", "null"].contains(proxy)).map(str::to_owned)
@@ -200,6 +205,18 @@ mod tests {
         for text in ["[http \"https://a\"]\nproxy = http://p", "# proxy=http://p", "proxy=false", "proxy="] {
             assert_eq!(proxy_in(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn gradles_exemptions_go_with_its_proxy() {
+        let (home, root) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        fs::create_dir(home.path().join(".gradle")).unwrap();
+        let text = "systemProp.https.proxyHost=p\nsystemProp.http.nonProxyHosts=*.corp|10.*";
+        fs::write(home.path().join(".gradle/gradle.properties"), text).unwrap();
+        let variables = [("HOME", home.path().to_str().unwrap())];
+        let settings = UserSettings::read(&variables.into_iter().collect(), root.path());
+        let proxy = |target| settings.proxy_for(&Target::parse(target).unwrap(), true);
+        assert_eq!(["a.corp:1", "10.0.0.1:1", "a.test:1"].map(proxy), [None, None, Some("p:80")]);
     }
 
     #[test]

@@ -2,12 +2,14 @@
 
 use std::net::IpAddr;
 
-use sidekeep_domain::{fits, is_a_registry};
+use sidekeep_domain::{fits, host_name, is_a_registry, names_the_loopback};
 use sidekeep_protocol::facts::{Confinement, Host};
 
 use crate::rule::Match;
 
 const REGISTRIES: &str = "@registries";
+/// To a rule, all names of the loopback are this one.
+const LOCALHOST: &str = "localhost";
 
 /// `host:NAME[:PORT]` or `private:NAME[:PORT]`.
 pub(super) struct HostRule {
@@ -26,12 +28,14 @@ impl HostRule {
             None => (text.as_str(), None),
         };
         let name = name.trim_end_matches('.');
-        let is_valid = match name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            Some(address) => address.parse::<IpAddr>().is_ok(),
-            None if name == REGISTRIES => !is_private,
-            None => !name.is_empty() && name.chars().all(|c| is_in_a_name(c) || c == '*'),
+        let name = match name {
+            REGISTRIES => (!is_private).then(|| name.to_owned()),
+            _ if name.contains('*') => {
+                name.chars().all(|c| is_in_a_name(c) || c == '*').then(|| name.to_owned())
+            }
+            _ => host_name(name),
         };
-        is_valid.then(|| Self { is_private, name: name.to_owned(), port }).ok_or(MALFORMED)
+        Ok(Self { is_private, name: name_in_a_rule(&name.ok_or(MALFORMED)?).to_owned(), port })
     }
 
     /// A name is judged before it is looked up, so a `private:` rule that spells it out lets it through that step too.
@@ -40,6 +44,7 @@ impl HostRule {
             true => self.is_private,
             false => {
                 !self.is_private
+                    || self.name == host.name
                     || (self.name.contains(|c: char| c.is_ascii_alphabetic()) && !is_a_registry(host))
             }
         };
@@ -57,20 +62,35 @@ impl HostRule {
 
     /// A command that does not go through the proxy could reach the host unseen.
     pub fn denies_command(&self, script: &str, confinement: Confinement) -> Match {
-        let is_named = |word: &str| word.contains('.') && fits(&self.name, '*', &word.to_ascii_lowercase());
+        let is_named = |word: &str| (word.contains(['.', '[']) || word == LOCALHOST) && self.fits(word);
+        let is_in_script = || {
+            let script = script.to_ascii_lowercase();
+            let bracketed =
+                script.split('[').filter_map(|rest| host_name(&format!("[{}]", rest.split_once(']')?.0)));
+            script.split(|c| !is_in_a_name(c)).map(str::to_owned).chain(bracketed).any(|word| is_named(&word))
+        };
         match confinement {
             Confinement::Sandboxed => Match::No,
             Confinement::Networked => Match::Maybe,
-            _ if script.split(|c| !is_in_a_name(c)).any(is_named) => Match::Maybe,
+            _ if is_in_script() => Match::Maybe,
             _ => Match::No,
         }
     }
 
     fn names(&self, host: &Host) -> bool {
-        let is_named =
-            if self.name == REGISTRIES { is_a_registry(host) } else { fits(&self.name, '*', &host.name) };
+        let is_named = if self.name == REGISTRIES { is_a_registry(host) } else { self.fits(&host.name) };
         is_named && self.port.is_none_or(|port| port == host.port)
     }
+
+    /// A pattern such as `127.*` that fits one usual name of the loopback fits them all.
+    fn fits(&self, name: &str) -> bool {
+        let fits = |name: &str| fits(&self.name, '*', name);
+        fits(name) || (names_the_loopback(name) && [LOCALHOST, "127.0.0.1"].into_iter().any(fits))
+    }
+}
+
+fn name_in_a_rule(name: &str) -> &str {
+    if names_the_loopback(name) { LOCALHOST } else { name }
 }
 
 fn is_in_a_name(c: char) -> bool {
@@ -80,7 +100,7 @@ fn is_in_a_name(c: char) -> bool {
 /// The narrowest rule that a person would want for the host.
 pub(super) fn rule_for(host: &Host) -> String {
     if host.is_private() {
-        format!("private:{}:{}", host.name, host.port)
+        private_rule_for(host)
     } else if is_a_registry(host) {
         format!("host:{REGISTRIES}")
     } else if host.has_a_web_port() {
@@ -90,9 +110,22 @@ pub(super) fn rule_for(host: &Host) -> String {
     }
 }
 
+fn private_rule_for(host: &Host) -> String {
+    format!("private:{}:{}", name_in_a_rule(&host.name), host.port)
+}
+
+/// What to tell the person of a host that blocks a child, and the grant to advise, if the name may yet prove private.
+/// A successor cannot ask the second question, so the first says all that the grant allows.
+pub(super) fn advice_before_a_look_up(host: &Host) -> Option<(String, String)> {
+    let is_an_address = host.name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    (!host.is_private() && !is_an_address && !is_a_registry(host))
+        .then(|| (format!("{}, even if it is private", summary(host)), private_rule_for(host)))
+}
+
 /// Whether an answer about `asked` is also the answer about `host`. One about a private address holds for no other.
 pub fn answer_covers(asked: &Host, host: &Host) -> bool {
-    asked.address == host.address && rule_for(asked) == rule_for(host)
+    (asked.address == host.address || (asked.is_private() && names_the_loopback(&asked.name)))
+        && rule_for(asked) == rule_for(host)
 }
 
 pub(super) fn summary(host: &Host) -> String {
@@ -150,6 +183,11 @@ mod tests {
             ("private:db.corp:5432", "db.corp:5432", true),
             ("private:*", "example.com:443", false),
             ("private:[::1]", "[::1]:80@::1", true),
+            ("private:localhost:80", "[::1]:80@::1", true),
+            ("private:127.0.0.1", "a.localhost:80@127.0.0.1", true),
+            ("private:localhost", "a.example:80@127.0.0.1", false),
+            ("private:pypi.org:443", "pypi.org:443", true),
+            ("host:[2001:DB8:0::1]", "[2001:db8::1]:80", true),
         ] {
             assert_eq!(clearance(&[rule], &[]).allows(&access(host)), is_allowed, "{rule} and {host}");
         }
@@ -176,6 +214,14 @@ mod tests {
             let granted = vec![grant_for(&host).unwrap()];
             assert!(Clearance { granted, ..clearance(&[], &[]) }.allows(&host), "{host:?}");
         }
+    }
+
+    #[test]
+    fn the_advised_grant_holds_wherever_the_name_leads_and_for_no_other_port() {
+        let granted = crate::advice_for(&access("db.corp:1")).1.into_iter().collect();
+        let clearance = Clearance { granted, ..clearance(&[], &[]) };
+        let hosts = ["db.corp:1", "db.corp:1@10.0.0.1", "db.corp:2@10.0.0.1"];
+        assert_eq!(hosts.map(|host| clearance.allows(&access(host))), [true, true, false]);
     }
 
     #[test]

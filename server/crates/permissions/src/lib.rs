@@ -212,6 +212,16 @@ fn rules<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<Rule> {
     texts.filter_map(|text| Rule::parse(text).ok()).collect()
 }
 
+/// Returns what blocks a child as a person reads it, and the grant with which a successor gets past it.
+pub fn advice_for(access: &Access) -> (String, Option<String>) {
+    if let Access::Host { host } = access
+        && let Some((summary, grant)) = hosts::advice_before_a_look_up(host)
+    {
+        return (summary, Some(grant));
+    }
+    (summary(access), grant_for(access))
+}
+
 /// Returns the question as a person reads it.
 pub fn summary(access: &Access) -> String {
     let note = |place: &Place| match place {

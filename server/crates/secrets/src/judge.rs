@@ -84,6 +84,13 @@ pub fn is_credential(name: &str, value: &str) -> bool {
     Name::new(name).makes_a_secret_of(value) || shapes::is_token(value) || value.contains(shapes::PRIVATE_KEY)
 }
 
+/// Whether a word that stands alone is a token, going only by its look. It may have been put in lower case.
+pub fn has_a_tokens_shape(word: &str) -> bool {
+    shapes::is_token(word)
+        || (changes(word.as_bytes()) > 0 && shapes::is_token(&word.to_ascii_uppercase()))
+        || word.split('-').any(|part| part.len() >= 20 && looks_random(part))
+}
+
 /// Switches, addresses, paths and references to other variables are no secrets, whatever they are called.
 fn may_be_secret(value: &str) -> bool {
     // Base64 can begin with a slash too.

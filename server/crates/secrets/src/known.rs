@@ -92,6 +92,10 @@ impl Known {
         }
     }
 
+    pub(crate) fn strong_values(&self) -> impl Iterator<Item = &str> {
+        self.strong.iter().map(|known| known.value.as_str())
+    }
+
     pub(crate) fn has_label(&self, label: &str) -> bool {
         self.strong.iter().chain(&self.assigned).chain(&self.logins).any(|known| known.label == label)
     }

@@ -11,7 +11,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-pub use judge::is_credential;
+pub use judge::{has_a_tokens_shape, is_credential};
 pub use known::Known;
 pub use redact::Redactor;
 pub use settings::without_credentials;

@@ -26,6 +26,11 @@ impl Redactor {
         }
     }
 
+    /// The values that are hidden wherever they are.
+    pub fn known_values(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|known| known.strong_values())
+    }
+
     /// The marks in `text` that this redactor could have made.
     pub fn marks_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
         text.match_indices(OPENING).filter_map(move |(at, _)| {

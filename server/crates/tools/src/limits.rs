@@ -41,3 +41,5 @@ pub const PAGE_LINE: usize = 2000;
 pub const PAGE_DEPTH: usize = 128;
 /// Parsing takes time with the square of the elements that are open, so a page is cut where it has this many.
 pub const OPEN_ELEMENTS: usize = 20_000;
+/// A page is cut where its tree and its Markdown would take about this much memory.
+pub const PAGE_WEIGHT: usize = 64 << 20;

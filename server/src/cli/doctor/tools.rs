@@ -5,6 +5,7 @@ use std::path::Path;
 
 use sidekeep_config::Config;
 use sidekeep_domain::Environment;
+use sidekeep_host::os::loopback::Loopback;
 use sidekeep_host::{Folders, Store};
 use sidekeep_sandbox::{Layer, probe};
 use sidekeep_service::{check_recording, mcp_surroundings};
@@ -28,7 +29,22 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
                 "with a private network and a proxy that asks"
             };
             let program = bubblewrap.program.display();
-            match try_overlays() {
+            let overlays = try_overlays();
+            if !settings.network
+                && let Err(error) = try_loopback()
+            {
+                let also =
+                    overlays.err().map(|error| format!(", and no overlays ({error})")).unwrap_or_default();
+                return Check::Sandbox
+                    .warning(format!(
+                        "commands run in {program}, but get no proxy and no shared loopback ({error}){also}"
+                    ))
+                    .remedy(
+                        "They then reach no host, nor each other's servers, unless they ask for `network: true`. \
+                         Let sidekeep make user and network namespaces, which AppArmor may forbid.",
+                    );
+            }
+            match overlays {
                 Ok(()) => Check::Sandbox.ok(format!("commands run in {program}, {network}")),
                 Err(error) => Check::Sandbox
                     .warning(format!("commands run in {program}, but get no overlays ({error})"))
@@ -39,12 +55,23 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
     }
 }
 
-/// It tries where the state is, since not every file system can hold an overlay's files.
+fn try_loopback() -> io::Result<()> {
+    let folder = trial_folder()?;
+    let loopback = Loopback::share(folder.path(), &folder.path().join("loopback"))?;
+    // A system may let the namespace be made, and then not let it be used.
+    loopback.socket((Loopback::SPARE_ADDRESS, 0).into()).map(drop)
+}
+
 fn try_overlays() -> io::Result<()> {
+    let folder = trial_folder()?;
+    Layer::of(&Store::at(folder.path().to_owned())).try_overlays()
+}
+
+/// It is where the state is, since not every file system can hold an overlay's files.
+fn trial_folder() -> io::Result<tempfile::TempDir> {
     let state = Folders::from_environment()?.state;
     let folder = state.ancestors().find_map(|folder| tempfile::tempdir_in(folder).ok());
-    let folder = folder.ok_or(io::ErrorKind::PermissionDenied)?;
-    Layer::of(&Store::at(folder.path().to_owned())).try_overlays()
+    Ok(folder.ok_or(io::ErrorKind::PermissionDenied)?)
 }
 
 pub fn undo(config: &Config, root: &Path, environment: &Environment) -> Finding {

@@ -1,7 +1,7 @@
 //! Where a root would ask, a child is blocked. It gets one last step, in which it can only write its checkpoint.
 
 use sidekeep_domain::{Route, ToolOutcome, TreeCall};
-use sidekeep_permissions::{grant_for, summary};
+use sidekeep_permissions::advice_for;
 use sidekeep_protocol::CallId;
 use sidekeep_protocol::facts::{
     Access, Delivery, NodeStatus, Origin, Report, ReportOutcome, SessionEvent, ToolStatus, UserInput,
@@ -17,13 +17,14 @@ const NOT_RUN: &str = "this subsession is blocked";
 
 impl Decider<'_> {
     pub(super) fn block(&mut self, call: Option<&CallId>, access: &Access) {
-        let blocker = format!("approval-required: {}", brief_reason(&summary(access)));
+        let (summary, needs) = advice_for(access);
+        let blocker = format!("approval-required: {}", brief_reason(&summary));
         if let Some(call) = call {
             self.record_result(call, ToolOutcome::not_ok(ToolStatus::Denied, &blocker), Some(access.clone()));
         }
         if self.progress.member.as_ref().is_some_and(|member| !member.is_closed() && member.blocked.is_none())
         {
-            self.emit(SessionEvent::Blocking { blocker, needs: grant_for(access) });
+            self.emit(SessionEvent::Blocking { blocker, needs });
             self.settle_unstarted(NOT_RUN);
             self.emit(UserInput::new(Origin::Service, LAST_STEP, Some(Delivery::Steer)));
         }

@@ -30,6 +30,10 @@ impl CallGuard {
         self.0.redact(text);
     }
 
+    pub fn known_values(&self) -> impl Iterator<Item = &str> {
+        self.0.known_values()
+    }
+
     pub fn redact_outcome(&self, outcome: &mut ToolOutcome) {
         std::iter::once(&mut outcome.output).chain(&mut outcome.error).for_each(|text| self.0.redact(text));
     }

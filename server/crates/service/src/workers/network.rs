@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sidekeep_domain::ToolOutcome;
 use sidekeep_engine::{Job, background_id};
-use sidekeep_network::{Desk, Gate, Order, UserSettings, download, parse_url};
+use sidekeep_network::{Desk, Gate, Order, SecretNames, UserSettings, download, parse_url};
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_sandbox::NetworkOrder;
 use sidekeep_tools::ShowPage;
@@ -20,24 +20,28 @@ const CONVERSION: Duration = Duration::from_secs(30);
 /// How often the desk is looked at if its bell could not be made, as on a full disk.
 const WITHOUT_A_BELL: Duration = Duration::from_secs(1);
 
-impl Assignment {
-    /// It reads files, and so it blocks.
-    fn gate_order(&self, id: String) -> Order {
-        let settings = UserSettings::read(&self.environment, &self.root);
-        Order { desk: self.commands.loopbacks.desk(), session: self.ticket.session.clone(), id, settings }
-    }
-}
-
 impl Workers {
+    /// It reads files, and so it blocks.
+    fn gate_order(&self, assignment: &Assignment, id: String) -> Order {
+        let Assignment { environment, root, commands, ticket, .. } = assignment;
+        let settings = UserSettings::read(environment, root);
+        let secrets = SecretNames::of(self.guard(assignment, None).known_values());
+        Order { desk: commands.loopbacks.desk(), session: ticket.session.clone(), id, settings, secrets }
+    }
+
     /// Gives `None` where the system allows no shared loopback. The command then has one to itself, and no proxy.
     pub(super) async fn network_order(&self, assignment: &Assignment, id: &str) -> Option<NetworkOrder> {
-        let (assignment, id) = (assignment.clone(), id.to_owned());
+        let (workers, assignment, id) = (self.clone(), assignment.clone(), id.to_owned());
         let order = move || {
             let (loopbacks, scratch) = (&assignment.commands.loopbacks, &assignment.commands.scratch);
             let held = loopbacks.of(&assignment.ticket.session, scratch);
             held.inspect_err(|error| warn!(%error, "cannot make a session's loopback")).ok()?;
             let store = loopbacks.store.folder().to_owned();
-            Some(NetworkOrder { store, loopback: scratch.loopback(), gate: assignment.gate_order(id) })
+            Some(NetworkOrder {
+                store,
+                loopback: scratch.loopback(),
+                gate: workers.gate_order(&assignment, id),
+            })
         };
         self.runtime.spawn_blocking(order).await.ok()?
     }
@@ -50,13 +54,13 @@ impl Workers {
         show: ShowPage,
     ) -> ToolOutcome {
         let id = background_id(job.sequence);
-        let (its_assignment, its_id) = (assignment.clone(), id.clone());
+        let (workers, its_assignment, its_id) = (self.clone(), assignment.clone(), id.clone());
         let gate = move || {
             let Assignment { ticket, commands, config, .. } = &its_assignment;
             let has_servers = config.settings.sandbox.enabled && commands.in_background > 0;
             let loopback =
                 has_servers.then(|| commands.loopbacks.of(&ticket.session, &commands.scratch).ok());
-            Gate::new(its_assignment.gate_order(its_id), loopback.flatten(), |_, _| {})
+            Gate::new(workers.gate_order(&its_assignment, its_id), loopback.flatten(), |_, _| {})
         };
         let (scratch, secrets) = (assignment.commands.scratch.clone(), self.secrets_of(assignment));
         let keep = move |text: &str| {

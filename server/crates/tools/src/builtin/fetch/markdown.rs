@@ -9,6 +9,7 @@ use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use sidekeep_files::text::SAMPLE;
 use sidekeep_network::Download;
 
+use super::weight::bearable_part;
 use crate::limits;
 
 /// A `main` element with less text than this is not where the page has its content.
@@ -27,7 +28,7 @@ pub fn of(download: &Download) -> Result<(String, Vec<String>), String> {
     if is_for_the_eye || text[..text.floor_char_boundary(SAMPLE)].contains('\0') {
         return Err(format!("the page is not text, but {content_type:.100?}. A command can download it"));
     }
-    let readable = if is_html { readable_part(&text) } else { &*text };
+    let readable = if is_html { bearable_part(readable_part(&text)) } else { &*text };
     let mut notes = Vec::new();
     if download.is_cut || readable.len() < text.len() {
         notes.push("The page is too large, so only its start was read.".to_owned());

@@ -1,6 +1,7 @@
 //! `fetch` reads a page from the web.
 
 mod markdown;
+mod weight;
 
 use serde::Deserialize;
 use serde_json::json;
