@@ -84,7 +84,7 @@ function M.dismiss()
   end
 end
 
----Sends `words` with what is attached, or with the comments. Nothing is cleared until the service has it.
+---Sends `words` with what is attached, and the comments. Nothing is cleared until the service has it.
 ---@param words string
 ---@param delivery "steer"|"queue"
 ---@param done fun(succeeded: boolean)
@@ -94,20 +94,40 @@ function M.send(words, delivery, done, written)
     return done(false)
   end
   is_sending = true
-  local owner, method, params = draft.owner, "prompt", { text = words, delivery = delivery }
-  local sent = { text = written or "", attachments = {}, comments = vim.list_slice(draft.comments) }
-  if #sent.comments > 0 then
-    method, params.comments = "comment", sent.comments
-  else
-    sent.attachments = vim.list_slice(draft.attachments)
-    params.attachments = vim.list_extend(attachments.mentions(words), sent.attachments)
-  end
-  current.prompt(method, params, function(succeeded)
+  local owner, comments, quoted =
+    draft.owner, vim.list_slice(draft.comments), vim.list_slice(draft.attachments)
+  local attached = vim.list_extend(attachments.mentions(words), quoted)
+  ---@param succeeded boolean
+  local function finish(succeeded)
     is_sending = false
-    if succeeded then
-      draft.remove(owner, sent)
-    end
     done(succeeded)
+  end
+  ---@param method "prompt"|"comment"
+  ---@param params table
+  ---@param sent sidekeep.PromptDraft
+  ---@param answered fun(succeeded: boolean)
+  local function send(method, params, sent, answered)
+    params.delivery = delivery
+    current.prompt(method, params, function(succeeded)
+      if succeeded then
+        draft.remove(owner, sent)
+      end
+      answered(succeeded)
+    end)
+  end
+  if #comments > 0 and (#attached == 0 or words == "") then
+    local sent = { text = written or "", attachments = {}, comments = comments }
+    return send("comment", { text = words, comments = comments }, sent, finish)
+  end
+  local sent = { text = written or "", attachments = quoted, comments = {} }
+  send("prompt", { text = words, attachments = attached }, sent, function(succeeded)
+    -- The prompt that Sidekeep makes of comments has no room for attachments, so it follows this one.
+    if not (succeeded and #comments > 0 and draft.owner == owner) then
+      return finish(succeeded)
+    end
+    send("comment", { comments = comments }, { text = "", attachments = {}, comments = comments }, function()
+      finish(true)
+    end)
   end)
 end
 

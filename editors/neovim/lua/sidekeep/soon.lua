@@ -4,13 +4,21 @@
 ---@return fun()
 return function(milliseconds, work)
   local due = false
-  return function()
+  local function ask()
     if not due then
       due = true
       vim.defer_fn(function()
         due = false
-        work()
+        local finished, failure = xpcall(work, debug.traceback)
+        if not finished and tostring(failure):find("Keyboard interrupt", 1, true) then
+          -- CTRL-C breaks off whatever runs, but the person meant it for their window, and knows of no timer.
+          vim.api.nvim_feedkeys(vim.keycode("<C-c>"), "m", false)
+          ask()
+        elseif not finished then
+          error(failure, 0)
+        end
       end, milliseconds)
     end
   end
+  return ask
 end

@@ -188,6 +188,36 @@ return function(test)
     editor:has_text("sidekeep://prompt", "Then rest\n\nhalf a word")
   end)
 
+  test("CTRL-C stops the turn also while Neovim is busy with a timer", function(project, model)
+    model:script({ { "Half a thought", Model.gate() } })
+    local editor = project:open()
+    editor:type(":Sidekeep<CR>Think<Esc><CR>")
+    editor:sees("Half a thought")
+    local begun = project.folder .. "/begun"
+    editor:lua(
+      [[
+        local begun = ...
+        require("sidekeep.soon")(1, function()
+          if not vim.g.begun then
+            vim.g.begun = begun
+            vim.fn.writefile({}, begun)
+            vim.cmd("while filereadable(g:begun) | endwhile")
+          end
+        end)()
+      ]],
+      begun
+    )
+    check.soon(function()
+      assert(vim.uv.fs_stat(begun))
+    end)
+    editor:type("<C-c>")
+    -- Neovim 0.10 lets the timer finish.
+    if vim.fn.has("nvim-0.11") == 0 then
+      os.remove(begun)
+    end
+    editor:sees("■ Interrupted")
+  end)
+
   test("a command with words after it is that command", function(project, model)
     local editor = project:open()
     editor:type(":Sidekeep<CR>/plan rename it<C-s>")

@@ -62,7 +62,7 @@ function Editor:type(keys)
   vim.rpcrequest(self.job, "nvim_input", keys)
 end
 
--- Typed while a timer runs a command, it would interrupt that and not reach its mapping.
+-- Typed while Neovim runs a command that is not of our timers, it would interrupt that and not reach its mapping.
 function Editor:press_ctrl_c()
   self:lua("vim.api.nvim_feedkeys(vim.keycode('<C-c>'), 'm', false)")
 end

@@ -23,6 +23,7 @@ local M = {}
 ---@field owner? string The session that was on show when it was opened.
 ---@field tab sidekeep.ReviewTab
 ---@field steps fun(done: fun())[] The first is under way. Keys wait their turn, so each acts on what the last one left.
+---@field presses integer How many of the steps are those of keys.
 
 ---@type sidekeep.Review?
 local open
@@ -85,6 +86,7 @@ end)
 ---@field file sidekeep.ReviewFile
 ---@field before integer How many of its hunks end before the cursor.
 ---@field hunk? sidekeep.Hunk The one under the cursor.
+---@field place? sidekeep.Place Where that lies.
 ---@field is_whole boolean The keys for a hunk mean the file: in the list, or where it has no hunks.
 
 ---@param tab sidekeep.ReviewTab
@@ -98,15 +100,35 @@ local function spot_of_cursor(tab)
   if not (index and file) then
     return nil
   end
-  local spot = { index = index, file = file, before = 0, is_whole = is_in_list or file.note ~= nil }
+  local spot = { index = index, file = file, before = 0, is_whole = is_in_list or #(file.hunks or {}) == 0 }
   for _, place in ipairs(marks.places(buffer)) do
     if place.last < row then
       spot.before = spot.before + 1
-    elseif place.first <= row then
-      spot.hunk = spot.hunk or place.hunk
+    elseif place.first <= row and not spot.hunk then
+      spot.hunk, spot.place = place.hunk, place
     end
   end
   return spot
+end
+
+---A key means the place where it was pressed, unless an earlier key has yet to move the cursor.
+---@param step fun(review: sidekeep.Review, spot: sidekeep.Spot?, done: fun())
+local function press(step)
+  local review = open
+  if not review then
+    return
+  end
+  local is_first, spot = review.presses == 0, spot_of_cursor(review.tab)
+  review.presses = review.presses + 1
+  in_turn(function(_, done)
+    if not is_first then
+      spot = spot_of_cursor(review.tab)
+    end
+    step(review, spot, function()
+      review.presses = review.presses - 1
+      done()
+    end)
+  end)
 end
 
 ---Goes to a hunk of a file, or to the neighbouring file if it has no such hunk.
@@ -126,13 +148,12 @@ end
 ---@return function
 local function mover(direction)
   return function()
-    in_turn(function(review, done)
-      local spot = spot_of_cursor(review.tab)
+    press(function(review, spot, done)
       vim.fn.win_gotoid(review.tab.editor)
       if not spot then
         go(review.tab, vim.fn.line(".", review.tab.list), 1)
       elseif direction == 1 then
-        go(review.tab, spot.index, spot.before + ((spot.hunk or spot.file.note) and 2 or 1))
+        go(review.tab, spot.index, spot.before + ((spot.hunk or #(spot.file.hunks or {}) == 0) and 2 or 1))
       else
         go(review.tab, spot.index, spot.before)
       end
@@ -161,14 +182,48 @@ local function drop_buffers_of_removed(files)
   end
 end
 
+---Once a rejection has changed a file, Neovim would warn against saving what is unsaved now.
+---@param files sidekeep.ReviewFile[]
+---@return boolean has_saved, string? failure
+local function save_typed(files)
+  local loaded, has_saved = fetch.buffers(), false
+  for _, file in ipairs(files) do
+    local buffer = loaded[file.path]
+    if buffer and vim.bo[buffer].modified and file.status ~= "deleted" then
+      vim.api.nvim_buf_call(buffer, function()
+        -- A formatter must not rewrite the lines that are about to be judged.
+        vim.cmd("silent! noautocmd write")
+      end)
+      if vim.bo[buffer].modified then
+        return has_saved, file.path .. " could not be saved, so nothing is rejected."
+      end
+      has_saved = true
+    end
+  end
+  return has_saved
+end
+
+---Saving can give a hunk another id, and its own to a hunk that is just like it.
+---@param spot sidekeep.Spot
+---@return sidekeep.Hunk?
+local function hunk_after_saving(spot)
+  local was, buffer = assert(spot.place), fetch.buffers()[spot.file.path]
+  for _, place in ipairs(buffer and marks.places(buffer) or {}) do
+    if place.first <= was.last and was.first <= place.last and place.hunk.oldText == was.hunk.oldText then
+      return place.hunk
+    end
+  end
+end
+
 ---@param verdict "keep"|"reject"
 ---@param scope "hunk"|"file"|"all"
 ---@return function
 local function judge(verdict, scope)
   ---@param review sidekeep.Review
+  ---@param spot? sidekeep.Spot
   ---@param done fun()
-  local function step(review, done)
-    local tab, spot = review.tab, spot_of_cursor(review.tab)
+  local function step(review, spot, done)
+    local tab = review.tab
     local is_hunk = scope == "hunk" and spot and not spot.is_whole
     if scope ~= "all" and not (spot and (spot.hunk or not is_hunk)) then
       say.info(nothing_here())
@@ -202,16 +257,29 @@ local function judge(verdict, scope)
         refresh(review, go_on, done)
       end)
     end
-    send(1)
+    local has_saved, failure = save_typed(verdict == "reject" and files or {})
+    if failure then
+      say.warn(failure)
+      return done()
+    elseif not (has_saved and spot and is_hunk) then
+      return send(1)
+    end
+    refresh(review, function()
+      spot.hunk = hunk_after_saving(spot)
+      if spot.hunk then
+        return send(1)
+      end
+      say.warn("What you typed has altered that change; look at it again.")
+      done()
+    end, done)
   end
   return function()
-    in_turn(step)
+    press(step)
   end
 end
 
 local function comment()
-  in_turn(function(review, done)
-    local spot = spot_of_cursor(review.tab)
+  press(function(_, spot, done)
     done()
     if not (spot and (spot.hunk or spot.is_whole)) then
       return say.info(nothing_here())
@@ -303,7 +371,8 @@ local function begin(query, otherwise)
     M.close()
     vim.tbl_map(say.warn, page.warnings or {})
     local tab = Tab.open(actions())
-    open = { query = query, owner = current.session and current.session.id, tab = tab, steps = {} }
+    open =
+      { query = query, owner = current.session and current.session.id, tab = tab, steps = {}, presses = 0 }
     local in_list = vim.tbl_extend("error", actions(), {
       close = M.close,
       revert = judge("reject", "file"),

@@ -83,8 +83,10 @@ function M.draw(buffer, file, comment_on, gutter, width)
   end
 end
 
+---@alias sidekeep.Place { hunk: sidekeep.Hunk, first: integer, last: integer }
+
 ---@param buffer integer
----@return { hunk: sidekeep.Hunk, first: integer, last: integer }[] places In order, with lines from 1.
+---@return sidekeep.Place[] places In order, with lines from 1.
 function M.places(buffer)
   local places = {}
   for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(buffer, namespace, 0, -1, { details = true })) do

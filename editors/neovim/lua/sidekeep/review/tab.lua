@@ -88,7 +88,8 @@ local function row(file)
   end, draft.comments)
   local hunks = #(file.hunks or {})
   local about = words.facts(
-    file.note or hunks > 1 and words.count(hunks, "change"),
+    hunks > 1 and words.count(hunks, "change"),
+    file.note,
     comments > 0 and words.count(comments, "comment")
   )
   return line.new(
@@ -103,7 +104,7 @@ end
 ---@param file sidekeep.ReviewFile
 ---@return boolean
 local function needs_stand_in(file)
-  return file.status == "deleted" or file.note ~= nil
+  return file.status == "deleted" or (file.note ~= nil and #(file.hunks or {}) == 0)
 end
 
 ---Marks the files that are loaded, and takes marks and keys from those that are done.

@@ -17,6 +17,7 @@ local window = require("sidekeep.ui.window")
 ---@field page sidekeep.Page
 ---@field private items? sidekeep.Items
 ---@field private floor? number
+---@field private is_drawing? boolean It stays set if CTRL-C breaks a drawing off.
 ---@field private drawn sidekeep.Drawn[]
 local Transcript = {}
 Transcript.__index = Transcript
@@ -139,7 +140,8 @@ end
 ---@param problem? string
 function Transcript:draw(session, problem)
   local items, windows = session and session.items, vim.fn.win_findbuf(self.page.buffer)
-  local starts_over = items ~= self.items or (items and items.floor) ~= self.floor
+  local starts_over = self.is_drawing or items ~= self.items or (items and items.floor) ~= self.floor
+  self.is_drawing = true
   -- A reader who has moved up is left in peace.
   local following = vim.tbl_filter(function(shown)
     local is_elsewhere = shown ~= vim.api.nvim_get_current_win()
@@ -159,6 +161,7 @@ function Transcript:draw(session, problem)
   local fresh, lines, kept = self:update(drawable, #heading, width, session and session.outputs or {})
   self.page:set(vim.list_extend(lines, tail.render(session, problem, width)), kept)
   fold(windows, fresh)
+  self.is_drawing = false
   for _, shown in ipairs(following) do
     self:scroll_to_end(shown)
   end
