@@ -266,6 +266,54 @@ step("a turn in which only a child changed files can be reviewed, and all of it 
   await assert.rejects(project.read("f.txt"));
 });
 
+step("a rejection under unsaved lines takes the right one of two like hunks, and saves any tab", async () => {
+  const same = "same\n".repeat(8);
+  const twins = (first, second) => `${same}${first}\n${same}${second}\n${same}`;
+  await project.write("twins.txt", twins("old", "old"));
+  model.replies.push([call("shell", { command: "sed -i s/old/new/ twins.txt" })], ["Both are new."]);
+  await editor.say("Renew both");
+  await editor.answered("Both are new.");
+  await editor.sees(".review", "2 changes in 1 file");
+  await editor.openFile("twins.txt");
+  // These lines move the first hunk to where the second is on disk.
+  const mine = "mine\n".repeat(9);
+  await editor.page.keyboard.insertText(mine);
+  await editor.page.keyboard.press("Control+End");
+  for (let line = 0; line < 9; line++) await editor.page.keyboard.press("ArrowUp");
+  await editor.page.locator(".statusbar", { hasText: "Ln 27," }).waitFor();
+  await editor.command("Sidekeep: Reject This Change");
+  await editor.sees(".review", "1 change in 1 file");
+  assert.equal(await project.read("twins.txt"), mine + twins("new", "old"));
+
+  await editor.page.locator(".view-line", { hasText: "old" }).waitFor();
+  await editor.openFile("twins.txt");
+  await editor.page.keyboard.press("Control+End");
+  await editor.page.keyboard.insertText("more");
+  await editor.page.locator(".tab.active.dirty").waitFor();
+  await editor.openFile("temperature.py");
+  await editor.press("Reject all");
+  await editor.confirm("twins.txt", "Reject All");
+  await editor.chat.locator(".review").waitFor({ state: "hidden" });
+  assert.equal(await project.read("twins.txt"), `${mine}${twins("old", "old")}more`);
+  await editor.page.locator(".tab.dirty").waitFor({ state: "detached" });
+});
+
+step("a tab that was opened for diagnostics closes again, but not under a review", async () => {
+  await editor.command("View: Close All Editors");
+  await editor.page.locator(".tab").first().waitFor({ state: "detached" });
+  for (const name of ["p.json", "q.json"]) await project.write(name, "[1]\n");
+  model.replies.push([edit("p.json", "1", "2")], [edit("q.json", "1", "2")], ["Both count on."]);
+  await editor.say("Count on");
+  const behind = editor.page.locator(".tab", { hasText: "q.json" });
+  await behind.waitFor();
+  await editor.answered("Both count on.");
+  await editor.press("Review 2 changed files");
+  await editor.inFile("p.json");
+  await behind.waitFor({ state: "detached" });
+  assert.deepEqual(await editor.page.locator(".tab .label-name").allTextContents(), ["p.json"]);
+  await editor.press("Keep all");
+});
+
 step("a wide table and a long path can be read in the side bar", async () => {
   const path = "some/folder/that/is/rather/deep/in/the/project/notes.md";
   const table = `| Name | Why |\n|---|---|\n| \`to_fahrenheit\` | ${"It is long. ".repeat(6)} | \n`;

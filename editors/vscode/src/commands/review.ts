@@ -45,6 +45,33 @@ async function lineOf({ review }: Parts, { hunk: id }: Target): Promise<number |
   return hunk && rangeOf(document, hunk).start.line;
 }
 
+/**
+ * Once a rejection has changed a file, VS Code would refuse to save what is unsaved now. Saving can give a hunk
+ * another id, and its own to a hunk that is just like it, so this gives the target as it is named afterwards.
+ */
+async function saveTyped({ review }: Parts, { path, hunk }: Target): Promise<Target> {
+  const inFront = vscode.window.activeTextEditor;
+  for (const document of vscode.workspace.textDocuments.filter(({ isDirty }) => isDirty)) {
+    const listed = review.fileAt(document.uri);
+    if (!listed || listed.status === "deleted" || listed.path !== (path ?? listed.path)) continue;
+    const was = (await review.in(document))?.hunks.find(({ id }) => id === hunk);
+    // Only the document in front can be saved without a formatter's rewriting it.
+    if (document !== vscode.window.activeTextEditor?.document) await vscode.window.showTextDocument(document);
+    await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+    if (inFront && inFront.document !== document)
+      await vscode.window.showTextDocument(inFront.document, inFront.viewColumn);
+    if (document.isDirty) throw new Error(`${listed.path} could not be saved, so nothing is rejected.`);
+    if (hunk === undefined) continue;
+    await review.load();
+    const now = (await review.in(document))?.hunks.find(
+      (one) => one.oldText === was?.oldText && rangeOf(document, one).intersection(rangeOf(document, was)),
+    );
+    if (!now) throw new Error("What you typed has altered that change. Look at it again.");
+    return { path, hunk: now.id };
+  }
+  return { path, hunk };
+}
+
 async function decide(parts: Parts, verdict: "keep" | "reject", target: Target): Promise<void> {
   const { workbench, review } = parts;
   const { front, id: sessionId } = await workbench.shown();
@@ -52,11 +79,8 @@ async function decide(parts: Parts, verdict: "keep" | "reject", target: Target):
   const document = vscode.window.activeTextEditor?.document;
   const inFront = document && review.fileAt(document.uri)?.path;
   const leadsOn = review.isTouring && inFront && inFront === target.path;
-  // Once the rejection has changed the file, VS Code would refuse to save what is unsaved now.
-  if (verdict === "reject" && document?.isDirty && inFront && inFront === (target.path ?? inFront)) {
-    await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-  }
-  const done = await front.call(verdict, { sessionId, ...target }).finally(() => review.load());
+  const meant = verdict === "reject" ? await saveTyped(parts, target) : target;
+  const done = await front.call(verdict, { sessionId, ...meant }).finally(() => review.load());
   const left = done?.conflicts.map((path) => `${path} has changed since, and was left as it is.`) ?? [];
   const trouble = [...left, ...(done?.warnings ?? [])].join(" ");
   if (trouble) void vscode.window.showWarningMessage(inert(trouble));

@@ -26,12 +26,11 @@ export class BackgroundTabs {
     if (tabsOf(address).length > 0) return false;
     const options = { background: true, preserveFocus: true, preview: false };
     await vscode.commands.executeCommand("vscode.openWith", uri, "default", options);
-    // In an empty window, it is in front from the start.
-    const wasInFront = tabsOf(address).some(({ isActive }) => isActive);
     this.forget(address);
     const close = (): void => {
       this.forget(address);
-      const unused = tabsOf(address).filter((tab) => !tab.isDirty && (wasInFront || !tab.isActive));
+      // The person may be reading the one in front, also if it came there only because the window was empty.
+      const unused = tabsOf(address).filter((tab) => !tab.isDirty && !tab.isActive && !tab.isPinned);
       vscode.window.tabGroups.close(unused, true).then(undefined, () => undefined);
     };
     this.closing.set(address, setTimeout(close, KEPT_MS));
