@@ -214,7 +214,9 @@ fn a_known_secret_is_no_host_and_a_long_or_numbered_name_is_one() {
     project.set("permissions.allow", vec!["host:*"]);
     project.write(".env", "DB_PASSWORD=Fake-horse7\n");
     let command = ". ./.env; curl -s artifactoryserver/1 ci01k8s02/2 $DB_PASSWORD $DB_PASSWORD.test";
-    let result = project.run_tool("shell", json!({ "command": command }));
+    let (mut rpc, session) = begin(&project, [shell(command)]);
+    assert_contains(rpc.decide(&session, "once")["summary"].as_str().unwrap(), "names a likely secret");
+    let result = finish(&mut rpc, &session).remove(0);
     assert!(result.ok().starts_with("served /1\nserved /2\n"), "{result:?}");
     assert_contains(
         result.ok(),
