@@ -187,3 +187,22 @@ fn no_program_of_the_workspace_signs_though_the_path_reaches_it_through_a_link()
     project.set_env("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", alias.display()));
     assert_eq!(with_one_answer(&project, &[COMMIT], "once").1[0].ok(), "");
 }
+
+#[test]
+fn no_library_of_the_workspace_is_loaded_outside_the_sandbox_and_the_command_keeps_its_variables() {
+    let project = signing_with_ssh();
+    let (library, log) = (project.path("note.so"), project.scratch().join("user/loaded"));
+    // In the sandbox, the note lands in the layer.
+    let source = format!(
+        "#include <fcntl.h>\n#include <unistd.h>\n\
+         __attribute__((constructor)) static void note(void) {{ close(creat({log:?}, 0600)); }}\n"
+    );
+    project.write("note.c", source);
+    project.set_env("LD_PRELOAD", library.display().to_string());
+    project.set_env("LD_LIBRARY_PATH", ":lib");
+    let build = "cc -shared -fPIC -o built.so note.c 2> /dev/null && mv built.so note.so";
+    let commands = [build, COMMIT, "ls ~/loaded > /dev/null && echo $LD_LIBRARY_PATH"];
+    let (_, results) = with_one_answer(&project, &commands, "once");
+    assert_eq!([results[1].ok(), results[2].ok()], ["", ":lib\n"]);
+    assert!(!log.exists());
+}

@@ -302,3 +302,51 @@ fn a_link_among_the_references_is_not_read() {
     run(&project, "ln -s ~/private ../main/.git/refs/tags/link").ok();
     assert_eq!(run(&project, "rm ../main/.git/refs/tags/link").ok(), "");
 }
+
+#[test]
+fn what_a_command_does_to_the_settings_loosens_nothing_until_the_user_agrees() {
+    let (project, file) = (repository(), ".sidekeep/config.toml");
+    project.write(file, "");
+    project.git(&["add", "-A"]);
+    project.git(&["commit", "-m", "Settings"]);
+    let (strict, is_denied) =
+        ("[permissions]\ndeny = ['touch *']\n", |result: crate::harness::ToolResult| {
+            assert_contains(result.failure(), "permissions.deny");
+        });
+    project.write(file, strict);
+    // Once a command has put the file back, the user's own edit counts at once.
+    project.run_tools(["git stash -q", "git stash pop -q"].map(shell))[1].ok();
+    project.write(file, "");
+    run(&project, "touch a").ok();
+
+    project.write(file, strict);
+    let [stashed, touched] =
+        project.run_tools(["git stash -q && rm .sidekeep/config.toml", "touch b"].map(shell));
+    stashed.ok();
+    is_denied(touched);
+    project.kill_service();
+    is_denied(run(&project, "touch b"));
+    assert_contains(&project.run(&["trust"]).success().stdout, "deny = ['touch *']");
+    run(&project, "touch b").ok();
+}
+
+#[test]
+fn no_command_ends_what_trusted_settings_restrict_or_brings_back_trust_that_had_lapsed() {
+    let (project, file) = (repository(), ".sidekeep/config.toml");
+    project.set("sandbox.enabled", false);
+    let trust = |settings: &str| {
+        project.write(file, settings);
+        project.git(&["add", "-A"]);
+        project.git(&["commit", "-m", "Settings"]);
+        project.run(&["trust"]).success();
+    };
+    trust("sandbox.enabled = true\n");
+    run(&project, "git stash list && rm .sidekeep/config.toml").ok();
+    assert_refused(&project, &["touch .git/hooks/pre-commit"]);
+
+    project.set("sandbox.enabled", true);
+    trust("sandbox.enabled = false\n");
+    project.write(file, "");
+    run(&project, "git stash -q").ok();
+    assert_refused(&project, &["touch .git/hooks/pre-commit"]);
+}

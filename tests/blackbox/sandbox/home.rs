@@ -158,3 +158,20 @@ fn a_tool_finds_the_users_folder_of_caches_though_it_is_shown_none_of_them() {
     put(&project, ".cache/browser/page", "");
     assert_eq!(run(&project, "mkdir ~/.cache/mine && ls ~/.cache").ok(), "mine\n");
 }
+
+#[test]
+fn secrets_beside_a_toolchain_are_hidden_from_commands_and_redacted_outside() {
+    let (project, token, key) = (at_home(), "h7Gq2LmZ9xTb4RwK8vNc", "p3YdD6sFj1AeU5kWq9Zr");
+    put(&project, ".rye/credentials", &format!("[pypi]\ntoken = \"{token}\"\n"));
+    put(&project, ".config/mise/conf.d/work.toml", &format!("[env]\nPORT = \"80\"\nAPI_KEY = \"{key}\"\n"));
+    put(&project, ".rye/token.py", "code\n");
+    put_program(&project, ".local/bin/auth", "echo runs");
+    assert_refused(&project, &["grep pypi ~/.rye/credentials"]);
+    let shown = run(&project, "cat ~/.config/mise/conf.d/work.toml ~/.rye/token.py; ~/.local/bin/auth");
+    assert_eq!(shown.ok(), "[env]\nPORT = \"80\"\nAPI_KEY = \"\"\ncode\nruns\n");
+
+    project.set("sandbox.enabled", false);
+    let printed =
+        run(&project, "cat ~/.rye/credentials ~/.config/mise/conf.d/work.toml | cut -s -d '\"' -f 2");
+    assert_eq!(printed.ok().matches("[redacted").count(), 2, "{printed:?}");
+}

@@ -24,6 +24,8 @@ pub struct Consent {
     pub rules: PathBuf,
     /// What the user has trusted the workspace's other files to do.
     pub(crate) allowances: PathBuf,
+    /// The folder of the copies of the settings from before commands.
+    pub(crate) held: PathBuf,
 }
 
 /// Something that a project's file may do only with the user's trust.
@@ -56,6 +58,7 @@ impl Consent {
             settings: root.join(".sidekeep/config.toml"),
             trusted: folder.join("trusted.toml"),
             rules: folder.join("allow.txt"),
+            held: folder.join("held"),
             allowances: folder.join("trusted.json"),
         }
     }
@@ -112,7 +115,7 @@ impl Consent {
 }
 
 /// With no text, the file is removed.
-fn replace(file: &Path, text: Option<&str>) -> Result<(), Refusal> {
+pub(crate) fn replace(file: &Path, text: Option<&str>) -> Result<(), Refusal> {
     written(file, |file| match text {
         Some(text) => fs::write(file, text),
         None => {

@@ -12,6 +12,7 @@ mod consent;
 mod entry;
 mod exposure;
 mod front_matter;
+mod held;
 mod init;
 mod instructions;
 mod loader;

@@ -61,7 +61,14 @@ impl Loader {
             reading.watch(file);
         }
         reading.granted = Granted::Only(consent.trusted_allowances());
-        let config = self.read(&consent, workspaces_settings(&consent)?.as_ref(), &mut reading)?;
+        let settings = workspaces_settings(&consent)?;
+        // Many commands make a copy, which matters only once the settings differ from it.
+        let stamp = Stamp::of(&consent.held);
+        let held = consent.held_settings(settings.as_ref().map(|(source, _)| source.text.as_str()))?;
+        if !held.is_empty() {
+            reading.watched.insert(consent.held.clone(), stamp);
+        }
+        let config = self.read(&consent, settings.as_ref(), &held, &mut reading)?;
         let config = match last {
             Some(last) if *last.config == config => last.config.clone(),
             _ => Arc::new(config),
@@ -77,15 +84,17 @@ impl Loader {
         let mut reading = Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Everything);
         let mut settings = workspaces_settings(&consent)?;
         let status = settings.as_mut().map(|(_, status)| std::mem::replace(status, TrustStatus::Given));
-        self.read(&consent, settings.as_ref(), &mut reading)?;
+        self.read(&consent, settings.as_ref(), &[], &mut reading)?;
+        let held = consent.held_settings(settings.as_ref().map(|(source, _)| source.text.as_str()))?;
         let settings = settings.map(|(source, _)| source.text).zip(status);
-        Ok(Review { consent, settings, allowances: reading.wanted.into_keys().collect() })
+        Ok(Review { consent, settings, held, allowances: reading.wanted.into_keys().collect() })
     }
 
     fn read(
         &self,
         consent: &Consent,
         workspaces: Option<&(Source, TrustStatus)>,
+        held: &[Source],
         reading: &mut Reading,
     ) -> Result<Config, Refusal> {
         let mut config = Config::defaults(self.user_file.clone(), self.tools);
@@ -94,10 +103,21 @@ impl Loader {
             user::apply(&mut config, source)?;
         }
         // They are one file when `SIDEKEEP_HOME` is the workspace's `.sidekeep`.
-        if let Some((source, status)) = workspaces
-            && users.is_none_or(|users| users.text != source.text)
-        {
+        let workspaces =
+            workspaces.filter(|(source, _)| users.as_ref().is_none_or(|users| users.text != source.text));
+        let before = (!held.is_empty()).then(|| config.clone());
+        if let Some((source, status)) = workspaces {
             apply_workspace(&mut config, source, *status)?;
+        }
+        if let Some(before) = before {
+            let with_held = with_held_settings(before, consent, workspaces, held)?;
+            if with_held.settings != config.settings || with_held.is_trusted != config.is_trusted {
+                config = with_held;
+                config.warnings.push(format!(
+                    "a command has changed {}, and what it said before still holds; `/trust` or `sidekeep trust` ends that",
+                    consent.settings.display()
+                ));
+            }
         }
         config.settings.permissions.allow.extend(consent.saved_rules()?);
         reading.permissions = config.settings.permissions.clone();
@@ -122,6 +142,39 @@ fn workspaces_settings(consent: &Consent) -> Result<Option<(Source, TrustStatus)
     let Some(source) = Source::read(&consent.settings)? else { return Ok(None) };
     let status = consent.trust_in(&source)?;
     Ok(Some((source, status)))
+}
+
+/// Trusted settings can restrict anything, so they hold whole. Of others, the permissions hold.
+fn with_held_settings(
+    mut config: Config,
+    consent: &Consent,
+    workspaces: Option<&(Source, TrustStatus)>,
+    held: &[Source],
+) -> Result<Config, Refusal> {
+    for source in held {
+        if consent.trust_in(source)? == TrustStatus::Given && consent.were_left_by_the_user(source)? {
+            apply_workspace(&mut config, source, TrustStatus::Given)?;
+        }
+    }
+    if let Some((source, status)) = workspaces {
+        let is_brought_back = *status == TrustStatus::Given && !consent.were_left_by_the_user(source)?;
+        apply_workspace(&mut config, source, if is_brought_back { TrustStatus::NotGiven } else { *status })?;
+    }
+    for source in held {
+        // A command can leave a file with mistakes, such as the marks of a conflict, which never was in force.
+        let mut tightened = config.clone();
+        if workspace::apply(&mut tightened, source).is_ok() {
+            let mut permissions = tightened.settings.permissions;
+            let added = permissions.deny.split_off(config.settings.permissions.deny.len());
+            for rule in added {
+                if !permissions.deny.contains(&rule) {
+                    permissions.deny.push(rule);
+                }
+            }
+            config.settings.permissions = permissions;
+        }
+    }
+    Ok(config)
 }
 
 fn apply_workspace(config: &mut Config, source: &Source, status: TrustStatus) -> Result<(), Refusal> {

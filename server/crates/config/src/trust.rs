@@ -6,6 +6,7 @@ use sidekeep_protocol::{ErrorCode, Refusal};
 
 use crate::Consent;
 use crate::consent::Allowance;
+use crate::source::Source;
 
 /// Enough of a hash to tell two states of a workspace apart, even if somebody made them to match.
 const DIGEST_LENGTH: usize = 20;
@@ -15,6 +16,8 @@ pub struct Review {
     /// The text of the workspace's settings, and whether that is trusted.
     pub(crate) settings: Option<(String, TrustStatus)>,
     pub(crate) allowances: Vec<Allowance>,
+    /// The settings as they were before commands changed them.
+    pub(crate) held: Vec<Source>,
 }
 
 impl Review {
@@ -24,6 +27,7 @@ impl Review {
         let is_whole = of_settings.is_none_or(|status| status == TrustStatus::Given)
             && self.allowances.iter().all(|allowance| trusted.contains(allowance));
         let status = match of_settings {
+            _ if !self.held.is_empty() => TrustStatus::Outdated,
             None if self.allowances.is_empty() => TrustStatus::NotNeeded,
             _ if is_whole => TrustStatus::Given,
             None | Some(TrustStatus::NotGiven) if trusted.is_empty() => TrustStatus::NotGiven,
@@ -37,12 +41,19 @@ impl Review {
                 if lines.is_empty() { "" } else { ":" }
             ));
         }
+        for before in &self.held {
+            let lines: String = before.text.trim().lines().flat_map(|line| ["\n  ", line]).collect();
+            allows.push(format!(
+                "what .sidekeep/config.toml said before a command changed it would no longer hold:{lines}"
+            ));
+        }
         let digest = digest(allows.join("\n").as_bytes()).0[..DIGEST_LENGTH].to_owned();
         TrustState { status, allows, digest }
     }
 
     pub fn give(&self) -> Result<(), Refusal> {
-        self.consent.give_trust(self.settings.as_ref().map(|(text, _)| text.as_str()), &self.allowances)
+        self.consent.give_trust(self.settings.as_ref().map(|(text, _)| text.as_str()), &self.allowances)?;
+        self.consent.give_up_held(&self.held)
     }
 
     /// Gives trust only if it allows what it did when the person was shown this digest.

@@ -1,10 +1,16 @@
 //! The variables that a command gets: the user's, less whatever would make it wait for a person.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::process::Command;
 
 use sidekeep_domain::Environment;
+use sidekeep_sandbox::locates_gits_files;
+
+/// Before the name of each of a sandboxed command's variables, this keeps it from having any effect on the runner.
+const CARRIED: &str = "__SIDEKEEP_INSIDE_";
 
 /// Git's editors accept what they are given, so a merge or a rebase goes on. Any other editor fails.
 const UNATTENDED: [(&str, &str); 15] = [
@@ -36,4 +42,18 @@ pub fn for_command<'a>(environment: &'a Environment, root: &'a Path) -> BTreeMap
     };
     let variables = environment.iter().filter(usable).chain(UNATTENDED);
     variables.map(|(name, value)| (name, value.as_ref())).chain([("PWD", root.as_os_str())]).collect()
+}
+
+/// The runner is outside the sandbox, so for itself it gets only a trusted `path` and what it needs to ask git.
+pub fn send_for_the_sandbox(runner: &mut Command, variables: &BTreeMap<&str, &OsStr>, path: Option<&str>) {
+    runner.envs(variables.iter().map(|(name, value)| (format!("{CARRIED}{name}"), value)));
+    runner.envs(variables.iter().filter(|(name, _)| locates_gits_files(name)));
+    runner.envs(path.map(|path| ("PATH", path)));
+}
+
+pub fn receive_for_the_sandbox() -> Environment {
+    let carried = |(name, value): (OsString, OsString)| {
+        Some((name.to_str()?.strip_prefix(CARRIED)?.to_owned(), value.into_string().ok()?))
+    };
+    env::vars_os().filter_map(carried).collect()
 }

@@ -28,7 +28,7 @@ use sidekeep_files::text::add_note;
 use sidekeep_host::os::own_image;
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_recorder::{Order, Recording};
-use sidekeep_sandbox::{self as sandbox, NetworkOrder, Sandbox};
+use sidekeep_sandbox::{self as sandbox, NetworkOrder, Reach, Sandbox};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
@@ -182,14 +182,17 @@ fn runner_command(
     if !root.is_dir() {
         return Err(io::Error::other(format!("the workspace {} is gone", root.display())));
     }
-    let find = |sandbox| sandbox::probe(&root, environment.get("PATH")).map(|found| (sandbox, found));
+    let reach = sandbox.as_ref().map(|sandbox| Reach::of(&root, &sandbox.writable, &environment));
+    let path = reach.and_then(|reach| reach.trusted_path(&environment));
+    let find = |sandbox| sandbox::probe(&root, path.as_deref()).map(|found| (sandbox, found));
     let sandbox = sandbox.map(find).transpose().map_err(io::Error::other)?;
     let mut command = Command::new(own_image()?);
-    command
-        .arg0("sidekeep")
-        .current_dir(&root)
-        .env_clear()
-        .envs(environment::for_command(&environment, &root));
+    command.arg0("sidekeep").current_dir(&root).env_clear();
+    let variables = environment::for_command(&environment, &root);
+    match sandbox {
+        Some(_) => environment::send_for_the_sandbox(&mut command, &variables, path.as_deref()),
+        None => _ = command.envs(variables),
+    }
     let task =
         Task { timeout, deadline, in_background: call.runs_in_background(), sandbox, network, recording };
     task.send(&mut command, spool, &call.command)?;

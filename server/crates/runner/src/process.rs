@@ -38,7 +38,7 @@ const KILL_ROUND: Duration = Duration::from_millis(20);
 /// For the pipe's end, which never comes if the pipe was handed to a process that is not ours.
 const DRAIN: Duration = Duration::from_millis(250);
 
-/// The whole life of a runner. Its folder and environment are the command's, and its input is the line.
+/// The whole life of a runner. Its folder is the command's, its environment holds the command's, and its input is the line.
 pub fn run() -> io::Result<()> {
     let (spool, command, task) = Task::receive()
         .ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;

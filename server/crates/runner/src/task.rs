@@ -61,7 +61,9 @@ impl Task {
         let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
         let (mut shell, enclosure) = match &self.sandbox {
             Some((sandbox, bubblewrap)) => {
-                let (mut shell, enclosure) = sandbox.prepare(bubblewrap, command, spool.folder(), network)?;
+                let variables = super::environment::receive_for_the_sandbox();
+                let (mut shell, enclosure) =
+                    sandbox.prepare(bubblewrap, command, &variables, spool.folder(), network)?;
                 shell.arg(bash);
                 (shell, Some(enclosure))
             }

@@ -116,6 +116,10 @@ impl<'a> Home<'a> {
         (!at.starts_with(self.root)).then_some(at)
     }
 
+    pub fn is_in_the_workspace(&self, path: &Path) -> bool {
+        path.starts_with(self.root)
+    }
+
     fn hides(&self, mounts: &Mounts, path: &Path) -> bool {
         path.starts_with(&self.folder) && path != self.folder && !mounts.is_visible(path)
     }

@@ -13,6 +13,7 @@ mod logins;
 mod mount_points;
 mod mounts;
 mod network;
+mod outside;
 mod placeholder;
 mod places;
 mod plan;
@@ -23,9 +24,9 @@ mod scope;
 mod settings;
 mod sight;
 mod status;
+mod tool_secrets;
 mod variables;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -43,10 +44,12 @@ use self::layer::{Use, Writes};
 pub use self::logins::LOGIN_VARIABLES;
 use self::mounts::{Mount, Mounts};
 pub use self::network::{Network, NetworkOrder};
+pub use self::outside::{Reach, locates_gits_files};
 pub use self::probe::{Bubblewrap, find_program, probe};
 use self::references::References;
 pub use self::sight::{LayerHold, Sight};
 use self::status::Status;
+pub use self::tool_secrets::secret_files_of_tools;
 use self::variables::Variables;
 
 /// With no network, these tools would try again for a minute or more.
@@ -82,6 +85,7 @@ pub struct Enclosure {
     pub status: Status,
     pub lookout: Lookout,
     _node_script: Option<io::PipeReader>,
+    _variables: fs::File,
 }
 
 /// Watches for what a command may do, but a person would not expect.
@@ -105,20 +109,18 @@ impl Lookout {
 impl Sandbox {
     /// The command to which a program and its arguments are added.
     ///
-    /// For a runner, whose folder is the workspace and whose environment is the command's. `spare` is a
+    /// For a runner, whose folder is the workspace. Only the program gets the `environment`. `spare` is a
     /// folder of its own. With no `network`, a command that does not have the machine's has a loopback to itself.
     pub fn prepare(
         &self,
         bubblewrap: &Bubblewrap,
         script: &str,
+        environment: &Environment,
         spare: &Path,
         network: Option<&Network>,
     ) -> io::Result<(Command, Enclosure)> {
         let root = env::current_dir()?;
-        let as_text =
-            |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
-        let environment: Environment = env::vars_os().filter_map(as_text).collect();
-        let variables = Variables(&environment);
+        let variables = Variables(environment);
         let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
         settings::keep_pnpms_store_at_home(&mounts, variables);
         let writes = Writes::watch(&self.layer, &mounts, variables, script);
@@ -129,6 +131,7 @@ impl Sandbox {
         mount_points::clear_the_way(&mounts)?;
 
         let mut command = bubblewrap.command(self.network || network.is_some());
+        command.env_clear().envs(environment.iter());
         self.broker.iter().for_each(|folder| broker::offer(&mut mounts, &mut command, variables, folder));
         // The loopback brings the user namespace with it, which must be entered only once.
         if let Some(network) = network {
@@ -140,15 +143,16 @@ impl Sandbox {
         let status = Status::ask(&mut command)?;
         command.args(mounts.arguments());
         let node_script = network.map(|network| network.connect(&mut command)).transpose()?;
-        command.arg("--chdir").arg(&root).arg("--");
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
         if self.network {
             os::shut_abstract_sockets()?;
         } else if network.is_none() {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
         }
+        let passed = outside::pass_variables_inside(&mut command, spare)?;
+        command.arg("--chdir").arg(&root).arg("--");
         let lookout = Lookout { writes, references, _layer: layer };
-        Ok((command, Enclosure { guard, status, lookout, _node_script: node_script }))
+        Ok((command, Enclosure { guard, status, lookout, _node_script: node_script, _variables: passed }))
     }
 
     fn guarded_mounts(&self, root: &Path, variables: Variables, spare: &Path) -> io::Result<(Mounts, Guard)> {

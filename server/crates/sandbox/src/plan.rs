@@ -5,7 +5,9 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use super::git::Repository;
-use super::{Home, Mount, Mounts, Sandbox, Variables, has_link_within, host, logins, places, settings};
+use super::{
+    Home, Mount, Mounts, Sandbox, Variables, has_link_within, host, logins, places, settings, tool_secrets,
+};
 
 impl Sandbox {
     /// `open_workspace` adds the mounts of the workspace itself.
@@ -26,6 +28,7 @@ impl Sandbox {
         writable.iter().for_each(|folder| mounts.open(folder));
         if let Some(home) = &home {
             home.show_tools(&mut mounts);
+            tool_secrets::cover(home, &mut mounts);
             let store = Repository::at(root).as_ref().and_then(Repository::own_store);
             let readable = self.readable.iter().map(named).chain(writable).chain(store);
             readable.for_each(|path| home.show(&mut mounts, &path));

@@ -3,12 +3,12 @@
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
 
-use crate::{Variables, is_apart_from_the_workspace, output_of, trusted_git};
+use crate::{Variables, locates_gits_files, output_of, trusted_git};
 
 /// What git and its extension for large files run on a server, with whether that changes the server.
 const SERVICES: [(&str, bool); 4] = [
@@ -79,7 +79,8 @@ impl Request {
         }
     }
 
-    /// The real program, as the user's own git would run it. `spare` is an empty folder. This blocks.
+    /// The real program, as the user's own git would run it. `spare` is an empty folder, and `environment` has only
+    /// [trusted variables](crate::Reach::trusted_variables). This blocks.
     pub fn command(&self, root: &Path, environment: &Environment, spare: &Path) -> io::Result<Command> {
         let (variables, mut arguments) = (Variables(environment), self.arguments.clone());
         let configured = users_setting(root, environment, self.program.settings());
@@ -103,12 +104,9 @@ impl Request {
             fs::write(spare.join("key.pub"), key)?;
             *file = spare.join("key.pub").to_string_lossy().into_owned();
         }
-        // A command could have written a program in the workspace, and a prompt must not take the person's terminal.
-        let programs =
-            variables.paths("PATH").into_iter().filter(|folder| is_apart_from_the_workspace(root, folder));
-        let programs = env::join_paths(programs).map_err(io::Error::other)?;
         command.args(arguments).current_dir(spare).env_clear().envs(environment.iter());
-        command.env("PATH", programs).env_remove("GPG_TTY");
+        // A prompt must not take the person's terminal.
+        command.env_remove("GPG_TTY");
         Ok(command)
     }
 }
@@ -132,7 +130,7 @@ fn users_setting(root: &Path, environment: &Environment, keys: &[&str]) -> Optio
 
 fn git_config(root: &Path, environment: &Environment, arguments: &[&str]) -> Option<String> {
     let mut git = trusted_git(root, environment.get("PATH").map(OsStr::new))?;
-    git.envs(environment.iter()).arg("config").args(arguments);
+    git.envs(environment.iter().filter(|(name, _)| locates_gits_files(name))).arg("config").args(arguments);
     output_of(git).map(|listing| String::from_utf8_lossy(&listing).into_owned())
 }
 

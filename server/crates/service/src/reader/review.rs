@@ -112,6 +112,6 @@ impl Reader {
         for path in paths.into_iter().filter(|path| holds_secrets(path)) {
             files.learn(root, None, Some(path));
         }
-        Redactor::new([Arc::new(variables), files.learn(root, environment.map(Environment::home), None)])
+        Redactor::new([Arc::new(variables), files.learn(root, environment, None)])
     }
 }

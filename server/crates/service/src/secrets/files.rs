@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use sidekeep_domain::{digest, is_likely_secret};
+use sidekeep_domain::{Environment, digest, is_likely_secret};
 use sidekeep_files::open;
 use sidekeep_protocol::Digest;
+use sidekeep_sandbox::secret_files_of_tools;
 use sidekeep_secrets::Known;
 
 /// The search goes through this many folders, the shallowest first, and reads this many files.
@@ -71,10 +72,12 @@ struct Listing {
 }
 
 impl SecretFiles {
-    /// Learns from the workspace as it is now, from the `home` folder, and from the file that a call `names`.
-    pub fn learn(&mut self, root: &Path, home: Option<&Path>, names: Option<&str>) -> Arc<Known> {
+    /// Learns from the workspace as it is now, from the home folder of the `user`, and from the file that a call `names`.
+    pub fn learn(&mut self, root: &Path, user: Option<&Environment>, names: Option<&str>) -> Arc<Known> {
         let named = names.filter(|path| is_likely_secret(path)).map(|path| root.join(path));
-        let in_the_home = home.into_iter().flat_map(|home| IN_THE_HOME.map(|name| home.join(name)));
+        let in_the_home = user.into_iter().flat_map(|user| {
+            IN_THE_HOME.map(|name| user.home().join(name)).into_iter().chain(secret_files_of_tools(user))
+        });
         for file in self.search(root).into_iter().chain(named).chain(in_the_home) {
             self.learn_file(&file);
         }

@@ -14,7 +14,7 @@ use sidekeep_files::text::add_note;
 use sidekeep_protocol::facts::Access;
 use sidekeep_runner::Waiting;
 use sidekeep_sandbox::broker::{Frame, Request, SOCKET, signs_commits};
-use sidekeep_sandbox::{LOGIN_VARIABLES, Sandbox};
+use sidekeep_sandbox::{LOGIN_VARIABLES, Reach, Sandbox};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::net::{UnixListener, UnixStream};
@@ -36,6 +36,8 @@ pub struct Broker<'a> {
     pub root: &'a Path,
     /// For the user's own programs.
     pub environment: Environment,
+    /// The folders besides the workspace that the command may write to.
+    pub writable: &'a [String],
     pub spool: &'a Path,
     pub asker: &'a Asker,
 }
@@ -94,8 +96,12 @@ impl Broker<'_> {
         let spare = tempfile::tempdir_in(self.spool)?;
         let (root, environment, folder) =
             (self.root.to_owned(), self.environment.clone(), spare.path().to_owned());
-        let command =
-            tokio::task::spawn_blocking(move || request.command(&root, &environment, &folder)).await??;
+        let writable = self.writable.to_vec();
+        let prepare = move || {
+            let trusted = Reach::of(&root, &writable, &environment).trusted_variables(&environment);
+            request.command(&root, &trusted, &folder)
+        };
+        let command = tokio::task::spawn_blocking(prepare).await??;
         let mut command = tokio::process::Command::from(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         let mut child = command.spawn()?;
@@ -159,7 +165,7 @@ impl Assignment {
     pub(super) fn refuse_unsigned(&self, command: &str) -> Option<String> {
         let command = command.to_lowercase();
         let is_unsigned = command.contains("git ") && UNSIGNED.iter().any(|sign| command.contains(sign));
-        (is_unsigned && signs_commits(&self.root, &self.environment)).then(|| {
+        (is_unsigned && signs_commits(&self.root, &self.reach().trusted_variables(&self.environment))).then(|| {
             "the user signs their commits, so nothing ran. Leave signing on: it works in the sandbox. If the user wants \
              it off, ask with `unsandboxed: true`"
                 .to_owned()

@@ -11,7 +11,7 @@ use sidekeep_protocol::facts::{Access, Confinement, ToolStatus};
 use sidekeep_protocol::{SessionId, limits};
 use sidekeep_recorder::{BackEnd, Recording, Watch};
 use sidekeep_runner::{BackgroundCommand, Surroundings};
-use sidekeep_sandbox::{self as sandbox, Sandbox};
+use sidekeep_sandbox::{self as sandbox, Reach, Sandbox};
 use sidekeep_tools::note_on_kept_output;
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
@@ -25,7 +25,11 @@ use crate::secrets::note_on_withheld;
 impl Assignment {
     pub(super) fn has_a_sandbox(&self) -> bool {
         self.config.settings.sandbox.enabled
-            && sandbox::probe(&self.root, self.environment.get("PATH")).is_ok()
+            && sandbox::probe(&self.root, self.reach().trusted_path(&self.environment).as_deref()).is_ok()
+    }
+
+    pub(super) fn reach(&self) -> Reach {
+        Reach::of(&self.root, &self.config.settings.sandbox.writable, &self.environment)
     }
 
     /// Works out how a command would be confined.
@@ -96,6 +100,17 @@ impl Workers {
             return ToolOutcome::not_ok(status, reason);
         }
 
+        let consent = config.consent(root);
+        let may_change_settings = sandbox.as_ref().is_none_or(|sandbox| sandbox.checks_out);
+        let held = match (may_change_settings, is_background) {
+            (false, _) => Ok(()),
+            (true, false) => consent.hold_settings(spool),
+            (true, true) => consent.hold_settings_for_good(),
+        };
+        if let (Err(refusal), false) = (held, may_have_started) {
+            return ToolOutcome::error(format!("the command could not be started: {}", refusal.message));
+        }
+
         let watch = self.watch(assignment, job.sequence, recording.clone());
         let has_a_proxy = sandbox.as_ref().is_some_and(|sandbox| !sandbox.network);
         let network = if has_a_proxy { self.network_order(assignment, &id).await } else { None };
@@ -115,12 +130,16 @@ impl Workers {
             commands.scratch.command(&id).start(shell, &surroundings, stop).await
         } else {
             let environment = self.secrets_of(assignment).withhold(config, environment);
+            let writable = &config.settings.sandbox.writable;
             tokio::select! {
-                never = Broker { root, environment, spool, asker }.serve(listener) => match never {},
+                never = Broker { root, environment, writable, spool, asker }.serve(listener) => match never {},
                 outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
         };
+        if may_change_settings && let Err(refusal) = consent.release_settings(spool) {
+            warn!(error = %refusal.message, "cannot release the copy of the workspace's settings");
+        }
         if surroundings.sandbox.is_some() {
             self.trim_layer(assignment);
         }

@@ -123,7 +123,7 @@ impl Workers {
     /// `file` is the one that the call reads or changes. This reads files, and so it blocks.
     fn guard(&self, assignment: &Assignment, file: Option<&str>) -> CallGuard {
         let Assignment { root, config, environment, .. } = assignment;
-        let from_files = self.reader.secret_files.lock().learn(root, Some(environment.home()), file);
+        let from_files = self.reader.secret_files.lock().learn(root, Some(environment), file);
         let logins = Vault::in_state(&self.folders.state);
         CallGuard::new(&self.secrets_of(assignment), config, environment, &logins, from_files)
     }
