@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use super::{assert_refused, names, run, shell, told_to_the_person};
-use crate::harness::{Project, assert_contains};
+use crate::harness::{Project, ToolResult, assert_contains};
 
 const COMMIT: &str =
     "echo new > new && git add -A && git commit -qm Inside && git log -1 --format=%s --name-only";
@@ -309,10 +309,8 @@ fn what_a_command_does_to_the_settings_loosens_nothing_until_the_user_agrees() {
     project.write(file, "");
     project.git(&["add", "-A"]);
     project.git(&["commit", "-m", "Settings"]);
-    let (strict, is_denied) =
-        ("[permissions]\ndeny = ['touch *']\n", |result: crate::harness::ToolResult| {
-            assert_contains(result.failure(), "permissions.deny");
-        });
+    let strict = "[permissions]\ndeny = ['touch *']\n";
+    let is_denied = |result: ToolResult| assert_eq!(result.status, "denied");
     project.write(file, strict);
     // Once a command has put the file back, the user's own edit counts at once.
     project.run_tools(["git stash -q", "git stash pop -q"].map(shell))[1].ok();
