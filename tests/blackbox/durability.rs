@@ -37,9 +37,10 @@ fn assert_the_turn_outlives(connect: fn(&Project) -> Rpc, end: fn(&mut Rpc)) {
     let mut second = connect(&project);
     second.attach(&session, *sequences(&heard).last().unwrap());
     assert_eq!(second.answer(&session), "Done.");
-    second.event("attached");
+    let journal = second.journal(&session);
+    second.notification("event", |event| Some(event) == journal.last());
     heard.extend(second.notifications("event"));
-    assert_eq!(heard, second.journal(&session));
+    assert_eq!(heard, journal);
     assert_eq!((project.service_pid(), project.model.request_count()), (Some(service), 3));
 }
 

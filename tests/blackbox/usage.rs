@@ -30,7 +30,7 @@ fn by_default_a_turn_stops_at_25_dollars_and_one_action_allows_as_much_again() {
     assert_eq!(project.model.request_count(), 5);
     let end = rpc.call("transcript", json!({"sessionId": session, "limit": 1}))["items"][0].take();
     assert_eq!(end["actions"], json!([{"label": "Allow as much again", "command": "/resume"}]));
-    assert_eq!(rpc.state(&session)["window"], json!({"used": 500_000, "size": 1_000_000}));
+    assert_eq!(rpc.state(&session)["window"], json!({"used": 500_000, "size": 1_000_000, "percent": 50}));
 
     rpc.call("runCommand", json!({"sessionId": session, "text": "/resume"}));
     assert_eq!(rpc.wait(&session)["outcome"], "failed");

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::harness::{Gate, Project, Reply, assert_contains, brief, tool_results, with};
 
 #[test]
-fn in_plan_mode_a_child_may_read_but_may_not_have_commands() {
+fn in_plan_mode_only_a_read_only_child_may_have_commands() {
     let project = Project::new();
     project.set("subsessions.roles.tester.tools", json!(["read", "shell"]));
     project.model.respond_with(|_| Reply::text("Noted."));
@@ -25,6 +25,7 @@ fn in_plan_mode_a_child_may_read_but_may_not_have_commands() {
         "glob",
         "diagnostics",
         "recall",
+        "fetch",
         "subsession_checkpoint",
         "subsession_report",
     ];

@@ -158,17 +158,12 @@ local function load_hidden(buffer)
   end
 end
 
----Neovim pulls diagnostics only for buffers in view, and some servers check a file only when it is saved.
+---Neovim pulls diagnostics only for buffers in view. No save is announced, since some servers then build the project,
+---which would run what the agent wrote outside its sandbox.
 ---@param client vim.lsp.Client
 ---@param buffer integer
 local function prompt_server(client, buffer)
   local document = { uri = vim.uri_from_bufnr(buffer) }
-  local save = vim.tbl_get(client.server_capabilities or {}, "textDocumentSync", "save")
-  if save and not vim.bo[buffer].modified then
-    local wants_text = type(save) == "table" and save.includeText
-    local text = wants_text and buffers.content(buffer)
-    lsp.call(client, "notify", "textDocument/didSave", { textDocument = document, text = text or nil })
-  end
   if lsp.call(client, "supports_method", PULLED) then
     lsp.call(client, "request", PULLED, { textDocument = document }, nil, buffer)
   end

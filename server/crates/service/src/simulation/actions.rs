@@ -54,6 +54,7 @@ impl Simulation {
             Step::Succeed => self.request("succeed", json!({"nodeId": anyone, "grant": ["make"]})),
             Step::AskForRecap => {
                 let model = (choice / 3 % 3 == 1).then_some("p/m");
+                self.has_asked_for_a_recap = true;
                 self.request("generateAssist", json!({"sessionId": mostly_root, "model": model}));
             }
             Step::Dismiss => self.request("dismissSuggestion", json!({"sessionId": root})),
@@ -278,6 +279,7 @@ impl Simulation {
     }
 
     fn finish_recap(&mut self, choice: usize) {
+        const SWITCHED_OFF: &str = "recap that was switched off";
         let Some((assignment, task)) = self.workers.recaps.pop() else { return };
         let id = &assignment.ticket.session;
         let (recent, generated) = match self.read_for_recap(id, task.through) {
@@ -295,7 +297,7 @@ impl Simulation {
         let obstacle = match &generated {
             _ if assignment.stop.is_cancelled() => Some("recap that was overtaken"),
             Err(_) => Some("recap whose model failed"),
-            _ if !is_still_wanted => Some("recap that was switched off"),
+            _ if !is_still_wanted => Some(SWITCHED_OFF),
             _ if self.machine.is_disk_full() => Some("recap whose commit failed"),
             Ok(_) => None,
         };
@@ -307,6 +309,10 @@ impl Simulation {
             Fact::AssistGenerated(generated) => Some(&generated.for_message_id),
             _ => None,
         });
+        // A person who asks gets a recap with both switches off. Only the writer knows which run they wait for.
+        let may_be_asked_for = self.has_asked_for_a_recap && task.wanted.recap && enabled.when_asked().recap;
+        let obstacle =
+            obstacle.filter(|obstacle| !(*obstacle == SWITCHED_OFF && may_be_asked_for && written.is_some()));
         let recent = recent.filter(|_| obstacle.is_none());
         assert_eq!(written, recent.as_ref().map(|recent| &recent.answer_id), "the obstacle was {obstacle:?}");
         self.occasions.insert(obstacle.unwrap_or("recap"));

@@ -38,6 +38,7 @@ pub struct Simulation {
     pub steps: usize,
     /// While commits are limited, the step at which that ends.
     pub disk_mended_at: Option<usize>,
+    pub has_asked_for_a_recap: bool,
     crashes_at_every_commit: bool,
     connections: u64,
     /// This comes last, so that its folder is removed after the files in it are closed.
@@ -70,6 +71,7 @@ impl Simulation {
             occasions: crashes_at_every_commit.then_some("crash at every commit").into_iter().collect(),
             steps: 0,
             disk_mended_at: None,
+            has_asked_for_a_recap: false,
             crashes_at_every_commit,
             connections: 0,
             machine,

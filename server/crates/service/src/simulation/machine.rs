@@ -64,7 +64,11 @@ impl Clock for FakeClock {
 impl Machine {
     pub fn new(settings: Settings) -> Self {
         // In memory, a commit does not wait for a disk.
-        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
+        // The model is told the workspace's path, so two runs on one thread must have the same.
+        let name = format!("sidekeep-{}-{:?}", std::process::id(), std::thread::current().id());
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(&name).rand_bytes(0);
+        let folder = builder.tempdir_in("/dev/shm").or_else(|_| builder.tempdir()).unwrap();
         let store = Store::at(folder.path().join("store"));
         fs::create_dir_all(store.folder()).unwrap();
         fs::create_dir_all(folder.path().join("workspace/.git")).unwrap();

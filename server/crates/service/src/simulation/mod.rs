@@ -50,7 +50,8 @@ fn a_schedule_gives_the_same_events_each_time() {
     let mut runner = TestRunner::new(config(1, 1));
     for theme in [Theme::Session, Theme::Tree, Theme::Tree] {
         let schedule = schedule::any(theme).new_tree(&mut runner).unwrap().current();
-        assert_eq!(run(&schedule).history.outline(), run(&schedule).history.outline());
+        let outline = || run(&schedule).history.outline();
+        assert_eq!(outline(), outline());
     }
 }
 
