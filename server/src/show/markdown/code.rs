@@ -1,77 +1,99 @@
-//! Colours code. A language's patterns are compiled when its first line is shown, so launching costs nothing.
+//! Colours code. The grammars are loaded when the first block is shown, so launching costs nothing.
+
+use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
-use synoptic::{Highlighter, TokOpt};
+use syntect::easy::ScopeRegionIterator;
+use syntect::parsing::{ParseState, ScopeStack, SyntaxSet};
 
 use crate::show::{Line, style};
 
 /// A longer line is data rather than code, and is not worth the time.
 const LONGEST_LINE: usize = 1000;
 
+static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
+
 /// One block of code. A line's colours can depend on all the lines before it.
 pub struct Code {
-    highlighter: Option<Highlighter>,
+    reader: Option<Reader>,
     lines_read: usize,
+}
+
+#[derive(Clone)]
+struct Reader {
+    state: ParseState,
+    scopes: ScopeStack,
 }
 
 impl Code {
     pub fn new(language: &str) -> Self {
         let language = language.to_ascii_lowercase();
-        let extension = match language.as_str() {
-            "rust" => "rs",
-            "python" | "python3" => "py",
-            "javascript" | "jsx" | "mjs" | "cjs" => "js",
-            "typescript" => "ts",
-            "shell" | "zsh" => "sh",
+        // A language that has no grammar here takes that of its nearest kin.
+        let name = match language.as_str() {
+            "python3" => "py",
+            "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "typescript" => "js",
+            "shell" => "sh",
             "golang" => "go",
-            "csharp" | "c#" => "cs",
-            "kotlin" => "kt",
-            "haskell" => "hs",
-            "perl" => "pm",
+            "csharp" => "cs",
+            "kotlin" | "kt" => "scala",
             "jsonc" | "jsonl" => "json",
-            "patch" => "diff",
-            "latex" => "tex",
             other => other,
         };
-        // A tab counts as one character, so that the pieces can be cut from the line as it was written.
-        Self { highlighter: synoptic::from_extension(extension, 1), lines_read: 0 }
+        let grammar = if name.is_empty() { None } else { GRAMMARS.find_syntax_by_token(name) };
+        let reader =
+            grammar.map(|grammar| Reader { state: ParseState::new(grammar), scopes: ScopeStack::new() });
+        Self { reader, lines_read: 0 }
     }
 
-    /// Colours the last of `lines`, which are the block's from its start.
+    /// Colours the last of `lines`, which are the block's from its start. The same line may be asked for again.
     pub fn colour_last(&mut self, lines: &[(usize, String)]) -> Line {
-        let Some((_, last)) = lines.last() else { return Line::default() };
-        let Some(highlighter) = &mut self.highlighter else { return Line::of(style::PLAIN, last) };
-        for (_, line) in lines.iter().skip(self.lines_read) {
-            highlighter.append(if line.len() > LONGEST_LINE { "" } else { line });
-        }
-        self.lines_read = self.lines_read.max(lines.len());
-        if last.len() > LONGEST_LINE {
-            return Line::of(style::PLAIN, last);
-        }
-        let (mut line, mut rest) = (Line::default(), last.as_str());
-        for token in highlighter.line(lines.len() - 1, last) {
-            let length = rest.chars().take(token.text().chars().count()).map(char::len_utf8).sum();
-            let style = match &token {
-                TokOpt::Some(_, kind) => style_of(kind),
-                TokOpt::None(_) => style::PLAIN,
-            };
-            line = line.and(style, &rest[..length]);
-            rest = &rest[length..];
-        }
-        line.and(style::PLAIN, rest)
+        let Some(((_, last), earlier)) = lines.split_last() else { return Line::default() };
+        let coloured = self.reader.as_mut().and_then(|reader| {
+            earlier.iter().skip(self.lines_read).for_each(|(_, line)| drop(reader.read(line)));
+            reader.clone().read(last)
+        });
+        self.lines_read = self.lines_read.max(earlier.len());
+        coloured.unwrap_or_else(|| Line::of(style::PLAIN, last))
     }
 }
 
-fn style_of(kind: &str) -> Style {
-    match kind {
-        "keyword" | "kw" | "tag" => AnsiColor::Magenta.on_default(),
-        "function" | "macro" | "key" => AnsiColor::Blue.on_default(),
-        "string" | "character" | "insertion" => style::GOOD,
-        "digit" | "boolean" => style::WARNING,
-        "struct" | "namespace" | "table" | "header" => style::ACCENT,
-        "deletion" => style::BAD,
-        "comment" => style::DIM,
-        "heading" | "bold" => style::BOLD,
-        _ => style::PLAIN,
+impl Reader {
+    fn read(&mut self, text: &str) -> Option<Line> {
+        let text = (text.len() <= LONGEST_LINE).then(|| format!("{text}\n"))?;
+        let changes = self.state.parse_line(&text, &GRAMMARS).ok()?;
+        let mut pieces: Vec<(Style, String)> = Vec::new();
+        for (piece, change) in ScopeRegionIterator::new(&changes, &text) {
+            self.scopes.apply(change).ok()?;
+            let mut innermost_first = self.scopes.as_slice().iter().rev();
+            let style =
+                innermost_first.find_map(|scope| style_of(&scope.build_string())).unwrap_or(style::PLAIN);
+            let piece = piece.trim_end_matches('\n');
+            match pieces.last_mut() {
+                Some((last, text)) if *last == style || piece.is_empty() => text.push_str(piece),
+                _ => pieces.push((style, piece.to_owned())),
+            }
+        }
+        let pieces = pieces.iter().filter(|(_, piece)| !piece.is_empty());
+        Some(pieces.fold(Line::default(), |line, (style, piece)| line.and(*style, piece)))
     }
+}
+
+/// The names are those of TextMate's scopes, and the first that fits counts.
+fn style_of(scope: &str) -> Option<Style> {
+    let (keyword, function) = (AnsiColor::Magenta.on_default(), AnsiColor::Blue.on_default());
+    let styles = [
+        (&["keyword.operator"][..], style::PLAIN),
+        (&["keyword", "storage", "entity.name.tag"], keyword),
+        (&["entity.name.function", "support.function", "support.macro", "variable.function"], function),
+        (&["string", "markup.inserted"], style::GOOD),
+        (&["constant.numeric", "constant.language"], style::WARNING),
+        (&["entity.name", "support.type", "support.class", "meta.diff"], style::ACCENT),
+        (&["markup.deleted"], style::BAD),
+        (&["comment"], style::DIM),
+        (&["markup.heading", "markup.bold"], style::BOLD),
+    ];
+    styles
+        .into_iter()
+        .find(|(names, _)| names.iter().any(|name| scope.starts_with(name)))
+        .map(|(_, style)| style)
 }
