@@ -40,8 +40,11 @@ pub fn reply(
     let state = history.streams[id].state();
     let frame = state.session.epoch().map_or(0, |(_, epoch)| epoch.estimated_tokens);
     let tokens = frame + inspect::estimated_tokens(&state.conversation);
+    // What a child says in the place of a report becomes its report.
+    let stands_for_a_report = calls.is_empty() && history.session(id).briefed().is_some();
+    let words = if stands_for_a_report { "An answer.".to_owned() } else { secret(id) };
     Ok(Reply {
-        text: [secret(id), String::new(), "long text ".repeat(80) + &secret(id)][choice % 3].clone(),
+        text: [words.clone(), String::new(), "long text ".repeat(80) + &words][choice % 3].clone(),
         calls,
         finish: if choice % 19 == 1 { Finish::Length } else { Finish::Stop },
         usage: (choice % 5 > 2).then(|| Usage { input_tokens: tokens * 3 / 2, ..Usage::default() }),
