@@ -16,10 +16,9 @@ static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_ne
 /// One block of code. A line's colours can depend on all the lines before it.
 pub struct Code {
     reader: Option<Reader>,
-    lines_read: usize,
+    coloured: Vec<Line>,
 }
 
-#[derive(Clone)]
 struct Reader {
     state: ParseState,
     scopes: ScopeStack,
@@ -42,18 +41,16 @@ impl Code {
         let grammar = if name.is_empty() { None } else { GRAMMARS.find_syntax_by_token(name) };
         let reader =
             grammar.map(|grammar| Reader { state: ParseState::new(grammar), scopes: ScopeStack::new() });
-        Self { reader, lines_read: 0 }
+        Self { reader, coloured: Vec::new() }
     }
 
-    /// Colours the last of `lines`, which are the block's from its start. The same line may be asked for again.
+    /// Colours the last of `lines`, which are the block's from its start. Any line may be asked for again.
     pub fn colour_last(&mut self, lines: &[(usize, String)]) -> Line {
-        let Some(((_, last), earlier)) = lines.split_last() else { return Line::default() };
-        let coloured = self.reader.as_mut().and_then(|reader| {
-            earlier.iter().skip(self.lines_read).for_each(|(_, line)| drop(reader.read(line)));
-            reader.clone().read(last)
-        });
-        self.lines_read = self.lines_read.max(earlier.len());
-        coloured.unwrap_or_else(|| Line::of(style::PLAIN, last))
+        for (_, text) in lines.iter().skip(self.coloured.len()) {
+            let line = self.reader.as_mut().and_then(|reader| reader.read(text));
+            self.coloured.push(line.unwrap_or_else(|| Line::of(style::PLAIN, text)));
+        }
+        self.coloured[..lines.len()].last().cloned().unwrap_or_default()
     }
 }
 
