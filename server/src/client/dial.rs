@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use sidekeep_host::{ServiceLock, Store, process, socket};
-use sidekeep_protocol::link::{Connect, Connected};
+use sidekeep_protocol::link::{Connect, Connected, LINK_VERSION};
 use sidekeep_protocol::methods::{Interrupt, Kind, Method};
 use sidekeep_protocol::{ErrorCode, Refusal, VERSION, rpc};
 use tokio::time::{sleep, timeout};
@@ -62,7 +62,7 @@ pub fn keeps_dying(store: &Store) -> Refusal {
     ))
 }
 
-/// `None` if no service runs and there is no work to start one for.
+/// `None` if there is no work to start a service for, and none runs that this front can use.
 async fn reach_service(
     target: &Target,
     name: &'static str,
@@ -74,11 +74,13 @@ async fn reach_service(
     loop {
         match socket::connect(store).await {
             Ok(stream) => {
-                let peer = Peer::Service { store: store.clone(), pid: stop::peer_pid(&stream) };
-                if let Some(connection) =
-                    greet(Connection::new(stream, peer, works), target, name, interrupts).await?
-                {
-                    return Ok(Some(connection));
+                let pid = stop::peer_pid(&stream);
+                let connection = Connection::new(stream, Peer::Service { store: store.clone(), pid }, works);
+                match greet(connection, target, name, interrupts).await? {
+                    Greeted::Ready(connection) => return Ok(Some(*connection)),
+                    Greeted::Leaving => {}
+                    Greeted::Outdated if !works => return Ok(None),
+                    Greeted::Outdated => ask_to_make_way(pid)?,
                 }
             }
             Err(error) => match ServiceLock::holder(store).map_err(unavailable)? {
@@ -105,27 +107,44 @@ async fn reach_service(
     }
 }
 
+/// A stop loses nothing: commands run on, and the next service takes up every open turn.
+fn ask_to_make_way(pid: Option<u32>) -> Result<(), Refusal> {
+    let pid =
+        pid.ok_or_else(|| unavailable("the service is of an earlier release; run `sidekeep server stop`"))?;
+    // It may have gone already. If it stays, the deadline names it.
+    process::ask_to_stop(pid).ok();
+    Ok(())
+}
+
 async fn read_journal(
     target: Target,
     name: &'static str,
     store: Option<Store>,
 ) -> Result<Connection, Refusal> {
     let stream = sidekeep_service::read_only(store)?;
-    let connection = greet(Connection::new(stream, Peer::Journal, false), &target, name, &[]).await?;
-    connection.ok_or_else(reader_failed)
+    match greet(Connection::new(stream, Peer::Journal, false), &target, name, &[]).await? {
+        Greeted::Ready(connection) => Ok(*connection),
+        Greeted::Leaving | Greeted::Outdated => Err(reader_failed()),
+    }
 }
 
 pub fn reader_failed() -> Refusal {
     Refusal::new(ErrorCode::JournalUnreadable, "reading the journal ended without an answer")
 }
 
-/// `None` if the service is on its way out.
+enum Greeted {
+    Ready(Box<Connection>),
+    Leaving,
+    /// The service is of an earlier release, which lacks methods that this front needs.
+    Outdated,
+}
+
 async fn greet(
     mut connection: Connection,
     target: &Target,
     name: &str,
     interrupts: &[Interrupt],
-) -> Result<Option<Connection>, Refusal> {
+) -> Result<Greeted, Refusal> {
     let connect = Connect {
         client: name.to_owned(),
         version: VERSION.to_owned(),
@@ -135,12 +154,16 @@ async fn greet(
     };
     let connect = serde_json::to_value(connect).map_err(unavailable)?;
     connection.send(&rpc::request(0, Connect::NAME, &connect));
-    let Some(answer) = connection.receive().await else { return Ok(None) };
+    let Some(answer) = connection.receive().await else { return Ok(Greeted::Leaving) };
     if let Some(refusal) = answer.error.filter(|refusal| refusal.code != ErrorCode::ServiceStopped) {
         return Err(refusal);
     }
     let connected = answer.result.and_then(|result| serde_json::from_str::<Connected>(result.get()).ok());
-    Ok(connected.is_some_and(|connected| !connected.yielding).then_some(connection))
+    Ok(match connected.filter(|connected| !connected.yielding) {
+        None => Greeted::Leaving,
+        Some(connected) if connected.link_version < LINK_VERSION => Greeted::Outdated,
+        Some(_) => Greeted::Ready(Box::new(connection)),
+    })
 }
 
 /// JSON cannot carry a variable that is not UTF-8.

@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 
 use serde_json::{Value, json};
+use sidekeep_protocol::link::LINK_VERSION;
 
 use super::{file, session_count};
 use crate::harness::{PATIENCE, Project, Reply, assert_contains, wait_for};
@@ -27,7 +28,10 @@ impl Link {
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let mut link = Self(BufReader::new(stream));
         let connect = link.read();
-        link.answer(&connect, json!({ "version": "0.0.1", "yielding": yielding }));
+        link.answer(
+            &connect,
+            json!({ "version": "0.0.1", "yielding": yielding, "linkVersion": LINK_VERSION }),
+        );
         link
     }
 

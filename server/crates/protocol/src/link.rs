@@ -32,7 +32,12 @@ pub struct Connected {
     pub version: String,
     /// The service is older than the front and idle, so it exits to make way.
     pub yielding: bool,
+    #[serde(default)]
+    pub link_version: u32,
 }
+
+/// Raise it when a front can no longer work with the services before it. It then takes over from them.
+pub const LINK_VERSION: u32 = 1;
 
 impl Method for Connect {
     const NAME: &'static str = "link/connect";

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sidekeep_domain::Environment;
 use sidekeep_host::{Store, git_branch};
 use sidekeep_protocol::lines::{Line, Lines};
-use sidekeep_protocol::link::Connected;
+use sidekeep_protocol::link::{Connected, LINK_VERSION};
 use sidekeep_protocol::outbox::{self, Framing, Outbox};
 use sidekeep_protocol::rpc::{Incoming, Malformed, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits};
@@ -112,7 +112,14 @@ impl Connection {
                 Err(refusal) => outbox.answer(&id, &Err(refusal)),
             }
         } else if matches!(call.request, Request::Connect(_)) {
-            outbox.answer(&id, &Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding: false })));
+            outbox.answer(
+                &id,
+                &Ok(to_raw(&Connected {
+                    version: VERSION.to_owned(),
+                    yielding: false,
+                    link_version: LINK_VERSION,
+                })),
+            );
         } else {
             let answer = self.consult_reader(root, move |reader, root| reader.answer(&call.request, root));
             outbox.answer(&id, &answer.await);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use semver::Version;
-use sidekeep_protocol::link::{Connect, Connected};
+use sidekeep_protocol::link::{Connect, Connected, LINK_VERSION};
 use sidekeep_protocol::methods::Kind;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, VERSION, limits};
@@ -73,7 +73,7 @@ impl Writer {
             self.wake(environment, interrupts);
         }
         self.clients.identify(id, client, environment);
-        Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding }))
+        Ok(to_raw(&Connected { version: VERSION.to_owned(), yielding, link_version: LINK_VERSION }))
     }
 }
 
