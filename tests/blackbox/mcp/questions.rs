@@ -137,3 +137,20 @@ fn a_child_that_a_server_asks_ends_blocked_on_the_question() {
     assert_contains(&node.to_string(), "Where to?");
     assert_replays(&project, &session);
 }
+
+#[test]
+fn a_question_that_could_be_for_either_of_two_sessions_is_put_to_neither() {
+    let (project, server) = Faulty::allowed("none");
+    project.model.script([super::call("hang"), asking_for_a_city(), Reply::text("Done.")]);
+    let mut rpc = project.rpc();
+    let other = rpc.start_turn("Wait.");
+    server.wait_for("tools/call");
+    let session = rpc.start_turn("Work.");
+    rpc.answer(&session);
+    let told = project.model.request(3);
+    assert_contains(
+        told.last_text(),
+        "{\"action\": \"cancel\"}\n[The server asked a question while other sessions",
+    );
+    assert!(!serde_json::to_string(&rpc.journal(&other)).unwrap().contains("Where to?"));
+}

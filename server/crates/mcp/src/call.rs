@@ -81,10 +81,9 @@ impl Server {
                 return ToolOutcome::not_ok(ToolStatus::Interrupted, message);
             }
         };
-        if let Some(question) = interview.unanswered {
+        for note in interview.notes() {
             let separator = if outcome.output.is_empty() { "" } else { "\n" };
-            outcome.output +=
-                &format!("{separator}[The server asked the user this, and got no answer: {question}]");
+            outcome.output += &format!("{separator}[{note}]");
         }
         outcome
     }
@@ -188,7 +187,7 @@ impl Server {
     /// Answers the server's questions until the request has its answer, or gives `None` at the timeout. The time
     /// that a person takes does not count.
     async fn attend<T>(&self, request: impl Future<Output = T>, interview: &mut Interview<'_>) -> Option<T> {
-        let mut questions = self.calls.join(interview.can_be_asked());
+        let mut questions = self.calls.join(interview);
         let (mut request, mut time_left) = (pin!(request), self.settings.timeout);
         loop {
             let began = Instant::now();

@@ -1,11 +1,14 @@
 //! Puts a server's questions to a person, one field of its form at a time.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
-use sidekeep_protocol::QuestionOption;
 use sidekeep_protocol::facts::{Inquiry, QuestionAnswered, QuestionOutcome};
 use sidekeep_protocol::transcript::Tone;
+use sidekeep_protocol::{QuestionOption, SessionId};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::form::{Field, shown};
@@ -18,10 +21,12 @@ const LABEL: usize = 200;
 /// The questions that may wait for one call.
 const WAITING: usize = 4;
 
+const STRAY_QUESTION: &str = "The server asked a question while other sessions were calling it too. It did not say for \
+    which call, so the question was cancelled. If that stopped this call, make it again.";
+
 /// Whoever a call was made for.
 pub trait Person: Sync {
-    /// Whether a question could be answered at all.
-    fn can_be_asked(&self) -> bool;
+    fn session(&self) -> &SessionId;
 
     fn ask(&self, inquiry: Inquiry) -> BoxFuture<'_, QuestionAnswered>;
 }
@@ -29,36 +34,54 @@ pub trait Person: Sync {
 /// A server's request for input, and where its answer goes.
 pub type Asked = (Value, oneshot::Sender<Value>);
 
-/// The calls that a server is at, each with whether a person can be asked. One is over once its receiver is gone.
+/// The calls that a server is at.
 #[derive(Default)]
-pub struct OpenCalls(Mutex<Vec<(mpsc::Sender<Asked>, bool)>>);
+pub struct OpenCalls(Mutex<Vec<OpenCall>>);
+
+struct OpenCall {
+    /// The call is over once the receiver is gone.
+    questions: mpsc::Sender<Asked>,
+    /// A request for a prompt has none.
+    session: Option<SessionId>,
+    met_a_stray_question: Arc<AtomicBool>,
+}
 
 impl OpenCalls {
-    pub fn join(&self, can_be_asked: bool) -> mpsc::Receiver<Asked> {
-        let (sender, receiver) = mpsc::channel(WAITING);
+    pub fn join(&self, interview: &Interview) -> mpsc::Receiver<Asked> {
+        let (questions, receiver) = mpsc::channel(WAITING);
+        let session = interview.person.map(|person| person.session().clone());
         let mut calls = self.0.lock();
-        calls.retain(|(call, _)| !call.is_closed());
-        calls.push((sender, can_be_asked));
+        calls.retain(|call| !call.questions.is_closed());
+        calls.push(OpenCall {
+            questions,
+            session,
+            met_a_stray_question: interview.met_a_stray_question.clone(),
+        });
         receiver
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.lock().iter().all(|(call, _)| call.is_closed())
+        self.0.lock().iter().all(|call| call.questions.is_closed())
     }
 
-    /// A question does not say which call it is for. It goes to the newest that has a person, who can tell from
-    /// its words, and else to the newest. Gives `None` if there is no call, or that ends first.
+    /// Gives `None` if the question has no call, or that ends first.
     pub async fn ask(&self, request: Value) -> Option<Value> {
         let (sender, answer) = oneshot::channel();
-        let call = self
-            .0
-            .lock()
-            .iter()
-            .filter(|(call, _)| !call.is_closed())
-            .max_by_key(|(_, has_person)| *has_person)
-            .cloned();
-        call?.0.try_send((request, sender)).ok()?;
+        self.addressee()?.try_send((request, sender)).ok()?;
         answer.await.ok()
+    }
+
+    /// A question does not say which call it is for, so it is put only while all the calls are one session's. An answer
+    /// from the wrong session could approve what its person never saw begin.
+    fn addressee(&self) -> Option<mpsc::Sender<Asked>> {
+        let mut calls = self.0.lock();
+        calls.retain(|call| !call.questions.is_closed());
+        let newest = calls.last()?;
+        if calls.iter().all(|call| call.session == newest.session) {
+            return Some(newest.questions.clone());
+        }
+        calls.iter().for_each(|call| call.met_a_stray_question.store(true, Ordering::SeqCst));
+        None
     }
 }
 
@@ -69,7 +92,8 @@ pub struct Interview<'a> {
     masker: &'a Masker,
     questions: usize,
     /// The last message to which no answer came.
-    pub unanswered: Option<String>,
+    unanswered: Option<String>,
+    met_a_stray_question: Arc<AtomicBool>,
 }
 
 enum Stop {
@@ -87,11 +111,16 @@ type Options = Vec<(String, Option<Value>)>;
 
 impl<'a> Interview<'a> {
     pub fn new(server: &'a str, person: Option<&'a dyn Person>, masker: &'a Masker) -> Self {
-        Self { server, person, masker, questions: 0, unanswered: None }
+        Self { server, person, masker, questions: 0, unanswered: None, met_a_stray_question: Arc::default() }
     }
 
-    pub fn can_be_asked(&self) -> bool {
-        self.person.is_some_and(|person| person.can_be_asked())
+    /// What the model should know of the questions that got no answer.
+    pub fn notes(self) -> impl Iterator<Item = String> + use<> {
+        let unanswered = self
+            .unanswered
+            .map(|asked| format!("The server asked the user this, and got no answer: {asked}"));
+        let stray = self.met_a_stray_question.load(Ordering::SeqCst).then(|| STRAY_QUESTION.to_owned());
+        unanswered.into_iter().chain(stray)
     }
 
     /// Takes the parameters of `elicitation/create`, and gives its result.

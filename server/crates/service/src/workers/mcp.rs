@@ -10,6 +10,7 @@ use sidekeep_domain::{Environment, McpTool, ToolOutcome};
 use sidekeep_engine::Input;
 use sidekeep_host::Folders;
 use sidekeep_mcp::{Person, PromptCache, Server, Surroundings, Vault};
+use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::{Access, Inquiry, QuestionAnswered, ToolStatus};
 use sidekeep_recorder::BackEnd;
 
@@ -103,8 +104,10 @@ impl CallHost {
             (None, Err(problem)) => return ToolOutcome::error(problem),
             (None, Ok(found)) => {
                 workers.begin_watch(assignment, &watch, BackEnd::Comparing, false).await;
-                let (surroundings, person) =
-                    (workers.surroundings_of(assignment), Questioner { server, asker });
+                let (surroundings, person) = (
+                    workers.surroundings_of(assignment),
+                    Questioner { server, session: &assignment.ticket.session, asker },
+                );
                 found.call(tool, arguments, &surroundings, &person, spool, &assignment.stop).await
             }
         };
@@ -126,12 +129,13 @@ impl CallHost {
 /// Puts a server's questions as its call's own. A child has nobody to ask, and ends blocked on the question.
 struct Questioner<'a> {
     server: &'a str,
+    session: &'a SessionId,
     asker: &'a Asker,
 }
 
 impl Person for Questioner<'_> {
-    fn can_be_asked(&self) -> bool {
-        self.asker.has_person()
+    fn session(&self) -> &SessionId {
+        self.session
     }
 
     fn ask(&self, inquiry: Inquiry) -> BoxFuture<'_, QuestionAnswered> {
