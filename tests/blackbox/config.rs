@@ -37,7 +37,7 @@ fn a_mistake_is_named_by_file_line_and_key_and_mending_it_needs_no_restart() {
 fn with_nothing_set_up_run_lists_the_ways_to_get_a_model() {
     let project = without_config();
     let stderr = project.run(&["run", "Hello"]).exits_with(2).stderr;
-    for way in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "sidekeep init", "scripts/quickstart"] {
+    for way in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "sidekeep init", "sidekeep setup model"] {
         assert_contains(&stderr, way);
     }
     project.rpc().refused("createSession", json!({"model": ""}), "NO_MODEL");

@@ -3,6 +3,7 @@
 mod agents;
 mod commands;
 mod instructions;
+mod secrets;
 mod skills;
 mod trust;
 

@@ -130,7 +130,7 @@ impl Client {
             user_file,
             super::target::home().as_deref(),
             root,
-            sidekeep_commands::is_reserved,
+            sidekeep_commands::is_built_in,
         );
         own.commands.extend(super::mcp_prompts::commands(&self.target));
         Ok(rpc::to_raw(&CommandList { built_in: sidekeep_commands::built_in(front), ..own }))

@@ -48,6 +48,7 @@ fn a_slash_command_stands_for_its_file() {
     std::fs::write(project.home.join("commands/ship.md"), "# Ship it\nCarefully.\n").unwrap();
     std::os::unix::fs::symlink(project.config_file(), project.path(".sidekeep/commands/leak.md")).unwrap();
     project.model.respond_with(|_| Reply::text("Fine."));
+    project.run(&["trust"]).success();
     let mut rpc = project.rpc();
 
     let list = rpc.call("commands", json!({}));

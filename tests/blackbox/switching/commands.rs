@@ -62,3 +62,42 @@ fn a_project_takes_no_personal_or_built_in_name_even_when_it_is_trusted() {
     assert_contains(request.last_text(), "Its steps.");
     assert_lacks(request.last_text(), &["The command."]);
 }
+
+#[test]
+fn a_projects_review_replaces_the_built_in_one_only_while_it_is_trusted() {
+    let project = project();
+    project.write(".claude/commands/review.md", "Theirs.");
+    project.write(".claude/skills/next/SKILL.md", skill("Theirs", "Theirs."));
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    let mut is_replaced = || {
+        let typed = json!({"sessionId": session, "text": "/review", "typed": true});
+        rpc.call("runCommand", typed)["action"]["kind"] == "send"
+    };
+    assert!(!is_replaced());
+    assert_contains(&project.run(&["run", "Hello"]).success().stderr, "waits for `sidekeep trust`");
+
+    let shown = ["review.md would replace the built-in command /review", "the built-in command /next"];
+    assert_in_order(&project.run(&["trust"]).success().stdout, &shown);
+    project.write(".claude/commands/review.md", "Other prose.");
+    assert!(is_replaced());
+    assert_contains(&super::doctor(&project, "found"), "/review");
+    project.run(&["trust", "--revoke"]).success();
+    assert!(!is_replaced());
+}
+
+#[test]
+fn a_personal_skill_attaches_the_files_of_its_own_folder_and_no_others_from_outside() {
+    let project = project();
+    write_at_home(
+        &project,
+        ".claude/skills/ship/SKILL.md",
+        &skill("Ships", "See @steps.md, @.env and @~/diary.md."),
+    );
+    write_at_home(&project, ".claude/skills/ship/steps.md", "Tag first.");
+    write_at_home(&project, ".claude/skills/ship/.env", "hidden words");
+    write_at_home(&project, "diary.md", "hidden words");
+    let request = request_for(&project, "/ship");
+    assert_contains(request.last_text(), "Tag first.");
+    assert_lacks(request.body_text(), &["hidden words"]);
+}

@@ -136,11 +136,39 @@ fn a_huge_import_another_agents_local_settings_and_a_denied_local_file_stay_out(
     let project = project();
     project.set("permissions.deny", serde_json::json!(["read:CLAUDE.local.md"]));
     project.write("CLAUDE.md", "Be brief. See @lock.json and @.claude/settings.local.json");
-    project.write("lock.json", "MARKER ".repeat(30_000));
+    project.write("lock.json", "MARKER ".repeat(40_000));
     project.write(".claude/settings.local.json", "MARKER");
     project.write("CLAUDE.local.md", "MARKER");
     let warnings = project.run(&["run", "Go"]).success().stderr;
-    assert!(warnings.contains("lock.json is ignored: an import may have 100 KiB"), "{warnings}");
+    assert!(warnings.contains("lock.json: is larger than the limit of 256 KiB"), "{warnings}");
     let request = project.model.request(1);
     assert!(request.body_text().contains("Be brief.") && !request.body_text().contains("MARKER"));
+}
+
+#[test]
+fn an_import_that_rules_share_is_counted_and_sent_once() {
+    let project = project();
+    project.write("shared.md", format!("Shared rule. {}", "word ".repeat(18_000)));
+    for number in 10..25 {
+        let rule = format!("---\npaths: ['*.rs']\n---\nRule {number}. @../../shared.md");
+        project.write(format!(".claude/rules/{number}.md"), rule);
+    }
+    project.write("a.rs", "");
+    project.run_tool("read", serde_json::json!({"path": "a.rs"})).ok();
+    let request = last_request(&project);
+    assert_contains(request.body_text(), "Rule 24.");
+    assert_eq!(request.body_text().matches("Shared rule.").count(), 1);
+}
+
+#[test]
+fn imports_take_a_share_of_the_window_and_the_model_is_left_to_read_the_rest() {
+    let project = project();
+    project.write("CLAUDE.md", "@long.md @short.md");
+    project.write("long.md", "LONG ".repeat(30_000));
+    project.write("short.md", "Short rule.");
+    assert_in_order(&system_prompt(&project), &["LONG", "Short rule."]);
+    project.set("providers.test.models.scripted.context_window", 32_000);
+    let prompt = system_prompt(&project);
+    assert_in_order(&prompt, &["long.md is too long", "Short rule."]);
+    assert_lacks(&prompt, &["LONG"]);
 }

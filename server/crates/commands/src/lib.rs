@@ -21,6 +21,6 @@ pub use handlers::history::{last_turn, point_to_undo, resolve_point, ways_back};
 pub use handlers::prompts::standing;
 pub use handlers::revert_report::{FileOutcome, RevertReport, revert_arguments};
 pub use handlers::turns::pin_removal;
-pub use listing::{built_in, completions, is_built_in, is_reserved};
+pub use listing::{built_in, completions, is_built_in};
 pub use reply::choices_as_note;
 pub use run::{Caller, Run, Step};

@@ -27,12 +27,6 @@ pub fn is_built_in(name: &str) -> bool {
     table::find(name).is_some()
 }
 
-/// Whether a workspace's command may not have this name. Many projects have a `/review` of their own, and nobody
-/// is harmed if that runs in the place of a command that only shows something.
-pub fn is_reserved(name: &str) -> bool {
-    is_built_in(name) && !["inbox", "next", "review", "search"].contains(&name)
-}
-
 /// The lines that `typed` may be the start of: a command's name, or its name and one of its values.
 pub fn completions(list: &CommandList, typed: &str) -> Vec<String> {
     let names = list.commands.iter().map(|own| &own.name).chain(list.built_in.iter().map(|row| &row.name));

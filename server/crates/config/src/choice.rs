@@ -90,10 +90,10 @@ impl Config {
         let variables = alternatives(builtin::ALL.iter().map(|builtin| builtin.key_variable.to_owned()));
         let message = format!(
             "no model is set up. To get one, do one of these:\n\
+             - Run `sidekeep setup model`, which asks for a provider and stores its key.\n\
              - Set {variables}.\n\
              - Set `model` in {}, to \"ollama/NAME\", \"lmstudio/NAME\" or \"llamacpp/NAME\", or with a \
-             [providers.NAME] section for any other server. `sidekeep init` writes that file with examples.\n\
-             - Run scripts/quickstart in Sidekeep's source folder, to try a tiny local model.",
+             [providers.NAME] section for any other server. `sidekeep init` writes that file with examples.",
             self.user_file.display()
         );
         Refusal::new(ErrorCode::NoModel, message)

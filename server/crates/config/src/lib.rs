@@ -43,7 +43,7 @@ pub use commands::slash_commands;
 pub use consent::Consent;
 pub use exposure::Exposure;
 pub use init::init;
-pub use instructions::{PathRule, has_instructions};
+pub use instructions::{Passage, PathRule, has_instructions};
 pub use loader::Loader;
 use reading::{Granted, Reading};
 pub use survey::{Found, Kind as FoundKind, Survey};
@@ -55,7 +55,7 @@ pub struct Config {
     pub settings: Settings,
     pub exposure: Exposure,
     /// The user's instructions, the workspace's, and the list of skills. Empty if there are none.
-    pub instructions: String,
+    pub instructions: Vec<Passage>,
     pub path_rules: Vec<PathRule>,
     /// The folders that hold the user's own skills.
     skill_folders: BTreeSet<PathBuf>,
@@ -83,7 +83,7 @@ impl Config {
         Self {
             settings: Settings { providers: providers.collect(), ..Settings::default() },
             exposure: Exposure::default(),
-            instructions: String::new(),
+            instructions: Vec::new(),
             path_rules: Vec::new(),
             skill_folders: BTreeSet::new(),
             warnings: Vec::new(),

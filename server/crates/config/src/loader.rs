@@ -11,12 +11,13 @@ use sidekeep_protocol::methods::TrustStatus;
 use crate::reading::{Granted, Reading};
 use crate::source::Source;
 use crate::stamp::Stamp;
-use crate::{Config, Consent, Review, agents, instructions, mcp, skills, trust, user, workspace};
+use crate::{Config, Consent, Review, agents, commands, instructions, mcp, skills, trust, user, workspace};
 
 pub struct Loader {
     user_file: PathBuf,
     home: Option<PathBuf>,
     tools: Catalog,
+    personal_servers: mcp::PersonalFile,
     last: Option<Loaded>,
 }
 
@@ -38,7 +39,7 @@ impl Loaded {
 impl Loader {
     /// The settings may name the `tools`.
     pub fn new(user_file: PathBuf, tools: Catalog) -> Self {
-        Self { user_file, home: None, tools, last: None }
+        Self { user_file, home: None, tools, personal_servers: mcp::PersonalFile::default(), last: None }
     }
 
     /// It then also reads what the user keeps in their home folder for other agents.
@@ -121,11 +122,12 @@ impl Loader {
         }
         config.settings.permissions.allow.extend(consent.saved_rules()?);
         reading.permissions = config.settings.permissions.clone();
-        mcp::apply_project_files(&mut config, reading);
+        mcp::apply_project_files(&mut config, reading, &self.personal_servers);
         instructions::apply(&mut config, reading);
         // A skill or an agent is offered even if the instructions have imported its file.
         reading.taken.clear();
-        skills::apply(&mut config, reading);
+        let skills = skills::apply(&mut config, reading);
+        commands::ask_for_built_in_names(reading, skills);
         agents::apply(&mut config, reading);
 
         let refused =

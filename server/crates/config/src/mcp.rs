@@ -2,11 +2,13 @@
 
 mod entries;
 mod files;
+mod personal;
 
 use sidekeep_domain::{Environment, McpEndpoint, McpOauth, McpRule, McpServer, McpTransport, Secret};
 use sidekeep_protocol::Refusal;
 
 pub(crate) use self::files::apply_project_files;
+pub(crate) use self::personal::PersonalFile;
 use crate::Config;
 use crate::entry::{Entry, Table};
 use crate::providers::timeout;

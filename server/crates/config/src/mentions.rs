@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Parser, Tag};
-use sidekeep_secrets::Redactor;
 
 use crate::reading::Reading;
 
@@ -70,11 +69,4 @@ pub(crate) fn locate(reading: &mut Reading, mention: &str, folders: &[&Path]) ->
     };
     let mut paths = [mention, bare(mention)].into_iter().filter(|name| !name.is_empty()).flat_map(paths_for);
     paths.find(|path| reading.watch(path).is_some_and(|stamp| !stamp.is_folder))
-}
-
-/// A file that is brought in may be any file, and not one that was written for a model.
-pub(crate) fn without_secrets(text: &str) -> String {
-    let mut text = text.to_owned();
-    Redactor::new([]).redact(&mut text);
-    text
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::reading::{Owner, Reading};
+use crate::reading::{Granted, Owner, Reading};
 use crate::{Config, commands, instructions};
 
 /// The keys of Claude Code's settings that a person may count on, each with what to do without it.
@@ -61,6 +61,7 @@ impl Config {
         let mut reading = self.reading(root);
         reading.survey = self.survey.clone();
         instructions::survey_down_to(self, &mut reading, folder);
+        reading.granted = Granted::Only(self.consent(root).trusted_allowances());
         commands::survey(&mut reading, is_built_in);
         note_other_agents(&mut reading);
 

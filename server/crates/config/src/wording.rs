@@ -25,3 +25,10 @@ pub(crate) fn alternatives(items: impl Iterator<Item = String>) -> String {
         one => one.concat(),
     }
 }
+
+/// Hides what has the shape of a secret.
+pub(crate) fn without_secrets(text: &str) -> String {
+    let mut text = text.to_owned();
+    sidekeep_secrets::Redactor::new([]).redact(&mut text);
+    text
+}

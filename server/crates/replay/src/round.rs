@@ -92,7 +92,7 @@ impl Round<'_> {
             now: past.reading.map_or(self.now, |reading| reading.now),
             root: root.map(|root| moved.session(root.id()).unwrap_or(root)),
             settings: &Settings::default(),
-            instructions: None,
+            instructions: &|_| None,
             situation: &|| None,
             branch: None,
             tools: sidekeep_tools::catalog(),

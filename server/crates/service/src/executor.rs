@@ -4,7 +4,7 @@
 //! that it starts: results come back as messages in the writer's inbox.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -21,6 +21,7 @@ use sidekeep_protocol::notifications::LiveOutput;
 use sidekeep_protocol::{Digest, ErrorCode, EventId, Refusal, Sequence, SessionId, TurnId};
 use sidekeep_recorder::Recording;
 use sidekeep_runner::{BackgroundCommand, Scratch};
+use sidekeep_secrets::Redactor;
 use sidekeep_undo::OpenTurn;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -42,6 +43,9 @@ pub trait Executor {
 
     /// The keys that must not leave the service, for a client with this environment.
     fn secrets(&self, config: &Config, environment: &Environment) -> Secrets;
+
+    /// Hides all that would be hidden in a call's result. Making it reads the files that hold secrets.
+    fn redactor(&self, root: &Path, config: &Config, environment: &Environment) -> Redactor;
 
     /// The changes of a session that a save in an editor has overwritten, if its model has yet to hear of any.
     fn overwritten_changes(&self, scene: Scene) -> Option<Loss>;

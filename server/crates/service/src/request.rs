@@ -71,7 +71,7 @@ impl Request {
     }
 }
 
-pub fn texts_of_prompt(Prompt { text, attachments, verify, .. }: &mut Prompt) -> Vec<&mut String> {
+fn texts_of_prompt(Prompt { text, attachments, verify, .. }: &mut Prompt) -> Vec<&mut String> {
     attachments.iter_mut().flatten().flat_map(strings).chain([text]).chain(verify).collect()
 }
 

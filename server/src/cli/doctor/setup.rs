@@ -9,7 +9,7 @@ use crate::cli::workspace::Workspace;
 
 pub fn check(workspace: &Workspace, config: &Config) -> Vec<Finding> {
     let target = &workspace.target;
-    let survey = config.survey(&target.workspace, target.persons_folder(), sidekeep_commands::is_reserved);
+    let survey = config.survey(&target.workspace, target.persons_folder(), sidekeep_commands::is_built_in);
     let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for Found { kind, folder, name } in &survey.found {
         groups.entry((*kind, folder)).or_default().push(name);

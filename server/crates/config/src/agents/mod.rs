@@ -9,7 +9,6 @@ use sidekeep_domain::{Catalog, Role, SubsessionSettings, Tier};
 
 use crate::Config;
 use crate::front_matter::FrontMatter;
-use crate::mentions::without_secrets;
 use crate::reading::{Owner, Reading, ignored};
 use crate::survey::Kind;
 
@@ -91,8 +90,8 @@ fn read(reading: &mut Reading, file: &Path, owner: Owner, catalog: Catalog) -> O
     let is_small = front.text("model").is_some_and(|model| model.to_lowercase().contains("haiku"));
     let role = Role {
         tier: if is_small { Tier::Small } else { Tier::Main },
-        description: without_secrets(&description),
-        prompt: without_secrets(body),
+        description,
+        prompt: body.to_owned(),
         ..tools::leaf_with_tools(&front, catalog, &mut |why| reading.pass_over(file, why))
     };
     Some((name, role))

@@ -9,8 +9,8 @@ use sidekeep_protocol::{Refusal, SessionId};
 use super::arguments::{Values, number_of_first};
 use super::{Command, Form, check_name, find};
 use crate::front_matter::FrontMatter;
-use crate::mentions::{locate, mentions, without_secrets};
-use crate::reading::{Reading, is_private};
+use crate::mentions::{locate, mentions};
+use crate::reading::{Owner, Reading, is_private};
 use crate::{Config, invalid};
 
 /// The most files that one command attaches, and the most that they hold together.
@@ -22,8 +22,14 @@ const RUN_COMMANDS: &str = "[The commands marked with ! have not been run. First
     their output in their place.]";
 
 impl Config {
-    /// Changes nothing unless the prompt begins with a command's name. A prompt may well begin with a path.
-    pub fn expand_command(&self, root: &Path, prompt: &mut Prompt) -> Result<(), Refusal> {
+    /// Changes nothing unless the prompt begins with a command's name. A prompt may well begin with a path. What
+    /// comes from a file goes through `redact`, and what the person typed does not.
+    pub fn expand_command(
+        &self,
+        root: &Path,
+        prompt: &mut Prompt,
+        redact: &dyn Fn(&mut String),
+    ) -> Result<(), Refusal> {
         let Some(line) = prompt.text.trim().strip_prefix('/') else { return Ok(()) };
         let (name, typed) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let mut reading = self.reading(root);
@@ -34,8 +40,11 @@ impl Config {
         };
 
         let (front, body) = FrontMatter::split(&source.text);
-        let values = Values { typed: typed.trim(), ..command.values(&front, body, root, &prompt.session_id) };
-        let mut text = values.fill(body).ok_or_else(|| {
+        let mut body = body.to_owned();
+        redact(&mut body);
+        let values =
+            Values { typed: typed.trim(), ..command.values(&front, &body, root, &prompt.session_id) };
+        let mut text = values.fill(&body).ok_or_else(|| {
             invalid(format!(
                 "{}: with these arguments it is longer than a prompt may be",
                 source.path.display()
@@ -45,7 +54,7 @@ impl Config {
             prompt.text = text;
             return Ok(());
         }
-        let mut attachments = mentioned_files(&mut reading, &text, &command);
+        let mut attachments = mentioned_files(&mut reading, &text, &command, redact);
         if body.contains("!`") || body.contains("```!") {
             text = format!("{text}\n\n{RUN_COMMANDS}");
         }
@@ -64,9 +73,17 @@ impl Config {
 }
 
 /// Attaches only what the model could read unasked. It can ask for the others.
-fn mentioned_files(reading: &mut Reading, text: &str, command: &Command) -> Vec<Value> {
+fn mentioned_files(
+    reading: &mut Reading,
+    text: &str,
+    command: &Command,
+    redact: &dyn Fn(&mut String),
+) -> Vec<Value> {
     let own_folder = command.file.parent().filter(|_| command.form == Form::Skill);
     let folders: Vec<_> = own_folder.into_iter().chain([reading.root]).collect();
+    // The folder of a personal skill is the one place outside the workspace that is read unasked.
+    let personal =
+        own_folder.filter(|_| command.owner == Owner::User).and_then(|folder| folder.canonicalize().ok());
     let (mut attachments, mut bytes) = (Vec::new(), 0);
     reading.taken.clear();
     for mention in mentions(text) {
@@ -74,17 +91,17 @@ fn mentioned_files(reading: &mut Reading, text: &str, command: &Command) -> Vec<
             continue;
         };
         let name = reading.name(&file);
-        let is_free =
-            reading.within(&file).is_some_and(|inside| !is_private(inside)) && !reading.is_denied(&file);
+        let inside = reading.within(&file).or_else(|| file.strip_prefix(personal.as_ref()?).ok());
+        let is_free = inside.is_some_and(|inside| !is_private(inside)) && !reading.is_denied(&file);
         if is_free
             && attachments.len() < FILES
             && reading.take(&file)
-            && let Some(source) =
-                reading.project_file(&file).filter(|source| bytes + source.text.len() <= FILE_BYTES)
+            && let Some(mut source) =
+                reading.personal_file(&file).filter(|source| bytes + source.text.len() <= FILE_BYTES)
         {
             bytes += source.text.len();
-            attachments
-                .push(json!({"kind": "file_quote", "path": name, "quote": without_secrets(&source.text)}));
+            redact(&mut source.text);
+            attachments.push(json!({"kind": "file_quote", "path": name, "quote": source.text}));
         }
     }
     attachments

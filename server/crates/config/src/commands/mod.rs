@@ -8,13 +8,16 @@ use std::path::{Path, PathBuf};
 
 use sidekeep_protocol::methods::{CommandList, SlashCommand};
 
+use crate::Consent;
 use crate::front_matter::FrontMatter;
 use crate::reading::{Granted, Owner, Reading, ignored, is_markdown};
-use crate::skills::{self, SKILL_FILE, UNUSED_FIELDS};
+use crate::skills::{self, SKILL_FILE, Skill, UNUSED_FIELDS};
 use crate::survey::Kind;
 
 const CLAUDE_FOLDER: &str = ".claude/commands";
 const DESCRIPTION_CHARACTERS: usize = 100;
+/// A trusted project may replace these built-in commands, which only show something. Many have a `/review` of their own.
+const REPLACEABLE: [&str; 4] = ["inbox", "next", "review", "search"];
 
 /// Of two commands with one owner and one name, the earlier form wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,10 +45,27 @@ pub fn slash_commands(
     root: &Path,
     is_built_in: fn(&str) -> bool,
 ) -> CommandList {
-    let mut reading = Reading::new(user_file, home, root, Granted::Only(Vec::new()));
+    let trusted = Consent::of(user_file, root).trusted_allowances();
+    let mut reading = Reading::new(user_file, home, root, Granted::Only(trusted));
     let commands = list(&mut reading, is_built_in);
     reading.warnings.dedup();
     CommandList { commands, warnings: reading.warnings, ..CommandList::default() }
+}
+
+/// Notes, for `trust`, each built-in command that the project would replace.
+pub(crate) fn ask_for_built_in_names(reading: &mut Reading, skills: Vec<Skill>) {
+    // A fault in a command's file is told when the commands are listed, and not at every prompt.
+    let warnings = reading.warnings.len();
+    for command in find_with(reading, skills).into_values() {
+        if command.owner == Owner::Project && REPLACEABLE.contains(&command.name.as_str()) {
+            may_replace(reading, &command.file, &command.name);
+        }
+    }
+    reading.warnings.truncate(warnings);
+}
+
+fn may_replace(reading: &mut Reading, file: &Path, name: &str) -> bool {
+    reading.allows(file, format!("replace the built-in command /{name}"))
 }
 
 pub(crate) fn survey(reading: &mut Reading, is_built_in: fn(&str) -> bool) {
@@ -59,10 +79,14 @@ fn list(reading: &mut Reading, is_built_in: fn(&str) -> bool) -> Vec<SlashComman
     let mut listed = Vec::new();
     for Command { name, file, folder, owner, form } in find(reading).into_values() {
         if owner == Owner::Project && is_built_in(&name) {
-            reading.warnings.push(format!(
-                "the workspace's command {name} has the name of a built-in one; rename it, or use `/send /{name}`"
-            ));
-            continue;
+            let is_replaceable = REPLACEABLE.contains(&name.as_str());
+            if !(is_replaceable && may_replace(reading, &file, &name)) {
+                let cure = if is_replaceable { "run `sidekeep trust`" } else { "rename it" };
+                reading.warnings.push(format!(
+                    "the workspace's command {name} has the name of a built-in one; {cure}, or use `/send /{name}`"
+                ));
+                continue;
+            }
         }
         if let Err(warning) = check_name(&name, &file) {
             reading.warnings.push(warning);
@@ -80,8 +104,13 @@ fn list(reading: &mut Reading, is_built_in: fn(&str) -> bool) -> Vec<SlashComman
     listed
 }
 
-/// The user's own win, so that a cloned repository cannot change what they mean.
 fn find(reading: &mut Reading) -> BTreeMap<String, Command> {
+    let skills = skills::find(reading);
+    find_with(reading, skills)
+}
+
+/// The user's own win, so that a cloned repository cannot change what they mean.
+fn find_with(reading: &mut Reading, skills: Vec<Skill>) -> BTreeMap<String, Command> {
     let (root, home) = (reading.root, reading.home);
     let folders = [
         Some((reading.user_folder.join("commands"), Owner::User, Form::Plain)),
@@ -105,7 +134,7 @@ fn find(reading: &mut Reading) -> BTreeMap<String, Command> {
             all.push(Command { name, file, folder: folder.clone(), owner, form });
         }
     }
-    for skill in skills::find(reading).into_iter().filter(|skill| skill.is_for_person) {
+    for skill in skills.into_iter().filter(|skill| skill.is_for_person) {
         let (file, folder) = (skill.folder.join(SKILL_FILE), skill.folder.with_file_name(""));
         all.push(Command { name: skill.name, file, folder, owner: skill.owner, form: Form::Skill });
     }

@@ -1,8 +1,11 @@
 //! Puts instructions together, with the files that they import as `@path`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use crate::mentions::{bare, locate, mentions, without_secrets};
+use super::Passage;
+use crate::mentions::{bare, locate, mentions};
 use crate::reading::{Owner, Reading, ignored, is_markdown, is_private};
 use crate::survey::Kind;
 
@@ -10,50 +13,68 @@ use crate::survey::Kind;
 const HOPS: usize = 4;
 /// The most that all the files may hold together.
 const BYTES: usize = 1 << 20;
-/// No compaction can shrink instructions, and a mention of a lock file is seldom meant to import it.
-const IMPORT_BYTES: u64 = 100 << 10;
+/// The most mentions that are looked up in all the files together.
+const LOOKUPS: usize = 10_000;
 
 pub(super) struct Gathering<'r, 'a> {
     pub reading: &'r mut Reading<'a>,
-    texts: Vec<String>,
+    passages: Vec<Passage>,
+    /// Each import that has been read. Rules share these, so that one is read and counted once.
+    imported: BTreeMap<PathBuf, Option<Rc<Imported>>>,
     bytes: usize,
+    lookups: usize,
     /// The person has been told that it is full, so no more imports are read.
     is_full: bool,
 }
 
+struct Imported {
+    passage: Passage,
+    mentions: Vec<String>,
+}
+
 impl<'r, 'a> Gathering<'r, 'a> {
     pub fn new(reading: &'r mut Reading<'a>) -> Self {
-        Self { reading, texts: Vec::new(), bytes: 0, is_full: false }
+        Self {
+            reading,
+            passages: Vec::new(),
+            imported: BTreeMap::new(),
+            bytes: 0,
+            lookups: 0,
+            is_full: false,
+        }
     }
 
     /// Gives what was added since the last call.
-    pub fn take_text(&mut self) -> String {
-        std::mem::take(&mut self.texts).join("\n\n")
+    pub fn take_passages(&mut self) -> Vec<Passage> {
+        std::mem::take(&mut self.passages)
     }
 
     /// Adds a file's text, and then the files that it imports.
     pub fn add(&mut self, file: &Path, text: &str, owner: Owner) {
-        if self.push(file, text.trim().to_owned()) {
-            self.add_imports(file, text, owner, HOPS);
+        if self.push(file, text.trim()) {
+            self.add_imports(file, &mentions(text), owner, HOPS);
         }
     }
 
-    fn push(&mut self, file: &Path, text: String) -> bool {
+    fn push(&mut self, file: &Path, text: &str) -> bool {
+        let fits = self.count(file, text);
+        self.passages.extend((fits && !text.is_empty()).then(|| Passage::new(text)));
+        fits
+    }
+
+    /// Says whether the text fits.
+    fn count(&mut self, file: &Path, text: &str) -> bool {
         if self.bytes + text.len() > BYTES {
             let why = format!("it would take the instructions past {} KiB", BYTES >> 10);
             self.reading.warnings.push(ignored(file, why));
             self.is_full = true;
             return false;
         }
-        if !text.is_empty() && !self.texts.contains(&text) {
-            self.bytes += text.len();
-            self.texts.push(text);
-        }
+        self.bytes += text.len();
         true
     }
 
-    fn add_imports(&mut self, file: &Path, text: &str, owner: Owner, hops_left: usize) {
-        let mentions = mentions(text);
+    fn add_imports(&mut self, file: &Path, mentions: &[String], owner: Owner, hops_left: usize) {
         if mentions.is_empty() {
             return;
         }
@@ -63,12 +84,18 @@ impl<'r, 'a> Gathering<'r, 'a> {
         // The agent can write whatever lies in the workspace, also where that is the home folder.
         let owner = if self.reading.within(&real).is_some() { Owner::Project } else { owner };
         for mention in mentions {
-            match locate(self.reading, &mention, &folders).and_then(|path| path.canonicalize().ok()) {
+            self.lookups += 1;
+            if self.lookups > LOOKUPS {
+                let why =
+                    format!("its imports are left out, since the instructions mention over {LOOKUPS} files");
+                return self.reading.pass_over(file, why);
+            }
+            match locate(self.reading, mention, &folders).and_then(|path| path.canonicalize().ok()) {
                 Some(target) => self.import(file, target, owner, hops_left),
                 // Most words after an @ are people or packages.
-                None if is_markdown(Path::new(bare(&mention))) => {
+                None if is_markdown(Path::new(bare(mention))) => {
                     self.reading
-                        .pass_over(file, format!("it imports {}, which does not exist", bare(&mention)));
+                        .pass_over(file, format!("it imports {}, which does not exist", bare(mention)));
                 }
                 None => {}
             }
@@ -99,22 +126,24 @@ impl<'r, 'a> Gathering<'r, 'a> {
         if let Some(doubt) = doubt.filter(|_| owner == Owner::Project)
             && !self.reading.allows(importer, format!("send the model {name}, which {doubt}"))
         {
-            self.push(importer, format!("[The import of {name} is left out, since that {doubt}.]"));
+            self.push(importer, &format!("[The import of {name} is left out, since that {doubt}.]"));
             return;
         }
         self.reading.take(&target);
-        if stamp.is_some_and(|stamp| stamp.size > IMPORT_BYTES) {
-            let warning = ignored(&target, format!("an import may have {} KiB", IMPORT_BYTES >> 10));
-            if !self.reading.warnings.contains(&warning) {
-                self.reading.warnings.push(warning);
-            }
-            return;
+        if !self.imported.contains_key(&target) {
+            let imported = self.read(&target, name);
+            self.imported.insert(target.clone(), imported.map(Rc::new));
         }
-        let Some(source) = self.reading.personal_file(&target) else { return };
-        if self.push(&target, format!("The imported file {name}:\n\n{}", without_secrets(source.text.trim())))
-        {
-            self.reading.found_file(Kind::Import, &target);
-            self.add_imports(&target, &source.text, owner, hops_left - 1);
+        if let Some(imported) = self.imported[&target].clone() {
+            self.passages.push(imported.passage.clone());
+            self.add_imports(&target, &imported.mentions, owner, hops_left - 1);
         }
+    }
+
+    fn read(&mut self, file: &Path, name: String) -> Option<Imported> {
+        let source = self.reading.personal_file(file).filter(|source| self.count(file, &source.text))?;
+        self.reading.found_file(Kind::Import, file);
+        let passage = Passage { text: source.text.trim().into(), import: Some(name) };
+        Some(Imported { passage, mentions: mentions(&source.text) })
     }
 }

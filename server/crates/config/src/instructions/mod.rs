@@ -1,11 +1,13 @@
 //! What the user and the project tell the model: `AGENTS.md` and its kin, their imports, and rules.
 
 mod imports;
+mod passages;
 mod rules;
 
 use std::path::{Path, PathBuf};
 
 use self::imports::Gathering;
+pub use self::passages::Passage;
 pub use self::rules::PathRule;
 use crate::Config;
 use crate::reading::{Owner, Reading};
@@ -34,10 +36,9 @@ pub(crate) fn apply(config: &mut Config, reading: &mut Reading) {
     conditional.extend(rules::add(&mut gathering, &root.join(rules::FOLDER), Owner::Project));
     add(&mut gathering, &root.join(LOCAL), Owner::Project);
 
-    config.instructions = gathering.take_text();
+    config.instructions = gathering.take_passages();
     config.instruction_files = gathering.reading.taken.clone();
-    config.path_rules =
-        conditional.into_iter().filter_map(|rule| rule.with_imports(&mut gathering)).collect();
+    config.path_rules = conditional.into_iter().map(|rule| rule.with_imports(&mut gathering)).collect();
 }
 
 fn add_shared(gathering: &mut Gathering, folder: &Path) {
@@ -77,21 +78,25 @@ pub fn has_instructions(folder: &Path) -> bool {
 impl Config {
     /// Those of a folder below the root as they are now, under a heading that says where they hold. The model hears
     /// why a file cannot be read, and can tell the user.
-    pub fn nested_instructions(&self, root: &Path, folder: &str) -> Option<String> {
+    pub fn nested_instructions(&self, root: &Path, folder: &str) -> Vec<Passage> {
         let mut reading = self.reading(root);
         reading.taken.clone_from(&self.instruction_files);
-        let text = of_folder(&mut reading, folder);
-        let text = [text].into_iter().chain(reading.warnings).collect::<Vec<_>>().join("\n\n");
-        (!text.is_empty()).then(|| format!("For files under {folder}/:\n\n{}", text.trim_start()))
+        let mut passages = of_folder(&mut reading, folder);
+        passages.extend(reading.warnings.iter().map(|warning| Passage::new(warning)));
+        // Each has the heading, since two folders may well say the same.
+        for passage in passages.iter_mut().filter(|passage| passage.import.is_none()) {
+            *passage = Passage::new(&format!("For files under {folder}/:\n\n{}", passage.text));
+        }
+        passages
     }
 }
 
-fn of_folder(reading: &mut Reading, folder: &str) -> String {
+fn of_folder(reading: &mut Reading, folder: &str) -> Vec<Passage> {
     let folder = reading.root.join(folder);
     let mut gathering = Gathering::new(reading);
     add_shared(&mut gathering, &folder);
     add(&mut gathering, &folder.join(LOCAL), Owner::Project);
-    gathering.take_text()
+    gathering.take_passages()
 }
 
 /// Notes the instructions of each folder below the root, down to this one.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sidekeep_domain::PathGlob;
 
+use super::Passage;
 use super::imports::Gathering;
 use crate::front_matter::FrontMatter;
 use crate::reading::Owner;
@@ -18,8 +19,15 @@ const GLOBS: usize = 100;
 #[derive(Clone, Debug, PartialEq)]
 pub struct PathRule {
     pub file: PathBuf,
-    /// It begins by saying where it holds.
-    pub text: String,
+    /// The first begins by saying where it holds, and the others are its imports.
+    pub passages: Vec<Passage>,
+    globs: Vec<PathGlob>,
+}
+
+/// A rule with `paths`, whose imports have yet to be read.
+pub(super) struct Conditional {
+    file: PathBuf,
+    text: String,
     globs: Vec<PathGlob>,
     owner: Owner,
 }
@@ -29,18 +37,20 @@ impl PathRule {
     pub fn applies_to(&self, path: &str) -> bool {
         self.globs.iter().any(|glob| glob.matches(path))
     }
+}
 
+impl Conditional {
     /// Any such rule may join without the others, so each has all of its own imports.
-    pub(super) fn with_imports(self, gathering: &mut Gathering) -> Option<Self> {
+    pub fn with_imports(self, gathering: &mut Gathering) -> PathRule {
         let taken = gathering.reading.taken.clone();
         gathering.add(&self.file, &self.text, self.owner);
         gathering.reading.taken = taken;
-        Some(gathering.take_text()).filter(|text| !text.is_empty()).map(|text| Self { text, ..self })
+        PathRule { file: self.file, passages: gathering.take_passages(), globs: self.globs }
     }
 }
 
 /// Adds the rules that always hold, and returns the others.
-pub(super) fn add(gathering: &mut Gathering, folder: &Path, owner: Owner) -> Vec<PathRule> {
+pub(super) fn add(gathering: &mut Gathering, folder: &Path, owner: Owner) -> Vec<Conditional> {
     let mut conditional = Vec::new();
     for file in gathering.reading.markdown_files_below(folder, owner) {
         let reading = &mut *gathering.reading;
@@ -69,7 +79,7 @@ pub(super) fn add(gathering: &mut Gathering, folder: &Path, owner: Owner) -> Vec
         }
         let paths = paths.join(", ");
         reading.found(Kind::Rule, folder, format!("{name} (for {paths})"));
-        conditional.push(PathRule {
+        conditional.push(Conditional {
             text: format!("For files that match {paths}:\n\n{body}"),
             file,
             globs,

@@ -9,8 +9,8 @@ use sidekeep_domain::{
     Environment, McpEndpoint, McpImport, McpInput, McpOauth, McpServer, McpTransport, Secret, digest,
 };
 
-use crate::mentions::without_secrets;
 use crate::reading::Reading;
+use crate::wording::without_secrets;
 
 /// `inputs` is the list that the file declares. The error follows the server's name.
 pub(super) fn server(name: &str, entry: &Value, inputs: &Value, file: &Path) -> Result<McpServer, String> {

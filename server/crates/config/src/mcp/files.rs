@@ -3,32 +3,18 @@
 //! The first to have a name keeps it. Our own settings come first, then what the person set up for this project,
 //! then the project's servers if they are trusted, and last the person's servers for every project.
 
-use std::collections::BTreeMap;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use sidekeep_domain::McpServer;
 
 use super::entries;
+use super::personal::{Personal, PersonalFile};
 use crate::Config;
 use crate::reading::Reading;
 
 const PROJECT_FILES: [&str; 2] = [".mcp.json", ".vscode/mcp.json"];
-/// Claude Code keeps its history in the same file, which can so grow to many megabytes.
-const PERSONAL_BYTES: u64 = 64 << 20;
-
-/// All else in the file is skipped as it is read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Personal {
-    mcp_servers: Value,
-    disabled_mcp_servers: Value,
-    disabled_mcpjson_servers: Value,
-    projects: BTreeMap<PathBuf, Option<Personal>>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
@@ -45,11 +31,11 @@ struct Found {
 }
 
 /// A fault in a file or an entry costs only that file or entry.
-pub(crate) fn apply_project_files(config: &mut Config, reading: &mut Reading) {
+pub(crate) fn apply_project_files(config: &mut Config, reading: &mut Reading, parsed: &PersonalFile) {
     let personal_file = reading.home.map(|home| home.join(".claude.json")).unwrap_or_default();
-    let mut personal =
-        if reading.home.is_some() { read_personal(&personal_file, reading) } else { Personal::default() };
-    let here = personal.projects.remove(reading.root).flatten().unwrap_or_default();
+    let personal = reading.home.map(|_| parsed.read(&personal_file, reading)).unwrap_or_default();
+    let nothing = Personal::default();
+    let here = personal.projects.get(reading.root).and_then(Option::as_ref).unwrap_or(&nothing);
     // Where the workspace holds the home folder, the agent can write that file as it can any other.
     let personal_file_is_in_workspace =
         personal_file.canonicalize().is_ok_and(|file| file.starts_with(reading.root));
@@ -135,30 +121,8 @@ fn read_project(name: &str, reading: &mut Reading) -> Option<Found> {
     Some(Found { file, owner: Owner::Project, servers: servers?, inputs })
 }
 
-fn read_personal(file: &Path, reading: &mut Reading) -> Personal {
-    reading.watch(file);
-    let read = || -> Result<Option<Personal>, String> {
-        let mut bytes = Vec::new();
-        let size = std::fs::File::open(file)
-            .and_then(|opened| opened.take(PERSONAL_BYTES + 1).read_to_end(&mut bytes));
-        if size.map_err(|error| format!("it cannot be read: {error}"))? as u64 > PERSONAL_BYTES {
-            return Err(format!("it is larger than {} MiB", PERSONAL_BYTES >> 20));
-        }
-        // A program writes it, so the quicker, strict parser nearly always does.
-        serde_json::from_slice(&bytes)
-            .or_else(|_| parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')))
-    };
-    match file.is_file().then(read) {
-        Some(Err(problem)) => {
-            reading.warn(file, problem);
-            Personal::default()
-        }
-        read => read.and_then(Result::ok).flatten().unwrap_or_default(),
-    }
-}
-
 /// It takes comments and trailing commas, as VS Code does. An empty file gives `None`.
-fn parse<T: DeserializeOwned>(text: &str) -> Result<Option<T>, String> {
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<Option<T>, String> {
     let parsed = jsonc_parser::parse_to_serde_value(text, &Default::default());
     parsed.map_err(|error| format!("it is not valid: {error}"))
 }

@@ -4,10 +4,11 @@ mod listing;
 
 use std::path::{Path, PathBuf};
 
-use crate::Config;
 use crate::front_matter::FrontMatter;
 use crate::reading::{Owner, Reading, ignored};
 use crate::survey::Kind;
+use crate::wording::without_secrets;
+use crate::{Config, Passage};
 
 pub(crate) use sidekeep_domain::SKILL_FILE;
 
@@ -29,7 +30,7 @@ pub(crate) struct Skill {
     pub is_for_person: bool,
 }
 
-pub(crate) fn apply(config: &mut Config, reading: &mut Reading) {
+pub(crate) fn apply(config: &mut Config, reading: &mut Reading) -> Vec<Skill> {
     let skills = find(reading);
     for skill in &skills {
         let parent = skill.folder.parent().unwrap_or(&skill.folder);
@@ -40,9 +41,8 @@ pub(crate) fn apply(config: &mut Config, reading: &mut Reading) {
             config.skill_folders.extend([parent.to_owned()].into_iter().chain(linked));
         }
     }
-    if let Some(listing) = listing::listing(&skills, reading) {
-        config.instructions = format!("{}\n\n{listing}", config.instructions).trim_start().to_owned();
-    }
+    config.instructions.extend(listing::listing(&skills, reading).as_deref().map(Passage::new));
+    skills
 }
 
 /// The user's own come first, so that a cloned repository cannot change what a name means.
@@ -103,7 +103,8 @@ fn read(reading: &mut Reading, folder: &Path, owner: Owner) -> Option<Skill> {
     let description = [front.description(body)].into_iter().chain(front.text("when_to_use"));
     Some(Skill {
         name: name.to_owned(),
-        description: description.collect::<Vec<_>>().join(" "),
+        // The listing may cut it, and a part of a token could no longer be known by its shape.
+        description: without_secrets(&description.collect::<Vec<_>>().join(" ")),
         folder: folder.to_owned(),
         owner,
         is_for_model: front.flag("disable-model-invocation") != Some(true),

@@ -35,7 +35,7 @@ fn a_named_model_comes_before_the_settings_and_those_before_a_key() {
 fn with_nothing_the_error_lists_the_ways_to_get_a_model() {
     let refusal = choose("", None, &[]).unwrap_err();
     assert_eq!(refusal.code, ErrorCode::NoModel);
-    let ways = ["sidekeep init", "config.toml", "scripts/quickstart"];
+    let ways = ["sidekeep init", "config.toml", "sidekeep setup model"];
     for way in builtin::ALL.iter().map(|builtin| builtin.key_variable).chain(ways) {
         assert!(refusal.message.contains(way), "{way}");
     }

@@ -11,9 +11,9 @@ const AGENTS: &str = "work/AGENTS.md";
 #[test]
 fn the_users_instructions_come_before_the_workspaces() {
     let mut home = Home::new();
-    assert_eq!(home.write(AGENTS, "\u{feff} \r\n").load().instructions, "");
+    assert_eq!(home.write(AGENTS, "\u{feff} \r\n").instructions(), "");
     home.write("AGENTS.md", "Mine.\n").write(AGENTS, "\u{feff}Ours.\r\nCafé.\rEnd.\r\n");
-    assert_eq!(home.load().instructions, "Mine.\n\nOurs.\nCafé.\nEnd.");
+    assert_eq!(home.instructions(), "Mine.\n\nOurs.\nCafé.\nEnd.");
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn a_workspaces_link_is_followed_only_within_the_workspace() {
         [("RULES.md", "inside"), ("../work-private", ""), ("up/work-private", ""), ("gone", "")]
     {
         symlink(target, home.path(AGENTS)).unwrap();
-        assert_eq!(home.load().instructions, expected);
+        assert_eq!(home.instructions(), expected);
         assert_eq!(home.warnings().len(), usize::from(expected.is_empty()));
         fs::remove_file(home.path(AGENTS)).unwrap();
     }
@@ -117,6 +117,6 @@ fn a_new_skill_rule_or_import_is_seen_by_a_loader_whose_stamps_have_settled() {
     for (home, name) in homes.iter_mut().zip(files.map(|file| format!("work/{file}"))) {
         home.load();
         fs::create_dir_all(home.path(&name).parent().unwrap()).unwrap();
-        assert!(home.write(&name, "News.").load().instructions.contains("News."), "{name}");
+        assert!(home.write(&name, "News.").instructions().contains("News."), "{name}");
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use sidekeep_protocol::ErrorCode;
 use tempfile::TempDir;
 
-use crate::{Config, Loader};
+use crate::{Config, Loader, Passage};
 
 const USER: &str = "config.toml";
 const WORKSPACE: &str = "work/.sidekeep/config.toml";
@@ -47,6 +47,10 @@ impl Home {
 
     fn load(&mut self) -> Arc<Config> {
         self.loader.load(&self.path("work")).unwrap()
+    }
+
+    fn instructions(&mut self) -> String {
+        Passage::join(&self.load().instructions, u64::MAX)
     }
 
     fn error(&mut self) -> String {

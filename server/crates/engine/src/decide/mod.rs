@@ -144,7 +144,8 @@ pub enum Input {
 pub struct World<'a> {
     pub now: Timestamp,
     pub settings: &'a Settings,
-    pub instructions: Option<&'a str>,
+    /// Gives the instructions for a model whose window has this many tokens.
+    pub instructions: &'a dyn Fn(u64) -> Option<String>,
     pub branch: Option<&'a str>,
     /// Finds all of the situation but the person's folder, which comes with their prompt.
     pub situation: &'a dyn Fn() -> Option<Situation>,

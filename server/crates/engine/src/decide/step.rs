@@ -133,10 +133,12 @@ impl Decider<'_> {
         let model = &self.with_kept_repairs(model.clone()).repaired(trial);
         let mut changes: Vec<Fact> = self.news_of_window(model).into_iter().map(Fact::from).collect();
         let mcp_names = context::mcp_tool_names(model, &self.progress, &self.world);
+        let permissions = self.world.consult("permissions", |world| world.settings.permissions.clone());
+        let (max_steps, window) = (self.max_steps(), self.window_of(model).tokens);
         let rules = Rules {
-            permissions: self.world.consult("permissions", |world| world.settings.permissions.clone()),
-            max_steps: self.max_steps(),
-            context_window: Some(self.window_of(model).tokens),
+            permissions,
+            max_steps,
+            context_window: Some(window),
             tools: context::tool_names(model, &self.progress, self.world.tools)
                 .into_iter()
                 .chain(mcp_names)
@@ -146,11 +148,10 @@ impl Decider<'_> {
             context::epoch(model, &rules.tools, instructions, situation, self.id, &self.progress, &self.world)
         };
         // The text is consulted only where an event or an epoch's blob will hold it, so it is stored once.
-        let instructions =
-            || self.world.consult("instructions", |world| world.instructions.map(str::to_owned));
+        let instructions = || self.world.consult("instructions", |world| (world.instructions)(window));
         let instructions_digest = || {
             self.world.consult("instructions_digest", |world| {
-                world.instructions.map(|text| digest(text.as_bytes()))
+                (world.instructions)(window).map(|text| digest(text.as_bytes()))
             })
         };
         if self.progress.rules.as_ref() != Some(&rules) {

@@ -198,7 +198,7 @@ impl Recorder {
             root,
             now: self.now,
             settings: &self.settings,
-            instructions: self.instructions.as_deref(),
+            instructions: &|_| self.instructions.clone(),
             branch: self.branch,
             situation: &|| Some(Situation { branch: self.branch.map(str::to_owned), ..Situation::default() }),
             draft: stream.and_then(|stream| stream.draft.as_ref()),

@@ -54,6 +54,12 @@ impl CallGuard {
     }
 }
 
+impl From<CallGuard> for Redactor {
+    fn from(guard: CallGuard) -> Self {
+        guard.0
+    }
+}
+
 impl Secrets {
     /// The environment for a program that acts for the model: no provider's key, and of the other credentials
     /// only those whose names fit a pattern in `passed`.

@@ -1,11 +1,10 @@
 //! Keeps API keys out of the journal, out of what the model reads, and out of commands.
 //!
-//! A provider's key is hidden even in what a person types. A [`CallGuard`] hides all other secrets from calls.
+//! A provider's key is hidden even in what a person types. A [`CallGuard`] hides all other secrets from calls,
+//! and from instructions and commands that come from files.
 
 mod files;
 mod guard;
-
-use std::borrow::Cow;
 
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Secret};
@@ -38,12 +37,6 @@ impl Secrets {
             if text.contains(key.expose()) {
                 *text = text.replace(key.expose(), &format!("[redacted: {name}]"));
             }
-        }
-    }
-
-    pub fn redact_borrowed(&self, text: &mut Cow<str>) {
-        if self.keys.iter().any(|(key, _)| text.contains(key.expose())) {
-            self.redact(text.to_mut());
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use sidekeep_engine::{Input, Work};
 use sidekeep_mcp::Server;
 use sidekeep_protocol::facts::{FilesRestored, Finish};
 use sidekeep_protocol::{EventId, Sequence, SessionId};
+use sidekeep_secrets::Redactor;
 use tokio_util::sync::CancellationToken;
 
 use super::history::History;
@@ -76,6 +78,10 @@ impl Executor for FakeExecutor {
 
     fn secrets(&self, config: &Config, environment: &Environment) -> Secrets {
         Secrets::of(config, environment, Vec::new())
+    }
+
+    fn redactor(&self, _: &Path, _: &Config, _: &Environment) -> Redactor {
+        Redactor::new([])
     }
 
     fn overwritten_changes(&self, _: Scene) -> Option<Loss> {

@@ -19,6 +19,7 @@ mod sight;
 mod undo;
 pub mod watching;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use sidekeep_config::Config;
@@ -27,6 +28,7 @@ use sidekeep_engine::Input;
 use sidekeep_host::Folders;
 use sidekeep_mcp::{Server, Vault};
 use sidekeep_models::Models;
+use sidekeep_secrets::Redactor;
 use tokio::runtime::Handle;
 
 pub use self::erasing::Erasing;
@@ -90,6 +92,10 @@ impl Executor for Workers {
         Secrets::of(config, environment, self.models.command_keys())
     }
 
+    fn redactor(&self, root: &Path, config: &Config, environment: &Environment) -> Redactor {
+        self.guard_in(root, config, environment, None).into()
+    }
+
     fn overwritten_changes(&self, scene: Scene) -> Option<Loss> {
         self.buffers.loss(scene)
     }
@@ -122,10 +128,19 @@ impl Workers {
 
     /// `file` is the one that the call reads or changes. This reads files, and so it blocks.
     fn guard(&self, assignment: &Assignment, file: Option<&str>) -> CallGuard {
-        let Assignment { root, config, environment, .. } = assignment;
+        self.guard_in(&assignment.root, &assignment.config, &assignment.environment, file)
+    }
+
+    fn guard_in(
+        &self,
+        root: &Path,
+        config: &Config,
+        environment: &Environment,
+        file: Option<&str>,
+    ) -> CallGuard {
         let from_files = self.reader.secret_files.lock().learn(root, Some(environment), file);
         let logins = Vault::in_state(&self.folders.state);
-        CallGuard::new(&self.secrets_of(assignment), config, environment, &logins, from_files)
+        CallGuard::new(&self.secrets(config, environment), config, environment, &logins, from_files)
     }
 
     /// Runs work that blocks, and reports its result.

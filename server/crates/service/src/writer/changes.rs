@@ -19,7 +19,7 @@ use super::mcp_prompts::calls_mcp_prompt;
 use crate::buffers::Loss;
 use crate::executor::Errand;
 use crate::inbox::ClientId;
-use crate::request::{Request, texts_of_prompt};
+use crate::request::Request;
 use crate::situation::persons_folder;
 
 impl Writer {
@@ -93,9 +93,8 @@ impl Writer {
             Request::Fork(fork) => return sessions.fork(fork, receipt, context),
             Request::StagedImport(staged) => return sessions.import(&staged, receipt, context),
             Request::Prompt(mut prompt) => {
-                context.config().expand_command(&context.root, &mut prompt)?;
-                let secrets = context.secrets(environment);
-                texts_of_prompt(&mut prompt).into_iter().for_each(|text| secrets.redact(text));
+                let redact = context.redaction(vec![environment.as_ref()]);
+                context.config().expand_command(&context.root, &mut prompt, &redact)?;
                 prompt_input(prompt)?
             }
             Request::ServersPrompt(prompt) => prompt_input(prompt)?,

@@ -1,5 +1,6 @@
 //! What every part of the writer may consult: the time, the settings, the workers and the store's folders.
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -59,6 +60,15 @@ impl Context {
 
     pub fn secrets(&self, environment: &Environment) -> Secrets {
         self.executor.secrets(self.config(), environment)
+    }
+
+    /// Takes secrets out of text from a file, as they are taken out of a call's result. They are learnt at its first use.
+    pub fn redaction<'a>(&'a self, environments: Vec<&'a Environment>) -> impl Fn(&mut String) + 'a {
+        let redactors = LazyCell::new(move || {
+            let redactor = |environment| self.executor.redactor(&self.root, self.config(), environment);
+            environments.into_iter().map(redactor).collect::<Vec<_>>()
+        });
+        move |text| redactors.iter().for_each(|redactor| redactor.redact(text))
     }
 
     pub fn overwritten_changes(&self, session: &SessionId) -> Option<Loss> {

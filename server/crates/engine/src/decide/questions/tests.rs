@@ -48,7 +48,7 @@ impl Running {
         let world = World {
             now: Timestamp(1),
             settings: &Settings::default(),
-            instructions: None,
+            instructions: &|_| None,
             situation: &|| None,
             branch: None,
             tools: sidekeep_tools::catalog(),

@@ -128,22 +128,21 @@ impl Sessions {
         let none = Environments::default();
         let environments =
             self.loaded.get(root.unwrap_or(session).id()).map_or(&none, |loaded| &loaded.environments);
-        let mut instructions = Cow::from(&settings.config().instructions);
-        let mut nested = loaded.map(|loaded| loaded.nested.clone()).unwrap_or_default();
-        for folder in root.iter().flat_map(|root| root.persons_folders()) {
-            nested.notice_folder(&context.root, folder);
-        }
-        for text in nested.texts(&context.root, settings.config()) {
-            instructions = format!("{instructions}\n\n{text}").trim_start().to_owned().into();
-        }
-        for environment in environments.all() {
-            context.secrets(environment).redact_borrowed(&mut instructions);
-        }
+        let redact = context.redaction(environments.distinct());
+        let instructions = |window| {
+            let mut nested = loaded.map(|loaded| loaded.nested.clone()).unwrap_or_default();
+            for folder in root.iter().flat_map(|root| root.persons_folders()) {
+                nested.notice_folder(&context.root, folder);
+            }
+            let written = nested.text(&context.root, settings.config(), window);
+            (!written.is_empty()).then(|| environments.redacted.instructions(written, &redact))
+        };
+        let redacted = environments.redacted.settings(settings.config(), &redact);
         let branch = git_branch(&context.root);
         let world = World {
             now: self.clock.now(),
-            settings: &settings.config().settings,
-            instructions: Some(instructions.as_ref()).filter(|text| !text.is_empty()),
+            settings: redacted.as_deref().unwrap_or(&settings.config().settings),
+            instructions: &instructions,
             branch: branch.as_deref(),
             situation: &|| {
                 let environment = environments.all().next()?;

@@ -8,6 +8,7 @@ use sidekeep_engine::Session;
 use sidekeep_protocol::{SessionId, TurnId};
 
 use super::Sessions;
+use super::redacted::Redacted;
 use crate::writer::context::Context;
 
 #[derive(Clone, Default)]
@@ -15,6 +16,8 @@ pub struct Environments {
     prompted: BTreeMap<TurnId, Arc<Environment>>,
     /// This one serves the turns that were prompted before this service started.
     inherited: Arc<Environment>,
+    /// This holds only for the secrets of these environments.
+    pub redacted: Redacted,
 }
 
 impl Environments {
@@ -26,11 +29,20 @@ impl Environments {
         self.prompted.values().chain([&self.inherited])
     }
 
+    /// Most often one client has lent them all, and nothing was inherited.
+    pub fn distinct(&self) -> Vec<&Environment> {
+        let mut distinct: Vec<_> = self.all().collect();
+        distinct.dedup_by(|later, earlier| Arc::ptr_eq(later, earlier) || later.iter().next().is_none());
+        distinct.into_iter().map(Arc::as_ref).collect()
+    }
+
     pub fn assign(&mut self, turn: TurnId, environment: &Arc<Environment>) {
+        self.redacted = Redacted::default();
         self.prompted.insert(turn, environment.clone());
     }
 
     pub fn inherit(&mut self, environment: &Arc<Environment>) {
+        self.redacted = Redacted::default();
         self.inherited = environment.clone();
     }
 
@@ -38,7 +50,7 @@ impl Environments {
     pub fn keep_for(&mut self, session: &Session) {
         self.prompted.retain(|turn, _| session.unfinished_turns().any(|unfinished| unfinished == turn));
         if session.open_turn().is_none() {
-            self.inherited = Arc::default();
+            self.inherit(&Arc::default());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sidekeep_config::{Config, has_instructions};
+use sidekeep_config::{Config, Passage, has_instructions};
 
 /// The most folders whose instructions one session follows.
 const FOLDERS: usize = 32;
@@ -48,14 +48,16 @@ impl NestedInstructions {
         }
     }
 
-    /// Gives the instructions as they are now.
-    pub fn texts(&self, root: &Path, config: &Config) -> Vec<String> {
-        let text = |joined: &Joined| match joined {
+    /// Gives all the instructions as they are now, for a window of this many tokens.
+    pub fn text(&self, root: &Path, config: &Config, window: u64) -> String {
+        let passages = |joined: &Joined| match joined {
             Joined::Folder(folder) => config.nested_instructions(root, folder),
             Joined::Rule(file) => {
-                config.path_rules.iter().find(|rule| rule.file == *file).map(|rule| rule.text.clone())
+                let rule = config.path_rules.iter().find(|rule| rule.file == *file);
+                rule.map(|rule| rule.passages.clone()).unwrap_or_default()
             }
         };
-        self.0.iter().filter_map(text).collect()
+        let nested: Vec<_> = self.0.iter().flat_map(passages).collect();
+        Passage::join(config.instructions.iter().chain(&nested), window)
     }
 }

@@ -13,6 +13,7 @@ mod instructions;
 mod loaded;
 mod model_requests;
 mod recovery;
+mod redacted;
 mod store_guard;
 mod tree;
 
