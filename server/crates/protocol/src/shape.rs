@@ -5,6 +5,25 @@ use crate::{ErrorCode, limits};
 
 /// It judges only size and depth, and leaves bad syntax to the parser.
 pub fn check(json: &[u8]) -> Result<(), Box<Malformed>> {
+    let (values, is_too_deep) = measure(json);
+    if values > limits::VALUES {
+        let message = format!("the message holds more than the limit of {} values", limits::VALUES);
+        return Err(Malformed::new(ErrorCode::FrameTooLarge, message));
+    }
+    if is_too_deep {
+        let message = format!("the message is nested deeper than the limit of {} levels", limits::NESTING);
+        return Err(Malformed::new(ErrorCode::ParseError, message));
+    }
+    Ok(())
+}
+
+/// The most values that a parser would make of this text.
+pub fn values(json: &[u8]) -> usize {
+    measure(json).0
+}
+
+/// Counts values up to the place where the nesting is too deep, since a parser stops there, and says whether it is.
+fn measure(json: &[u8]) -> (usize, bool) {
     let (mut values, mut depth, mut in_string, mut escaped) = (1, 0_usize, false, false);
     for byte in json {
         match byte {
@@ -17,16 +36,10 @@ pub fn check(json: &[u8]) -> Result<(), Box<Malformed>> {
             _ => {}
         }
         if depth > limits::NESTING {
-            let message =
-                format!("the message is nested deeper than the limit of {} levels", limits::NESTING);
-            return Err(Malformed::new(ErrorCode::ParseError, message));
-        }
-        if values > limits::VALUES {
-            let message = format!("the message holds more than the limit of {} values", limits::VALUES);
-            return Err(Malformed::new(ErrorCode::FrameTooLarge, message));
+            return (values, true);
         }
     }
-    Ok(())
+    (values, false)
 }
 
 #[cfg(test)]
