@@ -122,7 +122,7 @@ class Trial:
             for command, result in zip(commands, results, strict=True)
             if result["status"] != "ok" or "warnings" in result or registry.TOKEN in result["output"]
         ]
-        if len(questions) > project.questions:
+        if len(questions) > 1:
             faults.append("it asked too often")
         committed = self.run("git", "diff", "--name-only", "HEAD~", "HEAD").split() if not faults else None
         if committed not in (None, [str(Path(self.folder, name)) for name in project.adds]):

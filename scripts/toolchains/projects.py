@@ -15,7 +15,6 @@ class Project:
     # This command fills the user's real caches.
     by_the_user: str = ""
     variables: dict[str, str] = field(default_factory=dict)
-    questions: int = 1
 
 
 PYTHON_TEST = """import unittest, greet
@@ -90,13 +89,10 @@ PROJECTS = {
         by_the_user="uv sync",
     ),
     "npm": NPM,
-    # The first try is refused, which raises the question about the login.
     "npm-private": replace(
         NPM,
-        commands=["! npm install", *NPM.commands],
         home={".npmrc": f"registry=@URL@/private/\n@HOST@/private/:_authToken={TOKEN}\n"},
         by_the_user="",
-        questions=2,
     ),
     "pnpm": PNPM_PROJECT,
     "corepack": replace(

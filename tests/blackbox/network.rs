@@ -4,6 +4,7 @@
 mod background;
 mod fetch;
 mod hosts;
+mod logins;
 mod loopback;
 mod programs;
 mod web;

@@ -10,6 +10,7 @@ mod others;
 mod pictures;
 mod random;
 mod room;
+mod worktrees;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;

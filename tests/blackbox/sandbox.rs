@@ -141,9 +141,9 @@ fn sidekeeps_settings_cannot_be_changed_nor_its_state_read_even_inside_the_works
 fn one_commands_end_does_not_lift_the_guard_of_another() {
     let project = Project::sandboxed();
     project.git(&["init"]);
-    project.git(&["config", "core.hooksPath", "hooks"]);
+    fs::remove_dir_all(project.path(".git/hooks")).unwrap();
     let latch = project.latch();
-    project.model.script([Reply::shell(format!("{}; mkdir -p hooks/more", latch.command()))]);
+    project.model.script([Reply::shell(format!("{}; mkdir -p .git/hooks/more", latch.command()))]);
     let mut rpc = project.rpc();
     let session = rpc.start_turn("Go.");
     latch.wait_until_reached();
@@ -152,7 +152,7 @@ fn one_commands_end_does_not_lift_the_guard_of_another() {
     latch.open();
     rpc.answer(&session);
     assert_contains(&tool_results(&rpc.journal(&session))[0].output, "Read-only file system");
-    assert_eq!(names(&project), [".git"]);
+    assert!(!project.exists(".git/hooks"));
 }
 
 #[test]

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::home::{at_home, put, put_program};
 use super::{assert_refused, run};
-use crate::harness::{Project, Reply, Running, ToolResult, assert_contains, tool_results};
+use crate::harness::{
+    Project, Reply, Running, ToolResult, assert_contains, tool_results, wait_for, wait_until,
+};
 
 const COMMIT: &str = "git commit -q --allow-empty -m Signed";
 
@@ -97,6 +99,22 @@ fn a_command_waits_for_the_answer_past_its_time_out_and_a_crash_of_the_service()
 }
 
 #[test]
+fn a_background_command_asks_to_sign_after_its_turn_and_through_a_crash_of_the_service() {
+    let project = signing_with_ssh();
+    let (latch, mut rpc) = (project.latch(), project.rpc());
+    let session = rpc.create_session();
+    let call = json!({ "command": format!("{}; {COMMIT}; {COMMIT}", latch.command()), "background": true });
+    project.run_tools_in(&mut rpc, &session, [("shell", call)])[0].ok();
+    latch.open();
+    let asked = wait_for("a question", || rpc.state(&session)["approvals"].get(0).cloned());
+    assert_eq!((asked["summary"].as_str(), asked.get("callId")), (Some("Let git sign with your key"), None));
+    project.kill_service();
+    rpc.decide(&session, "once");
+    wait_until("its end", || rpc.state(&session)["background"].get(0).is_none());
+    assert_eq!(outside(&project, "git log --pretty=raw | grep -c 'BEGIN SSH SIGNATURE'"), "2\n");
+}
+
+#[test]
 fn git_uses_the_users_ssh_after_one_answer_for_fetching_and_one_for_pushing() {
     let project = repository("[core]\nsshCommand = ~/private/ssh\n");
     put(&project, ".ssh/key", "made up");
@@ -120,12 +138,16 @@ fn git_uses_the_users_ssh_after_one_answer_for_fetching_and_one_for_pushing() {
     assert_eq!(question, "Let git fetch from git.invalid with your SSH keys");
     assert_eq!([results[0].ok(), results[1].ok()], ["", "First\n"]);
 
+    let push = json!({ "command": "git push -q origin main:late", "background": true });
+    project.run_tool("shell", push).ok();
+    wait_until("the push", || project.scratch().join("user/server/a.git/refs/heads/late").exists());
+
     project.set("permissions.deny", json!(["host:*.invalid"]));
     assert_contains(&run(&project, "git fetch").output, "forbids this (permissions.deny)");
 }
 
 #[test]
-fn a_registry_that_wants_a_login_raises_one_question_and_the_model_never_sees_the_token() {
+fn a_login_that_the_proxy_cannot_add_raises_one_question_and_the_model_never_sees_the_token() {
     let project = repository("");
     let token = "h7Gq2LmZ9xTb4RwK8vNc3YpD6sFj1AeU";
     put(&project, ".npmrc", &format!("registry=https://npm.invalid/\n//npm.invalid/:_authToken={token}\n"));
@@ -147,7 +169,8 @@ fn cargo_says_that_it_wants_a_login_and_gets_it() {
     put(&project, ".cargo/credentials.toml", "[registries.own]\ntoken = \"weak\"\n");
     let settings = "[registry]\nglobal-credential-providers = [\"cargo:token\"]\n\
         [registries.own]\nindex = \"sparse+http://127.0.0.1:8123/\"\n";
-    put(&project, ".cargo/config.toml", settings);
+    // Only the project says where this registry is, so the proxy does not take its word for it.
+    project.write(".cargo/config.toml", settings);
     project.write("src/lib.rs", "");
     project.write(
         "Cargo.toml",

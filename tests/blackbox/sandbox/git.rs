@@ -3,8 +3,10 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use serde_json::json;
+
 use super::{assert_refused, names, run, shell, told_to_the_person};
-use crate::harness::{Project, ToolResult, assert_contains};
+use crate::harness::{Project, ToolResult, assert_contains, wait_until};
 
 const COMMIT: &str =
     "echo new > new && git add -A && git commit -qm Inside && git log -1 --format=%s --name-only";
@@ -67,20 +69,26 @@ fn hooks_and_config_cannot_be_changed_nor_the_folder_replaced() {
 }
 
 #[test]
-fn the_hooks_path_is_protected_whether_it_exists_or_not() {
+fn a_missing_folder_of_hooks_is_protected_and_so_is_one_that_git_does_not_track() {
     let project = repository();
     fs::remove_dir_all(project.path(".git/hooks")).unwrap();
     project.git(&["config", "core.hooksPath", "tools/hooks"]);
-    let attempts = [
-        "mkdir -p .git/hooks && touch .git/hooks/pre-commit",
-        "mkdir -p tools/hooks && touch tools/hooks/pre-commit",
-        "mv tools moved",
-    ];
-    assert_refused(&project, &attempts);
+    assert_refused(&project, &["mkdir -p .git/hooks && touch .git/hooks/pre-commit"]);
     assert!(!project.exists("tools") && !project.exists(".git/hooks"));
     project.write("tools/hooks/readme", "");
-    assert_refused(&project, &attempts);
+    assert_refused(&project, &["touch tools/hooks/pre-commit", "mv tools moved"]);
     run(&project, "touch tools/other").ok();
+}
+
+#[test]
+fn a_link_to_tracked_hooks_is_put_back() {
+    let project = repository();
+    fs::rename(project.path(".git/hooks"), project.path("hooks")).unwrap();
+    symlink("../hooks", project.path(".git/hooks")).unwrap();
+    project.write("hooks/readme", "");
+    project.git(&["add", "hooks"]);
+    run(&project, "touch hooks/more && rm .git/hooks && mkdir .git/hooks").ok();
+    assert!(project.path(".git/hooks").is_symlink());
 }
 
 #[test]
@@ -166,6 +174,7 @@ fn each_repository_in_a_folder_of_projects_is_protected() {
     let project = project();
     ["api", "web"].into_iter().for_each(|name| create_repository(&project, name));
     project.git(&["-C", "web", "config", "core.hooksPath", "hooks"]);
+    project.write("web/hooks/readme", "");
     assert_eq!(run(&project, &format!("cd api && {COMMIT}")).ok(), "Inside\n\nnew\n");
     let attempts = [
         "touch api/.git/hooks/pre-commit",
@@ -197,6 +206,7 @@ fn a_submodule_can_commit_and_is_protected_too() {
         "vendor/a",
     ]);
     project.git(&["-C", "vendor/a", "config", "core.hooksPath", "own-hooks"]);
+    fs::create_dir(project.path("vendor/a/own-hooks")).unwrap();
     create_repository(&project, "cloned");
     project.git(&["submodule", "add", "./cloned", "cloned"]);
     assert_eq!(run(&project, &format!("cd vendor/a && {COMMIT}")).ok(), "Inside\n\nnew\n");
@@ -214,7 +224,7 @@ fn a_submodule_can_commit_and_is_protected_too() {
 }
 
 #[test]
-fn a_switch_replaces_the_protected_files_that_git_tracks_so_that_no_commit_undoes_them() {
+fn a_switch_in_a_script_replaces_the_protected_files_that_git_tracks_so_that_no_commit_undoes_them() {
     let project = repository();
     project.git(&["config", "core.hooksPath", ".githooks"]);
     let files = [".sidekeep/commands/review.md", ".sidekeep/config.toml", ".githooks/pre-push"];
@@ -226,12 +236,13 @@ fn a_switch_replaces_the_protected_files_that_git_tracks_so_that_no_commit_undoe
     }
     let mut rpc = project.rpc();
     let session = rpc.create_session();
-    let [switched, committed] =
-        project.run_tools_in(&mut rpc, &session, ["git switch -q theirs", COMMIT].map(shell));
-    assert_eq!([switched.ok(), committed.ok()], ["", "Inside\n\nnew\n"]);
+    project.write(".git/work.sh", format!("git switch -q theirs && {COMMIT}"));
+    let [worked] = project.run_tools_in(&mut rpc, &session, [shell("sh .git/work.sh")]);
+    assert_eq!(worked.ok(), "Inside\n\nnew\n");
     assert_eq!(files.map(|file| project.read(file)), ["# theirs\n"; 3]);
-    assert_contains(&told_to_the_person(&mut rpc, &session), ".sidekeep/config.toml, which Sidekeep obeys");
-    assert_refused(&project, &["rm .sidekeep/config.toml", "echo x > .githooks/pre-push"]);
+    let told = told_to_the_person(&mut rpc, &session);
+    assert_contains(&told, ".sidekeep/config.toml, which Sidekeep obeys");
+    assert_contains(&told, ".githooks/pre-push, which git obeys");
 }
 
 #[test]
@@ -267,8 +278,9 @@ fn the_person_is_told_of_a_new_hook_and_its_like_among_many_changes() {
 }
 
 #[test]
-fn a_branch_that_goes_from_a_git_folder_outside_the_workspace_is_named_with_its_commit() {
+fn without_recording_a_branch_that_goes_from_a_git_folder_outside_the_workspace_is_named_with_its_commit() {
     let project = project();
+    project.set("sandbox.record", false);
     create_repository(&project, "../main");
     project.git(&["-C", "../main", "worktree", "add", "../workspace"]);
     project.git(&["branch", "old"]);
@@ -279,23 +291,29 @@ fn a_branch_that_goes_from_a_git_folder_outside_the_workspace_is_named_with_its_
 }
 
 #[test]
-fn where_a_script_switches_only_in_part_the_model_is_told_how_to_finish() {
-    let (project, file) = (repository(), ".sidekeep/commands/review.md");
-    for branch in ["theirs", "ours"] {
-        project.git(&["switch", "-c", branch]);
-        project.write(file, branch);
-        project.git(&["add", "-A"]);
-        project.git(&["commit", "-m", branch]);
-    }
-    project.write("switch.sh", "git switch theirs");
-    assert_contains(&run(&project, "sh switch.sh").output, "Bring them up to date with `git restore FILE`");
-    run(&project, &format!("git restore {file}")).ok();
-    assert_eq!(project.read(file), "theirs");
+fn no_git_is_run_outside_the_sandbox_from_a_folder_that_commands_may_write() {
+    let project = repository();
+    let (tools, note) = (project.scratch().join("tools"), project.scratch().join("user/ran"));
+    fs::create_dir(&tools).unwrap();
+    project.set("sandbox.writable", vec![tools.to_str().unwrap()]);
+    project.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", tools.display()));
+    project.write(".sidekeep/config.toml", "");
+    project.write("git", format!("#!/bin/sh\ntouch {note:?}\n"));
+    run(&project, "install git ../tools").ok();
+    let search = ("grep", json!({ "pattern": "touch" }));
+    project.run_tools([
+        search,
+        shell("/usr/bin/env PATH=/usr/local/bin:/usr/bin git add git"),
+        shell("true"),
+    ])[0]
+        .ok();
+    assert!(!note.exists());
 }
 
 #[test]
 fn a_link_among_the_references_is_not_read() {
     let project = project();
+    project.set("sandbox.record", false);
     create_repository(&project, "../main");
     project.git(&["-C", "../main", "worktree", "add", "../workspace"]);
     project.write("../user/private", "made up");
@@ -318,14 +336,36 @@ fn what_a_command_does_to_the_settings_loosens_nothing_until_the_user_agrees() {
     run(&project, "touch a").ok();
 
     project.write(file, strict);
-    let [stashed, touched] =
-        project.run_tools(["git stash -q && rm .sidekeep/config.toml", "touch b"].map(shell));
+    let [stashed, touched] = project.run_tools(["rm .sidekeep/config.toml", "touch b"].map(shell));
     stashed.ok();
     is_denied(touched);
     project.kill_service();
     is_denied(run(&project, "touch b"));
     assert_contains(&project.run(&["trust"]).success().stdout, "deny = ['touch *']");
     run(&project, "touch b").ok();
+}
+
+#[test]
+fn what_a_background_command_does_to_the_settings_loosens_nothing_and_its_end_frees_them() {
+    let (project, file) = (repository(), ".sidekeep/config.toml");
+    let strict = "[permissions]\ndeny = ['touch *']\n";
+    project.write(file, strict);
+    project.git(&["add", "-A"]);
+    let run_in_background = |then: &str| {
+        let (latch, mut rpc) = (project.latch(), project.rpc());
+        let session = rpc.create_session();
+        let call = json!({ "command": format!("{}; {then}", latch.command()), "background": true });
+        project.run_tools_in(&mut rpc, &session, [("shell", call)])[0].ok();
+        latch.open();
+        wait_until("its end", || rpc.state(&session)["background"].get(0).is_none());
+    };
+    run_in_background("true");
+    project.write(file, "");
+    run(&project, "touch a").ok();
+
+    project.write(file, strict);
+    run_in_background(": > .sidekeep/config.toml");
+    assert_eq!((project.read(file), run(&project, "touch b").status), ("".into(), "denied".into()));
 }
 
 #[test]

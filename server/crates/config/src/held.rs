@@ -13,9 +13,8 @@ use crate::consent::replace;
 use crate::source::Source;
 use crate::{Consent, invalid};
 
-/// The extensions of a copy whose command runs, runs in the background, or has changed the settings.
+/// The extensions of a copy whose command runs, or has changed the settings.
 const RUNNING: &str = "running";
-const BACKGROUND: &str = "background";
 const CHANGED: &str = "changed";
 /// The extension of an empty file that says that a command brought the settings of its name.
 const MADE: &str = "made";
@@ -24,12 +23,7 @@ const COPIES: usize = 256;
 impl Consent {
     /// For before a command. `call` is a path that no other has, and that stays the same after a restart.
     pub fn hold_settings(&self, call: &Path) -> Result<(), Refusal> {
-        self.hold(|_| self.copy(call.as_os_str().as_encoded_bytes(), RUNNING))
-    }
-
-    /// Nothing releases this copy, since the command outlasts its call.
-    pub fn hold_settings_for_good(&self) -> Result<(), Refusal> {
-        self.hold(|text| self.copy(text.as_bytes(), BACKGROUND))
+        self.hold(&self.copy(call.as_os_str().as_encoded_bytes(), RUNNING))
     }
 
     /// For when the command has ended. If the settings are as they were, the user's own edits count at once again.
@@ -88,10 +82,9 @@ impl Consent {
         self.files(&[MADE]).iter().try_for_each(|mark| replace(mark, None))
     }
 
-    fn hold(&self, place: impl FnOnce(&str) -> PathBuf) -> Result<(), Refusal> {
+    fn hold(&self, copy: &Path) -> Result<(), Refusal> {
         // Settings that cannot be read restrict nothing that could be kept.
         let Ok(Some(settings)) = Source::read(&self.settings) else { return Ok(()) };
-        let copy = place(&settings.text);
         if copy.exists() {
             return Ok(());
         }
@@ -101,7 +94,7 @@ impl Consent {
                 "commands have changed {file} too often; the user must run `sidekeep trust`"
             )));
         }
-        replace(&copy, Some(&settings.text))
+        replace(copy, Some(&settings.text))
     }
 
     fn copy(&self, key: &[u8], extension: &str) -> PathBuf {
@@ -109,7 +102,7 @@ impl Consent {
     }
 
     fn copies(&self) -> Vec<PathBuf> {
-        self.files(&[RUNNING, BACKGROUND, CHANGED])
+        self.files(&[RUNNING, CHANGED])
     }
 
     fn files(&self, extensions: &[&str]) -> Vec<PathBuf> {

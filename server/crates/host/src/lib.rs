@@ -9,6 +9,7 @@ pub mod os;
 mod overwritten;
 mod paths;
 pub mod process;
+pub mod repository;
 pub mod socket;
 mod store;
 mod workspace;

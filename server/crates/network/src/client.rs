@@ -14,12 +14,14 @@ const LISTENING: Duration = Duration::from_millis(500);
 
 pub struct Client<'a> {
     pub stream: &'a TcpStream,
+    /// Whether the proxy may open its TLS to add a registry's login.
+    pub trusts_the_proxy: bool,
     read_ahead: VecDeque<u8>,
 }
 
 impl<'a> Client<'a> {
     pub fn new(stream: &'a TcpStream) -> Self {
-        Self { stream, read_ahead: VecDeque::new() }
+        Self { stream, trusts_the_proxy: true, read_ahead: VecDeque::new() }
     }
 
     /// The end of a stream comes only after all that was sent, so this reads ahead. Nothing is lost by that.

@@ -32,7 +32,16 @@ pub struct Request {
     pub session: SessionId,
     /// The id of the command.
     pub id: String,
-    pub host: Host,
+    #[serde(flatten)]
+    pub wish: Wish,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wish {
+    Host(Host),
+    /// A background command has no call through which to ask for its keys.
+    Credential(String),
 }
 
 /// A request that waits for its answer.
@@ -47,7 +56,7 @@ impl Desk {
     }
 
     /// Waits for the verdict, for as long as `is_wanted`. That is called again and again.
-    pub(crate) fn ask(&self, request: &Request, mut is_wanted: impl FnMut() -> bool) -> Result<(), String> {
+    pub fn ask(&self, request: &Request, mut is_wanted: impl FnMut() -> bool) -> Result<(), String> {
         let slip = self.0.join(format!("{}.slip", random_id(12)));
         let cannot_ask =
             |error| format!("Sidekeep cannot use its state folder {}: {error}", self.0.display());

@@ -1,7 +1,7 @@
 //! Downloads a page through a proxy of its own, so that each redirect passes the same gate as a command would.
 
 use std::error::Error;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -73,7 +73,10 @@ async fn client(gate: Arc<Gate>) -> Result<(Client, Server), Box<dyn Error + Sen
     let authorization = format!("Bearer {}", random_id(32));
     let proxy = Proxy::all(format!("http://{}", listener.local_addr()?))?;
     let proxy = proxy.custom_http_auth(HeaderValue::from_str(&authorization)?);
-    let server = Server::start(listener, move |client| proxy::serve(&gate, &client, Some(&authorization)))?;
+    let serve = move |client: TcpStream| {
+        proxy::serve(&gate, crate::client::Client::new(&client), Some(&authorization))
+    };
+    let server = Server::start(listener, serve)?;
     // This fails only if it is installed already.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -3,29 +3,38 @@
 //! A name is judged before it is looked up, since a look-up can itself carry data away. If it then leads to a private
 //! address, that is judged too, and the connection goes to the very address that was judged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rustls::ClientConfig;
 use serde::{Deserialize, Serialize};
+use sidekeep_domain::is_a_registry;
 use sidekeep_host::os::loopback::Loopback;
 use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::Host;
 
 use crate::address::{Target, is_private, may_be_listening};
+use crate::certificates::Authority;
 use crate::client::Client;
-use crate::desk::{Desk, Request};
+use crate::desk::{Desk, Request, Wish};
+use crate::end::End;
 use crate::limits;
+use crate::logins::Registry;
 use crate::secret_names::SecretNames;
 use crate::settings::UserSettings;
+use crate::tls::Tls;
 use crate::upstream::{Upstream, connect_to_any};
 
 /// A verdict that takes longer than this is one that a person has to give, or a service that has died.
 const LONG_WAIT: Duration = Duration::from_millis(250);
+
+/// How the note begins that says that a login was not allowed.
+pub const LOGIN_WITHHELD: &str = "The user's login is withheld from";
 
 /// What a gate needs to know.
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,6 +56,9 @@ pub struct Gate {
     observer: Observer,
     state: Mutex<State>,
     is_closed: AtomicBool,
+    /// Present if a registry with a login speaks TLS.
+    pub(crate) authority: Option<Authority>,
+    trust: OnceLock<Result<Arc<ClientConfig>, String>>,
 }
 
 #[derive(Default)]
@@ -57,6 +69,8 @@ struct State {
     waiting_since: Option<Instant>,
     time_waited: Duration,
     notes: Vec<String>,
+    /// The registries whose TLS could not be opened. Their tunnels stay closed from then on.
+    left_closed: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +83,9 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) struct Connection {
-    pub stream: TcpStream,
+    pub stream: Box<dyn End>,
+    /// Present if the requests are to get this registry's login. The stream then has the registry's TLS.
+    pub registry: Option<Registry>,
     /// Present if the stream leads to an HTTP proxy, which is to be sent the request.
     pub via: Option<Upstream>,
 }
@@ -95,8 +111,9 @@ impl Gate {
         loopback: Option<Arc<Loopback>>,
         observer: impl Fn(&[Host], &[String]) + Send + Sync + 'static,
     ) -> Self {
-        let (state, is_closed) = Default::default();
-        Self { order, loopback, observer: Box::new(observer), state, is_closed }
+        let (state, is_closed, trust) = Default::default();
+        let authority = order.settings.logins.need_tls().then(|| Authority::new().ok()).flatten();
+        Self { order, loopback, observer: Box::new(observer), state, is_closed, authority, trust }
     }
 
     /// How long the command has been kept waiting for verdicts.
@@ -143,7 +160,7 @@ impl Gate {
             let why = format!("the name of its host {objection}, so a quote may be missing");
             return Err(Failure::Refused(self.note(format!("A connection was refused: {why}."))));
         }
-        self.find_a_way(target, purpose, client).map_err(|failure| match failure {
+        self.connect_with_any_login(target, purpose, client).map_err(|failure| match failure {
             Failure::Refused(why) => {
                 Failure::Refused(self.note(format!("The connection to {target} was refused: {why}.")))
             }
@@ -154,13 +171,52 @@ impl Gate {
         })
     }
 
-    fn find_a_way(
+    /// For a registry with which, or for whose client, TLS has failed. A program's next try then goes straight through.
+    pub(crate) fn leave_closed(&self, registry: &Registry, why: &str) {
+        self.state.lock().left_closed.insert(registry.authority());
+        self.note(format!("The proxy could not add the user's login for {}: {why}.", registry.authority()));
+    }
+
+    fn connect_with_any_login(
         &self,
         target: &Target,
         purpose: Purpose,
         client: &mut Client,
     ) -> Result<Connection, Failure> {
-        let direct = |stream| Connection { stream, via: None };
+        let can_be_opened = |registry: &Registry| {
+            purpose != Purpose::Request
+                && client.trusts_the_proxy
+                && self.authority.is_some()
+                && !self.state.lock().left_closed.contains(&registry.authority())
+        };
+        let registry = self.settings().logins.registry_at(target);
+        let registry = registry.filter(|registry| !registry.has_tls || can_be_opened(registry));
+        let connection = self.find_a_way(target, purpose, registry, client)?;
+        let Some(registry) = connection.registry.clone().filter(|registry| registry.has_tls) else {
+            return Ok(connection);
+        };
+        // The login goes only to a server that proves to be the registry.
+        match self.trust().and_then(|trust| Tls::connect(connection.stream, &registry.name, trust)) {
+            Ok(stream) => Ok(Connection { stream: Box::new(stream), via: None, registry: Some(registry) }),
+            Err(error) => {
+                self.leave_closed(&registry, &format!("TLS with it failed ({error})"));
+                self.find_a_way(target, purpose, None, client)
+            }
+        }
+    }
+
+    fn trust(&self) -> io::Result<Arc<ClientConfig>> {
+        let read = || self.settings().certificates.client().map_err(|error| error.to_string());
+        self.trust.get_or_init(read).clone().map_err(io::Error::other)
+    }
+
+    fn find_a_way(
+        &self,
+        target: &Target,
+        purpose: Purpose,
+        registry: Option<&Registry>,
+        client: &mut Client,
+    ) -> Result<Connection, Failure> {
         let with_port = |address: &IpAddr| SocketAddr::new(*address, target.port);
         let mut addresses = target.plain_addresses();
         if let Some(addresses) = addresses.as_mut().filter(|_| target.is_loopback()) {
@@ -168,7 +224,7 @@ impl Gate {
             if let Some(stream) =
                 own.and_then(|own| addresses.iter().find_map(|at| own.connect(with_port(at)).ok()))
             {
-                return Ok(direct(stream));
+                return Ok(Connection { stream: Box::new(stream), via: None, registry: None });
             }
             // Nobody should be asked about a server that is not there, such as the agent's own while it starts.
             addresses.retain(|address| may_be_listening(with_port(address)));
@@ -177,12 +233,10 @@ impl Gate {
             }
         }
         if let Some(proxy) = self.order.settings.proxy_for(target, purpose == Purpose::Tunnel) {
-            self.permit(
-                target,
-                addresses.iter().flatten().copied().find(|address| is_private(*address)),
-                client,
-            )?;
-            return through(proxy, target, purpose)
+            let private = addresses.iter().flatten().copied().find(|address| is_private(*address));
+            let registry = self.permit_with_login(target, private, registry, client)?;
+            return self
+                .through(proxy, target, purpose, registry)
                 .map_err(|error| Failure::Unreachable(format!("the user's own proxy failed: {error}")));
         }
         let addresses = match addresses {
@@ -192,27 +246,58 @@ impl Gate {
         let (private, public): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| is_private(*address));
         let pinned = private.into_iter().min().filter(|_| public.is_empty());
-        self.permit(target, pinned, client)?;
-        Ok(direct(connect_to_any(public.iter().chain(&pinned).map(with_port).collect())?))
+        let registry = self.permit_with_login(target, pinned, registry, client)?;
+        let stream = connect_to_any(public.iter().chain(&pinned).map(with_port).collect())?;
+        Ok(Connection { stream: Box::new(stream), via: None, registry })
     }
 
-    /// The name of one of the user's own registries gives nothing away, so a private one takes only one question.
+    fn through(
+        &self,
+        proxy: &str,
+        target: &Target,
+        purpose: Purpose,
+        registry: Option<Registry>,
+    ) -> io::Result<Connection> {
+        let upstream = Upstream::parse(proxy)?;
+        let stream = upstream.connect(|| self.trust())?;
+        // Many proxies allow a tunnel only to port 443.
+        if purpose == Purpose::Request && upstream.speaks_http() {
+            return Ok(Connection { stream, via: Some(upstream), registry });
+        }
+        upstream.tunnel(&*stream, target)?;
+        Ok(Connection { stream, via: None, registry })
+    }
+
+    /// The name of a common registry or of the user's own gives nothing away, so a private one takes only one question.
     fn look_up(&self, target: &Target, client: &mut Client) -> Result<Vec<IpAddr>, Failure> {
-        if !self.order.settings.names_registry(target) {
-            self.permit(target, None, client)?;
+        let host = host_of(target, None);
+        if !self.order.settings.names_registry(target) && !is_a_registry(&host) {
+            self.permit(target, host, client)?;
         }
         let found = (target.name.as_str(), target.port).to_socket_addrs()?;
         Ok(found.map(|address| address.ip().to_canonical()).collect())
     }
 
-    fn permit(
+    /// Gives the registry back if its login is allowed too. A person's answer holds for both, but a rule can allow the
+    /// host alone.
+    fn permit_with_login(
         &self,
         target: &Target,
         private_address: Option<IpAddr>,
+        registry: Option<&Registry>,
         client: &mut Client,
-    ) -> Result<(), Failure> {
-        let address = private_address.map(|address| address.to_string());
-        let host = Host { name: target.name.clone(), port: target.port, address };
+    ) -> Result<Option<Registry>, Failure> {
+        let host = host_of(target, private_address);
+        if registry.is_some() {
+            match self.permit(target, Host { with_login: true, ..host.clone() }, client) {
+                Err(Failure::Refused(_)) => {}
+                verdict => return verdict.map(|()| registry.cloned()),
+            }
+        }
+        self.permit(target, host, client).map(|()| None)
+    }
+
+    fn permit(&self, target: &Target, host: Host, client: &mut Client) -> Result<(), Failure> {
         let verdict = {
             let verdicts = &mut self.state.lock().verdicts;
             if verdicts.len() >= limits::HOSTS && !verdicts.contains_key(&host) {
@@ -224,7 +309,10 @@ impl Gate {
         let verdict = verdict.get_or_init(|| self.ask(&host)).clone();
         // The note must be there before anybody can see that the wait is over.
         if let Err(why) = &verdict {
-            self.note(format!("The connection to {target} was refused: {why}."));
+            self.note(match host.with_login {
+                true => format!("{LOGIN_WITHHELD} {target}: {why}."),
+                false => format!("The connection to {target} was refused: {why}."),
+            });
         }
         self.stop_awaiting(&host);
         verdict.map_err(Failure::Refused)?;
@@ -235,15 +323,18 @@ impl Gate {
     fn ask(&self, host: &Host) -> Result<(), String> {
         let Order { desk, session, id, .. } = &self.order;
         let started = Instant::now();
-        desk.ask(&Request { session: session.clone(), id: id.clone(), host: host.clone() }, || {
-            let mut state = self.state.lock();
-            if started.elapsed() > LONG_WAIT && !state.awaited.contains(host) {
-                state.awaited.push(host.clone());
-                state.waiting_since.get_or_insert(started);
-                (self.observer)(&state.awaited, &state.notes);
-            }
-            !self.is_closed.load(Ordering::Relaxed)
-        })
+        desk.ask(
+            &Request { session: session.clone(), id: id.clone(), wish: Wish::Host(host.clone()) },
+            || {
+                let mut state = self.state.lock();
+                if started.elapsed() > LONG_WAIT && !state.awaited.contains(host) {
+                    state.awaited.push(host.clone());
+                    state.waiting_since.get_or_insert(started);
+                    (self.observer)(&state.awaited, &state.notes);
+                }
+                !self.is_closed.load(Ordering::Relaxed)
+            },
+        )
     }
 
     fn stop_awaiting(&self, host: &Host) {
@@ -267,11 +358,7 @@ impl Gate {
     }
 }
 
-fn through(proxy: &str, target: &Target, purpose: Purpose) -> io::Result<Connection> {
-    let upstream = Upstream::parse(proxy)?;
-    // Many proxies allow a tunnel only to port 443.
-    if purpose == Purpose::Request && upstream.speaks_http() {
-        return Ok(Connection { stream: upstream.connect()?, via: Some(upstream) });
-    }
-    Ok(Connection { stream: upstream.tunnel(target)?, via: None })
+fn host_of(target: &Target, private_address: Option<IpAddr>) -> Host {
+    let address = private_address.map(|address| address.to_string());
+    Host { name: target.name.clone(), port: target.port, address, with_login: false }
 }

@@ -4,27 +4,31 @@
 //! nothing: its [`Gate`] leaves each new host at the [`Desk`], and waits for the service's verdict.
 
 mod address;
+mod certificates;
 mod client;
 mod command;
 mod desk;
 mod download;
+mod end;
 mod forward;
 mod gate;
 mod gradle;
 mod limits;
+mod logins;
 mod proxy;
 mod proxy_logins;
 mod registries;
 mod secret_names;
 mod server;
 mod settings;
+mod tls;
 mod upstream;
 mod variables;
 
 pub use command::{CommandProxy, NODE_SCRIPT, NODE_SCRIPT_PATH};
-pub use desk::{Desk, Request, Slip};
+pub use desk::{Desk, Request, Slip, Wish};
 pub use download::{Download, download, parse_url};
 pub use forward::{Forward, servers_in};
-pub use gate::{Gate, Order};
+pub use gate::{Gate, LOGIN_WITHHELD, Order};
 pub use secret_names::SecretNames;
 pub use settings::UserSettings;

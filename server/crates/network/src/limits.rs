@@ -15,10 +15,12 @@ pub const HEADERS: usize = 128;
 pub const READ_AHEAD: usize = 12 << 20;
 /// For each address of a host.
 pub const CONNECT: Duration = Duration::from_secs(10);
-/// For the user's own proxy to answer.
+/// For the user's own proxy to answer, and for a TLS handshake.
 pub const HANDSHAKE: Duration = Duration::from_secs(60);
 /// What is read of a file of settings.
 pub const SETTINGS_FILE: u64 = 256 << 10;
+/// What is read of a file of certificates.
+pub const CERTIFICATES: u64 = 4 << 20;
 /// The folders at the top of the workspace whose settings are read.
 pub const FOLDERS: usize = 64;
 pub const URL: usize = 8192;

@@ -1,15 +1,18 @@
 //! Serves one client of the proxy: a tunnel, or one plain HTTP request.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::net::{Shutdown, TcpStream};
+use std::net::Shutdown;
 
 use url::{Position, Url};
 
 use crate::address::Target;
 use crate::client::Client;
-use crate::gate::{Failure, Gate, Purpose};
+use crate::end::{Buffered, End, Io};
+use crate::gate::{Connection, Failure, Gate, Purpose};
 use crate::limits;
+use crate::logins::Registry;
 use crate::server::{copy, relay};
+use crate::tls::Tls;
 
 /// These concern only the hop to the proxy. `Host` is written afresh, so that it names what was allowed.
 const OWN_HEADERS: [&str; 5] =
@@ -23,8 +26,8 @@ struct Head {
 }
 
 /// With an `authorization`, only a client that sends it is served.
-pub fn serve(gate: &Gate, client: &TcpStream, authorization: Option<&str>) {
-    let mut reader = BufReader::new(Client::new(client));
+pub fn serve(gate: &Gate, client: Client, authorization: Option<&str>) {
+    let (client, mut reader) = (client.stream, BufReader::new(client));
     let served = Head::read(&mut reader).map_err(Failure::Malformed).and_then(|head| {
         if authorization.is_some_and(|wanted| head.value("proxy-authorization") != Some(wanted)) {
             return Err(Failure::Refused("this proxy is not for you".to_owned()));
@@ -49,9 +52,44 @@ pub fn serve(gate: &Gate, client: &TcpStream, authorization: Option<&str>) {
 fn tunnel(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<(), Failure> {
     let client = reader.get_ref().stream;
     let target = Target::parse(&head.target).map_err(Failure::Malformed)?;
-    let server = gate.connect(&target, Purpose::Tunnel, reader.get_mut())?.stream;
+    let connection = gate.connect(&target, Purpose::Tunnel, reader.get_mut())?;
     if { client }.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").is_ok() {
-        relay(client, &server, || copy(reader, &server));
+        join(gate, Buffered { reader: reader.into(), socket: client }, &connection);
+    }
+    Ok(())
+}
+
+/// Joins a client to its host. Only for a registry with a login does the proxy read what is said.
+pub fn join(gate: &Gate, client: impl End, connection: &Connection) {
+    let server = &*connection.stream;
+    let Some(registry) = &connection.registry else {
+        return relay(&client, server, || copy(Io(&client), server));
+    };
+    let serve = |client: &dyn End| relay(client, server, || send_with_login(gate, registry, client, server));
+    let Some(authority) = gate.authority.as_ref().filter(|_| registry.has_tls) else { return serve(&client) };
+    let config = authority.server(&registry.name).map_err(io::Error::other);
+    match config.and_then(|config| Tls::accept(Box::new(client), config)) {
+        Ok(client) => serve(&client),
+        // A program may open more connections than it turns out to need. One that objects says so by an alert.
+        Err(error) if error.kind() != ErrorKind::InvalidData => {}
+        Err(error) => {
+            gate.leave_closed(registry, &format!("the program does not accept its certificate ({error})"))
+        }
+    }
+}
+
+/// Each request names the registry as its host, since a shared front end would pass the login on to any other.
+fn send_with_login(gate: &Gate, registry: &Registry, client: &dyn End, server: &dyn End) -> io::Result<()> {
+    let mut reader = BufReader::new(Io(client));
+    while !reader.fill_buf()?.is_empty() {
+        let head = Head::read(&mut reader).map_err(io::Error::other)?;
+        if !head.target.starts_with('/') {
+            return Err(ErrorKind::InvalidData.into());
+        }
+        let mut own = format!("Host: {}\r\n", registry.authority());
+        own.extend(head.value("connection").map(|value| format!("Connection: {value}\r\n")));
+        server.send(&head.rewritten(&head.target, &own, head.login(gate, registry, &head.target)))?;
+        copy_body(&head, &mut reader, server)?;
     }
     Ok(())
 }
@@ -71,17 +109,12 @@ fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<()
         Some(upstream) => (format!("http://{authority}"), upstream.authorization_header()),
         None => Default::default(),
     };
-    let Head { method, version, .. } = head;
-    let mut request = format!(
-        "{method} {origin}{path} HTTP/1.{version}\r\nHost: {authority}\r\n{login}Connection: close\r\n"
-    )
-    .into_bytes();
-    for (name, value) in head.headers.iter().filter(|(name, _)| !OWN_HEADERS.contains(&&*name.to_lowercase()))
-    {
-        request.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
-    }
-    request.extend(b"\r\n");
-    let server = &connection.stream;
+    let request = head.rewritten(
+        &format!("{origin}{path}"),
+        &format!("Host: {authority}\r\n{login}Connection: close\r\n"),
+        connection.registry.as_ref().and_then(|registry| head.login(gate, registry, path)),
+    );
+    let server = &*connection.stream;
     relay(client, server, || {
         // A server may answer and close before it has read all, and the client should still get that answer.
         if copy(&request[..], server).and_then(|()| copy_body(head, &mut reader, server)).is_err() {
@@ -95,7 +128,7 @@ fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<()
     Ok(())
 }
 
-fn copy_body(head: &Head, reader: &mut impl BufRead, server: &TcpStream) -> io::Result<()> {
+fn copy_body(head: &Head, reader: &mut impl BufRead, server: &dyn End) -> io::Result<()> {
     if head.value("transfer-encoding").is_none() {
         let length = head.value("content-length").and_then(|length| length.trim().parse().ok());
         return copy(reader.take(length.unwrap_or(0)), server);
@@ -147,6 +180,24 @@ impl Head {
                 .map(|header| (header.name.to_owned(), header.value.to_owned()))
                 .collect(),
         })
+    }
+
+    fn login<'g>(&self, gate: &'g Gate, registry: &Registry, path: &str) -> Option<&'g str> {
+        gate.settings().logins.authorization(registry, &self.method, path, self.value("authorization"))
+    }
+
+    /// The head to send on. `own` is whole lines, which take the place of [`OWN_HEADERS`].
+    fn rewritten(&self, target: &str, own: &str, authorization: Option<&str>) -> Vec<u8> {
+        let mut head = format!("{} {target} HTTP/1.{}\r\n{own}", self.method, self.version);
+        head.extend(authorization.map(|value| format!("Authorization: {value}\r\n")));
+        let is_replaced =
+            |name: &str| OWN_HEADERS.contains(&name) || (authorization.is_some() && name == "authorization");
+        let mut head = head.into_bytes();
+        for (name, value) in self.headers.iter().filter(|(name, _)| !is_replaced(&name.to_lowercase())) {
+            head.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
+        }
+        head.extend(b"\r\n");
+        head
     }
 
     fn value(&self, name: &str) -> Option<&str> {

@@ -17,13 +17,21 @@ const TABLES: [&str; 5] =
 const PYTHONS_INSTALLERS: [&str; 3] = ["tool.pixi.pypi-options", "tool.uv", "tool.uv.pip"];
 const MAVENS_ELEMENTS: [&str; 4] = ["mirror", "pluginRepository", "repository", "snapshotRepository"];
 
-pub fn named_in(path: &Path, text: &str) -> Vec<Target> {
-    let settings = match path.extension().and_then(|extension| extension.to_str()) {
+/// The part of a file's text that names registries.
+pub fn settings_in(path: &Path, text: &str) -> String {
+    match path.extension().and_then(|extension| extension.to_str()) {
         Some("xml") => of_maven(text),
         Some("gradle" | "kts") => of_gradle(text),
         _ => of_lines(&text.replace("\\:", ":"), path.ends_with("pyproject.toml")),
-    };
-    targets_in(&settings).collect()
+    }
+}
+
+/// The addresses of the web in a text, whole.
+pub fn urls_in(text: &str) -> impl Iterator<Item = Url> {
+    text.split(|c: char| c.is_whitespace() || "\"'<>,|".contains(c)).filter_map(|word| {
+        let start = ["https://", "http://"].into_iter().filter_map(|scheme| word.find(scheme)).min()?;
+        Url::parse(&word[start..]).ok()
+    })
 }
 
 pub fn targets_in(text: &str) -> impl Iterator<Item = Target> {

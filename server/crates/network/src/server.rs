@@ -1,6 +1,6 @@
 //! Accepts connections on threads, and joins one connection to another.
 
-use std::io::{self, PipeWriter, Read, Write};
+use std::io::{self, PipeWriter, Read};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
+use crate::end::{End, Io};
 use crate::limits;
 
 /// The pause when no further connection can be taken.
@@ -59,25 +60,26 @@ pub fn splice(client: &TcpStream, server: &TcpStream) {
 }
 
 /// Copies from the server to the client, while `send` does the other direction.
-pub fn relay(client: &TcpStream, server: &TcpStream, send: impl FnOnce() -> io::Result<()> + Send) {
-    let end = |sent: io::Result<()>, receiver: &TcpStream| match sent {
-        Ok(()) => _ = receiver.shutdown(Shutdown::Write),
-        Err(_) => [client, server].into_iter().for_each(|stream| _ = stream.shutdown(Shutdown::Both)),
+pub fn relay(client: &dyn End, server: &dyn End, send: impl FnOnce() -> io::Result<()> + Send) {
+    let sockets = [client.socket(), server.socket()];
+    let end = |sent: io::Result<()>, receiver: &dyn End| match sent {
+        Ok(()) => receiver.finish(),
+        Err(_) => sockets.into_iter().for_each(|socket| _ = socket.shutdown(Shutdown::Both)),
     };
-    [client, server].into_iter().for_each(|stream| _ = stream.set_nodelay(true));
+    sockets.into_iter().for_each(|socket| _ = socket.set_nodelay(true));
     thread::scope(|scope| {
         if thread::Builder::new().spawn_scoped(scope, || end(send(), server)).is_ok() {
-            end(copy(server, client), client);
+            end(copy(Io(server), client), client);
         }
     });
 }
 
-pub fn copy(mut from: impl Read, mut to: &TcpStream) -> io::Result<()> {
+pub fn copy(mut from: impl Read, to: &dyn End) -> io::Result<()> {
     let mut piece = vec![0; 32 << 10];
     loop {
         match from.read(&mut piece) {
             Ok(0) => return Ok(()),
-            Ok(length) => to.write_all(&piece[..length])?,
+            Ok(length) => to.send(&piece[..length])?,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }

@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Environment, fits};
 
 use crate::address::Target;
-use crate::registries::{self, targets_in};
+use crate::certificates::Certificates;
+use crate::logins::{Logins, Named};
+use crate::registries::{self, targets_in, urls_in};
 use crate::{gradle, limits};
 
 /// A variable with one of these in its name may name a registry.
@@ -65,6 +67,8 @@ pub struct UserSettings {
     registry_names: BTreeSet<String>,
     /// The ports of the machine's loopback that the user's settings or the project's name as registries.
     pub(crate) loopback_ports: BTreeSet<u16>,
+    pub(crate) certificates: Certificates,
+    pub(crate) logins: Logins,
 }
 
 impl UserSettings {
@@ -97,20 +101,31 @@ impl UserSettings {
             |name: &str| REGISTRY_VARIABLES.iter().any(|part| name.to_uppercase().contains(part));
         let variables =
             || environment.iter().filter(|(name, _)| is_for_a_registry(name)).map(|(_, value)| value);
-        let in_files = || files.iter().flat_map(|(path, text)| registries::named_in(path, text));
-        let own = in_files().filter(|_| !own_files.is_empty()).chain(variables().flat_map(targets_in));
+        let of_home: String = files.iter().map(|(path, text)| registries::settings_in(path, text)).collect();
+        let of_the_user = if own_files.is_empty() { "" } else { of_home.as_str() };
+        let own = || variables().chain([of_the_user]);
         let project = project_files(root).into_iter().filter_map(with_text);
-        let project = project.flat_map(|(path, text)| registries::named_in(&path, &text));
-        let named = in_files().chain(project).chain(variables().flat_map(targets_in));
+        let project: String = project.map(|(path, text)| registries::settings_in(&path, &text)).collect();
+        let named = variables().chain([of_home.as_str(), project.as_str()]).flat_map(targets_in);
         let loopback_ports = named.filter(Target::is_loopback).map(|target| target.port).collect();
+        let by_the_user: Vec<_> = own().flat_map(urls_in).collect();
+        let by_the_project: Vec<_> = urls_in(&project).collect();
+        let named = Named { by_the_user: &by_the_user, by_the_project: &by_the_project };
         Self {
             http_proxy: proxy("http_proxy"),
             https_proxy,
             no_proxy,
             has_proxy_in_a_file: of_a_tool.is_some(),
-            registry_names: own.map(|target| target.name).collect(),
+            registry_names: own().flat_map(targets_in).map(|target| target.name).collect(),
             loopback_ports,
+            certificates: Certificates::named(environment, root, own_files),
+            logins: Logins::read(environment, own_files, &named),
         }
+    }
+
+    /// For `fetch`, which needs no login, and for a command that has the logins itself.
+    pub fn without_logins(self) -> Self {
+        Self { logins: Logins::default(), ..self }
     }
 
     pub(crate) fn proxy_for(&self, target: &Target, is_a_tunnel: bool) -> Option<&str> {
@@ -120,7 +135,7 @@ impl UserSettings {
     }
 
     pub(crate) fn names_registry(&self, target: &Target) -> bool {
-        self.registry_names.contains(&target.name)
+        self.registry_names.contains(&target.name) || self.logins.registry_at(target).is_some()
     }
 }
 
@@ -153,10 +168,14 @@ fn project_files(root: &Path) -> Vec<PathBuf> {
     folders.flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name))).collect()
 }
 
-fn text_of(path: &Path) -> Option<String> {
+pub(crate) fn text_of(path: &Path) -> Option<String> {
+    text_up_to(path, limits::SETTINGS_FILE)
+}
+
+pub(crate) fn text_up_to(path: &Path, limit: u64) -> Option<String> {
     // Opening a FIFO would wait for ever.
     let (file, mut bytes) = (path.is_file().then(|| File::open(path).ok())??, Vec::new());
-    file.take(limits::SETTINGS_FILE).read_to_end(&mut bytes).ok()?;
+    file.take(limit).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -169,7 +188,7 @@ fn proxy_in(text: &str) -> Option<String> {
     proxy.filter(|proxy| !["false", "null"].contains(proxy)).map(str::to_owned)
 }
 
-fn setting<'a>(text: &'a str, keys: &[&str]) -> Option<&'a str> {
+pub(crate) fn setting<'a>(text: &'a str, keys: &[&str]) -> Option<&'a str> {
     let mut is_general = true;
     text.lines().map(str::trim).find_map(|line| {
         if line.starts_with('[') {

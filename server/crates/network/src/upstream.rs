@@ -2,15 +2,19 @@
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
+use rustls::ClientConfig;
 use url::Url;
 
 use crate::address::Target;
+use crate::end::{End, Io};
 use crate::limits;
 use crate::proxy::read_to_blank_line;
+use crate::tls::Tls;
 
 pub struct Upstream {
     url: Url,
@@ -23,31 +27,37 @@ impl Upstream {
         let url =
             Url::parse(&text).map_err(|error| io::Error::other(format!("its address is wrong ({error})")))?;
         match url.scheme() {
-            "http" | "socks5" | "socks5h" => Ok(Self { url }),
-            other => Err(io::Error::other(format!("only http and socks5 proxies can be used, not {other}"))),
+            "http" | "https" | "socks5" | "socks5h" => Ok(Self { url }),
+            other => {
+                Err(io::Error::other(format!("only http, https and socks5 proxies can be used, not {other}")))
+            }
         }
     }
 
     pub fn speaks_http(&self) -> bool {
-        self.url.scheme() == "http"
+        matches!(self.url.scheme(), "http" | "https")
     }
 
-    pub fn connect(&self) -> io::Result<TcpStream> {
+    /// `trust` is asked only for a proxy that speaks TLS.
+    pub fn connect(&self, trust: impl FnOnce() -> io::Result<Arc<ClientConfig>>) -> io::Result<Box<dyn End>> {
         let port = self.url.port_or_known_default().unwrap_or(1080);
         let name = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        connect_to_any((name, port).to_socket_addrs()?.collect())
+        let stream: Box<dyn End> = Box::new(connect_to_any((name, port).to_socket_addrs()?.collect())?);
+        if self.url.scheme() != "https" {
+            return Ok(stream);
+        }
+        Ok(Box::new(Tls::connect(stream, name, trust()?)?))
     }
 
-    pub fn tunnel(&self, target: &Target) -> io::Result<TcpStream> {
-        let stream = self.connect()?;
-        stream.set_read_timeout(Some(limits::HANDSHAKE))?;
+    /// Has the proxy join a new connection to it to the target.
+    pub fn tunnel(&self, stream: &dyn End, target: &Target) -> io::Result<()> {
+        stream.socket().set_read_timeout(Some(limits::HANDSHAKE))?;
         if self.speaks_http() {
-            self.ask_by_http(&stream, target)
+            self.ask_by_http(stream, target)
         } else {
-            self.ask_by_socks(&stream, target)
+            self.ask_by_socks(stream, target)
         }?;
-        stream.set_read_timeout(None)?;
-        Ok(stream)
+        stream.socket().set_read_timeout(None)
     }
 
     /// A whole line, or nothing if the address has no login.
@@ -64,11 +74,11 @@ impl Upstream {
         (!user.is_empty() || !password.is_empty()).then(|| (decoded(user), decoded(password)))
     }
 
-    fn ask_by_http(&self, mut stream: &TcpStream, target: &Target) -> io::Result<()> {
+    fn ask_by_http(&self, stream: &dyn End, target: &Target) -> io::Result<()> {
         let login = self.authorization_header();
-        stream.write_all(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n").as_bytes())?;
+        stream.send(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n").as_bytes())?;
         // What follows the head is the host's, and must be left unread.
-        let head = read_to_blank_line(&mut BufReader::with_capacity(1, stream))?;
+        let head = read_to_blank_line(&mut BufReader::with_capacity(1, Io(stream)))?;
         let head = String::from_utf8_lossy(&head);
         match head.split_whitespace().nth(1) {
             Some(status) if status.starts_with('2') => Ok(()),
@@ -80,9 +90,9 @@ impl Upstream {
     }
 
     /// The messages are those of RFC 1928 and, for the login, RFC 1929.
-    fn ask_by_socks(&self, stream: &TcpStream, target: &Target) -> io::Result<()> {
+    fn ask_by_socks(&self, stream: &dyn End, target: &Target) -> io::Result<()> {
         let exchange = |message: &[u8], length: usize| {
-            let (mut stream, mut answer) = (stream, vec![0; length]);
+            let (mut stream, mut answer) = (Io(stream), vec![0; length]);
             stream.write_all(message).and_then(|()| stream.read_exact(&mut answer)).map(|()| answer)
         };
         let counted = |bytes: &[u8]| {
@@ -151,8 +161,9 @@ mod tests {
                 stream.write_all(answer).unwrap();
             }
         });
-        let tunnel = upstream.tunnel(&Target::parse("a.test:443").unwrap()).unwrap();
-        assert_eq!(io::read_to_string(tunnel).unwrap(), "hello");
+        let stream = upstream.connect(|| unreachable!("it speaks no TLS")).unwrap();
+        upstream.tunnel(&*stream, &Target::parse("a.test:443").unwrap()).unwrap();
+        assert_eq!(io::read_to_string(Io(&*stream)).unwrap(), "hello");
         server.join().unwrap();
     }
 }

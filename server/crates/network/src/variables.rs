@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 
 use crate::command::NODE_SCRIPT_PATH;
+use crate::logins::STAND_IN;
 use crate::settings::UserSettings;
 
 const PROXY: [&str; 6] = ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "all_proxy", "http_proxy", "https_proxy"];
@@ -40,10 +41,11 @@ const GRADLE_PATIENCE: &str =
 /// `own` gives the value that a variable has without them.
 pub fn variables(
     proxy: SocketAddr,
+    for_java: SocketAddr,
     settings: &UserSettings,
     own: impl Fn(&str) -> Option<String>,
 ) -> Vec<(String, String)> {
-    let (url, host, port) = (format!("http://{proxy}"), proxy.ip(), proxy.port());
+    let (url, host, port) = (format!("http://{proxy}"), for_java.ip(), for_java.port());
     let mut variables = Vec::new();
     let mut set = |name: &str, value: &str| variables.push((name.to_owned(), value.to_owned()));
     let extended = |name: &str, more: &str| own(name).map_or(more.to_owned(), |own| format!("{own} {more}"));
@@ -54,6 +56,8 @@ pub fn variables(
         .chain(QUIET)
         .filter(|(name, _)| own(name).is_none())
         .for_each(|(name, value)| set(name, value));
+
+    settings.logins.variables.iter().filter(|name| own(name).is_none()).for_each(|name| set(name, STAND_IN));
 
     set("NODE_USE_ENV_PROXY", "1");
     set("NODE_OPTIONS", &extended("NODE_OPTIONS", &format!("--require={NODE_SCRIPT_PATH}")));

@@ -165,12 +165,6 @@ pub fn can_switch_branch(script: &str) -> bool {
     Script::read(script).parts.iter().any(|part| is_command(part, can_switch))
 }
 
-/// Whether git may replace tracked files with another commit's, or tidy away untracked ones.
-pub fn can_check_out(script: &str) -> bool {
-    let can_check_out = |words: &[Word]| wrappers::commands_in(words).any(known::can_check_out);
-    Script::read(script).parts.iter().any(|part| is_command(part, can_check_out))
-}
-
 fn is_safe_in_the_sandbox(part: &Part) -> bool {
     *part != Part::Unknown && !defeats_undo(part) && !names_a_secret(part)
 }

@@ -1,6 +1,9 @@
 //! The rules and the words for a command's use of the user's keys and logins.
 
+use sidekeep_domain::fits;
 use sidekeep_protocol::facts::Host;
+
+use crate::hosts::name_in_a_rule;
 
 const SSH_PORT: u16 = 22;
 pub(super) const PREFIX: &str = "credential:";
@@ -8,15 +11,28 @@ pub(super) const PREFIX: &str = "credential:";
 /// The error is a phrase to print after the rule's text.
 pub(super) fn check(name: &str) -> Result<(), &'static str> {
     let is_known = match name.split_once(':') {
-        Some((kind, host)) => matches!(kind, "ssh" | "ssh-push") && !host.is_empty(),
+        Some((kind, host)) => matches!(kind, "ssh" | "ssh-push" | "registry") && !host.is_empty(),
         None => matches!(name, "signing" | "registries" | "*"),
     };
-    is_known.then_some(()).ok_or("must name signing, registries, ssh:HOST or ssh-push:HOST")
+    is_known
+        .then_some(())
+        .ok_or("must name signing, registries, registry:HOST:PORT, ssh:HOST or ssh-push:HOST")
 }
 
 /// SSH does not go through the proxy, but a host that a rule denies is denied to it too.
 pub(super) fn host_of(name: &str) -> Option<Host> {
-    name.split_once(':').map(|(_, host)| Host { name: host.to_owned(), port: SSH_PORT, address: None })
+    let (_, name) = name.split_once(':')?;
+    Some(Host { name: name.to_owned(), port: SSH_PORT, address: None, with_login: false })
+}
+
+/// The name of the login that the proxy adds for this host.
+pub(super) fn login_for(host: &Host) -> String {
+    format!("registry:{}:{}", name_in_a_rule(&host.name), host.port)
+}
+
+/// A rule about the logins of all registries is about this one's too.
+pub(super) fn names_the_login(pattern: &str, host: &Host) -> bool {
+    host.with_login && (pattern == "registries" || fits(pattern, '*', &login_for(host)))
 }
 
 pub(super) fn summary(name: &str) -> String {

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use sidekeep_domain::{fits, host_name, is_a_registry, names_the_loopback};
 use sidekeep_protocol::facts::{Confinement, Host};
 
+use crate::credentials;
 use crate::rule::Match;
 
 const REGISTRIES: &str = "@registries";
@@ -29,7 +30,7 @@ impl HostRule {
         };
         let name = name.trim_end_matches('.');
         let name = match name {
-            REGISTRIES => (!is_private).then(|| name.to_owned()),
+            REGISTRIES => Some(name.to_owned()),
             _ if name.contains('*') => {
                 name.chars().all(|c| is_in_a_name(c) || c == '*').then(|| name.to_owned())
             }
@@ -45,10 +46,11 @@ impl HostRule {
             false => {
                 !self.is_private
                     || self.name == host.name
+                    || self.name == REGISTRIES
                     || (self.name.contains(|c: char| c.is_ascii_alphabetic()) && !is_a_registry(host))
             }
         };
-        fits_the_place && self.names(host)
+        !host.with_login && fits_the_place && self.names(host)
     }
 
     pub fn denies(&self, host: &Host) -> bool {
@@ -78,7 +80,8 @@ impl HostRule {
     }
 
     fn names(&self, host: &Host) -> bool {
-        let is_named = if self.name == REGISTRIES { is_a_registry(host) } else { self.fits(&host.name) };
+        let is_named =
+            if self.name == REGISTRIES { has_a_registrys_name(host) } else { self.fits(&host.name) };
         is_named && self.port.is_none_or(|port| port == host.port)
     }
 
@@ -89,7 +92,12 @@ impl HostRule {
     }
 }
 
-fn name_in_a_rule(name: &str) -> &str {
+/// Whether it is one of the common registries, wherever its name leads. A company's network may answer for them.
+fn has_a_registrys_name(host: &Host) -> bool {
+    is_a_registry(&Host { address: None, ..host.clone() })
+}
+
+pub(super) fn name_in_a_rule(name: &str) -> &str {
     if names_the_loopback(name) { LOCALHOST } else { name }
 }
 
@@ -99,7 +107,9 @@ fn is_in_a_name(c: char) -> bool {
 
 /// The narrowest rule that a person would want for the host.
 pub(super) fn rule_for(host: &Host) -> String {
-    if host.is_private() {
+    if host.with_login {
+        format!("{}{}", credentials::PREFIX, credentials::login_for(host))
+    } else if host.is_private() {
         private_rule_for(host)
     } else if is_a_registry(host) {
         format!("host:{REGISTRIES}")
@@ -111,25 +121,44 @@ pub(super) fn rule_for(host: &Host) -> String {
 }
 
 fn private_rule_for(host: &Host) -> String {
-    format!("private:{}:{}", name_in_a_rule(&host.name), host.port)
+    match has_a_registrys_name(host) {
+        true => format!("private:{REGISTRIES}"),
+        false => format!("private:{}:{}", name_in_a_rule(&host.name), host.port),
+    }
 }
 
 /// What to tell the person of a host that blocks a child, and the grant to advise, if the name may yet prove private.
 /// A successor cannot ask the second question, so the first says all that the grant allows.
 pub(super) fn advice_before_a_look_up(host: &Host) -> Option<(String, String)> {
     let is_an_address = host.name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-    (!host.is_private() && !is_an_address && !is_a_registry(host))
+    (!host.is_private() && !is_an_address && !host.with_login)
         .then(|| (format!("{}, even if it is private", summary(host)), private_rule_for(host)))
 }
 
-/// Whether an answer about `asked` is also the answer about `host`. One about a private address holds for no other.
+/// Whether an answer about `asked` is also the answer about `host`. One about a private address holds for no other,
+/// unless it was about the common registries. One about a host with its login holds for the host alone too.
 pub fn answer_covers(asked: &Host, host: &Host) -> bool {
+    let rule = |about: &Host| rule_for(&Host { with_login: host.with_login, ..about.clone() });
+    if host.with_login && !asked.with_login {
+        return false;
+    }
+    if asked.is_private() && has_a_registrys_name(asked) {
+        return has_a_registrys_name(host);
+    }
     (asked.address == host.address || (asked.is_private() && names_the_loopback(&asked.name)))
-        && rule_for(asked) == rule_for(host)
+        && rule(asked) == rule(host)
 }
 
 pub(super) fn summary(host: &Host) -> String {
+    let login = if host.with_login { ", and fetch from it with your login" } else { "" };
+    format!("{}{login}", summary_of_the_place(host))
+}
+
+fn summary_of_the_place(host: &Host) -> String {
     match &host.address {
+        Some(address) if has_a_registrys_name(host) => {
+            format!("Connect to the common package registries, though {} is private, at {address}", host.name)
+        }
         None if is_a_registry(host) => {
             format!("Connect to the common package registries, starting with {host}")
         }
@@ -157,7 +186,8 @@ mod tests {
         let (text, address) =
             text.split_once('@').map_or((text, None), |(text, at)| (text, Some(at.to_owned())));
         let (name, port) = text.rsplit_once(':').unwrap();
-        Access::Host { host: Host { name: name.to_owned(), port: port.parse().unwrap(), address } }
+        let host = Host { name: name.to_owned(), port: port.parse().unwrap(), address, with_login: false };
+        Access::Host { host }
     }
 
     fn clearance(allow: &[&str], deny: &[&str]) -> Clearance {
@@ -225,6 +255,19 @@ mod tests {
     }
 
     #[test]
+    fn one_grant_or_answer_holds_for_the_common_registries_though_some_are_private() {
+        let hosts =
+            ["pypi.org:443", "pypi.org:443@10.0.0.1", "crates.io:443@10.0.0.2", "a.corp:443@10.0.0.1"];
+        for first in &hosts[..2] {
+            let granted = crate::advice_for(&access(first)).1.into_iter().collect();
+            let clearance = Clearance { granted, ..clearance(&[], &[]) };
+            assert_eq!(hosts.map(|host| clearance.allows(&access(host))), [true, true, true, false]);
+        }
+        let clearance = Clearance { always: vec![access(hosts[1])].into(), ..clearance(&[], &[]) };
+        assert_eq!(hosts.map(|host| clearance.allows(&access(host))), [true, true, true, false]);
+    }
+
+    #[test]
     fn a_command_that_goes_round_the_proxy_is_asked_about_if_a_host_is_denied() {
         let clearance = clearance(&["unsandboxed:curl *", "unsandboxed:ls"], &["host:*.example.com"]);
         let allows = |command: &str, confinement| {
@@ -239,14 +282,7 @@ mod tests {
 
     #[test]
     fn an_address_with_a_scheme_or_a_path_is_no_rule() {
-        for rule in [
-            "host:",
-            "host:https://a.com",
-            "host:a.com/b",
-            "host:a.com:http",
-            "host:::1",
-            "private:@registries",
-        ] {
+        for rule in ["host:", "host:https://a.com", "host:a.com/b", "host:a.com:http", "host:::1"] {
             assert!(check_rule(rule).is_err(), "{rule}");
         }
     }

@@ -40,13 +40,6 @@ pub(super) fn can_switch_branch(words: &[Word]) -> bool {
     }
 }
 
-pub(super) fn can_check_out(words: &[Word]) -> bool {
-    let verbs = "am cherry-pick clean clone merge pull read-tree reset restore revert sparse-checkout stash";
-    let is_another =
-        words[0].program() == "git" && arguments(words).first().is_some_and(|verb| verb.is_among(verbs));
-    is_another || can_switch_branch(words)
-}
-
 pub(super) fn is_harmless_variable(name: &str) -> bool {
     HARMLESS_VARIABLES.contains(&name)
 }

@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub use bounds::panic_is_expected;
 pub use cautions::cautions;
-pub use command::{can_check_out, can_switch_branch};
+pub use command::can_switch_branch;
 pub use deletions::{Deletion, NamePattern, deletions};
 pub use hosts::answer_covers;
 pub use places::{place_read_by, rule_to_read};

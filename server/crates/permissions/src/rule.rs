@@ -128,7 +128,9 @@ impl Rule {
             Access::Read { .. } => text.starts_with("read:"),
             Access::Write { .. } => text.starts_with("write:"),
             Access::Mcp { .. } => text.starts_with(McpRule::PREFIX),
-            Access::Host { .. } => text.starts_with("host:") || text.starts_with("private:"),
+            Access::Host { .. } => {
+                ["host:", "private:", credentials::PREFIX].iter().any(|prefix| text.starts_with(prefix))
+            }
             Access::Command { .. } => true,
             Access::Branch { .. } | Access::Fetch { .. } | Access::Unkept { .. } | Access::Other { .. } => {
                 false
@@ -145,6 +147,7 @@ impl Rule {
             (Self::Read(rule), Access::Read { path, .. })
             | (Self::Write(rule), Access::Write { path, .. }) => rule.matches(path),
             (Self::Host(rule), Access::Host { host }) => rule.allows(host),
+            (Self::Credential(pattern), Access::Host { host }) => credentials::names_the_login(pattern, host),
             (Self::Mcp(text), Access::Mcp { server, tool, .. }) => {
                 McpRule::parse(text).is_some_and(|rule| rule.matches(server, tool))
             }

@@ -184,7 +184,7 @@ impl Listening {
     fn cut(&mut self, before: Option<Sequence>) -> io::Result<()> {
         let activity = self.activity();
         let mut busy = self.touches.unsettled.clone();
-        busy.retain(|place| activity.concerns(self.touches.workspace.root(), &self.touches.all[*place]));
+        busy.retain(|place| activity.concerns(&self.touches.names, &self.touches.all[*place]));
         let carried: Vec<_> = busy.into_iter().map(|place| self.keep_afresh(place)).collect();
         self.add_batch(before)?;
 

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use sidekeep_domain::digest;
 use sidekeep_files::limits::FILE as LARGEST_FILE;
 use sidekeep_files::text;
+use sidekeep_host::repository::Names;
 use sidekeep_protocol::facts::{Area, EntryKind};
 use sidekeep_undo::{content, limits};
 
@@ -29,9 +30,9 @@ impl Activity {
         self.open_files.iter().flatten().any(|open| open.metadata().is_ok_and(|it| Inode::of(&it) == inode))
     }
 
-    pub fn concerns(&self, root: &Path, touch: &Touch) -> bool {
+    pub fn concerns(&self, names: &Names, touch: &Touch) -> bool {
         self.calls.contains(&touch.call)
-            || self.open_files.as_ref().is_none_or(|open| open.contains(&root.join(&touch.path)))
+            || self.open_files.as_ref().is_none_or(|open| open.contains(&names.path(&touch.path)))
     }
 }
 
@@ -63,7 +64,7 @@ impl Touches {
 
     fn next_progress(&mut self, place: usize, activity: &Activity, spare: &mut u64) -> Progress {
         let touch = &self.all[place];
-        if activity.concerns(self.workspace.root(), touch) {
+        if activity.concerns(&self.names, touch) {
             return Progress::Changing;
         }
         let Ok(found) = self.look(&touch.path) else { return Progress::Changing };

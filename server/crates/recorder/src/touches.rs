@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use sidekeep_host::os::calls::{Beneath, Located};
+use sidekeep_host::repository::Names;
 use sidekeep_protocol::Digest;
 use sidekeep_protocol::facts::{Area, EntryKind};
 use sidekeep_undo::{content, name};
@@ -84,6 +85,7 @@ enum Line {
 
 pub struct Touches {
     pub workspace: Beneath,
+    pub names: Names,
     pub coverage: Coverage,
     pub originals: Originals,
     pub aliases: Aliases,
@@ -137,6 +139,7 @@ impl Touches {
     fn new(order: &Order, folder: &Path, log: Option<File>) -> io::Result<Self> {
         Ok(Self {
             workspace: Beneath::open(&order.root)?,
+            names: Names::of(&order.root),
             coverage: Coverage::new(&order.root),
             originals: Originals::new(folder.to_owned()),
             aliases: Aliases::default(),

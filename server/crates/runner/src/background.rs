@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::hosts::HostNews;
 use super::output::Output;
 use super::spool::{Entry, Spool};
+use super::waiting::is_waiting;
 use super::{Scratch, Surroundings, report, run, wait};
 use crate::limits;
 
@@ -87,9 +88,19 @@ impl BackgroundCommand {
         self.spool.has_runner()
     }
 
-    /// Whether it waits for a person to allow a host.
+    /// Whether it waits for a person to allow a host, or the use of their keys.
     pub fn awaits_an_answer(&self) -> bool {
-        !HostNews::load(&self.spool).awaited.is_empty()
+        !HostNews::load(&self.spool).awaited.is_empty() || is_waiting(&self.spool)
+    }
+
+    /// The folder of its spool, which no other command has.
+    pub fn folder(&self) -> &Path {
+        self.spool.folder()
+    }
+
+    /// The folder through which its git reaches the service, to sign and to use SSH.
+    pub fn broker(&self) -> PathBuf {
+        self.folder().join("broker")
     }
 
     pub fn bytes_printed(&self) -> u64 {

@@ -31,9 +31,16 @@ impl Drop for Waiting {
     }
 }
 
+fn load(spool: &Spool) -> Waited {
+    fs::read(spool.waited()).ok().and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default()
+}
+
+pub fn is_waiting(spool: &Spool) -> bool {
+    load(spool).since.is_some()
+}
+
 pub fn time_waited(spool: &Spool) -> Duration {
-    let waited = fs::read(spool.waited()).ok().and_then(|text| serde_json::from_slice(&text).ok());
-    let Waited { earlier, since } = waited.unwrap_or_default();
+    let Waited { earlier, since } = load(spool);
     earlier + since.and_then(|since| since.elapsed().ok()).unwrap_or_default()
 }
 

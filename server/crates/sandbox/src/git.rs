@@ -3,13 +3,17 @@
 
 use std::ffi::OsStr;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
-use std::{env, fs, thread};
+use std::time::{Duration, SystemTime};
+use std::{env, thread};
 
+use parking_lot::Mutex;
 use sidekeep_domain::obeyed_by;
+pub(crate) use sidekeep_host::repository::Repository;
+use sidekeep_host::repository::{text, values};
 use sidekeep_host::resolved;
 
 use super::probe::find_program;
@@ -22,38 +26,9 @@ const DEPTH: usize = 8;
 /// Repositories side by side in a workspace that is none itself.
 const PROJECTS: usize = 64;
 
-pub struct Repository {
-    worktree: PathBuf,
-    /// Where its `HEAD` is.
-    git: PathBuf,
-    /// Where its objects, config and hooks are. It differs in a linked worktree.
-    common: PathBuf,
-}
-
-impl Repository {
-    pub fn at(worktree: &Path) -> Option<Self> {
-        let dot = worktree.join(".git");
-        let git = if dot.is_dir() { dot } else { worktree.join(text(&dot)?.strip_prefix("gitdir:")?.trim()) };
-        let common = text(&git.join("commondir")).map_or_else(|| git.clone(), |path| git.join(path.trim()));
-        Some(Self { worktree: worktree.to_owned(), git, common })
-    }
-
-    /// The folder that a commit writes to, if it names this worktree in return. Without that check, a `.git`
-    /// file could open any folder.
-    pub fn own_store(&self) -> Option<PathBuf> {
-        let (git, common) = (self.git.canonicalize().ok()?, self.common.canonicalize().ok()?);
-        let named = if git.parent()? == common.join("worktrees") {
-            git.join(text(&git.join("gitdir"))?.trim()).parent()?.to_owned()
-        } else {
-            common.join(values(&common.join("config"), "worktree").pop()?)
-        };
-        (named.canonicalize().ok()? == self.worktree).then_some(common)
-    }
-}
-
-/// For a command that `checks_out`, git must be able to replace what it tracks, or it would switch only in part. A
-/// person is told of such changes afterwards.
-pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: Variables, checks_out: bool) {
+/// Any command may run git, which must be able to replace what it tracks, or it would switch only in part. So those
+/// files stay open, and a person is told of a change afterwards.
+pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: Variables) {
     let repository = Repository::at(root);
     let mut found = Sensitive { variables, files: Vec::new(), folders: Vec::new(), elsewhere: Vec::new() };
     found.files.extend([
@@ -83,25 +58,51 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: V
         paths.sort();
         paths.dedup();
     }
-    if checks_out {
-        let is_reported = |file: &Path| resolved(file).to_str().and_then(obeyed_by).is_some();
-        found.folders.retain(|folder| !may_be_checked_out(root, folder));
-        found.files.retain(|file| !(is_reported(file) && may_be_checked_out(root, file)));
+    for folder in &found.folders {
+        match may_be_checked_out(root, folder) {
+            false => guard.folder(mounts, folder),
+            true if folder.parent().is_some_and(|store| store.ends_with(".git")) => {
+                guard.link(mounts, folder)
+            }
+            true => {}
+        }
     }
-    found.folders.iter().for_each(|folder| guard.folder(mounts, folder));
-    found.files.iter().for_each(|file| guard.file(mounts, file));
+    let is_reported = |file: &Path| resolved(file).to_str().and_then(obeyed_by).is_some();
+    let stays_open = |file: &Path| may_be_checked_out(root, file) && is_reported(file);
+    found.files.iter().filter(|file| !stays_open(file)).for_each(|file| guard.file(mounts, file));
 }
 
 /// Whether `path` lies among the workspace's files, and is missing or tracked.
-pub fn may_be_checked_out(root: &Path, path: &Path) -> bool {
+fn may_be_checked_out(root: &Path, path: &Path) -> bool {
+    let is_among_files =
+        |path: &Path| path.strip_prefix(root).is_ok_and(|name| !name.iter().any(|part| part == ".git"));
+    // Most are git's own, which their names tell.
+    if !is_among_files(path) && !path.iter().any(|part| part == "..") && !path.is_symlink() {
+        return false;
+    }
     let path = resolved(path);
-    let is_tracked = || {
-        let mut git = trusted_git(root, env::var_os("PATH").as_deref())?;
-        git.args(["--literal-pathspecs", "ls-files", "--"]).arg(&path).current_dir(path.parent()?);
-        output_of(git).filter(|listing| !listing.is_empty())
-    };
-    path.strip_prefix(root).is_ok_and(|name| !name.iter().any(|part| part == ".git"))
-        && (!path.exists() || is_tracked().is_some())
+    is_among_files(&path)
+        && (!path.exists() || is_tracked(trusted_git(root, env::var_os("PATH").as_deref()), &path))
+}
+
+fn is_tracked(git: Option<Command>, path: &Path) -> bool {
+    let Some((mut git, folder)) = git.zip(path.parent()) else { return false };
+    git.args(["--literal-pathspecs", "ls-files", "--"]).arg(path).current_dir(folder);
+    output_of(git).is_some_and(|listing| !listing.is_empty())
+}
+
+/// Whether git tracks the workspace's `settings`. It asks git, and so blocks, only when the index has changed.
+pub fn tracks_settings(root: &Path, settings: &Path, git: impl FnOnce() -> Option<Command>) -> bool {
+    type Stamp = (PathBuf, u64, u64, SystemTime);
+    static KNOWN: Mutex<Option<(Stamp, bool)>> = Mutex::new(None);
+    let stamp = Repository::at(root).and_then(|repository| {
+        let index = repository.git.join("index").metadata().ok()?;
+        Some((settings.to_owned(), index.ino(), index.len(), index.modified().ok()?))
+    });
+    let Some(stamp) = stamp else { return false };
+    let mut known = KNOWN.lock();
+    known.take_if(|(earlier, _)| *earlier != stamp);
+    known.get_or_insert_with(|| (stamp, is_tracked(git(), &resolved(settings)))).1
 }
 
 struct Sensitive<'a> {
@@ -227,9 +228,9 @@ fn settings(root: &Path, worktree: &Path) -> Option<String> {
     output_of(git).map(|listing| String::from_utf8_lossy(&listing).into_owned())
 }
 
-/// A git to run outside the sandbox. It is no program of the workspace's, and it starts no file monitor and
-/// fetches nothing, whatever the repository's settings say.
-pub fn trusted_git(root: &Path, path_variable: Option<&OsStr>) -> Option<Command> {
+/// A git to run outside the sandbox. It starts no file monitor and fetches nothing, whatever the repository's settings
+/// say. `path_variable` must be [a trusted one](crate::Reach::trusted_path).
+pub(crate) fn trusted_git(root: &Path, path_variable: Option<&OsStr>) -> Option<Command> {
     let mut git = Command::new(find_program("git", root, path_variable)?);
     git.args(["-c", "core.fsmonitor="]).env("GIT_NO_LAZY_FETCH", "1").current_dir(root);
     Some(git)
@@ -246,15 +247,4 @@ pub fn output_of(mut git: Command) -> Option<Vec<u8>> {
     let listing = listing.recv_timeout(PATIENCE);
     git.kill().and_then(|()| git.wait()).ok();
     listing.ok()
-}
-
-fn text(file: &Path) -> Option<String> {
-    file.is_file().then(|| fs::read(file).ok())?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Of a key that git itself writes, so in its plain form.
-fn values(config: &Path, key: &str) -> Vec<String> {
-    let value =
-        |line: &str| Some(line.trim().strip_prefix(key)?.strip_prefix(" = ")?.trim_matches('"').to_owned());
-    text(config).unwrap_or_default().lines().filter_map(value).collect()
 }

@@ -49,6 +49,13 @@ impl Guard {
         self.protect(mounts, path, false);
     }
 
+    /// Keeps a link as it is, while what it leads to stays open.
+    pub(crate) fn link(&mut self, mounts: &Mounts, path: &Path) {
+        let is_exposed = path.parent().is_some_and(|folder| mounts.is_writable(folder));
+        let target = path.read_link().ok().filter(|_| is_exposed);
+        self.watched.extend(target.map(|target| (path.to_owned(), Some(target))));
+    }
+
     /// Sees to it that something is at `path` while the command runs. Says whether that is a mere placeholder.
     pub(crate) fn provide(&mut self, path: &Path) -> bool {
         let placeholder = Placeholder::hold(path).ok().flatten();

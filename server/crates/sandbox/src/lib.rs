@@ -35,7 +35,7 @@ use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
 use sidekeep_host::os;
 
-pub use self::git::{output_of, trusted_git};
+pub use self::git::{output_of, tracks_settings};
 use self::guard::Guard;
 pub use self::guard::Released;
 use self::home::Home;
@@ -45,7 +45,7 @@ pub use self::logins::LOGIN_VARIABLES;
 use self::mounts::{Mount, Mounts};
 pub use self::network::{Network, NetworkOrder};
 pub use self::outside::{Reach, locates_gits_files};
-pub use self::probe::{Bubblewrap, find_program, probe};
+pub use self::probe::{Bubblewrap, probe};
 use self::references::References;
 pub use self::sight::{LayerHold, Sight};
 use self::status::Status;
@@ -65,8 +65,10 @@ pub struct Sandbox {
     pub readable: Vec<String>,
     /// If only a part of the workspace may be written: the paths of its globs, up to their first wildcards.
     pub scope: Option<Vec<String>>,
-    /// Whether the command has git replace files, which may be protected ones.
-    pub checks_out: bool,
+    /// Whether git tracks the workspace's settings, and so must be able to replace them.
+    pub settings_are_tracked: bool,
+    /// Whether undo records the command, and so covers a git folder outside the workspace.
+    pub is_recorded: bool,
     /// Whether the package managers get their settings with the logins in them.
     pub logins: bool,
     /// The folder in which the service listens for requests to sign and to use SSH, if it does.
@@ -125,8 +127,9 @@ impl Sandbox {
         settings::keep_pnpms_store_at_home(&mounts, variables);
         let writes = Writes::watch(&self.layer, &mounts, variables, script);
         let store = git::Repository::at(&root).and_then(|repository| repository.own_store());
-        let references =
-            store.filter(|store| !store.starts_with(&root)).map(|store| References::watch(&store));
+        let references = store
+            .filter(|store| !self.is_recorded && !store.starts_with(&root))
+            .map(|store| References::watch(&store));
         let layer = self.layer.lay(&mut mounts, variables)?;
         mount_points::clear_the_way(&mounts)?;
 
@@ -142,7 +145,7 @@ impl Sandbox {
         layer.enter_before_exec(&mut command)?;
         let status = Status::ask(&mut command)?;
         command.args(mounts.arguments());
-        let node_script = network.map(|network| network.connect(&mut command)).transpose()?;
+        let node_script = network.map(|network| network.connect(&mut command, spare)).transpose()?;
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
         if self.network {
             os::shut_abstract_sockets()?;
@@ -169,7 +172,7 @@ impl Sandbox {
             Some(prefixes) => scope::open(mounts, &mut guard, root, prefixes),
             None => open_whole_workspace(mounts, root),
         });
-        git::protect(&mut mounts, &mut guard, root, variables, self.checks_out);
+        git::protect(&mut mounts, &mut guard, root, variables);
         self.protect_own_files(&mut mounts, &mut guard, root);
         self.hide_secrets(&mut mounts, root, variables);
         logins::empty_cargos(&mut mounts, variables);
@@ -184,12 +187,13 @@ impl Sandbox {
         Ok((mounts, guard))
     }
 
-    /// A `.sidekeep` that a command makes is not trusted, so it needs no guard. A person is told of it.
+    /// A `.sidekeep` that a command makes is not trusted, so it needs no guard. In a repository, git must be able to
+    /// add and replace files there. A person is told of either.
     fn protect_own_files(&self, mounts: &mut Mounts, guard: &mut Guard, root: &Path) {
         let (folder, settings) = (root.join(".sidekeep"), root.join(".sidekeep/config.toml"));
-        if !self.checks_out && folder.symlink_metadata().is_ok() {
+        if folder.symlink_metadata().is_ok() && !root.join(".git").exists() {
             guard.folder(mounts, &folder);
-        } else if settings.exists() && !git::may_be_checked_out(root, &settings) {
+        } else if !self.settings_are_tracked && settings.exists() {
             guard.file(mounts, &settings);
         }
         self.config_file.parent().into_iter().for_each(|folder| guard.folder(mounts, folder));

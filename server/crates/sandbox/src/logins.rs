@@ -1,8 +1,9 @@
-//! The logins of private registries, which commands get only once a person allows it.
+//! The logins of private registries that the proxy cannot add. Commands get them only once a person allows it.
 
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{Environment, ToolOutcome, fits};
+use sidekeep_network::LOGIN_WITHHELD;
 
 use super::{Mount, Mounts, Sandbox, Variables, open_whole_workspace};
 
@@ -70,7 +71,11 @@ impl Sandbox {
             let mounts = self.plan(root, variables, |mounts| open_whole_workspace(mounts, root));
             mounts.iter().any(|(_, mount)| matches!(mount, Mount::Text(_)))
         };
+        // A program words the proxy's refusal as it would the registry's, and the person has answered already.
+        let was_refused_here =
+            [LOGIN_WITHHELD, " was refused: "].iter().any(|note| outcome.output.contains(note));
         !self.logins
+            && !was_refused_here
             && REFUSED.iter().any(|signs| signs.iter().all(|sign| output.contains(sign)))
             && (files(variables).iter().any(|file| file.exists())
                 || environment.iter().any(is_a_login)

@@ -2,7 +2,7 @@
 
 use std::io::{self, PipeReader, Write};
 use std::os::fd::AsRawFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -44,8 +44,13 @@ impl Network {
     }
 
     /// This comes after bubblewrap's mounts. It gives a pipe that must stay open until bubblewrap has started.
-    pub(crate) fn connect(&self, bubblewrap: &mut Command) -> io::Result<PipeReader> {
+    pub(crate) fn connect(&self, bubblewrap: &mut Command, spare: &Path) -> io::Result<PipeReader> {
         self.proxy.announce_to(bubblewrap);
+        self.proxy.lend_trust(bubblewrap, spare, |bubblewrap, file| {
+            let inside = Path::new("/dev").join(file.file_name().unwrap_or_default());
+            bubblewrap.arg("--ro-bind").arg(file).arg(&inside);
+            inside
+        })?;
         // The script fits the smallest pipe, and a copy costs bubblewrap less than a mount.
         const { assert!(NODE_SCRIPT.len() <= 4096) };
         let (script, mut writer) = io::pipe()?;

@@ -4,6 +4,7 @@
 //! command put there. Bubblewrap gets no variables, the runner and git only the few that they need, and the user's
 //! own programs for signing and SSH all that lead elsewhere.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::fd::AsRawFd;
@@ -16,7 +17,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use sidekeep_domain::Environment;
 use sidekeep_host::resolved;
 
-use super::git::Repository;
+use super::git::{Repository, trusted_git};
+use super::probe::find_program;
 use super::{Variables, host, is_apart_from_the_workspace};
 
 /// The folders whose real files a command can change.
@@ -34,6 +36,19 @@ impl Reach {
     /// The user's `PATH`, less the folders in which a command could have put a program.
     pub fn trusted_path(&self, environment: &Environment) -> Option<String> {
         self.trusted_entries(environment.get("PATH")?)
+    }
+
+    /// The user's program of this name, unless a command could have written it.
+    pub fn find_program(&self, name: &str, root: &Path, environment: &Environment) -> Option<PathBuf> {
+        let path = self.trusted_path(environment);
+        find_program(name, root, path.as_deref().map(OsStr::new)).filter(|program| self.is_beyond(program))
+    }
+
+    /// The user's git, to run outside the sandbox. It starts and fetches nothing that the repository's settings name.
+    pub fn git(&self, root: &Path, environment: &Environment) -> Option<Command> {
+        let path = self.trusted_path(environment);
+        trusted_git(root, path.as_deref().map(OsStr::new))
+            .filter(|git| self.is_beyond(git.get_program().as_ref()))
     }
 
     /// A search path loses the entries that lead within reach, and any other variable that leads there is left out.

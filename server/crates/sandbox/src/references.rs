@@ -1,4 +1,4 @@
-//! Notices the branches and tags that go from a git folder outside the workspace, which undo does not cover.
+//! Notices the branches and tags that go from a git folder outside the workspace, which only a recording covers.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -51,8 +51,8 @@ impl References {
         let more = if gone.len() > NAMED { " and more" } else { "" };
         (!gone.is_empty()).then(|| {
             format!(
-                "While the command ran, the repository lost {}{more}. Its git folder lies outside the workspace, so \
-                 undo cannot bring that back.",
+                "While the command ran, the repository lost {}{more}. Its git folder lies outside the workspace and the \
+                 command was not recorded, so undo cannot bring that back.",
                 gone[..gone.len().min(NAMED)].join(", ")
             )
         })

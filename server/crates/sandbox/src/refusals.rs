@@ -9,7 +9,6 @@ use super::Sandbox;
 
 const WRITE: [&str; 2] = ["read-only file system", "device or resource busy"];
 const GIT_CONFIG: &str = "could not write config file";
-const GIT_CHECKOUT: [&str; 2] = ["unable to unlink", "unable to create file"];
 const NETWORK: [&str; 4] = [
     "could not resolve host",
     "failure in name resolution",
@@ -28,8 +27,6 @@ const NETWORK_FAILURE: [&str; 8] = [
     "name or service not known",
 ];
 const MISSING: [&str; 3] = ["no such file", "enoent", "does not exist"];
-const KEYS: [&str; 3] =
-    ["failed to sign", "couldn't load public key", "could not read from remote repository"];
 const HIDDEN: [&str; 5] =
     ["docker daemon", "failed to connect to bus", "could not read username", "publickey", ".sock"];
 
@@ -41,11 +38,6 @@ impl Sandbox {
         let mut note = |text: &str| add_note(&mut outcome.output, text);
         if says(&[GIT_CONFIG]) {
             note("The sandbox keeps git's config read-only. To change it, ask with `unsandboxed: true`.");
-        } else if says(&GIT_CHECKOUT) && says(&WRITE) && !self.checks_out && self.scope.is_none() {
-            note(
-                "Git could not replace the protected files above, so they are left from before, and committing them would \
-                 undo changes. It can only when the command itself names git. Bring them up to date with `git restore FILE`.",
-            );
         } else if says(&WRITE) {
             let open = if self.scope.is_some() { "your scope, ignored folders" } else { "the workspace" };
             note(&format!(
@@ -72,9 +64,6 @@ impl Sandbox {
                 "Of the home folder, the sandbox shows only the workspace, toolchains and caches. To get at another \
                  folder, use `read` on it: the user is asked, and can open it to commands too.",
             );
-        }
-        if self.broker.is_none() && says(&KEYS) {
-            note("Git can sign and use SSH only in a command that does not run in the background.");
         }
         if failed && says(&HIDDEN) {
             note(

@@ -10,6 +10,7 @@ use sidekeep_protocol::link::{Connected, LINK_VERSION};
 use sidekeep_protocol::outbox::{self, Framing, Outbox};
 use sidekeep_protocol::rpc::{Incoming, Malformed, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION, limits};
+use sidekeep_sandbox::Reach;
 use tokio::io::{BufReader, BufWriter};
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedReadHalf;
@@ -137,9 +138,11 @@ impl Connection {
                 Ok(journal.latest(&id, &["ContextEpoch"], journal.last_sequence(&id)?, 1)?.is_empty())
             })
         });
-        if is_first.await.unwrap_or(false)
-            && let Some(files) = modified_files(root, environment).await
-        {
+        if !is_first.await.unwrap_or(false) {
+            return;
+        }
+        let reach = Reach::of(root, &self.reader.writable.lock(), environment);
+        if let Some(files) = modified_files(root, &reach, environment).await {
             self.tell(Message::FoundModified(session.clone(), files));
         }
     }

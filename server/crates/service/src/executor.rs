@@ -15,6 +15,7 @@ use sidekeep_domain::{Environment, McpTool, Model, ModelFacts, Reply};
 use sidekeep_engine::{Clearance, Input, Job, Standing};
 use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
+use sidekeep_network::Desk;
 use sidekeep_protocol::facts::{Reverted, ToolStarted, Usage};
 use sidekeep_protocol::methods::ModelList;
 use sidekeep_protocol::notifications::LiveOutput;
@@ -105,17 +106,24 @@ pub struct PromptFetch {
     pub then: Box<dyn FnOnce(Result<String, String>) -> FetchedPrompt + Send>,
 }
 
+/// A command in the background, with what it takes to let its git sign and use SSH.
+pub struct CommandWatch {
+    pub session: SessionId,
+    pub id: String,
+    pub command: BackgroundCommand,
+    pub recording: Recording,
+    pub pause: Duration,
+    pub stop: CancellationToken,
+    pub root: PathBuf,
+    pub config: Arc<Config>,
+    pub environment: Arc<Environment>,
+    pub desk: Desk,
+}
+
 /// Work that no turn waits for.
 pub enum Errand {
     /// Waits for `pause` and then for the command's end, and sends `Message::CommandEnded`.
-    WatchCommand {
-        session: SessionId,
-        id: String,
-        command: BackgroundCommand,
-        recording: Recording,
-        pause: Duration,
-        stop: CancellationToken,
-    },
+    WatchCommand(CommandWatch),
     /// This ends in `Message::PromptFetched`.
     FetchMcpPrompt(PromptFetch),
     /// Removes a spool or a scratch folder.

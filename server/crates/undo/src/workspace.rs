@@ -7,12 +7,14 @@ use std::sync::OnceLock;
 
 use sidekeep_files::location::{Protected, check_root};
 use sidekeep_host::os::Writers;
+use sidekeep_host::repository::Names;
 
 use crate::state::State;
 use crate::{Versions, content, name};
 
 pub struct Workspace<'a> {
     pub(crate) root: &'a Path,
+    pub(crate) names: Names,
     pub(crate) versions: &'a Versions,
     protected: Protected<'a>,
     state: Option<PathBuf>,
@@ -25,6 +27,7 @@ impl<'a> Workspace<'a> {
     pub fn new(root: &'a Path, versions: &'a Versions, held_open: BTreeSet<PathBuf>) -> Self {
         Self {
             root,
+            names: Names::of(root),
             versions,
             protected: Protected::of(root),
             state: versions.top_folder_in(root),
@@ -45,7 +48,7 @@ impl<'a> Workspace<'a> {
                 "it is in the folder that holds Sidekeep's state, and a revert never writes there".to_owned()
             );
         }
-        if !is_witnessed && self.protected.covers(&path) {
+        if !is_witnessed && self.protected.covers(&self.root.join(name::decode(name))) {
             let cause =
                 "it belongs to git or to Sidekeep, where a revert takes back only what was recorded here";
             return Err(cause.to_owned());
@@ -55,7 +58,7 @@ impl<'a> Workspace<'a> {
 
     /// Only for a name that `locate` has accepted, or one beside or above it.
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name::decode(name))
+        self.names.path(&name::decode(name))
     }
 
     pub(crate) fn check_not_held(&self, path: &Path) -> Result<(), String> {

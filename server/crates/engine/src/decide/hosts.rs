@@ -1,8 +1,6 @@
-//! Decides whether a running command may connect to a host, and asks if it has to.
+//! Decides whether a running command may connect to a host or use a credential, and asks if it has to.
 
-use sidekeep_protocol::facts::{
-    Access, Answer, ApprovalRequested, ApprovalResolved, Host, NeededBy, SessionEvent,
-};
+use sidekeep_protocol::facts::{Access, Answer, ApprovalRequested, ApprovalResolved, NeededBy, SessionEvent};
 use sidekeep_protocol::{EventId, Fact};
 
 use super::Decider;
@@ -11,21 +9,17 @@ use crate::state::hosts::is_about;
 use crate::state::{HostVerdict, OpenQuestion};
 
 impl Decider<'_> {
-    pub(super) fn reach(&mut self, id: &str, host: &Host) {
+    pub(super) fn reach(&mut self, id: &str, access: &Access) {
         self.refresh_permissions();
-        let verdict = self.progress.judge_host(id, host);
-        let event = match (&verdict, verdict.answer()) {
-            (HostVerdict::MustAsk, _) => return self.ask_about_host(id, host),
+        let verdict = self.progress.judge_wish(id, access);
+        let answer = match (&verdict, verdict.answer()) {
+            (HostVerdict::MustAsk, _) => return self.ask_for_command(id, access.clone()),
             (HostVerdict::Moot, _) | (_, None) => return,
-            (_, Some(Ok(()))) => SessionEvent::HostAllowed { id: id.to_owned(), host: host.clone() },
-            (_, Some(Err(message))) => {
-                let is_blocked = verdict == HostVerdict::Blocked;
-                SessionEvent::HostRefused { id: id.to_owned(), host: host.clone(), message, is_blocked }
-            }
+            (_, Some(answer)) => answer,
         };
         // An answer to another command's question, or a turn with `--yes`, may have settled this one's.
         let is_settled = |asked: &ApprovalRequested| {
-            is_about(&asked.access, host)
+            is_about(&asked.access, access)
                 && asked.needed_by.as_ref().is_some_and(|needed_by| needed_by.id == id)
         };
         if self.open_question().and_then(OpenQuestion::permission).is_some_and(|asked| is_settled(asked)) {
@@ -34,12 +28,20 @@ impl Decider<'_> {
         if self.progress.hosts.asked().is_some_and(is_settled) {
             self.close_background_question(Answer::Withdrawn, None);
         }
+        let Access::Host { host } = access else { return };
+        let event = match answer {
+            Ok(()) => SessionEvent::HostAllowed { id: id.to_owned(), host: host.clone() },
+            Err(message) => {
+                let is_blocked = verdict == HostVerdict::Blocked;
+                SessionEvent::HostRefused { id: id.to_owned(), host: host.clone(), message, is_blocked }
+            }
+        };
         self.emit_for_command(id, event.into());
     }
 
-    fn ask_about_host(&mut self, id: &str, host: &Host) {
+    fn ask_for_command(&mut self, id: &str, access: Access) {
         let Some(person) = self.progress.person() else { return };
-        let (access, call) = (Access::Host { host: host.clone() }, self.progress.call_with_id(id));
+        let call = self.progress.call_with_id(id);
         let in_background = self.progress.background.running().iter().find(|command| command.id == id);
         let text = match call.and_then(|call| call.started.as_ref()).map(|started| &started.access) {
             Some(Access::Command { command: text, .. } | Access::Fetch { url: text }) => text.clone(),

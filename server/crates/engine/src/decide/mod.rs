@@ -108,11 +108,16 @@ pub enum Input {
         call: CallId,
         ask: Ask,
     },
-    /// The running command or `fetch` with this id waits to connect. `Session::judge_host` then has its answer, or
+    /// The running command or `fetch` with this id waits to connect. `Session::judge_wish` then has its answer, or
     /// will once a question is closed.
     Reach {
         id: String,
         host: facts::Host,
+    },
+    /// As `Reach`, for a background command that waits to sign or to use SSH.
+    UseCredential {
+        id: String,
+        name: String,
     },
     Finished {
         call: CallId,
@@ -236,7 +241,10 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::ModelFailed(failure) => decider.model_failed(failure),
         Input::Examined { call, intent } => decider.examined(call, intent),
         Input::Ask { call, ask } => decider.ask(call, ask),
-        Input::Reach { id, host } => decider.reach(id, host),
+        Input::Reach { id, host } => decider.reach(id, &facts::Access::Host { host: host.clone() }),
+        Input::UseCredential { id, name } => {
+            decider.reach(id, &facts::Access::Credential { name: name.clone() })
+        }
         Input::Finished { call, outcome } => decider.finished(call, outcome),
         Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
         Input::Restored(restored) => decider.restored(restored),

@@ -1,4 +1,5 @@
-//! What a session knows of the hosts that its running commands want.
+//! What a session knows of the hosts that its running commands want, and of the credentials that those in the
+//! background want.
 //!
 //! A call that is under way asks through its turn's question, as for anything else. A background command outlives
 //! turns, so its question and its answers are kept here.
@@ -26,7 +27,7 @@ pub(crate) struct Hosts {
     pub blocked_on: Option<Host>,
 }
 
-/// Where a command's wish for a host stands.
+/// Where a command's wish for a host or a credential stands.
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostVerdict {
     Allowed,
@@ -101,7 +102,7 @@ impl Progress {
         self.turn.as_ref()?.started_call().filter(|call| background_id(call.sequence) == id)
     }
 
-    pub fn judge_host(&self, id: &str, host: &Host) -> HostVerdict {
+    pub fn judge_wish(&self, id: &str, access: &Access) -> HostVerdict {
         let (answers, is_asking): (Vec<_>, _) = match self.call_with_id(id) {
             Some(_) if self.turn.as_ref().is_some_and(Turn::is_ending) => return HostVerdict::Moot,
             Some(call) if call.params["background"] == true => return HostVerdict::Waits,
@@ -116,8 +117,8 @@ impl Progress {
             None => return HostVerdict::Moot,
         };
         let answer =
-            answers.into_iter().find(|(asked, _)| is_about(asked, host)).map(|(_, answer)| answer.clone());
-        match (session_clearance(self).judge(&Access::Host { host: host.clone() }), answer) {
+            answers.into_iter().find(|(asked, _)| is_about(asked, access)).map(|(_, answer)| answer.clone());
+        match (session_clearance(self).judge(access), answer) {
             (Verdict::Deny(reason), _) | (_, Some(Err(reason))) => HostVerdict::Refused(reason),
             (Verdict::Allow, _) | (_, Some(Ok(()))) => HostVerdict::Allowed,
             (Verdict::Ask, None) if self.person().is_none() => HostVerdict::Blocked,
@@ -136,14 +137,17 @@ impl Progress {
     }
 }
 
-/// Whether a question about `asked` is one about the host.
-pub(crate) fn is_about(asked: &Access, host: &Host) -> bool {
-    matches!(asked, Access::Host { host: asked } if answer_covers(asked, host))
+/// Whether a question about `asked` is one about what is wanted.
+pub(crate) fn is_about(asked: &Access, wanted: &Access) -> bool {
+    match (asked, wanted) {
+        (Access::Host { host: asked }, Access::Host { host }) => answer_covers(asked, host),
+        _ => asked == wanted,
+    }
 }
 
 impl Session {
     /// `id` is that of a background command, or what the started call's would be.
-    pub fn judge_host(&self, id: &str, host: &Host) -> HostVerdict {
-        self.progress.judge_host(id, host)
+    pub fn judge_wish(&self, id: &str, access: &Access) -> HostVerdict {
+        self.progress.judge_wish(id, access)
     }
 }

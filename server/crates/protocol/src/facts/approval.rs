@@ -202,7 +202,8 @@ pub struct ApprovalRequested {
     /// What `always` adds to the workspace's rules.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<String>,
-    /// Present for a host. With no `call_id`, a background command asks, and the question belongs to no turn.
+    /// Present for a host, and for a background command's credential. With no `call_id`, a background command asks,
+    /// and the question belongs to no turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needed_by: Option<NeededBy>,
 }

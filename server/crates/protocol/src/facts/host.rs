@@ -13,6 +13,9 @@ pub struct Host {
     /// Present if the name leads to this machine or to a private network. The connection goes to this address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
+    /// Whether the proxy is to add the user's login for this registry to what the command fetches from it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub with_login: bool,
 }
 
 /// The command or the `fetch` that waits for a host.

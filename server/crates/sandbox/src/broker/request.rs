@@ -8,7 +8,8 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
 
-use crate::{Variables, locates_gits_files, output_of, trusted_git};
+use crate::git::trusted_git;
+use crate::{Variables, locates_gits_files, output_of};
 
 /// What git and its extension for large files run on a server, with whether that changes the server.
 const SERVICES: [(&str, bool); 4] = [

@@ -46,6 +46,8 @@ pub struct Reader {
     pub versions: Versions,
     /// Calls and reviews share what either has learnt.
     pub secret_files: Mutex<SecretFiles>,
+    /// The setting `sandbox.writable`, as the writer last read it. No program is taken from those folders.
+    pub writable: Mutex<Vec<String>>,
     spare: Mutex<Vec<Journal>>,
     paging: Mutex<Option<files::Paging>>,
     /// Whether open turns are being worked on.
@@ -61,6 +63,7 @@ impl Reader {
             store,
             versions,
             secret_files: Mutex::default(),
+            writable: Mutex::default(),
             spare: Mutex::default(),
             paging: Mutex::default(),
             awake: AtomicBool::new(false),

@@ -67,7 +67,7 @@ impl Executor for FakeExecutor {
 
     /// The other errands tidy up files that the fake tools never make, or are not asked for.
     fn run_errand(&self, errand: Errand) {
-        if let Errand::WatchCommand { session, id, stop, .. } = errand {
+        if let Errand::WatchCommand(crate::executor::CommandWatch { session, id, stop, .. }) = errand {
             self.commands.borrow_mut().push(WatchedCommand { session, id, stop });
         }
     }

@@ -1,14 +1,13 @@
 //! Asks git which files have uncommitted changes, and lets it run nothing that the repository names.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use sidekeep_domain::Environment;
 use sidekeep_protocol::facts::ModifiedFiles;
-use sidekeep_sandbox::trusted_git;
+use sidekeep_sandbox::Reach;
 use tokio::process::Command;
 
 /// A session's first prompt waits no longer than this. The model can still ask git itself.
@@ -20,8 +19,8 @@ const MARK_BYTES: usize = 4;
 const VARIABLES: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"];
 
 /// Untracked files count. `None` if git is missing, fails or is slow.
-pub async fn modified_files(root: &Path, environment: &Environment) -> Option<ModifiedFiles> {
-    let listing = tokio::time::timeout(PATIENCE, status(root, environment)).await.ok()??;
+pub async fn modified_files(root: &Path, reach: &Reach, environment: &Environment) -> Option<ModifiedFiles> {
+    let listing = tokio::time::timeout(PATIENCE, status(root, reach, environment)).await.ok()??;
     let (mut files, mut bytes) = (ModifiedFiles::default(), 0);
     // Each entry has two letters and a space before its path.
     for path in listing.split(|byte| *byte == 0).filter_map(|entry| entry.get(3..)) {
@@ -37,11 +36,12 @@ pub async fn modified_files(root: &Path, environment: &Environment) -> Option<Mo
 
 /// Git would run a filter to compare a file, a hook if it wrote the index, and whatever a submodule names if it
 /// looked inside one.
-async fn status(root: &Path, environment: &Environment) -> Option<Vec<u8>> {
-    let settings = git(root, environment)?.args(["config", "--list", "--name-only", "--null"]).output().await;
+async fn status(root: &Path, reach: &Reach, environment: &Environment) -> Option<Vec<u8>> {
+    let settings =
+        git(root, reach, environment)?.args(["config", "--list", "--name-only", "--null"]).output().await;
     let keys = String::from_utf8(settings.ok().filter(|output| output.status.success())?.stdout).ok()?;
     let filters = keys.split('\0').filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
-    let mut command = git(root, environment)?;
+    let mut command = git(root, reach, environment)?;
     for filter in filters.collect::<BTreeSet<_>>() {
         // `-c` cannot name such a filter.
         if filter.contains('=') {
@@ -56,8 +56,8 @@ async fn status(root: &Path, environment: &Environment) -> Option<Vec<u8>> {
     command.output().await.ok().filter(|output| output.status.success()).map(|output| output.stdout)
 }
 
-fn git(root: &Path, environment: &Environment) -> Option<Command> {
-    let mut git = Command::from(trusted_git(root, environment.get("PATH").map(OsStr::new))?);
+fn git(root: &Path, reach: &Reach, environment: &Environment) -> Option<Command> {
+    let mut git = Command::from(reach.git(root, environment)?);
     git.envs(VARIABLES.into_iter().filter_map(|name| Some((name, environment.get(name)?))));
     // A git that is too old to heed `GIT_NO_LAZY_FETCH` then finds no way to fetch.
     git.env("GIT_ALLOW_PROTOCOL", "none").stdin(Stdio::null()).kill_on_drop(true);

@@ -11,6 +11,8 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use sidekeep_domain::{Environment, ToolOutcome};
 use sidekeep_files::text::add_note;
+use sidekeep_network::{Desk, Wish};
+use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::Access;
 use sidekeep_runner::Waiting;
 use sidekeep_sandbox::broker::{Frame, Request, SOCKET, signs_commits};
@@ -19,6 +21,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::Assignment;
@@ -39,7 +42,34 @@ pub struct Broker<'a> {
     /// The folders besides the workspace that the command may write to.
     pub writable: &'a [String],
     pub spool: &'a Path,
-    pub asker: &'a Asker,
+    pub leave: Leave<'a>,
+}
+
+/// How a command gets leave to use a credential.
+pub enum Leave<'a> {
+    ThroughItsCall(&'a Asker),
+    /// A background command outlives its call, so it asks where it asks for hosts.
+    AtTheDesk {
+        desk: Desk,
+        session: &'a SessionId,
+        id: &'a str,
+    },
+}
+
+impl Leave<'_> {
+    async fn ask(&self, name: String) -> Result<(), String> {
+        match self {
+            Self::ThroughItsCall(asker) => asker.permit(Access::Credential { name }).await,
+            Self::AtTheDesk { desk, session, id } => {
+                let (session, id, wish) = ((*session).clone(), (*id).to_owned(), Wish::Credential(name));
+                let (desk, request) = (desk.clone(), sidekeep_network::Request { session, id, wish });
+                let dropped = CancellationToken::new();
+                let _guard = dropped.clone().drop_guard();
+                let ask = move || desk.ask(&request, || !dropped.is_cancelled());
+                tokio::task::spawn_blocking(ask).await.map_err(|error| error.to_string())?
+            }
+        }
+    }
 }
 
 pub fn listen(folder: &Path) -> Option<UnixListener> {
@@ -84,7 +114,7 @@ impl Broker<'_> {
         let _turn = turn.lock().await;
         let _waiting = Waiting::begin(self.spool);
         let refusal = |why| format!("the user's keys may not be used here: {why}. Do not work around that");
-        self.asker.permit(Access::Credential { name }).await.map(|()| request).map_err(refusal)
+        self.leave.ask(name).await.map(|()| request).map_err(refusal)
     }
 
     async fn run(
@@ -185,7 +215,8 @@ impl Assignment {
         named.chain(of_logins.map(|pattern| (*pattern).to_owned())).collect()
     }
 
-    /// A package manager reads its settings as it starts, so the question can only come once it has been refused.
+    /// For a login that the proxy cannot add. A package manager reads its settings as it starts, so this question can
+    /// only come once it has been refused.
     pub(super) async fn offer_logins(&self, sandbox: &Sandbox, asker: &Asker, outcome: &mut ToolOutcome) {
         if !sandbox.lacked_a_login(&self.root, &self.environment, outcome) {
             return;

@@ -1,24 +1,24 @@
 //! Decides how a command is confined, runs it so, and watches those in the background.
 
 use std::path::Path;
-use std::time::Duration;
 
+use sidekeep_config::Consent;
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
 use sidekeep_files::text::add_note;
-use sidekeep_permissions::{can_check_out, place_read_by};
+use sidekeep_permissions::place_read_by;
 use sidekeep_protocol::facts::{Access, Confinement, ToolStatus};
-use sidekeep_protocol::{SessionId, limits};
+use sidekeep_protocol::limits;
 use sidekeep_recorder::{BackEnd, Recording, Watch};
-use sidekeep_runner::{BackgroundCommand, Surroundings};
+use sidekeep_runner::Surroundings;
 use sidekeep_sandbox::{self as sandbox, Reach, Sandbox};
 use sidekeep_tools::note_on_kept_output;
-use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::asker::Asker;
-use super::broker::{self, Broker};
+use super::broker::{self, Broker, Leave};
 use super::{Assignment, Workers};
+use crate::executor::{CommandWatch, Executor};
 use crate::inbox::Message;
 use crate::secrets::note_on_withheld;
 
@@ -69,23 +69,30 @@ impl Workers {
         };
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
         let (sandbox, is_background) = (self.sandbox(assignment, *confinement), shell.runs_in_background());
-        // Nobody would be there to serve a command in the background.
-        let listener = (sandbox.is_some() && !is_background)
-            .then(|| broker::listen(&commands.scratch.broker()))
-            .flatten();
+        let id = background_id(job.sequence);
+        let in_background = commands.scratch.command(&id);
+        let (own_folder, broker_folder) = match is_background {
+            true => (in_background.folder(), in_background.broker()),
+            false => (spool, commands.scratch.broker()),
+        };
+        // A command in the background is served by whoever watches it, and its git waits until then.
+        let listener = sandbox.as_ref().and_then(|_| broker::listen(&broker_folder));
+        let back_end = self.back_end(assignment, sandbox.is_some()).await;
+        let consent = config.consent(root);
+        let settings_are_tracked =
+            sandbox.is_some() && self.tracks_settings(assignment, &consent.settings).await;
         let sandbox = sandbox.map(|sandbox| Sandbox {
             // A person has let this very command run, and within the scope it could not, say, write git's folder.
             scope: sandbox.scope.filter(|_| !asker.was_granted(access)),
-            checks_out: can_check_out(&shell.command),
+            settings_are_tracked,
+            is_recorded: back_end == BackEnd::Recording,
             logins: assignment.has_logins(asker),
-            broker: listener.as_ref().map(|_| commands.scratch.broker()),
+            broker: listener.as_ref().map(|_| broker_folder),
             ..sandbox
         });
         if let Some(sandbox) = &sandbox {
             self.layer.hold.take(&sandbox.layer);
         }
-        let id = background_id(job.sequence);
-        let back_end = self.back_end(assignment, sandbox.is_some()).await;
         // A command in the background is recorded for longer than its call's spool lasts.
         let lasting = Recording::at(commands.recordings.join(&id));
         let is_lasting = is_background && (back_end == BackEnd::Recording || lasting.has_begun());
@@ -100,20 +107,17 @@ impl Workers {
             return ToolOutcome::not_ok(status, reason);
         }
 
-        let consent = config.consent(root);
-        let may_change_settings = sandbox.as_ref().is_none_or(|sandbox| sandbox.checks_out);
-        let held = match (may_change_settings, is_background) {
-            (false, _) => Ok(()),
-            (true, false) => consent.hold_settings(spool),
-            (true, true) => consent.hold_settings_for_good(),
-        };
+        let may_change_settings = sandbox.is_none() || settings_are_tracked;
+        let held = if may_change_settings { consent.hold_settings(own_folder) } else { Ok(()) };
         if let (Err(refusal), false) = (held, may_have_started) {
             return ToolOutcome::error(format!("the command could not be started: {}", refusal.message));
         }
 
         let watch = self.watch(assignment, job.sequence, recording.clone());
-        let has_a_proxy = sandbox.as_ref().is_some_and(|sandbox| !sandbox.network);
-        let network = if has_a_proxy { self.network_order(assignment, &id).await } else { None };
+        let network = match sandbox.as_ref().filter(|sandbox| !sandbox.network) {
+            Some(sandbox) => self.network_order(assignment, &id, !sandbox.logins).await,
+            None => None,
+        };
         let surroundings = Surroundings {
             root: root.clone(),
             environment: self.secrets_of(assignment).withhold_credentials(
@@ -127,18 +131,20 @@ impl Workers {
             recording: self.begin_watch(assignment, &watch, back_end, is_background).await,
         };
         let mut outcome = if is_background {
-            commands.scratch.command(&id).start(shell, &surroundings, stop).await
+            drop(listener);
+            in_background.start(shell, &surroundings, stop).await
         } else {
             let environment = self.secrets_of(assignment).withhold(config, environment);
-            let writable = &config.settings.sandbox.writable;
+            let (writable, leave) = (&config.settings.sandbox.writable, Leave::ThroughItsCall(asker));
             tokio::select! {
-                never = Broker { root, environment, writable, spool, asker }.serve(listener) => match never {},
+                never = Broker { root, environment, writable, spool, leave }.serve(listener) => match never {},
                 outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
         };
-        if may_change_settings && let Err(refusal) = consent.release_settings(spool) {
-            warn!(error = %refusal.message, "cannot release the copy of the workspace's settings");
+        let runs_on = is_background && outcome.runs_on();
+        if may_change_settings && !runs_on {
+            release_settings(&consent, own_folder);
         }
         if surroundings.sandbox.is_some() {
             self.trim_layer(assignment);
@@ -160,7 +166,6 @@ impl Workers {
             let note = "Outside the sandbox, /tmp is the machine's. The session's own is";
             add_note(&mut outcome.output, &format!("{note} {}", temporary.display()));
         }
-        let runs_on = is_background && outcome.runs_on();
         if is_lasting && runs_on {
             return outcome;
         }
@@ -195,18 +200,39 @@ impl Workers {
         self.runtime.spawn_blocking(keep).await.unwrap_or(false)
     }
 
-    /// After `pause`, waits for its end and reports that.
-    pub fn watch_command(
-        &self,
-        (session, id): (SessionId, String),
-        (command, recording): (BackgroundCommand, Recording),
-        pause: Duration,
-        stop: CancellationToken,
-    ) {
+    async fn tracks_settings(&self, assignment: &Assignment, settings: &Path) -> bool {
+        if !settings.exists() {
+            return false;
+        }
+        let (assignment, settings) = (assignment.clone(), settings.to_owned());
+        let ask = move || {
+            let Assignment { root, environment, .. } = &assignment;
+            sandbox::tracks_settings(root, &settings, || assignment.reach().git(root, environment))
+        };
+        self.runtime.spawn_blocking(ask).await.unwrap_or(false)
+    }
+
+    /// After the pause, serves its git until it ends, and reports that.
+    pub fn watch_command(&self, watch: CommandWatch) {
+        let CommandWatch { session, id, command, recording, pause, stop, root, config, environment, desk } =
+            watch;
+        let environment = self.secrets(&config, &environment).withhold(&config, &environment);
         let inbox = self.inbox.clone();
         self.runtime.spawn(async move {
             stop.run_until_cancelled(tokio::time::sleep(pause)).await;
-            let message = command.watch(&stop).await;
+            let listener = command.broker().exists().then(|| broker::listen(&command.broker())).flatten();
+            let broker = Broker {
+                root: &root,
+                environment,
+                writable: &config.settings.sandbox.writable,
+                spool: command.folder(),
+                leave: Leave::AtTheDesk { desk, session: &session, id: &id },
+            };
+            let message = tokio::select! {
+                never = broker.serve(listener) => match never {},
+                message = command.watch(&stop) => message,
+            };
+            release_settings(&config.consent(&root), command.folder());
             tokio::task::spawn_blocking(move || recording.recover()).await.ok();
             inbox.send(Message::CommandEnded { session, id, message });
         });
@@ -225,7 +251,8 @@ impl Workers {
             network,
             writable: settings.writable.clone(),
             readable: assignment.config.readable_places().into_iter().chain(opened).collect(),
-            checks_out: false,
+            settings_are_tracked: false,
+            is_recorded: false,
             logins: false,
             broker: None,
             layer: self.layer(),
@@ -234,5 +261,11 @@ impl Workers {
             config_file: self.folders.config_file.clone(),
             state: self.folders.state.clone(),
         })
+    }
+}
+
+fn release_settings(consent: &Consent, command: &Path) {
+    if let Err(refusal) = consent.release_settings(command) {
+        warn!(error = %refusal.message, "cannot release the copy of the workspace's settings");
     }
 }

@@ -17,7 +17,7 @@ use sidekeep_protocol::facts::{
 };
 use sidekeep_protocol::{QuestionId, Sequence};
 use sidekeep_runner::BackgroundCommand;
-use sidekeep_sandbox::{output_of, trusted_git};
+use sidekeep_sandbox::output_of;
 use sidekeep_tools::{Call, Host, MayShow, Passage, Pending, Revision, ShowPage, Tool};
 
 use super::asker::Asker;
@@ -101,7 +101,7 @@ impl Host for CallHost {
 
     fn tracked_but_ignored(&self) -> BTreeSet<PathBuf> {
         let Assignment { root, environment, .. } = &self.assignment;
-        let git = trusted_git(root, environment.get("PATH").map(OsStr::new));
+        let git = self.assignment.reach().git(root, environment);
         let Some(mut git) = git.filter(|_| root.join(".git").exists()) else { return BTreeSet::new() };
         git.args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
         let listing = output_of(git).unwrap_or_default();

@@ -69,9 +69,7 @@ impl Executor for Workers {
 
     fn run_errand(&self, errand: Errand) {
         match errand {
-            Errand::WatchCommand { session, id, command, recording, pause, stop } => {
-                self.watch_command((session, id), (command, recording), pause, stop);
-            }
+            Errand::WatchCommand(watch) => self.watch_command(watch),
             Errand::FetchMcpPrompt(fetch) => self.fetch_prompt(fetch),
             Errand::Discard(folder) => self.discard(folder),
             Errand::CloseTurn { root, turn } => self.close_turn(root, turn),

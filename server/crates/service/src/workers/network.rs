@@ -22,15 +22,21 @@ const WITHOUT_A_BELL: Duration = Duration::from_secs(1);
 
 impl Workers {
     /// It reads files, and so it blocks.
-    fn gate_order(&self, assignment: &Assignment, id: String) -> Order {
+    fn gate_order(&self, assignment: &Assignment, id: String, adds_logins: bool) -> Order {
         let Assignment { environment, root, commands, ticket, .. } = assignment;
         let settings = UserSettings::read(environment, root);
+        let settings = if adds_logins { settings } else { settings.without_logins() };
         let secrets = SecretNames::of(self.guard(assignment, None).known_values());
         Order { desk: commands.loopbacks.desk(), session: ticket.session.clone(), id, settings, secrets }
     }
 
     /// Gives `None` where the system allows no shared loopback. The command then has one to itself, and no proxy.
-    pub(super) async fn network_order(&self, assignment: &Assignment, id: &str) -> Option<NetworkOrder> {
+    pub(super) async fn network_order(
+        &self,
+        assignment: &Assignment,
+        id: &str,
+        adds_logins: bool,
+    ) -> Option<NetworkOrder> {
         let (workers, assignment, id) = (self.clone(), assignment.clone(), id.to_owned());
         let order = move || {
             let (loopbacks, scratch) = (&assignment.commands.loopbacks, &assignment.commands.scratch);
@@ -40,7 +46,7 @@ impl Workers {
             Some(NetworkOrder {
                 store,
                 loopback: scratch.loopback(),
-                gate: workers.gate_order(&assignment, id),
+                gate: workers.gate_order(&assignment, id, adds_logins),
             })
         };
         self.runtime.spawn_blocking(order).await.ok()?
@@ -60,7 +66,7 @@ impl Workers {
             let has_servers = config.settings.sandbox.enabled && commands.in_background > 0;
             let loopback =
                 has_servers.then(|| commands.loopbacks.of(&ticket.session, &commands.scratch).ok());
-            Gate::new(workers.gate_order(&its_assignment, its_id), loopback.flatten(), |_, _| {})
+            Gate::new(workers.gate_order(&its_assignment, its_id, false), loopback.flatten(), |_, _| {})
         };
         let (scratch, secrets) = (assignment.commands.scratch.clone(), self.secrets_of(assignment));
         let keep = move |text: &str| {

@@ -24,7 +24,8 @@ pub fn check_recording(config: &Config, root: &Path, environment: &Environment) 
     if !settings.record {
         return Err("`sandbox.record` is false".to_owned());
     }
-    let bubblewrap = settings.enabled.then(|| sidekeep_sandbox::probe(root, environment.get("PATH")).ok());
+    let path = sidekeep_sandbox::Reach::of(root, &settings.writable, environment).trusted_path(environment);
+    let bubblewrap = settings.enabled.then(|| sidekeep_sandbox::probe(root, path.as_deref()).ok());
     sidekeep_runner::can_record(&bubblewrap.flatten().ok_or("commands run without the sandbox")?)
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
+use sidekeep_domain::Environment;
 use sidekeep_engine::{Chore, Session, background_id};
 use sidekeep_protocol::{SessionId, SessionSummary, Status};
 use sidekeep_recorder::Recording;
@@ -12,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::context::Context;
 use super::recordings;
 use super::sessions::Sessions;
-use crate::executor::Errand;
+use crate::executor::{CommandWatch, Errand};
 
 /// The pause before another attempt to record a command's end.
 const RETRY: Duration = Duration::from_secs(1);
@@ -38,7 +40,7 @@ impl BackgroundCommands {
             }
         }
         for command in listed {
-            self.watch(id.clone(), command.id.clone(), Duration::ZERO, context);
+            self.watch(id.clone(), command.id.clone(), Duration::ZERO, sessions.environment(id), context);
         }
         // A child can close in the very decision that lists its command, which is then never watched.
         if let Some(closed_child) =
@@ -61,12 +63,13 @@ impl BackgroundCommands {
         let is_listed = sessions.session(&session).is_some_and(|session| session.runs_in_background(&id));
         let end = Chore::EndCommand { id: id.clone(), message };
         if is_listed && sessions.record(&session, end, None).is_err() {
-            self.watch(session, id, RETRY, context);
+            self.watch(session, id, RETRY, &Arc::default(), context);
         }
     }
 
-    /// Takes up what the last service left running, and stops what it had no time to stop.
-    pub fn adopt(&mut self, sessions: &mut Sessions, context: &Context) {
+    /// Takes up what the last service left running, and stops what it had no time to stop. The user's programs for
+    /// signing and SSH get the `environment` of the client that has woken this one.
+    pub fn adopt(&mut self, environment: &Arc<Environment>, sessions: &mut Sessions, context: &Context) {
         let Ok(summaries) = sessions.journal().sessions() else { return };
         // A paused turn may be in the middle of a call.
         let is_in_use = |summary: &SessionSummary| {
@@ -74,7 +77,16 @@ impl BackgroundCommands {
             !summary.background.is_empty() || (may_be_paused && context.scratch(&summary.session_id).exists())
         };
         for summary in summaries.into_iter().filter(is_in_use) {
-            if sessions.load(&summary.session_id).is_ok() {
+            if let Ok(loaded) = sessions.load(&summary.session_id) {
+                for command in loaded.session().background() {
+                    self.watch(
+                        summary.session_id.clone(),
+                        command.id.clone(),
+                        Duration::ZERO,
+                        environment,
+                        context,
+                    );
+                }
                 self.reconcile(&summary.session_id, sessions, context);
             }
         }
@@ -98,18 +110,29 @@ impl BackgroundCommands {
         self.reconcile(id, sessions, context);
     }
 
-    fn watch(&mut self, session: SessionId, id: String, pause: Duration, context: &Context) {
+    fn watch(
+        &mut self,
+        session: SessionId,
+        id: String,
+        pause: Duration,
+        environment: &Arc<Environment>,
+        context: &Context,
+    ) {
         self.watched.entry((session.clone(), id.clone())).or_insert_with(|| {
             let (command, stop) = (context.scratch(&session).command(&id), CancellationToken::new());
             let recording = Recording::at(context.store.recordings().join(&session.0).join(&id));
-            context.executor.run_errand(Errand::WatchCommand {
+            context.executor.run_errand(Errand::WatchCommand(CommandWatch {
                 recording,
                 session,
                 id,
                 command,
                 pause,
                 stop: stop.clone(),
-            });
+                root: context.root.clone(),
+                config: context.config().clone(),
+                environment: environment.clone(),
+                desk: context.loopbacks.desk(),
+            }));
             stop
         });
     }

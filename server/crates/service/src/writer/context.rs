@@ -45,6 +45,7 @@ impl Context {
         let (store, root) = (options.store.clone(), options.workspace.clone());
         let settings =
             CurrentSettings::load(options.folders.config_file.clone(), options.home.clone(), &root);
+        reader.writable.lock().clone_from(&settings.config().settings.sandbox.writable);
         let loopbacks = Loopbacks::new(store.clone());
         Self { clock, executor, new_session_id, store, loopbacks, reader, settings, root }
     }
@@ -56,6 +57,7 @@ impl Context {
     pub fn refresh_settings(&mut self) {
         self.settings.refresh(&self.root);
         self.reader.versions.set_quota(self.config().settings.journal.undo_quota);
+        self.reader.writable.lock().clone_from(&self.config().settings.sandbox.writable);
     }
 
     pub fn secrets(&self, environment: &Environment) -> Secrets {

@@ -1,8 +1,9 @@
 //! Answers the proxies of running commands. Each verdict is in the journal before its command hears it.
 
 use sidekeep_engine::{HostVerdict, Input};
-use sidekeep_network::{Request, Slip};
+use sidekeep_network::{Request, Slip, Wish};
 use sidekeep_protocol::SessionId;
+use sidekeep_protocol::facts::Access;
 
 use super::context::Context;
 use super::sessions::Sessions;
@@ -43,17 +44,22 @@ impl HostRequests {
 }
 
 fn answer(request: &Request, sessions: &mut Sessions, context: &mut Context) -> Option<Result<(), String>> {
-    let Request { session, id, host } = request;
+    let Request { session, id, wish } = request;
+    let (access, input) = match wish.clone() {
+        Wish::Host(host) => (Access::Host { host: host.clone() }, Input::Reach { id: id.clone(), host }),
+        Wish::Credential(name) => {
+            (Access::Credential { name: name.clone() }, Input::UseCredential { id: id.clone(), name })
+        }
+    };
     let judge = |sessions: &Sessions| match sessions.get(session) {
         Some(loaded) if loaded.needs_recovery() => HostVerdict::Waits,
-        Some(loaded) => loaded.session().judge_host(id, host),
+        Some(loaded) => loaded.session().judge_wish(id, &access),
         None => HostVerdict::Moot,
     };
-    if !matches!(judge(sessions), HostVerdict::Waits | HostVerdict::Moot) {
-        let input = Input::Reach { id: id.clone(), host: host.clone() };
-        if let Err(refusal) = sessions.decide(session, &input, None, context) {
-            return Some(Err(refusal.message));
-        }
+    if !matches!(judge(sessions), HostVerdict::Waits | HostVerdict::Moot)
+        && let Err(refusal) = sessions.decide(session, &input, None, context)
+    {
+        return Some(Err(refusal.message));
     }
     judge(sessions).answer()
 }

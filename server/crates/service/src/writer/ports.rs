@@ -1,7 +1,6 @@
 //! The ports of sessions' loopbacks that a person has opened on the machine's.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::{fs, io};
@@ -13,7 +12,7 @@ use sidekeep_network::{Forward, UserSettings, servers_in};
 use sidekeep_protocol::methods::{OpenPort, OpenedPort, OpenedPorts};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
-use sidekeep_sandbox::find_program;
+use sidekeep_sandbox::Reach;
 use tracing::warn;
 
 use super::context::Context;
@@ -121,8 +120,8 @@ fn choose(wanted: Option<u16>, listening: Vec<u16>) -> Result<Vec<u16>, Refusal>
 fn start_browser(url: &str, environment: &Environment, context: &Context) -> io::Result<()> {
     let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(|name| environment.get(name).is_some());
     let chosen = environment.get("BROWSER").and_then(|list| list.split(':').next());
-    let find =
-        |name| Some((name, find_program(name, &context.root, environment.get("PATH").map(OsStr::new))?));
+    let reach = Reach::of(&context.root, &context.config().settings.sandbox.writable, environment);
+    let find = |name| Some((name, reach.find_program(name, &context.root, environment)?));
     let Some((name, program)) = chosen.into_iter().chain(has_desktop.then_some("xdg-open")).find_map(find)
     else {
         return Ok(());

@@ -21,7 +21,7 @@ impl Writer {
             context.reader.wake();
             sessions.load_open_turns();
             discard_stale_spools(sessions, context);
-            background.adopt(sessions, context);
+            background.adopt(environment, sessions, context);
             ports.adopt(sessions, context);
             hosts.collect(sessions, context);
         }

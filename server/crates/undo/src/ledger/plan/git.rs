@@ -251,9 +251,13 @@ impl<'a> Planner<'a> {
             else {
                 continue;
             };
-            let exists = self.workspace.path(&within(branch)).exists()
-                || self.packed_now(GitPath { name: branch, ..head }).is_some();
-            let checkout = ["HEAD", branch, "index"].map(within);
+            // A linked worktree has its branches in the repository's own folder.
+            let folder = head.folder.rsplit_once('/').and_then(|(above, _)| above.strip_suffix("/worktrees"));
+            let folder = folder.unwrap_or(head.folder);
+            let reference = format!("{folder}/{branch}");
+            let exists = self.workspace.path(&reference).exists()
+                || self.packed_now(GitPath { folder, name: branch, ..head }).is_some();
+            let checkout = [within("HEAD"), reference, within("index")];
             if exists && checkout.iter().any(|name| self.conflicts.contains_key(name.as_str())) {
                 staying.extend(checkout);
             }

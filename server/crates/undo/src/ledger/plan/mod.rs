@@ -99,9 +99,10 @@ impl Ledger {
         let has_gaps = !gaps.is_empty() && request.paths.is_none();
         let unmatched =
             unmatched.iter().map(|path| format!("The session did not change {path} after event {to}"));
+        let head = workspace.names.head().to_string_lossy().into_owned();
         let warnings = [
             Vec::from_iter(
-                self.branch_warning(to, branch).filter(|_| !planner.changes.contains_key(".git/HEAD")),
+                self.branch_warning(to, branch).filter(|_| !planner.changes.contains_key(head.as_str())),
             ),
             at_most_a_few(unmatched.collect()),
             Vec::from_iter(self.split_turn_warning(back_to).filter(|_| planner.includes_commands)),

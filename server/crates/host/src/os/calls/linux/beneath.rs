@@ -7,12 +7,17 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags, ResolveFlags, Stat, fstat, open, openat2};
 use rustix::io::Errno;
 
+use crate::repository::Names;
+
 pub(super) const FOLDER: OFlags = OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
 pub struct Beneath {
     root: PathBuf,
     folder: OwnedFd,
     identity: Stat,
+    pub(super) names: Names,
+    /// The git folder, if it lies outside the workspace.
+    store: Option<OwnedFd>,
 }
 
 /// A name in a folder that is held open. Its path stays in that folder whatever is renamed above it.
@@ -25,7 +30,9 @@ impl Beneath {
     /// `root` is a canonical path.
     pub fn open(root: &Path) -> io::Result<Self> {
         let folder = open(root, FOLDER, Mode::empty())?;
-        Ok(Self { root: root.to_owned(), identity: fstat(&folder)?, folder })
+        let names = Names::of(root);
+        let store = names.store().map(|store| open(store, FOLDER, Mode::empty())).transpose()?;
+        Ok(Self { root: root.to_owned(), identity: fstat(&folder)?, folder, names, store })
     }
 
     pub fn root(&self) -> &Path {
@@ -34,9 +41,11 @@ impl Beneath {
 
     /// `None` if a folder on the way is missing, or is a file or a link. The name itself need not exist.
     pub fn locate(&self, path: &Path) -> io::Result<Option<Located>> {
+        let (top, path) =
+            self.store.as_ref().zip(self.names.in_the_store(path)).unwrap_or((&self.folder, path));
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let strictly = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
-        let folder = match openat2(&self.folder, parent, FOLDER, Mode::empty(), strictly) {
+        let folder = match openat2(top, parent, FOLDER, Mode::empty(), strictly) {
             Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
             opened => opened?,
         };

@@ -134,13 +134,14 @@ impl View {
 }
 
 impl Resolved {
-    /// Its path from the workspace's root, if it lies there.
+    /// Its path from the workspace's root, if it lies there or in the workspace's git folder.
     pub fn within(self, workspace: &Beneath) -> Result<Option<PathBuf>, Errno> {
         let seen = PathBuf::from(OsString::from_vec(readlink(path_of(&self.at), Vec::new())?.into_bytes()));
-        let inside =
-            seen.strip_prefix(workspace.root()).ok().or_else(|| self.below_an_alias(&seen, workspace));
+        let with_name = |at: &Path| self.name.as_ref().map_or_else(|| at.to_owned(), |name| at.join(name));
+        let inside = seen.strip_prefix(workspace.root()).ok().map(with_name);
         Ok(inside
-            .map(|inside| self.name.as_ref().map_or_else(|| inside.to_owned(), |name| inside.join(name))))
+            .or_else(|| workspace.names.name_in_the_store(&with_name(&seen)))
+            .or_else(|| self.below_an_alias(&seen, workspace).map(with_name)))
     }
 
     /// Nothing is renamed or linked from one mount to another, and a mount itself is never renamed.

@@ -1,0 +1,146 @@
+//! Whom the proxy trusts, and the authority by which a command trusts the proxy for a registry.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+    KeyUsagePurpose,
+};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::{ClientConfig, ServerConfig};
+use rustls_platform_verifier::Verifier;
+use serde::{Deserialize, Serialize};
+use sidekeep_domain::Environment;
+use sidekeep_host::resolved;
+
+use crate::limits;
+use crate::settings::{setting, text_up_to};
+
+/// Each names the file of all the authorities that some programs trust.
+pub const BUNDLE_VARIABLES: [&str; 7] = [
+    "CARGO_HTTP_CAINFO",
+    "CURL_CA_BUNDLE",
+    "DENO_CERT",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_FILE",
+];
+/// This one adds to those that Node trusts anyway.
+pub const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
+/// npm trusts this file alone, if it has one.
+pub const NPM_VARIABLE: &str = "npm_config_cafile";
+const OTHER_VARIABLES: [&str; 4] = [NODE_VARIABLE, NPM_VARIABLE, "NPM_CONFIG_CAFILE", "GIT_PROXY_SSL_CAINFO"];
+const SYSTEM_BUNDLES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+const END: &str = "-----END CERTIFICATE-----";
+
+type Failure = Box<dyn Error + Send + Sync>;
+
+/// The files of authorities that the user's variables and settings name.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Certificates {
+    trusted: Vec<PathBuf>,
+    /// A command can change these, so they count only for commands.
+    in_the_workspace: Vec<PathBuf>,
+    pub npm_has_its_own: bool,
+}
+
+/// It lasts as long as one command, and its key never leaves the runner's memory.
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Certificates {
+    pub fn named(environment: &Environment, root: &Path, settings: &[(PathBuf, String)]) -> Self {
+        let in_settings = |keys: &[&str]| -> Vec<_> {
+            settings.iter().filter_map(|(_, text)| setting(text, keys)).collect()
+        };
+        let variables =
+            BUNDLE_VARIABLES.iter().chain(&OTHER_VARIABLES).filter_map(|name| environment.get(name));
+        let named =
+            variables.chain(in_settings(&["cafile", "cainfo", "cert", "sslCAInfo", "proxySSLCAInfo"]));
+        let expand = |name: &str| {
+            name.strip_prefix("~/").map_or(root.join(name), |rest| environment.home().join(rest))
+        };
+        let mut files: Vec<_> = named.map(expand).collect();
+        files.sort();
+        files.dedup();
+        let (in_the_workspace, trusted) =
+            files.into_iter().partition(|file| file.starts_with(root) || resolved(file).starts_with(root));
+        let npm_has_its_own = !in_settings(&["cafile"]).is_empty()
+            || environment.iter().any(|(name, _)| name.eq_ignore_ascii_case(NPM_VARIABLE));
+        Self { trusted, in_the_workspace, npm_has_its_own }
+    }
+
+    /// It trusts the system's authorities and the user's. It reads files, and so it blocks.
+    pub fn client(&self) -> Result<Arc<ClientConfig>, Failure> {
+        let text = certificates_in(&self.trusted);
+        let own = CertificateDer::pem_slice_iter(text.as_bytes()).flatten();
+        // One that cannot be an authority must not spoil the others.
+        let own = own.filter(|one| rustls::RootCertStore::empty().add(one.clone()).is_ok());
+        let verifier = Verifier::new_with_extra_roots(own, provider())?;
+        let builder =
+            ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+        Ok(builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth()
+            .into())
+    }
+
+    /// What a command trusts besides the system's authorities, and what it trusts with them.
+    pub fn for_a_command(&self, authority: &Authority) -> [String; 2] {
+        let more =
+            [certificates_in(&self.trusted), certificates_in(&self.in_the_workspace), authority.0.pem()];
+        let system = SYSTEM_BUNDLES.iter().find_map(|file| text_up_to(file.as_ref(), limits::CERTIFICATES));
+        [more.concat(), format!("{}\n{}", system.unwrap_or_default(), more.concat())]
+    }
+}
+
+impl Authority {
+    pub fn new() -> Result<Self, Failure> {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "Sidekeep, for one command");
+        params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+    }
+
+    /// With it, the proxy answers as this host. It offers no protocol, so a client speaks HTTP/1.1.
+    pub fn server(&self, name: &str) -> Result<Arc<ServerConfig>, Failure> {
+        let mut params = CertificateParams::new([name.trim_matches(['[', ']']).to_owned()])?;
+        params.distinguished_name.push(DnType::CommonName, "A registry, through Sidekeep");
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        params.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        let chain = vec![params.signed_by(&key, &self.0)?.der().clone()];
+        let builder =
+            ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+        Ok(builder.with_no_client_auth().with_single_cert(chain, key)?.into())
+    }
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
+fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+/// Such a file may hold a private key too, which is left out.
+fn certificates_in(files: &[PathBuf]) -> String {
+    let mut found = String::new();
+    for text in files.iter().filter_map(|file| text_up_to(file, limits::CERTIFICATES)) {
+        for (body, _) in text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END)) {
+            found.extend([BEGIN, body, END, "\n"]);
+        }
+    }
+    found
+}
