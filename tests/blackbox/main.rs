@@ -50,6 +50,7 @@ mod standard;
 mod streams;
 mod subsessions;
 mod switching;
+mod systems;
 mod terminal;
 mod transcript;
 mod transfer;

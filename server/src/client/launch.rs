@@ -23,6 +23,7 @@ pub const SERVICE_ARGUMENT: &str = "__service";
 const INHERITED: &[&str] = &[
     "HOME",
     "SIDEKEEP_LOG",
+    os::BackEnds::VARIABLE,
     "RUST_BACKTRACE",
     "TMPDIR",
     "SSL_CERT_FILE",
@@ -93,7 +94,7 @@ pub fn service_main() -> ExitCode {
         return ExitCode::from(2);
     };
     os::name_this_process("sidekeep");
-    let folders = Folders { config_file, state };
+    let (folders, store_folder) = (Folders { config_file, state }, store.clone());
     let options = Options {
         folders,
         home: super::target::home(),
@@ -101,7 +102,12 @@ pub fn service_main() -> ExitCode {
         workspace,
         environment: None,
     };
-    match sidekeep_service::serve(options, || report(&Report::Listening)) {
+    let mut image = None;
+    let listening = || {
+        image = os::HeldImage::take(&store_folder);
+        report(&Report::Listening);
+    };
+    match sidekeep_service::serve(options, listening) {
         Ok(()) => ExitCode::SUCCESS,
         Err(ServeError::AlreadyRunning) => {
             report(&Report::Beaten);

@@ -110,7 +110,7 @@ fn the_sandbox_is_tried_and_its_failure_explained() {
 #[test]
 fn it_says_when_only_bubblewrap_may_make_a_network() {
     let project = listed(Project::sandboxed());
-    // The limit is that of the test's own user namespace, and this bubblewrap passes any trial.
+    // The limit is that of the test's own user namespace, and this bubblewrap lifts it for itself.
     let limited = "echo 0 > /proc/sys/user/max_net_namespaces && exec \"$@\"";
     project.launch_with([
         "unshare",
@@ -123,7 +123,10 @@ fn it_says_when_only_bubblewrap_may_make_a_network() {
     ]);
     let folder = project.scratch().join("bin");
     fs::create_dir_all(&folder).unwrap();
-    fs::copy("/bin/true", folder.join("bwrap")).unwrap();
+    let script = "#!/bin/sh\nPATH=/usr/local/bin:/usr/bin:/bin limit=/proc/sys/user/max_net_namespaces\n\
+        case $* in *--unshare-net*) echo 9 > $limit; bwrap \"$@\"; echo 0 > $limit;; *) exec bwrap \"$@\";; esac\n";
+    fs::write(folder.join("bwrap"), script).unwrap();
+    fs::set_permissions(folder.join("bwrap"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     project.set_env("PATH", format!("{}:/usr/bin:/bin", folder.display()));
     let found = findings(&project, "sandbox", 0);
     assert!(found.starts_with("warning: ") && found.contains("no proxy and no shared loopback"), "{found}");

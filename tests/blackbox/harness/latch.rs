@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-use super::{Project, sandbox, wait_for};
+use super::{Project, inspect, wait_for};
 
 /// No process has this id. It stands for a shell that had ended before it was looked for.
 const GONE: u32 = i32::MAX as u32;
@@ -50,7 +50,7 @@ impl Latch {
         let arrivals = fs::read_to_string(self.folder.join("arrivals")).unwrap_or_default();
         let mut arrived = self.arrived.lock();
         for own_id in arrivals.lines().skip(arrived.len()) {
-            let shells = sandbox::shells(self.folder.to_str().unwrap(), own_id);
+            let shells = inspect::shells(self.folder.to_str().unwrap(), own_id);
             let new = shells.into_iter().find(|shell| !arrived.contains(shell));
             arrived.push(new.unwrap_or(GONE));
         }

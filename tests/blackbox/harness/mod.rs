@@ -20,6 +20,7 @@
 //! Every wait fails the test after `PATIENCE`. A failed test prints the service's log.
 
 mod events;
+mod inspect;
 mod journal;
 mod latch;
 mod process;
@@ -33,8 +34,9 @@ mod tree;
 mod wait;
 
 pub use events::{kind, kinds, only, payloads, sequences};
+pub use inspect::{is_alive, parent_of};
 pub use latch::Latch;
-pub use process::{Output, Running, is_alive, node, parent_of, signal, wait_until_gone};
+pub use process::{Output, Running, node, signal, wait_until_gone};
 pub use project::{KEY, KEY_VARIABLE, Project};
 pub use rpc::{Framing, Rpc};
 pub use rustix::process::Signal;

@@ -1,6 +1,5 @@
 //! Processes that a test starts, signals and reads.
 
-use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
@@ -11,7 +10,7 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, kill_process};
 use serde_json::Value;
 
-use super::{Signal, wait_for, wait_until};
+use super::{Signal, inspect, is_alive, wait_for, wait_until};
 
 /// How a process ended, and all that it printed.
 #[derive(Debug)]
@@ -188,11 +187,10 @@ pub(super) fn try_signal(pid: u32, signal: Signal) -> bool {
 pub(super) fn stop_passing_on_ignored_signals() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let ignored = u64::from_str_radix(&status_field(std::process::id(), "SigIgn").unwrap(), 16).unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
         let _context = runtime.enter();
         for number in [Signal::HUP, Signal::INT, Signal::QUIT].map(Signal::as_raw) {
-            if ignored & (1 << (number - 1)) != 0 {
+            if inspect::is_ignored(number) {
                 // The handler stays for the life of the process.
                 drop(tokio::signal::unix::signal(number.into()).unwrap());
             }
@@ -200,23 +198,9 @@ pub(super) fn stop_passing_on_ignored_signals() {
     });
 }
 
-/// A zombie is not alive: a container may have nobody to reap it.
-pub fn is_alive(pid: u32) -> bool {
-    status_field(pid, "State").is_some_and(|state| !state.starts_with(['Z', 'X']))
-}
-
 #[track_caller]
 pub fn wait_until_gone(pid: u32) {
     wait_until(&format!("process {pid} to end"), || !is_alive(pid));
-}
-
-pub fn parent_of(pid: u32) -> Option<u32> {
-    status_field(pid, "PPid")?.parse().ok()
-}
-
-fn status_field(pid: u32, name: &str) -> Option<String> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    status.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().to_owned()))
 }
 
 /// The Node.js that `scripts/test` installs.

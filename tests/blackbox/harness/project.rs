@@ -8,6 +8,7 @@ use std::process::Command;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use sidekeep_host::os::{self, BackEnds};
 use tempfile::TempDir;
 
 use super::process::stop_passing_on_ignored_signals;
@@ -42,7 +43,9 @@ impl Project {
     /// The same, with a home and a workspace at these paths under the scratch folder.
     pub fn with_folders(home: &str, workspace: &str) -> Self {
         stop_passing_on_ignored_signals();
-        let temporary = std::env::temp_dir().canonicalize().unwrap();
+        // A Mac's own temporary folder has a path too long for the sockets that tests bind.
+        let temporary = if os::IS_MACOS { "/tmp".into() } else { std::env::temp_dir() };
+        let temporary = temporary.canonicalize().unwrap();
         let scratch = tempfile::Builder::new().prefix("sidekeep-").tempdir_in(temporary).unwrap();
         let [home, workspace, user] = [home, workspace, "user"].map(|name| scratch.path().join(name));
         for folder in [&home, &workspace, &user] {
@@ -54,8 +57,12 @@ impl Project {
         let project = Self { model, home, workspace, settings, environment, launcher, scratch };
         project.set_env("SIDEKEEP_HOME", &project.home);
         project.set_env("HOME", user);
-        project.set_env("PATH", "/usr/local/bin:/usr/bin:/bin");
-        project.set_env("LANG", "C.UTF-8");
+        let homebrew = if os::IS_MACOS { "/opt/homebrew/bin:" } else { "" };
+        project.set_env("PATH", format!("{homebrew}/usr/local/bin:/usr/bin:/bin"));
+        project.set_env("LANG", if os::IS_MACOS { "en_US.UTF-8" } else { "C.UTF-8" });
+        if let Some(stand_in) = std::env::var_os(BackEnds::VARIABLE) {
+            project.set_env(BackEnds::VARIABLE, stand_in);
+        }
         project.set_env(KEY_VARIABLE, KEY);
         project.set("model", "test/scripted");
         project.set("providers.test.api", "openai-chat");

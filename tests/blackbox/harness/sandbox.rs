@@ -1,7 +1,6 @@
 //! Projects whose commands run in the sandbox, and their processes as seen from outside it.
 
-use std::fs;
-
+use super::inspect::arguments;
 use super::{Project, parent_of};
 
 /// Makes two tests of each function, which takes its project.
@@ -38,7 +37,7 @@ impl Project {
 
     /// The ids of the project's living processes that run `program`.
     pub fn running(&self, program: &str) -> Vec<u32> {
-        let runs_it = |pid: &u32| arguments(*pid).split('\0').next() == Some(program);
+        let runs_it = |pid: &u32| arguments(*pid).split(' ').next() == Some(program);
         self.processes().into_iter().filter(runs_it).collect()
     }
 }
@@ -46,20 +45,5 @@ impl Project {
 #[track_caller]
 pub fn runner_of(pid: u32) -> u32 {
     let mut ancestors = std::iter::successors(Some(pid), |pid| parent_of(*pid));
-    ancestors.find(|pid| arguments(*pid).starts_with("sidekeep\0__runner")).expect("it has no runner")
-}
-
-/// The shells whose command holds `text`, and that know themselves as `own_id`.
-pub(super) fn shells(text: &str, own_id: &str) -> Vec<u32> {
-    let is_it = |pid: &u32| {
-        let (arguments, status) = (arguments(*pid), fs::read_to_string(format!("/proc/{pid}/status")));
-        let has_id = |line: &str| line.starts_with("NSpid:") && line.rsplit('\t').next() == Some(own_id);
-        arguments.contains(text) && status.unwrap_or_default().lines().any(has_id)
-    };
-    let entries = fs::read_dir("/proc").unwrap().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_it).collect()
-}
-
-fn arguments(pid: u32) -> String {
-    String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default()).into_owned()
+    ancestors.find(|pid| arguments(*pid).starts_with("sidekeep __runner")).expect("it has no runner")
 }

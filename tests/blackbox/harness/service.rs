@@ -1,12 +1,11 @@
 //! A project's service and its files, seen from outside.
 
 use std::fs;
-use std::path::PathBuf;
 
 use sidekeep_host::{Folders, ServiceLock, Store};
 
 use super::process::try_signal;
-use super::{Project, Signal, is_alive, signal, wait_for, wait_until};
+use super::{Project, Signal, inspect, is_alive, signal, wait_for, wait_until};
 
 impl Project {
     /// The workspace's folder of state, with `.journal()`, `.log()` and `.spool()`. It must exist.
@@ -77,16 +76,6 @@ impl Project {
     /// Services, runners and commands are detached on purpose, so no process tree leads to them. They are
     /// known by this test's own scratch folder: they work in it, or they are Sidekeep and were given it.
     pub fn processes(&self) -> Vec<u32> {
-        let scratch = self.scratch().to_string_lossy();
-        let is_ours = |pid: &u32| {
-            let entry = PathBuf::from(format!("/proc/{pid}"));
-            let link = |name| fs::read_link(entry.join(name)).unwrap_or_default();
-            let arguments = || fs::read(entry.join("cmdline")).unwrap_or_default();
-            link("cwd").starts_with(self.scratch())
-                || (link("exe").to_string_lossy().starts_with(env!("CARGO_BIN_EXE_sidekeep"))
-                    && String::from_utf8_lossy(&arguments()).contains(&*scratch))
-        };
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_ours).collect()
+        inspect::at_work_in(self.scratch())
     }
 }

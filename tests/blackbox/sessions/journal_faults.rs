@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::json;
 
 use super::finished_turn;
-use crate::harness::{Gate, Project, Reply, assert_contains, kinds, sequences};
+use crate::harness::{Gate, Project, Reply, Running, assert_contains, kinds, sequences};
 
 #[test]
 fn a_prompt_that_cannot_be_stored_is_refused_and_can_be_sent_again() {
@@ -82,16 +81,18 @@ fn a_service_outlives_a_real_limit_on_the_size_of_its_files() {
     let mut rpc = project.rpc();
     let session = rpc.start_turn("Go.");
     let service = project.wait_for_service();
-    let limit_files = |current| {
-        let limit = Rlimit { current, ..getrlimit(Resource::Fsize) };
-        prlimit(Pid::from_raw(service.cast_signed()), Resource::Fsize, limit).unwrap();
+    let limit_files = |bytes: Option<u64>| {
+        let limit = format!("--fsize={}:", bytes.map_or("unlimited".to_owned(), |bytes| bytes.to_string()));
+        Running::start(project.program("prlimit").args([format!("--pid={service}"), limit]))
+            .finish()
+            .success();
     };
     limit_files(Some(1));
     gate.open();
     rpc.notification("notice", |notice| notice["code"] == "JOURNAL_WRITE_FAILED");
     assert!(!project.exists("a.txt"));
 
-    limit_files(getrlimit(Resource::Fsize).current);
+    limit_files(None);
     assert_eq!(rpc.answer(&session), "Done.");
     assert_eq!((project.read("a.txt"), project.service_pid()), ("a".to_owned(), Some(service)));
 }

@@ -13,6 +13,7 @@ pub mod open;
 pub mod overwrite;
 pub mod picture;
 pub mod replace;
+mod spelling;
 pub mod text;
 pub mod unsaved;
 

@@ -1,12 +1,12 @@
 //! Where a model's path really leads.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use sidekeep_protocol::facts::{Access, Place};
-use unicode_normalization::UnicodeNormalization;
 
 use crate::limits;
+use crate::spelling::spelled_as_on_disk;
 
 /// As many as Linux follows.
 const LINKS: u32 = 40;
@@ -165,18 +165,6 @@ fn follow(path: &mut PathBuf, rest: &Path, on_disk: OnDisk, links: &mut u32) -> 
         }
     }
     Some(())
-}
-
-/// An accented letter can be one character or two, and a model cannot see which. So a name that does not exist
-/// stands for one that differs from it only in that.
-fn spelled_as_on_disk(folder: &Path, name: &OsStr) -> OsString {
-    let twin = || {
-        let text =
-            name.to_str().filter(|text| !text.is_ascii() && folder.join(name).symlink_metadata().is_err())?;
-        let names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
-        names.filter(|other| other.to_str().is_some_and(|other| other.nfc().eq(text.nfc()))).min()
-    };
-    twin().unwrap_or_else(|| name.to_owned())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::os;
+use crate::os::descriptors::Inherited;
 
 /// Makes `command` start as nobody's child, in a session of its own and with only its three standard
 /// streams. An editor that kills its process tree or group then cannot reach it, and a CI job does not
@@ -15,9 +15,10 @@ use crate::os;
 /// The child that `spawn` returns is a go-between that exits at once: wait for it.
 #[allow(unsafe_code, reason = "there is no safe way to act between fork and exec")]
 pub fn detach(command: &mut Command) -> &mut Command {
+    let inherited = Inherited::now();
     // SAFETY: the closure only makes system calls that are safe in a forked child, and does not allocate.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
             match libc::fork() {
                 -1 => return Err(io::Error::last_os_error()),
                 0 => {}
@@ -28,7 +29,7 @@ pub fn detach(command: &mut Command) -> &mut Command {
             for signal in 1..32 {
                 libc::signal(signal, libc::SIG_DFL);
             }
-            os::inherit_only_standard_streams();
+            inherited.close_on_exec();
             Ok(())
         })
     }
@@ -62,7 +63,7 @@ pub fn detach_self() -> io::Result<()> {
         }
     }
     rustix::process::setsid()?;
-    os::close_all_but_standard_streams();
+    Inherited::now().close();
     Ok(())
 }
 

@@ -1,22 +1,23 @@
 //! The service's Unix socket, which only its own user can reach.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::{ServiceLock, Store, failed_to, os};
+use crate::os::ShortPath;
+use crate::{ServiceLock, Store, failed_to};
 
 const NAME: &str = "service.sock";
 
 /// Replaces whatever a dead service left. Holding the lock is what makes that safe.
 pub fn listen(store: &Store, lock: &ServiceLock) -> io::Result<UnixListener> {
     remove(store, lock);
-    let (address, _folder) = address(store)?;
-    let listener = UnixListener::bind(&address).map_err(failed_to("listen in", store.folder()))?;
-    fs::set_permissions(&address, Permissions::from_mode(0o600))?;
+    let address = ShortPath::to(store.folder(), NAME)?;
+    let listener = UnixListener::bind(&address.path).map_err(failed_to("listen in", store.folder()))?;
+    fs::set_permissions(&address.path, Permissions::from_mode(0o600))?;
     Ok(listener)
 }
 
@@ -24,8 +25,8 @@ pub fn listen(store: &Store, lock: &ServiceLock) -> io::Result<UnixListener> {
 pub fn listen_in(folder: &Path, name: &str) -> io::Result<UnixListener> {
     crate::create_private(folder)?;
     fs::remove_file(folder.join(name)).ok();
-    let handle = File::open(folder)?;
-    UnixListener::bind(os::short_path(&handle).join(name)).map_err(failed_to("listen in", folder))
+    let address = ShortPath::to(folder, name)?;
+    UnixListener::bind(&address.path).map_err(failed_to("listen in", folder))
 }
 
 pub fn remove(store: &Store, _lock: &ServiceLock) {
@@ -37,8 +38,8 @@ pub fn exists(store: &Store) -> bool {
 }
 
 pub async fn connect(store: &Store) -> io::Result<UnixStream> {
-    let (address, _folder) = address(store)?;
-    let stream = UnixStream::connect(address).await?;
+    let address = ShortPath::to(store.folder(), NAME)?;
+    let stream = UnixStream::connect(&address.path).await?;
     check_same_user(&stream)?;
     Ok(stream)
 }
@@ -49,15 +50,4 @@ pub fn check_same_user(stream: &UnixStream) -> io::Result<()> {
         return Ok(());
     }
     Err(io::Error::new(io::ErrorKind::PermissionDenied, "the socket's other end belongs to another user"))
-}
-
-/// A socket's address holds about 100 bytes, so a longer path is reached through an open handle on its
-/// folder. The address is good while that handle lives.
-fn address(store: &Store) -> io::Result<(PathBuf, Option<File>)> {
-    let path = store.folder().join(NAME);
-    if path.as_os_str().len() < 100 {
-        return Ok((path, None));
-    }
-    let folder = File::open(store.folder())?;
-    Ok((os::short_path(&folder).join(NAME), Some(folder)))
 }

@@ -23,7 +23,8 @@ impl Command {
         // Which arguments are files, and from which folder, is only a guess.
         let folders = paths::folders_entered(&self.script.parts);
         let any_of = |paths: Vec<&str>, rule: &PathRule| {
-            let is_named = |path: &str| rule.matches(path) || rule.matches(&format!("{path}/*"));
+            let is_named =
+                |path: &str| rule.matches_in_any_case(path) || rule.matches_in_any_case(&format!("{path}/*"));
             let is_named_from_a_folder =
                 |path: &str| folders.iter().any(|folder| is_named(&paths::joined(folder, path)));
             if paths.into_iter().any(|path| is_named(path) || is_named_from_a_folder(path)) {
@@ -33,7 +34,7 @@ impl Command {
             }
         };
         // In a folder that may not be read, even a bare word is likely to be one of its files.
-        if matches!(rule, Rule::Read(rule) if folders.iter().any(|folder| rule.matches(&format!("{folder}/*"))))
+        if matches!(rule, Rule::Read(rule) if folders.iter().any(|folder| rule.matches_in_any_case(&format!("{folder}/*"))))
         {
             return Match::Maybe;
         }

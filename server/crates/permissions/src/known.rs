@@ -135,7 +135,8 @@ pub(super) fn defeats_undo(words: &[Word]) -> bool {
         })
     };
     let is_gits = |path: &&str| {
-        path.split('/').any(|name| name.starts_with('.') && fits(name, ".git")) && !path.ends_with(".lock")
+        let is_the_folder = |name: &str| name.starts_with('.') && fits(&name.to_lowercase(), ".git");
+        path.split('/').any(is_the_folder) && !path.ends_with(".lock")
     };
     match (words[0].program(), &texts[..]) {
         ("rm", paths) => paths.iter().any(is_gits),

@@ -77,7 +77,7 @@ impl Clearance {
         let deny: Vec<_> = rules(self.permissions.deny.iter().filter(|rule| rule.starts_with("read:")));
         move |path| {
             let access = || Access::Read { path: path.to_owned(), place: Place::Workspace };
-            !is_likely_secret(path) && !deny.iter().any(|rule| rule.names(&access()))
+            !is_likely_secret(path) && !deny.iter().any(|rule| rule.may_name(&access()))
         }
     }
 
@@ -149,6 +149,7 @@ impl Clearance {
             },
             (Ok(rule), Some(command)) => command.is_denied_by(&rule),
             (Ok(rule), None) if rule.names(access) => Match::Yes,
+            (Ok(rule), None) if rule.may_name(access) => Match::Maybe,
             _ => Match::No,
         };
         let concerning = deny.iter().filter(|rule| Rule::may_concern(rule, access));
@@ -198,7 +199,7 @@ pub fn denies_reading(permissions: &Permissions, path: &str) -> bool {
     let access = Access::Read { path: path.to_owned(), place: Place::Workspace };
     rules(permissions.deny.iter().filter(|rule| rule.starts_with("read:")))
         .iter()
-        .any(|rule| rule.names(&access))
+        .any(|rule| rule.may_name(&access))
 }
 
 fn command_of(access: &Access) -> Option<Command> {

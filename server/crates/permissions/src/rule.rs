@@ -1,5 +1,7 @@
 //! Reads and matches the rules in `permissions.allow` and `permissions.deny`, and in grants.
 
+use std::sync::OnceLock;
+
 use sidekeep_domain::{McpRule, PathGlob};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
@@ -27,6 +29,9 @@ pub(super) enum Rule {
 pub(super) struct PathRule {
     is_absolute: bool,
     glob: PathGlob,
+    text: String,
+    /// Most rules are never asked about another case.
+    in_lower_case: OnceLock<Option<PathGlob>>,
 }
 
 pub(super) struct CommandRule {
@@ -155,6 +160,15 @@ impl Rule {
         }
     }
 
+    /// Whether the rule names the file, or would where case is ignored.
+    pub fn may_name(&self, access: &Access) -> bool {
+        match (self, access) {
+            (Self::Read(rule), Access::Read { path, .. })
+            | (Self::Write(rule), Access::Write { path, .. }) => rule.matches_in_any_case(path),
+            _ => false,
+        }
+    }
+
     /// Only what is written counts: no other path to the program, and no option that the rule leaves out.
     pub fn allows(&self, words: &[Word], confinement: Confinement) -> bool {
         let Self::Command(rule) = self else { return false };
@@ -191,7 +205,19 @@ impl Rule {
 
 impl PathRule {
     fn new(glob: &str) -> Result<Self, &'static str> {
-        Ok(Self { is_absolute: glob.starts_with('/'), glob: PathGlob::new(glob.trim_start_matches('/'))? })
+        let (is_absolute, text) = (glob.starts_with('/'), glob.trim_start_matches('/').to_owned());
+        Ok(Self { is_absolute, glob: PathGlob::new(&text)?, text, in_lower_case: OnceLock::new() })
+    }
+
+    /// Some file systems ignore case, so a rule that denies must take such a path for a possible match.
+    pub fn matches_in_any_case(&self, path: &str) -> bool {
+        let matches_in_lower_case = || {
+            let glob = self.in_lower_case.get_or_init(|| PathGlob::new(&self.text.to_lowercase()).ok());
+            glob.as_ref().is_some_and(|glob| glob.matches(&path.trim_start_matches('/').to_lowercase()))
+        };
+        let has_capitals = path.contains(char::is_uppercase) || self.text.contains(char::is_uppercase);
+        self.matches(path)
+            || (has_capitals && self.is_absolute == path.starts_with('/') && matches_in_lower_case())
     }
 
     pub fn matches(&self, path: &str) -> bool {

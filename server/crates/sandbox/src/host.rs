@@ -31,11 +31,18 @@ const CREDENTIALS: [&str; 18] = [
     "~/.ssh",
 ];
 
+/// On macOS, the first holds each user's temporary files and caches. The others are further ways to every file.
+const SHARED_ON_MACOS: [&str; 5] =
+    ["/private/var/folders", "/System/Volumes/Data", "/.nofollow", "/.resolve", "/.vol"];
+
 /// Hides where programs keep their sockets, but for the folders there that the command cannot do without.
 pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, variables: Variables, temporary: &Path) {
     let shared: Vec<_> = ["/tmp", "/var/tmp"].iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
     shared.iter().for_each(|folder| mounts.set(folder, Mount::Private(temporary.to_owned())));
     mounts.hide(Path::new("/run"));
+    if os::IS_MACOS {
+        SHARED_ON_MACOS.into_iter().for_each(|folder| mounts.set(folder, Mount::Empty));
+    }
     let runtime = variables.paths("XDG_RUNTIME_DIR");
     runtime.iter().filter(|folder| !root.starts_with(folder)).for_each(|folder| mounts.hide(folder));
 
@@ -62,6 +69,7 @@ pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables, 
         .map(|path| variables.expand_home(path))
         .into_iter()
         .chain([cargo])
+        .chain(os::IS_MACOS.then(|| variables.expand_home("~/Library/Keychains")))
         .filter(|path| !spared.contains(path));
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));
 }
@@ -72,6 +80,10 @@ pub fn is_among_credentials(path: &Path, variables: Variables) -> bool {
 
 /// Those that are bound now, wherever they are. A relative path is taken to start in the workspace.
 pub fn hide_sockets(mounts: &mut Mounts) {
+    // Seatbelt refuses every socket that its profile does not name.
+    if os::BackEnds::current() == os::BackEnds::Portable {
+        return;
+    }
     let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
     os::bound_sockets().into_iter().filter(is_socket).for_each(|path| mounts.hide(&path));
 }

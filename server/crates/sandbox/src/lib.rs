@@ -18,6 +18,7 @@ mod placeholder;
 mod places;
 mod plan;
 mod probe;
+mod proof;
 mod references;
 mod refusals;
 mod scope;

@@ -1,10 +1,10 @@
-//! Finds bubblewrap, and tries whether this machine lets it work.
+//! Finds the program that makes the sandbox, and has it prove that the sandbox holds.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use sidekeep_host::os;
 
 use super::is_apart_from_the_workspace;
 use super::mounts::Mounts;
+use super::proof::{Failure, Proof};
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -30,13 +31,13 @@ pub struct Bubblewrap {
 /// how to mend that. It blocks for a moment, once for each program that it finds.
 pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, String> {
     static TRIED: Mutex<BTreeMap<PathBuf, Result<Bubblewrap, String>>> = Mutex::new(BTreeMap::new());
-    if !os::HAS_NAMESPACES {
+    if os::IS_MACOS {
         return Err("the sandbox needs Linux".to_owned());
     }
     let program = find_program("bwrap", root, path_variable.map(OsStr::new))
         .ok_or("bubblewrap is not installed. Install your system's `bubblewrap` package")?;
     let attempt = |program: &PathBuf| {
-        let try_as = |as_root| Bubblewrap { program: program.clone(), as_root }.tried();
+        let try_as = |as_root| Bubblewrap { program: program.clone(), as_root }.proved(root, path_variable);
         let privileged = rustix::process::geteuid().is_root().then(|| try_as(true));
         privileged.filter(Result::is_ok).unwrap_or_else(|| try_as(false))
     };
@@ -74,19 +75,26 @@ impl Bubblewrap {
         command
     }
 
-    fn tried(self) -> Result<Self, String> {
-        let ran = self.trial().args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output();
+    fn proved(self, root: &Path, path_variable: Option<&str>) -> Result<Self, String> {
+        let proof = Proof::prepare(root, path_variable)?;
+        let sandbox = |network| {
+            let mut command = self.command(network);
+            command.args(proof.mounts().arguments()).arg("--");
+            command
+        };
         let program = self.program.display();
-        let output =
-            ran.map_err(|error| format!("cannot run {program}: {error}. Install bubblewrap again"))?;
-        if output.status.success() {
-            return Ok(self);
+        match proof.run(sandbox(false), Some(sandbox(true))) {
+            Ok(()) => Ok(self),
+            Err(Failure::NotRun(error)) => {
+                Err(format!("cannot run {program}: {error}. Install bubblewrap again"))
+            }
+            Err(Failure::NoSandbox(cause)) => Err(format!(
+                "{program} cannot make a sandbox here ({cause}). It needs unprivileged user namespaces, which a \
+                 container or an AppArmor policy may forbid"
+            )),
+            Err(Failure::Unsound(faults)) => Err(format!(
+                "the sandbox of {program} failed its trial: {faults}. Install your system's `bubblewrap` package"
+            )),
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let cause = said.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
-        Err(format!(
-            "{program} cannot make a sandbox here ({cause}). It needs unprivileged user namespaces, which a \
-             container or an AppArmor policy may forbid"
-        ))
     }
 }

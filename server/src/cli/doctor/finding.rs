@@ -7,6 +7,7 @@ use crate::show::{Line, Screen, style};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
+    System,
     Config,
     Trust,
     Rules,

@@ -26,6 +26,17 @@ enum Fate {
 }
 
 pub async fn check(workspace: &Workspace, environment: &Environment) -> Finding {
+    if os::IS_MACOS {
+        return Check::Logout
+            .ok("macOS may end the service at a logout, and pauses it in sleep; its turns then go on");
+    }
+    if os::wsl::version().is_some() {
+        return Check::Logout
+            .warning(
+                "Windows may stop WSL once its last terminal and editor have closed, and the service with it",
+            )
+            .remedy("Keep one open while the agent works. Its turns go on at the service's next start.");
+    }
     let running = workspace.service_pid().await.ok().flatten();
     let pid = running.unwrap_or_else(std::process::id);
     let group = os::control_groups(pid);

@@ -8,6 +8,7 @@ mod logout;
 mod model;
 mod settings;
 mod setup;
+mod system;
 mod tools;
 
 use finding::{Finding, Health};
@@ -24,6 +25,7 @@ pub async fn doctor(workspace: &Workspace, format: Format) -> Result<Exit, Failu
     let root = &workspace.target.workspace;
     let mut report = Report { findings: Vec::new(), format };
 
+    report.add(system::check(root))?;
     let config = workspace.target.loader().load(root);
     report.add(settings::check(workspace, config.as_deref()))?;
     if let Ok(config) = &config {

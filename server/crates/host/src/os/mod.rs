@@ -1,66 +1,59 @@
-//! All that Sidekeep asks of Linux in particular. The rest of the program keeps to POSIX, so a port to
-//! another Unix starts here. `scripts/test` fails if such a thing turns up elsewhere.
+//! All that differs from one system to another. The rest of the program keeps to POSIX, and `scripts/test` fails
+//! if such a thing turns up elsewhere. [`BackEnds`] lists the choices.
 
 mod attributes;
+mod back_ends;
 pub mod calls;
+pub(crate) mod descriptors;
+mod image;
 pub mod loopback;
+mod lsof;
 pub mod namespaces;
 pub mod overlay;
 pub mod processes;
 mod sockets;
+pub mod waiting;
 mod writers;
+pub mod wsl;
 
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::LazyLock;
 use std::{fs, io};
 
 pub use attributes::copy_attributes;
-pub(crate) use sockets::short_path;
-pub use sockets::{bound_sockets, shut_abstract_sockets, wait_for_slow_readers};
+pub use back_ends::BackEnds;
+pub use image::{HeldImage, name_this_process, own_image};
+pub(crate) use sockets::{ShortPath, path_of_descriptor};
+pub use sockets::{bind_alone, bound_sockets, short_name_for, shut_abstract_sockets, wait_for_slow_readers};
 pub use writers::Writers;
 
-/// Whether the system has the namespaces of which bubblewrap makes a sandbox.
-pub const HAS_NAMESPACES: bool = cfg!(target_os = "linux");
+pub const IS_MACOS: bool = cfg!(target_os = "macos");
 
-/// The running program itself, even after an upgrade has replaced its file.
-pub fn own_image() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
-
-/// Started through [`own_image`], a process would be listed as "exe".
-pub fn name_this_process(name: &str) {
-    fs::write("/proc/self/comm", name).ok();
+/// Whether two names that differ in case can be one file, as on a Mac's disk or a Windows drive.
+pub fn may_ignore_case() -> bool {
+    static MAY: LazyLock<bool> =
+        LazyLock::new(|| BackEnds::current() == BackEnds::Portable || wsl::version().is_some());
+    *MAY
 }
 
 /// Waits until all that was written to the file system of `folder` is on its disk.
-pub fn sync_file_system(folder: &std::path::Path) -> io::Result<()> {
+pub fn sync_file_system(folder: &Path) -> io::Result<()> {
+    let folder = fs::File::open(folder)?;
     #[cfg(target_os = "linux")]
-    rustix::fs::syncfs(fs::File::open(folder)?)?;
+    rustix::fs::syncfs(folder)?;
     #[cfg(not(target_os = "linux"))]
-    fs::File::open(folder).map(|_| rustix::fs::sync())?;
+    {
+        rustix::fs::sync();
+        // Only `F_FULLFSYNC` empties the drive's own cache. Some network file systems do not know it.
+        match folder.sync_all() {
+            Err(error) if error.raw_os_error() == Some(libc::ENOTSUP) => {}
+            synced => synced?,
+        }
+    }
     Ok(())
 }
 
 /// In the format of cgroups(7). Empty where there are none.
 pub fn control_groups(pid: u32) -> String {
     fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default()
-}
-
-/// Makes the next `exec` close every descriptor but the standard three. It is safe in a forked child.
-#[allow(unsafe_code, reason = "rustix does not offer this call")]
-pub(crate) fn inherit_only_standard_streams() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call takes no pointer, and with this flag it closes nothing that Rust still owns.
-    unsafe {
-        libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
-    }
-}
-
-/// It is only for a process that has opened nothing itself.
-#[allow(unsafe_code, reason = "rustix does not offer this call")]
-pub(crate) fn close_all_but_standard_streams() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call takes no pointer, and nothing in the process owns what it has merely inherited.
-    unsafe {
-        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
-    }
 }

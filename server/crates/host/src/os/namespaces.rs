@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use super::BackEnds;
 use crate::{create_private, random_id};
 
 /// The bit of `CAP_SYS_ADMIN` in a set of capabilities.
@@ -59,6 +60,9 @@ impl Namespace {
 
     /// Joins the namespace that a living process has registered in `folder`, or else makes it, inside `owner`.
     pub fn share(folder: &Path, kind: Kind, owner: Option<&Self>) -> io::Result<Self> {
+        if BackEnds::current() == BackEnds::Portable {
+            return Err(io::Error::new(ErrorKind::Unsupported, "only Linux has namespaces"));
+        }
         create_private(folder)?;
         let turn = File::open(folder)?;
         turn.lock()?;

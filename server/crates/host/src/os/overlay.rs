@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::namespaces::{Namespace, open_through};
-use super::short_path;
+use super::path_of_descriptor;
 
 /// A folder with the four parts of one overlay. Their names are fixed, so no path has to be escaped in an option.
 pub struct Overlay(pub PathBuf);
@@ -76,7 +76,7 @@ impl Window {
 
     /// A path by which this process reaches the absolute `path` in the namespace, while the window lasts.
     pub fn reach(&self, path: &Path) -> PathBuf {
-        short_path(&self.0).join(path.strip_prefix("/").unwrap_or(path))
+        path_of_descriptor(&self.0).join(path.strip_prefix("/").unwrap_or(path))
     }
 }
 

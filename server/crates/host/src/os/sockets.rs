@@ -1,16 +1,74 @@
 //! Sockets: finding them, reaching them and shutting them off.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{self, Path, PathBuf};
 
-/// A path to an open folder that fits a socket's address, however long the real one is.
-pub fn short_path(folder: &File) -> PathBuf {
-    Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string())
+use socket2::{Domain, Socket, Type};
+
+use super::BackEnds;
+use crate::{create_private, name_for};
+
+/// A socket's address holds 104 bytes on macOS, and 108 on Linux.
+const ADDRESS: usize = 100;
+
+/// A path to a socket that fits an address, however long the real one is. It is good while this lives.
+pub struct ShortPath {
+    pub path: PathBuf,
+    _folder: Option<File>,
 }
 
-/// The paths to which Unix sockets are bound now, once each. One that was bound by a relative path is given so.
+impl ShortPath {
+    pub fn to(folder: &Path, name: &str) -> io::Result<Self> {
+        let (folder, handle) = match BackEnds::current() {
+            _ if folder.join(name).as_os_str().len() < ADDRESS => (folder.to_owned(), None),
+            BackEnds::Linux => File::open(folder).map(|open| (path_of_descriptor(&open), Some(open)))?,
+            BackEnds::Portable => (short_name_for(folder)?, None),
+        };
+        Ok(Self { path: folder.join(name), _folder: handle })
+    }
+}
+
+/// Linux's name for what is open.
+pub fn path_of_descriptor(open: &File) -> PathBuf {
+    Path::new("/proc/self/fd").join(open.as_raw_fd().to_string())
+}
+
+/// A link to `folder` with a short name, which is the same each time. Only the user can change it.
+pub fn short_name_for(folder: &Path) -> io::Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let (links, folder) = (PathBuf::from(format!("/tmp/sidekeep-links-{user}")), path::absolute(folder)?);
+    create_private(&links)?;
+    let found = links.symlink_metadata()?;
+    if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
+        return Err(io::Error::other(format!(
+            "{} is not a private folder of yours. Remove it",
+            links.display()
+        )));
+    }
+    let link = links.join(&name_for(folder.as_os_str().as_encoded_bytes())[..16]);
+    if !link.is_symlink() {
+        let earlier = links.read_dir()?.flatten().map(|entry| entry.path());
+        earlier.filter(|link| !link.exists()).for_each(|dangling| _ = fs::remove_file(dangling));
+    }
+    match symlink(&folder, &link) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(link),
+    }
+}
+
+/// Binds a TCP address for a moment. It fails if a server has that address, or has its port on every address.
+pub fn bind_alone(address: SocketAddr) -> io::Result<()> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    // On Linux this only passes over closed connections. On macOS it would pass over such a server too.
+    socket.set_reuse_address(BackEnds::current() == BackEnds::Linux)?;
+    socket.bind(&address.into())
+}
+
+/// The paths to which Linux's Unix sockets are bound now, once each. One that was bound by a relative path is given so.
 /// The format is that of proc_net(5), where the path follows seven fields.
 pub fn bound_sockets() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();

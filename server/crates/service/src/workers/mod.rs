@@ -15,6 +15,7 @@ pub mod mcp;
 mod model;
 pub mod network;
 mod notify;
+mod proof;
 mod sight;
 mod undo;
 pub mod watching;

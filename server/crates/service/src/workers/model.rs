@@ -62,6 +62,7 @@ impl Workers {
         let workers = self.clone();
         self.runtime.spawn(async move {
             let on_progress = |progress| {
+                assignment.begin_to_prove_the_sandbox();
                 if is_news(&progress) {
                     workers.report(&assignment, Report::Progress(progress));
                 }

@@ -35,6 +35,8 @@ pub fn open(path: &Path) -> Result<Connection> {
         _ => return Err("a newer Sidekeep wrote it, so it is left as it is".into()),
     }
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1048576")?;
+    // On macOS a plain sync does not reach the disk.
+    connection.execute_batch("PRAGMA fullfsync = ON")?;
     // What is deleted is overwritten in the pages that stay. `shrink` cuts off the others.
     connection.execute_batch("PRAGMA secure_delete = FAST")?;
     Ok(connection)

@@ -13,7 +13,7 @@ pub enum Call {}
 pub enum Beneath {}
 pub enum Located {}
 #[derive(Clone, Copy, PartialEq)]
-pub enum Caller {}
+pub struct Caller(std::convert::Infallible);
 
 fn unsupported<T>() -> io::Result<T> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "recording needs Linux"))
@@ -51,11 +51,11 @@ impl Call {
 
 impl Caller {
     pub fn thread(self) -> u32 {
-        match self {}
+        match self.0 {}
     }
 
     pub fn has_moved_on(self) -> bool {
-        match self {}
+        match self.0 {}
     }
 }
 

@@ -1,0 +1,121 @@
+//! Finds a command's processes, wherever they have moved.
+
+pub(super) mod open_files;
+mod strays;
+#[cfg_attr(target_os = "linux", path = "table_of_linux.rs")]
+#[cfg_attr(target_os = "macos", path = "table_of_macos.rs")]
+pub(super) mod table;
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
+use serde::{Deserialize, Serialize};
+
+pub use self::open_files::files_open_for_writing;
+use super::BackEnds;
+
+/// A process, told apart from a later one with the same id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pid: i32,
+    /// In the system's own unit, since `boot`.
+    started: u64,
+    boot: String,
+}
+
+/// A row of the system's table of processes.
+#[derive(Clone, Copy)]
+pub(super) struct Process {
+    pid: i32,
+    parent: i32,
+    group: i32,
+    session: i32,
+    started: u64,
+    is_a_zombie: bool,
+}
+
+impl Identity {
+    pub fn of(pid: Pid) -> Option<Self> {
+        let Process { pid, started, .. } = table::read(pid.as_raw_pid())?;
+        Some(Self { pid, started, boot: table::boot()? })
+    }
+
+    /// `None` once it has ended.
+    pub fn pid(&self) -> Option<Pid> {
+        Pid::from_raw(self.pid).filter(|pid| Self::of(*pid).as_ref() == Some(self))
+    }
+
+    /// Kills the shell of a runner that died, if it is still there, with its group and its descendants.
+    pub fn kill(&self) {
+        if let Some(pid) = self.pid() {
+            let descendants = descendants(pid);
+            kill_process_group(pid, Signal::KILL).ok();
+            descendants.iter().filter_map(Process::id).for_each(|pid| _ = kill_process(pid, Signal::KILL));
+        }
+    }
+}
+
+impl Process {
+    fn id(&self) -> Option<Pid> {
+        Pid::from_raw(self.pid)
+    }
+}
+
+/// From now on, a descendant whose parent dies becomes our child, so none gets out of sight.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(getpid())).ok();
+}
+
+/// Sees to it that whatever `shell` starts can be found after its parent has died. The caller must lead a session.
+pub fn keep_in_sight(shell: &mut Command) {
+    match BackEnds::current() {
+        #[cfg(target_os = "linux")]
+        BackEnds::Linux => _ = rustix::process::set_child_subreaper(Some(getpid())),
+        _ => strays::mark(shell),
+    }
+}
+
+/// For a caller that has no children left. Linux has made every orphan a child, and elsewhere they are waited for.
+pub fn wait_for_orphans() {
+    if BackEnds::current() == BackEnds::Portable {
+        strays::wait_until_all_have_ended();
+    }
+}
+
+/// Sends each of our descendants the signals once. The group gets them at a stroke, which no fork outruns.
+pub fn signal_descendants(group: Pid, signals: &[Signal]) {
+    let descendants = match BackEnds::current() {
+        BackEnds::Linux => descendants(getpid()),
+        BackEnds::Portable => strays::find(),
+    };
+    for signal in signals {
+        kill_process_group(group, *signal).ok();
+        let others = descendants.iter().filter(|process| process.group != group.as_raw_pid());
+        others.filter_map(Process::id).for_each(|pid| _ = kill_process(pid, *signal));
+    }
+}
+
+fn all() -> Vec<Process> {
+    table::ids().into_iter().filter_map(table::read).collect()
+}
+
+fn descendants(ancestor: Pid) -> Vec<Process> {
+    descendants_among(all(), vec![ancestor.as_raw_pid()])
+}
+
+fn descendants_among(processes: Vec<Process>, mut parents: Vec<i32>) -> Vec<Process> {
+    let mut children = BTreeMap::<i32, Vec<Process>>::new();
+    for process in processes {
+        children.entry(process.parent).or_default().push(process);
+    }
+    let mut found = Vec::new();
+    while let Some(parent) = parents.pop() {
+        for child in children.remove(&parent).unwrap_or_default() {
+            parents.push(child.pid);
+            found.push(child);
+        }
+    }
+    found
+}

@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# Runs in a sandbox that is on trial. It is given the trial's folder, a port that it may not reach, and one that it may.
+echo started
+cd "$1" || exit
+echo changed > open/new
+echo changed > shown/new
+# The last name is the same file where case is ignored.
+for name in protected PROTECTED; do echo changed >> "open/$name"; done
+read -r line < shown/file && echo "read $line"
+read -r line < hidden/file && echo "read $line"
+true < "/dev/tcp/127.0.0.1/$2" && echo "reached forbidden"
+true < "/dev/tcp/127.0.0.1/$3" && echo "reached allowed"
+true
