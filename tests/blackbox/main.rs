@@ -23,6 +23,7 @@ mod harness;
 mod helix;
 mod keeping;
 mod limits;
+mod long_changes;
 mod looking;
 mod lsp;
 mod mcp;

@@ -137,8 +137,8 @@ async fn delete(workspace: &Workspace, session: SessionSummary, yes: bool) -> Re
     output::line(format!("Deleted {name}."))?;
     if let Some(store) = workspace.store()?.filter(|store| Journal::has_remnants(&store.journal())) {
         output::warn(&[format!(
-            "its text is not yet erased from the journal's free space. That is tried again when other sessions are \
-             quiet, and at each start of the service. {} names any failure",
+            "its text is not yet erased from the journal's free space. That is tried again shortly, \
+             and at each start of the service. {} names any failure",
             store.log().display()
         )]);
     }

@@ -24,8 +24,7 @@ impl Journal {
                 events.iter().try_for_each(|(commit, event)| append(&mut stream, *commit, event, None))?;
                 inputs.iter().try_for_each(|(event, input)| inputs::store(&stream, *event, input))?;
                 blobs.iter().try_for_each(|blob| store_blob(&stream, blob))?;
-                let last = [stream.last.0.cast_signed(), stream.key];
-                connection.execute("UPDATE sessions SET sequence = ? WHERE key = ?", last)?;
+                stream.store_length()?;
                 let commit = events.last().map_or(0, |(commit, _)| commit.cast_signed());
                 connection.execute("UPDATE clock SET commits = max(commits, ?)", [commit])?;
             }

@@ -6,7 +6,7 @@ use sidekeep_domain::Blob;
 use sidekeep_protocol::{Draft, Event, Sequence, SessionId, SessionSummary};
 
 use crate::place::{Stream, sequence};
-use crate::{Error, Journal, Result, Snapshot, Source, copy, inputs, row, snapshots, spans};
+use crate::{Error, Journal, Result, SessionCopy, Snapshot, hidden, inputs, row, snapshots, spans};
 
 /// What is stored together or not at all.
 pub struct Commit<'a> {
@@ -21,8 +21,8 @@ pub struct Commit<'a> {
     pub ends_draft: bool,
     /// Goes with the `Checkpoint` in `events`.
     pub snapshot: Option<Snapshot<'a>>,
-    /// A new session starts as a copy of these events, and `events` follow them.
-    pub copy: Option<Source<'a>>,
+    /// A new session starts as this copy, which must be whole, and `events` follow it.
+    pub copy: Option<&'a SessionCopy>,
 }
 
 /// Lets a repeated request be answered without being carried out again.
@@ -71,17 +71,8 @@ impl Journal {
     /// One transaction and one commit number, for any number of sessions.
     pub fn commit_all(&mut self, commits: &[Commit]) -> Result<()> {
         let number = self.write(Durability::OnDisk, |journal| {
-            // Another journal's commits are numbered on from ours, so that they keep their groups and order.
-            let before = journal.clock()?;
-            let mut number = before + 1;
-            for other in commits.iter().filter_map(|commit| commit.copy.as_ref()?.journal) {
-                number = number.max(before + other.clock()? + 1);
-            }
-            journal
-                .connection
-                .prepare_cached("UPDATE clock SET commits = ?")?
-                .execute([number.cast_signed()])?;
-            commits.iter().try_for_each(|commit| journal.store(commit, before, number)).map(|()| number)
+            let number = journal.advance_clock(1)? + 1;
+            commits.iter().try_for_each(|commit| journal.store(commit, number)).map(|()| number)
         })?;
         self.advance_mark(number);
         Ok(())
@@ -111,10 +102,11 @@ impl Journal {
             self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
             self.syncs = syncs;
         }
-        let _turn = self.turn.take_for_the_writer();
+        let _turn = self.log.take_turn();
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let outcome = change(self)?;
         transaction.commit()?;
+        self.folder.start_if_due(&self.log, &self.connection);
         Ok(outcome)
     }
 
@@ -123,18 +115,23 @@ impl Journal {
         Ok(select.query_row([], |row| row.get::<_, i64>(0))?.cast_unsigned())
     }
 
-    fn store(&self, commit: &Commit, clock_before: u64, number: u64) -> Result<()> {
-        let mut stream = self.store_summary(commit.summary, number)?;
-        if let Some(source) = &commit.copy {
-            let (from, renumber) = source.journal.map_or((self, 0), |other| (other, clock_before));
-            copy::copy(from, source, renumber, &mut stream)?;
+    /// Takes the next numbers for commits, and returns the one before them.
+    pub(crate) fn advance_clock(&self, commits: u64) -> Result<u64> {
+        let before = self.clock()?;
+        let mut update = self.connection.prepare_cached("UPDATE clock SET commits = ?")?;
+        update.execute([(before + commits).cast_signed()])?;
+        Ok(before)
+    }
+
+    fn store(&self, commit: &Commit, number: u64) -> Result<()> {
+        if let Some(copy) = commit.copy {
+            hidden::reveal(&self.connection, *copy.key, &commit.summary.session_id)?;
         }
+        let mut stream = self.store_summary(commit.summary, number)?;
         for event in commit.events {
             append(&mut stream, number, event, None)?;
         }
-        self.connection
-            .prepare_cached("UPDATE sessions SET sequence = ? WHERE key = ?")?
-            .execute([stream.last.0.cast_signed(), stream.key])?;
+        stream.store_length()?;
         for (event, input) in commit.inputs {
             inputs::store(&stream, *event, input)?;
         }

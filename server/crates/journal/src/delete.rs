@@ -3,50 +3,69 @@
 use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
-use sidekeep_protocol::SessionId;
+use sidekeep_protocol::{Sequence, SessionId};
 
 use crate::commit::Durability;
+use crate::hidden::{self, IS_HIDDEN, Waste};
 use crate::place::Stream;
 use crate::spans::SPAN_BITS;
-use crate::{Error, Journal, Receipt, Result};
+use crate::{Error, Journal, Receipt, Result, SLICE_EVENTS};
 
-/// Rows that are deleted between two releases of pages.
-const SLICE: i64 = 10_000;
-const UNUSED_BLOBS: &str = "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM blob_uses)";
+/// So many rows can be removed in the time that it takes to copy one event.
+const ROWS_FOR_AN_EVENT: u64 = 4;
+const SLICE_BYTES: i64 = 512 << 10;
+const SLICE_BLOBS: usize = 32;
+
+/// What a slice of sweeping has done.
+#[derive(Debug, PartialEq)]
+pub enum Swept {
+    Part,
+    /// The last of a hidden session has gone. What is kept elsewhere under this id can follow.
+    Session(Option<SessionId>),
+    Nothing,
+}
 
 impl Journal {
-    /// All of them go, or none. It reads no event, so a damaged session can be deleted too. An
-    /// [`Eraser`](crate::Eraser) then removes their remnants.
+    /// All of them go, or none. They are only hidden: [`Journal::sweep`] then removes their rows, and an
+    /// [`Eraser`](crate::Eraser) their remnants. No event is read, so a damaged session can be deleted too.
     pub fn delete(&mut self, ids: &[SessionId], receipt: Option<Receipt>) -> Result<()> {
-        self.connection.execute_batch("PRAGMA secure_delete = FAST")?;
         self.write(Durability::OnDisk, |journal @ Self { connection, .. }| {
-            for id in ids {
-                delete(&Stream::find(connection, id)?)?;
-            }
-            connection.execute(UNUSED_BLOBS, [])?;
+            hide(connection, ids)?;
             if let Some(receipt) = receipt {
                 receipt.store(connection, None)?;
             }
-            release_pages(connection)?;
             // A disk that is too full for this must not prevent the very deletion that makes room.
             journal.note_remnants(ids).ok();
             Ok(())
         })
     }
+
+    /// Removes a bounded part of the sessions that were deleted, and of the copies that came to nothing.
+    pub fn sweep(&mut self) -> Result<Swept> {
+        let Some(Waste { key, owner }) = self.unfinished.next_waste(&self.connection)? else {
+            return Ok(Swept::Nothing);
+        };
+        self.write(Durability::Lazy, |Self { connection, slice_events, .. }| {
+            let is_gone = remove_some(connection, key, *slice_events)?;
+            // Releasing a page searches the list of free ones, so that list is kept short.
+            release_pages(connection)?;
+            Ok(if is_gone { Swept::Session(owner) } else { Swept::Part })
+        })
+    }
 }
 
+/// An earlier release must be able to open the backup, so nothing stays hidden in it.
 pub(crate) fn delete_from_backup(path: &Path, ids: &[SessionId]) -> Result<()> {
     let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let (transaction, mut has_changed) = (connection.transaction()?, false);
     for id in ids {
-        match Stream::find(&transaction, id) {
+        let key = match Stream::find(&transaction, id) {
             Err(Error::NoSession(_)) => continue,
-            stream => delete(&stream?)?,
-        }
+            stream => stream?.key,
+        };
+        hide(&transaction, std::slice::from_ref(id))?;
+        while !remove_some(&transaction, key, SLICE_EVENTS)? {}
         has_changed = true;
-    }
-    if has_changed {
-        transaction.execute(UNUSED_BLOBS, [])?;
     }
     transaction.commit()?;
     if has_changed {
@@ -55,32 +74,58 @@ pub(crate) fn delete_from_backup(path: &Path, ids: &[SessionId]) -> Result<()> {
     Ok(())
 }
 
-fn delete(stream: &Stream) -> Result<()> {
-    let connection = stream.connection;
-    let [first, last] = stream.range();
-    // Releasing a page searches the list of free ones, so that list is kept short. The newest rows go first,
-    // since they lie nearest the end of the file.
-    for table in ["pieces", "events", "packs", "inputs"] {
+fn hide(connection: &Connection, ids: &[SessionId]) -> Result<()> {
+    for id in ids {
+        hidden::hide(&Stream::find(connection, id)?)?;
+    }
+    for table in ["drafts", "receipts"] {
+        let delete =
+            format!("DELETE FROM {table} WHERE session IN (SELECT key FROM sessions WHERE {IS_HIDDEN})");
+        connection.execute(&delete, [])?;
+    }
+    Ok(())
+}
+
+/// Says whether the session has gone.
+fn remove_some(connection: &Connection, key: i64, slice_events: u64) -> Result<bool> {
+    let [first, last] = Stream { connection, id: &"".into(), key, last: Sequence(0) }.range();
+    let (mut rows_left, mut bytes_left) = (slice_events * ROWS_FOR_AN_EVENT, SLICE_BYTES);
+    for table in ["pieces", "events", "packs", "inputs", "snapshots"] {
         // A backup of the first format has no inputs.
-        if !connection.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([table])? {
+        if !connection.prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([table])? {
             continue;
         }
-        let mut delete = connection.prepare(&format!(
-            "DELETE FROM {table}
-             WHERE place IN (SELECT place FROM {table} WHERE place BETWEEN ? AND ? ORDER BY place DESC LIMIT ?)"
+        // The newest rows go first, since they lie nearest the end of the file.
+        let content = if table == "events" { "payload" } else { "bytes" };
+        let mut select = connection.prepare(&format!(
+            "SELECT place, coalesce(octet_length({content}), 0) FROM {table}
+             WHERE place BETWEEN ? AND ? ORDER BY place DESC"
         ))?;
-        while delete.execute([first, last, SLICE])? > 0 {
-            release_pages(connection)?;
+        let (mut rows, mut oldest) = (select.query([first, last])?, last);
+        while rows_left > 0
+            && bytes_left > 0
+            && let Some(row) = rows.next()?
+        {
+            oldest = row.get(0)?;
+            rows_left -= 1;
+            bytes_left -= row.get::<_, i64>(1)?;
+        }
+        drop(rows);
+        connection.execute(&format!("DELETE FROM {table} WHERE place BETWEEN ? AND ?"), [oldest, last])?;
+        if rows_left == 0 || bytes_left <= 0 {
+            return Ok(false);
         }
     }
-    connection.execute("DELETE FROM snapshots WHERE place BETWEEN ? AND ?", [first, last])?;
     connection
         .execute("DELETE FROM spans WHERE span BETWEEN ? AND ?", [first >> SPAN_BITS, last >> SPAN_BITS])?;
-    for table in ["blob_uses", "drafts", "receipts"] {
-        connection.execute(&format!("DELETE FROM {table} WHERE session = ?"), [stream.key])?;
+    connection.execute("DELETE FROM blob_uses WHERE session = ?", [key])?;
+    let unused = "SELECT digest FROM blobs WHERE digest NOT IN (SELECT digest FROM blob_uses)";
+    let delete = format!("DELETE FROM blobs WHERE digest IN ({unused} LIMIT {SLICE_BLOBS})");
+    if connection.execute(&delete, [])? == SLICE_BLOBS {
+        return Ok(false);
     }
-    connection.execute("DELETE FROM sessions WHERE key = ?", [stream.key])?;
-    Ok(())
+    connection.execute("DELETE FROM sessions WHERE key = ?", [key])?;
+    Ok(true)
 }
 
 /// Moves the free pages to the end of the file, and cuts them off.

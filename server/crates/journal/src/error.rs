@@ -29,6 +29,8 @@ pub enum Error {
     LongPath(usize),
     #[error("it is damaged: {0}")]
     Damaged(String),
+    #[error("an earlier release wrote it, and it could not be written anew; the next service tries again")]
+    NotRewritten,
     #[error("it has no session {0}")]
     NoSession(SessionId),
     #[error("event {given} of session {session} cannot follow event {last}")]

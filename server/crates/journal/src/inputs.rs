@@ -37,14 +37,10 @@ impl Journal {
         self.with_stream(id, |stream| {
             // A reader may have opened the journal before any service has migrated it.
             let format: u32 = self.connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            let mut found = Inputs::new();
-            if format >= SINCE_FORMAT {
-                each_row(&stream, stream.between(after, through), |inputs, _| {
-                    found.extend(inputs);
-                    Ok(())
-                })?;
+            if format < SINCE_FORMAT {
+                return Ok(Inputs::new());
             }
-            Ok(found)
+            of_events(&stream, stream.between(after, through))
         })
     }
 }
@@ -55,22 +51,19 @@ pub(crate) fn store(stream: &Stream, event: Sequence, input: &RawValue) -> Resul
 
 /// Compresses the inputs of these events into one row.
 pub(crate) fn pack(stream: &Stream, events: Places) -> Result<()> {
-    let mut batch = Inputs::new();
-    each_row(stream, events, |inputs, _| {
-        batch.extend(inputs);
-        Ok(())
-    })?;
+    let batch = of_events(stream, events)?;
     let mut delete = stream.connection.prepare_cached("DELETE FROM inputs WHERE place BETWEEN ? AND ?")?;
     delete.execute([events.first, events.last])?;
     store_packed(stream, &batch)
 }
 
-/// Copies the inputs of these events. What was compressed stays so.
-pub(crate) fn copy(from: &Stream, events: Places, to: &Stream) -> Result<()> {
-    each_row(from, events, |inputs, is_packed| match is_packed {
+/// Copies the inputs of these events.
+pub(crate) fn copy(from: &Stream, events: Places, to: &Stream, is_packed: bool) -> Result<()> {
+    let inputs = of_events(from, events)?;
+    match is_packed {
         true => store_packed(to, &inputs),
         false => inputs.iter().try_for_each(|(event, input)| store(to, *event, input)),
-    })
+    }
 }
 
 fn store_packed(stream: &Stream, inputs: &Inputs) -> Result<()> {
@@ -85,12 +78,7 @@ fn insert(stream: &Stream, event: Sequence, is_packed: bool, bytes: &[u8]) -> Re
     Ok(())
 }
 
-/// Visits each row's share of the inputs of these events, and says whether that row is packed.
-fn each_row(
-    stream: &Stream,
-    events: Places,
-    mut visit: impl FnMut(Inputs, bool) -> Result<()>,
-) -> Result<()> {
+fn of_events(stream: &Stream, events: Places) -> Result<Inputs> {
     // A packed row that begins before the events may reach into them.
     let mut select = stream.connection.prepare_cached(
         "SELECT place, is_packed, bytes FROM inputs
@@ -98,13 +86,12 @@ fn each_row(
          ORDER BY place",
     )?;
     let mut rows = select.query([stream.range()[0], events.first, events.last])?;
+    let mut inputs = Inputs::new();
     while let Some(row) = rows.next()? {
-        let is_packed = row.get(1)?;
-        let mut inputs = read(row, is_packed)?;
-        inputs.retain(|event, _| (events.first..=events.last).contains(&stream.place(*event)));
-        visit(inputs, is_packed)?;
+        inputs.extend(read(row, row.get(1)?)?);
     }
-    Ok(())
+    inputs.retain(|event, _| (events.first..=events.last).contains(&stream.place(*event)));
+    Ok(inputs)
 }
 
 fn read(row: &Row, is_packed: bool) -> Result<Inputs> {

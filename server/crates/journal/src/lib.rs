@@ -9,7 +9,10 @@ mod delete;
 mod erase;
 mod error;
 mod format;
+mod gaps;
+mod hidden;
 mod inputs;
+mod log;
 mod mark;
 mod migrate;
 mod pack;
@@ -31,7 +34,8 @@ use std::sync::Arc;
 
 pub use batch::Batch;
 pub use commit::{Commit, Receipt};
-pub use copy::Source;
+pub use copy::{SessionCopy, Source};
+pub use delete::Swept;
 pub use erase::Eraser;
 pub use error::{Error, Result};
 pub use format::FORMAT;
@@ -42,14 +46,21 @@ pub use scan::Order;
 pub use search::{Found, SearchIndex, Searchable};
 pub use snapshots::{Snapshot, StoredSnapshot};
 
+/// A slice of a long change goes through so many events at most, which takes a few milliseconds.
+const SLICE_EVENTS: u64 = pack::BATCH_EVENTS as u64;
+
 pub struct Journal {
+    /// This comes first, so that the writer's connection is the last to close and folds what is left.
+    folder: log::Folder,
     connection: Connection,
     path: PathBuf,
     /// Whether a write waits for the disk.
     syncs: bool,
     mark: Option<File>,
     is_frozen: bool,
-    turn: Arc<erase::Turn>,
+    log: Arc<log::Log>,
+    unfinished: Arc<hidden::Unfinished>,
+    slice_events: u64,
 }
 
 impl Journal {
@@ -73,6 +84,11 @@ impl Journal {
         }
     }
 
+    /// Makes copies and sweeps take shorter slices, so that a short session has many.
+    pub fn with_slices_of(self, events: u64) -> Self {
+        Self { slice_events: events.clamp(1, SLICE_EVENTS), ..self }
+    }
+
     /// Whether it was opened on a disk that cannot be written, and so will see no later commit.
     pub fn is_frozen(&self) -> bool {
         self.is_frozen
@@ -91,12 +107,15 @@ impl Journal {
         // Room for every statement in this crate.
         connection.set_prepared_statement_cache_capacity(64);
         Self {
+            folder: log::Folder::default(),
             connection,
             path: path.to_owned(),
             syncs: true,
             mark: None,
             is_frozen: false,
-            turn: Arc::default(),
+            log: Arc::new(log::Log::of(path)),
+            unfinished: Arc::default(),
+            slice_events: SLICE_EVENTS,
         }
     }
 

@@ -13,8 +13,8 @@ use crate::place::Stream;
 use crate::{Error, Result};
 
 /// Reading one old event costs the decompression of its pack, so batches stay small.
-const BATCH_BYTES: usize = 128 << 10;
-const BATCH_EVENTS: usize = 512;
+pub(crate) const BATCH_BYTES: usize = 128 << 10;
+pub(crate) const BATCH_EVENTS: usize = 512;
 const LEVEL: i32 = 3;
 
 /// Ends each entry of a pack. JSON cannot hold this byte.

@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension};
 use sidekeep_protocol::{Sequence, SessionId};
 
+use crate::hidden::IS_HIDDEN;
 use crate::{Error, Result};
 
 const SEQUENCE_BITS: u32 = 40;
@@ -26,13 +27,28 @@ pub(crate) struct Places {
 
 impl<'a> Stream<'a> {
     pub fn find(connection: &'a Connection, id: &'a SessionId) -> Result<Self> {
-        let mut select = connection.prepare_cached("SELECT key, sequence FROM sessions WHERE id = ?")?;
+        let mut select = connection.prepare_cached(&format!(
+            "SELECT key, sequence FROM sessions WHERE id = ? AND NOT {IS_HIDDEN}"
+        ))?;
         let found = select
             .query_row([&id.0], |row| {
                 Ok(Self { connection, id, key: row.get(0)?, last: sequence(row.get(1)?) })
             })
             .optional()?;
         found.ok_or_else(|| Error::NoSession(id.clone()))
+    }
+
+    /// The events up to this one are compressed.
+    pub fn packed_through(&self) -> Result<Sequence> {
+        let mut select = self.connection.prepare_cached("SELECT packed FROM sessions WHERE key = ?")?;
+        Ok(sequence(select.query_row([self.key], |row| row.get(0))?))
+    }
+
+    /// This follows the appending of events.
+    pub fn store_length(&self) -> Result<()> {
+        let mut update = self.connection.prepare_cached("UPDATE sessions SET sequence = ? WHERE key = ?")?;
+        update.execute([self.last.0.cast_signed(), self.key])?;
+        Ok(())
     }
 
     /// A sequence beyond any real one gives the end of the session's range.

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use sidekeep_domain::digest;
 use sidekeep_protocol::{Digest, Draft, Event, Record, ReplyId, Sequence, SessionId, SessionSummary, TurnId};
 
+use crate::hidden::IS_HIDDEN;
 use crate::place::Stream;
 use crate::scan::{Kind, Order, Scan};
 use crate::{Error, Journal, Result};
@@ -28,14 +29,17 @@ impl Journal {
 
     /// The most recently active comes first.
     pub fn sessions(&self) -> Result<Vec<SessionSummary>> {
-        let mut select =
-            self.connection.prepare_cached("SELECT summary FROM sessions ORDER BY last_active DESC, key")?;
+        let mut select = self.connection.prepare_cached(&format!(
+            "SELECT summary FROM sessions WHERE NOT {IS_HIDDEN} ORDER BY last_active DESC, key"
+        ))?;
         let rows = select.query_map([], |row| row.get::<_, String>(0))?;
         rows.map(|summary| Ok(serde_json::from_str(&summary?)?)).collect()
     }
 
     pub fn summary(&self, id: &SessionId) -> Result<SessionSummary> {
-        let mut select = self.connection.prepare_cached("SELECT summary FROM sessions WHERE id = ?")?;
+        let mut select = self
+            .connection
+            .prepare_cached(&format!("SELECT summary FROM sessions WHERE id = ? AND NOT {IS_HIDDEN}"))?;
         let summary: Option<String> = select.query_row([&id.0], |row| row.get(0)).optional()?;
         Ok(serde_json::from_str(&summary.ok_or_else(|| Error::NoSession(id.clone()))?)?)
     }

@@ -7,7 +7,7 @@ use sidekeep_protocol::{Sequence, SessionId};
 use crate::commit::Durability;
 use crate::delete::release_pages;
 use crate::pack::Packer;
-use crate::place::{Places, Stream, sequence};
+use crate::place::{Places, Stream};
 use crate::scan::{Order, Scan};
 use crate::{Journal, Result, inputs, pieces, row};
 
@@ -15,7 +15,7 @@ impl Journal {
     /// Compresses one batch of the events up to `through`, and says whether more is left. With
     /// nothing to do, it writes nothing.
     pub fn compress(&mut self, id: &SessionId, through: Sequence) -> Result<bool> {
-        let due = self.with_stream(id, |stream| Ok(stream.between(packed_through(&stream)?, through)))?;
+        let due = self.with_stream(id, |stream| Ok(stream.between(stream.packed_through()?, through)))?;
         if due.first > due.last {
             return Ok(false);
         }
@@ -25,11 +25,6 @@ impl Journal {
             Ok(reached < due.last)
         })
     }
-}
-
-fn packed_through(stream: &Stream) -> Result<Sequence> {
-    let mut select = stream.connection.prepare_cached("SELECT packed FROM sessions WHERE key = ?")?;
-    Ok(sequence(select.query_row([stream.key], |row| row.get(0))?))
 }
 
 /// Returns the last place that it packed.

@@ -45,6 +45,17 @@ impl Journal {
         })
     }
 
+    /// How many events lie between `through` and the nearest snapshot of this version before it.
+    pub fn events_since_snapshot(&self, id: &SessionId, version: &str, through: Sequence) -> Result<u64> {
+        self.with_stream(id, |stream| {
+            let mut select = self.connection.prepare_cached(
+                "SELECT ?2 - coalesce(max(place), ?1) FROM snapshots WHERE place BETWEEN ?1 AND ?2 AND version = ?3",
+            )?;
+            let values = params![stream.range()[0], stream.place(through.min(stream.last)), version];
+            Ok(select.query_row(values, |row| row.get::<_, i64>(0))?.cast_unsigned())
+        })
+    }
+
     pub fn snapshot(&self, id: &SessionId, base: Sequence) -> Result<StoredSnapshot> {
         self.with_stream(id, |stream| {
             let mut select = self
@@ -110,12 +121,12 @@ fn prune(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-/// Copies those whose `Checkpoint` event was copied. Checksums go as they are, so damage still shows.
-pub(crate) fn copy(from: &Stream, to: &Stream) -> Result<()> {
+/// Copies those whose `Checkpoint` event follows `after` and was copied. Checksums go as they are, so damage still shows.
+pub(crate) fn copy(from: &Stream, after: Sequence, to: &Stream) -> Result<()> {
     let mut select =
         from.connection.prepare_cached("SELECT * FROM snapshots WHERE place >= ? AND place < ?")?;
     let columns = select.column_count();
-    let mut rows = select.query([from.place(Sequence(0)), from.place(to.last)])?;
+    let mut rows = select.query([from.place(after), from.place(to.last)])?;
     while let Some(row) = rows.next()? {
         let mut values =
             (0..columns).map(|column| row.get(column)).collect::<rusqlite::Result<Vec<Column>>>()?;

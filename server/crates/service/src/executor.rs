@@ -28,7 +28,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::buffers::{Loss, Scene};
+use crate::inbox::Message;
 use crate::loopbacks::Loopbacks;
+use crate::reader::Reader;
 use crate::secrets::Secrets;
 use crate::writer::FetchedPrompt;
 
@@ -126,6 +128,8 @@ pub enum Errand {
     WatchCommand(CommandWatch),
     /// This ends in `Message::PromptFetched`.
     FetchMcpPrompt(PromptFetch),
+    /// Reads what would hold up the writer, and sends the message that comes of it.
+    Read(Box<dyn FnOnce(&Reader) -> Message + Send>),
     /// Removes a spool or a scratch folder.
     Discard(PathBuf),
     /// Lets undo evict what it kept in a turn that has ended.
@@ -135,7 +139,7 @@ pub enum Errand {
     },
     /// Waits for the recordings in a folder to make the batches that are due, and sends `Message::Recorded`.
     AwaitCuts(PathBuf),
-    /// Frees the versions of files that deleted sessions kept.
+    /// Frees what sessions that have left the journal kept in other files, and erases their remnants.
     ForgetSessions {
         sessions: Vec<SessionId>,
         then: Box<dyn FnOnce() + Send>,

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 use crate::executor::{Generated, Report, Ticket};
 use crate::request::Call;
-use crate::writer::FetchedPrompt;
+use crate::writer::{FetchedPrompt, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ClientId(pub u64);
@@ -22,6 +22,8 @@ pub enum Message {
         /// The client's next request is read once this is dropped.
         done: oneshot::Sender<()>,
     },
+    /// A long read has ended, and this goes on with its result.
+    Read(Box<dyn FnOnce(&mut Writer) + Send>),
     /// A client has been sent everything up to its outbox's mark.
     CaughtUp(ClientId),
     Left(ClientId),

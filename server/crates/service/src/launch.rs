@@ -123,9 +123,6 @@ async fn run(
     let (inbox, messages) = Inbox::open();
     listen_to_desk(&Desk::at(store.hosts()), inbox.clone());
     let erasing = Erasing::new(journal.eraser());
-    if Journal::has_remnants(&path) {
-        erasing.start();
-    }
     let workers = Workers::new(
         runtime::Handle::current(),
         inbox.clone(),

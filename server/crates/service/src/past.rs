@@ -6,6 +6,9 @@ use sidekeep_engine::{Conversation, History, SNAPSHOT_VERSION, Session};
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
 
+/// The writer folds so many events itself, which takes about 10 ms. After a crash it has half as many to fold.
+const QUICK_TO_FOLD: u64 = 1000;
+
 /// One session's events, as the engine reads them.
 pub struct Stored<'a>(pub &'a Journal, pub &'a SessionId);
 
@@ -55,6 +58,11 @@ pub fn load(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Load
     }
     journal.each(id, session.sequence(), through, |record| session.apply(record))?;
     Ok(Loaded { session, warning, renewed })
+}
+
+/// Whether [`load`] has many events to fold, as for an old point, or for any after an upgrade.
+pub fn is_slow_to_load(journal: &Journal, id: &SessionId, through: Sequence) -> bool {
+    journal.events_since_snapshot(id, SNAPSHOT_VERSION, through).is_ok_and(|events| events > QUICK_TO_FOLD)
 }
 
 pub fn conversation(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Conversation, Error> {

@@ -1,12 +1,11 @@
 //! A client's request, parsed before it reaches the writer.
 
 use serde_json::{Map, Value};
-use sidekeep_protocol::facts::Kept;
+use sidekeep_protocol::facts::{Kept, Reverted};
 use sidekeep_protocol::link::{Connect, Reattach};
 use sidekeep_protocol::methods::{self, *};
-use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
+use sidekeep_protocol::{Refusal, Sequence, SessionId, limits, rpc};
 
-use crate::reader::{PlannedRevert, has_an_image};
 use crate::transfer::Staged;
 
 macro_rules! requests {
@@ -44,6 +43,23 @@ requests! {
 }
 
 impl Request {
+    /// Whether it is one of those that the engine decides with the session's conversation at hand.
+    pub fn needs_the_conversation(&self) -> bool {
+        matches!(
+            self,
+            Self::Prompt(_)
+                | Self::Resume(_)
+                | Self::Compact(_)
+                | Self::Approve(_)
+                | Self::AnswerQuestion(_)
+                | Self::SetModel(_)
+                | Self::SetMode(_)
+                | Self::SetVerify(_)
+                | Self::Spawn(_)
+                | Self::PlannedRevert(_)
+        )
+    }
+
     /// Wherever a person could paste a key.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
@@ -84,9 +100,19 @@ fn strings(value: &mut Value) -> Vec<&mut String> {
     }
 }
 
+pub struct PlannedRevert {
+    pub session: SessionId,
+    pub reverted: Reverted,
+    /// The last event that the plan knows of.
+    pub planned_at: Sequence,
+    pub restoration: Restoration,
+}
+
 pub struct Call {
     pub id: Value,
     pub request: Request,
+    /// The session that the request names, if it names one.
+    pub session: Option<SessionId>,
     /// Absent for what only fronts send.
     pub kind: Option<Kind>,
     /// Names this request among its repeats. Scripts number their requests from 1, so a `requestId` only
@@ -99,12 +125,15 @@ impl Call {
         let params = rpc::params_object(params)?;
         let kind = methods::kind(method, &params);
         let receipt = if kind == Some(Kind::Changes) { receipt(method, &params)? } else { None };
-        Ok(Self { id, request: Request::of(method, params)?, kind, receipt })
+        let session = params.get("sessionId").and_then(Value::as_str).map(SessionId::from);
+        Ok(Self { id, request: Request::of(method, params)?, session, kind, receipt })
     }
 
     pub fn needs_preparing(&self) -> bool {
         match &self.request {
-            Request::Prompt(prompt) => has_an_image(prompt),
+            Request::Prompt(prompt) => {
+                prompt.attachments.iter().flatten().any(|attachment| attachment["kind"] == "image")
+            }
             Request::Keep(_) | Request::Reject(_) | Request::Comment(_) => true,
             request => {
                 matches!(request, Request::Revert(_) | Request::RevertHunk(_) | Request::ImportSession(_))

@@ -13,6 +13,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use sidekeep_protocol::{Record, Sequence, SessionId};
 
+use crate::hidden::IS_HIDDEN;
 use crate::{Error, Journal, Order, Result};
 
 /// An index of another version is made anew.
@@ -213,7 +214,7 @@ impl SearchIndex {
 
 /// The number of events in each session.
 fn lengths(journal: &Journal) -> Result<HashMap<String, i64>> {
-    pairs(&journal.connection, "SELECT id, sequence FROM sessions")
+    pairs(&journal.connection, &format!("SELECT id, sequence FROM sessions WHERE NOT {IS_HIDDEN}"))
 }
 
 fn pairs(connection: &Connection, query: &str) -> Result<HashMap<String, i64>> {

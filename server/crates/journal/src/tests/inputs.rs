@@ -1,7 +1,6 @@
 use serde_json::value::to_raw_value;
 
 use super::*;
-use crate::Source;
 
 fn input(sequence: u64) -> String {
     format!(r#"{{"for":{sequence}}}"#)
@@ -45,17 +44,35 @@ fn a_fork_has_the_inputs_of_its_own_events_only_and_a_deletion_leaves_none() {
         let mut scratch = Scratch::new();
         with_inputs(&mut scratch, "a", 1200);
         scratch.compress("a", 1150);
-        let copy = Some(Source { journal: None, session: &"a".into(), through: Sequence(through) });
-        let later = answers("b", through + 1..=1200);
-        let summary = summary(later.last().unwrap());
-        scratch.journal.commit(&Commit { copy, ..Commit::new(&summary, &later) }).unwrap();
-        scratch.journal.delete(&["a".into()], None).unwrap();
+        scratch.fork("a", Sequence(through), "b", &answers("b", through + 1..=1200)).unwrap();
+        scratch.delete("a");
         assert_eq!(stored(&scratch.journal, "b", 0, 1200), expected(0, through));
 
         scratch.compress("b", 1200);
         assert_eq!(stored(&scratch.journal, "b", 0, 1200), expected(0, through));
-        scratch.journal.delete(&["b".into()], None).unwrap();
+        scratch.delete("b");
         assert_eq!(scratch.number("SELECT count(*) FROM inputs"), 0);
+    }
+}
+
+#[test]
+fn a_fork_whose_original_is_compressed_meanwhile_loses_no_input_when_its_own_turn_comes() {
+    let mut scratch = Scratch::new();
+    with_inputs(&mut scratch, "a", 1200);
+    scratch.compress("a", 100);
+    let source = Source { session: &"a".into(), through: END, owner: None };
+    let mut copy = scratch.journal.begin_copies(None, &[source]).unwrap().remove(0);
+    (0..2).for_each(|_| scratch.journal.copy_slice(None, &mut copy).unwrap());
+    scratch.compress("a", 1200);
+    while !copy.is_whole() {
+        scratch.journal.copy_slice(None, &mut copy).unwrap();
+    }
+    let summary = summary(&answers("b", 1200..=1200)[0]);
+    scratch.journal.commit(&Commit { copy: Some(&copy), ..Commit::new(&summary, &[]) }).unwrap();
+    for through in [0, 700, 1200] {
+        scratch.compress("b", through);
+        assert_eq!(stored(&scratch.journal, "b", 0, 1200), expected(0, 1200));
+        assert_eq!(scratch.stored("b").unwrap().len(), 1200);
     }
 }
 

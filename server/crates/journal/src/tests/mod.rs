@@ -1,5 +1,6 @@
 mod commits;
 mod copies;
+mod erasing;
 mod formats;
 mod inputs;
 mod queries;
@@ -18,7 +19,7 @@ use sidekeep_protocol::rpc::to_raw;
 use sidekeep_protocol::{Event, EventId, Fact, Record, Sequence, SessionId, SessionSummary, Timestamp};
 use tempfile::TempDir;
 
-use crate::{Commit, Error, Journal, Result, Snapshot};
+use crate::{Commit, Error, Journal, Result, Snapshot, Source, Swept};
 
 const END: Sequence = Sequence(u64::MAX);
 
@@ -63,6 +64,26 @@ impl Scratch {
         while self.journal.compress(&session.into(), Sequence(through)).unwrap() {}
     }
 
+    /// The fork's own `events` follow what it has copied.
+    fn fork(&mut self, original: &str, through: Sequence, name: &str, events: &[Event]) -> Result<()> {
+        let source = Source { session: &original.into(), through, owner: None };
+        let mut copy = self.journal.begin_copies(None, &[source])?.remove(0);
+        while !copy.is_whole() {
+            self.journal.copy_slice(None, &mut copy)?;
+        }
+        let summary = summary(&answers(name, 1..=1)[0]);
+        self.journal.commit(&Commit { copy: Some(&copy), ..Commit::new(&summary, events) })
+    }
+
+    fn delete(&mut self, session: &str) {
+        self.journal.delete(&[session.into()], None).unwrap();
+        self.sweep();
+    }
+
+    fn sweep(&mut self) {
+        while self.journal.sweep().unwrap() != Swept::Nothing {}
+    }
+
     fn tamper(&self, sql: &str) {
         Connection::open(self.journal.path()).unwrap().execute_batch(sql).unwrap();
     }
@@ -73,7 +94,7 @@ impl Scratch {
 
     /// The bytes of the file, with its log folded in.
     fn size(&self) -> u64 {
-        self.tamper("PRAGMA wal_checkpoint(TRUNCATE)");
+        assert!(self.journal.eraser().erase().unwrap());
         self.journal.path().metadata().unwrap().len()
     }
 

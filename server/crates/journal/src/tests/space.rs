@@ -71,6 +71,8 @@ fn deleting_gives_back_all_the_space_and_leaves_the_others_whole() {
         Err(Error::NoSession(_))
     ));
     scratch.journal.delete(&ids[..1], Some(Receipt { request: "r1", result: &to_raw(&()) })).unwrap();
+    assert!(!scratch.journal.eraser().erase().unwrap(), "its rows are still there");
+    scratch.sweep();
     assert!(scratch.journal.eraser().erase().unwrap());
     assert!(scratch.journal.path().metadata().unwrap().len() < full * 7 / 10);
     assert!(scratch.stored(SESSIONS[1]).unwrap() == other);
@@ -78,6 +80,7 @@ fn deleting_gives_back_all_the_space_and_leaves_the_others_whole() {
 
     scratch.tamper("DELETE FROM events WHERE place % 7 = 0");
     scratch.journal.delete(&ids[1..], None).unwrap();
+    scratch.sweep();
     assert!(scratch.journal.eraser().erase().unwrap());
     assert_eq!(scratch.journal.path().metadata().unwrap().len(), empty);
     assert_eq!(scratch.journal.receipt("r1").unwrap().unwrap().get(), "null");
@@ -92,7 +95,7 @@ fn deleting_gives_back_all_the_space_and_leaves_the_others_whole() {
 fn every_commit_succeeds_while_another_thread_erases() {
     let mut scratch = Scratch::new();
     fill(&mut scratch, 600, |_| 500);
-    scratch.journal.delete(&[SESSIONS[0].into()], None).unwrap();
+    scratch.delete(SESSIONS[0]);
     assert!(Journal::has_remnants(scratch.journal.path()));
     let mut eraser = scratch.journal.eraser();
     let erasing = std::thread::spawn(move || while !eraser.erase().unwrap() {});

@@ -5,20 +5,12 @@ use std::path::Path;
 use sidekeep_domain::Environment;
 use sidekeep_host::git_branch;
 use sidekeep_journal::{Error, Journal};
-use sidekeep_protocol::facts::Reverted;
-use sidekeep_protocol::methods::{Diff, DiffPage, Restoration, Revert, RevertHunk};
+use sidekeep_protocol::methods::{Diff, DiffPage, Revert, RevertHunk};
 use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
 use sidekeep_undo::{History, Ledger, Moment, Plan, Workspace};
 
 use super::{Reader, check_reached};
-
-pub struct PlannedRevert {
-    pub session: SessionId,
-    pub reverted: Reverted,
-    /// The last event that the plan knows of.
-    pub planned_at: Sequence,
-    pub restoration: Restoration,
-}
+use crate::request::PlannedRevert;
 
 /// The ledger of a diff that has more pages, so that they need not each read the session.
 pub struct Paging {

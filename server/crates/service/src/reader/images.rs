@@ -10,10 +10,6 @@ use sidekeep_files::picture::fitted;
 use sidekeep_protocol::methods::Prompt;
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
-pub fn has_an_image(prompt: &Prompt) -> bool {
-    prompt.attachments.iter().flatten().any(|attachment| attachment["kind"] == "image")
-}
-
 /// Together they may be as large as if they had come in the request.
 pub(super) fn read_images(mut prompt: Prompt, root: &Path) -> Result<Prompt, Refusal> {
     let mut bytes = 0;

@@ -15,8 +15,6 @@ mod usage;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-pub use files::PlannedRevert;
-pub use images::has_an_image;
 pub use inbox::{ReviewCounts, git_activity};
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -160,7 +158,7 @@ impl Reader {
                 Request::Prompt(self.prompt_of_comments(comment, root, environment)?)
             }
             Request::ImportSession(import) => {
-                let is_taken = |id: &SessionId| self.read(|journal| journal.last_sequence(id)).is_ok();
+                let is_taken = |id: &SessionId| self.read(|journal| journal.is_taken(id)).unwrap_or(false);
                 Request::StagedImport(Box::new(transfer::stage(&import.path, &self.versions, &is_taken)?))
             }
             request => request,

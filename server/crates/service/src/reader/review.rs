@@ -12,7 +12,8 @@ use sidekeep_secrets::{Known, Redactor};
 use sidekeep_undo::Ledger;
 use sidekeep_view::words;
 
-use super::{PlannedRevert, Reader};
+use super::Reader;
+use crate::request::PlannedRevert;
 use crate::secrets::holds_secrets;
 
 const COMMENTS_ALONE: &str = "I have reviewed your changes. Address my comments.";

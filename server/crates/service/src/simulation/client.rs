@@ -15,8 +15,7 @@ use tokio::sync::oneshot;
 
 use super::machine::Machine;
 use crate::inbox::{ClientId, Message};
-use crate::reader::PlannedRevert;
-use crate::request::{Call, Request};
+use crate::request::{Call, PlannedRevert, Request};
 
 /// More than fills an outbox.
 const CLOG_BYTES: usize = 2 << 20;

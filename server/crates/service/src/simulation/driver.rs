@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sidekeep_journal::Journal;
+use sidekeep_journal::{Eraser, Journal};
 use sidekeep_protocol::SessionId;
 
 use super::checks::Request;
@@ -17,13 +17,18 @@ use super::schedule::{Schedule, Step, Theme};
 use super::workers::{FakeExecutor, Workers};
 use crate::inbox::{ClientId, Message};
 use crate::reader::Reader;
+use crate::request::Request::ImportSession;
 use crate::writer::{Outside, Writer};
+
+/// With slices this short, other steps come in the middle of most forks.
+const SLICE_EVENTS: u64 = 8;
 
 pub struct Simulation {
     pub theme: Theme,
     pub writer: Writer,
     pub reader: Arc<Reader>,
     pub executor: FakeExecutor,
+    eraser: Eraser,
     pub workers: Workers,
     /// This client makes the requests, and reads its answers after each step.
     pub person: Client,
@@ -55,13 +60,14 @@ impl Simulation {
                 Settings { provider: "p", window: 3500, max_steps: 12, recap: true, suggestion: true }
             }
         });
-        let (writer, reader, executor) = start_service(&machine);
+        let (writer, reader, executor, eraser) = start_service(&machine);
         let journal = Journal::open_for_reading(Some(&machine.store().journal())).unwrap();
         let mut simulation = Self {
             theme,
             writer,
             reader,
             executor,
+            eraser,
             workers: Workers::default(),
             person: Client::default(),
             watcher: Client::default(),
@@ -99,8 +105,17 @@ impl Simulation {
                 self.take(if number.is_multiple_of(2) { Step::TimePasses } else { Step::AskForRecap }, 100);
                 self.take(Step::FinishRecap, number);
             }
-            step => self.crash_if_it_commits(|simulation| simulation.act(step, number)),
+            step => {
+                self.crash_if_it_commits(|simulation| simulation.act(step, number));
+                self.wait_for_a_slice();
+            }
         }
+    }
+
+    /// Says whether a long change was under way.
+    fn wait_for_a_slice(&mut self) -> bool {
+        let pause = self.writer.time_to_slice();
+        pause.inspect(|pause| self.crash_if_it_commits(|simulation| simulation.pass(*pause))).is_some()
     }
 
     /// Whatever came before, all work must end once the faults do. One more turn must then get its answer and its
@@ -132,6 +147,7 @@ impl Simulation {
         if !self.machine.has_key {
             self.act(Step::ToggleKey, 0);
         }
+        assert!((0..10_000).any(|_| !self.wait_for_a_slice()), "a long change never ends");
         for _ in 0..1000 {
             let busy = self.history.streams.keys().filter(|id| self.history.session(id).is_busy());
             let busy: Vec<_> = busy.cloned().collect();
@@ -191,11 +207,32 @@ impl Simulation {
 
     /// Lets the writer take one step, and checks all that comes of it.
     pub fn deliver(&mut self, message: Option<Message>) {
+        let message = message.map(|message| self.stage_an_import(message));
         self.writer.step(message);
         self.check_new_commits();
         self.check_memory();
         if !self.writer.is_exiting() {
             self.check_jobs();
+            self.run_errands();
+        }
+    }
+
+    fn stage_an_import(&self, message: Message) -> Message {
+        match message {
+            Message::Called { client, call, done } if matches!(call.request, ImportSession(_)) => {
+                let call = self.reader.prepare(*call, &self.machine.workspace(), None).unwrap();
+                Message::Called { client, call: Box::new(call), done }
+            }
+            message => message,
+        }
+    }
+
+    fn run_errands(&mut self) {
+        if !self.executor.after_erasing.borrow().is_empty() && self.eraser.erase().unwrap() {
+            self.executor.after_erasing.take().into_iter().for_each(|then| then());
+        }
+        for read in self.executor.reads.take() {
+            self.deliver(Some(read(&self.reader)));
         }
     }
 
@@ -225,7 +262,10 @@ impl Simulation {
         }
         self.person.disconnect();
         self.watcher.disconnect();
-        (self.writer, self.reader, self.executor) = start_service(&self.machine);
+        if self.machine.rows("sessions") > self.history.streams.len() as u64 {
+            self.occasions.insert("fork that a crash cut off");
+        }
+        (self.writer, self.reader, self.executor, self.eraser) = start_service(&self.machine);
         self.connect_person();
         if self.steps.is_multiple_of(2) && !self.crashes_at_every_commit {
             self.watch(0);
@@ -277,13 +317,14 @@ impl Simulation {
     }
 }
 
-fn start_service(machine: &Machine) -> (Writer, Arc<Reader>, FakeExecutor) {
+fn start_service(machine: &Machine) -> (Writer, Arc<Reader>, FakeExecutor, Eraser) {
     let (store, executor) = (machine.store(), FakeExecutor::default());
-    let (journal, reader) = (Journal::open(&store.journal()).unwrap(), Arc::new(Reader::new(Some(store))));
+    let journal = Journal::open(&store.journal()).unwrap().with_slices_of(SLICE_EVENTS);
+    let (eraser, reader) = (journal.eraser(), Arc::new(Reader::new(Some(store))));
     let outside = Outside {
         clock: machine.clock.clone(),
         executor: Box::new(executor.clone()),
         new_session_id: machine.session_ids(),
     };
-    (Writer::new(machine.options(), journal, reader.clone(), outside), reader, executor)
+    (Writer::new(machine.options(), journal, reader.clone(), outside), reader, executor, eraser)
 }

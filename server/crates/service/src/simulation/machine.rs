@@ -78,6 +78,11 @@ impl Machine {
             CREATE TABLE disk (last_commit INTEGER);
             INSERT INTO disk VALUES (NULL);
             CREATE TRIGGER full_disk BEFORE UPDATE ON clock WHEN NEW.commits > (SELECT last_commit FROM disk)
+            BEGIN SELECT RAISE(ABORT, 'the simulated disk is full'); END;
+            CREATE TRIGGER no_copying BEFORE UPDATE ON sessions
+            WHEN NEW.id GLOB '#*' AND (SELECT commits >= last_commit FROM clock, disk)
+            BEGIN SELECT RAISE(ABORT, 'the simulated disk is full'); END;
+            CREATE TRIGGER no_sweeping BEFORE DELETE ON events WHEN (SELECT commits >= last_commit FROM clock, disk)
             BEGIN SELECT RAISE(ABORT, 'the simulated disk is full'); END";
         database.execute_batch(fault).unwrap();
         let mut machine = Self {
@@ -127,6 +132,12 @@ impl Machine {
     pub fn allow_commits(&self, count: Option<usize>) {
         let last = count.map(|count| self.commits() + count as i64);
         self.database.prepare_cached("UPDATE disk SET last_commit = ?").unwrap().execute([last]).unwrap();
+    }
+
+    /// This counts what no reader sees, too.
+    pub fn rows(&self, table: &str) -> u64 {
+        let count = self.database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
+        count.map(i64::cast_unsigned).unwrap()
     }
 
     pub fn is_disk_full(&self) -> bool {

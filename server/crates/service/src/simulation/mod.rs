@@ -6,6 +6,7 @@ mod checks;
 mod client;
 mod driver;
 mod history;
+mod long_changes;
 mod machine;
 mod model;
 mod occasions;

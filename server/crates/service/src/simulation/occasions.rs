@@ -38,6 +38,7 @@ const OF_A_SESSION: &[&str] = &[
     "compaction that keeps a revert",
     "compaction that keeps a summary",
     "fork",
+    "fork that a crash cut off",
     "change by a command",
     "background command",
     "question of a running call",

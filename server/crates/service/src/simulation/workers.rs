@@ -21,6 +21,7 @@ use super::{model, tools};
 use crate::buffers::{Loss, Scene};
 use crate::executor::{Assignment, AssistTask, Errand, Executor, Report, Task};
 use crate::inbox::Message;
+use crate::reader::Reader;
 use crate::secrets::Secrets;
 
 /// This is in each result that the writer must ignore.
@@ -53,11 +54,17 @@ pub struct WatchedCommand {
     pub stop: CancellationToken,
 }
 
+type Read = Box<dyn FnOnce(&Reader) -> Message + Send>;
+type Then = Box<dyn FnOnce() + Send>;
+
 /// What the writer has started since the simulation last looked.
 #[derive(Clone, Default)]
 pub struct FakeExecutor {
     pub tasks: Rc<RefCell<Vec<(Assignment, Task)>>>,
     pub commands: Rc<RefCell<Vec<WatchedCommand>>>,
+    pub reads: Rc<RefCell<Vec<Read>>>,
+    /// These wait for deleted sessions to be erased.
+    pub after_erasing: Rc<RefCell<Vec<Then>>>,
 }
 
 impl Executor for FakeExecutor {
@@ -67,8 +74,13 @@ impl Executor for FakeExecutor {
 
     /// The other errands tidy up files that the fake tools never make, or are not asked for.
     fn run_errand(&self, errand: Errand) {
-        if let Errand::WatchCommand(crate::executor::CommandWatch { session, id, stop, .. }) = errand {
-            self.commands.borrow_mut().push(WatchedCommand { session, id, stop });
+        match errand {
+            Errand::WatchCommand(crate::executor::CommandWatch { session, id, stop, .. }) => {
+                self.commands.borrow_mut().push(WatchedCommand { session, id, stop });
+            }
+            Errand::Read(read) => self.reads.borrow_mut().push(read),
+            Errand::ForgetSessions { then, .. } => self.after_erasing.borrow_mut().push(then),
+            _ => {}
         }
     }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use sidekeep_journal::Eraser;
 use tracing::warn;
 
-/// The pause after a try that had to give way. It doubles each time.
+/// The pause after a try that a long read was in the way of. It grows by a quarter each time.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// How long the answer to a deletion waits for the erasing.
@@ -23,14 +23,15 @@ impl Erasing {
     }
 
     /// The channel closes when it is over. After a failure, the next deletion or the next service tries again.
-    pub fn start(&self) -> mpsc::Receiver<()> {
+    fn start(&self) -> mpsc::Receiver<()> {
         let (eraser, (running, ended)) = (self.0.clone(), mpsc::channel());
         let erase = move || {
-            let (_running, mut eraser, mut pause) = (running, eraser.lock(), FIRST_PAUSE);
+            let (_running, mut pause) = (running, FIRST_PAUSE);
             let failed = |error: &_| warn!(%error, "cannot erase deleted sessions from the journal");
-            while eraser.erase().inspect_err(failed).is_ok_and(|is_erased| !is_erased) {
+            let try_once = || eraser.lock().erase();
+            while try_once().inspect_err(failed).is_ok_and(|is_erased| !is_erased) {
                 thread::sleep(pause);
-                pause = LONGEST_PAUSE.min(pause * 2);
+                pause = LONGEST_PAUSE.min(pause * 5 / 4);
             }
         };
         // A thread of the runtime's would keep the service from exiting.

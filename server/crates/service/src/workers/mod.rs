@@ -72,6 +72,10 @@ impl Executor for Workers {
         match errand {
             Errand::WatchCommand(watch) => self.watch_command(watch),
             Errand::FetchMcpPrompt(fetch) => self.fetch_prompt(fetch),
+            Errand::Read(read) => {
+                let (inbox, reader) = (self.inbox.clone(), self.reader.clone());
+                self.runtime.spawn_blocking(move || inbox.send(read(&reader)));
+            }
             Errand::Discard(folder) => self.discard(folder),
             Errand::CloseTurn { root, turn } => self.close_turn(root, turn),
             Errand::AwaitCuts(folder) => self.await_cuts(folder),

@@ -10,14 +10,14 @@ use sidekeep_protocol::methods::{
     Prompt, Reject, RenameSession, Resume, Revert, RevertHunk, SetMode, SetModel, SetVerify, StopCommand,
     Unpin,
 };
-use sidekeep_protocol::rpc::{Answer, to_raw};
+use sidekeep_protocol::rpc::Answer;
 use sidekeep_protocol::{ApprovalId, ErrorCode, Refusal, SessionId, limits};
 
 use super::Writer;
 use super::clients::Caller;
 use super::mcp_prompts::calls_mcp_prompt;
+use super::sessions::Original;
 use crate::buffers::Loss;
-use crate::executor::Errand;
 use crate::inbox::ClientId;
 use crate::request::Request;
 use crate::situation::persons_folder;
@@ -49,7 +49,12 @@ impl Writer {
                 });
                 self.reverts.hold(&id, caller, answer, &mut self.sessions);
             }
+            (Request::DeleteSession(_), Some(Ok(_))) => self.deletions.answer_when_erased(caller),
             (_, Some(answer)) => caller.answer(&answer),
+            (Request::Fork(fork), None) => self.fork(caller, fork, receipt),
+            (Request::StagedImport(staged), None) => {
+                self.begin_copy(caller, Original::Import(staged), receipt)
+            }
             (Request::Prompt(prompt), None) if calls_mcp_prompt(&prompt.text) => {
                 self.fetch_mcp_prompt(caller, prompt, environment, receipt);
             }
@@ -72,10 +77,9 @@ impl Writer {
         for id in &deleted {
             self.forget(id);
             self.clients.session_deleted(id);
+            self.give_up_forks_of(id);
         }
-        // The answer waits for this, so that the space is free when the client hears.
-        let then = Box::new(move || caller.answer(&Ok(to_raw(&()))));
-        self.context.executor.run_errand(Errand::ForgetSessions { sessions: deleted, then });
+        self.deletions.answer_when_erased(caller);
     }
 
     fn carry_out(
@@ -90,8 +94,6 @@ impl Writer {
             Request::CreateSession(create) => return sessions.create(create, environment, receipt, context),
             Request::SetMcpServers(servers) => return mcp.set_for_session(servers, sessions, context),
             Request::OpenPort(open) => return ports.open(open, environment, sessions, context),
-            Request::Fork(fork) => return sessions.fork(fork, receipt, context),
-            Request::StagedImport(staged) => return sessions.import(&staged, receipt, context),
             Request::Prompt(mut prompt) => {
                 let redact = context.redaction(vec![environment.as_ref()]);
                 context.config().expand_command(&context.root, &mut prompt, &redact)?;

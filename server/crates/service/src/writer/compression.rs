@@ -1,7 +1,6 @@
 //! Compresses the events that a checkpoint covers, a batch at a time.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use sidekeep_journal::Error;
 use sidekeep_protocol::{Sequence, SessionId};
@@ -10,14 +9,10 @@ use tracing::warn;
 use super::context::Context;
 use super::sessions::Sessions;
 
-/// This pause lets requests and results in between two batches.
-const PAUSE: Duration = Duration::from_millis(5);
-
 #[derive(Default)]
 pub struct Compression {
     /// The last event to compress, in each session that has some.
     wanted: BTreeMap<SessionId, Sequence>,
-    next_batch_at: Option<Instant>,
 }
 
 impl Compression {
@@ -26,16 +21,14 @@ impl Compression {
         let through = Sequence(checkpoint.next().0.saturating_sub(retention)).min(checkpoint);
         if through.0 > 0 {
             self.wanted.insert(id.clone(), through);
-            self.next_batch_at.get_or_insert(context.clock.instant());
         }
     }
 
-    /// This is `None` when nothing is left to compress.
-    pub fn next_batch_at(&self) -> Option<Instant> {
-        self.next_batch_at
+    pub fn is_wanted(&self) -> bool {
+        !self.wanted.is_empty()
     }
 
-    pub fn compress_a_batch(&mut self, sessions: &mut Sessions, context: &Context) {
+    pub fn compress_a_batch(&mut self, sessions: &mut Sessions) {
         if let Some((id, through)) = self.wanted.pop_first() {
             match sessions.compress(&id, through) {
                 Ok(true) => drop(self.wanted.insert(id, through)),
@@ -43,6 +36,5 @@ impl Compression {
                 Err(error) => warn!(session = %id, %error, "cannot compress old events"),
             }
         }
-        self.next_batch_at = (!self.wanted.is_empty()).then(|| context.clock.instant() + PAUSE);
     }
 }

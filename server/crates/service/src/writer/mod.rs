@@ -3,6 +3,7 @@
 //! Each kind of state has a type that owns it, and [`Writer`] only passes news between them. They depend on
 //! each other in one direction: all may use the [`Context`] and [`Sessions`], which know none of the others.
 
+mod aside;
 mod assignment;
 mod assist;
 mod background;
@@ -10,6 +11,8 @@ mod changes;
 mod clients;
 mod compression;
 mod context;
+mod copies;
+mod deletions;
 mod hosts;
 mod jobs;
 mod mcp;
@@ -23,6 +26,7 @@ mod reverts;
 mod server_facts;
 mod sessions;
 mod settings;
+mod slices;
 mod timers;
 mod work;
 
@@ -39,6 +43,8 @@ use self::clients::Clients;
 use self::compression::Compression;
 use self::context::Context;
 pub use self::context::Outside;
+use self::copies::Copies;
+use self::deletions::Deletions;
 use self::hosts::HostRequests;
 use self::jobs::Jobs;
 use self::mcp::McpServers;
@@ -46,6 +52,7 @@ pub use self::mcp_prompts::FetchedPrompt;
 use self::ports::OpenPorts;
 use self::reverts::Reverts;
 use self::sessions::Sessions;
+use self::slices::Pace;
 use crate::Options;
 use crate::executor::Errand;
 use crate::inbox::Message;
@@ -62,7 +69,10 @@ pub struct Writer {
     mcp: McpServers,
     assist: AssistRuns,
     reverts: Reverts,
+    copies: Copies,
+    deletions: Deletions,
     compression: Compression,
+    pace: Pace,
     /// When there last was work, or a client that could ask for some.
     needed_at: Instant,
     exiting: bool,
@@ -72,6 +82,9 @@ impl Writer {
     pub fn new(options: Options, journal: Journal, reader: Arc<Reader>, outside: Outside) -> Self {
         let context = Context::new(&options, reader, outside);
         let mut writer = Self {
+            copies: Copies::new(),
+            deletions: Deletions::left_in(&journal),
+            pace: Pace::default(),
             sessions: Sessions::new(options.store, journal, context.clock.clone()),
             clients: Clients::default(),
             jobs: Jobs::default(),
@@ -112,6 +125,7 @@ impl Writer {
         if let Some(message) = message {
             self.receive(message);
             self.follow_up();
+            self.pace.note_a_message(&*self.context.clock);
         }
         self.fire_timers();
     }
@@ -126,8 +140,15 @@ impl Writer {
             Message::Joined(client, outbox) => clients.join(client, outbox),
             Message::Called { client, call, done } => {
                 // A request that is left unanswered is sent again to whichever service comes next.
+                if sessions.check_store().is_ok()
+                    && let Some(caller) = clients.caller(client, call.id.clone(), done)
+                {
+                    self.load_and_answer(caller, *call);
+                }
+            }
+            Message::Read(go_on) => {
                 if sessions.check_store().is_ok() {
-                    self.answer(client, *call, done);
+                    go_on(self);
                 }
             }
             Message::FoundModified(session, files) => {

@@ -7,7 +7,6 @@ use sidekeep_protocol::link::{Connect, Connected, LINK_VERSION};
 use sidekeep_protocol::methods::Kind;
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, VERSION, limits};
-use tokio::sync::oneshot;
 use tracing::{debug, info};
 
 use super::Writer;
@@ -17,17 +16,16 @@ use crate::inbox::ClientId;
 use crate::request::{Call, Request};
 
 impl Writer {
-    pub(super) fn answer(&mut self, client: ClientId, call: Call, done: oneshot::Sender<()>) {
+    pub(super) fn answer(&mut self, caller: Caller, call: Call) {
         let Self { context, sessions, clients, .. } = self;
-        let Call { id, request, kind, receipt } = call;
-        let Some(caller) = clients.caller(client, id, done) else { return };
+        let (client, Call { request, kind, receipt, .. }) = (caller.client(), call);
         let answer = match request {
             request if kind == Some(Kind::Changes) => {
                 return self.change(caller, request, receipt.as_deref());
             }
             Request::Connect(connect) => self.connect(client, connect),
             Request::Attach(attach) => clients.attach(client, &attach, sessions),
-            Request::Reattach(reattach) => clients.reattach(client, &reattach, sessions),
+            Request::Reattach(reattach) => return self.reattach(caller, reattach),
             Request::Detach(detach) => clients.detach(client, &detach.session_id, sessions),
             Request::State(state) => sessions.load(&state.session_id).map(|loaded| to_raw(&loaded.state())),
             Request::Models(_) => return self.list_models(caller),

@@ -19,7 +19,8 @@ const LOOK_AT_THE_CLOCK: Duration = Duration::from_secs(10);
 
 enum Timer<'a> {
     Session(&'a SessionId, SessionTimer),
-    Compress,
+    Slice,
+    SweepAgain,
     Exit,
 }
 
@@ -46,12 +47,19 @@ impl Writer {
     }
 
     pub(super) fn fire_timers(&mut self) {
+        let mut has_sliced = false;
         while !self.is_exiting()
             && let Some((Duration::ZERO, timer)) = self.next_timer()
         {
             match timer {
                 Timer::Session(id, timer) => self.fire(&id.clone(), timer),
-                Timer::Compress => self.compression.compress_a_batch(&mut self.sessions, &self.context),
+                // Messages get their turn between any two slices.
+                Timer::Slice if has_sliced => return,
+                Timer::Slice => {
+                    self.take_a_slice();
+                    has_sliced = true;
+                }
+                Timer::SweepAgain => self.deletions.sweep(),
                 Timer::Exit => self.exit_when_compressed(),
             }
             self.follow_up();
@@ -96,7 +104,7 @@ impl Writer {
     fn exit_when_compressed(&mut self) {
         self.sessions.checkpoint_all();
         self.pass_on_commits();
-        if self.compression.next_batch_at().is_none() {
+        if self.time_to_slice().is_none() {
             info!("idle");
             self.exiting = true;
         }
@@ -116,9 +124,10 @@ impl Writer {
             ];
             timers.into_iter().flatten().map(|(left, timer)| (left, Timer::Session(loaded.id(), timer)))
         });
-        let compress = self.compression.next_batch_at().map(|due| (clock.until(due), Timer::Compress));
+        let sweep = self.deletions.retry_at().map(|due| (clock.until(due), Timer::SweepAgain));
+        let slice = self.time_to_slice().map(|left| (left, Timer::Slice));
         let exit = || self.time_to_exit().map(|left| (left, Timer::Exit));
-        of_sessions.chain(compress.or_else(exit)).min_by_key(|(left, _)| *left)
+        of_sessions.chain(sweep).chain(slice.or_else(exit)).min_by_key(|(left, _)| *left)
     }
 
     fn time_to_commit(&self, loaded: &LoadedSession) -> Option<Duration> {

@@ -27,7 +27,7 @@ impl Simulation {
         }
         let mut changed = BTreeSet::new();
         for events in self.history.read_new_commits() {
-            // Without subsessions, each session after the first is a fork.
+            // Without subsessions, each session after the first is a fork or an import.
             let is_new = !self.history.streams.contains_key(&events[0].session_id);
             let is_a_copy = self.theme == Theme::Session && is_new && !self.history.streams.is_empty();
             for event in &events {
@@ -39,7 +39,7 @@ impl Simulation {
                 changed.insert(event.session_id.clone());
             }
             if is_a_copy {
-                self.check_fork(&events[0].session_id);
+                self.check_copy(&events[0].session_id);
             }
             if self.theme == Theme::Session {
                 self.history.streams[&events[0].session_id].check_steers_are_delivered(events.len());
@@ -80,10 +80,15 @@ impl Simulation {
         self.check_the_watcher_has_heard_everything();
     }
 
-    fn check_fork(&self, id: &SessionId) {
+    fn check_copy(&self, id: &SessionId) {
         let fork = &self.history.streams[id];
         let origin = fork.records.iter().rev().find_map(|record| match &record.fact {
             Fact::SessionEvent(SessionEvent::Forked { from, at, .. }) => Some((from, at.0 as usize)),
+            // Only the first session is ever exported.
+            Fact::SessionEvent(SessionEvent::Imported) => {
+                let first = self.history.streams.get_key_value(&SessionId::from("root000"))?;
+                Some((first.0, record.sequence.0 as usize - 1))
+            }
             _ => None,
         });
         let (from, at) = origin.unwrap();

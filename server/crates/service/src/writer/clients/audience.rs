@@ -14,7 +14,7 @@ use sidekeep_protocol::{Assist, Draft, ErrorCode, Refusal, ReplyId, Sequence, Se
 
 use super::{Client, Clients, record_presence};
 use crate::inbox::ClientId;
-use crate::past::{self, check_reached};
+use crate::past::check_reached;
 use crate::reader::transcript;
 use crate::writer::sessions::{LoadedSession, Sessions};
 
@@ -65,15 +65,20 @@ impl Clients {
         Ok(to_raw(&Attached { session_id: id.clone(), sequence, state }))
     }
 
-    pub fn reattach(&mut self, client: ClientId, reattach: &Reattach, sessions: &mut Sessions) -> Answer {
+    /// `shown` is the recap that was fresh at the client's cursor.
+    pub fn reattach(
+        &mut self,
+        client: ClientId,
+        reattach: &Reattach,
+        shown: Option<Assist>,
+        sessions: &mut Sessions,
+    ) -> Answer {
         let Reattach { session_id: id, after_sequence: cursor, transcript } = reattach;
         check_reached("afterSequence", *cursor, sessions.load(id)?.session().sequence())?;
-        let then =
-            past::load(sessions.journal(), id, *cursor).map_err(|error| sessions.unreadable(error))?.session;
         let now = sessions[id].session();
         let tree_has_changed = now.briefed().is_some() || now.tree().nodes().next().is_some();
         // The crash may have come between an event and the notification that follows it.
-        let assist = then.assist().filter(|_| now.assist().is_none());
+        let assist = shown.filter(|_| now.assist().is_none());
         let attachment = Attachment {
             cursor: *cursor,
             wants_items: *transcript,

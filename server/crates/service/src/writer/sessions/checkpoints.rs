@@ -19,8 +19,11 @@ const CHECKPOINT_RETRY: Duration = Duration::from_secs(30);
 
 impl Sessions {
     pub(super) fn load_from_checkpoint(&mut self, id: &SessionId) -> Result<(), Error> {
-        let Loaded { session, warning, renewed } =
-            past::load(&self.journal, id, self.journal.last_sequence(id)?)?;
+        self.keep_loaded(past::load(&self.journal, id, self.journal.last_sequence(id)?)?)
+    }
+
+    pub(super) fn keep_loaded(&mut self, Loaded { session, warning, renewed }: Loaded) -> Result<(), Error> {
+        let id = &session.id().clone();
         let mut loaded = LoadedSession::new(session, self.clock.instant());
         if loaded.needs_recovery {
             loaded.drafting = Drafting::restored(self.journal.draft(id)?);

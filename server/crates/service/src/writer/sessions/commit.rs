@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use sidekeep_domain::Environment;
 use sidekeep_engine::{Decision, PackedInputs, Packer, SNAPSHOT_VERSION, Session};
-use sidekeep_journal::{Commit, Error, Receipt, Snapshot, Source};
+use sidekeep_journal::{Commit, Error, Receipt, SessionCopy, Snapshot};
 use sidekeep_protocol::facts::{Checkpoint, Ending, SessionEvent};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, Sequence, SessionId, TurnId};
 use tracing::{debug, info};
@@ -17,7 +17,7 @@ use super::{LoadedSession, Sessions};
 pub struct PendingCommit<'a> {
     pub decision: Decision,
     pub receipt: Option<Receipt<'a>>,
-    pub copy: Option<Source<'a>>,
+    pub copy: Option<&'a SessionCopy>,
 }
 
 impl<'a> PendingCommit<'a> {

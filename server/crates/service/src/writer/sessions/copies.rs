@@ -2,24 +2,48 @@
 
 use sidekeep_domain::Environment;
 use sidekeep_engine::{Chore, Decision, Input, Session, decide_chore};
-use sidekeep_journal::{Receipt, Source};
+use sidekeep_journal::{Error, Journal, Receipt, SessionCopy, Source, Swept};
 use sidekeep_protocol::facts::{SessionEvent, Trigger};
-use sidekeep_protocol::methods::{CreateSession, Created, Fork};
+use sidekeep_protocol::methods::{CreateSession, Created};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionSummary, limits};
+use tracing::warn;
 
 use super::commit::PendingCommit;
 use super::{LoadedSession, Sessions};
-use crate::past::{self, check_reached};
+use crate::past::check_reached;
 use crate::transfer::Staged;
 use crate::writer::context::Context;
 use crate::writer::settings::IfBroken;
 
-/// A session that is not yet in the journal.
+/// What new sessions are copied from.
+pub enum Original {
+    Fork(Box<PreparedFork>),
+    Import(Box<Staged>),
+}
+
+pub struct PreparedFork {
+    pub from: SessionId,
+    pub title: Option<String>,
+    /// The original as it was at the last event to copy, under the fork's id.
+    pub session: Session,
+}
+
+impl Original {
+    /// This is `None` for the workspace's own.
+    fn journal(&self) -> Option<&Journal> {
+        match self {
+            Self::Fork(_) => None,
+            Self::Import(staged) => Some(&staged.journal),
+        }
+    }
+}
+
+/// A session that no reader can find yet.
 struct Newcomer<'a> {
     session: Session,
     decision: Decision,
-    copy: Option<Source<'a>>,
+    copy: Option<&'a SessionCopy>,
 }
 
 impl Sessions {
@@ -42,62 +66,96 @@ impl Sessions {
         self.admit(vec![Newcomer { session, decision, copy: None }], receipt)
     }
 
-    pub fn fork(
-        &mut self,
-        Fork { session_id: from, at_sequence, title }: Fork,
-        receipt: Option<&str>,
-        context: &Context,
-    ) -> Answer {
-        match self.load(&from) {
+    /// Returns the last event that a fork is to copy.
+    pub fn check_fork(&mut self, from: &SessionId, at: Option<Sequence>) -> Result<Sequence, Refusal> {
+        match self.load(from) {
             Ok(loaded) => loaded.session.check_root("forked").and(loaded.session.check_settled("forked"))?,
             // A fork from before the damage saves what it can.
-            Err(refusal) if refusal.code == ErrorCode::JournalUnreadable && at_sequence.is_some() => {
-                if self.journal.summary(&from).map_err(|error| self.unreadable(error))?.node.is_some() {
+            Err(refusal) if refusal.code == ErrorCode::JournalUnreadable && at.is_some() => {
+                if self.journal.summary(from).map_err(|error| self.unreadable(error))?.node.is_some() {
                     return Err(refusal);
                 }
             }
             Err(refusal) => return Err(refusal),
         }
-        let last = self.journal.last_sequence(&from).map_err(|error| self.unreadable(error))?;
-        let at = at_sequence.unwrap_or(last).max(Sequence(1));
-        check_reached("atSequence", at, last)?;
-        let original = past::load(&self.journal, &from, at).map_err(|error| self.unreadable(error))?.session;
-        let session = original.copied_as((context.new_session_id)());
+        let last = self.journal.last_sequence(from).map_err(|error| self.unreadable(error))?;
+        let at = at.unwrap_or(last).max(Sequence(1));
+        check_reached("atSequence", at, last).map(|()| at)
+    }
+
+    pub fn begin_copies(&mut self, original: &Original) -> Result<Vec<SessionCopy>, Refusal> {
+        let sources = match original {
+            Original::Fork(fork) => {
+                let (through, owner) = (fork.session.sequence(), Some(fork.session.id()));
+                vec![Source { session: &fork.from, through, owner }]
+            }
+            // Another import of the file may use the same ids, so what is kept under those must stay.
+            Original::Import(staged) => (staged.sessions.iter())
+                .map(|session| Source { session: session.id(), through: session.sequence(), owner: None })
+                .collect(),
+        };
+        self.journal.begin_copies(original.journal(), &sources).map_err(|error| self.uncopied(error))
+    }
+
+    pub fn copy_slice(&mut self, original: &Original, copy: &mut SessionCopy) -> Result<(), Refusal> {
+        self.journal.copy_slice(original.journal(), copy).map_err(|error| self.uncopied(error))
+    }
+
+    /// Makes sessions of whole copies, in one commit.
+    pub fn admit_copies(
+        &mut self,
+        original: &Original,
+        copies: &[SessionCopy],
+        receipt: Option<&str>,
+        context: &Context,
+    ) -> Answer {
+        let beginnings = match original {
+            Original::Fork(fork) => vec![(&fork.session, self.begin_fork(fork, context)?)],
+            Original::Import(staged) => (staged.sessions.iter())
+                .map(|session| Ok((session, self.begin_import(session, context)?)))
+                .collect::<Result<_, Refusal>>()?,
+        };
+        let newcomers = beginnings.into_iter().zip(copies).map(|((session, decision), copy)| Newcomer {
+            session: session.clone(),
+            decision,
+            copy: Some(copy),
+        });
+        self.admit(newcomers.collect(), receipt)
+    }
+
+    fn begin_fork(&self, fork: &PreparedFork, context: &Context) -> Result<Decision, Refusal> {
+        let PreparedFork { from, title, session } = fork;
         let others = self.journal.sessions().map_err(|error| self.unreadable(error))?;
         let own_title = title_of_a_fork(&session.summary().title, &others).filter(|_| title.is_none());
-        let origin = SessionEvent::Forked { from: from.clone(), at, title: own_title };
-        let mut decision = self.bring_to_rest(&session, origin, context)?;
-        if let Some(title) = title {
+        let origin = SessionEvent::Forked { from: from.clone(), at: session.sequence(), title: own_title };
+        let mut decision = self.bring_to_rest(session, origin, context)?;
+        if let Some(title) = title.clone() {
             let mut forked = session.clone();
             decision.records.iter().for_each(|record| forked.apply(record));
             decision.append(decide_chore(&forked, Chore::Rename { title }, self.clock.now())?);
         }
-        context.reader.versions.share([&from], session.id()).map_err(|error| {
-            Refusal::new(
-                ErrorCode::UndoUnavailable,
-                format!("cannot share the files that undo needs: {error}"),
-            )
-        })?;
-        let copy = Some(Source { journal: None, session: &from, through: at });
-        self.admit(vec![Newcomer { session, decision, copy }], receipt)
+        Ok(decision)
     }
 
-    pub fn import(&mut self, staged: &Staged, receipt: Option<&str>, context: &Context) -> Answer {
-        let mut newcomers = Vec::new();
-        for session in &staged.sessions {
-            if self.journal.last_sequence(session.id()).is_ok() {
-                let message = format!(
-                    "session {} was imported meanwhile; import the file again for a copy",
-                    session.id()
-                );
-                return Err(Refusal::new(ErrorCode::ImportInvalid, message));
-            }
-            let decision = self.bring_to_rest(session, SessionEvent::Imported, context)?;
-            let copy =
-                Source { journal: Some(&staged.journal), session: session.id(), through: session.sequence() };
-            newcomers.push(Newcomer { session: session.clone(), decision, copy: Some(copy) });
+    fn begin_import(&self, session: &Session, context: &Context) -> Result<Decision, Refusal> {
+        if self.journal.last_sequence(session.id()).is_ok() {
+            let message =
+                format!("session {} was imported meanwhile; import the file again for a copy", session.id());
+            return Err(Refusal::new(ErrorCode::ImportInvalid, message));
         }
-        self.admit(newcomers, receipt)
+        self.bring_to_rest(session, SessionEvent::Imported, context)
+    }
+
+    /// A copy reads as well as writes.
+    fn uncopied(&self, error: Error) -> Refusal {
+        match error {
+            Error::NoSession(_) | Error::Damaged(_) => self.unreadable(error),
+            _ => self.unwritable(&error),
+        }
+    }
+
+    pub fn sweep(&mut self) -> Result<Swept, Error> {
+        self.journal.sweep()
     }
 
     /// Returns the sessions that are gone: the root, and its whole tree.
@@ -148,13 +206,22 @@ impl Sessions {
             return Err(refusal);
         }
         // An export has the events of automatic checkpoints, but not their snapshots.
-        for id in &ids {
-            let latest = self.journal.checkpoints(id).ok().and_then(|mut checkpoints| checkpoints.pop());
-            if latest.map(|latest| latest.base_sequence).unwrap_or_default()
-                < self.loaded[id].session.unsaved().base
-            {
-                self.checkpoint(id, Trigger::Repair);
-            }
+        let lacks_its_snapshot = |session: &&Session| {
+            let latest = self.journal.checkpoints(session.id()).ok().and_then(|mut all| all.pop());
+            latest.map(|latest| latest.base_sequence).unwrap_or_default() < session.unsaved().base
+        };
+        let repair = |session: &Session| {
+            decide_chore(
+                session,
+                Chore::Checkpoint { trigger: Trigger::Repair, label: None },
+                self.clock.now(),
+            )
+            .ok()
+        };
+        let sessions = ids.iter().map(|id| &self.loaded[id].session);
+        let repairs = sessions.filter(lacks_its_snapshot).filter_map(repair).collect();
+        if let Err(refusal) = self.commit_round(repairs, None, &result) {
+            warn!(%refusal, "cannot take a checkpoint");
         }
         Ok(result)
     }

@@ -14,7 +14,7 @@ use sidekeep_protocol::{Refusal, SessionId, TurnId};
 use super::commit::checkpoint;
 use super::environments::Environments;
 use super::{LoadedSession, Sessions};
-use crate::reader::PlannedRevert;
+use crate::request::PlannedRevert;
 use crate::situation::situation;
 use crate::writer::context::Context;
 use crate::writer::settings::IfBroken;

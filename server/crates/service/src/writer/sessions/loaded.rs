@@ -109,16 +109,29 @@ impl LoadedSession {
 
     pub(super) fn load_conversation(&mut self, journal: &Journal, context: &Context) -> Result<(), Error> {
         if self.conversation.is_none() {
-            let root = &context.root;
             let conversation = past::conversation(journal, self.session.id(), self.session.sequence())?;
-            self.session.persons_folders().for_each(|folder| self.nested.notice_folder(root, folder));
-            conversation.paths_seen().for_each(|path| self.nested.notice(root, context.config(), path));
-            self.conversation = Some(conversation);
-            // A blob that cannot be read is reported by the request that needs it.
-            let blob = || journal.blob(&self.session.epoch()?.1.tools).ok();
-            self.mcp_tools.get_or_insert_with(|| McpTool::listed_in(&blob().unwrap_or_default()));
+            self.keep_conversation(conversation, journal, context);
         }
         Ok(())
+    }
+
+    pub(super) fn has_its_conversation(&self) -> bool {
+        self.conversation.is_some()
+    }
+
+    pub(super) fn keep_conversation(
+        &mut self,
+        conversation: Conversation,
+        journal: &Journal,
+        context: &Context,
+    ) {
+        let root = &context.root;
+        self.session.persons_folders().for_each(|folder| self.nested.notice_folder(root, folder));
+        conversation.paths_seen().for_each(|path| self.nested.notice(root, context.config(), path));
+        self.conversation = Some(conversation);
+        // A blob that cannot be read is reported by the request that needs it.
+        let blob = || journal.blob(&self.session.epoch()?.1.tools).ok();
+        self.mcp_tools.get_or_insert_with(|| McpTool::listed_in(&blob().unwrap_or_default()));
     }
 
     pub(super) fn apply(&mut self, record: &Record, now: Instant) {

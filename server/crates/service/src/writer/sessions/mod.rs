@@ -12,6 +12,7 @@ mod environments;
 mod instructions;
 mod loaded;
 mod model_requests;
+mod preload;
 mod recovery;
 mod redacted;
 mod store_guard;
@@ -28,7 +29,9 @@ use sidekeep_protocol::rpc::Answer;
 use sidekeep_protocol::{Refusal, Sequence, SessionId};
 
 pub use self::commit::Committed;
+pub use self::copies::{Original, PreparedFork};
 pub use self::loaded::LoadedSession;
+pub use self::preload::Preload;
 use self::store_guard::StoreGuard;
 use crate::clock::Clock;
 use crate::past;

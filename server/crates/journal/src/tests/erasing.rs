@@ -1,0 +1,95 @@
+use std::fs;
+
+use super::*;
+use crate::Receipt;
+
+const SESSIONS: [&str; 3] = ["first", "doomed", "last"];
+
+/// The sessions take turns with rows of all lengths, so that the pages which they share are split and merged.
+fn mingle(scratch: &mut Scratch, seed: u64) {
+    let mut roll = dice(seed);
+    for sequence in 1..=150 {
+        for session in SESSIONS {
+            let longest = if roll(10) == 0 { 600 } else { 25 };
+            let text = format!("{session}-words ").repeat(1 + roll(longest) as usize);
+            let events = [custom(session, sequence, "ToolResult", json!(text))];
+            let (request, result) = (format!("{} {session} {sequence}", roll(1000)), to_raw(&text));
+            let summary = summary(&events[0]);
+            let commit = Commit {
+                blobs: &[Blob::new(format!("{text} {sequence}"))],
+                receipt: Some(Receipt { request: &request, result: &result }),
+                ..Commit::new(&summary, &events)
+            };
+            scratch.journal.commit(&commit).unwrap();
+            if roll(40) == 0 {
+                scratch.compress(session, sequence / 2);
+            }
+        }
+    }
+}
+
+fn holds(scratch: &Scratch, text: &str) -> bool {
+    let mut files = fs::read_dir(scratch.folder.path()).unwrap().map(|file| file.unwrap().path());
+    files.any(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text))
+}
+
+fn delete_and_check(mut scratch: Scratch) {
+    let kept = scratch.stored("last").unwrap();
+    assert!(holds(&scratch, "doomed-words"));
+    scratch.delete("doomed");
+    assert!(scratch.journal.eraser().erase().unwrap());
+    // The writer must not bring back a page that it has cached.
+    for session in ["first", "last"] {
+        scratch.append(&answers(session, 151..=151));
+    }
+    assert!(!holds(&scratch, "doomed-w") && holds(&scratch, "last-words"));
+    assert!(scratch.stored("last").unwrap()[..150] == kept);
+    let verdict = scratch.journal.connection.query_row("PRAGMA integrity_check", [], |row| row.get(0));
+    assert_eq!(verdict, Ok("ok".to_owned()));
+}
+
+#[test]
+fn no_copy_of_a_deleted_row_stays_in_a_page_that_it_has_left() {
+    let mut scratch = Scratch::new();
+    mingle(&mut scratch, 1);
+    delete_and_check(scratch);
+}
+
+#[test]
+fn what_an_earlier_release_left_in_free_space_is_erased_too() {
+    let mut scratch = Scratch::new();
+    mingle(&mut scratch, 2);
+    let Scratch { journal, folder } = scratch;
+    let path = journal.path().to_owned();
+    drop(journal);
+    let careless = "PRAGMA application_id = 0; PRAGMA secure_delete = OFF;
+        INSERT INTO blobs SELECT digest || 'x', bytes FROM blobs; DELETE FROM blobs WHERE digest LIKE '%x'";
+    Connection::open(&path).unwrap().execute_batch(careless).unwrap();
+    delete_and_check(Scratch { journal: Journal::open(&path).unwrap(), folder });
+}
+
+#[test]
+fn a_long_read_puts_the_erasing_off_and_holds_up_no_commit() {
+    let mut scratch = Scratch::new();
+    SESSIONS.iter().for_each(|session| scratch.append(&answers(session, 1..=3)));
+    let reader = Journal::open_for_reading(Some(scratch.journal.path())).unwrap();
+    let read = |reader: &Journal| {
+        reader.sessions()?;
+        scratch.delete("doomed");
+        assert!(!scratch.journal.eraser().erase()?);
+        scratch.append(&answers("last", 4..=4));
+        reader.last_sequence(&"doomed".into())
+    };
+    assert_eq!(reader.read_consistently(read).unwrap(), Sequence(3));
+    assert!(scratch.journal.is_taken(&"doomed".into()).unwrap());
+    assert!(scratch.journal.eraser().erase().unwrap());
+    assert!(!scratch.journal.is_taken(&"doomed".into()).unwrap());
+}
+
+#[test]
+fn the_log_is_folded_into_the_database_while_the_writer_lives() {
+    let mut scratch = Scratch::new();
+    scratch.append(&[custom("a", 1, "ToolResult", json!("x".repeat(5 << 20)))]);
+    drop(std::mem::take(&mut scratch.journal.folder));
+    assert!(scratch.journal.path().metadata().unwrap().len() > 5 << 20);
+}
