@@ -4,5 +4,6 @@ mod drafts;
 mod glance;
 mod inbox;
 mod output;
+mod points;
 mod review;
 mod search;

@@ -151,6 +151,10 @@ fn every_row_runs_and_does_what_it_says() {
     assert_eq!(listed(&mut chat), 1);
     check(&mut chat, "/undo", json!({"items": [{"topic": "revert"}]}), any());
     assert_eq!(project.read("a.txt"), "one\n");
+    check(&mut chat, "/unrevert", json!({"items": [{"topic": "revert"}]}), any());
+    assert_eq!(project.read("a.txt"), "two\n");
+    check(&mut chat, "/revert second", json!({"items": [{"topic": "revert"}]}), any());
+    assert_eq!(project.read("a.txt"), "one\n");
     check(&mut chat, "/revert both", json!({"items": [{"topic": "revert"}]}), any());
     assert_eq!(project.read("a.txt"), "two\n");
     let fork = check(&mut chat, "/fork both", json!({"items": [{"topic": "fork"}]}), any());

@@ -58,6 +58,6 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export async function deactivate(): Promise<void> {
-  await active?.unsent.save();
+  await active?.unsent.secure();
   await active?.workbench.stop();
 }

@@ -111,8 +111,7 @@ impl Transcript {
         let body = note.body.iter().filter(|block| !block.folded).flat_map(|block| block.text.lines());
         let headline = note.headline();
         let remedies = note.actions.iter().filter(|_| matches!(note.topic, Topic::Error | Topic::Revert));
-        let remedies: Vec<_> =
-            remedies.map(|action| format!("{}: {}", action.label, action.command)).collect();
+        let remedies: Vec<_> = remedies.map(|action| sidekeep_view::words::hint(note, action)).collect();
         let lines = [headline.as_str()]
             .into_iter()
             .chain(cautions)

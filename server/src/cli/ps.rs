@@ -43,13 +43,17 @@ struct Root {
 
 /// One workspace that cannot be read does not hide the others.
 pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Exit, Failure> {
-    let mut services = Vec::new();
+    let (mut services, mut gone) = (Vec::new(), 0);
     if all {
         for store in Store::all(&workspace.target.folders)? {
             let Some(root) = store.workspace() else { continue };
-            let target = Target { workspace: root, ..workspace.target.clone() };
-            services
-                .push(Service::read(target, client::service_pid(&store).await.map_err(Failure::from)).await);
+            let pid = client::service_pid(&store).await.map_err(Failure::from);
+            // A service that outlives its folder is listed, since it may still be at work.
+            if matches!(root.try_exists(), Ok(false)) && matches!(pid, Ok(None)) {
+                gone += 1;
+                continue;
+            }
+            services.push(Service::read(Target { workspace: root, ..workspace.target.clone() }, pid).await);
         }
         services
             .sort_by_key(|service| (service.inbox.count == 0, !service.running, service.workspace.clone()));
@@ -58,6 +62,10 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
     }
     if format.json {
         output::json(json!({ "services": services }))?;
+    } else if services.is_empty() && gone > 0 {
+        output::line(
+            "No workspace that still exists has sessions. `sidekeep session relink` lists the others.",
+        )?;
     } else if services.is_empty() {
         output::line("No workspace has sessions yet.")?;
     } else {
@@ -132,8 +140,9 @@ impl Root {
         let counts = (counts.into_iter().filter(|(count, _)| *count > 0))
             .map(|(count, state)| format!("{} {state}", words::count(count, "subsession")));
         let of_a_child = self.delayed.iter().filter(|_| self.summary.retry_at.is_none());
-        let of_a_child = of_a_child
-            .filter_map(|child| Some(format!("{} is {}", child.session_id, child.detail.as_ref()?)));
+        let of_a_child = of_a_child.filter_map(|child| {
+            Some(format!("{} is {}", words::quoted(&child.title), child.detail.as_ref()?))
+        });
         let retry_at = self.summary.retry_at.or_else(|| self.delayed.as_ref()?.retry_at);
         let next_try = retry_at.map(|retry_at| {
             format!(

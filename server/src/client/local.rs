@@ -1,7 +1,7 @@
 //! Answers the methods that never need a service: watching the inbox, marking a session seen, and drafts.
 
+use std::io::{self, PipeWriter};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Map, Value};
 use sidekeep_protocol::methods::{Inbox, MarkSeen, Method, ReadDraft, SaveDraft, Watch};
@@ -13,16 +13,19 @@ use tokio::sync::{Mutex, mpsc};
 use super::{Arrival, Client, unavailable};
 
 pub const METHODS: [&str; 4] = [Watch::NAME, MarkSeen::NAME, SaveDraft::NAME, ReadDraft::NAME];
-const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What the watcher's thread has seen. That thread waits while the front does not read, and ends with the client.
 #[derive(Clone)]
-pub struct Sightings(Arc<Mutex<mpsc::Receiver<Sighting>>>);
+pub struct Sightings {
+    receiver: Arc<Mutex<mpsc::Receiver<Sighting>>>,
+    /// Closing it wakes the thread.
+    _stop: Arc<PipeWriter>,
+}
 
 impl Sightings {
     /// Dropping the future loses nothing.
     pub async fn next(&self) -> Sighting {
-        match self.0.lock().await.recv().await {
+        match self.receiver.lock().await.recv().await {
             Some(sighting) => sighting,
             None => std::future::pending().await,
         }
@@ -57,19 +60,19 @@ impl Client {
     async fn watch(&mut self) -> Result<Inbox, Refusal> {
         let (folders, root) = (self.target.folders.clone(), self.target.workspace.clone());
         let started = tokio::task::spawn_blocking(move || Watcher::start(folders, root)).await;
-        let (mut watcher, inbox) = started.map_err(unavailable)??;
+        let (watcher, inbox) = started.map_err(unavailable)??;
+        let (stopped, stop) = io::pipe().map_err(unavailable)?;
         let (sender, receiver) = mpsc::channel(1);
         let follow = move || {
-            while !sender.is_closed() {
-                std::thread::sleep(WATCH_INTERVAL);
-                let sighting = watcher.look();
+            watcher.follow(&stopped, |sighting| {
                 if sighting.inbox.is_some() || !sighting.reviews.is_empty() {
                     sender.blocking_send(sighting).ok();
                 }
-            }
+                !sender.is_closed()
+            });
         };
         std::thread::Builder::new().name("watcher".into()).spawn(follow).map_err(unavailable)?;
-        self.sightings = Some(Sightings(Arc::new(Mutex::new(receiver))));
+        self.sightings = Some(Sightings { receiver: Arc::new(Mutex::new(receiver)), _stop: Arc::new(stop) });
         Ok(inbox)
     }
 

@@ -37,6 +37,8 @@ use workspaces::Workspaces;
 
 /// How long the front stays after `exit`, for requests that are on their way and output that is unread.
 const PARTING: Duration = Duration::from_secs(2);
+/// How long quitting waits for the draft, which may be behind a request to a service that hangs.
+const SAVING: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -85,6 +87,9 @@ pub async fn serve(workspace: Option<PathBuf>) -> ExitCode {
                 }
             },
         }
+    }
+    if front.phase != Phase::ShutDown {
+        front.save_draft().await;
     }
     front.cancel_waits(|_| true);
     timeout(PARTING, front.finish()).await.ok();
@@ -149,6 +154,7 @@ impl Front {
             }
             (Phase::Serving, Shutdown::METHOD) if call.id.is_some() => {
                 self.phase = Phase::ShutDown;
+                self.save_draft().await;
                 self.cancel_waits(|_| true);
                 // Editors send null or {} here, and tower-lsp refuses both.
                 self.language.handle(call.method, Value::Null, true).await
@@ -217,6 +223,13 @@ impl Front {
             if timeout(PARTING, self.bridge.finish()).await.is_ok() {
                 self.bridge.redirect(client(self.target.clone()));
             }
+        }
+    }
+
+    /// An editor may kill its servers as soon as they have answered `shutdown`.
+    async fn save_draft(&mut self) {
+        if let Some(standard) = &mut self.standard {
+            timeout(SAVING, standard.quit()).await.ok();
         }
     }
 

@@ -112,7 +112,7 @@ fn quiet_unless_amiss(tone: Tone) -> Style {
 
 fn mark(note: &Item) -> char {
     match (note.kind, note.status, note.topic) {
-        (ItemKind::Turn, ItemStatus::Done, _) => '✓',
+        (ItemKind::Turn, ItemStatus::Done, _) if note.tone == Tone::Good => '✓',
         (ItemKind::Turn, ItemStatus::Failed, _) => '✗',
         (ItemKind::Turn, ..) | (.., Topic::Pause) => '■',
         (.., Topic::Background) => '&',

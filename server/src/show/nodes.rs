@@ -4,7 +4,7 @@ use anstyle::Style;
 use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::methods::{NodeView, TreeView};
 use sidekeep_protocol::{SessionId, TokenTotals};
-pub use sidekeep_view::words::{node_facts as facts, node_status as status};
+pub use sidekeep_view::words::node_status as status;
 
 use super::safe::reveal;
 use super::{Line, style, words};
@@ -18,6 +18,11 @@ struct Placed<'a> {
 
 pub fn is_running(node: &NodeView) -> bool {
     node.status == NodeStatus::Running
+}
+
+/// These rows have the ids, which the commands for subsessions take.
+pub fn facts(node: &NodeView) -> String {
+    words::node_facts(node, SessionId::to_string)
 }
 
 pub fn colour(status: NodeStatus) -> Style {

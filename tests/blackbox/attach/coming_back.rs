@@ -229,3 +229,48 @@ fn a_prompt_that_could_not_be_sent_outlives_the_terminal_and_one_that_was_sent_d
     assert_contains(&terminal.settled(IDLE), "─\n›\n─");
     assert_contains(&attach(&project).settled(IDLE), "─\n›\n─");
 }
+
+#[test]
+fn a_draft_that_a_second_terminal_cleared_is_kept_when_the_first_quits_untouched() {
+    let project = Project::new();
+    let first = attach(&project);
+    first.write("half a thought");
+    let key = json!({"front": "terminal"});
+    let stored = || project.rpc().call("readDraft", key.clone())["text"].take();
+    wait_until("the draft to be saved", || stored() == "half a thought");
+    let second = Terminal::run(&project, "sidekeep");
+    second.wait_for("› half a thought");
+    second.press(&["C-c"]);
+    wait_until("the draft to be cleared", || stored() == "");
+    first.press(&["C-q"]);
+    wait_until("the draft to be back", || stored() == "half a thought");
+}
+
+#[test]
+fn an_interrupt_gives_back_the_picture_of_a_queued_prompt_even_if_its_file_is_gone() {
+    let project = Project::new();
+    project.model.respond_with(|_| Reply::text("Thinking about").and_stall());
+    project.write("a.gif", b"GIF89a\x01\x00\x01\x00\x00\x00");
+    let terminal = attach(&project);
+    terminal.enter("Go");
+    terminal.wait_for("Thinking about");
+    terminal.enter("/image a.gif");
+    terminal.write("like this\t");
+    terminal.wait_for("queued: like this");
+    std::fs::remove_file(project.path("a.gif")).unwrap();
+    terminal.press(&["Escape"]);
+    terminal.wait_for("› like this\n─");
+    terminal.wait_for("1 image · ");
+    terminal.press(&["Enter"]);
+    assert_contains(project.model.request(2).body_text(), "R0lGODlhAQABAAAA");
+}
+
+#[test]
+fn the_session_that_is_opened_is_not_among_those_that_need_the_person() {
+    let project = asking_project();
+    project.model.script([Reply::shell("touch made")]);
+    project.run(&["run", "Make it"]).exits_with(3);
+    let terminal = Terminal::run(&project, "sidekeep");
+    let shown = terminal.settled(ASKING);
+    assert!(!shown.contains("needs you"), "{shown}");
+}

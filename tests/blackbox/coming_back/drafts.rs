@@ -70,3 +70,22 @@ fn two_windows_of_one_front_neither_overwrite_nor_clear_each_others_draft() {
         save(&mut later, "");
     }
 }
+
+#[test]
+fn a_window_that_saves_its_untouched_draft_restores_a_cleared_one_and_repeats_none_that_grew() {
+    for (in_second, left) in [("", ["Half", ""]), ("Half and more", ["Half and more", ""])] {
+        let project = Project::new();
+        let read = |rpc: &mut Rpc| rpc.call("readDraft", json!({"front": "vscode"}))["text"].take();
+        let save =
+            |rpc: &mut Rpc, text: &str| rpc.call("saveDraft", json!({"front": "vscode", "text": text}));
+        let [mut first, mut second, mut later] = [(); 3].map(|()| project.rpc());
+        save(&mut first, "Half");
+        assert_eq!(read(&mut second), "Half");
+        save(&mut second, in_second);
+        save(&mut first, "Half");
+        for text in left {
+            assert_eq!(read(&mut later), text);
+            save(&mut later, "");
+        }
+    }
+}

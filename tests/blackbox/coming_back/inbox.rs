@@ -121,3 +121,49 @@ fn seen_work_leaves_once_it_is_undone_or_committed_and_a_fork_is_no_news() {
     project.git(&["commit", "-qm", "Add b"]);
     assert!(kinds(&inbox(&mut rpc)).is_empty());
 }
+
+#[test]
+fn a_watcher_that_sleeps_hears_of_a_commit_in_a_worktree_a_killed_service_and_a_deletion() {
+    let project = Project::new();
+    let git = |arguments: &[&str]| {
+        project.git(&[&["-c", "user.name=A", "-c", "user.email=a@example.com"], arguments].concat()).success()
+    };
+    git(&["init", "--separate-git-dir", project.scratch().join("git").to_str().unwrap()]);
+    project.model.script(writes("a.txt").into_iter().chain([Reply::empty().and_stall()]));
+    project.run(&["run", "Write"]).success();
+    let mut editor = project.lsp();
+    assert_eq!(kinds(&editor.call("watch", json!({}))), ["review"]);
+    git(&["add", "a.txt"]);
+    git(&["commit", "-m", "Add it"]);
+    editor.notification("inbox", |inbox| kinds(inbox).is_empty());
+
+    let session = project.run(&["run", "--detach", "Hang"]).success().stdout;
+    editor.notification("inbox", |inbox| kinds(inbox) == ["running"]);
+    project.model.request(3);
+    project.kill_service();
+    editor.notification("inbox", |inbox| kinds(inbox) == ["stopped"]);
+    project.model.script([Reply::error(401, "bad key")]);
+    let mut rpc = project.rpc();
+    rpc.wait(session.trim());
+    editor.notification("inbox", |inbox| inbox["entries"][0]["label"] == "Failed");
+    rpc.call("deleteSession", json!({"sessionId": session.trim()}));
+    while editor.notifications("inbox").last().is_some_and(|inbox| !kinds(inbox).is_empty()) {
+        editor.next();
+    }
+}
+
+#[test]
+fn ps_leaves_out_a_workspace_whose_folder_was_removed() {
+    let project = Project::new();
+    project.model.respond_with(|_| Reply::text("Done."));
+    let worktree = project.scratch().join("worktree");
+    std::fs::create_dir(&worktree).unwrap();
+    project.run(&["run", "Here"]).success();
+    for arguments in [["run", "There"], ["server", "stop"]] {
+        project.run(&[&arguments[..], &["--workspace", worktree.to_str().unwrap()]].concat()).success();
+    }
+    assert_contains(&project.run(&["ps", "--all"]).success().stdout, "There");
+    std::fs::remove_dir(&worktree).unwrap();
+    let listed = project.run(&["ps", "--all"]).success().stdout;
+    assert!(listed.contains("Here") && !listed.contains("worktree"), "{listed}");
+}

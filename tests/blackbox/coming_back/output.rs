@@ -63,3 +63,18 @@ fn a_flood_is_cut_to_its_end_and_secrets_are_hidden_also_while_half_printed() {
     }
     latch.open();
 }
+
+#[test]
+fn a_line_of_progress_shows_before_it_ends() {
+    for progress in ["....F", "[=====", "done 3/10"] {
+        let project = Project::new();
+        let latch = project.latch();
+        project.model.script([Reply::shell(format!("printf '{progress}'; {}", latch.command()))]);
+        let mut rpc = project.rpc();
+        let session = rpc.create_session();
+        rpc.call("attach", json!({"sessionId": session, "transcript": true}));
+        rpc.prompt(&session, "Test");
+        assert_eq!(output_with(&mut rpc, progress)["text"], progress);
+        latch.open();
+    }
+}

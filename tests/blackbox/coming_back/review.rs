@@ -289,3 +289,37 @@ fn a_hunk_shows_the_model_no_secret_that_its_file_has_since_lost() {
         assert!(SECRETS.iter().all(|secret| !told.contains(secret)), "{method}: {told}");
     }
 }
+
+#[test]
+fn a_hunk_hides_a_commands_key_and_an_mcp_token_also_from_a_service_that_has_just_started() {
+    const SECRETS: [&str; 2] = ["plain-words-from-a-command", "h5Nc3Jd8Pq1Ys6Ge"];
+    for method in ["comment", "reject", "revertHunk"] {
+        let project = Project::new();
+        project.set("providers.other.api", "openai-chat");
+        project.set("providers.other.base_url", project.model.base_url());
+        project.set("providers.other.api_key_command", json!(["echo", SECRETS[0]]));
+        project.set("model", "other/m");
+        project.write("notes", format!("one {}\ntwo {}\n", SECRETS[0], SECRETS[1]));
+        let mut review = Review::after(&project, "echo tidy > notes");
+        project.stop_service();
+        project.set("mcp.docs.command", json!(["true"]));
+        project.set("mcp.docs.env.DOCS_TOKEN", SECRETS[1]);
+        review.rpc = project.rpc();
+        let params = match method {
+            "comment" => {
+                project.model.script([Reply::text("I see.")]);
+                json!({"comments": [with(review.hunk("notes", 0), json!({"text": format!("Keep {}", SECRETS[1])}))]})
+            }
+            "reject" => json!({}),
+            _ => json!({"path": "notes", "hunk": review.call("diff", json!({}))["files"][0]["hunks"][0]}),
+        };
+        review.call(method, params);
+        if method == "comment" {
+            review.rpc.answer(&review.session);
+        }
+        let told = review.told();
+        assert_contains(&told, "-one [redacted: api_key_command]");
+        assert_contains(&told, "-two [redacted");
+        assert!(SECRETS.iter().all(|secret| !told.contains(secret)), "{method}: {told}");
+    }
+}

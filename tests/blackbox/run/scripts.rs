@@ -24,13 +24,20 @@ fn a_diff_that_is_piped_in_is_attached_without_its_secrets() {
     project.git(&["init", "-q"]);
     project.git(&["add", "."]);
     project.write(".env", format!("SERVICE_TOKEN={secret}\n"));
-    project.write("a.txt", [format!("new {secret}\nlatin ").as_bytes(), b"\xe9\n"].concat());
+    let token = "h5Nc3Jd8Pq1Ys6Ge";
+    project.set("mcp.docs.command", json!(["true"]));
+    project.set("mcp.docs.env.DOCS_TOKEN", token);
+    project.write("a.txt", [format!("new {secret} {token}\nlatin ").as_bytes(), b"\xe9\n"].concat());
     let terminal = Terminal::run(&project, "git diff | sidekeep run 'review this'; echo code $?");
     terminal.wait_for("code 0");
     let request = project.model.request(1);
     assert_contains(request.last_text(), "review this");
     assert_contains(request.last_text(), "-old\n+new ");
-    assert!(!request.body_text().contains(secret), "{}", request.last_text());
+    assert!(
+        [secret, token].iter().all(|hidden| !request.body_text().contains(hidden)),
+        "{}",
+        request.last_text()
+    );
 }
 
 #[test]
@@ -131,6 +138,8 @@ fn a_run_that_leaves_a_child_blocked_exits_4_and_names_it() {
     project.model.script_for("Build the docs", [Reply::call("subsession_report", blocked)]);
     let terminal = Terminal::run(&project, "sidekeep run --summary Go > summary; echo code $?");
     terminal.wait_for("code 4");
+    assert_contains(&terminal.text(), "with 1 subsession blocked");
+    assert!(!terminal.text().contains("✓ Done"), "{}", terminal.text());
     let summary: serde_json::Value = serde_json::from_str(&project.read("summary")).unwrap();
     assert_eq!((&summary["outcome"], &summary["exitCode"]), (&json!("succeeded"), &json!(4)));
     assert_contains(

@@ -89,11 +89,18 @@ step("an interrupt gives back what was queued, before what is being written", as
   model.replies.push(["Thinking", gate()]);
   await editor.say("Take your time");
   await editor.sees(".arriving", "Thinking");
+  await editor.openFile("temperature.py");
+  await editor.command("Sidekeep: Add File to Chat");
+  const attached = editor.chat.locator(".composer .tag:not(.offer)");
+  await attached.waitFor();
   await editor.say("Then this", "Alt+Enter");
   await editor.sees(".strip", "Then this");
+  await attached.waitFor({ state: "detached" });
   await editor.input.fill("And half a thought");
   await editor.input.press("Escape");
   await editor.holds("Then this\n\nAnd half a thought");
+  await editor.sees(".composer .tag:not(.offer)", "temperature.py");
+  await editor.press("Remove the attachment");
   await editor.input.fill("");
 });
 
@@ -296,6 +303,39 @@ step("a rejection under unsaved lines takes the right one of two like hunks, and
   await editor.chat.locator(".review").waitFor({ state: "hidden" });
   assert.equal(await project.read("twins.txt"), `${mine}${twins("old", "old")}more`);
   await editor.page.locator(".tab.dirty").waitFor({ state: "detached" });
+});
+
+step("a change of mode shows beside the hunks, and a typed /reject saves the tab first", async () => {
+  await project.write("tool.sh", poem("old", "end"));
+  model.replies.push(
+    [call("shell", { command: "sed -i s/old/new/ tool.sh; chmod +x tool.sh" })],
+    ["It runs."],
+  );
+  await editor.say("Make it run");
+  await editor.answered("It runs.");
+  await editor.press("Review 1 changed file");
+  await editor.inFile("tool.sh");
+  await editor.page.locator(".codelens-decoration", { hasText: /Its.mode.changed/ }).waitFor();
+  await editor.page.keyboard.press("Control+End");
+  await editor.page.keyboard.insertText("mine");
+  await editor.page.locator(".tab.active.dirty").waitFor();
+  await editor.say("/reject tool.sh");
+  await editor.chat.locator(".review").waitFor({ state: "hidden" });
+  assert.equal(await project.read("tool.sh"), `${poem("old", "end")}mine`);
+  await editor.page.locator(".tab.dirty").waitFor({ state: "detached" });
+});
+
+step("a draft that another window cleared is kept when this one leaves its session", async () => {
+  const { sessionId } = await project.latest();
+  const stored = async () => (await project.ask("readDraft", { sessionId, front: "vscode" })).text;
+  await editor.input.fill("Not to be lost");
+  await until("the draft is saved", async () => (await stored()) === "Not to be lost");
+  await project.ask("saveDraft", { sessionId, front: "vscode", text: "" });
+  await editor.newSession();
+  await editor.holds("");
+  await tap(editor.chat.locator(".welcome .session").first());
+  await editor.holds("Not to be lost");
+  await editor.input.fill("");
 });
 
 step("a tab that was opened for diagnostics closes again, but not under a review", async () => {

@@ -18,6 +18,9 @@ local M = { text = "", attachments = {}, comments = {} }
 
 ---Quitting waits this long for the draft to be kept, in milliseconds.
 local PATIENCE = 2000
+---It is unlike any draft, so that the next save is not skipped.
+---@type sidekeep.PromptDraft
+local UNKNOWN = { text = "\0", attachments = {}, comments = {} }
 
 local unanswered = 0
 ---@type fun()[]
@@ -71,8 +74,7 @@ local function write(owner, draft)
     owner.saved = draft
     request("saveDraft", owner, draft, function(refusal)
       if refusal then
-        -- Unlike any draft, so that the next save is not skipped.
-        owner.saved = { text = "\0", attachments = {}, comments = {} }
+        owner.saved = UNKNOWN
         require("sidekeep.say").warn("The draft could not be kept: " .. refusal.message)
       end
     end)
@@ -85,9 +87,18 @@ function M.save()
   end
 end
 
+---Saves it even unchanged, since another window may have taken it over and cleared it.
+local function secure()
+  local is_written = M.text ~= "" or #M.attachments > 0 or #M.comments > 0
+  if is_written and M.owner and M.owner.saved then
+    M.owner.saved = UNKNOWN
+  end
+  M.save()
+end
+
 ---Returns once Sidekeep has it.
 function M.flush()
-  M.save()
+  secure()
   vim.wait(PATIENCE, function()
     return unanswered == 0
   end, 2)
@@ -128,7 +139,7 @@ end
 ---Keeps the draft for its session, and empties the input.
 function M.leave()
   if M.owner then
-    M.save()
+    secure()
     M.owner.left, M.owner = copy(), nil
     replace(empty())
   end

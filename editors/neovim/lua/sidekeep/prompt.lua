@@ -97,37 +97,14 @@ function M.send(words, delivery, done, written)
   local owner, comments, quoted =
     draft.owner, vim.list_slice(draft.comments), vim.list_slice(draft.attachments)
   local attached = vim.list_extend(attachments.mentions(words), quoted)
-  ---@param succeeded boolean
-  local function finish(succeeded)
+  local params = { text = words, attachments = attached, delivery = delivery }
+  params.comments = #comments > 0 and comments or nil
+  current.prompt(params.comments and "comment" or "prompt", params, function(succeeded)
+    if succeeded then
+      draft.remove(owner, { text = written or "", attachments = quoted, comments = comments })
+    end
     is_sending = false
     done(succeeded)
-  end
-  ---@param method "prompt"|"comment"
-  ---@param params table
-  ---@param sent sidekeep.PromptDraft
-  ---@param answered fun(succeeded: boolean)
-  local function send(method, params, sent, answered)
-    params.delivery = delivery
-    current.prompt(method, params, function(succeeded)
-      if succeeded then
-        draft.remove(owner, sent)
-      end
-      answered(succeeded)
-    end)
-  end
-  if #comments > 0 and (#attached == 0 or words == "") then
-    local sent = { text = written or "", attachments = {}, comments = comments }
-    return send("comment", { text = words, comments = comments }, sent, finish)
-  end
-  local sent = { text = written or "", attachments = quoted, comments = {} }
-  send("prompt", { text = words, attachments = attached }, sent, function(succeeded)
-    -- The prompt that Sidekeep makes of comments has no room for attachments, so it follows this one.
-    if not (succeeded and #comments > 0 and draft.owner == owner) then
-      return finish(succeeded)
-    end
-    send("comment", { comments = comments }, { text = "", attachments = {}, comments = comments }, function()
-      finish(true)
-    end)
   end)
 end
 

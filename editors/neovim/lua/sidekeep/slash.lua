@@ -145,8 +145,9 @@ local function apply(result, done)
     panel.show()
   end
   vim.tbl_map(tell, result.items or {})
-  if result.returned then
-    draft.prepend(result.returned)
+  if result.returned or result.returnedAttachments then
+    draft.attachments = vim.list_extend(result.returnedAttachments or {}, draft.attachments)
+    draft.prepend(result.returned or "")
     panel.show()
   end
   -- The other session may have a question, whose keys work in Normal mode.
@@ -174,6 +175,12 @@ local function request(params, answer)
       local session = current.session and current.session.id
       current.prepare_to_act()
       local whole = vim.tbl_extend("error", params, { sessionId = session, front = "neovim" })
+      local rejected = params.text:match("^%s*/reject%s+(%S.-)%s*$")
+      if rejected and session then
+        return require("sidekeep.review").around_rejection(session, rejected, function(done)
+          front.request("runCommand", whole, done)
+        end, answer)
+      end
       front.request("runCommand", whole, function(refusal, result)
         if refusal or session or not result.sessionId then
           return answer(refusal, result)

@@ -77,6 +77,7 @@
 ---@field position? integer
 ---@field compose? string
 ---@field returned? string
+---@field returnedAttachments? sidekeep.Attachment[]
 ---@field choices? sidekeep.Choices
 ---@field action? table<string, any>
 ---@field turn? table

@@ -19,6 +19,7 @@ export interface Written extends Unsent {
 export class UnsentPrompts {
   private readonly known = new Map<string, Written>();
   private readonly unsaved = new Set<Written>();
+  private onShow: Written | undefined;
   private reading: Promise<Written | undefined> = Promise.resolve(undefined);
   private readonly commented = new vscode.EventEmitter<void>();
   readonly onComments = this.commented.event;
@@ -51,8 +52,17 @@ export class UnsentPrompts {
     if (parts.comments) this.commented.fire();
   }
 
+  /** Saves the one on show even unchanged, since another window may have taken it over and cleared it. */
+  async secure(): Promise<void> {
+    const written = this.onShow;
+    if (written && (written.text || written.attachments.length > 0 || written.comments.length > 0))
+      this.unsaved.add(written);
+    this.onShow = undefined;
+    await this.save();
+  }
+
   /** What cannot be saved now is tried again at the next change or connection. */
-  async save(): Promise<void> {
+  private async save(): Promise<void> {
     for (const written of [...this.unsaved]) {
       const { folder, sessionId, text, attachments, comments } = written;
       const front = this.workbench.frontOf(folder);
@@ -73,7 +83,7 @@ export class UnsentPrompts {
     const { connected: front, folder, session } = this.workbench;
     if (!front || !folder) return undefined;
     const [owner, sessionId] = [session?.id ?? folder.uri.toString(), session?.id];
-    await this.save();
+    await this.secure();
     const stored = await front.call("readDraft", { sessionId, front: "vscode" }).catch(() => undefined);
     let written = this.known.get(owner);
     if (!written || (stored && !this.unsaved.has(written))) {
@@ -81,6 +91,7 @@ export class UnsentPrompts {
       written = { owner, folder, sessionId, text, attachments: attachments as Attachment[], comments };
       this.known.set(owner, written);
     }
+    this.onShow = written;
     this.commented.fire();
     return written;
   }

@@ -72,6 +72,15 @@ async function saveTyped({ review }: Parts, { path, hunk }: Target): Promise<Tar
   return { path, hunk };
 }
 
+/** For `/reject`, which takes `all` or a path. */
+export async function saveBeforeRejecting(parts: Parts, named: string): Promise<void> {
+  await parts.review.load();
+  const uri = parts.workbench.connected?.root.uri(named);
+  const file = uri && parts.review.fileAt(uri);
+  if (named === "all") await saveTyped(parts, {});
+  else if (file) await saveTyped(parts, { path: file.path });
+}
+
 async function decide(parts: Parts, verdict: "keep" | "reject", target: Target): Promise<void> {
   const { workbench, review } = parts;
   const { front, id: sessionId } = await workbench.shown();
@@ -150,12 +159,14 @@ export const reviewCommands: Commands = {
     if (!written) return;
     const old = written.comments.find((one) => one.path === path && (one.hunk ?? undefined) === hunk);
     const prompt = "Your comment on this change. It waits until you send all your comments";
-    const text = await vscode.window.showInputBox({ prompt, value: old?.text, ignoreFocusOut: true });
-    if (text === undefined) return;
-    const others = written.comments.filter((one) => one !== old);
-    parts.unsent.change(written.owner, {
-      comments: text.trim() ? [...others, { path, hunk, text }] : others,
-    });
+    const store = (text: string): undefined => {
+      const others = written.comments.filter((one) => one.path !== path || (one.hunk ?? undefined) !== hunk);
+      const comments = text.trim() ? [...others, { path, hunk, text }] : others;
+      parts.unsent.change(written.owner, { comments });
+    };
+    // It is stored at each key, so that closing the window loses none of it. Escape brings back the old one.
+    const box = { prompt, value: old?.text, ignoreFocusOut: true, validateInput: store };
+    store((await vscode.window.showInputBox(box)) ?? old?.text ?? "");
   },
 
   async dropComment({ unsent }, { path, hunk }) {

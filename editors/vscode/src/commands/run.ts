@@ -10,7 +10,7 @@ import { complain, tell } from "./dialogs";
 import { browseEvents } from "./events";
 import { showDiff } from "./files";
 import { choose } from "./picker";
-import { beginReview } from "./review";
+import { beginReview, saveBeforeRejecting } from "./review";
 import { chooseFolder } from "./sessions";
 
 export interface Manner {
@@ -26,8 +26,11 @@ export async function runLine(parts: Parts, text: string, manner: Manner = {}): 
   await showResult(parts, await request(parts, text, manner), manner);
 }
 
-export async function request({ workbench }: Parts, text: string, manner: Manner): Promise<CommandResult> {
+export async function request(parts: Parts, text: string, manner: Manner): Promise<CommandResult> {
+  const { workbench } = parts;
   const front = await workbench.front();
+  const rejected = /^\s*\/reject\s+(\S.*)/.exec(text)?.[1]?.trim();
+  if (rejected) await saveBeforeRejecting(parts, rejected);
   const sessionId = manner.sessionId ?? workbench.session?.id;
   return front.call("runCommand", {
     sessionId,
@@ -39,12 +42,13 @@ export async function request({ workbench }: Parts, text: string, manner: Manner
 
 export async function showResult(parts: Parts, result: CommandResult, manner: Manner): Promise<void> {
   const { workbench, chat, views } = parts;
-  const { sessionId, position, items = [], compose, returned, choices, action } = result;
+  const { sessionId, position, items = [], compose, returned, returnedAttachments, choices, action } = result;
   if (sessionId) await chat.show(sessionId, position ?? undefined);
   if (chat.visible) chat.showNotes(items);
   else for (const item of items) announce(parts, item).catch(complain);
   if (compose != null) await chat.compose({ text: compose });
-  if (returned) await chat.compose({ text: returned, goesFirst: true });
+  if (returned || returnedAttachments)
+    await chat.compose({ text: returned ?? undefined, attachments: returnedAttachments, goesFirst: true });
   views.refresh();
   const chosen = choices && (await choose(await workbench.front(), choices));
   if (chosen) await runLine(parts, chosen, { ...manner, typedWith: undefined });

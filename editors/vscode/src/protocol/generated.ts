@@ -1172,6 +1172,10 @@ export interface Host {
    * Present if the name leads to this machine or to a private network. The connection goes to this address.
    */
   address?: string | null;
+  /**
+   * Whether the proxy is to add the user's login for this registry to what the command fetches from it.
+   */
+  with_login?: boolean;
 }
 export interface QueuedPrompt {
   turnId: TurnId;
@@ -2008,6 +2012,10 @@ export interface Comment {
   sessionId: SessionId;
   comments: HunkComment[];
   text?: string | null;
+  /**
+   * As for `prompt`. They follow the comments.
+   */
+  attachments?: unknown[] | null;
   delivery?: Delivery | null;
 }
 export interface HunkComment {
@@ -2358,6 +2366,10 @@ export interface CommandResult {
    * The prompts that never reached the model. They go before whatever the input holds.
    */
   returned?: string | null;
+  /**
+   * What was attached to those prompts. It goes before whatever is attached to the input.
+   */
+  returnedAttachments?: Attachment[];
   choices?: Choices | null;
   action?: FrontAction | null;
   /**
@@ -2985,7 +2997,8 @@ export interface ApprovalRequested {
    */
   rules?: string[];
   /**
-   * Present for a host. With no `call_id`, a background command asks, and the question belongs to no turn.
+   * Present for a host, and for a background command's credential. With no `call_id`, a background command asks,
+   * and the question belongs to no turn.
    */
   needed_by?: NeededBy | null;
 }

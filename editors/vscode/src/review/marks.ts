@@ -5,7 +5,7 @@ import type { Subject } from "../chat/messages";
 import type { UnsentPrompts } from "../chat/unsent";
 import { coalesce } from "../coalesce";
 import type { ReviewFile, ReviewHunk } from "../protocol";
-import { count, firstLine, inert, visible } from "../wording";
+import { count, firstLine, inert, sentence, visible } from "../wording";
 import { hunkAtCaret, rangeOf } from "./places";
 import { BEFORE, type Review } from "./review";
 import { pairLines, type Rewrite } from "./rewrites";
@@ -89,7 +89,8 @@ export function drawReview(review: Review, unsent: UnsentPrompts): vscode.Dispos
     async provideCodeLenses(document) {
       const file = await review.in(document);
       if (!file) return [];
-      const hunks = file.hunks.length > 0 ? file.hunks : [undefined];
+      // What is in no hunk, such as a change of mode, has a row of its own for the whole file.
+      const hunks = file.hunks.length === 0 || file.note ? [undefined, ...file.hunks] : file.hunks;
       return hunks.flatMap((hunk) => {
         const range = hunk ? rangeOf(document, hunk) : new vscode.Range(0, 0, 0, 0);
         return actions(review, unsent, file, hunk).map((command) => new vscode.CodeLens(range, command));
@@ -172,6 +173,12 @@ function actions(
     command: `sidekeep.${name}`,
     arguments: [subject],
   });
+  if (!hunk && file.hunks.length > 0)
+    return [
+      { title: inert(sentence(file.note ?? "")), command: "" },
+      action("$(check) Keep the file", "keepFile"),
+      ...(review.totals?.cannotReject ? [] : [action("$(discard) Reject the file", "rejectFile")]),
+    ];
   const comment = unsent.comments.find(
     (one) => one.path === file.path && (one.hunk ?? undefined) === hunk?.id,
   );

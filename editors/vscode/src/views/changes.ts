@@ -36,6 +36,7 @@ export class Changes extends List {
     const changed = await changedFiles(session);
     const uncertain = new Set(changed.filter((file) => file.uncertain).map(({ path }) => path));
     const waiting = new Set(this.review.files.map(({ path }) => path));
+    const notes = new Map(this.review.files.map(({ path, note }) => [path, note]));
     const areAllKnown = waiting.size >= (this.review.totals?.totalFiles ?? 0);
     const reviewed = changed
       .filter(({ path }) => !waiting.has(path))
@@ -47,7 +48,9 @@ export class Changes extends List {
       const item: vscode.TreeItem = {
         resourceUri: session.front.root.uri(path),
         iconPath: vscode.ThemeIcon.File,
-        description: [size, ...standing, dirname(path).replace(/^\.$/, "")].filter(Boolean).join(" · "),
+        description: [size, notes.get(path), ...standing, dirname(path).replace(/^\.$/, "")]
+          .filter(Boolean)
+          .join(" · "),
         tooltip: uncertain.has(path) ? `${path}\n\n${doubt}` : path,
         contextValue: waiting.has(path) ? "unreviewed" : "reviewed",
         command: opening("reviewFile", { path }),

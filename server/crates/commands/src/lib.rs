@@ -17,9 +17,10 @@ mod table;
 mod tests;
 
 pub use dispatch::not_offered;
-pub use handlers::history::{last_turn, point_to_undo, resolve_point, ways_back};
+pub use handlers::history::{last_turn, point_to_undo, ways_back};
+pub use handlers::points::{name_point, point_to_unrevert, resolve_point};
 pub use handlers::prompts::standing;
-pub use handlers::revert_report::{FileOutcome, RevertReport, revert_arguments};
+pub use handlers::revert_report::{FileOutcome, RevertReport, revert_flags};
 pub use handlers::turns::pin_removal;
 pub use listing::{built_in, completions, is_built_in};
 pub use reply::choices_as_note;

@@ -56,11 +56,11 @@ const PROMPTS: &[Row] = &[
 
 const TURNS: &[Row] = &[
     row!("interrupt", "", turns::interrupt, "End the turn, and those in the queue")
-        .details("The queued prompts return to the input."),
+        .details("The queued prompts return to the input, with their attachments."),
     row!("resume", "", turns::resume, "Continue a paused, interrupted or failed turn")
         .details("In a subsession, it continues the root."),
-    row!("allow", "[SCOPE]", turns::allow, "Allow what the agent asks for, once")
-        .details("With `always` it saves a rule, with `session` it allows a host for this session, and with `edits` every later edit in this session.")
+    row!("allow", "[SCOPE]", turns::allow, "Allow what the agent asks for")
+        .details("Alone, it allows it this once. `/allow edits` allows all edits for the rest of the session, and `/allow session` does so for a host. `/allow always` saves a rule.")
         .aliases(&["approve"])
         .values(&["session", "always", "edits"])
         .not_in(&[ACP_QUESTIONS]),
@@ -141,9 +141,12 @@ const HISTORY: &[Row] = &[
     row!("undo", "[FLAGS]", revert::undo, "Take back your last prompt, and its changes to files")
         .details("Repeat it to go further back. It takes the flags of `/revert`.")
         .values(REVERT_FLAGS),
+    row!("unrevert", "[FLAGS]", revert::unrevert, "Take back the last undo, revert or rejection")
+        .details("It takes the flags of `/revert`. After a further prompt, choose a point with `/history` instead.")
+        .values(REVERT_FLAGS),
     row!("revert", "[POINT] [FLAGS]", revert::revert, "Go back to a point, or list the latest ones")
         .details(
-            "`--dry-run`, `--files-only`, `--include-commands` and `--exclude-commands` are [as on the command line](cli.md#revert). \
+            "A [point](undo.md#naming-a-point) is the start of a prompt, or a checkpoint's label. `--dry-run`, `--files-only`, `--include-commands` and `--exclude-commands` are [as on the command line](cli.md#revert). \
              `--path FILE` comes last, and reverts only that file or folder. VS Code and Neovim say what would \
              happen and ask first, unless you add `--yes`.",
         )

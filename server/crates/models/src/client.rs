@@ -24,6 +24,11 @@ pub struct Models {
 }
 
 impl Models {
+    /// Makes the endpoint's key one of the `command_keys`, if a command gives it. A failure is told at the next request.
+    pub async fn learn_key(&self, endpoint: &Endpoint) {
+        self.keys.unlock(endpoint).await.ok();
+    }
+
     /// The keys that commands have printed, for whoever must hide them.
     pub fn command_keys(&self) -> Vec<Secret> {
         self.keys.all()

@@ -17,9 +17,10 @@ use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::oneshot;
 
 use crate::inbox::{ClientId, Inbox, Message};
-use crate::reader::Reader;
+use crate::reader::{Hidden, Reader};
 use crate::request::{Call, Request};
 use crate::situation::modified_files;
+use crate::workers::Workers;
 use crate::workers::watching::cut_all;
 
 /// A front has checked the frame already, and may have added to it.
@@ -32,6 +33,7 @@ pub struct Connection {
     pub reader: Arc<Reader>,
     /// Absent when no service runs, and the journal is only read.
     pub writer: Option<Inbox>,
+    pub workers: Option<Workers>,
 }
 
 impl Connection {
@@ -100,11 +102,9 @@ impl Connection {
         }
         if self.writer.is_some() && !self.reader.suffices_for(&call) {
             let call = if call.needs_preparing() {
-                let environment = environment.cloned();
-                self.consult_reader(root, move |reader, root| {
-                    reader.prepare(call, root, environment.as_ref())
-                })
-                .await
+                let session = call.request.session_shown_a_hunk().cloned();
+                let hidden = self.hidden_from(session, environment).await;
+                self.consult_reader(root, move |reader, root| reader.prepare(call, root, &hidden)).await
             } else {
                 Ok(call)
             };
@@ -125,6 +125,19 @@ impl Connection {
             let answer = self.consult_reader(root, move |reader, root| reader.answer(&call.request, root));
             outbox.answer(&id, &answer.await);
         }
+    }
+
+    /// What a hunk must not show the model of this session.
+    async fn hidden_from(&self, session: Option<SessionId>, environment: Option<&Environment>) -> Hidden {
+        let (Some(session), Some(environment), Some(workers)) = (session, environment, &self.workers) else {
+            return Hidden::default();
+        };
+        let (asker, settings) = oneshot::channel();
+        self.tell(Message::SettingsWanted(asker));
+        // A writer that has gone commits nothing.
+        let Ok(config) = settings.await else { return Hidden::default() };
+        let known = workers.known_secrets(session, config, environment.clone()).await;
+        Hidden { environment: Some(environment.clone()), known: Arc::new(known) }
     }
 
     /// Asks git before a session's first prompt. That happens here, so that the writer never waits for it.

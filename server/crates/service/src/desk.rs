@@ -70,6 +70,11 @@ impl Drafts {
         }
         let is_new_here = self.known.get(&shared).is_some_and(|known| *known != stored);
         let aside = self.beside(&shared);
+        // A window that closes saves what it has not touched, since another may have taken that over and cleared it.
+        let is_untouched = self.known.get(&shared) == Some(&text) && !aside.exists();
+        if is_untouched && draft_in(request).is_some_and(|draft| is_held_beside(&shared, &draft)) {
+            return Ok(());
+        }
         if is_new_here && !stored.is_empty() && stored != text {
             return replace_or_remove(&aside, &text);
         }
@@ -98,17 +103,34 @@ impl Drafts {
 
 /// Moving it keeps a draft that is sent from here from coming back in the other front.
 fn take_over_the_latest(own: &Path) {
-    let others =
-        own.parent().into_iter().flat_map(Path::read_dir).flatten().flatten().map(|entry| entry.path());
-    let whole = others.filter(|path| path.extension().is_some_and(|extension| extension == DRAFT));
-    if let Some(latest) = whole.max_by_key(|path| path.metadata().and_then(|found| found.modified()).ok()) {
+    let written = |path: &PathBuf| path.metadata().and_then(|found| found.modified()).ok();
+    if let Some(latest) = drafts_of_its_session(own).max_by_key(written) {
         fs::rename(latest, own).ok();
     }
 }
 
+/// Whether a draft of the same session has all of this one, perhaps with more that was written since.
+fn is_held_beside(own: &Path, draft: &PromptDraft) -> bool {
+    let read = |path| serde_json::from_slice::<PromptDraft>(&fs::read(path).ok()?).ok();
+    drafts_of_its_session(own).filter_map(read).any(|other| {
+        other.text.contains(&draft.text)
+            && draft.attachments.iter().all(|attachment| other.attachments.contains(attachment))
+            && draft.comments.iter().all(|comment| other.comments.contains(comment))
+    })
+}
+
+fn drafts_of_its_session(own: &Path) -> impl Iterator<Item = PathBuf> {
+    let all = own.parent().into_iter().flat_map(Path::read_dir).flatten().flatten().map(|entry| entry.path());
+    all.filter(|path| path.extension().is_some_and(|extension| extension == DRAFT))
+}
+
 pub(crate) fn forget(store: &Store, session: &SessionId) -> io::Result<()> {
-    fs::remove_file(store.seen().join(file_name(session))).or_else(unless_missing)?;
-    fs::remove_dir_all(store.drafts().join(file_name(session))).or_else(unless_missing)
+    fs::remove_dir_all(store.drafts().join(file_name(session))).or_else(unless_missing)?;
+    // A mark is made if there is none, since its removal is what tells the watchers of a deletion.
+    let mark = store.seen().join(file_name(session));
+    create_private(&store.seen())?;
+    fs::write(&mark, "")?;
+    fs::remove_file(mark)
 }
 
 fn last_sequence(store: Option<&Store>, session: &SessionId) -> Result<Sequence, Refusal> {

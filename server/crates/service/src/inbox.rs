@@ -1,7 +1,8 @@
 //! The messages that connections and workers send to the writer.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
+use sidekeep_config::Config;
 use sidekeep_protocol::facts::ModifiedFiles;
 use sidekeep_protocol::outbox::Outbox;
 use sidekeep_protocol::{Refusal, SessionId};
@@ -41,6 +42,8 @@ pub enum Message {
     PromptFetched(Box<FetchedPrompt>),
     /// A session's first prompt is about to come, and these files have changes before it.
     FoundModified(SessionId, ModifiedFiles),
+    /// A connection needs the settings as they are now.
+    SettingsWanted(oneshot::Sender<Arc<Config>>),
     /// A command has left a slip at the desk for hosts.
     HostsWanted,
     Stop,

@@ -81,7 +81,7 @@ pub fn read_only(store: Option<Store>) -> Result<UnixStream, Refusal> {
     let (ours, theirs) =
         UnixStream::pair().map_err(|error| Refusal::new(ErrorCode::ServiceUnavailable, error.to_string()))?;
     let reader = Arc::new(Reader::new(store));
-    tokio::spawn(Connection { client: ClientId(0), reader, writer: None }.serve(ours));
+    tokio::spawn(Connection { client: ClientId(0), reader, writer: None, workers: None }.serve(ours));
     Ok(theirs)
 }
 
@@ -131,11 +131,11 @@ async fn run(
         erasing,
     );
     let (finished, mut has_finished) = oneshot::channel();
-    let writer_reader = reader.clone();
+    let (writer_reader, executor) = (reader.clone(), Box::new(workers.clone()));
     std::thread::Builder::new().name("writer".into()).stack_size(WRITER_STACK).spawn(move || {
         let outside = Outside {
             clock: Rc::new(SystemClock),
-            executor: Box::new(workers),
+            executor,
             new_session_id: Box::new(|| SessionId(random_id(10))),
         };
         Writer::new(options, journal, writer_reader, outside).run(&messages);
@@ -151,7 +151,8 @@ async fn run(
             accepted = listener.accept() => match accepted.and_then(|(stream, _)| admit(stream)) {
                 Ok(stream) => {
                     client.0 += 1;
-                    let connection = Connection { client, reader: reader.clone(), writer: Some(inbox.clone()) };
+                    let (writer, workers) = (Some(inbox.clone()), Some(workers.clone()));
+                    let connection = Connection { client, reader: reader.clone(), writer, workers };
                     connections.spawn(connection.serve(stream));
                 }
                 Err(error) => {

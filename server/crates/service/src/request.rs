@@ -60,6 +60,15 @@ impl Request {
         )
     }
 
+    pub fn session_shown_a_hunk(&self) -> Option<&SessionId> {
+        match self {
+            Self::Reject(Reject { session_id, .. })
+            | Self::RevertHunk(RevertHunk { session_id, .. })
+            | Self::Comment(Comment { session_id, .. }) => Some(session_id),
+            _ => None,
+        }
+    }
+
     /// Wherever a person could paste a key.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {

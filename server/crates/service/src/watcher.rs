@@ -1,17 +1,21 @@
 //! Follows a workspace's inbox from a front's own process.
 //!
 //! An open editor must neither start a service nor keep one alive, and must still hear of work that another front
-//! begins. So the watcher is no client: it looks at a few small files, and reads the journal when one has changed.
+//! begins. So the watcher is no client: it sleeps until one of a few small files changes, and then reads the journal.
 
+use std::io::{self, PipeReader};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+use sidekeep_host::os::changes::ChangeWatch;
 use sidekeep_host::{Folders, ServiceLock, Store};
 use sidekeep_protocol::methods::Inbox;
 use sidekeep_protocol::{Refusal, SessionId};
 
-use crate::reader::{Reader, ReviewCounts, git_activity};
+use crate::reader::{Reader, ReviewCounts, git_activity, git_files};
 
+/// The least time between two looks, however busy the service is.
+const INTERVAL: Duration = Duration::from_millis(200);
 /// A service that has crashed is back within this many looks, and its turns have not stopped.
 const LOOKS_WITHOUT_A_SERVICE: u32 = 5;
 
@@ -51,8 +55,40 @@ impl Watcher {
         Ok((watcher, inbox))
     }
 
+    /// Passes on each look's result until `tell` refuses one. Closing the other end of `stop` brings about a look.
+    ///
+    /// Where the system has no watch to spare, it looks at every interval.
+    pub fn follow(mut self, stop: &PipeReader, mut tell: impl FnMut(Sighting) -> bool) {
+        loop {
+            let watched = self.store.as_ref().map(|store| store.folder().to_owned());
+            let watch = self.watch();
+            if !tell(self.look()) {
+                return;
+            }
+            std::thread::sleep(INTERVAL);
+            let awaits_a_restart = (1..LOOKS_WITHOUT_A_SERVICE).contains(&self.looks_without_a_service);
+            let is_same_store = watched.as_deref() == self.store.as_ref().map(Store::folder);
+            if is_same_store && !awaits_a_restart {
+                watch.and_then(|watch| watch.wait(stop)).ok();
+            }
+        }
+    }
+
+    /// It covers all that `signs` reads. A service that starts makes its socket in the store's folder.
+    fn watch(&self) -> io::Result<ChangeWatch> {
+        let mut watch = ChangeWatch::new()?;
+        let Some(store) = &self.store else {
+            watch.add_new_stores(&self.folders)?;
+            return Ok(watch);
+        };
+        let own = [store.folder().to_owned(), store.journal().with_extension("mark"), store.seen()];
+        own.iter().chain(&git_files(&self.root)).try_for_each(|path| watch.add(path))?;
+        watch.add_service(store)?;
+        Ok(watch)
+    }
+
     /// A journal that cannot be read is tried again when it next changes.
-    pub fn look(&mut self) -> Sighting {
+    fn look(&mut self) -> Sighting {
         let signs = self.signs();
         if signs == self.signs {
             return Sighting::default();
@@ -77,11 +113,8 @@ impl Watcher {
         Signs {
             commits: sidekeep_journal::commits(&store.journal()),
             has_service: self.looks_without_a_service < LOOKS_WITHOUT_A_SERVICE,
-            // A deletion is no commit, but it writes the database anew.
-            times: [modified(&store.journal()), modified(&store.seen())]
-                .into_iter()
-                .chain(git_activity(&self.root))
-                .collect(),
+            // A deletion is no commit, but it stirs the folder of what has been seen.
+            times: [modified(&store.seen())].into_iter().chain(git_activity(&self.root)).collect(),
         }
     }
 

@@ -142,7 +142,9 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
             let said = report.blockers.first().unwrap_or(&report.summary);
             (Some(subsession::appearance(*status).1), format!("{node_id} {}: {said}", status.name()))
         }
-        Fact::Briefed(briefed) => (PLAIN, words::terms(&briefed.node)),
+        Fact::Briefed(briefed) => {
+            (PLAIN, format!("under {} · {}", briefed.node.parent_id, words::terms(&briefed.node)))
+        }
         Fact::SubsessionCheckpoint(checkpoint) => {
             (PLAIN, with(checkpoint.phase.clone(), Some(&checkpoint.status)))
         }

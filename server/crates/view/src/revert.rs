@@ -93,15 +93,10 @@ impl<E: Events> View<'_, E> {
         };
         match next.map(|next| next.fact) {
             Some(Fact::UserInput(input)) if input.origin == Origin::Person => {
-                let attached = input.attachments.first().filter(|_| input.content.trim().is_empty());
-                return Ok(format!(
-                    "before {}",
-                    words::quoted(&attached.map_or(input.content, words::attachment))
-                ));
+                return Ok(words::before_prompt(&input));
             }
             Some(Fact::Checkpoint(checkpoint)) if checkpoint.trigger == Trigger::Request => {
-                let named = |label: String| format!("the checkpoint {}", words::quoted(&label));
-                return Ok(checkpoint.label.map_or("a checkpoint".to_owned(), named));
+                return Ok(words::checkpoint(checkpoint.label.as_deref()));
             }
             Some(Fact::Reverted(earlier)) if earlier.to_sequence != at => {
                 return Ok("before an earlier revert".to_owned());

@@ -4,7 +4,7 @@
 use sidekeep_protocol::facts::{
     Access, AgentAction, Answer, Caution, FileChange, SessionEvent, ToolResult, ToolStatus,
 };
-use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Location, Tone};
+use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Location, Tone, Topic};
 use sidekeep_protocol::{Fact, Record, ReplyId, Sequence};
 
 use crate::events::{Events, Order, go_on_if, source_of};
@@ -92,6 +92,9 @@ impl<E: Events> View<'_, E> {
         }
         if let Some(spawn) = call.spawn {
             self.show_subsession(&mut item, spawn)?;
+        } else if item.topic == Topic::Subsession {
+            // A tool knows the subsession that it steers or stops only by its id.
+            item.subject = self.mission_of(&item.subject, record)?.unwrap_or(item.subject);
         }
         self.last_reply = Some(calls);
         Ok(item)

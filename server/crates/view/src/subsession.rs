@@ -2,7 +2,7 @@
 
 use sidekeep_protocol::facts::{NodeClosed, NodeSpawned, NodeStatus};
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic};
-use sidekeep_protocol::{EventId, Fact, Record};
+use sidekeep_protocol::{EventId, Fact, Record, Sequence};
 
 use crate::events::{Events, Order, go_on_if, source_of};
 use crate::note::action;
@@ -44,19 +44,37 @@ impl<E: Events> View<'_, E> {
             Some(Fact::NodeCheckpointed(node)) => (NodeStatus::Running, format!("◆ {}", node.phase)),
             _ => (NodeStatus::Running, String::new()),
         };
-        let continues = spawned.brief.continues.as_ref().map(|old| format!("continues {old}"));
+        let continues = spawned.brief.continues.as_ref().map(|_| "a successor".to_owned());
         let is_nested = spawn.id != EventId::new(&spawned.parent_id, spawn.sequence);
-        let place = match is_nested {
-            true => format!("{} under {}", spawned.node_id, spawned.parent_id),
-            false => spawned.node_id.0.clone(),
-        };
-        let parts = [Some(place), continues, Some(words::first_line(&said))];
+        let parent = if is_nested { self.mission_of(&spawned.parent_id.0, spawn)? } else { None };
+        let parts =
+            [Some(words::first_line(&said)), continues, parent.map(|parent| format!("under {parent}"))];
         item.detail = words::joined(parts);
         (item.status, item.tone) = appearance(status);
         item.linked_session = Some(spawned.node_id.clone());
         item.body = vec![Block::new(BlockKind::Quote, &spawned.brief.mission).folded()];
         item.revision = item.revision.max(latest.map_or(spawn.sequence, |record| record.sequence));
         Ok(())
+    }
+
+    /// The start of the mission, in quotes, by which a person knows a subsession that was spawned before `record`.
+    pub(crate) fn mission_of(&self, id: &str, record: &Record) -> Result<Option<String>, E::Error> {
+        let mut mission = None;
+        self.events.scan(
+            &["NodeSpawned"],
+            Sequence(0),
+            record.sequence,
+            Order::NewestFirst,
+            &mut |earlier| {
+                if let Fact::NodeSpawned(spawned) = earlier.fact
+                    && spawned.node_id.0 == id
+                {
+                    mission = Some(words::quoted(&spawned.brief.mission));
+                }
+                go_on_if(mission.is_none())
+            },
+        )?;
+        Ok(mission)
     }
 
     pub(crate) fn report(&self, record: &Record, closed: &NodeClosed) -> Result<Item, E::Error> {
@@ -67,7 +85,7 @@ impl<E: Events> View<'_, E> {
         let is_blocked = closed.status == NodeStatus::Blocked;
         let (status, tone) = appearance(closed.status);
         Ok(Item {
-            subject: format!("{} {}", closed.node_id, closed.status.name()),
+            subject: closed.status.name().to_owned(),
             detail,
             status: if status.is_final() { status } else { ItemStatus::Unknown },
             tone,

@@ -13,8 +13,8 @@ pub(crate) fn of(record: &Record, event: &SessionEvent) -> Option<Item> {
         SessionEvent::Delayed { model, error_code, message, attempt: 1, retry_at, .. } => {
             Item { error_code: Some(*error_code), ..wait(record, "Waiting for", model, message, *retry_at) }
         }
-        SessionEvent::NodeDelayed { node_id, model, message, retry_at } => {
-            wait(record, &format!("Subsession {node_id} waits for"), model, message, *retry_at)
+        SessionEvent::NodeDelayed { model, message, retry_at, .. } => {
+            wait(record, "A subsession waits for", model, message, *retry_at)
         }
         SessionEvent::Repaired { model, message, repairs } => Item {
             detail: repairs.iter().map(repair).collect::<Vec<_>>().join("; "),

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use sidekeep_protocol::facts::{Ending, Finish, Outcome, Reason, SessionEvent};
+use sidekeep_protocol::facts::{Ending, Finish, NodeStatus, Outcome, Reason, SessionEvent};
 use sidekeep_protocol::transcript::{
     Action, Block, BlockKind, Item, ItemKind, ItemStatus, Tone, Topic, TurnResult,
 };
-use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Timestamp, TokenTotals};
+use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, SessionId, Timestamp, TokenTotals};
 
 use crate::events::{Events, Order, source_of};
 use crate::files::ChangedFiles;
@@ -15,13 +15,14 @@ use crate::view::{View, new_item};
 use crate::words;
 
 /// The events that a turn's summary is made of. A result is read only if its call could change a file.
-const TALLIED: [&str; 9] = [
+const TALLIED: [&str; 10] = [
     "SystemError",
     "SessionEvent",
     "CompactionRequested",
     "ModelReply",
     "ReplyCut",
     "Compacted",
+    "NodeSpawned",
     "NodeClosed",
     "ToolStarted",
     "FilesChanged",
@@ -36,6 +37,8 @@ struct Tally {
     last_reply: Option<Record>,
     finish: Option<Finish>,
     last_error: Option<ErrorCode>,
+    /// The subsessions that ended blocked, and have no successor.
+    blocked: Vec<SessionId>,
     /// The events that tell of changes to files, in order.
     changes: Vec<Record>,
 }
@@ -47,6 +50,7 @@ impl<E: Events> View<'_, E> {
         let Some(started_at) = tally.started_at else { return Ok(None) };
         let is_subsession = self.is_subsession()?;
         let (verb, status, tone) = match ending.outcome {
+            Outcome::Succeeded if !tally.blocked.is_empty() => ("Ended", ItemStatus::Done, Tone::Warning),
             Outcome::Succeeded if ending.reason == Some(Reason::Verified) => {
                 ("Done and verified", ItemStatus::Done, Tone::Good)
             }
@@ -59,7 +63,13 @@ impl<E: Events> View<'_, E> {
         let succeeded = status == ItemStatus::Done;
         let time = words::elapsed(record.timestamp.since(started_at));
         let mut item = Item {
-            subject: format!("{} {time}", if succeeded { "in" } else { "after" }),
+            subject: match (succeeded, tally.blocked.len()) {
+                (true, 0) => format!("in {time}"),
+                (true, blocked) => {
+                    format!("after {time} with {} blocked", words::count(blocked, "subsession"))
+                }
+                (false, _) => format!("after {time}"),
+            },
             status,
             tone,
             error_code: tally.last_error.filter(|_| status == ItemStatus::Failed),
@@ -170,7 +180,11 @@ impl Tally {
                 self.usage
                     .add(compacted.summary.as_ref().and_then(|summary| summary.usage).unwrap_or_default());
             }
+            Fact::NodeSpawned(spawned) => {
+                self.blocked.retain(|blocked| Some(blocked) != spawned.brief.continues.as_ref());
+            }
             Fact::NodeClosed(closed) => {
+                self.blocked.extend((closed.status == NodeStatus::Blocked).then(|| closed.node_id.clone()));
                 self.usage.add(closed.usage);
                 self.changes.push(record);
             }

@@ -53,6 +53,11 @@ impl<'a, E: Events> View<'a, E> {
             {
                 note::of(record).map(|item| Item { actions: Vec::new(), ..item })
             }
+            Fact::SessionEvent(SessionEvent::NodeDelayed { node_id, .. }) => {
+                let mission = self.mission_of(&node_id.0, record)?;
+                let verb = mission.map(|mission| format!("Subsession {mission} waits for"));
+                note::of(record).map(|item| Item { verb: verb.unwrap_or(item.verb), ..item })
+            }
             _ => note::of(record),
         })
     }

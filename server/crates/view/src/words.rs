@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use sidekeep_protocol::facts::NodeStatus;
-use sidekeep_protocol::facts::{Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted};
+use sidekeep_protocol::facts::{
+    Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted, UserInput,
+};
 use sidekeep_protocol::methods::ModelDetails;
 use sidekeep_protocol::methods::NodeView;
-use sidekeep_protocol::transcript::{RevertPoint, Topic};
-use sidekeep_protocol::{Status, Timestamp, TokenTotals, WindowUse};
+use sidekeep_protocol::transcript::{Action, Item, Topic};
+use sidekeep_protocol::{SessionId, Status, Timestamp, TokenTotals, WindowUse};
 
 /// The characters of a first line that are kept.
 const LINE_CHARACTERS: usize = 200;
@@ -84,14 +86,36 @@ pub fn reversal(revert: &Reverted, place: &str) -> String {
     }
 }
 
-/// Names a point in a sentence, after "to" or "at".
-pub fn place(point: &RevertPoint) -> String {
-    match (point.topic, point.label.split_once(": ").map(|(_, name)| name)) {
-        (Topic::Prompt, Some(prompt)) => format!("before {}", quoted(prompt)),
-        (Topic::Checkpoint, Some(label)) => format!("the checkpoint {}", quoted(label)),
-        (Topic::Checkpoint, None) => "a checkpoint".to_owned(),
-        _ => "before an earlier revert".to_owned(),
-    }
+/// Names the point before a prompt in a sentence, after "to" or "at".
+pub fn before_prompt(input: &UserInput) -> String {
+    let attached = input.attachments.first().filter(|_| input.content.trim().is_empty()).map(attachment);
+    format!("before {}", quoted(attached.as_ref().unwrap_or(&input.content)))
+}
+
+/// Names a checkpoint in a sentence.
+pub fn checkpoint(label: Option<&str>) -> String {
+    label.map_or("a checkpoint".to_owned(), |label| format!("the checkpoint {}", quoted(label)))
+}
+
+/// As a point, this word means the last checkpoint that a person made.
+pub const LAST_CHECKPOINT: &str = "checkpoint";
+
+/// Whether a command line can hold the text as a point, which must not pass for a flag or an event's number.
+pub fn can_name_a_point(text: &str) -> bool {
+    let is_one_short_line = !text.is_empty() && first_line(text) == text && !text.ends_with('…');
+    let is_taken_for_more = text.starts_with('-') || text.contains(" --") || text.parse::<u64>().is_ok();
+    is_one_short_line && !is_taken_for_more && !text.contains(char::is_control)
+}
+
+/// An item's action for a person to read and type. A button's command names its point by a number, and this by words.
+pub fn hint(item: &Item, action: &Action) -> String {
+    let label = if item.subject.is_empty() { LAST_CHECKPOINT } else { &item.subject };
+    let command = match item.revert_point.as_ref().map(|point| point.topic) {
+        Some(Topic::Revert) => "/unrevert".to_owned(),
+        Some(Topic::Checkpoint) if can_name_a_point(label) => format!("/revert {label}"),
+        _ => action.command.clone(),
+    };
+    format!("{}: {command}", action.label)
 }
 
 /// The start of a prompt or a label, short enough for the middle of a sentence.
@@ -176,8 +200,8 @@ pub fn node_status(status: NodeStatus, is_held: bool) -> &'static str {
     if is_held { "held" } else { status.name() }
 }
 
-/// What a subsession has used, and how it is linked to others.
-pub fn node_facts(node: &NodeView) -> String {
+/// What a subsession has used, and how it is linked to others, each of which has a `name`.
+pub fn node_facts(node: &NodeView, name: impl Fn(&SessionId) -> String) -> String {
     let cap = tokens(node.token_cap);
     let used = match node.tokens_used {
         Some(used) => format!("{} of {cap} tokens", tokens(used)),
@@ -186,8 +210,8 @@ pub fn node_facts(node: &NodeView) -> String {
     joined([
         Some(used),
         node.usage.cost.map(dollars),
-        node.continues.as_ref().map(|old| format!("continues {old}")),
-        node.successor.as_ref().map(|new| format!("continued by {new}")),
+        node.continues.as_ref().map(|old| format!("continues {}", name(old))),
+        node.successor.as_ref().map(|new| format!("continued by {}", name(new))),
         node.checkpoint.as_ref().map(|checkpoint| format!("◆ {}", checkpoint.phase)),
     ])
 }
@@ -222,15 +246,15 @@ pub fn compaction(compacted: &Compacted) -> String {
     }
 }
 
-/// A subsession's place and limits.
-pub fn terms(NodeSpawned { parent_id, brief, grant, .. }: &NodeSpawned) -> String {
+/// A subsession's role and limits.
+pub fn terms(NodeSpawned { brief, grant, .. }: &NodeSpawned) -> String {
     let list = |name, items: &[String]| (!items.is_empty()).then(|| format!("{name} {}", some(items.iter())));
     joined([
-        Some(format!("{} under {parent_id}", brief.role)),
+        Some(brief.role.to_string()),
         Some(format!("cap {} tokens", tokens(brief.token_cap))),
         list("scope", &brief.scope),
         list("verify", &brief.verify),
-        brief.continues.as_ref().map(|old| format!("continues {old}")),
+        brief.continues.as_ref().map(|_| "a successor".to_owned()),
         list("granted", grant),
     ])
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use serde_json::json;
 use sidekeep_protocol::facts::Delivery;
 use sidekeep_protocol::methods::{
     CommandResult, Diff, Front, FrontAction, GetReview, RunCommand, Transcript,
@@ -107,7 +108,16 @@ impl Chat<'_> {
 
     async fn apply(&mut self, result: CommandResult, command: &RunningCommand) -> Result<Next, Failure> {
         let CommandResult {
-            session_id, position, items, compose, returned, choices, action, sequence, ..
+            session_id,
+            position,
+            items,
+            compose,
+            returned,
+            returned_attachments,
+            choices,
+            action,
+            sequence,
+            ..
         } = result;
         // A command that only needed a session to act on leaves the input alone. One that goes to another names its text.
         let keeps_input = self.session.is_none()
@@ -128,6 +138,10 @@ impl Chat<'_> {
             }
             Some(choices) => self.cue(Cue::Pick(choices)),
             None => {}
+        }
+        // Plain lines have no input for a prompt to return to.
+        if self.transcript.screen.is_live() {
+            self.attachments.splice(..0, returned_attachments.iter().map(|attachment| json!(attachment)));
         }
         for text in compose.into_iter().chain(returned).filter(|text| !text.is_empty()) {
             self.cue(Cue::Restore(text));

@@ -15,14 +15,17 @@ impl Chat<'_> {
         self.inbox = inbox.unwrap_or_default();
     }
 
-    /// Says at the start what else is going on.
+    /// Says at the start what is going on in the other sessions.
     pub(super) fn print_inbox(&mut self) {
+        let entries: Vec<_> = self.other_entries().cloned().collect();
+        let running = entries.iter().filter(|entry| entry.kind == InboxKind::Running).count();
+        let elsewhere = sidekeep_view::inbox::list(self.inbox.project.clone(), entries, running);
         let is_active = |entry: &&InboxEntry| matches!(entry.kind, InboxKind::Question | InboxKind::Running);
         let others = self.other_entries().filter(is_active).count();
         let line = match others {
-            _ if self.transcript.screen.is_live() && !self.inbox.summary.is_empty() => {
-                let colour = if self.inbox.count > 0 { style::WARNING } else { style::PLAIN };
-                Line::of(colour, &self.inbox.summary).and(style::DIM, " · /inbox has the list")
+            _ if self.transcript.screen.is_live() && !elsewhere.summary.is_empty() => {
+                let colour = if elsewhere.count > 0 { style::WARNING } else { style::PLAIN };
+                Line::of(colour, &elsewhere.summary).and(style::DIM, " · /inbox has the list")
             }
             0 => return,
             others => {

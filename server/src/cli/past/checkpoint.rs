@@ -1,13 +1,14 @@
 //! `sidekeep checkpoint`.
 
 use clap::Subcommand;
+use sidekeep_commands::name_point;
 use sidekeep_protocol::methods::{Checkpoints, CreateCheckpoint};
 
 use crate::cli::arguments::{Format, Session};
 use crate::cli::choice::{self, Purpose};
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output;
-use crate::cli::workspace::Workspace;
+use crate::cli::workspace::{Workspace, quoted};
 use crate::show::{Line, style, words};
 
 #[derive(Subcommand)]
@@ -57,12 +58,10 @@ async fn create(
         output::json(created)?;
         return Ok(Exit::Done);
     }
-    let back = workspace.session_command(&format!("revert --to {}", created.base_sequence), &id);
+    let name = name_point(&mut reader, &id, created.base_sequence).await?;
+    let back = workspace.session_command(&format!("revert --to {}", quoted(&name.typed)), &id);
     output::lines(&[
-        Line::of(
-            style::PLAIN,
-            format!("Checkpoint {} marks event {}.", created.snapshot_id, created.base_sequence),
-        ),
+        Line::of(style::PLAIN, format!("Made {}.", name.place)),
         Line::of(style::DIM, format!("To come back to it: {back}")),
     ])?;
     Ok(Exit::Done)

@@ -12,8 +12,8 @@ use crate::client::pages;
 
 #[derive(Args)]
 pub struct At {
-    /// Just after this event, or at the checkpoint with this label [default: now]
-    #[arg(long, value_name = "SEQ")]
+    /// The start of a prompt, a checkpoint's label, or an event's number [default: now]
+    #[arg(long, value_name = "POINT")]
     at: Option<String>,
     #[command(flatten)]
     session: Session,

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sidekeep_commands::{FileOutcome, RevertReport, point_to_undo, resolve_point, revert_arguments};
+use sidekeep_commands::{
+    FileOutcome, RevertReport, name_point, point_to_undo, point_to_unrevert, resolve_point, revert_flags,
+};
+use sidekeep_protocol::transcript::Topic;
 use sidekeep_protocol::{SessionId, methods};
 
 use super::points;
@@ -18,20 +21,24 @@ use crate::show::{Line, style, words};
 
 /// The points that are listed when none is named.
 const OFFERED: usize = 10;
+const LABEL_COLUMNS: usize = 36;
 const DECLINED: &str =
     "Nothing was reverted. With --exclude-commands, the rest goes back and these files stay.";
 
 #[derive(Args)]
-#[command(after_help = "With neither --to nor --last, it lists the latest points to go back to.")]
+#[command(after_help = "With none of --to, --last and --undo, it lists the latest points to go back to.")]
 pub struct Revert {
     /// Only these files or folders; the conversation stays
     paths: Vec<PathBuf>,
-    /// Go back to just after this event, or to the checkpoint with this label
-    #[arg(long, value_name = "SEQ")]
+    /// Go back to before the prompt that begins so, to a checkpoint's label, or to an event's number
+    #[arg(long, value_name = "POINT")]
     to: Option<String>,
     /// Go back to before your last prompt
     #[arg(long, short, conflicts_with = "to")]
     last: bool,
+    /// Take back the last revert or rejection
+    #[arg(long, conflicts_with_all = ["to", "last"])]
+    undo: bool,
     /// Only say what would be done
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -54,16 +61,22 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     let mut reader = workspace.reader("revert");
     let session = choice::find(&mut reader, options.session.prefix.as_deref(), Purpose::Continue).await?;
     let id = &session.session_id;
+    let mut files_only = options.files_only;
     let to_sequence = match &options.to {
         Some(point) => resolve_point(&mut reader, id, point).await?,
         None if options.last => point_to_undo(&mut reader, id, options.include_commands).await?,
+        None if options.undo => {
+            let point = point_to_unrevert(&mut reader, id).await?;
+            files_only |= point.files_only;
+            point.sequence
+        }
         None => {
             let offer: String =
                 offer(&mut reader, id).await?.iter().map(|row| format!("\n{}", row.render(false))).collect();
-            return Err(Failure::usage(format!("say where to go back to, with --to SEQ or --last{offer}")));
+            return Err(Failure::usage(format!("say where to go back to, with --to POINT or --last{offer}")));
         }
     };
-    if !options.last {
+    if options.to.is_some() {
         points::check_reached(&session, to_sequence)?;
     }
     let mut request = methods::Revert {
@@ -71,20 +84,15 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
         to_sequence,
         dry_run: Some(options.dry_run),
         paths: workspace.paths(&options.paths)?,
-        files_only: Some(options.files_only),
+        files_only: Some(files_only),
         include_commands: (options.include_commands || options.exclude_commands)
             .then_some(options.include_commands),
     };
-    let points = reader.call(&methods::RevertPoints { session_id: id.clone() }).await?.points;
-    let point = points
-        .iter()
-        .filter(|point| point.sequence == to_sequence)
-        .min_by_key(|point| point.prompt.is_none());
-    let place = point.map_or(format!("event {to_sequence}"), words::place);
+    let name = name_point(&mut reader, id, to_sequence).await?;
     let mut client = if options.dry_run { reader } else { workspace.worker("revert") };
     let mut done = client.call(&request).await?;
     if done.needs_answer && !options.dry_run && !options.format.json && person_is_there() {
-        let report = RevertReport::new(&request, &done);
+        let report = RevertReport::new(&request, &done, &name.place);
         output::lines(&file_lines(&report))?;
         if !confirm(&format!("{} Revert them too?", RevertReport::WHY_UNCERTAIN)).await {
             return Err(Failure { exit: Exit::NeedsApproval, message: DECLINED.to_owned() });
@@ -104,9 +112,16 @@ pub async fn revert(workspace: &Workspace, options: Revert) -> Result<Exit, Fail
     let command = |request: &methods::Revert| {
         let chosen = options.paths.iter().filter(|_| request.paths.is_some());
         let paths: String = chosen.map(|path| format!(" {}", quoted(&path.to_string_lossy()))).collect();
-        workspace.session_command(&format!("revert --to {}{paths}", revert_arguments(request)), id)
+        // Once this revert is made, `--undo` means another point.
+        let is_still_last = options.undo && done.undo_sequence.is_none();
+        let point = if is_still_last { "--undo".to_owned() } else { format!("--to {}", quoted(&name.typed)) };
+        workspace.session_command(&format!("revert {point}{}{paths}", revert_flags(request)), id)
     };
-    output::lines(&report_lines(RevertReport::to_place(&request, &done, &place), command))?;
+    let report = RevertReport::new(&request, &done, &name.place);
+    let undo = report.undo.as_ref().map(|_| workspace.session_command("revert --undo", id));
+    let mut lines = report_lines(report, command);
+    lines.extend(undo.map(|undo| Line::of(style::DIM, format!("To undo this: {undo}"))));
+    output::lines(&lines)?;
     Ok(exit)
 }
 
@@ -136,13 +151,17 @@ fn file_lines(report: &RevertReport) -> Vec<Line> {
 /// Lists the latest points, the oldest first. The list is empty if there are none.
 async fn offer(client: &mut Client, session: &SessionId) -> Result<Vec<Line>, Failure> {
     let points = client.call(&methods::RevertPoints { session_id: session.clone() }).await?.points;
-    let rows = points.iter().take(OFFERED).rev().map(|point| {
-        let flag = if point.files_only { " (with --files-only)" } else { "" };
-        Line::of(style::ACCENT, format!("{:>7}", point.sequence.0))
-            .and(style::DIM, format!("  {:9}  ", words::age(point.time)))
-            .then(Line::start_of(style::PLAIN, &point.label).clip(59))
-            .and(style::DIM, flag)
-    });
-    let heading = (!points.is_empty()).then(|| Line::of(style::DIM, "    SEQ  WHEN       POINT"));
-    Ok(heading.into_iter().chain(rows).collect())
+    let mut rows = Vec::new();
+    for (place, point) in points.iter().enumerate().take(OFFERED).rev() {
+        let flag = if point.files_only { " --files-only" } else { "" };
+        let way = match (place, point.topic) {
+            (0, Topic::Revert) => "--undo".to_owned(),
+            _ => format!("--to {}{flag}", quoted(&name_point(client, session, point.sequence).await?.typed)),
+        };
+        let label = Line::start_of(style::PLAIN, &point.label).clip(LABEL_COLUMNS);
+        let gap = " ".repeat(LABEL_COLUMNS.saturating_sub(label.width()) + 2);
+        let age = Line::of(style::DIM, format!("  {:9}  ", words::age(point.time)));
+        rows.push(age.then(label).and(style::PLAIN, gap).and(style::ACCENT, way));
+    }
+    Ok(rows)
 }

@@ -193,8 +193,11 @@ impl Chat {
             Input::Changed(file, None) => {
                 self.files.close(&file);
                 self.transcript.take_if(|transcript| *transcript == file);
-                self.draft.commenting.take_if(|_| file == self.files.prompt);
+                if file == self.files.prompt {
+                    self.draft.put_comment_aside();
+                }
             }
+            Input::Quitting(_saved) => self.secure_draft().await?,
             Input::OwnFileSaved => {
                 self.save_draft().await?;
                 self.files.empty_prompt().map_err(|error| self.unwritable(&error))?;

@@ -60,6 +60,7 @@ impl Chat {
             items,
             compose,
             returned,
+            returned_attachments,
             choices,
             action,
             sequence,
@@ -84,8 +85,9 @@ impl Chat {
         if let Some(position) = position {
             return self.show_transcript_at(position).await;
         }
-        if let Some(text) = returned {
-            self.put_first(&text);
+        if returned.is_some() || !returned_attachments.is_empty() {
+            self.put_first(&returned.unwrap_or_default());
+            self.draft.attachments.splice(..0, returned_attachments);
             return self.show_prompt();
         }
         if let Some(text) = &compose {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use sidekeep_protocol::facts::Attachment;
 use sidekeep_protocol::methods::{Front, HunkComment, ReadDraft, SaveDraft};
-use sidekeep_protocol::{Refusal, SessionId};
+use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
 
 use super::chat::{Chat, Rewrite};
 
@@ -32,8 +32,24 @@ impl Draft {
             front: Some(Front::Lsp),
             text: self.text.clone(),
             attachments: Some(self.attachments.iter().map(|attachment| json!(attachment)).collect()),
-            comments: Some(self.comments.clone()),
+            comments: Some(self.with_unfinished_comment()),
         }
+    }
+
+    /// What has been written of a comment stands for the earlier one on the same change.
+    fn with_unfinished_comment(&self) -> Vec<HunkComment> {
+        let mut comments = self.comments.clone();
+        if let Some(new) = self.commenting.as_ref().filter(|new| !new.text.is_empty()) {
+            comments.retain(|old| (&old.path, &old.hunk) != (&new.path, &new.hunk));
+            comments.push(new.clone());
+        }
+        comments
+    }
+
+    /// The prompt is no longer used for the comment, which waits with the others as far as it was written.
+    pub fn put_comment_aside(&mut self) {
+        self.comments = self.with_unfinished_comment();
+        self.commenting = None;
     }
 }
 
@@ -49,10 +65,24 @@ impl Chat {
         Ok(())
     }
 
+    /// Saves it even unchanged, since another window may have taken it over and cleared it.
+    pub async fn secure_draft(&mut self) -> Result<(), Refusal> {
+        let Draft { text, attachments, comments, kept, .. } = &mut self.draft;
+        let is_empty = text.is_empty() && attachments.is_empty() && comments.is_empty();
+        if let Some(kept) = kept.as_mut().filter(|_| !is_empty) {
+            kept.content = serde_json::Value::Null;
+        }
+        match self.save_draft().await {
+            // The draft of a deleted session goes with it.
+            Err(refusal) if refusal.code == ErrorCode::SessionNotFound => Ok(()),
+            saved => saved,
+        }
+    }
+
     /// Keeps the draft for its session, and empties the prompt.
     pub async fn leave_draft(&mut self) -> Result<(), Refusal> {
         if self.draft.kept.is_some() {
-            self.save_draft().await?;
+            self.secure_draft().await?;
             self.draft = Draft::default();
             self.set_prompt(String::new());
         }
@@ -130,8 +160,9 @@ impl Chat {
     pub fn prompt_changed(&mut self) {
         let typed = self.files.typed();
         self.rewrite.take_if(|rewrite| matches!(rewrite, Rewrite::Sent { .. }) && !typed.is_empty());
-        if self.draft.commenting.is_none() && !(typed.is_empty() && self.rewrite.is_some()) {
-            self.draft.text = typed.to_owned();
+        if !(typed.is_empty() && self.rewrite.is_some()) {
+            let Draft { text, commenting, .. } = &mut self.draft;
+            typed.clone_into(commenting.as_mut().map_or(text, |comment| &mut comment.text));
         }
     }
 }

@@ -141,7 +141,7 @@ impl Story {
 
     /// It ends in an empty line, under which the panel has the whole width.
     pub fn page(&self) -> String {
-        format!("{}\n\n", self.whole.printed.trim_end())
+        format!("{}\n\n", as_on_the_page(&self.whole.printed).trim_end())
     }
 
     pub fn outline(&self) -> &str {
@@ -149,10 +149,18 @@ impl Story {
     }
 
     /// What was told after `page` was made, up to any open question, which is shown apart.
-    pub fn since(&self, page: &str) -> &str {
+    pub fn since(&self, page: &str) -> String {
         let (Text { transcript, printed }, page) = (&self.whole, page.trim_end());
+        let printed = as_on_the_page(printed) + "\n";
         let asked = transcript.question.as_ref().map(|shown| question::whole_text(&shown.question));
         let told = &printed[..asked.and_then(|asked| printed.rfind(&asked)).unwrap_or(printed.len())];
-        if printed.starts_with(page) { told.get(page.len()..).unwrap_or_default() } else { told }
+        let new = if printed.starts_with(page) { told.get(page.len()..).unwrap_or_default() } else { told };
+        new.to_owned()
     }
+}
+
+/// A table is set to fit a window of 80 columns, beside the editor's line numbers.
+fn as_on_the_page(printed: &str) -> String {
+    const TABLE_WIDTH: usize = 70;
+    super::rows::with_tables_set(printed, TABLE_WIDTH).join("\n")
 }

@@ -87,6 +87,10 @@ impl Chat {
         rows.extend(
             self.comment_on(&placed.path, Some(&hunk.id)).map(|it| format!("Your comment: {}", it.text)),
         );
+        // What is in no hunk, such as a change of mode, goes only with the whole file.
+        let note =
+            review.files.iter().find(|file| file.path == placed.path).and_then(|file| file.note.as_ref());
+        rows.extend(note.map(|note| format!("This file: {note}")));
         let number = review.index_of(&placed.path, Some(&hunk.id));
         let number = number.map(|index| format!("{} of {}", index + 1, review.changes().len()));
         let way = format!("→ {} keeps or rejects it", self.editor.way_to_actions());

@@ -38,6 +38,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sidekeep_protocol::{ErrorCode, Refusal, rpc};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
 
 use crate::client::Target;
 use crate::lsp::buffers::OpenFiles;
@@ -72,6 +73,8 @@ enum Input {
         line: usize,
     },
     Order(Id, Order),
+    /// The sender is dropped once the draft is saved.
+    Quitting(oneshot::Sender<()>),
 }
 
 pub struct Standard {
@@ -125,6 +128,16 @@ impl Standard {
                 Some(message) = self.outputs.recv() => return message,
                 () = &mut self.chat => {}
             }
+        }
+    }
+
+    /// Takes in all that was typed, and saves the draft. Dropping the future leaves that to `next`.
+    pub async fn quit(&mut self) {
+        let (saved, is_saved) = oneshot::channel();
+        self.pass(Input::Quitting(saved));
+        tokio::select! {
+            _ = is_saved => {}
+            () = &mut self.chat => {}
         }
     }
 

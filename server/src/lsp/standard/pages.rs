@@ -73,7 +73,10 @@ pub fn list(choices: &Choices, notes: &[Item]) -> Page {
         let actions = menu(ways, choices.session_id.as_ref());
         let indent = "  ".repeat(option.depth.unwrap_or_default());
         let current = option.current.then(|| "**current**".to_owned());
-        let command = (!option.command.ends_with(&option.label)).then(|| format!("`{}`", option.command));
+        // Points and subsessions are named in commands by numbers and ids, which mean nothing to a reader.
+        let is_readable = choices.session_id.is_none() && choices.name != "subsessions";
+        let is_shown = is_readable && !option.command.ends_with(&option.label);
+        let command = is_shown.then(|| format!("`{}`", option.command));
         let row = words::joined([Some(option.label.clone()), option.description.clone(), command, current]);
         page.row(&format!("{indent}- {row}"), &actions);
         for line in option.detail.iter().flat_map(|detail| detail.lines()) {

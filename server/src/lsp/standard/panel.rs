@@ -144,7 +144,8 @@ impl Chat {
 
     /// Its end, and in the transcript only what the buffer lacks.
     fn story(&self, session: &Followed, buffer: Option<&String>, room: usize, width: usize) -> String {
-        let story = buffer.map_or(session.story.outline(), |buffer| session.story.since(buffer));
+        let since = buffer.map(|buffer| session.story.since(buffer));
+        let story = since.as_deref().unwrap_or(session.story.outline());
         let output = session.live_lines();
         let output = &output[output.len().saturating_sub(OUTPUT_ROWS)..];
         let output =

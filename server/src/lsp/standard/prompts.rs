@@ -39,7 +39,7 @@ impl Chat {
         self.files.empty_prompt().map_err(|error| self.unwritable(&error))
     }
 
-    /// Sends a prompt with the comments that wait for it, or else with the attachments.
+    /// Sends a prompt with the comments and the attachments that wait for it.
     pub(super) async fn send_with_waiting(
         &mut self,
         text: String,

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use lsp_types::{MessageType, Url};
+use serde_json::json;
 use sidekeep_protocol::facts::Delivery;
 use sidekeep_protocol::methods::{
-    BufferText, Comment, FileStatus, GetReview, HunkComment, Keep, Reject, ReviewFile, ReviewHunk,
+    BufferText, Comment, FileStatus, GetReview, HunkComment, Keep, Reject, ReviewFile, ReviewHunk, ReviewPage,
 };
 use sidekeep_protocol::{Refusal, SessionId};
 
@@ -110,23 +111,31 @@ impl Chat {
     /// Reads what is left if that has changed, and places the hunks in each buffer whose text has.
     pub async fn update_review(&mut self) -> Result<(), Refusal> {
         let Some(mut review) = self.review.take() else { return Ok(()) };
+        // After a refusal the review stays as it was, and is read again at the next frame.
+        let updated = self.update(&mut review).await;
+        self.review = Some(review).filter(|review| !review.files.is_empty());
+        updated
+    }
+
+    async fn update(&mut self, review: &mut Review) -> Result<(), Refusal> {
         let query = GetReview::all(review.session.clone());
-        if std::mem::take(&mut review.is_stale) {
-            review.files.clear();
-            review.placed.clear();
-            loop {
-                let after_path = review.files.last().map(|file| file.path.clone());
+        if review.is_stale {
+            let mut files: Vec<ReviewFile> = Vec::new();
+            review.summary = loop {
+                let after_path = files.last().map(|file| file.path.clone());
                 let page = self.client.call(&GetReview { after_path, ..query.clone() }).await?;
-                review.files.extend(page.files);
-                review.summary = page.summary;
-                if !page.has_more || review.files.len() >= MOST_FILES {
-                    break;
+                files.extend(page.files);
+                if !page.has_more || files.len() >= MOST_FILES {
+                    break page.summary;
                 }
-            }
+            };
+            review.files = files;
+            review.placed.clear();
+            review.is_stale = false;
         }
         let in_text = review.files.iter().filter(|file| is_in_text(file));
         let paths: Vec<_> = in_text.map(|file| file.path.clone()).collect();
-        let mut before = std::mem::take(&mut review.placed);
+        let (mut before, mut outcome) = (std::mem::take(&mut review.placed), Ok(()));
         for (uri, path) in self.buffers_of(&paths) {
             let Some(document) = self.open_files.bring_up_to_date(&uri) else { continue };
             let placed = match before.remove(&uri).filter(|placed| placed.version == document.version) {
@@ -135,14 +144,18 @@ impl Chat {
                     let lines = document.text.split('\n').count();
                     let buffer = Some(BufferText { path: path.clone(), text: document.text });
                     let own = GetReview { paths: Some(vec![path.clone()]), buffer, ..query.clone() };
-                    let hunks = self.client.call(&own).await?.files.into_iter().flat_map(|file| file.hunks);
+                    // One buffer that is refused, as a huge one is, must not take the marks from the others.
+                    let placed = self.client.call(&own).await.unwrap_or_else(|refusal| {
+                        outcome = Err(refusal);
+                        ReviewPage::default()
+                    });
+                    let hunks = placed.files.into_iter().flat_map(|file| file.hunks);
                     Placed { path, lines, hunks: hunks.collect(), version: document.version }
                 }
             };
             review.placed.insert(uri, placed);
         }
-        self.review = Some(review).filter(|review| !review.files.is_empty());
-        Ok(())
+        outcome
     }
 
     /// The editor has shown a document. A file whose language has no Sidekeep can have no marks and no actions.
@@ -172,12 +185,20 @@ impl Chat {
         Ok(())
     }
 
-    /// They go as one prompt, with the text.
+    /// They go as one prompt, with the text and what is attached.
     pub async fn send_comments(&mut self, text: String, delivery: Delivery) -> Result<(), Refusal> {
         let session_id = self.current().await?.ok_or_else(|| invalid("there is no session yet"))?;
+        if self.draft.commenting.is_some() {
+            self.draft.put_comment_aside();
+            self.show_in_prompt(self.draft.text.clone());
+        }
+        let attachments = Some(self.draft.attachments.iter().map(|one| json!(self.as_sent(one))).collect());
         let (comments, text) = (self.draft.comments.clone(), Some(text).filter(|text| !text.is_empty()));
         let count = words::count(comments.len(), "comment");
-        self.client.call(&Comment { session_id, comments, text, delivery: Some(delivery) }).await?;
+        self.client
+            .call(&Comment { session_id, comments, text, attachments, delivery: Some(delivery) })
+            .await?;
+        self.draft.attachments.clear();
         self.draft.comments.clear();
         self.review = None;
         self.report(MessageType::INFO, format!("sent {count}"));
@@ -189,6 +210,7 @@ impl Chat {
     }
 
     fn begin_comment(&mut self, path: String, hunk: Option<String>) -> Result<(), Refusal> {
+        self.draft.put_comment_aside();
         let text =
             self.comment_on(&path, hunk.as_deref()).map(|earlier| earlier.text.clone()).unwrap_or_default();
         self.show_in_prompt(text.clone());

@@ -25,7 +25,8 @@ pub fn first_rows(text: &str, most: usize, width: usize) -> &str {
 pub fn last_rows(text: &str, mut room: usize, width: usize) -> (Vec<String>, bool) {
     let start = text.floor_char_boundary(text.len().saturating_sub(TAIL_BYTES));
     let (mut lines, mut is_cut) = (Vec::new(), start > 0);
-    for line in with_tables_set(text[start..].trim_matches('\n'), width).iter().rev() {
+    let set = with_tables_set(text[start..].trim_matches('\n'), width);
+    for line in set.iter().rev().map(|line| line.trim_end_matches('\r')) {
         if rows_of(line, width) > room {
             let end = &line[line.floor_char_boundary(line.len() - room * width)..];
             let end = end.find(' ').filter(|space| *space < width / 4).map_or(end, |space| &end[space..]);
@@ -42,11 +43,14 @@ pub fn last_rows(text: &str, mut room: usize, width: usize) -> (Vec<String>, boo
 }
 
 /// Other Markdown can be read as it was written, but a table's columns do not line up.
-fn with_tables_set(text: &str, width: usize) -> Vec<String> {
-    let (all, mut lines) = (text.lines().collect::<Vec<_>>(), Vec::new());
+pub fn with_tables_set(text: &str, width: usize) -> Vec<String> {
+    let (all, mut lines) = (text.split_terminator('\n').collect::<Vec<_>>(), Vec::new());
     let is_rule = |line: &&str| line.contains('-') && line.chars().all(|mark| "|-: ".contains(mark));
+    // The text may begin within a block of code, and only a fence that names its language surely opens one.
+    let mut is_in_code = false;
     for run in all.chunk_by(|above, below| above.starts_with('|') && below.starts_with('|')) {
-        if run.get(1).is_some_and(is_rule) {
+        is_in_code = run[0].strip_prefix("```").map_or(is_in_code, |language| !language.trim().is_empty());
+        if !is_in_code && run.get(1).is_some_and(is_rule) {
             let source = run.join("\n") + "\n";
             let rows =
                 Page { source: &source, shown: 0, width, has_colour: false }.set(&mut BTreeMap::new()).rows;

@@ -14,9 +14,7 @@ impl Transcript {
         self.set_apart();
         item::print_note(note, &mut self.screen);
         if self.viewer != Viewer::Run {
-            note.actions
-                .iter()
-                .for_each(|action| self.hint(&format!("{}: {}", action.label, action.command)));
+            note.actions.iter().for_each(|action| self.hint(&words::hint(note, action)));
         }
     }
 
@@ -179,7 +177,7 @@ impl Transcript {
             // These come at any moment.
             Topic::Subsession | Topic::Background => self.postponed.push(note.clone()),
             Topic::Revert if note.reverted => {
-                self.print(note);
+                self.print(&Item { actions: Vec::new(), ..note.clone() });
                 self.hint("This was undone later.");
             }
             _ => self.print(note),

@@ -41,7 +41,8 @@ impl Transcript {
     pub fn waiting_rows(&self) -> Vec<Line> {
         let subsession = |step: &Item| {
             let subject = Line::start_of(style::DIM, &step.subject).clip(40);
-            subject.and(style::DIM, " · ").then(Line::start_of(style::DIM, &step.detail))
+            let dot = if step.detail.is_empty() { "" } else { " · " };
+            subject.and(style::DIM, dot).then(Line::start_of(style::DIM, &step.detail))
         };
         let prompt = |prompt: &Item| {
             Line::of(style::DIM, format!("{}: ", prompt.detail)).then(item::prompt_start(prompt))

@@ -117,6 +117,18 @@ return function(test)
     end)
   end)
 
+  test("a typed /reject saves what is unsaved first, as the key does", function(project, model)
+    local editor = after_edits(project, model)
+    editor:type(":buffer a.txt<CR>4Gomine<Esc>:Sidekeep reject a.txt<CR>")
+    local expected = "old top\n" .. ("same\n"):rep(3) .. "mine\n" .. ("same\n"):rep(5) .. "old end"
+    editor:has_text("a.txt", expected)
+    check.equal(project:read("a.txt"), expected .. "\n")
+    editor:type("ggImy <Esc>:write<CR>")
+    check.soon(function()
+      check.equal(project:read("a.txt"), "my " .. expected .. "\n")
+    end)
+  end)
+
   test("of two like hunks under unsaved lines, the one at the cursor is rejected", function(project, model)
     project:configure('[permissions]\nshell = "allow"')
     project:write("a.txt", (MIDDLE .. "old\n"):rep(2) .. MIDDLE)

@@ -203,6 +203,28 @@ local function save_typed(files)
   return has_saved
 end
 
+---Does for `/reject` what the keys for rejecting do to the buffers.
+---@param session string
+---@param named string `all`, or a path.
+---@param reject fun(answer: sidekeep.Answer)
+---@param answer sidekeep.Answer
+function M.around_rejection(session, named, reject, answer)
+  local query = { sessionId = session, paths = named ~= "all" and { named } or nil }
+  fetch.all("review", query, function(refusal, page)
+    if refusal then
+      return answer(refusal)
+    end
+    local _, failure = save_typed(page.files)
+    if failure then
+      return answer({ message = failure })
+    end
+    reject(function(...)
+      drop_buffers_of_removed(page.files)
+      answer(...)
+    end)
+  end)
+end
+
 ---Saving can give a hunk another id, and its own to a hunk that is just like it.
 ---@param spot sidekeep.Spot
 ---@return sidekeep.Hunk?

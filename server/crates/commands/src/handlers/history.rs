@@ -1,12 +1,15 @@
 //! Looking at a session's past, marking points in it, and forking from them.
 
+use std::fmt::Display;
+
 use sidekeep_protocol::methods::{
-    Checkpoints, Choice, CommandResult, CreateCheckpoint, Fork, FrontAction, RevertPoints, State, Transcript,
+    Choice, CommandResult, CreateCheckpoint, Fork, FrontAction, RevertPoints, State, Transcript,
 };
-use sidekeep_protocol::transcript::{Action, Item, ItemKind, ItemStatus, RevertPoint, Topic};
+use sidekeep_protocol::transcript::{Action, Item, ItemKind, ItemStatus, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, TurnId};
 use sidekeep_view::words;
 
+use super::points::{name_point, point_at, resolve_point};
 use crate::invocation::{Invocation, Outcome, usage};
 use crate::reply;
 use crate::run::Caller;
@@ -41,37 +44,48 @@ pub async fn list(call: &mut Invocation) -> Outcome {
         return offer_points(call, "Points to revert to or fork from", verb, None).await;
     };
     let at = resolve_point(call, &session, &name).await?;
-    let point = point_at(call, at).await?;
+    let point = point_at(call, &session, at).await?;
     let is_files_only = point.as_ref().is_some_and(|point| point.files_only);
-    let title = point.map_or(format!("Event {at}"), |point| point.label);
+    let title = match point {
+        Some(point) => point.label,
+        None => words::sentence(&name_point(call, &session, at).await?.place),
+    };
     let option = |Action { label, command }| Choice { label, command, ..Choice::default() };
-    let options = ways_back(at, is_files_only).into_iter().map(option).collect();
+    let named = if call.has_live_lists() { at.to_string() } else { name };
+    let options = ways_back(named, is_files_only).into_iter().map(option).collect();
     Ok(reply::of_session(reply::choices("point", &title, options, ""), session))
 }
 
 /// Lists the points, the latest first. Picking one runs the command `verb` on it.
 pub async fn offer_points(call: &mut Invocation, title: &str, verb: &str, first: Option<Choice>) -> Outcome {
-    let mut points = call.call(&RevertPoints { session_id: call.session()? }).await?.points;
+    let session = call.session()?;
+    let mut points = call.call(&RevertPoints { session_id: session.clone() }).await?.points;
     if !call.has_live_lists() {
         points.truncate(POINTS_PRINTED);
     }
-    let option = |point: RevertPoint| {
+    let mut options = Vec::from_iter(first);
+    for (place, point) in points.into_iter().enumerate() {
         let flag = if point.files_only && verb == "revert" { " --files-only" } else { "" };
-        Choice {
+        // The commands of a list that is printed are for a person to read and type.
+        let command = match call.has_live_lists() {
+            true => format!("/{verb} {}{flag}", point.sequence),
+            false if place == 0 && point.topic == Topic::Revert => "/unrevert".to_owned(),
+            false => format!("/{verb} {}{flag}", name_point(call, &session, point.sequence).await?.typed),
+        };
+        options.push(Choice {
             label: point.label,
-            command: format!("/{verb} {}{flag}", point.sequence),
+            command,
             description: Some(words::ago(point.time, call.now)),
             actions: ways_back(point.sequence, point.files_only),
             ..Choice::default()
-        }
-    };
-    let options = first.into_iter().chain(points.into_iter().map(option)).collect();
+        });
+    }
     let list = reply::choices("history", title, options, "There is no point to go back to yet.");
-    Ok(reply::of_session(list, call.session()?))
+    Ok(reply::of_session(list, session))
 }
 
 /// What can be done with a point. One that undoes a revert of files must leave the conversation alone too.
-pub fn ways_back(at: Sequence, is_files_only: bool) -> Vec<Action> {
+pub fn ways_back(at: impl Display, is_files_only: bool) -> Vec<Action> {
     let flag = if is_files_only { " --files-only" } else { "" };
     let ways = [
         Some(reply::button("See what a revert to here would do", format!("/revert {at} --dry-run{flag}"))),
@@ -95,49 +109,23 @@ pub async fn fork(call: &mut Invocation) -> Outcome {
         None => None,
     };
     let point = match at_sequence {
-        Some(at) => point_at(call, at).await?,
+        Some(at) => point_at(call, &session_id, at).await?,
         None => None,
     };
-    let place = point.as_ref().map(|point| format!(" from {}", words::place(point))).unwrap_or_default();
+    let place = match &point {
+        Some(point) => format!(" from {}", name_point(call, &session_id, point.sequence).await?.place),
+        None => String::new(),
+    };
     let compose = point.and_then(|point| point.prompt).filter(|_| call.has_dialogs());
     let fork =
         call.call(&Fork { session_id: session_id.clone(), at_sequence, title: None }).await?.session_id;
-    let mut note = reply::item(
-        Topic::Fork,
-        format!("Now in session {fork}, a fork{place}. The files stay as they are."),
-    );
+    let mut note = reply::item(Topic::Fork, format!("Now in a fork{place}. The files stay as they are."));
     note.actions.push(reply::button("Back to the original", format!("/switch {session_id}")));
     call.shown = Some(fork);
     Ok(CommandResult {
         items: vec![note],
         compose: Some(compose.unwrap_or_default()),
         ..CommandResult::default()
-    })
-}
-
-/// Of several points at one event, the one before a prompt is meant.
-pub async fn point_at(call: &mut Invocation, at: Sequence) -> Result<Option<RevertPoint>, Refusal> {
-    let points = call.call(&RevertPoints { session_id: call.session()? }).await?.points;
-    Ok(points.into_iter().filter(|point| point.sequence == at).min_by_key(|point| point.prompt.is_none()))
-}
-
-/// Reads an event's number, or a checkpoint's label or id. Of several with one label, the latest is meant.
-pub async fn resolve_point(
-    service: &mut impl Caller,
-    session: &SessionId,
-    point: &str,
-) -> Result<Sequence, Refusal> {
-    if let Ok(number) = point.parse() {
-        return Ok(Sequence(number));
-    }
-    let all = service.call(&Checkpoints { session_id: session.clone() }).await?.checkpoints;
-    let found = all.iter().rfind(|one| one.label.as_deref() == Some(point) || one.snapshot_id.0 == point);
-    found.map(|checkpoint| checkpoint.base_sequence).ok_or_else(|| {
-        usage(format!(
-            "{:?} is neither an event's number nor a checkpoint's label; `sidekeep events tail` and \
-             `sidekeep checkpoint list` show them",
-            words::first_line(point)
-        ))
     })
 }
 

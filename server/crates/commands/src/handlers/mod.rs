@@ -3,6 +3,7 @@
 pub mod help;
 pub mod history;
 pub mod inbox;
+pub mod points;
 pub mod ports;
 pub mod prompts;
 pub mod revert;

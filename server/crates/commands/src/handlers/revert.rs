@@ -5,7 +5,8 @@ use sidekeep_protocol::transcript::Topic;
 use sidekeep_protocol::{Refusal, Sequence};
 use sidekeep_view::words;
 
-use super::history::{offer_points, point_at, point_to_undo, resolve_point};
+use super::history::{offer_points, point_to_undo};
+use super::points::{PointName, name_point, point_at, point_to_unrevert, resolve_point};
 use super::revert_report::{RevertReport, command};
 use crate::invocation::{Invocation, Outcome, first_word, usage};
 use crate::reply;
@@ -16,6 +17,13 @@ pub async fn undo(call: &mut Invocation) -> Outcome {
     let includes_commands = read_flags(call, Sequence(0), &flags)?.0.include_commands == Some(true);
     let to = point_to_undo(call, &session, includes_commands).await?;
     go_back(call, to, &flags).await
+}
+
+pub async fn unrevert(call: &mut Invocation) -> Outcome {
+    let session = call.session()?;
+    let point = point_to_unrevert(call, &session).await?;
+    let flags = format!("{}{}", if point.files_only { "--files-only " } else { "" }, call.arguments);
+    go_back(call, point.sequence, &flags).await
 }
 
 pub async fn revert(call: &mut Invocation) -> Outcome {
@@ -35,20 +43,21 @@ pub async fn revert(call: &mut Invocation) -> Outcome {
 async fn go_back(call: &mut Invocation, to: Sequence, flags: &str) -> Outcome {
     let (request, is_confirmed) = read_flags(call, to, flags)?;
     let is_dry = request.dry_run == Some(true);
-    let point = point_at(call, to).await?;
-    // A number that is no point of the list is one that the person typed.
-    let place = point.as_ref().map_or(format!("event {to}"), words::place);
+    let point = point_at(call, &request.session_id, to).await?;
+    let PointName { place, typed } = name_point(call, &request.session_id, to).await?;
     let prompt = point.and_then(|point| point.prompt).filter(|_| request.takes_conversation() && !is_dry);
     if call.has_dialogs() && !is_confirmed && !is_dry {
         return ask_first(call, request, &place).await;
     }
     let done = call.call(&request).await?;
-    let mut report = RevertReport::to_place(&request, &done, &place);
+    let mut report = RevertReport::new(&request, &done, &place);
     // A front's transcript shows the revert itself, with the restored files and the way to undo it.
     if call.front.is_some() && done.undo_sequence.is_some() {
         report.keep_only_what_was_left();
     }
-    let mut result = reply::items(report.note().into_iter().collect());
+    // A button may be pressed after later prompts, when only the number still leads to the same point.
+    let point_in_actions = if call.has_dialogs() || call.front.is_none() { to.to_string() } else { typed };
+    let mut result = reply::items(report.note(&point_in_actions).into_iter().collect());
     match prompt.filter(|_| !done.needs_answer) {
         Some(prompt) if call.has_dialogs() => result.compose = Some(prompt),
         Some(prompt) => result
@@ -96,14 +105,14 @@ fn read_flags(call: &Invocation, to_sequence: Sequence, mut flags: &str) -> Resu
 
 async fn ask_first(call: &mut Invocation, request: Revert, place: &str) -> Outcome {
     let plan = call.call(&Revert { dry_run: Some(true), ..request.clone() }).await?;
-    let report = RevertReport::to_place(&Revert { dry_run: Some(true), ..request.clone() }, &plan, place);
+    let report = RevertReport::new(&Revert { dry_run: Some(true), ..request.clone() }, &plan, place);
     let changes_files = !plan.restored.is_empty() || !plan.git.is_empty();
     if !request.takes_conversation() && !changes_files && plan.uncertain.is_empty() {
-        return Ok(reply::items(report.note().into_iter().collect()));
+        return Ok(reply::items(report.note(&request.to_sequence.to_string()).into_iter().collect()));
     }
     let way = |label: &str, request: Revert| Choice {
         label: label.to_owned(),
-        command: command(&request, " --yes"),
+        command: command(&request.to_sequence.to_string(), &request, " --yes"),
         ..Choice::default()
     };
     // The dialog lists the uncertain files, so each of its options answers for them.

@@ -10,23 +10,21 @@ use crate::reply;
 
 /// A report lists this many paths of each kind, and as many warnings.
 const LISTED: usize = 50;
-const UNDO: &str = "Undo this";
 
-/// The point and the flags that ask for this revert, without its paths.
-pub fn revert_arguments(request: &Revert) -> String {
+/// The flags that ask for this revert, each after a space.
+pub fn revert_flags(request: &Revert) -> String {
     let flags = [
         (request.dry_run == Some(true), " --dry-run"),
         (request.files_only == Some(true), " --files-only"),
         (request.include_commands == Some(true), " --include-commands"),
         (request.include_commands == Some(false), " --exclude-commands"),
     ];
-    let flags: String = flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| *flag).collect();
-    format!("{}{flags}", request.to_sequence)
+    flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| *flag).collect()
 }
 
-pub(super) fn command(request: &Revert, more_flags: &str) -> String {
+pub(super) fn command(point: &str, request: &Revert, more_flags: &str) -> String {
     let path: String = request.paths.iter().flatten().map(|path| format!(" --path {path}")).collect();
-    format!("/revert {}{more_flags}{path}", revert_arguments(request))
+    format!("/revert {point}{}{more_flags}{path}", revert_flags(request))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,24 +40,28 @@ pub struct RevertReport {
     /// Each has the word for its outcome, and a path or the count of those that are left out.
     pub files: Vec<(FileOutcome, &'static str, String)>,
     pub warnings: Vec<String>,
-    /// The reverts that a person may want next, each with its label.
+    /// The reverts to the same point that a person may want next, each with its label.
     pub next: Vec<(&'static str, Revert)>,
+    /// The revert that undoes this one.
+    pub undo: Option<Revert>,
 }
 
 impl RevertReport {
     pub const WHY_UNCERTAIN: &str = "Uncertain files changed while commands ran, perhaps by others.";
 
-    /// For the command line, where a point is named by its number.
-    pub fn new(request: &Revert, done: &Restoration) -> Self {
-        Self::to_place(request, done, &format!("event {}", request.to_sequence))
-    }
-
-    pub fn to_place(request: &Revert, done: &Restoration, place: &str) -> Self {
+    pub fn new(request: &Revert, done: &Restoration, place: &str) -> Self {
         Self {
             headline: headline(request, done, place),
             files: files(done, request.dry_run == Some(true)),
             warnings: done.warnings.iter().take(LISTED).cloned().collect(),
             next: next_reverts(request, done),
+            undo: done.undo_sequence.map(|to_sequence| Revert {
+                to_sequence,
+                paths: None,
+                files_only: Some(!request.takes_conversation()),
+                include_commands: None,
+                ..request.clone()
+            }),
         }
     }
 
@@ -71,7 +73,7 @@ impl RevertReport {
 
     pub(super) fn keep_only_what_was_left(&mut self) {
         self.files.retain(|(outcome, ..)| *outcome != FileOutcome::Restored);
-        self.next.retain(|(label, _)| *label != UNDO);
+        self.undo = None;
         self.headline = match (self.files.is_empty(), self.warnings.is_empty()) {
             (false, _) => "The revert left these files as they are:".to_owned(),
             (true, false) => "The revert has warnings:".to_owned(),
@@ -85,7 +87,10 @@ impl RevertReport {
         files.chain(warnings).chain(self.remarks().map(str::to_owned)).collect()
     }
 
-    pub(super) fn note(&self) -> Option<Item> {
+    /// Its actions name the revert's own point as `point`.
+    pub(super) fn note(&self, point: &str) -> Option<Item> {
+        let undo =
+            |undo: &Revert| reply::button("Undo this", command(&undo.to_sequence.to_string(), undo, ""));
         let is_clean =
             self.warnings.is_empty() && self.files.iter().all(|file| file.0 == FileOutcome::Restored);
         (!self.headline.is_empty()).then(|| Item {
@@ -94,7 +99,8 @@ impl RevertReport {
             actions: self
                 .next
                 .iter()
-                .map(|(label, revert)| reply::button(*label, command(revert, "")))
+                .map(|(label, revert)| reply::button(*label, command(point, revert, "")))
+                .chain(self.undo.iter().map(undo))
                 .collect(),
             ..reply::item(Topic::Revert, &self.headline)
         })
@@ -149,21 +155,12 @@ fn files(done: &Restoration, is_dry: bool) -> Vec<(FileOutcome, &'static str, St
 
 fn next_reverts(request: &Revert, done: &Restoration) -> Vec<(&'static str, Revert)> {
     let with = |include_commands| Revert { include_commands: Some(include_commands), ..request.clone() };
-    let mut next = match (done.uncertain.is_empty(), request.dry_run == Some(true)) {
+    match (done.uncertain.is_empty(), request.dry_run == Some(true)) {
         (true, _) => Vec::new(),
         (false, true) => vec![("Check them too", with(true))],
         (false, false) if done.needs_answer => {
             vec![("Revert them too", with(true)), ("Leave them", with(false))]
         }
         (false, false) => vec![("Revert them too", Revert { files_only: Some(true), ..with(true) })],
-    };
-    let undo = |to_sequence| Revert {
-        to_sequence,
-        paths: None,
-        files_only: Some(!request.takes_conversation()),
-        include_commands: None,
-        ..request.clone()
-    };
-    next.extend(done.undo_sequence.map(|sequence| (UNDO, undo(sequence))));
-    next
+    }
 }

@@ -4,7 +4,7 @@ use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::methods::{
     Choice, Front, FrontAction, Grant, Handover, NodeView, Succeed, Tree, TreeView,
 };
-use sidekeep_protocol::transcript::{Action, Topic};
+use sidekeep_protocol::transcript::{Action, Item, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
 use sidekeep_view::safe::reveal;
 use sidekeep_view::words;
@@ -30,12 +30,16 @@ pub async fn tree(call: &mut Invocation) -> Outcome {
 }
 
 fn add_children(tree: &TreeView, parent: &SessionId, depth: usize, options: &mut Vec<Choice>) {
+    let mission = |id: &SessionId| {
+        let node = tree.nodes.iter().find(|node| node.node_id == *id);
+        node.map_or("another".to_owned(), |node| words::quoted(&node.title))
+    };
     for node in tree.nodes.iter().filter(|node| node.parent_id == *parent) {
         let status = words::node_status(node.status, node.held);
         options.push(Choice {
             label: format!("{status} · {}: {}", node.role, words::first_line(&node.title)),
             command: format!("/handover {}", node.node_id),
-            description: Some(words::node_facts(node)),
+            description: Some(words::node_facts(node, mission)),
             detail: node.report.as_ref().map(|report| words::first_line(&report.summary)),
             depth: Some(depth),
             actions: actions(node),
@@ -107,6 +111,7 @@ pub async fn succeed(call: &mut Invocation) -> Outcome {
     let node = nodes.into_iter().find(|node| node.node_id == node_id);
     let node =
         node.ok_or_else(|| Refusal::new(ErrorCode::NodeNotFound, format!("{node_id} is no subsession.")))?;
+    let mission = words::quoted(&node.title);
     let rules = match rule {
         "" => node.grant,
         "--no-grant" => Vec::new(),
@@ -115,6 +120,7 @@ pub async fn succeed(call: &mut Invocation) -> Outcome {
         _ => node.grant.into_iter().chain([rule.to_owned()]).collect(),
     };
     let grant = (!rules.is_empty()).then_some(Grant::Rules(rules));
-    let successor = call.call(&Succeed { node_id: node_id.clone(), patch: None, grant }).await?.node_id;
-    Ok(reply::note(Topic::Subsession, format!("{successor} continues {node_id}.")))
+    let successor = call.call(&Succeed { node_id, patch: None, grant }).await?.node_id;
+    let note = reply::item(Topic::Subsession, format!("A successor continues {mission}."));
+    Ok(reply::items(vec![Item { linked_session: Some(successor), ..note }]))
 }

@@ -1,43 +1,49 @@
 //! Driving a turn, answering its questions, and keeping its context.
 
-use std::cell::RefCell;
-
-use sidekeep_protocol::facts::Decision;
+use sidekeep_protocol::facts::{Attachment, AttachmentKind, Decision, Origin, UserInput};
 use sidekeep_protocol::methods::{
     Choice, CommandResult, Compact, FrontAction, Interrupt, Pin, Resume, State, StopCommand, Unpin,
 };
-use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
-use sidekeep_protocol::{BackgroundCommand, ErrorCode, Question, QuestionKind, Refusal, SessionId};
+use sidekeep_protocol::transcript::{Item, Topic};
+use sidekeep_protocol::{BackgroundCommand, ErrorCode, Fact, Question, QuestionKind, Refusal, SessionId};
 
-use super::history::find_last;
+use super::points::event;
 use crate::invocation::{Invocation, Outcome, usage};
 use crate::reply;
 use crate::run::Caller;
 
 pub async fn interrupt(call: &mut Invocation) -> Outcome {
     let session_id = call.session()?;
-    // The interrupt is what matters, so it goes ahead even if the transcript cannot be read.
+    // The interrupt is what matters, so it goes ahead even if the queue cannot be read.
     let waiting = queued_prompts(call, &session_id).await.unwrap_or_default();
     call.call(&Interrupt { session_id, turn_id: None }).await?;
-    let returned = Some(waiting.join("\n\n")).filter(|text| !text.is_empty());
-    Ok(CommandResult { returned, ..CommandResult::default() })
+    let (mut texts, mut returned_attachments) = (Vec::new(), Vec::new());
+    for UserInput { content, attachments, .. } in waiting {
+        returned_attachments.extend(attachments.into_iter().filter(|one| !is_mentioned(one, &content)));
+        texts.extend(Some(content).filter(|text| !text.is_empty()));
+    }
+    let returned = Some(texts.join("\n\n")).filter(|text| !text.is_empty());
+    Ok(CommandResult { returned, returned_attachments, ..CommandResult::default() })
 }
 
-/// The texts of the queued prompts, in order. A steer is not among them, since it enters the conversation all the same.
-async fn queued_prompts(call: &mut Invocation, session: &SessionId) -> Result<Vec<String>, Refusal> {
-    let state = call.state().await?;
-    let Some(floor) = state.queued.first().and_then(|first| first.turn_id.input()) else {
-        return Ok(Vec::new());
-    };
-    let texts = RefCell::new(Vec::new());
-    let visit = |item: Item| {
-        let is_waiting = item.topic == Topic::Prompt && item.status == ItemStatus::Queued;
-        let text = item.body.into_iter().next().filter(|_| is_waiting);
-        texts.borrow_mut().extend(text.map(|block| block.text));
-        (item.position <= floor).then_some(())
-    };
-    find_last(call, session, visit).await?;
-    Ok(texts.into_inner().into_iter().rev().collect())
+/// A steer is not among them, since it enters the conversation all the same. Only their events hold their pictures.
+async fn queued_prompts(call: &mut Invocation, session: &SessionId) -> Result<Vec<UserInput>, Refusal> {
+    let mut prompts = Vec::new();
+    for at in call.state().await?.queued.iter().filter_map(|queued| queued.turn_id.input()) {
+        if let Some(Ok(Fact::UserInput(input))) = event(call, session, at).await?.map(|event| event.fact())
+            && input.origin == Origin::Person
+        {
+            prompts.push(input);
+        }
+    }
+    Ok(prompts)
+}
+
+/// A front attaches a file again for its `@` in the text.
+fn is_mentioned(attachment: &Attachment, text: &str) -> bool {
+    let is_only_a_name = attachment.kind == AttachmentKind::FileQuote && attachment.quote.is_none();
+    let path = attachment.path.as_ref().filter(|_| is_only_a_name);
+    path.is_some_and(|path| text.contains(&format!("@{path}")) || text.contains(&format!("@\"{path}\"")))
 }
 
 pub async fn resume(call: &mut Invocation) -> Outcome {

@@ -4,6 +4,7 @@
 mod attributes;
 mod back_ends;
 pub mod calls;
+pub mod changes;
 pub(crate) mod descriptors;
 mod image;
 pub mod loopback;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Accepted;
-use crate::facts::Delivery;
+use crate::facts::{Attachment, Delivery};
 use crate::transcript::{Action, Item};
 use crate::{QuestionId, Sequence, SessionId, TurnId};
 
@@ -101,6 +101,9 @@ pub struct CommandResult {
     /// The prompts that never reached the model. They go before whatever the input holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<String>,
+    /// What was attached to those prompts. It goes before whatever is attached to the input.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub returned_attachments: Vec<Attachment>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choices: Option<Choices>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,6 +1,7 @@
 //! Going through the agent's changes, a hunk at a time.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::FileStatus;
 use crate::SessionId;
@@ -114,6 +115,8 @@ pub struct Comment {
     pub session_id: SessionId,
     pub comments: Vec<HunkComment>,
     pub text: Option<String>,
+    /// As for `prompt`. They follow the comments.
+    pub attachments: Option<Vec<Value>>,
     pub delivery: Option<Delivery>,
 }
 

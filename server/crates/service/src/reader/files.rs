@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use sidekeep_domain::Environment;
 use sidekeep_host::git_branch;
 use sidekeep_journal::{Error, Journal};
 use sidekeep_protocol::methods::{Diff, DiffPage, Revert, RevertHunk};
 use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
 use sidekeep_undo::{History, Ledger, Moment, Plan, Workspace};
 
-use super::{Reader, check_reached};
+use super::{Hidden, Reader, check_reached};
 use crate::request::PlannedRevert;
 
 /// The ledger of a diff that has more pages, so that they need not each read the session.
@@ -71,13 +70,13 @@ impl Reader {
         &self,
         revert: &RevertHunk,
         root: &Path,
-        environment: Option<&Environment>,
+        hidden: &Hidden,
     ) -> Result<PlannedRevert, Refusal> {
         self.plan(&revert.session_id, revert.dry_run, |ledger, planned_at| {
             let mut plan = ledger.plan_hunk(&self.workspace(root), revert)?;
             plan.reverted.to_sequence = planned_at;
             if let Some(hunk) = &mut plan.reverted.hunk {
-                self.redactor_for(ledger, root, environment, [hunk.path.as_str()]).redact(&mut hunk.diff);
+                self.redactor_for(ledger, root, hidden, [hunk.path.as_str()]).redact(&mut hunk.diff);
             }
             Ok(plan)
         })

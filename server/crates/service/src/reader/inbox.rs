@@ -1,9 +1,10 @@
 //! The inbox, from the sessions' summaries. No session has to be loaded for it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use sidekeep_host::repository::Repository;
 use sidekeep_journal::Journal;
 use sidekeep_protocol::methods::{Inbox, Project};
 use sidekeep_protocol::{Halt, HaltKind, Refusal, SessionId, SessionSummary, Status, limits};
@@ -35,8 +36,13 @@ impl ReviewCounts {
 
 /// When git last moved its head, and when it last wrote its index. Either may have settled or replaced changes.
 pub fn git_activity(root: &Path) -> [Option<SystemTime>; 2] {
-    [".git/logs/HEAD", ".git/index"]
-        .map(|name| root.join(name).metadata().and_then(|found| found.modified()).ok())
+    git_files(root).map(|file| file.metadata().and_then(|found| found.modified()).ok())
+}
+
+/// The files whose times tell of that activity.
+pub fn git_files(root: &Path) -> [PathBuf; 2] {
+    let git = Repository::at(root).map_or_else(|| root.join(".git"), |repository| repository.git);
+    ["logs/HEAD", "index"].map(|name| git.join(name))
 }
 
 impl Reader {

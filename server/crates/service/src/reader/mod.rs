@@ -15,10 +15,10 @@ mod usage;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-pub use inbox::{ReviewCounts, git_activity};
+pub use inbox::{ReviewCounts, git_activity, git_files};
 use parking_lot::Mutex;
+pub use review::Hidden;
 use serde::Serialize;
-use sidekeep_domain::Environment;
 use sidekeep_engine::Session;
 use sidekeep_host::Store;
 use sidekeep_journal::{Error, Journal};
@@ -120,7 +120,7 @@ impl Reader {
                 raw(self.plan_revert(revert, root).map(|planned| planned.restoration))
             }
             Request::RevertHunk(revert) if revert.dry_run == Some(true) => {
-                raw(self.plan_hunk(revert, root, None).map(|planned| planned.restoration))
+                raw(self.plan_hunk(revert, root, &Hidden::default()).map(|planned| planned.restoration))
             }
             Request::ExportSession(export) => {
                 raw(self.read(|journal| Ok(transfer::export(journal, &self.versions, export)))?)
@@ -131,12 +131,7 @@ impl Reader {
     }
 
     /// Does the slow part of a change, so that the writer has only to commit it.
-    pub fn prepare(
-        &self,
-        call: Call,
-        root: &Path,
-        environment: Option<&Environment>,
-    ) -> Result<Call, Refusal> {
+    pub fn prepare(&self, call: Call, root: &Path, hidden: &Hidden) -> Result<Call, Refusal> {
         if let Some(receipt) = &call.receipt
             && self.read(|journal| journal.receipt(receipt))?.is_some()
         {
@@ -146,16 +141,16 @@ impl Reader {
             Request::Prompt(prompt) => Request::Prompt(images::read_images(prompt, root)?),
             Request::Revert(revert) => Request::PlannedRevert(self.plan_revert(&revert, root)?.into()),
             Request::RevertHunk(revert) => {
-                Request::PlannedRevert(self.plan_hunk(&revert, root, environment)?.into())
+                Request::PlannedRevert(self.plan_hunk(&revert, root, hidden)?.into())
             }
             Request::Reject(reject) => {
-                Request::PlannedRevert(self.plan_rejection(reject, root, environment)?.into())
+                Request::PlannedRevert(self.plan_rejection(reject, root, hidden)?.into())
             }
             Request::Keep(keep) => {
                 self.plan_keep(keep, root).map(|(id, kept)| Request::PlannedKeep(id, kept))?
             }
             Request::Comment(comment) => {
-                Request::Prompt(self.prompt_of_comments(comment, root, environment)?)
+                Request::Prompt(images::read_images(self.prompt_of_comments(comment, root, hidden)?, root)?)
             }
             Request::ImportSession(import) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.is_taken(id)).unwrap_or(false);

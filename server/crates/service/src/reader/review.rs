@@ -20,6 +20,14 @@ const COMMENTS_ALONE: &str = "I have reviewed your changes. Address my comments.
 /// The bytes of a hunk that a comment quotes.
 const QUOTED: usize = 8 << 10;
 
+/// What a hunk must not show the model, besides the secrets of the workspace's files.
+#[derive(Default)]
+pub struct Hidden {
+    /// The client's, which says where more files of secrets are.
+    pub environment: Option<Environment>,
+    pub known: Arc<Known>,
+}
+
 impl Reader {
     pub(super) fn review(&self, query: &GetReview, workspace: &Path) -> Result<ReviewPage, Refusal> {
         let root = self.root_id(&query.session_id)?;
@@ -42,14 +50,14 @@ impl Reader {
         &self,
         reject: Reject,
         workspace: &Path,
-        environment: Option<&Environment>,
+        hidden: &Hidden,
     ) -> Result<PlannedRevert, Refusal> {
         let reject = Reject { session_id: self.root_id(&reject.session_id)?, ..reject };
         self.plan(&reject.session_id, None, |ledger, planned_at| {
             let mut plan = ledger.plan_rejection(&self.workspace(workspace), &reject)?;
             plan.reverted.to_sequence = planned_at;
             let paths = plan.reverted.rejected.iter().map(|hunk| hunk.path.as_str());
-            let redactor = self.redactor_for(ledger, workspace, environment, paths);
+            let redactor = self.redactor_for(ledger, workspace, hidden, paths);
             for hunk in &mut plan.reverted.rejected {
                 redactor.redact(&mut hunk.diff);
             }
@@ -62,9 +70,9 @@ impl Reader {
         &self,
         request: Comment,
         workspace: &Path,
-        environment: Option<&Environment>,
+        hidden: &Hidden,
     ) -> Result<Prompt, Refusal> {
-        let Comment { session_id, comments, text, delivery } = request;
+        let Comment { session_id, comments, text, attachments, delivery } = request;
         if !(1..=limits::ATTACHMENTS).contains(&comments.len()) {
             let message = format!("comments must hold from 1 to {} comments", limits::ATTACHMENTS);
             return Err(Refusal::new(ErrorCode::InvalidParams, message).with("field", "comments"));
@@ -72,8 +80,10 @@ impl Reader {
         let root = self.root_id(&session_id)?;
         let (ledger, files) = (self.ledger(&root)?, self.workspace(workspace));
         let paths = comments.iter().map(|comment| comment.path.as_str());
-        let redactor = self.redactor_for(&ledger, workspace, environment, paths);
-        let attach = |HunkComment { path, hunk, text }| -> Value {
+        let redactor = self.redactor_for(&ledger, workspace, hidden, paths);
+        let attach = |HunkComment { path, hunk, mut text }| -> Value {
+            // A comment often quotes the line that it is about.
+            redactor.redact(&mut text);
             let query = GetReview { paths: Some(vec![path.clone()]), ..GetReview::all(root.clone()) };
             let mut attachment = json!({ "kind": "code_comment", "path": path, "comment": text });
             let mut hunks = ledger.review(&files, &query).files.into_iter().flat_map(|file| file.hunks);
@@ -85,7 +95,8 @@ impl Reader {
             }
             attachment
         };
-        let attachments = Some(comments.into_iter().map(attach).collect());
+        let attachments =
+            Some(comments.into_iter().map(attach).chain(attachments.into_iter().flatten()).collect());
         let text = text.filter(|text| !text.trim().is_empty()).unwrap_or(COMMENTS_ALONE.to_owned());
         Ok(Prompt { attachments, delivery, ..Prompt::new(root, text) })
     }
@@ -101,18 +112,14 @@ impl Reader {
         &self,
         ledger: &Ledger,
         root: &Path,
-        environment: Option<&Environment>,
+        hidden: &Hidden,
         paths: impl IntoIterator<Item = &'a str>,
     ) -> Redactor {
-        let mut variables = Known::default();
-        for (name, value) in environment.into_iter().flat_map(Environment::iter) {
-            variables.learn_variable(name, value);
-        }
         let (workspace, mut files) = (self.workspace(root), self.secret_files.lock());
         files.learn_versions(ledger.versions_of(&workspace, holds_secrets));
         for path in paths.into_iter().filter(|path| holds_secrets(path)) {
             files.learn(root, None, Some(path));
         }
-        Redactor::new([Arc::new(variables), files.learn(root, environment, None)])
+        Redactor::new([hidden.known.clone(), files.learn(root, hidden.environment.as_ref(), None)])
     }
 }

@@ -11,6 +11,15 @@ use super::Secrets;
 
 pub struct CallGuard(Redactor);
 
+/// The secrets of the environment and of the settings.
+pub fn known_to_calls(keys: &Secrets, config: &Config, environment: &Environment, logins: &Vault) -> Known {
+    let mut known = Known::default();
+    keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
+    environment.iter().for_each(|(name, value)| known.learn_variable(name, value));
+    sidekeep_mcp::learn_secrets(&mut known, &config.settings.mcp, logins);
+    known
+}
+
 impl CallGuard {
     pub fn new(
         keys: &Secrets,
@@ -19,11 +28,7 @@ impl CallGuard {
         logins: &Vault,
         from_files: Arc<Known>,
     ) -> Self {
-        let mut known = Known::default();
-        keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
-        environment.iter().for_each(|(name, value)| known.learn_variable(name, value));
-        sidekeep_mcp::learn_secrets(&mut known, &config.settings.mcp, logins);
-        Self(Redactor::new([Arc::new(known), from_files]))
+        Self(Redactor::new([Arc::new(known_to_calls(keys, config, environment, logins)), from_files]))
     }
 
     pub fn redact(&self, text: &mut String) {

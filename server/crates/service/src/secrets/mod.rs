@@ -10,7 +10,7 @@ use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Secret};
 
 pub use self::files::{SecretFiles, holds_secrets};
-pub use self::guard::{CallGuard, note_on_withheld};
+pub use self::guard::{CallGuard, known_to_calls, note_on_withheld};
 
 /// A shorter value is a placeholder such as `ollama`, and hiding it would mangle ordinary text.
 const SHORTEST_KEY: usize = 12;

@@ -220,7 +220,8 @@ impl Simulation {
     fn stage_an_import(&self, message: Message) -> Message {
         match message {
             Message::Called { client, call, done } if matches!(call.request, ImportSession(_)) => {
-                let call = self.reader.prepare(*call, &self.machine.workspace(), None).unwrap();
+                let call =
+                    self.reader.prepare(*call, &self.machine.workspace(), &Default::default()).unwrap();
                 Message::Called { client, call: Box::new(call), done }
             }
             message => message,

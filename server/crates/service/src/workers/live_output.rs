@@ -15,6 +15,15 @@ use sidekeep_view::safe;
 use super::{Assignment, Report, Workers};
 
 const INTERVAL: Duration = Duration::from_millis(100);
+/// This is shorter than the part by which a secret is known again.
+const LONGEST_COUNT: usize = 7;
+
+/// Whether a word is a bar such as `=====`, a count such as `3/10`, or the letters with which tests tell their results.
+fn is_progress(word: &str) -> bool {
+    let is_count =
+        word.len() <= LONGEST_COUNT && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'/');
+    is_count || word.chars().all(|c| "_-+/=FEsxX".contains(c))
+}
 
 impl Workers {
     /// `call` is the event of the command's step.
@@ -45,7 +54,11 @@ impl Workers {
     fn last_lines(&self, assignment: &Assignment, output: &str) -> String {
         // The start of a secret is not yet known for one, so a last word waits for its end.
         let is_in_a_word = |c: char| c.is_ascii_alphanumeric() || "_-+/=".contains(c);
-        let mut text = strip_str(output).to_string().trim_end_matches(is_in_a_word).to_owned();
+        let mut text = strip_str(output).to_string();
+        let last_word = text.trim_end_matches(is_in_a_word).len();
+        if !is_progress(&text[last_word..]) {
+            text.truncate(last_word);
+        }
         self.guard(assignment, None).redact(&mut text);
         // A progress bar draws over its own line.
         let as_last_drawn =

@@ -7,6 +7,7 @@ mod calls;
 mod changes;
 mod commands;
 mod erasing;
+mod hidden;
 mod host;
 mod layer;
 pub mod listing;

@@ -167,6 +167,10 @@ impl Writer {
                 self.background.record_end(session, id, message, sessions, context);
             }
             Message::Recorded(_done) => recordings::collect(sessions, context),
+            Message::SettingsWanted(asker) => {
+                context.refresh_settings();
+                asker.send(context.config().clone()).ok();
+            }
             Message::PromptFetched(fetched) => self.take_mcp_prompt(*fetched),
             Message::HostsWanted => self.hosts.collect(sessions, context),
             Message::Stop => self.stop(),

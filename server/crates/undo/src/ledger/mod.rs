@@ -118,9 +118,8 @@ impl Ledger {
             )
         });
         let reverts = self.lost_reverts.iter().rev().filter(|(at, _)| *at > after && whole.is_none());
-        let reverts = reverts.map(|(at, cause)| {
-            format!("Not all that the revert at event {} did is known: {cause}", at.sequence)
-        });
+        let reverts =
+            reverts.map(|(_, cause)| format!("Not all that an earlier revert did is known: {cause}"));
         [gone.collect(), reverts.collect(), gaps.into_values().rev().collect()].map(at_most_a_few).concat()
     }
 }

@@ -29,7 +29,7 @@ pub fn rewind(steps: &[Step], now: State, read: Option<Read>) -> Result<Rewound,
     let mut overwritten_at = None;
     for stretch in stretches(steps).rev() {
         let is_merged = file.take_out(stretch, read).map_err(|cause| match overwritten_at {
-            Some(event) => format!("{cause}. A revert to event {event} gives back their version"),
+            Some(event) => format!("{cause}. Their version comes back with `revert --to {event}`"),
             None => cause,
         })?;
         let began = stretch.0[0].at.sequence;

@@ -15,10 +15,18 @@ const PATIENCE: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Draft {
     session: Option<SessionId>,
-    /// Only a change is saved, so that an idle terminal does not overwrite the draft of another.
+    /// What was last read or saved.
     saved: PromptDraft,
+    is_doubtful: bool,
     /// The comments on hunks.
     pub comments: Vec<HunkComment>,
+}
+
+impl Draft {
+    /// Has the next save write what it has, even unchanged: another window may have taken that over and cleared it.
+    pub fn renew(&mut self) {
+        self.is_doubtful = self.saved != PromptDraft::default();
+    }
 }
 
 impl Terminal<'_, '_> {
@@ -31,7 +39,7 @@ impl Terminal<'_, '_> {
             self.editor.restore(&saved.text);
         }
         self.chat.attachments.extend(saved.attachments.iter().cloned());
-        self.draft = Draft { session, comments: saved.comments.clone(), saved };
+        self.draft = Draft { session, comments: saved.comments.clone(), saved, is_doubtful: false };
     }
 
     /// A prompt that the service has not yet accepted is still a part of the draft.
@@ -39,17 +47,15 @@ impl Terminal<'_, '_> {
         let (mut texts, mut attachments) = self.chat.unconfirmed_prompts();
         texts.extend((!self.editor.is_empty()).then(|| self.editor.text().to_owned()));
         attachments.extend(self.chat.attachments.iter().cloned());
-        self.write_draft(PromptDraft {
-            text: texts.join("\n\n"),
-            attachments,
-            comments: self.draft.comments.clone(),
-        })
-        .await;
+        let mut comments = self.draft.comments.clone();
+        self.review.iter().for_each(|review| review.add_unfinished_comment(&mut comments));
+        self.write_draft(PromptDraft { text: texts.join("\n\n"), attachments, comments }).await;
     }
 
     /// Leaves the input with the session that was on show, with these `attachments`, and takes up that of the new one.
     pub(super) async fn exchange_draft(&mut self, attachments: Vec<Value>) {
         let (text, comments) = (self.editor.take().text, std::mem::take(&mut self.draft.comments));
+        self.draft.renew();
         if !self.write_draft(PromptDraft { text: text.clone(), attachments, comments }).await {
             self.editor.remember(&text);
         }
@@ -65,7 +71,7 @@ impl Terminal<'_, '_> {
 
     /// Returns whether the draft is safe.
     async fn write_draft(&mut self, draft: PromptDraft) -> bool {
-        if draft == self.draft.saved {
+        if !std::mem::take(&mut self.draft.is_doubtful) && draft == self.draft.saved {
             return true;
         }
         let PromptDraft { text, attachments, comments } = draft.clone();

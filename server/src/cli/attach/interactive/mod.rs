@@ -148,6 +148,7 @@ impl Terminal<'_, '_> {
             review.close(self.chat, &mut self.draft.comments);
         }
         self.follow_cues().await;
+        self.draft.renew();
         self.save_draft().await;
         self.chat.await_confirmations().await;
         self.follow_cues().await;

@@ -98,7 +98,7 @@ impl Ledger {
         let gaps = self.gaps(None, back_to);
         let has_gaps = !gaps.is_empty() && request.paths.is_none();
         let unmatched =
-            unmatched.iter().map(|path| format!("The session did not change {path} after event {to}"));
+            unmatched.iter().map(|path| format!("The session did not change {path} after that point"));
         let head = workspace.names.head().to_string_lossy().into_owned();
         let warnings = [
             Vec::from_iter(
@@ -141,11 +141,9 @@ impl Ledger {
                 && turn.results.first().is_some_and(|(_, first)| *first <= to)
                 && turn.last_command > Some(to)
         };
-        let (id, to) = (&self.turns.iter().find(is_split)?.id, to.sequence);
-        Some(format!(
-            "Event {to} lies between two commands of turn {id}. Their changes are known only together, so \
-             those of the earlier ones may go back too"
-        ))
+        let warning = "That point lies between two commands of one turn. Their changes are known only together, so \
+             those of the earlier ones may go back too";
+        self.turns.iter().find(is_split).map(|_| warning.to_owned())
     }
 }
 

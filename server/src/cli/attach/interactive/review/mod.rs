@@ -175,7 +175,13 @@ impl Review {
             }
             Char('s') => {
                 let session_id = self.changes.session.clone();
-                let request = Comment { session_id, comments: comments.clone(), text: None, delivery: None };
+                let request = Comment {
+                    session_id,
+                    comments: comments.clone(),
+                    text: None,
+                    attachments: None,
+                    delivery: None,
+                };
                 let accepted = chat.client.call(&request).await?;
                 chat.promised = chat.promised.max(accepted.sequence);
                 comments.clear();
@@ -258,11 +264,16 @@ impl Review {
         }
     }
 
-    /// The text replaces an earlier comment on the same change, so an empty one deletes that.
     fn finish_comment(&mut self, comments: &mut Vec<HunkComment>) {
-        if let Mode::Commenting { editor, path, hunk } = std::mem::replace(&mut self.mode, Mode::Deciding) {
-            comments.retain(|comment| (&comment.path, &comment.hunk) != (&path, &hunk));
-            let text = editor.text().trim().to_owned();
+        self.add_unfinished_comment(comments);
+        self.mode = Mode::Deciding;
+    }
+
+    /// The text replaces an earlier comment on the same change, so an empty one deletes that.
+    pub fn add_unfinished_comment(&self, comments: &mut Vec<HunkComment>) {
+        if let Mode::Commenting { editor, path, hunk } = &self.mode {
+            comments.retain(|comment| (&comment.path, &comment.hunk) != (path, hunk));
+            let (path, hunk, text) = (path.clone(), hunk.clone(), editor.text().trim().to_owned());
             comments.extend((!text.is_empty()).then_some(HunkComment { path, hunk, text }));
         }
     }
