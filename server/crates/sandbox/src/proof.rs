@@ -11,7 +11,8 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
-use super::{Mount, Mounts, find_program};
+use super::probe::find_program;
+use super::{Mount, Mounts};
 
 const SCRIPT: &str = include_str!("proof.sh");
 const CONNECTION_ONLY: &str = r#"true < "/dev/tcp/127.0.0.1/$3" && echo "reached allowed""#;
