@@ -1,6 +1,7 @@
 //! What differs between systems, and the proof that keeps a mistake there harmless.
 
 mod proof;
+mod seatbelt;
 
 use std::fs;
 

@@ -1,7 +1,7 @@
 //! Names and addresses: how they are spelt, and which of them are private.
 
 use std::io::ErrorKind;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 
 use sidekeep_domain::{host_name, names_the_loopback};
 
@@ -77,7 +77,7 @@ fn is_in_a_private_range(address: IpAddr) -> bool {
 
 /// Whether a server may be listening at this address of the machine. It finds out without connecting.
 pub fn may_be_listening(address: SocketAddr) -> bool {
-    TcpListener::bind(address)
+    sidekeep_host::os::bind_alone(address)
         .is_err_and(|error| matches!(error.kind(), ErrorKind::AddrInUse | ErrorKind::PermissionDenied))
 }
 

@@ -1,4 +1,4 @@
-//! The proxy of one sandboxed command, which listens in its session's loopback.
+//! The proxy of one sandboxed command. It listens in its session's loopback, or else on the machine's with a password.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -8,7 +8,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::{env, fs, io};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use sidekeep_host::os::loopback::Loopback;
+use sidekeep_host::random_id;
 
 use crate::address::{Target, may_be_listening};
 use crate::certificates::{BUNDLE_VARIABLES, NODE_VARIABLE, NPM_VARIABLE};
@@ -16,37 +18,46 @@ use crate::client::Client;
 use crate::end::Buffered;
 use crate::gate::{Gate, Purpose};
 use crate::server::Server;
+use crate::variables::{USER, Way};
 use crate::{proxy, proxy_logins, variables};
 
-/// The sandbox must put this script at that path.
+/// The sandbox must show the command this script.
 pub const NODE_SCRIPT: &str = include_str!("node-proxy.cjs");
-pub const NODE_SCRIPT_PATH: &str = "/dev/sidekeep-proxy.cjs";
 
 pub struct CommandProxy {
     pub gate: Arc<Gate>,
     address: SocketAddr,
     /// Java heeds no variable that adds an authority, so no TLS is opened at this one.
     address_for_java: SocketAddr,
+    /// Every program on the machine can reach a port of the machine's, so only this command knows it.
+    password: Option<String>,
     _servers: Vec<Server>,
 }
 
 impl CommandProxy {
-    pub fn start(gate: Gate, loopback: &Loopback, is_background: bool) -> io::Result<Self> {
-        let gate = Arc::new(gate);
+    pub fn start(gate: Gate, loopback: Option<&Loopback>, is_background: bool) -> io::Result<Self> {
+        let (gate, password) = (Arc::new(gate), loopback.is_none().then(|| random_id(32)));
+        let login = |password| format!("Basic {}", BASE64_STANDARD.encode(format!("{USER}:{password}")));
         let mut servers = Vec::new();
         let mut start_proxy = |trusts_the_proxy| {
-            let listener = listen(loopback, (Loopback::SPARE_ADDRESS, 0).into(), false)?;
-            let (address, gate) = (listener.local_addr()?, gate.clone());
+            let listener = match loopback {
+                Some(loopback) => listen(loopback, (Loopback::SPARE_ADDRESS, 0).into(), false)?,
+                None => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
+            };
+            let (address, gate, login) = (listener.local_addr()?, gate.clone(), password.as_ref().map(login));
             servers.push(Server::start(listener, move |stream| {
                 let mut client = Client::new(&stream);
                 client.trusts_the_proxy = trusts_the_proxy;
-                proxy::serve(&gate, client, None);
+                proxy::serve(&gate, client, login.as_deref());
             })?);
             io::Result::Ok(address)
         };
         let address = start_proxy(true)?;
         let address_for_java = if gate.authority.is_some() { start_proxy(false)? } else { address };
 
+        let Some(loopback) = loopback else {
+            return Ok(Self { gate, address, address_for_java, password, _servers: servers });
+        };
         // Programs use no proxy for the loopback, so a registry on the machine's gets a stand-in on the session's.
         // The more exact address wins, so a command in the foreground takes it over from those in the background.
         let stand_in = if is_background { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST };
@@ -62,7 +73,13 @@ impl CommandProxy {
                 }
             })?);
         }
-        Ok(Self { gate, address, address_for_java, _servers: servers })
+        Ok(Self { gate, address, address_for_java, password, _servers: servers })
+    }
+
+    pub fn ports(&self) -> Vec<u16> {
+        let mut ports = vec![self.address.port(), self.address_for_java.port()];
+        ports.dedup();
+        ports
     }
 
     /// Has the command trust the proxy for the registries whose logins it adds, if there are any. The files go in
@@ -87,8 +104,8 @@ impl CommandProxy {
         Ok(())
     }
 
-    /// For a command that inherits the environment of this process.
-    pub fn announce_to(&self, command: &mut Command) {
+    /// For a command that inherits the environment of this process, and finds [`NODE_SCRIPT`] at `node_script`.
+    pub fn announce_to(&self, command: &mut Command, node_script: &Path) {
         let mut own: BTreeMap<_, _> = env::vars_os().map(|(name, value)| (name, Some(value))).collect();
         own.extend(command.get_envs().map(|(name, value)| (name.to_owned(), value.map(ToOwned::to_owned))));
         for (name, value) in &mut own {
@@ -99,7 +116,9 @@ impl CommandProxy {
             }
         }
         let own = |name: &str| own.get(OsStr::new(name))?.as_ref()?.to_str().map(str::to_owned);
-        let variables = variables::variables(self.address, self.address_for_java, self.gate.settings(), own);
+        let password = self.password.as_deref();
+        let way = Way { proxy: self.address, for_java: self.address_for_java, password, node_script };
+        let variables = variables::variables(&way, self.gate.settings(), own);
         command.envs(variables);
     }
 }

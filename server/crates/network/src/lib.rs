@@ -25,7 +25,7 @@ mod tls;
 mod upstream;
 mod variables;
 
-pub use command::{CommandProxy, NODE_SCRIPT, NODE_SCRIPT_PATH};
+pub use command::{CommandProxy, NODE_SCRIPT};
 pub use desk::{Desk, Request, Slip, Wish};
 pub use download::{Download, download, parse_url};
 pub use forward::{Forward, servers_in};

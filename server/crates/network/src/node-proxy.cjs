@@ -15,12 +15,15 @@ function connect({ hostname, port, protocol, servername }, done) {
     const name = servername || (net.isIP(host) ? undefined : host);
     whenReady(tls.connect({ socket, host, servername: name, ALPNProtocols: ["http/1.1"] }), "secureConnect");
   };
-  if (LOOPBACK.test(host) || !process.env.HTTPS_PROXY) {
+  if ((LOOPBACK.test(host) && process.env.NO_PROXY !== "") || !process.env.HTTPS_PROXY) {
     const socket = net.connect({ host, port: target }).once("error", done);
     return socket.once("connect", () => begin(socket.off("error", done)));
   }
   const path = `${net.isIPv6(host) ? `[${host}]` : host}:${target}`;
-  const request = http.request(process.env.HTTPS_PROXY, { method: "CONNECT", path, agent: false });
+  const { origin, username, password } = new URL(process.env.HTTPS_PROXY);
+  const login = Buffer.from(`${username}:${password}`).toString("base64");
+  const headers = password ? { "Proxy-Authorization": `Basic ${login}` } : {};
+  const request = http.request(origin, { method: "CONNECT", path, headers, agent: false });
   request.once("error", done).once("connect", (response, socket) => {
     if (response.statusCode === 200) return begin(socket);
     socket.destroy();

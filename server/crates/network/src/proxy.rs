@@ -28,8 +28,10 @@ struct Head {
 /// With an `authorization`, only a client that sends it is served.
 pub fn serve(gate: &Gate, client: Client, authorization: Option<&str>) {
     let (client, mut reader) = (client.stream, BufReader::new(client));
+    let mut is_a_stranger = false;
     let served = Head::read(&mut reader).map_err(Failure::Malformed).and_then(|head| {
         if authorization.is_some_and(|wanted| head.value("proxy-authorization") != Some(wanted)) {
+            is_a_stranger = true;
             return Err(Failure::Refused("this proxy is not for you".to_owned()));
         }
         if head.method == "CONNECT" { tunnel(gate, &head, reader) } else { pass_on(gate, &head, reader) }
@@ -37,6 +39,10 @@ pub fn serve(gate: &Gate, client: Client, authorization: Option<&str>) {
     let (status, reason) = match served {
         Ok(()) | Err(Failure::Abandoned) => return,
         Err(Failure::Malformed(reason)) => ("400 Bad Request", reason),
+        // Git and Java send their password only once they are asked for it.
+        Err(Failure::Refused(reason)) if is_a_stranger => {
+            ("407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=\"Sidekeep\"", reason)
+        }
         Err(Failure::Refused(reason)) => ("403 Refused by the sandbox", reason),
         Err(Failure::Unreachable(reason)) => ("502 Bad Gateway", reason),
     };

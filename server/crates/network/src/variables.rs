@@ -1,8 +1,8 @@
 //! The variables by which programs find the proxy, and wait for it while a person is asked.
 
 use std::net::SocketAddr;
+use std::path::Path;
 
-use crate::command::NODE_SCRIPT_PATH;
 use crate::logins::STAND_IN;
 use crate::settings::UserSettings;
 
@@ -38,19 +38,36 @@ const QUIET: [(&str, &str); 7] = [
 const GRADLE_PATIENCE: &str =
     "-Dorg.gradle.internal.http.connectionTimeout=86400000 -Dorg.gradle.internal.http.socketTimeout=86400000";
 
+/// Java would otherwise send no password with a tunnel, and would connect from an IPv6 socket, which Seatbelt does not
+/// take for localhost.
+const JAVA_ON_THE_MACHINE: &str =
+    "-Djdk.http.auth.tunneling.disabledSchemes= -Djava.net.preferIPv4Stack=true";
+/// The name that goes with a proxy's password.
+pub const USER: &str = "sidekeep";
+
+/// How a command reaches its proxy.
+pub struct Way<'a> {
+    pub proxy: SocketAddr,
+    pub for_java: SocketAddr,
+    /// With one, the proxy is on the machine's loopback, and is the only way to the rest of that too.
+    pub password: Option<&'a str>,
+    pub node_script: &'a Path,
+}
+
 /// `own` gives the value that a variable has without them.
 pub fn variables(
-    proxy: SocketAddr,
-    for_java: SocketAddr,
+    Way { proxy, for_java, password, node_script }: &Way,
     settings: &UserSettings,
     own: impl Fn(&str) -> Option<String>,
 ) -> Vec<(String, String)> {
-    let (url, host, port) = (format!("http://{proxy}"), for_java.ip(), for_java.port());
+    let login = password.map(|password| format!("{USER}:{password}@")).unwrap_or_default();
+    let (url, host, port) = (format!("http://{login}{proxy}"), for_java.ip(), for_java.port());
+    let direct = if password.is_some() { "" } else { LOOPBACK };
     let mut variables = Vec::new();
     let mut set = |name: &str, value: &str| variables.push((name.to_owned(), value.to_owned()));
     let extended = |name: &str, more: &str| own(name).map_or(more.to_owned(), |own| format!("{own} {more}"));
     PROXY.into_iter().for_each(|name| set(name, &url));
-    ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| set(name, LOOPBACK));
+    ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| set(name, direct));
     PATIENCE
         .into_iter()
         .chain(QUIET)
@@ -60,10 +77,19 @@ pub fn variables(
     settings.logins.variables.iter().filter(|name| own(name).is_none()).for_each(|name| set(name, STAND_IN));
 
     set("NODE_USE_ENV_PROXY", "1");
-    set("NODE_OPTIONS", &extended("NODE_OPTIONS", &format!("--require={NODE_SCRIPT_PATH}")));
-    let java = format!(
+    let script = node_script.to_string_lossy();
+    let script = match script.contains([' ', '"']) {
+        true => format!("\"{}\"", script.replace('\\', "\\\\").replace('"', "\\\"")),
+        false => script.into_owned(),
+    };
+    set("NODE_OPTIONS", &extended("NODE_OPTIONS", &format!("--require={script}")));
+    let mut java = format!(
         "-Dhttp.proxyHost={host} -Dhttp.proxyPort={port} -Dhttps.proxyHost={host} -Dhttps.proxyPort={port}"
     );
+    if let Some(password) = password {
+        let login = |scheme| format!("-D{scheme}.proxyUser={USER} -D{scheme}.proxyPassword={password}");
+        java += &format!(" {} {} {JAVA_ON_THE_MACHINE}", login("http"), login("https"));
+    }
     set("JAVA_TOOL_OPTIONS", &extended("JAVA_TOOL_OPTIONS", &java));
     set("GRADLE_OPTS", &extended("GRADLE_OPTS", &format!("{java} {GRADLE_PATIENCE}")));
     set("MAVEN_OPTS", &extended("MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true"));
@@ -73,7 +99,7 @@ pub fn variables(
             set(name, &url);
             own(&name.to_uppercase()).into_iter().for_each(|_| set(&name.to_uppercase(), &url));
         }
-        set("npm_config_noproxy", LOOPBACK);
+        set("npm_config_noproxy", direct);
         let count = own("GIT_CONFIG_COUNT").and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
         set(&format!("GIT_CONFIG_KEY_{count}"), "http.proxy");
         set(&format!("GIT_CONFIG_VALUE_{count}"), &url);

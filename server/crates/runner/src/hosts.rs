@@ -47,7 +47,7 @@ pub fn start_network(order: &NetworkOrder, spool: &Spool, is_background: bool) -
     let tell = move |awaited: &[Host], notes: &[String]| {
         HostNews { awaited: awaited.to_vec(), notes: notes.to_vec() }.save(&spool).ok();
     };
-    Network::start(order, is_background, |order, loopback| Gate::new(order, Some(loopback), tell))
+    Network::start(order, is_background, |order, loopback| Gate::new(order, loopback, tell))
         .map_err(|error| io::Error::other(format!("its network could not be made ({error})")))
 }
 

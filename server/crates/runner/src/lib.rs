@@ -26,11 +26,10 @@ use std::time::{Duration, SystemTime};
 use sidekeep_domain::{Environment, Shell, ToolOutcome};
 use sidekeep_files::text::add_note;
 use sidekeep_host::os::own_image;
+use sidekeep_host::os::waiting::for_the_last_reader;
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_recorder::{Order, Recording};
 use sidekeep_sandbox::{self as sandbox, NetworkOrder, Reach, Sandbox};
-use tokio::io::Interest;
-use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -217,7 +216,6 @@ async fn wait(
     recording: Option<&Recording>,
     stop: &CancellationToken,
 ) -> io::Result<bool> {
-    let line = pipe::Sender::from_file(line)?;
     let give_up = async {
         // A runner that has waited for a person's answer is late by right, and keeps its own time.
         while tokio::time::timeout(timeout + PATIENCE, stop.cancelled()).await.is_err()
@@ -235,7 +233,7 @@ async fn wait(
     };
     tokio::select! {
         biased;
-        gone = line.ready(Interest::ERROR) => gone.map(|_| true),
+        gone = for_the_last_reader(line, || spool.has_runner()) => gone.map(|()| true),
         gave_up = give_up => gave_up,
     }
 }

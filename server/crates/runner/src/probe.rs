@@ -2,10 +2,11 @@
 
 use std::sync::OnceLock;
 
-use sidekeep_sandbox::Bubblewrap;
+use sidekeep_sandbox::Confiner;
 
 /// The error says why not. The first call blocks for a moment.
-pub fn can_record(bubblewrap: &Bubblewrap) -> Result<(), String> {
+pub fn can_record(confiner: &Confiner) -> Result<(), String> {
     static TRIED: OnceLock<Result<(), String>> = OnceLock::new();
+    let Confiner::Bubblewrap(bubblewrap) = confiner else { return Err("recording needs Linux".to_owned()) };
     TRIED.get_or_init(|| sidekeep_recorder::probe(bubblewrap.trial())).clone()
 }

@@ -149,7 +149,7 @@ impl<'a> Running<'a> {
         sender: &Sender<News>,
         news: &'a Receiver<News>,
     ) -> io::Result<Self> {
-        processes::adopt_orphans();
+        processes::keep_in_sight(&mut shell);
         let file = File::create(spool.output())?;
         let (reader, writer) = io::pipe()?;
         let output = Arc::new(Mutex::new(Output::new()));
@@ -263,7 +263,10 @@ fn reap(shell: Pid, news: &Sender<News>) -> News {
                 news.send(News::ShellEnded(status.exit_status().map_or_else(signalled, Ending::Exited))).ok();
             }
             Ok(_) | Err(Errno::INTR) => {}
-            Err(_) => return News::Childless,
+            Err(_) => {
+                processes::wait_for_orphans();
+                return News::Childless;
+            }
         }
     }
 }

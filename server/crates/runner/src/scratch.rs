@@ -28,6 +28,11 @@ impl Scratch {
         self.0.join("logins")
     }
 
+    /// This file holds the command that a person has let change what undo cannot keep, until that runs again.
+    pub fn unlocked(&self) -> PathBuf {
+        self.0.join("unlocked")
+    }
+
     pub fn exists(&self) -> bool {
         self.0.exists()
     }

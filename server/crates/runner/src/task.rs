@@ -7,7 +7,7 @@ use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_recorder::Order;
-use sidekeep_sandbox::{Bubblewrap, Enclosure, Network, NetworkOrder, Sandbox};
+use sidekeep_sandbox::{Confiner, Enclosure, Network, NetworkOrder, Sandbox};
 
 use super::spool::{Ending, Spool};
 use crate::RUNNER_ARGUMENT;
@@ -22,7 +22,7 @@ pub struct Task {
     pub deadline: Option<SystemTime>,
     /// It lasts as long as any of its processes, not only as long as its shell.
     pub in_background: bool,
-    pub sandbox: Option<(Sandbox, Bubblewrap)>,
+    pub sandbox: Option<(Sandbox, Confiner)>,
     pub network: Option<NetworkOrder>,
     /// With one, the command is recorded or does not run.
     pub recording: Option<Order>,
@@ -31,6 +31,7 @@ pub struct Task {
 impl Task {
     pub fn send(&self, runner: &mut Command, spool: &Spool, command: &str) -> io::Result<()> {
         runner.arg(RUNNER_ARGUMENT).arg(std::path::absolute(spool.folder())?);
+        sidekeep_host::os::BackEnds::pass_on(runner);
         runner.env(COMMAND_VARIABLE, command).env(TASK_VARIABLE, serde_json::to_string(self)?);
         Ok(())
     }
@@ -60,10 +61,10 @@ impl Task {
     ) -> io::Result<(Command, Option<Enclosure>)> {
         let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
         let (mut shell, enclosure) = match &self.sandbox {
-            Some((sandbox, bubblewrap)) => {
+            Some((sandbox, confiner)) => {
                 let variables = super::environment::receive_for_the_sandbox();
                 let (mut shell, enclosure) =
-                    sandbox.prepare(bubblewrap, command, &variables, spool.folder(), network)?;
+                    sandbox.prepare(confiner, command, &variables, spool.folder(), network)?;
                 shell.arg(bash);
                 (shell, Some(enclosure))
             }

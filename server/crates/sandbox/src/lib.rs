@@ -1,4 +1,5 @@
-//! Confines a command with bubblewrap. `docs/sandbox.md` says what that stops, and what it does not.
+//! Confines a command with bubblewrap, or on macOS with Seatbelt. `docs/sandbox.md` says what that stops, and what it
+//! does not.
 //!
 //! The service says what is wanted, in a [`Sandbox`]. The runner turns that into mounts just before the
 //! command starts, and tidies up after it, so neither depends on the service staying alive.
@@ -22,6 +23,7 @@ mod proof;
 mod references;
 mod refusals;
 mod scope;
+mod seatbelt;
 mod settings;
 mod sight;
 mod status;
@@ -46,7 +48,7 @@ pub use self::logins::LOGIN_VARIABLES;
 use self::mounts::{Mount, Mounts};
 pub use self::network::{Network, NetworkOrder};
 pub use self::outside::{Reach, locates_gits_files};
-pub use self::probe::{Bubblewrap, probe};
+pub use self::probe::{Bubblewrap, Confiner, probe};
 use self::references::References;
 pub use self::sight::{LayerHold, Sight};
 use self::status::Status;
@@ -74,6 +76,9 @@ pub struct Sandbox {
     pub logins: bool,
     /// The folder in which the service listens for requests to sign and to use SSH, if it does.
     pub broker: Option<PathBuf>,
+    /// The files that undo could not bring back. Seatbelt locks them, since it cannot pause a command to ask.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unkept: Vec<PathBuf>,
     pub layer: Layer,
     /// The folder that the command sees as `/tmp`.
     pub temporary: PathBuf,
@@ -88,7 +93,7 @@ pub struct Enclosure {
     pub status: Status,
     pub lookout: Lookout,
     _node_script: Option<io::PipeReader>,
-    _variables: fs::File,
+    _variables: Option<fs::File>,
 }
 
 /// Watches for what a command may do, but a person would not expect.
@@ -116,21 +121,24 @@ impl Sandbox {
     /// folder of its own. With no `network`, a command that does not have the machine's has a loopback to itself.
     pub fn prepare(
         &self,
-        bubblewrap: &Bubblewrap,
+        confiner: &Confiner,
         script: &str,
         environment: &Environment,
         spare: &Path,
         network: Option<&Network>,
     ) -> io::Result<(Command, Enclosure)> {
+        let bubblewrap = match confiner {
+            Confiner::Bubblewrap(bubblewrap) => bubblewrap,
+            Confiner::Seatbelt(seatbelt) => {
+                return self.prepare_for_seatbelt(seatbelt, script, environment, spare, network);
+            }
+        };
         let root = env::current_dir()?;
         let variables = Variables(environment);
         let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
         settings::keep_pnpms_store_at_home(&mounts, variables);
         let writes = Writes::watch(&self.layer, &mounts, variables, script);
-        let store = git::Repository::at(&root).and_then(|repository| repository.own_store());
-        let references = store
-            .filter(|store| !self.is_recorded && !store.starts_with(&root))
-            .map(|store| References::watch(&store));
+        let references = self.watch_references(&root);
         let layer = self.layer.lay(&mut mounts, variables)?;
         mount_points::clear_the_way(&mounts)?;
 
@@ -138,8 +146,8 @@ impl Sandbox {
         command.env_clear().envs(environment.iter());
         self.broker.iter().for_each(|folder| broker::offer(&mut mounts, &mut command, variables, folder));
         // The loopback brings the user namespace with it, which must be entered only once.
-        if let Some(network) = network {
-            network.loopback.enter_before_exec(&mut command);
+        if let Some(loopback) = network.and_then(|network| network.loopback.as_ref()) {
+            loopback.enter_before_exec(&mut command);
         } else if layer.needs_the_namespace() {
             self.layer.user_namespace()?.iter().for_each(|user| user.enter_before_exec(&mut command));
         }
@@ -156,7 +164,17 @@ impl Sandbox {
         let passed = outside::pass_variables_inside(&mut command, spare)?;
         command.arg("--chdir").arg(&root).arg("--");
         let lookout = Lookout { writes, references, _layer: layer };
-        Ok((command, Enclosure { guard, status, lookout, _node_script: node_script, _variables: passed }))
+        Ok((
+            command,
+            Enclosure { guard, status, lookout, _node_script: node_script, _variables: Some(passed) },
+        ))
+    }
+
+    fn watch_references(&self, root: &Path) -> Option<References> {
+        let store = git::Repository::at(root).and_then(|repository| repository.own_store());
+        store
+            .filter(|store| !self.is_recorded && !store.starts_with(root))
+            .map(|store| References::watch(&store))
     }
 
     fn guarded_mounts(&self, root: &Path, variables: Variables, spare: &Path) -> io::Result<(Mounts, Guard)> {

@@ -1,5 +1,6 @@
-//! Gives a command its session's loopback, and a proxy in it.
+//! Gives a command its session's loopback and a proxy in it, or under Seatbelt a proxy on the machine's.
 
+use std::fs;
 use std::io::{self, PipeReader, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
@@ -8,8 +9,15 @@ use std::sync::Arc;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use serde::{Deserialize, Serialize};
+use sidekeep_host::os::BackEnds;
 use sidekeep_host::os::loopback::Loopback;
-use sidekeep_network::{CommandProxy, Gate, NODE_SCRIPT, NODE_SCRIPT_PATH, Order};
+use sidekeep_host::resolved;
+use sidekeep_network::{CommandProxy, Gate, NODE_SCRIPT, Order};
+
+use super::{Mount, Mounts};
+
+/// Where bubblewrap puts the script that has Node use the proxy.
+const NODE_SCRIPT_PATH: &str = "/dev/sidekeep-proxy.cjs";
 
 /// What a runner needs to know to give its command the network, host by host.
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,7 +30,7 @@ pub struct NetworkOrder {
 
 /// It must outlive the command.
 pub struct Network {
-    pub(crate) loopback: Arc<Loopback>,
+    pub(crate) loopback: Option<Arc<Loopback>>,
     proxy: CommandProxy,
 }
 
@@ -31,11 +39,14 @@ impl Network {
     pub fn start(
         order: &NetworkOrder,
         is_background: bool,
-        gate: impl FnOnce(Order, Arc<Loopback>) -> Gate,
+        gate: impl FnOnce(Order, Option<Arc<Loopback>>) -> Gate,
     ) -> io::Result<Self> {
-        let loopback = Arc::new(Loopback::share(&order.store, &order.loopback)?);
-        let proxy =
-            CommandProxy::start(gate(order.gate.clone(), loopback.clone()), &loopback, is_background)?;
+        let loopback = match BackEnds::current() {
+            BackEnds::Linux => Some(Arc::new(Loopback::share(&order.store, &order.loopback)?)),
+            BackEnds::Portable => None,
+        };
+        let gate = gate(order.gate.clone(), loopback.clone());
+        let proxy = CommandProxy::start(gate, loopback.as_deref(), is_background)?;
         Ok(Self { loopback, proxy })
     }
 
@@ -43,9 +54,27 @@ impl Network {
         &self.proxy.gate
     }
 
+    /// For Seatbelt, where a command reads the proxy's files where they are. It gives the ports to allow.
+    pub(crate) fn offer(
+        &self,
+        command: &mut Command,
+        mounts: &mut Mounts,
+        spare: &Path,
+    ) -> io::Result<Vec<u16>> {
+        let script = resolved(spare).join("proxy.cjs");
+        fs::write(&script, NODE_SCRIPT)?;
+        self.proxy.announce_to(command, &script);
+        mounts.set(script, Mount::ReadOnly);
+        self.proxy.lend_trust(command, spare, |_, file| {
+            mounts.set(resolved(file), Mount::ReadOnly);
+            resolved(file)
+        })?;
+        Ok(self.proxy.ports())
+    }
+
     /// This comes after bubblewrap's mounts. It gives a pipe that must stay open until bubblewrap has started.
     pub(crate) fn connect(&self, bubblewrap: &mut Command, spare: &Path) -> io::Result<PipeReader> {
-        self.proxy.announce_to(bubblewrap);
+        self.proxy.announce_to(bubblewrap, Path::new(NODE_SCRIPT_PATH));
         self.proxy.lend_trust(bubblewrap, spare, |bubblewrap, file| {
             let inside = Path::new("/dev").join(file.file_name().unwrap_or_default());
             bubblewrap.arg("--ro-bind").arg(file).arg(&inside);

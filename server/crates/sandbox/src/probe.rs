@@ -8,18 +8,25 @@ use std::process::Command;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use sidekeep_host::os;
+use sidekeep_host::os::BackEnds;
 
 use super::is_apart_from_the_workspace;
 use super::mounts::Mounts;
 use super::proof::{Failure, Proof};
+use super::seatbelt::Seatbelt;
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// What root needs to build in folders of other users, as it does in a container. None undoes a mount.
 const FILE_CAPABILITIES: [&str; 3] = ["CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER"];
 
-/// A bubblewrap that works.
+/// The program that makes the sandbox, once it has proved that its sandbox holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Confiner {
+    Bubblewrap(Bubblewrap),
+    Seatbelt(Seatbelt),
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bubblewrap {
     pub program: PathBuf,
@@ -29,19 +36,32 @@ pub struct Bubblewrap {
 
 /// The sandbox for the workspace at `root`, given the user's `PATH`. The error says why there is none, and
 /// how to mend that. It blocks for a moment, once for each program that it finds.
-pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Bubblewrap, String> {
-    static TRIED: Mutex<BTreeMap<PathBuf, Result<Bubblewrap, String>>> = Mutex::new(BTreeMap::new());
-    if os::IS_MACOS {
-        return Err("the sandbox needs Linux".to_owned());
-    }
-    let program = find_program("bwrap", root, path_variable.map(OsStr::new))
-        .ok_or("bubblewrap is not installed. Install your system's `bubblewrap` package")?;
-    let attempt = |program: &PathBuf| {
-        let try_as = |as_root| Bubblewrap { program: program.clone(), as_root }.proved(root, path_variable);
-        let privileged = rustix::process::geteuid().is_root().then(|| try_as(true));
-        privileged.filter(Result::is_ok).unwrap_or_else(|| try_as(false))
+pub fn probe(root: &Path, path_variable: Option<&str>) -> Result<Confiner, String> {
+    static TRIED: Mutex<BTreeMap<PathBuf, Result<Confiner, String>>> = Mutex::new(BTreeMap::new());
+    let program = match BackEnds::current() {
+        BackEnds::Linux => find_program("bwrap", root, path_variable.map(OsStr::new))
+            .ok_or("bubblewrap is not installed. Install your system's `bubblewrap` package")?,
+        BackEnds::Portable => BackEnds::sandbox_exec(),
     };
-    TRIED.lock().entry(program).or_insert_with_key(attempt).clone()
+    let mut tried = TRIED.lock();
+    if let Some(verdict) = tried.get(&program) {
+        return verdict.clone();
+    }
+    // A trial that cannot be set up, as on a full disk, says nothing of the sandbox, so the next call tries again.
+    let prepare = || Proof::prepare(root, path_variable);
+    let verdict = match BackEnds::current() {
+        BackEnds::Linux => {
+            let try_as = |as_root| {
+                prepare().map(|proof| Bubblewrap { program: program.clone(), as_root }.proved(&proof))
+            };
+            let privileged = rustix::process::geteuid().is_root().then(|| try_as(true)).transpose()?;
+            privileged.filter(Result::is_ok).map_or_else(|| try_as(false), Ok)?.map(Confiner::Bubblewrap)
+        }
+        BackEnds::Portable => {
+            Seatbelt { program: program.clone() }.proved(&prepare()?).map(Confiner::Seatbelt)
+        }
+    };
+    tried.entry(program).or_insert(verdict).clone()
 }
 
 /// A program to run outside the sandbox, so never one in the workspace, which a command could have written.
@@ -75,8 +95,7 @@ impl Bubblewrap {
         command
     }
 
-    fn proved(self, root: &Path, path_variable: Option<&str>) -> Result<Self, String> {
-        let proof = Proof::prepare(root, path_variable)?;
+    fn proved(self, proof: &Proof) -> Result<Self, String> {
         let sandbox = |network| {
             let mut command = self.command(network);
             command.args(proof.mounts().arguments()).arg("--");

@@ -7,7 +7,7 @@ use sidekeep_config::Config;
 use sidekeep_domain::Environment;
 use sidekeep_host::os::loopback::Loopback;
 use sidekeep_host::{Folders, Store};
-use sidekeep_sandbox::{Layer, probe};
+use sidekeep_sandbox::{Confiner, Layer, probe};
 use sidekeep_service::{check_recording, mcp_surroundings};
 
 use super::finding::{Check, Finding};
@@ -22,7 +22,11 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
             .remedy("Remove `sandbox.enabled = false` from your settings.");
     }
     match probe(root, environment.get("PATH")) {
-        Ok(bubblewrap) => {
+        Ok(Confiner::Seatbelt(seatbelt)) => {
+            let network = if settings.network { "with the network" } else { "with a proxy that asks" };
+            Check::Sandbox.ok(format!("commands run in {}, {network}", seatbelt.program.display()))
+        }
+        Ok(Confiner::Bubblewrap(bubblewrap)) => {
             let network = if settings.network {
                 "with the network"
             } else {

@@ -25,7 +25,9 @@ pub use attributes::copy_attributes;
 pub use back_ends::BackEnds;
 pub use image::{HeldImage, name_this_process, own_image};
 pub(crate) use sockets::{ShortPath, path_of_descriptor};
-pub use sockets::{bind_alone, bound_sockets, short_name_for, shut_abstract_sockets, wait_for_slow_readers};
+pub use sockets::{
+    bind_alone, bound_sockets, short_name_for, short_name_of, shut_abstract_sockets, wait_for_slow_readers,
+};
 pub use writers::Writers;
 
 pub const IS_MACOS: bool = cfg!(target_os = "macos");

@@ -37,10 +37,19 @@ pub fn path_of_descriptor(open: &File) -> PathBuf {
     Path::new("/proc/self/fd").join(open.as_raw_fd().to_string())
 }
 
-/// A link to `folder` with a short name, which is the same each time. Only the user can change it.
+/// The name that [`short_name_for`] gives an absolute path.
+pub fn short_name_of(folder: &Path) -> PathBuf {
+    folder_of_links().join(&name_for(folder.as_os_str().as_encoded_bytes())[..16])
+}
+
+fn folder_of_links() -> PathBuf {
+    format!("/tmp/sidekeep-links-{}", rustix::process::geteuid().as_raw()).into()
+}
+
+/// Makes a link to `folder` with a short name, which is the same each time. Only the user can change it.
 pub fn short_name_for(folder: &Path) -> io::Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
-    let (links, folder) = (PathBuf::from(format!("/tmp/sidekeep-links-{user}")), path::absolute(folder)?);
+    let (links, folder) = (folder_of_links(), path::absolute(folder)?);
     create_private(&links)?;
     let found = links.symlink_metadata()?;
     if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
@@ -49,7 +58,7 @@ pub fn short_name_for(folder: &Path) -> io::Result<PathBuf> {
             links.display()
         )));
     }
-    let link = links.join(&name_for(folder.as_os_str().as_encoded_bytes())[..16]);
+    let link = short_name_of(&folder);
     if !link.is_symlink() {
         let earlier = links.read_dir()?.flatten().map(|entry| entry.path());
         earlier.filter(|link| !link.exists()).for_each(|dangling| _ = fs::remove_file(dangling));

@@ -7,9 +7,12 @@
 mod request;
 mod stand_in;
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
+
+use sidekeep_host::os::short_name_for;
 
 use self::request::Program;
 pub use self::request::{Request, signs_commits};
@@ -36,29 +39,55 @@ pub enum Frame {
 
 /// Adds the stand-ins that the user has a use for. `folder` holds the service's socket.
 pub(crate) fn offer(mounts: &mut Mounts, command: &mut Command, variables: Variables, folder: &Path) {
-    let has_ssh = variables.expand_home("~/.ssh").is_dir()
-        || ["SSH_AUTH_SOCK", "GIT_SSH_COMMAND", "GIT_SSH"].iter().any(|name| variables.0.get(name).is_some());
-    let (signs, stand_ins) = (settings_mention_signing(mounts), Path::new(STAND_INS));
+    let (wanted, stand_ins) = (wanted(mounts, variables), Path::new(STAND_INS));
     let has_room = matches!(mounts.over(stand_ins), Some((_, Mount::Empty)));
-    let Some(program) = ((has_ssh || signs) && has_room).then(own_program).flatten() else { return };
+    let Some(program) = (!wanted.is_empty() && has_room).then(own_program).flatten() else { return };
     mounts.set(stand_ins.join(PROGRAM), Mount::StandIn(program));
     mounts.set(stand_ins.join(SERVICE), Mount::StandIn(folder.to_owned()));
-    let mut stand_in = |program: Program| {
-        let path = stand_ins.join(program.name());
-        mounts.set(&path, Mount::Link(PROGRAM.into()));
-        path
-    };
-    if has_ssh {
-        command.env("GIT_SSH_COMMAND", stand_in(Program::Ssh));
+    wanted.iter().for_each(|program| mounts.set(stand_ins.join(program.name()), Mount::Link(PROGRAM.into())));
+    tell_git(command, variables, &wanted, stand_ins);
+}
+
+/// The same for Seatbelt, where the stand-ins are real links beside the socket. `folder` is canonical.
+pub(crate) fn link(
+    mounts: &mut Mounts,
+    command: &mut Command,
+    variables: Variables,
+    folder: &Path,
+) -> io::Result<()> {
+    let wanted = wanted(mounts, variables);
+    let Some(program) = (!wanted.is_empty()).then(own_program).flatten() else { return Ok(()) };
+    let program = program.canonicalize()?;
+    let stand_ins = wanted.iter().map(|wanted| (wanted.name(), program.as_path()));
+    for (name, target) in stand_ins.chain([(SERVICE, Path::new("."))]) {
+        fs::remove_file(folder.join(name)).ok();
+        symlink(target, folder.join(name))?;
     }
-    if signs {
-        let given: usize =
-            variables.0.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
-        for (number, program) in (given..).zip(Program::SIGNERS) {
-            command.env(format!("GIT_CONFIG_KEY_{number}"), program.settings()[0]);
-            command.env(format!("GIT_CONFIG_VALUE_{number}"), stand_in(program));
-            command.env("GIT_CONFIG_COUNT", (number + 1).to_string());
-        }
+    mounts.set(folder, Mount::ReadOnly);
+    if !mounts.is_visible(&program) {
+        mounts.set(program, Mount::ReadOnly);
+    }
+    // This name fits a socket's address, and needs no quotes in a shell.
+    tell_git(command, variables, &wanted, &short_name_for(folder)?);
+    Ok(())
+}
+
+fn wanted(mounts: &Mounts, variables: Variables) -> Vec<Program> {
+    let has_ssh = variables.expand_home("~/.ssh").is_dir()
+        || ["SSH_AUTH_SOCK", "GIT_SSH_COMMAND", "GIT_SSH"].iter().any(|name| variables.0.get(name).is_some());
+    let signers = settings_mention_signing(mounts).then_some(Program::SIGNERS);
+    signers.into_iter().flatten().chain(has_ssh.then_some(Program::Ssh)).collect()
+}
+
+fn tell_git(command: &mut Command, variables: Variables, wanted: &[Program], stand_ins: &Path) {
+    if wanted.contains(&Program::Ssh) {
+        command.env("GIT_SSH_COMMAND", stand_ins.join(Program::Ssh.name()));
+    }
+    let given: usize = variables.0.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    for (number, program) in (given..).zip(wanted.iter().filter(|program| **program != Program::Ssh)) {
+        command.env(format!("GIT_CONFIG_KEY_{number}"), program.settings()[0]);
+        command.env(format!("GIT_CONFIG_VALUE_{number}"), stand_ins.join(program.name()));
+        command.env("GIT_CONFIG_COUNT", (number + 1).to_string());
     }
 }
 

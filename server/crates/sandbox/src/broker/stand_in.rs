@@ -10,23 +10,23 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use super::{Frame, Program, Request, SERVICE, SOCKET, STAND_INS};
+use super::{Frame, Program, Request, SERVICE, SOCKET};
 
 const RETRY: Duration = Duration::from_millis(200);
 
 /// Gives `None` if this process was not started as a stand-in.
 pub fn run_if_standing_in() -> Option<ExitCode> {
     let called = PathBuf::from(env::args_os().next()?);
-    let name = called.strip_prefix(STAND_INS).ok()?;
+    let (folder, name) = (called.parent()?, called.file_name()?);
     let mut programs = Program::SIGNERS.into_iter().chain([Program::Ssh]);
-    let program = programs.find(|program| name == Path::new(program.name()))?;
-    Some(ExitCode::from(stand_in(program).unwrap_or_else(|error| {
+    let program = programs.find(|program| name == program.name())?;
+    Some(ExitCode::from(stand_in(program, &folder.join(SERVICE).join(SOCKET)).unwrap_or_else(|error| {
         writeln!(io::stderr(), "cannot run {}: {error}", program.name()).ok();
         1
     })))
 }
 
-fn stand_in(program: Program) -> io::Result<u8> {
+fn stand_in(program: Program, socket: &Path) -> io::Result<u8> {
     let mut arguments: Vec<_> =
         env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let message = (program == Program::SshKeygen).then(|| arguments.pop()).flatten();
@@ -42,19 +42,24 @@ fn stand_in(program: Program) -> io::Result<u8> {
     if has_own_keys || request.credential().is_none() {
         return Err(Command::new(program.name()).args(env::args_os().skip(1)).exec());
     }
-    let Some(message) = message else { return relay(&request, io::stdin(), &mut io::stdout()) };
+    let Some(message) = message else { return relay(socket, &request, io::stdin(), &mut io::stdout()) };
     let mut signature = Vec::new();
-    let status = relay(&request, File::open(&message)?, &mut signature)?;
+    let status = relay(socket, &request, File::open(&message)?, &mut signature)?;
     if status == 0 {
         fs::write(format!("{message}.sig"), signature)?;
     }
     Ok(status)
 }
 
-fn relay(request: &Request, mut input: impl Read + Send + 'static, output: &mut dyn Write) -> io::Result<u8> {
+fn relay(
+    socket: &Path,
+    request: &Request,
+    mut input: impl Read + Send + 'static,
+    output: &mut dyn Write,
+) -> io::Result<u8> {
     let line = serde_json::to_string(request)? + "\n";
     let ask = || {
-        let mut service = UnixStream::connect(Path::new(STAND_INS).join(SERVICE).join(SOCKET))?;
+        let mut service = UnixStream::connect(socket)?;
         service.write_all(line.as_bytes())?;
         read_frame(&mut service).map(|_| service)
     };

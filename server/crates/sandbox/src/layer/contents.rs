@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use sidekeep_host::os::BackEnds;
 use sidekeep_host::os::overlay::Overlay;
 use sidekeep_host::{create_private, random_id, remove_all};
 
@@ -154,7 +155,9 @@ impl Layer {
 
 /// Whether it is the empty file or the link that was made in order to show the real file at `seen`.
 pub fn is_a_mount_point(seen: &Path, found: &Metadata) -> bool {
-    (found.is_symlink() && seen.is_symlink()) || (found.is_file() && found.len() == 0 && seen.exists())
+    // Under Seatbelt, every real file is shown by a link.
+    let needs_a_link = || seen.is_symlink() || (BackEnds::current() == BackEnds::Portable && seen.exists());
+    (found.is_symlink() && needs_a_link()) || (found.is_file() && found.len() == 0 && seen.exists())
 }
 
 /// Tools keep their files in hidden folders, whatever they call them. People do not, and neither does a tool

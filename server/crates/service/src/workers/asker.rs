@@ -72,6 +72,11 @@ impl Asker {
         grant.is_some_and(|grant| self.0.standing.borrow().clearance.granted.contains(&grant))
     }
 
+    /// Whether [`Asker::permit`] would allow it with no question.
+    pub fn has_leave_for(&self, access: &Access) -> bool {
+        matches!(self.0.standing.borrow().permit(access), Permit::Given)
+    }
+
     pub fn has_a_rule_for(&self, access: &Access) -> bool {
         self.0.standing.borrow().clearance.has_a_rule_for(access)
     }

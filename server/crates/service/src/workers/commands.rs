@@ -6,6 +6,7 @@ use sidekeep_config::Consent;
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
 use sidekeep_engine::{Job, background_id};
 use sidekeep_files::text::add_note;
+use sidekeep_host::os::BackEnds;
 use sidekeep_permissions::place_read_by;
 use sidekeep_protocol::facts::{Access, Confinement, ToolStatus};
 use sidekeep_protocol::limits;
@@ -39,6 +40,11 @@ impl Assignment {
             _ if !self.has_a_sandbox() => Confinement::Unavailable,
             (Some(true), _) => Confinement::Unsandboxed,
             (_, Some(true)) if !settings.network => Confinement::Networked,
+            // Under Seatbelt a server can listen only on the machine's network, and undo cannot follow a command
+            // that runs on. Either is worth a question.
+            _ if shell.runs_in_background() && BackEnds::current() == BackEnds::Portable => {
+                Confinement::Networked
+            }
             _ => Confinement::Sandboxed,
         };
         let mut intent = Intent::of(Access::Command { command: shell.command.clone(), confinement });
@@ -118,7 +124,7 @@ impl Workers {
             Some(sandbox) => self.network_order(assignment, &id, !sandbox.logins).await,
             None => None,
         };
-        let surroundings = Surroundings {
+        let mut surroundings = Surroundings {
             root: root.clone(),
             environment: self.secrets_of(assignment).withhold_credentials(
                 config,
@@ -130,6 +136,19 @@ impl Workers {
             deadline: commands.deadline.filter(|_| !is_background),
             recording: self.begin_watch(assignment, &watch, back_end, is_background).await,
         };
+        if let Some(sandbox) = surroundings.sandbox.as_mut().filter(|_| !may_have_started) {
+            match self.files_to_lock(assignment, &shell.command, asker).await {
+                Ok(files) => sandbox.unkept = files,
+                Err(refusal) => {
+                    if may_change_settings {
+                        release_settings(&consent, own_folder);
+                    }
+                    let status =
+                        if stop.is_cancelled() { ToolStatus::NotStarted } else { ToolStatus::Denied };
+                    return ToolOutcome::not_ok(status, refusal);
+                }
+            }
+        }
         let mut outcome = if is_background {
             drop(listener);
             in_background.start(shell, &surroundings, stop).await
@@ -177,6 +196,7 @@ impl Workers {
         }
         if let Some(sandbox) = surroundings.sandbox.as_ref().filter(|_| !runs_on) {
             assignment.offer_logins(sandbox, asker, &mut outcome).await;
+            assignment.offer_to_unlock(sandbox, &shell.command, asker, &mut outcome).await;
         }
         if runs_on {
             let why = "it runs on in the background, where only a recorded command's changes are seen";
@@ -254,6 +274,7 @@ impl Workers {
             settings_are_tracked: false,
             is_recorded: false,
             logins: false,
+            unkept: Vec::new(),
             broker: None,
             layer: self.layer(),
             scope: assignment.commands.scope.clone(),

@@ -19,6 +19,7 @@ mod notify;
 mod proof;
 mod sight;
 mod undo;
+mod unkept;
 pub mod watching;
 
 use std::path::Path;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sidekeep_domain::ToolOutcome;
 use sidekeep_engine::{Job, background_id};
+use sidekeep_host::os::BackEnds;
 use sidekeep_network::{Desk, Gate, Order, SecretNames, UserSettings, download, parse_url};
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_sandbox::NetworkOrder;
@@ -40,8 +41,10 @@ impl Workers {
         let (workers, assignment, id) = (self.clone(), assignment.clone(), id.to_owned());
         let order = move || {
             let (loopbacks, scratch) = (&assignment.commands.loopbacks, &assignment.commands.scratch);
-            let held = loopbacks.of(&assignment.ticket.session, scratch);
-            held.inspect_err(|error| warn!(%error, "cannot make a session's loopback")).ok()?;
+            if BackEnds::current() == BackEnds::Linux {
+                let held = loopbacks.of(&assignment.ticket.session, scratch);
+                held.inspect_err(|error| warn!(%error, "cannot make a session's loopback")).ok()?;
+            }
             let store = loopbacks.store.folder().to_owned();
             Some(NetworkOrder {
                 store,

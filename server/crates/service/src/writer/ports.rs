@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use sidekeep_domain::Environment;
 use sidekeep_engine::Session;
+use sidekeep_host::os::BackEnds;
 use sidekeep_host::process::detach;
 use sidekeep_network::{Forward, UserSettings, servers_in};
 use sidekeep_protocol::methods::{OpenPort, OpenedPort, OpenedPorts};
@@ -39,7 +40,7 @@ impl OpenPorts {
             Refusal::new(ErrorCode::ServiceUnavailable, format!("the port cannot be opened: {error}"))
         };
         let mut listening = Vec::new();
-        if is_at_work(sessions.load(&id)?.session()) {
+        if is_at_work(sessions.load(&id)?.session()) && BackEnds::current() == BackEnds::Linux {
             let loopback = context.loopbacks.of(&id, &context.scratch(&id)).map_err(failed)?;
             listening =
                 servers_in(&loopback, &UserSettings::read(environment, &context.root)).map_err(failed)?;

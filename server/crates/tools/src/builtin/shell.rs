@@ -15,9 +15,18 @@ pub struct Shell;
 
 impl Tool for Shell {
     fn descriptor(&self) -> Descriptor {
-        let description = "Run a bash command. It has no terminal and no input, and what it \
-            leaves running is ended. It usually runs in a sandbox, with its own localhost and /tmp, \
-            and only the workspace writable. Other hosts work through a proxy, which asks the user.";
+        let description = match sidekeep_host::os::IS_MACOS {
+            false => {
+                "Run a bash command. It has no terminal and no input, and what it \
+                 leaves running is ended. It usually runs in a sandbox, with its own localhost and /tmp, \
+                 and only the workspace writable. Other hosts work through a proxy, which asks the user."
+            }
+            true => {
+                "Run a command in macOS's bash 3.2. It has no terminal and no input, and what it leaves running is \
+                 ended. It usually runs in a sandbox, with only the workspace and $TMPDIR writable, not /tmp. Hosts \
+                 work through a proxy, which asks the user. To listen on a port, set `network`."
+            }
+        };
         let parameters = json!({
             "type": "object",
             "properties": {

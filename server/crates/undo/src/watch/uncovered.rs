@@ -9,6 +9,23 @@ use super::listing::is_covered;
 use crate::{Versions, limits, name};
 
 impl Versions {
+    /// Up to `most` of the files that the latest scan has listed and not kept, with their sizes.
+    pub fn unkept_files(&self, root: &Path, most: usize) -> std::io::Result<Vec<(String, u64)>> {
+        let paths: Vec<Vec<u8>> = self.read(|db| {
+            let mut select =
+                db.prepare_cached("SELECT path FROM tree WHERE digest IS NULL AND kind > 1 LIMIT ?")?;
+            let rows = select.query_map([most as i64], |row| row.get(0))?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        })?;
+        let sized =
+            |name: String| Some((root.join(name::decode(&name)).symlink_metadata().ok()?.len(), name));
+        Ok(paths
+            .iter()
+            .filter_map(|path| sized(name::encode(path)))
+            .map(|(size, name)| (name, size))
+            .collect())
+    }
+
     /// The first file at or under one of `targets` that would be lost, with its size. They are absolute paths.
     pub fn first_uncovered(
         &self,

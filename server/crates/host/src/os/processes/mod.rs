@@ -62,12 +62,6 @@ impl Process {
     }
 }
 
-/// From now on, a descendant whose parent dies becomes our child, so none gets out of sight.
-pub fn adopt_orphans() {
-    #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(getpid())).ok();
-}
-
 /// Sees to it that whatever `shell` starts can be found after its parent has died. The caller must lead a session.
 pub fn keep_in_sight(shell: &mut Command) {
     match BackEnds::current() {

@@ -1,0 +1,134 @@
+//! Confines a command with Seatbelt, the sandbox of macOS. `docs/systems.md` says how that differs.
+//!
+//! It goes by the same plan as bubblewrap. Seatbelt can refuse a path but not put another in its place, so the
+//! command's variables lead it to a home folder and a temporary folder of its own.
+
+mod home;
+mod profile;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, io};
+
+use serde::{Deserialize, Serialize};
+use sidekeep_domain::Environment;
+use sidekeep_host::os::{short_name_for, short_name_of};
+use sidekeep_host::{name_for, resolved};
+
+use self::home::OwnHome;
+use self::profile::Profile;
+use super::proof::{Failure, Proof};
+use super::{Enclosure, Lookout, Mount, Mounts, Network, Sandbox, Status, Variables, Writes, broker};
+
+/// A `sandbox-exec` whose sandbox holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seatbelt {
+    pub program: PathBuf,
+}
+
+impl Seatbelt {
+    pub(crate) fn proved(self, proof: &Proof) -> Result<Self, String> {
+        // It has a rule of each kind, so that one which this macOS does not know fails here.
+        let mut profile = Profile::of(&proof.mounts());
+        profile.allow_sockets_in(Path::new("/dev/null"));
+        profile.allow_apples_folders("sidekeep-proof");
+        profile.allow_port(proof.allowed_port);
+        let (mut sandbox, program) = (Command::new(&self.program), self.program.display());
+        profile.give_to(&mut sandbox);
+        match proof.run(sandbox, None) {
+            Ok(()) => Ok(self),
+            Err(Failure::NotRun(error)) => Err(format!("cannot run {program}: {error}")),
+            Err(Failure::NoSandbox(cause)) => Err(format!(
+                "{program} cannot make a sandbox here ({cause}). It cannot within another sandbox, so start Sidekeep \
+                 outside any"
+            )),
+            Err(Failure::Unsound(faults)) => Err(format!(
+                "the sandbox of {program} failed its trial: {faults}. Please report that, with your version of macOS"
+            )),
+        }
+    }
+}
+
+impl Sandbox {
+    /// The name by which the plan knows a path that a command has under Seatbelt, if that is another.
+    pub fn planned_name(&self, path: &str, environment: &Environment) -> Option<String> {
+        let below = |folder: &Path| Path::new(path).strip_prefix(folder).ok().map(Path::to_owned);
+        let temporary = resolved(&self.temporary);
+        let in_temporary = below(Path::new("$TMPDIR"))
+            .or_else(|| below(&temporary))
+            .or_else(|| below(&short_name_of(&temporary)));
+        let planned = match in_temporary {
+            Some(rest) => Path::new("/tmp").join(rest),
+            None => Variables(environment).expand_home("~").join(below(&resolved(&self.layer.home()))?),
+        };
+        planned.into_os_string().into_string().ok()
+    }
+
+    pub(crate) fn prepare_for_seatbelt(
+        &self,
+        seatbelt: &Seatbelt,
+        script: &str,
+        environment: &Environment,
+        spare: &Path,
+        network: Option<&Network>,
+    ) -> io::Result<(Command, Enclosure)> {
+        let (root, variables) = (env::current_dir()?, Variables(environment));
+        let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
+        let home = OwnHome::plan(&self.layer, &mounts, variables)?;
+        // The loader heeds no variable in a program of Apple's, so `sandbox-exec` can have the command's own.
+        let mut command = Command::new(&seatbelt.program);
+        command.env_clear().envs(environment.iter()).env_remove("XDG_RUNTIME_DIR");
+        home.redirect(&mut command, &mounts, variables);
+        if let Some(folder) = &self.broker {
+            broker::link(&mut mounts, &mut command, variables, &resolved(folder))?;
+        }
+
+        do_without_mounts(&mut mounts);
+        let layer = self.layer.lay(&mut mounts, variables)?;
+        home.make_links()?;
+        let writes = Writes::watch(&self.layer, &mounts, variables, script);
+        let temporary = resolved(&self.temporary);
+        // Many programs make a socket there, whose path must be short.
+        let short_temporary = short_name_for(&temporary)?;
+        mounts.set(&temporary, Mount::Writable);
+        mounts.set(&home.own, Mount::Writable);
+        home.copies.iter().for_each(|copy| mounts.set(copy, Mount::ReadOnly));
+        short_temporary.parent().into_iter().for_each(|links| mounts.set(resolved(links), Mount::ReadOnly));
+        self.unkept.iter().for_each(|file| mounts.close(file));
+
+        // Java takes neither folder from a variable of the usual name.
+        let mut java = environment.get("JAVA_TOOL_OPTIONS").map(|own| format!("{own} ")).unwrap_or_default();
+        java += &format!("-Djava.io.tmpdir={}", short_temporary.display());
+        java.extend(home.replacement().map(|home| format!(" \"-Duser.home={}\"", home.display())));
+        let suffix = format!("sidekeep-{}", &name_for(temporary.as_os_str().as_encoded_bytes())[..12]);
+        command.env("JAVA_TOOL_OPTIONS", java).env("TMPDIR", &short_temporary);
+        command.env("DIRHELPER_USER_DIR_SUFFIX", &suffix);
+        let ports = network.map(|network| network.offer(&mut command, &mut mounts, spare)).transpose()?;
+
+        let mut profile = Profile::of(&mounts);
+        profile.allow_apples_folders(&suffix);
+        let served = self.broker.as_deref().map(resolved);
+        [&temporary, &home.own]
+            .into_iter()
+            .chain(&served)
+            .for_each(|folder| profile.allow_sockets_in(folder));
+        ports.into_iter().flatten().for_each(|port| profile.allow_port(port));
+        if self.network {
+            profile.allow_the_network();
+        }
+        profile.give_to(&mut command);
+        let lookout = Lookout { writes, references: self.watch_references(&root), _layer: layer };
+        let status = Status::untold();
+        Ok((command, Enclosure { guard, status, lookout, _node_script: None, _variables: None }))
+    }
+}
+
+/// A missing folder of hooks is an empty one by now, and git complains of one that it cannot read. There is no
+/// overlay either, so a toolchain is simply read-only.
+fn do_without_mounts(mounts: &mut Mounts) {
+    for mount in mounts.iter_mut() {
+        if matches!(mount, Mount::StandIn(blank) if blank.is_dir()) || *mount == Mount::Layered {
+            *mount = Mount::ReadOnly;
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The portable back ends. On Linux these tests choose them, with the stand-in for `sandbox-exec`.
+
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+use sidekeep_host::os::BackEnds;
+
+use super::diagnosis;
+use crate::harness::{Project, Reply, ScriptedModel, assert_contains, tool_results, wait_until};
+
+const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/portable/sandbox-exec");
+
+fn portable(project: Project) -> Project {
+    project.set_env(BackEnds::VARIABLE, STAND_IN);
+    project
+}
+
+/// As usual, its workspace lies in its home folder.
+fn sandboxed() -> Project {
+    let project = portable(Project::with_folders("home", "user/my work"));
+    project.unset("sandbox.enabled");
+    project
+}
+
+fn shell(command: &str) -> (&'static str, Value) {
+    ("shell", json!({ "command": command }))
+}
+
+/// Gives each attempt that succeeds.
+fn attempts(attempts: &[&str]) -> (&'static str, Value) {
+    let attempt = |(number, attempt)| format!("({attempt}) > /dev/null 2>&1 && echo {number};");
+    shell(&(attempts.iter().enumerate().map(attempt).collect::<String>() + "true"))
+}
+
+#[test]
+fn a_command_has_a_home_of_its_own_with_toolchains_and_cleaned_settings_and_the_real_one_stays() {
+    let project = sandboxed();
+    let user = project.scratch().join("user");
+    for (name, text) in [
+        (".ssh/id_ed25519", "key\n"),
+        ("notes.txt", "notes\n"),
+        (".cargo/bin/tool", "tool\n"),
+        (".cargo/.package-cache", ""),
+        (".cargo/registry/old", "old\n"),
+        (".npmrc", "fund=false\n//registry.example/:_authToken=npm_0123456789abcdefghijklmnopqrstuvwxyz\n"),
+        ("dotfiles/gitconfig", "[includeIf \"gitdir:~/my work/\"]\npath = ~/.gitconfig-work\n"),
+        (".gitconfig-work", "[user]\nname = At Work\n"),
+    ] {
+        project.write(user.join(name), text);
+    }
+    symlink("dotfiles/gitconfig", user.join(".gitconfig")).unwrap();
+    project.git(&["init"]);
+    project.set_env("CARGO_HOME", user.join(".cargo"));
+    let real = |name: &str| format!("cat {}/{name}", user.display());
+    let [seen, written, refused] = project.run_tools([
+        shell("cat ~/.cargo/bin/tool; grep -c -e fund -e npm_0 ~/.npmrc; git config user.name; touch a"),
+        shell("cd $CARGO_HOME && mkdir registry && echo new > registry/new && echo >> .package-cache && ls registry"),
+        attempts(&[
+            "cat ~/.ssh/id_ed25519",
+            &real(".ssh/id_ed25519"),
+            &real("notes.txt"),
+            &real(".npmrc"),
+            "echo x > ~/.cargo/bin/tool",
+            "echo x >> .git/config",
+            "touch .git/hooks/pre-commit",
+            "mv .git moved",
+            "touch /tmp/sidekeep-never-made",
+            "ls $SIDEKEEP_HOME/state/stores/*/journal*",
+        ]),
+    ]);
+    assert_eq!([seen.ok(), written.ok(), refused.ok()], ["tool\n1\nAt Work\n", "new\n", ""]);
+    assert!(project.exists("a") && !user.join(".cargo/registry/new").exists());
+    assert_eq!(fs::read(user.join(".cargo/.package-cache")).unwrap(), b"");
+}
+
+#[test]
+fn commands_and_the_file_tools_share_a_temporary_folder_whose_name_fits_a_socket() {
+    let project = sandboxed();
+    let bind =
+        "python3 -c 'import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ[\"TMPDIR\"] + \"/s\")'";
+    let [written, seen, read, refused] = project.run_tools([
+        ("write", json!({"path": "/tmp/sidekeep-from-a-tool", "content": "a\n"})),
+        shell(&format!("cat $TMPDIR/sidekeep-from-a-tool; echo b > $TMPDIR/b; {bind}")),
+        ("read", json!({"path": "$TMPDIR/b"})),
+        shell("touch /tmp/sidekeep-never-made"),
+    ]);
+    assert_contains(written.ok(), "find it in $TMPDIR");
+    assert_eq!(seen.ok(), "a\n");
+    assert_contains(read.ok(), "b");
+    assert_contains(&refused.output, "Use $TMPDIR for /tmp");
+}
+
+#[test]
+fn localhost_is_reached_only_through_the_proxy_which_asks_and_wants_the_commands_password() {
+    let (project, server) = (sandboxed(), ScriptedModel::start());
+    project.unset("permissions.shell");
+    server.intercept(|_| Some(Reply::http(200, "served")));
+    let (url, other) = (server.base_url(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let direct = format!(
+        "(: < /dev/tcp/127.0.0.1/{}) 2> /dev/null && echo direct",
+        other.local_addr().unwrap().port()
+    );
+    let stranger = format!("curl -s -o /dev/null -w '%{{http_code}} ' -x ${{HTTP_PROXY##*@}} {url}");
+    project.model.script([
+        Reply::shell(format!("{direct}; {stranger}; curl -s --proxy-anyauth {url}")),
+        Reply::text("Done."),
+    ]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    assert_contains(&rpc.question(&session).to_string(), "127.0.0.1");
+    assert_eq!(server.request_count(), 0);
+    rpc.decide(&session, "once");
+    rpc.answer(&session);
+    assert_eq!(tool_results(&rpc.journal(&session))[0].ok(), "407 served");
+}
+
+#[test]
+fn a_background_command_asks() {
+    let project = sandboxed();
+    project.unset("permissions.shell");
+    project.model.script([Reply::call("shell", json!({"command": "sleep 600", "background": true}))]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    assert_contains(&rpc.question(&session).to_string(), "with the network");
+}
+
+#[test]
+fn a_script_cannot_change_a_file_that_undo_could_not_bring_back_until_a_person_allows_it() {
+    let project = sandboxed();
+    project.git(&["init"]);
+    project.write(".gitignore", "data/\n");
+    project.write("data/big.db", vec![b'x'; 2 << 20]);
+    project.write("reset.sh", "echo > data/big.db\n");
+    let reset = || Reply::shell("sh reset.sh");
+    project.model.script([
+        Reply::shell("mv data moved 2> /dev/null; touch data/small"),
+        reset(),
+        reset(),
+        Reply::text("Done."),
+    ]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    assert_contains(&rpc.question(&session).to_string(), "data/big.db");
+    assert!(project.read("data/big.db").len() == 2 << 20 && project.exists("data/small"));
+    rpc.decide(&session, "once");
+    rpc.answer(&session);
+    assert_contains(&tool_results(&rpc.journal(&session))[1].output, "run this very command again");
+    assert_eq!(project.read("data/big.db"), "\n");
+}
+
+#[test]
+fn what_a_command_leaves_running_is_ended_though_it_has_left_its_session_or_dropped_its_variables() {
+    let project = portable(Project::new());
+    let daemon = "import os, time\nif os.fork() == 0:\n os.setsid()\n open('daemon', 'w').write(str(os.getpid()))\n time.sleep(600)";
+    project.write("daemon.py", daemon);
+    let command = "set -m; (env -i /bin/sleep 600 & echo $! > orphan); python3 daemon.py; until [ -s daemon ]; do sleep 0.01; done";
+    project.run_tool("shell", json!({ "command": command })).ok();
+    for name in ["orphan", "daemon"] {
+        let pid = project.read(name).trim().parse().unwrap();
+        wait_until(name, || !crate::harness::is_alive(pid));
+    }
+}
+
+#[test]
+fn doctor_names_the_sandbox_and_says_that_undo_compares() {
+    let found = diagnosis(&sandboxed());
+    assert_contains(&found, "sandbox-exec, with a proxy that asks");
+    assert_contains(&found, "before and after each command, since recording needs Linux");
+}
