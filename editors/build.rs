@@ -9,7 +9,13 @@ const LEFT_OUT: &[&str] = &["node_modules", "dist", "tests"];
 fn main() -> io::Result<()> {
     let [root, out] =
         ["CARGO_MANIFEST_DIR", "OUT_DIR"].map(|name| PathBuf::from(env::var_os(name).unwrap_or_default()));
+    println!("cargo::rerun-if-env-changed=SIDEKEEP_VSIX");
     for editor in ["helix", "neovim", "vscode"] {
+        // A release packages the extension first, and carries that in the place of its source.
+        if let Some(package) = env::var("SIDEKEEP_VSIX").ok().filter(|_| editor == "vscode") {
+            fs::write(out.join("vscode.rs"), format!("&[(\"sidekeep.vsix\", include_bytes!({package:?}))]"))?;
+            continue;
+        }
         let (folder, mut files) = (root.join(editor), Vec::new());
         for watched in gather(&folder, &mut files)? {
             println!("cargo::rerun-if-changed={}", watched.display());

@@ -6,6 +6,7 @@ pub type Folder = &'static [(&'static str, &'static [u8])];
 
 pub static HELIX: Folder = include!(concat!(env!("OUT_DIR"), "/helix.rs"));
 pub static NEOVIM: Folder = include!(concat!(env!("OUT_DIR"), "/neovim.rs"));
+/// The extension's source, or only `sidekeep.vsix` if `SIDEKEEP_VSIX` gave the build that package's full path.
 pub static VSCODE: Folder = include!(concat!(env!("OUT_DIR"), "/vscode.rs"));
 
 pub const HELIX_CONFIG: &str = include_str!("../helix/config.toml");

@@ -45,6 +45,7 @@ mod secrets;
 mod service;
 mod sessions;
 mod setup;
+mod setup_model;
 mod shell;
 mod slash;
 mod standard;

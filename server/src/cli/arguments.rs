@@ -125,7 +125,7 @@ pub enum Command {
     Trust(super::trust::Options),
     /// List or clear what commands have written under your home folder
     Layer(super::layer::Options),
-    /// Set up Neovim, Helix or VS Code; it is safe to repeat
+    /// Set up a model, Neovim, Helix or VS Code; it is safe to repeat
     Setup(crate::cli::setup::Setup),
     /// Print the script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },

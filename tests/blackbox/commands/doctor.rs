@@ -188,4 +188,13 @@ fn an_editor_is_set_up_once_setup_has_run_and_until_its_files_differ() {
     );
     project.write("../user/.local/share/nvim/site/pack/sidekeep/start/sidekeep/lua/sidekeep/init.lua", "");
     assert_contains(&findings(&project, "editors", 0), "warning: Neovim was set up by another release");
+
+    // A plugin manager's clone and the package for one platform count too.
+    let user = project.scratch().join("user");
+    fs::remove_dir_all(user.join(".local/share/nvim/site")).unwrap();
+    project.write(user.join(".local/share/nvim/lazy/sidekeep/plugin/sidekeep.lua"), "");
+    let extension =
+        |ending| user.join(format!(".vscode-oss/extensions/{publisher}.{name}-{version}{ending}"));
+    fs::rename(extension(""), extension("-linux-x64")).unwrap();
+    assert_eq!(findings(&project, "editors", 0).matches("ok: ").count(), 3);
 }

@@ -165,7 +165,7 @@ impl Failure {
         let key = match (&endpoint.provider.api_key_env, &endpoint.key) {
             _ if endpoint.provider.api_key_command.is_some() => {
                 format!(
-                    "Run the command in {} yourself, and check what it prints",
+                    "Store a new key with `sidekeep setup model`, or run the command in {} yourself and check what it prints",
                     setting("api_key_command")
                 )
             }

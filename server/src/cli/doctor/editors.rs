@@ -1,13 +1,14 @@
 //! Which editors are installed, and whether each has what `sidekeep setup` gives it. None is started.
 
 use std::fs;
+use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use toml_edit::DocumentMut;
 
 use super::finding::{Check, Finding};
-use crate::cli::setup::{VSCODE_PROGRAMS, helix_folder, neovim_folder, on_path};
+use crate::cli::setup::{VSCODE_PROGRAMS, helix_folder, neovim_data, neovim_folder, on_path};
 
 struct Editor {
     name: &'static str,
@@ -63,10 +64,21 @@ fn neovim(user: &Xdg) -> Integration {
     let is_current =
         |(path, content): &(&str, &[u8])| fs::read(folder.join(path)).is_ok_and(|found| found == *content);
     match folder.exists() {
+        false if has_a_managed_plugin(user) => Integration::Present,
         false => Integration::Missing,
         true if sidekeep_editors::NEOVIM.iter().all(is_current) => Integration::Present,
         true => Integration::Outdated,
     }
+}
+
+/// A plugin manager names its clone after the repository, and keeps it up to date itself.
+fn has_a_managed_plugin(user: &Xdg) -> bool {
+    let entries =
+        |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let data = neovim_data(user);
+    let packages = entries(data.join("site/pack")).flat_map(entries);
+    let mut plugins = packages.chain([data.join("lazy"), data.join("plugged")]).flat_map(entries);
+    plugins.any(|plugin| plugin.join("plugin/sidekeep.lua").is_file())
 }
 
 fn helix(user: &Xdg) -> Integration {
@@ -78,7 +90,7 @@ fn helix(user: &Xdg) -> Integration {
     }
 }
 
-/// An extension's folder is named `PUBLISHER.NAME-VERSION`.
+/// An extension's folder is named `PUBLISHER.NAME-VERSION`, and `-PLATFORM` may follow.
 fn vscode(user: &Xdg) -> Integration {
     let homes = [".vscode", ".vscode-oss", ".vscode-insiders", ".vscode-server"]
         .map(|name| user.home_dir().join(name));
@@ -87,7 +99,11 @@ fn vscode(user: &Xdg) -> Integration {
     let versions: Vec<String> = extensions
         .filter_map(|entry| Some(entry.file_name().to_str()?.strip_prefix("sidekeep.sidekeep-")?.to_owned()))
         .collect();
-    match versions.iter().any(|version| version == env!("CARGO_PKG_VERSION")) {
+    let is_current = |version: &String| {
+        let rest = version.strip_prefix(env!("CARGO_PKG_VERSION"));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    };
+    match versions.iter().any(is_current) {
         true => Integration::Present,
         false if versions.is_empty() => Integration::Missing,
         false => Integration::Outdated,

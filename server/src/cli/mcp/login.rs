@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use sidekeep_domain::{Environment, McpInput, McpServer};
 use sidekeep_mcp::{PendingLogin, Surroundings};
 use tokio::signal::ctrl_c;
 
 use crate::cli::failure::Failure;
+use crate::cli::input::silence::Silence;
 use crate::cli::output;
 
 pub async fn log_in(
@@ -97,28 +97,6 @@ async fn ask(input: &McpInput, is_saved: bool) -> Result<Option<String>, Failure
 async fn read_line() -> Option<String> {
     let read = || io::stdin().lines().next()?.ok().map(|line| line.trim().to_owned());
     tokio::task::spawn_blocking(read).await.ok()?
-}
-
-/// A terminal does not show what is typed while this lives.
-struct Silence(Option<Termios>);
-
-impl Silence {
-    fn begin() -> Self {
-        let before = tcgetattr(io::stdin()).ok();
-        if let Some(mut quiet) = before.clone() {
-            quiet.local_modes.remove(LocalModes::ECHO);
-            tcsetattr(io::stdin(), OptionalActions::Now, &quiet).ok();
-        }
-        Self(before)
-    }
-}
-
-impl Drop for Silence {
-    fn drop(&mut self) {
-        if let Some(before) = &self.0 {
-            tcsetattr(io::stdin(), OptionalActions::Now, before).ok();
-        }
-    }
 }
 
 /// The address has been printed, so it does not matter if no browser opens.

@@ -3,17 +3,21 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use sidekeep_editors::Folder;
 use similar::TextDiff;
 
 use crate::cli::failure::Failure;
 use crate::cli::output;
+use crate::cli::workspace::quoted;
 use crate::show::{Line, changes, style, words};
 
 #[derive(Default)]
 pub struct Plan {
     changes: Vec<Change>,
+    /// Programs and their arguments, which run once the files are written.
+    commands: Vec<(&'static str, Vec<String>)>,
     advice: Vec<String>,
 }
 
@@ -52,6 +56,10 @@ impl Plan {
         }
     }
 
+    pub fn run<'a>(&mut self, program: &'static str, arguments: impl IntoIterator<Item = &'a str>) {
+        self.commands.push((program, arguments.into_iter().map(str::to_owned).collect()));
+    }
+
     pub fn advise(&mut self, text: impl Into<String>) {
         self.advice.push(text.into());
     }
@@ -71,7 +79,10 @@ impl Plan {
                 output::print(|screen| changes::print_patch(&patch, screen))?;
             }
         }
-        if !self.changes.is_empty() {
+        for (program, arguments) in &self.commands {
+            output::line(format!("Would run {}", command_line(program, arguments)))?;
+        }
+        if !self.is_empty() {
             output::line("Nothing was written. After a run without --dry-run:")?;
         }
         self.finish()
@@ -91,11 +102,21 @@ impl Plan {
             let done = Line::of(style::GOOD, "Wrote ").and(style::PLAIN, change.summary());
             output::lines(&[done.and(style::DIM, backup.unwrap_or_default())])?;
         }
+        for (program, arguments) in &self.commands {
+            run(program, arguments)?;
+            output::lines(&[
+                Line::of(style::GOOD, "Ran ").and(style::PLAIN, command_line(program, arguments))
+            ])?;
+        }
         self.finish()
     }
 
+    fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.commands.is_empty()
+    }
+
     fn finish(self) -> Result<(), Failure> {
-        if self.changes.is_empty() {
+        if self.is_empty() {
             output::line("Everything is in place already.")?;
         }
         self.advice.iter().try_for_each(|text| output::line(text).map(drop))
@@ -130,6 +151,20 @@ impl Change {
             }
         }
     }
+}
+
+fn run(program: &str, arguments: &[String]) -> Result<(), Failure> {
+    let ran = Command::new(program).args(arguments).stdin(Stdio::null()).output();
+    let ran = ran.map_err(cannot("run", Path::new(program)))?;
+    if ran.status.success() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(if ran.stderr.is_empty() { &ran.stdout } else { &ran.stderr });
+    Err(Failure::failed(format!("`{}` failed ({}):\n{said}", command_line(program, arguments), ran.status)))
+}
+
+fn command_line(program: &str, arguments: &[String]) -> String {
+    arguments.iter().fold(program.to_owned(), |line, argument| format!("{line} {}", quoted(argument)))
 }
 
 /// `None` if there is no such file.

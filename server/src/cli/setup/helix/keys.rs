@@ -5,9 +5,9 @@ use std::path::Path;
 use toml_edit::{Item, Value};
 
 use super::USUAL_FOLDER;
-use super::settings::{Settings, entries, ours};
 use crate::cli::failure::Failure;
 use crate::cli::setup::plan::Plan;
+use crate::cli::setup::settings::{Settings, entries, ours};
 
 const SPACE: [&str; 3] = ["keys", "normal", "space"];
 /// Helix leaves these free in its space menu. Our file uses the first.

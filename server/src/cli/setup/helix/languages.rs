@@ -5,9 +5,9 @@ use std::path::Path;
 use toml_edit::{Array, ArrayOfTables, InlineTable, Item, Table, TableLike, Value, value};
 
 use super::installed::Helix;
-use super::settings::{Settings, entries, ours};
 use crate::cli::failure::Failure;
 use crate::cli::setup::on_path;
+use crate::cli::setup::settings::{Settings, entries, ours};
 
 const NAME: &str = "sidekeep";
 const SERVERS: &str = "language-servers";

@@ -3,7 +3,6 @@
 mod installed;
 mod keys;
 mod languages;
-mod settings;
 
 use std::path::Path;
 
@@ -13,9 +12,9 @@ use sidekeep_host::Folders;
 
 use super::plan::Plan;
 use crate::cli::failure::Failure;
+use crate::cli::setup::settings::Settings;
 use crate::lsp::standard;
 use installed::Helix;
-use settings::Settings;
 
 /// How the files in `editors/helix` spell the folder of the prompt and the pages, under the home folder.
 const USUAL_FOLDER: &str = ".local/state/sidekeep/chat";

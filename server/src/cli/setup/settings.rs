@@ -62,15 +62,19 @@ impl Settings {
     }
 
     pub fn save(self, plan: &mut Plan) {
-        let text = self.document.to_string();
-        if text == self.read {
-            return;
+        if self.document.to_string() != self.read {
+            let text = self.text();
+            plan.edit(self.file, self.saved, text);
         }
-        let (saved, text) = (self.saved.as_deref().unwrap_or_default(), text.replace(END, ""));
+    }
+
+    /// What the file would hold.
+    pub fn text(&self) -> String {
+        let (saved, text) =
+            (self.saved.as_deref().unwrap_or_default(), self.document.to_string().replace(END, ""));
         let text = if saved.is_empty() { text.trim_start() } else { &text };
         let text = if saved.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let text = if saved.starts_with(BOM) { format!("{BOM}{text}") } else { text };
-        plan.edit(self.file, self.saved, text);
+        if saved.starts_with(BOM) { format!("{BOM}{text}") } else { text }
     }
 }
 

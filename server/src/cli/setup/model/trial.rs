@@ -1,0 +1,170 @@
+//! The settings as they would be with the new provider. They are tried from a copy, so a failure changes nothing.
+
+use std::fs;
+
+use sidekeep_config::Config;
+use sidekeep_domain::{Frame, Message, Model, Secret};
+use sidekeep_host::Folders;
+use sidekeep_models::{Models, RequestWriter};
+use sidekeep_protocol::{ErrorCode, Refusal};
+use toml_edit::{Array, Item, TableLike, Value};
+
+use super::keys::{self, NewKey};
+use super::offers::{Offer, users_own};
+use crate::cli::failure::Failure;
+use crate::cli::setup::plan::Plan;
+use crate::cli::setup::settings::Settings;
+use crate::client::environment;
+
+pub struct Trial<'a> {
+    folders: &'a Folders,
+    provider: &'a str,
+    settings: Settings,
+    key: Option<NewKey>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn begin(
+        folders: &'a Folders,
+        offer: &'a Offer,
+        url: Option<&str>,
+        key: Option<Secret>,
+    ) -> Result<Self, Failure> {
+        let provider = offer.name.as_str();
+        let url = url.map(|url| url.trim().trim_end_matches('/')).filter(|url| *url != offer.url);
+        let url = url.map(|url| api_address(provider, url)).filter(|url| *url != offer.url);
+        if url.is_none() && offer.url.is_empty() {
+            return Err(Failure::usage(format!(
+                "the address of {provider} is not known; give it with --url, or choose from `sidekeep setup model`"
+            )));
+        }
+        let mut settings = Settings::read(folders.config_file.clone())?;
+        if let Some(url) = url {
+            let section = settings.table(&["providers", provider])?;
+            // What was meant for one address must not be sent to another.
+            for secret in ["api_key_env", "api_key_command", "headers"] {
+                section.remove(secret);
+            }
+            set(section, "base_url", url);
+            if provider == "azure" {
+                set(section, "api", "openai-responses");
+            }
+        }
+        let key = key.map(|key| NewKey::write(folders, provider, &key)).transpose()?;
+        if let Some(key) = &key {
+            let section = settings.table(&["providers", provider])?;
+            section.remove("api_key_env");
+            set(section, "api_key_command", Array::from_iter(key.command()));
+        }
+        Ok(Self { folders, provider, settings, key })
+    }
+
+    /// The models that the provider lists. A server that has no list may still answer, so that is no failure.
+    pub async fn models(&self) -> Result<Vec<String>, Failure> {
+        let mut config = self.config()?;
+        // No model is chosen yet, so none needs a price.
+        config.settings.max_cost = None;
+        let endpoint = self.model(&config, "any")?.endpoint;
+        match Models::default().list(&endpoint).await {
+            Ok(listed) => Ok(listed.into_keys().collect()),
+            Err(error) => match error.error_code {
+                ErrorCode::ModelAuth | ErrorCode::ModelUnreachable => {
+                    Err(self.failure(error.error_code, &error.message))
+                }
+                _ => Ok(Vec::new()),
+            },
+        }
+    }
+
+    /// Asks the model for one word, since some providers give their list to any key. Returns its full name.
+    pub async fn check(&mut self, name: &str) -> Result<String, Failure> {
+        set(self.settings.table(&[])?, "model", format!("{}/{name}", self.provider));
+        let model = self.model(&self.config()?, name)?;
+        let frame = Frame {
+            api: model.endpoint.provider.api,
+            provider: model.endpoint.name.clone(),
+            model: model.name.clone(),
+            parameters: model.settings.parameters.clone(),
+            effort: None,
+            shape: model.shape(),
+            system: "You are being checked for a connection.".to_owned(),
+            tools: Vec::new(),
+        };
+        let request = RequestWriter::new(frame).request(&[Message::user("Reply with the one word OK.")]);
+        let reply = Models::default().complete_soon(&model.endpoint, &request).await;
+        reply.map(|_| model.full_name()).map_err(|error| self.failure(error.error_code, &error.message))
+    }
+
+    pub fn finish(self, mut plan: Plan, dry_run: bool) -> Result<(), Failure> {
+        let text = self.settings.text();
+        self.settings.save(&mut plan);
+        if dry_run {
+            return plan.show();
+        }
+        if let Some(key) = &self.key {
+            plan.advise(format!("The key is in {}, which only you can read.", key.path().display()));
+        }
+        let applied = plan.apply();
+        // The settings may have been written though a later step failed, and then they need their key.
+        let is_saved =
+            applied.is_ok() || fs::read_to_string(&self.folders.config_file).is_ok_and(|now| now == text);
+        if is_saved {
+            self.key.map(NewKey::keep).transpose()?;
+            keys::delete_replaced(self.folders, self.provider, &text);
+        }
+        applied
+    }
+
+    fn config(&self) -> Result<Config, Failure> {
+        // Only its owner can read a temporary file, which matters since the settings may hold headers.
+        let copy = tempfile::NamedTempFile::new()?;
+        fs::write(&copy, self.settings.text())?;
+        users_own(copy.path().to_owned()).map_err(|failure| {
+            Failure::usage(failure.message.replace(&*copy.path().to_string_lossy(), "the new settings"))
+        })
+    }
+
+    fn model(&self, config: &Config, name: &str) -> Result<Model, Failure> {
+        let explain = |refusal: Refusal| match refusal.code {
+            ErrorCode::KeyMissing => Failure::usage(format!("{}, or give one to store", refusal.message)),
+            _ => refusal.into(),
+        };
+        config.model(Some(&format!("{}/{name}", self.provider)), &environment()).map_err(explain)
+    }
+
+    /// The usual advice names settings, which a person who has just typed a key or an address has never seen.
+    fn failure(&self, code: ErrorCode, message: &str) -> Failure {
+        let provider = self.provider;
+        Failure::failed(match code {
+            ErrorCode::ModelAuth if self.key.is_some() => {
+                format!(
+                    "{provider} refused the key. Check that it is whole and still valid. Nothing was saved."
+                )
+            }
+            _ => format!("{}. Nothing was saved.", message.trim_end_matches('.')),
+        })
+    }
+}
+
+/// People copy the address of a server, under which its API has a path.
+fn api_address(provider: &str, url: &str) -> String {
+    match url.split_once("://") {
+        Some(_) if provider == "azure" => {
+            format!("{}/openai/v1", url.trim_end_matches("/v1").trim_end_matches("/openai"))
+        }
+        Some((_, rest)) if !rest.contains(['/', '?']) => format!("{url}/v1"),
+        _ => url.to_owned(),
+    }
+}
+
+/// A setting that is there already keeps its place and its comments.
+fn set(table: &mut dyn TableLike, key: &str, value: impl Into<Value>) {
+    let mut value = value.into();
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(key, Item::Value(value))),
+    }
+}

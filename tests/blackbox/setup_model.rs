@@ -1,0 +1,139 @@
+//! `sidekeep setup model`, and where the key that it stores can and cannot go.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::harness::{Output, Project, Reply, ScriptedModel, assert_contains};
+use crate::terminal::Terminal;
+
+const GOOD: &str = "good-made-up-key-4f9a1c77";
+const NEWER: &str = "good-made-up-key-b20d6e13";
+
+/// Like OpenRouter, it gives its list to anyone and a reply only to a valid key.
+fn act_as_a_provider(model: &ScriptedModel) {
+    model.intercept(|request| match request.header("authorization") {
+        _ if request.method == "GET" => {
+            Some(Reply::http(200, json!({"data": [{"id": "big"}, {"id": "small"}]}).to_string()))
+        }
+        Some(key) if key.starts_with("Bearer good-") => {
+            request.last_text().contains("one word").then(|| Reply::text("OK"))
+        }
+        key => Some(Reply::error(401, &format!("{key:?} is no key of ours"))),
+    });
+}
+
+fn store(project: &Project, name: &str, key: &str, more: &[&str]) -> Output {
+    let url = project.model.base_url();
+    let arguments = [&["setup", "model", name, "--key-stdin", "--url", &url], more].concat();
+    let output = project.run_with_input(&arguments, format!("\u{feff}{key}\r\n"));
+    assert!(!output.stdout.contains(key) && !output.stderr.contains(key), "{output:?}");
+    output
+}
+
+fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
+    let holds = |path: &Path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(text);
+    let entries = fs::read_dir(folder).unwrap().flatten();
+    entries
+        .flat_map(|entry| match entry.file_type().unwrap() {
+            kind if kind.is_dir() => files_holding(&entry.path(), text),
+            kind if kind.is_file() && holds(&entry.path()) => vec![entry.path()],
+            _ => Vec::new(),
+        })
+        .collect()
+}
+
+fn last_key(project: &Project) -> String {
+    project.model.requests().last().unwrap().header("authorization").unwrap_or_default().to_owned()
+}
+
+#[test]
+fn a_stored_key_reaches_its_provider_and_no_command_log_or_settings_file() {
+    let project = Project::sandboxed();
+    act_as_a_provider(&project.model);
+    assert_contains(&store(&project, "custom/big", GOOD, &[]).success().stdout, "custom/big has answered");
+    let [file] = files_holding(project.scratch(), GOOD).try_into().unwrap();
+    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(&file), mode(file.parent().unwrap())), (0o600, 0o700));
+
+    project.set_env("SIDEKEEP_LOG", "debug");
+    let command = format!("(env; cat '{}') > seen.txt 2>&1", file.display());
+    project.model.script([Reply::shell(command), Reply::text("Done.")]);
+    project.run(&["run", "Look for the key"]).success();
+    assert_eq!(last_key(&project), format!("Bearer {GOOD}"));
+    assert_contains(&project.read("seen.txt"), "No such file");
+    assert_eq!(files_holding(project.scratch(), GOOD), [file]);
+}
+
+#[test]
+fn a_new_key_replaces_the_old_one_also_in_a_running_service() {
+    let project = Project::new();
+    act_as_a_provider(&project.model);
+    for key in [GOOD, NEWER] {
+        store(&project, "test/scripted", key, &[]).success();
+        project.model.script([Reply::text("Hello.")]);
+        project.run(&["run", "Hi"]).success();
+        assert_eq!(last_key(&project), format!("Bearer {key}"));
+    }
+    assert_eq!(files_holding(project.scratch(), GOOD), Vec::<PathBuf>::new());
+}
+
+#[test]
+fn a_failed_check_a_dry_run_and_a_look_at_the_choices_change_nothing() {
+    let project = Project::new();
+    act_as_a_provider(&project.model);
+    let before = fs::read_to_string(project.config_file()).unwrap();
+    let refused = store(&project, "openrouter/big", "bad-made-up-key-0000", &[]).exits_with(1);
+    assert_contains(&refused.stderr, "openrouter refused the key");
+    assert_contains(&store(&project, "custom/big", "two words", &[]).exits_with(2).stderr, "no key has");
+    assert_contains(&store(&project, "custom", GOOD, &[]).exits_with(2).stderr, "as in custom/big");
+    assert_contains(&store(&project, "custom/big", GOOD, &["--dry-run"]).success().stdout, "custom/big");
+    assert_eq!(store(&project, "custom", GOOD, &["--choices"]).json(), json!({"models": ["big", "small"]}));
+    for (arguments, cause) in [
+        (&["antropic"][..], "address of antropic is not known"),
+        (&["custom/big", "--url", "127.0.0.1"], "must start with http"),
+        (&[], "name a provider"),
+    ] {
+        assert_contains(&project.run(&[&["setup", "model"], arguments].concat()).exits_with(2).stderr, cause);
+    }
+    assert_eq!(fs::read_to_string(project.config_file()).unwrap(), before);
+    assert_eq!(fs::read_dir(project.home.join("state/keys")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_key_does_not_follow_its_provider_to_another_address_and_the_rest_of_the_settings_stays() {
+    let (project, elsewhere) = (Project::new(), ScriptedModel::start());
+    act_as_a_provider(&project.model);
+    project.write_config("# Mine\r\nmodel = \"ollama/old\" # the best\r\n\r\n[turn]\r\nmax_steps = 9\r\n");
+    store(&project, "custom/big", GOOD, &[]).success();
+    elsewhere.script([Reply::text("OK")]);
+    let address = elsewhere.base_url().replace("/v1", "/");
+    project.run(&["setup", "model", "custom/small", "--url", &address]).success();
+    let request = elsewhere.request(1);
+    assert_eq!((&*request.path, request.header("authorization")), ("/v1/chat/completions", None));
+    let settings = fs::read_to_string(project.config_file()).unwrap();
+    assert_contains(
+        &settings,
+        "# Mine\r\nmodel = \"custom/small\" # the best\r\n\r\n[turn]\r\nmax_steps = 9\r\n",
+    );
+}
+
+#[test]
+fn a_terminal_is_asked_for_each_part_and_does_not_show_the_key() {
+    let project = Project::new();
+    act_as_a_provider(&project.model);
+    fs::remove_file(project.config_file()).unwrap();
+    let terminal = Terminal::run(&project, "sidekeep setup model");
+    let url = project.model.base_url();
+    for (question, answer) in
+        [("Provider:", "custom"), ("Address:", &url), ("API key", GOOD), ("Model [big]:", "2")]
+    {
+        terminal.wait_for(question);
+        terminal.enter(answer);
+    }
+    terminal.wait_for("New sessions use custom/small.");
+    assert!(!terminal.text().contains(GOOD));
+    assert_contains(&project.run(&["doctor"]).stdout, "custom/small is listed by its provider");
+}
