@@ -7,10 +7,12 @@ import { offerFixes } from "./commands/attach";
 import type { Parts } from "./commands/command";
 import { registerCommands } from "./commands/register";
 import { Diagnostics } from "./front/diagnostics";
+import { lookForProgramIn } from "./front/program";
 import { provideFilesBefore } from "./review/before";
 import { drawReview } from "./review/marks";
 import { Review } from "./review/review";
 import { Workbench } from "./session/workbench";
+import { offerBubblewrap } from "./setup/bubblewrap";
 import { raiseAlerts } from "./views/alerts";
 import { provideDocuments } from "./views/documents";
 import { showInbox } from "./views/inbox";
@@ -20,6 +22,7 @@ import { Views } from "./views/views";
 let active: Parts | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
+  lookForProgramIn(context);
   const log = vscode.window.createOutputChannel("Sidekeep");
   const diagnostics = new Diagnostics();
   const workbench = new Workbench(context.workspaceState, log, diagnostics);
@@ -46,6 +49,7 @@ export function activate(context: vscode.ExtensionContext): void {
     raiseAlerts(workbench, chat),
     provideDocuments(workbench),
     offerFixes(),
+    offerBubblewrap(chat, context.globalState),
     vscode.window.onDidChangeActiveTextEditor(chat.update),
     vscode.window.onDidChangeTextEditorSelection(chat.update),
     vscode.workspace.onDidGrantWorkspaceTrust(() => workbench.connect()),

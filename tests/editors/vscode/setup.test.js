@@ -33,7 +33,7 @@ step("nothing is started until the folder is trusted, and a program that fails i
 step("a missing program is named, with how to get it", async () => {
   await rm(program);
   await editor.press("Reconnect");
-  await editor.sees(".problem", /sidekeep was not found.*cargo install/);
+  await editor.sees(".problem", /sidekeep was not found.*\.vsix for your platform/);
   await project.install();
   await editor.press("Try again");
 });

@@ -233,7 +233,7 @@ export class Chat implements vscode.WebviewViewProvider {
     const front = this.workbench.connected;
     if (!front || front === this.hasModel) return;
     this.unready = await front.call("models", {}).then((list) => {
-      if (!list.default) return needsModel(list.warnings.join("\n\n"));
+      if (!list.default) return needsModel();
       this.hasModel = front;
       return undefined;
     }, problemOf);

@@ -35,6 +35,7 @@ export const ACTIONS = [
   "revert",
   "reviewChanges",
   "sendComments",
+  "setUpModel",
   "showInbox",
   "showLog",
   "startSuccessor",

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import type { Subject } from "../chat/messages";
 import { configFile } from "../front/program";
+import { modelCommands } from "../setup/model";
 import { attachCommands } from "./attach";
 import type { Commands, Parts } from "./command";
 import { complain } from "./dialogs";
@@ -17,6 +18,7 @@ export function registerCommands(parts: Parts, log: vscode.OutputChannel): vscod
     ...attachCommands,
     ...fileCommands,
     ...lineCommands,
+    ...modelCommands,
     ...reviewCommands,
     ...sessionCommands,
     ...subsessionCommands,

@@ -14,6 +14,7 @@ export class Obstacle extends Error {
 
 export const RECONNECT: Remedy = { label: "Reconnect", action: "restart" };
 export const SHOW_LOG: Remedy = { label: "Show log", action: "showLog" };
+const SET_UP_MODEL: Remedy = { label: "Set up a model", action: "setUpModel" };
 const OPEN_CONFIG: Remedy = { label: "Open config.toml", action: "openConfig" };
 
 /** These end when the session goes on. Any other notice, such as an ignored setting, stays true. */
@@ -28,8 +29,14 @@ export function codeOf(error: unknown): ErrorCode | undefined {
   return (error.data as { code?: ErrorCode } | undefined)?.code;
 }
 
-export function needsModel(reason: string): Problem {
-  return { title: "Sidekeep needs a model", message: sentence(reason), remedies: [OPEN_CONFIG] };
+export function needsModel(
+  reason = "Choose a provider and paste its key, or use a server on this machine",
+): Problem {
+  return {
+    title: "Sidekeep needs a model",
+    message: sentence(reason),
+    remedies: [SET_UP_MODEL, OPEN_CONFIG],
+  };
 }
 
 export function problemOf(error: unknown): Problem {

@@ -1,41 +1,76 @@
-// Runs the `sidekeep` program.
+// Finds and runs the `sidekeep` program.
 
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { homedir } from "node:os";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
+import { copyOfBundled } from "../setup/bundled";
 import { Obstacle } from "./problem";
 
-function program(): string {
-  const path = vscode.workspace.getConfiguration("sidekeep").get("path", "").trim() || "sidekeep";
-  return path.replace(/^~(?=\/)/, homedir);
+let extension: vscode.ExtensionContext | undefined;
+/** Once found it is remembered, since a window goes on running after an update has deleted its extension. */
+let bundled: string | undefined;
+
+export function lookForProgramIn(context: vscode.ExtensionContext): void {
+  extension = context;
+}
+
+/** The one that the person has named, else the one that came with the extension, else the one on the PATH. */
+async function program(): Promise<string> {
+  const named = vscode.workspace.getConfiguration("sidekeep").get("path", "").trim();
+  if (named) return named.replace(/^~(?=\/)/, homedir);
+  try {
+    bundled = (extension && (await copyOfBundled(extension))) ?? bundled;
+  } catch (error) {
+    throw missing(`The program that came with the extension could not be copied (${String(error)}).`);
+  }
+  return bundled ?? "sidekeep";
+}
+
+function missing(message: string): Obstacle {
+  return new Obstacle({
+    title: "Sidekeep's program is missing",
+    message,
+    remedies: [
+      { label: "Set the path", action: "openSettings" },
+      { label: "Try again", action: "restart" },
+    ],
+  });
 }
 
 /** It starts in the home folder, so a relative path can never name a program that a project supplies. */
 export async function launchFront(): Promise<ChildProcessWithoutNullStreams> {
-  const child = spawn(program(), ["lsp", "--stdio"], { cwd: homedir() });
+  const path = await program();
+  const child = spawn(path, ["lsp", "--stdio"], { cwd: homedir() });
   await once(child, "spawn").catch((error: unknown) => {
     const { code } = error as NodeJS.ErrnoException;
     const cause = code === "ENOENT" ? "was not found" : `could not be run (${code ?? String(error)})`;
-    throw new Obstacle({
-      title: "Sidekeep's program is missing",
-      message:
-        `\`${program()}\` ${cause}. Install it with \`cargo install --locked --path server\` in ` +
-        "Sidekeep's source folder, or set its path.",
-      remedies: [
-        { label: "Set the path", action: "openSettings" },
-        { label: "Try again", action: "restart" },
-      ],
-    });
+    const remedy =
+      process.platform === "win32"
+        ? "On Windows, Sidekeep runs in WSL: open the folder there, and install the `.vsix` for Linux."
+        : "Install the `.vsix` for your platform, which has the program inside, or set its path.";
+    throw missing(`\`${path}\` ${cause}. ${remedy}`);
   });
   return child;
 }
 
+/** Gives what it prints, or throws what it complains of. Secrets go in `input`, since anyone can list arguments. */
+export async function runProgram(args: string[], input = "", signal?: AbortSignal): Promise<string> {
+  const running = promisify(execFile)(await program(), args, { cwd: homedir(), signal });
+  running.child.stdin?.on("error", () => undefined).end(input);
+  try {
+    return (await running).stdout;
+  } catch (error) {
+    const { stderr } = error as { stderr?: string };
+    throw stderr ? new Error(stderr.replace(/^error: /, "").trim()) : error;
+  }
+}
+
 /** The user's config.toml, which is written first if there is none. */
 export async function configFile(): Promise<vscode.Uri> {
-  const { stdout } = await promisify(execFile)(program(), ["init"], { cwd: homedir() });
-  const path = /\/.*config\.toml/.exec(stdout)?.[0];
-  if (!path) throw new Error(`sidekeep init named no file: ${stdout}`);
+  const said = await runProgram(["init"]);
+  const path = /\/.*config\.toml/.exec(said)?.[0];
+  if (!path) throw new Error(`sidekeep init named no file: ${said}`);
   return vscode.Uri.file(path);
 }

@@ -8,6 +8,7 @@ import { chromium } from "playwright-core";
 import { Controls, tap } from "./controls.js";
 import { DEADLINE_MS, execute, REPOSITORY, until } from "./project.js";
 
+const VSIX = join(REPOSITORY, "editors/vscode/sidekeep.vsix");
 const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -33,11 +34,13 @@ export class Editor extends Controls {
   pageErrors = [];
   serverLog = "";
 
-  static async start(project, { trusted = true, viewport = { width: 1280, height: 900 } } = {}) {
+  /** A command that runs code-server, such as one that changes what it sees of the machine. */
+  launcher = [];
+
+  static async start(project, { trusted = true, viewport = { width: 1280, height: 900 }, vsix = VSIX } = {}) {
     const editor = Object.assign(new Editor(), { project, trusted });
     await mkdir(join(project.scratch, "data/User"), { recursive: true });
     await writeFile(join(project.scratch, "data/User/settings.json"), JSON.stringify(SETTINGS));
-    const vsix = join(REPOSITORY, "editors/vscode/sidekeep.vsix");
     await execute("code-server", [...editor.#flags, "--install-extension", vsix], {
       env: editor.#environment,
     });
@@ -82,7 +85,8 @@ export class Editor extends Controls {
     const flags = ["--bind-addr", `127.0.0.1:${this.port ?? 0}`, "--auth", "none", "--disable-proxy"];
     if (this.trusted) flags.push("--disable-workspace-trust");
     const options = { env: this.#environment, detached: true, stdio: ["ignore", "pipe", "pipe"] };
-    this.server = spawn("code-server", [...this.#flags, ...flags], options);
+    const [program, ...rest] = [...this.launcher, "code-server", ...this.#flags, ...flags];
+    this.server = spawn(program, rest, options);
     this.serverLog = "";
     for (const stream of [this.server.stdout, this.server.stderr]) {
       stream.on("data", (chunk) => (this.serverLog += chunk));

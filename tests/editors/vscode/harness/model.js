@@ -20,6 +20,8 @@ export class Model {
   advice = { recap: "", suggestion: "" };
   /** The agent's requests, without those for recaps. */
   requests = [];
+  /** If this is set, a request without it is refused. */
+  key;
   #calls = 0;
   #server = createServer((request, response) =>
     this.#answer(request, response).catch(() => response.destroy()),
@@ -40,6 +42,8 @@ export class Model {
   }
 
   async #answer(request, response) {
+    if (this.key && request.headers.authorization !== `Bearer ${this.key}`)
+      return response.writeHead(401).end(JSON.stringify({ error: { message: "that is not the key" } }));
     if (request.method === "GET")
       return response.end(JSON.stringify({ data: [{ id: "coder" }, { id: "thinker" }] }));
     const parts = this.#script(await json(request));

@@ -6,7 +6,7 @@ import { diagnose } from "./diagnosis.js";
 import { Editor } from "./editor.js";
 import { Project, REPOSITORY } from "./project.js";
 
-const PICTURES = join(REPOSITORY, "target/vscode-failures");
+const PICTURES = process.env.SIDEKEEP_PICTURES ?? join(REPOSITORY, "target/vscode-failures");
 
 export async function suite(prepare, options) {
   const project = await Project.create();
