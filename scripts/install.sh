@@ -112,3 +112,11 @@ need_neovim() {
   conda_install "$cache/neovim" nvim=0.12 stylua=2.5 selene=0.29 lua-language-server=3.17
   conda_install "$cache/neovim-oldest" nvim=0.10.0 unibilium=2.1.1 'libtree-sitter<0.25'
 }
+
+# dist makes a release's archives and installers. conda-forge does not have it, and a debug build is much sooner done.
+dist_version=0.34.0
+need_dist() {
+  [[ $("$cache/dist/bin/dist" --version 2> /dev/null) == "cargo-dist $dist_version" ]] && return
+  say "Building dist into $cache/dist"
+  CARGO_PROFILE_DEV_DEBUG=false cargo install --locked --quiet --debug --root "$cache/dist" "cargo-dist@$dist_version"
+}

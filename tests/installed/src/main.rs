@@ -1,5 +1,7 @@
 //! Gives the `sidekeep` on the `PATH` its main job: a turn that edits a file and runs a command after its
 //! front was killed. It works in the current folder, and writes its settings to `SIDEKEEP_HOME`.
+//!
+//! Its arguments are the command that sends the prompt, such as `sidekeep run PROMPT` or an editor.
 
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
@@ -28,7 +30,9 @@ fn main() -> io::Result<()> {
     fs::write(format!("{home}/config.toml"), format!("model = \"test/scripted\"\n{provider}"))?;
     fs::write("a.txt", "broken\n")?;
 
-    let mut front = Command::new("sidekeep").args(["run", "Mend a.txt"]).stdin(Stdio::null()).spawn()?;
+    let program =
+        env::args().nth(1).ok_or_else(|| io::Error::other("name the command that sends the prompt"))?;
+    let mut front = Command::new(program).args(env::args().skip(2)).stdin(Stdio::null()).spawn()?;
     gate.wait_until_reached();
     front.kill()?;
     front.wait()?;
