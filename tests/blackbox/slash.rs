@@ -350,7 +350,7 @@ fn a_line_that_is_not_understood_is_refused_and_changes_nothing() {
         ("/undo --dryrun", "--dryrun is none of"),
         ("/revert --dry-run", "takes a point before its flags"),
         ("/revert 2 --path a.txt --dry-run", "--path comes last"),
-        ("/revert nowhere", "neither an event's number nor a checkpoint's label"),
+        ("/revert nowhere", "neither the start of a prompt nor a checkpoint's label"),
         ("/effort most", "takes one of default, low"),
         ("/switch ?", "There is no session"),
         (&format!("/{}", "é".repeat(100_000)), "There is no command /éé"),

@@ -349,18 +349,17 @@ fn a_subsessions_step_runs_until_its_report() {
 
     let step = follower.items()[1].clone();
     let node = text(&step["linkedSession"]);
-    assert_eq!((&step["status"], text(&step["detail"])), (&json!("running"), format!("{node} · Half way")));
+    assert_eq!((&step["status"], &step["detail"]), (&json!("running"), &json!("Half way")));
     assert_eq!(follower.rpc.state(&follower.session)["activity"]["verb"], "Waiting for subsessions");
 
     gate.open();
     follower.rpc.wait(&follower.session);
-    let report = format!("note done: Subsession {node} done");
     assert_eq!(
         outline(&follower.items()[1..]),
         [
             "step done: Spawn worker: Tidy up",
             "message done: Waiting.",
-            &report,
+            "note done: Subsession done",
             "message done: Good.",
             "turn done: Done"
         ]

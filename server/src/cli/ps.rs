@@ -49,7 +49,7 @@ pub async fn list(workspace: &Workspace, all: bool, format: Format) -> Result<Ex
             let Some(root) = store.workspace() else { continue };
             let pid = client::service_pid(&store).await.map_err(Failure::from);
             // A service that outlives its folder is listed, since it may still be at work.
-            if matches!(root.try_exists(), Ok(false)) && matches!(pid, Ok(None)) {
+            if !format.json && matches!(root.try_exists(), Ok(false)) && matches!(pid, Ok(None)) {
                 gone += 1;
                 continue;
             }

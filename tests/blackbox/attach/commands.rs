@@ -25,9 +25,9 @@ fn a_turn_can_be_looked_at_undone_and_brought_back() {
     terminal.enter("/diff");
     terminal.wait_for("added     build.log");
     terminal.enter("/undo");
-    terminal.wait_for("Leave them: /revert 2 --exclude-commands");
+    terminal.wait_for("Leave them: /revert Write a.txt --exclude-commands");
     assert!(project.exists("a.txt"));
-    terminal.enter("/revert 2 --exclude-commands");
+    terminal.enter("/revert Write a.txt --exclude-commands");
     terminal.wait_for("Undo this");
     assert!(!project.exists("a.txt"));
     let text = terminal.text();

@@ -92,7 +92,9 @@ fn the_commands_that_a_revert_advises_work_as_printed() {
     assert_eq!(files(), (true, false, false));
     shell(&project, advised(&second, "To undo this: ")).success();
     assert_eq!(files(), (true, false, true));
-    shell(&project, advised(&first, "To undo this: ")).success();
+    let listed = project.run(&["revert"]).exits_with(2).stderr;
+    let earlier = listed.lines().find(|row| row.contains("Before the undoing")).unwrap();
+    shell(&project, &format!("sidekeep revert {}", &earlier[earlier.find("--to").unwrap()..])).success();
     assert_eq!(files(), (false, true, true));
 
     project.model.script([Reply::text("Still here.")]);

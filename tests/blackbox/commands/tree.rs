@@ -92,7 +92,7 @@ fn a_blocked_child_is_told_of_and_goes_on_by_the_advised_command() {
     assert_eq!(run.stdout, "The docs need your approval.\n");
     assert!(!run.stderr.contains('›'), "{}", run.stderr);
     let ids = node_ids(&project);
-    assert_contains(&run.stderr, &format!("● Spawn worker: Port the lexer · {} under {}", ids[1], ids[0]));
+    assert_contains(&run.stderr, "● Spawn worker: Port the lexer · under \"");
     project.stop_service();
     let seen = typed(&project, &["sidekeep tree", &format!("sidekeep handover {}", ids[2])]);
     assert_snapshot!("blocked_tree", numbered(&project, seen));
@@ -104,7 +104,7 @@ fn a_blocked_child_is_told_of_and_goes_on_by_the_advised_command() {
     assert_eq!((answer.stdout.as_str(), project.exists("docs")), ("All done.\n", true));
     assert!(!answer.stderr.contains("Blocked"));
     assert_snapshot!("settled_tree", numbered(&project, typed(&project, &["sidekeep tree"])));
-    assert_contains(&project.run(&["attach"]).success().stdout, &format!("continues {}", ids[2]));
+    assert_contains(&project.run(&["attach"]).success().stdout, " · a successor");
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn attach_shows_the_wait_the_report_and_the_tree() {
     assert_snapshot!("waiting_root", numbered(&project, terminal.settled("Ctrl-D detaches")));
     gate.open();
     child.wait_for("Closed · blocked");
-    terminal.wait_for("Done in");
+    terminal.wait_for("with 1 subsession blocked");
     terminal.enter("/tree");
     terminal.wait_for("Once that is settled");
     assert_snapshot!("settled_root", numbered(&project, terminal.settled("Ctrl-D detaches")));

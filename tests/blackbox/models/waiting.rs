@@ -207,7 +207,7 @@ fn children_wait_are_not_swept_and_follow_their_root_to_another_model() {
     let child = rpc.nodes(&session)[0]["nodeId"].as_str().unwrap().to_owned();
     state_in_the_wait(&mut rpc, &child);
     let page = rpc.call("transcript", json!({"sessionId": session}));
-    assert_contains(&page.to_string(), &format!("Subsession {child} waits for"));
+    assert_contains(&page.to_string(), r#"Subsession \"Dig\" waits for"#);
 
     // A spawn sweeps the tree of the children that have been silent for too long.
     project.set("subsessions.retire_timeout", "1s");

@@ -126,7 +126,7 @@ fn a_blocked_child_is_read_handed_over_and_succeeded_with_its_grant() {
     assert_contains(&editor.shown().text, "Write the manual");
     editor.act(&tree.uri, child, "grant it `mkdir docs`");
     wait_until("the successor's command", || project.exists("docs"));
-    editor.panel_without("1 subsession blocked");
+    editor.panel_without("1 subsession blocked\n→");
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn a_successor_gets_the_earlier_grants_too_by_an_action_or_by_a_command() {
     project.model.script_for("Build", commands.chain([reply_done("Built.")]));
     let mut editor = Editor::at_prompt(&project);
     editor.send("Delegate");
-    editor.seen("window/showMessage", "1 subsession blocked · done");
+    editor.seen("window/showMessage", "1 subsession blocked · ended");
     let blocked_on = |editor: &mut Editor, rule: &str| {
         let row = format!("needs the grant `{rule}`");
         let tree = wait_for(&row, || Some(editor.page("tree", "")).filter(|tree| tree.text.contains(&row)));

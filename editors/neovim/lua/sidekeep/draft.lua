@@ -87,10 +87,14 @@ function M.save()
   end
 end
 
+---@return boolean
+local function is_written()
+  return M.text ~= "" or #M.attachments > 0 or #M.comments > 0
+end
+
 ---Saves it even unchanged, since another window may have taken it over and cleared it.
 local function secure()
-  local is_written = M.text ~= "" or #M.attachments > 0 or #M.comments > 0
-  if is_written and M.owner and M.owner.saved then
+  if is_written() and M.owner and M.owner.saved then
     M.owner.saved = UNKNOWN
   end
   M.save()
@@ -98,6 +102,10 @@ end
 
 ---Returns once Sidekeep has it.
 function M.flush()
+  -- Nothing can be saved before its session is known, and the stored draft has been read.
+  vim.wait(PATIENCE, function()
+    return not is_written() or (M.owner ~= nil and M.owner.saved ~= nil)
+  end, 2)
   secure()
   vim.wait(PATIENCE, function()
     return unanswered == 0

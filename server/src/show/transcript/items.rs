@@ -2,7 +2,7 @@
 
 use sidekeep_protocol::facts::Reason;
 use sidekeep_protocol::notifications::DeltaKind;
-use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Topic};
+use sidekeep_protocol::transcript::{Item, ItemKind, ItemStatus, Tone, Topic};
 use sidekeep_protocol::{ReplyId, TokenTotals};
 
 use super::{Last, Transcript, Viewer};
@@ -196,6 +196,7 @@ impl Transcript {
         match self.viewer {
             _ if turn.is_quiet => {}
             _ if turn.reason == Some(Reason::Verified) => self.print(end),
+            _ if succeeded && end.tone == Tone::Warning => self.print(end),
             // The command says itself how the turn went, so only what it cost is left to say.
             Viewer::Run if turn.usage == TokenTotals::default() => {}
             Viewer::Run if !succeeded && turn.usage.cost.is_none() => {}
