@@ -191,7 +191,7 @@ scenario("a turn is reviewed and undone with commands", async ({ open, model, pr
   await editor.say("/diff");
   assert.match(editor.text(), /````diff\n[^]*\+```\n\+<b>\n````\n/);
   await editor.say("/revert");
-  assert.match(editor.text(), /\/revert \d+ Before: Write it/);
+  assert.match(editor.text(), /\/revert Write it · Before: Write it/);
   await editor.say("/undo");
   assert.match(editor.text(), /Reverted the conversation and 1 file/);
   await assert.rejects(project.read("a.md"));

@@ -85,7 +85,9 @@ pub fn choices_as_note(choices: &Choices) -> Item {
         let said =
             words::joined([label, option.description.clone(), option.current.then(|| "in use".to_owned())]);
         let indent = "  ".repeat(option.depth.unwrap_or_default());
-        lines.push(format!("{:width$}  {indent}{said}", option.command).trim_end().to_owned());
+        // Markdown closes the gap, and the words of a point would then run into those of its label.
+        let gap = if choices.session_id.is_some() && !said.is_empty() { " · " } else { "  " };
+        lines.push(format!("{:width$}{gap}{indent}{said}", option.command).trim_end().to_owned());
         lines.extend(option.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("  {line}")));
     }
     lines.extend(choices.detail.clone());

@@ -31,7 +31,7 @@ function readText(text, marks) {
 
 /** The rows of a list that is written out, each of which begins with its command. */
 function listed(text) {
-  return all(text, /^\W*\/(?:revert|history) \d+(?: --[\w-]+)* +(.+)/gm).map(label);
+  return all(text, /^\W*\/(?:revert|history|unrevert)\b.*? · (.+)/gm).map(label);
 }
 
 export async function terminal(project) {
