@@ -1,6 +1,7 @@
 //! The limits under a memory cap: just inside one works, far past it is refused, and the service lives on.
 
 mod crowds;
+mod floods;
 mod messages;
 mod model;
 mod requests;

@@ -7,7 +7,7 @@ mod hosts;
 mod logins;
 mod loopback;
 mod programs;
-mod web;
+pub mod web;
 
 use serde_json::{Value, json};
 

@@ -70,6 +70,8 @@ def call(name: str, arguments: dict[str, Any]) -> dict[str, object] | None:
     if sizes := arguments.get("images"):
         pictures = [b64encode(b"GIF89a".ljust(size, b"\0")).decode() for size in sizes]
         return {"content": [{"type": "image", "mimeType": "image/gif", "data": data} for data in pictures]}
+    if count := arguments.get("rows"):
+        return {"content": [], "structuredContent": {"rows": [{"a": 0}] * count}}
     if data := arguments.get("structured"):
         return {"content": [{"type": "text", "text": "Found."}], "structuredContent": data}
     if question := arguments.get("ask"):

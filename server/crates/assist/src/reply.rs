@@ -12,6 +12,8 @@ const SUGGESTION: usize = 500;
 
 /// Each failed attempt may read to the reply's end, so their number is what keeps the search linear.
 const ATTEMPTS: usize = 16;
+/// An answer is looked for in this much of a reply's end. Parsed, JSON takes a hundred times the room of its text.
+const SEARCHED_BYTES: usize = 256 << 10;
 /// What models write where they mean to write nothing.
 const BLANKS: [&str; 5] = ["", "none", "null", "n/a", "no suggestion"];
 /// What stands for a field's text where a model spells out the form.
@@ -77,6 +79,7 @@ fn after_reasoning(text: &str) -> Option<&str> {
 
 /// Those that stand in no other, in order.
 fn objects(mut text: &str) -> Vec<Value> {
+    text = &text[text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES))..];
     let (mut objects, mut failures) = (Vec::new(), 0);
     while let Some(start) = text.find('{').filter(|_| failures < ATTEMPTS) {
         let mut values = Deserializer::from_str(&text[start..]).into_iter();

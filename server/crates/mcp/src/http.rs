@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::sync::Arc;
 
+use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::{StatusCode, redirect};
@@ -18,7 +19,7 @@ use rmcp::transport::streamable_http_client::{
 };
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use sidekeep_domain::McpEndpoint;
-use sidekeep_protocol::VERSION;
+use sidekeep_protocol::{VERSION, shape};
 use sse_stream::Sse;
 use url::{Host, Url};
 
@@ -112,6 +113,9 @@ impl StreamableHttpClient for Http {
             {
                 Err(HttpError::UnexpectedServerResponse(refusal.error.message))
             }
+            StreamableHttpPostResponse::Sse(events, session) => {
+                Ok(StreamableHttpPostResponse::Sse(bounded(events), session))
+            }
             response => Ok(response),
         }
     }
@@ -140,8 +144,16 @@ impl StreamableHttpClient for Http {
         let send = |token| {
             self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone())
         };
-        self.with_token(send).await
+        self.with_token(send).await.map(bounded)
     }
+}
+
+/// Ends the stream at an event with more values than may be parsed.
+fn bounded(events: BoxStream<'static, Result<Sse, SseError>>) -> BoxStream<'static, Result<Sse, SseError>> {
+    let values = |event: &Sse| event.data.as_ref().map_or(0, |data| shape::values(data.as_bytes()));
+    events
+        .take_while(move |event| std::future::ready(event.as_ref().map_or(0, values) <= limits::VALUES))
+        .boxed()
 }
 
 /// Why a message did not get through.

@@ -11,6 +11,8 @@ pub const FAILURE_MEMORY: Duration = Duration::from_mins(5);
 pub const RETRY: Duration = Duration::from_secs(30);
 
 pub const MESSAGE: usize = 16 << 20;
+/// JSON values in a message. Parsed, each takes far more room than its text.
+pub const VALUES: usize = 200_000;
 /// Messages that wait for a server to read them.
 pub const UNREAD: usize = 1024;
 /// The end of its standard error, kept to say why it failed.

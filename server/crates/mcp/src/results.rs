@@ -13,7 +13,8 @@ pub fn outcome(result: CallToolResult, masker: &Masker) -> ToolOutcome {
     // MCP asks a server to say the same in text. Where it does, both would cost double.
     let repeats = |block: &ContentBlock, content: &Value| {
         let ContentBlock::Text(block) = block else { return false };
-        serde_json::from_str::<Value>(&block.text).is_ok_and(|said| said == *content)
+        sidekeep_protocol::shape::values(block.text.as_bytes()) <= limits::VALUES
+            && serde_json::from_str::<Value>(&block.text).is_ok_and(|said| said == *content)
     };
     let is_new = |content: &Value| !result.content.iter().any(|block| repeats(block, content));
     let structured = result.structured_content.filter(is_new).map(|content| content.to_string());

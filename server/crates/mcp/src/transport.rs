@@ -8,6 +8,7 @@ use futures_util::StreamExt;
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage, ServerNotification};
 use rmcp::transport::Transport;
+use sidekeep_protocol::shape;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{Notify, mpsc};
@@ -140,9 +141,18 @@ impl Pipes {
             self.signals.offence.get_or_init(|| offence);
             return None;
         };
+        if is_an_object(&line) && shape::values(&line) > limits::VALUES {
+            let offence = format!("sent a message of more than {} JSON values", limits::VALUES);
+            self.signals.offence.get_or_init(|| offence);
+            return None;
+        }
         self.pace.count(1 + line.len() / BYTES_IN_A_LINE);
         Some(line)
     }
+}
+
+fn is_an_object(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b"{")
 }
 
 impl Transport<RoleClient> for Pipes {
@@ -155,7 +165,9 @@ impl Transport<RoleClient> for Pipes {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.signals.offence.get().is_none() {
             // Many servers print a banner or a log here too.
-            let message = serde_json::from_slice(self.next_line().await?.as_ref()).ok();
+            let line = self.next_line().await?;
+            let message =
+                is_an_object(line.as_ref()).then(|| serde_json::from_slice(line.as_ref()).ok()).flatten();
             if let Some(message) = message.and_then(|message| self.signals.sift(message)) {
                 return Some(message);
             }

@@ -11,7 +11,7 @@ use crate::complaint::Complaint;
 use crate::failure::Failure;
 use crate::stream::{self, Body, Deadline};
 use crate::transport::{self, Clients};
-use crate::{Request, address, limits, retry_after};
+use crate::{Request, address, limits, measure, retry_after};
 
 pub(crate) async fn attempt(
     clients: &Clients,
@@ -24,7 +24,10 @@ pub(crate) async fn attempt(
     let mut assembler = adapter(endpoint.provider.api).assembler(&request.prompt);
     let read = stream::read(body, &mut *assembler, deadline, on_progress).await;
     let reply = assembler.into_reply();
-    let Err(failure) = read else { return Ok(reply) };
+    let arguments = reply.calls.iter().map(|call| call.arguments.as_bytes());
+    let Err(failure) = read.and_then(|()| measure::check_values(arguments, limits::VALUES)) else {
+        return Ok(reply);
+    };
     let mut failure = failure.report(endpoint);
     let arguments: usize = reply.calls.iter().map(|call| call.arguments.len()).sum();
     failure.usage = reply.usage;

@@ -6,6 +6,11 @@ use std::time::Duration;
 pub const EVENT: usize = 16 << 20;
 /// A reply's text, calls and opaque fields together, in bytes.
 pub const REPLY: usize = 8 << 20;
+/// JSON values in one event or document of a reply, and in the arguments of all its calls. Parsed, each takes far more
+/// room than its text.
+pub const VALUES: usize = 100_000;
+/// JSON values in a list of models.
+pub const LISTED_VALUES: usize = 300_000;
 /// Tool calls in one reply.
 pub const CALLS: usize = 256;
 /// Texts, calls and blocks of reasoning in one reply.

@@ -64,7 +64,11 @@ impl Models {
         if !response.status().is_success() {
             return Err(exchange::read_error(response).await);
         }
-        stream::read_document(Box::pin(response.bytes_stream().map_err(transport::broken))).await
+        stream::read_document(
+            Box::pin(response.bytes_stream().map_err(transport::broken)),
+            limits::LISTED_VALUES,
+        )
+        .await
     }
 }
 

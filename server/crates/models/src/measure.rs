@@ -1,6 +1,7 @@
 //! Sizes up the JSON that a provider sends.
 
 use serde_json::Value;
+use sidekeep_protocol::shape;
 
 use crate::failure::Failure;
 use crate::limits;
@@ -8,6 +9,17 @@ use crate::limits;
 pub(crate) fn check_depth(value: &Value) -> Result<(), Failure> {
     if depth(value) > limits::OPAQUE_DEPTH {
         return Err(Failure::TooLarge(format!("a field nested more than {} deep", limits::OPAQUE_DEPTH)));
+    }
+    Ok(())
+}
+
+/// Call this before the texts are parsed.
+pub(crate) fn check_values<'a>(
+    texts: impl IntoIterator<Item = &'a [u8]>,
+    limit: usize,
+) -> Result<(), Failure> {
+    if texts.into_iter().map(shape::values).sum::<usize>() > limit {
+        return Err(Failure::TooLarge(format!("more than {limit} JSON values at once")));
     }
     Ok(())
 }

@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout};
 use crate::adapter::{Assembler, OnProgress, Progress, Step};
 use crate::failure::Failure;
 use crate::limits;
+use crate::measure::check_values;
 
 pub(crate) const WEB_PAGE: &str = "an HTML page";
 
@@ -69,7 +70,10 @@ pub(crate) async fn read(
     let body = stream::iter([Ok(first)]).chain(body).boxed();
     match mark {
         b'<' => return Err(not_a_model(WEB_PAGE)),
-        b'{' | b'[' => assembler.take_document(deadline.wait(read_document(body)).await??, on_progress)?,
+        b'{' | b'[' => {
+            let document = deadline.wait(read_document(body, limits::VALUES)).await??;
+            assembler.take_document(document, on_progress)?;
+        }
         _ => {
             // It opens with a comment, or one of the fields `data`, `event`, `id` and `retry`. A stream may
             // also open with any other field, and then its first event tells.
@@ -87,7 +91,7 @@ pub(crate) async fn read(
     if assembler.is_whole() { Ok(()) } else { Err(broken("the stream ended early")) }
 }
 
-pub(crate) async fn read_document(mut body: Body) -> Result<serde_json::Value, Failure> {
+pub(crate) async fn read_document(mut body: Body, most_values: usize) -> Result<serde_json::Value, Failure> {
     let mut document = Vec::new();
     while let Some(chunk) = body.try_next().await? {
         if document.len() + chunk.len() > limits::EVENT {
@@ -95,6 +99,7 @@ pub(crate) async fn read_document(mut body: Body) -> Result<serde_json::Value, F
         }
         document.extend_from_slice(&chunk);
     }
+    check_values([&document[..]], most_values)?;
     serde_json::from_slice(&document).map_err(|error| match error.is_eof() {
         true => broken("the answer ended early"),
         false => not_a_model("text that is not valid JSON"),
@@ -111,6 +116,7 @@ async fn read_events(
     let (mut events, mut last_pulse) = (events(body), Instant::now());
     while let Some(event) = deadline.wait(events.try_next()).await?? {
         *is_stream |= event.data.is_some();
+        check_values(event.data.as_deref().map(str::as_bytes), limits::VALUES)?;
         match assembler.take_event(&event, on_progress)? {
             Step::Idle => {}
             Step::Advanced => {

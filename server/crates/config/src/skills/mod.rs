@@ -16,6 +16,8 @@ pub(crate) use sidekeep_domain::SKILL_FILE;
 const SHARED_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 const NAME_BYTES: usize = 64;
 const SKILLS: usize = 500;
+/// More than any listing shows.
+const KEPT_DESCRIPTION_BYTES: usize = 4096;
 /// These fields of Claude Code's would loosen a rule, start a program or choose who does the work.
 pub(crate) const UNUSED_FIELDS: [&str; 7] =
     ["allowed-tools", "disallowed-tools", "hooks", "model", "effort", "context", "agent"];
@@ -101,10 +103,11 @@ fn read(reading: &mut Reading, folder: &Path, owner: Owner) -> Option<Skill> {
     }
     front.unused(&UNUSED_FIELDS).into_iter().for_each(|why| reading.pass_over(&file, why));
     let description = [front.description(body)].into_iter().chain(front.text("when_to_use"));
+    let description = description.collect::<Vec<_>>().join(" ");
     Some(Skill {
         name: name.to_owned(),
         // The listing may cut it, and a part of a token could no longer be known by its shape.
-        description: without_secrets(&description.collect::<Vec<_>>().join(" ")),
+        description: without_secrets(&description[..description.floor_char_boundary(KEPT_DESCRIPTION_BYTES)]),
         folder: folder.to_owned(),
         owner,
         is_for_model: front.flag("disable-model-invocation") != Some(true),

@@ -202,7 +202,9 @@ impl<'a> Packing<'a> {
     /// Events hold a call's arguments parsed, and some texts trimmed.
     fn near_reference(&self, text: &str) -> Option<Value> {
         let trimmed = text.trim();
-        let parsed = trimmed.starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
+        let may_be_arguments =
+            trimmed.starts_with('{') && sidekeep_protocol::shape::check(text.as_bytes()).is_ok();
+        let parsed = may_be_arguments.then(|| serde_json::from_str(text).ok()).flatten();
         if let Some(reference) = parsed.and_then(|parsed| self.reference(&parsed)) {
             return Some(json!({"$printed": reference}));
         }

@@ -162,8 +162,14 @@ impl Reading<'_> {
 
 /// Reads a value that was sent as JSON inside a string.
 fn unquoted(value: &Value) -> Value {
-    let inner = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let inner = value.as_str().and_then(quoted_json);
     inner.filter(|inner| depth(inner) <= QUOTED_DEPTH).unwrap_or_else(|| value.clone())
+}
+
+/// A string must not get round the limit on the values in a reply.
+pub fn quoted_json(text: &str) -> Option<Value> {
+    sidekeep_protocol::shape::check(text.as_bytes()).ok()?;
+    serde_json::from_str(text).ok()
 }
 
 /// No schema is deeper. The bound keeps a string from getting round the engine's limit on nesting.

@@ -86,7 +86,7 @@ pub fn inner_arguments(params: &Value) -> Option<Value> {
             Some(Value::Object(beside.map(|(name, value)| (name.clone(), value.clone())).collect()))
         }
         Value::String(text) if text.trim().is_empty() => Some(json!({})),
-        Value::String(text) => serde_json::from_str(text).ok().filter(Value::is_object),
+        Value::String(text) => crate::arguments::quoted_json(text).filter(Value::is_object),
         arguments => Some(arguments.clone()).filter(Value::is_object),
     }
 }
