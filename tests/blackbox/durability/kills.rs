@@ -18,7 +18,7 @@ use self::checks::{Check, Verdict};
 use self::client::{Client, Victim};
 use self::dice::Dice;
 use self::tally::{Kill, Tally};
-use self::workload::SlowReader;
+use self::workload::{Hosts, SlowReader};
 use crate::harness::{Project, kinds, payloads};
 
 const SAMPLE: u64 = 20;
@@ -34,6 +34,8 @@ enum Moment {
     Messages(u64),
     /// It has heard of the start of this edit or command. They are short, so other kills seldom meet one.
     Change(u64),
+    /// It has heard of an event of this kind in the root.
+    Event(&'static str),
 }
 
 impl Moment {
@@ -41,6 +43,7 @@ impl Moment {
         match self {
             Self::Messages(limit) => Self::Messages(dice.below(limit)),
             Self::Change(limit) => Self::Change(dice.below(limit)),
+            Self::Event(_) => self,
         }
     }
 }
@@ -51,8 +54,7 @@ fn kill_9_at_any_moment_loses_nothing_and_repeats_nothing() {
     let (wanted, seed) = (number("SIDEKEEP_KILLS", SAMPLE), number("SIDEKEEP_SEED", 1));
     let mut tally = Tally::default();
     for round in 1.. {
-        let project = if round % 2 == 1 { Project::sandboxed() } else { Project::new() };
-        if let Err(failures) = Round::play(project, Dice::new(seed, round), &mut tally) {
+        if let Err(failures) = Round::play(round % 2 == 1, Dice::new(seed, round), &mut tally) {
             panic!("round {round} of seed {seed} failed, after {tally}\n{failures}");
         }
         if tally.hits >= wanted {
@@ -73,8 +75,11 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
-    fn play(project: Project, dice: Dice, tally: &mut Tally) -> Result<(), String> {
-        workload::prepare(&project);
+    fn play(is_sandboxed: bool, dice: Dice, tally: &mut Tally) -> Result<(), String> {
+        let project = if is_sandboxed { Project::sandboxed() } else { Project::new() };
+        // Only a command in the sandbox asks about hosts.
+        let hosts = is_sandboxed.then(|| Hosts::prepare(&project));
+        workload::prepare(&project, is_sandboxed);
         let (client, verdict) = (Client::new(&project), &Verdict::default());
         let mut round = Round { project: &project, dice, client, kills: Vec::new(), verdict };
         let has_ended = verdict.judge(Check::Turns, || round.work());
@@ -92,6 +97,11 @@ impl Round<'_> {
         verdict.judge(Check::Requests, || checks::requests_make_sense(&project));
         if has_ended {
             verdict.judge(Check::Turns, || checks::all_work_is_done(&project, &journals));
+            verdict.judge(Check::Waits, || checks::waits_are_kept(&journals[0]));
+            verdict.judge(Check::Reverts, || checks::each_revert_is_recorded_once(&journals[0]));
+            if let Some(hosts) = &hosts {
+                verdict.judge(Check::Hosts, || checks::hosts_follow_their_answers(hosts, &journals[0]));
+            }
         }
         let log = project.log();
         // The scripted model checks the form of each request as it is dropped.
@@ -101,15 +111,28 @@ impl Round<'_> {
     }
 
     fn work(&mut self) {
+        let mut before_the_last_turn = None;
         for turn in 1..=workload::TURNS {
+            let sequence = self.client.heard.of_the_root().len();
+            before_the_last_turn = Some((json!(sequence), workload::files(self.project)));
             let reader = SlowReader::begin(self.project);
-            self.endure("prompt", json!({ "text": workload::prompt(turn) }), &KILLS_IN_A_TURN);
+            let aimed = match turn {
+                workload::TURN_WITH_A_WAIT => "delayed",
+                _ => ["ApprovalRequested", "ApprovalResolved"][self.dice.below(2) as usize],
+            };
+            let moments = [&KILLS_IN_A_TURN[..], &[Moment::Event(aimed)]].concat();
+            self.endure("prompt", json!({ "text": workload::prompt(turn) }), &moments);
             self.verdict
                 .judge(Check::Files, || checks::is_a_version("what a slow reader got", &reader.finish()));
             if turn == 2 {
                 self.endure("compact", json!({}), &KILLS_IN_A_COMPACTION);
             }
         }
+        let (sequence, before) = before_the_last_turn.unwrap();
+        let after = workload::files(self.project);
+        let undo_sequence = self.revert(sequence, &before);
+        self.revert(undo_sequence, &after);
+
         // Archiving ends the command in the background, and then nothing keeps the service up.
         self.project.set("service.idle_exit", "10ms");
         self.client.request("archiveSession", json!({}));
@@ -118,6 +141,24 @@ impl Round<'_> {
         while !self.client.heard.events.iter().all(|(_, events)| is_over(events)) {
             self.client.listen();
         }
+    }
+
+    /// Takes the files back to a point at which they were as `expected`, and gives the point that undoes that.
+    fn revert(&mut self, to: Value, expected: &workload::Files) -> Value {
+        let reverts = |client: &Client| payloads(client.heard.of_the_root(), "Reverted").len();
+        let (before, place) = (reverts(&self.client), self.client.heard.requests.len());
+        self.client
+            .request("revert", json!({ "toSequence": to, "filesOnly": true, "includeCommands": true }));
+        while reverts(&self.client) == before {
+            self.client.listen();
+        }
+        self.strike();
+        while self.client.heard.requests[place].results.is_empty() {
+            self.client.listen();
+        }
+        let result = &self.client.heard.requests[place].results[0];
+        self.verdict.judge(Check::Reverts, || checks::files_are_back(self.project, expected, result));
+        result["undoSequence"].clone()
     }
 
     /// Starts a turn, and sees it to its end. One of its kills may be followed by another, which falls in the
@@ -131,17 +172,22 @@ impl Round<'_> {
             client.heard.events.iter().map(|(_, events)| payloads(events, "ToolStarted").len() as u64).sum()
         };
         let (ended_before, started_before) = (ends(&self.client), starts(&self.client));
+        let events_before = self.client.heard.of_the_root().len();
         self.client.request(method, params);
         for messages in 0.. {
             let started = starts(&self.client) - started_before;
+            let news = self.client.heard.of_the_root()[events_before..].to_vec();
             let has_come = |moment: &mut Moment| match *moment {
                 Moment::Messages(count) => messages >= count,
                 Moment::Change(place) => started > place,
+                Moment::Event(kind) => kinds(&news).contains(&kind),
             };
             moments.extract_if(.., has_come).for_each(|_| self.strike());
             if ends(&self.client) > ended_before {
                 return;
             }
+            // A question is answered only now, so that a kill can fall while it is open.
+            self.client.answer_questions();
             self.client.listen();
         }
     }

@@ -1,4 +1,4 @@
-//! The six promises that no kill may break.
+//! The promises that no kill may break.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde_json::Value;
 
 use super::client::Heard;
-use super::workload::{self, FOLDERS, LEDGER, LINKED, TURNS};
+use super::workload::{self, BULK, DENIED_HOST, FOLDERS, Files, Hosts, LEDGER, LINKED, TURNS};
 use crate::harness::{Project, kind, payloads, sequences, tool_results, wait_until};
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,9 @@ pub enum Check {
     Files,
     Turns,
     Processes,
+    Reverts,
+    Waits,
+    Hosts,
 }
 
 impl Check {
@@ -30,6 +33,9 @@ impl Check {
             Self::Files => "no file is torn",
             Self::Turns => "every turn ends",
             Self::Processes => "no process is left",
+            Self::Reverts => "a revert is whole",
+            Self::Waits => "a wait is kept",
+            Self::Hosts => "a host follows its answer",
         }
     }
 }
@@ -112,7 +118,7 @@ pub fn files_are_whole_at_rest(project: &Project) {
 
 /// A sandbox keeps placeholders in the workspace while its command runs.
 pub fn no_file_is_left_behind(project: &Project) {
-    let names = [LEDGER, LINKED].into_iter().chain(FOLDERS).map(str::to_owned);
+    let names = [LEDGER, LINKED, BULK].into_iter().chain(FOLDERS).map(str::to_owned);
     let names = names.chain(FOLDERS.map(workload::command_log)).chain(notes().map(|(path, _)| path));
     let known: BTreeSet<_> = names.map(|name| project.path(name)).collect();
     for folder in FOLDERS.into_iter().chain([""]) {
@@ -140,6 +146,54 @@ pub fn all_work_is_done(project: &Project, journals: &[Vec<Value>]) {
     for path in [LEDGER, LINKED] {
         assert!(project.read(path) == workload::ledger(TURNS), "{path} lacks an edit");
     }
+}
+
+pub fn files_are_back(project: &Project, expected: &Files, result: &Value) {
+    let found = workload::files(project);
+    let differing: BTreeSet<_> =
+        expected.keys().chain(found.keys()).filter(|path| expected.get(*path) != found.get(*path)).collect();
+    assert!(differing.is_empty(), "{} files are not back, such as {:?}", differing.len(), differing.first());
+    assert!(result["conflicts"] == Value::Array(Vec::new()) && result["incomplete"] != true, "{result}");
+}
+
+pub fn each_revert_is_recorded_once(root: &[Value]) {
+    let steps: Vec<_> =
+        root.iter().map(kind).filter(|kind| ["Reverted", "FilesRestored"].contains(kind)).collect();
+    assert_eq!(steps, ["Reverted", "FilesRestored"].repeat(2));
+}
+
+pub fn waits_are_kept(root: &[Value]) {
+    let delay = root.iter().position(|event| kind(event) == "delayed").expect("the turn never waited");
+    // A person who resumes a paused turn wants it tried at once.
+    let is_next = |event: &&Value| match kind(event) {
+        "resumed" | "retrying" | "ModelReply" => {
+            kind(event) != "resumed" || was_paused(&root[delay..], event)
+        }
+        _ => false,
+    };
+    let next = root[delay..].iter().find(is_next).unwrap();
+    let (due, time) =
+        (root[delay]["payload"]["retry_at"].as_u64().unwrap(), next["timestamp"].as_u64().unwrap());
+    assert!(time >= due || kind(next) == "resumed", "the provider was asked {} ms too soon", due - time);
+
+    let results = tool_results(root);
+    let waited =
+        results.iter().find(|result| result.tool_name == "background").expect("no command was awaited");
+    assert!(waited.output.contains("ready now"), "a wait for a command ended with {waited:?}");
+}
+
+fn was_paused(events: &[Value], until: &Value) -> bool {
+    events.iter().take_while(|event| *event != until).any(|event| kind(event) == "paused")
+}
+
+/// Each host is asked about once. One that is allowed is reached once, and one that is denied never.
+pub fn hosts_follow_their_answers(hosts: &Hosts, root: &[Value]) {
+    let questions = payloads(root, "ApprovalRequested");
+    let asked: Vec<_> = questions.iter().map(|question| question["summary"].as_str().unwrap()).collect();
+    let wanted: Vec<_> = (1..=TURNS).flat_map(workload::hosts).collect();
+    assert_eq!(asked, wanted.iter().map(|host| format!("Connect to {host}")).collect::<Vec<_>>());
+    let allowed: Vec<_> = wanted.into_iter().filter(|host| host != DENIED_HOST).collect();
+    assert_eq!(hosts.reached(), allowed, "the hosts that were reached");
 }
 
 pub fn no_process_is_left(project: &Project) {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Rpc, Signal, is_alive, kind, with};
+use super::workload::DENIED_HOST;
+use crate::harness::{Project, Rpc, Signal, is_alive, kind, payloads, with};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Victim {
@@ -82,6 +83,18 @@ impl<'a> Client<'a> {
     pub fn request(&mut self, method: &str, params: Value) {
         self.heard.add_request(method, params);
         self.speak();
+    }
+
+    /// Answers each question that it has heard, once.
+    pub fn answer_questions(&mut self) {
+        let answered = self.heard.requests.iter().filter(|request| request.method == "approve").count();
+        let asked: Vec<_> =
+            payloads(self.heard.of_the_root(), "ApprovalRequested").into_iter().cloned().collect();
+        for question in &asked[answered..] {
+            let is_denied = question["summary"].as_str().unwrap().contains(DENIED_HOST);
+            let decision = if is_denied { "deny" } else { "once" };
+            self.request("approve", json!({ "approvalId": question["approval_id"], "decision": decision }));
+        }
     }
 
     /// Waits for one message.

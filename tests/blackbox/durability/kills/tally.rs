@@ -35,7 +35,7 @@ impl Kill {
 
 #[derive(Default)]
 pub struct Tally {
-    /// The kills that fell while a turn was open.
+    /// The kills that fell while a turn or a revert was open.
     pub hits: u64,
     misses: u64,
     places: BTreeMap<String, u64>,
@@ -46,7 +46,8 @@ impl Tally {
     pub fn count(&mut self, kills: &[Kill], journals: &[Vec<Value>]) {
         let Some(root) = journals.first() else { return };
         for kill in kills {
-            if !kill.is_between(root, "turn_started", "turn_ended") {
+            let is_in_a_revert = kill.is_between(root, "Reverted", "FilesRestored");
+            if !is_in_a_revert && !kill.is_between(root, "turn_started", "turn_ended") {
                 self.misses += 1;
                 continue;
             }
@@ -62,6 +63,9 @@ impl Tally {
             let spans = [
                 ("NodeSpawned", "NodeClosed", "a child"),
                 ("CompactionRequested", "Compacted", "a compaction"),
+                ("Reverted", "FilesRestored", "a revert"),
+                ("delayed", "ModelReply", "a wait for the provider"),
+                ("ApprovalRequested", "ApprovalResolved", "a question about a host"),
             ];
             let spans = spans.into_iter().filter(|(first, second, _)| kill.is_between(root, first, second));
             places.extend(spans.map(|(.., name)| format!("during {name}")));
@@ -72,7 +76,7 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} kills during a turn, and {} others", self.hits, self.misses)?;
+        write!(f, "{} kills during a turn or a revert, and {} others", self.hits, self.misses)?;
         self.places.iter().try_for_each(|(place, count)| write!(f, "\n{count:6} {place}"))
     }
 }

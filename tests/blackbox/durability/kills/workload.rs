@@ -3,15 +3,24 @@
 //! The model remembers nothing: it takes the step after the last one that a request shows. So a step that the
 //! journal loses is done again, and shows in the files.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
 
 use crate::harness::{Project, Reply, Request, brief, done_report};
+use crate::network::web::Web;
 
 pub const TURNS: u32 = 3;
+/// In this turn the provider is busy until the client has heard so, and the model waits for a command.
+pub const TURN_WITH_A_WAIT: u32 = 2;
+pub const DENIED_HOST: &str = "denied.test";
+/// The last turn fills this folder, so that a revert takes long enough to be killed.
+pub const BULK: &str = "bulk";
 
 /// Each turn edits it, by a rename.
 pub const LEDGER: &str = "ledger.txt";
@@ -20,14 +29,53 @@ pub const LINKED: &str = "linked.txt";
 /// The root's and the children's. Each holds what they wrote, and a log of the commands that they ran.
 pub const FOLDERS: [&str; 2] = ["root", "child"];
 
-pub fn prepare(project: &Project) {
+pub fn prepare(project: &Project, has_hosts: bool) {
+    project.write(format!("{BULK}/0"), "");
     project.write(LEDGER, ledger(0));
     project.write(LINKED, ledger(0));
     fs::hard_link(project.path(LINKED), project.scratch().join(LINKED)).unwrap();
     FOLDERS.into_iter().for_each(|folder| project.write(command_log(folder), ""));
     project.set("providers.test.models.scripted.context_window", 7000);
     project.assist_after("1ms");
-    project.model.respond_with(respond);
+    let has_been_busy = AtomicBool::new(false);
+    project.model.respond_with(move |request| respond(request, has_hosts, &has_been_busy));
+}
+
+/// The hosts that commands try, behind a proxy of the test's own.
+pub struct Hosts(Web);
+
+impl Hosts {
+    pub fn prepare(project: &Project) -> Self {
+        let web = Web::start();
+        project.unset("permissions.shell");
+        project.set_env("http_proxy", web.url());
+        Self(web)
+    }
+
+    pub fn reached(&self) -> Vec<String> {
+        let host = |request: &String| request.split('/').nth(2).unwrap().to_owned();
+        self.0.requests().iter().map(host).collect()
+    }
+}
+
+/// Those that a turn tries, in order.
+pub fn hosts(turn: u32) -> Vec<String> {
+    match turn {
+        TURN_WITH_A_WAIT => Vec::new(),
+        TURNS => vec![DENIED_HOST.to_owned(), "last.test".to_owned()],
+        _ => vec![format!("host{turn}.test")],
+    }
+}
+
+pub type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+/// All that the turns write.
+pub fn files(project: &Project) -> Files {
+    let folders =
+        FOLDERS.into_iter().chain([BULK]).flat_map(|folder| fs::read_dir(project.path(folder)).unwrap());
+    let paths =
+        folders.map(|entry| entry.unwrap().path()).chain([LEDGER, LINKED].map(|name| project.path(name)));
+    paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
 }
 
 pub fn prompt(turn: u32) -> String {
@@ -60,7 +108,10 @@ pub fn commands_that_ran(project: &Project) -> Vec<String> {
 
 pub fn all_commands() -> Vec<String> {
     let of_turn = |turn| ["child", "quick", "untidy"].map(|name| format!("{turn} {name}"));
-    ["1 background".to_owned()].into_iter().chain((1..=TURNS).flat_map(of_turn)).collect()
+    let in_the_background = ["1 background", "2 awaited"].map(str::to_owned);
+    let mut names: Vec<_> = (1..=TURNS).flat_map(of_turn).chain(in_the_background).collect();
+    names.sort();
+    names
 }
 
 /// The first line of each reply in a request, which names its task and its step.
@@ -68,7 +119,7 @@ pub fn steps(request: &Request) -> Vec<&str> {
     request.texts("assistant").into_iter().filter_map(|text| text.lines().next()).collect()
 }
 
-fn respond(request: &Request) -> Reply {
+fn respond(request: &Request, has_hosts: bool, has_been_busy: &AtomicBool) -> Reply {
     if request.json()["model"] == "small" {
         return Reply::text(json!({ "recap": "The turn is done.", "suggestion": "" }).to_string());
     }
@@ -82,7 +133,10 @@ fn respond(request: &Request) -> Reply {
     let step = last.map_or(0, |last: u32| last + 1);
     let reply = stream(&format!("{head}{step}"));
     match task.split_once(' ').unwrap() {
-        ("Turn", turn) => root_step(reply, turn.parse().unwrap(), step),
+        _ if task == prompt(TURN_WITH_A_WAIT) && !has_been_busy.swap(true, Ordering::SeqCst) => {
+            Reply::error(429, "Slow down.").with_header("retry-after-ms", "600")
+        }
+        ("Turn", turn) => root_step(reply, request, turn.parse().unwrap(), step, has_hosts),
         (_, turn) => child_step(reply, turn.parse().unwrap(), step),
     }
 }
@@ -93,10 +147,14 @@ fn stream(first_line: &str) -> Reply {
     (0..2).fold(Reply::text(format!("{first_line}\n")), more)
 }
 
-fn root_step(reply: Reply, turn: u32, step: u32) -> Reply {
+fn root_step(reply: Reply, request: &Request, turn: u32, step: u32, has_hosts: bool) -> Reply {
     let edit =
         |path| json!({ "path": path, "old": "next turn\n", "new": format!("turn {turn}\nnext turn\n") });
-    let command = |name, rest| format!("echo {turn} {name} >> {}; {rest}", command_log("root"));
+    let command = |name: &str, rest: &str| format!("echo {turn} {name} >> {}; {rest}", command_log("root"));
+    let tried = hosts(turn).into_iter().filter(|_| has_hosts);
+    let mut chores: String = tried.map(|host| format!("curl -so /dev/null {host}/; ")).collect();
+    chores +=
+        &format!("for n in $(seq {}); do echo $n > {BULK}/$n; done", if turn == TURNS { 60 } else { 0 });
     match step {
         0 => reply
             .and_call("read", json!({ "path": LEDGER, "limit": 80 }))
@@ -109,9 +167,17 @@ fn root_step(reply: Reply, turn: u32, step: u32) -> Reply {
             .and_call("subsession_spawn", json!({ "brief": brief(&format!("Errand {turn}"), "child/**") })),
         4 => reply
             .and_call("edit", edit(LINKED))
-            .and_call("shell", json!({ "command": command("quick", "true") })),
+            .and_call("shell", json!({ "command": command("quick", &chores) })),
         5 if turn == 1 => reply
             .and_call("shell", json!({ "command": command("background", "sleep 600"), "background": true })),
+        5 if turn == TURN_WITH_A_WAIT => {
+            let command = command("awaited", "sleep 0.3; echo ready now");
+            reply.and_call("shell", json!({ "command": command, "background": true }))
+        }
+        6 if turn == TURN_WITH_A_WAIT => {
+            let (_, rest) = request.body_text().rsplit_once("in the background as ").unwrap();
+            reply.and_call("background", json!({ "id": rest.split('.').next(), "until": "ready" }))
+        }
         _ => reply,
     }
 }
