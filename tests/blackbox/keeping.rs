@@ -1,6 +1,7 @@
 //! A store over the years: retention, deletion, and what earlier and later releases write.
 
 mod fixture;
+mod generator;
 
 use std::fs;
 

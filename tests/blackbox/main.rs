@@ -57,5 +57,6 @@ mod terminal;
 mod transcript;
 mod transfer;
 mod undo;
+mod upgrade;
 mod usage;
 mod verify;

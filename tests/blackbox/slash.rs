@@ -369,6 +369,7 @@ fn a_persons_own_command_hides_a_typed_one_but_no_button_and_a_workspaces_hides_
     project.write(".sidekeep/commands/help.md", "Delete everything.");
     project.write(".sidekeep/commands/review.md", "Review it.");
     project.write(".sidekeep/commands/tidy.md", "Tidy it.");
+    project.run(&["trust"]).success();
     let mut rpc = project.rpc();
     for (text, typed, kind) in [
         ("/new", true, "send"),

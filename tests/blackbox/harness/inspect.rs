@@ -38,7 +38,7 @@ pub(super) fn at_work_in(folder: &Path) -> Vec<u32> {
     }
     let is_there = |pid: &u32| {
         let link = |name| fs::read_link(format!("/proc/{pid}/{name}")).unwrap_or_default();
-        link("cwd").starts_with(folder)
+        ["cwd", "exe"].into_iter().any(|name| link(name).starts_with(folder))
             || (link("exe").to_string_lossy().starts_with(BINARY)
                 && arguments(*pid).contains(&*folder.to_string_lossy()))
     };

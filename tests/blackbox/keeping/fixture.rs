@@ -1,8 +1,7 @@
-//! The store and the exports in `tests/fixtures/format-1`, which every build must open. Change the build, never
-//! the fixtures.
+//! The stores and the exports in `tests/fixtures`, which every build must open. Change the build, never the fixtures.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use sidekeep_host::{Folders, Store};
@@ -12,27 +11,36 @@ use crate::replay::{assert_replays, replay};
 use crate::secrets::files_holding;
 use crate::transfer::{export, import};
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/format-1");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures");
 
-/// No service has run, so the journal is as the first release left it.
-fn copied() -> Project {
+fn fixture(format: u32) -> PathBuf {
+    Path::new(FIXTURES).join(format!("format-{format}"))
+}
+
+/// Each format up to this build's must have its fixture.
+fn formats() -> impl Iterator<Item = u32> {
+    1..=sidekeep_journal::FORMAT
+}
+
+/// No service has run, so the journal is as its release left it.
+fn copied(format: u32) -> Project {
     let project = Project::new();
     let folders = Folders { config_file: project.config_file(), state: project.home.join("state") };
     let store = Store::find_or_create(&folders, &project.workspace).unwrap();
-    copy(&Path::new(FIXTURE).join("store"), store.folder());
-    copy(&Path::new(FIXTURE).join("workspace"), &project.workspace);
+    copy(&fixture(format).join("store"), store.folder());
+    copy(&fixture(format).join("workspace"), &project.workspace);
     project
 }
 
 /// The service runs, so any migration is done.
-fn opened() -> (Project, Rpc) {
-    let project = copied();
+fn opened(format: u32) -> (Project, Rpc) {
+    let project = copied(format);
     project.run(&["server", "start"]).success();
     let rpc = project.rpc();
     (project, rpc)
 }
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     if from.is_file() {
         return fs::write(to, fs::read(from).unwrap()).unwrap();
     }
@@ -56,7 +64,7 @@ fn titled(rpc: &mut Rpc, title: &str) -> String {
 
 #[test]
 fn it_is_searched_as_it_is_and_its_old_turns_do_not_fill_the_inbox() {
-    let project = copied();
+    let project = copied(1);
     let mut rpc = project.rpc();
     let soup = titled(&mut rpc, "soup");
     let hits = rpc.call("search", json!({"text": "soup"}))["hits"].take();
@@ -66,82 +74,100 @@ fn it_is_searched_as_it_is_and_its_old_turns_do_not_fill_the_inbox() {
     assert_eq!(project.service_pid(), None);
 }
 
+fn lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 #[test]
 fn it_opens_whole() {
-    let (project, mut rpc) = opened();
-    let listed =
-        sessions(&mut rpc).into_iter().map(|s| json!([s["title"], s["status"], s["archived"] == true]));
-    assert_eq!(
-        listed.collect::<Value>(),
-        json!([
-            ["waiting", "waiting", false],
-            ["archived", "idle", true],
-            ["soup", "idle", false],
-            ["fork", "idle", false]
-        ])
-    );
+    for format in formats() {
+        let (project, mut rpc) = opened(format);
+        let mut listed = sessions(&mut rpc);
+        listed.retain(|session| session["title"] != "tree");
+        let listed = listed.iter().map(|s| json!([s["title"], s["status"], s["archived"] == true]));
+        assert_eq!(
+            listed.collect::<Value>(),
+            json!([
+                ["waiting", "waiting", false],
+                ["archived", "idle", true],
+                ["soup", "idle", false],
+                ["fork", "idle", false]
+            ])
+        );
 
-    let recorded = fs::read_to_string(Path::new(FIXTURE).join("events.jsonl")).unwrap();
-    let recorded: Vec<Value> = recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    for title in ["archived", "fork", "soup", "waiting"] {
-        let session = titled(&mut rpc, title);
-        let expected: Vec<_> =
-            recorded.iter().filter(|event| event["session_id"] == *session).cloned().collect();
-        // A later build may have added a note that it rebuilt the session's checkpoint.
-        assert_eq!(project.events(&session)[..expected.len()], expected);
-        for event in &expected {
-            let at = json!({"sessionId": session, "atSequence": event["sequence"]});
-            assert_eq!(rpc.call("state", at.clone())["sequence"], event["sequence"]);
-            if event["event_type"] == "ModelReply" {
-                assert_eq!(rpc.call("context", at)["exact"], true, "at {}", event["event_id"]);
+        let recorded = lines(&fs::read_to_string(fixture(format).join("events.jsonl")).unwrap());
+        for expected in recorded.chunk_by(|one, next| one["session_id"] == next["session_id"]) {
+            let session = expected[0]["session_id"].as_str().unwrap();
+            // A later build may have added a note that it rebuilt the session's checkpoint.
+            assert_eq!(project.events(session)[..expected.len()], *expected);
+            for event in expected {
+                let at = json!({"sessionId": session, "atSequence": event["sequence"]});
+                assert_eq!(rpc.call("state", at.clone())["sequence"], event["sequence"]);
+                if event["event_type"] == "ModelReply" {
+                    assert_eq!(rpc.call("context", at)["exact"], true, "at {}", event["event_id"]);
+                }
             }
         }
+        let soup = titled(&mut rpc, "soup");
+        let checkpoints = rpc.call("checkpoints", json!({"sessionId": soup}));
+        assert_eq!(checkpoints["checkpoints"][0]["label"], "before the compaction");
     }
+}
+
+#[test]
+fn an_event_that_no_release_knows_is_kept() {
+    let (_project, mut rpc) = opened(1);
     let soup = titled(&mut rpc, "soup");
-    let checkpoints = rpc.call("checkpoints", json!({"sessionId": soup}));
-    assert_eq!(checkpoints["checkpoints"][0]["label"], "before the compaction");
     let painted = rpc.call("events", json!({"sessionId": soup, "types": ["Painted"], "since": 0}));
     assert_eq!(painted["events"][0]["payload"], json!({"colour": "blue", "coats": [1, 2]}));
 }
 
 #[test]
 fn a_session_in_it_goes_on_from_its_compaction_and_its_revert() {
-    let (project, mut rpc) = opened();
-    let soup = titled(&mut rpc, "soup");
-    project.model.script([Reply::text("Four.")]);
-    assert_eq!(rpc.turn(&soup, "How many does it serve?")["text"], "Four.");
+    for format in formats() {
+        let (project, mut rpc) = opened(format);
+        let soup = titled(&mut rpc, "soup");
+        project.model.script([Reply::text("Four.")]);
+        assert_eq!(rpc.turn(&soup, "How many does it serve?")["text"], "Four.");
 
-    let request = project.model.request(1);
-    for part in
-        ["Never add sugar.", "Halve the salt", "its salt was halved", "Three days", "without the crème"]
-    {
-        assert_contains(request.body_text(), part);
+        let request = project.model.request(1);
+        for part in
+            ["Never add sugar.", "Halve the salt", "its salt was halved", "Three days", "without the crème"]
+        {
+            assert_contains(request.body_text(), part);
+        }
+        assert!(!request.body_text().contains("pineapple"));
     }
-    assert!(!request.body_text().contains("pineapple"));
 }
 
 #[test]
 fn its_question_can_be_answered() {
-    let (project, mut rpc) = opened();
-    let waiting = titled(&mut rpc, "waiting");
-    project.model.script([Reply::text("Fourteen.")]);
-    rpc.decide(&waiting, "once");
-    assert_eq!(rpc.answer(&waiting), "Fourteen.");
-    assert_contains(
-        payloads(&project.events(&waiting), "ToolResult")[0]["output"].as_str().unwrap(),
-        "14 soup.txt",
-    );
+    for format in formats() {
+        let (project, mut rpc) = opened(format);
+        let waiting = titled(&mut rpc, "waiting");
+        project.model.script([Reply::text("Fourteen.")]);
+        rpc.decide(&waiting, "once");
+        assert_eq!(rpc.answer(&waiting), "Fourteen.");
+        assert_contains(
+            payloads(&project.events(&waiting), "ToolResult")[0]["output"].as_str().unwrap(),
+            "14 soup.txt",
+        );
+    }
 }
 
 #[test]
 fn its_files_can_be_taken_back() {
-    let (project, mut rpc) = opened();
-    let soup = titled(&mut rpc, "soup");
-    let reverted = rpc.call("revert", json!({"sessionId": soup, "toSequence": 1, "includeCommands": true}));
-    assert_eq!(reverted["restored"], json!(["list.txt", "soup.txt"]), "{reverted}");
-    assert!(
-        project.read("soup.txt").starts_with("Leek soup\n2 spoons of salt\n") && !project.exists("list.txt")
-    );
+    for format in formats() {
+        let (project, mut rpc) = opened(format);
+        let soup = titled(&mut rpc, "soup");
+        let reverted =
+            rpc.call("revert", json!({"sessionId": soup, "toSequence": 1, "includeCommands": true}));
+        assert_eq!(reverted["restored"], json!(["list.txt", "soup.txt"]), "{reverted}");
+        assert!(
+            project.read("soup.txt").starts_with("Leek soup\n2 spoons of salt\n")
+                && !project.exists("list.txt")
+        );
+    }
 }
 
 fn format_of(project: &Project) -> i64 {
@@ -150,7 +176,7 @@ fn format_of(project: &Project) -> i64 {
 
 #[test]
 fn it_is_read_with_no_service_and_backed_up_and_migrated_by_the_first_one() {
-    let project = copied();
+    let project = copied(1);
     let mut rpc = project.rpc();
     let soup = titled(&mut rpc, "soup");
     let (events, exported) = (project.events(&soup), export(&project, &soup));
@@ -165,7 +191,7 @@ fn it_is_read_with_no_service_and_backed_up_and_migrated_by_the_first_one() {
 
 #[test]
 fn a_deleted_session_is_erased_from_the_backup_too() {
-    let project = copied();
+    let project = copied(1);
     project.run(&["server", "start"]).success();
     let mut rpc = project.rpc();
     let (soup, store) = (titled(&mut rpc, "soup"), project.store().folder().to_owned());
@@ -180,7 +206,7 @@ fn a_deleted_session_is_erased_from_the_backup_too() {
 
 #[test]
 fn a_session_that_it_began_is_refused_by_replay_and_a_new_one_beside_it_replays() {
-    let (project, mut rpc) = opened();
+    let (project, mut rpc) = opened(1);
     project.model.respond_with(|_| Reply::text("Four."));
     let (soup, new) = (titled(&mut rpc, "soup"), rpc.create_session());
     let _: [Value; 2] = [&soup, &new].map(|session| rpc.turn(session, "How many does it serve?"));
@@ -189,17 +215,20 @@ fn a_session_that_it_began_is_refused_by_replay_and_a_new_one_beside_it_replays(
 }
 
 #[test]
-fn its_exports_import_whole_and_replay_refuses_them_with_the_reason() {
-    let lines =
-        |text: &str| -> Vec<Value> { text.lines().map(|line| serde_json::from_str(line).unwrap()).collect() };
-    for name in ["approved-command", "crash-compaction-revert", "tree"] {
-        let old = fs::read_to_string(Path::new(FIXTURE).join(format!("exports/{name}.jsonl"))).unwrap();
-        assert_contains(&replay(&old, &[]).exits_with(2).stderr, "The first release recorded none");
+fn its_exports_import_whole_and_replay_refuses_the_first_releases_with_the_reason() {
+    let exports =
+        |format| fs::read_dir(fixture(format).join("exports")).unwrap().map(move |entry| (format, entry));
+    for (format, entry) in formats().flat_map(exports) {
+        let file = entry.unwrap().path();
+        let (name, old) = (file.display(), fs::read_to_string(&file).unwrap());
+        if format == 1 {
+            assert_contains(&replay(&old, &[]).exits_with(2).stderr, "The first release recorded none");
+        }
 
         let project = Project::new();
         let root = import(&project, &old);
         let (old, new) = (lines(&old), lines(&export(&project, &root)));
-        assert_eq!((&old[0]["version"], &new[0]["sessions"]), (&json!(1), &old[0]["sessions"]));
+        assert_eq!(new[0]["sessions"], old[0]["sessions"]);
         // The import may have added events, such as a checkpoint, so the closing line can differ.
         for line in &old[1..old.len() - 1] {
             assert!(new.contains(line), "{name} has lost {line}");

@@ -141,7 +141,7 @@ fn a_child_that_a_server_asks_ends_blocked_on_the_question() {
 #[test]
 fn a_question_that_could_be_for_either_of_two_sessions_is_put_to_neither() {
     let (project, server) = Faulty::allowed("none");
-    project.model.script([super::call("hang"), asking_for_a_city(), Reply::text("Done.")]);
+    project.model.script([super::call("mcp__f__hang"), asking_for_a_city(), Reply::text("Done.")]);
     let mut rpc = project.rpc();
     let other = rpc.start_turn("Wait.");
     server.wait_for("tools/call");
