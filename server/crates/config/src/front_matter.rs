@@ -6,7 +6,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
 #[derive(Debug, Default)]
-pub(crate) struct FrontMatter(BTreeMap<String, Field>);
+pub struct FrontMatter(BTreeMap<String, Field>);
 
 #[derive(Debug)]
 enum Field {

@@ -49,6 +49,13 @@ use reading::{Granted, Reading};
 pub use survey::{Found, Kind as FoundKind, Survey};
 pub use trust::Review;
 
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::commands::arguments::Values;
+    pub use crate::front_matter::FrontMatter;
+    pub use crate::mentions::mentions;
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     /// Its providers include the built-in ones.

@@ -15,7 +15,7 @@ const OPENERS: [char; 6] = ['(', '[', '*', '"', '\'', '>'];
 const CLOSERS: [char; 11] = ['.', ',', ';', ':', '!', '?', ')', ']', '*', '"', '\''];
 
 /// Each is as it was written, with any punctuation that follows it.
-pub(crate) fn mentions(text: &str) -> Vec<String> {
+pub fn mentions(text: &str) -> Vec<String> {
     let may_open = |before: char| before.is_whitespace() || OPENERS.contains(&before);
     let mut starts = text
         .match_indices('@')

@@ -34,3 +34,8 @@ pub use state::{HostVerdict, SNAPSHOT_VERSION, Session, Spending, Unsaved, backg
 pub use subsession::{Node, Tree, handover};
 pub use view::ended_turn;
 pub use work::{Job, Work};
+
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::decide::unusable::holds_a_call;
+}

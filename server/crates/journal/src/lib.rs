@@ -46,6 +46,11 @@ pub use scan::Order;
 pub use search::{Found, SearchIndex, Searchable};
 pub use snapshots::{Snapshot, StoredSnapshot};
 
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::search::words;
+}
+
 /// A slice of a long change goes through so many events at most, which takes a few milliseconds.
 const SLICE_EVENTS: u64 = pack::BATCH_EVENTS as u64;
 

@@ -33,3 +33,8 @@ pub use offer::{Offer, offer};
 pub use prompts::{PROMPT_PREFIX, PromptCache};
 pub use server::{Checked, Server, Surroundings, check};
 pub use vault::Vault;
+
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::form::Field;
+}

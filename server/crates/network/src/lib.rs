@@ -32,3 +32,14 @@ pub use forward::{Forward, servers_in};
 pub use gate::{Gate, LOGIN_WITHHELD, Order};
 pub use secret_names::SecretNames;
 pub use settings::UserSettings;
+
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::address::Target;
+    pub use crate::end::End;
+    pub use crate::gradle::{exemptions_in, proxy_in};
+    pub use crate::proxy::{Head, copy_body};
+    pub use crate::proxy_logins::without as without_login;
+    pub use crate::registries::{settings_in, targets_in, urls_in};
+    pub use crate::upstream::Upstream;
+}

@@ -18,11 +18,11 @@ use crate::tls::Tls;
 const OWN_HEADERS: [&str; 5] =
     ["connection", "host", "keep-alive", "proxy-authorization", "proxy-connection"];
 
-struct Head {
-    method: String,
-    target: String,
+pub struct Head {
+    pub method: String,
+    pub target: String,
     version: u8,
-    headers: Vec<(String, Vec<u8>)>,
+    pub headers: Vec<(String, Vec<u8>)>,
 }
 
 /// With an `authorization`, only a client that sends it is served.
@@ -134,7 +134,7 @@ fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<()
     Ok(())
 }
 
-fn copy_body(head: &Head, reader: &mut impl BufRead, server: &dyn End) -> io::Result<()> {
+pub fn copy_body(head: &Head, reader: &mut impl BufRead, server: &dyn End) -> io::Result<()> {
     if head.value("transfer-encoding").is_none() {
         let length = head.value("content-length").and_then(|length| length.trim().parse().ok());
         return copy(reader.take(length.unwrap_or(0)), server);
@@ -167,7 +167,7 @@ pub fn read_to_blank_line(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {
 }
 
 impl Head {
-    fn read(reader: &mut impl BufRead) -> Result<Self, String> {
+    pub fn read(reader: &mut impl BufRead) -> Result<Self, String> {
         // A client that speaks TLS or SOCKS would never send a blank line.
         if !reader.fill_buf().is_ok_and(|start| start.first().is_some_and(u8::is_ascii_uppercase)) {
             return Err("this proxy speaks only HTTP".to_owned());

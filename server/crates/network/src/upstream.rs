@@ -52,12 +52,13 @@ impl Upstream {
     /// Has the proxy join a new connection to it to the target.
     pub fn tunnel(&self, stream: &dyn End, target: &Target) -> io::Result<()> {
         stream.socket().set_read_timeout(Some(limits::HANDSHAKE))?;
-        if self.speaks_http() {
-            self.ask_by_http(stream, target)
-        } else {
-            self.ask_by_socks(stream, target)
-        }?;
+        self.ask_for(stream, target)?;
         stream.socket().set_read_timeout(None)
+    }
+
+    /// Asks for a tunnel, and reads no more than the proxy's own answer.
+    pub fn ask_for(&self, stream: &dyn End, target: &Target) -> io::Result<()> {
+        if self.speaks_http() { self.ask_by_http(stream, target) } else { self.ask_by_socks(stream, target) }
     }
 
     /// A whole line, or nothing if the address has no login.

@@ -26,3 +26,10 @@ pub use crate::host::{Host, MayShow, Passage, ShowPage, Speaker};
 pub use crate::kept::note_on_kept_output;
 pub use crate::revision::{Redirected, Revision};
 pub use crate::tool::{Call, Pending, Step, Tool};
+
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::builtin::apply_patch::{hunks, parse as patch};
+    pub use crate::builtin::edit::forgive::refit;
+    pub use crate::builtin::fetch::markdown::of as page_as_text;
+}

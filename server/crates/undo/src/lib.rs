@@ -20,5 +20,10 @@ pub use ledger::{History, Ledger, Moment, Plan};
 pub use store::{Holder, Keep, Keeper, OpenTurn, Versions};
 pub use workspace::Workspace;
 
+/// These are public only for the fuzzer.
+pub mod parsers {
+    pub use crate::git::{config, index, refs};
+}
+
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use sidekeep_protocol::limits;
 const ALL: &str = "ARGUMENTS";
 
 #[derive(Default)]
-pub(super) struct Values<'a> {
+pub struct Values<'a> {
     /// All that was typed after the command's name.
     pub typed: &'a str,
     /// The number by which `$N` names the first argument. With none, only `$ARGUMENTS` has a meaning.

@@ -1,6 +1,6 @@
 //! Slash commands: prompts that are kept as Markdown files, and skills that a person calls by name.
 
-mod arguments;
+pub(crate) mod arguments;
 mod expand;
 
 use std::collections::BTreeMap;

@@ -24,7 +24,7 @@ mod situation;
 mod spending;
 mod step;
 mod suspects;
-mod unusable;
+pub(crate) mod unusable;
 mod verify;
 mod wait;
 mod window;

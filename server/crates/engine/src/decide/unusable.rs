@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 use sidekeep_domain::Reply;
-use sidekeep_protocol::ErrorCode;
 use sidekeep_protocol::facts::{Delivery, Finish, Origin, SystemError, UserInput};
+use sidekeep_protocol::{ErrorCode, shape};
 
 use super::Decider;
 
@@ -108,7 +108,7 @@ impl Decider<'_> {
 }
 
 /// An answer may well speak of such marks, so those in code or in the middle of a sentence do not count.
-fn holds_a_call(text: &str, offered: &[String]) -> bool {
+pub fn holds_a_call(text: &str, offered: &[String]) -> bool {
     let mut lines_of_prose = text.split("```").step_by(2).flat_map(str::lines);
     let has_mark = lines_of_prose.any(|line| CALL_MARKS.iter().any(|mark| opens_a_call(line, mark)));
     !offered.is_empty() && (has_mark || ends_with_a_call(text, offered))
@@ -131,7 +131,8 @@ fn ends_with_a_call(text: &str, offered: &[String]) -> bool {
     if is_only_code && CALL_MARKS.iter().any(|mark| last.starts_with(mark)) {
         return true;
     }
-    let Ok(json) = serde_json::from_str::<Value>(last) else { return false };
+    let json = shape::check(last.as_bytes()).ok().and_then(|()| serde_json::from_str::<Value>(last).ok());
+    let Some(json) = json else { return false };
     let call = json.get(0).unwrap_or(&json);
     let call = call.get("function").unwrap_or(call);
     let has_arguments =

@@ -3,7 +3,7 @@
 //! It is a database of its own beside the journal, and only a cache. So a commit pays nothing for it, a journal of
 //! any format gets one, and whoever searches brings it up to date first, with or without a service.
 
-mod words;
+pub mod words;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;

@@ -5,7 +5,7 @@ mod ask;
 mod background;
 mod diagnostics;
 pub mod edit;
-mod fetch;
+pub mod fetch;
 mod glob;
 mod grep;
 mod read;

@@ -1,9 +1,9 @@
 //! `apply_patch` adds, changes, moves and deletes files, in the form that GPT models are trained on.
 
 mod files;
-mod hunks;
+pub mod hunks;
 mod in_shell;
-mod parse;
+pub mod parse;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,6 @@
 //! `edit` replaces exact text in a file.
 
-mod forgive;
+pub mod forgive;
 mod nearest;
 mod replace;
 

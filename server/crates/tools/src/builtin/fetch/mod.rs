@@ -1,6 +1,6 @@
 //! `fetch` reads a page from the web.
 
-mod markdown;
+pub mod markdown;
 mod weight;
 
 use serde::Deserialize;
