@@ -23,7 +23,6 @@ mod providers;
 mod reading;
 mod skills;
 mod source;
-mod stamp;
 mod subsessions;
 mod survey;
 #[cfg(test)]
@@ -73,7 +72,7 @@ pub struct Config {
     user_file: PathBuf,
     home: Option<PathBuf>,
     /// The files that `instructions` holds, which a folder's instructions need not import again.
-    instruction_files: BTreeSet<stamp::FileId>,
+    instruction_files: BTreeSet<sidekeep_host::FileId>,
     survey: Survey,
     /// The names of the `[mcp.NAME]` sections, including those that switch a server off.
     mcp_sections: Vec<String>,

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sidekeep_domain::Catalog;
+use sidekeep_host::Stamp;
 use sidekeep_protocol::Refusal;
 use sidekeep_protocol::methods::TrustStatus;
 
 use crate::reading::{Granted, Reading};
 use crate::source::Source;
-use crate::stamp::Stamp;
 use crate::{Config, Consent, Review, agents, commands, instructions, mcp, skills, trust, user, workspace};
 
 pub struct Loader {

@@ -6,11 +6,11 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{Permissions, is_likely_secret};
+use sidekeep_host::{FileId, Stamp};
 use sidekeep_permissions::denies_reading;
 
 use crate::consent::Allowance;
 use crate::source::Source;
-use crate::stamp::{FileId, Stamp};
 use crate::survey::{Found, Kind, Survey};
 
 /// The most entries that are looked at in one folder, with those of the folders below it.

@@ -11,6 +11,7 @@ mod paths;
 pub mod process;
 pub mod repository;
 pub mod socket;
+mod stamp;
 mod store;
 mod workspace;
 
@@ -22,6 +23,7 @@ pub use folders::Folders;
 pub use lock::ServiceLock;
 pub use overwritten::Overwritten;
 pub use paths::{create_private, name_for, remove_all, resolved};
+pub use stamp::{FileId, Stamp, Stamps};
 pub use store::Store;
 pub use workspace::{git_branch, workspace_root};
 

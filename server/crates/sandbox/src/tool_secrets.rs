@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::Environment;
+use sidekeep_host::Stamps;
 use sidekeep_secrets::without_credentials;
 
 use super::{Home, Mount, Mounts, Variables, places};
@@ -26,7 +27,7 @@ pub(crate) fn cover(home: &Home, mounts: &mut Mounts) {
     let mut found = Vec::new();
     for (folder, mount) in mounts.iter() {
         if matches!(mount, Mount::Layered | Mount::ReadOnly) && folder.starts_with(&home.folder) {
-            search(folder, LEVELS, false, &mut found);
+            search(folder, LEVELS, false, &mut found, &mut |_| {});
         }
     }
     for (file, clean) in found {
@@ -40,7 +41,8 @@ pub(crate) fn cover(home: &Home, mounts: &mut Mounts) {
 }
 
 /// The files with secrets in the user's toolchains and caches, which a command outside the sandbox can print.
-pub fn secret_files_of_tools(environment: &Environment) -> Vec<PathBuf> {
+/// The list and those files stay the same while the `stamps` are current.
+pub fn secret_files_of_tools(environment: &Environment, stamps: &mut Stamps) -> Vec<PathBuf> {
     let (variables, home) = (Variables(environment), environment.home());
     let programs = variables.paths("PATH");
     let installations = programs.iter().filter(|bin| bin.ends_with("bin") || bin.ends_with("shims"));
@@ -53,12 +55,22 @@ pub fn secret_files_of_tools(environment: &Environment) -> Vec<PathBuf> {
     folders.sort();
     folders.dedup();
     let mut found = Vec::new();
-    folders.iter().for_each(|folder| search(folder, LEVELS, false, &mut found));
+    for folder in &folders {
+        stamps.watch(folder);
+        search(folder, LEVELS, false, &mut found, &mut |path| stamps.watch(path));
+    }
     found.into_iter().map(|(file, _)| file).collect()
 }
 
 /// Adds each file with what a command may see of it. In a folder of settings, every file counts as settings.
-fn search(folder: &Path, levels: usize, holds_settings: bool, found: &mut Vec<(PathBuf, Option<String>)>) {
+/// `watch` is told of each path below the folder before that is looked at.
+fn search(
+    folder: &Path,
+    levels: usize,
+    holds_settings: bool,
+    found: &mut Vec<(PathBuf, Option<String>)>,
+    watch: &mut dyn FnMut(&Path),
+) {
     let is_among = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     for entry in folder.read_dir().into_iter().flatten().flatten().take(ENTRIES) {
         let name = entry.file_name().to_string_lossy().to_lowercase();
@@ -70,9 +82,10 @@ fn search(folder: &Path, levels: usize, holds_settings: bool, found: &mut Vec<(P
             continue;
         }
         let path = entry.path();
+        watch(&path);
         let Ok(metadata) = path.metadata() else { continue };
         if metadata.is_dir() && levels > 1 {
-            search(&path, levels - 1, true, found);
+            search(&path, levels - 1, true, found, watch);
         }
         let extension = Path::new(&name).extension().and_then(|extension| extension.to_str());
         let is_data =

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
+use sidekeep_host::Stamp;
 
 use super::files::parse;
 use crate::reading::Reading;
-use crate::stamp::Stamp;
 
 const BYTES: u64 = 64 << 20;
 

@@ -6,10 +6,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use sidekeep_domain::{Environment, digest, is_likely_secret};
 use sidekeep_files::open;
+use sidekeep_host::{Stamp, Stamps};
 use sidekeep_protocol::Digest;
 use sidekeep_sandbox::secret_files_of_tools;
 use sidekeep_secrets::Known;
@@ -24,8 +24,6 @@ const FILE_BYTES: usize = 64 << 10;
 const VERSIONS: usize = 1024;
 /// What these hold is other people's, and their keys are samples.
 const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "build", "dist"];
-/// A file system's clock is coarse, so a folder that changed this recently may change again at the same time.
-const SETTLED: Duration = Duration::from_secs(2);
 
 /// A command outside the sandbox can print these, and so can one that has been given the logins of registries.
 const IN_THE_HOME: [&str; 25] = [
@@ -59,14 +57,16 @@ const IN_THE_HOME: [&str; 25] = [
 #[derive(Default)]
 pub struct SecretFiles {
     listings: HashMap<PathBuf, Listing>,
+    /// Whose home folder was read last, and what would change if it held anything new.
+    home: Option<(Environment, Stamps)>,
     learnt: HashSet<Digest>,
     known: Arc<Known>,
 }
 
 #[derive(Default)]
 struct Listing {
-    /// The folder's time of change, if that can be relied on.
-    modified: Option<SystemTime>,
+    /// The folder's stamp, if that can be relied on.
+    stamp: Option<Stamp>,
     folders: Vec<PathBuf>,
     files: Vec<PathBuf>,
 }
@@ -75,13 +75,23 @@ impl SecretFiles {
     /// Learns from the workspace as it is now, from the home folder of the `user`, and from the file that a call `names`.
     pub fn learn(&mut self, root: &Path, user: Option<&Environment>, names: Option<&str>) -> Arc<Known> {
         let named = names.filter(|path| is_likely_secret(path)).map(|path| root.join(path));
-        let in_the_home = user.into_iter().flat_map(|user| {
-            IN_THE_HOME.map(|name| user.home().join(name)).into_iter().chain(secret_files_of_tools(user))
-        });
-        for file in self.search(root).into_iter().chain(named).chain(in_the_home) {
+        for file in self.search(root).into_iter().chain(named) {
             self.learn_file(&file);
         }
+        user.into_iter().for_each(|user| self.learn_home(user));
         self.known.clone()
+    }
+
+    fn learn_home(&mut self, user: &Environment) {
+        if self.home.as_ref().is_some_and(|(last, stamps)| last == user && stamps.are_current()) {
+            return;
+        }
+        let (usual, mut stamps) = (IN_THE_HOME.map(|name| user.home().join(name)), Stamps::default());
+        usual.iter().for_each(|file| stamps.watch(file));
+        for file in usual.into_iter().chain(secret_files_of_tools(user, &mut stamps)) {
+            self.learn_file(&file);
+        }
+        self.home = Some((user.clone(), stamps));
     }
 
     /// Learns the secret files whose lines `output` quotes as `grep` does, which may lie where no search goes.
@@ -116,10 +126,9 @@ impl SecretFiles {
         let mut earlier = std::mem::take(&mut self.listings);
         let (mut due, mut files) = (VecDeque::from([root.to_owned()]), Vec::new());
         while let Some(folder) = due.pop_front().filter(|_| self.listings.len() < FOLDERS) {
-            let modified = folder.metadata().and_then(|found| found.modified()).ok();
-            let modified = modified.filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED));
-            let kept = earlier.remove(&folder).filter(|kept| modified.is_some() && kept.modified == modified);
-            let listing = kept.unwrap_or_else(|| Listing { modified, ..list(&folder) });
+            let stamp = Stamp::of(&folder).filter(Stamp::is_settled);
+            let kept = earlier.remove(&folder).filter(|kept| stamp.is_some() && kept.stamp == stamp);
+            let listing = kept.unwrap_or_else(|| Listing { stamp, ..list(&folder) });
             // A hidden folder can have a `.env`, as `.devcontainer` does, but what lies deeper is a tool's own.
             if folder == root
                 || !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
