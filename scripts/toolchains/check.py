@@ -70,7 +70,9 @@ class Trial:
             self.run(*AS_A_USER, "sh", "-c", f"{project.by_the_user} 2>&1 && git clean -qffdx")
 
     def filled_in(self, text: str) -> str:
-        return text.replace("@URL@", self.url).replace("@HOST@", self.url.removeprefix("http:"))
+        authority = self.url.partition("//")[2]
+        text = text.replace("@URL@", self.url).replace("@HOST@", f"//{authority}")
+        return text.replace("@AUTHORITY@", authority)
 
     def write(self, folder: Path, files: dict[str, str]) -> None:
         for name, text in files.items():
@@ -134,6 +136,8 @@ class Trial:
 
 def main(sidekeep: str, toolchains: str, rust: str, *names: str) -> None:
     url, path = registry.start(Path(toolchains)), f"{toolchains}/bin:{rust}/bin:/usr/bin:/bin"
+    tls, certificate = registry.certified(Path(toolchains))
+    private_url = registry.start(Path(toolchains), tls)
     model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     threading.Thread(target=model.serve_forever, daemon=True).start()
     failed = False
@@ -142,7 +146,14 @@ def main(sidekeep: str, toolchains: str, rust: str, *names: str) -> None:
             print(f"{name} in {folder}", flush=True)
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, "config.toml").write_text(SETTINGS.replace("@PORT@", str(model.server_port)))
-                for fault in Trial(Path(scratch), PROJECTS[name], folder, url, path).faults(sidekeep):
+                project = PROJECTS[name]
+                trial = Trial(
+                    Path(scratch), project, folder, private_url if project.is_private else url, path
+                )
+                if project.is_private:
+                    Path(scratch, "authority.pem").write_text(certificate)
+                    trial.environment["SSL_CERT_FILE"] = f"{scratch}/authority.pem"
+                for fault in trial.faults(sidekeep):
                     print(f"  error: {fault}", flush=True)
                     failed = True
     sys.exit("error: a project did not work" if failed else None)

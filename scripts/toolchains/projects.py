@@ -15,6 +15,8 @@ class Project:
     # This command fills the user's real caches.
     by_the_user: str = ""
     variables: dict[str, str] = field(default_factory=dict)
+    # Its registry speaks TLS and wants a login.
+    is_private: bool = False
 
 
 PYTHON_TEST = """import unittest, greet
@@ -89,11 +91,6 @@ PROJECTS = {
         by_the_user="uv sync",
     ),
     "npm": NPM,
-    "npm-private": replace(
-        NPM,
-        home={".npmrc": f"registry=@URL@/private/\n@HOST@/private/:_authToken={TOKEN}\n"},
-        by_the_user="",
-    ),
     "pnpm": PNPM_PROJECT,
     "corepack": replace(
         PNPM_PROJECT,
@@ -124,3 +121,10 @@ PROJECTS = {
         by_the_user="gradle --no-daemon build",
     ),
 }
+
+NETRC = {".netrc": f"machine 127.0.0.1 login me password {TOKEN}\n"}
+NPMRC = {".npmrc": f"registry=@URL@/npm/\n@HOST@/npm/:_authToken={TOKEN}\n"}
+PIP_CONF = {".config/pip/pip.conf": f"[global]\nindex-url = https://me:{TOKEN}@@AUTHORITY@/simple\n"}
+for name, logins in {"pip": PIP_CONF, "uv": NETRC, "npm": NPMRC, "pnpm": NPMRC, "go": NETRC}.items():
+    public = PROJECTS[name]
+    PROJECTS[f"{name}-private"] = replace(public, home=public.home | logins, by_the_user="", is_private=True)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import ssl
 import subprocess
 import tarfile
 import tempfile
@@ -13,8 +14,9 @@ from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-# What lies under `/private/` is served only with this made-up token.
+# The private registry serves only those who have this made-up token.
 TOKEN = "h7Gq2LmZ9xTb4RwK8vNc3YpD6sFj1AeU"
+LOGINS = [f"Bearer {TOKEN}", f"Basic {base64.b64encode(f'me:{TOKEN}'.encode()).decode()}"]
 PNPM = "10.18.0"
 JAVA = 'package greet; public class Greet { public static String hello() { return "hello"; } }'
 POM = """<project><modelVersion>4.0.0</modelVersion>
@@ -99,8 +101,24 @@ def for_gradle(toolchains: Path) -> dict[str, str | bytes]:
     return {f"{path}.pom": POM, f"{path}.jar": jar}
 
 
-def start(toolchains: Path) -> str:
-    """Gives its address. It ends with this process."""
+def certified(toolchains: Path) -> tuple[ssl.SSLContext, str]:
+    """Gives the means to speak TLS on the loopback, and the certificate of their authority."""
+    new = [str(toolchains / "bin/openssl"), "req", "-x509", "-newkey", "rsa:2048", "-noenc"]
+    authority = "-subj /CN=Authority -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign"
+    server = (
+        "-subj /CN=Registry -keyout own.key -out own.pem -CA ca.pem -CAkey ca.key "
+        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for arguments in (authority, server):
+            subprocess.run([*new, *arguments.split()], cwd=folder, check=True, capture_output=True)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(Path(folder, "own.pem"), Path(folder, "own.key"))
+        return context, Path(folder, "ca.pem").read_text()
+
+
+def start(toolchains: Path, tls: ssl.SSLContext | None = None) -> str:
+    """Gives its address. With `tls` it is the private registry. It ends with this process."""
     files: dict[str, str | bytes] = {}
 
     class Handler(BaseHTTPRequestHandler):
@@ -108,9 +126,7 @@ def start(toolchains: Path) -> str:
 
         def do_GET(self) -> None:
             content = files.get(self.path)
-            is_refused = self.path.startswith("/private/") and TOKEN not in self.headers.get(
-                "Authorization", ""
-            )
+            is_refused = tls is not None and self.headers.get("Authorization") not in LOGINS
             body = b"" if is_refused or content is None else content
             body = body.encode() if isinstance(body, str) else body
             self.send_response(401 if is_refused else 404 if content is None else 200)
@@ -128,13 +144,13 @@ def start(toolchains: Path) -> str:
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    url = f"http://127.0.0.1:{server.server_port}"
+    url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     manifest = '{"name": "greet", "version": "1.0.0"}'
     package = tarball({"package/package.json": manifest, "package/index.js": "exports.hello = 'hello'"})
     files |= for_cargo(url) | for_python() | for_go() | for_gradle(toolchains)
-    files |= for_npm(url, "/npm", "greet", "1.0.0", package) | for_npm(
-        url, "/private", "greet", "1.0.0", package
-    )
+    files |= for_npm(url, "/npm", "greet", "1.0.0", package)
     files |= for_npm(url, "/npm", "pnpm", PNPM, (toolchains / f"pnpm-{PNPM}.tgz").read_bytes())
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return url
