@@ -44,6 +44,9 @@ fn one_answer_lets_the_waiting_command_fetch_and_the_login_goes_nowhere_else() {
     let (project, web) = with_tls();
     put(&project, ".npmrc", "registry=https://a.test/\n//a.test/:_authToken=${NPM_TOKEN}\n");
     project.set_env("NPM_TOKEN", TOKEN);
+    // With a file of its own, npm trusts nothing else.
+    project.write(".npmrc", "cafile=authority.pem\n");
+    project.write("authority.pem", Web::start().speak_tls(&["c.test"]));
     project.set("permissions.allow", vec!["host:b.test", "host:a.test:80"]);
     offer_a_package(&web);
     let elsewhere = "curl -s https://b.test/other http://a.test/plain; curl -s -X PUT https://a.test/publish; \
@@ -90,6 +93,18 @@ fn a_server_that_cannot_prove_its_name_gets_no_login() {
         finish(&mut rpc, &session)[0].ok(),
         "served /a\n[The proxy could not add the user's login",
     );
+    assert!(!web.has_heard(TOKEN));
+}
+
+#[test]
+fn a_program_that_does_not_trust_the_proxy_reaches_the_registry_itself_at_its_next_try() {
+    let (project, web) = with_tls();
+    project.set("permissions.shell", "allow");
+    put(&project, ".npmrc", &format!("//a.test/:_authToken={TOKEN}\n"));
+    std::fs::copy(project.scratch().join("user/.config/authority.pem"), project.path("own.pem")).unwrap();
+    let command = "until curl -s --cacert own.pem https://a.test/a; do :; done";
+    let result = project.run_tool("shell", json!({ "command": command }));
+    assert_contains(result.ok(), "served /a\n[The proxy could not add the user's login for a.test");
     assert!(!web.has_heard(TOKEN));
 }
 

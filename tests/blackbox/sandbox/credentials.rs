@@ -109,7 +109,10 @@ fn a_background_command_asks_to_sign_after_its_turn_and_through_a_crash_of_the_s
     let asked = wait_for("a question", || rpc.state(&session)["approvals"].get(0).cloned());
     assert_eq!((asked["summary"].as_str(), asked.get("callId")), (Some("Let git sign with your key"), None));
     project.kill_service();
-    rpc.decide(&session, "once");
+    rpc.call(
+        "approve",
+        json!({ "sessionId": session, "approvalId": asked["approvalId"], "decision": "once" }),
+    );
     wait_until("its end", || rpc.state(&session)["background"].get(0).is_none());
     assert_eq!(outside(&project, "git log --pretty=raw | grep -c 'BEGIN SSH SIGNATURE'"), "2\n");
 }

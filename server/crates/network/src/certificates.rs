@@ -1,5 +1,7 @@
 //! Whom the proxy trusts, and the authority by which a command trusts the proxy for a registry.
 
+use std::collections::BTreeSet;
+use std::env;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,10 +20,11 @@ use sidekeep_domain::Environment;
 use sidekeep_host::resolved;
 
 use crate::limits;
-use crate::settings::{setting, text_up_to};
+use crate::settings::{setting, text_of, text_up_to};
 
 /// Each names the file of all the authorities that some programs trust.
-pub const BUNDLE_VARIABLES: [&str; 7] = [
+pub const BUNDLE_VARIABLES: [&str; 8] = [
+    NPM_VARIABLE,
     "CARGO_HTTP_CAINFO",
     "CURL_CA_BUNDLE",
     "DENO_CERT",
@@ -32,9 +35,13 @@ pub const BUNDLE_VARIABLES: [&str; 7] = [
 ];
 /// This one adds to those that Node trusts anyway.
 pub const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
-/// npm trusts this file alone, if it has one.
+/// npm takes it in upper case too.
 pub const NPM_VARIABLE: &str = "npm_config_cafile";
-const OTHER_VARIABLES: [&str; 4] = [NODE_VARIABLE, NPM_VARIABLE, "NPM_CONFIG_CAFILE", "GIT_PROXY_SSL_CAINFO"];
+const OTHER_VARIABLES: [&str; 3] = [NODE_VARIABLE, "NPM_CONFIG_CAFILE", "GIT_PROXY_SSL_CAINFO"];
+/// The same, in the settings of npm, Cargo, pip and git.
+const KEYS: [&str; 5] = ["cafile", "cainfo", "cert", "sslCAInfo", "proxySSLCAInfo"];
+const MACHINES_SETTINGS: [&str; 4] =
+    ["/etc/gitconfig", "/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf"];
 const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
@@ -49,35 +56,49 @@ type Failure = Box<dyn Error + Send + Sync>;
 /// The files of authorities that the user's variables and settings name.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Certificates {
-    trusted: Vec<PathBuf>,
-    /// A command can change these, so they count only for commands.
-    in_the_workspace: Vec<PathBuf>,
-    pub npm_has_its_own: bool,
+    trusted: BTreeSet<PathBuf>,
+    /// A command can change or choose these, so they count only for commands.
+    of_the_workspace: BTreeSet<PathBuf>,
 }
 
 /// It lasts as long as one command, and its key never leaves the runner's memory.
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Certificates {
-    pub fn named(environment: &Environment, root: &Path, settings: &[(PathBuf, String)]) -> Self {
-        let in_settings = |keys: &[&str]| -> Vec<_> {
-            settings.iter().filter_map(|(_, text)| setting(text, keys)).collect()
+    /// A command's variables take the place of each program's own setting, so this finds those of every level.
+    pub fn named(
+        environment: &Environment,
+        root: &Path,
+        of_the_user: &[(PathBuf, String)],
+        of_the_project: &[(PathBuf, String)],
+    ) -> Self {
+        // npm's global settings lie in the installation of Node.
+        let programs = env::split_paths(environment.get("PATH").unwrap_or_default());
+        let of_node = programs.filter_map(|folder| {
+            Some(folder.join("node").canonicalize().ok()?.parent()?.with_file_name("etc/npmrc"))
+        });
+        let of_the_machine: Vec<_> = (MACHINES_SETTINGS.map(PathBuf::from).into_iter())
+            .chain(of_node)
+            .filter_map(|path| text_of(&path).map(|text| (path, text)))
+            .collect();
+        let expand = |folder: &Path, name: &str| {
+            name.strip_prefix("~/").map_or(folder.join(name), |rest| environment.home().join(rest))
         };
-        let variables =
-            BUNDLE_VARIABLES.iter().chain(&OTHER_VARIABLES).filter_map(|name| environment.get(name));
-        let named =
-            variables.chain(in_settings(&["cafile", "cainfo", "cert", "sslCAInfo", "proxySSLCAInfo"]));
-        let expand = |name: &str| {
-            name.strip_prefix("~/").map_or(root.join(name), |rest| environment.home().join(rest))
+        let is_within_reach = |file: &Path| file.starts_with(root) || resolved(file).starts_with(root);
+        let mut found = Self::default();
+        let mut add = |file: PathBuf, is_named_by_the_project: bool| {
+            let is_trusted = !is_named_by_the_project && !is_within_reach(&file);
+            if is_trusted { &mut found.trusted } else { &mut found.of_the_workspace }.insert(file);
         };
-        let mut files: Vec<_> = named.map(expand).collect();
-        files.sort();
-        files.dedup();
-        let (in_the_workspace, trusted) =
-            files.into_iter().partition(|file| file.starts_with(root) || resolved(file).starts_with(root));
-        let npm_has_its_own = !in_settings(&["cafile"]).is_empty()
-            || environment.iter().any(|(name, _)| name.eq_ignore_ascii_case(NPM_VARIABLE));
-        Self { trusted, in_the_workspace, npm_has_its_own }
+        for name in BUNDLE_VARIABLES.iter().chain(&OTHER_VARIABLES).filter_map(|name| environment.get(name)) {
+            add(expand(root, name), false);
+        }
+        for (path, text) in of_the_user.iter().chain(&of_the_machine).chain(of_the_project) {
+            for name in KEYS.iter().filter_map(|key| setting(text, &[*key])) {
+                add(expand(path.parent().unwrap_or(root), name), path.starts_with(root));
+            }
+        }
+        found
     }
 
     /// It trusts the system's authorities and the user's. It reads files, and so it blocks.
@@ -99,7 +120,7 @@ impl Certificates {
     /// What a command trusts besides the system's authorities, and what it trusts with them.
     pub fn for_a_command(&self, authority: &Authority) -> [String; 2] {
         let more =
-            [certificates_in(&self.trusted), certificates_in(&self.in_the_workspace), authority.0.pem()];
+            [certificates_in(&self.trusted), certificates_in(&self.of_the_workspace), authority.0.pem()];
         let system = SYSTEM_BUNDLES.iter().find_map(|file| text_up_to(file.as_ref(), limits::CERTIFICATES));
         [more.concat(), format!("{}\n{}", system.unwrap_or_default(), more.concat())]
     }
@@ -135,7 +156,7 @@ fn provider() -> Arc<CryptoProvider> {
 }
 
 /// Such a file may hold a private key too, which is left out.
-fn certificates_in(files: &[PathBuf]) -> String {
+fn certificates_in(files: &BTreeSet<PathBuf>) -> String {
     let mut found = String::new();
     for text in files.iter().filter_map(|file| text_up_to(file, limits::CERTIFICATES)) {
         for (body, _) in text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END)) {

@@ -15,7 +15,6 @@ use sidekeep_host::random_id;
 use crate::address::{Target, may_be_listening};
 use crate::certificates::{BUNDLE_VARIABLES, NODE_VARIABLE, NPM_VARIABLE};
 use crate::client::Client;
-use crate::end::Buffered;
 use crate::gate::{Gate, Purpose};
 use crate::server::Server;
 use crate::variables::{USER, Way};
@@ -69,7 +68,7 @@ impl CommandProxy {
             servers.push(Server::start(listener, move |client| {
                 let mut reader = Client::new(&client);
                 if let Ok(connection) = gate.connect(&target, Purpose::Mirror, &mut reader) {
-                    proxy::join(&gate, Buffered { reader: reader.into(), socket: &client }, &connection);
+                    proxy::join(&gate, io::BufReader::new(reader), &connection);
                 }
             })?);
         }
@@ -98,9 +97,7 @@ impl CommandProxy {
         };
         let (more, all) = (provide("sidekeep-more.pem", more)?, provide("sidekeep-all.pem", all)?);
         command.env(NODE_VARIABLE, more).envs(BUNDLE_VARIABLES.map(|name| (name, &all)));
-        if certificates.npm_has_its_own {
-            command.env(NPM_VARIABLE, &all).env(NPM_VARIABLE.to_uppercase(), &all);
-        }
+        command.env(NPM_VARIABLE.to_uppercase(), &all);
         Ok(())
     }
 

@@ -71,6 +71,8 @@ struct State {
     notes: Vec<String>,
     /// The registries whose TLS could not be opened. Their tunnels stay closed from then on.
     left_closed: BTreeSet<String>,
+    /// The registries for which a program has accepted the proxy's certificate.
+    opened: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -175,6 +177,16 @@ impl Gate {
     pub(crate) fn leave_closed(&self, registry: &Registry, why: &str) {
         self.state.lock().left_closed.insert(registry.authority());
         self.note(format!("The proxy could not add the user's login for {}: {why}.", registry.authority()));
+    }
+
+    /// For a client that has seen the proxy's certificate. Some object to it only by hanging up, but so does one that
+    /// has opened more connections than it turns out to need.
+    pub(crate) fn hear_of_client(&self, registry: &Registry, has_asked: bool) {
+        if has_asked {
+            self.state.lock().opened.insert(registry.authority());
+        } else if !self.state.lock().opened.contains(&registry.authority()) {
+            self.leave_closed(registry, "the program does not accept the proxy's certificate");
+        }
     }
 
     fn connect_with_any_login(

@@ -60,33 +60,47 @@ fn tunnel(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<(),
     let target = Target::parse(&head.target).map_err(Failure::Malformed)?;
     let connection = gate.connect(&target, Purpose::Tunnel, reader.get_mut())?;
     if { client }.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").is_ok() {
-        join(gate, Buffered { reader: reader.into(), socket: client }, &connection);
+        join(gate, reader, &connection);
     }
     Ok(())
 }
 
 /// Joins a client to its host. Only for a registry with a login does the proxy read what is said.
-pub fn join(gate: &Gate, client: impl End, connection: &Connection) {
-    let server = &*connection.stream;
+pub fn join(gate: &Gate, mut reader: BufReader<Client>, connection: &Connection) {
+    let (socket, server) = (reader.get_ref().stream, &*connection.stream);
     let Some(registry) = &connection.registry else {
-        return relay(&client, server, || copy(Io(&client), server));
+        return relay(socket, server, || copy(reader, server));
     };
-    let serve = |client: &dyn End| relay(client, server, || send_with_login(gate, registry, client, server));
-    let Some(authority) = gate.authority.as_ref().filter(|_| registry.has_tls) else { return serve(&client) };
-    let config = authority.server(&registry.name).map_err(io::Error::other);
-    match config.and_then(|config| Tls::accept(Box::new(client), config)) {
-        Ok(client) => serve(&client),
-        // A program may open more connections than it turns out to need. One that objects says so by an alert.
-        Err(error) if error.kind() != ErrorKind::InvalidData => {}
-        Err(error) => {
-            gate.leave_closed(registry, &format!("the program does not accept its certificate ({error})"))
-        }
+    let Some(authority) = gate.authority.as_ref().filter(|_| registry.has_tls) else {
+        return relay(socket, server, || send_with_login(gate, registry, reader, server));
+    };
+    if !reader.fill_buf().is_ok_and(|hello| !hello.is_empty()) {
+        return;
     }
+    let config = authority.server(&registry.name).map_err(io::Error::other);
+    let below = Box::new(Buffered { reader: reader.into(), socket });
+    let client = match config.and_then(|config| Tls::accept(below, config)) {
+        Ok(client) => client,
+        // The client has said what it objects to.
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            return gate.leave_closed(registry, &format!("TLS with the program failed ({error})"));
+        }
+        Err(_) => return gate.hear_of_client(registry, false),
+    };
+    let mut reader = BufReader::new(Io(&client));
+    relay(&client, server, || {
+        gate.hear_of_client(registry, reader.fill_buf().is_ok_and(|request| !request.is_empty()));
+        send_with_login(gate, registry, reader, server)
+    });
 }
 
 /// Each request names the registry as its host, since a shared front end would pass the login on to any other.
-fn send_with_login(gate: &Gate, registry: &Registry, client: &dyn End, server: &dyn End) -> io::Result<()> {
-    let mut reader = BufReader::new(Io(client));
+fn send_with_login(
+    gate: &Gate,
+    registry: &Registry,
+    mut reader: impl BufRead,
+    server: &dyn End,
+) -> io::Result<()> {
     while !reader.fill_buf()?.is_empty() {
         let head = Head::read(&mut reader).map_err(io::Error::other)?;
         if !head.target.starts_with('/') {

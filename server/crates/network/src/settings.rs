@@ -104,22 +104,28 @@ impl UserSettings {
         let of_home: String = files.iter().map(|(path, text)| registries::settings_in(path, text)).collect();
         let of_the_user = if own_files.is_empty() { "" } else { of_home.as_str() };
         let own = || variables().chain([of_the_user]);
-        let project = project_files(root).into_iter().filter_map(with_text);
-        let project: String = project.map(|(path, text)| registries::settings_in(&path, &text)).collect();
+        let of_the_project: Vec<_> = project_files(root).into_iter().filter_map(with_text).collect();
+        let project: String =
+            of_the_project.iter().map(|(path, text)| registries::settings_in(path, text)).collect();
         let named = variables().chain([of_home.as_str(), project.as_str()]).flat_map(targets_in);
         let loopback_ports = named.filter(Target::is_loopback).map(|target| target.port).collect();
         let by_the_user: Vec<_> = own().flat_map(urls_in).collect();
         let by_the_project: Vec<_> = urls_in(&project).collect();
         let named = Named { by_the_user: &by_the_user, by_the_project: &by_the_project };
+        let (logins, http_proxy) = (Logins::read(environment, own_files, &named), proxy("http_proxy"));
+        let speaks_tls = |proxy: &String| proxy.to_lowercase().starts_with("https://");
+        let needs_tls = logins.need_tls() || http_proxy.iter().chain(&https_proxy).any(speaks_tls);
+        let certificates =
+            needs_tls.then(|| Certificates::named(environment, root, own_files, &of_the_project));
         Self {
-            http_proxy: proxy("http_proxy"),
+            http_proxy,
             https_proxy,
             no_proxy,
             has_proxy_in_a_file: of_a_tool.is_some(),
             registry_names: own().flat_map(targets_in).map(|target| target.name).collect(),
             loopback_ports,
-            certificates: Certificates::named(environment, root, own_files),
-            logins: Logins::read(environment, own_files, &named),
+            certificates: certificates.unwrap_or_default(),
+            logins,
         }
     }
 

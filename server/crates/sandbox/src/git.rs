@@ -26,9 +26,15 @@ const DEPTH: usize = 8;
 /// Repositories side by side in a workspace that is none itself.
 const PROJECTS: usize = 64;
 
-/// Any command may run git, which must be able to replace what it tracks, or it would switch only in part. So those
-/// files stay open, and a person is told of a change afterwards.
-pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: Variables) {
+/// Any command that `can_write_git` may run it, and git must be able to replace what it tracks, or it would switch only
+/// in part. So those files stay open, and a person is told of a change afterwards.
+pub fn protect(
+    mounts: &mut Mounts,
+    guard: &mut Guard,
+    root: &Path,
+    variables: Variables,
+    can_write_git: bool,
+) {
     let repository = Repository::at(root);
     let mut found = Sensitive { variables, files: Vec::new(), folders: Vec::new(), elsewhere: Vec::new() };
     found.files.extend([
@@ -59,7 +65,7 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: V
         paths.dedup();
     }
     for folder in &found.folders {
-        match may_be_checked_out(root, folder) {
+        match can_write_git && may_be_checked_out(root, folder) {
             false => guard.folder(mounts, folder),
             true if folder.parent().is_some_and(|store| store.ends_with(".git")) => {
                 guard.link(mounts, folder)
@@ -68,7 +74,7 @@ pub fn protect(mounts: &mut Mounts, guard: &mut Guard, root: &Path, variables: V
         }
     }
     let is_reported = |file: &Path| resolved(file).to_str().and_then(obeyed_by).is_some();
-    let stays_open = |file: &Path| may_be_checked_out(root, file) && is_reported(file);
+    let stays_open = |file: &Path| can_write_git && may_be_checked_out(root, file) && is_reported(file);
     found.files.iter().filter(|file| !stays_open(file)).for_each(|file| guard.file(mounts, file));
 }
 

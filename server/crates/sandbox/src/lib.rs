@@ -186,12 +186,11 @@ impl Sandbox {
         }
         places::make_missing(variables, root);
         let mut guard = Guard::new(root, spare);
-        let scope = self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty));
-        let mut mounts = self.plan(root, variables, |mounts| match scope {
+        let mut mounts = self.plan(root, variables, |mounts| match self.narrow_scope() {
             Some(prefixes) => scope::open(mounts, &mut guard, root, prefixes),
             None => open_whole_workspace(mounts, root),
         });
-        git::protect(&mut mounts, &mut guard, root, variables);
+        git::protect(&mut mounts, &mut guard, root, variables, self.narrow_scope().is_none());
         self.protect_own_files(&mut mounts, &mut guard, root);
         self.hide_secrets(&mut mounts, root, variables);
         logins::empty_cargos(&mut mounts, variables);
@@ -206,11 +205,17 @@ impl Sandbox {
         Ok((mounts, guard))
     }
 
+    /// A scope that leaves out the top of the workspace. It leaves out git's folder too, so git can check nothing out.
+    fn narrow_scope(&self) -> Option<&[String]> {
+        self.scope.as_deref().filter(|prefixes| !prefixes.iter().any(String::is_empty))
+    }
+
     /// A `.sidekeep` that a command makes is not trusted, so it needs no guard. In a repository, git must be able to
     /// add and replace files there. A person is told of either.
     fn protect_own_files(&self, mounts: &mut Mounts, guard: &mut Guard, root: &Path) {
         let (folder, settings) = (root.join(".sidekeep"), root.join(".sidekeep/config.toml"));
-        if folder.symlink_metadata().is_ok() && !root.join(".git").exists() {
+        if folder.symlink_metadata().is_ok() && (self.narrow_scope().is_some() || !root.join(".git").exists())
+        {
             guard.folder(mounts, &folder);
         } else if !self.settings_are_tracked && settings.exists() {
             guard.file(mounts, &settings);
