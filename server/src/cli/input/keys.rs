@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use crossterm::{execute, terminal};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::sync::mpsc;
 
-/// How often the reader looks whether the terminal is still there.
+/// How often a system that cannot wait for a terminal's end is asked whether it is still there.
 const HANGUP_CHECK: Duration = Duration::from_secs(1);
 
 pub struct Stroke {
@@ -18,7 +19,8 @@ pub struct Stroke {
 
 /// Restores the terminal when it is dropped.
 pub struct Keyboard {
-    strokes: mpsc::UnboundedReceiver<Stroke>,
+    /// `None` says that the terminal is gone.
+    strokes: mpsc::UnboundedReceiver<Option<Stroke>>,
 }
 
 impl Keyboard {
@@ -32,24 +34,27 @@ impl Keyboard {
             report(panic);
         }));
         make_raw()?;
+        let of_hangup = sender.clone();
+        std::thread::spawn(move || {
+            wait_for_hangup();
+            of_hangup.send(None).ok();
+        });
         let forward = move || {
-            event::read().is_ok_and(|event| sender.send(Stroke { event, at: Instant::now() }).is_ok())
+            let stroke = event::read().ok().map(|event| Stroke { event, at: Instant::now() });
+            let is_there = stroke.is_some();
+            sender.send(stroke).is_ok() && is_there
         };
         // Keys that were typed ahead get their time now, before any question can be shown.
         if rustix::io::ioctl_fionread(io::stdin())? > 0 {
             while event::poll(Duration::from_millis(20))? && forward() {}
         }
-        std::thread::spawn(move || {
-            while event::poll(HANGUP_CHECK)
-                .is_ok_and(|ready| if ready { forward() } else { io::stdin().is_terminal() })
-            {}
-        });
+        std::thread::spawn(move || while forward() {});
         Ok(keyboard)
     }
 
     /// `None` once the terminal is gone.
     pub async fn next(&mut self) -> Option<Stroke> {
-        self.strokes.recv().await
+        self.strokes.recv().await.flatten()
     }
 
     /// What Ctrl-Z does outside raw mode. It returns after `fg`.
@@ -63,6 +68,19 @@ impl Keyboard {
 impl Drop for Keyboard {
     fn drop(&mut self) {
         restore();
+    }
+}
+
+/// The reader of keys does not notice it, and no signal tells a process that has left the terminal's session.
+fn wait_for_hangup() {
+    let stdin = io::stdin();
+    loop {
+        // With nothing asked for, only a hang-up or an error ends the wait.
+        poll(&mut [PollFd::new(&stdin, PollFlags::empty())], None).ok();
+        if !stdin.is_terminal() {
+            return;
+        }
+        std::thread::sleep(HANGUP_CHECK);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Going back.
 
 use sidekeep_protocol::methods::{Choice, Choices, CommandResult, Revert};
-use sidekeep_protocol::transcript::Topic;
 use sidekeep_protocol::{Refusal, Sequence};
 use sidekeep_view::words;
 
@@ -58,13 +57,7 @@ async fn go_back(call: &mut Invocation, to: Sequence, flags: &str) -> Outcome {
     // A button may be pressed after later prompts, when only the number still leads to the same point.
     let point_in_actions = if call.has_dialogs() || call.front.is_none() { to.to_string() } else { typed };
     let mut result = reply::items(report.note(&point_in_actions).into_iter().collect());
-    match prompt.filter(|_| !done.needs_answer) {
-        Some(prompt) if call.has_dialogs() => result.compose = Some(prompt),
-        Some(prompt) => result
-            .items
-            .push(reply::item(Topic::Other, format!("Back to before: {}", words::first_line(&prompt)))),
-        None => {}
-    }
+    result.compose = prompt.filter(|_| call.has_dialogs() && !done.needs_answer);
     Ok(result)
 }
 
