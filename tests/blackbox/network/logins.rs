@@ -51,8 +51,8 @@ fn one_answer_lets_the_waiting_command_fetch_and_the_login_goes_nowhere_else() {
     offer_a_package(&web);
     let elsewhere = "curl -s https://b.test/other http://a.test/plain; curl -s -X PUT https://a.test/publish; \
         curl -s -H 'Host: b.test' https://a.test/front";
-    let search = format!("(env; cat ~/.npmrc /dev/*.pem) | grep -c {}", &TOKEN[..5]);
-    let (mut rpc, session) = begin(&project, [shell(VIEW), shell(elsewhere), shell(&search)]);
+    project.write("search.sh", format!("(env; cat ~/.npmrc \"$SSL_CERT_FILE\") | grep -c {}", &TOKEN[..7]));
+    let (mut rpc, session) = begin(&project, [shell(VIEW), shell(elsewhere), shell("sh search.sh")]);
     let asked = rpc.decide(&session, "session");
     assert_eq!(
         [&asked["summary"], &asked["rule"]],
