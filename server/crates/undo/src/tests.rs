@@ -201,6 +201,24 @@ fn a_version_goes_with_the_last_thing_that_needs_it() {
 }
 
 #[test]
+fn more_versions_than_a_slice_takes_are_all_shared_and_all_freed() {
+    let (scratch, [a, b]) = (Scratch::new(&[]), ["a", "b"].map(SessionId::from));
+    let holder = crate::Holder::outside_turns(&a);
+    let mut keeper = scratch.versions.keeper(&holder);
+    for number in 0..1234 {
+        keeper.keep_bytes(number.to_string().as_bytes(), sidekeep_protocol::facts::Area::Source).unwrap();
+    }
+    keeper.finish().unwrap();
+    scratch.versions.put(&"other".into(), b"7").unwrap();
+    scratch.versions.share([&a], &b).unwrap();
+    scratch.versions.forget(&a).unwrap();
+    let held = |session| scratch.versions.source_digests(session).unwrap().len();
+    assert_eq!((held(&a), held(&b)), (0, 1234));
+    scratch.versions.forget(&b).unwrap();
+    assert_eq!((0..1234).filter(|number| scratch.has(&number.to_string())).collect::<Vec<_>>(), [7]);
+}
+
+#[test]
 fn a_damaged_version_is_an_error_until_it_is_stored_again() {
     let scratch = Scratch::new(&[]);
     let version = scratch.versions.put(&"a".into(), b"whole").unwrap();

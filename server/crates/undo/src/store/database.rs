@@ -54,9 +54,13 @@ pub fn open_frozen(path: &Path) -> Option<Connection> {
 
 /// Gives the space of deleted rows back to the file system.
 pub fn shrink(connection: &Connection) -> Result<()> {
-    // Each step frees one page.
-    connection.prepare("PRAGMA incremental_vacuum")?.query_map([], |_| Ok(()))?.try_for_each(|step| step)?;
+    release_pages(connection)?;
     Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+}
+
+pub fn release_pages(connection: &Connection) -> Result<()> {
+    // Each step frees one page.
+    Ok(connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
 }
 
 fn format(connection: &Connection) -> Result<u32> {

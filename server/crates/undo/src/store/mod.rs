@@ -1,6 +1,7 @@
 //! Earlier versions of files, each stored once, by its content.
 
 mod database;
+mod holds;
 mod keeper;
 pub mod loose;
 mod quota;
@@ -114,33 +115,6 @@ impl Versions {
                 .query_map([&session.0], |row| row.get(0).map(Digest))?
                 .collect::<rusqlite::Result<_>>()?)
         })
-    }
-
-    /// Keeps for `to` whatever is kept for any of `from`.
-    pub fn share<'a>(&self, from: impl IntoIterator<Item = &'a SessionId>, to: &SessionId) -> io::Result<()> {
-        self.update(|db| {
-            for from in from {
-                for copy in [
-                    "INSERT OR IGNORE INTO holds SELECT digest, ?2, used, NULL, area, 0 FROM holds WHERE session = ?1",
-                    "INSERT OR IGNORE INTO folders SELECT ?2, path FROM folders WHERE session = ?1",
-                ] {
-                    db.prepare_cached(copy)?.execute([&from.0, &to.0])?;
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// Frees what no other session uses.
-    pub fn forget(&self, session: &SessionId) -> io::Result<()> {
-        let _no_scan = self.0.scanning.lock();
-        self.update(|db| {
-            db.execute("DELETE FROM folders WHERE session = ?", [&session.0])?;
-            db.execute("DELETE FROM open_turns WHERE root = ?", [&session.0])?;
-            rows::release_deleted(db, "DELETE FROM holds WHERE session = ? RETURNING digest", session)?;
-            crate::watch::forget(db, session)
-        })?;
-        self.read(database::shrink)
     }
 
     /// The version, or why it cannot be had.

@@ -1,6 +1,6 @@
 //! Versions in the database: how they are packed, and who holds them.
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Params, params};
 use sidekeep_domain::digest;
 use sidekeep_files::limits::FILE as LARGEST_FILE;
 use sidekeep_protocol::facts::Area;
@@ -104,9 +104,9 @@ pub fn release(db: &Connection, digest: &str) -> Result<()> {
 }
 
 /// Runs a `DELETE` of a session's rows that returns their digests, and releases those.
-pub fn release_deleted(db: &Connection, delete: &str, session: &SessionId) -> Result<()> {
+pub fn release_deleted(db: &Connection, delete: &str, values: impl Params) -> Result<()> {
     let digests: Vec<Option<String>> =
-        db.prepare(delete)?.query_map([&session.0], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+        db.prepare(delete)?.query_map(values, |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
     digests.iter().flatten().try_for_each(|digest| release(db, digest))
 }
 

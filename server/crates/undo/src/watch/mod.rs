@@ -114,7 +114,7 @@ pub fn forget(db: &Connection, session: &SessionId) -> Result<()> {
     set_baseline(db, session, None, false)?;
     let delete =
         "DELETE FROM tree WHERE NOT EXISTS (SELECT 1 FROM watchers WHERE session != ?) RETURNING digest";
-    rows::release_deleted(db, delete, session)?;
+    rows::release_deleted(db, delete, [&session.0])?;
     db.execute("DELETE FROM watchers WHERE session = ?", [&session.0])?;
     Ok(())
 }
@@ -132,5 +132,5 @@ fn set_baseline(db: &Connection, session: &SessionId, call: Option<Sequence>, is
         "REPLACE INTO watchers VALUES (?, ?, ?)",
         params![session.0, call.map(|call| call.to_string()), is_cut],
     )?;
-    rows::release_deleted(db, "DELETE FROM earlier WHERE session = ? RETURNING digest", session)
+    rows::release_deleted(db, "DELETE FROM earlier WHERE session = ? RETURNING digest", [&session.0])
 }
