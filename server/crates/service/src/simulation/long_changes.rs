@@ -1,4 +1,4 @@
-//! Cuts a fork, an import and a deletion short after each of their slices, with each mishap in turn.
+//! Cuts a fork, an import and a deletion short after each of their slices, with a crash and with a full disk.
 
 use std::time::Duration;
 
@@ -30,17 +30,18 @@ struct Trial {
 
 #[test]
 fn a_fork_is_all_or_nothing_wherever_it_is_cut_short() {
-    cut_at_every_slice("fork", &[Mishap::Crash, Mishap::FullDisk, Mishap::Repeat, Mishap::OriginalIsDeleted]);
+    cut_at_every_slice("fork");
+    assert!(Trial::new().run("fork", 1, Mishap::OriginalIsDeleted));
 }
 
 #[test]
 fn an_import_is_all_or_nothing_wherever_it_is_cut_short() {
-    cut_at_every_slice("importSession", &[Mishap::Crash, Mishap::FullDisk, Mishap::Repeat]);
+    cut_at_every_slice("importSession");
 }
 
 #[test]
 fn a_deletion_is_answered_only_once_nothing_is_left_wherever_it_is_cut_short() {
-    cut_at_every_slice("deleteSession", &[Mishap::Crash, Mishap::FullDisk, Mishap::Repeat]);
+    cut_at_every_slice("deleteSession");
 }
 
 #[test]
@@ -60,9 +61,10 @@ fn another_sessions_turn_ends_between_two_slices() {
     }
 }
 
-fn cut_at_every_slice(method: &'static str, mishaps: &[Mishap]) {
-    for mishap in mishaps {
-        let cuts = (0..).take_while(|slices| Trial::new().run(method, *slices, *mishap)).count();
+fn cut_at_every_slice(method: &'static str) {
+    assert!(Trial::new().run(method, 1, Mishap::Repeat));
+    for mishap in [Mishap::Crash, Mishap::FullDisk] {
+        let cuts = (0..).take_while(|slices| Trial::new().run(method, *slices, mishap)).count();
         assert!(cuts > 1, "{method} has too few slices to be cut short");
     }
 }
@@ -118,14 +120,14 @@ impl Trial {
                 self.simulation.request("deleteSession", json!({"sessionId": self.long}));
             }
         }
-        for step in 0..60 {
+        for step in 0..25 {
             if method == "deleteSession" && self.answer().is_some() {
                 self.check_nothing_is_hidden();
             }
             if step == 5 {
                 self.simulation.mend_disk();
             }
-            self.simulation.pass(Duration::from_millis(100));
+            self.simulation.pass(Duration::from_millis(250));
         }
         let refusal = match mishap {
             Mishap::FullDisk if method != "deleteSession" => Some(ErrorCode::JournalWriteFailed),

@@ -84,14 +84,11 @@ impl Simulation {
         let fork = &self.history.streams[id];
         let origin = fork.records.iter().rev().find_map(|record| match &record.fact {
             Fact::SessionEvent(SessionEvent::Forked { from, at, .. }) => Some((from, at.0 as usize)),
-            // Only the first session is ever exported.
-            Fact::SessionEvent(SessionEvent::Imported) => {
-                let first = self.history.streams.get_key_value(&SessionId::from("root000"))?;
-                Some((first.0, record.sequence.0 as usize - 1))
-            }
             _ => None,
         });
-        let (from, at) = origin.unwrap();
+        // An import is always of the first session, which is at rest and stays as it is.
+        let first = SessionId::from("root000");
+        let (from, at) = origin.unwrap_or((&first, self.history.streams[&first].records.len()));
         let (copy, original) = (&fork.states[at], &self.history.streams[from].states[at]);
         assert_eq!(copy.conversation, original.conversation, "a fork differs from its original");
         assert_eq!(copy.session, original.session.clone().copied_as(id.clone()));
