@@ -7,6 +7,13 @@ PATH=$PATH:$cache/programs/bin
 say() { printf '==> %s\n' "$*" >&2; }
 fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
 have() { command -v "$1" > /dev/null; }
+on_macos() { [[ $OSTYPE == darwin* ]]; }
+
+brew_install() {
+  have brew || fail "install Homebrew first, for these: $*"
+  say "Installing from Homebrew: $*"
+  brew install --quiet "$@"
+}
 
 debian_install() {
   local as_root=()
@@ -36,6 +43,8 @@ need_programs() {
   for name; do have "$name" || missing+=("$name"); done
   if ((${#missing[@]} == 0)); then
     return
+  elif on_macos; then
+    brew_install "${missing[@]}"
   elif ((EUID != 0)) && have micromamba; then
     conda_install "$cache/programs" "${missing[@]}"
   else
@@ -46,18 +55,51 @@ need_programs() {
 # SQLite and the TLS library are compiled from C.
 need_compilers() {
   have cargo || fail "install Rust first: https://rustup.rs"
-  have cc || debian_install gcc libc6-dev
+  if on_macos; then
+    xcode-select --print-path &> /dev/null || fail "install Apple's compilers first: xcode-select --install"
+  else
+    have cc || debian_install gcc libc6-dev
+  fi
 }
 
 # Bubblewrap, and the tools that the tests run in it. Their environment has only the system's programs.
 need_sandbox() {
-  local PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin absent=()
+  local PATH=/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin absent=()
+  if on_macos; then
+    have npm || brew_install node
+    have gpg-agent || brew_install gnupg
+    have pytest || brew_install pytest
+    return
+  fi
   have bwrap || absent+=(bubblewrap)
+  have lsof || absent+=(lsof)
+  have ps || absent+=(procps)
   have npm || absent+=(npm)
   have gpg-agent || absent+=(gnupg)
   have ssh-keygen || absent+=(openssh-client)
   /usr/bin/python3 -c 'import pytest' 2> /dev/null || absent+=(python3-pytest)
   ((${#absent[@]} == 0)) || debian_install "${absent[@]}"
+}
+
+# All that the black-box tests need. It keeps to bash 3.2, which is what a Mac has.
+need_black_box() {
+  local program missing=()
+  need_compilers
+  # The tests run in a clean environment, which sees only the system's programs.
+  for program in curl git python3 tmux; do
+    PATH=/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin have "$program" || missing+=("$program")
+  done
+  if on_macos; then
+    ((${#missing[@]} == 0)) || brew_install "${missing[@]}"
+  else
+    compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1' > /dev/null || missing+=(libfaketime)
+    ((${#missing[@]} == 0)) || debian_install "${missing[@]}"
+  fi
+  need_sandbox
+  need_helix
+  need_vscode
+  need_npm tests/mcp
+  need_npm tests/provider-types
 }
 
 # need_python FOLDER REQUIREMENTS_FILE: a virtual environment with those packages.
