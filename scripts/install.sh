@@ -69,6 +69,8 @@ need_sandbox() {
     have npm || brew_install node
     have gpg-agent || brew_install gnupg
     have pytest || brew_install pytest
+    # The scripted commands are written for GNU's tools.
+    brew list coreutils gnu-sed util-linux &> /dev/null || brew_install coreutils gnu-sed util-linux
     return
   fi
   have bwrap || absent+=(bubblewrap)

@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
+use sidekeep_host::os::BackEnds;
 
 use crate::harness::{Project, Reply, tool_results, with_and_without_the_sandbox};
 
@@ -11,9 +12,23 @@ with_and_without_the_sandbox!(a_turn_finishes_on_the_program_that_began_it_even_
 
 fn a_turn_finishes_on_the_program_that_began_it_even_through_a_crash(project: Project) {
     // A link is quicker than a copy, and needs the same file system.
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    // The portable back ends hold the program by a link in the store, so for them it must be there instead.
+    let is_portable = BackEnds::current() == BackEnds::Portable;
+    let place = if is_portable { project.scratch() } else { env!("CARGO_TARGET_TMPDIR").as_ref() };
+    let folder = tempfile::tempdir_in(place).unwrap();
     let (installed, upgrade) = (folder.path().join("sidekeep"), folder.path().join("upgrade"));
-    fs::hard_link(env!("CARGO_BIN_EXE_sidekeep"), &installed).unwrap();
+    if fs::hard_link(env!("CARGO_BIN_EXE_sidekeep"), &installed).is_err() {
+        // A file that this process writes could be held open by another test's child, and then could not be run.
+        assert!(
+            project
+                .program("cp")
+                .arg(env!("CARGO_BIN_EXE_sidekeep"))
+                .arg(&installed)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
     project.launch_with([&installed]);
     project.write("a.txt", "old");
     fs::hard_link(project.path("a.txt"), project.path("b.txt")).unwrap();

@@ -18,6 +18,10 @@ use super::{Output, Running, ScriptedModel};
 pub const KEY_VARIABLE: &str = "SCRIPTED_KEY";
 pub const KEY: &str = "not-a-real-key-5f0c1d7e9b";
 
+/// The scripted commands are written for GNU's tools, which `scripts/install.sh` puts here on a Mac.
+const HOMEBREW: &str = "/opt/homebrew/opt/coreutils/libexec/gnubin:/opt/homebrew/opt/gnu-sed/libexec/gnubin:\
+    /opt/homebrew/opt/util-linux/bin:/opt/homebrew/bin:";
+
 /// Dropping it ends the service and whatever that started, and removes every file.
 pub struct Project {
     pub model: ScriptedModel,
@@ -57,7 +61,7 @@ impl Project {
         let project = Self { model, home, workspace, settings, environment, launcher, scratch };
         project.set_env("SIDEKEEP_HOME", &project.home);
         project.set_env("HOME", user);
-        let homebrew = if os::IS_MACOS { "/opt/homebrew/bin:" } else { "" };
+        let homebrew = if os::IS_MACOS { HOMEBREW } else { "" };
         project.set_env("PATH", format!("{homebrew}/usr/local/bin:/usr/bin:/bin"));
         project.set_env("LANG", if os::IS_MACOS { "en_US.UTF-8" } else { "C.UTF-8" });
         if let Some(stand_in) = std::env::var_os(BackEnds::VARIABLE) {

@@ -135,8 +135,10 @@ fn git_uses_the_users_ssh_after_one_answer_for_fetching_and_one_for_pushing() {
         (question.as_str(), results[0].ok()),
         (Some("Let git push to git.invalid with your SSH keys"), "")
     );
-    let commands =
-        ["git fetch -q", "git clone -qb main git@git.invalid:a.git /tmp/a && git -C /tmp/a log --format=%s"];
+    let commands = [
+        "git fetch -q",
+        "git clone -qb main git@git.invalid:a.git $TMPDIR/a && git -C $TMPDIR/a log --format=%s",
+    ];
     let (question, results) = with_one_answer(&project, &commands, "always");
     assert_eq!(question, "Let git fetch from git.invalid with your SSH keys");
     assert_eq!([results[0].ok(), results[1].ok()], ["", "First\n"]);

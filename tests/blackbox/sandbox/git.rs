@@ -145,9 +145,9 @@ fn a_worktree_that_one_command_adds_can_commit_in_the_next() {
     let mut rpc = project.rpc();
     let session = rpc.create_session();
     let commands = [
-        "git worktree add -q trees/a && git worktree add -q /tmp/b".to_owned(),
+        "git worktree add -q trees/a && git worktree add -q $TMPDIR/b".to_owned(),
         format!("cd trees/a && {COMMIT}"),
-        format!("cd /tmp/b && {COMMIT}"),
+        format!("cd $TMPDIR/b && {COMMIT}"),
     ];
     let results = project.run_tools_in(&mut rpc, &session, commands.map(|command| shell(&command)));
     assert_eq!(results.each_ref().map(|result| result.ok()), ["", "Inside\n\nnew\n", "Inside\n\nnew\n"]);

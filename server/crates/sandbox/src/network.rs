@@ -1,6 +1,5 @@
 //! Gives a command its session's loopback and a proxy in it, or under Seatbelt a proxy on the machine's.
 
-use std::fs;
 use std::io::{self, PipeReader, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
@@ -59,12 +58,10 @@ impl Network {
         &self,
         command: &mut Command,
         mounts: &mut Mounts,
+        node_script: &Path,
         spare: &Path,
     ) -> io::Result<Vec<u16>> {
-        let script = resolved(spare).join("proxy.cjs");
-        fs::write(&script, NODE_SCRIPT)?;
-        self.proxy.announce_to(command, &script);
-        mounts.set(script, Mount::ReadOnly);
+        self.proxy.announce_to(command, node_script);
         self.proxy.lend_trust(command, spare, |_, file| {
             mounts.set(resolved(file), Mount::ReadOnly);
             resolved(file)

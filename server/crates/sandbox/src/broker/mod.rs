@@ -24,6 +24,8 @@ const STAND_INS: &str = "/run/sidekeep";
 const PROGRAM: &str = "sidekeep";
 const SERVICE: &str = "service";
 pub const SOCKET: &str = "socket";
+/// Under Seatbelt, `HOME` is the sandbox's own and this variable names the user's.
+pub(crate) const REAL_HOME: &str = "SIDEKEEP_REAL_HOME";
 /// A larger file holds no settings.
 const SETTINGS_BYTES: u64 = 64 << 10;
 

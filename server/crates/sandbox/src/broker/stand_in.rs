@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use super::{Frame, Program, Request, SERVICE, SOCKET};
+use super::{Frame, Program, REAL_HOME, Request, SERVICE, SOCKET};
 
 const RETRY: Duration = Duration::from_millis(200);
 
@@ -38,6 +38,13 @@ fn stand_in(program: Program, socket: &Path) -> io::Result<u8> {
         _ => env::var_os("GNUPGHOME")
             .is_some_and(|folder| Path::new(&folder).join("private-keys-v1.d").exists()),
     };
+    // Git has put its own `HOME` for the `~` of the key's path, and the key is in the user's.
+    if let (Some(_), None, Some(file)) = (&message, &key, arguments.get_mut(5))
+        && let (Ok(own), Ok(real)) = (env::var("HOME"), env::var(REAL_HOME))
+        && let Some(rest) = file.strip_prefix(&own)
+    {
+        *file = real + rest;
+    }
     let request = Request { program, arguments, public_key: key };
     if has_own_keys || request.credential().is_none() {
         return Err(Command::new(program.name()).args(env::args_os().skip(1)).exec());

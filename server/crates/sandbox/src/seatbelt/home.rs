@@ -10,6 +10,7 @@ use std::{fs, io};
 
 use sidekeep_host::{create_private, name_for, random_id, resolved};
 
+use crate::broker::REAL_HOME;
 use crate::{Layer, Mount, Mounts, Variables, mount_points, places};
 
 /// In the layer's home, this stands for the root, for toolchains and caches outside the real home.
@@ -24,7 +25,9 @@ pub struct OwnHome {
     copies_folder: PathBuf,
     caches: Vec<PathBuf>,
     links: Mounts,
-    /// The cleaned settings, which the command must be allowed to read.
+    /// The toolchains and caches, which a tool expects to find even if they are empty.
+    folders: Vec<PathBuf>,
+    /// The cleaned settings and the like, which the command must be allowed to read.
     pub copies: Vec<PathBuf>,
 }
 
@@ -43,6 +46,7 @@ impl OwnHome {
             own,
             caches: caches.map(|cache| resolved(&cache)).collect(),
             links: Mounts::new(),
+            folders: Vec::new(),
             copies: Vec::new(),
         };
         home.links.set(&home.own, Mount::Private(home.own.clone()));
@@ -60,6 +64,11 @@ impl OwnHome {
 
     pub fn make_links(&self) -> io::Result<()> {
         mount_points::clear_the_way(&self.links)?;
+        // A link that a command has left must not lead out of the layer.
+        let is_direct = |folder: &&PathBuf| {
+            folder.ancestors().take_while(|part| *part != self.own).all(|part| !part.is_symlink())
+        };
+        self.folders.iter().filter(is_direct).for_each(|folder| _ = fs::create_dir_all(folder));
         // On a Mac this folder is where tools keep their caches, and the tag says so to the layer's own care.
         let library = self.own.join("Library");
         if self.real.as_ref().is_some_and(|real| real.join("Library").is_dir()) && !library.is_symlink() {
@@ -84,7 +93,8 @@ impl OwnHome {
                 command.env(name, self.place_of(&path));
             }
         }
-        if self.real.is_some() {
+        if let Some(real) = &self.real {
+            command.env(REAL_HOME, real);
             // Apple's libraries go by the second, and not by `HOME`.
             command.env("HOME", &self.own).env("CFFIXED_USER_HOME", &self.own);
         }
@@ -102,10 +112,15 @@ impl OwnHome {
             Some((at, Mount::StandIn(clean))) if at == path && clean.is_file() => {
                 self.copy(&self.adapted(&fs::read_to_string(clean)?))?
             }
-            Some((_, Mount::Layered)) if self.is_written_by_tools(path) => return Ok(()),
+            Some((_, Mount::Layered)) if self.is_written_by_tools(path) => {
+                let folder = path.is_dir().then(|| self.place_of(path));
+                self.folders.extend(folder);
+                return Ok(());
+            }
             Some((at, mount @ (Mount::Layered | Mount::ReadOnly))) if !path.is_symlink() && path.is_dir() => {
                 let is_a_toolchain = at == path && *mount == Mount::Layered;
                 if is_a_toolchain || self.holds_a_difference(mounts, path) {
+                    self.folders.push(self.place_of(path));
                     let mut entries = path.read_dir().into_iter().flatten().flatten();
                     return entries.try_for_each(|entry| self.mirror(mounts, &entry.path()));
                 }
@@ -153,7 +168,7 @@ impl OwnHome {
     }
 
     /// It is named for its text, so it stays for as long as any command that runs has a link to it.
-    fn copy(&mut self, text: &str) -> io::Result<PathBuf> {
+    pub fn copy(&mut self, text: &str) -> io::Result<PathBuf> {
         let copy = self.copies_folder.join(name_for(text.as_bytes()));
         if !copy.exists() {
             create_private(&self.copies_folder)?;

@@ -74,7 +74,8 @@ impl Sandbox {
     ) -> io::Result<(Command, Enclosure)> {
         let (root, variables) = (env::current_dir()?, Variables(environment));
         let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
-        let home = OwnHome::plan(&self.layer, &mounts, variables)?;
+        let mut home = OwnHome::plan(&self.layer, &mounts, variables)?;
+        let node_script = home.copy(sidekeep_network::NODE_SCRIPT)?;
         // The loader heeds no variable in a program of Apple's, so `sandbox-exec` can have the command's own.
         let mut command = Command::new(&seatbelt.program);
         command.env_clear().envs(environment.iter()).env_remove("XDG_RUNTIME_DIR");
@@ -103,7 +104,9 @@ impl Sandbox {
         let suffix = format!("sidekeep-{}", &name_for(temporary.as_os_str().as_encoded_bytes())[..12]);
         command.env("JAVA_TOOL_OPTIONS", java).env("TMPDIR", &short_temporary);
         command.env("DIRHELPER_USER_DIR_SUFFIX", &suffix);
-        let ports = network.map(|network| network.offer(&mut command, &mut mounts, spare)).transpose()?;
+        let ports = network
+            .map(|network| network.offer(&mut command, &mut mounts, &node_script, spare))
+            .transpose()?;
 
         let mut profile = Profile::of(&mounts);
         profile.allow_apples_folders(&suffix);

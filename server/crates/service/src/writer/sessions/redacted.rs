@@ -14,9 +14,11 @@ const TEXTS: usize = 16;
 pub struct Redacted {
     /// Each as it was written, and as it is sent.
     instructions: RefCell<Vec<(String, String)>>,
-    /// The second is absent if no role of the first holds a secret.
-    settings: RefCell<Option<(Arc<Config>, Option<Arc<Settings>>)>>,
+    settings: RefCell<Option<RedactedSettings>>,
 }
+
+/// The second is absent if no role of the first holds a secret.
+type RedactedSettings = (Arc<Config>, Option<Arc<Settings>>);
 
 impl Redacted {
     pub fn instructions(&self, written: String, redact: &dyn Fn(&mut String)) -> String {
