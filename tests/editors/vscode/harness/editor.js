@@ -77,7 +77,8 @@ export class Editor extends Controls {
   }
 
   get #environment() {
-    return { ...this.project.environment, EXTENSIONS_GALLERY: "{}" };
+    // conda's Node looks for OpenSSL's settings where it was installed, which another user may not reach.
+    return { ...this.project.environment, EXTENSIONS_GALLERY: "{}", OPENSSL_CONF: "/dev/null" };
   }
 
   /** The port stays the same, since the browser keeps the window's state under it. */
