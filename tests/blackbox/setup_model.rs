@@ -91,6 +91,8 @@ fn a_failed_check_a_dry_run_and_a_look_at_the_choices_change_nothing() {
     assert_contains(&store(&project, "custom", GOOD, &[]).exits_with(2).stderr, "as in custom/big");
     assert_contains(&store(&project, "custom/big", GOOD, &["--dry-run"]).success().stdout, "custom/big");
     assert_eq!(store(&project, "custom", GOOD, &["--choices"]).json(), json!({"models": ["big", "small"]}));
+    let keyless = project.run(&["setup", "model", "custom/big", "--url", &project.model.base_url()]);
+    assert_contains(&keyless.exits_with(1).stderr, "custom needs a key");
     for (arguments, cause) in [
         (&["antropic"][..], "address of antropic is not known"),
         (&["custom/big", "--url", "127.0.0.1"], "must start with http"),

@@ -21,6 +21,8 @@ pub struct Trial<'a> {
     provider: &'a str,
     settings: Settings,
     key: Option<NewKey>,
+    /// Whether a key from before is still in use.
+    had_key: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -38,6 +40,7 @@ impl<'a> Trial<'a> {
                 "the address of {provider} is not known; give it with --url, or choose from `sidekeep setup model`"
             )));
         }
+        let had_key = offer.has_key && url.is_none();
         let mut settings = Settings::read(folders.config_file.clone())?;
         if let Some(url) = url {
             let section = settings.table(&["providers", provider])?;
@@ -56,7 +59,7 @@ impl<'a> Trial<'a> {
             section.remove("api_key_env");
             set(section, "api_key_command", Array::from_iter(key.command()));
         }
-        Ok(Self { folders, provider, settings, key })
+        Ok(Self { folders, provider, settings, key, had_key })
     }
 
     /// The models that the provider lists. A server that has no list may still answer, so that is no failure.
@@ -141,6 +144,7 @@ impl<'a> Trial<'a> {
                     "{provider} refused the key. Check that it is whole and still valid. Nothing was saved."
                 )
             }
+            ErrorCode::ModelAuth if !self.had_key => format!("{provider} needs a key. Nothing was saved."),
             _ => format!("{}. Nothing was saved.", message.trim_end_matches('.')),
         })
     }
