@@ -34,6 +34,9 @@ impl<'a> OpenTurns<'a> {
         project.model.respond_with(move |request| model.respond(request));
         project.set("permissions.shell", "ask");
         project.write("soup.txt", "2 spoons of salt\n");
+        project.write("menu.txt", "Soup\n");
+        project.write("prices.txt", "Free\n");
+        project.git(&["init"]);
         project.write(".sidekeep/config.toml", "turn.max_steps = 77\n");
         project.run(&["trust"]).success();
 
@@ -48,6 +51,7 @@ impl<'a> OpenTurns<'a> {
         let command = rpc.start_turn("Command");
         rpc.decide(&command, "once");
         let [streaming, question, parent] = ["Stream", "Question", "Parent"].map(|text| rpc.start_turn(text));
+        rpc.decide(&question, "once");
         rpc.question(&question);
         rpc.delta("Waiting for it.");
         project.wait_for_saved_draft("First half, ");
@@ -126,22 +130,32 @@ impl<'a> OpenTurns<'a> {
         assert_eq!([&self.command_latch, &self.background_latch].map(|latch| latch.arrivals().len()), [1, 1]);
     }
 
-    /// Takes back a turn that the first release finished, a command that it started, and a child's work.
+    /// Takes back a turn that the first release finished, the commands of two that it left open, and a child's work.
     fn check_undo(&self, rpc: &mut Rpc) {
         for (session, paths) in [
             (&self.finished, &["made.txt"][..]),
             (&self.command, &["late.txt", "runs.txt"]),
+            (&self.question, &["answers.txt", "menu.txt", "prices.txt"]),
             (&self.parent, &["child/note.txt"]),
         ] {
             let mut revert = json!({"sessionId": session, "toSequence": 1, "includeCommands": true});
             // The first release could not tell a command's changes from those of other sessions at the time.
-            if *session == self.command {
+            if [&self.command, &self.question].contains(&session) {
                 revert["paths"] = json!(paths);
             }
             let reverted = rpc.call("revert", revert);
-            assert!(paths.iter().all(|path| !self.project.exists(path)), "{paths:?} after {reverted}");
+            let is_back = |path: &&str| {
+                let before = match *path {
+                    "menu.txt" => Some("Soup\n"),
+                    "prices.txt" => Some("Free\n"),
+                    _ => None,
+                };
+                std::fs::read_to_string(self.project.path(path)).ok().as_deref() == before
+            };
+            assert!(paths.iter().all(is_back), "{paths:?} after {reverted}");
         }
         assert_eq!(self.project.read("soup.txt"), "2 spoons of salt\n");
+        self.project.git(&["status"]);
     }
 }
 
@@ -172,7 +186,9 @@ impl Model {
             ("Background", 1) if looked_at.is_some() => {
                 Reply::call("background", json!({"id": looked_at, "wait_seconds": 20}))
             }
-            ("Question", 0) => Reply::shell("echo asked >> answers.txt"),
+            ("Question", 0) => Reply::call("edit", json!({"path": "menu.txt", "old": "Soup", "new": "Stew"})),
+            ("Question", 1) => Reply::shell("echo Pie >> menu.txt; rm prices.txt"),
+            ("Question", 2) => Reply::shell("echo asked >> answers.txt"),
             ("Parent", 0) => reply_spawn([brief("Errand", "child/**")]),
             ("Parent", _) if !request.body_text().contains("Wrote the note") => {
                 Reply::text("Waiting for it.")

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use sidekeep_protocol::facts::{
-    Answer, AssistGenerated, Changes, Checkpoint, Kept, PinsChanged, SessionEvent, SuggestionDismissed,
-    SystemError, Trigger,
+    Answer, AssistGenerated, Changes, Checkpoint, FilesChanged, Kept, PinsChanged, SessionEvent,
+    SuggestionDismissed, SystemError, Trigger,
 };
 use sidekeep_protocol::{ErrorCode, EventId, Fact, Record, Refusal, Sequence, SnapshotId, Timestamp, limits};
 
@@ -43,6 +43,8 @@ pub enum Chore {
         label: Option<String>,
     },
     Keep(Kept),
+    /// The first release left the turn open, and its commands have changed these files.
+    Surveyed(FilesChanged),
     Report(SystemError),
     /// A background command has ended, or is to end.
     EndCommand {
@@ -78,7 +80,7 @@ pub fn decide_chore(session: &Session, chore: Chore, now: Timestamp) -> Result<D
         } else {
             None
         },
-        turn: None,
+        turn: session.open_turn().filter(|_| matches!(fact, Fact::FilesChanged(_))).cloned(),
         fact,
     };
     let recorded = RecordedInput { given: Given::Chore(chore.clone()), readings: Vec::new(), outline: None };
@@ -140,6 +142,7 @@ fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
             SessionEvent::BackgroundChanged { id, batch, before, changes: changes.into() }.into()
         }
         Chore::Keep(kept) => kept.into(),
+        Chore::Surveyed(changed) => changed.into(),
         Chore::Report(error) => error.into(),
         Chore::Assist(said) if session.assistable() == Some(&said.for_message_id) => said.into(),
         Chore::Assist(_) => return Ok(None),

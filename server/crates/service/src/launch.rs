@@ -80,7 +80,12 @@ pub fn serve(options: Options, on_ready: impl FnOnce()) -> Result<(), ServeError
 pub fn read_only(store: Option<Store>) -> Result<UnixStream, Refusal> {
     let (ours, theirs) =
         UnixStream::pair().map_err(|error| Refusal::new(ErrorCode::ServiceUnavailable, error.to_string()))?;
+    // A service of an earlier release may be at work on the open turns.
+    let has_service = store.as_ref().is_some_and(|store| matches!(ServiceLock::holder(store), Ok(Some(_))));
     let reader = Arc::new(Reader::new(store));
+    if has_service {
+        reader.wake();
+    }
     tokio::spawn(Connection { client: ClientId(0), reader, writer: None, workers: None }.serve(ours));
     Ok(theirs)
 }

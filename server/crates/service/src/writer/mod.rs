@@ -14,6 +14,7 @@ mod context;
 mod copies;
 mod deletions;
 mod hosts;
+mod inherited;
 mod jobs;
 mod mcp;
 mod mcp_prompts;

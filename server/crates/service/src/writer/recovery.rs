@@ -10,6 +10,7 @@ use tracing::warn;
 
 use super::Writer;
 use super::context::Context;
+use super::inherited::record_inherited_changes;
 use super::sessions::Sessions;
 use crate::executor::Errand;
 
@@ -20,6 +21,7 @@ impl Writer {
         if !context.reader.is_awake() {
             context.reader.wake();
             sessions.load_open_turns();
+            record_inherited_changes(sessions, context);
             discard_stale_spools(sessions, context);
             background.adopt(environment, sessions, context);
             ports.adopt(sessions, context);

@@ -42,6 +42,12 @@ pub fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// For reading a store of an earlier format as it is, since that release's service may still be writing to it.
+pub fn open_unmigrated(path: &Path) -> Option<Connection> {
+    let connection = Connection::open(path).ok()?;
+    (1..FORMAT).contains(&format(&connection).ok()?).then_some(connection)
+}
+
 /// For reading where the disk is full or read-only, and so has no room for an index of the log. `None` unless
 /// the file alone holds everything.
 pub fn open_frozen(path: &Path) -> Option<Connection> {

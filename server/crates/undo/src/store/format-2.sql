@@ -31,8 +31,10 @@ CREATE TRIGGER drop_loose AFTER DELETE ON versions WHEN old.packed = 2 BEGIN
     INSERT OR IGNORE INTO dropped VALUES (old.digest);
 END;
 
--- Format 1 kept a copy of the whole workspace, which recording does without.
-DELETE FROM earlier;
-DELETE FROM tree;
-DELETE FROM watchers;
-DELETE FROM versions WHERE digest NOT IN (SELECT digest FROM holds);
+-- Format 1 kept a copy of the whole workspace, which recording does without. It stays if an open turn has its baseline there.
+DELETE FROM watchers WHERE turn IS NULL;
+DELETE FROM tree WHERE NOT EXISTS (SELECT 1 FROM watchers);
+DELETE FROM versions WHERE digest IN (SELECT digest FROM uses WHERE NOT is_watched AND used IS NULL);
+-- Format 1 had no modes of folders.
+UPDATE tree SET mode = 0 WHERE kind = 0;
+UPDATE earlier SET mode = 0 WHERE kind = 0;

@@ -109,8 +109,12 @@ impl Versions {
     /// The versions of source files that are kept for `session`. The oldest comes first.
     pub fn source_digests(&self, session: &SessionId) -> io::Result<Vec<Digest>> {
         self.read(|db| {
-            let mut select =
-                db.prepare("SELECT digest FROM holds WHERE session = ? AND area = 0 ORDER BY used, digest")?;
+            // Format 1 kept nothing but the source, and has no column for the area.
+            let mut select = db
+                .prepare("SELECT digest FROM holds WHERE session = ? AND area = 0 ORDER BY used, digest")
+                .or_else(|_| {
+                    db.prepare("SELECT digest FROM holds WHERE session = ? ORDER BY used, digest")
+                })?;
             Ok(select
                 .query_map([&session.0], |row| row.get(0).map(Digest))?
                 .collect::<rusqlite::Result<_>>()?)
@@ -170,6 +174,10 @@ impl Versions {
         let file = self.file();
         if !file.exists() {
             return Ok(T::default());
+        }
+        let is_open = self.0.connection.lock().is_some();
+        if !is_open && let Some(found) = database::open_unmigrated(&file).and_then(|db| read(&db).ok()) {
+            return Ok(found);
         }
         let frozen = || read(&database::open_frozen(&file)?).ok();
         self.connect(|db| read(db)).or_else(|error| frozen().ok_or(error))

@@ -2,6 +2,7 @@
 
 mod compare;
 mod entry;
+mod inherited;
 mod listing;
 mod moves;
 mod scan;
