@@ -65,6 +65,7 @@ fn json_inside_a_replys_text_or_a_string_is_not_parsed_past_the_limit() {
     let capped = Capped::new();
     let mut rpc = capped.project.rpc();
     let session = rpc.create_session();
+    capped.project.set("providers.test.models.scripted.context_window", 50_000_000);
     capped.project.model.script([Reply::text(format!(" {{\"a\":{}}}", too_many_rows()))]);
     assert_eq!(rpc.turn(&session, "Go.")["outcome"], "succeeded");
     capped.check_calls([
@@ -109,7 +110,7 @@ fn a_workspace_with_too_much_in_it_is_read_in_part() {
     capped.check_calls([
         ("read", json!({"path": "many"}), "1000"),
         ("glob", json!({"pattern": "many/*"}), "1000"),
-        ("grep", json!({"pattern": "word", "path": "many"}), "200"),
+        ("grep", json!({"pattern": "word", "path": "many"}), "more matches"),
         ("grep", json!({"pattern": "word", "path": "line.txt"}), "line.txt"),
         ("read", json!({"path": "huge.gif"}), "pixels"),
     ]);
@@ -180,7 +181,7 @@ fn a_request_to_the_proxy_with_an_endless_head_is_refused() {
     let capped = Capped::new();
     capped.project.use_the_sandbox();
     let command = format!(
-        "proxy=${{http_proxy%/}}; exec 3<> /dev/tcp/127.0.0.1/${{proxy##*:}}; \
+        "proxy=${{http_proxy#http://}}; exec 3<> /dev/tcp/${{proxy/:/\\/}}; \
          (printf 'GET '; head -c {FLOOD} /dev/zero) >&3; head -n 1 <&3"
     );
     capped.check_calls([("shell", json!({"command": command}), "400 Bad Request")]);

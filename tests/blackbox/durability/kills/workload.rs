@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::harness::{Project, Reply, Request, brief, done_report};
+use crate::harness::{Latch, Project, Reply, Request, brief, done_report};
 use crate::network::web::Web;
 
 pub const TURNS: u32 = 3;
@@ -37,8 +37,16 @@ pub fn prepare(project: &Project, has_hosts: bool) {
     FOLDERS.into_iter().for_each(|folder| project.write(command_log(folder), ""));
     project.set("providers.test.models.scripted.context_window", 7000);
     project.assist_after("1ms");
-    let has_been_busy = AtomicBool::new(false);
-    project.model.respond_with(move |request| respond(request, has_hosts, &has_been_busy));
+    let stage = Stage { has_hosts, has_been_busy: AtomicBool::new(false), latch: project.latch() };
+    project.model.respond_with(move |request| respond(request, &stage));
+}
+
+/// What lies around the model.
+struct Stage {
+    has_hosts: bool,
+    has_been_busy: AtomicBool,
+    /// Holds the awaited command until the model waits for it.
+    latch: Latch,
 }
 
 /// The hosts that commands try, behind a proxy of the test's own.
@@ -119,7 +127,7 @@ pub fn steps(request: &Request) -> Vec<&str> {
     request.texts("assistant").into_iter().filter_map(|text| text.lines().next()).collect()
 }
 
-fn respond(request: &Request, has_hosts: bool, has_been_busy: &AtomicBool) -> Reply {
+fn respond(request: &Request, stage: &Stage) -> Reply {
     if request.json()["model"] == "small" {
         return Reply::text(json!({ "recap": "The turn is done.", "suggestion": "" }).to_string());
     }
@@ -133,10 +141,10 @@ fn respond(request: &Request, has_hosts: bool, has_been_busy: &AtomicBool) -> Re
     let step = last.map_or(0, |last: u32| last + 1);
     let reply = stream(&format!("{head}{step}"));
     match task.split_once(' ').unwrap() {
-        _ if task == prompt(TURN_WITH_A_WAIT) && !has_been_busy.swap(true, Ordering::SeqCst) => {
+        _ if task == prompt(TURN_WITH_A_WAIT) && !stage.has_been_busy.swap(true, Ordering::SeqCst) => {
             Reply::error(429, "Slow down.").with_header("retry-after-ms", "600")
         }
-        ("Turn", turn) => root_step(reply, request, turn.parse().unwrap(), step, has_hosts),
+        ("Turn", turn) => root_step(reply, request, turn.parse().unwrap(), step, stage),
         (_, turn) => child_step(reply, turn.parse().unwrap(), step),
     }
 }
@@ -147,11 +155,11 @@ fn stream(first_line: &str) -> Reply {
     (0..2).fold(Reply::text(format!("{first_line}\n")), more)
 }
 
-fn root_step(reply: Reply, request: &Request, turn: u32, step: u32, has_hosts: bool) -> Reply {
+fn root_step(reply: Reply, request: &Request, turn: u32, step: u32, stage: &Stage) -> Reply {
     let edit =
         |path| json!({ "path": path, "old": "next turn\n", "new": format!("turn {turn}\nnext turn\n") });
     let command = |name: &str, rest: &str| format!("echo {turn} {name} >> {}; {rest}", command_log("root"));
-    let tried = hosts(turn).into_iter().filter(|_| has_hosts);
+    let tried = hosts(turn).into_iter().filter(|_| stage.has_hosts);
     let mut chores: String = tried.map(|host| format!("curl -so /dev/null {host}/; ")).collect();
     chores +=
         &format!("for n in $(seq {}); do echo $n > {BULK}/$n; done", if turn == TURNS { 60 } else { 0 });
@@ -171,10 +179,12 @@ fn root_step(reply: Reply, request: &Request, turn: u32, step: u32, has_hosts: b
         5 if turn == 1 => reply
             .and_call("shell", json!({ "command": command("background", "sleep 600"), "background": true })),
         5 if turn == TURN_WITH_A_WAIT => {
-            let command = command("awaited", "sleep 0.3; echo ready now");
+            let command =
+                command("awaited", &format!("{}; sleep 0.2; echo ready now", stage.latch.command()));
             reply.and_call("shell", json!({ "command": command, "background": true }))
         }
         6 if turn == TURN_WITH_A_WAIT => {
+            stage.latch.open();
             let (_, rest) = request.body_text().rsplit_once("in the background as ").unwrap();
             reply.and_call("background", json!({ "id": rest.split('.').next(), "until": "ready" }))
         }
