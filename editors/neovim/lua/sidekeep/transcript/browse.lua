@@ -4,6 +4,7 @@ local Transcript = require("sidekeep.transcript")
 local keys = require("sidekeep.ui.keys")
 local say = require("sidekeep.say")
 local soon = require("sidekeep.soon")
+local text = require("sidekeep.text")
 local window = require("sidekeep.ui.window")
 local workspace = require("sidekeep.workspace")
 
@@ -47,12 +48,16 @@ function M.open_child(id)
     return say.info("That session is on show already.")
   end
   local transcript = Transcript.new("subsession/" .. id)
-  local session
+  local session, float
   session = Session.follow(
     id,
     soon(30, function()
       if transcript.page:exists() then
         transcript:draw(session)
+      end
+      local title = session.state and session.state.title or ""
+      if title ~= "" and vim.api.nvim_win_is_valid(float) then
+        vim.api.nvim_win_set_config(float, { title = " " .. text.gist(title, 70) .. " " })
       end
     end)
   )
@@ -62,7 +67,8 @@ function M.open_child(id)
       session:leave()
     end,
   })
-  transcript:dress(window.float(transcript.page.buffer, "Session " .. id))
+  float = window.float(transcript.page.buffer, "Session")
+  transcript:dress(float)
   M.bind(transcript, function()
     return session
   end, {})
