@@ -104,8 +104,8 @@ impl Listening {
         }
         if !self.touches.all.is_empty() {
             self.allowance.order.recording.begin_listing();
+            self.add_batch(None)?;
         }
-        self.add_batch(None)?;
         self.allowance.order.recording.end()?;
         Ok(self.allowance.refused)
     }

@@ -40,6 +40,8 @@ impl Order {
 pub struct Recorder {
     filtered: FilteredThread,
     listening: JoinHandle<io::Result<Option<NoRoom>>>,
+    /// It gives the error that kept the recorder from beginning, and is closed once that has begun.
+    failure_to_begin: mpsc::Receiver<io::Error>,
     recording: Recording,
     shared: Arc<Shared>,
 }
@@ -61,20 +63,25 @@ struct FilteredThread {
 }
 
 impl Recorder {
+    /// This returns before the recorder is ready.
     pub fn start(order: Order) -> io::Result<Self> {
         let (filtered, listener) = FilteredThread::start()?;
         let (recording, shared) = (order.recording.clone(), Arc::new(Shared::default()));
-        let (began, has_begun) = mpsc::channel();
+        let (beginning, failure_to_begin) = mpsc::channel();
         let its_shared = shared.clone();
         let listening = thread::Builder::new().spawn(move || {
-            let listening = Listening::begin(order, listener, its_shared)?;
-            began.send(()).ok();
-            listening.run()
+            let listener = listener.recv().unwrap_or_else(|_| Err(lost_thread()));
+            let began = listener.and_then(|listener| Listening::begin(order, listener, its_shared));
+            let listening = began.map_err(|error| beginning.send(error)).ok();
+            drop(beginning);
+            listening.map_or(Ok(None), Listening::run)
         })?;
-        match has_begun.recv() {
-            Ok(()) => Ok(Self { filtered, listening, recording, shared }),
-            Err(_) => Err(join(listening).err().unwrap_or_else(lost_thread)),
-        }
+        Ok(Self { filtered, listening, failure_to_begin, recording, shared })
+    }
+
+    /// No command may be started before this has succeeded.
+    pub fn wait_until_ready(&self) -> io::Result<()> {
+        self.failure_to_begin.recv().map_or(Ok(()), Err)
     }
 
     /// The command is dropped once it has started, with any descriptors that it holds. It must be a sandbox, whose
@@ -92,6 +99,7 @@ impl Recorder {
     /// For when the command has ended. `made_folders` were made for it, and are relative to the root.
     /// It gives the first change that was refused for lack of room.
     pub fn finish(self, made_folders: Vec<PathBuf>) -> io::Result<Option<NoRoom>> {
+        self.wait_until_ready()?;
         *self.shared.made_folders.lock() = made_folders;
         self.shared.is_ending.store(true, Ordering::SeqCst);
         self.recording.ring()?;
@@ -121,7 +129,8 @@ impl Shared {
 }
 
 impl FilteredThread {
-    fn start() -> io::Result<(Self, Listener)> {
+    /// The receiver gives the filter's listener, once that is installed.
+    fn start() -> io::Result<(Self, mpsc::Receiver<io::Result<Listener>>)> {
         let (commands, to_spawn) = mpsc::channel::<Command>();
         let (spawned, children) = mpsc::channel();
         let (installed, listener) = mpsc::channel();
@@ -133,7 +142,7 @@ impl FilteredThread {
                 spawned.send(child).ok();
             }
         })?;
-        Ok((Self { commands, children }, listener.recv().map_err(|_| lost_thread())??))
+        Ok((Self { commands, children }, listener))
     }
 
     fn spawn(&self, command: Command) -> io::Result<Child> {
@@ -148,6 +157,7 @@ pub fn probe(mut sandbox: Command) -> Result<(), String> {
     const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
     let trial = || {
         let (filtered, listener) = FilteredThread::start()?;
+        let listener = listener.recv().map_err(|_| lost_thread())??;
         let everything = Beneath::open(Path::new("/"))?;
         everything.locate(Path::new("dev/null"))?;
         sandbox.args(["/bin/sh", "-c", ": > /dev/null"]);

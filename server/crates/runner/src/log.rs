@@ -40,10 +40,11 @@ impl Log {
     }
 }
 
-/// Gives all that is kept of the output of the command whose spool this is, if its result has only the two ends.
-pub fn output_if_cut(spool: &Path) -> Option<String> {
+/// If the result of the command whose spool this is has only the two ends of its output, this gives a function that
+/// reads all that is kept.
+pub fn output_if_cut(spool: &Path) -> Option<impl FnOnce() -> String + use<>> {
     let spool = Spool::at(spool);
-    spool.log().exists().then(|| whole_output(&spool))
+    spool.log().exists().then_some(move || whole_output(&spool))
 }
 
 pub fn whole_output(spool: &Spool) -> String {

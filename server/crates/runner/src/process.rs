@@ -49,13 +49,15 @@ pub fn run() -> io::Result<()> {
     }
     let mut recorded = Recorded::default();
     let mut network = None;
-    let start =
-        task.network.as_ref().map(|order| start_network(order, &spool, task.in_background)).transpose();
-    let ended = start.and_then(|started| {
-        network = started;
+    let mut attempt = || {
+        task.sandbox.iter().try_for_each(|(sandbox, _)| sandbox.restrict_runner())?;
+        // The recorder gets ready on threads of its own, while this one prepares the sandbox.
+        recorded.recorder = task.recording.clone().map(Recorder::start).transpose()?;
+        let start = |order| start_network(order, &spool, task.in_background);
+        network = task.network.as_ref().map(start).transpose()?;
         see_through(&spool, &claim, &command, &task, network.as_ref(), &mut recorded)
-    });
-    let ended = ended.unwrap_or_else(|error| Ended {
+    };
+    let ended = attempt().unwrap_or_else(|error| Ended {
         how: Ending::Failed(error.to_string()),
         leftovers: Leftovers::None,
         output_bytes: 0,
@@ -91,12 +93,6 @@ fn see_through(
     watch(&sender, |_| io::stdin().read_exact(&mut [0]).ok().map(|()| News::Stop))?;
     for _ in 0..SANDBOX_ATTEMPTS {
         let (shell, enclosure) = task.shell(command, spool, network)?;
-        // Only now, so that the thread that starts the command is as restricted as this one.
-        if let (None, Some(order)) = (&recorded.recorder, &task.recording) {
-            let failed =
-                |error| io::Error::other(format!("its changes could not be recorded for undo ({error})"));
-            recorded.recorder = Some(Recorder::start(order.clone()).map_err(failed)?);
-        }
         let recorder = recorded.recorder.as_ref();
         let mut running = Running::start(spool, claim, shell, recorder, &sender, &news)?;
         let ended = running.finish(task, || {
@@ -158,6 +154,9 @@ impl<'a> Running<'a> {
         watch(sender, move |_| Some(record(reader, &kept, &file, log)))?;
         watch(sender, move |news| Some(reap(shell_id.recv().ok()?, news)))?;
 
+        let unrecorded =
+            |error| io::Error::other(format!("its changes could not be recorded for undo ({error})"));
+        recorder.into_iter().try_for_each(Recorder::wait_until_ready).map_err(unrecorded)?;
         claim.wait_until_durable().map_err(|error| spool.unwritable(&error))?;
         let program = shell.get_program().display().to_string();
         shell.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);

@@ -115,6 +115,11 @@ impl Lookout {
 }
 
 impl Sandbox {
+    /// This holds for the calling thread and for all that it starts, so a runner calls it before it starts any.
+    pub fn restrict_runner(&self) -> io::Result<()> {
+        if self.network { os::shut_abstract_sockets() } else { Ok(()) }
+    }
+
     /// The command to which a program and its arguments are added.
     ///
     /// For a runner, whose folder is the workspace. Only the program gets the `environment`. `spare` is a
@@ -156,9 +161,7 @@ impl Sandbox {
         command.args(mounts.arguments());
         let node_script = network.map(|network| network.connect(&mut command, spare)).transpose()?;
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
-        if self.network {
-            os::shut_abstract_sockets()?;
-        } else if network.is_none() {
+        if !self.network && network.is_none() {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
         }
         let passed = outside::pass_variables_inside(&mut command, spare)?;

@@ -120,10 +120,12 @@ impl Workers {
         }
 
         let watch = self.watch(assignment, job.sequence, recording.clone());
-        let network = match sandbox.as_ref().filter(|sandbox| !sandbox.network) {
-            Some(sandbox) => self.network_order(assignment, &id, !sandbox.logins).await,
-            None => None,
+        let network = async {
+            let sandbox = sandbox.as_ref().filter(|sandbox| !sandbox.network)?;
+            self.network_order(assignment, &id, !sandbox.logins).await
         };
+        let (network, order) =
+            tokio::join!(network, self.begin_watch(assignment, &watch, back_end, is_background));
         let mut surroundings = Surroundings {
             root: root.clone(),
             environment: self.secrets_of(assignment).withhold_credentials(
@@ -134,7 +136,7 @@ impl Workers {
             sandbox,
             network,
             deadline: commands.deadline.filter(|_| !is_background),
-            recording: self.begin_watch(assignment, &watch, back_end, is_background).await,
+            recording: order,
         };
         if let Some(sandbox) = surroundings.sandbox.as_mut().filter(|_| !may_have_started) {
             match self.files_to_lock(assignment, &shell.command, asker).await {
@@ -207,10 +209,11 @@ impl Workers {
 
     /// Moves output that was cut out of the call's spool, which goes with its result. Says whether any is kept.
     async fn keep_output(&self, assignment: &Assignment, id: &str, spool: &Path) -> bool {
+        let Some(read_output) = sidekeep_runner::output_if_cut(spool) else { return false };
         let (scratch, secrets) = (assignment.commands.scratch.clone(), self.secrets_of(assignment));
-        let (id, spool) = (id.to_owned(), spool.to_owned());
+        let id = id.to_owned();
         let keep = move || {
-            let Some(mut text) = sidekeep_runner::output_if_cut(&spool) else { return false };
+            let mut text = read_output();
             secrets.redact(&mut text);
             scratch
                 .keep_output(&id, &text)
