@@ -26,7 +26,7 @@ pub fn binary(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 pub fn launch(bench: &Bench, report: &mut Report) -> Result<()> {
-    compare(bench, report, [("From a cold launch to the first model request", "ms", 4)], |agent| {
+    compare(bench, report, [("From a cold launch to the first model request", "ms", 15)], |agent| {
         let (trial, mut times) = (Trial::new(bench, agent, CALLS)?, Vec::new());
         for _ in 0..bench.scaled(LAUNCHES) {
             let start = Instant::now();
@@ -39,10 +39,10 @@ pub fn launch(bench: &Bench, report: &mut Report) -> Result<()> {
 pub fn reads(bench: &Bench, report: &mut Report) -> Result<()> {
     let calls = bench.scaled(CALLS);
     let rows = [
-        ("The overhead of a file read", "ms", 20),
+        ("The overhead of a file read", "ms", 75),
         ("Memory when idle", "MiB", 4),
-        (&format!("Memory after {calls} calls"), "MiB", 5),
-        ("A cold launch that resumes that session", "ms", 5),
+        (&format!("Memory after {calls} calls"), "MiB", 6),
+        ("A cold launch that resumes that session", "ms", 15),
     ];
     let memory_at_rest = || {
         thread::sleep(REST);
@@ -66,7 +66,7 @@ pub fn reads(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 pub fn commands(bench: &Bench, report: &mut Report) -> Result<()> {
-    compare(bench, report, [("The overhead of the command `true`", "ms", 4)], |agent| {
+    compare(bench, report, [("The overhead of the command `true`", "ms", 8)], |agent| {
         let trial = Trial::new(bench, agent, CALLS)?;
         let exchanges = trial.open(None)?.run_true(bench.scaled(CALLS))?;
         Ok([mean_ms(&overheads(&exchanges))])
