@@ -12,8 +12,8 @@ use crate::spans::SPAN_BITS;
 use crate::{Error, Journal, Receipt, Result, SLICE_EVENTS};
 
 /// So many rows can be removed in the time that it takes to copy one event.
-const ROWS_FOR_AN_EVENT: u64 = 4;
-const SLICE_BYTES: i64 = 512 << 10;
+const ROWS_FOR_AN_EVENT: u64 = 2;
+const SLICE_BYTES: i64 = 256 << 10;
 const SLICE_BLOBS: usize = 32;
 
 /// What a slice of sweeping has done.

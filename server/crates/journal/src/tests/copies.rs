@@ -96,7 +96,7 @@ fn no_reader_finds_an_unfinished_copy_and_it_is_swept_only_once_it_is_given_up()
     assert_eq!(scratch.journal.sweep().unwrap(), Swept::Nothing);
 
     drop(copy);
-    let sweeps = [(); 3].map(|()| scratch.journal.sweep().unwrap());
-    assert_eq!(sweeps, [Swept::Part, Swept::Session(Some("b".into())), Swept::Nothing]);
+    let sweeps = [(); 4].map(|()| scratch.journal.sweep().unwrap());
+    assert_eq!(sweeps, [Swept::Part, Swept::Part, Swept::Session(Some("b".into())), Swept::Nothing]);
     assert_eq!(scratch.number("SELECT count(*) FROM events"), 3001);
 }
