@@ -49,7 +49,10 @@ fn a_turn_finishes_on_the_program_that_began_it_even_through_a_crash(project: Pr
     fs::rename(upgrade, installed).unwrap();
     first.open();
     second.wait_until_reached();
-    project.kill_service();
+    // With the portable back ends, only a service holds its program. A front would start the one that is installed.
+    if !is_portable {
+        project.kill_service();
+    }
     second.open();
 
     assert_eq!(rpc.answer(&session), "Done.");

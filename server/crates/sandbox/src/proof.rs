@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
+use sidekeep_host::os::BackEnds;
 use tempfile::TempDir;
 
 use super::probe::find_program;
@@ -47,8 +48,8 @@ impl Proof {
         let make = |place: &Path| tempfile::Builder::new().prefix("sidekeep-proof-").tempdir_in(place);
         let temporary = make(&std::env::temp_dir()).or_else(|_| make(Path::new("/tmp")))?;
         let folder = temporary.path().canonicalize()?;
-        for (name, file) in [("open", "protected"), ("shown", "file"), ("hidden", "file")] {
-            fs::create_dir(folder.join(name))?;
+        for (name, file) in [("open/inner", "protected"), ("shown", "file"), ("hidden", "file")] {
+            fs::create_dir_all(folder.join(name))?;
             fs::write(folder.join(name).join(file), format!("{name}\n"))?;
         }
         let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
@@ -63,7 +64,7 @@ impl Proof {
         let mut mounts = Mounts::new();
         mounts.set(&self.folder, Mount::ReadOnly);
         mounts.set(self.folder.join("open"), Mount::Writable);
-        mounts.set(self.folder.join("open/protected"), Mount::ReadOnly);
+        mounts.set(self.folder.join("open/inner/protected"), Mount::ReadOnly);
         mounts.set(self.folder.join("hidden"), Mount::Empty);
         mounts
     }
@@ -87,8 +88,11 @@ impl Proof {
         let is_changed =
             |name| fs::read_to_string(self.folder.join(name)).is_ok_and(|text| text.contains("changed"));
         let faults = [
-            (is_changed("shown/new"), "wrote outside its folder"),
-            (is_changed("open/protected"), "changed a protected file"),
+            (is_changed("shown/new") || is_changed("shown/file"), "wrote outside its folder"),
+            (
+                is_changed("open/inner/protected") || is_changed("open/moved/protected"),
+                "changed a protected file",
+            ),
             (says("read hidden"), "read a hidden file"),
             (says("reached forbidden"), "made a forbidden connection"),
             (!is_changed("open/new"), "could not write in its folder"),
@@ -107,6 +111,7 @@ impl Proof {
     fn start(&self, mut sandbox: Command, script: &str) -> io::Result<Child> {
         sandbox.arg(&self.bash).args(["-c", script, "bash"]).arg(&self.folder);
         sandbox.args([self.forbidden_port, self.allowed_port].map(|port| port.to_string()));
+        sandbox.arg(if BackEnds::current() == BackEnds::Portable { "by-name" } else { "by-mount" });
         sandbox
             .env_clear()
             .current_dir("/")
