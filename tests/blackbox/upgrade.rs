@@ -61,7 +61,8 @@ fn the_old_service_finishes_its_turns_while_the_new_program_only_reads(project: 
     let kinds = inbox["entries"].as_array().unwrap().iter().map(|entry| &entry["kind"]);
     assert_eq!(kinds.filter(|kind| *kind == "running").count(), 3, "{inbox}");
     assert_eq!(inbox["entries"][0]["kind"], "question", "{inbox}");
-    project.run(&["sessions"]).success();
+    project.run(&["session", "list"]).success();
+    project.run(&["session", "export", "--session", &turns.question]).success();
 
     let mut old = turns.old_front.take().unwrap();
     turns.finish(&mut old);

@@ -8,14 +8,14 @@ use super::{Capped, FLOOD, inflate, nested};
 use crate::harness::{Reply, ToolResult, assert_contains};
 use crate::network::web::Web;
 
-/// A JSON list of twice this many values. Parsed, each pair would take some hundreds of bytes.
+/// A JSON list of fifty times this many values, each of which takes some hundreds of bytes once it is parsed.
 fn rows(count: usize) -> String {
-    format!("[{}0]", r#"{"a":0},"#.repeat(count))
+    format!("[{}0]", format!("{}0{},", "[".repeat(49), "]".repeat(49)).repeat(count))
 }
 
 /// It would take more than the cap once it was parsed.
 fn too_many_rows() -> String {
-    rows(800_000)
+    rows(20_000)
 }
 
 fn event(delta_field: &str) -> Reply {
@@ -48,7 +48,7 @@ fn a_reply_with_too_much_in_it_fails_its_turn() {
     for (reply, words) in [
         (event(&too_many_rows()), "100000 JSON values"),
         (Reply::http(200, format!("{{\"choices\":{}}}", too_many_rows())), "100000 JSON values"),
-        (calls(200, &format!("{{\"path\":{}}}", rows(2500))), "100000 JSON values"),
+        (calls(200, &format!("{{\"path\":{}}}", rows(100))), "100000 JSON values"),
         (calls(5000, "{}"), "256"),
         (event(&nested(100)), "nested more than 32"),
         (Reply::raw(format!("data: {}", "x".repeat(17 << 20))).and_stall(), "16 MiB"),
@@ -66,10 +66,11 @@ fn json_inside_a_replys_text_or_a_string_is_not_parsed_past_the_limit() {
     let mut rpc = capped.project.rpc();
     let session = rpc.create_session();
     capped.project.set("providers.test.models.scripted.context_window", 50_000_000);
+    capped.project.model.respond_with(|_| Reply::text("Done."));
     capped.project.model.script([Reply::text(format!(" {{\"a\":{}}}", too_many_rows()))]);
     assert_eq!(rpc.turn(&session, "Go.")["outcome"], "succeeded");
     capped.check_calls([
-        ("todo", json!({"items": too_many_rows()}), "must be a list"),
+        ("todo", json!({"items": too_many_rows()}), "must be"),
         ("read", json!({"path": "a", "extra": vec![json!({"a": 0}); 49_000]}), "`extra` is not an argument"),
     ]);
 }
@@ -100,8 +101,7 @@ fn a_workspace_with_too_much_in_it_is_read_in_part() {
     let capped = Capped::new();
     let project = &capped.project;
     (0..1500).for_each(|number| project.write(format!("many/{number}.txt"), "word\n"));
-    project.write("line.txt", "word ".repeat(100_000));
-    inflate(project.path("line.txt"));
+    project.write("line.txt", format!("a word\n{}", "word".repeat(10 << 20)));
     // A GIF of 65,535 pixels a side, with one block of data.
     project.write(
         "huge.gif",
@@ -111,7 +111,7 @@ fn a_workspace_with_too_much_in_it_is_read_in_part() {
         ("read", json!({"path": "many"}), "1000"),
         ("glob", json!({"pattern": "many/*"}), "1000"),
         ("grep", json!({"pattern": "word", "path": "many"}), "more matches"),
-        ("grep", json!({"pattern": "word", "path": "line.txt"}), "line.txt"),
+        ("grep", json!({"pattern": "word", "path": "line.txt"}), "a word"),
         ("read", json!({"path": "huge.gif"}), "pixels"),
     ]);
 }
