@@ -56,7 +56,7 @@ fn a_command_has_a_home_of_its_own_with_toolchains_and_cleaned_settings_and_the_
     let real = |name: &str| format!("cat {}/{name}", user.display());
     let [seen, written, refused] = project.run_tools([
         shell("cat ~/.cargo/bin/tool; grep -c -e fund -e npm_0 ~/.npmrc; git config user.name; touch a"),
-        shell("cd $CARGO_HOME && mkdir registry && echo new > registry/new && echo >> .package-cache && ls registry"),
+        shell("cd $CARGO_HOME && echo new > registry/new && echo >> .package-cache && ls registry"),
         attempts(&[
             "cat ~/.ssh/id_ed25519",
             &real(".ssh/id_ed25519"),
