@@ -1,6 +1,6 @@
 //! Erases what swept sessions have left in the log and in backups, on a thread other than the writer's.
 //!
-//! The database's own file [keeps no remnants](crate::gaps). A file beside the journal lists the sessions that are still
+//! The database's own file [keeps no remnants](crate::remnants). A file beside the journal lists the sessions that are still
 //! to be erased, so that a crash or a full disk only puts the erasing off.
 
 use std::fs::{self, File};
@@ -15,7 +15,7 @@ use crate::hidden::Unfinished;
 use crate::log::{Afterwards, Log};
 use crate::migrate::backup_of;
 use crate::place::Stream;
-use crate::{Error, FORMAT, Journal, Result, gaps};
+use crate::{Error, FORMAT, Journal, Result, remnants};
 
 pub struct Eraser {
     path: PathBuf,
@@ -61,7 +61,7 @@ impl Eraser {
         let of_backups = backups.map(|backup| delete_from_backup(&backup, &ids)).fold(Ok(()), Result::and);
         let is_log_empty = self.log.fold(&connection, Afterwards::Empty)?;
         of_backups?;
-        if !gaps::is_clean(&connection)? {
+        if !remnants::is_clean(&connection)? {
             return Err(Error::NotRewritten);
         }
         let _turn = self.log.take_turn();

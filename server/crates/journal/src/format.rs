@@ -10,7 +10,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use crate::mark::Mark;
 use crate::migrate::{MIGRATIONS, Migration, migrate};
-use crate::{Error, Result, gaps};
+use crate::{Error, Result, remnants};
 
 /// The format that this build writes. It is kept in SQLite's `user_version`.
 pub const FORMAT: u32 = after(MIGRATIONS);
@@ -32,7 +32,7 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
         return Err(Error::LongPath(PATH_BYTES));
     }
     let mark = Mark::read(path)?;
-    let mut connection = gaps::open(path, OpenFlags::default())?;
+    let mut connection = remnants::open(path, OpenFlags::default())?;
     // Only an outside tool can hold the write lock, and every session waits while we do.
     connection.busy_timeout(Duration::from_millis(250))?;
     // Closing would otherwise fold the log into a file that we refuse to touch.
@@ -53,7 +53,7 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
         _ => migrate(&mut connection, path, found, migrations)?,
     }
     // Only erasing depends on this, and says so. A full disk or a damaged page must not keep the service from starting.
-    gaps::adopt(&connection).ok();
+    remnants::adopt(&connection).ok();
     Ok(connection)
 }
 
@@ -104,7 +104,7 @@ fn format(connection: &Connection, current: u32) -> Result<u32> {
 fn create(connection: &mut Connection, migrations: &[Migration]) -> Result<()> {
     let transaction = connection.transaction()?;
     transaction.execute_batch(include_str!("schema.sql"))?;
-    gaps::note_as_clean(&transaction)?;
+    remnants::note_as_clean(&transaction)?;
     migrations.iter().try_for_each(|migration| migration(&transaction))?;
     transaction.pragma_update(None, "user_version", after(migrations))?;
     Ok(transaction.commit()?)

@@ -8,9 +8,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, ffi};
 
-use crate::{Result, gaps};
+use crate::{Result, remnants};
 
 /// Folding begins when so many pages wait for it.
 const MANY_PAGES: i64 = 1000;
@@ -53,7 +53,7 @@ impl Log {
     }
 
     pub fn connect(&self) -> Result<Connection> {
-        let connection = gaps::open(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let connection = remnants::open(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(READERS)?;
         Ok(connection)
     }
@@ -67,7 +67,7 @@ impl Log {
                 return Ok(false);
             }
             // SQLite would leave this to the last step.
-            gaps::sync(connection);
+            sync_database(connection);
             let _turn = self.take_turn();
             let left = checkpoint(connection, "NOOP")?.left;
             if left <= FEW_PAGES {
@@ -101,4 +101,19 @@ fn checkpoint(connection: &Connection, mode: &str) -> Result<Progress> {
     let mut pragma = connection.prepare_cached(&format!("PRAGMA wal_checkpoint({mode})"))?;
     let (is_held_up, pages, folded): (bool, i64, i64) = pragma.query_row([], |row| row.try_into())?;
     Ok(Progress { is_held_up, folded, left: pages - folded })
+}
+
+/// Waits until what was written to the database's file is on disk. Opening that file again would not do, since to
+/// close it would drop all of SQLite's locks.
+#[allow(unsafe_code, reason = "SQLite gives its file only through the C interface")]
+fn sync_database(connection: &Connection) {
+    let mut file = std::ptr::null_mut::<ffi::sqlite3_file>();
+    // SAFETY: this request stores one pointer, to a file that lives as long as the connection.
+    unsafe {
+        let request = ffi::SQLITE_FCNTL_FILE_POINTER;
+        ffi::sqlite3_file_control(connection.handle(), c"main".as_ptr(), request, (&raw mut file).cast());
+        if let Some(sync) = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync) {
+            sync(file, ffi::SQLITE_SYNC_NORMAL);
+        }
+    }
 }

@@ -28,6 +28,13 @@ fn mingle(scratch: &mut Scratch, seed: u64) {
     }
 }
 
+/// Rows that come in no order split pages most. With these, SQLite 3.40 leaves copies despite `secure_delete`.
+const SHUFFLED_RECEIPTS: &str = "
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
+    INSERT INTO receipts
+    SELECT n * n * 7919 % 100003 || ' ' || n, key, replace(hex(zeroblob(1 + n * n % 23)), '00', id || '-words ')
+    FROM numbers CROSS JOIN sessions WHERE id = iif(n % 3 = 0, 'doomed', 'last')";
+
 fn holds(scratch: &Scratch, text: &str) -> bool {
     let mut files = fs::read_dir(scratch.folder.path()).unwrap().map(|file| file.unwrap().path());
     files.any(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text))
@@ -52,6 +59,7 @@ fn delete_and_check(mut scratch: Scratch) {
 fn no_copy_of_a_deleted_row_stays_in_a_page_that_it_has_left() {
     let mut scratch = Scratch::new();
     mingle(&mut scratch, 1);
+    scratch.journal.connection.execute_batch(SHUFFLED_RECEIPTS).unwrap();
     delete_and_check(scratch);
 }
 
