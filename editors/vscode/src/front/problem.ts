@@ -30,7 +30,7 @@ export function codeOf(error: unknown): ErrorCode | undefined {
 }
 
 export function needsModel(
-  reason = "Choose a provider and paste its key, or use a server on this machine",
+  reason = "Choose a provider and paste its key, or use a server on this machine.",
 ): Problem {
   return {
     title: "Sidekeep needs a model",
