@@ -90,12 +90,13 @@ end
 function M.prompt(state)
   local attached = vim.tbl_map(words.attachment, draft.attachments)
   attached[#attached + 1] = #draft.comments > 0 and words.count(#draft.comments, "comment") or nil
-  local right = { " " .. words.facts(state and state.model, state and state.effort) .. " ", "SidekeepDim" }
+  local right = { words.facts(state and state.model, state and state.effort) .. " ", "SidekeepDim" }
   if #attached > 0 then
-    right = { " + " .. table.concat(attached, ", ") .. " ", "SidekeepAccent" }
+    right = { "+ " .. table.concat(attached, ", ") .. " ", "SidekeepAccent" }
   end
   local plan = { state and state.mode == "plan" and " plan" or "", "SidekeepWarning" }
-  return " " .. hints(state) .. "%=" .. window.bar(plan) .. "%<" .. window.bar(right)
+  -- The space stays when a narrow window cuts the start of what follows it.
+  return " " .. hints(state) .. "%=" .. window.bar(plan) .. " %<" .. window.bar(right)
 end
 
 return M
