@@ -34,9 +34,50 @@ fn a_prompts_first_words_name_the_point_before_it_and_a_revert_is_undone_without
     assert_eq!(project.read("a.txt"), "three");
     project.run(&["run", "-c", "One more"]).success();
     assert_contains(&project.run(&["revert", "--undo"]).exits_with(2).stderr, "a prompt has come since");
+}
 
-    assert_contains(&project.run(&["checkpoint", "create"]).success().stdout, "revert --to checkpoint ");
-    assert_contains(&project.run(&["fork", "--at", "checkpoint"]).success().stderr, " from a checkpoint.");
+#[test]
+fn words_that_begin_different_prompts_revert_nothing() {
+    let project = Project::new();
+    project.model.script(["one", "two", "three"].into_iter().flat_map(write));
+    project.run(&["run", "Fix the parser"]).success();
+    project.run(&["run", "-c", "Fix the parser and the lexer"]).success();
+    project.run(&["run", "-c", "Fix the docs"]).success();
+    let refused = project.run(&["revert", "--to", "Fix the"]).exits_with(2).stderr;
+    assert_contains(&refused, "begins several prompts");
+    assert_eq!(project.read("a.txt"), "three");
+    // A whole prompt keeps its meaning when a longer one comes, and quotes may stand round it.
+    project.run(&["revert", "--to", "\"Fix the parser\""]).success();
+    assert!(!project.exists("a.txt"));
+}
+
+#[test]
+fn a_reverted_prompt_gives_up_its_name_once_work_has_gone_on() {
+    let project = Project::new();
+    project.model.script(["one", "two", "three", "four", "five"].into_iter().flat_map(write));
+    project.run(&["run", "Begin"]).success();
+    for prompt in ["Go on", "Take a wrong turn", "Go on"] {
+        project.run(&["run", "-c", prompt]).success();
+    }
+    project.run(&["revert", "--to", "Take a"]).success();
+    project.run(&["run", "-c", "Take the right one"]).success();
+    project.run(&["revert", "--to", "Go on"]).success();
+    assert_eq!(project.read("a.txt"), "one");
+}
+
+#[test]
+fn the_command_for_a_checkpoint_without_a_label_still_leads_there_after_another() {
+    let project = Project::new();
+    project.model.script(["one", "two"].into_iter().flat_map(write));
+    project.run(&["run", "First"]).success();
+    assert_contains(&project.run(&["checkpoint", "create"]).success().stdout, "revert --to 'checkpoint 1' ");
+    project.run(&["run", "-c", "Second"]).success();
+    project.run(&["checkpoint", "create", "named"]).success();
+    assert_contains(&project.run(&["checkpoint", "create"]).success().stdout, "Made checkpoint 2.");
+    assert_contains(&project.run(&["revert"]).exits_with(2).stderr, "Checkpoint 2 ");
+    assert_contains(&project.run(&["revert", "--to", "checkpoint 1"]).success().stdout, "to checkpoint 1.");
+    assert_eq!(project.read("a.txt"), "one");
+    assert_contains(&project.run(&["fork", "--at", "Checkpoint 2"]).success().stderr, " from checkpoint 2.");
 }
 
 #[test]

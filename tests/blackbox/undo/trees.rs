@@ -135,8 +135,8 @@ fn a_fork_has_its_originals_nodes_as_they_then_were_and_says_so_once_they_are_go
     let progress = ("subsession_report", json!({"kind": "progress", "summary": "Half."}));
     project.model.script_for("Work.", replies([edit("a", "1", "2"), progress, edit("b", "1", "2")]));
     let start = agent.delegate([brief("Work.", "*")]);
-    let (node, original) = (agent.settle().remove(0), agent.session.clone());
-    let end = agent.sequence();
+    agent.settle();
+    let (original, end) = (agent.session.clone(), agent.sequence());
     let half =
         agent.journal().iter().find(|event| kind(event) == "NodeReported").unwrap()["sequence"].as_u64();
 
@@ -147,10 +147,10 @@ fn a_fork_has_its_originals_nodes_as_they_then_were_and_says_so_once_they_are_go
     agent.revert(undo).cleanly(["a", "b"]);
 
     agent.rpc.call("deleteSession", json!({"sessionId": original}));
-    let warning = format!("What subsession {node} changed is left out");
-    assert_contains(&agent.call("diff", json!({}))["warnings"].to_string(), &warning);
+    let warning = "What a subsession changed is left out";
+    assert_contains(&agent.call("diff", json!({}))["warnings"].to_string(), warning);
     let refused = agent.revert_with(start, json!({"dryRun": true}));
-    assert_contains(&refused.warnings, &warning);
+    assert_contains(&refused.warnings, warning);
     agent.revert_with(end, json!({"dryRun": true})).cleanly([]);
     assert_eq!(project.read("a"), "2\n");
 }

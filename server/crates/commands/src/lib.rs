@@ -18,7 +18,7 @@ mod tests;
 
 pub use dispatch::not_offered;
 pub use handlers::history::{last_turn, point_to_undo, ways_back};
-pub use handlers::points::{name_point, point_to_unrevert, resolve_point};
+pub use handlers::points::{name_point, named_checkpoints, point_to_unrevert, resolve_point};
 pub use handlers::prompts::standing;
 pub use handlers::revert_report::{FileOutcome, RevertReport, revert_flags};
 pub use handlers::turns::pin_removal;

@@ -1,7 +1,7 @@
 //! Notes: the items that one event says all of.
 
 use sidekeep_protocol::facts::{
-    Checkpoint, Compacted, FilesChanged, Mode, Origin, Reason, SessionEvent, SystemError, Trigger, UserInput,
+    Checkpoint, Compacted, FilesChanged, Mode, Origin, Reason, SessionEvent, SystemError, UserInput,
     WindowSource,
 };
 use sidekeep_protocol::transcript::{Action, Block, BlockKind, Item, ItemKind, RevertPoint, Tone, Topic};
@@ -9,6 +9,7 @@ use sidekeep_protocol::{ErrorCode, Fact, Record};
 
 use crate::files::ChangedFiles;
 use crate::view::new_item;
+use crate::words::CheckpointName;
 use crate::{subsession, trouble, words};
 
 pub(crate) fn of(record: &Record) -> Option<Item> {
@@ -31,7 +32,6 @@ pub(crate) fn of(record: &Record) -> Option<Item> {
             ..note(record, Topic::Setting, "Pinned", &words::count(changed.pins.len(), "constraint"))
         },
         Fact::Compacted(compacted) => compaction(record, compacted),
-        Fact::Checkpoint(checkpoint) if checkpoint.trigger == Trigger::Request => mark(record, checkpoint),
         Fact::FilesChanged(changed) => files_changed(record, changed),
         Fact::Briefed(briefed) => Item {
             detail: words::terms(&briefed.node),
@@ -78,7 +78,7 @@ fn lifecycle(record: &Record, event: &SessionEvent) -> Option<Item> {
         },
         SessionEvent::Forked { from, .. } => Item {
             linked_session: Some(from.clone()),
-            ..note(record, Topic::Fork, "Forked", &format!("from session {from}"))
+            ..note(record, Topic::Fork, "Forked", "from another session")
         },
         SessionEvent::Closed { status } => Item {
             detail: status.name().to_owned(),
@@ -157,12 +157,15 @@ fn compaction(record: &Record, compacted: &Compacted) -> Item {
     }
 }
 
-fn mark(record: &Record, checkpoint: &Checkpoint) -> Item {
-    let label = checkpoint.label.as_deref().map(words::first_line);
+pub(crate) fn mark(record: &Record, checkpoint: &Checkpoint, name: CheckpointName) -> Item {
+    let (subject, separator) = match name {
+        CheckpointName::Label(label) => (words::first_line(&label), ": "),
+        CheckpointName::Number(number) => (number.to_string(), " "),
+    };
     let point = RevertPoint {
         sequence: checkpoint.base_sequence,
         topic: Topic::Checkpoint,
-        label: label.as_ref().map_or("Checkpoint".to_owned(), |label| format!("Checkpoint: {label}")),
+        label: format!("Checkpoint{separator}{subject}"),
         time: record.timestamp,
         prompt: None,
         turn_id: None,
@@ -172,7 +175,7 @@ fn mark(record: &Record, checkpoint: &Checkpoint) -> Item {
     Item {
         actions: vec![action("Come back to it", &format!("/revert {}", point.sequence))],
         revert_point: Some(point),
-        ..note(record, Topic::Checkpoint, "Checkpoint", &label.unwrap_or_default())
+        ..note(record, Topic::Checkpoint, "Checkpoint", &subject)
     }
 }
 

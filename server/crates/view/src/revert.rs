@@ -1,8 +1,9 @@
 //! Reverts, and the points that a person can revert to.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
-use sidekeep_protocol::facts::{Origin, Reverted, Trigger};
+use sidekeep_protocol::facts::{Checkpoint, Origin, Reverted, Trigger};
 use sidekeep_protocol::transcript::{Block, BlockKind, Item, ItemStatus, RevertPoint, Tone, Topic};
 use sidekeep_protocol::{Fact, Record, Sequence, limits};
 
@@ -11,7 +12,7 @@ use crate::files::ChangedFiles;
 use crate::lineage::mark_if_reverted;
 use crate::note::{action, note};
 use crate::view::View;
-use crate::words;
+use crate::words::{self, CheckpointName};
 
 /// The events at which an item with a revert point can stand.
 const POINT_EVENTS: [&str; 4] = ["UserInput", "InputDelivered", "Checkpoint", "Reverted"];
@@ -85,23 +86,43 @@ impl<E: Events> View<'_, E> {
         Ok(item)
     }
 
+    pub(crate) fn checkpoint_name(
+        &self,
+        record: &Record,
+        checkpoint: &Checkpoint,
+    ) -> Result<CheckpointName, E::Error> {
+        if let Some(label) = &checkpoint.label {
+            return Ok(CheckpointName::Label(label.clone()));
+        }
+        let mut number = 1;
+        let through = record.sequence.previous();
+        self.events.scan(&["Checkpoint"], Sequence(0), through, Order::NewestFirst, &mut |earlier| {
+            if let Fact::Checkpoint(Checkpoint { trigger: Trigger::Request, label: None, .. }) = earlier.fact
+            {
+                number += 1;
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(CheckpointName::Number(number))
+    }
+
     /// Names the moment after an event by the prompt or the label that a person knows it by.
     fn place_of(&self, at: Sequence) -> Result<String, E::Error> {
         let next = match self.events.record(at.next())? {
             Some(next) if matches!(next.fact, Fact::InputDelivered(_)) => self.source(&next)?,
             next => next,
         };
-        match next.map(|next| next.fact) {
-            Some(Fact::UserInput(input)) if input.origin == Origin::Person => {
-                return Ok(words::before_prompt(&input));
+        match next.as_ref().map(|next| (next, &next.fact)) {
+            Some((_, Fact::UserInput(input))) if input.origin == Origin::Person => {
+                return Ok(words::before_prompt(input));
             }
-            Some(Fact::Checkpoint(checkpoint)) if checkpoint.trigger == Trigger::Request => {
-                return Ok(words::checkpoint(checkpoint.label.as_deref()));
+            Some((next, Fact::Checkpoint(checkpoint))) if checkpoint.trigger == Trigger::Request => {
+                return Ok(self.checkpoint_name(next, checkpoint)?.place());
             }
-            Some(Fact::Reverted(earlier)) if earlier.to_sequence != at => {
+            Some((_, Fact::Reverted(earlier))) if earlier.to_sequence != at => {
                 return Ok("before an earlier revert".to_owned());
             }
-            Some(Fact::Reverted(earlier)) if !earlier.rejected.is_empty() || earlier.hunk.is_some() => {
+            Some((_, Fact::Reverted(earlier))) if !earlier.rejected.is_empty() || earlier.hunk.is_some() => {
                 return Ok("before a rejection".to_owned());
             }
             _ => {}

@@ -1,7 +1,7 @@
 //! Says which item each event stands for.
 
 use sidekeep_domain::DescribeCall;
-use sidekeep_protocol::facts::{Origin, SessionEvent};
+use sidekeep_protocol::facts::{Origin, SessionEvent, Trigger};
 use sidekeep_protocol::transcript::{Item, ItemKind, Topic};
 use sidekeep_protocol::{Fact, Record, Sequence};
 
@@ -57,6 +57,9 @@ impl<'a, E: Events> View<'a, E> {
                 let mission = self.mission_of(&node_id.0, record)?;
                 let verb = mission.map(|mission| format!("Subsession {mission} waits for"));
                 note::of(record).map(|item| Item { verb: verb.unwrap_or(item.verb), ..item })
+            }
+            Fact::Checkpoint(checkpoint) if checkpoint.trigger == Trigger::Request => {
+                Some(note::mark(record, checkpoint, self.checkpoint_name(record, checkpoint)?))
             }
             _ => note::of(record),
         })

@@ -92,13 +92,30 @@ pub fn before_prompt(input: &UserInput) -> String {
     format!("before {}", quoted(attached.as_ref().unwrap_or(&input.content)))
 }
 
-/// Names a checkpoint in a sentence.
-pub fn checkpoint(label: Option<&str>) -> String {
-    label.map_or("a checkpoint".to_owned(), |label| format!("the checkpoint {}", quoted(label)))
+/// What a checkpoint that a person made is known by.
+pub enum CheckpointName {
+    Label(String),
+    /// Those without a label are counted from 1, so that a later one does not take over the name.
+    Number(usize),
 }
 
-/// As a point, this word means the last checkpoint that a person made.
-pub const LAST_CHECKPOINT: &str = "checkpoint";
+impl CheckpointName {
+    /// It stands in a sentence, after "to" or "at".
+    pub fn place(&self) -> String {
+        match self {
+            Self::Label(label) => format!("the checkpoint {}", quoted(label)),
+            Self::Number(_) => self.typed(),
+        }
+    }
+
+    /// What a person types for it.
+    pub fn typed(&self) -> String {
+        match self {
+            Self::Label(label) => label.clone(),
+            Self::Number(number) => format!("checkpoint {number}"),
+        }
+    }
+}
 
 /// Whether a command line can hold the text as a point, which must not pass for a flag or an event's number.
 pub fn can_name_a_point(text: &str) -> bool {
@@ -109,10 +126,12 @@ pub fn can_name_a_point(text: &str) -> bool {
 
 /// An item's action for a person to read and type. A button's command names its point by a number, and this by words.
 pub fn hint(item: &Item, action: &Action) -> String {
-    let label = if item.subject.is_empty() { LAST_CHECKPOINT } else { &item.subject };
-    let command = match item.revert_point.as_ref().map(|point| point.topic) {
-        Some(Topic::Revert) => "/unrevert".to_owned(),
-        Some(Topic::Checkpoint) if can_name_a_point(label) => format!("/revert {label}"),
+    let label = &item.subject;
+    let command = match item.revert_point.as_ref().map(|point| (point.topic, &point.label)) {
+        Some((Topic::Revert, _)) => "/unrevert".to_owned(),
+        // A colon sets a label off, and a number has none.
+        Some((Topic::Checkpoint, name)) if !name.contains(':') => format!("/revert {}", name.to_lowercase()),
+        Some((Topic::Checkpoint, _)) if can_name_a_point(label) => format!("/revert {label}"),
         _ => action.command.clone(),
     };
     format!("{}: {command}", action.label)

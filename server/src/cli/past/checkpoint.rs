@@ -1,7 +1,7 @@
 //! `sidekeep checkpoint`.
 
 use clap::Subcommand;
-use sidekeep_commands::name_point;
+use sidekeep_commands::{name_point, named_checkpoints};
 use sidekeep_protocol::methods::{Checkpoints, CreateCheckpoint};
 
 use crate::cli::arguments::{Format, Session};
@@ -70,24 +70,28 @@ async fn create(
 async fn list(workspace: &Workspace, session: Session, format: Format) -> Result<Exit, Failure> {
     let mut reader = workspace.reader("checkpoint");
     let session_id = choice::find(&mut reader, session.prefix.as_deref(), Purpose::Look).await?.session_id;
-    let list = reader.call(&Checkpoints { session_id }).await?;
+    let list = reader.call(&Checkpoints { session_id: session_id.clone() }).await?;
     if format.json {
         output::json(list)?;
         return Ok(Exit::Done);
     }
-    let heading = if list.checkpoints.is_empty() {
-        "No checkpoints yet."
-    } else {
-        "  EVENT  TAKEN      TRIGGER   LABEL"
-    };
+    let named = named_checkpoints(&mut reader, &session_id).await?;
+    let heading =
+        if list.checkpoints.is_empty() { "No checkpoints yet." } else { "TAKEN      TRIGGER   POINT" };
     let rows = list.checkpoints.iter().map(|checkpoint| {
         let (age, trigger) =
             (words::age(checkpoint.created_at), sidekeep_view::gist::name(checkpoint.trigger));
-        let row = Line::of(style::ACCENT, format!("{:>7}", checkpoint.base_sequence.0));
-        match &checkpoint.label {
-            Some(label) => row.and(style::DIM, format!("  {age:9}  {trigger:8}  ")).and(style::PLAIN, label),
-            None => row.and(style::DIM, format!("  {age:9}  {trigger}")),
-        }
+        let at = checkpoint.base_sequence;
+        let name = named.iter().find(|(point, _)| *point == at).map(|(_, name)| name.typed());
+        let is_taken_over =
+            |name: &str| named.iter().any(|(point, later)| *point > at && later.typed() == name);
+        // The number is shown only where no words lead there.
+        let point = match name {
+            Some(name) if is_taken_over(&name) || name.parse::<u64>().is_ok() => format!("{at} ({name})"),
+            Some(name) => name,
+            None => at.to_string(),
+        };
+        Line::of(style::DIM, format!("{age:9}  {trigger:8}  ")).and(style::ACCENT, point)
     });
     output::lines(&[Line::of(style::DIM, heading)].into_iter().chain(rows).collect::<Vec<_>>())?;
     Ok(Exit::Done)

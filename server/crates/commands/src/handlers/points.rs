@@ -1,17 +1,16 @@
 //! The names of points. People know a point by its prompt or its label, and programs by an event's number.
 
-use sidekeep_protocol::facts::{Delivery, Origin, Trigger};
+use sidekeep_protocol::facts::{Checkpoint, Delivery, Origin, Trigger};
 use sidekeep_protocol::methods::{Checkpoints, Events, RevertPoints};
 use sidekeep_protocol::transcript::{RevertPoint, Topic};
 use sidekeep_protocol::{Event, EventId, Fact, Refusal, Sequence, SessionId};
-use sidekeep_view::words;
+use sidekeep_view::words::{self, CheckpointName};
 
 use crate::invocation::usage;
 use crate::run::Caller;
 
 /// A prompt is named by this many of its words, or by all of its first line if they do not tell it from another.
 const NAMING_WORDS: usize = 4;
-const PAGE: usize = 32;
 
 /// A point, in the words of a person.
 pub struct PointName {
@@ -21,18 +20,48 @@ pub struct PointName {
     pub typed: String,
 }
 
-/// Reads an event's number, a checkpoint's label or id, or the first words of a prompt. Of several, the latest is meant.
+enum Found {
+    Point(Sequence),
+    Nothing,
+    /// The words begin prompts that differ. A guess could take back work that the person meant to keep.
+    Several,
+}
+
+/// Reads an event's number, a checkpoint's name or id, or the first words of a prompt.
 pub async fn resolve_point(
     service: &mut impl Caller,
     session: &SessionId,
     point: &str,
 ) -> Result<Sequence, Refusal> {
-    find(service, session, point).await?.ok_or_else(|| {
-        usage(format!(
-            "{:?} is neither the start of a prompt nor a checkpoint's label; `sidekeep revert` lists the points",
-            words::first_line(point)
-        ))
-    })
+    let mut found = find(service, session, point).await?;
+    // No shell takes the quotes off the argument of a slash command.
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| point.strip_prefix(quote)?.strip_suffix(quote));
+    if let (Found::Nothing, Some(unquoted)) = (&found, unquoted) {
+        found = find_by_words(service, session, unquoted).await?;
+    }
+    let fault = match found {
+        Found::Point(at) => return Ok(at),
+        Found::Nothing => "is neither the start of a prompt nor a checkpoint's label",
+        Found::Several => "begins several prompts, so give more of the one that you mean",
+    };
+    Err(usage(format!("{:?} {fault}; `sidekeep revert` lists the points", words::first_line(point))))
+}
+
+/// The checkpoints that a person made, the oldest first. They are read from the events, which every copy of a session has.
+pub async fn named_checkpoints(
+    service: &mut impl Caller,
+    session: &SessionId,
+) -> Result<Vec<(Sequence, CheckpointName)>, Refusal> {
+    let (mut named, mut number) = (Vec::new(), 0);
+    for event in events_of_type(service, session, "Checkpoint").await? {
+        if let Ok(Fact::Checkpoint(Checkpoint { trigger: Trigger::Request, label, base_sequence, .. })) =
+            event.fact()
+        {
+            number += usize::from(label.is_none());
+            named.push((base_sequence, label.map_or(CheckpointName::Number(number), CheckpointName::Label)));
+        }
+    }
+    Ok(named)
 }
 
 /// Of several points at one event, the one before a prompt is meant.
@@ -64,16 +93,15 @@ pub async fn name_point(
             let end = line.match_indices(' ').nth(NAMING_WORDS - 1).map_or(line.len(), |(end, _)| end);
             (words::before_prompt(&input), vec![line[..end].to_owned(), line.to_owned()])
         }
-        Some(Fact::Checkpoint(checkpoint)) if checkpoint.trigger == Trigger::Request => {
-            let place = words::checkpoint(checkpoint.label.as_deref());
-            (place, vec![checkpoint.label.unwrap_or(words::LAST_CHECKPOINT.to_owned())])
-        }
         Some(Fact::Reverted(_)) => ("before an earlier revert".to_owned(), Vec::new()),
-        // Only a person who typed a number comes to a point that has no other name.
-        _ => (format!("event {at}"), Vec::new()),
+        _ => match named_checkpoints(service, session).await?.iter().find(|(point, _)| *point == at) {
+            Some((_, name)) => (name.place(), vec![name.typed()]),
+            // Only a person who typed a number comes to a point that has no other name.
+            None => (format!("event {at}"), Vec::new()),
+        },
     };
     for typed in names.into_iter().filter(|name| words::can_name_a_point(name)) {
-        if find(service, session, &typed).await? == Some(at) {
+        if matches!(find(service, session, &typed).await?, Found::Point(found) if found == at) {
             return Ok(PointName { place, typed });
         }
     }
@@ -105,20 +133,28 @@ pub async fn event(
     Ok(service.call(&query).await?.events.pop())
 }
 
-async fn find(
-    service: &mut impl Caller,
-    session: &SessionId,
-    name: &str,
-) -> Result<Option<Sequence>, Refusal> {
-    if let Ok(number) = name.parse() {
-        return Ok(Some(Sequence(number)));
+async fn find(service: &mut impl Caller, session: &SessionId, name: &str) -> Result<Found, Refusal> {
+    match name.parse() {
+        Ok(number) => Ok(Found::Point(Sequence(number))),
+        Err(_) => find_by_words(service, session, name).await,
+    }
+}
+
+async fn find_by_words(service: &mut impl Caller, session: &SessionId, name: &str) -> Result<Found, Refusal> {
+    let named = named_checkpoints(service, session).await?;
+    let labelled =
+        named.iter().rfind(|(_, one)| matches!(one, CheckpointName::Label(label) if label == name));
+    let numbered = || {
+        let is_it = |one: &CheckpointName| one.typed().eq_ignore_ascii_case(name);
+        named.iter().find(|(_, one)| matches!(one, CheckpointName::Number(_)) && is_it(one))
+    };
+    if let Some((at, _)) = labelled.or_else(numbered) {
+        return Ok(Found::Point(*at));
     }
     let all = service.call(&Checkpoints { session_id: session.clone() }).await?.checkpoints;
-    let labelled = all.iter().rfind(|one| one.label.as_deref() == Some(name) || one.snapshot_id.0 == name);
-    let last = || all.iter().rfind(|one| name == words::LAST_CHECKPOINT && one.trigger == Trigger::Request);
-    match labelled.or_else(last) {
-        Some(checkpoint) => Ok(Some(checkpoint.base_sequence)),
-        None if name.trim().is_empty() => Ok(None),
+    match all.iter().rfind(|one| one.snapshot_id.0 == name) {
+        Some(checkpoint) => Ok(Found::Point(checkpoint.base_sequence)),
+        None if name.trim().is_empty() => Ok(Found::Nothing),
         None => before_prompt(service, session, name).await,
     }
 }
@@ -128,37 +164,57 @@ async fn before_prompt(
     service: &mut impl Caller,
     session: &SessionId,
     start: &str,
-) -> Result<Option<Sequence>, Refusal> {
-    let mut query = Events {
-        types: Some(vec!["UserInput".to_owned()]),
-        newest_first: Some(true),
-        limit: Some(PAGE),
-        ..Events::after(session.clone(), Sequence(0))
-    };
-    let start = start.to_lowercase();
-    loop {
-        let page = service.call(&query).await?;
-        for prompt in &page.events {
-            let Ok(Fact::UserInput(input)) = prompt.fact() else { continue };
-            let text = input.content.trim().to_lowercase();
-            let begins_so =
-                text.strip_prefix(&start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
-            if input.origin != Origin::Person || !begins_so {
-                continue;
-            }
-            let began = match input.delivery {
-                None => Some(prompt.sequence),
-                Some(Delivery::Queue) => delivery_of(service, prompt).await?,
-                // A steer is part of another prompt's turn, and goes back with that one.
-                Some(Delivery::Steer) => None,
-            };
-            if let Some(began) = began {
-                return Ok(Some(began.previous()));
-            }
+) -> Result<Found, Refusal> {
+    let (start, mut matches) = (start.to_lowercase(), Vec::new());
+    for prompt in events_of_type(service, session, "UserInput").await? {
+        let Ok(Fact::UserInput(input)) = prompt.fact() else { continue };
+        let text = input.content.trim().to_lowercase();
+        let begins_so =
+            text.strip_prefix(&start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+        if input.origin != Origin::Person || !begins_so {
+            continue;
         }
-        query.before_sequence = page.events.last().filter(|_| page.has_more).map(|last| last.sequence);
-        if query.before_sequence.is_none() {
-            return Ok(None);
+        let began = match input.delivery {
+            None => Some(prompt.sequence),
+            Some(Delivery::Queue) => delivery_of(service, &prompt).await?,
+            // A steer is part of another prompt's turn, and goes back with that one.
+            Some(Delivery::Steer) => None,
+        };
+        matches.extend(began.map(|began| (began.previous(), text)));
+    }
+    if matches.iter().any(|(_, text)| *text == start) {
+        matches.retain(|(_, text)| *text == start);
+    }
+    let Some((latest, text)) = matches.last() else { return Ok(Found::Nothing) };
+    if matches.iter().any(|(_, other)| other != text) {
+        return Ok(Found::Several);
+    }
+    if matches.len() == 1 {
+        return Ok(Found::Point(*latest));
+    }
+    // Once work has gone on, a person means a prompt that they still see, and not one on a path that they left.
+    let points = service.call(&RevertPoints { session_id: session.clone() }).await?.points;
+    let prompts = || points.iter().filter(|point| point.topic == Topic::Prompt).map(|point| point.sequence);
+    let has_gone_on = prompts().any(|at| at > *latest);
+    let standing = prompts().find(|at| has_gone_on && matches.iter().any(|(point, _)| point == at));
+    Ok(Found::Point(standing.unwrap_or(*latest)))
+}
+
+/// All of them, the oldest first.
+async fn events_of_type(
+    service: &mut impl Caller,
+    session: &SessionId,
+    name: &str,
+) -> Result<Vec<Event>, Refusal> {
+    let mut events: Vec<Event> = Vec::new();
+    loop {
+        let after = events.last().map_or(Sequence(0), |last| last.sequence);
+        let query = Events { types: Some(vec![name.to_owned()]), ..Events::after(session.clone(), after) };
+        let page = service.call(&query).await?;
+        let is_last = !page.has_more || page.events.is_empty();
+        events.extend(page.events);
+        if is_last {
+            return Ok(events);
         }
     }
 }

@@ -98,7 +98,7 @@ impl Ledger {
         for node in fold.nodes {
             // An imported fork may name a session that is here by chance, on another clock.
             if history.commit_of(&node.id, Sequence(1))? != Some(node.spawned_in) {
-                ledger.gone.push((node.id, node.turn));
+                ledger.gone.push(node.turn);
                 continue;
             }
             let cut = node.left_at.map(|last| history.commit_of(root, last)).transpose()?.flatten();

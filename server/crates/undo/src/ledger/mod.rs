@@ -29,8 +29,8 @@ pub struct Ledger {
     nodes: BTreeMap<SessionId, TurnPlace>,
     /// The git branch, from each of the root's events on.
     branches: Vec<(Sequence, Option<String>)>,
-    /// A fork's subsessions that cannot be read, each with the root's turn that it ran in.
-    gone: Vec<(SessionId, TurnPlace)>,
+    /// For each of a fork's subsessions that cannot be read, the root's turn that it ran in.
+    gone: Vec<TurnPlace>,
     /// The reverts whose lists cannot be read whole, each with the cause.
     lost_reverts: Vec<(Moment, String)>,
     /// When a person last kept all changes.
@@ -101,26 +101,36 @@ impl Ledger {
     /// What may be missing of the changes in `whole` that came `after` a moment. The latest comes first.
     fn gaps(&self, whole: Option<TurnPlace>, after: Moment) -> Vec<String> {
         let mut gaps = BTreeMap::new();
-        for (place, Turn { id, last_command, runs_a_command, gap, .. }) in self.turns.iter().enumerate() {
+        let last_turn = self.turns.iter().rposition(|turn| turn.within.is_none());
+        for (place, Turn { last_command, runs_a_command, gap, .. }) in self.turns.iter().enumerate() {
             let gap = gap.as_deref().or(runs_a_command.then_some("one of them has not ended"));
             if let Some(gap) = gap.filter(|_| *last_command > Some(after) && self.is_part(place, whole)) {
-                let warning = format!("Not all that the commands of turn {id} did is recorded: {gap}");
+                let turn = if Some(self.root_turn(place)) == last_turn {
+                    "the last turn"
+                } else {
+                    "an earlier turn"
+                };
+                let warning = format!("Not all that the commands of {turn} did is recorded: {gap}");
                 gaps.insert((last_command, place), warning);
             }
         }
         let is_wanted = |turn: TurnPlace| {
             self.is_part(turn, whole) && self.turns[turn].ended.is_none_or(|end| end > after)
         };
-        let gone = self.gone.iter().rev().filter(|(_, turn)| is_wanted(*turn)).map(|(id, _)| {
+        let gone = self.gone.iter().filter(|turn| is_wanted(**turn)).count();
+        let gone = (gone > 0).then(|| {
+            let who = if gone == 1 { "a subsession".to_owned() } else { format!("{gone} subsessions") };
             format!(
-                "What subsession {id} changed is left out: it belongs to the session that this one was \
-                 forked from, which was deleted or is elsewhere"
+                "What {who} changed is left out: that belongs to the session that this one was forked from, \
+                 which was deleted or is elsewhere"
             )
         });
         let reverts = self.lost_reverts.iter().rev().filter(|(at, _)| *at > after && whole.is_none());
         let reverts =
             reverts.map(|(_, cause)| format!("Not all that an earlier revert did is known: {cause}"));
-        [gone.collect(), reverts.collect(), gaps.into_values().rev().collect()].map(at_most_a_few).concat()
+        [Vec::from_iter(gone), reverts.collect(), gaps.into_values().rev().collect()]
+            .map(at_most_a_few)
+            .concat()
     }
 }
 
