@@ -61,3 +61,56 @@ fn what_the_person_has_committed_since_stays_in_either_worktree() {
     assert_contains(&answer["conflicts"].to_string(), ".git/worktrees/workspace/HEAD");
     assert_eq!(by_hand(&project, "git log --all --decorate"), log);
 }
+
+#[test]
+fn a_branch_that_the_person_has_checked_out_since_stays() {
+    for person in
+        ["git -C ../origin switch -q topic", "git worktree add -q ../third topic", "git switch -q topic"]
+    {
+        let project = worktree();
+        let mut agent = Agent::new(&project);
+        let start = agent.run("git switch -qc topic; git commit -q --allow-empty -m Agent; git switch -q -");
+        by_hand(&project, person);
+        let worktrees = by_hand(&project, "git worktree list");
+
+        let answer = agent.call("revert", json!({"toSequence": start}));
+        assert_contains(&answer["conflicts"].to_string(), ".git/refs/heads/topic");
+        assert_eq!(by_hand(&project, "git worktree list"), worktrees, "{person}");
+    }
+}
+
+#[test]
+fn a_branch_that_a_command_moved_under_another_worktree_goes_back() {
+    let project = worktree();
+    let (mut agent, before) = (Agent::new(&project), by_hand(&project, KNOWLEDGE));
+    let start = agent.run("git update-ref refs/heads/main old");
+    agent.revert(start);
+    assert_eq!(by_hand(&project, KNOWLEDGE), before);
+}
+
+#[test]
+fn a_commit_of_the_persons_that_a_command_has_packed_stays_on_its_branch() {
+    let project = worktree();
+    let mut agent = Agent::new(&project);
+    let start = agent.run("git pack-refs --all");
+    by_hand(&project, "git -C ../origin commit -q --allow-empty -m Beside");
+    agent.run("git pack-refs --all");
+    let before = by_hand(&project, KNOWLEDGE);
+
+    let answer = agent.call("revert", json!({"toSequence": start}));
+    assert_eq!(by_hand(&project, KNOWLEDGE), before);
+    assert_contains(&answer["conflicts"].to_string(), ".git/packed-refs");
+}
+
+#[test]
+fn a_reftable_that_the_person_has_added_to_stays_whole() {
+    let project = Project::sandboxed();
+    // An older git cannot make such a repository, so these files stand for one.
+    by_hand(&project, "mkdir -p .git/reftable; cd .git/reftable; echo 1 > 1.ref; echo 1.ref > tables.list");
+    let mut agent = Agent::new(&project);
+    let start = agent.run("cd .git/reftable; echo 2 > 2.ref; echo 2.ref >> tables.list");
+    by_hand(&project, "cd .git/reftable; echo 3 > 3.ref; echo 3.ref >> tables.list");
+
+    agent.call("revert", json!({"toSequence": start}));
+    assert_eq!(by_hand(&project, "cd .git/reftable; xargs cat < tables.list"), "1\n2\n3\n");
+}

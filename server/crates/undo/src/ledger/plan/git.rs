@@ -391,6 +391,6 @@ fn packed_refs(path: GitPath) -> String {
 }
 
 /// The content of a ref's own file.
-fn as_a_file(id: &[u8]) -> Content {
+pub(super) fn as_a_file(id: &[u8]) -> Content {
     Content::Version(Hash::of(&[id, b"\n"].concat()))
 }

@@ -8,6 +8,7 @@ mod losses;
 mod moves;
 mod rejection;
 mod report;
+mod shared_refs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
@@ -91,6 +92,8 @@ impl Ledger {
         let unmatched = planner.judge_all(&choice)?;
         planner.follow_moves()?;
         planner.keep_head_with_its_branch();
+        planner.keep_branches_that_others_have_checked_out();
+        planner.keep_what_holds_refs_that_stay();
         planner.fit_together(&choice);
         planner.warn_of_pushed_commits();
 
