@@ -189,3 +189,28 @@ fn the_users_own_proxy_may_speak_tls_and_must_prove_its_name() {
     );
     assert_contains(project.run_tool("fetch", json!({ "url": "http://b.test/page" })).ok(), "served /page");
 }
+
+#[test]
+fn a_variable_that_npm_takes_its_token_from_is_a_credential_whatever_its_name() {
+    let (project, web) = with_tls();
+    project.set("permissions.shell", "allow");
+    put(&project, ".npmrc", "registry=https://a.test/\n//a.test/:_authToken=${ACME_FEED}\n");
+    project.set_env("ACME_FEED", TOKEN);
+    offer_a_package(&web);
+    let run = |command: &str| project.run_tool("shell", json!({ "command": command }));
+    assert_eq!(run(&format!("printenv ACME_FEED; {VIEW}")).ok(), "added-by-sidekeep\n1.2.3\n");
+    assert_eq!(requests_with(&web, TOKEN), ["GET /a"]);
+    project.set("permissions.allow", vec!["credential:registries"]);
+    assert_eq!(run("printenv ACME_FEED").ok(), "[redacted: ACME_FEED]\n");
+}
+
+#[test]
+fn a_request_whose_length_is_in_doubt_does_not_reach_a_registry_with_a_login() {
+    let (project, web) = with_tls();
+    project.set("permissions.shell", "allow");
+    put(&project, ".npmrc", &format!("//a.test/:_authToken={TOKEN}\n"));
+    let command = "curl -s -H 'Content-Length: 0' -H 'Content-Length: 9' https://a.test/twice; \
+        curl -s -H 'Content-Length: none' https://a.test/word; curl -s -d x https://a.test/plain";
+    assert_eq!(project.run_tool("shell", json!({ "command": command })).ok(), "served /plain\n");
+    assert!(!web.has_heard(TOKEN));
+}

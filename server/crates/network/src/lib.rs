@@ -30,6 +30,7 @@ pub use desk::{Desk, Request, Slip, Wish};
 pub use download::{Download, download, parse_url};
 pub use forward::{Forward, servers_in};
 pub use gate::{Gate, LOGIN_WITHHELD, Order};
+pub use logins::variables_with_logins;
 pub use secret_names::SecretNames;
 pub use settings::UserSettings;
 

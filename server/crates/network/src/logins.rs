@@ -22,6 +22,23 @@ use crate::settings::text_of;
 pub const STAND_IN: &str = "added-by-sidekeep";
 /// The proxy cannot show a registry the user's own certificate, so it leaves a program with these settings alone.
 const CLIENT_CERTIFICATES: [&str; 2] = ["keyfile", "client-cert"];
+const NPMS_FILES: [&str; 2] = [".npmrc", ".config/pnpm/rc"];
+const NPMS_SECRETS: [&str; 3] = ["_authToken", "_auth", "_password"];
+
+/// The variables that the user's own settings for npm take a token or a password from. They can have any name.
+/// It reads files, and so it blocks.
+pub fn variables_with_logins(environment: &Environment) -> Vec<String> {
+    let mut variables = Vec::new();
+    for text in NPMS_FILES.iter().filter_map(|name| text_of(&environment.home().join(name))) {
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
+        for (key, value) in lines.filter_map(|line| line.split_once('=')) {
+            if NPMS_SECRETS.iter().any(|field| key.trim().ends_with(field)) {
+                expanded(value, environment, &mut variables);
+            }
+        }
+    }
+    variables
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Logins {
@@ -59,7 +76,7 @@ impl Logins {
             return logins;
         }
         for (path, text) in files {
-            if path.ends_with(".npmrc") || path.ends_with("pnpm/rc") {
+            if NPMS_FILES.iter().any(|name| path.ends_with(name)) {
                 logins.add_npms(text, environment, named);
             } else if path.parent().is_some_and(|folder| folder.ends_with(".cargo"))
                 && text.contains("sparse+")
@@ -155,9 +172,11 @@ impl Logins {
                 continue;
             };
             let Ok(plain) = Url::parse(&format!("http://{place}")) else { continue };
-            let is_plain = named.trusted().any(|url| url.origin() == plain.origin());
-            let url = if is_plain { Ok(plain) } else { Url::parse(&format!("https://{place}")) };
-            if url.is_ok_and(|url| self.add(&url, authorization)) {
+            let Ok(secure) = Url::parse(&format!("https://{place}")) else { continue };
+            // Another tool's settings may name the same host with no TLS.
+            let is_named = |one: &Url| named.trusted().any(|url| url.origin() == one.origin());
+            let url = if is_named(&plain) && !is_named(&secure) { plain } else { secure };
+            if self.add(&url, authorization) {
                 self.variables.extend(variables);
             }
         }
@@ -274,6 +293,18 @@ mod tests {
             assert_eq!(header(other, "GET", "/one/x"), None, "{other}");
         }
         assert_eq!(logins.variables, ["TWO"]);
+    }
+
+    #[test]
+    fn a_token_goes_with_no_tls_only_to_a_host_that_is_never_named_with_it() {
+        let urls = ["http://a.test/pypi/", "https://a.test/npm/", "http://b.test/"];
+        let logins = Logins::read(
+            &[("HOME", "/no/such/folder")].into_iter().collect(),
+            &[(".npmrc".into(), "//a.test/npm/:_authToken=1\n//b.test/:_authToken=2".to_owned())],
+            &Named { by_the_user: &urls.map(|url| Url::parse(url).unwrap()), by_the_project: &[] },
+        );
+        let has_one = |target| logins.registry_at(&Target::parse(target).unwrap()).is_some();
+        assert_eq!(["a.test:80", "a.test:443", "b.test:80"].map(has_one), [false, true, true]);
     }
 
     #[test]

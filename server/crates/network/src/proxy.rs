@@ -103,7 +103,7 @@ fn send_with_login(
 ) -> io::Result<()> {
     while !reader.fill_buf()?.is_empty() {
         let head = Head::read(&mut reader).map_err(io::Error::other)?;
-        if !head.target.starts_with('/') {
+        if !head.target.starts_with('/') || !head.has_a_certain_length() {
             return Err(ErrorKind::InvalidData.into());
         }
         let mut own = format!("Host: {}\r\n", registry.authority());
@@ -200,6 +200,22 @@ impl Head {
                 .map(|header| (header.name.to_owned(), header.value.to_owned()))
                 .collect(),
         })
+    }
+
+    /// If a server saw the body end later than the proxy does, it would take the next request's login for a part of it.
+    fn has_a_certain_length(&self) -> bool {
+        let is_about_it = |name: &str| {
+            ["content-length", "transfer-encoding"].iter().any(|it| name.eq_ignore_ascii_case(it))
+        };
+        let is_a_length = |text: &str| !text.starts_with('+') && text.parse::<u64>().is_ok();
+        match self.headers.iter().filter(|(name, _)| is_about_it(name)).count() {
+            0 => true,
+            1 => {
+                self.value("content-length").is_some_and(is_a_length)
+                    || self.value("transfer-encoding").is_some_and(|it| it.eq_ignore_ascii_case("chunked"))
+            }
+            _ => false,
+        }
     }
 
     fn login<'g>(&self, gate: &'g Gate, registry: &Registry, path: &str) -> Option<&'g str> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{Environment, ToolOutcome, fits};
-use sidekeep_network::LOGIN_WITHHELD;
+use sidekeep_network::{LOGIN_WITHHELD, variables_with_logins};
 
 use super::{Mount, Mounts, Sandbox, Variables, open_whole_workspace};
 
@@ -79,6 +79,7 @@ impl Sandbox {
             && REFUSED.iter().any(|signs| signs.iter().all(|sign| output.contains(sign)))
             && (files(variables).iter().any(|file| file.exists())
                 || environment.iter().any(is_a_login)
+                || !variables_with_logins(environment).is_empty()
                 || has_cleaned_settings())
     }
 }

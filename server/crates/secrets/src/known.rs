@@ -146,7 +146,8 @@ impl Known {
         }
     }
 
-    fn add_assigned(&mut self, name: &str, value: &str) {
+    /// Hides the value as a credential of this name, whatever the name says.
+    pub fn add_assigned(&mut self, name: &str, value: &str) {
         if is_strong(value) {
             self.add_key(name, value);
         } else {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Intent, ToolOutcome, fits};
 use sidekeep_mcp::Vault;
+use sidekeep_network::variables_with_logins;
 use sidekeep_secrets::{Known, Redactor, is_credential};
 
 use super::Secrets;
@@ -16,6 +17,9 @@ pub fn known_to_calls(keys: &Secrets, config: &Config, environment: &Environment
     let mut known = Known::default();
     keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
     environment.iter().for_each(|(name, value)| known.learn_variable(name, value));
+    for name in variables_with_logins(environment) {
+        known.add_assigned(&name, environment.get(&name).unwrap_or_default().trim());
+    }
     sidekeep_mcp::learn_secrets(&mut known, &config.settings.mcp, logins);
     known
 }
@@ -75,8 +79,11 @@ impl Secrets {
         passed: &[String],
     ) -> Environment {
         let is_passed = |name: &str| passed.iter().any(|pattern| fits(pattern, '*', name));
+        let logins = variables_with_logins(environment);
+        let is_withheld =
+            |name: &str, value: &str| is_credential(name, value) || logins.iter().any(|login| login == name);
         let environment = self.withhold(config, environment);
-        environment.iter().filter(|(name, value)| is_passed(name) || !is_credential(name, value)).collect()
+        environment.iter().filter(|(name, value)| is_passed(name) || !is_withheld(name, value)).collect()
     }
 }
 

@@ -210,9 +210,12 @@ impl Assignment {
 
     /// The patterns of the variables with credentials that a command gets.
     pub(super) fn passed_variables(&self, sandbox: Option<&Sandbox>) -> Vec<String> {
-        let of_logins = LOGIN_VARIABLES.iter().filter(|_| sandbox.is_some_and(|sandbox| sandbox.logins));
-        let named = self.config.exposure.command_variables.iter().cloned();
-        named.chain(of_logins.map(|pattern| (*pattern).to_owned())).collect()
+        let mut passed = self.config.exposure.command_variables.to_vec();
+        if sandbox.is_some_and(|sandbox| sandbox.logins) {
+            passed.extend(LOGIN_VARIABLES.map(str::to_owned));
+            passed.extend(sidekeep_network::variables_with_logins(&self.environment));
+        }
+        passed
     }
 
     /// For a login that the proxy cannot add. A package manager reads its settings as it starts, so this question can
