@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::home::{at_home, put, put_program};
 use super::{assert_refused, run};
 use crate::harness::{
-    Project, Reply, Running, ToolResult, assert_contains, tool_results, wait_for, wait_until,
+    Project, Reply, Running, ToolResult, assert_contains, brief, tool_results, wait_for, wait_until,
 };
 
 const COMMIT: &str = "git commit -q --allow-empty -m Signed";
@@ -115,6 +115,24 @@ fn a_background_command_asks_to_sign_after_its_turn_and_through_a_crash_of_the_s
     );
     wait_until("its end", || rpc.state(&session)["background"].get(0).is_none());
     assert_eq!(outside(&project, "git log --pretty=raw | grep -c 'BEGIN SSH SIGNATURE'"), "2\n");
+}
+
+#[test]
+fn a_child_whose_background_command_needs_a_key_ends_blocked() {
+    let project = signing_with_ssh();
+    project.model.respond_with(|request| match request.last_text().split_once("in the background as ") {
+        Some((_, rest)) => {
+            Reply::call("background", json!({ "id": rest.split('.').next(), "wait_seconds": 60 }))
+        }
+        None => Reply::text("Noted."),
+    });
+    let mut rpc = project.rpc();
+    let root = rpc.create_session();
+    project
+        .model
+        .script_for("Sign", [Reply::call("shell", json!({ "command": COMMIT, "background": true }))]);
+    let child = rpc.spawn(&root, brief("Sign", "**"));
+    assert_eq!(rpc.closed_node(&child)["needs"], "credential:signing");
 }
 
 #[test]

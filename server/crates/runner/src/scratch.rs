@@ -28,6 +28,11 @@ impl Scratch {
         self.0.join("logins")
     }
 
+    /// This file names a credential that a child's background command was refused, until the child's next call ends.
+    pub fn refused_credential(&self) -> PathBuf {
+        self.0.join("refused-credential")
+    }
+
     /// This file holds the command that a person has let change what undo cannot keep, until that runs again.
     pub fn unlocked(&self) -> PathBuf {
         self.0.join("unlocked")

@@ -101,6 +101,11 @@ impl Workers {
         if !job.edits_follow && !assignment.stop.is_cancelled() {
             self.buffers.tell_of_new_errors(assignment.scene(), &mut outcome.output);
         }
+        let refused = assignment.commands.scratch.refused_credential();
+        if let Some(name) = std::fs::read_to_string(&refused).ok().filter(|name| !name.is_empty()) {
+            outcome.blocked_on.get_or_insert_with(|| Access::Credential { name }.into());
+            std::fs::remove_file(refused).ok();
+        }
         self.reader.secret_files.lock().learn_those_quoted(&assignment.root, &outcome.output);
         let guard = self.guard(assignment, outcome.seen.as_ref().map(|seen| seen.path.as_str()));
         guard.redact_outcome(&mut outcome);

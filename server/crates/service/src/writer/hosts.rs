@@ -61,5 +61,10 @@ fn answer(request: &Request, sessions: &mut Sessions, context: &mut Context) -> 
     {
         return Some(Err(refusal.message));
     }
-    judge(sessions).answer()
+    let verdict = judge(sessions);
+    // A refused host is an event, by which the engine ends the child blocked. A refused credential has none.
+    if let (HostVerdict::Blocked, Wish::Credential(name)) = (&verdict, wish) {
+        std::fs::write(context.scratch(session).refused_credential(), name).ok();
+    }
+    verdict.answer()
 }
