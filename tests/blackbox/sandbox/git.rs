@@ -388,3 +388,41 @@ fn no_command_ends_what_trusted_settings_restrict_or_brings_back_trust_that_had_
     run(&project, "git stash -q").ok();
     assert_refused(&project, &["touch .git/hooks/pre-commit"]);
 }
+
+#[test]
+fn the_person_is_told_of_any_change_to_hooks_that_are_open_whatever_the_files_are_called() {
+    let project = repository();
+    project.git(&["config", "core.hooksPath", "bin/hooks"]);
+    ["bin/hooks/pre-commit", "bin/hooks/lib/shared.sh", "check.sh"]
+        .into_iter()
+        .for_each(|file| project.write(file, ""));
+    symlink("../../check.sh", project.path(".git/hooks/pre-push")).unwrap();
+    project.git(&["add", "-A"]);
+    let mut rpc = project.rpc();
+    for (file, hook) in [
+        ("bin/hooks/pre-commit", "bin/hooks/pre-commit"),
+        ("bin/hooks/lib/shared.sh", "bin/hooks/lib/shared.sh"),
+        ("bin/hooks/sendemail-validate", "bin/hooks/sendemail-validate"),
+        ("check.sh", ".git/hooks/pre-push"),
+    ] {
+        let session = rpc.create_session();
+        let commands = ["touch bin/other".to_owned(), format!("echo : >> {file}")];
+        project.run_tools_in(&mut rpc, &session, commands.map(|command| shell(&command)))[1].ok();
+        let told = told_to_the_person(&mut rpc, &session);
+        assert_contains(&told, &format!("they run outside the sandbox: {hook}."));
+        assert_eq!(told.matches("outside the sandbox").count(), 1, "{told}");
+    }
+}
+
+#[test]
+fn doctor_runs_no_bubblewrap_from_a_folder_that_commands_may_write() {
+    let project = project();
+    let (tools, note) = (project.scratch().join("tools"), project.scratch().join("user/ran"));
+    fs::create_dir(&tools).unwrap();
+    project.set("sandbox.writable", vec![tools.to_str().unwrap()]);
+    project.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", tools.display()));
+    project.write("bwrap", format!("#!/bin/sh\ntouch {note:?}\n"));
+    run(&project, "install bwrap ../tools").ok();
+    assert_contains(&project.run(&["doctor"]).stdout, "commands run in /");
+    assert!(!note.exists());
+}

@@ -101,11 +101,12 @@ fn see_through(
             for_undo + for_hosts + super::waiting::time_waited(spool)
         });
         let Some(Enclosure { guard, status, lookout, .. }) = enclosure else { return Ok(ended) };
-        let Released { put_back, made_folders } = guard.release();
+        let Released { put_back, made_folders, warning } = guard.release();
         recorded.made_folders = made_folders;
         let may_be_refused = ended.how == Ending::Exited(1) && ended.leftovers == Leftovers::None;
         if running.stopped || !(may_be_refused && status.nothing_ran()) {
-            return Ok(Ended { put_back, warnings: lookout.warnings(), ..ended });
+            let warnings = warning.into_iter().chain(lookout.warnings()).collect();
+            return Ok(Ended { put_back, warnings, ..ended });
         }
     }
     let cause = Output::load(&spool.output()).text();

@@ -16,6 +16,7 @@ pub(crate) use sidekeep_host::repository::Repository;
 use sidekeep_host::repository::{text, values};
 use sidekeep_host::resolved;
 
+use super::hooks::Hooks;
 use super::probe::find_program;
 use super::{Guard, Mounts, Variables, subfolders};
 
@@ -57,22 +58,19 @@ pub fn protect(
         found.add_projects(root);
     }
     // Git would take a worktree that the command cannot see for deleted, and prune it.
-    let unseen = found.elsewhere.into_iter().filter(|(dot, _)| !mounts.is_visible(dot));
-    found.folders.extend(unseen.map(|(_, git)| git));
+    let unseen: Vec<_> = found.elsewhere.into_iter().filter(|(dot, _)| !mounts.is_visible(dot)).collect();
+    unseen.iter().for_each(|(_, git)| guard.folder(mounts, git));
     for paths in [&mut found.files, &mut found.folders] {
         paths.retain(|path| path.is_absolute());
         paths.sort();
         paths.dedup();
     }
-    for folder in &found.folders {
-        match can_write_git && may_be_checked_out(root, folder) {
-            false => guard.folder(mounts, folder),
-            true if folder.parent().is_some_and(|store| store.ends_with(".git")) => {
-                guard.link(mounts, folder)
-            }
-            true => {}
-        }
-    }
+    let (open, closed): (Vec<_>, Vec<_>) =
+        found.folders.into_iter().partition(|folder| can_write_git && may_be_checked_out(root, folder));
+    closed.iter().for_each(|folder| guard.folder(mounts, folder));
+    let links = open.iter().filter(|folder| folder.parent().is_some_and(|store| store.ends_with(".git")));
+    links.for_each(|link| guard.link(mounts, link));
+    guard.hooks = Some(Hooks::watch(root, open, &closed));
     let is_reported = |file: &Path| resolved(file).to_str().and_then(obeyed_by).is_some();
     let stays_open = |file: &Path| can_write_git && may_be_checked_out(root, file) && is_reported(file);
     found.files.iter().filter(|file| !stays_open(file)).for_each(|file| guard.file(mounts, file));

@@ -9,6 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::hooks::Hooks;
 use super::mounts::{Mount, Mounts};
 use super::placeholder::Placeholder;
 
@@ -22,6 +23,7 @@ pub struct Guard {
     placeholders: Vec<Placeholder>,
     /// Each path must stay a link to this target, or stay absent.
     watched: Vec<(PathBuf, Option<PathBuf>)>,
+    pub(crate) hooks: Option<Hooks>,
 }
 
 pub struct Released {
@@ -29,6 +31,8 @@ pub struct Released {
     pub put_back: Vec<String>,
     /// The placeholders that the command put something in, relative to the workspace.
     pub made_folders: Vec<PathBuf>,
+    /// It tells of hooks that had to stay open, and have changed.
+    pub warning: Option<String>,
 }
 
 impl Guard {
@@ -38,6 +42,7 @@ impl Guard {
             blank: spare.join("blank"),
             placeholders: Vec::new(),
             watched: Vec::new(),
+            hooks: None,
         }
     }
 
@@ -71,7 +76,8 @@ impl Guard {
         let put_back = restored.map(|(path, _)| path.display().to_string()).collect();
         let filled = self.placeholders.iter().filter(|placeholder| placeholder.is_filled());
         let made_folders = filled.filter_map(|filled| filled.path().strip_prefix(&self.root).ok());
-        Released { put_back, made_folders: made_folders.map(Path::to_owned).collect() }
+        let warning = self.hooks.as_ref().and_then(Hooks::finish);
+        Released { put_back, made_folders: made_folders.map(Path::to_owned).collect(), warning }
     }
 
     fn make_blank(&self) -> io::Result<()> {

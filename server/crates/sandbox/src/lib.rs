@@ -8,6 +8,7 @@ pub mod broker;
 mod git;
 mod guard;
 mod home;
+mod hooks;
 mod host;
 mod layer;
 mod logins;

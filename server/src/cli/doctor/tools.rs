@@ -7,7 +7,7 @@ use sidekeep_config::Config;
 use sidekeep_domain::Environment;
 use sidekeep_host::os::loopback::Loopback;
 use sidekeep_host::{Folders, Store};
-use sidekeep_sandbox::{Confiner, Layer, probe};
+use sidekeep_sandbox::{Confiner, Layer, Reach, probe};
 use sidekeep_service::{check_recording, mcp_surroundings};
 
 use super::finding::{Check, Finding};
@@ -21,7 +21,8 @@ pub fn sandbox(config: &Config, root: &Path, environment: &Environment) -> Findi
             .warning("it is switched off, so commands run with all your rights")
             .remedy("Remove `sandbox.enabled = false` from your settings.");
     }
-    match probe(root, environment.get("PATH")) {
+    let path = Reach::of(root, &settings.writable, environment).trusted_path(environment);
+    match probe(root, path.as_deref()) {
         Ok(Confiner::Seatbelt(seatbelt)) => {
             let network = if settings.network { "with the network" } else { "with a proxy that asks" };
             Check::Sandbox.ok(format!("commands run in {}, {network}", seatbelt.program.display()))

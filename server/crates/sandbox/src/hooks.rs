@@ -1,0 +1,78 @@
+//! Notices a change to what git runs as a hook, where no mount prevents it.
+//!
+//! A file's name does not tell that: a folder of hooks can have any name and hold the scripts that they share, and a hook
+//! is often a link to a script among the workspace's files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use sidekeep_domain::obeyed_by;
+use sidekeep_host::{Stamp, resolved};
+
+/// The most entries that are looked at in one folder of hooks, and the most that one warning names.
+const ENTRIES: usize = 1024;
+const NAMED: usize = 5;
+
+pub(crate) struct Hooks {
+    root: PathBuf,
+    open_folders: Vec<PathBuf>,
+    /// Those in the folders that a command cannot change.
+    links: Vec<PathBuf>,
+    before: BTreeMap<PathBuf, Stamp>,
+}
+
+impl Hooks {
+    pub fn watch(root: &Path, mut open_folders: Vec<PathBuf>, closed_folders: &[PathBuf]) -> Self {
+        // At the top of the workspace, only a hook's name sets it apart from the work.
+        open_folders.retain(|folder| !root.starts_with(resolved(folder)));
+        let entries = closed_folders.iter().flat_map(|folder| entries_of(folder));
+        let links = entries.filter(|(_, kind)| kind.is_symlink()).map(|(path, _)| path).collect();
+        let mut hooks = Self { root: root.to_owned(), open_folders, links, before: BTreeMap::new() };
+        hooks.before = hooks.stamps();
+        hooks
+    }
+
+    /// For when the command has ended. It gives a warning for the model and the person.
+    pub fn finish(&self) -> Option<String> {
+        let name = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
+        // The list of the command's changes warns of a file whose own name tells.
+        let is_told = |path: &Path| resolved(path) == path && obeyed_by(&name(path)).is_some();
+        let changed = self.stamps().into_iter().filter(|(path, stamp)| self.before.get(path) != Some(stamp));
+        let names: Vec<_> = changed.filter(|(path, _)| !is_told(path)).map(|(path, _)| name(&path)).collect();
+        let more = if names.len() > NAMED { " and more" } else { "" };
+        (!names.is_empty()).then(|| {
+            format!(
+                "While the command ran, git's hooks changed, and they run outside the sandbox: {}{more}.",
+                names[..names.len().min(NAMED)].join(", ")
+            )
+        })
+    }
+
+    /// A link has the stamp of what it leads to.
+    fn stamps(&self) -> BTreeMap<PathBuf, Stamp> {
+        let files = self.open_folders.iter().flat_map(|folder| self.files_in(folder));
+        let stamped = |path: PathBuf| Stamp::of(&path).map(|stamp| (path, stamp));
+        files.chain(self.links.iter().cloned()).filter_map(stamped).collect()
+    }
+
+    fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
+        // A link would have this process list, and later quote, a folder that the command cannot.
+        if !resolved(folder).starts_with(&self.root) {
+            return vec![folder.to_owned()];
+        }
+        let (mut entries, mut next) = (Vec::from_iter(entries_of(folder)), 0);
+        while next < entries.len() && entries.len() < ENTRIES {
+            let (path, kind) = entries[next].clone();
+            if kind.is_dir() {
+                entries.extend(entries_of(&path));
+            }
+            next += 1;
+        }
+        entries.into_iter().filter(|(_, kind)| !kind.is_dir()).map(|(path, _)| path).collect()
+    }
+}
+
+fn entries_of(folder: &Path) -> impl Iterator<Item = (PathBuf, std::fs::FileType)> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(ENTRIES);
+    entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?)))
+}
