@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener};
+use std::os::unix::net::UnixListener;
 
 use serde_json::json;
 
@@ -83,7 +82,9 @@ fn a_socket_that_was_bound_by_a_path_relative_to_the_workspace_cannot_be_reached
 fn a_socket_with_no_path_cannot_be_reached() {
     let project = Project::sandboxed();
     let name = project.scratch().to_str().unwrap();
-    let _listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+    // The standard library's way to bind such a name does not compile for macOS.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let _listener = runtime.block_on(async { tokio::net::UnixListener::bind(format!("\0{name}")) }).unwrap();
     let attempt = connect(&format!("\\0{name}"));
     run_with(&project, "unsandboxed", &attempt).ok();
     assert_refused(&project, &[&attempt]);
