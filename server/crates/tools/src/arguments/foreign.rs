@@ -95,7 +95,7 @@ pub fn meaning(tool: &str, sent: &str, value: &Value) -> Option<Meaning<'static>
 
 /// Gives the arguments of a spawn whose brief's fields were sent by themselves.
 pub fn with_brief(tool: &str, sent: &Map<String, Value>) -> Option<Map<String, Value>> {
-    (tool == "subsession_spawn" && !sent.contains_key("brief"))
+    (tool == "subsession_spawn" && sent.get("brief").is_none_or(Value::is_null))
         .then(|| Map::from_iter([("brief".to_owned(), Value::Object(sent.clone()))]))
 }
 
