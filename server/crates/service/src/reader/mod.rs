@@ -46,6 +46,7 @@ pub struct Reader {
     pub secret_files: Mutex<SecretFiles>,
     /// The setting `sandbox.writable`, as the writer last read it. No program is taken from those folders.
     pub writable: Mutex<Vec<String>>,
+    imports: transfer::Claims,
     spare: Mutex<Vec<Journal>>,
     paging: Mutex<Option<files::Paging>>,
     /// Whether open turns are being worked on.
@@ -62,6 +63,7 @@ impl Reader {
             versions,
             secret_files: Mutex::default(),
             writable: Mutex::default(),
+            imports: transfer::Claims::default(),
             spare: Mutex::default(),
             paging: Mutex::default(),
             awake: AtomicBool::new(false),
@@ -154,7 +156,8 @@ impl Reader {
             }
             Request::ImportSession(import) => {
                 let is_taken = |id: &SessionId| self.read(|journal| journal.is_taken(id)).unwrap_or(false);
-                Request::StagedImport(Box::new(transfer::stage(&import.path, &self.versions, &is_taken)?))
+                let staged = transfer::stage(&import.path, &self.versions, &self.imports, &is_taken)?;
+                Request::StagedImport(Box::new(staged))
             }
             request => request,
         };

@@ -15,6 +15,8 @@ use sidekeep_protocol::facts::{NodeStatus, Trigger};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId};
 use sidekeep_undo::Versions;
 
+use super::claims::{Claim, Claims};
+
 /// The bytes of payloads and blobs that wait in memory for one transaction.
 const BATCH_BYTES: usize = 1 << 20;
 /// A node begins with three blobs at most: a system prompt, instructions and tools.
@@ -27,6 +29,8 @@ pub struct Staged {
     pub journal: Journal,
     /// The root comes first.
     pub sessions: Vec<Session>,
+    /// It has none if it was given new ids.
+    _claim: Option<Claim>,
 }
 
 struct Stager<'a> {
@@ -43,27 +47,35 @@ struct Stager<'a> {
     early_blobs: Vec<(SessionId, Blob)>,
 }
 
-/// If the id of any of its sessions `is_taken`, the whole tree gets new ones.
+/// If the id of any of its sessions `is_taken`, or another import has it, the whole tree gets new ones.
 pub fn stage(
     path: &Path,
     versions: &Versions,
+    claims: &Claims,
     is_taken: &dyn Fn(&SessionId) -> bool,
 ) -> Result<Staged, Refusal> {
     super::check_absolute(path)?;
-    read(path, versions, is_taken).map_err(|error| {
+    read(path, versions, claims, is_taken).map_err(|error| {
         Refusal::new(ErrorCode::ImportInvalid, format!("cannot import {}: {error}", path.display()))
     })
 }
 
-fn read(path: &Path, versions: &Versions, is_taken: &dyn Fn(&SessionId) -> bool) -> Outcome<Staged> {
+fn read(
+    path: &Path,
+    versions: &Versions,
+    claims: &Claims,
+    is_taken: &dyn Fn(&SessionId) -> bool,
+) -> Outcome<Staged> {
     // Opening a pipe could wait for ever.
     if !path.metadata()?.is_file() {
         return Err("it is not a regular file".into());
     }
     let mut reader = Reader::new(BufReader::new(File::open(path)?))?;
+    // The claim comes first, since another import gives up its own only once the journal has its sessions.
+    let claim = claims.claim(reader.sessions()).filter(|ids| !ids.iter().any(is_taken));
+    let (root, is_renamed) = (reader.sessions()[0].clone(), claim.is_none());
     // With no name, SQLite keeps it in a file that is unlinked from birth and never waits for the disk.
-    let staged = Staged { journal: Journal::open(Path::new(""))?, sessions: Vec::new() };
-    let (root, is_renamed) = (reader.sessions()[0].clone(), reader.sessions().iter().any(is_taken));
+    let staged = Staged { journal: Journal::open(Path::new(""))?, sessions: Vec::new(), _claim: claim };
     let (places, commits, batches, batched_bytes, early_blobs) = Default::default();
     let mut stager =
         Stager { staged, versions, places, is_renamed, commits, batches, batched_bytes, early_blobs };
@@ -132,7 +144,7 @@ impl Stager<'_> {
             return Ok(());
         }
         self.store()?;
-        let Staged { journal, sessions } = &mut self.staged;
+        let Staged { journal, sessions, .. } = &mut self.staged;
         let (summary, bytes) = (sessions[place].summary(), sessions[place].snapshot());
         let snapshot =
             Snapshot { checkpoint, created_at: record.timestamp, version: SNAPSHOT_VERSION, bytes: &bytes };

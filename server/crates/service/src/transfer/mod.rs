@@ -1,11 +1,13 @@
 //! Carries sessions between the journal and a file. Everything here blocks, so it runs off the writer's thread.
 
+mod claims;
 mod export;
 mod import;
 mod withheld;
 
 use std::path::Path;
 
+pub use claims::Claims;
 pub use export::export;
 pub use import::{Staged, stage};
 use sidekeep_protocol::{ErrorCode, Refusal};

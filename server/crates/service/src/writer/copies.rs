@@ -6,6 +6,7 @@ use sidekeep_journal::{Error, SessionCopy};
 use sidekeep_protocol::methods::Fork;
 use sidekeep_protocol::rpc::Answer;
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
+use tracing::warn;
 
 use super::Writer;
 use super::clients::Caller;
@@ -108,10 +109,19 @@ impl Writer {
         self.drop_aside(original);
     }
 
-    /// To close an import's scratch journal is to free all of its file.
+    /// To close an import's scratch journal is to free all of its file. One that came to nothing frees its versions too.
     fn drop_aside(&self, original: Original) {
         if let Original::Import(staged) = original {
-            self.read_aside(move |_| drop(staged), |_, ()| ());
+            let close = move |reader: &Reader| {
+                let is_waste =
+                    |id: &&SessionId| matches!(reader.read(|journal| journal.is_taken(id)), Ok(false));
+                for id in staged.sessions.iter().map(|session| session.id()).filter(is_waste) {
+                    let freed = reader.versions.forget(id);
+                    freed.unwrap_or_else(|error| warn!(session = %id, %error, "cannot free its files"));
+                }
+                drop(staged);
+            };
+            self.read_aside(close, |_, ()| ());
         }
     }
 }

@@ -89,7 +89,7 @@ impl Sessions {
                 let (through, owner) = (fork.session.sequence(), Some(fork.session.id()));
                 vec![Source { session: &fork.from, through, owner }]
             }
-            // Another import of the file may use the same ids, so what is kept under those must stay.
+            // An owner would keep its ids taken, and a request that is repeated after a crash should get the same ones.
             Original::Import(staged) => (staged.sessions.iter())
                 .map(|session| Source { session: session.id(), through: session.sequence(), owner: None })
                 .collect(),
@@ -112,7 +112,7 @@ impl Sessions {
         let beginnings = match original {
             Original::Fork(fork) => vec![(&fork.session, self.begin_fork(fork, context)?)],
             Original::Import(staged) => (staged.sessions.iter())
-                .map(|session| Ok((session, self.begin_import(session, context)?)))
+                .map(|session| Ok((session, self.bring_to_rest(session, SessionEvent::Imported, context)?)))
                 .collect::<Result<_, Refusal>>()?,
         };
         let newcomers = beginnings.into_iter().zip(copies).map(|((session, decision), copy)| Newcomer {
@@ -135,15 +135,6 @@ impl Sessions {
             decision.append(decide_chore(&forked, Chore::Rename { title }, self.clock.now())?);
         }
         Ok(decision)
-    }
-
-    fn begin_import(&self, session: &Session, context: &Context) -> Result<Decision, Refusal> {
-        if self.journal.last_sequence(session.id()).is_ok() {
-            let message =
-                format!("session {} was imported meanwhile; import the file again for a copy", session.id());
-            return Err(Refusal::new(ErrorCode::ImportInvalid, message));
-        }
-        self.bring_to_rest(session, SessionEvent::Imported, context)
     }
 
     /// A copy reads as well as writes.
