@@ -4,6 +4,7 @@ mod clock;
 mod damage;
 mod deletion;
 mod disk;
+mod little_room;
 mod state_folder;
 mod upgrade;
 mod workspace_disk;

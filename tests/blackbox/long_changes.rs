@@ -1,5 +1,9 @@
 //! A fork, an import or a deletion of a long session holds up no other, and is all or nothing even so.
 
+use std::fs;
+use std::path::PathBuf;
+
+use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::harness::{Project, Reply, Rpc, wait_until};
@@ -17,14 +21,21 @@ fn long_and_short(project: &Project) -> [String; 2] {
     drop(rpc);
     project.stop_service();
     project.run(&["server", "start"]).success();
-    project.sql(&format!(
-        r#"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {EVENTS})
-           INSERT INTO events (place, commit_number, event_type, timestamp, event_id, schema_version, payload)
-           SELECT (key << 40) + sequence + n, 1, 'Later', 0, id || '-' || (sequence + n), 1, '{{"text":"long-words"}}'
-           FROM numbers, sessions WHERE key = 1;
-           UPDATE sessions SET sequence = sequence + {EVENTS} WHERE key = 1"#
-    ));
+    lengthen(project, &sessions[0], EVENTS, "long-words");
     sessions
+}
+
+/// No service may have the session loaded.
+pub fn lengthen(project: &Project, session: &str, events: i64, text: &str) {
+    project.sql(&format!(
+        r#"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {events})
+           INSERT INTO events (place, commit_number, event_type, timestamp, event_id, schema_version, payload)
+           SELECT (key << 40) + sequence + n, commits + 1 + n / 100, 'Later', 0, id || '-' || (sequence + n), 1,
+               '{{"text":"{text}"}}'
+           FROM numbers, sessions, clock WHERE id = '{session}';
+           UPDATE clock SET commits = commits + 1 + {events} / 100;
+           UPDATE sessions SET sequence = sequence + {events} WHERE id = '{session}'"#
+    ));
 }
 
 fn listed(rpc: &mut Rpc) -> Vec<Value> {
@@ -69,4 +80,51 @@ fn a_deletion_ends_a_fork_that_is_under_way_and_leaves_no_text_though_another_se
     });
     assert_eq!(forker.response(request)["error"]["data"]["code"], "SESSION_NOT_FOUND");
     assert_eq!(project.count("SELECT count(*) FROM sessions"), 1);
+}
+
+/// Exports a session that has changed a file and has so many more events, for another workspace to import.
+fn exported(source: &Project, events: i64) -> PathBuf {
+    source.write("a.txt", "old");
+    source.model.script([Reply::shell("echo new > a.txt"), Reply::text("Done.")]);
+    let mut rpc = source.rpc();
+    let session = rpc.start_turn("Change it.");
+    rpc.answer(&session);
+    drop(rpc);
+    source.stop_service();
+    lengthen(source, &session, events, "long-words");
+    let path = source.scratch().join("export");
+    fs::write(&path, source.run(&["session", "export"]).success().stdout).unwrap();
+    path
+}
+
+fn kept_versions(project: &Project) -> i64 {
+    let versions = Connection::open(project.store().versions().join("versions.db")).unwrap();
+    versions.query_row("SELECT count(*) FROM holds", [], |row| row.get(0)).unwrap()
+}
+
+#[test]
+fn an_import_keeps_its_file_versions_when_a_cut_copy_of_its_file_is_refused_meanwhile() {
+    let (source, project) = (Project::new(), Project::new());
+    let (whole, cut) = (exported(&source, EVENTS / 2), source.scratch().join("cut"));
+    fs::write(&cut, fs::read_to_string(&whole).unwrap().split_inclusive('\n').next().unwrap()).unwrap();
+    let (mut first, mut second) = (project.rpc(), project.rpc());
+    second.create_session();
+    let request = first.begin("importSession", json!({"path": whole}));
+    wait_until("the copy to begin", || project.count("SELECT count(*) FROM sessions") == 2);
+    let kept = kept_versions(&project);
+    second.refused("importSession", json!({"path": cut}), "IMPORT_INVALID");
+
+    first.result(request);
+    assert!(kept > 0 && kept_versions(&project) == kept);
+}
+
+#[test]
+fn an_import_that_the_journal_cannot_take_leaves_no_file_versions() {
+    let (source, project) = (Project::new(), Project::new());
+    let path = exported(&source, 1);
+    let mut rpc = project.rpc();
+    rpc.create_session();
+    project.fail_commits_of("Later");
+    rpc.refused("importSession", json!({"path": path}), "JOURNAL_WRITE_FAILED");
+    wait_until("its versions to be freed", || kept_versions(&project) == 0);
 }

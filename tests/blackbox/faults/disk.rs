@@ -49,6 +49,12 @@ impl<'a> Disk<'a> {
         assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
     }
 
+    pub fn fill_all_but(&self, bytes: u64) {
+        self.fill();
+        let filler = File::options().write(true).open(self.path("filler")).unwrap();
+        filler.set_len(filler.metadata().unwrap().len() - bytes).unwrap();
+    }
+
     pub fn make_room(&self) {
         fs::remove_file(self.path("filler")).unwrap();
     }

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use sidekeep_domain::Blob;
 use sidekeep_protocol::{Draft, Event, Sequence, SessionId, SessionSummary};
 
+use crate::log::Afterwards;
 use crate::place::{Stream, sequence};
 use crate::{Error, Journal, Result, SessionCopy, Snapshot, hidden, inputs, row, snapshots, spans};
 
@@ -102,11 +103,21 @@ impl Journal {
             self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
             self.syncs = syncs;
         }
+        let outcome = self.transact(change);
+        match outcome {
+            Ok(_) => self.folder.start_if_due(&self.log, &self.connection),
+            // The log itself may be what fills the disk. Once it is folded, the next try can use its room again.
+            Err(Error::Full) => drop(self.log.fold(&self.connection, Afterwards::Reuse)),
+            Err(_) => {}
+        }
+        outcome
+    }
+
+    fn transact<T>(&self, change: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let _turn = self.log.take_turn();
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let outcome = change(self)?;
         transaction.commit()?;
-        self.folder.start_if_due(&self.log, &self.connection);
         Ok(outcome)
     }
 

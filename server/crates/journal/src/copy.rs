@@ -11,6 +11,7 @@ use sidekeep_protocol::{Digest, Sequence, SessionId};
 use crate::commit::{Durability, append, store_blob};
 use crate::pack::{BATCH_BYTES, Packer};
 use crate::place::Stream;
+use crate::room::has_room;
 use crate::scan::{Order, Scan};
 use crate::{Error, Journal, Result, hidden, inputs, snapshots};
 
@@ -85,9 +86,7 @@ impl Journal {
     /// What is in the log will take as much room again in the database.
     fn has_room_to_spare(&self) -> bool {
         let log = self.path.with_extension("db-wal").metadata().map_or(0, |log| log.len());
-        let Ok(disk) = rustix::fs::statvfs(self.path.as_path()) else { return true };
-        // Some file systems give no sizes at all.
-        disk.f_blocks == 0 || disk.f_bavail.saturating_mul(disk.f_frsize) >= log + SPARE_BYTES
+        has_room(&self.path, log + SPARE_BYTES)
     }
 }
 

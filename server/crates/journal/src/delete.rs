@@ -9,10 +9,11 @@ use crate::commit::Durability;
 use crate::hidden::{self, IS_HIDDEN, Waste};
 use crate::place::Stream;
 use crate::spans::SPAN_BITS;
-use crate::{Error, Journal, Receipt, Result, SLICE_EVENTS};
+use crate::{Error, Journal, Receipt, Result, SLICE_EVENTS, remnants};
 
 /// So many rows can be removed in the time that it takes to copy one event.
 const ROWS_FOR_AN_EVENT: u64 = 2;
+const SMALL_SLICE_EVENTS: u64 = 16;
 const SLICE_BYTES: i64 = 256 << 10;
 const SLICE_BLOBS: usize = 32;
 
@@ -45,8 +46,23 @@ impl Journal {
         let Some(Waste { key, owner }) = self.unfinished.next_waste(&self.connection)? else {
             return Ok(Swept::Nothing);
         };
-        self.write(Durability::Lazy, |Self { connection, slice_events, .. }| {
-            let is_gone = remove_some(connection, key, *slice_events)?;
+        // A failure for lack of room has folded the log, so the same slice may fit now. If not, a small one may.
+        let mut swept = Err(Error::Full);
+        for events in [self.slice_events, self.slice_events, self.slice_events.min(SMALL_SLICE_EVENTS)] {
+            if matches!(swept, Err(Error::Full)) {
+                swept = self.sweep_some(key, owner.clone(), events);
+            }
+        }
+        swept
+    }
+
+    fn sweep_some(&mut self, key: i64, owner: Option<SessionId>, events: u64) -> Result<Swept> {
+        self.write(Durability::Lazy, |journal @ Self { connection, .. }| {
+            let is_gone = remove_some(connection, key, events)?;
+            // The list is all that will name it from now on, and a full disk or a power cut may have kept it out.
+            if is_gone && owner.as_ref().is_some_and(|id| !journal.unerased().contains(id)) {
+                journal.note_remnants(owner.as_slice()).ok();
+            }
             // Releasing a page searches the list of free ones, so that list is kept short.
             release_pages(connection)?;
             Ok(if is_gone { Swept::Session(owner) } else { Swept::Part })
@@ -54,24 +70,23 @@ impl Journal {
     }
 }
 
-/// An earlier release must be able to open the backup, so nothing stays hidden in it.
+/// An earlier release must be able to open the backup, so nothing stays hidden in it. One transaction both removes
+/// and zeroes the rows, since a later try could not tell that a second step was still due.
 pub(crate) fn delete_from_backup(path: &Path, ids: &[SessionId]) -> Result<()> {
-    let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    let (transaction, mut has_changed) = (connection.transaction()?, false);
+    let mut connection = remnants::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let transaction = connection.transaction()?;
     for id in ids {
         let key = match Stream::find(&transaction, id) {
             Err(Error::NoSession(_)) => continue,
             stream => stream?.key,
         };
         hide(&transaction, std::slice::from_ref(id))?;
-        while !remove_some(&transaction, key, SLICE_EVENTS)? {}
-        has_changed = true;
+        while !remove_some(&transaction, key, SLICE_EVENTS)? {
+            release_pages(&transaction)?;
+        }
+        release_pages(&transaction)?;
     }
-    transaction.commit()?;
-    if has_changed {
-        connection.execute_batch("VACUUM")?;
-    }
-    Ok(())
+    Ok(transaction.commit()?)
 }
 
 fn hide(connection: &Connection, ids: &[SessionId]) -> Result<()> {

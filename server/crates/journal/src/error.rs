@@ -31,6 +31,8 @@ pub enum Error {
     Damaged(String),
     #[error("an earlier release wrote it, and it could not be written anew; the next service tries again")]
     NotRewritten,
+    #[error("its disk has failed to store it, so its log is kept whole for the next service")]
+    NotSynced,
     #[error("it has no session {0}")]
     NoSession(SessionId),
     #[error("event {given} of session {session} cannot follow event {last}")]

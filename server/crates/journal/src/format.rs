@@ -53,7 +53,7 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
         _ => migrate(&mut connection, path, found, migrations)?,
     }
     // Only erasing depends on this, and says so. A full disk or a damaged page must not keep the service from starting.
-    remnants::adopt(&connection).ok();
+    remnants::adopt(&connection, path).ok();
     Ok(connection)
 }
 

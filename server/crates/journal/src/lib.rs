@@ -21,6 +21,7 @@ mod query;
 mod read;
 mod remnants;
 mod retention;
+mod room;
 mod row;
 mod scan;
 mod search;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OpenFlags, ffi};
 
-use crate::{Result, remnants};
+use crate::{Error, Result, remnants};
 
 /// Folding begins when so many pages wait for it.
 const MANY_PAGES: i64 = 1000;
@@ -22,7 +22,8 @@ const READERS: Duration = Duration::from_millis(5);
 pub(crate) struct Log {
     path: PathBuf,
     writing: Mutex<()>,
-    folding: Mutex<()>,
+    /// It is held throughout a fold, and says whether a sync of the database has ever failed.
+    folding: Mutex<bool>,
 }
 
 /// The thread that folds, while there is one.
@@ -60,14 +61,33 @@ impl Log {
 
     /// Says whether it has succeeded. If it has not, a long read was in the way.
     pub fn fold(&self, connection: &Connection, afterwards: Afterwards) -> Result<bool> {
-        let (_folding, mut folded) = (self.folding.lock(), None);
+        self.fold_with(connection, afterwards, sync_database)
+    }
+
+    /// `sync` says whether the database's file has reached the disk.
+    pub fn fold_with(
+        &self,
+        connection: &Connection,
+        afterwards: Afterwards,
+        sync: fn(&Connection) -> bool,
+    ) -> Result<bool> {
+        let (mut has_failed_to_sync, mut folded) = (self.folding.lock(), None);
+        if *has_failed_to_sync {
+            return Err(Error::NotSynced);
+        }
         loop {
             let progress = checkpoint(connection, "PASSIVE")?;
             if progress.is_held_up || folded.replace(progress.folded) == Some(progress.folded) {
                 return Ok(false);
             }
             // SQLite would leave this to the last step.
-            sync_database(connection);
+            if !sync(connection) {
+                // The system reports lost writes only once, and SQLite counts these pages as folded. A later fold
+                // would succeed, and give up the only good copy. The next service folds the whole log again.
+                *has_failed_to_sync = true;
+                self.keep_past_the_end()?;
+                return Err(Error::NotSynced);
+            }
             let _turn = self.take_turn();
             let left = checkpoint(connection, "NOOP")?.left;
             if left <= FEW_PAGES {
@@ -75,6 +95,14 @@ impl Log {
                 return Ok(!checkpoint(connection, mode)?.is_held_up);
             }
         }
+    }
+
+    /// The last connection to close folds the log and removes it, so this one is never closed.
+    fn keep_past_the_end(&self) -> Result<()> {
+        let connection = self.connect()?;
+        connection.pragma_query(None, "user_version", |_| Ok(()))?;
+        std::mem::forget(connection);
+        Ok(())
     }
 }
 
@@ -106,14 +134,13 @@ fn checkpoint(connection: &Connection, mode: &str) -> Result<Progress> {
 /// Waits until what was written to the database's file is on disk. Opening that file again would not do, since to
 /// close it would drop all of SQLite's locks.
 #[allow(unsafe_code, reason = "SQLite gives its file only through the C interface")]
-fn sync_database(connection: &Connection) {
+fn sync_database(connection: &Connection) -> bool {
     let mut file = std::ptr::null_mut::<ffi::sqlite3_file>();
     // SAFETY: this request stores one pointer, to a file that lives as long as the connection.
     unsafe {
         let request = ffi::SQLITE_FCNTL_FILE_POINTER;
         ffi::sqlite3_file_control(connection.handle(), c"main".as_ptr(), request, (&raw mut file).cast());
-        if let Some(sync) = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync) {
-            sync(file, ffi::SQLITE_SYNC_NORMAL);
-        }
+        let sync = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync);
+        sync.is_none_or(|sync| sync(file, ffi::SQLITE_SYNC_NORMAL) == ffi::SQLITE_OK)
     }
 }

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use crate::Result;
+use crate::room::has_room;
+use crate::{Error, Result};
 
 /// The `application_id` of a file that has only been written with `secure_delete`.
 const IS_CLEAN: i32 = i32::from_be_bytes(*b"SdKp");
@@ -22,12 +23,18 @@ pub(crate) fn open(path: &Path, flags: OpenFlags) -> Result<Connection> {
 }
 
 /// Writes a file anew if an earlier release has written any of it.
-pub(crate) fn adopt(connection: &Connection) -> Result<()> {
+pub(crate) fn adopt(connection: &Connection, path: &Path) -> Result<()> {
     if is_clean(connection)? {
         return Ok(());
     }
-    connection.execute_batch("VACUUM")?;
+    // One copy goes to a temporary file, which may be on this disk, and another to the log.
+    if !has_room(path, 2 * path.metadata().map_or(0, |file| file.len())) {
+        return Err(Error::Full);
+    }
+    let rewritten = connection.execute_batch("VACUUM");
+    // A rewrite that has failed would keep its room in the log too.
     connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+    rewritten?;
     note_as_clean(connection)
 }
 

@@ -105,7 +105,8 @@ impl SearchIndex {
 
     fn prepare(connection: Connection) -> Result<Self> {
         connection.busy_timeout(PATIENCE)?;
-        connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        // A crash can come between a deletion and its vacuum, and the next try finds nothing left to delete.
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
             VERSION => {}
             0 => connection.execute_batch(&format!(

@@ -2,6 +2,8 @@ use std::fs;
 
 use super::*;
 use crate::Receipt;
+use crate::log::Afterwards;
+use crate::migrate::backup_of;
 
 const SESSIONS: [&str; 3] = ["first", "doomed", "last"];
 
@@ -100,4 +102,47 @@ fn the_log_is_folded_into_the_database_while_the_writer_lives() {
     scratch.append(&[custom("a", 1, "ToolResult", json!("x".repeat(5 << 20)))]);
     drop(std::mem::take(&mut scratch.journal.folder));
     assert!(scratch.journal.path().metadata().unwrap().len() > 5 << 20);
+}
+
+#[test]
+fn the_log_outlives_the_writer_once_the_database_has_failed_to_reach_the_disk() {
+    let mut scratch = Scratch::new();
+    scratch.append(&answers("a", 1..=3));
+    let log = scratch.journal.log.clone();
+    let folded = log.fold_with(&log.connect().unwrap(), Afterwards::Empty, |_| false);
+    assert!(matches!(folded, Err(Error::NotSynced)));
+    assert!(matches!(scratch.journal.eraser().erase(), Err(Error::NotSynced)));
+
+    let Scratch { journal, folder } = scratch;
+    drop(journal);
+    assert!(folder.path().join("journal.db-wal").metadata().unwrap().len() > 0);
+}
+
+/// Gives the backup too.
+fn backed_up() -> (Scratch, Connection) {
+    let mut scratch = Scratch::new();
+    mingle(&mut scratch, 3);
+    let backup = backup_of(scratch.journal.path(), 1);
+    scratch.journal.connection.execute("VACUUM INTO ?", [backup.to_str().unwrap()]).unwrap();
+    (scratch, Connection::open(backup).unwrap())
+}
+
+#[test]
+fn a_session_leaves_a_backup_that_cannot_be_written_anew() {
+    let (scratch, backup) = backed_up();
+    // This stands for a full disk or a crash: a vacuum fails, and a deletion does not.
+    let odd_index = "CREATE TABLE odd (x); CREATE INDEX odd_index ON odd (x); PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = 'CREATE INDEX odd_index ON odd (x COLLATE odd)' WHERE name = 'odd_index'";
+    backup.execute_batch(odd_index).unwrap();
+    delete_and_check(scratch);
+}
+
+#[test]
+fn a_session_leaves_the_backup_though_its_deletion_could_not_be_listed() {
+    let (mut scratch, _) = backed_up();
+    scratch.journal.delete(&["doomed".into()], None).unwrap();
+    fs::write(scratch.folder.path().join("journal.unerased"), "").unwrap();
+    scratch.sweep();
+    assert!(scratch.journal.eraser().erase().unwrap());
+    assert!(!holds(&scratch, "doomed-w"));
 }
