@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::harness::{Gate, Project, Reply, assert_contains};
+use crate::transfer::{export, import};
 
 fn write(content: &str) -> [Reply; 2] {
     [Reply::call("write", json!({"path": "a.txt", "content": content})), Reply::text("Written.")]
@@ -93,4 +94,15 @@ fn the_point_of_a_queued_prompt_lies_after_the_turn_that_it_waited_for() {
     rpc.answer(&session);
     assert_contains(&project.run(&["revert", "--to", "Second"]).success().stdout, "before \"Second thing\"");
     assert_eq!(project.read("a.txt"), "one");
+}
+
+#[test]
+fn a_label_still_names_its_checkpoint_in_an_imported_session() {
+    let project = Project::new();
+    project.model.script([Reply::text("Tested.")]);
+    let session = project.run(&["run", "--summary", "Green or red?"]).success().json()["sessionId"].clone();
+    project.run(&["checkpoint", "create", "green"]).success();
+    let copy = import(&project, &export(&project, session.as_str().unwrap()));
+    let said = project.run(&["revert", "--to", "green", "--dry-run", "--session", &copy]).success().stdout;
+    assert_contains(&said, "to the checkpoint \"green\".");
 }

@@ -124,7 +124,8 @@ fn an_exported_fork_lacks_its_originals_nodes_and_does_not_take_them_over() {
     let last = rpc.sequence(&root);
     let copy = import(&project, &export(&project, &rpc.fork(&root, last)));
     assert_eq!(rpc.nodes(&copy), [Value::Null; 0]);
-    assert_contains(&rpc.call("diff", json!({"sessionId": copy}))["warnings"].to_string(), &worker);
+    let warnings = rpc.call("diff", json!({"sessionId": copy}))["warnings"].to_string();
+    assert_contains(&warnings, "What 2 subsessions changed is left out");
     rpc.call("deleteSession", json!({"sessionId": copy}));
     assert_eq!(rpc.node(&worker)["status"], "failed");
 }
