@@ -123,6 +123,36 @@ fn a_key_does_not_follow_its_provider_to_another_address_and_the_rest_of_the_set
 }
 
 #[test]
+fn a_variable_that_moves_a_provider_does_not_take_its_stored_key_along() {
+    let (project, elsewhere) = (Project::new(), ScriptedModel::start());
+    act_as_a_provider(&project.model);
+    project.set_env("OPENAI_BASE_URL", &project.model.base_url());
+    project.run_with_input(&["setup", "model", "openai/big", "--key-stdin"], GOOD.to_owned()).success();
+    project.set_env("OPENAI_BASE_URL", &elsewhere.base_url());
+    for model in [&project.model, &elsewhere] {
+        model.script([Reply::text("Hello.")]);
+    }
+    project.run(&["run", "Hi"]).success();
+    assert!(elsewhere.requests().is_empty());
+    assert_eq!(last_key(&project), format!("Bearer {GOOD}"));
+}
+
+#[test]
+fn a_key_that_may_not_list_models_is_taken_if_the_model_answers() {
+    let project = Project::new();
+    project.model.intercept(|request| match request.header("authorization") {
+        Some(key) if !key.starts_with("Bearer good-") => Some(Reply::error(401, "That is no key of ours")),
+        _ if request.method == "GET" => Some(Reply::error(403, "Missing scopes: api.model.read")),
+        _ => Some(Reply::text("OK")),
+    });
+    let refused = store(&project, "groq", "bad-made-up-key-0000", &["--choices"]).exits_with(1);
+    assert_contains(&refused.stderr, "groq refused the key");
+    assert_eq!(store(&project, "custom", GOOD, &["--choices"]).json(), json!({"models": []}));
+    assert_contains(&store(&project, "groq", GOOD, &[]).success().stdout, "has answered");
+    assert_contains(&project.run(&["doctor"]).stdout, "has answered, though the key may not list models");
+}
+
+#[test]
 fn a_terminal_is_asked_for_each_part_and_does_not_show_the_key() {
     let project = Project::new();
     act_as_a_provider(&project.model);
@@ -137,5 +167,6 @@ fn a_terminal_is_asked_for_each_part_and_does_not_show_the_key() {
     }
     terminal.wait_for("New sessions use custom/small.");
     assert!(!terminal.text().contains(GOOD));
+    assert!(!terminal.text().contains("\\n"), "{}", terminal.text());
     assert_contains(&project.run(&["doctor"]).stdout, "custom/small is listed by its provider");
 }

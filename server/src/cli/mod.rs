@@ -17,6 +17,7 @@ mod interrupt;
 mod layer;
 mod mcp;
 mod models;
+mod one_word;
 mod output;
 pub mod past;
 mod pins;

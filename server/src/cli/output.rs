@@ -123,6 +123,11 @@ pub fn ask(question: &str) {
     io::stderr().write_all(safe::defuse(question).as_bytes()).ok();
 }
 
+/// For an answer whose Enter the terminal did not show.
+pub fn end_question() {
+    io::stderr().write_all(b"\n").ok();
+}
+
 /// As it is, so only for text that is safe already.
 pub fn write(text: &str) -> Result<Reader, Failure> {
     let mut stdout = io::stdout();

@@ -1,4 +1,4 @@
-//! The key and the model. Only the model's own provider is asked, and only what it has.
+//! The key and the model. Only the model's own provider is asked: for its list, or for a word if it refuses that.
 
 use sidekeep_config::Config;
 use sidekeep_domain::{Endpoint, Environment, Model};
@@ -7,6 +7,7 @@ use sidekeep_protocol::ErrorCode;
 use sidekeep_view::words;
 
 use super::finding::{Check, Finding};
+use crate::cli::one_word;
 use crate::cli::workspace::Workspace;
 
 pub async fn check(workspace: &Workspace, config: &Config, environment: &Environment) -> Vec<Finding> {
@@ -29,7 +30,10 @@ pub async fn check(workspace: &Workspace, config: &Config, environment: &Environ
             .warning(format!("{name} is not listed by its provider, which may refuse it"))
             .remedy(format!("Check the name against: {}", workspace.command("models"))),
         Err(error) => match error.error_code {
-            ErrorCode::ModelAuth | ErrorCode::KeyMissing => return vec![Check::Key.error(error.message)],
+            ErrorCode::ModelAuth | ErrorCode::KeyMissing => match one_word::ask(&model).await {
+                Ok(()) => Check::Model.ok(format!("{name} has answered, though the key may not list models")),
+                Err(_) => return vec![Check::Key.error(error.message)],
+            },
             ErrorCode::ModelUnreachable => Check::Model.error(error.message),
             // A server may well reply, though it has no list.
             _ => Check::Model.warning(format!("cannot tell whether {name} is there: {}", error.message)),

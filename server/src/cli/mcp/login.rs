@@ -85,7 +85,7 @@ async fn ask(input: &McpInput, is_saved: bool) -> Result<Option<String>, Failure
     output::ask(&format!("{}{fallback}: ", input.description));
     let line = read_line().await.filter(|line| !line.is_empty());
     if silence.is_some() || !io::stdin().is_terminal() {
-        output::ask("\n");
+        output::end_question();
     }
     match line {
         None if fallback.is_empty() => Err(Failure::usage(format!("no value was given for {}", input.id))),

@@ -68,7 +68,7 @@ pub async fn set_up(options: Options, dry_run: bool) -> Result<(), Failure> {
     let model = match model {
         Some(model) if !choices => model.to_owned(),
         _ => {
-            let models = trial.models().await?;
+            let models = trial.models(offer.default_model.as_deref()).await?;
             match &offer.default_model {
                 _ if choices => return output::json(json!({ "models": models })).map(drop),
                 _ if may_ask => questions::model(&offer, &models)?,

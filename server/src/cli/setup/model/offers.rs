@@ -51,6 +51,9 @@ impl Offer {
 pub fn all(config_file: &Path) -> Result<Vec<Offer>, Failure> {
     let built_in = Config::defaults(config_file.to_owned(), sidekeep_tools::catalog());
     let environment: Environment = environment();
+    let mut own = users_own(config_file.to_owned())?;
+    // No model is chosen yet, so none needs a price.
+    own.settings.max_cost = None;
     let offer = |(name, provider): (&String, &Provider)| {
         let usual_variable = built_in.settings.providers.get(name).map(|usual| usual.api_key_env.as_deref());
         let variable = provider.api_key_env.as_deref().and_then(|variable| environment.get(variable));
@@ -64,13 +67,15 @@ pub fn all(config_file: &Path) -> Result<Vec<Offer>, Failure> {
                 Some(None) => Kind::Local,
                 None => Kind::Other,
             },
-            url: provider.base_url.clone(),
+            // A variable such as `OPENAI_BASE_URL` may have moved the provider.
+            url: own
+                .model(Some(&format!("{name}/any")), &environment)
+                .map_or_else(|_| provider.base_url.clone(), |model| model.endpoint.provider.base_url.clone()),
             has_key: provider.api_key_command.is_some() || variable.is_some_and(|key| !key.trim().is_empty()),
             default_model: built_in.model(None, &only_its_key).ok().map(|model| model.name),
         }
     };
-    let mut offers: Vec<_> =
-        users_own(config_file.to_owned())?.settings.providers.iter().map(offer).collect();
+    let mut offers: Vec<_> = own.settings.providers.iter().map(offer).collect();
     offers.sort_by_key(|offer| offer.kind);
     if offers.iter().all(|offer| offer.name != ANY_OTHER) {
         offers.push(Offer::new(ANY_OTHER));

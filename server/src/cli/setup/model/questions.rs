@@ -41,7 +41,7 @@ pub fn key(offer: &Offer, is_promised: bool) -> Result<Option<Secret>, Failure> 
         };
         output::ask(&format!("API key, which is not shown{otherwise}: "));
         let line = read_line();
-        output::ask("\n");
+        output::end_question();
         line?
     } else {
         read_line()?
@@ -87,7 +87,10 @@ fn ask(what: &str, default: Option<&str>) -> Result<String, Failure> {
     loop {
         output::ask(&default.map_or_else(|| format!("{what}: "), |default| format!("{what} [{default}]: ")));
         match (read_line()?, default) {
-            (None, _) => return Err(Failure::interrupted("\nNothing was changed.")),
+            (None, _) => {
+                output::end_question();
+                return Err(Failure::interrupted("Nothing was changed."));
+            }
             (Some(line), _) if !line.is_empty() => return Ok(line),
             (Some(_), Some(default)) => return Ok(default.to_owned()),
             (Some(_), None) => {}

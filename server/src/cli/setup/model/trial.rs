@@ -3,15 +3,16 @@
 use std::fs;
 
 use sidekeep_config::Config;
-use sidekeep_domain::{Frame, Message, Model, Secret};
+use sidekeep_domain::{Model, Secret};
 use sidekeep_host::Folders;
-use sidekeep_models::{Models, RequestWriter};
+use sidekeep_models::Models;
 use sidekeep_protocol::{ErrorCode, Refusal};
 use toml_edit::{Array, Item, TableLike, Value};
 
 use super::keys::{self, NewKey};
 use super::offers::{Offer, users_own};
 use crate::cli::failure::Failure;
+use crate::cli::one_word;
 use crate::cli::setup::plan::Plan;
 use crate::cli::setup::settings::Settings;
 use crate::client::environment;
@@ -48,54 +49,46 @@ impl<'a> Trial<'a> {
             for secret in ["api_key_env", "api_key_command", "headers"] {
                 section.remove(secret);
             }
-            set(section, "base_url", url);
-            if provider == "azure" {
-                set(section, "api", "openai-responses");
-            }
+            set_address(section, provider, &url);
         }
         let key = key.map(|key| NewKey::write(folders, provider, &key)).transpose()?;
         if let Some(key) = &key {
             let section = settings.table(&["providers", provider])?;
+            // Otherwise a variable such as `OPENAI_BASE_URL` could later send the key to another server.
+            if !section.contains_key("base_url") {
+                set_address(section, provider, &offer.url);
+            }
             section.remove("api_key_env");
             set(section, "api_key_command", Array::from_iter(key.command()));
         }
         Ok(Self { folders, provider, settings, key, had_key })
     }
 
-    /// The models that the provider lists. A server that has no list may still answer, so that is no failure.
-    pub async fn models(&self) -> Result<Vec<String>, Failure> {
+    /// The models that the provider lists. A server that gives no list may still answer, so that is no failure.
+    pub async fn models(&self, default: Option<&str>) -> Result<Vec<String>, Failure> {
         let mut config = self.config()?;
         // No model is chosen yet, so none needs a price.
         config.settings.max_cost = None;
-        let endpoint = self.model(&config, "any")?.endpoint;
-        match Models::default().list(&endpoint).await {
-            Ok(listed) => Ok(listed.into_keys().collect()),
-            Err(error) => match error.error_code {
-                ErrorCode::ModelAuth | ErrorCode::ModelUnreachable => {
-                    Err(self.failure(error.error_code, &error.message))
-                }
-                _ => Ok(Vec::new()),
-            },
+        let model = self.model(&config, default.unwrap_or("any"))?;
+        let error = match Models::default().list(&model.endpoint).await {
+            Ok(listed) => return Ok(listed.into_keys().collect()),
+            Err(error) if error.error_code == ErrorCode::ModelAuth => one_word::ask(&model).await.err(),
+            Err(error) => Some(error),
+        };
+        match error {
+            Some(error) if matches!(error.error_code, ErrorCode::ModelAuth | ErrorCode::ModelUnreachable) => {
+                Err(self.failure(error.error_code, &error.message))
+            }
+            _ => Ok(Vec::new()),
         }
     }
 
-    /// Asks the model for one word, since some providers give their list to any key. Returns its full name.
+    /// Returns the model's full name once it has answered.
     pub async fn check(&mut self, name: &str) -> Result<String, Failure> {
         set(self.settings.table(&[])?, "model", format!("{}/{name}", self.provider));
         let model = self.model(&self.config()?, name)?;
-        let frame = Frame {
-            api: model.endpoint.provider.api,
-            provider: model.endpoint.name.clone(),
-            model: model.name.clone(),
-            parameters: model.settings.parameters.clone(),
-            effort: None,
-            shape: model.shape(),
-            system: "You are being checked for a connection.".to_owned(),
-            tools: Vec::new(),
-        };
-        let request = RequestWriter::new(frame).request(&[Message::user("Reply with the one word OK.")]);
-        let reply = Models::default().complete_soon(&model.endpoint, &request).await;
-        reply.map(|_| model.full_name()).map_err(|error| self.failure(error.error_code, &error.message))
+        one_word::ask(&model).await.map_err(|error| self.failure(error.error_code, &error.message))?;
+        Ok(model.full_name())
     }
 
     pub fn finish(self, mut plan: Plan, dry_run: bool) -> Result<(), Failure> {
@@ -158,6 +151,13 @@ fn api_address(provider: &str, url: &str) -> String {
         }
         Some((_, rest)) if !rest.contains(['/', '?']) => format!("{url}/v1"),
         _ => url.to_owned(),
+    }
+}
+
+fn set_address(section: &mut dyn TableLike, provider: &str, url: &str) {
+    set(section, "base_url", url);
+    if provider == "azure" && !section.contains_key("api") {
+        set(section, "api", "openai-responses");
     }
 }
 
