@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a draft release, with an archive and a .vsix for each platform, and the installers.
+# A tag such as v0.2.0 makes a draft release, with an archive and a .vsix for each platform, and the installers.
 name: Release
 
 on:
@@ -16,6 +16,8 @@ jobs:
         runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     env:
+      # Without this, the parts in C are built for the runner's own macOS.
+      MACOSX_DEPLOYMENT_TARGET: "13.0"
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v4
