@@ -8,7 +8,7 @@ local workspace = require("sidekeep.workspace")
 
 local M = {}
 
-M.HOW_TO_INSTALL = "Install it with `cargo install --locked --path server` in Sidekeep's source folder, "
+M.HOW_TO_INSTALL = "Install it from a release or from source, as `:help sidekeep-install` says, "
   .. 'or name it with require("sidekeep").setup({ path = "…" }).'
 
 ---@alias sidekeep.Answer fun(refusal?: sidekeep.Refusal, result: any)
