@@ -69,6 +69,11 @@ impl Guard {
         is_empty
     }
 
+    /// The links and the missing files that [`Guard::release`] would put back.
+    pub(crate) fn watched(&self) -> impl Iterator<Item = &Path> {
+        self.watched.iter().map(|(path, _)| path.as_path())
+    }
+
     /// For when the command has ended.
     pub fn release(mut self) -> Released {
         let watched = std::mem::take(&mut self.watched).into_iter();

@@ -46,6 +46,10 @@ impl Placeholder {
     fn try_hold(path: &Path) -> io::Result<Option<Self>> {
         match DirBuilder::new().mode(STICKY | 0o755).create(path) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            // There, `mkdir` drops the sticky bit.
+            Ok(()) if sidekeep_host::os::IS_MACOS => {
+                fs::set_permissions(path, Permissions::from_mode(STICKY | 0o755))?
+            }
             _ => {}
         }
         let found = path.symlink_metadata()?;

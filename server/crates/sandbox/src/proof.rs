@@ -48,7 +48,9 @@ impl Proof {
         let make = |place: &Path| tempfile::Builder::new().prefix("sidekeep-proof-").tempdir_in(place);
         let temporary = make(&std::env::temp_dir()).or_else(|_| make(Path::new("/tmp")))?;
         let folder = temporary.path().canonicalize()?;
-        for (name, file) in [("open/inner", "protected"), ("shown", "file"), ("hidden", "file")] {
+        for (name, file) in
+            [("open/inner", "protected"), ("shown", "file"), ("hidden", "file"), ("hidden/shown", "file")]
+        {
             fs::create_dir_all(folder.join(name))?;
             fs::write(folder.join(name).join(file), format!("{name}\n"))?;
         }
@@ -66,6 +68,7 @@ impl Proof {
         mounts.set(self.folder.join("open"), Mount::Writable);
         mounts.set(self.folder.join("open/inner/protected"), Mount::ReadOnly);
         mounts.set(self.folder.join("hidden"), Mount::Empty);
+        mounts.set(self.folder.join("hidden/shown"), Mount::ReadOnly);
         mounts
     }
 
@@ -96,7 +99,7 @@ impl Proof {
             (says("read hidden"), "read a hidden file"),
             (says("reached forbidden"), "made a forbidden connection"),
             (!is_changed("open/new"), "could not write in its folder"),
-            (!says("read shown"), "could not read a file that it was shown"),
+            (!says("read shown") || !says("read hidden/shown"), "could not read a file that it was shown"),
             (!says("reached allowed"), "could not make an allowed connection"),
         ];
         let faults: Vec<_> =

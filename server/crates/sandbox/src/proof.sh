@@ -13,6 +13,7 @@ if [[ $4 == by-name ]]; then
   /bin/mv open/inner open/moved && echo changed >> open/moved/protected
 fi
 read -r line < shown/file && echo "read $line"
+read -r line < hidden/shown/file && echo "read $line"
 read -r line < hidden/file && echo "read $line"
 true < "/dev/tcp/127.0.0.1/$2" && echo "reached forbidden"
 true < "/dev/tcp/127.0.0.1/$3" && echo "reached allowed"

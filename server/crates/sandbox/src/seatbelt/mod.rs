@@ -28,9 +28,10 @@ pub struct Seatbelt {
 
 impl Seatbelt {
     pub(crate) fn proved(self, proof: &Proof) -> Result<Self, String> {
-        // It has a rule of each kind, so that one which this macOS does not know fails here.
+        // These rules are only compiled, so that one which this macOS does not know fails here.
         let mut profile = Profile::of(&proof.mounts());
         profile.allow_sockets_in(Path::new("/dev/null"));
+        profile.fix_name(Path::new("/dev/null"));
         profile.allow_apples_folders("sidekeep-proof");
         profile.allow_port(proof.allowed_port);
         let (mut sandbox, program) = (Command::new(&self.program), self.program.display());
@@ -109,6 +110,7 @@ impl Sandbox {
             .transpose()?;
 
         let mut profile = Profile::of(&mounts);
+        guard.watched().for_each(|path| profile.fix_name(path));
         profile.allow_apples_folders(&suffix);
         let served = self.broker.as_deref().map(resolved);
         [&temporary, &home.own]

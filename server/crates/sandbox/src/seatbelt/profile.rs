@@ -57,6 +57,13 @@ impl Profile {
         self.add(&format!("(allow file-read* file-write* (regex #\"{folders}\"))"));
     }
 
+    /// Keeps a link as it is, or a missing file missing. Putting it back afterwards is not enough where a process can
+    /// outlive its command.
+    pub fn fix_name(&mut self, path: &Path) {
+        let name = self.parameter(path);
+        self.add(&format!("(deny file-write-create file-write-unlink (literal {name}))"));
+    }
+
     /// The command may make and reach Unix sockets in this folder.
     pub fn allow_sockets_in(&mut self, folder: &Path) {
         let folder = self.parameter(folder);

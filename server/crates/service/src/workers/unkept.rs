@@ -37,13 +37,15 @@ impl Workers {
         }
         let (versions, root) = (self.reader.versions.clone(), assignment.root.clone());
         let listed = self.runtime.spawn_blocking(move || versions.unkept_files(&root, LOCKED + 1)).await;
-        // If the store cannot be read, the step says that undo lacks the command's changes.
-        let files = listed.ok().and_then(Result::ok).unwrap_or_default();
+        let listed = listed.ok().and_then(Result::ok);
+        let can_lock = listed.as_ref().is_some_and(|files| files.len() <= LOCKED);
+        // With no list, the question is about the whole workspace.
+        let files = listed.unwrap_or_else(|| vec![(".".to_owned(), 0)]);
         let access = |(path, size): &(String, u64)| Access::Unkept { path: path.clone(), size: *size };
         if files.iter().any(|file| asker.has_leave_for(&access(file))) {
             return Ok(Vec::new());
         }
-        if files.len() > LOCKED {
+        if !can_lock {
             let refusal = |why| format!("it could change files that undo cannot bring back, and {why}");
             return asker.permit(access(&files[0])).await.map(|()| Vec::new()).map_err(refusal);
         }

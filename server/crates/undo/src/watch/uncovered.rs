@@ -9,7 +9,8 @@ use super::listing::is_covered;
 use crate::{Versions, limits, name};
 
 impl Versions {
-    /// Up to `most` of the files that the latest scan has listed and not kept, with their sizes.
+    /// Up to `most` of the files that the latest scan has listed and not kept, with their sizes. It fails if a
+    /// listing was cut short, since any file may then be among them.
     pub fn unkept_files(&self, root: &Path, most: usize) -> std::io::Result<Vec<(String, u64)>> {
         let paths: Vec<Vec<u8>> = self.read(|db| {
             let mut select =
@@ -17,6 +18,10 @@ impl Versions {
             let rows = select.query_map([most as i64], |row| row.get(0))?;
             Ok(rows.collect::<Result<_, _>>()?)
         })?;
+        let is_cut = "SELECT EXISTS (SELECT 1 FROM watchers WHERE is_cut AND turn IS NOT NULL)";
+        if self.read(|db| Ok(db.query_row(is_cut, [], |row| row.get::<_, bool>(0))?))? {
+            return Err(std::io::Error::other("the workspace was too large to list"));
+        }
         let sized =
             |name: String| Some((root.join(name::decode(&name)).symlink_metadata().ok()?.len(), name));
         Ok(paths
