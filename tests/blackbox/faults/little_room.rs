@@ -29,7 +29,7 @@ fn two_long_sessions<'a>(project: &'a Project, statements: &str) -> (Disk<'a>, [
     fs::rename(&state, &saved).unwrap();
     let disk = Disk::mount(project, state);
     let mut copy = project.program("cp");
-    Running::start(copy.arg("-a").arg(saved.join("stores")).arg(disk.path(""))).finish().success();
+    Running::start(copy.arg("-a").arg(saved.join(".")).arg(disk.path(""))).finish().success();
     (disk, sessions)
 }
 
@@ -66,5 +66,6 @@ fn a_journal_of_an_earlier_release_is_not_written_anew_at_the_cost_of_the_last_r
     disk.fill_all_but(ROOM as u64);
     let mut rpc = project.rpc();
     rpc.create_session();
+    assert_eq!(rpc.call("sessions", json!({}))["sessions"].as_array().unwrap().len(), 3);
     fs::write(disk.path("more"), vec![1; ROOM / 2]).unwrap();
 }
