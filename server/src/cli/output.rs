@@ -46,7 +46,8 @@ impl JsonList {
 /// Tells of a closed pipe without a write.
 pub fn reader() -> Reader {
     let stdout = io::stdout();
-    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    // macOS tells of a hang-up only if something is asked for.
+    let mut watched = [PollFd::new(&stdout, PollFlags::OUT)];
     poll(&mut watched, Some(&Timespec::default())).ok();
     if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
         Reader::Gone

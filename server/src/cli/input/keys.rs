@@ -75,8 +75,10 @@ impl Drop for Keyboard {
 fn wait_for_hangup() {
     let stdin = io::stdin();
     loop {
-        // With nothing asked for, only a hang-up or an error ends the wait.
-        poll(&mut [PollFd::new(&stdin, PollFlags::empty())], None).ok();
+        // With nothing asked for, only a hang-up or an error ends the wait. On macOS nothing would.
+        if cfg!(target_os = "linux") {
+            poll(&mut [PollFd::new(&stdin, PollFlags::empty())], None).ok();
+        }
         if !stdin.is_terminal() {
             return;
         }
