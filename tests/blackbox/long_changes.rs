@@ -28,7 +28,8 @@ fn long_and_short(project: &Project) -> [String; 2] {
 /// No service may have the session loaded.
 pub fn lengthen(project: &Project, session: &str, events: i64, text: &str) {
     project.sql(&format!(
-        r#"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {events})
+        r#"PRAGMA secure_delete = ON;
+           WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {events})
            INSERT INTO events (place, commit_number, event_type, timestamp, event_id, schema_version, payload)
            SELECT (key << 40) + sequence + n, commits + 1 + n / 100, 'Later', 0, id || '-' || (sequence + n), 1,
                '{{"text":"{text}"}}'
