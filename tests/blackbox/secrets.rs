@@ -160,6 +160,18 @@ fn a_command_gets_a_credential_only_if_the_user_names_it_and_the_model_never_doe
 }
 
 #[test]
+fn a_credential_among_a_providers_headers_is_hidden_and_an_ordinary_header_is_not() {
+    let project = Project::new();
+    let (bearer, key) = (made_up(1, 32), made_up(2, 32));
+    let headers =
+        json!({"Authorization": format!("Bearer {bearer}"), "X-Api-Key": key, "X-Team": "platform"});
+    project.set("providers.gateway", json!({"base_url": "http://gateway.invalid/v1", "headers": headers}));
+    project.write("notes.txt", format!("{bearer} {key} platform\n"));
+    let [shown] = project.run_tools([shell("cat notes.txt")]);
+    assert_eq!(shown.ok().to_lowercase(), "[redacted: authorization] [redacted: x-api-key] platform\n");
+}
+
+#[test]
 fn a_workspace_cannot_name_credentials_for_its_commands() {
     let project = Project::new();
     project.set_env("GITHUB_TOKEN", made_up(1, 40));

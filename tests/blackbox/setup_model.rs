@@ -126,9 +126,9 @@ fn a_key_does_not_follow_its_provider_to_another_address_and_the_rest_of_the_set
 fn a_variable_that_moves_a_provider_does_not_take_its_stored_key_along() {
     let (project, elsewhere) = (Project::new(), ScriptedModel::start());
     act_as_a_provider(&project.model);
-    project.set_env("OPENAI_BASE_URL", &project.model.base_url());
-    project.run_with_input(&["setup", "model", "openai/big", "--key-stdin"], GOOD.to_owned()).success();
-    project.set_env("OPENAI_BASE_URL", &elsewhere.base_url());
+    project.set_env("OPENAI_BASE_URL", project.model.base_url());
+    project.run_with_input(&["setup", "model", "openai/big", "--key-stdin"], GOOD).success();
+    project.set_env("OPENAI_BASE_URL", elsewhere.base_url());
     for model in [&project.model, &elsewhere] {
         model.script([Reply::text("Hello.")]);
     }

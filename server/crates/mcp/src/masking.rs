@@ -43,13 +43,7 @@ pub fn learn_settings(known: &mut Known, server: &McpServer) {
     known.learn_variable("url", &endpoint.url);
     let is_literal = |value: &&str| !value.contains("${");
     for (name, value) in endpoint.headers.iter().filter(|(_, value)| is_literal(value)) {
-        match value.split_whitespace().next_back() {
-            // The word before it only names the scheme.
-            Some(credential) if name.eq_ignore_ascii_case("authorization") => {
-                add_key(known, name, credential)
-            }
-            _ => known.learn_variable(name, value),
-        }
+        known.learn_header(name, value);
     }
     if let Some(secret) =
         endpoint.oauth.client_secret.as_ref().map(|secret| secret.expose()).filter(is_literal)

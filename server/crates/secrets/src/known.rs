@@ -12,6 +12,8 @@ const VALUES: usize = 2000;
 /// A part of a value is known again if it has this many bytes in a row that look random.
 const PIECE: usize = 8;
 const CHANGES_IN_A_PIECE: usize = 3;
+/// Hiding a shorter value wherever it occurs would mangle ordinary text.
+const SHORTEST_CREDENTIAL: usize = 8;
 
 /// It has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, Default)]
@@ -52,6 +54,18 @@ impl Known {
             self.learn_random_words(name, value, is_in_name);
         }
         self.learn_within(name, value);
+    }
+
+    pub fn learn_header(&mut self, name: &str, value: &str) {
+        match value.split_whitespace().next_back() {
+            // The word before it only names the scheme.
+            Some(credential) if name.to_ascii_lowercase().ends_with("authorization") => {
+                if credential.len() >= SHORTEST_CREDENTIAL {
+                    self.add_key(name, credential);
+                }
+            }
+            _ => self.learn_variable(name, value),
+        }
     }
 
     /// Learns from a file that is meant for secrets, in any format that has lines.

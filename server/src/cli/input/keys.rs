@@ -7,6 +7,7 @@ use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event}
 use crossterm::{execute, terminal};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, kill_current_process_group};
+use sidekeep_host::os::BackEnds;
 use tokio::sync::mpsc;
 
 /// How often a system that cannot wait for a terminal's end is asked whether it is still there.
@@ -76,7 +77,7 @@ fn wait_for_hangup() {
     let stdin = io::stdin();
     loop {
         // With nothing asked for, only a hang-up or an error ends the wait. On macOS nothing would.
-        if cfg!(target_os = "linux") {
+        if BackEnds::current() == BackEnds::Linux {
             poll(&mut [PollFd::new(&stdin, PollFlags::empty())], None).ok();
         }
         if !stdin.is_terminal() {

@@ -20,6 +20,10 @@ pub fn known_to_calls(keys: &Secrets, config: &Config, environment: &Environment
     for name in variables_with_logins(environment) {
         known.add_assigned(&name, environment.get(&name).unwrap_or_default().trim());
     }
+    for provider in config.settings.providers.values() {
+        known.learn_variable("base_url", &provider.base_url);
+        provider.headers.iter().for_each(|header| known.learn_header(&header.name, header.value.expose()));
+    }
     sidekeep_mcp::learn_secrets(&mut known, &config.settings.mcp, logins);
     known
 }
