@@ -159,13 +159,13 @@ fn a_reverted_turn_and_an_undone_revert_are_marked_and_named_by_their_prompts() 
     project.run(&["run", "-c", "Pears"]).success();
     let terminal = attach(&project);
     terminal.enter("/undo");
-    terminal.wait_for("Undo this: ");
+    terminal.wait_for("Undo the last revert: ");
     assert_contains(&terminal.text(), "to before \"Pears\"");
     let later = attach(&project);
     assert_snapshot!("reverted", later.settled(IDLE));
 
     let text = terminal.text();
-    terminal.enter(text.lines().find_map(|line| line.strip_prefix("  Undo this: ")).unwrap());
+    terminal.enter(text.lines().find_map(|line| line.strip_prefix("  Undo the last revert: ")).unwrap());
     wait_until("a second report", || terminal.text().matches("Undo this").count() == 2);
     let restored = attach(&project).settled(IDLE);
     assert!(!restored.contains("event ") && !restored.contains("┄┄"), "{restored}");

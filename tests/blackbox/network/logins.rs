@@ -205,6 +205,21 @@ fn a_variable_that_npm_takes_its_token_from_is_a_credential_whatever_its_name() 
 }
 
 #[test]
+fn so_is_one_that_yarn_or_maven_takes_a_password_from_but_not_one_for_the_user() {
+    let (project, _web) = with_tls();
+    project.set("permissions.shell", "allow");
+    put(&project, ".yarnrc.yml", "npmAuthToken: \"${YARN_FEED:-}\"\r\n");
+    let server = "<server><username>${env.WHO}</username><password>${env.MAVEN_FEED}</password></server>";
+    put(&project, ".m2/settings.xml", server);
+    for name in ["YARN_FEED", "MAVEN_FEED", "WHO"] {
+        project.set_env(name, "plain");
+    }
+    let shown =
+        project.run_tool("shell", json!({"command": "env | grep -E '^(WHO|.*_FEED)=' | cut -d= -f1"}));
+    assert_eq!(shown.ok(), "WHO\n");
+}
+
+#[test]
 fn a_request_whose_length_is_in_doubt_does_not_reach_a_registry_with_a_login() {
     let (project, web) = with_tls();
     project.set("permissions.shell", "allow");

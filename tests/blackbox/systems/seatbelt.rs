@@ -151,6 +151,32 @@ fn a_script_cannot_change_a_file_that_undo_could_not_bring_back_until_a_person_a
 }
 
 #[test]
+fn in_a_linked_worktree_a_command_asks_since_undo_does_not_cover_the_git_folder() {
+    let project = portable(Project::new());
+    project.unset("sandbox.enabled");
+    let identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"];
+    project.git(&["init", "../main"]);
+    project.git(&[&identity[..], &["-C", "../main", "commit", "--allow-empty", "-m", "Start"]].concat());
+    project.git(&["-C", "../main", "worktree", "add", "../workspace"]);
+    let commit = format!("git {} commit -q --allow-empty -m Inside", identity.join(" "));
+    project.model.script([
+        Reply::shell(&commit),
+        Reply::shell("touch ../main/.git/hooks/pre-commit 2> /dev/null; git log -1 --format=%s"),
+        Reply::text("Done."),
+    ]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    assert_contains(
+        &rpc.question(&session).to_string(),
+        "main/.git, and any other file that undo cannot keep",
+    );
+    rpc.decide(&session, "session");
+    rpc.answer(&session);
+    assert_eq!(tool_results(&rpc.journal(&session))[1].output, "Inside\n");
+    assert!(!project.exists("../main/.git/hooks/pre-commit"));
+}
+
+#[test]
 fn what_a_command_leaves_running_is_ended_though_it_has_left_its_session_or_dropped_its_variables() {
     let project = portable(Project::new());
     let daemon = "import os, time\nif os.fork() == 0:\n os.setsid()\n open('daemon', 'w').write(str(os.getpid()))\n time.sleep(600)";

@@ -23,21 +23,31 @@ pub const STAND_IN: &str = "added-by-sidekeep";
 /// The proxy cannot show a registry the user's own certificate, so it leaves a program with these settings alone.
 const CLIENT_CERTIFICATES: [&str; 2] = ["keyfile", "client-cert"];
 const NPMS_FILES: [&str; 2] = [".npmrc", ".config/pnpm/rc"];
-const NPMS_SECRETS: [&str; 3] = ["_authToken", "_auth", "_password"];
+/// The settings of these too can name a variable, as `${NAME}` or `${env.NAME}`.
+const FILES_WITH_VARIABLES: [&str; 3] = [".bunfig.toml", ".m2/settings.xml", ".yarnrc.yml"];
+const KEYS_OF_SECRETS: [&str; 4] = ["auth", "passphrase", "password", "token"];
 
-/// The variables that the user's own settings for npm take a token or a password from. They can have any name.
+/// The variables that the user's own package managers take a token or a password from. They can have any name.
 /// It reads files, and so it blocks.
 pub fn variables_with_logins(environment: &Environment) -> Vec<String> {
     let mut variables = Vec::new();
-    for text in NPMS_FILES.iter().filter_map(|name| text_of(&environment.home().join(name))) {
+    let files = NPMS_FILES.iter().chain(&FILES_WITH_VARIABLES);
+    for text in files.filter_map(|name| text_of(&environment.home().join(name))) {
         let lines = text.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
-        for (key, value) in lines.filter_map(|line| line.split_once('=')) {
-            if NPMS_SECRETS.iter().any(|field| key.trim().ends_with(field)) {
-                expanded(value, environment, &mut variables);
-            }
-        }
+        let named = lines.flat_map(variables_for_secrets).filter(|name| environment.get(name).is_some());
+        variables.extend(named.map(str::to_owned));
     }
     variables
+}
+
+/// The key is looked for after the last slash, since what comes before that is an address or another element.
+fn variables_for_secrets(line: &str) -> impl Iterator<Item = &str> {
+    line.match_indices('$').filter_map(|(at, _)| {
+        let key = line[..at].rsplit('/').next()?.to_ascii_lowercase();
+        let rest = line[at + 1..].trim_start_matches('{').trim_start_matches("env.");
+        let name = rest.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next()?;
+        KEYS_OF_SECRETS.iter().any(|word| key.contains(word)).then_some(name)
+    })
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

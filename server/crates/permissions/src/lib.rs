@@ -247,6 +247,9 @@ pub fn summary(access: &Access) -> String {
         Access::Branch { from, to } => {
             format!("Go on, though the git branch was switched from {from} to {to}")
         }
+        Access::Unkept { path, size: 0 } => {
+            format!("Let the command change {path}, and any other file that undo cannot keep, for good")
+        }
         Access::Unkept { path, size } => format!(
             "Let the command change {path} ({}), and any other file that undo cannot keep, for good",
             bytesize::ByteSize(*size)

@@ -128,7 +128,8 @@ pub fn can_name_a_point(text: &str) -> bool {
 pub fn hint(item: &Item, action: &Action) -> String {
     let label = &item.subject;
     let command = match item.revert_point.as_ref().map(|point| (point.topic, &point.label)) {
-        Some((Topic::Revert, _)) => "/unrevert".to_owned(),
+        // These words stay on show after a later revert, which the command would then take back.
+        Some((Topic::Revert, _)) => return "Undo the last revert: /unrevert".to_owned(),
         // A colon sets a label off, and a number has none.
         Some((Topic::Checkpoint, name)) if !name.contains(':') => format!("/revert {}", name.to_lowercase()),
         Some((Topic::Checkpoint, _)) if can_name_a_point(label) => format!("/revert {label}"),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use sidekeep_domain::ToolOutcome;
 use sidekeep_files::text::add_note;
 use sidekeep_host::os::BackEnds;
+use sidekeep_host::repository::Names;
 use sidekeep_protocol::facts::Access;
 use sidekeep_sandbox::Sandbox;
 use sidekeep_undo::name;
@@ -38,9 +39,12 @@ impl Workers {
         let (versions, root) = (self.reader.versions.clone(), assignment.root.clone());
         let listed = self.runtime.spawn_blocking(move || versions.unkept_files(&root, LOCKED + 1)).await;
         let listed = listed.ok().and_then(Result::ok);
-        let can_lock = listed.as_ref().is_some_and(|files| files.len() <= LOCKED);
+        // No comparison covers the git folder of a linked worktree, and with that locked nothing could be committed.
+        let shared = Names::of(&assignment.root).store().map(|folder| (folder.display().to_string(), 0));
+        let can_lock = shared.is_none() && listed.as_ref().is_some_and(|files| files.len() <= LOCKED);
         // With no list, the question is about the whole workspace.
-        let files = listed.unwrap_or_else(|| vec![(".".to_owned(), 0)]);
+        let listed = listed.unwrap_or_else(|| vec![(".".to_owned(), 0)]);
+        let files: Vec<_> = shared.into_iter().chain(listed).collect();
         let access = |(path, size): &(String, u64)| Access::Unkept { path: path.clone(), size: *size };
         if files.iter().any(|file| asker.has_leave_for(&access(file))) {
             return Ok(Vec::new());
