@@ -166,7 +166,7 @@ fn a_reverted_turn_and_an_undone_revert_are_marked_and_named_by_their_prompts() 
 
     let text = terminal.text();
     terminal.enter(text.lines().find_map(|line| line.strip_prefix("  Undo the last revert: ")).unwrap());
-    wait_until("a second report", || terminal.text().matches("Undo this").count() == 2);
+    wait_until("a second report", || terminal.text().matches("Undo the last revert").count() == 2);
     let restored = attach(&project).settled(IDLE);
     assert!(!restored.contains("event ") && !restored.contains("┄┄"), "{restored}");
     assert_snapshot!("undone", restored);

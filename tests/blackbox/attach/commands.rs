@@ -28,11 +28,11 @@ fn a_turn_can_be_looked_at_undone_and_brought_back() {
     terminal.wait_for("Leave them: /revert Write a.txt --exclude-commands");
     assert!(project.exists("a.txt"));
     terminal.enter("/revert Write a.txt --exclude-commands");
-    terminal.wait_for("Undo this");
+    terminal.wait_for("Undo the last revert");
     assert!(!project.exists("a.txt"));
     let text = terminal.text();
     terminal.enter(text.lines().find_map(|line| line.strip_prefix("  Undo the last revert: ")).unwrap());
-    wait_until("a second report", || terminal.text().matches("Undo this").count() == 2);
+    wait_until("a second report", || terminal.text().matches("Undo the last revert").count() == 2);
     assert_snapshot!(terminal.settled(IDLE));
     assert_eq!(project.read("a.txt"), "one\ntwo\n");
 }
