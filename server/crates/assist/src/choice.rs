@@ -24,7 +24,7 @@ pub struct Candidates<'a> {
     pub provider: &'a str,
     /// That provider's models in the settings, by its own names for them.
     pub configured: &'a [String],
-    /// Those that it lists itself.
+    /// The models that the provider itself lists.
     pub listed: &'a [String],
     /// The full name of the session's own model.
     pub session_model: &'a str,
@@ -41,7 +41,7 @@ impl Candidates<'_> {
     }
 }
 
-/// A full name. Its provider gave the last answer, unless the person named it.
+/// Returns a model's full name. Its provider gave the last answer, unless the person named it.
 pub fn choose_model(candidates: &Candidates) -> String {
     if let Some(named) = candidates.named() {
         return named.to_owned();
@@ -55,14 +55,14 @@ fn small_among(names: &[String]) -> Option<&String> {
     FAMILIES.iter().find_map(|family| best_of(family, names))
 }
 
-/// A stable model before a preview, then the newest, then an alias before a dated snapshot.
+/// Prefers a stable model to a preview, then the newest version, and then an alias to a dated snapshot.
 fn best_of<'a>(family: &[&str], names: &'a [String]) -> Option<&'a String> {
     let ranked = names.iter().filter_map(|name| Some((rank(family, name)?, Reverse(name.len()), name)));
     ranked.max().map(|(.., name)| name)
 }
 
-/// `None` outside the family. Any word that is not known to be harmless rules a name out, since variants
-/// (audio, image, realtime, search, embedding, free) are added faster than a list of them could be.
+/// Returns `None` for a name outside the family. Any word that is not known to be harmless rules a name out, since
+/// variants (audio, image, realtime, search, embedding, free) are added faster than a list of them could be.
 fn rank(family: &[&str], name: &str) -> Option<(bool, Vec<u8>)> {
     let name = name.rsplit('/').next()?.to_lowercase();
     let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).collect();

@@ -22,7 +22,7 @@ pub(crate) struct Language {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Script {
     Cyrillic,
-    /// With kana, since a short Japanese message may have either alone.
+    /// This includes kana, since a short Japanese message may have either alone.
     Han,
     Hangul,
     Hebrew,
@@ -47,7 +47,7 @@ impl Script {
 }
 
 impl Language {
-    /// `None` if the person has said nothing that shows one.
+    /// Returns `None` if the person has said nothing that shows a language.
     pub fn of(exchanges: &[Exchange]) -> Option<Self> {
         let messages = exchanges.iter().flat_map(|exchange| &exchange.said).map(|said| {
             let comments = said.attachments.iter().filter_map(|attachment| attachment.comment.as_ref());
@@ -102,7 +102,7 @@ fn own_words(message: &str) -> String {
     own_lines.map(prose).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// A quotation, indented code, a command or a line of a log.
+/// Whether the line is a quotation, indented code, a command or a line of a log.
 fn is_pasted(line: &str) -> bool {
     // People tag their own lines too, as in "[bug] it crashes".
     if let Some(bracketed) = line.strip_prefix('[') {

@@ -14,14 +14,14 @@ use crate::Skip;
 const TURNS: usize = 3;
 const PAGE: usize = 50;
 const PAGES: usize = 8;
-/// Of a turn's reports, this many of the first and as many of the last.
+/// A recap reads this many of a turn's first reports, and as many of its last.
 const REPORTS_AT_EACH_END: usize = 4;
 const MESSAGES: &[&str] = &["UserInput", "InputDelivered", "NodeSpawned", "turn_ended"];
 const WORDS: &[&str] = &["respond", "ReplyCut"];
 
 /// A history that can be read backwards.
 pub trait Latest: History {
-    /// The newest first. A kind is an event's type, `turn_ended` or `respond`.
+    /// Returns the newest events first. A kind is an event's type, `turn_ended` or `respond`.
     fn latest(&self, kinds: &[&str], through: Sequence, limit: usize) -> Result<Vec<Record>, Self::Error>;
 }
 
@@ -42,7 +42,7 @@ impl Latest for [Record] {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recent {
-    /// The oldest first. The last one is finished.
+    /// The oldest exchange comes first. The last one is finished.
     pub exchanges: Vec<Exchange>,
     /// The last answer's event.
     pub answer_id: EventId,
@@ -55,7 +55,7 @@ pub struct Recent {
 pub struct Exchange {
     /// The request, then whatever steered it.
     pub said: Vec<Said>,
-    /// The oldest first.
+    /// The oldest report comes first.
     pub reports: Vec<Heard>,
     /// The agent's last words, if it had any.
     pub answer: String,
@@ -86,7 +86,7 @@ pub fn last_answer(session: &Session) -> Result<EventId, Skip> {
     })
 }
 
-/// As of the event `through`, leaving out what a revert took back.
+/// Reads the recent turns as of the event `through`, and leaves out what a revert took back.
 pub fn read<H: Latest + ?Sized>(history: &H, through: Sequence) -> Result<Result<Recent, Skip>, H::Error> {
     let spans = lineage(history, through)?;
     let Some(messages) = page_back(history, &spans)? else { return Ok(Err(Skip::NoProgress)) };
@@ -134,10 +134,10 @@ fn heard<H: Latest + ?Sized>(
     Ok(heard)
 }
 
-/// Events after the first sequence and up to the second.
+/// A span covers the events after the first sequence and up to the second.
 type Span = (Sequence, Sequence);
 
-/// Messages, the newest first, until there are enough. `None` if a page does not lead further back.
+/// Reads messages, the newest first, until there are enough. Returns `None` if a page does not lead further back.
 fn page_back<H: Latest + ?Sized>(history: &H, spans: &[Span]) -> Result<Option<Vec<Record>>, H::Error> {
     let (mut messages, mut pages) = (Vec::new(), 0);
     for &(after, mut through) in spans {
@@ -163,9 +163,9 @@ fn page_back<H: Latest + ?Sized>(history: &H, spans: &[Span]) -> Result<Option<V
 struct HumanTurn<'a> {
     /// Where its request entered the conversation. One that was queued was written earlier.
     entered: Sequence,
-    /// The person's, the newest first.
+    /// The person's messages, the newest first.
     said: Vec<Said>,
-    /// With where each entered the conversation, the newest first.
+    /// The reports, each with the event at which it entered the conversation, the newest first.
     reports: Vec<(Sequence, &'a str)>,
     /// The event that it ended on, if it succeeded.
     succeeded_with: Option<&'a EventId>,

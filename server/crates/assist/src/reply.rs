@@ -6,7 +6,7 @@ use sidekeep_protocol::facts::Finish;
 
 use crate::{Question, Skip, Wanted};
 
-// In characters.
+// These limits count characters.
 const RECAP: usize = 320;
 const SUGGESTION: usize = 500;
 
@@ -69,7 +69,7 @@ impl Question {
     }
 }
 
-/// Some servers leave a model's reasoning in its text. `None` if that never ends.
+/// Some servers leave a model's reasoning in its text. This returns `None` if the reasoning never ends.
 fn after_reasoning(text: &str) -> Option<&str> {
     match text.trim_start().strip_prefix("<think>") {
         Some(reasoning) => Some(reasoning.split_once("</think>")?.1),
@@ -77,7 +77,7 @@ fn after_reasoning(text: &str) -> Option<&str> {
     }
 }
 
-/// Those that stand in no other, in order.
+/// Finds the outermost JSON objects in the text, in order.
 fn objects(mut text: &str) -> Vec<Value> {
     text = &text[text.ceil_char_boundary(text.len().saturating_sub(SEARCHED_BYTES))..];
     let (mut objects, mut failures) = (Vec::new(), 0);

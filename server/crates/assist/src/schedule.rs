@@ -52,7 +52,7 @@ enum RunState {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Job<K> {
     pub answer: EventId,
-    /// The one that was asked for.
+    /// The model that the request names, if it names one.
     pub model: Option<String>,
     pub keys: K,
 }
@@ -82,7 +82,7 @@ impl<K, A> Default for Schedule<K, A> {
 }
 
 impl<K, A> Schedule<K, A> {
-    /// For each commit, once `session` has applied its `records`. `keys` gives those of a turn.
+    /// Call this for each commit, once `session` has applied its `records`. `keys` gives those of a turn.
     pub fn observe(
         &mut self,
         session: &Session,
@@ -126,7 +126,7 @@ impl<K, A> Schedule<K, A> {
         self.window.is_some() || !self.demands.is_empty() || self.run.is_some()
     }
 
-    /// Until [`Schedule::step`] has something to do.
+    /// The time until [`Schedule::step`] has something to do.
     pub fn time_to_step(&self, settings: &AssistSettings, now: Instant) -> Option<Duration> {
         self.next(settings, now).map(|(remaining, _)| remaining)
     }

@@ -3,7 +3,7 @@
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct Error {
-    /// From 1.
+    /// The first line has the number 1.
     pub line: u64,
     pub cause: String,
 }

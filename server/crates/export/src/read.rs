@@ -57,7 +57,7 @@ impl<R: BufRead> Reader<R> {
         &self.sessions
     }
 
-    /// `None` at the end of a file that is whole.
+    /// Returns `None` at the end of a file that is whole.
     pub fn next_item(&mut self) -> Result<Option<Item>, Error> {
         self.item().map_err(|cause| self.lines.error(cause))
     }
@@ -149,7 +149,7 @@ struct Lines<R> {
 }
 
 impl<R: BufRead> Lines<R> {
-    /// Goes to the next line that is not blank. False if there is none.
+    /// Goes to the next line that is not blank, and returns false if there is none.
     fn advance(&mut self) -> Result<bool, String> {
         loop {
             self.text.clear();
@@ -208,7 +208,7 @@ impl<R: BufRead> Lines<R> {
     }
 }
 
-/// Without the parser's own "line 1", and without all of a long value that it quotes.
+/// Words the error without the parser's own "line 1", and shortens a long value that it quotes.
 pub fn describe(error: &serde_json::Error) -> String {
     let text = error.to_string();
     format!("{:.200}", text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))

@@ -12,15 +12,15 @@ pub struct Shape {
     root: SessionId,
     /// The file's other sessions.
     children: BTreeSet<SessionId>,
-    /// Since the root's last `forked`: the nodes before that are its original's.
+    /// The nodes spawned since the root's last `forked`. Those before that are its original's.
     nodes: BTreeMap<SessionId, Node>,
-    /// Spawned in this commit, and not yet briefed.
+    /// The nodes that this commit has spawned, and not yet briefed.
     unborn: BTreeMap<SessionId, NodeSpawned>,
-    /// A fault, unless a `forked` follows.
+    /// This names a node that the file lacks, which is a fault unless a `forked` follows.
     missing: Option<String>,
 }
 
-/// Its status by the root's events, and by its own.
+/// A node's status by the root's events, and by its own.
 struct Node {
     in_root: NodeStatus,
     own: NodeStatus,

@@ -16,7 +16,8 @@ pub struct Batch {
 }
 
 impl Journal {
-    /// For a journal that is only to be copied from: the sessions must exist, and their summaries stay as they are.
+    /// This is for a journal that is only to be copied from. The sessions must exist, and their summaries stay as
+    /// they are.
     pub fn store_batches(&mut self, batches: &[Batch]) -> Result<()> {
         self.write(Durability::Lazy, |Self { connection, .. }| {
             for Batch { session, events, inputs, blobs } in batches {

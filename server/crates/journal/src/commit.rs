@@ -20,7 +20,7 @@ pub struct Commit<'a> {
     pub receipt: Option<Receipt<'a>>,
     /// The events hold the draft's text, as a whole reply or a cut one.
     pub ends_draft: bool,
-    /// Goes with the `Checkpoint` in `events`.
+    /// The snapshot of the `Checkpoint` in `events`.
     pub snapshot: Option<Snapshot<'a>>,
     /// A new session starts as this copy, which must be whole, and `events` follow it.
     pub copy: Option<&'a SessionCopy>,
@@ -41,7 +41,7 @@ pub(crate) enum Durability {
 }
 
 impl<'a> Commit<'a> {
-    /// Events and nothing else.
+    /// Makes a commit of events and nothing else.
     pub fn new(summary: &'a SessionSummary, events: &'a [Event]) -> Self {
         Self {
             summary,
@@ -69,7 +69,7 @@ impl Journal {
         self.commit_all(std::slice::from_ref(commit))
     }
 
-    /// One transaction and one commit number, for any number of sessions.
+    /// Stores any number of sessions in one transaction, under one commit number.
     pub fn commit_all(&mut self, commits: &[Commit]) -> Result<()> {
         let number = self.write(Durability::OnDisk, |journal| {
             let number = journal.advance_clock(1)? + 1;

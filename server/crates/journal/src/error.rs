@@ -16,7 +16,7 @@ pub enum Error {
     Full,
     #[error("{0}; check that its folder is there and can be written")]
     Inaccessible(rusqlite::Error),
-    /// SQLite's own structures, and not just one session's rows.
+    /// The damage is in SQLite's own structures, and not just in one session's rows.
     #[error("it is damaged ({0}); `sidekeep doctor` says what to do")]
     Corrupt(String),
     #[error("it has format {0}, from a newer Sidekeep, and was left untouched; upgrade Sidekeep to open it")]

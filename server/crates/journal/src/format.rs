@@ -19,7 +19,7 @@ pub const FORMAT: u32 = after(MIGRATIONS);
 /// changes what readers use must raise the start.
 pub(crate) const READABLE: RangeInclusive<u32> = 1..=FORMAT;
 
-/// SQLite's 512, less the suffixes that it adds.
+/// SQLite takes paths of 512 bytes, which must include the suffixes that it adds.
 const PATH_BYTES: usize = 500;
 
 /// `schema.sql` is format 1 for ever, and each migration makes the next.
@@ -40,7 +40,7 @@ pub(crate) fn open_for_writing(path: &Path, migrations: &[Migration]) -> Result<
     let found = format(&connection, after(migrations))?;
     mark.check(&connection, found)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    // These are a commit, which would keep a service from starting on a full disk.
+    // Setting these is a commit, which at every start would keep a service from starting on a full disk.
     if found == 0 {
         connection.execute_batch("PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL")?;
     }

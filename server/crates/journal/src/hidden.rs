@@ -13,7 +13,7 @@ use sidekeep_protocol::SessionId;
 use crate::place::Stream;
 use crate::{Journal, Result};
 
-/// The condition on a row of `sessions`.
+/// The SQL condition that a hidden session's row in `sessions` meets.
 pub(crate) const IS_HIDDEN: &str = "id GLOB '#*'";
 
 /// The keys of the copies that are being made. A key leaves when its copy is dropped.
@@ -59,7 +59,7 @@ impl Journal {
     }
 }
 
-/// Returns the key of a new, empty one. A hidden session has its owner in place of a summary.
+/// Returns the key of a new and empty hidden session, which has its owner in place of a summary.
 pub(crate) fn create(connection: &Connection, owner: Option<&SessionId>) -> Result<i64> {
     let mut insert = connection.prepare_cached(
         "INSERT INTO sessions SELECT key, '#' || key, 0, 0, 0, ?

@@ -110,7 +110,7 @@ impl Journal {
     }
 
     fn new(connection: Connection, path: &Path) -> Self {
-        // Room for every statement in this crate.
+        // The cache has room for every statement in this crate.
         connection.set_prepared_statement_cache_capacity(64);
         Self {
             folder: log::Folder::default(),

@@ -17,7 +17,7 @@ pub(crate) struct Mark {
 }
 
 impl Mark {
-    /// Comes before the database is opened: SQLite deletes the log of an empty one, and a writer may be
+    /// Call this before the database is opened: SQLite deletes the log of an empty one, and a writer may be
     /// committing meanwhile.
     pub fn read(database: &Path) -> Result<Self> {
         let path = path(database);
@@ -57,7 +57,7 @@ pub fn commits(database: &Path) -> i64 {
     fs::read_to_string(path(database)).unwrap_or_default().trim().parse().unwrap_or(0)
 }
 
-/// For the one writer. A scratch journal has none.
+/// Opens the mark for the journal's one writer. A scratch journal has none.
 pub(crate) fn open(database: &Path) -> Option<File> {
     database.file_name()?;
     File::options().write(true).create(true).truncate(false).open(path(database)).ok()

@@ -22,7 +22,7 @@ const END: char = '\0';
 
 #[derive(Default)]
 pub(crate) struct Packer {
-    /// By event type, each with the sequence of its first event, which names it.
+    /// Each event type has a pack, with the sequence of its first event, which names it.
     packs: BTreeMap<String, (Sequence, String)>,
     bytes: usize,
     events: usize,
@@ -87,7 +87,7 @@ pub(crate) struct Unpacker {
 }
 
 impl Unpacker {
-    /// `None` if the pack is missing, or lacks it.
+    /// Returns `None` if the pack is missing, or lacks the event.
     pub fn payload(&mut self, stream: &Stream, name: Sequence, sequence: Sequence) -> Result<Option<String>> {
         if !self.open.contains_key(&name) {
             let spans_it = |pack: &Pack| {

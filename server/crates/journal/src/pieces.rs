@@ -6,7 +6,7 @@ use rusqlite::params;
 use crate::Result;
 use crate::place::{Places, Stream};
 
-/// Ten fill a page. A payload that is no longer than this stays in its event's row.
+/// Ten pieces fill a page. A payload that is no longer than this stays in its event's row.
 pub(crate) const PIECE_BYTES: usize = 384;
 
 pub(crate) fn store(stream: &Stream, payload: &str) -> Result<Places> {
@@ -23,7 +23,7 @@ pub(crate) fn store(stream: &Stream, payload: &str) -> Result<Places> {
     Ok(Places { first: before + 1, last })
 }
 
-/// `None` if a piece is missing, or they do not make a text.
+/// Returns `None` if a piece is missing, or they do not make a text.
 pub(crate) fn join(stream: &Stream, places: Places) -> Result<Option<String>> {
     let mut select = stream
         .connection

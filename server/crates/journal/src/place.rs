@@ -18,7 +18,7 @@ pub(crate) struct Stream<'a> {
     pub last: Sequence,
 }
 
-/// From `first` to `last`, inclusive. It is empty if they cross.
+/// A range of places from `first` to `last`, inclusive. It is empty if they cross.
 #[derive(Clone, Copy)]
 pub(crate) struct Places {
     pub first: i64,
@@ -44,7 +44,7 @@ impl<'a> Stream<'a> {
         Ok(sequence(select.query_row([self.key], |row| row.get(0))?))
     }
 
-    /// This follows the appending of events.
+    /// Call this after appending events.
     pub fn store_length(&self) -> Result<()> {
         let mut update = self.connection.prepare_cached("UPDATE sessions SET sequence = ? WHERE key = ?")?;
         update.execute([self.last.0.cast_signed(), self.key])?;
@@ -56,7 +56,7 @@ impl<'a> Stream<'a> {
         (self.key << SEQUENCE_BITS) | sequence.0.min(LAST_SEQUENCE).cast_signed()
     }
 
-    /// Each of these must hold an event.
+    /// Gives the places of these events, up to the session's last. Each of them must hold an event.
     pub fn between(&self, after: Sequence, through: Sequence) -> Places {
         Places { first: self.place(after) + 1, last: self.place(through.min(self.last)) }
     }

@@ -73,7 +73,7 @@ impl Needle {
     fn is_in(&self, payload: &RawValue) -> bool {
         match serde_json::from_str(payload.get()) {
             Ok(value) => self.is_in_value(&value),
-            // Too deep to parse. A match in a key is a smaller fault than a miss.
+            // The payload is too deep to parse. A match in a key is a smaller fault than a miss.
             Err(_) => self.is_in_text(payload.get()),
         }
     }

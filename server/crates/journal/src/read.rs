@@ -59,7 +59,7 @@ impl Journal {
         self.each_stored(id, after, through, |_, event| record(&event).map(|record| visit(&record)))
     }
 
-    /// As `each`, but unparsed, and each with the number of its commit.
+    /// Visits the events as `each` does, but unparsed, and each with the number of its commit.
     pub fn each_stored<E: From<Error>>(
         &self,
         id: &SessionId,
@@ -122,7 +122,7 @@ impl Journal {
         Ok(records)
     }
 
-    /// `None` if the session has no such sequence.
+    /// Returns `None` if the session has no such sequence.
     pub fn record(&self, id: &SessionId, sequence: Sequence) -> Result<Option<Record>> {
         self.with_stream(id, |stream| {
             let exists = (Sequence(1)..=stream.last).contains(&sequence);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// A disk that does not tell is taken to have it.
+/// A disk that does not tell is taken to have room.
 pub(crate) fn has_room(database: &Path, bytes: u64) -> bool {
     let Ok(disk) = rustix::fs::statvfs(database) else { return true };
     // Some file systems give no sizes at all.

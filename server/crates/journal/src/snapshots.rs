@@ -34,7 +34,7 @@ pub struct StoredSnapshot {
 }
 
 impl Journal {
-    /// Those that still have a snapshot, the oldest first.
+    /// Lists the checkpoints that still have a snapshot, the oldest first.
     pub fn checkpoints(&self, id: &SessionId) -> Result<Vec<CheckpointSummary>> {
         self.with_stream(id, |stream| {
             let mut select = self.connection.prepare_cached(
@@ -121,7 +121,8 @@ fn prune(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-/// Copies those whose `Checkpoint` event follows `after` and was copied. Checksums go as they are, so damage still shows.
+/// Copies the snapshots whose `Checkpoint` event follows `after` and was copied. Checksums go as they are, so
+/// damage still shows.
 pub(crate) fn copy(from: &Stream, after: Sequence, to: &Stream) -> Result<()> {
     let mut select =
         from.connection.prepare_cached("SELECT * FROM snapshots WHERE place >= ? AND place < ?")?;

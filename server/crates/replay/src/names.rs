@@ -11,10 +11,10 @@ use sidekeep_protocol::{EventId, Fact, Record, SessionId};
 
 #[derive(Clone)]
 pub struct Names {
-    /// In the file.
+    /// The root's id in the file.
     pub root: SessionId,
     root_now: SessionId,
-    /// By their ids in the file: the event that spawned each, and the id that it got there.
+    /// Under each node's id in the file is the event that spawned it, and the id that it got there.
     nodes: BTreeMap<SessionId, (EventId, SessionId)>,
 }
 
@@ -44,7 +44,7 @@ impl Names {
         earlier
     }
 
-    /// `None` for a session that the file does not hold.
+    /// Gives a session's id at the current commit, or `None` for a session that the file does not hold.
     pub fn now(&self, in_file: &SessionId) -> Option<SessionId> {
         if *in_file == self.root {
             return Some(self.root_now.clone());

@@ -29,7 +29,7 @@ pub struct Difference {
     pub recorded: Option<Event>,
     /// What today's engine puts in its place.
     pub decided: Option<Event>,
-    /// If a request differs: the messages that today's adds to the last one that matched.
+    /// If a request differs, these are the messages that today's adds to the last one that matched.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<Value>,
 }
@@ -44,7 +44,7 @@ impl Difference {
     }
 }
 
-/// Only the fields that a decision chooses.
+/// Writes only the fields that a decision chooses.
 fn text(event: &Event) -> String {
     let Event { event_id, event_type, source_event_id, turn_id, payload, .. } = event;
     let chosen = json!({

@@ -21,7 +21,7 @@ use crate::player::Player;
 pub type Parts = BTreeMap<SessionId, Vec<Record>>;
 
 pub struct Round<'a> {
-    /// They are under their ids in the file.
+    /// The sessions are under their ids in the file.
     pub players: &'a BTreeMap<SessionId, Player>,
     pub names: &'a Names,
     pub input: &'a RecordedInput,

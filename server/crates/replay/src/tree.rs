@@ -17,7 +17,7 @@ use crate::round::{Parts, Round, in_file};
 use crate::{Blobs, Error, Report};
 
 pub struct Tree<'a> {
-    /// They are under their ids in the file.
+    /// The sessions are under their ids in the file.
     players: BTreeMap<SessionId, Player>,
     names: Names,
     blobs: &'a Blobs,

@@ -31,7 +31,7 @@ const BACKLOG_THAT_PAUSES_INPUT: usize = 64 << 20;
 pub struct Connection {
     pub client: ClientId,
     pub reader: Arc<Reader>,
-    /// Absent when no service runs, and the journal is only read.
+    /// This is absent when no service runs, and the journal is only read.
     pub writer: Option<Inbox>,
     pub workers: Option<Workers>,
 }

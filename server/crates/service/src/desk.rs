@@ -32,7 +32,7 @@ pub(crate) fn seen(store: &Store, session: &SessionId) -> Sequence {
     Sequence(mark.parse().unwrap_or(0))
 }
 
-/// `None` if the request leaves nothing to keep.
+/// Returns `None` if the request leaves nothing to keep.
 pub fn draft_in(request: &SaveDraft) -> Option<PromptDraft> {
     let SaveDraft { text, attachments, comments, .. } = request.clone();
     let draft = PromptDraft {

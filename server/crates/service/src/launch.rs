@@ -40,7 +40,7 @@ pub struct Options {
     pub home: Option<PathBuf>,
     pub store: Store,
     pub workspace: PathBuf,
-    /// With one, open turns go on at once. Without, they wait for the first front that brings one.
+    /// With an environment, open turns go on at once. Without one, they wait for the first front that brings one.
     pub environment: Option<BTreeMap<String, String>>,
 }
 
@@ -90,7 +90,7 @@ pub fn read_only(store: Option<Store>) -> Result<UnixStream, Refusal> {
     Ok(theirs)
 }
 
-/// Caught before the lock is taken: whoever finds our process id may use it at once.
+/// These are caught before the lock is taken, since whoever finds our process id may use it at once.
 struct Signals {
     terminate: Signal,
     interrupt: Signal,

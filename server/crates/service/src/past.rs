@@ -28,7 +28,7 @@ pub struct Loaded {
     pub session: Session,
     /// This says that a checkpoint had to be passed over, if one had.
     pub warning: Option<String>,
-    /// This release's snapshots for the checkpoints of another, by their bases.
+    /// New snapshots, each with its base, for the checkpoints that another release took.
     pub renewed: Vec<(Sequence, Vec<u8>)>,
 }
 

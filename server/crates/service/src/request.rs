@@ -69,7 +69,7 @@ impl Request {
         }
     }
 
-    /// Wherever a person could paste a key.
+    /// Gives every text into which a person could paste a key.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
             Self::Prompt(prompt) | Self::ServersPrompt(prompt) => texts_of_prompt(prompt),
@@ -122,7 +122,7 @@ pub struct Call {
     pub request: Request,
     /// The session that the request names, if it names one.
     pub session: Option<SessionId>,
-    /// Absent for what only fronts send.
+    /// This is absent for the methods that only fronts send.
     pub kind: Option<Kind>,
     /// Names this request among its repeats. Scripts number their requests from 1, so a `requestId` only
     /// counts as a repeat for the same method and session.

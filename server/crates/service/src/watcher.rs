@@ -113,7 +113,7 @@ impl Watcher {
         Signs {
             commits: sidekeep_journal::commits(&store.journal()),
             has_service: self.looks_without_a_service < LOOKS_WITHOUT_A_SERVICE,
-            // A deletion is no commit, but it stirs the folder of what has been seen.
+            // A deletion is no commit, but it changes the time of the folder `seen`.
             times: [modified(&store.seen())].into_iter().chain(git_activity(&self.root)).collect(),
         }
     }

@@ -73,7 +73,8 @@ pub(super) fn write(blocks: &[Block]) -> String {
     blocks.iter().map(|block| block.around(&block.text)).collect()
 }
 
-/// In at most `room` characters. The longest texts are cut first, so a short comment outlasts a long quote.
+/// Cuts the blocks to at most `room` characters. The longest texts are cut first, so a short comment outlasts a
+/// long quote.
 pub(super) fn fit(blocks: &[Block], room: usize) -> Vec<Block> {
     let mut blocks = both_ends(blocks, room);
     let mut left = room.saturating_sub(blocks.iter().map(Block::tags_length).sum());
@@ -104,7 +105,7 @@ fn both_ends(blocks: &[Block], room: usize) -> Vec<Block> {
     [&blocks[..head], &[Block::gap()], &blocks[tail..]].concat()
 }
 
-/// Both ends of `text`, in at most `limit` characters. The mark between them is never cut.
+/// Gives both ends of `text`, in at most `limit` characters. The mark between them is never cut.
 pub(super) fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();

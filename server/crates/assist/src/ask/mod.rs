@@ -17,7 +17,7 @@ const SUGGESTION: &str = include_str!("suggestion.md");
 const TASK: &str = include_str!("task.md");
 const OPENING: &str = "<transcript>\n";
 
-// In characters.
+// These limits count characters.
 const PROMPT: usize = 32_000;
 const USER_TEXT: usize = 8_000;
 const ANSWER: usize = 16_000;
@@ -130,7 +130,7 @@ fn agent_side(exchange: &Exchange) -> Vec<Block> {
     blocks
 }
 
-/// In at most `room` characters. Older turns go whole, and only the last is ever cut to fit.
+/// Writes the turns in at most `room` characters. Older turns go whole, and only the last is ever cut to fit.
 fn transcript(sides: &[(Vec<Block>, Vec<Block>)], mut room: usize) -> Result<String, Skip> {
     let (user, agent) = sides.last().ok_or(Skip::NoAnswer)?;
     if length(user) + length(agent) > room {

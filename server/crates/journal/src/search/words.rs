@@ -11,7 +11,7 @@ const SHORTEST_START: usize = 3;
 /// A start that fits more words than this is left to FTS5.
 const MOST_COMPLETIONS: usize = 200;
 
-/// Each word once, with a space between two. The parts of a name in camel case count as words too.
+/// Lists each word once, with a space between two. The parts of a name in camel case count as words too.
 pub fn of_text(text: &str) -> String {
     let mut found = BTreeSet::new();
     for word in words(text).collect::<BTreeSet<_>>() {

@@ -25,7 +25,7 @@ const MESSAGE_BYTES: usize = 300;
 pub struct Baselines(Mutex<BTreeMap<SessionId, BTreeMap<PathBuf, FileProblems>>>);
 
 impl Buffers {
-    /// Comes before the files are changed. With no editor that tells, it neither waits nor keeps anything.
+    /// Call this before the files are changed. With no editor that tells, it neither waits nor keeps anything.
     pub fn note_problems<'a>(&self, scene: Scene, names: impl Iterator<Item = &'a str>) {
         if self.editors.near(scene.root).is_empty() {
             return;
@@ -44,7 +44,7 @@ impl Buffers {
         }
     }
 
-    /// Comes after the last change of a reply, since an error that the next edit mends is only noise.
+    /// Call this after the last change of a reply, since an error that the next edit mends is only noise.
     pub fn tell_of_new_errors(&self, scene: Scene, answer: &mut String) {
         let Some(before) = self.baselines.0.lock().remove(scene.session) else { return };
         let (mut lines, mut is_sure) = (Vec::new(), true);

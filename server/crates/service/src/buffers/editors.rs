@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Handle;
 
 const PATIENCE: Duration = Duration::from_secs(5);
-/// For one that was silent last time, so that a frozen front does not slow every call.
+/// A front that was silent last time gets only this long, so that a frozen front does not slow every call.
 const SHORT_PATIENCE: Duration = Duration::from_millis(200);
 
 /// Its calls block.

@@ -52,7 +52,7 @@ impl Loss {
         }
     }
 
-    /// Only once the words are in the journal.
+    /// Call this only once the words are in the journal.
     pub fn mark_told(self) {
         self.record.remove(&self.files);
     }

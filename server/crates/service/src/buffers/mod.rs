@@ -1,4 +1,4 @@
-//! Puts the editors' unsaved text in the tools' way, and tells the editors what the tools changed.
+//! Shows the tools the editors' unsaved text, and tells the editors what the tools changed.
 //!
 //! A change on top of unsaved text is recorded as going from that text, so `diff` and `revert` take it for
 //! the person's. Everything here blocks. `docs/editors.md` gives the rules.
@@ -31,7 +31,7 @@ pub use self::loss::Loss;
 use self::overlay::{Overlay, Taken};
 use crate::reader::Reader;
 
-/// Changes between their announcement and their making.
+/// This many changes are remembered between their announcement and their making.
 const PLANS: usize = 8;
 const VERSIONS: usize = 1024;
 
@@ -43,12 +43,12 @@ pub struct Buffers {
     plans: Recent<Arc<Overlay>, PLANS>,
     /// The unsaved texts that a session has read.
     shown: Recent<(SessionId, FileSeen), VERSIONS>,
-    /// Those that a change has taken to the disk.
+    /// The unsaved texts that a change has taken to the disk.
     saved: Recent<FileSeen, VERSIONS>,
     baselines: Baselines,
 }
 
-/// For whom, and where.
+/// The session that a call belongs to, and its workspace.
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     pub session: &'a SessionId,
@@ -125,7 +125,7 @@ impl Buffers {
             || is_planned_on(&Overlay::gather(&self.editors, scene.root, &file.path, |_| false))
     }
 
-    /// As `sidekeep_tools::change_file`, and as safe to repeat.
+    /// Changes a file as `sidekeep_tools::change_file` does, and is as safe to repeat.
     pub fn change_file(
         &self,
         scene: Scene,
@@ -198,7 +198,7 @@ impl Buffers {
         Some(now.clone()).filter(fits).or(planned)
     }
 
-    /// All that must outlast a crash just after the write.
+    /// Stores all that must outlast a crash just after the write.
     fn prepare(&self, scene: Scene, footing: &Overlay, path: &Path, change: &FileChange) -> io::Result<()> {
         self.reader.versions.put(scene.session, footing.files[path].text.as_bytes())?;
         before(change).into_iter().for_each(|version| self.saved.add(version));

@@ -16,7 +16,7 @@ use sidekeep_protocol::link::{ToEditor, UnsavedBuffer};
 
 use super::editors::{Editors, Silent};
 
-/// Files that one note names.
+/// One note names at most this many files.
 const NAMED: usize = 10;
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ pub struct Taken {
 }
 
 impl Overlay {
-    /// For a file, or all in a folder. `is_past` tells a version that some file once had.
+    /// Gathers the unsaved text of a file, or of all in a folder. `is_past` says whether some file once had a version.
     pub fn gather(editors: &Editors, root: &Path, under: &Path, is_past: impl Fn(&Digest) -> bool) -> Self {
         let (mut overlay, mut buffers) = (Self::default(), Vec::new());
         for editor in editors.near(root) {

@@ -39,7 +39,7 @@ use crate::transfer;
 const SPARE_CONNECTIONS: usize = 2;
 
 pub struct Reader {
-    /// Absent for a workspace that has never had a session.
+    /// This is absent for a workspace that has never had a session.
     store: Option<Store>,
     pub versions: Versions,
     /// Calls and reviews share what either has learnt.

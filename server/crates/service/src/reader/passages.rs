@@ -19,7 +19,7 @@ const PAGE: usize = 20;
 struct Memory<'a> {
     journal: &'a Journal,
     session: &'a SessionId,
-    /// As `lineage` gives them.
+    /// The spans of events that no revert has taken back, as `lineage` gives them.
     spans: Vec<(Sequence, Sequence)>,
 }
 
@@ -127,7 +127,7 @@ fn passage(record: &Record) -> Option<Passage> {
     Some(Passage { event: record.sequence, speaker, text })
 }
 
-/// Without JSON's escapes, so that text is found as it was written.
+/// Writes a call's arguments without JSON's escapes, so that text is found as it was written.
 fn arguments(params: &Value) -> String {
     let line = |(name, value): (&String, &Value)| match value {
         Value::String(text) => format!("{name}: {text}\n"),

@@ -23,7 +23,7 @@ const QUOTED: usize = 8 << 10;
 /// What a hunk must not show the model, besides the secrets of the workspace's files.
 #[derive(Default)]
 pub struct Hidden {
-    /// The client's, which says where more files of secrets are.
+    /// The client's environment, which says where more files of secrets are.
     pub environment: Option<Environment>,
     pub known: Arc<Known>,
 }

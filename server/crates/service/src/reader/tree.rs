@@ -33,7 +33,7 @@ impl Reader {
     }
 }
 
-/// For an id that was given as a node's.
+/// Turns the refusal of an unknown session into that of an unknown node, for an id that was given as a node's.
 pub fn as_node(id: &SessionId, refusal: Refusal) -> Refusal {
     let missing = sidekeep_engine::Tree::default().node(id).err();
     missing.filter(|_| refusal.code == ErrorCode::SessionNotFound).unwrap_or(refusal)

@@ -22,7 +22,7 @@ const QUOTED_FILES: usize = 16;
 const FILE_BYTES: usize = 64 << 10;
 /// The earlier versions of secret files that are read for one session.
 const VERSIONS: usize = 1024;
-/// What these hold is other people's, and their keys are samples.
+/// These folders hold other people's code, whose keys are samples.
 const PASSED_OVER: [&str; 6] = ["node_modules", "target", "vendor", "venv", "build", "dist"];
 
 /// A command outside the sandbox can print these, and so can one that has been given the logins of registries.

@@ -18,7 +18,7 @@ const MARK_BYTES: usize = 4;
 /// With these, git finds the user's own list of files to ignore.
 const VARIABLES: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"];
 
-/// Untracked files count. `None` if git is missing, fails or is slow.
+/// Untracked files count. The result is `None` if git is missing, fails or is slow.
 pub async fn modified_files(root: &Path, reach: &Reach, environment: &Environment) -> Option<ModifiedFiles> {
     let listing = tokio::time::timeout(PATIENCE, status(root, reach, environment)).await.ok()??;
     let (mut files, mut bytes) = (ModifiedFiles::default(), 0);

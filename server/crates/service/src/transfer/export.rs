@@ -102,7 +102,7 @@ struct Cursor<'a> {
     journal: &'a Journal,
     id: &'a SessionId,
     last: Sequence,
-    /// Each with its commit's number. Empty only at the end.
+    /// The next events, each with its commit's number. This is empty only at the session's end.
     ahead: VecDeque<(u64, Event)>,
     /// These are the inputs of the events that have been read and not yet written.
     inputs: Inputs,

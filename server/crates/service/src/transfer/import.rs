@@ -19,7 +19,7 @@ use super::claims::{Claim, Claims};
 
 /// The bytes of payloads and blobs that wait in memory for one transaction.
 const BATCH_BYTES: usize = 1 << 20;
-/// A node begins with three blobs at most: a system prompt, instructions and tools.
+/// This leaves room to spare, since a node begins with three blobs: a system prompt, instructions and tools.
 const EARLY_BLOBS: usize = 8;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -40,7 +40,7 @@ struct Stager<'a> {
     places: BTreeMap<SessionId, usize>,
     is_renamed: bool,
     commits: u64,
-    /// By place, what is not yet stored.
+    /// What is not yet stored of each session, under its place.
     batches: BTreeMap<usize, Batch>,
     batched_bytes: usize,
     /// A node's first blobs come before the event that gives it its id.

@@ -101,7 +101,7 @@ impl Workers {
         config.model(Some(&name), environment).map_err(|refusal| assist_unavailable(refusal.message))
     }
 
-    /// Empty if the provider will not say.
+    /// Lists the provider's models, or none if it will not say.
     async fn listed(&self, endpoint: &Endpoint) -> Vec<String> {
         let key = endpoint.key.as_ref().map_or("", Secret::expose);
         let account = digest(format!("{} {} {key}", endpoint.name, endpoint.provider.base_url).as_bytes());

@@ -37,7 +37,7 @@ const UNSIGNED: [&str; 5] = ["--no-gpg-sign", "gpgsign=false", "gpgsign=0", "gpg
 
 pub struct Broker<'a> {
     pub root: &'a Path,
-    /// For the user's own programs.
+    /// The environment for the user's own programs.
     pub environment: Environment,
     /// The folders besides the workspace that the command may write to.
     pub writable: &'a [String],
@@ -45,7 +45,7 @@ pub struct Broker<'a> {
     pub leave: Leave<'a>,
 }
 
-/// How a command gets leave to use a credential.
+/// Where a command asks for permission to use a credential.
 pub enum Leave<'a> {
     ThroughItsCall(&'a Asker),
     /// A background command outlives its call, so it asks where it asks for hosts.
@@ -218,8 +218,8 @@ impl Assignment {
         passed
     }
 
-    /// For a login that the proxy cannot add. A package manager reads its settings as it starts, so this question can
-    /// only come once it has been refused.
+    /// Asks for a login that the proxy cannot add. A package manager reads its settings as it starts, so this
+    /// question can only come once it has been refused.
     pub(super) async fn offer_logins(&self, sandbox: &Sandbox, asker: &Asker, outcome: &mut ToolOutcome) {
         if !sandbox.lacked_a_login(&self.root, &self.environment, outcome) {
             return;

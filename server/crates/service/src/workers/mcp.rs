@@ -46,7 +46,7 @@ impl Workers {
         servers.iter().for_each(|server| server.prepare(&surroundings));
     }
 
-    /// Waits for each as long as it deserves.
+    /// Waits for each server until it has settled, or its `patience` has run out.
     pub fn await_servers(&self, assignment: Assignment, servers: Vec<Arc<Server>>) {
         let workers = self.clone();
         self.runtime.spawn(async move {
@@ -97,7 +97,7 @@ impl CallHost {
         asker: &Asker,
     ) -> ToolOutcome {
         let Self { workers, assignment, job, .. } = self;
-        // It can change files as a command can.
+        // An MCP call can change files as a command can.
         let watch = workers.watch(assignment, job.sequence, Workers::recording_in(spool));
         let mut outcome = match (Server::cut_off(spool), self.server()) {
             (Some(outcome), _) => outcome,

@@ -36,7 +36,7 @@ async fn run(mut command: Command, news: &Value) -> io::Result<ExitStatus> {
     let mut child = command.spawn()?;
     let running = async {
         if let Some(mut stdin) = child.stdin.take() {
-            // It need not read.
+            // The command need not read its input.
             stdin.write_all(format!("{news}\n").as_bytes()).await.ok();
         }
         child.wait().await

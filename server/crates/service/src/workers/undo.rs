@@ -43,7 +43,7 @@ impl Workers {
         });
     }
 
-    /// Its answer waits for this, so that the space is free when the client hears.
+    /// A deletion's answer waits for this, so that the space is free when the client hears.
     pub fn forget(&self, sessions: Vec<SessionId>, then: impl FnOnce() + Send + 'static) {
         let (reader, erasing) = (self.reader.clone(), self.erasing.clone());
         self.runtime.spawn_blocking(move || {

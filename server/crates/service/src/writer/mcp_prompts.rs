@@ -1,4 +1,4 @@
-//! A prompt that calls one of an MCP server's waits for that server's text, and then goes the way of any other.
+//! A prompt that calls an MCP server's prompt waits for that server's text, and is then handled like any other.
 
 use std::sync::Arc;
 

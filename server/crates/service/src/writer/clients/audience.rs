@@ -25,9 +25,9 @@ pub struct Attachment {
     /// The last event that was sent.
     pub cursor: Sequence,
     wants_items: bool,
-    /// How much of which reply was sent.
+    /// The reply that is arriving, and how much of it was sent.
     draft: Option<DraftCursor>,
-    /// What the client takes to be fresh.
+    /// The recap that the client takes to be fresh.
     assist: Option<Assist>,
     /// The lines of a running command that were sent last.
     output: Option<LiveOutput>,

@@ -30,7 +30,7 @@ pub struct PreparedFork {
 }
 
 impl Original {
-    /// This is `None` for the workspace's own.
+    /// This is `None` for a fork, whose original is in the workspace's own journal.
     fn journal(&self) -> Option<&Journal> {
         match self {
             Self::Fork(_) => None,

@@ -12,12 +12,12 @@ const TEXTS: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct Redacted {
-    /// Each as it was written, and as it is sent.
+    /// Each text is here as it was written, and as it is sent.
     instructions: RefCell<Vec<(String, String)>>,
     settings: RefCell<Option<RedactedSettings>>,
 }
 
-/// The second is absent if no role of the first holds a secret.
+/// The settings as they were read, and a redacted copy if any of their roles holds a secret.
 type RedactedSettings = (Arc<Config>, Option<Arc<Settings>>);
 
 impl Redacted {
@@ -33,7 +33,7 @@ impl Redacted {
         sent
     }
 
-    /// `None` if the settings can be used as they are.
+    /// Returns `None` if the settings can be used as they are.
     pub fn settings(&self, config: &Arc<Config>, redact: &dyn Fn(&mut String)) -> Option<Arc<Settings>> {
         let mut known = self.settings.borrow_mut();
         known.take_if(|(earlier, _)| !Arc::ptr_eq(earlier, config));
