@@ -47,7 +47,7 @@ impl Question {
             (self.wanted.recap.then_some("recap"), self.wanted.suggestion.then_some("suggestion"));
         let names: Vec<_> = recap.into_iter().chain(suggestion).collect();
         // A model may spell out the form on either side of its answer. Among equals, the last is no draft.
-        let fields = (objects(text).iter().filter_map(|object| holder(object, &names)))
+        let fields = (objects(text).iter().filter_map(|object| object_with_fields(object, &names)))
             .max_by_key(|fields| {
                 let text = |name: &str| fields.get(name).and_then(Value::as_str);
                 let has_recap = recap.and_then(text).is_some_and(|recap| !is_blank(recap));
@@ -99,14 +99,14 @@ fn objects(mut text: &str) -> Vec<Value> {
 }
 
 /// The outermost object that has one of these fields.
-fn holder<'a>(value: &'a Value, names: &[&str]) -> Option<&'a Map<String, Value>> {
+fn object_with_fields<'a>(value: &'a Value, names: &[&str]) -> Option<&'a Map<String, Value>> {
     let is_text = |value: &Value| value.is_string() || value.is_null();
     match value {
         Value::Object(fields) if names.iter().any(|name| fields.get(*name).is_some_and(is_text)) => {
             Some(fields)
         }
-        Value::Object(fields) => fields.values().find_map(|value| holder(value, names)),
-        Value::Array(items) => items.iter().find_map(|value| holder(value, names)),
+        Value::Object(fields) => fields.values().find_map(|value| object_with_fields(value, names)),
+        Value::Array(items) => items.iter().find_map(|value| object_with_fields(value, names)),
         _ => None,
     }
 }

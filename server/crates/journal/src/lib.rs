@@ -57,7 +57,7 @@ const SLICE_EVENTS: u64 = pack::BATCH_EVENTS as u64;
 
 pub struct Journal {
     /// This comes first, so that the writer's connection is the last to close and folds what is left.
-    folder: log::Folder,
+    folder: log::FoldingThread,
     connection: Connection,
     path: PathBuf,
     /// Whether a write waits for the disk.
@@ -113,7 +113,7 @@ impl Journal {
         // The cache has room for every statement in this crate.
         connection.set_prepared_statement_cache_capacity(64);
         Self {
-            folder: log::Folder::default(),
+            folder: log::FoldingThread::default(),
             connection,
             path: path.to_owned(),
             syncs: true,

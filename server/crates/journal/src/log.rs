@@ -28,7 +28,7 @@ pub(crate) struct Log {
 
 /// The thread that folds, while there is one.
 #[derive(Default)]
-pub(crate) struct Folder(Option<JoinHandle<()>>);
+pub(crate) struct FoldingThread(Option<JoinHandle<()>>);
 
 /// What becomes of the log's file.
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +106,7 @@ impl Log {
     }
 }
 
-impl Folder {
+impl FoldingThread {
     /// A failure loses nothing, and the next commit tries again.
     pub fn start_if_due(&mut self, log: &Arc<Log>, writers: &Connection) {
         if self.0.as_ref().is_none_or(JoinHandle::is_finished)
@@ -119,7 +119,7 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for FoldingThread {
     fn drop(&mut self) {
         self.0.take().map(JoinHandle::join);
     }

@@ -29,7 +29,7 @@ use crate::workers::{Erasing, Workers};
 use crate::writer::{Outside, Writer};
 
 /// How long an exit waits for clients to take their last messages, and for a file to be finished.
-const FAREWELL: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The shell parser recurses. Only what is used of it takes memory.
 const WRITER_STACK: usize = 64 << 20;
@@ -68,7 +68,7 @@ pub fn serve(options: Options, on_ready: impl FnOnce()) -> Result<(), ServeError
     info!(version = VERSION, pid = std::process::id(), workspace = ?options.workspace, "started");
 
     let served = runtime.block_on(run(options, &lock, signals, on_ready));
-    runtime.shutdown_timeout(FAREWELL);
+    runtime.shutdown_timeout(EXIT_TIMEOUT);
     match &served {
         Ok(()) => info!("exited"),
         Err(error) => warn!(?error, "failed"),
@@ -180,7 +180,7 @@ async fn run(
     };
     socket::remove(&store, lock);
     drop(listener);
-    tokio::time::timeout(FAREWELL, async { while connections.join_next().await.is_some() {} }).await.ok();
+    tokio::time::timeout(EXIT_TIMEOUT, async { while connections.join_next().await.is_some() {} }).await.ok();
     ended.map_err(|_| ServeError::Failed(format!("the service failed; see {}", store.log().display())))
 }
 

@@ -17,7 +17,7 @@ pub(super) struct Block {
 
 impl Block {
     pub fn new(tag: &'static str, text: &str) -> Self {
-        Self { tag: Some(tag), attributes: String::new(), text: disarm(text) }
+        Self { tag: Some(tag), attributes: String::new(), text: escape_tags(text) }
     }
 
     fn gap() -> Self {
@@ -54,15 +54,15 @@ impl Block {
 }
 
 /// Escapes only what looks like one of our tags, so that code stays readable.
-fn disarm(text: &str) -> String {
+fn escape_tags(text: &str) -> String {
     let mut pieces = text.split('<');
-    let mut disarmed = pieces.next().unwrap_or_default().to_owned();
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let name = piece.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
         let is_ours = |tag: &&str| name.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
-        disarmed.extend([if TAGS.iter().any(is_ours) { "&lt;" } else { "<" }, piece]);
+        escaped.extend([if TAGS.iter().any(is_ours) { "&lt;" } else { "<" }, piece]);
     }
-    disarmed
+    escaped
 }
 
 pub(super) fn length(blocks: &[Block]) -> usize {

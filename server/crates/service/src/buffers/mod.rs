@@ -136,15 +136,15 @@ impl Buffers {
     ) -> ToolOutcome {
         let path = scene.root.join(&change.path);
         let now = Arc::new(Overlay::gather(&self.editors, scene.root, &path, |_| false));
-        let footing = self.footing(&now, &path, change).filter(|_| !stopping);
-        if let Some(Err(error)) = footing.as_ref().map(|footing| self.prepare(scene, footing, &path, change))
+        let planned = self.planned_overlay(&now, &path, change).filter(|_| !stopping);
+        if let Some(Err(error)) = planned.as_ref().map(|planned| self.prepare(scene, planned, &path, change))
         {
             let name = &change.path;
             return ToolOutcome::error(format!(
                 "cannot keep {name} for undo, so it was not changed: {error}"
             ));
         }
-        let unsaved = footing.as_ref().map(|footing| &footing.files[&path]);
+        let unsaved = planned.as_ref().map(|planned| &planned.files[&path]);
         let mut outcome = sidekeep_tools::change_file(scene.root, revision, change, unsaved, spool, stopping)
             .unwrap_or_else(ToolOutcome::error);
         if outcome.status == ToolStatus::Ok {
@@ -188,7 +188,7 @@ impl Buffers {
     }
 
     /// The unsaved text that the change was worked out on, unless the person has since discarded theirs.
-    fn footing(&self, now: &Arc<Overlay>, path: &Path, change: &FileChange) -> Option<Arc<Overlay>> {
+    fn planned_overlay(&self, now: &Arc<Overlay>, path: &Path, change: &FileChange) -> Option<Arc<Overlay>> {
         let on_disk = &now.files.get(path)?.on_disk;
         let fits = |overlay: &Arc<Overlay>| {
             let file = overlay.files.get(path).filter(|file| file.on_disk == *on_disk);
@@ -199,11 +199,11 @@ impl Buffers {
     }
 
     /// Stores all that must outlast a crash just after the write.
-    fn prepare(&self, scene: Scene, footing: &Overlay, path: &Path, change: &FileChange) -> io::Result<()> {
-        self.reader.versions.put(scene.session, footing.files[path].text.as_bytes())?;
+    fn prepare(&self, scene: Scene, planned: &Overlay, path: &Path, change: &FileChange) -> io::Result<()> {
+        self.reader.versions.put(scene.session, planned.files[path].text.as_bytes())?;
         before(change).into_iter().for_each(|version| self.saved.add(version));
         let (session, Some(after)) = (self.root_of(scene.session), &change.after) else { return Ok(()) };
-        for Taken { editor, buffer, text } in &footing.taken[path] {
+        for Taken { editor, buffer, text } in &planned.taken[path] {
             let (buffer, taken, after) = (buffer.clone(), text.clone(), after.clone());
             self.editors
                 .call::<UnsavedBuffer>(

@@ -58,7 +58,7 @@ impl Reader {
         let (mut entries, mut running, mut counted) = (Vec::new(), 0, 0);
         for mut session in sessions.into_iter().filter(|session| session.node.is_none() && !session.archived)
         {
-            self.own_up_to_a_halt(&mut session);
+            self.halt_if_abandoned(&mut session);
             let id = &session.session_id;
             let is_at_work = matches!(session.status, Status::Running | Status::Waiting);
             let mut unreviewed_files = None;
@@ -92,9 +92,9 @@ impl Reader {
     }
 
     /// A turn that no service works on has stopped, though no event says so.
-    fn own_up_to_a_halt(&self, session: &mut SessionSummary) {
+    fn halt_if_abandoned(&self, session: &mut SessionSummary) {
         let status = session.status;
-        self.own_up(&mut session.status, &mut session.detail);
+        self.mark_if_abandoned(&mut session.status, &mut session.detail);
         if session.status != status {
             session.halt = Some(Halt { kind: HaltKind::Stopped, sequence: session.sequence });
         }

@@ -174,7 +174,7 @@ impl Reader {
         sessions.retain(|session| !session.archived || query.include_archived == Some(true));
         sessions.retain(|session| session.node.is_none() || query.include_subsessions == Some(true));
         for session in &mut sessions {
-            self.own_up(&mut session.status, &mut session.detail);
+            self.mark_if_abandoned(&mut session.status, &mut session.detail);
         }
         Ok(SessionList { sessions })
     }
@@ -185,7 +185,7 @@ impl Reader {
         let mut state = loaded.session.state(None);
         if at_sequence.is_none() {
             state.draft = self.read(|journal| journal.draft(session_id))?;
-            self.own_up(&mut state.status, &mut state.detail);
+            self.mark_if_abandoned(&mut state.status, &mut state.detail);
         }
         Ok(StateAt { sequence, state, warnings: loaded.warning.into_iter().collect() })
     }
@@ -201,7 +201,7 @@ impl Reader {
     }
 
     /// A turn that nobody works on is not shown as running.
-    fn own_up(&self, status: &mut Status, detail: &mut Option<String>) {
+    fn mark_if_abandoned(&self, status: &mut Status, detail: &mut Option<String>) {
         if *status == Status::Running && !self.is_awake() {
             *status = Status::Interrupted;
             *detail = Some("the service went down; the turn goes on at its next start".to_owned());

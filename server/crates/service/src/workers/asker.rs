@@ -73,7 +73,7 @@ impl Asker {
     }
 
     /// Whether [`Asker::permit`] would allow it with no question.
-    pub fn has_leave_for(&self, access: &Access) -> bool {
+    pub fn is_permitted(&self, access: &Access) -> bool {
         matches!(self.0.standing.borrow().permit(access), Permit::Given)
     }
 

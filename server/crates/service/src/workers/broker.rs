@@ -42,11 +42,11 @@ pub struct Broker<'a> {
     /// The folders besides the workspace that the command may write to.
     pub writable: &'a [String],
     pub spool: &'a Path,
-    pub leave: Leave<'a>,
+    pub approver: Approver<'a>,
 }
 
 /// Where a command asks for permission to use a credential.
-pub enum Leave<'a> {
+pub enum Approver<'a> {
     ThroughItsCall(&'a Asker),
     /// A background command outlives its call, so it asks where it asks for hosts.
     AtTheDesk {
@@ -56,7 +56,7 @@ pub enum Leave<'a> {
     },
 }
 
-impl Leave<'_> {
+impl Approver<'_> {
     async fn ask(&self, name: String) -> Result<(), String> {
         match self {
             Self::ThroughItsCall(asker) => asker.permit(Access::Credential { name }).await,
@@ -114,7 +114,7 @@ impl Broker<'_> {
         let _turn = turn.lock().await;
         let _waiting = Waiting::begin(self.spool);
         let refusal = |why| format!("the user's keys may not be used here: {why}. Do not work around that");
-        self.leave.ask(name).await.map(|()| request).map_err(refusal)
+        self.approver.ask(name).await.map(|()| request).map_err(refusal)
     }
 
     async fn run(

@@ -72,12 +72,12 @@ impl CallHost {
             made.push(outcome);
         }
         let changes = evicted_bytes.map(|_| Changes { evicted_bytes, ..Changes::default() }.into());
-        ToolOutcome { changes, ..together(made, &failures) }
+        ToolOutcome { changes, ..combine_outcomes(made, &failures) }
     }
 }
 
 /// Undo looks at the files of a call whose result is unknown, so it can take back a part.
-fn together(made: Vec<ToolOutcome>, failures: &[String]) -> ToolOutcome {
+fn combine_outcomes(made: Vec<ToolOutcome>, failures: &[String]) -> ToolOutcome {
     let output = made.iter().map(|outcome| outcome.output.as_str()).collect::<Vec<_>>().join("\n");
     let mut seen = made.into_iter().filter_map(|outcome| outcome.seen);
     let outcome = match failures {

@@ -17,7 +17,7 @@ use sidekeep_tools::note_on_kept_output;
 use tracing::warn;
 
 use super::asker::Asker;
-use super::broker::{self, Broker, Leave};
+use super::broker::{self, Approver, Broker};
 use super::{Assignment, Workers};
 use crate::executor::{CommandWatch, Executor};
 use crate::inbox::Message;
@@ -156,9 +156,9 @@ impl Workers {
             in_background.start(shell, &surroundings, stop).await
         } else {
             let environment = self.secrets_of(assignment).withhold(config, environment);
-            let (writable, leave) = (&config.settings.sandbox.writable, Leave::ThroughItsCall(asker));
+            let (writable, approver) = (&config.settings.sandbox.writable, Approver::ThroughItsCall(asker));
             tokio::select! {
-                never = Broker { root, environment, writable, spool, leave }.serve(listener) => match never {},
+                never = Broker { root, environment, writable, spool, approver }.serve(listener) => match never {},
                 outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
@@ -249,7 +249,7 @@ impl Workers {
                 environment,
                 writable: &config.settings.sandbox.writable,
                 spool: command.folder(),
-                leave: Leave::AtTheDesk { desk, session: &session, id: &id },
+                approver: Approver::AtTheDesk { desk, session: &session, id: &id },
             };
             let message = tokio::select! {
                 never = broker.serve(listener) => match never {},

@@ -41,7 +41,7 @@ fn surroundings(
 }
 
 impl Workers {
-    pub fn wake_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]) {
+    pub fn start_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]) {
         let surroundings = self.surroundings_of(assignment);
         servers.iter().for_each(|server| server.prepare(&surroundings));
     }

@@ -90,7 +90,7 @@ impl Executor for Workers {
     }
 
     fn start_mcp_servers(&self, assignment: &Assignment, servers: &[Arc<Server>]) {
-        self.wake_servers(assignment, servers);
+        self.start_servers(assignment, servers);
     }
 
     fn secrets(&self, config: &Config, environment: &Environment) -> Secrets {

@@ -46,7 +46,7 @@ impl Workers {
         let listed = listed.unwrap_or_else(|| vec![(".".to_owned(), 0)]);
         let files: Vec<_> = shared.into_iter().chain(listed).collect();
         let access = |(path, size): &(String, u64)| Access::Unkept { path: path.clone(), size: *size };
-        if files.iter().any(|file| asker.has_leave_for(&access(file))) {
+        if files.iter().any(|file| asker.is_permitted(&access(file))) {
             return Ok(Vec::new());
         }
         if !can_lock {

@@ -40,7 +40,7 @@ impl Original {
 }
 
 /// A session that no reader can find yet.
-struct Newcomer<'a> {
+struct NewSession<'a> {
     session: Session,
     decision: Decision,
     copy: Option<&'a SessionCopy>,
@@ -63,7 +63,7 @@ impl Sessions {
         let session = Session::new((context.new_session_id)());
         let decision =
             decide_chore(&session, Chore::Create { title: create.title, model }, self.clock.now())?;
-        self.admit(vec![Newcomer { session, decision, copy: None }], receipt)
+        self.admit(vec![NewSession { session, decision, copy: None }], receipt)
     }
 
     /// Returns the last event that a fork is to copy.
@@ -115,12 +115,12 @@ impl Sessions {
                 .map(|session| Ok((session, self.bring_to_rest(session, SessionEvent::Imported, context)?)))
                 .collect::<Result<_, Refusal>>()?,
         };
-        let newcomers = beginnings.into_iter().zip(copies).map(|((session, decision), copy)| Newcomer {
+        let new_sessions = beginnings.into_iter().zip(copies).map(|((session, decision), copy)| NewSession {
             session: session.clone(),
             decision,
             copy: Some(copy),
         });
-        self.admit(newcomers.collect(), receipt)
+        self.admit(new_sessions.collect(), receipt)
     }
 
     fn begin_fork(&self, fork: &PreparedFork, context: &Context) -> Result<Decision, Refusal> {
@@ -183,11 +183,11 @@ impl Sessions {
     }
 
     /// Commits new sessions together. The first is the one that the client is told of.
-    fn admit(&mut self, newcomers: Vec<Newcomer>, receipt: Option<&str>) -> Answer {
-        let ids: Vec<_> = newcomers.iter().map(|newcomer| newcomer.session.id().clone()).collect();
+    fn admit(&mut self, new_sessions: Vec<NewSession>, receipt: Option<&str>) -> Answer {
+        let ids: Vec<_> = new_sessions.iter().map(|new_session| new_session.session.id().clone()).collect();
         let result = to_raw(&ids.first().map(|id| Created { session_id: id.clone() }));
         let (mut receipt, mut pending) = (receipt, Vec::new());
-        for Newcomer { session, decision, copy } in newcomers {
+        for NewSession { session, decision, copy } in new_sessions {
             self.loaded
                 .insert(session.id().clone(), LoadedSession::uncommitted(session, self.clock.instant()));
             pending.push(PendingCommit { copy, ..PendingCommit::new(decision, receipt.take(), &result) });
