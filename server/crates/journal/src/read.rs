@@ -182,6 +182,6 @@ fn record_at(stream: Stream, place: i64) -> Result<Record> {
     record(&Scan::new(stream, Order::OldestFirst).one(place)?.event)
 }
 
-fn record(event: &Event) -> Result<Record> {
+pub(crate) fn record(event: &Event) -> Result<Record> {
     event.to_record().map_err(|error| Error::unreadable(&event.session_id, event.sequence, error))
 }

@@ -4,8 +4,9 @@ use rusqlite::params;
 use sidekeep_protocol::{Record, SessionId};
 
 use crate::pack::Unpacker;
+use crate::read::record;
 use crate::row::{self, COLUMNS, Stored};
-use crate::{Error, Journal, Result};
+use crate::{Journal, Result};
 
 impl Journal {
     /// Visits in order, each with the number of its commit, the events of these types, and the first `reply`
@@ -33,10 +34,7 @@ impl Journal {
             let mut rows = select.query(params![first, last, serde_json::to_string(types)?, call, reply])?;
             while let Some(row) = rows.next()? {
                 let Stored { commit, event, .. } = row::read(&stream, row, &mut unpacker)?;
-                visit(
-                    commit,
-                    &event.to_record().map_err(|error| Error::unreadable(id, event.sequence, error))?,
-                );
+                visit(commit, &record(&event)?);
             }
             Ok(())
         })

@@ -144,9 +144,8 @@ impl Call {
                 prompt.attachments.iter().flatten().any(|attachment| attachment["kind"] == "image")
             }
             Request::Keep(_) | Request::Reject(_) | Request::Comment(_) => true,
-            request => {
-                matches!(request, Request::Revert(_) | Request::RevertHunk(_) | Request::ImportSession(_))
-            }
+            Request::Revert(_) | Request::RevertHunk(_) | Request::ImportSession(_) => true,
+            _ => false,
         }
     }
 }

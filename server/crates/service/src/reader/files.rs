@@ -44,7 +44,7 @@ impl Reader {
     /// A subsession's changes are told from its siblings' only in the ledger of the whole tree.
     pub(super) fn diff(&self, query: &Diff, workspace: &Path) -> Result<DiffPage, Refusal> {
         let id = &query.session_id;
-        let root = self.read(|journal| journal.summary(id))?.root().clone();
+        let root = self.root_id(id)?;
         let read_at = self.point("sequence", &root, None)?;
         let goes_on =
             |kept: &Paging| query.after_path.is_some() && kept.root == root && kept.read_at == read_at;

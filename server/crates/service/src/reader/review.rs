@@ -102,7 +102,7 @@ impl Reader {
     }
 
     /// Only the ledger of the whole tree tells one subsession's changes from another's.
-    fn root_id(&self, id: &SessionId) -> Result<SessionId, Refusal> {
+    pub(super) fn root_id(&self, id: &SessionId) -> Result<SessionId, Refusal> {
         Ok(self.read(|journal| journal.summary(id))?.root().clone())
     }
 

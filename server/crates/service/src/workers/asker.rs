@@ -41,7 +41,7 @@ impl Asker {
             Permit::Given => Some(Ok(())),
             Permit::Refused(reason) => Some(Err(reason)),
             Permit::Blocked => {
-                self.0.blocked_on.get_or_init(|| access.clone());
+                self.block_on(access.clone());
                 Some(Err("this needs an approval that only the user can give".to_owned()))
             }
             Permit::MustAsk => None,

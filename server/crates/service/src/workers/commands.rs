@@ -103,14 +103,12 @@ impl Workers {
         let lasting = Recording::at(commands.recordings.join(&id));
         let is_lasting = is_background && (back_end == BackEnd::Recording || lasting.has_begun());
         let recording = if is_lasting { lasting } else { Self::recording_in(spool) };
-        let may_have_started =
-            spool.exists() || (is_background && commands.scratch.command(&id).has_started());
+        let may_have_started = spool.exists() || (is_background && in_background.has_started());
         if back_end == BackEnd::Comparing
             && !may_have_started
             && let Err(reason) = self.permit_deletions(assignment, &shell.command, asker).await
         {
-            let status = if stop.is_cancelled() { ToolStatus::NotStarted } else { ToolStatus::Denied };
-            return ToolOutcome::not_ok(status, reason);
+            return not_permitted(assignment, reason);
         }
 
         let may_change_settings = sandbox.is_none() || settings_are_tracked;
@@ -145,9 +143,7 @@ impl Workers {
                     if may_change_settings {
                         release_settings(&consent, own_folder);
                     }
-                    let status =
-                        if stop.is_cancelled() { ToolStatus::NotStarted } else { ToolStatus::Denied };
-                    return ToolOutcome::not_ok(status, refusal);
+                    return not_permitted(assignment, refusal);
                 }
             }
         }
@@ -171,7 +167,7 @@ impl Workers {
             self.trim_layer(assignment);
         }
         let is_kept = match is_background {
-            true => commands.scratch.command(&id).is_shown_in_part(),
+            true => in_background.is_shown_in_part(),
             false => self.keep_output(assignment, &id, spool).await,
         };
         if is_kept {
@@ -286,6 +282,12 @@ impl Workers {
             state: self.folders.state.clone(),
         })
     }
+}
+
+/// A call that was stopped while it waited for an answer has not been denied.
+fn not_permitted(assignment: &Assignment, reason: String) -> ToolOutcome {
+    let status = if assignment.stop.is_cancelled() { ToolStatus::NotStarted } else { ToolStatus::Denied };
+    ToolOutcome::not_ok(status, reason)
 }
 
 fn release_settings(consent: &Consent, command: &Path) {

@@ -17,7 +17,7 @@ use sidekeep_recorder::BackEnd;
 use super::asker::Asker;
 use super::host::CallHost;
 use super::{Assignment, Report, Workers};
-use crate::executor::PromptFetch;
+use crate::executor::{Executor, PromptFetch};
 use crate::inbox::Message;
 use crate::secrets::Secrets;
 
@@ -74,7 +74,7 @@ impl Workers {
     }
 
     fn surroundings(&self, config: &Config, environment: &Environment, root: &Path) -> Surroundings {
-        let keys = Secrets::of(config, environment, self.models.command_keys());
+        let keys = self.secrets(config, environment);
         let prompts = Some(PromptCache::in_state(&self.folders.state, root));
         Surroundings { prompts, ..surroundings(&keys, config, environment, &self.folders) }
     }

@@ -49,7 +49,7 @@ fn command_context(session: &Session, sessions: &Sessions, context: &Context) ->
         deadline: deadline
             .and_then(|at| SystemTime::UNIX_EPOCH.checked_add(at.since(Timestamp(0)) + DEADLINE_SLACK)),
         in_background: session.background().len(),
-        recordings: context.store.recordings().join(&session.id().0),
+        recordings: context.recordings(session.id()),
         roots_turn: root
             .and_then(Session::open_turn)
             .map(|id| OpenTurn { root: session.root().clone(), id: id.clone() }),

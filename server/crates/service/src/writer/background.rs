@@ -120,7 +120,7 @@ impl BackgroundCommands {
     ) {
         self.watched.entry((session.clone(), id.clone())).or_insert_with(|| {
             let (command, stop) = (context.scratch(&session).command(&id), CancellationToken::new());
-            let recording = Recording::at(context.store.recordings().join(&session.0).join(&id));
+            let recording = Recording::at(context.recordings(&session).join(&id));
             context.executor.run_errand(Errand::WatchCommand(CommandWatch {
                 recording,
                 session,

@@ -82,6 +82,11 @@ impl Context {
         self.store.spool().join(format!("{id}-{call}"))
     }
 
+    /// The folder for the recordings of a session's background commands.
+    pub fn recordings(&self, id: &SessionId) -> PathBuf {
+        self.store.recordings().join(&id.0)
+    }
+
     pub fn scratch(&self, id: &SessionId) -> Scratch {
         Scratch::at(self.store.scratch().join(&id.0))
     }

@@ -16,7 +16,7 @@ pub fn cut_at_turns(commit: &Committed, context: &Context) {
         matches!(fact, Fact::SessionEvent(SessionEvent::TurnStarted { .. } | SessionEvent::TurnEnded(_)))
     };
     let Some(edge) = commit.records.iter().find(|record| is_an_edge(&record.fact)) else { return };
-    let folder = context.store.recordings().join(&commit.session.id().0);
+    let folder = context.recordings(commit.session.id());
     if !folder.exists() {
         return;
     }
