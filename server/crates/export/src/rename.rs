@@ -31,7 +31,8 @@ pub fn rename_sessions(event: &mut Event, new_id: impl Fn(&SessionId) -> Option<
             if let Some(SessionId(new)) =
                 id.as_str().and_then(|old| new_id(&old.into())).filter(|new| *id != new.0)
             {
-                (*id, has_changed) = (new.into(), true);
+                *id = new.into();
+                has_changed = true;
             }
         }
     }

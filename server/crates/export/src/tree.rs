@@ -29,9 +29,13 @@ struct Node {
 impl Shape {
     /// The root comes first.
     pub fn new(sessions: &[SessionId]) -> Self {
-        let (nodes, unborn, missing) = Default::default();
-        let (root, children) = (sessions[0].clone(), sessions[1..].iter().cloned().collect());
-        Self { root, children, nodes, unborn, missing }
+        Self {
+            root: sessions[0].clone(),
+            children: sessions[1..].iter().cloned().collect(),
+            nodes: BTreeMap::new(),
+            unborn: BTreeMap::new(),
+            missing: None,
+        }
     }
 
     pub fn add(&mut self, session: &SessionId, record: &Record) -> Result<(), String> {
@@ -76,7 +80,8 @@ impl Shape {
                 if let Some(id) = self.nodes.keys().find(|id| self.children.contains(id)) {
                     return Err(format!("subsession {id} belongs to the tree that this one was forked from"));
                 }
-                (self.nodes, self.missing) = Default::default();
+                self.nodes.clear();
+                self.missing = None;
             }
             _ => {}
         }

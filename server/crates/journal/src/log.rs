@@ -71,7 +71,8 @@ impl Log {
         afterwards: Afterwards,
         sync: fn(&Connection) -> bool,
     ) -> Result<bool> {
-        let (mut has_failed_to_sync, mut folded) = (self.folding.lock(), None);
+        let mut has_failed_to_sync = self.folding.lock();
+        let mut folded = None;
         if *has_failed_to_sync {
             return Err(Error::NotSynced);
         }

@@ -19,8 +19,13 @@ pub struct Player {
 
 impl Player {
     pub fn new(id: SessionId) -> Self {
-        let (conversation, history, requests) = Default::default();
-        Self { session: Session::new(id.clone()), id, conversation, history, requests }
+        Self {
+            session: Session::new(id.clone()),
+            id,
+            conversation: Conversation::default(),
+            history: Vec::new(),
+            requests: Requests::default(),
+        }
     }
 
     /// Gives the session the id that it had when it made this event.

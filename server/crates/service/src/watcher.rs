@@ -46,9 +46,15 @@ pub struct Sighting {
 
 impl Watcher {
     pub fn start(folders: Folders, root: PathBuf) -> Result<(Self, Inbox), Refusal> {
-        let (store, signs, inbox, counts) = Default::default();
-        let looks_without_a_service = LOOKS_WITHOUT_A_SERVICE;
-        let mut watcher = Self { folders, root, store, signs, looks_without_a_service, inbox, counts };
+        let mut watcher = Self {
+            folders,
+            root,
+            store: None,
+            signs: Signs::default(),
+            looks_without_a_service: LOOKS_WITHOUT_A_SERVICE,
+            inbox: Inbox::default(),
+            counts: ReviewCounts::default(),
+        };
         watcher.signs = watcher.signs();
         let inbox = watcher.read()?;
         watcher.inbox.clone_from(&inbox);

@@ -44,7 +44,8 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
     if !wanted.any() {
         return Err(Skip::SwitchedOff);
     }
-    let ((system, form), language) = (instructions(wanted), Language::of(exchanges));
+    let (system, form) = instructions(wanted);
+    let language = Language::of(exchanges);
     let sample =
         language.as_ref().map(|language| Block::new("language_sample", language.sample(LANGUAGE_SAMPLE)));
     // Without the form at its very end, a small model answers in the transcript's tags.

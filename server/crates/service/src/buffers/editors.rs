@@ -52,7 +52,8 @@ impl Editors {
 }
 
 async fn exchange<T: DeserializeOwned>(editor: &EditorAddress, message: &ToEditor) -> io::Result<Vec<T>> {
-    let (mut socket, mut line) = (editor.connect().await?, serde_json::to_vec(message)?);
+    let mut socket = editor.connect().await?;
+    let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     socket.write_all(&line).await?;
     // The front is this user's own, and bounds what it holds.

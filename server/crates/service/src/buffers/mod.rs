@@ -202,7 +202,8 @@ impl Buffers {
     fn prepare(&self, scene: Scene, planned: &Overlay, path: &Path, change: &FileChange) -> io::Result<()> {
         self.reader.versions.put(scene.session, planned.files[path].text.as_bytes())?;
         before(change).into_iter().for_each(|version| self.saved.add(version));
-        let (session, Some(after)) = (self.root_of(scene.session), &change.after) else { return Ok(()) };
+        let session = self.root_of(scene.session);
+        let Some(after) = &change.after else { return Ok(()) };
         for Taken { editor, buffer, text } in &planned.taken[path] {
             let (buffer, taken, after) = (buffer.clone(), text.clone(), after.clone());
             self.editors

@@ -73,12 +73,20 @@ fn read(
     let mut reader = Reader::new(BufReader::new(File::open(path)?))?;
     // The claim comes first, since another import gives up its own only once the journal has its sessions.
     let claim = claims.claim(reader.sessions()).filter(|ids| !ids.iter().any(is_taken));
-    let (root, is_renamed) = (reader.sessions()[0].clone(), claim.is_none());
+    let root = reader.sessions()[0].clone();
+    let is_renamed = claim.is_none();
     // With no name, SQLite keeps it in a file that is unlinked from birth and never waits for the disk.
     let staged = Staged { journal: Journal::open(Path::new(""))?, sessions: Vec::new(), _claim: claim };
-    let (places, commits, batches, batched_bytes, early_blobs) = Default::default();
-    let mut stager =
-        Stager { staged, versions, places, is_renamed, commits, batches, batched_bytes, early_blobs };
+    let mut stager = Stager {
+        staged,
+        versions,
+        places: BTreeMap::new(),
+        is_renamed,
+        commits: 0,
+        batches: BTreeMap::new(),
+        batched_bytes: 0,
+        early_blobs: Vec::new(),
+    };
     stager.begin(&root, SessionId(random_id(10)))?;
     stager.fill(&mut reader).inspect_err(|_| {
         stager.staged.sessions.iter().for_each(|session| drop(versions.forget(session.id())));

@@ -31,8 +31,13 @@ impl Asker {
         stop: CancellationToken,
         raise: impl Fn(Ask) + Send + Sync + 'static,
     ) -> Self {
-        let (queue, blocked_on) = Default::default();
-        Self(Arc::new(Shared { standing, queue, raise: Box::new(raise), stop, blocked_on }))
+        Self(Arc::new(Shared {
+            standing,
+            queue: Mutex::new(()),
+            raise: Box::new(raise),
+            stop,
+            blocked_on: OnceLock::new(),
+        }))
     }
 
     /// Judges an access as any other, and asks if it has to. The error is for the model.

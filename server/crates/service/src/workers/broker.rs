@@ -94,7 +94,9 @@ impl Broker<'_> {
 
     async fn answer(&self, stream: UnixStream, turn: &Mutex<()>) -> io::Result<()> {
         let (input, output) = stream.into_split();
-        let (mut input, output, mut line) = (BufReader::new(input), Mutex::new(output), String::new());
+        let mut input = BufReader::new(input);
+        let output = Mutex::new(output);
+        let mut line = String::new();
         (&mut input).take(REQUEST_BYTES).read_line(&mut line).await?;
         let permitted = self.permit(&line, turn).await;
         send(&output, Frame::Begin, &[]).await?;

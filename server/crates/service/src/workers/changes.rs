@@ -18,7 +18,8 @@ impl CallHost {
         changes: &[(Box<dyn Revision>, FileChange)],
         spool: &Path,
     ) -> ToolOutcome {
-        let (assignment, Workers { buffers, reader, .. }) = (&self.assignment, &self.workers);
+        let assignment = &self.assignment;
+        let Workers { buffers, reader, .. } = &self.workers;
         let (scene, holder) = (assignment.scene(), assignment.holder());
         // Neither undo nor an editor knows the sandbox's own files.
         let own: Vec<_> = changes.iter().map(|(revision, _)| self.redirect(&**revision)).collect();

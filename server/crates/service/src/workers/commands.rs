@@ -74,7 +74,8 @@ impl Workers {
             return ToolOutcome::error("the journal does not say how this command was to run");
         };
         let Assignment { root, config, environment, commands, stop, .. } = assignment;
-        let (sandbox, is_background) = (self.sandbox(assignment, *confinement), shell.runs_in_background());
+        let sandbox = self.sandbox(assignment, *confinement);
+        let is_background = shell.runs_in_background();
         let id = background_id(job.sequence);
         let in_background = commands.scratch.command(&id);
         let (own_folder, broker_folder) = match is_background {

@@ -24,9 +24,11 @@ impl Erasing {
 
     /// The channel closes when it is over. After a failure, the next deletion or the next service tries again.
     fn start(&self) -> mpsc::Receiver<()> {
-        let (eraser, (running, ended)) = (self.0.clone(), mpsc::channel());
+        let eraser = self.0.clone();
+        let (running, ended) = mpsc::channel();
         let erase = move || {
-            let (_running, mut pause) = (running, FIRST_PAUSE);
+            let _running = running;
+            let mut pause = FIRST_PAUSE;
             let failed = |error: &_| warn!(%error, "cannot erase deleted sessions from the journal");
             let try_once = || eraser.lock().erase();
             while try_once().inspect_err(failed).is_ok_and(|is_erased| !is_erased) {

@@ -56,7 +56,8 @@ impl CallHost {
     }
 
     pub fn call(&self) -> Call<'_> {
-        let (Assignment { root, stop, .. }, Job { params, answers, .. }) = (&self.assignment, &self.job);
+        let Assignment { root, stop, .. } = &self.assignment;
+        let Job { params, answers, .. } = &self.job;
         Call { root, params, answers, stop, host: self }
     }
 

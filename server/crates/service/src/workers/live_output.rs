@@ -33,7 +33,8 @@ impl Workers {
         call: Sequence,
         spool: &Path,
     ) -> Infallible {
-        let (session_id, mut relayed) = (&assignment.ticket.session, 0);
+        let session_id = &assignment.ticket.session;
+        let mut relayed = 0;
         loop {
             tokio::time::sleep(INTERVAL).await;
             let (workers, own, spool) = (self.clone(), assignment.clone(), spool.to_owned());

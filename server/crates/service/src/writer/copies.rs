@@ -33,7 +33,8 @@ impl Writer {
             Ok(at) => at,
             Err(refusal) => return caller.answer(&Err(refusal)),
         };
-        let (id, receipt) = ((self.context.new_session_id)(), receipt.map(str::to_owned));
+        let id = (self.context.new_session_id)();
+        let receipt = receipt.map(str::to_owned);
         let prepare = move |reader: &Reader| -> Result<Original, Refusal> {
             let session = reader.read(|journal| past::load(journal, &from, at))?.session.copied_as(id);
             reader.versions.share([&from], session.id()).map_err(|error| {

@@ -18,7 +18,8 @@ use crate::request::{Call, Request};
 impl Writer {
     pub(super) fn answer(&mut self, caller: Caller, call: Call) {
         let Self { context, sessions, clients, .. } = self;
-        let (client, Call { request, kind, receipt, .. }) = (caller.client(), call);
+        let client = caller.client();
+        let Call { request, kind, receipt, .. } = call;
         let answer = match request {
             request if kind == Some(Kind::Changes) => {
                 return self.change(caller, request, receipt.as_deref());

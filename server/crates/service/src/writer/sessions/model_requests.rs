@@ -13,7 +13,8 @@ use crate::writer::settings::IfBroken;
 impl Sessions {
     pub fn next_request(&mut self, id: &SessionId, context: &Context) -> Result<(Model, Request), Refusal> {
         let cached = self.load(id)?.requests.take();
-        let (model, (began, epoch)) = (self.model(id, context)?, self.epoch(id)?);
+        let model = self.model(id, context)?;
+        let (began, epoch) = self.epoch(id)?;
         let mut requests = match cached {
             Some((cached, requests)) if cached == began => requests,
             _ => RequestWriter::new(self.frame(epoch)?),
@@ -24,7 +25,8 @@ impl Sessions {
     }
 
     pub fn summary_request(&self, id: &SessionId, context: &Context) -> Result<(Model, Request), Refusal> {
-        let (model, (_, epoch)) = (self.model(id, context)?, self.epoch(id)?);
+        let model = self.model(id, context)?;
+        let (_, epoch) = self.epoch(id)?;
         let loaded = &self.loaded[id];
         let (frame, message) =
             sidekeep_engine::summary_request(&loaded.session, &loaded.conversation(), self.frame(epoch)?);
