@@ -143,8 +143,12 @@ impl Call {
             Request::Prompt(prompt) => {
                 prompt.attachments.iter().flatten().any(|attachment| attachment["kind"] == "image")
             }
-            Request::Keep(_) | Request::Reject(_) | Request::Comment(_) => true,
-            Request::Revert(_) | Request::RevertHunk(_) | Request::ImportSession(_) => true,
+            Request::Keep(_)
+            | Request::Reject(_)
+            | Request::Comment(_)
+            | Request::Revert(_)
+            | Request::RevertHunk(_)
+            | Request::ImportSession(_) => true,
             _ => false,
         }
     }
