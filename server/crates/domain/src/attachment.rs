@@ -25,7 +25,7 @@ fn shape(kind: AttachmentKind) -> (&'static [&'static str], &'static [&'static s
     }
 }
 
-/// All of them or none. A refusal names its field, as in `attachments[2].quote`.
+/// Accepts all of the attachments or none. A refusal names its field, as in `attachments[2].quote`.
 pub fn parse_attachments(values: &[Value]) -> Result<Vec<Attachment>, Refusal> {
     let too_much = |message: String, limit: usize| {
         Refusal::new(ErrorCode::LimitExceeded, message).with("field", "attachments").with("limit", limit)

@@ -31,7 +31,7 @@ pub enum Message {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Image>,
     },
-    /// Has text, calls or both. One `Tool` message for each call follows it, in the calls' order.
+    /// A reply has text, calls or both. One `Tool` message for each call follows it, in the calls' order.
     Assistant {
         text: String,
         calls: Vec<Call>,
@@ -68,7 +68,7 @@ impl Message {
 pub struct Call {
     pub id: CallId,
     pub name: String,
-    /// Always an object.
+    /// The arguments are always an object.
     pub params: Arc<Value>,
     pub opaque: Opaque,
 }
@@ -87,10 +87,10 @@ pub struct Reply {
 /// A tool call as the model wrote it. The engine checks it, and supplies a missing id.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProposedCall {
-    /// Empty if the model gave none.
+    /// The id is empty if the model gave none.
     pub id: String,
     pub name: String,
-    /// Unparsed.
+    /// The arguments as text, which may not be valid JSON.
     pub arguments: String,
     #[serde(default, skip_serializing_if = "Opaque::is_empty")]
     pub opaque: Opaque,

@@ -34,7 +34,7 @@ pub enum FailureKind {
     Unexplained,
     /// The request was refused for a cause that we do not know.
     Refused,
-    /// The same, but it is certain that the same request would be refused again.
+    /// The cause is unknown here too, but it is certain that the same request would be refused again.
     RefusedForGood,
     /// The conversation does not fit the model's window.
     TooLong,

@@ -38,7 +38,7 @@ impl MediaType {
         }
     }
 
-    /// By a file's first bytes.
+    /// Tells the format from a file's first bytes.
     pub fn of(start: &[u8]) -> Option<Self> {
         match start {
             [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some(Self::Png),
@@ -51,7 +51,7 @@ impl MediaType {
 }
 
 impl Image {
-    /// The error follows the image's name.
+    /// The error is a phrase to print after the image's name.
     pub fn new(bytes: &[u8]) -> Result<Self, String> {
         let media_type = MediaType::of(bytes).ok_or("is not a PNG, JPEG, GIF or WebP image")?;
         if bytes.len() > limits::IMAGE {

@@ -9,18 +9,18 @@ use serde_json::Value;
 
 use crate::{Environment, Secret, ToolSpec, digest};
 
-/// The most that every provider accepts.
+/// The longest name of a tool that every provider accepts.
 const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct McpServer {
     pub name: String,
     pub transport: McpTransport,
-    /// Added to the client's environment.
+    /// These variables are added to the client's environment.
     pub env: Environment,
-    /// From the workspace's root. Without it, the server starts in the user's home folder.
+    /// The path is relative to the workspace's root. Without it, the server starts in the user's home folder.
     pub cwd: Option<PathBuf>,
-    /// For one call.
+    /// The longest that one call may take.
     pub timeout: Duration,
     /// How long a request to the model waits for the server's first start.
     pub wait: Duration,
@@ -70,10 +70,10 @@ pub struct McpInput {
 }
 
 impl McpServer {
-    /// In the settings, and again for one session.
+    /// The most servers that the settings may name. One session may add as many again.
     pub const MOST: usize = 32;
 
-    /// The error follows the server's name.
+    /// The error is a phrase to print after the server's name.
     pub fn new(name: &str, transport: McpTransport, env: Environment) -> Result<Self, &'static str> {
         if !(1..=LONGEST_NAME).contains(&name.len())
             || name.contains(|c: char| "/*".contains(c) || c.is_control())
@@ -108,7 +108,7 @@ impl McpServer {
     }
 }
 
-/// An epoch's list of tools holds it in this form, so the journal alone says where a call goes.
+/// An epoch's list of tools holds an MCP tool in this form, so the journal alone says where a call goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct McpTool {
     #[serde(flatten)]
@@ -186,14 +186,14 @@ impl McpTool {
         Some(name.strip_prefix("mcp_")?.trim_start_matches('_').replacen("__", "/", 1))
     }
 
-    /// Those in an epoch's list of tools.
+    /// Returns the MCP tools in an epoch's list of tools.
     pub fn listed_in(blob: &[u8]) -> Vec<Self> {
         let tools: Vec<Value> = serde_json::from_slice(blob).unwrap_or_default();
         tools.into_iter().filter_map(|tool| serde_json::from_value(tool).ok()).collect()
     }
 }
 
-/// `mcp__SERVER__TOOL` where providers accept that and it reads only one way. Any other has a hash where
+/// The name is `mcp__SERVER__TOOL` where providers accept that and it reads only one way. Any other has a hash where
 /// that has its second underscore.
 fn name_for_models(server: &str, tool: &str) -> String {
     let plain = format!("mcp__{server}__{tool}");
@@ -227,7 +227,7 @@ pub struct McpRule<'a> {
 impl<'a> McpRule<'a> {
     pub const PREFIX: &'static str = "mcp:";
     pub const EVERY_TOOL: &'static str = "mcp:*/*";
-    /// Follows a text that has the prefix and is no rule.
+    /// This phrase is printed after a text that has the prefix and is no rule.
     pub const MALFORMED: &'static str = "must have the form mcp:SERVER/TOOL, where either name may hold *";
 
     pub fn parse(text: &'a str) -> Option<Self> {

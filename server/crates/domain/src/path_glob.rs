@@ -43,12 +43,13 @@ impl PathGlob {
         Ok(Self(choices.concat()))
     }
 
-    /// In bytes, with its braces spelled out. Comparing two globs costs up to the product of their sizes.
+    /// Returns the glob's size in bytes, with its braces spelled out. Comparing two globs costs up to the product
+    /// of their sizes.
     pub fn size(text: &str) -> usize {
         expand(text).iter().flatten().map(String::len).sum()
     }
 
-    /// Takes each character of `path` as it is.
+    /// Returns a glob that takes each character of `path` literally.
     pub fn escape(path: &str) -> String {
         let escaped = |c| ['\\', c].into_iter().skip(usize::from(!"*?[{}!\\".contains(c)));
         path.chars().flat_map(escaped).collect()
@@ -60,18 +61,18 @@ impl PathGlob {
         self.overlaps(&Self(vec![path.split('/').map(name).collect()]))
     }
 
-    /// Never false if some path matches both.
+    /// Whether some path may match both globs. In doubt it says yes.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.0.iter().any(|ours| other.0.iter().any(|theirs| meet(ours, theirs)))
     }
 
-    /// Never true if some path matches this and none of `outer`.
+    /// Whether every path that matches this glob matches one of `outer`. In doubt it says no.
     pub fn lies_within(&self, outer: &[Self]) -> bool {
         let outer = || outer.iter().flat_map(|glob| &glob.0);
         self.0.iter().all(|inner| outer().any(|outer| cover(outer, inner)))
     }
 
-    /// For each choice, the path up to its first wildcard. Empty for the workspace itself.
+    /// Returns each choice's path up to its first wildcard, which is empty for the workspace itself.
     pub fn prefixes(&self) -> Vec<String> {
         let prefix = |segments: &Vec<Segment>| {
             segments.iter().map_while(Segment::literal).collect::<Vec<_>>().join("/")
@@ -167,7 +168,7 @@ fn fits<T: Item>(pattern: &[T], items: &[T], pair: fn(&T, &T) -> bool) -> bool {
     agree(head, items) && agree(tail, end) && pieces.try_fold(0, place).is_some()
 }
 
-/// One text for each choice in the braces.
+/// Returns one text for each choice in the braces.
 fn expand(text: &str) -> Result<Vec<String>, &'static str> {
     let (mut done, mut choices): (_, Option<Vec<String>>) = (vec![String::new()], None);
     let mut chars = text.chars();

@@ -9,9 +9,9 @@ use crate::{Catalog, Descriptor, Effect, Offer};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SubsessionSettings {
-    /// Running children of one parent.
+    /// The most children of one parent that may run at once.
     pub max_concurrent: u32,
-    /// Running nodes in one tree.
+    /// The most nodes of one tree that may run at once.
     pub max_total: u32,
     /// What the caps of a root's running children may add up to.
     pub tree_budget: u64,
@@ -69,7 +69,7 @@ impl Role {
         }
     }
 
-    /// Nothing vouches for an MCP tool, so a role that has one may.
+    /// Nothing vouches for an MCP tool, so it counts as one that changes files.
     pub fn has_a_tool_that_changes_files(&self, tools: Catalog) -> bool {
         !self.mcp_tools.is_empty()
             || tools.iter().any(|tool| self.allows(tool) && tool.effect.may_change_files())

@@ -13,13 +13,13 @@ pub const DEFAULT_MAX_COST: f64 = 25.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    /// `provider/model`.
+    /// The name has the form `provider/model`.
     pub model: Option<String>,
     pub small_model: Option<String>,
     pub providers: BTreeMap<String, Provider>,
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
-    /// Model replies in one turn.
+    /// The most replies of the model in one turn.
     pub max_steps: u32,
     /// The US dollars that one turn may cost with its subsessions, if the user has said.
     pub max_cost: Option<f64>,
@@ -30,7 +30,7 @@ pub struct Settings {
     /// How long a turn waits for its model to answer again. The default depends on who waits for the turn.
     pub max_wait: Option<Duration>,
     pub effort: Option<Effort>,
-    /// A program and its arguments, to run when a turn ends or needs a person. Empty for none.
+    /// A program and its arguments, to run when a turn ends or needs a person. If the list is empty, nothing runs.
     pub notify: Vec<String>,
     pub service: ServiceSettings,
     pub journal: JournalSettings,
@@ -102,7 +102,7 @@ pub struct JournalSettings {
     pub snapshot_interval: Duration,
     /// A session's latest events that stay uncompressed.
     pub event_retention: u64,
-    /// Bytes for earlier versions of a workspace's files.
+    /// The bytes that earlier versions of a workspace's files may take.
     pub undo_quota: u64,
 }
 
@@ -145,16 +145,16 @@ impl Provider {
     }
 }
 
-/// Prints a key.
+/// A command that prints a provider's key.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeyCommand {
     pub program: String,
     pub arguments: Vec<String>,
-    /// In an [`Endpoint`], the client's.
+    /// In an [`Endpoint`], this is the client's environment.
     pub environment: Environment,
 }
 
-/// Goes with each request to a provider.
+/// An HTTP header that goes with each request to a provider.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Header {
     pub name: String,

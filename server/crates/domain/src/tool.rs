@@ -79,7 +79,7 @@ pub struct ToolOutcome {
     pub seen: Option<FileSeen>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_seen: Vec<FileSeen>,
-    /// In base64.
+    /// Each image is in base64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
     /// The call needed this as it ran, and nobody could be asked for it. The child whose call it is ends blocked.

@@ -1,6 +1,6 @@
 //! Patterns with one kind of wildcard.
 
-/// `star` stands for any text, or none.
+/// Whether `text` matches the pattern, in which `star` stands for any text, or none.
 pub fn fits(pattern: &str, star: char, text: &str) -> bool {
     let mut pieces = pattern.split(star);
     let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };

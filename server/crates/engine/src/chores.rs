@@ -37,7 +37,7 @@ pub enum Chore {
     Unpin {
         text: String,
     },
-    /// Store `Session::snapshot`, from before the decision, with it.
+    /// The caller stores `Session::snapshot`, from before the decision, with the event.
     Checkpoint {
         trigger: Trigger,
         label: Option<String>,
@@ -58,12 +58,12 @@ pub enum Chore {
         before: Option<Sequence>,
         changes: Changes,
     },
-    /// Comes to nothing unless its answer is still `Session::assistable`.
+    /// The recap is recorded only if its answer is still `Session::assistable`.
     Assist(AssistGenerated),
     Dismiss {
         for_message: Option<EventId>,
     },
-    /// A child has given no sign of life for `retire_timeout`. It lets a sweep after a restart know.
+    /// A child has given no sign of life for `retire_timeout`. The event keeps that for a sweep after a restart.
     Silent,
 }
 

@@ -16,7 +16,7 @@ pub(crate) fn clearance_for(progress: &Progress, turn: &Turn, call: &PendingCall
 /// A session that has recorded no rules yet asks about every change and every command.
 pub(crate) fn session_clearance(progress: &Progress) -> Clearance {
     let cautious = || Permissions { edit: Policy::Ask, shell: Policy::Ask, ..Permissions::default() };
-    // Such a child may do just what plan mode allows.
+    // A read-only child may do just what plan mode allows.
     let is_read_only = progress.member.as_ref().is_some_and(|member| member.briefed.node.read_only);
     let mut permissions = progress.rules.as_ref().map_or_else(cautious, |rules| rules.permissions.clone());
     if permissions.edit == Policy::Ask && progress.grants.contains(&Access::to_all_edits()) {

@@ -55,17 +55,17 @@ impl Session {
         self.progress.usage
     }
 
-    /// While it is fresh.
+    /// The recap and the suggestion, as long as nothing has followed the answer that they speak of.
     pub fn assist(&self) -> Option<Assist> {
         self.progress.recap.view(self.id())
     }
 
-    /// Refuses to have a child `done` to, such as "deleted", apart from its tree.
+    /// Refuses if the session is a child. `done` is what was to be done to it, such as "deleted".
     pub fn check_root(&self, done: &str) -> Result<(), Refusal> {
         self.progress.check_root(done)
     }
 
-    /// Refuses to have the session `done` to, such as "forked", while children of its own are running.
+    /// Refuses while the session's children run. `done` is what was to be done to it, such as "forked".
     pub fn check_settled(&self, done: &str) -> Result<(), Refusal> {
         self.tree().running().next().map_or(Ok(()), |_| Err(self.progress.busy(done)))
     }
@@ -74,7 +74,7 @@ impl Session {
         self.progress.summary(self.id())
     }
 
-    /// Refuses to have the session `done` to, such as "deleted", while it is at work.
+    /// Refuses while the session is at work. `done` is what was to be done to it, such as "deleted".
     pub fn check_at_rest(&self, done: &str) -> Result<(), Refusal> {
         if self.is_busy() { Err(self.progress.busy(done)) } else { Ok(()) }
     }

@@ -15,7 +15,7 @@ use crate::compaction::Pressure;
 use crate::state::{PendingCall, Turn};
 use crate::{Clearance, Conversation, Session};
 
-/// Reads that run side by side in one session.
+/// The most reads that run side by side in one session.
 const PARALLEL_READS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ pub enum Work {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub call_id: CallId,
-    /// Of its `AgentAction`. Unlike a model's id, it is safe in a file's name.
+    /// The sequence of the call's `AgentAction`. Unlike a model's id, it is safe in a file's name.
     pub sequence: Sequence,
     pub name: String,
     pub params: Arc<Value>,

@@ -20,7 +20,7 @@ pub enum Progress {
         kind: DeltaKind,
         text: String,
     },
-    /// The reply still moves, perhaps in a part that has no deltas. At most one a second.
+    /// The reply still moves, perhaps in a part that has no deltas. This comes at most once a second.
     Alive,
 }
 
@@ -35,10 +35,10 @@ pub(crate) fn adapter(api: Api) -> &'static dyn Adapter {
 }
 
 pub(crate) trait Adapter: Sync {
-    /// What follows `base_url`.
+    /// The path that follows `base_url`.
     fn path(&self) -> &'static str;
 
-    /// What comes before that, unless `base_url` ends with it: providers publish their address both ways.
+    /// What comes before `path`, unless `base_url` ends with it: providers publish their address both ways.
     fn version_path(&self) -> &'static str {
         ""
     }
@@ -77,7 +77,7 @@ pub(crate) trait Adapter: Sync {
 pub(crate) trait Assembler: Send {
     fn take_event(&mut self, event: &Sse, on_progress: OnProgress) -> Result<Step, Failure>;
 
-    /// For a server that answers with one JSON document though it was asked to stream.
+    /// Reads the answer of a server that sends one JSON document though it was asked to stream.
     fn take_document(&mut self, document: Value, on_progress: OnProgress) -> Result<(), Failure>;
 
     /// Whether the provider has said that the reply is complete.
@@ -89,7 +89,7 @@ pub(crate) trait Assembler: Send {
 /// What an event did for the reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Step {
-    /// Nothing, so the deadline stays where it is.
+    /// The event added nothing, so the deadline stays where it is.
     Idle,
     Advanced,
     /// The stream says that nothing follows.

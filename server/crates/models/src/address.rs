@@ -48,7 +48,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// The user's own come last, and replace any of the same name.
+/// The user's own headers come last, and replace any of the same name.
 pub(crate) fn headers(endpoint: &Endpoint) -> Result<HeaderMap, Failure> {
     let (adapter, mut headers) = (adapter(endpoint.provider.api), HeaderMap::new());
     if let Some((name, value)) = adapter.version_header() {

@@ -63,7 +63,7 @@ impl Models {
         }
     }
 
-    /// For a request that belongs to no turn, and is soon of no use. It is tried a few times within seconds.
+    /// Sends a request that belongs to no turn, and is soon of no use. It is tried a few times within seconds.
     pub async fn complete_soon(&self, endpoint: &Endpoint, request: &Request) -> Result<Reply, SystemError> {
         let retries = endpoint.provider.max_retries.unwrap_or(u32::MAX).min(limits::QUICK_RETRIES);
         let mut backoff = BACKOFF.with_max_times(retries as usize).build();

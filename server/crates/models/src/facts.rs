@@ -13,7 +13,7 @@ use crate::{Models, address, limits};
 const LIKELY_WINDOWS: std::ops::RangeInclusive<u64> = 256..=100_000_000;
 
 impl Models {
-    /// `None` if the server does not answer. The request to the model then says what is wrong.
+    /// Returns `None` if the server does not answer. The request to the model then says what is wrong.
     pub async fn facts(&self, endpoint: &Endpoint, model: &str) -> Option<ModelFacts> {
         let endpoint = &*self.keys.unlock(endpoint).await.ok()?;
         let entries = timeout(limits::LISTING, self.entries(endpoint)).await.ok()?.ok()?;

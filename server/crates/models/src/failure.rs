@@ -14,7 +14,7 @@ use crate::{address, limits};
 pub(crate) enum Failure {
     BadUrl(String),
     BadKey,
-    /// Says what the key command did instead.
+    /// The key command gave no key, and the text says what it did instead.
     NoKey(String),
     Tls(String),
     /// There was no connection, or it broke before any answer.
@@ -33,7 +33,7 @@ pub(crate) enum Failure {
     Stalled,
     /// The list of models did not come in time.
     NoList,
-    /// Says which limit the reply passed.
+    /// The text says which limit the reply passed.
     TooLarge(String),
 }
 
@@ -158,7 +158,7 @@ impl Failure {
         format!("provider {:?} {what}", endpoint.name)
     }
 
-    /// What to do about it.
+    /// Says what a person can do about the failure.
     fn advice(&self, endpoint: &Endpoint) -> String {
         let setting = |key: &str| format!("providers.{}.{key}", endpoint.name);
         let (base_url, key_env) = (setting("base_url"), setting("api_key_env"));
@@ -208,7 +208,7 @@ impl Failure {
     }
 }
 
-/// Secrets go first, so that the cut cannot leave half of one.
+/// Secrets are hidden first, so that the cut cannot leave half of one.
 fn quote(words: &str, endpoint: &Endpoint) -> String {
     let words = address::hide_secrets(words, endpoint);
     let words = words.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());

@@ -58,7 +58,7 @@ pub(crate) async fn run(command: &KeyCommand, allowed: Duration) -> Result<Secre
         .args(arguments)
         .env_clear()
         .envs(environment.iter())
-        // Not the workspace, whose files must have no say in what runs.
+        // It starts outside the workspace, whose files must have no say in what runs.
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())

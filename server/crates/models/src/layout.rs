@@ -35,14 +35,14 @@ pub(crate) enum Slot {
 }
 
 pub(crate) enum Piece<'a> {
-    /// Never blank.
+    /// The text is never blank.
     Text(&'a str, Opaque),
     Call(&'a Call, Opaque),
     Block(Opaque),
 }
 
 impl Layout {
-    /// Empty where the text and the calls say it all.
+    /// Returns the layout as an opaque field, or no field where the text and the calls say it all.
     pub fn store(self, name: &str) -> Opaque {
         let says_more = |slot: &Slot| match slot {
             Slot::Text { fields, .. } | Slot::Call(fields) | Slot::Block(fields) => !fields.is_empty(),

@@ -39,7 +39,7 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    /// Returns its position.
+    /// Adds an empty part, and returns its position.
     pub fn open(&mut self, kind: Kind, index: Option<u64>) -> Result<usize, Failure> {
         let too_many = |limit, what| Failure::TooLarge(format!("more than {limit} {what} in one reply"));
         if kind == Kind::Call && self.list.iter().filter(|part| part.kind == kind).count() == limits::CALLS {
@@ -54,7 +54,7 @@ impl Parts {
         Ok(position)
     }
 
-    /// It only ever grows, so it tells whether an event brought anything.
+    /// The size only ever grows, so it tells whether an event brought anything.
     pub fn size(&self) -> usize {
         self.size
     }

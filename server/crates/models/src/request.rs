@@ -102,7 +102,7 @@ impl RequestWriter {
             written += group.len();
             let is_marked = position == 0 || position == open.len() - 1;
             if let Some(marker) = self.cache_marker.as_ref().filter(|_| is_marked) {
-                // Before the brace that ends the last block.
+                // The marker goes before the brace that ends the last block.
                 let place = body.len() - CLOSING.len() - 1;
                 body.splice(place..place, marker.bytes());
             }

@@ -17,7 +17,7 @@ pub(crate) fn in_headers(headers: &HeaderMap) -> Option<Duration> {
     })
 }
 
-/// Gemini says it in a field.
+/// Gemini gives the wait in a field of its error.
 pub(crate) fn in_details(error: &Value) -> Option<Duration> {
     let mut details = error["details"].as_array()?.iter();
     details.find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))

@@ -12,7 +12,7 @@ use crate::{address, limits};
 
 #[derive(Default)]
 pub(crate) struct Clients {
-    /// By whether it ignores proxies, then by whether it has the system's certificates.
+    /// A client is found by whether it ignores proxies, and then by whether it has the system's certificates.
     cells: [[OnceCell<Client>; 2]; 2],
 }
 
@@ -39,7 +39,7 @@ fn http_proxy_needs_tls() -> bool {
 }
 
 fn build(direct: bool, tls: bool) -> Result<Client, Failure> {
-    // Fails only if it is installed already.
+    // This fails only if a provider is installed already.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = os::wait_for_slow_readers(Client::builder())
@@ -56,7 +56,7 @@ fn build(direct: bool, tls: bool) -> Result<Client, Failure> {
     builder.build().map_err(|error| Failure::Tls(root_cause(&error)))
 }
 
-/// For an error before the answer's status has come.
+/// Classifies an error that came before the answer's status.
 pub(crate) fn no_answer(error: reqwest::Error) -> Failure {
     let error = error.without_url();
     if error.is_connect() && causes(&error).any(|cause| cause.is::<rustls::Error>()) {
@@ -66,7 +66,7 @@ pub(crate) fn no_answer(error: reqwest::Error) -> Failure {
     }
 }
 
-/// For an error in the answer's body.
+/// Classifies an error in the answer's body.
 pub(crate) fn broken(error: reqwest::Error) -> Failure {
     Failure::Broken(root_cause(&error.without_url()))
 }

@@ -171,7 +171,7 @@ impl Clearance {
         let texts = || self.permissions.allow.iter().chain(&self.granted);
         let allow = || rules(texts().filter(|rule| Rule::may_concern(rule, access)));
         match access {
-            // With this policy a command can leave the sandbox unasked, and use them there.
+            // With this policy a command can leave the sandbox unasked, and use the credentials there.
             Access::Credential { .. } if self.permissions.shell == Policy::Allow => true,
             Access::Read { path, place: Place::Workspace | Place::Sandbox } if !is_likely_secret(path) => {
                 true

@@ -26,9 +26,9 @@ const ALIASES: [(&str, &str, &str); 12] = [
 
 pub(super) struct Sorted {
     pub options: BTreeSet<String>,
-    /// The program is the first.
+    /// The program is the first operand.
     pub operands: Vec<Word>,
-    /// How many of those that come next may be the values of options, as in `make -C docs deploy`.
+    /// How many of the operands after the program may be the values of options, as in `make -C docs deploy`.
     pub values: usize,
     /// Whether the program is known to take its options this way.
     pub is_certain: bool,

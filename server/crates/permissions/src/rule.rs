@@ -70,7 +70,8 @@ pub fn check_grant(text: &str) -> Result<(), Refusal> {
     })
 }
 
-/// The grant that allows it and nothing more. A command such as `rm *` has none, since as a rule it says more.
+/// Returns the grant that allows the access and nothing more. A command such as `rm *` has none, since as a rule it
+/// says more.
 pub fn grant_for(access: &Access) -> Option<String> {
     let grant = match access {
         Access::Read { path, .. } => format!("read:{}", PathGlob::escape(path)),

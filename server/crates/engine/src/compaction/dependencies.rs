@@ -7,7 +7,7 @@ use sidekeep_domain::{Call, Message};
 use super::Part;
 use crate::conversation::{Kind, READ_TOOL};
 
-/// Places in `parts`, the most needed first.
+/// Returns indexes into `parts`, the most needed first.
 ///
 /// From the latest step it follows `source_event_id` back through every failed attempt, to the result that
 /// the first attempt acted on. To that it adds the latest reading of each file that those steps name.

@@ -34,7 +34,7 @@ struct Part<'a> {
     entry: &'a Entry,
     messages: &'a [Message],
     fate: Fate,
-    /// Its fate is settled.
+    /// Whether its fate is settled, so that no later pass trims or drops it.
     is_needed: bool,
     /// These results hold skills, and are not trimmed.
     skill_results: Vec<Sequence>,
@@ -104,7 +104,7 @@ impl<'a> Plan<'a> {
         self.summarised().next().is_some()
     }
 
-    /// In tokens.
+    /// Returns the number of tokens that the plan frees.
     pub fn gain(&self) -> u64 {
         self.conversation.estimated_tokens() - self.tokens()
     }
@@ -145,7 +145,7 @@ impl<'a> Plan<'a> {
         self.parts.iter().filter(|part| part.fate == Fate::Drop && part.entry.kind != Kind::Instructions)
     }
 
-    /// The first request, and the current one with every steer that joined it. A turn can hear any number of
+    /// Keeps the first request, and the current one with every steer that joined it. A turn can hear any number of
     /// reports, so those are safe only until the model has read them.
     fn protect_requests(&mut self) {
         let turn_of = |part: &Part<'a>| match &part.entry.kind {
@@ -172,7 +172,7 @@ impl<'a> Plan<'a> {
         self.pressure.is_last_resort() && first.tokens() > half.max(SHORT_REQUEST)
     }
 
-    /// As far as there is room, the most needed first.
+    /// Keeps the steps that the work depends on as far as there is room, the most needed first.
     fn protect_work_in_progress(&mut self) {
         let mut used: u64 = self.parts.iter().filter(|part| part.is_needed).map(Part::tokens).sum();
         for (rank, place) in dependencies::of_work_in_progress(&self.parts).into_iter().enumerate() {
@@ -186,7 +186,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// The oldest first. Returns whether that reached the goal.
+    /// Trims the oldest output first. Returns whether that reached the goal.
     fn trim_old_output(&mut self) -> bool {
         let mut tokens = self.tokens();
         for part in self.parts.iter_mut().filter(|part| !part.is_needed) {

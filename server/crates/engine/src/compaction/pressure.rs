@@ -17,7 +17,7 @@ pub(crate) struct Pressure {
     /// The size that the conversation should come down to.
     pub goal: u64,
     window: u64,
-    /// The system prompt and the tools.
+    /// The size of the system prompt and the tools.
     frame: u64,
     /// A bound on what even the work in progress may keep.
     ceiling: u64,
@@ -68,7 +68,8 @@ impl Pressure {
         Self { cause: CompactionCause::Request, goal: 0, window, frame, ceiling: 0 }
     }
 
-    /// For the requests and the work in progress together. The latest step may have nearly all there is.
+    /// Returns the room for the requests and the work in progress together. The latest step may have nearly all
+    /// there is.
     pub(super) fn room(&self, for_latest_step: bool) -> u64 {
         let share = self.window / 10 * if for_latest_step { 9 } else { 7 };
         share.saturating_sub(self.frame).min(self.ceiling)
@@ -82,7 +83,8 @@ impl Pressure {
         (self.window / 2).min(SUMMARY_BYTES) as usize
     }
 
-    /// For the text to be summarised. Dense text has a token in every three bytes, so this is half the window.
+    /// Returns the room for the text to be summarised. Dense text has a token in every three bytes, so this is half
+    /// the window.
     pub(super) fn transcript_bytes(&self) -> usize {
         let window = match self.cause {
             CompactionCause::Overflow => self.window.min(self.frame + 2 * self.goal).max(1000),

@@ -10,8 +10,8 @@ use crate::conversation::READ_TOOL;
 const SHARE: u64 = 3;
 
 impl Plan<'_> {
-    /// The latest loading of each, the newest first, as far as there is room. Of a step that read one, the other
-    /// results may still be trimmed.
+    /// Keeps the latest loading of each skill, the newest first, as far as there is room. Of a step that read one,
+    /// the other results may still be trimmed.
     pub(super) fn protect_skills(&mut self) {
         let used: u64 = self.parts.iter().filter(|part| part.is_needed).map(Part::tokens).sum();
         let room = self.pressure.room(false);

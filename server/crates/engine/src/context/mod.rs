@@ -185,7 +185,7 @@ pub(crate) fn trimmed_text(result: Sequence) -> String {
     format!("[Output removed to make room. It is event {result} for the recall tool.]")
 }
 
-/// `None` if nothing went back that the model could notice.
+/// Tells the model what a revert restored. Returns `None` if nothing went back that the model could notice.
 pub(crate) fn restored_files(reverted: &Reverted) -> Option<String> {
     if let Some(RevertedHunk { path, diff }) = &reverted.hunk {
         return Some(format!(

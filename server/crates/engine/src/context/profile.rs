@@ -7,7 +7,7 @@ use sidekeep_protocol::facts::{Api, Effort, Quirk, Repair, RequestShape};
 
 use super::SYSTEM_PROMPT;
 
-/// It has no address and no key, so it can be recorded. This release's defaults are filled in, so a replay by
+/// A profile has no address and no key, so it can be recorded. This release's defaults are filled in, so a replay by
 /// a release with another system prompt or more tools still decides with those of the time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ModelProfile {

@@ -40,7 +40,7 @@ fn opaque_tokens(opaque: &Opaque) -> u64 {
     opaque.values().map(|value| tokens(&value.to_string())).sum()
 }
 
-/// Both ends of `text`, in at most `bytes`. The mark between them is never cut.
+/// Returns both ends of `text`, in at most `bytes`. The mark between them is never cut.
 pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
     const MARK: &str = "\n[Content omitted]\n";
     if text.len() <= bytes {

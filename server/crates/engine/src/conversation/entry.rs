@@ -7,13 +7,13 @@ pub(crate) struct Entry {
     pub kind: Kind,
     /// The event that it stands for.
     pub id: Sequence,
-    /// Entries are in this order.
+    /// The event with which it entered the conversation. Entries are in this order.
     pub entered: Sequence,
-    /// Folding just these makes the entry again.
+    /// Folding just these events makes the entry again.
     pub events: Vec<Sequence>,
     /// For a step, the `source_event_id` of its reply.
     pub source: Option<Sequence>,
-    /// One for each `Tool` message, in their order.
+    /// There is one mark for each `Tool` message, in their order.
     pub results: Vec<ResultMark>,
     /// For a request that called a skill, the path of its file.
     pub skill: Option<String>,

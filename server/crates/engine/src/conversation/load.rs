@@ -18,7 +18,7 @@ pub trait History {
     fn last(&self, event_type: &str, through: Sequence) -> Result<Option<Record>, Self::Error>;
 }
 
-/// For events that are all in memory, from the first on.
+/// A slice is a history if it holds all the events, from the first on.
 impl History for [Record] {
     type Error = Infallible;
 
@@ -55,7 +55,8 @@ pub fn lineage<H: History + ?Sized>(
 }
 
 impl Conversation {
-    /// As it was after the event `through`. It reads only what the last compaction kept, and what followed.
+    /// Loads the conversation as it was after the event `through`. It reads only what the last compaction kept, and
+    /// what followed.
     pub fn load<H: History + ?Sized>(history: &H, through: Sequence) -> Result<Self, H::Error> {
         let mut needed = Vec::new();
         for (after, through) in lineage(history, through)? {

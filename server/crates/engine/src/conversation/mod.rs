@@ -37,14 +37,14 @@ pub struct Conversation {
     /// What the latest summary says.
     summary: String,
     undelivered: Vec<Undelivered>,
-    /// Until its first action. A reply with no action leaves no message.
+    /// The latest reply waits here until its first action. A reply with no action leaves no message.
     reply: Option<(Entry, Opaque)>,
     /// Results wait here until all are in, so that they follow their calls in the calls' order.
     awaited: Vec<Awaited>,
-    /// What their reads found. The reply's other calls were written without knowing it.
+    /// The files that the awaited calls have read. The reply's other calls were written without knowing it.
     unseen_reads: Vec<(Sequence, FileSeen)>,
     call_ids: BTreeSet<CallId>,
-    /// Each with a number that grows with time.
+    /// The version of each file that the model last saw, with a number that grows with time.
     files_seen: BTreeMap<String, (u64, Digest)>,
 }
 
@@ -67,7 +67,7 @@ struct Awaited {
 }
 
 impl Conversation {
-    /// Within an epoch, these only grow.
+    /// Within an epoch, the messages only grow.
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
@@ -270,7 +270,7 @@ impl Conversation {
     }
 }
 
-/// They were checked before they were committed.
+/// The images were checked before they were committed, so all of them decode.
 fn images<'a>(encoded: impl IntoIterator<Item = &'a String>) -> Vec<Image> {
     encoded.into_iter().filter_map(|data| Image::from_base64(data).ok()).collect()
 }

@@ -17,7 +17,7 @@ use crate::subsession::{
 };
 use crate::view::title;
 
-/// For each text in a report that the service writes in a child's stead.
+/// The limit on each text in a report that the service writes for a child.
 const REASON_BYTES: usize = 500;
 
 impl Decider<'_> {
@@ -80,7 +80,8 @@ impl Decider<'_> {
         }
     }
 
-    /// For a reply with no calls. What the child wrote in the place of a report may be all of its work.
+    /// Handles a child's reply that has no calls. What the child wrote in the place of a report may be all of its
+    /// work.
     pub(super) fn remind_or_fail(&mut self, member: &Member) {
         if member.was_reminded {
             let why = "it stopped twice without a valid final report";

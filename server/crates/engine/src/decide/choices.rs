@@ -12,7 +12,7 @@ use crate::state::Turn;
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
     Model(String),
-    /// `None` goes back to that of the settings.
+    /// `None` goes back to the effort in the settings.
     Effort(Option<Effort>),
     Mode(Mode),
     /// `None` ends the checking of turns.
@@ -50,7 +50,7 @@ impl Decider<'_> {
                 SessionEvent::VerifyChosen { command: command.clone() }
             }
             Choice::Mode(mode) if *mode == self.progress.mode => return Ok(()),
-            // They would go on changing files.
+            // The running children would go on changing files.
             Choice::Mode(Mode::Plan) if self.running_below() > 0 => {
                 return Err(self.progress.busy("put in plan mode"));
             }

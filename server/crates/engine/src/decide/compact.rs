@@ -7,7 +7,7 @@ use sidekeep_protocol::methods::Accepted;
 use super::Decider;
 use crate::compaction::{Plan, Pressure};
 
-/// Compactions in answer to one request's overflow.
+/// The most compactions that answer one request's overflow.
 const ATTEMPTS: usize = 3;
 
 /// A conversation of fewer tokens than this fits any window.

@@ -8,12 +8,12 @@ use super::Decider;
 use crate::context::{tokens, tokens_in};
 
 impl Decider<'_> {
-    /// For a reply of which we know only what has been streamed.
+    /// Records a reply of which we know only what has been streamed.
     pub(super) fn cut_draft(&mut self, reason: CutReason) {
         self.cut_reply(reason, None, 0);
     }
 
-    /// For a reply that came whole.
+    /// Records a reply that came whole but is not used.
     pub(super) fn discard_reply(&mut self, reply: &Reply) {
         // Even an empty reply shows that the request was read.
         let unreported = if reply.usage.is_none() { reply.text.len().max(1) } else { 0 };
@@ -40,7 +40,7 @@ impl Decider<'_> {
         self.emit(ReplyCut { reply_id, text, reason, usage: Some(usage), is_estimate });
     }
 
-    /// For a whole reply that its provider did not count.
+    /// Estimates the usage of a whole reply that its provider did not count.
     pub(super) fn estimated_usage(&self, reply: &Reply) -> Usage {
         let calls: u64 = reply.calls.iter().map(|call| tokens(&call.arguments)).sum();
         let (input_tokens, output_tokens) = (self.estimated_request(), tokens(&reply.text) + calls);
@@ -57,7 +57,7 @@ impl Decider<'_> {
         }
     }
 
-    /// At the price of the model that was asked, which a person may since have replaced.
+    /// Adds the cost at the price of the model that was asked, which a person may since have replaced.
     fn priced(&self, usage: Usage) -> Usage {
         let name = self.progress.epoch.as_ref().map(|(_, epoch)| epoch.model.as_str());
         let turn = self.turn().map_or_else(|| TurnId::from(""), |turn| turn.id.clone());

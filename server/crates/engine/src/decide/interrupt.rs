@@ -48,7 +48,7 @@ impl Decider<'_> {
     }
 
     /// Ends the open turn, at once or as soon as its started call has a result and its tree has closed. The
-    /// wish is an event, so a crash in between cannot bring the turn back.
+    /// request to stop is an event, so a crash in between cannot bring the turn back.
     pub(super) fn stop_turn(&mut self, reason: Reason) {
         let Some(turn) = self.turn().filter(|turn| !turn.is_ending()) else { return };
         let must_wait = turn.started_call().is_some() || self.progress.tree.is_running();

@@ -10,13 +10,13 @@ use sidekeep_protocol::{CallId, Refusal, SessionId};
 use super::{Decider, Input};
 use crate::subsession::Node;
 
-/// Only a decision can make one.
+/// A message from one session of a tree to another. Only a decision can make one.
 #[derive(Clone, Debug)]
 pub struct Mail(pub(super) Letter);
 
 #[derive(Clone, Debug)]
 pub(super) enum Letter {
-    // To a root.
+    // These letters go to a root.
     Spawn {
         parent: SessionId,
         call: CallId,
@@ -33,11 +33,11 @@ pub(super) enum Letter {
     /// It holds a `NodeDelayed`.
     Delayed(SessionId, SessionEvent),
 
-    // To a parent.
+    // This letter goes to a parent.
     Report(String),
 
-    // To a child.
-    /// For its successor, to which it adds its checkpoint.
+    // These letters go to a child.
+    /// The child adds its checkpoint to this start, and sends it on to its successor.
     HandOver(Box<(Node, Start)>),
     Start(Box<Start>),
     /// Its parent has more to say.
@@ -50,7 +50,7 @@ pub(super) enum Letter {
     Hurry(Option<(String, String)>),
 }
 
-/// Still to go through the gates.
+/// A request for a child that has yet to go through the gates.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SpawnRequest {

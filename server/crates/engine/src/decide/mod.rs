@@ -76,7 +76,8 @@ pub enum Input {
     },
     Compact,
     Choose(Vec<Choice>),
-    /// For a root. Without a `parent`, a successor goes to the nearest ancestor that is still running.
+    /// A client asks a root for a child. Without a `parent`, a successor goes to the nearest ancestor that is still
+    /// running.
     Spawn {
         parent: Option<SessionId>,
         request: SpawnRequest,
@@ -134,7 +135,7 @@ pub enum Input {
     /// A replay makes mail again, so it is not recorded.
     #[serde(skip)]
     Mail(Mail),
-    /// For a root: the nodes that have given no sign of life for `retire_timeout`.
+    /// Tells a root which nodes have given no sign of life for `retire_timeout`.
     Sweep(Vec<SessionId>),
 
     /// The time that `Session::deadline` named has come.
@@ -158,7 +159,7 @@ pub struct World<'a> {
     pub mcp_tools: &'a [McpTool],
     /// The reply that is arriving, or that was when the service died.
     pub draft: Option<&'a Draft>,
-    /// For a child.
+    /// The session's root, if it is a child.
     pub root: Option<&'a Session>,
     /// What the tree's other running children have spent.
     pub others_spending: Spending,
@@ -175,10 +176,10 @@ pub struct Decision {
     pub blobs: Vec<Blob>,
     /// The session once the records are applied.
     pub summary: SessionSummary,
-    /// For `Prompt`, `Resume` and `Compact`.
+    /// The answer to `Prompt`, `Resume` and `Compact`.
     pub accepted: Option<Accepted>,
     pub spawned: Option<SessionId>,
-    /// For other sessions of the tree. `settle` delivers it.
+    /// The mail for other sessions of the tree, which `settle` delivers.
     pub mail: Vec<(SessionId, Input)>,
     /// This is what the decision was made from, with the sequence of the first event that came of it.
     /// `Packer` makes it ready to store.
@@ -263,7 +264,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
 struct Decider<'a> {
     id: &'a SessionId,
     progress: Progress,
-    /// As it was before this decision.
+    /// The conversation as it was before this decision.
     conversation: &'a Conversation,
     world: Outside<'a>,
     /// Whether this decision has dealt with the reply that was arriving.
@@ -293,14 +294,14 @@ impl<'a> Decider<'a> {
         self.progress.turn.as_ref()
     }
 
-    /// An event of the open turn, caused by the last thing that entered the conversation.
+    /// Adds an event of the open turn, caused by the last thing that entered the conversation.
     fn emit(&mut self, fact: impl Into<Fact>) -> EventId {
         let turn = self.turn().map(|turn| turn.id.clone());
         let cause = self.turn().map(|turn| turn.cause.clone());
         self.push(turn, cause, fact.into())
     }
 
-    /// An event of the open turn.
+    /// Adds an event of the open turn, caused by `source`.
     fn emit_from(&mut self, source: &EventId, fact: impl Into<Fact>) -> EventId {
         let turn = self.turn().map(|turn| turn.id.clone());
         self.push(turn, Some(source.clone()), fact.into())

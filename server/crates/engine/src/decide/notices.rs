@@ -8,7 +8,7 @@ const CIRCLING: &str = "You keep making the same calls. If you repeat them again
     way, or say what you need. To wait for a command, run it in the background and use the background tool.";
 
 impl Decider<'_> {
-    /// They are steers, which the caller delivers.
+    /// The notices are steers, which the caller delivers.
     pub(super) fn give_notices(&mut self) {
         let Some(turn) = self.turn().filter(|turn| !turn.is_compaction) else { return };
         if turn.repetition.needs_warning() && turn.steers.is_empty() {

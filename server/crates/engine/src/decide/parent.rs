@@ -84,7 +84,7 @@ impl Decider<'_> {
         }
     }
 
-    /// It enters the conversation before the next request, as a steer does.
+    /// The report enters the conversation before the next request, as a steer does.
     pub(super) fn hear(&mut self, source: Option<EventId>, report: &str) {
         let turn = self.turn().map(|turn| turn.id.clone());
         self.push(turn, source, UserInput::new(Origin::Report, report, Some(Delivery::Steer)).into());

@@ -13,7 +13,7 @@ const REQUESTS_FOR_A_BETTER_REPLY: u32 = 2;
 /// The parameters by which a user limits a reply.
 const OUTPUT_LIMITS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
 
-/// Without one of those, a reply that has reasoned for this many tokens is taken to have met the model's own limit.
+/// Without such a limit, a reply that has reasoned for this many tokens is taken to have met the model's own limit.
 const LONG_REASONING: u64 = 8192;
 
 /// How the chat templates of open models begin a call. A server that lacks the right parser passes them on.
@@ -67,7 +67,7 @@ impl Flaw {
 }
 
 impl Decider<'_> {
-    /// For a reply with no calls.
+    /// Says what makes a reply with no calls unusable, if anything does.
     pub(super) fn flaw_of(&self, reply: &Reply) -> Option<Flaw> {
         let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
         let has_more_to_come =

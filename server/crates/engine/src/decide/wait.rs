@@ -13,7 +13,7 @@ use crate::context::split_model;
 use crate::state::{Outage, Turn};
 
 const MAX_WAIT: Duration = Duration::from_hours(12);
-/// For a turn that holds up a script.
+/// The longest wait of a turn that holds up a script.
 const MAX_BLOCKING_WAIT: Duration = Duration::from_mins(15);
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);

@@ -52,7 +52,7 @@ impl Session {
         Self { id, progress: Progress::default() }
     }
 
-    /// It does not hold the id, so it serves a fork too.
+    /// A snapshot does not hold the id, so it serves a fork too.
     pub fn snapshot(&self) -> Vec<u8> {
         serde_json::to_vec(&self.progress).expect("state is plain JSON")
     }
@@ -124,17 +124,17 @@ impl Session {
         self.progress.turn.as_ref().is_some_and(Turn::is_paused)
     }
 
-    /// Empty for a child.
+    /// The tree is empty for a child, since its root keeps it.
     pub fn tree(&self) -> &Tree {
         &self.progress.tree
     }
 
-    /// For a child.
+    /// The event that started the session, if it is a child.
     pub fn briefed(&self) -> Option<&Briefed> {
         self.progress.member.as_ref().map(|member| member.briefed.as_ref())
     }
 
-    /// Its own id, unless it is a child.
+    /// The id of the session's root, which is its own unless it is a child.
     pub fn root(&self) -> &SessionId {
         self.briefed().map_or(&self.id, |briefed| &briefed.root_id)
     }

@@ -53,14 +53,14 @@ pub(crate) struct Progress {
     pub mode: Mode,
     pub todos: Arc<Vec<Todo>>,
     pub usage: TokenTotals,
-    /// Of the open turn, or else the last.
+    /// The usage of the open turn, or else of the last.
     pub turn_usage: TokenTotals,
     pub turn_spending: Spending,
     /// The tokens of the last request and its reply, unless the conversation has been rewritten since.
     pub window_used: Option<u64>,
     /// The command that must pass before a turn can succeed.
     pub verify: Option<String>,
-    /// What was approved with `always`.
+    /// What a person has approved for the rest of the session.
     pub grants: Arc<Vec<Access>>,
     pub turn: Option<Turn>,
     pub queue: Vec<Queued>,
@@ -70,7 +70,7 @@ pub(crate) struct Progress {
     pub later_compaction: Option<TurnId>,
     /// A revert whose files are not yet restored.
     pub restoring: Option<(EventId, Arc<Reverted>)>,
-    /// Those of the last turn that started, for `resume` to go on with.
+    /// The options of the last turn that started, for `resume` to go on with.
     pub last_options: TurnOptions,
     pub recap: Recap,
     pub attention: Attention,
@@ -80,7 +80,7 @@ pub(crate) struct Progress {
     #[serde(default, skip_serializing_if = "Hosts::is_empty")]
     pub hosts: Hosts,
     pub tree: Tree,
-    /// For a child.
+    /// What the session knows of itself as a child. A root has none.
     pub member: Option<Member>,
 }
 

@@ -10,9 +10,9 @@ use super::Turn;
 pub(crate) struct Recap {
     /// A whole, successful answer with text, while it is the session's last content.
     pub answer: Option<EventId>,
-    /// For `answer`.
+    /// What was generated for `answer`, and when.
     generated: Option<(Timestamp, AssistGenerated)>,
-    /// As it stood before the open turn. A compaction says nothing new, so its end brings that back.
+    /// The recap as it stood before the open turn. A compaction says nothing new, so its end brings that back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     before_turn: Option<Box<Self>>,
 }

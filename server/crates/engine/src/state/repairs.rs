@@ -13,7 +13,7 @@ const WAITS_BETWEEN_ROUNDS: u32 = 16;
 /// What a session knows of its current model's refusals.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Repairs {
-    /// Every request has these.
+    /// The repairs that have worked, which every request now has.
     pub kept: Vec<Repair>,
     /// The trials since a request was last accepted, the latest last. The next turn begins with others.
     pub tried: Vec<Vec<Repair>>,

@@ -6,9 +6,9 @@ use sidekeep_protocol::facts::{AgentAction, ToolResult};
 
 /// The longest circle that is noticed, in steps.
 const LONGEST_CYCLE: usize = 4;
-/// Rounds of the same calls with the same results that stop a turn.
+/// This many rounds of the same calls with the same results stop a turn.
 const FRUITLESS_ROUNDS: usize = 5;
-/// Rounds of the same calls that stop it whatever their results. Polling is honest work, but a
+/// This many rounds of the same calls stop it whatever their results. Polling is honest work, but a
 /// timestamp in the output must not hide a loop for ever.
 const ANY_ROUNDS: usize = 25;
 
@@ -20,7 +20,7 @@ pub(crate) struct Repetition {
     notices: Vec<EventId>,
 }
 
-/// Sums of hashes, so the order in which parallel calls finish makes no difference.
+/// A step holds sums of hashes, so the order in which parallel calls finish makes no difference.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Step {
     calls: u64,

@@ -8,7 +8,7 @@ use crate::context::tokens;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reports {
-    /// Those that have not entered the conversation, each with its size in tokens.
+    /// The reports that have not entered the conversation, each with its size in tokens.
     waiting: Vec<(EventId, u64)>,
     /// The size of those that have entered it since the model last replied.
     unread: u64,

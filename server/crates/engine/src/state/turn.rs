@@ -28,7 +28,7 @@ pub(crate) struct Turn {
     pub is_blocking: bool,
     pub branch: Option<String>,
     pub steps: u32,
-    /// Since a person last resumed it.
+    /// How often the service has crashed in this turn since a person last resumed it.
     pub crashes: u32,
     pub hold: Option<Hold>,
     /// Inputs that wait for the next request.
@@ -51,7 +51,7 @@ pub(crate) struct Turn {
     pub is_compaction: bool,
     /// How often the next request has been refused as too long.
     pub overflows: usize,
-    /// Since the last reply or overflow.
+    /// Whether there has been a compaction since the last reply or overflow.
     pub has_compacted: bool,
     pub outage: Option<Outage>,
     pub refusals: Refusals,
@@ -146,7 +146,7 @@ impl Turn {
         matches!(self.hold, Some(Hold::Paused { .. }))
     }
 
-    /// It waits for someone else, and does that just as well with no service.
+    /// Whether the turn waits for a person or a child, which needs no running service.
     pub fn is_at_rest(&self) -> bool {
         match &self.question {
             Some(open) => open.expires_at().is_none() && self.started_call().is_none(),

@@ -59,7 +59,7 @@ pub(crate) fn read_brief(value: &Value) -> Result<Brief, Refusal> {
     }
 }
 
-/// A successor's brief, still to be checked. A patch cannot change which node it continues.
+/// Returns a successor's brief, which is still to be checked. A patch cannot change which node it continues.
 pub(crate) fn patched(old: &Brief, node: &SessionId, patch: &Value) -> Result<Value, Refusal> {
     Field { name: "patch", value: patch }.check(patch.is_object() || patch.is_null(), "must be an object")?;
     let mut brief = json!(old);

@@ -16,7 +16,7 @@ pub(crate) struct Parent<'a> {
     pub id: &'a SessionId,
     pub depth: u32,
     pub tools: &'a [String],
-    /// Absent for a root, which has the whole workspace.
+    /// A root has no scope, since it has the whole workspace.
     pub scope: Option<&'a [String]>,
     pub budget: u64,
     /// It may change nothing, so neither may its child.
@@ -257,7 +257,7 @@ fn check_concurrency(tree: &Tree, parent: &Parent, rules: &SubsessionSettings) -
     Ok(())
 }
 
-/// The first gate has checked them.
+/// The first gate has checked the scope, so each of its globs parses.
 fn globs(scope: &[String]) -> impl Iterator<Item = PathGlob> {
     scope.iter().filter_map(|text| PathGlob::new(text).ok())
 }

@@ -18,7 +18,7 @@ use crate::context::{excerpt, result_text, tokens};
 pub(crate) struct Member {
     pub briefed: Arc<Briefed>,
     pub status: NodeStatus,
-    /// Its last one, else its predecessor's.
+    /// The child's last checkpoint, or else its predecessor's.
     pub checkpoint: Option<Arc<SubsessionCheckpoint>>,
     /// The `verify` commands that have passed since it last changed a source file.
     pub verified: BTreeSet<String>,
@@ -40,11 +40,11 @@ pub(crate) struct Member {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Spent {
     counted: u64,
-    /// For what the provider did not count.
+    /// Our estimate of what the provider did not count.
     estimated: u64,
-    /// By the provider's count: the last request and its reply, which the next one sends again.
+    /// The provider's count for the last request and its reply, which the next one sends again.
     history: Option<u64>,
-    /// By the provider's count: the last request alone.
+    /// The provider's count for the last request alone.
     request: u64,
     /// Whether the conversation may have shrunk since that request.
     was_rewritten: bool,

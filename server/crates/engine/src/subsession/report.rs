@@ -61,7 +61,7 @@ fn check_size(params: &Value, spec: &ReportSpec) -> Result<(), Refusal> {
     Err(Refusal::new(ErrorCode::ReportTooLarge, message))
 }
 
-/// Its text, with the names of sections. An empty item is not free.
+/// Counts the bytes of a value's text, with the names of sections. An empty item is not free.
 fn bytes(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),

@@ -14,7 +14,7 @@ use crate::view::title;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
-    /// In the order of their spawns.
+    /// The nodes are in the order of their spawns.
     nodes: Arc<Vec<Arc<Node>>>,
 }
 
@@ -82,7 +82,7 @@ impl Tree {
         })
     }
 
-    /// The queue for a person.
+    /// The blocked nodes that have no successor yet, and so wait for a person.
     pub fn blocked(&self) -> impl Iterator<Item = &Node> {
         self.nodes().filter(|node| node.status == NodeStatus::Blocked && node.successor.is_none())
     }

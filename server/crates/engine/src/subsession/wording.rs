@@ -7,7 +7,7 @@ use super::{Node, Tree};
 use crate::context::excerpt;
 use crate::view::title;
 
-/// For each part of a successor's seed.
+/// The limit on each part of what a successor is told of its predecessor.
 const SEED_BYTES: usize = 2000;
 const LISTED_NODES: usize = 20;
 const SCOPE_BYTES: usize = 200;

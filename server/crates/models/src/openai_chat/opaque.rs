@@ -6,9 +6,9 @@ use sidekeep_protocol::facts::Opaque;
 use crate::failure::Failure;
 use crate::measure::{check_depth, is_empty, weight};
 
-/// Where a block of reasoning has its words.
+/// The fields in which a block of reasoning has its text.
 pub(super) const BLOCK_TEXT: [&str; 3] = ["text", "summary", "thinking"];
-/// Where a delta has them.
+/// The fields in which a delta has the text of its reasoning.
 pub(super) const REASONING_TEXT: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 /// Adds one piece of a field. Returns about how many bytes that took.

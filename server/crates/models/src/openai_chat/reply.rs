@@ -91,7 +91,7 @@ impl PartialReply {
         let places = [&chunk["usage"], &chunk["choices"][0]["usage"], &chunk["x_groq"]["usage"]];
         self.usage = places.into_iter().find_map(usage).or(self.usage);
 
-        // There are others only if a parameter asked for them.
+        // There are other choices only if a parameter asked for them.
         let mut choices = chunk.get_mut("choices").and_then(Value::as_array_mut).into_iter().flatten();
         let Some(choice) = choices.find(|choice| choice["index"].as_u64().unwrap_or(0) == 0) else {
             return Ok(Step::Idle);
@@ -167,7 +167,7 @@ fn reasoning_in(delta: &Map<String, Value>) -> String {
     plain.into_iter().find(|text| !text.is_empty()).unwrap_or_else(|| details.chain(parts).collect())
 }
 
-/// A string, or a list of parts.
+/// Returns the text of a string, or of a list of parts.
 fn words(value: &Value) -> String {
     match value {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),

@@ -63,7 +63,7 @@ fn message(frame: &Frame, message: &Message) -> Value {
         Message::Assistant { text, calls, provider, model, opaque } => {
             let is_other_model = frame.shape.has(Quirk::OwnReasoningOnly) && *model != frame.model;
             let own = *provider == frame.provider && !is_other_model;
-            // An empty string where there is no text: Ollama refuses null.
+            // A reply with no text has an empty string, since Ollama refuses null.
             let mut message = json!({"role": "assistant", "content": text});
             if !calls.is_empty() {
                 message["tool_calls"] = calls.iter().map(|made| call(frame, made, own)).collect();
