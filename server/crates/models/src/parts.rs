@@ -49,7 +49,8 @@ impl Parts {
         if position == limits::PARTS {
             return Err(too_many(limits::PARTS, "parts"));
         }
-        let (index, (fields, call, text)) = (index.unwrap_or(position as u64), Default::default());
+        let index = index.unwrap_or(position as u64);
+        let (fields, call, text) = Default::default();
         self.list.push(Part { kind, index, fields, call, is_done: false, text });
         Ok(position)
     }

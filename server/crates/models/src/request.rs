@@ -94,7 +94,8 @@ impl RequestWriter {
             self.settled.messages += group.len();
         }
         self.settled.hasher.update(&body[self.settled.bytes..]);
-        (self.settled.bytes, self.settled.prompt) = (body.len(), prompt.clone());
+        self.settled.bytes = body.len();
+        self.settled.prompt = prompt.clone();
 
         let mut written = self.settled.messages;
         for (position, group) in open.iter().enumerate() {

@@ -180,7 +180,8 @@ impl<'a> Plan<'a> {
             if let Some(fate) =
                 [Fate::Keep, Fate::Trim].into_iter().find(|fate| used + part.tokens_if(*fate) <= room)
             {
-                (part.fate, part.is_needed) = (fate, true);
+                part.fate = fate;
+                part.is_needed = true;
                 used += part.tokens();
             }
         }

@@ -28,7 +28,9 @@ impl Plan<'_> {
             part.skill_results = loads.iter().filter_map(|(_, result)| *result).collect();
             match room.checked_sub(part.tokens_if(fate) - had) {
                 Some(left) => {
-                    (part.fate, part.is_needed, room) = (fate, true, left);
+                    part.fate = fate;
+                    part.is_needed = true;
+                    room = left;
                     kept.extend(loads.into_iter().map(|(load, _)| load));
                 }
                 None => part.skill_results.clear(),

@@ -41,7 +41,8 @@ impl Conversation {
         }
         self.files_seen =
             seen.iter().zip(0..).map(|(s, age)| (s.path.clone(), (age, s.hash.clone()))).collect();
-        (self.reply, self.counted) = (None, None);
+        self.reply = None;
+        self.counted = None;
     }
 
     pub(super) fn drop_images(&mut self, rejection: Sequence) {
@@ -119,7 +120,8 @@ impl Conversation {
         let mut parts: Vec<_> = self.entries.drain(..).map(own_messages).collect();
         change(&mut parts);
 
-        (self.tokens, self.call_ids) = Default::default();
+        self.tokens = 0;
+        self.call_ids.clear();
         for (entry, messages) in parts {
             self.entries.push(Entry { messages: 0, tokens: 0, ..entry });
             for message in messages {

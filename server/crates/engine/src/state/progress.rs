@@ -189,7 +189,8 @@ impl Progress {
                 ));
             }
             Fact::Briefed(briefed) => {
-                (self.member, self.grants) = (Some(Member::new(briefed)), briefed.inherited.clone().into())
+                self.member = Some(Member::new(briefed));
+                self.grants = briefed.inherited.clone().into();
             }
             Fact::AssistGenerated(generated) => self.usage.add(generated.usage.unwrap_or_default()),
             Fact::NodeClosed(closed) => {
@@ -208,7 +209,8 @@ impl Progress {
                 }
                 self.instructions.clone_from(&epoch.instructions);
                 self.situation = epoch.situation.clone().map(Arc::from);
-                (self.epoch, self.epoch_is_spent) = (Some((record.sequence, epoch.clone())), false);
+                self.epoch = Some((record.sequence, epoch.clone()));
+                self.epoch_is_spent = false;
             }
             Fact::SituationChanged(situation) => self.situation = Some(Arc::new(situation.clone())),
             Fact::InstructionsChanged(changed) => {
@@ -246,7 +248,8 @@ impl Progress {
         self.hosts.apply(record);
         self.unsaved.since.get_or_insert(record.timestamp);
         if is_activity(record) {
-            (self.last_activity, self.updated_at) = (record.sequence, record.timestamp);
+            self.last_activity = record.sequence;
+            self.updated_at = record.timestamp;
         }
         if let Some(turn) = self.turn.as_mut().filter(|turn| record.turn.as_ref() == Some(&turn.id)) {
             turn.apply(record);
@@ -272,8 +275,10 @@ impl Progress {
     fn apply_revert(&mut self, record: &Record, reverted: &Reverted) {
         if reverted.conversation {
             self.window_used = None;
-            (self.last, self.later_compaction) = (None, None);
-            (self.todos, self.epoch_is_spent) = (Arc::default(), true);
+            self.last = None;
+            self.later_compaction = None;
+            self.todos = Arc::default();
+            self.epoch_is_spent = true;
         }
         self.restoring = reverted.changes_files().then(|| (record.id.clone(), Arc::new(reverted.clone())));
     }
@@ -297,13 +302,20 @@ impl Progress {
             SessionEvent::Unarchived => self.archived = false,
             SessionEvent::Forked { title, .. } => {
                 self.title = title.clone().or(self.title.take());
-                (self.created_at, self.archived, self.restoring) = (record.timestamp, false, None);
+                self.created_at = record.timestamp;
+                self.archived = false;
+                self.restoring = None;
             }
             SessionEvent::Imported => {
-                (self.grants, self.restoring, self.last_options, self.verify) = Default::default()
+                self.grants = Arc::default();
+                self.restoring = None;
+                self.last_options = TurnOptions::default();
+                self.verify = None;
             }
             SessionEvent::TurnStarted { branch } => {
-                (self.archived, self.turn_usage, self.turn_spending) = Default::default();
+                self.archived = false;
+                self.turn_usage = TokenTotals::default();
+                self.turn_spending = Spending::default();
                 if let Some(queued) = self.dequeue(record) {
                     self.model = queued.options.model.clone().or(self.model.take());
                     if !queued.is_compaction {

@@ -191,12 +191,16 @@ impl Turn {
                 self.steers.retain(|steer| *steer != delivered.input_event_id);
                 self.check.run = None;
                 self.repetition.deliver(&delivered.input_event_id);
-                (self.is_answered, self.is_awaiting) = (false, false);
+                self.is_answered = false;
+                self.is_awaiting = false;
                 self.cause = record.id.clone();
             }
             Fact::ModelReply(_) => {
                 self.steps += 1;
-                (self.answer, self.is_answered, self.overflows, self.has_compacted) = (None, false, 0, false);
+                self.answer = None;
+                self.is_answered = false;
+                self.overflows = 0;
+                self.has_compacted = false;
                 self.repetition.begin_step();
                 self.check.run = None;
                 self.cause = record.id.clone();
@@ -237,7 +241,8 @@ impl Turn {
             }
             Fact::ToolResult(result) => self.apply_result(record, result),
             Fact::SystemError(error) if error.error_code == ErrorCode::ContextOverflow => {
-                (self.overflows, self.has_compacted) = (self.overflows + 1, false);
+                self.overflows += 1;
+                self.has_compacted = false;
             }
             Fact::SystemError(error) if error.error_code == ErrorCode::ReplyIncomplete => {
                 self.unusable_replies += 1

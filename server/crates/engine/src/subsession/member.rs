@@ -209,7 +209,8 @@ impl Spent {
         let unsent = std::mem::take(&mut self.unsent);
         // Some servers fill in zeros for what they do not count.
         let Some(Usage { input_tokens: input_tokens @ 1.., output_tokens, .. }) = usage else {
-            (self.estimated, self.history) = (self.estimated.saturating_add(unsent), None);
+            self.estimated = self.estimated.saturating_add(unsent);
+            self.history = None;
             return;
         };
         // Some give a fixed number, or what is left once they have cut the request to their window.

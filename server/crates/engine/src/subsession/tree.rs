@@ -112,7 +112,8 @@ impl Tree {
                 });
             }),
             Fact::NodeClosed(closed) => self.change(&closed.node_id, |node| {
-                (node.status, node.closed) = (closed.status, Some(closed.clone()));
+                node.status = closed.status;
+                node.closed = Some(closed.clone());
                 node.add_report(record.sequence);
             }),
             // The children stay the original's.

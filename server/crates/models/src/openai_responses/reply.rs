@@ -156,7 +156,8 @@ impl PartialReply {
                 self.complete(Some(index), object(item), on_progress)?;
             }
         }
-        (self.finish, self.usage) = (Some(finish), usage(&response["usage"]));
+        self.finish = Some(finish);
+        self.usage = usage(&response["usage"]);
         Ok(())
     }
 }
