@@ -140,10 +140,10 @@ fn invalid(field: &str, problem: &str) -> Refusal {
 /// longer than any in it.
 pub fn prompt_text(text: &str, attachments: &[Attachment]) -> String {
     let text = (!text.is_empty()).then(|| text.to_owned());
-    text.into_iter().chain(attachments.iter().map(worded)).collect::<Vec<_>>().join("\n\n")
+    text.into_iter().chain(attachments.iter().map(attachment_text)).collect::<Vec<_>>().join("\n\n")
 }
 
-fn worded(attachment: &Attachment) -> String {
+fn attachment_text(attachment: &Attachment) -> String {
     let title = Some(attachment.title()).filter(|title| !title.is_empty());
     let title = title.map(|title| format!(" {}", Value::from(title))).unwrap_or_default();
     let lines = attachment.lines.map(|lines| format!(", lines {lines}")).unwrap_or_default();

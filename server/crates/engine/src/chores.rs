@@ -119,13 +119,13 @@ fn fact(session: &Session, chore: Chore) -> Result<Option<Fact>, Refusal> {
         Chore::Attached { client } => SessionEvent::Attached { client }.into(),
         Chore::Detached { client } => SessionEvent::Detached { client }.into(),
         Chore::Rename { title } => {
-            SessionEvent::Renamed { title: words("title", &title, limits::LABEL)? }.into()
+            SessionEvent::Renamed { title: required_text("title", &title, limits::LABEL)? }.into()
         }
         Chore::Archive { archived } if archived == progress.archived => return Ok(None),
         Chore::Archive { archived: true } if progress.is_busy() => return Err(progress.busy("archived")),
         Chore::Archive { archived: true } => SessionEvent::Archived.into(),
         Chore::Archive { archived: false } => SessionEvent::Unarchived.into(),
-        Chore::Pin { text } => return pin(progress, words("text", &text, limits::PIN)?),
+        Chore::Pin { text } => return pin(progress, required_text("text", &text, limits::PIN)?),
         Chore::Unpin { text } => unpin(progress, text.trim())?,
         Chore::Checkpoint { trigger, label } => {
             check_label("label", &label)?;
@@ -177,7 +177,7 @@ fn unpin(progress: &Progress, text: &str) -> Result<Fact, Refusal> {
     Ok(PinsChanged { pins }.into())
 }
 
-fn words(field: &str, text: &str, limit: usize) -> Result<String, Refusal> {
+fn required_text(field: &str, text: &str, limit: usize) -> Result<String, Refusal> {
     Refusal::check_size(field, text, limit)?;
     match text.trim() {
         "" => Err(Refusal::new(ErrorCode::InvalidParams, format!("{field} is empty")).with("field", field)),

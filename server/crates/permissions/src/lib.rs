@@ -123,7 +123,7 @@ impl Clearance {
         let writes = matches!(access, Access::Write { .. });
         let only_reads = matches!(access, Access::Read { .. } | Access::Host { .. } | Access::Fetch { .. })
             || command.is_some_and(Command::only_reads);
-        let flatly = if self.mode == Mode::Plan && !only_reads {
+        let denial_by_policy = if self.mode == Mode::Plan && !only_reads {
             Some(
                 "in plan mode or a read-only role nothing may be changed, and only commands such as `ls` and `git log` run",
             )
@@ -133,7 +133,7 @@ impl Clearance {
             (command.is_some() && *shell == Policy::Deny)
                 .then_some("the user's settings forbid running commands (permissions.shell)")
         };
-        if let Some(reason) = flatly {
+        if let Some(reason) = denial_by_policy {
             return Some((Match::Yes, reason.to_owned()));
         }
         let matching = |text: &String| match (Rule::parse(text), command) {

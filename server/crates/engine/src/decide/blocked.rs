@@ -8,7 +8,7 @@ use sidekeep_protocol::facts::{
 };
 
 use super::Decider;
-use super::child::{brief_reason, failure, final_report};
+use super::child::{failure, final_report, shortened_reason};
 use crate::subsession::refusal_text;
 
 const LAST_STEP: &str = "You are blocked until the user approves that, so this is your last step. Call \
@@ -18,7 +18,7 @@ const NOT_RUN: &str = "this subsession is blocked";
 impl Decider<'_> {
     pub(super) fn block(&mut self, call: Option<&CallId>, access: &Access) {
         let (summary, needs) = advice_for(access);
-        let blocker = format!("approval-required: {}", brief_reason(&summary));
+        let blocker = format!("approval-required: {}", shortened_reason(&summary));
         if let Some(call) = call {
             self.record_result(call, ToolOutcome::not_ok(ToolStatus::Denied, &blocker), Some(access.clone()));
         }
@@ -60,7 +60,7 @@ impl Decider<'_> {
             blockers: vec![blocker.clone()],
             ..final_report(ReportOutcome::Blocked, "It needs an approval that only the user can give.")
         };
-        if let Some(closed) = self.close_for_it(NodeStatus::Blocked, report, needs) {
+        if let Some(closed) = self.close_on_its_behalf(NodeStatus::Blocked, report, needs) {
             self.end_closed(&closed, failure(&blocker));
         }
     }

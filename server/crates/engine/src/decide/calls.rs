@@ -64,7 +64,7 @@ impl Decider<'_> {
                 ToolOutcome::error(problems.into_iter().chain(rest).collect::<Vec<_>>().join("\n")),
             );
         } else if let Some(part) = judged.iter().find(|part| part.verdict == Verdict::Ask) {
-            self.ask_leave(&call, part);
+            self.ask_approval(&call, part);
         } else if effect != Effect::Reads {
             // A read is examined again instead, and this time its clearance lets it through.
             let started = ToolStarted {
@@ -124,7 +124,7 @@ impl Decider<'_> {
         Judged { intent, clearance, verdict, is_secret, problem: self.problem(call, intent) }
     }
 
-    fn ask_leave(&mut self, call: &PendingCall, Judged { intent, clearance, .. }: &Judged) {
+    fn ask_approval(&mut self, call: &PendingCall, Judged { intent, clearance, .. }: &Judged) {
         let Some(person) = self.progress.person() else { return self.block(Some(&call.id), &intent.access) };
         let before = intent.change.as_ref().and_then(|change| change.before.clone());
         let diff = intent.change.as_ref().map(|change| change.diff.clone());

@@ -89,7 +89,7 @@ impl Decider<'_> {
             let most =
                 usize::try_from(member.brief().report.max_tokens.saturating_mul(4)).unwrap_or(usize::MAX);
             let summary = format!("It was stopped: {why}. It wrote:\n{}", excerpt(&words.join("\n\n"), most));
-            self.close_for_it(NodeStatus::Failed, final_report(ReportOutcome::Failed, &summary), None);
+            self.close_on_its_behalf(NodeStatus::Failed, final_report(ReportOutcome::Failed, &summary), None);
             return self.fail(ErrorCode::ReportInvalid, why.to_owned());
         }
         self.emit(UserInput::new(Origin::Service, REMINDER, Some(Delivery::Steer)));
@@ -107,12 +107,12 @@ impl Decider<'_> {
 
     /// Closes a child whose turn ends with no final report of its own. It does nothing to any other session.
     pub(super) fn give_up(&mut self, status: NodeStatus, why: &str) {
-        let summary = format!("It was stopped: {}.", brief_reason(why));
-        self.close_for_it(status, final_report(ReportOutcome::Failed, &summary), None);
+        let summary = format!("It was stopped: {}.", shortened_reason(why));
+        self.close_on_its_behalf(status, final_report(ReportOutcome::Failed, &summary), None);
     }
 
     /// The service's checkpoint keeps what the child's last one said.
-    pub(super) fn close_for_it(
+    pub(super) fn close_on_its_behalf(
         &mut self,
         status: NodeStatus,
         report: Report,
@@ -183,6 +183,6 @@ pub(super) fn failure(message: &str) -> Ending {
     Ending { outcome: Outcome::Failed, reason: Some(Reason::Tree), message: Some(message.to_owned()) }
 }
 
-pub(super) fn brief_reason(text: &str) -> String {
+pub(super) fn shortened_reason(text: &str) -> String {
     excerpt(text, REASON_BYTES).into_owned()
 }

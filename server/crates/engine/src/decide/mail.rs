@@ -82,7 +82,7 @@ impl Decider<'_> {
         self.send(&root, letter);
     }
 
-    pub(super) fn open(&mut self, Mail(letter): &Mail) -> Result<(), Refusal> {
+    pub(super) fn receive(&mut self, Mail(letter): &Mail) -> Result<(), Refusal> {
         match letter {
             Letter::Spawn { parent, call, request } => self.spawn_for_call(parent, call, request),
             Letter::Reported(reported) => self.emit_for_node(&reported.node_id, reported.clone()),

@@ -250,7 +250,7 @@ fn decide_with(mut decider: Decider, input: &Input) -> Result<Decision, Refusal>
         Input::Compacted { summary, usage } => decider.compacted(summary, *usage),
         Input::Restored(restored) => decider.restored(restored),
         Input::ActOnTheTree(call) => decider.act_on_the_tree(call),
-        Input::Mail(mail) => decider.open(mail)?,
+        Input::Mail(mail) => decider.receive(mail)?,
         Input::Sweep(silent) => decider.sweep(silent),
         Input::Deadline => decider.expire(),
         Input::Suspend => decider.suspend(),

@@ -79,13 +79,13 @@ impl Decider<'_> {
 
     pub(super) fn take_report(&mut self, text: &str) {
         if self.progress.member.as_ref().is_some_and(|member| !member.is_closed()) {
-            self.hear(self.turn().map(|turn| turn.cause.clone()), text);
+            self.queue_report(self.turn().map(|turn| turn.cause.clone()), text);
             self.wake();
         }
     }
 
     /// The report enters the conversation before the next request, as a steer does.
-    pub(super) fn hear(&mut self, source: Option<EventId>, report: &str) {
+    pub(super) fn queue_report(&mut self, source: Option<EventId>, report: &str) {
         let turn = self.turn().map(|turn| turn.id.clone());
         self.push(turn, source, UserInput::new(Origin::Report, report, Some(Delivery::Steer)).into());
     }

@@ -43,7 +43,7 @@ impl Decider<'_> {
             self.expire();
         } else if self.root_is_paused() {
             self.suspend();
-        } else if let Some((reason, message)) = self.objection(crashes, absence) {
+        } else if let Some((reason, message)) = self.reason_to_pause(crashes, absence) {
             self.pause(reason, message);
         } else {
             self.emit(SessionEvent::Resumed { reason });
@@ -68,7 +68,7 @@ impl Decider<'_> {
     }
 
     /// Why the turn should wait for a person.
-    fn objection(&self, crashes: u32, absence: Duration) -> Option<(Reason, String)> {
+    fn reason_to_pause(&self, crashes: u32, absence: Duration) -> Option<(Reason, String)> {
         if crashes >= CRASHES_THAT_PAUSE {
             return Some((
                 Reason::RepeatedCrashes,

@@ -161,7 +161,7 @@ impl Decider<'_> {
         self.stop_children(node.id(), NodeStatus::Orphaned, "its parent closed first");
         let (parent, report) = (&node.spawned.parent_id, report_text(node, closed));
         if parent == self.id {
-            self.hear(Some(event), &report);
+            self.queue_report(Some(event), &report);
         } else {
             self.send(parent, Letter::Report(report));
         }

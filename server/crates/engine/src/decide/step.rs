@@ -131,7 +131,7 @@ impl Decider<'_> {
     ) {
         let trial = self.turn().map_or(&[][..], |turn| &turn.refusals.trial);
         let model = &self.with_kept_repairs(model.clone()).repaired(trial);
-        let mut changes: Vec<Fact> = self.news_of_window(model).into_iter().map(Fact::from).collect();
+        let mut changes: Vec<Fact> = self.cramped_window_event(model).into_iter().map(Fact::from).collect();
         let mcp_names = context::mcp_tool_names(model, &self.progress, &self.world);
         let permissions = self.world.consult("permissions", |world| world.settings.permissions.clone());
         let (max_steps, window) = (self.max_steps(), self.window_of(model).tokens);

@@ -25,7 +25,7 @@ impl Decider<'_> {
     }
 
     /// The event that tells a person of a cramped window, if they have not heard of it.
-    pub(super) fn news_of_window(&self, model: &ModelProfile) -> Option<SessionEvent> {
+    pub(super) fn cramped_window_event(&self, model: &ModelProfile) -> Option<SessionEvent> {
         let Window { tokens, source } = model.window;
         let is_known =
             self.progress.learned_window.as_ref() == Some(&(model.full_name.clone(), model.window));

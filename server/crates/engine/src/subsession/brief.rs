@@ -88,13 +88,13 @@ impl Field<'_> {
     }
 
     fn text(&self, bytes: usize) -> Result<String, Refusal> {
-        words(self.value, bytes)
+        text_in(self.value, bytes)
             .ok_or_else(|| invalid(self.name, &format!("must be text of 1 to {bytes} bytes")))
     }
 
     fn texts(&self, bytes: usize) -> Result<Vec<String>, Refusal> {
         let items = self.value.as_array().filter(|items| items.len() <= limits::BRIEF_ITEMS);
-        items.and_then(|items| items.iter().map(|item| words(item, bytes)).collect()).ok_or_else(|| {
+        items.and_then(|items| items.iter().map(|item| text_in(item, bytes)).collect()).ok_or_else(|| {
             let most = limits::BRIEF_ITEMS;
             invalid(self.name, &format!("must be a list of at most {most} texts, each of 1 to {bytes} bytes"))
         })
@@ -128,6 +128,6 @@ impl Field<'_> {
     }
 }
 
-fn words(value: &Value, bytes: usize) -> Option<String> {
+fn text_in(value: &Value, bytes: usize) -> Option<String> {
     value.as_str().map(str::trim).filter(|text| (1..=bytes).contains(&text.len())).map(str::to_owned)
 }
