@@ -74,7 +74,7 @@ impl Clearance {
 
     /// Whether a search may show a file that it comes upon.
     pub fn lets_search(&self) -> impl Fn(&str) -> bool + Sync + use<> {
-        let deny: Vec<_> = rules(self.permissions.deny.iter().filter(|rule| rule.starts_with("read:")));
+        let deny = rules_against_reading(&self.permissions);
         move |path| {
             let access = || Access::Read { path: path.to_owned(), place: Place::Workspace };
             !is_likely_secret(path) && !deny.iter().any(|rule| rule.may_name(&access()))
@@ -197,9 +197,11 @@ impl Clearance {
 /// Whether one of the user's `deny` rules forbids reading this file.
 pub fn denies_reading(permissions: &Permissions, path: &str) -> bool {
     let access = Access::Read { path: path.to_owned(), place: Place::Workspace };
+    rules_against_reading(permissions).iter().any(|rule| rule.may_name(&access))
+}
+
+fn rules_against_reading(permissions: &Permissions) -> Vec<Rule> {
     rules(permissions.deny.iter().filter(|rule| rule.starts_with("read:")))
-        .iter()
-        .any(|rule| rule.may_name(&access))
 }
 
 fn command_of(access: &Access) -> Option<Command> {

@@ -63,7 +63,7 @@ impl Decider<'_> {
     }
 
     pub(super) fn take_steer(&mut self, text: &str) {
-        if self.progress.member.as_ref().is_some_and(|member| !member.is_closed()) {
+        if self.progress.is_running_child() {
             self.emit(UserInput::new(Origin::Brief, text, Some(Delivery::Steer)));
             self.wake();
         }
@@ -86,8 +86,7 @@ impl Decider<'_> {
         if member.was_reminded {
             let why = "it stopped twice without a valid final report";
             let words: Vec<_> = member.last_words.iter().flatten().map(|words| &**words).collect();
-            let most =
-                usize::try_from(member.brief().report.max_tokens.saturating_mul(4)).unwrap_or(usize::MAX);
+            let most = member.report_bytes();
             let summary = format!("It was stopped: {why}. It wrote:\n{}", excerpt(&words.join("\n\n"), most));
             self.close_on_its_behalf(NodeStatus::Failed, final_report(ReportOutcome::Failed, &summary), None);
             return self.fail(ErrorCode::ReportInvalid, why.to_owned());

@@ -78,7 +78,7 @@ impl Decider<'_> {
     }
 
     pub(super) fn take_report(&mut self, text: &str) {
-        if self.progress.member.as_ref().is_some_and(|member| !member.is_closed()) {
+        if self.progress.is_running_child() {
             self.queue_report(self.turn().map(|turn| turn.cause.clone()), text);
             self.wake();
         }

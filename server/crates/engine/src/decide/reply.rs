@@ -138,7 +138,7 @@ impl Decider<'_> {
     /// Leaves a built-in tool's arguments in the action as they were understood, so that all who read the event see
     /// what runs. The arguments of an MCP tool are left to its server.
     fn check(&self, action: &mut AgentAction) -> Result<Route, String> {
-        let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
+        let offered = self.progress.offered_tools();
         let name = &action.action_type;
         // A leaf that tries to delegate is told so by the gates.
         let is_for_the_gates =

@@ -69,7 +69,7 @@ impl Flaw {
 impl Decider<'_> {
     /// Says what makes a reply with no calls unusable, if anything does.
     pub(super) fn flaw_of(&self, reply: &Reply) -> Option<Flaw> {
-        let offered = self.progress.rules.as_ref().map_or(&[][..], |rules| &rules.tools);
+        let offered = self.progress.offered_tools();
         let has_more_to_come =
             self.running_below() > 0 || self.turn().is_some_and(|turn| !turn.steers.is_empty());
         match (reply.finish, reply.text.trim()) {

@@ -147,8 +147,7 @@ impl Session {
     /// a command, and its children for a wait. An outage of its provider has a limit of its own.
     pub fn can_fall_silent(&self) -> bool {
         let waits = |turn: &Turn| turn.is_awaiting || turn.started_call().is_some() || turn.outage.is_some();
-        self.progress.member.as_ref().is_some_and(|member| !member.is_closed())
-            && !self.progress.turn.as_ref().is_some_and(waits)
+        self.progress.is_running_child() && !self.progress.turn.as_ref().is_some_and(waits)
     }
 
     /// Whether `Chore::Silent` has come since its last sign of life.

@@ -119,6 +119,15 @@ impl Progress {
         self.turn.is_some() || self.restoring.is_some()
     }
 
+    pub fn is_running_child(&self) -> bool {
+        self.member.as_ref().is_some_and(|member| !member.is_closed())
+    }
+
+    /// The names of the tools that the model was last offered.
+    pub fn offered_tools(&self) -> &[String] {
+        self.rules.as_ref().map_or(&[][..], |rules| &rules.tools)
+    }
+
     pub fn is_abridged(&self) -> bool {
         self.epoch.as_ref().is_some_and(|(_, epoch)| epoch.shape.has(Quirk::Abridged))
     }

@@ -74,6 +74,11 @@ impl Member {
         &self.briefed.node.brief
     }
 
+    /// The most bytes that its report may have.
+    pub fn report_bytes(&self) -> usize {
+        usize::try_from(self.brief().report.max_tokens.saturating_mul(4)).unwrap_or(usize::MAX)
+    }
+
     pub fn is_closed(&self) -> bool {
         self.status != NodeStatus::Running
     }
@@ -115,8 +120,7 @@ impl Member {
                 self.blocked = Some((blocker.clone(), needs.clone()))
             }
             Fact::AgentAction(action) => {
-                let most =
-                    usize::try_from(self.brief().report.max_tokens.saturating_mul(4)).unwrap_or(usize::MAX);
+                let most = self.report_bytes();
                 self.last_words[1] = action.text().map(|text| excerpt(text, most).into());
             }
             Fact::ModelReply(_)
