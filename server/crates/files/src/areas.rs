@@ -32,7 +32,7 @@ const ENVIRONMENT_NAMES: [&str; 11] = [
     "share",
 ];
 
-/// It reads a folder's ignore files once, when it first needs them. All paths are relative to the root.
+/// A folder's ignore files are read once, when they are first needed. All paths are relative to the root.
 pub struct Areas {
     root: PathBuf,
     /// The repository's `info/exclude`, and then the user's own rules.

@@ -10,7 +10,7 @@ use crate::text::{self, add_note};
 
 const CONTEXT: usize = 3;
 const SHOWN_LINE: usize = 2000;
-/// After this the diff is still right, but no longer the shortest.
+/// A diff that takes longer than this is still right, but may not be the shortest.
 const EFFORT: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Patch {
     pub text: String,
     /// The hunks that `text` shows whole, in order.
     pub hunks: Vec<Hunk>,
-    /// `text` ends with the start of one more.
+    /// Whether `text` ends partway through one more hunk.
     pub is_cut: bool,
 }
 
@@ -38,7 +38,7 @@ impl Hunk {
     }
 }
 
-/// For a glance: it has no CRs, and long lines are cut.
+/// This diff is only for reading, since it has no CRs and its long lines are cut.
 pub fn unified(before: &[u8], after: &[u8]) -> String {
     hunks(before, after, limits::DIFF, |line| {
         let (line, whole) = text::clip(text::without_line_end(line.as_bytes()), SHOWN_LINE);

@@ -9,14 +9,14 @@ use similar::{Algorithm, DiffTag};
 
 use crate::text;
 
-/// After this a comparison is still right, but no longer the shortest.
+/// A comparison that takes longer than this is still right, but may not be the shortest.
 const EFFORT: Duration = Duration::from_millis(500);
 const BOM: char = '\u{feff}';
 
 #[derive(Clone, Copy)]
 struct Line<'a> {
     text: &'a str,
-    /// Empty only for the last line.
+    /// Only the last line can have an empty end.
     end: &'a str,
 }
 
@@ -176,7 +176,7 @@ pub fn hunks<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<Hunk> {
     hunks
 }
 
-/// In bytes.
+/// Counts the bytes of the characters that both begin with.
 fn shared(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
     one.zip(other).take_while(|(one, other)| one == other).map(|(same, _)| same.len_utf8()).sum()
 }

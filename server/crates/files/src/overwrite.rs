@@ -72,13 +72,13 @@ impl Overwrite<'_> {
         }))
     }
 
-    /// For a file that is torn already.
+    /// Rewrites a torn file from this process, since a second interruption could make it no worse.
     pub fn mend(&self, bytes: &[u8]) -> io::Result<()> {
         fill(&open::exactly(self.path, OFlags::WRONLY)?, bytes)
     }
 }
 
-/// The whole life of a writer: its input replaces the content of its output.
+/// This is the main function of a writer process. It replaces the content of its output with its input.
 pub fn run_writer() -> io::Result<()> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;

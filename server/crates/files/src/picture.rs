@@ -13,7 +13,7 @@ const DECODED_BYTES: u64 = 160 << 20;
 const JPEG_QUALITY: u8 = 85;
 
 /// A picture that is small enough stays as it is. So does one whose size cannot be read, for the provider to
-/// judge. The error follows the picture's name.
+/// judge. The error is a phrase to print after the picture's name.
 pub fn fitted(image: Image) -> Result<Image, String> {
     match reader(&image).into_dimensions() {
         Ok((width, height)) if width.max(height) > IMAGE_SIDE => {

@@ -32,12 +32,12 @@ impl<'a> Replacement<'a> {
         Self { path, spool, waits_for_disk: true }
     }
 
-    /// For one of many files, whose caller syncs them all at once.
+    /// Skips the syncs, for a caller that changes many files and then syncs them all at once.
     pub fn without_syncing(self) -> Self {
         Self { waits_for_disk: false, ..self }
     }
 
-    /// Named after the call, so that it is found again after a crash.
+    /// The temporary file is named after the call, so that it is found again after a crash.
     pub fn temporary(&self) -> PathBuf {
         let call = digest(self.spool.as_os_str().as_encoded_bytes());
         self.path.with_file_name(format!(".sidekeep-{call:.16}.tmp"))
@@ -138,7 +138,7 @@ impl<'a> Replacement<'a> {
             fchown(file, Some(owner.0), Some(owner.1))?;
         }
         copy_attributes(&open::exactly(self.path, OFlags::RDONLY)?, file)?;
-        // Last, because a change of owner clears the set-id bits.
+        // The mode is set last, because a change of owner clears the set-id bits.
         file.set_permissions(old.metadata.permissions())?;
         self.sync_content(file)?;
         let _claim = self.claim_version(old)?;
@@ -161,7 +161,7 @@ impl<'a> Replacement<'a> {
         Ok(copy)
     }
 
-    /// It removes itself unless it is renamed.
+    /// The temporary file removes itself unless it is renamed.
     fn make_temporary<T>(&self, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
         tempfile::Builder::new()
             .prefix(self.temporary().file_name().unwrap_or_default())

@@ -9,14 +9,14 @@ use sidekeep_protocol::Digest;
 use super::open;
 use crate::text;
 
-/// By absolute path, free of symbolic links.
+/// The keys are absolute paths with no symbolic links in them.
 pub type Unsaved = BTreeMap<PathBuf, UnsavedFile>;
 
 #[derive(Clone)]
 pub struct UnsavedFile {
     /// The whole file, as it would be once saved.
     pub text: String,
-    /// The version that it lies on. Absent if there is no such file.
+    /// The digest of the saved file that the text is based on, or `None` if there is no such file.
     pub on_disk: Option<Digest>,
 }
 

@@ -12,7 +12,7 @@ use tokio::net::{UnixListener, UnixStream};
 use crate::paths::create_private;
 use crate::{Folders, ServiceLock, Store, failed_to, random_id, socket};
 
-/// Written last, so a folder that has it and no lock belongs to a dead front.
+/// This file is written last, so a folder that has it and no lock belongs to a dead front.
 const ROOTS: &str = "roots.json";
 
 /// One front's folder, with a lock and a socket like a service's.
@@ -42,7 +42,7 @@ impl EditorAddress {
 }
 
 impl EditorListing {
-    /// At most once in a process: looking at its own lock would drop it.
+    /// A process may call this only once, since looking at its own lock would drop that lock.
     pub fn open(folders: &Folders) -> io::Result<(Self, UnixListener)> {
         living(folders).for_each(drop);
         let address = EditorAddress(folders.state.join("editors").join(random_id(12)));
@@ -67,7 +67,7 @@ impl Drop for EditorListing {
     }
 }
 
-/// Each with its workspaces. Editors kill their fronts, so this clears away what those leave.
+/// Lists the running fronts with their workspaces. Editors kill their fronts, so this also removes what those leave.
 fn living(folders: &Folders) -> impl Iterator<Item = (EditorAddress, Vec<PathBuf>)> {
     fs::read_dir(folders.state.join("editors")).into_iter().flatten().flatten().filter_map(|entry| {
         let address = EditorAddress(entry.path());

@@ -1,6 +1,6 @@
-//! Word for a session that a save has overwritten its change to a file.
+//! Tells a session that a save has overwritten its change to a file.
 //!
-//! It waits on disk, because the editor may be about to quit and no service need be running.
+//! The notice waits on disk, because the editor may be about to quit and no service need be running.
 
 use std::fs;
 use std::io;

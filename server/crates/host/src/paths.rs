@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-/// With the folders above it, for the user alone.
+/// Creates the folder and any that are missing above it, so that only the user can open them.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
@@ -28,7 +28,7 @@ pub fn remove_all(folder: &Path) -> io::Result<()> {
     })
 }
 
-/// With links and `..` followed as far as it exists, so that a new or a deleted file can be named too.
+/// Follows links and `..` as far as the path exists, so that a new or a deleted file can be named too.
 pub fn resolved(path: &Path) -> PathBuf {
     let through = |above: &Path| {
         Some(
@@ -43,7 +43,7 @@ pub fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
 }
 
-/// A file's name that stands for any bytes.
+/// Hashes any bytes into a name that is safe for a file.
 pub fn name_for(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].to_owned()
 }

@@ -38,7 +38,7 @@ pub const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
 /// npm takes it in upper case too.
 pub const NPM_VARIABLE: &str = "npm_config_cafile";
 const OTHER_VARIABLES: [&str; 3] = [NODE_VARIABLE, "NPM_CONFIG_CAFILE", "GIT_PROXY_SSL_CAINFO"];
-/// The same, in the settings of npm, Cargo, pip and git.
+/// These keys name a file of authorities in the settings of npm, Cargo, pip and git.
 const KEYS: [&str; 5] = ["cafile", "cainfo", "cert", "sslCAInfo", "proxySSLCAInfo"];
 const MACHINES_SETTINGS: [&str; 4] =
     ["/etc/gitconfig", "/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf"];

@@ -126,7 +126,7 @@ impl Slip {
     }
 }
 
-/// Nobody sees half of it.
+/// Writes by way of a rename, so that no reader sees half of the file.
 fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let draft = path.with_extension("draft");
     let written = fs::write(&draft, serde_json::to_vec(value)?).and_then(|()| fs::rename(&draft, path));

@@ -1,4 +1,4 @@
-//! Gets leave for each host that one command wants, and connects to it.
+//! Gets permission for each host that one command wants, and connects to it.
 //!
 //! A name is judged before it is looked up, since a look-up can itself carry data away. If it then leads to a private
 //! address, that is judged too, and the connection goes to the very address that was judged.
@@ -128,7 +128,7 @@ impl Gate {
         self.state.lock().awaited.clone()
     }
 
-    /// For a command that has failed while these hosts were awaited. They have had their verdicts since.
+    /// Tells the model of each of these hosts that was allowed only after its command had given up waiting.
     pub fn note_late_verdicts(&self, hosts: &[Host]) {
         for host in hosts {
             let verdict = self.state.lock().verdicts.get(host).and_then(|verdict| verdict.get().cloned());
@@ -173,13 +173,13 @@ impl Gate {
         })
     }
 
-    /// For a registry with which, or for whose client, TLS has failed. A program's next try then goes straight through.
+    /// Stops adding a registry's login after TLS has failed on either side. A program's next try goes straight through.
     pub(crate) fn leave_closed(&self, registry: &Registry, why: &str) {
         self.state.lock().left_closed.insert(registry.authority());
         self.note(format!("The proxy could not add the user's login for {}: {why}.", registry.authority()));
     }
 
-    /// For a client that has seen the proxy's certificate. Some object to it only by hanging up, but so does one that
+    /// Notes what a client did on seeing the proxy's certificate. Some object only by hanging up, but so does one that
     /// has opened more connections than it turns out to need.
     pub(crate) fn hear_of_client(&self, registry: &Registry, has_asked: bool) {
         if has_asked {

@@ -13,9 +13,9 @@ pub const HEAD: u64 = 64 << 10;
 pub const HEADERS: usize = 128;
 /// What is read of a waiting client to see if it has hung up. It is more than Linux buffers for a connection.
 pub const READ_AHEAD: usize = 12 << 20;
-/// For each address of a host.
+/// The time allowed for connecting to each address of a host.
 pub const CONNECT: Duration = Duration::from_secs(10);
-/// For the user's own proxy to answer, and for a TLS handshake.
+/// The time allowed for the user's own proxy to answer, and for a TLS handshake.
 pub const HANDSHAKE: Duration = Duration::from_secs(60);
 /// What is read of a file of settings.
 pub const SETTINGS_FILE: u64 = 256 << 10;

@@ -149,7 +149,7 @@ impl Logins {
         of_the_registry.max_by_key(likeness).map(|login| login.authorization.as_str())
     }
 
-    /// Says whether it was taken. A token for a common registry is left out: it is there to publish with.
+    /// Says whether the login was added. A token for a common registry is left out, since it serves only to publish.
     fn add(&mut self, url: &Url, authorization: String) -> bool {
         let Ok(Target { name, port }) = Target::of(url) else { return false };
         let is_common = is_a_registry(&Host { name: name.clone(), port, address: None, with_login: false });
@@ -161,7 +161,7 @@ impl Logins {
         true
     }
 
-    /// Its keys have the form `//HOST/PATH/:_authToken`.
+    /// Adds the logins in npm's settings, whose keys have the form `//HOST/PATH/:_authToken`.
     fn add_npms(&mut self, text: &str, environment: &Environment, named: &Named) {
         let mut registries = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (key, value) in text.lines().filter_map(|line| line.trim().strip_prefix("//")?.split_once('=')) {
@@ -222,7 +222,7 @@ impl Named<'_> {
 }
 
 impl Registry {
-    /// As the header `Host` has it.
+    /// Gives the name and the port as the header `Host` has them.
     pub fn authority(&self) -> String {
         let is_usual = self.port == if self.has_tls { 443 } else { 80 };
         if is_usual { self.name.clone() } else { format!("{}:{}", self.name, self.port) }

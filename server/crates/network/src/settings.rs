@@ -129,7 +129,7 @@ impl UserSettings {
         }
     }
 
-    /// For `fetch`, which needs no login, and for a command that has the logins itself.
+    /// `fetch` needs no login, and a command that has the logins itself needs none from the proxy.
     pub fn without_logins(self) -> Self {
         Self { logins: Logins::default(), ..self }
     }

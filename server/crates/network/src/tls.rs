@@ -72,7 +72,7 @@ impl End for Tls<'_> {
                 drop(session);
                 let mut records = [0; 16 << 10];
                 match self.below.receive(&mut records)? {
-                    // Many servers close with no farewell. HTTP itself shows whether a message is whole.
+                    // Many servers send no `close_notify`. HTTP itself shows whether a message is whole.
                     0 => return Ok(0),
                     length => received.extend(&records[..length]),
                 }

@@ -61,7 +61,7 @@ impl Upstream {
         if self.speaks_http() { self.ask_by_http(stream, target) } else { self.ask_by_socks(stream, target) }
     }
 
-    /// A whole line, or nothing if the address has no login.
+    /// Gives the header as a whole line, or no text if the address has no login.
     pub fn authorization_header(&self) -> String {
         let header = |(user, password): (Vec<u8>, Vec<u8>)| {
             format!("Proxy-Authorization: Basic {}\r\n", BASE64_STANDARD.encode([user, password].join(&b':')))

@@ -62,7 +62,7 @@ impl Coverage {
         self.outputs.contains(folder)
     }
 
-    /// For a folder that is about to go, so that another of its name is judged afresh.
+    /// Forgets a folder that is about to go, so that another of its name is judged afresh.
     pub fn forget(&mut self, folder: &Path) {
         self.outputs.retain(|output| !output.starts_with(folder));
     }

@@ -25,7 +25,7 @@ use crate::settle::Activity;
 use crate::touches::{Content, Progress, Snapshot, Touches};
 use crate::{Batch, NoRoom, Order};
 
-/// Between two looks at the names that are not settled. It grows while nothing comes of them.
+/// The pause between two looks at the unsettled names grows from the first to the second while none settles.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// How long settling may keep a call waiting.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use sidekeep_files::open;
 use sidekeep_undo::content;
 
-/// With its time of birth, where the file system has one, since a freed number is soon used again.
+/// A device, an inode and any time of birth. The time is needed because a freed inode is soon used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Inode(u64, u64, u64);
 
@@ -49,7 +49,7 @@ impl Originals {
         Self { folder, slots: 0, by_inode: HashMap::new() }
     }
 
-    /// For a file under a name that had not been touched. Only a hard link can lead to one that is known.
+    /// Adds the file under a name that had not been touched. Only a hard link can lead to one that is known.
     pub fn add(&mut self, metadata: &Metadata) -> Slot {
         let inode = Inode::of(metadata);
         if let Some((slot, _)) = self.find(inode).filter(|_| metadata.nlink() > 1) {
@@ -60,7 +60,7 @@ impl Originals {
         slot
     }
 
-    /// For a file of which the log tells.
+    /// Adds a file that the log of a killed recorder names.
     pub fn recall(&mut self, inode: Inode, slot: Slot) {
         let custody = match self.path(slot).metadata() {
             Ok(kept) if Inode::of(&kept) == inode => Custody::Linked,

@@ -96,7 +96,7 @@ impl Recorder {
         *self.shared.time_paused.lock()
     }
 
-    /// For when the command has ended. `made_folders` were made for it, and are relative to the root.
+    /// Call this once the command has ended. `made_folders` were made for it, and are relative to the root.
     /// It gives the first change that was refused for lack of room.
     pub fn finish(self, made_folders: Vec<PathBuf>) -> io::Result<Option<NoRoom>> {
         self.wait_until_ready()?;

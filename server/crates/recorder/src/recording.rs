@@ -139,7 +139,7 @@ impl Recording {
         fs::remove_file(self.0.join(format!("batch-{number}"))).ok();
     }
 
-    /// For a recording whose recorder has gone. It gives the place where the recording then is.
+    /// Moves a recording whose recorder has gone. If that fails, it gives the old place back.
     pub fn move_to(self, place: Self) -> Self {
         if self == place || !self.has_begun() {
             return place;
@@ -148,7 +148,7 @@ impl Recording {
         if moved.is_ok() { place } else { self }
     }
 
-    /// For a recording whose session has been deleted. Its recorder, if there is one, comes to an error.
+    /// Removes the recording of a deleted session. A recorder that still uses it ends with an error.
     pub fn discard(&self) {
         sidekeep_files::discard_spool(&self.0);
     }
@@ -239,7 +239,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-/// Nobody sees half of it.
+/// Writes durably and by way of a rename, so that no reader sees half of the file.
 fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let draft = path.with_extension("draft");
     let mut file = File::create(&draft)?;

@@ -1,4 +1,4 @@
-//! Takes down what the command left under a name as soon as it is done with that name.
+//! Records what the command left under a name as soon as it is done with that name.
 //!
 //! A command may run for minutes after its last write to a file. What a person saves in that time is theirs.
 

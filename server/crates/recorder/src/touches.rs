@@ -210,7 +210,7 @@ impl Touches {
         self.add(path, area, before)
     }
 
-    /// `found` as the command's last word on its name.
+    /// Describes `found` as what the command finally left under its name.
     pub fn left(&self, found: &Found, content: Content) -> Box<Left> {
         let original =
             self.originals.find(found.stamp.inode).filter(|(_, custody)| *custody != Custody::Done);

@@ -49,7 +49,7 @@ pub const RUNNER_ARGUMENT: &str = "__runner";
 
 /// How long a runner gets to obey a stop, or its own time-out, before it counts as lost.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How many times over a runner gets that while it lists what the command changed.
+/// A runner gets this many more spans of `PATIENCE` while it lists what the command changed.
 const LISTING_PATIENCE: u32 = 120;
 /// The kernel lets a signal end a call that waits for the recorder, and offers no way to prevent that.
 const INTERRUPTED: &str = "Undo stops a sandboxed command for a moment at each change to a file, and a signal in that \
@@ -198,7 +198,7 @@ fn runner_command(
     Ok(command)
 }
 
-/// Takes `command` whole, because it holds the runner's end of the line until it is dropped.
+/// Takes ownership of `command`, because that holds the runner's end of the line until it is dropped.
 fn launch(mut command: Command, spool: &Spool) -> io::Result<(File, Option<ChildStderr>)> {
     let (runners_end, line) = spool.open_line().map_err(|error| spool.unwritable(&error))?;
     let mut child = command.stdin(runners_end).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
@@ -217,7 +217,7 @@ async fn wait(
     stop: &CancellationToken,
 ) -> io::Result<bool> {
     let give_up = async {
-        // A runner that has waited for a person's answer is late by right, and keeps its own time.
+        // A runner that has waited for a person's answer may rightly be late, and enforces its own time-out.
         while tokio::time::timeout(timeout + PATIENCE, stop.cancelled()).await.is_err()
             && (recording.is_some_and(Recording::has_asked)
                 || spool.waited().exists()

@@ -24,7 +24,7 @@ impl Output {
         Self(vec![0; COUNT])
     }
 
-    /// Empty if there is none.
+    /// A missing file counts as no output.
     pub fn load(path: &Path) -> Self {
         std::fs::read(path).ok().filter(|bytes| bytes.len() >= COUNT).map_or_else(Self::new, Self)
     }

@@ -28,17 +28,18 @@ use crate::RUNNER_ARGUMENT;
 /// A sandbox cannot be made if something that it is to hide, such as a socket, goes at that very moment.
 const SANDBOX_ATTEMPTS: usize = 3;
 
-/// For what outlives the shell by a moment, like the `tee` in `> >(tee log)`.
+/// A process may outlive the shell by this long, as the `tee` in `> >(tee log)` does.
 const LINGER: Duration = Duration::from_millis(100);
-/// Between SIGTERM and SIGKILL: enough to remove a lock file, within the 200 ms of an interrupt.
+/// The time from SIGTERM to SIGKILL is enough to remove a lock file, and fits the 200 ms of an interrupt.
 const GRACE: Duration = Duration::from_millis(80);
 /// SIGKILL is repeated, as a process can fork while it is being looked for.
 const KILL_ROUNDS: u32 = 50;
 const KILL_ROUND: Duration = Duration::from_millis(20);
-/// For the pipe's end, which never comes if the pipe was handed to a process that is not ours.
+/// The wait for the output's end is bounded, since the pipe may have been handed to a process that is not ours.
 const DRAIN: Duration = Duration::from_millis(250);
 
-/// The whole life of a runner. Its folder is the command's, its environment holds the command's, and its input is the line.
+/// This is the main function of a runner. Its folder is the command's, its environment holds the command's, and its
+/// input is the spool's line.
 pub fn run() -> io::Result<()> {
     let (spool, command, task) = Task::receive()
         .ok_or_else(|| io::Error::other(format!("{RUNNER_ARGUMENT} is for Sidekeep's own use")))?;
@@ -126,7 +127,7 @@ enum News {
 }
 
 struct Running<'a> {
-    /// Also the id of its process group.
+    /// The shell's id is also that of its process group.
     shell: Pid,
     output: Arc<Mutex<Output>>,
     news: &'a Receiver<News>,

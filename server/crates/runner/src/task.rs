@@ -36,7 +36,7 @@ impl Task {
         Ok(())
     }
 
-    /// With its spool and its command.
+    /// Gives the spool, the command and the task that `send` passed to this process.
     pub fn receive() -> Option<(Spool, String, Self)> {
         let spool = Spool::at(env::args_os().nth(2)?.as_ref());
         let task = serde_json::from_str(&env::var(TASK_VARIABLE).ok()?).ok()?;

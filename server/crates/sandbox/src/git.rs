@@ -20,14 +20,14 @@ use super::hooks::Hooks;
 use super::probe::find_program;
 use super::{Guard, Mounts, Variables, subfolders};
 
-/// For `git config`, which a FIFO among its files would hold for ever.
+/// Git gets only this long to answer, since a FIFO among its files would block it for ever.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Levels of folders below `modules`, and of submodules within submodules.
 const DEPTH: usize = 8;
 /// Repositories side by side in a workspace that is none itself.
 const PROJECTS: usize = 64;
 
-/// Any command that `can_write_git` may run it, and git must be able to replace what it tracks, or it would switch only
+/// A command that `can_write_git` may run git, which must be able to replace what it tracks, or it would switch only
 /// in part. So those files stay open, and a person is told of a change afterwards.
 pub fn protect(
     mounts: &mut Mounts,

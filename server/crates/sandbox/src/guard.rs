@@ -74,7 +74,7 @@ impl Guard {
         self.watched.iter().map(|(path, _)| path.as_path())
     }
 
-    /// For when the command has ended.
+    /// Call this once the command has ended. It puts back what no mount could protect.
     pub fn release(mut self) -> Released {
         let watched = std::mem::take(&mut self.watched).into_iter();
         let restored = watched.filter(|(path, target)| put_back(path, target.as_deref()));
@@ -88,7 +88,7 @@ impl Guard {
     fn make_blank(&self) -> io::Result<()> {
         fs::create_dir_all(&self.blank)?;
         if self.root.join(".git").exists() {
-            // Or a script's `git clean -d` and `git stash -u` would fail to remove it.
+            // Unless git ignores the folder, `git clean -d` and `git stash -u` try to remove it and fail.
             fs::write(self.blank.join(".gitignore"), "*\n")?;
         }
         Ok(())
@@ -132,7 +132,7 @@ impl Drop for Guard {
     }
 }
 
-/// The first is last.
+/// Splits a path into its names in reverse order, so that `pop` gives the next one.
 fn names(path: &Path) -> Vec<OsString> {
     path.iter().rev().filter(|name| *name != ".").map(OsString::from).collect()
 }

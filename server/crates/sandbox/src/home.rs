@@ -8,7 +8,7 @@ use super::{Layer, Mount, Mounts, Variables, has_link_within, places};
 const LINKS: usize = 40;
 
 pub struct Home<'a> {
-    /// It is canonical.
+    /// The canonical path of the real home folder.
     pub folder: PathBuf,
     root: &'a Path,
     pub variables: Variables<'a>,

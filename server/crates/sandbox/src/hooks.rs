@@ -16,7 +16,7 @@ const NAMED: usize = 5;
 pub(crate) struct Hooks {
     root: PathBuf,
     open_folders: Vec<PathBuf>,
-    /// Those in the folders that a command cannot change.
+    /// The links in the folders of hooks that a command cannot change.
     links: Vec<PathBuf>,
     before: BTreeMap<PathBuf, Stamp>,
 }
@@ -32,7 +32,7 @@ impl Hooks {
         hooks
     }
 
-    /// For when the command has ended. It gives a warning for the model and the person.
+    /// Call this once the command has ended. It gives a warning for the model and the person.
     pub fn finish(&self) -> Option<String> {
         let name = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
         // The list of the command's changes warns of a file whose own name tells.

@@ -78,7 +78,7 @@ pub fn is_among_credentials(path: &Path, variables: Variables) -> bool {
     CREDENTIALS.iter().any(|place| path.starts_with(sidekeep_host::resolved(&variables.expand_home(place))))
 }
 
-/// Those that are bound now, wherever they are. A relative path is taken to start in the workspace.
+/// Hides the sockets that are bound now, wherever they are. A relative path is taken to start in the workspace.
 pub fn hide_sockets(mounts: &mut Mounts) {
     // Seatbelt refuses every socket that its profile does not name.
     if os::BackEnds::current() == os::BackEnds::Portable {

@@ -105,7 +105,7 @@ pub struct Lookout {
 }
 
 impl Lookout {
-    /// For when the command has ended.
+    /// Call this once the command has ended.
     pub fn warnings(self) -> Vec<String> {
         self.writes
             .and_then(Writes::finish)
@@ -123,7 +123,7 @@ impl Sandbox {
 
     /// The command to which a program and its arguments are added.
     ///
-    /// For a runner, whose folder is the workspace. Only the program gets the `environment`. `spare` is a
+    /// The caller is a runner, whose folder is the workspace. Only the program gets the `environment`. `spare` is a
     /// folder of its own. With no `network`, a command that does not have the machine's has a loopback to itself.
     pub fn prepare(
         &self,
@@ -251,7 +251,7 @@ fn is_apart_from_the_workspace(root: &Path, folder: &Path) -> bool {
         && !has_link_within(root, folder)
 }
 
-/// Links are left out.
+/// Lists the folders in `folder`, without the links to folders.
 fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())

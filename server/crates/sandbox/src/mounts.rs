@@ -24,7 +24,7 @@ pub enum Mount {
     Processes,
 }
 
-/// By canonical path. A folder sorts before what is in it, so the deepest mount decides.
+/// The keys are canonical paths. A folder sorts before what is in it, so the deepest mount decides.
 pub struct Mounts(BTreeMap<PathBuf, Mount>);
 
 impl Mounts {
@@ -88,7 +88,7 @@ impl Mounts {
         self.over(path.parent()?)
     }
 
-    /// For bubblewrap.
+    /// Gives the arguments that have bubblewrap make these mounts.
     pub fn arguments(&self) -> Vec<&OsStr> {
         let mut arguments = Vec::new();
         for (path, mount) in &self.0 {
@@ -110,7 +110,7 @@ impl Mounts {
             arguments.push(OsStr::new(flag));
             arguments.extend(source.into_iter().chain([path.as_path()]).map(Path::as_os_str));
         }
-        // Last, since the mounts within them need folders made.
+        // The empty folders become read-only last, since bubblewrap must first make mount points in them.
         for (path, _) in self.0.iter().filter(|(_, mount)| **mount == Mount::Empty) {
             arguments.extend([OsStr::new("--remount-ro"), path.as_os_str()]);
         }

@@ -53,7 +53,7 @@ impl Network {
         &self.proxy.gate
     }
 
-    /// For Seatbelt, where a command reads the proxy's files where they are. It gives the ports to allow.
+    /// Offers the proxy under Seatbelt, where a command reads its files in place. It gives the ports to allow.
     pub(crate) fn offer(
         &self,
         command: &mut Command,

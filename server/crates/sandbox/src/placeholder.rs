@@ -1,4 +1,4 @@
-//! An empty folder that exists only while commands run, because a mount needs something to lie on.
+//! An empty folder that exists only while commands run, because bubblewrap can only protect a path that exists.
 //!
 //! Removing it would undo that mount in every sandbox. So each runner holds a shared lock on it, and the last
 //! one removes it. Its sticky bit tells it from a folder of the user's, even after a runner was killed.
@@ -9,7 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 const STICKY: u32 = 0o1000;
-/// A folder that is sticky in earnest can be written by others.
+/// A real sticky folder, such as `/tmp`, has these bits too, which let others write to it.
 const SHARED: u32 = 0o022;
 
 pub struct Placeholder {
@@ -46,7 +46,7 @@ impl Placeholder {
     fn try_hold(path: &Path) -> io::Result<Option<Self>> {
         match DirBuilder::new().mode(STICKY | 0o755).create(path) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            // There, `mkdir` drops the sticky bit.
+            // On macOS, `mkdir` drops the sticky bit.
             Ok(()) if sidekeep_host::os::IS_MACOS => {
                 fs::set_permissions(path, Permissions::from_mode(STICKY | 0o755))?
             }

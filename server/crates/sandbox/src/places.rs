@@ -25,7 +25,7 @@ const READ_VARIABLES: &str = "CLASSPATH CPATH CURL_CA_BUNDLE GOROOT JAVA_HOME LD
 /// What package managers have fetched.
 const CACHES: &str = ".bun/install/cache .cargo/git .cargo/registry .gradle/caches .gradle/wrapper .ivy2/cache \
     .local/share/pnpm/store .m2/repository .m2/wrapper .npm .nuget/packages .pub-cache go/pkg";
-/// The same in `~/.cache`. The rest of that folder is other programs', such as a browser's pages.
+/// The package managers' folders in `~/.cache`. The rest of it is other programs', such as a browser's pages.
 const XDG_CACHES: &str = "Cypress bazelisk ccache composer coursier deno go-build huggingface/hub ms-playwright node \
     node-gyp pip pipenv pnpm pre-commit puppeteer pypoetry sccache torch uv yarn zig";
 /// These variables move a folder that holds caches, as does any with `CACHE` in its name.

@@ -20,7 +20,7 @@ const CONNECTION_ONLY: &str = r#"true < "/dev/tcp/127.0.0.1/$3" && echo "reached
 const BASH: &str = "/bin/bash";
 
 pub struct Proof {
-    /// It is canonical.
+    /// The canonical path of the folder that holds the trial's files.
     folder: PathBuf,
     bash: PathBuf,
     forbidden_port: u16,

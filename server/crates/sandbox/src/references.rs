@@ -36,7 +36,7 @@ impl References {
         Self { store: store.to_owned(), loose, packed: open_packed(store) }
     }
 
-    /// For when the command has ended. It gives a warning for the model and the person.
+    /// Call this once the command has ended. It gives a warning for the model and the person.
     pub fn finish(self) -> Option<String> {
         let (packed_now, is_loose) =
             (open_packed(&self.store), |name: &String| self.store.join(name).is_file());

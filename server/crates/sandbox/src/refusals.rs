@@ -46,7 +46,7 @@ impl Sandbox {
         self.unkept.iter().map(|file| file.as_path()).find(|file| is_named(file))
     }
 
-    /// Also for a command that succeeded: `git switch` does, though it could not set an upstream.
+    /// A command that succeeded gets notes too, since `git switch` succeeds even if it could not set an upstream.
     pub fn explain(&self, command: &str, outcome: &mut ToolOutcome) {
         let (output, failed) = (outcome.output.to_lowercase(), outcome.error.is_some());
         let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));

@@ -8,7 +8,7 @@ use ignore::gitignore::Gitignore;
 
 use super::{Guard, Mount, Mounts, subfolders};
 
-/// Those that a first build creates. They count only where the workspace ignores them.
+/// A first build creates these folders. They count only where the workspace ignores them.
 const BUILD_FOLDERS: [&str; 6] = ["build", "coverage", "dist", "node_modules", "out", "target"];
 /// How deep ignored folders are looked for, and how many are opened.
 const DEPTH: usize = 3;

@@ -9,7 +9,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 pub struct Status(Option<(PipeReader, PipeWriter)>);
 
 impl Status {
-    /// Seatbelt does not say, and nothing that passes can keep it from starting.
+    /// Seatbelt reports no status. It needs none, since no passing condition can keep it from starting.
     pub(crate) fn untold() -> Self {
         Self(None)
     }
@@ -22,7 +22,7 @@ impl Status {
         Ok(Self(Some((reader, writer))))
     }
 
-    /// Only once bubblewrap has exited by itself. It reports an exit code only for a command that it started.
+    /// Call this only once bubblewrap has exited by itself. It reports an exit code only for a command that it started.
     pub fn nothing_ran(self) -> bool {
         let Self(Some((mut reader, writer))) = self else { return false };
         let mut report = String::new();

@@ -114,7 +114,7 @@ pub fn shown(version: Vec<u8>) -> Option<Vec<u8>> {
     }
 }
 
-/// A link has none of its own.
+/// Only a regular file has a mode here, since a link has none of its own.
 pub fn mode(metadata: &Metadata) -> Option<u32> {
     metadata.is_file().then(|| metadata.mode() & 0o7777)
 }

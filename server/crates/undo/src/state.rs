@@ -27,7 +27,7 @@ pub enum Content {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct State {
     pub content: Content,
-    /// A link has none, and an edit does not say.
+    /// A link has no mode, and an edit does not record one.
     pub mode: Option<u16>,
     /// Format 1 does not say, so only the version itself tells for certain.
     pub is_link: bool,
@@ -114,7 +114,7 @@ impl State {
         Some(Entry { kind, version: self.content.digest(), mode: self.mode.map(u32::from) })
     }
 
-    /// A mode that is not known differs from none.
+    /// Modes are compared only if both are known.
     pub fn differs_from(self, other: Self) -> bool {
         self.content != other.content || self.mode.zip(other.mode).is_some_and(|(one, other)| one != other)
     }

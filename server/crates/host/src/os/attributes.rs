@@ -23,7 +23,7 @@ pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
     Ok(())
 }
 
-/// None, where the file system has no such thing.
+/// The list is empty where the file system has no extended attributes.
 fn attribute_names(file: &File) -> Vec<Vec<u8>> {
     let mut list = vec![0; ATTRIBUTE];
     let length = flistxattr(file, &mut list[..]).unwrap_or(0);

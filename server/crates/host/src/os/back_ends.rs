@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BackEnds {
     Linux,
-    /// Those of macOS.
+    /// The back ends that work on any Unix, which macOS uses.
     Portable,
 }
 

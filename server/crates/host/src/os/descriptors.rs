@@ -14,7 +14,7 @@ const USUAL_END: RawFd = 1024;
 /// Every descriptor but the three standard streams.
 #[derive(Clone, Copy)]
 pub enum Inherited {
-    /// Linux takes them all in one call.
+    /// Linux closes them all in one call.
     Range,
     /// Elsewhere each number below this one is tried.
     Below(RawFd),
@@ -47,7 +47,8 @@ impl Inherited {
         }
     }
 
-    /// Takes them in one call if it can, and gives the end of those that are left. Linux has that call from 5.11.
+    /// Tries `close_range`, which Linux has in full from 5.11. It gives the end of the range that is left to the
+    /// caller.
     fn end_of_the_rest(self, on_exec: bool) -> RawFd {
         match self {
             Self::Range if close_range(on_exec) => FIRST,

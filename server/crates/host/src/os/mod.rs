@@ -56,7 +56,7 @@ pub fn sync_file_system(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// In the format of cgroups(7). Empty where there are none.
+/// Gives the process's control groups in the format of cgroups(7). The text is empty where there are none.
 pub fn control_groups(pid: u32) -> String {
     fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default()
 }

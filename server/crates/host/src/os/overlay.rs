@@ -41,7 +41,7 @@ impl Overlay {
         self.0.join("merged")
     }
 
-    /// It takes the place of an earlier mount. All four parts must exist.
+    /// Mounts the overlay in the place of any earlier mount. All four parts must exist.
     pub fn mount(&self, namespace: &Namespace) -> io::Result<()> {
         let (mut shell, folder) = (namespace.visitor(), c_path(&self.0)?);
         // SAFETY: the closure only makes system calls, and does not allocate.

@@ -32,7 +32,7 @@ impl Writers {
         Self(others.map(|lsof::Written { pid, file }| (file, Writer { pid })).collect())
     }
 
-    /// The error says why not.
+    /// Checks that writers can be listed on this system. The error says why they cannot.
     pub fn can_be_found() -> io::Result<()> {
         match BackEnds::current() {
             BackEnds::Linux => Ok(()),

@@ -50,7 +50,7 @@ pub(crate) fn offer(mounts: &mut Mounts, command: &mut Command, variables: Varia
     tell_git(command, variables, &wanted, stand_ins);
 }
 
-/// The same for Seatbelt, where the stand-ins are real links beside the socket. `folder` is canonical.
+/// Adds the stand-ins under Seatbelt, where they are real links beside the socket. `folder` is canonical.
 pub(crate) fn link(
     mounts: &mut Mounts,
     command: &mut Command,

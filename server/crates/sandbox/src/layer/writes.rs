@@ -48,7 +48,7 @@ impl Writes {
         Some(writes)
     }
 
-    /// For when the command has ended. It gives a warning for the model and the person.
+    /// Call this once the command has ended. It gives a warning for the model and the person.
     pub fn finish(self) -> Option<String> {
         let after = self.stamps();
         let has_changed = |seen: &&PathBuf| self.before.get(*seen) != after.get(*seen);

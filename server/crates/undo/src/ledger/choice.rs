@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-/// Without any, it chooses everything.
+/// An empty set of paths chooses everything.
 pub struct Choice(BTreeSet<PathBuf>);
 
 impl Choice {

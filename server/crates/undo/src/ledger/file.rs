@@ -14,7 +14,7 @@ use crate::state::{Content, State};
 
 #[derive(Default)]
 pub struct File {
-    /// In order.
+    /// The changes that are known exactly, in the order in which they were made.
     exact: Vec<Exact>,
     comparisons: Vec<Comparison>,
     /// The area that the last command to change it found it in.

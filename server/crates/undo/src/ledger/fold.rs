@@ -40,7 +40,7 @@ pub trait History {
 struct Node {
     id: SessionId,
     parent: SessionId,
-    /// The root's.
+    /// The root's turn in which it was spawned.
     turn: TurnPlace,
     spawned_in: u64,
     is_closed: bool,

@@ -23,7 +23,7 @@ use crate::limits;
 #[derive(Default)]
 pub struct Ledger {
     files: BTreeMap<Box<str>, File>,
-    /// A subsession's comes after its parent's.
+    /// A subsession's turn comes after its parent's.
     turns: Vec<Turn>,
     /// Each subsession's turn.
     nodes: BTreeMap<SessionId, TurnPlace>,
@@ -43,16 +43,16 @@ pub struct Ledger {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment {
     pub commit: u64,
-    /// In the root. A subsession's events come before the root's of the same commit.
+    /// The sequence in the root. A subsession's events come before the root's of the same commit.
     pub sequence: Sequence,
 }
 
-/// In `Ledger::turns`.
+/// An index into `Ledger::turns`.
 type TurnPlace = usize;
 
 struct Turn {
     id: TurnId,
-    /// For a subsession's: its parent's turn.
+    /// The parent's turn, if this is a subsession's.
     within: Option<TurnPlace>,
     /// The start of its first command.
     watched_from: Option<Moment>,
@@ -71,7 +71,7 @@ struct Turn {
 }
 
 impl Ledger {
-    /// A subsession has only one.
+    /// A subsession has only one turn.
     pub fn turn_of(&self, node: &SessionId) -> Option<&TurnId> {
         self.nodes.get(node).map(|turn| &self.turns[*turn].id)
     }

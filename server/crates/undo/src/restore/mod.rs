@@ -31,13 +31,13 @@ struct Job {
     after: State,
 }
 
-/// In `Restorer::jobs`.
+/// An index into `Restorer::jobs`.
 type JobPlace = usize;
 
 struct Restorer<'a> {
     workspace: &'a Workspace<'a>,
     holder: Holder,
-    /// In the order of their names, so a folder comes before what it holds.
+    /// The jobs are in the order of their names, so a folder comes before what it holds.
     jobs: &'a [Job],
     is_witnessed: bool,
     sources: Sources,
@@ -67,7 +67,7 @@ impl Workspace<'_> {
             stranded: HashSet::new(),
         };
         restorer.run();
-        // Only now, and only if all is back, or it could drop a version that is still needed.
+        // Room is made only once every file is back, since that could drop a version that is still needed.
         if restorer.failures.is_empty()
             && let Err(error) = self.versions.enforce_quota()
         {

@@ -212,7 +212,7 @@ impl Versions {
             work(slot.insert(connection))
         };
         let outcome = { attempt }();
-        // Or else a scan's batches would starve an edit.
+        // The lock is handed over fairly, or a scan's batches would starve an edit.
         MutexGuard::unlock_fair(slot);
         outcome.map_err(|error| io::Error::other(format!("cannot use {}: {error}", file.display())))
     }

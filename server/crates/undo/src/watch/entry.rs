@@ -26,7 +26,7 @@ pub enum Entry {
     /// special, or past a limit. Without this, a file that comes into view would pass for new, and a revert
     /// would delete it.
     Unlisted,
-    /// Or a symbolic link.
+    /// A regular file or a symbolic link.
     File(FileEntry),
 }
 
@@ -36,7 +36,7 @@ pub struct FileEntry {
     pub stamp: i64,
     /// Whether it was old when it was read. A young file can change again and keep its stamp.
     pub is_settled: bool,
-    /// A link has none.
+    /// A link has no mode.
     pub mode: Option<u32>,
     pub area: Area,
     /// Absent unless its content is stored.

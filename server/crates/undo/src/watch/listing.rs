@@ -21,7 +21,7 @@ pub enum Listed {
 }
 
 pub struct Listing {
-    /// By relative path. The root's is empty.
+    /// The keys are relative paths, and the root's is empty.
     pub names: HashMap<Box<[u8]>, Listed>,
     /// A limit ended it early.
     pub is_cut: bool,
@@ -36,7 +36,7 @@ pub fn is_covered(path: &Path, area: Area, size: u64) -> bool {
     }
 }
 
-/// Git never changes one in place, and itself shares them between clones by hard links, so a link can keep it.
+/// Git never changes a pack in place, and itself shares packs between clones by hard links, so a link can keep one.
 pub fn is_a_large_pack(path: &Path, area: Area, size: u64) -> bool {
     area == Area::Git
         && size > LARGEST_FILE as u64

@@ -26,7 +26,7 @@ use crate::{Holder, Versions, limits};
 const PATIENCE: Duration = Duration::from_millis(50);
 
 impl Versions {
-    /// It does nothing if the call has its baseline already, from
+    /// This does nothing if the call has its baseline already, from
     /// before a crash. If it is cancelled, it takes none.
     pub fn take_baseline(
         &self,

@@ -19,7 +19,7 @@ use super::BackEnds;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pid: i32,
-    /// In the system's own unit, since `boot`.
+    /// The time of its start, counted from `boot` in the system's own unit.
     started: u64,
     boot: String,
 }
@@ -71,7 +71,7 @@ pub fn keep_in_sight(shell: &mut Command) {
     }
 }
 
-/// For a caller that has no children left. Linux has made every orphan a child, and elsewhere they are waited for.
+/// The caller must have no children left. On Linux it has adopted every orphan, so only other systems have to wait.
 pub fn wait_for_orphans() {
     if BackEnds::current() == BackEnds::Portable {
         strays::wait_until_all_have_ended();

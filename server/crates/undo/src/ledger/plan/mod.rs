@@ -57,13 +57,13 @@ struct Planner<'a> {
     workspace: &'a Workspace<'a>,
     back_to: Moment,
     includes_commands: bool,
-    /// A dry run has none.
+    /// A dry run has no keeper, since it stores nothing.
     keeper: Option<Keeper<'a>>,
     areas: Areas,
     changes: BTreeMap<Box<str>, Change>,
     merged: BTreeSet<&'a str>,
     uncertain: BTreeSet<&'a str>,
-    /// Each with its cause.
+    /// The names that are left as they are, each with the cause.
     conflicts: BTreeMap<Box<str>, String>,
     /// The `.git` folders that did not exist at the point to go back to.
     new_repositories: BTreeSet<&'a str>,

@@ -169,7 +169,7 @@ impl Resolved {
     }
 }
 
-/// The first is last.
+/// Splits a path into its names in reverse order, so that `pop` gives the next one.
 fn names(path: &[u8]) -> Vec<OsString> {
     let names = path.rsplit(|byte| *byte == b'/').filter(|name| !name.is_empty());
     names.map(|name| OsStr::from_bytes(name).to_owned()).collect()
