@@ -178,14 +178,18 @@ impl<'a> Replacement<'a> {
     fn claim(&self, old: &Metadata) -> io::Result<Claim> {
         let claim = Claim::of(self.folder(), old);
         let stamp = |file: &Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        if stamp(&self.path.symlink_metadata()?) == stamp(old) { Ok(claim) } else { Err(overtaken()) }
+        if stamp(&self.path.symlink_metadata()?) == stamp(old) { Ok(claim) } else { Err(changed_meanwhile()) }
     }
 
     /// An inode can be used again within one tick of the file system's clock, so the content is compared too.
     fn claim_version(&self, old: &Version) -> io::Result<Claim> {
         let claim = self.claim(&old.metadata)?;
         let (file, metadata) = open::regular(self.path)?;
-        if open::whole(&file, &metadata)?.as_ref() == Some(&old.bytes) { Ok(claim) } else { Err(overtaken()) }
+        if open::whole(&file, &metadata)?.as_ref() == Some(&old.bytes) {
+            Ok(claim)
+        } else {
+            Err(changed_meanwhile())
+        }
     }
 
     fn folder(&self) -> &Path {
@@ -193,7 +197,7 @@ impl<'a> Replacement<'a> {
     }
 }
 
-fn overtaken() -> io::Error {
+fn changed_meanwhile() -> io::Error {
     io::Error::other("something else changed it in the meantime. Read it again")
 }
 

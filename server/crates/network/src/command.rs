@@ -17,7 +17,7 @@ use crate::certificates::{BUNDLE_VARIABLES, NODE_VARIABLE, NPM_VARIABLE};
 use crate::client::Client;
 use crate::gate::{Gate, Purpose};
 use crate::server::Server;
-use crate::variables::{USER, Way};
+use crate::variables::{ProxyAccess, USER};
 use crate::{proxy, proxy_logins, variables};
 
 /// The sandbox must show the command this script.
@@ -83,7 +83,7 @@ impl CommandProxy {
 
     /// Has the command trust the proxy for the registries whose logins it adds, if there are any. The files go in
     /// `spare`, and `show` gives the path at which the command sees one.
-    pub fn lend_trust(
+    pub fn provide_certificates(
         &self,
         command: &mut Command,
         spare: &Path,
@@ -114,8 +114,9 @@ impl CommandProxy {
         }
         let own = |name: &str| own.get(OsStr::new(name))?.as_ref()?.to_str().map(str::to_owned);
         let password = self.password.as_deref();
-        let way = Way { proxy: self.address, for_java: self.address_for_java, password, node_script };
-        let variables = variables::variables(&way, self.gate.settings(), own);
+        let access =
+            ProxyAccess { proxy: self.address, for_java: self.address_for_java, password, node_script };
+        let variables = variables::variables(&access, self.gate.settings(), own);
         command.envs(variables);
     }
 }

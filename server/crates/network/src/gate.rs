@@ -181,7 +181,7 @@ impl Gate {
 
     /// Notes what a client did on seeing the proxy's certificate. Some object only by hanging up, but so does one that
     /// has opened more connections than it turns out to need.
-    pub(crate) fn hear_of_client(&self, registry: &Registry, has_asked: bool) {
+    pub(crate) fn note_certificate_outcome(&self, registry: &Registry, has_asked: bool) {
         if has_asked {
             self.state.lock().opened.insert(registry.authority());
         } else if !self.state.lock().opened.contains(&registry.authority()) {
@@ -203,7 +203,7 @@ impl Gate {
         };
         let registry = self.settings().logins.registry_at(target);
         let registry = registry.filter(|registry| !registry.has_tls || can_be_opened(registry));
-        let connection = self.find_a_way(target, purpose, registry, client)?;
+        let connection = self.permit_and_connect(target, purpose, registry, client)?;
         let Some(registry) = connection.registry.clone().filter(|registry| registry.has_tls) else {
             return Ok(connection);
         };
@@ -212,7 +212,7 @@ impl Gate {
             Ok(stream) => Ok(Connection { stream: Box::new(stream), via: None, registry: Some(registry) }),
             Err(error) => {
                 self.leave_closed(&registry, &format!("TLS with it failed ({error})"));
-                self.find_a_way(target, purpose, None, client)
+                self.permit_and_connect(target, purpose, None, client)
             }
         }
     }
@@ -222,7 +222,7 @@ impl Gate {
         self.trust.get_or_init(read).clone().map_err(io::Error::other)
     }
 
-    fn find_a_way(
+    fn permit_and_connect(
         &self,
         target: &Target,
         purpose: Purpose,

@@ -28,10 +28,10 @@ pub struct Head {
 /// With an `authorization`, only a client that sends it is served.
 pub fn serve(gate: &Gate, client: Client, authorization: Option<&str>) {
     let (client, mut reader) = (client.stream, BufReader::new(client));
-    let mut is_a_stranger = false;
+    let mut lacks_the_password = false;
     let served = Head::read(&mut reader).map_err(Failure::Malformed).and_then(|head| {
         if authorization.is_some_and(|wanted| head.value("proxy-authorization") != Some(wanted)) {
-            is_a_stranger = true;
+            lacks_the_password = true;
             return Err(Failure::Refused("this proxy is not for you".to_owned()));
         }
         if head.method == "CONNECT" { tunnel(gate, &head, reader) } else { pass_on(gate, &head, reader) }
@@ -40,7 +40,7 @@ pub fn serve(gate: &Gate, client: Client, authorization: Option<&str>) {
         Ok(()) | Err(Failure::Abandoned) => return,
         Err(Failure::Malformed(reason)) => ("400 Bad Request", reason),
         // Git and Java send their password only once they are asked for it.
-        Err(Failure::Refused(reason)) if is_a_stranger => {
+        Err(Failure::Refused(reason)) if lacks_the_password => {
             ("407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=\"Sidekeep\"", reason)
         }
         Err(Failure::Refused(reason)) => ("403 Refused by the sandbox", reason),
@@ -85,11 +85,11 @@ pub fn join(gate: &Gate, mut reader: BufReader<Client>, connection: &Connection)
         Err(error) if error.kind() == ErrorKind::InvalidData => {
             return gate.leave_closed(registry, &format!("TLS with the program failed ({error})"));
         }
-        Err(_) => return gate.hear_of_client(registry, false),
+        Err(_) => return gate.note_certificate_outcome(registry, false),
     };
     let mut reader = BufReader::new(Io(&client));
     relay(&client, server, || {
-        gate.hear_of_client(registry, reader.fill_buf().is_ok_and(|request| !request.is_empty()));
+        gate.note_certificate_outcome(registry, reader.fill_buf().is_ok_and(|request| !request.is_empty()));
         send_with_login(gate, registry, reader, server)
     });
 }

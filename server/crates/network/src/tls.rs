@@ -93,11 +93,11 @@ impl End for Tls<'_> {
     }
 
     fn finish(&self) {
-        let say_farewell = |session: &mut Connection| {
+        let notify_of_close = |session: &mut Connection| {
             session.send_close_notify();
             Ok(())
         };
-        self.send_records(say_farewell).ok();
+        self.send_records(notify_of_close).ok();
         self.below.finish();
     }
 }

@@ -46,7 +46,7 @@ const JAVA_ON_THE_MACHINE: &str =
 pub const USER: &str = "sidekeep";
 
 /// How a command reaches its proxy.
-pub struct Way<'a> {
+pub struct ProxyAccess<'a> {
     pub proxy: SocketAddr,
     pub for_java: SocketAddr,
     /// With one, the proxy is on the machine's loopback, and is the only way to the rest of that too.
@@ -56,7 +56,7 @@ pub struct Way<'a> {
 
 /// `own` gives the value that a variable has without them.
 pub fn variables(
-    Way { proxy, for_java, password, node_script }: &Way,
+    ProxyAccess { proxy, for_java, password, node_script }: &ProxyAccess,
     settings: &UserSettings,
     own: impl Fn(&str) -> Option<String>,
 ) -> Vec<(String, String)> {

@@ -36,7 +36,7 @@ pub fn spare_room(versions: &Versions) -> u64 {
 impl Touches {
     /// The command must not change anything meanwhile.
     pub fn seal(&mut self, versions: &Versions, holder: &Holder) -> io::Result<Changes> {
-        let _until_sealed = self.take_down_the_rest();
+        let _until_sealed = self.settle_the_rest();
         self.coverage.refresh();
         let mut listed: Vec<_> = (0..self.all.len()).filter(|place| self.classify(*place)).collect();
         if listed.is_empty() {
@@ -71,7 +71,7 @@ impl Touches {
     }
 
     /// It gives the closed folders that it had to open. A folder is looked at before what is in it.
-    fn take_down_the_rest(&mut self) -> Vec<Opened<Found>> {
+    fn settle_the_rest(&mut self) -> Vec<Opened<Found>> {
         let mut places: Vec<_> = (0..self.all.len()).collect();
         places.sort_by_cached_key(|place| self.all[*place].path.components().count());
         let mut opened = Vec::new();

@@ -78,13 +78,13 @@ impl Touches {
         }
         let (path, area) = (touch.path.clone(), touch.area);
         Progress::Settled(found.map(|found| {
-            let content = self.take_down(&path, area, &found, spare).unwrap_or(Content::Unread);
+            let content = self.read_content(&path, area, &found, spare).unwrap_or(Content::Unread);
             self.left(&found, content)
         }))
     }
 
     /// A large file is read only at the end, so that the command is not held up.
-    fn take_down(&mut self, path: &Path, area: Area, found: &Found, spare: &mut u64) -> Option<Content> {
+    fn read_content(&mut self, path: &Path, area: Area, found: &Found, spare: &mut u64) -> Option<Content> {
         if !has_content(found.stamp.kind) || found.stamp.size > LARGEST_FILE as u64 {
             return None;
         }

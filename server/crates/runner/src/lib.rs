@@ -163,7 +163,7 @@ async fn supervise(
         let start = move || launch(runner_command(&call, surroundings, timeout, &place)?, &place);
         let (line, errors) = spawn_blocking(start).await??;
         if attend(line).await? && !spool.is_claimed() {
-            return Err(io::Error::other(last_words(errors)));
+            return Err(io::Error::other(standard_error_of(errors)));
         }
     }
     if call.runs_in_background() && spool.has_runner() {
@@ -239,7 +239,7 @@ async fn wait(
 }
 
 /// What a runner that has exited wrote to its standard error.
-fn last_words(errors: Option<ChildStderr>) -> String {
+fn standard_error_of(errors: Option<ChildStderr>) -> String {
     let mut words = Vec::new();
     if let Some(errors) = errors {
         errors.take(1000).read_to_end(&mut words).ok();

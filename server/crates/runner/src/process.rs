@@ -56,7 +56,7 @@ pub fn run() -> io::Result<()> {
         recorded.recorder = task.recording.clone().map(Recorder::start).transpose()?;
         let start = |order| start_network(order, &spool, task.in_background);
         network = task.network.as_ref().map(start).transpose()?;
-        see_through(&spool, &claim, &command, &task, network.as_ref(), &mut recorded)
+        run_to_end(&spool, &claim, &command, &task, network.as_ref(), &mut recorded)
     };
     let ended = attempt().unwrap_or_else(|error| Ended {
         how: Ending::Failed(error.to_string()),
@@ -82,7 +82,7 @@ struct Recorded {
 }
 
 /// An error means that nothing ran.
-fn see_through(
+fn run_to_end(
     spool: &Spool,
     claim: &Claim,
     command: &str,
@@ -147,7 +147,7 @@ impl<'a> Running<'a> {
         sender: &Sender<News>,
         news: &'a Receiver<News>,
     ) -> io::Result<Self> {
-        processes::keep_in_sight(&mut shell);
+        processes::track_descendants(&mut shell);
         let file = File::create(spool.output())?;
         let (reader, writer) = io::pipe()?;
         let output = Arc::new(Mutex::new(Output::new()));

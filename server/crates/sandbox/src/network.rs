@@ -62,7 +62,7 @@ impl Network {
         spare: &Path,
     ) -> io::Result<Vec<u16>> {
         self.proxy.announce_to(command, node_script);
-        self.proxy.lend_trust(command, spare, |_, file| {
+        self.proxy.provide_certificates(command, spare, |_, file| {
             mounts.set(resolved(file), Mount::ReadOnly);
             resolved(file)
         })?;
@@ -72,7 +72,7 @@ impl Network {
     /// This comes after bubblewrap's mounts. It gives a pipe that must stay open until bubblewrap has started.
     pub(crate) fn connect(&self, bubblewrap: &mut Command, spare: &Path) -> io::Result<PipeReader> {
         self.proxy.announce_to(bubblewrap, Path::new(NODE_SCRIPT_PATH));
-        self.proxy.lend_trust(bubblewrap, spare, |bubblewrap, file| {
+        self.proxy.provide_certificates(bubblewrap, spare, |bubblewrap, file| {
             let inside = Path::new("/dev").join(file.file_name().unwrap_or_default());
             bubblewrap.arg("--ro-bind").arg(file).arg(&inside);
             inside

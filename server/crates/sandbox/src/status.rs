@@ -10,7 +10,7 @@ pub struct Status(Option<(PipeReader, PipeWriter)>);
 
 impl Status {
     /// Seatbelt reports no status. It needs none, since no passing condition can keep it from starting.
-    pub(crate) fn untold() -> Self {
+    pub(crate) fn unreported() -> Self {
         Self(None)
     }
 

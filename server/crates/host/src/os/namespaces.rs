@@ -89,7 +89,7 @@ impl Namespace {
     }
 
     /// A shell that starts in this namespace and its owner, and ends when its input does.
-    pub(super) fn visitor(&self) -> Command {
+    pub(super) fn shell_inside(&self) -> Command {
         let mut shell = idle_shell();
         self.0.owner.iter().chain([self]).for_each(|namespace| namespace.enter_before_exec(&mut shell));
         shell
@@ -160,7 +160,7 @@ fn find(folder: &Path, kind: Kind) -> io::Result<Option<(File, String)>> {
 
 #[allow(unsafe_code, reason = "only a process with one thread can make a user namespace")]
 fn make(kind: Kind, owner: Option<&Namespace>) -> io::Result<File> {
-    let mut shell = owner.map_or_else(idle_shell, Namespace::visitor);
+    let mut shell = owner.map_or_else(idle_shell, Namespace::shell_inside);
     let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
     let maps = [format!("{user} {user} 1"), format!("{group} {group} 1")];
     // SAFETY: the closure only makes system calls, and does not allocate.

@@ -43,7 +43,7 @@ impl Overlay {
 
     /// Mounts the overlay in the place of any earlier mount. All four parts must exist.
     pub fn mount(&self, namespace: &Namespace) -> io::Result<()> {
-        let (mut shell, folder) = (namespace.visitor(), c_path(&self.0)?);
+        let (mut shell, folder) = (namespace.shell_inside(), c_path(&self.0)?);
         // SAFETY: the closure only makes system calls, and does not allocate.
         unsafe { shell.pre_exec(move || system::mount_in(&folder)) };
         shell.spawn()?.wait().map(drop)
@@ -63,7 +63,7 @@ impl Overlay {
     }
 
     pub fn refresh(&self, namespace: &Namespace) -> io::Result<()> {
-        let mut shell = namespace.visitor();
+        let mut shell = namespace.shell_inside();
         self.refresh_before_exec(&mut shell)?;
         shell.spawn()?.wait().map(drop)
     }
@@ -71,7 +71,7 @@ impl Overlay {
 
 impl Window {
     pub fn open(namespace: &Namespace) -> io::Result<Self> {
-        open_through(namespace.visitor(), "root").map(Self)
+        open_through(namespace.shell_inside(), "root").map(Self)
     }
 
     /// A path by which this process reaches the absolute `path` in the namespace, while the window lasts.

@@ -123,7 +123,7 @@ impl Sandbox {
         }
         profile.give_to(&mut command);
         let lookout = Lookout { writes, references: self.watch_references(&root), _layer: layer };
-        let status = Status::untold();
+        let status = Status::unreported();
         Ok((command, Enclosure { guard, status, lookout, _node_script: None, _variables: None }))
     }
 }

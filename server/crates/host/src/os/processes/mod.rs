@@ -63,7 +63,7 @@ impl Process {
 }
 
 /// Sees to it that whatever `shell` starts can be found after its parent has died. The caller must lead a session.
-pub fn keep_in_sight(shell: &mut Command) {
+pub fn track_descendants(shell: &mut Command) {
     match BackEnds::current() {
         #[cfg(target_os = "linux")]
         BackEnds::Linux => _ = rustix::process::set_child_subreaper(Some(getpid())),
