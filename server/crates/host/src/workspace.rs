@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::failed_to;
+use crate::repository::Repository;
 
 /// The canonical path of the repository that encloses `folder`, else of `folder` itself.
 pub fn workspace_root(folder: &Path) -> io::Result<PathBuf> {
@@ -28,11 +29,6 @@ pub fn git_branch(root: &Path) -> Option<String> {
     Some(head.trim_end().strip_prefix("ref: refs/heads/").unwrap_or("HEAD").to_owned())
 }
 
-/// In a worktree or a submodule, `.git` is a file that names the real folder.
 fn head_file(root: &Path) -> Option<PathBuf> {
-    let mut git = root.join(".git");
-    if git.is_file() {
-        git = root.join(std::fs::read_to_string(&git).ok()?.strip_prefix("gitdir:")?.trim());
-    }
-    Some(git.join("HEAD")).filter(|head| head.is_file())
+    Some(Repository::at(root)?.git.join("HEAD")).filter(|head| head.is_file())
 }

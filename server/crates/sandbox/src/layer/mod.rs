@@ -47,17 +47,17 @@ impl Layer {
 
     /// The namespace of the overlays, if this machine allows one. While any process has it, they stay mounted.
     pub fn namespace(&self) -> Option<Namespace> {
-        let user = self.user_namespace().ok()?;
-        Namespace::share(&self.store.join("namespaces/layer"), Kind::Mount, user.as_ref()).ok()
+        self.share_namespace().ok()
+    }
+
+    fn share_namespace(&self) -> io::Result<Namespace> {
+        let user = self.user_namespace()?;
+        Namespace::share(&self.store.join("namespaces/layer"), Kind::Mount, user.as_ref())
     }
 
     /// Whether toolchains and caches can be overlaid here. The error says why not.
     pub fn try_overlays(&self) -> io::Result<()> {
-        let namespace = Namespace::share(
-            &self.store.join("namespaces/layer"),
-            Kind::Mount,
-            self.user_namespace()?.as_ref(),
-        )?;
+        let namespace = self.share_namespace()?;
         create_private(&self.home())?;
         let overlay = self.overlay(&self.home());
         let mounted = mount(&overlay, &self.home(), &namespace);

@@ -127,9 +127,7 @@ impl Ledger {
         let steps = file.steps();
         let was_missing =
             steps.iter().rfind(|step| step.at <= at).is_none_or(|last| last.after.content == Content::Absent);
-        if was_missing
-            && !steps.iter().any(|step| step.before.content.is_file() || step.after.content.is_file())
-        {
+        if was_missing && !steps.iter().any(Step::is_of_a_file) {
             let (before, after) = (Content::Absent.into(), Content::Folder.into());
             let step = Step { at, turns: [turn].into(), author: Author::Edit, before, after, is_witnessed };
             file.add_exact(Exact { step, since: at, done: at });

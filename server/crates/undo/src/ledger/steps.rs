@@ -36,6 +36,13 @@ pub fn stretches(steps: &[Step]) -> impl DoubleEndedIterator<Item = Stretch<'_>>
     steps.chunk_by(|step, next| step.after.content == next.before.content).map(Stretch)
 }
 
+impl Step {
+    /// Whether the name holds a file, a link or a FIFO at either end.
+    pub fn is_of_a_file(&self) -> bool {
+        self.before.content.is_file() || self.after.content.is_file()
+    }
+}
+
 impl Stretch<'_> {
     pub fn before(self) -> State {
         self.0[0].before

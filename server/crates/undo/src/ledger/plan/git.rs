@@ -15,7 +15,7 @@ const PACKED: &str = "git has packed or moved it since";
 /// Whether a change that may not be taken back is one that nobody would miss.
 pub fn can_stay(name: &str, first: &Step) -> bool {
     GitPath::of(name).is_some_and(|path| match path.part {
-        _ if !first.before.content.is_file() && !first.after.content.is_file() => true,
+        _ if !first.is_of_a_file() => true,
         Part::Index | Part::Scratch | Part::Reflog | Part::RemoteRef => true,
         Part::Object => first.before.content == Content::Absent,
         Part::Ref | Part::PackedRefs | Part::Setting | Part::Other => false,
@@ -34,9 +34,7 @@ impl<'a> Planner<'a> {
         let exactly = || rewind(steps, now, None);
         let told = |rewound| Some(Verdict { rewound, is_quiet: false });
         let is_in_new_repository = self.new_repositories.contains(path.top);
-        if !now.content.is_file()
-            && steps.iter().all(|step| !step.before.content.is_file() && !step.after.content.is_file())
-        {
+        if !now.content.is_file() && !steps.iter().any(Step::is_of_a_file) {
             let rewound = exactly()?;
             let goes = rewound.state.content == Content::Absent;
             if goes && name == path.top && now.content == Content::Folder {

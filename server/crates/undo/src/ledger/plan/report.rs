@@ -82,10 +82,7 @@ impl Planner<'_> {
     fn uncertain_paths(&self) -> Vec<String> {
         let is_bare = |name: &&&str| {
             let below = Below::of(name);
-            let is_folder = self
-                .steps(name)
-                .iter()
-                .all(|step| !step.before.content.is_file() && !step.after.content.is_file());
+            let is_folder = self.steps(name).iter().all(|step| !step.is_of_a_file());
             !is_folder || self.uncertain.range::<str, _>(below.bounds()).next().is_none()
         };
         let files = self.uncertain.iter().filter(|name| GitPath::of(name).is_none()).filter(is_bare);

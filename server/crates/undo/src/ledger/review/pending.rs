@@ -197,10 +197,9 @@ impl Ledger {
             Some((at, None)) => *at,
             None => self.all_kept_at,
         };
-        let is_of_a_file = |step: &Step| step.before.content.is_file() || step.after.content.is_file();
         let first = steps
             .iter()
-            .position(|step| step.at > kept_at && step.author != Author::Revert && is_of_a_file(step))?;
+            .position(|step| step.at > kept_at && step.author != Author::Revert && step.is_of_a_file())?;
         Some((steps, first))
     }
 }
