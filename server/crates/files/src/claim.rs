@@ -27,7 +27,8 @@ impl Claim {
 }
 
 fn lock_folder(folder: &Path) -> Option<File> {
-    let (folder, deadline) = (File::open(folder).ok()?, Instant::now() + PATIENCE);
+    let folder = File::open(folder).ok()?;
+    let deadline = Instant::now() + PATIENCE;
     while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -76,7 +76,8 @@ impl Store {
 
     /// Makes this the store of the workspace at `root`, in the place of any that it had.
     pub fn relink(&self, folders: &Folders, root: &Path) -> io::Result<()> {
-        let (now, _stopped) = (Hints::of(root)?, self.keep_stopped()?);
+        let now = Hints::of(root)?;
+        let _stopped = self.keep_stopped()?;
         let relink = || lock_paths(folders).and_then(|lock| self.record(folders, &now, &lock));
         relink().map_err(failed_to("relink", &self.folder))
     }

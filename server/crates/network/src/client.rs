@@ -26,7 +26,9 @@ impl<'a> Client<'a> {
 
     /// The end of a stream comes only after all that was sent, so this reads ahead. Nothing is lost by that.
     pub fn has_hung_up(&mut self) -> bool {
-        let (started, mut piece, mut has_ended) = (Instant::now(), vec![0; 64 << 10], false);
+        let started = Instant::now();
+        let mut piece = vec![0; 64 << 10];
+        let mut has_ended = false;
         self.stream.set_read_timeout(Some(PAUSE)).ok();
         while !has_ended && self.read_ahead.len() < limits::READ_AHEAD && started.elapsed() < LISTENING {
             match self.stream.read(&mut piece).map_err(|error| error.kind()) {

@@ -35,7 +35,8 @@ pub struct CommandProxy {
 
 impl CommandProxy {
     pub fn start(gate: Gate, loopback: Option<&Loopback>, is_background: bool) -> io::Result<Self> {
-        let (gate, password) = (Arc::new(gate), loopback.is_none().then(|| random_id(32)));
+        let gate = Arc::new(gate);
+        let password = loopback.is_none().then(|| random_id(32));
         let login = |password| format!("Basic {}", BASE64_STANDARD.encode(format!("{USER}:{password}")));
         let mut servers = Vec::new();
         let mut start_proxy = |trusts_the_proxy| {

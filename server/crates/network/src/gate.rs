@@ -113,9 +113,16 @@ impl Gate {
         loopback: Option<Arc<Loopback>>,
         observer: impl Fn(&[Host], &[String]) + Send + Sync + 'static,
     ) -> Self {
-        let (state, is_closed, trust) = Default::default();
         let authority = order.settings.logins.need_tls().then(|| Authority::new().ok()).flatten();
-        Self { order, loopback, observer: Box::new(observer), state, is_closed, authority, trust }
+        Self {
+            order,
+            loopback,
+            observer: Box::new(observer),
+            state: Mutex::default(),
+            is_closed: AtomicBool::new(false),
+            authority,
+            trust: OnceLock::new(),
+        }
     }
 
     /// How long the command has been kept waiting for verdicts.

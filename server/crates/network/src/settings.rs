@@ -112,7 +112,8 @@ impl UserSettings {
         let by_the_user: Vec<_> = own().flat_map(urls_in).collect();
         let by_the_project: Vec<_> = urls_in(&project).collect();
         let named = Named { by_the_user: &by_the_user, by_the_project: &by_the_project };
-        let (logins, http_proxy) = (Logins::read(environment, own_files, &named), proxy("http_proxy"));
+        let logins = Logins::read(environment, own_files, &named);
+        let http_proxy = proxy("http_proxy");
         let speaks_tls = |proxy: &String| proxy.to_lowercase().starts_with("https://");
         let needs_tls = logins.need_tls() || http_proxy.iter().chain(&https_proxy).any(speaks_tls);
         let certificates =
@@ -180,7 +181,8 @@ pub(crate) fn text_of(path: &Path) -> Option<String> {
 
 pub(crate) fn text_up_to(path: &Path, limit: u64) -> Option<String> {
     // Opening a FIFO would wait for ever.
-    let (file, mut bytes) = (path.is_file().then(|| File::open(path).ok())??, Vec::new());
+    let file = path.is_file().then(|| File::open(path).ok())??;
+    let mut bytes = Vec::new();
     file.take(limit).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }

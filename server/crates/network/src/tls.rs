@@ -48,7 +48,8 @@ impl<'a> Tls<'a> {
     }
 
     fn send_records(&self, make: impl FnOnce(&mut Connection) -> io::Result<()>) -> io::Result<()> {
-        let (_sending, mut records) = (self.sending.lock(), Vec::new());
+        let _sending = self.sending.lock();
+        let mut records = Vec::new();
         let mut session = self.session.lock();
         make(&mut session)?;
         while session.wants_write() {

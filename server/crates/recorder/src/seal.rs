@@ -174,7 +174,8 @@ impl Sealer<'_> {
     fn read_now(&mut self, touch: &Touch, left: &Left) -> io::Result<Option<Digest>> {
         let found = self.touches.look(&touch.path).ok().flatten();
         let Some(found) = found.filter(|found| found.stamp == left.snapshot.stamp) else { return Ok(None) };
-        let (file, _while_read) = (found.place.path(), Opened::new(&found));
+        let file = found.place.path();
+        let _while_read = Opened::new(&found);
         if found.stamp.size > LARGEST_FILE as u64 {
             return Ok(open::regular(file).and_then(|(file, _)| content::digest_of(&file)).ok());
         }

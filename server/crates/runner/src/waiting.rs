@@ -46,9 +46,7 @@ pub fn time_waited(spool: &Spool) -> Duration {
 
 /// If this fails, the time-out merely runs on.
 fn save(spool: &Spool, since: Option<SystemTime>) {
-    let (text, staged) = (
-        serde_json::to_vec(&Waited { earlier: time_waited(spool), since }),
-        spool.waited().with_extension("new"),
-    );
+    let text = serde_json::to_vec(&Waited { earlier: time_waited(spool), since });
+    let staged = spool.waited().with_extension("new");
     fs::write(&staged, text.unwrap_or_default()).and_then(|()| fs::rename(&staged, spool.waited())).ok();
 }

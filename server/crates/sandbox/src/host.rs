@@ -50,9 +50,9 @@ pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, variables: Variable
     let programs = variables.paths("PATH");
     let programs =
         programs.iter().map(|folder| folder.parent().filter(|_| folder.ends_with("bin")).unwrap_or(folder));
-    let (home, names) =
-        (variables.expand_home("~"), fs::canonicalize("/etc/resolv.conf").unwrap_or_default());
-    for needed in programs.chain([root, &home, &names]).filter(|path| path.is_absolute()) {
+    let home = variables.expand_home("~");
+    let resolver_settings = fs::canonicalize("/etc/resolv.conf").unwrap_or_default();
+    for needed in programs.chain([root, &home, &resolver_settings]).filter(|path| path.is_absolute()) {
         // With all of its folder in `/tmp`, a write beside the workspace is refused rather than lost.
         let whole = needed.ancestors().find(|path| shared.iter().any(|folder| path.parent() == Some(folder)));
         let needed = whole.unwrap_or(needed);

@@ -38,8 +38,8 @@ impl References {
 
     /// Call this once the command has ended. It gives a warning for the model and the person.
     pub fn finish(self) -> Option<String> {
-        let (packed_now, is_loose) =
-            (open_packed(&self.store), |name: &String| self.store.join(name).is_file());
+        let packed_now = open_packed(&self.store);
+        let is_loose = |name: &String| self.store.join(name).is_file();
         let inode = |file: &Option<File>| Some(file.as_ref()?.metadata().ok()?.ino());
         if inode(&self.packed) == inode(&packed_now) && self.loose.keys().all(is_loose) {
             return None;

@@ -143,20 +143,19 @@ impl<'a> Fold<'a> {
         made_folders: &'a mut Vec<MadeFolder>,
         within: Option<TurnPlace>,
     ) -> Self {
-        let (turns, nodes, started, last_revert, timeline, batches, last_cuts) = Default::default();
         Self {
             ledger,
             versions,
             holders,
             made_folders,
             within,
-            turns,
-            nodes,
-            started,
-            last_revert,
-            timeline,
-            batches,
-            last_cuts,
+            turns: HashMap::new(),
+            nodes: Vec::new(),
+            started: None,
+            last_revert: Moment::default(),
+            timeline: Vec::new(),
+            batches: HashSet::new(),
+            last_cuts: HashMap::new(),
         }
     }
 
@@ -402,17 +401,15 @@ impl<'a> Fold<'a> {
 
     fn place(&mut self, record: &Record) -> Option<TurnPlace> {
         let place = self.turns.entry(record.turn.clone()?).or_insert_with_key(|id| {
-            let (watched_from, results, last_command, closing, ended, gap) = Default::default();
-            let (id, within) = (id.clone(), self.within);
             self.ledger.turns.push(Turn {
-                id,
-                within,
-                watched_from,
-                results,
-                last_command,
-                closing,
-                ended,
-                gap,
+                id: id.clone(),
+                within: self.within,
+                watched_from: None,
+                results: Vec::new(),
+                last_command: None,
+                closing: None,
+                ended: None,
+                gap: None,
                 runs_a_command: false,
                 is_left: false,
             });

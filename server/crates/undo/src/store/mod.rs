@@ -201,7 +201,8 @@ impl Versions {
     }
 
     fn connect<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> io::Result<T> {
-        let (file, mut slot) = (self.file(), self.0.connection.lock());
+        let file = self.file();
+        let mut slot = self.0.connection.lock();
         let attempt = || {
             // A person may delete the folder at any time, to free its space.
             if !file.exists() {
