@@ -23,7 +23,7 @@ use super::session::{Opening, Order, Session};
 use super::{list, modes, options};
 use crate::client::Mode;
 
-/// Each is a client of its service, which keeps room for others.
+/// Each open session is a client of its service, which must keep room for other clients.
 const MOST_SESSIONS: usize = limits::CLIENTS / 2;
 
 pub struct Agent {
@@ -42,7 +42,7 @@ impl Agent {
         Self { peer, folders, sessions: BTreeMap::new() }
     }
 
-    /// `Ok` if the request has its answer, or a session will give it.
+    /// Returns `Ok` if the request has its answer, or a session will give it.
     pub async fn request(&mut self, id: &Value, method: &str, params: Value) -> Result<(), Refusal> {
         match method {
             "initialize" => self.peer.answer(id, &self.initialize(parse(params)?)),
@@ -120,7 +120,7 @@ impl Agent {
         // An empty name checks the default model, so a missing key is told before a prompt is typed.
         let session =
             client.call(&CreateSession { title: None, model: Some(String::new()) }).await?.session_id;
-        // Editors open one whenever their panel opens. Its first prompt brings it back.
+        // Editors make a session whenever their panel opens, so it stays archived until its first prompt.
         client.call(&ArchiveSession { session_id: session.clone(), archived: None }).await?;
         let opening = Opening { id: id.clone(), is_new: true, servers: request.mcp_servers };
         self.keep(session.clone(), Session::open(self.peer.clone(), client, folder, session, opening).await?);
@@ -171,7 +171,7 @@ impl Agent {
 }
 
 impl Open {
-    /// The session carries out the orders that it has had first.
+    /// The session first carries out the orders that it has already received.
     async fn leave(self) {
         drop(self.orders);
         self.task.await.ok();

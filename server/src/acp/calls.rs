@@ -86,7 +86,7 @@ impl Calls {
         self.show(item, fields)
     }
 
-    /// All that an answer would agree to, for the request that asks.
+    /// Gives the call for the request that asks a question. It shows all that an answer would agree to.
     pub fn to_ask(&self, item: &Item, asked: &Question, folder: &Folder) -> ToolCallUpdate {
         let id = step_of(item, asked).unwrap_or(&item.id);
         let fields = question_fields(asked, folder).status(ToolCallStatus::Pending);

@@ -10,7 +10,7 @@ struct Hunk {
     new: String,
 }
 
-/// One diff for each hunk, then any remark on what was left out. `show` is applied to each line.
+/// Gives one diff for each hunk, then any remark on what was left out. `show` is applied to each line.
 pub fn contents(path: &Path, unified: &str, is_new: bool, show: fn(&str) -> String) -> Vec<ToolCallContent> {
     let (mut hunks, mut remarks) = (Vec::<Hunk>::new(), Vec::new());
     let mut lines = unified.split_terminator('\n').peekable();

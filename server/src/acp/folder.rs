@@ -37,7 +37,7 @@ impl Folder {
         self.root.join(path).components().collect()
     }
 
-    /// Relative inside the workspace, and absolute outside it.
+    /// The result is relative inside the workspace, and absolute outside it.
     pub fn relative(&self, path: &Path) -> String {
         let inside = path.strip_prefix(&self.root).or_else(|_| path.strip_prefix(&self.target.workspace));
         match inside.unwrap_or(path).to_string_lossy() {

@@ -13,7 +13,7 @@ use crate::client::{Client, Mode, Target};
 
 const PAGE: usize = 100;
 
-/// The last active comes first. A cursor is the place of its page's last session.
+/// The session that was active last comes first. A cursor is the place of its page's last session.
 type Place = (Reverse<i64>, String);
 type IsOpen<'a> = &'a dyn Fn(&SessionId) -> bool;
 

@@ -14,7 +14,7 @@ use super::schema::{
 const MODE: &str = "mode";
 const MODEL: &str = "model";
 
-/// It stands for the model of the settings, until the list of models names that.
+/// This value stands for the model of the settings, until the list of models names that.
 const DEFAULT: &str = "default";
 
 pub enum Setting {

@@ -23,7 +23,7 @@ const BACKLOG_THAT_PAUSES_INPUT: usize = 32 << 20;
 
 pub struct Peer {
     outbox: Outbox,
-    /// Our unanswered requests, and whose they are.
+    /// Our unanswered requests, each with the session that made it.
     asked: RefCell<BTreeMap<i64, SessionId>>,
     last_request: Cell<i64>,
     pub shows_notices: Cell<bool>,
@@ -38,7 +38,7 @@ impl Peer {
         (Rc::new(Self { outbox, asked, last_request, shows_notices, shows_forms }), writing)
     }
 
-    /// False once nobody reads the output.
+    /// Waits for room, and returns false once nobody reads the output.
     pub async fn has_room_for_answers(&self) -> bool {
         self.outbox.backlog_below(BACKLOG_THAT_PAUSES_INPUT).await
     }
@@ -82,7 +82,7 @@ impl Peer {
         id
     }
 
-    /// Whose request this was, unless it has been answered or withdrawn before.
+    /// Gives the session that made the request, unless that was answered or withdrawn before.
     pub fn settle(&self, request: i64) -> Option<SessionId> {
         self.asked.borrow_mut().remove(&request)
     }

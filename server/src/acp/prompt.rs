@@ -48,7 +48,7 @@ pub fn read(session: &SessionId, blocks: Vec<ContentBlock>, folder: &Folder) -> 
     Ok(Prompt { attachments: Some(attachments), ..Prompt::new(session.clone(), text) })
 }
 
-/// What someone has sent, from this editor or any other client.
+/// Gives the blocks of a prompt that was sent from this editor or any other client.
 pub fn blocks(prompt: Item, folder: &Folder) -> Vec<ContentBlock> {
     let text = prompt.body.into_iter().map(|block| ContentBlock::from(block.text));
     text.chain(prompt.attachments.into_iter().flat_map(|each| shown(each, folder))).collect()
@@ -75,7 +75,7 @@ fn resource(uri: &str, quote: Option<String>, folder: &Folder) -> Value {
     json!({"kind": AttachmentKind::FileQuote, "path": path, "lines": lines, "quote": quote})
 }
 
-/// `L3`, `L3:5`, `L3-5` or `L3-L5`.
+/// Reads a range of lines that is written `L3`, `L3:5`, `L3-5` or `L3-L5`.
 fn lines(fragment: &str) -> Option<Value> {
     let range = fragment.strip_prefix('L')?;
     let (start, end) = range.split_once([':', '-']).unwrap_or((range, range));

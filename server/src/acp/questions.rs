@@ -32,13 +32,13 @@ struct Open {
 enum Stage {
     Unasked,
     Asked(i64),
-    /// The editor has had its say, which may have been none.
+    /// The editor has replied, perhaps without an answer, or has no way to ask.
     Returned,
 }
 
 pub enum Reply {
     Answered(AnswerQuestion),
-    /// Not a denial: editors also say this as they close, and the question is then left for later.
+    /// This is no denial: editors also say this as they close, and the question is then left for later.
     Cancelled,
     Unusable,
 }
@@ -49,7 +49,7 @@ impl Questions {
         self.0.push(Open { session: session.clone(), question, call, stage: Stage::Unasked });
     }
 
-    /// Gives the ids of those that the editor has no way to ask.
+    /// Asks the new questions, and gives the ids of those that the editor has no way to ask.
     pub fn ask(&mut self, peer: &Peer) -> Vec<QuestionId> {
         let mut unasked = Vec::new();
         for open in self.0.iter_mut().filter(|open| open.stage == Stage::Unasked) {
@@ -70,7 +70,7 @@ impl Questions {
         self.0.iter().any(|open| open.question.question_id == *id)
     }
 
-    /// Those that came back and are still open will be asked again.
+    /// The questions that came back without an answer will be asked again.
     pub fn renew(&mut self) {
         for open in self.0.iter_mut().filter(|open| open.stage == Stage::Returned) {
             open.stage = Stage::Unasked;

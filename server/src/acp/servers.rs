@@ -6,7 +6,7 @@ use super::schema::{McpServer, McpServerStdio};
 
 const LONGEST_NAME: usize = 64;
 
-/// Those that can be used, and a warning for each of the others.
+/// Gives the servers that can be used, and a warning for each of the others.
 pub fn sort(servers: Vec<McpServer>) -> (Vec<ClientMcpServer>, Vec<String>) {
     let (mut usable, mut warnings) = (Vec::new(), Vec::new());
     let left_out = |name| format!("The MCP server {name} is left out: only stdio servers are supported.");
@@ -23,7 +23,7 @@ pub fn sort(servers: Vec<McpServer>) -> (Vec<ClientMcpServer>, Vec<String>) {
 
 fn convert(McpServerStdio { name, command, args, env, .. }: McpServerStdio) -> ClientMcpServer {
     ClientMcpServer {
-        // These two have a meaning in permission rules.
+        // A slash and a star have a meaning in permission rules.
         name: name[..name.floor_char_boundary(LONGEST_NAME)].replace(['/', '*'], "_"),
         command: [command.to_string_lossy().into_owned()].into_iter().chain(args).collect(),
         env: Some(env.into_iter().map(|variable| (variable.name, variable.value)).collect()),

@@ -100,7 +100,7 @@ impl Transcript {
         self.update(SessionUpdate::Plan(Plan::new(todos.iter().map(entry).collect())));
     }
 
-    /// Sidekeep's own words, as a part of the conversation.
+    /// Adds Sidekeep's own words as a part of the conversation.
     pub fn remark(&mut self, text: &str) {
         self.quote(&plain(text));
     }
@@ -132,7 +132,7 @@ impl Transcript {
         self.say(format!("remark-{}", self.remarks), &block);
     }
 
-    /// A passing trouble.
+    /// Reports a passing trouble, as a notice if the editor shows those.
     pub fn warn(&mut self, text: &str) {
         if self.peer.shows_notices.get() {
             self.update(SessionUpdate::Notice(Notice::new(NoticeSeverity::Warning, text)));
@@ -168,7 +168,7 @@ fn chunk(message: &str, content: ContentBlock) -> ContentChunk {
     ContentChunk::new(content).message_id(MessageId::new(message))
 }
 
-/// One line, in which a provider's or a server's words can make no link, image or tag.
+/// Makes one line, in which a provider's or a server's words can make no link, image or tag.
 pub fn plain(text: &str) -> String {
     let line = safe::defuse(&text.split_whitespace().collect::<Vec<_>>().join(" "));
     line.replace('\\', r"\\").replace('[', r"\[").replace('<', r"\<")

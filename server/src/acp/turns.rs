@@ -51,7 +51,7 @@ impl Turns {
         }
     }
 
-    /// Whether the editor typed this prompt, and so shows it already. It says so once.
+    /// Whether the editor typed this prompt, and so shows it already. It is true only once for each prompt.
     pub fn was_typed(&mut self, prompt: &Item) -> bool {
         prompt.id.sequence().is_some_and(|sequence| self.typed.remove(&sequence))
     }

@@ -13,9 +13,9 @@ const LISTED: usize = 10;
 pub enum Purpose {
     /// The latest session.
     Look,
-    /// The latest, unless several are active: a guess could change the wrong one.
+    /// The latest session, unless several are active, since a guess could change the wrong one.
     Continue,
-    /// The same, but the only active one comes before the latest.
+    /// This is like `Continue`, but the only active session comes before the latest.
     Control,
 }
 
@@ -46,7 +46,7 @@ impl Choice {
         }
     }
 
-    /// A subsession, by the start of its id.
+    /// Finds a subsession by the start of its id.
     pub fn node(&self, prefix: &str) -> Result<&SessionSummary, Failure> {
         let matches =
             |session: &&SessionSummary| !prefix.is_empty() && session.session_id.0.starts_with(prefix);
@@ -77,7 +77,7 @@ impl Choice {
 
     fn named(&self, prefix: &str) -> Result<&SessionSummary, Failure> {
         if prefix.is_empty() {
-            // Most likely a script's unset variable.
+            // The cause is most likely a script's unset variable.
             return Err(Failure::usage("--session is empty; `sidekeep ps` lists the sessions"));
         }
         let found: Vec<_> =

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::Command;
 use clap::builder::StyledStr;
 
-/// A command that none of them names goes at the end.
+/// A command that no group names goes at the end.
 const GROUPS: &[(&str, &[&str])] = &[
     ("Work", &["attach", "run", "resume", "approve", "answer", "interrupt", "review"]),
     ("Look", &["recap", "diff", "events", "context", "state", "usage", "ps"]),

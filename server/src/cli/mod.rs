@@ -127,7 +127,7 @@ fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Fail
     result
 }
 
-/// Also where `--help` and `--version` end up.
+/// clap reports `--help` and `--version` as errors too, so they are printed here.
 fn misused(error: &clap::Error) -> Exit {
     let text = error.render().to_string();
     // Only errors quote the arguments, which may hold anything.

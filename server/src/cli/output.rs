@@ -43,7 +43,7 @@ impl JsonList {
     }
 }
 
-/// Tells of a closed pipe without a write.
+/// Detects a closed pipe without writing to it.
 pub fn reader() -> Reader {
     let stdout = io::stdout();
     // macOS tells of a hang-up only if something is asked for.
@@ -84,7 +84,7 @@ pub fn json_lines(values: &[impl Serialize]) -> Result<Reader, Failure> {
     write(&text)
 }
 
-/// Byte for byte, with no line end. Only a terminal gets the same JSON in its safe spelling.
+/// Prints the JSON byte for byte, with no line end. Only a terminal gets the same JSON in its safe spelling.
 pub fn exact(json: &RawValue) -> Result<Reader, Failure> {
     if io::stdout().is_terminal() { json_lines(&[json]) } else { write(json.get()) }
 }
@@ -93,7 +93,7 @@ pub fn json(value: impl Serialize) -> Result<Reader, Failure> {
     json_lines(&[value])
 }
 
-/// A model's answer: set for reading on a terminal, and else as it was written.
+/// Prints a model's answer, which is set for reading on a terminal and is otherwise left as it was written.
 pub fn answer(text: &str) -> Result<Reader, Failure> {
     let mut screen = Screen::new(io::stdout());
     let text = if io::stdout().is_terminal() { text.trim_end() } else { text };
@@ -124,12 +124,12 @@ pub fn ask(question: &str) {
     io::stderr().write_all(safe::defuse(question).as_bytes()).ok();
 }
 
-/// For an answer whose Enter the terminal did not show.
+/// Ends the line after an answer whose Enter the terminal did not show.
 pub fn end_question() {
     io::stderr().write_all(b"\n").ok();
 }
 
-/// As it is, so only for text that is safe already.
+/// Writes the text as it is, so it must be safe already.
 pub fn write(text: &str) -> Result<Reader, Failure> {
     let mut stdout = io::stdout();
     written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))

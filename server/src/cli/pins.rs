@@ -11,7 +11,7 @@ use super::workspace::Workspace;
 use crate::cli::output;
 use crate::show::sessions;
 
-/// With no text it only lists them.
+/// With no text, it only lists the pins.
 pub async fn pin(
     workspace: &Workspace,
     words: Vec<String>,

@@ -31,12 +31,12 @@ struct Service {
 struct Root {
     #[serde(flatten)]
     summary: SessionSummary,
-    /// At any depth.
+    /// This counts subsessions at any depth.
     running_subsessions: usize,
-    /// Those of them that stand still.
+    /// The number of running subsessions that stand still.
     #[serde(skip)]
     held: usize,
-    /// Of those that wait for their model, the one that asks again first.
+    /// Of the subsessions that wait for their model, the one that asks again first.
     #[serde(skip)]
     delayed: Option<SessionSummary>,
 }

@@ -16,7 +16,7 @@ use crate::show::{Line, style, words};
 pub const EXIT_CODES: &str =
     "Exit codes: 0 all the same, 1 a decision differs, 2 the file cannot be replayed.";
 
-/// For a line that both sides share, such as a tool's whole output.
+/// A line that both sides share is cut to this width, since it may be a tool's whole output.
 const CONTEXT_COLUMNS: usize = 200;
 
 #[derive(Args)]

@@ -91,7 +91,7 @@ async fn hits_in(target: Target, text: &str, wanted: usize) -> Result<Vec<Search
     }
 }
 
-/// A heading for each session, in the order of their latest hits.
+/// Gives each session a heading, in the order of their latest hits.
 fn by_session(mut hits: Vec<Hit>, names_workspaces: bool) -> Vec<Line> {
     let (mut lines, width) = (Vec::new(), output::width());
     while let Some(Hit { workspace, found }) = hits.first() {

@@ -13,7 +13,7 @@ use crate::show::safe;
 
 pub struct Workspace {
     pub target: Target,
-    /// It was given with `--workspace`, so the commands that we suggest need that too.
+    /// The workspace was given with `--workspace`, so the commands that we suggest need that too.
     named: bool,
 }
 
@@ -43,7 +43,7 @@ impl Workspace {
         Client::new(self.target.clone(), name, Mode::Work)
     }
 
-    /// `None` until a service has run here.
+    /// Gives `None` until the workspace has a store.
     pub fn store(&self) -> io::Result<Option<Store>> {
         Store::find(&self.target.folders, &self.target.workspace)
     }
@@ -53,8 +53,8 @@ impl Workspace {
         Ok(client::service_pid(&store).await?)
     }
 
-    /// Paths as events hold them; `None` if none is given. A relative one starts from the current folder if
-    /// that is in the workspace, and else from the workspace.
+    /// Gives the paths as events hold them, or `None` if none is given. A relative one starts from the current
+    /// folder if that is in the workspace, and else from the workspace.
     pub fn paths(&self, given: &[PathBuf]) -> Result<Option<Vec<String>>, Failure> {
         let root = &self.target.workspace;
         let here = std::env::current_dir().ok().filter(|here| here.starts_with(root));
@@ -82,7 +82,7 @@ impl Workspace {
     }
 }
 
-/// One word for a shell, which also stays the same word once it has been shown and pasted.
+/// Quotes one word for a shell, so that it also stays the same word once it has been shown and pasted.
 pub fn quoted(word: &str) -> String {
     if word.contains('\t') || safe::reveal(word) != word {
         let spell = |byte: u8| match byte {

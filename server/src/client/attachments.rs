@@ -29,7 +29,7 @@ struct Reply {
     reasoning: usize,
 }
 
-/// These read no more of a message than they need, since the service may be of a later release.
+/// These types read no more of a message than they need, since the service may be of a later release.
 #[derive(Deserialize)]
 struct Attached {
     sequence: Sequence,

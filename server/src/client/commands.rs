@@ -116,7 +116,7 @@ impl Client {
         }
     }
 
-    /// An answer that needs no service would otherwise overtake them.
+    /// An answer that needs no service would otherwise overtake the earlier ones.
     pub(super) async fn await_earlier_answers(&mut self) {
         while self.pending.awaits_ordered_answer() {
             self.step().await;

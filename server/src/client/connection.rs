@@ -56,7 +56,7 @@ impl Connection {
         self.opened.elapsed()
     }
 
-    /// `None` once the connection has broken, perhaps in the middle of a message. Dropping the future
+    /// Gives `None` once the connection has broken, perhaps in the middle of a message. Dropping the future
     /// loses nothing.
     pub async fn receive(&mut self) -> Option<FromService> {
         loop {

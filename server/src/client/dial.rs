@@ -14,7 +14,7 @@ use super::launch::{Launched, launch};
 use super::{Target, stop, unavailable};
 
 const DEADLINE: Duration = Duration::from_secs(30);
-/// More than the crashes that pause a turn, so that a turn that brings the service down gets its pause.
+/// This is more than the crashes that pause a turn, so that a turn that brings the service down gets its pause.
 const MOST_LAUNCHES: u32 = 5;
 /// The pause between tries doubles up to this. A service that is starting or exiting needs less.
 const LONGEST_PAUSE: Duration = Duration::from_millis(64);
@@ -62,7 +62,7 @@ pub fn keeps_dying(store: &Store) -> Refusal {
     ))
 }
 
-/// `None` if there is no work to start a service for, and none runs that this front can use.
+/// Gives `None` if there is no work to start a service for, and none runs that this front can use.
 async fn reach_service(
     target: &Target,
     name: &'static str,
@@ -88,7 +88,7 @@ async fn reach_service(
                     let folder = store.folder().display();
                     return Err(unavailable(format!("cannot reach the service in {folder}: {error}")));
                 }
-                // It has had time to start or to exit, so its socket was deleted.
+                // The service has had time to start or to exit, so its socket was deleted.
                 Some(pid) if pause == LONGEST_PAUSE => drop(process::ask_to_listen(pid)),
                 Some(_) => {}
                 None if !works => return Ok(None),

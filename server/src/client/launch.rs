@@ -42,7 +42,7 @@ pub enum Launched {
     Listening,
     /// Another front's service took the lock first.
     Beaten,
-    /// It ended without a word.
+    /// The service ended without a report.
     Died,
 }
 
@@ -120,7 +120,7 @@ pub fn service_main() -> ExitCode {
     }
 }
 
-/// Then lets go of the pipe. The launcher may be gone already, which is no reason to stop.
+/// Writes the report, and lets go of the pipe. The launcher may be gone already, which is no reason to stop.
 fn report(report: &Report) {
     writeln!(io::stdout(), "{}", sidekeep_protocol::rpc::to_raw(report)).ok();
     if let Ok(null) = File::options().write(true).open("/dev/null") {

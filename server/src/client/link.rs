@@ -162,7 +162,7 @@ impl Client {
         }
     }
 
-    /// The connection broke.
+    /// Connects again after a break, unless the service was stopped, keeps dying or is not needed.
     fn recover(&mut self) {
         let Link::Up(connection) = std::mem::replace(&mut self.link, Link::Down) else { return };
         let Peer::Service { store, pid } = &connection.peer else {

@@ -41,7 +41,7 @@ pub enum Mode {
     Work,
     /// Never starts the service and sends no environment, so it resumes no turn.
     Read,
-    /// Reads the journal itself, even beside a service, which it so never keeps from exiting.
+    /// Reads the journal itself, even beside a service, and so never keeps one from exiting.
     Watch,
 }
 
@@ -74,7 +74,7 @@ pub struct Client {
     reattaching: BTreeMap<u64, SessionId>,
     commands: Vec<commands::Running>,
     arrivals: VecDeque<Arrival>,
-    /// It is there once the front has asked to `watch`.
+    /// This is present once the front has asked to `watch`.
     sightings: Option<local::Sightings>,
     drafts: Drafts,
 }
@@ -180,7 +180,7 @@ impl Client {
         self.pending.remove(ticket);
     }
 
-    /// False while so much is unanswered that the front should take no more requests.
+    /// Returns false while so much is unanswered that the front should take no more requests.
     pub fn has_room(&self) -> bool {
         self.pending.has_room()
     }

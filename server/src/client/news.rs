@@ -26,7 +26,7 @@ pub enum News {
     Lost(Refusal),
 }
 
-/// Cancel-safe. It skips notifications that this release does not know.
+/// It is cancel-safe, and skips notifications that this release does not know.
 pub async fn next(client: &mut Client) -> News {
     loop {
         let news = match client.next().await {

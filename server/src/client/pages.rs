@@ -10,7 +10,7 @@ use crate::client::Client;
 const ITEM_BYTES: usize = 4 << 20;
 
 pub struct Pages {
-    /// Its `limit` is a page's.
+    /// Its `limit` is the size of one page.
     pub query: Events,
     is_over: bool,
 }
@@ -20,7 +20,7 @@ impl Pages {
         Self { query, is_over: false }
     }
 
-    /// From the session's end, or from the event `through`.
+    /// Reads backwards from the session's end, or from the event `through`.
     pub fn backwards(session: &SessionId, through: Option<Sequence>, page: usize) -> Self {
         Self::new(Events {
             before_sequence: through.map(Sequence::next),

@@ -9,10 +9,10 @@ use sidekeep_protocol::methods::{
 };
 use sidekeep_protocol::{Refusal, SessionId, limits, rpc};
 
-/// Well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
+/// This is well above `limits::WAITS`, so that requests that wait never keep out the one that would end them.
 const MOST_REQUESTS: usize = 4096;
 const MOST_BYTES: usize = 2 * limits::FRAME;
-/// What the service reads. A frame grows by its `requestId`, and where `1e9` is written out in full.
+/// The longest line that the service reads. A frame grows by its `requestId`, and where `1e9` is written out in full.
 const LONGEST_LINE: usize = 2 * limits::FRAME;
 
 pub struct Request {
@@ -87,7 +87,7 @@ pub struct Pending {
 }
 
 impl Pending {
-    /// From 1: zero is the greeting's.
+    /// Tickets begin at 1, since the greeting has 0.
     pub fn ticket(&mut self) -> u64 {
         self.last_ticket += 1;
         self.last_ticket
@@ -111,7 +111,7 @@ impl Pending {
         self.requests.values_mut()
     }
 
-    /// What a connection must allow for all of them. `None` if nothing is pending.
+    /// What a connection must allow for all the pending requests, or `None` if there are none.
     pub fn need(&self) -> Option<Kind> {
         let mut kinds = self.requests.values().map(|request| request.kind);
         kinds.clone().find(|kind| *kind != Kind::Reads).or_else(|| kinds.next())

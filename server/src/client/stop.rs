@@ -11,7 +11,7 @@ use super::unavailable;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
-/// Returns once the service is gone. False if none ran.
+/// Returns once the service is gone. The result is false if none ran.
 pub async fn stop_service(store: &Store) -> Result<bool, Refusal> {
     let Some(pid) = running(store).await? else { return Ok(false) };
     if let Err(error) = process::ask_to_stop(pid)
@@ -45,7 +45,7 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
     stream.peer_cred().ok()?.pid()?.try_into().ok().filter(|pid| *pid != 0)
 }
 
-/// The socket still tells if the lock's file was deleted.
+/// Gives the service's process id. If the lock's file was deleted, the socket still tells it.
 pub async fn running(store: &Store) -> Result<Option<u32>, Refusal> {
     match ServiceLock::holder(store).map_err(unavailable)? {
         Some(pid) => Ok(Some(pid)),

@@ -38,12 +38,13 @@ impl Target {
         Ok(Self { folders, workspace, here })
     }
 
-    /// The current folder, unchecked: an editor may name another.
+    /// The current folder is taken unchecked, since an editor may name another.
     pub fn current() -> Result<Self, Refusal> {
         Ok(Self::named(Folders::from_environment().map_err(unusable)?, ".".into()))
     }
 
-    /// For a folder that an editor names. If it cannot be used, the first change is refused with the cause.
+    /// Makes the target for a folder that an editor names. If it cannot be used, the first change is refused with
+    /// the cause.
     pub fn named(folders: Folders, folder: PathBuf) -> Self {
         Self {
             folders,

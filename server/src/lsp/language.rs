@@ -116,7 +116,7 @@ impl Language {
     }
 }
 
-/// Those that are on this machine.
+/// Gives the paths of the folders that are on this machine.
 pub fn local(folders: Vec<WorkspaceFolder>) -> Vec<PathBuf> {
     folders.iter().filter_map(|folder| path(&folder.uri)).collect()
 }

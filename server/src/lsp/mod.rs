@@ -53,10 +53,10 @@ struct Front {
     language: Language,
     buffers: Buffers,
     workspaces: Workspaces,
-    /// Absent until `initialize`, and for a plugin that has its own interface.
+    /// This is absent until `initialize`, and for a plugin that has its own interface.
     standard: Option<Standard>,
     target: Target,
-    /// As it may without `--workspace`.
+    /// Without `--workspace`, the editor chooses the workspace.
     editor_names_workspace: bool,
 }
 
@@ -114,7 +114,7 @@ impl Front {
         })
     }
 
-    /// `None` once the editor has gone.
+    /// Gives `None` once the editor has gone.
     async fn next(&mut self, frames: &mut Frames<BufReader<Stdin>>) -> Option<Happening> {
         let Self { bridge, buffers, workspaces, standard, .. } = self;
         let has_room = workspaces.has_room();

@@ -6,12 +6,12 @@ use serde_json::Value;
 /// How an editor counts lines and columns.
 #[derive(Clone, Copy, Default)]
 pub struct Counting {
-    /// Else in UTF-16 code units, which every editor offers.
+    /// Otherwise columns count UTF-16 code units, which every editor offers.
     in_bytes: bool,
     lone_cr: LoneCr,
 }
 
-/// LSP says that it ends a line. Two editors disagree, and an edit must land where they mean it.
+/// LSP says that a lone carriage return ends a line. Two editors disagree, and an edit must land where they mean it.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum LoneCr {
     #[default]
@@ -37,7 +37,7 @@ impl Counting {
         if self.in_bytes { PositionEncodingKind::UTF8 } else { PositionEncodingKind::UTF16 }
     }
 
-    /// A column past the line's end means that end, and the line after the last means the text's. `None` for
+    /// A column past the line's end means that end, and the line after the last means the text's. It gives `None` for
     /// any later line.
     pub fn offset(self, text: &str, position: Position) -> Option<usize> {
         let line = position.line as usize;
@@ -51,7 +51,7 @@ impl Counting {
         Some(beyond.map_or(end, |(at, _)| start + at))
     }
 
-    /// For offsets in rising order.
+    /// The function that this gives must be called with offsets in rising order.
     pub fn positions(self, text: &str) -> impl FnMut(usize) -> Position {
         let (mut starts, mut line) = (self.line_starts(text).enumerate().peekable(), (0, 0));
         move |offset| {

@@ -17,12 +17,12 @@ use crate::client::{Client, Mode, Target};
 use crate::rpc::{Call, Id, Relay};
 
 const FOLDERS: usize = 64;
-/// Sessions whose workspace is remembered.
+/// The workspaces of at most this many sessions are remembered.
 const HOMES: usize = 4096;
 
 pub struct Workspaces {
     state: Folders,
-    /// As the editor names them, each with its workspace. Those in one repository share that.
+    /// The folders as the editor names them, each with its workspace. Those in one repository share that.
     folders: Vec<(PathBuf, PathBuf)>,
     bridged: Option<PathBuf>,
     others: BTreeMap<PathBuf, Relay>,
@@ -65,7 +65,7 @@ impl Workspaces {
         gone.flat_map(|(_, other)| other.abandon("the folder was removed from the workspace")).collect()
     }
 
-    /// True once, when the bridge's workspace has gone.
+    /// Returns true once, when the bridge's workspace has gone.
     pub fn release_bridge(&mut self) -> bool {
         self.bridged.take_if(|bridged| self.folders.iter().all(|(_, root)| root != bridged)).is_some()
     }
@@ -104,7 +104,7 @@ impl Workspaces {
         self.others.values().any(Relay::owes_answers)
     }
 
-    /// Gives their answers.
+    /// Gives the answers to the waits that it cancels.
     pub fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) -> Vec<String> {
         self.others.values_mut().flat_map(|other| other.cancel_waits(&chosen)).collect()
     }

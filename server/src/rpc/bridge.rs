@@ -12,7 +12,7 @@ use crate::client::Client;
 
 /// Past this much unread output nothing is taken from the service, which then holds the events back.
 const BACKLOG_THAT_PAUSES_SERVICE: usize = 256 << 10;
-/// Higher, so that a client that has stopped reading can still interrupt or leave.
+/// This limit is higher, so that a client that has stopped reading can still interrupt or leave.
 const BACKLOG_THAT_PAUSES_INPUT: usize = 4 << 20;
 /// At the end of input, how long a replay of events may stand still before it is given up.
 const REPLAY_PATIENCE: Duration = Duration::from_secs(5);
@@ -29,12 +29,12 @@ impl Bridge {
         Self { relay: Relay::new(client), outbox: super::output(framing).0, held: None }
     }
 
-    /// For a front that learns its workspace late. No call may be open.
+    /// Replaces the client, for a front that learns its workspace late. No call may be open.
     pub fn redirect(&mut self, client: Client) {
         self.relay = Relay::new(client);
     }
 
-    /// Carries messages until there is room for `input` and it is ready. `None` if the output is closed.
+    /// Carries messages until there is room for `input` and it is ready. Gives `None` if the output is closed.
     pub async fn until<T>(&mut self, input: impl Future<Output = T>) -> Option<T> {
         let mut input = std::pin::pin!(input);
         while !self.outbox.has_ended() {
@@ -61,13 +61,13 @@ impl Bridge {
         }
     }
 
-    /// Answers a call without the service. At most one for each input.
+    /// Answers a call without the service. There can be at most one such answer for each input.
     pub fn answer(&mut self, id: Option<Id>, answer: &Answer) {
         self.held = id.map(|id| id.response(answer));
         self.release();
     }
 
-    /// A whole message of the front's own.
+    /// Sends a whole message of the front's own.
     pub fn send(&mut self, message: &str) {
         self.outbox.send(message.to_owned());
     }

@@ -5,19 +5,19 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sidekeep_protocol::rpc::{self, Answer, Incoming, Malformed};
 
-/// A notification if it has no `id`.
+/// A call is a notification if it has no `id`.
 pub struct Call {
     pub id: Option<Id>,
     pub method: String,
     pub params: Value,
 }
 
-/// Kept as JSON text, because a number that is parsed and printed may not be the same number.
+/// An id is kept as JSON text, because a number that is parsed and printed may not be the same number.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Id(String);
 
 impl Call {
-    /// `None` for a response.
+    /// Gives `None` for a response.
     pub fn parse(bytes: &[u8]) -> Result<Option<Self>, Box<Malformed>> {
         let Incoming::Call { id, method, params } = Incoming::parse(bytes)? else { return Ok(None) };
         let id =

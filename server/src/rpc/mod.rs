@@ -39,7 +39,7 @@ pub async fn serve(target: Target) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Each read of it is a trip to another thread, so the buffer is as large as a pipe's.
+/// Each read of standard input is a trip to another thread, so the buffer is as large as a pipe's.
 pub fn input() -> BufReader<Stdin> {
     BufReader::with_capacity(64 << 10, tokio::io::stdin())
 }

@@ -64,7 +64,8 @@ impl Relay {
         self.has_open_calls() || !self.waits.is_empty()
     }
 
-    /// Gives their answers. Only a `wait` can be cancelled: any other request has taken effect, or is about to.
+    /// Gives the answers to the waits that it cancels. Only a `wait` can be cancelled: any other request has taken
+    /// effect, or is about to.
     pub fn cancel_waits(&mut self, chosen: impl Fn(&Id) -> bool) -> Vec<String> {
         let cancel = |(ticket, id)| {
             self.client.forget(ticket);

@@ -57,7 +57,7 @@ pub(super) fn print_todos(todos: &[Todo], screen: &mut Screen) {
     print_rest(todos.len().saturating_sub(start + TODOS_SHOWN), "more item", screen);
 }
 
-/// The end of a command's output, where the verdict usually is.
+/// Prints the end of a command's output, where the verdict usually is.
 fn print_output(output: &str, screen: &mut Screen) {
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let skipped = lines.len().saturating_sub(OUTPUT_LINES);
@@ -67,12 +67,12 @@ fn print_output(output: &str, screen: &mut Screen) {
     }
 }
 
-/// Of a progress bar, the last state; and no colours, which would only show as escapes.
+/// Keeps only the last state of a progress bar, and drops colours, which would only show as escapes.
 pub fn output_line(line: &str) -> String {
     strip_str(line.trim_end().rsplit('\r').next().unwrap_or_default()).to_string()
 }
 
-/// The first lines of a text that is neither the person's nor the agent's answer.
+/// Prints the first lines of a text that is neither the person's nor the agent's answer.
 pub(super) fn print_quote(text: &str, limit: usize, screen: &mut Screen) {
     let margin = Line::of(style::DIM, "  │ ");
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());

@@ -11,7 +11,7 @@ use crate::client::Client;
 /// The changed files, a page at a time: first the agent's own, and in a second pass the uncertain ones.
 pub struct Changes {
     pub warnings: Vec<String>,
-    /// `None` at the end.
+    /// This is `None` after the last page.
     query: Option<Diff>,
     in_second_pass: bool,
     has_uncertain: bool,
@@ -45,7 +45,7 @@ impl Changes {
         Ok(Some(page.files))
     }
 
-    /// Goes before each file.
+    /// Prints a heading before the first uncertain file. It is called before each file.
     pub fn head(&mut self, file: &FileDiff, screen: &mut Screen) {
         if file.uncertain && !std::mem::replace(&mut self.has_headed, true) {
             screen.print(&uncertain_heading());
@@ -77,7 +77,7 @@ pub fn print_patch(patch: &str, screen: &mut Screen) {
     }
 }
 
-/// With line numbers, as the transcript shows an edit.
+/// Prints the hunks with line numbers, as the transcript shows an edit.
 pub fn print_hunks(patch: &str, screen: &mut Screen) {
     let hunks = patch.find("\n@@").map_or(patch, |end| &patch[end + 1..]);
     print_diff(hunks, Some(usize::MAX), screen);
@@ -94,7 +94,7 @@ pub fn hunk_rows(hunk: &str, width: usize) -> Vec<Line> {
     rows
 }
 
-/// For a reader who cannot go through the changes with keys.
+/// Prints the changes whole, for a reader who cannot go through them with keys.
 pub fn print_unreviewed(files: &[ReviewFile], screen: &mut Screen) {
     for file in files {
         let size = format!("+{} -{}", file.added, file.removed);

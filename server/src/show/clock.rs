@@ -15,7 +15,7 @@ pub fn time_of_day(time: Timestamp) -> String {
     local(time).strftime("%H:%M:%S").to_string()
 }
 
-/// A duration before now, a time today, or a date with or without a time and an offset.
+/// Reads a duration before now, a time today, or a date with or without a time and an offset.
 pub fn parse(text: &str) -> Result<Timestamp, String> {
     if let Ok(duration) = humantime::parse_duration(text) {
         let ago = duration.as_millis().try_into().unwrap_or(i64::MAX);

@@ -8,16 +8,16 @@ use sidekeep_view::gist::gist;
 
 use super::{Line, Screen, clock, style};
 
-/// Fits the common types. The rare longer ones push their row out.
+/// This width fits the common types. The rare longer ones push their row out.
 const TYPE_WIDTH: usize = 12;
-/// Characters shown before a match.
+/// This many characters are shown before a match.
 const LEAD_IN: usize = 20;
 
 pub struct Rows {
     digits: usize,
-    /// That of the last row.
+    /// The day of the last row.
     day: String,
-    /// In lower case.
+    /// The text that is searched for, in lower case.
     wanted: Option<String>,
 }
 
@@ -43,7 +43,7 @@ impl Rows {
         }
     }
 
-    /// With all that the event says.
+    /// Prints the event's row, and under it all that the event says.
     pub fn print_whole(&mut self, event: &Event, screen: &mut Screen) {
         let (lead, gist) = (self.lead(event, screen), summary(event));
         let body = match event.fact() {
@@ -97,7 +97,7 @@ fn payload(event: &Event) -> Value {
     serde_json::from_str(event.payload.get()).unwrap_or_default()
 }
 
-/// A line for each field. Text of several lines is indented under its name.
+/// Gives a line for each field. Text of several lines is indented under its name.
 fn fields(object: &Value) -> String {
     let field = |(name, value): (&String, &Value)| match value.as_str() {
         Some(text) if text.contains('\n') => {

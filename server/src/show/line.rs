@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::safe::defuse;
 
-/// Only the terminal's own palette, so that light and dark themes both work.
+/// The styles use only the terminal's own palette, so that light and dark themes both work.
 pub mod style {
     use anstyle::{AnsiColor, Style};
     use sidekeep_protocol::Status;
@@ -41,7 +41,7 @@ pub mod style {
 }
 
 const TAB: &str = "    ";
-/// In bytes.
+/// No row shows more than this many bytes of a text.
 const LONGEST_ROW: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
@@ -103,7 +103,7 @@ impl Line {
         Self::from_cells(&cells)
     }
 
-    /// At least one row. Rows break after a space where they can, and lose nothing.
+    /// Gives at least one row. Rows break after a space where they can, and lose nothing.
     pub fn wrap(&self, width: usize) -> Vec<Self> {
         let mut rows = Vec::new();
         let mut row: Vec<Cell> = Vec::new();

@@ -35,7 +35,7 @@ pub fn colour(status: NodeStatus) -> Style {
     }
 }
 
-/// For each node a row of facts, its mission, and what it last recorded.
+/// Gives for each node a row of facts, its mission, and what it last recorded.
 pub fn rows(tree: &TreeView) -> Vec<Line> {
     if tree.nodes.is_empty() {
         return vec![Line::of(style::DIM, "No subsessions.")];
@@ -63,7 +63,7 @@ pub fn rows(tree: &TreeView) -> Vec<Line> {
     rows
 }
 
-/// It begins with an empty line. `command` starts the successor.
+/// The entry begins with an empty line. `command` starts the successor.
 pub fn blocked(node: &NodeView, command: &str) -> Vec<Line> {
     let heading = Line::of(style::WARNING.bold(), "Blocked: ")
         .and(style::ACCENT, &node.node_id.0)

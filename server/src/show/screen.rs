@@ -68,7 +68,7 @@ impl Screen {
         }
     }
 
-    /// For plain text that is never drawn, only taken.
+    /// Makes a screen for plain text that is never drawn, only taken.
     pub fn in_memory() -> Self {
         Self { live: false, colour: false, ..Self::new(io::stderr()) }
     }
@@ -80,7 +80,7 @@ impl Screen {
         Self { live: true, colour: true, ..Self::new(nowhere) }
     }
 
-    /// What was printed since the last time.
+    /// Gives what was printed since the last call.
     pub fn take(&mut self) -> String {
         std::mem::take(&mut self.unwritten)
     }
@@ -97,7 +97,7 @@ impl Screen {
         self.colour
     }
 
-    /// Columns and rows. The last column stays free, since terminals differ on what filling it does.
+    /// Gives the columns and the rows. The last column stays free, since terminals differ on what filling it does.
     pub fn size(&self) -> (usize, usize) {
         match rustix::termios::tcgetwinsize(self.stream.as_fd()) {
             Ok(size) if size.ws_col > 1 && size.ws_row > 0 => {
@@ -116,7 +116,7 @@ impl Screen {
         self.place = if line.is_empty() { Place::AfterGap } else { Place::AfterLine };
     }
 
-    /// For a line of a file that ends so.
+    /// Prints a line of a file whose lines end in CRLF.
     pub fn print_with_crlf(&mut self, line: &Line) {
         self.print(line);
         self.unwritten.insert(self.unwritten.len() - 1, '\r');
@@ -133,7 +133,7 @@ impl Screen {
         }
     }
 
-    /// Text that need not end its line, for a screen with no live rows to hold it.
+    /// Adds text that need not end its line, for a screen with no live rows to hold it.
     pub fn stream(&mut self, text: &str) {
         if !text.is_empty() {
             self.unwritten.push_str(&defuse_lines(text));
@@ -141,7 +141,7 @@ impl Screen {
         }
     }
 
-    /// One empty line, however often it is asked for.
+    /// Leaves one empty line, however often it is asked for.
     pub fn gap(&mut self) {
         if !self.is_after_gap() {
             self.print(&Line::default());

@@ -58,7 +58,7 @@ pub fn assist(Assist { recap, suggestion, .. }: &Assist) -> Vec<Line> {
     recap.into_iter().chain(suggestion).collect()
 }
 
-/// For use in a sentence.
+/// Names a session, for use in a sentence.
 pub fn name(SessionSummary { session_id, title, .. }: &SessionSummary) -> String {
     if title.is_empty() {
         format!("session {session_id}")

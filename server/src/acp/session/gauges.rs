@@ -18,7 +18,7 @@ pub struct Gauges {
     models: Option<ModelList>,
     /// The ticket of the request for `models`.
     listing: Option<u64>,
-    /// Both are as the editor last heard them.
+    /// The options and the usage are as the editor last heard them.
     options: Vec<SessionConfigOption>,
     usage: Option<UsageUpdate>,
 }

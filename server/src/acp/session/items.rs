@@ -12,7 +12,7 @@ use crate::client::news::News;
 use crate::client::pages;
 
 impl Session {
-    /// `Err` if the session can be followed no longer.
+    /// Fails if the session can no longer be followed.
     pub(super) async fn hear(&mut self, news: News) -> Result<(), Refusal> {
         match news {
             News::Items(items) => self.take_items(items).await,
@@ -41,7 +41,7 @@ impl Session {
         Ok(())
     }
 
-    /// The editor's next order starts it again, and the items then go on from where they stood.
+    /// The editor's next order starts the service again, and the items then go on from where they stood.
     fn lose_service(&mut self, refusal: Refusal) -> Result<(), Refusal> {
         if self.replay.is_some() {
             return Err(refusal);

@@ -45,7 +45,7 @@ pub enum Order {
         setting: Setting,
     },
     Cancel,
-    /// To a request that put a question. An error has no `result`.
+    /// The response to a request that put a question. An error has no `result`.
     Answer {
         request: i64,
         result: Value,
@@ -64,7 +64,7 @@ pub struct Session {
     peer: Rc<Peer>,
     client: Client,
     folder: Folder,
-    /// Until the history has been replayed.
+    /// This is present until the history has been replayed.
     replay: Option<Replay>,
     transcript: Transcript,
     calls: Calls,
@@ -86,7 +86,7 @@ struct Replay {
     is_new: bool,
     /// Where the history ends, and how things stood then.
     end: Attached,
-    /// They wait for the answer, before which an editor may not know the session.
+    /// These warnings wait for the answer, before which an editor may not know the session.
     warnings: Vec<String>,
 }
 
@@ -121,7 +121,7 @@ impl Session {
         })
     }
 
-    /// Until there are no more orders, or the session is gone.
+    /// Runs until there are no more orders, or the session is gone.
     pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
         if self.replay.as_ref().is_some_and(|replay| replay.is_new) {
             self.catch_up().await;
@@ -253,7 +253,7 @@ impl Session {
         self.client.call(&MarkSeen { session_id: self.id.clone() }).await.ok();
     }
 
-    /// A service holds them in memory only, and may have been restarted since.
+    /// A service holds the editor's MCP servers in memory only, and may have been restarted since.
     async fn restore_servers(&mut self) {
         if !self.servers.is_empty() {
             self.send_servers().await;

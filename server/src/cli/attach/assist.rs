@@ -9,13 +9,13 @@ use crate::show::{Line, sessions, style};
 const MARK: &str = "※";
 
 impl Chat<'_> {
-    /// Only while nothing that would outdate it is on its way.
+    /// The suggestion is offered only while nothing that would outdate it is on its way.
     pub fn suggestion(&self) -> Option<&str> {
         let assist = self.assist.as_ref().filter(|_| !self.is_busy())?;
         Some(assist.suggestion.as_str()).filter(|suggestion| !suggestion.is_empty())
     }
 
-    /// They are live rows, so that a stale recap leaves nothing behind.
+    /// The recap is drawn in live rows, so that a stale one leaves nothing behind.
     pub fn recap_rows(&self, width: usize) -> Vec<Line> {
         let recap = match &self.assist {
             Some(assist) if !assist.recap.is_empty() => &assist.recap,
@@ -26,7 +26,7 @@ impl Chat<'_> {
         rows.into_iter().enumerate().map(|(number, row)| lead(number).then(row)).collect()
     }
 
-    /// Without live rows, each new one is printed once.
+    /// Without live rows, each new recap is printed once.
     pub(super) fn take_assist(&mut self, assist: Option<Assist>) {
         let is_new =
             |new: &&Assist| self.assist.as_ref().is_none_or(|old| old.generated_at != new.generated_at);

@@ -56,7 +56,7 @@ pub enum Cue {
 
 /// A request whose answer has not come.
 pub(super) enum Sent {
-    /// With the attachments that waited for it.
+    /// A prompt's text, and the attachments that waited for it.
     Prompt(String, Vec<Value>),
     Answer,
     Dismissal,
@@ -67,14 +67,14 @@ pub struct Chat<'a> {
     pub client: Client,
     pub cues: Vec<Cue>,
     pub inbox: Inbox,
-    /// How a script ends, after something was refused.
+    /// The exit code with which a script ends, after something was refused.
     pub last_failure: Option<Exit>,
     pub(super) workspace: &'a Workspace,
     /// A new session is made at its first prompt, so that looking in leaves nothing behind.
     pub(super) session: Option<SessionId>,
-    /// The model to ask for, until a prompt has.
+    /// The model to ask for, until a prompt has asked for it.
     pub(super) model: Option<String>,
-    /// They go with the next prompt.
+    /// These attachments go with the next prompt.
     pub(super) attachments: Vec<Value>,
     pub(super) assist: Option<Assist>,
     /// The commands that wait for a model or a provider. Leaving does not wait for them.
@@ -288,7 +288,7 @@ impl<'a> Chat<'a> {
     pub async fn hear(&mut self, news: News) -> Next {
         self.transcript.screen.touch();
         match news {
-            // It was on its way when we moved to a fork.
+            // This news was on its way when we moved to another session.
             News::Items(Items { session_id, .. })
             | News::Delta(Delta { session_id, .. })
             | News::Output(LiveOutput { session_id, .. })

@@ -52,7 +52,7 @@ impl Chat<'_> {
         self.run(typed, delivery, true).await
     }
 
-    /// For a key or a picker, which mean the built-in command even if the person has one of the same name.
+    /// A key or a picker means the built-in command, even if the person has one of the same name.
     pub(super) async fn run_built_in(&mut self, line: &str) -> Next {
         self.run(Typed { text: line.to_owned(), began: Instant::now() }, Delivery::Steer, false).await
     }

@@ -8,16 +8,16 @@ use crate::client::Client;
 use crate::client::pages::ItemPages;
 use crate::show::Transcript;
 
-/// Reading stops at whichever of the two it meets first.
+/// Reading stops at whichever of these two limits it meets first.
 #[derive(Clone, Copy)]
 pub struct Extent {
     prompts: usize,
     items: usize,
 }
 
-/// For a terminal, which can be scrolled. It is about as much as a scrollback holds.
+/// A terminal can be scrolled, so it gets about as much as a scrollback holds.
 pub const SCROLLBACK: Extent = Extent { prompts: usize::MAX, items: 500 };
-/// For a script, which wants to see what its own lines bring about.
+/// A script gets little of the past, since it wants to see what its own lines bring about.
 pub const GLIMPSE: Extent = Extent { prompts: 3, items: 200 };
 const PAGE: usize = 25;
 /// Up and Ctrl-R reach the prompts of this many other sessions.
@@ -25,7 +25,7 @@ const RECALLED_SESSIONS: usize = 20;
 
 #[derive(Default)]
 pub struct History {
-    /// These were read and are not to be shown, but some may still be under way.
+    /// These items were read and are not to be shown, but some may still be under way.
     pub earlier: Vec<Item>,
     pub recent: Vec<Item>,
     pub is_cut: bool,

@@ -67,7 +67,7 @@ impl Chat<'_> {
         Some(row.clip(width.saturating_sub(key.width())).then(key))
     }
 
-    /// What can wait, in a few words.
+    /// Describes the work that can wait, in a few words.
     pub fn pending_work(&self) -> String {
         let running = self.other_entries().filter(|entry| entry.kind == InboxKind::Running).count();
         let files = self.own_entry().map(|entry| entry.unreviewed_files).filter(|files| *files > 0);

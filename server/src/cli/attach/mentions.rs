@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-/// More than this stay mere words, so that a pasted log cannot exceed the limit on attachments.
+/// Mentions beyond this number stay mere words, so that a pasted log cannot exceed the limit on attachments.
 const MOST: usize = 20;
 
 /// How the input writes a mention of `path`.
@@ -12,8 +12,8 @@ pub fn written(path: &str) -> String {
     if path.contains(char::is_whitespace) { format!("@\"{path}\"") } else { format!("@{path}") }
 }
 
-/// An attachment for each mention of a file or folder that exists. It is only a name: the agent reads the file with
-/// its tools, under the usual permissions.
+/// Gives an attachment for each mention of a file or folder that exists. It is only a name: the agent reads the
+/// file with its tools, under the usual permissions.
 pub fn attachments(root: &Path, text: &str) -> Vec<Value> {
     let mut paths = Vec::new();
     let begins_a_word =

@@ -20,7 +20,7 @@ struct Editor {
 
 enum Integration {
     Missing,
-    /// From another release.
+    /// Another release has set it up.
     Outdated,
     Present,
 }

@@ -37,7 +37,7 @@ pub struct Finding {
     check: Check,
     pub status: Health,
     message: String,
-    /// Absent where the message holds it.
+    /// This is absent where the message holds the remedy.
     #[serde(skip_serializing_if = "Option::is_none")]
     remedy: Option<String>,
 }

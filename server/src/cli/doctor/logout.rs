@@ -14,7 +14,7 @@ use sidekeep_host::os;
 use super::finding::{Check, Finding};
 use crate::cli::workspace::Workspace;
 
-/// The first has precedence.
+/// An earlier folder takes precedence over a later one.
 const FOLDERS: [&str; 4] = ["etc/systemd", "run/systemd", "usr/local/lib/systemd", "usr/lib/systemd"];
 
 #[derive(Debug, PartialEq)]
@@ -72,7 +72,7 @@ fn fate(root: &Path, group: &str, user: &str) -> Fate {
     }
 }
 
-/// The first main file, then the drop-ins in the order of their names.
+/// Joins the first main file and then the drop-ins, in the order of their names.
 fn settings(root: &Path) -> String {
     let folders = FOLDERS.map(|folder| root.join(folder));
     let main = folders.iter().map(|folder| folder.join("logind.conf")).find(|file| file.exists());

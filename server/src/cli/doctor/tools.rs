@@ -72,7 +72,7 @@ fn try_overlays() -> io::Result<()> {
     Layer::of(&Store::at(folder.path().to_owned())).try_overlays()
 }
 
-/// It is where the state is, since not every file system can hold an overlay's files.
+/// The trial is made where the state is, since not every file system can hold an overlay's files.
 fn trial_folder() -> io::Result<tempfile::TempDir> {
     let state = Folders::from_environment()?.state;
     let folder = state.ancestors().find_map(|folder| tempfile::tempdir_in(folder).ok());

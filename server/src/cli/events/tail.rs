@@ -20,7 +20,7 @@ use crate::client::pages::Pages;
 use crate::show::events::Rows;
 use crate::show::{Line, sessions, style, words};
 
-/// The pause between looks doubles from the one to the other while nothing happens.
+/// The pause between looks doubles from the shortest to the longest while nothing happens.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 

@@ -38,7 +38,7 @@ fn read_permission(line: &str, question: &Question) -> Option<Answer> {
         ("s" | "session", "") => (Decision::Session, ""),
         ("a" | "always", "") => (Decision::Always, ""),
         ("e" | "edits", "") => (Decision::Edits, ""),
-        // As in "no need for that".
+        // In a line such as "no need for that", the first word is a part of the reason.
         ("no", rest) if rest.starts_with(' ') => (Decision::Deny, line),
         ("n" | "no", rest) => (Decision::Deny, rest.trim_start_matches([',', ':']).trim()),
         _ => return None,

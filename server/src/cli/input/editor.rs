@@ -116,7 +116,7 @@ impl Editor {
         self.killed = Deleted(self.take().text);
     }
 
-    /// False if the text would make the prompt too long.
+    /// Returns false if the text would make the prompt too long.
     pub fn insert(&mut self, text: &str, at: Instant) -> bool {
         if self.is_empty() {
             self.began = at;

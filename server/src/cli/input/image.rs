@@ -11,7 +11,7 @@ use sidekeep_protocol::limits;
 use crate::cli::failure::Failure;
 use crate::cli::workspace::Workspace;
 
-/// It is read now, so that a wrong path is refused before a session is made or a prompt is typed.
+/// The file is read now, so that a wrong path is refused before a session is made or a prompt is typed.
 pub fn attachment(workspace: &Workspace, file: &Path) -> Result<Value, Failure> {
     let content = read(file).map_err(|error| format!("cannot be read: {error}"));
     let image = content.and_then(|content| Image::new(&content));

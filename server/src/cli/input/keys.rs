@@ -53,12 +53,12 @@ impl Keyboard {
         Ok(keyboard)
     }
 
-    /// `None` once the terminal is gone.
+    /// Gives `None` once the terminal is gone.
     pub async fn next(&mut self) -> Option<Stroke> {
         self.strokes.recv().await.flatten()
     }
 
-    /// What Ctrl-Z does outside raw mode. It returns after `fg`.
+    /// Does what Ctrl-Z does outside raw mode. It returns after `fg`.
     pub fn suspend(&self) -> io::Result<()> {
         restore();
         kill_current_process_group(Signal::TSTP)?;
@@ -72,7 +72,7 @@ impl Drop for Keyboard {
     }
 }
 
-/// The reader of keys does not notice it, and no signal tells a process that has left the terminal's session.
+/// The reader of keys does not notice a hang-up, and no signal tells a process that has left the terminal's session.
 fn wait_for_hangup() {
     let stdin = io::stdin();
     loop {

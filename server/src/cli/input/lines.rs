@@ -15,7 +15,7 @@ use crate::cli::output;
 /// Room for a prompt of the greatest length with CRLF line ends and a byte order mark, and one byte more.
 const READ_AT_MOST: u64 = 2 * limits::PROMPT as u64 + 4;
 
-/// All of stdin, as one prompt, without the blank lines around it.
+/// Reads all of stdin as one prompt, without the blank lines around it.
 pub async fn whole() -> Result<String, Failure> {
     let read = tokio::task::spawn_blocking(|| {
         let mut bytes = Vec::new();
@@ -25,7 +25,7 @@ pub async fn whole() -> Result<String, Failure> {
     Ok(text.trim_start_matches('\n').trim_end().to_owned())
 }
 
-/// Stdin line by line. A trailing backslash joins the next line on. A failure is the last item.
+/// Reads stdin line by line. A trailing backslash joins the next line on. A failure is the last item.
 pub fn each() -> mpsc::UnboundedReceiver<Result<Typed, Failure>> {
     let (sender, receiver) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
@@ -57,8 +57,8 @@ pub async fn confirm(question: &str) -> bool {
     from_terminal().await.is_some_and(|line| matches!(line.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
 }
 
-/// One line from a terminal that does its own editing; `None` at its end. It is cancel-safe, and leaves no
-/// reader behind to take the shell's next line.
+/// Reads one line from a terminal that does its own editing, or gives `None` at its end. It is cancel-safe, and
+/// leaves no reader behind to take the shell's next line.
 pub async fn from_terminal() -> Option<String> {
     let is_ready = || {
         let a_while = Timespec { tv_sec: 1, tv_nsec: 0 };

@@ -11,7 +11,7 @@ use sidekeep_service::SecretFiles;
 use crate::cli::workspace::Workspace;
 use crate::client::Target;
 
-/// It hides what the service hides in the output of the agent's own commands.
+/// The redactor hides what the service hides in the output of the agent's own commands.
 pub fn redactor(workspace: &Workspace) -> Redactor {
     let mut variables = Known::default();
     let as_text = |text: OsString| text.to_string_lossy().into_owned();

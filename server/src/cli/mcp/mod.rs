@@ -19,7 +19,7 @@ use super::output;
 use super::workspace::Workspace;
 use crate::show::words;
 
-/// For a server to start and list its tools.
+/// A server has this long to start and list its tools.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Subcommand)]
@@ -44,7 +44,7 @@ pub enum Command {
 /// What came of starting a server. Both texts follow its name.
 pub struct Tried<'a> {
     pub server: &'a McpServer,
-    /// There is none if it did not start.
+    /// There is no offer if the server did not start.
     pub offer: Option<String>,
     pub problem: Option<String>,
 }
@@ -85,7 +85,7 @@ pub async fn try_servers<'a>(config: &'a Config, root: &Path, surroundings: &Sur
     join_all(config.settings.mcp.iter().map(|server| try_server(server, root, surroundings))).await
 }
 
-/// It ends a sentence about the server.
+/// The result ends a sentence about the server.
 pub fn origin(server: &McpServer) -> String {
     match &server.imported {
         Some(imported) => format!(" (from {})", imported.file.display()),

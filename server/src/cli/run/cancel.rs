@@ -32,7 +32,7 @@ impl Cancel {
         Ok(Self { interrupt, terminate, deadline: None, come: false })
     }
 
-    /// The service keeps the time-out. This one is for a service that hangs.
+    /// The service keeps the time-out. This deadline is for a service that hangs.
     pub fn after(&mut self, timeout: Option<Duration>) {
         self.deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout.saturating_add(GRACE)));
     }
@@ -41,7 +41,7 @@ impl Cancel {
         self.come
     }
 
-    /// `Ok` at the first signal. An error when it is time to leave without the service's word: at a second
+    /// Returns `Ok` at the first signal. It fails when it is time to leave without the service's word: at a second
     /// Ctrl-C, or when patience runs out. CI runners repeat SIGTERM, so that does not count twice.
     pub async fn next(&mut self) -> Result<(), Failure> {
         tokio::select! {
@@ -58,7 +58,7 @@ impl Cancel {
         Ok(())
     }
 
-    /// For work that a signal can simply drop.
+    /// Runs work that a signal can simply drop.
     pub async fn unless<T>(&mut self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         tokio::select! {
             biased;
@@ -67,7 +67,7 @@ impl Cancel {
         }
     }
 
-    /// For work that begins a turn: only its answer tells which turn a signal must end.
+    /// Runs work that begins a turn through a first signal, since only its answer tells which turn a signal must end.
     pub async fn despite<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Failure> {
         let mut work = std::pin::pin!(work);
         loop {
@@ -80,7 +80,7 @@ impl Cancel {
     }
 }
 
-/// A write to a pipe that nobody reads stops the main thread, so a signal needs another to end the turn.
+/// A write to a pipe that nobody reads stops the main thread, so a signal needs another thread to end the turn.
 pub fn stand_by(target: Target, interrupt: Interrupt) {
     std::thread::spawn(move || {
         block_on::<()>(async {

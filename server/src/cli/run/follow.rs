@@ -32,7 +32,7 @@ pub struct Plan {
     /// The commands that were running then, whose output is still to be shown.
     pub running: Vec<Item>,
     pub following: Following,
-    /// With nobody to ask, wait for another client's answer.
+    /// With nobody to ask, the run waits for another client's answer.
     pub stays: bool,
     /// All of the turn's events are still to arrive.
     pub is_new: bool,
@@ -131,7 +131,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// It comes after the answer, so that it does not scroll away. Gives the blocked subsessions.
+    /// Prints and gives the blocked subsessions. They come after the answer, so that they do not scroll away.
     async fn tell_of_blocked(&mut self) -> Vec<SessionId> {
         match self.client.call(&Tree { session_id: self.plan.session.clone() }).await {
             Ok(view) => {

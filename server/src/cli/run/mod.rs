@@ -136,7 +136,7 @@ async fn begin_compact(workspace: &Workspace, options: Errand) -> Result<Begun, 
     ))
 }
 
-/// Everything that can be given up with nothing left running. The sequence is where an old session stood.
+/// Does everything that can be given up with nothing left running. The sequence is where an old session stood.
 async fn prepare(
     workspace: &Workspace,
     client: &mut Client,
@@ -184,7 +184,7 @@ async fn prepare(
         Some(WhenAsked::Wait) | None => None,
     };
     let prompt = Prompt {
-        // A turn of its own, so that the answer is to this prompt and a signal ends nobody else's work.
+        // The prompt gets a turn of its own, so that the answer is to this prompt and a signal ends nobody else's work.
         delivery: Some(Delivery::Queue),
         attachments: Some(attachments).filter(|attachments| !attachments.is_empty()),
         model,
@@ -209,7 +209,7 @@ async fn warn_of_repairs(client: &mut Client, session: &SessionId, known: Sequen
     }
 }
 
-/// Without one, a script is probably waiting, and nobody can see why the turn takes so long.
+/// Without a terminal, a script is probably waiting, and nobody can see why the turn takes so long.
 fn has_a_terminal() -> bool {
     io::stdin().is_terminal() || io::stderr().is_terminal()
 }

@@ -22,9 +22,9 @@ pub struct Plan {
 }
 
 enum Change {
-    /// In a folder that is all ours.
+    /// A change in a folder that is all ours.
     Mirror { folder: PathBuf, new: Vec<(PathBuf, &'static [u8])>, obsolete: Vec<PathBuf> },
-    /// In a file of the person's, which is backed up.
+    /// A change in a file of the person's, which is backed up.
     Edit { file: PathBuf, old: Option<String>, new: String },
 }
 
@@ -167,7 +167,7 @@ fn command_line(program: &str, arguments: &[String]) -> String {
     arguments.iter().fold(program.to_owned(), |line, argument| format!("{line} {}", quoted(argument)))
 }
 
-/// `None` if there is no such file.
+/// Gives `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<String>, Failure> {
     match fs::read_to_string(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -175,7 +175,7 @@ pub fn read(file: &Path) -> Result<Option<String>, Failure> {
     }
 }
 
-/// In place, which follows a link and keeps the permissions.
+/// Writes in place, which follows a link and keeps the permissions.
 fn write(file: &Path, content: &[u8]) -> Result<(), Failure> {
     file.parent()
         .map_or(Ok(()), fs::create_dir_all)
@@ -183,7 +183,7 @@ fn write(file: &Path, content: &[u8]) -> Result<(), Failure> {
         .map_err(cannot("write", file))
 }
 
-/// Beside the file, and never over an earlier backup.
+/// The backup goes beside the file, and never over an earlier backup.
 fn back_up(file: &Path) -> Result<PathBuf, Failure> {
     let (mut backup, mut number) = (file.with_added_extension("before-sidekeep"), 1);
     while backup.symlink_metadata().is_ok() {

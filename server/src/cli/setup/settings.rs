@@ -40,7 +40,7 @@ impl Settings {
         path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
     }
 
-    /// It is made if need be. It may be spelled as a section, inline or with dots.
+    /// The table is made if need be. It may be spelled as a section, inline or with dots.
     pub fn table(&mut self, path: &[&str]) -> Result<&mut dyn TableLike, Failure> {
         let misfit = self.misfit(&path.join("."), "a table");
         let mut table: Option<&mut dyn TableLike> = Some(self.document.as_table_mut());
@@ -78,7 +78,7 @@ impl Settings {
     }
 }
 
-/// One of our own files.
+/// Parses one of our own files.
 pub fn ours(text: &str) -> Result<DocumentMut, Failure> {
     text.parse().map_err(|error| Failure::failed(format!("this build's Helix settings are broken: {error}")))
 }

@@ -53,7 +53,7 @@ pub async fn execute(workspace: &Workspace, command: Command) -> Result<Exit, Fa
     Ok(Exit::Done)
 }
 
-/// For `-`, in the place of a file.
+/// Gives stdin, for a `-` in the place of a file.
 pub fn stdin() -> Result<io::Stdin, Failure> {
     Some(io::stdin())
         .filter(|stdin| !stdin.is_terminal())
@@ -99,7 +99,7 @@ async fn import(workspace: &Workspace, file: &Path, format: Format) -> Result<()
         let unreadable = |error| Failure::usage(format!("cannot read {}: {error}", file.display()));
         match file.canonicalize().ok().filter(|path| path.is_file()) {
             Some(path) => workspace.worker("session").call(&ImportSession { path }).await?.session_id,
-            // Such as a shell's `<(zcat FILE)`, which only this process can open.
+            // The path may be a shell's `<(zcat FILE)`, which only this process can open.
             None => {
                 import_stream(workspace, File::open(file).map_err(unreadable)?, &file.to_string_lossy())
                     .await?

@@ -54,7 +54,8 @@ pub async fn relink(workspace: &Workspace, from: Option<&Path>) -> Result<(), Fa
     Ok(())
 }
 
-/// Two journals cannot be one workspace's. It skips what is `present`, so it can be repeated.
+/// A workspace cannot have two journals, so the sessions are copied. This skips what is `present`, so it can be
+/// repeated.
 async fn copy(mut from: Client, to: &Workspace, present: &[SessionSummary]) -> Result<usize, Failure> {
     let mut missing = sessions(&mut from).await?;
     missing.retain(|session| present.iter().all(|other| other.session_id != session.session_id));

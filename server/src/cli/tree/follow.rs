@@ -15,7 +15,7 @@ use crate::client::Client;
 use crate::client::news::{self, News};
 use crate::show::{Line, Screen, nodes, safe};
 
-/// On a terminal, one tree that is drawn again and again. Elsewhere, one after another.
+/// A terminal gets one tree that is drawn again and again. Any other output gets one tree after another.
 struct Display<'a> {
     workspace: &'a Workspace,
     format: Format,
@@ -57,7 +57,7 @@ pub async fn follow(
     }
 }
 
-/// Waits for a change to the tree or to its root. False if the service has ended.
+/// Waits for a change to the tree or to its root. Returns false if the service has ended.
 async fn change(client: &mut Client) -> bool {
     loop {
         match news::next(client).await {

@@ -129,7 +129,7 @@ impl Picture {
         rows.map(|row| row.clip(width)).collect()
     }
 
-    /// Its rows, and the queue, whose commands are never cut.
+    /// Gives the tree's rows and the queue, whose commands are never cut.
     pub fn lines(&self, workspace: &Workspace, width: usize) -> Vec<Line> {
         [self.rows(width), queue(workspace, &self.tree)].concat()
     }

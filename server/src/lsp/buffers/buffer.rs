@@ -19,7 +19,7 @@ use crate::lsp::documents::Document;
 
 /// Typing can outrun an edit, which is then sent again.
 const ATTEMPTS: u32 = 8;
-/// Versions by which a reload can lag behind the agent.
+/// A reload can lag this many versions behind the agent.
 const MISSED: usize = 4;
 /// An undo takes the latest changes out first, so the latest are enough to notice it.
 const RECEIVED: usize = 4;
@@ -38,7 +38,7 @@ pub struct Buffer {
     suspected_loss: Option<(SessionId, Stamp)>,
 }
 
-/// Whether the editor takes it to need saving.
+/// Whether the editor considers the buffer unsaved.
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Saved,
@@ -113,7 +113,7 @@ impl Buffer {
         })
     }
 
-    /// For each part of a `didChange`, since typing may follow our edit within one.
+    /// This is called for each part of a `didChange`, since typing may follow our edit within one.
     pub fn changed(&mut self, text: &str) {
         self.finish_saving();
         if self.state == State::Saved && *text == *self.base {
@@ -171,7 +171,7 @@ impl Buffer {
         self.edit_to(result, on_disk, document)
     }
 
-    /// For a buffer that must show its file as it is now, in an editor that does not reload. It then needs saving.
+    /// Brings a buffer up to date with its file, in an editor that does not reload. The buffer then needs saving.
     pub fn catch_up(&mut self, document: &Document) -> Option<Remedy> {
         self.finish_saving();
         let on_disk = self.disk.text.clone().filter(|on_disk| !same_lines(on_disk, &self.base))?;
@@ -195,7 +195,7 @@ impl Buffer {
         Some(Remedy::Edit(result))
     }
 
-    /// To the edit that was sent for `version`.
+    /// Takes the editor's answer to the edit that was sent for `version`.
     pub fn answered(&mut self, version: i32, applied: bool, document: &Document) -> Option<Remedy> {
         self.sent.as_mut().filter(|sent| sent.version == version)?.is_answered = true;
         if applied {
@@ -257,7 +257,7 @@ impl Buffer {
         mended.is_none_or(|mended| !same_lines(&mended, on_disk)).then(|| owed.session.clone())
     }
 
-    /// After a load or a save.
+    /// Marks the buffer as saved, after a load or a save.
     fn settle(&mut self, text: &str) {
         (self.state, self.sent) = (State::Saved, None);
         self.rebase(

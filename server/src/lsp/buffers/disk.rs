@@ -11,9 +11,9 @@ use sidekeep_host::resolved;
 pub type Stamp = Option<(u64, u64, i64, i64)>;
 
 pub struct Disk {
-    /// Free of symbolic links, as the tools know it.
+    /// The path is free of symbolic links, as the tools know it.
     pub path: PathBuf,
-    /// Absent if it is missing, or is not UTF-8 text.
+    /// This is absent if the file is missing, or is not UTF-8 text.
     pub text: Option<Arc<str>>,
     pub stamp: Stamp,
 }
@@ -31,7 +31,8 @@ impl Disk {
         }
     }
 
-    /// For a known change, which may have come within one tick of the file system's clock.
+    /// Reads the file whatever its stamp, since a known change may have come within one tick of the file system's
+    /// clock.
     pub fn read(&mut self) {
         self.stamp = stamp(&self.path);
         self.text = match OnDisk::at(&self.path) {

@@ -14,12 +14,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::Shared;
 
-/// The largest document, with every byte escaped.
+/// This fits the largest document, with every byte escaped.
 const LONGEST_LINE: usize = 4 * limits::FRAME;
-/// For a service that freezes while it is being answered.
+/// This bounds the wait for a service that freezes while it is being answered.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// One at a time, so that what queued up while the front was frozen is taken in order.
+/// Services are answered one at a time, so that what queued up while the front was frozen is taken in order.
 pub async fn listen(listener: UnixListener, buffers: Weak<Mutex<Shared>>) {
     // Ctrl-Z in a terminal editor would stop its servers too, and the next command may be `sidekeep run`.
     let _stays_awake = signal(SignalKind::from_raw(rustix::process::Signal::TSTP.as_raw()));

@@ -47,11 +47,11 @@ struct Shared {
     folders: Folders,
     roots: Vec<PathBuf>,
     documents: Documents,
-    /// For each document but Sidekeep's own pages.
+    /// There is a buffer for each document but Sidekeep's own pages.
     buffers: HashMap<Url, Buffer>,
     messages: Messages,
     diagnostics: Diagnostics,
-    /// From the first buffer on. `None` within if services cannot reach this front.
+    /// This is set from the first buffer on. It holds `None` if services cannot reach this front.
     listing: Option<Option<EditorListing>>,
     has_warned_of_number: bool,
 }
@@ -121,7 +121,7 @@ impl Buffers {
         followed.unwrap_or_else(|why| shared.give_up(&uri, why));
     }
 
-    /// For a message that is no call: a response, or one that cannot be read.
+    /// Takes a message that is no call: a response, or one that cannot be read.
     pub fn take_other(&self, body: &[u8]) {
         if sidekeep_protocol::shape::check(body).is_ok()
             && let Ok(response) = serde_json::from_slice(body)

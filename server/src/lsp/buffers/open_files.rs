@@ -19,7 +19,7 @@ impl Buffers {
 }
 
 impl OpenFiles {
-    /// Each with its path, free of symbolic links.
+    /// Gives each buffer with its path, which is free of symbolic links.
     pub fn list(&self) -> Vec<(Url, PathBuf)> {
         self.0.lock().buffers.iter().map(|(uri, buffer)| (uri.clone(), buffer.path().to_owned())).collect()
     }

@@ -48,10 +48,10 @@ pub struct Chat {
     pub files: Files,
     /// A new session is made at its first prompt, so that looking in leaves nothing behind.
     pub session: Option<Followed>,
-    /// Whether `session` is settled, be it as none.
+    /// Whether it is settled which session is on show, even if that is none.
     pub has_chosen: bool,
     pub draft: Draft,
-    /// Absent until the workspace is watched.
+    /// This is absent until the workspace is watched.
     pub inbox: Option<Inbox>,
     pub review: Option<Review>,
     pub offers: Offers,
@@ -68,14 +68,14 @@ pub struct Chat {
     /// What the person can do about the settings. It stays in view until the next order.
     pub advice: Option<String>,
     pub rewrite: Option<Rewrite>,
-    /// It stays in view until the next order, since a message is gone at the next key.
+    /// The last failure. It stays in view until the next order, since a message is gone at the next key.
     pub trouble: Option<String>,
     /// The page that keeps up with the session.
     pub transcript: Option<PathBuf>,
     pub target: Target,
     /// The editor's workspaces.
     pub roots: Vec<PathBuf>,
-    /// To be said at the next frame, after the end of progress, which would wipe it.
+    /// This is said at the next frame, after the end of progress, which would wipe it.
     news: Option<(MessageType, String)>,
     has_new_state: bool,
     /// The news is that a turn has succeeded.
@@ -171,7 +171,7 @@ impl Chat {
         self.take_up_draft().await
     }
 
-    /// Gives the one that was shown.
+    /// Gives the session that was shown before.
     pub fn show_session(&mut self, next: Option<Followed>) -> Option<Followed> {
         self.transcript = None;
         self.review = None;
@@ -313,7 +313,7 @@ impl Chat {
             .for_each(|session| session.story.tell(|transcript| transcript.is_disconnected = true));
     }
 
-    /// For a person who is looking at their code.
+    /// Reports a question or the end of a turn to a person who is looking at their code.
     fn announce(&mut self, item: &Item) {
         let why = item.body.first().map(|block| format!(": {}", block.text)).unwrap_or_default();
         self.has_unseen_end |= item.kind == ItemKind::Turn;

@@ -53,7 +53,7 @@ pub fn actions(params: &CodeActionParams, text: &str) -> Vec<Action> {
     actions
 }
 
-/// It quotes the editor's text, saved or not. Paths are absolute.
+/// The attachments quote the editor's text, saved or not. Paths are absolute.
 pub fn attachments(order: &Order, open: impl Fn(&Url) -> Option<Document>) -> Vec<Attachment> {
     let Some(Subject::Code { uri, lines, diagnostics }) = &order.subject else { return Vec::new() };
     let path =

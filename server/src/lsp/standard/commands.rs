@@ -211,7 +211,8 @@ impl Chat {
         Ok(())
     }
 
-    /// With the cursor on the end of the item at that position. If it is too far back, the page ends there.
+    /// Shows the transcript with the cursor on the end of the item at `position`. If it is too far back, the page
+    /// ends there.
     async fn show_transcript_at(&mut self, position: Sequence) -> Result<(), Refusal> {
         let Some(session) = &self.session else { return Ok(()) };
         let whole = session.story.page();

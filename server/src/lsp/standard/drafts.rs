@@ -14,13 +14,13 @@ pub struct Draft {
     pub comments: Vec<HunkComment>,
     /// While the prompt is used for a comment, `text` waits, and this is what the comment is on.
     pub commenting: Option<HunkComment>,
-    /// Absent until it is settled which session is on show.
+    /// This is absent until it is settled which session is on show.
     kept: Option<Kept>,
 }
 
 /// What the store has.
 struct Kept {
-    /// Absent for the session that is not yet begun.
+    /// This is absent for the session that is not yet begun.
     session: Option<SessionId>,
     content: serde_json::Value,
 }
@@ -65,7 +65,7 @@ impl Chat {
         Ok(())
     }
 
-    /// Saves it even unchanged, since another window may have taken it over and cleared it.
+    /// Saves the draft even if it is unchanged, since another window may have taken it over and cleared it.
     pub async fn secure_draft(&mut self) -> Result<(), Refusal> {
         let Draft { text, attachments, comments, kept, .. } = &mut self.draft;
         let is_empty = text.is_empty() && attachments.is_empty() && comments.is_empty();

@@ -76,7 +76,7 @@ impl Editor {
             opens_on_start: initialize["initializationOptions"]["openOnStart"] != false,
             last_shown: Rc::default(),
             is_helix,
-            // Helix does, and does not say so.
+            // Helix can show documents, but does not say so.
             shows_documents: is_helix || window["showDocument"]["support"] == true,
             shows_progress: window["workDoneProgress"] == true,
         }
@@ -118,13 +118,13 @@ impl Editor {
         self.answer(id, &Err(refusal));
     }
 
-    /// On one line.
+    /// Shows a message, on one line.
     pub fn say(&self, typ: MessageType, text: &str) {
         let message = format!("Sidekeep: {}", Line::start_of(style::PLAIN, text).render(false));
         self.notify::<ShowMessage>(&ShowMessageParams { typ, message });
     }
 
-    /// In the current view, with the cursor on `line`.
+    /// Shows the file in the current view, with the cursor on `line`.
     pub fn show(&self, file: &Path, line: Option<usize>) {
         self.show_document(file, line, true);
     }

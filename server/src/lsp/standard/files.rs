@@ -19,7 +19,7 @@ pub fn folder(folders: &Folders) -> PathBuf {
     folders.state.join("chat")
 }
 
-/// One path for all workspaces, so that a key binding can name it. A prompt is read from the editor's
+/// The prompt has one path for all workspaces, so that a key binding can name it. A prompt is read from the editor's
 /// buffer, so editors share only an empty file.
 pub fn prompt_file(folders: &Folders) -> PathBuf {
     folder(folders).join("prompt.md")
@@ -27,7 +27,7 @@ pub fn prompt_file(folders: &Folders) -> PathBuf {
 
 pub struct Files {
     pub prompt: PathBuf,
-    /// Those that the editor has open.
+    /// The files of ours that the editor has open.
     pub open: BTreeMap<PathBuf, Document>,
     pub pages: BTreeMap<PathBuf, Page>,
     shared: PathBuf,
@@ -74,7 +74,7 @@ impl Files {
         Ok(file)
     }
 
-    /// A reload never finds half of it.
+    /// The file is replaced in one step, so a reload never finds half of it.
     pub fn write(&self, file: &Path, text: &str) -> io::Result<()> {
         create_private(&self.own)?;
         let mut staged = tempfile::NamedTempFile::new_in(&self.own)?;

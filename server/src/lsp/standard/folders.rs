@@ -58,12 +58,12 @@ impl Chat {
         }
     }
 
-    /// So that what is asked about a file is asked where the agent can change it.
+    /// Moves to the file's workspace, so that what is asked about the file is asked where the agent can change it.
     pub async fn enter_home_of(&mut self, file: &Path) -> Result<(), Refusal> {
         let home = self.roots.iter().filter(|root| file.starts_with(root)).max();
         match home.filter(|_| !file.starts_with(&self.target.workspace)) {
             Some(home) => {
-                // They were gathered for the question that is now being asked there.
+                // The attachments were gathered for the question that is now being asked there.
                 let (home, gathered) = (home.clone(), std::mem::take(&mut self.draft.attachments));
                 let entered = self.enter(home).await;
                 self.draft.attachments.extend(gathered);

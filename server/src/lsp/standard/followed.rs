@@ -12,18 +12,18 @@ use crate::show::{Screen, Transcript, Viewer, question};
 /// A story begins at most this many items back.
 const ITEMS: usize = 600;
 const PAGE: usize = 100;
-/// Past this, its older half is dropped.
+/// Past this size, the older half of a story is dropped.
 const TEXT_BYTES: usize = 2 << 20;
 const CUT: &str = "… For what came before: `sidekeep events query`\n\n";
 
 pub struct Followed {
     pub id: SessionId,
-    /// The last that could be had.
+    /// The last state that the service sent.
     pub state: SessionState,
     pub subsessions: usize,
     pub blocked: usize,
     pub story: Story,
-    /// That of the command that wrote last.
+    /// The output of the command that wrote last.
     pub output: Option<LiveOutput>,
     /// What the last command replied, which is in no transcript.
     pub notes: Vec<Item>,
@@ -35,7 +35,7 @@ pub struct Followed {
 
 pub struct Story {
     whole: Text,
-    /// It has only headlines and replies, for a panel that cannot scroll.
+    /// The outline has only headlines and replies, for a panel that cannot scroll.
     outline: Text,
 }
 
@@ -139,7 +139,7 @@ impl Story {
         }
     }
 
-    /// It ends in an empty line, under which the panel has the whole width.
+    /// The page ends in an empty line, under which the panel has the whole width.
     pub fn page(&self) -> String {
         format!("{}\n\n", as_on_the_page(&self.whole.printed).trim_end())
     }

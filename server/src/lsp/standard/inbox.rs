@@ -10,7 +10,7 @@ use crate::client;
 use crate::show::{Line, style, words};
 
 impl Chat {
-    /// It starts no service.
+    /// Begins to watch the inbox, which starts no service.
     pub async fn watch(&mut self) -> Result<(), Refusal> {
         if self.inbox.is_none() {
             self.inbox = Some(self.client.call(&Watch {}).await?);
@@ -75,7 +75,7 @@ impl Chat {
         self.inbox.as_ref()?.entries.iter().find(|entry| entry.session_id == *own)
     }
 
-    /// For the panel.
+    /// The panel's note on the other sessions that need the person.
     pub fn others_note(&self) -> Option<String> {
         let first = headline(self.others().next()?);
         let count = match self.others().count() {

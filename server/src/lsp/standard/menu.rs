@@ -34,7 +34,7 @@ impl Chat {
             (has_text && is_busy, "/queue", "Send after this turn"),
             (is_prompt && has_attached, "/unattach", "Drop what is attached"),
             (!is_prompt, "/prompt", "Go to the prompt"),
-            // Before anything that acts, for a key that was meant for a question which has just gone.
+            // This comes before anything that acts, in case a key was meant for a question which has just gone.
             (has_session, "/transcript", "Transcript"),
             (self.others().next().is_some(), "/next", "Go to the session that needs you"),
             (is_busy, "/interrupt", "Interrupt"),
@@ -76,7 +76,7 @@ impl Chat {
         page.and_then(|(page, _)| page.actions.get(&line).cloned()).unwrap_or_default()
     }
 
-    /// Each names its question, so it cannot answer a later one.
+    /// Each answer names its question, so it cannot answer a later one.
     fn answers(&self, file: &Path) -> Vec<Action> {
         let Some(question) = self.question() else { return Vec::new() };
         let is_permission = question.kind == QuestionKind::Permission;

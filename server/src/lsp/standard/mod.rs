@@ -86,7 +86,7 @@ pub struct Standard {
     chat: LocalBoxFuture<'static, ()>,
 }
 
-/// Given the `initializationOptions`.
+/// `options` are the editor's `initializationOptions`.
 pub fn is_wanted(options: &Value) -> bool {
     options["standardUi"] != false
 }
@@ -179,7 +179,7 @@ impl Standard {
         true
     }
 
-    /// For a message that is no call.
+    /// Takes a message that is no call.
     pub fn take_response(&self, body: &[u8]) {
         if self.editor.is_answer_to_show(body) {
             self.pass(Input::Shown);
@@ -190,7 +190,7 @@ impl Standard {
     fn offer(&self, id: &Id, params: &CodeActionParams, open: impl Fn(&Url) -> Option<Document>) {
         let uri = &params.text_document.uri;
         match self.own(uri) {
-            // Such as the fixes that an editor applies on saving.
+            // We have no actions of a particular kind, such as the fixes that an editor applies on saving.
             _ if params.context.only.is_some() => self.editor.offer(id, &[]),
             Some(file) => {
                 self.pass(Input::Menu { id: id.clone(), file, line: params.range.start.line as usize })

@@ -145,7 +145,7 @@ pub async fn events(client: &mut Client, id: SessionId, filter: Option<String>) 
     Ok(Page { cursor: page.lines - 1, ..page })
 }
 
-/// One change of a review, for where the file itself cannot show it. Each line has its actions.
+/// Shows one change of a review, where the file itself cannot show it. Each line has its actions.
 pub fn change(file: &ReviewFile, hunk: Option<&ReviewHunk>, actions: &[Action]) -> Page {
     let mut page = Page::new("change.diff", String::new());
     let status = match file.status {

@@ -27,7 +27,7 @@ const QUESTION_ROWS: usize = 16;
 const OUTPUT_ROWS: usize = 6;
 
 impl Chat {
-    /// The gravest come first, as Helix orders them.
+    /// The gravest notes come first, as Helix orders them.
     pub fn panel(&self, file: &Path, open: &Document) -> Vec<Diagnostic> {
         let is_prompt = file == self.files.prompt;
         if !is_prompt && self.transcript.as_deref() != Some(file) {
@@ -124,12 +124,12 @@ impl Chat {
         }
     }
 
-    /// In the prompt's panel, or in the open transcript.
+    /// Whether the whole question shows in the prompt's panel or in the open transcript.
     pub fn is_readable(&self, question: &Question) -> bool {
         self.transcript.iter().chain([&self.files.prompt]).any(|file| self.shows_whole(question, file))
     }
 
-    /// Only while nothing is typed.
+    /// The suggestion is offered only while nothing is typed.
     pub fn suggestion(&self) -> Option<&str> {
         let suggestion = self.session.as_ref()?.state.assist.as_ref()?.suggestion.as_str();
         Some(suggestion).filter(|suggestion| !suggestion.is_empty() && self.files.typed().is_empty())
@@ -142,7 +142,7 @@ impl Chat {
         (!names.is_empty()).then(|| format!("With this prompt: {}", names.join(", ")))
     }
 
-    /// Its end, and in the transcript only what the buffer lacks.
+    /// Gives the story's end, and in the transcript only what the buffer lacks.
     fn story(&self, session: &Followed, buffer: Option<&String>, room: usize, width: usize) -> String {
         let since = buffer.map(|buffer| session.story.since(buffer));
         let story = since.as_deref().unwrap_or(session.story.outline());
@@ -204,7 +204,8 @@ impl Chat {
     }
 }
 
-/// On the last line, where the cursor usually is. At the start of a line that wraps, it would cut that in two.
+/// The panel goes on the last line, where the cursor usually is. At the start of a line that wraps, it would cut
+/// that in two.
 fn anchor(text: &str) -> Range {
     let (line, last) = text.lines().enumerate().last().unwrap_or_default();
     // Bytes are at or past the line's end in every encoding, and LSP takes that for the end.
@@ -217,7 +218,7 @@ pub fn short(command: &str) -> String {
     Line::start_of(style::PLAIN, &reveal(command)).clip(60).render(false)
 }
 
-/// One line, until all is done.
+/// Sums up the to-do list in one line, which is empty once all is done.
 fn todos(todos: &[Todo]) -> String {
     let with = |status| todos.iter().filter(move |todo| todo.status == status);
     let next = with(TodoStatus::Doing).chain(with(TodoStatus::Pending)).next();

@@ -68,7 +68,7 @@ impl Chat {
         self.client.call(&prompt).await.map(drop)
     }
 
-    /// The service reads it when the prompt is sent.
+    /// The service reads the picture when the prompt is sent.
     pub(super) fn attach_image(&mut self, name: &str) -> Result<(), Refusal> {
         let at_home = name.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
         let file = at_home.unwrap_or_else(|| self.target.workspace.join(name));

@@ -52,7 +52,7 @@ impl Review {
         changes
     }
 
-    /// That of the hunk, or of the file's first.
+    /// Gives the hunk's place among the changes, or without a hunk that of the file's first change.
     pub fn index_of(&self, path: &str, hunk: Option<&str>) -> Option<usize> {
         self.changes().iter().position(|(file, other)| {
             file.path == path && (hunk.is_none() || hunk == other.map(|other| other.id.as_str()))
@@ -185,7 +185,7 @@ impl Chat {
         Ok(())
     }
 
-    /// They go as one prompt, with the text and what is attached.
+    /// The comments go as one prompt, with the text and what is attached.
     pub async fn send_comments(&mut self, text: String, delivery: Delivery) -> Result<(), Refusal> {
         let session_id = self.current().await?.ok_or_else(|| invalid("there is no session yet"))?;
         if self.draft.commenting.is_some() {

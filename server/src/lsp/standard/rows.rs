@@ -11,7 +11,7 @@ pub fn rows_of(line: &str, width: usize) -> usize {
     line.chars().count().div_ceil(width).max(1)
 }
 
-/// Whole lines.
+/// Gives as many whole lines from the start as fit in `most` rows.
 pub fn first_rows(text: &str, most: usize, width: usize) -> &str {
     let mut rows = 0;
     let fitting = text.split_inclusive('\n').take_while(|line| {
@@ -21,7 +21,7 @@ pub fn first_rows(text: &str, most: usize, width: usize) -> &str {
     &text[..fitting.map(str::len).sum()]
 }
 
-/// Also says whether anything is left out.
+/// Gives the last lines that fit in `room` rows, and says whether anything is left out.
 pub fn last_rows(text: &str, mut room: usize, width: usize) -> (Vec<String>, bool) {
     let start = text.floor_char_boundary(text.len().saturating_sub(TAIL_BYTES));
     let (mut lines, mut is_cut) = (Vec::new(), start > 0);

@@ -24,7 +24,7 @@ impl Table {
         }
     }
 
-    /// Narrow columns get all that they need, and wide ones share the rest. `None` if there are too many.
+    /// Narrow columns get all that they need, and wide ones share the rest. Gives `None` if there are too many.
     fn column_widths(&self, width: usize, longest_whole_word: usize) -> Option<Vec<usize>> {
         let columns = self.alignments.len();
         let widest = |measure: fn(&Text) -> usize| -> Vec<usize> {
@@ -82,7 +82,7 @@ impl Table {
         (0..height).map(line).collect()
     }
 
-    /// Each row as a list of its cells, with their headings.
+    /// Sets each row as a list of its cells, with their headings.
     fn records(&self, width: usize) -> Vec<Line> {
         let Some((heading, rows)) = self.rows.split_first() else { return Vec::new() };
         let name_width = heading.iter().map(Text::width).max().unwrap_or_default().min(width / 3);

@@ -148,13 +148,13 @@ impl Transcript {
         }
     }
 
-    /// A remark of our own, set apart from the conversation.
+    /// Prints a remark of our own, set apart from the conversation.
     pub fn note(&mut self, style: Style, mark: &str, message: &str) {
         self.set_apart();
         print_lines(Line::of(style, format!("{mark} ")), style, message, usize::MAX, &mut self.screen);
     }
 
-    /// Goes under a note.
+    /// Prints a hint under a note.
     pub fn hint(&mut self, text: &str) {
         let indent = Line::of(style::PLAIN, "  ");
         self.screen.print_beside(&indent, &indent, &Line::of(style::DIM, text));

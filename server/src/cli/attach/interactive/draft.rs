@@ -23,7 +23,8 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// Has the next save write what it has, even unchanged: another window may have taken that over and cleared it.
+    /// Makes the next save write the draft even if it is unchanged, since another window may have taken it over and
+    /// cleared it.
     pub fn renew(&mut self) {
         self.is_doubtful = self.saved != PromptDraft::default();
     }

@@ -17,7 +17,7 @@ pub struct Files {
 }
 
 impl Files {
-    /// Lists them again on another thread. The old list serves meanwhile.
+    /// Lists the files again on another thread. The old list serves meanwhile.
     pub fn refresh(&mut self, root: &Path) {
         let root = root.to_owned();
         self.listing.get_or_insert_with(|| tokio::task::spawn_blocking(move || list(&root)));
@@ -35,7 +35,7 @@ impl Files {
         }
     }
 
-    /// The best matches first. Among equals, paths nearer to the root come first.
+    /// The best matches come first. Among equals, paths nearer to the root come first.
     pub fn matching(&self, typed: &str, limit: usize) -> Vec<&str> {
         let typed = typed.to_lowercase();
         let rank = |lower: &str| {

@@ -172,7 +172,7 @@ impl Terminal<'_, '_> {
         Next::Stay
     }
 
-    /// The one on show.
+    /// The suggestion is on show only while the input is empty.
     pub(super) fn suggestion(&self) -> Option<&str> {
         self.chat.suggestion().filter(|_| self.editor.is_empty())
     }

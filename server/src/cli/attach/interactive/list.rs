@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::show::{Line, style};
 
-/// The entries that show, of `count`, so that the selected one is among them.
+/// Chooses which of `count` entries to show, so that the selected one is among them.
 pub fn window(count: usize, selected: usize, room: usize) -> Range<usize> {
     let first = selected.saturating_sub(room / 2).min(count.saturating_sub(room));
     first..count.min(first + room)

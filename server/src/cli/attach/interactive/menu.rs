@@ -8,7 +8,7 @@ use crate::cli::attach::mentions;
 use crate::show::{Line, style};
 
 const ROWS: usize = 6;
-/// The commands of every day come before the others, which are in the order of the alphabet.
+/// The everyday commands come before the others, which are in alphabetical order.
 const USUAL: [&str; 6] = ["/new", "/sessions", "/review", "/undo", "/model", "/help"];
 const MOST_FILES: usize = 100;
 

@@ -43,9 +43,9 @@ struct Terminal<'a, 'w> {
     keyboard: Keyboard,
     editor: Editor,
     draft: Draft,
-    /// When what has changed is next dealt with.
+    /// The time at which the draft is next saved and the sessions are next searched.
     pause_ends: Option<Instant>,
-    /// Stands in for the footer until the next key.
+    /// A message that replaces the footer until the next key.
     flash: Option<String>,
     /// While one of these two is open, it stands in for the input.
     picker: Option<Picker>,
@@ -53,7 +53,7 @@ struct Terminal<'a, 'w> {
     /// The end of the review is the end of the program.
     only_reviews: bool,
     menu: Option<Menu>,
-    /// It is read once for each command that is typed.
+    /// The list is read once for each command that is typed.
     commands: Option<CommandList>,
     files: Files,
     shell: Option<Shell>,

@@ -22,7 +22,7 @@ pub struct Picker {
     filter: String,
     /// A place among the options that pass the filter.
     selected: usize,
-    /// For the list of sessions: the filter that their text was last searched for, and what was found.
+    /// The list of sessions keeps the filter that it last searched for, and what was found.
     searched: String,
     hits: Vec<Choice>,
 }
@@ -85,7 +85,8 @@ impl Picker {
         Picking::GoesOn
     }
 
-    /// Looks for the filter in all that was said and done, unless it has been. Each session gives its latest hit.
+    /// Looks for the filter in all that was said and done, unless that search was the last one. Each session gives
+    /// its latest hit.
     pub async fn search(&mut self, client: &mut Client) {
         if !self.has_to_search() {
             return;

@@ -25,14 +25,14 @@ const KEPT_BYTES: usize = 32 << 10;
 /// A longer line is broken.
 const LINE_BYTES: usize = 4096;
 const READ_BYTES: usize = 16 << 10;
-/// What a pipe can hold when its writer ends, in reads.
+/// This many reads empty a full pipe after its writer has ended.
 const LAST_READS: usize = 64;
 
 /// Dropping it ends the command, and all that it has started.
 pub struct Shell {
     command: String,
     child: Child,
-    /// `None` once nothing can write to it.
+    /// This is `None` once nothing can write to the pipe.
     pipe: Option<Receiver>,
     redactor: Redactor,
     open_line: Vec<u8>,
@@ -97,7 +97,7 @@ impl Shell {
         screen.touch();
     }
 
-    /// Asks it to end, as Ctrl-C would. The second time, it is killed.
+    /// Asks the command to end, as Ctrl-C would. The second time, it is killed.
     pub fn stop(&mut self) {
         let signal = if std::mem::replace(&mut self.is_stopping, true) { Signal::KILL } else { Signal::INT };
         self.signal(signal);

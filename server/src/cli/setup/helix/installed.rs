@@ -9,12 +9,12 @@ use tempfile::TempDir;
 use crate::cli::failure::Failure;
 use crate::cli::setup::on_path;
 
-/// Its year and month. Earlier ones report a server's program, and not its name.
+/// The year and month of the oldest usable Helix. Earlier ones report a server's program, and not its name.
 const OLDEST: (u32, u32) = (25, 7);
 
 pub struct Helix {
     program: PathBuf,
-    /// Stands in for the config folder and the project, so that only the defaults count.
+    /// This empty folder stands in for the config folder and the project, so that only the defaults count.
     nowhere: TempDir,
 }
 
@@ -36,7 +36,7 @@ impl Helix {
         }
     }
 
-    /// `None` for a language that Helix does not know.
+    /// Gives `None` for a language that Helix does not know.
     pub fn default_servers(&self, language: &str) -> Result<Option<Vec<String>>, Failure> {
         let report = self.ask(&["--health", language])?;
         if report.contains(&format!("'{language}' not found\n")) {
@@ -47,7 +47,7 @@ impl Helix {
                 "`hx --health {language}` does not list its language servers"
             )));
         };
-        // Each is "  ✓ NAME: WHERE".
+        // Each row is "  ✓ NAME: WHERE".
         let rows = servers.lines().skip(1).take_while(|row| row.starts_with(' '));
         let name = |row: &str| Some(row.trim().split_once(' ')?.1.split_once(": ")?.0.to_owned());
         let names = rows.map(name).collect::<Option<_>>();

@@ -12,7 +12,7 @@ use crate::cli::setup::settings::{Settings, entries, ours};
 const SPACE: [&str; 3] = ["keys", "normal", "space"];
 /// Helix leaves these free in its space menu. Our file uses the first.
 const MENU_KEYS: [&str; 4] = ["i", "I", "A", "Z"];
-/// Sidekeep works without it, so a person's own choice stands.
+/// Sidekeep works without this setting, so a person's own choice stands.
 const OPTIONAL: &str = "display-progress-messages";
 
 /// Returns the keys that open our menu.
@@ -58,7 +58,7 @@ fn switch_on(
     Ok(())
 }
 
-/// That of an earlier setup, wherever the person has moved it in the space menu, or else a free one.
+/// Gives the menu key of an earlier setup, wherever the person has moved it in the space menu, or else a free one.
 fn menu_key(config: &Settings) -> Option<String> {
     let Some(space) = config.get(&SPACE) else { return Some(MENU_KEYS[0].to_owned()) };
     let is_ours = |menu| entries(menu).any(|(_, binding)| binding.to_string().contains("sidekeep.send"));

@@ -11,7 +11,7 @@ use crate::cli::setup::settings::{Settings, entries, ours};
 
 const NAME: &str = "sidekeep";
 const SERVERS: &str = "language-servers";
-/// Helix gives some of their default servers only some features, which `--health` does not show.
+/// Helix gives some default servers of these languages only some features, which `--health` does not show.
 const UNKNOWABLE: &[&str] = &["gjs", "gts", "pkgbuild"];
 
 pub fn add(settings: &mut Settings, helix: &Helix, pages: &Path, menu: Option<&str>) -> Result<(), Failure> {
@@ -70,7 +70,7 @@ fn add_server(settings: &mut Settings, ours: &Item, menu: Option<&str>) -> Resul
     Ok(())
 }
 
-/// Last, since Helix gives most requests to the first server that takes them.
+/// Our server goes last, since Helix gives most requests to the first server that takes them.
 fn join(servers: &mut Array) {
     let is_ours = |server: &Value| {
         let name = server.as_inline_table().and_then(|server| server.get("name")).unwrap_or(server);
@@ -81,7 +81,7 @@ fn join(servers: &mut Array) {
     }
 }
 
-/// They may be spelled as sections or inline.
+/// The languages may be spelled as sections or inline.
 fn tables(languages: &mut Item) -> Option<Vec<&mut dyn TableLike>> {
     match languages {
         Item::ArrayOfTables(sections) => Some(sections.iter_mut().map(|table| table as _).collect()),

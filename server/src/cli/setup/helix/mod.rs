@@ -25,7 +25,7 @@ pub fn plan(user: &Xdg, folders: &Folders) -> Result<Plan, Failure> {
     let mut languages = Settings::read(folder.join("languages.toml"))?;
     let helix = Helix::find()?;
 
-    // From the home folder, so that the configuration can be shared between machines.
+    // The paths start from the home folder, so that the configuration can be shared between machines.
     let prompt = standard::prompt_file(folders);
     let prompt =
         prompt.strip_prefix(user.home_dir()).map_or(prompt.clone(), |rest| Path::new("~").join(rest));

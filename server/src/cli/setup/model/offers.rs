@@ -28,7 +28,7 @@ pub enum Kind {
 pub struct Offer {
     pub name: String,
     pub kind: Kind,
-    /// It is empty if the person has to give one.
+    /// The address is empty if the person has to give one.
     pub url: String,
     /// Whether the settings or the environment give it a key already.
     pub has_key: bool,

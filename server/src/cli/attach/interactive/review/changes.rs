@@ -22,7 +22,7 @@ pub struct Change<'a> {
 }
 
 impl Change<'_> {
-    /// Its path, and the id of its hunk.
+    /// Gives the change's path, and the id of its hunk.
     pub fn name(&self) -> (String, Option<String>) {
         (self.file.path.clone(), self.hunk.map(|hunk| hunk.id.clone()))
     }

@@ -22,7 +22,7 @@ pub struct Review {
     room: usize,
     /// The hunk's rows, with the width that they were made for.
     laid_out: Option<(usize, Vec<Line>)>,
-    /// Stands in for the keys until the next one.
+    /// A message that is shown above the list of keys until the next key is pressed.
     flash: Option<String>,
     /// A key from before the review was on the screen was not meant for it.
     first_drawn: Option<Instant>,
