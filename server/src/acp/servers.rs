@@ -7,7 +7,7 @@ use super::schema::{McpServer, McpServerStdio};
 const LONGEST_NAME: usize = 64;
 
 /// Gives the servers that can be used, and a warning for each of the others.
-pub fn sort(servers: Vec<McpServer>) -> (Vec<ClientMcpServer>, Vec<String>) {
+pub fn usable_and_warnings(servers: Vec<McpServer>) -> (Vec<ClientMcpServer>, Vec<String>) {
     let (mut usable, mut warnings) = (Vec::new(), Vec::new());
     let left_out = |name| format!("The MCP server {name} is left out: only stdio servers are supported.");
     for server in servers {

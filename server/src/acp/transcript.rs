@@ -52,7 +52,7 @@ impl Transcript {
     }
 
     pub fn stream(&mut self, reply: &ReplyId, kind: DeltaKind, text: &str) {
-        let reply = self.turn_to(reply);
+        let reply = self.switch_to_reply(reply);
         let id = reply.id.0.clone();
         match kind {
             _ if text.is_empty() => {}
@@ -68,13 +68,13 @@ impl Transcript {
 
     /// A reply has made a call, so any other that was arriving is lost.
     pub fn replied(&mut self, reply: &ReplyId) {
-        self.turn_to(reply);
+        self.switch_to_reply(reply);
     }
 
     /// Sends what the stream has not sent of a reply that is over.
     pub fn finish(&mut self, reply: &Item) {
         let whole = reply.body.first().map_or("", |block| &block.text);
-        self.turn_to(&reply.reply_id.clone().unwrap_or_else(|| ReplyId(reply.id.0.clone())));
+        self.switch_to_reply(&reply.reply_id.clone().unwrap_or_else(|| ReplyId(reply.id.0.clone())));
         let Some(Reply { id, shown }) = self.reply.take() else { return };
         match whole.strip_prefix(&shown) {
             Some("") => {}
@@ -147,7 +147,7 @@ impl Transcript {
     }
 
     /// After a crash or a retry, another reply takes the place of the one that was arriving.
-    fn turn_to(&mut self, id: &ReplyId) -> &mut Reply {
+    fn switch_to_reply(&mut self, id: &ReplyId) -> &mut Reply {
         if self.reply.take_if(|reply| reply.id != *id).is_some_and(|lost| !lost.shown.trim().is_empty()) {
             self.remark(CUT_OFF);
         }

@@ -33,7 +33,7 @@ pub enum Command {
     Run(Run),
     /// Continue an interrupted turn, and follow it as `run` does
     #[command(after_help = EXIT_CODES)]
-    Resume(Errand),
+    Resume(TurnWithoutPrompt),
     /// Allow or refuse what a session waits to do
     Approve(Approve),
     /// Show the question that a session waits on, or answer it
@@ -82,7 +82,7 @@ pub enum Command {
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
     /// Make room in the model's window now
-    Compact(Errand),
+    Compact(TurnWithoutPrompt),
     /// Keep a constraint before the model for the whole session
     Pin {
         /// The constraint [default: list the pins]
@@ -214,7 +214,7 @@ pub struct Run {
 
 // A turn that needs no prompt.
 #[derive(Args)]
-pub struct Errand {
+pub struct TurnWithoutPrompt {
     #[command(flatten)]
     pub session: Session,
     #[command(flatten)]

@@ -52,7 +52,7 @@ pub fn main() -> ExitCode {
     let matches = help::grouped(Arguments::command()).try_get_matches();
     match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => execute(arguments).unwrap_or_else(|failure| failure.report().into()),
-        Err(error) => misused(&error).into(),
+        Err(error) => report_parse_error(&error).into(),
     }
 }
 
@@ -128,7 +128,7 @@ fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Fail
 }
 
 /// clap reports `--help` and `--version` as errors too, so they are printed here.
-fn misused(error: &clap::Error) -> Exit {
+fn report_parse_error(error: &clap::Error) -> Exit {
     let text = error.render().to_string();
     // Only errors quote the arguments, which may hold anything.
     match text.strip_prefix("error: ") {

@@ -94,7 +94,7 @@ impl Client {
                     let message = "the service has ended; `sidekeep server start` starts it again";
                     self.arrivals.push_back(Arrival::Lost(super::unavailable(message)));
                 }
-                self.take_up(connection);
+                self.adopt_connection(connection);
                 Ok(())
             }
             Err(refusal) => {
@@ -105,7 +105,7 @@ impl Client {
     }
 
     /// Attachments come first, so that a `wait` is still answered after its turn's events.
-    fn take_up(&mut self, mut connection: Connection) {
+    fn adopt_connection(&mut self, mut connection: Connection) {
         self.connections += 1;
         let mut reattaching = BTreeMap::new();
         if matches!(connection.peer, Peer::Service { .. }) {
@@ -125,7 +125,9 @@ impl Client {
 
     fn receive(&mut self, message: FromService) {
         match message {
-            FromService { method: Some(method), .. } if method == Stopping::NAME => self.stand_down(),
+            FromService { method: Some(method), .. } if method == Stopping::NAME => {
+                self.handle_service_stop()
+            }
             FromService { method: Some(method), params, .. } => {
                 if let Some(params) = params.and_then(|params| self.attachments.news(&method, params)) {
                     // A notice is repeated at each start, so it shows no progress.
@@ -169,7 +171,7 @@ impl Client {
             return self.give_up(&dial::reader_failed(), false);
         };
         if pid.is_some_and(|pid| stop::was_stopped(store, pid)) {
-            return self.stand_down();
+            return self.handle_service_stop();
         }
         self.target.follow_rename(store);
         self.breaks = if connection.age() < SOUND_AGE { self.breaks + 1 } else { 1 };
@@ -183,7 +185,7 @@ impl Client {
     }
 
     /// The service was stopped on purpose, so only a request made since then may start it again.
-    fn stand_down(&mut self) {
+    fn handle_service_stop(&mut self) {
         self.link = Link::Down;
         self.announce(&Stopping {});
         let message = "the service was stopped; a running turn goes on when it starts again";

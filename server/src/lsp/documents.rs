@@ -13,9 +13,9 @@ pub struct Document {
     pub version: i32,
 }
 
-const MOST: usize = 2000;
-const LARGEST: usize = 8 << 20;
-const BYTES: usize = 64 << 20;
+const MOST_DOCUMENTS: usize = 2000;
+const LARGEST_DOCUMENT: usize = 8 << 20;
+const MOST_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Documents {
@@ -38,10 +38,10 @@ impl Documents {
 
     pub fn open(&mut self, uri: Url, document: Document) -> Result<&Document, Dropped> {
         self.close(&uri);
-        if document.text.len() > LARGEST {
+        if document.text.len() > LARGEST_DOCUMENT {
             return Err(Dropped::TooLarge);
         }
-        if self.open.len() == MOST || self.bytes + document.text.len() > BYTES {
+        if self.open.len() == MOST_DOCUMENTS || self.bytes + document.text.len() > MOST_BYTES {
             return Err(Dropped::TooMany);
         }
         self.bytes += document.text.len();
@@ -77,8 +77,8 @@ impl Documents {
 impl Dropped {
     pub fn cause(self) -> String {
         match self {
-            Self::TooLarge => format!("it is larger than {} MiB", LARGEST >> 20),
-            Self::TooMany => format!("open files exceed {MOST}, or {} MiB", BYTES >> 20),
+            Self::TooLarge => format!("it is larger than {} MiB", LARGEST_DOCUMENT >> 20),
+            Self::TooMany => format!("open files exceed {MOST_DOCUMENTS}, or {} MiB", MOST_BYTES >> 20),
             Self::OutOfStep => "the editor sent a change that does not fit it".to_owned(),
         }
     }

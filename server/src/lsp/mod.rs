@@ -60,7 +60,7 @@ struct Front {
     editor_names_workspace: bool,
 }
 
-enum Happening {
+enum Traffic {
     Read(Frame),
     ForEditor(Vec<String>),
 }
@@ -76,9 +76,9 @@ pub async fn serve(workspace: Option<PathBuf>) -> ExitCode {
     let mut frames = Frames::new(rpc::input(), limits::FRAME);
     while let Some(happening) = front.next(&mut frames).await {
         match happening {
-            Happening::ForEditor(messages) => front.send(messages),
-            Happening::Read(Err(malformed)) => front.bridge.refuse(*malformed),
-            Happening::Read(Ok(body)) => match front.bridge.parse(&body) {
+            Traffic::ForEditor(messages) => front.send(messages),
+            Traffic::Read(Err(malformed)) => front.bridge.refuse(*malformed),
+            Traffic::Read(Ok(body)) => match front.bridge.parse(&body) {
                 Some(call) if call.method == Exit::METHOD => break,
                 Some(call) => front.handle(call).await,
                 None => {
@@ -115,15 +115,15 @@ impl Front {
     }
 
     /// Gives `None` once the editor has gone.
-    async fn next(&mut self, frames: &mut Frames<BufReader<Stdin>>) -> Option<Happening> {
+    async fn next(&mut self, frames: &mut Frames<BufReader<Stdin>>) -> Option<Traffic> {
         let Self { bridge, buffers, workspaces, standard, .. } = self;
         let has_room = workspaces.has_room();
         let others = async {
             tokio::select! {
-                frame = frames.next(), if has_room => frame.ok().flatten().map(Happening::Read),
-                messages = workspaces.next() => Some(Happening::ForEditor(messages)),
+                frame = frames.next(), if has_room => frame.ok().flatten().map(Traffic::Read),
+                messages = workspaces.next() => Some(Traffic::ForEditor(messages)),
                 Some(message) = OptionFuture::from(standard.as_mut().map(Standard::next)) => {
-                    Some(Happening::ForEditor(vec![message]))
+                    Some(Traffic::ForEditor(vec![message]))
                 }
             }
         };
@@ -131,7 +131,7 @@ impl Front {
         let next = async {
             tokio::select! {
                 biased;
-                Some(message) = buffers.next() => Some(Happening::ForEditor(vec![message])),
+                Some(message) = buffers.next() => Some(Traffic::ForEditor(vec![message])),
                 happening = others => happening,
             }
         };

@@ -101,7 +101,7 @@ impl Session {
         let after_sequence = (!is_new).then_some(Sequence(0));
         let end =
             client.call(&Attach { session_id: id.clone(), after_sequence, transcript: Some(true) }).await?;
-        let (servers, warnings) = servers::sort(servers);
+        let (servers, warnings) = servers::usable_and_warnings(servers);
         Ok(Self {
             transcript: Transcript::new(peer.clone(), id.clone()),
             replay: Some(Replay { request, is_new, end, warnings }),
@@ -135,7 +135,7 @@ impl Session {
             tokio::select! {
                 biased;
                 order = orders.recv() => match order {
-                    Some(order) => self.obey(order).await,
+                    Some(order) => self.carry_out_order(order).await,
                     None => break parting,
                 },
                 news = news => if let Err(gone) = self.hear(news).await {
@@ -164,7 +164,7 @@ impl Session {
         }
     }
 
-    async fn obey(&mut self, order: Order) {
+    async fn carry_out_order(&mut self, order: Order) {
         let session_id = self.id.clone();
         match order {
             Order::Prompt { id, blocks } => {

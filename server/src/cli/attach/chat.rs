@@ -22,7 +22,7 @@ use crate::client::news::{self, News};
 use crate::show::{Line, Screen, Transcript, Viewer, sessions, style, words};
 
 /// How long leaving waits for the service to confirm what was just sent.
-const LAST_WORDS: Duration = Duration::from_secs(5);
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Next {
@@ -340,7 +340,7 @@ impl<'a> Chat<'a> {
                 self.hear(news).await;
             }
         };
-        if tokio::time::timeout(LAST_WORDS, confirmed).await.is_err() {
+        if tokio::time::timeout(CONFIRMATION_TIMEOUT, confirmed).await.is_err() {
             self.transcript.note(
                 style::WARNING,
                 "!",

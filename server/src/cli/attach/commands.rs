@@ -16,7 +16,7 @@ use super::chat::{Chat, Cue, Next, Past};
 use crate::cli::failure::Failure;
 use crate::cli::input::answer::Answer;
 use crate::cli::input::{Typed, image};
-use crate::cli::tree::Picture;
+use crate::cli::tree::TreeSnapshot;
 use crate::client::news;
 use crate::show::changes::Changes;
 use crate::show::{Line, changes, style};
@@ -216,10 +216,10 @@ impl Chat<'_> {
             }
             FrontAction::ShowTree => {
                 let id = self.shown()?;
-                let picture = Picture::take(&mut self.client, &id).await?;
+                let snapshot = TreeSnapshot::take(&mut self.client, &id).await?;
                 self.transcript.set_apart();
                 let screen = &mut self.transcript.screen;
-                picture.lines(self.workspace, screen.size().0).iter().for_each(|line| screen.print(line));
+                snapshot.lines(self.workspace, screen.size().0).iter().for_each(|line| screen.print(line));
             }
             FrontAction::ShowTranscript { session_id } => self.switch_to(&session_id, Past::Whole).await?,
             FrontAction::ShowText { text, name: _ } => self.print_text(&text),

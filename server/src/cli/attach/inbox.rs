@@ -37,7 +37,7 @@ impl Chat<'_> {
     }
 
     /// A terminal that is open may have nobody before it, so only a key shows that the session has been seen.
-    pub async fn notice_the_person(&mut self) {
+    pub async fn mark_seen_if_needed(&mut self) {
         if self.own_entry().is_some_and(|entry| entry.needs_you && entry.kind != InboxKind::Question) {
             self.mark_seen().await;
         }

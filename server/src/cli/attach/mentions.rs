@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 /// Mentions beyond this number stay mere words, so that a pasted log cannot exceed the limit on attachments.
-const MOST: usize = 20;
+const MOST_MENTIONS: usize = 20;
 
 /// How the input writes a mention of `path`.
 pub fn written(path: &str) -> String {
@@ -18,7 +18,7 @@ pub fn attachments(root: &Path, text: &str) -> Vec<Value> {
     let mut paths = Vec::new();
     let begins_a_word =
         |at: &usize| text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(');
-    for at in text.match_indices('@').map(|(at, _)| at).filter(begins_a_word).take(10 * MOST) {
+    for at in text.match_indices('@').map(|(at, _)| at).filter(begins_a_word).take(10 * MOST_MENTIONS) {
         let rest = &text[at + 1..];
         let quoted = rest.strip_prefix('"').and_then(|rest| rest.split_once('"')).map(|(path, _)| path);
         let word = quoted.or(rest.split(char::is_whitespace).next()).unwrap_or_default();
@@ -28,5 +28,5 @@ pub fn attachments(root: &Path, text: &str) -> Vec<Value> {
             paths.push(path);
         }
     }
-    paths.into_iter().take(MOST).map(|path| json!({ "kind": "file_quote", "path": path })).collect()
+    paths.into_iter().take(MOST_MENTIONS).map(|path| json!({ "kind": "file_quote", "path": path })).collect()
 }

@@ -44,11 +44,11 @@ pub async fn check(workspace: &Workspace, config: &Config, environment: &Environ
     }
     [Check::Key.ok(source_of_key(&model.endpoint)), finding]
         .into_iter()
-        .chain(doubt_of_window(&model))
+        .chain(small_window_warning(&model))
         .collect()
 }
 
-fn doubt_of_window(model: &Model) -> Option<Finding> {
+fn small_window_warning(model: &Model) -> Option<Finding> {
     let window = model.window();
     let (name, tokens) = (model.full_name(), words::tokens(window.tokens));
     window.is_cramped().then(|| {

@@ -23,13 +23,13 @@ pub struct Cancel {
     interrupt: Signal,
     terminate: Signal,
     deadline: Option<Instant>,
-    come: bool,
+    is_requested: bool,
 }
 
 impl Cancel {
     pub fn listen() -> io::Result<Self> {
         let (interrupt, terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        Ok(Self { interrupt, terminate, deadline: None, come: false })
+        Ok(Self { interrupt, terminate, deadline: None, is_requested: false })
     }
 
     /// The service keeps the time-out. This deadline is for a service that hangs.
@@ -37,8 +37,8 @@ impl Cancel {
         self.deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout.saturating_add(GRACE)));
     }
 
-    pub fn has_come(&self) -> bool {
-        self.come
+    pub fn was_requested(&self) -> bool {
+        self.is_requested
     }
 
     /// Returns `Ok` at the first signal. It fails when it is time to leave without the service's word: at a second
@@ -46,10 +46,10 @@ impl Cancel {
     pub async fn next(&mut self) -> Result<(), Failure> {
         tokio::select! {
             _ = self.interrupt.recv() => {}
-            _ = self.terminate.recv(), if !self.come => {}
-            () = sleep_until(self.deadline.unwrap_or_else(Instant::now)), if self.deadline.is_some() => self.come = true,
+            _ = self.terminate.recv(), if !self.is_requested => {}
+            () = sleep_until(self.deadline.unwrap_or_else(Instant::now)), if self.deadline.is_some() => self.is_requested = true,
         }
-        if std::mem::replace(&mut self.come, true) {
+        if std::mem::replace(&mut self.is_requested, true) {
             return Err(Failure::interrupted(
                 "Left before the service confirmed the turn's end; `sidekeep ps` shows it.",
             ));
@@ -81,7 +81,7 @@ impl Cancel {
 }
 
 /// A write to a pipe that nobody reads stops the main thread, so a signal needs another thread to end the turn.
-pub fn stand_by(target: Target, interrupt: Interrupt) {
+pub fn interrupt_if_stuck(target: Target, interrupt: Interrupt) {
     std::thread::spawn(move || {
         block_on::<()>(async {
             Cancel::listen()?.next().await?;

@@ -93,7 +93,7 @@ impl<'a> Follower<'a> {
     }
 
     pub async fn follow(mut self, mut cancel: Cancel, summary: &mut Summary) -> Result<Exit, Failure> {
-        cancel::stand_by(self.workspace.target.clone(), self.interrupt());
+        cancel::interrupt_if_stuck(self.workspace.target.clone(), self.interrupt());
         let waited = self.until_settled(&mut cancel).await;
         self.transcript.screen.gap();
         self.transcript.screen.finish().ok();
@@ -148,7 +148,7 @@ impl<'a> Follower<'a> {
 
     async fn until_settled(&mut self, cancel: &mut Cancel) -> Result<Waited, Failure> {
         loop {
-            if cancel.has_come() && !std::mem::replace(&mut self.interrupting, true) {
+            if cancel.was_requested() && !std::mem::replace(&mut self.interrupting, true) {
                 let interrupt = self.interrupt();
                 cancel.despite(self.client.call(&interrupt)).await??;
                 // An answer from before the interrupt is out of date.

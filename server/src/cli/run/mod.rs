@@ -17,7 +17,7 @@ use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
 use self::summary::Summary;
-use super::arguments::{Errand, Following, Run, WhenAsked};
+use super::arguments::{Following, Run, TurnWithoutPrompt, WhenAsked};
 use super::choice::{self, Choice, Purpose};
 use super::failure::{Exit, Failure};
 use super::input::{image, lines};
@@ -32,7 +32,7 @@ type Begun = (Client, Cancel, Plan);
 
 pub async fn run(workspace: &Workspace, options: Run) -> Result<Exit, Failure> {
     let following = options.following;
-    see_through(workspace, following, begin_run(workspace, options).await).await
+    follow_or_detach(workspace, following, begin_run(workspace, options).await).await
 }
 
 async fn begin_run(workspace: &Workspace, options: Run) -> Result<Begun, Failure> {
@@ -49,12 +49,12 @@ async fn begin_run(workspace: &Workspace, options: Run) -> Result<Begun, Failure
     Ok((client, cancel, Plan { session, turn, start, running: Vec::new(), following, stays, is_new: true }))
 }
 
-pub async fn resume(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
+pub async fn resume(workspace: &Workspace, options: TurnWithoutPrompt) -> Result<Exit, Failure> {
     let following = options.following;
-    see_through(workspace, following, begin_resume(workspace, options).await).await
+    follow_or_detach(workspace, following, begin_resume(workspace, options).await).await
 }
 
-async fn begin_resume(workspace: &Workspace, options: Errand) -> Result<Begun, Failure> {
+async fn begin_resume(workspace: &Workspace, options: TurnWithoutPrompt) -> Result<Begun, Failure> {
     let mut cancel = Cancel::listen()?;
     // Looking comes first: merely connecting for work resumes a turn that a stop left open.
     let (session, before, running) = cancel
@@ -111,12 +111,12 @@ async fn begin_resume(workspace: &Workspace, options: Errand) -> Result<Begun, F
     Ok((client, cancel, plan))
 }
 
-pub async fn compact(workspace: &Workspace, options: Errand) -> Result<Exit, Failure> {
+pub async fn compact(workspace: &Workspace, options: TurnWithoutPrompt) -> Result<Exit, Failure> {
     let following = options.following;
-    see_through(workspace, following, begin_compact(workspace, options).await).await
+    follow_or_detach(workspace, following, begin_compact(workspace, options).await).await
 }
 
-async fn begin_compact(workspace: &Workspace, options: Errand) -> Result<Begun, Failure> {
+async fn begin_compact(workspace: &Workspace, options: TurnWithoutPrompt) -> Result<Begun, Failure> {
     let mut cancel = Cancel::listen()?;
     let (mut client, following) = (workspace.worker("compact"), options.following);
     let (session, start, known) = cancel
@@ -229,7 +229,7 @@ async fn watch(
     Ok(Some((after_sequence.unwrap_or(attached.sequence), attached.state)))
 }
 
-async fn see_through(
+async fn follow_or_detach(
     workspace: &Workspace,
     following: Following,
     begun: Result<Begun, Failure>,
@@ -239,7 +239,7 @@ async fn see_through(
         Ok(begun) => begun,
         Err(failure) => return summary.close(following, Err(failure)),
     };
-    if !following.detach || cancel.has_come() {
+    if !following.detach || cancel.was_requested() {
         let ending = Follower::new(workspace, client, plan).follow(cancel, &mut summary).await;
         return summary.close(following, ending);
     }

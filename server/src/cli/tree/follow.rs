@@ -6,7 +6,7 @@ use sidekeep_protocol::SessionId;
 use sidekeep_protocol::methods::Attach;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Picture, blocked, queue_entry, remark_on_the_stop};
+use super::{TreeSnapshot, blocked, queue_entry, remark_on_the_stop};
 use crate::cli::arguments::Format;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output::{self, Reader};
@@ -38,19 +38,19 @@ pub async fn follow(
     let mut display = Display { workspace, format, screen, printed: String::new(), announced: Vec::new() };
     client.call(&Attach { session_id: root.clone(), after_sequence: None, transcript: Some(true) }).await?;
     loop {
-        let picture = Picture::take(&mut client, &root).await?;
-        if display.show(&picture)? == Reader::Gone {
+        let snapshot = TreeSnapshot::take(&mut client, &root).await?;
+        if display.show(&snapshot)? == Reader::Gone {
             return Ok(Exit::Done);
         }
-        if !picture.is_moving {
-            return display.finish(&picture).map(|()| Exit::Done);
+        if !snapshot.is_moving {
+            return display.finish(&snapshot).map(|()| Exit::Done);
         }
         let is_served = tokio::select! {
-            _ = interrupt.recv() => return display.finish(&picture).map(|()| Exit::Interrupted),
+            _ = interrupt.recv() => return display.finish(&snapshot).map(|()| Exit::Interrupted),
             is_served = change(&mut client) => is_served,
         };
         if !is_served {
-            display.finish(&picture)?;
+            display.finish(&snapshot)?;
             remark_on_the_stop(workspace, &root);
             return Ok(Exit::Interrupted);
         }
@@ -69,11 +69,11 @@ async fn change(client: &mut Client) -> bool {
 }
 
 impl Display<'_> {
-    fn show(&mut self, picture: &Picture) -> Result<Reader, Failure> {
+    fn show(&mut self, snapshot: &TreeSnapshot) -> Result<Reader, Failure> {
         if !self.screen.is_live() {
-            return self.print(picture);
+            return self.print(snapshot);
         }
-        for node in blocked(&picture.tree) {
+        for node in blocked(&snapshot.tree) {
             if !self.announced.contains(&node.node_id) {
                 self.announced.push(node.node_id.clone());
                 queue_entry(self.workspace, node)[1..].iter().for_each(|line| self.screen.print(line));
@@ -81,10 +81,10 @@ impl Display<'_> {
             }
         }
         let (width, height) = self.screen.size();
-        let mut rows = picture.rows(width);
+        let mut rows = snapshot.rows(width);
         if rows.len() >= height {
             // What runs matters most, and a running node's ancestors run too.
-            let mut tree = picture.tree.clone();
+            let mut tree = snapshot.tree.clone();
             tree.nodes.retain(nodes::is_running);
             rows.splice(1.., nodes::rows(&tree));
         }
@@ -93,11 +93,11 @@ impl Display<'_> {
         Ok(Reader::Listening)
     }
 
-    fn print(&mut self, picture: &Picture) -> Result<Reader, Failure> {
+    fn print(&mut self, snapshot: &TreeSnapshot) -> Result<Reader, Failure> {
         let text = match self.format.json {
-            true => safe::json(&picture.tree),
+            true => safe::json(&snapshot.tree),
             false => {
-                picture.lines(self.workspace, usize::MAX).iter().map(|line| line.render(false)).collect()
+                snapshot.lines(self.workspace, usize::MAX).iter().map(|line| line.render(false)).collect()
             }
         };
         if self.printed == text {
@@ -106,13 +106,13 @@ impl Display<'_> {
         if !std::mem::replace(&mut self.printed, text).is_empty() && !self.format.json {
             output::line("")?;
         }
-        picture.print(self.workspace, self.format)
+        snapshot.print(self.workspace, self.format)
     }
 
     /// The last tree stays, whole.
-    fn finish(&mut self, picture: &Picture) -> Result<(), Failure> {
+    fn finish(&mut self, snapshot: &TreeSnapshot) -> Result<(), Failure> {
         if self.screen.is_live() {
-            picture.rows(self.screen.size().0).iter().for_each(|row| self.screen.print(row));
+            snapshot.rows(self.screen.size().0).iter().for_each(|row| self.screen.print(row));
         }
         Ok(self.screen.finish()?)
     }

@@ -61,9 +61,9 @@ pub async fn tree(workspace: &Workspace, options: Tree) -> Result<Exit, Failure>
     } else if options.follow && workspace.service_pid().await?.is_some() {
         return follow::follow(workspace, client, root, options.format).await;
     } else {
-        let picture = Picture::take(&mut client, &root).await?;
-        picture.print(workspace, options.format)?;
-        if picture.is_moving && workspace.service_pid().await?.is_none() {
+        let snapshot = TreeSnapshot::take(&mut client, &root).await?;
+        snapshot.print(workspace, options.format)?;
+        if snapshot.is_moving && workspace.service_pid().await?.is_none() {
             remark_on_the_stop(workspace, &root);
         }
     }
@@ -101,14 +101,14 @@ pub async fn succeed(workspace: &Workspace, options: Succeed) -> Result<Exit, Fa
 }
 
 /// A tree, and how its root stands.
-pub struct Picture {
+pub struct TreeSnapshot {
     pub tree: TreeView,
     heading: Line,
     /// More may happen without a person's help.
     is_moving: bool,
 }
 
-impl Picture {
+impl TreeSnapshot {
     /// `id` is any session of the tree.
     pub async fn take(client: &mut Client, id: &SessionId) -> Result<Self, Refusal> {
         let mut tree = client.call(&methods::Tree { session_id: id.clone() }).await?;

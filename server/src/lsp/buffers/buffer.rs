@@ -127,7 +127,7 @@ impl Buffer {
         let missed = self.owed.iter().flat_map(|owed| &owed.versions);
         let is_loaded = |version: &Arc<str>| same_lines(version, text);
         if self.disk.text.iter().chain(missed).any(is_loaded) && !same_lines(&self.base, text) {
-            self.suspected_loss = self.loser().map(|session| (session, self.disk.stamp));
+            self.suspected_loss = self.overwritten_session().map(|session| (session, self.disk.stamp));
             self.settle(text);
         }
     }
@@ -137,11 +137,11 @@ impl Buffer {
         self.disk.read();
         self.finish_saving();
         let suspected = self.suspected_loss.take().filter(|(_, stamp)| *stamp == self.disk.stamp);
-        let loser = self.loser().or(suspected.map(|(session, _)| session));
-        self.owed.take_if(|_| loser.is_some());
+        let overwritten_session = self.overwritten_session().or(suspected.map(|(session, _)| session));
+        self.owed.take_if(|_| overwritten_session.is_some());
         self.settle(text);
         self.received.clear();
-        loser
+        overwritten_session
     }
 
     pub fn expect(&mut self, saving: Saving) {
@@ -236,12 +236,12 @@ impl Buffer {
     }
 
     /// The session of a change that the file no longer has, and that the buffer never got or has undone.
-    fn loser(&self) -> Option<SessionId> {
-        self.loser_of_owed().or_else(|| self.loser_of_received())
+    fn overwritten_session(&self) -> Option<SessionId> {
+        self.overwritten_among_owed().or_else(|| self.overwritten_among_received())
     }
 
     /// Lines that the person has reworked are theirs. Only those that are back as they were count as lost.
-    fn loser_of_received(&self) -> Option<SessionId> {
+    fn overwritten_among_received(&self) -> Option<SessionId> {
         let on_disk = self.disk.text.as_deref()?;
         let is_lost = |change: &&Received| {
             let is_in =
@@ -251,7 +251,7 @@ impl Buffer {
         self.received.iter().find(is_lost).map(|change| change.session.clone())
     }
 
-    fn loser_of_owed(&self) -> Option<SessionId> {
+    fn overwritten_among_owed(&self) -> Option<SessionId> {
         let (owed, on_disk) = (self.owed.as_ref()?, self.disk.text.as_deref()?);
         let mended = carry(&self.base, owed.versions.front()?, on_disk);
         mended.is_none_or(|mended| !same_lines(&mended, on_disk)).then(|| owed.session.clone())

@@ -17,7 +17,7 @@ pub struct Draft {
     session: Option<SessionId>,
     /// What was last read or saved.
     saved: PromptDraft,
-    is_doubtful: bool,
+    must_save_again: bool,
     /// The comments on hunks.
     pub comments: Vec<HunkComment>,
 }
@@ -26,7 +26,7 @@ impl Draft {
     /// Makes the next save write the draft even if it is unchanged, since another window may have taken it over and
     /// cleared it.
     pub fn renew(&mut self) {
-        self.is_doubtful = self.saved != PromptDraft::default();
+        self.must_save_again = self.saved != PromptDraft::default();
     }
 }
 
@@ -40,7 +40,7 @@ impl Terminal<'_, '_> {
             self.editor.restore(&saved.text);
         }
         self.chat.attachments.extend(saved.attachments.iter().cloned());
-        self.draft = Draft { session, comments: saved.comments.clone(), saved, is_doubtful: false };
+        self.draft = Draft { session, comments: saved.comments.clone(), saved, must_save_again: false };
     }
 
     /// A prompt that the service has not yet accepted is still a part of the draft.
@@ -72,7 +72,7 @@ impl Terminal<'_, '_> {
 
     /// Returns whether the draft is safe.
     async fn write_draft(&mut self, draft: PromptDraft) -> bool {
-        if !std::mem::take(&mut self.draft.is_doubtful) && draft == self.draft.saved {
+        if !std::mem::take(&mut self.draft.must_save_again) && draft == self.draft.saved {
             return true;
         }
         let PromptDraft { text, attachments, comments } = draft.clone();

@@ -5,7 +5,7 @@ use std::path::Path;
 use sidekeep_files::ignoring;
 use tokio::task::JoinHandle;
 
-const MOST: usize = 200_000;
+const MOST_PATHS: usize = 200_000;
 /// The rank of a path that only has the typed letters in their order.
 const SCATTERED: u8 = 2;
 
@@ -77,5 +77,5 @@ fn list(root: &Path) -> Vec<(String, String)> {
         let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
         Some((format!("{path}{slash}"), path.to_lowercase() + slash))
     });
-    paths.take(MOST).collect()
+    paths.take(MOST_PATHS).collect()
 }

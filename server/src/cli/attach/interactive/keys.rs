@@ -31,7 +31,7 @@ impl Terminal<'_, '_> {
             }
             _ => return Ok(Next::Stay),
         };
-        self.chat.notice_the_person().await;
+        self.chat.mark_seen_if_needed().await;
         // A command that is typed at a list is meant for the input.
         self.picker.take_if(|picker| key.code == KeyCode::Char('/') && !picker.has_filter());
         match (key.modifiers, key.code) {

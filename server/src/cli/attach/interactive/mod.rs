@@ -138,7 +138,7 @@ impl Terminal<'_, '_> {
             }
         }
         self.load_draft().await;
-        self.chat.notice_the_person().await;
+        self.chat.mark_seen_if_needed().await;
         Ok(())
     }
 
@@ -181,7 +181,7 @@ impl Terminal<'_, '_> {
                 },
                 Cue::Switched { attachments_left } => {
                     self.exchange_draft(attachments_left).await;
-                    self.chat.notice_the_person().await;
+                    self.chat.mark_seen_if_needed().await;
                 }
                 Cue::Replaced => {
                     self.review = None;
