@@ -34,8 +34,14 @@ impl Peer {
     /// The task writes to standard output, until that is closed or the peer is dropped.
     pub fn new() -> (Rc<Self>, JoinHandle<io::Result<()>>) {
         let (outbox, writing) = crate::rpc::output(Framing::Lines);
-        let (asked, last_request, shows_notices, shows_forms) = Default::default();
-        (Rc::new(Self { outbox, asked, last_request, shows_notices, shows_forms }), writing)
+        let peer = Self {
+            outbox,
+            asked: RefCell::default(),
+            last_request: Cell::new(0),
+            shows_notices: Cell::new(false),
+            shows_forms: Cell::new(false),
+        };
+        (Rc::new(peer), writing)
     }
 
     /// Waits for room, and returns false once nobody reads the output.

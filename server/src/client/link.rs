@@ -203,7 +203,8 @@ impl Client {
     }
 
     fn give_up(&mut self, refusal: &Refusal, after_break: bool) {
-        (self.link, self.breaks) = (Link::Down, 0);
+        self.link = Link::Down;
+        self.breaks = 0;
         for ticket in self.pending.take_all().into_keys() {
             self.deliver(ticket, Err(refusal.clone()));
         }

@@ -212,7 +212,8 @@ impl Screen {
     }
 
     fn frame(&mut self, rows: &[Line], cursor: Option<Cursor>) -> String {
-        (self.changed, self.drawn_at) = (false, Instant::now());
+        self.changed = false;
+        self.drawn_at = Instant::now();
         let staying = std::mem::take(&mut self.unwritten);
         if !self.live || (rows.is_empty() && self.drawn.is_none() && staying.is_empty()) {
             return staying;

@@ -155,7 +155,8 @@ impl<'a> Chat<'a> {
             .client
             .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
             .await?;
-        (self.session, self.seen) = (Some(id.clone()), attached.sequence);
+        self.session = Some(id.clone());
+        self.seen = attached.sequence;
         let is_live = self.transcript.screen.is_live();
         let extent = if is_live { history::SCROLLBACK } else { history::GLIMPSE };
         let mut history = match past {
@@ -414,7 +415,8 @@ impl<'a> Chat<'a> {
 
     fn deleted(&mut self, id: &SessionId) {
         if self.session.take_if(|session| session == id).is_some() {
-            (self.promised, self.assist) = (self.seen, None);
+            self.promised = self.seen;
+            self.assist = None;
             self.transcript.start_over();
             self.transcript.note(style::WARNING, "■", &format!("Session {id} was deleted."));
             self.transcript.hint("Your next prompt begins a new one.");

@@ -271,7 +271,8 @@ impl Chat<'_> {
                     changes::print_hunks(&file.diff, screen);
                     shown += length;
                 } else {
-                    (shown, is_cut) = (shown + 1, true);
+                    shown += 1;
+                    is_cut = true;
                 }
             }
         }

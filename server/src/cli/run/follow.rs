@@ -283,7 +283,8 @@ impl<'a> Follower<'a> {
 
     async fn answer(&mut self, line: Option<String>) -> Result<(), Refusal> {
         let Some(line) = line else {
-            (self.can_ask, self.raised) = (false, None);
+            self.can_ask = false;
+            self.raised = None;
             return Ok(());
         };
         self.transcript.screen.abandon_rows();

@@ -259,7 +259,8 @@ impl Buffer {
 
     /// Marks the buffer as saved, after a load or a save.
     fn settle(&mut self, text: &str) {
-        (self.state, self.sent) = (State::Saved, None);
+        self.state = State::Saved;
+        self.sent = None;
         self.rebase(
             self.disk.text.clone().filter(|on_disk| **on_disk == *text).unwrap_or_else(|| text.into()),
         );

@@ -277,7 +277,9 @@ impl Chat {
             }
             (News::Items(items), Some(session)) if items.session_id == session.id => {
                 items.items.iter().for_each(|item| self.announce(item));
-                self.session.iter_mut().zip([items]).for_each(|(session, items)| session.take(items));
+                if let Some(session) = &mut self.session {
+                    session.take(items);
+                }
             }
             (News::Output(output), Some(session)) if output.session_id == session.id => {
                 session.output = Some(output);

@@ -102,7 +102,8 @@ impl Followed {
 
     pub async fn count_subsessions(&mut self, client: &mut Client) -> Result<(), Refusal> {
         let tree = client.call(&Tree { session_id: self.id.clone() }).await?;
-        (self.subsessions, self.blocked) = (tree.nodes.len(), tree.blocked.len());
+        self.subsessions = tree.nodes.len();
+        self.blocked = tree.blocked.len();
         Ok(())
     }
 }

@@ -65,8 +65,14 @@ impl Chat {
     pub async fn show_review(&mut self, session: SessionId) -> Result<(), Refusal> {
         self.follow(Some(&session)).await?;
         let at = self.review.as_ref().map_or(0, |review| review.at + 1);
-        let (files, summary, placed) = Default::default();
-        self.review = Some(Review { session, files, summary, placed, is_stale: true, at });
+        self.review = Some(Review {
+            session,
+            files: Vec::new(),
+            summary: String::new(),
+            placed: BTreeMap::new(),
+            is_stale: true,
+            at,
+        });
         self.show_change(at).await
     }
 
