@@ -15,7 +15,7 @@ use super::schema::{
     SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields as Fields, ToolKind,
 };
-use super::transcript::plain;
+use super::transcript::{fence_for, plain};
 use crate::show::{question, safe};
 
 const TITLE_BYTES: usize = 200;
@@ -175,7 +175,6 @@ fn title(step: &Item) -> String {
 /// Editors read text as Markdown, so this is fenced, with a fence that it cannot close.
 fn verbatim(text: &str) -> ToolCallContent {
     let text = strip_str(text).to_string();
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence_for(&text);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n')).into()
 }

@@ -124,8 +124,7 @@ impl Transcript {
 
     /// Shows text as it is, in a block of code that nothing in the text can close.
     pub fn verbatim(&mut self, language: &str, text: &str) {
-        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-        let fence = "`".repeat(longest_run.max(2) + 1);
+        let fence = fence_for(text);
         self.remarks += 1;
         let block =
             format!("{fence}{language}\n{}\n{fence}\n\n", safe::defuse_lines(text).trim_end_matches('\n'));
@@ -166,6 +165,12 @@ pub const CUT_OFF: &str = "That reply was cut off.";
 
 fn chunk(message: &str, content: ContentBlock) -> ContentChunk {
     ContentChunk::new(content).message_id(MessageId::new(message))
+}
+
+/// Gives a fence for a block of code, which is longer than any run of backticks in `text`.
+pub fn fence_for(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    "`".repeat(longest_run.max(2) + 1)
 }
 
 /// Makes one line, in which a provider's or a server's words can make no link, image or tag.

@@ -20,10 +20,9 @@ impl Pages {
         Self { query, is_over: false }
     }
 
-    /// Reads backwards from the session's end, or from the event `through`.
-    pub fn backwards(session: &SessionId, through: Option<Sequence>, page: usize) -> Self {
+    /// Reads backwards from the session's end.
+    pub fn backwards(session: &SessionId, page: usize) -> Self {
         Self::new(Events {
-            before_sequence: through.map(Sequence::next),
             newest_first: Some(true),
             limit: Some(page),
             ..Events::after(session.clone(), Sequence::default())

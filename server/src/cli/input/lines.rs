@@ -104,6 +104,6 @@ fn too_long() -> Failure {
     ))
 }
 
-fn unreadable(error: io::Error) -> Failure {
+pub fn unreadable(error: io::Error) -> Failure {
     Failure::failed(format!("cannot read stdin: {error}"))
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use sidekeep_protocol::limits;
 
 use crate::cli::failure::Failure;
-use crate::cli::input::secrets;
+use crate::cli::input::{lines, secrets};
 use crate::cli::output;
 use crate::cli::workspace::Workspace;
 use crate::show::{Line, words};
@@ -55,7 +55,7 @@ pub async fn whole(workspace: &Workspace) -> Result<Option<Value>, Failure> {
         }
     };
     let bytes = bytes.map_err(io::Error::other)?;
-    let bytes = bytes.map_err(|error| Failure::failed(format!("cannot read stdin: {error}")))?;
+    let bytes = bytes.map_err(lines::unreadable)?;
     if bytes.len() > most {
         let advice = "put it in a file and name that in the task";
         return Err(Failure::usage(format!("stdin is longer than the limit of {most} bytes; {advice}")));

@@ -125,7 +125,7 @@ pub async fn events(client: &mut Client, id: SessionId, filter: Option<String>) 
         Rows::new(at).print_whole(&event, &mut screen);
         return Ok(Page::new(&format!("event-{at}.md"), screen.take()));
     }
-    let (mut pages, mut events) = (Pages::backwards(&id, None, EVENTS), Vec::new());
+    let (mut pages, mut events) = (Pages::backwards(&id, EVENTS), Vec::new());
     pages.query.grep = filter;
     while events.len() < EVENTS
         && let Some(more) = pages.next(client).await?
