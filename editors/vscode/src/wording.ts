@@ -59,7 +59,7 @@ export function fullness({ percent }: WindowUse): string {
   return `${percent}%`;
 }
 
-/** Empty where no price is known. */
+/** The text is empty where no price is known. */
 export function price({ cost }: TokenTotals): string {
   if (cost == null) return "";
   return cost > 0 && cost < 0.01 ? "<$0.01" : `$${cost.toFixed(2)}`;

@@ -146,7 +146,7 @@ function M.with(use)
   end)
 end
 
----For a list whose event numbers would mean something else in another session.
+---Warns if another session is on show, in which a list's event numbers would mean something else.
 ---@param id string
 ---@return boolean
 function M.is_still(id)

@@ -231,7 +231,7 @@ function M.read()
   vim.api.nvim_set_current_win(assert(windows).prompt)
 end
 
----The same, in Insert mode.
+---Shows the panel, with the cursor in the prompt in Insert mode.
 function M.write()
   M.read()
   vim.cmd("startinsert!")

@@ -16,7 +16,7 @@ M.info = at(vim.log.levels.INFO)
 M.warn = at(vim.log.levels.WARN)
 M.error = at(vim.log.levels.ERROR)
 
----For news that nobody asked for. It fits one line, since a longer message would stop the typing for an Enter.
+---Shows news that nobody asked for. It fits one line, since a longer message would stop the typing for an Enter.
 ---@param message string
 ---@param hint? string It is never cut.
 ---@param is_warning? boolean

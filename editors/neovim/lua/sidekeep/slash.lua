@@ -216,7 +216,7 @@ function M.search()
   end)
 end
 
----For what a person wrote in the prompt, which may turn out to be a prompt after all.
+---Runs what a person wrote in the prompt, which may turn out to be a prompt after all.
 ---@param written string
 ---@param send fun(text?: string, delivery?: "steer"|"queue")
 ---@param clear fun()

@@ -33,14 +33,14 @@ local function spell_out(text, patterns)
   return text
 end
 
----One line, in which nothing acts on a terminal or reorders its neighbours.
+---Gives one line, in which nothing acts on a terminal or reorders its neighbours.
 ---@param text string
 ---@return string
 function M.defuse(text)
   return spell_out(text, ACTS)
 end
 
----For a line that a person approves, where nothing may hide.
+---Also spells out invisible characters, since nothing may hide in a line that a person approves.
 ---@param text string
 ---@return string
 function M.reveal(text)
@@ -72,7 +72,7 @@ function M.cut(text, width)
   return pieces
 end
 
----Both ends of a line that is too wide, since a tool's verdict often comes last.
+---Gives both ends of a line that is too wide, since a tool's verdict often comes last.
 ---@param text string
 ---@param width integer
 ---@return string

@@ -1,7 +1,7 @@
 -- The workspace's root, paths in it, and the session that was last shown there.
 local M = {}
 
----By the service's rule, so that both mean the same by a path. In a worktree, `.git` names the real folder.
+---This follows the service's rule, so that both mean the same by a path. In a worktree, `.git` names the real folder.
 ---@param git string
 ---@return boolean
 local function is_repository(git)

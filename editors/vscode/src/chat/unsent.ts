@@ -31,7 +31,7 @@ export class UnsentPrompts {
     });
   }
 
-  /** That of the session on show. There is none without a connection. */
+  /** Gives what is written for the session on show. There is none without a connection. */
   shown(): Promise<Written | undefined> {
     return this.reading;
   }

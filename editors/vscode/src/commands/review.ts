@@ -72,7 +72,7 @@ async function saveTyped({ review }: Parts, { path, hunk }: Target): Promise<Tar
   return { path, hunk };
 }
 
-/** For `/reject`, which takes `all` or a path. */
+/** Saves the unsaved files that `/reject` would change. `named` is `all` or a path. */
 export async function saveBeforeRejecting(parts: Parts, named: string): Promise<void> {
   await parts.review.load();
   const uri = parts.workbench.connected?.root.uri(named);

@@ -19,7 +19,7 @@ export class BackgroundTabs {
     if (kind !== undefined) this.forget(textEditor.document.uri.toString());
   });
 
-  /** True if the file had no tab. */
+  /** Gives true if the file had no tab. */
   async open(uri: vscode.Uri): Promise<boolean> {
     const address = uri.toString();
     this.closing.get(address)?.refresh();

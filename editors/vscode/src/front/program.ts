@@ -16,7 +16,7 @@ export function lookForProgramIn(context: vscode.ExtensionContext): void {
   extension = context;
 }
 
-/** The one that the person has named, else the one that came with the extension, else the one on the PATH. */
+/** Gives the program that the person has named, else the extension's own, else the one on the PATH. */
 async function program(): Promise<string> {
   const named = vscode.workspace.getConfiguration("sidekeep").get("path", "").trim();
   if (named) return named.replace(/^~(?=\/)/, homedir);

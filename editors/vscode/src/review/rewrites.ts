@@ -13,7 +13,7 @@ export interface Rewrite {
 const MOST_REMOVED = 40;
 const MOST_NEW_LINES = 20;
 
-/** Undefined unless each old line, in order, is much like one of the new. */
+/** Gives `undefined` unless each old line, in order, is much like one of the new. */
 export function pairLines(oldLines: string[], newLines: string[]): Rewrite[] | undefined {
   const pairs: Rewrite[] = [];
   for (const old of oldLines) {

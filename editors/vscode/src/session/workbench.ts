@@ -104,7 +104,7 @@ export class Workbench {
     });
   }
 
-  /** For a session that is deleted or archived. */
+  /** Stops showing a session that is deleted or archived. */
   leave(sessionId: string, wasDeleted = false): Promise<void> {
     return this.inTurn(() => {
       if (sessionId === this.session?.id) this.adopt(undefined, wasDeleted);

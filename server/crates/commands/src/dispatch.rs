@@ -72,7 +72,7 @@ async fn run(row: &Row, arguments: &str, mut invocation: Invocation) -> Outcome 
     Ok(result)
 }
 
-/// For a front's arm for an action that the table never gives to that front.
+/// A front gives this refusal for an action that the table never sends to that front.
 pub fn not_offered() -> Refusal {
     usage("That command is not offered here.")
 }

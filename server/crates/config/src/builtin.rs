@@ -134,7 +134,8 @@ pub(crate) fn providers() -> impl Iterator<Item = (&'static str, Provider)> {
     ALL.iter().map(|builtin| (builtin.name, builtin.provider())).chain(local)
 }
 
-/// What a provider speaks at an address that the user gives. Most that stand in for OpenAI have only its chat API.
+/// Gives the API that a provider speaks at an address that the user gives. Most that stand in for OpenAI have only
+/// its chat API.
 pub(crate) fn api_at(name: &str, base_url: &str) -> Api {
     match named(name) {
         Some(builtin) if name == "anthropic" || builtin.is_at(base_url) => builtin.api,
@@ -184,7 +185,7 @@ impl Builtin {
         if self.name == "openai" && api == Api::OpenAiChat { OPENAI_CHAT_DEFAULT } else { self.default_model }
     }
 
-    /// The address and the API that this provider's variable leads to.
+    /// Gives the address and the API that this provider's variable leads to.
     pub fn redirected(&self, base_url: String) -> (String, Api) {
         match self.name {
             // Azure's portal shows the address of the resource, under which the API has this path.

@@ -1,4 +1,4 @@
-//! From a model's name, or none, to a model that can be called.
+//! Turns a model's name, or the lack of one, into a model that can be called.
 
 use sidekeep_domain::{Endpoint, Environment, Header, Model, Provider, Secret};
 use sidekeep_protocol::facts::Api;
@@ -7,7 +7,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, limits};
 use crate::wording::{alternatives, quoted, suggestion};
 use crate::{Config, builtin, invalid, providers};
 
-/// The provider and the model. An error follows the word "model".
+/// Splits a name into its provider and its model. The error is a phrase to print after the word "model".
 pub(crate) fn split(name: &str) -> Result<(&str, &str), String> {
     let is_word = |part: &str| !part.is_empty() && part == part.trim() && !part.contains(char::is_control);
     match name.split_once('/') {
@@ -18,7 +18,8 @@ pub(crate) fn split(name: &str) -> Result<(&str, &str), String> {
 }
 
 impl Config {
-    /// `wanted` if it names one, else the model in the settings, else that of a built-in provider with a key.
+    /// Gives the model `wanted` if that names one, else the model in the settings, else that of a built-in provider
+    /// with a key.
     pub fn model(&self, wanted: Option<&str>, environment: &Environment) -> Result<Model, Refusal> {
         let full_name = match wanted.filter(|name| !name.is_empty()).or(self.settings.model.as_deref()) {
             Some(name) => name.to_owned(),
@@ -60,7 +61,7 @@ impl Config {
             .collect()
     }
 
-    /// An error follows the word "model".
+    /// The error is a phrase to print after the word "model".
     pub(crate) fn provider_of<'a>(&self, full_name: &'a str) -> Result<&'a str, String> {
         let (provider, _) = split(full_name)?;
         if self.settings.providers.contains_key(provider) {

@@ -33,7 +33,7 @@ pub struct Consent {
 pub(crate) struct Allowance {
     /// It is relative to the workspace's root.
     pub file: String,
-    /// It follows "would", as in "send the model ../notes.md".
+    /// This is a phrase to print after "would", such as "send the model ../notes.md".
     pub what: String,
 }
 

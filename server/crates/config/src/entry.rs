@@ -12,7 +12,7 @@ use crate::invalid;
 use crate::source::Source;
 use crate::wording::{quoted, suggestion};
 
-/// Longer ones could overflow a clock.
+/// A longer duration could overflow a clock.
 const LONGEST_DURATION: Duration = Duration::from_hours(24 * 3650);
 
 pub(crate) struct Document<'a> {
@@ -46,7 +46,7 @@ fn syntax_error(source: &Source, error: &toml::de::Error) -> Refusal {
     invalid(format!("{}: not valid TOML{at}: {}{hint}", source.place(span.start), error.message()))
 }
 
-/// What a copy from a web page or a chat leaves in a line.
+/// Gives a hint if the line holds something that pasting from a web page or a chat leaves behind.
 fn paste_hint(line: &str) -> &'static str {
     if line.contains(['“', '”', '‘', '’']) {
         " (use straight quotes)"
@@ -101,7 +101,7 @@ impl<'a> Table<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// `file:line: key remark`.
+    /// Writes a message in the form `file:line: key remark`.
     pub(crate) fn remark(&self, remark: impl AsRef<str>) -> String {
         format!("{}: {} {}", self.source.place(self.offset), self.path, remark.as_ref())
     }
@@ -116,7 +116,7 @@ impl<'a> Entry<'a> {
         self.error(format!("must be {expected}, not {article} {found}"))
     }
 
-    /// A table whose keys the user chooses, in the file's order.
+    /// Gives the entries of a table whose keys the user chooses, in the file's order.
     pub(crate) fn entries(&self) -> Result<Vec<Self>, Refusal> {
         let table = self.value.as_table().ok_or_else(|| self.wrong_type("a table"))?;
         let mut entries: Vec<_> = table
@@ -213,7 +213,7 @@ impl<'a> Entry<'a> {
         dollars.ok_or_else(|| self.error("must be a number of US dollars, such as 2.5"))
     }
 
-    /// In bytes.
+    /// Reads a size, and gives it in bytes.
     pub(crate) fn size(&self) -> Result<u64, Refusal> {
         const EXPECTED: &str = r#"a size such as "500 MB" or "1 GiB""#;
         let text = self.value.as_str().ok_or_else(|| self.wrong_type(EXPECTED))?;

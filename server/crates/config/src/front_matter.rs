@@ -48,7 +48,7 @@ impl FrontMatter {
         self.0.contains_key(name)
     }
 
-    /// On one line. `None` if it is missing or empty.
+    /// Gives a field's text on one line, or `None` if it is missing or empty.
     pub fn text(&self, name: &str) -> Option<String> {
         let text = match self.0.get(name)? {
             Field::Text(text) => one_line(text),
@@ -66,7 +66,8 @@ impl FrontMatter {
         }
     }
 
-    /// A YAML list, or a text whose items are parted by the commas outside brackets. `None` if it is missing.
+    /// Reads a YAML list, or a text whose items are parted by the commas outside brackets. Gives `None` if the
+    /// field is missing.
     pub fn list(&self, name: &str) -> Option<Vec<String>> {
         let items: Vec<&str> = match self.0.get(name)? {
             Field::List(items) => items.iter().map(String::as_str).collect(),
@@ -88,21 +89,21 @@ impl FrontMatter {
         Some(items.into_iter().map(unquoted).filter(|item| !item.is_empty()).map(str::to_owned).collect())
     }
 
-    /// Its `description`, or else the first line of the `body`.
+    /// Gives the field `description`, or else the first line of the `body`.
     pub fn description(&self, body: &str) -> String {
         let first_line = || one_line(body.lines().next().unwrap_or_default().trim_matches([' ', '\t', '#']));
         self.text("description").unwrap_or_else(first_line)
     }
 
-    /// A sentence that names those of the fields that are there.
+    /// Gives a sentence that names the fields among `names` that the file has.
     pub fn unused(&self, names: &[&str]) -> Option<String> {
         let present: Vec<_> = names.iter().copied().filter(|name| self.has(name)).collect();
         (!present.is_empty()).then(|| format!("it is used without its {}", present.join(", ")))
     }
 }
 
-/// `None` unless it is a valid table. This follows the parser's events, so aliases cannot multiply and depth costs no
-/// stack.
+/// Gives `None` unless the text is a valid table. This follows the parser's events, so aliases cannot multiply and
+/// depth costs no stack.
 fn fields(yaml: &str) -> Option<Vec<(String, Field)>> {
     let mut parser = Parser::new_from_str(yaml);
     let (mut fields, mut name, mut depth) = (Vec::new(), None, 0_usize);

@@ -21,12 +21,14 @@ const MADE: &str = "made";
 const COPIES: usize = 256;
 
 impl Consent {
-    /// For before a command. `call` is a path that no other has, and that stays the same after a restart.
+    /// Copies the settings before a command runs. `call` is a path that no other call has, and that stays the same
+    /// after a restart.
     pub fn hold_settings(&self, call: &Path) -> Result<(), Refusal> {
         self.hold(&self.copy(call.as_os_str().as_encoded_bytes(), RUNNING))
     }
 
-    /// For when the command has ended. If the settings are as they were, the user's own edits count at once again.
+    /// Settles the copy once its command has ended. If the settings are as they were, the user's own edits count at
+    /// once again.
     pub fn release_settings(&self, call: &Path) -> Result<(), Refusal> {
         let running = self.copy(call.as_os_str().as_encoded_bytes(), RUNNING);
         let now = Source::read(&self.settings).ok().flatten().map(|source| source.text);
@@ -51,7 +53,8 @@ impl Consent {
         Ok(())
     }
 
-    /// Whether a command found these settings, and none brought them. Else it could bring back trust that had lapsed.
+    /// Says whether a command found these settings in place, and no command wrote them. Otherwise a command could
+    /// bring back trust that had lapsed.
     pub(crate) fn were_left_by_the_user(&self, settings: &Source) -> Result<bool, Refusal> {
         let was_found = self.held_settings(None)?.iter().any(|copy| copy.text == settings.text);
         Ok(was_found && !self.copy(settings.text.as_bytes(), MADE).exists())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 const TEMPLATE: &str = include_str!("template.toml");
 
-/// Writes a config in which every setting is a comment. False: the file exists, and is left alone.
+/// Writes a config in which every setting is a comment. Gives false if the file exists, and leaves it alone.
 pub fn init(path: &Path) -> io::Result<bool> {
     create(path)
         .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))

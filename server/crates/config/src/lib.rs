@@ -83,7 +83,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// As if there were no files.
+    /// Gives the configuration that holds when there are no files.
     pub fn defaults(user_file: PathBuf, tools: Catalog) -> Self {
         let providers = builtin::providers().map(|(name, provider)| (name.to_owned(), provider));
         Self {
@@ -108,7 +108,8 @@ impl Config {
         Consent::of(&self.user_file, root)
     }
 
-    /// For the files that are read only on demand. `trust` does not show those, so they are granted nothing.
+    /// Begins a pass over the files that are read only on demand. `trust` does not show those, so they are granted
+    /// nothing.
     fn reading<'a>(&'a self, root: &'a Path) -> Reading<'a> {
         let mut reading =
             Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Only(Vec::new()));

@@ -1,4 +1,4 @@
-//! Keeping a `Config` in step with its files, at the cost of one `stat` for each.
+//! Keeps a `Config` in step with its files, at the cost of one `stat` for each.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -42,7 +42,7 @@ impl Loader {
         Self { user_file, home: None, tools, personal_servers: mcp::PersonalFile::default(), last: None }
     }
 
-    /// It then also reads what the user keeps in their home folder for other agents.
+    /// Makes the loader also read what the user keeps in their home folder for other agents.
     pub fn with_home(self, home: Option<PathBuf>) -> Self {
         Self { home: home.filter(|home| home.is_absolute()), ..self }
     }
@@ -146,7 +146,7 @@ fn workspaces_settings(consent: &Consent) -> Result<Option<(Source, TrustStatus)
     Ok(Some((source, status)))
 }
 
-/// Trusted settings can restrict anything, so they hold whole. Of others, the permissions hold.
+/// Trusted settings can restrict anything, so all of them hold. Of untrusted settings, only the permissions hold.
 fn with_held_settings(
     mut config: Config,
     consent: &Consent,

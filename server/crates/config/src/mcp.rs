@@ -74,7 +74,7 @@ fn oauth(section: &Entry) -> Result<McpOauth, Refusal> {
     })
 }
 
-/// `None` for an item of a list of tools that is no MCP rule.
+/// Gives `None` for an item of a list of tools that is no MCP rule.
 pub(crate) fn rule(item: &Entry) -> Result<Option<String>, Refusal> {
     match item.string()? {
         text if !text.starts_with(McpRule::PREFIX) => Ok(None),
@@ -84,7 +84,7 @@ pub(crate) fn rule(item: &Entry) -> Result<Option<String>, Refusal> {
     }
 }
 
-/// Those in a list of tools.
+/// Gives the MCP rules in a list of tools.
 pub(crate) fn rules(list: &Entry) -> Result<Vec<String>, Refusal> {
     Ok(list.list(rule)?.into_iter().flatten().collect())
 }

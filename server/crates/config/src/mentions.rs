@@ -7,14 +7,14 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::reading::Reading;
 
-/// The most that are looked for in one text.
+/// At most this many mentions are looked for in one text.
 const MENTIONS: usize = 200;
 /// These may stand before the `@`, besides white space. After anything else, it is part of an address.
 const OPENERS: [char; 6] = ['(', '[', '*', '"', '\'', '>'];
 /// These may follow the path, in a sentence.
 const CLOSERS: [char; 11] = ['.', ',', ';', ':', '!', '?', ')', ']', '*', '"', '\''];
 
-/// Each is as it was written, with any punctuation that follows it.
+/// Gives each mention as it was written, with any punctuation that follows it.
 pub fn mentions(text: &str) -> Vec<String> {
     let may_open = |before: char| before.is_whitespace() || OPENERS.contains(&before);
     let mut starts = text
@@ -33,7 +33,7 @@ pub fn mentions(text: &str) -> Vec<String> {
     words.filter(|word| !word.is_empty()).collect()
 }
 
-/// Code spans, code blocks and HTML comments, in order.
+/// Finds the code spans, code blocks and HTML comments, in order.
 fn code_in(text: &str) -> Vec<Range<usize>> {
     let is_code = |(event, range): &(Event, Range<usize>)| match event {
         Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => true,

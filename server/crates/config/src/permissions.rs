@@ -16,7 +16,7 @@ const SHELL: [(&str, Policy); 4] =
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Author {
     User,
-    /// One that is not trusted. It may only tighten.
+    /// The workspace is not trusted, so it may only tighten the permissions.
     Workspace,
 }
 

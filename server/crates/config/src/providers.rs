@@ -173,7 +173,7 @@ fn price(section: &Entry) -> Result<Price, Refusal> {
     })
 }
 
-/// Each once and in a fixed order, however they were listed.
+/// Gives each built-in tool of the list once and in a fixed order, however they were listed.
 pub(crate) fn tools(entry: &Entry, catalog: Catalog) -> Result<Vec<String>, Refusal> {
     let choices: Vec<_> = catalog.names().map(|name| (name, name)).collect();
     let listed =

@@ -25,11 +25,11 @@ pub(crate) enum Owner {
     Project,
 }
 
-/// Which of a project's wishes are granted.
+/// The allowances that a project's files are granted.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Granted {
     Only(Vec<Allowance>),
-    /// For finding out all that trust would allow.
+    /// Every allowance is granted, in order to find out all that trust would allow.
     Everything,
 }
 
@@ -98,7 +98,7 @@ impl<'a> Reading<'a> {
         denies_reading(&self.permissions, &self.name(real))
     }
 
-    /// `None` if there is no such file. The error names the file.
+    /// Gives `None` if there is no such file. The error names the file.
     pub fn try_file(&mut self, path: &Path, owner: Owner) -> Result<Option<Source>, String> {
         if !self.exists(path) {
             return Ok(None);
@@ -133,8 +133,8 @@ impl<'a> Reading<'a> {
         self.file(path, Owner::User)
     }
 
-    /// Where a project's file really is. Its text goes to a provider, so a cloned link must not choose a file of the
-    /// user's.
+    /// Finds where a project's file really is. Its text goes to a provider, so a cloned link must not choose a file
+    /// of the user's.
     fn kept_inside(&self, path: &Path) -> Result<PathBuf, String> {
         let real = path.canonicalize().map_err(|_| ignored(path, "it is a link that leads nowhere"))?;
         match self.within(&real) {
@@ -149,8 +149,8 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// What a folder holds, in the order of the names. Hidden entries are left out: editors and macOS put their own
-    /// beside a person's.
+    /// Lists what a folder holds, in the order of the names. Hidden entries are left out: editors and macOS put
+    /// their own beside a person's.
     pub fn entries(&mut self, folder: &Path, owner: Owner) -> Vec<PathBuf> {
         if !self.watch(folder).is_some_and(|stamp| stamp.is_folder) || !self.take(folder) {
             return Vec::new();

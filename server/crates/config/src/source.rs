@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sidekeep_protocol::Refusal;
 
-/// A settings or instructions file, in bytes.
+/// A file of settings or instructions may have this many bytes.
 pub(crate) const SIZE_LIMIT: u64 = 256 << 10;
 
 /// A file's text, with LF line ends and no byte order mark.
@@ -33,7 +33,7 @@ enum Fault {
 }
 
 impl Source {
-    /// `None` if there is no such file.
+    /// Gives `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>, Refusal> {
         let text = read_text(path).map_err(|fault| crate::invalid(format!("{}{fault}", path.display())))?;
         Ok(text.map(|text| Self { path: path.to_owned(), text }))
@@ -50,7 +50,7 @@ impl Source {
         read().map_err(|fault| format!("{}{fault}", name.display()))
     }
 
-    /// `file:line`.
+    /// Names the place of an offset, in the form `file:line`.
     pub(crate) fn place(&self, offset: usize) -> String {
         format!("{}:{}", self.path.display(), line_at(self.text.as_bytes(), offset))
     }

@@ -8,7 +8,7 @@ use crate::Consent;
 use crate::consent::Allowance;
 use crate::source::Source;
 
-/// Enough of a hash to tell two states of a workspace apart, even if somebody made them to match.
+/// This much of a hash is enough to tell two states of a workspace apart, even if somebody made them to match.
 const DIGEST_LENGTH: usize = 20;
 
 pub struct Review {

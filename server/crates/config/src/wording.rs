@@ -1,6 +1,6 @@
 //! How messages show what a user wrote, and what they may have meant.
 
-/// Escaped, and cut short if it is long.
+/// Puts the text in quotes, escapes it, and cuts it short if it is long.
 pub(crate) fn quoted(text: &str) -> String {
     match text.char_indices().nth(80) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
@@ -8,7 +8,7 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
-/// The closest of `known` if one is close, else all of them.
+/// Suggests the closest of `known` if one is close, and otherwise lists all of them.
 pub(crate) fn suggestion(text: &str, known: &[&str]) -> String {
     let text = text.chars().take(80).collect::<String>().to_lowercase();
     let likeness = known.iter().map(|name| (strsim::jaro_winkler(&text, name), name));
@@ -18,7 +18,7 @@ pub(crate) fn suggestion(text: &str, known: &[&str]) -> String {
     }
 }
 
-/// `a, b or c`.
+/// Joins the items in the form `a, b or c`.
 pub(crate) fn alternatives(items: impl Iterator<Item = String>) -> String {
     match items.collect::<Vec<_>>().as_slice() {
         [first @ .., last] if !first.is_empty() => format!("{} or {last}", first.join(", ")),

@@ -22,7 +22,7 @@ use crate::requests::{Request, Response};
 use crate::server::Phase;
 use crate::{Server, Surroundings, limits, results};
 
-/// For the reason why a server has gone.
+/// A call waits this long to learn why a server has gone.
 const INQUEST: Duration = Duration::from_secs(2);
 
 const CHECK_FIRST: &str = "The call may have taken effect, so check before you repeat it";
@@ -123,7 +123,7 @@ impl Server {
         timeout(limits::PROMPT, fetch).await.unwrap_or_else(late)
     }
 
-    /// The error follows the server's name.
+    /// The error is a phrase to print after the server's name.
     pub(crate) async fn peer(&self, surroundings: &Surroundings) -> Result<Peer<RoleClient>, String> {
         if matches!(&self.state.borrow().phase, Phase::Ready(peer) if peer.is_transport_closed()) {
             self.cause_of_death().await;

@@ -38,12 +38,12 @@ pub struct Http {
     client: reqwest::Client,
     url: Url,
     headers: Headers,
-    /// There are none where the settings give an `Authorization` header.
+    /// There are no tokens where the settings give an `Authorization` header.
     pub tokens: Option<Tokens>,
 }
 
 impl Http {
-    /// The error follows the server's name.
+    /// The error is a phrase to print after the server's name.
     pub fn new(endpoint: &McpEndpoint, vault: &Vault, masker: &Masker) -> Result<Self, String> {
         let url = address(endpoint)?;
         let header = |(name, value): (&str, &str)| {
@@ -164,7 +164,7 @@ pub struct Undelivered {
 }
 
 impl Undelivered {
-    /// `None` for an error of another transport.
+    /// Gives `None` for an error of another transport.
     pub fn of(error: &DynamicTransportError, server: &str, endpoint: Option<&McpEndpoint>) -> Option<Self> {
         let error = error.error.downcast_ref::<HttpError>()?;
         let has_own_header =
@@ -198,7 +198,7 @@ impl Undelivered {
     }
 }
 
-/// The error follows the server's name.
+/// The error is a phrase to print after the server's name.
 pub fn address(endpoint: &McpEndpoint) -> Result<Url, String> {
     match Url::parse(endpoint.url.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),

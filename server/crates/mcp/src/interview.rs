@@ -15,10 +15,10 @@ use crate::form::{Field, shown};
 use crate::limits;
 use crate::masking::Masker;
 
-/// One digit chooses an option, and two more follow a field's own.
+/// A field offers at most this many choices as options. One digit picks an option, and up to two options are added.
 const CHOICES: usize = 7;
 const LABEL: usize = 200;
-/// The questions that may wait for one call.
+/// At most this many questions may wait for one call.
 const WAITING: usize = 4;
 
 const STRAY_QUESTION: &str = "The server asked a question while other sessions were calling it too. It did not say for \
@@ -34,14 +34,14 @@ pub trait Person: Sync {
 /// A server's request for input, and where its answer goes.
 pub type Asked = (Value, oneshot::Sender<Value>);
 
-/// The calls that a server is at.
+/// The calls that a server is working on.
 #[derive(Default)]
 pub struct OpenCalls(Mutex<Vec<OpenCall>>);
 
 struct OpenCall {
     /// The call is over once the receiver is gone.
     questions: mpsc::Sender<Asked>,
-    /// A request for a prompt has none.
+    /// A request for a prompt has no session.
     session: Option<SessionId>,
     met_a_stray_question: Arc<AtomicBool>,
 }

@@ -23,9 +23,9 @@ use crate::transport::{Paced, Pipes, Signals};
 use crate::variables::{Filled, fill};
 use crate::{Surroundings, limits};
 
-/// Between two lists, however often a server says that they have changed.
+/// At least this long passes between two lists, however often a server says that they have changed.
 const RELIST_REST: Duration = Duration::from_millis(200);
-/// For a remote server to be told that its session is over.
+/// A link lingers this long, so that a remote server can be told that its session is over.
 const FAREWELL: Duration = Duration::from_secs(2);
 
 pub struct Link {
@@ -40,13 +40,13 @@ pub struct Link {
 
 pub enum News {
     Listed(Peer<RoleClient>, Listing),
-    /// Nothing comes after it.
+    /// No news comes after a failure.
     Failed(Failure),
 }
 
 #[derive(Clone)]
 pub struct Failure {
-    /// It follows the server's name.
+    /// This is a phrase to print after the server's name.
     pub reason: String,
     /// Only `sidekeep mcp login` can mend it.
     pub awaits_login: bool,

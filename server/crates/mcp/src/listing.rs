@@ -19,7 +19,7 @@ pub struct Listing {
     pub prompts: Vec<Prompt>,
     pub has_resources: bool,
     pub instructions: Option<std::sync::Arc<str>>,
-    /// What the user should know. Each follows the server's name.
+    /// These are problems that the user should know of. Each is a phrase to print after the server's name.
     pub complaints: Vec<String>,
 }
 
@@ -56,7 +56,7 @@ pub async fn list(peer: &Peer<RoleClient>, server: &str, masker: &Masker) -> Res
     Ok(listing)
 }
 
-/// A line for each resource and template that holds `filter`, in any case.
+/// Gives a line for each resource and template that holds `filter`, in any case.
 pub async fn resources(peer: &Peer<RoleClient>, filter: &str) -> Result<String, ServiceError> {
     let (mut lines, filter) = (Vec::new(), filter.to_lowercase());
     let mut add = |listed: &Value| {

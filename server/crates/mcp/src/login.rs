@@ -31,7 +31,7 @@ pub struct PendingLogin {
 }
 
 impl PendingLogin {
-    /// Gives `None` for a server that takes no login. The error follows the server's name.
+    /// Gives `None` for a server that takes no login. The error is a phrase to print after the server's name.
     pub async fn begin(
         settings: &McpServer,
         root: &Path,
@@ -181,7 +181,7 @@ async fn metadata_of_an_older_server(server: &Url, error: &AuthError) -> Option<
     metadata.issuer.as_deref().is_some_and(is_its_own).then_some(metadata)
 }
 
-/// Those in the settings, or else what the server asks for and what it has granted or missed before.
+/// Gives the scopes in the settings, or else what the server asks for and what it has granted or missed before.
 async fn scopes(manager: &AuthorizationManager, oauth: &McpOauth, earlier: Option<Login>) -> Vec<String> {
     if !oauth.scopes.is_empty() {
         return oauth.scopes.clone();

@@ -20,7 +20,7 @@ impl Masker {
         learn(Arc::make_mut(&mut self.0.lock()));
     }
 
-    /// At most about `bytes` of `text`, without secrets. What a cut leaves of one is still found.
+    /// Gives at most about `bytes` of `text`, without secrets. What a cut leaves of one is still found.
     pub fn tame(&self, mut text: String, bytes: usize) -> String {
         let kept = text.floor_char_boundary(bytes);
         let cut = text.len() - kept;

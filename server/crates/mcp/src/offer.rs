@@ -20,7 +20,7 @@ const MOST_DESCRIBED: usize = 64;
 const MOST_TOOLS: usize = 96;
 /// What a request spends on a tool besides its name, description and schema.
 const WRAPPING_BYTES: usize = 80;
-/// About what the two tools that stand for a server's take, without the names.
+/// The two tools that stand in for a server's own take about this much, without the list of names.
 const HELPER_BYTES: usize = 900;
 
 pub struct Offer {
@@ -32,10 +32,10 @@ pub struct Offer {
 struct Share<'a> {
     name: &'a str,
     listing: Option<&'a Listing>,
-    /// Those of its tools that the session may use.
+    /// These are the server's tools that the session may use.
     usable: Vec<&'a McpTool>,
     bytes: usize,
-    /// What the last request had of it.
+    /// These are the server's tools that the last request offered.
     earlier: Vec<&'a McpTool>,
     is_on_demand: bool,
 }

@@ -17,7 +17,7 @@ use crate::limits;
 /// closes that input however the service ends.
 const GUARD: &str = "trap '' TERM; read -r _; sleep 1; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
-/// For the exit status and the last words of a server whose output has closed.
+/// Once a server's output has closed, its exit status and its standard error are each awaited this long.
 const LINGER: Duration = Duration::from_millis(500);
 
 pub struct Process {
@@ -65,7 +65,7 @@ impl Process {
         self.server.wait().await.ok();
     }
 
-    /// Why a server is heard no more.
+    /// Says why a server has stopped answering, with the end of its standard error.
     pub async fn fate(&mut self) -> String {
         let fate = match timeout(LINGER, self.server.wait()).await {
             Ok(Ok(status)) => format!("ended ({status})"),

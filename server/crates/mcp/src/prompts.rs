@@ -17,7 +17,7 @@ pub struct Prompt {
     pub name: String,
     pub command: String,
     description: String,
-    /// Each has whether it is required.
+    /// Each argument has its name, and whether it is required.
     arguments: Vec<(String, bool)>,
 }
 

@@ -42,15 +42,15 @@ pub struct Surroundings {
 #[derive(Default)]
 pub(crate) struct State {
     pub phase: Phase,
-    /// The last that it gave. A failure leaves it, so that the tools on offer do not come and go.
+    /// This is the server's last listing. A failure leaves it, so that the tools on offer do not come and go.
     listing: Option<Arc<Listing>>,
-    /// Until it has listed its tools again.
+    /// A failure is kept until the server has listed its tools again.
     pub failure: Option<Failure>,
     /// The failures that no login could mend.
     failed_at: Vec<Instant>,
     last_failed_at: Option<Instant>,
     first_started_at: Option<Instant>,
-    /// That of the vault, at the last start.
+    /// This is the vault's stamp as it was at the server's last start.
     vault_stamp: Option<SystemTime>,
     inputs_stamp: Option<SystemTime>,
     /// This ends the present run.
@@ -66,13 +66,13 @@ pub(crate) enum Phase {
 }
 
 impl Server {
-    /// It starts nothing.
+    /// Making a `Server` starts no process and opens no connection.
     pub fn new(settings: McpServer, root: &Path) -> Self {
         let (state, masker, calls) = Default::default();
         Self { settings, root: root.to_owned(), state, masker, calls }
     }
 
-    /// Starts it for a request that could offer its tools, unless it has only just failed.
+    /// Starts the server for a request that could offer its tools, unless it has only just failed.
     pub fn prepare(&self, surroundings: &Surroundings) {
         self.follow_inputs(&surroundings.vault);
         let state = self.state.borrow();
@@ -98,7 +98,7 @@ impl Server {
         });
     }
 
-    /// Starts it, unless it runs or has failed too often.
+    /// Starts the server, unless it runs or has failed too often.
     pub(crate) fn wake(&self, surroundings: &Surroundings) {
         if !self.state.send_if_modified(|state| state.begin(&surroundings.vault)) {
             return;
@@ -145,12 +145,12 @@ impl Server {
         });
     }
 
-    /// `None` until it has listed its tools.
+    /// Gives `None` until the server has listed its tools.
     pub(crate) fn listing(&self) -> Option<Arc<Listing>> {
         self.state.borrow().listing.clone()
     }
 
-    /// Starts it if it has listed none yet. The error is a whole sentence.
+    /// Starts the server if it has listed no tools yet. The error is a whole sentence.
     pub async fn tools(&self, surroundings: &Surroundings) -> Result<Vec<McpTool>, String> {
         if self.listing().is_none() {
             self.peer(surroundings).await.map_err(|failure| self.named(&failure))?;
@@ -159,7 +159,7 @@ impl Server {
         Ok(listing.tools.usable.iter().map(|(tool, _)| tool.clone()).collect())
     }
 
-    /// What the user should know. It follows the server's name.
+    /// What the user should know is worded as a phrase to print after the server's name.
     pub(crate) fn trouble(&self) -> Option<String> {
         let state = self.state.borrow();
         let complaints =
@@ -174,7 +174,7 @@ impl Server {
         self.settings.wait.checked_sub(state.first_started_at.filter(|_| is_awaited)?.elapsed())
     }
 
-    /// Waits while it is starting.
+    /// Waits while the server is starting.
     pub async fn settled(&self) {
         self.state.subscribe().wait_for(|state| !matches!(state.phase, Phase::Starting)).await.ok();
     }
@@ -261,11 +261,11 @@ pub struct Checked {
     pub tools: usize,
     pub prompts: usize,
     pub has_resources: bool,
-    /// What the user should know. It follows the server's name.
+    /// What the user should know is worded as a phrase to print after the server's name.
     pub complaint: Option<String>,
 }
 
-/// Starts a server, has it list its tools, and ends it. The error follows the server's name.
+/// Starts a server, has it list its tools, and ends it. The error is a phrase to print after the server's name.
 pub async fn check(
     settings: &McpServer,
     root: &Path,

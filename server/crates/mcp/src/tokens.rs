@@ -33,7 +33,7 @@ impl Tokens {
         Self { url, vault, masker, learnt: Arc::default(), renewing: Arc::default() }
     }
 
-    /// `None` if there is no login.
+    /// Gives `None` if there is no login.
     pub async fn current(&self) -> Option<String> {
         let login = self.vault.login(&self.url)?;
         let token = self.access_token(&login)?;

@@ -12,7 +12,7 @@ pub struct Tools {
     pub usable: Vec<(McpTool, usize)>,
     bytes: usize,
     left_out: usize,
-    /// Of the first that was left out.
+    /// This says why the first tool that was left out is unusable.
     reason: Option<String>,
 }
 
@@ -34,7 +34,7 @@ impl Tools {
         self.usable.sort_by(|(a, _), (b, _)| a.tool.cmp(&b.tool));
     }
 
-    /// It follows the server's name.
+    /// Gives a phrase to print after the server's name, if any tool was left out.
     pub fn complaint(&self) -> Option<String> {
         let reason = self.reason.as_ref()?;
         Some(format!("has tools that are left out ({} in all): {reason}", self.left_out))

@@ -26,7 +26,7 @@ const BYTES_IN_A_LINE: usize = 4096;
 #[derive(Default)]
 pub struct Signals {
     pub lists_changed: Notify,
-    /// Why it gave the server up.
+    /// This says why the transport gave up on the server.
     pub offence: OnceLock<String>,
 }
 
@@ -67,7 +67,7 @@ impl Pace {
     }
 }
 
-/// One of rmcp's transports, heard as pipes are.
+/// Wraps one of rmcp's transports, to limit its rate and take out its notifications as `Pipes` does.
 pub struct Paced<T> {
     inner: T,
     signals: Arc<Signals>,

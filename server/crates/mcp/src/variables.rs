@@ -15,7 +15,7 @@ use crate::{Surroundings, limits};
 
 pub struct Filled {
     pub server: McpServer,
-    /// It names the variables that are not set, and follows the server's name.
+    /// This phrase names the variables that are not set. It is printed after the server's name.
     pub warning: Option<String>,
 }
 

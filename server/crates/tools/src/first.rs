@@ -26,13 +26,13 @@ impl<K: Ord> First<K> {
         }
     }
 
-    /// Once some line had to go, the key past which nothing more can get in.
+    /// Gives the key past which no line can get in, once some line has had to go.
     pub fn cutoff(&self) -> Option<&K> {
         let (last, _) = self.lines.last_key_value()?;
         (self.offered > self.capacity).then_some(last)
     }
 
-    /// The lines that fit in an answer, and how many were left out.
+    /// Gives the lines that fit in an answer, and how many were left out.
     pub fn into_text(self) -> (String, usize) {
         let (mut text, mut left_out) = (String::new(), self.offered);
         for line in self.lines.into_values() {

@@ -82,11 +82,11 @@ pub trait Host: Send + Sync {
     /// Gives the passage of one earlier event, if it has one.
     fn read_session(&self, event: Sequence) -> Result<Option<Passage>, String>;
 
-    /// For `Tool::perform`: waits for leave to do more than the call's start announced. The error is for the
+    /// With this, `Tool::perform` waits for permission to do more than the call's start announced. The error is for the
     /// model.
     fn permit(&self, access: Access) -> Pending<'_, Result<(), String>>;
 
-    /// For `Tool::perform`: asks a person while the call runs on.
+    /// With this, `Tool::perform` asks a person while the call runs on.
     fn ask(&self, inquiry: Inquiry) -> Pending<'_, QuestionAnswered>;
 }
 

@@ -16,7 +16,7 @@ pub struct KeptOutput {
 }
 
 impl KeptOutput {
-    /// Gives `None` for the path of a file. No leave is needed, since the session's own command printed the text.
+    /// Gives `None` for the path of a file. No permission is needed, since the session's own command printed the text.
     pub fn at(host: &dyn Host, path: &str) -> Result<Option<Self>, String> {
         let Some(id) = id_in(path) else { return Ok(None) };
         let text = host.kept_output(id).ok_or_else(|| format!("{path} is not kept, or no longer"))?;

@@ -30,7 +30,7 @@ pub trait Revision: Send + Sync {
     /// The text that the call brings into the file.
     fn new_text(&self) -> &str;
 
-    /// `before` is `None` if there is no such file. The error follows "FILE was not changed: ".
+    /// `before` is `None` if there is no such file. The error is a phrase to print after "FILE was not changed: ".
     fn revise(&self, before: Option<&[u8]>) -> Result<Revised, String>;
 
     /// The first word of the answer, such as "Edited".
@@ -74,9 +74,9 @@ impl Revision for Redirected<'_> {
 }
 
 pub struct Revised {
-    /// Without any, the file is deleted.
+    /// `None` means that the file is deleted.
     pub bytes: Option<Vec<u8>>,
-    /// What the model should know of it, to follow the file's name.
+    /// This tells the model more about the change. It is printed after the file's name.
     pub remark: String,
 }
 
@@ -165,7 +165,7 @@ fn in_the_workspace(root: &Path, path: &str) -> Result<Location, String> {
     location.ok_or_else(|| format!("{path} is outside the workspace. Delete or move it with the shell"))
 }
 
-/// A rename needs no right to the file that it replaces, and root needs none at all. The mark is
+/// A rename needs no right to the file that it replaces, and root needs none at all. A read-only mode is
 /// someone's wish all the same.
 pub fn check_writable(location: &Location, found: &Version) -> Result<(), String> {
     let name = &location.name;

@@ -22,7 +22,7 @@ impl<'a> Watch<'a> {
         self.cancel.is_cancelled() || self.started.elapsed() >= self.time
     }
 
-    /// The outcome to give in place of one that may be incomplete.
+    /// Gives the outcome that replaces a possibly incomplete one, if the call was cancelled or ran out of time.
     pub fn interruption(&self) -> Option<ToolOutcome> {
         if self.cancel.is_cancelled() {
             return Some(ToolOutcome::not_ok(ToolStatus::Interrupted, "the call was interrupted"));
@@ -32,7 +32,7 @@ impl<'a> Watch<'a> {
         self.is_over().then(|| ToolOutcome::error(message()))
     }
 
-    /// A reader that fails once the watch is over, so that no file is too large to walk away from.
+    /// Wraps a reader so that it fails once the call is cancelled or out of time, even in the middle of a huge file.
     pub fn over<R: Read>(&'a self, inner: R) -> impl Read {
         Watched { watch: self, inner }
     }

@@ -16,7 +16,7 @@ pub struct Standing {
     pub is_committed: bool,
 }
 
-/// `None` if there is nothing to say of the session.
+/// Gives `None` if there is nothing to say of the session.
 pub fn entry(session: &SessionSummary, standing: &Standing) -> Option<InboxEntry> {
     let (id, files) = (&session.session_id, standing.unreviewed_files);
     let unseen = session.halt.filter(|halt| halt.sequence > standing.seen);

@@ -5,23 +5,23 @@ use std::fmt::Write;
 use serde::Serialize;
 use sidekeep_protocol::rpc::to_raw;
 
-/// One line of text, with whatever could move the cursor, command the terminal or reorder the line
+/// Gives one line of text, with whatever could move the cursor, command the terminal or reorder the line
 /// spelled out as an escape. Tabs stay.
 pub fn defuse(text: &str) -> String {
     spell_out(text, acts)
 }
 
-/// The same for text of several lines.
+/// Does what `defuse` does, for text of several lines.
 pub fn defuse_lines(text: &str) -> String {
     spell_out(&text.replace("\r\n", "\n"), |c| c != '\n' && acts(c))
 }
 
-/// For what a person approves, where nothing may hide.
+/// Also spells out invisible characters, since nothing may hide in what a person approves.
 pub fn reveal(text: &str) -> String {
     spell_out(text, |c| acts(c) || hides(c))
 }
 
-/// JSON on one line that means the same as usual, and is safe to show.
+/// Writes JSON on one line that means the same as usual, and is safe to show.
 pub fn json(value: &impl Serialize) -> String {
     let raw = to_raw(value);
     let mut safe = String::with_capacity(raw.get().len());
@@ -35,12 +35,12 @@ pub fn json(value: &impl Serialize) -> String {
     safe
 }
 
-/// C0, DEL and C1, the line and paragraph separators, and the bidirectional overrides and isolates.
+/// Matches C0, DEL and C1, the line and paragraph separators, and the bidirectional overrides and isolates.
 fn acts(c: char) -> bool {
     (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Invisible, or a blank that a shell does not take for one. Prose has honest uses for them.
+/// Matches an invisible character, or a blank that a shell does not take for one. Prose has honest uses for them.
 fn hides(c: char) -> bool {
     let format =
         matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}');

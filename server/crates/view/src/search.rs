@@ -15,7 +15,7 @@ const LEAD: usize = 30;
 /// People type these around the words that they look for.
 const PUNCTUATION: &[char] = &['"', '\'', '`', '“', '”', '‘', '’', '.', ',', ':', ';', '?', '!'];
 
-/// The text, after a word for whose it is.
+/// Gives a label that says whose text it is, and the text.
 pub fn text_of(fact: &Fact) -> Option<(&'static str, String)> {
     Some(match fact {
         Fact::UserInput(input) => {
@@ -53,7 +53,7 @@ fn strings(value: &Value) -> Vec<&str> {
     }
 }
 
-/// `None` unless each word of `wanted` is in the text. It shows the line that has the most of them.
+/// Gives `None` unless each word of `wanted` is in the text. It shows the line that has the most of them.
 pub fn snippet(text: &str, wanted: &str) -> Option<String> {
     let (wanted, whole) = (wanted.to_lowercase(), text.to_lowercase());
     let words: Vec<_> = wanted

@@ -57,7 +57,7 @@ function M.output(output, most)
   local skipped = math.max(0, #rows - most)
   local lines = { skipped > 0 and M.dim("  … " .. words.count(skipped, "earlier line")) or nil }
   for index = skipped + 1, #rows do
-    -- Of a progress bar, the last state.
+    -- Only the last state of a progress bar is shown.
     lines[#lines + 1] = M.dim("  │ " .. (rows[index]:match("^.*\r(.+)") or rows[index]))
   end
   return lines

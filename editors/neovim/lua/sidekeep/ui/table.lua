@@ -5,7 +5,7 @@ local M = {}
 
 ---A column that would be narrower than this, and than its text, cannot be read.
 local NARROWEST = 10
----The same, for a column that holds whole sentences.
+---A column that holds whole sentences needs this width instead.
 local NARROWEST_PROSE = 16
 local GAP = " │ "
 

@@ -35,7 +35,7 @@ export class Menu {
     this.draw();
   }
 
-  /** True if the key was the menu's. */
+  /** Gives true if the menu has used the key. */
   takeKey(key: string): boolean {
     const entry = this.entries[this.index];
     if (key === "ArrowLeft" || key === "ArrowRight" || key === "Home" || key === "End") this.close();

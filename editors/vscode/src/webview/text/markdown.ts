@@ -8,7 +8,7 @@ import { codeBlock } from "./code";
 const parser = new MarkdownIt({ html: false, linkify: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
-/** Such as `src/main.rs`, or `main.rs:12`. */
+/** This matches a file's name, such as `src/main.rs` or `main.rs:12`. */
 const NAMES_A_FILE = /^(?:[\w.-]+\/)+[\w.-]+\.\w+(?::\d+){0,2}$|^[\w.-]+\.\w+(?::\d+){1,2}$/;
 
 /** In characters: what the side bar holds, and the least width at which a long cell reads well. */

@@ -129,7 +129,7 @@ pub async fn fork(call: &mut Invocation) -> Outcome {
     })
 }
 
-/// Where a revert of the last prompt goes. One that includes commands first finishes a revert that left something
+/// Finds where a revert of the last prompt goes. One that includes commands first finishes a revert that left something
 /// undone, if no prompt has come since.
 pub async fn point_to_undo(
     service: &mut impl Caller,
@@ -145,7 +145,7 @@ pub async fn point_to_undo(
     unfinished.or_else(before_prompt).ok_or_else(no_turn)
 }
 
-/// The last turn in which the model was prompted, and that no revert has taken back.
+/// Finds the last turn in which the model was prompted, and that no revert has taken back.
 pub async fn last_turn(service: &mut impl Caller, session: &SessionId) -> Result<TurnId, Refusal> {
     let turn = |item: Item| {
         let has_begun = !matches!(item.status, ItemStatus::Queued | ItemStatus::Skipped);

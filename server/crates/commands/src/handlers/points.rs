@@ -108,7 +108,7 @@ pub async fn name_point(
     Ok(PointName { place, typed: at.to_string() })
 }
 
-/// The point before the last revert or rejection. Going there must not take back work that has come since.
+/// Finds the point before the last revert or rejection. Going there must not take back work that has come since.
 pub async fn point_to_unrevert(
     service: &mut impl Caller,
     session: &SessionId,
@@ -200,7 +200,7 @@ async fn before_prompt(
     Ok(Found::Point(standing.unwrap_or(*latest)))
 }
 
-/// All of them, the oldest first.
+/// Reads all the events of one type, the oldest first.
 async fn events_of_type(
     service: &mut impl Caller,
     session: &SessionId,
@@ -219,7 +219,7 @@ async fn events_of_type(
     }
 }
 
-/// Where the model first saw a prompt that was queued, if it has.
+/// Finds where the model first saw a prompt that was queued, if it has.
 async fn delivery_of(service: &mut impl Caller, prompt: &Event) -> Result<Option<Sequence>, Refusal> {
     let types = Some(vec!["InputDelivered".to_owned()]);
     let later =

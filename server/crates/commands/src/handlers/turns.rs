@@ -26,7 +26,8 @@ pub async fn interrupt(call: &mut Invocation) -> Outcome {
     Ok(CommandResult { returned, returned_attachments, ..CommandResult::default() })
 }
 
-/// A steer is not among them, since it enters the conversation all the same. Only their events hold their pictures.
+/// A steer is not among the queued prompts, since it enters the conversation all the same. Only their events hold
+/// their pictures.
 async fn queued_prompts(call: &mut Invocation, session: &SessionId) -> Result<Vec<UserInput>, Refusal> {
     let mut prompts = Vec::new();
     for at in call.state().await?.queued.iter().filter_map(|queued| queued.turn_id.input()) {

@@ -23,7 +23,8 @@ pub(super) fn number_of_first(body: &str) -> usize {
 }
 
 impl Values<'_> {
-    /// What was typed follows the text if it has no place in it. `None` if the result is longer than a prompt may be.
+    /// Appends what was typed if the text has no place for it. Gives `None` if the result is longer than a prompt
+    /// may be.
     pub fn fill(&self, body: &str) -> Option<String> {
         let words = words(self.typed);
         let mut pieces = body.split('$');

@@ -17,7 +17,8 @@ use crate::{Config, invalid};
 const FILES: usize = 16;
 const FILE_BYTES: usize = 256 << 10;
 
-/// As the model's own calls, they get the sandbox, the permissions, redaction and undo, and so need no trust.
+/// The model runs a command's scripts as its own calls. So they get the sandbox, the permissions, redaction and
+/// undo, and need no trust.
 const RUN_COMMANDS: &str = "[The commands marked with ! have not been run. First run them with the shell tool, and take \
     their output in their place.]";
 

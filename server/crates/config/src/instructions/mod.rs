@@ -13,9 +13,9 @@ use crate::Config;
 use crate::reading::{Owner, Reading};
 use crate::survey::Kind;
 
-/// The first that a folder has counts. They are most often copies of each other.
+/// Only the first of these files that a folder has is read, since they are most often copies of each other.
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-/// These count besides.
+/// These two files are read in addition to that one.
 const SHARED: &str = ".claude/CLAUDE.md";
 const LOCAL: &str = "CLAUDE.local.md";
 
@@ -76,8 +76,8 @@ pub fn has_instructions(folder: &Path) -> bool {
 }
 
 impl Config {
-    /// Those of a folder below the root as they are now, under a heading that says where they hold. The model hears
-    /// why a file cannot be read, and can tell the user.
+    /// Reads the instructions of a folder below the root as they are now, under a heading that says where they
+    /// hold. The model hears why a file cannot be read, and can tell the user.
     pub fn nested_instructions(&self, root: &Path, folder: &str) -> Vec<Passage> {
         let mut reading = self.reading(root);
         reading.taken.clone_from(&self.instruction_files);

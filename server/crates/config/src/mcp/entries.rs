@@ -12,7 +12,7 @@ use sidekeep_domain::{
 use crate::reading::Reading;
 use crate::wording::without_secrets;
 
-/// `inputs` is the list that the file declares. The error follows the server's name.
+/// `inputs` is the list that the file declares. The error is a phrase to print after the server's name.
 pub(super) fn server(name: &str, entry: &Value, inputs: &Value, file: &Path) -> Result<McpServer, String> {
     if !entry.is_object() {
         return Err("must be an object with a command or a url".to_owned());
@@ -168,7 +168,7 @@ fn oauth(entry: &Value) -> Result<McpOauth, String> {
     })
 }
 
-/// Those that the entry uses. One that is not declared is asked for as a password.
+/// Gives the inputs that the entry uses. One that is not declared is asked for as a password.
 fn inputs_of(entry: &Value, declared: &Value) -> Vec<McpInput> {
     let (written, mut inputs) = (entry.to_string(), Vec::<McpInput>::new());
     for (id, _) in written.split("${input:").skip(1).filter_map(|rest| rest.split_once('}')) {

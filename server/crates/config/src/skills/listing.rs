@@ -8,10 +8,10 @@ const INTRODUCTION: &str = include_str!("listing.md");
 const BYTES: usize = 7600;
 /// With very many skills, the room grows by this for each.
 const BYTES_FOR_EACH: usize = 100;
-/// The specification's limit.
+/// The specification of skills allows a description of this size.
 const DESCRIPTION_BYTES: usize = 1024;
 
-/// `None` if no skill is for the model.
+/// Gives `None` if no skill is for the model.
 pub(super) fn listing(skills: &[Skill], reading: &Reading) -> Option<String> {
     let skills: Vec<_> = skills.iter().filter(|skill| skill.is_for_model).collect();
     if skills.is_empty() {

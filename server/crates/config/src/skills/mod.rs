@@ -12,11 +12,11 @@ use crate::{Config, Passage};
 
 pub(crate) use sidekeep_domain::SKILL_FILE;
 
-/// These lie in the home folder and in the workspace. Within each, the first wins a name.
+/// These folders lie in the home folder and in the workspace. If both have a skill of one name, the first wins.
 const SHARED_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 const NAME_BYTES: usize = 64;
 const SKILLS: usize = 500;
-/// More than any listing shows.
+/// This much of a description is kept, which is more than any listing shows.
 const KEPT_DESCRIPTION_BYTES: usize = 4096;
 /// These fields of Claude Code's would loosen a rule, start a program or choose who does the work.
 pub(crate) const UNUSED_FIELDS: [&str; 7] =

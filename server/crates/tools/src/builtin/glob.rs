@@ -115,7 +115,7 @@ impl<'a> GlobSearch<'a> {
     }
 }
 
-/// The leading folders that are meant as they are written, and the rest. Web projects have folders
+/// Splits off the leading folders that are meant as they are written. Web projects have folders
 /// with names like `[id]`, so one that exists is not taken for a wildcard.
 fn split<'p>(root: &Path, pattern: &'p str) -> (&'p str, &'p str) {
     let mut end = 0;

@@ -191,7 +191,7 @@ fn page(
     Ok(ToolOutcome::ok(output))
 }
 
-/// One line as it is shown, and whether the reader got past its end, which may be gigabytes away.
+/// Gives one line as it is shown, and whether the reader got past its end, which may be gigabytes away.
 fn next_line(reader: &mut impl BufRead) -> io::Result<(String, bool)> {
     let mut raw = Vec::new();
     reader.take(limits::READ_LINE as u64 + 4).read_until(b'\n', &mut raw)?;

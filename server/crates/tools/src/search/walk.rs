@@ -15,9 +15,9 @@ use crate::first::First;
 use crate::host::Host;
 use crate::watch::Watch;
 
-/// Unreadable files and folders that an answer names.
+/// An answer names this many unreadable files and folders.
 const NAMED_FAILURES: usize = 5;
-/// Ignored folders that an empty answer names.
+/// An empty answer names this many ignored folders.
 const NAMED_FOLDERS: usize = 8;
 
 pub struct Walk<'a> {

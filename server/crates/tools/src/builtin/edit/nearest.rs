@@ -8,7 +8,7 @@ const SHOWN_LINES: usize = 20;
 const SHOWN_LINE: usize = 240;
 const TABLE_BITS: u32 = 18;
 
-/// The run of lines that shares the most trigrams with `wanted` for its length: its first line's number,
+/// Finds the run of lines that shares the most trigrams with `wanted` for its length: its first line's number,
 /// and its text. Indentation is left out, since that is what a model most often gets wrong.
 pub fn nearest_lines(file: &[u8], wanted: &[u8]) -> Option<(usize, String)> {
     let wanted = wanted.trim_ascii();

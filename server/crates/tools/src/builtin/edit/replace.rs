@@ -14,10 +14,10 @@ use super::nearest::nearest_lines;
 use crate::limits;
 use crate::revision::with_crlf;
 
-/// Lines that are named when `old` is ambiguous.
+/// The error for an ambiguous `old` names this many lines.
 const NAMED_LINES: usize = 10;
 
-/// The new content, and how many places changed.
+/// Gives the new content, and how many places changed.
 pub fn apply(file: &[u8], edit: &Arguments) -> Result<(Vec<u8>, usize), String> {
     if edit.old.is_empty() {
         return Err("old is empty. Give the text to replace, or use write".to_owned());
@@ -59,7 +59,7 @@ pub fn apply(file: &[u8], edit: &Arguments) -> Result<(Vec<u8>, usize), String> 
     Ok((result, count))
 }
 
-/// The new content, if `old` does not occur but nearly fits one place.
+/// Gives the new content, if `old` does not occur but nearly fits one place.
 pub fn apply_forgivingly(file: &[u8], edit: &Arguments) -> Option<Vec<u8>> {
     let view = with_lf(text::without_bom(file));
     let [old, new] = [&edit.old, &edit.new].map(|text| text.replace("\r\n", "\n"));
@@ -103,14 +103,14 @@ struct Source<'a> {
     body: &'a [u8],
     literal: bool,
     at: usize,
-    /// The same place, in the view.
+    /// This is the offset in the view that corresponds to `at`.
     seen: usize,
-    /// Where the current line ends, and whether in CRLF. Kept, so that a long line is scanned once.
+    /// This caches where the current line ends, and whether in CRLF, so that a long line is scanned once.
     line: Option<(usize, bool)>,
 }
 
 impl<'a> Source<'a> {
-    /// The bytes that were passed.
+    /// Moves to this offset of the view, and gives the real bytes that it passed.
     fn advance_to(&mut self, seen: usize) -> &'a [u8] {
         let from = self.at;
         while self.seen < seen {

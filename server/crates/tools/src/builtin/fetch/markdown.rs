@@ -45,7 +45,7 @@ fn charset_in(text: &str) -> Option<&'static Encoding> {
     Encoding::for_label(label.split(['"', '\'', ';', ' ', '/', '>']).next()?.as_bytes())
 }
 
-/// The start of the page in which not too many elements are open, as far as that can be told without parsing it.
+/// Gives the start of the page in which not too many elements are open, as far as that can be told without parsing it.
 fn readable_part(html: &str) -> &str {
     let mut open = HashMap::<&str, usize>::new();
     let mut all = 0;

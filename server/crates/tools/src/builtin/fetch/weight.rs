@@ -17,7 +17,7 @@ const NODE: usize = 256;
 const ATTRIBUTE: usize = 48;
 const INDENT: usize = 4;
 
-/// The start of the page that stays within [`limits::PAGE_WEIGHT`].
+/// Gives the start of the page that stays within [`limits::PAGE_WEIGHT`].
 pub fn bearable_part(html: &str) -> &str {
     let weight = Cell::new(0);
     // The converter parses with the same options, and so builds the same nodes.

@@ -11,7 +11,7 @@ use crate::limits;
 
 pub struct Line {
     pub number: u64,
-    /// If not, it is context.
+    /// A line that is no match is shown as context.
     pub is_match: bool,
     pub text: String,
 }
@@ -31,7 +31,7 @@ impl Hits<'_> {
         self.lines.len() < self.enough
     }
 
-    /// Of a long line, the part around its first match.
+    /// Cuts a long line down to the part around its first match.
     fn excerpt(&self, line: &[u8]) -> String {
         let first = || self.matcher.find(line).ok().flatten().map_or(0, |found| found.start());
         let from =

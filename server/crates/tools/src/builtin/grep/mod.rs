@@ -33,7 +33,7 @@ use crate::search::walk::Walk;
 use crate::tool::{Call, Step, Tool};
 use crate::watch::Watch;
 
-/// By path, then by line.
+/// The matches are ordered by path, and then by line.
 type Found = RwLock<First<(OsString, u64)>>;
 
 pub struct Grep;
@@ -105,7 +105,7 @@ struct GrepSearch<'a> {
     root: &'a Path,
     start: &'a Location,
     matcher: RegexMatcher,
-    /// With whether a file must match it, or must not.
+    /// The flag is true if a file must match the pattern, and false if it must not.
     glob: Option<(PathPattern, bool)>,
     may_show: MayShow<'a>,
     form: Form,
