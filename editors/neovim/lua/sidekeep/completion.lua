@@ -9,7 +9,7 @@ local MOST_FILES = 50000
 local MOST_OFFERED = 50
 
 ---Completion on the command line waits this long for Sidekeep's first answer, in milliseconds.
-local PATIENCE = 3000
+local TIMEOUT_MS = 3000
 
 ---@alias sidekeep.Listed { name: string, description: string, aliases?: string[], values?: string[] }
 
@@ -28,7 +28,7 @@ end
 function M.built_in()
   if #listed.builtIn == 0 then
     M.fetch_commands()
-    vim.wait(PATIENCE, function()
+    vim.wait(TIMEOUT_MS, function()
       return not is_fetching
     end, 5)
   end

@@ -74,9 +74,9 @@ local function take_report(report, context)
   local record, has_version = record_of(buffer), type(report.version) == "number"
   local is_old = has_version and report.version < (vim.lsp.util.buf_versions[buffer] or 0)
   -- Many servers answer the closing of a file with an empty list, which says nothing of its new text.
-  local is_farewell = record.reopened[context.client_id] and report.uri and #report.diagnostics == 0
+  local answers_closing = record.reopened[context.client_id] and report.uri and #report.diagnostics == 0
   record.reopened[context.client_id] = nil
-  if not (is_old or is_farewell) then
+  if not (is_old or answers_closing) then
     record.reports[context.client_id] = { tick = vim.b[buffer].changedtick, time = vim.uv.now() }
   end
 end

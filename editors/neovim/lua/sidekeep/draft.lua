@@ -17,7 +17,7 @@ local soon = require("sidekeep.soon")
 local M = { text = "", attachments = {}, comments = {} }
 
 ---Quitting waits this long for the draft to be kept, in milliseconds.
-local PATIENCE = 2000
+local TIMEOUT_MS = 2000
 ---It is unlike any draft, so that the next save is not skipped.
 ---@type sidekeep.PromptDraft
 local UNKNOWN = { text = "\0", attachments = {}, comments = {} }
@@ -103,11 +103,11 @@ end
 ---Returns once Sidekeep has it.
 function M.flush()
   -- Nothing can be saved before its session is known, and the stored draft has been read.
-  vim.wait(PATIENCE, function()
+  vim.wait(TIMEOUT_MS, function()
     return not is_written() or (M.owner ~= nil and M.owner.saved ~= nil)
   end, 2)
   secure()
-  vim.wait(PATIENCE, function()
+  vim.wait(TIMEOUT_MS, function()
     return unanswered == 0
   end, 2)
 end

@@ -3,10 +3,10 @@ local config = require("sidekeep.config")
 
 local M = {}
 
-local PATIENCE = 10000
+local TIMEOUT_MS = 10000
 
----@return boolean is_errand Whether another program has opened Neovim for a moment, as git does.
-local function is_errand()
+---@return boolean # Whether another program has opened Neovim for a moment, as git does.
+local function is_opened_by_another_program()
   local is_for_git = vim.api.nvim_buf_get_name(0):find("/%.git/") ~= nil
     or vim.startswith(vim.bo.filetype, "git")
   return is_for_git or vim.wo.diff or vim.bo.buftype ~= "" or vim.list_contains(vim.v.argv, "-")
@@ -29,11 +29,11 @@ end
 
 function M.run()
   local program = vim.fn.exepath(vim.fs.normalize(config.options.path))
-  if config.options.on_start == "nothing" or program == "" or is_errand() then
+  if config.options.on_start == "nothing" or program == "" or is_opened_by_another_program() then
     return
   end
   local request = vim.json.encode({ jsonrpc = "2.0", id = 1, method = "sidekeep/inbox" }) .. "\n"
-  local options = { stdin = request, timeout = PATIENCE }
+  local options = { stdin = request, timeout = TIMEOUT_MS }
   pcall(vim.system, { program, "rpc" }, options, function(ran)
     local is_json, answer = pcall(vim.json.decode, ran.stdout, { luanil = { object = true } })
     if is_json and type(answer) == "table" and vim.tbl_get(answer, "result", "next") then

@@ -6,7 +6,7 @@ local workspace = require("sidekeep.workspace")
 
 local M = {}
 
-local PATIENCE = 10000
+local TIMEOUT_MS = 10000
 
 ---@return boolean works
 local function check_program()
@@ -16,7 +16,7 @@ local function check_program()
     return false
   end
   local hello = vim.json.encode({ jsonrpc = "2.0", id = 1, method = "sidekeep/hello" }) .. "\n"
-  local ran = vim.system({ program, "rpc" }, { stdin = hello }):wait(PATIENCE)
+  local ran = vim.system({ program, "rpc" }, { stdin = hello }):wait(TIMEOUT_MS)
   local is_json, answer = pcall(vim.json.decode, ran.stdout)
   local version = is_json and type(answer) == "table" and vim.tbl_get(answer, "result", "version")
   if not version then
@@ -39,7 +39,7 @@ local function check_model()
   front.request("models", {}, function(...)
     refusal, listed = ...
   end)
-  vim.wait(PATIENCE, function()
+  vim.wait(TIMEOUT_MS, function()
     return (refusal or listed) ~= nil
   end)
   if not listed then

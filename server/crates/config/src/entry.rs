@@ -143,23 +143,26 @@ impl<'a> Entry<'a> {
     pub(crate) fn table(&self, known: &[&str]) -> Result<Table<'a>, Refusal> {
         let entries = self.entries()?;
         match entries.iter().find(|entry| !known.contains(&entry.key)) {
-            Some(stranger) => Err(self.unknown_key(stranger, known)),
+            Some(unknown_entry) => Err(self.unknown_key(unknown_entry, known)),
             None => Ok(Table { entries }),
         }
     }
 
-    fn unknown_key(&self, stranger: &Self, known: &[&str]) -> Refusal {
-        let is_table = stranger.value.is_table();
-        let hint = if !is_table && matches!(stranger.key, "model" | "small_model") {
+    fn unknown_key(&self, unknown_entry: &Self, known: &[&str]) -> Refusal {
+        let is_table = unknown_entry.value.is_table();
+        let hint = if !is_table && matches!(unknown_entry.key, "model" | "small_model") {
             "it belongs at the top of the file, above every [section]".to_owned()
-        } else if is_table && stranger.key.starts_with(|first: char| first.is_ascii_digit()) {
-            format!("a name with a dot needs quotes, as in {}", quoted(&[self.key, stranger.key].join(".")))
+        } else if is_table && unknown_entry.key.starts_with(|first: char| first.is_ascii_digit()) {
+            format!(
+                "a name with a dot needs quotes, as in {}",
+                quoted(&[self.key, unknown_entry.key].join("."))
+            )
         } else {
-            suggestion(stranger.key, known)
+            suggestion(unknown_entry.key, known)
         };
         let within = if self.path.is_empty() { String::new() } else { format!(" in [{}]", self.path) };
-        let place = self.source.place(stranger.offset);
-        invalid(format!("{place}: unknown key {}{within} ({hint})", quoted(stranger.key)))
+        let place = self.source.place(unknown_entry.offset);
+        invalid(format!("{place}: unknown key {}{within} ({hint})", quoted(unknown_entry.key)))
     }
 
     pub(crate) fn strings(&self) -> Result<Vec<String>, Refusal> {

@@ -62,7 +62,7 @@ impl Loader {
             reading.watch(file);
         }
         reading.granted = Granted::Only(consent.trusted_allowances());
-        let settings = workspaces_settings(&consent)?;
+        let settings = read_workspace_settings(&consent)?;
         // Many commands make a copy, which matters only once the settings differ from it.
         let stamp = Stamp::of(&consent.held);
         let held = consent.held_settings(settings.as_ref().map(|(source, _)| source.text.as_str()))?;
@@ -83,7 +83,7 @@ impl Loader {
     pub fn review(&self, root: &Path) -> Result<Review, Refusal> {
         let consent = Consent::of(&self.user_file, root);
         let mut reading = Reading::new(&self.user_file, self.home.as_deref(), root, Granted::Everything);
-        let mut settings = workspaces_settings(&consent)?;
+        let mut settings = read_workspace_settings(&consent)?;
         let status = settings.as_mut().map(|(_, status)| std::mem::replace(status, TrustStatus::Given));
         self.read(&consent, settings.as_ref(), &[], &mut reading)?;
         let held = consent.held_settings(settings.as_ref().map(|(source, _)| source.text.as_str()))?;
@@ -140,7 +140,7 @@ impl Loader {
     }
 }
 
-fn workspaces_settings(consent: &Consent) -> Result<Option<(Source, TrustStatus)>, Refusal> {
+fn read_workspace_settings(consent: &Consent) -> Result<Option<(Source, TrustStatus)>, Refusal> {
     let Some(source) = Source::read(&consent.settings)? else { return Ok(None) };
     let status = consent.trust_in(&source)?;
     Ok(Some((source, status)))

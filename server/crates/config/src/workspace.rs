@@ -24,7 +24,7 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
 
 fn pick_model(config: &mut Config, entry: &Entry) -> Result<(), Refusal> {
     let name = model_name(entry)?;
-    if config.provider_of(name).is_ok_and(|provider| is_the_users(config, provider)) {
+    if config.provider_of(name).is_ok_and(|provider| user_allows_provider(config, provider)) {
         config.settings.model = Some(name.to_owned());
     } else {
         let file = config.user_file.display();
@@ -34,7 +34,7 @@ fn pick_model(config: &mut Config, entry: &Entry) -> Result<(), Refusal> {
 }
 
 /// Once the user has chosen a model, a key that happens to be in their environment is not on offer.
-fn is_the_users(config: &Config, provider: &str) -> bool {
+fn user_allows_provider(config: &Config, provider: &str) -> bool {
     config.declared.contains_key(provider)
         || config.settings.model.as_deref().is_none_or(|chosen| config.provider_of(chosen) == Ok(provider))
 }

@@ -23,12 +23,12 @@ use crate::server::Phase;
 use crate::{Server, Surroundings, limits, results};
 
 /// A call waits this long to learn why a server has gone.
-const INQUEST: Duration = Duration::from_secs(2);
+const FAILURE_REASON_WAIT: Duration = Duration::from_secs(2);
 
 const CHECK_FIRST: &str = "The call may have taken effect, so check before you repeat it";
 
 /// Why a request gave no content.
-enum Mishap {
+enum RequestError {
     /// The server refused it, or never got it.
     Refused(String),
     /// The server may have acted on it.
@@ -74,8 +74,8 @@ impl Server {
                 let reading = tokio::task::spawn_blocking(move || results::outcome(result, &masker));
                 reading.await.unwrap_or_else(|error| ToolOutcome::error(error.to_string()))
             }
-            Some(Err(Mishap::Refused(why))) => ToolOutcome::error(why),
-            Some(Err(Mishap::Unknown(why))) => unknown(&why),
+            Some(Err(RequestError::Refused(why))) => ToolOutcome::error(why),
+            Some(Err(RequestError::Unknown(why))) => unknown(&why),
             None => {
                 let message = format!("the MCP server was told to cancel the call. {CHECK_FIRST}");
                 return ToolOutcome::not_ok(ToolStatus::Interrupted, message);
@@ -111,7 +111,7 @@ impl Server {
             let mut interview = Interview::new(&self.settings.name, None, &self.masker);
             let result = match self.exchange(&peer, request, &mut interview).await {
                 Ok(result) => result,
-                Err(Mishap::Refused(why) | Mishap::Unknown(why)) => {
+                Err(RequestError::Refused(why) | RequestError::Unknown(why)) => {
                     return Err(format!("/{command} failed: {why}"));
                 }
             };
@@ -126,7 +126,7 @@ impl Server {
     /// The error is a phrase to print after the server's name.
     pub(crate) async fn peer(&self, surroundings: &Surroundings) -> Result<Peer<RoleClient>, String> {
         if matches!(&self.state.borrow().phase, Phase::Ready(peer) if peer.is_transport_closed()) {
-            self.cause_of_death().await;
+            self.failure_reason().await;
         }
         self.follow_inputs(&surroundings.vault);
         self.wake(surroundings);
@@ -145,15 +145,15 @@ impl Server {
         peer: &Peer<RoleClient>,
         mut request: Request,
         interview: &mut Interview<'_>,
-    ) -> Result<CallToolResult, Mishap> {
+    ) -> Result<CallToolResult, RequestError> {
         for _ in 0..limits::ROUNDS {
-            let needs = match self.attend(request.send(peer), interview).await {
+            let needs = match self.answer_questions_during(request.send(peer), interview).await {
                 Some(Ok(Response::Content(result))) => return Ok(result),
                 Some(Ok(Response::NeedsInput(needs))) => json!(needs),
-                Some(Err(error)) => return Err(self.mishap(error).await),
+                Some(Err(error)) => return Err(self.request_error(error).await),
                 None => {
                     let patience = humantime::format_duration(self.settings.timeout);
-                    return Err(Mishap::Unknown(
+                    return Err(RequestError::Unknown(
                         self.named(&format!("gave no answer within its timeout of {patience}")),
                     ));
                 }
@@ -164,7 +164,7 @@ impl Server {
                     Some("elicitation/create") => interview.conduct(&asked["params"]).await,
                     Some("roots/list") => json!(roots(&self.root)),
                     _ => {
-                        return Err(Mishap::Unknown(
+                        return Err(RequestError::Unknown(
                             self.named("asked to use the model, which Sidekeep does not allow"),
                         ));
                     }
@@ -179,14 +179,18 @@ impl Server {
                 );
             }
         }
-        Err(Mishap::Unknown(
+        Err(RequestError::Unknown(
             self.named(&format!("asked for input {} times, and gave no result", limits::ROUNDS)),
         ))
     }
 
     /// Answers the server's questions until the request has its answer, or gives `None` at the timeout. The time
     /// that a person takes does not count.
-    async fn attend<T>(&self, request: impl Future<Output = T>, interview: &mut Interview<'_>) -> Option<T> {
+    async fn answer_questions_during<T>(
+        &self,
+        request: impl Future<Output = T>,
+        interview: &mut Interview<'_>,
+    ) -> Option<T> {
         let mut questions = self.calls.join(interview);
         let (mut request, mut time_left) = (pin!(request), self.settings.timeout);
         loop {
@@ -204,7 +208,7 @@ impl Server {
         }
     }
 
-    async fn mishap(&self, error: ServiceError) -> Mishap {
+    async fn request_error(&self, error: ServiceError) -> RequestError {
         let undelivered = match &error {
             ServiceError::TransportSend(error) => {
                 Undelivered::of(error, &self.settings.name, self.settings.endpoint())
@@ -213,38 +217,38 @@ impl Server {
         };
         if let Some(Undelivered { failure, may_have_arrived }) = undelivered {
             if !failure.awaits_login {
-                self.hang_up();
+                self.disconnect();
             }
-            let why = self.named(&self.masker.tame(failure.reason, limits::LAST_WORDS));
+            let why = self.named(&self.masker.cut_and_redact(failure.reason, limits::ERROR_TEXT));
             return if may_have_arrived {
-                Mishap::Unknown(why)
+                RequestError::Unknown(why)
             } else {
-                Mishap::Refused(format!("nothing was done, since {why}"))
+                RequestError::Refused(format!("nothing was done, since {why}"))
             };
         }
         let is_remote = self.settings.endpoint().is_some();
         match error {
             // This is also how rmcp tells of a session that was lost in the middle of a call.
             ServiceError::McpError(error) if is_remote && error.code == ErrorCode::INTERNAL_ERROR => {
-                Mishap::Unknown(self.masker.tame(error.message.into(), limits::RESULT))
+                RequestError::Unknown(self.masker.cut_and_redact(error.message.into(), limits::RESULT))
             }
             ServiceError::TransportClosed if is_remote => {
-                self.hang_up();
-                Mishap::Unknown(self.named("closed the connection before it had answered"))
+                self.disconnect();
+                RequestError::Unknown(self.named("closed the connection before it had answered"))
             }
             ServiceError::McpError(error) => {
-                Mishap::Refused(self.masker.tame(error.message.into(), limits::RESULT))
+                RequestError::Refused(self.masker.cut_and_redact(error.message.into(), limits::RESULT))
             }
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
-                Mishap::Unknown(self.named(&self.cause_of_death().await))
+                RequestError::Unknown(self.named(&self.failure_reason().await))
             }
-            _ => Mishap::Unknown(self.named("sent an answer that Sidekeep cannot use")),
+            _ => RequestError::Unknown(self.named("sent an answer that Sidekeep cannot use")),
         }
     }
 
-    async fn cause_of_death(&self) -> String {
+    async fn failure_reason(&self) -> String {
         let mut state = self.state.subscribe();
-        let failed = timeout(INQUEST, state.wait_for(|state| state.failure.is_some())).await;
+        let failed = timeout(FAILURE_REASON_WAIT, state.wait_for(|state| state.failure.is_some())).await;
         let failure = failed.ok().and_then(|state| state.ok()?.failure.clone());
         failure.map_or_else(|| "ended".to_owned(), |failure| failure.reason)
     }

@@ -127,7 +127,8 @@ impl<'a> Interview<'a> {
     pub async fn conduct(&mut self, request: &Value) -> Value {
         let message = request["message"].as_str().unwrap_or_default();
         // The call may end while its question is open.
-        let earlier = self.unanswered.replace(self.masker.tame(message.to_owned(), limits::QUESTION));
+        let earlier =
+            self.unanswered.replace(self.masker.cut_and_redact(message.to_owned(), limits::QUESTION));
         let answer = match request["url"].as_str() {
             Some(url) => {
                 let detail = format!("Open this address in a browser, if you trust it:\n{url}");
@@ -225,7 +226,11 @@ impl<'a> Interview<'a> {
         let person = self.person.filter(|_| self.questions <= limits::QUESTIONS).ok_or(Stop::Unanswered)?;
         let (first, rest) = message.trim().split_once('\n').unwrap_or((message.trim(), ""));
         let one_line = |text: &str, bytes| {
-            self.masker.tame(text.to_owned(), bytes).split_whitespace().collect::<Vec<_>>().join(" ")
+            self.masker
+                .cut_and_redact(text.to_owned(), bytes)
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         let option = |(label, number): (&str, usize)| QuestionOption {
             id: number.to_string(),
@@ -233,7 +238,8 @@ impl<'a> Interview<'a> {
             description: None,
             tone: if number > options.len() { Tone::Warning } else { Tone::Plain },
         };
-        let parts = [rest, detail].map(|part| self.masker.tame(part.trim().to_owned(), limits::QUESTION));
+        let parts =
+            [rest, detail].map(|part| self.masker.cut_and_redact(part.trim().to_owned(), limits::QUESTION));
         let inquiry = Inquiry {
             key: format!("mcp-{}", self.questions),
             title: format!("The MCP server {} asks: {}", self.server, one_line(first, limits::QUESTION)),

@@ -15,8 +15,8 @@ pub const MESSAGE: usize = 16 << 20;
 pub const VALUES: usize = 200_000;
 /// At most this many messages wait for a server to read them.
 pub const UNREAD: usize = 1024;
-/// This much of the end of a server's standard error is kept, to say why it failed.
-pub const LAST_WORDS: usize = 1000;
+/// An error quotes this much of what a server said, such as the end of its standard error.
+pub const ERROR_TEXT: usize = 1000;
 
 pub const PAGES: usize = 100;
 pub const TOOLS: usize = 2000;

@@ -26,7 +26,7 @@ use crate::{Surroundings, limits};
 /// At least this long passes between two lists, however often a server says that they have changed.
 const RELIST_REST: Duration = Duration::from_millis(200);
 /// A link lingers this long, so that a remote server can be told that its session is over.
-const FAREWELL: Duration = Duration::from_secs(2);
+const SESSION_END_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Link {
     pub settings: McpServer,
@@ -136,7 +136,7 @@ impl Link {
                 () = async { process.exited().await; sleep(Duration::from_millis(200)).await } => End::Gone,
                 () = self.unwanted.cancelled() => return process.end().await,
             };
-            fail(match (signals.offence.get().cloned(), end, refusal.take()) {
+            fail(match (signals.violation.get().cloned(), end, refusal.take()) {
                 (_, End::RefusesHandshake(reason), None) => {
                     refusal = Some(reason);
                     tokio::spawn(process.end());
@@ -145,7 +145,7 @@ impl Link {
                 (_, End::RefusesHandshake(_), Some(reason))
                 | (Some(reason), ..)
                 | (_, End::Failed(Failure { reason, .. }), _) => reason,
-                (None, End::Gone, _) => process.fate().await,
+                (None, End::Gone, _) => process.exit_reason().await,
             });
             return process.end().await;
         }
@@ -172,7 +172,7 @@ impl Link {
             }));
             break;
         }
-        sleep(FAREWELL).await;
+        sleep(SESSION_END_WAIT).await;
         if let Some(tokens) = &http.tokens {
             tokens.settled().await;
         }

@@ -37,7 +37,7 @@ pub async fn list(peer: &Peer<RoleClient>, server: &str, masker: &Masker) -> Res
     let about = about.as_ref();
     listing.has_resources = about.is_some_and(|about| about.capabilities.resources.is_some());
     let said = about.and_then(|about| about.instructions.clone()).filter(|said| !said.trim().is_empty());
-    listing.instructions = said.map(|said| masker.tame(said, limits::INSTRUCTIONS).into());
+    listing.instructions = said.map(|said| masker.cut_and_redact(said, limits::INSTRUCTIONS).into());
 
     if about.is_none_or(|about| about.capabilities.tools.is_some()) {
         read_pages(peer, List::Tools, |tool| listing.tools.add(server, tool, masker)).await?;

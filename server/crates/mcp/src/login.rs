@@ -45,7 +45,8 @@ impl PendingLogin {
         }
         let url = address(endpoint)?;
         // Its refusal says where to log in, and for what.
-        let failure = Server::new(settings.clone(), root).try_out(surroundings, limits::CONNECT).await.err();
+        let failure =
+            Server::new(settings.clone(), root).start_and_list(surroundings, limits::CONNECT).await.err();
         let is_refused = failure.as_ref().is_some_and(|failure| failure.awaits_login);
         let earlier = surroundings.vault.login(&url);
         if let Some(failure) = failure.as_ref().filter(|_| !is_refused && earlier.is_none()) {
@@ -53,7 +54,7 @@ impl PendingLogin {
         }
         let challenge = failure.and_then(|failure| failure.challenge).filter(|said| !said.is_empty());
         let failed = |error: AuthError| {
-            masker.tame(format!("cannot be logged in to: {}", explain(&error)), limits::LAST_WORDS)
+            masker.cut_and_redact(format!("cannot be logged in to: {}", explain(&error)), limits::ERROR_TEXT)
         };
 
         let mut manager = tokens::manager(url.as_str()).await.map_err(failed)?;
@@ -128,7 +129,9 @@ impl PendingLogin {
         let arrived = timeout(limits::LOGIN, arrival).await.map_err(|_| late())??;
         if let Some(error) = parameter(&arrived, "error") {
             let why = parameter(&arrived, "error_description").unwrap_or(error);
-            return Err(self.masker.tame(format!("the login was refused: {why}"), limits::LAST_WORDS));
+            return Err(self
+                .masker
+                .cut_and_redact(format!("the login was refused: {why}"), limits::ERROR_TEXT));
         }
         let exchange = async {
             let back = AuthorizationCallback::from_redirect_url(arrived.as_str())?;
@@ -137,8 +140,9 @@ impl PendingLogin {
                 .await?;
             self.store.load().await?.ok_or(AuthError::AuthorizationRequired)
         };
-        let credentials =
-            exchange.await.map_err(|error| self.masker.tame(explain(&error), limits::LAST_WORDS))?;
+        let credentials = exchange
+            .await
+            .map_err(|error| self.masker.cut_and_redact(explain(&error), limits::ERROR_TEXT))?;
         let login = Login {
             credentials,
             client_secret: self.client_secret,

@@ -21,7 +21,7 @@ impl Masker {
     }
 
     /// Gives at most about `bytes` of `text`, without secrets. What a cut leaves of one is still found.
-    pub fn tame(&self, mut text: String, bytes: usize) -> String {
+    pub fn cut_and_redact(&self, mut text: String, bytes: usize) -> String {
         let kept = text.floor_char_boundary(bytes);
         let cut = text.len() - kept;
         text.truncate(kept);

@@ -23,7 +23,7 @@ const LINGER: Duration = Duration::from_millis(500);
 pub struct Process {
     guard: Child,
     server: Child,
-    last_words: watch::Receiver<Vec<u8>>,
+    stderr_tail: watch::Receiver<Vec<u8>>,
 }
 
 impl Process {
@@ -56,9 +56,9 @@ impl Process {
             .spawn()?;
         let pipes = server.stdin.take().zip(server.stdout.take()).zip(server.stderr.take());
         let ((input, output), errors) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        let (tail, last_words) = watch::channel(Vec::new());
+        let (tail, stderr_tail) = watch::channel(Vec::new());
         tokio::spawn(keep_tail(errors, tail));
-        Ok((Self { guard, server, last_words }, input, output))
+        Ok((Self { guard, server, stderr_tail }, input, output))
     }
 
     pub async fn exited(&mut self) {
@@ -66,15 +66,15 @@ impl Process {
     }
 
     /// Says why a server has stopped answering, with the end of its standard error.
-    pub async fn fate(&mut self) -> String {
-        let fate = match timeout(LINGER, self.server.wait()).await {
+    pub async fn exit_reason(&mut self) -> String {
+        let exit_reason = match timeout(LINGER, self.server.wait()).await {
             Ok(Ok(status)) => format!("ended ({status})"),
             _ => "closed its output".to_owned(),
         };
-        timeout(LINGER, self.last_words.wait_for(|_| false)).await.ok();
-        match String::from_utf8_lossy(&self.last_words.borrow()).trim() {
-            "" => fate,
-            words => format!("{fate}, and last said: {words}"),
+        timeout(LINGER, self.stderr_tail.wait_for(|_| false)).await.ok();
+        match String::from_utf8_lossy(&self.stderr_tail.borrow()).trim() {
+            "" => exit_reason,
+            words => format!("{exit_reason}, and last said: {words}"),
         }
     }
 
@@ -90,7 +90,7 @@ async fn keep_tail(mut errors: ChildStderr, tail: watch::Sender<Vec<u8>>) {
     while let Ok(count @ 1..) = errors.read(&mut buffer).await {
         tail.send_modify(|tail| {
             tail.extend(&buffer[..count]);
-            tail.drain(..tail.len().saturating_sub(limits::LAST_WORDS));
+            tail.drain(..tail.len().saturating_sub(limits::ERROR_TEXT));
         });
         // A flood must not keep a core busy.
         sleep(Duration::from_millis(5)).await;

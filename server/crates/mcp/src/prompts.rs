@@ -34,7 +34,7 @@ impl Prompt {
         let arguments =
             arguments.filter_map(|argument| Some((name_in(argument)?, argument["required"] == true)));
         let description = ["description", "title"].iter().find_map(|field| listed[field].as_str());
-        let description = masker.tame(description.unwrap_or(&name).to_owned(), limits::DESCRIPTION);
+        let description = masker.cut_and_redact(description.unwrap_or(&name).to_owned(), limits::DESCRIPTION);
         Some(Self {
             command: command_prefix(server) + &as_a_word(&name),
             description: description

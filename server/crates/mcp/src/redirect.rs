@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use url::Url;
 
 const REQUEST_BYTES: u64 = 64 << 10;
-const PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTIONS: usize = 64;
 
 pub struct Redirect {
@@ -36,7 +36,7 @@ impl Redirect {
         loop {
             tokio::select! {
                 accepted = self.listener.accept(), if visits.len() < CONNECTIONS => {
-                    visits.push(timeout(PATIENCE, self.serve(accepted?.0, state)));
+                    visits.push(timeout(REQUEST_TIMEOUT, self.serve(accepted?.0, state)));
                 }
                 Some(visit) = visits.next() => {
                     if let Ok(Some(url)) = visit {

@@ -20,7 +20,7 @@ pub fn outcome(result: CallToolResult, masker: &Masker) -> ToolOutcome {
     let structured = result.structured_content.filter(is_new).map(|content| content.to_string());
     let parts: Vec<_> =
         result.content.into_iter().map(|block| text(block, &mut images)).chain(structured).collect();
-    let text = masker.tame(parts.join("\n"), limits::RESULT);
+    let text = masker.cut_and_redact(parts.join("\n"), limits::RESULT);
     let images = images.iter().map(Image::base64).collect();
     match result.is_error {
         Some(true) if text.is_empty() => ToolOutcome::error("the tool failed, and did not say why"),
@@ -37,7 +37,7 @@ pub fn prompt_text(result: CallToolResult, masker: &Masker) -> String {
         if images.is_empty() { text } else { "[An image was left out.]".to_owned() }
     };
     let parts: Vec<_> = result.content.into_iter().map(part).collect();
-    masker.tame(parts.join("\n\n"), limits::RESULT)
+    masker.cut_and_redact(parts.join("\n\n"), limits::RESULT)
 }
 
 fn text(block: ContentBlock, images: &mut Vec<Image>) -> String {

@@ -136,7 +136,7 @@ impl Server {
 
     /// Has the next request begin a new session, since a remote server that was restarted may know ours no more.
     /// Other calls that are under way keep the old one.
-    pub(crate) fn hang_up(&self) {
+    pub(crate) fn disconnect(&self) {
         self.state.send_modify(|state| {
             if matches!(state.phase, Phase::Ready(_)) && self.calls.is_empty() {
                 state.unwanted.cancel();
@@ -183,7 +183,7 @@ impl Server {
         format!("the MCP server {} {predicate}", self.settings.name)
     }
 
-    pub(crate) async fn try_out(
+    pub(crate) async fn start_and_list(
         &self,
         surroundings: &Surroundings,
         patience: Duration,
@@ -241,7 +241,7 @@ impl State {
                 self.last_failed_at = None;
             }
             News::Failed(failure) => {
-                let mut reason = masker.tame(failure.reason, 2 * limits::LAST_WORDS);
+                let mut reason = masker.cut_and_redact(failure.reason, 2 * limits::ERROR_TEXT);
                 self.last_failed_at = Some(Instant::now());
                 self.failed_at.extend(self.last_failed_at.filter(|_| !failure.awaits_login));
                 if self.failed_at.len() >= limits::FAILURES {
@@ -273,7 +273,7 @@ pub async fn check(
     patience: Duration,
 ) -> Result<Checked, String> {
     let server = Server::new(settings.clone(), root);
-    let listing = server.try_out(surroundings, patience).await.map_err(|failure| failure.reason)?;
+    let listing = server.start_and_list(surroundings, patience).await.map_err(|failure| failure.reason)?;
     Ok(Checked {
         tools: listing.tools.usable.len(),
         prompts: listing.prompts.len(),

@@ -57,7 +57,7 @@ impl Tools {
             return Err(format!("has a schema of more than {size} KiB or {depth} levels"));
         }
         let description = ["description", "title"].iter().find_map(|field| listed[field].as_str());
-        let description = masker.tame(description.unwrap_or(name).to_owned(), limits::DESCRIPTION);
+        let description = masker.cut_and_redact(description.unwrap_or(name).to_owned(), limits::DESCRIPTION);
         let bytes = name.len() + description.len() + size;
         if self.usable.len() >= limits::TOOLS || self.bytes + bytes > limits::LIST {
             return Err(format!(

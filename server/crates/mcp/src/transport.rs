@@ -27,12 +27,12 @@ const BYTES_IN_A_LINE: usize = 4096;
 pub struct Signals {
     pub lists_changed: Notify,
     /// This says why the transport gave up on the server.
-    pub offence: OnceLock<String>,
+    pub violation: OnceLock<String>,
 }
 
 impl Signals {
     /// Keeps notifications from rmcp, which would start a task for each.
-    fn sift(&self, message: ServerJsonRpcMessage) -> Option<ServerJsonRpcMessage> {
+    fn filter_notification(&self, message: ServerJsonRpcMessage) -> Option<ServerJsonRpcMessage> {
         let ServerJsonRpcMessage::Notification(news) = &message else { return Some(message) };
         if let ServerNotification::ToolListChangedNotification(_)
         | ServerNotification::PromptListChangedNotification(_) = news.notification
@@ -95,7 +95,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Paced<T> {
             self.pace.rest().await;
             let message = self.inner.receive().await?;
             self.pace.count(1);
-            if let Some(message) = self.signals.sift(message) {
+            if let Some(message) = self.signals.filter_notification(message) {
                 return Some(message);
             }
         }
@@ -129,7 +129,7 @@ impl Pipes {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         if let Err(mpsc::error::TrySendError::Full(_)) = self.outgoing.try_send(line) {
-            self.signals.offence.get_or_init(|| "does not read its input".to_owned());
+            self.signals.violation.get_or_init(|| "does not read its input".to_owned());
         }
         Ok(())
     }
@@ -137,13 +137,13 @@ impl Pipes {
     async fn next_line(&mut self) -> Option<impl AsRef<[u8]> + use<>> {
         self.pace.rest().await;
         let Ok(line) = self.lines.next().await? else {
-            let offence = format!("sent a message of more than {} MiB", limits::MESSAGE >> 20);
-            self.signals.offence.get_or_init(|| offence);
+            let violation = format!("sent a message of more than {} MiB", limits::MESSAGE >> 20);
+            self.signals.violation.get_or_init(|| violation);
             return None;
         };
         if is_an_object(&line) && shape::values(&line) > limits::VALUES {
-            let offence = format!("sent a message of more than {} JSON values", limits::VALUES);
-            self.signals.offence.get_or_init(|| offence);
+            let violation = format!("sent a message of more than {} JSON values", limits::VALUES);
+            self.signals.violation.get_or_init(|| violation);
             return None;
         }
         self.pace.count(1 + line.len() / BYTES_IN_A_LINE);
@@ -163,12 +163,12 @@ impl Transport<RoleClient> for Pipes {
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        while self.signals.offence.get().is_none() {
+        while self.signals.violation.get().is_none() {
             // Many servers print a banner or a log here too.
             let line = self.next_line().await?;
             let message =
                 is_an_object(line.as_ref()).then(|| serde_json::from_slice(line.as_ref()).ok()).flatten();
-            if let Some(message) = message.and_then(|message| self.signals.sift(message)) {
+            if let Some(message) = message.and_then(|message| self.signals.filter_notification(message)) {
                 return Some(message);
             }
         }

@@ -68,7 +68,7 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
         }
         Fact::ModelReply(reply) => (MINOR, cost(reply)),
         Fact::ReplyCut(cut) => (WARNING, format!("{}: {}", name(cut.reason), cut.text)),
-        Fact::AgentAction(action) => (PLAIN, deed(action)),
+        Fact::AgentAction(action) => (PLAIN, action_summary(action)),
         Fact::ApprovalRequested(asked) => (WARNING, format!("{}?", asked.summary)),
         Fact::ApprovalResolved(resolved) => {
             (PLAIN, with(name(resolved.decision), resolved.reason.as_deref()))
@@ -263,7 +263,7 @@ fn cost(reply: &ModelReply) -> String {
     }
 }
 
-fn deed(action: &AgentAction) -> String {
+fn action_summary(action: &AgentAction) -> String {
     match (action.text(), subject(action).or(action.malformed.as_deref())) {
         (Some(text), _) => text.to_owned(),
         (None, Some(subject)) => format!("{} {subject}", action.action_type),

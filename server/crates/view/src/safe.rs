@@ -8,17 +8,17 @@ use sidekeep_protocol::rpc::to_raw;
 /// Gives one line of text, with whatever could move the cursor, command the terminal or reorder the line
 /// spelled out as an escape. Tabs stay.
 pub fn defuse(text: &str) -> String {
-    spell_out(text, acts)
+    spell_out(text, acts_on_terminal)
 }
 
 /// Does what `defuse` does, for text of several lines.
 pub fn defuse_lines(text: &str) -> String {
-    spell_out(&text.replace("\r\n", "\n"), |c| c != '\n' && acts(c))
+    spell_out(&text.replace("\r\n", "\n"), |c| c != '\n' && acts_on_terminal(c))
 }
 
 /// Also spells out invisible characters, since nothing may hide in what a person approves.
 pub fn reveal(text: &str) -> String {
-    spell_out(text, |c| acts(c) || hides(c))
+    spell_out(text, |c| acts_on_terminal(c) || is_invisible(c))
 }
 
 /// Writes JSON on one line that means the same as usual, and is safe to show.
@@ -26,7 +26,7 @@ pub fn json(value: &impl Serialize) -> String {
     let raw = to_raw(value);
     let mut safe = String::with_capacity(raw.get().len());
     for c in raw.get().chars() {
-        if acts(c) {
+        if acts_on_terminal(c) {
             write!(safe, "\\u{:04x}", u32::from(c)).ok();
         } else {
             safe.push(c);
@@ -36,12 +36,12 @@ pub fn json(value: &impl Serialize) -> String {
 }
 
 /// Matches C0, DEL and C1, the line and paragraph separators, and the bidirectional overrides and isolates.
-fn acts(c: char) -> bool {
+fn acts_on_terminal(c: char) -> bool {
     (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Matches an invisible character, or a blank that a shell does not take for one. Prose has honest uses for them.
-fn hides(c: char) -> bool {
+fn is_invisible(c: char) -> bool {
     let format =
         matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}');
     format || matches!(c, '\u{e0000}'..='\u{e007f}') || (c.is_whitespace() && !c.is_ascii())

@@ -9,7 +9,7 @@ use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use sidekeep_files::text::SAMPLE;
 use sidekeep_network::Download;
 
-use super::weight::bearable_part;
+use super::weight::within_memory_limit;
 use crate::limits;
 
 /// A `main` element with less text than this is not where the page has its content.
@@ -23,12 +23,12 @@ pub fn of(download: &Download) -> Result<(String, Vec<String>), String> {
     let is_html = content_type.contains("html") || (content_type.is_empty() && start.contains("<html"));
     let encoding = charset_in(&content_type).or_else(|| charset_in(&start).filter(|_| is_html));
     let (text, ..) = encoding.unwrap_or(UTF_8).decode(&download.body);
-    let is_for_the_eye =
+    let is_pdf_or_image =
         content_type.contains("pdf") || (content_type.starts_with("image/") && !content_type.contains("svg"));
-    if is_for_the_eye || text[..text.floor_char_boundary(SAMPLE)].contains('\0') {
+    if is_pdf_or_image || text[..text.floor_char_boundary(SAMPLE)].contains('\0') {
         return Err(format!("the page is not text, but {content_type:.100?}. A command can download it"));
     }
-    let readable = if is_html { bearable_part(readable_part(&text)) } else { &*text };
+    let readable = if is_html { within_memory_limit(within_open_element_limit(&text)) } else { &*text };
     let mut notes = Vec::new();
     if download.is_cut || readable.len() < text.len() {
         notes.push("The page is too large, so only its start was read.".to_owned());
@@ -46,7 +46,7 @@ fn charset_in(text: &str) -> Option<&'static Encoding> {
 }
 
 /// Gives the start of the page in which not too many elements are open, as far as that can be told without parsing it.
-fn readable_part(html: &str) -> &str {
+fn within_open_element_limit(html: &str) -> &str {
     let mut open = HashMap::<&str, usize>::new();
     let mut all = 0;
     for (place, _) in html.match_indices('<') {

@@ -18,12 +18,12 @@ const ATTRIBUTE: usize = 48;
 const INDENT: usize = 4;
 
 /// Gives the start of the page that stays within [`limits::PAGE_WEIGHT`].
-pub fn bearable_part(html: &str) -> &str {
+pub fn within_memory_limit(html: &str) -> &str {
     let weight = Cell::new(0);
     // The converter parses with the same options, and so builds the same nodes.
     let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
-    let scales = Scales { weight: &weight, document: Node::unnamed() };
-    let mut parser = parse_document(scales, ParseOpts { tree_builder, ..ParseOpts::default() });
+    let counter = MemoryCounter { weight: &weight, document: Node::unnamed() };
+    let mut parser = parse_document(counter, ParseOpts { tree_builder, ..ParseOpts::default() });
     let mut end = 0;
     for piece in html.split_inclusive('>') {
         parser.process(piece.into());
@@ -35,7 +35,7 @@ pub fn bearable_part(html: &str) -> &str {
     &html[..end]
 }
 
-struct Scales<'a> {
+struct MemoryCounter<'a> {
     weight: &'a Cell<usize>,
     document: Rc<Node>,
 }
@@ -54,13 +54,13 @@ impl Node {
     }
 }
 
-impl Scales<'_> {
+impl MemoryCounter<'_> {
     fn add(&self, bytes: usize) {
         self.weight.set(self.weight.get().saturating_add(bytes));
     }
 }
 
-impl TreeSink for Scales<'_> {
+impl TreeSink for MemoryCounter<'_> {
     type Handle = Rc<Node>;
     type Output = ();
     type ElemName<'a>
