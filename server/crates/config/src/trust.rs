@@ -35,14 +35,14 @@ impl Review {
         };
         let mut allows: Vec<_> = self.allowances.iter().map(Allowance::to_string).collect();
         if let Some((text, _)) = &self.settings {
-            let lines: String = text.trim().lines().flat_map(|line| ["\n  ", line]).collect();
+            let lines = indented(text);
             allows.push(format!(
                 ".sidekeep/config.toml would count as much as your own settings, and your programs would start here{}{lines}",
                 if lines.is_empty() { "" } else { ":" }
             ));
         }
         for before in &self.held {
-            let lines: String = before.text.trim().lines().flat_map(|line| ["\n  ", line]).collect();
+            let lines = indented(&before.text);
             allows.push(format!(
                 "what .sidekeep/config.toml said before a command changed it would no longer hold:{lines}"
             ));
@@ -65,6 +65,11 @@ impl Review {
         }
         self.give()
     }
+}
+
+/// Puts a line break and an indent before each line.
+fn indented(text: &str) -> String {
+    text.trim().lines().flat_map(|line| ["\n  ", line]).collect()
 }
 
 /// The warning that tells a person of what waits for their trust.

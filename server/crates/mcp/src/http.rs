@@ -167,8 +167,7 @@ impl Undelivered {
     /// Gives `None` for an error of another transport.
     pub fn of(error: &DynamicTransportError, server: &str, endpoint: Option<&McpEndpoint>) -> Option<Self> {
         let error = error.error.downcast_ref::<HttpError>()?;
-        let has_own_header =
-            endpoint?.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let has_own_header = has_authorization_header(endpoint?);
         let login = |need: &str| Failure::for_want_of_login(need, server, error.auth_challenge());
         let failure = match error {
             HttpError::AuthRequired(_) | HttpError::InsufficientScope(_) if has_own_header => {
@@ -205,6 +204,10 @@ pub fn address(endpoint: &McpEndpoint) -> Result<Url, String> {
         Ok(_) => Err("needs a url that starts with http:// or https://".to_owned()),
         Err(error) => Err(format!("has no valid url: {error}")),
     }
+}
+
+pub fn has_authorization_header(endpoint: &McpEndpoint) -> bool {
+    endpoint.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
 }
 
 pub fn is_loopback(url: &Url) -> bool {

@@ -10,7 +10,7 @@ use sidekeep_domain::{McpOauth, McpServer};
 use tokio::time::timeout;
 use url::Url;
 
-use crate::http::{address, client, is_loopback, root_cause};
+use crate::http::{address, client, has_authorization_header, is_loopback, root_cause};
 use crate::masking::Masker;
 use crate::redirect::{Redirect, parameter};
 use crate::variables::fill;
@@ -40,7 +40,7 @@ impl PendingLogin {
         let masker = Masker::default();
         let filled = fill(settings, root, surroundings, &masker).map_err(|failure| failure.reason)?;
         let Some(endpoint) = filled.server.endpoint() else { return Ok(None) };
-        if endpoint.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
+        if has_authorization_header(endpoint) {
             return Ok(None);
         }
         let url = address(endpoint)?;

@@ -3,12 +3,13 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use memchr::memmem;
 use rustix::fs::Access;
 use sidekeep_domain::{Intent, digest};
-use sidekeep_files::diff;
 use sidekeep_files::location::Location;
 use sidekeep_files::open::Version;
 use sidekeep_files::unsaved::Unsaved;
+use sidekeep_files::{diff, text};
 use sidekeep_protocol::facts::FileChange;
 
 use crate::limits;
@@ -176,6 +177,10 @@ pub fn check_writable(location: &Location, found: &Version) -> Result<(), String
     }
     rustix::fs::access(&location.path, Access::WRITE_OK)
         .map_err(|error| format!("cannot change {name}: {error}"))
+}
+
+pub fn is_mostly_crlf(bytes: &[u8]) -> bool {
+    memmem::find_iter(bytes, b"\r\n").count() * 2 > text::count_line_ends(bytes)
 }
 
 pub fn with_crlf(bytes: &[u8]) -> Vec<u8> {

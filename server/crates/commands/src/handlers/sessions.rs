@@ -37,7 +37,7 @@ pub async fn list(call: &mut Invocation) -> Outcome {
 
 fn option(session: &SessionSummary, call: &Invocation) -> Choice {
     let id = &session.session_id;
-    let title = if session.title.is_empty() { "untitled" } else { &session.title };
+    let title = words::title(&session.title);
     let status = if session.archived { "archived" } else { words::status(session.status) };
     let more: Vec<_> =
         session.detail.iter().chain(&session.recap).map(|text| words::first_line(text)).collect();
@@ -45,7 +45,7 @@ fn option(session: &SessionSummary, call: &Invocation) -> Choice {
         description: Some(format!("{status} · {}", words::ago(session.updated_at, call.now))),
         detail: Some(more.join("\n")).filter(|more| !more.is_empty()),
         current: call.shown.as_ref() == Some(id),
-        ..reply::choice(title, "Switch to this session", format!("/switch {id}"))
+        ..reply::choice(&title, "Switch to this session", format!("/switch {id}"))
     };
     option.actions.push(reply::button("Read its transcript", format!("/transcript {id}")));
     option

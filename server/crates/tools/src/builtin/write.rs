@@ -1,6 +1,5 @@
 //! `write` creates a file, or replaces all of it.
 
-use memchr::memmem;
 use serde::Deserialize;
 use serde_json::json;
 use sidekeep_domain::{Descriptor, Effect, Headline};
@@ -9,7 +8,7 @@ use sidekeep_protocol::facts::ToolStarted;
 use sidekeep_protocol::transcript::Topic;
 
 use crate::headline::Recorded;
-use crate::revision::{Revised, Revision, with_crlf};
+use crate::revision::{Revised, Revision, is_mostly_crlf, with_crlf};
 use crate::tool::{Call, Pending, Step, Tool};
 
 pub struct Write;
@@ -74,8 +73,7 @@ fn rewritten(before: &[u8], content: &str) -> Result<Revised, String> {
         return Err("it has bytes that are not UTF-8, which \u{fffd} would destroy. Use edit".to_owned());
     }
     let bom = before.starts_with(text::BOM) && !content.starts_with('\u{feff}');
-    let mostly_crlf = memmem::find_iter(before, b"\r\n").count() * 2 > text::count_line_ends(before);
-    let crlf = mostly_crlf && content.contains('\n') && !content.contains('\r');
+    let crlf = is_mostly_crlf(before) && content.contains('\n') && !content.contains('\r');
     let mut bytes = if crlf { with_crlf(content.as_bytes()) } else { content.into() };
     if bom {
         bytes.splice(..0, text::BOM.iter().copied());

@@ -7,6 +7,7 @@ use memchr::memmem;
 use sidekeep_files::{encoding, text};
 
 use super::parse::{Hunk, Sign};
+use crate::revision::is_mostly_crlf;
 
 /// An error quotes this much of the lines that were not found.
 const QUOTED_BYTES: usize = 600;
@@ -28,8 +29,7 @@ pub fn apply(file: &[u8], hunks: &[Hunk]) -> Result<(Vec<u8>, bool), String> {
     let body = text::without_bom(file);
     let lines: Vec<_> = text::lines(body).collect();
     let mut finder = Finder::new(&lines);
-    let is_mostly_crlf = memmem::find_iter(body, b"\r\n").count() * 2 > text::count_line_ends(body);
-    let line_end: &[u8] = if is_mostly_crlf { b"\r\n" } else { b"\n" };
+    let line_end: &[u8] = if is_mostly_crlf(body) { b"\r\n" } else { b"\n" };
 
     let (mut changed, mut copied) = (Vec::<Cow<[u8]>>::new(), 0);
     for (number, hunk) in (1..).zip(hunks).filter(|(_, hunk)| !hunk.lines.is_empty()) {
