@@ -67,7 +67,8 @@ function M.switch(id, options)
   if M.session then
     M.session:leave()
   end
-  is_chosen, M.session = true, id and Session.follow(id, changed, options) or nil
+  M.session = id and Session.follow(id, changed, options) or nil
+  is_chosen = true
   draft.enter(id)
   if id then
     workspace.remember_session(id)
@@ -96,7 +97,10 @@ function M.follow_directory()
   if M.session then
     M.session:leave()
   end
-  workspace.root, M.session, is_chosen, waiting = root, nil, false, nil
+  workspace.root = root
+  M.session = nil
+  is_chosen = false
+  waiting = nil
   inbox.take(nil)
   M.set_problem(nil)
   return true

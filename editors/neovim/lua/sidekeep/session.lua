@@ -127,7 +127,9 @@ end
 
 ---@param news { sequence: integer, items: sidekeep.Item[], earlierChanged?: boolean, state?: sidekeep.State }
 function Session:take_items(news)
-  self.sequence, self.state, self.notice = news.sequence, news.state or self.state, nil
+  self.sequence = news.sequence
+  self.state = news.state or self.state
+  self.notice = nil
   self.items:put(news.items)
   for _, item in ipairs(news.items) do
     if item.status ~= "running" and item.status ~= "waiting" and item.status ~= "pending" then

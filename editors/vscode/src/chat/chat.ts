@@ -175,7 +175,11 @@ export class Chat implements vscode.WebviewViewProvider {
 
   private takeNews(news: News): void {
     if (news.kind === "state" || news.kind === "inbox") this.update();
-    if (news.kind === "switched") [this.notes, this.unready, this.shownQuestion] = [[], undefined, undefined];
+    if (news.kind === "switched") {
+      this.notes = [];
+      this.unready = undefined;
+      this.shownQuestion = undefined;
+    }
     if (
       !this.ready ||
       news.kind === "state" ||
@@ -195,7 +199,8 @@ export class Chat implements vscode.WebviewViewProvider {
 
   /** A session that a prompt or a setting has just begun goes on with what was being written for it. */
   private handOverComposer(wasDeleted = false): void {
-    const [reading, isFresh] = [this.parts.unsent.shown(), this.workbench.session?.state.title === ""];
+    const reading = this.parts.unsent.shown();
+    const isFresh = this.workbench.session?.state.title === "";
     this.handingOver = this.handingOver.then(async () => {
       const written = await reading;
       if (!written) return;

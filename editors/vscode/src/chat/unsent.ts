@@ -82,7 +82,8 @@ export class UnsentPrompts {
   private async read(): Promise<Written | undefined> {
     const { connected: front, folder, session } = this.workbench;
     if (!front || !folder) return undefined;
-    const [owner, sessionId] = [session?.id ?? folder.uri.toString(), session?.id];
+    const sessionId = session?.id;
+    const owner = sessionId ?? folder.uri.toString();
     await this.secure();
     const stored = await front.call("readDraft", { sessionId, front: "vscode" }).catch(() => undefined);
     let written = this.known.get(owner);

@@ -62,7 +62,8 @@ function pickOrSearch(
     const found = page?.hits.map(hitRow) ?? [];
     // An answer that comes late must not move what the person is about to take.
     const active = from ? found.slice(0, 1) : picker.activeItems.filter((row) => sessions.includes(row));
-    [hits, cursor] = [from ? [...hits, ...found] : found, page?.cursor ?? undefined];
+    hits = from ? [...hits, ...found] : found;
+    cursor = page?.cursor ?? undefined;
     picker.items = [...sessions, ...hits, ...(cursor ? [MORE] : [])];
     if (active.length > 0) picker.activeItems = active;
   };

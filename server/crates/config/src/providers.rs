@@ -63,7 +63,8 @@ pub(crate) fn declare(config: &mut Config, section: &Entry) -> Result<(), Refusa
         if table.get("api_key_env").is_some() {
             return Err(entry.error("cannot be set together with api_key_env; keep one"));
         }
-        (provider.api_key_env, provider.api_key_command) = (None, Some(key_command(entry)?));
+        provider.api_key_command = Some(key_command(entry)?);
+        provider.api_key_env = None;
     }
     table.set("headers", &mut provider.headers, |entry| entry.entries()?.iter().map(header).collect())?;
     table.set("first_token_timeout", &mut provider.first_token_timeout, timeout)?;

@@ -35,10 +35,11 @@ pub(crate) fn apply(config: &mut Config, source: &Source) -> Result<(), Refusal>
         config.provider_of(name).map_err(|problem| entry.error(problem))?;
         Ok(name.to_owned())
     };
-    let models = (top.read("model", known_model)?, top.read("small_model", known_model)?);
+    let model = top.read("model", known_model)?;
+    let small_model = top.read("small_model", known_model)?;
     let settings = &mut config.settings;
-    (settings.model, settings.small_model) =
-        (models.0.or(settings.model.take()), models.1.or(settings.small_model.take()));
+    settings.model = model.or(settings.model.take());
+    settings.small_model = small_model.or(settings.small_model.take());
     top.set("effort", &mut settings.effort, |entry| entry.one_of(&Effort::NAMED).map(Some))?;
     top.set("notify", &mut config.settings.notify, Entry::strings)?;
     top.read("permissions", |section| permissions::apply(config, section, Author::User))?;

@@ -36,7 +36,9 @@ function Tab.open(actions)
   local origin, page = vim.api.nvim_get_current_win(), Page.new("changes", "sidekeep-changes")
   vim.cmd.stopinsert()
   vim.cmd.tabnew()
-  vim.bo.bufhidden, vim.bo.buflisted, vim.bo[page.buffer].bufhidden = "wipe", false, "wipe"
+  vim.bo.bufhidden = "wipe"
+  vim.bo.buflisted = false
+  vim.bo[page.buffer].bufhidden = "wipe"
   local editor = vim.api.nvim_get_current_win()
   local list = vim.api.nvim_open_win(page.buffer, false, { split = "below", win = -1, height = 2 })
   window.dress(list, { wrap = false, cursorline = true, winfixheight = true, winfixbuf = true })

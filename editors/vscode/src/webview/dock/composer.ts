@@ -95,10 +95,13 @@ export class Composer {
     } else if (this.owner !== undefined) {
       const left = { owner: this.owner, text: this.input.value, attachments: this.attachments };
       if (this.sending) this.sending.left ??= left;
-      [this.input.value, this.attachments, this.lastSent] = ["", [], ""];
+      this.input.value = "";
+      this.attachments = [];
+      this.lastSent = "";
       this.menu.close();
     }
-    [this.owner, this.stored] = [owner, undefined];
+    this.owner = owner;
+    this.stored = undefined;
     const isHeld = this.input.value.startsWith(unsent.text);
     this.add({ text: isHeld ? undefined : unsent.text, goesFirst: true, attachments: unsent.attachments });
   }

@@ -39,7 +39,8 @@ struct Parsed {
 impl PersonalFile {
     pub(super) fn read(&self, file: &Path, reading: &mut Reading) -> Arc<Personal> {
         let Some(stamp) = reading.watch(file).filter(|_| file.is_file()) else { return Arc::default() };
-        let (mut last, is_settled) = (self.0.borrow_mut(), stamp.is_settled());
+        let is_settled = stamp.is_settled();
+        let mut last = self.0.borrow_mut();
         last.take_if(|last| last.stamp != stamp || last.was_settled != is_settled);
         let parsed =
             last.get_or_insert_with(|| Parsed { stamp, was_settled: is_settled, content: read(file) });
