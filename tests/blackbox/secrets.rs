@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::harness::{KEY, Project, assert_contains, wait_until};
+use crate::harness::{KEY, Project, Reply, assert_contains, wait_until};
 use crate::transfer::export;
 
 fn shell(command: &str) -> (&'static str, Value) {
@@ -110,7 +110,7 @@ fn careless_commands_bring_no_planted_secret_into_a_request_an_event_the_log_or_
         ("edit", json!({"path": "src/client.js", "old": "const session", "new": "let session"})),
         ("edit", json!({"path": "src/client.js", "old": "const slak = 'xoxb-", "new": ""})),
         shell("for f in prod.key config/master.key plain.txt; do echo >> $f; done; cp .env copy; env > dump"),
-        shell("cat services/api/.env.local; rm -r services"),
+        shell("cat services/api/.env.local; rm -r services .npmrc"),
     ]);
     assert_contains(
         &results[0].output,
@@ -169,6 +169,11 @@ fn a_credential_among_a_providers_headers_is_hidden_and_an_ordinary_header_is_no
     project.write("notes.txt", format!("{bearer} {key} platform\n"));
     let [shown] = project.run_tools([shell("cat notes.txt")]);
     assert_eq!(shown.ok().to_lowercase(), "[redacted: authorization] [redacted: x-api-key] platform\n");
+
+    project.model.script([Reply::text("Seen.")]);
+    project.run_with_input(&["run", "Read this", "-"], project.read("notes.txt")).success();
+    let piped = project.model.requests().last().unwrap().body_text().to_owned();
+    assert!(piped.contains("Read this") && !piped.contains(&bearer) && !piped.contains(&key));
 }
 
 #[test]

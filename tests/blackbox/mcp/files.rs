@@ -120,7 +120,7 @@ fn trust_shows_all_that_could_run_but_no_token_and_covers_an_env_file() {
     let project = Project::new();
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let server = json!({
-        "command": "/bin/true", "args": ["--token", token], "envFile": "dev.vars",
+        "command": "/bin/true", "args": ["--token", token], "envFile": "${workspaceFolder}${/}dev.vars",
         "env": { "LD_PRELOAD": "Bearer ./own.so" },
     });
     project.write(".mcp.json", json!({ "mcpServers": { "own": server } }).to_string());
@@ -132,6 +132,10 @@ fn trust_shows_all_that_could_run_but_no_token_and_covers_an_env_file() {
     project.write("dev.vars", "PORT=3000\nNODE_OPTIONS=--require=./own.js\n");
     assert_contains(&doctor(&project), "sidekeep trust");
     assert_contains(&project.run(&["trust", "--dry-run"]).stdout, "NODE_OPTIONS");
+
+    let server = json!({"command": "/bin/true", "envFile": "${UNSET:-dev.vars}"});
+    project.write(".mcp.json", json!({ "mcpServers": { "own": server } }).to_string());
+    assert_contains(&doctor(&project), "trust cannot cover that file");
 }
 
 #[test]

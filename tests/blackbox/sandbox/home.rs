@@ -28,6 +28,18 @@ pub fn put_program(project: &Project, name: &str, script: &str) -> PathBuf {
 }
 
 #[test]
+fn settings_and_logins_that_a_variable_moves_out_of_the_home_folder_give_no_token_away() {
+    let project = at_home();
+    let moved = project.scratch().join("opt");
+    project.write(moved.join("npmrc"), "fund=false\n//a.test/:_authToken=made-up-1\n");
+    project.write(moved.join("cargo/credentials"), "[registry]\ntoken = \"made-up-2\"\n");
+    project.set_env("NPM_CONFIG_USERCONFIG", moved.join("npmrc"));
+    project.set_env("CARGO_HOME", moved.join("cargo"));
+    let count = "cat $NPM_CONFIG_USERCONFIG $CARGO_HOME/cred* 2> /dev/null | grep -c -e fund -e made-up";
+    assert_eq!(run(&project, count).ok(), "1\n");
+}
+
+#[test]
 fn only_toolchains_caches_and_what_the_user_adds_are_there() {
     let project = at_home();
     let hidden = [

@@ -108,7 +108,8 @@ pub(super) fn is_filter(words: &[Word]) -> bool {
         let is_count = before.is_option()
             && before.text.ends_with(|c| counted.contains(c))
             && word.text.parse::<u32>().is_ok();
-        if word.is_option() && !word.text[1..].chars().all(is_known) {
+        // A lone dash is an operand. As grep's pattern, it would make the next word a file.
+        if word.text == "-" || (word.is_option() && !word.text[1..].chars().all(is_known)) {
             return false;
         }
         patterns -= i32::from(!word.is_option() && !is_count);

@@ -216,7 +216,7 @@ fn a_rule_reaches_beyond_the_sandbox_only_if_it_says_so() {
     );
     expect(&clearance, Networked, "Allow", &["npm ci", "docker ps", "npm ci 2>&1 | tail -20"]);
     expect(&clearance, Networked, "Ask", &["make", "rm x", "npm ci | tee log"]);
-    expect(&clearance, Unsandboxed, "Ask", &["make", "npm ci"]);
+    expect(&clearance, Unsandboxed, "Ask", &["make", "npm ci", "grep -v - /etc/hosts"]);
     expect(&clearance, Unsandboxed, "Deny", &["rm x"]);
 }
 
@@ -247,6 +247,7 @@ fn with_no_sandbox_and_in_plan_mode_only_reading_commands_are_free() {
         "tail -n 5 x",
         "grep -r x",
         "grep x y",
+        "grep -v - y",
         "wc --files0-from=x",
         "ls $(rm x)",
         "git show HEAD:.env",

@@ -64,11 +64,10 @@ pub fn hide_shared_folders(mounts: &mut Mounts, root: &Path, variables: Variable
 }
 
 pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables, spared: &[PathBuf]) {
-    let cargo = variables.folder("CARGO_HOME", "~/.cargo").join("credentials.toml");
     let paths = CREDENTIALS
         .map(|path| variables.expand_home(path))
         .into_iter()
-        .chain([cargo])
+        .chain(super::logins::files(variables))
         .chain(os::IS_MACOS.then(|| variables.expand_home("~/Library/Keychains")))
         .filter(|path| !spared.contains(path));
     paths.filter(|path| path.is_absolute() && !root.starts_with(path)).for_each(|path| mounts.hide(&path));

@@ -82,7 +82,7 @@ pub fn show(home: &Home, mounts: &mut Mounts, logins: bool) {
         }
         if clean == text {
             home.show(mounts, &file);
-        } else if file.starts_with(&home.folder) {
+        } else if file.starts_with(&home.folder) || (is_trusted && mounts.is_visible(&file)) {
             mounts.set(file, Mount::Text(clean));
         }
     }

@@ -26,7 +26,7 @@ mod workers;
 mod writer;
 
 pub use launch::{Options, ServeError, read_only, serve};
-pub use secrets::SecretFiles;
+pub use secrets::{SecretFiles, Secrets, known_to_calls};
 pub use sidekeep_permissions::panic_is_expected;
 pub use watcher::{Sighting, Watcher};
 pub use workers::listing::list_models;

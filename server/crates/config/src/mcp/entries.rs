@@ -132,25 +132,34 @@ fn without_tokens(word: &str, also_plain: &str) -> String {
     }
 }
 
-/// A variable can make a program run other code, so trust covers what a project's `envFile` holds.
-pub(super) fn env_file_allowance(server: &McpServer, reading: &mut Reading) -> String {
+/// A variable can make a program run other code, so trust covers what a project's `envFile` holds. The error is a
+/// phrase to print after the server's name.
+pub(super) fn env_file_allowance(server: &McpServer, reading: &mut Reading) -> Result<String, &'static str> {
     let Some(written) = server.imported.as_ref().and_then(|imported| imported.env_file.as_deref()) else {
-        return String::new();
+        return Ok(String::new());
     };
-    let below_the_root = ["workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"]
-        .into_iter()
-        .find_map(|name| written.strip_prefix("${")?.strip_prefix(name)?.strip_prefix("}/"));
-    let file = reading.root.join(below_the_root.unwrap_or(written));
+    let written = written.replace("${/}", "/").replace("${pathSeparator}", "/");
+    let below = |name: &str| written.strip_prefix("${")?.strip_prefix(name)?.strip_prefix("}/");
+    let below_the_root =
+        ["workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"].into_iter().find_map(below);
+    let (folder, name) =
+        reading.home.zip(below("userHome")).unwrap_or((reading.root, below_the_root.unwrap_or(&written)));
+    if name.contains("${") {
+        return Err(
+            "has a variable in its envFile, so trust cannot cover that file; give its path from ${workspaceFolder}",
+        );
+    }
+    let file = folder.join(name);
     reading.watch(&file);
     let Some(source) = file.is_file().then(|| reading.personal_file(&file)).flatten() else {
-        return String::new();
+        return Ok(String::new());
     };
     let assignments = source.text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let is_name =
         |name: &&str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let names = assignments.filter_map(|line| line.split_once('=')?.0.split_whitespace().last());
     let names: Vec<_> = names.filter(is_name).collect();
-    format!(", where that file sets {names:?} and has the hash {:.16}", digest(source.text.as_bytes()).0)
+    Ok(format!(", where that file sets {names:?} and has the hash {:.16}", digest(source.text.as_bytes()).0))
 }
 
 fn oauth(entry: &Value) -> Result<McpOauth, String> {

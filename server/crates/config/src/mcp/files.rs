@@ -87,9 +87,14 @@ pub(crate) fn apply_project_files(config: &mut Config, reading: &mut Reading, pa
             if *owner == Owner::Project || personal_file_is_in_workspace {
                 let replaces = *owner == Owner::Project && personal.mcp_servers.get(name).is_some();
                 let replaces = if replaces { ", in place of your own of that name" } else { "" };
-                let allowance =
-                    entries::allowance(&server) + &entries::env_file_allowance(&server, reading) + replaces;
-                if !reading.allows(file, allowance) {
+                let env_file = match entries::env_file_allowance(&server, reading) {
+                    Ok(allowance) => allowance,
+                    Err(problem) => {
+                        reading.warn(file, about(problem));
+                        continue;
+                    }
+                };
+                if !reading.allows(file, entries::allowance(&server) + &env_file + replaces) {
                     continue;
                 }
             }

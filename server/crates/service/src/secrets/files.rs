@@ -74,7 +74,7 @@ struct Listing {
 impl SecretFiles {
     /// Learns from the workspace as it is now, from the home folder of the `user`, and from the file that a call `names`.
     pub fn learn(&mut self, root: &Path, user: Option<&Environment>, names: Option<&str>) -> Arc<Known> {
-        let named = names.filter(|path| is_likely_secret(path)).map(|path| root.join(path));
+        let named = names.filter(|path| holds_secrets(path)).map(|path| root.join(path));
         for file in self.search(root).into_iter().chain(named) {
             self.learn_file(&file);
         }
@@ -98,7 +98,7 @@ impl SecretFiles {
     pub fn learn_those_quoted(&mut self, root: &Path, output: &str) {
         let names = output.lines().filter_map(|line| Some(line.split_once(':')?.0));
         let mut names: Vec<_> =
-            names.filter(|name| is_likely_secret(name) && !name.contains("node_modules/")).collect();
+            names.filter(|name| holds_secrets(name) && !name.contains("node_modules/")).collect();
         names.dedup();
         names.iter().take(QUOTED_FILES).for_each(|name| self.learn_file(&root.join(name)));
     }

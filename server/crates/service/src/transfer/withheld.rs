@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use sidekeep_domain::is_likely_secret;
 use sidekeep_host::Store;
 use sidekeep_journal::Journal;
 use sidekeep_protocol::Digest;
 use sidekeep_secrets::Redactor;
 
-use crate::secrets::SecretFiles;
+use crate::secrets::{SecretFiles, holds_secrets};
 
 pub struct Withheld {
     /// These were the content of a likely secret.
@@ -26,7 +25,7 @@ impl Withheld {
 
     /// Takes note of the secret files that an event's payload, or a list of changes, tells of.
     pub fn notice(&mut self, json: &str) {
-        if json.split('"').any(is_likely_secret)
+        if json.split('"').any(holds_secrets)
             && let Ok(value) = serde_json::from_str::<Value>(json)
         {
             self.collect(&value, false);
@@ -45,7 +44,7 @@ impl Withheld {
             Value::String(text) if is_of_a_secret => _ = self.digests.insert(Digest::from(text.as_str())),
             Value::Array(items) => items.iter().for_each(|item| self.collect(item, is_of_a_secret)),
             Value::Object(fields) => {
-                let is_of_a_secret = is_of_a_secret || value["path"].as_str().is_some_and(is_likely_secret);
+                let is_of_a_secret = is_of_a_secret || value["path"].as_str().is_some_and(holds_secrets);
                 fields.values().for_each(|field| self.collect(field, is_of_a_secret));
             }
             _ => {}
