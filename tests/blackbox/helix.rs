@@ -190,7 +190,9 @@ fn the_panel_fits_a_small_terminal_and_a_stale_buffer_gets_the_edit_when_it_is_t
     helix.insert("%");
     helix.0.wait_for("return 42");
     helix.0.enter(":w!");
-    wait_until("the save", || project.read("answer.lua") == "%-- The answer.\n\n\nreturn 42\n");
+    // Helix renames the old file away before it writes the new one.
+    let saved = || std::fs::read_to_string(project.path("answer.lua")).unwrap_or_default();
+    wait_until("the save", || saved() == "%-- The answer.\n\n\nreturn 42\n");
 }
 
 #[test]

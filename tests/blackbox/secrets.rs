@@ -165,7 +165,10 @@ fn a_credential_among_a_providers_headers_is_hidden_and_an_ordinary_header_is_no
     let (bearer, key) = (made_up(1, 32), made_up(2, 32));
     let headers =
         json!({"Authorization": format!("Bearer {bearer}"), "X-Api-Key": key, "X-Team": "platform"});
-    project.set("providers.gateway", json!({"base_url": "http://gateway.invalid/v1", "headers": headers}));
+    project.set("providers.gateway.base_url", "http://gateway.invalid/v1");
+    for (name, value) in headers.as_object().unwrap() {
+        project.set(&format!("providers.gateway.headers.{name}"), value.clone());
+    }
     project.write("notes.txt", format!("{bearer} {key} platform\n"));
     let [shown] = project.run_tools([shell("cat notes.txt")]);
     assert_eq!(shown.ok().to_lowercase(), "[redacted: authorization] [redacted: x-api-key] platform\n");
