@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+/// A commit to a journal on the same disk can have to wait for all that is unsynced, so that is kept this small.
+const UNSYNCED_BYTES: usize = 2 << 20;
+
 /// Dropping it leaves nothing.
 pub struct NewFile {
     staged: BufWriter<File>,
+    unsynced_bytes: usize,
     staged_path: TempPath,
     path: PathBuf,
 }
@@ -22,7 +26,7 @@ impl NewFile {
             io::Error::new(error.kind(), format!("cannot write in {} ({})", folder.display(), error.kind()))
         })?;
         let (staged, staged_path) = staged.into_parts();
-        Ok(Self { staged: BufWriter::new(staged), staged_path, path: path.to_owned() })
+        Ok(Self { staged: BufWriter::new(staged), unsynced_bytes: 0, staged_path, path: path.to_owned() })
     }
 
     pub fn publish(self) -> io::Result<()> {
@@ -37,7 +41,11 @@ impl NewFile {
 
 impl Write for NewFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.staged.write(bytes)
+        if self.unsynced_bytes >= UNSYNCED_BYTES {
+            self.staged.get_ref().sync_data()?;
+            self.unsynced_bytes = 0;
+        }
+        self.staged.write(bytes).inspect(|written| self.unsynced_bytes += written)
     }
 
     fn flush(&mut self) -> io::Result<()> {
