@@ -150,6 +150,8 @@ export class Editor {
   }
 
   kill() {
+    // An answer may still be on its way, and would then meet a closed pipe.
+    this.process.stdin.on("error", () => undefined);
     this.process.kill("SIGKILL");
     return this.exited;
   }

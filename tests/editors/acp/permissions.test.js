@@ -59,6 +59,8 @@ scenario("a question that another client answers is withdrawn", async (world) =>
   await until("the request is cancelled", () => question.signal.aborted);
   question.choose("deny");
   assert.deepEqual(await turn, { stopReason: "end_turn" });
+  // The turn may have ended first, so only this shows that the late answer has been read.
+  await editor.request("session/list", {});
   assert.deepEqual([editor.calls[0].status, editor.text()], ["completed", DONE]);
 });
 
