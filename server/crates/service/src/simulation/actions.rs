@@ -7,7 +7,7 @@ use sidekeep_assist::{Recent, Skip, Wanted, ask};
 use sidekeep_domain::{FailureKind, ModelFailure};
 use sidekeep_engine::Input;
 use sidekeep_models::Progress;
-use sidekeep_protocol::facts::Reverted;
+use sidekeep_protocol::facts::{Reverted, Trigger};
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{ErrorCode, Fact, Refusal, Sequence, SessionId};
 
@@ -238,10 +238,18 @@ impl Simulation {
         let Some(Sent { method, params, .. }) = pick(&succeeded, choice).cloned() else { return };
         // What is due anyway comes first, so that any commit is the repeat's.
         self.deliver(None);
-        let commits = self.machine.commits();
+        let commits = self.commits_but_for_checkpoints();
         self.request(method, params);
-        assert_eq!(self.machine.commits(), commits, "a repeat of {method} was carried out again");
+        assert_eq!(self.commits_but_for_checkpoints(), commits, "a repeat of {method} was carried out again");
         self.occasions.insert("repeated request");
+    }
+
+    /// A repeated revert loads its session, whose checkpoint can then fall due. One that a person asked for counts.
+    fn commits_but_for_checkpoints(&self) -> i64 {
+        let records = self.history.streams.values().flat_map(|stream| &stream.records);
+        let automatic = records
+            .filter(|record| matches!(&record.fact, Fact::Checkpoint(it) if it.trigger != Trigger::Request));
+        self.machine.commits() - automatic.count() as i64
     }
 
     fn break_a_reply(&mut self, id: &SessionId, choice: usize) {
