@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::harness::{Output, Project, Reply, ScriptedModel, assert_contains};
+use crate::harness::{Gate, Output, Project, Reply, ScriptedModel, Signal, assert_contains};
+use crate::secrets::files_holding;
 use crate::terminal::Terminal;
 
 const GOOD: &str = "good-made-up-key-4f9a1c77";
@@ -33,18 +34,6 @@ fn store(project: &Project, name: &str, key: &str, more: &[&str]) -> Output {
     output
 }
 
-fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
-    let holds = |path: &Path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(text);
-    let entries = fs::read_dir(folder).unwrap().flatten();
-    entries
-        .flat_map(|entry| match entry.file_type().unwrap() {
-            kind if kind.is_dir() => files_holding(&entry.path(), text),
-            kind if kind.is_file() && holds(&entry.path()) => vec![entry.path()],
-            _ => Vec::new(),
-        })
-        .collect()
-}
-
 fn last_key(project: &Project) -> String {
     project.model.requests().last().unwrap().header("authorization").unwrap_or_default().to_owned()
 }
@@ -65,6 +54,22 @@ fn a_stored_key_reaches_its_provider_and_no_command_log_or_settings_file() {
     assert_eq!(last_key(&project), format!("Bearer {GOOD}"));
     assert_contains(&project.read("seen.txt"), "No such file");
     assert_eq!(files_holding(project.scratch(), GOOD), [file]);
+}
+
+#[test]
+fn a_setup_that_is_killed_while_it_tries_the_key_leaves_it_nowhere() {
+    let (project, gate) = (Project::new(), Gate::new());
+    project.set_env("TMPDIR", project.scratch());
+    project.model.script([Reply::gate(&gate)]);
+    let mut setup =
+        project.spawn(&["setup", "model", "custom/big", "--key-stdin", "--url", &project.model.base_url()]);
+    setup.write(format!("{GOOD}\n"));
+    setup.close_stdin();
+    gate.wait_until_reached();
+    assert_eq!(last_key(&project), format!("Bearer {GOOD}"));
+    setup.signal(Signal::KILL);
+    setup.wait();
+    assert_eq!(files_holding(project.scratch(), GOOD), [] as [PathBuf; 0]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ const BOM: &str = "\u{feff}";
 /// Holds the place of a file's last comments, which would otherwise move below the tables that are added.
 const END: &str = "[sidekeep-end-of-file]\n";
 
+#[derive(Clone)]
 pub struct Settings {
     pub document: DocumentMut,
     file: PathBuf,

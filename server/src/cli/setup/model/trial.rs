@@ -3,7 +3,7 @@
 use std::fs;
 
 use sidekeep_config::Config;
-use sidekeep_domain::{Model, Secret};
+use sidekeep_domain::{Environment, Model, Secret};
 use sidekeep_host::Folders;
 use sidekeep_models::Models;
 use sidekeep_protocol::{ErrorCode, Refusal};
@@ -16,6 +16,9 @@ use crate::cli::one_word;
 use crate::cli::setup::plan::Plan;
 use crate::cli::setup::settings::Settings;
 use crate::client::environment;
+
+/// The trial's own variable for a key that is not stored yet. No process has it.
+const KEY_ON_TRIAL: &str = "SIDEKEEP_KEY_ON_TRIAL";
 
 pub struct Trial<'a> {
     folders: &'a Folders,
@@ -51,7 +54,7 @@ impl<'a> Trial<'a> {
             }
             set_address(section, provider, &url);
         }
-        let key = key.map(|key| NewKey::write(folders, provider, &key)).transpose()?;
+        let key = key.map(|key| NewKey::new(folders, provider, key));
         if let Some(key) = &key {
             let section = settings.table(&["providers", provider])?;
             // Otherwise a variable such as `OPENAI_BASE_URL` could later send the key to another server.
@@ -98,6 +101,7 @@ impl<'a> Trial<'a> {
             return plan.show();
         }
         if let Some(key) = &self.key {
+            key.store()?;
             plan.advise(format!("The key is in {}, which only you can read.", key.path().display()));
         }
         let applied = plan.apply();
@@ -105,16 +109,23 @@ impl<'a> Trial<'a> {
         let is_saved =
             applied.is_ok() || fs::read_to_string(&self.folders.config_file).is_ok_and(|now| now == text);
         if is_saved {
-            self.key.map(NewKey::keep).transpose()?;
             keys::delete_replaced(self.folders, self.provider, &text);
+        } else if let Some(key) = &self.key {
+            fs::remove_file(key.path()).ok();
         }
         applied
     }
 
     fn config(&self) -> Result<Config, Failure> {
+        let mut settings = self.settings.clone();
+        if self.key.is_some() {
+            let section = settings.table(&["providers", self.provider])?;
+            section.remove("api_key_command");
+            set(section, "api_key_env", KEY_ON_TRIAL);
+        }
         // Only its owner can read a temporary file, which matters since the settings may hold headers.
         let copy = tempfile::NamedTempFile::new()?;
-        fs::write(&copy, self.settings.text())?;
+        fs::write(&copy, settings.text())?;
         users_own(copy.path().to_owned()).map_err(|failure| {
             Failure::usage(failure.message.replace(&*copy.path().to_string_lossy(), "the new settings"))
         })
@@ -125,7 +136,9 @@ impl<'a> Trial<'a> {
             ErrorCode::KeyMissing => Failure::usage(format!("{}, or give one to store", refusal.message)),
             _ => refusal.into(),
         };
-        config.model(Some(&format!("{}/{name}", self.provider)), &environment()).map_err(explain)
+        let key = self.key.as_ref().map(|key| (KEY_ON_TRIAL, key.secret.expose()));
+        let variables = environment::<Environment>().iter().chain(key).collect();
+        config.model(Some(&format!("{}/{name}", self.provider)), &variables).map_err(explain)
     }
 
     /// The usual advice names settings, which a person who has just typed a key or an address has never seen.
