@@ -105,4 +105,8 @@ fn a_label_still_names_its_checkpoint_in_an_imported_session() {
     let copy = import(&project, &export(&project, session.as_str().unwrap()));
     let said = project.run(&["revert", "--to", "green", "--dry-run", "--session", &copy]).success().stdout;
     assert_contains(&said, "to the checkpoint \"green\".");
+    for listed in [&copy, session.as_str().unwrap()] {
+        let list = project.run(&["checkpoint", "list", "--session", listed]).success().stdout;
+        assert_eq!(list.matches("request   green\n").count(), 1, "{list}");
+    }
 }

@@ -1,6 +1,7 @@
 //! Answers that need only the journal. They have connections of their own, so a long read holds up no
 //! turn, and they work the same when no service runs.
 
+mod checkpoints;
 mod explain;
 mod files;
 mod images;
@@ -22,9 +23,7 @@ use serde::Serialize;
 use sidekeep_engine::Session;
 use sidekeep_host::Store;
 use sidekeep_journal::{Error, Journal};
-use sidekeep_protocol::methods::{
-    self, Capabilities, CheckpointList, Greeting, SessionList, Sessions, State, StateAt,
-};
+use sidekeep_protocol::methods::{self, Capabilities, Greeting, SessionList, Sessions, State, StateAt};
 use sidekeep_protocol::rpc::{Answer, to_raw};
 use sidekeep_protocol::{ErrorCode, Fact, PROTOCOL_VERSION, Refusal, Sequence, SessionId, Status, VERSION};
 use sidekeep_undo::Versions;
@@ -107,9 +106,7 @@ impl Reader {
             Request::GetUsage(query) => raw(self.usage(query)),
             Request::Why(query) => raw(self.why(query)),
             Request::Context(query) => raw(self.context(query)),
-            Request::Checkpoints(query) => raw(self
-                .read(|journal| journal.checkpoints(&query.session_id))
-                .map(|checkpoints| CheckpointList { checkpoints })),
+            Request::Checkpoints(query) => raw(self.checkpoints(&query.session_id)),
             Request::GetAssist(query) => raw(self.session(&query.session_id).map(|session| session.assist())),
             Request::Tree(query) => raw(self.tree(&query.session_id)),
             Request::Handover(query) => raw(self.handover(&query.node_id)),
