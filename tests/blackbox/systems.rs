@@ -40,19 +40,21 @@ fn doctor_knows_both_versions_of_wsl() {
 }
 
 #[test]
-fn a_denied_path_in_another_case_is_not_let_through() {
+fn a_denied_path_or_program_in_another_case_is_not_let_through() {
     let project = Project::new();
-    project.set("permissions.deny", vec!["read:private/**", "write:*.LOCK"]);
+    project.set("permissions.deny", vec!["read:private/**", "write:*.LOCK", "rm -rf *"]);
     project.write("Private/plan.txt", "the hidden plan\n");
     project.model.script([
         Reply::call("read", json!({"path": "Private/plan.txt"})),
         Reply::call("grep", json!({"pattern": "hidden"})),
         Reply::shell("cat PRIVATE/plan.txt Private/plan.txt"),
         Reply::call("write", json!({"path": "a.lock", "content": "a"})),
+        Reply::shell("RM -rf Private"),
         Reply::text("Done."),
     ]);
     project.run(&["run", "--yes", "Go."]);
-    let request = project.model.request(5);
+    let request = project.model.request(6);
+    assert_contains(request.last_text(), "forbids this");
     let told = request.body_text();
     assert_eq!(told.matches("this could be what the user's rule").count(), 3, "{told}");
     assert!(!told.contains("the hidden plan") && !project.exists("a.lock"));

@@ -2,6 +2,7 @@
 //!
 //! Plain data only: no I/O, no clock and no tokio.
 
+mod any_case;
 mod asking;
 mod attachment;
 mod blob;
@@ -12,6 +13,7 @@ mod failure;
 mod headline;
 mod host_names;
 mod image;
+mod json;
 mod mcp;
 mod model;
 mod path_glob;
@@ -25,6 +27,7 @@ mod skill;
 mod tool;
 mod wildcard;
 
+pub use any_case::fold_case;
 pub use asking::{Answers, Ask, denial_text};
 pub use attachment::{parse_attachments, prompt_text};
 pub use blob::{Blob, digest, paragraphs_with_digest};
@@ -35,6 +38,7 @@ pub use failure::{FailureKind, ModelFailure};
 pub use headline::{DescribeCall, Headline};
 pub use host_names::{host_name, names_the_loopback};
 pub use image::{Image, MediaType};
+pub use json::json_depth;
 pub use mcp::{
     McpEndpoint, McpHelper, McpImport, McpInput, McpOauth, McpRule, McpServer, McpTool, McpTransport,
 };

@@ -21,15 +21,16 @@ const SAMPLES: [&str; 5] = ["example", "sample", "template", "dist", "pub"];
 
 /// Case is ignored, as some file systems ignore it.
 pub fn is_likely_secret(path: &str) -> bool {
-    let is_among = |names: &[&str], name: &str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let path = crate::fold_case(path);
+    let is_among = |names: &[&str], name: &str| names.contains(&name);
+    let name = path.rsplit('/').next().unwrap_or(&path);
     let extension = name
         .rsplit_once('.')
         .filter(|(stem, _)| !stem.is_empty() && *stem != "process")
         .map_or("", |(_, end)| end);
     let is_secret = is_among(&NAMES, name)
         || is_among(&EXTENSIONS, extension)
-        || name.get(..5).is_some_and(|start| start.eq_ignore_ascii_case(".env."))
+        || name.starts_with(".env.")
         || path.split('/').any(|folder| is_among(&FOLDERS, folder));
     is_secret && !is_among(&SAMPLES, extension)
 }

@@ -21,7 +21,7 @@ pub fn spelled_as_on_disk(folder: &Path, name: &OsStr) -> OsString {
 
 fn twin_among(listed: impl Iterator<Item = String>, name: &str, ignores_case: bool) -> Option<String> {
     let folded = |name: &str| -> String {
-        if ignores_case { name.to_uppercase().to_lowercase().nfc().collect() } else { name.nfc().collect() }
+        if ignores_case { sidekeep_domain::fold_case(name) } else { name.nfc().collect() }
     };
     let (wanted, mut twins) = (folded(name), Vec::new());
     for other in listed {

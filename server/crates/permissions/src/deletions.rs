@@ -50,8 +50,8 @@ pub fn deletions(command: &str) -> Vec<Deletion> {
         for words in commands_in(&words) {
             let arguments = arguments(words);
             let has = |texts: &[&str]| arguments.iter().any(|word| texts.contains(&word.text.as_str()));
-            let (paths, only_ignored) = match words[0].program() {
-                "cd" => {
+            let (paths, only_ignored) = match words[0].program().as_str() {
+                "cd" if words[0].is("cd") => {
                     folder = operands(arguments).first().map_or(folder.clone(), |to| from(&folder, to));
                     continue;
                 }

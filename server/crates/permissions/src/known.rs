@@ -19,7 +19,8 @@ const GIT_OPTIONS: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--names
 /// Returns the arguments from the subcommand on.
 pub(super) fn arguments(words: &[Word]) -> &[Word] {
     let mut rest = words.get(1..).unwrap_or_default();
-    while words[0].program() == "git"
+    let is_git = words.first().is_some_and(|program| program.is_among("git"));
+    while is_git
         && let [option, after @ ..] = rest
         && option.text.starts_with('-')
     {
@@ -31,7 +32,7 @@ pub(super) fn arguments(words: &[Word]) -> &[Word] {
 pub(super) fn can_switch_branch(words: &[Word]) -> bool {
     let [verb, rest @ ..] = arguments(words) else { return false };
     let has = |wanted: &[&str]| rest.iter().any(|word| wanted.contains(&word.text.as_str()));
-    match (words[0].program(), verb.text.as_str()) {
+    match (words[0].program().as_str(), verb.text.as_str()) {
         ("git", "checkout" | "switch" | "rebase" | "bisect" | "init") => true,
         ("git", "branch") => has(&["-m", "-M", "--move"]),
         ("git", "symbolic-ref") => rest.iter().any(|word| word.text.starts_with("refs/heads/")),
@@ -139,10 +140,10 @@ pub(super) fn defeats_undo(words: &[Word]) -> bool {
         let is_the_folder = |name: &str| name.starts_with('.') && fits(&name.to_lowercase(), ".git");
         path.split('/').any(is_the_folder) && !path.ends_with(".lock")
     };
-    match (words[0].program(), &texts[..]) {
+    match (words[0].program().as_str(), &texts[..]) {
         ("rm", paths) => paths.iter().any(is_gits),
         ("find", rest) => {
-            rest.iter().any(|text| matches!(*text, "-delete" | "rm"))
+            rest.iter().any(|text| *text == "-delete" || text.eq_ignore_ascii_case("rm"))
                 && !rest.iter().any(|text| text.ends_with(".lock"))
                 && rest.iter().take_while(|text| !text.starts_with('-')).any(is_gits)
         }

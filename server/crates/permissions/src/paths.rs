@@ -88,7 +88,7 @@ pub(super) fn joined(folder: &str, path: &str) -> String {
 
 fn targets(words: &[Word]) -> Vec<&Word> {
     let operands = words[1..].iter().filter(|word| !word.is_option());
-    match words[0].program() {
+    match words[0].program().as_str() {
         "mv" | "rm" | "tee" | "touch" | "truncate" => operands.collect(),
         "cp" => operands.rev().take(1).collect(),
         "sed" if Sorted::new(words).options.iter().any(|option| option.starts_with("-i")) => opened(words),
@@ -99,7 +99,7 @@ fn targets(words: &[Word]) -> Vec<&Word> {
 /// Returns the arguments that may be files whose content it sees or replaces.
 fn opened(words: &[Word]) -> Vec<&Word> {
     let (program, rest) = (&words[0], &words[1..]);
-    let only_lists = match program.program() {
+    let only_lists = match program.program().as_str() {
         "find" => commands_in(words).count() == 1 && !rest.iter().any(|word| word.is("-delete")),
         "git" => arguments(words).first().is_some_and(|word| word.is_among("check-ignore ls-files status")),
         _ => program.is_among(OPEN_NO_FILE),

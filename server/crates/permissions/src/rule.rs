@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use sidekeep_domain::{McpRule, PathGlob};
+use sidekeep_domain::{McpRule, PathGlob, fold_case};
 use sidekeep_protocol::facts::{Access, Confinement};
 use sidekeep_protocol::{ErrorCode, Refusal, limits};
 
@@ -182,17 +182,16 @@ impl Rule {
         rule.is_understood && reaches && names_what_runs && rule.matches(words) == Match::Yes
     }
 
-    /// It sees through a path to the program, a wrapper, and the order and spelling of options.
+    /// It sees through a path to the program, a wrapper, the order and spelling of options, and case.
     pub fn denies(&self, words: &[Word], confinement: Confinement) -> Match {
         let Self::Command(rule) = self else { return Match::No };
         if rule.reach.is_some_and(|reach| reach != confinement && confinement != Confinement::Unsandboxed) {
             return Match::No;
         }
         let matches = wrappers::commands_in(words).enumerate().map(|(skipped, command)| {
-            let program = Word { text: command[0].program().to_owned(), ..command[0].clone() };
-            let plain: Vec<_> =
-                [program].into_iter().chain(known::arguments(command).iter().cloned()).collect();
-            match rule.matches(command).max(rule.matches(&plain)).max(rule.resembles(&plain)) {
+            // Whether an argument in another case is the same one depends on the program and on the disk.
+            let in_any_case = rule.denies(command, fold_argument).min(Match::Maybe);
+            match rule.denies(command, str::to_owned).max(in_any_case) {
                 // Any argument of a wrapper could be the program, but few are.
                 Match::Maybe if skipped > 0 && !command[0].text.is_empty() && !command[0].is_literal => {
                     Match::No
@@ -213,12 +212,14 @@ impl PathRule {
     /// Some file systems ignore case, so a rule that denies must take such a path for a possible match.
     pub fn matches_in_any_case(&self, path: &str) -> bool {
         let matches_in_lower_case = || {
-            let glob = self.in_lower_case.get_or_init(|| PathGlob::new(&self.text.to_lowercase()).ok());
-            glob.as_ref().is_some_and(|glob| glob.matches(&path.trim_start_matches('/').to_lowercase()))
+            let glob = self.in_lower_case.get_or_init(|| PathGlob::new(&fold_case(&self.text)).ok());
+            glob.as_ref().is_none_or(|glob| glob.matches(&fold_case(path.trim_start_matches('/'))))
         };
-        let has_capitals = path.contains(char::is_uppercase) || self.text.contains(char::is_uppercase);
+        let may_fold = |text: &str| text.contains(|c: char| c.is_ascii_uppercase() || !c.is_ascii());
         self.matches(path)
-            || (has_capitals && self.is_absolute == path.starts_with('/') && matches_in_lower_case())
+            || ((may_fold(path) || may_fold(&self.text))
+                && self.is_absolute == path.starts_with('/')
+                && matches_in_lower_case())
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -239,6 +240,18 @@ impl CommandRule {
         };
         let rule = grammar::read(text).and_then(|outline| from_outline(outline, true));
         rule.or_else(|| from_outline(full_parser::read(text), false))
+    }
+
+    /// The program is compared in any case, and the arguments as `spell` gives them.
+    fn denies(&self, command: &[Word], spell: fn(&str) -> String) -> Match {
+        let spelled = |at: usize, text: &str| if at == 0 { fold_case(text) } else { spell(text) };
+        let words = self.words.iter().enumerate().map(|(at, text)| spelled(at, text)).collect();
+        let rule = Self { words, ..*self };
+        let word = |(at, word): (usize, &Word)| Word { text: spelled(at, &word.text), ..*word };
+        let command: Vec<_> = command.iter().enumerate().map(word).collect();
+        let program = Word { text: command[0].program(), ..command[0] };
+        let plain: Vec<_> = [program].into_iter().chain(known::arguments(&command).iter().cloned()).collect();
+        rule.matches(&command).max(rule.matches(&plain)).max(rule.resembles(&plain))
     }
 
     /// Matches options in any order and spelling, so that `rm -rf *` names `rm x -f -R`. A `*` also stands for further options, wherever they are.
@@ -275,6 +288,15 @@ impl CommandRule {
             }
         }
         row[0]
+    }
+}
+
+/// An option's name keeps its case, since `-d` and `-D` differ on any disk.
+fn fold_argument(text: &str) -> String {
+    match text.split_once('=') {
+        _ if !text.starts_with('-') => fold_case(text),
+        Some((option, value)) => format!("{option}={}", fold_case(value)),
+        None => text.to_owned(),
     }
 }
 

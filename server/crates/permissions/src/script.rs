@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use sidekeep_domain::fold_case;
+
 use crate::wrappers::{Code, code_in, commands_in};
 use crate::{builtins, full_parser, grammar, known, mentions};
 
@@ -129,11 +131,12 @@ impl Word {
 
     /// Whether its program is one of `names`, which are separated by spaces.
     pub fn is_among(&self, names: &str) -> bool {
-        names.split(' ').any(|name| name == self.program())
+        let program = self.program();
+        names.split(' ').any(|name| name == program)
     }
 
-    /// Returns the last part of the word, taken as a path.
-    pub fn program(&self) -> &str {
-        self.text.rsplit('/').next().unwrap_or_default()
+    /// Returns the last part of the word, taken as a path. It is in lower case, since on some disks `RM` runs `rm`.
+    pub fn program(&self) -> String {
+        fold_case(self.text.rsplit('/').next().unwrap_or_default())
     }
 }

@@ -2,6 +2,7 @@ use sidekeep_protocol::facts::Confinement::{self, Networked, Sandboxed, Unavaila
 
 use super::*;
 
+mod any_case;
 mod beside_bash;
 mod cautions;
 mod corpus;

@@ -40,7 +40,7 @@ pub(super) fn is_wrapper(words: &[Word]) -> bool {
 
 pub(super) fn code_in(words: &[Word]) -> Option<Code<'_>> {
     let (program, rest) = words.split_first()?;
-    match program.program() {
+    match program.program().as_str() {
         "eval" => Some(Code::Words(rest)),
         "trap" => rest.iter().position(|word| !word.is_option()).map(|at| Code::Words(&rest[at..=at])),
         "source" | "." => rest.first().filter(|file| is_stream(file)).map(|_| Code::Unseen),
@@ -78,7 +78,7 @@ fn code_of_shell(mut rest: &[Word]) -> Option<Code<'_>> {
 }
 
 fn is_stream(file: &Word) -> bool {
-    file.text.starts_with("/dev/")
+    file.text.to_ascii_lowercase().starts_with("/dev/")
 }
 
 /// Returns the offsets at which a command that this one runs could begin.
@@ -87,7 +87,7 @@ fn wrapped(words: &[Word]) -> Vec<usize> {
         (2..words.len()).filter(|at| marks.split(' ').any(|mark| words[at - 1].is(mark))).collect()
     };
     let behind = |marks: &str| after_each(marks).first().map(|at| after_options(words, *at));
-    let found = match words[0].program() {
+    let found = match words[0].program().as_str() {
         "command" if words.get(1).is_some_and(|option| option.is("-v") || option.is("-V")) => None,
         _ if words[0].is_among(WRAPPERS) => Some(after_options(words, 1)),
         "find" => Some(after_each("-exec -execdir -ok -okdir")),
