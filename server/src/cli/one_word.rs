@@ -7,16 +7,8 @@ use sidekeep_models::{Models, RequestWriter};
 use sidekeep_protocol::facts::SystemError;
 
 pub async fn ask(model: &Model) -> Result<(), SystemError> {
-    let frame = Frame {
-        api: model.endpoint.provider.api,
-        provider: model.endpoint.name.clone(),
-        model: model.name.clone(),
-        parameters: model.settings.parameters.clone(),
-        effort: None,
-        shape: model.shape(),
-        system: "You are being checked for a connection.".to_owned(),
-        tools: Vec::new(),
-    };
+    let system = "You are being checked for a connection.".to_owned();
+    let frame = Frame::outside_a_session(model, model.shape(), system);
     let request = RequestWriter::new(frame).request(&[Message::user("Reply with the one word OK.")]);
     Models::default().complete_soon(&model.endpoint, &request).await.map(drop)
 }

@@ -10,6 +10,11 @@ use sidekeep_protocol::methods::Attach;
 use sidekeep_protocol::notifications::{Delta, DeltaKind, Items, Notice, Notification};
 use sidekeep_protocol::{Draft, ErrorCode, Event, ReplyId, Sequence, SessionId, rpc};
 
+/// The request of a front, which draws a session's items and not its events.
+pub fn attach_with_items(session_id: SessionId, after_sequence: Option<Sequence>) -> Attach {
+    Attach { session_id, after_sequence, transcript: Some(true) }
+}
+
 #[derive(Default)]
 pub struct Attachments(BTreeMap<SessionId, Attachment>);
 
@@ -163,8 +168,7 @@ mod tests {
 
     fn attached(after: Option<u64>, draft: Value) -> Attachments {
         let mut attachments = Attachments::default();
-        let request =
-            Attach { session_id: "s".into(), after_sequence: after.map(Sequence), transcript: Some(true) };
+        let request = attach_with_items("s".into(), after.map(Sequence));
         attachments.begin(request, &rpc::to_raw(&json!({"sequence": 3, "state": {"draft": draft}})));
         attachments
     }

@@ -28,6 +28,7 @@ use sidekeep_protocol::{ErrorCode, Refusal, SessionId, rpc};
 use sidekeep_service::desk::Drafts;
 
 use attachments::Attachments;
+pub use attachments::attach_with_items;
 pub use dial::environment;
 pub use launch::{SERVICE_ARGUMENT, service_main};
 use link::Link;

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use sidekeep_protocol::CallId;
 use sidekeep_protocol::facts::{Api, Effort, Finish, Opaque, RequestShape, Usage};
 
-use crate::{Image, ToolSpec};
+use crate::{Image, Model, ToolSpec};
 
 /// Everything in a request but its messages: a `ContextEpoch` with its blobs read.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,22 @@ pub struct Frame {
     pub shape: RequestShape,
     pub system: String,
     pub tools: Vec<ToolSpec>,
+}
+
+impl Frame {
+    /// The frame of a question that belongs to no session, and so has no tools and no effort of anyone's choosing.
+    pub fn outside_a_session(model: &Model, shape: RequestShape, system: String) -> Self {
+        Self {
+            api: model.endpoint.provider.api,
+            provider: model.endpoint.name.clone(),
+            model: model.name.clone(),
+            parameters: model.settings.parameters.clone(),
+            effort: None,
+            shape,
+            system,
+            tools: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

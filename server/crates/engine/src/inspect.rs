@@ -34,10 +34,6 @@ pub fn estimated_tokens(conversation: &Conversation) -> u64 {
     conversation.estimated_tokens()
 }
 
-pub fn message_tokens(message: &Message) -> u64 {
-    context::message_tokens(message)
-}
-
 /// The first thing that a person asked for.
 pub fn first_request(conversation: &Conversation) -> Option<&Message> {
     let mut entries = conversation.entries();

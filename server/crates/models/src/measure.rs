@@ -1,13 +1,14 @@
 //! Sizes up the JSON that a provider sends.
 
 use serde_json::Value;
+use sidekeep_domain::json_depth;
 use sidekeep_protocol::shape;
 
 use crate::failure::Failure;
 use crate::limits;
 
 pub(crate) fn check_depth(value: &Value) -> Result<(), Failure> {
-    if depth(value) > limits::OPAQUE_DEPTH {
+    if json_depth(value) > limits::OPAQUE_DEPTH {
         return Err(Failure::TooLarge(format!("a field nested more than {} deep", limits::OPAQUE_DEPTH)));
     }
     Ok(())
@@ -43,12 +44,4 @@ pub(crate) fn weight(value: &Value) -> usize {
             Value::Object(fields) => fields.iter().map(|(name, value)| name.len() + weight(value)).sum(),
             Value::Null | Value::Bool(_) | Value::Number(_) => 0,
         }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }

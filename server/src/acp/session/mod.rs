@@ -8,9 +8,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::Mode;
-use sidekeep_protocol::methods::{
-    Attach, Attached, ClientMcpServer, Interrupt, MarkSeen, SetMcpServers, SetMode,
-};
+use sidekeep_protocol::methods::{Attached, ClientMcpServer, Interrupt, MarkSeen, SetMcpServers, SetMode};
 use sidekeep_protocol::notifications::DeltaKind;
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId};
 use tokio::sync::mpsc;
@@ -29,7 +27,7 @@ use super::schema::{
 use super::transcript::Transcript;
 use super::turns::Turns;
 use super::{prompt, servers};
-use crate::client::{Client, news};
+use crate::client::{Client, attach_with_items, news};
 
 pub enum Order {
     Prompt {
@@ -99,8 +97,7 @@ impl Session {
         Opening { id: request, is_new, servers }: Opening,
     ) -> Result<Self, Refusal> {
         let after_sequence = (!is_new).then_some(Sequence(0));
-        let end =
-            client.call(&Attach { session_id: id.clone(), after_sequence, transcript: Some(true) }).await?;
+        let end = client.call(&attach_with_items(id.clone(), after_sequence)).await?;
         let (servers, warnings) = servers::usable_and_warnings(servers);
         Ok(Self {
             transcript: Transcript::new(peer.clone(), id.clone()),

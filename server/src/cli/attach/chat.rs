@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sidekeep_protocol::facts::{Delivery, Mode, TodoStatus};
-use sidekeep_protocol::methods::{Attach, Choices, CreateSession, Detach, Inbox, Method, Prompt};
+use sidekeep_protocol::methods::{Choices, CreateSession, Detach, Inbox, Method, Prompt};
 use sidekeep_protocol::notifications::{Delta, Items, LiveOutput};
 use sidekeep_protocol::transcript::Topic;
 use sidekeep_protocol::{Assist, BackgroundCommand, ErrorCode, Refusal, Sequence, SessionId};
@@ -17,8 +17,8 @@ use crate::cli::failure::{Exit, Failure};
 use crate::cli::input::Typed;
 use crate::cli::input::answer::Answer;
 use crate::cli::workspace::Workspace;
-use crate::client::Client;
 use crate::client::news::{self, News};
+use crate::client::{Client, attach_with_items};
 use crate::show::{Line, Screen, Transcript, Viewer, sessions, style, words};
 
 /// How long leaving waits for the service to confirm what was just sent.
@@ -151,10 +151,7 @@ impl<'a> Chat<'a> {
     }
 
     async fn enter(&mut self, id: &SessionId, past: Past, tells_of_others: bool) -> Result<History, Refusal> {
-        let attached = self
-            .client
-            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
-            .await?;
+        let attached = self.client.call(&attach_with_items(id.clone(), None)).await?;
         self.session = Some(id.clone());
         self.seen = attached.sequence;
         let is_live = self.transcript.screen.is_live();
@@ -398,10 +395,7 @@ impl<'a> Chat<'a> {
 
     /// Follows another session from now on.
     pub(super) async fn move_to(&mut self, id: &SessionId) -> Result<(), Refusal> {
-        let attached = self
-            .client
-            .call(&Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) })
-            .await?;
+        let attached = self.client.call(&attach_with_items(id.clone(), None)).await?;
         let left = self.session.replace(id.clone());
         (self.seen, self.promised) = (attached.sequence, attached.sequence);
         self.transcript.start_over();

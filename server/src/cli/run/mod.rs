@@ -12,7 +12,7 @@ use cancel::Cancel;
 use follow::{Follower, Plan};
 use serde_json::json;
 use sidekeep_protocol::facts::{Delivery, Mode, OnApproval};
-use sidekeep_protocol::methods::{self, Attach, Compact, CreateSession, Prompt, SetMode, SetModel, Wait};
+use sidekeep_protocol::methods::{self, Compact, CreateSession, Prompt, SetMode, SetModel, Wait};
 use sidekeep_protocol::transcript::{Item, ItemStatus, Topic};
 use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionState, TurnId, limits};
 
@@ -23,8 +23,8 @@ use super::failure::{Exit, Failure};
 use super::input::{image, lines};
 use super::workspace::Workspace;
 use crate::cli::output;
-use crate::client::Client;
 use crate::client::pages::ItemPages;
+use crate::client::{Client, attach_with_items};
 use crate::show::Line;
 
 /// A turn that has been begun, and the means to follow it.
@@ -224,8 +224,7 @@ async fn watch(
     if following.detach {
         return Ok(None);
     }
-    let attached =
-        client.call(&Attach { session_id: session.clone(), after_sequence, transcript: Some(true) }).await?;
+    let attached = client.call(&attach_with_items(session.clone(), after_sequence)).await?;
     Ok(Some((after_sequence.unwrap_or(attached.sequence), attached.state)))
 }
 

@@ -3,7 +3,6 @@
 use std::io;
 
 use sidekeep_protocol::SessionId;
-use sidekeep_protocol::methods::Attach;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{TreeSnapshot, blocked, queue_entry, remark_on_the_stop};
@@ -11,8 +10,8 @@ use crate::cli::arguments::Format;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::output::{self, Reader};
 use crate::cli::workspace::Workspace;
-use crate::client::Client;
 use crate::client::news::{self, News};
+use crate::client::{Client, attach_with_items};
 use crate::show::{Line, Screen, nodes, safe};
 
 /// A terminal gets one tree that is drawn again and again. Any other output gets one tree after another.
@@ -36,7 +35,7 @@ pub async fn follow(
     let screen = Screen::new(io::stdout());
     let screen = if format.json { screen.without_live_rows() } else { screen };
     let mut display = Display { workspace, format, screen, printed: String::new(), announced: Vec::new() };
-    client.call(&Attach { session_id: root.clone(), after_sequence: None, transcript: Some(true) }).await?;
+    client.call(&attach_with_items(root.clone(), None)).await?;
     loop {
         let snapshot = TreeSnapshot::take(&mut client, &root).await?;
         if display.show(&snapshot)? == Reader::Gone {

@@ -1,12 +1,12 @@
 //! The session that the editor shows: its state, and its items as the terminal draws them.
 
-use sidekeep_protocol::methods::{Attach, Tree};
+use sidekeep_protocol::methods::Tree;
 use sidekeep_protocol::notifications::{Items, LiveOutput};
 use sidekeep_protocol::transcript::Item;
 use sidekeep_protocol::{Refusal, Sequence, SessionId, SessionState};
 
-use crate::client::Client;
 use crate::client::pages::ItemPages;
+use crate::client::{Client, attach_with_items};
 use crate::show::{Screen, Transcript, Viewer, question};
 
 /// A story begins at most this many items back.
@@ -47,7 +47,7 @@ struct Text {
 
 impl Followed {
     pub async fn attach(client: &mut Client, id: &SessionId) -> Result<Self, Refusal> {
-        let request = Attach { session_id: id.clone(), after_sequence: None, transcript: Some(true) };
+        let request = attach_with_items(id.clone(), None);
         let attached = client.call(&request).await?;
         let mut story = Story::read(client, id, Some(attached.sequence)).await?;
         story.tell(|transcript| transcript.update(attached.sequence, &[], Some(&attached.state)));

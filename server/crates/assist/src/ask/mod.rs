@@ -64,19 +64,9 @@ pub fn ask(exchanges: &[Exchange], wanted: Wanted, model: &Model) -> Result<Ques
         }
         room = (text.chars().count() as u64 * budget / tokens(&text)) as usize;
     };
-    let frame = Frame {
-        api: model.endpoint.provider.api,
-        provider: model.endpoint.name.clone(),
-        model: model.name.clone(),
-        parameters: model.settings.parameters.clone(),
-        effort: None,
-        shape: RequestShape {
-            quirks: model.known.quirks.iter().copied().collect(),
-            ..RequestShape::default()
-        },
-        system,
-        tools: Vec::new(),
-    };
+    let shape =
+        RequestShape { quirks: model.known.quirks.iter().copied().collect(), ..RequestShape::default() };
+    let frame = Frame::outside_a_session(model, shape, system);
     Ok(Question { frame, message: Message::user(text), wanted, language })
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use sidekeep_domain::{Descriptor, Effect, McpTool, ProposedCall, Reply, Route, ToolOutcome};
+use sidekeep_domain::{Descriptor, Effect, McpTool, ProposedCall, Reply, Route, ToolOutcome, json_depth};
 use sidekeep_protocol::facts::{AgentAction, Finish, ModelReply, SessionEvent, TodosChanged};
 use sidekeep_protocol::{CallId, Digest, ErrorCode, EventId, ReplyId, limits};
 
@@ -181,16 +181,8 @@ fn parse_arguments(arguments: &str) -> Result<Map<String, Value>, String> {
         return Ok(Map::new());
     }
     let params: Map<_, _> = serde_json::from_str(arguments).map_err(|error| error.to_string())?;
-    if params.values().any(|value| depth(value) >= DEEPEST_ARGUMENTS) {
+    if params.values().any(|value| json_depth(value) >= DEEPEST_ARGUMENTS) {
         return Err(format!("nested more than {DEEPEST_ARGUMENTS} deep"));
     }
     Ok(params)
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
 }

@@ -6,7 +6,7 @@
 mod foreign;
 
 use serde_json::{Map, Value, json};
-use sidekeep_domain::{Descriptor, Effect};
+use sidekeep_domain::{Descriptor, Effect, json_depth};
 
 use self::foreign::Meaning;
 
@@ -163,7 +163,7 @@ impl Reading<'_> {
 /// Reads a value that was sent as JSON inside a string.
 fn unquoted(value: &Value) -> Value {
     let inner = value.as_str().and_then(quoted_json);
-    inner.filter(|inner| depth(inner) <= QUOTED_DEPTH).unwrap_or_else(|| value.clone())
+    inner.filter(|inner| json_depth(inner) <= QUOTED_DEPTH).unwrap_or_else(|| value.clone())
 }
 
 /// A string must not get round the limit on the values in a reply.
@@ -174,14 +174,6 @@ pub fn quoted_json(text: &str) -> Option<Value> {
 
 /// No schema is deeper. The bound keeps a string from getting round the engine's limit on nesting.
 const QUOTED_DEPTH: usize = 8;
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
-}
 
 fn whole_number(value: &Value) -> Option<u64> {
     let number = unquoted(value);

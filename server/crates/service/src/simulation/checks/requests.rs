@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use sidekeep_domain::{Message, prompt_text};
-use sidekeep_engine::{Work, inspect};
+use sidekeep_engine::{Work, inspect, message_tokens};
 use sidekeep_models::RequestWriter;
 use sidekeep_protocol::facts::{Delivery, Origin, SessionEvent};
 use sidekeep_protocol::{Digest, Fact, Sequence, SessionId};
@@ -23,7 +23,7 @@ pub struct Request {
 pub fn check_summary_request(history: &History, id: &SessionId, hash: &Digest) {
     let State { session, conversation, .. } = history.streams[id].state();
     let (frame, transcript) = sidekeep_engine::summary_request(session, conversation, history.frame(id));
-    let (tokens, window) = (inspect::message_tokens(&transcript), inspect::context_window(session));
+    let (tokens, window) = (message_tokens(&transcript), inspect::context_window(session));
     assert!(window.is_none_or(|window| tokens <= window / 2), "{tokens} tokens to summarise");
     assert_eq!(RequestWriter::new(frame).request(&[transcript]).hash, *hash);
 }
