@@ -56,7 +56,10 @@ fn one_answer_lets_the_waiting_command_fetch_and_the_login_goes_nowhere_else() {
     let asked = rpc.decide(&session, "session");
     assert_eq!(
         [&asked["summary"], &asked["rule"]],
-        ["Connect to a.test, and fetch from it with your login", "credential:registry:a.test:443"]
+        [
+            "Connect to a.test, and let commands read anything there with your login",
+            "credential:registry:a.test:443"
+        ]
     );
     let results = finish(&mut rpc, &session);
     assert_eq!(results[0].ok(), "1.2.3\n");

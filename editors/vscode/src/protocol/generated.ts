@@ -1176,6 +1176,14 @@ export interface Host {
    * Whether the proxy is to add the user's login for this registry to what the command fetches from it.
    */
   with_login?: boolean;
+  /**
+   * Whether that login goes only to the registry's own paths and to the files that it lists, and not to all of the host.
+   */
+  packages_only?: boolean;
+  /**
+   * The name of that login in the user's settings, if only the project's settings tie it to this host.
+   */
+  login_name?: string | null;
 }
 export interface QueuedPrompt {
   turnId: TurnId;

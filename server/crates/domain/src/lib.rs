@@ -10,6 +10,7 @@ mod catalog;
 mod conversation;
 mod environment;
 mod failure;
+mod first_few;
 mod headline;
 mod host_names;
 mod image;
@@ -35,6 +36,7 @@ pub use catalog::{Catalog, Descriptor, Effect, Offer, Route, TreeCall, parse_arg
 pub use conversation::{Call, Frame, Message, ProposedCall, Reply};
 pub use environment::{Environment, Secret};
 pub use failure::{FailureKind, ModelFailure};
+pub use first_few::first_few;
 pub use headline::{DescribeCall, Headline};
 pub use host_names::{host_name, names_the_loopback};
 pub use image::{Image, MediaType};

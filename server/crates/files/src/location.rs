@@ -3,13 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use sidekeep_host::LINKS;
 use sidekeep_protocol::facts::{Access, Place};
 
 use crate::limits;
 use crate::spelling::spelled_as_on_disk;
 
-/// As many as Linux follows.
-const LINKS: u32 = 40;
 /// Folders that are protected at any depth.
 const PROTECTED_NAMES: [&str; 2] = [".git", ".sidekeep"];
 /// People make these into links. What they lead to is then as powerful, under whatever name.
@@ -147,7 +146,7 @@ fn resolve(root: &Path, given: &str) -> Option<PathBuf> {
     Some(path)
 }
 
-fn follow(path: &mut PathBuf, rest: &Path, on_disk: OnDisk, links: &mut u32) -> Option<()> {
+fn follow(path: &mut PathBuf, rest: &Path, on_disk: OnDisk, links: &mut usize) -> Option<()> {
     for component in rest.components() {
         match component {
             Component::CurDir => {}

@@ -22,7 +22,7 @@ pub use editors::{EditorAddress, EditorListing};
 pub use folders::Folders;
 pub use lock::ServiceLock;
 pub use overwritten::Overwritten;
-pub use paths::{create_private, name_for, remove_all, resolved};
+pub use paths::{LINKS, create_private, name_for, remove_all, resolved};
 pub use stamp::{FileId, Stamp, Stamps};
 pub use store::Store;
 pub use workspace::{git_branch, workspace_root};

@@ -5,6 +5,9 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+/// The most links that are followed in one path, which is as many as Linux follows.
+pub const LINKS: usize = 40;
+
 /// Creates the folder and any that are missing above it, so that only the user can open them.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)

@@ -8,9 +8,6 @@ use sidekeep_secrets::{Known, Redactor};
 
 use crate::Vault;
 
-/// Hiding a shorter value wherever it occurs would mangle ordinary text.
-const SHORTEST_KEY: usize = 8;
-
 /// Its clones know the same secrets.
 #[derive(Clone, Default)]
 pub struct Masker(Arc<Mutex<Arc<Known>>>);
@@ -34,7 +31,7 @@ impl Masker {
 /// Learns the secrets that are written in the servers' settings, and those that logins have kept. This blocks.
 pub fn learn_secrets(known: &mut Known, servers: &[McpServer], vault: &Vault) {
     servers.iter().for_each(|server| learn_settings(known, server));
-    vault.secrets().iter().for_each(|secret| add_key(known, Vault::LABEL, secret));
+    vault.secrets().iter().for_each(|secret| known.add_credential(Vault::LABEL, secret));
 }
 
 pub fn learn_settings(known: &mut Known, server: &McpServer) {
@@ -48,12 +45,6 @@ pub fn learn_settings(known: &mut Known, server: &McpServer) {
     if let Some(secret) =
         endpoint.oauth.client_secret.as_ref().map(|secret| secret.expose()).filter(is_literal)
     {
-        add_key(known, "client_secret", secret);
-    }
-}
-
-pub fn add_key(known: &mut Known, label: &str, value: &str) {
-    if value.len() >= SHORTEST_KEY {
-        known.add_key(label, value);
+        known.add_credential("client_secret", secret);
     }
 }

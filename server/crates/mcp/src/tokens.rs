@@ -12,7 +12,7 @@ use rmcp::transport::auth::{
 use url::Url;
 
 use crate::http::{install_tls, root_cause};
-use crate::masking::{Masker, add_key};
+use crate::masking::Masker;
 use crate::vault::{Login, Vault};
 
 /// A token is renewed this many seconds before it expires.
@@ -93,8 +93,9 @@ impl Tokens {
     fn access_token(&self, login: &Login) -> Option<String> {
         let token = login.token("access_token");
         if std::mem::replace(&mut *self.learnt.lock(), token.clone()) != token {
-            self.masker
-                .learn(|known| login.secrets().for_each(|secret| add_key(known, Vault::LABEL, &secret)));
+            self.masker.learn(|known| {
+                login.secrets().for_each(|secret| known.add_credential(Vault::LABEL, &secret))
+            });
         }
         token
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use sidekeep_domain::{Environment, McpInput, McpServer, McpTransport, Secret};
 
 use crate::link::Failure;
-use crate::masking::{Masker, add_key, learn_settings};
+use crate::masking::{Masker, learn_settings};
 use crate::vault::GivenInput;
 use crate::{Surroundings, limits};
 
@@ -143,7 +143,7 @@ impl Values<'_> {
             return default;
         };
         self.masker.learn(|known| match given.is_password {
-            true => add_key(known, id, &given.value),
+            true => known.add_credential(id, &given.value),
             false => known.learn_variable(id, &given.value),
         });
         Some(given.value.clone())

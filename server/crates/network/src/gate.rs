@@ -21,10 +21,10 @@ use sidekeep_protocol::facts::Host;
 use crate::address::{Target, is_private, may_be_listening};
 use crate::certificates::Authority;
 use crate::client::Client;
-use crate::desk::{Desk, Request, Wish};
 use crate::end::End;
 use crate::limits;
 use crate::logins::Registry;
+use crate::mailbox::{Mailbox, Request, Wish};
 use crate::secret_names::SecretNames;
 use crate::settings::UserSettings;
 use crate::tls::Tls;
@@ -39,7 +39,7 @@ pub const LOGIN_WITHHELD: &str = "The user's login is withheld from";
 /// What a gate needs to know.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
-    pub desk: Desk,
+    pub mailbox: Mailbox,
     pub session: SessionId,
     /// The id of the command.
     pub id: String,
@@ -340,9 +340,9 @@ impl Gate {
     }
 
     fn ask(&self, host: &Host) -> Result<(), String> {
-        let Order { desk, session, id, .. } = &self.order;
+        let Order { mailbox, session, id, .. } = &self.order;
         let started = Instant::now();
-        desk.ask(
+        mailbox.ask(
             &Request { session: session.clone(), id: id.clone(), wish: Wish::Host(host.clone()) },
             || {
                 let mut state = self.state.lock();
@@ -379,5 +379,5 @@ impl Gate {
 
 fn host_of(target: &Target, private_address: Option<IpAddr>) -> Host {
     let address = private_address.map(|address| address.to_string());
-    Host { name: target.name.clone(), port: target.port, address, with_login: false }
+    Host { address, ..Host::new(&target.name, target.port) }
 }

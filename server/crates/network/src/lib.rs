@@ -1,20 +1,21 @@
 //! The proxy through which sandboxed commands and `fetch` reach hosts. Internal. `docs/network.md` is its manual.
 //!
 //! Each command has a proxy of its own, in its runner, so a download goes on if the service dies. The proxy decides
-//! nothing: its [`Gate`] leaves each new host at the [`Desk`], and waits for the service's verdict.
+//! nothing: its [`Gate`] leaves each new host in the [`Mailbox`], and waits for the service's verdict.
 
 mod address;
 mod certificates;
 mod client;
 mod command;
-mod desk;
 mod download;
 mod end;
 mod forward;
 mod gate;
 mod gradle;
+mod home_files;
 mod limits;
 mod logins;
+mod mailbox;
 mod proxy;
 mod proxy_logins;
 mod registries;
@@ -26,11 +27,11 @@ mod upstream;
 mod variables;
 
 pub use command::{CommandProxy, NODE_SCRIPT};
-pub use desk::{Desk, Request, Slip, Wish};
 pub use download::{Download, download, parse_url};
 pub use forward::{Forward, servers_in};
 pub use gate::{Gate, LOGIN_WITHHELD, Order};
 pub use logins::variables_with_logins;
+pub use mailbox::{Mailbox, Request, Slip, Wish};
 pub use secret_names::SecretNames;
 pub use settings::UserSettings;
 

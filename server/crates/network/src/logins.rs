@@ -16,6 +16,7 @@ use toml::Table;
 use url::Url;
 
 use crate::address::Target;
+use crate::home_files::HomeFiles;
 use crate::settings::text_of;
 
 /// The value of a variable that a package manager insists on, while the real one stays outside.
@@ -28,16 +29,16 @@ const FILES_WITH_VARIABLES: [&str; 3] = [".bunfig.toml", ".m2/settings.xml", ".y
 const KEYS_OF_SECRETS: [&str; 4] = ["auth", "passphrase", "password", "token"];
 
 /// The variables that the user's own package managers take a token or a password from. They can have any name.
-/// It reads files, and so it blocks.
+/// It may read files, and so it blocks.
 pub fn variables_with_logins(environment: &Environment) -> Vec<String> {
-    let mut variables = Vec::new();
-    let files = NPMS_FILES.iter().chain(&FILES_WITH_VARIABLES);
-    for text in files.filter_map(|name| text_of(&environment.home().join(name))) {
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
-        let named = lines.flat_map(variables_for_secrets).filter(|name| environment.get(name).is_some());
-        variables.extend(named.map(str::to_owned));
-    }
-    variables
+    let files = HomeFiles::of(&environment.home());
+    files.variables.iter().filter(|name| environment.get(name).is_some()).cloned().collect()
+}
+
+pub fn variables_named_in(files: &HomeFiles) -> Vec<String> {
+    let lines = NPMS_FILES.iter().chain(&FILES_WITH_VARIABLES).flat_map(|name| files.text(name).lines());
+    let lines = lines.filter(|line| !line.trim_start().starts_with(['#', ';']));
+    lines.flat_map(variables_for_secrets).map(str::to_owned).collect()
 }
 
 /// The key is looked for after the last slash, since what comes before that is an address or another element.
@@ -152,7 +153,7 @@ impl Logins {
     /// Says whether the login was added. A token for a common registry is left out, since it serves only to publish.
     fn add(&mut self, url: &Url, authorization: String) -> bool {
         let Ok(Target { name, port }) = Target::of(url) else { return false };
-        let is_common = is_a_registry(&Host { name: name.clone(), port, address: None, with_login: false });
+        let is_common = is_a_registry(&Host::new(&name, port));
         if is_common || authorization.contains(char::is_control) {
             return false;
         }

@@ -15,6 +15,7 @@ use sidekeep_domain::{Environment, fits};
 
 use crate::address::Target;
 use crate::certificates::Certificates;
+use crate::home_files::HomeFiles;
 use crate::logins::{Logins, Named};
 use crate::registries::{self, targets_in, urls_in};
 use crate::{gradle, limits};
@@ -22,23 +23,6 @@ use crate::{gradle, limits};
 /// A variable with one of these in its name may name a registry.
 const REGISTRY_VARIABLES: [&str; 7] =
     ["FIND_LINKS", "GOPROXY", "GOSUMDB", "INDEX", "MIRROR", "REGISTR", "REPOSITORY"];
-const USER_FILES: [&str; 15] = [
-    ".cargo/config",
-    ".cargo/config.toml",
-    ".config/git/config",
-    ".config/go/env",
-    ".config/pip/pip.conf",
-    ".config/pnpm/rc",
-    ".config/uv/uv.toml",
-    ".gitconfig",
-    ".gradle/gradle.properties",
-    ".gradle/init.gradle",
-    ".m2/settings.xml",
-    ".npmrc",
-    ".pip/pip.conf",
-    ".yarnrc",
-    ".yarnrc.yml",
-];
 const PROJECT_FILES: [&str; 13] = [
     ".cargo/config.toml",
     ".npmrc",
@@ -77,7 +61,8 @@ impl UserSettings {
         let variable = |name: &str| environment.get(name).or_else(|| environment.get(&name.to_uppercase()));
         let home = environment.home();
         let with_text = |path: PathBuf| text_of(&path).map(|text| (path, text));
-        let files: Vec<_> = USER_FILES.iter().map(|name| home.join(name)).filter_map(with_text).collect();
+        let home_files = HomeFiles::of(&home);
+        let files = &home_files.settings;
         // Commands can write to a home folder that is in the workspace.
         let own_files = if home.starts_with(root) { &[][..] } else { &files[..] };
         let of_a_tool = ["npm_config_https_proxy", "npm_config_proxy", "pip_proxy", "cargo_http_proxy"]

@@ -22,17 +22,19 @@ pub(super) fn check(name: &str) -> Result<(), &'static str> {
 /// SSH does not go through the proxy, but a host that a rule denies is denied to it too.
 pub(super) fn host_of(name: &str) -> Option<Host> {
     let (_, name) = name.split_once(':')?;
-    Some(Host { name: name.to_owned(), port: SSH_PORT, address: None, with_login: false })
+    Some(Host::new(name, SSH_PORT))
 }
 
 /// The name of the login that the proxy adds for this host.
 pub(super) fn login_for(host: &Host) -> String {
-    format!("registry:{}:{}", name_in_a_rule(&host.name), host.port)
+    let reach = if host.packages_only { ":packages" } else { "" };
+    format!("registry:{}:{}{reach}", name_in_a_rule(&host.name), host.port)
 }
 
-/// A rule about the logins of all registries is about this one's too.
+/// A rule about the logins of all registries, or about all of this host, is about its packages too.
 pub(super) fn names_the_login(pattern: &str, host: &Host) -> bool {
-    host.with_login && (pattern == "registries" || fits(pattern, '*', &login_for(host)))
+    let names = |packages_only| fits(pattern, '*', &login_for(&Host { packages_only, ..host.clone() }));
+    host.with_login && (pattern == "registries" || names(host.packages_only) || names(false))
 }
 
 pub(super) fn summary(name: &str) -> String {

@@ -138,8 +138,9 @@ pub(super) fn advice_before_a_look_up(host: &Host) -> Option<(String, String)> {
 /// Whether an answer about `asked` is also the answer about `host`. One about a private address holds for no other,
 /// unless it was about the common registries. One about a host with its login holds for the host alone too.
 pub fn answer_covers(asked: &Host, host: &Host) -> bool {
-    let rule = |about: &Host| rule_for(&Host { with_login: host.with_login, ..about.clone() });
-    if host.with_login && !asked.with_login {
+    let rule =
+        |about: &Host| rule_for(&Host { with_login: host.with_login, packages_only: false, ..about.clone() });
+    if host.with_login && (!asked.with_login || (asked.packages_only && !host.packages_only)) {
         return false;
     }
     if asked.is_private() && has_a_registrys_name(asked) {
@@ -150,8 +151,15 @@ pub fn answer_covers(asked: &Host, host: &Host) -> bool {
 }
 
 pub(super) fn summary(host: &Host) -> String {
-    let login = if host.with_login { ", and fetch from it with your login" } else { "" };
-    format!("{}{login}", summary_of_the_place(host))
+    let place = summary_of_the_place(host);
+    match &host.login_name {
+        _ if !host.with_login => place,
+        _ if host.packages_only => format!("{place}, and fetch packages from it with your login"),
+        None => format!("{place}, and let commands read anything there with your login"),
+        Some(name) => format!(
+            "{place}, and let commands read anything there with your login `{name}`, which only the project ties to it"
+        ),
+    }
 }
 
 fn summary_of_the_place(host: &Host) -> String {
@@ -186,7 +194,7 @@ mod tests {
         let (text, address) =
             text.split_once('@').map_or((text, None), |(text, at)| (text, Some(at.to_owned())));
         let (name, port) = text.rsplit_once(':').unwrap();
-        let host = Host { name: name.to_owned(), port: port.parse().unwrap(), address, with_login: false };
+        let host = Host { address, ..Host::new(name, port.parse().unwrap()) };
         Access::Host { host }
     }
 

@@ -9,12 +9,11 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use sidekeep_host::LINKS;
+
 use super::hooks::Hooks;
 use super::mounts::{Mount, Mounts};
 use super::placeholder::Placeholder;
-
-/// As many as Linux follows.
-const LINKS: usize = 40;
 
 pub struct Guard {
     root: PathBuf,

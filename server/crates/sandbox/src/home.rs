@@ -2,10 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Layer, Mount, Mounts, Variables, has_link_within, places};
+use sidekeep_host::LINKS;
 
-/// As many as Linux follows.
-const LINKS: usize = 40;
+use super::{Layer, Mount, Mounts, Variables, has_link_within, places};
 
 pub struct Home<'a> {
     /// The canonical path of the real home folder.

@@ -6,12 +6,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sidekeep_domain::obeyed_by;
+use sidekeep_domain::{first_few, obeyed_by};
 use sidekeep_host::{Stamp, resolved};
 
-/// The most entries that are looked at in one folder of hooks, and the most that one warning names.
+/// The most entries that are looked at in one folder of hooks.
 const ENTRIES: usize = 1024;
-const NAMED: usize = 5;
 
 pub(crate) struct Hooks {
     root: PathBuf,
@@ -39,11 +38,10 @@ impl Hooks {
         let is_told = |path: &Path| resolved(path) == path && obeyed_by(&name(path)).is_some();
         let changed = self.stamps().into_iter().filter(|(path, stamp)| self.before.get(path) != Some(stamp));
         let names: Vec<_> = changed.filter(|(path, _)| !is_told(path)).map(|(path, _)| name(&path)).collect();
-        let more = if names.len() > NAMED { " and more" } else { "" };
         (!names.is_empty()).then(|| {
             format!(
-                "While the command ran, git's hooks changed, and they run outside the sandbox: {}{more}.",
-                names[..names.len().min(NAMED)].join(", ")
+                "While the command ran, git's hooks changed, and they run outside the sandbox: {}.",
+                first_few(&names)
             )
         })
     }

@@ -6,9 +6,10 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// The most files of single references that are read before each command, and the most that one warning names.
+use sidekeep_domain::first_few;
+
+/// The most files of single references that are read before each command.
 const LOOSE: usize = 1000;
-const NAMED: usize = 5;
 
 pub struct References {
     store: PathBuf,
@@ -48,12 +49,11 @@ impl References {
         before.extend(self.loose.clone());
         let gone = before.iter().filter(|(name, _)| !is_loose(name) && !packed_now.contains_key(*name));
         let gone: Vec<_> = gone.map(|(name, commit)| format!("{name} (at {commit:.12})")).collect();
-        let more = if gone.len() > NAMED { " and more" } else { "" };
         (!gone.is_empty()).then(|| {
             format!(
-                "While the command ran, the repository lost {}{more}. Its git folder lies outside the workspace and the \
+                "While the command ran, the repository lost {}. Its git folder lies outside the workspace and the \
                  command was not recorded, so undo cannot bring that back.",
-                gone[..gone.len().min(NAMED)].join(", ")
+                first_few(&gone)
             )
         })
     }

@@ -12,7 +12,6 @@ const VALUES: usize = 2000;
 /// A part of a value is known again if it has this many bytes in a row that look random.
 const PIECE: usize = 8;
 const CHANGES_IN_A_PIECE: usize = 3;
-/// Hiding a shorter value wherever it occurs would mangle ordinary text.
 const SHORTEST_CREDENTIAL: usize = 8;
 
 /// It has no `Debug`, so that it cannot reach a log.
@@ -46,6 +45,13 @@ impl Known {
         self.strong.push(Labelled { label: label.to_owned(), value: value.to_owned() });
     }
 
+    /// Hides the value everywhere, unless it is so short that this would mangle ordinary text.
+    pub fn add_credential(&mut self, label: &str, value: &str) {
+        if value.len() >= SHORTEST_CREDENTIAL {
+            self.add_key(label, value);
+        }
+    }
+
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         let value = value.trim();
         if is_credential(name, value) {
@@ -60,9 +66,7 @@ impl Known {
         match value.split_whitespace().next_back() {
             // The word before it only names the scheme.
             Some(credential) if name.to_ascii_lowercase().ends_with("authorization") => {
-                if credential.len() >= SHORTEST_CREDENTIAL {
-                    self.add_key(name, credential);
-                }
+                self.add_credential(name, credential);
             }
             _ => self.learn_variable(name, value),
         }

@@ -15,7 +15,7 @@ use sidekeep_domain::{Environment, McpTool, Model, ModelFacts, Reply};
 use sidekeep_engine::{Clearance, Input, Job, Standing};
 use sidekeep_mcp::Server;
 use sidekeep_models::{Progress, Request};
-use sidekeep_network::Desk;
+use sidekeep_network::Mailbox;
 use sidekeep_protocol::facts::{Reverted, ToolStarted, Usage};
 use sidekeep_protocol::methods::ModelList;
 use sidekeep_protocol::notifications::LiveOutput;
@@ -119,7 +119,7 @@ pub struct CommandWatch {
     pub root: PathBuf,
     pub config: Arc<Config>,
     pub environment: Arc<Environment>,
-    pub desk: Desk,
+    pub mailbox: Mailbox,
 }
 
 /// Work that no turn waits for.

@@ -44,7 +44,7 @@ pub enum Message {
     FoundModified(SessionId, ModifiedFiles),
     /// A connection needs the settings as they are now.
     SettingsWanted(oneshot::Sender<Arc<Config>>),
-    /// A command has left a slip at the desk for hosts.
+    /// A command has left a slip in the mailbox for hosts.
     HostsWanted,
     Stop,
 }

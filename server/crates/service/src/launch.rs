@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use sidekeep_host::{Folders, ServiceLock, Store, random_id, socket};
 use sidekeep_journal::Journal;
-use sidekeep_network::Desk;
+use sidekeep_network::Mailbox;
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId, VERSION};
 use tokio::net::UnixStream;
 use tokio::runtime;
@@ -24,7 +24,7 @@ use crate::inbox::{ClientId, Inbox, Message};
 use crate::log;
 use crate::past::unreadable;
 use crate::reader::Reader;
-use crate::workers::network::listen_to_desk;
+use crate::workers::network::listen_to_mailbox;
 use crate::workers::{Erasing, Workers};
 use crate::writer::{Outside, Writer};
 
@@ -126,7 +126,7 @@ async fn run(
     let mut listener = socket::listen(&store, lock)?;
 
     let (inbox, messages) = Inbox::open();
-    listen_to_desk(&Desk::at(store.hosts()), inbox.clone());
+    listen_to_mailbox(&Mailbox::at(store.hosts()), inbox.clone());
     let erasing = Erasing::new(journal.eraser());
     let workers = Workers::new(
         runtime::Handle::current(),

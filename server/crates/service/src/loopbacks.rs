@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use sidekeep_host::Store;
 use sidekeep_host::os::loopback::Loopback;
-use sidekeep_network::Desk;
+use sidekeep_network::Mailbox;
 use sidekeep_protocol::SessionId;
 use sidekeep_runner::Scratch;
 
@@ -22,8 +22,8 @@ impl Loopbacks {
         Self { store, held: Arc::default() }
     }
 
-    pub fn desk(&self) -> Desk {
-        Desk::at(self.store.hosts())
+    pub fn mailbox(&self) -> Mailbox {
+        Mailbox::at(self.store.hosts())
     }
 
     /// The first call for a session blocks for a moment.

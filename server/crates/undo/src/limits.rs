@@ -46,8 +46,5 @@ pub const TEXT: usize = 2 << 20;
 
 /// A phrase with the first few of `paths` after it, unless there are none.
 pub fn naming(what: &str, paths: &[String]) -> Option<String> {
-    const NAMED: usize = 5;
-    let (named, rest) = paths.split_at(paths.len().min(NAMED));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!paths.is_empty()).then(|| format!("{what} ({}{more})", named.join(", ")))
+    (!paths.is_empty()).then(|| format!("{what} ({})", sidekeep_domain::first_few(paths)))
 }

@@ -53,7 +53,10 @@ fn of_what_runs_later(changes: &Changes) -> Vec<String> {
         }
     }
     let warning = |(program, paths): (&str, Vec<&String>)| {
-        format!("It changed {}, which {program} obeys outside the sandbox.", words::some(paths.into_iter()))
+        format!(
+            "It changed {}, which {program} obeys outside the sandbox.",
+            words::first_few(paths.into_iter())
+        )
     };
     by_program.into_iter().map(warning).collect()
 }
@@ -65,7 +68,7 @@ fn summary(item: &Item) -> Option<String> {
     let groups = statuses.into_iter().map(|(status, verb)| {
         let files = item.files.iter().filter(|file| file.status == status);
         let paths: Vec<_> = files.map(|file| &file.path).collect();
-        (!paths.is_empty()).then(|| format!("{verb} {}", words::some(paths.into_iter())))
+        (!paths.is_empty()).then(|| format!("{verb} {}", words::first_few(paths.into_iter())))
     });
     let rest =
         (item.more_files > 0).then(|| format!("changed {}", words::count(item.more_files, "other file")));

@@ -103,7 +103,7 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
             (MINOR, with("none".to_owned(), changed.incomplete.as_deref()))
         }
         Fact::FilesChanged(changed) => {
-            (PLAIN, words::some(changed.files.iter().map(|file| &file.delta.path)))
+            (PLAIN, words::first_few(changed.files.iter().map(|file| &file.delta.path)))
         }
         Fact::Reverted(reverted) => {
             (WARNING, words::reversal(reverted, &format!("event {}", reverted.to_sequence)))
@@ -115,7 +115,7 @@ fn of_fact(fact: &Fact) -> Option<Worded> {
         },
         Fact::FilesRestored(restored) if restored.failed.is_empty() => (MINOR, "all".to_owned()),
         Fact::FilesRestored(restored) => {
-            (WARNING, format!("all but {}", words::some(restored.failed.iter().map(|file| &file.path))))
+            (WARNING, format!("all but {}", words::first_few(restored.failed.iter().map(|file| &file.path))))
         }
         Fact::TodosChanged(TodosChanged { items }) => {
             let done = items.iter().filter(|item| item.status == TodoStatus::Done).count();

@@ -180,7 +180,7 @@ pub(crate) fn mark(record: &Record, checkpoint: &Checkpoint, name: CheckpointNam
 }
 
 fn files_changed(record: &Record, changed: &FilesChanged) -> Item {
-    let paths = words::some(changed.files.iter().map(|file| &file.delta.path));
+    let paths = words::first_few(changed.files.iter().map(|file| &file.delta.path));
     let mut item = match changed.files.is_empty() {
         true => note(record, Topic::Change, "Commands may have changed files", ""),
         false => note(record, Topic::Change, "Changed while commands ran:", &paths),

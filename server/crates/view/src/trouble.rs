@@ -42,7 +42,7 @@ fn warning(record: &Record, verb: &str, model: &str, message: &str) -> Item {
 fn repair(repair: &Repair) -> String {
     let done = match repair {
         Repair::Images { digests } => return format!("left out {}", words::count(digests.len(), "image")),
-        Repair::Tools { names } => return format!("left out {}", words::some(names.iter())),
+        Repair::Tools { names } => return format!("left out {}", words::first_few(names.iter())),
         Repair::RoleOrder => "made the roles take turns",
         Repair::Extras => "left out optional fields, such as those for caching and reasoning",
         Repair::Quirk { quirk: Quirk::PlainPropertyNames } => "mended the names in the schemas of tools",

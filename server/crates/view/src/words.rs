@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+pub use sidekeep_domain::first_few;
 use sidekeep_protocol::facts::NodeStatus;
 use sidekeep_protocol::facts::{
     Attachment, Compacted, CompactionCause, NodeSpawned, Report, Reverted, UserInput,
@@ -15,18 +16,9 @@ use sidekeep_protocol::{SessionId, Status, Timestamp, TokenTotals, WindowUse};
 const LINE_CHARACTERS: usize = 200;
 /// The characters of a prompt that a sentence quotes.
 const QUOTED_CHARACTERS: usize = 60;
-/// The names of a list that are written out.
-const NAMES_SHOWN: usize = 5;
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Names the first few of a list, and counts the rest.
-pub fn some<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
-    let more = names.len().saturating_sub(NAMES_SHOWN);
-    let first = names.take(NAMES_SHOWN).map(String::as_str).collect::<Vec<_>>().join(", ");
-    if more == 0 { first } else { format!("{first} and {more} more") }
 }
 
 /// Joins the parts that are there, with a dot between each two.
@@ -268,7 +260,7 @@ pub fn compaction(compacted: &Compacted) -> String {
 
 /// A subsession's role and limits.
 pub fn terms(NodeSpawned { brief, grant, .. }: &NodeSpawned) -> String {
-    let list = |name, items: &[String]| (!items.is_empty()).then(|| format!("{name} {}", some(items.iter())));
+    let list = |name, items: &[String]| (!items.is_empty()).then(|| format!("{name} {}", first_few(items)));
     joined([
         Some(brief.role.to_string()),
         Some(format!("cap {} tokens", tokens(brief.token_cap))),

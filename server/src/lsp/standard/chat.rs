@@ -327,7 +327,7 @@ impl Chat {
             }
             (ItemKind::Turn, ItemStatus::Done) => {
                 let (files, reload) =
-                    (words::some(item.files.iter().map(|file| &file.path)), self.editor.way_to_reload());
+                    (words::first_few(item.files.iter().map(|file| &file.path)), self.editor.way_to_reload());
                 // The keys must still fit the line.
                 let files = if files.len() > 24 { words::count(item.files.len(), "file") } else { files };
                 let review = self.editor.way_to(Key::Review);

@@ -16,6 +16,12 @@ pub struct Host {
     /// Whether the proxy is to add the user's login for this registry to what the command fetches from it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub with_login: bool,
+    /// Whether that login goes only to the registry's own paths and to the files that it lists, and not to all of the host.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub packages_only: bool,
+    /// The name of that login in the user's settings, if only the project's settings tie it to this host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub login_name: Option<String>,
 }
 
 /// The command or the `fetch` that waits for a host.
@@ -29,6 +35,12 @@ pub struct NeededBy {
 }
 
 impl Host {
+    /// A host that is not known to be private, and gets no login.
+    pub fn new(name: &str, port: u16) -> Self {
+        let name = name.to_owned();
+        Self { name, port, address: None, with_login: false, packages_only: false, login_name: None }
+    }
+
     pub fn is_private(&self) -> bool {
         self.address.is_some()
     }

@@ -5,14 +5,14 @@ use std::ffi::OsStr;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use sidekeep_domain::first_few;
+
 use super::Layer;
 use crate::{Mount, Mounts, Variables};
 
 /// These programs write to the place that their last word names.
 const WRITERS: [&str; 12] =
     ["cp", "git", "install", "ln", "mkdir", "mv", "rm", "rsync", "sed", "tar", "tee", "touch"];
-/// The most places that one warning names.
-const NAMED: usize = 5;
 
 /// It changes whenever the file does.
 type Stamp = (u64, u64, i64, i64);
@@ -61,13 +61,12 @@ impl Writes {
         let mut changed: Vec<_> = after.keys().filter(has_changed).collect();
         changed.dedup_by(|later, earlier| later.starts_with(earlier));
         let name = |seen: &&PathBuf| Path::new("~").join(seen.strip_prefix(&self.home).unwrap_or(seen));
-        let names: Vec<_> = changed.iter().take(NAMED).map(|seen| name(seen).display().to_string()).collect();
-        let more = if changed.len() > NAMED { " and more" } else { "" };
+        let names: Vec<_> = changed.iter().map(|seen| name(seen).display().to_string()).collect();
         (!names.is_empty()).then(|| {
             format!(
-                "The command changed {}{more} only in the sandbox's layer over the home folder, where later commands \
+                "The command changed {} only in the sandbox's layer over the home folder, where later commands \
                  see it. The real home folder is as it was, and `sidekeep layer` shows where the files are.",
-                names.join(", ")
+                first_few(&names)
             )
         })
     }

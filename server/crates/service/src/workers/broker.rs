@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use sidekeep_domain::{Environment, ToolOutcome};
 use sidekeep_files::text::add_note;
-use sidekeep_network::{Desk, Wish};
+use sidekeep_network::{Mailbox, Wish};
 use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::Access;
 use sidekeep_runner::Waiting;
@@ -49,8 +49,8 @@ pub struct Broker<'a> {
 pub enum Approver<'a> {
     ThroughItsCall(&'a Asker),
     /// A background command outlives its call, so it asks where it asks for hosts.
-    AtTheDesk {
-        desk: Desk,
+    ByMailbox {
+        mailbox: Mailbox,
         session: &'a SessionId,
         id: &'a str,
     },
@@ -60,12 +60,12 @@ impl Approver<'_> {
     async fn ask(&self, name: String) -> Result<(), String> {
         match self {
             Self::ThroughItsCall(asker) => asker.permit(Access::Credential { name }).await,
-            Self::AtTheDesk { desk, session, id } => {
+            Self::ByMailbox { mailbox, session, id } => {
                 let (session, id, wish) = ((*session).clone(), (*id).to_owned(), Wish::Credential(name));
-                let (desk, request) = (desk.clone(), sidekeep_network::Request { session, id, wish });
+                let (mailbox, request) = (mailbox.clone(), sidekeep_network::Request { session, id, wish });
                 let dropped = CancellationToken::new();
                 let _guard = dropped.clone().drop_guard();
-                let ask = move || desk.ask(&request, || !dropped.is_cancelled());
+                let ask = move || mailbox.ask(&request, || !dropped.is_cancelled());
                 tokio::task::spawn_blocking(ask).await.map_err(|error| error.to_string())?
             }
         }

@@ -234,7 +234,7 @@ impl Workers {
 
     /// After the pause, serves its git until it ends, and reports that.
     pub fn watch_command(&self, watch: CommandWatch) {
-        let CommandWatch { session, id, command, recording, pause, stop, root, config, environment, desk } =
+        let CommandWatch { session, id, command, recording, pause, stop, root, config, environment, mailbox } =
             watch;
         let environment = self.secrets(&config, &environment).withhold(&config, &environment);
         let inbox = self.inbox.clone();
@@ -246,7 +246,7 @@ impl Workers {
                 environment,
                 writable: &config.settings.sandbox.writable,
                 spool: command.folder(),
-                approver: Approver::AtTheDesk { desk, session: &session, id: &id },
+                approver: Approver::ByMailbox { mailbox, session: &session, id: &id },
             };
             let message = tokio::select! {
                 never = broker.serve(listener) => match never {},

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sidekeep_domain::ToolOutcome;
 use sidekeep_engine::{Job, background_id};
 use sidekeep_host::os::BackEnds;
-use sidekeep_network::{Desk, Gate, Order, SecretNames, UserSettings, download, parse_url};
+use sidekeep_network::{Gate, Mailbox, Order, SecretNames, UserSettings, download, parse_url};
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_sandbox::NetworkOrder;
 use sidekeep_tools::ShowPage;
@@ -18,7 +18,7 @@ use crate::inbox::{Inbox, Message};
 
 /// How long a page may take to become Markdown.
 const CONVERSION: Duration = Duration::from_secs(30);
-/// How often the desk is looked at if its bell could not be made, as on a full disk.
+/// How often the mailbox is looked at if its bell could not be made, as on a full disk.
 const WITHOUT_A_BELL: Duration = Duration::from_secs(1);
 
 impl Workers {
@@ -28,7 +28,13 @@ impl Workers {
         let settings = UserSettings::read(environment, root);
         let settings = if adds_logins { settings } else { settings.without_logins() };
         let secrets = SecretNames::of(self.guard(assignment, None).known_values());
-        Order { desk: commands.loopbacks.desk(), session: ticket.session.clone(), id, settings, secrets }
+        Order {
+            mailbox: commands.loopbacks.mailbox(),
+            session: ticket.session.clone(),
+            id,
+            settings,
+            secrets,
+        }
     }
 
     /// Gives `None` where the system allows no shared loopback. The command then has one to itself, and no proxy.
@@ -92,9 +98,9 @@ impl Workers {
     }
 }
 
-/// Tells the writer each time that the desk's bell rings. The bell is in place when this returns.
-pub fn listen_to_desk(desk: &Desk, inbox: Inbox) {
-    let bell = desk.open_bell().and_then(pipe::Receiver::from_file);
+/// Tells the writer each time that the mailbox's bell rings. The bell is in place when this returns.
+pub fn listen_to_mailbox(mailbox: &Mailbox, inbox: Inbox) {
+    let bell = mailbox.open_bell().and_then(pipe::Receiver::from_file);
     let mut bell = bell.inspect_err(|error| warn!(%error, "cannot make the bell for hosts")).ok();
     tokio::spawn(async move {
         let mut rings = [0; 512];

@@ -131,7 +131,7 @@ impl BackgroundCommands {
                 root: context.root.clone(),
                 config: context.config().clone(),
                 environment: environment.clone(),
-                desk: context.loopbacks.desk(),
+                mailbox: context.loopbacks.mailbox(),
             }));
             stop
         });

@@ -14,11 +14,11 @@ pub struct HostRequests {
 }
 
 impl HostRequests {
-    /// Takes up all the slips at the desk, also those that an earlier service left.
+    /// Takes up all the slips in the mailbox, also those that an earlier service left.
     pub fn collect(&mut self, sessions: &mut Sessions, context: &mut Context) {
         // Until then, the sessions whose commands run have not been loaded.
         if context.reader.is_awake() {
-            self.waiting = context.loopbacks.desk().slips();
+            self.waiting = context.loopbacks.mailbox().slips();
             self.settle_where(|_| true, sessions, context);
         }
     }

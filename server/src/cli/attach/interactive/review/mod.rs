@@ -216,7 +216,7 @@ impl Review {
             Verdict::Reject => chat.client.call(&Reject { session_id, path, hunk }).await.map(|done| {
                 done.warnings.iter().for_each(|warning| chat.transcript.note(style::WARNING, "!", warning));
                 if !done.uncertain.is_empty() {
-                    let files = words::some(done.uncertain.iter());
+                    let files = words::first_few(done.uncertain.iter());
                     let why =
                         "They changed while commands ran, perhaps by your own hand. n or d rejects each.";
                     chat.transcript.note(style::WARNING, "!", &format!("Not rejected: {files}. {why}"));

@@ -13,9 +13,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use super::beneath::{Beneath, FOLDER, path_of};
+use crate::LINKS;
 
-/// As many as Linux follows.
-const LINKS: usize = 40;
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
 /// Whether a link at the very end of a path is followed.

@@ -25,7 +25,7 @@ const LONGEST_POLL: Duration = Duration::from_millis(100);
 const UNCLAIMED: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Desk(PathBuf);
+pub struct Mailbox(PathBuf);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
@@ -50,7 +50,7 @@ pub struct Slip {
     pub request: Request,
 }
 
-impl Desk {
+impl Mailbox {
     pub fn at(folder: PathBuf) -> Self {
         Self(folder)
     }
