@@ -28,6 +28,14 @@ repositories { maven { url = '@URL@/maven'; allowInsecureProtocol = true } }
 dependencies { implementation 'example:greet:1.0.0' }
 tasks.register('greets', JavaExec) { classpath = sourceSets.main.runtimeClasspath; mainClass = 'Main' }
 """
+MAVEN_BUILD = """<project><modelVersion>4.0.0</modelVersion><artifactId>sample</artifactId>
+<parent><groupId>example</groupId><artifactId>parent</artifactId><version>1.0.0</version></parent>
+<repositories><repository><id>team</id><url>@URL@/maven</url></repository></repositories></project>
+"""
+MAVEN_SETTINGS = f"""<settings><servers>
+<server><id>team</id><username>me</username><password>{TOKEN}</password></server>
+</servers></settings>
+"""
 JAVA_MAIN = """public class Main {
     public static void main(String[] words) { if (!greet.Greet.hello().equals("hello")) System.exit(1); }
 }"""
@@ -128,3 +136,31 @@ PIP_CONF = {".config/pip/pip.conf": f"[global]\nindex-url = https://me:{TOKEN}@@
 for name, logins in {"pip": PIP_CONF, "uv": NETRC, "npm": NPMRC, "pnpm": NPMRC, "go": NETRC}.items():
     public = PROJECTS[name]
     PROJECTS[f"{name}-private"] = replace(public, home=public.home | logins, by_the_user="", is_private=True)
+
+for name, variable, path in [
+    ("pip", "PIP_INDEX_URL", "simple"),
+    ("uv", "UV_INDEX_URL", "simple"),
+    ("npm", "npm_config_registry", "npm/"),
+    ("go", "GOPROXY", "go"),
+]:
+    private = PROJECTS[f"{name}-private"]
+    address = {variable: f"https://me:{TOKEN}@@AUTHORITY@/{path}"}
+    PROJECTS[f"{name}-variable"] = replace(private, home={}, variables=private.variables | address)
+
+GRADLE_LOGIN = "name = 'team'; credentials(PasswordCredentials)"
+PROJECTS["gradle-private"] = replace(
+    PROJECTS["gradle"],
+    files=PROJECTS["gradle"].files
+    | {"build.gradle": GRADLE_BUILD.replace("allowInsecureProtocol = true", GRADLE_LOGIN)},
+    commands=["gradle build greets"],
+    home={".gradle/gradle.properties": f"teamUsername=me\nteamPassword={TOKEN}\n"},
+    by_the_user="",
+    is_private=True,
+)
+# Maven fetches a parent before it needs any plugin, which this registry does not have.
+PROJECTS["maven-private"] = Project(
+    files={"pom.xml": MAVEN_BUILD},
+    commands=["mvn --batch-mode validate"],
+    home={".m2/settings.xml": MAVEN_SETTINGS},
+    is_private=True,
+)

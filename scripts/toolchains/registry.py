@@ -92,13 +92,14 @@ def for_go() -> dict[str, str | bytes]:
     }
 
 
-def for_gradle(toolchains: Path) -> dict[str, str | bytes]:
+def for_java(toolchains: Path) -> dict[str, str | bytes]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "Greet.java").write_text(JAVA)
         subprocess.run([toolchains / "bin/javac", "Greet.java"], cwd=folder, check=True)
         jar = zipped({"greet/Greet.class": Path(folder, "Greet.class").read_bytes()})
     path = "/maven/example/greet/1.0.0/greet-1.0.0"
-    return {f"{path}.pom": POM, f"{path}.jar": jar}
+    parent = POM.replace("greet</artifactId>", "parent</artifactId><packaging>pom</packaging>")
+    return {f"{path}.pom": POM, f"{path}.jar": jar, f"{path.replace('greet', 'parent')}.pom": parent}
 
 
 def certified(toolchains: Path) -> tuple[ssl.SSLContext, str]:
@@ -149,7 +150,7 @@ def start(toolchains: Path, tls: ssl.SSLContext | None = None) -> str:
         server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     manifest = '{"name": "greet", "version": "1.0.0"}'
     package = tarball({"package/package.json": manifest, "package/index.js": "exports.hello = 'hello'"})
-    files |= for_cargo(url) | for_python() | for_go() | for_gradle(toolchains)
+    files |= for_cargo(url) | for_python() | for_go() | for_java(toolchains)
     files |= for_npm(url, "/npm", "greet", "1.0.0", package)
     files |= for_npm(url, "/npm", "pnpm", PNPM, (toolchains / f"pnpm-{PNPM}.tgz").read_bytes())
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -4,6 +4,8 @@
 mod background;
 mod fetch;
 mod hosts;
+mod login_paths;
+mod login_sources;
 mod logins;
 mod loopback;
 mod programs;

@@ -7,12 +7,12 @@ use serde_json::json;
 use super::{Web, begin, connected, finish, shell};
 use crate::harness::{Project, Reply, assert_contains, brief, payloads, reply_done};
 
-const TOKEN: &str = "h7Gq2LmZ9xTb4RwK8vNc3YpD6sFj1AeU";
-const JSON: &str = "200 OK\r\nContent-Type: application/json";
+pub(super) const TOKEN: &str = "h7Gq2LmZ9xTb4RwK8vNc3YpD6sFj1AeU";
+pub(super) const JSON: &str = "200 OK\r\nContent-Type: application/json";
 const VIEW: &str = "npm view --cache /tmp/npm a version";
 
 /// The web has a certificate for `a.test` and `b.test`, which the user trusts.
-fn with_tls() -> (Project, Web) {
+pub(super) fn with_tls() -> (Project, Web) {
     let (project, web) = connected();
     let authority = project.scratch().join("user/.config/authority.pem");
     project.write(&authority, web.speak_tls(&["a.test", "b.test", "127.0.0.1"]));
@@ -20,7 +20,7 @@ fn with_tls() -> (Project, Web) {
     (project, web)
 }
 
-fn put(project: &Project, name: &str, text: &str) {
+pub(super) fn put(project: &Project, name: &str, text: &str) {
     project.write(project.scratch().join("user").join(name), text);
 }
 
@@ -34,7 +34,7 @@ fn offer_a_package(web: &Web) {
 }
 
 /// The first line of each request that held the text.
-fn requests_with(web: &Web, text: &str) -> Vec<String> {
+pub(super) fn requests_with(web: &Web, text: &str) -> Vec<String> {
     let requests = web.requests().into_iter().filter(|request| request.contains(text));
     requests.map(|request| request.split(" HTTP/").next().unwrap().to_owned()).collect()
 }

@@ -92,6 +92,14 @@ impl Web {
         self.pages.lock().insert(path.to_owned(), response(head, body.as_ref()));
     }
 
+    /// Answers with this body in two chunks.
+    pub fn page_in_chunks(&self, path: &str, body: &str) {
+        let (first, second) = body.split_at(body.len() / 2);
+        let chunks = [first, second, ""].map(|chunk| format!("{:x}\r\n{chunk}\r\n", chunk.len())).concat();
+        let head = "HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked";
+        self.pages.lock().insert(path.to_owned(), format!("{head}\r\n\r\n{chunks}").into_bytes());
+    }
+
     pub fn requests(&self) -> Vec<String> {
         self.requests.lock().clone()
     }

@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
 use sidekeep_host::resolved;
 
-use crate::limits;
 use crate::settings::{setting, text_of, text_up_to};
+use crate::{java, limits};
 
 /// Each names the file of all the authorities that some programs trust.
 pub const BUNDLE_VARIABLES: [&str; 8] = [
@@ -59,6 +59,8 @@ pub struct Certificates {
     trusted: BTreeSet<PathBuf>,
     /// A command can change or choose these, so they count only for commands.
     of_the_workspace: BTreeSet<PathBuf>,
+    /// The file that comes with the user's Java. Without one, Java is not made to trust the proxy.
+    pub of_java: Option<PathBuf>,
 }
 
 /// It lasts as long as one command, and its key never leaves the runner's memory.
@@ -85,7 +87,9 @@ impl Certificates {
             name.strip_prefix("~/").map_or(folder.join(name), |rest| environment.home().join(rest))
         };
         let is_within_reach = |file: &Path| file.starts_with(root) || resolved(file).starts_with(root);
-        let mut found = Self::default();
+        let settings = of_the_user.iter().chain(of_the_project).map(|(_, text)| text.as_str());
+        let of_java = java::store_of_the_user(environment, settings).filter(|file| !is_within_reach(file));
+        let mut found = Self { of_java, ..Self::default() };
         let mut add = |file: PathBuf, is_named_by_the_project: bool| {
             let is_trusted = !is_named_by_the_project && !is_within_reach(&file);
             if is_trusted { &mut found.trusted } else { &mut found.of_the_workspace }.insert(file);
@@ -105,6 +109,7 @@ impl Certificates {
     pub fn client(&self) -> Result<Arc<ClientConfig>, Failure> {
         let text = certificates_in(&self.trusted);
         let own = CertificateDer::pem_slice_iter(text.as_bytes()).flatten();
+        let own = own.chain(self.of_java.iter().flat_map(|store| java::certificates_in(store)));
         // One that cannot be an authority must not spoil the others.
         let own = own.filter(|one| rustls::RootCertStore::empty().add(one.clone()).is_ok());
         let verifier = Verifier::new_with_extra_roots(own, provider())?;
@@ -123,6 +128,18 @@ impl Certificates {
             [certificates_in(&self.trusted), certificates_in(&self.of_the_workspace), authority.0.pem()];
         let system = SYSTEM_BUNDLES.iter().find_map(|file| text_up_to(file.as_ref(), limits::CERTIFICATES));
         [more.concat(), format!("{}\n{}", system.unwrap_or_default(), more.concat())]
+    }
+
+    /// What Java trusts anyway, and the certificates in `more`.
+    pub fn for_java(&self, more: &str) -> Option<Vec<u8>> {
+        let mut all = java::certificates_in(self.of_java.as_ref()?);
+        // If its own cannot be read, as when they are encrypted, Java must keep them.
+        if all.is_empty() {
+            return None;
+        }
+        let more = CertificateDer::pem_slice_iter(more.as_bytes()).flatten();
+        all.extend(more.filter(|one| rustls::RootCertStore::empty().add(one.clone()).is_ok()));
+        Some(java::store_with(&all))
     }
 }
 

@@ -18,7 +18,9 @@ use crate::client::Client;
 use crate::gate::{Gate, Purpose};
 use crate::server::Server;
 use crate::variables::{ProxyAccess, USER};
-use crate::{proxy, proxy_logins, variables};
+use crate::{java, proxy, proxy_logins, variables};
+
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
 /// The sandbox must show the command this script.
 pub const NODE_SCRIPT: &str = include_str!("node-proxy.cjs");
@@ -26,7 +28,7 @@ pub const NODE_SCRIPT: &str = include_str!("node-proxy.cjs");
 pub struct CommandProxy {
     pub gate: Arc<Gate>,
     address: SocketAddr,
-    /// Java heeds no variable that adds an authority, so no TLS is opened at this one.
+    /// Where Java cannot be made to trust the proxy, no TLS is opened at this one.
     address_for_java: SocketAddr,
     /// Every program on the machine can reach a port of the machine's, so only this command knows it.
     password: Option<String>,
@@ -53,7 +55,8 @@ impl CommandProxy {
             io::Result::Ok(address)
         };
         let address = start_proxy(true)?;
-        let address_for_java = if gate.authority.is_some() { start_proxy(false)? } else { address };
+        let is_distrusted = gate.authority.is_some() && gate.settings().certificates.of_java.is_none();
+        let address_for_java = if is_distrusted { start_proxy(false)? } else { address };
 
         let Some(loopback) = loopback else {
             return Ok(Self { gate, address, address_for_java, password, _servers: servers });
@@ -69,7 +72,7 @@ impl CommandProxy {
             servers.push(Server::start(listener, move |client| {
                 let mut reader = Client::new(&client);
                 if let Ok(connection) = gate.connect(&target, Purpose::Mirror, &mut reader) {
-                    proxy::join(&gate, io::BufReader::new(reader), &connection);
+                    proxy::join(&gate, io::BufReader::new(reader), &connection, Purpose::Mirror);
                 }
             })?);
         }
@@ -83,7 +86,7 @@ impl CommandProxy {
     }
 
     /// Has the command trust the proxy for the registries whose logins it adds, if there are any. The files go in
-    /// `spare`, and `show` gives the path at which the command sees one.
+    /// `spare`, and `show` gives the path at which the command sees one. It comes after [`Self::announce_to`].
     pub fn provide_certificates(
         &self,
         command: &mut Command,
@@ -93,10 +96,20 @@ impl CommandProxy {
         let Some(authority) = &self.gate.authority else { return Ok(()) };
         let certificates = &self.gate.settings().certificates;
         let [more, all] = certificates.for_a_command(authority);
-        let mut provide = |name: &str, text: String| {
-            fs::write(spare.join(name), text).map(|()| show(command, &spare.join(name)))
+        let mut provide = |name: &str, bytes: Vec<u8>| {
+            fs::write(spare.join(name), bytes).map(|()| show(command, &spare.join(name)))
         };
-        let (more, all) = (provide("sidekeep-more.pem", more)?, provide("sidekeep-all.pem", all)?);
+        let store =
+            certificates.for_java(&more).map(|store| provide("sidekeep-all.jks", store)).transpose()?;
+        let (more, all) =
+            (provide("sidekeep-more.pem", more.into())?, provide("sidekeep-all.pem", all.into())?);
+        if let Some(store) = store {
+            let (_, options) = command.get_envs().find(|(name, _)| *name == JAVA_OPTIONS).unwrap_or_default();
+            let options = options.unwrap_or_default().to_string_lossy();
+            let quote = if store.to_string_lossy().contains(' ') { "\"" } else { "" };
+            let options = format!("{options} -D{}={quote}{}{quote}", java::PROPERTY, store.display());
+            command.env(JAVA_OPTIONS, options);
+        }
         command.env(NODE_VARIABLE, more).envs(BUNDLE_VARIABLES.map(|name| (name, &all)));
         command.env(NPM_VARIABLE.to_uppercase(), &all);
         Ok(())

@@ -23,6 +23,7 @@ use crate::certificates::Authority;
 use crate::client::Client;
 use crate::end::End;
 use crate::limits;
+use crate::login_use::PointedTo;
 use crate::logins::Registry;
 use crate::mailbox::{Mailbox, Request, Wish};
 use crate::secret_names::SecretNames;
@@ -58,6 +59,7 @@ pub struct Gate {
     is_closed: AtomicBool,
     /// Present if a registry with a login speaks TLS.
     pub(crate) authority: Option<Authority>,
+    pub(crate) pointed_to: PointedTo,
     trust: OnceLock<Result<Arc<ClientConfig>, String>>,
 }
 
@@ -92,6 +94,14 @@ pub(crate) struct Connection {
     pub via: Option<Upstream>,
 }
 
+impl Connection {
+    /// What the user's proxy needs of a request, if it is sent one: the start of its target, and whole lines of its head.
+    pub fn for_the_users_proxy(&self, authority: &str) -> (String, String) {
+        let parts = |upstream: &Upstream| (format!("http://{authority}"), upstream.authorization_header());
+        self.via.as_ref().map(parts).unwrap_or_default()
+    }
+}
+
 pub(crate) enum Failure {
     Malformed(String),
     Refused(String),
@@ -121,6 +131,7 @@ impl Gate {
             state: Mutex::default(),
             is_closed: AtomicBool::new(false),
             authority,
+            pointed_to: PointedTo::default(),
             trust: OnceLock::new(),
         }
     }
@@ -178,6 +189,27 @@ impl Gate {
             }
             other => other,
         })
+    }
+
+    /// A further connection to a registry that has been allowed, by the same way as the one that reached `peer`.
+    pub(crate) fn connect_again(
+        &self,
+        registry: &Registry,
+        purpose: Purpose,
+        peer: Option<SocketAddr>,
+    ) -> io::Result<Connection> {
+        let target = Target { name: registry.name.clone(), port: registry.port };
+        let mut connection = match self.settings().proxy_for(&target, purpose == Purpose::Tunnel) {
+            Some(proxy) => self.through(proxy, &target, purpose, None)?,
+            None => {
+                let stream = connect_to_any(peer.into_iter().collect())?;
+                Connection { stream: Box::new(stream), via: None, registry: None }
+            }
+        };
+        if registry.has_tls {
+            connection.stream = Box::new(Tls::connect(connection.stream, &registry.name, self.trust()?)?);
+        }
+        Ok(connection)
     }
 
     /// Stops adding a registry's login after TLS has failed on either side. A program's next try goes straight through.
@@ -260,7 +292,7 @@ impl Gate {
         }
         let addresses = match addresses {
             Some(addresses) => addresses,
-            None => self.look_up(target, client)?,
+            None => self.look_up(target, registry, client)?,
         };
         let (private, public): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| is_private(*address));
@@ -288,10 +320,14 @@ impl Gate {
     }
 
     /// The name of a common registry or of the user's own gives nothing away, so a private one takes only one question.
-    fn look_up(&self, target: &Target, client: &mut Client) -> Result<Vec<IpAddr>, Failure> {
-        let host = host_of(target, None);
-        if !self.order.settings.names_registry(target) && !is_a_registry(&host) {
-            self.permit(target, host, client)?;
+    fn look_up(
+        &self,
+        target: &Target,
+        registry: Option<&Registry>,
+        client: &mut Client,
+    ) -> Result<Vec<IpAddr>, Failure> {
+        if !self.order.settings.names_registry(target) && !is_a_registry(&host_of(target, None)) {
+            self.permit_with_login(target, None, registry, client)?;
         }
         let found = (target.name.as_str(), target.port).to_socket_addrs()?;
         Ok(found.map(|address| address.ip().to_canonical()).collect())
@@ -307,10 +343,10 @@ impl Gate {
         client: &mut Client,
     ) -> Result<Option<Registry>, Failure> {
         let host = host_of(target, private_address);
-        if registry.is_some() {
-            match self.permit(target, Host { with_login: true, ..host.clone() }, client) {
+        if let Some(registry) = registry {
+            match self.permit(target, self.settings().logins.question(registry, &host), client) {
                 Err(Failure::Refused(_)) => {}
-                verdict => return verdict.map(|()| registry.cloned()),
+                verdict => return verdict.map(|()| Some(registry.clone())),
             }
         }
         self.permit(target, host, client).map(|()| None)
@@ -367,7 +403,7 @@ impl Gate {
         (self.observer)(&state.awaited, &state.notes);
     }
 
-    fn note(&self, note: String) -> String {
+    pub(crate) fn note(&self, note: String) -> String {
         let mut state = self.state.lock();
         if state.notes.len() < limits::NOTES && !state.notes.contains(&note) {
             state.notes.push(note.clone());

@@ -23,6 +23,13 @@ pub const SETTINGS_FILE: u64 = 256 << 10;
 pub const CERTIFICATES: u64 = 4 << 20;
 /// The folders at the top of the workspace whose settings are read.
 pub const FOLDERS: usize = 64;
+/// The logins that the proxy holds, and those of one host whose indexes it asks about a file.
+pub const LOGINS: usize = 256;
+pub const INDEXES: usize = 8;
+/// What is read of a registry's page about a package.
+pub const LISTING: u64 = 64 << 20;
+/// Past this many, the files that registries have listed are forgotten, and asked about again.
+pub const LISTED_FILES: usize = 50_000;
 pub const URL: usize = 8192;
 pub const REDIRECTS: usize = 10;
 pub const DOWNLOAD: usize = 5 << 20;

@@ -10,8 +10,9 @@ use crate::client::Client;
 use crate::end::{Buffered, End, Io};
 use crate::gate::{Connection, Failure, Gate, Purpose};
 use crate::limits;
-use crate::logins::Registry;
-use crate::server::{copy, relay};
+use crate::login_use::LoginUse;
+use crate::logins::Header;
+use crate::server::{copy, relay, relay_with};
 use crate::tls::Tls;
 
 /// These concern only the hop to the proxy. `Host` is written afresh, so that it names what was allowed.
@@ -60,19 +61,21 @@ fn tunnel(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<(),
     let target = Target::parse(&head.target).map_err(Failure::Malformed)?;
     let connection = gate.connect(&target, Purpose::Tunnel, reader.get_mut())?;
     if { client }.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").is_ok() {
-        join(gate, reader, &connection);
+        join(gate, reader, &connection, Purpose::Tunnel);
     }
     Ok(())
 }
 
 /// Joins a client to its host. Only for a registry with a login does the proxy read what is said.
-pub fn join(gate: &Gate, mut reader: BufReader<Client>, connection: &Connection) {
+pub fn join(gate: &Gate, mut reader: BufReader<Client>, connection: &Connection, purpose: Purpose) {
     let (socket, server) = (reader.get_ref().stream, &*connection.stream);
-    let Some(registry) = &connection.registry else {
+    let Some(login) = &LoginUse::on(gate, connection, purpose) else {
         return relay(socket, server, || copy(reader, server));
     };
+    let registry = login.registry;
     let Some(authority) = gate.authority.as_ref().filter(|_| registry.has_tls) else {
-        return relay(socket, server, || send_with_login(gate, registry, reader, server));
+        let send = || send_with_login(login, reader, server);
+        return relay_with(socket, server, send, || login.pass_answers(server, socket));
     };
     if !reader.fill_buf().is_ok_and(|hello| !hello.is_empty()) {
         return;
@@ -88,27 +91,23 @@ pub fn join(gate: &Gate, mut reader: BufReader<Client>, connection: &Connection)
         Err(_) => return gate.note_certificate_outcome(registry, false),
     };
     let mut reader = BufReader::new(Io(&client));
-    relay(&client, server, || {
+    let send = || {
         gate.note_certificate_outcome(registry, reader.fill_buf().is_ok_and(|request| !request.is_empty()));
-        send_with_login(gate, registry, reader, server)
-    });
+        send_with_login(login, reader, server)
+    };
+    relay_with(&client, server, send, || login.pass_answers(server, &client));
 }
 
 /// Each request names the registry as its host, since a shared front end would pass the login on to any other.
-fn send_with_login(
-    gate: &Gate,
-    registry: &Registry,
-    mut reader: impl BufRead,
-    server: &dyn End,
-) -> io::Result<()> {
+fn send_with_login(login: &LoginUse, mut reader: impl BufRead, server: &dyn End) -> io::Result<()> {
     while !reader.fill_buf()?.is_empty() {
         let head = Head::read(&mut reader).map_err(io::Error::other)?;
         if !head.target.starts_with('/') || !head.has_a_certain_length() {
             return Err(ErrorKind::InvalidData.into());
         }
-        let mut own = format!("Host: {}\r\n", registry.authority());
+        let mut own = format!("Host: {}\r\n", login.registry.authority());
         own.extend(head.value("connection").map(|value| format!("Connection: {value}\r\n")));
-        server.send(&head.rewritten(&head.target, &own, head.login(gate, registry, &head.target)))?;
+        server.send(&head.rewritten(&head.target, &own, login.header_for(&head, &head.target)))?;
         copy_body(&head, &mut reader, server)?;
     }
     Ok(())
@@ -125,17 +124,15 @@ fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<()
     let connection = gate.connect(&target, Purpose::Request, reader.get_mut())?;
     let authority = &url[Position::BeforeHost..Position::AfterPort];
     let path = &url[Position::BeforePath..Position::AfterQuery];
-    let (origin, login) = match &connection.via {
-        Some(upstream) => (format!("http://{authority}"), upstream.authorization_header()),
-        None => Default::default(),
-    };
+    let (origin, for_the_proxy) = connection.for_the_users_proxy(authority);
+    let login = LoginUse::on(gate, &connection, Purpose::Request);
     let request = head.rewritten(
         &format!("{origin}{path}"),
-        &format!("Host: {authority}\r\n{login}Connection: close\r\n"),
-        connection.registry.as_ref().and_then(|registry| head.login(gate, registry, path)),
+        &format!("Host: {authority}\r\n{for_the_proxy}Connection: close\r\n"),
+        login.as_ref().and_then(|login| login.header_for(head, path)),
     );
     let server = &*connection.stream;
-    relay(client, server, || {
+    let send = || {
         // A server may answer and close before it has read all, and the client should still get that answer.
         if copy(&request[..], server).and_then(|()| copy_body(head, &mut reader, server)).is_err() {
             return Ok(());
@@ -144,26 +141,35 @@ fn pass_on(gate: &Gate, head: &Head, mut reader: BufReader<Client>) -> Result<()
             [] => Ok(()),
             _ => Err(ErrorKind::ConnectionAborted.into()),
         }
-    });
+    };
+    match &login {
+        Some(login) => relay_with(client, server, send, || login.pass_answers(server, client)),
+        None => relay(client, server, send),
+    }
     Ok(())
 }
 
 pub fn copy_body(head: &Head, reader: &mut impl BufRead, server: &dyn End) -> io::Result<()> {
     if head.value("transfer-encoding").is_none() {
-        let length = head.value("content-length").and_then(|length| length.trim().parse().ok());
-        return copy(reader.take(length.unwrap_or(0)), server);
+        return copy(reader.take(head.length()), server);
     }
     loop {
-        let mut line = Vec::new();
-        reader.by_ref().take(limits::HEAD).read_until(b'\n', &mut line)?;
-        let Ok(httparse::Status::Complete((_, size))) = httparse::parse_chunk_size(&line) else {
-            return Err(ErrorKind::InvalidData.into());
-        };
+        let (size, line) = read_chunk_size(reader)?;
         copy(&line[..], server)?;
         if size == 0 {
             return copy(&read_to_blank_line(reader)?[..], server);
         }
         copy(reader.by_ref().take(size.saturating_add(2)), server)?;
+    }
+}
+
+/// Gives the line too.
+fn read_chunk_size(reader: &mut impl BufRead) -> io::Result<(u64, Vec<u8>)> {
+    let mut line = Vec::new();
+    reader.by_ref().take(limits::HEAD).read_until(b'\n', &mut line)?;
+    match httparse::parse_chunk_size(&line) {
+        Ok(httparse::Status::Complete((_, size))) => Ok((size, line)),
+        _ => Err(ErrorKind::InvalidData.into()),
     }
 }
 
@@ -202,6 +208,41 @@ impl Head {
         })
     }
 
+    /// Gives the status too. An answer has no method and no target.
+    pub(crate) fn of_an_answer(bytes: &[u8]) -> io::Result<(u16, Self)> {
+        let mut headers = [httparse::EMPTY_HEADER; limits::HEADERS];
+        let mut answer = httparse::Response::new(&mut headers);
+        let mut lenient = httparse::ParserConfig::default();
+        lenient
+            .ignore_invalid_headers_in_responses(true)
+            .allow_multiple_spaces_in_response_status_delimiters(true);
+        lenient.parse_response(&mut answer, bytes).map_err(io::Error::other)?;
+        let headers = answer.headers.iter().map(|it| (it.name.to_owned(), it.value.to_owned())).collect();
+        let head = Self { method: String::new(), target: String::new(), version: 1, headers };
+        Ok((answer.code.unwrap_or_default(), head))
+    }
+
+    /// An answer that gives none ends with its connection.
+    pub(crate) fn gives_a_length(&self) -> bool {
+        self.value("content-length").or(self.value("transfer-encoding")).is_some()
+    }
+
+    /// Reads the body of an answer that gives its length, without the lines between its chunks.
+    pub(crate) fn read_body(&self, reader: &mut impl BufRead, body: &mut Vec<u8>) -> io::Result<()> {
+        if self.value("transfer-encoding").is_none() {
+            return reader.take(self.length()).read_to_end(body).map(drop);
+        }
+        while let (size @ 1.., _) = read_chunk_size(reader)? {
+            reader.by_ref().take(size).read_to_end(body)?;
+            reader.read_exact(&mut [0; 2])?;
+        }
+        Ok(())
+    }
+
+    fn length(&self) -> u64 {
+        self.value("content-length").and_then(|length| length.trim().parse().ok()).unwrap_or(0)
+    }
+
     /// If a server saw the body end later than the proxy does, it would take the next request's login for a part of it.
     fn has_a_certain_length(&self) -> bool {
         let is_about_it = |name: &str| {
@@ -218,16 +259,13 @@ impl Head {
         }
     }
 
-    fn login<'g>(&self, gate: &'g Gate, registry: &Registry, path: &str) -> Option<&'g str> {
-        gate.settings().logins.authorization(registry, &self.method, path, self.value("authorization"))
-    }
-
     /// The head to send on. `own` is whole lines, which take the place of [`OWN_HEADERS`].
-    fn rewritten(&self, target: &str, own: &str, authorization: Option<&str>) -> Vec<u8> {
+    fn rewritten(&self, target: &str, own: &str, login: Option<&Header>) -> Vec<u8> {
         let mut head = format!("{} {target} HTTP/1.{}\r\n{own}", self.method, self.version);
-        head.extend(authorization.map(|value| format!("Authorization: {value}\r\n")));
-        let is_replaced =
-            |name: &str| OWN_HEADERS.contains(&name) || (authorization.is_some() && name == "authorization");
+        head.extend(login.map(|Header { name, value }| format!("{name}: {value}\r\n")));
+        let is_replaced = |name: &str| {
+            OWN_HEADERS.contains(&name) || login.is_some_and(|it| it.name.eq_ignore_ascii_case(name))
+        };
         let mut head = head.into_bytes();
         for (name, value) in self.headers.iter().filter(|(name, _)| !is_replaced(&name.to_lowercase())) {
             head.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
@@ -236,7 +274,7 @@ impl Head {
         head
     }
 
-    fn value(&self, name: &str) -> Option<&str> {
+    pub(crate) fn value(&self, name: &str) -> Option<&str> {
         str::from_utf8(&self.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name))?.1).ok()
     }
 }

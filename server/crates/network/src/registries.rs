@@ -6,6 +6,7 @@ use std::path::Path;
 use url::Url;
 
 use crate::address::Target;
+use crate::gradle::{Token, tokens};
 
 /// The settings of npm, Yarn, pip, uv, Cargo, Go and Gradle's wrapper, in lower case and with no `-` or `_`.
 const KEYS: &str = "defaultindex distributionurl extraindexurl f findlinks goproxy gosumdb i index indexurl \
@@ -20,7 +21,7 @@ const MAVENS_ELEMENTS: [&str; 4] = ["mirror", "pluginRepository", "repository", 
 /// The part of a file's text that names registries.
 pub fn settings_in(path: &Path, text: &str) -> String {
     match path.extension().and_then(|extension| extension.to_str()) {
-        Some("xml") => of_maven(text),
+        Some("xml") => mavens_repositories(text).into_iter().map(|(_, url)| url + "\n").collect(),
         Some("gradle" | "kts") => of_gradle(text),
         _ => of_lines(&text.replace("\\:", ":"), path.ends_with("pyproject.toml")),
     }
@@ -70,51 +71,43 @@ fn of_lines(text: &str, is_shared_by_tools: bool) -> String {
     found
 }
 
-fn of_maven(text: &str) -> String {
-    let mut parts = text.split("<!--");
-    let start = parts.next().unwrap_or_default();
-    let text: String =
-        [start].into_iter().chain(parts.filter_map(|part| Some(part.split_once("-->")?.1))).collect();
-    let registries = MAVENS_ELEMENTS.into_iter().flat_map(|name| contents(&text, name));
-    let mut found = String::new();
-    for url in registries.flat_map(|registry| contents(registry, "url")) {
-        let property = url.trim().strip_prefix("${").and_then(|rest| rest.split_once('}'));
-        found.extend([property.and_then(|(name, _)| contents(&text, name).pop()).unwrap_or(url), "\n"]);
-    }
-    found
+/// The id and the address of each mirror and repository.
+pub fn mavens_repositories(text: &str) -> Vec<(String, String)> {
+    let text = without_parts(text, "<!--", "-->");
+    let with_its_property = |url: &str| {
+        let (name, rest) = url.strip_prefix("${")?.split_once('}')?;
+        Some(format!("{}{rest}", contents(&text, name).pop()?.trim()))
+    };
+    let described = |repository: &str| {
+        let id = contents(repository, "id").pop().unwrap_or_default().trim().to_owned();
+        let url = contents(repository, "url").pop()?.trim();
+        Some((id, with_its_property(url).unwrap_or_else(|| url.to_owned())))
+    };
+    MAVENS_ELEMENTS.into_iter().flat_map(|name| contents(&text, name)).filter_map(described).collect()
 }
 
-fn contents<'a>(xml: &'a str, element: &str) -> Vec<&'a str> {
+pub fn without_parts(text: &str, start: &str, end: &str) -> String {
+    let mut parts = text.split(start);
+    let first = parts.next().unwrap_or_default();
+    [first].into_iter().chain(parts.filter_map(|part| Some(part.split_once(end)?.1))).collect()
+}
+
+pub fn contents<'a>(xml: &'a str, element: &str) -> Vec<&'a str> {
     let (start, end) = (format!("<{element}>"), format!("</{element}>"));
     xml.split(start.as_str()).skip(1).filter_map(|rest| Some(rest.split_once(end.as_str())?.0)).collect()
 }
 
 /// The strings inside `repositories { … }`.
-fn of_gradle(mut script: &str) -> String {
+fn of_gradle(script: &str) -> String {
     let (mut found, mut depth, mut is_announced) = (String::new(), 0_usize, false);
-    while let Some(first) = script.chars().next() {
-        let rest = &script[first.len_utf8()..];
-        script = match first {
-            '/' if rest.starts_with('/') => rest.find('\n').map_or("", |end| &rest[end..]),
-            '/' if rest.starts_with('*') => rest.split_once("*/").map_or("", |(_, after)| after),
-            '"' | '\'' => {
-                let (string, after) = rest.split_once([first, '\n']).unwrap_or((rest, ""));
-                if depth > 0 {
-                    found.extend([string, "\n"]);
-                }
-                after
-            }
-            _ => {
-                match first {
-                    '{' if is_announced || depth > 0 => depth += 1,
-                    '}' => depth = depth.saturating_sub(1),
-                    _ => {}
-                }
-                is_announced =
-                    script.starts_with("repositories") || (is_announced && !"{}\n".contains(first));
-                rest
-            }
-        };
+    for token in tokens(script) {
+        match token {
+            Token::Text(text) if depth > 0 => found.extend([text, "\n"]),
+            Token::Open if is_announced || depth > 0 => depth += 1,
+            Token::Close => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_announced = token == Token::Word("repositories") || (is_announced && !token.ends_a_statement());
     }
     found
 }

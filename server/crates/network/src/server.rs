@@ -61,6 +61,16 @@ pub fn splice(client: &TcpStream, server: &TcpStream) {
 
 /// Copies from the server to the client, while `send` does the other direction.
 pub fn relay(client: &dyn End, server: &dyn End, send: impl FnOnce() -> io::Result<()> + Send) {
+    relay_with(client, server, send, || copy(Io(server), client));
+}
+
+/// Runs the two directions at once, and passes on the end of each.
+pub fn relay_with(
+    client: &dyn End,
+    server: &dyn End,
+    send: impl FnOnce() -> io::Result<()> + Send,
+    receive: impl FnOnce() -> io::Result<()>,
+) {
     let sockets = [client.socket(), server.socket()];
     let end = |sent: io::Result<()>, receiver: &dyn End| match sent {
         Ok(()) => receiver.finish(),
@@ -69,7 +79,7 @@ pub fn relay(client: &dyn End, server: &dyn End, send: impl FnOnce() -> io::Resu
     sockets.into_iter().for_each(|socket| _ = socket.set_nodelay(true));
     thread::scope(|scope| {
         if thread::Builder::new().spawn_scoped(scope, || end(send(), server)).is_ok() {
-            end(copy(Io(server), client), client);
+            end(receive(), client);
         }
     });
 }

@@ -16,7 +16,7 @@ use sidekeep_domain::{Environment, fits};
 use crate::address::Target;
 use crate::certificates::Certificates;
 use crate::home_files::HomeFiles;
-use crate::logins::{Logins, Named};
+use crate::logins::{Logins, Sources, address_without_login};
 use crate::registries::{self, targets_in, urls_in};
 use crate::{gradle, limits};
 
@@ -61,7 +61,7 @@ impl UserSettings {
         let variable = |name: &str| environment.get(name).or_else(|| environment.get(&name.to_uppercase()));
         let home = environment.home();
         let with_text = |path: PathBuf| text_of(&path).map(|text| (path, text));
-        let home_files = HomeFiles::of(&home);
+        let home_files = HomeFiles::of(home);
         let files = &home_files.settings;
         // Commands can write to a home folder that is in the workspace.
         let own_files = if home.starts_with(root) { &[][..] } else { &files[..] };
@@ -82,22 +82,37 @@ impl UserSettings {
             }
         }
 
-        let is_for_a_registry =
-            |name: &str| REGISTRY_VARIABLES.iter().any(|part| name.to_uppercase().contains(part));
-        let variables =
-            || environment.iter().filter(|(name, _)| is_for_a_registry(name)).map(|(_, value)| value);
+        let is_for_a_registry = |(name, value): &(&str, &str)| {
+            let name = name.to_uppercase();
+            REGISTRY_VARIABLES.iter().any(|part| name.contains(part))
+                || address_without_login(&name, value).is_some()
+        };
+        let variables: Vec<_> =
+            environment.iter().filter(is_for_a_registry).map(|(_, value)| value).collect();
+        let variables = || variables.iter().copied();
         let of_home: String = files.iter().map(|(path, text)| registries::settings_in(path, text)).collect();
         let of_the_user = if own_files.is_empty() { "" } else { of_home.as_str() };
         let own = || variables().chain([of_the_user]);
-        let of_the_project: Vec<_> = project_files(root).into_iter().filter_map(with_text).collect();
+        let folders = project_folders(root);
+        let of_the_project = folders.iter().flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name)));
+        let of_the_project: Vec<_> = of_the_project.filter_map(with_text).collect();
         let project: String =
             of_the_project.iter().map(|(path, text)| registries::settings_in(path, text)).collect();
         let named = variables().chain([of_home.as_str(), project.as_str()]).flat_map(targets_in);
-        let loopback_ports = named.filter(Target::is_loopback).map(|target| target.port).collect();
         let by_the_user: Vec<_> = own().flat_map(urls_in).collect();
         let by_the_project: Vec<_> = urls_in(&project).collect();
-        let named = Named { by_the_user: &by_the_user, by_the_project: &by_the_project };
-        let logins = Logins::read(environment, own_files, &named);
+        let none = HomeFiles::default();
+        let logins = Logins::read(&Sources {
+            environment,
+            home: if home.starts_with(root) { &none } else { &home_files },
+            netrc: home_files.text(".netrc"),
+            project: &of_the_project,
+            folders: &folders,
+            named_by_the_user: &by_the_user,
+            named_by_the_project: &by_the_project,
+        });
+        let with_logins = logins.registries().map(|it| Target { name: it.name.clone(), port: it.port });
+        let loopback_ports = named.chain(with_logins).filter(Target::is_loopback).map(|it| it.port).collect();
         let http_proxy = proxy("http_proxy");
         let speaks_tls = |proxy: &String| proxy.to_lowercase().starts_with("https://");
         let needs_tls = logins.need_tls() || http_proxy.iter().chain(&https_proxy).any(speaks_tls);
@@ -127,7 +142,7 @@ impl UserSettings {
     }
 
     pub(crate) fn names_registry(&self, target: &Target) -> bool {
-        self.registry_names.contains(&target.name) || self.logins.registry_at(target).is_some()
+        self.registry_names.contains(&target.name) || self.logins.has_one_from_the_user_for(target)
     }
 }
 
@@ -146,8 +161,8 @@ fn exempts(entry: &str, target: &Target) -> bool {
     !domain.is_empty() && (address == domain || address.ends_with(&format!(".{domain}")))
 }
 
-/// The files of the workspace and of the folders at its top that may name a registry.
-fn project_files(root: &Path) -> Vec<PathBuf> {
+/// The workspace and the folders at its top, whose files may name a registry.
+fn project_folders(root: &Path) -> Vec<PathBuf> {
     let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten();
     let is_a_project = |entry: &std::fs::DirEntry| {
         let name = entry.file_name();
@@ -156,8 +171,7 @@ fn project_files(root: &Path) -> Vec<PathBuf> {
             && name != "node_modules"
     };
     let folders = entries(root).filter(is_a_project).take(limits::FOLDERS).map(|entry| entry.path());
-    let folders = [root.to_owned()].into_iter().chain(folders);
-    folders.flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name))).collect()
+    [root.to_owned()].into_iter().chain(folders).collect()
 }
 
 pub(crate) fn text_of(path: &Path) -> Option<String> {

@@ -146,7 +146,10 @@ pub fn answer_covers(asked: &Host, host: &Host) -> bool {
     if asked.is_private() && has_a_registrys_name(asked) {
         return has_a_registrys_name(host);
     }
-    (asked.address == host.address || (asked.is_private() && names_the_loopback(&asked.name)))
+    let holds_anywhere = asked.login_name.is_some() && !asked.is_private();
+    (holds_anywhere
+        || asked.address == host.address
+        || (asked.is_private() && names_the_loopback(&asked.name)))
         && rule(asked) == rule(host)
 }
 
@@ -156,8 +159,10 @@ pub(super) fn summary(host: &Host) -> String {
         _ if !host.with_login => place,
         _ if host.packages_only => format!("{place}, and fetch packages from it with your login"),
         None => format!("{place}, and let commands read anything there with your login"),
+        // A name that the project gives is not looked up before the answer, which must hold wherever it leads.
         Some(name) => format!(
-            "{place}, and let commands read anything there with your login `{name}`, which only the project ties to it"
+            "{place}{}, and let commands read anything there with your login `{name}`, which only the project ties to it",
+            if host.is_private() { "" } else { ", even if it is private" }
         ),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sidekeep_domain::{Environment, ToolOutcome, fits};
-use sidekeep_network::{LOGIN_WITHHELD, variables_with_logins};
+use sidekeep_network::{LOGIN_WITHHELD, variables_with_logins, without_logins_in_addresses};
 
 use super::{Mount, Mounts, Sandbox, Variables, open_whole_workspace};
 
@@ -23,11 +23,12 @@ pub const LOGIN_VARIABLES: [&str; 12] = [
     "npm_config_*",
 ];
 /// How package managers say that a registry wants a login. A bare "401" would be any failing test of a web server.
-const REFUSED: [&[&str]; 16] = [
+const REFUSED: [&[&str]; 17] = [
     &["code e401"],
     &["code e403"],
     &["code eneedauth"],
     &["err_pnpm_fetch_40"],
+    &["yn0033"],
     &["yn0041"],
     // Yarn and pnpm give up on settings that name a variable which they lack.
     &["failed to replace env in config"],
@@ -80,6 +81,7 @@ impl Sandbox {
             && (files(variables).iter().any(|file| file.exists())
                 || environment.iter().any(is_a_login)
                 || !variables_with_logins(environment).is_empty()
+                || without_logins_in_addresses(environment, &[]) != *environment
                 || has_cleaned_settings())
     }
 }

@@ -14,4 +14,4 @@ mod tests;
 pub use judge::{has_a_tokens_shape, is_credential};
 pub use known::Known;
 pub use redact::Redactor;
-pub use settings::without_credentials;
+pub use settings::{without_credentials, without_logins};

@@ -20,10 +20,32 @@ pub fn without_credentials(text: &str) -> String {
         let is_secret = (is_a_login || words.makes_a_secret_of(value)) && !value.starts_with(['[', '{', '$']);
         (is_secret && !names_a_key).then_some(range)
     });
-    let logins = logins(text).filter(|login| login.has_user() || looks_random(&text[login.password.clone()]));
     let mut found = shapes::find(text);
-    found.extend(values.chain(logins.map(|login| login.whole)).map(|range| (range, "")));
+    found.extend(values.chain(mavens_headers(text)).chain(secret_logins(text)).map(|range| (range, "")));
     replace(text, found, |_| String::new())
+}
+
+/// URLs lose their logins, and all else stays.
+pub fn without_logins(text: &str) -> String {
+    replace(text, secret_logins(text).map(|range| (range, "")).collect(), |_| String::new())
+}
+
+/// A name with no password stays, unless it is a token.
+fn secret_logins(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_a_token = |name: &str| looks_random(name) || shapes::is_token(name);
+    logins(text)
+        .filter(move |login| login.has_user() || is_a_token(&text[login.password.clone()]))
+        .map(|login| login.whole)
+}
+
+/// Maven gives a header's name and its value an element each, as in `<name>Private-Token</name><value>`.
+fn mavens_headers(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("<value>").filter_map(|(at, tag)| {
+        let (_, name) = text[..at].trim_end().strip_suffix("</name>")?.rsplit_once('>')?;
+        let start = at + tag.len();
+        let value = text[start..].split('<').next()?;
+        (Name::new(name).mentions_a_secret() && !value.contains("${")).then(|| start..start + value.len())
+    })
 }
 
 /// In `header = "Authorization: abc"` the value must leave the closing quote, or the file could no longer be read.

@@ -26,6 +26,7 @@ use tracing::warn;
 
 use super::Assignment;
 use super::asker::Asker;
+use crate::secrets::Secrets;
 
 const REQUEST_BYTES: u64 = 64 << 10;
 /// The requests of one command that are served at once. Others wait.
@@ -210,14 +211,19 @@ impl Assignment {
         self.commands.scratch.logins().exists() || asker.has_a_rule_for(&access)
     }
 
-    /// The patterns of the variables with credentials that a command gets.
-    pub(super) fn passed_variables(&self, sandbox: Option<&Sandbox>) -> Vec<String> {
+    /// The user's variables, less the credentials that a command may not have.
+    pub(super) fn variables_for_a_command(&self, keys: &Secrets, sandbox: Option<&Sandbox>) -> Environment {
         let mut passed = self.config.exposure.command_variables.to_vec();
         if sandbox.is_some_and(|sandbox| sandbox.logins) {
             passed.extend(LOGIN_VARIABLES.map(str::to_owned));
             passed.extend(sidekeep_network::variables_with_logins(&self.environment));
         }
-        passed
+        let variables = keys.withhold_credentials(&self.config, &self.environment, &passed);
+        // Outside the sandbox no proxy adds the login, and a command can read the user's settings anyway.
+        match sandbox.is_some_and(|sandbox| !sandbox.logins) {
+            true => sidekeep_network::without_logins_in_addresses(&variables, &passed),
+            false => variables,
+        }
     }
 
     /// Asks for a login that the proxy cannot add. A package manager reads its settings as it starts, so this

@@ -127,11 +127,7 @@ impl Workers {
             tokio::join!(network, self.begin_watch(assignment, &watch, back_end, is_background));
         let mut surroundings = Surroundings {
             root: root.clone(),
-            environment: self.secrets_of(assignment).withhold_credentials(
-                config,
-                environment,
-                &assignment.passed_variables(sandbox.as_ref()),
-            ),
+            environment: assignment.variables_for_a_command(&self.secrets_of(assignment), sandbox.as_ref()),
             sandbox,
             network,
             deadline: commands.deadline.filter(|_| !is_background),
