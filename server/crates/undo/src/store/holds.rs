@@ -10,7 +10,7 @@ use super::{Result, Versions, database, rows};
 
 const HOLDS_IN_A_SLICE: i64 = 500;
 /// Runners are other processes, which find the store free only by trying again.
-const BETWEEN_SLICES: Duration = Duration::from_millis(3);
+pub const BETWEEN_SLICES: Duration = Duration::from_millis(3);
 /// The holds in a slice. Its parameters are the sessions, and the digests between which it lies.
 const SLICE: &str =
     "holds WHERE session IN (SELECT value FROM json_each(?1)) AND digest > ?2 AND digest <= ?3";
