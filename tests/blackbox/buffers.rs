@@ -1,7 +1,7 @@
 //! The agent and an editor's open buffers.
 
 mod diagnostics;
-mod editor;
+pub mod editor;
 mod editors;
 mod faults;
 mod stale;

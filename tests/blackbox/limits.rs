@@ -1,10 +1,14 @@
 //! The limits under a memory cap: just inside one works, far past it is refused, and the service lives on.
 
+mod counts;
 mod crowds;
+mod editors;
 mod floods;
+mod looking_back;
 mod messages;
 mod model;
 mod requests;
+mod shell;
 mod tools;
 
 use std::fs::{self, File};

@@ -7,7 +7,7 @@ mod on_demand;
 mod permissions;
 mod prompts;
 mod questions;
-mod remote;
+pub mod remote;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};

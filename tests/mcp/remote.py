@@ -41,6 +41,20 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
+    def flood(self, request: object, rows: int = 0, status: int = 200, stream: bool = False) -> None:
+        """Answers with so many rows of JSON, or with none of them, with a message that has no end."""
+        self.send_response(status)
+        self.send_header("Content-Type", "text/event-stream" if stream else "application/json")
+        self.end_headers()
+        self.wfile.write(b"data: " if stream else b"")
+        while not rows:
+            self.wfile.write(b"x" * 65536)
+        data = {"rows": [{"a": 0}] * rows}
+        result = {"result": {"content": [], "structuredContent": data}}
+        error = {"error": {"code": 1, "message": "Too much", "data": data}}
+        answer = {"jsonrpc": "2.0", "id": request, **(result if status == 200 else error)}
+        self.wfile.write(json.dumps(answer).encode() + b"\n\n")
+
     def do_GET(self) -> None:
         address = urlsplit(self.path)
         query = dict(parse_qsl(address.query))
@@ -112,6 +126,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, headers={"Content-Type": "text/event-stream"})
         if tool == "cut":
             return None
+        if flood := message.get("params", {}).get("arguments", {}).get("flood"):
+            return self.flood(message["id"], **flood)
         about = {"name": "remote", "version": "1"}
         said = headers if tool == "headers" else message.get("params", {}).get("arguments")
         result = {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Capped, FLOOD, inflate, nested};
 use crate::harness::{Reply, ToolResult, assert_contains};
+use crate::mcp::remote::Remote;
 use crate::network::web::Web;
 
 /// A JSON list of fifty times this many values, each of which takes some hundreds of bytes once it is parsed.
@@ -148,6 +149,22 @@ fn an_mcp_server_that_sends_too_much_is_cut_or_has_failed() {
         ("mcp__f__big", json!({}), "éé"),
         ("mcp__f__echo", json!({"rows": 800_000}), "200000 JSON values"),
         ("mcp__f__endless", json!({}), "16 MiB"),
+    ]);
+}
+
+#[test]
+fn a_remote_mcp_server_is_bounded_alike_in_a_document_an_error_and_a_stream() {
+    let capped = Capped::new();
+    let server = Remote::start(&capped.project, "r", "open");
+    server.configure(&capped.project);
+    let flood = |how: Value, words| ("mcp__r__echo", json!({"flood": how}), words);
+    capped.check_calls([
+        flood(json!({"rows": 99_000}), r#"{"rows":[{"a":0},"#),
+        flood(json!({"rows": 2, "stream": true}), r#"{"rows":[{"a":0},"#),
+        flood(json!({"rows": 800_000}), "200000 JSON values"),
+        flood(json!({"rows": 800_000, "status": 500}), "HTTP 500"),
+        flood(json!({"rows": 0}), "16 MiB"),
+        flood(json!({"rows": 0, "stream": true}), "server"),
     ]);
 }
 

@@ -56,6 +56,18 @@ fn a_longer_one_is_refused_before_it_ends_and_is_never_held() {
 }
 
 #[test]
+fn a_header_line_with_no_end_is_refused_and_is_never_held() {
+    let capped = Capped::new();
+    let mut lsp = capped.project.lsp();
+    let piece = vec![b'x'; FRAME];
+    (0..FLOOD / FRAME).for_each(|_| lsp.front.write(&piece));
+    lsp.message("the refusal", |message| message["error"]["data"]["code"] == "PARSE_ERROR");
+    lsp.front.write("\r\n\r\n");
+    lsp.create_session();
+    capped.assert_lives_on();
+}
+
+#[test]
 fn a_message_cannot_swell_into_millions_of_values() {
     let capped = Capped::new();
     let chain = format!("{}0{}", r#"{"a":"#.repeat(99), "}".repeat(99));

@@ -23,6 +23,7 @@ fn the_longest_prompt_reaches_the_model_whole_and_an_endless_one_is_refused() {
         let refusal = capped.pipe("tr '\\0' x < /dev/zero", command).exits_with(2).stderr;
         assert_contains(&refusal, &format!("the prompt is longer than the limit of {PROMPT} bytes"));
     }
+    assert_contains(&capped.pipe("yes", &["run", "Read this."]).exits_with(2).stderr, "limit");
     let mut rpc = project.rpc();
     let request = json!({"sessionId": rpc.create_session(), "text": "x".repeat(HUGE)});
     assert_eq!(rpc.refused("prompt", request, "LIMIT_EXCEEDED")["data"]["limit"], PROMPT);

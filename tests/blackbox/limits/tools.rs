@@ -3,7 +3,24 @@
 use serde_json::json;
 
 use super::{Capped, FLOOD, inflate};
-use crate::harness::assert_contains;
+use crate::harness::{Reply, assert_contains, tool_results};
+
+#[test]
+fn the_reads_that_run_at_once_can_each_meet_the_longest_line() {
+    let capped = Capped::new();
+    let project = &capped.project;
+    project.write("line.txt", format!("{} word\n", "x".repeat(31 << 20)));
+    let grep = |reply: Reply, number| {
+        reply.and_call("grep", json!({"pattern": "word", "path": "line.txt", "limit": 10 + number}))
+    };
+    project.model.script([(0..20).fold(Reply::empty(), grep), Reply::text("Done.")]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    rpc.answer(&session);
+    let results = tool_results(&rpc.journal(&session));
+    assert_eq!(results.iter().filter(|result| result.ok().contains("word")).count(), 20);
+    capped.assert_lives_on();
+}
 
 #[test]
 fn a_commands_output_is_whole_up_to_its_limit_and_a_flood_keeps_its_two_ends() {

@@ -14,7 +14,7 @@ use crate::transfer::export;
 pub struct Remote {
     pub base: String,
     /// It keeps its log as the other server does.
-    pub log: Faulty,
+    pub(super) log: Faulty,
     _process: Running,
 }
 
@@ -35,7 +35,7 @@ impl Remote {
         (project, server)
     }
 
-    fn configure(&self, project: &Project) {
+    pub fn configure(&self, project: &Project) {
         project.set("permissions.allow", json!(["mcp:*/*"]));
         project.set("mcp.r.url", format!("{}/mcp", self.base));
         project.set("mcp.r.wait", WAIT);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use memchr::memchr2;
 use similar::{Algorithm, DiffTag};
 
-use crate::text;
+use crate::{limits, text};
 
 /// A comparison that takes longer than this is still right, but may not be the shortest.
 const EFFORT: Duration = Duration::from_millis(500);
@@ -31,10 +31,22 @@ pub fn same_lines(one: &str, other: &str) -> bool {
     one == other || lines(one).map(|line| line.text).eq(lines(other).map(|line| line.text))
 }
 
-/// `target`, with the change from `base` to `changed` in it. `None` if both change a line, differently.
+/// Whether a text has too many lines to be compared with another.
+pub fn has_too_many_lines(bytes: &[u8]) -> bool {
+    let count = |end| memchr::memchr_iter(end, bytes).count();
+    bytes.len() > limits::MERGED_LINES && count(b'\n').max(count(b'\r')) > limits::MERGED_LINES
+}
+
+/// `target`, with the change from `base` to `changed` in it. `None` if both change a line, differently. In texts
+/// with too many lines, any two changes collide.
 ///
 /// Editors drop a BOM and even out line ends, so neither counts as a change, and the target keeps its own.
 pub fn carry(base: &str, changed: &str, target: &str) -> Option<String> {
+    if [base, changed, target].iter().any(|text| has_too_many_lines(text.as_bytes())) {
+        let is_in_the_target = same_lines(base, changed) || same_lines(changed, target);
+        let whole = if is_in_the_target { Some(target) } else { (base == target).then_some(changed) };
+        return whole.map(str::to_owned);
+    }
     let [old, new, own] = [base, changed, target].map(|text| lines(text).collect::<Vec<_>>());
     let [old_texts, new_texts, own_texts] =
         [&old, &new, &own].map(|lines| lines.iter().map(|line| line.text).collect::<Vec<_>>());
@@ -73,6 +85,11 @@ pub fn carry_bytes(base: &[u8], changed: &[u8], target: &[u8]) -> Option<Vec<u8>
 }
 
 fn carry_exactly(base: &[u8], changed: &[u8], target: &[u8]) -> Option<Vec<u8>> {
+    if [base, changed, target].into_iter().any(has_too_many_lines) {
+        let is_in_the_target = base == changed || changed == target;
+        let whole = if is_in_the_target { Some(target) } else { (base == target).then_some(changed) };
+        return whole.map(<[u8]>::to_vec);
+    }
     let [old, new, own] = [base, changed, target].map(|bytes| text::lines(bytes).collect::<Vec<_>>());
     let (mut merged, mut copied) = (Vec::<&[u8]>::new(), 0);
     for hunk in carried_hunks(&old, &new, &own)? {
@@ -108,7 +125,9 @@ fn carried_hunks<T: AsRef<[u8]> + Hash + Ord>(old: &[T], new: &[T], own: &[T]) -
 
 /// The ranges of `old` that must be replaced to make `new`, in order. None splits a line end.
 pub fn replacements<'a>(old: &str, new: &'a str) -> Vec<(Range<usize>, &'a str)> {
-    let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let is_one_piece = has_too_many_lines(old.as_bytes()) || has_too_many_lines(new.as_bytes());
+    let [old_lines, new_lines] =
+        [old, new].map(|text| if is_one_piece { vec![text] } else { text.split_inclusive('\n').collect() });
     let [old_starts, new_starts] = [&old_lines, &new_lines].map(|lines| {
         let lengths = lines.iter().map(|line| line.len()).chain([0]);
         lengths.scan(0, |at, length| Some(std::mem::replace(at, *at + length))).collect::<Vec<_>>()
@@ -228,6 +247,17 @@ mod tests {
                 "{changed:?} onto {target:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_text_of_too_many_lines_takes_a_change_only_if_it_has_no_other() {
+        let base = "\n".repeat(limits::MERGED_LINES + 1);
+        let (top, bottom) = (format!("top{base}"), format!("{base}bottom\n"));
+        assert!(
+            carry(&base, &top, &base) == Some(top.clone()) && carry(&base, &base, &top) == Some(top.clone())
+        );
+        assert!(carry_bytes(base.as_bytes(), top.as_bytes(), bottom.as_bytes()).is_none());
+        assert_eq!(replacements(&base, &top), [(0..0, "top")]);
     }
 
     #[test]

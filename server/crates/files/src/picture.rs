@@ -1,6 +1,7 @@
 //! Scales pictures down to what every model takes.
 
 use std::io::Cursor;
+use std::sync::Mutex;
 
 use image::codecs::jpeg::JpegEncoder;
 use image::imageops::FilterType;
@@ -10,6 +11,8 @@ use sidekeep_protocol::limits::{IMAGE, IMAGE_SIDE};
 
 /// The memory that one decoded picture may take, which is enough for an 8K screen.
 const DECODED_BYTES: u64 = 160 << 20;
+/// A filter holds 16 bytes for each pixel of the old width and the new height. Past this, pixels are only averaged.
+const FILTERED_PIXELS: u64 = 12 << 20;
 const JPEG_QUALITY: u8 = 85;
 
 /// A picture that is small enough stays as it is. So does one whose size cannot be read, for the provider to
@@ -38,13 +41,21 @@ fn reader(image: &Image) -> ImageReader<Cursor<&[u8]>> {
 
 /// The text in a screenshot stays sharper as a PNG, where that is small enough.
 fn scaled(image: &Image) -> ImageResult<Vec<u8>> {
+    // Sixteen reads can run at once, and their pictures must not all be in memory together.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     let mut decoder = reader(image).into_decoder()?;
     let mut limits = Limits::default();
     limits.max_alloc = Some(DECODED_BYTES);
     limits.reserve(decoder.total_bytes())?;
     // A photo's orientation is a note in its file, which the new file will not have.
     let orientation = decoder.orientation()?;
-    let mut small = DynamicImage::from_decoder(decoder)?.resize(IMAGE_SIDE, IMAGE_SIDE, FilterType::Triangle);
+    let mut small = match DynamicImage::from_decoder(decoder)? {
+        large if u64::from(large.width()) * u64::from(large.height()) > FILTERED_PIXELS => {
+            large.thumbnail(IMAGE_SIDE, IMAGE_SIDE)
+        }
+        large => large.resize(IMAGE_SIDE, IMAGE_SIDE, FilterType::Triangle),
+    };
     small.apply_orientation(orientation);
     let mut bytes = Vec::new();
     if image.media_type != MediaType::Jpeg {

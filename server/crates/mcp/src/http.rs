@@ -7,31 +7,31 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use reqwest::{StatusCode, redirect};
+use reqwest::{RequestBuilder, StatusCode, redirect};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ServerJsonRpcMessage};
 use rmcp::transport::auth::AuthError;
 use rmcp::transport::streamable_http_client::{
-    AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpClientTransportConfig,
-    StreamableHttpError, StreamableHttpPostResponse,
+    StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+    StreamableHttpPostResponse,
 };
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use sidekeep_domain::McpEndpoint;
-use sidekeep_protocol::{VERSION, shape};
-use sse_stream::Sse;
+use sidekeep_protocol::VERSION;
 use url::{Host, Url};
 
 use crate::link::Failure;
 use crate::masking::Masker;
+use crate::post::{Events, bounded, post};
 use crate::tokens::Tokens;
 use crate::{Vault, limits};
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-type HttpError = StreamableHttpError<reqwest::Error>;
+pub type HttpError = StreamableHttpError<reqwest::Error>;
 
 const REDIRECTS: usize = 3;
+/// The protocol gives these their values.
+const OWN_HEADERS: [&str; 3] = ["accept", "last-event-id", "mcp-session-id"];
 
 #[derive(Clone)]
 pub struct Http {
@@ -50,6 +50,9 @@ impl Http {
             let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
             let (name, mut value) =
                 parsed.ok_or_else(|| format!("has a header {name:?} that HTTP does not allow"))?;
+            if OWN_HEADERS.contains(&name.as_str()) {
+                return Err(format!("has a header {name:?}, which only the protocol may set"));
+            }
             value.set_sensitive(true);
             Ok((name, value))
         };
@@ -69,18 +72,18 @@ impl Http {
     where
         F: Future<Output = Result<T, HttpError>>,
     {
-        let Some(tokens) = &self.tokens else { return send(None).await.map_err(plain_refusal) };
+        let Some(tokens) = &self.tokens else { return send(None).await };
         let token = tokens.current().await;
         let mut error = match send(token.clone()).await {
             Ok(answer) => return Ok(answer),
-            Err(error) => plain_refusal(error),
+            Err(error) => error,
         };
         if let (HttpError::AuthRequired(_), Some(stale)) = (&error, token)
             && let Some(fresh) = tokens.renew(stale).await.map_err(AuthError::TokenRefreshFailed)?
         {
             error = match send(Some(fresh)).await {
                 Ok(answer) => return Ok(answer),
-                Err(error) => plain_refusal(error),
+                Err(error) => error,
             };
         }
         if let HttpError::InsufficientScope(lack) = &error {
@@ -90,7 +93,7 @@ impl Http {
     }
 }
 
-/// rmcp's own client does the work, and bounds each message at 16 MiB.
+/// But for a post, rmcp's own client does the work, and bounds each event at 16 MiB.
 impl StreamableHttpClient for Http {
     type Error = reqwest::Error;
 
@@ -102,8 +105,9 @@ impl StreamableHttpClient for Http {
         _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse, HttpError> {
-        let send = |token| {
-            self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone())
+        let send = |token: Option<String>| {
+            let request = self.client.post(&*uri).headers(headers.clone().into_iter().collect());
+            post(token.into_iter().fold(request, RequestBuilder::bearer_auth), &message, session.as_deref())
         };
         let awaits_its_id = matches!(&message, ClientJsonRpcMessage::Request(sent) if !matches!(sent.request, ClientRequest::InitializeRequest(_)));
         match self.with_token(send).await? {
@@ -112,9 +116,6 @@ impl StreamableHttpClient for Http {
                 if awaits_its_id && refusal.id.is_none() =>
             {
                 Err(HttpError::UnexpectedServerResponse(refusal.error.message))
-            }
-            StreamableHttpPostResponse::Sse(events, session) => {
-                Ok(StreamableHttpPostResponse::Sse(bounded(events), session))
             }
             response => Ok(response),
         }
@@ -140,20 +141,12 @@ impl StreamableHttpClient for Http {
         last_event: Option<String>,
         _: Option<String>,
         headers: Headers,
-    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, HttpError> {
+    ) -> Result<Events, HttpError> {
         let send = |token| {
             self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone())
         };
         self.with_token(send).await.map(bounded)
     }
-}
-
-/// Ends the stream at an event with more values than may be parsed.
-fn bounded(events: BoxStream<'static, Result<Sse, SseError>>) -> BoxStream<'static, Result<Sse, SseError>> {
-    let values = |event: &Sse| event.data.as_ref().map_or(0, |data| shape::values(data.as_bytes()));
-    events
-        .take_while(move |event| std::future::ready(event.as_ref().map_or(0, values) <= limits::VALUES))
-        .boxed()
 }
 
 /// Why a message did not get through.
@@ -253,14 +246,4 @@ pub fn client(url: &Url) -> reqwest::Result<reqwest::Client> {
         }
     }
     builder.build()
-}
-
-/// rmcp knows a 401 only by its challenge, which some servers leave out.
-fn plain_refusal(error: HttpError) -> HttpError {
-    match error {
-        HttpError::UnexpectedServerResponse(said) if said.starts_with("HTTP 401") => {
-            HttpError::AuthRequired(AuthRequiredError::new(String::new()))
-        }
-        error => error,
-    }
 }

@@ -14,6 +14,7 @@ mod listing;
 mod login;
 mod masking;
 mod offer;
+mod post;
 mod process;
 mod prompts;
 mod redirect;
@@ -37,4 +38,6 @@ pub use vault::Vault;
 /// These are public only for the fuzzer.
 pub mod parsers {
     pub use crate::form::Field;
+    pub use crate::post::scope_in;
+    pub use crate::variables::{env_file, expand};
 }

@@ -88,17 +88,8 @@ impl Values<'_> {
         pairs.iter().map(|(name, value)| (name, self.expand(value))).collect()
     }
 
-    /// A value is not searched for further variables. What has no value stays as it was written.
     fn expand(&mut self, text: &str) -> String {
-        let (mut expanded, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once("${")
-            && let Some((reference, after)) = after.split_once('}')
-        {
-            expanded += before;
-            expanded += &self.value(reference).unwrap_or_else(|| format!("${{{reference}}}"));
-            rest = after;
-        }
-        expanded + rest
+        expand(text, |reference| self.value(reference))
     }
 
     fn value(&mut self, reference: &str) -> Option<String> {
@@ -150,6 +141,19 @@ impl Values<'_> {
     }
 }
 
+/// A value is not searched for further variables. What has no value stays as it was written.
+pub fn expand(text: &str, mut value: impl FnMut(&str) -> Option<String>) -> String {
+    let (mut expanded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${")
+        && let Some((reference, after)) = after.split_once('}')
+    {
+        expanded += before;
+        expanded += &value(reference).unwrap_or_else(|| format!("${{{reference}}}"));
+        rest = after;
+    }
+    expanded + rest
+}
+
 fn read_env_file(path: &Path) -> Result<Environment, String> {
     let problem = |why: String| format!("cannot be started: its envFile {} {why}", path.display());
     let read = || -> std::io::Result<String> {
@@ -162,10 +166,15 @@ fn read_env_file(path: &Path) -> Result<Environment, String> {
     if text.len() as u64 > limits::ENV_FILE {
         return Err(problem(format!("is larger than {} KiB", limits::ENV_FILE >> 10)));
     }
+    env_file(&text).map_err(problem)
+}
+
+/// The error is a phrase to print after the file's name.
+pub fn env_file(text: &str) -> Result<Environment, String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     // The library's error quotes the line, which may hold a secret.
     let malformed = |index: usize| {
-        problem(format!("is malformed at its entry number {}; quote a value that has spaces", index + 1))
+        format!("is malformed at its entry number {}; quote a value that has spaces", index + 1)
     };
     let entries = dotenvy::from_read_iter(text.as_bytes()).enumerate();
     entries.map(|(index, entry)| entry.map_err(|_| malformed(index))).collect()

@@ -37,6 +37,9 @@ use diagnostics::Diagnostics;
 use messages::{Messages, name};
 pub use open_files::OpenFiles;
 
+/// One answer to a service holds this much of the buffers and their saved versions, or else only one buffer.
+const ANSWER_BYTES: usize = 16 << 20;
+
 pub struct Buffers {
     shared: Arc<Mutex<Shared>>,
     outputs: UnboundedReceiver<String>,
@@ -54,6 +57,7 @@ struct Shared {
     /// This is set from the first buffer on. It holds `None` if services cannot reach this front.
     listing: Option<Option<EditorListing>>,
     has_warned_of_number: bool,
+    has_warned_of_size: bool,
 }
 
 impl Buffers {
@@ -70,6 +74,7 @@ impl Buffers {
                 diagnostics: Diagnostics::default(),
                 listing: None,
                 has_warned_of_number: false,
+                has_warned_of_size: false,
             })
         });
         Self { shared, outputs }
@@ -229,16 +234,26 @@ impl Shared {
     }
 
     fn hear(&mut self, message: ToEditor) -> Vec<UnsavedBuffer> {
-        let Self { roots, documents, buffers, messages, .. } = self;
+        let Self { roots, documents, buffers, messages, has_warned_of_size, .. } = self;
         let is_served = |path: &Path| roots.iter().any(|root| path.starts_with(root));
         let served = buffers.iter_mut().filter(|(_, buffer)| is_served(buffer.path()));
-        let mut unsaved = Vec::new();
-        for (uri, buffer, document) in
-            served.filter_map(|(uri, buffer)| Some((uri, buffer, documents.get(uri)?)))
-        {
+        let mut served: Vec<_> =
+            served.filter_map(|(uri, buffer)| Some((uri, buffer, documents.get(uri)?))).collect();
+        // One huge buffer must not take the room of many source files.
+        served.sort_by_key(|(.., document)| document.text.len());
+        let (mut unsaved, mut bytes) = (Vec::new(), 0);
+        for (uri, buffer, document) in served {
             match &message {
                 ToEditor::Unsaved { under } if buffer.path().starts_with(under) => {
-                    unsaved.extend(buffer.unsaved(uri.as_str(), &document.text));
+                    let Some(found) = buffer.unsaved(uri.as_str(), &document.text) else { continue };
+                    bytes += found.base.len() + found.text.len();
+                    if unsaved.is_empty() || bytes <= ANSWER_BYTES {
+                        unsaved.push(found);
+                    } else if !std::mem::replace(has_warned_of_size, true) {
+                        let cause = "the editor has too much unsaved text";
+                        messages
+                            .warn(&format!("the agent searches {} only as it is saved: {cause}", name(uri)));
+                    }
                 }
                 ToEditor::Saving { buffer: name, taken, after, session } if name == uri.as_str() => {
                     buffer.expect(Saving {

@@ -117,6 +117,17 @@ impl Conversation {
         !matches!(&record.fact, Fact::Reverted(reverted) if reverted.conversation)
     }
 
+    /// The size of the steered and queued prompts, with their images.
+    pub(crate) fn undelivered_bytes(&self) -> usize {
+        let size = |input: &Undelivered| match &input.message {
+            Message::User { text, images } => {
+                text.len() + images.iter().map(|image| image.bytes.len()).sum::<usize>()
+            }
+            _ => 0,
+        };
+        self.undelivered.iter().map(size).sum()
+    }
+
     pub fn apply(&mut self, record: &Record) {
         let sequence = record.sequence;
         match &record.fact {

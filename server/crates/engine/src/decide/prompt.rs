@@ -10,6 +10,9 @@ use super::{Choice, Decider};
 use crate::context;
 use crate::state::{Hold, Turn};
 
+/// The prompts that wait are in memory, and a hundred of the largest would take gigabytes.
+const UNDELIVERED_BYTES: usize = 16 << 20;
+
 impl Decider<'_> {
     pub(super) fn prompt(
         &mut self,
@@ -115,6 +118,13 @@ impl Decider<'_> {
 
     pub(super) fn check_room(&self) -> Result<(), Refusal> {
         let waiting = self.progress.queue.len() + self.turn().map_or(0, |turn| turn.steers.len());
+        if self.conversation.undelivered_bytes() >= UNDELIVERED_BYTES {
+            let message = format!(
+                "{} MiB of prompts already wait in this session; let it catch up, or interrupt it",
+                UNDELIVERED_BYTES >> 20
+            );
+            return Err(Refusal::new(ErrorCode::LimitExceeded, message).with("limit", UNDELIVERED_BYTES));
+        }
         if waiting < limits::UNDELIVERED_PROMPTS {
             return Ok(());
         }

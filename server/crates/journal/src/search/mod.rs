@@ -20,6 +20,8 @@ use crate::{Error, Journal, Order, Result};
 const VERSION: u32 = 1;
 /// The events that one transaction covers, which is all that a crash or an exit can waste.
 const BATCH: u64 = 5000;
+/// A batch also ends once its lists of words, which wait in memory, are this long.
+const BATCH_BYTES: usize = 4 << 20;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// An entry's id is its time with room below for ties, so that the index gives its matches from the newest on.
 const TIE_BITS: u32 = 12;
@@ -167,7 +169,7 @@ impl SearchIndex {
         Ok(())
     }
 
-    /// Indexes at most `room` more events of a session, and says how many that was.
+    /// Indexes at most `room` more events of a session, and says how much of that room is used up.
     fn add(
         &self,
         journal: &Journal,
@@ -181,13 +183,19 @@ impl SearchIndex {
             .prepare_cached("SELECT through FROM sessions WHERE id = ?")?
             .query_row([&id.0], |row| row.get::<_, i64>(0));
         let after = known.optional()?.unwrap_or(0).cast_unsigned();
-        let through = last.min(after + room).max(after);
-        let mut texts = Vec::new();
+        let mut through = last.min(after + room).max(after);
+        let (mut texts, mut bytes) = (Vec::new(), 0);
         let span = (Sequence(after), Sequence(through));
         let read = journal.scan_types(id, searchable.types, span, Order::OldestFirst, &mut |record| {
-            let text = (searchable.text_of)(&record);
-            texts.extend(text.map(|text| (record.timestamp, record.sequence, words::of_text(&text))));
-            ControlFlow::Continue(())
+            if let Some(words) = (searchable.text_of)(&record).map(|text| words::of_text(&text)) {
+                bytes += words.len();
+                texts.push((record.timestamp, record.sequence, words));
+            }
+            if bytes < BATCH_BYTES {
+                return ControlFlow::Continue(());
+            }
+            through = record.sequence.0;
+            ControlFlow::Break(())
         });
         match read {
             Err(Error::NoSession(_)) => return Ok(0),
@@ -209,7 +217,7 @@ impl SearchIndex {
             }
             insert.execute(params![entry, words])?;
         }
-        Ok(through - after)
+        Ok(if bytes < BATCH_BYTES { through - after } else { room })
     }
 }
 

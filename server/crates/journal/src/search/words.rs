@@ -10,18 +10,21 @@ const LONGEST: usize = 24;
 const SHORTEST_START: usize = 3;
 /// A start that fits more words than this is left to FTS5.
 const MOST_COMPLETIONS: usize = 200;
+/// Of one text, so many different words are listed. Each takes some hundred bytes until the index has stored it.
+const MOST_WORDS: usize = 100_000;
 
 /// Lists each word once, with a space between two. The parts of a name in camel case count as words too.
 pub fn of_text(text: &str) -> String {
-    let mut found = BTreeSet::new();
-    for word in words(text).collect::<BTreeSet<_>>() {
+    let (mut found, mut met) = (BTreeSet::new(), BTreeSet::new());
+    for word in words(text).filter(|word| met.insert(*word)).take(MOST_WORDS) {
         found.insert(folded(word));
         let letters = word.char_indices().skip(1).zip(word.chars());
         let humps = letters.filter(|((_, next), last)| last.is_lowercase() && next.is_uppercase());
         let bounds: Vec<_> =
             [0].into_iter().chain(humps.map(|((at, _), _)| at)).chain([word.len()]).collect();
         if bounds.len() > 2 {
-            found.extend(bounds.windows(2).map(|part| folded(&word[part[0]..part[1]])));
+            let room = (2 * MOST_WORDS).saturating_sub(found.len());
+            found.extend(bounds.windows(2).take(room).map(|part| folded(&word[part[0]..part[1]])));
         }
     }
     found.into_iter().collect::<Vec<_>>().join(" ")

@@ -1,6 +1,7 @@
 //! `grep` finds the lines that match a regular expression.
 
 mod hits;
+mod long_lines;
 
 use std::ffi::OsString;
 use std::fs::{File, FileType};
@@ -23,6 +24,7 @@ use sidekeep_files::unsaved::Unsaved;
 use sidekeep_protocol::transcript::Topic;
 
 use self::hits::{Hits, Line};
+use self::long_lines::Guarded;
 use crate::first::First;
 use crate::headline::{Recorded, headline, joined};
 use crate::host::{Host, MayShow};
@@ -243,7 +245,12 @@ impl<'a> GrepSearch<'a> {
         // One line more than an answer can hold shows that there are more.
         let enough = if self.form.files_only { 1 } else { self.form.lines + 1 };
         let mut hits = Hits { matcher, enough, lines: Vec::new() };
-        let result = searcher.search_reader(matcher, watch.over(file), &mut hits);
+        let mut file = Guarded::new(file);
+        let result = searcher.search_reader(matcher, watch.over(&mut file), &mut hits);
+        if file.has_a_long_line() {
+            *searcher = self.form.searcher(searcher.binary_detection().clone());
+        }
+        drop(file);
         if !hits.lines.is_empty() {
             let (name, mut found) = (self.start.name_below(self.root, path), found.write());
             for line in hits.lines {

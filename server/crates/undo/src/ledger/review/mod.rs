@@ -6,6 +6,7 @@ mod pending;
 use std::collections::HashSet;
 use std::path::Path;
 
+use sidekeep_files::merge::has_too_many_lines;
 use sidekeep_protocol::facts::{Kept, KeptPart};
 use sidekeep_protocol::limits::PAGE_BYTES;
 use sidekeep_protocol::methods::{FileStatus, GetReview, Keep, ReviewFile, ReviewPage};
@@ -143,6 +144,9 @@ fn describe(pending: &Pending, source: Source, buffer: Option<&[u8]>) -> ReviewF
         Ok(texts) => texts,
         Err(why) => return ReviewFile { note: Some(why.to_owned()), ..file },
     };
+    if buffer.is_some_and(has_too_many_lines) {
+        return ReviewFile { note: Some("It is too large to show.".to_owned()), ..file };
+    }
     let comparison = Comparison::new(&old, &new);
     let shown = lines(buffer.unwrap_or(&new));
     let places = comparison.places_in(&shown);

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use sidekeep_files::merge::has_too_many_lines;
 use sidekeep_files::text;
 
 use super::lines::Comparison;
@@ -82,7 +83,7 @@ impl Source<'_> {
         match () {
             () if content::link_target(&bytes).is_some() => Err("It is a symbolic link."),
             () if text::other_than_text(&bytes).is_some() => Err("It is a binary file."),
-            () if bytes.len() > limits::TEXT => Err("It is too large to show."),
+            () if bytes.len() > limits::TEXT || has_too_many_lines(&bytes) => Err("It is too large to show."),
             () => Ok(bytes),
         }
     }
