@@ -120,6 +120,31 @@ fn an_import_keeps_its_file_versions_when_a_cut_copy_of_its_file_is_refused_mean
 }
 
 #[test]
+fn the_next_service_frees_the_file_versions_of_an_import_or_a_fork_that_a_crash_cut_short() {
+    let (source, project) = (Project::new(), Project::new());
+    let path = exported(&source, EVENTS / 4);
+    let long = listed(&mut source.rpc())[0]["sessionId"].take();
+    project.rpc().create_session();
+    for (project, method, params) in
+        [(&project, "importSession", json!({"path": path})), (&source, "fork", json!({"sessionId": long}))]
+    {
+        let before = if method == "fork" { kept_versions(project) } else { 0 };
+        let mut rpc = project.rpc();
+        rpc.begin(method, params);
+        wait_until("the copy to begin", || project.count("SELECT count(*) FROM sessions") == 2);
+        // The front would send its request again.
+        drop(rpc);
+        project.kill_service();
+        assert!(kept_versions(project) > before && listed(&mut project.rpc()).len() == 1);
+
+        project.run(&["server", "start"]).success();
+        let notes = project.store().folder().join("copying");
+        wait_until("its versions to be freed", || fs::read_dir(&notes).unwrap().next().is_none());
+        assert_eq!(kept_versions(project), before);
+    }
+}
+
+#[test]
 fn an_import_that_the_journal_cannot_take_leaves_no_file_versions() {
     let (source, project) = (Project::new(), Project::new());
     let path = exported(&source, 1);

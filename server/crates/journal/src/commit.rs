@@ -98,6 +98,7 @@ impl Journal {
         durability: Durability,
         change: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
+        self.check_log(&durability)?;
         let syncs = durability == Durability::OnDisk;
         if self.syncs != syncs {
             self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
@@ -105,7 +106,7 @@ impl Journal {
         }
         let outcome = self.transact(change);
         match outcome {
-            Ok(_) => self.folder.start_if_due(&self.log, &self.connection),
+            Ok(_) => self.fold_if_due(),
             // The log itself may be what fills the disk. Once it is folded, the next try can use its room again.
             Err(Error::Full) => drop(self.log.fold(&self.connection, Afterwards::Reuse)),
             Err(_) => {}

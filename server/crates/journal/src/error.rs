@@ -33,6 +33,10 @@ pub enum Error {
     NotRewritten,
     #[error("its disk has failed to store it, so its log is kept whole for the next service")]
     NotSynced,
+    #[error("the disk of the temporary folder has failed to store a copy of it")]
+    ScratchNotSynced,
+    #[error("a read has lasted so long that its log holds {0} MiB; end the program that is reading it")]
+    LongRead(i64),
     #[error("it has no session {0}")]
     NoSession(SessionId),
     #[error("event {given} of session {session} cannot follow event {last}")]

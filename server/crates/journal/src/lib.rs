@@ -2,12 +2,12 @@
 //!
 //! It stores payloads as they are given, and decides nothing. One process writes; any may read.
 
-mod batch;
 mod commit;
 mod copy;
 mod delete;
 mod erase;
 mod error;
+mod file;
 mod format;
 mod hidden;
 mod inputs;
@@ -24,6 +24,7 @@ mod retention;
 mod room;
 mod row;
 mod scan;
+mod scratch;
 mod search;
 mod snapshots;
 mod spans;
@@ -33,7 +34,6 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use batch::Batch;
 pub use commit::{Commit, Receipt};
 pub use copy::{SessionCopy, Source};
 pub use delete::Swept;
@@ -44,6 +44,7 @@ pub use inputs::Inputs;
 pub use mark::commits;
 use rusqlite::Connection;
 pub use scan::Order;
+pub use scratch::Batch;
 pub use search::{Found, SearchIndex, Searchable};
 pub use snapshots::{Snapshot, StoredSnapshot};
 
@@ -65,6 +66,9 @@ pub struct Journal {
     mark: Option<File>,
     is_frozen: bool,
     log: Arc<log::Log>,
+    /// The log's length when the writer last looked, and its limit.
+    log_pages: i64,
+    most_log_pages: i64,
     unfinished: Arc<hidden::Unfinished>,
     slice_events: u64,
 }
@@ -120,6 +124,8 @@ impl Journal {
             mark: None,
             is_frozen: false,
             log: Arc::new(log::Log::of(path)),
+            log_pages: 0,
+            most_log_pages: log::MOST_PAGES,
             unfinished: Arc::default(),
             slice_events: SLICE_EVENTS,
         }

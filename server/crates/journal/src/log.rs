@@ -8,14 +8,17 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use rusqlite::{Connection, OpenFlags, ffi};
+use rusqlite::{Connection, OpenFlags};
 
-use crate::{Error, Result, remnants};
+use crate::commit::Durability;
+use crate::{Error, Journal, Result, file, remnants};
 
 /// Folding begins when so many pages wait for it.
 const MANY_PAGES: i64 = 1000;
 /// The log starts afresh only if all of it was folded between two commits, so the writer waits for these last ones.
 const FEW_PAGES: i64 = 256;
+/// A read keeps all that is written during it in the log. Past 1 GiB, nothing more is written until it has ended.
+pub(crate) const MOST_PAGES: i64 = 1 << 18;
 /// How long the writer may wait for short reads to end, when the log is to be emptied.
 const READERS: Duration = Duration::from_millis(5);
 
@@ -61,7 +64,7 @@ impl Log {
 
     /// Says whether it has succeeded. If it has not, a long read was in the way.
     pub fn fold(&self, connection: &Connection, afterwards: Afterwards) -> Result<bool> {
-        self.fold_with(connection, afterwards, sync_database)
+        self.fold_with(connection, afterwards, file::sync)
     }
 
     /// `sync` says whether the database's file has reached the disk.
@@ -107,14 +110,43 @@ impl Log {
     }
 }
 
+impl Journal {
+    /// Whether a slice of a long change would be refused now. The log is then being emptied, if no read is in the way.
+    pub fn is_log_long(&mut self) -> bool {
+        self.check_log(&Durability::Lazy).is_err()
+    }
+
+    /// What can be done later gets only half of the log, which leaves the rest to the sessions' events.
+    pub(crate) fn check_log(&mut self, durability: &Durability) -> Result<()> {
+        let most = self.most_log_pages / if *durability == Durability::Lazy { 2 } else { 1 };
+        if self.log_pages >= most {
+            self.fold_if_due();
+        }
+        if self.log_pages < most {
+            return Ok(());
+        }
+        let has_failed_to_sync = self.log.folding.try_lock().is_some_and(|has_failed| *has_failed);
+        Err(if has_failed_to_sync { Error::NotSynced } else { Error::LongRead(self.log_pages >> 8) })
+    }
+
+    pub(crate) fn fold_if_due(&mut self) {
+        let Ok(Progress { folded, left, .. }) = checkpoint(&self.connection, "NOOP") else { return };
+        self.log_pages = folded + left;
+        if self.log_pages >= self.most_log_pages / 2 {
+            // A log that is only folded stays as long as it was until the next write, which would be refused.
+            self.folder.start(&self.log, Afterwards::Empty);
+        } else if left >= MANY_PAGES {
+            self.folder.start(&self.log, Afterwards::Reuse);
+        }
+    }
+}
+
 impl FoldingThread {
     /// A failure loses nothing, and the next commit tries again.
-    pub fn start_if_due(&mut self, log: &Arc<Log>, writers: &Connection) {
-        if self.0.as_ref().is_none_or(JoinHandle::is_finished)
-            && checkpoint(writers, "NOOP").is_ok_and(|progress| progress.left >= MANY_PAGES)
-        {
+    fn start(&mut self, log: &Arc<Log>, afterwards: Afterwards) {
+        if self.0.as_ref().is_none_or(JoinHandle::is_finished) {
             let log = log.clone();
-            let fold = move || drop(log.connect().and_then(|own| log.fold(&own, Afterwards::Reuse)));
+            let fold = move || drop(log.connect().and_then(|own| log.fold(&own, afterwards)));
             self.0 = thread::Builder::new().name("log".into()).spawn(fold).ok();
         }
     }
@@ -130,18 +162,4 @@ fn checkpoint(connection: &Connection, mode: &str) -> Result<Progress> {
     let mut pragma = connection.prepare_cached(&format!("PRAGMA wal_checkpoint({mode})"))?;
     let (is_held_up, pages, folded): (bool, i64, i64) = pragma.query_row([], |row| row.try_into())?;
     Ok(Progress { is_held_up, folded, left: pages - folded })
-}
-
-/// Waits until what was written to the database's file is on disk. Opening that file again would not do, since to
-/// close it would drop all of SQLite's locks.
-#[allow(unsafe_code, reason = "SQLite gives its file only through the C interface")]
-fn sync_database(connection: &Connection) -> bool {
-    let mut file = std::ptr::null_mut::<ffi::sqlite3_file>();
-    // SAFETY: this request stores one pointer, to a file that lives as long as the connection.
-    unsafe {
-        let request = ffi::SQLITE_FCNTL_FILE_POINTER;
-        ffi::sqlite3_file_control(connection.handle(), c"main".as_ptr(), request, (&raw mut file).cast());
-        let sync = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync);
-        sync.is_none_or(|sync| sync(file, ffi::SQLITE_SYNC_NORMAL) == ffi::SQLITE_OK)
-    }
 }

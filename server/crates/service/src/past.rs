@@ -8,6 +8,8 @@ use sidekeep_protocol::{ErrorCode, Record, Refusal, Sequence, SessionId};
 
 /// The writer folds so many events itself, which takes about 10 ms. After a crash it has half as many to fold.
 const QUICK_TO_FOLD: u64 = 1000;
+/// The writer reads the conversation of a session itself if that has no more events than this.
+const QUICK_CONVERSATION: u64 = 40;
 
 /// One session's events, as the engine reads them.
 pub struct Stored<'a>(pub &'a Journal, pub &'a SessionId);
@@ -67,6 +69,12 @@ pub fn is_slow_to_load(journal: &Journal, id: &SessionId, through: Sequence) -> 
 
 pub fn conversation(journal: &Journal, id: &SessionId, through: Sequence) -> Result<Conversation, Error> {
     Conversation::load(&Stored(journal, id), through)
+}
+
+/// A conversation can begin anywhere before its last compaction or revert, and one event can hold megabytes. So only
+/// a short session is sure to be quick.
+pub fn is_conversation_slow_to_load(journal: &Journal, id: &SessionId) -> bool {
+    journal.last_sequence(id).is_ok_and(|last| last.0 > QUICK_CONVERSATION)
 }
 
 /// Refuses a sequence that the session has not reached.

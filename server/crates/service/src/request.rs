@@ -56,6 +56,7 @@ impl Request {
                 | Self::SetMode(_)
                 | Self::SetVerify(_)
                 | Self::Spawn(_)
+                | Self::Interrupt(_)
                 | Self::PlannedRevert(_)
         )
     }

@@ -105,6 +105,39 @@ fn the_log_is_folded_into_the_database_while_the_writer_lives() {
 }
 
 #[test]
+fn an_endless_read_stops_long_changes_and_then_commits_and_all_go_on_once_it_ends() {
+    let mut scratch = Scratch::new();
+    scratch.journal.most_log_pages = 200;
+    let commit = |journal: &mut Journal| {
+        let next = journal.last_sequence(&"a".into()).map_or(1, |last| last.0 + 1);
+        let events = answers("a", next..=next);
+        journal.commit(&Commit::new(&summary(&events[0]), &events))
+    };
+    commit(&mut scratch.journal).unwrap();
+    let reader = Journal::open_for_reading(Some(scratch.journal.path())).unwrap();
+    let read = |reader: &Journal| {
+        reader.sessions()?;
+        while !scratch.journal.is_log_long() {
+            commit(&mut scratch.journal)?;
+        }
+        assert!(matches!(scratch.fork("a", END, "b", &[]), Err(Error::LongRead(_))));
+        let taken = (0..1000).take_while(|_| commit(&mut scratch.journal).is_ok()).count();
+        assert!((5..100).contains(&taken), "{taken} more commits were taken");
+        assert!(matches!(commit(&mut scratch.journal), Err(Error::LongRead(_))));
+        assert!(scratch.folder.path().join("journal.db-wal").metadata().unwrap().len() < 220 * 4200);
+        reader.last_sequence(&"a".into())
+    };
+    assert_eq!(reader.read_consistently(read).unwrap(), Sequence(1));
+
+    let last = scratch.journal.last_sequence(&"a".into()).unwrap();
+    while scratch.journal.is_log_long() {
+        drop(std::mem::take(&mut scratch.journal.folder));
+    }
+    commit(&mut scratch.journal).unwrap();
+    assert_eq!(scratch.stored("a").unwrap().len() as u64, last.0 + 1);
+}
+
+#[test]
 fn the_log_outlives_the_writer_once_the_database_has_failed_to_reach_the_disk() {
     let mut scratch = Scratch::new();
     scratch.append(&answers("a", 1..=3));

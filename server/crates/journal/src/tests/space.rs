@@ -92,6 +92,16 @@ fn deleting_gives_back_all_the_space_and_leaves_the_others_whole() {
 }
 
 #[test]
+fn a_scratch_journals_file_is_freed_in_steps() {
+    let mut journal = Journal::open_scratch().unwrap();
+    let events = [custom("a", 1, "ToolResult", json!("x".repeat(6 << 20)))];
+    journal.commit(&Commit::new(&summary(&events[0]), &events)).unwrap();
+    let steps = std::iter::repeat_with(|| crate::file::cut(&journal.connection, 1 << 20).unwrap());
+    assert!((3..10).contains(&steps.take(20).take_while(|is_left| *is_left).count()));
+    journal.close_scratch();
+}
+
+#[test]
 fn every_commit_succeeds_while_another_thread_erases() {
     let mut scratch = Scratch::new();
     fill(&mut scratch, 600, |_| 500);

@@ -14,6 +14,7 @@ mod tree;
 mod usage;
 
 use std::path::Path;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 pub use inbox::{ReviewCounts, git_activity, git_files};
@@ -45,7 +46,9 @@ pub struct Reader {
     pub secret_files: Mutex<SecretFiles>,
     /// The setting `sandbox.writable`, as the writer last read it. No program is taken from those folders.
     pub writable: Mutex<Vec<String>>,
-    imports: transfer::Claims,
+    pub imports: transfer::Claims,
+    /// This runs to free what the forks and imports of earlier services have left.
+    pub earlier_copies: Once,
     spare: Mutex<Vec<Journal>>,
     paging: Mutex<Option<files::Paging>>,
     /// Whether open turns are being worked on.
@@ -63,6 +66,7 @@ impl Reader {
             secret_files: Mutex::default(),
             writable: Mutex::default(),
             imports: transfer::Claims::default(),
+            earlier_copies: Once::new(),
             spare: Mutex::default(),
             paging: Mutex::default(),
             awake: AtomicBool::new(false),
@@ -152,9 +156,7 @@ impl Reader {
                 Request::Prompt(images::read_images(self.prompt_of_comments(comment, root, hidden)?, root)?)
             }
             Request::ImportSession(import) => {
-                let is_taken = |id: &SessionId| self.read(|journal| journal.is_taken(id)).unwrap_or(false);
-                let staged = transfer::stage(&import.path, &self.versions, &self.imports, &is_taken)?;
-                Request::StagedImport(Box::new(staged))
+                Request::StagedImport(Box::new(transfer::stage(&import.path, self)?))
             }
             request => request,
         };

@@ -13,9 +13,9 @@ use sidekeep_host::random_id;
 use sidekeep_journal::{Batch, Commit, Inputs, Journal, Snapshot};
 use sidekeep_protocol::facts::{NodeStatus, Trigger};
 use sidekeep_protocol::{ErrorCode, Fact, Record, Refusal, SessionId};
-use sidekeep_undo::Versions;
 
-use super::claims::{Claim, Claims};
+use super::claims::Claim;
+use crate::reader::Reader as Workspace;
 
 /// The bytes of payloads and blobs that wait in memory for one transaction.
 const BATCH_BYTES: usize = 1 << 20;
@@ -30,12 +30,12 @@ pub struct Staged {
     /// The root comes first.
     pub sessions: Vec<Session>,
     /// It has none if it was given new ids.
-    _claim: Option<Claim>,
+    claim: Option<Claim>,
 }
 
 struct Stager<'a> {
     staged: Staged,
-    versions: &'a Versions,
+    workspace: &'a Workspace,
     /// From each session's id in the file to its place in `staged.sessions`.
     places: BTreeMap<SessionId, usize>,
     is_renamed: bool,
@@ -47,39 +47,29 @@ struct Stager<'a> {
     early_blobs: Vec<(SessionId, Blob)>,
 }
 
-/// If the id of any of its sessions `is_taken`, or another import has it, the whole tree gets new ones.
-pub fn stage(
-    path: &Path,
-    versions: &Versions,
-    claims: &Claims,
-    is_taken: &dyn Fn(&SessionId) -> bool,
-) -> Result<Staged, Refusal> {
+/// If the journal or another import has the id of any of its sessions, the whole tree gets new ones.
+pub fn stage(path: &Path, workspace: &Workspace) -> Result<Staged, Refusal> {
     super::check_absolute(path)?;
-    read(path, versions, claims, is_taken).map_err(|error| {
+    read(path, workspace).map_err(|error| {
         Refusal::new(ErrorCode::ImportInvalid, format!("cannot import {}: {error}", path.display()))
     })
 }
 
-fn read(
-    path: &Path,
-    versions: &Versions,
-    claims: &Claims,
-    is_taken: &dyn Fn(&SessionId) -> bool,
-) -> Outcome<Staged> {
+fn read(path: &Path, workspace: &Workspace) -> Outcome<Staged> {
     // Opening a pipe could wait for ever.
     if !path.metadata()?.is_file() {
         return Err("it is not a regular file".into());
     }
     let mut reader = Reader::new(BufReader::new(File::open(path)?))?;
     // The claim comes first, since another import gives up its own only once the journal has its sessions.
-    let claim = claims.claim(reader.sessions()).filter(|ids| !ids.iter().any(is_taken));
+    let is_taken = |id: &SessionId| workspace.read(|journal| journal.is_taken(id)).unwrap_or(false);
+    let claim = workspace.imports.claim(reader.sessions()).filter(|ids| !ids.iter().any(is_taken));
     let root = reader.sessions()[0].clone();
     let is_renamed = claim.is_none();
-    // With no name, SQLite keeps it in a file that is unlinked from birth and never waits for the disk.
-    let staged = Staged { journal: Journal::open(Path::new(""))?, sessions: Vec::new(), _claim: claim };
+    let staged = Staged { journal: Journal::open_scratch()?, sessions: Vec::new(), claim };
     let mut stager = Stager {
         staged,
-        versions,
+        workspace,
         places: BTreeMap::new(),
         is_renamed,
         commits: 0,
@@ -88,10 +78,20 @@ fn read(
         early_blobs: Vec::new(),
     };
     stager.begin(&root, SessionId(random_id(10)))?;
-    stager.fill(&mut reader).inspect_err(|_| {
-        stager.staged.sessions.iter().for_each(|session| drop(versions.forget(session.id())));
-    })?;
+    if let Err(error) = stager.fill(&mut reader) {
+        stager.staged.close(workspace);
+        return Err(error);
+    }
     Ok(stager.staged)
+}
+
+impl Staged {
+    /// Frees the scratch journal, and the file versions too unless the workspace's journal now has their sessions.
+    pub fn close(self, workspace: &Workspace) {
+        self.sessions.iter().for_each(|session| workspace.settle_copy(session.id()));
+        drop(self.claim);
+        self.journal.close_scratch();
+    }
 }
 
 impl Stager<'_> {
@@ -175,7 +175,9 @@ impl Stager<'_> {
     fn add_file(&self, id: &SessionId, file: &Blob) -> Outcome<()> {
         let place =
             self.places.get(id).ok_or_else(|| format!("a file of session {id} comes before its events"))?;
-        Ok(self.versions.put(self.staged.sessions[*place].id(), &file.bytes).map(drop)?)
+        let id = self.staged.sessions[*place].id();
+        self.workspace.note_copy(id)?;
+        Ok(self.workspace.versions.put(id, &file.bytes).map(drop)?)
     }
 
     fn store(&mut self) -> sidekeep_journal::Result<()> {

@@ -3,6 +3,7 @@
 mod claims;
 mod export;
 mod import;
+mod unowned;
 mod withheld;
 
 use std::path::Path;

@@ -39,6 +39,27 @@ impl Writer {
         });
     }
 
+    /// Reads the slow conversations of these loaded sessions first. If none is slow, it goes on at once.
+    pub(super) fn with_conversations(
+        &mut self,
+        ids: &[SessionId],
+        then: impl FnOnce(&mut Self) + Send + 'static,
+    ) {
+        let wanted: Vec<_> = ids.iter().filter_map(|id| self.sessions.slow_conversation(id)).collect();
+        if wanted.is_empty() {
+            return then(self);
+        }
+        let read = move |reader: &Reader| {
+            // The decision meets a failure again, and knows what to make of it.
+            let read = |wanted| reader.read(|journal| Preload::read(journal, wanted)).ok();
+            wanted.into_iter().filter_map(read).collect::<Vec<_>>()
+        };
+        self.read_aside(read, move |writer, preloads| {
+            preloads.into_iter().for_each(|preload| writer.sessions.take_preload(preload, &writer.context));
+            then(writer);
+        });
+    }
+
     /// The client's cursor may be far from any snapshot, and the state there says which recap the client shows.
     pub(super) fn reattach(&mut self, caller: Caller, reattach: Reattach) {
         let (id, cursor) = (reattach.session_id.clone(), reattach.after_sequence);

@@ -49,12 +49,10 @@ impl Writer {
                 });
                 self.reverts.hold(&id, caller, answer, &mut self.sessions);
             }
+            (Request::StagedImport(staged), _) => self.begin_copy(caller, Original::Import(staged), receipt),
             (Request::DeleteSession(_), Some(Ok(_))) => self.deletions.answer_when_erased(caller),
             (_, Some(answer)) => caller.answer(&answer),
             (Request::Fork(fork), None) => self.fork(caller, fork, receipt),
-            (Request::StagedImport(staged), None) => {
-                self.begin_copy(caller, Original::Import(staged), receipt)
-            }
             (Request::Prompt(prompt), None) if calls_mcp_prompt(&prompt.text) => {
                 self.fetch_mcp_prompt(caller, prompt, environment, receipt);
             }

@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
-use sidekeep_journal::{Error, SessionCopy};
+use sidekeep_journal::{Error, Journal, SessionCopy};
 use sidekeep_protocol::methods::Fork;
 use sidekeep_protocol::rpc::Answer;
 use sidekeep_protocol::{ErrorCode, Refusal, SessionId};
-use tracing::warn;
 
 use super::Writer;
 use super::clients::Caller;
@@ -37,11 +36,16 @@ impl Writer {
         let receipt = receipt.map(str::to_owned);
         let prepare = move |reader: &Reader| -> Result<Original, Refusal> {
             let session = reader.read(|journal| past::load(journal, &from, at))?.session.copied_as(id);
-            reader.versions.share([&from], session.id()).map_err(|error| {
+            let sessions = reader.read(Journal::sessions)?;
+            let titles = sessions.into_iter().map(|other| other.title).collect();
+            let share =
+                || reader.note_copy(session.id()).and_then(|()| reader.versions.share([&from], session.id()));
+            reader.versions.folder().exists().then(share).transpose().map_err(|error| {
+                reader.settle_copy(session.id());
                 let message = format!("cannot share the files that undo needs: {error}");
                 Refusal::new(ErrorCode::UndoUnavailable, message)
             })?;
-            Ok(Original::Fork(Box::new(PreparedFork { from, title, session })))
+            Ok(Original::Fork(Box::new(PreparedFork { from, title, titles, session })))
         };
         self.read_aside(prepare, move |writer, original| match original {
             Ok(original) => writer.begin_copy(caller, original, receipt.as_deref()),
@@ -68,9 +72,6 @@ impl Writer {
                 }
                 Err(refusal) => caller.answer(&Err(refusal)),
             }
-        }
-        if let Original::Fork(fork) = &original {
-            self.deletions.forget(fork.session.id().clone());
         }
         self.drop_aside(original);
     }
@@ -110,19 +111,12 @@ impl Writer {
         self.drop_aside(original);
     }
 
-    /// To close an import's scratch journal is to free all of its file. One that came to nothing frees its versions too.
+    /// Frees an import's scratch journal, and the versions of a copy that came to nothing.
     fn drop_aside(&self, original: Original) {
-        if let Original::Import(staged) = original {
-            let close = move |reader: &Reader| {
-                let is_waste =
-                    |id: &&SessionId| matches!(reader.read(|journal| journal.is_taken(id)), Ok(false));
-                for id in staged.sessions.iter().map(|session| session.id()).filter(is_waste) {
-                    let freed = reader.versions.forget(id);
-                    freed.unwrap_or_else(|error| warn!(session = %id, %error, "cannot free its files"));
-                }
-                drop(staged);
-            };
-            self.read_aside(close, |_, ()| ());
-        }
+        let close = move |reader: &Reader| match original {
+            Original::Fork(fork) => reader.settle_copy(fork.session.id()),
+            Original::Import(staged) => staged.close(reader),
+        };
+        self.read_aside(close, |_, ()| ());
     }
 }

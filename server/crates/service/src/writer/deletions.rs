@@ -42,12 +42,6 @@ impl Deletions {
         self.sweep();
     }
 
-    /// Frees what was kept for a session that never reached the journal.
-    pub fn forget(&mut self, id: SessionId) {
-        self.gone.push(id);
-        self.sweep();
-    }
-
     pub fn is_sweeping(&self) -> bool {
         self.is_sweeping
     }

@@ -100,6 +100,9 @@ impl Writer {
             exiting: false,
             context,
         };
+        if writer.context.reader.has_unsettled_copies() {
+            writer.read_aside(Reader::settle_earlier_copies, |_, ()| ());
+        }
         if let Some(environment) = options.environment {
             writer.wake(&Arc::new(environment.into_iter().collect()), Vec::new());
         }

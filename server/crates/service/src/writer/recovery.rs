@@ -11,7 +11,7 @@ use tracing::warn;
 use super::Writer;
 use super::context::Context;
 use super::inherited::record_inherited_changes;
-use super::sessions::Sessions;
+use super::sessions::{LoadedSession, Sessions};
 use crate::executor::Errand;
 
 impl Writer {
@@ -38,11 +38,20 @@ impl Writer {
         }
     }
 
-    /// The root comes first, since its children are held if it pauses.
+    /// While its conversations are read, a tree stays as it was while it waited for a key.
     pub(super) fn recover_tree(&mut self, root: &SessionId) {
-        if let Some(loaded) = self.sessions.get_mut(root) {
-            loaded.stop_waiting_for_a_key();
+        if !self.sessions.get_mut(root).is_some_and(LoadedSession::begin_recovery) {
+            return;
         }
+        let tree = self.sessions.ids_where(|loaded| loaded.session().root() == root);
+        let root = root.clone();
+        self.with_conversations(&tree, move |writer| writer.take_up_tree(&root));
+    }
+
+    /// The root comes first, since its children are held if it pauses.
+    fn take_up_tree(&mut self, root: &SessionId) {
+        let Some(loaded) = self.sessions.get_mut(root) else { return };
+        loaded.stop_waiting_for_a_key();
         self.commit_pending(root);
         if let Err(refusal) = self.sessions.sweep_tree(root, &mut self.context) {
             warn!(session = %root, %refusal, "cannot sweep its tree");

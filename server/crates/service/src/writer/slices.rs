@@ -11,12 +11,15 @@ use crate::clock::Clock;
 const PAUSE: Duration = Duration::from_millis(1);
 /// A writer that is never idle takes a slice after this long all the same.
 const LONGEST_PAUSE: Duration = Duration::from_millis(25);
+/// Slices wait this long for a long log to be emptied. Then they go on, and fail with the cause.
+const WAIT_FOR_THE_LOG: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Pace {
     sliced_at: Option<Instant>,
     busy_at: Option<Instant>,
     slices: usize,
+    log_long_since: Option<Instant>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,14 +48,19 @@ impl Writer {
 
     pub(super) fn take_a_slice(&mut self) {
         let changes: Vec<_> = self.long_changes().collect();
-        match changes.get(self.pace.slices % changes.len().max(1)) {
+        let clock = &self.context.clock;
+        let log_long_since =
+            self.sessions.is_log_long().then(|| self.pace.log_long_since.unwrap_or_else(|| clock.instant()));
+        let must_wait = log_long_since.is_some_and(|since| clock.since(since) < WAIT_FOR_THE_LOG);
+        match changes.get(self.pace.slices % changes.len().max(1)).filter(|_| !must_wait) {
             Some(LongChange::Copying) => self.copy_a_slice(),
             Some(LongChange::Sweeping) => self.deletions.sweep_a_slice(&mut self.sessions, &self.context),
             Some(LongChange::Compressing) => self.compression.compress_a_batch(&mut self.sessions),
             None => {}
         }
         let now = Some(self.context.clock.instant());
-        self.pace = Pace { sliced_at: now, busy_at: now, slices: self.pace.slices.wrapping_add(1) };
+        self.pace =
+            Pace { sliced_at: now, busy_at: now, slices: self.pace.slices.wrapping_add(1), log_long_since };
     }
 
     fn long_changes(&self) -> impl Iterator<Item = LongChange> + use<> {

@@ -117,7 +117,7 @@ impl Writer {
                 loaded.save_draft_at().map(|due| (clock.until(due), SessionTimer::SaveDraft)),
                 self.time_to_commit(loaded).map(|left| (left, SessionTimer::CommitPending)),
                 loaded.next_checkpoint(context).map(|(left, why)| (left, SessionTimer::Checkpoint(why))),
-                loaded.recover_at().map(|due| (clock.until(due), SessionTimer::Recover)),
+                loaded.recovery_timer().map(|due| (clock.until(due), SessionTimer::Recover)),
                 loaded.time_to_silence(context).map(|left| (left, SessionTimer::Silence)),
                 self.assist.time_to_step(loaded.id(), context).map(|left| (left, SessionTimer::Assist)),
                 self.time_to_unload(loaded).map(|left| (left, SessionTimer::Unload)),

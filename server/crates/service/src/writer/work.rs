@@ -108,7 +108,13 @@ impl Writer {
             Report::Done(result) => result,
         };
         self.jobs.keep_result(ticket, result);
-        self.commit_pending(id);
+        // A revert has dropped the conversation, and this is the first decision after it.
+        let session = id.clone();
+        self.with_conversations(std::slice::from_ref(id), move |writer| {
+            if writer.sessions.get(&session).is_some() {
+                writer.commit_pending(&session);
+            }
+        });
     }
 
     /// Commits what no client waits to hear of: a recovery, a deadline, the results of work. If the

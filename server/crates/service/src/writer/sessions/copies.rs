@@ -1,12 +1,14 @@
 //! Sessions come into being, as new ones, forks or imports, and are deleted.
 
+use std::collections::HashSet;
+
 use sidekeep_domain::Environment;
 use sidekeep_engine::{Chore, Decision, Input, Session, decide_chore};
 use sidekeep_journal::{Error, Journal, Receipt, SessionCopy, Source, Swept};
 use sidekeep_protocol::facts::{SessionEvent, Trigger};
 use sidekeep_protocol::methods::{CreateSession, Created};
 use sidekeep_protocol::rpc::{Answer, to_raw};
-use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, SessionSummary, limits};
+use sidekeep_protocol::{ErrorCode, Refusal, Sequence, SessionId, limits};
 use tracing::warn;
 
 use super::commit::PendingCommit;
@@ -25,6 +27,8 @@ pub enum Original {
 pub struct PreparedFork {
     pub from: SessionId,
     pub title: Option<String>,
+    /// The titles that the workspace's sessions had when the fork began.
+    pub titles: HashSet<String>,
     /// The original as it was at the last event to copy, under the fork's id.
     pub session: Session,
 }
@@ -124,9 +128,11 @@ impl Sessions {
     }
 
     fn begin_fork(&self, fork: &PreparedFork, context: &Context) -> Result<Decision, Refusal> {
-        let PreparedFork { from, title, session } = fork;
-        let others = self.journal.sessions().map_err(|error| self.unreadable(error))?;
-        let own_title = title_of_a_fork(&session.summary().title, &others).filter(|_| title.is_none());
+        let PreparedFork { from, title, titles, session } = fork;
+        // A session that got its title since then is still loaded.
+        let newer: HashSet<_> = self.all().map(|loaded| loaded.session.summary().title).collect();
+        let is_taken = |title: &String| titles.contains(title) || newer.contains(title);
+        let own_title = title_of_a_fork(&session.summary().title, is_taken).filter(|_| title.is_none());
         let origin = SessionEvent::Forked { from: from.clone(), at: session.sequence(), title: own_title };
         let mut decision = self.bring_to_rest(session, origin, context)?;
         if let Some(title) = title.clone() {
@@ -145,30 +151,40 @@ impl Sessions {
         }
     }
 
+    pub fn is_log_long(&mut self) -> bool {
+        self.journal.is_log_long()
+    }
+
     pub fn sweep(&mut self) -> Result<Swept, Error> {
         self.journal.sweep()
     }
 
     /// Returns the sessions that are gone: the root, and its whole tree.
     pub fn delete(&mut self, id: &SessionId, receipt: Option<&str>) -> Result<Vec<SessionId>, Refusal> {
-        match self.load(id) {
-            Ok(loaded) => {
-                loaded.session.check_root("deleted").and(loaded.session.check_at_rest("deleted"))?
+        let mut ids: Vec<_> = match self.load(id) {
+            Ok(LoadedSession { session, .. }) => {
+                session.check_root("deleted").and(session.check_at_rest("deleted"))?;
+                session.tree().nodes().map(|node| node.id().clone()).collect()
             }
-            // Deleting is the one way to be rid of a damaged session.
-            Err(refusal) if refusal.code == ErrorCode::JournalUnreadable => {}
+            // Deleting is the one way to be rid of a damaged session, whose children only their summaries name.
+            Err(refusal) if refusal.code == ErrorCode::JournalUnreadable => {
+                let all = self.journal.sessions().map_err(|error| self.unreadable(error))?.into_iter();
+                let children =
+                    all.filter(|other| other.node.as_ref().is_some_and(|node| node.root_id == *id));
+                children.map(|child| child.session_id).collect()
+            }
             Err(refusal) => return Err(refusal),
-        }
-        let all = self.journal.sessions().map_err(|error| self.unreadable(error))?.into_iter();
-        let children = all.filter(|other| other.node.as_ref().is_some_and(|node| node.root_id == *id));
-        let ids: Vec<_> = children.map(|child| child.session_id).chain([id.clone()]).collect();
+        };
+        // A damaged child can have been deleted by itself.
+        ids.retain(|child| !matches!(self.journal.last_sequence(child), Err(Error::NoSession(_))));
+        ids.push(id.clone());
         ids.iter()
             .filter_map(|id| self.loaded.get(id))
             .try_for_each(|loaded| loaded.session.check_at_rest("deleted"))?;
         let result = to_raw(&());
         let receipt = receipt.map(|request| Receipt { request, result: &result });
         self.journal.delete(&ids, receipt).map_err(|error| self.unwritable(&error))?;
-        self.loaded.retain(|id, _| !ids.contains(id));
+        ids.iter().for_each(|id| drop(self.loaded.remove(id)));
         Ok(ids)
     }
 
@@ -219,13 +235,13 @@ impl Sessions {
 }
 
 /// The original's title with "(fork)", or with the first number after that word which no session has.
-fn title_of_a_fork(original: &str, others: &[SessionSummary]) -> Option<String> {
+fn title_of_a_fork(original: &str, is_taken: impl Fn(&String) -> bool) -> Option<String> {
     let is_mark = |rest: &str| {
         rest.strip_suffix(')').is_some_and(|number| number.trim().bytes().all(|b| b.is_ascii_digit()))
     };
     let stem =
         original.rsplit_once(" (fork").filter(|(_, rest)| is_mark(rest)).map_or(original, |(stem, _)| stem);
-    let numbered = (2..others.len() + 3).map(|number| format!("{stem} (fork {number})"));
+    let numbered = (2..u32::MAX).map(|number| format!("{stem} (fork {number})"));
     let mut titles = std::iter::once(format!("{stem} (fork)")).chain(numbered);
-    titles.find(|title| others.iter().all(|other| other.title != *title)).filter(|_| !original.is_empty())
+    titles.find(|title| !is_taken(title)).filter(|_| !original.is_empty())
 }

@@ -42,6 +42,8 @@ pub struct LoadedSession {
     pub(super) needs_recovery: bool,
     /// Until then, a root's recovery waits for a front that has its model's key.
     pub(super) recover_at: Option<Instant>,
+    /// Its tree's conversations are being read for the recovery.
+    pub(super) is_recovering: bool,
     /// A child's last sign of life. It is `None` once that is longer ago than `retire_timeout`.
     pub(super) heard_at: Option<Instant>,
     /// When an automatic checkpoint last failed.
@@ -70,6 +72,7 @@ impl LoadedSession {
             output: None,
             requests: None,
             recover_at: None,
+            is_recovering: false,
             heard_at: Some(now),
             checkpoint_failed_at: None,
             used_at: now,

@@ -39,6 +39,16 @@ impl Sessions {
         (state || conversation).then(|| Wanted { id: id.clone(), state, conversation })
     }
 
+    /// Asks for the conversation of a loaded session that lacks it, if that is slow to read.
+    pub fn slow_conversation(&self, id: &SessionId) -> Option<Wanted> {
+        let lacks_it = !self.loaded.get(id)?.has_its_conversation();
+        (lacks_it && past::is_conversation_slow_to_load(&self.journal, id)).then(|| Wanted {
+            id: id.clone(),
+            state: false,
+            conversation: true,
+        })
+    }
+
     /// It is of no use if the session has been loaded and unloaded meanwhile, or has moved on.
     pub fn take_preload(&mut self, Preload { id, through, state, conversation }: Preload, context: &Context) {
         if self.journal.last_sequence(&id).ok() != Some(through) {

@@ -80,7 +80,18 @@ impl LoadedSession {
         self.recover_at
     }
 
+    /// The same, unless its recovery has begun.
+    pub fn recovery_timer(&self) -> Option<Instant> {
+        self.recover_at.filter(|_| !self.is_recovering)
+    }
+
+    /// Says whether it had not begun yet.
+    pub fn begin_recovery(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_recovering, true)
+    }
+
     pub fn stop_waiting_for_a_key(&mut self) {
+        self.is_recovering = false;
         self.recover_at = None;
     }
 }
