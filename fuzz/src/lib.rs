@@ -7,15 +7,16 @@ mod git;
 mod globs;
 mod import;
 mod markdown;
+mod mcp;
 mod mutator;
 mod network;
-mod questions;
 mod recap;
 mod search;
 mod secrets;
 mod set_up;
 mod show;
 mod streams;
+mod texts;
 
 pub use mutator::Mutator;
 use sidekeep_protocol::facts::Api;
@@ -87,7 +88,18 @@ pub static TARGETS: &[Target] = &[
     Target { name: "cleaning", check: secrets::cleaning, vocabulary: &[] },
     Target { name: "markdown", check: markdown::check, vocabulary: &[] },
     Target { name: "search", check: search::check, vocabulary: &[] },
-    Target { name: "form", check: questions::form, vocabulary: &["server/crates/mcp/src/form.rs"] },
+    Target { name: "form", check: mcp::form, vocabulary: &["server/crates/mcp/src/form.rs"] },
+    Target { name: "variables", check: mcp::variables, vocabulary: &[] },
+    Target { name: "challenge", check: mcp::challenge, vocabulary: &[] },
+    Target { name: "settings", check: set_up::settings, vocabulary: &[] },
+    Target {
+        name: "attachments",
+        check: set_up::attachments,
+        vocabulary: &["server/crates/domain/src/attachment.rs"],
+    },
+    Target { name: "positions", check: texts::positions, vocabulary: &[] },
+    Target { name: "merge", check: texts::merge, vocabulary: &[] },
+    Target { name: "names", check: texts::names, vocabulary: &[] },
 ];
 
 /// As a command, whose `sh -c` and `eval` are followed, and as a rule.

@@ -78,3 +78,31 @@ pub fn project(input: &[u8]) -> bool {
     slash_commands(&user_file, None, &root, |_| false);
     !allows.is_empty()
 }
+
+/// The input is the user's settings, and then an untrusted project's. Those cannot start a server or allow a command.
+pub fn settings(input: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let (user_file, root) = (folder.path().join("config.toml"), folder.path().join("project"));
+    fs::create_dir_all(root.join(".sidekeep")).unwrap();
+    let load = || {
+        Loader::new(user_file.clone(), sidekeep_tools::catalog()).load(&root).map(|it| it.settings.clone())
+    };
+    fs::write(&user_file, input).unwrap();
+    let is_valid = load().is_ok();
+    fs::rename(&user_file, root.join(".sidekeep/config.toml")).unwrap();
+    assert!(
+        load().into_iter().all(|settings| settings.mcp.is_empty() && settings.permissions.allow.is_empty())
+    );
+    is_valid
+}
+
+/// Each line is an attachment. A refusal names its field, and what is accepted can be put in a prompt.
+pub fn attachments(input: &[u8]) -> bool {
+    let values: Vec<_> = input.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect();
+    let parsed = sidekeep_domain::parse_attachments(&values);
+    match &parsed {
+        Ok(attachments) => assert!(sidekeep_domain::prompt_text("Look.", attachments).contains("Look.")),
+        Err(refusal) => assert!(refusal.message.contains("attachments"), "{refusal}"),
+    }
+    parsed.is_ok()
+}

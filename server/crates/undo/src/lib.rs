@@ -23,6 +23,8 @@ pub use workspace::Workspace;
 /// These are public only for the fuzzer.
 pub mod parsers {
     pub use crate::git::{config, index, refs};
+    pub use crate::ledger::hunk_id::HunkId;
+    pub use crate::name::{decode as decode_name, encode as encode_name};
 }
 
 #[cfg(test)]

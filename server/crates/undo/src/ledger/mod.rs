@@ -4,7 +4,7 @@ mod choice;
 mod diff;
 mod file;
 mod fold;
-mod hunk_id;
+pub mod hunk_id;
 mod plan;
 mod review;
 mod rewind;
