@@ -6,6 +6,7 @@ use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
+use sidekeep_host::os::BackEnds;
 
 use super::client::Heard;
 use super::workload::{self, BULK, DENIED_HOST, FOLDERS, Files, Hosts, LEDGER, LINKED, TURNS};
@@ -189,7 +190,10 @@ fn was_paused(events: &[Value], until: &Value) -> bool {
 /// Each host is asked about once. One that is allowed is reached once, and one that is denied never.
 pub fn hosts_follow_their_answers(hosts: &Hosts, root: &[Value]) {
     let questions = payloads(root, "ApprovalRequested");
-    let asked: Vec<_> = questions.iter().map(|question| question["summary"].as_str().unwrap()).collect();
+    let summaries = questions.iter().map(|question| question["summary"].as_str().unwrap());
+    let (asked, others): (Vec<_>, Vec<_>) = summaries.partition(|summary| summary.starts_with("Connect to "));
+    // With the portable back ends, each of the two commands in the background asks too.
+    assert_eq!(others.len(), if BackEnds::current() == BackEnds::Portable { 2 } else { 0 }, "{others:?}");
     let wanted: Vec<_> = (1..=TURNS).flat_map(workload::hosts).collect();
     assert_eq!(asked, wanted.iter().map(|host| format!("Connect to {host}")).collect::<Vec<_>>());
     let allowed: Vec<_> = wanted.into_iter().filter(|host| host != DENIED_HOST).collect();
