@@ -106,7 +106,7 @@ fn a_failed_check_a_dry_run_and_a_look_at_the_choices_change_nothing() {
         assert_contains(&project.run(&[&["setup", "model"], arguments].concat()).exits_with(2).stderr, cause);
     }
     assert_eq!(fs::read_to_string(project.config_file()).unwrap(), before);
-    assert_eq!(fs::read_dir(project.home.join("state/keys")).unwrap().count(), 0);
+    assert!(!project.home.join("state/keys").exists());
 }
 
 #[test]
