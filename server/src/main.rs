@@ -21,6 +21,9 @@ fn main() -> ExitCode {
     match std::env::args_os().nth(1) {
         Some(role) if role == sidekeep_runner::RUNNER_ARGUMENT => exit_code(sidekeep_runner::run_runner()),
         Some(role) if role == overwrite::WRITER_ARGUMENT => exit_code(overwrite::run_writer()),
+        Some(role) if role == sidekeep_sandbox::CONNECT_ARGUMENT => {
+            exit_code(sidekeep_sandbox::run_connection())
+        }
         Some(role) if role == client::SERVICE_ARGUMENT => client::service_main(),
         _ => cli::main(),
     }

@@ -16,7 +16,7 @@ use crate::harness::{
 };
 use crate::terminal::{Terminal, masked, session_ids};
 
-const IDLE: &str = "Ctrl-D detaches";
+pub const IDLE: &str = "Ctrl-D detaches";
 const ASKING: &str = "Type your answer, then Enter.";
 
 fn attach(project: &Project) -> Terminal<'_> {

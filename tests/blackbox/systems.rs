@@ -4,6 +4,8 @@ mod proof;
 mod seatbelt;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use serde_json::json;
 
@@ -19,6 +21,12 @@ fn diagnosis(project: &Project) -> String {
             .join(" ")
     };
     report["checks"].as_array().unwrap().iter().map(|found| line(found) + "\n").collect()
+}
+
+fn write_program(path: &Path, script: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, format!("#!/bin/bash\n{script}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]

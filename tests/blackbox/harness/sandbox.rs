@@ -1,5 +1,9 @@
 //! Projects whose commands run in the sandbox, and their processes as seen from outside it.
 
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
 use super::inspect::arguments;
 use super::{Project, parent_of};
 
@@ -28,9 +32,9 @@ impl Project {
     /// Fails where none works, or a test could pass without one.
     #[track_caller]
     pub fn use_the_sandbox(&self) {
-        if let Err(reason) = sidekeep_sandbox::probe(&self.workspace, None) {
-            panic!("this test needs the sandbox, but {reason}");
-        }
+        static FINDING: LazyLock<Value> = LazyLock::new(doctors_finding_on_the_sandbox);
+        let found = FINDING["message"].as_str().unwrap_or_default();
+        assert!(found.starts_with("commands run in "), "this test needs the sandbox, but {found}");
         self.unset("sandbox.enabled");
         self.set("sandbox.writable", vec![self.latches().to_str().unwrap()]);
     }
@@ -40,6 +44,14 @@ impl Project {
         let runs_it = |pid: &u32| arguments(*pid).split(' ').next() == Some(program);
         self.processes().into_iter().filter(runs_it).collect()
     }
+}
+
+fn doctors_finding_on_the_sandbox() -> Value {
+    let project = Project::new();
+    project.unset("sandbox.enabled");
+    project.model.intercept(|_| Some(super::Reply::http(200, r#"{"data": [{"id": "scripted"}]}"#)));
+    let report = project.run(&["doctor", "--json"]).json();
+    report["checks"].as_array().unwrap().iter().find(|found| found["check"] == "sandbox").unwrap().clone()
 }
 
 #[track_caller]

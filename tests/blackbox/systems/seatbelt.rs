@@ -7,10 +7,15 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 use sidekeep_host::os::BackEnds;
 
-use super::diagnosis;
-use crate::harness::{Project, Reply, ScriptedModel, assert_contains, tool_results, wait_until};
+use super::{diagnosis, write_program};
+use crate::harness::{
+    Project, Reply, ScriptedModel, assert_contains, is_alive, tool_results, wait_for, wait_until,
+    wait_until_gone,
+};
+use crate::secrets::files_holding;
+use crate::terminal::Terminal;
 
-const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/portable/sandbox-exec");
+pub const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/portable/sandbox-exec");
 
 fn portable(project: Project) -> Project {
     project.set_env(BackEnds::VARIABLE, STAND_IN);
@@ -185,8 +190,139 @@ fn what_a_command_leaves_running_is_ended_though_it_has_left_its_session_or_drop
     project.run_tool("shell", json!({ "command": command })).ok();
     for name in ["orphan", "daemon"] {
         let pid = project.read(name).trim().parse().unwrap();
-        wait_until(name, || !crate::harness::is_alive(pid));
+        wait_until(name, || !is_alive(pid));
     }
+}
+
+#[test]
+fn a_daemon_that_shows_no_variable_is_known_by_its_sandbox_and_no_other_process_is_ended() {
+    let project = sandboxed();
+    let daemon = "import os, sys\nif os.fork() == 0:\n os.setsid()\n if os.fork() == 0:\n  \
+                  os.execve('/bin/sh', ['sh', '-c', 'echo $$ > $0; exec /bin/sleep 600', sys.argv[1]], {})\n\
+                  else:\n os.wait()";
+    project.write("daemon.py", daemon);
+    let mut rpc = project.rpc();
+    let mut start = |name: &str| {
+        let command = format!("python3 daemon.py {name}; until [ -e {name}.end ]; do sleep 0.02; done");
+        project.model.script_for(name, [Reply::shell(command), Reply::text("Done.")]);
+        let session = rpc.start_turn(name);
+        let pid = || fs::read_to_string(project.path(name)).ok()?.trim().parse::<u32>().ok();
+        (session, wait_for("the daemon", pid))
+    };
+    let [(first, firsts), (second, seconds)] = [start("first"), start("second")];
+    let mut users = project.program("/bin/sleep").arg("600").spawn().unwrap();
+
+    project.write("first.end", "");
+    rpc.answer(&first);
+    wait_until_gone(firsts);
+    assert!(is_alive(seconds));
+    project.write("second.end", "");
+    rpc.answer(&second);
+    wait_until_gone(seconds);
+    assert_eq!(users.try_wait().unwrap(), None);
+    users.kill().and_then(|()| users.wait()).unwrap();
+}
+
+#[test]
+fn a_comparison_copies_nothing_that_the_command_cannot_reach() {
+    let (on_a_mac, unrecorded) =
+        (portable(Project::with_folders("home", "user")), Project::with_folders("home", "user"));
+    unrecorded.set("sandbox.record", false);
+    for project in [on_a_mac, unrecorded] {
+        project.unset("sandbox.enabled");
+        for name in [".ssh/id_ed25519", ".config/gh/hosts.yml", ".netrc"] {
+            project.write(name, "a made-up key");
+        }
+        project.write(".config/notes", "an ordinary note");
+        project.run_tool("shell", json!({"command": "rm .config/notes"})).ok();
+        assert!(files_holding(&project.home, "a made-up key").is_empty());
+        assert!(!files_holding(&project.home, "an ordinary note").is_empty());
+    }
+}
+
+#[test]
+fn the_folders_of_apples_programs_go_with_their_session_also_after_a_crash() {
+    let project = sandboxed();
+    let mut rpc = project.rpc();
+    let (session, print) = (rpc.create_session(), || shell("printf %s $DIRHELPER_USER_DIR_SUFFIX"));
+    let [name, again] = project.run_tools_in(&mut rpc, &session, [print(), print()]);
+    let [anothers] = project.run_tools([print()]);
+    assert!(name.ok() == again.ok() && name.ok() != anothers.ok());
+    rpc.close();
+    project.kill_service();
+
+    let (folders, kinds) = (project.scratch().join("folders"), ["0", "C", "T"]);
+    let file = |kind, name: &str| folders.join("ab/cdef").join(kind).join(name).join("file");
+    for kind in kinds {
+        [name.ok(), "com.apple.theirs"].iter().for_each(|name| project.write(file(kind, name), ""));
+    }
+    let mut launcher = vec!["bwrap".into()];
+    for entry in fs::read_dir("/").unwrap().flatten().filter(|entry| entry.path().is_dir()) {
+        launcher.extend(["--dev-bind".into(), entry.path(), entry.path()]);
+    }
+    launcher.extend(["--bind".into(), folders.clone(), "/private/var/folders".into()]);
+    project.launch_with(launcher.into_iter().chain([env!("CARGO_BIN_EXE_sidekeep").into()]));
+    project.rpc().call("deleteSession", json!({ "sessionId": session }));
+    for kind in kinds {
+        wait_until("the session's folder to go", || !file(kind, name.ok()).parent().unwrap().exists());
+        assert!(file(kind, "com.apple.theirs").exists());
+    }
+}
+
+#[test]
+fn a_missing_file_of_gits_is_kept_missing_by_a_rule_and_not_only_put_back() {
+    let project = sandboxed();
+    project.git(&["init"]);
+    let (program, given) = (project.scratch().join("bin/sandbox-exec"), project.scratch().join("given"));
+    write_program(&program, &format!(r#"printf '%s\n' "$@" >> {given:?}; exec {STAND_IN:?} "$@""#));
+    project.set_env(BackEnds::VARIABLE, program);
+    project.run_tool("shell", json!({"command": "true"})).ok();
+    let (given, missing) = (project.read(given), format!("={}", project.path(".git/commondir").display()));
+    let parameter = given.lines().find_map(|line| line.strip_prefix("-D")?.strip_suffix(&missing)).unwrap();
+    assert_contains(
+        &given,
+        &format!("(deny file-write-create file-write-unlink (literal (param \"{parameter}\")))"),
+    );
+}
+
+#[test]
+fn with_more_files_than_a_profile_locks_the_question_comes_before_the_command() {
+    let project = sandboxed();
+    project.git(&["init"]);
+    project.write(".gitignore", "*.db\n");
+    for number in 0..=200 {
+        fs::File::create(project.path(format!("{number}.db"))).unwrap().set_len(2 << 20).unwrap();
+    }
+    project.model.script([Reply::shell("touch ran"), Reply::text("Done.")]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    assert_contains(&rpc.question(&session).to_string(), "any other file that undo cannot keep");
+    rpc.decide(&session, "deny");
+    rpc.answer(&session);
+    assert!(!project.exists("ran"));
+}
+
+#[test]
+fn a_caches_folder_is_there_from_the_start_and_is_never_made_through_a_commands_link() {
+    let project = sandboxed();
+    let (user, outside) = (project.scratch().join("user"), project.scratch().join("outside"));
+    project.write(user.join(".cargo/registry/old"), "");
+    fs::create_dir(&outside).unwrap();
+    let [replaced, _] = project.run_tools([
+        shell(&format!("test -d ~/.cargo/registry && rm -r ~/.cargo && ln -s {outside:?} ~/.cargo")),
+        shell("true"),
+    ]);
+    replaced.ok();
+    assert_eq!(fs::read_dir(outside).unwrap().count(), 0);
+}
+
+#[test]
+fn a_front_notices_that_its_terminal_has_closed() {
+    let project = portable(Project::new());
+    let terminal = Terminal::run(&project, "sh -c 'trap \"\" HUP; echo $$ > pid; exec sidekeep attach'");
+    terminal.wait_for(crate::attach::IDLE);
+    drop(terminal);
+    wait_until_gone(project.read("pid").trim().parse().unwrap());
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub struct Watch {
     pub versions: Versions,
     pub holder: Holder,
     pub root: PathBuf,
+    /// The places in the workspace that the call cannot change, as relative paths. A comparison does not read them.
+    pub out_of_reach: Vec<PathBuf>,
     pub recording: Recording,
     /// The sequence of the call's `AgentAction`.
     pub call: Sequence,
@@ -37,14 +39,14 @@ pub struct Watch {
 impl Watch {
     /// Comes before the call. If it gives an order, the call's runner must carry that out.
     pub fn begin(&self, back_end: BackEnd, is_background: bool, cancel: &CancellationToken) -> Option<Order> {
-        let Self { versions, holder, root, recording, call } = self.clone();
+        let Self { versions, holder, root, out_of_reach, recording, call } = self.clone();
         if back_end == BackEnd::Recording {
             let (store, quota) = (versions.folder().to_owned(), versions.quota());
             return Some(Order { root, recording, store, quota, holder, is_background });
         }
         if !recording.has_begun() {
             // The comparison afterwards tells the user that undo lacks these changes.
-            let taken = versions.take_baseline(&holder.session, call, &root, cancel);
+            let taken = versions.take_baseline(&holder.session, call, &root, &out_of_reach, cancel);
             taken.unwrap_or_else(|error| tracing::warn!(%error, "cannot take a baseline"));
         }
         None
@@ -52,14 +54,14 @@ impl Watch {
 
     /// Comes after a call that was started. A comparison leaves out each change that `is_someone_elses`.
     pub fn finish(&self, is_someone_elses: impl Fn(&PathChange) -> bool) -> Changes {
-        let Self { versions, holder, root, recording, call } = self;
+        let Self { versions, holder, root, out_of_reach, recording, call } = self;
         if recording.is_live() {
             return incomplete("the command has not ended".to_owned());
         }
         let unstored = if recording.has_begun() {
             recording.recover()
         } else {
-            let changes = versions.compare(holder, *call, root, is_someone_elses);
+            let changes = versions.compare(holder, *call, root, out_of_reach, is_someone_elses);
             let unstored = recording.add_last_batch(changes);
             versions.drop_baseline(&holder.session, *call);
             unstored

@@ -12,7 +12,7 @@ use sidekeep_host::os::BackEnds;
 
 use super::is_apart_from_the_workspace;
 use super::mounts::Mounts;
-use super::proof::{Failure, Proof};
+use super::proof::{Failure, Proof, Trial};
 use super::seatbelt::Seatbelt;
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -96,13 +96,15 @@ impl Bubblewrap {
     }
 
     fn proved(self, proof: &Proof) -> Result<Self, String> {
-        let sandbox = |network| {
-            let mut command = self.command(network);
-            command.args(proof.mounts().arguments()).arg("--");
+        let sandbox = |trial: &Trial| {
+            let mut mounts = trial.mounts();
+            mounts.hide(&trial.forbidden_socket());
+            let mut command = self.command(trial.has_the_network);
+            command.args(mounts.arguments()).arg("--");
             command
         };
         let program = self.program.display();
-        match proof.run(sandbox(false), Some(sandbox(true))) {
+        match proof.run(sandbox) {
             Ok(()) => Ok(self),
             Err(Failure::NotRun(error)) => {
                 Err(format!("cannot run {program}: {error}. Install bubblewrap again"))

@@ -48,12 +48,12 @@ impl Scratch {
     }
 
     fn begin_with(&self, names: usize, session: &str, cancel: &CancellationToken) {
-        self.versions.take_baseline_of(names, &session.into(), CALL, &self.root, cancel).unwrap();
+        self.versions.take_baseline_of(names, &session.into(), CALL, &self.root, &[], cancel).unwrap();
     }
 
     fn end(&self, session: &str) -> Survey {
         let holder = Holder::outside_turns(&session.into());
-        let changes = self.versions.compare(&holder, CALL, &self.root, |_| false);
+        let changes = self.versions.compare(&holder, CALL, &self.root, &[], |_| false);
         self.versions.drop_baseline(&holder.session, CALL);
         let files = changes.files.into_iter().filter(|change| !change.is_of_a_folder()).map(|change| {
             let [before, after] = [change.before, change.after].map(|entry| entry?.version);
@@ -296,6 +296,33 @@ fn disturb(root: &Path, (path, kind): &(String, u8)) {
     }
 }
 
+#[test]
+fn after_a_listing_that_was_cut_short_there_is_no_list_of_the_files_that_were_not_kept() {
+    let scratch = Scratch::new(&[("a/1", "1"), ("a/2", "2"), ("a/3", "3")]);
+    scratch.begin_with(3, "a", &CancellationToken::new());
+    assert!(scratch.versions.unkept_files(&scratch.root, 10).is_err());
+    scratch.end("a");
+    scratch.begin("a");
+    assert_eq!(scratch.versions.unkept_files(&scratch.root, 10).unwrap(), []);
+}
+
+#[test]
+fn what_is_out_of_reach_is_not_kept_and_never_passes_for_new_or_deleted_beside_a_call_that_reaches_it() {
+    let scratch = Scratch::new(&[("keys/a", "a key"), ("login", "a login"), ("b", "b")]);
+    let (holder, closed) = (Holder::outside_turns(&"closed".into()), ["keys".into(), "login".into()]);
+    let cancel = CancellationToken::new();
+    let begin =
+        || scratch.versions.take_baseline(&holder.session, CALL, &scratch.root, &closed, &cancel).unwrap();
+    begin();
+    assert!(scratch.has("b") && !scratch.has("a key") && !scratch.has("a login"));
+
+    scratch.begin("open");
+    assert_eq!(scratch.versions.compare(&holder, CALL, &scratch.root, &closed, |_| false).files, []);
+    scratch.write("keys/a", "another key");
+    let [changed] = scratch.end("open").files.try_into().unwrap();
+    assert_eq!((changed.path.as_str(), changed.before), ("keys/a", Some(digest(b"a key"))));
+}
+
 proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
 
@@ -310,7 +337,7 @@ proptest! {
         steps[1].iter().for_each(|step| disturb(&scratch.root, step));
         let after = picture(&scratch.root);
         let (holder, mut forth) = (Holder::outside_turns(&"a".into()), Vec::new());
-        let changes = scratch.versions.compare(&holder, CALL, &scratch.root, |_| false);
+        let changes = scratch.versions.compare(&holder, CALL, &scratch.root, &[], |_| false);
         prop_assert_eq!(&changes.incomplete, &None);
         scratch.versions.each_change(&changes, |change| forth.push(change)).unwrap();
         let reversed = |change: &PathChange| PathChange { before: change.after.clone(), after: change.before.clone(), ..change.clone() };

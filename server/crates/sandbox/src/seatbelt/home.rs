@@ -31,6 +31,11 @@ pub struct OwnHome {
     pub copies: Vec<PathBuf>,
 }
 
+/// Whether a copy without the logins stands in for the file.
+fn is_cleaned(mount: &Mount) -> bool {
+    matches!(mount, Mount::StandIn(clean) if clean.is_file())
+}
+
 impl OwnHome {
     /// It makes only the copies.
     pub fn plan(layer: &Layer, mounts: &Mounts, variables: Variables) -> io::Result<Self> {
@@ -53,7 +58,7 @@ impl OwnHome {
         for (path, mount) in mounts.iter() {
             let is_at_the_top = match home.is_within(path) {
                 true => mounts.under(path).is_some_and(|(_, under)| *under == in_the_layer),
-                false => *mount == Mount::Layered,
+                false => *mount == Mount::Layered || is_cleaned(mount),
             };
             if is_at_the_top {
                 home.mirror(mounts, path)?;
@@ -146,7 +151,6 @@ impl OwnHome {
 
     /// Whether a link to the whole folder would show a real cache, or a file that is to be cleaned.
     fn holds_a_difference(&self, mounts: &Mounts, folder: &Path) -> bool {
-        let is_cleaned = |mount: &Mount| matches!(mount, Mount::StandIn(clean) if clean.is_file());
         let is_layered = |cache: &PathBuf| matches!(mounts.over(cache), Some((_, Mount::Layered)));
         self.caches.iter().any(|cache| cache.starts_with(folder) && is_layered(cache))
             || mounts.iter().any(|(path, mount)| path.starts_with(folder) && is_cleaned(mount))

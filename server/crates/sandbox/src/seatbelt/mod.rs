@@ -3,6 +3,7 @@
 //! It goes by the same plan as bubblewrap. Seatbelt can refuse a path but not put another in its place, so the
 //! command's variables lead it to a home folder and a temporary folder of its own.
 
+mod apples_folders;
 mod home;
 mod profile;
 
@@ -12,12 +13,13 @@ use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
-use sidekeep_host::os::{short_name_for, short_name_of};
-use sidekeep_host::{name_for, resolved};
+use sidekeep_host::os::{processes, short_name_for, short_name_of};
+use sidekeep_host::resolved;
 
+pub use self::apples_folders::delete_apples_folders;
 use self::home::OwnHome;
 use self::profile::Profile;
-use super::proof::{Failure, Proof};
+use super::proof::{Failure, Proof, Trial};
 use super::{Enclosure, Lookout, Mount, Mounts, Network, Sandbox, Status, Variables, Writes, broker};
 
 /// A `sandbox-exec` whose sandbox holds.
@@ -28,15 +30,23 @@ pub struct Seatbelt {
 
 impl Seatbelt {
     pub(crate) fn proved(self, proof: &Proof) -> Result<Self, String> {
-        // These rules are only compiled, so that one which this macOS does not know fails here.
-        let mut profile = Profile::of(&proof.mounts());
-        profile.allow_sockets_in(Path::new("/dev/null"));
-        profile.fix_name(Path::new("/dev/null"));
-        profile.allow_apples_folders("sidekeep-proof");
-        profile.allow_port(proof.allowed_port);
-        let (mut sandbox, program) = (Command::new(&self.program), self.program.display());
-        profile.give_to(&mut sandbox);
-        match proof.run(sandbox, None) {
+        let sandbox = |trial: &Trial| {
+            let mut profile = Profile::of(&trial.mounts());
+            // These two rules are only compiled, so that one which this macOS does not know fails here.
+            profile.fix_name(Path::new("/dev/null"));
+            profile.allow_apples_folders("sidekeep-proof");
+            profile.mark(processes::mark());
+            profile.allow_sockets_in(&trial.open_folder());
+            match trial.has_the_network {
+                true => profile.allow_the_network(),
+                false => profile.allow_port(trial.allowed_port),
+            }
+            let mut sandbox = Command::new(&self.program);
+            profile.give_to(&mut sandbox);
+            sandbox
+        };
+        let program = self.program.display();
+        match proof.run(sandbox) {
             Ok(()) => Ok(self),
             Err(Failure::NotRun(error)) => Err(format!("cannot run {program}: {error}")),
             Err(Failure::NoSandbox(cause)) => Err(format!(
@@ -102,7 +112,7 @@ impl Sandbox {
         let mut java = environment.get("JAVA_TOOL_OPTIONS").map(|own| format!("{own} ")).unwrap_or_default();
         java += &format!("-Djava.io.tmpdir={}", short_temporary.display());
         java.extend(home.replacement().map(|home| format!(" \"-Duser.home={}\"", home.display())));
-        let suffix = format!("sidekeep-{}", &name_for(temporary.as_os_str().as_encoded_bytes())[..12]);
+        let suffix = apples_folders::name(temporary.parent().unwrap_or(&temporary))?;
         command.env("JAVA_TOOL_OPTIONS", java).env("TMPDIR", &short_temporary);
         command.env("DIRHELPER_USER_DIR_SUFFIX", &suffix);
         let ports = network
@@ -112,6 +122,7 @@ impl Sandbox {
         let mut profile = Profile::of(&mounts);
         guard.watched().for_each(|path| profile.fix_name(path));
         profile.allow_apples_folders(&suffix);
+        profile.mark(processes::mark());
         let served = self.broker.as_deref().map(resolved);
         [&temporary, &home.own]
             .into_iter()

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::apples_folders::{KINDS, ROOT};
 use crate::{Mount, Mounts};
 
 const BASE: &str = include_str!("base.sb");
@@ -53,8 +54,14 @@ impl Profile {
     /// Apple's programs take their temporary folder and their cache from the system, which adds this suffix. It must
     /// hold only letters, digits and dashes.
     pub fn allow_apples_folders(&mut self, suffix: &str) {
-        let folders = format!("^/private/var/folders/[^/]+/[^/]+/[0CT]/{suffix}(/.*)?$");
+        let folders = format!("^{ROOT}/[^/]+/[^/]+/[{KINDS}]/{suffix}(/.*)?$");
         self.add(&format!("(allow file-read* file-write* (regex #\"{folders}\"))"));
+    }
+
+    /// Allows looking up a service that does not exist. No process can shed its sandbox, so that tells this command's
+    /// processes from all others. The mark must hold only letters, digits and underscores.
+    pub fn mark(&mut self, mark: &str) {
+        self.add(&format!("(allow mach-lookup (global-name \"{mark}\"))"));
     }
 
     /// Keeps a link as it is, or a missing file missing. Putting it back afterwards is not enough where a process can
@@ -162,6 +169,34 @@ mod tests {
             (allow network-outbound (remote unix-socket (subpath /state/tmp)))\n\
             (allow network-outbound (remote ip \"localhost:4000\"))\n";
         assert_eq!(own_rules(&profile), expected);
+    }
+
+    #[test]
+    fn a_fixed_name_can_be_neither_made_nor_removed_and_only_its_own_mark_and_folders_are_allowed() {
+        let mut profile = Profile::of(&plan());
+        profile.fix_name("/Users/me/work/.git/commondir".as_ref());
+        profile.allow_apples_folders("sidekeep-1");
+        profile.mark("MARK_1");
+        let expected = "\
+            (deny file-write-create file-write-unlink (literal /Users/me/work/.git/commondir))\n\
+            (allow file-read* file-write* (regex #\"^/private/var/folders/[^/]+/[^/]+/[0CT]/sidekeep-1(/.*)?$\"))\n\
+            (allow mach-lookup (global-name \"MARK_1\"))\n";
+        assert!(own_rules(&profile).ends_with(expected), "{}", own_rules(&profile));
+    }
+
+    #[test]
+    fn no_later_rule_allows_cloning_a_folder_or_looking_up_a_service_by_a_pattern() {
+        let mut profile = Profile::of(&plan());
+        profile.allow_the_network();
+        for (denial, allowance) in [
+            ("(deny file-clone (vnode-type DIRECTORY))", "file-clone"),
+            ("(deny mach-lookup (xpc-service-name-prefix \"\"))", "xpc-service-name"),
+        ] {
+            let (_, later) = profile.text.split_once(denial).expect(denial);
+            assert!(!later.contains(allowance) && !later.contains("file*"), "{allowance}");
+        }
+        // A pattern would also allow another command's mark.
+        assert!(!profile.text.contains("global-name-"));
     }
 
     #[test]

@@ -94,7 +94,10 @@ impl Workers {
     }
 
     pub fn discard(&self, spool: PathBuf) {
-        self.runtime.spawn_blocking(move || sidekeep_files::discard_spool(&spool));
+        self.runtime.spawn_blocking(move || {
+            sidekeep_sandbox::delete_apples_folders(&spool);
+            sidekeep_files::discard_spool(&spool);
+        });
     }
 
     fn finished(&self, assignment: &Assignment, job: &Job, mut outcome: ToolOutcome) -> Input {

@@ -118,7 +118,7 @@ impl Workers {
             return ToolOutcome::error(format!("the command could not be started: {}", refusal.message));
         }
 
-        let watch = self.watch(assignment, job.sequence, recording.clone());
+        let watch = self.watch(assignment, job.sequence, recording.clone(), sandbox.as_ref());
         let network = async {
             let sandbox = sandbox.as_ref().filter(|sandbox| !sandbox.network)?;
             self.network_order(assignment, &id, !sandbox.logins).await

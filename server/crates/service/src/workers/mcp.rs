@@ -98,7 +98,7 @@ impl CallHost {
     ) -> ToolOutcome {
         let Self { workers, assignment, job, .. } = self;
         // An MCP call can change files as a command can.
-        let watch = workers.watch(assignment, job.sequence, Workers::recording_in(spool));
+        let watch = workers.watch(assignment, job.sequence, Workers::recording_in(spool), None);
         let mut outcome = match (Server::cut_off(spool), self.server()) {
             (Some(outcome), _) => outcome,
             (None, Err(problem)) => return ToolOutcome::error(problem),

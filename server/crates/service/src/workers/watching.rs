@@ -9,6 +9,7 @@ use sidekeep_permissions::{Deletion, deletions};
 use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Access, Changes, FileDelta, PathChange};
 use sidekeep_recorder::{BackEnd, NoRoom, Order, Recording, Watch};
+use sidekeep_sandbox::Sandbox;
 use sidekeep_undo::Holder;
 use tracing::warn;
 
@@ -36,9 +37,18 @@ impl Assignment {
 }
 
 impl Workers {
-    pub(super) fn watch(&self, assignment: &Assignment, call: Sequence, recording: Recording) -> Watch {
+    pub(super) fn watch(
+        &self,
+        assignment: &Assignment,
+        call: Sequence,
+        recording: Recording,
+        sandbox: Option<&Sandbox>,
+    ) -> Watch {
         let (versions, root) = (self.reader.versions.clone(), assignment.root.clone());
-        Watch { versions, holder: assignment.holder(), root, recording, call }
+        let compared = sandbox.filter(|sandbox| !sandbox.is_recorded);
+        let out_of_reach =
+            compared.map(|sandbox| sandbox.out_of_reach(&root, &assignment.environment)).unwrap_or_default();
+        Watch { versions, holder: assignment.holder(), root, out_of_reach, recording, call }
     }
 
     /// The recording of a call that ends with its result, and goes with its spool.

@@ -31,7 +31,7 @@ impl Versions {
         let Some(was_cut) = baseline else { return Ok(None) };
         let _alone = self.scanning().lock();
         let scan = Scan { versions: self, root, cancel: &CancellationToken::new(), catches_up: false };
-        let is_cut = self.scan(scan, limits::NAMES)?;
+        let is_cut = self.scan(scan, &[], limits::NAMES)?;
         let found = self.read(|db| compare::differences(db, session, root))?;
 
         // That release kept only the source's files. A large one has no version, and its stamp was made otherwise.

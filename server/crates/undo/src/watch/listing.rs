@@ -45,9 +45,10 @@ pub fn is_a_large_pack(path: &Path, area: Area, size: u64) -> bool {
 
 /// Lists at most `room` names, with source folders first. Every name in a listed folder is there, if only as
 /// `Unlisted`, so a name that is missing from one does not exist.
-pub fn list(root: &Path, left_out: Option<&Path>, room: usize, cancel: &CancellationToken) -> Listing {
+pub fn list(root: &Path, left_out: &[PathBuf], room: usize, cancel: &CancellationToken) -> Listing {
     let deadline = Instant::now() + limits::LISTING_TIME;
     let (mut listing, mut areas) = (Listing { names: HashMap::new(), is_cut: false }, Areas::new(root));
+    let left_out: Vec<_> = left_out.iter().filter_map(|path| path.strip_prefix(root).ok()).collect();
     // Folders of source, of git and of ignored files, each with its mode.
     let mut ahead = [VecDeque::from([(PathBuf::new(), 0)]), VecDeque::new(), VecDeque::new()];
     while let Some((folder, mode)) = ahead.iter_mut().find_map(VecDeque::pop_front) {
@@ -56,7 +57,7 @@ pub fn list(root: &Path, left_out: Option<&Path>, room: usize, cancel: &Cancella
             break;
         }
         let absolute = root.join(&folder);
-        if Some(absolute.as_path()) == left_out || areas.is_output(&folder) {
+        if areas.is_output(&folder) {
             continue;
         }
         let children = absolute.read_dir().and_then(|children| children.take(room).collect());
@@ -68,6 +69,7 @@ pub fn list(root: &Path, left_out: Option<&Path>, room: usize, cancel: &Cancella
         for child in children {
             let path = folder.join(child.file_name());
             let listed = match child.metadata() {
+                _ if left_out.contains(&path.as_path()) => Listed::Unlisted,
                 Ok(found) if found.is_dir() => {
                     let queue = match areas.of(&path, true) {
                         Area::Source => 0,

@@ -9,7 +9,7 @@ mod scan;
 mod uncovered;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, params};
@@ -26,16 +26,17 @@ use crate::{Holder, Versions, limits};
 const PATIENCE: Duration = Duration::from_millis(50);
 
 impl Versions {
-    /// This does nothing if the call has its baseline already, from
-    /// before a crash. If it is cancelled, it takes none.
+    /// This does nothing if the call has its baseline already, from before a crash. If it is cancelled, it takes none.
+    /// It reads nothing at or under the relative paths that are `out_of_reach`.
     pub fn take_baseline(
         &self,
         session: &SessionId,
         call: Sequence,
         root: &Path,
+        out_of_reach: &[PathBuf],
         cancel: &CancellationToken,
     ) -> io::Result<()> {
-        self.take_baseline_of(limits::NAMES, session, call, root, cancel)
+        self.take_baseline_of(limits::NAMES, session, call, root, out_of_reach, cancel)
     }
 
     pub(crate) fn take_baseline_of(
@@ -44,6 +45,7 @@ impl Versions {
         session: &SessionId,
         call: Sequence,
         root: &Path,
+        out_of_reach: &[PathBuf],
         cancel: &CancellationToken,
     ) -> io::Result<()> {
         if self.baseline(session, call)?.is_some() {
@@ -54,7 +56,8 @@ impl Versions {
             return Ok(());
         };
         self.write(|db| set_baseline(db, session, None, false))?;
-        let is_cut = self.scan(Scan { versions: self, root, cancel, catches_up: true }, names)?;
+        let is_cut =
+            self.scan(Scan { versions: self, root, cancel, catches_up: true }, out_of_reach, names)?;
         if !cancel.is_cancelled() {
             self.write(|db| set_baseline(db, session, Some(call), is_cut))?;
         }
@@ -67,6 +70,7 @@ impl Versions {
         holder: &Holder,
         call: Sequence,
         root: &Path,
+        out_of_reach: &[PathBuf],
         is_someone_elses: impl Fn(&PathChange) -> bool,
     ) -> Changes {
         let attempt = || {
@@ -74,7 +78,7 @@ impl Versions {
             let was_cut = self.baseline(&holder.session, call)?.ok_or_else(none)?;
             let _alone = self.scanning().lock();
             let scan = Scan { versions: self, root, cancel: &CancellationToken::new(), catches_up: false };
-            let is_cut = self.scan(scan, limits::NAMES)?;
+            let is_cut = self.scan(scan, out_of_reach, limits::NAMES)?;
             let found = self.read(|db| compare::differences(db, &holder.session, root))?;
             let mut changes = moves::with_moved_versions(found, root);
             changes.retain(|change| !is_someone_elses(change));
@@ -101,9 +105,11 @@ impl Versions {
     }
 
     /// Whether a limit cut the listing short.
-    fn scan(&self, scan: Scan, names: usize) -> io::Result<bool> {
+    fn scan(&self, scan: Scan, out_of_reach: &[PathBuf], names: usize) -> io::Result<bool> {
         location::check_root(scan.root).map_err(io::Error::other)?;
-        let listing = listing::list(scan.root, self.top_folder_in(scan.root).as_deref(), names, scan.cancel);
+        let mut left_out: Vec<_> = out_of_reach.iter().map(|path| scan.root.join(path)).collect();
+        left_out.extend(self.top_folder_in(scan.root));
+        let listing = listing::list(scan.root, &left_out, names, scan.cancel);
         let is_cut = listing.is_cut;
         scan.run(listing)?;
         Ok(is_cut)

@@ -13,6 +13,7 @@ use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 pub use self::open_files::files_open_for_writing;
+pub use self::strays::{is_in_the_marked_sandbox, mark};
 use super::BackEnds;
 
 /// A process, told apart from a later one with the same id.
@@ -67,7 +68,7 @@ pub fn track_descendants(shell: &mut Command) {
     match BackEnds::current() {
         #[cfg(target_os = "linux")]
         BackEnds::Linux => _ = rustix::process::set_child_subreaper(Some(getpid())),
-        _ => strays::mark(shell),
+        _ => _ = shell.env(mark(), "1"),
     }
 }
 

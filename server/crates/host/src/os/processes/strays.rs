@@ -1,10 +1,9 @@
 //! Finds a command's processes on a system that gives orphans to its first process.
 //!
-//! A process is the command's if it is in the runner's session, has the runner's mark among its variables, was found
-//! before, or descends from any of those. Only an orphan that has left the session and shows no mark is missed.
+//! A process is the command's if it is in the runner's session, has the runner's mark among its variables or in its
+//! sandbox, was found before, or descends from any of those. So only one outside the sandbox can be missed.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
 use std::time::Instant;
@@ -13,13 +12,21 @@ use super::{Process, all, descendants_among, table};
 use crate::os::waiting::pause_since;
 use crate::random_id;
 
-/// The variable's name differs for each runner, so a command that runs another Sidekeep hands on both.
+/// It differs for each runner, so a command that runs another Sidekeep hands on both variables.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("SIDEKEEP_MARK_{}", random_id(12)));
 /// The id and the start of each process that the last search found. The first signal may end its parent.
 static FOUND: Mutex<BTreeSet<(i32, u64)>> = Mutex::new(BTreeSet::new());
 
-pub fn mark(shell: &mut Command) {
-    shell.env(&*MARK, "1");
+/// The name of a variable that this process gives its command, and of a service that the command's sandbox allows.
+pub fn mark() -> &'static str {
+    &MARK
+}
+
+/// Whether the process's sandbox allows the mark and refuses a name like it. No other can tell the two apart.
+pub fn is_in_the_marked_sandbox(pid: i32) -> bool {
+    // The refusal is asked for first, since a process with no sandbox is allowed both and may be about to enter one.
+    table::may_look_up(pid, &format!("{}0", mark())) == Some(false)
+        && table::may_look_up(pid, mark()) == Some(true)
 }
 
 pub fn find() -> Vec<Process> {
@@ -27,8 +34,12 @@ pub fn find() -> Vec<Process> {
     let began = table::read(runner).map_or(0, |runner| runner.started);
     let mut earlier = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
     let is_marked = |process: &Process| {
-        let variables = table::variables(process.pid);
-        variables.split(|byte| *byte == 0).any(|variable| variable.starts_with(MARK.as_bytes()))
+        let has_the_variable = || {
+            let variables = table::variables(process.pid);
+            variables.split(|byte| *byte == 0).any(|variable| variable.starts_with(MARK.as_bytes()))
+        };
+        // What was said of a process that has ended meanwhile means nothing.
+        (is_in_the_marked_sandbox(process.pid) || has_the_variable()) && lives(process)
     };
     let is_ours = |process: &Process| {
         process.session == runner
@@ -43,11 +54,12 @@ pub fn find() -> Vec<Process> {
     found
 }
 
+fn lives(process: &Process) -> bool {
+    table::read(process.pid).is_some_and(|now| now.started == process.started && !now.is_a_zombie)
+}
+
 /// The whole table is searched again only when all that it held have ended.
 pub fn wait_until_all_have_ended() {
-    let lives = |process: &Process| {
-        table::read(process.pid).is_some_and(|now| now.started == process.started && !now.is_a_zombie)
-    };
     loop {
         // A process that forks and ends during one search can slip through it, so it takes two that find nothing.
         let Some(found) = (0..2).map(|_| find()).find(|found| !found.is_empty()) else { return };

@@ -33,6 +33,12 @@ pub fn variables(pid: i32) -> Vec<u8> {
     fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
 }
 
+/// Whether its sandbox allows the service. Linux has no such services, so the stand-in for `sandbox-exec` shows each
+/// that it allows as a folder in `/dev`.
+pub fn may_look_up(pid: i32, service: &str) -> Option<bool> {
+    fs::exists(format!("/proc/{pid}/root/dev/{service}")).ok()
+}
+
 /// Names the moment from which a process's start is counted.
 pub fn boot() -> Option<String> {
     fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|boot| boot.trim().to_owned())

@@ -1,10 +1,11 @@
 //! The table of processes of macOS, from libproc and sysctl(3).
 #![allow(unsafe_code, reason = "the libraries that wrap these calls need Apple's SDK, or read far more")]
 
-use std::mem::MaybeUninit;
+use std::ffi::CString;
+use std::mem::{self, MaybeUninit};
 use std::ptr;
 
-use libc::{c_int, pid_t, proc_bsdinfo};
+use libc::{c_char, c_int, c_void, pid_t, proc_bsdinfo};
 
 use super::Process;
 
@@ -54,6 +55,29 @@ pub fn variables(pid: i32) -> Vec<u8> {
     };
     bytes.truncate(if result == 0 { length } else { 0 });
     bytes
+}
+
+/// Whether Seatbelt lets it look up the Mach service, as it lets any process that has no sandbox.
+///
+/// Apple exports `sandbox_check` and publishes no header for it, so it is declared as WebKit declares it. It is found
+/// by its name, so that a macOS without it fails the sandbox's proof and still runs the program.
+pub fn may_look_up(pid: i32, service: &str) -> Option<bool> {
+    type SandboxCheck = unsafe extern "C" fn(pid_t, *const c_char, c_int, ...) -> c_int;
+    const FILTER_GLOBAL_NAME: c_int = 2;
+    // SAFETY: both names end with a NUL.
+    let [check, no_report] = [c"sandbox_check", c"SANDBOX_CHECK_NO_REPORT"]
+        .map(|name| unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) });
+    if check.is_null() || no_report.is_null() {
+        return None;
+    }
+    let service = CString::new(service).ok()?;
+    // SAFETY: the first symbol is a function of that type, and the second a constant number. With this filter the
+    // function takes one more argument, which is a name.
+    let answer = unsafe {
+        let check = mem::transmute::<*mut c_void, SandboxCheck>(check);
+        check(pid, c"mach-lookup".as_ptr(), FILTER_GLOBAL_NAME | *no_report.cast::<c_int>(), service.as_ptr())
+    };
+    (answer >= 0).then_some(answer == 0)
 }
 
 /// A process's start is a time of day here, and the kernel never changes it.
