@@ -139,6 +139,18 @@ fn a_command_in_a_workspace_that_is_the_home_folder_copies_no_key_into_the_store
 }
 
 #[test]
+fn in_a_workspace_that_is_the_home_folder_no_rename_brings_a_credential_into_view() {
+    let project = Project::with_folders("home", "user");
+    project.use_the_sandbox();
+    put(&project, ".cargo/credentials", "a made-up key");
+    put(&project, ".cache/huggingface/token", "a made-up key");
+    let renames = ["mv .cargo a", "mv .cache/huggingface .cache/b", "mv .cache c"];
+    assert_refused(&project, &renames);
+    assert_refused(&project, &["grep -r made-up ."]);
+    run(&project, "touch .cargo/new .cache/huggingface/new").ok();
+}
+
+#[test]
 fn settings_lose_their_logins_in_any_spelling_and_still_work() {
     let project = at_home();
     let git = r#"[user]
