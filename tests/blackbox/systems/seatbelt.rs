@@ -9,8 +9,8 @@ use sidekeep_host::os::BackEnds;
 
 use super::{diagnosis, write_program};
 use crate::harness::{
-    Project, Reply, ScriptedModel, assert_contains, is_alive, tool_results, wait_for, wait_until,
-    wait_until_gone,
+    Project, Reply, ScriptedModel, Signal, assert_contains, is_alive, runner_of, signal, tool_results,
+    wait_for, wait_until, wait_until_gone,
 };
 use crate::secrets::files_holding;
 use crate::terminal::Terminal;
@@ -203,7 +203,9 @@ fn a_daemon_that_shows_no_variable_is_known_by_its_sandbox_and_no_other_process_
     project.write("daemon.py", daemon);
     let mut rpc = project.rpc();
     let mut start = |name: &str| {
-        let command = format!("python3 daemon.py {name}; until [ -e {name}.end ]; do sleep 0.02; done");
+        let command = format!(
+            "echo $$ > {name}.shell; python3 daemon.py {name}; until [ -e {name}.end ]; do sleep 0.02; done"
+        );
         project.model.script_for(name, [Reply::shell(command), Reply::text("Done.")]);
         let session = rpc.start_turn(name);
         let pid = || fs::read_to_string(project.path(name)).ok()?.trim().parse::<u32>().ok();
@@ -216,7 +218,8 @@ fn a_daemon_that_shows_no_variable_is_known_by_its_sandbox_and_no_other_process_
     rpc.answer(&first);
     wait_until_gone(firsts);
     assert!(is_alive(seconds));
-    project.write("second.end", "");
+    // With its runner gone, the service ends what the command has left.
+    signal(runner_of(project.read("second.shell").trim().parse().unwrap()), Signal::KILL);
     rpc.answer(&second);
     wait_until_gone(seconds);
     assert_eq!(users.try_wait().unwrap(), None);

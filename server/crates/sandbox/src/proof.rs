@@ -128,7 +128,8 @@ impl Trial {
         output.iter_mut().for_each(|output| _ = output.read_line(&mut said));
         let shell = said.trim_end().strip_prefix("started ").and_then(|id| id.parse().ok());
         // Without this, a daemon could outlive its command. Under bubblewrap it ends with its namespace.
-        let is_lost = is_seatbelt() && !shell.is_some_and(processes::is_in_the_marked_sandbox);
+        let is_lost = is_seatbelt()
+            && !shell.is_some_and(|shell| processes::is_in_a_sandbox_with(processes::mark(), shell));
         script.stdin.take().into_iter().for_each(|mut input| _ = input.write_all(b"\n"));
         output.iter_mut().for_each(|output| _ = output.read_to_string(&mut said));
         let ended = script.wait_with_output().map_err(Failure::NotRun)?;

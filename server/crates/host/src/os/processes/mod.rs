@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 pub use self::open_files::files_open_for_writing;
-pub use self::strays::{is_in_the_marked_sandbox, mark};
+pub use self::strays::{is_in_a_sandbox_with, mark};
 use super::BackEnds;
 
 /// A process, told apart from a later one with the same id.
@@ -23,6 +23,9 @@ pub struct Identity {
     /// The time of its start, counted from `boot` in the system's own unit.
     started: u64,
     boot: String,
+    /// With the portable back ends, the mark of the runner that noted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mark: Option<String>,
 }
 
 /// A row of the system's table of processes.
@@ -39,21 +42,26 @@ pub(super) struct Process {
 impl Identity {
     pub fn of(pid: Pid) -> Option<Self> {
         let Process { pid, started, .. } = table::read(pid.as_raw_pid())?;
-        Some(Self { pid, started, boot: table::boot()? })
+        let mark = (BackEnds::current() == BackEnds::Portable).then(|| mark().to_owned());
+        Some(Self { pid, started, boot: table::boot()?, mark })
     }
 
     /// `None` once it has ended.
     pub fn pid(&self) -> Option<Pid> {
-        Pid::from_raw(self.pid).filter(|pid| Self::of(*pid).as_ref() == Some(self))
+        let is_the_same = |now: Self| now.started == self.started && now.boot == self.boot;
+        Pid::from_raw(self.pid).filter(|pid| Self::of(*pid).is_some_and(is_the_same))
     }
 
-    /// Kills the shell of a runner that died, if it is still there, with its group and its descendants.
+    /// Kills the shell of a runner that died, if it is still there, with its group, its descendants and all that
+    /// has its mark.
     pub fn kill(&self) {
         if let Some(pid) = self.pid() {
             let descendants = descendants(pid);
             kill_process_group(pid, Signal::KILL).ok();
             descendants.iter().filter_map(Process::id).for_each(|pid| _ = kill_process(pid, Signal::KILL));
         }
+        let marked = self.mark.as_deref().map(strays::left_behind).unwrap_or_default();
+        marked.iter().filter_map(Process::id).for_each(|pid| _ = kill_process(pid, Signal::KILL));
     }
 }
 

@@ -12,8 +12,11 @@ use super::{Process, all, descendants_among, table};
 use crate::os::waiting::pause_since;
 use crate::random_id;
 
+const MARK_PREFIX: &str = "SIDEKEEP_MARK_";
+const MARK_LENGTH: usize = 12;
+
 /// It differs for each runner, so a command that runs another Sidekeep hands on both variables.
-static MARK: LazyLock<String> = LazyLock::new(|| format!("SIDEKEEP_MARK_{}", random_id(12)));
+static MARK: LazyLock<String> = LazyLock::new(|| format!("{MARK_PREFIX}{}", random_id(MARK_LENGTH)));
 /// The id and the start of each process that the last search found. The first signal may end its parent.
 static FOUND: Mutex<BTreeSet<(i32, u64)>> = Mutex::new(BTreeSet::new());
 
@@ -23,28 +26,39 @@ pub fn mark() -> &'static str {
 }
 
 /// Whether the process's sandbox allows the mark and refuses a name like it. No other can tell the two apart.
-pub fn is_in_the_marked_sandbox(pid: i32) -> bool {
+pub fn is_in_a_sandbox_with(mark: &str, pid: i32) -> bool {
     // The refusal is asked for first, since a process with no sandbox is allowed both and may be about to enter one.
-    table::may_look_up(pid, &format!("{}0", mark())) == Some(false)
-        && table::may_look_up(pid, mark()) == Some(true)
+    table::may_look_up(pid, &format!("{mark}0")) == Some(false) && table::may_look_up(pid, mark) == Some(true)
+}
+
+/// Finds what is left of the command of a runner that has died. The mark was read from a file, so it is checked.
+pub fn left_behind(mark: &str) -> Vec<Process> {
+    let is_a_mark = mark.strip_prefix(MARK_PREFIX).is_some_and(|random| random.len() == MARK_LENGTH);
+    let is_left = |process: &Process| is_a_mark && has_the_mark(process, mark);
+    all()
+        .into_iter()
+        .filter(|process| process.pid != std::process::id().cast_signed())
+        .filter(is_left)
+        .collect()
+}
+
+fn has_the_mark(process: &Process, mark: &str) -> bool {
+    let has_the_variable = || {
+        let variables = table::variables(process.pid);
+        variables.split(|byte| *byte == 0).any(|variable| variable.starts_with(mark.as_bytes()))
+    };
+    // What was said of a process that has ended meanwhile means nothing.
+    (is_in_a_sandbox_with(mark, process.pid) || has_the_variable()) && lives(process)
 }
 
 pub fn find() -> Vec<Process> {
     let runner = std::process::id().cast_signed();
     let began = table::read(runner).map_or(0, |runner| runner.started);
     let mut earlier = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-    let is_marked = |process: &Process| {
-        let has_the_variable = || {
-            let variables = table::variables(process.pid);
-            variables.split(|byte| *byte == 0).any(|variable| variable.starts_with(MARK.as_bytes()))
-        };
-        // What was said of a process that has ended meanwhile means nothing.
-        (is_in_the_marked_sandbox(process.pid) || has_the_variable()) && lives(process)
-    };
     let is_ours = |process: &Process| {
         process.session == runner
             || earlier.contains(&(process.pid, process.started))
-            || (process.started >= began && is_marked(process))
+            || (process.started >= began && has_the_mark(process, mark()))
     };
     let living = all().into_iter().filter(|process| process.pid != runner && !process.is_a_zombie);
     let (mut found, others): (Vec<_>, Vec<_>) = living.partition(is_ours);
