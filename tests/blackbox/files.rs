@@ -12,6 +12,7 @@ use crate::harness::{
     Gate, PATIENCE, Project, Reply, Signal, assert_contains, only, payloads, signal, tool_results,
     wait_until, wait_until_gone,
 };
+use crate::sandbox::names;
 
 type Call = (&'static str, Value);
 
@@ -34,13 +35,6 @@ fn edit(path: &str, old: &str, new: &str) -> Call {
 fn script(project: &Project, calls: impl IntoIterator<Item = Call>) {
     project.model.script(calls.into_iter().map(|(name, arguments)| Reply::call(name, arguments)));
     project.model.script([Reply::text("Done.")]);
-}
-
-fn names(project: &Project) -> Vec<String> {
-    let entries = project.workspace.read_dir().unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
 }
 
 #[test]

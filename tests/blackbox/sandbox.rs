@@ -44,7 +44,7 @@ fn told_to_the_person(rpc: &mut Rpc, session: &str) -> String {
     blocks.map(|block| format!("{}\n", block["text"].as_str().unwrap())).collect()
 }
 
-fn names(project: &Project) -> Vec<String> {
+pub fn names(project: &Project) -> Vec<String> {
     let entries = project.workspace.read_dir().unwrap();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();

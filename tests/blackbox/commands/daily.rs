@@ -3,16 +3,13 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
+use super::doctor::listing;
 use super::shell;
 use crate::harness::{Project, Reply, assert_contains, brief, reply_done, reply_spawn, wait_until_gone};
 use crate::terminal::{masked, session_ids};
 
 const GIF: &[u8] = b"GIF89a\x01\x00\x01\x00\x00\x00";
 const GIF_URL: &str = "data:image/gif;base64,R0lGODlhAQABAAAA";
-
-fn listing() -> Reply {
-    Reply::http(200, json!({"data": [{"id": "big"}, {"id": "scripted"}]}).to_string())
-}
 
 /// Of each request for a reply: whether it could edit, its effort, and how many images it held.
 fn asked(project: &Project) -> serde_json::Value {

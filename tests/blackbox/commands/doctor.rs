@@ -11,7 +11,7 @@ use crate::terminal::{masked, session_ids};
 
 const FAULTY_SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/mcp/faulty.py");
 
-fn listing() -> Reply {
+pub fn listing() -> Reply {
     Reply::http(200, json!({"data": [{"id": "big"}, {"id": "scripted"}]}).to_string())
 }
 

@@ -64,11 +64,7 @@ impl<E: Events> View<'_, E> {
         let flag = if point.files_only { " --files-only" } else { "" };
         let paths: Vec<_> = reverted.files.iter().map(|file| &file.path).chain(&reverted.git).collect();
         let mut item = Item {
-            detail: if reverted.rejected.len() == 1 {
-                String::new()
-            } else {
-                words::first_few(paths.into_iter())
-            },
+            detail: if reverted.rejected.len() == 1 { String::new() } else { words::first_few(paths) },
             tone: Tone::Warning,
             actions: vec![action("Undo this", &format!("/revert {}{flag}", point.sequence))],
             ..note(record, Topic::Revert, if is_rejection { "Rejected" } else { "Reverted" }, &subject)
