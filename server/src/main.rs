@@ -1,4 +1,4 @@
-//! One binary in three roles: a front, a workspace's service, and the runner of one command.
+//! One binary in three roles: a front, a workspace's service, and the runner of commands.
 
 mod acp;
 mod cli;
@@ -17,9 +17,12 @@ fn main() -> ExitCode {
     if let Some(exit) = sidekeep_sandbox::broker::run_if_standing_in() {
         return exit;
     }
-    // A runner starts for every command, so the hidden roles pay for no parser and no runtime.
+    // A command waits for its runner to start, so the hidden roles pay for no parser and no runtime.
     match std::env::args_os().nth(1) {
         Some(role) if role == sidekeep_runner::RUNNER_ARGUMENT => exit_code(sidekeep_runner::run_runner()),
+        Some(role) if role == sidekeep_runner::FIRST_PROCESS_ARGUMENT => {
+            exit_code(sidekeep_runner::run_first_process())
+        }
         Some(role) if role == overwrite::WRITER_ARGUMENT => exit_code(overwrite::run_writer()),
         Some(role) if role == sidekeep_sandbox::CONNECT_ARGUMENT => {
             exit_code(sidekeep_sandbox::run_connection())

@@ -7,6 +7,7 @@ mod layer;
 mod reach;
 mod scope;
 mod sight;
+mod standing;
 mod toolchains;
 
 use std::fs;

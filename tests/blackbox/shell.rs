@@ -71,7 +71,10 @@ fn a_command_gives_both_streams_in_order_and_how_it_ended(project: Project) {
     assert_eq!((fine.ok(), fine.exit_code), (&*format!("{}\n", project.workspace.display()), Some(0)));
     assert_eq!((&*failed.output, failed.exit_code), ("one\ntwo\nthree\n", Some(3)));
     assert_contains(failed.failure(), "exit status 3");
-    assert_eq!((&*killed.output, killed.failure()), ("last\n", "the command was killed by signal 9"));
+    // In bubblewrap, a shell that signal N kills has the exit status 128 + N.
+    let ending =
+        if killed.exit_code.is_some() { "ended with exit status 137" } else { "was killed by signal 9" };
+    assert_eq!((&*killed.output, killed.failure()), ("last\n", &*format!("the command {ending}")));
     assert_eq!(unknown.exit_code, Some(127));
     assert_eq!(bytes.ok(), "caf\u{fffd}y");
     wait_until("the spool to be emptied", || project.store().spool().read_dir().unwrap().count() == 0);

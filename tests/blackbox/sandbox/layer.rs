@@ -7,7 +7,7 @@ use super::{run, shell, told_to_the_person};
 use crate::harness::{Project, Reply, assert_contains, wait_until};
 
 /// Sidekeep runs as a user who is not root, whoever runs the tests. `more` are arguments for bubblewrap.
-fn as_an_ordinary_user(project: &Project, more: &[&str]) {
+pub fn as_an_ordinary_user(project: &Project, more: &[&str]) {
     let launcher = ["bwrap", "--unshare-user", "--uid", "1234", "--gid", "1234", "--dev-bind", "/", "/"];
     project.launch_with(launcher.iter().chain(more).chain(&[env!("CARGO_BIN_EXE_sidekeep")]).copied());
 }

@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of sessions or the protocol.
 
+mod channel;
 mod editors;
 mod folders;
 mod lock;
@@ -18,6 +19,7 @@ mod workspace;
 use std::io;
 use std::path::Path;
 
+pub use channel::Channel;
 pub use editors::{EditorAddress, EditorListing};
 pub use folders::Folders;
 pub use lock::ServiceLock;

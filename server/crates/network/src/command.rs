@@ -32,7 +32,7 @@ pub struct CommandProxy {
     address_for_java: SocketAddr,
     /// Every program on the machine can reach a port of the machine's, so only this command knows it.
     password: Option<String>,
-    _servers: Vec<Server>,
+    servers: Vec<Server>,
 }
 
 impl CommandProxy {
@@ -59,7 +59,7 @@ impl CommandProxy {
         let address_for_java = if is_distrusted { start_proxy(false)? } else { address };
 
         let Some(loopback) = loopback else {
-            return Ok(Self { gate, address, address_for_java, password, _servers: servers });
+            return Ok(Self { gate, address, address_for_java, password, servers });
         };
         // Programs use no proxy for the loopback, so a registry on the machine's gets a stand-in on the session's.
         // The more exact address wins, so a command in the foreground takes it over from those in the background.
@@ -76,7 +76,13 @@ impl CommandProxy {
                 }
             })?);
         }
-        Ok(Self { gate, address, address_for_java, password, _servers: servers })
+        Ok(Self { gate, address, address_for_java, password, servers })
+    }
+
+    /// Closes the listeners, and says whether no connection is left. Each of those holds the gate.
+    pub fn stop(self) -> bool {
+        self.servers.into_iter().for_each(Server::stop);
+        Arc::strong_count(&self.gate) == 1
     }
 
     pub fn ports(&self) -> Vec<u16> {

@@ -3,7 +3,7 @@
 use std::io::{self, PipeWriter, Read};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -17,7 +17,8 @@ const CROWDED: Duration = Duration::from_millis(20);
 
 /// Dropping it closes the listener. Open connections run to their end.
 pub struct Server {
-    _alive: PipeWriter,
+    alive: PipeWriter,
+    accepting: JoinHandle<()>,
 }
 
 impl Server {
@@ -28,7 +29,7 @@ impl Server {
         let (dropped, alive) = io::pipe()?;
         listener.set_nonblocking(true)?;
         let serve = Arc::new(serve);
-        thread::Builder::new().spawn(move || {
+        let accepting = thread::Builder::new().spawn(move || {
             loop {
                 let mut awaited =
                     [PollFd::new(&dropped, PollFlags::IN), PollFd::new(&listener, PollFlags::IN)];
@@ -50,7 +51,13 @@ impl Server {
                 }
             }
         })?;
-        Ok(Self { _alive: alive })
+        Ok(Self { alive, accepting })
+    }
+
+    /// Waits until the listener is closed.
+    pub fn stop(self) {
+        drop(self.alive);
+        self.accepting.join().ok();
     }
 }
 

@@ -7,6 +7,7 @@
 mod aliases;
 mod closed;
 mod coverage;
+mod filter;
 mod listen;
 mod operations;
 mod originals;
@@ -17,6 +18,7 @@ mod settle;
 mod touches;
 mod watch;
 
-pub use recorder::{Order, Recorder, probe};
+pub use filter::{Filter, probe};
+pub use recorder::{Order, Recorder};
 pub use recording::{Batch, NoRoom, Recording};
 pub use watch::{BackEnd, Watch};

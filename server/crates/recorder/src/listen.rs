@@ -79,10 +79,11 @@ impl Listening {
         })
     }
 
-    /// Runs until the command has ended. It gives the first change that it refused for lack of room.
+    /// Runs until the command has ended. It gives the listener back, with the first change that it refused for lack
+    /// of room.
     ///
     /// After an error the log stays, and the service makes the batch from that.
-    pub fn run(mut self) -> io::Result<Option<NoRoom>> {
+    pub fn run(mut self) -> io::Result<(Listener, Option<NoRoom>)> {
         while !self.allowance.shared.is_ending() {
             let patience = self.next_look.map(|at| at.saturating_duration_since(Instant::now()));
             let (has_call, has_rung) = self.wait(patience)?;
@@ -107,7 +108,7 @@ impl Listening {
             self.add_batch(None)?;
         }
         self.allowance.order.recording.end()?;
-        Ok(self.allowance.refused)
+        Ok((self.listener, self.allowance.refused))
     }
 
     /// Whether a call waits, and whether the bell has rung.

@@ -1,19 +1,19 @@
 //! The runner's handle on a recording: it starts the command under the filter, and ends the recording after it.
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
-use sidekeep_host::os::calls::{Beneath, Listener, Operation};
+use sidekeep_host::os::calls::Listener;
 use sidekeep_undo::{Holder, Versions};
 
+use crate::filter::{Filter, FilteredThread, lost_thread};
 use crate::listen::Listening;
 use crate::{NoRoom, Recording};
 
@@ -39,7 +39,7 @@ impl Order {
 
 pub struct Recorder {
     filtered: FilteredThread,
-    listening: JoinHandle<io::Result<Option<NoRoom>>>,
+    listening: JoinHandle<io::Result<(Listener, Option<NoRoom>)>>,
     /// It gives the error that kept the recorder from beginning, and is closed once that has begun.
     failure_to_begin: mpsc::Receiver<io::Error>,
     recording: Recording,
@@ -56,25 +56,17 @@ pub(crate) struct Shared {
     made_folders: Mutex<Vec<PathBuf>>,
 }
 
-/// A filter binds only the thread that installs it, so the rest of the process stays free to keep files.
-struct FilteredThread {
-    commands: mpsc::Sender<Command>,
-    children: mpsc::Receiver<io::Result<Child>>,
-}
-
 impl Recorder {
     /// This returns before the recorder is ready.
-    pub fn start(order: Order) -> io::Result<Self> {
-        let (filtered, listener) = FilteredThread::start()?;
-        let (recording, shared) = (order.recording.clone(), Arc::new(Shared::default()));
+    pub fn start(order: Order, Filter { thread: filtered, listener, builder }: Filter) -> io::Result<Self> {
+        let recording = order.recording.clone();
+        let shared = Arc::new(Shared { builder: builder.into(), ..Shared::default() });
         let (beginning, failure_to_begin) = mpsc::channel();
         let its_shared = shared.clone();
         let listening = thread::Builder::new().spawn(move || {
-            let listener = listener.recv().unwrap_or_else(|_| Err(lost_thread()));
-            let began = listener.and_then(|listener| Listening::begin(order, listener, its_shared));
-            let listening = began.map_err(|error| beginning.send(error)).ok();
+            let began = Listening::begin(order, listener, its_shared).map_err(|error| beginning.send(error));
             drop(beginning);
-            listening.map_or(Ok(None), Listening::run)
+            began.map_err(|_| lost_thread())?.run()
         })?;
         Ok(Self { filtered, listening, failure_to_begin, recording, shared })
     }
@@ -85,7 +77,7 @@ impl Recorder {
     }
 
     /// The command is dropped once it has started, with any descriptors that it holds. It must be a sandbox, whose
-    /// first process only sets that up.
+    /// first process only sets that up and starts commands.
     pub fn spawn(&self, command: Command) -> io::Result<Child> {
         self.shared.builder.store(0, Ordering::SeqCst);
         self.filtered.spawn(command)
@@ -97,13 +89,15 @@ impl Recorder {
     }
 
     /// Call this once the command has ended. `made_folders` were made for it, and are relative to the root.
-    /// It gives the first change that was refused for lack of room.
-    pub fn finish(self, made_folders: Vec<PathBuf>) -> io::Result<Option<NoRoom>> {
+    /// It gives the filter back, with the first change that was refused for lack of room.
+    pub fn finish(self, made_folders: Vec<PathBuf>) -> io::Result<(Filter, Option<NoRoom>)> {
         self.wait_until_ready()?;
         *self.shared.made_folders.lock() = made_folders;
         self.shared.is_ending.store(true, Ordering::SeqCst);
         self.recording.ring()?;
-        join(self.listening)
+        let (listener, refused) = self.listening.join().map_err(|_| lost_thread())??;
+        let builder = self.shared.builder.load(Ordering::SeqCst);
+        Ok((Filter { thread: self.filtered, listener, builder }, refused))
     }
 }
 
@@ -126,68 +120,4 @@ impl Shared {
     pub fn take_made_folders(&self) -> Vec<PathBuf> {
         std::mem::take(&mut self.made_folders.lock())
     }
-}
-
-impl FilteredThread {
-    /// The receiver gives the filter's listener, once that is installed.
-    fn start() -> io::Result<(Self, mpsc::Receiver<io::Result<Listener>>)> {
-        let (commands, to_spawn) = mpsc::channel::<Command>();
-        let (spawned, children) = mpsc::channel();
-        let (installed, listener) = mpsc::channel();
-        thread::Builder::new().spawn(move || {
-            installed.send(Listener::install()).ok();
-            for mut command in to_spawn {
-                let child = command.spawn();
-                drop(command);
-                spawned.send(child).ok();
-            }
-        })?;
-        Ok((Self { commands, children }, listener))
-    }
-
-    fn spawn(&self, command: Command) -> io::Result<Child> {
-        self.commands.send(command).map_err(|_| lost_thread())?;
-        self.children.recv().map_err(|_| lost_thread())?
-    }
-}
-
-/// Tries whether this machine lets a command be recorded. `sandbox` is the command line to which a program is
-/// added. The error says why not.
-pub fn probe(mut sandbox: Command) -> Result<(), String> {
-    const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
-    let trial = || {
-        let (filtered, listener) = FilteredThread::start()?;
-        let listener = listener.recv().map_err(|_| lost_thread())??;
-        let everything = Beneath::open(Path::new("/"))?;
-        everything.locate(Path::new("dev/null"))?;
-        sandbox.args(["/bin/sh", "-c", ": > /dev/null"]);
-        sandbox.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, mut saw_the_write) = (filtered.spawn(sandbox)?, false);
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok::<_, io::Error>(status.success() && saw_the_write);
-            }
-            let has_call = poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&GLANCE)) == Ok(1);
-            if has_call && let Some(call) = listener.receive()? {
-                let operation = listener.operation(&call, &everything);
-                saw_the_write |= operation == Ok(Some(Operation::Write("dev/null".into())));
-                listener.answer(call, operation.map(drop));
-            }
-        }
-    };
-    match trial() {
-        Ok(true) => Ok(()),
-        Ok(false) => {
-            Err("this system does not let Sidekeep look at the calls of a sandboxed command".to_owned())
-        }
-        Err(error) => Err(format!("a seccomp listener cannot be used here ({error})")),
-    }
-}
-
-fn join<T>(thread: JoinHandle<io::Result<T>>) -> io::Result<T> {
-    thread.join().map_err(|_| lost_thread())?
-}
-
-fn lost_thread() -> io::Error {
-    io::Error::other("a thread of the recorder has ended")
 }

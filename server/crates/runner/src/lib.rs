@@ -3,7 +3,10 @@
 //! This file is the service's side. It starts a runner or adopts one, waits for it, and reads its spool.
 
 mod background;
+mod children;
 mod environment;
+mod first_process;
+mod handle;
 mod hosts;
 mod limits;
 mod log;
@@ -11,32 +14,36 @@ mod output;
 mod probe;
 mod process;
 mod report;
+mod running;
 mod scratch;
 mod spool;
+mod standing;
 mod task;
 mod waiting;
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStderr, Command, Stdio};
+use std::process::ChildStderr;
 use std::time::{Duration, SystemTime};
 
 use sidekeep_domain::{Environment, Shell, ToolOutcome};
 use sidekeep_files::text::add_note;
-use sidekeep_host::os::own_image;
 use sidekeep_host::os::waiting::for_the_last_reader;
+use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_recorder::{Order, Recording};
 use sidekeep_sandbox::{self as sandbox, NetworkOrder, Reach, Sandbox};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
+use self::handle::Runner;
 use self::spool::Spool;
-use self::task::Task;
+use self::task::{Script, Task};
 
 pub use background::{BackgroundCommand, held_open};
+pub use first_process::run as run_first_process;
+pub use handle::IdleRunners;
 pub use log::output_if_cut;
 pub use output::output_so_far;
 pub use probe::can_record;
@@ -46,6 +53,8 @@ pub use waiting::Waiting;
 
 /// The first argument that makes the binary a runner.
 pub const RUNNER_ARGUMENT: &str = "__runner";
+/// The one that makes it the first process of a sandbox.
+pub const FIRST_PROCESS_ARGUMENT: &str = "__sandbox";
 
 /// How long a runner gets to obey a stop, or its own time-out, before it counts as lost.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -71,6 +80,9 @@ pub struct Surroundings {
     pub deadline: Option<SystemTime>,
     /// With one, what the command changes is recorded.
     pub recording: Option<Order>,
+    /// The root of the session's tree. Its runners wait in `idle` until its turn ends.
+    pub tree: SessionId,
+    pub idle: IdleRunners,
 }
 
 /// Checks a call's arguments, and gives its time-out.
@@ -154,16 +166,21 @@ async fn supervise(
     if let Some(line) = spool.line_to_runner()? {
         attend(line).await?;
     }
-    if !spool.is_claimed() {
+    while !spool.is_claimed() {
         if stop.is_cancelled() {
             let error = "the command was stopped before it started";
             return Ok(Some(ToolOutcome::not_ok(ToolStatus::NotStarted, error)));
         }
-        let (call, surroundings, place) = (call.clone(), surroundings.clone(), spool.clone());
-        let start = move || launch(runner_command(&call, surroundings, timeout, &place)?, &place);
-        let (line, errors) = spawn_blocking(start).await??;
-        if attend(line).await? && !spool.is_claimed() {
-            return Err(io::Error::other(standard_error_of(errors)));
+        let (call, its_surroundings, place) = (call.clone(), surroundings.clone(), spool.clone());
+        let start = move || hand_over(&call, its_surroundings, timeout, &place);
+        let (runner, line) = spawn_blocking(start).await??;
+        if !attend(line).await? {
+            break;
+        }
+        if spool.is_claimed() {
+            surroundings.idle.keep(runner);
+        } else if let Some(cause) = runner.why_it_failed() {
+            return Err(io::Error::other(cause));
         }
     }
     if call.runs_in_background() && spool.has_runner() {
@@ -172,12 +189,13 @@ async fn supervise(
     report::outcome(spool, Some(timeout)).map(Some)
 }
 
-fn runner_command(
+/// Gives the command to a runner. It returns that, with the service's end of the line.
+fn hand_over(
     call: &Shell,
-    Surroundings { root, environment, sandbox, network, deadline, recording }: Surroundings,
+    Surroundings { root, environment, sandbox, network, deadline, recording, tree, idle }: Surroundings,
     timeout: Duration,
     spool: &Spool,
-) -> io::Result<Command> {
+) -> io::Result<(Runner, File)> {
     if !root.is_dir() {
         return Err(io::Error::other(format!("the workspace {} is gone", root.display())));
     }
@@ -185,27 +203,24 @@ fn runner_command(
     let path = reach.and_then(|reach| reach.trusted_path(&environment));
     let find = |sandbox| sandbox::probe(&root, path.as_deref()).map(|found| (sandbox, found));
     let sandbox = sandbox.map(find).transpose().map_err(io::Error::other)?;
-    let mut command = Command::new(own_image()?);
-    command.arg0("sidekeep").current_dir(&root).env_clear();
-    let variables = environment::for_command(&environment, &root);
-    match sandbox {
-        Some(_) => environment::send_for_the_sandbox(&mut command, &variables, path.as_deref()),
-        None => _ = command.envs(variables),
-    }
-    let task =
-        Task { timeout, deadline, in_background: call.runs_in_background(), sandbox, network, recording };
-    task.send(&mut command, spool, &call.command)?;
-    Ok(command)
-}
-
-/// Takes ownership of `command`, because that holds the runner's end of the line until it is dropped.
-fn launch(mut command: Command, spool: &Spool) -> io::Result<(File, Option<ChildStderr>)> {
+    let script =
+        Script { text: call.command.clone(), variables: environment::for_command(&environment, &root) };
+    let runners_variables = environment::for_runner(&script.variables, path);
+    let task = Task {
+        root: root.into(),
+        spool: std::path::absolute(spool.folder())?.into(),
+        script,
+        timeout,
+        deadline,
+        in_background: call.runs_in_background(),
+        sandbox,
+        network,
+        recording,
+    };
     let (runners_end, line) = spool.open_line().map_err(|error| spool.unwritable(&error))?;
-    let mut child = command.stdin(runners_end).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-    let errors = child.stderr.take();
-    // The runner detaches itself, and this go-between ends at once.
-    child.wait()?;
-    Ok((line, errors))
+    let runner = idle.runner_for(&task, tree, runners_variables)?;
+    runner.give(&task, runners_end);
+    Ok((runner, line))
 }
 
 /// Waits for the runner to go, and says whether it did. One that was frozen must not hold a turn for ever.
@@ -238,14 +253,15 @@ async fn wait(
     }
 }
 
-/// What a runner that has exited wrote to its standard error.
-fn standard_error_of(errors: Option<ChildStderr>) -> String {
+/// What a process that has exited wrote to its standard error.
+fn last_words(errors: Option<ChildStderr>) -> String {
     let mut words = Vec::new();
     if let Some(errors) = errors {
         errors.take(1000).read_to_end(&mut words).ok();
     }
-    match String::from_utf8_lossy(&words).trim() {
-        "" => "its runner ended at once".to_owned(),
-        words => words.to_owned(),
-    }
+    String::from_utf8_lossy(&words).trim().to_owned()
+}
+
+fn not_for_people(argument: &str) -> io::Error {
+    io::Error::other(format!("{argument} is for Sidekeep's own use"))
 }

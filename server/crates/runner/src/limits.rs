@@ -15,3 +15,5 @@ pub const OUTPUT_TAIL: usize = 20_000;
 pub const LOG: u64 = 8 << 20;
 /// The logs of finished commands that one session keeps.
 pub const LOGS: usize = 16;
+/// The runners that wait, each with its sandbox, for the next command of a turn.
+pub const IDLE_RUNNERS: usize = 8;

@@ -10,9 +10,9 @@
 //! | `waited` | See `waiting` |
 //! | `shown` | For a background command, how many bytes it had printed at the model's last look |
 //!
-//! The runner is born holding the line's reading end, so there is no moment at which it exists, or has
-//! claimed, and does not hold it. The kernel closes it however the runner ends, and wakes whoever holds
-//! a writing end. A held line means "running". A free one means "never started" without a claim, and
+//! The line's reading end comes in one message with the task, so there is no moment at which a runner could
+//! claim, or has claimed, and the line is free. The runner closes it once the result is written, or the kernel
+//! does however the runner ends, which wakes whoever holds a writing end. A held line means "running". A free one means "never started" without a claim, and
 //! "read the result" with one. This much, and the claim's first line, is the same in every version.
 
 use std::cell::Cell;
@@ -57,6 +57,14 @@ pub struct Ended {
     /// The first change that was refused because undo could not keep the file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused: Option<NoRoom>,
+}
+
+impl Ended {
+    /// An end with no output, and nothing to tell of.
+    pub fn plain(how: Ending) -> Self {
+        let leftovers = Leftovers::None;
+        Self { how, leftovers, output_bytes: 0, put_back: Vec::new(), warnings: Vec::new(), refused: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,7 +127,7 @@ impl Spool {
         self.0.join("shown")
     }
 
-    /// A new runner's end of the line, and the service's.
+    /// A runner's end of the line, and the service's.
     pub fn open_line(&self) -> io::Result<(File, File)> {
         // The folder's own name is synced with the claim.
         durable::create_folder(self.0.parent().unwrap_or(&self.0), 0o700)?;

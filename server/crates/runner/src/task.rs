@@ -1,23 +1,26 @@
-//! What a runner is to do, and how that reaches it.
+//! What a runner is to do.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
-use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_recorder::Order;
-use sidekeep_sandbox::{Confiner, Enclosure, Network, NetworkOrder, Sandbox};
+use sidekeep_sandbox::{Confiner, NetworkOrder, Sandbox};
 
-use super::spool::{Ending, Spool};
-use crate::RUNNER_ARGUMENT;
-
-/// Carries the command. As an argument, a `pkill -f` in it would match the runner.
-const COMMAND_VARIABLE: &str = "__SIDEKEEP_COMMAND";
-const TASK_VARIABLE: &str = "__SIDEKEEP_TASK";
+use super::spool::Ending;
 
 #[derive(Serialize, Deserialize)]
 pub struct Task {
+    /// These two are paths, which need not be text.
+    pub root: OsString,
+    pub spool: OsString,
+    pub script: Script,
     pub timeout: Duration,
     pub deadline: Option<SystemTime>,
     /// It lasts as long as any of its processes, not only as long as its shell.
@@ -28,21 +31,14 @@ pub struct Task {
     pub recording: Option<Order>,
 }
 
+/// A command's text, with all of its variables.
+#[derive(Serialize, Deserialize)]
+pub struct Script {
+    pub text: String,
+    pub variables: BTreeMap<String, String>,
+}
+
 impl Task {
-    pub fn send(&self, runner: &mut Command, spool: &Spool, command: &str) -> io::Result<()> {
-        runner.arg(RUNNER_ARGUMENT).arg(std::path::absolute(spool.folder())?);
-        sidekeep_host::os::BackEnds::pass_on(runner);
-        runner.env(COMMAND_VARIABLE, command).env(TASK_VARIABLE, serde_json::to_string(self)?);
-        Ok(())
-    }
-
-    /// Gives the spool, the command and the task that `send` passed to this process.
-    pub fn receive() -> Option<(Spool, String, Self)> {
-        let spool = Spool::at(env::args_os().nth(2)?.as_ref());
-        let task = serde_json::from_str(&env::var(TASK_VARIABLE).ok()?).ok()?;
-        Some((spool, env::var(COMMAND_VARIABLE).ok()?, task))
-    }
-
     /// How long a command that has run for `used` may run from now, and how it ends after that.
     pub fn allowance(&self, used: Duration) -> (Duration, Ending) {
         let timeout = self.timeout.saturating_sub(used);
@@ -52,26 +48,26 @@ impl Task {
         }
     }
 
-    /// The one place that says how a command's text becomes a process.
-    pub fn shell(
-        &self,
-        command: &str,
-        spool: &Spool,
-        network: Option<&Network>,
-    ) -> io::Result<(Command, Option<Enclosure>)> {
+    /// Whether its runner may stay for another task. Only a sandbox of bubblewrap's is worth keeping.
+    pub fn may_share_its_runner(&self) -> bool {
+        !self.in_background && matches!(self.sandbox, Some((_, Confiner::Bubblewrap(_))))
+    }
+}
+
+impl Script {
+    /// The one place that says how a command's text becomes a process. A `confiner` is a command line that runs the
+    /// shell, and has the variables already.
+    pub fn shell(&self, confiner: Option<Command>, output: OwnedFd) -> io::Result<Command> {
         let bash = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "bash" };
-        let (mut shell, enclosure) = match &self.sandbox {
-            Some((sandbox, confiner)) => {
-                let variables = super::environment::receive_for_the_sandbox();
-                let (mut shell, enclosure) =
-                    sandbox.prepare(confiner, command, &variables, spool.folder(), network)?;
-                shell.arg(bash);
-                (shell, Some(enclosure))
-            }
-            None => (Command::new(bash), None),
+        let is_confined = confiner.is_some();
+        let mut shell = confiner.unwrap_or_else(|| Command::new(bash));
+        match is_confined {
+            true => shell.arg(bash),
+            false => shell.env_clear().envs(&self.variables),
         };
         // The last argument is the name by which it speaks of itself.
-        shell.args(["-c", "--", command, "bash"]).env_remove(COMMAND_VARIABLE).env_remove(TASK_VARIABLE);
-        Ok((shell, enclosure))
+        shell.args(["-c", "--", &self.text, "bash"]);
+        shell.process_group(0).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        Ok(shell)
     }
 }

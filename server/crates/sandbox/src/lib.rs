@@ -4,6 +4,7 @@
 //! The service says what is wanted, in a [`Sandbox`]. The runner turns that into mounts just before the
 //! command starts, and tidies up after it, so neither depends on the service staying alive.
 
+mod blueprint;
 pub mod broker;
 mod git;
 mod guard;
@@ -28,18 +29,19 @@ mod scope;
 mod seatbelt;
 mod settings;
 mod sight;
-mod status;
 mod tool_secrets;
 mod variables;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use sidekeep_domain::Environment;
+use sidekeep_domain::{Environment, digest};
 use sidekeep_host::os;
 
+pub use self::blueprint::{Blueprint, Shape};
 pub use self::git::{output_of, tracks_settings};
 use self::guard::Guard;
 pub use self::guard::Released;
@@ -55,15 +57,10 @@ pub use self::proof::{CONNECT_ARGUMENT, run_connection};
 use self::references::References;
 pub use self::seatbelt::delete_apples_folders;
 pub use self::sight::{LayerHold, Sight};
-use self::status::Status;
 pub use self::tool_secrets::secret_files_of_tools;
 use self::variables::Variables;
 
-/// With no network, these tools would try again for a minute or more.
-const NO_RETRIES: [&str; 4] =
-    ["CARGO_NET_RETRY", "PIP_RETRIES", "UV_HTTP_RETRIES", "npm_config_fetch_retries"];
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub network: bool,
     /// Folders besides the workspace. One may start with `~`, or be relative to the workspace.
@@ -91,13 +88,16 @@ pub struct Sandbox {
     pub state: PathBuf,
 }
 
+pub enum Prepared {
+    Bubblewrap(Blueprint),
+    /// The command line to which a program and its arguments are added.
+    Seatbelt(Command),
+}
+
 /// What must outlive a sandboxed command.
 pub struct Enclosure {
     pub guard: Guard,
-    pub status: Status,
     pub lookout: Lookout,
-    _node_script: Option<io::PipeReader>,
-    _variables: Option<fs::File>,
 }
 
 /// Watches for what a command may do, but a person would not expect.
@@ -124,9 +124,7 @@ impl Sandbox {
         if self.network { os::shut_abstract_sockets() } else { Ok(()) }
     }
 
-    /// The command to which a program and its arguments are added.
-    ///
-    /// The caller is a runner, whose folder is the workspace. Only the program gets the `environment`. `spare` is a
+    /// The caller is a runner, whose folder is the workspace. Only the command gets the `environment`. `spare` is a
     /// folder of its own. With no `network`, a command that does not have the machine's has a loopback to itself.
     pub fn prepare(
         &self,
@@ -135,46 +133,15 @@ impl Sandbox {
         environment: &Environment,
         spare: &Path,
         network: Option<&Network>,
-    ) -> io::Result<(Command, Enclosure)> {
-        let bubblewrap = match confiner {
-            Confiner::Bubblewrap(bubblewrap) => bubblewrap,
-            Confiner::Seatbelt(seatbelt) => {
-                return self.prepare_for_seatbelt(seatbelt, script, environment, spare, network);
-            }
-        };
-        let root = env::current_dir()?;
-        let variables = Variables(environment);
-        let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
-        settings::keep_pnpms_store_at_home(&mounts, variables);
-        let writes = Writes::watch(&self.layer, &mounts, variables, script);
-        let references = self.watch_references(&root);
-        let layer = self.layer.lay(&mut mounts, variables)?;
-        mount_points::clear_the_way(&mounts)?;
-
-        let mut command = bubblewrap.command(self.network || network.is_some());
-        command.env_clear().envs(environment.iter());
-        self.broker.iter().for_each(|folder| broker::offer(&mut mounts, &mut command, variables, folder));
-        // The loopback brings the user namespace with it, which must be entered only once.
-        if let Some(loopback) = network.and_then(|network| network.loopback.as_ref()) {
-            loopback.enter_before_exec(&mut command);
-        } else if layer.needs_the_namespace() {
-            self.layer.user_namespace()?.iter().for_each(|user| user.enter_before_exec(&mut command));
+    ) -> io::Result<(Prepared, Enclosure)> {
+        match confiner {
+            Confiner::Bubblewrap(bubblewrap) => self
+                .prepare_for_bubblewrap(bubblewrap, script, environment, spare, network)
+                .map(|(blueprint, enclosure)| (Prepared::Bubblewrap(blueprint), enclosure)),
+            Confiner::Seatbelt(seatbelt) => self
+                .prepare_for_seatbelt(seatbelt, script, environment, spare, network)
+                .map(|(command, enclosure)| (Prepared::Seatbelt(command), enclosure)),
         }
-        layer.enter_before_exec(&mut command)?;
-        let status = Status::ask(&mut command)?;
-        command.args(mounts.arguments());
-        let node_script = network.map(|network| network.connect(&mut command, spare)).transpose()?;
-        command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
-        if !self.network && network.is_none() {
-            command.envs(NO_RETRIES.map(|name| (name, "0")));
-        }
-        let passed = outside::pass_variables_inside(&mut command, spare)?;
-        command.arg("--chdir").arg(&root).arg("--");
-        let lookout = Lookout { writes, references, _layer: layer };
-        Ok((
-            command,
-            Enclosure { guard, status, lookout, _node_script: node_script, _variables: Some(passed) },
-        ))
     }
 
     fn watch_references(&self, root: &Path) -> Option<References> {
@@ -202,14 +169,24 @@ impl Sandbox {
         self.hide_secrets(&mut mounts, root, variables);
         logins::empty_cargos(&mut mounts, variables);
         host::hide_sockets(&mut mounts);
-        for (number, mount) in mounts.iter_mut().enumerate() {
+        for mount in mounts.iter_mut() {
             if let Mount::Text(text) = mount {
-                let copy = spare.join(format!("settings-{number}"));
-                fs::write(&copy, text)?;
-                *mount = Mount::StandIn(copy);
+                *mount = Mount::StandIn(self.copy_of(text)?);
             }
         }
         Ok((mounts, guard))
+    }
+
+    /// A file of the session's with this text. It is named after the text, so the same settings give the same mounts.
+    fn copy_of(&self, text: &str) -> io::Result<PathBuf> {
+        let copy = self.temporary.with_file_name(format!("settings-{}", digest(text.as_bytes())));
+        if !fs::read(&copy).is_ok_and(|found| found == text.as_bytes()) {
+            fs::create_dir_all(&self.temporary)?;
+            let mut draft = tempfile::NamedTempFile::new_in(self.temporary.with_file_name(""))?;
+            draft.write_all(text.as_bytes())?;
+            draft.persist(&copy)?;
+        }
+        Ok(copy)
     }
 
     /// A scope that leaves out the top of the workspace. It leaves out git's folder too, so git can check nothing out.

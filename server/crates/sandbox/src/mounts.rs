@@ -88,6 +88,12 @@ impl Mounts {
         self.over(path.parent()?)
     }
 
+    /// The places on which something is mounted.
+    pub fn points(&self) -> Vec<PathBuf> {
+        let mounts = self.0.iter().filter(|(_, mount)| !matches!(mount, Mount::Link(_)));
+        mounts.map(|(path, _)| path.clone()).collect()
+    }
+
     /// Gives the arguments that have bubblewrap make these mounts.
     pub fn arguments(&self) -> Vec<&OsStr> {
         let mut arguments = Vec::new();

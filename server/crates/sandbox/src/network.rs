@@ -53,6 +53,11 @@ impl Network {
         &self.proxy.gate
     }
 
+    /// Says whether nothing of the proxy is left.
+    pub fn stop(self) -> bool {
+        self.proxy.stop()
+    }
+
     /// Offers the proxy under Seatbelt, where a command reads its files in place. It gives the ports to allow.
     pub(crate) fn offer(
         &self,
@@ -69,14 +74,18 @@ impl Network {
         Ok(self.proxy.ports())
     }
 
-    /// This comes after bubblewrap's mounts. It gives a pipe that must stay open until bubblewrap has started.
-    pub(crate) fn connect(&self, bubblewrap: &mut Command, spare: &Path) -> io::Result<PipeReader> {
+    /// This comes after bubblewrap's mounts.
+    pub(crate) fn connect(&self, bubblewrap: &mut Command, spare: &Path) -> io::Result<()> {
         self.proxy.announce_to(bubblewrap, Path::new(NODE_SCRIPT_PATH));
         self.proxy.provide_certificates(bubblewrap, spare, |bubblewrap, file| {
             let inside = Path::new("/dev").join(file.file_name().unwrap_or_default());
             bubblewrap.arg("--ro-bind").arg(file).arg(&inside);
             inside
-        })?;
+        })
+    }
+
+    /// It gives a pipe that must stay open until bubblewrap has started.
+    pub(crate) fn give_node_script(bubblewrap: &mut Command) -> io::Result<PipeReader> {
         // The script fits the smallest pipe, and a copy costs bubblewrap less than a mount.
         const { assert!(NODE_SCRIPT.len() <= 4096) };
         let (script, mut writer) = io::pipe()?;

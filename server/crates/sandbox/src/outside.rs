@@ -5,15 +5,11 @@
 //! own programs for signing and SSH all that lead elsewhere.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, Seek, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rustix::io::{FdFlags, fcntl_setfd};
 use sidekeep_domain::Environment;
 use sidekeep_host::resolved;
 
@@ -105,22 +101,4 @@ impl Reach {
 pub fn locates_gits_files(name: &str) -> bool {
     name.starts_with("GIT_CONFIG")
         || ["GIT_COMMON_DIR", "GIT_DIR", "GIT_WORK_TREE", "HOME", "XDG_CONFIG_HOME"].contains(&name)
-}
-
-/// Takes the variables from bubblewrap, which then sets them for its command. They go by way of a file with no name,
-/// since every user can read a program's arguments. The file must stay open until bubblewrap has started.
-pub(crate) fn pass_variables_inside(bubblewrap: &mut Command, spare: &Path) -> io::Result<File> {
-    let mut arguments = Vec::new();
-    for (name, value) in bubblewrap.get_envs().filter_map(|(name, value)| Some((name, value?))) {
-        arguments.extend([b"--setenv\0", name.as_bytes(), b"\0", value.as_bytes(), b"\0"].concat());
-    }
-    let path = spare.join("variables");
-    let mut file =
-        File::options().read(true).write(true).create(true).truncate(true).mode(0o600).open(&path)?;
-    fs::remove_file(&path)?;
-    file.write_all(&arguments)?;
-    file.rewind()?;
-    fcntl_setfd(&file, FdFlags::empty())?;
-    bubblewrap.env_clear().args(["--args", &file.as_raw_fd().to_string()]);
-    Ok(file)
 }

@@ -2,14 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use sidekeep_domain::{Environment, digest};
+use sidekeep_domain::Environment;
 use sidekeep_files::location::{Location, resolve_through};
 use sidekeep_host::os::namespaces::Namespace;
-use sidekeep_host::os::overlay::Window;
+use sidekeep_host::os::overlay::{Overlay, Window};
 use sidekeep_protocol::facts::Place;
 
 use super::layer::contents::is_a_mount_point;
@@ -149,7 +148,9 @@ impl<'a> Sight<'a> {
                 };
                 if stands_for_the_real { Source::Hidden } else { Source::At(path) }
             }
-            Mount::Text(text) => self.copy_of(text).map_or(Source::Hidden, |copy| Source::At(below(&copy))),
+            Mount::Text(text) => {
+                self.sandbox.copy_of(text).map_or(Source::Hidden, |copy| Source::At(below(&copy)))
+            }
             // The machine's figures are the same for a command. Its processes are not.
             Mount::Processes if rest.to_string_lossy().starts_with(char::is_alphabetic) => Source::Same,
             Mount::Processes | Mount::Devices | Mount::Empty | Mount::StandIn(_) => Source::Hidden,
@@ -169,17 +170,10 @@ impl<'a> Sight<'a> {
         let reach = || {
             let namespace = self.hold.take(layer)?;
             let overlay = layer.mounted(folder, namespace)?;
-            overlay.refresh(namespace).ok()?;
+            Overlay::refresh(std::slice::from_ref(&overlay), namespace).ok()?;
             let window = self.hold.window.get_or_init(|| Window::open(namespace).ok()).as_ref()?;
             Some(window.reach(&sidekeep_host::resolved(&overlay.merged())))
         };
         self.overlays.borrow_mut().entry(folder.to_owned()).or_insert_with(reach).clone()
-    }
-
-    fn copy_of(&self, text: &str) -> Option<PathBuf> {
-        let copy = self.sandbox.temporary.with_file_name(format!("settings-{}", digest(text.as_bytes())));
-        fs::create_dir_all(&self.sandbox.temporary).ok()?;
-        (fs::read(&copy).is_ok_and(|found| found == text.as_bytes()) || fs::write(&copy, text).is_ok())
-            .then_some(copy)
     }
 }

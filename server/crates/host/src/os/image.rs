@@ -1,10 +1,13 @@
 //! The running program's own file, which an upgrade may replace or delete while a service still needs it.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs, io};
 
-use super::BackEnds;
+use rustix::fs::{Mode, OFlags};
+
+use super::{BackEnds, path_of_descriptor};
 
 const PREFIX: &str = "program-";
 
@@ -17,6 +20,14 @@ pub fn own_image() -> io::Result<PathBuf> {
         (BackEnds::Portable, Some(held)) if held.exists() => Ok(held.clone()),
         (BackEnds::Portable, _) => env::current_exe(),
     }
+}
+
+/// Opens the running program for a child to inherit. On Linux the child can run it by the path that this gives, even in
+/// a sandbox that hides the file.
+pub fn own_image_for_a_child() -> io::Result<(File, PathBuf)> {
+    let image = File::from(rustix::fs::open(own_image()?, OFlags::RDONLY, Mode::empty())?);
+    let path = path_of_descriptor(&image);
+    Ok((image, path))
 }
 
 /// A second name for the program's file, which an installer that replaces the first leaves alone.

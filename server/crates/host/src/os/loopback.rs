@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -36,6 +36,10 @@ impl Loopback {
         Ok(Self { network: Namespace::share(folder, Kind::Network, owner.as_ref())?, owner })
     }
 
+    pub fn id(&self) -> &str {
+        self.network.id()
+    }
+
     /// Makes `command` start in it.
     pub fn enter_before_exec(&self, command: &mut Command) {
         self.owner.iter().chain([&self.network]).for_each(|namespace| namespace.enter_before_exec(command));
@@ -45,9 +49,9 @@ impl Loopback {
     pub fn socket(&self, address: SocketAddr) -> io::Result<Socket> {
         let make = || {
             let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-            system::bring_up(socket.as_fd()).map(|()| socket.into())
+            system::bring_up(socket.as_fd()).map(|()| socket)
         };
-        self.open_inside(make).map(Socket::from)
+        self.network.visit(&make)
     }
 
     pub fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
@@ -59,17 +63,11 @@ impl Loopback {
     pub fn listeners(&self) -> io::Result<Vec<SocketAddr>> {
         let table = |path| {
             let open = || Ok(rustix::fs::open(path, OFlags::CLOEXEC, Mode::empty())?);
-            io::read_to_string(File::from(self.open_inside(open)?))
+            io::read_to_string(File::from(self.network.visit(&open)?))
         };
         // A system may have no IPv6.
         let tables = table(c"/proc/self/net/tcp")? + &table(c"/proc/self/net/tcp6").unwrap_or_default();
         Ok(tables.lines().filter_map(listener_in).collect())
-    }
-
-    /// `open` must do nothing but make system calls.
-    fn open_inside(&self, open: impl Fn() -> io::Result<OwnedFd>) -> io::Result<OwnedFd> {
-        let namespaces: Vec<_> = self.owner.iter().chain([&self.network]).map(AsFd::as_fd).collect();
-        system::open_in(&namespaces, &open)
     }
 }
 
@@ -85,46 +83,10 @@ fn listener_in(line: &str) -> Option<SocketAddr> {
 }
 
 #[cfg(target_os = "linux")]
-#[allow(
-    unsafe_code,
-    reason = "no library lends a process with many threads a descriptor from another namespace"
-)]
+#[allow(unsafe_code, reason = "rustix does not offer the requests for an interface's flags")]
 mod system {
-    use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-    use std::{io, mem, ptr};
-
-    const STACK: usize = 64 << 10;
-
-    struct Errand<'a> {
-        namespaces: &'a [BorrowedFd<'a>],
-        open: &'a dyn Fn() -> io::Result<OwnedFd>,
-        result: io::Result<OwnedFd>,
-    }
-
-    /// No thread can enter a user namespace, so this is done by a process that shares our memory and descriptors,
-    /// and lives for some microseconds.
-    pub fn open_in(namespaces: &[BorrowedFd], open: &dyn Fn() -> io::Result<OwnedFd>) -> io::Result<OwnedFd> {
-        extern "C" fn run(errand: *mut libc::c_void) -> libc::c_int {
-            // SAFETY: the thread that owns the errand stands still until this process has ended.
-            let errand = unsafe { &mut *errand.cast::<Errand>() };
-            // SAFETY: the call takes no pointer.
-            let enter = |namespace: &BorrowedFd| check(unsafe { libc::setns(namespace.as_raw_fd(), 0) });
-            errand.result = errand.namespaces.iter().try_for_each(enter).and_then(|()| (errand.open)());
-            0
-        }
-        let mut errand = Errand { namespaces, open, result: Err(io::ErrorKind::Interrupted.into()) };
-        let mut stack = Vec::<u128>::with_capacity(STACK / size_of::<u128>());
-        let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
-        // It sends no signal when it ends, so nobody who waits for ordinary children takes it.
-        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES;
-        // SAFETY: the stack and the errand outlive the process, since the call returns only once that has ended.
-        let helper = unsafe { libc::clone(run, top.cast(), flags, (&raw mut errand).cast()) };
-        check(helper)?;
-        // SAFETY: the call accepts a null pointer.
-        let reap = || check(unsafe { libc::waitpid(helper, ptr::null_mut(), libc::__WALL) });
-        while reap().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
-        errand.result
-    }
+    use std::os::fd::{AsRawFd, BorrowedFd};
+    use std::{io, mem};
 
     /// A new namespace has its loopback switched off. The requests are those of netdevice(7).
     pub fn bring_up(socket: BorrowedFd) -> io::Result<()> {
@@ -151,11 +113,7 @@ mod system {
 #[cfg(not(target_os = "linux"))]
 mod system {
     use std::io::{self, ErrorKind};
-    use std::os::fd::{BorrowedFd, OwnedFd};
-
-    pub fn open_in(_: &[BorrowedFd], _: &dyn Fn() -> io::Result<OwnedFd>) -> io::Result<OwnedFd> {
-        Err(ErrorKind::Unsupported.into())
-    }
+    use std::os::fd::BorrowedFd;
 
     pub fn bring_up(_: BorrowedFd) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())

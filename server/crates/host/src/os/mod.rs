@@ -7,12 +7,14 @@ pub mod calls;
 pub mod changes;
 pub(crate) mod descriptors;
 mod image;
+pub mod inside;
 pub mod loopback;
 mod lsof;
 pub mod namespaces;
 pub mod overlay;
 pub mod processes;
 mod sockets;
+mod visit;
 pub mod waiting;
 mod writers;
 pub mod wsl;
@@ -23,7 +25,7 @@ use std::{fs, io};
 
 pub use attributes::copy_attributes;
 pub use back_ends::BackEnds;
-pub use image::{HeldImage, name_this_process, own_image};
+pub use image::{HeldImage, name_this_process, own_image, own_image_for_a_child};
 pub(crate) use sockets::{ShortPath, path_of_descriptor};
 pub use sockets::{
     bind_alone, bound_sockets, short_name_for, short_name_of, shut_abstract_sockets, wait_for_slow_readers,

@@ -88,6 +88,12 @@ impl Namespace {
         unsafe { command.pre_exec(move || system::enter(held.file.as_fd())) };
     }
 
+    /// Does `errand` in this namespace and its owner. It must do nothing but make system calls.
+    pub(super) fn visit<T>(&self, errand: &dyn Fn() -> io::Result<T>) -> io::Result<T> {
+        let namespaces: Vec<_> = self.0.owner.iter().chain([self]).map(AsFd::as_fd).collect();
+        super::visit::visit(&namespaces, errand)
+    }
+
     /// A shell that starts in this namespace and its owner, and ends when its input does.
     pub(super) fn shell_inside(&self) -> Command {
         let mut shell = idle_shell();

@@ -8,7 +8,6 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::namespaces::{Namespace, open_through};
 use super::path_of_descriptor;
@@ -49,23 +48,14 @@ impl Overlay {
         shell.spawn()?.wait().map(drop)
     }
 
-    /// An overlay remembers names, and would miss what the user has installed since. This makes it forget them as
-    /// `command` starts, which must be in the namespace by then.
-    pub fn refresh_before_exec(&self, command: &mut Command) -> io::Result<()> {
-        let merged = c_path(&self.merged())?;
-        let refresh = move || {
-            system::remount(&merged);
+    /// An overlay remembers names, and would miss what the user has installed since. This makes each forget them.
+    pub fn refresh(overlays: &[Self], namespace: &Namespace) -> io::Result<()> {
+        let places =
+            overlays.iter().map(|overlay| c_path(&overlay.merged())).collect::<io::Result<Vec<_>>>()?;
+        namespace.visit(&|| {
+            places.iter().for_each(|merged| system::remount(merged));
             Ok(())
-        };
-        // SAFETY: the closure makes one system call, and does not allocate.
-        unsafe { command.pre_exec(refresh) };
-        Ok(())
-    }
-
-    pub fn refresh(&self, namespace: &Namespace) -> io::Result<()> {
-        let mut shell = namespace.shell_inside();
-        self.refresh_before_exec(&mut shell)?;
-        shell.spawn()?.wait().map(drop)
+        })
     }
 }
 

@@ -17,18 +17,17 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 use sidekeep_host::os::namespaces::{Kind, Namespace};
 use sidekeep_host::os::overlay::Overlay;
-use sidekeep_host::{Store, create_private, name_for, remove_all};
+use sidekeep_host::{Stamp, Store, create_private, name_for, remove_all};
 
 pub use self::contents::Part;
 pub use self::writes::Writes;
 use super::{Mount, Mounts, Variables, places};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layer {
     store: PathBuf,
 }
@@ -101,7 +100,7 @@ impl Layer {
         let (overlay, found) = (self.overlay(folder), folder.metadata().ok()?);
         // A folder that the user has deleted and made again needs a new mount.
         let stamp = format!("{} {} {}", namespace.id(), found.dev(), found.ino());
-        let (mark, refused) = (overlay.0.join("mounted"), format!("{stamp} refused"));
+        let (mark, refused) = (mark_of(&overlay), format!("{stamp} refused"));
         let known = || {
             let text = fs::read_to_string(&mark).ok()?;
             (text == stamp || text == refused).then_some(text == stamp)
@@ -158,15 +157,25 @@ impl Layer {
 }
 
 impl Use {
-    pub fn needs_the_namespace(&self) -> bool {
-        self.namespace.is_some()
+    /// Where the overlays are mounted, if the command has any.
+    pub fn namespace(&self) -> Option<&Namespace> {
+        self.namespace.as_ref()
     }
 
-    /// Makes `command` start where the overlays are mounted. It must have entered the user namespace.
-    pub fn enter_before_exec(&self, command: &mut Command) -> io::Result<()> {
-        self.namespace.iter().for_each(|namespace| namespace.enter_before_exec(command));
-        self.overlays.iter().try_for_each(|overlay| overlay.refresh_before_exec(command))
+    /// If this fails, the overlays merely stay as they were.
+    pub fn refresh(&self) {
+        self.namespace.iter().for_each(|namespace| _ = Overlay::refresh(&self.overlays, namespace));
     }
+
+    /// Each changes when its overlay is mounted anew.
+    pub fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.overlays.iter().map(|overlay| Stamp::of(&mark_of(overlay))).collect()
+    }
+}
+
+/// This file says in which namespace and of which folder the overlay is mounted.
+fn mark_of(overlay: &Overlay) -> PathBuf {
+    overlay.0.join("mounted")
 }
 
 fn make_parts(overlay: &Overlay, folder: &Path) -> io::Result<()> {

@@ -20,7 +20,7 @@ pub use self::apples_folders::delete_apples_folders;
 use self::home::OwnHome;
 use self::profile::Profile;
 use super::proof::{Failure, Proof, Trial};
-use super::{Enclosure, Lookout, Mount, Mounts, Network, Sandbox, Status, Variables, Writes, broker};
+use super::{Enclosure, Lookout, Mount, Mounts, Network, Sandbox, Variables, Writes, broker};
 
 /// A `sandbox-exec` whose sandbox holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,8 +134,7 @@ impl Sandbox {
         }
         profile.give_to(&mut command);
         let lookout = Lookout { writes, references: self.watch_references(&root), _layer: layer };
-        let status = Status::unreported();
-        Ok((command, Enclosure { guard, status, lookout, _node_script: None, _variables: None }))
+        Ok((command, Enclosure { guard, lookout }))
     }
 }
 

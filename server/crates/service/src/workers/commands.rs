@@ -132,6 +132,8 @@ impl Workers {
             network,
             deadline: commands.deadline.filter(|_| !is_background),
             recording: order,
+            tree: commands.roots_turn.as_ref().map_or(&assignment.ticket.session, |turn| &turn.root).clone(),
+            idle: self.idle_runners.clone(),
         };
         if let Some(sandbox) = surroundings.sandbox.as_mut().filter(|_| !may_have_started) {
             match self.files_to_lock(assignment, &shell.command, asker).await {

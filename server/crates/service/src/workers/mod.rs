@@ -31,6 +31,7 @@ use sidekeep_engine::Input;
 use sidekeep_host::Folders;
 use sidekeep_mcp::{Server, Vault};
 use sidekeep_models::Models;
+use sidekeep_runner::IdleRunners;
 use sidekeep_secrets::Redactor;
 use tokio::runtime::Handle;
 
@@ -52,6 +53,7 @@ pub struct Workers {
     buffers: Arc<Buffers>,
     erasing: Erasing,
     layer: Arc<layer::LayerCare>,
+    idle_runners: IdleRunners,
 }
 
 impl Executor for Workers {
@@ -79,7 +81,10 @@ impl Executor for Workers {
                 self.runtime.spawn_blocking(move || inbox.send(read(&reader)));
             }
             Errand::Discard(folder) => self.discard(folder),
-            Errand::CloseTurn { root, turn } => self.close_turn(root, turn),
+            Errand::CloseTurn { root, turn } => {
+                self.idle_runners.dismiss(&root);
+                self.close_turn(root, turn);
+            }
             Errand::AwaitCuts(folder) => self.await_cuts(folder),
             Errand::ForgetSessions { sessions, then } => self.forget(sessions, then),
             Errand::Notify { command, folder, environment, news } => {
@@ -122,6 +127,7 @@ impl Workers {
             listings: Default::default(),
             erasing,
             layer: Arc::default(),
+            idle_runners: IdleRunners::default(),
             reader,
             folders: Arc::new(folders),
         }

@@ -22,7 +22,11 @@ pub fn files_open_for_writing(ancestor: Pid) -> io::Result<BTreeSet<PathBuf>> {
     let mut files = BTreeSet::new();
     for pid in descendants(ancestor).iter().filter_map(Process::id).chain([ancestor]) {
         match add_files_open_for_writing(pid.as_raw_pid(), &mut files) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied && !is_a_zombie(pid) => {
+            Err(error)
+                if error.kind() == ErrorKind::PermissionDenied
+                    && !is_a_zombie(pid)
+                    && !leads_a_sandbox(pid) =>
+            {
                 return Err(error);
             }
             // Any other error means that it has ended.
@@ -34,6 +38,14 @@ pub fn files_open_for_writing(ancestor: Pid) -> io::Result<BTreeSet<PathBuf>> {
 
 fn is_a_zombie(pid: Pid) -> bool {
     table::read(pid.as_raw_pid()).is_none_or(|process| process.is_a_zombie)
+}
+
+/// The first process of a sandbox is Sidekeep's own. It lets nobody look at it, and writes no file. It has the id 1 in a
+/// namespace right below ours, as the line of proc_pid_status(5) with its ids shows.
+fn leads_a_sandbox(pid: Pid) -> bool {
+    let status = fs::read_to_string(format!("/proc/{}/status", pid.as_raw_pid())).unwrap_or_default();
+    let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
+    ids.is_some_and(|ids| ids.split_whitespace().skip(1).eq(["1"]))
 }
 
 fn add_files_open_for_writing(pid: i32, files: &mut BTreeSet<PathBuf>) -> io::Result<()> {

@@ -1,0 +1,76 @@
+//! What the first process of a Linux sandbox needs, so that it can tell whether that is still as it was built.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::descriptors::Inherited;
+
+/// The mounts that this process sees, in the format of proc_pid_mountinfo(5). The text changes when one is added or
+/// detached, and when its source or its place is renamed, replaced or deleted.
+#[derive(PartialEq)]
+pub struct MountTable(Vec<u8>);
+
+/// What commands can leave in the sandbox's own memory: files in `/dev` and its folders, and System V objects.
+#[derive(PartialEq)]
+pub struct Residue {
+    files: Vec<(OsString, [u64; 3], [i64; 2])>,
+    objects: [Option<Vec<u8>>; 3],
+}
+
+impl MountTable {
+    pub fn read() -> io::Result<Self> {
+        let mut table = Vec::with_capacity(16 << 10);
+        File::open("/proc/self/mountinfo")?.read_to_end(&mut table)?;
+        Ok(Self(table))
+    }
+
+    pub fn has_a_mount_on(&self, path: &Path) -> bool {
+        let escape = |byte: &u8| match byte {
+            b' ' | b'\t' | b'\n' | b'\\' => format!("\\{byte:03o}").into_bytes(),
+            _ => vec![*byte],
+        };
+        let wanted: Vec<_> = path.as_os_str().as_bytes().iter().flat_map(escape).collect();
+        let mut lines = self.0.split(|byte| *byte == b'\n');
+        lines.any(|line| line.split(|byte| *byte == b' ').nth(4) == Some(&wanted))
+    }
+}
+
+impl Residue {
+    /// The size of a folder in memory counts its entries, so `/dev/shm` need not be listed.
+    pub fn read() -> io::Result<Self> {
+        let names = fs::read_dir("/dev")?.flatten().map(|entry| entry.file_name());
+        let describe = |name: OsString| {
+            let found = Path::new("/dev").join(&name).symlink_metadata()?;
+            Ok((name, [found.ino(), found.mode().into(), found.size()], [found.ctime(), found.ctime_nsec()]))
+        };
+        let files = names.chain([".".into()]).map(describe).collect::<io::Result<_>>()?;
+        let objects = ["msg", "sem", "shm"].map(|kind| fs::read(format!("/proc/sysvipc/{kind}")).ok());
+        Ok(Self { files, objects })
+    }
+}
+
+/// Closes what this process has inherited, and keeps the user's other processes from tracing it and from reaching its
+/// memory, its descriptors or its program's file. What it starts is not affected.
+pub fn seclude() -> io::Result<()> {
+    Inherited::now().close();
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_is_found_by_its_whole_place() {
+        let table =
+            MountTable(b"1 0 8:1 / / rw - ext4 a rw\n2 1 8:1 /source /my\\040code rw - ext4 a rw\n".into());
+        let found = ["/", "/my code", "/my", "/source"].map(|path| table.has_a_mount_on(Path::new(path)));
+        assert_eq!(found, [true, true, false, false]);
+    }
+}

@@ -1,0 +1,67 @@
+//! The first process of a sandbox. It starts one command after another for its runner, while the sandbox stays exactly
+//! as it was built. When it exits, the kernel ends all else in there.
+//!
+//! No command can signal it, trace it or reach its channel.
+
+use std::os::fd::OwnedFd;
+use std::{env, io};
+
+use rustix::process::{Pid, getpid};
+use serde::{Deserialize, Serialize};
+use sidekeep_host::Channel;
+use sidekeep_host::os::inside::{MountTable, Residue, seclude};
+
+use super::spool::Ending;
+use super::task::Script;
+use super::{FIRST_PROCESS_ARGUMENT, children, not_for_people};
+
+/// What it tells its runner of each command.
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// This comes before the shell is started, so without it nothing has run.
+    Begun,
+    ShellEnded(Ending),
+    Childless,
+}
+
+/// This is its main function. Its further arguments are the places on which bubblewrap was to mount something.
+pub fn run() -> io::Result<()> {
+    if !getpid().is_init() {
+        return Err(not_for_people(FIRST_PROCESS_ARGUMENT));
+    }
+    seclude()?;
+    let runner = Channel::inherited()?;
+    let (mounts, residue) = (MountTable::read()?, Residue::read()?);
+    let mut is_new = true;
+    while let Some((script, Some(output))) = runner.receive::<Script>()? {
+        // A file that was replaced outside has lost the mount that protected or hid it.
+        if !is_new && MountTable::read()? != mounts {
+            break;
+        }
+        runner.send(&Report::Begun, None)?;
+        run_to_end(&script, output, &runner);
+        runner.send(&Report::Childless, None)?;
+        // That may also have happened just before the table was first read.
+        let lacks_a_mount = || env::args_os().skip(2).any(|place| !mounts.has_a_mount_on(place.as_ref()));
+        if (is_new && lacks_a_mount()) || Residue::read()? != residue {
+            break;
+        }
+        is_new = false;
+    }
+    Ok(())
+}
+
+/// The command goes on if the runner has died, until the service has learnt of that.
+fn run_to_end(script: &Script, output: OwnedFd, runner: &Channel) {
+    let tell = |ending| _ = runner.send(&Report::ShellEnded(ending), None);
+    let started = script.shell(None, output).and_then(|shell| children::start(shell, |mut it| it.spawn()));
+    let shell = match started {
+        Ok(shell) => Pid::from_child(&shell),
+        Err(error) => return tell(Ending::Failed(error.to_string())),
+    };
+    children::reap(|pid, ending| match ending {
+        _ if pid != shell => {}
+        Ending::Signalled(signal) => tell(Ending::Exited(128 + signal)),
+        ending => tell(ending),
+    });
+}
