@@ -3,6 +3,7 @@
 mod credentials;
 mod git;
 mod home;
+mod hooks;
 mod layer;
 mod reach;
 mod scope;

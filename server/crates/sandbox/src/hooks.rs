@@ -1,13 +1,16 @@
 //! Notices a change to what git runs as a hook, where no mount prevents it.
 //!
 //! A file's name does not tell that: a folder of hooks can have any name and hold the scripts that they share, and a hook
-//! is often a link to a script among the workspace's files.
+//! is often a link to a script among the workspace's files, or calls one.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sidekeep_domain::{first_few, obeyed_by};
 use sidekeep_host::{Stamp, resolved};
+
+use super::hook_calls::HookCalls;
 
 /// The most entries that are looked at in one folder of hooks.
 const ENTRIES: usize = 1024;
@@ -18,16 +21,25 @@ pub(crate) struct Hooks {
     /// The links in the folders of hooks that a command cannot change.
     links: Vec<PathBuf>,
     before: BTreeMap<PathBuf, Stamp>,
+    calls: Option<Arc<HookCalls>>,
 }
 
 impl Hooks {
     pub fn watch(root: &Path, mut open_folders: Vec<PathBuf>, closed_folders: &[PathBuf]) -> Self {
         // At the top of the workspace, only a hook's name sets it apart from the work.
         open_folders.retain(|folder| !root.starts_with(resolved(folder)));
-        let entries = closed_folders.iter().flat_map(|folder| entries_of(folder));
-        let links = entries.filter(|(_, kind)| kind.is_symlink()).map(|(path, _)| path).collect();
-        let mut hooks = Self { root: root.to_owned(), open_folders, links, before: BTreeMap::new() };
+        let closed: Vec<_> = closed_folders.iter().flat_map(|folder| entries_of(folder)).collect();
+        let links =
+            closed.iter().filter(|(_, kind)| kind.is_symlink()).map(|(path, _)| path.clone()).collect();
+        let mut hooks =
+            Self { root: root.to_owned(), open_folders, links, before: BTreeMap::new(), calls: None };
         hooks.before = hooks.stamps();
+        // No hook has a dot in its name, and so git's samples are none.
+        let files = closed.into_iter().map(|(path, _)| path).chain(hooks.before.keys().cloned());
+        let mut active: Vec<_> = files.filter(|file| file.extension().is_none()).collect();
+        active.sort();
+        active.dedup();
+        hooks.calls = (!active.is_empty()).then(|| HookCalls::of(root, &active));
         hooks
     }
 
@@ -37,10 +49,14 @@ impl Hooks {
         // The list of the command's changes warns of a file whose own name tells.
         let is_told = |path: &Path| resolved(path) == path && obeyed_by(&name(path)).is_some();
         let changed = self.stamps().into_iter().filter(|(path, stamp)| self.before.get(path) != Some(stamp));
-        let names: Vec<_> = changed.filter(|(path, _)| !is_told(path)).map(|(path, _)| name(&path)).collect();
+        let mut changed: Vec<_> = changed.map(|(path, _)| path).collect();
+        let mut called: Vec<_> = self.calls.iter().flat_map(|calls| calls.changed()).collect();
+        called.retain(|file| !changed.iter().any(|hook| resolved(hook) == resolved(file)));
+        changed.extend(called);
+        let names: Vec<_> = changed.iter().filter(|path| !is_told(path)).map(|path| name(path)).collect();
         (!names.is_empty()).then(|| {
             format!(
-                "While the command ran, git's hooks changed, and they run outside the sandbox: {}.",
+                "While the command ran, git's hooks or what they call changed, and they run outside the sandbox: {}.",
                 first_few(&names)
             )
         })

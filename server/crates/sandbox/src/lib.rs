@@ -9,6 +9,7 @@ pub mod broker;
 mod git;
 mod guard;
 mod home;
+mod hook_calls;
 mod hooks;
 mod host;
 mod layer;
