@@ -277,3 +277,18 @@ fn a_search_gives_away_no_secret_file_whatever_its_folder_or_its_encoding() {
     assert_eq!(unnamed.ok(), "A_PASSWORD=[redacted: A_PASSWORD]\nB_PASSWORD=[redacted: B_PASSWORD]\n");
     assert_eq!(named.ok(), "build/deep/.env:1:C_PASSWORD=[redacted: C_PASSWORD]\n");
 }
+
+#[test]
+fn a_secret_is_hidden_in_base64_and_in_a_file_that_only_a_command_names() {
+    let project = Project::new();
+    project.write(".env", format!("DB_PASSWORD={}\n", made_up(1, 24)));
+    project.write("build/deploy/.env", format!("MAILER={}\n", made_up(2, 24)));
+    let [encoded, plain, named] = project.run_tools([
+        shell(". ./.env; printf 'Authorization: Basic '; printf me:$DB_PASSWORD | base64"),
+        shell("printf 'nothing to hide' | base64"),
+        shell("cat build/deploy/.env"),
+    ]);
+    assert_eq!(encoded.ok(), "Authorization: Basic [redacted: DB_PASSWORD]\n");
+    assert_eq!(plain.ok(), "bm90aGluZyB0byBoaWRl\n");
+    assert_eq!(named.ok(), "MAILER=[redacted: MAILER]\n");
+}

@@ -2,6 +2,7 @@
 //!
 //! It does no I/O. `docs/secrets.md` states the rules.
 
+mod encoded;
 mod judge;
 mod known;
 mod redact;

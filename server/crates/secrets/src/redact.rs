@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Known, shapes};
+use crate::{Known, encoded, shapes};
 
 const OPENING: &str = "[redacted: ";
 
@@ -42,6 +42,14 @@ impl Redactor {
     }
 
     fn find(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        let mut found = self.find_plain(text);
+        for (run, plain) in encoded::texts_in(text) {
+            found.extend(self.find_plain(&plain).first().map(|(_, label)| (run, *label)));
+        }
+        found
+    }
+
+    fn find_plain(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let mut found: Vec<_> = self.0.iter().flat_map(|known| known.find(text)).collect();
         for (range, label) in shapes::find(text) {
             found.push((range, label));

@@ -103,6 +103,13 @@ impl SecretFiles {
         names.iter().take(QUOTED_FILES).for_each(|name| self.learn_file(&root.join(name)));
     }
 
+    /// Learns the secret files that a command names, which may lie where no search goes either.
+    pub fn learn_those_named(&mut self, folder: &Path, command: &str) {
+        let words = command.split(|letter: char| letter.is_whitespace() || "\"'<>|&;()=".contains(letter));
+        let names = words.filter(|word| holds_secrets(word) && !word.contains("node_modules/"));
+        names.take(QUOTED_FILES).for_each(|name| self.learn_file(&folder.join(name)));
+    }
+
     /// Learns from what secret files have held, and may hold no longer.
     pub fn learn_versions(&mut self, versions: impl Iterator<Item = Vec<u8>>) {
         versions.take(VERSIONS).for_each(|bytes| self.learn_text(head(&bytes)));

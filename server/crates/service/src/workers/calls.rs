@@ -109,6 +109,10 @@ impl Workers {
             outcome.blocked_on.get_or_insert_with(|| Access::Credential { name }.into());
             std::fs::remove_file(refused).ok();
         }
+        if let Some(command) = job.params["command"].as_str() {
+            let folder = assignment.root.join(job.params["workdir"].as_str().unwrap_or_default());
+            self.reader.secret_files.lock().learn_those_named(&folder, command);
+        }
         self.reader.secret_files.lock().learn_those_quoted(&assignment.root, &outcome.output);
         let guard = self.guard(assignment, outcome.seen.as_ref().map(|seen| seen.path.as_str()));
         guard.redact_outcome(&mut outcome);
