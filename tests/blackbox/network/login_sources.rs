@@ -181,7 +181,12 @@ fn java_keeps_its_own_authorities_beside_the_proxys_and_the_proxy_trusts_those_t
     project.write(java.join("lib/security/cacerts"), store);
     project.set_env("JAVA_HOME", java);
     put(&project, ".npmrc", &format!("//a.test/:_authToken={TOKEN}\n"));
-    let command = "curl -s https://a.test/a; grep -aoF X.509 ${JAVA_TOOL_OPTIONS##*trustStore=}";
-    assert_eq!(project.run_tool("shell", json!({ "command": command })).ok(), "served /a\nX.509\nX.509\n");
+    let names = "-e \"test's authority\" -e 'for one command'";
+    let command =
+        format!("curl -s https://a.test/a; grep -ao {names} ${{JAVA_TOOL_OPTIONS##*trustStore=}} | uniq");
+    assert_eq!(
+        project.run_tool("shell", json!({ "command": command })).ok(),
+        "served /a\ntest's authority\nfor one command\n"
+    );
     assert_eq!(requests_with(&web, TOKEN), ["GET /a"]);
 }
