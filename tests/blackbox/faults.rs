@@ -3,7 +3,7 @@
 mod clock;
 mod damage;
 mod deletion;
-mod disk;
+pub mod disk;
 mod little_room;
 mod state_folder;
 mod upgrade;

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod git;
+mod hogs;
 mod home;
 mod hooks;
 mod layer;

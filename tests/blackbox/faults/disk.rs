@@ -18,9 +18,13 @@ pub struct Disk<'a> {
 impl<'a> Disk<'a> {
     /// Mounts it for the project's commands from now on.
     pub fn mount(project: &'a Project, folder: impl Into<PathBuf>) -> Self {
+        Self::mount_with_size(project, folder, BYTES)
+    }
+
+    pub fn mount_with_size(project: &'a Project, folder: impl Into<PathBuf>, bytes: u64) -> Self {
         let folder = folder.into();
         fs::create_dir_all(&folder).unwrap();
-        let script = format!(r#"mount -t tmpfs -o size={BYTES} tmpfs "$0" && echo mounted && read -r _"#);
+        let script = format!(r#"mount -t tmpfs -o size={bytes} tmpfs "$0" && echo mounted && read -r _"#);
         let mut unshare = project.program("unshare");
         let holder =
             Running::start(unshare.args(["--map-root-user", "--mount", "sh", "-c", &script]).arg(&folder));

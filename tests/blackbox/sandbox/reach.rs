@@ -79,6 +79,43 @@ fn a_socket_that_was_bound_by_a_path_relative_to_the_workspace_cannot_be_reached
 }
 
 #[test]
+fn a_socket_that_no_mount_hides_cannot_be_reached_and_one_that_the_session_has_bound_can() {
+    let project = Project::sandboxed();
+    let shown = project.scratch().join("shown");
+    fs::create_dir(&shown).unwrap();
+    project.write("deep/keep", "");
+    let serve = |name: &str| {
+        format!(
+            "from socket import *; import signal; s = socket(AF_UNIX); s.bind(\"{name}\"); s.listen(); \
+             print(\"bound\", flush=True); signal.pause()"
+        )
+    };
+    let mut in_another_network = project.program("unshare");
+    in_another_network.args(["--map-root-user", "--net", "python3", "-c", &serve("container")]);
+    let mut by_a_relative_path = project.program("python3");
+    by_a_relative_path.args(["-c", &serve("relative")]).current_dir(project.path("deep"));
+    let servers = [Running::start(&mut in_another_network), Running::start(&mut by_a_relative_path)];
+    servers.iter().for_each(|server| _ = server.wait_for_stdout("bound"));
+
+    let latch = project.latch();
+    let late = [project.path("late"), shown.join("late")];
+    let paths = ["container", "deep/relative", "late", late[1].to_str().unwrap(), "own"];
+    let attempts =
+        paths.map(|path| format!("test -S {path} && {{ {} 2> /dev/null; echo $?; }}", connect(path)));
+    let command =
+        format!("until [ -S own ]; do sleep 0.01; done\n{}\n{}", latch.command(), attempts.join("\n"));
+    let own = json!({ "command": format!("python3 -c '{}'", serve("own")), "background": true });
+    project.model.script([Reply::call("shell", own), Reply::shell(&command), Reply::text("Done.")]);
+    let mut rpc = project.rpc();
+    let session = rpc.start_turn("Go.");
+    latch.wait_until_reached();
+    let _listeners = late.each_ref().map(|path| UnixListener::bind(path).unwrap());
+    latch.open();
+    rpc.answer(&session);
+    assert_eq!(tool_results(&rpc.journal(&session))[1].ok(), "1\n1\n1\n1\n0\n");
+}
+
+#[test]
 fn a_socket_with_no_path_cannot_be_reached() {
     let project = Project::sandboxed();
     let name = project.scratch().to_str().unwrap();

@@ -29,6 +29,7 @@ pub fn run() -> io::Result<()> {
     if !getpid().is_init() {
         return Err(not_for_people(FIRST_PROCESS_ARGUMENT));
     }
+    sidekeep_host::os::processes::usage::be_killed_first();
     seclude()?;
     let runner = Channel::inherited()?;
     let (mounts, residue) = (MountTable::read()?, Residue::read()?);

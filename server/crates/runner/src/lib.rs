@@ -7,6 +7,7 @@ mod children;
 mod environment;
 mod first_process;
 mod handle;
+mod hogs;
 mod hosts;
 mod limits;
 mod log;

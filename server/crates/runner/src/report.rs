@@ -52,6 +52,7 @@ fn known(ended: &Ended, output: &Output, timeout: Option<Duration>) -> ToolOutco
             "the command timed out{}, and was ended. If it needs longer, set timeout_seconds",
             timeout.map(|timeout| format!(" after {} s", timeout.as_secs_f64())).unwrap_or_default()
         )),
+        Ending::TooLarge(why) => ToolOutcome::error(format!("the command was ended, because {why}")),
         Ending::Stopped => {
             ToolOutcome::not_ok(ToolStatus::Interrupted, "the command was ended before it finished")
         }

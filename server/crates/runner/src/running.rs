@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal};
 use sidekeep_host::os::processes;
 
+use super::hogs::Hogs;
 use super::log::Log;
 use super::output::Output;
 use super::spool::{Ended, Ending, Leftovers, Spool};
@@ -77,6 +78,8 @@ impl<'a> Running<'a> {
     pub fn finish(&mut self, task: &Task, time_waited: impl Fn() -> Duration) -> Ended {
         let started = Instant::now();
         let is_over = |running: &Self| running.ending.is_some() && (running.childless || !task.in_background);
+        let mut hogs =
+            task.sandbox.as_ref().map(|(sandbox, _)| Hogs::new([task.root.as_ref(), &sandbox.state]));
         let overdue = loop {
             // The wait for a person's answer is not the command's own time.
             let used = started.elapsed().saturating_sub(time_waited());
@@ -84,11 +87,15 @@ impl<'a> Running<'a> {
             if time.is_zero() || self.stopped || is_over(self) {
                 break overdue;
             }
+            let time = hogs.as_ref().map_or(time, |hogs| time.min(hogs.pause()));
             self.wait_until(time, |running| running.stopped || is_over(running));
+            if let Some(why) = hogs.as_mut().filter(|_| !is_over(self)).and_then(Hogs::look) {
+                break Ending::TooLarge(why);
+            }
         };
         let cut_short = if self.stopped { Ending::Stopped } else { overdue };
         let how = self.ending.clone().filter(|_| is_over(self)).unwrap_or(cut_short);
-        let by_itself = !matches!(how, Ending::Stopped | Ending::TimedOut);
+        let by_itself = !matches!(how, Ending::Stopped | Ending::TimedOut | Ending::TooLarge(_));
         let leftovers =
             if by_itself && self.is_childless_within(LINGER) { Leftovers::None } else { self.end_all() };
         self.wait_until(DRAIN, |running| running.output_ended);

@@ -73,6 +73,8 @@ pub enum Ending {
     Exited(i32),
     Signalled(i32),
     TimedOut,
+    /// It would have used up the machine's processes, memory or disk, as the text says.
+    TooLarge(String),
     Stopped,
     /// The shell could not be started.
     Failed(String),

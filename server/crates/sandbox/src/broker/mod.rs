@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use sidekeep_host::os::calls::STAND_INS;
 use sidekeep_host::os::short_name_for;
 
 use self::request::Program;
@@ -19,8 +20,7 @@ pub use self::request::{Request, signs_commits};
 pub use self::stand_in::run_if_standing_in;
 use super::{Mount, Mounts, Variables};
 
-/// Where a command finds the stand-ins, the program behind them, and the folder with the service's socket.
-const STAND_INS: &str = "/run/sidekeep";
+/// Beside the stand-ins, a command finds the program behind them, and the folder with the service's socket.
 const PROGRAM: &str = "sidekeep";
 const SERVICE: &str = "service";
 pub const SOCKET: &str = "socket";

@@ -15,6 +15,9 @@ pub use linux::{Beneath, Call, Caller, Listener, Located};
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::{Beneath, Call, Caller, Listener, Located};
 
+/// The folder in which a command finds what stands in for the user's programs, and the socket by which that asks the service.
+pub const STAND_INS: &str = "/run/sidekeep";
+
 /// What a call is about to do in the workspace. Paths are relative to its root, and lead through no link.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {

@@ -5,6 +5,7 @@ mod strays;
 #[cfg_attr(target_os = "linux", path = "table_of_linux.rs")]
 #[cfg_attr(target_os = "macos", path = "table_of_macos.rs")]
 pub(super) mod table;
+pub mod usage;
 
 use std::collections::BTreeMap;
 use std::process::Command;

@@ -64,6 +64,12 @@ pub fn operation(call: &seccomp_notif, workspace: &Beneath) -> Result<Option<Ope
         Syscall::ModeAt2 => on(FIRST_AT, unless_flagged(3), Operation::ChangeMode),
         Syscall::AttributeAt => on(FIRST_AT, unless_flagged(2), Operation::ChangeMode),
         Syscall::IoUringSetup => Ok(None),
+        Syscall::Connect => {
+            let length = call.integer(2).clamp(0, size_of::<libc::sockaddr_un>() as i32);
+            let mut address = vec![0; length as usize];
+            let read = call.read(call.values[1], &mut address);
+            read.map_or(Ok(()), |()| super::connect::permit(call.thread, &address)).map(|()| None)
+        }
     }
 }
 

@@ -39,12 +39,14 @@ pub enum Syscall {
     AttributeAt,
     /// Work on a ring passes no filter. Programs fall back on ordinary calls when they cannot have one.
     IoUringSetup,
+    /// It changes no file, but could reach a socket that no mount hides.
+    Connect,
 }
 
 const NONE: u32 = u32::MAX;
 
 /// The numbers are those of x86-64, i386, AArch64 and 32-bit Arm.
-const NUMBERS: [(Syscall, [u32; 4]); 29] = [
+const NUMBERS: [(Syscall, [u32; 4]); 30] = [
     (Syscall::OpenAt, [257, 295, 56, 322]),
     (Syscall::Open, [2, 5, NONE, 5]),
     (Syscall::Creat, [85, 8, NONE, 8]),
@@ -74,6 +76,7 @@ const NUMBERS: [(Syscall, [u32; 4]); 29] = [
     (Syscall::ModeAt2, [452; 4]),
     (Syscall::AttributeAt, [463; 4]),
     (Syscall::IoUringSetup, [425; 4]),
+    (Syscall::Connect, [42, 362, 203, 283]),
 ];
 
 /// The `AUDIT_ARCH_` values, in the order of the columns above.

@@ -1,6 +1,7 @@
 //! A seccomp filter with a listener, as seccomp_unotify(2) describes it.
 
 mod beneath;
+mod connect;
 mod decode;
 mod filter;
 mod resolve;

@@ -133,6 +133,12 @@ impl View {
 }
 
 impl Resolved {
+    /// A handle on what the path leads to.
+    pub fn open(self) -> Result<OwnedFd, Errno> {
+        let Some(name) = &self.name else { return Ok(self.at) };
+        openat(&self.at, name, HANDLE | OFlags::NOFOLLOW, Mode::empty())
+    }
+
     /// Its path from the workspace's root, if it lies there or in the workspace's git folder.
     pub fn within(self, workspace: &Beneath) -> Result<Option<PathBuf>, Errno> {
         let seen = PathBuf::from(OsString::from_vec(readlink(path_of(&self.at), Vec::new())?.into_bytes()));
@@ -179,7 +185,7 @@ fn is_in_proc(folder: &OwnedFd) -> bool {
 }
 
 /// `None` if there is no such name, and before Linux 5.8.
-fn mount_of(folder: &OwnedFd, name: impl AsRef<OsStr>) -> Option<u64> {
+pub fn mount_of(folder: &OwnedFd, name: impl AsRef<OsStr>) -> Option<u64> {
     let flags = AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW;
     let found = statx(folder, name.as_ref(), flags, StatxFlags::MNT_ID).ok()?;
     (found.stx_mask & StatxFlags::MNT_ID.bits() != 0).then_some(found.stx_mnt_id)
