@@ -147,6 +147,15 @@ for name, variable, path in [
     address = {variable: f"https://me:{TOKEN}@@AUTHORITY@/{path}"}
     PROJECTS[f"{name}-variable"] = replace(private, home={}, variables=private.variables | address)
 
+YARNRC = f'npmRegistryServer: "@URL@/npm"\nnpmAlwaysAuth: true\nnpmAuthToken: {TOKEN}\n'
+PROJECTS["yarn-private"] = replace(
+    PROJECTS["npm-private"],
+    files=NPM.files | {".gitignore": ".yarn\n.pnp.*\n"},
+    commands=["yarn install", "yarn test"],
+    adds=["yarn.lock"],
+    home={".yarnrc.yml": YARNRC},
+)
+
 GRADLE_LOGIN = "name = 'team'; credentials(PasswordCredentials)"
 PROJECTS["gradle-private"] = replace(
     PROJECTS["gradle"],

@@ -160,6 +160,18 @@ fn the_logins_of_yarn_poetry_uv_and_bundler_are_added_too() {
 }
 
 #[test]
+fn yarn_gets_the_proxy_and_settings_that_it_can_read() {
+    let (project, _web) = with_tls();
+    project.set("permissions.shell", "allow");
+    let command = "[ \"$YARN_HTTPS_PROXY\" = \"$HTTPS_PROXY\" ] && head -n 1 ~/.yarnrc.yml";
+    for (always, value) in [(false, ""), (true, "added-by-sidekeep")] {
+        put(&project, ".yarnrc.yml", &format!("npmAuthToken: {TOKEN}\nnpmAlwaysAuth: {always}\n"));
+        let shown = project.run_tool("shell", json!({ "command": command }));
+        assert_eq!(shown.ok(), format!("npmAuthToken: \"{value}\"\n"));
+    }
+}
+
+#[test]
 fn a_project_cannot_have_a_login_sent_with_no_tls() {
     let (project, web) = with_tls();
     project.set("permissions.shell", "allow");

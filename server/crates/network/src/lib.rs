@@ -34,7 +34,7 @@ pub use command::{CommandProxy, NODE_SCRIPT};
 pub use download::{Download, download, parse_url};
 pub use forward::{Forward, servers_in};
 pub use gate::{Gate, LOGIN_WITHHELD, Order};
-pub use logins::{variables_with_logins, without_logins_in_addresses};
+pub use logins::{variables_with_logins, with_stand_ins_for_yarn, without_logins_in_addresses};
 pub use mailbox::{Mailbox, Request, Slip, Wish};
 pub use secret_names::SecretNames;
 pub use settings::UserSettings;

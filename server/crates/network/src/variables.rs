@@ -7,32 +7,30 @@ use crate::logins::STAND_IN;
 use crate::settings::UserSettings;
 
 const PROXY: [&str; 6] = ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "all_proxy", "http_proxy", "https_proxy"];
-/// A tool prefers its own settings to the variables above, and these to its settings.
-const PROXY_OF_A_TOOL: [&str; 6] = [
-    "CARGO_HTTP_PROXY",
-    "PIP_PROXY",
-    "YARN_HTTPS_PROXY",
-    "YARN_HTTP_PROXY",
-    "npm_config_https_proxy",
-    "npm_config_proxy",
-];
+/// Yarn 2 and later heed none of the variables above.
+const PROXY_OF_YARN: [&str; 2] = ["YARN_HTTPS_PROXY", "YARN_HTTP_PROXY"];
+/// A tool prefers its own settings to the usual variables, and these to its settings.
+const PROXY_OF_A_TOOL: [&str; 4] =
+    ["CARGO_HTTP_PROXY", "PIP_PROXY", "npm_config_https_proxy", "npm_config_proxy"];
 const LOOPBACK: &str = "localhost,.localhost,127.0.0.1,0.0.0.0,::1";
 /// These tools would give up on a person within minutes. The command's own time-out still ends a download that hangs.
-const PATIENCE: [(&str, &str); 5] = [
+const PATIENCE: [(&str, &str); 6] = [
     ("CARGO_HTTP_TIMEOUT", "86400"),
     ("PIP_TIMEOUT", "86400"),
     ("UV_HTTP_CONNECT_TIMEOUT", "86400"),
     ("UV_HTTP_TIMEOUT", "86400"),
+    ("YARN_HTTP_TIMEOUT", "86400000"),
     ("npm_config_fetch_timeout", "86400000"),
 ];
 /// A check for updates or a report of usage is not worth a question.
-const QUIET: [(&str, &str); 7] = [
+const QUIET: [(&str, &str); 8] = [
     ("CHECKPOINT_DISABLE", "1"),
     ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
     ("DO_NOT_TRACK", "1"),
     ("NEXT_TELEMETRY_DISABLED", "1"),
     ("NO_UPDATE_NOTIFIER", "1"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("YARN_ENABLE_TELEMETRY", "0"),
     ("npm_config_update_notifier", "false"),
 ];
 const GRADLE_PATIENCE: &str =
@@ -66,7 +64,7 @@ pub fn variables(
     let mut variables = Vec::new();
     let mut set = |name: &str, value: &str| variables.push((name.to_owned(), value.to_owned()));
     let extended = |name: &str, more: &str| own(name).map_or(more.to_owned(), |own| format!("{own} {more}"));
-    PROXY.into_iter().for_each(|name| set(name, &url));
+    PROXY.into_iter().chain(PROXY_OF_YARN).for_each(|name| set(name, &url));
     ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| set(name, direct));
     PATIENCE
         .into_iter()

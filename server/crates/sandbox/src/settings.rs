@@ -77,6 +77,9 @@ pub fn show(home: &Home, mounts: &mut Mounts, logins: bool) {
             }
         }
         let mut clean = if number < whole { text.to_string() } else { without_credentials(&text) };
+        if named.ends_with(".yarnrc.yml") {
+            clean = sidekeep_network::with_stand_ins_for_yarn(&clean);
+        }
         if named == config.join(PNPM) && !text.contains("store-dir") {
             clean += &format!("\n{}", pnpm_store(home.variables));
         }

@@ -26,6 +26,7 @@ use url::Url;
 pub use self::variables::{
     address_without_login, variables_named_in, variables_with_logins, without_logins_in_addresses,
 };
+pub use self::yarn::with_stand_ins_for_yarn;
 use crate::address::Target;
 use crate::home_files::HomeFiles;
 use crate::limits;

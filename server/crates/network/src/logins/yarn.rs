@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use url::Url;
 
-use super::{Header, Logins, Sources, Tie};
+use super::{Header, Logins, STAND_IN, Sources, Tie};
 
 pub const FILE: &str = ".yarnrc.yml";
 const SERVER: &str = "npmRegistryServer";
@@ -43,6 +43,22 @@ pub fn read(sources: &Sources, logins: &mut Logins) {
             logins.add(&url, header, tie, variables);
         }
     }
+}
+
+/// Mends settings from which the logins were taken. Yarn gives up at a key with no value, and at an empty login if it
+/// is always to send one.
+pub fn with_stand_ins_for_yarn(settings: &str) -> String {
+    let insists = blocks(settings).values().any(|fields| fields.get("npmAlwaysAuth") == Some(&"true"));
+    let mended = |line: &str| match line.split_once(':') {
+        Some((key, value))
+            if matches!(unquoted(key), "npmAuthToken" | "npmAuthIdent")
+                && unquoted(value.split('#').next().unwrap_or_default()).is_empty() =>
+        {
+            format!("{key}: \"{}\"\n", if insists { STAND_IN } else { "" })
+        }
+        _ => line.to_owned(),
+    };
+    settings.split_inclusive('\n').map(mended).collect()
 }
 
 /// Yarn writes only block mappings with one setting to a line.
