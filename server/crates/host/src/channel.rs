@@ -21,10 +21,9 @@ const ROOM_FOR_A_FILE: usize = rustix::cmsg_space!(ScmRights(1));
 pub struct Channel(UnixStream);
 
 impl Channel {
-    /// The second end is the standard input for the new process.
-    pub fn open() -> io::Result<(Self, Stdio)> {
-        let (ours, theirs) = UnixStream::pair()?;
-        Ok((Self(ours), OwnedFd::from(theirs).into()))
+    /// A new process gets its end as its standard input.
+    pub fn pair() -> io::Result<(Self, Self)> {
+        UnixStream::pair().map(|(ours, theirs)| (Self(ours), Self(theirs)))
     }
 
     pub fn is_inherited() -> bool {
@@ -80,14 +79,25 @@ impl Channel {
     }
 }
 
+impl AsFd for Channel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl From<Channel> for Stdio {
+    fn from(channel: Channel) -> Self {
+        OwnedFd::from(channel.0).into()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_message_larger_than_the_sockets_buffer_arrives_whole_with_its_own_file() {
-        let (ours, theirs) = UnixStream::pair().unwrap();
-        let (ours, theirs, large) = (Channel(ours), Channel(theirs), "x".repeat(2 << 20));
+        let ((ours, theirs), large) = (Channel::pair().unwrap(), "x".repeat(2 << 20));
         let (mut reader, writer) = io::pipe().unwrap();
         let sent = large.clone();
         std::thread::spawn(move || {

@@ -1,13 +1,50 @@
 //! Starts a process's children, and waits for all of them.
 
-use std::io;
 use std::process::{Child, Command};
+use std::sync::{Arc, mpsc};
+use std::{io, thread};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, wait};
+use serde::{Deserialize, Serialize};
+use sidekeep_host::Channel;
 use sidekeep_host::os::processes;
 
 use super::spool::Ending;
+
+/// What the parent of a command's shell tells of it.
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// A sandbox says this before it starts the shell, so without it nothing has run there.
+    Begun,
+    ShellEnded(Ending),
+    Childless,
+}
+
+/// A thread that waits for this process's children, and reports on them.
+pub struct Reaper {
+    shell: mpsc::Sender<Option<Pid>>,
+    reports: Channel,
+}
+
+impl Reaper {
+    pub fn ready() -> io::Result<Self> {
+        let ((shell, its_id), (reports, teller)) = (mpsc::channel(), Channel::pair()?);
+        thread::Builder::new().spawn(move || {
+            let Ok(shell) = its_id.recv() else { return };
+            let tell = |report| _ = teller.send(&report, None);
+            reap(|pid, ending| _ = (Some(pid) == shell).then(|| tell(Report::ShellEnded(ending))));
+            tell(Report::Childless);
+        })?;
+        Ok(Self { shell, reports })
+    }
+
+    /// Call this once the children have been started.
+    pub fn begin(self, shell: Option<Pid>) -> Arc<Channel> {
+        self.shell.send(shell).ok();
+        Arc::new(self.reports)
+    }
+}
 
 /// `spawn` must drop the command, because that holds the writing ends of pipes.
 pub fn start(command: Command, spawn: impl FnOnce(Command) -> io::Result<Child>) -> io::Result<Child> {

@@ -7,22 +7,14 @@ use std::os::fd::OwnedFd;
 use std::{env, io};
 
 use rustix::process::{Pid, getpid};
-use serde::{Deserialize, Serialize};
 use sidekeep_host::Channel;
 use sidekeep_host::os::inside::{MountTable, Residue, seclude};
+use sidekeep_host::os::name_this_process;
 
+use super::children::Report;
 use super::spool::Ending;
 use super::task::Script;
 use super::{FIRST_PROCESS_ARGUMENT, children, not_for_people};
-
-/// What it tells its runner of each command.
-#[derive(Serialize, Deserialize)]
-pub enum Report {
-    /// This comes before the shell is started, so without it nothing has run.
-    Begun,
-    ShellEnded(Ending),
-    Childless,
-}
 
 /// This is its main function. Its further arguments are the places on which bubblewrap was to mount something.
 pub fn run() -> io::Result<()> {
@@ -30,6 +22,7 @@ pub fn run() -> io::Result<()> {
         return Err(not_for_people(FIRST_PROCESS_ARGUMENT));
     }
     sidekeep_host::os::processes::usage::be_killed_first();
+    name_this_process("sidekeep");
     seclude()?;
     let runner = Channel::inherited()?;
     let (mounts, residue) = (MountTable::read()?, Residue::read()?);

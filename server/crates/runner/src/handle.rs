@@ -62,7 +62,7 @@ impl IdleRunners {
         if let Some(runner) = kind.as_ref().and_then(|kind| self.take(kind)) {
             return Ok(runner);
         }
-        let (channel, its_end) = Channel::open()?;
+        let (channel, its_end) = Channel::pair()?;
         let mut command = Command::new(own_image()?);
         command.arg0("sidekeep").arg(RUNNER_ARGUMENT).current_dir(&task.root).env_clear().envs(variables);
         BackEnds::pass_on(&mut command);

@@ -34,7 +34,7 @@ use sidekeep_host::os::waiting::for_the_last_reader;
 use sidekeep_protocol::SessionId;
 use sidekeep_protocol::facts::ToolStatus;
 use sidekeep_recorder::{Order, Recording};
-use sidekeep_sandbox::{self as sandbox, NetworkOrder, Reach, Sandbox};
+use sidekeep_sandbox::{Confiner, NetworkOrder, Sandbox};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -75,6 +75,10 @@ pub struct Surroundings {
     pub environment: Environment,
     /// With one, the command runs in it or not at all.
     pub sandbox: Option<Sandbox>,
+    /// The program for that sandbox, or why there is none. A command that was started before needs none.
+    pub confiner: Result<Confiner, String>,
+    /// The folders in which the runner may look for a program.
+    pub trusted_path: Option<String>,
     /// With one, the sandbox has its session's loopback, and a proxy.
     pub network: Option<NetworkOrder>,
     /// When the runner stops it unasked, as there may be no service to ask.
@@ -193,20 +197,32 @@ async fn supervise(
 /// Gives the command to a runner. It returns that, with the service's end of the line.
 fn hand_over(
     call: &Shell,
-    Surroundings { root, environment, sandbox, network, deadline, recording, tree, idle }: Surroundings,
+    surroundings: Surroundings,
     timeout: Duration,
     spool: &Spool,
 ) -> io::Result<(Runner, File)> {
+    let Surroundings {
+        root,
+        environment,
+        sandbox,
+        confiner,
+        trusted_path,
+        network,
+        deadline,
+        recording,
+        tree,
+        idle,
+    } = surroundings;
     if !root.is_dir() {
         return Err(io::Error::other(format!("the workspace {} is gone", root.display())));
     }
-    let reach = sandbox.as_ref().map(|sandbox| Reach::of(&root, &sandbox.writable, &environment));
-    let path = reach.and_then(|reach| reach.trusted_path(&environment));
-    let find = |sandbox| sandbox::probe(&root, path.as_deref()).map(|found| (sandbox, found));
-    let sandbox = sandbox.map(find).transpose().map_err(io::Error::other)?;
+    let sandbox = sandbox
+        .map(|sandbox| confiner.map(|found| (sandbox, found)))
+        .transpose()
+        .map_err(io::Error::other)?;
     let script =
         Script { text: call.command.clone(), variables: environment::for_command(&environment, &root) };
-    let runners_variables = environment::for_runner(&script.variables, path);
+    let runners_variables = environment::for_runner(&script.variables, trusted_path);
     let task = Task {
         root: root.into(),
         spool: std::path::absolute(spool.folder())?.into(),

@@ -2,16 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal};
+use sidekeep_host::Channel;
 use sidekeep_host::os::processes;
 
+use super::children::{Reaper, Report};
 use super::hogs::Hogs;
 use super::log::Log;
 use super::output::Output;
@@ -27,51 +27,57 @@ const KILL_ROUNDS: u32 = 50;
 const KILL_ROUND: Duration = Duration::from_millis(20);
 /// The wait for the output's end is bounded, since the pipe may have been handed to a process that is not ours.
 const DRAIN: Duration = Duration::from_millis(250);
+const PIECE: usize = 64 << 10;
 
-/// What the threads that block on the line, the pipe and the processes have seen.
-pub enum News {
-    Stop,
-    ShellEnded(Ending),
-    /// The sandbox has ended before it began the command.
-    NothingRan,
-    Childless,
-    OutputEnded,
+/// The processes of a command that has been started.
+pub struct Started {
+    /// The process group of the shell, or of its sandbox.
+    pub group: Pid,
+    pub reports: Arc<Channel>,
 }
 
 pub struct Running<'a> {
-    /// The process group of the shell, or of its sandbox.
     group: Pid,
-    output: Arc<Mutex<Output>>,
-    news: &'a Receiver<News>,
+    /// Each of these three is dropped once it has nothing more to say.
+    line: Option<&'a File>,
+    pipe: Option<PipeReader>,
+    reports: Option<Arc<Channel>>,
+    output: Output,
+    output_file: &'a File,
+    log: Log,
+    piece: Vec<u8>,
     ending: Option<Ending>,
+    has_begun: bool,
     childless: bool,
     pub stopped: bool,
+    /// The sandbox has ended before it began the command.
     pub nothing_ran: bool,
-    pub output_ended: bool,
 }
 
 impl<'a> Running<'a> {
-    /// `start` gets the pipe for the command's output, and gives its process group. An error means that nothing ran.
+    /// `start` gets the pipe for the command's output. An error means that nothing ran.
     pub fn start(
         spool: &Spool,
-        sender: &Sender<News>,
-        news: &'a Receiver<News>,
-        start: impl FnOnce(OwnedFd) -> io::Result<Pid>,
+        line: &'a File,
+        output_file: &'a File,
+        start: impl FnOnce(OwnedFd) -> io::Result<Started>,
     ) -> io::Result<Self> {
-        let file = File::create(spool.output())?;
         let (reader, writer) = io::pipe()?;
-        let output = Arc::new(Mutex::new(Output::new()));
-        let (kept, log) = (output.clone(), Log::new(spool));
-        watch(sender, move |_| Some(record(reader, &kept, &file, log)))?;
+        let Started { group, reports } = start(writer.into())?;
         Ok(Self {
-            group: start(writer.into())?,
-            output,
-            news,
+            group,
+            line: Some(line),
+            pipe: Some(reader),
+            reports: Some(reports),
+            output: Output::new(),
+            output_file,
+            log: Log::new(spool),
+            piece: vec![0; PIECE],
             ending: None,
+            has_begun: false,
             childless: false,
             stopped: false,
             nothing_ran: false,
-            output_ended: false,
         })
     }
 
@@ -98,10 +104,8 @@ impl<'a> Running<'a> {
         let by_itself = !matches!(how, Ending::Stopped | Ending::TimedOut | Ending::TooLarge(_));
         let leftovers =
             if by_itself && self.is_childless_within(LINGER) { Leftovers::None } else { self.end_all() };
-        self.wait_until(DRAIN, |running| running.output_ended);
-        // The lock is never given back, so that the file stays as the count describes it.
-        let output_bytes = parking_lot::MutexGuard::leak(self.output.lock()).total();
-        Ended { leftovers, output_bytes, ..Ended::plain(how) }
+        self.wait_until(DRAIN, |running| running.pipe.is_none());
+        Ended { leftovers, output_bytes: self.output.total(), ..Ended::plain(how) }
     }
 
     fn end_all(&mut self) -> Leftovers {
@@ -123,42 +127,65 @@ impl<'a> Running<'a> {
     fn wait_until(&mut self, time: Duration, done: impl Fn(&Self) -> bool) {
         let started = Instant::now();
         while !done(self) {
-            match self.news.recv_timeout(time.saturating_sub(started.elapsed())) {
-                Ok(News::Stop) => self.stopped = true,
-                Ok(News::ShellEnded(ending)) => self.ending = Some(ending),
-                Ok(News::NothingRan) => {
-                    self.ending = Some(Ending::Failed("its sandbox could not be made".to_owned()));
-                    self.nothing_ran = true;
-                }
-                Ok(News::Childless) => self.childless = true,
-                Ok(News::OutputEnded) => self.output_ended = true,
-                Err(_) => return,
+            let left = time.saturating_sub(started.elapsed());
+            let [has_a_stop, has_output, has_a_report] = self.wait_for_news(left);
+            if has_a_stop {
+                (self.stopped, self.line) = (true, None);
+            }
+            if has_output {
+                self.take_output();
+            }
+            if has_a_report {
+                self.take_report();
+            }
+            if left.is_zero() {
+                return;
             }
         }
     }
-}
 
-/// Runs `work` on a thread, and sends the news that it ends with.
-pub fn watch(
-    news: &Sender<News>,
-    work: impl FnOnce(&Sender<News>) -> Option<News> + Send + 'static,
-) -> io::Result<()> {
-    let news = news.clone();
-    thread::Builder::new().spawn(move || work(&news).map(|last| news.send(last).ok())).map(drop)
-}
+    /// Says which of the line, the pipe and the reports can be read.
+    fn wait_for_news(&self, time: Duration) -> [bool; 3] {
+        let sources = [
+            self.line.map(AsFd::as_fd),
+            self.pipe.as_ref().map(AsFd::as_fd),
+            self.reports.as_ref().map(AsFd::as_fd),
+        ];
+        let mut watched: Vec<_> =
+            sources.iter().flatten().map(|source| PollFd::new(source, PollFlags::IN)).collect();
+        // A wait that is interrupted finds nothing, and is repeated.
+        poll(&mut watched, Timespec::try_from(time).ok().as_ref()).ok();
+        let mut found = watched.iter().map(|source| !source.revents().is_empty());
+        sources.map(|source| source.is_some() && found.next() == Some(true))
+    }
 
-fn record(mut pipe: PipeReader, output: &Mutex<Output>, file: &File, mut log: Log) -> News {
-    let mut piece = vec![0; 64 << 10];
-    loop {
-        match pipe.read(&mut piece) {
+    fn take_output(&mut self) {
+        let Some(pipe) = &mut self.pipe else { return };
+        match pipe.read(&mut self.piece) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Ok(0) | Err(_) => return News::OutputEnded,
+            Ok(0) | Err(_) => self.pipe = None,
             Ok(length) => {
-                let mut output = output.lock();
-                log.add(&output, &piece[..length]);
-                output.push(&piece[..length]);
+                self.log.add(&self.output, &self.piece[..length]);
+                self.output.push(&self.piece[..length]);
                 // A full disk must not stop the command. The result will say that output is missing.
-                output.save(file).ok();
+                self.output.save(self.output_file).ok();
+            }
+        }
+    }
+
+    fn take_report(&mut self) {
+        match self.reports.as_ref().and_then(|reports| reports.receive().ok().flatten()) {
+            Some((Report::Begun, _)) => self.has_begun = true,
+            Some((Report::ShellEnded(ending), _)) => self.ending = Some(ending),
+            Some((Report::Childless, _)) => (self.childless, self.reports) = (true, None),
+            // The sandbox's first process has ended, so the kernel kills all the others.
+            None => {
+                self.nothing_ran = !self.has_begun;
+                self.ending.get_or_insert(match self.has_begun {
+                    true => Ending::Signalled(Signal::KILL.as_raw()),
+                    false => Ending::Failed("its sandbox could not be made".to_owned()),
+                });
+                self.reports = Reaper::ready().ok().map(|reaper| reaper.begin(None));
             }
         }
     }

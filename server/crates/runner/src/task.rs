@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_recorder::Order;
-use sidekeep_sandbox::{Confiner, NetworkOrder, Sandbox};
+use sidekeep_sandbox::{Confiner, NetworkOrder, Sandbox, Survey};
 
 use super::spool::Ending;
 
@@ -46,6 +46,12 @@ impl Task {
             Some(left) if left < timeout => (left, Ending::Stopped),
             _ => (timeout, Ending::TimedOut),
         }
+    }
+
+    pub fn survey(&self) -> io::Result<Option<Survey>> {
+        let survey =
+            |sandbox: &Sandbox| sandbox.survey(self.script.variables.iter().collect(), self.spool.as_ref());
+        self.sandbox.as_ref().map(|(sandbox, _)| survey(sandbox)).transpose()
     }
 
     /// Whether its runner may stay for another task. Only a sandbox of bubblewrap's is worth keeping.

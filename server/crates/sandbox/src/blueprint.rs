@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::process::Command;
-use std::{env, io};
 
-use sidekeep_domain::Environment;
 use sidekeep_host::Stamp;
-use sidekeep_host::os::inside::MountTable;
 
 use super::{
-    Bubblewrap, Enclosure, Lookout, Network, Sandbox, Variables, Writes, broker, mount_points, settings,
+    Bubblewrap, Enclosure, Lookout, Network, Sandbox, Survey, Variables, Writes, broker, mount_points,
+    settings,
 };
 
 /// With no network, these tools would try again for a minute or more.
@@ -36,20 +35,17 @@ pub struct Shape {
     command_line: Vec<OsString>,
     namespaces: [Option<String>; 2],
     overlays: Vec<Option<Stamp>>,
-    machines_mounts: MountTable,
 }
 
 impl Sandbox {
     pub(crate) fn prepare_for_bubblewrap(
         &self,
         bubblewrap: &Bubblewrap,
+        Survey { root, environment, spare, mut mounts, guard }: Survey,
         script: &str,
-        environment: &Environment,
-        spare: &Path,
         network: Option<&Network>,
     ) -> io::Result<(Blueprint, Enclosure)> {
-        let (root, variables) = (env::current_dir()?, Variables(environment));
-        let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
+        let variables = Variables(&environment);
         settings::keep_pnpms_store_at_home(&mounts, variables);
         let writes = Writes::watch(&self.layer, &mounts, variables, script);
         let references = self.watch_references(&root);
@@ -69,7 +65,7 @@ impl Sandbox {
         }
         layer.namespace().iter().for_each(|namespace| namespace.enter_before_exec(&mut command));
         command.args(mounts.arguments()).arg("--chdir").arg(&root);
-        network.iter().try_for_each(|network| network.connect(&mut command, spare))?;
+        network.iter().try_for_each(|network| network.connect(&mut command, &spare))?;
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
         if !self.network && network.is_none() {
             command.envs(NO_RETRIES.map(|name| (name, "0")));
@@ -81,7 +77,6 @@ impl Sandbox {
             command_line: command_line.map(OsStr::to_owned).collect(),
             namespaces: namespaces.map(|id| id.map(str::to_owned)),
             overlays: layer.stamps(),
-            machines_mounts: MountTable::read()?,
         };
         let node_script = network.map(|_| Network::give_node_script(&mut command)).transpose()?;
         let variables = take_variables(&mut command);

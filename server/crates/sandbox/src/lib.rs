@@ -36,7 +36,7 @@ mod variables;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Environment, digest};
@@ -89,6 +89,15 @@ pub struct Sandbox {
     pub state: PathBuf,
 }
 
+/// What a command may read and write, as the files are now.
+pub struct Survey {
+    root: PathBuf,
+    environment: Environment,
+    spare: PathBuf,
+    mounts: Mounts,
+    guard: Guard,
+}
+
 pub enum Prepared {
     Bubblewrap(Blueprint),
     /// The command line to which a program and its arguments are added.
@@ -126,21 +135,27 @@ impl Sandbox {
     }
 
     /// The caller is a runner, whose folder is the workspace. Only the command gets the `environment`. `spare` is a
-    /// folder of its own. With no `network`, a command that does not have the machine's has a loopback to itself.
+    /// folder of its own.
+    pub fn survey(&self, environment: Environment, spare: &Path) -> io::Result<Survey> {
+        let root = env::current_dir()?;
+        let (mounts, guard) = self.guarded_mounts(&root, Variables(&environment), spare)?;
+        Ok(Survey { root, environment, spare: spare.to_owned(), mounts, guard })
+    }
+
+    /// With no `network`, a command that does not have the machine's has a loopback to itself.
     pub fn prepare(
         &self,
         confiner: &Confiner,
+        survey: Survey,
         script: &str,
-        environment: &Environment,
-        spare: &Path,
         network: Option<&Network>,
     ) -> io::Result<(Prepared, Enclosure)> {
         match confiner {
             Confiner::Bubblewrap(bubblewrap) => self
-                .prepare_for_bubblewrap(bubblewrap, script, environment, spare, network)
+                .prepare_for_bubblewrap(bubblewrap, survey, script, network)
                 .map(|(blueprint, enclosure)| (Prepared::Bubblewrap(blueprint), enclosure)),
             Confiner::Seatbelt(seatbelt) => self
-                .prepare_for_seatbelt(seatbelt, script, environment, spare, network)
+                .prepare_for_seatbelt(seatbelt, survey, script, network)
                 .map(|(command, enclosure)| (Prepared::Seatbelt(command), enclosure)),
         }
     }

@@ -62,7 +62,9 @@ impl Mounts {
     }
 
     pub fn hide(&mut self, path: &Path) {
-        if let Some(path) = path.canonicalize().ok().filter(|path| self.is_visible(path)) {
+        // Most are missing, which one look shows.
+        let path = path.exists().then(|| path.canonicalize().ok()).flatten();
+        if let Some(path) = path.filter(|path| self.is_visible(path)) {
             let mount = if path.is_dir() { Mount::Empty } else { Mount::StandIn("/dev/null".into()) };
             self.set(path, mount);
         }

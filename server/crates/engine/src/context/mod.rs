@@ -8,7 +8,7 @@ mod size;
 
 pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
 pub(crate) use profile::ModelProfile;
-use serde_json::json;
+use serde_json::to_string;
 use sidekeep_domain::{Blob, Catalog, Descriptor, Effect, Frame, Offer, Settings, ToolSpec, digest};
 use sidekeep_protocol::facts::{
     ContextEpoch, InstructionsChanged, Mode, RequestShape, Reverted, RevertedHunk, Situation, ToolResult,
@@ -77,10 +77,9 @@ fn tool_descriptions(names: &[String], outside: &Outside) -> String {
     let name = format!("tools {:.8}", digest(names.join(" ").as_bytes()));
     outside.consult(&name, |world| {
         let built_in = tool_specs(names, world.tools, world.settings);
-        let of_servers = mcp::listed_mcp_tools(world.mcp_tools, names).into_iter();
-        let specs: Vec<_> =
-            built_in.iter().map(|spec| json!(spec)).chain(of_servers.map(|tool| json!(tool))).collect();
-        serde_json::to_string(&specs).expect("tool schemas are plain JSON")
+        let of_servers = mcp::listed_mcp_tools(world.mcp_tools, names);
+        let specs = built_in.iter().map(to_string).chain(of_servers.iter().map(to_string));
+        format!("[{}]", specs.collect::<Result<Vec<_>, _>>().expect("tool schemas are plain JSON").join(","))
     })
 }
 

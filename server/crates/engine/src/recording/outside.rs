@@ -35,14 +35,25 @@ pub(crate) struct Outside<'a> {
     world: &'a World<'a>,
     recording: Option<&'a dyn Recording>,
     consulted: RefCell<BTreeMap<String, Value>>,
+    /// A decision asks for its model several times, and working one out is much of its cost.
+    models: RefCell<BTreeMap<String, Result<ModelProfile, Refusal>>>,
     /// The turn for which a model was first looked up.
     first_turn: OnceCell<TurnId>,
 }
 
 impl<'a> Outside<'a> {
     pub fn new(world: &'a World<'a>, recording: Option<&'a dyn Recording>) -> Self {
-        let (consulted, first_turn) = Default::default();
-        Self { now: world.now, root: world.root, tools: world.tools, world, recording, consulted, first_turn }
+        let (consulted, models, first_turn) = Default::default();
+        Self {
+            now: world.now,
+            root: world.root,
+            tools: world.tools,
+            world,
+            recording,
+            consulted,
+            models,
+            first_turn,
+        }
     }
 
     /// Reads an outside value and records it under `name`. In a replay it gives the recorded value.
@@ -75,9 +86,9 @@ impl<'a> Outside<'a> {
         if self.first_turn.get_or_init(|| turn.clone()) != turn {
             name = format!("{name} for {turn}");
         }
-        self.consult(&name, |world| {
-            (world.model)(wanted, turn).map(|model| ModelProfile::of(&model, world.tools))
-        })
+        let read =
+            |world: &World| (world.model)(wanted, turn).map(|model| ModelProfile::of(&model, world.tools));
+        self.models.borrow_mut().entry(name).or_insert_with_key(|name| self.consult(name, read)).clone()
     }
 
     /// Outside a replay, this gives `decided` back.

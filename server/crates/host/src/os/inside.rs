@@ -1,4 +1,4 @@
-//! What the first process of a Linux sandbox needs, so that it can tell whether that is still as it was built.
+//! Tells whether a Linux sandbox is still as it was built.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -7,12 +7,19 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
 use super::descriptors::Inherited;
+
+const MOUNTS: &str = "/proc/self/mountinfo";
 
 /// The mounts that this process sees, in the format of proc_pid_mountinfo(5). The text changes when one is added or
 /// detached, and when its source or its place is renamed, replaced or deleted.
 #[derive(PartialEq)]
 pub struct MountTable(Vec<u8>);
+
+/// Notices a mount or an unmount among this process's mounts, of which a sandbox may hear nothing.
+pub struct WatchedMounts(File);
 
 /// What commands can leave in the sandbox's own memory: files in `/dev` and its folders, and System V objects.
 #[derive(PartialEq)]
@@ -24,7 +31,7 @@ pub struct Residue {
 impl MountTable {
     pub fn read() -> io::Result<Self> {
         let mut table = Vec::with_capacity(16 << 10);
-        File::open("/proc/self/mountinfo")?.read_to_end(&mut table)?;
+        File::open(MOUNTS)?.read_to_end(&mut table)?;
         Ok(Self(table))
     }
 
@@ -36,6 +43,17 @@ impl MountTable {
         let wanted: Vec<_> = path.as_os_str().as_bytes().iter().flat_map(escape).collect();
         let mut lines = self.0.split(|byte| *byte == b'\n');
         lines.any(|line| line.split(|byte| *byte == b' ').nth(4) == Some(&wanted))
+    }
+}
+
+impl WatchedMounts {
+    pub fn from_now() -> io::Result<Self> {
+        File::open(MOUNTS).map(Self)
+    }
+
+    /// The kernel tells of each change once.
+    pub fn have_changed(&self) -> bool {
+        poll(&mut [PollFd::new(&self.0, PollFlags::PRI)], Some(&Timespec::default())) != Ok(0)
     }
 }
 

@@ -7,9 +7,9 @@ mod apples_folders;
 mod home;
 mod profile;
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::Environment;
@@ -20,7 +20,7 @@ pub use self::apples_folders::delete_apples_folders;
 use self::home::OwnHome;
 use self::profile::Profile;
 use super::proof::{Failure, Proof, Trial};
-use super::{Enclosure, Lookout, Mount, Mounts, Network, Sandbox, Variables, Writes, broker};
+use super::{Enclosure, Lookout, Mount, Mounts, Network, Sandbox, Survey, Variables, Writes, broker};
 
 /// A `sandbox-exec` whose sandbox holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,13 +78,11 @@ impl Sandbox {
     pub(crate) fn prepare_for_seatbelt(
         &self,
         seatbelt: &Seatbelt,
+        Survey { root, environment, spare, mut mounts, guard }: Survey,
         script: &str,
-        environment: &Environment,
-        spare: &Path,
         network: Option<&Network>,
     ) -> io::Result<(Command, Enclosure)> {
-        let (root, variables) = (env::current_dir()?, Variables(environment));
-        let (mut mounts, guard) = self.guarded_mounts(&root, variables, spare)?;
+        let variables = Variables(&environment);
         let mut home = OwnHome::plan(&self.layer, &mounts, variables)?;
         let node_script = home.copy(sidekeep_network::NODE_SCRIPT)?;
         // The loader heeds no variable in a program of Apple's, so `sandbox-exec` can have the command's own.
@@ -116,7 +114,7 @@ impl Sandbox {
         command.env("JAVA_TOOL_OPTIONS", java).env("TMPDIR", &short_temporary);
         command.env("DIRHELPER_USER_DIR_SUFFIX", &suffix);
         let ports = network
-            .map(|network| network.offer(&mut command, &mut mounts, &node_script, spare))
+            .map(|network| network.offer(&mut command, &mut mounts, &node_script, &spare))
             .transpose()?;
 
         let mut profile = Profile::of(&mounts);

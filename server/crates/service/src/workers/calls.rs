@@ -47,7 +47,9 @@ impl Workers {
                             Access::Read { path, .. } | Access::Write { path, .. } => Some(path.as_str()),
                             _ => None,
                         };
-                        workers.guard(assignment, file).redact_intent(part);
+                        if file.is_some() || part.change.is_some() || part.problem.is_some() {
+                            workers.guard(assignment, file).redact_intent(part);
+                        }
                     });
                     Input::Examined { call, intent }
                 }

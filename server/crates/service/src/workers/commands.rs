@@ -18,6 +18,7 @@ use tracing::warn;
 
 use super::asker::Asker;
 use super::broker::{self, Approver, Broker};
+use super::watching::Means;
 use super::{Assignment, Workers};
 use crate::executor::{CommandWatch, Executor};
 use crate::inbox::Message;
@@ -82,9 +83,15 @@ impl Workers {
             true => (in_background.folder(), in_background.broker()),
             false => (spool, commands.scratch.broker()),
         };
+        let logins = sandbox.is_some() && assignment.has_logins(asker);
+        let network = async {
+            sandbox.as_ref().filter(|sandbox| !sandbox.network)?;
+            self.network_order(assignment, &id, !logins).await
+        };
         // A command in the background is served by whoever watches it, and its git waits until then.
-        let listener = sandbox.as_ref().and_then(|_| broker::listen(&broker_folder));
-        let back_end = self.back_end(assignment, sandbox.is_some()).await;
+        let listener = async { sandbox.as_ref().and_then(|_| broker::listen(&broker_folder)) };
+        let (network, Means { trusted_path, confiner, back_end }, listener) =
+            tokio::join!(network, self.means(assignment, sandbox.is_some()), listener);
         let consent = config.consent(root);
         let settings_are_tracked =
             sandbox.is_some() && self.tracks_settings(assignment, &consent.settings).await;
@@ -93,7 +100,7 @@ impl Workers {
             scope: sandbox.scope.filter(|_| !asker.was_granted(access)),
             settings_are_tracked,
             is_recorded: back_end == BackEnd::Recording,
-            logins: assignment.has_logins(asker),
+            logins,
             broker: listener.as_ref().map(|_| broker_folder),
             ..sandbox
         });
@@ -119,16 +126,13 @@ impl Workers {
         }
 
         let watch = self.watch(assignment, job.sequence, recording.clone(), sandbox.as_ref());
-        let network = async {
-            let sandbox = sandbox.as_ref().filter(|sandbox| !sandbox.network)?;
-            self.network_order(assignment, &id, !sandbox.logins).await
-        };
-        let (network, order) =
-            tokio::join!(network, self.begin_watch(assignment, &watch, back_end, is_background));
+        let order = self.begin_watch(assignment, &watch, back_end, is_background).await;
         let mut surroundings = Surroundings {
             root: root.clone(),
             environment: assignment.variables_for_a_command(&self.secrets_of(assignment), sandbox.as_ref()),
             sandbox,
+            confiner,
+            trusted_path,
             network,
             deadline: commands.deadline.filter(|_| !is_background),
             recording: order,

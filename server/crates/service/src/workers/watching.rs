@@ -9,7 +9,7 @@ use sidekeep_permissions::{Deletion, deletions};
 use sidekeep_protocol::Sequence;
 use sidekeep_protocol::facts::{Access, Changes, FileDelta, PathChange};
 use sidekeep_recorder::{BackEnd, NoRoom, Order, Recording, Watch};
-use sidekeep_sandbox::Sandbox;
+use sidekeep_sandbox::{Confiner, Sandbox};
 use sidekeep_undo::Holder;
 use tracing::warn;
 
@@ -22,12 +22,33 @@ const QUESTION_POLL: Duration = Duration::from_millis(100);
 /// Whether commands in the sandbox are recorded. The error says why they are compared instead.
 pub fn check_recording(config: &Config, root: &Path, environment: &Environment) -> Result<(), String> {
     let settings = &config.settings.sandbox;
-    if !settings.record {
+    let path = sidekeep_sandbox::Reach::of(root, &settings.writable, environment).trusted_path(environment);
+    let confiner = settings.enabled.then(|| sidekeep_sandbox::probe(root, path.as_deref()).ok());
+    check_recording_in(confiner.flatten().as_ref(), config)
+}
+
+fn check_recording_in(confiner: Option<&Confiner>, config: &Config) -> Result<(), String> {
+    if !config.settings.sandbox.record {
         return Err("`sandbox.record` is false".to_owned());
     }
-    let path = sidekeep_sandbox::Reach::of(root, &settings.writable, environment).trusted_path(environment);
-    let bubblewrap = settings.enabled.then(|| sidekeep_sandbox::probe(root, path.as_deref()).ok());
-    sidekeep_runner::can_record(&bubblewrap.flatten().ok_or("commands run without the sandbox")?)
+    sidekeep_runner::can_record(confiner.ok_or("commands run without the sandbox")?)
+}
+
+/// What this machine has for running one command.
+pub(super) struct Means {
+    pub trusted_path: Option<String>,
+    pub confiner: Result<Confiner, String>,
+    pub back_end: BackEnd,
+}
+
+impl Default for Means {
+    fn default() -> Self {
+        Self {
+            trusted_path: None,
+            confiner: Err("it has no sandbox".to_owned()),
+            back_end: BackEnd::Comparing,
+        }
+    }
 }
 
 impl Assignment {
@@ -56,10 +77,19 @@ impl Workers {
         Recording::at(spool.join("recording"))
     }
 
-    pub(super) async fn back_end(&self, assignment: &Assignment, is_sandboxed: bool) -> BackEnd {
-        let Assignment { config, root, environment, .. } = assignment.clone();
-        let can_record = move || is_sandboxed && check_recording(&config, &root, &environment).is_ok();
-        if self.off_the_runtime(can_record).await { BackEnd::Recording } else { BackEnd::Comparing }
+    pub(super) async fn means(&self, assignment: &Assignment, is_sandboxed: bool) -> Means {
+        if !is_sandboxed {
+            return Means::default();
+        }
+        let assignment = assignment.clone();
+        self.off_the_runtime(move || {
+            let trusted_path = assignment.reach().trusted_path(&assignment.environment);
+            let confiner = sidekeep_sandbox::probe(&assignment.root, trusted_path.as_deref());
+            let can_record = check_recording_in(confiner.as_ref().ok(), &assignment.config).is_ok();
+            let back_end = if can_record { BackEnd::Recording } else { BackEnd::Comparing };
+            Means { trusted_path, confiner, back_end }
+        })
+        .await
     }
 
     pub(super) async fn begin_watch(
