@@ -47,7 +47,7 @@ fn a_command_at_the_grammars_limits_follows_its_rule_and_one_far_past_them_asks(
     assert!(!project.exists("made"));
 
     project.set("permissions.allow", json!([nest("$(", ")")]));
-    assert_contains(&project.run(&["run", "Go."]).exits_with(2).stderr, "4096");
+    assert_contains(&project.run(&["run", "Go."]).exits_with(2).stderr, "4,096");
     project.unset("permissions.allow");
     capped.assert_lives_on();
 }
