@@ -6,6 +6,7 @@ mod framing;
 mod git;
 mod globs;
 mod import;
+mod logins;
 mod markdown;
 mod mcp;
 mod mutator;
@@ -77,6 +78,8 @@ pub static TARGETS: &[Target] = &[
     Target { name: "proxy", check: network::request, vocabulary: &[] },
     Target { name: "upstream", check: network::upstream, vocabulary: &[] },
     Target { name: "hosts", check: network::hosts, vocabulary: &[] },
+    Target { name: "logins", check: logins::logins, vocabulary: &[] },
+    Target { name: "listings", check: logins::listings, vocabulary: &[] },
     Target { name: "page", check: network::page, vocabulary: &[] },
     Target {
         name: "broker",

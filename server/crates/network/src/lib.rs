@@ -44,6 +44,10 @@ pub mod parsers {
     pub use crate::address::Target;
     pub use crate::end::End;
     pub use crate::gradle::{exemptions_in, proxy_in};
+    pub use crate::home_files::HomeFiles;
+    pub use crate::listings::{Kind, pages_for};
+    pub use crate::logins::{Logins, Sources, variables_named_in};
+    pub use crate::paths::plain as plain_path;
     pub use crate::proxy::{Head, copy_body};
     pub use crate::proxy_logins::without as without_login;
     pub use crate::registries::{settings_in, targets_in, urls_in};
