@@ -196,13 +196,14 @@ impl Simulation {
         self.history.streams.keys().rfind(|id| self.history.session(id).root() == *id).unwrap().clone()
     }
 
-    /// Whether the writer knows that the session must wait for the disk, for a key or for a first client.
+    /// Whether the writer knows that the session must wait for the disk, a key, a first client or a long read.
     pub fn is_held_up(&self, id: &SessionId) -> bool {
         let is_held_up = |id| {
             let Some(loaded) = self.writer.sessions().get(id) else { return false };
             loaded.stall_notice().is_some() || loaded.recover_at().is_some()
         };
-        !self.reader.is_awake() || is_held_up(id) || is_held_up(self.history.session(id).root())
+        let is_reading = !self.executor.reads.borrow().is_empty();
+        !self.reader.is_awake() || is_reading || is_held_up(id) || is_held_up(self.history.session(id).root())
     }
 
     /// Lets the writer take one step, and checks all that comes of it.
@@ -232,7 +233,10 @@ impl Simulation {
         if !self.executor.after_erasing.borrow().is_empty() && self.eraser.erase().unwrap() {
             self.executor.after_erasing.take().into_iter().for_each(|then| then());
         }
-        for read in self.executor.reads.take() {
+        // The others stay listed meanwhile, since the writer still waits for them.
+        let next = |reads: &mut Vec<_>| (!reads.is_empty()).then(|| reads.remove(0));
+        let read = next(&mut self.executor.reads.borrow_mut());
+        if let Some(read) = read {
             self.deliver(Some(read(&self.reader)));
         }
     }
