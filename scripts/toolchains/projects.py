@@ -152,7 +152,8 @@ PROJECTS["yarn-private"] = replace(
     PROJECTS["npm-private"],
     files=NPM.files | {".gitignore": ".yarn\n.pnp.*\n"},
     commands=["yarn install", "yarn test"],
-    adds=["yarn.lock"],
+    # Yarn lays the manifest out afresh.
+    adds=["package.json", "yarn.lock"],
     home={".yarnrc.yml": YARNRC},
 )
 
