@@ -88,10 +88,8 @@ impl Workers {
             sandbox.as_ref().filter(|sandbox| !sandbox.network)?;
             self.network_order(assignment, &id, !logins).await
         };
-        // A command in the background is served by whoever watches it, and its git waits until then.
-        let listener = async { sandbox.as_ref().and_then(|_| broker::listen(&broker_folder)) };
-        let (network, Means { trusted_path, confiner, back_end }, listener) =
-            tokio::join!(network, self.means(assignment, sandbox.is_some()), listener);
+        let (network, Means { trusted_path, confiner, back_end }) =
+            tokio::join!(network, self.means(assignment, sandbox.is_some()));
         let consent = config.consent(root);
         let settings_are_tracked =
             sandbox.is_some() && self.tracks_settings(assignment, &consent.settings).await;
@@ -101,7 +99,7 @@ impl Workers {
             settings_are_tracked,
             is_recorded: back_end == BackEnd::Recording,
             logins,
-            broker: listener.as_ref().map(|_| broker_folder),
+            broker: sidekeep_host::create_private(&broker_folder).is_ok().then(|| broker_folder.clone()),
             ..sandbox
         });
         if let Some(sandbox) = &sandbox {
@@ -151,14 +149,20 @@ impl Workers {
             }
         }
         let mut outcome = if is_background {
-            drop(listener);
+            // It is served by whoever watches it, and its git waits until then.
             in_background.start(shell, &surroundings, stop).await
         } else {
             let environment = self.secrets_of(assignment).withhold(config, environment);
             let (writable, approver) = (&config.settings.sandbox.writable, Approver::ThroughItsCall(asker));
+            let serve = async {
+                let listener = surroundings.sandbox.as_ref().and_then(|_| broker::listen(&broker_folder));
+                Broker { root, environment, writable, spool, approver }.serve(listener).await
+            };
+            // The command is handed over first, so it does not wait for a socket that it seldom needs.
             tokio::select! {
-                never = Broker { root, environment, writable, spool, approver }.serve(listener) => match never {},
+                biased;
                 outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
+                never = serve => match never {},
                 outcome = Self::relay_question(&recording, asker) => outcome,
             }
         };
