@@ -1,9 +1,11 @@
 //! A turn's commands share one sandbox, but only while it is the one that would be built afresh.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use super::home::{at_home, put};
 use super::layer::as_an_ordinary_user;
@@ -98,6 +100,11 @@ fn a_secret_or_a_socket_that_comes_meanwhile_is_hidden() {
     };
     assert_eq!(after(&project, "true", replace, "cat ~/.cargo/credentials 2> /dev/null; true").ok(), "");
 
+    // The last sandbox has a mount on the file, so the overlay would go on showing it.
+    let credentials = put(&project, ".cargo/credentials", "third words");
+    let log_out = || fs::remove_file(&credentials).unwrap();
+    assert_eq!(after(&project, "true", log_out, "cat ~/.cargo/credentials 2> /dev/null; true").ok(), "");
+
     let mut listener = None;
     let bind = || listener = Some(UnixListener::bind(project.path("late")).unwrap());
     assert_eq!(after(&project, "true", bind, "test -S late || echo hidden").ok(), "hidden\n");
@@ -125,6 +132,61 @@ fn what_the_user_installs_sets_or_clears_meanwhile_shows() {
         let clear = || _ = project.run(&["layer", "clear"]).success();
         let spoil = "cd ~/.cargo && echo spoilt > registry/a";
         assert_eq!(after(&project, spoil, clear, "cat ~/.cargo/registry/a").ok(), "real\n");
+    }
+}
+
+#[test]
+fn a_link_on_the_path_that_is_turned_meanwhile_leads_to_the_new_folder() {
+    let project = Project::sandboxed();
+    let (links, versions) = (tempfile::tempdir_in("/tmp").unwrap(), tempfile::tempdir_in("/tmp").unwrap());
+    // The link itself lies at the top of `/tmp`, so the sandbox mounts what it leads to.
+    let link = tempfile::TempPath::try_from_path(links.path().with_extension("link")).unwrap();
+    for version in ["one", "two"] {
+        project.write(versions.path().join(version).join("version"), version);
+    }
+    symlink(versions.path().join("one"), &link).unwrap();
+    project.set_env("PATH", format!("{}:/usr/bin:/bin", link.display()));
+    let turn = || fs::remove_file(&link).and_then(|()| symlink(versions.path().join("two"), &link)).unwrap();
+    let look = format!("cat {}/version", link.display());
+    assert_eq!(after(&project, &look, turn, &look).ok(), "two");
+}
+
+#[test]
+fn a_background_command_keeps_its_overlay_whatever_other_commands_need() {
+    let project = at_home();
+    put(&project, ".cargo/registry/a", "real\n");
+    let (credentials, latch) = (put(&project, ".cargo/credentials", "some words"), project.latch());
+    let late = format!(
+        "{}; cd ~/.cargo && echo more >> registry/a; cat registry/a > \"$OLDPWD/seen\"",
+        latch.command()
+    );
+    let mut rpc = project.rpc();
+    let session = rpc.create_session();
+    project.set("permissions.shell", "allow");
+    project.run_tools_in(&mut rpc, &session, [("shell", json!({ "command": late, "background": true }))]);
+    latch.wait_until_reached();
+    let networked = ("shell", json!({ "command": AGE, "network": true }));
+    let ages = project.run_tools_in(&mut rpc, &session, [networked.clone(), networked]);
+    assert_eq!(ages.each_ref().map(ToolResult::ok), ["new\n", "standing\n"]);
+
+    fs::remove_file(credentials).unwrap();
+    let [look] =
+        project.run_tools_in(&mut rpc, &session, [shell("cat ~/.cargo/credentials 2> /dev/null; true")]);
+    assert_eq!(look.ok(), "");
+    latch.open();
+    wait_until("it has written", || fs::read(project.path("seen")).is_ok_and(|seen| !seen.is_empty()));
+    assert_eq!(project.read("seen"), "real\nmore\n");
+}
+
+#[test]
+fn limits_and_priorities_that_a_command_gives_its_parent_do_not_reach_the_next() {
+    let project = Project::sandboxed();
+    let look = "nice; ulimit -n; ionice; nproc; chrt -p $$ | cut -d: -f2";
+    let usual = super::run(&project, look);
+    for careless in
+        ["renice 15 $PPID", "prlimit --nofile=40 -p $PPID", "ionice -c3 -p $PPID", "chrt --idle -p 0 $PPID"]
+    {
+        assert_eq!(after(&project, careless, || {}, look).ok(), usual.ok(), "{careless}");
     }
 }
 

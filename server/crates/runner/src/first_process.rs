@@ -1,7 +1,7 @@
 //! The first process of a sandbox. It starts one command after another for its runner, while the sandbox stays exactly
 //! as it was built. When it exits, the kernel ends all else in there.
 //!
-//! No command can signal it, trace it or reach its channel.
+//! No command can end it, trace it or reach its channel.
 
 use std::os::fd::OwnedFd;
 use std::{env, io};

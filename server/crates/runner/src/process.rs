@@ -56,18 +56,16 @@ pub fn run() -> io::Result<()> {
         return Err(not_for_people(RUNNER_ARGUMENT));
     }
     detach_self()?;
-    let (service, mut kept) = (Channel::inherited()?, None);
+    let (service, mut kept) = (Channel::inherited()?, Kept::default());
     while let Some((task, Some(line))) = service.receive::<Task>()? {
-        kept = see_through(&task, line.into(), kept)?;
-        if kept.is_none() {
-            break;
-        }
+        let Some(still_kept) = see_through(&task, line.into(), kept)? else { break };
+        kept = still_kept;
     }
     Ok(())
 }
 
 /// Gives what is kept, if the runner is to stay.
-fn see_through(task: &Task, line: File, kept: Option<Kept>) -> io::Result<Option<Kept>> {
+fn see_through(task: &Task, line: File, kept: Kept) -> io::Result<Option<Kept>> {
     let spool = Spool::at(Path::new(&task.spool));
     let Some(claim) = spool.claim().map_err(|error| spool.unwritable(&error))? else { return Ok(None) };
     if let Some(identity) = task.in_background.then(|| Identity::of(getpid())).flatten() {
@@ -101,12 +99,8 @@ fn see_through(task: &Task, line: File, kept: Option<Kept>) -> io::Result<Option
 
 impl Job<'_> {
     /// Gives a first survey for the sandbox, and the file for the output.
-    fn get_ready(&mut self, kept: Option<Kept>) -> io::Result<(Option<Survey>, File)> {
+    fn get_ready(&mut self, Kept { filter, sandbox }: Kept) -> io::Result<(Option<Survey>, File)> {
         let Self { task, spool, recorder, network, .. } = self;
-        if kept.is_none() {
-            task.sandbox.iter().try_for_each(|(sandbox, _)| sandbox.restrict_runner())?;
-        }
-        let Kept { filter, sandbox } = kept.unwrap_or_default();
         self.sandbox = sandbox;
         // Another folder may have taken the workspace's place.
         env::set_current_dir(&task.root)?;

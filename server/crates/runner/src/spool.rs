@@ -12,8 +12,9 @@
 //!
 //! The line's reading end comes in one message with the task, so there is no moment at which a runner could
 //! claim, or has claimed, and the line is free. The runner closes it once the result is written, or the kernel
-//! does however the runner ends, which wakes whoever holds a writing end. A held line means "running". A free one means "never started" without a claim, and
-//! "read the result" with one. This much, and the claim's first line, is the same in every version.
+//! does however the runner ends, which wakes whoever holds a writing end. A held line means "running". A free
+//! one means "never started" without a claim, and "read the result" with one. This much, and the claim's first
+//! line, is the same in every version.
 
 use std::cell::Cell;
 use std::fs::{self, File};

@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
-use sidekeep_host::Stamp;
+use sidekeep_host::{FileId, Stamp, os};
 
 use super::{
     Bubblewrap, Enclosure, Lookout, Network, Sandbox, Survey, Variables, Writes, broker, mount_points,
@@ -28,11 +28,12 @@ pub struct Blueprint {
     pub node_script: Option<io::PipeReader>,
 }
 
-/// All that bubblewrap would build a sandbox from, but for which files the paths lead to. A sandbox's own table of
-/// mounts shows a change in those.
+/// All that bubblewrap would build a sandbox from.
 #[derive(PartialEq)]
 pub struct Shape {
     command_line: Vec<OsString>,
+    /// The files that its paths lead to.
+    sources: Vec<Option<FileId>>,
     namespaces: [Option<String>; 2],
     overlays: Vec<Option<Stamp>>,
 }
@@ -64,6 +65,9 @@ impl Sandbox {
             self.layer.user_namespace()?.iter().for_each(|user| user.enter_before_exec(&mut command));
         }
         layer.namespace().iter().for_each(|namespace| namespace.enter_before_exec(&mut command));
+        if self.network {
+            os::shut_abstract_sockets(&mut command)?;
+        }
         command.args(mounts.arguments()).arg("--chdir").arg(&root);
         network.iter().try_for_each(|network| network.connect(&mut command, &spare))?;
         command.env("TMPDIR", "/tmp").env_remove("XDG_RUNTIME_DIR");
@@ -75,6 +79,7 @@ impl Sandbox {
         let namespaces = [loopback.map(|it| it.id()), layer.namespace().map(|it| it.id())];
         let shape = Shape {
             command_line: command_line.map(OsStr::to_owned).collect(),
+            sources: mounts.sources().map(|source| Some(Stamp::of(source)?.file)).collect(),
             namespaces: namespaces.map(|id| id.map(str::to_owned)),
             overlays: layer.stamps(),
         };

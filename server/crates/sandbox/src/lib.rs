@@ -40,7 +40,6 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_domain::{Environment, digest};
-use sidekeep_host::os;
 
 pub use self::blueprint::{Blueprint, Shape};
 pub use self::git::{output_of, tracks_settings};
@@ -129,11 +128,6 @@ impl Lookout {
 }
 
 impl Sandbox {
-    /// This holds for the calling thread and for all that it starts, so a runner calls it before it starts any.
-    pub fn restrict_runner(&self) -> io::Result<()> {
-        if self.network { os::shut_abstract_sockets() } else { Ok(()) }
-    }
-
     /// The caller is a runner, whose folder is the workspace. Only the command gets the `environment`. `spare` is a
     /// folder of its own.
     pub fn survey(&self, environment: Environment, spare: &Path) -> io::Result<Survey> {

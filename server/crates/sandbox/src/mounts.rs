@@ -96,6 +96,15 @@ impl Mounts {
         mounts.map(|(path, _)| path.clone()).collect()
     }
 
+    /// The real files and folders that are mounted.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.iter().filter_map(|(path, mount)| match mount {
+            Mount::ReadOnly | Mount::Writable | Mount::Layered => Some(path),
+            Mount::Private(source) | Mount::StandIn(source) => Some(source.as_path()),
+            Mount::Text(_) | Mount::Link(_) | Mount::Empty | Mount::Devices | Mount::Processes => None,
+        })
+    }
+
     /// Gives the arguments that have bubblewrap make these mounts.
     pub fn arguments(&self) -> Vec<&OsStr> {
         let mut arguments = Vec::new();

@@ -169,7 +169,7 @@ impl<'a> Sight<'a> {
         }
         let reach = || {
             let namespace = self.hold.take(layer)?;
-            let overlay = layer.mounted(folder, namespace)?;
+            let overlay = layer.mounted(folder, &[], namespace)?;
             Overlay::refresh(std::slice::from_ref(&overlay), namespace).ok()?;
             let window = self.hold.window.get_or_init(|| Window::open(namespace).ok()).as_ref()?;
             Some(window.reach(&sidekeep_host::resolved(&overlay.merged())))

@@ -25,7 +25,12 @@ pub fn own_image() -> io::Result<PathBuf> {
 /// Opens the running program for a child to inherit. On Linux the child can run it by the path that this gives, even in
 /// a sandbox that hides the file.
 pub fn own_image_for_a_child() -> io::Result<(File, PathBuf)> {
-    let image = File::from(rustix::fs::open(own_image()?, OFlags::RDONLY, Mode::empty())?);
+    // A program that may be run need not be readable.
+    #[cfg(target_os = "linux")]
+    let access = OFlags::PATH;
+    #[cfg(not(target_os = "linux"))]
+    let access = OFlags::RDONLY;
+    let image = File::from(rustix::fs::open(own_image()?, access, Mode::empty())?);
     let path = path_of_descriptor(&image);
     Ok((image, path))
 }

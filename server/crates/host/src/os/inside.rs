@@ -21,11 +21,13 @@ pub struct MountTable(Vec<u8>);
 /// Notices a mount or an unmount among this process's mounts, of which a sandbox may hear nothing.
 pub struct WatchedMounts(File);
 
-/// What commands can leave in the sandbox's own memory: files in `/dev` and its folders, and System V objects.
+/// What a command can leave to the next: files in `/dev` and its folders, System V objects, and the limits and
+/// priorities of this process, which a child inherits.
 #[derive(PartialEq)]
 pub struct Residue {
     files: Vec<(OsString, [u64; 3], [i64; 2])>,
-    objects: [Option<Vec<u8>>; 3],
+    tables: [Option<Vec<u8>>; 5],
+    scheduling: Scheduling,
 }
 
 impl MountTable {
@@ -66,9 +68,36 @@ impl Residue {
             Ok((name, [found.ino(), found.mode().into(), found.size()], [found.ctime(), found.ctime_nsec()]))
         };
         let files = names.chain([".".into()]).map(describe).collect::<io::Result<_>>()?;
-        let objects = ["msg", "sem", "shm"].map(|kind| fs::read(format!("/proc/sysvipc/{kind}")).ok());
-        Ok(Self { files, objects })
+        let tables = ["sysvipc/msg", "sysvipc/sem", "sysvipc/shm", "self/limits", "self/oom_score_adj"];
+        let tables = tables.map(|name| fs::read(Path::new("/proc").join(name)).ok());
+        Ok(Self { files, tables, scheduling: scheduling() })
     }
+}
+
+/// The niceness, the policy and the priority for disks, and then the set of processors.
+type Scheduling = ([libc::c_long; 3], [u64; 16]);
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "rustix offers neither the policy nor the priority for disks")]
+fn scheduling() -> Scheduling {
+    const IOPRIO_WHO_PROCESS: libc::c_int = 1;
+    let mut processors = [0; 16];
+    // SAFETY: only the first call takes a pointer, which it is told the size of.
+    let priorities = unsafe {
+        libc::syscall(libc::SYS_sched_getaffinity, 0, size_of_val(&processors), processors.as_mut_ptr());
+        [
+            libc::syscall(libc::SYS_getpriority, libc::PRIO_PROCESS, 0),
+            libc::syscall(libc::SYS_sched_getscheduler, 0),
+            libc::syscall(libc::SYS_ioprio_get, IOPRIO_WHO_PROCESS, 0),
+        ]
+    };
+    (priorities, processors)
+}
+
+/// Only on Linux does a sandbox have a first process.
+#[cfg(not(target_os = "linux"))]
+fn scheduling() -> Scheduling {
+    Scheduling::default()
 }
 
 /// Closes what this process has inherited, and keeps the user's other processes from tracing it and from reaching its

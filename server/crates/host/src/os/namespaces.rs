@@ -153,8 +153,19 @@ fn find(folder: &Path, kind: Kind) -> io::Result<Option<(File, String)>> {
         let [process, descriptor, id] = name.split('-').collect::<Vec<_>>()[..] else { continue };
         let link = format!("/proc/{process}/fd/{descriptor}");
         let is_of_the_kind = |target: PathBuf| target.to_string_lossy().starts_with(kind.name());
+        let target = match fs::read_link(&link) {
+            // A second namespace beside a living one would split what is meant to be shared.
+            Err(error)
+                if error.kind() == ErrorKind::PermissionDenied
+                    && entry.path().exists()
+                    && registration.try_lock().is_err() =>
+            {
+                return Err(error);
+            }
+            target => target,
+        };
         // A holder removes its registration before it closes the descriptor, so one that is still there was right.
-        if fs::read_link(&link).is_ok_and(is_of_the_kind)
+        if target.is_ok_and(is_of_the_kind)
             && let Ok(file) = File::open(&link)
             && entry.path().exists()
         {

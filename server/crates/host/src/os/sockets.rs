@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
 use socket2::{Domain, Socket, Type};
 
@@ -92,15 +93,33 @@ pub fn bound_sockets() -> Vec<PathBuf> {
     paths
 }
 
-/// Sockets with no path, such as X11's, come with the host's network. From Linux 6.12, this keeps the
-/// calling thread and all that it starts from them. Before, it does nothing.
-pub fn shut_abstract_sockets() -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    {
-        use landlock::{Ruleset, RulesetAttr, Scope};
-        let rules = Ruleset::default().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create);
-        rules.and_then(|rules| rules.restrict_self()).map_err(io::Error::other)?;
+/// Sockets with no path, such as X11's, come with the host's network. From Linux 6.12, this keeps `command` and all
+/// that it starts from them. Before, it does nothing.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "a process that had restricted itself could not join another's namespaces")]
+pub fn shut_abstract_sockets(command: &mut Command) -> io::Result<()> {
+    use std::os::fd::OwnedFd;
+    use std::os::unix::process::CommandExt;
+
+    use landlock::{Ruleset, RulesetAttr, Scope};
+
+    let rules = Ruleset::default().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create);
+    let Some(rules) = Option::<OwnedFd>::from(rules.map_err(io::Error::other)?) else { return Ok(()) };
+    let (yes, unused): (libc::c_ulong, libc::c_ulong) = (1, 0);
+    // SAFETY: the closure makes two system calls that take no pointer, and does not allocate.
+    unsafe {
+        command.pre_exec(move || {
+            let has_failed = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, yes, unused, unused, unused) == -1
+                || libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) == -1;
+            if has_failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+        });
     }
+    Ok(())
+}
+
+/// Only Linux has such sockets.
+#[cfg(not(target_os = "linux"))]
+pub fn shut_abstract_sockets(_: &mut Command) -> io::Result<()> {
     Ok(())
 }
 

@@ -11,19 +11,21 @@
 //! each is mounted once, in a namespace that all of the workspace's commands enter.
 
 pub(crate) mod contents;
+mod mark;
 mod writes;
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_host::os::namespaces::{Kind, Namespace};
 use sidekeep_host::os::overlay::Overlay;
-use sidekeep_host::{Stamp, Store, create_private, name_for, remove_all};
+use sidekeep_host::{Stamp, Store, create_private, name_for, random_id, remove_all};
 
 pub use self::contents::Part;
+use self::mark::Mark;
 pub use self::writes::Writes;
 use super::{Mount, Mounts, Variables, places};
 
@@ -59,7 +61,7 @@ impl Layer {
         let namespace = self.share_namespace()?;
         create_private(&self.home())?;
         let overlay = self.overlay(&self.home());
-        let mounted = mount(&overlay, &self.home(), &namespace);
+        let mounted = mount(&overlay, &self.home(), &namespace, false);
         remove_all(&overlay.0).and(mounted)
     }
 
@@ -84,7 +86,9 @@ impl Layer {
         let namespace = (!folders.is_empty()).then(|| self.namespace()).flatten();
         let mut overlays = Vec::new();
         for folder in folders {
-            match namespace.as_ref().and_then(|namespace| self.mounted(&folder, namespace)) {
+            let mut covered = mounts.points();
+            covered.retain(|point| point.starts_with(&folder));
+            match namespace.as_ref().and_then(|namespace| self.mounted(&folder, &covered, namespace)) {
                 Some(overlay) => {
                     mounts.set(folder, Mount::Private(overlay.merged()));
                     overlays.push(overlay);
@@ -95,27 +99,31 @@ impl Layer {
         Ok(Use { _lock: lock, namespace: namespace.filter(|_| !overlays.is_empty()), overlays })
     }
 
-    /// Mounts the overlay of `folder` unless that has been done or tried, and gives it if it works.
-    pub(crate) fn mounted(&self, folder: &Path, namespace: &Namespace) -> Option<Overlay> {
-        let (overlay, found) = (self.overlay(folder), folder.metadata().ok()?);
-        // A folder that the user has deleted and made again needs a new mount.
-        let stamp = format!("{} {} {}", namespace.id(), found.dev(), found.ino());
-        let (mark, refused) = (mark_of(&overlay), format!("{stamp} refused"));
-        let known = || {
-            let text = fs::read_to_string(&mark).ok()?;
-            (text == stamp || text == refused).then_some(text == stamp)
-        };
-        let attempt = || {
+    /// Mounts the overlay of `folder` unless that has been done or tried, and gives it if it works. A sandbox is about
+    /// to mount something on each of the `covered` paths in it.
+    pub(crate) fn mounted(
+        &self,
+        folder: &Path,
+        covered: &[PathBuf],
+        namespace: &Namespace,
+    ) -> Option<Overlay> {
+        let overlay = self.overlay(folder);
+        let is_enough = |mark: &Mark| mark.is_current() && covered.iter().all(|path| mark.has(path));
+        let renew = || {
             create_private(&overlay.0).ok()?;
             let turn = File::open(&overlay.0).ok()?;
             turn.lock().ok()?;
-            known().or_else(|| {
-                let works = mount(&overlay, folder, namespace).is_ok();
-                fs::write(&mark, if works { &stamp } else { &refused }).ok().map(|()| works)
-            })
+            let earlier = Mark::load(&overlay, namespace);
+            let may_be_in_use = earlier.is_some();
+            let mount_anew =
+                || Mark::new(namespace, mount(&overlay, folder, namespace, may_be_in_use).is_ok());
+            let mut mark = earlier.filter(Mark::is_current).unwrap_or_else(mount_anew);
+            mark.pin(folder);
+            covered.iter().for_each(|path| mark.pin(path));
+            mark.save(&overlay).ok().map(|()| mark)
         };
-        let works = known().or_else(attempt)?;
-        works.then_some(overlay)
+        let mark = Mark::load(&overlay, namespace).filter(is_enough).or_else(renew)?;
+        mark.works.then_some(overlay)
     }
 
     /// The folder is then read-only, and its caches start empty, so that builds still work.
@@ -169,13 +177,8 @@ impl Use {
 
     /// Each changes when its overlay is mounted anew.
     pub fn stamps(&self) -> Vec<Option<Stamp>> {
-        self.overlays.iter().map(|overlay| Stamp::of(&mark_of(overlay))).collect()
+        self.overlays.iter().map(|overlay| Stamp::of(&Mark::file(overlay))).collect()
     }
-}
-
-/// This file says in which namespace and of which folder the overlay is mounted.
-fn mark_of(overlay: &Overlay) -> PathBuf {
-    overlay.0.join("mounted")
 }
 
 fn make_parts(overlay: &Overlay, folder: &Path) -> io::Result<()> {
@@ -186,8 +189,16 @@ fn make_parts(overlay: &Overlay, folder: &Path) -> io::Result<()> {
     }
 }
 
-fn mount(overlay: &Overlay, folder: &Path, namespace: &Namespace) -> io::Result<()> {
+/// If an earlier mount `may_be_in_use` by a running command, it keeps its own folder for work.
+fn mount(overlay: &Overlay, folder: &Path, namespace: &Namespace, may_be_in_use: bool) -> io::Result<()> {
     make_parts(overlay, folder)?;
+    let earlier_work = overlay.0.join("earlier-work");
+    if may_be_in_use {
+        create_private(&earlier_work)?;
+        fs::rename(overlay.work(), earlier_work.join(random_id(12))).ok();
+    } else {
+        remove_all(&earlier_work)?;
+    }
     remove_all(&overlay.work())?;
     create_private(&overlay.work())?;
     create_private(&overlay.merged())?;
