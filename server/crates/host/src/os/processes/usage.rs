@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 use rustix::process::{Pid, Signal, getpid, kill_process_group};
 
@@ -10,13 +11,19 @@ use super::{descendants, table};
 /// With this added to their scores, the kernel counts half of the memory against commands when it looks for one to kill.
 const OUT_OF_MEMORY_SCORE: &str = "500";
 
+/// Ext4, XFS, Btrfs and F2FS, as statfs(2) names them. They tell the kernel which process a write is for.
+const COUNTING_FILE_SYSTEMS: [u32; 4] = [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010];
+
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub threads: u64,
     /// Memory that no file backs.
     pub memory: u64,
-    pub written: u64,
+    /// All that it has written, also to pipes and to `/dev/null`.
+    written: u64,
+    /// What of that is bound for a block device.
+    stored: u64,
 }
 
 /// The threads of all programs.
@@ -51,8 +58,16 @@ impl Usage {
             usage.memory +=
                 ["RssAnon:", "VmSwap:"].iter().filter_map(|it| field(&status, it)).sum::<u64>() << 10;
             usage.written += field(&io, "wchar:").unwrap_or(0);
+            usage.stored += field(&io, "write_bytes:").unwrap_or(0);
         }
         usage
+    }
+
+    /// The closest upper bound that this folder's file system allows.
+    pub fn written_to_the_disk_of(self, folder: &Path) -> u64 {
+        let kind = rustix::fs::statfs(folder).map(|system| i128::from(system.f_type));
+        let counts = kind.is_ok_and(|kind| COUNTING_FILE_SYSTEMS.map(i128::from).contains(&kind));
+        if counts { self.stored } else { self.written }
     }
 }
 
@@ -95,6 +110,12 @@ impl Frozen {
     pub fn thaw(self) {
         self.0.into_iter().for_each(|group| signal(group, Signal::CONT));
     }
+}
+
+/// The ids of the processes that this one has started, and of theirs.
+#[cfg(target_os = "linux")]
+pub(crate) fn ids_of_descendants() -> Vec<u32> {
+    descendants(getpid()).iter().map(|process| process.pid.cast_unsigned()).collect()
 }
 
 /// When memory runs out, the kernel is to kill this process or what it starts before the service or the user's programs.
