@@ -116,6 +116,21 @@ fn a_socket_that_no_mount_hides_cannot_be_reached_and_one_that_the_session_has_b
 }
 
 #[test]
+fn a_socket_that_no_mount_hides_can_be_reached_from_either_side_of_a_commands_own_sandbox() {
+    let project = Project::sandboxed();
+    let serve = "from socket import *; import os, sys; s = socket(AF_UNIX); s.bind(\"new\"); s.listen(); \
+        os.rename(\"new\", sys.argv[1]); s.accept()";
+    let nested = "bwrap --unshare-user --unshare-net --dev-bind / /";
+    let meet = |name: &str, server: &str, client: &str| {
+        let wait = format!("until [ -S {name} ]; do sleep 0.01; done");
+        format!("{server} python3 -c '{serve}' {name} & {wait}; {client} {}; echo $?\n", connect(name))
+    };
+    project.launch_with(["unshare", "--map-user=1000", "--map-group=1000", env!("CARGO_BIN_EXE_sidekeep")]);
+    let command = meet("outer", "", nested) + &meet("inner", nested, "");
+    assert_contains(run(&project, &command).ok(), "0\n0\n");
+}
+
+#[test]
 fn a_socket_with_no_path_cannot_be_reached() {
     let project = Project::sandboxed();
     let name = project.scratch().to_str().unwrap();

@@ -4,6 +4,7 @@
 //! path, or in another network namespace. Landlock could refuse them too, but a command could then mount nothing, and so
 //! have no sandbox of its own.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
@@ -17,6 +18,7 @@ use socket2::{Domain, Protocol, Socket, Type};
 use super::beneath::path_of;
 use super::resolve::{Follow, View, mount_of};
 use crate::os::calls::STAND_INS;
+use crate::os::processes::usage::ids_of_descendants;
 use crate::os::visit::visit;
 
 /// Only the session's commands see these folders.
@@ -29,6 +31,9 @@ const UNIX_DIAG_VFS: u16 = 1;
 const HEADER: usize = 16;
 const DESCRIPTION: usize = 16;
 const NS_GET_USERNS: libc::c_ulong = 0xb701;
+/// Sets of sockets' states. Each connection that a server has accepted is listed too, so those that listen come first.
+const LISTENING: u32 = 1 << 10;
+const STATES: [u32; 2] = [LISTENING, !LISTENING];
 
 /// `address` is the one that the thread is about to connect to. The error is that of a socket with no server.
 pub fn permit(thread: u32, address: &[u8]) -> Result<(), Errno> {
@@ -48,18 +53,28 @@ pub fn permit(thread: u32, address: &[u8]) -> Result<(), Errno> {
     if PRIVATE.iter().any(is_private) || is_the_services() {
         return Ok(());
     }
-    let is_the_sessions = match bound_in_the_network_of(thread) {
-        // The kernel gives only the lower half of an inode's number.
-        Ok(inodes) => inodes.contains(&(found.st_ino as u32)),
+    // The kernel gives only the lower half of an inode's number.
+    let inode = found.st_ino as u32;
+    let is_the_sessions = match is_bound_in_the_network_of(thread, inode) {
+        Ok(is_bound) => is_bound || is_bound_in_another_network_of_the_command(thread, inode),
         // No command can have bound one where it cannot write.
         Err(_) => !fstatvfs(&file)?.f_flag.contains(StatVfsMountFlags::RDONLY),
     };
     if is_the_sessions { Ok(()) } else { Err(Errno::CONNREFUSED) }
 }
 
-/// The inodes of the files to which the sockets in the thread's network are bound. It fails for the machine's own.
+/// A command with a sandbox of its own can have its server on one side of that, and its client on the other.
+fn is_bound_in_another_network_of_the_command(thread: u32, inode: u32) -> bool {
+    let network_of = |process: u32| fs::read_link(format!("/proc/{process}/ns/net")).ok();
+    let mut seen = BTreeSet::from([None, network_of(thread)]);
+    let mut one_of_each =
+        ids_of_descendants().into_iter().filter(|process| seen.insert(network_of(*process)));
+    one_of_each.any(|process| is_bound_in_the_network_of(process, inode).unwrap_or(false))
+}
+
+/// Whether a socket in the thread's network is bound to the file with this inode. It fails for the machine's own.
 #[allow(unsafe_code, reason = "rustix does not offer this request")]
-fn bound_in_the_network_of(thread: u32) -> io::Result<Vec<u32>> {
+fn is_bound_in_the_network_of(thread: u32, inode: u32) -> io::Result<bool> {
     let network = File::open(format!("/proc/{thread}/ns/net"))?;
     if network.metadata()?.ino() == fs::metadata("/proc/self/ns/net")?.ino() {
         return Err(io::ErrorKind::Unsupported.into());
@@ -76,18 +91,23 @@ fn bound_in_the_network_of(thread: u32) -> io::Result<Vec<u32>> {
         };
         visit(&[owner.as_fd(), network.as_fd()], &make)
     })?;
-    list(File::from(socket))
+    let socket = File::from(socket);
+    for states in STATES {
+        if bound_inodes(&socket, states)?.contains(&inode) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
-fn list(mut socket: File) -> io::Result<Vec<u32>> {
+fn bound_inodes(mut socket: &File, states: u32) -> io::Result<Vec<u32>> {
     let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
     let mut request = [0; HEADER + 24];
     request[..4].copy_from_slice(&(HEADER as u32 + 24).to_ne_bytes());
     request[4..6].copy_from_slice(&SOCK_DIAG_BY_FAMILY.to_ne_bytes());
     request[6..8].copy_from_slice(&flags.to_ne_bytes());
     request[HEADER] = libc::AF_UNIX as u8;
-    // Sockets in every state are wanted.
-    request[HEADER + 4..][..4].fill(0xff);
+    request[HEADER + 4..][..4].copy_from_slice(&states.to_ne_bytes());
     request[HEADER + 12..][..4].copy_from_slice(&UDIAG_SHOW_VFS.to_ne_bytes());
     socket.write_all(&request)?;
 
