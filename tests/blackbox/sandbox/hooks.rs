@@ -63,6 +63,29 @@ fn what_huskys_hook_calls_is_followed_through_scripts_and_the_manifest() {
 }
 
 #[test]
+fn of_a_makefile_only_the_rules_that_the_hook_runs_count() {
+    let makefile = ".PHONY: all lint\nAPP := src/app.py\nSTYLE = \\\n  tools/style.py\n\
+        all: ; sh tools/first.sh\nrun: lint\n\tpython $(APP)\n\nlint: style\n\t$(MAKE) types\n\
+        style:\n\tpython $(STYLE)\ntypes:\n\tsh tools/types.sh\n";
+    let project = repository(&[
+        (".git/hooks/pre-commit", "#!/bin/sh\nmake lint\n"),
+        (".git/hooks/pre-push", "#!/bin/sh\nmake -s\n"),
+        ("Makefile", makefile),
+        ("src/app.py", ""),
+        ("tools/first.sh", ""),
+        ("tools/style.py", ""),
+        ("tools/types.sh", ""),
+    ]);
+    assert_told(
+        &project,
+        &[
+            ("echo : >> src/app.py", ""),
+            ("echo : | tee -a tools/*", "tools/first.sh, tools/style.py, tools/types.sh"),
+        ],
+    );
+}
+
+#[test]
 fn so_are_the_settings_of_a_manager_of_hooks_and_the_scripts_that_they_name() {
     let project = repository(&[
         (

@@ -16,6 +16,8 @@ use serde_json::Value;
 use sidekeep_domain::fits;
 use sidekeep_host::{Stamp, Stamps, resolved};
 
+use crate::makefile;
+
 /// The most texts that are read, what is read of each, and the most paths that are tried.
 const TEXTS: usize = 128;
 const TEXT_BYTES: u64 = 256 << 10;
@@ -50,6 +52,8 @@ struct Search {
     tried: BTreeSet<PathBuf>,
     /// The words that have been tried as tools, each with the folder.
     tools: BTreeSet<(PathBuf, String)>,
+    /// The lines that call `make`, each with the Makefile that has been read for it.
+    makes: BTreeSet<(PathBuf, String)>,
     listings: BTreeMap<PathBuf, Vec<String>>,
     manifests: BTreeMap<PathBuf, Value>,
 }
@@ -88,6 +92,7 @@ impl Search {
             due: Vec::new(),
             tried: BTreeSet::new(),
             tools: BTreeSet::new(),
+            makes: BTreeSet::new(),
             listings: BTreeMap::new(),
             manifests: BTreeMap::new(),
         };
@@ -133,6 +138,24 @@ impl Search {
                 self.try_as_a_path(word, &[folder, &text.own_folder]);
                 self.try_as_a_tool(word.rsplit('/').next().unwrap_or_default(), folder);
                 self.try_as_an_entry(word, folder, runs_a_script);
+                if word.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case("make")) {
+                    self.follow_make(line, folder);
+                }
+            }
+        }
+    }
+
+    fn follow_make(&mut self, call: &str, folder: &Path) {
+        for name in self.names_in(folder).iter().filter(|name| makefile::is_one(name)) {
+            let path = folder.join(name);
+            let is_new = self.makes.len() < TEXTS && self.makes.insert((path.clone(), call.to_owned()));
+            if is_new && resolved(&path).starts_with(&self.found.root) {
+                let words = makefile::parts_run_by(call, &text_of(&path));
+                self.due.push(Text {
+                    words,
+                    own_folder: folder.to_owned(),
+                    working_folder: folder.to_owned(),
+                });
             }
         }
     }
@@ -184,7 +207,8 @@ impl Search {
     }
 
     fn add_settings(&mut self, path: &Path, working_folder: &Path, levels: usize) {
-        self.add(path, working_folder, |_| Some(true));
+        let is_a_makefile = path.file_name().is_some_and(|name| makefile::is_one(&name.to_string_lossy()));
+        self.add(path, working_folder, |_| Some(!is_a_makefile));
         for name in if levels > 0 { self.names_in(path) } else { Vec::new() } {
             self.add_settings(&path.join(name), working_folder, levels - 1);
         }

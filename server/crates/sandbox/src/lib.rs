@@ -14,6 +14,7 @@ mod hooks;
 mod host;
 mod layer;
 mod logins;
+mod makefile;
 mod mount_points;
 mod mounts;
 mod network;
