@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::logins::{TOKEN, put, requests_with, with_tls};
 use super::{Web, begin, connected, finish, shell};
-use crate::harness::{Project, assert_contains};
+use crate::harness::{Project, Reply, assert_contains};
 
 /// Fetches `/NAME/a` for each name. Gives the header with which each request arrived, and checks that no command can find a token.
 fn headers_for<const N: usize>(project: &Project, web: &Web, names: [&str; N]) -> [String; N] {
@@ -124,9 +124,36 @@ fn gradles_properties_go_with_the_repositories_whose_scripts_name_them() {
          `teamPassword`, which only the project ties to it"
     );
     finish(&mut rpc, &session)[0].ok();
+    project.set("permissions.allow", vec!["credential:registry:a.test:443"]);
     let found = headers_for(&project, &web, ["team", "feed", "gpr", "lab", "open", "cloud", "echo"]);
     assert_eq!(found[..4], [basic("team"), basic("feed"), basic("gpr"), format!("Private-Token: {TOKEN}")]);
     assert_eq!(found[4..], [""; 3]);
+}
+
+#[test]
+fn a_policy_that_asks_nothing_sends_no_login_to_a_host_that_only_the_project_names() {
+    let (project, web) = with_tls();
+    let repository = |host: &str| {
+        format!("repositories {{ maven {{ url 'https://{host}/m'; credentials {{ password teamKey }} }} }}")
+    };
+    put(&project, ".gradle/gradle.properties", &format!("teamKey={TOKEN}\n"));
+    put(&project, ".gradle/init.gradle", &repository("a.test"));
+    put(&project, ".npmrc", &format!("//c.test/:_authToken={TOKEN}\n"));
+    project.write("build.gradle", repository("b.test"));
+    let fetch = "curl -s https://a.test/m/users https://b.test/m/projects";
+    project.model.script([shell(fetch), shell("echo npm error code E401; false"), Reply::text("Done.")]);
+    let session = project.run(&["run", "--detach", "--yes", "Go."]).success().stdout.trim().to_owned();
+    let results = finish(&mut project.rpc(), &session);
+    assert_contains(results[0].ok(), "served /m/projects\n[The user's login is withheld from b.test:443");
+    assert_contains(results[0].ok(), "the rule \"credential:registry:b.test:443\"");
+    assert_contains(&results[1].output, "commands do not get the user's");
+    assert_eq!(requests_with(&web, &basic("")), ["GET /m/users"]);
+
+    project.set("permissions.shell", "allow");
+    let (mut rpc, session) = begin(&project, [shell("curl -s https://b.test/m/asked")]);
+    assert_eq!(rpc.decide(&session, "once")["rule"], "credential:registry:b.test:443");
+    finish(&mut rpc, &session)[0].ok();
+    assert_eq!(requests_with(&web, &basic("")), ["GET /m/users", "GET /m/asked"]);
 }
 
 #[test]

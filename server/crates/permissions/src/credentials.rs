@@ -1,7 +1,7 @@
 //! The rules and the words for a command's use of the user's keys and logins.
 
 use sidekeep_domain::fits;
-use sidekeep_protocol::facts::Host;
+use sidekeep_protocol::facts::{Access, Host};
 
 use crate::hosts::name_in_a_rule;
 
@@ -35,6 +35,15 @@ pub(super) fn login_for(host: &Host) -> String {
 pub(super) fn names_the_login(pattern: &str, host: &Host) -> bool {
     let names = |packages_only| fits(pattern, '*', &login_for(&Host { packages_only, ..host.clone() }));
     host.with_login && (pattern == "registries" || names(host.packages_only) || names(false))
+}
+
+/// Whether the project's settings would say which host gets a login. So they do once commands hold the logins.
+pub(super) fn lets_the_project_direct_a_login(access: &Access) -> bool {
+    match access {
+        Access::Host { host } => host.with_login && host.login_name.is_some(),
+        Access::Credential { name } => name == "registries",
+        _ => false,
+    }
 }
 
 pub(super) fn summary(name: &str) -> String {

@@ -95,6 +95,13 @@ impl Clearance {
         match (self.on_approval, denial) {
             (OnApproval::Wait, _) => Verdict::Ask,
             (_, Some(doubt)) => Verdict::Deny(doubt),
+            (OnApproval::Allow, None) if credentials::lets_the_project_direct_a_login(access) => {
+                Verdict::Deny(format!(
+                    "the project would choose the host that gets a login, so this takes the user's own answer, or \
+                     the rule {:?} in permissions.allow",
+                    grant_for(access).unwrap_or_default()
+                ))
+            }
             (OnApproval::Allow, None) => Verdict::Allow,
             (OnApproval::Deny, None) => {
                 Verdict::Deny("this needs approval, and nobody is there to give it".to_owned())
@@ -171,6 +178,9 @@ impl Clearance {
         let texts = || self.permissions.allow.iter().chain(&self.granted);
         let allow = || rules(texts().filter(|rule| Rule::may_concern(rule, access)));
         match access {
+            _ if credentials::lets_the_project_direct_a_login(access) => {
+                allow().iter().any(|rule| rule.names(access))
+            }
             // With this policy a command can leave the sandbox unasked, and use the credentials there.
             Access::Credential { .. } if self.permissions.shell == Policy::Allow => true,
             Access::Read { path, place: Place::Workspace | Place::Sandbox } if !is_likely_secret(path) => {

@@ -39,22 +39,22 @@ pub fn read(sources: &Sources, logins: &mut Logins) {
         return;
     }
     let of_the_project = SCRIPTS.iter().flat_map(|name| sources.project_texts(name));
-    let scripts = [sources.home.text(".gradle/init.gradle")].into_iter().chain(of_the_project);
-    let scripts: Vec<_> = scripts.filter(|script| script.contains("redentials")).collect();
-    if scripts.is_empty() {
-        return;
-    }
-    let open = sources.read_in_the_project("gradle.properties").join("\n");
-    let properties =
-        Properties { sources, of_the_user, open: open + "\n" + &without_credentials(of_the_user) };
-    for script in scripts {
+    let scripts = [(sources.home.text(".gradle/init.gradle"), true)].into_iter();
+    let scripts = scripts.chain(of_the_project.map(|script| (script, false)));
+    for (script, is_the_users) in scripts.filter(|(script, _)| script.contains("redentials")) {
+        // The project's properties could move a repository in the user's own script.
+        let mut open =
+            if is_the_users { Vec::new() } else { sources.read_in_the_project("gradle.properties") };
+        open.push(without_credentials(of_the_user).to_string());
+        let properties = Properties { sources, of_the_user, open: open.join("\n") };
         let script = tokens(script);
         for repository in repositories(&script) {
             let url = properties.text(repository.url, &script).and_then(|url| Url::parse(&url).ok());
             if let Some((url, (name, header))) = url.zip(properties.login(&repository, &script)) {
                 let variable =
                     Some(format!("{PREFIX}{name}")).filter(|it| sources.environment.get(it).is_some());
-                logins.add(&url, header, Tie::ProjectsHost(name), variable.into_iter().collect());
+                let tie = if is_the_users { Tie::User } else { Tie::ProjectsHost(name) };
+                logins.add(&url, header, tie, variable.into_iter().collect());
             }
         }
     }

@@ -146,10 +146,12 @@ impl Logins {
     /// What to ask about, so that the person knows how far the login reaches.
     pub fn question(&self, registry: &Registry, host: &Host) -> Host {
         let logins = self.of(registry);
-        let login_name = logins.iter().find_map(|login| match &login.tie {
-            Tie::ProjectsHost(name) => Some(name.clone()),
+        let names = logins.iter().map(|login| match &login.tie {
+            Tie::ProjectsHost(name) => Some(name),
             Tie::User | Tie::ProjectsPath => None,
         });
+        // A host that the user's own settings give any login is not one that only the project names.
+        let login_name = names.collect::<Option<Vec<_>>>().and_then(|names| names.first().copied().cloned());
         let packages_only = logins.iter().all(|login| login.tie == Tie::User && login.folder() != "/");
         Host { with_login: true, packages_only, login_name, ..host.clone() }
     }

@@ -205,7 +205,7 @@ impl Assignment {
         })
     }
 
-    /// Only an answer or a rule gives the logins. A policy that asks nothing does not, until a registry wants them.
+    /// Only an answer or a rule gives the logins. A policy that asks nothing does not.
     pub(super) fn has_logins(&self, asker: &Asker) -> bool {
         let access = Access::Credential { name: REGISTRIES.to_owned() };
         self.commands.scratch.logins().exists() || asker.has_a_rule_for(&access)
