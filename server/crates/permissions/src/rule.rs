@@ -189,9 +189,12 @@ impl Rule {
             return Match::No;
         }
         let matches = wrappers::commands_in(words).enumerate().map(|(skipped, command)| {
+            // After a leading `*`, any word of the rule may be the program, and none of those is folded.
+            let as_written = rule.denies(command, str::to_owned, str::to_owned);
+            let by_its_program = rule.denies(command, fold_case, str::to_owned);
             // Whether an argument in another case is the same one depends on the program and on the disk.
-            let in_any_case = rule.denies(command, fold_argument).min(Match::Maybe);
-            match rule.denies(command, str::to_owned).max(in_any_case) {
+            let in_any_case = rule.denies(command, fold_case, fold_argument).min(Match::Maybe);
+            match as_written.max(by_its_program).max(in_any_case) {
                 // Any argument of a wrapper could be the program, but few are.
                 Match::Maybe if skipped > 0 && !command[0].text.is_empty() && !command[0].is_literal => {
                     Match::No
@@ -242,14 +245,14 @@ impl CommandRule {
         rule.or_else(|| from_outline(full_parser::read(text), false))
     }
 
-    /// The program is compared in any case, and the arguments as `spell` gives them.
-    fn denies(&self, command: &[Word], spell: fn(&str) -> String) -> Match {
-        let spelled = |at: usize, text: &str| if at == 0 { fold_case(text) } else { spell(text) };
+    /// The first word of each is compared as `first` spells it, and the others as `later` does.
+    fn denies(&self, command: &[Word], first: fn(&str) -> String, later: fn(&str) -> String) -> Match {
+        let spelled = |at: usize, text: &str| if at == 0 { first(text) } else { later(text) };
         let words = self.words.iter().enumerate().map(|(at, text)| spelled(at, text)).collect();
         let rule = Self { words, ..*self };
         let word = |(at, word): (usize, &Word)| Word { text: spelled(at, &word.text), ..*word };
         let command: Vec<_> = command.iter().enumerate().map(word).collect();
-        let program = Word { text: command[0].program(), ..command[0] };
+        let program = Word { text: command[0].file_name().to_owned(), ..command[0] };
         let plain: Vec<_> = [program].into_iter().chain(known::arguments(&command).iter().cloned()).collect();
         rule.matches(&command).max(rule.matches(&plain)).max(rule.resembles(&plain))
     }

@@ -135,8 +135,13 @@ impl Word {
         names.split(' ').any(|name| name == program)
     }
 
-    /// Returns the last part of the word, taken as a path. It is in lower case, since on some disks `RM` runs `rm`.
+    /// Returns the last part of the word, taken as a path.
+    pub fn file_name(&self) -> &str {
+        self.text.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Returns its file name in lower case, since on some disks `RM` runs `rm`.
     pub fn program(&self) -> String {
-        fold_case(self.text.rsplit('/').next().unwrap_or_default())
+        fold_case(self.file_name())
     }
 }

@@ -22,6 +22,13 @@ fn a_denied_program_is_denied_in_any_case_and_so_is_what_a_wrapper_runs() {
 }
 
 #[test]
+fn a_program_with_capitals_is_denied_by_a_rule_that_names_it_after_a_star() {
+    let clearance = clearance(Policy::Allow, &[], &["* Deploy.sh *"]);
+    expect(&clearance, Sandboxed, "Deny", &["Deploy.sh", "./Deploy.sh now", "bash Deploy.sh now"]);
+    expect(&clearance, Sandboxed, "Ask", &["./DEPLOY.sh now", "bash deploy.sh now"]);
+}
+
+#[test]
 fn an_argument_in_another_case_asks_and_an_option_in_another_case_is_another_option() {
     let rules = ["python deploy.py *", "cargo publish *", "psql --file=Drop.sql", "curl -T *"];
     let clearance = clearance(Policy::Allow, &[], &rules);
