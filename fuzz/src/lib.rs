@@ -5,6 +5,7 @@ mod calls;
 mod framing;
 mod git;
 mod globs;
+mod hooks;
 mod import;
 mod logins;
 mod markdown;
@@ -87,6 +88,7 @@ pub static TARGETS: &[Target] = &[
         vocabulary: &["server/crates/sandbox/src/broker/request.rs"],
     },
     Target { name: "git", check: git::files, vocabulary: &[] },
+    Target { name: "hooks", check: hooks::check, vocabulary: &[] },
     Target { name: "redaction", check: secrets::redaction, vocabulary: &[] },
     Target { name: "cleaning", check: secrets::cleaning, vocabulary: &[] },
     Target { name: "markdown", check: markdown::check, vocabulary: &[] },
