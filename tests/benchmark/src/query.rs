@@ -33,7 +33,10 @@ pub fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 pub fn judge(Session { home, id, events }: &Session, report: &mut Report) -> Result<()> {
+    // A trial's small session does not reach a month back.
+    let shrink = (1_000_000 / *events as i64).max(1);
     for (name, types, since, until) in QUERIES {
+        let [since, until] = [since, until].map(|time| END - (END - time) / shrink);
         let query = json!({ "sessionId": id, "types": types, "since": since, "until": until });
         let (mut times, mut found) = (Vec::new(), 0);
         for _ in 0..RUNS {
