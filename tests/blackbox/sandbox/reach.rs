@@ -95,7 +95,7 @@ fn a_socket_that_no_mount_hides_cannot_be_reached_and_one_that_the_session_has_b
     let mut by_a_relative_path = project.program("python3");
     by_a_relative_path.args(["-c", &serve("relative")]).current_dir(project.path("deep"));
     let servers = [Running::start(&mut in_another_network), Running::start(&mut by_a_relative_path)];
-    servers.iter().for_each(|server| _ = server.wait_for_stdout("bound"));
+    servers.iter().for_each(|server| server.wait_for_stdout("bound"));
 
     let latch = project.latch();
     let late = [project.path("late"), shown.join("late")];

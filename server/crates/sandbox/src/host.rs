@@ -70,7 +70,7 @@ pub fn hide_credentials(mounts: &mut Mounts, root: &Path, variables: Variables, 
         .chain(super::logins::files(variables))
         .chain(os::IS_MACOS.then(|| variables.expand_home("~/Library/Keychains")))
         .filter(|path| !spared.contains(path));
-    for path in paths.filter(|path| path.is_absolute() && !root.starts_with(path)) {
+    for path in paths.filter(|path| path.is_absolute() && !root.starts_with(path) && path.exists()) {
         let Ok(path) = path.canonicalize() else { continue };
         // A mount cannot be renamed. Any other folder could take the file to where the next command would see it.
         let above: Vec<_> = path.ancestors().skip(1).filter(|folder| mounts.is_writable(folder)).collect();

@@ -6,6 +6,8 @@ mod roles;
 mod situation;
 mod size;
 
+use std::borrow::Cow;
+
 pub(crate) use mcp::{common_mcp_rules, mcp_rules, mcp_tool_names};
 pub(crate) use profile::ModelProfile;
 use serde_json::to_string;
@@ -58,13 +60,15 @@ pub(crate) fn tool_names(model: &ModelProfile, progress: &Progress, tools: Catal
     tools.iter().filter(is_offered).map(|tool| tool.name().to_owned()).collect()
 }
 
-fn tool_specs(names: &[String], tools: Catalog, settings: &Settings) -> Vec<ToolSpec> {
+fn tool_specs(names: &[String], tools: Catalog, settings: &Settings) -> Vec<Cow<'static, ToolSpec>> {
     let spawner = tools.iter().find(|tool| tool.effect == Effect::Delegates).map(Descriptor::name);
-    let spec = |tool: &Descriptor| {
-        let mut spec = tool.spec.clone();
-        spec.description += &(tool.describe_settings)(settings, tools);
+    let spec = |tool: &'static Descriptor| {
+        let (mut spec, mut more) = (Cow::Borrowed(&tool.spec), (tool.describe_settings)(settings, tools));
         if spawner == Some(tool.name()) {
-            spec.description += &roles::role_descriptions(&settings.subsessions);
+            more += &roles::role_descriptions(&settings.subsessions);
+        }
+        if !more.is_empty() {
+            spec.to_mut().description += &more;
         }
         spec
     };
