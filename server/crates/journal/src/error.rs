@@ -35,7 +35,9 @@ pub enum Error {
     NotSynced,
     #[error("the disk of the temporary folder has failed to store a copy of it")]
     ScratchNotSynced,
-    #[error("a read has lasted so long that its log holds {0} MiB; end the program that is reading it")]
+    #[error(
+        "a read has lasted so long that its log holds {0} MiB; end any other program that reads it, and try again"
+    )]
     LongRead(i64),
     #[error("it has no session {0}")]
     NoSession(SessionId),
