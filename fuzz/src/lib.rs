@@ -8,6 +8,9 @@ mod globs;
 mod hooks;
 mod import;
 mod logins;
+// The file that `hooks` includes looks for this one here.
+#[path = "../../server/crates/sandbox/src/makefile.rs"]
+mod makefile;
 mod markdown;
 mod mcp;
 mod mutator;
