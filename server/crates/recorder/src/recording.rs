@@ -211,8 +211,10 @@ impl Recording {
     }
 
     pub(crate) fn end(&self) -> io::Result<()> {
-        fs::create_dir_all(&self.0)?;
-        File::create(self.0.join("ended")).map(drop)
+        let ended = self.0.join("ended");
+        // A log that is still there lists nothing, and renaming a file is cheaper than making one.
+        fs::rename(self.open_folder().join("log"), &ended)
+            .or_else(|_| fs::create_dir_all(&self.0).and_then(|()| File::create(&ended).map(drop)))
     }
 
     fn open_bell(&self, access: OFlags) -> Result<File, Errno> {

@@ -4,7 +4,7 @@
 //! No command can end it, trace it or reach its channel.
 
 use std::os::fd::OwnedFd;
-use std::{env, io};
+use std::{env, io, thread};
 
 use rustix::process::{Pid, getpid};
 use sidekeep_host::Channel;
@@ -35,7 +35,9 @@ pub fn run() -> io::Result<()> {
         runner.send(&Report::Begun, None)?;
         run_to_end(&script, output, &runner);
         runner.send(&Report::Childless, None)?;
-        // That may also have happened just before the table was first read.
+        // The runner comes first, if it shares this processor.
+        thread::yield_now();
+        // A mount may also have been lost just before the table was first read.
         let lacks_a_mount = || env::args_os().skip(2).any(|place| !mounts.has_a_mount_on(place.as_ref()));
         if (is_new && lacks_a_mount()) || Residue::read()? != residue {
             break;

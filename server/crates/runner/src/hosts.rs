@@ -1,10 +1,12 @@
 //! What a command's proxy tells the service: which hosts it waits for, and what the model should know.
 
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io, thread};
 
 use serde::{Deserialize, Serialize};
 use sidekeep_files::text::add_note;
+use sidekeep_host::os::loopback::Loopback;
 use sidekeep_network::Gate;
 use sidekeep_protocol::facts::Host;
 use sidekeep_sandbox::{Network, NetworkOrder};
@@ -41,13 +43,18 @@ impl HostNews {
     }
 }
 
-pub fn start_network(order: &NetworkOrder, spool: &Spool, is_background: bool) -> io::Result<Network> {
+pub fn start_network(
+    order: &NetworkOrder,
+    spool: &Spool,
+    is_background: bool,
+    earlier: Option<Arc<Loopback>>,
+) -> io::Result<Network> {
     let spool = spool.clone();
     // A full disk must not stop the command.
     let tell = move |awaited: &[Host], notes: &[String]| {
         HostNews { awaited: awaited.to_vec(), notes: notes.to_vec() }.save(&spool).ok();
     };
-    Network::start(order, is_background, |order, loopback| Gate::new(order, loopback, tell))
+    Network::start(order, is_background, earlier, |order, loopback| Gate::new(order, loopback, tell))
         .map_err(|error| io::Error::other(format!("its network could not be made ({error})")))
 }
 

@@ -10,11 +10,13 @@ use std::mem::take;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use rustix::process::{Pid, getpid};
 use sidekeep_host::Channel;
+use sidekeep_host::os::loopback::Loopback;
 use sidekeep_host::os::processes::{self, Identity};
 use sidekeep_host::process::detach_self;
 use sidekeep_recorder::{Filter, Recorder};
@@ -35,6 +37,7 @@ const SANDBOX_ATTEMPTS: usize = 3;
 #[derive(Default)]
 struct Kept {
     filter: Option<Filter>,
+    loopback: Option<Arc<Loopback>>,
     sandbox: Option<StandingSandbox>,
 }
 
@@ -80,7 +83,7 @@ fn see_through(task: &Task, line: File, kept: Kept) -> io::Result<Option<Kept>> 
         sandbox: None,
         made_folders: Vec::new(),
     };
-    let ended = job.get_ready(kept).and_then(|(survey, output)| job.run_to_end(survey, &line, &output));
+    let ended = job.get_ready(kept).and_then(|survey| job.run_to_end(survey, &line));
     let ended = ended.unwrap_or_else(|error| Ended::plain(Ending::Failed(error.to_string())));
     let Job { recorder, network, sandbox, made_folders, .. } = job;
     let has_failed = !task.in_background && matches!(ended.how, Ending::Exited(1..));
@@ -94,12 +97,13 @@ fn see_through(task: &Task, line: File, kept: Kept) -> io::Result<Option<Kept>> 
 
     let may_stay =
         has_left_nothing && task.may_share_its_runner() && filter.is_some() == task.recording.is_some();
-    Ok((may_stay && network.is_none_or(Network::stop)).then_some(Kept { filter, sandbox }))
+    let loopback = network.as_ref().and_then(|network| network.loopback.clone());
+    Ok((may_stay && network.is_none_or(Network::stop)).then_some(Kept { filter, loopback, sandbox }))
 }
 
 impl Job<'_> {
-    /// Gives a first survey for the sandbox, and the file for the output.
-    fn get_ready(&mut self, Kept { filter, sandbox }: Kept) -> io::Result<(Option<Survey>, File)> {
+    /// Gives a first survey for the sandbox.
+    fn get_ready(&mut self, Kept { filter, loopback, sandbox }: Kept) -> io::Result<Option<Survey>> {
         let Self { task, spool, recorder, network, .. } = self;
         self.sandbox = sandbox;
         // Another folder may have taken the workspace's place.
@@ -109,28 +113,27 @@ impl Job<'_> {
                 let filter = filter.map_or_else(Filter::install, Ok).map_err(unrecorded)?;
                 *recorder = Some(Recorder::start(order, filter)?);
             }
-            let start = |order| start_network(order, spool, task.in_background);
+            let start = |order| start_network(order, spool, task.in_background, loopback);
             *network = task.network.as_ref().map(start).transpose()?;
-            File::create(spool.output())
+            io::Result::Ok(())
         };
         // The survey takes about as long as all the rest.
         thread::scope(|scope| {
             let rest = thread::Builder::new().spawn_scoped(scope, start_the_rest)?;
             let survey = task.survey();
-            let output = rest.join().map_err(|_| io::Error::other("a thread of its runner has ended"))?;
-            Ok((survey?, output?))
+            rest.join().map_err(|_| io::Error::other("a thread of its runner has ended"))?.and(survey)
         })
     }
 
     /// An error means that nothing ran.
-    fn run_to_end(&mut self, mut survey: Option<Survey>, line: &File, output: &File) -> io::Result<Ended> {
+    fn run_to_end(&mut self, mut survey: Option<Survey>, line: &File) -> io::Result<Ended> {
         let (task, spool) = (self.task, self.spool);
         let mut cause = String::new();
         // A sandbox that stands may find that it has changed, and end.
         for _ in 0..SANDBOX_ATTEMPTS + usize::from(self.sandbox.is_some()) {
             let survey = survey.take().map_or_else(|| task.survey(), |first| Ok(Some(first)))?;
             let (prepared, enclosure) = self.prepare(survey)?.unzip();
-            let mut running = Running::start(spool, line, output, |pipe| self.start(prepared, pipe))?;
+            let mut running = Running::start(spool, line, |pipe| self.start(prepared, pipe))?;
             let ended = running.finish(task, || self.time_waited());
             let Some(Enclosure { guard, lookout }) = enclosure else { return Ok(ended) };
             let Released { put_back, made_folders, warning } = guard.release();

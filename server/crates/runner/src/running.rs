@@ -43,7 +43,9 @@ pub struct Running<'a> {
     pipe: Option<PipeReader>,
     reports: Option<Arc<Channel>>,
     output: Output,
-    output_file: &'a File,
+    spool: &'a Spool,
+    /// It is made for the first piece of output.
+    output_file: Option<File>,
     log: Log,
     piece: Vec<u8>,
     ending: Option<Ending>,
@@ -57,9 +59,8 @@ pub struct Running<'a> {
 impl<'a> Running<'a> {
     /// `start` gets the pipe for the command's output. An error means that nothing ran.
     pub fn start(
-        spool: &Spool,
+        spool: &'a Spool,
         line: &'a File,
-        output_file: &'a File,
         start: impl FnOnce(OwnedFd) -> io::Result<Started>,
     ) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
@@ -70,7 +71,8 @@ impl<'a> Running<'a> {
             pipe: Some(reader),
             reports: Some(reports),
             output: Output::new(),
-            output_file,
+            spool,
+            output_file: None,
             log: Log::new(spool),
             piece: vec![0; PIECE],
             ending: None,
@@ -168,7 +170,8 @@ impl<'a> Running<'a> {
                 self.log.add(&self.output, &self.piece[..length]);
                 self.output.push(&self.piece[..length]);
                 // A full disk must not stop the command. The result will say that output is missing.
-                self.output.save(self.output_file).ok();
+                self.output_file = self.output_file.take().or_else(|| File::create(self.spool.output()).ok());
+                self.output_file.iter().for_each(|file| _ = self.output.save(file));
             }
         }
     }

@@ -29,18 +29,21 @@ pub struct NetworkOrder {
 
 /// It must outlive the command.
 pub struct Network {
-    pub(crate) loopback: Option<Arc<Loopback>>,
+    pub loopback: Option<Arc<Loopback>>,
     proxy: CommandProxy,
 }
 
 impl Network {
-    /// `gate` makes the gate from its order and the loopback.
+    /// `gate` makes the gate from its order and the loopback. `earlier` is the loopback of the session's last command.
     pub fn start(
         order: &NetworkOrder,
         is_background: bool,
+        earlier: Option<Arc<Loopback>>,
         gate: impl FnOnce(Order, Option<Arc<Loopback>>) -> Gate,
     ) -> io::Result<Self> {
+        let earlier = earlier.filter(|loopback| loopback.is_registered());
         let loopback = match BackEnds::current() {
+            BackEnds::Linux if earlier.is_some() => earlier,
             BackEnds::Linux => Some(Arc::new(Loopback::share(&order.store, &order.loopback)?)),
             BackEnds::Portable => None,
         };

@@ -40,6 +40,10 @@ impl Loopback {
         self.network.id()
     }
 
+    pub fn is_registered(&self) -> bool {
+        self.network.is_registered()
+    }
+
     /// Makes `command` start in it.
     pub fn enter_before_exec(&self, command: &mut Command) {
         self.owner.iter().chain([&self.network]).for_each(|namespace| namespace.enter_before_exec(command));

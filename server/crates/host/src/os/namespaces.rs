@@ -80,6 +80,11 @@ impl Namespace {
         &self.0.id
     }
 
+    /// Whether another process can still find it. It cannot once the folder has been moved or deleted.
+    pub fn is_registered(&self) -> bool {
+        self.0.registration.exists()
+    }
+
     /// Makes `command` start in it. Call this for the owner first, and only once for each namespace.
     #[allow(unsafe_code, reason = "only a process with one thread can enter a namespace")]
     pub fn enter_before_exec(&self, command: &mut Command) {

@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 
 use super::{Frame, Program, REAL_HOME, Request, SERVICE, SOCKET};
 
-const RETRY: Duration = Duration::from_millis(200);
+const RETRY: Duration = Duration::from_millis(50);
 
 /// Gives `None` if this process was not started as a stand-in.
 pub fn run_if_standing_in() -> Option<ExitCode> {

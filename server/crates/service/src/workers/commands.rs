@@ -1,6 +1,7 @@
 //! Decides how a command is confined, runs it so, and watches those in the background.
 
 use std::path::Path;
+use std::time::Duration;
 
 use sidekeep_config::Consent;
 use sidekeep_domain::{Intent, Shell, ToolOutcome};
@@ -23,6 +24,9 @@ use super::{Assignment, Workers};
 use crate::executor::{CommandWatch, Executor};
 use crate::inbox::Message;
 use crate::secrets::note_on_withheld;
+
+/// A shorter command needs no socket for signing and SSH. A stand-in that comes sooner tries again.
+const BEFORE_GIT_CAN_CALL: Duration = Duration::from_millis(10);
 
 impl Assignment {
     pub(super) fn has_a_sandbox(&self) -> bool {
@@ -155,12 +159,11 @@ impl Workers {
             let environment = self.secrets_of(assignment).withhold(config, environment);
             let (writable, approver) = (&config.settings.sandbox.writable, Approver::ThroughItsCall(asker));
             let serve = async {
+                tokio::time::sleep(BEFORE_GIT_CAN_CALL).await;
                 let listener = surroundings.sandbox.as_ref().and_then(|_| broker::listen(&broker_folder));
                 Broker { root, environment, writable, spool, approver }.serve(listener).await
             };
-            // The command is handed over first, so it does not wait for a socket that it seldom needs.
             tokio::select! {
-                biased;
                 outcome = sidekeep_runner::run_command(shell, &surroundings, spool, stop) => outcome,
                 never = serve => match never {},
                 outcome = Self::relay_question(&recording, asker) => outcome,
