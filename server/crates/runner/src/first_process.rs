@@ -26,12 +26,15 @@ pub fn run() -> io::Result<()> {
     seclude()?;
     let runner = Channel::inherited()?;
     let (mounts, residue) = (MountTable::read()?, Residue::read()?);
-    let mut is_new = true;
-    while let Some((script, Some(output))) = runner.receive::<Script>()? {
+    let (mut is_new, mut has_checked) = (true, true);
+    // A message with no script says that one is about to come.
+    while let Some((script, output)) = runner.receive::<Option<Script>>()? {
         // A file that was replaced outside has lost the mount that protected or hid it.
-        if !is_new && MountTable::read()? != mounts {
+        if (script.is_none() || !has_checked) && MountTable::read()? != mounts {
             break;
         }
+        has_checked = script.is_none();
+        let Some((script, output)) = script.zip(output) else { continue };
         runner.send(&Report::Begun, None)?;
         run_to_end(&script, output, &runner);
         runner.send(&Report::Childless, None)?;

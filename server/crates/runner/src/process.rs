@@ -121,6 +121,7 @@ impl Job<'_> {
         thread::scope(|scope| {
             let rest = thread::Builder::new().spawn_scoped(scope, start_the_rest)?;
             let survey = task.survey();
+            self.sandbox.iter().for_each(StandingSandbox::announce_a_command);
             rest.join().map_err(|_| io::Error::other("a thread of its runner has ended"))?.and(survey)
         })
     }

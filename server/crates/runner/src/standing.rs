@@ -49,6 +49,11 @@ impl StandingSandbox {
         self.shape == blueprint.shape && !self.machines_mounts.have_changed()
     }
 
+    /// Has the first process check its mounts while the runner does the last of its own work.
+    pub fn announce_a_command(&self) {
+        self.first_process.send(&None::<Script>, None).ok();
+    }
+
     /// A first process that gets only a part of the script ends, and has begun nothing.
     pub fn run(&self, script: &Script, output: OwnedFd) -> Started {
         if self.first_process.send(script, Some(output.as_fd())).is_err() {

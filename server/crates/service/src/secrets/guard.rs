@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sidekeep_config::Config;
 use sidekeep_domain::{Environment, Intent, ToolOutcome, fits};
 use sidekeep_mcp::Vault;
@@ -14,9 +15,7 @@ pub struct CallGuard(Redactor);
 
 /// The secrets of the environment and of the settings.
 pub fn known_to_calls(keys: &Secrets, config: &Config, environment: &Environment, logins: &Vault) -> Known {
-    let mut known = Known::default();
-    keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
-    environment.iter().for_each(|(name, value)| known.learn_variable(name, value));
+    let mut known = known_from_variables(keys, environment);
     for name in variables_with_logins(environment) {
         known.add_assigned(&name, environment.get(&name).unwrap_or_default().trim());
     }
@@ -26,6 +25,20 @@ pub fn known_to_calls(keys: &Secrets, config: &Config, environment: &Environment
     }
     sidekeep_mcp::learn_secrets(&mut known, &config.settings.mcp, logins);
     known
+}
+
+/// Judging each variable is most of a guard's cost, and one call after another has the same ones.
+fn known_from_variables(keys: &Secrets, environment: &Environment) -> Known {
+    static LAST: Mutex<Option<(Secrets, Environment, Known)>> = Mutex::new(None);
+    let learn = || {
+        let mut known = Known::default();
+        keys.keys.iter().for_each(|(key, name)| known.add_key(name, key.expose()));
+        environment.iter().for_each(|(name, value)| known.learn_variable(name, value));
+        (keys.clone(), environment.clone(), known)
+    };
+    let mut last = LAST.lock();
+    last.take_if(|(its_keys, its_environment, _)| its_keys != keys || its_environment != environment);
+    last.get_or_insert_with(learn).2.clone()
 }
 
 impl CallGuard {

@@ -16,6 +16,7 @@ pub use self::guard::{CallGuard, known_to_calls, note_on_withheld};
 const SHORTEST_KEY: usize = 12;
 
 /// The keys in one client's environment, and those that an `api_key_command` has given.
+#[derive(Clone, PartialEq)]
 pub struct Secrets {
     /// Each has the name by which its mark calls it.
     keys: Vec<(Secret, String)>,
